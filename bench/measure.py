@@ -1,0 +1,114 @@
+"""Measures htcgrid's task rate beside bare process starts and xargs, and its cost at a million tasks."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+PROGRAM = "/bin/true"
+MILLION = 1_000_000
+
+
+def output_of(*command: object, stdin: str = "") -> str:
+    words = [str(word) for word in command]
+    return subprocess.run(words, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+
+
+def timed(*command: object, stdin: str = "") -> float:
+    began = time.monotonic()
+    output_of(*command, stdin=stdin)
+    return time.monotonic() - began
+
+
+def report(*command: str) -> Any:
+    return json.loads(output_of("htcgrid", *command, "--json"))
+
+
+def htcgrid_rate(tasks: int) -> float:
+    seconds = timed("htcgrid", "run", "--array", f"1-{tasks}", "--", PROGRAM)
+    done = report("status", "last")["counts"]["done"]
+    if done != tasks:
+        raise SystemExit(f"only {done} of {tasks} tasks are recorded as done")
+    return tasks / seconds
+
+
+def compare_rates(tasks: int, slots: int, rounds: int) -> None:
+    lines = "".join(f"{index}\n" for index in range(tasks))
+    runners: dict[str, Callable[[], float]] = {
+        "spawn_ceiling": lambda: float(output_of("spawn_ceiling", tasks, slots, PROGRAM)),
+        "xargs": lambda: tasks / timed("xargs", f"-P{slots}", "-I{}", PROGRAM, stdin=lines),
+        "htcgrid run": lambda: htcgrid_rate(tasks),
+    }
+    results = [{name: runner() for name, runner in runners.items()} for _ in range(rounds)]
+    print(f"\n{tasks:,} x {PROGRAM} on {slots} slots; medians of {rounds} alternating rounds")
+    print(f"{'':<14}{'tasks/s':>8}  share of the ceiling (least, most)")
+    for name in runners:
+        rate = statistics.median(result[name] for result in results)
+        shares = [result[name] / result["spawn_ceiling"] for result in results]
+        print(f"{name:<14}{rate:>8,.0f}  {statistics.median(shares):.2f} ({min(shares):.2f}, {max(shares):.2f})")
+
+
+def peak_megabytes(role: str) -> float:
+    pid = next(process["pid"] for process in report("info")["processes"] if process["role"] == role)
+    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(fields["VmHWM"].split()[0]) * 1024 / 1e6
+
+
+def small_job_seconds() -> float:
+    return statistics.median(timed("htcgrid", "run", "--array", "1-10", "--", PROGRAM) for _ in range(9))
+
+
+def status_seconds(job: str) -> float:
+    return statistics.median(timed("htcgrid", "status", job) for _ in range(21))
+
+
+def measure_backlog() -> None:
+    alone = small_job_seconds()
+    small = str(report("status", "last")["id"])
+    accepting = timed("htcgrid", "submit", "--array", f"1-{MILLION}", "--", PROGRAM)
+    large = str(report("status", "last")["id"])
+    beside = small_job_seconds()
+    status_ratio = status_seconds(large) / status_seconds(small)
+    cancelling = timed("htcgrid", "cancel", large)
+    print(f"\nAn array of {MILLION:,} tasks")
+    print(f"accepted in {accepting * 1000:.0f} ms, cancelled in {cancelling * 1000:.0f} ms")
+    print(f"server's peak memory: {peak_megabytes('server'):.0f} MB")
+    print(f"status takes {status_ratio:.2f} times as long as for ten tasks")
+    print(f"a ten-task job takes {beside * 1000:.0f} ms while it runs, and {alone * 1000:.0f} ms alone")
+
+
+def measure_lines() -> None:
+    lines = "".join(f"data/sample-{index:07}.fastq\n" for index in range(MILLION))
+    accepting = timed("htcgrid", "submit", "--hold", "--each-line", "-", "--", PROGRAM, stdin=lines)
+    print(f"\nA list of {MILLION:,} lines")
+    print(f"accepted in {accepting:.1f} s; server's peak memory: {peak_megabytes('server'):.0f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("--tasks", type=int, default=10_000)
+    parser.add_argument("--slots", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["HTCGRID_HOME"] = home
+        try:
+            output_of("htcgrid", "up", "--slots", options.slots)
+            database = report("env")["HTCGRID_DATABASE"]
+            for setting in ("fsync", "synchronous_commit"):
+                print(setting, "is", output_of("psql", database, "-XAtc", f"show {setting}"))
+            compare_rates(options.tasks, options.slots, options.rounds)
+            measure_backlog()
+            measure_lines()
+        finally:
+            output_of("htcgrid", "down")
+
+
+if __name__ == "__main__":
+    main()

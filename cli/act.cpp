@@ -1,0 +1,68 @@
+// cancel, hold, release, retry and purge.
+#include <map>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// So that the next command finds the tasks cancelled or held, and their processes gone.
+void await_launchers(api::Gateway& gateway, JobId id) {
+    const auto deadline = Clock::now() + 15s;
+    JobStatus job = gateway.status(id);
+    while (job.stopping > 0 && Clock::now() < deadline) {
+        job = gateway.wait({.jobs = {id}, .until = api::Until::change, .version = job.version, .timeout = 1s})
+                  .at(0);
+    }
+    if (job.stopping > 0) {
+        note(fmt::format("{} of job {} will stop once a launcher answers.", count_of(job.stopping, "task"),
+                         number(id)));
+    }
+}
+
+std::string summary(std::string_view action, const Target& target, std::int64_t tasks) {
+    if (tasks == 0)
+        return fmt::format("Nothing to {} in {}; see 'htcgrid why {}'.", action, describe(target),
+                           to_string(target));
+    const std::map<std::string_view, std::string_view> past{{"cancel", "Cancelled"},
+                                                            {"hold", "Held"},
+                                                            {"release", "Released"},
+                                                            {"retry", "Queued again"},
+                                                            {"purge", "Purged"}};
+    if (target.index) return fmt::format("{}: {}.", past.at(action), describe(target));
+    return fmt::format("{}: {} of {}.", past.at(action), count_of(tasks, "task"), describe(target));
+}
+
+}  // namespace
+
+int act(std::string_view action, const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    // A slip in the last name must not leave the first ones acted on.
+    std::vector<Target> targets;
+    for (const std::string& text : options.targets) {
+        const auto& [job, index] = targets.emplace_back(resolve(gateway, text));
+        index ? static_cast<void>(task_status(gateway, job, *index)) : static_cast<void>(gateway.status(job));
+    }
+    std::int64_t total = 0;
+    for (const Target& target : targets) {
+        const std::int64_t tasks =
+            action == "purge" ? api::purge(gateway, target) : gateway.act(target, action).tasks;
+        total += tasks;
+        if (!options.json) note(summary(action, target, tasks));
+    }
+    if (action == "cancel" || action == "hold") {
+        for (const Target& target : targets) await_launchers(gateway, target.job);
+    }
+    if (options.json) print_line(fmt::format(R"({{"tasks":{}}})", total));
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,54 @@
+// One function a command. Each returns the exit status. Targets are as typed: 7, 7.3 or last.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/submission.hpp"
+#include "libhtcgrid/api/gateway.hpp"
+
+namespace htcgrid::cli {
+
+/// The options of every command but `submit` and `run`.
+struct Options {
+    std::vector<std::string> targets;
+    bool json = false;
+    std::optional<int> slots;
+    bool tasks = false;
+    std::optional<TaskState> state;
+    bool unfinished = false;
+    std::optional<int> limit;
+    bool any = false;
+    std::optional<Duration> timeout;
+    bool show_stderr = false;
+    bool follow = false;
+    std::optional<std::string> directory;
+};
+
+int up(const Options& options);
+int down(const Options& options);
+int env(const Options& options);
+int info(const Options& options);
+int submit(const SubmitOptions& options);
+int run(const SubmitOptions& options);
+int status(const Options& options);
+int list(const Options& options);
+int wait(const Options& options);
+int cat(const Options& options);
+int fetch(const Options& options);
+int why(const Options& options);
+/// `action` is cancel, hold, release, retry or purge.
+int act(std::string_view action, const Options& options);
+
+// Shared by several of them.
+
+/// Starts personal mode unless it is running.
+void ensure_up(const Home& home);
+[[nodiscard]] Target resolve(api::Gateway& gateway, std::string_view text);
+/// Throws if there is no such task.
+[[nodiscard]] TaskStatus task_status(api::Gateway& gateway, JobId job, TaskIndex index);
+/// The job's status with its tasks, page by page.
+void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::optional<TaskState> state);
+
+}  // namespace htcgrid::cli

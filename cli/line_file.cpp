@@ -1,0 +1,82 @@
+#include "cli/line_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include <boost/locale/encoding_utf.hpp>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// Windows PowerShell writes UTF-16. The NULs tell it from a line of bytes that merely starts like it.
+std::optional<std::string> from_utf16(std::string_view content) {
+    const bool is_little = content.starts_with("\xff\xfe");
+    const bool has_mark = is_little || content.starts_with("\xfe\xff");
+    if (!has_mark || content.size() % 2 != 0 || content.find('\0') == std::string::npos) return std::nullopt;
+    std::vector<char16_t> units;
+    for (std::size_t at = 0; at < content.size(); at += 2) {
+        const unsigned low = static_cast<unsigned char>(content[is_little ? at : at + 1]);
+        const unsigned high = static_cast<unsigned char>(content[is_little ? at + 1 : at]);
+        units.push_back(static_cast<char16_t>((high << 8U) | low));
+    }
+    return boost::locale::conv::utf_to_utf<char>(units.data(), units.data() + units.size());
+}
+
+void check_line(std::string_view line, std::string_view source, std::int64_t number) {
+    if (line.find('\0') != std::string_view::npos) {
+        refuse("{}, line {}: it holds a NUL byte. Is this a text file? Save it as UTF-8", source, number);
+    }
+    if (std::ssize(line) > limits::argument_bytes) {
+        fail(ErrorKind::too_large,
+             "{}, line {}: it is {} bytes long, and the limit is {}. Pass so much in a file", source, number,
+             with_commas(std::ssize(line)), with_commas(limits::argument_bytes));
+    }
+}
+
+}  // namespace
+
+std::vector<std::string> split_lines(std::string_view content, std::string_view source, Comments comments) {
+    const std::optional<std::string> converted = from_utf16(content);
+    if (converted) content = *converted;
+    const char line_end = content.find('\n') == std::string::npos ? '\r' : '\n';
+    std::vector<std::string> lines;
+    std::string_view rest = content;
+    for (std::int64_t number = 1; !rest.empty(); ++number) {
+        std::string_view line = rest.substr(0, rest.find(line_end));
+        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+        // Files that were joined with cat have a mark at the start of each.
+        while (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+        while (line.ends_with('\r')) line.remove_suffix(1);
+        if (trim(line).empty() || (comments == Comments::skip && trim(line).starts_with('#'))) continue;
+        check_line(line, source, number);
+        if (std::ssize(lines) == limits::lines_per_job) {
+            fail(ErrorKind::too_large, "{} has more lines than the limit of {} a job: split it", source,
+                 with_commas(limits::lines_per_job));
+        }
+        lines.emplace_back(line);
+    }
+    if (lines.empty()) refuse("{} has no lines, so there is nothing to run", source);
+    return lines;
+}
+
+std::vector<std::string> read_lines(const std::string& path, Comments comments) {
+    const std::string source = path == "-" ? "standard input" : printable(path);
+    const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
+    const std::string content = read_up_to(file.get(), limits::request_bytes + 1, source);
+    if (std::ssize(content) > limits::request_bytes) {
+        fail(ErrorKind::too_large, "{} is larger than the limit of {}: split it", source,
+             format_size(limits::request_bytes));
+    }
+    return split_lines(content, source, comments);
+}
+
+}  // namespace htcgrid::cli

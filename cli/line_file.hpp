@@ -1,0 +1,20 @@
+// The files of --each-line and --commands.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace htcgrid::cli {
+
+enum class Comments { keep, skip };
+
+/// The lines that are not blank, without line ends or a byte-order mark, and otherwise byte for byte.
+/// UTF-16 becomes UTF-8. `source` names the file in errors.
+[[nodiscard]] std::vector<std::string> split_lines(std::string_view content, std::string_view source,
+                                                   Comments comments);
+
+/// "-" is standard input.
+[[nodiscard]] std::vector<std::string> read_lines(const std::string& path, Comments comments);
+
+}  // namespace htcgrid::cli

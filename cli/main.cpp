@@ -1,0 +1,273 @@
+// The command line's grammar and help. What the commands do is in the files beside this one.
+#include <algorithm>
+#include <span>
+
+#include "cli/commands.hpp"
+#include "libhtcgrid/config/arguments.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using Text = const std::string&;
+
+constexpr int plenty = 1'000'000;
+
+constexpr const char* overall_examples = R"(Examples:
+  htcgrid run --array 1-10 -- echo task {}        run ten tasks and print their output
+  ls *.log | htcgrid submit --each-line - -- gzip {}
+  htcgrid wait last && htcgrid cat last
+  htcgrid why last                                why is it waiting, or why did it fail?
+
+Exit status: 0 success; 1 a task failed or was cancelled; 2 bad usage or input; 3 no gateway, or timed out.
+'htcgrid COMMAND --help' has more.)";
+
+constexpr const char* submit_examples = R"(Usage: htcgrid COMMAND [OPTIONS] -- PROGRAM ARG...
+No shell is involved. With many tasks, {} in an argument or a path becomes the index or the line.
+
+Examples:
+  htcgrid COMMAND --array 1-100 --time 10m --memory 2G -- ./simulate --seed {}
+  ls *.fastq | htcgrid COMMAND --each-line - --stdout {}.count -- wc -l {}
+  htcgrid COMMAND --commands jobs.txt --retries 2
+  htcgrid COMMAND --after last -- sh -c 'cat *.count > all.txt'
+  htcgrid COMMAND --array 1-9 --input in/{}.txt --output out/{}.txt -- sort -o out/{}.txt in/{}.txt)";
+
+CLI::Option* add_text_option(CLI::App& app, Text name, Text value_name, Text help, auto& value) {
+    return add_read_option(app, name, value_name, help, [&value](Text text) {
+        if (text.empty()) refuse("the value is empty");
+        if constexpr (requires { value.emplace_back(); }) {
+            value.push_back(text);
+        } else {
+            value = text;
+        }
+    });
+}
+
+void add_task_options(CLI::App& app, SubmitOptions& options) {
+    JobDescription& job = options.job;
+    app.option_defaults()->group("Many tasks");
+    auto* const array = add_read_option(
+        app, "--array", "RANGES", "A task an index, as in 1-100,200-300:10%8 (8 at a time)", [&](Text text) {
+            ArraySpec spec = parse_array(text);
+            job.array = std::move(spec.ranges);
+            job.max_running = spec.max_running;
+        });
+    auto* const lines =
+        add_text_option(app, "--each-line", "FILE", "A task a line; - is standard input", options.each_line)
+            ->excludes(array);
+    add_text_option(app, "--commands", "FILE", "A task for each line, which is a shell command",
+                    options.commands)
+        ->excludes(array, lines);
+}
+
+void add_resource_options(CLI::App& app, JobDescription& job) {
+    Resources& needs = job.resources;
+    app.option_defaults()->group("What each task needs");
+    add_number_option(app, "--cpus", needs.cpus, 1, plenty, "Cores (1)");
+    add_read_option(app, "--memory", "SIZE", "Memory, such as 4G; a task that takes more fails",
+                    [&](Text text) { needs.memory = parse_size(text); });
+    add_number_option(app, "--gpus", needs.gpus, 0, plenty, "GPUs (0)");
+    add_read_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
+                    [&](Text text) { needs.time = parse_duration(text); });
+    auto* const mode =
+        add_read_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
+                        [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
+    add_number_option(app, "--nodes", needs.nodes, 1, plenty, "Whole nodes")->excludes(mode)->each([&](Text) {
+        needs.mode = NodeMode::co;
+    });
+    app.add_flag("--pin", job.pin, "Bind each task to its cores");
+}
+
+void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
+    JobDescription& job = options.job;
+    app.option_defaults()->group("When and where");
+    add_text_option(app, "--name", "NAME", "A name to show (the program's)", job.name);
+    add_text_option(app, "--project", "NAME", "The project to run under", job.project);
+    add_text_option(app, "--site", "NAME", "Run only at this site", job.site);
+    add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,
+                      "Higher goes first among your jobs (0)");
+    add_text_option(app, "--after", "JOB[.INDEX],...", "Start once these are done (repeatable)",
+                    options.after)
+        ->take_all();
+    app.add_flag("--hold", job.hold, "Start only after 'htcgrid release'");
+    add_number_option(app, "--retries", job.retries, 0, limits::retries,
+                      "Run a failed task again up to N times (0)");
+    add_number_option(app, "--max-failures", job.max_failures, 1, limits::tasks_per_job,
+                      "Cancel the rest once N tasks have failed");
+    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job", job.key);
+}
+
+void add_file_options(CLI::App& app, SubmitOptions& options) {
+    JobDescription& job = options.job;
+    app.option_defaults()->group("Directory, environment and files");
+    add_text_option(app, "--cwd", "DIR", "Run here (the current directory)", job.directory);
+    add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
+        ->take_all();
+    app.add_flag("--clean-env", options.clean_environment,
+                 "Pass on none of your variables but those of --env");
+    add_text_option(app, "--stdin", "FILE", "Read this; - gives every task a copy of our standard input",
+                    job.stdin_path);
+    add_text_option(app, "--stdout", "FILE", "Write this, in place of capturing the stream", job.stdout_path);
+    add_text_option(app, "--stderr", "FILE", "Likewise", job.stderr_path);
+    add_text_option(app, "--input", "PATH",
+                    "Send a file or directory to the task's scratch directory (repeatable)", options.inputs)
+        ->take_all();
+    add_text_option(app, "--output", "PATH",
+                    "Bring one back from there, at 'wait', 'run' or 'fetch' (repeatable)", job.outputs)
+        ->take_all();
+}
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.footer(overall_examples);
+        app_.require_subcommand(0, 1);
+        add_submitting("submit", "Submit a job, and print its id", submit);
+        add_submitting("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels", run);
+        add_looking();
+        add_acting();
+        add_services();
+    }
+
+    int execute(std::span<const char* const> words) {
+        // CLI11 reads meaning into arguments such as [a,b], so it never sees the task's.
+        const auto dashes = std::ranges::find(words, std::string_view{"--"});
+        if (!parse_arguments(app_, static_cast<int>(dashes - words.begin()), words.data()))
+            return exit_success;
+        if (app_.get_subcommands().empty()) refuse("name a command. See 'htcgrid --help'");
+        const CLI::App* const chosen = app_.get_subcommands().front();
+        std::vector<std::string>& command = submit_options_.job.command = chosen->remaining();
+        if (!command.empty() && command.front().starts_with('-')) {
+            refuse("there is no option {}. See 'htcgrid {} --help'", quote(command.front()),
+                   chosen->get_name());
+        }
+        if (dashes != words.end())
+            command.insert(command.end(), command.empty() ? dashes + 1 : dashes, words.end());
+        if (!command.empty() && !chosen->get_prefix_command())
+            refuse("only submit and run take a program after --");
+        return actions_.at(chosen)();
+    }
+
+private:
+    CLI::App& add(Text name, Text help, Text example, const std::function<int(const Options&)>& action) {
+        CLI::App& command = *app_.add_subcommand(name, help)->footer("Example:\n  " + example);
+        actions_[&command] = [this, action] { return action(options_); };
+        return command;
+    }
+
+    CLI::App& add_reporting(Text name, Text help, Text example,
+                            const std::function<int(const Options&)>& action) {
+        CLI::App& command = add(name, help, example, action);
+        command.add_flag("--json", options_.json, "Print JSON");
+        return command;
+    }
+
+    CLI::App& with_targets(CLI::App& command, int most) {
+        command.add_option("JOB", options_.targets, "A job such as 7 or last, or a task such as 7.3")
+            ->type_name("")
+            ->required()
+            ->expected(1, most)
+            ->allow_extra_args(most > 1);
+        return command;
+    }
+
+    void add_submitting(Text name, Text help, int (*action)(const SubmitOptions&)) {
+        CLI::App& command =
+            *app_.add_subcommand(name, help)->footer(replace_all(submit_examples, "COMMAND", name));
+        command.prefix_command();
+        command.add_flag("--json", submit_options_.json,
+                         name == "run" ? "Print the tasks' status as JSON, not their output" : "Print JSON");
+        command.add_flag("--dry-run", submit_options_.dry_run, "Only check the job, and print it as JSON");
+        add_task_options(command, submit_options_);
+        add_resource_options(command, submit_options_.job);
+        add_scheduling_options(command, submit_options_);
+        add_file_options(command, submit_options_);
+        actions_[&command] = [this, action] { return action(submit_options_); };
+    }
+
+    void add_looking() {
+        CLI::App& status_command =
+            with_targets(add_reporting("status", "Show a job, or a task and its attempts",
+                                       "htcgrid status last --state failed", status),
+                         1);
+        status_command.add_flag("--tasks", options_.tasks, "List its tasks");
+        add_read_option(status_command, "--state", "STATE", "List its tasks in this state",
+                        [this](Text text) { options_.state = parse_name<TaskState>(lower_case(text)); });
+
+        CLI::App& list_command = add_reporting("list", "List your jobs", "htcgrid list --unfinished", list);
+        list_command.add_flag("--unfinished", options_.unfinished, "Only those that have not ended");
+        add_number_option(list_command, "--limit", options_.limit, 1, highest_index, "Only the newest N");
+
+        CLI::App& wait_command =
+            with_targets(add_reporting("wait", "Wait for jobs to end, and fetch their output files",
+                                       "htcgrid wait 7 8 --any --timeout 1h", wait),
+                         plenty);
+        wait_command.add_flag("--any", options_.any, "Return when one has ended, and print its id");
+        add_read_option(wait_command, "--timeout", "TIME", "Give up after this long, with exit status 3",
+                        [this](Text text) { options_.timeout = parse_duration(text); });
+
+        CLI::App& cat_command = with_targets(
+            add_reporting("cat", "Print captured output, in task order", "htcgrid cat 7.3 --stderr", cat), 1);
+        cat_command.add_flag("--stderr", options_.show_stderr,
+                             "Their standard error, not their standard output");
+        cat_command.add_flag("--follow", options_.follow, "Keep printing until the end")->excludes("--json");
+
+        CLI::App& fetch_command = with_targets(
+            add_reporting("fetch", "Write a job's --output files", "htcgrid fetch 7 --to results", fetch), 1);
+        add_text_option(fetch_command, "--to", "DIR", "Where to (the directory that it was submitted from)",
+                        options_.directory);
+
+        with_targets(add_reporting("why", "Say why it is waiting or why it failed, and what to do",
+                                   "htcgrid why 7.3", why),
+                     1);
+    }
+
+    void add_acting() {
+        const std::initializer_list<std::pair<const char*, const char*>> actions{
+            {"cancel", "Cancel jobs or tasks, ending their processes"},
+            {"hold", "Keep tasks from starting; running ones go on"},
+            {"release", "Let held tasks start"},
+            {"retry", "Run failed tasks again, and then what their failure cancelled"},
+            {"purge", "Delete ended jobs, or a task's stored output"}};
+        for (const auto& [name, help] : actions) {
+            with_targets(
+                add_reporting(name, help, fmt::format("htcgrid {} 7 8.3", name),
+                              [action = name](const Options& options) { return act(action, options); }),
+                plenty);
+        }
+    }
+
+    void add_services() {
+        CLI::App& info_command = add_reporting("info", "Show slots, queues, partitions and utilisation",
+                                               "htcgrid info --json", info);
+        add_read_option(info_command, "--format", "text|json", "How to print it", [this](Text text) {
+            constexpr std::array formats{"text", "json"};
+            if (std::ranges::count(formats, lower_case(text)) == 0) refuse_word(text, formats);
+            options_.json = lower_case(text) == "json";
+        })->excludes("--json");
+        CLI::App& up_command =
+            add("up", "Start personal mode in $HTCGRID_HOME (~/.htcgrid), or whatever of it has died",
+                "htcgrid up --slots 8", up);
+        add_number_option(up_command, "--slots", options_.slots, 0, limits::slots,
+                          "Cores to use on this machine (all; remembered for later starts)");
+        add("down", "Stop personal mode; running tasks start afresh at the next up", "htcgrid down", down);
+        add_reporting("env", "Print shell exports for the running gateway",
+                      R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);
+    }
+
+    CLI::App app_{"htcgrid runs many small tasks, quickly, and loses none.", "htcgrid"};
+    Options options_;
+    SubmitOptions submit_options_;
+    std::map<const CLI::App*, std::function<int()>> actions_;
+};
+
+}  // namespace
+}  // namespace htcgrid::cli
+
+int main(int argc, char** argv) {
+    return htcgrid::run_program("htcgrid", [&] {
+        return htcgrid::cli::CommandLine{}.execute({argv, static_cast<std::size_t>(argc)});
+    });
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "libhtcgrid/api/gateway.hpp"
+
+namespace htcgrid::cli {
+
+/// Prints what a job's tasks printed, in task order, each byte once.
+class OutputPrinter {
+public:
+    /// Where each of the tasks' streams goes: a descriptor, or -1 for nowhere.
+    struct Routing {
+        int out = -1;
+        int err = -1;
+    };
+
+    OutputPrinter(api::Gateway& gateway, const Target& target, Routing routing,
+                  std::function<void()> before_write = {});
+
+    /// Up to the first task that has not ended, and says whether there is none.
+    bool print_ended();
+    /// What that task has printed so far.
+    void print_running();
+    /// All that there is now, of ended tasks and others.
+    void print_all();
+
+    /// Whether the terminal's cursor may be after some output, where a progress bar would overwrite it.
+    [[nodiscard]] bool is_mid_line() const { return is_mid_line_; }
+
+private:
+    void print_pages(bool unfinished);
+    void print_task(const TaskOutput& task);
+    void print_overflow(const TaskOutput& task, const Overflow& overflow);
+    void write(int fd, std::string_view bytes);
+
+    api::Gateway& gateway_;
+    JobId job_;
+    std::optional<TaskIndex> next_;
+    TaskIndex last_;
+    Routing routing_;
+    std::function<void()> before_write_;
+    bool is_mid_line_ = false;
+
+    // How far the task last printed has been printed.
+    TaskIndex index_ = -1;
+    int attempt_ = 0;
+    std::size_t out_bytes_ = 0;
+    std::size_t err_bytes_ = 0;
+    bool has_printed_overflow_ = false;
+};
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include <htcgrid/status.hpp>
+
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::cli {
+
+/// One line of at most `width` columns. `rate` is in tasks a second.
+[[nodiscard]] std::string format_progress(const TaskCounts& counts, std::optional<double> rate, int width);
+
+/// A line on standard error, if that is a terminal. It is gone when this is.
+class ProgressBar {
+public:
+    ProgressBar();
+    ProgressBar(const ProgressBar&) = delete;
+    ProgressBar& operator=(const ProgressBar&) = delete;
+    ~ProgressBar() { hide(); }
+
+    [[nodiscard]] bool is_enabled() const { return is_enabled_; }
+    void show(const TaskCounts& counts);
+    void hide();
+
+private:
+    std::optional<double> rate_with(std::int64_t ended, Clock::time_point now);
+
+    bool is_enabled_;
+    bool is_shown_ = false;
+    Clock::time_point began_ = Clock::now();
+    std::deque<std::pair<Clock::time_point, std::int64_t>> samples_;
+};
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,101 @@
+// up, down, env and info.
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+/// htcgridd does the work, since only it knows PostgreSQL.
+int call_htcgridd(const Home& home, std::vector<std::string> arguments) {
+    const fs::path program = sibling_program("htcgridd");
+    arguments.insert(arguments.begin(), program);
+    std::vector<std::string> environment = service_environment();
+    environment.push_back("HTCGRID_HOME=" + home.root().native());
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
+    return wait_for_exit(start_process(
+        {.program = program, .arguments = std::move(arguments), .environment = std::move(environment)}));
+}
+
+std::string format_node(const Capacity& node) {
+    if (node.cores == 0) return "-";
+    const std::string gpus = node.gpus > 0 ? ", " + count_of(node.gpus, "GPU") : "";
+    return fmt::format("{}, {}{}", count_of(node.cores, "core"), format_size(node.memory), gpus);
+}
+
+void print_section(const std::vector<TableRow>& rows) {
+    if (rows.size() > 1) print("\n" + format_table(rows));
+}
+
+void print_overview(const Overview& view) {
+    print_line(fmt::format("{}: {} busy, {} free ({:.0f}% used)", count_of(view.slots.total, "slot"),
+                           view.slots.busy, view.slots.free, 100 * view.utilisation));
+    if (view.problem) print_line("Problem: " + *view.problem);
+    std::vector<TableRow> sites{{"SITE", "NODE", "TIME LIMIT"}};
+    for (const SiteInfo& site : view.sites) {
+        sites.push_back(
+            {site.name, format_node(site.node), site.time_limit ? format_duration(*site.time_limit) : "-"});
+    }
+    std::vector<TableRow> partitions{
+        {"PARTITION", "SITE", "STATE", "LAUNCHERS", "SIZE", "BUSY", "TIME LEFT"}};
+    for (const PartitionInfo& partition : view.partitions) {
+        partitions.push_back(
+            {std::to_string(static_cast<std::int64_t>(partition.id)), partition.site,
+             std::string{name_of(partition.state)}, std::to_string(partition.launchers),
+             format_node(partition.capacity), std::to_string(partition.busy_cores),
+             partition.time_left ? format_duration(std::max(*partition.time_left, Duration{})) : "-"});
+    }
+    std::vector<TableRow> queues{{"OWNER", "PROJECT", "MODE", "JOBS", "TASKS"}};
+    for (const QueueInfo& queue : view.queues) {
+        queues.push_back({queue.owner, queue.project.empty() ? "-" : queue.project,
+                          std::string{name_of(queue.mode)}, with_commas(queue.jobs),
+                          format_counts(queue.counts)});
+    }
+    std::vector<TableRow> processes{{"PROCESS", "PID"}};
+    for (const ProcessInfo& process : view.processes)
+        processes.push_back({process.role, std::to_string(process.pid)});
+    for (const auto* section : {&sites, &partitions, &queues, &processes}) print_section(*section);
+}
+
+}  // namespace
+
+void ensure_up(const Home& home) {
+    if (home.is_up()) return;
+    const int status = call_htcgridd(home, {"up"});
+    if (status != exit_success) {
+        fail(status == exit_bad_input ? ErrorKind::invalid : ErrorKind::unavailable, "nothing was submitted");
+    }
+}
+
+int up(const Options& options) {
+    std::vector<std::string> arguments{"up"};
+    if (options.slots) arguments.insert(arguments.end(), {"--slots", std::to_string(*options.slots)});
+    return call_htcgridd(Home::from_environment(), std::move(arguments));
+}
+
+int down(const Options& /*options*/) {
+    return call_htcgridd(Home::from_environment(), {"down"});
+}
+
+int env(const Options& options) {
+    const Home home = Home::from_environment();
+    home.require_up();
+    const api::Exports exports{.database = read_piece(home.conninfo(), 0, 65536)};
+    print_line(options.json ? api::to_json(exports)
+                            : "export HTCGRID_DATABASE=" + shell_quote(exports.database));
+    return exit_success;
+}
+
+int info(const Options& options) {
+    const Overview view = api::Gateway::from_environment().info();
+    options.json ? print_line(api::to_json(view)) : print_overview(view);
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,158 @@
+#include "cli/submission.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "cli/environment.hpp"
+#include "cli/line_file.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+bool varies(const JobDescription& job, const std::string& text) {
+    return has_many_tasks(job) && has_placeholder(text);
+}
+
+bool is_relative(const std::string& path) {
+    return !path.empty() && !path.starts_with('/');
+}
+
+void add_tasks(JobDescription& job, const SubmitOptions& options) {
+    if (options.commands && !job.command.empty())
+        refuse("--commands takes no program: each line is a command");
+    if (!options.commands && job.command.empty()) {
+        refuse("name a program to run, as in: htcgrid run --array 1-10 -- echo {{}}");
+    }
+    if (job.stdin_path == "-" && (options.each_line == "-" || options.commands == "-")) {
+        refuse("standard input cannot hold both the lines and --stdin: put one in a file");
+    }
+    if (options.commands) job.commands = read_lines(*options.commands, Comments::skip);
+    if (!options.each_line) return;
+    job.lines = read_lines(*options.each_line, Comments::keep);
+    const std::array paths{job.directory, job.stdin_path, job.stdout_path, job.stderr_path};
+    const auto mentions_line = [](const auto& texts) { return std::ranges::any_of(texts, has_placeholder); };
+    // As with xargs, a line that is given no place becomes the last argument.
+    if (!mentions_line(job.command) && !mentions_line(paths) && !mentions_line(options.inputs)) {
+        job.command.emplace_back(placeholder);
+    }
+}
+
+std::string task_directory(const JobDescription& job) {
+    std::error_code error;
+    const fs::path here = fs::current_path(error);
+    if (job.directory.starts_with('/')) return job.directory;
+    if (error)
+        refuse("the current directory is gone ({}): change to another, or give --cwd", error.message());
+    if (varies(job, here))
+        refuse("the current directory has {{}} in its name, which would be replaced: leave it");
+    const bool lines_are_absolute = !job.lines.empty() && std::ranges::none_of(job.lines, is_relative);
+    if (job.directory.starts_with(placeholder) && lines_are_absolute) return job.directory;
+    return job.directory.empty() ? here : here / job.directory;
+}
+
+/// A task that runs in a scratch directory needs its relative paths to travel too.
+void add_travelling_files(Submission& submission, std::vector<std::string> inputs) {
+    JobDescription& job = submission.job;
+    if (varies(job, job.directory))
+        refuse("--cwd cannot hold {{}} when files travel with --input or --output");
+    const auto travels = [](const std::string& path, std::string_view what) {
+        if (is_relative(path) && !stays_inside(path)) {
+            refuse(
+                "with --input or --output a task runs in a scratch directory, where {} {} leads nowhere: "
+                "give its absolute path",
+                what, quote(path));
+        }
+        return is_relative(path);
+    };
+    const std::string program = job.command.empty() ? "" : job.command.front();
+    if (program.find('/') != std::string::npos && travels(program, "the program")) inputs.push_back(program);
+    if (travels(job.stdin_path, "--stdin")) inputs.push_back(job.stdin_path);
+    for (const std::string& path : {job.stdout_path, job.stderr_path}) {
+        if (travels(path, "the file") && std::ranges::count(job.outputs, path) == 0)
+            job.outputs.push_back(path);
+    }
+    add_inputs(submission, inputs);
+}
+
+void check_program(const JobDescription& job) {
+    if (job.command.empty() || varies(job, job.command.front())) return;
+    const std::string& name = job.command.front();
+    const auto path = job.environment.find("PATH");
+    const auto found =
+        find_program(name, path == job.environment.end() ? default_search_path : path->second, job.directory);
+    if (!found && ::access((fs::path{job.directory} / name).c_str(), F_OK) == 0) {
+        refuse("there is no program {} on the PATH; for the file in this directory write ./{}", quote(name),
+               printable(name));
+    }
+    if (!found && name.find(' ') != std::string::npos) {
+        refuse("there is no program {}; no shell is involved, so write each argument apart, or use sh -c",
+               quote(name));
+    }
+    if (!found)
+        refuse("there is no program {} on the PATH; check its name, or give its full path", quote(name));
+    const fs::path program = job.directory / *found;
+    if (const int error = ::access(program.c_str(), X_OK) == 0 ? 0 : errno) {
+        refuse("cannot run {}: {}; {}", quote(name), error_text(error),
+               error == EACCES ? "make it executable with chmod +x" : "check the path");
+    }
+    if (fs::is_directory(program)) refuse("cannot run {}: it is a directory; name a program", quote(name));
+}
+
+void check_stream_files(const JobDescription& job) {
+    const fs::path directory = job.directory;
+    if (!job.stdin_path.empty() && !varies(job, job.stdin_path)) {
+        const fs::path input = directory / job.stdin_path;
+        if (::access(input.c_str(), R_OK) != 0)
+            refuse("--stdin: cannot read {}: {}", quote(job.stdin_path), error_text());
+        if (fs::is_directory(input)) refuse("--stdin: {} is a directory; name a file", quote(job.stdin_path));
+    }
+    for (const std::string& path : {job.stdout_path, job.stderr_path}) {
+        if (path.empty() || std::ranges::count(job.outputs, path) > 0) continue;
+        // The launcher makes the last directory if it is missing.
+        const fs::path needed = (directory / path).parent_path().parent_path();
+        std::error_code ignored;
+        if (!varies(job, needed) && !fs::is_directory(needed, ignored)) {
+            refuse("cannot write {}: there is no directory {}; create it", quote(path),
+                   quote(needed.native()));
+        }
+        if (fs::is_directory(directory / path, ignored))
+            refuse("cannot write {}: it is a directory; name a file", quote(path));
+    }
+}
+
+void check_files(const JobDescription& job) {
+    if (varies(job, job.directory)) return;
+    if (std::error_code ignored; !fs::is_directory(job.directory, ignored)) {
+        refuse("--cwd: there is no directory {}; create it", quote(job.directory));
+    }
+    check_program(job);
+    check_stream_files(job);
+}
+
+}  // namespace
+
+Submission prepare_submission(const SubmitOptions& options) {
+    Submission submission{.job = options.job};
+    JobDescription& job = submission.job;
+    add_tasks(job, options);
+    job.directory = task_directory(job);
+    job.umask = ::umask(0);
+    ::umask(job.umask);
+    const Environment own = current_environment();
+    if (!options.clean_environment) job.environment = inheritable(own);
+    apply_assignments(job.environment, options.variables, own);
+    submission.feeds_stdin = job.stdin_path == "-";
+    if (submission.feeds_stdin) job.stdin_path.clear();
+    if (!options.inputs.empty() || !job.outputs.empty()) add_travelling_files(submission, options.inputs);
+    validate(job);
+    // What a job that starts later needs may not have been made yet.
+    if (options.after.empty() && !job.hold) check_files(job);
+    return submission;
+}
+
+}  // namespace htcgrid::cli

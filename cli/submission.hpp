@@ -1,0 +1,39 @@
+// From the options of `submit` and `run` to a job description, checked against this machine's files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <htcgrid/job.hpp>
+
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid::cli {
+
+struct SubmitOptions {
+    JobDescription job;  ///< With the options that need no further work.
+    std::optional<std::string> each_line;
+    std::optional<std::string> commands;
+    std::vector<std::string> after;
+    std::vector<std::string> variables;
+    std::vector<std::string> inputs;
+    bool clean_environment = false;
+    bool dry_run = false;
+    bool json = false;
+};
+
+/// A description that lacks only its parents and the digests of its files.
+struct Submission {
+    JobDescription job;
+    std::vector<fs::path> input_sources;  ///< One for each of job.inputs.
+    bool feeds_stdin = false;             ///< Every task gets a copy of our standard input.
+};
+
+/// Touches no gateway, so that bad input starts and submits nothing.
+[[nodiscard]] Submission prepare_submission(const SubmitOptions& options);
+
+/// Adds the files at these paths, which are relative to the job's directory, to its inputs.
+void add_inputs(Submission& submission, const std::vector<std::string>& paths);
+
+}  // namespace htcgrid::cli

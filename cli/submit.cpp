@@ -1,0 +1,127 @@
+// submit and run.
+#include <cstdlib>
+#include <map>
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "cli/output_printer.hpp"
+#include "cli/progress.hpp"
+#include "cli/terminal.hpp"
+#include "cli/watch.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+/// Starts the gateway if need be, uploads the files and finds the parents.
+JobDescription complete(api::Gateway& gateway, const SubmitOptions& options) {
+    Submission submission = prepare_submission(options);
+    JobDescription& job = submission.job;
+    ensure_up(gateway.transport().home());
+    for (const std::string& list : options.after) {
+        for (const std::string_view parent : split(list, ',')) job.after.push_back(resolve(gateway, parent));
+    }
+    std::map<fs::path, std::string> digests;
+    for (std::size_t i = 0; i < job.inputs.size(); ++i) {
+        std::string& digest = digests[submission.input_sources[i]];
+        if (digest.empty()) digest = api::upload_file(gateway, submission.input_sources[i]);
+        job.inputs[i].digest = digest;
+    }
+    if (submission.feeds_stdin) job.stdin_digest = api::upload_file(gateway, "-");
+    return std::move(job);
+}
+
+int show_dry_run(const SubmitOptions& options) {
+    print_line(api::to_json(prepare_submission(options).job));
+    return exit_success;
+}
+
+/// The main thread then sees the job end like any other. A second signal does not wait for that.
+void cancel_on_signal(const SignalWaiter& signals, const Home& home, JobId job) {
+    std::thread{[signals, home, job] {
+        const auto next_signal = [&] {
+            while (!signals.wait(std::chrono::hours{1})) {
+            }
+        };
+        next_signal();
+        note(fmt::format("\nhtcgrid: cancelling job {}", number(job)));
+        const int status = run_program("htcgrid", [&] {
+            api::Gateway{home}.act({job}, "cancel");
+            next_signal();
+            return exit_task_failed;
+        });
+        std::_Exit(status);
+    }}.detach();
+}
+
+JobStatus print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent) {
+    ProgressBar bar;
+    OutputPrinter printer{gateway, {job}, {STDOUT_FILENO, STDERR_FILENO}, [&] { bar.hide(); }};
+    // A task may run again, and only a person can tell the output of its two attempts apart.
+    const bool is_live = ::isatty(STDOUT_FILENO) == 1;
+    const auto on_change = [&](std::span<const JobStatus> jobs) {
+        const TaskCounts& counts = jobs.front().counts;
+        if (!is_silent && counts.ended() > 0) printer.print_ended();
+        if (!is_silent && is_live && counts.running > 0 && !printer.print_ended()) printer.print_running();
+        const bool speaks_for_itself = counts.total() == 1 && counts.running == 1;
+        speaks_for_itself || printer.is_mid_line() ? bar.hide() : bar.show(counts);
+        return true;
+    };
+    JobStatus status = watch_jobs(gateway, {job}, {.on_change = on_change}).front();
+    if (!is_silent) printer.print_all();
+    return status;
+}
+
+int exit_status_of(const TaskStatus& task) {
+    if (task.state == TaskState::done) return exit_success;
+    if (task.state == TaskState::cancelled) return exit_task_failed;
+    if (task.reason == Reason::could_not_start) return 127;
+    if (task.signal) return 128 + *task.signal;
+    return std::max(task.exit_code.value_or(0), int{exit_task_failed});
+}
+
+}  // namespace
+
+int submit(const SubmitOptions& options) {
+    if (options.dry_run) return show_dry_run(options);
+    api::Gateway gateway = api::Gateway::from_environment();
+    const api::Submitted submitted = gateway.submit(complete(gateway, options));
+    print_line(options.json ? api::to_json(submitted) : std::to_string(number(submitted.id)));
+    return exit_success;
+}
+
+int run(const SubmitOptions& options) {
+    if (options.dry_run) return show_dry_run(options);
+    api::Gateway gateway = api::Gateway::from_environment();
+    JobDescription description = complete(gateway, options);
+    const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
+    const JobId id = gateway.submit(std::move(description)).id;
+    cancel_on_signal(signals, gateway.transport().home(), id);
+
+    JobStatus job;
+    try {
+        job = print_until_it_ends(gateway, id, options.json);
+    } catch (const Error& error) {
+        // With nobody left to read, as after `| head`, the rest would run for nothing.
+        if (SignalWaiter{SIGPIPE}.wait({})) {
+            gateway.act({id}, "cancel");
+            return exit_task_failed;
+        }
+        fail(error.kind(), "{0}. Job {1} is kept: see 'htcgrid wait {1}' and 'htcgrid cat {1}'", error.what(),
+             number(id));
+    }
+    if (options.json) print_json_with_tasks(gateway, job, std::nullopt);
+    if (job.counts.total() > 1 || job.state == TaskState::done) {
+        conclude(gateway, job, true);
+        return job.state == TaskState::done ? exit_success : exit_task_failed;
+    }
+    const TaskStatus task = gateway.tasks(id, {}).tasks.at(0);
+    conclude(gateway, job, task.reason != Reason::exit);
+    return exit_status_of(task);
+}
+
+}  // namespace htcgrid::cli

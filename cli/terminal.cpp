@@ -1,0 +1,72 @@
+#include "cli/terminal.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/model/states.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+std::size_t characters_in(std::string_view utf8) {
+    return std::ranges::count_if(
+        utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; });
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+    write_all(STDOUT_FILENO, text, "standard output");
+}
+
+void print_line(std::string_view line) {
+    print(std::string{line} + '\n');
+}
+
+void note(std::string_view line) {
+    static_cast<void>(try_write(STDERR_FILENO, std::string{line} + '\n'));
+}
+
+std::string format_table(const std::vector<TableRow>& rows) {
+    std::vector<std::size_t> widths;
+    for (const TableRow& row : rows) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (std::size_t i = 0; i < row.size(); ++i)
+            widths[i] = std::max(widths[i], characters_in(printable(row[i])));
+    }
+    std::string text;
+    for (const TableRow& row : rows) {
+        std::string line;
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            const std::string cell = printable(row[i]);
+            line.append(cell).append(widths[i] - characters_in(cell) + 2, ' ');
+        }
+        text.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
+    }
+    return text;
+}
+
+std::string format_time(Timestamp time) {
+    const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
+    std::tm local{};
+    ::localtime_r(&seconds, &local);
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &local)};
+}
+
+std::string format_counts(TaskCounts counts) {
+    std::string text;
+    for (const TaskState state : every_state) {
+        const std::int64_t count = count_in(counts, state);
+        if (count > 0)
+            text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(count), name_of(state));
+    }
+    return text;
+}
+
+}  // namespace htcgrid::cli

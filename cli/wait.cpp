@@ -1,0 +1,124 @@
+// wait, cat and fetch.
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/output_printer.hpp"
+#include "cli/progress.hpp"
+#include "cli/terminal.hpp"
+#include "cli/watch.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/states.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+TaskCounts sum_counts(std::span<const JobStatus> jobs) {
+    TaskCounts sum;
+    for (const JobStatus& job : jobs) {
+        TaskCounts counts = job.counts;
+        for (const TaskState state : every_state) count_in(sum, state) += count_in(counts, state);
+    }
+    return sum;
+}
+
+std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& options) {
+    WatchOptions watch{.until = options.any ? api::Until::any : api::Until::all};
+    if (options.timeout) {
+        watch.deadline = Clock::now() + *options.timeout;
+        // A gateway that is restarting must not keep us much past the deadline either.
+        gateway.transport().set_deadline(*watch.deadline + std::chrono::seconds{2});
+    }
+    std::vector<JobId> ids;
+    for (const std::string& text : options.targets) {
+        const Target target = resolve(gateway, text);
+        if (target.index) refuse("wait takes whole jobs: write {}", number(target.job));
+        ids.push_back(target.job);
+    }
+    ProgressBar bar;
+    if (bar.is_enabled()) {
+        watch.on_change = [&](std::span<const JobStatus> jobs) {
+            bar.show(sum_counts(jobs));
+            return true;
+        };
+    }
+    std::vector<JobStatus> jobs = watch_jobs(gateway, ids, watch);
+    gateway.transport().set_deadline(std::nullopt);
+    return jobs;
+}
+
+void print_output_json(api::Gateway& gateway, const Target& target) {
+    const char* separator = "";
+    print(R"({"tasks":[)");
+    for (std::optional<TaskIndex> next = target.index.value_or(0); next;) {
+        const OutputPage page =
+            gateway.output(target.job, {*next, target.index.value_or(highest_index), true});
+        for (const TaskOutput& task : page.tasks) print(std::exchange(separator, ",") + api::to_json(task));
+        next = page.next;
+    }
+    print_line("]}");
+}
+
+}  // namespace
+
+int wait(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const std::vector<JobStatus> jobs = wait_with_progress(gateway, options);
+    if (options.json) print_line(api::to_json(api::JobList{jobs}));
+    int status = exit_success;
+    for (const JobStatus& job : jobs) {
+        if (!has_ended(job.state)) continue;
+        conclude(gateway, job, true);
+        if (options.any && !options.json) print_line(std::to_string(number(job.id)));
+        if (job.state != TaskState::done) status = exit_task_failed;
+    }
+    if (has_come_to(options.any ? api::Until::any : api::Until::all, jobs)) return status;
+    fail(ErrorKind::unavailable, "timed out after {}, with {}",
+         format_duration(options.timeout.value_or(Duration{})), format_counts(sum_counts(jobs)));
+}
+
+int cat(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const Target target = resolve(gateway, options.targets.at(0));
+    const TaskState state = target.index ? task_status(gateway, target.job, *target.index).state
+                                         : gateway.status(target.job).state;
+    if (options.json) {
+        print_output_json(gateway, target);
+        return exit_success;
+    }
+    OutputPrinter::Routing routing;
+    (options.show_stderr ? routing.err : routing.out) = STDOUT_FILENO;
+    OutputPrinter printer{gateway, target, routing};
+    if (options.follow) {
+        watch_jobs(gateway, {target.job}, {.on_change = [&](std::span<const JobStatus>) {
+                       if (printer.print_ended()) return false;
+                       printer.print_running();
+                       return true;
+                   }});
+    }
+    printer.print_all();
+    if (!options.follow && !has_ended(state)) {
+        note(fmt::format("htcgrid: {} is still {}; --follow waits for the rest", describe(target),
+                         name_of(state)));
+    }
+    return exit_success;
+}
+
+int fetch(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const Target target = resolve(gateway, options.targets.at(0));
+    const std::int64_t count = api::fetch_files(gateway, target, {.directory = options.directory});
+    if (options.json) {
+        print_line(fmt::format(R"({{"files":{}}})", count));
+    } else {
+        note(fmt::format("Fetched {} of {}.", count_of(count, "output file"), describe(target)));
+    }
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

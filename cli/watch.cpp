@@ -1,0 +1,36 @@
+#include "cli/watch.hpp"
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "libhtcgrid/api/transfer.hpp"
+
+namespace htcgrid::cli {
+
+using namespace std::chrono_literals;
+
+std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId>& jobs,
+                                  const WatchOptions& options) {
+    const auto deadline = options.deadline.value_or(Clock::time_point::max());
+    api::WaitRequest request{.jobs = jobs, .until = options.until, .timeout = options.on_change ? 0ms : 1h};
+    for (;;) {
+        const Duration left = std::max(std::chrono::floor<Duration>(deadline - Clock::now()), Duration{});
+        request.timeout = std::min(request.timeout, left);
+        std::vector<JobStatus> seen = gateway.wait(request);
+        if (has_come_to(options.until, seen) || left == Duration{}) return seen;
+        if (!options.on_change) continue;
+        if (!options.on_change(seen)) return seen;
+        const std::int64_t version = api::version_of(seen);
+        // A busy job is looked at on a beat that its end cuts short. A quiet one wakes us when it changes.
+        const bool is_busy = std::exchange(request.version, version) != version;
+        request.until = is_busy ? options.until : api::Until::change;
+        request.timeout = is_busy ? 100ms : 1h;
+    }
+}
+
+void conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
+    api::fetch_files(gateway, {job.id}, {.undelivered = true});
+    if (job.state != TaskState::done && explain_failure) note(gateway.why({job.id}));
+}
+
+}  // namespace htcgrid::cli

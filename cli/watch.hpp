@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "libhtcgrid/api/gateway.hpp"
+
+namespace htcgrid::cli {
+
+struct WatchOptions {
+    api::Until until = api::Until::all;  ///< `all` or `any`.
+    std::optional<Clock::time_point> deadline;
+    /// If set, it is called as the jobs change, at most ten times a second. It returns false to stop.
+    std::function<bool(std::span<const JobStatus>)> on_change;
+};
+
+/// Sleeps in the gateway, which wakes it on events. Returns the jobs as last seen.
+std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId>& jobs,
+                                  const WatchOptions& options);
+
+/// Fetches the ended job's output files, and says on standard error why it did not succeed, if so.
+void conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure);
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,146 @@
+// Connections and leases. The transaction that moves tasks is in exchange.cpp.
+#include "launcher/dispatcher/dispatcher.hpp"
+
+#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/store/files.hpp"
+
+namespace htcgrid::dispatcher {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The tables are looked at this often even with no hint, since hints can be lost.
+constexpr Duration longest_tick = 2s;
+
+wire::Welcome welcome_for(const store::Admission& admission, const Settings& settings) {
+    wire::Welcome welcome;
+    welcome.set_lease_ms(in_milliseconds(settings.lease));
+    if (const auto& longest = admission.offer.longest_task) {
+        welcome.set_time_left_ms(in_milliseconds(*longest + end_margin));
+    }
+    wire::TaskRules& rules = *welcome.mutable_rules();
+    rules.set_kill_grace_ms(in_milliseconds(settings.kill_grace));
+    rules.set_captured_bytes(settings.captured_output);
+    rules.set_overflow_bytes(settings.overflow_output);
+    for (const AttemptKey& attempt : admission.stale) set_id(*welcome.add_stale(), attempt);
+    return welcome;
+}
+
+}  // namespace
+
+Clock::time_point Dispatcher::step(const std::vector<Arrival>& arrivals, const db::Hint& hint,
+                                   Clock::time_point now) {
+    const Duration tick = std::min(longest_tick, settings_.lease / 5);
+    const bool is_tick = now >= last_tick_ + tick;
+    try {
+        Reports reports;
+        for (const Arrival& arrival : arrivals) receive(arrival, reports, now);
+        const bool has_newcomers = std::exchange(has_newcomers_, false);
+        if (is_tick) keep_leases(now);
+        if (is_tick || hint.work || has_newcomers || wants_round_ || !reports.empty()) exchange(reports, now);
+        if (is_tick || hint.wishes || has_newcomers) relay_wishes();
+    } catch (const Error& error) {
+        complain_(fmt::format("the dispatcher is pausing: {}", error.what()));
+        for (const Arrival& arrival : arrivals) outlet_.close(arrival.connection);
+        while (!peers_.empty()) drop(peers_.begin()->first);
+        healthy_since_.reset();
+        wants_round_ = false;
+    }
+    if (is_tick) last_tick_ = now;
+    return wants_round_ ? now : last_tick_ + tick;
+}
+
+void Dispatcher::receive(const Arrival& arrival, Reports& reports, Clock::time_point now) {
+    const auto& [connection, message] = arrival;
+    const auto peer = peers_.find(connection);
+    const bool is_known = peer != peers_.end();
+    if (message && !is_known && message->has_hello()) {
+        greet(connection, message->hello(), now);
+    } else if (message && is_known && message->has_report()) {
+        peer->second.hear(message->report(), now);
+        reports.emplace_back(connection, &message->report());
+    } else if (message && is_known && message->has_piece_request()) {
+        wire::FromDispatcher reply;
+        *reply.mutable_piece() = store::input_piece(database_.connection(), peer->second.session().launcher,
+                                                    message->piece_request());
+        outlet_.send(connection, reply);
+    } else {
+        drop(connection);
+    }
+}
+
+void Dispatcher::greet(ConnectionId connection, const wire::Hello& hello, Clock::time_point now) {
+    std::variant<store::Admission, wire::Refusal> verdict = wire::Refusal{};
+    if (hello.protocol() > net::protocol_version) {
+        std::get<wire::Refusal>(verdict).set_message("it is newer than the dispatcher: upgrade htcgridd");
+    } else {
+        verdict = store::admit(database_, hello, settings_.lease);
+    }
+    wire::FromDispatcher reply;
+    if (const auto* refusal = std::get_if<wire::Refusal>(&verdict)) {
+        complain_(fmt::format("refused a launcher on {}: {}", quote(hello.host()), refusal->message()));
+        *reply.mutable_refusal() = *refusal;
+        outlet_.send(connection, reply);
+        outlet_.close(connection);
+        return;
+    }
+    const auto& admission = std::get<store::Admission>(verdict);
+    const LauncherId launcher = admission.session.launcher;
+    if (const auto earlier = connections_.find(launcher); earlier != connections_.end())
+        drop(earlier->second);
+    peers_.try_emplace(connection, admission, now);
+    connections_[launcher] = connection;
+    has_newcomers_ = true;
+    log::info("launcher {} of partition {} is connected from {}, with {} and {}",
+              static_cast<std::int64_t>(launcher), hello.partition(), hello.host(),
+              count_of(hello.cores(), "core"), count_of(std::ssize(admission.claims), "task"));
+    *reply.mutable_welcome() = welcome_for(admission, settings_);
+    outlet_.send(connection, reply);
+}
+
+void Dispatcher::drop(ConnectionId connection) {
+    outlet_.close(connection);
+    const auto entry = peers_.extract(connection);
+    if (!entry) return;
+    connections_.erase(entry.mapped().session().launcher);
+    // It keeps its tasks until its lease runs out, unless the controller finds it dead sooner.
+    database_.announce({.partitions = true});
+}
+
+void Dispatcher::keep_leases(Clock::time_point now) {
+    std::vector<store::Session> heard;
+    for (const auto& [connection, peer] : peers_) {
+        if (peer.last_heard() > last_tick_) heard.push_back(peer.session());
+    }
+    const std::set<LauncherId> renewed = store::renew_leases(database_.connection(), heard, settings_.lease);
+    std::vector<ConnectionId> gone;
+    for (const auto& [connection, peer] : peers_) {
+        const bool is_superseded =
+            peer.last_heard() > last_tick_ && !renewed.contains(peer.session().launcher);
+        if (is_superseded || now - peer.last_heard() > settings_.lease) gone.push_back(connection);
+    }
+    for (const ConnectionId connection : gone) drop(connection);
+
+    // While we or the database were away no lease could be renewed, so launchers get a whole one to return.
+    if (!healthy_since_ || now - last_tick_ > settings_.lease / 2) healthy_since_ = now;
+    if (now - *healthy_since_ < settings_.lease) return;
+    while (const int expired = store::expire_leases(database_)) {
+        log::warn("{} fell silent; their tasks are queued again", count_of(expired, "launcher"));
+    }
+}
+
+void Dispatcher::relay_wishes() {
+    if (peers_.empty()) return;
+    std::map<ConnectionId, wire::FromDispatcher> messages;
+    for (const auto& [launcher, attempt, wish] : store::read_wishes(database_.connection())) {
+        const auto connection = connections_.find(launcher);
+        if (connection == connections_.end()) continue;
+        wire::Orders& orders = *messages[connection->second].mutable_orders();
+        set_id(wish == Wish::hold ? *orders.add_recall() : *orders.add_cancel(), attempt);
+    }
+    for (const auto& [connection, message] : messages) outlet_.send(connection, message);
+}
+
+}  // namespace htcgrid::dispatcher

@@ -1,0 +1,80 @@
+// Stands between launchers and the task table. Whatever arrived during one transaction goes into the
+// next, which records every report and claims the tasks to replace them: under load a commit serves
+// many tasks, and a lone task waits for nothing.
+//
+// Nothing is acknowledged or handed out before it is committed. If a transaction fails, even with its
+// outcome unknown, every launcher is disconnected; each then says again what it holds.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "launcher/dispatcher/peer.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/store/database.hpp"
+
+namespace htcgrid::dispatcher {
+
+enum class ConnectionId : std::int64_t {};
+
+struct Arrival {
+    ConnectionId connection{};
+    std::optional<wire::FromLauncher> message;  ///< Absent when the connection has closed.
+};
+
+class Outlet {
+public:
+    Outlet() = default;
+    Outlet(const Outlet&) = delete;
+    Outlet& operator=(const Outlet&) = delete;
+    virtual ~Outlet() = default;
+
+    virtual void send(ConnectionId connection, const wire::FromDispatcher& message) = 0;
+    /// After what has been sent.
+    virtual void close(ConnectionId connection) = 0;
+};
+
+class Dispatcher {
+public:
+    Dispatcher(store::Database& database, const Settings& settings, Outlet& outlet)
+        : database_{database}, settings_{settings}, outlet_{outlet} {}
+
+    /// Returns when it is to be called again if nothing arrives before.
+    Clock::time_point step(const std::vector<Arrival>& arrivals, const db::Hint& hint, Clock::time_point now);
+
+private:
+    struct Round;
+    using Reports = std::vector<std::pair<ConnectionId, const wire::Report*>>;
+
+    void receive(const Arrival& arrival, Reports& reports, Clock::time_point now);
+    void greet(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
+    void drop(ConnectionId connection);
+    void keep_leases(Clock::time_point now);
+
+    void exchange(const Reports& reports, Clock::time_point now);
+    void record(store::Ledger& ledger, const Reports& reports, Round& round);
+    void claim(store::Ledger& ledger, Round& round, Clock::time_point now);
+    [[nodiscard]] std::map<std::string, OwnerShare> owner_shares(
+        std::span<const store::RunnableJob> jobs) const;
+    void hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
+    void relay_wishes();
+
+    store::Database& database_;
+    Settings settings_;
+    Outlet& outlet_;
+    std::map<ConnectionId, Peer> peers_;
+    std::map<LauncherId, ConnectionId> connections_;
+    std::map<std::string, std::int64_t> owner_turns_;
+    std::int64_t turn_ = 0;
+    std::set<JobId> contended_;
+    bool has_newcomers_ = false;
+    bool wants_round_ = false;
+    Clock::time_point last_tick_;
+    std::optional<Clock::time_point> healthy_since_;
+    log::Complaint complain_;
+};
+
+}  // namespace htcgrid::dispatcher

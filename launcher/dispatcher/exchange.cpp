@@ -1,0 +1,161 @@
+// The dispatcher's hot path: one transaction that takes in reports and gives out tasks.
+#include <algorithm>
+
+#include "launcher/dispatcher/dispatcher.hpp"
+#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/store/reports.hpp"
+
+namespace htcgrid::dispatcher {
+namespace {
+
+constexpr int most_jobs = 1024;
+
+bool has_news(const wire::Report& report) {
+    return report.starts_size() + report.chunks_size() + report.results_size() + report.returned_size() > 0 ||
+           report.goodbye();
+}
+
+/// Enough jobs of each queue to fill every free core, and some more to take turns or reserve.
+int jobs_to_consider(std::span<const Taker> takers) {
+    constexpr int spare = 16;
+    int count = spare;
+    for (const Taker& taker : takers) count += std::max(0, taker.offer.node.cores - taker.used.cores);
+    return std::min(count, most_jobs);
+}
+
+}  // namespace
+
+/// What a transaction decided. The peers change only once it is committed.
+struct Dispatcher::Round {
+    std::set<ConnectionId> superseded;
+    std::map<JobId, Demand> demands;
+    std::map<JobId, std::string> commands;
+    store::Claims claims;
+    bool is_full = false;  ///< It stopped at a limit on its size, not for want of tasks or room.
+};
+
+void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
+    Round round;
+    database_.change([&](store::Ledger& ledger) {
+        round = {};
+        record(ledger, reports, round);
+        claim(ledger, round, now);
+    });
+    contended_ = round.claims.contended;
+    wants_round_ = round.claims.is_short || round.is_full;
+
+    for (const ConnectionId connection : round.superseded) drop(connection);
+    std::map<ConnectionId, wire::FromDispatcher> replies;
+    for (const auto& [connection, report] : reports) {
+        if (peers_.contains(connection))
+            replies[connection].mutable_orders()->set_acknowledged(report->sequence());
+    }
+    hand_out(round, replies);
+    for (auto& [connection, reply] : replies) {
+        peers_.at(connection).prune_jobs(*reply.mutable_orders());
+        outlet_.send(connection, reply);
+    }
+}
+
+void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& round) {
+    std::vector<store::Session> sessions;
+    for (const auto& [connection, report] : reports) {
+        const auto peer = peers_.find(connection);
+        if (peer != peers_.end() && has_news(*report)) sessions.push_back(peer->second.session());
+    }
+    const std::set<LauncherId> current = store::lock_sessions(ledger.connection(), sessions);
+    std::vector<store::LauncherReport> accepted;
+    for (const auto& [connection, report] : reports) {
+        const auto peer = peers_.find(connection);
+        if (peer == peers_.end() || !has_news(*report)) continue;
+        if (const LauncherId launcher = peer->second.session().launcher; current.contains(launcher)) {
+            accepted.push_back({launcher, report});
+        } else {
+            round.superseded.insert(connection);
+        }
+    }
+    // A job that was locked when we last wanted it is waited for now, in lock order.
+    std::vector<JobId> jobs = store::jobs_in(accepted);
+    jobs.insert(jobs.end(), contended_.begin(), contended_.end());
+    ledger.lock(std::move(jobs));
+    store::record_reports(ledger, accepted);
+    for (const auto& [launcher, report] : accepted) {
+        if (report->goodbye()) store::retire_launcher(ledger, launcher);
+    }
+    ledger.settle();
+}
+
+void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point now) {
+    std::vector<Taker> takers;
+    std::vector<store::Session> sessions;
+    for (const auto& [connection, peer] : peers_) {
+        if (!peer.takes_tasks() || round.superseded.contains(connection)) continue;
+        takers.push_back(peer.as_taker(now));
+        sessions.push_back(peer.session());
+    }
+    if (takers.empty()) return;
+    std::vector<store::RunnableQueue> queues = store::runnable_queues(ledger.connection());
+    std::erase_if(queues, [&](const store::RunnableQueue& queue) {
+        return std::ranges::all_of(
+            takers, [&](const Taker& taker) { return obstacle(queue.demand, taker.offer).has_value(); });
+    });
+    const auto jobs = store::runnable_jobs(ledger.connection(), queues, jobs_to_consider(takers));
+
+    std::vector<store::Grant> grants;
+    for (const auto& [job, taker] : match(jobs, std::move(takers), owner_shares(jobs))) {
+        grants.push_back({sessions[taker], jobs[job].id});
+        round.demands.try_emplace(jobs[job].id, jobs[job].demand);
+    }
+    round.is_full = grants.size() == most_matches || std::ssize(round.demands) >= most_jobs;
+    round.claims = store::claim_tasks(ledger, grants);
+
+    std::set<JobId> unknown;
+    for (const store::ClaimedTask& task : round.claims.tasks) {
+        if (!peers_.at(connections_.at(task.launcher)).knows(task.attempt.job))
+            unknown.insert(task.attempt.job);
+    }
+    round.commands = store::read_commands(ledger.connection(), unknown);
+}
+
+std::map<std::string, OwnerShare> Dispatcher::owner_shares(std::span<const store::RunnableJob> jobs) const {
+    std::map<std::string, OwnerShare> owners;
+    for (const store::RunnableJob& job : jobs) {
+        const auto turn = owner_turns_.find(job.demand.owner);
+        owners[job.demand.owner].turn = turn == owner_turns_.end() ? 0 : turn->second;
+    }
+    if (owners.size() > 1) {
+        for (const auto& [connection, peer] : peers_) peer.add_shares(owners);
+    }
+    return owners;
+}
+
+void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
+    for (const LauncherId launcher : round.claims.closed) peers_.at(connections_.at(launcher)).stop_giving();
+    std::map<ConnectionId, std::size_t> sizes;
+    for (const auto& [launcher, attempt, detail] : round.claims.tasks) {
+        const ConnectionId connection = connections_.at(launcher);
+        Peer& peer = peers_.at(connection);
+        wire::FromDispatcher& reply = replies[connection];
+        std::size_t& size = sizes[connection];
+        if (size > net::full_message) {
+            outlet_.send(connection, std::exchange(reply, {}));
+            size = 0;
+        }
+        if (!peer.knows(attempt.job)) {
+            peer.teach(attempt.job);
+            wire::Job& job = *reply.mutable_orders()->add_jobs();
+            job.set_id(number(attempt.job));
+            job.set_command(round.commands.at(attempt.job));
+            size += job.command().size();
+        }
+        wire::Assignment& assignment = *reply.mutable_orders()->add_run();
+        set_id(*assignment.mutable_attempt(), attempt);
+        assignment.set_detail(detail);
+        size += detail.size();
+        const Demand& demand = round.demands.at(attempt.job);
+        peer.give(attempt, demand.owner, demand.resources);
+        owner_turns_[demand.owner] = ++turn_;
+    }
+}
+
+}  // namespace htcgrid::dispatcher

@@ -1,0 +1,191 @@
+#include "launcher/dispatcher/matcher.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+namespace htcgrid::dispatcher {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For longer tasks the trip to the dispatcher between two of them costs a few percent at most.
+constexpr auto brief = 200ms;
+
+struct Contender {
+    const store::RunnableJob* job = nullptr;
+    std::vector<std::size_t> takers;  // Those that it fits when they are idle.
+    int granted = 0;
+    std::int64_t turn = 0;
+    bool is_outranked = false;
+
+    [[nodiscard]] const Resources& needs() const { return job->demand.resources; }
+    [[nodiscard]] std::int64_t tasks_held() const { return job->claimed + granted; }
+    [[nodiscard]] bool may_prefetch() const {
+        return job->mean_run && *job->mean_run < brief && !job->nears_failure_limit;
+    }
+};
+
+class Round {
+public:
+    Round(std::span<const store::RunnableJob> jobs, std::vector<Taker> takers,
+          std::map<std::string, OwnerShare> owners)
+        : takers_{std::move(takers)}, reserved_(takers_.size()), owners_{std::move(owners)} {
+        for (const store::RunnableJob& job : jobs) {
+            Contender& contender = contenders_.emplace_back(Contender{.job = &job, .turn = job.turn});
+            for (std::size_t taker = 0; taker < takers_.size(); ++taker) {
+                if (!obstacle(job.demand, takers_[taker].offer)) contender.takers.push_back(taker);
+            }
+            clock_ = std::max({clock_, job.turn, owners_[job.demand.owner].turn});
+        }
+    }
+
+    std::vector<Match> run() && {
+        take_turns(&Round::free_room);
+        reserve_for_the_starving();
+        take_turns(&Round::prefetch_room);
+        return std::move(matches_);
+    }
+
+private:
+    using Place = std::optional<std::size_t> (Round::*)(Contender&);
+    using Rank = std::tuple<int, std::int64_t, std::int64_t, std::size_t>;
+
+    [[nodiscard]] Rank rank(std::size_t position) const {
+        const Contender& contender = contenders_[position];
+        return {-contender.job->priority, contender.tasks_held() * contender.needs().cpus, contender.turn,
+                position};
+    }
+
+    /// Gives out one task at a time, until `place` has turned every job down.
+    void take_turns(Place place) {
+        std::map<std::string, std::set<Rank>> lines;
+        for (std::size_t position = 0; position < contenders_.size(); ++position) {
+            lines[contenders_[position].job->demand.owner].insert(rank(position));
+        }
+        while (!lines.empty() && matches_.size() < most_matches) {
+            const auto line = std::ranges::min_element(lines, {}, [&](const auto& entry) {
+                const OwnerShare& share = owners_[entry.first];
+                return std::pair{share.cores, share.turn};
+            });
+            const std::size_t position = std::get<3>(line->second.extract(line->second.begin()).value());
+            Contender& contender = contenders_[position];
+            if (contender.granted < contender.job->available) {
+                if (const auto taker = (this->*place)(contender)) {
+                    grant(position, *taker);
+                    line->second.insert(rank(position));
+                }
+            }
+            if (line->second.empty()) lines.erase(line);
+        }
+    }
+
+    void grant(std::size_t position, std::size_t taker) {
+        Contender& contender = contenders_[position];
+        const Capacity size = size_on(contender, taker);
+        takers_[taker].used += size;
+        ++contender.granted;
+        OwnerShare& owner = owners_[contender.job->demand.owner];
+        owner.cores += size.cores;
+        contender.turn = owner.turn = ++clock_;
+        matches_.push_back({position, taker});
+    }
+
+    [[nodiscard]] Capacity size_on(const Contender& contender, std::size_t taker) const {
+        return footprint(contender.needs(), takers_[taker].offer.node);
+    }
+
+    [[nodiscard]] Capacity unused(std::size_t taker) const {
+        Capacity left = takers_[taker].offer.node;
+        left -= takers_[taker].used;
+        return left;
+    }
+
+    [[nodiscard]] std::optional<Obstacle> lack(const Contender& contender, std::size_t taker) const {
+        Capacity left = unused(taker);
+        left -= reserved_[taker];
+        return shortage(size_on(contender, taker), left);
+    }
+
+    /// Of the takers that pass the test, the one with the most unused cores.
+    template <class Test>
+    [[nodiscard]] std::optional<std::size_t> roomiest(const Contender& contender, Test passes) const {
+        std::optional<std::size_t> best;
+        for (const std::size_t taker : contender.takers) {
+            if (passes(taker) && (!best || unused(taker).cores > unused(*best).cores)) best = taker;
+        }
+        return best;
+    }
+
+    std::optional<std::size_t> free_room(Contender& contender) {
+        const auto taker =
+            roomiest(contender, [&](std::size_t candidate) { return !lack(contender, candidate); });
+        if (!taker && !contender.takers.empty()) note_blocked(contender);
+        return taker;
+    }
+
+    void note_blocked(Contender& contender) {
+        std::size_t nearest = contender.takers.front();
+        const auto nearness = [&](std::size_t taker) {
+            return std::pair{lack(contender, taker), unused(taker).cores};
+        };
+        for (const std::size_t taker : contender.takers) {
+            if (nearness(taker) > nearness(nearest)) nearest = taker;
+        }
+        const auto missing = lack(contender, nearest);
+        if (missing == Obstacle::cores) {
+            // An owner's jobs come here in order of priority.
+            const int top =
+                top_priority_.try_emplace(contender.job->demand.owner, contender.job->priority).first->second;
+            contender.is_outranked = contender.job->priority < top;
+            if (!contender.is_outranked) short_of_cores_.push_back(&contender);
+        }
+        // A job with a task running gets room for its next when that one ends.
+        if (contender.tasks_held() > 0) return;
+        const Capacity& node = takers_[nearest].offer.node;
+        if (missing == Obstacle::gpus) reserved_[nearest].gpus = node.gpus;
+        if (missing == Obstacle::memory) reserved_[nearest].memory = node.memory;
+        if (missing == Obstacle::cores) reserved_[nearest].cores = node.cores;
+    }
+
+    /// A launcher that always has tasks prefetched never has a free core for a job of long tasks.
+    void reserve_for_the_starving() {
+        for (const Contender* contender : short_of_cores_) {
+            if (contender->may_prefetch()) continue;
+            std::int64_t cores = 0;
+            for (const std::size_t taker : contender->takers) cores += takers_[taker].offer.node.cores;
+            const std::int64_t wanted = (contender->tasks_held() + 1) * contender->needs().cpus;
+            if (contender->tasks_held() > 0 && wanted > cores / std::ssize(short_of_cores_)) continue;
+            for (const std::size_t taker : contender->takers) takers_[taker].prefetch = 0;
+        }
+    }
+
+    std::optional<std::size_t> prefetch_room(Contender& contender) {
+        if (!contender.may_prefetch() || contender.is_outranked) return std::nullopt;
+        return roomiest(contender, [&](std::size_t taker) {
+            // Memory or a GPU will soon be free only if one of the job's own brief tasks has it.
+            const bool can_follow = contender.tasks_held() > 0 || lack(contender, taker) == Obstacle::cores;
+            const int prefetch = takers_[taker].prefetch;
+            return can_follow && prefetch > 0 &&
+                   size_on(contender, taker).cores <= unused(taker).cores + prefetch;
+        });
+    }
+
+    std::vector<Contender> contenders_;
+    std::vector<Taker> takers_;
+    std::vector<Capacity> reserved_;
+    std::map<std::string, OwnerShare> owners_;
+    std::map<std::string, int> top_priority_;
+    std::vector<const Contender*> short_of_cores_;
+    std::int64_t clock_ = 0;
+    std::vector<Match> matches_;
+};
+
+}  // namespace
+
+std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<Taker> takers,
+                         std::map<std::string, OwnerShare> owners) {
+    return Round{jobs, std::move(takers), std::move(owners)}.run();
+}
+
+}  // namespace htcgrid::dispatcher

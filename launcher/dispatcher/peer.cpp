@@ -1,0 +1,52 @@
+#include "launcher/dispatcher/peer.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/limits.hpp"
+
+namespace htcgrid::dispatcher {
+
+Peer::Peer(const store::Admission& admission, Clock::time_point now)
+    : session_{admission.session}, offer_{admission.offer}, admitted_{now}, last_heard_{now} {
+    for (const store::HeldClaim& claim : admission.claims) give(claim.attempt, claim.owner, claim.resources);
+}
+
+Taker Peer::as_taker(Clock::time_point now) const {
+    Taker taker{.offer = offer_, .used = used_, .prefetch = prefetch_};
+    if (auto& longest = taker.offer.longest_task) *longest -= std::chrono::ceil<Duration>(now - admitted_);
+    return taker;
+}
+
+void Peer::add_shares(std::map<std::string, OwnerShare>& owners) const {
+    for (const auto& [attempt, holding] : held_) owners[holding.owner].cores += holding.size.cores;
+}
+
+void Peer::hear(const wire::Report& report, Clock::time_point now) {
+    last_heard_ = now;
+    prefetch_ = std::clamp(report.prefetch(), 0, limits::slots);
+    if (report.leaving() || report.goodbye()) stop_giving();
+    for (const wire::Result& result : report.results()) release(result.attempt());
+    for (const wire::AttemptId& attempt : report.returned()) release(attempt);
+}
+
+void Peer::give(const AttemptKey& attempt, const std::string& owner, const Resources& resources) {
+    const Capacity size = footprint(resources, offer_.node);
+    if (held_.try_emplace(attempt, Holding{owner, size}).second) used_ += size;
+}
+
+void Peer::release(const wire::AttemptId& attempt) {
+    if (const auto entry = held_.extract(key_of(attempt))) used_ -= entry.mapped().size;
+}
+
+void Peer::prune_jobs(wire::Orders& orders) {
+    constexpr std::size_t spare_jobs = 64;
+    if (known_jobs_.size() <= held_.size() + spare_jobs) return;
+    std::erase_if(known_jobs_, [&](JobId job) {
+        const auto next = held_.lower_bound({.job = job});
+        if (next != held_.end() && next->first.job == job) return false;
+        orders.add_forget_jobs(number(job));
+        return true;
+    });
+}
+
+}  // namespace htcgrid::dispatcher

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "launcher/dispatcher/matcher.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::dispatcher {
+
+/// What a dispatcher remembers of a connected launcher. All of it is rebuilt when the launcher reconnects.
+class Peer {
+public:
+    Peer(const store::Admission& admission, Clock::time_point now);
+
+    [[nodiscard]] const store::Session& session() const { return session_; }
+    [[nodiscard]] bool takes_tasks() const { return takes_tasks_; }
+    [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
+    [[nodiscard]] Taker as_taker(Clock::time_point now) const;
+    void add_shares(std::map<std::string, OwnerShare>& owners) const;
+
+    void hear(const wire::Report& report, Clock::time_point now);
+    void give(const AttemptKey& attempt, const std::string& owner, const Resources& resources);
+    void stop_giving() { takes_tasks_ = false; }
+
+    [[nodiscard]] bool knows(JobId job) const { return known_jobs_.contains(job); }
+    void teach(JobId job) { known_jobs_.insert(job); }
+    /// Once it knows many jobs, lets it forget those of which it has no task.
+    void prune_jobs(wire::Orders& orders);
+
+private:
+    struct Holding {
+        std::string owner;
+        Capacity size;
+    };
+
+    void release(const wire::AttemptId& attempt);
+
+    store::Session session_;
+    Offer offer_;
+    Clock::time_point admitted_;
+    Clock::time_point last_heard_;
+    std::map<AttemptKey, Holding> held_;
+    Capacity used_;
+    int prefetch_ = 0;
+    bool takes_tasks_ = true;
+    std::set<JobId> known_jobs_;
+};
+
+}  // namespace htcgrid::dispatcher

@@ -1,0 +1,184 @@
+#include "launcher/dispatcher/service.hpp"
+
+#include <condition_variable>
+#include <thread>
+
+#include "launcher/dispatcher/dispatcher.hpp"
+#include "launcher/wire/framing.hpp"
+
+namespace htcgrid::dispatcher {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto hello_patience = 10s;
+
+/// Descriptors that launchers may not use up: the database, the API and the logs need them.
+std::int64_t reserved_descriptors(std::int64_t limit) {
+    return std::clamp<std::int64_t>(limit / 4, 24, 1024);
+}
+
+/// What has come in since the database thread last looked.
+class Inbox {
+public:
+    void put(Arrival arrival) {
+        const std::scoped_lock lock{mutex_};
+        arrivals_.push_back(std::move(arrival));
+        changed_.notify_one();
+    }
+
+    void put(const db::Hint& hint) {
+        if (!hint.work && !hint.wishes) return;
+        const std::scoped_lock lock{mutex_};
+        hint_.merge({.work = hint.work, .wishes = hint.wishes});
+        changed_.notify_one();
+    }
+
+    std::pair<std::vector<Arrival>, db::Hint> take(Clock::time_point deadline, const std::stop_token& stop) {
+        std::unique_lock lock{mutex_};
+        changed_.wait_until(lock, stop, deadline, [&] { return !arrivals_.empty() || !hint_.empty(); });
+        return {std::exchange(arrivals_, {}), std::exchange(hint_, {})};
+    }
+
+private:
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    std::vector<Arrival> arrivals_;
+    db::Hint hint_;
+};
+
+/// The connections. Its Outlet side may be called from any thread.
+class Switchboard final : public Outlet {
+public:
+    Switchboard(net::EventLoop& loop, Inbox& inbox) : loop_{loop}, inbox_{inbox} {}
+
+    void accept(const std::shared_ptr<net::Channel>& channel, const std::string& peer) {
+        const std::int64_t most = descriptors_ - reserved_descriptors(descriptors_);
+        if (std::ssize(lines_) >= most) {
+            complain_of_limit_(fmt::format(
+                "turning launchers away: {} are connected, and the limit on open files is {}. Raise it "
+                "(ulimit -n), or start another dispatcher",
+                most, descriptors_));
+            return;
+        }
+        const auto id = ConnectionId{++last_id_};
+        Line& line = lines_[id];
+        line.channel = channel;
+        line.patience = std::make_unique<net::Timer>(loop_, [this, id] { hang_up(id); });
+        line.patience->set(hello_patience);
+        channel->set_message_limit(net::largest_hello);
+        channel->start({.on_message = [this, id](std::string_view bytes) { receive(id, bytes); },
+                        .on_close =
+                            [this, id, peer](const std::string& cause) {
+                                if (!lines_.at(id).has_spoken)
+                                    complain_(fmt::format("a connection from {} failed: {}", peer, cause));
+                                hang_up(id);
+                            }});
+    }
+
+    void send(ConnectionId connection, const wire::FromDispatcher& message) override {
+        loop_.post(
+            [this, connection, bytes = message.SerializeAsString(), is_welcome = message.has_welcome()] {
+                const auto line = lines_.find(connection);
+                if (line == lines_.end()) return;
+                if (is_welcome) {
+                    line->second.patience.reset();
+                    line->second.channel->set_message_limit(net::largest_message);
+                }
+                line->second.channel->send(bytes);
+            });
+    }
+
+    void close(ConnectionId connection) override {
+        loop_.post([this, connection] {
+            const auto line = lines_.find(connection);
+            if (line == lines_.end()) return;
+            // A stopped peer reads nothing, so the last words get only so long to leave.
+            line->second.channel->finish();
+            line->second.patience =
+                std::make_unique<net::Timer>(loop_, [this, connection] { hang_up(connection); });
+            line->second.patience->set(200ms);
+        });
+    }
+
+private:
+    struct Line {
+        std::shared_ptr<net::Channel> channel;
+        std::unique_ptr<net::Timer> patience;  // Runs until the launcher is admitted.
+        bool has_spoken = false;
+    };
+
+    void receive(ConnectionId id, std::string_view bytes) {
+        Line& line = lines_.at(id);
+        const bool is_out_of_turn = std::exchange(line.has_spoken, true) && line.patience;
+        wire::FromLauncher message;
+        if (is_out_of_turn || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+            hang_up(id);
+        } else {
+            inbox_.put({id, std::move(message)});
+        }
+    }
+
+    void hang_up(ConnectionId id) {
+        const auto line = lines_.extract(id);
+        if (!line) return;
+        line.mapped().channel->close();
+        if (line.mapped().has_spoken) inbox_.put(Arrival{.connection = id});
+    }
+
+    net::EventLoop& loop_;
+    Inbox& inbox_;
+    std::int64_t descriptors_ = raise_descriptor_limit();
+    std::int64_t last_id_ = 0;
+    std::map<ConnectionId, Line> lines_;
+    log::Complaint complain_;
+    log::Complaint complain_of_limit_;
+};
+
+}  // namespace
+
+class Service::Parts {
+public:
+    Parts(const Options& options, db::HintBus& hints)
+        : listener_{
+              loop_, options.address, options.identity,
+              [this](const auto& channel, const std::string& peer) { switchboard_.accept(channel, peer); }},
+          subscription_{hints.subscribe([this](const db::Hint& hint) { inbox_.put(hint); })},
+          network_thread_{[this](const std::stop_token& stop) {
+              const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
+              loop_.run();
+          }},
+          database_thread_{
+              [this, options, &hints](const std::stop_token& stop) { serve(options, hints, stop); }} {}
+
+    [[nodiscard]] std::uint16_t port() const { return listener_.port(); }
+
+private:
+    void serve(const Options& options, db::HintBus& hints, const std::stop_token& stop) {
+        store::Database database{options.conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
+        Dispatcher dispatcher{database, options.settings, switchboard_};
+        for (Clock::time_point next; !stop.stop_requested();) {
+            const auto [arrivals, hint] = inbox_.take(next, stop);
+            next = dispatcher.step(arrivals, hint, Clock::now());
+        }
+    }
+
+    net::EventLoop loop_;
+    Inbox inbox_;
+    Switchboard switchboard_{loop_, inbox_};
+    net::TlsListener listener_;
+    db::HintBus::Subscription subscription_;
+    std::jthread network_thread_;
+    std::jthread database_thread_;
+};
+
+Service::Service(const Options& options, db::HintBus& hints)
+    : parts_{std::make_unique<Parts>(options, hints)} {}
+
+Service::~Service() = default;
+
+std::uint16_t Service::port() const {
+    return parts_->port();
+}
+
+}  // namespace htcgrid::dispatcher

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "launcher/node/slots.hpp"
+#include "launcher/node/task.hpp"
+#include "launcher/wire/channel.hpp"
+#include "libhtcgrid/system/process.hpp"
+#include "schemas/shepherd.pb.h"
+
+namespace htcgrid::node {
+
+/// The running tasks, each under a shepherd, and the slots that they occupy. One look at /proc serves
+/// to watch the memory of them all.
+class Flock {
+public:
+    struct Handlers {
+        std::function<void(wire::Chunk)> on_chunk;
+        /// The task's processes are gone, and its slots are free.
+        std::function<void(wire::Result, int cores)> on_result;
+    };
+
+    struct Running {
+        Task task;
+        Allotment allotment;
+        Clock::time_point started;
+        bool is_announced = false;
+        std::int64_t peak_memory = 0;
+        int looks_over_limit = 0;
+    };
+
+    Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers);
+
+    void set_up(wire::NodeSetup setup) { setup_ = std::move(setup); }
+
+    /// False if there is no room for it now. Throws if no shepherd can be started.
+    bool try_start(const Task& task);
+    void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause);
+
+    [[nodiscard]] bool is_idle() const { return idle_.size() == shepherds_.size(); }
+    void for_each(const std::function<void(Running&)>& visit);
+
+private:
+    struct Shepherd {
+        pid_t pid = 0;
+        std::shared_ptr<net::Channel> channel;
+        std::shared_ptr<const wire::Command> command;  ///< The one that it has been told.
+        std::optional<Running> running;
+    };
+
+    Shepherd& idle_shepherd();
+    void receive(pid_t pid, std::string_view bytes);
+    void finish(Running running, wire::Result result);
+    void bury(pid_t pid);
+    void look_at_memory();
+
+    net::EventLoop& loop_;
+    NodeResources resources_;
+    Handlers handlers_;
+    Slots slots_;
+    wire::NodeSetup setup_;
+    std::map<pid_t, Shepherd> shepherds_;
+    std::vector<pid_t> idle_;
+    net::Timer memory_timer_;
+    Clock::duration last_look_cost_{};
+};
+
+}  // namespace htcgrid::node

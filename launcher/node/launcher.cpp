@@ -1,0 +1,259 @@
+#include "launcher/node/launcher.hpp"
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+/// How long news may gather while no slot is waiting on it.
+constexpr auto gathering_time = 40ms;
+/// A task that ends within this time needs no word of its start.
+constexpr auto start_delay = 10ms;
+/// Beyond the tasks' grace, how long a leaving launcher tries to deliver their results.
+constexpr auto farewell_time = 5s;
+
+bool any_task(const AttemptKey& /*attempt*/) {
+    return true;
+}
+
+Capacity size_of_task(const wire::Command& command, const Capacity& node) {
+    return footprint({.cpus = command.cpus(),
+                      .memory = command.memory(),
+                      .gpus = command.gpus(),
+                      .mode = command.whole_node() ? NodeMode::co : NodeMode::vn},
+                     node);
+}
+
+}  // namespace
+
+Launcher::Launcher(net::EventLoop& loop, LauncherOptions options)
+    : loop_{loop},
+      options_{std::move(options)},
+      staging_{options_.scratch},
+      flock_{loop,
+             options_.resources,
+             {.on_chunk =
+                  [this](wire::Chunk chunk) {
+                      outbox_.add(std::move(chunk));
+                      report_timer_.set_within(gathering_time);
+                  },
+              .on_result = [this](wire::Result result, int cores) { finish(std::move(result), cores); }}},
+      outbox_{options_.scratch},
+      uplink_{loop,
+              options_.ticket,
+              {.introduce = [this](wire::Hello& hello) { introduce(hello); },
+               .on_message = [this](const wire::FromDispatcher& message) { receive(message); },
+               .on_dismissal = [this](const std::string& cause) { give_up(cause); }}},
+      report_timer_{loop, [this] { report(); }},
+      heartbeat_timer_{loop, [this] { beat(); }},
+      backlog_timer_{loop, [this] { advance(); }},
+      deadline_timer_{loop, [this] { leave("its partition's time is up"); }},
+      exit_timer_{loop, [this] { loop_.stop(); }} {
+    heartbeat_timer_.set(heartbeat_);
+}
+
+void Launcher::for_each_task(const std::function<void(const Task&)>& visit) {
+    staging_.for_each(visit);
+    backlog_.for_each(visit);
+    flock_.for_each([&](const Flock::Running& running) { visit(running.task); });
+}
+
+void Launcher::introduce(wire::Hello& hello) {
+    const Capacity node = options_.resources.capacity();
+    hello.set_host(host_name());
+    hello.set_pid(::getpid());
+    hello.set_cores(node.cores);
+    hello.set_memory(node.memory);
+    hello.set_gpus(node.gpus);
+    for_each_task([&](const Task& task) { set_id(*hello.add_held(), task.key); });
+    for (const AttemptKey& attempt : outbox_.finished()) set_id(*hello.add_held(), attempt);
+
+    // All that was under way is said again.
+    outbox_.rewind();
+    staging_.rewind();
+    commands_.clear();
+    flock_.for_each([](Flock::Running& running) { running.is_announced = false; });
+    awaits_acknowledgement_ = false;
+    if (has_said_goodbye_) loop_.stop();
+}
+
+void Launcher::receive(const wire::FromDispatcher& message) {
+    if (message.has_welcome()) settle_in(message.welcome());
+    if (message.has_orders()) obey(message.orders());
+    if (message.has_piece()) take_piece(message.piece());
+    advance();
+    if (is_report_due_) report();
+}
+
+void Launcher::settle_in(const wire::Welcome& welcome) {
+    heartbeat_ = milliseconds{welcome.lease_ms()} / 6;
+    heartbeat_timer_.set_within(heartbeat_);
+    kill_grace_ = milliseconds{welcome.rules().kill_grace_ms()};
+    if (welcome.has_time_left_ms()) deadline_timer_.set(milliseconds{welcome.time_left_ms()});
+    wire::NodeSetup setup;
+    *setup.mutable_rules() = welcome.rules();
+    setup.set_scratch(options_.scratch.native());
+    setup.set_overflow_directory(options_.overflow_directory.native());
+    flock_.set_up(std::move(setup));
+    withdraw(welcome.stale(), true);
+    is_report_due_ = true;
+}
+
+void Launcher::obey(const wire::Orders& orders) {
+    if (awaits_acknowledgement_ && orders.acknowledged() == sequence_) {
+        awaits_acknowledgement_ = false;
+        outbox_.acknowledge();
+        if (has_said_goodbye_) loop_.stop();
+        if (is_leaving_ && flock_.is_idle()) is_report_due_ = true;
+    }
+    for (const std::int64_t job : orders.forget_jobs()) commands_.erase(JobId{job});
+    for (const wire::Job& job : orders.jobs()) {
+        auto command = std::make_shared<wire::Command>();
+        if (command->ParseFromString(job.command())) commands_[JobId{job.id()}] = std::move(command);
+    }
+    for (const wire::Assignment& assignment : orders.run()) accept(assignment);
+    withdraw(orders.recall(), false);
+    withdraw(orders.cancel(), true);
+}
+
+void Launcher::accept(const wire::Assignment& assignment) {
+    Task task{.key = key_of(assignment.attempt())};
+    const auto command = commands_.find(task.key.job);
+    if (is_leaving_) {
+        outbox_.give_back(task.key);
+    } else if (command == commands_.end() || !task.detail.ParseFromString(assignment.detail())) {
+        fail_to_start(task.key, "the launcher could not read its description");
+    } else {
+        task.command = command->second;
+        task.size = size_of_task(*task.command, options_.resources.capacity());
+        if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), Clock::now());
+    }
+}
+
+void Launcher::take_piece(const wire::FilePiece& piece) {
+    Staging::Outcome outcome = staging_.receive(piece);
+    for (Task& task : outcome.ready) backlog_.push(std::move(task), Clock::now());
+    for (const AttemptKey& attempt : outcome.failed) fail_to_start(attempt, outcome.cause);
+    if (outcome.ready.empty() || !staging_.is_overfull()) return;
+    std::set<std::string> needed;
+    for_each_task([&](const Task& task) {
+        for (std::string& digest : task.digests()) needed.insert(std::move(digest));
+    });
+    staging_.evict_all_but(needed);
+}
+
+void Launcher::withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts,
+                        bool even_if_running) {
+    if (attempts.empty()) return;
+    std::set<AttemptKey> keys;
+    for (const wire::AttemptId& attempt : attempts) keys.insert(key_of(attempt));
+    const auto is_named = [&](const AttemptKey& attempt) { return keys.contains(attempt); };
+    give_back_if(is_named);
+    if (even_if_running) flock_.stop_if(is_named, wire::CANCELLED);
+}
+
+void Launcher::give_back_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
+    for (const auto& removed : {staging_.remove_if(is_unwanted), backlog_.remove_if(is_unwanted)}) {
+        for (const AttemptKey& attempt : removed) outbox_.give_back(attempt);
+        if (!removed.empty()) is_report_due_ = true;
+    }
+}
+
+void Launcher::advance() {
+    for (const AttemptKey& attempt : backlog_.remove_stale(Clock::now())) {
+        outbox_.give_back(attempt);
+        report_timer_.set_within({});
+    }
+    bool has_started = false;
+    for (; !backlog_.empty(); backlog_.pop()) {
+        try {
+            if (!flock_.try_start(backlog_.front())) break;
+            has_started = true;
+        } catch (const Error& error) {
+            fail_to_start(backlog_.front().key, error.what());
+        }
+    }
+    if (has_started) report_timer_.set_within(backlog_.empty() ? start_delay : gathering_time);
+    if (!backlog_.empty()) backlog_timer_.set_within(Backlog::horizon);
+    if (!uplink_.is_up()) return;
+    if (auto request = staging_.next_request()) {
+        wire::FromLauncher message;
+        *message.mutable_piece_request() = std::move(*request);
+        uplink_.send(message);
+    }
+}
+
+void Launcher::finish(wire::Result result, int cores) {
+    const auto now = Clock::now();
+    outbox_.add(std::move(result), now);
+    backlog_.note_finished(cores, now);
+    advance();
+    if (backlog_.is_well_stocked(now)) {
+        report_timer_.set_within(gathering_time);
+    } else {
+        report();
+    }
+    if (failure_ && flock_.is_idle()) loop_.stop();
+}
+
+void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause) {
+    wire::Result result;
+    set_id(*result.mutable_attempt(), attempt);
+    result.set_ending(wire::COULD_NOT_START);
+    result.set_detail(cause);
+    outbox_.add(std::move(result), Clock::now());
+    report_timer_.set_within({});
+}
+
+void Launcher::report() {
+    is_report_due_ = true;
+    if (!uplink_.is_up() || awaits_acknowledgement_ || has_said_goodbye_) return;
+    const auto now = Clock::now();
+    wire::FromLauncher message;
+    wire::Report& report = *message.mutable_report();
+    report.set_sequence(++sequence_);
+    report.set_prefetch(backlog_.prefetch(now));
+    report.set_leaving(is_leaving_);
+    has_said_goodbye_ = is_leaving_ && flock_.is_idle() && outbox_.empty();
+    report.set_goodbye(has_said_goodbye_);
+    flock_.for_each([&](Flock::Running& running) {
+        if (std::exchange(running.is_announced, true)) return;
+        wire::Start& start = *report.add_starts();
+        set_id(*start.mutable_attempt(), running.task.key);
+        start.set_age_us(std::chrono::floor<Duration>(now - running.started).count());
+    });
+    is_report_due_ = !outbox_.fill(report, now);
+    uplink_.send(message);
+    awaits_acknowledgement_ = true;
+    report_timer_.cancel();
+}
+
+void Launcher::beat() {
+    heartbeat_timer_.set(heartbeat_);
+    report();
+    if (!uplink_.is_up() && flock_.is_idle() && uplink_.silence() > options_.patience) {
+        give_up(fmt::format("no dispatcher has answered for {}", format_duration(options_.patience)));
+    }
+}
+
+void Launcher::leave(const std::string& cause) {
+    if (std::exchange(is_leaving_, true)) return;
+    log::info("leaving: {}", cause);
+    give_back_if(any_task);
+    flock_.stop_if(any_task, wire::LAUNCHER_STOPPED);
+    if (!uplink_.is_up() && flock_.is_idle() && outbox_.empty()) loop_.stop();
+    exit_timer_.set(kill_grace_ + farewell_time);
+    report();
+}
+
+void Launcher::give_up(const std::string& cause) {
+    failure_ = cause;
+    leave(cause);
+    if (flock_.is_idle()) loop_.stop();
+}
+
+}  // namespace htcgrid::node

@@ -1,0 +1,79 @@
+// Runs what a dispatcher sends, and keeps each result until it is acknowledged.
+//
+// A task goes from Staging (waiting for files) to the Backlog (waiting for a slot) to the Flock
+// (running) to the Outbox. None of these needs the connection, so tasks run on while it is down.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "launcher/node/backlog.hpp"
+#include "launcher/node/flock.hpp"
+#include "launcher/node/outbox.hpp"
+#include "launcher/node/staging.hpp"
+#include "launcher/node/uplink.hpp"
+
+namespace htcgrid::node {
+
+struct LauncherOptions {
+    fs::path ticket;
+    NodeResources resources;
+    fs::path scratch;  ///< Its own, and empty.
+    fs::path overflow_directory;
+    Duration patience{};  ///< With nothing running, it leaves after this long without a dispatcher.
+};
+
+class Launcher {
+public:
+    Launcher(net::EventLoop& loop, LauncherOptions options);
+
+    /// Ends its tasks, hands them back, and then stops the loop.
+    void leave(const std::string& cause);
+
+    /// Why it had to go, unless it was asked to or its time was up.
+    [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
+
+private:
+    void introduce(wire::Hello& hello);
+    void receive(const wire::FromDispatcher& message);
+    void settle_in(const wire::Welcome& welcome);
+    void obey(const wire::Orders& orders);
+    void accept(const wire::Assignment& assignment);
+    void take_piece(const wire::FilePiece& piece);
+    void withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts, bool even_if_running);
+    void give_back_if(const std::function<bool(const AttemptKey&)>& is_unwanted);
+    void give_up(const std::string& cause);
+
+    void advance();
+    void finish(wire::Result result, int cores);
+    void fail_to_start(const AttemptKey& attempt, const std::string& cause);
+    void report();
+    void beat();
+    void for_each_task(const std::function<void(const Task&)>& visit);
+
+    net::EventLoop& loop_;
+    LauncherOptions options_;
+    std::map<JobId, std::shared_ptr<const wire::Command>> commands_;
+    Staging staging_;
+    Backlog backlog_;
+    Flock flock_;
+    Outbox outbox_;
+    Uplink uplink_;
+
+    std::uint64_t sequence_ = 0;
+    bool awaits_acknowledgement_ = false;
+    bool is_report_due_ = false;
+    bool is_leaving_ = false;
+    bool has_said_goodbye_ = false;
+    std::optional<std::string> failure_;
+    Duration heartbeat_ = std::chrono::seconds{1};
+    Duration kill_grace_{};
+
+    net::Timer report_timer_;
+    net::Timer heartbeat_timer_;
+    net::Timer backlog_timer_;
+    net::Timer deadline_timer_;
+    net::Timer exit_timer_;
+};
+
+}  // namespace htcgrid::node

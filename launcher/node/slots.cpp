@@ -1,0 +1,34 @@
+#include "launcher/node/slots.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+std::vector<int> take_lowest(std::set<int>& free, int count) {
+    std::vector<int> taken;
+    while (std::ssize(taken) < count) taken.push_back(free.extract(free.begin()).value());
+    return taken;
+}
+
+}  // namespace
+
+Slots::Slots(const Capacity& node) : free_memory_{node.memory} {
+    for (int slot = 0; slot < node.cores; ++slot) free_slots_.insert(slot);
+    for (int gpu = 0; gpu < node.gpus; ++gpu) free_gpus_.insert(gpu);
+}
+
+std::optional<Allotment> Slots::take(const Capacity& needed) {
+    const Capacity free{static_cast<int>(free_slots_.size()), free_memory_,
+                        static_cast<int>(free_gpus_.size())};
+    if (shortage(needed, free)) return std::nullopt;
+    free_memory_ -= needed.memory;
+    return Allotment{take_lowest(free_slots_, needed.cores), take_lowest(free_gpus_, needed.gpus),
+                     needed.memory};
+}
+
+void Slots::give_back(const Allotment& allotment) {
+    free_slots_.insert(allotment.slots.begin(), allotment.slots.end());
+    free_gpus_.insert(allotment.gpus.begin(), allotment.gpus.end());
+    free_memory_ += allotment.memory;
+}
+
+}  // namespace htcgrid::node

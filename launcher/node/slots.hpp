@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/model/fit.hpp"
+
+namespace htcgrid::node {
+
+struct NodeResources {
+    int slots = 1;
+    std::vector<int> cpus;  ///< Slots may outnumber these, and then share them.
+    std::int64_t memory = 0;
+    std::vector<std::string> gpus;
+
+    [[nodiscard]] Capacity capacity() const { return {slots, memory, static_cast<int>(gpus.size())}; }
+};
+
+/// What one running task has to itself.
+struct Allotment {
+    std::vector<int> slots;
+    std::vector<int> gpus;  ///< Positions in NodeResources::gpus.
+    std::int64_t memory = 0;
+};
+
+class Slots {
+public:
+    explicit Slots(const Capacity& node);
+
+    [[nodiscard]] std::optional<Allotment> take(const Capacity& needed);
+    void give_back(const Allotment& allotment);
+
+private:
+    std::set<int> free_slots_;
+    std::set<int> free_gpus_;
+    std::int64_t free_memory_;
+};
+
+}  // namespace htcgrid::node

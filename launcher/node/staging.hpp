@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "launcher/node/task.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid::node {
+
+/// The node's cache of input files, and the tasks that wait for theirs. Pieces are asked for one at a time.
+class Staging {
+public:
+    struct Outcome {
+        std::vector<Task> ready;
+        std::vector<AttemptKey> failed;
+        std::string cause;
+    };
+
+    explicit Staging(fs::path scratch) : scratch_{std::move(scratch)} {}
+
+    /// Hands the task back if it lacks nothing.
+    [[nodiscard]] std::optional<Task> add(Task task);
+    std::vector<AttemptKey> remove_if(const std::function<bool(const AttemptKey&)>& is_unwanted);
+    void for_each(const std::function<void(const Task&)>& visit) const;
+
+    /// Nothing while a request is under way.
+    [[nodiscard]] std::optional<wire::PieceRequest> next_request();
+    [[nodiscard]] Outcome receive(const wire::FilePiece& piece);
+    /// The request under way went with its connection.
+    void rewind() { requested_for_.reset(); }
+
+    [[nodiscard]] bool is_overfull() const;
+    void evict_all_but(const std::set<std::string>& digests);
+
+private:
+    struct Waiting {
+        Task task;
+        std::vector<std::string> missing;
+    };
+    struct Download {
+        std::string digest;
+        Fd file;
+        Sha256 hash;
+        std::int64_t size = 0;
+    };
+
+    bool lacks_nothing(Waiting& waiting) const;
+    void store(Download& download, const wire::FilePiece& piece);
+
+    fs::path scratch_;
+    std::map<std::string, std::int64_t> cached_;
+    std::int64_t cached_bytes_ = 0;
+    std::list<Waiting> waiting_;
+    std::optional<Download> download_;
+    std::optional<JobId> requested_for_;
+};
+
+}  // namespace htcgrid::node

@@ -1,0 +1,110 @@
+#include "launcher/node/uplink.hpp"
+
+#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Clock::duration welcome_patience = 10s;
+constexpr Clock::duration shortest_pause = 50ms;
+constexpr Clock::duration longest_pause = 3s;
+
+}  // namespace
+
+Uplink::Uplink(net::EventLoop& loop, fs::path ticket_file, Handlers handlers)
+    : loop_{loop},
+      ticket_file_{std::move(ticket_file)},
+      ticket_{read_ticket(ticket_file_)},
+      handlers_{std::move(handlers)},
+      token_{random_token()},
+      longest_silence_{welcome_patience},
+      dial_timer_{loop, [this] { dial(); }},
+      silence_timer_{loop, [this] { check_silence(); }} {
+    dial_timer_.set({});
+}
+
+void Uplink::send(const wire::FromLauncher& message) {
+    channel_->send(message.SerializeAsString());
+}
+
+void Uplink::dial() {
+    try {
+        ticket_ = read_ticket(ticket_file_);
+    } catch (const Error& error) {
+        // Any other failure may be a file system's bad moment, and the ticket in hand still serves.
+        if (::access(ticket_file_.c_str(), F_OK) != 0 && errno == ENOENT) {
+            handlers_.on_dismissal(error.what());
+            return;
+        }
+    }
+    dispatcher_ %= ticket_.dispatchers.size();
+    channel_ = net::dial(loop_, ticket_.dispatchers[dispatcher_], ticket_.certificate);
+    channel_->start({.on_message = [this](std::string_view bytes) { receive(bytes); },
+                     .on_close = [this](const std::string& cause) { retry(cause); }});
+    wire::FromLauncher message;
+    wire::Hello& hello = *message.mutable_hello();
+    hello.set_protocol(net::protocol_version);
+    hello.set_partition(static_cast<std::int64_t>(ticket_.partition));
+    hello.set_secret(ticket_.secret);
+    hello.set_token(token_);
+    handlers_.introduce(hello);
+    send(message);
+    silence_timer_.set(std::min(welcome_patience, longest_silence_));
+}
+
+void Uplink::receive(std::string_view bytes) {
+    wire::FromDispatcher message;
+    if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+        retry("it sent a malformed message");
+        return;
+    }
+    last_heard_ = Clock::now();
+    if (message.has_refusal() && message.refusal().lease_expired()) {
+        // Under a new name it is told that all its tasks are stale.
+        token_ = random_token();
+        retry("it refused this launcher: " + message.refusal().message());
+    } else if (message.has_refusal()) {
+        hang_up();
+        handlers_.on_dismissal("the dispatcher refused this launcher: " + message.refusal().message());
+    } else {
+        if (message.has_welcome()) {
+            log::info("connected to {}", to_string(ticket_.dispatchers[dispatcher_]));
+            is_up_ = true;
+            failures_ = 0;
+            // This leaves time to find another dispatcher before the lease runs out.
+            longest_silence_ = std::chrono::milliseconds{message.welcome().lease_ms()} / 2;
+            silence_timer_.set(longest_silence_);
+        }
+        handlers_.on_message(message);
+    }
+}
+
+void Uplink::check_silence() {
+    if (is_up_ && silence() < longest_silence_) {
+        silence_timer_.set(longest_silence_ - silence());
+    } else {
+        retry("it does not answer");
+    }
+}
+
+void Uplink::hang_up() {
+    is_up_ = false;
+    channel_->close();
+    silence_timer_.cancel();
+}
+
+void Uplink::retry(const std::string& cause) {
+    complain_(fmt::format("no contact with {}: {}", to_string(ticket_.dispatchers[dispatcher_]), cause));
+    hang_up();
+    ++dispatcher_;
+    // The pause grows with each round of the list, and is random so that launchers do not return as one.
+    const std::size_t rounds = std::min<std::size_t>(failures_++ / ticket_.dispatchers.size(), 10);
+    const Clock::duration most =
+        std::min({shortest_pause * (1U << rounds), longest_pause, longest_silence_ / 2});
+    dial_timer_.set(Clock::duration{std::uniform_int_distribution{most.count() / 4, most.count()}(jitter_)});
+}
+
+}  // namespace htcgrid::node

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <random>
+
+#include "launcher/wire/channel.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/system/process.hpp"
+#include "schemas/launcher.pb.h"
+
+namespace htcgrid::node {
+
+/// Keeps a connection to one of the ticket's dispatchers, going on to the next when it fails or falls
+/// silent. The ticket is read again for each try, so its list of dispatchers can be changed.
+class Uplink {
+public:
+    struct Handlers {
+        /// Fills in the node and what it holds.
+        std::function<void(wire::Hello&)> introduce;
+        std::function<void(const wire::FromDispatcher&)> on_message;
+        /// There is no point in trying again.
+        std::function<void(const std::string& cause)> on_dismissal;
+    };
+
+    Uplink(net::EventLoop& loop, fs::path ticket_file, Handlers handlers);
+
+    /// Whether a dispatcher has welcomed us on the present connection.
+    [[nodiscard]] bool is_up() const { return is_up_; }
+    [[nodiscard]] Clock::duration silence() const { return Clock::now() - last_heard_; }
+    void send(const wire::FromLauncher& message);
+
+private:
+    void dial();
+    void receive(std::string_view bytes);
+    void hang_up();
+    void retry(const std::string& cause);
+    void check_silence();
+
+    net::EventLoop& loop_;
+    fs::path ticket_file_;
+    Ticket ticket_;
+    Handlers handlers_;
+    std::string token_;
+    std::shared_ptr<net::Channel> channel_;
+    bool is_up_ = false;
+    std::size_t dispatcher_ = 0;
+    std::size_t failures_ = 0;
+    Clock::duration longest_silence_;
+    Clock::time_point last_heard_ = Clock::now();
+    net::Timer dial_timer_;
+    net::Timer silence_timer_;
+    std::minstd_rand jitter_{std::random_device{}()};
+    log::Complaint complain_;
+};
+
+}  // namespace htcgrid::node

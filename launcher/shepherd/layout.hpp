@@ -1,0 +1,30 @@
+// Where things lie in a launcher's scratch directory.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/model/attempt_key.hpp"
+#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid::node {
+
+/// "7.3.1".
+[[nodiscard]] inline std::string attempt_name(const AttemptKey& attempt) {
+    return fmt::format("{}.{}.{}", number(attempt.job), attempt.index, attempt.number);
+}
+
+[[nodiscard]] inline fs::path cached_file(const fs::path& scratch, const std::string& digest) {
+    return scratch / ("input-" + digest);
+}
+
+[[nodiscard]] inline fs::path sandbox_of(const fs::path& scratch, const AttemptKey& attempt) {
+    return scratch / ("task-" + attempt_name(attempt));
+}
+
+/// An output file, kept here until the dispatcher has it.
+[[nodiscard]] inline fs::path outgoing_file(const fs::path& scratch, const AttemptKey& attempt, int part) {
+    return scratch / fmt::format("output-{}.{}", attempt_name(attempt), part);
+}
+
+}  // namespace htcgrid::node

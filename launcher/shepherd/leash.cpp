@@ -1,0 +1,32 @@
+#include "launcher/shepherd/leash.hpp"
+
+#include <array>
+
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid::node {
+
+void Leash::fill() {
+    static std::array<char, 16 * kibibyte> buffer;
+    const ssize_t size = ::read(socket_.get(), buffer.data(), buffer.size());
+    if (size > 0) {
+        reader_.feed({buffer.data(), static_cast<std::size_t>(size)});
+    } else if (size == 0 || errno != EINTR) {
+        is_cut_ = true;
+    }
+}
+
+std::optional<wire::ToShepherd> Leash::next() {
+    const auto bytes = reader_.next();
+    wire::ToShepherd order;
+    if (!bytes || !order.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) return std::nullopt;
+    return order;
+}
+
+void Leash::send(const wire::FromShepherd& message) {
+    std::string frame;
+    net::append_frame(frame, message.SerializeAsString());
+    if (!try_write(socket_.get(), frame)) is_cut_ = true;
+}
+
+}  // namespace htcgrid::node

@@ -1,0 +1,158 @@
+#include "launcher/shepherd/shepherd.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+#include "launcher/shepherd/sandbox.hpp"
+#include "launcher/shepherd/spawn.hpp"
+#include "launcher/shepherd/watch.hpp"
+#include "libhtcgrid/model/fail.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+constexpr int launcher_socket = 3;
+
+Fd block_signals_and_watch_children() {
+    sigset_t signals{};
+    sigfillset(&signals);
+    ::pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    return Fd{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
+}
+
+Fd open_stdin(const std::string& path) {
+    // Without O_NONBLOCK a named pipe that nobody writes would hang the slot.
+    Fd file = open_file(path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
+    ::fcntl(file.get(), F_SETFL, O_RDONLY);
+    return file;
+}
+
+/// The kernel counts the memory that we had when we started a task towards that task's peak.
+bool is_past_limit(std::int64_t peak, std::int64_t limit) {
+    if (limit == 0 || peak <= limit) return false;
+    rusage own{};
+    ::getrusage(RUSAGE_SELF, &own);
+    return peak > own.ru_maxrss * kibibyte;
+}
+
+bool ended_by_itself(const wire::Result& result) {
+    return result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED;
+}
+
+void blame(wire::Result& result, wire::Ending ending, const std::string& detail) {
+    result.set_ending(ending);
+    result.set_detail(detail);
+}
+
+class Shepherd {
+public:
+    void serve() {
+        while (!leash_.is_cut()) {
+            auto order = leash_.next();
+            if (!order) leash_.fill();
+            // A stop that comes here was for a task that had just ended.
+            if (order && order->has_run()) leash_.send(run(*order->mutable_run()));
+        }
+    }
+
+private:
+    wire::FromShepherd run(wire::RunTask& task) {
+        if (task.has_command()) {
+            command_ = std::move(*task.mutable_command());
+            setup_ = std::move(*task.mutable_setup());
+            ::umask(command_.umask());
+        }
+        wire::FromShepherd message;
+        wire::Result& result = *message.mutable_result();
+        *result.mutable_attempt() = task.attempt();
+        const auto started = Clock::now();
+        try {
+            run_in_place(task, plan_task(command_, task, account_, setup_.scratch()), message);
+        } catch (const std::exception& error) {
+            blame(result, wire::COULD_NOT_START, error.what());
+        }
+        result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
+        return message;
+    }
+
+    void run_in_place(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
+        if (!command_.sandboxed()) return run_program(task, plan, message);
+        const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
+        sandbox.place(command_.inputs());
+        sandbox.place(task.detail().inputs());
+        sandbox.prepare_for(plan.outputs);
+        run_program(task, plan, message);
+        wire::Result& result = *message.mutable_result();
+        if (result.ending() == wire::LOST || result.ending() == wire::LAUNCHER_STOPPED) return;
+        const auto problem = sandbox.collect(plan.outputs, result);
+        // A task that failed is not blamed as well for the files that it did not get to.
+        if (problem && result.ending() == wire::EXITED && result.exit_code() == 0) {
+            blame(result, wire::OUTPUT_FAILED, *problem);
+        }
+    }
+
+    void run_program(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
+        if (::chdir(plan.directory.c_str()) != 0) fail_on_file("enter the directory", plan.directory);
+        pin_to(task.cpus());
+        const Fd input = open_stdin(plan.stdin_path);
+        std::vector<OutputSink> sinks;
+        sinks.reserve(2);
+        sinks.emplace_back(1, plan.out, setup_, task.attempt());
+        if (plan.err.path.empty() || plan.err.path != plan.out.path)
+            sinks.emplace_back(2, plan.err, setup_, task.attempt());
+        const pid_t leader =
+            spawn_task(plan, {input.get(), sinks.front().task_end(), sinks.back().task_end()});
+
+        wire::Result& result = *message.mutable_result();
+        const WatchRules rules{.time_limit = std::chrono::milliseconds{command_.time_limit_ms()},
+                               .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()}};
+        watch_task(leader, rules, sinks, leash_, child_signals_.get(), result);
+        for (OutputSink& sink : sinks) {
+            sink.finish(message);
+            const bool is_to_blame = ended_by_itself(result) || result.ending() == wire::OUTPUT_FAILED;
+            if (const auto& failure = sink.failure(); failure && is_to_blame)
+                blame(result, wire::OUTPUT_FAILED, *failure);
+        }
+        // It may have gone over and ended between two of the launcher's looks.
+        if (ended_by_itself(result) && is_past_limit(result.peak_memory(), command_.memory())) {
+            result.set_ending(wire::OUT_OF_MEMORY);
+        }
+    }
+
+    /// The task inherits our mask.
+    void pin_to(const google::protobuf::RepeatedField<int>& cpus) {
+        if (cpus.empty() && !is_pinned_) return;
+        is_pinned_ = !cpus.empty();
+        cpu_set_t mask{};
+        for (const int cpu : is_pinned_ ? std::vector<int>{cpus.begin(), cpus.end()} : all_cpus_)
+            CPU_SET(cpu, &mask);
+        if (::sched_setaffinity(0, sizeof mask, &mask) != 0)
+            refuse("it could not be pinned: {}", error_text());
+    }
+
+    Fd child_signals_ = block_signals_and_watch_children();
+    Leash leash_{Fd{launcher_socket}};
+    Account account_ = account_of(::geteuid());
+    std::vector<int> all_cpus_ = granted_cpus();
+    bool is_pinned_ = false;
+    wire::Command command_;
+    wire::NodeSetup setup_;
+};
+
+}  // namespace
+
+int run_shepherd() {
+    ::fcntl(launcher_socket, F_SETFD, FD_CLOEXEC);
+    ::prctl(PR_SET_NAME, "htcgrid-shep");
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    Shepherd{}.serve();
+    return 0;
+}
+
+}  // namespace htcgrid::node

@@ -1,0 +1,68 @@
+#include "launcher/shepherd/spawn.hpp"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+struct Birth {
+    const char* program;
+    char* const* argv;
+    char* const* envp;
+    std::array<int, 3> streams;
+    int error = 0;
+};
+
+// This shares our memory until the exec, as in posix_spawn. That cannot set a parent-death signal,
+// and spends a hundred system calls on signal handlers that a shepherd does not have.
+int become_task(void* argument) {
+    Birth& birth = *static_cast<Birth*>(argument);
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::setpgid(0, 0);
+    int next = 0;
+    for (const int stream : birth.streams) ::dup2(stream, next++);
+    const sigset_t none{};
+    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    ::execve(birth.program, birth.argv, birth.envp);
+    birth.error = errno;
+    return 127;
+}
+
+std::string advice(const fs::path& program, int error) {
+    if (error == EACCES)
+        return fs::is_directory(program) ? "; it is a directory" : "; make it executable with chmod +x";
+    if (error == E2BIG) return "; shorten its arguments or environment";
+    if (error == ENOEXEC) return "; a script needs a first line such as #!/bin/sh, with no byte-order mark";
+    if (error != ENOENT || ::access(program.c_str(), R_OK) != 0) return "";
+    const std::string head = read_piece(program, 0, 256);
+    const std::string_view first_line = split(head, '\n').front();
+    if (first_line.ends_with('\r')) return "; it has Windows line endings, which dos2unix removes";
+    if (!first_line.starts_with("#!")) return "; its loader is missing";
+    return fmt::format("; its interpreter {} is missing", quote(first_line.substr(2)));
+}
+
+}  // namespace
+
+pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams) {
+    const std::string& name = plan.arguments.at(0);
+    const auto program = find_program(name, plan.search_path);
+    if (!program) refuse("there is no program {} on the PATH; give its full path", quote(name));
+    const std::vector<char*> argv = c_strings(plan.arguments);
+    const std::vector<char*> envp = c_strings(plan.environment);
+    Birth birth{program->c_str(), argv.data(), envp.data(), streams};
+    alignas(16) static std::array<char, 64 * kibibyte> stack;
+    const pid_t child =
+        ::clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
+    if (child < 0) refuse("no process could be made: {}", error_text());
+    if (birth.error == 0) return child;
+    wait_for_exit(child);
+    refuse("{}: {}{}", quote(name), error_text(birth.error), advice(*program, birth.error));
+}
+
+}  // namespace htcgrid::node

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include <htcgrid/job.hpp>
+
+#include "launcher/shepherd/leash.hpp"
+#include "launcher/shepherd/output_sink.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::node {
+
+struct WatchRules {
+    Duration time_limit{};  ///< Zero for none.
+    Duration kill_grace{};
+};
+
+/// Passes on a task's output until its first process and all its descendants are gone, ending them if
+/// it must. Fills in the result's ending, status, CPU time and peak memory.
+/// `child_signals` is a signalfd for SIGCHLD.
+void watch_task(pid_t leader, const WatchRules& rules, std::span<OutputSink> sinks, Leash& leash,
+                int child_signals, wire::Result& result);
+
+}  // namespace htcgrid::node

@@ -1,0 +1,36 @@
+// Messages on a byte stream: each follows its length, four bytes, most significant first.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libhtcgrid/model/limits.hpp"
+
+namespace htcgrid::net {
+
+inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::size_t largest_message = 64 * mebibyte;
+/// All that a peer may send before it has shown its secret.
+inline constexpr std::size_t largest_hello = mebibyte;
+/// A sender starts a new message once it has gathered this much.
+inline constexpr std::size_t full_message = 4 * mebibyte;
+
+void append_frame(std::string& stream, std::string_view message);
+
+class FrameReader {
+public:
+    void set_limit(std::size_t bytes) { limit_ = bytes; }
+    void feed(std::string_view bytes);
+
+    /// The next whole message, good until the next `feed`. Throws on one past the limit.
+    [[nodiscard]] std::optional<std::string_view> next();
+
+private:
+    std::string buffer_;
+    std::size_t consumed_ = 0;
+    std::size_t limit_ = largest_message;
+};
+
+}  // namespace htcgrid::net

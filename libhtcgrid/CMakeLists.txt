@@ -1,0 +1,33 @@
+# libhtcgrid is what is installed: the model and the API client. A program takes from the archive only
+# what it uses, so the launcher does not load libcurl.
+file(GLOB core_sources CONFIGURE_DEPENDS model/*.cpp system/*.cpp api/*.cpp)
+add_library(libhtcgrid STATIC ${core_sources})
+add_library(htcgrid::htcgrid ALIAS libhtcgrid)
+set_target_properties(libhtcgrid PROPERTIES OUTPUT_NAME htcgrid EXPORT_NAME htcgrid)
+target_compile_features(libhtcgrid PUBLIC cxx_std_20)
+target_include_directories(libhtcgrid PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
+                      PRIVATE CURL::libcurl OpenSSL::Crypto $<BUILD_INTERFACE:Boost::headers>
+                              $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+set_source_files_properties(system/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
+
+# Settings, tickets and the log, for services and launchers.
+file(GLOB config_sources CONFIGURE_DEPENDS config/*.cpp)
+add_library(htcgrid_config STATIC ${config_sources})
+target_link_libraries(htcgrid_config PUBLIC libhtcgrid PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus)
+
+# The task table. Only services link this, since only they hold database credentials.
+file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp)
+add_library(htcgrid_store STATIC ${store_sources})
+target_link_libraries(htcgrid_store PUBLIC libhtcgrid htcgrid_schemas PRIVATE PostgreSQL::PostgreSQL)
+
+include(CMakePackageConfigHelpers)
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/htcgrid)
+write_basic_package_version_file(htcgridConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS libhtcgrid EXPORT htcgridTargets)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(EXPORT htcgridTargets NAMESPACE htcgrid:: DESTINATION ${package_directory})
+install(FILES htcgridConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/htcgridConfigVersion.cmake
+        DESTINATION ${package_directory})

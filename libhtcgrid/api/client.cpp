@@ -1,0 +1,72 @@
+#include <htcgrid/client.hpp>
+
+#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/limits.hpp"
+
+namespace htcgrid {
+
+Client::Client() : gateway_{std::make_unique<api::Gateway>(api::Gateway::from_environment())} {}
+Client::Client(const std::filesystem::path& home) : gateway_{std::make_unique<api::Gateway>(Home{home})} {}
+Client::Client(Client&&) noexcept = default;
+Client& Client::operator=(Client&&) noexcept = default;
+Client::~Client() = default;
+
+JobId Client::submit(JobDescription job) {
+    return gateway_->submit(std::move(job)).id;
+}
+
+std::string Client::upload(const std::filesystem::path& file) {
+    return api::upload_file(*gateway_, fs::absolute(file));
+}
+
+JobStatus Client::status(JobId job) {
+    return gateway_->status(job);
+}
+
+TaskPage Client::tasks(JobId job, const TaskQuery& query) {
+    return gateway_->tasks(job, query);
+}
+
+OutputPage Client::output(JobId job, const OutputQuery& query) {
+    return gateway_->output(job, query);
+}
+
+JobStatus Client::wait(JobId job, std::optional<Duration> timeout) {
+    const auto deadline = Clock::now() + std::min<Duration>(timeout.value_or(limits::time), limits::time);
+    for (;;) {
+        const auto left = std::max(std::chrono::ceil<Duration>(deadline - Clock::now()), Duration{});
+        JobStatus status = gateway_->wait({.jobs = {job}, .timeout = left}).at(0);
+        if (has_ended(status.state) || Clock::now() >= deadline) return status;
+    }
+}
+
+std::string Client::why(const Target& target) {
+    return gateway_->why(target);
+}
+
+std::int64_t Client::fetch(const Target& target, const std::filesystem::path& directory) {
+    return api::fetch_files(*gateway_, target, {.directory = directory});
+}
+
+std::int64_t Client::cancel(const Target& target) {
+    return gateway_->act(target, "cancel").tasks;
+}
+
+std::int64_t Client::hold(const Target& target) {
+    return gateway_->act(target, "hold").tasks;
+}
+
+std::int64_t Client::release(const Target& target) {
+    return gateway_->act(target, "release").tasks;
+}
+
+std::int64_t Client::retry(const Target& target) {
+    return gateway_->act(target, "retry").tasks;
+}
+
+std::int64_t Client::purge(const Target& target) {
+    return api::purge(*gateway_, target);
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,364 @@
+// The fields of each JSON object, listed once for both reading and writing. Fields are only ever added.
+#pragma once
+
+#include <htcgrid/job.hpp>
+#include <htcgrid/status.hpp>
+
+#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/model/overview.hpp"
+
+namespace htcgrid::api {
+
+/// `list(object, field)` calls `field(name, member)` for each member.
+template <class Object>
+struct Fields;
+
+template <>
+struct Fields<Target> {
+    static void list(auto& target, auto field) {
+        field("job", target.job);
+        field("index", target.index);
+    }
+};
+
+template <>
+struct Fields<IndexRange> {
+    static void list(auto& range, auto field) {
+        field("first", range.first);
+        field("last", range.last);
+        field("step", range.step);
+    }
+};
+
+template <>
+struct Fields<Resources> {
+    static void list(auto& needs, auto field) {
+        field("cpus", needs.cpus);
+        field("memory", needs.memory);
+        field("gpus", needs.gpus);
+        field("time", needs.time);
+        field("mode", needs.mode);
+        field("nodes", needs.nodes);
+    }
+};
+
+template <>
+struct Fields<InputFile> {
+    static void list(auto& input, auto field) {
+        field("name", input.name);
+        field("digest", input.digest);
+        field("executable", input.executable);
+        field("task", input.task);
+    }
+};
+
+template <>
+struct Fields<Edge> {
+    static void list(auto& edge, auto field) {
+        field("parent", edge.parent);
+        field("child", edge.child);
+    }
+};
+
+template <>
+struct Fields<JobDescription> {
+    static void list(auto& job, auto field) {
+        field("command", job.command);
+        field("array", job.array);
+        field("lines", job.lines);
+        field("commands", job.commands);
+        field("name", job.name);
+        field("project", job.project);
+        field("site", job.site);
+        field("key", job.key);
+        field("resources", job.resources);
+        field("pin", job.pin);
+        field("priority", job.priority);
+        field("retries", job.retries);
+        field("max_failures", job.max_failures);
+        field("max_running", job.max_running);
+        field("hold", job.hold);
+        field("after", job.after);
+        field("edges", job.edges);
+        field("environment", job.environment);
+        field("directory", job.directory);
+        field("umask", job.umask);
+        field("stdin", job.stdin_path);
+        field("stdin_digest", job.stdin_digest);
+        field("stdout", job.stdout_path);
+        field("stderr", job.stderr_path);
+        field("inputs", job.inputs);
+        field("outputs", job.outputs);
+    }
+};
+
+template <>
+struct Fields<TaskCounts> {
+    static void list(auto& counts, auto field) {
+        field("held", counts.held);
+        field("waiting", counts.waiting);
+        field("ready", counts.ready);
+        field("running", counts.running);
+        field("done", counts.done);
+        field("failed", counts.failed);
+        field("cancelled", counts.cancelled);
+    }
+};
+
+template <>
+struct Fields<JobStatus> {
+    static void list(auto& job, auto field) {
+        field("id", job.id);
+        field("state", job.state);
+        field("counts", job.counts);
+        field("name", job.name);
+        field("owner", job.owner);
+        field("project", job.project);
+        field("priority", job.priority);
+        field("resources", job.resources);
+        field("submitted", job.submitted);
+        field("started", job.started);
+        field("ended", job.ended);
+        field("stopping", job.stopping);
+        field("version", job.version);
+    }
+};
+
+template <>
+struct Fields<Attempt> {
+    static void list(auto& attempt, auto field) {
+        field("number", attempt.number);
+        field("host", attempt.host);
+        field("started", attempt.started);
+        field("ended", attempt.ended);
+        field("reason", attempt.reason);
+        field("exit_code", attempt.exit_code);
+        field("signal", attempt.signal);
+        field("cpu_time", attempt.cpu_time);
+        field("peak_memory", attempt.peak_memory);
+        field("detail", attempt.detail);
+    }
+};
+
+template <>
+struct Fields<Overflow> {
+    static void list(auto& overflow, auto field) {
+        field("stream", overflow.stream);
+        field("host", overflow.host);
+        field("path", overflow.path);
+        field("size", overflow.size);
+        field("dropped", overflow.dropped);
+    }
+};
+
+template <>
+struct Fields<TaskStatus> {
+    static void list(auto& task, auto field) {
+        field("index", task.index);
+        field("state", task.state);
+        field("exit_code", task.exit_code);
+        field("signal", task.signal);
+        field("reason", task.reason);
+        field("attempts", task.attempts);
+        field("line", task.line);
+        field("history", task.history);
+        field("overflow", task.overflow);
+    }
+};
+
+template <>
+struct Fields<TaskPage> {
+    static void list(auto& page, auto field) {
+        field("tasks", page.tasks);
+        field("next", page.next);
+    }
+};
+
+template <>
+struct Fields<TaskOutput> {
+    static void list(auto& task, auto field) {
+        field("index", task.index);
+        field("attempt", task.attempt);
+        field("stdout", task.out);
+        field("stderr", task.err);
+        field("overflow", task.overflow);
+    }
+};
+
+template <>
+struct Fields<OutputPage> {
+    static void list(auto& page, auto field) {
+        field("tasks", page.tasks);
+        field("next", page.next);
+        field("blocked", page.blocked);
+    }
+};
+
+template <>
+struct Fields<Capacity> {
+    static void list(auto& node, auto field) {
+        field("cores", node.cores);
+        field("memory", node.memory);
+        field("gpus", node.gpus);
+    }
+};
+
+template <>
+struct Fields<SiteInfo> {
+    static void list(auto& site, auto field) {
+        field("name", site.name);
+        field("scheduler", site.scheduler);
+        field("node", site.node);
+        field("time_limit", site.time_limit);
+    }
+};
+
+template <>
+struct Fields<PartitionInfo> {
+    static void list(auto& partition, auto field) {
+        field("id", partition.id);
+        field("site", partition.site);
+        field("state", partition.state);
+        field("handle", partition.handle);
+        field("launchers", partition.launchers);
+        field("capacity", partition.capacity);
+        field("busy_cores", partition.busy_cores);
+        field("age", partition.age);
+        field("time_left", partition.time_left);
+    }
+};
+
+template <>
+struct Fields<QueueInfo> {
+    static void list(auto& queue, auto field) {
+        field("owner", queue.owner);
+        field("project", queue.project);
+        field("mode", queue.mode);
+        field("jobs", queue.jobs);
+        field("counts", queue.counts);
+    }
+};
+
+template <>
+struct Fields<SlotCounts> {
+    static void list(auto& slots, auto field) {
+        field("total", slots.total);
+        field("busy", slots.busy);
+        field("free", slots.free);
+    }
+};
+
+template <>
+struct Fields<ProcessInfo> {
+    static void list(auto& process, auto field) {
+        field("role", process.role);
+        field("pid", process.pid);
+    }
+};
+
+template <>
+struct Fields<Overview> {
+    static void list(auto& view, auto field) {
+        field("version", view.version);
+        field("slots", view.slots);
+        field("utilisation", view.utilisation);
+        field("queues", view.queues);
+        field("sites", view.sites);
+        field("partitions", view.partitions);
+        field("problem", view.problem);
+        field("processes", view.processes);
+    }
+};
+
+template <>
+struct Fields<Submitted> {
+    static void list(auto& reply, auto field) {
+        field("id", reply.id);
+        field("created", reply.created);
+    }
+};
+
+template <>
+struct Fields<JobList> {
+    static void list(auto& reply, auto field) { field("jobs", reply.jobs); }
+};
+
+template <>
+struct Fields<WaitRequest> {
+    static void list(auto& request, auto field) {
+        field("jobs", request.jobs);
+        field("until", request.until);
+        field("version", request.version);
+        field("timeout", request.timeout);
+    }
+};
+
+template <>
+struct Fields<Affected> {
+    static void list(auto& reply, auto field) {
+        field("tasks", reply.tasks);
+        field("overflow", reply.overflow);
+    }
+};
+
+template <>
+struct Fields<Explanation> {
+    static void list(auto& reply, auto field) { field("why", reply.why); }
+};
+
+template <>
+struct Fields<Event> {
+    static void list(auto& event, auto field) {
+        field("seq", event.seq);
+        field("at", event.at);
+        field("tasks", event.tasks);
+        field("state", event.state);
+        field("reason", event.reason);
+        field("attempt", event.attempt);
+    }
+};
+
+template <>
+struct Fields<EventList> {
+    static void list(auto& reply, auto field) { field("events", reply.events); }
+};
+
+template <>
+struct Fields<OutputFile> {
+    static void list(auto& file, auto field) {
+        field("index", file.index);
+        field("attempt", file.attempt);
+        field("part", file.part);
+        field("name", file.name);
+        field("size", file.size);
+        field("executable", file.executable);
+    }
+};
+
+template <>
+struct Fields<FileList> {
+    static void list(auto& reply, auto field) {
+        field("directory", reply.directory);
+        field("files", reply.files);
+    }
+};
+
+template <>
+struct Fields<FileState> {
+    static void list(auto& reply, auto field) { field("stored", reply.stored); }
+};
+
+template <>
+struct Fields<Exports> {
+    static void list(auto& exports, auto field) { field("HTCGRID_DATABASE", exports.database); }
+};
+
+template <>
+struct Fields<Failure> {
+    static void list(auto& reply, auto field) {
+        field("kind", reply.kind);
+        field("error", reply.error);
+    }
+};
+
+}  // namespace htcgrid::api

@@ -1,0 +1,95 @@
+#include "libhtcgrid/api/gateway.hpp"
+
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::api {
+namespace {
+
+std::string path_of(const Target& target) {
+    return "/v1/jobs/" + to_string(target);
+}
+
+}  // namespace
+
+Gateway Gateway::from_environment() {
+    if (const std::string url = environment_variable("HTCGRID_URL").value_or(""); !url.empty()) {
+        fail(ErrorKind::unavailable,
+             "HTCGRID_URL is {}, but this release reaches only a local gateway: unset it", quote(url));
+    }
+    return Gateway{Home::from_environment()};
+}
+
+Submitted Gateway::submit(JobDescription job) {
+    validate(job);
+    // With a key, a request whose reply was lost can be sent again.
+    if (job.key.empty()) job.key = random_token();
+    return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", to_json(job)));
+}
+
+Affected Gateway::act(const Target& target, std::string_view action) {
+    return parse_reply<Affected>(transport_.send("POST", fmt::format("{}/{}", path_of(target), action)));
+}
+
+JobStatus Gateway::status(JobId job) {
+    return parse_reply<JobStatus>(transport_.send("GET", path_of({job})));
+}
+
+std::vector<JobStatus> Gateway::list(std::optional<JobId> before, int limit, bool unfinished) {
+    std::string path = fmt::format("/v1/jobs?limit={}&unfinished={:d}", limit, unfinished);
+    if (before) path += fmt::format("&before={}", number(*before));
+    return parse_reply<JobList>(transport_.send("GET", path)).jobs;
+}
+
+std::vector<JobStatus> Gateway::wait(const WaitRequest& request) {
+    return parse_reply<JobList>(transport_.send("POST", "/v1/wait", to_json(request))).jobs;
+}
+
+TaskPage Gateway::tasks(JobId job, const TaskQuery& query) {
+    std::string path = fmt::format("{}/tasks?from={}&limit={}", path_of({job}), query.from, query.limit);
+    if (query.state) path += fmt::format("&state={}", name_of(*query.state));
+    return parse_reply<TaskPage>(transport_.send("GET", path));
+}
+
+OutputPage Gateway::output(JobId job, const OutputQuery& query) {
+    return parse_reply<OutputPage>(
+        transport_.send("GET", fmt::format("{}/output?from={}&to={}&unfinished={:d}", path_of({job}),
+                                           query.from, query.to, query.unfinished)));
+}
+
+std::string Gateway::why(const Target& target) {
+    return parse_reply<Explanation>(transport_.send("GET", path_of(target) + "/why")).why;
+}
+
+Overview Gateway::info() {
+    return parse_reply<Overview>(transport_.send("GET", "/v1/info"));
+}
+
+bool Gateway::offer_file(const std::string& digest) {
+    return parse_reply<FileState>(transport_.send("POST", "/v1/files/" + digest)).stored;
+}
+
+void Gateway::put_piece(const std::string& digest, std::int64_t size, std::int64_t offset,
+                        std::string_view data) {
+    transport_.send("PUT", fmt::format("/v1/files/{}?size={}&offset={}", digest, size, offset), data);
+}
+
+FileList Gateway::output_files(const Target& target, const OutputFile& after, bool undelivered) {
+    return parse_reply<FileList>(
+        transport_.send("GET", fmt::format("{}/files?from={}&part={}&undelivered={:d}", path_of(target),
+                                           after.index, after.part + 1, undelivered)));
+}
+
+std::string Gateway::output_piece(JobId job, const OutputFile& file, std::int64_t offset) {
+    return transport_.send("GET", fmt::format("{}/piece?attempt={}&part={}&offset={}",
+                                              path_of({job, file.index}), file.attempt, file.part, offset));
+}
+
+void Gateway::mark_delivered(JobId job, const FileList& files) {
+    transport_.send("POST", path_of({job}) + "/delivered", to_json(files));
+}
+
+}  // namespace htcgrid::api

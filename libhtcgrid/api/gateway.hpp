@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <htcgrid/client.hpp>
+
+#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/api/transport.hpp"
+#include "libhtcgrid/model/overview.hpp"
+
+namespace htcgrid::api {
+
+/// The JSON API, a function a route. Client is the part of it that we promise to keep.
+class Gateway {
+public:
+    explicit Gateway(Home home) : transport_{std::move(home)} {}
+
+    /// The gateway that the user's environment selects.
+    [[nodiscard]] static Gateway from_environment();
+
+    [[nodiscard]] Transport& transport() { return transport_; }
+
+    Submitted submit(JobDescription job);
+    /// `action` is cancel, hold, release, retry or purge.
+    Affected act(const Target& target, std::string_view action);
+
+    JobStatus status(JobId job);
+    /// Newest first.
+    std::vector<JobStatus> list(std::optional<JobId> before, int limit, bool unfinished);
+    /// Returns the jobs as they then are, whether the condition held or the time ran out.
+    std::vector<JobStatus> wait(const WaitRequest& request);
+    TaskPage tasks(JobId job, const TaskQuery& query);
+    OutputPage output(JobId job, const OutputQuery& query);
+    std::string why(const Target& target);
+    Overview info();
+
+    bool offer_file(const std::string& digest);
+    void put_piece(const std::string& digest, std::int64_t size, std::int64_t offset, std::string_view data);
+    /// The page of files that follows `after`.
+    FileList output_files(const Target& target, const OutputFile& after, bool undelivered);
+    std::string output_piece(JobId job, const OutputFile& file, std::int64_t offset);
+    void mark_delivered(JobId job, const FileList& files);
+
+private:
+    Transport transport_;
+};
+
+}  // namespace htcgrid::api

@@ -1,0 +1,256 @@
+#include "libhtcgrid/api/json.hpp"
+
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+#include "libhtcgrid/api/fields.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::api {
+namespace {
+
+// Output keeps the order of the fields. Input uses the tree, since a list is searched in linear time.
+using Written = nlohmann::ordered_json;
+using Parsed = nlohmann::json;
+using Environment = std::map<std::string, std::string>;
+
+template <class T>
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+
+template <class T>
+concept Vector = std::same_as<T, std::vector<typename T::value_type>>;
+
+Written write_bytes(const std::string& bytes) {
+    return is_utf8(bytes) ? Written(bytes) : Written{{"base64", to_base64(bytes)}};
+}
+
+/// A list of NAME=VALUE, since the keys of a JSON object cannot be bytes.
+Written write_environment(const Environment& environment) {
+    Written list = Written::array();
+    for (const auto& [name, value] : environment)
+        list.push_back(write_bytes(fmt::format("{}={}", name, value)));
+    return list;
+}
+
+template <class T>
+Written write(const T& value) {
+    if constexpr (std::same_as<T, std::string>) {
+        return write_bytes(value);
+    } else if constexpr (std::same_as<T, Environment>) {
+        return write_environment(value);
+    } else if constexpr (Optional<T>) {
+        return value ? write(*value) : Written{};
+    } else if constexpr (Vector<T>) {
+        Written list = Written::array();
+        for (const auto& element : value) list.push_back(write(element));
+        return list;
+    } else if constexpr (Named<T>) {
+        return name_of(value);
+    } else if constexpr (std::is_enum_v<T>) {
+        return static_cast<std::int64_t>(value);
+    } else if constexpr (std::is_arithmetic_v<T>) {
+        return value;
+    } else if constexpr (std::same_as<T, Duration>) {
+        return in_seconds(value);
+    } else if constexpr (std::same_as<T, Timestamp>) {
+        return write(value.time_since_epoch());
+    } else {
+        Written object = Written::object();
+        Fields<T>::list(value, [&](const char* name, const auto& member) { object[name] = write(member); });
+        return object;
+    }
+}
+
+class Reader {
+public:
+    explicit Reader(bool is_strict) : is_strict_{is_strict} {}
+
+    template <class T>
+    void read(Parsed& json, T& value) {
+        if constexpr (std::same_as<T, std::string>) {
+            value = read_bytes(json);
+        } else if constexpr (std::same_as<T, Environment>) {
+            value = read_environment(json);
+        } else if constexpr (Optional<T>) {
+            read(json, value.emplace());
+        } else if constexpr (Vector<T>) {
+            expect(json.is_array(), "a list");
+            value.reserve(json.size());
+            for (Parsed& element : json) read(element, value.emplace_back());
+        } else if constexpr (Named<T>) {
+            value = parse_name<T>(read_bytes(json));
+        } else if constexpr (std::same_as<T, bool>) {
+            expect(json.is_boolean(), "true or false");
+            value = json.get<bool>();
+        } else if constexpr (std::is_enum_v<T>) {
+            value = T{read_integer<std::int64_t>(json)};
+        } else if constexpr (std::integral<T>) {
+            value = read_integer<T>(json);
+        } else if constexpr (std::same_as<T, double>) {
+            value = read_number(json);
+        } else if constexpr (std::same_as<T, Duration> || std::same_as<T, Timestamp>) {
+            value = T{Duration{std::llround(read_number(json) * 1e6)}};
+        } else {
+            read_object(json, value);
+        }
+    }
+
+private:
+    void expect(bool holds, std::string_view what) const {
+        if (!holds) refuse("in the JSON, {} must be {}", field_, what);
+    }
+
+    std::string read_bytes(Parsed& json) const {
+        if (json.is_string()) return std::move(json.get_ref<std::string&>());
+        const auto encoded = json.find("base64");
+        std::optional<std::string> bytes;
+        if (encoded != json.end() && encoded->is_string())
+            bytes = from_base64(encoded->get_ref<std::string&>());
+        expect(bytes.has_value(), R"(a string, or {"base64": "..."})");
+        return std::move(bytes).value_or("");
+    }
+
+    Environment read_environment(Parsed& json) const {
+        expect(json.is_array(), "a list of NAME=VALUE");
+        Environment environment;
+        for (Parsed& element : json) {
+            const std::string entry = read_bytes(element);
+            const std::size_t equals = entry.find('=');
+            expect(equals != std::string::npos, "a list of NAME=VALUE");
+            environment[entry.substr(0, equals)] = entry.substr(equals + 1);
+        }
+        return environment;
+    }
+
+    template <class Integer>
+    Integer read_integer(const Parsed& json) const {
+        const bool fits = json.is_number_unsigned()
+                              ? std::in_range<Integer>(json.get<std::uint64_t>())
+                              : json.is_number_integer() && std::in_range<Integer>(json.get<std::int64_t>());
+        expect(fits, "a whole number of ordinary size");
+        return json.get<Integer>();
+    }
+
+    [[nodiscard]] double read_number(const Parsed& json) const {
+        expect(json.is_number() && std::abs(json.get<double>()) < 1e12, "a number of ordinary size");
+        return json.get<double>();
+    }
+
+    template <class Object>
+    void read_object(Parsed& json, Object& object) {
+        expect(json.is_object(), "an object");
+        const char* const outer = field_;
+        Fields<Object>::list(object, [&](const char* name, auto& member) {
+            const auto found = json.find(name);
+            if (found == json.end()) return;
+            field_ = name;
+            if (!found->is_null()) read(*found, member);
+            json.erase(found);
+        });
+        field_ = outer;
+        if (is_strict_ && !json.empty()) {
+            refuse("in the JSON, {} has the unknown field {}", field_, quote(json.begin().key()));
+        }
+    }
+
+    bool is_strict_;
+    const char* field_ = "the body";
+};
+
+/// Parsed JSON takes many times the room of its text, so the values are counted first.
+void check_shape(std::string_view text) {
+    std::int64_t depth = 0;
+    std::int64_t values = 0;
+    bool in_string = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char letter = text[at];
+        if (letter == '"') in_string = !in_string;
+        if (letter == '\\') ++at;
+        if (in_string) continue;
+        if (letter == ']' || letter == '}') --depth;
+        if ((letter == '[' || letter == '{') && ++depth > limits::request_depth) {
+            fail(ErrorKind::too_large, "the JSON is nested deeper than the limit of {}",
+                 limits::request_depth);
+        }
+        if ((letter == ',' || letter == '[' || letter == '{') && ++values > limits::request_values) {
+            fail(ErrorKind::too_large, "the JSON has more values than the limit of {}: split the job",
+                 with_commas(limits::request_values));
+        }
+    }
+}
+
+Parsed parse_text(std::string_view text) {
+    try {
+        return Parsed::parse(text);
+    } catch (const Parsed::exception& error) {
+        const std::string_view cause = error.what();
+        refuse("the body is not valid JSON: {}", printable(cause.substr(cause.find("] ") + 2, 200)));
+    }
+}
+
+template <class Message>
+Message parse(std::string_view text, bool is_strict) {
+    Parsed json = parse_text(text);
+    Message message;
+    Reader{is_strict}.read(json, message);
+    return message;
+}
+
+}  // namespace
+
+template <class Message>
+std::string to_json(const Message& message) {
+    return write(message).dump();
+}
+
+template <class Message>
+Message parse_request(std::string_view text) {
+    check_shape(text);
+    return parse<Message>(text, true);
+}
+
+template <class Message>
+Message parse_reply(std::string_view text) {
+    return parse<Message>(text, false);
+}
+
+template std::string to_json(const Affected&);
+template std::string to_json(const EventList&);
+template std::string to_json(const Explanation&);
+template std::string to_json(const Exports&);
+template std::string to_json(const Failure&);
+template std::string to_json(const FileList&);
+template std::string to_json(const FileState&);
+template std::string to_json(const JobDescription&);
+template std::string to_json(const JobList&);
+template std::string to_json(const JobStatus&);
+template std::string to_json(const OutputPage&);
+template std::string to_json(const Overview&);
+template std::string to_json(const Submitted&);
+template std::string to_json(const TaskOutput&);
+template std::string to_json(const TaskPage&);
+template std::string to_json(const TaskStatus&);
+template std::string to_json(const WaitRequest&);
+
+template JobDescription parse_request(std::string_view);
+template WaitRequest parse_request(std::string_view);
+template FileList parse_request(std::string_view);
+
+template Affected parse_reply(std::string_view);
+template Explanation parse_reply(std::string_view);
+template Failure parse_reply(std::string_view);
+template FileList parse_reply(std::string_view);
+template FileState parse_reply(std::string_view);
+template JobList parse_reply(std::string_view);
+template JobStatus parse_reply(std::string_view);
+template OutputPage parse_reply(std::string_view);
+template Overview parse_reply(std::string_view);
+template Submitted parse_reply(std::string_view);
+template TaskPage parse_reply(std::string_view);
+
+}  // namespace htcgrid::api

@@ -1,0 +1,103 @@
+// The bodies of the JSON API, other than those in the public headers. See docs/api.md.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <htcgrid/error.hpp>
+#include <htcgrid/status.hpp>
+
+#include "libhtcgrid/model/names.hpp"
+
+namespace htcgrid::api {
+
+struct Submitted {
+    JobId id{};
+    bool created = false;  ///< False if its key had been used before.
+};
+
+struct JobList {
+    std::vector<JobStatus> jobs;
+};
+
+enum class Until { all, any, change };
+
+struct WaitRequest {
+    std::vector<JobId> jobs;
+    Until until = Until::all;
+    std::int64_t version = 0;  ///< For `change`: the sum of the versions last seen.
+    Duration timeout{};
+};
+
+/// For `all` and `any`.
+[[nodiscard]] inline bool has_come_to(Until until, std::span<const JobStatus> jobs) {
+    const auto is_over = [](const JobStatus& job) { return has_ended(job.state); };
+    return until == Until::any ? std::ranges::any_of(jobs, is_over) : std::ranges::all_of(jobs, is_over);
+}
+
+[[nodiscard]] inline std::int64_t version_of(std::span<const JobStatus> jobs) {
+    std::int64_t version = 0;
+    for (const JobStatus& job : jobs) version += job.version;
+    return version;
+}
+
+struct Affected {
+    std::int64_t tasks = 0;
+    std::vector<Overflow> overflow;  ///< After a purge, the files on nodes that nothing refers to any more.
+};
+
+struct Explanation {
+    std::string why;
+};
+
+/// Of some tasks, or with no range of the job itself.
+struct Event {
+    std::int64_t seq = 0;
+    Timestamp at;
+    std::optional<IndexRange> tasks;
+    TaskState state = TaskState::ready;
+    std::optional<Reason> reason;
+    std::optional<int> attempt;
+};
+
+struct EventList {
+    std::vector<Event> events;
+};
+
+struct OutputFile {
+    TaskIndex index = 0;
+    int attempt = 0;
+    int part = 0;
+    std::string name;
+    std::int64_t size = 0;
+    bool executable = false;
+};
+
+struct FileList {
+    std::string directory;  ///< The job's own.
+    std::vector<OutputFile> files;
+};
+
+struct FileState {
+    bool stored = false;
+};
+
+/// What `htcgrid env` exports.
+struct Exports {
+    std::string database;
+};
+
+struct Failure {
+    ErrorKind kind = ErrorKind::internal;
+    std::string error;
+};
+
+}  // namespace htcgrid::api
+
+template <>
+struct htcgrid::Names<htcgrid::api::Until> {
+    static constexpr std::array words{"all", "any", "change"};
+};

@@ -1,0 +1,99 @@
+#include "libhtcgrid/api/transfer.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::api {
+namespace {
+
+void check_size(std::int64_t size, const fs::path& path) {
+    if (size <= limits::file_bytes) return;
+    fail(ErrorKind::too_large, "{} is larger than the limit of {} a file: keep it on a shared file system",
+         quote(path.native()), format_size(limits::file_bytes));
+}
+
+void download(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& directory) {
+    if (!stays_inside(file.name))
+        refuse("the gateway names an output outside the directory: {}", quote(file.name));
+    const fs::path path = directory / file.name;
+    make_directories(path.parent_path());
+    const fs::path draft = path.parent_path() / (".htcgrid-" + random_token());
+    try {
+        const Fd out{
+            ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file.executable ? 0777 : 0666)};
+        if (!out) fail_on_file("write", path);
+        for (std::int64_t offset = 0; offset < file.size;) {
+            const std::string piece = gateway.output_piece(job, file, offset);
+            if (piece.empty()) fail(ErrorKind::internal, "the store holds only part of {}", quote(file.name));
+            write_all(out.get(), piece, path);
+            offset += std::ssize(piece);
+        }
+        if (::rename(draft.c_str(), path.c_str()) != 0) fail_on_file("write", path);
+    } catch (const Error&) {
+        ::unlink(draft.c_str());
+        throw;
+    }
+}
+
+}  // namespace
+
+std::string upload_file(Gateway& gateway, const fs::path& path) {
+    const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
+    // The digest comes first, so what cannot be read twice is kept meanwhile.
+    const std::int64_t start = ::lseek(file.get(), 0, SEEK_CUR);
+    const Fd copy{start < 0 ? ::memfd_create("upload", MFD_CLOEXEC) : -1};
+    if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+        check_size(static_cast<std::int64_t>(fs::file_size(path, ignored)), path);
+    }
+    Sha256 hash;
+    std::int64_t size = 0;
+    for (;;) {
+        const std::string piece = read_up_to(file.get(), limits::file_piece_bytes, path);
+        if (piece.empty()) break;
+        check_size(size += std::ssize(piece), path);
+        hash.add(piece);
+        if (copy) write_all(copy.get(), piece, path);
+    }
+    std::string digest = hash.finish();
+    if (gateway.offer_file(digest)) return digest;
+
+    const int source = copy ? copy.get() : file.get();
+    ::lseek(source, std::max<std::int64_t>(start, 0), SEEK_SET);
+    for (std::int64_t offset = 0; offset == 0 || offset < size; offset += limits::file_piece_bytes) {
+        gateway.put_piece(digest, size, offset,
+                          read_up_to(source, std::min(size - offset, limits::file_piece_bytes), path));
+    }
+    return digest;
+}
+
+std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options) {
+    std::int64_t count = 0;
+    for (OutputFile last;;) {
+        const FileList page = gateway.output_files(target, last, options.undelivered);
+        if (page.files.empty()) return count;
+        const fs::path directory = options.directory.value_or(page.directory);
+        for (const OutputFile& file : page.files) download(gateway, target.job, file, directory);
+        if (!options.directory) gateway.mark_delivered(target.job, page);
+        count += std::ssize(page.files);
+        last = page.files.back();
+    }
+}
+
+std::int64_t purge(Gateway& gateway, const Target& target) {
+    const Affected purged = gateway.act(target, "purge");
+    for (const Overflow& overflow : purged.overflow) {
+        const fs::path path = overflow.path;
+        const bool is_ours = path.filename().native().starts_with(std::to_string(number(target.job)) + ".");
+        if (overflow.host == host_name() && is_ours) ::unlink(path.c_str());
+    }
+    return purged.tasks;
+}
+
+}  // namespace htcgrid::api

@@ -1,0 +1,26 @@
+// Moves whole files to and from the store, a piece at a time, with the user's own rights.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/api/gateway.hpp"
+
+namespace htcgrid::api {
+
+/// Returns the file's digest. A pipe or a terminal is read to its end.
+std::string upload_file(Gateway& gateway, const fs::path& path);
+
+struct FetchOptions {
+    std::optional<fs::path> directory;  ///< By default the job's own.
+    bool undelivered = false;           ///< Only files that have not been fetched before.
+};
+
+/// Each file appears whole or not at all. Returns how many were written.
+std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options);
+
+/// Purges it from the store, and removes the overflow files that it left on this machine.
+/// Returns the number of tasks.
+std::int64_t purge(Gateway& gateway, const Target& target);
+
+}  // namespace htcgrid::api

@@ -1,0 +1,61 @@
+// For the few files that include CLI11.
+#pragma once
+
+#include <optional>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid {
+
+/// False if the request was for help or the version, which has then been printed.
+[[nodiscard]] inline bool parse_arguments(CLI::App& app, int argc, const char* const* argv) {
+    app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), version()));
+    try {
+        app.parse(argc, argv);
+        return true;
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return false;
+    } catch (const CLI::ParseError& error) {
+        std::string command = app.get_name();
+        for (const CLI::App* chosen : app.get_subcommands()) command += " " + chosen->get_name();
+        refuse("{}. See '{} --help'", printable(error.what()), command);
+    }
+}
+
+/// An option whose text goes to `read`, which may throw Error. CLI11 would take 010 for octal.
+inline CLI::Option* add_read_option(CLI::App& app, const std::string& name, const std::string& value_name,
+                                    const std::string& help, std::function<void(const std::string&)> read) {
+    const auto read_and_name = [name, read = std::move(read)](const std::string& text) {
+        try {
+            read(text);
+        } catch (const Error& error) {
+            fail(error.kind(), "{}: {}", name, error.what());
+        }
+    };
+    const CLI::callback_t read_each = [read_and_name](const CLI::results_t& texts) {
+        for (const std::string& text : texts) read_and_name(text);
+        return true;
+    };
+    return app.add_option(name, read_each, help)->type_name(value_name);
+}
+
+template <class Integer>
+CLI::Option* add_number_option(CLI::App& app, const std::string& name, Integer& value, int least, int most,
+                               const std::string& help) {
+    return add_read_option(app, name, "N", help, [&value, least, most](const std::string& text) {
+        const auto number = to_integer<int>(trim(text));
+        if (!number || *number < least || *number > most) {
+            refuse("{} is not a whole number from {} to {}", quote(text), least, most);
+        }
+        value = *number;
+    });
+}
+
+}  // namespace htcgrid

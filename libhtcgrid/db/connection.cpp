@@ -1,0 +1,141 @@
+#include "libhtcgrid/db/connection.hpp"
+
+#include <libpq-fe.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::db {
+namespace {
+
+// Every statement is written to walk an index. Left to its statistics, the planner would choose a
+// full scan while a table is still small, and keep that plan as the table grew.
+constexpr const char* session_settings = R"(
+    set enable_seqscan = off; set enable_bitmapscan = off; set enable_hashjoin = off;
+    set enable_mergejoin = off; set plan_cache_mode = force_generic_plan; set jit = off;
+    set max_parallel_workers_per_gather = 0; set client_min_messages = error;
+    set client_encoding = 'UTF8')";
+
+/// The transaction was rolled back through no fault of its own.
+class Collision : public Error {
+public:
+    explicit Collision(const std::string& message) : Error{ErrorKind::unavailable, message} {}
+};
+
+std::string_view field_of(const PGresult* result, int code) {
+    const char* const text = PQresultErrorField(result, code);
+    return text == nullptr ? "" : text;
+}
+
+}  // namespace
+
+std::optional<std::string_view> Row::next_field() {
+    const int column = column_++;
+    if (PQgetisnull(result_, number_, column) != 0) return std::nullopt;
+    return std::string_view(PQgetvalue(result_, number_, column), PQgetlength(result_, number_, column));
+}
+
+Rows::Rows(pg_result* result) : result_{result, PQclear} {}
+
+int Rows::size() const {
+    return PQntuples(result_.get());
+}
+
+Connection::Connection(std::string conninfo)
+    : conninfo_{std::move(conninfo)}, connection_{nullptr, PQfinish} {}
+
+pg_conn* Connection::open() {
+    if (connection_) return connection_.get();
+    prepared_.clear();
+    connection_.reset(PQconnectdb(conninfo_.c_str()));
+    if (PQstatus(connection_.get()) != CONNECTION_OK) drop_and_fail();
+    PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+    checked(PQexec(connection_.get(), session_settings));
+    return connection_.get();
+}
+
+void Connection::drop_and_fail() {
+    const std::string cause = printable(split(PQerrorMessage(connection_.get()), '\n').front());
+    connection_.reset();
+    fail(ErrorKind::unavailable, "the task database does not answer: {}", cause);
+}
+
+Rows Connection::checked(pg_result* result) {
+    Rows rows{result};
+    const ExecStatusType status = PQresultStatus(result);
+    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) return rows;
+    const std::string_view state = field_of(result, PG_DIAG_SQLSTATE);
+    const bool is_shutting_down = state.starts_with("57P");
+    if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || is_shutting_down) drop_and_fail();
+    const std::string message =
+        "the task database says: " + printable(field_of(result, PG_DIAG_MESSAGE_PRIMARY));
+    if (state.starts_with("40")) throw Collision{message};
+    const bool lacks_resources = state.starts_with("53");
+    throw Error{lacks_resources ? ErrorKind::unavailable : ErrorKind::internal, message};
+}
+
+Rows Connection::execute(const sql::Query& query, std::span<const Parameter> parameters) {
+    PGconn* const connection = open();
+    if (!prepared_.contains(query.name)) {
+        checked(PQprepare(connection, query.name, query.text, 0, nullptr));
+        prepared_.insert(query.name);
+    }
+    std::vector<const char*> values;
+    std::vector<int> lengths;
+    std::vector<int> formats;
+    for (const auto& [data, is_binary] : parameters) {
+        values.push_back(data ? data->c_str() : nullptr);
+        lengths.push_back(data ? static_cast<int>(data->size()) : 0);
+        formats.push_back(is_binary ? 1 : 0);
+    }
+    constexpr int binary_results = 1;
+    return checked(PQexecPrepared(connection, query.name, static_cast<int>(values.size()), values.data(),
+                                  lengths.data(), formats.data(), binary_results));
+}
+
+void Connection::run_script(const char* text) {
+    checked(PQexec(open(), text));
+}
+
+void Connection::within(const char* begin, const std::function<void()>& work) {
+    run_script(begin);
+    try {
+        work();
+    } catch (...) {
+        if (connection_) PQclear(PQexec(connection_.get(), "rollback"));
+        throw;
+    }
+    run_script("commit");
+}
+
+void Connection::transact(const std::function<void()>& work) {
+    for (int tries_left = 5;; --tries_left) {
+        try {
+            within("begin", work);
+            return;
+        } catch (const Collision&) {
+            if (tries_left == 0) throw;
+        }
+    }
+}
+
+void Connection::read_consistently(const std::function<void()>& work) {
+    within("begin isolation level repeatable read, read only", work);
+}
+
+int Connection::socket() {
+    return PQsocket(open());
+}
+
+std::vector<Notification> Connection::take_notifications() {
+    PGconn* const connection = open();
+    if (PQconsumeInput(connection) == 0) drop_and_fail();
+    std::vector<Notification> notifications;
+    while (const std::unique_ptr<PGnotify, void (*)(void*)> notify{PQnotifies(connection), PQfreemem}) {
+        notifications.push_back(
+            {.is_own = notify->be_pid == PQbackendPID(connection), .payload = notify->extra});
+    }
+    return notifications;
+}
+
+}  // namespace htcgrid::db

@@ -1,0 +1,116 @@
+// The one wrapper of libpq. Statements are named and prepared, and values are always bound.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include <htcgrid/error.hpp>
+
+#include "libhtcgrid/db/values.hpp"
+#include "schemas/query.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace htcgrid::db {
+
+/// Hands out a row's fields from left to right.
+class Row {
+public:
+    Row(const pg_result* result, int number) : result_{result}, number_{number} {}
+
+    template <class T>
+    [[nodiscard]] T next() {
+        return from_field<T>(next_field());
+    }
+
+    template <class... T>
+    void read(T&... values) {
+        ((values = next<T>()), ...);
+    }
+
+private:
+    std::optional<std::string_view> next_field();
+
+    const pg_result* result_;
+    int number_;
+    int column_ = 0;
+};
+
+class Rows {
+public:
+    struct Iterator {
+        const pg_result* result;
+        int number;
+        Row operator*() const { return {result, number}; }
+        void operator++() { ++number; }
+        bool operator==(const Iterator&) const = default;
+    };
+
+    explicit Rows(pg_result* result);
+
+    [[nodiscard]] int size() const;
+    [[nodiscard]] bool empty() const { return size() == 0; }
+    [[nodiscard]] Row front() const { return *begin(); }
+    [[nodiscard]] Iterator begin() const { return {result_.get(), 0}; }
+    [[nodiscard]] Iterator end() const { return {result_.get(), size()}; }
+
+    template <class T>
+    [[nodiscard]] std::vector<T> first_column() const {
+        std::vector<T> values;
+        values.reserve(size());
+        for (Row row : *this) values.push_back(row.next<T>());
+        return values;
+    }
+
+private:
+    std::unique_ptr<pg_result, void (*)(pg_result*)> result_;
+};
+
+struct Notification {
+    bool is_own = false;
+    std::string payload;
+};
+
+/// Connects on first use, and again after the connection breaks. An Error of kind `unavailable`
+/// from a commit means that the outcome is unknown, so nothing here ever repeats one.
+class Connection {
+public:
+    explicit Connection(std::string conninfo);
+
+    template <class... Values>
+    Rows run(const sql::Query& query, Values&&... values) {
+        const std::array<Parameter, sizeof...(Values)> parameters{
+            to_parameter(std::forward<Values>(values))...};
+        return execute(query, parameters);
+    }
+
+    /// Statements without parameters, such as a migration.
+    void run_script(const char* text);
+
+    /// Commits if `work` returns and rolls back if it throws. Starts over after a deadlock.
+    void transact(const std::function<void()>& work);
+
+    /// Lets `work` see one moment of the database.
+    void read_consistently(const std::function<void()>& work);
+
+    [[nodiscard]] int socket();
+    [[nodiscard]] std::vector<Notification> take_notifications();
+
+private:
+    pg_conn* open();
+    Rows execute(const sql::Query& query, std::span<const Parameter> parameters);
+    Rows checked(pg_result* result);
+    void within(const char* begin, const std::function<void()>& work);
+    [[noreturn]] void drop_and_fail();
+
+    std::string conninfo_;
+    std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+    std::unordered_set<std::string_view> prepared_;
+};
+
+}  // namespace htcgrid::db

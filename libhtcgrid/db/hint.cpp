@@ -1,0 +1,39 @@
+#include "libhtcgrid/db/hint.hpp"
+
+#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::db {
+
+void Hint::merge(const Hint& other) {
+    work = work || other.work;
+    wishes = wishes || other.wishes;
+    partitions = partitions || other.partitions;
+    all_jobs = all_jobs || other.all_jobs;
+    jobs.insert(other.jobs.begin(), other.jobs.end());
+}
+
+std::string encode(const Hint& hint) {
+    constexpr std::size_t most_jobs = 300;
+    std::string payload;
+    if (hint.work) payload += "work ";
+    if (hint.wishes) payload += "wishes ";
+    if (hint.partitions) payload += "partitions ";
+    if (hint.all_jobs || hint.jobs.size() > most_jobs) return payload + "jobs";
+    for (const JobId job : hint.jobs) payload += std::to_string(number(job)) + " ";
+    return payload;
+}
+
+Hint decode_hint(std::string_view payload) {
+    Hint hint;
+    for (const std::string_view word : split(payload, ' ')) {
+        if (word == "work") hint.work = true;
+        if (word == "wishes") hint.wishes = true;
+        if (word == "partitions") hint.partitions = true;
+        if (word == "jobs") hint.all_jobs = true;
+        if (const auto job = to_integer<std::int64_t>(word)) hint.jobs.insert(JobId{*job});
+    }
+    return hint;
+}
+
+}  // namespace htcgrid::db

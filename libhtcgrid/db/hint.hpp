@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include <htcgrid/job.hpp>
+
+namespace htcgrid::db {
+
+/// Says where the tables are worth another look. Hints may be lost or repeated: the tables are the truth.
+struct Hint {
+    bool work = false;        ///< Tasks became ready.
+    bool wishes = false;      ///< Tasks are to be stopped or recalled.
+    bool partitions = false;  ///< Launchers or partitions came or went.
+    bool all_jobs = false;
+    std::set<JobId> jobs;  ///< These changed.
+
+    [[nodiscard]] static Hint everything() { return {true, true, true, true, {}}; }
+    [[nodiscard]] bool empty() const { return !work && !wishes && !partitions && !all_jobs && jobs.empty(); }
+    void merge(const Hint& other);
+    friend bool operator==(const Hint&, const Hint&) = default;
+};
+
+/// Short enough for a NOTIFY.
+[[nodiscard]] std::string encode(const Hint& hint);
+[[nodiscard]] Hint decode_hint(std::string_view payload);
+
+}  // namespace htcgrid::db

@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(CURL)
+find_dependency(fmt)
+find_dependency(OpenSSL)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/htcgridTargets.cmake)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <htcgrid/error.hpp>
+#include <htcgrid/job.hpp>
+#include <htcgrid/status.hpp>
+
+namespace htcgrid {
+
+namespace api {
+class Gateway;
+}
+
+struct TaskQuery {
+    TaskIndex from = 0;
+    int limit = 1000;
+    std::optional<TaskState> state{};
+};
+
+struct OutputQuery {
+    TaskIndex from = 0;
+    TaskIndex to = std::numeric_limits<TaskIndex>::max();
+    bool unfinished = false;  ///< Include tasks that have not ended, rather than stop at the first.
+};
+
+/// A connection to a gateway, for one thread at a time. Every call throws Error on failure, and
+/// rides out a restart of the gateway.
+class Client {
+public:
+    /// The personal gateway in $HTCGRID_HOME, by default ~/.htcgrid.
+    Client();
+    explicit Client(const std::filesystem::path& home);
+    Client(Client&& other) noexcept;
+    Client& operator=(Client&& other) noexcept;
+    ~Client();
+
+    /// Once this returns, the job is durable.
+    JobId submit(JobDescription job);
+    /// Stores a file for use as an input, unless it is there already, and returns its digest.
+    std::string upload(const std::filesystem::path& file);
+
+    JobStatus status(JobId job);
+    TaskPage tasks(JobId job, const TaskQuery& query = {});
+    OutputPage output(JobId job, const OutputQuery& query = {});
+    /// Returns when the job has ended or the time is up, whichever is first.
+    JobStatus wait(JobId job, std::optional<Duration> timeout = {});
+    /// A sentence on why it waits or why it failed.
+    std::string why(const Target& target);
+    /// Writes the job's output files under `directory`, and returns their number.
+    std::int64_t fetch(const Target& target, const std::filesystem::path& directory);
+
+    // Each returns the number of tasks that it affected.
+    std::int64_t cancel(const Target& target);
+    std::int64_t hold(const Target& target);
+    std::int64_t release(const Target& target);
+    std::int64_t retry(const Target& target);
+    std::int64_t purge(const Target& target);
+
+private:
+    std::unique_ptr<api::Gateway> gateway_;
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,97 @@
+// What a user asks for.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace htcgrid {
+
+enum class JobId : std::int64_t {};
+using TaskIndex = std::int32_t;
+using Duration = std::chrono::microseconds;
+
+/// A job, or one of its tasks.
+struct Target {
+    JobId job{};
+    std::optional<TaskIndex> index{};
+};
+
+/// The indices first, first + step, and so on up to last.
+struct IndexRange {
+    TaskIndex first = 1;
+    TaskIndex last = 1;
+    TaskIndex step = 1;
+    friend bool operator==(const IndexRange&, const IndexRange&) = default;
+};
+
+enum class NodeMode {
+    vn,  ///< Tasks share a node, core by core.
+    co,  ///< A task has its node to itself.
+};
+
+/// What each task needs. Zero memory or time means no limit.
+struct Resources {
+    int cpus = 1;
+    std::int64_t memory = 0;  ///< Bytes.
+    int gpus = 0;
+    Duration time{};
+    NodeMode mode = NodeMode::vn;
+    int nodes = 1;
+};
+
+/// A file that is placed in a task's scratch directory.
+struct InputFile {
+    std::string name{};    ///< A relative path.
+    std::string digest{};  ///< From Client::upload.
+    bool executable = false;
+    std::optional<TaskIndex> task{};  ///< The one task that gets it; by default all do.
+};
+
+/// Within a job, task `child` starts only once task `parent` is done.
+struct Edge {
+    TaskIndex parent = 0;
+    TaskIndex child = 0;
+};
+
+/// One submission. Arguments, variables, lines and paths are bytes, in any encoding, without NUL.
+struct JobDescription {
+    std::vector<std::string> command{};  ///< The program and its arguments. No shell is involved.
+
+    // At most one of these three. With none the job is one task, of index 1.
+    std::vector<IndexRange> array{};      ///< A task for each index, which replaces {}.
+    std::vector<std::string> lines{};     ///< A task for each line, which replaces {}.
+    std::vector<std::string> commands{};  ///< A task for each shell command, in place of `command`.
+
+    std::string name{};
+    std::string project{};
+    std::string site{};  ///< By default any.
+    std::string key{};   ///< Submissions with the same key are one job.
+
+    Resources resources{};
+    bool pin = false;  ///< Bind each task to its cores.
+    int priority = 0;  ///< Higher goes first, among one owner's jobs.
+    int retries = 0;
+    std::optional<int> max_failures{};  ///< Cancel the rest once this many tasks have failed.
+    std::optional<int> max_running{};
+    bool hold = false;
+    std::vector<Target> after{};
+    std::vector<Edge> edges{};
+
+    std::map<std::string, std::string> environment{};
+    std::string directory{};  ///< Absolute; by default the owner's home.
+    unsigned umask = 022;
+    std::string stdin_path{};
+    std::string stdin_digest{};  ///< From Client::upload, in place of `stdin_path`.
+    std::string stdout_path{};   ///< By default the stream is captured.
+    std::string stderr_path{};
+
+    // With either of these a task runs in a scratch directory of its own, not in `directory`.
+    std::vector<InputFile> inputs{};
+    std::vector<std::string> outputs{};
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,127 @@
+// What a user is told.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <htcgrid/job.hpp>
+
+namespace htcgrid {
+
+using Timestamp = std::chrono::sys_time<Duration>;
+
+enum class TaskState { held, waiting, ready, running, done, failed, cancelled };
+
+/// Why a task or an attempt ended without success.
+enum class Reason {
+    exit,
+    signal,
+    could_not_start,
+    time_limit,
+    out_of_memory,
+    output,
+    launcher_lost,
+    launcher_stopped,
+    cancelled,
+    dependency,
+    failure_limit,
+};
+
+[[nodiscard]] std::string_view to_string(TaskState state);
+[[nodiscard]] std::string_view to_string(Reason reason);
+
+/// Whether the state is done, failed or cancelled.
+[[nodiscard]] constexpr bool has_ended(TaskState state) {
+    return state >= TaskState::done;
+}
+
+struct TaskCounts {
+    std::int64_t held = 0;
+    std::int64_t waiting = 0;
+    std::int64_t ready = 0;
+    std::int64_t running = 0;
+    std::int64_t done = 0;
+    std::int64_t failed = 0;
+    std::int64_t cancelled = 0;
+
+    [[nodiscard]] std::int64_t ended() const { return done + failed + cancelled; }
+    [[nodiscard]] std::int64_t total() const { return held + waiting + ready + running + ended(); }
+};
+
+struct JobStatus {
+    JobId id{};
+    TaskState state = TaskState::ready;
+    TaskCounts counts{};
+    std::string name{};
+    std::string owner{};
+    std::string project{};
+    int priority = 0;
+    Resources resources{};
+    Timestamp submitted{};
+    std::optional<Timestamp> started{};
+    std::optional<Timestamp> ended{};
+    std::int64_t stopping = 0;  ///< Tasks that a launcher has yet to give up after a cancel or hold.
+    std::int64_t version = 0;   ///< Grows with every change.
+};
+
+struct Attempt {
+    int number = 0;
+    std::string host{};
+    std::optional<Timestamp> started{};  ///< Absent if the launcher was lost before it told of a start.
+    std::optional<Timestamp> ended{};
+    std::optional<Reason> reason{};
+    std::optional<int> exit_code{};
+    std::optional<int> signal{};
+    std::optional<Duration> cpu_time{};
+    std::optional<std::int64_t> peak_memory{};  ///< Bytes.
+    std::string detail{};
+};
+
+enum class Stream { out, err };
+
+/// The part of a captured stream that was too long for the store.
+struct Overflow {
+    Stream stream = Stream::out;
+    std::string host{};
+    std::string path{};
+    std::int64_t size = 0;
+    std::int64_t dropped = 0;  ///< Bytes past the file's own limit, which are gone.
+};
+
+struct TaskStatus {
+    TaskIndex index = 0;
+    TaskState state = TaskState::ready;
+    std::optional<int> exit_code{};
+    std::optional<int> signal{};
+    std::optional<Reason> reason{};
+    int attempts = 0;
+    std::optional<std::string> line{};  ///< Its entry of `lines` or `commands`.
+    std::vector<Attempt> history{};
+    std::vector<Overflow> overflow{};
+};
+
+struct TaskPage {
+    std::vector<TaskStatus> tasks{};
+    std::optional<TaskIndex> next{};  ///< Where the next page starts, if there is one.
+};
+
+/// What the newest attempt at a task printed.
+struct TaskOutput {
+    TaskIndex index = 0;
+    int attempt = 0;
+    std::string out{};
+    std::string err{};
+    std::vector<Overflow> overflow{};
+};
+
+struct OutputPage {
+    std::vector<TaskOutput> tasks{};  ///< Only those that printed something.
+    std::optional<TaskIndex> next{};
+    bool blocked = false;  ///< The page stops because task `next` has not ended.
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,173 @@
+#include "libhtcgrid/model/explain.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/states.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid {
+namespace {
+
+std::string signal_name(int signal) {
+    const char* const name = sigabbrev_np(signal);
+    return name == nullptr ? std::to_string(signal) : fmt::format("{} (SIG{})", signal, name);
+}
+
+std::string task_name(const Circumstances& facts) {
+    return to_string(Target{facts.job.id, facts.task.index});
+}
+
+std::string remedy(const Circumstances& facts) {
+    const Resources& asked = facts.job.resources;
+    const std::string retry = fmt::format("'htcgrid retry {}'", number(facts.job.id));
+    switch (facts.task.reason.value_or(Reason::exit)) {
+        case Reason::exit:
+        case Reason::signal:
+            return fmt::format("See 'htcgrid cat {} --stderr'; {} runs failed tasks again.", task_name(facts),
+                               retry);
+        case Reason::time_limit:
+            return fmt::format("Submit it with more than --time {}.", format_duration(asked.time));
+        case Reason::out_of_memory:
+            return fmt::format("Submit it with more than --memory {}.", format_size(asked.memory));
+        case Reason::launcher_lost:
+        case Reason::launcher_stopped:
+            return fmt::format("That happened too often; check that it does not harm its node, then {}.",
+                               retry);
+        default: return fmt::format("Mend that, then {}.", retry);
+    }
+}
+
+std::string why_failed(const Circumstances& facts) {
+    if (facts.task.history.empty()) return "failed.";
+    const std::string tries =
+        facts.task.attempts > 1 ? fmt::format(" after {} attempts", facts.task.attempts) : "";
+    return fmt::format("failed{}: it {}. {}", tries, describe_ending(facts.task.history.back()),
+                       remedy(facts));
+}
+
+std::string why_cancelled(const Circumstances& facts) {
+    if (facts.task.reason == Reason::failure_limit) {
+        return fmt::format(
+            "was cancelled because its job reached --max-failures. 'htcgrid retry {}' resumes it.",
+            number(facts.job.id));
+    }
+    if (facts.task.reason == Reason::dependency && facts.parent) {
+        return fmt::format(
+            "was cancelled because {}, which it comes after, did not succeed. See 'htcgrid why {}'; "
+            "retrying what failed there brings this back too.",
+            describe(*facts.parent), to_string(*facts.parent));
+    }
+    return "was cancelled on request. Submit it again to run it.";
+}
+
+std::string busy_resource(const Resources& asked, Obstacle missing) {
+    if (missing == Obstacle::gpus) return count_of(asked.gpus, "free GPU");
+    if (missing == Obstacle::memory) return format_size(asked.memory) + " of free memory";
+    return asked.mode == NodeMode::co ? "an idle node" : count_of(asked.cpus, "free core");
+}
+
+std::string why_not_started(const Circumstances& facts) {
+    const Demand demand{facts.job.owner, facts.job.project, facts.site, facts.job.resources};
+    if (facts.max_running && facts.job.counts.running >= *facts.max_running) {
+        return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
+    }
+    if (facts.nodes.empty()) {
+        return "no launcher is connected: " +
+               facts.site_problem.value_or("see 'htcgrid info', or get slots with 'htcgrid up --slots N'");
+    }
+    std::vector<Offer> offers;
+    std::optional<Obstacle> missing;
+    for (const auto& [offer, used] : facts.nodes) {
+        offers.push_back(offer);
+        if (obstacle(demand, offer)) continue;
+        Capacity free = offer.node;
+        free -= used;
+        const auto lacking = shortage(footprint(demand.resources, offer.node), free);
+        if (!lacking) return "a launcher has room, which it gets next unless that is kept for a larger task";
+        missing = std::max(missing, lacking);
+    }
+    if (!missing) return "no running partition suits it: " + explain_misfit(demand, offers).value_or("");
+    std::string text = fmt::format("it needs {}, and other tasks are in the way; it starts as they end",
+                                   busy_resource(demand.resources, *missing));
+    if (facts.jobs_ahead > 0) text += ", after " + count_of(facts.jobs_ahead, "job") + " of higher priority";
+    return text;
+}
+
+std::string why_ready(const Circumstances& facts) {
+    std::string text = fmt::format("is ready, and waits because {}.", why_not_started(facts));
+    if (facts.task.history.empty()) return text;
+    return text + fmt::format(" Its last attempt {}.", describe_ending(facts.task.history.back()));
+}
+
+std::string why_running(const Circumstances& facts) {
+    const std::string host = facts.task.history.empty() ? "a launcher" : facts.task.history.back().host;
+    return fmt::format("is running on {}. 'htcgrid cat {} --follow' shows its output.", host,
+                       task_name(facts));
+}
+
+std::string predicate(const Circumstances& facts) {
+    switch (facts.task.state) {
+        case TaskState::held:
+            return fmt::format("is held. 'htcgrid release {}' lets it run.", number(facts.job.id));
+        case TaskState::waiting:
+            if (!facts.parent) return "is waiting for its parents.";
+            return fmt::format("is waiting for {} to finish. See 'htcgrid why {}'.", describe(*facts.parent),
+                               to_string(*facts.parent));
+        case TaskState::ready: return why_ready(facts);
+        case TaskState::running: return why_running(facts);
+        case TaskState::done: return "is done.";
+        case TaskState::failed: return why_failed(facts);
+        case TaskState::cancelled: return why_cancelled(facts);
+    }
+    return {};
+}
+
+}  // namespace
+
+TaskState telling_state(const TaskCounts& counts) {
+    TaskCounts copy = counts;
+    for (const TaskState state : {TaskState::ready, TaskState::held, TaskState::waiting, TaskState::running,
+                                  TaskState::failed, TaskState::cancelled}) {
+        if (count_in(copy, state) > 0) return state;
+    }
+    return TaskState::done;
+}
+
+std::string describe_ending(const Attempt& attempt) {
+    if (!attempt.ended) return "is running";
+    if (!attempt.reason) return "succeeded";
+    switch (*attempt.reason) {
+        case Reason::exit: return fmt::format("exited with status {}", attempt.exit_code.value_or(1));
+        case Reason::signal: return "was killed by signal " + signal_name(attempt.signal.value_or(0));
+        case Reason::could_not_start: return "could not start: " + attempt.detail;
+        case Reason::time_limit: return "ran past its time limit";
+        case Reason::out_of_memory:
+            return "ran out of memory, with a peak of " + format_size(attempt.peak_memory.value_or(0));
+        case Reason::output: return "could not deliver its output: " + attempt.detail;
+        case Reason::launcher_lost:
+            return fmt::format("lost its launcher on {}: {}", attempt.host, attempt.detail);
+        case Reason::launcher_stopped: return "was interrupted when its launcher stopped";
+        default: return "was cancelled";
+    }
+}
+
+std::string explain_task(const Circumstances& facts) {
+    return fmt::format("Task {} {}", task_name(facts), predicate(facts));
+}
+
+std::string explain_job(const Circumstances& facts) {
+    TaskCounts counts = facts.job.counts;
+    const std::int64_t id = number(facts.job.id);
+    if (counts.total() == 1 || facts.job.state == TaskState::done) {
+        return fmt::format("Job {} {}", id, predicate(facts));
+    }
+    return fmt::format("Job {} has {} of {} {}. {}", id, with_commas(count_in(counts, facts.task.state)),
+                       count_of(counts.total(), "task"), name_of(facts.task.state), explain_task(facts));
+}
+
+}  // namespace htcgrid

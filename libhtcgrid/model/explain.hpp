@@ -1,0 +1,42 @@
+// The sentences of `htcgrid why`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <htcgrid/status.hpp>
+
+#include "libhtcgrid/model/fit.hpp"
+
+namespace htcgrid {
+
+struct NodeLoad {
+    Offer offer;
+    Capacity used;
+};
+
+/// What bears on one task.
+struct Circumstances {
+    JobStatus job;
+    TaskStatus task;
+    std::string site;
+    std::optional<int> max_running;
+    std::optional<Target> parent;  ///< One that is not done: a failed one if there is any.
+    std::vector<NodeLoad> nodes;
+    std::optional<std::string> site_problem;
+    std::int64_t jobs_ahead = 0;  ///< The owner's runnable jobs of higher priority.
+};
+
+/// The state whose tasks best account for where a job stands.
+[[nodiscard]] TaskState telling_state(const TaskCounts& counts);
+
+/// How an attempt ended, such as "exited with status 3".
+[[nodiscard]] std::string describe_ending(const Attempt& attempt);
+
+[[nodiscard]] std::string explain_task(const Circumstances& facts);
+
+/// `facts` are those of a task in the job's telling state.
+[[nodiscard]] std::string explain_job(const Circumstances& facts);
+
+}  // namespace htcgrid

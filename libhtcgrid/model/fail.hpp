@@ -1,0 +1,22 @@
+#pragma once
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <htcgrid/error.hpp>
+
+namespace htcgrid {
+
+template <class... Args>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> message, Args&&... args) {
+    throw Error{kind, fmt::format(message, std::forward<Args>(args)...)};
+}
+
+/// Turns down bad input.
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
+    fail(ErrorKind::invalid, message, std::forward<Args>(args)...);
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,94 @@
+#include "libhtcgrid/model/fit.hpp"
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid {
+namespace {
+
+bool admits(const Group& group, const Demand& demand) {
+    return (!group.owner || group.owner == demand.owner) &&
+           (!group.project || group.project == demand.project) &&
+           (!group.mode || group.mode == demand.resources.mode);
+}
+
+std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer) {
+    const Resources& asked = demand.resources;
+    const std::string site = "site " + quote(offer.site);
+    switch (obstacle) {
+        case Obstacle::group: return "no partition takes tasks of this owner, project and node mode";
+        case Obstacle::site:
+            return fmt::format("site {} offers no node; see 'htcgrid info'", quote(demand.site));
+        case Obstacle::nodes:
+            return fmt::format("it needs {} nodes, and {} gives a task one; leave out --nodes", asked.nodes,
+                               site);
+        case Obstacle::gpus:
+            return fmt::format("it needs {}, and a node of {} has {}; lower --gpus",
+                               count_of(asked.gpus, "GPU"), site, offer.node.gpus);
+        case Obstacle::memory:
+            return fmt::format("it needs {} of memory, and a node of {} has {}; lower --memory",
+                               format_size(asked.memory), site, format_size(offer.node.memory));
+        case Obstacle::cores:
+            return fmt::format("it needs {}, and a node of {} has {}; lower --cpus",
+                               count_of(asked.cpus, "core"), site, offer.node.cores);
+        case Obstacle::time:
+            return fmt::format(
+                "it needs {} of time, and a partition of {} has {} for a task; lower --time",
+                format_duration(asked.time), site,
+                format_duration(std::max(offer.longest_task.value_or(Duration{}), Duration{})));
+    }
+    return {};
+}
+
+}  // namespace
+
+Capacity& Capacity::operator+=(const Capacity& other) {
+    cores += other.cores;
+    memory += other.memory;
+    gpus += other.gpus;
+    return *this;
+}
+
+Capacity& Capacity::operator-=(const Capacity& other) {
+    return *this += {-other.cores, -other.memory, -other.gpus};
+}
+
+Capacity footprint(const Resources& resources, const Capacity& node) {
+    const int cores = resources.mode == NodeMode::co ? std::max(node.cores, resources.cpus) : resources.cpus;
+    return {.cores = cores, .memory = resources.memory, .gpus = resources.gpus};
+}
+
+std::optional<Obstacle> shortage(const Capacity& needed, const Capacity& available) {
+    if (needed.gpus > 0 && needed.gpus > available.gpus) return Obstacle::gpus;
+    if (needed.memory > 0 && needed.memory > available.memory) return Obstacle::memory;
+    if (needed.cores > available.cores) return Obstacle::cores;
+    return std::nullopt;
+}
+
+std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
+    if (!admits(offer.group, demand)) return Obstacle::group;
+    if (!demand.site.empty() && demand.site != offer.site) return Obstacle::site;
+    if (demand.resources.nodes > 1) return Obstacle::nodes;
+    if (const auto missing = shortage(footprint(demand.resources, offer.node), offer.node)) return missing;
+    if (offer.longest_task && demand.resources.time > *offer.longest_task) return Obstacle::time;
+    return std::nullopt;
+}
+
+std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers) {
+    const Offer* nearest = nullptr;
+    Obstacle least = Obstacle::group;
+    for (const Offer& offer : offers) {
+        const auto found = obstacle(demand, offer);
+        if (!found) return std::nullopt;
+        if (nearest == nullptr || *found > least) {
+            nearest = &offer;
+            least = *found;
+        }
+    }
+    if (nearest == nullptr) return std::nullopt;
+    return explain(least, demand, *nearest);
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,123 @@
+#include "libhtcgrid/model/indices.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid {
+namespace {
+
+void check_range(const IndexRange& range) {
+    if (range.first < 0) refuse("array index {} is negative: indices start at 0", range.first);
+    if (range.step < 1) refuse("an array's step must be at least 1, not {}", range.step);
+    if (range.last < range.first) {
+        refuse("array range {0}-{1} runs backwards: write {1}-{0}", range.first, range.last);
+    }
+}
+
+bool interleave(std::span<const IndexRange> sorted) {
+    const auto reaches_into = [](const IndexRange& a, const IndexRange& b) { return a.last >= b.first; };
+    return std::adjacent_find(sorted.begin(), sorted.end(), reaches_into) != sorted.end();
+}
+
+/// Rebuilds ranges such as 1-9:2 and 2-10:2 from their members.
+std::vector<IndexRange> untangle(std::span<const IndexRange> ranges) {
+    std::vector<TaskIndex> members;
+    members.reserve(size_of(ranges));
+    for (const IndexRange& range : ranges) {
+        for (std::int64_t i = 0; i < size_of(range); ++i) members.push_back(index_at(range, i));
+    }
+    std::sort(members.begin(), members.end());
+    std::vector<IndexRange> rebuilt{only(members.front())};
+    for (const TaskIndex index : std::span{members}.subspan(1)) {
+        IndexRange& open = rebuilt.back();
+        if (index == open.last) refuse("array index {} is named twice: make the ranges disjoint", index);
+        if (open.first == open.last) open.step = index - open.last;
+        if (index - open.last == open.step) {
+            open.last = index;
+        } else {
+            rebuilt.push_back(only(index));
+        }
+    }
+    return rebuilt;
+}
+
+TaskIndex parse_number(std::string_view text, std::string_view whole) {
+    const auto value = to_integer<TaskIndex>(trim(text));
+    if (value && *value >= 0) return *value;
+    refuse("{} is not an array: write it like 1-100 or 1-100,200-300:10%8, with numbers from 0 to {}",
+           quote(whole), highest_index);
+}
+
+IndexRange parse_range(std::string_view text, std::string_view whole) {
+    const std::size_t colon = text.find(':');
+    const std::string_view bounds = text.substr(0, colon);
+    const std::size_t dash = bounds.find('-');
+    IndexRange range = only(parse_number(bounds.substr(0, dash), whole));
+    // Without a dash "1:10" falls to the error below, rather than meaning task 1 alone.
+    range.last = parse_number(dash == std::string_view::npos ? text : bounds.substr(dash + 1), whole);
+    if (colon != std::string_view::npos) range.step = parse_number(text.substr(colon + 1), whole);
+    check_range(range);
+    return range;
+}
+
+}  // namespace
+
+std::optional<IndexRange> clip(const IndexRange& range, std::int64_t from, std::int64_t to) {
+    if (to < range.first) return std::nullopt;
+    const std::int64_t begin = from <= range.first ? 0 : (from - range.first + range.step - 1) / range.step;
+    const std::int64_t end = (std::min<std::int64_t>(to, range.last) - range.first) / range.step;
+    if (begin > end) return std::nullopt;
+    return IndexRange{index_at(range, begin), index_at(range, end), begin == end ? 1 : range.step};
+}
+
+std::int64_t size_of(std::span<const IndexRange> ranges) {
+    std::int64_t size = 0;
+    for (const IndexRange& range : ranges) size += size_of(range);
+    return size;
+}
+
+bool contains(std::span<const IndexRange> ranges, TaskIndex index) {
+    const auto found = std::ranges::lower_bound(ranges, index, {}, &IndexRange::last);
+    return found != ranges.end() && contains(*found, index);
+}
+
+std::vector<IndexRange> indices_of(const JobDescription& job) {
+    if (job.array.empty()) {
+        const auto count = std::max<std::size_t>({1, job.lines.size(), job.commands.size()});
+        return {{.first = 1, .last = static_cast<TaskIndex>(count)}};
+    }
+    std::vector<IndexRange> ranges = job.array;
+    for (IndexRange& range : ranges) {
+        check_range(range);
+        range.last = index_at(range, size_of(range) - 1);
+    }
+    if (size_of(ranges) > limits::tasks_per_job) {
+        fail(ErrorKind::too_large, "the array has {} tasks, and the limit is {} a job: submit it in parts",
+             with_commas(size_of(ranges)), with_commas(limits::tasks_per_job));
+    }
+    std::ranges::sort(ranges, {}, &IndexRange::first);
+    if (interleave(ranges)) ranges = untangle(ranges);
+    if (std::ssize(ranges) > limits::array_ranges) {
+        fail(ErrorKind::too_large, "the array falls into more than the limit of {} ranges: use --each-line",
+             with_commas(limits::array_ranges));
+    }
+    return ranges;
+}
+
+ArraySpec parse_array(std::string_view text) {
+    ArraySpec spec;
+    const std::size_t percent = text.find('%');
+    for (const std::string_view part : split(text.substr(0, percent), ',')) {
+        spec.ranges.push_back(parse_range(part, text));
+    }
+    if (percent != std::string_view::npos) {
+        spec.max_running = parse_number(text.substr(percent + 1), text);
+        if (spec.max_running == 0) refuse("%0 would let no task run: write %1 or more");
+    }
+    return spec;
+}
+
+}  // namespace htcgrid

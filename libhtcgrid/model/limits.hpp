@@ -1,0 +1,45 @@
+// Every stated limit. docs/reference.md lists them for users.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace htcgrid {
+
+inline constexpr std::int64_t kibibyte = 1024;
+inline constexpr std::int64_t mebibyte = 1024 * kibibyte;
+inline constexpr std::int64_t gibibyte = 1024 * mebibyte;
+
+namespace limits {
+
+inline constexpr std::int64_t tasks_per_job = 10'000'000;
+inline constexpr std::int64_t lines_per_job = 2'000'000;
+inline constexpr std::int64_t array_ranges = 100'000;
+inline constexpr std::int64_t tasks_with_edges = 500'000;
+inline constexpr std::int64_t edges = 1'000'000;
+inline constexpr std::int64_t parents = 10'000;
+
+/// Linux takes no longer argument or variable.
+inline constexpr std::int64_t argument_bytes = 128 * kibibyte - 1;
+inline constexpr std::int64_t command_bytes = 2 * mebibyte;
+inline constexpr std::int64_t path_bytes = 4095;
+inline constexpr std::int64_t label_bytes = 255;
+
+inline constexpr std::int64_t files_per_task = 10'000;
+inline constexpr std::int64_t inputs_per_job = 500'000;
+inline constexpr std::int64_t file_bytes = 4 * gibibyte;
+inline constexpr std::int64_t file_piece_bytes = mebibyte;
+
+inline constexpr std::int64_t request_bytes = 128 * mebibyte;
+inline constexpr std::int64_t request_values = 4'000'000;
+inline constexpr std::int64_t request_depth = 16;
+inline constexpr std::int64_t jobs_per_wait = 10'000;
+inline constexpr std::int64_t page_rows = 10'000;
+
+inline constexpr int retries = 1000;
+inline constexpr int priority = 1'000'000;
+inline constexpr int slots = 4096;
+inline constexpr std::chrono::days time{3650};
+
+}  // namespace limits
+}  // namespace htcgrid

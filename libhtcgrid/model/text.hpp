@@ -1,0 +1,46 @@
+// Users' bytes, taken apart or made safe to show.
+#pragma once
+
+#include <charconv>
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace htcgrid {
+
+[[nodiscard]] bool is_utf8(std::string_view bytes);
+
+/// Valid UTF-8 on one line: control characters and stray bytes become \n, \x1b and the like.
+[[nodiscard]] std::string printable(std::string_view bytes);
+
+/// Printable, in quotation marks, and cut short if long: for messages.
+[[nodiscard]] std::string quote(std::string_view bytes);
+
+/// One word for a POSIX shell.
+[[nodiscard]] std::string shell_quote(std::string_view bytes);
+
+[[nodiscard]] std::string lower_case(std::string_view text);
+[[nodiscard]] std::string_view trim(std::string_view text);
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+[[nodiscard]] std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+/// "1,234,567".
+[[nodiscard]] std::string with_commas(std::int64_t value);
+
+/// "1 task", "2,000 tasks".
+[[nodiscard]] std::string count_of(std::int64_t count, std::string_view noun);
+
+/// The whole text as a decimal number, if it is one and fits.
+template <std::integral Integer>
+[[nodiscard]] std::optional<Integer> to_integer(std::string_view text) {
+    Integer value{};
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc{} || stop != end) return std::nullopt;
+    return value;
+}
+
+}  // namespace htcgrid

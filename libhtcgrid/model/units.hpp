@@ -1,0 +1,29 @@
+// Durations and sizes as people write them. A bare number is refused: its unit would be a guess.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <htcgrid/job.hpp>
+
+namespace htcgrid {
+
+/// "90s", "1h30m", "1.5h", "250ms", "01:30:00" or "2-12:00:00".
+[[nodiscard]] Duration parse_duration(std::string_view text);
+
+/// "512M", "1.5G" or "4GiB", in powers of 1024.
+[[nodiscard]] std::int64_t parse_size(std::string_view text);
+
+[[nodiscard]] std::string format_duration(Duration duration);
+[[nodiscard]] std::string format_size(std::int64_t bytes);
+
+[[nodiscard]] constexpr std::int64_t in_milliseconds(Duration duration) {
+    return std::chrono::ceil<std::chrono::milliseconds>(duration).count();
+}
+
+[[nodiscard]] constexpr double in_seconds(std::chrono::duration<double> duration) {
+    return duration.count();
+}
+
+}  // namespace htcgrid

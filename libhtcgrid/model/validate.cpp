@@ -1,0 +1,212 @@
+#include "libhtcgrid/model/validate.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid {
+namespace {
+
+void check_count(std::int64_t count, std::int64_t limit, std::string_view what) {
+    if (count <= limit) return;
+    fail(ErrorKind::too_large, "the job has {} {}, and the limit is {}: split it up", with_commas(count),
+         what, with_commas(limit));
+}
+
+void check_bytes(std::string_view bytes, std::int64_t limit, std::string_view what) {
+    if (std::ssize(bytes) > limit) {
+        fail(ErrorKind::too_large, "{} is {} bytes long, and the limit is {}: shorten it", what,
+             with_commas(std::ssize(bytes)), with_commas(limit));
+    }
+    if (bytes.find('\0') != std::string_view::npos) {
+        refuse("{} holds a NUL byte, which no program can be given: remove it", what);
+    }
+}
+
+void check_label(std::string_view label, std::string_view what) {
+    check_bytes(label, limits::label_bytes, what);
+    if (!is_utf8(label)) refuse("{} {} is not UTF-8 text: choose another", what, quote(label));
+}
+
+void check_between(std::int64_t value, std::int64_t least, std::int64_t most, std::string_view what) {
+    if (value >= least && value <= most) return;
+    refuse("{} must be between {} and {}, not {}", what, with_commas(least), with_commas(most), value);
+}
+
+void check_numbers(const JobDescription& job) {
+    constexpr int plenty = 1'000'000;
+    check_between(job.resources.cpus, 1, plenty, "cpus");
+    check_between(job.resources.gpus, 0, plenty, "gpus");
+    check_between(job.resources.nodes, 1, plenty, "nodes");
+    if (job.resources.memory < 0) refuse("memory cannot be negative");
+    if (job.resources.time < Duration{} || job.resources.time > limits::time) {
+        refuse("time must be between 0 and {} days", limits::time.count());
+    }
+    check_between(job.priority, -limits::priority, limits::priority, "priority");
+    check_between(job.retries, 0, limits::retries, "retries");
+    check_between(job.max_failures.value_or(1), 1, limits::tasks_per_job, "max_failures");
+    check_between(job.max_running.value_or(1), 1, highest_index, "max_running");
+    check_between(job.umask, 0, 0777, "umask");
+}
+
+void check_command(const JobDescription& job) {
+    const int kinds =
+        (job.array.empty() ? 0 : 1) + (job.lines.empty() ? 0 : 1) + (job.commands.empty() ? 0 : 1);
+    if (kinds > 1) refuse("a job takes only one of array, lines and commands");
+    if (job.commands.empty() && (job.command.empty() || job.command.front().empty())) {
+        refuse("the job names no program to run");
+    }
+    if (!job.commands.empty() && !job.command.empty()) refuse("a job takes a program or commands, not both");
+
+    std::int64_t total = 0;
+    for (const std::string& argument : job.command) {
+        check_bytes(argument, limits::argument_bytes, "an argument");
+        total += std::ssize(argument) + 1;
+    }
+    for (const auto& [name, value] : job.environment) {
+        if (name.empty() || name.find_first_of(std::string_view{"=\0", 2}) != std::string::npos) {
+            refuse("{} cannot be the name of a variable", quote(name));
+        }
+        check_bytes(value, limits::argument_bytes - std::ssize(name) - 1, "variable " + quote(name));
+        total += std::ssize(name) + std::ssize(value) + 2;
+    }
+    check_count(total, limits::command_bytes, "bytes of arguments and environment");
+
+    for (const auto* list : {&job.lines, &job.commands}) {
+        check_count(std::ssize(*list), limits::lines_per_job, "lines");
+        for (const std::string& line : *list) check_bytes(line, limits::argument_bytes, "a line");
+    }
+}
+
+void check_paths(const JobDescription& job) {
+    for (const auto* path : {&job.directory, &job.stdin_path, &job.stdout_path, &job.stderr_path}) {
+        check_bytes(*path, limits::path_bytes, "a path");
+    }
+    if (!job.directory.empty() && !job.directory.starts_with('/') &&
+        !(job.directory.starts_with(placeholder) && !job.lines.empty())) {
+        refuse("the directory {} must be an absolute path", quote(job.directory));
+    }
+    if (job.stdin_digest.empty()) return;
+    if (!job.stdin_path.empty()) refuse("a job takes stdin or stdin_digest, not both");
+    if (!is_digest(job.stdin_digest)) refuse("{} is not a SHA-256 digest", quote(job.stdin_digest));
+}
+
+void check_file_name(std::string_view name, std::string_view what) {
+    check_bytes(name, limits::path_bytes, what);
+    if (!stays_inside(name)) refuse("{} {} must be a relative path without '..'", what, quote(name));
+}
+
+void check_inputs(const JobDescription& job, std::span<const IndexRange> indices) {
+    check_count(std::ssize(job.inputs), limits::inputs_per_job, "input files");
+    std::map<std::optional<TaskIndex>, std::set<std::string_view>> names;
+    for (const InputFile& input : job.inputs) {
+        check_file_name(input.name, "input file");
+        if (!is_digest(input.digest)) refuse("{} is not a SHA-256 digest", quote(input.digest));
+        if (input.task && !contains(indices, *input.task)) {
+            refuse("input file {} is for task {}, which the job lacks", quote(input.name), *input.task);
+        }
+        std::set<std::string_view>& taken = names[input.task];
+        if (!taken.insert(input.name).second) {
+            refuse("two input files would both be named {}: rename one", quote(input.name));
+        }
+        check_count(std::ssize(taken), limits::files_per_task, "input files for one task");
+    }
+}
+
+void check_outputs(const JobDescription& job, std::span<const IndexRange> indices) {
+    check_count(std::ssize(job.outputs), limits::files_per_task, "output files for one task");
+    for (const std::string& output : job.outputs) {
+        check_file_name(output, "output file");
+        if (size_of(indices) > 1 && !has_placeholder(output)) {
+            refuse("every task would overwrite output file {}: put {{}} in its name", quote(output));
+        }
+        for (const std::string& line : job.lines) {
+            check_file_name(replace_all(output, placeholder, line), "output file");
+        }
+    }
+}
+
+/// Peels off tasks that wait for nothing. Any that remain are on a cycle, or behind one.
+void check_acyclic(std::span<const Edge> edges) {
+    std::unordered_map<TaskIndex, int> parents;
+    std::unordered_map<TaskIndex, std::vector<TaskIndex>> children;
+    for (const Edge& edge : edges) {
+        ++parents[edge.child];
+        children[edge.parent].push_back(edge.child);
+    }
+    std::vector<TaskIndex> free;
+    for (const auto& entry : children) {
+        if (!parents.contains(entry.first)) free.push_back(entry.first);
+    }
+    while (!free.empty()) {
+        const TaskIndex task = free.back();
+        free.pop_back();
+        for (const TaskIndex child : children[task]) {
+            if (--parents[child] > 0) continue;
+            parents.erase(child);
+            free.push_back(child);
+        }
+    }
+    if (parents.empty()) return;
+    refuse("the edges form a cycle, so task {} could never start: remove one",
+           std::ranges::min_element(parents)->first);
+}
+
+void check_dependencies(const JobDescription& job, std::span<const IndexRange> indices) {
+    check_count(std::ssize(job.after), limits::parents, "jobs to wait for");
+    if (job.edges.empty()) return;
+    check_count(std::ssize(job.edges), limits::edges, "edges");
+    check_count(size_of(indices), limits::tasks_with_edges, "tasks joined by edges");
+    for (const Edge& edge : job.edges) {
+        for (const TaskIndex index : {edge.parent, edge.child}) {
+            if (!contains(indices, index)) refuse("an edge names task {}, which the job lacks", index);
+        }
+    }
+    check_acyclic(job.edges);
+}
+
+}  // namespace
+
+void validate(const JobDescription& job) {
+    check_label(job.name, "the name");
+    check_label(job.project, "the project");
+    check_label(job.site, "the site");
+    check_label(job.key, "the key");
+    check_numbers(job);
+    check_command(job);
+    check_paths(job);
+    const std::vector<IndexRange> indices = indices_of(job);
+    check_inputs(job, indices);
+    check_outputs(job, indices);
+    check_dependencies(job, indices);
+}
+
+bool stays_inside(std::string_view path) {
+    if (path.empty() || path.starts_with('/') || path.find('\0') != std::string_view::npos) return false;
+    return std::ranges::count(split(path, '/'), "..") == 0;
+}
+
+bool is_digest(std::string_view text) {
+    return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+bool has_placeholder(std::string_view text) {
+    return text.find(placeholder) != std::string_view::npos;
+}
+
+bool has_many_tasks(const JobDescription& job) {
+    return !job.array.empty() || !job.lines.empty() || !job.commands.empty();
+}
+
+std::string path_for_task(const JobDescription& job, std::string_view path, TaskIndex index) {
+    if (!has_many_tasks(job)) return std::string{path};
+    return replace_all(path, placeholder,
+                       job.lines.empty() ? std::to_string(index) : job.lines.at(index - 1));
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <htcgrid/job.hpp>
+
+namespace htcgrid {
+
+inline constexpr std::string_view placeholder = "{}";
+
+/// The PATH of a task whose job sets none.
+inline constexpr std::string_view default_search_path = "/usr/local/bin:/usr/bin:/bin";
+
+/// Throws unless the description is well formed and within the limits.
+void validate(const JobDescription& job);
+
+/// Whether the path is relative and cannot lead out of the directory that it is taken from.
+[[nodiscard]] bool stays_inside(std::string_view path);
+
+/// Whether this is a SHA-256 in lower-case hexadecimal.
+[[nodiscard]] bool is_digest(std::string_view text);
+
+[[nodiscard]] bool has_placeholder(std::string_view text);
+
+/// Whether the job is an array, or made of lines or commands. Only then does {} mean anything.
+[[nodiscard]] bool has_many_tasks(const JobDescription& job);
+
+/// A path of the description as one task sees it.
+[[nodiscard]] std::string path_for_task(const JobDescription& job, std::string_view path, TaskIndex index);
+
+}  // namespace htcgrid

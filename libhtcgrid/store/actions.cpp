@@ -1,0 +1,84 @@
+#include "libhtcgrid/store/actions.hpp"
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "schemas/purge.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// Locks the target's job and returns the target's state.
+TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target) {
+    ledger.lock({target.job});
+    const JobRow* const job = ledger.find(target.job);
+    if (job == nullptr || job->owner != owner) fail_no_such({target.job});
+    return target.index ? task_state(ledger.connection(), target.job, *target.index) : job_state(job->counts);
+}
+
+IndexRange indices_in(const Target& target) {
+    return target.index ? only(*target.index) : every_index;
+}
+
+std::int64_t act_on_unclaimed(Ledger& ledger, const Target& target, Action action) {
+    using enum TaskState;
+    const auto rule = [&](const Standing& task, Gate gate) { return after_action(task, action, gate); };
+    if (target.index) return ledger.revise_tasks(target.job, {*target.index}, rule);
+    switch (action) {
+        case Action::cancel: return ledger.revise(target.job, {cancelled, held, waiting, ready}, rule);
+        case Action::hold: return ledger.revise(target.job, {waiting, ready}, rule);
+        case Action::release: return ledger.revise(target.job, {held}, rule);
+        case Action::retry: return ledger.revise(target.job, {cancelled, failed}, rule);
+    }
+    return 0;
+}
+
+std::int64_t act_on_claimed(Ledger& ledger, const Target& target, Action action) {
+    switch (action) {
+        case Action::cancel: return ledger.wish(target.job, indices_in(target), Wish::cancel);
+        case Action::hold: return ledger.wish(target.job, indices_in(target), Wish::hold);
+        case Action::release: return ledger.wish(target.job, indices_in(target), std::nullopt);
+        case Action::retry: break;
+    }
+    return 0;
+}
+
+void purge_job(db::Connection& connection, const std::string& owner, JobId job) {
+    std::vector<std::int64_t> files;
+    Timestamp submitted;
+    for (db::Row row : connection.run(sql::purge_job, job)) row.read(files.emplace_back(), submitted);
+    connection.run(sql::purge_files, owner, db::column(files), submitted);
+}
+
+}  // namespace
+
+api::Affected act(Database& database, const std::string& owner, const Target& target, Action action) {
+    api::Affected affected;
+    database.change([&](Ledger& ledger) {
+        lock_target(ledger, owner, target);
+        affected.tasks = act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
+    });
+    return affected;
+}
+
+api::Affected purge(Database& database, const std::string& owner, const Target& target) {
+    api::Affected affected;
+    database.change([&](Ledger& ledger) {
+        if (const TaskState state = lock_target(ledger, owner, target); !has_ended(state)) {
+            fail(ErrorKind::conflict, "{} is still {}: wait for it or cancel it before you purge it",
+                 describe(target), name_of(state));
+        }
+        affected = {.tasks = target.index ? 1 : ledger.find(target.job)->counts.total()};
+        const IndexRange indices = indices_in(target);
+        for (db::Row row :
+             ledger.connection().run(sql::purge_output, target.job, indices.first, indices.last)) {
+            affected.overflow.push_back(read_overflow(row));
+        }
+        if (!target.index) purge_job(ledger.connection(), owner, target.job);
+        ledger.hint().jobs.insert(target.job);
+    });
+    return affected;
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,136 @@
+#include "libhtcgrid/store/claim.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "libhtcgrid/store/ledger.hpp"
+#include "schemas/claim.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// Locks the grants' launchers, and keeps the grants of those that can take tasks.
+std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
+    std::map<LauncherId, int> sessions;
+    for (const Grant& grant : grants) sessions[grant.session.launcher] = grant.session.number;
+    std::set<LauncherId> open;
+    for (db::Row row : ledger.connection().run(
+             sql::lock_takers, db::column(sessions, [](const auto& entry) { return entry.first; }))) {
+        const auto launcher = row.next<LauncherId>();
+        const bool is_current = row.next<int>() == sessions[launcher];
+        (is_current && row.next<bool>() ? open : claims.closed).insert(launcher);
+    }
+    std::vector<Grant> kept;
+    std::ranges::copy_if(grants, std::back_inserter(kept),
+                         [&](const Grant& grant) { return open.contains(grant.session.launcher); });
+    return kept;
+}
+
+/// Locks the grants' jobs, and says how many tasks each can really spare.
+std::map<JobId, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
+    std::vector<JobId> jobs;
+    jobs.reserve(grants.size());
+    for (const Grant& grant : grants) jobs.push_back(grant.job);
+    ledger.lock_if_free(std::move(jobs));
+    std::map<JobId, int> wanted;
+    for (const Grant& grant : grants) {
+        const JobRow* const job = ledger.find(grant.job);
+        if (job == nullptr) {
+            claims.contended.insert(grant.job);
+        } else if (int& count = wanted[grant.job];
+                   job->claimed + count < job->max_running.value_or(highest_index)) {
+            ++count;
+        }
+    }
+    return wanted;
+}
+
+void add_details(Ledger& ledger, std::vector<ClaimedTask>& tasks) {
+    const auto has_details = [&](const ClaimedTask& task) {
+        return ledger.find(task.attempt.job)->has_details;
+    };
+    if (std::ranges::none_of(tasks, has_details)) return;
+    for (db::Row row : ledger.connection().run(
+             sql::read_claimed_details,
+             db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
+             db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }))) {
+        ClaimedTask& task = tasks.at(row.next<std::size_t>() - 1);
+        row.read(task.detail);
+    }
+}
+
+}  // namespace
+
+std::vector<RunnableQueue> runnable_queues(db::Connection& connection) {
+    std::vector<RunnableQueue> queues;
+    for (db::Row row : connection.run(sql::runnable_queues)) {
+        auto& [id, demand] = queues.emplace_back();
+        Resources& needs = demand.resources;
+        row.read(id, demand.owner, demand.project, demand.site, needs.cpus, needs.memory, needs.gpus,
+                 needs.time, needs.mode);
+    }
+    return queues;
+}
+
+std::vector<RunnableJob> runnable_jobs(db::Connection& connection, std::span<const RunnableQueue> queues,
+                                       int per_queue) {
+    std::vector<RunnableJob> jobs;
+    if (queues.empty()) return jobs;
+    for (db::Row row :
+         connection.run(sql::runnable_jobs, db::column(queues, &RunnableQueue::id), per_queue)) {
+        RunnableJob& job =
+            jobs.emplace_back(RunnableJob{.demand = queues[row.next<std::size_t>() - 1].demand});
+        row.read(job.id, job.priority, job.turn, job.claimed, job.available, job.mean_run,
+                 job.nears_failure_limit);
+    }
+    return jobs;
+}
+
+Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
+    Claims claims;
+    if (grants.empty()) return claims;
+    const std::vector<Grant> possible = for_open_launchers(ledger, grants, claims);
+    std::map<JobId, std::deque<TaskSpan>> supply;
+    for (const TaskSpan& span : ledger.take_ready(tasks_to_take(ledger, possible, claims))) {
+        supply[span.job].push_back(span);
+    }
+    std::vector<Standing> standings;
+    for (const auto& [session, id] : possible) {
+        std::deque<TaskSpan>& spans = supply[id];
+        if (spans.empty()) continue;
+        auto& [job, indices, standing] = spans.front();
+        claims.tasks.push_back({session.launcher, {job, indices.first, standing.attempts + 1}});
+        standings.push_back(standing);
+        JobRow& row = ledger.edit(job);
+        ++row.claimed;
+        row.was_served = true;
+        if (indices.first == indices.last) {
+            spans.pop_front();
+        } else {
+            indices.first += indices.step;
+        }
+    }
+    claims.is_short = claims.tasks.size() < grants.size();
+    if (claims.tasks.empty()) return claims;
+    const auto key = [&](auto AttemptKey::* member) {
+        return db::column(claims.tasks, [&](const ClaimedTask& task) { return task.attempt.*member; });
+    };
+    ledger.connection().run(
+        sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher), key(&AttemptKey::job),
+        key(&AttemptKey::index), key(&AttemptKey::number), db::column(standings, &Standing::failures),
+        db::column(standings, &Standing::losses), db::column(standings, &Standing::interruptions));
+    add_details(ledger, claims.tasks);
+    return claims;
+}
+
+std::map<JobId, std::string> read_commands(db::Connection& connection, const std::set<JobId>& jobs) {
+    std::map<JobId, std::string> commands;
+    if (jobs.empty()) return commands;
+    for (db::Row row : connection.run(sql::read_commands, db::column(jobs))) {
+        const auto job = row.next<JobId>();
+        row.read(commands[job]);
+    }
+    return commands;
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,62 @@
+// Finding runnable work, and handing it to launchers.
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/store/launchers.hpp"
+
+namespace htcgrid::store {
+
+struct RunnableQueue {
+    std::int64_t id = 0;
+    Demand demand;
+};
+
+struct RunnableJob {
+    JobId id{};
+    Demand demand;
+    int priority = 0;
+    std::int64_t turn = 0;
+    int claimed = 0;
+    int available = 0;  ///< How many more tasks may be claimed.
+    std::optional<Duration> mean_run;
+    bool nears_failure_limit = false;
+};
+
+[[nodiscard]] std::vector<RunnableQueue> runnable_queues(db::Connection& connection);
+
+/// Of each queue, the jobs that are next by priority and turn. Nothing is locked.
+[[nodiscard]] std::vector<RunnableJob> runnable_jobs(db::Connection& connection,
+                                                     std::span<const RunnableQueue> queues, int per_queue);
+
+/// One task of a job, for a launcher.
+struct Grant {
+    Session session;
+    JobId job{};
+};
+
+struct ClaimedTask {
+    LauncherId launcher{};
+    AttemptKey attempt;
+    std::string detail;  ///< A wire::TaskDetail.
+};
+
+struct Claims {
+    std::vector<ClaimedTask> tasks;  ///< In the order of their grants.
+    std::set<LauncherId> closed;     ///< These take no more tasks.
+    std::set<JobId> contended;       ///< Another transaction had these locked.
+    bool is_short = false;           ///< Some grant was not met, so another round may find more.
+};
+
+/// Never waits for a lock.
+[[nodiscard]] Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants);
+
+/// Each job's wire::Command.
+[[nodiscard]] std::map<JobId, std::string> read_commands(db::Connection& connection,
+                                                         const std::set<JobId>& jobs);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,52 @@
+#include "libhtcgrid/store/command.hpp"
+
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+wire::Command::Kind kind_of(const JobDescription& job) {
+    if (!job.commands.empty()) return wire::Command::COMMANDS;
+    if (!job.lines.empty()) return wire::Command::LINES;
+    return job.array.empty() ? wire::Command::SINGLE : wire::Command::ARRAY;
+}
+
+}  // namespace
+
+void add_input(google::protobuf::RepeatedPtrField<wire::InputFile>& inputs, const InputFile& input) {
+    wire::InputFile& added = *inputs.Add();
+    added.set_name(input.name);
+    added.set_digest(input.digest);
+    added.set_executable(input.executable);
+}
+
+wire::Command shared_command(const JobDescription& job) {
+    wire::Command command;
+    command.set_kind(kind_of(job));
+    for (const std::string& argument : job.command) command.add_arguments(argument);
+    for (const auto& [name, value] : job.environment) {
+        wire::Variable& variable = *command.add_environment();
+        variable.set_name(name);
+        variable.set_value(value);
+    }
+    command.set_directory(job.directory);
+    command.set_stdin_path(job.stdin_path);
+    command.set_stdin_digest(job.stdin_digest);
+    command.set_stdout_path(job.stdout_path);
+    command.set_stderr_path(job.stderr_path);
+    for (const InputFile& input : job.inputs) {
+        if (!input.task) add_input(*command.mutable_inputs(), input);
+    }
+    for (const std::string& output : job.outputs) command.add_outputs(output);
+    command.set_sandboxed(!job.inputs.empty() || !job.outputs.empty());
+    command.set_umask(job.umask);
+    command.set_pin(job.pin);
+    command.set_cpus(job.resources.cpus);
+    command.set_whole_node(job.resources.mode == NodeMode::co);
+    command.set_memory(job.resources.memory);
+    command.set_gpus(job.resources.gpus);
+    command.set_time_limit_ms(in_milliseconds(job.resources.time));
+    return command;
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/db/hint.hpp"
+
+namespace htcgrid::store {
+
+class Ledger;
+
+/// One thread's way to the task table.
+class Database {
+public:
+    using Announce = std::function<void(const db::Hint&)>;
+
+    Database(std::string conninfo, Announce announce);
+
+    [[nodiscard]] db::Connection& connection() { return connection_; }
+
+    /// One durable transaction, announced once it is committed. `work` may be run more than once.
+    void change(const std::function<void(Ledger&)>& work);
+
+    void announce(const db::Hint& hint) const { announce_(hint); }
+
+private:
+    db::Connection connection_;
+    Announce announce_;
+};
+
+}  // namespace htcgrid::store

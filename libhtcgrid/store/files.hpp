@@ -1,0 +1,30 @@
+// Input files, stored once by digest, in pieces of limits::file_piece_bytes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/model/overview.hpp"
+#include "schemas/launcher.pb.h"
+
+namespace htcgrid::store {
+
+/// Whether the owner has stored this file. If so, it is kept for the submission to come.
+[[nodiscard]] bool offer_file(db::Connection& connection, const std::string& owner,
+                              const std::string& digest);
+
+struct FileUpload {
+    std::string digest;
+    std::int64_t size = 0;
+    std::int64_t offset = 0;
+    std::string_view data;
+};
+
+/// The last piece has the whole checked against its digest. Returns whether the file is now stored.
+bool put_file_piece(db::Connection& connection, const std::string& owner, const FileUpload& upload);
+
+[[nodiscard]] wire::FilePiece input_piece(db::Connection& connection, LauncherId launcher,
+                                          const wire::PieceRequest& request);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,78 @@
+// Launchers join, keep their leases, and leave or are lost.
+//
+// Each connection of a launcher is a numbered session, and only the newest may act. So a dispatcher
+// that a launcher has left cannot undo what its successor does.
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "libhtcgrid/model/attempt_key.hpp"
+#include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/model/states.hpp"
+#include "libhtcgrid/store/database.hpp"
+
+namespace htcgrid::store {
+
+struct Session {
+    LauncherId launcher{};
+    int number = 0;
+};
+
+struct HeldClaim {
+    AttemptKey attempt;
+    std::string owner;
+    Resources resources;
+};
+
+struct Admission {
+    Session session;
+    Offer offer;  ///< Its `longest_task` is as of now.
+    std::vector<HeldClaim> claims;
+    std::vector<AttemptKey> stale;  ///< It holds these, but they are no longer its own.
+};
+
+/// Checks the secret, opens a session, and takes back the claims that never reached the launcher.
+[[nodiscard]] std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello,
+                                                           Duration lease);
+
+/// Locks the launchers whose sessions are still current, and returns them. Comes before any job's lock.
+[[nodiscard]] std::set<LauncherId> lock_sessions(db::Connection& connection,
+                                                 std::span<const Session> sessions);
+
+/// Returns the launchers whose sessions are still current.
+[[nodiscard]] std::set<LauncherId> renew_leases(db::Connection& connection, std::span<const Session> sessions,
+                                                Duration lease);
+
+/// Writes off launchers whose leases have run out, and returns how many.
+int expire_leases(Database& database);
+
+/// The launcher, which is locked, said goodbye: it started none of the tasks that it still has.
+void retire_launcher(Ledger& ledger, LauncherId launcher);
+
+void lose_launchers_of(Ledger& ledger, PartitionId partition, const std::string& cause);
+
+struct WishedClaim {
+    LauncherId launcher{};
+    AttemptKey attempt;
+    Wish wish = Wish::cancel;
+};
+
+/// Claims that their launchers are to stop or give back.
+[[nodiscard]] std::vector<WishedClaim> read_wishes(db::Connection& connection);
+
+struct NodeRecord {
+    NodeLoad load;
+    PartitionId partition{};
+    int tasks = 0;
+    bool is_draining = false;
+};
+
+[[nodiscard]] std::vector<NodeRecord> read_nodes(db::Connection& connection);
+[[nodiscard]] Offer read_offer(db::Row& row);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,307 @@
+#include "libhtcgrid/store/ledger.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "schemas/ledger.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// Bounds the memory of a change to a job whose tasks have all gone their own ways.
+constexpr int spans_per_batch = 10'000;
+
+TaskSpan read_span(db::Row& row) {
+    TaskSpan span;
+    Standing& standing = span.standing;
+    row.read(span.job, span.indices.first, span.indices.last, span.indices.step, standing.state,
+             standing.reason, standing.attempts, standing.failures, standing.losses, standing.interruptions);
+    return span;
+}
+
+JobRow read_job(db::Row& row) {
+    JobRow job;
+    row.read(job.id, job.owner);
+    read_counts(row, job.counts);
+    row.read(job.claimed, job.budgets.retries, job.budgets.losses, job.max_failures, job.max_running,
+             job.has_details, job.has_edges, job.has_children, job.runs, job.run_time);
+    job.announced = job_state(job.counts);
+    job.gate = gate_behind(job_state(job.counts));
+    return job;
+}
+
+template <class T>
+void sort_and_dedupe(std::vector<T>& values) {
+    std::ranges::sort(values);
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+auto index_column(const std::vector<TaskSpan>& spans, TaskIndex IndexRange::* member) {
+    return db::column(spans, [&](const TaskSpan& span) { return span.indices.*member; });
+}
+
+template <class T>
+auto standing_column(const std::vector<TaskSpan>& spans, T Standing::* member) {
+    return db::column(spans, [&](const TaskSpan& span) { return span.standing.*member; });
+}
+
+}  // namespace
+
+void read_counts(db::Row& row, TaskCounts& counts) {
+    row.read(counts.held, counts.waiting, counts.ready, counts.running, counts.done, counts.failed,
+             counts.cancelled);
+}
+
+void Ledger::lock_with(const sql::Query& query, std::vector<JobId> jobs) {
+    sort_and_dedupe(jobs);
+    std::erase_if(jobs, [&](JobId job) { return jobs_.contains(job); });
+    if (jobs.empty()) return;
+    for (db::Row row : connection_.run(query, db::column(jobs))) adopt(read_job(row));
+}
+
+void Ledger::lock(std::vector<JobId> jobs) {
+    lock_with(sql::lock_jobs, std::move(jobs));
+}
+
+void Ledger::lock_if_free(std::vector<JobId> jobs) {
+    lock_with(sql::lock_free_jobs, std::move(jobs));
+}
+
+void Ledger::adopt(JobRow job) {
+    const JobId id = job.id;
+    jobs_.emplace(id, std::move(job));
+}
+
+const JobRow* Ledger::find(JobId job) const {
+    const auto found = jobs_.find(job);
+    return found == jobs_.end() ? nullptr : &found->second;
+}
+
+JobRow& Ledger::edit(JobId job) {
+    JobRow& row = jobs_.at(job);
+    row.is_dirty = true;
+    return row;
+}
+
+void Ledger::count(JobRow& job, const TaskSpan& span, Gate gate_before) {
+    const TaskState state = span.standing.state;
+    count_in(job.counts, state) += size_of(span.indices);
+    job.is_news = true;
+    if (state == TaskState::failed) job.has_new_failures = true;
+    if (job.has_children && gate_behind(state) != gate_before) {
+        gate_changes_.push_back({span.job, span.indices, gate_behind(state)});
+    }
+    if (state == TaskState::ready) hint_.work = true;
+    moves_.push_back(span);
+}
+
+void Ledger::add(const TaskSpan& span) {
+    count(edit(span.job), span, Gate::closed);
+    spans_.push_back(span);
+}
+
+void Ledger::put(TaskState from, const TaskSpan& span) {
+    spans_.push_back(span);
+    const TaskState to = span.standing.state;
+    if (to == from) return;
+    if (!is_allowed(from, to)) {
+        fail(ErrorKind::internal, "task {} cannot go from {} to {}",
+             to_string(Target{span.job, span.indices.first}), name_of(from), name_of(to));
+    }
+    JobRow& job = edit(span.job);
+    count_in(job.counts, from) -= size_of(span.indices);
+    count(job, span, gate_behind(from));
+}
+
+void Ledger::start(JobId job, TaskIndex index, int attempt) {
+    JobRow& row = edit(job);
+    --row.counts.ready;
+    ++row.counts.running;
+    row.is_news = true;
+    starts_.push_back({job, only(index), {.state = TaskState::running, .attempts = attempt}});
+}
+
+std::vector<TaskSpan> Ledger::take_ready(const std::map<JobId, int>& wanted) {
+    write_spans();
+    using Entry = std::pair<const JobId, int>;
+    std::vector<TaskSpan> taken;
+    for (db::Row row : connection_.run(sql::take_ready_spans, db::column(wanted, &Entry::first),
+                                       db::column(wanted, &Entry::second))) {
+        taken.push_back(read_span(row));
+    }
+    std::ranges::sort(taken, {},
+                      [](const TaskSpan& span) { return std::pair{span.job, span.indices.first}; });
+    std::map<JobId, std::int64_t> room{wanted.begin(), wanted.end()};
+    for (TaskSpan& span : taken) {
+        std::int64_t& left = room[span.job];
+        if (size_of(span.indices) > left) {
+            const IndexRange all = span.indices;
+            spans_.push_back({span.job, {index_at(all, left), all.last, all.step}, span.standing});
+            span.indices.last = index_at(all, left - 1);
+        }
+        left -= size_of(span.indices);
+    }
+    return taken;
+}
+
+std::int64_t Ledger::apply(const Rule& rule, const TaskSpan& span, Gate gate) {
+    const Standing next = rule(span.standing, gate);
+    put(span.standing.state, {span.job, span.indices, next});
+    return next.state == span.standing.state ? 0 : size_of(span.indices);
+}
+
+std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule) {
+    std::int64_t changed = 0;
+    for (const TaskState state : states) {
+        TaskCounts counts = jobs_.at(job).counts;
+        for (std::int64_t after = -1, left = count_in(counts, state); left > 0;) {
+            write_spans();
+            const db::Rows rows =
+                connection_.run(sql::take_spans_in_state, job, state, after, spans_per_batch);
+            for (db::Row row : rows) {
+                const TaskSpan span = read_span(row);
+                after = std::max<std::int64_t>(after, span.indices.last);
+                left -= size_of(span.indices);
+                changed += apply(rule, span, row.next<Gate>());
+            }
+            if (rows.size() < spans_per_batch) break;
+        }
+    }
+    return changed;
+}
+
+std::int64_t Ledger::revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule) {
+    write_spans();
+    sort_and_dedupe(indices);
+    std::int64_t changed = 0;
+    for (db::Row row : connection_.run(sql::take_spans_around, job, db::column(indices))) {
+        const TaskSpan span = read_span(row);
+        const Gate gate = row.next<Gate>();
+        const auto keep = [&](std::int64_t from, std::int64_t to) {
+            if (const auto part = clip(span.indices, from, to)) spans_.push_back({job, *part, span.standing});
+        };
+        std::int64_t next = span.indices.first;
+        for (auto index = std::ranges::lower_bound(indices, span.indices.first);
+             index != indices.end() && *index <= span.indices.last; ++index) {
+            if (!contains(span.indices, *index)) continue;
+            keep(next, *index - 1);
+            changed += apply(rule, {job, only(*index), span.standing}, gate);
+            next = std::int64_t{*index} + 1;
+        }
+        keep(next, span.indices.last);
+    }
+    return changed;
+}
+
+std::int64_t Ledger::wish(JobId job, const IndexRange& indices, std::optional<Wish> wish) {
+    if (jobs_.at(job).claimed == 0) return 0;
+    const auto started =
+        connection_.run(sql::set_wishes, job, indices.first, indices.last, wish).first_column<int>();
+    if (started.empty()) return 0;
+    hint_.wishes = true;
+    touch(job);
+    // A hold, and so its withdrawal, leaves a running task alone.
+    return wish > Wish::hold ? std::ssize(started) : std::ranges::count(started, 0);
+}
+
+void Ledger::write_spans() {
+    if (spans_.empty() && starts_.empty()) return;
+    // A task with parents of its own needs a row of its own, for as long as they can matter.
+    coalesce(spans_, [&](const TaskSpan& span) {
+        return span.standing.state == TaskState::done || !jobs_.at(span.job).has_edges;
+    });
+    for (auto* events : {&starts_, &moves_}) coalesce(*events, [](const TaskSpan&) { return true; });
+    std::vector<TaskSpan> events = std::exchange(starts_, {});
+    events.insert(events.end(), moves_.begin(), moves_.end());
+    connection_.run(sql::write_spans, db::column(spans_, &TaskSpan::job),
+                    index_column(spans_, &IndexRange::first), index_column(spans_, &IndexRange::last),
+                    index_column(spans_, &IndexRange::step), standing_column(spans_, &Standing::state),
+                    standing_column(spans_, &Standing::reason), standing_column(spans_, &Standing::attempts),
+                    standing_column(spans_, &Standing::failures), standing_column(spans_, &Standing::losses),
+                    standing_column(spans_, &Standing::interruptions), db::column(events, &TaskSpan::job),
+                    index_column(events, &IndexRange::first), index_column(events, &IndexRange::last),
+                    index_column(events, &IndexRange::step), standing_column(events, &Standing::state),
+                    standing_column(events, &Standing::reason), standing_column(events, &Standing::attempts));
+    spans_.clear();
+    moves_.clear();
+}
+
+void Ledger::write_jobs() {
+    std::vector<JobRow> rows;
+    std::vector<JobRow> moved;
+    for (auto& [id, job] : jobs_) {
+        if (!job.is_dirty) continue;
+        const TaskState state = job_state(job.counts);
+        if (std::exchange(job.announced, state) != state) moved.push_back(job);
+        if (job.is_news) hint_.jobs.insert(id);
+        rows.push_back(job);
+        job.is_dirty = job.is_news = job.was_served = false;
+    }
+    if (rows.empty()) return;
+    const auto counts = [&](std::int64_t TaskCounts::* member) {
+        return db::column(rows, [&](const JobRow& job) { return job.counts.*member; });
+    };
+    connection_.run(sql::write_jobs, db::column(rows, &JobRow::id), counts(&TaskCounts::held),
+                    counts(&TaskCounts::waiting), counts(&TaskCounts::ready), counts(&TaskCounts::running),
+                    counts(&TaskCounts::done), counts(&TaskCounts::failed), counts(&TaskCounts::cancelled),
+                    db::column(rows, &JobRow::claimed), db::column(rows, &JobRow::has_children),
+                    db::column(rows, &JobRow::runs), db::column(rows, &JobRow::run_time),
+                    db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
+                    db::column(rows, [](const JobRow& job) { return has_ended(job_state(job.counts)); }),
+                    db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced));
+}
+
+bool Ledger::enforce_failure_limits() {
+    bool enforced = false;
+    for (auto& [id, job] : jobs_) {
+        if (!std::exchange(job.has_new_failures, false)) continue;
+        if (!job.max_failures || job.counts.failed < *job.max_failures) continue;
+        revise(id, {TaskState::held, TaskState::waiting, TaskState::ready},
+               [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); });
+        wish(id, every_index, Wish::failure_limit);
+        enforced = true;
+    }
+    return enforced;
+}
+
+bool Ledger::move_gates() {
+    std::vector<GateChange> changes = std::exchange(gate_changes_, {});
+    for (auto& [id, job] : jobs_) {
+        const Gate gate = gate_behind(job_state(job.counts));
+        if (std::exchange(job.gate, gate) != gate && job.has_children) {
+            changes.push_back({id, only(whole_job), gate});
+        }
+    }
+    if (changes.empty()) return false;
+    std::map<JobId, std::vector<TaskIndex>> children;
+    for (db::Row row :
+         connection_.run(sql::move_gates, db::column(changes, &GateChange::job),
+                         db::column(changes, [](const GateChange& change) { return change.indices.first; }),
+                         db::column(changes, [](const GateChange& change) { return change.indices.last; }),
+                         db::column(changes, &GateChange::gate))) {
+        const auto child = row.next<JobId>();
+        children[child].push_back(row.next<TaskIndex>());
+    }
+    std::vector<JobId> ids;
+    ids.reserve(children.size());
+    for (const auto& entry : children) ids.push_back(entry.first);
+    lock(std::move(ids));
+    for (auto& [id, indices] : children) {
+        if (find(id) == nullptr) continue;  // Purged meanwhile.
+        if (std::ranges::count(indices, whole_job) > 0) {
+            revise(id, {TaskState::cancelled, TaskState::waiting}, after_gate);
+        } else {
+            revise_tasks(id, std::move(indices), after_gate);
+        }
+    }
+    return true;
+}
+
+void Ledger::settle() {
+    while (enforce_failure_limits() || move_gates()) {
+    }
+    write_spans();
+    write_jobs();
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,114 @@
+// Every change of a task's state goes through a Ledger, inside one transaction. A change takes spans
+// out of the table, decides, and puts them back. The ledger checks the state table, keeps the job's
+// counts, writes the events, and carries the consequences on to dependent tasks.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/db/hint.hpp"
+#include "libhtcgrid/model/spans.hpp"
+
+namespace htcgrid::store {
+
+/// In the table `dependency`, the index that stands for a whole job.
+inline constexpr TaskIndex whole_job = -1;
+
+inline constexpr IndexRange every_index{.first = 0, .last = highest_index};
+
+/// A locked row of the table `job`.
+struct JobRow {
+    JobId id{};
+    std::string owner;
+    TaskCounts counts;
+    int claimed = 0;
+    Budgets budgets;
+    std::optional<int> max_failures;
+    std::optional<int> max_running;
+    bool has_details = false;
+    bool has_edges = false;
+    bool has_children = false;
+    std::int64_t runs = 0;
+    Duration run_time{};
+
+    // What this transaction has done to it.
+    std::optional<TaskState> announced;  ///< Its state in its newest event.
+    Gate gate = Gate::closed;            ///< As its children last saw it.
+    bool is_dirty = false;
+    bool is_news = false;
+    bool was_served = false;
+    bool has_new_failures = false;
+};
+
+class Ledger {
+public:
+    using Rule = std::function<Standing(const Standing&, Gate)>;
+
+    explicit Ledger(db::Connection& connection) : connection_{connection} {}
+
+    [[nodiscard]] db::Connection& connection() { return connection_; }
+    [[nodiscard]] db::Hint& hint() { return hint_; }
+
+    /// Locks those that exist, in order.
+    void lock(std::vector<JobId> jobs);
+    /// Passes over any that another transaction has locked.
+    void lock_if_free(std::vector<JobId> jobs);
+    /// Takes charge of a row that this transaction inserted.
+    void adopt(JobRow job);
+    [[nodiscard]] const JobRow* find(JobId job) const;
+    /// A locked job, which will be written back.
+    JobRow& edit(JobId job);
+    /// Wakes those who watch the job.
+    void touch(JobId job) { edit(job).is_news = true; }
+
+    /// New tasks.
+    void add(const TaskSpan& span);
+    /// Puts tasks that were taken in state `from` into the table.
+    void put(TaskState from, const TaskSpan& span);
+    /// A claimed task began to run.
+    void start(JobId job, TaskIndex index, int attempt);
+
+    /// Takes up to so many ready tasks of each job, lowest indices first.
+    [[nodiscard]] std::vector<TaskSpan> take_ready(const std::map<JobId, int>& wanted);
+
+    // Apply a rule to tasks that no launcher has, and return how many changed state.
+    std::int64_t revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule);
+    std::int64_t revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule);
+
+    /// Sets or withdraws the wish on claimed tasks, and returns how many that affects.
+    std::int64_t wish(JobId job, const IndexRange& indices, std::optional<Wish> wish);
+
+    /// Carries out all consequences and writes everything. More changes may follow.
+    void settle();
+
+private:
+    struct GateChange {
+        JobId job;
+        IndexRange indices;
+        Gate gate;
+    };
+
+    void lock_with(const sql::Query& query, std::vector<JobId> jobs);
+    void count(JobRow& job, const TaskSpan& span, Gate gate_before);
+    std::int64_t apply(const Rule& rule, const TaskSpan& span, Gate gate);
+    void write_spans();
+    void write_jobs();
+    bool enforce_failure_limits();
+    bool move_gates();
+
+    db::Connection& connection_;
+    std::map<JobId, JobRow> jobs_;
+    std::vector<TaskSpan> spans_;
+    std::vector<TaskSpan> starts_;
+    std::vector<TaskSpan> moves_;
+    std::vector<GateChange> gate_changes_;
+    db::Hint hint_;
+};
+
+void read_counts(db::Row& row, TaskCounts& counts);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,125 @@
+#include "libhtcgrid/store/output.hpp"
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "schemas/launcher.pb.h"
+#include "schemas/output.sql.hpp"
+#include "schemas/status.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+constexpr int tasks_per_page = 4000;
+constexpr std::int64_t bytes_per_page = 4 * mebibyte;
+constexpr int files_per_page = 1000;
+constexpr int stdout_part = 1;
+
+std::optional<TaskIndex> first_unfinished(db::Connection& connection, JobId job, const OutputQuery& query) {
+    constexpr std::array states{TaskState::held, TaskState::waiting, TaskState::ready, TaskState::running};
+    const auto spans = read_spans(connection, job, query.from, states, 1);
+    if (spans.empty() || spans.front().indices.first > query.to) return std::nullopt;
+    return spans.front().indices.first;
+}
+
+/// The page's tasks and its end, without the output itself.
+OutputPage plan_page(db::Connection& connection, JobId job, const OutputQuery& query) {
+    OutputPage page;
+    if (!query.unfinished) page.next = first_unfinished(connection, job, query);
+    page.blocked = page.next.has_value();
+    const TaskIndex last = page.next ? *page.next - 1 : query.to;
+    std::int64_t bytes = 0;
+    for (db::Row row : connection.run(sql::measure_output, job, query.from, last, tasks_per_page + 1)) {
+        TaskOutput task;
+        row.read(task.index, task.attempt);
+        if (std::ssize(page.tasks) == tasks_per_page || bytes > bytes_per_page) {
+            page.next = task.index;
+            page.blocked = false;
+            break;
+        }
+        bytes += row.next<std::int64_t>();
+        page.tasks.push_back(std::move(task));
+    }
+    return page;
+}
+
+void fill_page(db::Connection& connection, JobId job, std::vector<TaskOutput>& tasks) {
+    const db::Parameter indices = db::column(tasks, &TaskOutput::index);
+    const db::Parameter attempts = db::column(tasks, &TaskOutput::attempt);
+    for (db::Row row : connection.run(sql::read_output, job, indices, attempts)) {
+        TaskOutput& task = tasks.at(row.next<std::size_t>() - 1);
+        std::string& stream = row.next<int>() == stdout_part ? task.out : task.err;
+        stream += row.next<std::string_view>();
+    }
+    for (auto& [position, overflow] : read_overflows(connection, job, indices, attempts)) {
+        tasks.at(position).overflow.push_back(std::move(overflow));
+    }
+}
+
+}  // namespace
+
+Overflow read_overflow(db::Row& row) {
+    Overflow overflow{.stream = row.next<int>() == stdout_part ? Stream::out : Stream::err};
+    row.read(overflow.host, overflow.path, overflow.size, overflow.dropped);
+    return overflow;
+}
+
+std::vector<std::pair<std::size_t, Overflow>> read_overflows(db::Connection& connection, JobId job,
+                                                             db::Parameter indices, db::Parameter attempts) {
+    std::vector<std::pair<std::size_t, Overflow>> overflows;
+    for (db::Row row : connection.run(sql::read_overflows, job, std::move(indices), std::move(attempts))) {
+        const std::size_t position = row.next<std::size_t>() - 1;
+        overflows.emplace_back(position, read_overflow(row));
+    }
+    return overflows;
+}
+
+OutputPage output_page(db::Connection& connection, const std::string& owner, JobId job,
+                       const OutputQuery& query) {
+    OutputPage page;
+    connection.read_consistently([&] {
+        page = plan_page(connection, job_status(connection, owner, job).id, query);
+        if (!page.tasks.empty()) fill_page(connection, job, page.tasks);
+    });
+    return page;
+}
+
+api::FileList list_output_files(db::Connection& connection, const std::string& owner, const Target& target,
+                                const FileQuery& query) {
+    const JobId job = job_status(connection, owner, target.job).id;
+    if (target.index) static_cast<void>(task_state(connection, job, *target.index));
+    api::FileList list;
+    for (db::Row row :
+         connection.run(sql::list_output_files, job, target.index.value_or(query.from), query.from_part,
+                        target.index.value_or(highest_index), query.undelivered, files_per_page)) {
+        api::OutputFile& file = list.files.emplace_back();
+        row.read(file.index, file.attempt, file.part, file.name, file.size, file.executable);
+    }
+    if (list.files.empty()) return list;
+    for (db::Row row : connection.run(sql::read_command, job)) {
+        wire::Command command;
+        if (command.ParseFromString(row.next<std::string>())) list.directory = command.directory();
+    }
+    return list;
+}
+
+std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
+                         const api::OutputFile& file, std::int64_t offset) {
+    const db::Rows rows = connection.run(sql::read_output_piece, job_status(connection, owner, job).id,
+                                         file.index, file.attempt, file.part, offset);
+    if (rows.empty()) {
+        fail(ErrorKind::not_found,
+             "that output of {} is not in the store: it was purged, or the task ran again",
+             describe({job, file.index}));
+    }
+    return rows.front().next<std::string>();
+}
+
+void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,
+                    const std::vector<api::OutputFile>& files) {
+    connection.run(sql::mark_delivered, job_status(connection, owner, job).id,
+                   db::column(files, &api::OutputFile::index), db::column(files, &api::OutputFile::attempt),
+                   db::column(files, &api::OutputFile::part));
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,42 @@
+// What tasks printed, and the files that they made.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <htcgrid/client.hpp>
+
+#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/db/connection.hpp"
+
+namespace htcgrid::store {
+
+[[nodiscard]] OutputPage output_page(db::Connection& connection, const std::string& owner, JobId job,
+                                     const OutputQuery& query);
+
+struct FileQuery {
+    TaskIndex from = 0;  ///< With `from_part`, the first file wanted.
+    int from_part = 0;
+    bool undelivered = false;
+};
+
+[[nodiscard]] api::FileList list_output_files(db::Connection& connection, const std::string& owner,
+                                              const Target& target, const FileQuery& query);
+
+/// The piece that starts at `offset`.
+[[nodiscard]] std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
+                                       const api::OutputFile& file, std::int64_t offset);
+
+/// Notes that the user has these files, so that `wait` does not write them again.
+void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,
+                    const std::vector<api::OutputFile>& files);
+
+[[nodiscard]] Overflow read_overflow(db::Row& row);
+
+/// Each comes with the position of its task in the two columns.
+[[nodiscard]] std::vector<std::pair<std::size_t, Overflow>> read_overflows(db::Connection& connection,
+                                                                           JobId job, db::Parameter indices,
+                                                                           db::Parameter attempts);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,240 @@
+#include "libhtcgrid/store/reports.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "schemas/reports.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// Something that a launcher told of an attempt.
+template <class Message>
+struct Told {
+    LauncherId launcher;
+    AttemptKey attempt;
+    const Message* message;
+};
+
+struct EndedAttempt {
+    LauncherId launcher;
+    AttemptKey attempt;
+    Attempt record;
+    const wire::Result* result;
+};
+
+/// Runs a statement whose first four arrays are launcher, job, index and attempt number.
+template <class Items, class... Columns>
+db::Rows run_for_attempts(Ledger& ledger, const sql::Query& query, const Items& items, Columns&&... columns) {
+    return ledger.connection().run(query, db::column(items, [](const auto& item) { return item.launcher; }),
+                                   db::column(items, [](const auto& item) { return item.attempt.job; }),
+                                   db::column(items, [](const auto& item) { return item.attempt.index; }),
+                                   db::column(items, [](const auto& item) { return item.attempt.number; }),
+                                   std::forward<Columns>(columns)...);
+}
+
+template <class Message, class Getter>
+db::Parameter told_column(const std::vector<Told<Message>>& items, Getter getter) {
+    return db::column(items, [&](const Told<Message>& item) { return std::invoke(getter, *item.message); });
+}
+
+template <class Message, class Getter>
+db::Parameter told_bytes(const std::vector<Told<Message>>& items, Getter getter) {
+    return db::bytea_column(items, [&](const Told<Message>& item) -> std::string_view {
+        return std::invoke(getter, *item.message);
+    });
+}
+
+/// One launcher's nonsense must not fail the commit that others share.
+Duration sane(std::int64_t microseconds) {
+    return std::clamp(Duration{microseconds}, Duration{}, Duration{limits::time});
+}
+
+std::optional<Reason> reason_for(const wire::Result& result) {
+    switch (result.ending()) {
+        case wire::EXITED: return result.exit_code() == 0 ? std::nullopt : std::optional{Reason::exit};
+        case wire::SIGNALLED: return Reason::signal;
+        case wire::COULD_NOT_START: return Reason::could_not_start;
+        case wire::TIME_LIMIT: return Reason::time_limit;
+        case wire::OUT_OF_MEMORY: return Reason::out_of_memory;
+        case wire::OUTPUT_FAILED: return Reason::output;
+        case wire::CANCELLED: return Reason::cancelled;
+        case wire::LAUNCHER_STOPPED: return Reason::launcher_stopped;
+        default: return Reason::launcher_lost;
+    }
+}
+
+Attempt attempt_from(const wire::Result& result, Timestamp now) {
+    constexpr std::size_t longest_detail = 2000;
+    const Timestamp ended = now - sane(result.age_us());
+    return {.started = ended - sane(result.run_us()),
+            .ended = ended,
+            .reason = reason_for(result),
+            .exit_code = result.has_exit_code() ? std::optional{result.exit_code()} : std::nullopt,
+            .signal = result.has_signal() ? std::optional{result.signal()} : std::nullopt,
+            .cpu_time = sane(result.cpu_us()),
+            .peak_memory = result.peak_memory(),
+            .detail = printable(result.detail().substr(0, longest_detail))};
+}
+
+Attempt lost_attempt(const std::string& cause, std::optional<Timestamp> started, Timestamp now) {
+    return {.started = started,
+            .ended = std::max(now, started.value_or(now)),
+            .reason = Reason::launcher_lost,
+            .detail = cause.empty() ? "its launcher forgot it" : printable(cause)};
+}
+
+void record_starts(Ledger& ledger, const std::vector<Told<wire::Start>>& starts) {
+    if (starts.empty()) return;
+    const auto age = [](const wire::Start& start) { return sane(start.age_us()); };
+    for (db::Row row : run_for_attempts(ledger, sql::mark_started, starts, told_column(starts, age))) {
+        AttemptKey key;
+        row.read(key.job, key.index, key.number);
+        ledger.start(key.job, key.index, key.number);
+    }
+}
+
+void record_chunks(Ledger& ledger, const std::vector<Told<wire::Chunk>>& chunks) {
+    if (chunks.empty()) return;
+    for (db::Row row : run_for_attempts(
+             ledger, sql::add_chunks, chunks, told_column(chunks, &wire::Chunk::part),
+             told_column(chunks, &wire::Chunk::offset), told_bytes(chunks, &wire::Chunk::data))) {
+        ledger.touch(row.next<JobId>());
+    }
+}
+
+void record_overflows(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
+    std::vector<Told<wire::Overflow>> overflows;
+    for (const EndedAttempt& ended : attempts) {
+        if (ended.result == nullptr) continue;
+        for (const auto& overflow : ended.result->overflows()) {
+            overflows.push_back({ended.launcher, ended.attempt, &overflow});
+        }
+    }
+    if (overflows.empty()) return;
+    run_for_attempts(ledger, sql::add_overflows, overflows, told_column(overflows, &wire::Overflow::part),
+                     told_bytes(overflows, &wire::Overflow::path),
+                     told_column(overflows, &wire::Overflow::size),
+                     told_column(overflows, &wire::Overflow::dropped));
+}
+
+void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
+    std::vector<AttemptKey> repeats;
+    std::vector<AttemptKey> owners;
+    std::vector<Told<wire::OutputFile>> files;
+    for (const EndedAttempt& ended : attempts) {
+        if (ended.attempt.number > 1) repeats.push_back(ended.attempt);
+        if (ended.result == nullptr) continue;
+        for (const auto& file : ended.result->files()) {
+            owners.push_back(ended.attempt);
+            files.push_back({ended.launcher, ended.attempt, &file});
+        }
+    }
+    const auto run = [&](const sql::Query& query, const std::vector<AttemptKey>& keys, auto... more) {
+        if (keys.empty()) return;
+        ledger.connection().run(query, db::column(keys, &AttemptKey::job),
+                                db::column(keys, &AttemptKey::index), db::column(keys, &AttemptKey::number),
+                                std::move(more)...);
+    };
+    run(sql::drop_earlier_files, repeats);
+    run(sql::add_output_files, owners, told_column(files, &wire::OutputFile::part),
+        told_bytes(files, &wire::OutputFile::name), told_column(files, &wire::OutputFile::size),
+        told_column(files, &wire::OutputFile::executable));
+}
+
+void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
+    if (attempts.empty()) return;
+    const auto field = [&](auto Attempt::* member) {
+        return db::column(attempts, [&](const EndedAttempt& ended) { return ended.record.*member; });
+    };
+    run_for_attempts(ledger, sql::add_attempts, attempts, field(&Attempt::started), field(&Attempt::ended),
+                     field(&Attempt::reason), field(&Attempt::exit_code), field(&Attempt::signal),
+                     field(&Attempt::cpu_time), field(&Attempt::peak_memory), field(&Attempt::detail));
+    record_overflows(ledger, attempts);
+    record_files(ledger, attempts);
+}
+
+/// Moves the task of a claim that has just been deleted, and returns the attempt that it amounts to.
+std::optional<Attempt> close_claim(Ledger& ledger, const Handback& claim, db::Row& row) {
+    const auto [id, index, number] = claim.attempt;
+    Standing task{.attempts = number - 1};
+    std::optional<Wish> wish;
+    std::optional<Timestamp> started;
+    Timestamp now;
+    row.read(task.failures, task.losses, task.interruptions, wish, started, now);
+    JobRow& job = ledger.edit(id);
+    --job.claimed;
+    if (job.max_running) ledger.hint().work = true;
+    if (claim.result != nullptr && !started) ledger.start(id, index, number);
+    if (claim.result != nullptr || started) task.state = TaskState::running;
+
+    if (task.state == TaskState::ready && claim.loss.empty()) {
+        ledger.put(task.state, {id, only(index), after_wish(task, wish)});
+        ledger.hint().work = true;
+        return std::nullopt;
+    }
+    // A prefetched task may have started without our knowing, so its loss too goes into the history.
+    const Attempt attempt =
+        claim.result == nullptr ? lost_attempt(claim.loss, started, now) : attempt_from(*claim.result, now);
+    if (claim.result == nullptr) {
+        ledger.hint().work = true;
+        ledger.touch(id);
+    } else {
+        ++job.runs;
+        job.run_time += std::min(sane(claim.result->run_us()), Duration::max() - job.run_time);
+    }
+    ledger.put(task.state, {id, only(index), after_attempt(task, attempt.reason, wish, job.budgets)});
+    return attempt;
+}
+
+}  // namespace
+
+std::vector<JobId> jobs_in(std::span<const LauncherReport> reports) {
+    std::vector<JobId> jobs;
+    for (const auto& [launcher, report] : reports) {
+        for (const auto& start : report->starts()) jobs.push_back(key_of(start.attempt()).job);
+        for (const auto& chunk : report->chunks()) jobs.push_back(key_of(chunk.attempt()).job);
+        for (const auto& result : report->results()) jobs.push_back(key_of(result.attempt()).job);
+        for (const auto& returned : report->returned()) jobs.push_back(key_of(returned).job);
+    }
+    return jobs;
+}
+
+void record_reports(Ledger& ledger, std::span<const LauncherReport> reports) {
+    std::vector<Told<wire::Start>> starts;
+    std::vector<Told<wire::Chunk>> chunks;
+    std::vector<Handback> handbacks;
+    for (const auto& [launcher, report] : reports) {
+        for (const auto& start : report->starts())
+            starts.push_back({launcher, key_of(start.attempt()), &start});
+        for (const auto& chunk : report->chunks())
+            chunks.push_back({launcher, key_of(chunk.attempt()), &chunk});
+        for (const auto& result : report->results()) {
+            handbacks.push_back({launcher, key_of(result.attempt()), &result});
+        }
+        for (const auto& returned : report->returned()) handbacks.push_back({launcher, key_of(returned)});
+    }
+    ledger.lock(jobs_in(reports));
+    record_starts(ledger, starts);
+    record_chunks(ledger, chunks);
+    take_back(ledger, handbacks);
+}
+
+void take_back(Ledger& ledger, std::span<const Handback> claims) {
+    if (claims.empty()) return;
+    std::vector<JobId> jobs;
+    jobs.reserve(claims.size());
+    for (const Handback& claim : claims) jobs.push_back(claim.attempt.job);
+    ledger.lock(std::move(jobs));
+    std::vector<EndedAttempt> attempts;
+    for (db::Row row : run_for_attempts(ledger, sql::take_claims, claims)) {
+        const Handback& claim = claims[row.next<std::size_t>() - 1];
+        if (auto attempt = close_claim(ledger, claim, row)) {
+            attempts.push_back({claim.launcher, claim.attempt, std::move(*attempt), claim.result});
+        }
+    }
+    record_attempts(ledger, attempts);
+}
+
+}  // namespace htcgrid::store

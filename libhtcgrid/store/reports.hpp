@@ -1,0 +1,35 @@
+// Records what launchers tell, many at a time. News that matches no claim is stale, and is dropped.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/model/attempt_key.hpp"
+#include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+
+namespace htcgrid::store {
+
+struct LauncherReport {
+    LauncherId launcher{};
+    const wire::Report* report = nullptr;
+};
+
+/// The jobs that the reports speak of.
+[[nodiscard]] std::vector<JobId> jobs_in(std::span<const LauncherReport> reports);
+
+/// The launchers must be locked, and their sessions current.
+void record_reports(Ledger& ledger, std::span<const LauncherReport> reports);
+
+/// A claim that leaves its launcher: with a result, or lost, or with neither if it never started.
+struct Handback {
+    LauncherId launcher{};
+    AttemptKey attempt;
+    const wire::Result* result = nullptr;
+    std::string loss;
+};
+
+void take_back(Ledger& ledger, std::span<const Handback> claims);
+
+}  // namespace htcgrid::store

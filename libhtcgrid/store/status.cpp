@@ -1,0 +1,143 @@
+#include "libhtcgrid/store/status.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/output.hpp"
+#include "schemas/launcher.pb.h"
+#include "schemas/status.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& owner,
+                                 std::span<const JobId> ids) {
+    std::vector<JobStatus> jobs;
+    for (db::Row row : connection.run(sql::read_jobs, owner, db::column(ids))) {
+        JobStatus& job = jobs.emplace_back();
+        Resources& needs = job.resources;
+        row.read(job.id);
+        read_counts(row, job.counts);
+        row.read(job.name, job.owner, job.project, job.priority, needs.cpus, needs.memory, needs.gpus,
+                 needs.time, needs.mode, job.submitted, job.started, job.ended, job.version, job.stopping);
+        job.state = job_state(job.counts);
+    }
+    return jobs;
+}
+
+TaskStatus& task_at(std::vector<TaskStatus>& tasks, TaskIndex index) {
+    return *std::ranges::lower_bound(tasks, index, {}, &TaskStatus::index);
+}
+
+void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
+    for (db::Row row : connection.run(sql::read_attempts, job, db::column(tasks, &TaskStatus::index))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        Attempt& attempt = task.history.emplace_back();
+        row.read(attempt.number, attempt.host, attempt.started, attempt.ended, attempt.reason,
+                 attempt.exit_code, attempt.signal, attempt.cpu_time, attempt.peak_memory, attempt.detail);
+        if (has_ended(task.state)) {
+            task.exit_code = attempt.exit_code;
+            task.signal = attempt.signal;
+        }
+    }
+}
+
+void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
+    wire::TaskDetail detail;
+    for (db::Row row : connection.run(sql::read_details, job, db::column(tasks, &TaskStatus::index))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        if (detail.ParseFromString(row.next<std::string>()) && !detail.line().empty())
+            task.line = detail.line();
+    }
+}
+
+}  // namespace
+
+std::vector<JobStatus> job_statuses(db::Connection& connection, const std::string& owner,
+                                    std::span<const JobId> jobs) {
+    std::vector<JobStatus> found = read_jobs(connection, owner, jobs);
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+        if (i == found.size() || found[i].id != jobs[i]) fail_no_such({jobs[i]});
+    }
+    return found;
+}
+
+JobStatus job_status(db::Connection& connection, const std::string& owner, JobId job) {
+    return job_statuses(connection, owner, {&job, 1}).front();
+}
+
+std::vector<JobStatus> list_jobs(db::Connection& connection, const std::string& owner,
+                                 const JobQuery& query) {
+    const sql::Query& listing = query.unfinished ? sql::list_unfinished_jobs : sql::list_jobs;
+    return read_jobs(connection, owner,
+                     connection.run(listing, owner, query.before, query.limit).first_column<JobId>());
+}
+
+std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskIndex from,
+                                 std::span<const TaskState> states, int limit) {
+    std::vector<TaskSpan> spans;
+    for (db::Row row : connection.run(sql::read_spans, job, from, db::column(states), limit)) {
+        TaskSpan& span = spans.emplace_back(TaskSpan{.job = job});
+        row.read(span.indices.first, span.indices.last, span.indices.step, span.standing.state,
+                 span.standing.reason, span.standing.attempts);
+        span.indices = clip(span.indices, from, highest_index).value_or(span.indices);
+    }
+    return spans;
+}
+
+TaskState task_state(db::Connection& connection, JobId job, TaskIndex index) {
+    const auto spans = read_spans(connection, job, index, every_state, 1);
+    if (spans.empty() || spans.front().indices.first != index) fail_no_such({job, index});
+    return spans.front().standing.state;
+}
+
+TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query) {
+    const auto states = query.state ? std::span{&*query.state, 1} : std::span<const TaskState>{every_state};
+    TaskPage page;
+    for (const auto& [owning_job, indices, standing] :
+         read_spans(connection, job, query.from, states, query.limit + 1)) {
+        for (std::int64_t i = 0; i < size_of(indices) && !page.next; ++i) {
+            if (std::ssize(page.tasks) == query.limit) {
+                page.next = index_at(indices, i);
+            } else {
+                page.tasks.push_back({.index = index_at(indices, i),
+                                      .state = standing.state,
+                                      .reason = standing.reason,
+                                      .attempts = standing.attempts});
+            }
+        }
+    }
+    add_history(connection, job, page.tasks);
+    add_lines(connection, job, page.tasks);
+    for (auto& [position, overflow] :
+         read_overflows(connection, job, db::column(page.tasks, &TaskStatus::index),
+                        db::column(page.tasks, &TaskStatus::attempts))) {
+        page.tasks.at(position).overflow.push_back(std::move(overflow));
+    }
+    return page;
+}
+
+TaskPage task_page(db::Connection& connection, const std::string& owner, JobId job, const TaskQuery& query) {
+    TaskPage page;
+    connection.read_consistently(
+        [&] { page = read_tasks(connection, job_status(connection, owner, job).id, query); });
+    return page;
+}
+
+std::vector<api::Event> job_events(db::Connection& connection, const std::string& owner, JobId job,
+                                   std::int64_t after, int limit) {
+    std::vector<api::Event> events;
+    for (db::Row row :
+         connection.run(sql::read_events, job_status(connection, owner, job).id, after, limit)) {
+        api::Event& event = events.emplace_back();
+        std::optional<TaskIndex> first;
+        std::optional<TaskIndex> last;
+        std::optional<TaskIndex> step;
+        row.read(event.seq, event.at, first, last, step, event.state, event.reason, event.attempt);
+        if (first && last && step) event.tasks = IndexRange{*first, *last, *step};
+    }
+    return events;
+}
+
+}  // namespace htcgrid::store

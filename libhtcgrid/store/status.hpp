@@ -1,0 +1,46 @@
+// Looking at jobs and tasks. To a user, another's job is no job.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include <htcgrid/client.hpp>
+
+#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/model/spans.hpp"
+
+namespace htcgrid::store {
+
+/// In the order asked. Throws if one is missing.
+[[nodiscard]] std::vector<JobStatus> job_statuses(db::Connection& connection, const std::string& owner,
+                                                  std::span<const JobId> jobs);
+[[nodiscard]] JobStatus job_status(db::Connection& connection, const std::string& owner, JobId job);
+
+struct JobQuery {
+    JobId before{std::numeric_limits<std::int64_t>::max()};
+    int limit = 20;
+    bool unfinished = false;
+};
+
+/// Newest first.
+[[nodiscard]] std::vector<JobStatus> list_jobs(db::Connection& connection, const std::string& owner,
+                                               const JobQuery& query);
+
+[[nodiscard]] TaskPage task_page(db::Connection& connection, const std::string& owner, JobId job,
+                                 const TaskQuery& query);
+
+[[nodiscard]] std::vector<api::Event> job_events(db::Connection& connection, const std::string& owner,
+                                                 JobId job, std::int64_t after, int limit);
+
+// For the rest of the store. These check no owner, and belong inside a transaction.
+
+/// The first spans in those states, cut so as to begin at `from` or later.
+[[nodiscard]] std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskIndex from,
+                                               std::span<const TaskState> states, int limit);
+[[nodiscard]] TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query);
+/// Throws if there is no such task.
+[[nodiscard]] TaskState task_state(db::Connection& connection, JobId job, TaskIndex index);
+
+}  // namespace htcgrid::store

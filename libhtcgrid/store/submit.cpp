@@ -1,0 +1,195 @@
+#include "libhtcgrid/store/submit.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "schemas/submit.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// Covers what is run, and not the environment or directory, which differ from shell to shell.
+std::string fingerprint_of(const JobDescription& job, std::span<const IndexRange> indices) {
+    Sha256 digest;
+    for (const auto* list : {&job.command, &job.lines, &job.commands}) {
+        digest.add(std::to_string(list->size()) + ":");
+        for (const std::string& text : *list) digest.add({text.c_str(), text.size() + 1});
+    }
+    for (const auto& [first, last, step] : indices) digest.add(fmt::format("{}-{}:{},", first, last, step));
+    return digest.finish();
+}
+
+std::string name_of_job(const JobDescription& job) {
+    if (!job.name.empty()) return job.name;
+    if (job.command.empty()) return "commands";
+    constexpr std::size_t longest = 60;
+    return printable(std::filesystem::path{job.command.front()}.filename().native().substr(0, longest));
+}
+
+bool has_details(const JobDescription& job) {
+    return !job.lines.empty() || !job.commands.empty() ||
+           std::ranges::any_of(job.inputs, [](const InputFile& input) { return input.task.has_value(); });
+}
+
+std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner, const std::string& key,
+                                 const std::string& fingerprint) {
+    if (key.empty()) return std::nullopt;
+    const db::Rows rows = connection.run(sql::find_job_by_key, owner, key);
+    if (rows.empty()) return std::nullopt;
+    db::Row row = rows.front();
+    const auto id = row.next<JobId>();
+    if (row.next<std::string>() == fingerprint) return id;
+    fail(ErrorKind::conflict, "key {} belongs to job {}, which runs something else: use another key",
+         quote(key), number(id));
+}
+
+std::int64_t choose_queue(db::Connection& connection, const Demand& demand) {
+    check_fits_somewhere(connection, demand);
+    const Resources& needs = demand.resources;
+    return connection
+        .run(sql::find_or_add_queue, demand.owner, demand.project, demand.site, needs.mode, needs.cpus,
+             needs.memory, needs.gpus, needs.time)
+        .front()
+        .next<std::int64_t>();
+}
+
+void add_details(db::Connection& connection, JobId id, const JobDescription& job) {
+    using Detail = std::pair<TaskIndex, std::string>;
+    std::vector<Detail> batch;
+    std::int64_t bytes = 0;
+    const auto write = [&] {
+        connection.run(sql::add_task_details, id, db::column(batch, &Detail::first),
+                       db::bytea_column(batch, &Detail::second));
+        batch.clear();
+        bytes = 0;
+    };
+    const auto add = [&](TaskIndex index, const wire::TaskDetail& detail) {
+        bytes += std::ssize(batch.emplace_back(index, detail.SerializeAsString()).second);
+        if (bytes > mebibyte || std::ssize(batch) == limits::page_rows) write();
+    };
+
+    std::map<TaskIndex, wire::TaskDetail> with_inputs;
+    for (const InputFile& input : job.inputs) {
+        if (input.task) add_input(*with_inputs[*input.task].mutable_inputs(), input);
+    }
+    TaskIndex index = 0;
+    for (const std::string& line : job.lines.empty() ? job.commands : job.lines) {
+        auto entry = with_inputs.extract(++index);
+        wire::TaskDetail detail = entry ? std::move(entry.mapped()) : wire::TaskDetail{};
+        detail.set_line(line);
+        add(index, detail);
+    }
+    for (const auto& [task, detail] : with_inputs) add(task, detail);
+    write();
+}
+
+void attach_files(db::Connection& connection, JobId id, const std::string& owner, const JobDescription& job) {
+    std::set<std::string_view> digests;
+    for (const InputFile& input : job.inputs) digests.insert(input.digest);
+    if (!job.stdin_digest.empty()) digests.insert(job.stdin_digest);
+    if (digests.empty()) return;
+    const db::Rows missing = connection.run(sql::attach_files, id, owner, db::column(digests));
+    if (missing.empty()) return;
+    refuse("no file with digest {} is stored: upload it first", missing.front().next<std::string>());
+}
+
+/// Returns what the job's own parents allow.
+Gate add_dependencies(Ledger& ledger, JobId id, const std::string& owner, const JobDescription& job) {
+    struct Dependency {
+        JobId parent_job;
+        TaskIndex parent;
+        TaskIndex child;
+        Gate gate;
+    };
+    std::vector<JobId> parents;
+    parents.reserve(job.after.size());
+    for (const Target& parent : job.after) parents.push_back(parent.job);
+    ledger.lock(std::move(parents));
+
+    std::vector<Dependency> dependencies;
+    Gate worst = Gate::open;
+    for (const auto& [parent, index] : job.after) {
+        const JobRow* const row = ledger.find(parent);
+        if (row == nullptr || row->owner != owner || parent == id) fail_no_such({parent});
+        const Gate gate =
+            gate_behind(index ? task_state(ledger.connection(), parent, *index) : job_state(row->counts));
+        ledger.edit(parent).has_children = true;
+        dependencies.push_back({parent, index.value_or(whole_job), whole_job, gate});
+        worst = std::max(worst, gate);
+    }
+    for (const Edge& edge : job.edges) dependencies.push_back({id, edge.parent, edge.child, Gate::closed});
+    if (!dependencies.empty()) {
+        ledger.connection().run(sql::add_dependencies, id, db::column(dependencies, &Dependency::parent_job),
+                                db::column(dependencies, &Dependency::parent),
+                                db::column(dependencies, &Dependency::child),
+                                db::column(dependencies, &Dependency::gate));
+    }
+    return worst;
+}
+
+void add_tasks(Ledger& ledger, JobId id, const JobDescription& job, std::span<const IndexRange> indices,
+               Gate job_gate) {
+    const auto add = [&](const IndexRange& range, Gate gate) {
+        ledger.add({id, range, after_gate({.state = job.hold ? TaskState::held : TaskState::waiting}, gate)});
+    };
+    std::set<TaskIndex> children;
+    for (const Edge& edge : job.edges) children.insert(edge.child);
+    for (const IndexRange& range : indices) {
+        if (children.empty()) {
+            add(range, job_gate);
+            continue;
+        }
+        for (std::int64_t i = 0; i < size_of(range); ++i) {
+            const TaskIndex index = index_at(range, i);
+            add(only(index), std::max(job_gate, children.contains(index) ? Gate::closed : Gate::open));
+        }
+    }
+}
+
+}  // namespace
+
+api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
+                      int max_losses) {
+    validate(job);
+    db::Connection& connection = database.connection();
+    const std::vector<IndexRange> indices = indices_of(job);
+    const std::string fingerprint = fingerprint_of(job, indices);
+    if (const auto earlier = find_by_key(connection, owner, job.key, fingerprint)) return {.id = *earlier};
+    const std::int64_t queue = choose_queue(connection, {owner, job.project, job.site, job.resources});
+
+    std::optional<JobId> created;
+    database.change([&](Ledger& ledger) {
+        JobRow row{.owner = owner,
+                   .has_details = has_details(job),
+                   .has_edges = !job.edges.empty(),
+                   .has_children = !job.edges.empty()};
+        const db::Rows added = connection.run(
+            sql::add_job, owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
+            fingerprint, queue, job.priority, job.retries, job.max_failures, job.max_running, row.has_details,
+            row.has_edges, max_losses, db::bytea(shared_command(job).SerializeAsString()));
+        created.reset();
+        if (added.empty()) return;
+        row.id = added.front().next<JobId>();
+        created = row.id;
+        ledger.adopt(row);
+        if (row.has_details) add_details(connection, row.id, job);
+        attach_files(connection, row.id, owner, job);
+        // Parents are locked last: their results wait meanwhile.
+        add_tasks(ledger, row.id, job, indices, add_dependencies(ledger, row.id, owner, job));
+    });
+    if (created) return {.id = *created, .created = true};
+    if (const auto twin = find_by_key(connection, owner, job.key, fingerprint)) return {.id = *twin};
+    fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,76 @@
+#include "libhtcgrid/store/survey.hpp"
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/launchers.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "schemas/status.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+std::optional<std::string> site_problem(db::Connection& connection) {
+    for (const SiteInfo& site : read_sites(connection)) {
+        if (site.node.cores == 0) continue;
+        const SiteFailures failures = recent_failures(connection, site.name);
+        if (failures.in_a_row == 0) continue;
+        return fmt::format("partitions of site {} fail to start ({})", quote(site.name), failures.last_note);
+    }
+    return std::nullopt;
+}
+
+Circumstances gather(db::Connection& connection, const std::string& owner, const Target& target) {
+    Circumstances facts{.job = job_status(connection, owner, target.job)};
+    TaskQuery query{.from = target.index.value_or(0), .limit = 1};
+    if (!target.index) query.state = telling_state(facts.job.counts);
+    const TaskPage page = read_tasks(connection, target.job, query);
+    if (page.tasks.empty() || (target.index && page.tasks.front().index != target.index))
+        fail_no_such(target);
+    facts.task = page.tasks.front();
+
+    connection.run(sql::read_job_terms, target.job)
+        .front()
+        .read(facts.site, facts.max_running, facts.jobs_ahead);
+    for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
+        Target& parent = facts.parent.emplace();
+        row.read(parent.job, parent.index);
+    }
+    for (const NodeRecord& node : read_nodes(connection)) {
+        if (!node.is_draining) facts.nodes.push_back(node.load);
+    }
+    facts.site_problem = site_problem(connection);
+    return facts;
+}
+
+}  // namespace
+
+std::string why(db::Connection& connection, const std::string& owner, const Target& target) {
+    Circumstances facts;
+    connection.read_consistently([&] { facts = gather(connection, owner, target); });
+    return target.index ? explain_task(facts) : explain_job(facts);
+}
+
+Overview overview(db::Connection& connection) {
+    Overview view{.sites = read_sites(connection),
+                  .partitions = live_partitions(connection),
+                  .problem = site_problem(connection)};
+    for (const PartitionInfo& partition : view.partitions) {
+        const bool is_draining = partition.state == PartitionState::draining;
+        view.slots.total += is_draining ? partition.busy_cores : partition.capacity.cores;
+        view.slots.busy += partition.busy_cores;
+    }
+    view.slots.free = view.slots.total - view.slots.busy;
+    if (view.slots.total > 0) view.utilisation = static_cast<double>(view.slots.busy) / view.slots.total;
+    for (db::Row row : connection.run(sql::sum_queues)) {
+        QueueInfo& queue = view.queues.emplace_back();
+        row.read(queue.owner, queue.project, queue.mode, queue.jobs);
+        read_counts(row, queue.counts);
+    }
+    return view;
+}
+
+}  // namespace htcgrid::store

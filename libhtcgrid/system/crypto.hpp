@@ -1,0 +1,41 @@
+// Digests, random tokens and base64, by OpenSSL.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+struct evp_md_ctx_st;
+
+namespace htcgrid {
+
+/// Frees a C library's object with that library's function.
+template <auto release>
+struct ReleaseWith {
+    void operator()(auto* object) const noexcept { release(object); }
+};
+
+template <class Object, auto release>
+using Owned = std::unique_ptr<Object, ReleaseWith<release>>;
+
+class Sha256 {
+public:
+    Sha256();
+    void add(std::string_view bytes);
+    /// In hexadecimal. Ends the computation.
+    [[nodiscard]] std::string finish();
+
+private:
+    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+[[nodiscard]] std::string sha256(std::string_view bytes);
+
+/// 128 unguessable bits, in hexadecimal.
+[[nodiscard]] std::string random_token();
+
+[[nodiscard]] std::string to_base64(std::string_view bytes);
+[[nodiscard]] std::optional<std::string> from_base64(std::string_view text);
+
+}  // namespace htcgrid

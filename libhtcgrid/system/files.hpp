@@ -1,0 +1,62 @@
+// File operations that throw an Error naming the path and the cause.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libhtcgrid/system/fd.hpp"
+
+namespace htcgrid {
+
+namespace fs = std::filesystem;
+
+/// Throws "cannot VERB 'PATH': CAUSE".
+[[noreturn]] void fail_on_file(std::string_view verb, const fs::path& path, int code = errno);
+
+/// Always close-on-exec.
+[[nodiscard]] Fd open_file(const fs::path& path, int flags, mode_t mode = 0600);
+
+/// Reads until it has `size` bytes or the file ends. `path` is for messages.
+[[nodiscard]] std::string read_up_to(int fd, std::int64_t size, const fs::path& path);
+
+[[nodiscard]] std::string read_piece(const fs::path& path, std::int64_t offset, std::int64_t size);
+
+/// Nothing if it cannot be read.
+[[nodiscard]] std::optional<std::string> try_read_file(const fs::path& path);
+
+/// The end of a log, or "" if there is none.
+[[nodiscard]] std::string last_lines(const fs::path& path, int count);
+
+/// False, with errno set, on failure.
+[[nodiscard]] bool try_write(int fd, std::string_view bytes);
+void write_all(int fd, std::string_view bytes, const fs::path& path);
+
+/// Atomic, durable, and readable by the owner alone.
+void replace_file(const fs::path& path, std::string_view content);
+
+/// With its parents. Does nothing if it exists.
+void make_directories(const fs::path& path);
+
+/// Creates it if need be, checks that it is this user's, and closes it to everybody else.
+void make_private_directory(const fs::path& path);
+
+/// As far as it can, read-only directories included.
+void remove_tree(const fs::path& path) noexcept;
+
+/// A short name for a directory, whatever its path: a socket's name may have only 107 bytes.
+class DirectoryHandle {
+public:
+    explicit DirectoryHandle(const fs::path& directory);
+    /// Good within this process, while the handle lives.
+    [[nodiscard]] fs::path short_path() const;
+
+private:
+    Fd fd_;
+};
+
+}  // namespace htcgrid

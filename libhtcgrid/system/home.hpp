@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string_view>
+
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid {
+
+/// Where personal mode keeps things. Each subdirectory is its owner's alone.
+class Home {
+public:
+    explicit Home(const fs::path& root);
+
+    /// $HTCGRID_HOME, by default ~/.htcgrid.
+    [[nodiscard]] static Home from_environment();
+
+    static constexpr std::string_view api_socket_name = "api.sock";
+
+    [[nodiscard]] const fs::path& root() const { return root_; }
+    [[nodiscard]] fs::path settings() const { return root_ / "htcgrid.toml"; }
+    [[nodiscard]] fs::path database() const { return root_ / "database"; }
+    [[nodiscard]] fs::path logs() const { return root_ / "log"; }
+    [[nodiscard]] fs::path overflow() const { return root_ / "output"; }
+    [[nodiscard]] fs::path partitions() const { return root_ / "partitions"; }
+    /// The API socket, locks, the dispatcher's key, and what must be remembered across a restart.
+    [[nodiscard]] fs::path run() const { return root_ / "run"; }
+    [[nodiscard]] fs::path supervisor_lock() const { return run() / "supervisor.lock"; }
+    [[nodiscard]] fs::path server_lock() const { return run() / "server.lock"; }
+
+    /// How to reach the private PostgreSQL, as of the last `up`.
+    [[nodiscard]] fs::path conninfo() const { return run() / "conninfo"; }
+
+    void create() const;
+
+    /// Whether the gateway runs, or has a supervisor that is about to restart it.
+    /// Throws if it runs on another machine.
+    [[nodiscard]] bool is_up() const;
+    /// Throws, with the remedy, unless it is up.
+    void require_up() const;
+
+private:
+    fs::path root_;
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,209 @@
+#include "libhtcgrid/system/process.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <thread>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Copies a descriptor to a number above those that the child is to get, so that none is overwritten.
+Fd lifted(int fd, int floor) {
+    Fd copy{::fcntl(fd, F_DUPFD_CLOEXEC, floor)};
+    if (!copy && errno != EBADF) fail(ErrorKind::internal, "cannot copy a descriptor: {}", error_text());
+    return copy;
+}
+
+void close_on_exec_from(int first) noexcept {
+    if (::close_range(first, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
+    const long end = std::min(::sysconf(_SC_OPEN_MAX), 65536L);  // For kernels before 5.11.
+    for (int fd = first; fd < end; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+}
+
+/// Runs in the child, which may have been forked from many threads: no allocation, no locks.
+void become(const Launch& launch, const std::vector<Fd>& fds, char* const* argv, char* const* envp) noexcept {
+    reset_signal_actions();
+    sigset_t none{};
+    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    ::setsid();
+    int next = 0;
+    for (const Fd& fd : fds) ::dup2(fd.get(), next++);
+    close_on_exec_from(next);
+    if (const auto& account = launch.account) {
+        if (::setgroups(0, nullptr) != 0 || ::setgid(account->gid) != 0 || ::setuid(account->uid) != 0)
+            return;
+    }
+    if (::chdir("/") == 0) ::execve(launch.program.c_str(), argv, envp);
+}
+
+const std::string& boot_id() {
+    static const std::string id{trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or(""))};
+    return id;
+}
+
+}  // namespace
+
+pid_t start_process(const Launch& launch) {
+    const int floor = 3 + static_cast<int>(launch.pass_fds.size());
+    const Fd log = launch.log.empty() ? Fd{} : open_file(launch.log, O_WRONLY | O_CREAT | O_APPEND);
+    std::vector<Fd> fds;
+    fds.push_back(lifted(open_file("/dev/null", O_RDONLY).get(), floor));
+    fds.push_back(lifted(log ? log.get() : STDOUT_FILENO, floor));
+    fds.push_back(lifted(log ? log.get() : STDERR_FILENO, floor));
+    for (const int fd : launch.pass_fds) fds.push_back(lifted(fd, floor));
+
+    // The pipe closes on a successful exec, and otherwise carries errno.
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_on_file("start", launch.program);
+    const Fd verdict{ends[0]};
+    Fd teller = lifted(Fd{ends[1]}.get(), floor);
+    const std::vector<char*> argv = c_strings(launch.arguments);
+    const std::vector<char*> envp = c_strings(launch.environment);
+    const pid_t child = ::fork();
+    if (child < 0) fail_on_file("start", launch.program);
+    if (child == 0) {
+        become(launch, fds, argv.data(), envp.data());
+        const int code = errno;
+        ::_exit(::write(teller.get(), &code, sizeof code) < 0 ? 126 : 127);
+    }
+    teller = {};
+    int code = 0;
+    if (::read(verdict.get(), &code, sizeof code) <= 0) return child;
+    wait_for_exit(child);
+    fail_on_file("start", launch.program, code);
+}
+
+int wait_for_exit(pid_t child) {
+    int status = 0;
+    while (::waitpid(child, &status, 0) < 0) {
+        if (errno != EINTR) fail(ErrorKind::internal, "cannot wait for process {}: {}", child, error_text());
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+void reap_children() {
+    while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+std::vector<std::string> service_environment() {
+    std::vector<std::string> kept;
+    for (const char* name : {"PATH", "HOME", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"}) {
+        if (const auto value = environment_variable(name)) kept.push_back(fmt::format("{}={}", name, *value));
+    }
+    return kept;
+}
+
+fs::path sibling_program(std::string_view name) {
+    std::error_code ignored;
+    const fs::path directory = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+    const auto found =
+        find_program(name, directory.native() + ":" + environment_variable("PATH").value_or(""));
+    if (!found) {
+        fail(ErrorKind::unavailable, "cannot find {} in {} or on the PATH: build or install all of htcgrid",
+             name, quote(directory.native()));
+    }
+    return fs::absolute(*found);
+}
+
+std::optional<fs::path> find_program(std::string_view name, std::string_view search_path,
+                                     const fs::path& directory) {
+    if (name.find('/') != std::string_view::npos) return fs::path{name};
+    for (const std::string_view entry : split(search_path, ':')) {
+        const fs::path candidate = fs::path{entry.empty() ? "." : entry} / name;
+        const fs::path place = directory / candidate;
+        std::error_code ignored;
+        if (::access(place.c_str(), X_OK) == 0 && !fs::is_directory(place, ignored)) return candidate;
+    }
+    return std::nullopt;
+}
+
+std::optional<ProcessStatus> process_status(pid_t pid) {
+    const std::string line = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+    // The second field is the program's name in parentheses, and may hold anything.
+    const std::size_t name_end = line.rfind(") ");
+    if (name_end == std::string::npos) return std::nullopt;
+    const auto fields = split(std::string_view{line}.substr(name_end + 2), ' ');
+    if (fields.size() < 22) return std::nullopt;
+    const auto field = [&](std::size_t number) {
+        return to_integer<std::int64_t>(fields[number - 3]).value_or(0);
+    };
+    // A process whose main thread has ended shows as a zombie while its other threads run on.
+    return ProcessStatus{.pid = pid,
+                         .parent = static_cast<pid_t>(field(4)),
+                         .is_zombie = (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1,
+                         .start_ticks = field(22),
+                         .resident_bytes = field(24) * ::sysconf(_SC_PAGESIZE)};
+}
+
+std::string process_identity(pid_t pid) {
+    const auto status = process_status(pid);
+    return fmt::format("{} {} {}", pid, status ? status->start_ticks : -1, boot_id());
+}
+
+std::optional<pid_t> living_process(std::string_view identity) {
+    const auto pid = to_integer<pid_t>(split(identity, ' ').front());
+    const auto status = pid ? process_status(*pid) : std::nullopt;
+    if (!status || status->is_zombie || process_identity(status->pid) != identity) return std::nullopt;
+    return pid;
+}
+
+bool eventually(const std::function<bool()>& condition, Clock::duration patience) {
+    const auto deadline = Clock::now() + patience;
+    for (auto pause = 2ms; !condition(); pause = std::min(pause * 2, 25ms)) {
+        if (Clock::now() >= deadline) return false;
+        std::this_thread::sleep_for(pause);
+    }
+    return true;
+}
+
+void end_process(pid_t pid, int signal, Clock::duration patience) {
+    const std::string identity = process_identity(pid);
+    const auto is_gone = [&] { return !living_process(identity); };
+    ::kill(pid, signal);
+    ::kill(pid, SIGCONT);
+    if (eventually(is_gone, patience)) return;
+    ::kill(pid, SIGKILL);
+    eventually(is_gone, 5s);
+}
+
+SignalWaiter::SignalWaiter(std::initializer_list<int> signals) {
+    sigemptyset(&signals_);
+    for (const int signal : signals) sigaddset(&signals_, signal);
+    ::pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+}
+
+std::optional<int> SignalWaiter::wait(Clock::duration timeout) const {
+    const auto whole = std::chrono::floor<std::chrono::seconds>(timeout);
+    const timespec span{.tv_sec = whole.count(),
+                        .tv_nsec = std::chrono::nanoseconds{timeout - whole}.count()};
+    const int signal = ::sigtimedwait(&signals_, nullptr, &span);
+    return signal > 0 ? std::optional{signal} : std::nullopt;
+}
+
+void reset_signal_actions() noexcept {
+    // By system call, because glibc hides two signals that its own posix_spawn leaves ignored.
+    const std::array<unsigned long, 4> default_action{};
+    for (int signal = 1; signal < NSIG; ++signal) {
+        ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, NSIG / 8);
+    }
+}
+
+}  // namespace htcgrid

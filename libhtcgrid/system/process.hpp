@@ -1,0 +1,88 @@
+// Starting long-lived programs, and finding them again after their parent has died.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/system/host.hpp"
+
+namespace htcgrid {
+
+using Clock = std::chrono::steady_clock;
+
+struct Launch {
+    fs::path program;
+    std::vector<std::string> arguments;  ///< Starting with the name that it is to see as its own.
+    std::vector<std::string> environment;
+    fs::path log;               ///< Standard output and error are appended here. Empty keeps ours.
+    std::vector<int> pass_fds;  ///< These become descriptors 3, 4 and so on. No others are inherited.
+    std::optional<Account> account;
+};
+
+/// Starts the program in "/", in a session of its own, with default signals. Throws if it cannot run.
+pid_t start_process(const Launch& launch);
+
+/// Waits for a child and returns its exit code, or 128 plus the signal.
+int wait_for_exit(pid_t child);
+
+/// Collects every child that has ended.
+void reap_children();
+
+/// NAME=VALUE strings as execve wants them. They point into `strings`.
+[[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
+/// Those of our variables that a service or launcher may inherit: enough to run, and nothing private.
+[[nodiscard]] std::vector<std::string> service_environment();
+
+/// One of our programs: beside this one, or else on the PATH.
+[[nodiscard]] fs::path sibling_program(std::string_view name);
+
+/// Searches as execvp does. A relative result is relative to `directory`.
+[[nodiscard]] std::optional<fs::path> find_program(std::string_view name, std::string_view search_path,
+                                                   const fs::path& directory = {});
+
+/// A line of /proc/PID/stat.
+struct ProcessStatus {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    bool is_zombie = false;
+    std::int64_t start_ticks = 0;
+    std::int64_t resident_bytes = 0;
+};
+
+[[nodiscard]] std::optional<ProcessStatus> process_status(pid_t pid);
+
+/// Names a process for good, even after its pid is used again or the machine restarts.
+[[nodiscard]] std::string process_identity(pid_t pid);
+
+/// The pid of that very process, if it still runs.
+[[nodiscard]] std::optional<pid_t> living_process(std::string_view identity);
+
+/// Polls until the condition holds, and says whether it did in time.
+bool eventually(const std::function<bool()>& condition, Clock::duration patience);
+
+/// Asks a process to end with `signal`, and kills it if it outlasts its time.
+void end_process(pid_t pid, int signal, Clock::duration patience);
+
+/// Blocks signals in this thread and those that it starts later, so that they can be waited for.
+class SignalWaiter {
+public:
+    SignalWaiter(std::initializer_list<int> signals);
+    [[nodiscard]] std::optional<int> wait(Clock::duration timeout) const;
+
+private:
+    sigset_t signals_{};
+};
+
+/// Puts every signal back to its default action. Safe between fork and exec.
+void reset_signal_actions() noexcept;
+
+}  // namespace htcgrid

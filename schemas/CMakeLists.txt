@@ -1,0 +1,36 @@
+# Turns the SQL and the protocols into C++, under <build>/generated/schemas/.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated}/schemas)
+set(embed ${CMAKE_CURRENT_SOURCE_DIR}/embed_sql.cmake)
+
+foreach(protocol launcher shepherd)
+    set(stem ${generated}/schemas/${protocol}.pb)
+    add_custom_command(
+        OUTPUT ${stem}.cc ${stem}.h
+        COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} schemas/${protocol}.proto
+        DEPENDS ${protocol}.proto launcher.proto)
+    list(APPEND sources ${stem}.cc)
+endforeach()
+
+file(GLOB query_files CONFIGURE_DEPENDS queries/*.sql)
+foreach(file IN LISTS query_files)
+    cmake_path(GET file FILENAME name)
+    set(header ${generated}/schemas/${name}.hpp)
+    add_custom_command(
+        OUTPUT ${header}
+        COMMAND ${CMAKE_COMMAND} -DQUERIES=${file} -DOUTPUT=${header} -P ${embed}
+        DEPENDS ${file} ${embed})
+    list(APPEND sources ${header})
+endforeach()
+
+file(GLOB migration_files CONFIGURE_DEPENDS migrations/*.sql)
+set(header ${generated}/schemas/migrations.hpp)
+add_custom_command(
+    OUTPUT ${header}
+    COMMAND ${CMAKE_COMMAND} -DMIGRATIONS=${CMAKE_CURRENT_SOURCE_DIR}/migrations -DOUTPUT=${header} -P ${embed}
+    DEPENDS ${migration_files} ${embed})
+
+add_library(htcgrid_schemas STATIC ${sources} ${header})
+target_include_directories(htcgrid_schemas SYSTEM PUBLIC ${generated})
+target_compile_options(htcgrid_schemas PRIVATE -w)
+target_link_libraries(htcgrid_schemas PUBLIC protobuf::libprotobuf-lite)

@@ -1,0 +1,37 @@
+-- name: runnable_queues
+-- Hops along the index from each queue to the next, so the cost does not grow with the backlog.
+with recursive hop (id) as (
+    (select queue_id from job where runnable order by queue_id limit 1)
+    union all
+    select (select queue_id from job where runnable and queue_id > hop.id order by queue_id limit 1)
+    from hop where hop.id is not null)
+select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode from hop join queue using (id);
+
+-- name: runnable_jobs
+select position, head.*
+from unnest($1::bigint[]) with ordinality as wanted (queue, position),
+     lateral (select id, priority, turn, claimed,
+                     least(ready + running, max_running) - claimed,
+                     run_us / nullif(runs, 0),
+                     max_failures is not null and failed > 0
+              from job where runnable and queue_id = wanted.queue
+              order by priority desc, turn limit $2) as head;
+
+-- name: lock_takers
+-- Waiting for a launcher's row while holding a job's could deadlock.
+select launcher.id, session, launcher.ended_at is null and partition.state = 'running'
+from launcher join partition on partition.id = partition_id
+where launcher.id = any ($1::bigint[]) for no key update of launcher skip locked;
+
+-- name: add_claims
+insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions)
+select * from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
+                     $7::integer[]);
+
+-- name: read_claimed_details
+select position, detail
+from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position)
+join task_detail on job_id = wanted.job and task_index = wanted.index;
+
+-- name: read_commands
+select job_id, command from job_command where job_id = any ($1::bigint[]);

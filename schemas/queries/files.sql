@@ -1,0 +1,26 @@
+-- name: offer_file
+update file set offered_at = now() where owner = $1 and digest = $2 returning complete;
+
+-- name: open_file
+insert into file (owner, digest, size) values ($1, $2, $3)
+on conflict (owner, digest) do update
+    set offered_at = now(), size = case when file.complete then file.size else excluded.size end
+returning id, complete;
+
+-- name: put_piece
+insert into file_piece values ($1, $2, $3)
+on conflict (file_id, byte_offset) do update set data = excluded.data;
+
+-- name: read_piece
+select data from file_piece where file_id = $1 and byte_offset = $2;
+
+-- name: complete_file
+update file set complete = true where id = $1;
+
+-- name: read_input_piece
+-- A launcher gets a file only while it has a task of a job that uses it.
+select size, data
+from job join file using (owner)
+join job_file on job_file.job_id = job.id and job_file.file_id = file.id
+join file_piece on file_piece.file_id = file.id and byte_offset = $4
+where job.id = $2 and digest = $3 and exists (select from claim where launcher_id = $1 and job_id = $2);

@@ -1,0 +1,52 @@
+-- name: check_partition
+select state, site, owner, project, mode, microseconds_until(ends_at)
+from partition where id = $1 and secret_digest = $2 for no key update;
+
+-- name: join_launcher
+-- No row comes back for a launcher that has been written off.
+with started as (update partition set state = 'running' where id = $1 and state in ('submitting', 'queued'))
+insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at)
+values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond')
+on conflict (partition_id, token) do update
+    set session = launcher.session + 1, expires_at = excluded.expires_at where launcher.ended_at is null
+returning id, session;
+
+-- name: read_claims
+select job_id, task_index, attempt, queue.owner, cpus, memory, gpus, mode
+from claim join job on job.id = job_id join queue on queue.id = queue_id where launcher_id = $1;
+
+-- name: lock_sessions
+select id from launcher
+where id = any ($1::bigint[]) and session = ($2::integer[])[array_position($1::bigint[], id)]
+  and ended_at is null
+order by id for no key update;
+
+-- name: renew_leases
+update launcher set expires_at = now() + $2::bigint * interval '1 microsecond' where id = any ($1::bigint[]);
+
+-- name: lock_expired_launchers
+select id from launcher where ended_at is null and expires_at < now()
+order by id limit 64 for no key update skip locked;
+
+-- name: lock_launchers_of_partition
+select id from launcher where partition_id = $1 and ended_at is null order by id for no key update;
+
+-- name: end_launchers
+with ended as (update launcher set ended_at = now() where id = any ($1::bigint[]))
+select launcher_id, job_id, task_index, attempt from claim where launcher_id = any ($1::bigint[]);
+
+-- name: read_wishes
+select launcher_id, job_id, task_index, attempt, wish from claim
+where wish is not null and (wish <> 'hold' or started_at is null);
+
+-- name: read_nodes
+select site, owner, project, mode, cores, memory, gpus, microseconds_until(ends_at), partition.id, used.*
+from launcher join partition on partition.id = partition_id,
+     lateral (select coalesce(sum(case queue.mode when 'co' then launcher.cores else cpus end)
+                              filter (where claim.started_at is not null), 0),
+                     coalesce(sum(queue.memory) filter (where claim.started_at is not null), 0)::bigint,
+                     coalesce(sum(queue.gpus) filter (where claim.started_at is not null), 0),
+                     count(*), partition.state = 'draining'
+              from claim join job on job.id = job_id join queue on queue.id = queue_id
+              where launcher_id = launcher.id) as used
+where launcher.ended_at is null order by launcher.id;

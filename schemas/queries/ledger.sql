@@ -1,0 +1,87 @@
+-- The one path by which tasks change state (libhtcgrid/store/ledger.cpp).
+
+-- name: lock_jobs
+select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
+       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us
+from job where id = any ($1::bigint[]) order by id for no key update;
+
+-- name: lock_free_jobs
+select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
+       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us
+from job where id = any ($1::bigint[]) for no key update skip locked;
+
+-- name: write_jobs
+with announced as (
+    insert into event (job_id, state) select * from unnest($16::bigint[], $17::task_state[]))
+update job set
+    held = new.held, waiting = new.waiting, ready = new.ready, running = new.running, done = new.done,
+    failed = new.failed, cancelled = new.cancelled, claimed = new.claimed,
+    has_children = new.has_children, runs = new.runs, run_us = new.run_us,
+    version = version + new.is_news::integer,
+    turn = case when new.was_served then nextval('job_turn') else turn end,
+    started_at = coalesce(started_at, case when new.running + new.runs > 0 then now() end),
+    ended_at = case when new.has_ended then coalesce(ended_at, clock_timestamp()) end
+from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
+            $7::integer[], $8::integer[], $9::integer[], $10::boolean[], $11::bigint[], $12::bigint[],
+            $13::boolean[], $14::boolean[], $15::boolean[])
+     as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_children, runs, run_us,
+             is_news, was_served, has_ended)
+where job.id = new.id;
+
+-- name: write_spans
+with announced as (
+    insert into event (job_id, first_index, last_index, step, state, reason, attempt)
+    select * from unnest($11::bigint[], $12::integer[], $13::integer[], $14::integer[], $15::task_state[],
+                         $16::end_reason[], $17::integer[]))
+insert into task_span (job_id, first_index, last_index, step, state, reason,
+                       attempts, failures, losses, interruptions)
+select * from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::task_state[],
+                     $6::end_reason[], $7::integer[], $8::integer[], $9::integer[], $10::integer[]);
+
+-- name: take_spans_in_state
+delete from task_span
+where job_id = $1 and last_index = any (array(
+    select last_index from task_span
+    where job_id = $1 and state = $2 and last_index > $3 order by last_index limit $4))
+returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
+          gate_of(job_id, last_index);
+
+-- name: take_spans_around
+delete from task_span
+where job_id = $1 and last_index = any (array(
+    select span.last_index
+    from unnest($2::integer[]) as wanted (index),
+         lateral (select first_index, last_index from task_span
+                  where job_id = $1 and last_index >= wanted.index order by last_index limit 1) as span
+    where span.first_index <= wanted.index))
+returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
+          gate_of(job_id, last_index);
+
+-- name: take_ready_spans
+-- Of each job, the fewest leading spans that hold the wanted number of tasks.
+delete from task_span
+using unnest($1::bigint[], $2::integer[]) as wanted (job, count),
+      lateral (select last_index, sum(size) over (order by last_index) - size as tasks_before
+               from (select last_index, (last_index - first_index) / step + 1 as size from task_span
+                     where job_id = wanted.job and state = 'ready'
+                     order by last_index limit wanted.count) as sized) as head
+where task_span.job_id = wanted.job and task_span.last_index = head.last_index
+  and head.tasks_before < wanted.count
+returning job_id, first_index, task_span.last_index, step, state, reason,
+          attempts, failures, losses, interruptions;
+
+-- name: move_gates
+update dependency set gate = parent.gate
+from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[]) as parent (job, first, last, gate)
+where parent_job = parent.job and parent_index between parent.first and parent.last
+  and dependency.gate <> parent.gate
+returning child_job, child_index;
+
+-- name: set_wishes
+-- A cancel overrides any other wish, and is final. Only a hold can be withdrawn.
+update claim set wish = $4::wish
+where job_id = $1 and task_index between $2 and $3
+  and case when $4::wish is null then wish = 'hold'
+           when $4::wish = 'hold' then wish is null
+           else wish is null or (wish <> 'cancel' and wish <> $4::wish) end
+returning started_at is not null;

@@ -1,0 +1,39 @@
+-- name: measure_output
+-- How much the newest attempt of each task has printed.
+select task_index, attempt, size
+from (select task_index, attempt, sum(octet_length(data)) as size from output_chunk
+      where job_id = $1 and task_index between $2 and $3 and part <= 2
+      group by task_index, attempt order by task_index, attempt) as printed
+where attempt = coalesce(
+    (select claim.attempt - (started_at is null)::integer from claim
+     where job_id = $1 and claim.task_index = printed.task_index),
+    (select attempts from task_span where job_id = $1 and last_index >= printed.task_index
+     order by last_index limit 1))
+order by task_index limit $4;
+
+-- name: read_output
+select position, part, data
+from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position)
+join output_chunk on job_id = $1 and task_index = wanted.index and attempt = wanted.number and part <= 2
+order by position, part, byte_offset;
+
+-- name: read_overflows
+select position, part, host, path, size, dropped
+from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position)
+join output_overflow on job_id = $1 and task_index = wanted.index and attempt = wanted.number
+order by position, part;
+
+-- name: list_output_files
+select task_index, attempt, part, name, size, executable from output_file
+where job_id = $1 and (task_index, part) >= ($2, $3) and task_index <= $4 and not (delivered and $5)
+order by task_index, part limit $6;
+
+-- name: read_output_piece
+select data from output_chunk
+where job_id = $1 and task_index = $2 and attempt = $3 and part = $4 and byte_offset = $5;
+
+-- name: mark_delivered
+update output_file set delivered = true
+from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, part)
+where job_id = $1 and task_index = fetched.index and attempt = fetched.number
+  and output_file.part = fetched.part;

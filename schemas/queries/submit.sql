@@ -1,0 +1,39 @@
+-- name: find_job_by_key
+select id, fingerprint from job where owner = $1 and key = $2;
+
+-- name: find_or_add_queue
+with found as (
+    select id from queue
+    where (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
+        = ($1::text, $2::text, $3::text, $4::node_mode, $5::integer, $6::bigint, $7::integer, $8::bigint)),
+added as (
+    insert into queue (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
+    select $1, $2, $3, $4, $5, $6, $7, $8 where not exists (select from found)
+    on conflict (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
+    do update set owner = excluded.owner
+    returning id)
+select id from found union all select id from added;
+
+-- name: add_job
+with added as (
+    insert into job (owner, name, key, fingerprint, queue_id, priority, retries, max_failures, max_running,
+                     has_details, has_edges, has_children, max_losses)
+    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12)
+    on conflict (owner, key) where key is not null do nothing
+    returning id)
+insert into job_command select id, $13 from added returning job_id;
+
+-- name: add_task_details
+insert into task_detail select $1, * from unnest($2::integer[], $3::bytea[]);
+
+-- name: attach_files
+-- Returns the digests that the owner has not uploaded.
+with found as (
+    select id, digest from file where owner = $2 and digest = any ($3::text[]) and complete for key share),
+attached as (insert into job_file select $1, id from found)
+select unnest($3::text[]) except select digest from found;
+
+-- name: add_dependencies
+insert into dependency (child_job, parent_job, parent_index, child_index, gate)
+select $1, * from unnest($2::bigint[], $3::integer[], $4::integer[], $5::gate[])
+on conflict do nothing;

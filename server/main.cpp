@@ -1,0 +1,70 @@
+#include "libhtcgrid/config/arguments.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "server/personal/lifecycle.hpp"
+#include "server/personal/serve.hpp"
+#include "server/personal/supervisor.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+constexpr const char* program_name = "htcgridd";
+
+void add_ticket_options(CLI::App& command, TicketRequest& request) {
+    using Text = const std::string&;
+    add_read_option(command, "FILE", "PATH", "Where to write it", [&](Text text) {
+        request.file = text;
+    })->required();
+    add_read_option(command, "--dispatcher", "HOST:PORT",
+                    "One to try, in order (repeatable; by default the server's)",
+                    [&](Text text) { request.dispatchers.push_back(parse_address(text)); })
+        ->take_all();
+    add_read_option(command, "--project", "NAME", "Take only this project's tasks",
+                    [&](Text text) { request.group.project = printable(text); });
+    add_read_option(command, "--mode", "vn|co", "Take only tasks of this node mode",
+                    [&](Text text) { request.group.mode = parse_name<NodeMode>(lower_case(text)); });
+    add_read_option(command, "--time", "TIME", "End the partition this long from now",
+                    [&](Text text) { request.time_limit = parse_duration(text); });
+}
+
+int run(int argc, char** argv) {
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
+    const Home home = Home::from_environment();
+    std::optional<int> slots;
+    Address address{"127.0.0.1", 0};
+    TicketRequest ticket;
+
+    CLI::App app{"The services of htcgrid, for the home in $HTCGRID_HOME. 'htcgrid up' starts them for you.",
+                 program_name};
+    app.require_subcommand(1);
+    CLI::App& up = *app.add_subcommand("up", "Start personal mode")->callback([&] { bring_up(home, slots); });
+    add_number_option(up, "--slots", slots, 0, limits::slots, "Tasks to run at once on this machine");
+    app.add_subcommand("down", "Stop personal mode")->callback([&] { take_down(home); });
+    app.add_subcommand("supervise", "Keep PostgreSQL and the server running")->callback([&] {
+        supervise(home);
+    });
+    app.add_subcommand("serve", "Run the gateway, a dispatcher and the controller")->callback([&] {
+        serve(home);
+    });
+    CLI::App& dispatcher =
+        *app.add_subcommand("dispatcher", "Run one more dispatcher, and print its address")->callback([&] {
+            serve_dispatcher(home, address);
+        });
+    add_read_option(dispatcher, "--listen", "HOST:PORT", "By default a free port on loopback",
+                    [&](const std::string& text) { address = parse_address(text); });
+    add_ticket_options(*app.add_subcommand("ticket", "Make a partition for launchers that you start yourself")
+                            ->callback([&] { issue_ticket(home, ticket); }),
+                       ticket);
+    app.footer("Example:\n  htcgridd ticket --time 2h my.ticket\n  htcgrid-launcher my.ticket");
+    static_cast<void>(parse_arguments(app, argc, argv));
+    return exit_success;
+}
+
+}  // namespace
+}  // namespace htcgrid::server
+
+int main(int argc, char** argv) {
+    using namespace htcgrid::server;
+    return htcgrid::run_program(program_name, [&] { return run(argc, argv); });
+}

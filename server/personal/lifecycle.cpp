@@ -1,0 +1,124 @@
+#include "server/personal/lifecycle.hpp"
+
+#include <algorithm>
+
+#include "controller/local_site.hpp"
+#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/lock.hpp"
+#include "server/personal/notes.hpp"
+#include "server/personal/postgres.hpp"
+#include "server/personal/supervisor.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Long enough for PostgreSQL to recover from a crash.
+constexpr auto patience = 120s;
+
+RoleLock wait_for_lock(const fs::path& path, const std::function<void(pid_t)>& meanwhile = {}) {
+    std::optional<RoleLock> lock;
+    eventually(
+        [&] {
+            lock = RoleLock::try_take(path);
+            const auto holder = lock || !meanwhile ? std::nullopt : RoleLock::holder(path);
+            if (holder && holder->pid > 0) meanwhile(holder->pid);
+            return lock.has_value();
+        },
+        patience);
+    if (!lock) fail(ErrorKind::unavailable, "another process keeps {} locked", quote(path.native()));
+    return std::move(*lock);
+}
+
+/// One `up` or `down` at a time.
+RoleLock take_turn(const Home& home) {
+    return wait_for_lock(home.run() / "lifecycle.lock");
+}
+
+void stop_everything(const Home& home) {
+    const RoleLock lock = wait_for_lock(home.supervisor_lock(), [](pid_t supervisor) {
+        ::kill(supervisor, SIGTERM);
+        ::kill(supervisor, SIGCONT);
+    });
+    stop_services(home);
+}
+
+bool can_run_tasks(const Overview& view, std::optional<int> slots) {
+    const auto site = std::ranges::find(view.sites, controller::LocalSite::name, &SiteInfo::name);
+    if (site == view.sites.end() || site->node.cores != slots.value_or(site->node.cores)) return false;
+    return site->node.cores == 0 || std::ranges::any_of(view.partitions, [&](const PartitionInfo& partition) {
+               const auto is_its_launcher = [&](const ProcessInfo& process) {
+                   return std::to_string(process.pid) == partition.handle;
+               };
+               return partition.site == site->name && partition.state == PartitionState::running &&
+                      partition.capacity == site->node &&
+                      std::ranges::any_of(view.processes, is_its_launcher);
+           });
+}
+
+Overview await_readiness(const Home& home, std::optional<int> slots) {
+    api::Gateway gateway{home};
+    Overview view;
+    std::string obstacle;
+    const auto is_ready = [&] {
+        if (const auto failure = read_failure(home)) throw Error{*failure};
+        try {
+            gateway.transport().set_deadline(Clock::now() + 500ms);
+            view = gateway.info();
+        } catch (const Error& error) {
+            obstacle = error.what();
+            return false;
+        }
+        obstacle = "no launcher has connected";
+        return can_run_tasks(view, slots) || view.problem;
+    };
+    if (!eventually(is_ready, patience))
+        fail(ErrorKind::unavailable, "the gateway did not come up: {}", obstacle);
+    if (view.problem && !can_run_tasks(view, slots)) fail(ErrorKind::unavailable, "{}", *view.problem);
+    return view;
+}
+
+void tell(const std::string& line) {
+    static_cast<void>(try_write(STDERR_FILENO, line + "\n"));
+}
+
+}  // namespace
+
+void bring_up(const Home& home, std::optional<int> slots) {
+    static_cast<void>(read_settings(home.settings()));  // A mistake there is shown here, not in a log.
+    home.create();
+    const RoleLock turn = take_turn(home);
+    const bool was_up = home.is_up();
+    const PrivatePostgres postgres{home};
+    postgres.initialise();
+    replace_file(home.conninfo(), postgres.shareable_conninfo());
+    clear_failure(home);
+    if (slots) write_slots(home, *slots);
+    if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise");
+    try {
+        const Overview view = await_readiness(home, slots);
+        const auto site = std::ranges::find(view.sites, controller::LocalSite::name, &SiteInfo::name);
+        tell(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
+                         count_of(site->node.cores, "slot")));
+    } catch (const Error&) {
+        if (!was_up && controller::local_launchers(home).empty()) stop_everything(home);
+        throw;
+    }
+}
+
+void take_down(const Home& home) {
+    if (std::error_code ignored; !fs::exists(home.database(), ignored)) {
+        tell("htcgrid is not running.");
+        return;
+    }
+    const RoleLock turn = take_turn(home);
+    const bool was_up = home.is_up();
+    stop_everything(home);
+    tell(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
+                : "htcgrid is not running.");
+}
+
+}  // namespace htcgrid::server

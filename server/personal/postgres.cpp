@@ -1,0 +1,137 @@
+#include "server/personal/postgres.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+constexpr int oldest_major = 15;
+constexpr const char* inherited_directory = "/proc/self/fd/3";
+constexpr std::string_view socket_name = ".s.PGSQL.5432";
+
+std::optional<Account> account_for_postgres() {
+    if (::geteuid() != 0) return std::nullopt;
+    for (const char* name : {"postgres", "nobody"}) {
+        if (auto account = find_account(name)) return account;
+    }
+    refuse("PostgreSQL will not run as root, and there is no account 'postgres' or 'nobody': add one");
+}
+
+fs::path make_cluster_directory(const Home& home, const std::optional<Account>& account) {
+    fs::path directory = home.database() / "cluster";
+    if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST)
+        fail_on_file("create the directory", directory);
+    if (account && ::lchown(directory.c_str(), account->uid, account->gid) != 0)
+        fail_on_file("hand over", directory);
+    return directory;
+}
+
+/// Data can be read only by the major version that wrote it. A new cluster gets the newest.
+fs::path find_postgres_program(const char* program, std::optional<int> major) {
+    std::string search_path;
+    for (int version = major.value_or(oldest_major + 30); version >= major.value_or(oldest_major);
+         --version) {
+        search_path += fmt::format("/usr/lib/postgresql/{0}/bin:/usr/pgsql-{0}/bin:", version);
+    }
+    if (const auto found =
+            find_program(program, search_path + environment_variable("PATH").value_or("/usr/bin"))) {
+        return *found;
+    }
+    fail(ErrorKind::unavailable,
+         "PostgreSQL {} is not installed: on Debian, run 'sudo apt install postgresql'",
+         major ? std::to_string(*major) : fmt::format("{} or later", oldest_major));
+}
+
+std::string conninfo_for(const fs::path& directory) {
+    const std::string escaped = replace_all(replace_all(directory.native(), "\\", "\\\\"), "'", "\\'");
+    return fmt::format("host='{}' port=5432 user=htcgrid dbname=postgres", escaped);
+}
+
+}  // namespace
+
+PrivatePostgres::PrivatePostgres(const Home& home)
+    : account_{account_for_postgres()},
+      directory_{make_cluster_directory(home, account_)},
+      log_{home.logs() / "postgres.log"},
+      handle_{directory_} {
+    struct stat status{};
+    ::stat(directory_.c_str(), &status);
+    cluster_name_ = fmt::format("cluster_name=htcgrid-{}-{}", status.st_dev, status.st_ino);
+}
+
+std::string PrivatePostgres::conninfo() const {
+    return conninfo_for(handle_.short_path());
+}
+
+std::string PrivatePostgres::shareable_conninfo() const {
+    constexpr std::size_t longest_socket_path = 107;
+    const bool is_list = directory_.native().find(',') != std::string::npos;
+    if ((directory_ / socket_name).native().size() <= longest_socket_path && !is_list)
+        return conninfo_for(directory_);
+    const fs::path links = fmt::format("/tmp/htcgrid-{}", ::geteuid());
+    make_private_directory(links);
+    const fs::path link = links / sha256(directory_.native()).substr(0, 16);
+    if (::symlink(directory_.c_str(), link.c_str()) != 0 && errno != EEXIST) fail_on_file("create", link);
+    return conninfo_for(link);
+}
+
+pid_t PrivatePostgres::launch(const char* program, std::vector<std::string> arguments) const {
+    const auto major = to_integer<int>(trim(try_read_file(directory_ / "data/PG_VERSION").value_or("")));
+    const fs::path path = find_postgres_program(program, major);
+    arguments.insert(arguments.begin(), path);
+    const Fd directory = open_file(directory_, O_RDONLY | O_DIRECTORY);
+    return start_process({.program = path,
+                          .arguments = std::move(arguments),
+                          .environment = service_environment(),
+                          .log = log_,
+                          .pass_fds = {directory.get()},
+                          .account = account_});
+}
+
+void PrivatePostgres::initialise() const {
+    if (fs::exists(directory_ / "data")) return;
+    for (const auto& leftover : fs::directory_iterator{directory_}) remove_tree(leftover);
+    const std::string draft = "draft-" + random_token().substr(0, 8);
+    const pid_t initdb = launch("initdb", {"--pgdata", fmt::format("{}/{}", inherited_directory, draft),
+                                           "--username=htcgrid", "--auth-local=trust", "--auth-host=reject",
+                                           "--encoding=UTF8", "--locale=C", "--no-instructions"});
+    if (wait_for_exit(initdb) != 0) {
+        fail(ErrorKind::unavailable, "PostgreSQL could not create its database:\n{}", last_lines(log_, 5));
+    }
+    fs::rename(directory_ / draft, directory_ / "data");
+    ::fsync(open_file(directory_, O_RDONLY | O_DIRECTORY).get());
+}
+
+pid_t PrivatePostgres::start() const {
+    // PostgreSQL takes a zombie, or a stranger that now has its old pid, for a running copy of itself.
+    if (const auto recorded = recorded_pid(); recorded && process_status(*recorded) && !pid()) {
+        ::unlink((directory_ / "data/postmaster.pid").c_str());
+        ::unlink((directory_ / socket_name).concat(".lock").c_str());
+    }
+    std::vector<std::string> arguments{"-D", fmt::format("{}/data", inherited_directory), "-k",
+                                       inherited_directory};
+    for (const char* setting : {cluster_name_.c_str(), "listen_addresses=", "fsync=on",
+                                "synchronous_commit=on", "log_checkpoints=off", "autovacuum_naptime=15s"}) {
+        arguments.insert(arguments.end(), {"-c", setting});
+    }
+    return launch("postgres", std::move(arguments));
+}
+
+std::optional<pid_t> PrivatePostgres::recorded_pid() const {
+    const std::string record = try_read_file(directory_ / "data/postmaster.pid").value_or("");
+    return to_integer<pid_t>(split(record, '\n').front());
+}
+
+std::optional<pid_t> PrivatePostgres::pid() const {
+    const auto recorded = recorded_pid();
+    if (!recorded) return std::nullopt;
+    const std::string command = try_read_file(fmt::format("/proc/{}/cmdline", *recorded)).value_or("");
+    return command.find(cluster_name_ + '\0') == std::string::npos ? std::nullopt : recorded;
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/system/home.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::server {
+
+/// The PostgreSQL of one home. It listens on no network, and its socket is in a private directory.
+///
+/// It is given its directory as an open descriptor and not as a path. So the path may be of any length,
+/// and root's PostgreSQL, which must run under another account, needs no right to pass through it.
+class PrivatePostgres {
+public:
+    explicit PrivatePostgres(const Home& home);
+
+    /// Good within this process, while this object lives.
+    [[nodiscard]] std::string conninfo() const;
+    /// Good for any process of the user.
+    [[nodiscard]] std::string shareable_conninfo() const;
+    [[nodiscard]] const fs::path& log() const { return log_; }
+
+    /// Creates the cluster unless it exists. A crash meanwhile leaves none.
+    void initialise() const;
+    [[nodiscard]] pid_t start() const;
+    [[nodiscard]] std::optional<pid_t> pid() const;
+
+private:
+    [[nodiscard]] std::optional<pid_t> recorded_pid() const;
+    [[nodiscard]] pid_t launch(const char* program, std::vector<std::string> arguments) const;
+
+    std::optional<Account> account_;
+    fs::path directory_;
+    fs::path log_;
+    DirectoryHandle handle_;
+    std::string cluster_name_;
+};
+
+}  // namespace htcgrid::server

@@ -1,0 +1,130 @@
+#include "server/personal/supervisor.hpp"
+
+#include <sys/prctl.h>
+
+#include "controller/local_site.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/system/lock.hpp"
+#include "server/personal/notes.hpp"
+#include "server/personal/postgres.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Our own children wake us when they die. This is for those that an earlier supervisor started.
+constexpr Clock::duration look_interval = 1s;
+
+/// One process to keep alive.
+class Charge {
+public:
+    Charge(const char* name, std::function<std::optional<pid_t>()> find, std::function<pid_t()> start)
+        : name_{name}, find_{std::move(find)}, start_{std::move(start)} {}
+
+    [[nodiscard]] std::optional<pid_t> pid() const { return living_process(identity_); }
+    [[nodiscard]] int early_deaths() const { return early_deaths_; }
+
+    /// Returns how soon to look again.
+    Clock::duration tend() {
+        if (pid()) return look_interval;
+        const auto now = Clock::now();
+        if (!std::exchange(identity_, {}).empty()) {
+            log::warn("the {} has stopped, and is being started again", name_);
+            early_deaths_ = now - started_ < 2s ? early_deaths_ + 1 : 0;
+            next_start_ = now + std::min<Clock::duration>(50ms * early_deaths_ * early_deaths_, 3s);
+        }
+        if (now < next_start_) return next_start_ - now;
+        started_ = now;
+        next_start_ = now + look_interval;
+        const auto running = find_();
+        identity_ = process_identity(running ? *running : start_());
+        return look_interval;
+    }
+
+private:
+    const char* name_;
+    std::function<std::optional<pid_t>()> find_;
+    std::function<pid_t()> start_;
+    std::string identity_;
+    Clock::time_point started_;
+    Clock::time_point next_start_;
+    int early_deaths_ = 0;
+};
+
+std::optional<pid_t> server_pid(const Home& home) {
+    const auto holder = RoleLock::holder(home.server_lock());
+    return holder && holder->pid > 0 ? std::optional{holder->pid} : std::nullopt;
+}
+
+/// PostgreSQL appends to it, so it can be emptied under its hands.
+void bound_log(const fs::path& file) {
+    std::error_code error;
+    if (fs::file_size(file, error) < 4 * mebibyte || error) return;
+    fs::copy_file(file, fs::path{file}.replace_extension(".1.log"), fs::copy_options::overwrite_existing,
+                  error);
+    fs::resize_file(file, 0, error);
+}
+
+void stop_processes(const Home& home, std::optional<pid_t> server, std::optional<pid_t> database) {
+    Settings settings;
+    try {
+        settings = read_settings(home.settings());
+    } catch (const Error& error) {
+        log::warn("{}", error.what());  // A slip in that file must not keep anybody from stopping.
+    }
+    if (server) end_process(*server, wind_down_signal, settings.kill_grace + 30s);
+    controller::stop_local_launchers(home, settings);
+    constexpr int fast_shutdown = SIGINT;
+    if (database) end_process(*database, fast_shutdown, 60s);
+}
+
+}  // namespace
+
+pid_t start_role(const Home& home, const char* role) {
+    const fs::path program = sibling_program("htcgridd");
+    std::vector<std::string> environment = service_environment();
+    environment.push_back("HTCGRID_HOME=" + home.root().native());
+    return start_process({.program = program,
+                          .arguments = {program, role},
+                          .environment = std::move(environment),
+                          .log = home.logs() / "stderr.log"});
+}
+
+void supervise(const Home& home) {
+    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, SIGCHLD};
+    const auto lock = RoleLock::try_take(home.supervisor_lock());
+    if (!lock) return;
+    log::write_to(home.logs() / "supervisor.log");
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const PrivatePostgres postgres{home};
+    Charge database{"database", [&] { return postgres.pid(); }, [&] { return postgres.start(); }};
+    Charge server{"server", [&] { return server_pid(home); }, [&] { return start_role(home, "serve"); }};
+    log::Complaint complain;
+    while (!lock->is_orphaned()) {
+        reap_children();
+        Clock::duration pause = look_interval;
+        try {
+            const int deaths = database.early_deaths();
+            pause = std::min(database.tend(), server.tend());
+            // It fails a few times by rights, while the processes of a killed predecessor leave.
+            if (constexpr int tolerated = 6; database.early_deaths() > std::max(deaths, tolerated)) {
+                fail(ErrorKind::unavailable, "PostgreSQL does not start:\n{}", last_lines(postgres.log(), 4));
+            }
+        } catch (const Error& error) {
+            complain(error.what());
+            write_failure(home, error);
+        }
+        for (const fs::path& file : {postgres.log(), home.logs() / "stderr.log"}) bound_log(file);
+        if (signals.wait(pause).value_or(SIGCHLD) != SIGCHLD) break;
+    }
+    stop_processes(home, server.pid(), database.pid());
+    reap_children();
+}
+
+void stop_services(const Home& home) {
+    stop_processes(home, server_pid(home), PrivatePostgres{home}.pid());
+}
+
+}  // namespace htcgrid::server

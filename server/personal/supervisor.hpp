@@ -1,0 +1,22 @@
+// The supervisor starts PostgreSQL and the server again when they die. The server does the same for the
+// supervisor, and its controller for the launcher, so any one survivor of the first two restores the rest.
+#pragma once
+
+#include "libhtcgrid/system/home.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::server {
+
+/// Asks the server to have the launchers hand back their tasks before it exits. SIGTERM leaves them running.
+inline constexpr int wind_down_signal = SIGUSR1;
+
+/// Starts `htcgridd ROLE` for the home, detached, with a clean environment.
+pid_t start_role(const Home& home, const char* role);
+
+/// Returns when told to stop, and everything has stopped; or at once if the home has a supervisor.
+void supervise(const Home& home);
+
+/// Stops the launchers, the server and PostgreSQL. The caller holds the supervisor's lock.
+void stop_services(const Home& home);
+
+}  // namespace htcgrid::server

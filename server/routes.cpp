@@ -1,0 +1,206 @@
+#include "server/routes.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/files.hpp"
+#include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/store/submit.hpp"
+#include "libhtcgrid/store/survey.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+/// A request, taken apart.
+struct Call {
+    const ApiContext& context;
+    store::Database& database;
+    db::Connection& connection;
+    const std::string& owner;
+    std::string body;
+    std::string_view subject;  // What stands for * in the route.
+    std::string_view verb;     // The last part of the path.
+    std::string_view query;
+
+    [[nodiscard]] std::optional<std::string_view> parameter(std::string_view name) const {
+        for (const std::string_view pair : split(query, '&')) {
+            const std::size_t equals = pair.find('=');
+            if (equals != std::string_view::npos && pair.substr(0, equals) == name)
+                return pair.substr(equals + 1);
+        }
+        return std::nullopt;
+    }
+
+    template <class Integer>
+    [[nodiscard]] Integer integer(std::string_view name, Integer otherwise, Integer least = 0,
+                                  Integer most = std::numeric_limits<Integer>::max()) const {
+        const auto text = parameter(name);
+        if (!text) return otherwise;
+        const auto value = to_integer<Integer>(*text);
+        if (!value || *value < least || *value > most)
+            refuse("{} must be a number from {} to {}", name, least, most);
+        return *value;
+    }
+
+    [[nodiscard]] bool flag(std::string_view name) const { return integer(name, 0, 0, 1) == 1; }
+    [[nodiscard]] int limit() const { return integer<int>("limit", 1000, 1, limits::page_rows); }
+    [[nodiscard]] Target target() const { return parse_target(subject); }
+
+    [[nodiscard]] JobId job() const {
+        if (target().index) refuse("{} is a task, and this takes a job", quote(subject));
+        return target().job;
+    }
+};
+
+template <class Message>
+Response json(const Message& message) {
+    return {.body = api::to_json(message)};
+}
+
+Response submit(Call& call) {
+    const auto job = api::parse_request<JobDescription>(std::exchange(call.body, {}));
+    return json(store::submit(call.database, call.owner, job, call.context.settings.max_losses));
+}
+
+Response list_jobs(Call& call) {
+    store::JobQuery query{.limit = call.limit(), .unfinished = call.flag("unfinished")};
+    query.before = JobId{call.integer("before", number(query.before))};
+    return json(api::JobList{store::list_jobs(call.connection, call.owner, query)});
+}
+
+Response show_job(Call& call) {
+    return json(store::job_status(call.connection, call.owner, call.job()));
+}
+
+Response show_tasks(Call& call) {
+    TaskQuery query{.from = call.integer("from", 0), .limit = call.limit()};
+    if (const auto state = call.parameter("state")) query.state = parse_name<TaskState>(*state);
+    return json(store::task_page(call.connection, call.owner, call.job(), query));
+}
+
+Response show_output(Call& call) {
+    const OutputQuery query{call.integer("from", 0), call.integer("to", highest_index),
+                            call.flag("unfinished")};
+    return json(store::output_page(call.connection, call.owner, call.job(), query));
+}
+
+Response show_events(Call& call) {
+    const auto after = call.integer<std::int64_t>("after", 0);
+    return json(
+        api::EventList{store::job_events(call.connection, call.owner, call.job(), after, call.limit())});
+}
+
+Response explain(Call& call) {
+    return json(api::Explanation{store::why(call.connection, call.owner, call.target())});
+}
+
+Response act(Call& call) {
+    return json(store::act(call.database, call.owner, call.target(), parse_name<Action>(call.verb)));
+}
+
+Response purge(Call& call) {
+    return json(store::purge(call.database, call.owner, call.target()));
+}
+
+Response list_files(Call& call) {
+    const store::FileQuery query{call.integer("from", 0), call.integer("part", 0), call.flag("undelivered")};
+    return json(store::list_output_files(call.connection, call.owner, call.target(), query));
+}
+
+Response send_piece(Call& call) {
+    const auto [job, index] = call.target();
+    const api::OutputFile file{index.value_or(1), call.integer("attempt", 1), call.integer("part", 0)};
+    return {.body = store::output_piece(call.connection, call.owner, job, file,
+                                        call.integer<std::int64_t>("offset", 0)),
+            .content_type = "application/octet-stream"};
+}
+
+Response mark_delivered(Call& call) {
+    store::mark_delivered(call.connection, call.owner, call.job(),
+                          api::parse_request<api::FileList>(call.body).files);
+    return {.body = "{}"};
+}
+
+Response offer_file(Call& call) {
+    return json(api::FileState{store::offer_file(call.connection, call.owner, std::string{call.subject})});
+}
+
+Response take_piece(Call& call) {
+    const store::FileUpload upload{std::string{call.subject},
+                                   call.integer<std::int64_t>("size", std::ssize(call.body)),
+                                   call.integer<std::int64_t>("offset", 0), call.body};
+    return json(api::FileState{store::put_file_piece(call.connection, call.owner, upload)});
+}
+
+Response show_info(Call& call) {
+    Overview view = store::overview(call.connection);
+    view.version = version();
+    view.processes = call.context.processes();
+    return json(view);
+}
+
+struct Route {
+    std::string_view method;
+    std::string_view path;
+    Response (*answer)(Call&);
+};
+
+constexpr auto routes = std::to_array<Route>({
+    {"POST", "/v1/jobs", submit},
+    {"GET", "/v1/jobs", list_jobs},
+    {"GET", "/v1/jobs/*", show_job},
+    {"GET", "/v1/jobs/*/tasks", show_tasks},
+    {"GET", "/v1/jobs/*/output", show_output},
+    {"GET", "/v1/jobs/*/events", show_events},
+    {"GET", "/v1/jobs/*/why", explain},
+    {"POST", "/v1/jobs/*/cancel", act},
+    {"POST", "/v1/jobs/*/hold", act},
+    {"POST", "/v1/jobs/*/release", act},
+    {"POST", "/v1/jobs/*/retry", act},
+    {"POST", "/v1/jobs/*/purge", purge},
+    {"GET", "/v1/jobs/*/files", list_files},
+    {"GET", "/v1/jobs/*/piece", send_piece},
+    {"POST", "/v1/jobs/*/delivered", mark_delivered},
+    {"POST", "/v1/files/*", offer_file},
+    {"PUT", "/v1/files/*", take_piece},
+    {"GET", "/v1/info", show_info},
+});
+
+bool matches(std::string_view pattern, std::span<const std::string_view> parts) {
+    return std::ranges::equal(split(pattern, '/'), parts, [](std::string_view wanted, std::string_view part) {
+        return wanted == "*" || wanted == part;
+    });
+}
+
+}  // namespace
+
+Response route(const ApiContext& context, store::Database& database, const std::string& owner,
+               Request request) {
+    const std::string_view target = request.target;
+    const std::string_view path = target.substr(0, target.find('?'));
+    const std::vector<std::string_view> parts = split(path, '/');
+    for (const Route& candidate : routes) {
+        if (candidate.method != request.method || !matches(candidate.path, parts)) continue;
+        Call call{.context = context,
+                  .database = database,
+                  .connection = database.connection(),
+                  .owner = owner,
+                  .body = std::move(request.body),
+                  .subject = parts.size() > 3 ? parts[3] : "",
+                  .verb = parts.back(),
+                  .query = target.substr(std::min(path.size() + 1, target.size()))};
+        return candidate.answer(call);
+    }
+    fail(ErrorKind::not_found,
+         "htcgrid {} has no route {} {}. If it was upgraded while running, restart it: 'htcgrid down', "
+         "'htcgrid up'",
+         version(), printable(request.method), quote(path));
+}
+
+}  // namespace htcgrid::server
