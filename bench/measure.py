@@ -51,7 +51,9 @@ def compare_rates(tasks: int, slots: int, rounds: int) -> None:
     for name in runners:
         rate = statistics.median(result[name] for result in results)
         shares = [result[name] / result["spawn_ceiling"] for result in results]
-        print(f"{name:<14}{rate:>8,.0f}  {statistics.median(shares):.2f} ({min(shares):.2f}, {max(shares):.2f})")
+        print(
+            f"{name:<14}{rate:>8,.0f}  {statistics.median(shares):.2f} ({min(shares):.2f}, {max(shares):.2f})"
+        )
 
 
 def peak_megabytes(role: str) -> float:

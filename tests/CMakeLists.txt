@@ -1,0 +1,21 @@
+find_package(Boost 1.81 REQUIRED COMPONENTS unit_test_framework)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+
+# Tests are quick to run and slow to optimise.
+add_compile_options(-O0)
+
+add_library(test_support STATIC support.cpp)
+target_link_libraries(test_support PUBLIC libhtcgrid Boost::unit_test_framework)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE test_support htcgrid_cli htcgrid_controller htcgrid_dispatcher htcgrid_node
+                                         ${RAPIDCHECK})
+
+file(GLOB database_sources CONFIGURE_DEPENDS database/*.cpp)
+add_executable(database_tests ${database_sources})
+target_link_libraries(database_tests PRIVATE test_support htcgrid_dispatcher)
+
+add_library(wrong_clock MODULE wrong_clock.cpp)
+
+add_custom_target(tests DEPENDS unit_tests database_tests wrong_clock)

@@ -1,0 +1,234 @@
+#include <thread>
+
+#include "libhtcgrid/store/files.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "tests/database/rig.hpp"
+
+using namespace htcgrid;
+using namespace std::literals;
+
+namespace {
+
+struct Floor : Rig {
+    Desk desk{*this};
+
+    void expire_every_lease() {
+        connection.run_script("update launcher set expires_at = now() - interval '1 second'");
+        store::expire_leases(database);
+    }
+
+    /// Rows read by the dispatcher and by `status`, to run ten tasks of a new user.
+    std::int64_t rows_read_for_ten_tasks(PlayedLauncher& launcher) {
+        const auto rows_read = [&] {
+            for (db::Connection* one : {&desk.database.connection(), &connection}) {
+                one->run_script("select pg_stat_force_next_flush()");
+            }
+            return number_from(
+                "(select sum(idx_tup_read) from pg_stat_user_indexes) + (select sum(seq_tup_read) from "
+                "pg_stat_user_tables)");
+        };
+        const std::int64_t before = rows_read();
+        const JobId job = submit_array(10, "bob");
+        for (launcher.report({}); launcher.held.back().job == job;) launcher.finish(launcher.held.back());
+        BOOST_TEST(store::job_status(connection, "bob", job).counts.done == 10);
+        BOOST_TEST(store::task_page(connection, "bob", job, {}).tasks.size() == 10U);
+        return rows_read() - before;
+    }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(dispatch, Floor)
+
+BOOST_AUTO_TEST_CASE(tasks_go_first_in_first_out_within_a_priority) {
+    const std::vector jobs{submit({}), submit({.priority = -1}), submit({}), submit({.priority = 1}),
+                           submit({})};
+    std::vector<JobId> order;
+    for (const AttemptKey& attempt : PlayedLauncher{*this, desk, {.cores = 1}}.work())
+        order.push_back(attempt.job);
+    BOOST_TEST((order == std::vector{jobs[3], jobs[0], jobs[2], jobs[4], jobs[1]}));
+}
+
+BOOST_AUTO_TEST_CASE(owners_alternate_however_many_jobs_one_has) {
+    for (int i = 0; i < 30; ++i) submit({.priority = 9});
+    const JobId bobs = submit_array(3, "bob");
+    const auto order = PlayedLauncher{*this, desk, {.cores = 1}}.work();
+    for (const int position : {1, 3, 5}) BOOST_TEST((order.at(position).job == bobs));
+}
+
+BOOST_AUTO_TEST_CASE(a_prefetched_task_is_not_running_and_comes_back_on_hold) {
+    const JobId job = submit_array(5);
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.prefetch = 2;
+    launcher.finish(launcher.held.front());
+    launcher.start(launcher.held.front());
+    BOOST_TEST(launcher.held.size() == 3U);
+    BOOST_TEST(states(job) == "dRrrr");
+    BOOST_TEST(act({job}, Action::hold) == 3);
+    BOOST_TEST(status(job).stopping == 2);
+    launcher.report({});
+    for (const AttemptKey& attempt : std::exchange(launcher.to_stop, {})) launcher.give_back(attempt);
+    BOOST_TEST(states(job) == "dRhhh");
+    BOOST_TEST(task(job, 3).attempts == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_result_that_is_sent_twice_is_recorded_once) {
+    const JobId job = submit({.retries = 1});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.finish({job, 1, 1}, 3);
+    launcher.finish({job, 1, 1}, 0);
+    BOOST_TEST(states(job) == "r");
+    launcher.finish({job, 1, 2}, 4);
+    BOOST_TEST(task(job, 1).history.size() == 2U);
+    BOOST_TEST((task(job, 1).exit_code == 4));
+}
+
+BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_comes_just_after_reclaiming_is_refused) {
+    const JobId job = submit({});
+    PlayedLauncher late{*this, desk, {.cores = 1}};
+    late.start(late.held.front());
+    expire_every_lease();
+    PlayedLauncher successor{*this, desk, {.cores = 1}};
+    late.finish({job, 1, 1}, 0);
+    BOOST_TEST(late.is_cut_off());
+    late.connect(desk);
+    BOOST_TEST((late.refusal && late.refusal->lease_expired()));
+    late.hello.set_token("anew");
+    late.connect(desk);
+    for (const int attempt : {1, 2}) late.finish({job, 1, attempt}, 0);
+    BOOST_TEST(!has_ended(status(job).state));
+
+    successor.finish({job, 1, 2}, 7);
+    const TaskStatus result = task(job, 1);
+    BOOST_TEST((result.exit_code == 7));
+    BOOST_TEST((result.history.at(0).reason == Reason::launcher_lost));
+}
+
+BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_races_reclaiming_either_stands_or_is_refused) {
+    for (int round = 0; round < 20; ++round) {
+        const JobId job = submit({});
+        PlayedLauncher launcher{*this, desk, {.cores = 1}};
+        {
+            const std::jthread reclaimer{[&] { expire_every_lease(); }};
+            launcher.finish({job, 1, 1});
+        }
+        const TaskStatus result = task(job, 1);
+        BOOST_TEST(result.history.size() == 1U);
+        BOOST_TEST(result.state == (result.history.at(0).reason ? TaskState::ready : TaskState::done));
+        act({job}, Action::cancel);
+        expire_every_lease();
+    }
+}
+
+BOOST_AUTO_TEST_CASE(the_dispatcher_that_a_launcher_left_can_no_longer_act_for_it) {
+    const JobId job = submit_array(2);
+    PlayedLauncher launcher{*this, desk, {.cores = 2}};
+    PlayedLauncher echo = launcher;
+    Desk other{*this};
+    launcher.held.pop_back();  // This one never arrived.
+    launcher.connect(other);
+    BOOST_TEST(launcher.held.size() == 2U);
+    echo.give_back({job, 1, 1});
+    BOOST_TEST(echo.is_cut_off());
+    launcher.work();
+    BOOST_TEST(states(job) == "dd");
+    BOOST_TEST(number_from("select count(*) from attempt") == 2);
+}
+
+BOOST_AUTO_TEST_CASE(after_an_outage_launchers_get_a_whole_lease_to_return) {
+    const JobId job = submit({});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.start(launcher.held.front());
+    connection.run_script("update launcher set expires_at = now() - interval '1 hour'");
+    Desk restarted{*this};
+    for (const auto end = restarted.now + desk.settings.lease; restarted.now < end; restarted.now += 2s)
+        restarted.step();
+    BOOST_TEST(states(job) == "R");
+    restarted.step();
+    BOOST_TEST(states(job) == "r");
+}
+
+BOOST_AUTO_TEST_CASE(a_task_that_keeps_losing_launchers_does_stop) {
+    const JobId job = submit({.retries = 99});
+    while (!has_ended(status(job).state)) {
+        PlayedLauncher launcher{*this, desk, {.cores = 1}};
+        launcher.start(launcher.held.at(0));
+        expire_every_lease();
+    }
+    BOOST_TEST(task(job, 1).attempts == Budgets{}.losses + 1);
+    BOOST_TEST((task(job, 1).reason == Reason::launcher_lost));
+}
+
+BOOST_AUTO_TEST_CASE(a_launcher_needs_its_secret_and_gets_only_its_partitions_work_and_files) {
+    store::put_file_piece(connection, "ann", {sha256("x"), 1, 0, "x"});
+    const JobId anns = submit({.inputs = {{"x", sha256("x")}}});
+    const JobId bobs = submit({}, "bob");
+    partition = store::add_partition(connection, "test", {.owner = "bob"}, {}, "secret");
+    PlayedLauncher launcher{*this, desk, {.cores = 8}};
+    BOOST_TEST((launcher.held == std::deque<AttemptKey>{{bobs, 1, 1}}));
+    wire::PieceRequest request;
+    request.set_job(number(anns));
+    request.set_digest(sha256("x"));
+    BOOST_TEST(store::input_piece(connection, LauncherId{1}, request).denied());
+    launcher.hello.set_secret("guess");
+    launcher.connect(desk);
+    BOOST_TEST((launcher.refusal && !launcher.refusal->lease_expired()));
+}
+
+BOOST_AUTO_TEST_CASE(nonsense_from_one_launcher_does_not_fail_the_commit) {
+    const JobId job = submit({});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    wire::Report report;
+    wire::Result& result = *report.add_results();
+    set_id(*result.mutable_attempt(), {job, 1, 1});
+    result.set_ending(wire::COULD_NOT_START);
+    result.set_detail("\0\xff'\"\\"s);
+    result.set_age_us(std::numeric_limits<std::int64_t>::min());
+    result.set_run_us(std::numeric_limits<std::int64_t>::max());
+    *report.add_results() = result;
+    set_id(*report.add_returned(), {JobId{999}, -1, -1});
+    launcher.report(report);
+    BOOST_TEST(!launcher.is_cut_off());
+    BOOST_TEST(task(job, 1).history.at(0).detail == "\\x00\\xff'\"\\");
+}
+
+BOOST_AUTO_TEST_CASE(dispatchers_that_share_a_database_give_out_each_task_once) {
+    const std::vector jobs{submit_array(150), submit({.array = {{1, 150}}, .max_running = 3}),
+                           submit_array(150)};
+    std::array<std::vector<AttemptKey>, 3> finished;
+    {
+        std::vector<std::jthread> threads;
+        threads.reserve(finished.size());
+        for (auto& share : finished) {
+            threads.emplace_back([&] {
+                Desk own{*this};
+                share = PlayedLauncher{*this, own, {.cores = 4}}.work();
+            });
+        }
+    }
+    BOOST_TEST(finished[0].size() + finished[1].size() + finished[2].size() == 450U);
+    for (const JobId job : jobs) BOOST_TEST(status(job).counts.done == 150);
+    BOOST_TEST(number_from("select count(*) from attempt") == 450);
+}
+
+BOOST_AUTO_TEST_CASE(pitfall_24_the_work_of_a_claim_grows_with_neither_backlog_nor_history) {
+    const JobDescription gpu_job{.array = {{1, 5000}}, .resources = {.gpus = 1}, .priority = 9};
+    const auto add_gpu_jobs = [&](int count) {
+        for (; count > 0; --count) submit(gpu_job);
+    };
+    add_gpu_jobs(30);
+    PlayedLauncher launcher{*this, desk, {.cores = 3, .gpus = 1}};
+    const std::int64_t at_first = rows_read_for_ten_tasks(launcher);
+
+    add_gpu_jobs(500);
+    connection.run_script(R"(
+        insert into task_span select 0, i, i, 1, 'done', null, 1, 0, 0, 0 from generate_series(1, 1000000) i;
+        insert into attempt (job_id, task_index, number, launcher_id, ended_at)
+        select 0, i, 1, 1, now() from generate_series(1, 1000000) i)");
+    const std::int64_t later = rows_read_for_ten_tasks(launcher);
+    BOOST_TEST(at_first > 0);
+    BOOST_TEST(later < at_first * 3 / 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()

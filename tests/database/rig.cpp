@@ -1,0 +1,151 @@
+#include "tests/database/rig.hpp"
+
+#include <atomic>
+
+#include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/submit.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid {
+namespace {
+
+std::string create_database() {
+    const std::string server = environment_variable("HTCGRID_DATABASE").value_or("");
+    BOOST_REQUIRE_MESSAGE(!server.empty(), "run this through scripts/test, which starts a PostgreSQL");
+    const std::string name = "test_" + random_token();
+    db::Connection{server}.run_script(("create database " + name).c_str());
+    return server + " dbname=" + name;
+}
+
+void ignore(const db::Hint& /*hint*/) {}
+
+}  // namespace
+
+Rig::Rig() : conninfo{create_database()}, database{conninfo, ignore} {
+    log::write_to("database_tests.log");
+    db::migrate(connection);
+    store::put_site(connection, {.name = "test", .scheduler = "test", .node = {64, 1000, 4}});
+    partition = store::add_partition(connection, "test", {}, {}, "secret");
+}
+
+JobId Rig::submit(JobDescription job, const std::string& owner) {
+    if (job.command.empty()) job.command = {"true"};
+    return store::submit(database, owner, job, Budgets{}.losses).id;
+}
+
+JobId Rig::submit_array(TaskIndex tasks, const std::string& owner) {
+    return submit({.array = {{1, tasks}}}, owner);
+}
+
+std::int64_t Rig::act(const Target& target, Action action) {
+    return store::act(database, "ann", target, action).tasks;
+}
+
+JobStatus Rig::status(JobId job) {
+    return store::job_status(connection, "ann", job);
+}
+
+TaskStatus Rig::task(JobId job, TaskIndex index) {
+    return store::task_page(connection, "ann", job, {.from = index, .limit = 1}).tasks.at(0);
+}
+
+std::string Rig::states(JobId job) {
+    std::string letters;
+    for (const TaskStatus& one : store::task_page(connection, "ann", job, {}).tasks) {
+        letters += one.state == TaskState::running ? 'R' : name_of(one.state).front();
+    }
+    return letters;
+}
+
+std::int64_t Rig::number_from(const std::string& query) {
+    const std::string& text = queries_.emplace_back("select (" + query + ")::bigint");
+    const std::string& name = queries_.emplace_back("test" + std::to_string(queries_.size()));
+    return connection.run({name.c_str(), text.c_str()}).front().next<std::int64_t>();
+}
+
+Desk::Desk(const Rig& rig) : database{rig.conninfo, ignore} {}
+
+void Desk::step(const std::vector<dispatcher::Arrival>& arrivals, const db::Hint& hint) {
+    for (auto next = dispatcher_.step(arrivals, hint, now); next <= now;)
+        next = dispatcher_.step({}, {}, now);
+}
+
+void Desk::send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) {
+    sent[connection].push_back(message);
+}
+
+PlayedLauncher::PlayedLauncher(const Rig& rig, Desk& desk, const Capacity& node) : desk_{&desk} {
+    hello.set_partition(static_cast<std::int64_t>(rig.partition));
+    hello.set_secret("secret");
+    hello.set_token(random_token());
+    hello.set_host("node");
+    hello.set_cores(node.cores);
+    hello.set_memory(node.memory);
+    hello.set_gpus(node.gpus);
+    connect(desk);
+}
+
+void PlayedLauncher::connect(Desk& desk) {
+    static std::atomic<std::int64_t> connections;
+    desk_ = &desk;
+    connection_ = dispatcher::ConnectionId{++connections};
+    refusal.reset();
+    wire::FromLauncher message;
+    *message.mutable_hello() = hello;
+    for (const AttemptKey& attempt : held) set_id(*message.mutable_hello()->add_held(), attempt);
+    desk.step({{connection_, message}});
+    listen();
+}
+
+void PlayedLauncher::listen() {
+    for (const wire::FromDispatcher& message : std::exchange(desk_->sent[connection_], {})) {
+        if (message.has_refusal()) refusal = message.refusal();
+        for (const auto& stale : message.welcome().stale()) std::erase(held, key_of(stale));
+        for (const auto& assignment : message.orders().run()) held.push_back(key_of(assignment.attempt()));
+        for (const auto& attempt : message.orders().cancel()) to_stop.insert(key_of(attempt));
+        for (const auto& attempt : message.orders().recall()) to_stop.insert(key_of(attempt));
+    }
+}
+
+void PlayedLauncher::report(const wire::Report& report) {
+    wire::FromLauncher message;
+    *message.mutable_report() = report;
+    message.mutable_report()->set_prefetch(prefetch);
+    desk_->step({{connection_, message}});
+    listen();
+}
+
+void PlayedLauncher::start(const AttemptKey& attempt) {
+    wire::Report news;
+    set_id(*news.add_starts()->mutable_attempt(), attempt);
+    report(news);
+}
+
+void PlayedLauncher::finish(AttemptKey attempt, int exit_code, wire::Ending ending) {
+    wire::Report news;
+    wire::Result& result = *news.add_results();
+    set_id(*result.mutable_attempt(), attempt);
+    result.set_ending(ending);
+    result.set_exit_code(exit_code);
+    std::erase(held, attempt);
+    report(news);
+}
+
+void PlayedLauncher::give_back(AttemptKey attempt) {
+    wire::Report news;
+    set_id(*news.add_returned(), attempt);
+    std::erase(held, attempt);
+    report(news);
+}
+
+std::vector<AttemptKey> PlayedLauncher::work(const std::function<int(const AttemptKey&)>& exit_code) {
+    std::vector<AttemptKey> finished;
+    for (report({}); !held.empty();) {
+        const AttemptKey attempt = finished.emplace_back(held.front());
+        finish(attempt, exit_code ? exit_code(attempt) : 0);
+    }
+    return finished;
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,142 @@
+#include <thread>
+
+#include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/store/files.hpp"
+#include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/submit.hpp"
+#include "libhtcgrid/store/survey.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "tests/database/rig.hpp"
+
+using namespace htcgrid;
+
+BOOST_FIXTURE_TEST_SUITE(task_table, Rig)
+
+BOOST_AUTO_TEST_CASE(migrating_twice_changes_nothing_and_a_newer_database_is_refused) {
+    const JobId job = submit_array(3);
+    db::migrate(connection);
+    BOOST_TEST(states(job) == "rrr");
+    connection.run_script("insert into schema_version values (999)");
+    CHECK_REFUSES(db::migrate(connection), "schema version 999");
+}
+
+BOOST_AUTO_TEST_CASE(racing_submissions_with_one_key_are_one_job) {
+    std::array<api::Submitted, 8> replies;
+    {
+        std::vector<std::jthread> clients;
+        clients.reserve(replies.size());
+        for (api::Submitted& reply : replies) {
+            clients.emplace_back([&] {
+                store::Database own{conninfo, [](const db::Hint&) {}};
+                reply = store::submit(own, "ann", {.command = {"true"}, .key = "k"}, 3);
+            });
+        }
+    }
+    BOOST_TEST(std::ranges::count(replies, true, &api::Submitted::created) == 1);
+    BOOST_TEST(std::ranges::count(replies, replies[0].id, &api::Submitted::id) == 8);
+    BOOST_TEST((submit({.key = "k"}, "bob") != replies[0].id));
+    CHECK_REFUSES(submit({.command = {"false"}, .key = "k"}), "runs something else");
+}
+
+BOOST_AUTO_TEST_CASE(a_submission_that_fails_late_leaves_nothing) {
+    CHECK_REFUSES(submit({.lines = {"a", "b"}, .after = {{JobId{999}}}}), "no job 999");
+    CHECK_REFUSES(submit({.inputs = {{"a", sha256("absent")}}}), "upload it first");
+    BOOST_TEST(number_from("(select count(*) from job) + (select count(*) from task_detail)") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(another_users_job_is_no_job) {
+    const JobId job = submit_array(1, "bob");
+    const std::string words = "there is no job " + std::to_string(number(job));
+    CHECK_REFUSES(status(job), words);
+    CHECK_REFUSES(task(job, 1), words);
+    CHECK_REFUSES(act({job}, Action::cancel), words);
+    CHECK_REFUSES(store::purge(database, "ann", {job}), words);
+    CHECK_REFUSES(store::output_page(connection, "ann", job, {}), words);
+    CHECK_REFUSES(store::list_output_files(connection, "ann", {job}, {}), words);
+    CHECK_REFUSES(store::why(connection, "ann", {job}), words);
+    CHECK_REFUSES(submit({.after = {{job}}}), words);
+    BOOST_TEST(store::list_jobs(connection, "ann", {}).empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_file_is_checked_against_its_digest_and_is_its_owners_alone) {
+    const std::string digest = sha256("data");
+    CHECK_REFUSES(store::put_file_piece(connection, "bob", {digest, 4, 0, "DATA"}), "does not match");
+    BOOST_TEST(store::put_file_piece(connection, "bob", {digest, 4, 0, "data"}));
+    BOOST_TEST(!store::offer_file(connection, "ann", digest));
+    CHECK_REFUSES(submit({.inputs = {{"a", digest}}}), "upload it first");
+}
+
+BOOST_AUTO_TEST_CASE(one_task_of_a_strided_array_can_be_acted_on) {
+    const JobId job = submit({.array = {{10, 50, 10}, {highest_index, highest_index}}});
+    BOOST_TEST(act({job, 30}, Action::hold) == 1);
+    BOOST_TEST(act({job, highest_index}, Action::cancel) == 1);
+    BOOST_TEST(states(job) == "rrhrrc");
+    CHECK_REFUSES(act({job, 35}, Action::hold), "there is no task");
+    BOOST_TEST(act({job}, Action::hold) == 4);
+    BOOST_TEST(act({job}, Action::release) == 5);
+    BOOST_TEST(states(job) == "rrrrrc");
+}
+
+BOOST_AUTO_TEST_CASE(a_job_in_many_pieces_is_acted_on_whole) {
+    JobDescription job;
+    for (TaskIndex index = 0; index < 50'000; index += 2) job.array.push_back(only(index));
+    const JobId id = submit(job);
+    BOOST_TEST(act({id}, Action::cancel) == 25'000);
+    BOOST_TEST(status(id).state == TaskState::cancelled);
+}
+
+BOOST_AUTO_TEST_CASE(a_failure_blocks_only_its_descendants_and_retry_goes_on_from_there) {
+    // 1 -> 2 -> 4 -> 5, 1 -> 3 -> 4, and 6 apart.
+    const JobId job = submit({.array = {{1, 6}}, .edges = {{1, 2}, {1, 3}, {2, 4}, {3, 4}, {4, 5}}});
+    const JobId after_task = submit({.after = {{job, 6}}});
+    const JobId after_job = submit({.array = {{1, 2}}, .after = {{job}}});
+    BOOST_TEST(states(job) == "rwwwwr");
+    Desk desk{*this};
+    PlayedLauncher launcher{*this, desk, {.cores = 2}};
+    launcher.work([&](const AttemptKey& attempt) {
+        return attempt.job == job && (attempt.index == 2 || attempt.index == 3);
+    });
+    BOOST_TEST(states(job) + states(after_task) + states(after_job) ==
+               "dffccd"
+               "d"
+               "cc");
+
+    act({job, 2}, Action::retry);
+    launcher.work();
+    BOOST_TEST(states(job) + states(after_job) ==
+               "ddfccd"
+               "cc");
+    act({job}, Action::retry);
+    BOOST_TEST(states(job) + states(after_job) ==
+               "ddrwwd"
+               "ww");
+    BOOST_TEST(launcher.work().size() == 5U);
+    BOOST_TEST(states(job) + states(after_job) ==
+               "dddddd"
+               "dd");
+}
+
+BOOST_AUTO_TEST_CASE(a_held_child_stays_held_when_its_parent_ends) {
+    const JobId parent = submit({});
+    const JobId child = submit({.hold = true, .after = {{parent}}});
+    act({parent}, Action::cancel);
+    BOOST_TEST(states(child) == "h");
+    store::purge(database, "ann", {parent});
+    act({child}, Action::release);
+    BOOST_TEST((task(child, 1).reason == Reason::dependency));
+}
+
+BOOST_AUTO_TEST_CASE(purging_leaves_no_row_behind) {
+    store::put_file_piece(connection, "ann", {sha256("x"), 1, 0, "x"});
+    const JobId job = submit({.lines = {"a", "b"}, .edges = {{1, 2}}, .inputs = {{"x", sha256("x")}}});
+    CHECK_REFUSES(store::purge(database, "ann", {job}), "still ready");
+    Desk desk{*this};
+    PlayedLauncher{*this, desk, {.cores = 1}}.work();
+    BOOST_TEST(store::purge(database, "ann", {job}).tasks == 2);
+    for (const std::string table : {"job", "job_command", "task_span", "task_detail", "attempt", "event",
+                                    "dependency", "job_file", "file", "file_piece"}) {
+        BOOST_TEST(number_from("select count(*) from " + table) == 0, table);
+    }
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,36 @@
+"""The docs are true."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import ROOT
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/api.md"])
+def test_the_commands_shown_work(make_grid, page):
+    grid = make_grid()
+    shutil.copy(ROOT / "README.md", grid.work)
+    script = "".join(block for block in blocks(page, "sh") if "scripts/" not in block)
+    assert "htcgrid" in script
+    assert b'"error"' not in grid.call("bash", "-euo", "pipefail", "-c", script).stdout
+
+
+def test_the_settings_shown_are_accepted(make_grid):
+    [settings] = blocks("docs/reference.md", "toml")
+    grid = make_grid(settings=settings.replace("\n# ", "\n")).up(1)
+    assert grid.json("info")["sites"][0]["time_limit"] == 12 * 3600
+
+
+def test_the_state_table_is_the_one_in_the_code():
+    source = (ROOT / "libhtcgrid/model/states.hpp").read_text()
+    in_code = re.findall(r'\{TaskState::(\w+), TaskState::(\w+),\s*"([^"]+)"\}', source)
+    in_docs = re.findall(
+        r"^\| ([a-z]+) \| ([a-z]+) \| (.+) \|$", (ROOT / "docs/architecture.md").read_text(), re.M
+    )
+    assert in_code and in_docs == in_code

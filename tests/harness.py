@@ -1,0 +1,210 @@
+"""Drives the real programs in a home of their own."""
+
+import contextlib
+import http.client
+import json
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = ROOT / "build" / "bin"
+PATIENCE = 120
+
+# A task that notes its pid under its index and attempt, and ends once a file named "go" exists.
+GATED = [
+    "sh",
+    "-c",
+    "echo $$ > .$$; mv .$$ pid.$HTCGRID_TASK_INDEX.$HTCGRID_ATTEMPT; "
+    "until [ -e go ]; do sleep 0.05; done; echo attempt $HTCGRID_ATTEMPT",
+]
+
+
+def until(condition):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.03)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def kill(pid):
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: not is_alive(pid))
+
+
+@contextlib.contextmanager
+def stopped(*pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+
+
+def remove_tree(path):
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def as_words(arguments):
+    return [word if isinstance(word, bytes) else str(word) for word in arguments]
+
+
+class UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path):
+        super().__init__("localhost", timeout=PATIENCE)
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.connect(str(path))
+
+
+class Grid:
+    def __init__(self, base, settings="", home_name="home", user=None):
+        self.base = base
+        self.work = base / "work"
+        self.home = base / home_name
+        self.work.mkdir(parents=True)
+        self.home.mkdir(mode=0o700, parents=True)
+        (self.home / "htcgrid.toml").write_text(settings)
+        self.bin = BIN
+        self.account = {}
+        if user:
+            self.hand_over(user)
+        self.env = {
+            "PATH": f"{self.bin}:/usr/bin:/bin",
+            "HTCGRID_HOME": str(self.home),
+            "HOME": str(self.work),
+        }
+        self.children = []
+
+    def hand_over(self, user):
+        """The build may lie where that user cannot look, so the programs are copied."""
+        self.bin = self.base / "bin"
+        self.bin.mkdir()
+        for program in ("htcgrid", "htcgridd", "htcgrid-launcher"):
+            shutil.copy(BIN / program, self.bin)
+        for path in (self.base, *self.base.rglob("*")):
+            shutil.chown(path, user)
+        self.account = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []}
+
+    def start(self, *command, env=None, **options):
+        """A process that is ended with the test."""
+        options = {"cwd": self.work, "stdin": subprocess.DEVNULL, **self.account, **options}
+        self.children.append(subprocess.Popen(as_words(command), env={**self.env, **(env or {})}, **options))
+        return self.children[-1]
+
+    def call(self, *command, status=0, input=b"", **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = self.start(*command, **{**pipes, **options})
+        out, err = process.communicate(input, timeout=PATIENCE)
+        assert status is None or process.returncode == status, (command, out, err)
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def cli(self, *arguments, **options):
+        return self.call("htcgrid", *arguments, **options)
+
+    def text(self, *arguments, **options):
+        return self.cli(*arguments, **options).stdout.decode()
+
+    def json(self, *arguments, **options):
+        return json.loads(self.text(*arguments, "--json", **options))
+
+    def refusal(self, *arguments, status=2, **options):
+        result = self.cli(*arguments, status=status, **options)
+        assert result.stdout == b""
+        return result.stderr.decode()
+
+    def up(self, slots, **options):
+        self.cli("up", "--slots", slots, **options)
+        return self
+
+    def submit(self, *arguments, **options):
+        return int(self.text("submit", *arguments, **options))
+
+    def counts(self, job):
+        return {state: count for state, count in self.json("status", job)["counts"].items() if count}
+
+    def tasks(self, job):
+        return self.json("status", job, "--tasks")["tasks"]
+
+    def reasons(self, job):
+        """Of each task's attempts."""
+        return [[attempt["reason"] for attempt in task["history"]] for task in self.tasks(job)]
+
+    def await_running(self, job, count=1):
+        until(lambda: self.counts(job).get("running") == count)
+
+    def gated_pid(self, index=1, attempt=1):
+        path = self.work / f"pid.{index}.{attempt}"
+        until(path.exists)
+        return int(path.read_text())
+
+    def open_gate(self):
+        (self.work / "go").touch()
+
+    def pid(self, role):
+        def find():
+            return [process["pid"] for process in self.json("info")["processes"] if process["role"] == role]
+
+        return until(find)[0]
+
+    def supervisor(self):
+        """Its pid, by the lock that it holds."""
+        inode = (self.home / "run" / "supervisor.lock").stat().st_ino
+        locks = [line.split() for line in Path("/proc/locks").read_text().splitlines()]
+        return next((int(lock[4]) for lock in locks if lock[5].endswith(f":{inode}")), None)
+
+    def database(self):
+        return self.json("env")["HTCGRID_DATABASE"]
+
+    def sql(self, statement):
+        return self.call("psql", self.database(), "-XAtc", statement).stdout.decode().strip()
+
+    def api(self, method, path, body=None):
+        with contextlib.closing(UnixConnection(self.home / "run" / "api.sock")) as connection:
+            connection.request(
+                method, path, body if body is None or isinstance(body, bytes) else json.dumps(body)
+            )
+            reply = connection.getresponse()
+            return reply.status, json.loads(reply.read())
+
+    def ticket(self, *options):
+        path = self.base / f"ticket-{len(self.children)}"
+        self.call("htcgridd", "ticket", *options, path)
+        return path
+
+    def launcher(self, ticket, *options, prefix=(), **more):
+        return self.start(*prefix, "htcgrid-launcher", "--scratch", self.base, *options, ticket, **more)
+
+    def await_launchers(self, count):
+        until(lambda: sum(partition["launchers"] for partition in self.json("info")["partitions"]) == count)
+
+    def dispatcher(self, prefix=(), **options):
+        process = self.start(*prefix, "htcgridd", "dispatcher", stdout=subprocess.PIPE, **options)
+        return process, process.stdout.readline().decode().strip()
+
+    def close(self):
+        for child in self.children:
+            child.kill()
+        for child in self.children:
+            child.wait()
+            for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
+                pipe.close()
+        self.cli("down")

@@ -1,0 +1,172 @@
+#include "launcher/dispatcher/matcher.hpp"
+
+#include "controller/planner.hpp"
+#include "tests/support.hpp"
+
+using namespace htcgrid;
+using namespace htcgrid::dispatcher;
+using namespace std::literals;
+using store::RunnableJob;
+
+namespace {
+
+RunnableJob job(std::int64_t turn, Resources needs = {}, const char* owner = "ann") {
+    return {.demand = {.owner = owner, .resources = needs}, .turn = turn, .available = 1000};
+}
+
+Taker node(int cores, int used = 0, int prefetch = 0) {
+    return {.offer = {.node = {cores, 100, 1}}, .used = {.cores = used}, .prefetch = prefetch};
+}
+
+/// A letter a task: a for the first job, b for the second.
+std::string order(const std::vector<RunnableJob>& jobs, const std::vector<Taker>& takers,
+                  const std::map<std::string, OwnerShare>& owners = {}) {
+    std::string letters;
+    for (const Match& one : match(jobs, takers, owners)) letters += static_cast<char>('a' + one.job);
+    return letters;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(matcher)
+
+BOOST_AUTO_TEST_CASE(jobs_take_turns_oldest_first) {
+    BOOST_TEST(order({job(2), job(1), job(3)}, {node(7)}) == "bacbacb");
+}
+
+BOOST_AUTO_TEST_CASE(the_job_with_fewer_cores_catches_up) {
+    std::vector jobs{job(1), job(2)};
+    jobs[0].claimed = 3;
+    BOOST_TEST(order(jobs, {node(8, 3)}) == "bbbab");
+}
+
+BOOST_AUTO_TEST_CASE(priority_rules_within_an_owner_and_not_between_owners) {
+    std::vector jobs{job(1), job(2), job(3, {}, "bob")};
+    jobs[1].priority = 9;
+    BOOST_TEST(order(jobs, {node(4)}) == "bcbc");
+}
+
+BOOST_AUTO_TEST_CASE(an_owner_with_many_jobs_gets_no_more_than_one_with_few) {
+    BOOST_TEST(order({job(1), job(2), job(3), job(4, {}, "bob")}, {node(6)}) == "adbdcd");
+    BOOST_TEST(order({job(1), job(2, {}, "bob")}, {node(1)}, {{"ann", {.turn = 5}}}) == "b");
+}
+
+BOOST_AUTO_TEST_CASE(a_partition_takes_only_its_group_and_site) {
+    std::vector jobs{job(1, {}, "bob"), job(2), job(3, {.mode = NodeMode::co}), job(4), job(5)};
+    jobs[1].demand.project = "other";
+    jobs[3].demand.site = "elsewhere";
+    Taker taker = node(2);
+    taker.offer.group = {"ann", "", NodeMode::vn};
+    BOOST_TEST(order(jobs, {taker}) == "ee");
+}
+
+BOOST_AUTO_TEST_CASE(only_tasks_that_can_finish_in_time_start) {
+    Taker taker = node(2);
+    taker.offer.longest_task = 20s;
+    BOOST_TEST(order({job(1, {.time = 60s}), job(2, {.time = 5s})}, {taker}) == "bb");
+}
+
+BOOST_AUTO_TEST_CASE(a_whole_node_task_has_its_node_to_itself) {
+    BOOST_TEST(order({job(1, {.mode = NodeMode::co})}, {node(8), node(8, 1), node(4)}) == "aa");
+}
+
+BOOST_AUTO_TEST_CASE(work_spreads_over_nodes) {
+    std::vector jobs{job(1)};
+    jobs[0].available = 2;
+    const auto matches = match(jobs, {node(4), node(4)}, {});
+    BOOST_TEST(matches.at(0).taker != matches.at(1).taker);
+}
+
+BOOST_AUTO_TEST_CASE(small_tasks_do_not_starve_a_wide_one) {
+    std::vector jobs{job(1), job(2, {.cpus = 4})};
+    jobs[0].claimed = 2;
+    BOOST_TEST(order(jobs, {node(4, 2)}).empty());
+    BOOST_TEST(order(jobs, {node(4, 1), node(4, 2)}) == "aa");
+}
+
+BOOST_AUTO_TEST_CASE(waiting_for_a_gpu_or_memory_blocks_nobody_who_needs_neither) {
+    std::vector jobs{job(1, {.gpus = 1}), job(2, {.memory = 80}), job(3, {.memory = 10}), job(4)};
+    jobs[0].priority = jobs[1].priority = 9;
+    Taker taker = node(3);
+    taker.used = {1, 50, 1};
+    BOOST_TEST(order(jobs, {taker}) == "dd");
+}
+
+BOOST_AUTO_TEST_CASE(only_tasks_known_to_be_brief_are_prefetched) {
+    std::vector jobs{job(1)};
+    BOOST_TEST(order(jobs, {node(2, 0, 3)}) == "aa");
+    jobs[0].mean_run = 1min;
+    BOOST_TEST(order(jobs, {node(2, 0, 3)}) == "aa");
+    jobs[0].mean_run = 1ms;
+    BOOST_TEST(order(jobs, {node(2, 0, 3)}) == "aaaaa");
+    jobs[0].nears_failure_limit = true;
+    BOOST_TEST(order(jobs, {node(2, 0, 3)}) == "aa");
+}
+
+BOOST_AUTO_TEST_CASE(prefetching_pauses_until_a_job_of_long_tasks_has_its_share) {
+    std::vector jobs{job(1), job(2)};
+    jobs[0].mean_run = 1ms;
+    jobs[0].claimed = 5;
+    jobs[1].claimed = 1;
+    BOOST_TEST(order(jobs, {node(4, 6, 4)}).empty());
+    jobs[1].claimed = 2;
+    BOOST_TEST(order(jobs, {node(4, 7, 4)}) == "a");
+    jobs[1].priority = 1;
+    BOOST_TEST(order(jobs, {node(4, 7, 4)}).empty());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(planner)
+
+namespace {
+
+controller::SiteState standing_site() {
+    const Capacity size{4, 100, 0};
+    return {.site = {.name = "local", .node = size, .time_limit = 30min},
+            .partitions = {{.state = PartitionState::running,
+                            .launchers = 1,
+                            .was_joined = true,
+                            .capacity = size,
+                            .time_left = 10min}}};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(a_partition_that_is_still_starting_is_not_ordered_twice) {
+    auto state = standing_site();
+    state.partitions = {{.state = PartitionState::queued}};
+    BOOST_TEST(!plan_partitions(state).start);
+    state.partitions[0].age = 2min;
+    BOOST_TEST(plan_partitions(state).start);
+}
+
+BOOST_AUTO_TEST_CASE(failures_slow_the_site_down) {
+    auto state = standing_site();
+    state.partitions.clear();
+    state.failures = {.in_a_row = 1, .since_last = 1s};
+    BOOST_TEST(plan_partitions(state).start);
+    state.failures.in_a_row = 6;
+    BOOST_TEST(!plan_partitions(state).start);
+}
+
+BOOST_AUTO_TEST_CASE(a_resized_partition_finishes_its_tasks_first) {
+    auto state = standing_site();
+    state.site.node.cores = 8;
+    state.partitions[0].tasks = 1;
+    BOOST_TEST(plan_partitions(state).drain.size() == 1U);
+    state.partitions[0].state = PartitionState::draining;
+    BOOST_TEST(plan_partitions(state).cancel.empty());
+    state.partitions[0].tasks = 0;
+    BOOST_TEST(plan_partitions(state).cancel.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(an_idle_partition_is_replaced_only_for_a_task_that_a_new_one_could_run) {
+    auto state = standing_site();
+    state.runnable = {{.resources = {.time = 2h}}, {.resources = {.cpus = 9, .time = 20min}}};
+    BOOST_TEST(!plan_partitions(state).start);
+    state.runnable.push_back({.resources = {.time = 20min}});
+    BOOST_TEST(plan_partitions(state).start);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
