@@ -45,6 +45,12 @@ CLI::Option* add_text_option(CLI::App& app, Text name, Text value_name, Text hel
     });
 }
 
+template <class Limit>
+Limit above_zero(Limit limit) {
+    if (limit == Limit{}) refuse("no task could keep to 0; for no limit, leave the option out");
+    return limit;
+}
+
 void add_task_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
     app.option_defaults()->group("Many tasks");
@@ -67,10 +73,10 @@ void add_resource_options(CLI::App& app, JobDescription& job) {
     app.option_defaults()->group("What each task needs");
     add_number_option(app, "--cpus", needs.cpus, 1, plenty, "Cores (1)");
     add_read_option(app, "--memory", "SIZE", "Memory, such as 4G; a task that takes more fails",
-                    [&](Text text) { needs.memory = parse_size(text); });
+                    [&](Text text) { needs.memory = above_zero(parse_size(text)); });
     add_number_option(app, "--gpus", needs.gpus, 0, plenty, "GPUs (0)");
     add_read_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
-                    [&](Text text) { needs.time = parse_duration(text); });
+                    [&](Text text) { needs.time = above_zero(parse_duration(text)); });
     auto* const mode =
         add_read_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
                         [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
@@ -83,7 +89,8 @@ void add_resource_options(CLI::App& app, JobDescription& job) {
 void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
     app.option_defaults()->group("When and where");
-    add_text_option(app, "--name", "NAME", "A name to show (the program's)", job.name);
+    add_read_option(app, "--name", "NAME", "A name to show (the program's)",
+                    [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
     add_text_option(app, "--project", "NAME", "The project to run under", job.project);
     add_text_option(app, "--site", "NAME", "Run only at this site", job.site);
     add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,
@@ -132,6 +139,7 @@ public:
     }
 
     int execute(std::span<const char* const> words) {
+        if (words.size() > 1) check_command(words[1]);
         // CLI11 reads meaning into arguments such as [a,b], so it never sees the task's.
         const auto dashes = std::ranges::find(words, std::string_view{"--"});
         if (!parse_arguments(app_, static_cast<int>(dashes - words.begin()), words.data()))
@@ -151,6 +159,12 @@ public:
     }
 
 private:
+    void check_command(const std::string& word) const {
+        const auto is_named = [&](const auto& action) { return action.first->get_name() == word; };
+        if (word.starts_with('-') || std::ranges::any_of(actions_, is_named)) return;
+        refuse("there is no command {}. See 'htcgrid --help'", quote(word));
+    }
+
     CLI::App& add(Text name, Text help, Text example, const std::function<int(const Options&)>& action) {
         CLI::App& command = *app_.add_subcommand(name, help)->footer("Example:\n  " + example);
         actions_[&command] = [this, action] { return action(options_); };

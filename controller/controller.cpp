@@ -68,7 +68,8 @@ void Controller::tend(Site& site) {
         std::erase_if(state.partitions,
                       [ended = id](const PartitionInfo& partition) { return partition.id == ended; });
     }
-    state.failures = store::recent_failures(connection, state.site.name);
+    // Whoever restarts us may have mended the site, so it gets one try without a wait.
+    if (!tried_.insert(&site).second) state.failures = store::recent_failures(connection, state.site.name);
     if (state.site.time_limit) {
         for (auto& queue : store::runnable_queues(connection))
             state.runnable.push_back(std::move(queue.demand));

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -27,6 +28,7 @@ private:
     store::Database database_;
     std::vector<std::unique_ptr<Site>> sites_;
     Ticket ticket_;
+    std::set<const Site*> tried_;
     std::mutex mutex_;
     std::condition_variable_any hinted_;
     bool has_hint_ = false;

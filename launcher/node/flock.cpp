@@ -117,11 +117,11 @@ void Flock::receive(pid_t pid, std::string_view bytes) {
     if (!message.has_result()) return;
     if (auto running = std::exchange(shepherds_.at(pid).running, std::nullopt)) {
         idle_.push_back(pid);
-        finish(std::move(*running), std::move(*message.mutable_result()));
+        finish(*running, std::move(*message.mutable_result()));
     }
 }
 
-void Flock::finish(Running running, wire::Result result) {
+void Flock::finish(const Running& running, wire::Result result) {
     slots_.give_back(running.allotment);
     result.set_peak_memory(std::max(result.peak_memory(), running.peak_memory));
     handlers_.on_result(std::move(result), running.task.size.cores);
@@ -152,7 +152,7 @@ void Flock::bury(pid_t pid) {
     result.set_ending(wire::LOST);
     result.set_detail("the process that watched it was killed");
     result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - running->started).count());
-    finish(std::move(*running), std::move(result));
+    finish(*running, std::move(result));
 }
 
 void Flock::look_at_memory() {

@@ -54,7 +54,7 @@ private:
 
     Shepherd& idle_shepherd();
     void receive(pid_t pid, std::string_view bytes);
-    void finish(Running running, wire::Result result);
+    void finish(const Running& running, wire::Result result);
     void bury(pid_t pid);
     void look_at_memory();
 

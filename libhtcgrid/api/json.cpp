@@ -128,7 +128,7 @@ private:
     }
 
     template <class Integer>
-    Integer read_integer(const Parsed& json) const {
+    [[nodiscard]] Integer read_integer(const Parsed& json) const {
         const bool fits = json.is_number_unsigned()
                               ? std::in_range<Integer>(json.get<std::uint64_t>())
                               : json.is_number_integer() && std::in_range<Integer>(json.get<std::int64_t>());

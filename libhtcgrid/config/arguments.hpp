@@ -50,11 +50,11 @@ template <class Integer>
 CLI::Option* add_number_option(CLI::App& app, const std::string& name, Integer& value, int least, int most,
                                const std::string& help) {
     return add_read_option(app, name, "N", help, [&value, least, most](const std::string& text) {
-        const auto number = to_integer<int>(trim(text));
-        if (!number || *number < least || *number > most) {
+        const int number = to_integer<int>(trim(text)).value_or(least - 1);
+        if (number < least || number > most) {
             refuse("{} is not a whole number from {} to {}", quote(text), least, most);
         }
-        value = *number;
+        value = number;
     });
 }
 

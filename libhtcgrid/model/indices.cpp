@@ -19,7 +19,7 @@ void check_range(const IndexRange& range) {
 
 bool interleave(std::span<const IndexRange> sorted) {
     const auto reaches_into = [](const IndexRange& a, const IndexRange& b) { return a.last >= b.first; };
-    return std::adjacent_find(sorted.begin(), sorted.end(), reaches_into) != sorted.end();
+    return std::ranges::adjacent_find(sorted, reaches_into) != sorted.end();
 }
 
 /// Rebuilds ranges such as 1-9:2 and 2-10:2 from their members.
@@ -29,7 +29,7 @@ std::vector<IndexRange> untangle(std::span<const IndexRange> ranges) {
     for (const IndexRange& range : ranges) {
         for (std::int64_t i = 0; i < size_of(range); ++i) members.push_back(index_at(range, i));
     }
-    std::sort(members.begin(), members.end());
+    std::ranges::sort(members);
     std::vector<IndexRange> rebuilt{only(members.front())};
     for (const TaskIndex index : std::span{members}.subspan(1)) {
         IndexRange& open = rebuilt.back();
@@ -44,21 +44,21 @@ std::vector<IndexRange> untangle(std::span<const IndexRange> ranges) {
     return rebuilt;
 }
 
-TaskIndex parse_number(std::string_view text, std::string_view whole) {
+TaskIndex parse_number(std::string_view text, std::string_view array) {
     const auto value = to_integer<TaskIndex>(trim(text));
     if (value && *value >= 0) return *value;
     refuse("{} is not an array: write it like 1-100 or 1-100,200-300:10%8, with numbers from 0 to {}",
-           quote(whole), highest_index);
+           quote(array), highest_index);
 }
 
-IndexRange parse_range(std::string_view text, std::string_view whole) {
+IndexRange parse_range(std::string_view text, std::string_view array) {
     const std::size_t colon = text.find(':');
     const std::string_view bounds = text.substr(0, colon);
     const std::size_t dash = bounds.find('-');
-    IndexRange range = only(parse_number(bounds.substr(0, dash), whole));
+    IndexRange range = only(parse_number(bounds.substr(0, dash), array));
     // Without a dash "1:10" falls to the error below, rather than meaning task 1 alone.
-    range.last = parse_number(dash == std::string_view::npos ? text : bounds.substr(dash + 1), whole);
-    if (colon != std::string_view::npos) range.step = parse_number(text.substr(colon + 1), whole);
+    range.last = parse_number(dash == std::string_view::npos ? text : bounds.substr(dash + 1), array);
+    if (colon != std::string_view::npos) range.step = parse_number(text.substr(colon + 1), array);
     check_range(range);
     return range;
 }

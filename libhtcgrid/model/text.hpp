@@ -4,6 +4,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,8 +38,8 @@ namespace htcgrid {
 template <std::integral Integer>
 [[nodiscard]] std::optional<Integer> to_integer(std::string_view text) {
     Integer value{};
-    const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    const char* const end = std::to_address(text.end());
+    const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
     if (error != std::errc{} || stop != end) return std::nullopt;
     return value;
 }

@@ -87,8 +87,8 @@ void check_paths(const JobDescription& job) {
     for (const auto* path : {&job.directory, &job.stdin_path, &job.stdout_path, &job.stderr_path}) {
         check_bytes(*path, limits::path_bytes, "a path");
     }
-    if (!job.directory.empty() && !job.directory.starts_with('/') &&
-        !(job.directory.starts_with(placeholder) && !job.lines.empty())) {
+    const bool starts_with_line = job.directory.starts_with(placeholder) && !job.lines.empty();
+    if (!job.directory.empty() && !job.directory.starts_with('/') && !starts_with_line) {
         refuse("the directory {} must be an absolute path", quote(job.directory));
     }
     if (job.stdin_digest.empty()) return;

@@ -175,7 +175,7 @@ std::optional<Attempt> close_claim(Ledger& ledger, const Handback& claim, db::Ro
         return std::nullopt;
     }
     // A prefetched task may have started without our knowing, so its loss too goes into the history.
-    const Attempt attempt =
+    Attempt attempt =
         claim.result == nullptr ? lost_attempt(claim.loss, started, now) : attempt_from(*claim.result, now);
     if (claim.result == nullptr) {
         ledger.hint().work = true;

@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include <array>
+#include <utility>
 
 #include <fmt/format.h>
 #include <openssl/evp.h>
@@ -60,7 +61,7 @@ std::optional<std::string> from_base64(std::string_view text) {
     const std::size_t padding = text.size() - (text.find_last_not_of('=') + 1);
     std::string bytes(text.size() / 4 * 3 + 3, '\0');
     const int size = EVP_DecodeBlock(writable_octets(bytes), octets(text), static_cast<int>(text.size()));
-    if (size < 0 || padding > 2 || padding > static_cast<std::size_t>(size)) return std::nullopt;
+    if (size < 0 || padding > 2 || std::cmp_greater(padding, size)) return std::nullopt;
     bytes.resize(size - padding);
     return bytes;
 }

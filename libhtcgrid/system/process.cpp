@@ -127,7 +127,7 @@ std::optional<fs::path> find_program(std::string_view name, std::string_view sea
                                      const fs::path& directory) {
     if (name.find('/') != std::string_view::npos) return fs::path{name};
     for (const std::string_view entry : split(search_path, ':')) {
-        const fs::path candidate = fs::path{entry.empty() ? "." : entry} / name;
+        fs::path candidate = fs::path{entry.empty() ? "." : entry} / name;
         const fs::path place = directory / candidate;
         std::error_code ignored;
         if (::access(place.c_str(), X_OK) == 0 && !fs::is_directory(place, ignored)) return candidate;

@@ -63,6 +63,7 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
     api::Gateway gateway{home};
     Overview view;
     std::string obstacle;
+    std::optional<Clock::time_point> first_answer;
     const auto is_ready = [&] {
         if (const auto failure = read_failure(home)) throw Error{*failure};
         try {
@@ -73,7 +74,13 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
             return false;
         }
         obstacle = "no launcher has connected";
-        return can_run_tasks(view, slots) || view.problem;
+        if (!first_answer) first_answer = Clock::now();
+        // The problem may be an old one, until the controller has had its try.
+        const bool has_failed =
+            view.problem &&
+            std::ranges::count(view.partitions, controller::LocalSite::name, &PartitionInfo::site) == 0 &&
+            Clock::now() - *first_answer > 2s;
+        return can_run_tasks(view, slots) || has_failed;
     };
     if (!eventually(is_ready, patience))
         fail(ErrorKind::unavailable, "the gateway did not come up: {}", obstacle);
