@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
 
@@ -50,6 +51,12 @@ int act(std::string_view action, const Options& options) {
     for (const std::string& text : options.targets) {
         const auto& [job, index] = targets.emplace_back(resolve(gateway, text));
         index ? static_cast<void>(task_status(gateway, job, *index)) : static_cast<void>(gateway.status(job));
+    }
+    for (const Target& target : targets) {
+        if (action != "purge" || options.force || !api::has_unfetched_files(gateway, target)) continue;
+        fail(ErrorKind::conflict,
+             "{} has output files that were never fetched: run 'htcgrid fetch {}', or purge with --force",
+             describe(target), to_string(target));
     }
     std::int64_t total = 0;
     for (const Target& target : targets) {

@@ -23,6 +23,7 @@ struct Options {
     std::optional<Duration> timeout;
     bool show_stderr = false;
     bool follow = false;
+    bool force = false;
     std::optional<std::string> directory;
 };
 

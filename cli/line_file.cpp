@@ -33,7 +33,7 @@ std::optional<std::string> from_utf16(std::string_view content) {
 
 void check_line(std::string_view line, std::string_view source, std::int64_t number) {
     if (line.find('\0') != std::string_view::npos) {
-        refuse("{}, line {}: it holds a NUL byte. Is this a text file? Save it as UTF-8", source, number);
+        refuse("{}, line {}: it holds a NUL byte. Give text with one entry a line", source, number);
     }
     if (std::ssize(line) > limits::argument_bytes) {
         fail(ErrorKind::too_large,

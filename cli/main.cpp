@@ -1,8 +1,10 @@
 // The command line's grammar and help. What the commands do is in the files beside this one.
 #include <algorithm>
+#include <cctype>
 #include <span>
 
 #include "cli/commands.hpp"
+#include "cli/terminal.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
@@ -57,6 +59,10 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
     auto* const array = add_read_option(
         app, "--array", "RANGES", "A task an index, as in 1-100,200-300:10%8 (8 at a time)", [&](Text text) {
             ArraySpec spec = parse_array(text);
+            if (text.starts_with('0') && text.size() > 1 &&
+                std::isdigit(static_cast<unsigned char>(text[1])) != 0) {
+                note("htcgrid: {} has no leading zeros; for those, pipe 'seq -w' into --each-line -");
+            }
             job.array = std::move(spec.ranges);
             job.max_running = spec.max_running;
         });
@@ -251,6 +257,8 @@ private:
                               [action = name](const Options& options) { return act(action, options); }),
                 plenty);
         }
+        app_.get_subcommand("purge")->add_flag("--force", options_.force,
+                                               "Even output files that were never fetched");
     }
 
     void add_services() {

@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "cli/terminal.hpp"
+#include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 
@@ -29,6 +31,15 @@ int terminal_width() {
 }
 
 }  // namespace
+
+TaskCounts sum_counts(std::span<const JobStatus> jobs) {
+    TaskCounts sum;
+    for (const JobStatus& job : jobs) {
+        TaskCounts counts = job.counts;
+        for (const TaskState state : every_state) count_in(sum, state) += count_in(counts, state);
+    }
+    return sum;
+}
 
 std::string format_progress(const TaskCounts& counts, std::optional<double> rate, int width) {
     std::string text = fmt::format("{}/{}", with_commas(counts.ended()), with_commas(counts.total()));
@@ -60,17 +71,20 @@ ProgressBar::ProgressBar()
 
 /// Over the last ten seconds, or as far back as it takes to see a few dozen tasks end.
 std::optional<double> ProgressBar::rate_with(std::int64_t ended, Clock::time_point now) {
-    if (samples_.empty() || samples_.back().second != ended) samples_.emplace_back(now, ended);
+    if (samples_.back().second != ended) samples_.emplace_back(now, ended);
     while (samples_.size() > 30 && now - samples_.front().first > 10s) samples_.pop_front();
     if (samples_.size() < 2) return std::nullopt;
-    return static_cast<double>(ended - samples_.front().second) /
-           in_seconds(samples_.back().first - samples_.front().first);
+    return static_cast<double>(ended - samples_.front().second) / in_seconds(now - samples_.front().first);
 }
 
-void ProgressBar::show(const TaskCounts& counts) {
+void ProgressBar::show(std::span<const JobStatus> jobs) {
     if (!is_enabled_) return;
     const auto now = Clock::now();
-    const auto rate = rate_with(counts.ended(), now);
+    const TaskCounts counts = sum_counts(jobs);
+    Duration under_way{};
+    for (const JobStatus& job : jobs) under_way = std::max(under_way, time_between(job.started, {}));
+    if (samples_.empty() && under_way > Duration{}) samples_.emplace_back(now - under_way, 0);
+    const auto rate = samples_.empty() ? std::nullopt : rate_with(counts.ended(), now);
     if (now - began_ < 200ms) return;  // A quick job needs no flicker.
     is_shown_ =
         try_write(STDERR_FILENO, std::string{clear_line} + format_progress(counts, rate, terminal_width()));

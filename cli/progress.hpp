@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
 
 #include <htcgrid/status.hpp>
@@ -10,19 +11,24 @@
 
 namespace htcgrid::cli {
 
+[[nodiscard]] TaskCounts sum_counts(std::span<const JobStatus> jobs);
+
 /// One line of at most `width` columns. `rate` is in tasks a second.
 [[nodiscard]] std::string format_progress(const TaskCounts& counts, std::optional<double> rate, int width);
 
 /// A line on standard error, if that is a terminal. It is gone when this is.
 class ProgressBar {
 public:
+    /// The time left changes even when no task does.
+    static constexpr std::chrono::seconds redraw_interval{1};
+
     ProgressBar();
     ProgressBar(const ProgressBar&) = delete;
     ProgressBar& operator=(const ProgressBar&) = delete;
     ~ProgressBar() { hide(); }
 
     [[nodiscard]] bool is_enabled() const { return is_enabled_; }
-    void show(const TaskCounts& counts);
+    void show(std::span<const JobStatus> jobs);
     void hide();
 
 private:

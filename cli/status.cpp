@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/transfer.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -32,11 +33,6 @@ std::string json_up_to_tasks(const JobStatus& job) {
     return text + R"(,"tasks":[)";
 }
 
-Duration time_between(std::optional<Timestamp> start, std::optional<Timestamp> end) {
-    const Timestamp now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-    return std::max(end.value_or(now) - start.value_or(now), Duration{});
-}
-
 std::string format_needs(const Resources& needs) {
     std::string text = needs.mode == NodeMode::co ? "a whole node" : count_of(needs.cpus, "core");
     if (needs.memory > 0) text += ", " + format_size(needs.memory);
@@ -52,9 +48,10 @@ void print_job(const JobStatus& job) {
     if (!job.project.empty()) rows.push_back({"", "project", job.project});
     if (job.priority != 0) rows.push_back({"", "priority", std::to_string(job.priority)});
     rows.push_back({"", "submitted", format_time(job.submitted)});
-    if (job.started)
-        rows.push_back(
-            {"", job.ended ? "took" : "running for", format_duration(time_between(job.started, job.ended))});
+    if (job.started) {
+        const std::string time = format_duration(time_between(job.started, job.ended));
+        rows.push_back(job.ended ? TableRow{"", "took", time} : TableRow{"", "started", time + " ago"});
+    }
     print(format_table(rows));
 }
 
@@ -140,6 +137,9 @@ int status(const Options& options) {
         shows_tasks ? print_json_with_tasks(gateway, job, options.state) : print_line(api::to_json(job));
     } else {
         print_job(job);
+        if (has_ended(job.state) && api::has_unfetched_files(gateway, target)) {
+            print_line(fmt::format("Its output files are waiting for 'htcgrid fetch {}'.", number(job.id)));
+        }
         if (shows_tasks) {
             for_each_page(gateway, job.id, options.state,
                           [&](const auto& tasks) { print_task_table(job.id, tasks); });

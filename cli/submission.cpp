@@ -60,6 +60,11 @@ void add_travelling_files(Submission& submission, std::vector<std::string> input
     JobDescription& job = submission.job;
     if (varies(job, job.directory))
         refuse("--cwd cannot hold {{}} when files travel with --input or --output");
+    for (const std::string& output : job.outputs) {
+        if (output.find('*') == std::string::npos) continue;
+        refuse("--output takes no patterns such as {}: name each file, or a directory that holds them",
+               quote(output));
+    }
     const auto travels = [](const std::string& path, std::string_view what) {
         if (is_relative(path) && !stays_inside(path)) {
             refuse(

@@ -21,6 +21,9 @@ namespace {
 JobDescription complete(api::Gateway& gateway, const SubmitOptions& options) {
     Submission submission = prepare_submission(options);
     JobDescription& job = submission.job;
+    if (!options.after.empty() && !job.inputs.empty()) {
+        note("htcgrid: input files are copied now, and not when the jobs of --after have ended");
+    }
     ensure_up(gateway.transport().home());
     for (const std::string& list : options.after) {
         for (const std::string_view parent : split(list, ',')) job.after.push_back(resolve(gateway, parent));
@@ -63,15 +66,23 @@ JobStatus print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent) 
     OutputPrinter printer{gateway, {job}, {STDOUT_FILENO, STDERR_FILENO}, [&] { bar.hide(); }};
     // A task may run again, and only a person can tell the output of its two attempts apart.
     const bool is_live = ::isatty(STDOUT_FILENO) == 1;
+    auto explain_at = bar.is_enabled() ? Clock::now() + std::chrono::seconds{2} : Clock::time_point::max();
     const auto on_change = [&](std::span<const JobStatus> jobs) {
         const TaskCounts& counts = jobs.front().counts;
         if (!is_silent && counts.ended() > 0) printer.print_ended();
         if (!is_silent && is_live && counts.running > 0 && !printer.print_ended()) printer.print_running();
+        if (!jobs.front().started && Clock::now() > explain_at) {
+            explain_at = Clock::time_point::max();
+            bar.hide();
+            note(gateway.why({job}));
+        }
         const bool speaks_for_itself = counts.total() == 1 && counts.running == 1;
-        speaks_for_itself || printer.is_mid_line() ? bar.hide() : bar.show(counts);
+        speaks_for_itself || printer.is_mid_line() ? bar.hide() : bar.show(jobs);
         return true;
     };
-    JobStatus status = watch_jobs(gateway, {job}, {.on_change = on_change}).front();
+    WatchOptions watch{.on_change = on_change};
+    if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
+    JobStatus status = watch_jobs(gateway, {job}, watch).front();
     if (!is_silent) printer.print_all();
     return status;
 }

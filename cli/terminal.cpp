@@ -4,9 +4,6 @@
 #include <array>
 #include <ctime>
 
-#include <fmt/core.h>
-
-#include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/files.hpp"
 
@@ -51,22 +48,17 @@ std::string format_table(const std::vector<TableRow>& rows) {
     return text;
 }
 
+Duration time_between(std::optional<Timestamp> start, std::optional<Timestamp> end) {
+    const Timestamp now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+    return std::max(end.value_or(now) - start.value_or(now), Duration{});
+}
+
 std::string format_time(Timestamp time) {
     const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
     std::tm local{};
     ::localtime_r(&seconds, &local);
     std::array<char, 32> text{};
     return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &local)};
-}
-
-std::string format_counts(TaskCounts counts) {
-    std::string text;
-    for (const TaskState state : every_state) {
-        const std::int64_t count = count_in(counts, state);
-        if (count > 0)
-            text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(count), name_of(state));
-    }
-    return text;
 }
 
 }  // namespace htcgrid::cli

@@ -1,6 +1,7 @@
 // Standard output holds the answer alone. Notes go to standard error.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,10 +20,10 @@ using TableRow = std::vector<std::string>;
 /// Columns as wide as their widest cell. Cells are made printable.
 [[nodiscard]] std::string format_table(const std::vector<TableRow>& rows);
 
+/// What is absent counts as now.
+[[nodiscard]] Duration time_between(std::optional<Timestamp> start, std::optional<Timestamp> end);
+
 /// In local time.
 [[nodiscard]] std::string format_time(Timestamp time);
-
-/// "2 running, 7 done", leaving out states with none.
-[[nodiscard]] std::string format_counts(TaskCounts counts);
 
 }  // namespace htcgrid::cli

@@ -8,24 +8,15 @@
 #include "cli/watch.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::cli {
 namespace {
-
-TaskCounts sum_counts(std::span<const JobStatus> jobs) {
-    TaskCounts sum;
-    for (const JobStatus& job : jobs) {
-        TaskCounts counts = job.counts;
-        for (const TaskState state : every_state) count_in(sum, state) += count_in(counts, state);
-    }
-    return sum;
-}
 
 std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& options) {
     WatchOptions watch{.until = options.any ? api::Until::any : api::Until::all};
@@ -42,8 +33,9 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& 
     }
     ProgressBar bar;
     if (bar.is_enabled()) {
+        watch.redraw_interval = ProgressBar::redraw_interval;
         watch.on_change = [&](std::span<const JobStatus> jobs) {
-            bar.show(sum_counts(jobs));
+            bar.show(jobs);
             return true;
         };
     }

@@ -24,7 +24,7 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
         // A busy job is looked at on a beat that its end cuts short. A quiet one wakes us when it changes.
         const bool is_busy = std::exchange(request.version, version) != version;
         request.until = is_busy ? options.until : api::Until::change;
-        request.timeout = is_busy ? 100ms : 1h;
+        request.timeout = is_busy ? 100ms : options.redraw_interval;
     }
 }
 

@@ -14,6 +14,8 @@ struct WatchOptions {
     std::optional<Clock::time_point> deadline;
     /// If set, it is called as the jobs change, at most ten times a second. It returns false to stop.
     std::function<bool(std::span<const JobStatus>)> on_change;
+    /// It is also called after so long without a change.
+    Duration redraw_interval = std::chrono::hours{1};
 };
 
 /// Sleeps in the gateway, which wakes it on events. Returns the jobs as last seen.

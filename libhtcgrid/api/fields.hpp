@@ -332,6 +332,7 @@ struct Fields<OutputFile> {
         field("name", file.name);
         field("size", file.size);
         field("executable", file.executable);
+        field("succeeded", file.succeeded);
     }
 };
 

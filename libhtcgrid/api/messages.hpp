@@ -74,6 +74,7 @@ struct OutputFile {
     std::string name;
     std::int64_t size = 0;
     bool executable = false;
+    bool succeeded = false;  ///< The attempt that made it.
 };
 
 struct FileList {

@@ -22,7 +22,9 @@ void check_size(std::int64_t size, const fs::path& path) {
 void download(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& directory) {
     if (!stays_inside(file.name))
         refuse("the gateway names an output outside the directory: {}", quote(file.name));
-    const fs::path path = directory / file.name;
+    fs::path path = directory / file.name;
+    // What a failed task left may be half written, and must not replace a good file.
+    if (std::error_code ignored; !file.succeeded && fs::exists(path, ignored)) path += ".failed";
     make_directories(path.parent_path());
     const fs::path draft = path.parent_path() / (".htcgrid-" + random_token());
     try {
@@ -75,15 +77,28 @@ std::string upload_file(Gateway& gateway, const fs::path& path) {
 
 std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options) {
     std::int64_t count = 0;
-    for (OutputFile last;;) {
-        const FileList page = gateway.output_files(target, last, options.undelivered);
-        if (page.files.empty()) return count;
-        const fs::path directory = options.directory.value_or(page.directory);
-        for (const OutputFile& file : page.files) download(gateway, target.job, file, directory);
-        if (!options.directory) gateway.mark_delivered(target.job, page);
-        count += std::ssize(page.files);
-        last = page.files.back();
+    std::optional<std::string> problem;
+    for (FileList page = gateway.output_files(target, {}, options.undelivered); !page.files.empty();
+         page = gateway.output_files(target, page.files.back(), options.undelivered)) {
+        FileList written;
+        for (const OutputFile& file : page.files) {
+            try {
+                download(gateway, target.job, file, options.directory.value_or(page.directory));
+                written.files.push_back(file);
+            } catch (const Error& error) {
+                if (error.kind() != ErrorKind::invalid) throw;
+                if (!problem) problem = error.what();
+            }
+        }
+        gateway.mark_delivered(target.job, written);
+        count += std::ssize(written.files);
     }
+    if (problem) refuse("{}. The file is kept: try 'htcgrid fetch {} --to DIR'", *problem, to_string(target));
+    return count;
+}
+
+bool has_unfetched_files(Gateway& gateway, const Target& target) {
+    return !gateway.output_files(target, {}, true).files.empty();
 }
 
 std::int64_t purge(Gateway& gateway, const Target& target) {

@@ -16,8 +16,11 @@ struct FetchOptions {
     bool undelivered = false;           ///< Only files that have not been fetched before.
 };
 
-/// Each file appears whole or not at all. Returns how many were written.
+/// Each file appears whole or not at all, and one that cannot be written stops no other.
+/// Returns how many were written.
 std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options);
+
+[[nodiscard]] bool has_unfetched_files(Gateway& gateway, const Target& target);
 
 /// Purges it from the store, and removes the overflow files that it left on this machine.
 /// Returns the number of tasks.

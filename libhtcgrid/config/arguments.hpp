@@ -25,7 +25,11 @@ namespace htcgrid {
     } catch (const CLI::ParseError& error) {
         std::string command = app.get_name();
         for (const CLI::App* chosen : app.get_subcommands()) command += " " + chosen->get_name();
-        refuse("{}. See '{} --help'", printable(error.what()), command);
+        const std::string cause = printable(error.what());
+        const std::size_t repeated = cause.find(": At Most 1 required");
+        refuse("{}. See '{} --help'",
+               repeated == std::string::npos ? cause : cause.substr(0, repeated) + " can be given only once",
+               command);
     }
 }
 

@@ -25,11 +25,14 @@ std::string task_name(const Circumstances& facts) {
 std::string remedy(const Circumstances& facts) {
     const Resources& asked = facts.job.resources;
     const std::string retry = fmt::format("'htcgrid retry {}'", number(facts.job.id));
+    const std::string errors = facts.stderr_path.empty()
+                                   ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
+                                   : "its standard error in " + quote(facts.stderr_path);
+    const char* const inputs = facts.has_inputs ? ", with the input files as they were at submission" : "";
     switch (facts.task.reason.value_or(Reason::exit)) {
         case Reason::exit:
         case Reason::signal:
-            return fmt::format("See 'htcgrid cat {} --stderr'; {} runs failed tasks again.", task_name(facts),
-                               retry);
+            return fmt::format("See {}; {} runs failed tasks again{}.", errors, retry, inputs);
         case Reason::time_limit:
             return fmt::format("Submit it with more than --time {}.", format_duration(asked.time));
         case Reason::out_of_memory:
@@ -38,7 +41,7 @@ std::string remedy(const Circumstances& facts) {
         case Reason::launcher_stopped:
             return fmt::format("That happened too often; check that it does not harm its node, then {}.",
                                retry);
-        default: return fmt::format("Mend that, then {}.", retry);
+        default: return fmt::format("Mend that; {} runs failed tasks again{}.", retry, inputs);
     }
 }
 
@@ -57,10 +60,11 @@ std::string why_cancelled(const Circumstances& facts) {
             number(facts.job.id));
     }
     if (facts.task.reason == Reason::dependency && facts.parent) {
-        return fmt::format(
-            "was cancelled because {}, which it comes after, did not succeed. See 'htcgrid why {}'; "
-            "retrying what failed there brings this back too.",
-            describe(*facts.parent), to_string(*facts.parent));
+        const std::string cause = fmt::format(
+            "was cancelled because {}, which it comes after, did not succeed", describe(*facts.parent));
+        if (facts.is_parent_purged) return cause + " and has been purged. Submit it again to run it.";
+        return fmt::format("{}. See 'htcgrid why {}': if that can be retried, this comes back with it.",
+                           cause, to_string(*facts.parent));
     }
     return "was cancelled on request. Submit it again to run it.";
 }
@@ -77,8 +81,9 @@ std::string why_not_started(const Circumstances& facts) {
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
     }
     if (facts.nodes.empty()) {
-        return "no launcher is connected: " +
-               facts.site_problem.value_or("see 'htcgrid info', or get slots with 'htcgrid up --slots N'");
+        const char* const outlook =
+            facts.expects_launcher ? "one is on its way" : "get slots with 'htcgrid up --slots N'";
+        return "no launcher is connected: " + facts.site_problem.value_or(outlook);
     }
     std::vector<Offer> offers;
     std::optional<Obstacle> missing;
@@ -129,6 +134,16 @@ std::string predicate(const Circumstances& facts) {
 
 }  // namespace
 
+std::string format_counts(TaskCounts counts) {
+    std::string text;
+    for (const TaskState state : every_state) {
+        const std::int64_t count = count_in(counts, state);
+        if (count > 0)
+            text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(count), name_of(state));
+    }
+    return text;
+}
+
 TaskState telling_state(const TaskCounts& counts) {
     TaskCounts copy = counts;
     for (const TaskState state : {TaskState::ready, TaskState::held, TaskState::waiting, TaskState::running,
@@ -161,13 +176,12 @@ std::string explain_task(const Circumstances& facts) {
 }
 
 std::string explain_job(const Circumstances& facts) {
-    TaskCounts counts = facts.job.counts;
+    const TaskCounts& counts = facts.job.counts;
     const std::int64_t id = number(facts.job.id);
     if (counts.total() == 1 || facts.job.state == TaskState::done) {
         return fmt::format("Job {} {}", id, predicate(facts));
     }
-    return fmt::format("Job {} has {} of {} {}. {}", id, with_commas(count_in(counts, facts.task.state)),
-                       count_of(counts.total(), "task"), name_of(facts.task.state), explain_task(facts));
+    return fmt::format("Job {} has {}. {}", id, format_counts(counts), explain_task(facts));
 }
 
 }  // namespace htcgrid

@@ -23,10 +23,17 @@ struct Circumstances {
     std::string site;
     std::optional<int> max_running;
     std::optional<Target> parent;  ///< One that is not done: a failed one if there is any.
+    bool is_parent_purged = false;
+    std::string stderr_path;  ///< Empty if the stream is captured.
+    bool has_inputs = false;
+    bool expects_launcher = false;  ///< Some site provides nodes by itself.
     std::vector<NodeLoad> nodes;
     std::optional<std::string> site_problem;
     std::int64_t jobs_ahead = 0;  ///< The owner's runnable jobs of higher priority.
 };
+
+/// "2 running, 7 done", leaving out states with none.
+[[nodiscard]] std::string format_counts(TaskCounts counts);
 
 /// The state whose tasks best account for where a job stands.
 [[nodiscard]] TaskState telling_state(const TaskCounts& counts);

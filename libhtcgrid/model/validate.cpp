@@ -91,6 +91,17 @@ void check_paths(const JobDescription& job) {
     if (!job.directory.empty() && !job.directory.starts_with('/') && !starts_with_line) {
         refuse("the directory {} must be an absolute path", quote(job.directory));
     }
+    for (const std::string& path : {job.stdout_path, job.stderr_path}) {
+        // These would name the launcher's own streams.
+        if (path == "-" || path.starts_with("/dev/std") || path == "/dev/tty" ||
+            path.starts_with("/dev/fd/") || path.starts_with("/proc/self/")) {
+            refuse("a task cannot write to {}: name a file, or name none and its output is captured",
+                   quote(path));
+        }
+        if (!path.empty() && path == job.stdin_path && !path.starts_with("/dev/")) {
+            refuse("writing {} would empty it before the task reads it: write to another file", quote(path));
+        }
+    }
     if (job.stdin_digest.empty()) return;
     if (!job.stdin_path.empty()) refuse("a job takes stdin or stdin_digest, not both");
     if (!is_digest(job.stdin_digest)) refuse("{} is not a SHA-256 digest", quote(job.stdin_digest));
@@ -120,6 +131,12 @@ void check_inputs(const JobDescription& job, std::span<const IndexRange> indices
 
 void check_outputs(const JobDescription& job, std::span<const IndexRange> indices) {
     check_count(std::ssize(job.outputs), limits::files_per_task, "output files for one task");
+    if (job.outputs.empty()) return;
+    std::set<std::string_view> lines;
+    for (const std::string& line : job.lines) {
+        if (lines.insert(line).second) continue;
+        refuse("the line {} comes twice, so one task would overwrite the other's output files", quote(line));
+    }
     for (const std::string& output : job.outputs) {
         check_file_name(output, "output file");
         if (size_of(indices) > 1 && !has_placeholder(output)) {

@@ -1,6 +1,7 @@
 #include "libhtcgrid/store/command.hpp"
 
 #include "libhtcgrid/model/units.hpp"
+#include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -12,6 +13,13 @@ wire::Command::Kind kind_of(const JobDescription& job) {
 }
 
 }  // namespace
+
+wire::Command read_command(db::Connection& connection, JobId job) {
+    wire::Command command;
+    for (db::Row row : connection.run(sql::read_command, job))
+        command.ParseFromString(row.next<std::string>());
+    return command;
+}
 
 void add_input(google::protobuf::RepeatedPtrField<wire::InputFile>& inputs, const InputFile& input) {
     wire::InputFile& added = *inputs.Add();

@@ -3,11 +3,14 @@
 
 #include <htcgrid/job.hpp>
 
+#include "libhtcgrid/db/connection.hpp"
 #include "schemas/launcher.pb.h"
 
 namespace htcgrid::store {
 
 [[nodiscard]] wire::Command shared_command(const JobDescription& job);
+
+[[nodiscard]] wire::Command read_command(db::Connection& connection, JobId job);
 
 void add_input(google::protobuf::RepeatedPtrField<wire::InputFile>& inputs, const InputFile& input);
 

@@ -2,10 +2,9 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "schemas/launcher.pb.h"
 #include "schemas/output.sql.hpp"
-#include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -93,13 +92,9 @@ api::FileList list_output_files(db::Connection& connection, const std::string& o
          connection.run(sql::list_output_files, job, target.index.value_or(query.from), query.from_part,
                         target.index.value_or(highest_index), query.undelivered, files_per_page)) {
         api::OutputFile& file = list.files.emplace_back();
-        row.read(file.index, file.attempt, file.part, file.name, file.size, file.executable);
+        row.read(file.index, file.attempt, file.part, file.name, file.size, file.executable, file.succeeded);
     }
-    if (list.files.empty()) return list;
-    for (db::Row row : connection.run(sql::read_command, job)) {
-        wire::Command command;
-        if (command.ParseFromString(row.next<std::string>())) list.directory = command.directory();
-    }
+    if (!list.files.empty()) list.directory = read_command(connection, job).directory();
     return list;
 }
 

@@ -122,12 +122,14 @@ void record_overflows(Ledger& ledger, const std::vector<EndedAttempt>& attempts)
 void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
     std::vector<AttemptKey> repeats;
     std::vector<AttemptKey> owners;
+    std::vector<int> succeeded;
     std::vector<Told<wire::OutputFile>> files;
     for (const EndedAttempt& ended : attempts) {
         if (ended.attempt.number > 1) repeats.push_back(ended.attempt);
         if (ended.result == nullptr) continue;
         for (const auto& file : ended.result->files()) {
             owners.push_back(ended.attempt);
+            succeeded.push_back(ended.record.reason ? 0 : 1);
             files.push_back({ended.launcher, ended.attempt, &file});
         }
     }
@@ -140,7 +142,7 @@ void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
     run(sql::drop_earlier_files, repeats);
     run(sql::add_output_files, owners, told_column(files, &wire::OutputFile::part),
         told_bytes(files, &wire::OutputFile::name), told_column(files, &wire::OutputFile::size),
-        told_column(files, &wire::OutputFile::executable));
+        told_column(files, &wire::OutputFile::executable), db::column(succeeded));
 }
 
 void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {

@@ -1,9 +1,13 @@
 #include "libhtcgrid/store/survey.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -37,8 +41,17 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
         .read(facts.site, facts.max_running, facts.jobs_ahead);
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();
-        row.read(parent.job, parent.index);
+        row.read(parent.job, parent.index, facts.is_parent_purged);
     }
+    const wire::Command command = read_command(connection, target.job);
+    const std::string value = command.kind() == wire::Command::LINES ? facts.task.line.value_or("")
+                                                                     : std::to_string(facts.task.index);
+    facts.stderr_path = command.kind() == wire::Command::SINGLE
+                            ? command.stderr_path()
+                            : replace_all(command.stderr_path(), placeholder, value);
+    facts.has_inputs = command.inputs_size() > 0;
+    facts.expects_launcher =
+        std::ranges::any_of(read_sites(connection), [](const SiteInfo& site) { return site.node.cores > 0; });
     for (const NodeRecord& node : read_nodes(connection)) {
         if (!node.is_draining) facts.nodes.push_back(node.load);
     }

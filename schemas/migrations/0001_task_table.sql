@@ -245,6 +245,7 @@ create table output_file (
     name       bytea not null,
     size       bigint not null,
     executable boolean not null,
+    succeeded  boolean not null,  -- the attempt that made it
     delivered  boolean not null default false,
     primary key (job_id, task_index, part)
 );

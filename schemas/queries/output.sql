@@ -24,7 +24,7 @@ join output_overflow on job_id = $1 and task_index = wanted.index and attempt = 
 order by position, part;
 
 -- name: list_output_files
-select task_index, attempt, part, name, size, executable from output_file
+select task_index, attempt, part, name, size, executable, succeeded from output_file
 where job_id = $1 and (task_index, part) >= ($2, $3) and task_index <= $4 and not (delivered and $5)
 order by task_index, part limit $6;
 

@@ -48,7 +48,7 @@ delete from output_chunk using told
 where job_id = job and task_index = index and attempt < number and part > 2;
 
 -- name: add_output_files
-insert into output_file (job_id, task_index, attempt, part, name, size, executable)
+insert into output_file (job_id, task_index, attempt, part, name, size, executable, succeeded)
 select * from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::bytea[], $6::bigint[],
-                     $7::boolean[])
+                     $7::boolean[], $8::boolean[])
 on conflict do nothing;

@@ -57,7 +57,8 @@ select site, max_running,
 from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: find_blocking_parent
-select parent_job, nullif(parent_index, -1) from dependency
+select parent_job, nullif(parent_index, -1), not exists (select from job where id = parent_job)
+from dependency
 where child_job = $1 and child_index in (-1, $2) and gate <> 'open'
 order by gate desc, parent_job, parent_index limit 1;
 

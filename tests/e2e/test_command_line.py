@@ -114,6 +114,22 @@ def test_a_progress_bar_shows_on_a_terminal_and_nowhere_else(grid, command):
     assert grid.cli("run", *job).stderr == b""
 
 
+def test_on_a_terminal_run_says_why_it_has_not_started(grid):
+    ours, theirs = pty.openpty()
+    grid.start("htcgrid", "run", "--hold", "--", "true", stderr=theirs)
+    shown = bytearray()
+    until(lambda: shown.extend(os.read(ours, 4096)) or b"htcgrid release 1" in shown)
+    assert b"0/1, 1 held" in shown
+
+
+def test_why_points_at_what_is_really_there(grid):
+    grid.cli("run", "--array", "4-6", "--max-failures", 1, "--cpus", 2, "--stderr", "e{}", "false", status=1)
+    assert re.match(r"Job 1 has 1 failed, 2 cancelled.* in 'e4'", grid.text("why", 1))
+    child = grid.submit("--after", 1, "true")
+    grid.cli("purge", 1)
+    assert "has been purged" in grid.text("why", child)
+
+
 def test_a_key_makes_a_repeated_submission_one_job(grid):
     assert grid.json("submit", "--key", "k", "--commands", "-", input=b"true") == {"id": 1, "created": True}
     assert grid.json("submit", "--key", "k", "--commands", "-", input=b"true") == {"id": 1, "created": False}
@@ -141,6 +157,10 @@ BAD_SUBMISSIONS = {
     "--output ../up true": "without '..'",
     "--stdin absent true": "cannot read 'absent'",
     "--stdout no/such/place true": "there is no directory",
+    "--stdout /dev/stdout true": "its output is captured",
+    "--stdin plain --stdout plain true": "would empty it",
+    "--output *.csv true": "no patterns",
+    "--array 1 --array 2 true": "only once",
     "--cwd absent true": "there is no directory",
     "--time 90 true": "--time: '90' has no unit",
     "--memory 4096 true": "--memory: '4096' has no unit",

@@ -171,6 +171,18 @@ def test_an_output_that_was_not_made_fails_the_task_and_the_rest_still_arrive(gr
     assert (grid.work / "made" / "sub" / "file").read_text() == "x\n"
 
 
+def test_no_file_is_lost_to_a_failed_task_a_blocked_path_or_a_hasty_purge(grid):
+    (grid.work / "1").write_text("good")
+    (grid.work / "2").mkdir()
+    job = grid.submit("--array", "1-3", "--output", "{}", "--", "sh", "-c", "echo new > {}; [ {} != 1 ]")
+    assert f"htcgrid fetch {job} --to DIR" in grid.refusal("wait", job)
+    assert [(grid.work / name).read_text() for name in ("1", "1.failed", "3")] == ["good", "new\n", "new\n"]
+    assert f"htcgrid fetch {job}" in grid.text("status", job)
+    assert "never fetched" in grid.refusal("purge", job)
+    grid.cli("fetch", job, "--to", "elsewhere")
+    grid.cli("purge", job)
+
+
 def test_an_upload_of_results_survives_a_restart_of_the_server(grid):
     server = grid.pid("server")
     job = grid.submit(

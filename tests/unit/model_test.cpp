@@ -77,6 +77,7 @@ BOOST_AUTO_TEST_CASE(descriptions_that_could_not_work_are_refused) {
     CHECK_REFUSES(validate({.command = {"x"}, .inputs = {{"../a", digest}}}), "without '..'");
     CHECK_REFUSES(validate({.command = {"x"}, .inputs = {{"a", digest}, {"a", digest}}}), "both be named");
     CHECK_REFUSES(validate({.command = {"x"}, .lines = {"ok", "/etc/x"}, .outputs = {"{}"}}), "'/etc/x'");
+    CHECK_REFUSES(validate({.command = {"x"}, .lines = {"a", "a"}, .outputs = {"{}"}}), "comes twice");
     CHECK_REFUSES(validate({.command = {"x"}, .array = {{1, 2}}, .outputs = {"a"}}), "put {} in its name");
     CHECK_REFUSES(validate({.command = {"x"}, .array = {{1, 2}}, .edges = {{1, 3}}}), "names task 3");
     CHECK_REFUSES(validate({.command = {"x"}, .array = {{1, 3}}, .edges = {{1, 2}, {2, 3}, {3, 2}}}),
