@@ -1,5 +1,7 @@
 #include "cli/output_printer.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "cli/terminal.hpp"

@@ -1,5 +1,6 @@
 // status, list and why.
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 // wait, cat and fetch.
 #include <algorithm>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/output_printer.hpp"

@@ -1,6 +1,7 @@
 #include "cli/watch.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/transfer.hpp"

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "controller/planner.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/store/claim.hpp"

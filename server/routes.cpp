@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"

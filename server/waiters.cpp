@@ -1,6 +1,7 @@
 #include "server/waiters.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace htcgrid::server {
 namespace {

@@ -1,6 +1,8 @@
 // Connections and leases. The transaction that moves tasks is in exchange.cpp.
 #include "launcher/dispatcher/dispatcher.hpp"
 
+#include <utility>
+
 #include "launcher/wire/framing.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -110,21 +112,23 @@ void Dispatcher::drop(ConnectionId connection) {
 }
 
 void Dispatcher::keep_leases(Clock::time_point now) {
-    std::vector<store::Session> heard;
+    std::vector<store::Lease> leases;
     for (const auto& [connection, peer] : peers_) {
-        if (peer.last_heard() > last_tick_) heard.push_back(peer.session());
+        const Duration left = settings_.lease - std::chrono::ceil<Duration>(now - peer.last_heard());
+        if (left > Duration{}) leases.push_back({peer.session(), left});
     }
-    const std::set<LauncherId> renewed = store::renew_leases(database_.connection(), heard, settings_.lease);
+    const store::Renewal renewal = store::renew_leases(database_.connection(), leases);
     std::vector<ConnectionId> gone;
     for (const auto& [connection, peer] : peers_) {
-        const bool is_superseded =
-            peer.last_heard() > last_tick_ && !renewed.contains(peer.session().launcher);
-        if (is_superseded || now - peer.last_heard() > settings_.lease) gone.push_back(connection);
+        if (!renewal.current.contains(peer.session().launcher)) gone.push_back(connection);
     }
     for (const ConnectionId connection : gone) drop(connection);
 
-    // While we or the database were away no lease could be renewed, so launchers get a whole one to return.
-    if (!healthy_since_ || now - last_tick_ > settings_.lease / 2) healthy_since_ = now;
+    // If we or the database were away, or its clock has jumped, leases ran out through no launcher's
+    // fault. They then get a whole one to return.
+    const Clock::duration by_its_clock = renewal.time - std::exchange(database_time_, renewal.time);
+    if (!healthy_since_ || std::max(now - last_tick_, by_its_clock) > settings_.lease / 2)
+        healthy_since_ = now;
     if (now - *healthy_since_ < settings_.lease) return;
     while (const int expired = store::expire_leases(database_)) {
         log::warn("{} fell silent; their tasks are queued again", count_of(expired, "launcher"));

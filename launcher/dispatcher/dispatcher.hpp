@@ -73,6 +73,7 @@ private:
     bool has_newcomers_ = false;
     bool wants_round_ = false;
     Clock::time_point last_tick_;
+    Timestamp database_time_;  ///< At that tick.
     std::optional<Clock::time_point> healthy_since_;
     log::Complaint complain_;
 };

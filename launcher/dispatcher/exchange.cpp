@@ -1,5 +1,6 @@
 // The dispatcher's hot path: one transaction that takes in reports and gives out tasks.
 #include <algorithm>
+#include <utility>
 
 #include "launcher/dispatcher/dispatcher.hpp"
 #include "launcher/wire/framing.hpp"

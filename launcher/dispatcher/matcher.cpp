@@ -17,14 +17,21 @@ struct Contender {
     std::vector<std::size_t> takers;  // Those that it fits when they are idle.
     int granted = 0;
     std::int64_t turn = 0;
-    bool is_outranked = false;
+    bool is_outranked = false;  // A job of its owner, of higher priority, lacks something that it uses.
 
     [[nodiscard]] const Resources& needs() const { return job->demand.resources; }
     [[nodiscard]] std::int64_t tasks_held() const { return job->claimed + granted; }
+    [[nodiscard]] bool uses(Obstacle resource) const {
+        if (resource == Obstacle::gpus) return needs().gpus > 0;
+        return resource != Obstacle::memory || needs().memory > 0;
+    }
     [[nodiscard]] bool may_prefetch() const {
         return job->mean_run && *job->mean_run < brief && !job->nears_failure_limit;
     }
 };
+
+/// For each resource of a node, the job that it is being kept for.
+using Reservations = std::map<Obstacle, const Contender*>;
 
 class Round {
 public:
@@ -101,10 +108,16 @@ private:
         return left;
     }
 
+    [[nodiscard]] std::optional<Obstacle> kept_from(const Contender& contender, std::size_t taker) const {
+        for (const auto& [resource, holder] : reserved_[taker]) {
+            if (holder != &contender && contender.uses(resource)) return resource;
+        }
+        return std::nullopt;
+    }
+
     [[nodiscard]] std::optional<Obstacle> lack(const Contender& contender, std::size_t taker) const {
-        Capacity left = unused(taker);
-        left -= reserved_[taker];
-        return shortage(size_on(contender, taker), left);
+        const auto missing = shortage(size_on(contender, taker), unused(taker));
+        return missing ? missing : kept_from(contender, taker);
     }
 
     /// Of the takers that pass the test, the one with the most unused cores.
@@ -132,20 +145,16 @@ private:
         for (const std::size_t taker : contender.takers) {
             if (nearness(taker) > nearness(nearest)) nearest = taker;
         }
-        const auto missing = lack(contender, nearest);
-        if (missing == Obstacle::cores) {
-            // An owner's jobs come here in order of priority.
-            const int top =
-                top_priority_.try_emplace(contender.job->demand.owner, contender.job->priority).first->second;
-            contender.is_outranked = contender.job->priority < top;
-            if (!contender.is_outranked) short_of_cores_.push_back(&contender);
-        }
+        const Obstacle missing = lack(contender, nearest).value_or(Obstacle::cores);
+        // An owner's jobs come here in order of priority.
+        auto& top_priorities = top_priorities_[contender.job->demand.owner];
+        top_priorities.try_emplace(missing, contender.job->priority);
+        contender.is_outranked = std::ranges::any_of(top_priorities, [&](const auto& top) {
+            return top.second > contender.job->priority && contender.uses(top.first);
+        });
+        if (missing == Obstacle::cores && !contender.is_outranked) short_of_cores_.push_back(&contender);
         // A job with a task running gets room for its next when that one ends.
-        if (contender.tasks_held() > 0) return;
-        const Capacity& node = takers_[nearest].offer.node;
-        if (missing == Obstacle::gpus) reserved_[nearest].gpus = node.gpus;
-        if (missing == Obstacle::memory) reserved_[nearest].memory = node.memory;
-        if (missing == Obstacle::cores) reserved_[nearest].cores = node.cores;
+        if (contender.tasks_held() == 0) reserved_[nearest].try_emplace(missing, &contender);
     }
 
     /// A launcher that always has tasks prefetched never has a free core for a job of long tasks.
@@ -166,16 +175,16 @@ private:
             // Memory or a GPU will soon be free only if one of the job's own brief tasks has it.
             const bool can_follow = contender.tasks_held() > 0 || lack(contender, taker) == Obstacle::cores;
             const int prefetch = takers_[taker].prefetch;
-            return can_follow && prefetch > 0 &&
+            return can_follow && !kept_from(contender, taker) && prefetch > 0 &&
                    size_on(contender, taker).cores <= unused(taker).cores + prefetch;
         });
     }
 
     std::vector<Contender> contenders_;
     std::vector<Taker> takers_;
-    std::vector<Capacity> reserved_;
+    std::vector<Reservations> reserved_;
     std::map<std::string, OwnerShare> owners_;
-    std::map<std::string, int> top_priority_;
+    std::map<std::string, std::map<Obstacle, int>> top_priorities_;  // By owner, and by what is lacked.
     std::vector<const Contender*> short_of_cores_;
     std::int64_t clock_ = 0;
     std::vector<Match> matches_;

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <thread>
+#include <utility>
 
 #include "launcher/dispatcher/dispatcher.hpp"
 #include "launcher/wire/framing.hpp"

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <utility>
 
 #include "launcher/shepherd/process_tree.hpp"
 #include "launcher/shepherd/shepherd.hpp"

@@ -1,5 +1,7 @@
 #include "launcher/node/launcher.hpp"
 
+#include <utility>
+
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/units.hpp"
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "launcher/shepherd/layout.hpp"
 #include "libhtcgrid/model/fail.hpp"

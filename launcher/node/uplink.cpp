@@ -50,6 +50,7 @@ void Uplink::dial() {
     hello.set_partition(static_cast<std::int64_t>(ticket_.partition));
     hello.set_secret(ticket_.secret);
     hello.set_token(token_);
+    hello.set_session(++session_);
     handlers_.introduce(hello);
     send(message);
     silence_timer_.set(std::min(welcome_patience, longest_silence_));

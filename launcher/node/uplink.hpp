@@ -42,6 +42,7 @@ private:
     Ticket ticket_;
     Handlers handlers_;
     std::string token_;
+    int session_ = 0;
     std::shared_ptr<net::Channel> channel_;
     bool is_up_ = false;
     std::size_t dispatcher_ = 0;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <utility>
 
 #include "launcher/shepherd/layout.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -35,6 +36,11 @@ OutputSink::OutputSink(int part, const StreamPlan& plan, const wire::NodeSetup& 
                        const wire::AttemptId& attempt)
     : part_{part}, setup_{setup}, attempt_{attempt}, is_captured_{plan.path.empty()}, path_{plan.path} {
     if (!is_captured_) file_ = open_named(plan);
+    // Writing to a pipe can block, and we must stay free to end the task.
+    if (struct stat status{}; file_ && ::fstat(file_.get(), &status) == 0 && S_ISFIFO(status.st_mode)) {
+        task_end_ = std::move(file_);
+        return;
+    }
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) refuse("no pipe could be made: {}", error_text());
     our_end_ = Fd{ends[0]};

@@ -1,6 +1,7 @@
 #include "launcher/wire/channel.hpp"
 
 #include <array>
+#include <utility>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>

@@ -1,5 +1,7 @@
 #include "launcher/wire/framing.hpp"
 
+#include <utility>
+
 #include "libhtcgrid/model/fail.hpp"
 
 namespace htcgrid::net {

@@ -1,6 +1,7 @@
 #include "launcher/wire/loop.hpp"
 
 #include <optional>
+#include <utility>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>

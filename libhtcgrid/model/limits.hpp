@@ -26,6 +26,7 @@ inline constexpr std::int64_t path_bytes = 4095;
 inline constexpr std::int64_t label_bytes = 255;
 
 inline constexpr std::int64_t files_per_task = 10'000;
+inline constexpr std::int64_t file_name_bytes = 4 * mebibyte;  ///< Keeps a task within one message.
 inline constexpr std::int64_t inputs_per_job = 500'000;
 inline constexpr std::int64_t file_bytes = 4 * gibibyte;
 inline constexpr std::int64_t file_piece_bytes = mebibyte;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -112,6 +112,13 @@ void check_file_name(std::string_view name, std::string_view what) {
     if (!stays_inside(name)) refuse("{} {} must be a relative path without '..'", what, quote(name));
 }
 
+template <class Names>
+void check_name_bytes(const Names& names) {
+    std::int64_t bytes = 0;
+    for (const auto& name : names) bytes += std::ssize(name);
+    check_count(bytes, limits::file_name_bytes, "bytes of file names for one task");
+}
+
 void check_inputs(const JobDescription& job, std::span<const IndexRange> indices) {
     check_count(std::ssize(job.inputs), limits::inputs_per_job, "input files");
     std::map<std::optional<TaskIndex>, std::set<std::string_view>> names;
@@ -127,10 +134,12 @@ void check_inputs(const JobDescription& job, std::span<const IndexRange> indices
         }
         check_count(std::ssize(taken), limits::files_per_task, "input files for one task");
     }
+    for (const auto& entry : names) check_name_bytes(entry.second);
 }
 
 void check_outputs(const JobDescription& job, std::span<const IndexRange> indices) {
     check_count(std::ssize(job.outputs), limits::files_per_task, "output files for one task");
+    check_name_bytes(job.outputs);
     if (job.outputs.empty()) return;
     std::set<std::string_view> lines;
     for (const std::string& line : job.lines) {
@@ -148,30 +157,13 @@ void check_outputs(const JobDescription& job, std::span<const IndexRange> indice
     }
 }
 
-/// Peels off tasks that wait for nothing. Any that remain are on a cycle, or behind one.
 void check_acyclic(std::span<const Edge> edges) {
-    std::unordered_map<TaskIndex, int> parents;
-    std::unordered_map<TaskIndex, std::vector<TaskIndex>> children;
+    std::vector<TaskIndex> startable = topological_order(edges);
+    std::ranges::sort(startable);
     for (const Edge& edge : edges) {
-        ++parents[edge.child];
-        children[edge.parent].push_back(edge.child);
+        if (std::ranges::binary_search(startable, edge.child)) continue;
+        refuse("the edges form a cycle, so task {} could never start: remove one", edge.child);
     }
-    std::vector<TaskIndex> free;
-    for (const auto& entry : children) {
-        if (!parents.contains(entry.first)) free.push_back(entry.first);
-    }
-    while (!free.empty()) {
-        const TaskIndex task = free.back();
-        free.pop_back();
-        for (const TaskIndex child : children[task]) {
-            if (--parents[child] > 0) continue;
-            parents.erase(child);
-            free.push_back(child);
-        }
-    }
-    if (parents.empty()) return;
-    refuse("the edges form a cycle, so task {} could never start: remove one",
-           std::ranges::min_element(parents)->first);
 }
 
 void check_dependencies(const JobDescription& job, std::span<const IndexRange> indices) {

@@ -1,5 +1,7 @@
 #include "libhtcgrid/store/launchers.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/ledger.hpp"
@@ -64,7 +66,7 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
 
     const db::Rows joined = connection.run(sql::join_launcher, hello.partition(), db::bytea(hello.token()),
                                            printable(hello.host()), hello.pid(), hello.cores(),
-                                           hello.memory(), hello.gpus(), lease);
+                                           hello.memory(), hello.gpus(), lease, hello.session());
     if (joined.empty()) return refusal("its lease ran out, and its tasks went to others", true);
     joined.front().read(admission.session.launcher, admission.session.number);
     reconcile(ledger, hello, admission);
@@ -102,15 +104,25 @@ std::set<LauncherId> lock_sessions(db::Connection& connection, std::span<const S
     return {current.begin(), current.end()};
 }
 
-std::set<LauncherId> renew_leases(db::Connection& connection, std::span<const Session> sessions,
-                                  Duration lease) {
-    std::set<LauncherId> current;
-    if (sessions.empty()) return current;
+Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases) {
+    std::vector<Session> sessions;
+    sessions.reserve(leases.size());
+    for (const Lease& lease : leases) sessions.push_back(lease.session);
+    Renewal renewal;
     connection.transact([&] {
-        current = lock_sessions(connection, sessions);
-        connection.run(sql::renew_leases, db::column(current), lease);
+        renewal.current = lock_sessions(connection, sessions);
+        std::vector<Lease> current;
+        std::ranges::copy_if(leases, std::back_inserter(current), [&](const Lease& lease) {
+            return renewal.current.contains(lease.session.launcher);
+        });
+        connection
+            .run(sql::renew_leases,
+                 db::column(current, [](const Lease& lease) { return lease.session.launcher; }),
+                 db::column(current, &Lease::left))
+            .front()
+            .read(renewal.time);
     });
-    return current;
+    return renewal;
 }
 
 int expire_leases(Database& database) {

@@ -44,9 +44,17 @@ struct Admission {
 [[nodiscard]] std::set<LauncherId> lock_sessions(db::Connection& connection,
                                                  std::span<const Session> sessions);
 
-/// Returns the launchers whose sessions are still current.
-[[nodiscard]] std::set<LauncherId> renew_leases(db::Connection& connection, std::span<const Session> sessions,
-                                                Duration lease);
+struct Lease {
+    Session session;
+    Duration left{};
+};
+
+struct Renewal {
+    std::set<LauncherId> current;  ///< The others have a newer session, or have been written off.
+    Timestamp time;                ///< By the database's clock.
+};
+
+[[nodiscard]] Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases);
 
 /// Writes off launchers whose leases have run out, and returns how many.
 int expire_leases(Database& database);

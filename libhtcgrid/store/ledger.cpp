@@ -1,6 +1,7 @@
 #include "libhtcgrid/store/ledger.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "schemas/ledger.sql.hpp"
@@ -170,13 +171,20 @@ std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, 
     return changed;
 }
 
-std::int64_t Ledger::revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule) {
+std::vector<std::pair<TaskSpan, Gate>> Ledger::take_around(JobId job, std::span<const TaskIndex> indices) {
     write_spans();
-    sort_and_dedupe(indices);
-    std::int64_t changed = 0;
+    std::vector<std::pair<TaskSpan, Gate>> taken;
     for (db::Row row : connection_.run(sql::take_spans_around, job, db::column(indices))) {
         const TaskSpan span = read_span(row);
-        const Gate gate = row.next<Gate>();
+        taken.emplace_back(span, row.next<Gate>());
+    }
+    return taken;
+}
+
+std::int64_t Ledger::revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule) {
+    sort_and_dedupe(indices);
+    std::int64_t changed = 0;
+    for (const auto& [span, gate] : take_around(job, indices)) {
         const auto keep = [&](std::int64_t from, std::int64_t to) {
             if (const auto part = clip(span.indices, from, to)) spans_.push_back({job, *part, span.standing});
         };
@@ -249,59 +257,6 @@ void Ledger::write_jobs() {
                     db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
                     db::column(rows, [](const JobRow& job) { return has_ended(job_state(job.counts)); }),
                     db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced));
-}
-
-bool Ledger::enforce_failure_limits() {
-    bool enforced = false;
-    for (auto& [id, job] : jobs_) {
-        if (!std::exchange(job.has_new_failures, false)) continue;
-        if (!job.max_failures || job.counts.failed < *job.max_failures) continue;
-        revise(id, {TaskState::held, TaskState::waiting, TaskState::ready},
-               [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); });
-        wish(id, every_index, Wish::failure_limit);
-        enforced = true;
-    }
-    return enforced;
-}
-
-bool Ledger::move_gates() {
-    std::vector<GateChange> changes = std::exchange(gate_changes_, {});
-    for (auto& [id, job] : jobs_) {
-        const Gate gate = gate_behind(job_state(job.counts));
-        if (std::exchange(job.gate, gate) != gate && job.has_children) {
-            changes.push_back({id, only(whole_job), gate});
-        }
-    }
-    if (changes.empty()) return false;
-    std::map<JobId, std::vector<TaskIndex>> children;
-    for (db::Row row :
-         connection_.run(sql::move_gates, db::column(changes, &GateChange::job),
-                         db::column(changes, [](const GateChange& change) { return change.indices.first; }),
-                         db::column(changes, [](const GateChange& change) { return change.indices.last; }),
-                         db::column(changes, &GateChange::gate))) {
-        const auto child = row.next<JobId>();
-        children[child].push_back(row.next<TaskIndex>());
-    }
-    std::vector<JobId> ids;
-    ids.reserve(children.size());
-    for (const auto& entry : children) ids.push_back(entry.first);
-    lock(std::move(ids));
-    for (auto& [id, indices] : children) {
-        if (find(id) == nullptr) continue;  // Purged meanwhile.
-        if (std::ranges::count(indices, whole_job) > 0) {
-            revise(id, {TaskState::cancelled, TaskState::waiting}, after_gate);
-        } else {
-            revise_tasks(id, std::move(indices), after_gate);
-        }
-    }
-    return true;
-}
-
-void Ledger::settle() {
-    while (enforce_failure_limits() || move_gates()) {
-    }
-    write_spans();
-    write_jobs();
 }
 
 }  // namespace htcgrid::store

@@ -90,6 +90,7 @@ private:
         JobId job;
         IndexRange indices;
         Gate gate;
+        bool is_passed_on = false;  ///< Its children within the job have been revised already.
     };
 
     void lock_with(const sql::Query& query, std::vector<JobId> jobs);
@@ -97,8 +98,12 @@ private:
     std::int64_t apply(const Rule& rule, const TaskSpan& span, Gate gate);
     void write_spans();
     void write_jobs();
+    std::vector<std::pair<TaskSpan, Gate>> take_around(JobId job, std::span<const TaskIndex> indices);
+
+    // In consequences.cpp.
     bool enforce_failure_limits();
     bool move_gates();
+    void revise_descendants(JobId job, std::span<const TaskIndex> roots);
 
     db::Connection& connection_;
     std::map<JobId, JobRow> jobs_;

@@ -45,7 +45,7 @@ create table launcher (
     id           bigint generated always as identity primary key,
     partition_id bigint not null references partition,
     token        bytea not null,
-    session      integer not null default 1,  -- counts connections; only the newest may act
+    session      integer not null,  -- counts its connections; only the newest may act
     host         text not null,
     pid          integer not null,
     cores        integer not null check (cores > 0),

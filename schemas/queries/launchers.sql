@@ -3,12 +3,13 @@ select state, site, owner, project, mode, microseconds_until(ends_at)
 from partition where id = $1 and secret_digest = $2 for no key update;
 
 -- name: join_launcher
--- No row comes back for a launcher that has been written off.
+-- No row comes back for a launcher that has been written off, or that has connected again since.
 with started as (update partition set state = 'running' where id = $1 and state in ('submitting', 'queued'))
-insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at)
-values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond')
+insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session)
+values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9)
 on conflict (partition_id, token) do update
-    set session = launcher.session + 1, expires_at = excluded.expires_at where launcher.ended_at is null
+    set session = excluded.session, expires_at = excluded.expires_at
+    where launcher.ended_at is null and launcher.session < excluded.session
 returning id, session;
 
 -- name: read_claims
@@ -22,7 +23,10 @@ where id = any ($1::bigint[]) and session = ($2::integer[])[array_position($1::b
 order by id for no key update;
 
 -- name: renew_leases
-update launcher set expires_at = now() + $2::bigint * interval '1 microsecond' where id = any ($1::bigint[]);
+with renewed as (
+    update launcher set expires_at = now() + lease.left_us * interval '1 microsecond'
+    from unnest($1::bigint[], $2::bigint[]) as lease (id, left_us) where launcher.id = lease.id)
+select now();
 
 -- name: lock_expired_launchers
 select id from launcher where ended_at is null and expires_at < now()

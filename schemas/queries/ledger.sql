@@ -71,11 +71,26 @@ returning job_id, first_index, task_span.last_index, step, state, reason,
           attempts, failures, losses, interruptions;
 
 -- name: move_gates
-update dependency set gate = parent.gate
-from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[]) as parent (job, first, last, gate)
-where parent_job = parent.job and parent_index between parent.first and parent.last
-  and dependency.gate <> parent.gate
-returning child_job, child_index;
+-- Returns the children that are yet to hear of it.
+with moved as (
+    update dependency set gate = parent.gate
+    from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[], $5::boolean[])
+         as parent (job, first, last, gate, is_passed_on)
+    where parent_job = parent.job and parent_index between parent.first and parent.last
+      and dependency.gate <> parent.gate
+    returning child_job, child_index, parent.gate, is_passed_on)
+select child_job, child_index, gate from moved where child_index = -1 or not is_passed_on;
+
+-- name: read_edges_below
+-- Every edge into the tasks $2 of a job and their descendants.
+-- With each comes what the job's own parents allow.
+with recursive below (index) as (
+    select unnest($2::integer[])
+    union
+    select child_index from below join dependency on parent_job = $1 and parent_index = below.index
+    where child_job = $1)
+select parent_index, child_index, gate, (select gate_of($1, -1))
+from below join dependency on child_job = $1 and child_index = below.index;
 
 -- name: set_wishes
 -- A cancel overrides any other wish, and is final. Only a hold can be withdrawn.

@@ -2,6 +2,8 @@
 
 #include <sys/prctl.h>
 
+#include <utility>
+
 #include "controller/local_site.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"

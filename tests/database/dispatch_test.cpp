@@ -1,4 +1,5 @@
 #include <thread>
+#include <utility>
 
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -147,6 +148,31 @@ BOOST_AUTO_TEST_CASE(after_an_outage_launchers_get_a_whole_lease_to_return) {
     BOOST_TEST(states(job) == "R");
     restarted.step();
     BOOST_TEST(states(job) == "r");
+}
+
+BOOST_AUTO_TEST_CASE(pitfall_19_a_step_of_the_databases_clock_expires_no_connected_launcher) {
+    const JobId job = submit({});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    for (const auto end = desk.now + 2 * desk.settings.lease; desk.now < end; desk.now += 2s)
+        launcher.start({job, 1, 1});
+    for (int tick = 0; tick < 3; ++tick, desk.now += 2s) {
+        connection.run_script("update launcher set expires_at = expires_at - interval '10 minutes'");
+        desk.step();
+    }
+    BOOST_TEST(states(job) == "R");
+}
+
+BOOST_AUTO_TEST_CASE(a_hello_that_is_read_after_a_newer_one_takes_nothing_back) {
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher delayed = launcher;
+    const JobId job = submit({});
+    launcher.connect(desk);
+    launcher.start({job, 1, 1});
+    Desk stalled{*this};
+    delayed.connect(stalled);
+    launcher.finish({job, 1, 1});
+    BOOST_TEST(states(job) == "d");
+    BOOST_TEST(task(job, 1).attempts == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_task_that_keeps_losing_launchers_does_stop) {

@@ -52,6 +52,11 @@ public:
             (select count(*) from claim where gate_of(job_id, task_index) <> 'open') +
             (select count(*) from task_span where state in ('ready', 'done') and gate_of(job_id, last_index) <> 'open'))"),
                             0);
+        // And none waits, or stays cancelled for a parent, without cause.
+        BOOST_REQUIRE_EQUAL(number_from(R"(
+            select count(*) from task_span, gate_of(job_id, last_index) as gate
+            where (state = 'waiting' and gate <> 'closed') or (reason = 'dependency' and gate <> 'broken'))"),
+                            0);
     }
 
     void calm_down() {

@@ -1,6 +1,7 @@
 #include "tests/database/rig.hpp"
 
 #include <atomic>
+#include <utility>
 
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -91,6 +92,7 @@ void PlayedLauncher::connect(Desk& desk) {
     desk_ = &desk;
     connection_ = dispatcher::ConnectionId{++connections};
     refusal.reset();
+    hello.set_session(hello.session() + 1);
     wire::FromLauncher message;
     *message.mutable_hello() = hello;
     for (const AttemptKey& attempt : held) set_id(*message.mutable_hello()->add_held(), attempt);

@@ -116,6 +116,18 @@ BOOST_AUTO_TEST_CASE(a_failure_blocks_only_its_descendants_and_retry_goes_on_fro
                "dd");
 }
 
+BOOST_AUTO_TEST_CASE(a_failure_and_its_retry_reach_the_end_of_a_long_chain_in_a_few_statements) {
+    JobDescription chain{.array = {{1, 5000}}};
+    for (TaskIndex index = 1; index < 5000; ++index) chain.edges.push_back({index, index + 1});
+    const JobId job = submit(chain);
+    Desk desk{*this};
+    PlayedLauncher{*this, desk, {.cores = 1}}.work([](const AttemptKey&) { return 1; });
+    BOOST_TEST(status(job).counts.cancelled == 4999);
+    act({job}, Action::retry);
+    BOOST_TEST(status(job).counts.waiting == 4999);
+    BOOST_TEST(number_from("select sum(generic_plans + custom_plans) from pg_prepared_statements") < 100);
+}
+
 BOOST_AUTO_TEST_CASE(a_held_child_stays_held_when_its_parent_ends) {
     const JobId parent = submit({});
     const JobId child = submit({.hold = true, .after = {{parent}}});

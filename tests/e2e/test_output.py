@@ -85,6 +85,13 @@ def test_streams_go_to_the_named_files(grid):
     assert (grid.work / "new" / "log").read_text() == "out {}\nerr {}\n"
 
 
+def test_a_named_pipe_that_nobody_drains_does_not_defeat_the_time_limit(grid):
+    os.mkfifo(grid.work / "pipe")
+    with open(grid.work / "pipe", "r+b", buffering=0) as pipe:
+        grid.cli("run", "--time", "1s", "--stdout", "pipe", "--", "yes", status=128 + 15)
+        assert pipe.read(4) == b"y\ny\n"
+
+
 def test_follow_shows_a_running_task_and_goes_on_in_order(grid):
     script = "echo begin {}; until [ -e go ]; do sleep 0.05; done; echo end {}"
     job = grid.submit("--array", "1-3", "--", "sh", "-c", script)

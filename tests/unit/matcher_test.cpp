@@ -103,6 +103,18 @@ BOOST_AUTO_TEST_CASE(only_tasks_known_to_be_brief_are_prefetched) {
     BOOST_TEST(order(jobs, {node(2, 0, 3)}) == "aa");
 }
 
+BOOST_AUTO_TEST_CASE(prefetching_does_not_take_what_is_kept_for_another_job) {
+    for (const Resources needs : {Resources{.memory = 20}, Resources{.gpus = 1}, Resources{.cpus = 4}}) {
+        std::vector jobs{job(1, {.memory = 20, .gpus = needs.gpus}), job(2, needs)};
+        jobs[0].mean_run = jobs[1].mean_run = 1ms;
+        jobs[0].claimed = 5;
+        Taker taker = node(4, 0, 3);
+        taker.used = {5, needs.memory * 5, needs.gpus * 5};
+        BOOST_TEST(order({jobs[0]}, {taker}) == "aa");
+        BOOST_TEST(order(jobs, {taker}).empty());
+    }
+}
+
 BOOST_AUTO_TEST_CASE(prefetching_pauses_until_a_job_of_long_tasks_has_its_share) {
     std::vector jobs{job(1), job(2)};
     jobs[0].mean_run = 1ms;

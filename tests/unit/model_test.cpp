@@ -90,6 +90,8 @@ BOOST_AUTO_TEST_CASE(limits_hold_at_their_edge) {
     CHECK_REFUSES(validate({.command = {"x", longest + "x"}}), "131,071");
     CHECK_REFUSES(validate({.command = std::vector(17, longest)}), "2,097,152");
     CHECK_REFUSES(validate({.command = {"x"}, .array = {{0, limits::tasks_per_job}}}), "10,000,000");
+    CHECK_REFUSES(validate({.command = {"x"}, .outputs = std::vector(2000, std::string(4000, 'n'))}),
+                  "bytes of file names");
     CHECK_REFUSES(validate({.command = {"x"}, .name = std::string(256, 'n')}), "255");
 }
 

@@ -1,0 +1,101 @@
+// What follows from the changes in a ledger: a job's failure limit, and the fate of dependent tasks.
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "libhtcgrid/model/graph.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "schemas/ledger.sql.hpp"
+
+namespace htcgrid::store {
+
+void Ledger::settle() {
+    while (enforce_failure_limits() || move_gates()) {
+    }
+    write_spans();
+    write_jobs();
+}
+
+bool Ledger::enforce_failure_limits() {
+    bool enforced = false;
+    for (auto& [id, job] : jobs_) {
+        if (!std::exchange(job.has_new_failures, false)) continue;
+        if (!job.max_failures || job.counts.failed < *job.max_failures) continue;
+        revise(id, {TaskState::held, TaskState::waiting, TaskState::ready},
+               [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); });
+        wish(id, every_index, Wish::failure_limit);
+        enforced = true;
+    }
+    return enforced;
+}
+
+bool Ledger::move_gates() {
+    std::vector<GateChange> changes = std::exchange(gate_changes_, {});
+    for (auto& [id, job] : jobs_) {
+        const Gate gate = gate_behind(job_state(job.counts));
+        if (std::exchange(job.gate, gate) != gate && job.has_children)
+            changes.push_back({id, only(whole_job), gate});
+    }
+    if (changes.empty()) return false;
+
+    struct Children {
+        std::vector<TaskIndex> indices;
+        bool may_spread = false;  // A gate that opens goes no further than the next task.
+    };
+    std::map<JobId, Children> affected;
+    std::vector<JobId> ids;
+    for (db::Row row : connection_.run(
+             sql::move_gates, db::column(changes, &GateChange::job),
+             db::column(changes, [](const GateChange& change) { return change.indices.first; }),
+             db::column(changes, [](const GateChange& change) { return change.indices.last; }),
+             db::column(changes, &GateChange::gate), db::column(changes, &GateChange::is_passed_on))) {
+        Children& children = affected[ids.emplace_back(row.next<JobId>())];
+        children.indices.push_back(row.next<TaskIndex>());
+        if (row.next<Gate>() != Gate::open) children.may_spread = true;
+    }
+    lock(std::move(ids));
+    for (auto& [id, children] : affected) {
+        if (find(id) == nullptr) continue;  // Purged meanwhile.
+        if (std::ranges::count(children.indices, whole_job) > 0) {
+            revise(id, {TaskState::cancelled, TaskState::waiting}, after_gate);
+        } else if (children.may_spread) {
+            revise_descendants(id, children.indices);
+        } else {
+            revise_tasks(id, std::move(children.indices), after_gate);
+        }
+    }
+    return true;
+}
+
+/// Level by level, a failure at the head of a long chain would cost three statements a task.
+void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
+    std::vector<Edge> edges;
+    std::unordered_map<TaskIndex, std::vector<std::pair<TaskIndex, Gate>>> parents;
+    Gate job_gate = Gate::open;
+    for (db::Row row : connection_.run(sql::read_edges_below, job, db::column(roots))) {
+        Edge& edge = edges.emplace_back();
+        row.read(edge.parent, edge.child);
+        parents[edge.child].emplace_back(edge.parent, row.next<Gate>());
+        row.read(job_gate);
+    }
+    std::vector<TaskIndex> order = topological_order(edges);
+    std::erase_if(order, [&](TaskIndex task) { return !parents.contains(task); });
+    // A task with a parent that is not done is in no launcher's hands, and has a row to itself.
+    std::unordered_map<TaskIndex, Standing> tasks;
+    for (const auto& [span, gate] : take_around(job, order)) tasks[span.indices.last] = span.standing;
+
+    const std::size_t earlier_changes = gate_changes_.size();
+    for (const TaskIndex index : order) {
+        Gate gate = job_gate;
+        for (const auto& [parent, stored] : parents[index]) {
+            const auto revised = tasks.find(parent);
+            gate = std::max(gate, revised == tasks.end() ? stored : gate_behind(revised->second.state));
+        }
+        Standing& task = tasks.at(index);
+        const TaskState from = std::exchange(task, after_gate(task, gate)).state;
+        put(from, {job, only(index), task});
+    }
+    for (GateChange& change : std::span{gate_changes_}.subspan(earlier_changes)) change.is_passed_on = true;
+}
+
+}  // namespace htcgrid::store
