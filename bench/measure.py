@@ -1,13 +1,17 @@
 """Measures htcgrid's task rate beside bare process starts and xargs, and its cost at a million tasks."""
 
 import argparse
+import http.client
 import json
 import os
+import signal
+import socket
 import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +89,41 @@ def measure_backlog() -> None:
     print(f"a ten-task job takes {beside * 1000:.0f} ms while it runs, and {alone * 1000:.0f} ms alone")
 
 
+def submit_singly(count: int) -> None:
+    connection = http.client.HTTPConnection("localhost")
+    connection.sock = socket.socket(socket.AF_UNIX)
+    connection.sock.connect(os.environ["HTCGRID_HOME"] + "/run/api.sock")
+    for _ in range(count):
+        connection.request("POST", "/v1/jobs", json.dumps({"command": [PROGRAM], "hold": True}))
+        if "id" not in json.load(connection.getresponse()):
+            raise SystemExit("a submission was refused")
+    connection.close()
+
+
+def submission_rate(clients: int, each: int = 20) -> float:
+    began = time.monotonic()
+    with ThreadPoolExecutor(clients) as pool:
+        list(pool.map(submit_singly, [each] * clients))
+    return clients * each / (time.monotonic() - began)
+
+
+def compare_notifications(database: str, rounds: int, clients: int = 64) -> None:
+    """Freezing the one connection that notifies takes every NOTIFY away, and nothing else."""
+    query = "select pid from pg_stat_activity where query ~ '^listen|^select pg_notify'"
+    notifier = int(output_of("psql", database, "-XAtc", query))
+    pairs = []
+    for _ in range(rounds):
+        notified = submission_rate(clients)
+        os.kill(notifier, signal.SIGSTOP)
+        try:
+            pairs.append((notified, notified / submission_rate(clients)))
+        finally:
+            os.kill(notifier, signal.SIGCONT)
+    rate, ratio = (statistics.median(column) for column in zip(*pairs))
+    print(f"\nSingle-task submissions from {clients} API clients")
+    print(f"{rate:,.0f} a second, which is {ratio:.2f} of the rate without notifications")
+
+
 def measure_lines() -> None:
     lines = "".join(f"data/sample-{index:07}.fastq\n" for index in range(MILLION))
     accepting = timed("htcgrid", "submit", "--hold", "--each-line", "-", "--", PROGRAM, stdin=lines)
@@ -107,6 +146,7 @@ def main() -> None:
                 print(setting, "is", output_of("psql", database, "-XAtc", f"show {setting}"))
             compare_rates(options.tasks, options.slots, options.rounds)
             measure_backlog()
+            compare_notifications(database, options.rounds)
             measure_lines()
         finally:
             output_of("htcgrid", "down")

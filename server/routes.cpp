@@ -65,7 +65,7 @@ Response json(const Message& message) {
 }
 
 Response submit(Call& call) {
-    const auto job = api::parse_request<JobDescription>(std::exchange(call.body, {}));
+    const auto job = api::parse_request<JobDescription>(std::move(call.body));
     return json(store::submit(call.database, call.owner, job, call.context.settings.max_losses));
 }
 

@@ -194,8 +194,7 @@ Parsed parse_text(std::string_view text) {
 }
 
 template <class Message>
-Message parse(std::string_view text, bool is_strict) {
-    Parsed json = parse_text(text);
+Message read_message(Parsed json, bool is_strict) {
     Message message;
     Reader{is_strict}.read(json, message);
     return message;
@@ -209,14 +208,16 @@ std::string to_json(const Message& message) {
 }
 
 template <class Message>
-Message parse_request(std::string_view text) {
+Message parse_request(std::string text) {
     check_shape(text);
-    return parse<Message>(text, true);
+    Parsed json = parse_text(text);
+    std::string{}.swap(text);  // A long list of lines is not to be in memory three times over.
+    return read_message<Message>(std::move(json), true);
 }
 
 template <class Message>
 Message parse_reply(std::string_view text) {
-    return parse<Message>(text, false);
+    return read_message<Message>(parse_text(text), false);
 }
 
 template std::string to_json(const Affected&);
@@ -237,9 +238,9 @@ template std::string to_json(const TaskPage&);
 template std::string to_json(const TaskStatus&);
 template std::string to_json(const WaitRequest&);
 
-template JobDescription parse_request(std::string_view);
-template WaitRequest parse_request(std::string_view);
-template FileList parse_request(std::string_view);
+template JobDescription parse_request(std::string);
+template WaitRequest parse_request(std::string);
+template FileList parse_request(std::string);
 
 template Affected parse_reply(std::string_view);
 template Explanation parse_reply(std::string_view);

@@ -12,7 +12,7 @@ template <class Message>
 
 /// For what a client sends: size and depth are limited, and an unknown field is refused.
 template <class Message>
-[[nodiscard]] Message parse_request(std::string_view text);
+[[nodiscard]] Message parse_request(std::string text);
 
 /// For what a gateway answers: it may be newer, so an unknown field is passed over.
 template <class Message>

@@ -8,8 +8,8 @@
 namespace htcgrid::db {
 namespace {
 
-// Every statement is written to walk an index. Left to its statistics, the planner would choose a
-// full scan while a table is still small, and keep that plan as the table grew.
+// Every statement is written to walk an index, and a test holds them to it. Left to its statistics, the
+// planner would choose a full scan while a table is still small, and keep that plan as the table grew.
 constexpr const char* session_settings = R"(
     set enable_seqscan = off; set enable_bitmapscan = off; set enable_hashjoin = off;
     set enable_mergejoin = off; set plan_cache_mode = force_generic_plan; set jit = off;

@@ -2,6 +2,10 @@
 --   1. Whoever changes a job's tasks first locks the job's row. Launchers are locked before jobs.
 --   2. A task is in exactly one of task_span and claim.
 -- The tables that grow with tasks have no foreign keys: rule 1 keeps them whole at no cost a row.
+--
+-- Those tables can go from empty to huge in one transaction, so a plan must not rest on statistics.
+-- Where one has two indexes on the same columns, the second is on "column + 0" and is reached through
+-- a view. A query then has only one index that it can use.
 
 create type task_state as enum ('held', 'waiting', 'ready', 'running', 'done', 'failed', 'cancelled');
 create type end_reason as enum (
@@ -141,7 +145,11 @@ create table task_span (
     check (state <> 'running'),
     check ((reason is not null) = (state in ('failed', 'cancelled')))
 ) with (autovacuum_vacuum_scale_factor = 0.02);
-create index task_span_by_state on task_span (job_id, state, last_index);
+create index on task_span ((job_id + 0), state, (last_index + 0));
+create view span_by_state as
+    select ctid as place, job_id + 0 as job_id, first_index, last_index + 0 as last_index, step, state, reason,
+           attempts
+    from task_span;
 
 create table task_detail (
     job_id     bigint not null,
@@ -163,8 +171,11 @@ create table claim (
     started_at    timestamptz,  -- null while it is only prefetched
     primary key (job_id, task_index)
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
-create index claim_by_launcher on claim (launcher_id);
-create index claim_wished on claim (job_id) where wish is not null;
+create index on claim (launcher_id);
+create index on claim ((job_id + 0)) where wish is not null;
+create view wished_claim as
+    select job_id + 0 as job_id, task_index, attempt, launcher_id, wish from claim
+    where wish is not null and (wish <> 'hold' or started_at is null);
 
 create table attempt (
     job_id      bigint not null,
@@ -193,7 +204,11 @@ create table dependency (
     gate         gate not null,
     primary key (parent_job, parent_index, child_job, child_index)
 );
-create index dependency_by_child on dependency (child_job, child_index, gate);
+create index on dependency ((child_job + 0), (child_index + 0), gate);
+create view dependency_by_child as
+    select ctid as place, parent_job, parent_index, child_job + 0 as child_job, child_index + 0 as child_index,
+           gate
+    from dependency;
 
 -- Every change of state, of a span of tasks or (with no indices) of a job. Within a job, seq is the
 -- order of commits. Across jobs it is not, so a reader of all jobs must go by transaction_id.
@@ -271,9 +286,10 @@ create table file_piece (
 create table job_file (
     job_id  bigint not null,
     file_id bigint not null references file,
-    primary key (job_id, file_id)
+    primary key (file_id, job_id)
 );
-create index job_file_by_file on job_file (file_id);
+create index on job_file ((job_id + 0));
+create view job_file_by_job as select ctid as place, job_id + 0 as job_id from job_file;
 
 -- Helpers ------------------------------------------------------------------------------------------
 
@@ -285,6 +301,24 @@ create function microseconds_until(moment timestamptz) returns bigint language s
 
 -- What the parents of a task, and those of its job, allow.
 create function gate_of(job bigint, task integer) returns gate language sql stable
-    return greatest('open'::gate,
-                    (select max(gate) from dependency where child_job = job and child_index = -1),
-                    (select max(gate) from dependency where child_job = job and child_index = task));
+    return greatest(
+        'open'::gate,
+        (select gate from dependency_by_child where child_job = job and child_index = -1
+         order by gate desc limit 1),
+        (select gate from dependency_by_child where child_job = job and child_index = task
+         order by gate desc limit 1));
+
+-- Where a task's claim lies, if that launcher has it for that attempt. "offset 0", here and in the
+-- queries, keeps a lookup for each row from being turned into a scan of the table.
+create function claim_of(launcher bigint, job bigint, task integer, number integer) returns table (place tid)
+language sql stable
+begin atomic
+    select ctid
+    from (select ctid, attempt, launcher_id from claim where job_id = job and task_index = task offset 0) as found
+    where attempt = number and launcher_id = launcher;
+end;
+
+create function queue_of(job_id bigint) returns setof queue language sql stable
+begin atomic
+    select * from queue where id = (select queue_id from job where id = job_id) offset 0;
+end;

@@ -5,7 +5,8 @@ with recursive hop (id) as (
     union all
     select (select queue_id from job where runnable and queue_id > hop.id order by queue_id limit 1)
     from hop where hop.id is not null)
-select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode from hop join queue using (id);
+select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode
+from queue where id = any (array(select id from hop));
 
 -- name: runnable_jobs
 select position, head.*
@@ -30,8 +31,8 @@ select * from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $
 
 -- name: read_claimed_details
 select position, detail
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position)
-join task_detail on job_id = wanted.job and task_index = wanted.index;
+from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+     lateral (select detail from task_detail where job_id = job and task_index = index offset 0) as found;
 
 -- name: read_commands
 select job_id, command from job_command where job_id = any ($1::bigint[]);

@@ -20,7 +20,8 @@ update file set complete = true where id = $1;
 -- name: read_input_piece
 -- A launcher gets a file only while it has a task of a job that uses it.
 select size, data
-from job join file using (owner)
-join job_file on job_file.job_id = job.id and job_file.file_id = file.id
-join file_piece on file_piece.file_id = file.id and byte_offset = $4
-where job.id = $2 and digest = $3 and exists (select from claim where launcher_id = $1 and job_id = $2);
+from (select id, size from file where owner = (select owner from job where id = $2) and digest = $3
+      offset 0) as file,
+     lateral (select data from file_piece where file_id = file.id and byte_offset = $4 offset 0) as piece
+where exists (select from job_file where job_id = $2 and file_id = file.id offset 0)
+  and $2 = any (array(select job_id from claim where launcher_id = $1));

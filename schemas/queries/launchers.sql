@@ -13,8 +13,8 @@ on conflict (partition_id, token) do update
 returning id, session;
 
 -- name: read_claims
-select job_id, task_index, attempt, queue.owner, cpus, memory, gpus, mode
-from claim join job on job.id = job_id join queue on queue.id = queue_id where launcher_id = $1;
+select job_id, task_index, attempt, owner, cpus, memory, gpus, mode
+from claim, queue_of(job_id) where launcher_id = $1;
 
 -- name: lock_sessions
 select id from launcher
@@ -25,7 +25,8 @@ order by id for no key update;
 -- name: renew_leases
 with renewed as (
     update launcher set expires_at = now() + lease.left_us * interval '1 microsecond'
-    from unnest($1::bigint[], $2::bigint[]) as lease (id, left_us) where launcher.id = lease.id)
+    from unnest($1::bigint[], $2::bigint[]) as lease (id, left_us)
+    where launcher.id = lease.id and launcher.id = any ($1::bigint[]))
 select now();
 
 -- name: lock_expired_launchers
@@ -40,8 +41,7 @@ with ended as (update launcher set ended_at = now() where id = any ($1::bigint[]
 select launcher_id, job_id, task_index, attempt from claim where launcher_id = any ($1::bigint[]);
 
 -- name: read_wishes
-select launcher_id, job_id, task_index, attempt, wish from claim
-where wish is not null and (wish <> 'hold' or started_at is null);
+select launcher_id, job_id, task_index, attempt, wish from wished_claim;
 
 -- name: read_nodes
 select site, owner, project, mode, cores, memory, gpus, microseconds_until(ends_at), partition.id, used.*
@@ -51,6 +51,6 @@ from launcher join partition on partition.id = partition_id,
                      coalesce(sum(queue.memory) filter (where claim.started_at is not null), 0)::bigint,
                      coalesce(sum(queue.gpus) filter (where claim.started_at is not null), 0),
                      count(*), partition.state = 'draining'
-              from claim join job on job.id = job_id join queue on queue.id = queue_id
+              from claim, queue_of(job_id) as queue
               where launcher_id = launcher.id) as used
 where launcher.ended_at is null order by launcher.id;

@@ -25,8 +25,9 @@ from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integ
             $7::integer[], $8::integer[], $9::integer[], $10::boolean[], $11::bigint[], $12::bigint[],
             $13::boolean[], $14::boolean[], $15::boolean[])
      as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_children, runs, run_us,
-             is_news, was_served, has_ended)
-where job.id = new.id;
+             is_news, was_served, has_ended),
+     lateral (select ctid from job where id = new.id offset 0) as found
+where job.ctid = found.ctid;
 
 -- name: write_spans
 with announced as (
@@ -39,19 +40,17 @@ select * from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], 
                      $6::end_reason[], $7::integer[], $8::integer[], $9::integer[], $10::integer[]);
 
 -- name: take_spans_in_state
-delete from task_span
-where job_id = $1 and last_index = any (array(
-    select last_index from task_span
+delete from task_span where ctid = any (array(
+    select place from span_by_state
     where job_id = $1 and state = $2 and last_index > $3 order by last_index limit $4))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
           gate_of(job_id, last_index);
 
 -- name: take_spans_around
-delete from task_span
-where job_id = $1 and last_index = any (array(
-    select span.last_index
+delete from task_span where ctid = any (array(
+    select span.ctid
     from unnest($2::integer[]) as wanted (index),
-         lateral (select first_index, last_index from task_span
+         lateral (select ctid, first_index from task_span
                   where job_id = $1 and last_index >= wanted.index order by last_index limit 1) as span
     where span.first_index <= wanted.index))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
@@ -59,25 +58,26 @@ returning job_id, first_index, last_index, step, state, reason, attempts, failur
 
 -- name: take_ready_spans
 -- Of each job, the fewest leading spans that hold the wanted number of tasks.
-delete from task_span
-using unnest($1::bigint[], $2::integer[]) as wanted (job, count),
-      lateral (select last_index, sum(size) over (order by last_index) - size as tasks_before
-               from (select last_index, (last_index - first_index) / step + 1 as size from task_span
-                     where job_id = wanted.job and state = 'ready'
-                     order by last_index limit wanted.count) as sized) as head
-where task_span.job_id = wanted.job and task_span.last_index = head.last_index
-  and head.tasks_before < wanted.count
-returning job_id, first_index, task_span.last_index, step, state, reason,
-          attempts, failures, losses, interruptions;
+delete from task_span where ctid = any (array(
+    select place
+    from unnest($1::bigint[], $2::integer[]) as wanted (job, count),
+         lateral (select place, sum(size) over (order by last_index) - size as tasks_before
+                  from (select place, last_index, (last_index - first_index) / step + 1 as size
+                        from span_by_state where job_id = wanted.job and state = 'ready'
+                        order by last_index limit wanted.count) as sized) as head
+    where tasks_before < wanted.count))
+returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions;
 
 -- name: move_gates
 -- Returns the children that are yet to hear of it.
 with moved as (
     update dependency set gate = parent.gate
     from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[], $5::boolean[])
-         as parent (job, first, last, gate, is_passed_on)
-    where parent_job = parent.job and parent_index between parent.first and parent.last
-      and dependency.gate <> parent.gate
+         as parent (job, first, last, gate, is_passed_on),
+         lateral (select ctid from dependency
+                  where parent_job = parent.job and parent_index between parent.first and parent.last
+                    and gate <> parent.gate offset 0) as found
+    where dependency.ctid = found.ctid
     returning child_job, child_index, parent.gate, is_passed_on)
 select child_job, child_index, gate from moved where child_index = -1 or not is_passed_on;
 
@@ -87,10 +87,13 @@ select child_job, child_index, gate from moved where child_index = -1 or not is_
 with recursive below (index) as (
     select unnest($2::integer[])
     union
-    select child_index from below join dependency on parent_job = $1 and parent_index = below.index
-    where child_job = $1)
-select parent_index, child_index, gate, (select gate_of($1, -1))
-from below join dependency on child_job = $1 and child_index = below.index;
+    select child_index
+    from below, lateral (select child_index from dependency
+                         where parent_job = $1 and parent_index = below.index and child_job = $1
+                         offset 0) as children)
+select edge.*, (select gate_of($1, -1))
+from below, lateral (select parent_index, child_index, gate from dependency_by_child
+                     where child_job = $1 and child_index = below.index offset 0) as edge;
 
 -- name: set_wishes
 -- A cancel overrides any other wish, and is final. Only a hold can be withdrawn.

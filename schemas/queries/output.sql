@@ -13,14 +13,16 @@ order by task_index limit $4;
 
 -- name: read_output
 select position, part, data
-from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position)
-join output_chunk on job_id = $1 and task_index = wanted.index and attempt = wanted.number and part <= 2
+from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position),
+     lateral (select part, byte_offset, data from output_chunk
+              where job_id = $1 and task_index = index and attempt = number and part <= 2 offset 0) as found
 order by position, part, byte_offset;
 
 -- name: read_overflows
-select position, part, host, path, size, dropped
-from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position)
-join output_overflow on job_id = $1 and task_index = wanted.index and attempt = wanted.number
+select position, found.*
+from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position),
+     lateral (select part, host, path, size, dropped from output_overflow
+              where job_id = $1 and task_index = index and attempt = number offset 0) as found
 order by position, part;
 
 -- name: list_output_files
@@ -33,7 +35,9 @@ select data from output_chunk
 where job_id = $1 and task_index = $2 and attempt = $3 and part = $4 and byte_offset = $5;
 
 -- name: mark_delivered
-update output_file set delivered = true
-from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, part)
-where job_id = $1 and task_index = fetched.index and attempt = fetched.number
-  and output_file.part = fetched.part;
+update output_file set delivered = true where ctid = any (array(
+    select found.ctid
+    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, part),
+         lateral (select ctid from output_file
+                  where job_id = $1 and task_index = index and part = fetched.part and attempt = number
+                  offset 0) as found));

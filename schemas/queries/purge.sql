@@ -10,9 +10,11 @@ with spans as (delete from task_span where job_id = $1),
      details as (delete from task_detail where job_id = $1),
      attempts as (delete from attempt where job_id = $1),
      events as (delete from event where job_id = $1),
-     edges as (delete from dependency where child_job = $1),
+     edges as (delete from dependency
+               where ctid = any (array(select place from dependency_by_child where child_job = $1))),
      command as (delete from job_command where job_id = $1),
-     uses as (delete from job_file where job_id = $1 returning file_id),
+     uses as (delete from job_file
+              where ctid = any (array(select place from job_file_by_job where job_id = $1)) returning file_id),
      purged as (delete from job where id = $1 returning submitted_at)
 select file_id, submitted_at from uses, purged;
 
@@ -23,5 +25,5 @@ delete from file where id = any (array(
     where owner = $1
       and ((id = any ($2::bigint[]) and offered_at <= from_microseconds($3))
            or offered_at < now() - interval '1 day')
-      and not exists (select from job_file where file_id = file.id)
+      and not exists (select from job_file where file_id = file.id offset 0)
     for update skip locked));

@@ -3,25 +3,26 @@
 -- name: mark_started
 update claim set started_at = now() - told.age_us * interval '1 microsecond'
 from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[])
-     as told (launcher, job, index, number, age_us)
-where (job_id, task_index, attempt, launcher_id) = (told.job, told.index, told.number, told.launcher)
-  and started_at is null
+     as told (launcher, job, index, number, age_us),
+     claim_of(launcher, job, index, number)
+where claim.ctid = place and started_at is null
 returning job_id, task_index, attempt;
 
 -- name: add_chunks
 insert into output_chunk
 select job, index, number, part, byte_offset, data
 from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[], $7::bytea[])
-     as told (launcher, job, index, number, part, byte_offset, data)
-join claim on (job_id, task_index, attempt, launcher_id) = (told.job, told.index, told.number, told.launcher)
+     as told (launcher, job, index, number, part, byte_offset, data),
+     claim_of(launcher, job, index, number)
 on conflict do nothing
 returning job_id;
 
 -- name: take_claims
 delete from claim
 using unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[]) with ordinality
-      as told (launcher, job, index, number, position)
-where (job_id, task_index, attempt, launcher_id) = (told.job, told.index, told.number, told.launcher)
+      as told (launcher, job, index, number, position),
+      claim_of(launcher, job, index, number)
+where claim.ctid = place
 returning position, failures, losses, interruptions, wish, started_at, now();
 
 -- name: add_attempts
@@ -35,17 +36,23 @@ from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint
 
 -- name: add_overflows
 insert into output_overflow
-select job, index, number, part, host, path, size, dropped
+select job, index, number, part, (select host from launcher where id = told.launcher), path, size, dropped
 from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bytea[],
             $7::bigint[], $8::bigint[]) as told (launcher, job, index, number, part, path, size, dropped)
-join launcher on launcher.id = told.launcher
 on conflict do nothing;
 
 -- name: drop_earlier_files
 with told (job, index, number) as (select * from unnest($1::bigint[], $2::integer[], $3::integer[])),
-     files as (delete from output_file using told where job_id = job and task_index = index)
-delete from output_chunk using told
-where job_id = job and task_index = index and attempt < number and part > 2;
+files as (
+    delete from output_file where ctid = any (array(
+        select found.ctid
+        from told, lateral (select ctid from output_file
+                            where job_id = job and task_index = index offset 0) as found)))
+delete from output_chunk where ctid = any (array(
+    select found.ctid
+    from told, lateral (select ctid from output_chunk
+                        where job_id = job and task_index = index and attempt < number and part > 2
+                        offset 0) as found));
 
 -- name: add_output_files
 insert into output_file (job_id, task_index, attempt, part, name, size, executable, succeeded)

@@ -1,11 +1,10 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, memory, gpus, time_limit_us, mode, submitted_at, started_at, ended_at, version,
-       (select count(*) from claim
-        where job_id = job.id and wish is not null and (wish <> 'hold' or claim.started_at is null))
-from unnest($2::bigint[]) with ordinality as wanted (id, position)
-join job on job.id = wanted.id
-join queue on queue.id = job.queue_id
+       (select count(*) from wished_claim where job_id = job.id)
+from unnest($2::bigint[]) with ordinality as wanted (id, position),
+     lateral (select * from job where id = wanted.id offset 0) as job,
+     lateral (select * from queue where id = job.queue_id offset 0) as queue
 where job.owner = $1 order by position;
 
 -- name: list_jobs
@@ -17,7 +16,7 @@ select id from job where owner = $1 and id < $2 and ended_at is null order by id
 -- name: read_spans
 -- The first $4 spans in any of the states $3 that reach index $2. A claim is a span of one.
 select span.* from unnest($3::task_state[]) as wanted (state),
-     lateral (select first_index, last_index, step, state, reason, attempts from task_span
+     lateral (select first_index, last_index, step, state, reason, attempts from span_by_state
               where job_id = $1 and state = wanted.state and last_index >= $2
               order by last_index limit $4) as span
 union all
@@ -29,18 +28,22 @@ union all
 order by last_index limit $4;
 
 -- name: read_attempts
-select task_index, number, host, started_at, attempt.ended_at, reason, exit_code, signal, cpu_us, peak_memory,
-       coalesce(detail, '')
-from attempt join launcher on launcher.id = launcher_id
-where job_id = $1 and task_index = any ($2::integer[])
-union all
-select task_index, attempt, host, started_at, null, null, null, null, null, null, ''
-from claim join launcher on launcher.id = launcher_id
-where job_id = $1 and task_index = any ($2::integer[]) and started_at is not null
-order by task_index, number;
+select index, number, (select host from launcher where id = launcher_id), started_at, ended_at, reason,
+       exit_code, signal, cpu_us, peak_memory, coalesce(detail, '')
+from unnest($2::integer[]) as wanted (index),
+     lateral (select number, launcher_id, started_at, ended_at, reason, exit_code, signal, cpu_us, peak_memory,
+                     detail
+              from attempt where job_id = $1 and task_index = index
+              union all
+              select attempt, launcher_id, started_at, null, null, null, null, null, null, null
+              from claim where job_id = $1 and task_index = index and started_at is not null
+              offset 0) as found
+order by index, number;
 
 -- name: read_details
-select task_index, detail from task_detail where job_id = $1 and task_index = any ($2::integer[]);
+select index, detail
+from unnest($2::integer[]) as wanted (index),
+     lateral (select detail from task_detail where job_id = $1 and task_index = index offset 0) as found;
 
 -- name: read_events
 select seq, at, first_index, last_index, step, state, reason, attempt
@@ -57,10 +60,11 @@ select site, max_running,
 from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: find_blocking_parent
-select parent_job, nullif(parent_index, -1), not exists (select from job where id = parent_job)
-from dependency
-where child_job = $1 and child_index in (-1, $2) and gate <> 'open'
-order by gate desc, parent_job, parent_index limit 1;
+select parent_job, nullif(parent_index, -1), not exists (select from job where id = parent_job offset 0)
+from unnest(array[-1, $2::integer]) as wanted (index),
+     lateral (select * from dependency_by_child where child_job = $1 and child_index = index
+              order by gate desc limit 1) as worst
+where gate <> 'open' order by gate desc limit 1;
 
 -- name: sum_queues
 select job.owner, project, mode, count(*), sum(held), sum(waiting), sum(ready), sum(running), sum(done),

@@ -29,9 +29,12 @@ insert into task_detail select $1, * from unnest($2::integer[], $3::bytea[]);
 -- name: attach_files
 -- Returns the digests that the owner has not uploaded.
 with found as (
-    select id, digest from file where owner = $2 and digest = any ($3::text[]) and complete for key share),
-attached as (insert into job_file select $1, id from found)
-select unnest($3::text[]) except select digest from found;
+    select wanted.digest, id
+    from unnest($3::text[]) as wanted (digest)
+    left join lateral (select id from file where owner = $2 and digest = wanted.digest and complete
+                       for key share) as stored on true),
+attached as (insert into job_file select $1, id from found where id is not null)
+select digest from found where id is null;
 
 -- name: add_dependencies
 insert into dependency (child_job, parent_job, parent_index, child_index, gate)

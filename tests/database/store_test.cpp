@@ -117,6 +117,7 @@ BOOST_AUTO_TEST_CASE(a_failure_blocks_only_its_descendants_and_retry_goes_on_fro
 }
 
 BOOST_AUTO_TEST_CASE(a_failure_and_its_retry_reach_the_end_of_a_long_chain_in_a_few_statements) {
+    connection.run_script("vacuum analyze");  // So that every plan is made for empty tables.
     JobDescription chain{.array = {{1, 5000}}};
     for (TaskIndex index = 1; index < 5000; ++index) chain.edges.push_back({index, index + 1});
     const JobId job = submit(chain);
