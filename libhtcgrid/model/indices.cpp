@@ -107,14 +107,14 @@ std::vector<IndexRange> indices_of(const JobDescription& job) {
     return ranges;
 }
 
-ArraySpec parse_array(std::string_view text) {
+ArraySpec parse_array(std::string_view array) {
     ArraySpec spec;
-    const std::size_t percent = text.find('%');
-    for (const std::string_view part : split(text.substr(0, percent), ',')) {
-        spec.ranges.push_back(parse_range(part, text));
+    const std::size_t percent = array.find('%');
+    for (const std::string_view part : split(array.substr(0, percent), ',')) {
+        spec.ranges.push_back(parse_range(part, array));
     }
     if (percent != std::string_view::npos) {
-        spec.max_running = parse_number(text.substr(percent + 1), text);
+        spec.max_running = parse_number(array.substr(percent + 1), array);
         if (spec.max_running == 0) refuse("%0 would let no task run: write %1 or more");
     }
     return spec;

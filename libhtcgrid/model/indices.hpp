@@ -48,6 +48,6 @@ struct ArraySpec {
 };
 
 /// "1-100,200-300:10%8".
-[[nodiscard]] ArraySpec parse_array(std::string_view text);
+[[nodiscard]] ArraySpec parse_array(std::string_view array);
 
 }  // namespace htcgrid
