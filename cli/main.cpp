@@ -26,8 +26,8 @@ constexpr const char* overall_examples = R"(Examples:
 Exit status: 0 success; 1 a task failed or was cancelled; 2 bad usage or input; 3 no gateway, or timed out.
 'htcgrid COMMAND --help' has more.)";
 
-constexpr const char* submit_examples = R"(Usage: htcgrid COMMAND [OPTIONS] -- PROGRAM ARG...
-No shell is involved. With many tasks, {} in an argument or a path becomes the index or the line.
+constexpr const char* submit_examples =
+    R"(No shell is involved. With many tasks, {} in an argument or a path becomes the index or the line.
 
 Examples:
   htcgrid COMMAND --array 1-100 --time 10m --memory 2G -- ./simulate --seed {}
@@ -132,9 +132,23 @@ void add_file_options(CLI::App& app, SubmitOptions& options) {
         ->take_all();
 }
 
+class HelpFormatter final : public CLI::Formatter {
+public:
+    std::string make_usage(const CLI::App* app, std::string name) const override {
+        if (app->get_prefix_command()) return fmt::format("Usage: {} [OPTIONS] -- PROGRAM ARG...\n", name);
+        return Formatter::make_usage(app, std::move(name));
+    }
+
+    std::string make_option_opts(const CLI::Option* option) const override {
+        return option->get_type_size() == 0 || option->get_expected() == 0 ? ""
+                                                                           : " " + option->get_type_name();
+    }
+};
+
 class CommandLine {
 public:
     CommandLine() {
+        app_.formatter(std::make_shared<HelpFormatter>());
         app_.footer(overall_examples);
         app_.require_subcommand(0, 1);
         add_submitting("submit", "Submit a job, and print its id", submit);
