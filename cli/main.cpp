@@ -139,6 +139,10 @@ public:
         return Formatter::make_usage(app, std::move(name));
     }
 
+    std::string make_option_usage(const CLI::Option* option) const override {
+        return option->get_name(true) + (option->get_expected_max() > 1 ? "..." : "");
+    }
+
     std::string make_option_opts(const CLI::Option* option) const override {
         return option->get_type_size() == 0 || option->get_expected() == 0 ? ""
                                                                            : " " + option->get_type_name();
