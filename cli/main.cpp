@@ -242,6 +242,7 @@ private:
             with_targets(add_reporting("wait", "Wait for jobs to end, and fetch their output files",
                                        "htcgrid wait 7 8 --any --timeout 1h", wait),
                          plenty);
+        wait_command.get_option("JOB")->description("A job such as 7 or last");
         wait_command.add_flag("--any", options_.any, "Return when one has ended, and print its id");
         add_read_option(wait_command, "--timeout", "TIME", "Give up after this long, with exit status 3",
                         [this](Text text) { options_.timeout = parse_duration(text); });
