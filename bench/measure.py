@@ -6,10 +6,12 @@ import json
 import os
 import signal
 import socket
+import ssl
 import statistics
 import subprocess
 import tempfile
 import time
+import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -124,6 +126,48 @@ def compare_notifications(database: str, rounds: int, clients: int = 64) -> None
     print(f"{rate:,.0f} a second, which is {ratio:.2f} of the rate without notifications")
 
 
+SOAP_SUBMISSION = """<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"
+ xmlns="http://www.globus.org/namespaces/2004/10/gram/job">
+<s:Header><ResourceID>Fork</ResourceID></s:Header>
+<s:Body><createManagedJob><JobID>uuid:{id}</JobID>
+<job xmlns="http://www.globus.org/namespaces/2004/10/gram/job/description">
+<holdState xmlns="http://www.globus.org/namespaces/2004/10/gram/job/types">Pending</holdState>
+<executable>{program}</executable></job></createManagedJob></s:Body></s:Envelope>"""
+
+
+def kept_connection_rate(connection: http.client.HTTPConnection, path: str, bodies: list[str]) -> float:
+    began = time.monotonic()
+    for body in bodies:
+        connection.request("POST", path, body.encode())
+        reply = connection.getresponse()
+        if (text := reply.read()) and reply.status != 200:
+            raise SystemExit(f"a submission was refused: {text!r}")
+    return len(bodies) / (time.monotonic() - began)
+
+
+def compare_doors(rounds: int, count: int = 1000) -> None:
+    """Held jobs, each with a key or JobID, one after another on one connection with a proxy."""
+    output_of("htcgrid", "up", "--grid")
+    exports = report("env")
+    tls = ssl.create_default_context(capath=exports["X509_CERT_DIR"])
+    tls.load_cert_chain(exports["X509_USER_PROXY"])
+    connection = http.client.HTTPSConnection(exports["HTCGRID_HTTPS"].removeprefix("https://"), context=tls)
+    results = []
+    for _ in range(rounds):
+        ids = [str(uuid.uuid4()) for _ in range(count)]
+        as_json = [json.dumps({"command": [PROGRAM], "hold": True, "key": one}) for one in ids]
+        as_soap = [SOAP_SUBMISSION.format(id=one, program=PROGRAM) for one in ids]
+        json_rate = kept_connection_rate(connection, "/v1/jobs", as_json)
+        soap_rate = kept_connection_rate(connection, "/wsrf/services/ManagedJobFactoryService", as_soap)
+        results.append((json_rate, soap_rate, soap_rate / json_rate))
+    json_rate, soap_rate, ratio = (statistics.median(column) for column in zip(*results))
+    ratios = [result[2] for result in results]
+    print("\nSubmissions on one kept HTTPS connection")
+    print(
+        f"JSON {json_rate:,.0f} a second, SOAP {soap_rate:,.0f}: {ratio:.2f} ({min(ratios):.2f}, {max(ratios):.2f})"
+    )
+
+
 def measure_lines() -> None:
     lines = "".join(f"data/sample-{index:07}.fastq\n" for index in range(MILLION))
     accepting = timed("htcgrid", "submit", "--hold", "--each-line", "-", "--", PROGRAM, stdin=lines)
@@ -147,6 +191,7 @@ def main() -> None:
             compare_rates(options.tasks, options.slots, options.rounds)
             measure_backlog()
             compare_notifications(database, options.rounds)
+            compare_doors(options.rounds)
             measure_lines()
         finally:
             output_of("htcgrid", "down")

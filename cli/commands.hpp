@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/submission.hpp"
+#include "infoprovider/formats.hpp"
 #include "libhtcgrid/api/gateway.hpp"
 
 namespace htcgrid::cli {
@@ -15,6 +16,11 @@ struct Options {
     std::vector<std::string> targets;
     bool json = false;
     std::optional<int> slots;
+    bool grid = false;
+    std::optional<std::string> grid_security;
+    std::optional<int> https_port;
+    std::optional<info::Format> format;
+    api::TokenRequest token;
     bool tasks = false;
     std::optional<TaskState> state;
     bool unfinished = false;
@@ -30,7 +36,7 @@ struct Options {
 int up(const Options& options);
 int down(const Options& options);
 int env(const Options& options);
-int info(const Options& options);
+int show_info(const Options& options);
 int submit(const SubmitOptions& options);
 int run(const SubmitOptions& options);
 int status(const Options& options);
@@ -39,6 +45,9 @@ int wait(const Options& options);
 int cat(const Options& options);
 int fetch(const Options& options);
 int why(const Options& options);
+int create_token(const Options& options);
+int list_tokens(const Options& options);
+int revoke_token(const Options& options);
 /// `action` is cancel, hold, release, retry or purge.
 int act(std::string_view action, const Options& options);
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include <boost/locale/encoding_utf.hpp>
-
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -14,22 +12,6 @@
 
 namespace htcgrid::cli {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
-/// Windows PowerShell writes UTF-16. The NULs tell it from a line of bytes that merely starts like it.
-std::optional<std::string> from_utf16(std::string_view content) {
-    const bool is_little = content.starts_with("\xff\xfe");
-    const bool has_mark = is_little || content.starts_with("\xfe\xff");
-    if (!has_mark || content.size() % 2 != 0 || content.find('\0') == std::string::npos) return std::nullopt;
-    std::vector<char16_t> units;
-    for (std::size_t at = 0; at < content.size(); at += 2) {
-        const unsigned low = static_cast<unsigned char>(content[is_little ? at : at + 1]);
-        const unsigned high = static_cast<unsigned char>(content[is_little ? at + 1 : at]);
-        units.push_back(static_cast<char16_t>((high << 8U) | low));
-    }
-    return boost::locale::conv::utf_to_utf<char>(units.data(), units.data() + units.size());
-}
 
 void check_line(std::string_view line, std::string_view source, std::int64_t number) {
     if (line.find('\0') != std::string_view::npos) {
@@ -54,7 +36,7 @@ std::vector<std::string> split_lines(std::string_view content, std::string_view 
         std::string_view line = rest.substr(0, rest.find(line_end));
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));
         // Files that were joined with cat have a mark at the start of each.
-        while (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+        while (line != without_byte_order_mark(line)) line = without_byte_order_mark(line);
         while (line.ends_with('\r')) line.remove_suffix(1);
         if (trim(line).empty() || (comments == Comments::skip && trim(line).starts_with('#'))) continue;
         check_line(line, source, number);

@@ -33,6 +33,7 @@ Examples:
   htcgrid COMMAND --array 1-100 --time 10m --memory 2G -- ./simulate --seed {}
   ls *.fastq | htcgrid COMMAND --each-line - --stdout {}.count -- wc -l {}
   htcgrid COMMAND --commands jobs.txt --retries 2
+  htcgrid COMMAND --file job.xml
   htcgrid COMMAND --after last -- sh -c 'cat *.count > all.txt'
   htcgrid COMMAND --array 1-9 --input in/{}.txt --output out/{}.txt -- sort -o out/{}.txt in/{}.txt)";
 
@@ -69,9 +70,12 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
     auto* const lines =
         add_text_option(app, "--each-line", "FILE", "A task a line; - is standard input", options.each_line)
             ->excludes(array);
-    add_text_option(app, "--commands", "FILE", "A task for each line, which is a shell command",
-                    options.commands)
-        ->excludes(array, lines);
+    auto* const commands = add_text_option(app, "--commands", "FILE",
+                                           "A task for each line, which is a shell command", options.commands)
+                               ->excludes(array, lines);
+    add_text_option(app, "--file", "FILE", "The job, in Globus's XML; other options override it",
+                    options.file)
+        ->excludes(lines, commands);
 }
 
 void add_resource_options(CLI::App& app, JobDescription& job) {
@@ -160,6 +164,7 @@ public:
         add_looking();
         add_acting();
         add_services();
+        add_tokens();
     }
 
     int execute(std::span<const char* const> words) {
@@ -282,20 +287,56 @@ private:
 
     void add_services() {
         CLI::App& info_command = add_reporting("info", "Show slots, queues, partitions and utilisation",
-                                               "htcgrid info --json", info);
-        add_read_option(info_command, "--format", "text|json", "How to print it", [this](Text text) {
-            constexpr std::array formats{"text", "json"};
-            if (std::ranges::count(formats, lower_case(text)) == 0) refuse_word(text, formats);
-            options_.json = lower_case(text) == "json";
-        })->excludes("--json");
+                                               "htcgrid info --json", show_info);
+        add_read_option(info_command, "--format", "FORMAT", "text, json, glue1, glue2, mds or prometheus",
+                        [this](Text text) {
+                            constexpr std::array formats{"text",  "json", "glue1",
+                                                         "glue2", "mds",  "prometheus"};
+                            if (std::ranges::count(formats, lower_case(text)) == 0)
+                                refuse_word(text, formats);
+                            options_.json = lower_case(text) == "json";
+                            options_.format = find_name<info::Format>(lower_case(text));
+                        })
+            ->excludes("--json");
         CLI::App& up_command =
             add("up", "Start personal mode in $HTCGRID_HOME (~/.htcgrid), or whatever of it has died",
                 "htcgrid up --slots 8", up);
         add_number_option(up_command, "--slots", options_.slots, 0, limits::slots,
                           "Cores to use on this machine (all; remembered for later starts)");
+        up_command.add_flag("--grid", options_.grid,
+                            "Open HTTPS and WS-GRAM on loopback, until the next down");
+        add_text_option(
+            up_command, "--grid-security", "DIR",
+            "With its hostcert.pem, hostkey.pem, certificates/ and grid-mapfile (a CA of our own)",
+            options_.grid_security);
+        add_number_option(up_command, "--https-port", options_.https_port, 1, 65535,
+                          "On this port (the last one, 8443, or any that is free)");
         add("down", "Stop personal mode; running tasks start afresh at the next up", "htcgrid down", down);
         add_reporting("env", "Print shell exports for the running gateway",
                       R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);
+    }
+
+    void add_tokens() {
+        CLI::App& token = add("token", "Make, list or revoke bearer tokens for the HTTPS listener",
+                              "export HTCGRID_TOKEN=$(htcgrid token create --name laptop --time 90d)", {});
+        token.require_subcommand(1);
+        const auto add_verb = [&](Text name, Text help, int (*action)(const Options&)) -> CLI::App& {
+            return *token.add_subcommand(name, help)->callback([this, &token, action] {
+                actions_[&token] = [this, action] { return action(options_); };
+            });
+        };
+        CLI::App& create = add_verb("create", "Print a new token", create_token);
+        add_text_option(create, "--name", "NAME", "What it is for", options_.token.name);
+        add_read_option(create, "--time", "TIME", "It expires after this long (never)",
+                        [this](Text text) { options_.token.lifetime = parse_duration(text); });
+        for (CLI::App* const verb : {&create, &add_verb("list", "List your tokens", list_tokens)})
+            verb->add_flag("--json", options_.json, "Print JSON");
+        add_verb("revoke", "Revoke a token", revoke_token)
+            .add_option("TOKEN", options_.targets, "Its number or its name")
+            ->type_name("")
+            ->required()
+            ->expected(1)
+            ->allow_extra_args(false);
     }
 
     CLI::App app_{"htcgrid runs many small tasks, quickly, and loses none.", "htcgrid"};

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "libhtcgrid/api/fields.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -37,6 +38,11 @@ void print_section(const std::vector<TableRow>& rows) {
 void print_overview(const Overview& view) {
     print_line(fmt::format("{}: {} busy, {} free ({:.0f}% used)", count_of(view.slots.total, "slot"),
                            view.slots.busy, view.slots.free, 100 * view.utilisation));
+    for (const QueueLoad& queue : view.load.queues) {
+        if (queue.name != default_queue || queue.waiting == 0 || !queue.estimated_wait) continue;
+        print_line(fmt::format("{} waiting, for an estimated {}", count_of(queue.waiting, "task"),
+                               format_duration(*queue.estimated_wait)));
+    }
     if (view.problem) print_line("Problem: " + *view.problem);
     std::vector<TableRow> sites{{"SITE", "NODE", "TIME LIMIT"}};
     for (const SiteInfo& site : view.sites) {
@@ -77,6 +83,11 @@ void ensure_up(const Home& home) {
 int up(const Options& options) {
     std::vector<std::string> arguments{"up"};
     if (options.slots) arguments.insert(arguments.end(), {"--slots", std::to_string(*options.slots)});
+    if (options.grid) arguments.emplace_back("--grid");
+    if (options.grid_security)
+        arguments.insert(arguments.end(), {"--grid-security", fs::absolute(*options.grid_security)});
+    if (options.https_port)
+        arguments.insert(arguments.end(), {"--https-port", std::to_string(*options.https_port)});
     return call_htcgridd(Home::from_environment(), std::move(arguments));
 }
 
@@ -87,15 +98,23 @@ int down(const Options& /*options*/) {
 int env(const Options& options) {
     const Home home = Home::from_environment();
     home.require_up();
-    const api::Exports exports{.database = read_piece(home.conninfo(), 0, 65536)};
-    print_line(options.json ? api::to_json(exports)
-                            : "export HTCGRID_DATABASE=" + shell_quote(exports.database));
+    auto exports = api::parse_reply<api::Exports>(try_read_file(home.grid_exports()).value_or("{}"));
+    exports.database = read_piece(home.conninfo(), 0, 65536);
+    std::string lines;
+    api::Fields<api::Exports>::list(exports, [&](const char* name, const std::optional<std::string>& value) {
+        if (value) lines += fmt::format("export {}={}\n", name, shell_quote(*value));
+    });
+    print(options.json ? api::to_json(exports) + "\n" : lines);
     return exit_success;
 }
 
-int info(const Options& options) {
+int show_info(const Options& options) {
     const Overview view = api::Gateway::from_environment().info();
-    options.json ? print_line(api::to_json(view)) : print_overview(view);
+    if (options.format) {
+        print(info::format_load(view.load, *options.format));
+    } else {
+        options.json ? print_line(api::to_json(view)) : print_overview(view);
+    }
     return exit_success;
 }
 

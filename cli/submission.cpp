@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "cli/environment.hpp"
+#include "cli/job_file.hpp"
 #include "cli/line_file.hpp"
+#include "libhtcgrid/api/own_account.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -139,25 +141,59 @@ void check_files(const JobDescription& job) {
     check_stream_files(job);
 }
 
-}  // namespace
-
-Submission prepare_submission(const SubmitOptions& options) {
-    Submission submission{.job = options.job};
+/// A remote gateway's tasks get none of our variables unasked. Those of a job file come over ours.
+void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local) {
     JobDescription& job = submission.job;
-    add_tasks(job, options);
-    job.directory = task_directory(job);
     job.umask = ::umask(0);
     ::umask(job.umask);
     const Environment own = current_environment();
-    if (!options.clean_environment) job.environment = inheritable(own);
+    if (is_local && !options.clean_environment) job.environment.merge(inheritable(own));
     apply_assignments(job.environment, options.variables, own);
     submission.feeds_stdin = job.stdin_path == "-";
     if (submission.feeds_stdin) job.stdin_path.clear();
+}
+
+Submission from_options(const SubmitOptions& options, bool is_local) {
+    Submission submission{.job = options.job};
+    JobDescription& job = submission.job;
+    add_tasks(job, options);
+    // Files travel from here, whatever directory is meant on a remote gateway.
+    if (!is_local) job.directory.clear();
+    job.directory = task_directory(job);
+    add_surroundings(submission, options, is_local);
     if (!options.inputs.empty() || !job.outputs.empty()) add_travelling_files(submission, options.inputs);
+    if (!is_local) job.directory = options.job.directory;
     validate(job);
     // What a job that starts later needs may not have been made yet.
-    if (options.after.empty() && !job.hold) check_files(job);
+    if (is_local && options.after.empty() && !job.hold) check_files(job);
     return submission;
+}
+
+std::vector<Submission> from_file(const std::string& file, const SubmitOptions& options,
+                                  api::Gateway& gateway) {
+    if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
+    if (!options.inputs.empty() || !options.job.outputs.empty())
+        refuse("--file takes no --input or --output: use fileStageIn and fileStageOut");
+    const Home* const home = gateway.transport().home();
+    const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
+    const JobDescription place{.directory = options.job.directory};
+    std::string base = place.directory.empty() ? account.home : place.directory;
+    if (home != nullptr) base = task_directory(place);
+    std::vector<Submission> submissions;
+    for (JobDescription& job : read_job_file(file, options.job, account, base)) {
+        add_surroundings(submissions.emplace_back(Submission{std::move(job)}), options, home != nullptr);
+        validate(submissions.back().job);
+    }
+    return submissions;
+}
+
+}  // namespace
+
+std::vector<Submission> prepare_submissions(const SubmitOptions& options, api::Gateway& gateway) {
+    if (options.file) return from_file(*options.file, options, gateway);
+    std::vector<Submission> one;
+    one.push_back(from_options(options, gateway.transport().home() != nullptr));
+    return one;
 }
 
 }  // namespace htcgrid::cli

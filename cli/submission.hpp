@@ -7,7 +7,7 @@
 
 #include <htcgrid/job.hpp>
 
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/api/gateway.hpp"
 
 namespace htcgrid::cli {
 
@@ -15,6 +15,7 @@ struct SubmitOptions {
     JobDescription job;  ///< With the options that need no further work.
     std::optional<std::string> each_line;
     std::optional<std::string> commands;
+    std::optional<std::string> file;
     std::vector<std::string> after;
     std::vector<std::string> variables;
     std::vector<std::string> inputs;
@@ -30,8 +31,10 @@ struct Submission {
     bool feeds_stdin = false;             ///< Every task gets a copy of our standard input.
 };
 
-/// Touches no gateway, so that bad input starts and submits nothing.
-[[nodiscard]] Submission prepare_submission(const SubmitOptions& options);
+/// Several only for the file of a multijob. Bad input starts and submits nothing: a local gateway is not
+/// touched, and a remote one is at most asked about the user's account.
+[[nodiscard]] std::vector<Submission> prepare_submissions(const SubmitOptions& options,
+                                                          api::Gateway& gateway);
 
 /// Adds the files at these paths, which are relative to the job's directory, to its inputs.
 void add_inputs(Submission& submission, const std::vector<std::string>& paths);

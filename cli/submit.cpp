@@ -3,6 +3,8 @@
 #include <map>
 #include <thread>
 
+#include <fmt/format.h>
+
 #include "cli/commands.hpp"
 #include "cli/output_printer.hpp"
 #include "cli/progress.hpp"
@@ -18,13 +20,12 @@ namespace htcgrid::cli {
 namespace {
 
 /// Starts the gateway if need be, uploads the files and finds the parents.
-JobDescription complete(api::Gateway& gateway, const SubmitOptions& options) {
-    Submission submission = prepare_submission(options);
+JobDescription complete(api::Gateway& gateway, Submission submission, const SubmitOptions& options) {
     JobDescription& job = submission.job;
     if (!options.after.empty() && !job.inputs.empty()) {
         note("htcgrid: input files are copied now, and not when the jobs of --after have ended");
     }
-    ensure_up(gateway.transport().home());
+    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     for (const std::string& list : options.after) {
         for (const std::string_view parent : split(list, ',')) job.after.push_back(resolve(gateway, parent));
     }
@@ -38,14 +39,39 @@ JobDescription complete(api::Gateway& gateway, const SubmitOptions& options) {
     return std::move(job);
 }
 
-int show_dry_run(const SubmitOptions& options) {
-    print_line(api::to_json(prepare_submission(options).job));
+/// One object, or {"jobs": [...]} for a multijob.
+void print_json_of(const std::vector<std::string>& objects) {
+    print_line(objects.size() == 1 ? objects.front()
+                                   : fmt::format(R"({{"jobs":[{}]}})", fmt::join(objects, ",")));
+}
+
+int show_dry_run(const std::vector<Submission>& submissions) {
+    std::vector<std::string> objects;
+    objects.reserve(submissions.size());
+    for (const Submission& submission : submissions) objects.push_back(api::to_json(submission.job));
+    print_json_of(objects);
     return exit_success;
 }
 
+/// If the gateway refuses one, those before it are cancelled.
+std::vector<api::Submitted> submit_all(api::Gateway& gateway, std::vector<JobDescription> jobs) {
+    std::vector<api::Submitted> submitted;
+    try {
+        for (JobDescription& job : jobs) submitted.push_back(gateway.submit(std::move(job)));
+    } catch (const Error& error) {
+        if (submitted.empty()) throw;
+        for (const api::Submitted& earlier : submitted) {
+            if (earlier.created) gateway.act({earlier.id}, "cancel");
+        }
+        fail(error.kind(), "subjob {}: {}. Those before it have been cancelled", submitted.size() + 1,
+             error.what());
+    }
+    return submitted;
+}
+
 /// The main thread then sees the job end like any other. A second signal does not wait for that.
-void cancel_on_signal(const SignalWaiter& signals, const Home& home, JobId job) {
-    std::thread{[signals, home, job] {
+void cancel_on_signal(const SignalWaiter& signals, const api::Destination& destination, JobId job) {
+    std::thread{[signals, destination, job] {
         const auto next_signal = [&] {
             while (!signals.wait(std::chrono::hours{1})) {
             }
@@ -53,7 +79,7 @@ void cancel_on_signal(const SignalWaiter& signals, const Home& home, JobId job) 
         next_signal();
         note(fmt::format("\nhtcgrid: cancelling job {}", number(job)));
         const int status = run_program("htcgrid", [&] {
-            api::Gateway{home}.act({job}, "cancel");
+            api::Gateway{destination}.act({job}, "cancel");
             next_signal();
             return exit_task_failed;
         });
@@ -98,20 +124,32 @@ int exit_status_of(const TaskStatus& task) {
 }  // namespace
 
 int submit(const SubmitOptions& options) {
-    if (options.dry_run) return show_dry_run(options);
     api::Gateway gateway = api::Gateway::from_environment();
-    const api::Submitted submitted = gateway.submit(complete(gateway, options));
-    print_line(options.json ? api::to_json(submitted) : std::to_string(number(submitted.id)));
+    std::vector<Submission> submissions = prepare_submissions(options, gateway);
+    if (options.dry_run) return show_dry_run(submissions);
+    std::vector<JobDescription> jobs;
+    jobs.reserve(submissions.size());
+    for (Submission& submission : submissions)
+        jobs.push_back(complete(gateway, std::move(submission), options));
+    std::vector<std::string> objects;
+    for (const api::Submitted& submitted : submit_all(gateway, std::move(jobs))) {
+        objects.push_back(api::to_json(submitted));
+        if (!options.json) print_line(std::to_string(number(submitted.id)));
+    }
+    if (options.json) print_json_of(objects);
     return exit_success;
 }
 
 int run(const SubmitOptions& options) {
-    if (options.dry_run) return show_dry_run(options);
     api::Gateway gateway = api::Gateway::from_environment();
-    JobDescription description = complete(gateway, options);
+    std::vector<Submission> submissions = prepare_submissions(options, gateway);
+    if (options.dry_run) return show_dry_run(submissions);
+    if (submissions.size() > 1)
+        refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
+    JobDescription description = complete(gateway, std::move(submissions.front()), options);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
     const JobId id = gateway.submit(std::move(description)).id;
-    cancel_on_signal(signals, gateway.transport().home(), id);
+    cancel_on_signal(signals, gateway.transport().destination(), id);
 
     JobStatus job;
     try {

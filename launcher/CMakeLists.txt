@@ -14,3 +14,8 @@ target_link_libraries(htcgrid_node PUBLIC htcgrid_wire)
 add_executable(htcgrid-launcher node/main.cpp)
 target_link_libraries(htcgrid-launcher PRIVATE htcgrid_node CLI11::CLI11)
 install(TARGETS htcgrid-launcher)
+
+file(GLOB stager_sources CONFIGURE_DEPENDS stager/*.cpp)
+add_executable(htcgrid-stage ${stager_sources})
+target_link_libraries(htcgrid-stage PRIVATE libhtcgrid OpenSSL::SSL)
+install(TARGETS htcgrid-stage)

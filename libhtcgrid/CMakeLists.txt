@@ -1,6 +1,6 @@
 # libhtcgrid is what is installed: the model and the API client. A program takes from the archive only
 # what it uses, so the launcher does not load libcurl.
-file(GLOB core_sources CONFIGURE_DEPENDS model/*.cpp system/*.cpp api/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS model/*.cpp system/*.cpp identity/*.cpp api/*.cpp)
 add_library(libhtcgrid STATIC ${core_sources})
 add_library(htcgrid::htcgrid ALIAS libhtcgrid)
 set_target_properties(libhtcgrid PROPERTIES OUTPUT_NAME htcgrid EXPORT_NAME htcgrid)

@@ -1,4 +1,4 @@
-# Turns the SQL and the protocols into C++, under <build>/generated/schemas/.
+# Turns the SQL, the protocols and the SOAP interface into C++, under <build>/generated/schemas/.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated}/schemas)
 set(embed ${CMAKE_CURRENT_SOURCE_DIR}/embed_sql.cmake)
@@ -34,3 +34,27 @@ add_library(htcgrid_schemas STATIC ${sources} ${header})
 target_include_directories(htcgrid_schemas SYSTEM PUBLIC ${generated})
 target_compile_options(htcgrid_schemas PRIVATE -w)
 target_link_libraries(htcgrid_schemas PUBLIC protobuf::libprotobuf-lite)
+
+set(soap ${generated}/schemas/soap)
+file(MAKE_DIRECTORY ${soap})
+add_custom_command(
+    OUTPUT ${soap}/soapC.cpp ${soap}/soapClient.cpp ${soap}/soapServer.cpp ${soap}/soapH.h ${soap}/soapStub.h
+    COMMAND ${SOAPCPP2} -1 -L -w -x -c++11 -d ${soap} ${CMAKE_CURRENT_SOURCE_DIR}/ws_gram.gsoap
+            2> ${soap}/log || (cat ${soap}/log && false)
+    DEPENDS ws_gram.gsoap)
+add_custom_command(
+    OUTPUT ${generated}/schemas/ws_gram.wsdl.hpp
+    COMMAND ${CMAKE_COMMAND} -DWSDL=${CMAKE_CURRENT_SOURCE_DIR}/ws_gram.wsdl
+            -DOUTPUT=${generated}/schemas/ws_gram.wsdl.hpp -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_wsdl.cmake
+    DEPENDS ws_gram.wsdl embed_wsdl.cmake)
+
+add_library(htcgrid_soap_bindings STATIC ${soap}/soapC.cpp ${soap}/soapClient.cpp
+                                         ${generated}/schemas/ws_gram.wsdl.hpp)
+target_include_directories(htcgrid_soap_bindings SYSTEM PUBLIC ${generated})
+target_compile_options(htcgrid_soap_bindings PRIVATE -w)
+target_link_libraries(htcgrid_soap_bindings PUBLIC PkgConfig::gsoap)
+
+# It calls the operations, which only the server has.
+add_library(htcgrid_soap_dispatch OBJECT ${soap}/soapServer.cpp)
+target_compile_options(htcgrid_soap_dispatch PRIVATE -w)
+target_link_libraries(htcgrid_soap_dispatch PRIVATE htcgrid_soap_bindings)

@@ -2,33 +2,34 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/status.hpp"
 
 namespace htcgrid::server {
 namespace {
 
 constexpr int worker_count = 6;
+constexpr const char* xml_type = "text/xml; charset=utf-8";
 
 /// A client asks again after this, so a request whose client has gone does not stay for long.
 constexpr Duration longest_wait = std::chrono::seconds{30};
 
-/// Answers with the error if `work` throws, and says whether it did.
-bool answered_with_error(const Respond& respond, const std::function<void()>& work) {
+std::optional<Error> failure_of(const std::function<void()>& work) {
     try {
         work();
-        return false;
+        return std::nullopt;
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::internal) log::warn("a request failed: {}", error.what());
-        respond(error_response(error));
+        return error;
     } catch (const std::exception& error) {
         log::warn("a request failed: {}", error.what());
-        respond(error_response({ErrorKind::internal, printable(error.what())}));
+        return Error{ErrorKind::internal, printable(error.what())};
     }
-    return true;
 }
 
 bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
@@ -36,16 +37,66 @@ bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
     return has_come_to(request.until, jobs);
 }
 
+Response as_response(ws::SoapReply reply) {
+    return {reply.status, std::move(reply.body), xml_type};
+}
+
 }  // namespace
 
-Gateway::Gateway(const fs::path& socket, const std::string& conninfo, db::HintBus& hints, ApiContext context)
-    : account_{account_of(::geteuid())},
-      context_{std::move(context)},
-      workers_{worker_count, conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
-      http_{loop_, socket,
-            [this](Request request, const Respond& respond) {
-                answered_with_error(respond, [&] { handle(std::move(request), respond); });
-            }},
+/// Who a request is from. If that is unknown, the time spent on it is taken from its address's allowance.
+class Gateway::Visit {
+public:
+    Visit(Gateway& gateway, const Request& request, db::Connection& connection)
+        : allowance_{gateway.allowance_},
+          peer_{*request.peer},
+          has_credential_{!peer_.chain.empty() || !request.authorization.empty()} {
+        stranger_ = failure_of([&] { caller_ = gateway.authenticator_.identify(request, connection); });
+    }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() {
+        if (stranger_ && may_go_on_) allowance_.charge(peer_.address, Clock::now() - began_, Clock::now());
+    }
+
+    [[nodiscard]] const std::optional<Error>& stranger() const { return stranger_; }
+
+    /// Throws if it is a stranger who has had enough.
+    void check_allowance() const {
+        if (!stranger_ || may_go_on_) return;
+        if (has_credential_) throw Error{*stranger_};
+        fail(ErrorKind::unavailable,
+             "callers without a credential get a quarter of a second each second, and your address has had "
+             "that");
+    }
+
+    /// Throws, and logs why, if it is a stranger.
+    const identity::Caller& caller() const {  // NOLINT(*-nodiscard): also called for the check alone
+        if (!stranger_) return caller_;
+        if (stranger_->kind() == ErrorKind::forbidden && may_go_on_)
+            log::warn("refused {}: {}",
+                      peer_.uid ? fmt::format("uid {}", *peer_.uid) : to_string(peer_.address),
+                      stranger_->what());
+        throw Error{*stranger_};
+    }
+
+private:
+    Clock::time_point began_ = Clock::now();
+    Allowance& allowance_;
+    const Peer& peer_;
+    bool has_credential_;
+    bool may_go_on_ = allowance_.has_some(peer_.address, began_);
+    identity::Caller caller_;
+    std::optional<Error> stranger_;
+};
+
+Gateway::Gateway(Options options, db::HintBus& hints)
+    : options_{std::move(options)},
+      workers_{worker_count, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
+      http_{loop_,
+            options_.place,
+            {.admit = [this](Request request, const Admit& answer) { admit(std::move(request), answer); },
+             .handle = [this](Request request,
+                              const Respond& respond) { handle(std::move(request), respond); }}},
       subscription_{hints.subscribe([this](const db::Hint& hint) {
           if (hint.all_jobs || !hint.jobs.empty()) loop_.post([this, hint] { waiters_.hear(hint); });
       })},
@@ -54,38 +105,82 @@ Gateway::Gateway(const fs::path& socket, const std::string& conninfo, db::HintBu
           loop_.run();
       }} {}
 
-void Gateway::handle(Request request, const Respond& respond) {
-    if (request.peer != account_.uid) {
-        fail(ErrorKind::forbidden,
-             "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", account_.name);
-    }
-    if (request.method == "POST" && request.target == "/v1/wait") {
-        wait(api::parse_request<api::WaitRequest>(request.body), respond);
-        return;
-    }
-    workers_.submit([this, request = std::move(request), respond](store::Database& database) mutable {
-        answered_with_error(respond,
-                            [&] { respond(route(context_, database, account_.name, std::move(request))); });
+bool Gateway::is_for_door(const Request& request) const {
+    return options_.door && ws::is_soap_path(request.path());
+}
+
+Response Gateway::refusal(const Request& request, const Error& error) const {
+    return is_for_door(request) ? as_response(ws::fault_reply(error)) : error_response(error);
+}
+
+/// Endpoints must lead back to us by the name that this client uses.
+std::string Gateway::base_url(const Request& request) const {
+    Address address;
+    const bool is_named = !failure_of([&] { address = api::parse_url("https://" + request.host).address; }) &&
+                          is_host_name(address.host);
+    if (!is_named)
+        address = {options_.api.settings.grid.host_name, std::get<TlsPlace>(options_.place).address.port};
+    return "https://" + to_string(address);
+}
+
+void Gateway::admit(Request request, const Admit& admit) {
+    workers_.submit([this, request = std::move(request), admit](store::Database& database) {
+        const Visit visit{*this, request, database.connection()};
+        const std::int64_t limit = is_for_door(request) ? limits::xml_bytes : limits::request_bytes;
+        if (const auto& stranger = visit.stranger()) {
+            const std::string words =
+                fmt::format("{} (without one, the limit for a request is {})", stranger->what(),
+                            format_size(limits::anonymous_request_bytes));
+            return admit({limits::anonymous_request_bytes, refusal(request, {stranger->kind(), words})});
+        }
+        admit({limit, refusal(request, {ErrorKind::too_large,
+                                        "the request is larger than the limit of " + format_size(limit)})});
     });
 }
 
-void Gateway::wait(const api::WaitRequest& request, const Respond& respond) {
+void Gateway::handle(Request request, const Respond& respond) {
+    workers_.submit([this, request = std::move(request), respond](store::Database& database) mutable {
+        Visit visit{*this, request, database.connection()};
+        if (const auto error = failure_of([&] { serve(request, visit, database, respond); }))
+            respond(refusal(request, *error));
+    });
+}
+
+void Gateway::serve(Request& request, Visit& visit, store::Database& database, const Respond& respond) {
+    const auto caller = [&]() -> const identity::Caller& { return visit.caller(); };
+    visit.check_allowance();
+    if (request.method == "POST" && request.target == "/v1/wait") {
+        const std::string& owner = caller().account();
+        return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
+    }
+    if (!options_.door || !is_for_door(request))
+        return respond(route(options_.api, database, caller, request));
+    if (request.method == "GET")
+        return respond({.body = ws::wsdl(base_url(request)), .content_type = xml_type});
+    const ws::SoapRequest call{base_url(request), std::string{request.path()}, std::move(request.body),
+                               request.peer->address, caller};
+    respond(as_response(ws::answer(*options_.door, database, call)));
+}
+
+void Gateway::wait(const std::string& owner, api::WaitRequest request, const Respond& respond) {
     if (std::ssize(request.jobs) > limits::jobs_per_wait) {
         fail(ErrorKind::too_large, "the limit is {} jobs to wait for at once",
              with_commas(limits::jobs_per_wait));
     }
-    waiters_.add({request.jobs.begin(), request.jobs.end()},
-                 Clock::now() + std::clamp(request.timeout, Duration{}, longest_wait),
-                 [this, request, respond](store::Database& database, bool is_last) {
-                     bool is_due = false;
-                     const bool has_failed = answered_with_error(respond, [&] {
-                         const api::JobList list{
-                             store::job_statuses(database.connection(), account_.name, request.jobs)};
-                         is_due = is_last || is_met(request, list.jobs);
-                         if (is_due) respond({.body = api::to_json(list)});
-                     });
-                     return is_due || has_failed;
-                 });
+    const auto deadline = Clock::now() + std::clamp(request.timeout, Duration{}, longest_wait);
+    const std::set<JobId> jobs{request.jobs.begin(), request.jobs.end()};
+    const auto look = [owner, request = std::move(request), respond](store::Database& database,
+                                                                     bool is_last) {
+        bool is_due = false;
+        const auto error = failure_of([&] {
+            const api::JobList list{store::job_statuses(database.connection(), owner, request.jobs)};
+            is_due = is_last || is_met(request, list.jobs);
+            if (is_due) respond({.body = api::to_json(list)});
+        });
+        if (error) respond(error_response(*error));
+        return is_due || error.has_value();
+    };
+    loop_.post([this, jobs, deadline, look] { waiters_.add(jobs, deadline, look); });
 }
 
 }  // namespace htcgrid::server

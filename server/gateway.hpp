@@ -2,25 +2,46 @@
 
 #include <thread>
 
+#include "gram_adapter/ws/door.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
-#include "libhtcgrid/system/host.hpp"
+#include "server/allowance.hpp"
+#include "server/authenticator.hpp"
 #include "server/routes.hpp"
 #include "server/waiters.hpp"
 
 namespace htcgrid::server {
 
-/// The JSON API on a Unix socket, for the user that we are.
+/// One listener, with threads and database connections of its own: the JSON API, and WS-GRAM if it has a
+/// door.
 class Gateway {
 public:
-    Gateway(const fs::path& socket, const std::string& conninfo, db::HintBus& hints, ApiContext context);
+    struct Options {
+        std::string conninfo;
+        Place place;
+        ApiContext api;
+        std::optional<GridSecurity> security{};
+        std::optional<ws::DoorContext> door{};
+    };
+
+    Gateway(Options options, db::HintBus& hints);
 
 private:
-    void handle(Request request, const Respond& respond);
-    void wait(const api::WaitRequest& request, const Respond& respond);
+    class Visit;
 
-    Account account_;
-    ApiContext context_;
+    void admit(Request request, const Admit& admit);
+    void handle(Request request, const Respond& respond);
+    void serve(Request& request, Visit& visit, store::Database& database, const Respond& respond);
+    void wait(const std::string& owner, api::WaitRequest request, const Respond& respond);
+
+    [[nodiscard]] bool is_for_door(const Request& request) const;
+    /// In the request's own language.
+    [[nodiscard]] Response refusal(const Request& request, const Error& error) const;
+    [[nodiscard]] std::string base_url(const Request& request) const;
+
+    Options options_;
+    Authenticator authenticator_{options_.security};
+    Allowance allowance_;
     net::EventLoop loop_;
     Workers workers_;
     Waiters waiters_{loop_, workers_};

@@ -1,106 +1,13 @@
 #include "server/http.hpp"
 
-#include <sys/socket.h>
-
-#include <optional>
-
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http.hpp>
-
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/api/messages.hpp"
-#include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/system/host.hpp"
+#include "server/conversation.hpp"
 
 namespace htcgrid::server {
 namespace {
-
-namespace asio = boost::asio;
-namespace http = boost::beast::http;
-using boost::system::error_code;
-using Protocol = asio::local::stream_protocol;
-using Executor = asio::io_context::executor_type;
-using Socket = asio::basic_stream_socket<Protocol, Executor>;
-
-/// How long a connection may take to bring its next request whole.
-constexpr std::chrono::minutes request_patience{2};
-
-uid_t peer_of(Socket& socket) {
-    ucred peer{.uid = static_cast<uid_t>(-1)};
-    socklen_t size = sizeof peer;
-    ::getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-    return peer.uid;
-}
-
-class Conversation : public std::enable_shared_from_this<Conversation> {
-public:
-    Conversation(net::EventLoop& loop, Socket socket, const HttpServer::Handler& handler)
-        : loop_{loop}, socket_{std::move(socket)}, handler_{handler}, patience_{loop, [this] { close(); }} {}
-
-    void read() {
-        auto& parser = parser_.emplace();
-        parser.body_limit(limits::request_bytes);
-        patience_.set(request_patience);
-        http::async_read(
-            socket_, buffer_, parser,
-            [self = shared_from_this()](const error_code& error, std::size_t) { self->on_read(error); });
-    }
-
-private:
-    void close() {
-        error_code ignored;
-        socket_.close(ignored);
-    }
-
-    void on_read(const error_code& error) {
-        patience_.cancel();
-        if (error == http::error::body_limit) {
-            const std::string limit = format_size(limits::request_bytes);
-            write(error_response({ErrorKind::too_large, "the request is larger than the limit of " + limit}),
-                  false);
-        } else if (!error && parser_) {
-            handle(parser_->release());
-        } else if (error != http::error::end_of_stream && socket_.is_open()) {
-            write(error_response({ErrorKind::invalid, "the request is not HTTP: " + error.message()}), false);
-        }
-    }
-
-    void handle(http::request<http::string_body> request) {
-        handler_({.method = std::string{request.method_string()},
-                  .target = std::string{request.target()},
-                  .body = std::move(request.body()),
-                  .peer = peer_of(socket_)},
-                 [self = shared_from_this(), keep_alive = request.keep_alive()](Response response) {
-                     self->loop_.post([self, keep_alive, response = std::move(response)]() mutable {
-                         self->write(std::move(response), keep_alive);
-                     });
-                 });
-    }
-
-    void write(Response response, bool keep_alive) {
-        response_ = {static_cast<http::status>(response.status), 11, std::move(response.body)};
-        response_.set(http::field::content_type, response.content_type);
-        response_.keep_alive(keep_alive);
-        response_.prepare_payload();
-        http::async_write(socket_, response_,
-                          [self = shared_from_this(), keep_alive](const error_code& error, std::size_t) {
-                              self->response_ = {};
-                              if (!error && keep_alive) self->read();
-                          });
-    }
-
-    net::EventLoop& loop_;
-    Socket socket_;
-    const HttpServer::Handler& handler_;
-    net::Timer patience_;
-    boost::beast::flat_buffer buffer_;
-    std::optional<http::request_parser<http::string_body>> parser_;
-    http::response<http::string_body> response_;
-};
 
 unsigned status_for(ErrorKind kind) {
     switch (kind) {
@@ -115,6 +22,95 @@ unsigned status_for(ErrorKind kind) {
     return 500;
 }
 
+template <class Protocol>
+class Listener {
+public:
+    using Welcome = std::function<void(SocketOf<Protocol>, const typename Protocol::endpoint&)>;
+
+    Listener(net::EventLoop& loop, const Protocol::endpoint& endpoint, Welcome welcome)
+        : acceptor_{loop.context(), endpoint},
+          welcome_{std::move(welcome)},
+          retry_{loop, [this] { accept(); }} {
+        accept();
+    }
+
+private:
+    void accept() {
+        acceptor_.async_accept(peer_, [this](const error_code& error, SocketOf<Protocol> socket) {
+            if (error == asio::error::operation_aborted) return;
+            if (error) {
+                complain_("cannot accept a client: " + error.message());
+                retry_.set(std::chrono::milliseconds{100});
+                return;
+            }
+            welcome_(std::move(socket), peer_);
+            accept();
+        });
+    }
+
+    asio::basic_socket_acceptor<Protocol, asio::io_context::executor_type> acceptor_;
+    Protocol::endpoint peer_;
+    Welcome welcome_;
+    net::Timer retry_;
+    log::Complaint complain_;
+};
+
+std::shared_ptr<void> listen_at(const std::shared_ptr<Hall>& hall, const fs::path& path) {
+    using Protocol = asio::local::stream_protocol;
+    const auto welcome = [hall](LocalStream socket, const Protocol::endpoint&) {
+        ucred peer{.uid = static_cast<uid_t>(-1)};
+        socklen_t size = sizeof peer;
+        ::getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+        std::make_shared<Conversation<LocalStream>>(hall, std::move(socket), Peer{.uid = peer.uid})->start();
+    };
+    const DirectoryHandle directory{path.parent_path()};
+    ::unlink(path.c_str());
+    try {
+        return std::make_shared<Listener<Protocol>>(
+            hall->loop, (directory.short_path() / path.filename()).native(), welcome);
+    } catch (const boost::system::system_error& error) {
+        fail_on_file("listen on", path, error.code().value());
+    }
+}
+
+/// Any client certificate passes the handshake, and is judged afterwards: so a refusal can give its reason.
+std::shared_ptr<asio::ssl::context> tls_context(const identity::Credential& own) {
+    auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+    SSL_CTX* const tls = context->native_handle();
+    SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
+    // A resumed session comes without the client's chain.
+    SSL_CTX_set_options(tls, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_session_cache_mode(tls, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_num_tickets(tls, 0);
+    SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, nullptr);
+    SSL_CTX_set_cert_verify_callback(tls, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
+    if (SSL_CTX_use_certificate(tls, own.chain.front().get()) != 1 ||
+        SSL_CTX_use_PrivateKey(tls, own.key.get()) != 1)
+        refuse("OpenSSL does not take the host certificate: its key or its signature is too weak");
+    for (std::size_t i = 1; i < own.chain.size(); ++i) SSL_CTX_add1_chain_cert(tls, own.chain[i].get());
+    return context;
+}
+
+std::shared_ptr<void> listen_at(const std::shared_ptr<Hall>& hall, const TlsPlace& place) {
+    using asio::ip::tcp;
+    const auto welcome = [hall, context = tls_context(place.credential)](SocketOf<tcp> socket,
+                                                                         const tcp::endpoint& from) {
+        error_code ignored;
+        socket.set_option(tcp::no_delay{true}, ignored);
+        const Peer peer{.address = parse_ip(from.address().to_string()).value_or(IpAddress{})};
+        std::make_shared<Conversation<TlsStream>>(hall, TlsStream{std::move(socket), *context}, peer)
+            ->start();
+    };
+    try {
+        return std::make_shared<Listener<tcp>>(
+            hall->loop, tcp::endpoint{asio::ip::make_address(place.address.host), place.address.port},
+            welcome);
+    } catch (const boost::system::system_error& error) {
+        fail(error.code() == asio::error::address_in_use ? ErrorKind::conflict : ErrorKind::invalid,
+             "cannot listen on {}: {}", to_string(place.address), error.code().message());
+    }
+}
+
 }  // namespace
 
 Response error_response(const Error& error) {
@@ -122,50 +118,15 @@ Response error_response(const Error& error) {
             .body = api::to_json(api::Failure{error.kind(), error.what()})};
 }
 
-class HttpServer::Listener {
-public:
-    Listener(net::EventLoop& loop, const fs::path& socket, Handler handler)
-        : loop_{loop},
-          acceptor_{loop.context()},
-          handler_{std::move(handler)},
-          retry_{loop, [this] { accept(); }} {
-        const DirectoryHandle directory{socket.parent_path()};
-        ::unlink(socket.c_str());
-        try {
-            acceptor_ = Acceptor{loop.context(),
-                                 Protocol::endpoint{(directory.short_path() / socket.filename()).native()}};
-        } catch (const boost::system::system_error& error) {
-            fail_on_file("listen on", socket, error.code().value());
-        }
-        accept();
-    }
-
-private:
-    using Acceptor = asio::basic_socket_acceptor<Protocol, Executor>;
-
-    void accept() {
-        acceptor_.async_accept([this](const error_code& error, Socket socket) {
-            if (error == asio::error::operation_aborted) return;
-            if (error) {
-                complain_("cannot accept a client: " + error.message());
-                retry_.set(std::chrono::milliseconds{100});
-                return;
-            }
-            std::make_shared<Conversation>(loop_, std::move(socket), handler_)->read();
-            accept();
-        });
-    }
-
-    net::EventLoop& loop_;
-    Acceptor acceptor_;
-    Handler handler_;
-    net::Timer retry_;
-    log::Complaint complain_;
-};
-
-HttpServer::HttpServer(net::EventLoop& loop, const fs::path& socket, Handler handler)
-    : listener_{std::make_unique<Listener>(loop, socket, std::move(handler))} {}
-
-HttpServer::~HttpServer() = default;
+HttpServer::HttpServer(net::EventLoop& loop, const Place& place, HttpHandlers handlers) {
+    // Strangers must leave descriptors for the launchers and the database.
+    const std::int64_t descriptors = raise_descriptor_limit();
+    const std::int64_t most = std::holds_alternative<TlsPlace>(place)
+                                  ? std::min(limits::https_connections, descriptors / 4)
+                                  : descriptors;
+    const auto hall =
+        std::make_shared<Hall>(Hall{loop, std::move(handlers), Crowd{static_cast<std::size_t>(most)}});
+    listener_ = std::visit([&](const auto& where) { return listen_at(hall, where); }, place);
+}
 
 }  // namespace htcgrid::server

@@ -1,4 +1,4 @@
-// HTTP/1.1 on a Unix socket, by Beast.
+// HTTP/1.1 on a Unix socket or over TLS, by Beast.
 #pragma once
 
 #include <sys/types.h>
@@ -6,19 +6,38 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <variant>
 
 #include <htcgrid/error.hpp>
 
 #include "launcher/wire/loop.hpp"
+#include "libhtcgrid/identity/trust.hpp"
+#include "libhtcgrid/system/network.hpp"
 
 namespace htcgrid::server {
+
+/// The other end of a connection, which has one request at a time.
+struct Peer {
+    std::optional<uid_t> uid;  ///< On a Unix socket, as the kernel tells it.
+    IpAddress address;
+    identity::Chain chain;  ///< It has shown that it has the first one's key, and nothing more.
+    std::optional<identity::VerifiedChain> verified;
+};
 
 struct Request {
     std::string method;
     std::string target;
+    std::string host;
+    std::string authorization;
+    bool has_origin = false;  ///< A web page made it.
     std::string body;
-    uid_t peer = 0;  ///< As the kernel tells it.
+    std::shared_ptr<Peer> peer;
+
+    [[nodiscard]] std::string_view path() const {
+        return std::string_view{target}.substr(0, target.find('?'));
+    }
 };
 
 struct Response {
@@ -27,24 +46,40 @@ struct Response {
     const char* content_type = "application/json";
 };
 
-/// Call it once, from any thread.
+/// How large a request's body may be, and the answer if it is larger.
+struct Admission {
+    std::int64_t limit = 0;
+    Response refusal;
+};
+
+// Call each once, from any thread.
 using Respond = std::function<void(Response)>;
+using Admit = std::function<void(Admission)>;
+
+/// Both run on the loop's thread, and must not block.
+struct HttpHandlers {
+    /// Gets the head of a request whose body may be larger than a stranger's can be.
+    std::function<void(Request, Admit)> admit;
+    std::function<void(Request, Respond)> handle;
+};
 
 [[nodiscard]] Response error_response(const Error& error);
 
+struct TlsPlace {
+    Address address;
+    identity::Credential credential;
+};
+
+/// A socket's path, or a port.
+using Place = std::variant<std::filesystem::path, TlsPlace>;
+
 class HttpServer {
 public:
-    /// Runs on the loop's thread, and must not block.
-    using Handler = std::function<void(Request, Respond)>;
-
-    HttpServer(net::EventLoop& loop, const std::filesystem::path& socket, Handler handler);
-    HttpServer(const HttpServer&) = delete;
-    HttpServer& operator=(const HttpServer&) = delete;
-    ~HttpServer();
+    /// Throws an Error of kind `conflict` if the port is taken.
+    HttpServer(net::EventLoop& loop, const Place& place, HttpHandlers handlers);
 
 private:
-    class Listener;
-    std::unique_ptr<Listener> listener_;
+    std::shared_ptr<void> listener_;
 };
 
 }  // namespace htcgrid::server

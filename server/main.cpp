@@ -31,15 +31,21 @@ int run(int argc, char** argv) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
     const Home home = Home::from_environment();
-    std::optional<int> slots;
+    UpRequest up_request;
     Address address{"127.0.0.1", 0};
     TicketRequest ticket;
 
     CLI::App app{"The services of htcgrid, for the home in $HTCGRID_HOME. 'htcgrid up' starts them for you.",
                  program_name};
     app.require_subcommand(1);
-    CLI::App& up = *app.add_subcommand("up", "Start personal mode")->callback([&] { bring_up(home, slots); });
-    add_number_option(up, "--slots", slots, 0, limits::slots, "Tasks to run at once on this machine");
+    CLI::App& up =
+        *app.add_subcommand("up", "Start personal mode")->callback([&] { bring_up(home, up_request); });
+    add_number_option(up, "--slots", up_request.slots, 0, limits::slots,
+                      "Tasks to run at once on this machine");
+    up.add_flag("--grid", up_request.grid, "Open the grid doors");
+    add_read_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",
+                    [&](const std::string& text) { up_request.grid_security = text; });
+    add_number_option(up, "--https-port", up_request.https_port, 1, 65535, "Their port");
     app.add_subcommand("down", "Stop personal mode")->callback([&] { take_down(home); });
     app.add_subcommand("supervise", "Keep PostgreSQL and the server running")->callback([&] {
         supervise(home);

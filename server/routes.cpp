@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "infoprovider/formats.hpp"
+#include "infoprovider/queues.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -13,6 +15,8 @@
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/store/survey.hpp"
+#include "libhtcgrid/store/tokens.hpp"
+#include "libhtcgrid/system/host.hpp"
 #include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::server {
@@ -23,7 +27,7 @@ struct Call {
     const ApiContext& context;
     store::Database& database;
     db::Connection& connection;
-    const std::string& owner;
+    std::string owner;
     std::string body;
     std::string_view subject;  // What stands for * in the route.
     std::string_view verb;     // The last part of the path.
@@ -140,20 +144,56 @@ Response take_piece(Call& call) {
 }
 
 Response show_info(Call& call) {
-    Overview view = store::overview(call.connection);
-    view.version = version();
+    Overview view = survey(call.context, call.connection);
     view.processes = call.context.processes();
     return json(view);
 }
+
+Response show_load(Call& call) {
+    return json(survey(call.context, call.connection).load);
+}
+
+Response show_metrics(Call& call) {
+    return {.body = info::prometheus_metrics(survey(call.context, call.connection).load),
+            .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+Response show_account(Call& call) {
+    return json(call.context.account(call.owner));
+}
+
+Response create_token(Call& call) {
+    const auto request = api::parse_request<api::TokenRequest>(call.body.empty() ? "{}" : call.body);
+    return json(store::create_token(call.connection, call.owner, request));
+}
+
+Response list_tokens(Call& call) {
+    return json(store::list_tokens(call.connection, call.owner));
+}
+
+Response revoke_token(Call& call) {
+    const auto id = to_integer<std::int64_t>(call.subject);
+    if (!id) refuse("a token is revoked by its number");
+    store::revoke_token(call.connection, call.owner, *id);
+    return {.body = "{}"};
+}
+
+enum class Access : std::uint8_t {
+    anybody,
+    user,
+    runner,  // A user whose tasks can run here.
+    local,   // Or a token would outlive the proxy, or the token, that asked for it.
+};
 
 struct Route {
     std::string_view method;
     std::string_view path;
     Response (*answer)(Call&);
+    Access access = Access::user;
 };
 
 constexpr auto routes = std::to_array<Route>({
-    {"POST", "/v1/jobs", submit},
+    {"POST", "/v1/jobs", submit, Access::runner},
     {"GET", "/v1/jobs", list_jobs},
     {"GET", "/v1/jobs/*", show_job},
     {"GET", "/v1/jobs/*/tasks", show_tasks},
@@ -168,9 +208,15 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/jobs/*/files", list_files},
     {"GET", "/v1/jobs/*/piece", send_piece},
     {"POST", "/v1/jobs/*/delivered", mark_delivered},
-    {"POST", "/v1/files/*", offer_file},
-    {"PUT", "/v1/files/*", take_piece},
+    {"POST", "/v1/files/*", offer_file, Access::runner},
+    {"PUT", "/v1/files/*", take_piece, Access::runner},
     {"GET", "/v1/info", show_info},
+    {"GET", "/v1/load", show_load, Access::anybody},
+    {"GET", "/metrics", show_metrics, Access::anybody},
+    {"GET", "/v1/account", show_account},
+    {"POST", "/v1/tokens", create_token, Access::local},
+    {"GET", "/v1/tokens", list_tokens},
+    {"DELETE", "/v1/tokens/*", revoke_token},
 });
 
 bool matches(std::string_view pattern, std::span<const std::string_view> parts) {
@@ -181,17 +227,36 @@ bool matches(std::string_view pattern, std::span<const std::string_view> parts) 
 
 }  // namespace
 
-Response route(const ApiContext& context, store::Database& database, const std::string& owner,
-               Request request) {
+Overview survey(const ApiContext& context, db::Connection& connection) {
+    const GridSettings& grid = context.settings.grid;
+    Overview view = store::overview(connection);
+    view.version = version();
+    view.load = {.listing = {grid.host_name, context.https_port(), grid.site_name, grid.vos},
+                 .version = view.version,
+                 .platform = machine_type(),
+                 .at = time_now(),
+                 .queues = info::measure_queues(view, store::work_by_site(connection))};
+    view.slots = view.load.queues.front().slots;
+    view.utilisation = view.load.queues.front().utilisation;
+    return view;
+}
+
+Response route(const ApiContext& context, store::Database& database,
+               const std::function<const identity::Caller&()>& caller, Request& request) {
     const std::string_view target = request.target;
-    const std::string_view path = target.substr(0, target.find('?'));
+    const std::string_view path = request.path();
     const std::vector<std::string_view> parts = split(path, '/');
     for (const Route& candidate : routes) {
         if (candidate.method != request.method || !matches(candidate.path, parts)) continue;
+        std::string owner = candidate.access == Access::anybody ? "" : caller().account();
+        if (candidate.access == Access::runner) static_cast<void>(context.account(owner));
+        if (candidate.access == Access::local && !request.peer->uid)
+            fail(ErrorKind::forbidden,
+                 "a token is made only on the gateway's own machine, with HTCGRID_URL unset");
         Call call{.context = context,
                   .database = database,
                   .connection = database.connection(),
-                  .owner = owner,
+                  .owner = std::move(owner),
                   .body = std::move(request.body),
                   .subject = parts.size() > 3 ? parts[3] : "",
                   .verb = parts.back(),

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness import Grid, remove_tree
+from soap import Consumer, Door
 
 
 @pytest.fixture
@@ -26,3 +27,27 @@ def make_grid():
 @pytest.fixture
 def grid(make_grid):
     return make_grid().up(2)
+
+
+@pytest.fixture
+def make_door(make_grid):
+    """Starts homes with their grid doors open, each under a CA of the test's."""
+    return lambda slots=2, **options: Door(make_grid(**options), slots)
+
+
+@pytest.fixture
+def door(make_door):
+    return make_door()
+
+
+@pytest.fixture
+def make_consumer():
+    consumers = []
+
+    def make(*arguments, **options):
+        consumers.append(Consumer(*arguments, **options))
+        return consumers[-1]
+
+    yield make
+    for consumer in consumers:
+        consumer.close()

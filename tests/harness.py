@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -13,10 +14,16 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "build" / "bin"
+RIGS = ROOT / "tests" / "rigs"
 PATIENCE = 120
+
+# Other people's schemas and samples, which may not be copied into the project.
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared, with GT4's own files, is absent")
 
 # A task that notes its pid under its index and attempt, and ends once a file named "go" exists.
 GATED = [
@@ -60,6 +67,15 @@ def stopped(*pids):
                 os.kill(pid, signal.SIGCONT)
 
 
+def free_port():
+    """From below the ports that gateways and outgoing connections choose for themselves."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 20_000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+
+
 def remove_tree(path):
     shutil.rmtree(path, ignore_errors=True)
 
@@ -98,7 +114,7 @@ class Grid:
         """The build may lie where that user cannot look, so the programs are copied."""
         self.bin = self.base / "bin"
         self.bin.mkdir()
-        for program in ("htcgrid", "htcgridd", "htcgrid-launcher"):
+        for program in ("htcgrid", "htcgridd", "htcgrid-launcher", "htcgrid-stage", "htcgrid-ws"):
             shutil.copy(BIN / program, self.bin)
         for path in (self.base, *self.base.rglob("*")):
             shutil.chown(path, user)
@@ -164,6 +180,9 @@ class Grid:
             return [process["pid"] for process in self.json("info")["processes"] if process["role"] == role]
 
         return until(find)[0]
+
+    def log(self):
+        return (self.home / "log" / "server.log").read_text()
 
     def supervisor(self):
         """Its pid, by the lock that it holds."""

@@ -39,8 +39,11 @@ public:
 
 class Dispatcher {
 public:
-    Dispatcher(store::Database& database, const Settings& settings, Outlet& outlet)
-        : database_{database}, settings_{settings}, outlet_{outlet} {}
+    Dispatcher(store::Database& database, Settings settings, Outlet& outlet, std::string sealing_secret = {})
+        : database_{database},
+          settings_{std::move(settings)},
+          outlet_{outlet},
+          sealing_secret_{std::move(sealing_secret)} {}
 
     /// Returns when it is to be called again if nothing arrives before.
     Clock::time_point step(const std::vector<Arrival>& arrivals, const db::Hint& hint, Clock::time_point now);
@@ -60,11 +63,13 @@ private:
     [[nodiscard]] std::map<std::string, OwnerShare> owner_shares(
         std::span<const store::RunnableJob> jobs) const;
     void hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
+    [[nodiscard]] std::string proxy_as_detail(std::string_view sealed);
     void relay_wishes();
 
     store::Database& database_;
     Settings settings_;
     Outlet& outlet_;
+    std::string sealing_secret_;
     std::map<ConnectionId, Peer> peers_;
     std::map<LauncherId, ConnectionId> connections_;
     std::map<std::string, std::int64_t> owner_turns_;

@@ -5,6 +5,7 @@
 #include "launcher/dispatcher/dispatcher.hpp"
 #include "launcher/wire/framing.hpp"
 #include "libhtcgrid/store/reports.hpp"
+#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::dispatcher {
 namespace {
@@ -130,10 +131,19 @@ std::map<std::string, OwnerShare> Dispatcher::owner_shares(std::span<const store
     return owners;
 }
 
+std::string Dispatcher::proxy_as_detail(std::string_view sealed) {
+    const auto proxy = unseal(sealing_secret_, sealed);
+    if (!proxy) complain_("a delegated proxy was sealed with another key, so its tasks cannot use it");
+    wire::TaskDetail detail;
+    // A task must not fall back on whatever other proxy its account has.
+    detail.set_credential(proxy.value_or("The delegated proxy could not be opened.\n"));
+    return detail.SerializeAsString();
+}
+
 void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
     for (const LauncherId launcher : round.claims.closed) peers_.at(connections_.at(launcher)).stop_giving();
     std::map<ConnectionId, std::size_t> sizes;
-    for (const auto& [launcher, attempt, detail] : round.claims.tasks) {
+    for (const auto& [launcher, attempt, detail, sealed_proxy] : round.claims.tasks) {
         const ConnectionId connection = connections_.at(launcher);
         Peer& peer = peers_.at(connection);
         wire::FromDispatcher& reply = replies[connection];
@@ -151,8 +161,9 @@ void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromD
         }
         wire::Assignment& assignment = *reply.mutable_orders()->add_run();
         set_id(*assignment.mutable_attempt(), attempt);
-        assignment.set_detail(detail);
-        size += detail.size();
+        // Two encoded messages, one after the other, read as one with the fields of both.
+        assignment.set_detail(sealed_proxy.empty() ? detail : detail + proxy_as_detail(sealed_proxy));
+        size += assignment.detail().size();
         const Demand& demand = round.demands.at(attempt.job);
         peer.give(attempt, demand.owner, demand.resources);
         owner_turns_[demand.owner] = ++turn_;

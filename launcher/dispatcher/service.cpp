@@ -157,7 +157,7 @@ public:
 private:
     void serve(const Options& options, db::HintBus& hints, const std::stop_token& stop) {
         store::Database database{options.conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
-        Dispatcher dispatcher{database, options.settings, switchboard_};
+        Dispatcher dispatcher{database, options.settings, switchboard_, options.sealing_secret};
         for (Clock::time_point next; !stop.stop_requested();) {
             const auto [arrivals, hint] = inbox_.take(next, stop);
             next = dispatcher.step(arrivals, hint, Clock::now());

@@ -17,6 +17,7 @@ public:
         Settings settings;
         Address address;
         net::TlsIdentity identity;
+        std::string sealing_secret;  ///< Opens delegated proxies.
     };
 
     /// Throws an Error of kind `conflict` if the address is taken.

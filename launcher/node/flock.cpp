@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 /// Without a limit to enforce, looking only sharpens the peak of a task with several processes.
 Clock::duration look_interval(const Task& task, Clock::duration cost) {
-    return std::max<Clock::duration>(task.size.memory > 0 ? 40ms : 1s, 20 * cost);
+    return std::max<Clock::duration>(task.memory_limit() > 0 ? 40ms : 1s, 20 * cost);
 }
 
 void order_stop(net::Channel& channel, wire::Ending cause) {
@@ -28,7 +28,7 @@ void order_stop(net::Channel& channel, wire::Ending cause) {
 
 /// Notes the task's peak, and says whether it is over its limit.
 bool measure(Flock::Running& running, std::span<const ProcessStatus> processes) {
-    const std::int64_t limit = running.task.size.memory;
+    const std::int64_t limit = running.task.memory_limit();
     std::int64_t used = resident_bytes(processes);
     const bool matters = used > running.peak_memory || (limit > 0 && used > limit);
     if (processes.size() > 1 && matters) used = proportional_bytes(processes);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "launcher/shepherd/task_plan.hpp"
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/fit.hpp"
 
@@ -15,6 +16,8 @@ struct Task {
     std::shared_ptr<const wire::Command> command;
     wire::TaskDetail detail;
     Capacity size;
+
+    [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*command, detail); }
 
     /// The digests of the files that it needs.
     [[nodiscard]] std::vector<std::string> digests() const {

@@ -22,6 +22,10 @@ namespace htcgrid::node {
     return scratch / ("task-" + attempt_name(attempt));
 }
 
+[[nodiscard]] inline fs::path proxy_file(const fs::path& scratch, const AttemptKey& attempt) {
+    return scratch / ("proxy-" + attempt_name(attempt));
+}
+
 /// An output file, kept here until the dispatcher has it.
 [[nodiscard]] inline fs::path outgoing_file(const fs::path& scratch, const AttemptKey& attempt, int part) {
     return scratch / fmt::format("output-{}.{}", attempt_name(attempt), part);

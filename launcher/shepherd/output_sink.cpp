@@ -34,7 +34,12 @@ std::string_view take_front(std::string_view& bytes, std::int64_t most) {
 
 OutputSink::OutputSink(int part, const StreamPlan& plan, const wire::NodeSetup& setup,
                        const wire::AttemptId& attempt)
-    : part_{part}, setup_{setup}, attempt_{attempt}, is_captured_{plan.path.empty()}, path_{plan.path} {
+    : part_{part},
+      setup_{setup},
+      attempt_{attempt},
+      is_captured_{plan.path.empty()},
+      captures_too_{plan.captures_too},
+      path_{plan.path} {
     if (!is_captured_) file_ = open_named(plan);
     // Writing to a pipe can block, and we must stay free to end the task.
     if (struct stat status{}; file_ && ::fstat(file_.get(), &status) == 0 && S_ISFIFO(status.st_mode)) {
@@ -54,6 +59,7 @@ bool OutputSink::read() {
     if (size <= 0) return false;
     const std::string_view bytes{buffer.data(), static_cast<std::size_t>(size)};
     try {
+        if (captures_too_ && !is_captured_) keep_beginning(bytes);
         if (!failure_) is_captured_ ? capture(bytes) : write_to_file(bytes);
     } catch (const Error& error) {
         failure_ = error.what();
@@ -65,10 +71,15 @@ void OutputSink::write_to_file(std::string_view bytes) {
     write_all(file_.get(), bytes, path_);
 }
 
-void OutputSink::capture(std::string_view bytes) {
+std::size_t OutputSink::keep_beginning(std::string_view bytes) {
     const std::string_view kept = take_front(bytes, setup_.rules().captured_bytes() - captured_);
     unsent_ += kept;
     captured_ += std::ssize(kept);
+    return kept.size();
+}
+
+void OutputSink::capture(std::string_view bytes) {
+    bytes.remove_prefix(keep_beginning(bytes));
     if (bytes.empty()) return;
     if (!file_) {
         const Stream stream = part_ == 1 ? Stream::out : Stream::err;

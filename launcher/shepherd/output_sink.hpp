@@ -31,6 +31,8 @@ public:
     void finish(wire::FromShepherd& message);
 
 private:
+    /// Returns how many of the bytes are for the store.
+    std::size_t keep_beginning(std::string_view bytes);
     void capture(std::string_view bytes);
     void write_to_file(std::string_view bytes);
 
@@ -38,6 +40,7 @@ private:
     const wire::NodeSetup& setup_;
     const wire::AttemptId& attempt_;
     bool is_captured_;
+    bool captures_too_;
     Fd our_end_;
     Fd task_end_;
     fs::path path_;

@@ -11,6 +11,7 @@
 #include "launcher/shepherd/spawn.hpp"
 #include "launcher/shepherd/watch.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/stages.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -73,7 +74,11 @@ private:
         *result.mutable_attempt() = task.attempt();
         const auto started = Clock::now();
         try {
-            run_in_place(task, plan_task(command_, task, account_, setup_.scratch()), message);
+            TaskPlan plan = plan_task(command_, task, account_, setup_.scratch());
+            if (!task.detail().stage().empty()) plan.arguments.front() = sibling_program(stage_program);
+            std::optional<PassingFile> proxy;
+            if (!plan.proxy_path.empty()) proxy.emplace(plan.proxy_path).write(task.detail().credential());
+            run_in_place(task, plan, message);
         } catch (const std::exception& error) {
             blame(result, wire::COULD_NOT_START, error.what());
         }
@@ -110,7 +115,7 @@ private:
             spawn_task(plan, {input.get(), sinks.front().task_end(), sinks.back().task_end()});
 
         wire::Result& result = *message.mutable_result();
-        const WatchRules rules{.time_limit = std::chrono::milliseconds{command_.time_limit_ms()},
+        const WatchRules rules{.time_limit = plan.time_limit,
                                .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()}};
         watch_task(leader, rules, sinks, leash_, child_signals_.get(), result);
         for (OutputSink& sink : sinks) {
@@ -120,7 +125,8 @@ private:
                 blame(result, wire::OUTPUT_FAILED, *failure);
         }
         // It may have gone over and ended between two of the launcher's looks.
-        if (ended_by_itself(result) && is_past_limit(result.peak_memory(), command_.memory())) {
+        if (ended_by_itself(result) &&
+            is_past_limit(result.peak_memory(), memory_limit_of(command_, task.detail()))) {
             result.set_ending(wire::OUT_OF_MEMORY);
         }
     }
@@ -138,7 +144,7 @@ private:
 
     Fd child_signals_ = block_signals_and_watch_children();
     Leash leash_{Fd{launcher_socket}};
-    Account account_ = account_of(::geteuid());
+    Account account_ = working_account();
     std::vector<int> all_cpus_ = granted_cpus();
     bool is_pinned_ = false;
     wire::Command command_;

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
@@ -16,6 +17,7 @@ struct Birth {
     char* const* argv;
     char* const* envp;
     std::array<int, 3> streams;
+    rlim_t cpu_seconds;
     int error = 0;
 };
 
@@ -25,6 +27,9 @@ int become_task(void* argument) {
     Birth& birth = *static_cast<Birth*>(argument);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::setpgid(0, 0);
+    // SIGXCPU, and SIGKILL for a process that goes on.
+    const rlimit cpu{birth.cpu_seconds, birth.cpu_seconds + 5};
+    if (birth.cpu_seconds > 0) ::setrlimit(RLIMIT_CPU, &cpu);
     int next = 0;
     for (const int stream : birth.streams) ::dup2(stream, next++);
     const sigset_t none{};
@@ -55,7 +60,8 @@ pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams) {
     if (!program) refuse("there is no program {} on the PATH; give its full path", quote(name));
     const std::vector<char*> argv = c_strings(plan.arguments);
     const std::vector<char*> envp = c_strings(plan.environment);
-    Birth birth{program->c_str(), argv.data(), envp.data(), streams};
+    Birth birth{program->c_str(), argv.data(), envp.data(), streams,
+                static_cast<rlim_t>(std::chrono::ceil<std::chrono::seconds>(plan.cpu_limit).count())};
     alignas(16) static std::array<char, 64 * kibibyte> stack;
     const pid_t child =
         ::clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "launcher/shepherd/layout.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
@@ -31,8 +32,9 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
     variables["HTCGRID_TASK_INDEX"] = index;
     variables["HTCGRID_ATTEMPT"] = attempt;
     variables["HTCGRID_CPUS"] = cores;
+    if (!plan.proxy_path.empty()) variables["X509_USER_PROXY"] = plan.proxy_path;
 
-    plan.search_path = variables["PATH"];
+    plan.search_path = fmt::format("{}{}", command.gram_conventions() ? ".:" : "", variables["PATH"]);
     plan.environment.reserve(variables.size());
     for (const auto& [name, value] : variables) {
         std::string& entry = plan.environment.emplace_back();
@@ -41,33 +43,56 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
     }
 }
 
-}  // namespace
-
-TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task, const Account& account,
-                   const std::string& scratch) {
-    const bool is_single = command.kind() == wire::Command::SINGLE;
+TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, const Account& account,
+                      const std::string& scratch) {
+    const bool is_literal = command.kind() == wire::Command::SINGLE || command.gram_conventions();
     const std::string value = command.kind() == wire::Command::LINES ? task.detail().line()
                                                                      : std::to_string(task.attempt().index());
     const auto fill = [&](const std::string& text) {
-        return is_single ? text : replace_all(text, placeholder, value);
+        return is_literal ? text : replace_all(text, placeholder, value);
     };
     const auto stream = [&](const std::string& path) {
-        return StreamPlan{.path = fill(path), .appends = !is_single && !has_placeholder(path)};
+        return StreamPlan{.path = fill(path),
+                          .appends = command.gram_conventions() || (!is_literal && !has_placeholder(path)),
+                          .captures_too = command.captures_too()};
     };
 
     TaskPlan plan{.stdin_path = fill(command.stdin_path()),
                   .out = stream(command.stdout_path()),
-                  .err = stream(command.stderr_path())};
+                  .err = stream(command.stderr_path()),
+                  .time_limit = std::chrono::milliseconds{command.time_limit_ms()},
+                  .cpu_limit = std::chrono::milliseconds{command.cpu_limit_ms()}};
     if (command.kind() == wire::Command::COMMANDS) plan.arguments = {"/bin/sh", "-c", task.detail().line()};
     for (const std::string& argument : command.arguments()) plan.arguments.push_back(fill(argument));
     for (const std::string& output : command.outputs()) plan.outputs.push_back(fill(output));
     if (!command.stdin_digest().empty()) plan.stdin_path = cached_file(scratch, command.stdin_digest());
-    if (plan.stdin_path.empty()) plan.stdin_path = "/dev/null";
     if (command.sandboxed()) {
         plan.directory = sandbox_of(scratch, key_of(task.attempt()));
     } else {
         plan.directory = command.directory().empty() ? account.home : fill(command.directory());
     }
+    return plan;
+}
+
+/// The job's directory may be among the things that it is to make.
+TaskPlan plan_stage(const wire::TaskDetail& detail) {
+    TaskPlan plan{.arguments = {std::string{stage_program}}, .directory = "/"};
+    plan.arguments.insert(plan.arguments.end(), detail.stage().begin(), detail.stage().end());
+    return plan;
+}
+
+}  // namespace
+
+std::int64_t memory_limit_of(const wire::Command& command, const wire::TaskDetail& detail) {
+    return command.may_exceed_memory() || !detail.stage().empty() ? 0 : command.memory();
+}
+
+TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task, const Account& account,
+                   const std::string& scratch) {
+    TaskPlan plan = task.detail().stage().empty() ? plan_program(command, task, account, scratch)
+                                                  : plan_stage(task.detail());
+    if (plan.stdin_path.empty()) plan.stdin_path = "/dev/null";
+    if (!task.detail().credential().empty()) plan.proxy_path = proxy_file(scratch, key_of(task.attempt()));
     plan_environment(plan, command, task, account);
     return plan;
 }

@@ -1,6 +1,7 @@
 // Works out exactly what one task runs. No I/O.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace htcgrid::node {
 struct StreamPlan {
     std::string path;      ///< Empty to capture the stream.
     bool appends = false;  ///< Other tasks of the job write to the same file.
+    bool captures_too = false;
 };
 
 struct TaskPlan {
@@ -23,7 +25,13 @@ struct TaskPlan {
     StreamPlan out;
     StreamPlan err;
     std::vector<std::string> outputs;
+    std::string proxy_path;  ///< Where its delegated proxy is to be put, if it has one.
+    std::chrono::milliseconds time_limit{};
+    std::chrono::milliseconds cpu_limit{};
 };
+
+/// Zero for none. A job's limits are for its program, and not for its stage tasks.
+[[nodiscard]] std::int64_t memory_limit_of(const wire::Command& command, const wire::TaskDetail& detail);
 
 /// The environment is the job's, over a few defaults and under what htcgrid must set. Nothing of the
 /// launcher's own gets in.

@@ -61,6 +61,31 @@ struct Fields<Edge> {
 };
 
 template <>
+struct Fields<Transfer> {
+    static void list(auto& transfer, auto field) {
+        field("from", transfer.from);
+        field("to", transfer.to);
+        field("executable", transfer.executable);
+        field("from_subject", transfer.from_subject);
+        field("to_subject", transfer.to_subject);
+    }
+};
+
+template <>
+struct Fields<GramOptions> {
+    static void list(auto& gram, auto field) {
+        field("stage_in", gram.stage_in);
+        field("stage_out", gram.stage_out);
+        field("clean_up", gram.clean_up);
+        field("attempts", gram.attempts);
+        field("hold", gram.hold);
+        field("cpu_time", gram.cpu_time);
+        field("may_exceed_memory", gram.may_exceed_memory);
+        field("capture", gram.capture);
+    }
+};
+
+template <>
 struct Fields<JobDescription> {
     static void list(auto& job, auto field) {
         field("command", job.command);
@@ -89,6 +114,7 @@ struct Fields<JobDescription> {
         field("stderr", job.stderr_path);
         field("inputs", job.inputs);
         field("outputs", job.outputs);
+        field("gram", job.gram);
     }
 };
 
@@ -257,6 +283,38 @@ struct Fields<ProcessInfo> {
 };
 
 template <>
+struct Fields<QueueLoad> {
+    static void list(auto& queue, auto field) {
+        field("name", queue.name);
+        field("slots", queue.slots);
+        field("utilisation", queue.utilisation);
+        field("running_partitions", queue.running_partitions);
+        field("queued_partitions", queue.queued_partitions);
+        field("running", queue.running);
+        field("waiting", queue.waiting);
+        field("blocked", queue.blocked);
+        field("estimated_wait", queue.estimated_wait);
+        field("time_limit", queue.time_limit);
+        field("node", queue.node);
+    }
+};
+
+template <>
+struct Fields<Load> {
+    static void list(auto& load, auto field) {
+        field("host", load.listing.host);
+        field("port", load.listing.port);
+        field("site", load.listing.site);
+        field("vos", load.listing.vos);
+        field("version", load.version);
+        field("platform", load.platform);
+        field("up", load.is_up);
+        field("at", load.at);
+        field("queues", load.queues);
+    }
+};
+
+template <>
 struct Fields<Overview> {
     static void list(auto& view, auto field) {
         field("version", view.version);
@@ -267,6 +325,7 @@ struct Fields<Overview> {
         field("partitions", view.partitions);
         field("problem", view.problem);
         field("processes", view.processes);
+        field("load", view.load);
     }
 };
 
@@ -351,7 +410,56 @@ struct Fields<FileState> {
 
 template <>
 struct Fields<Exports> {
-    static void list(auto& exports, auto field) { field("HTCGRID_DATABASE", exports.database); }
+    static void list(auto& exports, auto field) {
+        field("HTCGRID_DATABASE", exports.database);
+        field("HTCGRID_HTTPS", exports.https);
+        field("X509_CERT_DIR", exports.ca_directory);
+        field("X509_USER_PROXY", exports.proxy);
+    }
+};
+
+template <>
+struct Fields<StreamEvent> {
+    static void list(auto& line, auto field) {
+        field("job", line.job);
+        field("owner", line.owner);
+        Fields<Event>::list(line.event, field);
+        field("exit_code", line.exit_code);
+    }
+};
+
+template <>
+struct Fields<AccountInfo> {
+    static void list(auto& account, auto field) {
+        field("name", account.name);
+        field("home", account.home);
+        field("scratch", account.scratch);
+        field("location", account.location);
+    }
+};
+
+template <>
+struct Fields<TokenRequest> {
+    static void list(auto& request, auto field) {
+        field("name", request.name);
+        field("lifetime", request.lifetime);
+    }
+};
+
+template <>
+struct Fields<TokenInfo> {
+    static void list(auto& token, auto field) {
+        field("id", token.id);
+        field("name", token.name);
+        field("created", token.created);
+        field("expires", token.expires);
+        field("token", token.token);
+    }
+};
+
+template <>
+struct Fields<TokenList> {
+    static void list(auto& reply, auto field) { field("tokens", reply.tokens); }
 };
 
 template <>

@@ -2,7 +2,6 @@
 
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
@@ -16,11 +15,7 @@ std::string path_of(const Target& target) {
 }  // namespace
 
 Gateway Gateway::from_environment() {
-    if (const std::string url = environment_variable("HTCGRID_URL").value_or(""); !url.empty()) {
-        fail(ErrorKind::unavailable,
-             "HTCGRID_URL is {}, but this release reaches only a local gateway: unset it", quote(url));
-    }
-    return Gateway{Home::from_environment()};
+    return Gateway{destination_from_environment()};
 }
 
 Submitted Gateway::submit(JobDescription job) {
@@ -66,6 +61,26 @@ std::string Gateway::why(const Target& target) {
 
 Overview Gateway::info() {
     return parse_reply<Overview>(transport_.send("GET", "/v1/info"));
+}
+
+Load Gateway::load() {
+    return parse_reply<Load>(transport_.send("GET", "/v1/load"));
+}
+
+AccountInfo Gateway::account() {
+    return parse_reply<AccountInfo>(transport_.send("GET", "/v1/account"));
+}
+
+TokenInfo Gateway::create_token(const TokenRequest& request) {
+    return parse_reply<TokenInfo>(transport_.send("POST", "/v1/tokens", to_json(request)));
+}
+
+TokenList Gateway::list_tokens() {
+    return parse_reply<TokenList>(transport_.send("GET", "/v1/tokens"));
+}
+
+void Gateway::revoke_token(std::int64_t id) {
+    transport_.send("DELETE", fmt::format("/v1/tokens/{}", id));
 }
 
 bool Gateway::offer_file(const std::string& digest) {

@@ -14,7 +14,7 @@ namespace htcgrid::api {
 /// The JSON API, a function a route. Client is the part of it that we promise to keep.
 class Gateway {
 public:
-    explicit Gateway(Home home) : transport_{std::move(home)} {}
+    explicit Gateway(Destination destination) : transport_{std::move(destination)} {}
 
     /// The gateway that the user's environment selects.
     [[nodiscard]] static Gateway from_environment();
@@ -34,6 +34,12 @@ public:
     OutputPage output(JobId job, const OutputQuery& query);
     std::string why(const Target& target);
     Overview info();
+    Load load();
+    AccountInfo account();
+
+    TokenInfo create_token(const TokenRequest& request);
+    TokenList list_tokens();
+    void revoke_token(std::int64_t id);
 
     bool offer_file(const std::string& digest);
     void put_piece(const std::string& digest, std::int64_t size, std::int64_t offset, std::string_view data);

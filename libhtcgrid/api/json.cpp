@@ -220,6 +220,7 @@ Message parse_reply(std::string_view text) {
     return read_message<Message>(parse_text(text), false);
 }
 
+template std::string to_json(const AccountInfo&);
 template std::string to_json(const Affected&);
 template std::string to_json(const EventList&);
 template std::string to_json(const Explanation&);
@@ -230,28 +231,39 @@ template std::string to_json(const FileState&);
 template std::string to_json(const JobDescription&);
 template std::string to_json(const JobList&);
 template std::string to_json(const JobStatus&);
+template std::string to_json(const Load&);
 template std::string to_json(const OutputPage&);
 template std::string to_json(const Overview&);
+template std::string to_json(const StreamEvent&);
 template std::string to_json(const Submitted&);
 template std::string to_json(const TaskOutput&);
 template std::string to_json(const TaskPage&);
 template std::string to_json(const TaskStatus&);
+template std::string to_json(const TokenInfo&);
+template std::string to_json(const TokenList&);
+template std::string to_json(const TokenRequest&);
 template std::string to_json(const WaitRequest&);
 
 template JobDescription parse_request(std::string);
 template WaitRequest parse_request(std::string);
 template FileList parse_request(std::string);
+template TokenRequest parse_request(std::string);
 
+template AccountInfo parse_reply(std::string_view);
 template Affected parse_reply(std::string_view);
 template Explanation parse_reply(std::string_view);
+template Exports parse_reply(std::string_view);
 template Failure parse_reply(std::string_view);
 template FileList parse_reply(std::string_view);
 template FileState parse_reply(std::string_view);
 template JobList parse_reply(std::string_view);
 template JobStatus parse_reply(std::string_view);
+template Load parse_reply(std::string_view);
 template OutputPage parse_reply(std::string_view);
 template Overview parse_reply(std::string_view);
 template Submitted parse_reply(std::string_view);
 template TaskPage parse_reply(std::string_view);
+template TokenInfo parse_reply(std::string_view);
+template TokenList parse_reply(std::string_view);
 
 }  // namespace htcgrid::api

@@ -89,6 +89,42 @@ struct FileState {
 /// What `htcgrid env` exports.
 struct Exports {
     std::string database;
+    std::optional<std::string> https;
+    std::optional<std::string> ca_directory;  ///< With `proxy`, only if the home has a CA of its own.
+    std::optional<std::string> proxy;
+};
+
+/// A line of `htcgrid-seg --json`.
+struct StreamEvent {
+    JobId job{};
+    std::optional<std::string> owner;
+    Event event;
+    std::optional<int> exit_code;
+};
+
+/// The caller's account, as GRAM's variables have it.
+struct AccountInfo {
+    std::string name;
+    std::string home;
+    std::string scratch;
+    std::string location;  ///< Where htcgrid is installed.
+};
+
+struct TokenRequest {
+    std::string name;
+    std::optional<Duration> lifetime;
+};
+
+struct TokenInfo {
+    std::int64_t id = 0;
+    std::string name;
+    Timestamp created;
+    std::optional<Timestamp> expires;
+    std::optional<std::string> token;  ///< Only when it has just been made.
+};
+
+struct TokenList {
+    std::vector<TokenInfo> tokens;
 };
 
 struct Failure {

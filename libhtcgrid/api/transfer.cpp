@@ -78,12 +78,14 @@ std::string upload_file(Gateway& gateway, const fs::path& path) {
 std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options) {
     std::int64_t count = 0;
     std::optional<std::string> problem;
+    const bool is_remote = gateway.transport().home() == nullptr;
     for (FileList page = gateway.output_files(target, {}, options.undelivered); !page.files.empty();
          page = gateway.output_files(target, page.files.back(), options.undelivered)) {
         FileList written;
         for (const OutputFile& file : page.files) {
             try {
-                download(gateway, target.job, file, options.directory.value_or(page.directory));
+                download(gateway, target.job, file,
+                         options.directory.value_or(is_remote ? "." : page.directory));
                 written.files.push_back(file);
             } catch (const Error& error) {
                 if (error.kind() != ErrorKind::invalid) throw;

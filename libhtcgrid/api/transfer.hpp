@@ -12,7 +12,7 @@ namespace htcgrid::api {
 std::string upload_file(Gateway& gateway, const fs::path& path);
 
 struct FetchOptions {
-    std::optional<fs::path> directory;  ///< By default the job's own.
+    std::optional<fs::path> directory;  ///< By default the job's own; from a remote gateway, ours.
     bool undelivered = false;           ///< Only files that have not been fetched before.
 };
 

@@ -2,15 +2,14 @@
 
 #include <thread>
 
-#include <curl/curl.h>
-
+#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/identity/x509.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::api {
 namespace {
@@ -18,56 +17,116 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Long enough for PostgreSQL to recover from a crash.
-constexpr auto restart_patience = 60s;
+constexpr Clock::duration restart_patience = 60s;
+/// A remote gateway that has never answered is more likely mistyped than restarting.
+constexpr Clock::duration first_contact_patience = 3s;
 constexpr auto longest_request = 10min;
+constexpr long status_unavailable = 503;
 
 std::size_t collect(char* data, std::size_t /*unit*/, std::size_t size, void* reply) {
     static_cast<std::string*>(reply)->append(data, size);
     return size;
 }
 
-}  // namespace
-
-Transport::Transport(Home home) : home_{std::move(home)}, curl_{curl_easy_init(), curl_easy_cleanup} {
-    if (!curl_) fail(ErrorKind::internal, "libcurl could not be started");
+bool may_pass(CURLcode code) {
+    return code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CERTPROBLEM &&
+           code != CURLE_COULDNT_RESOLVE_HOST;
 }
 
-std::string Transport::send_once(const char* method, const std::string& path, std::string_view body) {
-    if (!socket_directory_) {
-        home_.require_up();
-        socket_directory_.emplace(home_.run());
+}  // namespace
+
+Remote Remote::from_environment(const std::string& url) {
+    const Url parts = parse_url(url);
+    if (parts.scheme != "https") refuse("a gateway is reached only by https, and not at {}", quote(url));
+    Remote remote{.url = "https://" + to_string(parts.address),
+                  .token = std::string{trim(environment_variable("HTCGRID_TOKEN").value_or(""))},
+                  .ca_directory = identity::find_ca_directory()};
+    if (printable(remote.token) != remote.token)
+        refuse("HTCGRID_TOKEN must hold one token, and nothing else");
+    if (remote.token.empty()) remote.credential = identity::find_user_credential();
+    return remote;
+}
+
+Destination destination_from_environment() {
+    const std::string url = environment_variable("HTCGRID_URL").value_or("");
+    if (url.empty()) return Home::from_environment();
+    try {
+        return Remote::from_environment(url);
+    } catch (const Error& error) {
+        refuse("HTCGRID_URL: {}", error.what());
     }
-    const fs::path socket = socket_directory_->short_path() / Home::api_socket_name;
-    const Owned<curl_slist, curl_slist_free_all> headers{
-        curl_slist_append(curl_slist_append(nullptr, "Expect:"), "Content-Type: application/json")};
+}
+
+Transport::Transport(Destination destination)
+    : destination_{std::move(destination)}, curl_{std::make_shared<Curl>()} {
+    // OpenSSL's own account of a bad file is hard to read.
+    if (const auto* remote = std::get_if<Remote>(&destination_); remote != nullptr && remote->credential)
+        static_cast<void>(
+            identity::load_credential(remote->credential->certificate, remote->credential->key));
+}
+
+void Transport::aim(const std::string& path, std::vector<std::string> headers) {
+    headers.emplace_back("Expect:");
+    if (const auto* remote = std::get_if<Remote>(&destination_)) {
+        curl_->start_over(remote->url + path);
+        curl_->use_grid_files(remote->credential, remote->ca_directory);
+        if (!remote->token.empty()) headers.push_back("Authorization: Bearer " + remote->token);
+    } else {
+        if (!socket_directory_) {
+            home()->require_up();
+            socket_directory_.emplace(home()->run());
+        }
+        curl_->start_over("http://localhost" + path);
+        curl_->set(CURLOPT_UNIX_SOCKET_PATH,
+                   (socket_directory_->short_path() / Home::api_socket_name).c_str());
+        curl_->set(CURLOPT_NOPROXY, "*");
+    }
+    curl_->set_headers(headers);
     const Clock::duration patience = deadline_ ? *deadline_ - Clock::now() : longest_request;
-    std::string reply;
-    CURL* const curl = curl_.get();
-    curl_easy_reset(curl);
-    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket.c_str());
-    curl_easy_setopt(curl, CURLOPT_URL, ("http://localhost" + path).c_str());
-    curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max<long>(patience / 1ms, 1));
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
-    if (!body.empty()) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
-                         body.data());  // NOLINT(*-stringview-data-usage): sized above
+    curl_->set(CURLOPT_TIMEOUT_MS, std::max<long>(patience / 1ms, 1));
+}
+
+std::string Transport::explain(int curl_code) const {
+    const auto code = static_cast<CURLcode>(curl_code);
+    const auto* const remote = std::get_if<Remote>(&destination_);
+    if (remote == nullptr) {
+        return fmt::format("the gateway does not answer ({}): see the logs in {}", curl_easy_strerror(code),
+                           quote(home()->logs().native()));
     }
-    if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
+    if (code != CURLE_PEER_FAILED_VERIFICATION)
+        return fmt::format("the gateway at {} does not answer: {}", remote->url, curl_->cause(code));
+    return fmt::format(
+        "the gateway at {} is not trusted ({}): use the name in its certificate, and set "
+        "X509_CERT_DIR to a directory that holds its CA",
+        remote->url, curl_->cause(code));
+}
+
+Reply Transport::exchange(const char* method, const std::string& path, std::string_view body,
+                          const std::vector<std::string>& headers) {
+    const auto began = Clock::now();
+    for (auto pause = 5ms;; pause = std::min(pause * 2, 100ms)) {
+        Reply reply;
+        aim(path, headers);
+        curl_->set(CURLOPT_CUSTOMREQUEST, method);
+        curl_->set(CURLOPT_WRITEFUNCTION, collect);
+        curl_->set(CURLOPT_WRITEDATA, &reply.body);
+        if (!body.empty()) curl_->set_body(body);
+        const CURLcode code = curl_easy_perform(curl_->get());
+        if (code == CURLE_OK) {
+            has_been_answered_ = true;
+            reply.status = curl_->status();
+            if (reply.status != status_unavailable) return reply;
+        }
         socket_directory_.reset();
-        fail(ErrorKind::unavailable, "the gateway does not answer ({}): see the logs in {}",
-             curl_easy_strerror(code), quote(home_.logs().native()));
+        if (home() != nullptr) home()->require_up();
+        const auto give_up =
+            began + (home() != nullptr || has_been_answered_ ? restart_patience : first_contact_patience);
+        if (!may_pass(code) || Clock::now() + pause >= std::min(give_up, deadline_.value_or(give_up))) {
+            if (code == CURLE_OK) return reply;
+            throw Error{ErrorKind::unavailable, explain(code)};
+        }
+        std::this_thread::sleep_for(pause);
     }
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    if (status < 300) return reply;
-    const auto failure = parse_reply<Failure>(reply);
-    throw Error{failure.kind, failure.error};
 }
 
 std::string Transport::send(const char* method, const std::string& path, std::string_view body) {
@@ -75,18 +134,13 @@ std::string Transport::send(const char* method, const std::string& path, std::st
         fail(ErrorKind::too_large, "the request is {}, and the limit is {}: submit the job in parts",
              format_size(std::ssize(body)), format_size(limits::request_bytes));
     }
-    const auto give_up =
-        std::min(Clock::now() + restart_patience, deadline_.value_or(Clock::time_point::max()));
-    for (auto pause = 5ms;; pause = std::min(pause * 2, 100ms)) {
-        try {
-            return send_once(method, path, body);
-        } catch (const Error& error) {
-            if (error.kind() != ErrorKind::unavailable) throw;
-            home_.require_up();
-            if (Clock::now() + pause >= give_up) throw;
-        }
-        std::this_thread::sleep_for(pause);
-    }
+    Reply reply = exchange(method, path, body, {"Content-Type: application/json"});
+    if (reply.status < 300) return std::move(reply.body);
+    if (!reply.body.starts_with('{'))
+        fail(ErrorKind::unavailable, "what answers, with HTTP status {}, is no htcgrid gateway",
+             reply.status);
+    const auto failure = parse_reply<Failure>(reply.body);
+    throw Error{failure.kind, home() == nullptr ? printable(failure.error) : failure.error};
 }
 
 }  // namespace htcgrid::api

@@ -4,35 +4,69 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
 #include <htcgrid/job.hpp>
 
+#include "libhtcgrid/identity/user_files.hpp"
 #include "libhtcgrid/system/home.hpp"
 #include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::api {
 
-/// HTTP to a personal gateway's socket. Every request of the API is safe to repeat, so one that
-/// meets a restart of the server or the database is sent again.
+class Curl;
+
+/// A gateway's HTTPS listener, and what to show it.
+struct Remote {
+    std::string url;  ///< https://HOST:PORT
+    std::string token;
+    std::optional<identity::CredentialFiles> credential;
+    std::optional<fs::path> ca_directory;
+
+    /// With $HTCGRID_TOKEN, or else the user's proxy. Any path in the URL is dropped.
+    [[nodiscard]] static Remote from_environment(const std::string& url);
+};
+
+using Destination = std::variant<Home, Remote>;
+
+/// $HTCGRID_URL, or else the user's home.
+[[nodiscard]] Destination destination_from_environment();
+
+struct Reply {
+    long status = 0;
+    std::string body;
+};
+
+/// HTTP to a gateway. Every request of the API is safe to repeat, so one that meets a restart of the
+/// server or the database is sent again.
 class Transport {
 public:
-    explicit Transport(Home home);
+    explicit Transport(Destination destination);
 
-    /// Returns the body of a successful reply, and throws the Error of any other.
+    /// Returns the body of a successful reply of the JSON API, and throws the Error of any other.
     std::string send(const char* method, const std::string& path, std::string_view body = {});
+
+    /// Returns whatever the gateway answers, and throws if it does not.
+    Reply exchange(const char* method, const std::string& path, std::string_view body,
+                   const std::vector<std::string>& headers);
 
     /// From now on, requests are given up at this time.
     void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
 
-    [[nodiscard]] const Home& home() const { return home_; }
+    [[nodiscard]] const Destination& destination() const { return destination_; }
+    /// Null if the gateway is remote.
+    [[nodiscard]] const Home* home() const { return std::get_if<Home>(&destination_); }
 
 private:
-    std::string send_once(const char* method, const std::string& path, std::string_view body);
+    void aim(const std::string& path, std::vector<std::string> headers);
+    [[nodiscard]] std::string explain(int curl_code) const;
 
-    Home home_;
+    Destination destination_;
     std::optional<DirectoryHandle> socket_directory_;
     std::optional<Clock::time_point> deadline_;
-    std::unique_ptr<void, void (*)(void*)> curl_;
+    bool has_been_answered_ = false;
+    std::shared_ptr<Curl> curl_;
 };
 
 }  // namespace htcgrid::api

@@ -1,5 +1,7 @@
 #include "libhtcgrid/config/settings.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/config/toml_file.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -22,10 +24,37 @@ std::int64_t size_between(const std::string& text, std::int64_t least, std::int6
     refuse("it must be between {} and {}", format_size(least), format_size(most));
 }
 
-int count_up_to(const std::string& text, int most) {
+int count_between(const std::string& text, int least, int most) {
     const auto value = to_integer<int>(text);
-    if (value && *value >= 0 && *value <= most) return *value;
-    refuse("it must be a number between 0 and {}", most);
+    if (value && *value >= least && *value <= most) return *value;
+    refuse("it must be a number between {} and {}", least, most);
+}
+
+std::string ip_address(const std::string& text) {
+    if (!parse_ip(text)) refuse("it must be an address, such as 127.0.0.1, or 0.0.0.0 or :: for all");
+    return text;
+}
+
+/// These go into certificates, URLs and LDAP names.
+std::string plain_name(const std::string& text) {
+    if (!is_host_name(text)) refuse("{} must be made of letters, digits and . - _", quote(text));
+    return text;
+}
+
+std::vector<std::string> plain_names(const std::string& text) {
+    std::vector<std::string> names;
+    for (const std::string& name : comma_list(text)) {
+        const auto is_same = [&](const std::string& other) { return lower_case(other) == lower_case(name); };
+        if (std::ranges::none_of(names, is_same)) names.push_back(plain_name(name));
+    }
+    if (names.empty()) refuse("it must name at least one");
+    return names;
+}
+
+std::vector<Network> networks(const std::string& text) {
+    std::vector<Network> list;
+    for (const std::string& entry : comma_list(text)) list.push_back(parse_network(entry));
+    return list;
 }
 
 }  // namespace
@@ -40,13 +69,20 @@ Settings read_settings(const std::filesystem::path& file) {
         {
             {"lease", [&](Text text) { settings.lease = duration_between(text, 1s, 24h); }},
             {"kill_grace", [&](Text text) { settings.kill_grace = duration_between(text, 0s, 1h); }},
-            {"max_losses", [&](Text text) { settings.max_losses = count_up_to(text, limits::retries); }},
+            {"max_losses", [&](Text text) { settings.max_losses = count_between(text, 0, limits::retries); }},
             {"captured_output",
              [&](Text text) { settings.captured_output = size_between(text, kibibyte, 8 * mebibyte); }},
             {"overflow_output", [&](Text text) { settings.overflow_output = size_between(text, 0, huge); }},
             {"local.memory", [&](Text text) { settings.local_memory = size_between(text, mebibyte, huge); }},
             {"local.time_limit",
              [&](Text text) { settings.local_time_limit = duration_between(text, 10s, limits::time); }},
+            {"grid.listen", [&](Text text) { settings.grid.listen = ip_address(text); }},
+            {"grid.host_name", [&](Text text) { settings.grid.host_name = plain_name(text); }},
+            {"grid.callbacks", [&](Text text) { settings.grid.callbacks = networks(text); }},
+            {"grid.notify_attempts",
+             [&](Text text) { settings.grid.notify_attempts = count_between(text, 1, 1000); }},
+            {"grid.site_name", [&](Text text) { settings.grid.site_name = plain_name(text); }},
+            {"grid.vos", [&](Text text) { settings.grid.vos = plain_names(text); }},
         });
     return settings;
 }

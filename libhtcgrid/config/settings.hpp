@@ -7,8 +7,18 @@
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/states.hpp"
+#include "libhtcgrid/system/network.hpp"
 
 namespace htcgrid {
+
+struct GridSettings {
+    std::string listen = "127.0.0.1";
+    std::string host_name = "localhost";
+    std::vector<Network> callbacks;  ///< Allowed beside the address that a request came from.
+    int notify_attempts = 20;
+    std::string site_name = "htcgrid";
+    std::vector<std::string> vos{"local"};
+};
 
 struct Settings {
     Duration lease = std::chrono::seconds{30};
@@ -18,6 +28,7 @@ struct Settings {
     std::int64_t overflow_output = gibibyte;
     std::optional<std::int64_t> local_memory;
     std::optional<Duration> local_time_limit;
+    GridSettings grid;
 };
 
 /// The defaults if there is no such file. A mistake is reported with its line.

@@ -7,22 +7,6 @@
 
 namespace htcgrid {
 
-Address parse_address(std::string_view text) {
-    const std::size_t colon = text.rfind(':');
-    const auto port = to_integer<std::uint16_t>(text.substr(colon + 1));
-    std::string_view host = text.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-    if (colon == std::string_view::npos || !port || host.empty()) {
-        refuse("{} is not an address: write HOST:PORT", quote(text));
-    }
-    return {.host = std::string{host}, .port = *port};
-}
-
-std::string to_string(const Address& address) {
-    const bool is_ipv6 = address.host.find(':') != std::string::npos;
-    return fmt::format("{}:{}", is_ipv6 ? "[" + address.host + "]" : address.host, address.port);
-}
-
 void write_ticket(const fs::path& file, const Ticket& ticket) {
     std::string dispatchers;
     for (const Address& address : ticket.dispatchers) {

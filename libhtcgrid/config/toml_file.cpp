@@ -1,7 +1,5 @@
 #include "libhtcgrid/config/toml_file.hpp"
 
-#include <fcntl.h>
-
 #include <sstream>
 
 #include <toml++/toml.h>
@@ -17,6 +15,11 @@ namespace {
 std::string text_of(const toml::node& node) {
     if (const auto* text = node.as_string()) return text->get();
     if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+    if (const auto* list = node.as_array()) {
+        std::string text;
+        for (const toml::node& element : *list) text += (text.empty() ? "" : ",") + text_of(element);
+        return text;
+    }
     refuse("the value must be a whole number or a text in quotation marks");
 }
 
@@ -48,8 +51,7 @@ void read_table(const toml::table& table, const std::string& prefix, const fs::p
 }  // namespace
 
 void read_toml_file(const fs::path& file, const TomlReaders& readers) {
-    const std::string content = read_up_to(open_file(file, O_RDONLY).get(), mebibyte + 1, file);
-    if (std::ssize(content) > mebibyte) refuse("{} is larger than the limit of 1M", quote(file.native()));
+    const std::string content = read_file(file, mebibyte);
     try {
         read_table(toml::parse(content), "", file, readers);
     } catch (const toml::parse_error& error) {

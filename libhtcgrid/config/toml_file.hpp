@@ -7,7 +7,8 @@
 
 namespace htcgrid {
 
-/// For each dotted key, what to do with its value, which comes as text. It throws Error to refuse.
+/// For each dotted key, what to do with its value, which comes as text, a list with commas.
+/// It throws Error to refuse.
 using TomlReaders = std::map<std::string, std::function<void(const std::string&)>>;
 
 /// Keys may be in any letter case. An unknown key or a refused value is reported with file and line.

@@ -9,6 +9,8 @@ void Hint::merge(const Hint& other) {
     work = work || other.work;
     wishes = wishes || other.wishes;
     partitions = partitions || other.partitions;
+    notices = notices || other.notices;
+    endings = endings || other.endings;
     all_jobs = all_jobs || other.all_jobs;
     jobs.insert(other.jobs.begin(), other.jobs.end());
 }
@@ -19,6 +21,8 @@ std::string encode(const Hint& hint) {
     if (hint.work) payload += "work ";
     if (hint.wishes) payload += "wishes ";
     if (hint.partitions) payload += "partitions ";
+    if (hint.notices) payload += "notices ";
+    if (hint.endings) payload += "endings ";
     if (hint.all_jobs || hint.jobs.size() > most_jobs) return payload + "jobs";
     for (const JobId job : hint.jobs) payload += std::to_string(number(job)) + " ";
     return payload;
@@ -30,6 +34,8 @@ Hint decode_hint(std::string_view payload) {
         if (word == "work") hint.work = true;
         if (word == "wishes") hint.wishes = true;
         if (word == "partitions") hint.partitions = true;
+        if (word == "notices") hint.notices = true;
+        if (word == "endings") hint.endings = true;
         if (word == "jobs") hint.all_jobs = true;
         if (const auto job = to_integer<std::int64_t>(word)) hint.jobs.insert(JobId{*job});
     }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -22,26 +23,32 @@ std::string task_name(const Circumstances& facts) {
     return to_string(Target{facts.job.id, facts.task.index});
 }
 
+bool is_stage_task(const Circumstances& facts) {
+    return facts.last_own_index && stage_at(facts.task.index, *facts.last_own_index) != Stage::run;
+}
+
 std::string remedy(const Circumstances& facts) {
     const Resources& asked = facts.job.resources;
-    const std::string retry = fmt::format("'htcgrid retry {}'", number(facts.job.id));
-    const std::string errors = facts.stderr_path.empty()
+    const std::string errors = facts.stderr_path.empty() || is_stage_task(facts)
                                    ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
                                    : "its standard error in " + quote(facts.stderr_path);
     const char* const inputs = facts.has_inputs ? ", with the input files as they were at submission" : "";
+    const std::string retry =
+        facts.last_own_index
+            ? "then submit the job again"
+            : fmt::format("'htcgrid retry {}' runs failed tasks again{}", number(facts.job.id), inputs);
     switch (facts.task.reason.value_or(Reason::exit)) {
         case Reason::exit:
-        case Reason::signal:
-            return fmt::format("See {}; {} runs failed tasks again{}.", errors, retry, inputs);
+        case Reason::signal: return fmt::format("See {}; {}.", errors, retry);
         case Reason::time_limit:
             return fmt::format("Submit it with more than --time {}.", format_duration(asked.time));
         case Reason::out_of_memory:
             return fmt::format("Submit it with more than --memory {}.", format_size(asked.memory));
         case Reason::launcher_lost:
         case Reason::launcher_stopped:
-            return fmt::format("That happened too often; check that it does not harm its node, then {}.",
+            return fmt::format("That happened too often, so check that it does not harm its node; {}.",
                                retry);
-        default: return fmt::format("Mend that; {} runs failed tasks again{}.", retry, inputs);
+        default: return fmt::format("Mend that; {}.", retry);
     }
 }
 
@@ -172,7 +179,8 @@ std::string describe_ending(const Attempt& attempt) {
 }
 
 std::string explain_task(const Circumstances& facts) {
-    return fmt::format("Task {} {}", task_name(facts), predicate(facts));
+    const std::string stage = is_stage_task(facts) ? fmt::format(" ({})", facts.task.line.value_or("")) : "";
+    return fmt::format("Task {}{} {}", task_name(facts), stage, predicate(facts));
 }
 
 std::string explain_job(const Circumstances& facts) {

@@ -22,7 +22,8 @@ struct Circumstances {
     TaskStatus task;
     std::string site;
     std::optional<int> max_running;
-    std::optional<Target> parent;  ///< One that is not done: a failed one if there is any.
+    std::optional<TaskIndex> last_own_index;  ///< Only if the job has stages.
+    std::optional<Target> parent;             ///< One that is not done: a failed one if there is any.
     bool is_parent_purged = false;
     std::string stderr_path;  ///< Empty if the stream is captured.
     bool has_inputs = false;

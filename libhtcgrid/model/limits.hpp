@@ -37,6 +37,27 @@ inline constexpr std::int64_t request_depth = 16;
 inline constexpr std::int64_t jobs_per_wait = 10'000;
 inline constexpr std::int64_t page_rows = 10'000;
 
+inline constexpr std::int64_t anonymous_request_bytes = 64 * kibibyte;
+inline constexpr std::int64_t xml_bytes = 4 * mebibyte;
+inline constexpr std::int64_t xml_nodes = 200'000;
+inline constexpr int xml_depth = 32;
+inline constexpr int xml_attributes = 100;
+inline constexpr std::int64_t xml_declaration_bytes = 16 * kibibyte;
+inline constexpr std::int64_t xpath_bytes = 4 * kibibyte;
+inline constexpr std::chrono::milliseconds xpath_time{200};
+inline constexpr std::int64_t staged_tasks = 100'000;
+inline constexpr std::int64_t staged_files = 5'000;
+inline constexpr int staging_attempts = 100;
+inline constexpr std::int64_t subjobs = 1'000;
+inline constexpr std::int64_t multijob_bytes = 64 * mebibyte;
+inline constexpr std::int64_t consumer_bytes = 16 * kibibyte;
+inline constexpr int consumer_properties = 16;
+inline constexpr int subscriptions_per_job = 100;
+inline constexpr int tokens_per_user = 1'000;
+inline constexpr int chain_certificates = 16;
+inline constexpr std::int64_t grid_map_bytes = 64 * mebibyte;
+inline constexpr std::int64_t https_connections = 1024;
+
 inline constexpr int retries = 1000;
 inline constexpr int priority = 1'000'000;
 inline constexpr int slots = 4096;

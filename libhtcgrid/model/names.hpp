@@ -38,6 +38,11 @@ struct Names<NodeMode> {
 };
 
 template <>
+struct Names<Stage> {
+    static constexpr std::array words{"stage-in", "run", "stage-out", "clean-up"};
+};
+
+template <>
 struct Names<Stream> {
     static constexpr std::array words{"stdout", "stderr"};
 };

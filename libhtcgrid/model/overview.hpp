@@ -8,6 +8,7 @@
 #include <htcgrid/status.hpp>
 
 #include "libhtcgrid/model/fit.hpp"
+#include "libhtcgrid/model/load.hpp"
 #include "libhtcgrid/model/names.hpp"
 
 namespace htcgrid {
@@ -53,12 +54,6 @@ struct QueueInfo {
     TaskCounts counts;
 };
 
-struct SlotCounts {
-    int total = 0;
-    int busy = 0;
-    int free = 0;
-};
-
 struct ProcessInfo {
     std::string role;
     int pid = 0;
@@ -73,6 +68,7 @@ struct Overview {
     std::vector<PartitionInfo> partitions;
     std::optional<std::string> problem;  ///< Why partitions fail to start, if they do.
     std::vector<ProcessInfo> processes;
+    Load load;
 };
 
 }  // namespace htcgrid

@@ -28,6 +28,14 @@ namespace htcgrid {
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
+/// The entries between commas, trimmed, without the empty ones.
+[[nodiscard]] std::vector<std::string> comma_list(std::string_view text);
+[[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
+/// Windows PowerShell writes UTF-16. Nothing unless the content has both its mark and NULs.
+[[nodiscard]] std::optional<std::string> from_utf16(std::string_view content);
+/// The byte that the text's first two characters spell in hexadecimal, if they do.
+[[nodiscard]] std::optional<char> hex_byte(std::string_view text);
+
 /// "1,234,567".
 [[nodiscard]] std::string with_commas(std::int64_t value);
 

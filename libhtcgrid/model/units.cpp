@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include <fmt/chrono.h>
+
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -119,6 +121,11 @@ std::string format_duration(Duration duration) {
         seconds %= length;
     }
     return text;
+}
+
+std::string format_utc(Timestamp time) {
+    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+    return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(seconds));
 }
 
 std::string format_size(std::int64_t bytes) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <htcgrid/job.hpp>
+#include <htcgrid/status.hpp>
 
 namespace htcgrid {
 
@@ -16,6 +16,8 @@ namespace htcgrid {
 [[nodiscard]] std::int64_t parse_size(std::string_view text);
 
 [[nodiscard]] std::string format_duration(Duration duration);
+/// "2026-01-01T12:00:00Z".
+[[nodiscard]] std::string format_utc(Timestamp time);
 [[nodiscard]] std::string format_size(std::int64_t bytes);
 
 [[nodiscard]] constexpr std::int64_t in_milliseconds(Duration duration) {

@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 
 namespace htcgrid {
@@ -179,6 +180,47 @@ void check_dependencies(const JobDescription& job, std::span<const IndexRange> i
     check_acyclic(job.edges);
 }
 
+void check_url(std::string_view url) {
+    check_bytes(url, limits::path_bytes, "a URL");
+    if (!scheme_of(url)) refuse("{} is not a file, http, https or gsiftp URL", quote(url));
+    if (scheme_of(url) == Scheme::file) static_cast<void>(path_of_file_url(url));
+}
+
+void check_staging(const JobDescription& job, const GramOptions& gram) {
+    check_between(gram.attempts, 1, limits::staging_attempts, "the attempts at a transfer");
+    for (const auto* transfers : {&gram.stage_in, &gram.stage_out}) {
+        check_count(std::ssize(*transfers), limits::staged_files, "files to move in one stage");
+        for (const Transfer& transfer : *transfers) {
+            for (const std::string& url : {transfer.from, transfer.to}) check_url(url);
+            for (const std::string& name : {transfer.from_subject, transfer.to_subject})
+                check_bytes(name, limits::path_bytes, "a subject name");
+        }
+    }
+    check_count(std::ssize(gram.clean_up), limits::staged_files, "files to delete");
+    for (const std::string& url : gram.clean_up) check_url(url);
+    for (const StageTask& task : stage_tasks(job)) {
+        std::int64_t bytes = 0;
+        for (const std::string& word : stage_arguments(gram, task.stage)) bytes += std::ssize(word) + 1;
+        check_count(bytes, mebibyte, "bytes of URLs in one stage");
+    }
+}
+
+void check_gram(const JobDescription& job, std::span<const IndexRange> indices) {
+    if (!job.gram) return;
+    if (!job.lines.empty() || !job.commands.empty() || !job.edges.empty() || !job.inputs.empty() ||
+        !job.outputs.empty()) {
+        refuse("a GRAM job takes no lines, commands, edges, inputs or outputs");
+    }
+    if (indices.size() > 1 || indices.front().first != 1 || indices.front().step != 1)
+        refuse("the tasks of a GRAM job are numbered from 1, without gaps");
+    if (job.gram->cpu_time < Duration{} || job.gram->cpu_time > limits::time)
+        refuse("CPU time must be between 0 and {} days", limits::time.count());
+    check_staging(job, *job.gram);
+    if (stage_tasks(job).empty()) return;
+    check_count(size_of(indices), limits::staged_tasks, "tasks between its stages");
+    if (job.max_failures) refuse("a job with stages takes no max_failures, which would cancel its clean-up");
+}
+
 }  // namespace
 
 void validate(const JobDescription& job) {
@@ -193,6 +235,7 @@ void validate(const JobDescription& job) {
     check_inputs(job, indices);
     check_outputs(job, indices);
     check_dependencies(job, indices);
+    check_gram(job, indices);
 }
 
 bool stays_inside(std::string_view path) {
@@ -209,7 +252,7 @@ bool has_placeholder(std::string_view text) {
 }
 
 bool has_many_tasks(const JobDescription& job) {
-    return !job.array.empty() || !job.lines.empty() || !job.commands.empty();
+    return !job.gram && (!job.array.empty() || !job.lines.empty() || !job.commands.empty());
 }
 
 std::string path_for_task(const JobDescription& job, std::string_view path, TaskIndex index) {

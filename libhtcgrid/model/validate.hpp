@@ -23,7 +23,7 @@ void validate(const JobDescription& job);
 
 [[nodiscard]] bool has_placeholder(std::string_view text);
 
-/// Whether the job is an array, or made of lines or commands. Only then does {} mean anything.
+/// Whether {} means anything: the job is an array, or made of lines or commands, and is not GRAM's.
 [[nodiscard]] bool has_many_tasks(const JobDescription& job);
 
 /// A path of the description as one task sees it.

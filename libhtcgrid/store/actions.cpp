@@ -1,6 +1,9 @@
 #include "libhtcgrid/store/actions.hpp"
 
+#include <numeric>
+
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -53,11 +56,35 @@ void purge_job(db::Connection& connection, const std::string& owner, JobId job) 
 
 }  // namespace
 
+std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
+    return act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
+}
+
+void abandon(Ledger& ledger, JobId job) {
+    const auto last_own = ledger.find(job)->last_own_index;
+    if (!last_own) {
+        act_on(ledger, {job}, Action::cancel);
+        return;
+    }
+    const TaskIndex clean_up = index_of(Stage::clean_up, *last_own);
+    std::vector<TaskIndex> others(clean_up);
+    std::iota(others.begin(), others.end(), 0);
+    ledger.revise_tasks(job, std::move(others), [](const Standing& task, Gate gate) {
+        return after_action(task, Action::cancel, gate);
+    });
+    ledger.wish(job, {0, clean_up - 1}, Wish::cancel);
+    act_on(ledger, {job, clean_up}, Action::release);
+}
+
 api::Affected act(Database& database, const std::string& owner, const Target& target, Action action) {
     api::Affected affected;
     database.change([&](Ledger& ledger) {
         lock_target(ledger, owner, target);
-        affected.tasks = act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
+        if (action == Action::retry && ledger.find(target.job)->last_own_index) {
+            fail(ErrorKind::conflict, "job {} has stages, which a retry would not repeat: submit it again",
+                 number(target.job));
+        }
+        affected.tasks = act_on(ledger, target, action);
     });
     return affected;
 }

@@ -15,4 +15,10 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
 /// Deletes a job that has ended, or the output and files of one task that has.
 api::Affected purge(Database& database, const std::string& owner, const Target& target);
 
+// For a job that the ledger has locked.
+
+std::int64_t act_on(Ledger& ledger, const Target& target, Action action);
+/// Cancels all of it but its clean-up, which then runs even if it was held.
+void abandon(Ledger& ledger, JobId job);
+
 }  // namespace htcgrid::store

@@ -5,6 +5,7 @@
 
 #include "libhtcgrid/store/ledger.hpp"
 #include "schemas/claim.sql.hpp"
+#include "schemas/credentials.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -45,17 +46,16 @@ std::map<JobId, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants
     return wanted;
 }
 
-void add_details(Ledger& ledger, std::vector<ClaimedTask>& tasks) {
-    const auto has_details = [&](const ClaimedTask& task) {
-        return ledger.find(task.attempt.job)->has_details;
-    };
-    if (std::ranges::none_of(tasks, has_details)) return;
+/// Fills in one member of those tasks whose job has such a thing.
+void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::* has_it,
+                  const sql::Query& query, std::string ClaimedTask::* member) {
+    const auto needs_it = [&](const ClaimedTask& task) { return ledger.find(task.attempt.job)->*has_it; };
+    if (std::ranges::none_of(tasks, needs_it)) return;
     for (db::Row row : ledger.connection().run(
-             sql::read_claimed_details,
-             db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
+             query, db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
              db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }))) {
         ClaimedTask& task = tasks.at(row.next<std::size_t>() - 1);
-        row.read(task.detail);
+        row.read(task.*member);
     }
 }
 
@@ -119,7 +119,9 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
         sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher), key(&AttemptKey::job),
         key(&AttemptKey::index), key(&AttemptKey::number), db::column(standings, &Standing::failures),
         db::column(standings, &Standing::losses), db::column(standings, &Standing::interruptions));
-    add_details(ledger, claims.tasks);
+    add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
+    add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
+                 &ClaimedTask::sealed_proxy);
     return claims;
 }
 

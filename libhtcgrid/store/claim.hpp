@@ -43,6 +43,7 @@ struct ClaimedTask {
     LauncherId launcher{};
     AttemptKey attempt;
     std::string detail;  ///< A wire::TaskDetail.
+    std::string sealed_proxy;
 };
 
 struct Claims {

@@ -54,6 +54,12 @@ wire::Command shared_command(const JobDescription& job) {
     command.set_memory(job.resources.memory);
     command.set_gpus(job.resources.gpus);
     command.set_time_limit_ms(in_milliseconds(job.resources.time));
+    if (job.gram) {
+        command.set_gram_conventions(true);
+        command.set_cpu_limit_ms(in_milliseconds(job.gram->cpu_time));
+        command.set_may_exceed_memory(job.gram->may_exceed_memory);
+        command.set_captures_too(job.gram->capture);
+    }
     return command;
 }
 

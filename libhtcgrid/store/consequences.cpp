@@ -70,13 +70,18 @@ bool Ledger::move_gates() {
 /// Level by level, a failure at the head of a long chain would cost three statements a task.
 void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
     std::vector<Edge> edges;
-    std::unordered_map<TaskIndex, std::vector<std::pair<TaskIndex, Gate>>> parents;
+    struct Parent {
+        TaskIndex index = 0;
+        Gate gate = Gate::closed;
+        bool is_lenient = false;
+    };
+    std::unordered_map<TaskIndex, std::vector<Parent>> parents;
     Gate job_gate = Gate::open;
     for (db::Row row : connection_.run(sql::read_edges_below, job, db::column(roots))) {
         Edge& edge = edges.emplace_back();
         row.read(edge.parent, edge.child);
-        parents[edge.child].emplace_back(edge.parent, row.next<Gate>());
-        row.read(job_gate);
+        Parent& parent = parents[edge.child].emplace_back(Parent{edge.parent});
+        row.read(parent.gate, parent.is_lenient, job_gate);
     }
     std::vector<TaskIndex> order = topological_order(edges);
     std::erase_if(order, [&](TaskIndex task) { return !parents.contains(task); });
@@ -87,9 +92,10 @@ void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
     const std::size_t earlier_changes = gate_changes_.size();
     for (const TaskIndex index : order) {
         Gate gate = job_gate;
-        for (const auto& [parent, stored] : parents[index]) {
+        for (const auto& [parent, stored, is_lenient] : parents[index]) {
             const auto revised = tasks.find(parent);
-            gate = std::max(gate, revised == tasks.end() ? stored : gate_behind(revised->second.state));
+            const Gate behind = revised == tasks.end() ? stored : gate_behind(revised->second.state);
+            gate = std::max(gate, is_lenient && behind == Gate::broken ? Gate::open : behind);
         }
         Standing& task = tasks.at(index);
         const TaskState from = std::exchange(task, after_gate(task, gate)).state;

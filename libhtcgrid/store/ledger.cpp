@@ -25,7 +25,8 @@ JobRow read_job(db::Row& row) {
     row.read(job.id, job.owner);
     read_counts(row, job.counts);
     row.read(job.claimed, job.budgets.retries, job.budgets.losses, job.max_failures, job.max_running,
-             job.has_details, job.has_edges, job.has_children, job.runs, job.run_time);
+             job.has_details, job.has_edges, job.has_children, job.runs, job.run_time, job.last_own_index,
+             job.has_credentials);
     job.announced = job_state(job.counts);
     job.gate = gate_behind(job_state(job.counts));
     return job;
@@ -118,7 +119,7 @@ void Ledger::start(JobId job, TaskIndex index, int attempt) {
     JobRow& row = edit(job);
     --row.counts.ready;
     ++row.counts.running;
-    row.is_news = true;
+    row.is_news = row.has_new_starts = true;
     starts_.push_back({job, only(index), {.state = TaskState::running, .attempts = attempt}});
 }
 
@@ -240,7 +241,12 @@ void Ledger::write_jobs() {
     for (auto& [id, job] : jobs_) {
         if (!job.is_dirty) continue;
         const TaskState state = job_state(job.counts);
-        if (std::exchange(job.announced, state) != state) moved.push_back(job);
+        const auto announce = [&](JobRow& row, TaskState next) {
+            if (std::exchange(row.announced, next) != next) moved.push_back(row);
+        };
+        // A brief task may start and end within one transaction.
+        if (std::exchange(job.has_new_starts, false)) announce(job, TaskState::running);
+        announce(job, state);
         if (job.is_news) hint_.jobs.insert(id);
         rows.push_back(job);
         job.is_dirty = job.is_news = job.was_served = false;

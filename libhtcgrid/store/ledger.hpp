@@ -34,6 +34,8 @@ struct JobRow {
     bool has_children = false;
     std::int64_t runs = 0;
     Duration run_time{};
+    std::optional<TaskIndex> last_own_index;  ///< Only if it has stage tasks.
+    bool has_credentials = false;
 
     // What this transaction has done to it.
     std::optional<TaskState> announced;  ///< Its state in its newest event.
@@ -41,6 +43,7 @@ struct JobRow {
     bool is_dirty = false;
     bool is_news = false;
     bool was_served = false;
+    bool has_new_starts = false;
     bool has_new_failures = false;
 };
 

@@ -125,18 +125,21 @@ TaskPage task_page(db::Connection& connection, const std::string& owner, JobId j
     return page;
 }
 
+api::Event read_event(db::Row& row) {
+    api::Event event;
+    std::optional<TaskIndex> first;
+    std::optional<TaskIndex> last;
+    std::optional<TaskIndex> step;
+    row.read(event.seq, event.at, first, last, step, event.state, event.reason, event.attempt);
+    if (first && last && step) event.tasks = IndexRange{*first, *last, *step};
+    return event;
+}
+
 std::vector<api::Event> job_events(db::Connection& connection, const std::string& owner, JobId job,
                                    std::int64_t after, int limit) {
     std::vector<api::Event> events;
-    for (db::Row row :
-         connection.run(sql::read_events, job_status(connection, owner, job).id, after, limit)) {
-        api::Event& event = events.emplace_back();
-        std::optional<TaskIndex> first;
-        std::optional<TaskIndex> last;
-        std::optional<TaskIndex> step;
-        row.read(event.seq, event.at, first, last, step, event.state, event.reason, event.attempt);
-        if (first && last && step) event.tasks = IndexRange{*first, *last, *step};
-    }
+    for (db::Row row : connection.run(sql::read_events, job_status(connection, owner, job).id, after, limit))
+        events.push_back(read_event(row));
     return events;
 }
 

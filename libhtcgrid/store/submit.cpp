@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/command.hpp"
@@ -19,13 +20,14 @@ namespace htcgrid::store {
 namespace {
 
 /// Covers what is run, and not the environment or directory, which differ from shell to shell.
-std::string fingerprint_of(const JobDescription& job, std::span<const IndexRange> indices) {
+std::string fingerprint_of(const JobDescription& job) {
     Sha256 digest;
     for (const auto* list : {&job.command, &job.lines, &job.commands}) {
         digest.add(std::to_string(list->size()) + ":");
         for (const std::string& text : *list) digest.add({text.c_str(), text.size() + 1});
     }
-    for (const auto& [first, last, step] : indices) digest.add(fmt::format("{}-{}:{},", first, last, step));
+    for (const auto& [first, last, step] : indices_of(job))
+        digest.add(fmt::format("{}-{}:{},", first, last, step));
     return digest.finish();
 }
 
@@ -37,30 +39,20 @@ std::string name_of_job(const JobDescription& job) {
 }
 
 bool has_details(const JobDescription& job) {
-    return !job.lines.empty() || !job.commands.empty() ||
+    return !job.lines.empty() || !job.commands.empty() || !stage_tasks(job).empty() ||
            std::ranges::any_of(job.inputs, [](const InputFile& input) { return input.task.has_value(); });
 }
 
-std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner, const std::string& key,
-                                 const std::string& fingerprint) {
-    if (key.empty()) return std::nullopt;
-    const db::Rows rows = connection.run(sql::find_job_by_key, owner, key);
+std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner,
+                                 const JobDescription& job) {
+    if (job.key.empty()) return std::nullopt;
+    const db::Rows rows = connection.run(sql::find_job_by_key, owner, job.key);
     if (rows.empty()) return std::nullopt;
     db::Row row = rows.front();
     const auto id = row.next<JobId>();
-    if (row.next<std::string>() == fingerprint) return id;
+    if (row.next<std::string>() == fingerprint_of(job)) return id;
     fail(ErrorKind::conflict, "key {} belongs to job {}, which runs something else: use another key",
-         quote(key), number(id));
-}
-
-std::int64_t choose_queue(db::Connection& connection, const Demand& demand) {
-    check_fits_somewhere(connection, demand);
-    const Resources& needs = demand.resources;
-    return connection
-        .run(sql::find_or_add_queue, demand.owner, demand.project, demand.site, needs.mode, needs.cpus,
-             needs.memory, needs.gpus, needs.time)
-        .front()
-        .next<std::int64_t>();
+         quote(job.key), number(id));
 }
 
 void add_details(db::Connection& connection, JobId id, const JobDescription& job) {
@@ -90,6 +82,13 @@ void add_details(db::Connection& connection, JobId id, const JobDescription& job
         add(index, detail);
     }
     for (const auto& [task, detail] : with_inputs) add(task, detail);
+    for (const StageTask& task : stage_tasks(job)) {
+        wire::TaskDetail detail;
+        detail.set_line(std::string{name_of(task.stage)});
+        for (const std::string& word : stage_arguments(job.gram.value_or(GramOptions{}), task.stage))
+            detail.add_stage(word);
+        add(task.index, detail);
+    }
     write();
 }
 
@@ -110,6 +109,7 @@ Gate add_dependencies(Ledger& ledger, JobId id, const std::string& owner, const 
         TaskIndex parent;
         TaskIndex child;
         Gate gate;
+        bool is_lenient = false;
     };
     std::vector<JobId> parents;
     parents.reserve(job.after.size());
@@ -128,67 +128,82 @@ Gate add_dependencies(Ledger& ledger, JobId id, const std::string& owner, const 
         worst = std::max(worst, gate);
     }
     for (const Edge& edge : job.edges) dependencies.push_back({id, edge.parent, edge.child, Gate::closed});
+    for (const auto& [edge, is_lenient] : stage_edges(job))
+        dependencies.push_back({id, edge.parent, edge.child, Gate::closed, is_lenient});
     if (!dependencies.empty()) {
-        ledger.connection().run(sql::add_dependencies, id, db::column(dependencies, &Dependency::parent_job),
-                                db::column(dependencies, &Dependency::parent),
-                                db::column(dependencies, &Dependency::child),
-                                db::column(dependencies, &Dependency::gate));
+        ledger.connection().run(
+            sql::add_dependencies, id, db::column(dependencies, &Dependency::parent_job),
+            db::column(dependencies, &Dependency::parent), db::column(dependencies, &Dependency::child),
+            db::column(dependencies, &Dependency::gate), db::column(dependencies, &Dependency::is_lenient));
     }
     return worst;
 }
 
 void add_tasks(Ledger& ledger, JobId id, const JobDescription& job, std::span<const IndexRange> indices,
                Gate job_gate) {
-    const auto add = [&](const IndexRange& range, Gate gate) {
-        ledger.add({id, range, after_gate({.state = job.hold ? TaskState::held : TaskState::waiting}, gate)});
-    };
     std::set<TaskIndex> children;
     for (const Edge& edge : job.edges) children.insert(edge.child);
+    for (const StageEdge& joint : stage_edges(job)) children.insert(joint.edge.child);
+    const auto add = [&](const IndexRange& range, Stage stage) {
+        const bool is_held = job.hold || (job.gram && job.gram->hold == stage);
+        const Gate gate = std::max(job_gate, children.contains(range.first) ? Gate::closed : Gate::open);
+        ledger.add({id, range, after_gate({.state = is_held ? TaskState::held : TaskState::waiting}, gate)});
+    };
     for (const IndexRange& range : indices) {
         if (children.empty()) {
-            add(range, job_gate);
+            add(range, Stage::run);
             continue;
         }
-        for (std::int64_t i = 0; i < size_of(range); ++i) {
-            const TaskIndex index = index_at(range, i);
-            add(only(index), std::max(job_gate, children.contains(index) ? Gate::closed : Gate::open));
-        }
+        for (std::int64_t i = 0; i < size_of(range); ++i) add(only(index_at(range, i)), Stage::run);
     }
+    for (const StageTask& task : stage_tasks(job)) add(only(task.index), task.stage);
 }
 
 }  // namespace
+
+std::int64_t admit_job(db::Connection& connection, const std::string& owner, const JobDescription& job) {
+    const Demand demand{owner, job.project, job.site, job.resources};
+    check_fits_somewhere(connection, demand);
+    const Resources& needs = demand.resources;
+    return connection
+        .run(sql::find_or_add_queue, demand.owner, demand.project, demand.site, needs.mode, needs.cpus,
+             needs.memory, needs.gpus, needs.time)
+        .front()
+        .next<std::int64_t>();
+}
+
+std::optional<JobId> add_job(Ledger& ledger, const std::string& owner, const JobDescription& job,
+                             std::int64_t queue, int max_losses) {
+    db::Connection& connection = ledger.connection();
+    const std::vector<IndexRange> indices = indices_of(job);
+    JobRow row{.owner = owner, .has_details = has_details(job)};
+    if (!stage_tasks(job).empty()) row.last_own_index = indices.back().last;
+    row.has_edges = row.has_children = !job.edges.empty() || row.last_own_index.has_value();
+    const db::Rows added = connection.run(
+        sql::add_job, owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
+        job.key.empty() ? "" : fingerprint_of(job), queue, job.priority, job.retries, job.max_failures,
+        job.max_running, row.has_details, row.has_edges, max_losses,
+        db::bytea(shared_command(job).SerializeAsString()), row.last_own_index);
+    if (added.empty()) return std::nullopt;
+    row.id = added.front().next<JobId>();
+    ledger.adopt(row);
+    if (row.has_details) add_details(connection, row.id, job);
+    attach_files(connection, row.id, owner, job);
+    // Parents are locked last: their results wait meanwhile.
+    add_tasks(ledger, row.id, job, indices, add_dependencies(ledger, row.id, owner, job));
+    return row.id;
+}
 
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
                       int max_losses) {
     validate(job);
     db::Connection& connection = database.connection();
-    const std::vector<IndexRange> indices = indices_of(job);
-    const std::string fingerprint = fingerprint_of(job, indices);
-    if (const auto earlier = find_by_key(connection, owner, job.key, fingerprint)) return {.id = *earlier};
-    const std::int64_t queue = choose_queue(connection, {owner, job.project, job.site, job.resources});
-
+    if (const auto earlier = find_by_key(connection, owner, job)) return {.id = *earlier};
+    const std::int64_t queue = admit_job(connection, owner, job);
     std::optional<JobId> created;
-    database.change([&](Ledger& ledger) {
-        JobRow row{.owner = owner,
-                   .has_details = has_details(job),
-                   .has_edges = !job.edges.empty(),
-                   .has_children = !job.edges.empty()};
-        const db::Rows added = connection.run(
-            sql::add_job, owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
-            fingerprint, queue, job.priority, job.retries, job.max_failures, job.max_running, row.has_details,
-            row.has_edges, max_losses, db::bytea(shared_command(job).SerializeAsString()));
-        created.reset();
-        if (added.empty()) return;
-        row.id = added.front().next<JobId>();
-        created = row.id;
-        ledger.adopt(row);
-        if (row.has_details) add_details(connection, row.id, job);
-        attach_files(connection, row.id, owner, job);
-        // Parents are locked last: their results wait meanwhile.
-        add_tasks(ledger, row.id, job, indices, add_dependencies(ledger, row.id, owner, job));
-    });
+    database.change([&](Ledger& ledger) { created = add_job(ledger, owner, job, queue, max_losses); });
     if (created) return {.id = *created, .created = true};
-    if (const auto twin = find_by_key(connection, owner, job.key, fingerprint)) return {.id = *twin};
+    if (const auto twin = find_by_key(connection, owner, job)) return {.id = *twin};
     fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
 }
 

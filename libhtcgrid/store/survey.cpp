@@ -38,7 +38,7 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
 
     connection.run(sql::read_job_terms, target.job)
         .front()
-        .read(facts.site, facts.max_running, facts.jobs_ahead);
+        .read(facts.site, facts.max_running, facts.last_own_index, facts.jobs_ahead);
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();
         row.read(parent.job, parent.index, facts.is_parent_purged);
@@ -46,7 +46,7 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
     const wire::Command command = read_command(connection, target.job);
     const std::string value = command.kind() == wire::Command::LINES ? facts.task.line.value_or("")
                                                                      : std::to_string(facts.task.index);
-    facts.stderr_path = command.kind() == wire::Command::SINGLE
+    facts.stderr_path = command.kind() == wire::Command::SINGLE || command.gram_conventions()
                             ? command.stderr_path()
                             : replace_all(command.stderr_path(), placeholder, value);
     facts.has_inputs = command.inputs_size() > 0;
@@ -71,19 +71,27 @@ Overview overview(db::Connection& connection) {
     Overview view{.sites = read_sites(connection),
                   .partitions = live_partitions(connection),
                   .problem = site_problem(connection)};
-    for (const PartitionInfo& partition : view.partitions) {
-        const bool is_draining = partition.state == PartitionState::draining;
-        view.slots.total += is_draining ? partition.busy_cores : partition.capacity.cores;
-        view.slots.busy += partition.busy_cores;
-    }
-    view.slots.free = view.slots.total - view.slots.busy;
-    if (view.slots.total > 0) view.utilisation = static_cast<double>(view.slots.busy) / view.slots.total;
     for (db::Row row : connection.run(sql::sum_queues)) {
         QueueInfo& queue = view.queues.emplace_back();
         row.read(queue.owner, queue.project, queue.mode, queue.jobs);
         read_counts(row, queue.counts);
     }
     return view;
+}
+
+std::vector<SiteWork> work_by_site(db::Connection& connection) {
+    std::vector<SiteWork> work;
+    connection.read_consistently([&] {
+        for (db::Row row : connection.run(sql::sum_backlog)) {
+            SiteWork& asked = work.emplace_back();
+            row.read(asked.site, asked.ready, asked.blocked, asked.ready_cores, asked.ready_core_time);
+        }
+        for (db::Row row : connection.run(sql::count_running_tasks)) {
+            SiteWork& placed = work.emplace_back();
+            row.read(placed.site, placed.running);
+        }
+    });
+    return work;
 }
 
 }  // namespace htcgrid::store

@@ -10,7 +10,9 @@ namespace htcgrid::store {
 
 [[nodiscard]] std::string why(db::Connection& connection, const std::string& owner, const Target& target);
 
-/// Without the version and processes, which only the server knows.
+/// Only its queues, sites, partitions and problem.
 [[nodiscard]] Overview overview(db::Connection& connection);
+
+[[nodiscard]] std::vector<SiteWork> work_by_site(db::Connection& connection);
 
 }  // namespace htcgrid::store

@@ -13,12 +13,36 @@
 namespace htcgrid {
 namespace {
 
-const unsigned char* octets(std::string_view bytes) {
-    return reinterpret_cast<const unsigned char*>(bytes.data());
-}
+constexpr int nonce_size = 12;
+constexpr int tag_size = 16;
 
 unsigned char* writable_octets(std::string& bytes) {
     return reinterpret_cast<unsigned char*>(bytes.data());
+}
+
+std::string random_bytes(std::size_t count) {
+    std::string bytes(count, '\0');
+    if (::getentropy(bytes.data(), bytes.size()) != 0)
+        fail(ErrorKind::internal, "the kernel gave no entropy");
+    return bytes;
+}
+
+/// Encrypts or decrypts `text` in place, and fills in or checks `tag`.
+bool run_gcm(std::string_view secret, std::string_view nonce, std::string& text, std::string& tag,
+             bool seals) {
+    std::array<unsigned char, 32> key{};
+    const Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> owned{EVP_CIPHER_CTX_new()};
+    EVP_CIPHER_CTX* const cipher = owned.get();
+    int size = 0;
+    return owned &&
+           EVP_Digest(secret.data(), secret.size(), key.data(), nullptr, EVP_sha256(), nullptr) == 1 &&
+           EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, key.data(), octets(nonce), seals ? 1 : 0) ==
+               1 &&
+           EVP_CipherUpdate(cipher, writable_octets(text), &size, octets(text),
+                            static_cast<int>(text.size())) == 1 &&
+           (seals || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, tag_size, tag.data()) == 1) &&
+           EVP_CipherFinal_ex(cipher, writable_octets(text), &size) == 1 &&
+           (!seals || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_GET_TAG, tag_size, tag.data()) == 1);
 }
 
 }  // namespace
@@ -46,9 +70,30 @@ std::string sha256(std::string_view bytes) {
 }
 
 std::string random_token() {
-    std::array<unsigned char, 16> bits{};
-    if (::getentropy(bits.data(), bits.size()) != 0) fail(ErrorKind::internal, "the kernel gave no entropy");
-    return fmt::format("{:02x}", fmt::join(bits, ""));
+    const std::string bits = random_bytes(16);
+    return fmt::format("{:02x}", fmt::join(octets(bits), octets(bits) + bits.size(), ""));
+}
+
+std::string random_uuid() {
+    const std::string hex = random_token();
+    return fmt::format("{}-{}-4{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(13, 3),
+                       hex.substr(17, 3), hex.substr(20));
+}
+
+std::string seal(std::string_view secret, std::string_view bytes) {
+    const std::string nonce = random_bytes(nonce_size);
+    std::string text{bytes};
+    std::string tag(tag_size, '\0');
+    if (!run_gcm(secret, nonce, text, tag, true)) fail(ErrorKind::internal, "OpenSSL offers no AES-GCM");
+    return nonce + tag + text;
+}
+
+std::optional<std::string> unseal(std::string_view secret, std::string_view sealed) {
+    if (sealed.size() < nonce_size + tag_size) return std::nullopt;
+    std::string tag{sealed.substr(nonce_size, tag_size)};
+    std::string text{sealed.substr(nonce_size + tag_size)};
+    if (!run_gcm(secret, sealed.substr(0, nonce_size), text, tag, false)) return std::nullopt;
+    return text;
 }
 
 std::string to_base64(std::string_view bytes) {

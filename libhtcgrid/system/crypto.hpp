@@ -1,4 +1,4 @@
-// Digests, random tokens and base64, by OpenSSL.
+// Digests, random tokens, sealing and base64, by OpenSSL.
 #pragma once
 
 #include <memory>
@@ -34,6 +34,18 @@ private:
 
 /// 128 unguessable bits, in hexadecimal.
 [[nodiscard]] std::string random_token();
+
+/// A version 4 UUID.
+[[nodiscard]] std::string random_uuid();
+
+/// Encrypts and authenticates, with AES-256-GCM. `secret` must be random, as a token is.
+[[nodiscard]] std::string seal(std::string_view secret, std::string_view bytes);
+/// Nothing if another secret sealed it, or it has been changed.
+[[nodiscard]] std::optional<std::string> unseal(std::string_view secret, std::string_view sealed);
+
+[[nodiscard]] inline const unsigned char* octets(std::string_view bytes) {
+    return reinterpret_cast<const unsigned char*>(bytes.data());
+}
 
 [[nodiscard]] std::string to_base64(std::string_view bytes);
 [[nodiscard]] std::optional<std::string> from_base64(std::string_view text);

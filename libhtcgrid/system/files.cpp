@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid {
 namespace {
@@ -55,6 +56,25 @@ std::string read_piece(const fs::path& path, std::int64_t offset, std::int64_t s
     const Fd file = open_file(path, O_RDONLY);
     if (::lseek(file.get(), offset, SEEK_SET) < 0) fail_on_file("read", path);
     return read_up_to(file.get(), size, path);
+}
+
+std::string read_file(const fs::path& path, std::int64_t limit) {
+    std::string content = read_up_to(open_file(path, O_RDONLY).get(), limit + 1, path);
+    if (std::ssize(content) <= limit) return content;
+    fail(ErrorKind::too_large, "{} is larger than the limit of {}", quote(path.native()), format_size(limit));
+}
+
+std::string stamp_of(const fs::path& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) return "-;";
+    return fmt::format("{} {} {}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                       status.st_ctim.tv_nsec);
+}
+
+void PassingFile::write(std::string_view content) const {
+    const Fd file = open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
+    ::fchmod(file.get(), 0600);  // Whatever the umask.
+    write_all(file.get(), content, path_);
 }
 
 std::optional<std::string> try_read_file(const fs::path& path) {

@@ -26,6 +26,12 @@ namespace fs = std::filesystem;
 
 [[nodiscard]] std::string read_piece(const fs::path& path, std::int64_t offset, std::int64_t size);
 
+/// Throws if it cannot be read, or is larger than `limit`.
+[[nodiscard]] std::string read_file(const fs::path& path, std::int64_t limit);
+
+/// Text that differs whenever the file has been changed, replaced, made or removed.
+[[nodiscard]] std::string stamp_of(const fs::path& path);
+
 /// Nothing if it cannot be read.
 [[nodiscard]] std::optional<std::string> try_read_file(const fs::path& path);
 
@@ -47,6 +53,22 @@ void make_private_directory(const fs::path& path);
 
 /// As far as it can, read-only directories included.
 void remove_tree(const fs::path& path) noexcept;
+
+/// Whatever lies at this path is removed when the object goes.
+class PassingFile {
+public:
+    explicit PassingFile(fs::path path) : path_{std::move(path)} {}
+    PassingFile(const PassingFile&) = delete;
+    PassingFile& operator=(const PassingFile&) = delete;
+    ~PassingFile() { ::unlink(path_.c_str()); }
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+    /// Makes it, for the owner alone.
+    void write(std::string_view content) const;
+
+private:
+    fs::path path_;
+};
 
 /// A short name for a directory, whatever its path: a socket's name may have only 107 bytes.
 class DirectoryHandle {

@@ -19,7 +19,7 @@ Home Home::from_environment() {
 void Home::create() const {
     try {
         if (std::error_code ignored; !fs::exists(root_, ignored)) make_private_directory(root_);
-        for (const fs::path& part : {run(), database(), logs(), overflow(), partitions()}) {
+        for (const fs::path& part : {run(), database(), logs(), overflow(), partitions(), scratch()}) {
             make_private_directory(part);
         }
     } catch (const Error& error) {

@@ -22,6 +22,9 @@ public:
     [[nodiscard]] fs::path logs() const { return root_ / "log"; }
     [[nodiscard]] fs::path overflow() const { return root_ / "output"; }
     [[nodiscard]] fs::path partitions() const { return root_ / "partitions"; }
+    [[nodiscard]] fs::path scratch() const { return root_ / "scratch"; }
+    /// The CA, host certificate and proxy that `up --grid` makes if it is given none.
+    [[nodiscard]] fs::path grid_security() const { return root_ / "grid-security"; }
     /// The API socket, locks, the dispatcher's key, and what must be remembered across a restart.
     [[nodiscard]] fs::path run() const { return root_ / "run"; }
     [[nodiscard]] fs::path supervisor_lock() const { return run() / "supervisor.lock"; }
@@ -29,6 +32,9 @@ public:
 
     /// How to reach the private PostgreSQL, as of the last `up`.
     [[nodiscard]] fs::path conninfo() const { return run() / "conninfo"; }
+
+    /// What `htcgrid env` exports of the grid doors, in JSON. It is there while they are open.
+    [[nodiscard]] fs::path grid_exports() const { return run() / "grid-exports"; }
 
     void create() const;
 

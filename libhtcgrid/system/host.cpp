@@ -53,6 +53,22 @@ std::optional<std::string> environment_variable(const char* name) {
     return value == nullptr ? std::nullopt : std::optional<std::string>{value};
 }
 
+std::string machine_type() {
+    utsname system{};
+    ::uname(&system);
+    return system.machine;
+}
+
+Account working_account() {
+    Account account = account_of(::geteuid());
+    if (::access(account.home.c_str(), F_OK) != 0 && errno == ENOENT) account.home = '/';
+    return account;
+}
+
+Timestamp time_now() {
+    return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
 std::string host_name() {
     utsname system{};
     ::uname(&system);

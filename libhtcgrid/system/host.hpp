@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <htcgrid/status.hpp>
+
 namespace htcgrid {
 
 struct Account {
@@ -19,10 +21,15 @@ struct Account {
 
 /// A uid that the system cannot name, as in some containers, goes by its number.
 [[nodiscard]] Account account_of(uid_t uid);
+/// Ours, as a task has it: as at a login, a home that is not there becomes "/".
+[[nodiscard]] Account working_account();
 [[nodiscard]] std::optional<Account> find_account(const std::string& name);
 
 [[nodiscard]] std::optional<std::string> environment_variable(const char* name);
 [[nodiscard]] std::string host_name();
+/// Such as x86_64.
+[[nodiscard]] std::string machine_type();
+[[nodiscard]] Timestamp time_now();
 
 /// The CPUs of this process's affinity mask.
 [[nodiscard]] std::vector<int> granted_cpus();

@@ -2,12 +2,14 @@
 
 -- name: lock_jobs
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
-       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us
+       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
+       last_own_index, has_credentials
 from job where id = any ($1::bigint[]) order by id for no key update;
 
 -- name: lock_free_jobs
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
-       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us
+       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
+       last_own_index, has_credentials
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -71,14 +73,14 @@ returning job_id, first_index, last_index, step, state, reason, attempts, failur
 -- name: move_gates
 -- Returns the children that are yet to hear of it.
 with moved as (
-    update dependency set gate = parent.gate
+    update dependency set gate = case when is_lenient and parent.gate = 'broken' then 'open' else parent.gate end
     from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[], $5::boolean[])
          as parent (job, first, last, gate, is_passed_on),
          lateral (select ctid from dependency
                   where parent_job = parent.job and parent_index between parent.first and parent.last
                     and gate <> parent.gate offset 0) as found
     where dependency.ctid = found.ctid
-    returning child_job, child_index, parent.gate, is_passed_on)
+    returning child_job, child_index, dependency.gate, is_passed_on)
 select child_job, child_index, gate from moved where child_index = -1 or not is_passed_on;
 
 -- name: read_edges_below
@@ -92,7 +94,7 @@ with recursive below (index) as (
                          where parent_job = $1 and parent_index = below.index and child_job = $1
                          offset 0) as children)
 select edge.*, (select gate_of($1, -1))
-from below, lateral (select parent_index, child_index, gate from dependency_by_child
+from below, lateral (select parent_index, child_index, gate, is_lenient from dependency_by_child
                      where child_job = $1 and child_index = below.index offset 0) as edge;
 
 -- name: set_wishes

@@ -53,7 +53,7 @@ from event where job_id = $1 and seq > $2 order by seq limit $3;
 select command from job_command where job_id = $1;
 
 -- name: read_job_terms
-select site, max_running,
+select site, max_running, last_own_index,
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
           and other.priority > job.priority)
@@ -71,3 +71,15 @@ select job.owner, project, mode, count(*), sum(held), sum(waiting), sum(ready), 
        sum(failed), sum(cancelled)
 from job join queue on queue.id = queue_id
 where ended_at is null group by job.owner, project, mode order by job.owner, project, mode;
+
+-- name: sum_backlog
+-- By the site that jobs ask for. A task is taken to run as long as its job's others have; failing that,
+-- for its time limit; failing that, for a minute.
+select site, sum(ready), sum(held + waiting), sum(ready::bigint * cpus)::bigint,
+       least(sum(ready::numeric * cpus * coalesce(run_us / nullif(runs, 0), nullif(time_limit_us, 0), 60000000)),
+             1e18)::bigint
+from job join queue on queue.id = queue_id where ended_at is null group by site;
+
+-- name: count_running_tasks
+select site, sum((select count(*) from claim where launcher_id = launcher.id and started_at is not null))::bigint
+from launcher join partition on partition.id = partition_id where launcher.ended_at is null group by site;

@@ -17,8 +17,8 @@ select id from found union all select id from added;
 -- name: add_job
 with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, retries, max_failures, max_running,
-                     has_details, has_edges, has_children, max_losses)
-    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12)
+                     has_details, has_edges, has_children, max_losses, last_own_index)
+    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14)
     on conflict (owner, key) where key is not null do nothing
     returning id)
 insert into job_command select id, $13 from added returning job_id;
@@ -37,6 +37,6 @@ attached as (insert into job_file select $1, id from found where id is not null)
 select digest from found where id is null;
 
 -- name: add_dependencies
-insert into dependency (child_job, parent_job, parent_index, child_index, gate)
-select $1, * from unnest($2::bigint[], $3::integer[], $4::integer[], $5::gate[])
+insert into dependency (child_job, parent_job, parent_index, child_index, gate, is_lenient)
+select $1, * from unnest($2::bigint[], $3::integer[], $4::integer[], $5::gate[], $6::boolean[])
 on conflict do nothing;

@@ -4,9 +4,11 @@
 
 #include "controller/local_site.hpp"
 #include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/lock.hpp"
+#include "server/personal/grid_security.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/supervisor.hpp"
@@ -80,6 +82,10 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
             view.problem &&
             std::ranges::count(view.partitions, controller::LocalSite::name, &PartitionInfo::site) == 0 &&
             Clock::now() - *first_answer > 2s;
+        if (read_grid_note(home) && !fs::exists(home.grid_exports())) {
+            obstacle = "the grid doors have not opened";
+            return false;
+        }
         return can_run_tasks(view, slots) || has_failed;
     };
     if (!eventually(is_ready, patience))
@@ -92,16 +98,39 @@ void tell(const std::string& line) {
     static_cast<void>(try_write(STDERR_FILENO, line + "\n"));
 }
 
+/// What is not given stays as it is while the doors are open.
+std::optional<GridNote> plan_doors(const Home& home, const UpRequest& request, const GridSettings& settings) {
+    if (!request.grid && !request.grid_security && !request.https_port) return read_grid_note(home);
+    GridNote note = read_grid_note(home).value_or(GridNote{home.grid_security()});
+    if (request.grid_security) note.security = fs::absolute(*request.grid_security);
+    if (request.https_port) note.port = static_cast<std::uint16_t>(*request.https_port);
+    if (note.security == home.grid_security()) make_own_grid_security(home, settings.host_name);
+    for (const std::string& warning : check_grid_security({note.security}, settings.host_name))
+        tell("htcgrid: " + warning);
+    return note;
+}
+
+void tell_of_doors(const Home& home) {
+    const auto exports = try_read_file(home.grid_exports());
+    if (!exports) return;
+    tell(fmt::format(R"sh(Its grid doors are at {}. For clients: eval "$(htcgrid env)")sh",
+                     api::parse_reply<api::Exports>(*exports).https.value_or("")));
+}
+
 }  // namespace
 
-void bring_up(const Home& home, std::optional<int> slots) {
-    static_cast<void>(read_settings(home.settings()));  // A mistake there is shown here, not in a log.
+void bring_up(const Home& home, const UpRequest& request) {
+    const Settings settings = read_settings(home.settings());  // A mistake there is shown here, not in a log.
+    const std::optional<int>& slots = request.slots;
     home.create();
     const RoleLock turn = take_turn(home);
+    const std::optional<GridNote> earlier_doors = read_grid_note(home);
+    const std::optional<GridNote> doors = plan_doors(home, request, settings.grid);
     const bool was_up = home.is_up();
     const PrivatePostgres postgres{home};
     postgres.initialise();
     replace_file(home.conninfo(), postgres.shareable_conninfo());
+    write_grid_note(home, doors);
     clear_failure(home);
     if (slots) write_slots(home, *slots);
     if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise");
@@ -110,7 +139,9 @@ void bring_up(const Home& home, std::optional<int> slots) {
         const auto site = std::ranges::find(view.sites, controller::LocalSite::name, &SiteInfo::name);
         tell(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
                          count_of(site->node.cores, "slot")));
+        tell_of_doors(home);
     } catch (const Error&) {
+        write_grid_note(home, earlier_doors);
         if (!was_up && controller::local_launchers(home).empty()) stop_everything(home);
         throw;
     }
@@ -124,6 +155,7 @@ void take_down(const Home& home) {
     const RoleLock turn = take_turn(home);
     const bool was_up = home.is_up();
     stop_everything(home);
+    write_grid_note(home, std::nullopt);
     tell(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
                 : "htcgrid is not running.");
 }

@@ -7,8 +7,15 @@
 
 namespace htcgrid::server {
 
+struct UpRequest {
+    std::optional<int> slots;
+    bool grid = false;  ///< The next two imply it.
+    std::optional<fs::path> grid_security;
+    std::optional<int> https_port;
+};
+
 /// Starts whatever is not running, and returns once tasks can run.
-void bring_up(const Home& home, std::optional<int> slots);
+void bring_up(const Home& home, const UpRequest& request);
 
 /// Returns once every process is gone.
 void take_down(const Home& home);

@@ -1,9 +1,13 @@
 #include "server/personal/notes.hpp"
 
+#include <random>
+
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::server {
@@ -30,6 +34,54 @@ std::optional<std::uint16_t> read_port(const Home& home) {
 
 void write_port(const Home& home, std::uint16_t port) {
     if (read_port(home) != port) replace_file(home.run() / "port", std::to_string(port));
+}
+
+std::uint16_t on_a_free_port(std::optional<std::uint16_t> first,
+                             const std::function<void(std::uint16_t)>& listen) {
+    std::random_device random;
+    std::uniform_int_distribution<std::uint16_t> any_port{20'000, 32'000};
+    std::uint16_t port = first.value_or(any_port(random));
+    for (int tries_left = 50;; --tries_left) {
+        try {
+            listen(port);
+            return port;
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::conflict || tries_left == 0) throw;
+        }
+        port = any_port(random);
+    }
+}
+
+std::string GridNote::text() const {
+    return fmt::format("{}\n{}", port ? std::to_string(*port) : "", security.native());
+}
+
+std::optional<GridNote> read_grid_note(const Home& home) {
+    const auto text = try_read_file(home.run() / "grid");
+    if (!text) return std::nullopt;
+    const std::size_t end = text->find('\n');
+    return GridNote{text->substr(end + 1), to_integer<std::uint16_t>(text->substr(0, end))};
+}
+
+void write_grid_note(const Home& home, const std::optional<GridNote>& note) {
+    const fs::path file = home.run() / "grid";
+    if (note && try_read_file(file) == note->text()) return;
+    note ? replace_file(file, note->text()) : static_cast<void>(::unlink(file.c_str()));
+    ::unlink(home.grid_exports().c_str());
+}
+
+std::optional<std::uint16_t> read_https_port(const Home& home) {
+    return read_number<std::uint16_t>(home.run() / "https-port");
+}
+
+void write_https_port(const Home& home, std::uint16_t port) {
+    if (read_https_port(home) != port) replace_file(home.run() / "https-port", std::to_string(port));
+}
+
+std::string sealing_secret(const Home& home) {
+    const fs::path file = home.run() / "sealing-secret";
+    if (!fs::exists(file)) replace_file(file, random_token() + random_token());
+    return read_file(file, kibibyte);
 }
 
 fs::path identity_file(const Home& home) {

@@ -1,6 +1,7 @@
 // What the processes of personal mode leave for each other in the home.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -18,7 +19,31 @@ void write_slots(const Home& home, int slots);
 [[nodiscard]] std::optional<std::uint16_t> read_port(const Home& home);
 void write_port(const Home& home, std::uint16_t port);
 
+/// Calls `listen` with that port, and while it throws an Error of kind `conflict` with others. Returns the
+/// one that it took. The others are from below the range of outgoing connections, one of which might
+/// otherwise take the port during a restart.
+std::uint16_t on_a_free_port(std::optional<std::uint16_t> first,
+                             const std::function<void(std::uint16_t)>& listen);
+
+/// What `up --grid` asked for. It holds until `down`.
+struct GridNote {
+    fs::path security;
+    std::optional<std::uint16_t> port;
+
+    [[nodiscard]] std::string text() const;
+};
+
+[[nodiscard]] std::optional<GridNote> read_grid_note(const Home& home);
+/// The doors count as closed until the server has acted on a change.
+void write_grid_note(const Home& home, const std::optional<GridNote>& note);
+
+[[nodiscard]] std::optional<std::uint16_t> read_https_port(const Home& home);
+void write_https_port(const Home& home, std::uint16_t port);
+
 [[nodiscard]] fs::path identity_file(const Home& home);
+
+/// What delegated proxies are sealed with in the database. It is made on first use.
+[[nodiscard]] std::string sealing_secret(const Home& home);
 
 /// Why a service could not start, for `up` to show.
 [[nodiscard]] std::optional<Error> read_failure(const Home& home);

@@ -1,11 +1,10 @@
 #include "server/personal/serve.hpp"
 
-#include <random>
-
 #include "controller/controller.hpp"
 #include "controller/local_site.hpp"
 #include "launcher/dispatcher/identity.hpp"
 #include "launcher/dispatcher/service.hpp"
+#include "libhtcgrid/api/own_account.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -14,10 +13,11 @@
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
-#include "server/gateway.hpp"
+#include "server/personal/grid_doors.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/supervisor.hpp"
+#include "server/reaper.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -43,23 +43,14 @@ bool prepare_database(const std::string& conninfo, const SignalWaiter& signals) 
     }
 }
 
-/// On its last port if that is free. New ones are taken from below the range of outgoing connections,
-/// one of which might otherwise take the port during a restart.
 std::unique_ptr<dispatcher::Service> start_dispatcher(const Home& home, dispatcher::Service::Options options,
                                                       db::HintBus& hints) {
-    std::random_device random;
-    std::uniform_int_distribution<std::uint16_t> any_port{20'000, 32'000};
-    options.address = {loopback, read_port(home).value_or(any_port(random))};
-    for (int tries_left = 50;; --tries_left) {
-        try {
-            auto service = std::make_unique<dispatcher::Service>(options, hints);
-            write_port(home, service->port());
-            return service;
-        } catch (const Error& error) {
-            if (error.kind() != ErrorKind::conflict || tries_left == 0) throw;
-        }
-        options.address.port = any_port(random);
-    }
+    std::unique_ptr<dispatcher::Service> service;
+    write_port(home, on_a_free_port(read_port(home), [&](std::uint16_t port) {
+                   options.address = {loopback, port};
+                   service = std::make_unique<dispatcher::Service>(options, hints);
+               }));
+    return service;
 }
 
 std::vector<ProcessInfo> list_processes(const Home& home, const PrivatePostgres& postgres) {
@@ -70,11 +61,26 @@ std::vector<ProcessInfo> list_processes(const Home& home, const PrivatePostgres&
     return processes;
 }
 
+ApiContext api_context(const Home& home, const Settings& settings, const PrivatePostgres& postgres) {
+    const auto account = [own = own_account_info(home)](const std::string& name) {
+        if (name == own.name) return own;
+        fail(ErrorKind::forbidden,
+             "you are mapped to the account {}, and this gateway can run tasks only as {}", quote(name),
+             quote(own.name));
+    };
+    return {.settings = settings,
+            .processes = [&] { return list_processes(home, postgres); },
+            .account = account,
+            .https_port = [&] { return read_https_port(home).value_or(usual_https_port); }};
+}
+
 /// Returns the signal that ended the wait, or nothing if the server is to start over with other slots.
-std::optional<int> stand_by(const Home& home, const RoleLock& lock, const SignalWaiter& signals, int slots) {
+std::optional<int> stand_by(const Home& home, const RoleLock& lock, const SignalWaiter& signals, int slots,
+                            GridDoors& doors) {
     while (!lock.is_orphaned()) {
         if (const auto signal = signals.wait(250ms)) return signal;
         if (read_slots(home) != slots) return std::nullopt;
+        doors.tend();
         reap_children();
         if (!RoleLock::holder(home.supervisor_lock()) && !lock.is_orphaned()) start_role(home, "supervise");
     }
@@ -89,9 +95,16 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
 
     db::HintBus hints{conninfo};
     const net::TlsIdentity identity = dispatcher::load_or_create_identity(identity_file(home));
-    const auto dispatcher =
-        start_dispatcher(home, {.conninfo = conninfo, .settings = settings, .identity = identity}, hints);
+    const auto dispatcher = start_dispatcher(home,
+                                             {.conninfo = conninfo,
+                                              .settings = settings,
+                                              .identity = identity,
+                                              .sealing_secret = sealing_secret(home)},
+                                             hints);
     const Address address{loopback, dispatcher->port()};
+    const std::jthread reaper = start_reaper(conninfo, hints);
+    const ApiContext api = api_context(home, settings, postgres);
+    GridDoors doors{home, conninfo, api, hints};
     std::optional<Gateway> gateway;
     std::optional<int> signal;
     while (!signal) {
@@ -103,13 +116,12 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
             hints,
             std::move(sites),
             {.dispatchers = {address}, .certificate = identity.certificate}};
-        if (!gateway) {
-            gateway.emplace(home.run() / Home::api_socket_name, conninfo, hints,
-                            ApiContext{settings, [&] { return list_processes(home, postgres); }});
-        }
+        doors.tend();  // First: when the socket answers, `up` takes the doors to be open.
+        if (!gateway)
+            gateway.emplace(Gateway::Options{conninfo, home.run() / Home::api_socket_name, api}, hints);
         log::info("htcgridd {} serves {}, with its dispatcher on {}", version(), count_of(slots, "slot"),
                   to_string(address));
-        signal = stand_by(home, lock, signals, slots);
+        signal = stand_by(home, lock, signals, slots, doors);
     }
     if (signal == wind_down_signal) controller::stop_local_launchers(home, settings);
     reap_children();
@@ -140,7 +152,8 @@ void serve_dispatcher(const Home& home, const Address& address) {
     const dispatcher::Service service{{.conninfo = postgres.conninfo(),
                                        .settings = read_settings(home.settings()),
                                        .address = address,
-                                       .identity = dispatcher::load_or_create_identity(identity_file(home))},
+                                       .identity = dispatcher::load_or_create_identity(identity_file(home)),
+                                       .sealing_secret = sealing_secret(home)},
                                       hints};
     write_all(STDOUT_FILENO, to_string(Address{address.host, service.port()}) + "\n", "standard output");
     while (!signals.wait(1h)) {

@@ -9,7 +9,7 @@
 
 namespace htcgrid::server {
 
-/// The gateway, a dispatcher and the controller, until a signal ends them.
+/// The gateway with its grid doors, a dispatcher and the controller, until a signal ends them.
 void serve(const Home& home);
 
 /// One more dispatcher on the home's database. Prints its address once it listens.

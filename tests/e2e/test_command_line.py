@@ -11,7 +11,7 @@ import pytest
 from harness import GATED, UnixConnection, is_alive, until
 
 COMMANDS = (
-    "up down env submit run status list wait cat fetch cancel hold release retry purge why info".split()
+    "up down env submit run status list wait cat fetch cancel hold release retry purge why info token".split()
 )
 
 
@@ -198,7 +198,9 @@ def test_with_no_gateway_the_status_is_3(make_grid):
     grid = make_grid()
     for command in (["status", 1], ["list"], ["wait", 1], ["info"], ["env"]):
         assert "htcgrid up" in grid.refusal(*command, status=3)
-    assert "HTCGRID_URL" in grid.refusal("run", "true", env={"HTCGRID_URL": "https://localhost:1"}, status=3)
+    assert "localhost:1 does not answer" in grid.refusal(
+        "run", "true", env={"HTCGRID_URL": "https://localhost:1"}, status=3
+    )
 
 
 def test_every_command_has_help_with_an_example(make_grid):

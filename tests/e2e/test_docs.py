@@ -12,7 +12,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide.md", "docs/api.md", "docs/grid.md", "docs/ws-gram.md"]
+)
 def test_the_commands_shown_work(make_grid, page):
     grid = make_grid()
     shutil.copy(ROOT / "README.md", grid.work)

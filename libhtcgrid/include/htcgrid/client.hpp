@@ -34,7 +34,7 @@ struct OutputQuery {
 /// rides out a restart of the gateway.
 class Client {
 public:
-    /// The personal gateway in $HTCGRID_HOME, by default ~/.htcgrid.
+    /// The gateway at $HTCGRID_URL, or else the personal one in $HTCGRID_HOME, by default ~/.htcgrid.
     Client();
     explicit Client(const std::filesystem::path& home);
     Client(Client&& other) noexcept;

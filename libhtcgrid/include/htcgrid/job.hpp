@@ -57,6 +57,32 @@ struct Edge {
     TaskIndex child = 0;
 };
 
+/// A file to copy between two URLs: file, http, https or gsiftp. A final / names a directory.
+struct Transfer {
+    std::string from{};
+    std::string to{};
+    bool executable = false;
+    std::string from_subject{};  ///< Of a GridFTP server that has no host certificate.
+    std::string to_subject{};
+};
+
+enum class Stage { stage_in, run, stage_out, clean_up };
+
+/// For a job in one of GRAM's languages. Such a job keeps GRAM's conventions too: {} is plain text, a
+/// program is looked for in the job's directory before the PATH, and stream files are appended to.
+struct GramOptions {
+    // Each of these three adds a task, before or after the job's own, which must be numbered from 1.
+    std::vector<Transfer> stage_in{};
+    std::vector<Transfer> stage_out{};    ///< Whatever the program's exit status.
+    std::vector<std::string> clean_up{};  ///< URLs to delete at the end, even after a failure.
+    int attempts = 1;                     ///< At each of those files.
+
+    std::optional<Stage> hold{};     ///< Wait for a release before this stage.
+    Duration cpu_time{};             ///< A limit for each process; zero for none.
+    bool may_exceed_memory = false;  ///< The memory asked for is a need, and no limit.
+    bool capture = false;            ///< Also capture streams that go to files.
+};
+
 /// One submission. Arguments, variables, lines and paths are bytes, in any encoding, without NUL.
 struct JobDescription {
     std::vector<std::string> command{};  ///< The program and its arguments. No shell is involved.
@@ -92,6 +118,8 @@ struct JobDescription {
     // With either of these a task runs in a scratch directory of its own, not in `directory`.
     std::vector<InputFile> inputs{};
     std::vector<std::string> outputs{};
+
+    std::optional<GramOptions> gram{};
 };
 
 }  // namespace htcgrid

@@ -99,7 +99,7 @@ struct TaskStatus {
     std::optional<int> signal{};
     std::optional<Reason> reason{};
     int attempts = 0;
-    std::optional<std::string> line{};  ///< Its entry of `lines` or `commands`.
+    std::optional<std::string> line{};  ///< Its entry of `lines` or `commands`, or the name of its stage.
     std::vector<Attempt> history{};
     std::vector<Overflow> overflow{};
 };

@@ -1,0 +1,160 @@
+// The modes for a job that has been submitted. They poll, which works from behind a firewall, where a
+// notification could not come.
+#include <fcntl.h>
+
+#include <list>
+#include <set>
+
+#include "cli/job_file.hpp"
+#include "cli/output_printer.hpp"
+#include "cli/terminal.hpp"
+#include "cli/ws/options.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+ws::Endpoint saved_job(const WsOptions& options) {
+    if (options.endpoint_file.empty()) refuse("name the job with -j FILE, as -o wrote it");
+    return ws::read_endpoint(read_xml_file(options.endpoint_file), printable(options.endpoint_file));
+}
+
+ws::Client client_for(const ws::Endpoint& job) {
+    return ws::Client{api::Remote::from_environment(job.base_url)};
+}
+
+std::string state_line(const std::string& state, bool is_holding) {
+    return fmt::format("Current job state: {}{}", state, is_holding ? "-Hold" : "");
+}
+
+void destroy(const WsOptions& options, ws::Client& client, const ws::Endpoint& job) {
+    const auto delegated = client.find_in_description(job, delegation_note);
+    client.destroy(job);
+    tell(options, "Destroying job...Done.");
+    if (!delegated) return;
+    try {
+        client.destroy({job.base_url, ws::Service::delegation, *delegated});
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;  // It may have expired.
+    }
+    tell(options, "Cleaning up any delegated credentials...Done.");
+}
+
+/// Captured output comes through the JSON API, on the same port.
+class Streams {
+public:
+    Streams(const WsOptions& options, const ws::Endpoint& job)
+        : gateway_{api::Remote::from_environment(job.base_url)},
+          out_{open(options.stdout_file, STDOUT_FILENO)},
+          err_{open(options.stderr_file, STDERR_FILENO)} {}
+
+    void print(const ws::JobReport& report) {
+        if (printers_.empty()) {
+            for (const JobId job : report.jobs)
+                printers_.emplace_back(gateway_, Target{job}, OutputPrinter::Routing{out_.get(), err_.get()});
+        }
+        for (OutputPrinter& printer : printers_) {
+            if (report.is_final() || report.is_holding) {
+                printer.print_all();
+            } else if (!printer.print_ended()) {
+                return printer.print_running();
+            }
+        }
+    }
+
+private:
+    static Fd open(const std::string& file, int otherwise) {
+        return file.empty() ? Fd{::dup(otherwise)} : open_file(file, O_WRONLY | O_CREAT | O_APPEND, 0666);
+    }
+
+    api::Gateway gateway_;
+    Fd out_;
+    Fd err_;
+    std::list<OutputPrinter> printers_;
+};
+
+/// Tells each state once, and in order, however many passed between two looks.
+class StateTeller {
+public:
+    explicit StateTeller(const WsOptions& options) : options_{options} {}
+
+    /// Says whether there was news.
+    bool tell_passed(const ws::JobReport& report) {
+        const std::size_t before = told_.size();
+        for (const std::string& state : report.passed) tell_once(state_line(state, false));
+        if (!report.is_final()) tell_once(state_line(report.state, report.is_holding));
+        return told_.size() > before;
+    }
+
+private:
+    void tell_once(const std::string& line) {
+        if (told_.insert(line).second) tell(options_, line);
+    }
+
+    const WsOptions& options_;
+    std::set<std::string> told_;
+};
+
+}  // namespace
+
+void tell(const WsOptions& options, std::string_view line) {
+    if (!options.is_quiet) note(line);
+}
+
+int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals) {
+    ws::Client client = client_for(job);
+    std::optional<Streams> streams;
+    if (options.streams) streams.emplace(options, job);
+    StateTeller teller{options};
+    ws::JobReport report;
+    bool is_interrupted = false;
+    for (auto pause = 5ms; !is_interrupted; is_interrupted = signals.wait(pause).has_value()) {
+        report = client.report(job);
+        pause = teller.tell_passed(report) ? 5ms : std::min(pause * 3 / 2, 1000ms);
+        try {
+            if (streams) streams->print(report);
+        } catch (const Error&) {
+            // With nobody left to read, as after `| head`, the rest would run for nothing.
+            is_interrupted = SignalWaiter{SIGPIPE}.wait({}).has_value();
+            if (!is_interrupted) throw;
+        }
+        if (report.is_final() || is_interrupted) break;
+    }
+    if (report.is_final()) tell(options, state_line(report.state, false));
+    if (!options.keeps_job) destroy(options, client, job);
+    if (report.fault) note("htcgrid-ws: Job failed: " + *report.fault);
+    return report.state == "Done" ? report.exit_code.value_or(0) : exit_task_failed;
+}
+
+int ws_monitor(const WsOptions& options) {
+    return follow(options, saved_job(options), SignalWaiter{SIGINT, SIGTERM, SIGPIPE});
+}
+
+int ws_status(const WsOptions& options) {
+    const ws::Endpoint job = saved_job(options);
+    const ws::JobReport report = client_for(job).report(job);
+    print_line(state_line(report.state, report.is_holding));
+    if (report.state == "Done") tell(options, fmt::format("Exit code: {}", report.exit_code.value_or(0)));
+    if (report.fault) note("htcgrid-ws: Job failed: " + *report.fault);
+    return exit_success;
+}
+
+int ws_release(const WsOptions& options) {
+    const ws::Endpoint job = saved_job(options);
+    client_for(job).release(job);
+    tell(options, "Releasing job...Done.");
+    return exit_success;
+}
+
+int ws_kill(const WsOptions& options) {
+    const ws::Endpoint job = saved_job(options);
+    ws::Client client = client_for(job);
+    destroy(options, client, job);
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

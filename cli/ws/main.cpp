@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <span>
+
+#include "cli/ws/options.hpp"
+#include "libhtcgrid/config/arguments.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using Text = const std::string&;
+using Mode = int (*)(const WsOptions&);
+
+constexpr const char* program_name = "htcgrid-ws";
+
+constexpr const char* help = R"(Submits and follows jobs over WS-GRAM, with the flags of globusrun-ws.
+
+Usage: htcgrid-ws -submit [OPTIONS] -f JOB.xml
+       htcgrid-ws -submit [OPTIONS] -c PROGRAM ARG...
+       htcgrid-ws -status | -monitor | -release | -kill  -j EPR-FILE
+       htcgrid-ws -validate -f JOB.xml
+
+  -F CONTACT    The gateway: HOST, HOST:PORT or a URL (the job file's factoryEndpoint, else
+                $HTCGRID_URL, $HTCGRID_HTTPS, or localhost:8443)
+  -Ft TYPE      The factory: Fork, Multi, PBS, Condor and so on, which are all alike here
+  -Ff FILE      The factory's endpoint reference, in place of -F and -Ft
+  -f FILE       A job description; - is standard input
+  -c PROGRAM    A program and its arguments; it must come last
+  -b            Batch: print the job's endpoint reference, and do not wait
+  -o FILE       Write that reference to a file
+  -j FILE       Read it from there
+  -J            Delegate your proxy to the job
+  -S            Delegate it for staging
+  -s            Stream the job's output
+  -so, -se FILE Append the streamed output or errors to a file
+  -I ID         Submissions with the same id are one job
+  -term TIME    Destroy the job then, as in +24:00 (hours and minutes) or +90s (never)
+  -n            Do not destroy the job at its end, or at Ctrl-C
+  -q            Say nothing but errors
+
+It shows $HTCGRID_TOKEN or else your proxy, and trusts the CAs in $X509_CERT_DIR. When it follows a job it
+exits as the job did, and with 1 if the job failed; 2 is bad input or a refusal, and 3 no gateway.
+
+Example:
+  htcgrid-ws -submit -F gw.example.org -s -c /bin/hostname
+)";
+
+/// As globusrun-ws has it, or as our other commands do.
+Timestamp parse_ending(Text text) {
+    if (!text.starts_with('+')) refuse("{} is not a time from now, such as +24:00", quote(text));
+    const bool is_hours_and_minutes = std::ranges::count(text, ':') == 1;
+    return time_now() + parse_duration(text.substr(1) + (is_hours_and_minutes ? ":00" : ""));
+}
+
+void add_options(CLI::App& app, WsOptions& options) {
+    for (const auto& [names, value] : std::initializer_list<std::pair<const char*, std::string*>>{
+             {"-F,--factory", &options.factory},
+             {"--Ft,--factory-type", &options.factory_type},
+             {"--Ff,--factory-epr-file", &options.factory_file},
+             {"-f,--job-description-file", &options.job_file},
+             {"-j,--job-epr-file", &options.endpoint_file},
+             {"-o,--job-epr-output-file", &options.output_file},
+             {"-I,--submission-id", &options.submission_id},
+             {"--so,--stdout-file", &options.stdout_file},
+             {"--se,--stderr-file", &options.stderr_file}}) {
+        app.add_option(names, *value);
+    }
+    add_read_option(app, "--term", "TIME", "", [&](Text text) { options.ends_at = parse_ending(text); });
+    app.add_flag("-b,--batch", options.is_batch);
+    app.add_flag("-J,--job-delegate", options.delegates_for_job);
+    app.add_flag("-S,--staging-delegate", options.delegates_for_staging);
+    app.add_flag("-s,--streaming", options.streams);
+    app.add_flag("-q,--quiet", options.is_quiet);
+    app.add_flag("-n,--no-cleanup", options.keeps_job);
+    app.add_flag("-p,--private,--host,--host-authz");  // They always hold.
+}
+
+/// Globus gives long flags one dash, and CLI11 two.
+std::vector<std::string> with_two_dashes(CLI::App& app, std::span<char* const> words,
+                                         std::vector<std::string>& command) {
+    std::vector<std::string> changed{program_name};
+    for (auto next = words.begin(); next != words.end(); ++next) {
+        std::string word = *next;
+        if (word == "-c" || word == "-job-command") {
+            command.assign(next + 1, words.end());
+            if (!command.empty() && command.front() == "--") command.erase(command.begin());
+            break;
+        }
+        if (word.size() > 2 && word.starts_with('-') && !word.starts_with("--")) word.insert(0, "-");
+        const CLI::Option* const option = word.starts_with('-') ? app.get_option_no_throw(word) : nullptr;
+        if (option == nullptr && word != "--version")
+            refuse("there is no option {}. See 'htcgrid-ws -help'", quote(*next));
+        changed.push_back(word);
+        if (option == nullptr || option->get_expected_min() == 0) continue;
+        if (next + 1 == words.end()) refuse("{} needs a value. See 'htcgrid-ws -help'", *next);
+        changed.emplace_back(*++next);
+    }
+    return changed;
+}
+
+int run(std::span<char* const> words) {
+    WsOptions options;
+    std::vector<Mode> modes;
+    CLI::App app{"", program_name};
+    app.formatter_fn([](const CLI::App*, Text, CLI::AppFormatMode) { return help; });
+    for (const auto& [name, mode] :
+         std::initializer_list<std::pair<const char*, Mode>>{{"--submit", ws_submit},
+                                                             {"--validate", ws_validate},
+                                                             {"--status", ws_status},
+                                                             {"--monitor", ws_monitor},
+                                                             {"--release", ws_release},
+                                                             {"--kill", ws_kill}}) {
+        app.add_flag_callback(name, [&modes, chosen = mode] { modes.push_back(chosen); });
+    }
+    add_options(app, options);
+    const std::vector<std::string> arguments = with_two_dashes(app, words, options.command);
+    if (!parse_arguments(app, static_cast<int>(arguments.size()), c_strings(arguments).data()))
+        return exit_success;
+    if (modes.size() != 1)
+        refuse(
+            "give one of -submit, -status, -monitor, -release, -kill and -validate. See 'htcgrid-ws -help'");
+    options.streams = options.streams || !options.stdout_file.empty() || !options.stderr_file.empty();
+    return modes.front()(options);
+}
+
+}  // namespace
+}  // namespace htcgrid::cli
+
+int main(int argc, char** argv) {
+    using namespace htcgrid::cli;
+    return htcgrid::run_program(program_name, [&] { return run({argv + 1, argv + argc}); });
+}

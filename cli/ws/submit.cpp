@@ -1,0 +1,124 @@
+// -submit and -validate.
+#include <fcntl.h>
+
+#include "cli/job_file.hpp"
+#include "cli/terminal.hpp"
+#include "cli/ws/options.hpp"
+#include "gram_adapter/language/xml_job.hpp"
+#include "libhtcgrid/api/curl.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using xml::add_element;
+using xml::Node;
+
+gram::XmlJob read_job(const WsOptions& options) {
+    if (options.job_file.empty() == options.command.empty()) refuse("give either -f JOB.xml or -c PROGRAM");
+    if (!options.job_file.empty())
+        return gram::XmlJob::parse(read_xml_file(options.job_file), printable(options.job_file));
+    pugi::xml_document document;
+    const Node job = add_element(document, "job");
+    for (const std::string& word : options.command) {
+        if (xml::text_of(add_element(job, job.first_child().empty() ? "executable" : "argument", word)) !=
+            word)
+            refuse("XML cannot carry the argument {}: use 'htcgrid submit'", quote(word));
+    }
+    return gram::XmlJob::parse(xml::to_text(job), "the command");
+}
+
+ws::Endpoint choose_factory(const WsOptions& options, const gram::XmlJob& job) {
+    if (!options.factory_file.empty())
+        return ws::read_endpoint(read_xml_file(options.factory_file), printable(options.factory_file));
+    std::string contact = options.factory;
+    for (const std::string& fallback :
+         {job.read(job.root()).factory_address, environment_variable("HTCGRID_URL").value_or(""),
+          environment_variable("HTCGRID_HTTPS").value_or(""), std::string{"localhost"}}) {
+        if (contact.empty()) contact = fallback;
+    }
+    // With a scheme that it does not know, libcurl adds no port of its own.
+    const bool has_scheme = contact.find("://") != std::string::npos;
+    api::Url url = api::parse_url(has_scheme ? contact : "bare://" + contact);
+    if (url.address.port == 0) url.address.port = usual_https_port;
+    const std::string usual_type = job.is_multi() ? "Multi" : "Fork";
+    return {fmt::format("{}://{}", has_scheme ? url.scheme : "https", to_string(url.address)),
+            ws::Service::factory, options.factory_type.empty() ? usual_type : options.factory_type};
+}
+
+void add_extension(Node job, std::string_view name, std::string_view value) {
+    Node extensions = xml::element_in(job, "extensions");
+    if (extensions.empty()) extensions = add_element(job, "desc:extensions");
+    xml::declare(add_element(extensions, fmt::format("htcgrid:{}", name), value), {"htcgrid"});
+}
+
+/// What a multijob has, its subjobs have by default.
+void add_credential(const WsOptions& options, Node job, const ws::Endpoint& credential) {
+    for (const auto& [is_wanted, name] :
+         {std::pair{options.delegates_for_job, "desc:jobCredentialEndpoint"},
+          std::pair{options.delegates_for_staging, "desc:stagingCredentialEndpoint"}}) {
+        if (is_wanted && job.child(name).empty()) ws::add_endpoint(job, name, credential);
+    }
+    add_extension(job, delegation_note, credential.key);
+}
+
+ws::Endpoint delegate(const WsOptions& options, ws::Client& client, const api::Remote& gateway) {
+    if (!gateway.credential)
+        refuse("-J and -S need a proxy, and no HTCGRID_TOKEN: make one with grid-proxy-init");
+    ws::Endpoint credential =
+        client.delegate(identity::load_credential(gateway.credential->certificate, gateway.credential->key));
+    tell(options, "Delegating user credentials...Done.");
+    return credential;
+}
+
+ws::Endpoint create(const WsOptions& options, const gram::XmlJob& job) {
+    const ws::Endpoint factory = choose_factory(options, job);
+    const api::Remote gateway = api::Remote::from_environment(factory.base_url);
+    ws::Client client{gateway};
+    std::optional<ws::Endpoint> credential;
+    if (options.delegates_for_job || options.delegates_for_staging)
+        add_credential(options, job.root(), credential.emplace(delegate(options, client, gateway)));
+    if (options.streams) add_extension(job.root(), "streaming", "");
+    try {
+        const auto in_order = gram::XmlJob::parse(gram::XmlJob::to_text(job.root()), "the job");
+        return client.create(factory, gram::XmlJob::to_text(in_order.root()),
+                             options.submission_id.empty() ? "uuid:" + random_uuid() : options.submission_id,
+                             options.ends_at);
+    } catch (const Error& error) {
+        if (credential && error.kind() != ErrorKind::unavailable) client.destroy(*credential);
+        throw;
+    }
+}
+
+}  // namespace
+
+int ws_submit(const WsOptions& options) {
+    const gram::XmlJob description = read_job(options);
+    // A file that cannot be written must be found before there is a job that nobody could reach.
+    for (const std::string& file : {options.output_file, options.stdout_file, options.stderr_file}) {
+        if (!file.empty()) static_cast<void>(open_file(file, O_WRONLY | O_CREAT, 0666));
+    }
+    const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
+    const ws::Endpoint job = create(options, description);
+    tell(options, "Submitting job...Done.\nJob ID: uuid:" + job.key);
+    if (options.ends_at) tell(options, "Termination time: " + format_utc(*options.ends_at));
+    if (!options.output_file.empty()) {
+        write_all(open_file(options.output_file, O_WRONLY | O_TRUNC).get(), ws::to_xml(job) + "\n",
+                  options.output_file);
+    } else if (options.is_batch) {
+        print_line(ws::to_xml(job));
+    }
+    return options.is_batch ? exit_success : follow(options, job, signals);
+}
+
+int ws_validate(const WsOptions& options) {
+    if (options.job_file.empty()) refuse("give the file with -f");
+    static_cast<void>(read_job_file(options.job_file, {}, {"user", "/home/user", "/scratch", "/usr"}, "/"));
+    tell(options, "The job description is valid.");
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,78 @@
+// A job as GRAM's languages put it, and its translation into the one job description.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <htcgrid/job.hpp>
+
+#include "libhtcgrid/api/messages.hpp"
+
+namespace htcgrid::gram {
+
+enum class JobType { multiple, single, mpi, condor };
+
+struct StageRequest {
+    std::vector<Transfer> transfers;  ///< For a clean-up, only `from` counts.
+    std::optional<int> attempts;
+    std::string credential;  ///< The key of a delegated one, like the two in GramJob.
+};
+
+struct GramJob {
+    std::string factory_address;
+    std::string job_credential;
+    std::string staging_credential;
+    std::string local_user;
+    std::string hold_state;
+
+    std::string executable;
+    std::string directory;
+    std::vector<std::string> arguments;
+    std::vector<std::pair<std::string, std::string>> environment;
+    std::string stdin_path;
+    std::string stdout_path;
+    std::string stderr_path;
+    std::vector<std::string> library_paths;
+
+    JobType type = JobType::multiple;
+    int count = 1;
+    int host_count = 1;
+    std::string project;
+    std::string queue;
+    // Zero for none.
+    Duration wall_time{};
+    Duration cpu_time{};
+    std::int64_t max_memory = 0;
+    std::int64_t min_memory = 0;
+
+    StageRequest stage_in;
+    StageRequest stage_out;
+    StageRequest clean_up;
+
+    // Extensions.
+    std::string name;
+    NodeMode mode = NodeMode::vn;
+    bool is_streamed = false;
+    std::vector<std::string> ignored_extensions;
+};
+
+/// What ${GLOBUS_*} stand for.
+struct Variables {
+    api::AccountInfo account;
+    std::string job_id;
+};
+
+/// Nothing for a state that cannot be held.
+[[nodiscard]] std::optional<Stage> stage_held_at(std::string_view state);
+
+/// A relative directory is taken from `base`, which is also the default.
+[[nodiscard]] JobDescription translate(const GramJob& job, const Variables& variables,
+                                       const std::string& base);
+
+}  // namespace htcgrid::gram
+
+template <>
+struct htcgrid::Names<htcgrid::gram::JobType> {
+    static constexpr std::array words{"multiple", "single", "mpi", "condor"};
+};

@@ -1,0 +1,54 @@
+// The client's side of WS-GRAM.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gram_adapter/ws/soap.hpp"
+#include "libhtcgrid/api/transport.hpp"
+#include "libhtcgrid/identity/x509.hpp"
+
+namespace htcgrid::ws {
+
+/// An endpoint reference as a file holds it.
+[[nodiscard]] std::string to_xml(const Endpoint& endpoint);
+[[nodiscard]] Endpoint read_endpoint(std::string_view text, std::string source);
+
+struct JobReport {
+    std::vector<std::string> passed;  ///< The states before this one.
+    std::string state;
+    bool is_holding = false;
+    std::optional<int> exit_code;
+    std::optional<std::string> fault;
+    std::vector<JobId> jobs;  ///< What it stands for in the JSON API.
+
+    [[nodiscard]] bool is_final() const { return state == "Done" || state == "Failed"; }
+};
+
+/// A fault is thrown as an Error, of kind `not_found` if the resource is unknown.
+class Client {
+public:
+    explicit Client(const api::Remote& gateway) : base_url_{gateway.url}, transport_{gateway} {}
+
+    [[nodiscard]] Endpoint create(const Endpoint& factory, const std::string& job_xml,
+                                  const std::string& job_id, std::optional<Timestamp> ends_at);
+    [[nodiscard]] JobReport report(const Endpoint& job);
+    /// The text of the first element of that local name in the job's description.
+    [[nodiscard]] std::optional<std::string> find_in_description(const Endpoint& job, std::string_view name);
+    void release(const Endpoint& job);
+    void destroy(const Endpoint& resource);
+    [[nodiscard]] Endpoint delegate(const identity::Credential& own);
+
+private:
+    /// `send` has gSOAP write the request, and `receive` has it read the reply. Returns the reply's text.
+    std::string call(const Endpoint& to, std::string_view element,
+                     const std::function<int(const Soap&)>& send,
+                     const std::function<int(const Soap&)>& receive);
+    [[nodiscard]] std::string properties(const Endpoint& resource, const std::vector<std::string>& names);
+
+    std::string base_url_;
+    api::Transport transport_;
+};
+
+}  // namespace htcgrid::ws

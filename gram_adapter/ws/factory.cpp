@@ -1,0 +1,150 @@
+// createManagedJob.
+#include <algorithm>
+
+#include "gram_adapter/language/xml_job.hpp"
+#include "gram_adapter/ws/call.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host.hpp"
+
+namespace htcgrid::ws {
+namespace {
+
+/// The caller, with the account that is to own the job first.
+identity::Caller choose_account(identity::Caller caller, const std::string& local_user) {
+    if (local_user.empty()) return caller;
+    const auto chosen = std::ranges::find(caller.accounts, local_user);
+    if (chosen == caller.accounts.end())
+        fail(ErrorKind::forbidden, "localUserId {} is not one of your accounts", quote(local_user));
+    std::iter_swap(caller.accounts.begin(), chosen);
+    return caller;
+}
+
+bool uses_gridftp(const Transfer& transfer) {
+    return scheme_of(transfer.from) == Scheme::gsiftp || scheme_of(transfer.to) == Scheme::gsiftp;
+}
+
+std::vector<store::CredentialUse> credentials_of(const gram::GramJob& job,
+                                                 const JobDescription& description) {
+    const TaskIndex last = description.array.empty() ? 1 : description.array.front().last;
+    std::vector<store::CredentialUse> uses;
+    if (!job.job_credential.empty()) uses.push_back({{1, last}, job.job_credential});
+    for (const auto& [stage, request] :
+         {std::pair{Stage::stage_in, &job.stage_in}, std::pair{Stage::stage_out, &job.stage_out},
+          std::pair{Stage::clean_up, &job.clean_up}}) {
+        std::string key = request->credential;
+        for (const std::string& fallback : {job.staging_credential, job.job_credential}) {
+            if (key.empty()) key = fallback;
+        }
+        if (key.empty() && std::ranges::any_of(request->transfers, uses_gridftp))
+            refuse("the {} uses gsiftp, which needs a delegated credential: submit with -S", name_of(stage));
+        if (!key.empty() && !request->transfers.empty())
+            uses.push_back({{index_of(stage, last), index_of(stage, last)}, key});
+    }
+    return uses;
+}
+
+store::NewGridJob plan_job(const Call& call, const gram::GramJob& job, xml::Node element,
+                           const api::AccountInfo& account) {
+    store::NewGridJob planned{.key = random_uuid(), .description = gram::XmlJob::to_text(element)};
+    if (!job.hold_state.empty() && !gram::stage_held_at(job.hold_state)) {
+        planned.unmet = job.hold_state;
+        return planned;
+    }
+    JobDescription& description =
+        planned.job.emplace(gram::translate(job, {account, planned.key}, account.home));
+    description.environment.emplace("X509_CERT_DIR", call.context.ca_directory.native());
+    planned.credentials = credentials_of(job, description);
+    return planned;
+}
+
+void check_subjob(const Call& call, const gram::GramJob& part, const gram::GramJob& whole) {
+    const std::string& address = part.factory_address;
+    if (address != whole.factory_address && !address.starts_with(call.request.base_url + "/"))
+        refuse("a subjob is for {}, and this gateway passes none on: submit that one there", quote(address));
+    if (part.local_user != whole.local_user)
+        refuse("a multiJob has one localUserId, which its subjobs share");
+}
+
+store::GridSubmission plan_submission(const Call& call) {
+    const std::vector<xml::Node> found = xml::elements_in(call.operation);
+    const auto element = std::ranges::find_if(found, [](xml::Node one) {
+        return xml::local_name(one) == "job" || xml::local_name(one) == "multiJob";
+    });
+    if (element == found.end()) refuse("createManagedJob holds no job or multiJob");
+    const gram::XmlJob asked{call.document, *element};
+    const gram::GramJob whole = asked.read(asked.root());
+    store::GridSubmission submission{.caller = choose_account(call.request.caller(), whole.local_user),
+                                     .max_losses = call.context.settings.max_losses};
+    const api::AccountInfo account = call.context.account(submission.caller.account());
+    if (!asked.is_multi()) {
+        submission.job = plan_job(call, whole, asked.root(), account);
+        return submission;
+    }
+    submission.job = {.key = random_uuid(), .description = gram::XmlJob::to_text(asked.root())};
+    for (const xml::Node subjob : asked.jobs()) {
+        const gram::GramJob part = asked.read(subjob);
+        check_subjob(call, part, whole);
+        submission.job.parts.push_back(plan_job(call, part, subjob, account));
+    }
+    return submission;
+}
+
+std::optional<std::string> client_id_of(const _job__createManagedJob& request) {
+    const std::string_view id = request.JobID == nullptr ? "" : trim(*request.JobID);
+    if (std::ssize(id) > limits::label_bytes)
+        fail(ErrorKind::too_large, "the JobID is longer than the limit of {} bytes", limits::label_bytes);
+    return id.empty() ? std::nullopt : std::optional{printable(id)};
+}
+
+}  // namespace
+
+void create_job(const Call& call, const _job__createManagedJob& request,
+                _job__createManagedJobResponse& reply) {
+    call.expect({Service::factory});
+    static_cast<void>(factory_kind_of(call));
+    store::GridSubmission submission = plan_submission(call);
+    submission.client_id = client_id_of(request);
+    submission.ends_at = time_of(request.InitialTerminationTime);
+    std::optional<store::Consumer> consumer;
+    std::optional<Timestamp> subscription_end;
+    if (request.wsnt__Subscribe != nullptr) {
+        consumer = consumer_of(call, *request.wsnt__Subscribe, xml::element_in(call.operation, "Subscribe"));
+        subscription_end = time_of(request.wsnt__Subscribe->InitialTerminationTime);
+    }
+    std::optional<std::string> subscription;
+    const auto subscribe = [&](store::Ledger& ledger, const store::GridJob& job) {
+        if (consumer) subscription = store::subscribe(ledger, job, *consumer, subscription_end);
+    };
+    const auto find_earlier = [&] {
+        return submission.client_id
+                   ? store::find_by_client_id(call.connection(), submission.caller, *submission.client_id)
+                   : std::nullopt;
+    };
+
+    std::optional<store::GridJob> job = find_earlier();
+    if (!job && submission.ends_at.value_or(Timestamp::max()) < time_now())
+        refuse("the termination time {} is in the past",
+               format_utc(submission.ends_at.value_or(Timestamp{})));
+    if (!job) job = store::submit_grid_job(call.database, submission, subscribe);
+    if (!job) job = find_earlier();
+    if (!job) fail(ErrorKind::unavailable, "the job with that JobID was being destroyed: submit it again");
+    if (consumer && !subscription)
+        subscription = store::find_same_subscription(call.connection(), job->id, *consumer);
+    if (consumer && !subscription)
+        call.database.change([&](store::Ledger& ledger) { subscribe(ledger, *job); });
+    store::announce_ending(call.database, subscription_end);
+
+    reply.NewTerminationTime = call.soap.keep(job->ends_at);
+    reply.CurrentTime = std::time(nullptr);
+    reply.managedJobEndpoint = *call.soap.keep(endpoint_of(*job, call.request.base_url));
+    if (subscription)
+        reply.subscriptionEndpoint =
+            call.soap.keep(Endpoint{call.request.base_url, Service::subscriptions, *subscription});
+}
+
+}  // namespace htcgrid::ws

@@ -1,0 +1,233 @@
+// The functions that gSOAP's dispatcher calls, one for each operation of schemas/ws_gram.gsoap.
+#include "gram_adapter/ws/operations.hpp"
+
+#include <algorithm>
+
+#include "gram_adapter/xml/namespaces.hpp"
+#include "gram_adapter/xml/xpath.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/host.hpp"
+
+namespace htcgrid::ws {
+namespace {
+
+constexpr const char* unknown_to_properties = "wsrp:ResourceUnknownFault";
+constexpr const char* unknown_to_lifetime = "wsrl:ResourceUnknownFault";
+constexpr const char* unknown_to_notification = "wsnt:ResourceUnknownFault";
+constexpr const char* untyped = "wsbf:BaseFault";
+
+void address_reply(const Call& call, std::string_view element) {
+    const SOAP_ENV__Header* const asked = call.soap.get()->header;
+    std::string action = action_of(element);
+    if (action.ends_with("Request")) action.resize(action.rfind("Request"));
+    SOAP_ENV__Header& header =
+        call.soap.address(fmt::format("{}/role/anonymous", xml::uri_for("wsa")), action + "Response");
+    if (asked != nullptr) header.wsa__RelatesTo = asked->wsa__MessageID;
+}
+
+/// Each family of operations has a fault of its own for a resource that is not there.
+int serve(soap* context, std::string_view element, const char* unknown_fault,
+          const std::function<void(const Call&)>& work) {
+    Serving& serving = *static_cast<Serving*>(context->user);
+    try {
+        work(serving.call);
+        address_reply(serving.call, element);
+        return SOAP_OK;
+    } catch (const Error& error) {
+        serving.failure = error.kind() == ErrorKind::not_found
+                              ? std::make_exception_ptr(TypedFault{unknown_fault, error.what()})
+                              : std::current_exception();
+    } catch (const std::exception&) {
+        serving.failure = std::current_exception();
+    }
+    return SOAP_FAULT;
+}
+
+template <class Request>
+const Request& required(const Request* request) {
+    if (request == nullptr) refuse("the request is nil");
+    return *request;
+}
+
+Resource open_resource(const Call& call) {
+    switch (call.service) {
+        case Service::factory: return open_factory(call);
+        case Service::subscriptions: return open_subscription(call);
+        case Service::delegation_factory: return open_delegation_factory(call);
+        case Service::delegation: return open_delegation(call);
+        case Service::index: return open_index(call);
+        default: return open_job(call);
+    }
+}
+
+Resource open_mortal_resource(const Call& call) {
+    call.expect({Service::executable_job, Service::multi_job, Service::subscriptions, Service::delegation});
+    return open_resource(call);
+}
+
+/// In the order asked, which the Java client depends on. gSOAP has given the names our prefixes.
+char* values_of(const Call& call, const std::vector<char*>& names) {
+    constexpr std::size_t most_names = 100;
+    if (names.size() > most_names)
+        fail(ErrorKind::too_large, "the limit is {} properties at once", most_names);
+    const Resource resource = open_resource(call);
+    pugi::xml_document values;
+    for (const char* const asked : names) {
+        const std::string_view name = trim(asked == nullptr ? "" : asked);
+        const auto property = std::ranges::find(resource.properties, name, &Property::name);
+        if (property == resource.properties.end())
+            throw TypedFault{"wsrp:InvalidResourcePropertyQNameFault",
+                             fmt::format("{} has no property {}", name_of(call.service), quote(name))};
+        property->add(values);
+    }
+    return values.first_child().empty() ? nullptr : call.soap.keep_xml(xml::to_text(values));
+}
+
+char* query(const Call& call) {
+    constexpr std::string_view xpath_dialect = "http://www.w3.org/TR/1999/REC-xpath-19991116";
+    const Resource resource = open_resource(call);
+    const xml::Node expression = xml::element_in(call.operation, "QueryExpression");
+    if (trim(xml::attribute_of(expression, "Dialect").value_or(std::string{xpath_dialect})) != xpath_dialect)
+        throw TypedFault{"wsrp:UnknownQueryExpressionDialectFault",
+                         fmt::format("the only dialect is {}", xpath_dialect)};
+    pugi::xml_document document;
+    // In its original namespace it could not be valid: that schema demands a fault of every job.
+    const xml::Node root = xml::add_element(document, fmt::format("htcgrid:{}", resource.document_name));
+    for (const xml::Namespace& known : xml::namespaces) xml::declare(root, {known.prefix});
+    for (const Property& property : resource.properties) property.add(root);
+    try {
+        return call.soap.keep_xml(
+            xml::evaluate(xml::with_our_prefixes(xml::text_of(expression), expression), document));
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::invalid)
+            throw TypedFault{"wsrp:InvalidQueryExpressionFault", error.what()};
+        if (error.kind() == ErrorKind::too_large)
+            throw TypedFault{"wsrp:QueryEvaluationErrorFault", error.what()};
+        throw;
+    }
+}
+
+Endpoint subscribe(const Call& call, const _wsnt__Subscribe& request) {
+    const store::GridJob job = job_of(call);
+    const auto ends_at = time_of(request.InitialTerminationTime);
+    std::string key;
+    try {
+        const store::Consumer consumer = consumer_of(call, request, call.operation);
+        call.database.change(
+            [&](store::Ledger& ledger) { key = store::subscribe(ledger, job, consumer, ends_at); });
+    } catch (const TypedFault&) {
+        throw;
+    } catch (const Error& error) {
+        if (error.kind() > ErrorKind::forbidden) throw;
+        throw TypedFault{"wsnt:SubscribeCreationFailedFault", error.what()};
+    }
+    store::announce_ending(call.database, ends_at);
+    return {call.request.base_url, Service::subscriptions, key};
+}
+
+char* current_message(const Call& call) {
+    const store::GridJob job = job_of(call);
+    check_topic(xml::element_in(call.operation, "Topic"));
+    const Progress progress = store::read_progress(call.connection(), {&job, 1}).front();
+    pugi::xml_document message;
+    add_state_message(message, progress.journey.back(), progress);
+    return call.soap.keep_xml(xml::to_text(message));
+}
+
+}  // namespace
+}  // namespace htcgrid::ws
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming,
+// readability-inconsistent-declaration-parameter-name): gSOAP's names
+using namespace htcgrid;
+using namespace htcgrid::ws;
+
+int __job__createManagedJob(soap* context, _job__createManagedJob* request,
+                            _job__createManagedJobResponse& reply) {
+    return serve(context, "job:createManagedJob", untyped,
+                 [&](const Call& call) { create_job(call, required(request), reply); });
+}
+
+int __job__release(soap* context, _job__release*, _job__releaseResponse&) {
+    return serve(context, "job:release", unknown_to_properties,
+                 [](const Call& call) { store::release(call.database, job_of(call)); });
+}
+
+int __job__GetResourceProperty(soap* context, char* name, _wsrp__GetResourcePropertyResponse& reply) {
+    return serve(context, "wsrp:GetResourceProperty", unknown_to_properties,
+                 [&](const Call& call) { reply.__any = values_of(call, {name}); });
+}
+
+int __job__GetMultipleResourceProperties(soap* context, _wsrp__GetMultipleResourceProperties* request,
+                                         _wsrp__GetMultipleResourcePropertiesResponse& reply) {
+    return serve(context, "wsrp:GetMultipleResourceProperties", unknown_to_properties, [&](const Call& call) {
+        reply.__any = values_of(call, required(request).ResourceProperty);
+    });
+}
+
+int __job__QueryResourceProperties(soap* context, _wsrp__QueryResourceProperties*,
+                                   _wsrp__QueryResourcePropertiesResponse& reply) {
+    return serve(context, "wsrp:QueryResourceProperties", unknown_to_properties,
+                 [&](const Call& call) { reply.__any = query(call); });
+}
+
+int __job__Destroy(soap* context, _wsrl__Destroy*, _wsrl__DestroyResponse&) {
+    return serve(context, "wsrl:Destroy", unknown_to_lifetime,
+                 [](const Call& call) { open_mortal_resource(call).destroy(); });
+}
+
+int __job__SetTerminationTime(soap* context, _wsrl__SetTerminationTime* request,
+                              _wsrl__SetTerminationTimeResponse& reply) {
+    return serve(context, "wsrl:SetTerminationTime", unknown_to_lifetime, [&](const Call& call) {
+        const auto time = time_of(required(request).RequestedTerminationTime);
+        open_mortal_resource(call).end_at(time);
+        reply.NewTerminationTime = call.soap.keep(time);
+        reply.CurrentTime = std::time(nullptr);
+    });
+}
+
+int __job__Subscribe(soap* context, _wsnt__Subscribe* request, _wsnt__SubscribeResponse& reply) {
+    return serve(context, "wsnt:Subscribe", unknown_to_notification, [&](const Call& call) {
+        reply.SubscriptionReference = *call.soap.keep(subscribe(call, required(request)));
+    });
+}
+
+int __job__GetCurrentMessage(soap* context, _wsnt__GetCurrentMessage*,
+                             _wsnt__GetCurrentMessageResponse& reply) {
+    return serve(context, "wsnt:GetCurrentMessage", unknown_to_notification,
+                 [&](const Call& call) { reply.__any = current_message(call); });
+}
+
+int __job__PauseSubscription(soap* context, _wsnt__PauseSubscription*, _wsnt__PauseSubscriptionResponse&) {
+    return serve(context, "wsnt:PauseSubscription", unknown_to_notification, [](const Call& call) {
+        store::pause_subscription(call.database, subscription_of(call).id, true);
+    });
+}
+
+int __job__ResumeSubscription(soap* context, _wsnt__ResumeSubscription*, _wsnt__ResumeSubscriptionResponse&) {
+    return serve(context, "wsnt:ResumeSubscription", unknown_to_notification, [](const Call& call) {
+        store::pause_subscription(call.database, subscription_of(call).id, false);
+    });
+}
+
+int __job__Notify(soap* context, _wsnt__Notify*) {
+    return serve(context, "wsnt:Notify", untyped,
+                 [](const Call&) { refuse("the gateway sends notifications, and takes none"); });
+}
+
+int __job__RequestSecurityToken(soap* context, _wst__RequestSecurityToken* request,
+                                _wst__RequestSecurityTokenResponse& reply) {
+    return serve(context, "wst:RequestSecurityToken", untyped, [&](const Call& call) {
+        reply.wsa__EndpointReference =
+            *call.soap.keep(take_delegation(call, required(request).wsse__BinarySecurityToken.__item));
+    });
+}
+
+int __job__refresh(soap* context, _dlg__refreshRequest* request, _dlg__voidElemType&) {
+    return serve(context, "dlg:refreshRequest", unknown_to_properties, [&](const Call& call) {
+        refresh_delegation(call, required(request).wsse__BinarySecurityToken.__item);
+    });
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming,
+// readability-inconsistent-declaration-parameter-name)

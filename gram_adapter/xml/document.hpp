@@ -1,0 +1,33 @@
+#pragma once
+
+#include <pugixml.hpp>
+#include <string>
+#include <string_view>
+
+namespace htcgrid::xml {
+
+/// XML from outside: well formed, within the limits, and with no DTD.
+class Document {
+public:
+    /// `source` names it in messages.
+    Document(std::string_view bytes, std::string source);
+
+    [[nodiscard]] pugi::xml_node root() const { return tree_.document_element(); }
+    /// In UTF-8.
+    [[nodiscard]] const std::string& text() const { return text_; }
+
+    /// Throws "SOURCE, line N: COMPLAINT".
+    [[noreturn]] void refuse_at(pugi::xml_node node, std::string_view complaint) const;
+
+private:
+    [[noreturn]] void refuse_at(std::size_t offset, std::string_view complaint) const;
+    void check_characters() const;
+    void check_markup() const;
+    void check_element(pugi::xml_node element, int depth) const;
+
+    std::string source_;
+    std::string text_;
+    pugi::xml_document tree_;
+};
+
+}  // namespace htcgrid::xml

@@ -1,0 +1,32 @@
+// The load, in the words of each information system. docs/grid.md says what the figures mean.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "libhtcgrid/model/load.hpp"
+#include "libhtcgrid/model/names.hpp"
+
+namespace htcgrid::info {
+
+enum class Format { glue1, glue2, mds, prometheus };
+
+[[nodiscard]] std::string format_load(const Load& load, Format format);
+
+/// LDIF for a resource BDII.
+[[nodiscard]] std::string glue1_ldif(const Load& load);
+[[nodiscard]] std::string glue2_ldif(const Load& load);
+
+/// What the scheduler provider of MDS4 prints.
+[[nodiscard]] std::string mds_scheduler_document(const Load& load);
+/// The resource property ce:GLUECE.
+[[nodiscard]] std::string mds_computing_elements(const Load& load);
+
+[[nodiscard]] std::string prometheus_metrics(const Load& load);
+
+}  // namespace htcgrid::info
+
+template <>
+struct htcgrid::Names<htcgrid::info::Format> {
+    static constexpr std::array words{"glue1", "glue2", "mds", "prometheus"};
+};

@@ -1,0 +1,45 @@
+// Writing LDIF, and what GLUE 1.3 and 2.0 have in common.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libhtcgrid/model/load.hpp"
+
+namespace htcgrid::info {
+
+class Ldif {
+public:
+    /// Starts the entry ATTRIBUTE=ID below `parent`, with that attribute, and returns its name.
+    std::string start(std::string_view attribute, std::string_view id, std::string_view parent,
+                      std::initializer_list<std::string_view> classes);
+
+    Ldif& add(std::string_view attribute, std::string_view value);
+    Ldif& add(std::string_view attribute, std::int64_t value) {
+        return add(attribute, std::to_string(value));
+    }
+
+    /// With the blank line that a BDII needs before another provider's output.
+    [[nodiscard]] std::string text() const { return text_ + "\n"; }
+
+private:
+    std::string text_;
+};
+
+/// GLUE's word for a limit that is not set, or a time that is not known.
+inline constexpr std::int64_t glue_unset = 999'999'999;
+
+template <class Unit>
+[[nodiscard]] std::int64_t in_glue_units(std::optional<Duration> time) {
+    return time ? std::min<std::int64_t>(std::chrono::floor<Unit>(*time).count(), glue_unset) : glue_unset;
+}
+
+/// Monitoring knows 444444 as "the provider failed", and brokers shun it.
+[[nodiscard]] inline std::int64_t glue_waiting(const Load& load, std::int64_t tasks) {
+    return load.is_up ? tasks : 444'444;
+}
+
+[[nodiscard]] std::string factory_url(const Listing& listing);
+
+}  // namespace htcgrid::info

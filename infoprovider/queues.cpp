@@ -1,0 +1,81 @@
+#include "infoprovider/queues.hpp"
+
+#include <algorithm>
+
+namespace htcgrid::info {
+namespace {
+
+/// An empty `site` stands for all.
+bool covers(const std::string& site, const std::string& other) {
+    return site.empty() || site == other;
+}
+
+void add_sites(QueueLoad& queue, const std::string& site, std::span<const SiteInfo> sites) {
+    bool is_unlimited = false;
+    for (const SiteInfo& one : sites) {
+        if (!covers(site, one.name)) continue;
+        if (one.node.cores > queue.node.cores) queue.node = one.node;
+        if (!one.time_limit) is_unlimited = true;
+        queue.time_limit = std::max(queue.time_limit, one.time_limit);
+    }
+    if (is_unlimited) queue.time_limit.reset();
+    if (queue.time_limit) *queue.time_limit -= partition_overhead;
+}
+
+void add_partitions(QueueLoad& queue, const std::string& site, std::span<const PartitionInfo> partitions) {
+    for (const PartitionInfo& partition : partitions) {
+        if (!covers(site, partition.site)) continue;
+        ++(partition.state < PartitionState::running ? queue.queued_partitions : queue.running_partitions);
+        // The idle cores of one that is draining will take no task.
+        const bool is_draining = partition.state == PartitionState::draining;
+        queue.slots.total += is_draining ? partition.busy_cores : partition.capacity.cores;
+        queue.slots.busy += partition.busy_cores;
+    }
+    queue.slots.free = queue.slots.total - queue.slots.busy;
+    if (queue.slots.total > 0) queue.utilisation = static_cast<double>(queue.slots.busy) / queue.slots.total;
+}
+
+/// Tasks that name no site are in the way at each.
+void add_work(QueueLoad& queue, const std::string& site, std::span<const SiteWork> work) {
+    std::int64_t wanted_cores = 0;
+    Duration time_to_clear{};
+    for (const SiteWork& part : work) {
+        if (!covers(site, part.site) && !part.site.empty()) continue;
+        queue.running += part.running;
+        queue.waiting += part.ready;
+        queue.blocked += part.blocked;
+        wanted_cores += part.ready_cores;
+        time_to_clear += part.ready_core_time / std::max(queue.slots.total, 1);
+    }
+    if (queue.slots.total > 0)
+        queue.estimated_wait = wanted_cores < queue.slots.free ? Duration{} : time_to_clear;
+}
+
+QueueLoad measure(const std::string& site, const Overview& view, std::span<const SiteWork> work) {
+    QueueLoad queue{.name = site.empty() ? std::string{default_queue} : site};
+    add_sites(queue, site, view.sites);
+    add_partitions(queue, site, view.partitions);
+    add_work(queue, site, work);
+    return queue;
+}
+
+}  // namespace
+
+std::vector<QueueLoad> measure_queues(const Overview& view, std::span<const SiteWork> work) {
+    std::vector<QueueLoad> queues{measure("", view, work)};
+    for (const SiteInfo& site : view.sites) {
+        if (view.sites.size() > 1) queues.push_back(measure(site.name, view, work));
+    }
+    return queues;
+}
+
+Load closed(Load last, Timestamp now) {
+    last.is_up = false;
+    last.at = now;
+    if (last.queues.empty()) last.queues.push_back({.name = std::string{default_queue}});
+    for (QueueLoad& queue : last.queues)
+        queue = {.name = queue.name, .time_limit = queue.time_limit, .node = queue.node};
+    return last;
+}
+
+}  // namespace htcgrid::info

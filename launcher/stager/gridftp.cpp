@@ -1,0 +1,42 @@
+#include "launcher/stager/transfer.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::stager {
+namespace {
+
+/// Globus spreads a complaint over many lines.
+std::string in_one_line(std::string_view text) {
+    std::string line;
+    for (const std::string_view part : split(text.substr(0, 2000), '\n')) {
+        if (!trim(part).empty()) line += (line.empty() ? "" : " ") + printable(trim(part));
+    }
+    return line;
+}
+
+}  // namespace
+
+void gridftp_copy(const Transfer& transfer) {
+    const std::string search_path =
+        fmt::format("{}:{}", environment_variable("PATH").value_or(""), default_search_path);
+    const auto program = find_program("globus-url-copy", search_path);
+    if (!program) refuse("gsiftp needs globus-url-copy on the job's node: install globus-gass-copy-progs");
+    const PassingFile log{fs::temp_directory_path() / ("htcgrid-" + random_token())};
+    Launch launch{.program = *program,
+                  .arguments = {*program, "-create-dest", "-stall-timeout", "600"},
+                  .log = log.path()};
+    std::vector<std::string>& words = launch.arguments;
+    if (transfer.from.ends_with('/')) words.emplace_back("-recurse");
+    if (!transfer.from_subject.empty()) words.insert(words.end(), {"-source-subject", transfer.from_subject});
+    if (!transfer.to_subject.empty()) words.insert(words.end(), {"-dest-subject", transfer.to_subject});
+    for (const std::string& url : {transfer.from, transfer.to}) words.push_back(replace_all(url, " ", "%20"));
+    for (char* const* entry = environ; *entry != nullptr; ++entry) launch.environment.emplace_back(*entry);
+    if (const int status = wait_for_exit(start_process(launch)); status != 0)
+        refuse("globus-url-copy ended with status {}: {}", status,
+               in_one_line(try_read_file(log.path()).value_or("")));
+}
+
+}  // namespace htcgrid::stager

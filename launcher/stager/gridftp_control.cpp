@@ -1,0 +1,143 @@
+// globus-url-copy cannot delete, so this speaks GridFTP's control channel: FTP, with TLS records carried
+// in base64 as RFC 2228 has it.
+//
+//   AUTH GSSAPI       334
+//   ADAT records      335 ADAT=records     until the handshake ends; then the byte '0': no delegation
+//   ADAT records      235
+//   ENC records       632 records          each a command, and its reply
+#include <array>
+
+#include <openssl/ssl.h>
+
+#include "launcher/stager/transfer.hpp"
+#include "libhtcgrid/api/curl.hpp"
+#include "libhtcgrid/identity/trust.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::stager {
+namespace {
+
+constexpr std::uint16_t usual_port = 2811;
+constexpr int patience_seconds = 120;
+
+class ControlChannel {
+public:
+    explicit ControlChannel(const Address& server) : socket_{connect_to(server, patience_seconds)} {
+        const auto files = identity::find_user_credential();
+        const auto ca_directory = identity::find_ca_directory();
+        if (!files || !ca_directory) refuse("gsiftp needs a proxy and a CA directory");
+        const identity::Credential own = identity::load_credential(files->certificate, files->key);
+        expect("220", read_reply());
+        expect("334", say("AUTH GSSAPI"));
+        shake_hands(own);
+        check_server(server.host, own, *ca_directory);
+        SSL_write(tls_.get(), "0", 1);
+        expect("235", say("ADAT " + take_records()));
+        expect("331", command("USER :globus-mapping:"));
+        expect("230", command("PASS dummy"));
+    }
+
+    /// Returns the reply, opened.
+    std::string command(const std::string& line) {
+        const std::string text = line + "\r\n";
+        SSL_write(tls_.get(), text.data(), static_cast<int>(text.size()));
+        const std::string sealed = say("ENC " + take_records());
+        if (!sealed.starts_with("63")) refuse("the server says: {}", printable(trim(sealed)));
+        for (const std::string_view part : split(trim(sealed), '\n'))
+            give_records(part.substr(std::min<std::size_t>(4, part.size())));
+        std::string reply;
+        std::array<char, 4096> buffer{};
+        for (std::size_t size = 0; SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &size) == 1;)
+            reply.append(buffer.data(), size);
+        return reply;
+    }
+
+    static void expect(std::string_view code, const std::string& reply) {
+        if (!reply.starts_with(code))
+            refuse("the server says: {}", printable(replace_all(trim(reply), "\r\n", " ")));
+    }
+
+private:
+    void shake_hands(const identity::Credential& own) {
+        SSL* const tls = tls_.get();
+        // Globus adds steps of its own to TLS 1.3.
+        SSL_set_min_proto_version(tls, TLS1_2_VERSION);
+        SSL_set_max_proto_version(tls, TLS1_2_VERSION);
+        SSL_use_certificate(tls, own.chain.front().get());
+        SSL_use_PrivateKey(tls, own.key.get());
+        for (std::size_t i = 1; i < own.chain.size(); ++i) SSL_add1_chain_cert(tls, own.chain[i].get());
+        SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+        for (int result = SSL_connect(tls); result != 1; result = SSL_connect(tls)) {
+            if (SSL_get_error(tls, result) != SSL_ERROR_WANT_READ) refuse("the TLS handshake failed");
+            const std::string reply = say("ADAT " + take_records());
+            expect("335 ADAT=", reply);
+            give_records(reply.substr(reply.find('=') + 1));
+        }
+    }
+
+    /// It must be that host, or else a server that the user runs.
+    void check_server(const std::string& host, const identity::Credential& own,
+                      const fs::path& ca_directory) const {
+        const identity::Chain chain = identity::peer_chain(tls_.get());
+        const std::string subject =
+            identity::verify_chain(chain, ca_directory, identity::Role::server).subject;
+        const bool is_host =
+            lower_case(subject).ends_with("/cn=host/" + lower_case(host)) ||
+            (!identity::proxy_rights(chain.front()) && identity::is_for_host(chain.front(), host));
+        if (!is_host && subject != identity::verify_chain(own.chain, ca_directory).subject)
+            refuse("the server is {}, and not {}", quote(subject), quote(host));
+    }
+
+    [[nodiscard]] std::string take_records() const {
+        BIO* const out = SSL_get_wbio(tls_.get());
+        std::string records(BIO_ctrl_pending(out), '\0');
+        BIO_read(out, records.data(), static_cast<int>(records.size()));
+        return to_base64(records);
+    }
+
+    void give_records(std::string_view text) const {
+        const std::string records = from_base64(trim(text)).value_or("");
+        BIO_write(SSL_get_rbio(tls_.get()), records.data(), static_cast<int>(records.size()));
+    }
+
+    [[nodiscard]] std::string say(const std::string& line) const {
+        if (!try_write(socket_.get(), line + "\r\n")) refuse("the server has gone: {}", error_text());
+        return read_reply();
+    }
+
+    /// Its last line has a space after the code, and those before have a hyphen.
+    [[nodiscard]] std::string read_reply() const {
+        std::string reply;
+        std::array<char, 4096> buffer{};
+        for (;;) {
+            const ssize_t got = ::read(socket_.get(), buffer.data(), buffer.size());
+            if (got <= 0 || std::ssize(reply) > mebibyte) refuse("the server gives no answer");
+            reply.append(buffer.data(), got);
+            if (reply.ends_with('\n') &&
+                split(trim(reply), '\n').back().starts_with(reply.substr(0, 3) + " "))
+                return reply;
+        }
+    }
+
+    Fd socket_;
+    Owned<SSL_CTX, SSL_CTX_free> context_{SSL_CTX_new(TLS_client_method())};
+    Owned<SSL, SSL_free> tls_{SSL_new(context_.get())};
+};
+
+}  // namespace
+
+void gridftp_delete(const std::string& url) {
+    api::Url parts = api::parse_url(url);
+    if (parts.address.port == 0) parts.address.port = usual_port;
+    const std::string path = percent_decode(parts.path);
+    if (path.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)
+        refuse("FTP cannot name such a file");
+    ControlChannel channel{parts.address};
+    const std::string reply = channel.command((path.ends_with('/') ? "SITE RDEL " : "DELE ") + path);
+    if (reply.find("No such file") == std::string::npos) ControlChannel::expect("2", reply);
+}
+
+}  // namespace htcgrid::stager

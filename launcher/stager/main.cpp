@@ -1,0 +1,51 @@
+// htcgrid-stage: the program of a job's stage tasks. It runs as the job's owner, like any task.
+#include <csignal>
+#include <thread>
+
+#include "launcher/stager/transfer.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::stager {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Says why on standard error if it fails.
+bool succeeds(const Transfer& transfer, int attempts) {
+    for (int attempt = 1;; ++attempt) {
+        try {
+            transfer.to.empty() ? remove(transfer.from) : copy(transfer);
+            return true;
+        } catch (const std::exception& error) {
+            if (attempt >= attempts) {
+                write_all(
+                    STDERR_FILENO,
+                    fmt::format("{}: {}: {}\n", stage_program, describe_failure(transfer), error.what()),
+                    "standard error");
+                return false;
+            }
+        }
+        std::this_thread::sleep_for(std::min(attempt * attempt * 1s, 60s));
+    }
+}
+
+int run(const StageOrders& orders) {
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    int status = exit_success;
+    // One result that cannot be delivered is no reason to withhold the others.
+    for (const Transfer& transfer : orders.transfers) {
+        if (!succeeds(transfer, orders.attempts)) status = exit_task_failed;
+    }
+    return status;
+}
+
+}  // namespace
+}  // namespace htcgrid::stager
+
+int main(int argc, char** argv) {
+    using namespace htcgrid;
+    return run_program(stage_program,
+                       [&] { return stager::run(parse_stage_arguments({argv + 1, argv + argc})); });
+}

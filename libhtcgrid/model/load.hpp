@@ -1,0 +1,64 @@
+// How busy the gateway is, as anybody may be told. It names no user and no job.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <htcgrid/status.hpp>
+
+#include "libhtcgrid/model/fit.hpp"
+
+namespace htcgrid {
+
+/// The queue of jobs that name no site. Its figures are those of the whole gateway.
+inline constexpr std::string_view default_queue = "default";
+
+struct SlotCounts {
+    int total = 0;
+    int busy = 0;
+    int free = 0;
+};
+
+struct QueueLoad {
+    std::string name;
+    SlotCounts slots;
+    double utilisation = 0;
+    int running_partitions = 0;
+    int queued_partitions = 0;
+    std::int64_t running = 0;                ///< Tasks, like the next two.
+    std::int64_t waiting = 0;                ///< For a slot.
+    std::int64_t blocked = 0;                ///< Held, or waiting for parents.
+    std::optional<Duration> estimated_wait;  ///< Absent if there are no slots.
+    std::optional<Duration> time_limit;
+    Capacity node;  ///< The largest.
+};
+
+/// What an information system calls this gateway.
+struct Listing {
+    std::string host;
+    int port = 0;
+    std::string site;
+    std::vector<std::string> vos;
+};
+
+struct Load {
+    Listing listing;
+    std::string version;
+    std::string platform;  ///< As uname has it.
+    bool is_up = true;
+    Timestamp at;
+    std::vector<QueueLoad> queues;
+};
+
+/// The unfinished tasks that ask for one site, and those that run there.
+struct SiteWork {
+    std::string site;  ///< Empty for any.
+    std::int64_t ready = 0;
+    std::int64_t blocked = 0;
+    std::int64_t ready_cores = 0;
+    Duration ready_core_time{};
+    std::int64_t running = 0;
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,78 @@
+#include "libhtcgrid/model/progress.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace htcgrid {
+namespace {
+
+/// Adds a stage to the journey, and says whether the job is still at it.
+bool stays_at(Journey& journey, Phase phase, const std::optional<Standing>& task, bool has_fault) {
+    if (!task) return false;
+    if (task->state == TaskState::held) {
+        // Nobody would release a job that has failed.
+        journey.push_back(has_fault ? Milestone{Phase::failed} : Milestone{phase, true});
+        return true;
+    }
+    if (!has_ended(task->state) || task->attempts > 0) journey.push_back({phase});
+    return !has_ended(task->state);
+}
+
+bool stays_at_program(Journey& journey, const StageFacts& facts) {
+    const TaskCounts& own = facts.own;
+    const bool was_reached = !facts.stage_in || facts.stage_in->state == TaskState::done;
+    if (!was_reached) {
+        if (own.held > 0) journey.push_back({Phase::failed});
+        return own.held > 0;
+    }
+    journey.push_back({Phase::pending, !facts.has_run && own.held > 0 && own.ready == 0});
+    if (facts.has_run) journey.push_back({Phase::active});
+    return own.ended() < own.total();
+}
+
+}  // namespace
+
+Journey journey_of(const StageFacts& facts) {
+    Journey journey;
+    if (!stays_at(journey, Phase::stage_in, facts.stage_in, false) && !stays_at_program(journey, facts) &&
+        !stays_at(journey, Phase::stage_out, facts.stage_out, facts.has_fault) &&
+        !stays_at(journey, Phase::clean_up, facts.clean_up, facts.has_fault)) {
+        journey.push_back({facts.has_fault ? Phase::failed : Phase::done});
+    }
+    return journey;
+}
+
+Progress combine(std::span<const Progress> parts) {
+    Progress whole;
+    Milestone slowest{Phase::failed};
+    std::set<Phase> passed;
+    for (const Progress& part : parts) {
+        if (part.journey.back().rank() < slowest.rank()) slowest = part.journey.back();
+        for (const Milestone& milestone : part.journey) passed.insert(milestone.phase);
+    }
+    for (const Phase phase : passed) {
+        if (phase < std::min(slowest.phase, Phase::done)) whole.journey.push_back({phase});
+    }
+    if (slowest.is_final()) {
+        for (const Progress& part : parts) {
+            if (!whole.fault) whole.fault = part.fault;
+            if (whole.exit_code.value_or(0) == 0) whole.exit_code = part.exit_code.value_or(0);
+        }
+        if (whole.fault) slowest = {Phase::failed};
+    }
+    whole.journey.push_back(slowest);
+    return whole;
+}
+
+int gram_error_code(Stage stage, Reason reason) {
+    constexpr int executable_not_found = 5;
+    constexpr int user_cancelled = 8;
+    constexpr int execution_failed = 17;
+    constexpr int stage_in_failed = 135;
+    constexpr int stage_out_failed = 155;
+    if (reason >= Reason::cancelled) return user_cancelled;
+    if (stage != Stage::run) return stage == Stage::stage_in ? stage_in_failed : stage_out_failed;
+    return reason == Reason::could_not_start ? executable_not_found : execution_failed;
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,126 @@
+#include "libhtcgrid/model/stages.hpp"
+
+#include <cctype>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid {
+namespace {
+
+constexpr std::size_t words_per_transfer = 5;
+
+TaskIndex last_own_index_of(const JobDescription& job) {
+    return indices_of(job).back().last;
+}
+
+std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage) {
+    if (stage == Stage::stage_in) return gram.stage_in;
+    if (stage == Stage::stage_out) return gram.stage_out;
+    std::vector<Transfer> deletions;
+    deletions.reserve(gram.clean_up.size());
+    for (const std::string& url : gram.clean_up) deletions.push_back({.from = url});
+    return deletions;
+}
+
+}  // namespace
+
+TaskIndex index_of(Stage stage, TaskIndex last_own_index) {
+    if (stage == Stage::stage_in) return 0;
+    return last_own_index + (stage == Stage::stage_out ? 1 : 2);
+}
+
+Stage stage_at(TaskIndex index, TaskIndex last_own_index) {
+    if (index == 0) return Stage::stage_in;
+    if (index <= last_own_index) return Stage::run;
+    return index == last_own_index + 1 ? Stage::stage_out : Stage::clean_up;
+}
+
+std::vector<StageTask> stage_tasks(const JobDescription& job) {
+    std::vector<StageTask> tasks;
+    for (const Stage stage : {Stage::stage_in, Stage::stage_out, Stage::clean_up}) {
+        if (job.gram && (job.gram->hold == stage || !transfers_of(*job.gram, stage).empty()))
+            tasks.push_back({stage, index_of(stage, last_own_index_of(job))});
+    }
+    return tasks;
+}
+
+std::vector<StageEdge> stage_edges(const JobDescription& job) {
+    const std::vector<StageTask> tasks = stage_tasks(job);
+    std::vector<StageEdge> edges;
+    if (tasks.empty()) return edges;
+    const TaskIndex last = last_own_index_of(job);
+    for (const auto& [stage, index] : tasks) {
+        for (TaskIndex own = 1; own <= last; ++own) {
+            edges.push_back(stage == Stage::stage_in ? StageEdge{{index, own}}
+                                                     : StageEdge{{own, index}, true});
+        }
+        for (const StageTask& earlier : tasks) {
+            if (earlier.stage < stage) edges.push_back({{earlier.index, index}, stage == Stage::clean_up});
+        }
+    }
+    return edges;
+}
+
+std::vector<std::string> stage_arguments(const GramOptions& gram, Stage stage) {
+    std::vector<std::string> words{std::to_string(gram.attempts)};
+    for (const auto& [from, to, executable, from_subject, to_subject] : transfers_of(gram, stage))
+        words.insert(words.end(), {from, to, executable ? "x" : "", from_subject, to_subject});
+    return words;
+}
+
+StageOrders parse_stage_arguments(const std::vector<std::string>& arguments) {
+    const auto attempts = arguments.empty() ? std::nullopt : to_integer<int>(arguments.front());
+    if (!attempts || arguments.size() % words_per_transfer != 1)
+        refuse("this program moves the files of a job, and is started by htcgrid-launcher");
+    StageOrders orders{.attempts = *attempts};
+    for (auto word = arguments.begin() + 1; word != arguments.end(); word += words_per_transfer)
+        orders.transfers.push_back({word[0], word[1], !word[2].empty(), word[3], word[4]});
+    return orders;
+}
+
+std::string describe_failure(const Transfer& transfer) {
+    if (transfer.to.empty()) return "cannot delete " + quote(transfer.from);
+    return fmt::format("cannot copy {} to {}", quote(transfer.from), quote(transfer.to));
+}
+
+std::optional<Scheme> scheme_of(std::string_view url) {
+    const std::size_t colon = url.find(":/");
+    if (colon == std::string_view::npos) return std::nullopt;
+    return find_name<Scheme>(lower_case(url.substr(0, colon)));
+}
+
+std::string path_of_file_url(std::string_view url) {
+    std::string_view path = url.substr(url.find(':') + 1);
+    if (path.starts_with("//localhost/")) path.remove_prefix(std::string_view{"//localhost"}.size());
+    if (path.starts_with("//") && !path.starts_with("///"))
+        refuse("{} names a host, and a file URL means the job's own: write file:///PATH", quote(url));
+    while (path.starts_with("//")) path.remove_prefix(1);
+    std::string decoded = percent_decode(path);
+    if (decoded.find('\0') != std::string::npos) refuse("{} holds a NUL byte: remove it", quote(url));
+    return decoded;
+}
+
+std::string percent_encode(std::string_view path) {
+    std::string text;
+    for (const char letter : path) {
+        const auto byte = static_cast<unsigned char>(letter);
+        const bool is_plain = (byte < 128 && std::isalnum(byte) != 0) ||
+                              std::string_view{"/-._~+,=@"}.find(letter) != std::string_view::npos;
+        text += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
+    }
+    return text;
+}
+
+std::string percent_decode(std::string_view text) {
+    std::string bytes;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const auto byte = text[at] == '%' ? hex_byte(text.substr(at + 1)) : std::nullopt;
+        bytes += byte.value_or(text[at]);
+        if (byte) at += 2;
+    }
+    return bytes;
+}
+
+}  // namespace htcgrid

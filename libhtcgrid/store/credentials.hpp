@@ -1,0 +1,49 @@
+// Delegated proxies. They are stored sealed, and a dispatcher opens one for each task that was given it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/identity/caller.hpp"
+
+namespace htcgrid::store {
+
+enum class CredentialId : std::int64_t {};
+
+struct SealedProxy {
+    std::string subject;
+    std::string bytes;
+    Timestamp expiry;
+};
+
+struct StoredCredential {
+    CredentialId id{};
+    std::string subject;
+    Timestamp ends_at;
+};
+
+/// Returns its key. It ends when the proxy expires.
+[[nodiscard]] std::string add_credential(db::Connection& connection, const std::string& owner,
+                                         const SealedProxy& proxy);
+
+/// Throws an Error of kind `not_found` unless it is the caller's.
+[[nodiscard]] StoredCredential find_credential(db::Connection& connection, const identity::Caller& caller,
+                                               const std::string& key);
+
+/// For the tasks that start from now on.
+void refresh_credential(db::Connection& connection, CredentialId credential, const SealedProxy& proxy);
+
+/// Jobs that have it keep it until they end.
+void end_credential_at(db::Connection& connection, CredentialId credential, Timestamp time);
+
+struct CredentialUse {
+    IndexRange tasks;
+    std::string key;
+};
+
+void attach_credentials(db::Connection& connection, const identity::Caller& caller, JobId job,
+                        const std::vector<CredentialUse>& uses);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,186 @@
+#include "libhtcgrid/store/grid_jobs.hpp"
+
+#include <map>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/progress.hpp"
+#include "libhtcgrid/store/submit.hpp"
+#include "libhtcgrid/store/subscriptions.hpp"
+#include "libhtcgrid/system/host.hpp"
+#include "schemas/credentials.sql.hpp"
+#include "schemas/grid_jobs.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// Rolls back a submission that another with its client id has overtaken.
+struct Overtaken : std::exception {};
+
+using Queues = std::map<const NewGridJob*, std::int64_t>;
+
+void admit(db::Connection& connection, const std::string& owner, const NewGridJob& wanted, Queues& queues) {
+    if (wanted.job) {
+        validate(*wanted.job);
+        queues[&wanted] = admit_job(connection, owner, *wanted.job);
+    }
+    for (const NewGridJob& part : wanted.parts) admit(connection, owner, part, queues);
+}
+
+GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& wanted,
+            std::optional<GridJobId> parent, const Queues& queues) {
+    const identity::Caller& caller = submission.caller;
+    GridJob added{
+        .key = wanted.key, .owner = caller.account(), .subject = caller.subject, .unmet = wanted.unmet};
+    if (!parent) added.ends_at = submission.ends_at;
+    if (wanted.job)
+        added.job = add_job(ledger, added.owner, *wanted.job, queues.at(&wanted), submission.max_losses);
+    if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);
+    const db::Rows rows = ledger.connection().run(sql::add_grid_job, added.key, added.owner, added.subject,
+                                                  parent ? std::nullopt : submission.client_id, parent,
+                                                  added.job, added.unmet, wanted.description, added.ends_at);
+    if (rows.empty()) throw Overtaken{};
+    added.id = rows.front().next<GridJobId>();
+    for (const NewGridJob& part : wanted.parts)
+        added.parts.push_back(add(ledger, submission, part, added.id, queues));
+    return added;
+}
+
+std::optional<GridJob> read_first(db::Connection& connection, const db::Rows& ids) {
+    std::vector<GridJob> found = read_grid_jobs(connection, ids.first_column<GridJobId>());
+    return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
+}
+
+/// `next` runs through the progress of the jobs that it and its parts stand for.
+Progress assemble(const GridJob& job, std::vector<Progress>::const_iterator& next) {
+    if (job.job) return *next++;
+    if (job.unmet) return failed_with({.unmet = job.unmet});
+    if (job.parts.empty()) return failed_with({.description = "its jobs were purged"});
+    std::vector<Progress> parts;
+    parts.reserve(job.parts.size());
+    for (const GridJob& part : job.parts) parts.push_back(assemble(part, next));
+    return combine(parts);
+}
+
+void change_jobs(Database& database, const GridJob& job, const std::function<void(Ledger&, JobId)>& change,
+                 const std::function<void(Ledger&)>& then = {}) {
+    database.change([&](Ledger& ledger) {
+        const std::vector<JobId> jobs = job.jobs();
+        ledger.lock(jobs);
+        // A hold that nobody has been told of yet would leave no trace.
+        ledger.hint().notices = queue_news(ledger.connection(), jobs);
+        for (const JobId id : jobs) {
+            if (ledger.find(id) != nullptr) change(ledger, id);
+        }
+        if (then) then(ledger);
+    });
+}
+
+}  // namespace
+
+std::vector<JobId> GridJob::jobs() const {
+    std::vector<JobId> ids;
+    if (job) ids.push_back(*job);
+    for (const GridJob& part : parts) {
+        if (part.job) ids.push_back(*part.job);
+    }
+    return ids;
+}
+
+std::optional<GridJob> find_by_client_id(db::Connection& connection, const identity::Caller& caller,
+                                         const std::string& client_id) {
+    return read_first(connection, connection.run(sql::find_grid_job_by_client_id, client_id, caller.account(),
+                                                 caller.subject));
+}
+
+std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission& submission,
+                                       const std::function<void(Ledger&, const GridJob&)>& meanwhile) {
+    Queues queues;
+    admit(database.connection(), submission.caller.account(), submission.job, queues);
+    GridJob added;
+    try {
+        database.change([&](Ledger& ledger) {
+            added = add(ledger, submission, submission.job, std::nullopt, queues);
+            meanwhile(ledger, added);
+        });
+    } catch (const Overtaken&) {
+        return std::nullopt;
+    }
+    announce_ending(database, added.ends_at);
+    return added;
+}
+
+GridJob find_grid_job(db::Connection& connection, const identity::Caller& caller, const std::string& key) {
+    auto found = read_first(connection, connection.run(sql::find_grid_job, printable(key)));
+    if (!found || !caller.owns(found->owner, found->subject))
+        fail(ErrorKind::not_found, "there is no job {}", quote(key));
+    return std::move(*found);
+}
+
+std::vector<GridJob> read_grid_jobs(db::Connection& connection, std::span<const GridJobId> ids) {
+    std::vector<GridJob> jobs;
+    if (ids.empty()) return jobs;
+    for (db::Row row : connection.run(sql::read_grid_jobs, db::column(ids))) {
+        const GridJobId asked = ids[row.next<std::size_t>() - 1];
+        GridJob job;
+        row.read(job.id, job.key, job.owner, job.subject, job.job, job.unmet, job.ends_at);
+        (job.id == asked ? jobs : jobs.back().parts).push_back(std::move(job));
+    }
+    return jobs;
+}
+
+std::string read_description(db::Connection& connection, GridJobId id) {
+    const db::Rows rows = connection.run(sql::read_grid_description, id);
+    if (rows.empty()) fail(ErrorKind::not_found, "the job has just been purged");
+    return rows.front().next<std::string>();
+}
+
+std::vector<Progress> read_progress(db::Connection& connection, std::span<const GridJob> jobs) {
+    std::vector<JobId> ids;
+    for (const GridJob& job : jobs) std::ranges::copy(job.jobs(), std::back_inserter(ids));
+    const std::vector<Progress> of_ids = read_progress(connection, ids);
+    auto next = of_ids.begin();
+    std::vector<Progress> all;
+    all.reserve(jobs.size());
+    for (const GridJob& job : jobs) all.push_back(assemble(job, next));
+    return all;
+}
+
+void release(Database& database, const GridJob& job) {
+    change_jobs(database, job, [](Ledger& ledger, JobId id) { act_on(ledger, {id}, Action::release); });
+}
+
+void destroy(Database& database, const GridJob& job) {
+    std::vector<GridJobId> ids{job.id};
+    for (const GridJob& part : job.parts) ids.push_back(part.id);
+    change_jobs(database, job, abandon, [&](Ledger& ledger) {
+        ledger.connection().run(sql::mark_grid_jobs_destroyed, db::column(ids));
+    });
+}
+
+void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time) {
+    database.connection().run(sql::end_grid_job_at, id, time);
+    announce_ending(database, time);
+}
+
+std::optional<Duration> reap_resources(Database& database) {
+    db::Connection& connection = database.connection();
+    const auto time_to_next = [&] {
+        return connection.run(sql::time_to_next_ending).front().next<std::optional<Duration>>();
+    };
+    if (const auto left = time_to_next(); !left || *left > Duration{}) return left;
+    const auto expired = connection.run(sql::find_expired_grid_jobs).first_column<GridJobId>();
+    for (const GridJob& job : read_grid_jobs(connection, expired)) destroy(database, job);
+    connection.run(sql::reap_grid_jobs);
+    connection.run(sql::reap_credentials);
+    return time_to_next();
+}
+
+void announce_ending(const Database& database, std::optional<Timestamp> time) {
+    if (time && *time < time_now() + 2 * reaping_interval) database.announce({.endings = true});
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,81 @@
+// What a grid door gives its client in place of a job's number: a resource with a key and a lifetime.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/model/progress.hpp"
+#include "libhtcgrid/store/credentials.hpp"
+#include "libhtcgrid/store/database.hpp"
+
+namespace htcgrid::store {
+
+enum class GridJobId : std::int64_t {};
+
+struct GridJob {
+    GridJobId id{};
+    std::string key;
+    std::string owner;
+    std::string subject;
+    // It has one of these three.
+    std::optional<JobId> job;
+    std::optional<std::string> unmet;  ///< What it asked for that the door cannot provide.
+    std::vector<GridJob> parts;
+    std::optional<Timestamp> ends_at;
+
+    [[nodiscard]] bool has_parts() const { return !job && !unmet; }
+    /// Its own, or those of its parts.
+    [[nodiscard]] std::vector<JobId> jobs() const;
+};
+
+struct NewGridJob {
+    std::string key;
+    std::string description;
+    std::optional<JobDescription> job;
+    std::optional<std::string> unmet;
+    std::vector<NewGridJob> parts;
+    std::vector<CredentialUse> credentials;
+};
+
+struct GridSubmission {
+    identity::Caller caller;  ///< Its default account is to own the job.
+    NewGridJob job;
+    std::optional<std::string> client_id;  ///< Submissions with the same one are one job.
+    std::optional<Timestamp> ends_at;
+    int max_losses = 0;
+};
+
+[[nodiscard]] std::optional<GridJob> find_by_client_id(db::Connection& connection,
+                                                       const identity::Caller& caller,
+                                                       const std::string& client_id);
+
+/// Stores it with all its parts, and whatever `meanwhile` adds, or nothing. It also returns nothing if
+/// the client id is taken.
+[[nodiscard]] std::optional<GridJob> submit_grid_job(
+    Database& database, const GridSubmission& submission,
+    const std::function<void(Ledger&, const GridJob&)>& meanwhile);
+
+/// Throws an Error of kind `not_found` unless it is the caller's.
+[[nodiscard]] GridJob find_grid_job(db::Connection& connection, const identity::Caller& caller,
+                                    const std::string& key);
+
+/// Those that exist, whoever's they are.
+[[nodiscard]] std::vector<GridJob> read_grid_jobs(db::Connection& connection, std::span<const GridJobId> ids);
+[[nodiscard]] std::string read_description(db::Connection& connection, GridJobId id);
+[[nodiscard]] std::vector<Progress> read_progress(db::Connection& connection, std::span<const GridJob> jobs);
+
+void release(Database& database, const GridJob& job);
+/// Cancels what has not ended, but for the clean-up. The job's record stays until it is purged.
+void destroy(Database& database, const GridJob& job);
+void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time);
+
+/// Ends the jobs, subscriptions and credentials whose time has come, and says when the next one's will.
+[[nodiscard]] std::optional<Duration> reap_resources(Database& database);
+
+/// The reaper looks this often, and must be told of any ending that is sooner.
+inline constexpr std::chrono::seconds reaping_interval{60};
+void announce_ending(const Database& database, std::optional<Timestamp> time);
+
+}  // namespace htcgrid::store

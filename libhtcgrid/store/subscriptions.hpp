@@ -1,0 +1,73 @@
+// Who is to be told of a grid job's milestones, and which they have yet to be told of.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/store/grid_jobs.hpp"
+
+namespace htcgrid::store {
+
+enum class SubscriptionId : std::int64_t {};
+
+struct Consumer {
+    std::string url;
+    std::string peer;     ///< The ADDRESS:PORT to connect to.
+    std::string context;  ///< What the door needs to word a message.
+};
+
+struct Subscription {
+    SubscriptionId id{};
+    GridJobId job{};
+    Consumer consumer;
+    std::optional<Timestamp> ends_at;
+};
+
+/// Returns its key. The consumer is told first of the milestone that the job is at.
+[[nodiscard]] std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consumer,
+                                    std::optional<Timestamp> ends_at);
+
+/// The key of one that this very consumer has.
+[[nodiscard]] std::optional<std::string> find_same_subscription(db::Connection& connection, GridJobId job,
+                                                                const Consumer& consumer);
+
+/// Throws an Error of kind `not_found` unless its job is the caller's.
+[[nodiscard]] Subscription find_subscription(db::Connection& connection, const identity::Caller& caller,
+                                             const std::string& key);
+
+void end_subscription_at(Database& database, SubscriptionId id, std::optional<Timestamp> time);
+void remove_subscription(db::Connection& connection, SubscriptionId id);
+/// Its notices are kept meanwhile.
+void pause_subscription(Database& database, SubscriptionId id, bool is_paused);
+
+// For the seg. The number of statements does not depend on the number of subscriptions.
+
+[[nodiscard]] bool has_open_subscriptions(db::Connection& connection);
+
+/// Queues the milestones that these jobs have reached, and says whether anybody is waiting for them.
+bool queue_news(db::Connection& connection, std::span<const JobId> jobs);
+
+/// The oldest milestone that a subscriber has not been told of.
+struct Notice {
+    Subscription subscription;
+    Milestone milestone;
+    int failures = 0;
+    Duration due_in{};
+};
+
+/// For each peer, so many of those that are due first.
+[[nodiscard]] std::vector<Notice> next_notices(db::Connection& connection,
+                                               std::span<const SubscriptionId> except, int per_peer);
+
+struct NoticeOutcome {
+    enum class Kind { delivered, to_be_repeated, given_up };
+    Notice notice;
+    Kind kind = Kind::delivered;
+    Duration pause{};
+};
+
+void settle_notices(db::Connection& connection, std::span<const NoticeOutcome> outcomes);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,57 @@
+#include "libhtcgrid/store/tokens.hpp"
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "schemas/tokens.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+api::TokenInfo read_token(db::Row row) {
+    api::TokenInfo info;
+    row.read(info.id, info.name, info.created, info.expires);
+    return info;
+}
+
+}  // namespace
+
+api::TokenInfo create_token(db::Connection& connection, const std::string& owner,
+                            const api::TokenRequest& request) {
+    if (printable(request.name) != request.name || std::ssize(request.name) > limits::label_bytes)
+        refuse("a token's name must be one line of text, of at most {} bytes", limits::label_bytes);
+    if (request.lifetime && (*request.lifetime <= Duration{} || *request.lifetime > limits::time))
+        refuse("a token's lifetime must be above 0, and at most {} days", limits::time.count());
+    const std::string token = "htcgrid_" + random_token() + random_token();
+    const db::Rows added = connection.run(sql::add_token, owner, request.name, sha256(token),
+                                          request.lifetime, limits::tokens_per_user);
+    if (added.empty())
+        fail(ErrorKind::too_large, "the limit is {} tokens a user: revoke some",
+             with_commas(limits::tokens_per_user));
+    api::TokenInfo info = read_token(added.front());
+    info.token = token;
+    return info;
+}
+
+api::TokenList list_tokens(db::Connection& connection, const std::string& owner) {
+    api::TokenList list;
+    for (const db::Row row : connection.run(sql::list_tokens, owner)) list.tokens.push_back(read_token(row));
+    return list;
+}
+
+void revoke_token(db::Connection& connection, const std::string& owner, std::int64_t id) {
+    if (connection.run(sql::remove_token, owner, id).empty())
+        fail(ErrorKind::not_found, "you have no token {}: see 'htcgrid token list'", id);
+}
+
+std::string owner_of_token(db::Connection& connection, std::string_view token) {
+    const db::Rows rows = connection.run(sql::find_token, sha256(token));
+    if (rows.empty()) fail(ErrorKind::forbidden, "the token is unknown, or has been revoked");
+    db::Row row = rows.front();
+    auto owner = row.next<std::string>();
+    if (row.next<bool>()) fail(ErrorKind::forbidden, "the token of {} has expired", quote(owner));
+    return owner;
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,19 @@
+// Bearer tokens. Only a digest of each is stored.
+#pragma once
+
+#include <string>
+
+#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/db/connection.hpp"
+
+namespace htcgrid::store {
+
+[[nodiscard]] api::TokenInfo create_token(db::Connection& connection, const std::string& owner,
+                                          const api::TokenRequest& request);
+[[nodiscard]] api::TokenList list_tokens(db::Connection& connection, const std::string& owner);
+void revoke_token(db::Connection& connection, const std::string& owner, std::int64_t id);
+
+/// Throws an Error of kind `forbidden` unless it is a living token.
+[[nodiscard]] std::string owner_of_token(db::Connection& connection, std::string_view token);
+
+}  // namespace htcgrid::store

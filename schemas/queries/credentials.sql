@@ -1,0 +1,37 @@
+-- name: add_credential
+insert into credential (key, owner, subject, sealed_proxy, ends_at) values ($1, $2, $3, $4, from_microseconds($5));
+
+-- name: find_credential
+select id, owner, subject, ends_at
+from (select * from credential where key = $1 for key share offset 0) as found
+where not is_destroyed and ends_at > now();
+
+-- name: refresh_credential
+update credential set sealed_proxy = $2, ends_at = from_microseconds($3) where id = $1;
+
+-- name: end_credential_at
+update credential set ends_at = from_microseconds($2), is_destroyed = from_microseconds($2) <= now()
+where id = $1;
+
+-- name: attach_credentials
+with marked as (update job set has_credentials = true where id = $1)
+insert into job_credential select $1, * from unnest($2::integer[], $3::integer[], $4::bigint[]);
+
+-- name: read_claimed_credentials
+select position, (select sealed_proxy from credential where id = credential_id)
+from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+     lateral (select * from job_credential where job_id = job and last_index >= index
+              order by last_index limit 1) as found
+where first_index <= index;
+
+-- name: reap_credentials
+-- One that an unfinished job has is looked at again shortly.
+with ended as (
+    select id, exists (select from job_credential
+                       where credential_id = credential.id
+                         and (select ended_at from job where id = job_id) is null offset 0) as is_needed
+    from credential where ends_at <= now() for update skip locked),
+kept as (
+    update credential set is_destroyed = true, ends_at = now() + interval '10 seconds'
+    where id = any (array(select id from ended where is_needed)))
+delete from credential where id = any (array(select id from ended where not is_needed));

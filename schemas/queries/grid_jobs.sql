@@ -1,0 +1,81 @@
+-- name: add_grid_job
+insert into grid_job (key, owner, subject, client_id, parent_id, job_id, unmet, description, ends_at)
+values ($1, $2, $3, $4, $5, $6, $7, $8, from_microseconds($9))
+on conflict (client_id, owner, subject) where client_id is not null do nothing
+returning id;
+
+-- name: find_grid_job
+select id from (select * from grid_job where key = $1 offset 0) as found
+where not is_destroyed and coalesce(ends_at > now(), true);
+
+-- name: find_grid_job_by_client_id
+select id from grid_job where client_id = $1 and owner = $2 and subject = $3;
+
+-- name: read_grid_jobs
+-- Each of $1, and after it its parts.
+select position, found.*
+from unnest($1::bigint[]) with ordinality as wanted (id, position),
+     lateral (select id, key, owner, subject, job_id, unmet, ends_at
+              from grid_job where id = wanted.id
+              union all
+              select id, key, owner, subject, job_id, unmet, ends_at
+              from grid_job where parent_id = wanted.id offset 0) as found
+order by position, found.id;
+
+-- name: read_grid_description
+select description from grid_job where id = $1;
+
+-- name: end_grid_job_at
+update grid_job set ends_at = from_microseconds($2) where id = $1 and not is_destroyed;
+
+-- name: mark_grid_jobs_destroyed
+update grid_job set is_destroyed = true, client_id = null, ends_at = now() + interval '1 day'
+where id = any ($1::bigint[]);
+
+-- name: find_expired_grid_jobs
+select id from grid_job where ends_at <= now() and not is_destroyed order by ends_at limit 100;
+
+-- name: reap_grid_jobs
+with unsubscribed as (delete from subscription where ends_at <= now())
+delete from grid_job where ends_at <= now() and is_destroyed;
+
+-- name: time_to_next_ending
+select microseconds_until(least((select min(ends_at) from grid_job), (select min(ends_at) from subscription),
+                                (select min(ends_at) from credential)));
+
+-- name: read_stage_facts
+-- A row for each job and each of its stage tasks.
+select position, last_own_index, held, waiting, ready, running, done, failed, cancelled, stage.*
+from unnest($1::bigint[]) with ordinality as wanted (id, position)
+cross join lateral (select * from job where id = wanted.id offset 0) as job
+left join lateral (
+    select index, task.*
+    from unnest(array[0, last_own_index + 1, last_own_index + 2]) as staging (index),
+         lateral (select state, attempts
+                  from (select * from task_span where job_id = job.id and last_index >= index
+                        order by last_index limit 1) as span
+                  where first_index <= index
+                  union all
+                  select case when started_at is null then 'ready' else 'running' end::task_state, attempt
+                  from claim where job_id = job.id and task_index = index
+                  offset 0) as task
+    where last_own_index is not null offset 0) as stage on true
+order by position;
+
+-- name: find_faulty_task
+-- The first task that did not succeed. The program's own exit status is no fault.
+select first_index
+from unnest(array['failed', 'cancelled']::task_state[]) with ordinality as wanted (state, rank),
+     lateral (select first_index from span_by_state
+              where job_id = $1 and state = wanted.state
+                and (reason <> 'exit' or first_index not between 1 and $2)
+              order by last_index limit 1) as span
+order by rank limit 1;
+
+-- name: read_stage_complaint
+select detail, data
+from task_detail,
+     lateral (select data from output_chunk
+              where job_id = $1 and task_index = $2 and attempt = $3 and part = 2 and byte_offset = 0
+              offset 0) as found
+where job_id = $1 and task_index = $2;

@@ -1,0 +1,63 @@
+-- name: add_subscription
+insert into subscription (key, grid_job_id, url, peer, context, reached, ends_at)
+select $1, $2, $3, $4, $5, $6, from_microseconds($7)
+where (select count(*) from subscription where grid_job_id = $2) < $8
+returning id;
+
+-- name: find_subscription
+select id, grid_job_id, url, context, ends_at
+from (select * from subscription where key = $1 offset 0) as found where coalesce(ends_at > now(), true);
+
+-- name: find_same_subscription
+select key from subscription where grid_job_id = $1 and url = $2 and context = $3 limit 1;
+
+-- name: end_subscription_at
+update subscription set ends_at = from_microseconds($2) where id = $1;
+
+-- name: remove_subscription
+delete from subscription where id = $1;
+
+-- name: pause_subscription
+update subscription set is_paused = $2 where id = $1;
+
+-- name: has_open_subscriptions
+select exists (select from subscription where not is_finished);
+
+-- name: find_watched_grid_jobs
+-- Those that stand for the jobs $1, and their parents, if somebody is waiting to hear of them.
+select distinct watched.id
+from unnest($1::bigint[]) as changed (job),
+     lateral (select id, parent_id from grid_job where job_id = job offset 0) as found,
+     lateral (values (found.id), (found.parent_id)) as watched (id)
+where (select bool_or(not is_finished) from subscription where grid_job_id = watched.id);
+
+-- name: queue_milestones
+update subscription
+set unsent = unsent | (news.milestones >> (reached + 1) << (reached + 1)),
+    due_at = case when unsent = 0 then now() else due_at end,
+    reached = news.newest, is_finished = news.is_final
+from unnest($1::bigint[], $2::integer[], $3::integer[], $4::boolean[]) as news (job, milestones, newest, is_final),
+     lateral (select id from subscription where grid_job_id = news.job offset 0) as found
+where subscription.id = found.id and reached < news.newest and is_finished is not true;
+
+-- name: read_due_notices
+-- Hops along the index from each peer to the next, so that one's backlog does not hide another's.
+with recursive hop (peer) as (
+    (select peer from subscription where unsent <> 0 and not is_paused order by peer limit 1)
+    union all
+    select (select peer from subscription where unsent <> 0 and not is_paused and peer > hop.peer
+            order by peer limit 1)
+    from hop where hop.peer is not null)
+select head.id, grid_job_id, url, hop.peer, context, unsent, failures, microseconds_until(due_at)
+from hop, lateral (select * from subscription
+                   where unsent <> 0 and not is_paused and peer = hop.peer and id <> all ($1::bigint[])
+                   order by due_at limit $2) as head
+order by failures, due_at;
+
+-- name: settle_notices
+update subscription
+set unsent = unsent & ~settled.milestones, failures = settled.failures,
+    is_finished = is_finished or settled.gives_up, due_at = now() + settled.pause * interval '1 microsecond'
+from unnest($1::bigint[], $2::integer[], $3::integer[], $4::bigint[], $5::boolean[])
+     as settled (id, milestones, failures, pause, gives_up)
+where subscription.id = settled.id;

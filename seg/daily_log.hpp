@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/store/events.hpp"
+#include "libhtcgrid/system/lock.hpp"
+
+namespace htcgrid::seg {
+
+/// A directory of files named YYYYMMDD, as a Globus job manager reads them, in which each line is
+/// written exactly once and never taken back.
+///
+/// Lines first go into the file .cursor, with the cursor after them and the place where they belong.
+/// Whatever a crash has kept from reaching that place is added at the next start.
+class DailyLog {
+public:
+    /// Throws if another process keeps this directory.
+    explicit DailyLog(fs::path directory);
+
+    /// Where the last run stopped, if there was one.
+    [[nodiscard]] const std::optional<store::EventCursor>& cursor() const { return cursor_; }
+
+    void append(std::string_view lines, const store::EventCursor& after);
+
+private:
+    void recover(std::string_view intent);
+    void complete(const std::string& day, std::int64_t offset, std::string_view lines) const;
+
+    fs::path directory_;
+    std::optional<RoleLock> lock_;
+    std::optional<store::EventCursor> cursor_;
+};
+
+}  // namespace htcgrid::seg

@@ -1,0 +1,22 @@
+// Events as text.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "libhtcgrid/api/messages.hpp"
+
+namespace htcgrid::seg {
+
+enum class Format {
+    globus_jobs,   ///< 001;TIME;JOB;STATE;EXIT
+    globus_tasks,  ///< 001;TIME;JOB.INDEX;STATE;EXIT
+    json,          ///< Both kinds of event.
+};
+
+/// Hands the text to `write` in whole lines, some at a time: one event can stand for millions of tasks.
+void format_events(std::span<const api::StreamEvent> events, Format format,
+                   const std::function<void(std::string_view)>& write);
+
+}  // namespace htcgrid::seg

@@ -1,0 +1,184 @@
+#include "seg/notifier.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <thread>
+
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/events.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::seg {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* cursor_name = "notifier";
+constexpr int most_per_peer = 8;
+constexpr std::size_t most_at_once = 256;
+
+/// Under load, events gather for this long between two looks.
+constexpr auto shortest_interval = 20ms;
+/// A hint from another process can be lost.
+constexpr auto longest_interval = 5s;
+
+}  // namespace
+
+Duration pause_after(int failures) {
+    return std::min<Duration>(250ms * (1U << static_cast<unsigned>(std::clamp(failures, 0, 16))), 5min);
+}
+
+class Notifier::Worker {
+public:
+    Worker(Options options, db::HintBus& hints)
+        : options_{std::move(options)},
+          subscription_{hints.subscribe([this](const db::Hint& hint) { hear(hint); })},
+          thread_{[this](const std::stop_token& stop) { run(stop); }} {}
+
+private:
+    void hear(const db::Hint& hint) {
+        if (hint.notices) may_have_notices_ = true;
+        const bool is_news = hint.notices || (is_watching_ && (hint.all_jobs || !hint.jobs.empty()));
+        if (is_news && !has_news_.exchange(true)) courier_.wake();
+    }
+
+    void run(const std::stop_token& stop) {
+        const std::stop_callback on_stop{stop, [this] { courier_.wake(); }};
+        while (!stop.stop_requested()) {
+            try {
+                step();
+            } catch (const Error& error) {
+                complain_(fmt::format("notifications are held up: {}", error.what()));
+                cursor_.reset();
+                may_have_notices_ = has_news_ = true;
+                std::this_thread::sleep_for(200ms);
+            }
+        }
+    }
+
+    [[nodiscard]] Clock::time_point next_look() const {
+        return last_look_ + (has_news_ ? Clock::duration{shortest_interval} : longest_interval);
+    }
+
+    void step() {
+        if (Clock::now() >= next_look()) follow_events();
+        if (!outcomes_.empty()) {
+            store::settle_notices(connection_, outcomes_);
+            outcomes_.clear();
+            may_have_notices_ = true;
+        }
+        if (may_have_notices_.exchange(false) || Clock::now() >= next_due_) send_due_notices();
+        const auto idle = std::chrono::ceil<Duration>(std::min(next_look(), next_due_) - Clock::now());
+        for (const Courier::Return& ended : courier_.work(idle)) outcomes_.push_back(judge(ended));
+    }
+
+    void follow_events() {
+        has_news_ = false;
+        last_look_ = Clock::now();
+        // A subscription that comes after this snapshot has looked at its job itself.
+        const store::EventCursor present = store::cursor_at(connection_, std::nullopt);
+        is_watching_ = true;  // Before the question, or a hint could fall between.
+        is_watching_ = store::has_open_subscriptions(connection_);
+        if (!cursor_) cursor_ = store::load_cursor(connection_, cursor_name);
+        if (!is_watching_) {
+            is_saved_ = false;
+            cursor_ = present;
+            return;
+        }
+        // With none stored, the events begin with the first subscription; the time is not known.
+        store::EventCursor cursor = cursor_ ? *cursor_ : store::cursor_at(connection_, Timestamp{});
+        std::vector<JobId> jobs;
+        for (const api::StreamEvent& event : store::next_events(connection_, cursor))
+            jobs.push_back(event.job);
+        std::ranges::sort(jobs);
+        jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
+        if (!jobs.empty() || !is_saved_) {
+            connection_.transact([&] {
+                if (store::queue_news(connection_, jobs)) may_have_notices_ = true;
+                store::save_cursor(connection_, cursor_name, cursor);
+            });
+            is_saved_ = true;
+        }
+        cursor_ = cursor;
+        if (!jobs.empty()) has_news_ = true;
+        if (cursor.is_within_window()) last_look_ = {};
+    }
+
+    [[nodiscard]] std::vector<store::Notice> choose_notices() {
+        std::vector<store::SubscriptionId> busy;
+        std::map<std::string, int> load;
+        for (const store::Subscription& subscription : courier_.under_way()) {
+            busy.push_back(subscription.id);
+            ++load[subscription.consumer.peer];
+        }
+        next_due_ = Clock::now() + 1min;
+        std::vector<store::Notice> chosen;
+        for (store::Notice& notice : store::next_notices(connection_, busy, most_per_peer)) {
+            if (notice.due_in > Duration{}) {
+                next_due_ = std::min(next_due_, Clock::now() + notice.due_in);
+                continue;
+            }
+            // Those that have failed before leave room for the others.
+            const std::size_t room = notice.failures > 0 ? most_at_once / 2 : most_at_once;
+            if (busy.size() + chosen.size() < room &&
+                ++load[notice.subscription.consumer.peer] <= most_per_peer)
+                chosen.push_back(std::move(notice));
+        }
+        return chosen;
+    }
+
+    void send_due_notices() {
+        std::multimap<store::GridJobId, store::Notice> notices;
+        std::vector<store::GridJobId> ids;
+        for (store::Notice& notice : choose_notices()) {
+            const store::GridJobId job = notice.subscription.job;
+            if (!notices.contains(job)) ids.push_back(job);
+            notices.emplace(job, std::move(notice));
+        }
+        const std::vector<store::GridJob> jobs = store::read_grid_jobs(connection_, ids);
+        const std::vector<Progress> progress = store::read_progress(connection_, jobs);
+        for (std::size_t i = 0; i < jobs.size(); ++i) {
+            for (auto [entry, end] = notices.equal_range(jobs[i].id); entry != end; ++entry)
+                courier_.send(entry->second, options_.compose(entry->second, jobs[i], progress[i]));
+        }
+    }
+
+    [[nodiscard]] store::NoticeOutcome judge(const Courier::Return& ended) {
+        using enum store::NoticeOutcome::Kind;
+        if (!ended.failure) return {ended.notice, delivered};
+        const int failures = ended.notice.failures + 1;
+        const std::string consumer = quote(ended.notice.subscription.consumer.url);
+        if (failures < options_.attempts) {
+            if (failures == 1)
+                complain_(fmt::format("cannot notify {}, and will try again: {}", consumer, *ended.failure));
+            return {ended.notice, to_be_repeated, pause_after(failures)};
+        }
+        log::warn("gave up notifying {} after {}: {}", consumer, count_of(failures, "attempt"),
+                  *ended.failure);
+        return {ended.notice, given_up};
+    }
+
+    Options options_;
+    db::Connection connection_{options_.conninfo};
+    Courier courier_{options_.courier};
+    std::optional<store::EventCursor> cursor_;
+    bool is_saved_ = false;
+    std::vector<store::NoticeOutcome> outcomes_;
+    Clock::time_point last_look_;
+    Clock::time_point next_due_;
+    std::atomic<bool> is_watching_ = true;  ///< Some subscription is open.
+    std::atomic<bool> has_news_ = true;
+    std::atomic<bool> may_have_notices_ = true;
+    log::Complaint complain_;
+    db::HintBus::Subscription subscription_;
+    std::jthread thread_;
+};
+
+Notifier::Notifier(Options options, db::HintBus& hints)
+    : worker_{std::make_unique<Worker>(std::move(options), hints)} {}
+
+Notifier::~Notifier() = default;
+
+}  // namespace htcgrid::seg

@@ -1,0 +1,64 @@
+#include "server/authenticator.hpp"
+
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/tokens.hpp"
+
+namespace htcgrid::server {
+
+identity::Caller Authenticator::identify(const Request& request, db::Connection& connection) {
+    Peer& peer = *request.peer;
+    if (peer.uid == own_.uid) return {.accounts = {own_.name}};
+    if (peer.uid || !security_) {
+        fail(ErrorKind::forbidden,
+             "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);
+    }
+    if (!request.authorization.empty()) {
+        constexpr std::string_view scheme = "bearer ";
+        if (!lower_case(request.authorization).starts_with(scheme))
+            fail(ErrorKind::forbidden, "the only Authorization is a Bearer token");
+        return {.accounts = {
+                    store::owner_of_token(connection, trim(request.authorization.substr(scheme.size())))}};
+    }
+    if (peer.chain.empty()) {
+        fail(ErrorKind::forbidden,
+             "the request has no certificate and no token: make a proxy with grid-proxy-init, or set "
+             "HTCGRID_TOKEN");
+    }
+    // A browser shows its certificate on behalf of any page.
+    if (request.has_origin) fail(ErrorKind::forbidden, "a web page may not use your certificate");
+    return by_certificate(peer, *security_);
+}
+
+identity::Caller Authenticator::by_certificate(Peer& peer, const GridSecurity& security) {
+    if (!peer.verified || !peer.verified->still_holds())
+        peer.verified = identity::verify_chain(peer.chain, security.authorities());
+    const std::string& subject = peer.verified->subject;
+    if (peer.verified->is_limited)
+        fail(ErrorKind::forbidden, "the proxy of {} is limited: use a full one", quote(subject));
+    identity::Caller caller{accounts_of(subject, security.grid_map()), subject};
+    if (caller.accounts.empty())
+        fail(ErrorKind::forbidden, "{} is not mapped to an account: it must be added to the grid-mapfile",
+             quote(subject));
+    return caller;
+}
+
+std::vector<std::string> Authenticator::accounts_of(const std::string& subject, const fs::path& file) {
+    const std::scoped_lock lock{mutex_};
+    if (std::string stamp = stamp_of(file); stamp != map_stamp_) {
+        map_ = {};
+        try {
+            map_ = identity::GridMap{read_file(file, limits::grid_map_bytes)};
+            map_stamp_ = std::move(stamp);
+        } catch (const Error& error) {
+            log::warn("nobody is mapped: {}", error.what());
+            map_stamp_.clear();
+        }
+        for (const std::string& problem : map_.problems()) log::warn("{}, {}", file.native(), problem);
+    }
+    return map_.accounts_of(subject);
+}
+
+}  // namespace htcgrid::server

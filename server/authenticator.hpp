@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/identity/caller.hpp"
+#include "libhtcgrid/identity/grid_map.hpp"
+#include "libhtcgrid/system/host.hpp"
+#include "server/http.hpp"
+
+namespace htcgrid::server {
+
+/// A directory laid out like /etc/grid-security.
+struct GridSecurity {
+    fs::path directory;
+
+    [[nodiscard]] fs::path host_certificate() const { return directory / "hostcert.pem"; }
+    [[nodiscard]] fs::path host_key() const { return directory / "hostkey.pem"; }
+    [[nodiscard]] fs::path authorities() const { return directory / "certificates"; }
+    [[nodiscard]] fs::path grid_map() const { return directory / "grid-mapfile"; }
+};
+
+/// Says who has sent a request: by the socket's peer, a bearer token, or a certificate chain and the
+/// grid-mapfile. For any thread.
+class Authenticator {
+public:
+    /// Without a directory it takes no certificates.
+    explicit Authenticator(std::optional<GridSecurity> security) : security_{std::move(security)} {}
+
+    /// Throws an Error of kind `forbidden` that gives the reason.
+    [[nodiscard]] identity::Caller identify(const Request& request, db::Connection& connection);
+
+private:
+    [[nodiscard]] identity::Caller by_certificate(Peer& peer, const GridSecurity& security);
+    [[nodiscard]] std::vector<std::string> accounts_of(const std::string& subject, const fs::path& file);
+
+    Account own_ = account_of(::geteuid());
+    std::optional<GridSecurity> security_;
+    std::mutex mutex_;
+    std::string map_stamp_;
+    identity::GridMap map_;
+};
+
+}  // namespace htcgrid::server

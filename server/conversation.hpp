@@ -1,0 +1,215 @@
+// One HTTP connection. Only http.cpp includes this: Beast with TLS is slow to compile.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <array>
+#include <optional>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http.hpp>
+#include <boost/beast/ssl/ssl_stream.hpp>
+
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "server/crowd.hpp"
+#include "server/http.hpp"
+
+namespace htcgrid::server {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using boost::system::error_code;
+
+template <class Protocol>
+using SocketOf = asio::basic_stream_socket<Protocol, asio::io_context::executor_type>;
+using LocalStream = SocketOf<asio::local::stream_protocol>;
+using TlsStream = boost::beast::ssl_stream<SocketOf<asio::ip::tcp>>;
+
+/// What a listener's connections share, and keep alive.
+struct Hall {
+    net::EventLoop& loop;
+    HttpHandlers handlers;
+    Crowd crowd;
+    log::Complaint complain{};
+};
+
+template <class Stream>
+class Conversation : public std::enable_shared_from_this<Conversation<Stream>> {
+public:
+    Conversation(std::shared_ptr<Hall> hall, Stream stream, Peer peer)
+        : hall_{std::move(hall)},
+          stream_{std::move(stream)},
+          peer_{std::make_shared<Peer>(std::move(peer))},
+          patience_{hall_->loop, [this] { close(); }} {}
+    Conversation(const Conversation&) = delete;
+    Conversation& operator=(const Conversation&) = delete;
+    ~Conversation() { hall_->crowd.leave(id_); }
+
+    void start() {
+        id_ = hall_->crowd.join(peer_->address, [this] { close(); });
+        if constexpr (std::same_as<Stream, TlsStream>) {
+            await_client(handshake_patience);
+            stream_.async_handshake(asio::ssl::stream_base::server, then(&Conversation::on_handshake));
+        } else {
+            read_head();
+        }
+    }
+
+private:
+    using Patience = net::Timer::Clock::duration;
+    static constexpr std::chrono::seconds handshake_patience{10};
+    static constexpr std::chrono::minutes request_patience{2};
+    static constexpr std::chrono::seconds parting_patience{2};
+
+    auto then(void (Conversation::*next)(const error_code&)) {
+        return [self = this->shared_from_this(), next](const error_code& error, auto...) {
+            (*self.*next)(error);
+        };
+    }
+
+    /// For an answer that comes on another thread.
+    template <class Answer>
+    auto then_on_loop(void (Conversation::*next)(Answer)) {
+        patience_.cancel();
+        hall_->crowd.set_waiting(id_, false);
+        // The worker gives up its hold on us, so that we are never destroyed on its thread.
+        return [held = std::make_shared<std::shared_ptr<Conversation>>(this->shared_from_this()),
+                &loop = hall_->loop, next](Answer answer) {
+            loop.post([self = std::move(*held), next, answer = std::move(answer)]() mutable {
+                (*self.*next)(std::move(answer));
+            });
+        };
+    }
+
+    void await_client(Patience patience) {
+        patience_.set(patience);
+        hall_->crowd.set_waiting(id_, true);
+    }
+
+    auto& socket() { return boost::beast::get_lowest_layer(stream_); }
+
+    void close() {
+        error_code ignored;
+        socket().close(ignored);
+    }
+
+    void on_handshake(const error_code& error) {
+        if constexpr (std::same_as<Stream, TlsStream>) {
+            if (error.category() == asio::error::get_ssl_category())
+                hall_->complain(
+                    fmt::format("refused {}: TLS failed: {}", to_string(peer_->address), error.message()));
+            if (error) return;
+            peer_->chain = identity::peer_chain(stream_.native_handle());
+            read_head();
+        }
+    }
+
+    void read_head() {
+        parser_ = std::make_unique<http::request_parser<http::string_body>>();
+        parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
+        await_client(request_patience);
+        http::async_read_header(stream_, buffer_, *parser_, then(&Conversation::on_head));
+    }
+
+    [[nodiscard]] Request head() const {
+        const auto& message = parser_->get();
+        return {.method = std::string{message.method_string()},
+                .target = std::string{message.target()},
+                .host = std::string{message[http::field::host]},
+                .authorization = std::string{message[http::field::authorization]},
+                .has_origin = message.count(http::field::origin) > 0,
+                .peer = peer_};
+    }
+
+    void on_head(const error_code& error) {
+        if (error) return on_bad_request(error);
+        const bool is_small =
+            !parser_->chunked() && parser_->content_length().value_or(0) <= limits::anonymous_request_bytes;
+        if (is_small) return on_admission({.limit = limits::anonymous_request_bytes});
+        hall_->handlers.admit(head(), then_on_loop(&Conversation::on_admission));
+    }
+
+    void on_admission(Admission admission) {
+        constexpr std::uint64_t slowest_bytes_a_second = 100'000;
+        const std::uint64_t size = parser_->content_length().value_or(0);
+        refusal_ = std::move(admission.refusal);
+        if (std::cmp_greater(size, admission.limit)) return write(std::move(refusal_));
+        if (parser_->is_done()) return on_body({});
+        parser_->body_limit(admission.limit);
+        await_client(request_patience + std::chrono::seconds{size / slowest_bytes_a_second});
+        if (!boost::beast::iequals(parser_->get()[http::field::expect], "100-continue")) return read_body({});
+        constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
+        asio::async_write(stream_, asio::buffer(go_on), then(&Conversation::read_body));
+    }
+
+    void read_body(const error_code& error) {
+        if (!error) http::async_read(stream_, buffer_, *parser_, then(&Conversation::on_body));
+    }
+
+    void on_body(const error_code& error) {
+        if (error == http::error::body_limit) return write(std::move(refusal_));
+        if (error) return on_bad_request(error);
+        Request request = head();
+        request.body = std::move(parser_->get().body());
+        hall_->handlers.handle(std::move(request), then_on_loop(&Conversation::write));
+    }
+
+    void on_bad_request(const error_code& error) {
+        const bool is_about_http = error.category() == make_error_code(http::error::bad_method).category();
+        if (is_about_http && error != http::error::end_of_stream)
+            write(error_response({ErrorKind::invalid, "the request is not HTTP: " + error.message()}));
+    }
+
+    void write(Response response) {
+        response_ = {static_cast<http::status>(response.status), 11, std::move(response.body)};
+        response_.set(http::field::content_type, response.content_type);
+        response_.keep_alive(parser_->is_done() && parser_->keep_alive());
+        response_.prepare_payload();
+        await_client(request_patience);
+        http::async_write(stream_, response_, then(&Conversation::on_written));
+    }
+
+    void on_written(const error_code& error) {
+        const bool goes_on = response_.keep_alive();
+        response_ = {};
+        if (error) return;
+        if (goes_on) return read_head();
+        await_client(parting_patience);
+        if constexpr (std::same_as<Stream, TlsStream>) {
+            stream_.async_shutdown(then(&Conversation::part));
+        } else {
+            part({});
+        }
+    }
+
+    /// Closing on bytes that are unread would reset the connection, and the client might lose our reply.
+    void part(const error_code& /*error*/) {
+        error_code ignored;
+        socket().shutdown(asio::socket_base::shutdown_send, ignored);
+        drain({});
+    }
+
+    void drain(const error_code& error) {
+        buffer_.clear();
+        if (!error) socket().async_read_some(buffer_.prepare(4096), then(&Conversation::drain));
+    }
+
+    static constexpr std::size_t most_unparsed_bytes = 128 * kibibyte;
+
+    std::shared_ptr<Hall> hall_;
+    Stream stream_;
+    std::shared_ptr<Peer> peer_;
+    Crowd::Id id_ = 0;
+    net::Timer patience_;
+    boost::beast::flat_buffer buffer_{most_unparsed_bytes};
+    std::unique_ptr<http::request_parser<http::string_body>> parser_;
+    Response refusal_;
+    http::response<http::string_body> response_;
+};
+
+}  // namespace htcgrid::server

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "libhtcgrid/config/log.hpp"
+#include "seg/notifier.hpp"
+#include "server/gateway.hpp"
+#include "server/personal/notes.hpp"
+
+namespace htcgrid::server {
+
+/// The HTTPS listener and the notifier, open for as long as the home's note asks for them.
+class GridDoors {
+public:
+    GridDoors(Home home, std::string conninfo, ApiContext api, db::HintBus& hints)
+        : home_{std::move(home)}, conninfo_{std::move(conninfo)}, api_{std::move(api)}, hints_{hints} {}
+
+    /// Opens or closes them, or opens them anew for another note or host certificate. If they cannot
+    /// open, the rest of the server goes on, and the reason is left for `up`.
+    void tend();
+
+private:
+    void open(const GridNote& note);
+    [[nodiscard]] std::uint16_t listen(const GridNote& note, Gateway::Options options);
+
+    Home home_;
+    std::string conninfo_;
+    ApiContext api_;
+    db::HintBus& hints_;
+    std::optional<std::string> stamp_;  ///< Of the files that were last acted on.
+    std::optional<Clock::time_point> next_try_;
+    log::Complaint complain_;
+    std::optional<seg::Notifier> notifier_;
+    std::optional<Gateway> gateway_;
+};
+
+}  // namespace htcgrid::server

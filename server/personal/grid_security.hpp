@@ -1,0 +1,23 @@
+// The certificates behind `htcgrid up --grid`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/system/home.hpp"
+#include "server/authenticator.hpp"
+
+namespace htcgrid::server {
+
+/// Of the one user that a home's own CA knows.
+[[nodiscard]] fs::path own_proxy(const Home& home);
+
+/// Makes whatever is missing of a CA, a host certificate for that name, a user with a proxy, and a
+/// grid-mapfile for that user.
+void make_own_grid_security(const Home& home, const std::string& host_name);
+
+/// Throws if the doors could not open with it, and returns what else is worth a warning.
+[[nodiscard]] std::vector<std::string> check_grid_security(const GridSecurity& security,
+                                                           const std::string& host_name);
+
+}  // namespace htcgrid::server

@@ -1,0 +1,154 @@
+"""htcgrid-ws, and job files on the command line."""
+
+import signal
+import subprocess
+
+import pytest
+
+from harness import GATED, is_alive, until
+from soap import shell
+
+JOB = """<?xml version="1.0"?>
+<job>
+  <executable>/bin/echo</executable>
+  <argument>é  b</argument>
+  <maxWallTime>5</maxWallTime>
+  <jobType>single</jobType>
+</job>
+"""
+
+
+def states(result):
+    return [
+        line.split(": ")[1]
+        for line in result.stderr.decode().splitlines()
+        if line.startswith("Current job state")
+    ]
+
+
+def test_a_job_file_as_people_save_it_means_the_same(make_grid):
+    grid = make_grid()
+    clean = grid.json("submit", "--dry-run", "--file", "-", input=JOB.encode())
+    assert (clean["command"], clean["resources"]["time"], clean["directory"]) == (
+        ["/bin/echo", "é  b"],
+        300,
+        str(grid.work),
+    )
+    for saved in (
+        JOB.replace("\n", "\r\n").encode("utf-8-sig"),
+        JOB.replace("\n", "\r").strip().encode(),
+        ("\n\n" + JOB.replace("\n", " \n\n")).encode(),
+        JOB.encode("utf-16"),
+        JOB.replace("?>", ' encoding="ISO-8859-1"?>').encode("latin-1"),
+        JOB.replace("maxWallTime", "MAXWALLTIME")
+        .replace("single", "Single")
+        .replace("job>", "Job>")
+        .encode(),
+        JOB.replace("é  b", "<!-- & -->&#233;<![CDATA[  ]]>b").replace(">5<", "> 05 <").encode(),
+    ):
+        assert grid.json("submit", "--dry-run", "--file", "-", input=saved) == clean
+
+
+@pytest.mark.parametrize(
+    "good, bad, complaint",
+    [
+        ("</argument>", "</arg>", "line 4: it is not well-formed XML"),
+        ("é  b", "a && b", "line 4: this & starts nothing that XML knows: for the character, write &amp;"),
+        ("é  b", "a <b/>", "line 4: <argument> must be text"),
+        ("maxWallTime", "walltime", "line 5: <walltime> has no place here; there can be: "),
+        (">5<", ">5m<", "line 5: <maxWallTime> must be a whole number"),
+        ("single", "serial", "line 6: <jobType> must be one of single, multiple, mpi, condor"),
+        ("<jobType>", "<executable>b</executable><jobType>", "line 6: <executable> comes twice"),
+        (
+            "<jobType>",
+            "<environment><name>A</name></environment><jobType>",
+            "line 6: <environment> lacks <value>",
+        ),
+        ("é", "\udce9", "line 4: it is not UTF-8"),
+    ],
+)
+def test_a_mistake_in_a_job_file_is_named_with_its_line(make_grid, good, bad, complaint):
+    grid = make_grid()
+    (grid.work / "job.xml").write_bytes(JOB.replace(good, bad).encode(errors="surrogateescape"))
+    assert f"job.xml, {complaint}" in grid.refusal("submit", "--file", "job.xml")
+    assert not (grid.home / "database").exists()
+
+
+def test_options_override_a_job_file_and_a_multijob_is_several_jobs(door):
+    grid = door.grid
+    (grid.work / "job.xml").write_text(
+        f"<job>{shell('echo $A$B$C; pwd')}<environment><name>A</name><value>file</value></environment><maxTime>5</maxTime></job>"
+    )
+    assert (
+        grid.text(
+            "run", "--file", "job.xml", "--time", "1m", "--env", "B=-option", env={"A": "own", "C": "-own"}
+        )
+        == f"file-option-own\n{grid.work}\n"
+    )
+    assert grid.json("status", "last")["resources"]["time"] == 60
+    assert (
+        grid.text("run", "--file", "job.xml", "--cwd", "/usr", env={**door.env, "C": "-own"})
+        == "file\n/usr\n"
+    )
+    multi = f"<multiJob>{shell('echo ${GLOBUS_JOB_ID}')}<job/><job><count>2</count></job></multiJob>".encode()
+    for _ in range(2):
+        assert grid.text("submit", "--file", "-", "--key", "k", input=multi) == "3\n4\n"
+    grid.cli("wait", 3, 4)
+    assert grid.counts(4) == {"done": 2}
+
+
+def test_htcgrid_ws_streams_output_and_exits_as_the_job_did(door):
+    result = door.ws(
+        "-submit",
+        "-F",
+        f"localhost:{door.port}",
+        "-Ft",
+        "PBS",
+        "-s",
+        "-c",
+        "sh",
+        "-c",
+        'echo "$0"; echo err >&2; exit 7',
+        "-b\r<",
+        status=7,
+    )
+    assert result.stdout == b"-b\r<\n" and b"err\n" in result.stderr
+    assert states(result) == ["Pending", "Active", "Done"]
+    (door.work / "job.xml").write_text(
+        f"<multiJob><directory>{door.work}</directory><job>{shell('echo 1')}<stdout>named</stdout></job><job>{shell('echo 2')}</job></multiJob>"
+    )
+    result = door.ws("-submit", "-q", "-s", "-f", "job.xml")
+    assert (result.stdout, result.stderr, (door.work / "named").read_text()) == (b"1\n2\n", b"", "1\n")
+    assert (
+        b"Job failed: the program could not start" in door.ws("-submit", "-q", "-c", "/nope", status=1).stderr
+    )
+    assert b"no factory 'Spoon'" in door.ws("-submit", "-Ft", "Spoon", "-c", "true", status=2).stderr
+    assert b"no option '-sumbit'" in door.ws("-sumbit", status=2).stderr
+    assert b"cannot write" in door.ws("-submit", "-b", "-o", "/absent/epr", "-c", "true", status=2).stderr
+    assert b"-monitor" in door.ws("-help").stdout
+    assert len(door.grid.json("list")["jobs"]) == 4
+
+
+def test_htcgrid_ws_comes_back_to_a_batch_job(door):
+    script = f"echo early; {GATED[-1]}"
+    (door.work / "job.xml").write_text(
+        f"<job><holdState>Pending</holdState><directory>{door.work}</directory>{shell(script)}</job>"
+    )
+    assert door.ws("-submit", "-b", "-J", "-o", "epr", "-term", "+01:00", "-f", "job.xml").stdout == b""
+    assert door.ws("-status", "-j", "epr").stdout == b"Current job state: Pending-Hold\n"
+    door.ws("-release", "-j", "epr")
+    monitor = door.grid.start(
+        "htcgrid-ws", "-monitor", "-s", "-j", "epr", env=door.env, stdout=subprocess.PIPE
+    )
+    assert monitor.stdout.readline() == b"early\n"
+    pid = door.grid.gated_pid()
+    monitor.send_signal(signal.SIGINT)
+    assert monitor.wait() == 1
+    until(lambda: not is_alive(pid))
+    assert b"there is no job" in door.ws("-status", "-j", "epr", status=2).stderr
+    assert door.grid.sql("select count(*) from credential where not is_destroyed") == "0"
+
+    references = {door.ws("-submit", "-batch", "-I", "once", "-c", "sleep", "999").stdout for _ in range(2)}
+    [reference] = references
+    door.ws("-kill", "-j", "-", input=reference)
+    until(lambda: door.grid.counts("last") == {"cancelled": 1})

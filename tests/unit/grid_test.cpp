@@ -1,0 +1,139 @@
+#include "gram_adapter/xml/document.hpp"
+#include "gram_adapter/xml/xpath.hpp"
+#include "infoprovider/ldif.hpp"
+#include "libhtcgrid/identity/grid_map.hpp"
+#include "libhtcgrid/identity/signing_policy.hpp"
+#include "libhtcgrid/model/progress.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/network.hpp"
+#include "tests/support.hpp"
+
+using namespace htcgrid;
+using namespace std::literals;
+
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// A letter a milestone, in capitals if it is holding: stage-in, pending, active, out, clean-up, done,
+/// failed.
+std::string letters(const Journey& journey) {
+    std::string text;
+    for (const auto& [phase, is_holding] : journey)
+        text += (is_holding ? "IPAOCDF"sv : "ipaocdf"sv).at(static_cast<std::size_t>(phase));
+    return text;
+}
+
+constexpr Standing waiting{.state = TaskState::waiting};
+constexpr Standing held{.state = TaskState::held};
+constexpr Standing done{.state = TaskState::done, .attempts = 1};
+constexpr Standing failed{.state = TaskState::failed, .attempts = 1};
+constexpr Standing skipped{.state = TaskState::cancelled};
+
+IpAddress ip(std::string_view text) {
+    return parse_network(text).base;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(grid)
+
+BOOST_AUTO_TEST_CASE(a_journey_holds_only_the_states_that_had_work) {
+    BOOST_TEST(letters(journey_of({.own = {.ready = 2}})) == "p");
+    BOOST_TEST(letters(journey_of({.own = {.ready = 1, .done = 1}, .has_run = true})) == "pa");
+    BOOST_TEST(letters(journey_of({waiting, held, waiting, {.held = 1}})) == "i");
+    BOOST_TEST(letters(journey_of({done, held, waiting, {.failed = 1}, true})) == "ipaO");
+    BOOST_TEST(letters(journey_of({done, done, done, {.failed = 1}, true})) == "ipaocd");
+    BOOST_TEST(letters(journey_of({failed, skipped, done, {.cancelled = 1}, false, true})) == "icf");
+}
+
+BOOST_AUTO_TEST_CASE(a_job_that_has_failed_does_not_wait_at_a_hold) {
+    BOOST_TEST(letters(journey_of({failed, {}, waiting, {.held = 1}, false, true})) == "if");
+    BOOST_TEST(letters(journey_of({{}, {}, held, {.failed = 1}, false, true})) == "pf");
+}
+
+BOOST_AUTO_TEST_CASE(a_multijob_fails_only_once_every_part_has_ended) {
+    const Progress broken = failed_with({.description = "broken"});
+    const Progress active{{{Phase::pending}, {Phase::active}}};
+    const Progress exited{{{Phase::pending}, {Phase::active}, {Phase::done}}, 3};
+    BOOST_TEST(letters(combine(std::vector{broken, active}).journey) == "pa");
+    BOOST_TEST(letters(combine(std::vector{exited, broken}).journey) == "paf");
+    BOOST_TEST(letters(combine(std::vector{exited, Progress{{{Phase::stage_in, true}}}}).journey) == "I");
+}
+
+BOOST_AUTO_TEST_CASE(a_file_url_has_any_number_of_slashes_but_no_host) {
+    for (const char* const url : {"file:/a b", "file:///a%20b", "file:////a b", "file://localhost/a b"})
+        BOOST_TEST(path_of_file_url(url) == "/a b");
+    BOOST_TEST(path_of_file_url("file://" + percent_encode("/100%25 #?\xff")) == "/100%25 #?\xff");
+    BOOST_TEST(path_of_file_url("file:///100%") == "/100%");
+    CHECK_REFUSES(path_of_file_url("file://tmp/a"), "names a host");
+    CHECK_REFUSES(path_of_file_url("file:///a%00b"), "NUL");
+}
+
+BOOST_AUTO_TEST_CASE(a_grid_mapfile_is_read_as_globus_reads_it) {
+    const identity::GridMap map{R"(# people
+"/O=Grid/CN=Ann \"A\" Smith" ann, shared  # two accounts
+/O=Grid/CN=host/a.example.org  service
+"/O=Grid/CN=Unclosed bob
+"/O=Grid/CN=Ren\xC3\xA9/Email=r@example.org" rene
+"/O=Grid/CN=Nobody"
+/O=Grid/CN=Two Words two)"};
+    BOOST_TEST(map.accounts_of("/O=Grid/CN=Ann \"A\" Smith") == (Words{"ann", "shared"}));
+    BOOST_TEST(map.accounts_of("/O=Grid/CN=host/a.example.org") == Words{"service"});
+    BOOST_TEST(map.accounts_of("/O=Grid/CN=René/emailAddress=r@example.org") == Words{"rene"});
+    BOOST_TEST(map.accounts_of("/O=Grid/CN=Two").empty());
+    BOOST_TEST(map.problems().size() == 3U);
+    BOOST_TEST(map.problems().front().starts_with("line 4: "));
+}
+
+BOOST_AUTO_TEST_CASE(a_signing_policy_binds_each_ca_to_its_own_names) {
+    const std::string policy =
+        "# Don't edit\r\n access_id_CA X509 '/C=XX/CN=Root CA'\r\n pos_rights globus CA:sign\r\n"
+        " cond_subjects globus '\"/C=XX/O=A [b]/*\"\r\n \"/C=XX/CN=?\"'\r\n"
+        "access_id_CA X509 '/C=YY/CN=Other'\npos_rights globus CA:sign\ncond_subjects globus '/C=YY/O=Two "
+        "Words/*'";
+    BOOST_TEST(identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/O=a [b]/OU=x/CN=Ann"));
+    BOOST_TEST(identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/CN=Z"));
+    BOOST_TEST(identity::policy_allows(policy, "/C=YY/CN=Other", "/C=YY/O=Two Words/CN=Bob"));
+    BOOST_TEST(!identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/CN=ZZ"));
+    BOOST_TEST(!identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=YY/O=Two Words/CN=Bob"));
+    BOOST_TEST(!identity::policy_allows(policy, "/C=ZZ/CN=Unlisted", "/C=XX/CN=Z"));
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_goes_to_the_asker_or_an_allowed_network) {
+    const std::vector candidates{ip("2001:db8::1"), ip("192.0.2.130")};
+    BOOST_TEST((choose_callback(candidates, ip("::ffff:192.0.2.130"), {}) == candidates[1]));
+    BOOST_TEST((choose_callback(candidates, ip("::1"), std::vector{parse_network("192.0.2.128/25")}) ==
+                candidates[1]));
+    BOOST_TEST(!choose_callback(candidates, ip("::1"), std::vector{parse_network("192.0.2.0/25")}));
+    BOOST_TEST(
+        (choose_callback(candidates, ip("::1"), std::vector{parse_network("0.0.0.0/0")}) == candidates[1]));
+    for (const char* const bad : {"192.0.2.0/33", "example.org", "192.0.2", "cafe", "::1/"})
+        CHECK_REFUSES(parse_network(bad), "is not an address");
+}
+
+BOOST_AUTO_TEST_CASE(what_is_sealed_opens_only_unchanged_and_with_its_secret) {
+    std::string sealed = seal("one", "proxy");
+    BOOST_TEST(unseal("one", sealed).value_or("") == "proxy");
+    BOOST_TEST(sealed != seal("one", "proxy"));
+    BOOST_TEST(!unseal("two", sealed));
+    ++sealed.back();
+    BOOST_TEST(!unseal("one", sealed));
+}
+
+BOOST_AUTO_TEST_CASE(text_stays_text_in_ldif) {
+    info::Ldif ldif;
+    ldif.start("Id", "a,b", "o=grid", {});
+    ldif.add("Split", "a dn: b").add("Lines", "a\nb");
+    BOOST_TEST(ldif.text() == "dn: Id=a\\2Cb,o=grid\nId: a,b\nSplit:: YSBkbjogYg==\nLines:: YQpi\n\n");
+}
+
+BOOST_AUTO_TEST_CASE(a_query_gets_our_prefixes_outside_its_literals) {
+    const xml::Document scope{R"(<q xmlns:g="http://mds.globus.org/glue/ce/1.1" xmlns:child="urn:other"/>)",
+                              "test"};
+    BOOST_TEST(xml::with_our_prefixes("//child::g:A[@g:B='g:C']/egg:D", scope.root()) ==
+               "//child::ce:A[@ce:B='g:C']/egg:D");
+}
+
+BOOST_AUTO_TEST_SUITE_END()
