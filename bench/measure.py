@@ -164,7 +164,8 @@ def compare_doors(rounds: int, count: int = 1000) -> None:
     ratios = [result[2] for result in results]
     print("\nSubmissions on one kept HTTPS connection")
     print(
-        f"JSON {json_rate:,.0f} a second, SOAP {soap_rate:,.0f}: {ratio:.2f} ({min(ratios):.2f}, {max(ratios):.2f})"
+        f"JSON {json_rate:,.0f} a second, SOAP {soap_rate:,.0f}: "
+        f"{ratio:.2f} ({min(ratios):.2f}, {max(ratios):.2f})"
     )
 
 

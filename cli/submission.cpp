@@ -9,6 +9,7 @@
 #include "cli/line_file.hpp"
 #include "libhtcgrid/api/own_account.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/process.hpp"
@@ -169,6 +170,16 @@ Submission from_options(const SubmitOptions& options, bool is_local) {
     return submission;
 }
 
+void check_needs_no_delegation(const JobDescription& job) {
+    if (!job.gram || job.environment.contains("X509_USER_PROXY")) return;
+    for (const StageTask& task : stage_tasks(job)) {
+        if (std::ranges::any_of(transfers_of(job.gram.value_or(GramOptions{}), task.stage), uses_gridftp))
+            refuse(
+                "the {} uses gsiftp, and a remote gateway gets your proxy only from 'htcgrid-ws -submit -S'",
+                name_of(task.stage));
+    }
+}
+
 std::vector<Submission> from_file(const std::string& file, const SubmitOptions& options,
                                   api::Gateway& gateway) {
     if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
@@ -183,6 +194,7 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     for (JobDescription& job : read_job_file(file, options.job, account, base)) {
         add_surroundings(submissions.emplace_back(Submission{std::move(job)}), options, home != nullptr);
         validate(submissions.back().job);
+        if (home == nullptr) check_needs_no_delegation(submissions.back().job);
     }
     return submissions;
 }

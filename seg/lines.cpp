@@ -17,9 +17,10 @@ std::string state_and_exit(const api::StreamEvent& line) {
     const auto pair = [](GlobusState state, int code) { return fmt::format("{};{}", int{state}, code); };
     const api::Event& event = line.event;
     if (!has_ended(event.state)) return pair(event.state == TaskState::running ? active : pending, 0);
-    if (event.state == TaskState::done || event.reason == Reason::exit)
+    const Stage stage = line.stage.value_or(Stage::run);
+    if (event.state == TaskState::done || (event.reason == Reason::exit && stage == Stage::run))
         return pair(done, line.exit_code.value_or(1));
-    return pair(failed, gram_error_code(Stage::run, event.reason.value_or(Reason::cancelled)));
+    return pair(failed, gram_error_code(stage, event.reason.value_or(Reason::cancelled)));
 }
 
 }  // namespace
@@ -34,7 +35,7 @@ void format_events(std::span<const api::StreamEvent> events, Format format,
         text.clear();
     };
     for (const api::StreamEvent& line : events) {
-        const auto& tasks = line.event.tasks;
+        const std::optional<IndexRange> tasks = line.event.tasks;
         const auto seconds =
             std::chrono::floor<std::chrono::seconds>(line.event.at).time_since_epoch().count();
         const auto add_globus = [&](const Target& target) {
@@ -43,7 +44,8 @@ void format_events(std::span<const api::StreamEvent> events, Format format,
         if (format == Format::json) add(api::to_json(line));
         if (format == Format::globus_jobs && !tasks) add_globus({line.job});
         if (format != Format::globus_tasks || !tasks) continue;
-        for (std::int64_t i = 0; i < size_of(*tasks); ++i) add_globus({line.job, index_at(*tasks, i)});
+        const IndexRange range = *tasks;
+        for (std::int64_t i = 0; i < size_of(range); ++i) add_globus({line.job, index_at(range, i)});
     }
     if (!text.empty()) write(text);
 }

@@ -48,6 +48,8 @@ public:
         if (options.directory) log_.emplace(*options.directory);
         cursor_ = log_ && log_->cursor() ? log_->cursor().value_or(cursor_)
                                          : store::cursor_at(connection_, options.since);
+        if (log_ && log_->cursor() && options.since)
+            log::info("going on where the last run stopped, and not from --since");
         if (log_) log_->append("", cursor_);
     }
 

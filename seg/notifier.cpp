@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "libhtcgrid/config/log.hpp"
@@ -89,11 +90,10 @@ private:
         }
         // With none stored, the events begin with the first subscription; the time is not known.
         store::EventCursor cursor = cursor_ ? *cursor_ : store::cursor_at(connection_, Timestamp{});
-        std::vector<JobId> jobs;
+        std::set<JobId> changed;
         for (const api::StreamEvent& event : store::next_events(connection_, cursor))
-            jobs.push_back(event.job);
-        std::ranges::sort(jobs);
-        jobs.erase(std::unique(jobs.begin(), jobs.end()), jobs.end());
+            changed.insert(event.job);
+        const std::vector<JobId> jobs{changed.begin(), changed.end()};
         if (!jobs.empty() || !is_saved_) {
             connection_.transact([&] {
                 if (store::queue_news(connection_, jobs)) may_have_notices_ = true;

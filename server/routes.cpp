@@ -263,6 +263,11 @@ Response route(const ApiContext& context, store::Database& database,
                   .query = target.substr(std::min(path.size() + 1, target.size()))};
         return candidate.answer(call);
     }
+    if (!path.starts_with("/v1/")) {
+        fail(ErrorKind::not_found,
+             "this is htcgrid. It serves /v1/, /metrics and, over HTTPS, "
+             "/wsrf/services/ManagedJobFactoryService?wsdl");
+    }
     fail(ErrorKind::not_found,
          "htcgrid {} has no route {} {}. If it was upgraded while running, restart it: 'htcgrid down', "
          "'htcgrid up'",

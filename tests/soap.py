@@ -66,7 +66,10 @@ def local_name(element):
 
 
 def envelope(body, header=""):
-    return f"<soap:Envelope {DECLARATIONS}><soap:Header>{header}</soap:Header><soap:Body>{body}</soap:Body></soap:Envelope>"
+    return (
+        f"<soap:Envelope {DECLARATIONS}><soap:Header>{header}"
+        f"</soap:Header><soap:Body>{body}</soap:Body></soap:Envelope>"
+    )
 
 
 def shell(script):
@@ -90,7 +93,8 @@ def subscription(url, name="one", more=""):
     return (
         f"<wsnt:Subscribe><wsnt:ConsumerReference><wsa:Address>{url}</wsa:Address><wsa:ReferenceProperties>"
         f"<core:NotificationConsumerKey>{name}</core:NotificationConsumerKey></wsa:ReferenceProperties>"
-        f"</wsnt:ConsumerReference><wsnt:TopicExpression>types:state</wsnt:TopicExpression>{more}</wsnt:Subscribe>"
+        f"</wsnt:ConsumerReference><wsnt:TopicExpression>types:state</wsnt:TopicExpression>{more}"
+        "</wsnt:Subscribe>"
     )
 
 
@@ -215,7 +219,8 @@ class Client:
 
     def create(self, fields, before="", root="job"):
         reply = self.service(FACTORY).call(
-            f'<job:createManagedJob>{before}<{root} xmlns="{NS["desc"]}">{fields}</{root}></job:createManagedJob>'
+            f'<job:createManagedJob>{before}<{root} xmlns="{NS["desc"]}">{fields}'
+            f"</{root}></job:createManagedJob>"
         )
         job = Resource.at(self, find(reply, "job:managedJobEndpoint")[0])
         job.subscriptions = [
@@ -228,12 +233,21 @@ class Client:
         proxy = (signer or self.credential).proxy(
             **{"public_key": x509.load_der_x509_certificate(path[4:]).public_key(), **options}
         )
-        return f"<wsse:BinarySecurityToken>{base64.encodebytes(proxy.pki_path()).decode()}</wsse:BinarySecurityToken>"
+        return (
+            f"<wsse:BinarySecurityToken>{base64.encodebytes(proxy.pki_path()).decode()}"
+            "</wsse:BinarySecurityToken>"
+        )
 
     def delegate(self, *arguments, **options):
-        request = f"<wst:RequestSecurityToken>{self.token_for_delegation(*arguments, **options)}</wst:RequestSecurityToken>"
+        request = (
+            f"<wst:RequestSecurityToken>{self.token_for_delegation(*arguments, **options)}"
+            "</wst:RequestSecurityToken>"
+        )
         credential = Resource.at(self, self.service("DelegationFactoryService").call(request)[0])
-        credential.reference = f"<wsa:Address>{self.door.url}</wsa:Address><wsa:ReferenceProperties>{credential.header}</wsa:ReferenceProperties>"
+        credential.reference = (
+            f"<wsa:Address>{self.door.url}</wsa:Address>"
+            f"<wsa:ReferenceProperties>{credential.header}</wsa:ReferenceProperties>"
+        )
         return credential
 
 
@@ -307,7 +321,10 @@ class Consumer:
             self.server.socket = tls.wrap_socket(
                 self.server.socket, server_side=True, do_handshake_on_connect=False
             )
-        self.url = f"{'https' if credential_file else 'http'}://{address}:{self.server.server_port}/wsrf/services/NotificationConsumerService"
+        self.url = (
+            f"{'https' if credential_file else 'http'}://{address}:{self.server.server_port}"
+            "/wsrf/services/NotificationConsumerService"
+        )
         threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
 
     def states(self, name="one"):

@@ -99,13 +99,7 @@ private:
     std::set<std::string> told_;
 };
 
-}  // namespace
-
-void tell(const WsOptions& options, std::string_view line) {
-    if (!options.is_quiet) note(line);
-}
-
-int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals) {
+int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals) {
     ws::Client client = client_for(job);
     std::optional<Streams> streams;
     if (options.streams) streams.emplace(options, job);
@@ -128,6 +122,24 @@ int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter
     if (!options.keeps_job) destroy(options, client, job);
     if (report.fault) note("htcgrid-ws: Job failed: " + *report.fault);
     return report.state == "Done" ? report.exit_code.value_or(0) : exit_task_failed;
+}
+
+}  // namespace
+
+void tell(const WsOptions& options, std::string_view line) {
+    if (!options.is_quiet) note(line);
+}
+
+int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals) {
+    try {
+        return follow_to_the_end(options, job, signals);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found)
+            fail(error.kind(), "{}. The job goes on. To come back with -monitor -j FILE, save this:\n{}",
+                 error.what(), ws::to_xml(job));
+        note("htcgrid-ws: Job failed: it has been destroyed, or its termination time has passed");
+        return exit_task_failed;
+    }
 }
 
 int ws_monitor(const WsOptions& options) {

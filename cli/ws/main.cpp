@@ -34,10 +34,12 @@ Usage: htcgrid-ws -submit [OPTIONS] -f JOB.xml
   -s            Stream the job's output
   -so, -se FILE Append the streamed output or errors to a file
   -I ID         Submissions with the same id are one job
-  -term TIME    Destroy the job then, as in +24:00 (hours and minutes) or +90s (never)
+  -If, -Io FILE Read that id from a file, or write it to one
+  -term TIME    Destroy the job then: +24:00 (hours and minutes), +90s or "12/31/2030 10:00" (never)
   -n            Do not destroy the job at its end, or at Ctrl-C
   -q            Say nothing but errors
 
+The long names, such as -factory and -batch, work too. -host, -p, -pft, -T and -dbg have no effect.
 It shows $HTCGRID_TOKEN or else your proxy, and trusts the CAs in $X509_CERT_DIR. When it follows a job it
 exits as the job did, and with 1 if the job failed; 2 is bad input or a refusal, and 3 no gateway.
 
@@ -47,7 +49,13 @@ Example:
 
 /// As globusrun-ws has it, or as our other commands do.
 Timestamp parse_ending(Text text) {
-    if (!text.starts_with('+')) refuse("{} is not a time from now, such as +24:00", quote(text));
+    if (!text.starts_with('+')) {
+        std::tm local{.tm_isdst = -1};
+        const char* const rest = ::strptime(text.c_str(), "%m/%d/%Y %H:%M", &local);
+        if (rest == nullptr || *rest != '\0')
+            refuse("{} is not a time such as +24:00 or \"12/31/2030 10:00\"", quote(text));
+        return Timestamp{std::chrono::seconds{std::mktime(&local)}};
+    }
     const bool is_hours_and_minutes = std::ranges::count(text, ':') == 1;
     return time_now() + parse_duration(text.substr(1) + (is_hours_and_minutes ? ":00" : ""));
 }
@@ -61,6 +69,8 @@ void add_options(CLI::App& app, WsOptions& options) {
              {"-j,--job-epr-file", &options.endpoint_file},
              {"-o,--job-epr-output-file", &options.output_file},
              {"-I,--submission-id", &options.submission_id},
+             {"--If,--submission-id-file", &options.id_file},
+             {"--Io,--submission-id-output-file", &options.id_output_file},
              {"--so,--stdout-file", &options.stdout_file},
              {"--se,--stderr-file", &options.stderr_file}}) {
         app.add_option(names, *value);
@@ -72,7 +82,8 @@ void add_options(CLI::App& app, WsOptions& options) {
     app.add_flag("-s,--streaming", options.streams);
     app.add_flag("-q,--quiet", options.is_quiet);
     app.add_flag("-n,--no-cleanup", options.keeps_job);
-    app.add_flag("-p,--private,--host,--host-authz");  // They always hold.
+    app.add_flag("-p,--private,--host,--host-authz,--pft,--print-fault-type,--dbg,--debug");
+    app.add_option("-T,--http-timeout");
 }
 
 /// Globus gives long flags one dash, and CLI11 two.
@@ -80,7 +91,7 @@ std::vector<std::string> with_two_dashes(CLI::App& app, std::span<char* const> w
                                          std::vector<std::string>& command) {
     std::vector<std::string> changed{program_name};
     for (auto next = words.begin(); next != words.end(); ++next) {
-        std::string word = *next;
+        std::string word = *next == std::string_view{"-usage"} ? "-help" : *next;
         if (word == "-c" || word == "-job-command") {
             command.assign(next + 1, words.end());
             if (!command.empty() && command.front() == "--") command.erase(command.begin());

@@ -18,6 +18,8 @@ struct WsOptions {
     std::string endpoint_file;
     std::string output_file;
     std::string submission_id;
+    std::string id_file;
+    std::string id_output_file;
     std::optional<Timestamp> ends_at;
     std::string stdout_file;
     std::string stderr_file;

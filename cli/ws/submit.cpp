@@ -7,8 +7,10 @@
 #include "gram_adapter/language/xml_job.hpp"
 #include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::cli {
@@ -29,6 +31,32 @@ gram::XmlJob read_job(const WsOptions& options) {
             refuse("XML cannot carry the argument {}: use 'htcgrid submit'", quote(word));
     }
     return gram::XmlJob::parse(xml::to_text(job), "the command");
+}
+
+/// As far as that can be done without knowing the account or the gateway.
+void check(const gram::XmlJob& file) {
+    const gram::Variables anybody{{"user", "/home/user", "/scratch", "/usr"}, "id"};
+    for (const Node job : file.jobs()) validate(gram::translate(file.read(job), anybody, "/"));
+}
+
+/// A file that cannot be written must be found before there is a job that nobody could reach.
+void check_writable(const std::string& file) {
+    if (file.empty()) return;
+    const bool is_new = !fs::exists(fs::symlink_status(file));
+    static_cast<void>(open_file(file, O_WRONLY | O_CREAT | O_NONBLOCK, 0666));
+    if (is_new) fs::remove(file);
+}
+
+void write_line(const std::string& file, const std::string& line) {
+    write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC, 0666).get(), line + "\n", file);
+}
+
+std::string submission_id(const WsOptions& options) {
+    std::string id = options.submission_id;
+    if (!options.id_file.empty()) id = trim(without_byte_order_mark(read_file(options.id_file, kibibyte)));
+    if (id.empty()) id = "uuid:" + random_uuid();
+    if (!options.id_output_file.empty()) write_line(options.id_output_file, id);
+    return id;
 }
 
 ws::Endpoint choose_factory(const WsOptions& options, const gram::XmlJob& job) {
@@ -84,8 +112,7 @@ ws::Endpoint create(const WsOptions& options, const gram::XmlJob& job) {
     if (options.streams) add_extension(job.root(), "streaming", "");
     try {
         const auto in_order = gram::XmlJob::parse(gram::XmlJob::to_text(job.root()), "the job");
-        return client.create(factory, gram::XmlJob::to_text(in_order.root()),
-                             options.submission_id.empty() ? "uuid:" + random_uuid() : options.submission_id,
+        return client.create(factory, gram::XmlJob::to_text(in_order.root()), submission_id(options),
                              options.ends_at);
     } catch (const Error& error) {
         if (credential && error.kind() != ErrorKind::unavailable) client.destroy(*credential);
@@ -97,17 +124,15 @@ ws::Endpoint create(const WsOptions& options, const gram::XmlJob& job) {
 
 int ws_submit(const WsOptions& options) {
     const gram::XmlJob description = read_job(options);
-    // A file that cannot be written must be found before there is a job that nobody could reach.
-    for (const std::string& file : {options.output_file, options.stdout_file, options.stderr_file}) {
-        if (!file.empty()) static_cast<void>(open_file(file, O_WRONLY | O_CREAT, 0666));
-    }
+    check(description);
+    for (const std::string& file : {options.output_file, options.stdout_file, options.stderr_file})
+        check_writable(file);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
     const ws::Endpoint job = create(options, description);
     tell(options, "Submitting job...Done.\nJob ID: uuid:" + job.key);
     if (options.ends_at) tell(options, "Termination time: " + format_utc(*options.ends_at));
     if (!options.output_file.empty()) {
-        write_all(open_file(options.output_file, O_WRONLY | O_TRUNC).get(), ws::to_xml(job) + "\n",
-                  options.output_file);
+        write_line(options.output_file, ws::to_xml(job));
     } else if (options.is_batch) {
         print_line(ws::to_xml(job));
     }
@@ -115,9 +140,9 @@ int ws_submit(const WsOptions& options) {
 }
 
 int ws_validate(const WsOptions& options) {
-    if (options.job_file.empty()) refuse("give the file with -f");
-    static_cast<void>(read_job_file(options.job_file, {}, {"user", "/home/user", "/scratch", "/usr"}, "/"));
-    tell(options, "The job description is valid.");
+    check(read_job(options));
+    tell(options,
+         "The job description is valid. Whether a gateway has such queues and nodes is not checked.");
     return exit_success;
 }
 

@@ -51,7 +51,7 @@ void mark_program(std::vector<Transfer>& transfers, const fs::path& program) {
     for (Transfer& transfer : transfers) {
         if (scheme_of(transfer.to) != Scheme::file) continue;
         fs::path arrival = path_of_file_url(transfer.to);
-        if (!arrival.has_filename()) arrival /= percent_decode(split(transfer.from, '/').back());
+        if (!arrival.has_filename()) arrival /= percent_decode(file_name_in(transfer.from));
         transfer.executable = arrival.lexically_normal() == program.lexically_normal();
     }
 }

@@ -141,6 +141,11 @@ bool is_same_word(std::string_view one, std::string_view other) {
     return one.size() == other.size() && lower_case(one) == lower_case(other);
 }
 
+std::string_view unit_of(std::string_view name) {
+    if (name.ends_with("Time")) return " of minutes";
+    return name.ends_with("Memory") ? " of MB" : "";
+}
+
 std::string tag(std::string_view name) {
     return fmt::format("<{}>", printable(xml::local_name(name).substr(0, 100)));
 }
@@ -200,7 +205,9 @@ private:
         if (rule.content == positive || rule.content == natural) {
             const int least = rule.content == positive ? 1 : 0;
             const int value = to_integer<int>(text.substr(text.starts_with('+') ? 1 : 0)).value_or(-1);
-            expect(value >= least, fmt::format("a whole number from {} to 2147483647", least), quote(text));
+            expect(value >= least,
+                   fmt::format("a whole number{} from {} to 2147483647", unit_of(rule.name), least),
+                   quote(text));
             return std::to_string(value);
         }
         const std::string_view choices = rule.content == flag ? "true, false, 1, 0" : rule.choices;

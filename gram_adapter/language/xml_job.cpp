@@ -85,6 +85,8 @@ XmlJob::XmlJob(const xml::Document& source, xml::Node job) {
 }
 
 XmlJob XmlJob::parse(std::string_view text, std::string source) {
+    if (trim(text).starts_with('&') || trim(text).starts_with('+'))
+        refuse("{} is RSL, and not the XML of WS-GRAM", source);
     const xml::Document document{text, std::move(source)};
     return {document, document.root()};
 }

@@ -24,10 +24,6 @@ identity::Caller choose_account(identity::Caller caller, const std::string& loca
     return caller;
 }
 
-bool uses_gridftp(const Transfer& transfer) {
-    return scheme_of(transfer.from) == Scheme::gsiftp || scheme_of(transfer.to) == Scheme::gsiftp;
-}
-
 std::vector<store::CredentialUse> credentials_of(const gram::GramJob& job,
                                                  const JobDescription& description) {
     const TaskIndex last = description.array.empty() ? 1 : description.array.front().last;
@@ -101,6 +97,27 @@ std::optional<std::string> client_id_of(const _job__createManagedJob& request) {
     return id.empty() ? std::nullopt : std::optional{printable(id)};
 }
 
+/// The store's refusals name the options of the command line.
+std::optional<store::GridJob> submit_in_gram_words(
+    const Call& call, const store::GridSubmission& submission,
+    const std::function<void(store::Ledger&, const store::GridJob&)>& meanwhile) {
+    try {
+        return store::submit_grid_job(call.database, submission, meanwhile);
+    } catch (const Error& error) {
+        std::string words = error.what();
+        for (const auto& [ours, theirs] :
+             {std::pair{"--nodes", "hostCount"},
+              {"--cpus", "count"},
+              {"--memory", "maxMemory and minMemory"},
+              {"--time", "maxWallTime"},
+              {"no site", "no queue"},
+              {"'htcgrid info' shows the sites", "name none, or one that the index lists"}}) {
+            words = replace_all(words, ours, theirs);
+        }
+        throw Error{error.kind(), words};
+    }
+}
+
 }  // namespace
 
 void create_job(const Call& call, const _job__createManagedJob& request,
@@ -130,7 +147,7 @@ void create_job(const Call& call, const _job__createManagedJob& request,
     if (!job && submission.ends_at.value_or(Timestamp::max()) < time_now())
         refuse("the termination time {} is in the past",
                format_utc(submission.ends_at.value_or(Timestamp{})));
-    if (!job) job = store::submit_grid_job(call.database, submission, subscribe);
+    if (!job) job = submit_in_gram_words(call, submission, subscribe);
     if (!job) job = find_earlier();
     if (!job) fail(ErrorKind::unavailable, "the job with that JobID was being destroyed: submit it again");
     if (consumer && !subscription)

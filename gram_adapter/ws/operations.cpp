@@ -1,13 +1,14 @@
 // The functions that gSOAP's dispatcher calls, one for each operation of schemas/ws_gram.gsoap.
 #include "gram_adapter/ws/operations.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
 #include "gram_adapter/xml/namespaces.hpp"
 #include "gram_adapter/xml/xpath.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::ws {
 namespace {
@@ -66,22 +67,36 @@ Resource open_mortal_resource(const Call& call) {
     return open_resource(call);
 }
 
-/// In the order asked, which the Java client depends on. gSOAP has given the names our prefixes.
+/// gSOAP has given the name our prefix, or "": if it has no namespace. Then the local name is enough.
+const Property& property_named(const Resource& resource, std::string_view name) {
+    const bool is_bare = name.starts_with("\"\":") || name == xml::local_name(name);
+    std::vector<std::string_view> names;
+    for (const Property& property : resource.properties) {
+        if (is_bare ? xml::local_name(property.name) == xml::local_name(name) : property.name == name)
+            return property;
+        names.push_back(property.name);
+    }
+    throw TypedFault{"wsrp:InvalidResourcePropertyQNameFault",
+                     fmt::format("there is no property {} here; there are {}",
+                                 quote(is_bare ? xml::local_name(name) : name), fmt::join(names, ", "))};
+}
+
+/// In the order asked, which the Java client depends on.
 char* values_of(const Call& call, const std::vector<char*>& names) {
     constexpr std::size_t most_names = 100;
     if (names.size() > most_names)
         fail(ErrorKind::too_large, "the limit is {} properties at once", most_names);
     const Resource resource = open_resource(call);
-    pugi::xml_document values;
+    std::string text;
     for (const char* const asked : names) {
-        const std::string_view name = trim(asked == nullptr ? "" : asked);
-        const auto property = std::ranges::find(resource.properties, name, &Property::name);
-        if (property == resource.properties.end())
-            throw TypedFault{"wsrp:InvalidResourcePropertyQNameFault",
-                             fmt::format("{} has no property {}", name_of(call.service), quote(name))};
-        property->add(values);
+        pugi::xml_document values;
+        property_named(resource, trim(asked == nullptr ? "" : asked)).add(values);
+        text += xml::to_text(values);
+        if (std::ssize(text) > 2 * limits::xml_bytes)
+            fail(ErrorKind::too_large, "the properties are larger than the limit of {}",
+                 format_size(2 * limits::xml_bytes));
     }
-    return values.first_child().empty() ? nullptr : call.soap.keep_xml(xml::to_text(values));
+    return text.empty() ? nullptr : call.soap.keep_xml(text);
 }
 
 char* query(const Call& call) {

@@ -51,11 +51,15 @@ Document::Document(std::string_view bytes, std::string source) : source_{std::mo
              format_size(limits::xml_bytes));
     text_ = in_utf8(bytes);
     check_characters();
-    check_markup();
-    const pugi::xml_parse_result result = tree_.load_buffer(
-        text_.data(), text_.size(), pugi::parse_default | pugi::parse_ws_pcdata | pugi::parse_fragment,
-        pugi::encoding_utf8);
-    if (!result) refuse_at(result.offset, "it is not well-formed XML: " + lower_case(result.description()));
+    if (std::ranges::count(text_, '<') > limits::xml_nodes) {
+        fail(ErrorKind::too_large, "{} has more tags than the limit of {}", source_,
+             with_commas(limits::xml_nodes));
+    }
+    if (text_.find('&') != std::string::npos) {
+        parse(pugi::parse_cdata);
+        check_references();
+    }
+    parse(pugi::parse_default);
     if (!root()) refuse("{} holds no XML", source_);
     for (const pugi::xml_node node : tree_.children()) {
         if (node != root() && (node.type() == pugi::node_element || !trim(node.value()).empty()))
@@ -74,28 +78,31 @@ void Document::check_characters() const {
     }
 }
 
-void Document::check_markup() const {
-    const std::string_view text = text_;
-    std::int64_t tags = 0;
-    for (std::size_t at = text.find_first_of("<&"); at < text.size(); at = text.find_first_of("<&", at + 1)) {
-        const std::string_view rest = text.substr(at);
-        if (rest.starts_with('&')) {
-            const std::size_t end = rest.substr(0, 16).find(';');
-            if (end == std::string_view::npos || !is_known_reference(rest.substr(1, end - 1)))
-                refuse_at(at, "this & starts nothing that XML knows: for the character, write &amp;");
-            continue;
-        }
-        if (++tags > limits::xml_nodes)
-            fail(ErrorKind::too_large, "{} has more tags than the limit of {}", source_,
-                 with_commas(limits::xml_nodes));
-        if (rest.starts_with("<![CDATA[")) {
-            at = std::min(text.find("]]>", at), text.size());
-        } else if (rest.starts_with("<!--")) {
-            at = std::min(text.find("-->", at + 4), text.size());
-        } else if (rest.starts_with("<!")) {
-            refuse_at(at, "a DTD is not allowed: remove it");
-        }
+void Document::parse(unsigned options) {
+    options |= pugi::parse_ws_pcdata | pugi::parse_fragment | pugi::parse_doctype;
+    const pugi::xml_parse_result result =
+        tree_.load_buffer(text_.data(), text_.size(), options, pugi::encoding_utf8);
+    for (const pugi::xml_node node : tree_.children()) {
+        if (node.type() == pugi::node_doctype) refuse_at(node, "a DTD is not allowed: remove it");
     }
+    if (!result) refuse_at(result.offset, "it is not well-formed XML: " + lower_case(result.description()));
+}
+
+/// In a tree whose references have been left as they were written.
+void Document::check_references() const {
+    const auto check = [&](pugi::xml_node node, std::string_view text) {
+        for (std::size_t at = text.find('&'); at != std::string_view::npos; at = text.find('&', at + 1)) {
+            const std::size_t end = text.substr(at, 16).find(';');
+            if (end != std::string_view::npos && is_known_reference(text.substr(at + 1, end - 1))) continue;
+            refuse_at(node.offset_debug() + (node.type() == pugi::node_pcdata ? at : 0),
+                      "this & starts nothing that XML knows: for the character, write &amp;");
+        }
+    };
+    tree_.find_node([&](pugi::xml_node node) {
+        if (node.type() == pugi::node_pcdata) check(node, node.value());
+        for (const pugi::xml_attribute attribute : node.attributes()) check(node, attribute.value());
+        return false;
+    });
 }
 
 void Document::check_element(pugi::xml_node element, int depth) const {

@@ -22,7 +22,8 @@ public:
 private:
     [[noreturn]] void refuse_at(std::size_t offset, std::string_view complaint) const;
     void check_characters() const;
-    void check_markup() const;
+    void parse(unsigned options);
+    void check_references() const;
     void check_element(pugi::xml_node element, int depth) const;
 
     std::string source_;

@@ -9,6 +9,7 @@
 
 #include <openssl/ssl.h>
 
+#include "launcher/stager/local.hpp"
 #include "launcher/stager/transfer.hpp"
 #include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/identity/trust.hpp"
@@ -135,6 +136,7 @@ void gridftp_delete(const std::string& url) {
     const std::string path = percent_decode(parts.path);
     if (path.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)
         refuse("FTP cannot name such a file");
+    if (path.ends_with('/')) check_spares_home(path);
     ControlChannel channel{parts.address};
     const std::string reply = channel.command((path.ends_with('/') ? "SITE RDEL " : "DELE ") + path);
     if (reply.find("No such file") == std::string::npos) ControlChannel::expect("2", reply);

@@ -9,7 +9,6 @@
 
 namespace htcgrid::stager {
 
-/// A local file appears whole or not at all, and its directory is made if need be.
 void copy(const Transfer& transfer);
 /// What is not there counts as deleted.
 void remove(const std::string& url);

@@ -425,6 +425,7 @@ struct Fields<StreamEvent> {
         field("owner", line.owner);
         Fields<Event>::list(line.event, field);
         field("exit_code", line.exit_code);
+        field("stage", line.stage);
     }
 };
 

@@ -100,6 +100,7 @@ struct StreamEvent {
     std::optional<std::string> owner;
     Event event;
     std::optional<int> exit_code;
+    std::optional<Stage> stage;  ///< That has failed, in a job with stages.
 };
 
 /// The caller's account, as GRAM's variables have it.

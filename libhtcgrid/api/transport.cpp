@@ -123,6 +123,7 @@ Reply Transport::exchange(const char* method, const std::string& path, std::stri
             began + (home() != nullptr || has_been_answered_ ? restart_patience : first_contact_patience);
         if (!may_pass(code) || Clock::now() + pause >= std::min(give_up, deadline_.value_or(give_up))) {
             if (code == CURLE_OK) return reply;
+            if (code == CURLE_SSL_CERTPROBLEM) refuse("your proxy cannot be used: {}", curl_->cause(code));
             throw Error{ErrorKind::unavailable, explain(code)};
         }
         std::this_thread::sleep_for(pause);

@@ -72,7 +72,7 @@ Chain verify_signatures(const Chain& chain, fs::path directory, Role role) {
         X509_STORE_CTX_init(context, store.get(), chain.front().get(), offered.get()) != 1) {
         fail(ErrorKind::internal, "OpenSSL could not use the CA directory {}", quote(directory.native()));
     }
-    X509_STORE_CTX_set_default(context, role == Role::client ? "ssl_client" : "ssl_server");
+    if (role == Role::client) X509_STORE_CTX_set_default(context, "ssl_client");
     X509_STORE_CTX_set_flags(
         context, X509_V_FLAG_ALLOW_PROXY_CERTS | X509_V_FLAG_CRL_CHECK | X509_V_FLAG_CRL_CHECK_ALL);
     X509_STORE_CTX_set_depth(context, limits::chain_certificates);

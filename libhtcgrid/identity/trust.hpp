@@ -17,6 +17,7 @@ struct VerifiedChain {
     [[nodiscard]] bool still_holds() const;
 };
 
+/// A server may show a user's proxy, whose certificate is often marked as for clients alone.
 enum class Role { client, server };
 
 /// Throws an Error of kind `forbidden` that gives the reason.

@@ -27,7 +27,7 @@ std::optional<CredentialFiles> find_user_credential() {
 }
 
 std::optional<fs::path> find_ca_directory() {
-    if (const fs::path named = path_in("X509_CERT_DIR"); !named.empty()) return named;
+    if (fs::path named = path_in("X509_CERT_DIR"); !named.empty()) return named;
     for (const fs::path& usual :
          {"/" / path_in("HOME") / ".globus/certificates", fs::path{"/etc/grid-security/certificates"}}) {
         if (std::error_code ignored; fs::is_directory(usual, ignored)) return usual;

@@ -45,7 +45,7 @@ inline constexpr int xml_attributes = 100;
 inline constexpr std::int64_t xml_declaration_bytes = 16 * kibibyte;
 inline constexpr std::int64_t xpath_bytes = 4 * kibibyte;
 inline constexpr std::chrono::milliseconds xpath_time{200};
-inline constexpr std::int64_t staged_tasks = 100'000;
+inline constexpr std::int64_t staged_tasks = 10'000;  ///< A failed stage-in cancels them in one transaction.
 inline constexpr std::int64_t staged_files = 5'000;
 inline constexpr int staging_attempts = 100;
 inline constexpr std::int64_t subjobs = 1'000;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
+
 namespace htcgrid {
 namespace {
 
@@ -10,7 +12,7 @@ namespace {
 bool stays_at(Journey& journey, Phase phase, const std::optional<Standing>& task, bool has_fault) {
     if (!task) return false;
     if (task->state == TaskState::held) {
-        // Nobody would release a job that has failed.
+        // A task that failed has lifted the hold, but one that was cancelled has not.
         journey.push_back(has_fault ? Milestone{Phase::failed} : Milestone{phase, true});
         return true;
     }
@@ -55,7 +57,10 @@ Progress combine(std::span<const Progress> parts) {
     }
     if (slowest.is_final()) {
         for (const Progress& part : parts) {
-            if (!whole.fault) whole.fault = part.fault;
+            if (!whole.fault && part.fault) {
+                JobFault& fault = whole.fault.emplace(part.fault.value_or(JobFault{}));
+                fault.description = fmt::format("subjob {}: {}", &part - parts.data() + 1, fault.description);
+            }
             if (whole.exit_code.value_or(0) == 0) whole.exit_code = part.exit_code.value_or(0);
         }
         if (whole.fault) slowest = {Phase::failed};

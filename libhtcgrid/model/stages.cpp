@@ -15,6 +15,8 @@ TaskIndex last_own_index_of(const JobDescription& job) {
     return indices_of(job).back().last;
 }
 
+}  // namespace
+
 std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage) {
     if (stage == Stage::stage_in) return gram.stage_in;
     if (stage == Stage::stage_out) return gram.stage_out;
@@ -23,8 +25,6 @@ std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage) {
     for (const std::string& url : gram.clean_up) deletions.push_back({.from = url});
     return deletions;
 }
-
-}  // namespace
 
 TaskIndex index_of(Stage stage, TaskIndex last_own_index) {
     if (stage == Stage::stage_in) return 0;
@@ -89,6 +89,11 @@ std::optional<Scheme> scheme_of(std::string_view url) {
     const std::size_t colon = url.find(":/");
     if (colon == std::string_view::npos) return std::nullopt;
     return find_name<Scheme>(lower_case(url.substr(0, colon)));
+}
+
+std::string_view file_name_in(std::string_view url) {
+    const bool has_query = scheme_of(url) == Scheme::http || scheme_of(url) == Scheme::https;
+    return split(has_query ? split(url, '?').front() : url, '/').back();
 }
 
 std::string path_of_file_url(std::string_view url) {

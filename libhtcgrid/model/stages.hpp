@@ -35,7 +35,10 @@ struct StageEdge {
 [[nodiscard]] std::vector<StageTask> stage_tasks(const JobDescription& job);
 [[nodiscard]] std::vector<StageEdge> stage_edges(const JobDescription& job);
 
-/// What htcgrid-stage is told. A transfer to nowhere is a deletion.
+/// A transfer to nowhere is a deletion.
+[[nodiscard]] std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage);
+
+/// What htcgrid-stage is told.
 struct StageOrders {
     int attempts = 1;
     std::vector<Transfer> transfers;
@@ -55,6 +58,13 @@ struct Names<Scheme> {
 };
 
 [[nodiscard]] std::optional<Scheme> scheme_of(std::string_view url);
+
+[[nodiscard]] inline bool uses_gridftp(const Transfer& transfer) {
+    return scheme_of(transfer.from) == Scheme::gsiftp || scheme_of(transfer.to) == Scheme::gsiftp;
+}
+
+/// Still percent-encoded.
+[[nodiscard]] std::string_view file_name_in(std::string_view url);
 
 /// Throws if the URL names a host, or no absolute path.
 [[nodiscard]] std::string path_of_file_url(std::string_view url);

@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/store/grid_jobs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -97,6 +98,7 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
                  describe(target), name_of(state));
         }
         affected = {.tasks = target.index ? 1 : ledger.find(target.job)->counts.total()};
+        if (!target.index) keep_outcome(ledger, target.job);
         const IndexRange indices = indices_in(target);
         for (db::Row row :
              ledger.connection().run(sql::purge_output, target.job, indices.first, indices.last)) {

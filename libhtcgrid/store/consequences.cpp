@@ -1,16 +1,18 @@
-// What follows from the changes in a ledger: a job's failure limit, and the fate of dependent tasks.
+// What follows from the changes in a ledger: a job's failure limit, its holds, and the fate of dependent
+// tasks.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
 
 #include "libhtcgrid/model/graph.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "schemas/ledger.sql.hpp"
 
 namespace htcgrid::store {
 
 void Ledger::settle() {
-    while (enforce_failure_limits() || move_gates()) {
+    while (enforce_failure_limits() || lift_holds_after_faults() || move_gates()) {
     }
     write_spans();
     write_jobs();
@@ -27,6 +29,25 @@ bool Ledger::enforce_failure_limits() {
         enforced = true;
     }
     return enforced;
+}
+
+/// Nobody would release a job that has failed, and so it would never be cleaned up.
+bool Ledger::lift_holds_after_faults() {
+    const auto release = [](const Standing& task, Gate gate) {
+        return after_action(task, Action::release, gate);
+    };
+    bool lifted = false;
+    for (auto& [id, job] : jobs_) {
+        const auto fault = std::exchange(job.new_fault, std::nullopt);
+        if (!fault || !job.last_own_index || job.counts.held == 0) continue;
+        const TaskIndex last = *job.last_own_index;
+        // One copy's fault is no reason to let the other copies go.
+        fault == Stage::run
+            ? revise_tasks(id, {index_of(Stage::stage_out, last), index_of(Stage::clean_up, last)}, release)
+            : revise(id, {TaskState::held}, release);
+        lifted = true;
+    }
+    return lifted;
 }
 
 bool Ledger::move_gates() {

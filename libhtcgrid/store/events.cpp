@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/events.sql.hpp"
@@ -36,14 +37,14 @@ std::vector<api::StreamEvent> with_exit_codes(db::Connection& connection,
     std::vector<AttemptKey> attempts;
     std::vector<std::size_t> places;
     for (const api::StreamEvent& line : page) {
-        const auto& tasks = line.event.tasks;
-        if (!tasks || line.event.reason != Reason::exit) {
+        const IndexRange tasks = line.event.tasks.value_or(IndexRange{});
+        if (!line.event.tasks || line.event.reason != Reason::exit) {
             events.push_back(line);
             if (line.event.state == TaskState::done) events.back().exit_code = 0;
             continue;
         }
-        for (std::int64_t i = 0; i < size_of(*tasks); ++i) {
-            attempts.push_back({line.job, index_at(*tasks, i), line.event.attempt.value_or(0)});
+        for (std::int64_t i = 0; i < size_of(tasks); ++i) {
+            attempts.push_back({line.job, index_at(tasks, i), line.event.attempt.value_or(0)});
             places.push_back(events.size());
             events.emplace_back(line).event.tasks = only(attempts.back().index);
         }
@@ -64,7 +65,11 @@ std::vector<api::StreamEvent> read_page(db::Connection& connection, EventCursor&
                                       cursor.last, page_size)) {
         api::StreamEvent& line = page.emplace_back();
         line.event = read_event(row);
-        row.read(line.job, line.owner, line.exit_code);
+        std::optional<TaskIndex> last_own_index;
+        std::optional<TaskIndex> culprit;
+        row.read(line.job, line.owner, last_own_index, culprit, line.exit_code);
+        if (line.event.state == TaskState::failed && last_own_index && culprit)
+            line.stage = stage_at(*culprit, *last_own_index);
     }
     std::vector<api::StreamEvent> events = with_exit_codes(connection, page);
     cursor.after = std::ssize(page) == page_size ? page.back().event.seq : cursor.last;

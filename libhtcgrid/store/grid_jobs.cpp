@@ -3,6 +3,9 @@
 #include <map>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
@@ -28,6 +31,18 @@ void admit(db::Connection& connection, const std::string& owner, const NewGridJo
         queues[&wanted] = admit_job(connection, owner, *wanted.job);
     }
     for (const NewGridJob& part : wanted.parts) admit(connection, owner, part, queues);
+}
+
+void check_staged_total(const NewGridJob& wanted) {
+    std::int64_t tasks = 0;
+    for (const NewGridJob& part : wanted.parts) {
+        if (part.job && !stage_tasks(*part.job).empty()) tasks += size_of(indices_of(*part.job));
+    }
+    if (tasks > limits::staged_tasks) {
+        fail(ErrorKind::too_large,
+             "the subjobs with stages have {} tasks, and the limit is {}: split them up", with_commas(tasks),
+             with_commas(limits::staged_tasks));
+    }
 }
 
 GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& wanted,
@@ -58,7 +73,7 @@ std::optional<GridJob> read_first(db::Connection& connection, const db::Rows& id
 Progress assemble(const GridJob& job, std::vector<Progress>::const_iterator& next) {
     if (job.job) return *next++;
     if (job.unmet) return failed_with({.unmet = job.unmet});
-    if (job.parts.empty()) return failed_with({.description = "its jobs were purged"});
+    if (job.outcome) return *job.outcome;
     std::vector<Progress> parts;
     parts.reserve(job.parts.size());
     for (const GridJob& part : job.parts) parts.push_back(assemble(part, next));
@@ -98,6 +113,7 @@ std::optional<GridJob> find_by_client_id(db::Connection& connection, const ident
 
 std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission& submission,
                                        const std::function<void(Ledger&, const GridJob&)>& meanwhile) {
+    check_staged_total(submission.job);
     Queues queues;
     admit(database.connection(), submission.caller.account(), submission.job, queues);
     GridJob added;
@@ -127,6 +143,11 @@ std::vector<GridJob> read_grid_jobs(db::Connection& connection, std::span<const 
         const GridJobId asked = ids[row.next<std::size_t>() - 1];
         GridJob job;
         row.read(job.id, job.key, job.owner, job.subject, job.job, job.unmet, job.ends_at);
+        const auto exit_code = row.next<std::optional<int>>();
+        if (const auto fault = row.next<std::optional<std::string>>())
+            job.outcome = failed_with({.reason = row.next<Reason>(), .description = *fault});
+        if (exit_code && !job.outcome) job.outcome = {.journey = {{Phase::done}}};
+        if (job.outcome) job.outcome->exit_code = exit_code;
         (job.id == asked ? jobs : jobs.back().parts).push_back(std::move(job));
     }
     return jobs;
@@ -159,6 +180,16 @@ void destroy(Database& database, const GridJob& job) {
     change_jobs(database, job, abandon, [&](Ledger& ledger) {
         ledger.connection().run(sql::mark_grid_jobs_destroyed, db::column(ids));
     });
+}
+
+void keep_outcome(Ledger& ledger, JobId job) {
+    db::Connection& connection = ledger.connection();
+    if (!connection.run(sql::is_grid_job, job).front().next<bool>()) return;
+    ledger.hint().notices = queue_news(connection, {&job, 1});
+    const auto [journey, exit_code, fault] = read_progress(connection, {&job, 1}).front();
+    connection.run(sql::keep_grid_outcome, job, exit_code.value_or(0),
+                   fault ? std::optional{printable(fault->description)} : std::nullopt,
+                   fault ? std::optional{fault->reason} : std::nullopt);
 }
 
 void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time) {

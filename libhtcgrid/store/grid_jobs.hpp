@@ -19,13 +19,14 @@ struct GridJob {
     std::string key;
     std::string owner;
     std::string subject;
-    // It has one of these three.
+    // It has one of these four.
     std::optional<JobId> job;
     std::optional<std::string> unmet;  ///< What it asked for that the door cannot provide.
+    std::optional<Progress> outcome;   ///< Of a job that has been purged.
     std::vector<GridJob> parts;
     std::optional<Timestamp> ends_at;
 
-    [[nodiscard]] bool has_parts() const { return !job && !unmet; }
+    [[nodiscard]] bool has_parts() const { return !job && !unmet && !outcome; }
     /// Its own, or those of its parts.
     [[nodiscard]] std::vector<JobId> jobs() const;
 };
@@ -69,6 +70,8 @@ struct GridSubmission {
 void release(Database& database, const GridJob& job);
 /// Cancels what has not ended, but for the clean-up. The job's record stays until it is purged.
 void destroy(Database& database, const GridJob& job);
+/// Before a job is purged. Its grid job goes too, but its subscribers and its multijob still need to know.
+void keep_outcome(Ledger& ledger, JobId job);
 void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time);
 
 /// Ends the jobs, subscriptions and credentials whose time has come, and says when the next one's will.

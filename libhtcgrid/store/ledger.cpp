@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/stages.hpp"
 #include "schemas/ledger.sql.hpp"
 
 namespace htcgrid::store {
@@ -90,6 +91,10 @@ void Ledger::count(JobRow& job, const TaskSpan& span, Gate gate_before) {
     count_in(job.counts, state) += size_of(span.indices);
     job.is_news = true;
     if (state == TaskState::failed) job.has_new_failures = true;
+    if (state == TaskState::failed && job.last_own_index && !job.new_fault) {
+        const Stage stage = stage_at(span.indices.first, *job.last_own_index);
+        if (stage != Stage::run || span.standing.reason != Reason::exit) job.new_fault = stage;
+    }
     if (job.has_children && gate_behind(state) != gate_before) {
         gate_changes_.push_back({span.job, span.indices, gate_behind(state)});
     }

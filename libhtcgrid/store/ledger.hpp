@@ -45,6 +45,8 @@ struct JobRow {
     bool was_served = false;
     bool has_new_starts = false;
     bool has_new_failures = false;
+    std::optional<Stage>
+        new_fault;  ///< The first stage, if it has any, to fail other than by its program's status.
 };
 
 class Ledger {
@@ -105,6 +107,7 @@ private:
 
     // In consequences.cpp.
     bool enforce_failure_limits();
+    bool lift_holds_after_faults();
     bool move_gates();
     void revise_descendants(JobId job, std::span<const TaskIndex> roots);
 

@@ -23,6 +23,11 @@ api::TokenInfo create_token(db::Connection& connection, const std::string& owner
         refuse("a token's name must be one line of text, of at most {} bytes", limits::label_bytes);
     if (request.lifetime && (*request.lifetime <= Duration{} || *request.lifetime > limits::time))
         refuse("a token's lifetime must be above 0, and at most {} days", limits::time.count());
+    for (const api::TokenInfo& other : list_tokens(connection, owner).tokens) {
+        if (!request.name.empty() && other.name == request.name)
+            fail(ErrorKind::conflict, "you have a token named {} already: revoke it, or choose another name",
+                 quote(request.name));
+    }
     const std::string token = "htcgrid_" + random_token() + random_token();
     const db::Rows added = connection.run(sql::add_token, owner, request.name, sha256(token),
                                           request.lifetime, limits::tokens_per_user);

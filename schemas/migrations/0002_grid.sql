@@ -65,12 +65,15 @@ create table grid_job (
     subject      text not null,  -- of its creator's certificate; '' for a token
     client_id    text,           -- makes a repeated submission one job
     parent_id    bigint references grid_job on delete cascade,
-    job_id       bigint references job on delete cascade,
+    job_id       bigint references job,
     unmet        text,
+    exit_code    integer,  -- with fault and reason, how its job ended, once that has been purged
+    fault        text,
+    reason       end_reason,
     description  text not null,  -- in the door's own language
     ends_at      timestamptz,
     is_destroyed boolean not null default false,  -- but kept until its subscribers have been told
-    check (job_id is null or unmet is null)
+    check (num_nonnulls(job_id, unmet, exit_code) <= 1)
 );
 create unique index on grid_job (client_id, owner, subject) where client_id is not null;
 create index on grid_job (parent_id) where parent_id is not null;

@@ -18,13 +18,14 @@ where at >= from_microseconds($2);
 -- name: read_event_window
 -- Of a job's own failure, the cause is that of its newest task to fail.
 select event.seq, at, first_index, last_index, step, state, coalesce(event.reason, cause.reason), attempt,
-       job_id, (select owner from job where id = job_id),
+       job_id, job.owner, job.last_own_index, coalesce(cause.index, first_index),
        (select exit_code from attempt
         where job_id = event.job_id and task_index = cause.index and number = cause.number)
 from (select * from event_in_order
       where seq > $3 and seq <= $4 and pg_visible_in_snapshot(transaction_id, $2::pg_snapshot)
         and not pg_visible_in_snapshot(transaction_id, $1::pg_snapshot)
       order by seq limit $5) as event
+left join lateral (select owner, last_own_index from job where id = job_id offset 0) as job on true
 left join lateral (
     select first_index as index, attempt as number, reason
     from (select * from event as earlier where earlier.job_id = event.job_id and earlier.seq < event.seq

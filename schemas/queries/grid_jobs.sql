@@ -15,10 +15,10 @@ select id from grid_job where client_id = $1 and owner = $2 and subject = $3;
 -- Each of $1, and after it its parts.
 select position, found.*
 from unnest($1::bigint[]) with ordinality as wanted (id, position),
-     lateral (select id, key, owner, subject, job_id, unmet, ends_at
+     lateral (select id, key, owner, subject, job_id, unmet, ends_at, exit_code, fault, reason
               from grid_job where id = wanted.id
               union all
-              select id, key, owner, subject, job_id, unmet, ends_at
+              select id, key, owner, subject, job_id, unmet, ends_at, exit_code, fault, reason
               from grid_job where parent_id = wanted.id offset 0) as found
 order by position, found.id;
 
@@ -29,8 +29,22 @@ select description from grid_job where id = $1;
 update grid_job set ends_at = from_microseconds($2) where id = $1 and not is_destroyed;
 
 -- name: mark_grid_jobs_destroyed
-update grid_job set is_destroyed = true, client_id = null, ends_at = now() + interval '1 day'
+update grid_job set is_destroyed = true, client_id = null,
+                    ends_at = case when parent_id is null then now() + interval '1 day' end
 where id = any ($1::bigint[]);
+
+-- name: is_grid_job
+select exists (select from grid_job where job_id = $1);
+
+-- name: keep_grid_outcome
+-- It counts as destroyed. A part's row stays with its parent, which goes with its last job.
+with kept as (
+    update grid_job set (job_id, exit_code, fault, reason, is_destroyed, client_id) = (null, $2, $3, $4, true, null),
+                        ends_at = case when parent_id is null then now() + interval '1 day' end
+    where job_id = $1 returning id, parent_id)
+update grid_job set is_destroyed = true, client_id = null, ends_at = now() + interval '1 day'
+where id = (select parent_id from kept)
+  and (select count(job_id) from grid_job as part where part.parent_id = grid_job.id) = 1;
 
 -- name: find_expired_grid_jobs
 select id from grid_job where ends_at <= now() and not is_destroyed order by ends_at limit 100;

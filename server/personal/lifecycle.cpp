@@ -110,11 +110,14 @@ std::optional<GridNote> plan_doors(const Home& home, const UpRequest& request, c
     return note;
 }
 
-void tell_of_doors(const Home& home) {
+void tell_of_doors(const Home& home, const GridNote& note) {
     const auto exports = try_read_file(home.grid_exports());
     if (!exports) return;
-    tell(fmt::format(R"sh(Its grid doors are at {}. For clients: eval "$(htcgrid env)")sh",
-                     api::parse_reply<api::Exports>(*exports).https.value_or("")));
+    tell(fmt::format(R"sh(Its grid doors are at {}, with {}. For clients: eval "$(htcgrid env)")sh",
+                     api::parse_reply<api::Exports>(*exports).https.value_or(""),
+                     note.security == home.grid_security()
+                         ? "a CA of its own"
+                         : "the certificates in " + printable(note.security.native())));
 }
 
 }  // namespace
@@ -139,7 +142,7 @@ void bring_up(const Home& home, const UpRequest& request) {
         const auto site = std::ranges::find(view.sites, controller::LocalSite::name, &SiteInfo::name);
         tell(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
                          count_of(site->node.cores, "slot")));
-        tell_of_doors(home);
+        if (doors) tell_of_doors(home, *doors);
     } catch (const Error&) {
         write_grid_note(home, earlier_doors);
         if (!was_up && controller::local_launchers(home).empty()) stop_everything(home);

@@ -23,6 +23,13 @@ def test_the_commands_shown_work(make_grid, page):
     assert b'"error"' not in grid.call("bash", "-euo", "pipefail", "-c", script).stdout
 
 
+def test_the_soap_client_shown_works(door):
+    [program] = blocks("docs/ws-gram.md", "python")
+    shown = door.grid.call("/usr/bin/python3", "-c", program, env={**door.env, "HTCGRID_HTTPS": door.url})
+    assert b"Pending" in shown.stdout
+    door.grid.cli("wait", 1)
+
+
 def test_the_settings_shown_are_accepted(make_grid):
     [settings] = blocks("docs/reference.md", "toml")
     grid = make_grid(settings=settings.replace("\n# ", "\n")).up(1)

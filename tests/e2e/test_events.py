@@ -9,10 +9,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from cryptography import x509
 
 from harness import GATED, kill, stopped, until
 from pki import Authority
-from soap import Client, Fault, clean_up, shell, staging, subscription
+from soap import Client, Fault, clean_up, shell, staging, subscription, text
 
 TRUE = "<executable>/bin/true</executable>"
 
@@ -22,8 +23,7 @@ def seg(grid, *arguments):
 
 
 def logged(directory):
-    text = "".join(path.read_text() for path in sorted(directory.glob("2*")))
-    return text[: text.rfind("\n") + 1].splitlines()
+    return "".join(path.read_text() for path in sorted(directory.glob("2*"))).splitlines()
 
 
 def changes(lines):
@@ -88,7 +88,8 @@ def test_kills_lose_no_event_or_notification_while_32_writers_commit_out_of_orde
     grid, consumer, log = door.grid, make_consumer(), door.work / "log"
     # Each transaction dawdles between numbering its events and committing them.
     grid.sql(
-        "create function dawdle() returns trigger language plpgsql as $$ begin perform pg_sleep(random() / 50); return null; end $$;"
+        "create function dawdle() returns trigger language plpgsql as "
+        "$$ begin perform pg_sleep(random() / 50); return null; end $$;"
         "create trigger dawdle after insert on event for each statement execute function dawdle()"
     )
     seg(grid, "--json", "-d", log)
@@ -248,3 +249,25 @@ def test_an_untrusted_consumer_is_told_nothing(door, make_consumer):
     door.create(TRUE, subscription(consumer.url))
     until(lambda: "untrusted" in door.grid.log())
     assert consumer.calls == 0
+
+
+def test_a_purge_costs_no_notification_and_changes_no_multijobs_result(door, make_consumer):
+    consumer = make_consumer()
+    consumer.is_well = False
+    job = door.create(shell("exit 3"), subscription(consumer.url))
+    multi = door.create(f"<job><executable>/nope</executable></job><job>{TRUE}</job>", root="multiJob")
+    door.grid.cli("wait", 1, 2, 3, status=1)
+    door.grid.cli("purge", 1, 2)
+    consumer.is_well = True
+    assert consumer.await_end() == ["Pending", "Active", "Done"]
+    assert text(consumer.messages[-1], "//types:exitCode") == "3"
+    assert job.is_gone() and "/nope" in multi.fault()["Description"]
+    door.grid.cli("purge", 3)
+    assert multi.is_gone()
+
+
+def test_a_consumer_may_show_a_certificate_that_is_meant_for_clients(door, make_consumer):
+    personal = door.ca.issue("Ann", x509.ExtendedKeyUsage([x509.OID_CLIENT_AUTH])).proxy()
+    consumer = make_consumer(personal.save(door.work / "personal.pem"), door.authorities)
+    door.create(TRUE, subscription(consumer.url))
+    assert consumer.await_end()[-1] == "Done"

@@ -39,7 +39,10 @@ def test_up_with_grid_is_all_that_one_user_needs(make_grid, user):
     assert grid.json("env")["HTCGRID_HTTPS"] is None
     port = free_port()
     grid.cli("up", "--grid", "--https-port", port)
-    script = 'eval "$(htcgrid env)"; htcgrid-ws -submit -q -s -J -c grid-proxy-info -identity; HTCGRID_URL=$HTCGRID_HTTPS htcgrid run -- id -un'
+    script = (
+        'eval "$(htcgrid env)"; htcgrid-ws -submit -q -s -J -c grid-proxy-info -identity; '
+        "HTCGRID_URL=$HTCGRID_HTTPS htcgrid run -- id -un"
+    )
     assert grid.call("sh", "-ec", script).stdout.decode().endswith(f"/CN={user or ME}\n{user or ME}\n")
     kill(grid.pid("server"))
     grid.cli("up")
@@ -214,6 +217,7 @@ def test_hostile_xml_gets_a_fault_that_names_the_limit(door):
         f'<!DOCTYPE a [<!ENTITY e0 "ha">{laughs}]>' + envelope("&e9;"): "DTD is not allowed",
         '<!DOCTYPE a SYSTEM "file:///etc/passwd">' + envelope("<job:release/>"): "DTD is not allowed",
         envelope("<a>&#0;</a>"): "starts nothing",
+        envelope("<?x <!-- ?><a b='<!--'>&#xD800;</a>"): "starts nothing",
         envelope("<a>" * 90_000 + "</a>" * 90_000): "deeper than the limit of 32",
         envelope("<a>" + "<b/>" * 200_000 + "</a>"): "limit of 200,000",
         envelope("<a " + " ".join(f'a{n}=""' for n in range(200_000)) + "/>"): "limit of 100",
@@ -227,7 +231,13 @@ def test_hostile_xml_gets_a_fault_that_names_the_limit(door):
     with pytest.raises(Fault, match="64K"):
         door.stranger.post("DefaultIndexService", " " * 100_000)
     assert door.stranger.request("POST", "/v1/jobs", " " * 100_000)[0] == 403
-    assert door.create(TRUE).ending() == "Done"
+    large = door.create(f"{TRUE}<extensions><htcgrid:a>{'x' * 3_000_000}</htcgrid:a></extensions>")
+    with pytest.raises(Fault, match="limit of 8M"):
+        large.properties(*["desc:serviceLevelAgreement"] * 99)
+    staged = "<types:holdState>CleanUp</types:holdState><count>6000</count>"
+    with pytest.raises(Fault, match="12,000 tasks, and the limit is 10,000"):
+        door.create(f"{TRUE}{staged}<job/><job/>", root="multiJob")
+    assert large.ending() == "Done"
 
 
 def test_a_costly_query_is_cut_short_and_its_sender_rationed(door):

@@ -10,7 +10,10 @@ from lxml import etree
 from harness import GATED, RIGS, SHARED, free_port, remove_tree
 from soap import FACTORY, NS, XPATH, Fault, find, local_name, text
 
-SETTINGS = '[grid]\nvos = ["dteam", "atlas"]\nsite_name = "EXAMPLE-SITE"\n[local]\nmemory = "1G"\ntime_limit = "2h5s"'
+SETTINGS = (
+    '[grid]\nvos = ["dteam", "atlas"]\nsite_name = "EXAMPLE-SITE"\n'
+    '[local]\nmemory = "1G"\ntime_limit = "2h5s"'
+)
 
 
 @pytest.fixture
@@ -69,7 +72,10 @@ def test_the_ldif_loads_into_a_bdii_and_answers_the_queries_in_real_use(loaded, 
         "TMPDIR": str(grid.work),
     }
     directory.load(grid.call("htcgrid-info", env=as_provider).stdout)
-    broker = "(|(objectClass=GlueCESEBind)(objectClass=GlueCluster)(objectClass=GlueSubCluster)(objectClass=GlueVOView)(objectClass=GlueCE))"
+    broker = (
+        "(|(objectClass=GlueCESEBind)(objectClass=GlueCluster)"
+        "(objectClass=GlueSubCluster)(objectClass=GlueVOView)(objectClass=GlueCE))"
+    )
     assert len(directory.search("o=grid", broker)) == 5
     [ce] = directory.search("o=grid", "(&(GlueCEUniqueID=localhost*)(GlueCEAccessControlBaseRule=VO:dteam))")
     [view] = directory.search(ce["dn"], "(&(objectClass=GlueVOView)(GlueCEAccessControlBaseRule=VO:dteam))")
@@ -91,7 +97,10 @@ def test_the_ldif_loads_into_a_bdii_and_answers_the_queries_in_real_use(loaded, 
         == 2
     )
     [share] = directory.search("o=glue", "(&(objectClass=GLUE2ComputingShare)(GLUE2ShareID=*dteam*))")
-    counts = "RunningJobs WaitingJobs PreLRMSWaitingJobs TotalJobs UsedSlots FreeSlots MaxWallTime EstimatedAverageWaitingTime"
+    counts = (
+        "RunningJobs WaitingJobs PreLRMSWaitingJobs TotalJobs "
+        "UsedSlots FreeSlots MaxWallTime EstimatedAverageWaitingTime"
+    )
     assert fields(share, "GLUE2ComputingShare", counts) == ["2", "10", "3", "15", "4", "1", "7200", "2400"]
     alice = (
         "(|(GLUE2PolicyRule=*:dteam)(objectClass=GLUE2ComputingEndpoint)(objectClass=GLUE2ComputingShare))"

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import GATED, is_alive, until
-from soap import shell
+from soap import clean_up, shell
 
 JOB = """<?xml version="1.0"?>
 <job>
@@ -77,7 +77,8 @@ def test_a_mistake_in_a_job_file_is_named_with_its_line(make_grid, good, bad, co
 def test_options_override_a_job_file_and_a_multijob_is_several_jobs(door):
     grid = door.grid
     (grid.work / "job.xml").write_text(
-        f"<job>{shell('echo $A$B$C; pwd')}<environment><name>A</name><value>file</value></environment><maxTime>5</maxTime></job>"
+        f"<job>{shell('echo $A$B$C; pwd')}<environment><name>A</name>"
+        "<value>file</value></environment><maxTime>5</maxTime></job>"
     )
     assert (
         grid.text(
@@ -90,6 +91,8 @@ def test_options_override_a_job_file_and_a_multijob_is_several_jobs(door):
         grid.text("run", "--file", "job.xml", "--cwd", "/usr", env={**door.env, "C": "-own"})
         == "file\n/usr\n"
     )
+    by_gridftp = f"<job>{shell('true')}{clean_up('gsiftp://localhost:1/a')}</job>".encode()
+    assert "htcgrid-ws -submit -S" in grid.refusal("submit", "--file", "-", input=by_gridftp, env=door.env)
     multi = f"<multiJob>{shell('echo ${GLOBUS_JOB_ID}')}<job/><job><count>2</count></job></multiJob>".encode()
     for _ in range(2):
         assert grid.text("submit", "--file", "-", "--key", "k", input=multi) == "3\n4\n"
@@ -115,7 +118,8 @@ def test_htcgrid_ws_streams_output_and_exits_as_the_job_did(door):
     assert result.stdout == b"-b\r<\n" and b"err\n" in result.stderr
     assert states(result) == ["Pending", "Active", "Done"]
     (door.work / "job.xml").write_text(
-        f"<multiJob><directory>{door.work}</directory><job>{shell('echo 1')}<stdout>named</stdout></job><job>{shell('echo 2')}</job></multiJob>"
+        f"<multiJob><directory>{door.work}</directory><job>{shell('echo 1')}"
+        f"<stdout>named</stdout></job><job>{shell('echo 2')}</job></multiJob>"
     )
     result = door.ws("-submit", "-q", "-s", "-f", "job.xml")
     assert (result.stdout, result.stderr, (door.work / "named").read_text()) == (b"1\n2\n", b"", "1\n")
@@ -126,7 +130,20 @@ def test_htcgrid_ws_streams_output_and_exits_as_the_job_did(door):
     assert b"no option '-sumbit'" in door.ws("-sumbit", status=2).stderr
     assert b"cannot write" in door.ws("-submit", "-b", "-o", "/absent/epr", "-c", "true", status=2).stderr
     assert b"-monitor" in door.ws("-help").stdout
-    assert len(door.grid.json("list")["jobs"]) == 4
+    held = f"<job><holdState>Active</holdState>{shell('true')}</job>".encode()
+    assert b"not at 'Active'" in door.ws("-submit", "-b", "-o", "epr", "-f", "-", input=held, status=2).stderr
+    assert (
+        b"in the past"
+        in door.ws("-submit", "-term", "12/31/2001 10:00", "-o", "epr", "-c", "true", status=2).stderr
+    )
+    assert len(door.grid.json("list")["jobs"]) == 4 and not (door.work / "epr").exists()
+    assert (
+        b"termination time has passed"
+        in door.ws("-submit", "-term", "+3s", "-c", "sleep", "999", status=1).stderr
+    )
+    door.ws(
+        "-validate", "-f", "-", input=f"<job><localUserId>ann</localUserId>{shell('true')}</job>".encode()
+    )
 
 
 def test_htcgrid_ws_comes_back_to_a_batch_job(door):
@@ -148,7 +165,9 @@ def test_htcgrid_ws_comes_back_to_a_batch_job(door):
     assert b"there is no job" in door.ws("-status", "-j", "epr", status=2).stderr
     assert door.grid.sql("select count(*) from credential where not is_destroyed") == "0"
 
-    references = {door.ws("-submit", "-batch", "-I", "once", "-c", "sleep", "999").stdout for _ in range(2)}
+    references = {
+        door.ws("-submit", "-batch", flag, "id", "-c", "sleep", "999").stdout for flag in ("-Io", "-If")
+    }
     [reference] = references
     door.ws("-kill", "-j", "-", input=reference)
     until(lambda: door.grid.counts("last") == {"cancelled": 1})

@@ -69,7 +69,8 @@ def test_a_job_stages_through_a_real_gridftp_server_with_a_delegated_proxy(make_
     grid.call(
         "sh",
         "-c",
-        f"mkdir -p {remote}/tree/deep {remote}/old/dir; cd {remote}; echo leaf > tree/deep/leaf; echo data > 'in put'; touch stale; "
+        f"mkdir -p {remote}/tree/deep {remote}/old/dir; cd {remote}; "
+        "echo leaf > tree/deep/leaf; echo data > 'in put'; touch stale; "
         "printf '#!/bin/sh\\ntr a-z A-Z < input; cat tree/deep/leaf; test -z \"$X509_USER_PROXY\"' > program",
     )
     trust = {"X509_CERT_DIR": str(pki / "certificates"), "GLOBUS_HOSTNAME": "localhost"}
@@ -205,11 +206,55 @@ def test_stages_are_tasks_that_the_command_line_can_follow(grid):
     assert not (grid.work / "made").exists() and (grid.work / "full/keep").exists()
     assert "end the URL with /" in grid.text("cat", "1.5", "--stderr")
     assert "submit it again" in grid.refusal("retry", 1)
+    assert grid.call("htcgrid-seg", "--once", "-t", 0).stdout.endswith(b";1;4;155\n")
+
+
+def test_staging_on_the_node_loses_no_data(grid):
+    work, here = grid.work, f"file://{grid.work}"
+    layout = (
+        "mkdir keep results; touch keep/data real 'q?x'; seq 20 | xargs -I% touch results/%; mkfifo pipe results/pipe; "
+        "ln -s keep link; ln -s nowhere results/dangling; ln -s real alias; echo new > fresh; mkdir -p out/7/in-the-way"
+    )
+    grid.call("sh", "-ec", layout)
+    pairs = [
+        ("results/", "out/"),
+        ("results/", "results/backup/"),
+        ("fresh", "pipe"),
+        ("fresh", "alias"),
+        ("q?x", "out/"),
+    ]
+    fields = (
+        shell("true")
+        + staging("fileStageOut", *((f"{here}/{a}", f"{here}/{b}") for a, b in pairs))
+        + clean_up(f"{here}/link/")
+    )
+    grid.cli("run", "--file", "-", input=f"<job>{fields}</job>".encode(), status=1)
+    causes = grid.text("cat", "1.2", "--stderr").splitlines()
+    assert len(causes) == 3 and "out/7'" in causes[0] and "into itself" in causes[1] and "a pipe" in causes[2]
+    assert {path.name for path in (work / "out").iterdir()} == {*map(str, range(1, 21)), "dangling", "q?x"}
+    assert (work / "alias").is_symlink() and (work / "real").read_text() == "new\n"
+    assert (work / "keep/data").exists() and not (work / "link").is_symlink()
+
+
+@pytest.mark.parametrize("state", ["Pending", "StageOut", "CleanUp"])
+def test_a_job_that_has_failed_is_cleaned_up_in_spite_of_its_hold(door, state):
+    (door.work / "litter").touch()
+    source = "absent" if state == "Pending" else "litter"
+    job = door.create(
+        f"<types:holdState>{state}</types:holdState><executable>/nope</executable>"
+        + staging("fileStageIn", (f"file://{door.work}/{source}", f"file://{door.work}/copy"))
+        + clean_up(f"file://{door.work}/litter")
+    )
+    assert job.ending() == "Failed"
+    assert not (door.work / "litter").exists() and door.grid.json("status", 1)["state"] == "failed"
 
 
 def test_a_task_gets_a_proxy_of_its_own_which_a_refresh_renews(door):
     credential = door.ann.delegate(life=HOUR / 2, rights="limited")
-    script = "grid-proxy-info -exists -valid 0:45 && echo long; grid-proxy-info -identity -type; cp $X509_USER_PROXY copy; echo $X509_USER_PROXY > path"
+    script = (
+        "grid-proxy-info -exists -valid 0:45 && echo long; grid-proxy-info -identity -type; "
+        "cp $X509_USER_PROXY copy; echo $X509_USER_PROXY > path"
+    )
     fields = f"<jobCredentialEndpoint>{credential.reference}</jobCredentialEndpoint>" + shell(script)
     first, second = door.create(fields), door.create(fields + "<types:holdState>Pending</types:holdState>")
     assert first.ending() == "Done"

@@ -42,12 +42,10 @@ def zeep_client(door, wsdl, service):
 
 
 def call_with_text(client, operation, words, **arguments):
-    """zeep cannot put text into a mixed type, so it takes the place of a dummy element."""
+    """zeep cannot put text into the originals' mixed types, so there it replaces a dummy element."""
     message = client.create_message(client.service, operation, **arguments)
-    [dummy] = message.iter("dummy")
-    holder = dummy.getparent()
-    holder.remove(dummy)
-    holder.text = words
+    [holder] = find(message, "//wsnt:TopicExpression | //wsrp:QueryExpression")
+    holder[:], holder.text = [], words
     reply = client.transport.post_xml(client.service._binding_options["address"], message, {})
     assert reply.status_code == 200, reply.text
     check_valid(etree.fromstring(reply.content))
@@ -77,7 +75,7 @@ def test_zeep_creates_holds_releases_queries_subscribes_and_destroys(door, make_
     key = create("uuid:1", "echo ran >> proof; exit 3", holdState="Pending")
     assert create("uuid:1", "echo ran >> proof; exit 3", holdState="Pending")[0].text == key[0].text
     assert values(key, "holding", "state") == ["true", "pending"]
-    mixed = {"_value_1": etree.Element("dummy")}
+    mixed = {"_value_1": "text" if wsdl == "ours" else etree.Element("dummy")}
     reference = {"Address": consumer.url, "ReferenceProperties": {"_value_1": [name]}}
     subscribed = call_with_text(
         jobs, "Subscribe", "types:state", ConsumerReference=reference, TopicExpression=mixed, _soapheaders=key

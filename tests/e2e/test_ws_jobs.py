@@ -22,18 +22,24 @@ def in_seconds(seconds):
 def test_a_description_becomes_the_task_that_it_means(door):
     program = door.work / "test"  # It must win over /usr/bin/test.
     program.write_text(
-        '#!/bin/sh\nprintf "[%s]" "$@" "$WHO" "$LD_LIBRARY_PATH" "$(cat)" "$(ulimit -St)"; echo; echo oops >&2\n'
+        '#!/bin/sh\nprintf "[%s]" "$@" "$WHO" "$LD_LIBRARY_PATH" "$(cat)" "$(ulimit -St)"; '
+        "echo; echo oops >&2\n"
     )
     program.chmod(0o755)
     (door.work / "in").write_text("fed")
     (door.work / "out").write_text("before\n")
     job = door.create(
-        "<stdout>out</stdout><executable>\n test\n</executable><argument> a </argument><argument/><argument>{}</argument>"
-        "<argument>${GLOBUS_USER_HOME} ${GLOBUS_SCRATCH_DIR} ${GLOBUS_LOCATION} ${GLOBUS_JOB_ID} ${HOME} é&amp;</argument>"
-        "<environment><name>WHO</name><value>${GLOBUS_USER_NAME}</value></environment><libraryPath>/a</libraryPath>"
-        "<libraryPath>/b</libraryPath><stdin>in</stdin><count>2</count><project>p1</project><queue>local</queue>"
+        "<stdout>out</stdout><executable>\n test\n</executable>"
+        "<argument> a </argument><argument/><argument>{}</argument>"
+        "<argument>${GLOBUS_USER_HOME} ${GLOBUS_SCRATCH_DIR} "
+        "${GLOBUS_LOCATION} ${GLOBUS_JOB_ID} ${HOME} é&amp;</argument>"
+        "<environment><name>WHO</name><value>${GLOBUS_USER_NAME}"
+        "</value></environment><libraryPath>/a</libraryPath>"
+        "<libraryPath>/b</libraryPath><stdin>in</stdin>"
+        "<count>2</count><project>p1</project><queue>local</queue>"
         "<maxWallTime>2</maxWallTime><maxCpuTime>1</maxCpuTime><maxMemory>300</maxMemory>"
-        "<extensions><htcgrid:nodeMode>co</htcgrid:nodeMode><htcgrid:jobname>named</htcgrid:jobname></extensions>"
+        "<extensions><htcgrid:nodeMode>co</htcgrid:nodeMode>"
+        "<htcgrid:jobname>named</htcgrid:jobname></extensions>"
     )
     assert job.ending() == "Done"
     places = f"{pwd.getpwuid(os.geteuid()).pw_dir} {door.grid.home}/scratch {BIN.parent}"
@@ -59,7 +65,8 @@ def test_count_is_copies_cores_or_ranks(door):
     single = door.create(shell("echo $HTCGRID_CPUS") + "<count>2</count><jobType>single</jobType>")
     ranks = door.create(shell("echo $PMI_RANK of $PMI_SIZE") + "<count>2</count><jobType>mpi</jobType>")
     hungry = door.create(
-        "<executable>/usr/bin/python3</executable><argument>-c</argument><argument>b'x' * 10**8</argument><minMemory>20</minMemory>"
+        "<executable>/usr/bin/python3</executable><argument>-c</argument>"
+        "<argument>b'x' * 10**8</argument><minMemory>20</minMemory>"
     )
     assert [job.ending() for job in (single, ranks, hungry)] == ["Done"] * 3
     assert door.grid.text("cat", single.number()) == "2\n"
@@ -111,10 +118,10 @@ def test_a_bad_request_is_refused_with_its_cause_and_submits_nothing(door):
         "": "names no executable",
         TRUE + "<exectuable/>": "<exectuable> has no place here",
         TRUE + "<count>0</count>": "<count> must be a whole number from 1",
-        TRUE + "<queue>long</queue>": "long",
+        TRUE + "<queue>long</queue>": "no queue 'long'",
         TRUE + "<maxMemory>2000000000</maxMemory>": "memory",
         TRUE + "<maxWallTime>2000000000</maxWallTime>": "3650 days",
-        TRUE + "<count>4</count><hostCount>2</hostCount><jobType>mpi</jobType>": "node",
+        TRUE + "<count>4</count><hostCount>2</hostCount><jobType>mpi</jobType>": "hostCount",
         TRUE + "<types:localUserId>nobody</types:localUserId>": "not one of your accounts",
         TRUE + "<types:localUserId>spare</types:localUserId>": "can run tasks only as",
         TRUE + "<extensions><nodeMode>dual</nodeMode></extensions>": "must be vn or co",
@@ -199,7 +206,10 @@ def test_the_end_of_a_running_job_cancels_it_and_cleans_up(door, make_consumer, 
         + staging("fileStageOut", ("file:///etc/passwd", f"file://{door.work}/result"))
         + clean_up(f"file://{door.work}/litter")
     )
-    ending = f"<job:InitialTerminationTime>{in_seconds(3 if how == 'InitialTerminationTime' else 999)}</job:InitialTerminationTime>"
+    ending = (
+        f"<job:InitialTerminationTime>{in_seconds(3 if how == 'InitialTerminationTime' else 999)}"
+        "</job:InitialTerminationTime>"
+    )
     job = door.create(fields, ending + subscription(consumer.url))
     if how != "InitialTerminationTime":
         pid = door.grid.gated_pid()
@@ -243,7 +253,10 @@ def test_a_multijob_is_as_far_as_its_slowest_subjob(door, make_consumer):
         ]
         == "/nope"
     )
-    elsewhere = "<factoryEndpoint><wsa:Address>https://other.invalid:8443/wsrf/services/X</wsa:Address></factoryEndpoint>"
+    elsewhere = (
+        "<factoryEndpoint><wsa:Address>https://other.invalid:8443/wsrf/services/X</wsa:Address>"
+        "</factoryEndpoint>"
+    )
     for second, cause in ((elsewhere + TRUE, "passes none on"), (TRUE + "<queue>long</queue>", "long")):
         with pytest.raises(Fault, match=cause):
             door.create(f"<job>{TRUE}</job><job>{second}</job>", root="multiJob")
