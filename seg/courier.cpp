@@ -91,13 +91,6 @@ void Courier::send(const store::Notice& notice, Message message) {
     curl_multi_add_handle(multi_.get(), curl.get());
 }
 
-std::vector<store::Subscription> Courier::under_way() const {
-    std::vector<store::Subscription> subscriptions;
-    subscriptions.reserve(errands_.size());
-    for (const Errand& errand : errands_) subscriptions.push_back(errand.notice.subscription);
-    return subscriptions;
-}
-
 std::vector<Courier::Return> Courier::collect() {
     std::vector<Return> returns;
     int count = 0;

@@ -36,7 +36,6 @@ public:
     ~Courier();
 
     void send(const store::Notice& notice, Message message);
-    [[nodiscard]] std::vector<store::Subscription> under_way() const;
 
     /// Returns those that have ended, after at most so long.
     [[nodiscard]] std::vector<Return> work(Duration longest);

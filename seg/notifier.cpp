@@ -10,6 +10,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/events.hpp"
 #include "libhtcgrid/system/process.hpp"
+#include "seg/outbox.hpp"
 
 namespace htcgrid::seg {
 namespace {
@@ -17,10 +18,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* cursor_name = "notifier";
-constexpr int most_per_peer = 8;
-constexpr std::size_t most_at_once = 256;
 
-/// Under load, events gather for this long between two looks.
+/// Under load, events and outcomes gather for this long.
 constexpr auto shortest_interval = 20ms;
 /// A hint from another process can be lost.
 constexpr auto longest_interval = 5s;
@@ -63,16 +62,27 @@ private:
         return last_look_ + (has_news_ ? Clock::duration{shortest_interval} : longest_interval);
     }
 
+    /// However many subscribers there are, the database sees at most one round of statements an interval.
+    [[nodiscard]] Clock::time_point next_round() const {
+        if (outcomes_.empty() && !may_have_notices_) return next_due_;
+        return outbox_.empty() ? Clock::time_point{} : last_round_ + shortest_interval;
+    }
+
     void step() {
         if (Clock::now() >= next_look()) follow_events();
-        if (!outcomes_.empty()) {
-            store::settle_notices(connection_, outcomes_);
+        if (Clock::now() >= next_round()) {
+            last_round_ = Clock::now();
+            may_have_notices_ = false;
+            if (!outcomes_.empty()) store::settle_notices(connection_, outcomes_);
             outcomes_.clear();
-            may_have_notices_ = true;
+            fill_outbox();
         }
-        if (may_have_notices_.exchange(false) || Clock::now() >= next_due_) send_due_notices();
-        const auto idle = std::chrono::ceil<Duration>(std::min(next_look(), next_due_) - Clock::now());
-        for (const Courier::Return& ended : courier_.work(idle)) outcomes_.push_back(judge(ended));
+        for (auto& [notice, message] : outbox_.take()) courier_.send(notice, std::move(message));
+        const auto idle = std::chrono::ceil<Duration>(std::min(next_look(), next_round()) - Clock::now());
+        for (const Courier::Return& ended : courier_.work(idle)) {
+            outbox_.returned(ended.notice);
+            outcomes_.push_back(judge(ended));
+        }
     }
 
     void follow_events() {
@@ -106,33 +116,23 @@ private:
         if (cursor.is_within_window()) last_look_ = {};
     }
 
-    [[nodiscard]] std::vector<store::Notice> choose_notices() {
-        std::vector<store::SubscriptionId> busy;
-        std::map<std::string, int> load;
-        for (const store::Subscription& subscription : courier_.under_way()) {
-            busy.push_back(subscription.id);
-            ++load[subscription.consumer.peer];
-        }
+    [[nodiscard]] std::vector<store::Notice> due_notices() {
+        std::vector<store::Notice> notices =
+            store::next_notices(connection_, outbox_.subscriptions(), Outbox::batch);
         next_due_ = Clock::now() + 1min;
-        std::vector<store::Notice> chosen;
-        for (store::Notice& notice : store::next_notices(connection_, busy, most_per_peer)) {
-            if (notice.due_in > Duration{}) {
-                next_due_ = std::min(next_due_, Clock::now() + notice.due_in);
-                continue;
-            }
-            // Those that have failed before leave room for the others.
-            const std::size_t room = notice.failures > 0 ? most_at_once / 2 : most_at_once;
-            if (busy.size() + chosen.size() < room &&
-                ++load[notice.subscription.consumer.peer] <= most_per_peer)
-                chosen.push_back(std::move(notice));
-        }
-        return chosen;
+        std::erase_if(notices, [&](const store::Notice& notice) {
+            if (notice.due_in > Duration{})
+                next_due_ =
+                    std::min(next_due_, Clock::now() + std::max<Duration>(notice.due_in, shortest_interval));
+            return notice.due_in > Duration{};
+        });
+        return notices;
     }
 
-    void send_due_notices() {
+    void fill_outbox() {
         std::multimap<store::GridJobId, store::Notice> notices;
         std::vector<store::GridJobId> ids;
-        for (store::Notice& notice : choose_notices()) {
+        for (store::Notice& notice : outbox_.with_room(due_notices())) {
             const store::GridJobId job = notice.subscription.job;
             if (!notices.contains(job)) ids.push_back(job);
             notices.emplace(job, std::move(notice));
@@ -141,7 +141,7 @@ private:
         const std::vector<Progress> progress = store::read_progress(connection_, jobs);
         for (std::size_t i = 0; i < jobs.size(); ++i) {
             for (auto [entry, end] = notices.equal_range(jobs[i].id); entry != end; ++entry)
-                courier_.send(entry->second, options_.compose(entry->second, jobs[i], progress[i]));
+                outbox_.add({entry->second, options_.compose(entry->second, jobs[i], progress[i])});
         }
     }
 
@@ -163,10 +163,12 @@ private:
     Options options_;
     db::Connection connection_{options_.conninfo};
     Courier courier_{options_.courier};
+    Outbox outbox_;
     std::optional<store::EventCursor> cursor_;
     bool is_saved_ = false;
     std::vector<store::NoticeOutcome> outcomes_;
     Clock::time_point last_look_;
+    Clock::time_point last_round_;
     Clock::time_point next_due_;
     std::atomic<bool> is_watching_ = true;  ///< Some subscription is open.
     std::atomic<bool> has_news_ = true;

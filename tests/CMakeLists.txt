@@ -10,7 +10,7 @@ target_link_libraries(test_support PUBLIC libhtcgrid Boost::unit_test_framework)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE test_support htcgrid_cli htcgrid_controller htcgrid_dispatcher htcgrid_node
-                                         ${RAPIDCHECK})
+                                         htcgrid_seg ${RAPIDCHECK})
 
 file(GLOB database_sources CONFIGURE_DEPENDS database/*.cpp)
 add_executable(database_tests ${database_sources})

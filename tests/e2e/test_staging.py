@@ -212,8 +212,9 @@ def test_stages_are_tasks_that_the_command_line_can_follow(grid):
 def test_staging_on_the_node_loses_no_data(grid):
     work, here = grid.work, f"file://{grid.work}"
     layout = (
-        "mkdir keep results; touch keep/data real 'q?x'; seq 20 | xargs -I% touch results/%; mkfifo pipe results/pipe; "
-        "ln -s keep link; ln -s nowhere results/dangling; ln -s real alias; echo new > fresh; mkdir -p out/7/in-the-way"
+        "mkdir keep results; touch keep/data real 'q?x'; seq 20 | xargs -I% touch results/%; "
+        "mkfifo pipe results/pipe; ln -s keep link; ln -s nowhere results/dangling; ln -s real alias; "
+        "echo new > fresh; mkdir -p out/7/in-the-way"
     )
     grid.call("sh", "-ec", layout)
     pairs = [

@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/network.hpp"
+#include "seg/outbox.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;
@@ -134,6 +135,24 @@ BOOST_AUTO_TEST_CASE(a_query_gets_our_prefixes_outside_its_literals) {
                               "test"};
     BOOST_TEST(xml::with_our_prefixes("//child::g:A[@g:B='g:C']/egg:D", scope.root()) ==
                "//child::ce:A[@ce:B='g:C']/egg:D");
+}
+
+BOOST_AUTO_TEST_CASE(dead_peers_with_any_backlog_leave_room_for_a_healthy_one) {
+    seg::Outbox outbox;
+    std::int64_t id = 0;
+    const auto offer = [&](const std::string& peer, int count, int failures) {
+        std::vector<store::Notice> notices(
+            count, {.subscription = {.consumer = {.peer = peer}}, .failures = failures});
+        for (store::Notice& notice : notices) notice.subscription.id = store::SubscriptionId{++id};
+        for (const store::Notice& notice : outbox.with_room(notices)) outbox.add({notice});
+        return outbox.take();
+    };
+    const auto first = offer("deaf", 1000, 0);
+    BOOST_TEST(first.size() == 8U);
+    for (int peer = 0; peer < 100; ++peer) offer(std::to_string(peer), 100, 1);
+    BOOST_TEST(offer("healthy", 1, 0).size() == 1U);
+    outbox.returned(first.front().notice);
+    BOOST_TEST(outbox.take().size() == 1U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
