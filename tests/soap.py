@@ -287,10 +287,10 @@ class Door:
 
 
 class Consumer:
-    """Keeps the notifications that it takes. While `is_well` is false it takes none."""
+    """Keeps the notifications that it takes. It refuses so many `refusals` first."""
 
-    def __init__(self, credential_file=None, authorities=None, address="127.0.0.1"):
-        self.messages, self.calls, self.is_well, self.callers = [], 0, True, set()
+    def __init__(self, credential_file=None, authorities=None, address="127.0.0.1", refusals=0):
+        self.messages, self.calls, self.refusals, self.callers = [], 0, refusals, set()
         consumer = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
@@ -298,7 +298,7 @@ class Consumer:
 
             def do_POST(self):
                 message = etree.fromstring(self.rfile.read(int(self.headers["Content-Length"])))
-                is_taken = consumer.is_well
+                is_taken = consumer.calls >= consumer.refusals
                 if credential_file:
                     consumer.callers.add(self.connection.getpeercert()["subject"][-1][0][1])
                 if is_taken:

@@ -171,8 +171,7 @@ def test_states_that_pass_while_the_server_is_away_are_all_told(door, make_consu
 
 def test_dead_subscribers_delay_nobody_and_are_given_up(make_door, make_consumer):
     door = make_door(settings="[grid]\nnotify_attempts = 3")
-    healthy, sick, dead = make_consumer(), make_consumer(), make_consumer()
-    sick.is_well = dead.is_well = False
+    healthy, sick, dead = make_consumer(), make_consumer(refusals=2), make_consumer(refusals=999)
     with socket.create_server(("127.0.0.1", 0), backlog=100) as deaf:
         job = door.create("<types:holdState>Pending</types:holdState>" + TRUE)
         for number in range(60):
@@ -182,8 +181,6 @@ def test_dead_subscribers_delay_nobody_and_are_given_up(make_door, make_consumer
         assert healthy.await_end() == ["Pending-Hold", "Pending", "Active", "Done"]
         assert door.grid.sql("select max(failures) from subscription") == "0", "it waited for a timeout"
     door.create(TRUE, subscription(sick.url)).subscribe(dead.url)
-    until(lambda: sick.calls)
-    sick.is_well = True
     assert sick.await_end() == ["Pending", "Active", "Done"]
     until(
         lambda: f"gave up notifying '{dead.url}' after 3 attempts: it answers with HTTP status 500"
@@ -252,13 +249,12 @@ def test_an_untrusted_consumer_is_told_nothing(door, make_consumer):
 
 
 def test_a_purge_costs_no_notification_and_changes_no_multijobs_result(door, make_consumer):
-    consumer = make_consumer()
-    consumer.is_well = False
+    consumer = make_consumer(refusals=999)
     job = door.create(shell("exit 3"), subscription(consumer.url))
     multi = door.create(f"<job><executable>/nope</executable></job><job>{TRUE}</job>", root="multiJob")
     door.grid.cli("wait", 1, 2, 3, status=1)
     door.grid.cli("purge", 1, 2)
-    consumer.is_well = True
+    consumer.refusals = 0
     assert consumer.await_end() == ["Pending", "Active", "Done"]
     assert text(consumer.messages[-1], "//types:exitCode") == "3"
     assert job.is_gone() and "/nope" in multi.fault()["Description"]

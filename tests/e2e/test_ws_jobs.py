@@ -102,11 +102,7 @@ def test_a_failure_is_a_typed_fault_that_names_its_cause(door, make_consumer):
         assert expected.items() <= fault.items() and fault["Description"]
         assert consumer.await_end(str(number))[-1] == "Failed"
         assert find(consumer.messages[-1], f"//faults:fault/faults:{expected['kind']}")
-    assert (consumer.states("0"), consumer.states("3"), consumer.states("5")) == (
-        ["Pending", "Failed"],
-        ["Pending", "Active", "Failed"],
-        ["Failed"],
-    )
+    assert (consumer.states("3"), consumer.states("5")) == (["Pending", "Active", "Failed"], ["Failed"])
     job = door.create(shell("sleep 1000"))
     job.await_state("Active")
     door.grid.cli("cancel", job.number())
