@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gram_adapter/xml/namespaces.hpp"
 #include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/config/log.hpp"
@@ -14,7 +15,6 @@ namespace htcgrid::server {
 namespace {
 
 constexpr int worker_count = 6;
-constexpr const char* xml_type = "text/xml; charset=utf-8";
 
 /// A client asks again after this, so a request whose client has gone does not stay for long.
 constexpr Duration longest_wait = std::chrono::seconds{30};
@@ -38,7 +38,7 @@ bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
 }
 
 Response as_response(ws::SoapReply reply) {
-    return {reply.status, std::move(reply.body), xml_type};
+    return {reply.status, std::move(reply.body), xml::content_type};
 }
 
 }  // namespace
@@ -156,7 +156,7 @@ void Gateway::serve(Request& request, Visit& visit, store::Database& database, c
     if (!options_.door || !is_for_door(request))
         return respond(route(options_.api, database, caller, request));
     if (request.method == "GET")
-        return respond({.body = ws::wsdl(base_url(request)), .content_type = xml_type});
+        return respond({.body = ws::wsdl(base_url(request)), .content_type = xml::content_type});
     const ws::SoapRequest call{base_url(request), std::string{request.path()}, std::move(request.body),
                                request.peer->address, caller};
     respond(as_response(ws::answer(*options_.door, database, call)));

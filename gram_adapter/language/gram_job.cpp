@@ -69,9 +69,7 @@ GramOptions options_of(const GramJob& job, const Substitution& fill) {
             std::max(options.attempts, std::min(stage->attempts.value_or(1), limits::staging_attempts));
     if (job.hold_state.empty()) return options;
     options.hold = stage_held_at(job.hold_state);
-    if (!options.hold)
-        refuse("a job can be held at StageIn, Pending, StageOut or CleanUp, and not at {}",
-               quote(job.hold_state));
+    if (!options.hold) refuse("{}", why_not_held_at(job.hold_state));
     return options;
 }
 
@@ -100,6 +98,10 @@ std::optional<Stage> stage_held_at(std::string_view state) {
     if (state == "StageOut") return Stage::stage_out;
     if (state == "CleanUp") return Stage::clean_up;
     return std::nullopt;
+}
+
+std::string why_not_held_at(std::string_view state) {
+    return "a job can be held at StageIn, Pending, StageOut or CleanUp, and not at " + quote(state);
 }
 
 JobDescription translate(const GramJob& job, const Variables& variables, const std::string& base) {

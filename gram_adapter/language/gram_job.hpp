@@ -65,6 +65,7 @@ struct Variables {
 
 /// Nothing for a state that cannot be held.
 [[nodiscard]] std::optional<Stage> stage_held_at(std::string_view state);
+[[nodiscard]] std::string why_not_held_at(std::string_view state);
 
 /// A relative directory is taken from `base`, which is also the default.
 [[nodiscard]] JobDescription translate(const GramJob& job, const Variables& variables,

@@ -58,7 +58,7 @@ std::string Client::call(const Endpoint& to, std::string_view element,
     if (send(soap) != SOAP_OK) fail(ErrorKind::internal, "{}", soap.complaint());
     api::Reply reply = transport_.exchange(
         "POST", fmt::format("{}{}", services_path, name_of(to.service)), soap.take(),
-        {fmt::format("Content-Type: {}", content_type), fmt::format("SOAPAction: \"{}\"", action)});
+        {fmt::format("Content-Type: {}", xml::content_type), fmt::format("SOAPAction: \"{}\"", action)});
     if (!reply.body.starts_with('<'))
         fail(ErrorKind::unavailable, "what answers at {} is no WS-GRAM service", base_url_);
     soap.give(reply.body);

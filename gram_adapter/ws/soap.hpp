@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "gram_adapter/xml/namespaces.hpp"
 #include "gram_adapter/xml/nodes.hpp"
 #include "libhtcgrid/model/progress.hpp"
 #include "schemas/soap/soapH.h"
@@ -14,7 +15,6 @@
 namespace htcgrid::ws {
 
 inline constexpr std::string_view services_path = "/wsrf/services/";
-inline constexpr const char* content_type = "text/xml; charset=utf-8";
 
 enum class Service {
     factory,

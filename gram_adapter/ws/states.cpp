@@ -1,8 +1,7 @@
 // A job's state and faults, in GRAM's words.
 #include <algorithm>
 
-#include <fmt/core.h>
-
+#include "gram_adapter/language/gram_job.hpp"
 #include "gram_adapter/ws/call.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/host.hpp"
@@ -78,10 +77,7 @@ void add_job_fault(Node parent, const Progress& progress) {
     const JobFault fault =
         progress.fault.value_or(JobFault{.description = "the job failed, and has been retried since"});
     const Wording wording = word_fault(fault, progress.journey);
-    const std::string description =
-        fault.unmet ? fmt::format("a job can be held at StageIn, Pending, StageOut or CleanUp, and not at {}",
-                                  *fault.unmet)
-                    : fault.description;
+    const std::string description = fault.unmet ? gram::why_not_held_at(*fault.unmet) : fault.description;
     const Node element =
         add_dated_fault(add_element(parent, "faults:fault"), wording.element, description, fault.at);
     add_element(element, "faults:stateWhenFailureOccurred", wording.state);

@@ -132,9 +132,9 @@ Notification compose_notification(const store::Notice& notice, const store::Grid
     pugi::xml_document envelope;
     xml::add_xml(envelope, soap.take());
     add_consumer_properties(xml::element_in(envelope.document_element(), "Header"), context.first_child());
-    return {
-        .headers = {fmt::format("Content-Type: {}", content_type), fmt::format("SOAPAction: \"{}\"", action)},
-        .body = xml::to_text(envelope.document_element())};
+    return {.headers = {fmt::format("Content-Type: {}", xml::content_type),
+                        fmt::format("SOAPAction: \"{}\"", action)},
+            .body = xml::to_text(envelope.document_element())};
 }
 
 }  // namespace htcgrid::ws

@@ -6,6 +6,8 @@
 
 namespace htcgrid::xml {
 
+inline constexpr const char* content_type = "text/xml; charset=utf-8";
+
 struct Namespace {
     const char* prefix;
     const char* uri;
