@@ -156,7 +156,10 @@ public:
 
 private:
     void serve(const Options& options, db::HintBus& hints, const std::stop_token& stop) {
-        store::Database database{options.conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
+        // After half a lease its launchers turn to another dispatcher, which needs our locks.
+        const Duration stall_limit = std::max<Duration>(options.settings.lease / 2, std::chrono::seconds{5});
+        store::Database database{options.conninfo, [&](const db::Hint& hint) { hints.publish(hint); },
+                                 stall_limit};
         Dispatcher dispatcher{database, options.settings, switchboard_, options.sealing_secret};
         for (Clock::time_point next; !stop.stop_requested();) {
             const auto [arrivals, hint] = inbox_.take(next, stop);

@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::db {
 namespace {
@@ -41,8 +42,8 @@ int Rows::size() const {
     return PQntuples(result_.get());
 }
 
-Connection::Connection(std::string conninfo)
-    : conninfo_{std::move(conninfo)}, connection_{nullptr, PQfinish} {}
+Connection::Connection(std::string conninfo, Duration stall_limit)
+    : conninfo_{std::move(conninfo)}, stall_limit_{stall_limit}, connection_{nullptr, PQfinish} {}
 
 pg_conn* Connection::open() {
     if (connection_) return connection_.get();
@@ -50,7 +51,9 @@ pg_conn* Connection::open() {
     connection_.reset(PQconnectdb(conninfo_.c_str()));
     if (PQstatus(connection_.get()) != CONNECTION_OK) drop_and_fail();
     PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
-    checked(PQexec(connection_.get(), session_settings));
+    const std::string settings = fmt::format("{}; set idle_in_transaction_session_timeout = {}",
+                                             session_settings, in_milliseconds(stall_limit_));
+    checked(PQexec(connection_.get(), settings.c_str()));
     return connection_.get();
 }
 
@@ -65,8 +68,8 @@ Rows Connection::checked(pg_result* result) {
     const ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) return rows;
     const std::string_view state = field_of(result, PG_DIAG_SQLSTATE);
-    const bool is_shutting_down = state.starts_with("57P");
-    if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || is_shutting_down) drop_and_fail();
+    const bool is_ending = state.starts_with("57P") || state == "25P03";  // A shutdown, or our stall.
+    if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || is_ending) drop_and_fail();
     const std::string message =
         "the task database says: " + printable(field_of(result, PG_DIAG_MESSAGE_PRIMARY));
     if (state.starts_with("40")) throw Collision{message};

@@ -76,11 +76,15 @@ struct Notification {
     std::string payload;
 };
 
+inline constexpr Duration usual_stall_limit = std::chrono::minutes{1};
+
 /// Connects on first use, and again after the connection breaks. An Error of kind `unavailable`
 /// from a commit means that the outcome is unknown, so nothing here ever repeats one.
 class Connection {
 public:
-    explicit Connection(std::string conninfo);
+    /// PostgreSQL ends a transaction that we leave alone for `stall_limit`. Otherwise a process that is
+    /// frozen or cut off would keep its locks from all the others.
+    explicit Connection(std::string conninfo, Duration stall_limit = usual_stall_limit);
 
     template <class... Values>
     Rows run(const sql::Query& query, Values&&... values) {
@@ -109,6 +113,7 @@ private:
     [[noreturn]] void drop_and_fail();
 
     std::string conninfo_;
+    Duration stall_limit_;
     std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
     std::unordered_set<std::string_view> prepared_;
 };

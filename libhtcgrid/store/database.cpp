@@ -4,8 +4,8 @@
 
 namespace htcgrid::store {
 
-Database::Database(std::string conninfo, Announce announce)
-    : connection_{std::move(conninfo)}, announce_{std::move(announce)} {}
+Database::Database(std::string conninfo, Announce announce, Duration stall_limit)
+    : connection_{std::move(conninfo), stall_limit}, announce_{std::move(announce)} {}
 
 void Database::change(const std::function<void(Ledger&)>& work) {
     db::Hint hint;

@@ -15,7 +15,7 @@ class Database {
 public:
     using Announce = std::function<void(const db::Hint&)>;
 
-    Database(std::string conninfo, Announce announce);
+    Database(std::string conninfo, Announce announce, Duration stall_limit = db::usual_stall_limit);
 
     [[nodiscard]] db::Connection& connection() { return connection_; }
 

@@ -92,8 +92,15 @@ def test_pitfall_20_a_launcher_fails_over_from_dead_killed_and_frozen_dispatcher
     grid.await_running(job, 2)
     kill(first.pid)
     until(lambda: f"connected to {second_address}" in log.read_text())
+    # It is frozen at the worst moment: within a transaction that has locked the launcher and the job.
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    obstacle = grid.start("psql", grid.database(), "-XAtq", **pipes)
+    obstacle.stdin.write("begin; select id from job for update;\n")
+    assert obstacle.stdout.readline() == f"{job}\n"
+    grid.open_gate()
+    until(lambda: grid.sql("select pid from pg_locks where not granted"))
     with stopped(second.pid):
-        grid.open_gate()
+        obstacle.communicate("commit;\n")
         grid.cli("wait", job)
     assert re.findall(r"connected to (\S+)", log.read_text()) == addresses[1:]
     assert grid.reasons(job) == [[None]] * 20
