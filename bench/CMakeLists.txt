@@ -1,2 +1,5 @@
 add_executable(spawn_ceiling EXCLUDE_FROM_ALL spawn_ceiling.cpp)
 target_link_libraries(spawn_ceiling PRIVATE Threads::Threads)
+
+add_executable(planner_simulation EXCLUDE_FROM_ALL planner_simulation.cpp)
+target_link_libraries(planner_simulation PRIVATE htcgrid_controller)

@@ -8,32 +8,16 @@ import signal
 import socket
 import ssl
 import statistics
-import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-PROGRAM = "/bin/true"
+from commands import PROGRAM, output_of, report, timed
+
 MILLION = 1_000_000
-
-
-def output_of(*command: object, stdin: str = "") -> str:
-    words = [str(word) for word in command]
-    return subprocess.run(words, input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
-
-
-def timed(*command: object, stdin: str = "") -> float:
-    began = time.monotonic()
-    output_of(*command, stdin=stdin)
-    return time.monotonic() - began
-
-
-def report(*command: str) -> Any:
-    return json.loads(output_of("htcgrid", *command, "--json"))
 
 
 def htcgrid_rate(tasks: int) -> float:

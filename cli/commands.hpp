@@ -21,6 +21,12 @@ struct Options {
     std::optional<int> https_port;
     std::optional<info::Format> format;
     api::TokenRequest token;
+    api::TicketRequest ticket;
+    SiteDefinition site;
+    std::string project;
+    bool all = false;
+    bool csv = false;
+    std::optional<Duration> since;
     bool tasks = false;
     std::optional<TaskState> state;
     bool unfinished = false;
@@ -48,6 +54,13 @@ int why(const Options& options);
 int create_token(const Options& options);
 int list_tokens(const Options& options);
 int revoke_token(const Options& options);
+int add_site(const Options& options);
+int list_sites(const Options& options);
+int remove_site(const Options& options);
+int test_site(const Options& options);
+int list_partitions(const Options& options);
+int write_ticket(const Options& options);
+int show_usage(const Options& options);
 /// `action` is cancel, hold, release, retry or purge.
 int act(std::string_view action, const Options& options);
 

@@ -1,7 +1,5 @@
 #include "cli/environment.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
@@ -44,17 +42,6 @@ bool is_set_by_schedulers(std::string_view name) {
 }
 
 }  // namespace
-
-Environment current_environment() {
-    Environment environment;
-    for (char* const* entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        const std::size_t equals = text.find('=');
-        if (equals > 0 && equals != std::string_view::npos)
-            environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
-    return environment;
-}
 
 Environment inheritable(Environment submitters) {
     const bool is_nested = is_inside_batch_job(submitters);

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <string>
 
+#include "libhtcgrid/system/host.hpp"
+
 namespace htcgrid::cli {
-
-using Environment = std::map<std::string, std::string>;
-
-[[nodiscard]] Environment current_environment();
 
 /// What tasks inherit of the submitter's variables: all but those that describe an outer batch job or
 /// task, and htcgrid's own credentials.

@@ -24,7 +24,8 @@ void apply_options(JobDescription& job, const JobDescription& options) {
     using Job = JobDescription;
     take_given(job, options, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key, &Job::pin,
                &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running, &Job::hold,
-               &Job::stdin_path, &Job::stdout_path, &Job::stderr_path);
+               &Job::stdin_path, &Job::stdout_path, &Job::stderr_path, &Job::own_allocation);
+    if (options.warning) job.warning = options.warning;
     take_given(job.resources, options.resources, &Resources::cpus, &Resources::memory, &Resources::gpus,
                &Resources::time, &Resources::mode, &Resources::nodes);
     if (job.gram && options.resources.memory > 0) job.gram->may_exceed_memory = false;

@@ -1,6 +1,7 @@
 // The command line's grammar and help. What the commands do is in the files beside this one.
 #include <algorithm>
 #include <cctype>
+#include <cstring>
 #include <span>
 
 #include "cli/commands.hpp"
@@ -54,6 +55,17 @@ Limit above_zero(Limit limit) {
     return limit;
 }
 
+/// "USR1@5m".
+Warning parse_warning(Text text) {
+    const std::size_t at = text.find('@');
+    const std::string name = replace_all(lower_case(text.substr(0, at)), "sig", "");
+    for (int signal = 1; signal < 32 && at != std::string::npos; ++signal) {
+        if (name == lower_case(sigabbrev_np(signal)) || name == std::to_string(signal))
+            return {signal, parse_duration(text.substr(at + 1))};
+    }
+    refuse("{} is not a signal and a time, such as USR1@5m", quote(text));
+}
+
 void add_task_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
     app.option_defaults()->group("Many tasks");
@@ -90,9 +102,15 @@ void add_resource_options(CLI::App& app, JobDescription& job) {
     auto* const mode =
         add_read_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
                         [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
-    add_number_option(app, "--nodes", needs.nodes, 1, plenty, "Whole nodes")->excludes(mode)->each([&](Text) {
-        needs.mode = NodeMode::co;
-    });
+    add_number_option(app, "--nodes", needs.nodes, 1, plenty,
+                      "Whole nodes, in an allocation of its own; --cpus is then the MPI ranks on each")
+        ->excludes(mode)
+        ->each([&](Text) {
+            needs.mode = NodeMode::co;
+            job.own_allocation = true;
+        });
+    add_read_option(app, "--warn", "SIGNAL@TIME", "A signal so long before its time is up, such as USR1@5m",
+                    [&](Text text) { job.warning = parse_warning(text); });
     app.add_flag("--pin", job.pin, "Bind each task to its cores");
 }
 
@@ -164,6 +182,8 @@ public:
         add_looking();
         add_acting();
         add_services();
+        add_sites();
+        add_partitions();
         add_tokens();
     }
 
@@ -214,6 +234,21 @@ private:
             ->expected(1, most)
             ->allow_extra_args(most > 1);
         return command;
+    }
+
+    CLI::App& with_word(CLI::App& command, Text name, Text help) {
+        command.add_option(name, options_.targets, help)
+            ->type_name("")
+            ->required()
+            ->expected(1)
+            ->allow_extra_args(false);
+        return command;
+    }
+
+    CLI::App& add_verb(CLI::App& command, Text name, Text help, int (*action)(const Options&)) {
+        return *command.add_subcommand(name, help)->callback([this, &command, action] {
+            actions_[&command] = [this, action] { return action(options_); };
+        });
     }
 
     void add_submitting(Text name, Text help, int (*action)(const SubmitOptions&)) {
@@ -316,27 +351,87 @@ private:
                       R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);
     }
 
+    void add_sites() {
+        CLI::App& site =
+            add("site", "Add, list, test or remove the batch schedulers that partitions come from",
+                "htcgrid site add cluster --scheduler slurm --queue short --nodes 4 --time 2h\n"
+                "  htcgrid site test cluster",
+                {});
+        site.require_subcommand(1);
+        CLI::App& adding =
+            with_word(add_verb(site, "add", "Add a site, or replace all its settings", add_site), "NAME",
+                      "What you will call it");
+        for (const SiteSetting& setting : site_settings()) {
+            const std::string name = "--" + replace_all(setting.key, "_", "-");
+            const auto read = [this, &setting](Text text) { setting.read(options_.site, text); };
+            if (setting.value_name == nullptr) {
+                adding.add_flag_callback(name, [read] { read("true"); }, setting.help);
+            } else if (auto* const option =
+                           add_read_option(adding, name, setting.value_name, setting.help, read);
+                       setting.is_list) {
+                option->take_all();
+            }
+        }
+        CLI::App& testing = with_word(
+            add_verb(site, "test", "Run one small partition there, and explain what fails", test_site),
+            "NAME", "The site");
+        add_text_option(testing, "--project", "NAME", "The project to run under", options_.project);
+        add_read_option(testing, "--timeout", "TIME", "Give up after this long, with exit status 3",
+                        [this](Text text) { options_.timeout = parse_duration(text); });
+        for (CLI::App* const verb :
+             {&adding, &testing, &add_verb(site, "list", "List the sites", list_sites)})
+            verb->add_flag("--json", options_.json, "Print JSON");
+        with_word(add_verb(site, "remove", "Remove a site; its running tasks finish", remove_site), "NAME",
+                  "The site");
+    }
+
+    void add_partitions() {
+        CLI::App& partitions = add_reporting("partitions", "List the allocations that run your tasks",
+                                             "htcgrid partitions --all", list_partitions);
+        partitions.add_flag("--all", options_.all, "Also the last 100 that have ended, and why");
+        add_number_option(partitions, "--limit", options_.limit, 1, limits::page_rows,
+                          "Likewise, the last N");
+
+        CLI::App& usage = add_reporting("usage", "Show core-hours used and left idle, by user and project",
+                                        "htcgrid usage --since 30d --format csv", show_usage);
+        add_read_option(usage, "--format", "FORMAT", "text, json or csv", [this](Text text) {
+            constexpr std::array formats{"text", "json", "csv"};
+            if (std::ranges::count(formats, lower_case(text)) == 0) refuse_word(text, formats);
+            options_.json = lower_case(text) == "json";
+            options_.csv = lower_case(text) == "csv";
+        })->excludes("--json");
+        usage.add_flag("--csv", options_.csv, "Print CSV")->excludes("--json", "--format");
+        add_read_option(usage, "--since", "TIME",
+                        "Only partitions that were there within so long, such as 30d",
+                        [this](Text text) { options_.since = parse_duration(text); });
+        add_text_option(usage, "--site", "NAME", "Only this site", options_.site.name);
+
+        api::TicketRequest& request = options_.ticket;
+        CLI::App& ticket = with_word(
+            add("ticket", "Write a ticket for launchers that you start yourself",
+                "htcgrid ticket --address login1 my.ticket && srun htcgrid-launcher my.ticket", write_ticket),
+            "FILE", "Where to write it");
+        add_text_option(ticket, "--address", "HOST", "What their nodes call this machine (they are on it)",
+                        request.address);
+        add_text_option(ticket, "--project", "NAME", "Take only this project's tasks", request.project);
+        add_read_option(ticket, "--mode", "vn|co", "Take only tasks of this node mode",
+                        [&](Text text) { request.mode = parse_name<NodeMode>(lower_case(text)); });
+        add_read_option(ticket, "--time", "TIME", "It expires, and they leave, this long from now (1d)",
+                        [&](Text text) { request.time = parse_duration(text); });
+    }
+
     void add_tokens() {
         CLI::App& token = add("token", "Make, list or revoke bearer tokens for the HTTPS listener",
                               "export HTCGRID_TOKEN=$(htcgrid token create --name laptop --time 90d)", {});
         token.require_subcommand(1);
-        const auto add_verb = [&](Text name, Text help, int (*action)(const Options&)) -> CLI::App& {
-            return *token.add_subcommand(name, help)->callback([this, &token, action] {
-                actions_[&token] = [this, action] { return action(options_); };
-            });
-        };
-        CLI::App& create = add_verb("create", "Print a new token", create_token);
+        CLI::App& create = add_verb(token, "create", "Print a new token", create_token);
         add_text_option(create, "--name", "NAME", "What it is for", options_.token.name);
         add_read_option(create, "--time", "TIME", "It expires after this long (never)",
                         [this](Text text) { options_.token.lifetime = parse_duration(text); });
-        for (CLI::App* const verb : {&create, &add_verb("list", "List your tokens", list_tokens)})
+        for (CLI::App* const verb : {&create, &add_verb(token, "list", "List your tokens", list_tokens)})
             verb->add_flag("--json", options_.json, "Print JSON");
-        add_verb("revoke", "Revoke a token", revoke_token)
-            .add_option("TOKEN", options_.targets, "Its number or its name")
-            ->type_name("")
-            ->required()
-            ->expected(1)
-            ->allow_extra_args(false);
+        with_word(add_verb(token, "revoke", "Revoke a token", revoke_token), "TOKEN",
+                  "Its number or its name");
     }
 
     CLI::App app_{"htcgrid runs many small tasks, quickly, and loses none.", "htcgrid"};

@@ -68,7 +68,7 @@ void OutputPrinter::print_overflow(const TaskOutput& task, const Overflow& overf
         fmt::format("htcgrid: the {} of {}", name_of(overflow.stream), describe({job_, task.index}));
     std::int64_t offset = 0;
     // This machine may have another file by that name.
-    const bool is_here = gateway_.transport().home() != nullptr || overflow.host == host_name();
+    const bool is_here = gateway_.transport().is_local() || overflow.host == host_name();
     while (is_here && offset < overflow.size && ::access(overflow.path.c_str(), R_OK) == 0) {
         const std::string piece =
             read_piece(overflow.path, offset, std::min(mebibyte, overflow.size - offset));

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/site_tables.hpp"
 #include "libhtcgrid/api/fields.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
@@ -25,12 +25,6 @@ int call_htcgridd(const Home& home, std::vector<std::string> arguments) {
         {.program = program, .arguments = std::move(arguments), .environment = std::move(environment)}));
 }
 
-std::string format_node(const Capacity& node) {
-    if (node.cores == 0) return "-";
-    const std::string gpus = node.gpus > 0 ? ", " + count_of(node.gpus, "GPU") : "";
-    return fmt::format("{}, {}{}", count_of(node.cores, "core"), format_size(node.memory), gpus);
-}
-
 void print_section(const std::vector<TableRow>& rows) {
     if (rows.size() > 1) print("\n" + format_table(rows));
 }
@@ -44,20 +38,8 @@ void print_overview(const Overview& view) {
                                format_duration(*queue.estimated_wait)));
     }
     if (view.problem) print_line("Problem: " + *view.problem);
-    std::vector<TableRow> sites{{"SITE", "NODE", "TIME LIMIT"}};
-    for (const SiteInfo& site : view.sites) {
-        sites.push_back(
-            {site.name, format_node(site.node), site.time_limit ? format_duration(*site.time_limit) : "-"});
-    }
-    std::vector<TableRow> partitions{
-        {"PARTITION", "SITE", "STATE", "LAUNCHERS", "SIZE", "BUSY", "TIME LEFT"}};
-    for (const PartitionInfo& partition : view.partitions) {
-        partitions.push_back(
-            {std::to_string(static_cast<std::int64_t>(partition.id)), partition.site,
-             std::string{name_of(partition.state)}, std::to_string(partition.launchers),
-             format_node(partition.capacity), std::to_string(partition.busy_cores),
-             partition.time_left ? format_duration(std::max(*partition.time_left, Duration{})) : "-"});
-    }
+    std::vector<TableRow> sites = site_rows(view.sites);
+    std::vector<TableRow> partitions = partition_rows(view.partitions);
     std::vector<TableRow> queues{{"OWNER", "PROJECT", "MODE", "JOBS", "TASKS"}};
     for (const QueueInfo& queue : view.queues) {
         queues.push_back({queue.owner, queue.project.empty() ? "-" : queue.project,

@@ -189,12 +189,13 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
     const JobDescription place{.directory = options.job.directory};
     std::string base = place.directory.empty() ? account.home : place.directory;
-    if (home != nullptr) base = task_directory(place);
+    const bool is_local = gateway.transport().is_local();
+    if (is_local) base = task_directory(place);
     std::vector<Submission> submissions;
     for (JobDescription& job : read_job_file(file, options.job, account, base)) {
-        add_surroundings(submissions.emplace_back(Submission{std::move(job)}), options, home != nullptr);
+        add_surroundings(submissions.emplace_back(Submission{std::move(job)}), options, is_local);
         validate(submissions.back().job);
-        if (home == nullptr) check_needs_no_delegation(submissions.back().job);
+        if (!is_local) check_needs_no_delegation(submissions.back().job);
     }
     return submissions;
 }
@@ -204,7 +205,7 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
 std::vector<Submission> prepare_submissions(const SubmitOptions& options, api::Gateway& gateway) {
     if (options.file) return from_file(*options.file, options, gateway);
     std::vector<Submission> one;
-    one.push_back(from_options(options, gateway.transport().home() != nullptr));
+    one.push_back(from_options(options, gateway.transport().is_local()));
     return one;
 }
 

@@ -1,111 +1,167 @@
 #include "controller/controller.hpp"
 
-#include <unistd.h>
+#include <algorithm>
 
-#include <utility>
-
-#include "controller/planner.hpp"
-#include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/store/claim.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/host.hpp"
+#include "controller/tracker.hpp"
+#include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/store/sites.hpp"
 
 namespace htcgrid::controller {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A launcher's connection closes a moment before its site knows that it is gone, so after a hint the
-// looks come quickly, and then ever more slowly.
-constexpr auto shortest_pause = 10ms;
-constexpr auto longest_pause = 2000ms;
+// A launcher's connection closes a moment before its process is gone, so after such news the looks come
+// quickly, and then ever more slowly.
+constexpr Clock::duration shortest_pause = 10ms;
+constexpr Clock::duration longest_pause = 2s;
+/// However fast work comes in, planning takes at most about a tenth of a core.
+constexpr int rest_per_pass = 10;
+constexpr Clock::duration longest_wind_down = 15s;
 
-std::int64_t number_of(PartitionId partition) {
-    return static_cast<std::int64_t>(partition);
+bool is_batch(const PartitionInfo& partition) {
+    return !partition.tag.empty();
+}
+
+Plan plan_to_stop(const Estate& estate) {
+    Plan plan;
+    for (const PartitionInfo& partition : estate.partitions) {
+        if (is_batch(partition) && partition.state != PartitionState::draining)
+            plan.releases.push_back({partition.id, "htcgrid was stopped"});
+    }
+    return plan;
 }
 
 }  // namespace
 
-Controller::Controller(const std::string& conninfo, db::HintBus& hints,
-                       std::vector<std::unique_ptr<Site>> sites, Ticket ticket)
-    : database_{conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
-      sites_{std::move(sites)},
-      ticket_{std::move(ticket)},
-      subscription_{hints.subscribe([this](const db::Hint& hint) {
-          if (!hint.partitions) return;
-          const std::scoped_lock lock{mutex_};
-          has_hint_ = true;
-          hinted_.notify_one();
-      })} {
-    for (const auto& site : sites_) store::put_site(database_.connection(), site->info());
+Controller::Controller(Options options, db::HintBus& hints)
+    : options_{std::move(options)},
+      hints_{hints},
+      database_{options_.batch.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); },
+                std::max<Duration>(options_.settings.lease / 2, 5s)},
+      candidacy_{connection_, "controller", options_.holder, options_.settings.lease},
+      doorbell_{hints, [this](const db::Hint& hint) {
+                    if (hint.partitions) has_partition_news_ = true;
+                    return hint.partitions ||
+                           (minds_work_ && (hint.work || hint.all_jobs || !hint.jobs.empty()));
+                }} {
+    if (options_.local) {
+        store::put_site(connection_, options_.local->info());
+        store::define_file_sites(database_, options_.settings.sites);
+    }
     thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
+}
+
+void Controller::wind_down() {
+    is_winding_down_ = true;
+    hints_.publish({.partitions = true});
+    if (!eventually([&] { return has_wound_down_.load(); }, longest_wind_down))
+        log::warn("some batch jobs have not gone yet; they leave when they lose contact");
 }
 
 void Controller::run(const std::stop_token& stop) {
     log::Complaint complain;
-    for (auto pause = shortest_pause; !stop.stop_requested();) {
-        for (const auto& site : sites_) {
-            try {
-                tend(*site);
-            } catch (const Error& error) {
-                complain(fmt::format("site {} must wait: {}", site->info().name, error.what()));
-            }
+    for (Clock::duration pause = shortest_pause; !stop.stop_requested();) {
+        const auto began = Clock::now();
+        try {
+            pass();
+        } catch (const Error& error) {
+            complain(fmt::format("the controller must wait: {}", error.what()));
         }
-        std::unique_lock lock{mutex_};
-        const bool was_hinted =
-            hinted_.wait_for(lock, stop, pause, [&] { return std::exchange(has_hint_, false); });
-        pause = was_hinted ? shortest_pause : std::min(2 * pause, longest_pause);
+        if (minds_work_) {
+            const auto rested =
+                began + std::clamp<Clock::duration>(rest_per_pass * (Clock::now() - began), 100ms, 1s);
+            eventually([&] { return stop.stop_requested(); }, rested - Clock::now());
+        }
+        doorbell_.wait(stop, std::min<Clock::duration>(pause, candidacy_.interval()));
+        pause = has_partition_news_.exchange(false) ? shortest_pause : std::min(2 * pause, longest_pause);
     }
+    sites_.clear();
 }
 
-void Controller::tend(Site& site) {
-    db::Connection& connection = database_.connection();
-    SiteState state{.site = site.info(), .partitions = store::live_partitions(connection)};
-    std::erase_if(state.partitions,
-                  [&](const PartitionInfo& partition) { return partition.site != state.site.name; });
-    for (const auto& [id, last_words] : site.find_ended(state.partitions)) {
-        store::end_partition(database_, id, last_words);
-        site.clean_up(id);
-        log::info("partition {} has ended", number_of(id));
-        std::erase_if(state.partitions,
-                      [ended = id](const PartitionInfo& partition) { return partition.id == ended; });
+bool Controller::keep_lead() {
+    const bool leads = candidacy_.leads();
+    if (leads && !leads_) store::define_file_sites(database_, options_.settings.sites);
+    if (leads != leads_) log::info("this controller {}", leads ? "leads" : "no longer leads");
+    if (!leads) {
+        sites_.clear();
+        minds_work_ = false;
     }
-    // Whoever restarts us may have mended the site, so it gets one try without a wait.
-    if (!tried_.insert(&site).second) state.failures = store::recent_failures(connection, state.site.name);
-    if (state.site.time_limit) {
-        for (auto& queue : store::runnable_queues(connection))
-            state.runnable.push_back(std::move(queue.demand));
-    }
-
-    const Plan plan = plan_partitions(state);
-    for (const PartitionInfo& partition : plan.drain) {
-        store::drain_partition(connection, partition.id);
-        database_.announce({.partitions = true});
-    }
-    for (const PartitionInfo& partition : plan.cancel) site.cancel(partition);
-    if (plan.start) start_partition(site);
+    return leads_ = leads;
 }
 
-void Controller::start_partition(Site& site) {
-    const SiteInfo& info = site.info();
-    Ticket ticket = ticket_;
-    ticket.secret = random_token();
-    // Until a site can switch accounts, a partition runs only the tasks of the user that we are.
-    const Group group{.owner = account_of(::geteuid()).name};
-    ticket.partition =
-        store::add_partition(database_.connection(), info.name, group, info.time_limit, ticket.secret);
-    std::string handle;
-    try {
-        handle = site.submit(ticket);
-    } catch (const Error& error) {
-        log::warn("site {} could not start a partition: {}", info.name, error.what());
-        store::end_partition(database_, ticket.partition, error.what());
-        site.clean_up(ticket.partition);
+Situation Controller::look() {
+    Situation situation;
+    connection_.read_consistently([&] {
+        situation.estate = store::read_estate(connection_, store::Removed::include);
+        minds_work_ = std::ranges::any_of(
+            situation.estate.sites, [](const SiteInfo& site) { return site.definition && site.is_open(); });
+        if (minds_work_ || options_.settings.local_time_limit)
+            situation.needs = store::read_needs(connection_);
+        if (minds_work_ && !situation.needs.empty())
+            store::estimate_busy_time(connection_, situation.estate.partitions);
+    });
+    for (const auto& [partition, since] : surplus_since_)
+        situation.surplus_for[partition] = std::chrono::floor<Duration>(Clock::now() - since);
+    return situation;
+}
+
+void Controller::pass() {
+    reap_children();
+    if (!keep_lead()) return;
+    const Situation situation = look();
+    const Estate& estate = situation.estate;
+    staff_sites(estate);
+    if (is_winding_down_) {
+        for (auto& [name, site] : sites_) site.hurry();
+        carry_out(plan_to_stop(estate));
+        has_wound_down_ = std::ranges::none_of(estate.partitions, is_batch);
         return;
     }
-    store::note_partition_handle(database_.connection(), ticket.partition, handle);
-    log::info("partition {} is {} at site {}", number_of(ticket.partition), handle, info.name);
+    carry_out(plan_partitions(situation));
+    if (options_.local) options_.local->tend(database_, estate, situation.needs);
+    tidy(estate);
+}
+
+void Controller::carry_out(const Plan& plan) {
+    std::erase_if(surplus_since_,
+                  [&](const auto& entry) { return std::ranges::count(plan.surplus, entry.first) == 0; });
+    for (const PartitionId partition : plan.surplus) surplus_since_.try_emplace(partition, Clock::now());
+    if (plan.orders.empty() && plan.releases.empty()) return;
+    connection_.transact([&] {
+        if (!candidacy_.confirm()) return;
+        for (const auto& [partition, note, is_fault] : plan.releases)
+            store::drain_partition(connection_, partition, note,
+                                   is_fault ? store::Fault::yes : store::Fault::no);
+        for (const PartitionOrder& order : plan.orders) store::order_partition(connection_, order);
+    });
     database_.announce({.partitions = true});
+}
+
+void Controller::staff_sites(const Estate& estate) {
+    for (const SiteInfo& site : estate.sites) {
+        if (!site.definition) continue;
+        const bool is_needed =
+            !site.is_removed || std::ranges::count(estate.partitions, site.name, &PartitionInfo::site) > 0;
+        const auto worker = sites_.find(site.name);
+        if (worker != sites_.end() && (!is_needed || worker->second.definition() != site.definition))
+            sites_.erase(worker);
+        if (!is_needed) continue;
+        BatchSite& staffed =
+            sites_.try_emplace(site.name, *site.definition, options_.batch, hints_).first->second;
+        if (!site.is_checked) staffed.check_again();
+    }
+}
+
+void Controller::tidy(const Estate& estate) {
+    for (const PartitionInfo& partition : estate.partitions) {
+        if (partition.site == manual_site && partition.launchers == 0 &&
+            partition.time_left.value_or(Duration{}) < Duration{})
+            store::end_partition(database_, partition.id, "its time was up");
+        const SiteInfo& site = *std::ranges::find(estate.sites, partition.site, &SiteInfo::name);
+        if (const Capacity node = node_as_seen(site, partition); node != site.node)
+            store::note_site_node(connection_, site.name, node);
+    }
 }
 
 }  // namespace htcgrid::controller

@@ -1,38 +1,56 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
+#include <map>
 #include <memory>
-#include <mutex>
-#include <set>
+#include <optional>
 #include <thread>
-#include <vector>
 
-#include "controller/site.hpp"
-#include "libhtcgrid/db/hint_bus.hpp"
-#include "libhtcgrid/store/database.hpp"
+#include "controller/batch_site.hpp"
+#include "controller/local_site.hpp"
+#include "controller/planner.hpp"
+#include "libhtcgrid/store/leader.hpp"
 
 namespace htcgrid::controller {
 
-/// Keeps the partitions in the database and those at the sites in step, on a thread of its own.
+/// While it leads, keeps the partitions in step with the work, on a thread of its own. Each plan is stored
+/// in one transaction that confirms the lead, so two controllers never order for the same tasks.
 class Controller {
 public:
-    /// `ticket` has the dispatchers and their certificate. The sites are in the database on return.
-    Controller(const std::string& conninfo, db::HintBus& hints, std::vector<std::unique_ptr<Site>> sites,
-               Ticket ticket);
+    struct Options {
+        BatchContext batch;
+        Settings settings;
+        std::string holder;
+        std::optional<LocalSite> local;  ///< With the sites of the settings, it is in the database on return.
+    };
+
+    Controller(Options options, db::HintBus& hints);
+
+    /// Cancels every batch job, and waits a while for them to go.
+    void wind_down();
 
 private:
     void run(const std::stop_token& stop);
-    void tend(Site& site);
-    void start_partition(Site& site);
+    void pass();
+    [[nodiscard]] bool keep_lead();
+    [[nodiscard]] Situation look();
+    void carry_out(const Plan& plan);
+    void staff_sites(const Estate& estate);
+    void tidy(const Estate& estate);
 
+    Options options_;
+    db::HintBus& hints_;
     store::Database database_;
-    std::vector<std::unique_ptr<Site>> sites_;
-    Ticket ticket_;
-    std::set<const Site*> tried_;
-    std::mutex mutex_;
-    std::condition_variable_any hinted_;
-    bool has_hint_ = false;
-    db::HintBus::Subscription subscription_;
+    db::Connection& connection_ = database_.connection();
+    store::Candidacy candidacy_;
+    bool leads_ = false;
+    std::map<std::string, BatchSite> sites_;
+    std::map<PartitionId, Clock::time_point> surplus_since_;
+    std::atomic<bool> minds_work_ = false;  ///< Some site orders partitions for it.
+    std::atomic<bool> is_winding_down_ = false;
+    std::atomic<bool> has_wound_down_ = false;
+    std::atomic<bool> has_partition_news_ = false;
+    db::Doorbell doorbell_;
     std::jthread thread_;
 };
 

@@ -1,7 +1,12 @@
 #include "controller/local_site.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "controller/standing_plan.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::controller {
 namespace {
@@ -25,20 +30,21 @@ std::optional<pid_t> launcher_in(const fs::path& directory) {
 
 }  // namespace
 
-LocalSite::LocalSite(Home home, const Settings& settings, int slots, const Address& dispatcher)
+LocalSite::LocalSite(Home home, const Settings& settings, int slots, Ticket ticket)
     : home_{std::move(home)},
-      info_{.name = name,
-            .scheduler = name,
+      info_{.name = local_site,
+            .scheduler = local_site,
             .node = {slots, settings.local_memory.value_or(granted_memory()),
                      static_cast<int>(granted_gpus().size())},
             .time_limit = settings.local_time_limit},
+      ticket_{std::move(ticket)},
       time_to_leave_{time_to_leave(settings)} {
     for (const fs::path& directory : partition_directories(home_)) {
         if (!launcher_in(directory)) continue;
         try {
-            Ticket ticket = read_ticket(directory / ticket_file);
-            ticket.dispatchers = {dispatcher};
-            write_ticket(directory / ticket_file, ticket);
+            Ticket earlier = read_ticket(directory / ticket_file);
+            earlier.dispatchers = ticket_.dispatchers;
+            write_ticket(directory / ticket_file, earlier);
         } catch (const Error& error) {
             log::warn("{}", error.what());
         }
@@ -46,10 +52,58 @@ LocalSite::LocalSite(Home home, const Settings& settings, int slots, const Addre
 }
 
 fs::path LocalSite::directory_of(PartitionId partition) const {
-    return home_.partitions() / std::to_string(static_cast<std::int64_t>(partition));
+    return home_.partitions() / std::to_string(number(partition));
 }
 
-std::string LocalSite::submit(const Ticket& ticket) {
+void LocalSite::tend(store::Database& database, const Estate& estate, std::span<const Need> needs) {
+    StandingSite state{.site = *std::ranges::find(estate.sites, local_site, &SiteInfo::name)};
+    for (const PartitionInfo& partition : estate.partitions) {
+        if (partition.site != local_site) continue;
+        const fs::path directory = directory_of(partition.id);
+        if (!launcher_in(directory)) {
+            const std::string last_words =
+                partition.note.empty() ? last_lines(directory / last_words_file, 1) : partition.note;
+            // The estate is out of date now, and the hint brings a new look.
+            return end(database, partition.id, last_words.empty() ? "its process died" : last_words,
+                       partition.joined == 0 && partition.state != PartitionState::draining);
+        }
+        state.partitions.push_back(partition);
+    }
+    const Group group{.owner = account_of(::geteuid()).name, .is_reserved = state.site.is_reserved};
+    for (const Setback& setback : estate.setbacks) {
+        // Whoever restarts us may have mended the site, so it gets one try without a wait.
+        if (setback.is_of(local_site, group) && has_tried_) state.pause_left = setback.pause_left();
+    }
+    for (const Need& need : needs) state.runnable.push_back(need.demand);
+
+    const StandingPlan plan = plan_standing(state);
+    for (const PartitionId partition : plan.drain) {
+        store::drain_partition(database.connection(), partition, "it was replaced");
+        database.announce({.partitions = true});
+    }
+    for (const PartitionId partition : plan.cancel) cancel(partition);
+    if (plan.start) start(database, group);
+}
+
+void LocalSite::start(store::Database& database, const Group& group) {
+    has_tried_ = true;
+    Ticket ticket = ticket_;
+    ticket.secret = random_token();
+    ticket.partition =
+        store::add_partition(database.connection(), local_site, group, info_.time_limit, ticket.secret);
+    pid_t pid = 0;
+    try {
+        pid = start_launcher(ticket);
+    } catch (const Error& error) {
+        log::warn("site local could not start a partition: {}", error.what());
+        return end(database, ticket.partition, error.what(), true);
+    }
+    store::note_partition_handle(database.connection(), ticket.partition, std::to_string(pid));
+    log::info("partition {} is {} at site local", number(ticket.partition), pid);
+    database.announce({.partitions = true});
+}
+
+pid_t LocalSite::start_launcher(const Ticket& ticket) const {
     const fs::path directory = directory_of(ticket.partition);
     make_private_directory(directory);
     write_ticket(directory / ticket_file, ticket);
@@ -62,31 +116,23 @@ std::string LocalSite::submit(const Ticket& ticket) {
          .environment = service_environment(),
          .log = directory / last_words_file});
     replace_file(directory / process_file, process_identity(pid));
-    return std::to_string(pid);
+    return pid;
 }
 
-std::map<PartitionId, std::string> LocalSite::find_ended(std::span<const PartitionInfo> partitions) {
-    std::map<PartitionId, std::string> ended;
-    for (const PartitionInfo& partition : partitions) {
-        const fs::path directory = directory_of(partition.id);
-        if (launcher_in(directory)) continue;
-        const std::string last_words = last_lines(directory / last_words_file, 1);
-        ended[partition.id] = last_words.empty() ? "its process died" : last_words;
-    }
-    return ended;
-}
-
-void LocalSite::cancel(const PartitionInfo& partition) {
-    const auto pid = launcher_in(directory_of(partition.id));
+void LocalSite::cancel(PartitionId partition) {
+    const auto pid = launcher_in(directory_of(partition));
     if (!pid) return;
-    const auto first_asked = cancelled_.try_emplace(partition.id, Clock::now()).first->second;
+    const auto first_asked = cancelled_.try_emplace(partition, Clock::now()).first->second;
     ::kill(*pid, Clock::now() - first_asked > time_to_leave_ ? SIGKILL : SIGTERM);
     ::kill(*pid, SIGCONT);
 }
 
-void LocalSite::clean_up(PartitionId partition) {
+void LocalSite::end(store::Database& database, PartitionId partition, const std::string& note,
+                    bool is_fault) {
+    store::end_partition(database, partition, note, is_fault ? store::Fault::yes : store::Fault::no);
     cancelled_.erase(partition);
     remove_tree(directory_of(partition));
+    log::info("partition {} has ended", number(partition));
 }
 
 std::vector<pid_t> local_launchers(const Home& home) {

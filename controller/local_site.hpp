@@ -1,35 +1,39 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
-#include "controller/site.hpp"
 #include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/model/outlook.hpp"
+#include "libhtcgrid/store/database.hpp"
 #include "libhtcgrid/system/home.hpp"
 #include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::controller {
 
 /// This machine. A partition is one launcher, in a session of its own so that it outlives the server.
-class LocalSite final : public Site {
+class LocalSite {
 public:
-    static constexpr const char* name = "local";
+    /// `ticket` has the dispatcher, of which launchers from before a restart are told, in case it has moved.
+    LocalSite(Home home, const Settings& settings, int slots, Ticket ticket);
 
-    /// Launchers from before a restart are told of `dispatcher`, in case it has moved.
-    LocalSite(Home home, const Settings& settings, int slots, const Address& dispatcher);
+    [[nodiscard]] const SiteInfo& info() const { return info_; }
 
-    [[nodiscard]] const SiteInfo& info() const override { return info_; }
-    std::string submit(const Ticket& ticket) override;
-    [[nodiscard]] std::map<PartitionId, std::string> find_ended(
-        std::span<const PartitionInfo> partitions) override;
-    void cancel(const PartitionInfo& partition) override;
-    void clean_up(PartitionId partition) override;
+    void tend(store::Database& database, const Estate& estate, std::span<const Need> needs);
 
 private:
     [[nodiscard]] fs::path directory_of(PartitionId partition) const;
+    void start(store::Database& database, const Group& group);
+    [[nodiscard]] pid_t start_launcher(const Ticket& ticket) const;
+    void cancel(PartitionId partition);
+    void end(store::Database& database, PartitionId partition, const std::string& note, bool is_fault);
 
     Home home_;
     SiteInfo info_;
+    Ticket ticket_;
     Duration time_to_leave_;
+    bool has_tried_ = false;
     std::map<PartitionId, Clock::time_point> cancelled_;
 };
 

@@ -1,52 +1,228 @@
 #include "controller/planner.hpp"
 
 #include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "controller/ordering.hpp"
+#include "controller/supply.hpp"
+#include "controller/tracker.hpp"
+#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::controller {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration joining_time = 60s;
+/// Tasks of unknown length fill this many partitions, and one more, on their number alone.
+constexpr int scouts = 3;
+constexpr std::size_t most_orders = 100;
+/// Beside busy partitions a surplus may be a mere lull.
+constexpr Duration lull = 10s;
+/// From a batch job's start to its first launcher. The launcher gives up sooner; a set-up script may not.
+constexpr Duration joining_time = 30min;
+constexpr Duration trial_gathering_time = 20s;
 
-Duration backoff(int failures) {
-    if (failures == 0) return {};
-    return std::min<Duration>(250ms * (1U << static_cast<unsigned>(std::min(failures - 1, 10))), 60s);
+/// A need, as partitions are counted against it.
+struct Tab {
+    const Need* need = nullptr;
+    Length length;
+    std::int64_t left = 0;
+    int suppliers = 0;
+
+    void charge(Supply& supply, int strictness) {
+        if (obstacle(need->demand, supply.offer) || supply.nodes == 0) return;
+        const bool is_by_number =
+            need->demand.placement != Placement::packed || (!length.is_known && suppliers < scouts);
+        const Duration fill = supply.fill.value_or(usual_fill(length.time)) / strictness;
+        left -= supply.absorb(need->demand, left, length.time, is_by_number ? Duration{} : fill);
+        ++suppliers;
+    }
+};
+
+/// The longest tasks come first, since they have the least choice.
+std::vector<Tab> settle(std::span<const Need> needs, std::span<Supply> supplies, int strictness) {
+    std::vector<Tab> tabs;
+    tabs.reserve(needs.size());
+    for (const Need& need : needs) tabs.push_back({&need, length_of(need, supplies), need.tasks});
+    std::ranges::stable_sort(tabs, std::greater{}, [](const Tab& tab) { return tab.length.time; });
+    for (Tab& tab : tabs) {
+        for (Supply& supply : supplies) tab.charge(supply, strictness);
+    }
+    return tabs;
 }
 
-/// Whether some task waits that has too little time here, and would have enough in a new partition.
-bool is_too_old(const PartitionInfo& partition, const SiteState& state) {
-    if (!partition.time_left || !state.site.time_limit) return false;
-    const auto offer_with = [&](Duration time) { return Offer{state.site.name, {}, state.site.node, time}; };
-    const Offer present = offer_with(*partition.time_left - end_margin);
-    const Offer fresh = offer_with(*state.site.time_limit - partition_overhead);
-    return std::ranges::any_of(state.runnable, [&](const Demand& demand) {
-        return obstacle(demand, present) && !obstacle(demand, fresh);
-    });
-}
+class Planner {
+public:
+    explicit Planner(const Situation& situation) : situation_{situation}, book_{situation.estate} {}
 
-bool is_useless(const PartitionInfo& partition, const SiteState& state) {
-    if (partition.launchers == 0) return partition.was_joined || partition.age > joining_time;
-    return partition.capacity != state.site.node || (partition.tasks == 0 && is_too_old(partition, state));
-}
+    Plan run() && {
+        for (const PartitionInfo& partition : situation_.estate.partitions) take_stock(partition);
+        std::ranges::stable_partition(supplies_,
+                                      [](const Supply& supply) { return supply.partition->joined > 0; });
+        withdraw_surplus();
+        std::vector<Tab> tabs = settle(situation_.needs, supplies_, 1);
+        std::erase_if(tabs, [](const Tab& tab) { return tab.left == 0; });
+        while (plan_.orders.size() < most_orders && order_one(tabs)) {
+        }
+        for (const Tab& tab : tabs) {
+            if (tab.suppliers == 0) make_room_for(*tab.need);
+        }
+        return std::move(plan_);
+    }
+
+private:
+    [[nodiscard]] const SiteInfo& site_named(const std::string& name) const {
+        return *std::ranges::find(situation_.estate.sites, name, &SiteInfo::name);
+    }
+
+    void release(const PartitionInfo& partition, std::string note, bool is_fault = false) {
+        plan_.releases.push_back({partition.id, std::move(note), is_fault});
+        making_room_.insert(partition.site);
+    }
+
+    void take_stock(const PartitionInfo& partition) {
+        const SiteInfo& site = site_named(partition.site);
+        if (partition.state == PartitionState::draining) {
+            if (partition.tasks == 0) making_room_.insert(site.name);
+            return;
+        }
+        const Supply supply = supply_of(partition, site);
+        const std::size_t releases = plan_.releases.size();
+        if (site.definition) release_if_useless(supply, site, *site.definition);
+        if (plan_.releases.size() == releases && (site.definition || partition.launchers > 0))
+            supplies_.push_back(supply);
+    }
+
+    void release_if_useless(const Supply& supply, const SiteInfo& site, const SiteDefinition& rules) {
+        const PartitionInfo& partition = *supply.partition;
+        if (site.is_removed) return release(partition, "its site was removed");
+        if (partition.joined == 0) {
+            if (partition.run_time > std::max(joining_time, 2 * rules.patience))
+                release(partition, "it started, and no launcher connected", true);
+        } else if (partition.launchers == 0) {
+            release(partition,
+                    partition.time_left < 2 * end_margin ? "its time was up" : "its launchers left",
+                    has_died_young(partition));
+        } else if (partition.tasks == 0) {
+            release_if_idle(supply, site, rules);
+        }
+    }
+
+    void release_if_idle(const Supply& supply, const SiteInfo& site, const SiteDefinition& rules) {
+        const PartitionInfo& partition = *supply.partition;
+        const Demand* left_out = nullptr;
+        for (const Need& need : situation_.needs) {
+            const auto found = obstacle(need.demand, supply.offer);
+            if (!found && supply.nodes > 0) return;
+            if (found > Obstacle::site && !obstacle(need.demand, offer_at(site, need.demand)))
+                left_out = &need.demand;
+        }
+        const bool is_gathering = partition.joined < partition.nodes &&
+                                  partition.placement != Placement::own &&
+                                  partition.idle_time < trial_gathering_time;
+        if (left_out != nullptr && !is_gathering) return replace(supply, *left_out);
+        if (partition.placement == Placement::packed && partition.idle_time >= rules.idle)
+            return release(partition, "it was idle");
+        if (partition.placement == Placement::packed || is_gathering) return;
+        if (partition.placement == Placement::trial && partition.joined < partition.nodes)
+            return release(
+                partition,
+                fmt::format("only {} of {} nodes started a launcher", partition.joined, partition.nodes),
+                true);
+        release(partition, "its job was done");
+    }
+
+    /// If it could not have run the task even when it was new, the next may not either.
+    void replace(const Supply& supply, const Demand& demand) {
+        const PartitionInfo& partition = *supply.partition;
+        Offer at_first = supply.offer;
+        if (at_first.longest_task) *at_first.longest_task += partition.idle_time;
+        const bool was_cut_short = partition.time_limit < site_named(partition.site).time_limit &&
+                                   partition.placement == Placement::packed;
+        const auto misfit = explain_misfit(demand, {&at_first, 1});
+        if (misfit && partition.finished_tasks == 0 && !was_cut_short)
+            return release(partition, "it could not run a task that its site promises to: " + *misfit, true);
+        release(partition, "it could not run the tasks that were waiting");
+    }
+
+    void withdraw_surplus() {
+        std::vector<Supply> generous = supplies_;
+        settle(situation_.needs, generous, 2);
+        std::set<Group> busy;
+        for (const PartitionInfo& partition : situation_.estate.partitions) {
+            if (partition.tasks > 0) busy.insert(partition.group);
+        }
+        for (const Supply& supply : generous) {
+            const PartitionInfo& partition = *supply.partition;
+            if (partition.joined > 0 || supply.unclaimed < 1) continue;
+            const auto since = situation_.surplus_for.find(partition.id);
+            if (busy.contains(partition.group) &&
+                (since == situation_.surplus_for.end() || since->second < lull)) {
+                plan_.surplus.push_back(partition.id);
+                continue;
+            }
+            release(partition, "it was no longer needed");
+            std::erase_if(supplies_, [&](const Supply& kept) { return kept.partition == &partition; });
+        }
+    }
+
+    bool order_one(std::vector<Tab>& tabs) {
+        std::optional<PartitionOrder> best;
+        Tab* first = nullptr;
+        for (Tab& tab : tabs) {
+            for (const SiteInfo& site : situation_.estate.sites) {
+                const auto draft = tab.left > 0 ? book_.draft(site, *tab.need) : Hindrance::misfit;
+                const auto* const order = std::get_if<PartitionOrder>(&draft);
+                if (order == nullptr || (best && book_.rank(*order) >= book_.rank(*best))) continue;
+                best = *order;
+                first = &tab;
+            }
+        }
+        if (!best) return false;
+        book_.add(*best);
+        Supply supply = supply_of(*best, site_named(best->site));
+        first->charge(supply, 1);
+        for (Tab& tab : tabs) {
+            if (&tab != first) tab.charge(supply, 1);
+        }
+        plan_.orders.push_back(std::move(*best));
+        return true;
+    }
+
+    /// Tasks that have no partition at all are not to wait for another group's idle or spare one.
+    void make_room_for(const Need& need) {
+        for (const SiteInfo& site : situation_.estate.sites) {
+            const auto draft = book_.draft(site, need);
+            const auto* const hindrance = std::get_if<Hindrance>(&draft);
+            if (hindrance == nullptr || *hindrance < Hindrance::site_limit ||
+                making_room_.contains(site.name))
+                continue;
+            const auto is_dispensable = [&](const Supply& supply) {
+                const PartitionInfo& partition = *supply.partition;
+                if (partition.site != site.name || partition.tasks > 0) return false;
+                if (*hindrance == Hindrance::user_limit && partition.group.owner != need.demand.owner)
+                    return false;
+                return supply.unclaimed == 1 ||
+                       (partition.joined == 0 && book_.partitions_of(partition.group) > 1);
+            };
+            const auto found = std::find_if(supplies_.rbegin(), supplies_.rend(), is_dispensable);
+            if (found != supplies_.rend()) return release(*found->partition, "other tasks needed its place");
+        }
+    }
+
+    const Situation& situation_;
+    OrderBook book_;
+    std::vector<Supply> supplies_;
+    std::set<std::string> making_room_;  // Sites where a partition is about to end.
+    Plan plan_;
+};
 
 }  // namespace
 
-Plan plan_partitions(const SiteState& state) {
-    Plan plan;
-    bool has_one = false;
-    for (const PartitionInfo& partition : state.partitions) {
-        if (partition.state == PartitionState::draining) {
-            if (partition.tasks == 0) plan.cancel.push_back(partition);
-        } else if (is_useless(partition, state)) {
-            plan.drain.push_back(partition);
-        } else {
-            has_one = true;
-        }
-    }
-    plan.start = !has_one && state.site.node.cores > 0 &&
-                 state.failures.since_last >= backoff(state.failures.in_a_row);
-    return plan;
+Plan plan_partitions(const Situation& situation) {
+    return Planner{situation}.run();
 }
 
 }  // namespace htcgrid::controller

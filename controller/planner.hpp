@@ -1,26 +1,37 @@
-// Decides which partitions to start and to end. It is a function of values.
+// Decides which partitions to order from batch schedulers, and which to give up. It is a function of values.
+//
+// Runnable tasks are counted against the partitions that are running or queued, and more are ordered for the
+// rest: first for the owner, and then the group, that has the fewest. A queued partition is withdrawn only if
+// it would not be wanted for twice the work, so a steady load does not order and cancel by turns. A partition
+// with a task is never given up. When each starts is the scheduler's affair.
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
-#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/model/outlook.hpp"
 
 namespace htcgrid::controller {
 
-struct SiteState {
-    SiteInfo site;
-    std::vector<PartitionInfo> partitions;  ///< Those that have not ended.
-    store::SiteFailures failures;
-    std::vector<Demand> runnable;
+struct Situation {
+    Estate estate;  ///< With the sites that have been removed.
+    std::vector<Need> needs;
+    std::map<PartitionId, Duration> surplus_for;  ///< How long earlier plans have had each as `surplus`.
+};
+
+struct Release {
+    PartitionId partition{};
+    std::string note;
+    bool is_fault = false;
 };
 
 struct Plan {
-    bool start = false;
-    std::vector<PartitionInfo> drain;
-    std::vector<PartitionInfo> cancel;
+    std::vector<PartitionOrder> orders;
+    std::vector<Release> releases;
+    std::vector<PartitionId> surplus;  ///< Queued and not wanted, but kept for now.
 };
 
-/// Keeps one partition of the site's present size standing.
-[[nodiscard]] Plan plan_partitions(const SiteState& state);
+[[nodiscard]] Plan plan_partitions(const Situation& situation);
 
 }  // namespace htcgrid::controller

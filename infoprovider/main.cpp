@@ -23,7 +23,10 @@ fs::path memory_of(const api::Destination& destination) {
     if (const auto* home = std::get_if<Home>(&destination)) return home->run() / "last-load";
     const fs::path directory = fs::temp_directory_path() / fmt::format("htcgrid-{}", ::geteuid());
     make_private_directory(directory);
-    return directory / ("last-load-" + sha256(std::get<api::Remote>(destination).url));
+    const auto* const remote = std::get_if<api::Remote>(&destination);
+    const std::string place =
+        remote != nullptr ? remote->url : std::get<api::SiteSocket>(destination).path.native();
+    return directory / ("last-load-" + sha256(place));
 }
 
 Load never_seen(const api::Destination& destination) {

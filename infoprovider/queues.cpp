@@ -13,23 +13,22 @@ bool covers(const std::string& site, const std::string& other) {
 void add_sites(QueueLoad& queue, const std::string& site, std::span<const SiteInfo> sites) {
     bool is_unlimited = false;
     for (const SiteInfo& one : sites) {
-        if (!covers(site, one.name)) continue;
+        if (!covers(site, one.name) || (site.empty() && one.is_reserved)) continue;
         if (one.node.cores > queue.node.cores) queue.node = one.node;
         if (!one.time_limit) is_unlimited = true;
-        queue.time_limit = std::max(queue.time_limit, one.time_limit);
+        queue.time_limit = std::max(queue.time_limit, one.longest_task());
     }
     if (is_unlimited) queue.time_limit.reset();
-    if (queue.time_limit) *queue.time_limit -= partition_overhead;
 }
 
 void add_partitions(QueueLoad& queue, const std::string& site, std::span<const PartitionInfo> partitions) {
     for (const PartitionInfo& partition : partitions) {
-        if (!covers(site, partition.site)) continue;
+        if (!covers(site, partition.site) || (site.empty() && partition.group.is_reserved)) continue;
         ++(partition.state < PartitionState::running ? queue.queued_partitions : queue.running_partitions);
         // The idle cores of one that is draining will take no task.
         const bool is_draining = partition.state == PartitionState::draining;
-        queue.slots.total += is_draining ? partition.busy_cores : partition.capacity.cores;
-        queue.slots.busy += partition.busy_cores;
+        queue.slots.total += is_draining ? partition.used.cores : partition.capacity.cores;
+        queue.slots.busy += partition.used.cores;
     }
     queue.slots.free = queue.slots.total - queue.slots.busy;
     if (queue.slots.total > 0) queue.utilisation = static_cast<double>(queue.slots.busy) / queue.slots.total;

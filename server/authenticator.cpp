@@ -11,6 +11,7 @@ namespace htcgrid::server {
 identity::Caller Authenticator::identify(const Request& request, db::Connection& connection) {
     Peer& peer = *request.peer;
     if (peer.uid == own_.uid) return {.accounts = {own_.name}};
+    if (peer.uid && serves_all_accounts_) return {.accounts = {account_of(*peer.uid).name}};
     if (peer.uid || !security_) {
         fail(ErrorKind::forbidden,
              "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);

@@ -26,7 +26,8 @@ struct GridSecurity {
 class Authenticator {
 public:
     /// Without a directory it takes no certificates.
-    explicit Authenticator(std::optional<GridSecurity> security) : security_{std::move(security)} {}
+    Authenticator(std::optional<GridSecurity> security, bool serves_all_accounts)
+        : security_{std::move(security)}, serves_all_accounts_{serves_all_accounts} {}
 
     /// Throws an Error of kind `forbidden` that gives the reason.
     [[nodiscard]] identity::Caller identify(const Request& request, db::Connection& connection);
@@ -37,6 +38,7 @@ private:
 
     Account own_ = account_of(::geteuid());
     std::optional<GridSecurity> security_;
+    bool serves_all_accounts_;
     std::mutex mutex_;
     std::string map_stamp_;
     identity::GridMap map_;

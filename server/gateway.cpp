@@ -149,6 +149,8 @@ void Gateway::handle(Request request, const Respond& respond) {
 void Gateway::serve(Request& request, Visit& visit, store::Database& database, const Respond& respond) {
     const auto caller = [&]() -> const identity::Caller& { return visit.caller(); };
     visit.check_allowance();
+    if (options_.api.rate_limit && !visit.stranger())
+        options_.api.rate_limit->charge(caller().account(), Clock::now());
     if (request.method == "POST" && request.target == "/v1/wait") {
         const std::string& owner = caller().account();
         return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);

@@ -40,7 +40,7 @@ private:
     [[nodiscard]] std::string base_url(const Request& request) const;
 
     Options options_;
-    Authenticator authenticator_{options_.security};
+    Authenticator authenticator_{options_.security, options_.api.is_site_mode};
     Allowance allowance_;
     net::EventLoop loop_;
     Workers workers_;

@@ -1,5 +1,7 @@
 #include "server/http.hpp"
 
+#include <cstring>
+
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -61,7 +63,11 @@ std::shared_ptr<void> listen_at(const std::shared_ptr<Hall>& hall, const fs::pat
         ucred peer{.uid = static_cast<uid_t>(-1)};
         socklen_t size = sizeof peer;
         ::getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-        std::make_shared<Conversation<LocalStream>>(hall, std::move(socket), Peer{.uid = peer.uid})->start();
+        // In the crowd, each account counts as an address.
+        IpAddress address;
+        std::memcpy(address.bytes.data(), &peer.uid, sizeof peer.uid);
+        std::make_shared<Conversation<LocalStream>>(hall, std::move(socket), Peer{peer.uid, address})
+            ->start();
     };
     const DirectoryHandle directory{path.parent_path()};
     ::unlink(path.c_str());
@@ -123,7 +129,7 @@ HttpServer::HttpServer(net::EventLoop& loop, const Place& place, HttpHandlers ha
     const std::int64_t descriptors = raise_descriptor_limit();
     const std::int64_t most = std::holds_alternative<TlsPlace>(place)
                                   ? std::min(limits::https_connections, descriptors / 4)
-                                  : descriptors;
+                                  : descriptors / 2;
     const auto hall =
         std::make_shared<Hall>(Hall{loop, std::move(handlers), Crowd{static_cast<std::size_t>(most)}});
     listener_ = std::visit([&](const auto& where) { return listen_at(hall, where); }, place);

@@ -4,6 +4,7 @@
 #include "server/personal/lifecycle.hpp"
 #include "server/personal/serve.hpp"
 #include "server/personal/supervisor.hpp"
+#include "server/site/roles.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -27,16 +28,54 @@ void add_ticket_options(CLI::App& command, TicketRequest& request) {
                     [&](Text text) { request.time_limit = parse_duration(text); });
 }
 
+CLI::Option* add_config_option(CLI::App& command, RoleRequest& request) {
+    return add_read_option(command, "--config", "FILE",
+                           "The site's settings, such as /etc/htcgrid/htcgrid.toml",
+                           [&](const std::string& text) { request.settings = text; });
+}
+
+void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
+    using Text = const std::string&;
+    const auto add_role = [&](Text name, Text help, void (*role)(const RoleRequest&)) -> CLI::App& {
+        CLI::App& command = *app.add_subcommand(name, help)->group("Site mode")->callback([&request, role] {
+            role(request);
+        });
+        add_config_option(command, request)->required();
+        return command;
+    };
+    add_role("init", "Check the settings, and make the secrets and the tables", initialise_site);
+    CLI::App& gateway = add_role("gateway", "Serve users on a socket, and at the grid doors", run_gateway);
+    add_read_option(gateway, "--socket", "PATH", "In place of the setting",
+                    [&](Text text) { request.socket = text; });
+    add_number_option(gateway, "--https-port", request.https_port, 1, 65535, "Likewise");
+    CLI::App& dispatcher =
+        *app.add_subcommand("dispatcher",
+                            "Serve launchers, and print the address; without --config, for the home")
+             ->group("Site mode")
+             ->callback([&] {
+                 request.settings.empty()
+                     ? serve_dispatcher(home, request.listen.value_or(Address{"127.0.0.1", 0}))
+                     : run_dispatcher(request);
+             });
+    add_config_option(dispatcher, request);
+    add_read_option(
+        dispatcher, "--listen", "HOST:PORT",
+        "By default the first of the setting dispatchers that is free here, or a port on loopback",
+        [&](Text text) { request.listen = parse_address(text); });
+    add_role("controller", "Order and release partitions, while it is the one that leads", run_controller);
+}
+
 int run(int argc, char** argv) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
     const Home home = Home::from_environment();
     UpRequest up_request;
-    Address address{"127.0.0.1", 0};
+    RoleRequest role;
     TicketRequest ticket;
 
-    CLI::App app{"The services of htcgrid, for the home in $HTCGRID_HOME. 'htcgrid up' starts them for you.",
-                 program_name};
+    CLI::App app{
+        "The services of htcgrid. For personal mode, in $HTCGRID_HOME, 'htcgrid up' starts them for you.",
+        program_name};
     app.require_subcommand(1);
     CLI::App& up =
         *app.add_subcommand("up", "Start personal mode")->callback([&] { bring_up(home, up_request); });
@@ -53,16 +92,13 @@ int run(int argc, char** argv) {
     app.add_subcommand("serve", "Run the gateway, a dispatcher and the controller")->callback([&] {
         serve(home);
     });
-    CLI::App& dispatcher =
-        *app.add_subcommand("dispatcher", "Run one more dispatcher, and print its address")->callback([&] {
-            serve_dispatcher(home, address);
-        });
-    add_read_option(dispatcher, "--listen", "HOST:PORT", "By default a free port on loopback",
-                    [&](const std::string& text) { address = parse_address(text); });
-    add_ticket_options(*app.add_subcommand("ticket", "Make a partition for launchers that you start yourself")
-                            ->callback([&] { issue_ticket(home, ticket); }),
-                       ticket);
-    app.footer("Example:\n  htcgridd ticket --time 2h my.ticket\n  htcgrid-launcher my.ticket");
+    add_ticket_options(
+        *app.add_subcommand("ticket", "Like 'htcgrid ticket', for dispatchers of your choice")->callback([&] {
+            issue_ticket(home, ticket);
+        }),
+        ticket);
+    add_site_roles(app, home, role);
+    app.footer("Example:\n  htcgridd gateway --config /etc/htcgrid/htcgrid.toml");
     static_cast<void>(parse_arguments(app, argc, argv));
     return exit_success;
 }

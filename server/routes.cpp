@@ -6,71 +6,22 @@
 
 #include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/store/survey.hpp"
 #include "libhtcgrid/store/tokens.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "server/site_routes.hpp"
 
 namespace htcgrid::server {
 namespace {
 
-/// A request, taken apart.
-struct Call {
-    const ApiContext& context;
-    store::Database& database;
-    db::Connection& connection;
-    std::string owner;
-    std::string body;
-    std::string_view subject;  // What stands for * in the route.
-    std::string_view verb;     // The last part of the path.
-    std::string_view query;
-
-    [[nodiscard]] std::optional<std::string_view> parameter(std::string_view name) const {
-        for (const std::string_view pair : split(query, '&')) {
-            const std::size_t equals = pair.find('=');
-            if (equals != std::string_view::npos && pair.substr(0, equals) == name)
-                return pair.substr(equals + 1);
-        }
-        return std::nullopt;
-    }
-
-    template <class Integer>
-    [[nodiscard]] Integer integer(std::string_view name, Integer otherwise, Integer least = 0,
-                                  Integer most = std::numeric_limits<Integer>::max()) const {
-        const auto text = parameter(name);
-        if (!text) return otherwise;
-        const auto value = to_integer<Integer>(*text);
-        if (!value || *value < least || *value > most)
-            refuse("{} must be a number from {} to {}", name, least, most);
-        return *value;
-    }
-
-    [[nodiscard]] bool flag(std::string_view name) const { return integer(name, 0, 0, 1) == 1; }
-    [[nodiscard]] int limit() const { return integer<int>("limit", 1000, 1, limits::page_rows); }
-    [[nodiscard]] Target target() const { return parse_target(subject); }
-
-    [[nodiscard]] JobId job() const {
-        if (target().index) refuse("{} is a task, and this takes a job", quote(subject));
-        return target().job;
-    }
-};
-
-template <class Message>
-Response json(const Message& message) {
-    return {.body = api::to_json(message)};
-}
-
 Response submit(Call& call) {
     const auto job = api::parse_request<JobDescription>(std::move(call.body));
-    return json(store::submit(call.database, call.owner, job, call.context.settings.max_losses));
+    return json(store::submit(call.database, call.owner, job, call.terms()));
 }
 
 Response list_jobs(Call& call) {
@@ -144,7 +95,10 @@ Response take_piece(Call& call) {
 }
 
 Response show_info(Call& call) {
-    Overview view = survey(call.context, call.connection);
+    const std::optional<std::string> user = call.horizon();
+    Overview view = survey(call.context, call.connection, user);
+    hide_others(call, view.partitions);
+    std::erase_if(view.queues, [&](const QueueInfo& queue) { return user && queue.owner != user; });
     view.processes = call.context.processes();
     return json(view);
 }
@@ -182,7 +136,8 @@ enum class Access : std::uint8_t {
     anybody,
     user,
     runner,  // A user whose tasks can run here.
-    local,   // Or a token would outlive the proxy, or the token, that asked for it.
+    local,   // Or a token or ticket would outlive the proxy, or the token, that asked for it.
+    admin,   // And local too.
 };
 
 struct Route {
@@ -211,6 +166,13 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/files/*", offer_file, Access::runner},
     {"PUT", "/v1/files/*", take_piece, Access::runner},
     {"GET", "/v1/info", show_info},
+    {"GET", "/v1/sites", list_sites},
+    {"PUT", "/v1/sites/*", define_site, Access::admin},
+    {"DELETE", "/v1/sites/*", remove_site, Access::admin},
+    {"POST", "/v1/sites/*/test", test_site, Access::runner},
+    {"GET", "/v1/partitions", list_partitions},
+    {"POST", "/v1/tickets", issue_ticket, Access::local},
+    {"GET", "/v1/usage", show_usage},
     {"GET", "/v1/load", show_load, Access::anybody},
     {"GET", "/metrics", show_metrics, Access::anybody},
     {"GET", "/v1/account", show_account},
@@ -218,6 +180,15 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/tokens", list_tokens},
     {"DELETE", "/v1/tokens/*", revoke_token},
 });
+
+void check_access(const ApiContext& context, Access access, const std::string& user, const Peer& peer) {
+    if (access >= Access::local && !peer.uid)
+        fail(ErrorKind::forbidden,
+             "a token, a ticket or a site is made only on the gateway's own machine, through its socket");
+    if (access == Access::runner) static_cast<void>(context.account(user));
+    if (access == Access::admin && std::ranges::count(context.admins, user) == 0)
+        fail(ErrorKind::forbidden, "only the gateway's administrators may change its sites");
+}
 
 bool matches(std::string_view pattern, std::span<const std::string_view> parts) {
     return std::ranges::equal(split(pattern, '/'), parts, [](std::string_view wanted, std::string_view part) {
@@ -227,9 +198,10 @@ bool matches(std::string_view pattern, std::span<const std::string_view> parts) 
 
 }  // namespace
 
-Overview survey(const ApiContext& context, db::Connection& connection) {
+Overview survey(const ApiContext& context, db::Connection& connection,
+                const std::optional<std::string>& user) {
     const GridSettings& grid = context.settings.grid;
-    Overview view = store::overview(connection);
+    Overview view = store::overview(connection, user);
     view.version = version();
     view.load = {.listing = {grid.host_name, context.https_port(), grid.site_name, grid.vos},
                  .version = view.version,
@@ -249,10 +221,7 @@ Response route(const ApiContext& context, store::Database& database,
     for (const Route& candidate : routes) {
         if (candidate.method != request.method || !matches(candidate.path, parts)) continue;
         std::string owner = candidate.access == Access::anybody ? "" : caller().account();
-        if (candidate.access == Access::runner) static_cast<void>(context.account(owner));
-        if (candidate.access == Access::local && !request.peer->uid)
-            fail(ErrorKind::forbidden,
-                 "a token is made only on the gateway's own machine, with HTCGRID_URL unset");
+        check_access(context, candidate.access, owner, *request.peer);
         Call call{.context = context,
                   .database = database,
                   .connection = database.connection(),

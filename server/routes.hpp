@@ -11,6 +11,7 @@
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/store/database.hpp"
 #include "server/http.hpp"
+#include "server/rate_limit.hpp"
 
 namespace htcgrid::server {
 
@@ -20,10 +21,17 @@ struct ApiContext {
     /// Throws an Error of kind `forbidden` if no task can run as that account.
     std::function<api::AccountInfo(const std::string&)> account;
     std::function<std::uint16_t()> https_port;
+    /// For launchers that know this machine by that name, or by default.
+    std::function<std::vector<Address>(const std::string& host)> dispatchers;
+    std::string dispatcher_certificate;
+    std::vector<std::string> admins;
+    bool is_site_mode = false;
+    std::shared_ptr<RateLimit> rate_limit;  ///< Null for none.
 };
 
-/// Without the processes.
-[[nodiscard]] Overview survey(const ApiContext& context, db::Connection& connection);
+/// Without the processes. Its problem is one that `user` has.
+[[nodiscard]] Overview survey(const ApiContext& context, db::Connection& connection,
+                              const std::optional<std::string>& user = {});
 
 /// Throws Error for anything but success. So does `caller`, for a stranger. It takes the request's body.
 [[nodiscard]] Response route(const ApiContext& context, store::Database& database,

@@ -4,7 +4,31 @@ from pathlib import Path
 import pytest
 
 from harness import Grid, remove_tree
+from schedulers import Machine
 from soap import Consumer, Door
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also the tests that need root and real schedulers")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The long ones go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("all"))
+    for item in items:
+        if item.get_closest_marker("all") and not config.getoption("--all"):
+            item.add_marker(pytest.mark.skip(reason="it needs root and real schedulers: scripts/test --all"))
+
+
+@pytest.fixture
+def machine():
+    """Ask for it before any home that is to live on it."""
+    root = Path(tempfile.mkdtemp(prefix="htcgrid-test-"))
+    root.chmod(0o755)
+    made = Machine(root / "m")
+    yield made
+    made.close()
+    remove_tree(root)
 
 
 @pytest.fixture

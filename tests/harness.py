@@ -25,6 +25,9 @@ PATIENCE = 120
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared, with GT4's own files, is absent")
 
+# These need root, and start real schedulers.
+needs_all = pytest.mark.all
+
 # A task that notes its pid under its index and attempt, and ends once a file named "go" exists.
 GATED = [
     "sh",
@@ -109,6 +112,8 @@ class Grid:
             "HOME": str(self.work),
         }
         self.children = []
+        self.prefix = []  # For every command, as to enter a namespace.
+        self.on_close = []
 
     def hand_over(self, user):
         """The build may lie where that user cannot look, so the programs are copied."""
@@ -123,7 +128,8 @@ class Grid:
     def start(self, *command, env=None, **options):
         """A process that is ended with the test."""
         options = {"cwd": self.work, "stdin": subprocess.DEVNULL, **self.account, **options}
-        self.children.append(subprocess.Popen(as_words(command), env={**self.env, **(env or {})}, **options))
+        words = as_words([*self.prefix, *command])
+        self.children.append(subprocess.Popen(words, env={**self.env, **(env or {})}, **options))
         return self.children[-1]
 
     def call(self, *command, status=0, input=b"", **options):
@@ -226,4 +232,11 @@ class Grid:
             child.wait()
             for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
                 pipe.close()
+        try:
+            self.shut_down()
+        finally:
+            for step in self.on_close:
+                step()
+
+    def shut_down(self):
         self.cli("down")

@@ -81,6 +81,7 @@ void apply_count(const GramJob& job, JobDescription& description) {
     }
     description.resources.cpus = job.count;
     if (job.type != JobType::mpi) return;
+    description.own_allocation = true;
     description.resources.nodes = job.host_count;
     description.resources.cpus = (job.count - 1) / job.host_count + 1;
     std::vector<std::string>& command = description.command;

@@ -74,8 +74,9 @@ store::GridSubmission plan_submission(const Call& call) {
     if (element == found.end()) refuse("createManagedJob holds no job or multiJob");
     const gram::XmlJob asked{call.document, *element};
     const gram::GramJob whole = asked.read(asked.root());
-    store::GridSubmission submission{.caller = choose_account(call.request.caller(), whole.local_user),
-                                     .max_losses = call.context.settings.max_losses};
+    store::GridSubmission submission{
+        .caller = choose_account(call.request.caller(), whole.local_user),
+        .terms = {call.context.settings.max_losses, call.context.settings.limits.queued_tasks}};
     const api::AccountInfo account = call.context.account(submission.caller.account());
     if (!asked.is_multi()) {
         submission.job = plan_job(call, whole, asked.root(), account);
@@ -111,6 +112,7 @@ std::optional<store::GridJob> submit_in_gram_words(
               {"--memory", "maxMemory and minMemory"},
               {"--time", "maxWallTime"},
               {"no site", "no queue"},
+              {", or see 'htcgrid site add'", ""},
               {"'htcgrid info' shows the sites", "name none, or one that the index lists"}}) {
             words = replace_all(words, ours, theirs);
         }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "launcher/wire/framing.hpp"
+#include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/files.hpp"
@@ -26,6 +27,8 @@ wire::Welcome welcome_for(const store::Admission& admission, const Settings& set
     rules.set_kill_grace_ms(in_milliseconds(settings.kill_grace));
     rules.set_captured_bytes(settings.captured_output);
     rules.set_overflow_bytes(settings.overflow_output);
+    if (admission.offer.site != local_site)
+        rules.set_file_patience_ms(in_milliseconds(settings.file_patience));
     for (const AttemptKey& attempt : admission.stale) set_id(*welcome.add_stale(), attempt);
     return welcome;
 }
@@ -62,6 +65,7 @@ void Dispatcher::receive(const Arrival& arrival, Reports& reports, Clock::time_p
         greet(connection, message->hello(), now);
     } else if (message && is_known && message->has_report()) {
         peer->second.hear(message->report(), now);
+        weigh_streak(peer->second, now);
         reports.emplace_back(connection, &message->report());
     } else if (message && is_known && message->has_piece_request()) {
         wire::FromDispatcher reply;
@@ -133,6 +137,19 @@ void Dispatcher::keep_leases(Clock::time_point now) {
     while (const int expired = store::expire_leases(database_)) {
         log::warn("{} fell silent; their tasks are queued again", count_of(expired, "launcher"));
     }
+}
+
+void Dispatcher::weigh_streak(Peer& peer, Clock::time_point now) {
+    Streak& streak = peer.streak();
+    if (!streak.is_due() || settings_.quarantine == Duration{}) return;
+    const LauncherId launcher = peer.session().launcher;
+    if (!streak.weigh(
+            store::read_witnesses(database_.connection(), launcher, streak.jobs(), streak.proof_time()), now))
+        return;
+    streak.rest_until(now + settings_.quarantine);
+    store::quarantine_launcher(database_, launcher, settings_.quarantine);
+    log::warn("launcher {} fails tasks that others do not, and gets none for {}",
+              static_cast<std::int64_t>(launcher), format_duration(settings_.quarantine));
 }
 
 void Dispatcher::relay_wishes() {

@@ -56,6 +56,7 @@ private:
     void greet(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
     void drop(ConnectionId connection);
     void keep_leases(Clock::time_point now);
+    void weigh_streak(Peer& peer, Clock::time_point now);
 
     void exchange(const Reports& reports, Clock::time_point now);
     void record(store::Ledger& ledger, const Reports& reports, Round& round);

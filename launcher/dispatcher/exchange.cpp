@@ -91,7 +91,7 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     std::vector<Taker> takers;
     std::vector<store::Session> sessions;
     for (const auto& [connection, peer] : peers_) {
-        if (!peer.takes_tasks() || round.superseded.contains(connection)) continue;
+        if (!peer.takes_tasks(now) || round.superseded.contains(connection)) continue;
         takers.push_back(peer.as_taker(now));
         sessions.push_back(peer.session());
     }
@@ -104,8 +104,9 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     const auto jobs = store::runnable_jobs(ledger.connection(), queues, jobs_to_consider(takers));
 
     std::vector<store::Grant> grants;
-    for (const auto& [job, taker] : match(jobs, std::move(takers), owner_shares(jobs))) {
+    for (const auto& [job, taker, is_wary] : match(jobs, takers, owner_shares(jobs))) {
         grants.push_back({sessions[taker], jobs[job].id});
+        if (is_wary) grants.back().shunned = takers[taker].shunned;
         round.demands.try_emplace(jobs[job].id, jobs[job].demand);
     }
     round.is_full = grants.size() == most_matches || std::ssize(round.demands) >= most_jobs;
@@ -152,11 +153,13 @@ void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromD
             outlet_.send(connection, std::exchange(reply, {}));
             size = 0;
         }
+        const Demand& demand = round.demands.at(attempt.job);
         if (!peer.knows(attempt.job)) {
             peer.teach(attempt.job);
             wire::Job& job = *reply.mutable_orders()->add_jobs();
             job.set_id(number(attempt.job));
             job.set_command(round.commands.at(attempt.job));
+            job.set_owner(demand.owner);
             size += job.command().size();
         }
         wire::Assignment& assignment = *reply.mutable_orders()->add_run();
@@ -164,7 +167,6 @@ void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromD
         // Two encoded messages, one after the other, read as one with the fields of both.
         assignment.set_detail(sealed_proxy.empty() ? detail : detail + proxy_as_detail(sealed_proxy));
         size += assignment.detail().size();
-        const Demand& demand = round.demands.at(attempt.job);
         peer.give(attempt, demand.owner, demand.resources);
         owner_turns_[demand.owner] = ++turn_;
     }

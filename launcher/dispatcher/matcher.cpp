@@ -14,7 +14,8 @@ constexpr auto brief = 200ms;
 
 struct Contender {
     const store::RunnableJob* job = nullptr;
-    std::vector<std::size_t> takers;  // Those that it fits when they are idle.
+    std::vector<std::size_t> takers;              // Those that it fits when they are idle.
+    std::map<std::size_t, std::int64_t> shunned;  // How many of its tasks each taker is to leave to others.
     int granted = 0;
     std::int64_t turn = 0;
     bool is_outranked = false;  // A job of its owner, of higher priority, lacks something that it uses.
@@ -24,6 +25,10 @@ struct Contender {
     [[nodiscard]] bool uses(Obstacle resource) const {
         if (resource == Obstacle::gpus) return needs().gpus > 0;
         return resource != Obstacle::memory || needs().memory > 0;
+    }
+    [[nodiscard]] bool has_task_for(std::size_t taker) const {
+        const auto count = shunned.find(taker);
+        return count == shunned.end() || job->available - granted > count->second;
     }
     [[nodiscard]] bool may_prefetch() const {
         return job->mean_run && *job->mean_run < brief && !job->nears_failure_limit;
@@ -43,6 +48,7 @@ public:
             for (std::size_t taker = 0; taker < takers_.size(); ++taker) {
                 if (!obstacle(job.demand, takers_[taker].offer)) contender.takers.push_back(taker);
             }
+            if (job.has_retries) count_shunned(contender);
             clock_ = std::max({clock_, job.turn, owners_[job.demand.owner].turn});
         }
     }
@@ -57,6 +63,15 @@ public:
 private:
     using Place = std::optional<std::size_t> (Round::*)(Contender&);
     using Rank = std::tuple<int, std::int64_t, std::int64_t, std::size_t>;
+
+    void count_shunned(Contender& contender) const {
+        for (const std::size_t taker : contender.takers) {
+            if (const auto count =
+                    std::ranges::count(takers_[taker].shunned, contender.job->id, &AttemptKey::job))
+                contender.shunned[taker] = count;
+        }
+        if (contender.shunned.size() == contender.takers.size()) contender.shunned.clear();
+    }
 
     [[nodiscard]] Rank rank(std::size_t position) const {
         const Contender& contender = contenders_[position];
@@ -95,7 +110,7 @@ private:
         OwnerShare& owner = owners_[contender.job->demand.owner];
         owner.cores += size.cores;
         contender.turn = owner.turn = ++clock_;
-        matches_.push_back({position, taker});
+        matches_.push_back({position, taker, contender.shunned.contains(taker)});
     }
 
     [[nodiscard]] Capacity size_on(const Contender& contender, std::size_t taker) const {
@@ -125,6 +140,7 @@ private:
     [[nodiscard]] std::optional<std::size_t> roomiest(const Contender& contender, Test passes) const {
         std::optional<std::size_t> best;
         for (const std::size_t taker : contender.takers) {
+            if (!contender.has_task_for(taker)) continue;
             if (passes(taker) && (!best || unused(taker).cores > unused(*best).cores)) best = taker;
         }
         return best;

@@ -5,6 +5,7 @@
 // Reserving: a job that is short of its share and finds no room keeps what it lacks on one node from
 // those behind it, so a stream of small tasks cannot starve a large one.
 // Prefetch: only jobs whose tasks have proved brief are sent beyond a launcher's free cores.
+// Retries: a task is not tried again where it has just failed, if some other launcher has not failed its job.
 #pragma once
 
 #include <map>
@@ -21,8 +22,9 @@ inline constexpr std::size_t most_matches = 8192;
 
 struct Taker {
     Offer offer;
-    Capacity used;     ///< By its running and prefetched tasks.
-    int prefetch = 0;  ///< Cores' worth of tasks that it wants beyond its own cores.
+    Capacity used;                        ///< By its running and prefetched tasks.
+    int prefetch = 0;                     ///< Cores' worth of tasks that it wants beyond its own cores.
+    std::span<const AttemptKey> shunned;  ///< Tasks that have just failed there.
 };
 
 struct OwnerShare {
@@ -34,6 +36,7 @@ struct OwnerShare {
 struct Match {
     std::size_t job = 0;
     std::size_t taker = 0;
+    bool is_wary = false;  ///< It must not be one of the taker's shunned tasks.
 };
 
 [[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<Taker> takers,

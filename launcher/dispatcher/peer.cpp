@@ -9,10 +9,11 @@ namespace htcgrid::dispatcher {
 Peer::Peer(const store::Admission& admission, Clock::time_point now)
     : session_{admission.session}, offer_{admission.offer}, admitted_{now}, last_heard_{now} {
     for (const store::HeldClaim& claim : admission.claims) give(claim.attempt, claim.owner, claim.resources);
+    streak_.rest_until(now + admission.quarantine_left);
 }
 
 Taker Peer::as_taker(Clock::time_point now) const {
-    Taker taker{.offer = offer_, .used = used_, .prefetch = prefetch_};
+    Taker taker{.offer = offer_, .used = used_, .prefetch = prefetch_, .shunned = streak_.shunned(now)};
     if (auto& longest = taker.offer.longest_task) *longest -= std::chrono::ceil<Duration>(now - admitted_);
     return taker;
 }
@@ -25,7 +26,10 @@ void Peer::hear(const wire::Report& report, Clock::time_point now) {
     last_heard_ = now;
     prefetch_ = std::clamp(report.prefetch(), 0, limits::slots);
     if (report.leaving() || report.goodbye()) stop_giving();
-    for (const wire::Result& result : report.results()) release(result.attempt());
+    for (const wire::Result& result : report.results()) {
+        release(result.attempt());
+        streak_.hear(result, now);
+    }
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
 }
 

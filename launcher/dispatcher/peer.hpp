@@ -5,7 +5,7 @@
 #include <string>
 
 #include "launcher/dispatcher/matcher.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "launcher/dispatcher/streak.hpp"
 
 namespace htcgrid::dispatcher {
 
@@ -15,7 +15,10 @@ public:
     Peer(const store::Admission& admission, Clock::time_point now);
 
     [[nodiscard]] const store::Session& session() const { return session_; }
-    [[nodiscard]] bool takes_tasks() const { return takes_tasks_; }
+    [[nodiscard]] bool takes_tasks(Clock::time_point now) const {
+        return takes_tasks_ && !streak_.is_resting(now);
+    }
+    [[nodiscard]] Streak& streak() { return streak_; }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
     [[nodiscard]] Taker as_taker(Clock::time_point now) const;
     void add_shares(std::map<std::string, OwnerShare>& owners) const;
@@ -46,6 +49,7 @@ private:
     int prefetch_ = 0;
     bool takes_tasks_ = true;
     std::set<JobId> known_jobs_;
+    Streak streak_;
 };
 
 }  // namespace htcgrid::dispatcher

@@ -1,6 +1,7 @@
 #include "launcher/dispatcher/service.hpp"
 
 #include <condition_variable>
+#include <future>
 #include <thread>
 #include <utility>
 
@@ -141,9 +142,8 @@ private:
 class Service::Parts {
 public:
     Parts(const Options& options, db::HintBus& hints)
-        : listener_{
-              loop_, options.address, options.identity,
-              [this](const auto& channel, const std::string& peer) { switchboard_.accept(channel, peer); }},
+        : identity_{options.identity},
+          listener_{loop_, options.address, identity_, on_accept_},
           subscription_{hints.subscribe([this](const db::Hint& hint) { inbox_.put(hint); })},
           network_thread_{[this](const std::stop_token& stop) {
               const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
@@ -153,6 +153,13 @@ public:
               [this, options, &hints](const std::stop_token& stop) { serve(options, hints, stop); }} {}
 
     [[nodiscard]] std::uint16_t port() const { return listener_.port(); }
+
+    void listen_also(const std::string& host) {
+        const auto task = std::make_shared<std::packaged_task<void()>>(
+            [&] { more_listeners_.try_emplace(host, loop_, Address{host, port()}, identity_, on_accept_); });
+        loop_.post([task] { (*task)(); });
+        task->get_future().get();
+    }
 
 private:
     void serve(const Options& options, db::HintBus& hints, const std::stop_token& stop) {
@@ -170,7 +177,12 @@ private:
     net::EventLoop loop_;
     Inbox inbox_;
     Switchboard switchboard_{loop_, inbox_};
+    net::TlsListener::OnAccept on_accept_ = [this](const auto& channel, const std::string& peer) {
+        switchboard_.accept(channel, peer);
+    };
+    net::TlsIdentity identity_;
     net::TlsListener listener_;
+    std::map<std::string, net::TlsListener> more_listeners_;
     db::HintBus::Subscription subscription_;
     std::jthread network_thread_;
     std::jthread database_thread_;
@@ -180,6 +192,10 @@ Service::Service(const Options& options, db::HintBus& hints)
     : parts_{std::make_unique<Parts>(options, hints)} {}
 
 Service::~Service() = default;
+
+void Service::listen_also(const std::string& host) {
+    parts_->listen_also(host);
+}
 
 std::uint16_t Service::port() const {
     return parts_->port();

@@ -27,6 +27,8 @@ public:
     ~Service();
 
     [[nodiscard]] std::uint16_t port() const;
+    /// On the same port of one more address. For any thread. Throws if it cannot.
+    void listen_also(const std::string& host);
 
 private:
     class Parts;

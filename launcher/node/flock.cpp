@@ -2,13 +2,20 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
+#include "launcher/node/guest_gate.hpp"
 #include "launcher/shepherd/process_tree.hpp"
 #include "launcher/shepherd/shepherd.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -18,6 +25,13 @@ using namespace std::chrono_literals;
 /// Without a limit to enforce, looking only sharpens the peak of a task with several processes.
 Clock::duration look_interval(const Task& task, Clock::duration cost) {
     return std::max<Clock::duration>(task.memory_limit() > 0 ? 40ms : 1s, 20 * cost);
+}
+
+/// A shepherd that fails to start cannot say why.
+void check_switch_to(const std::string& guest) {
+    const CommandResult trial =
+        run_command({.words = {"/bin/true"}, .user = guest, .patience = std::chrono::seconds{10}});
+    if (trial.status != 0) refuse("the launcher cannot switch to its owner: {}", trim(trial.err));
 }
 
 void order_stop(net::Channel& channel, wire::Ending cause) {
@@ -47,23 +61,44 @@ Flock::Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers)
       slots_{resources_.capacity()},
       memory_timer_{loop, [this] { look_at_memory(); }} {}
 
-Flock::Shepherd& Flock::idle_shepherd() {
-    if (!idle_.empty()) return shepherds_.at(idle_.back());
+Flock::Shepherd& Flock::engage_shepherd(const std::string& guest) {
+    const auto suits = [&](pid_t pid) { return shepherds_.at(pid).guest == guest; };
+    if (const auto found = std::ranges::find_if(idle_ | std::views::reverse, suits); found != idle_.rend()) {
+        Shepherd& shepherd = shepherds_.at(*found);
+        idle_.erase(std::next(found).base());
+        return shepherd;
+    }
+    if (!idle_.empty() && std::ssize(shepherds_) >= 2 * resources_.slots) {
+        shepherds_.extract(idle_.front()).mapped().channel->close();  // It then exits.
+        idle_.erase(idle_.begin());
+        reap_children();
+    }
+    return start_shepherd(guest);
+}
+
+Flock::Shepherd& Flock::start_shepherd(const std::string& guest) {
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         refuse("the launcher could not make a socket: {}", error_text());
     }
     Fd ours{ends[0]};
     const Fd theirs{ends[1]};
-    const pid_t pid = start_process({.program = "/proc/self/exe",
-                                     .arguments = {std::string{shepherd_name}},
-                                     .environment = service_environment(),
-                                     .pass_fds = {theirs.get()}});
+    Launch launch{.program = "/proc/self/exe",
+                  .arguments = {std::string{shepherd_name}},
+                  .environment = service_environment(),
+                  .pass_fds = {theirs.get()}};
+    if (!guest.empty()) {
+        check_switch_to(guest);
+        launch.log = "/dev/null";  // Our own log is not the guest's to write.
+        launch.program = sibling_program(switch_program);
+        launch.arguments.insert(launch.arguments.begin(),
+                                {launch.program, guest, sibling_program("htcgrid-launcher")});
+    }
+    const pid_t pid = start_process(launch);
     Shepherd& shepherd =
-        shepherds_[pid] = {.pid = pid, .channel = net::local_channel(loop_, std::move(ours))};
+        shepherds_[pid] = {.pid = pid, .guest = guest, .channel = net::local_channel(loop_, std::move(ours))};
     shepherd.channel->start({.on_message = [this, pid](std::string_view bytes) { receive(pid, bytes); },
                              .on_close = [this, pid](const std::string&) { bury(pid); }});
-    idle_.push_back(pid);
     return shepherd;
 }
 
@@ -72,12 +107,11 @@ bool Flock::try_start(const Task& task) {
     if (!allotment) return false;
     Shepherd* shepherd = nullptr;
     try {
-        shepherd = &idle_shepherd();
+        shepherd = &engage_shepherd(task.guest);
     } catch (const Error&) {
         slots_.give_back(*allotment);
         throw;
     }
-    idle_.pop_back();
 
     wire::ToShepherd order;
     wire::RunTask& run = *order.mutable_run();
@@ -85,9 +119,12 @@ bool Flock::try_start(const Task& task) {
     if (std::exchange(shepherd->command, task.command) != task.command) {
         *run.mutable_command() = *task.command;
         *run.mutable_setup() = setup_;
+        run.mutable_setup()->set_is_guest(!task.guest.empty());
     }
     *run.mutable_detail() = task.detail;
     run.set_cores(task.size.cores);
+    if (deadline_)
+        run.set_time_left_ms(in_milliseconds(std::chrono::floor<Duration>(*deadline_ - Clock::now())));
     for (const int gpu : allotment->gpus) run.add_gpus(resources_.gpus.at(gpu));
     if (task.command->pin()) {
         for (const int slot : allotment->slots)
@@ -113,13 +150,21 @@ void Flock::for_each(const std::function<void(Running&)>& visit) {
 
 void Flock::receive(pid_t pid, std::string_view bytes) {
     wire::FromShepherd message;
-    if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return;
+    Shepherd& shepherd = shepherds_.at(pid);
+    if (!shepherd.running || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return;
+    Running& running = *shepherd.running;
+    if (message.has_piece_request()) {
+        wire::ToShepherd reply;
+        *reply.mutable_piece() = piece_for_guest(setup_, running.task, message.piece_request());
+        shepherd.channel->send(reply.SerializeAsString());
+    }
+    if (!shepherd.guest.empty()) vet_guest_message(setup_, running.task, running.captured_bytes, message);
     for (wire::Chunk& chunk : *message.mutable_chunks()) handlers_.on_chunk(std::move(chunk));
     if (!message.has_result()) return;
-    if (auto running = std::exchange(shepherds_.at(pid).running, std::nullopt)) {
-        idle_.push_back(pid);
-        finish(*running, std::move(*message.mutable_result()));
-    }
+    const Running ended = std::move(running);
+    shepherd.running.reset();
+    idle_.push_back(pid);
+    finish(ended, std::move(*message.mutable_result()));
 }
 
 void Flock::finish(const Running& running, wire::Result result) {
@@ -128,25 +173,39 @@ void Flock::finish(const Running& running, wire::Result result) {
     handlers_.on_result(std::move(result), running.task.size.cores);
 }
 
+/// We are a subreaper too, so a dead shepherd's task is now our only children that are not shepherds.
+void Flock::kill_strays(const std::string& guest) {
+    const auto are_gone = [&] {
+        reap_children();
+        const ProcessTree tree;
+        std::vector<ProcessStatus> strays;
+        for (const ProcessStatus& child : tree.children(::getpid())) {
+            if (shepherds_.contains(child.pid)) continue;
+            std::ranges::copy(tree.descendants(child.pid), std::back_inserter(strays));
+            strays.push_back(child);
+        }
+        Command as_guest{
+            .words = {"/bin/sh", "-c", "kill -KILL \"$@\"", "kill"}, .user = guest, .patience = 2s};
+        for (const ProcessStatus& stray : strays) {
+            ::kill(stray.pid, SIGKILL);
+            as_guest.words.push_back(std::to_string(stray.pid));
+        }
+        if (!guest.empty() && !strays.empty()) static_cast<void>(run_command(as_guest));
+        return strays.empty();
+    };
+    try {
+        eventually(are_gone, 2s);
+    } catch (const Error& error) {
+        log::warn("{}", error.what());
+    }
+}
+
 void Flock::bury(pid_t pid) {
     log::warn("shepherd {} died", pid);
-    auto running = std::move(shepherds_.extract(pid).mapped().running);
+    const Shepherd dead = std::move(shepherds_.extract(pid).mapped());
+    const std::optional<Running>& running = dead.running;
     std::erase(idle_, pid);
-    // We are a subreaper too, so its task's processes are now our only children that are not shepherds.
-    eventually(
-        [&] {
-            reap_children();
-            const ProcessTree tree;
-            bool is_clean = true;
-            for (const ProcessStatus& child : tree.children(::getpid())) {
-                if (shepherds_.contains(child.pid)) continue;
-                is_clean = false;
-                tree.signal_descendants(child.pid, SIGKILL);
-                ::kill(child.pid, SIGKILL);
-            }
-            return is_clean;
-        },
-        2s);
+    kill_strays(dead.guest);
     if (!running) return;
     wire::Result result;
     set_id(*result.mutable_attempt(), running->task.key);

@@ -31,11 +31,15 @@ public:
         bool is_announced = false;
         std::int64_t peak_memory = 0;
         int looks_over_limit = 0;
+        std::int64_t captured_bytes = 0;  ///< Counted only for a guest.
     };
 
     Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers);
 
-    void set_up(wire::NodeSetup setup) { setup_ = std::move(setup); }
+    void set_up(wire::NodeSetup setup, std::optional<Clock::time_point> deadline) {
+        setup_ = std::move(setup);
+        deadline_ = deadline;
+    }
 
     /// False if there is no room for it now. Throws if no shepherd can be started.
     bool try_start(const Task& task);
@@ -47,15 +51,19 @@ public:
 private:
     struct Shepherd {
         pid_t pid = 0;
+        std::string guest;
         std::shared_ptr<net::Channel> channel;
         std::shared_ptr<const wire::Command> command;  ///< The one that it has been told.
         std::optional<Running> running;
     };
 
-    Shepherd& idle_shepherd();
+    /// It is then no longer among the idle.
+    Shepherd& engage_shepherd(const std::string& guest);
+    Shepherd& start_shepherd(const std::string& guest);
     void receive(pid_t pid, std::string_view bytes);
     void finish(const Running& running, wire::Result result);
     void bury(pid_t pid);
+    void kill_strays(const std::string& guest);
     void look_at_memory();
 
     net::EventLoop& loop_;
@@ -63,6 +71,7 @@ private:
     Handlers handlers_;
     Slots slots_;
     wire::NodeSetup setup_;
+    std::optional<Clock::time_point> deadline_;
     std::map<pid_t, Shepherd> shepherds_;
     std::vector<pid_t> idle_;
     net::Timer memory_timer_;

@@ -18,6 +18,18 @@ constexpr auto start_delay = 10ms;
 /// Beyond the tasks' grace, how long a leaving launcher tries to deliver their results.
 constexpr auto farewell_time = 5s;
 
+/// A scheduler that ends a job signals all its processes, and may reach a task before it reaches us.
+constexpr auto doubt_time = 500ms;
+
+bool has_failed_by_itself(const wire::Result& result) {
+    return result.ending() == wire::SIGNALLED || (result.ending() == wire::EXITED && result.exit_code() != 0);
+}
+
+bool looks_terminated(const wire::Result& result) {
+    return has_failed_by_itself(result) &&
+           (result.signal() == SIGTERM || result.exit_code() == 128 + SIGTERM);
+}
+
 bool any_task(const AttemptKey& /*attempt*/) {
     return true;
 }
@@ -53,9 +65,11 @@ Launcher::Launcher(net::EventLoop& loop, LauncherOptions options)
       report_timer_{loop, [this] { report(); }},
       heartbeat_timer_{loop, [this] { beat(); }},
       backlog_timer_{loop, [this] { advance(); }},
+      doubt_timer_{loop, [this] { settle_doubts(); }},
       deadline_timer_{loop, [this] { leave("its partition's time is up"); }},
       exit_timer_{loop, [this] { loop_.stop(); }} {
     heartbeat_timer_.set(heartbeat_);
+    if (options_.deadline) deadline_timer_.set(*options_.deadline - Clock::now());
 }
 
 void Launcher::for_each_task(const std::function<void(const Task&)>& visit) {
@@ -66,18 +80,21 @@ void Launcher::for_each_task(const std::function<void(const Task&)>& visit) {
 
 void Launcher::introduce(wire::Hello& hello) {
     const Capacity node = options_.resources.capacity();
-    hello.set_host(host_name());
+    hello.set_host(options_.host);
+    if (options_.deadline)
+        hello.set_time_left_ms(std::chrono::floor<milliseconds>(*options_.deadline - Clock::now()).count());
     hello.set_pid(::getpid());
     hello.set_cores(node.cores);
     hello.set_memory(node.memory);
     hello.set_gpus(node.gpus);
     for_each_task([&](const Task& task) { set_id(*hello.add_held(), task.key); });
     for (const AttemptKey& attempt : outbox_.finished()) set_id(*hello.add_held(), attempt);
+    for (const auto& [result, ended] : doubtful_) *hello.add_held() = result.attempt();
 
     // All that was under way is said again.
     outbox_.rewind();
     staging_.rewind();
-    commands_.clear();
+    jobs_.clear();
     flock_.for_each([](Flock::Running& running) { running.is_announced = false; });
     awaits_acknowledgement_ = false;
     if (has_said_goodbye_) loop_.stop();
@@ -95,12 +112,22 @@ void Launcher::settle_in(const wire::Welcome& welcome) {
     heartbeat_ = milliseconds{welcome.lease_ms()} / 6;
     heartbeat_timer_.set_within(heartbeat_);
     kill_grace_ = milliseconds{welcome.rules().kill_grace_ms()};
-    if (welcome.has_time_left_ms()) deadline_timer_.set(milliseconds{welcome.time_left_ms()});
+    options_.start_patience.reset();
+    if (welcome.has_time_left_ms()) {
+        const auto end = Clock::now() + milliseconds{welcome.time_left_ms()};
+        options_.deadline = std::min(options_.deadline.value_or(end), end);
+        deadline_timer_.set(*options_.deadline - Clock::now());
+    }
     wire::NodeSetup setup;
     *setup.mutable_rules() = welcome.rules();
     setup.set_scratch(options_.scratch.native());
     setup.set_overflow_directory(options_.overflow_directory.native());
-    flock_.set_up(std::move(setup));
+    for (const auto& [name, value] : options_.task_defaults) {
+        wire::Variable& variable = *setup.add_defaults();
+        variable.set_name(name);
+        variable.set_value(value);
+    }
+    flock_.set_up(std::move(setup), options_.deadline);
     withdraw(welcome.stale(), true);
     is_report_due_ = true;
 }
@@ -112,10 +139,11 @@ void Launcher::obey(const wire::Orders& orders) {
         if (has_said_goodbye_) loop_.stop();
         if (is_leaving_ && flock_.is_idle()) is_report_due_ = true;
     }
-    for (const std::int64_t job : orders.forget_jobs()) commands_.erase(JobId{job});
+    for (const std::int64_t job : orders.forget_jobs()) jobs_.erase(JobId{job});
     for (const wire::Job& job : orders.jobs()) {
         auto command = std::make_shared<wire::Command>();
-        if (command->ParseFromString(job.command())) commands_[JobId{job.id()}] = std::move(command);
+        if (command->ParseFromString(job.command()))
+            jobs_[JobId{job.id()}] = {std::move(command), job.owner()};
     }
     for (const wire::Assignment& assignment : orders.run()) accept(assignment);
     withdraw(orders.recall(), false);
@@ -124,13 +152,15 @@ void Launcher::obey(const wire::Orders& orders) {
 
 void Launcher::accept(const wire::Assignment& assignment) {
     Task task{.key = key_of(assignment.attempt())};
-    const auto command = commands_.find(task.key.job);
+    const auto job = jobs_.find(task.key.job);
     if (is_leaving_) {
         outbox_.give_back(task.key);
-    } else if (command == commands_.end() || !task.detail.ParseFromString(assignment.detail())) {
+    } else if (job == jobs_.end() || (options_.is_shared && job->second.owner.empty()) ||
+               !task.detail.ParseFromString(assignment.detail())) {
         fail_to_start(task.key, "the launcher could not read its description");
     } else {
-        task.command = command->second;
+        task.command = job->second.command;
+        if (options_.is_shared) task.guest = job->second.owner;
         task.size = size_of_task(*task.command, options_.resources.capacity());
         if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), Clock::now());
     }
@@ -191,7 +221,13 @@ void Launcher::advance() {
 
 void Launcher::finish(wire::Result result, int cores) {
     const auto now = Clock::now();
-    outbox_.add(std::move(result), now);
+    if (is_leaving_ && has_failed_by_itself(result)) result.set_ending(wire::LAUNCHER_STOPPED);
+    if (options_.deadline && looks_terminated(result)) {
+        doubtful_.emplace_back(std::move(result), now);
+        doubt_timer_.set_within(doubt_time);
+    } else {
+        outbox_.add(std::move(result), now);
+    }
     backlog_.note_finished(cores, now);
     advance();
     if (backlog_.is_well_stocked(now)) {
@@ -200,6 +236,14 @@ void Launcher::finish(wire::Result result, int cores) {
         report();
     }
     if (failure_ && flock_.is_idle()) loop_.stop();
+}
+
+void Launcher::settle_doubts() {
+    for (auto& [result, ended] : std::exchange(doubtful_, {})) {
+        if (is_leaving_) result.set_ending(wire::LAUNCHER_STOPPED);
+        outbox_.add(std::move(result), ended);
+    }
+    report_timer_.set_within({});
 }
 
 void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause) {
@@ -237,14 +281,16 @@ void Launcher::report() {
 void Launcher::beat() {
     heartbeat_timer_.set(heartbeat_);
     report();
-    if (!uplink_.is_up() && flock_.is_idle() && uplink_.silence() > options_.patience) {
-        give_up(fmt::format("no dispatcher has answered for {}", format_duration(options_.patience)));
+    const Duration patience = options_.start_patience.value_or(options_.patience);
+    if (!uplink_.is_up() && flock_.is_idle() && uplink_.silence() > patience) {
+        give_up(fmt::format("no dispatcher has answered for {}", format_duration(patience)));
     }
 }
 
 void Launcher::leave(const std::string& cause) {
     if (std::exchange(is_leaving_, true)) return;
     log::info("leaving: {}", cause);
+    settle_doubts();
     give_back_if(any_task);
     flock_.stop_if(any_task, wire::LAUNCHER_STOPPED);
     if (!uplink_.is_up() && flock_.is_idle() && outbox_.empty()) loop_.stop();

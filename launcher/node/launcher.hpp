@@ -17,10 +17,15 @@ namespace htcgrid::node {
 
 struct LauncherOptions {
     fs::path ticket;
+    std::string host;
     NodeResources resources;
     fs::path scratch;  ///< Its own, and empty.
     fs::path overflow_directory;
     Duration patience{};  ///< With nothing running, it leaves after this long without a dispatcher.
+    std::optional<Duration> start_patience;  ///< Likewise, before its first contact.
+    std::optional<Clock::time_point> deadline;
+    Environment task_defaults;
+    bool is_shared = false;
 };
 
 class Launcher {
@@ -34,6 +39,11 @@ public:
     [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
 private:
+    struct KnownJob {
+        std::shared_ptr<const wire::Command> command;
+        std::string owner;
+    };
+
     void introduce(wire::Hello& hello);
     void receive(const wire::FromDispatcher& message);
     void settle_in(const wire::Welcome& welcome);
@@ -46,6 +56,7 @@ private:
 
     void advance();
     void finish(wire::Result result, int cores);
+    void settle_doubts();
     void fail_to_start(const AttemptKey& attempt, const std::string& cause);
     void report();
     void beat();
@@ -53,7 +64,8 @@ private:
 
     net::EventLoop& loop_;
     LauncherOptions options_;
-    std::map<JobId, std::shared_ptr<const wire::Command>> commands_;
+    std::map<JobId, KnownJob> jobs_;
+    std::vector<std::pair<wire::Result, Clock::time_point>> doubtful_;
     Staging staging_;
     Backlog backlog_;
     Flock flock_;
@@ -72,6 +84,7 @@ private:
     net::Timer report_timer_;
     net::Timer heartbeat_timer_;
     net::Timer backlog_timer_;
+    net::Timer doubt_timer_;
     net::Timer deadline_timer_;
     net::Timer exit_timer_;
 };

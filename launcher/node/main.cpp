@@ -1,31 +1,31 @@
 #include <sys/prctl.h>
 
+#include "launcher/node/allocation.hpp"
 #include "launcher/node/launcher.hpp"
+#include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/shepherd.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::node {
 namespace {
 
+using namespace std::chrono_literals;
+using Text = const std::string&;
+
 constexpr const char* program_name = "htcgrid-launcher";
 
-class ScratchDirectory {
-public:
-    explicit ScratchDirectory(const fs::path& parent)
-        : path_{fs::absolute(parent) / ("htcgrid-" + random_token().substr(0, 12))} {
-        make_private_directory(path_);
-    }
-    ScratchDirectory(const ScratchDirectory&) = delete;
-    ScratchDirectory& operator=(const ScratchDirectory&) = delete;
-    ~ScratchDirectory() { remove_tree(path_); }
+/// For handing tasks back, before a scheduler ends the allocation.
+constexpr Duration parting = 10s;
 
-    [[nodiscard]] const fs::path& path() const { return path_; }
-
-private:
-    fs::path path_;
+struct Arguments {
+    std::string ticket;
+    std::string scratch = environment_variable("TMPDIR").value_or("/tmp");
+    std::string overflow;
+    std::string log_file;
+    std::optional<Duration> time_left;
+    bool leads = false;
 };
 
 void serve(LauncherOptions options) {
@@ -34,42 +34,68 @@ void serve(LauncherOptions options) {
     raise_descriptor_limit();
     net::EventLoop loop;
     Launcher launcher{loop, std::move(options)};
-    loop.on_signals({SIGTERM, SIGINT, SIGHUP}, [&](int) { launcher.leave("it was told to"); });
+    loop.on_signals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU},
+                    [&](int) { launcher.leave("it was told to"); });
     loop.run();
     if (const auto& failure = launcher.failure()) fail(ErrorKind::unavailable, "{}", printable(*failure));
 }
 
-int run(int argc, char** argv) {
-    const std::vector<int> cpus = granted_cpus();
-    LauncherOptions options{
-        .resources = {static_cast<int>(cpus.size()), cpus, granted_memory(), granted_gpus()},
-        .patience = std::chrono::hours{1}};
-    std::string ticket;
-    std::string scratch = environment_variable("TMPDIR").value_or("/tmp");
-    std::string overflow;
-    std::string log_file;
-
-    CLI::App app{"Runs htcgrid's tasks on this node, on the cores and GPUs that it was started with.",
-                 program_name};
-    app.add_option("TICKET", ticket,
+void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) {
+    app.add_option("TICKET", arguments.ticket,
                    "The private file that names the partition, its secret and its dispatchers")
         ->required();
     add_number_option(app, "--slots", options.resources.slots, 1, limits::slots, "Cores to offer");
     add_read_option(app, "--memory", "SIZE", "Memory to offer",
-                    [&](const std::string& text) { options.resources.memory = parse_size(text); });
+                    [&](Text text) { options.resources.memory = parse_size(text); });
+    add_read_option(app, "--time", "TIME", "Leave after this long (just before its batch job ends)",
+                    [&](Text text) { arguments.time_left = parse_duration(text); });
     add_read_option(app, "--patience", "TIME", "Leave when idle and out of contact for this long (1h)",
-                    [&](const std::string& text) { options.patience = parse_duration(text); });
-    app.add_option("--scratch", scratch, "Where to keep input files and tasks' directories ($TMPDIR)");
-    app.add_option("--overflow", overflow, "Where long output goes (output/ beside the ticket)");
-    app.add_option("--log", log_file, "Log to this file, of bounded size, and not to standard error");
-    app.footer("Example:\n  htcgridd ticket my.ticket\n  taskset -c 2,3 htcgrid-launcher my.ticket");
+                    [&](Text text) { options.patience = parse_duration(text); });
+    app.add_option("--scratch", arguments.scratch,
+                   "Where to keep input files and tasks' directories ($TMPDIR)");
+    app.add_option("--overflow", arguments.overflow, "Where long output goes (output/ beside the ticket)");
+    app.add_option("--log", arguments.log_file,
+                   "Log to this file, of bounded size, and not to standard error");
+    app.option_defaults()->group("For the controller's own scripts");
+    add_read_option(app, "--start-patience", "TIME", "Wait this long for the ticket, and for a first contact",
+                    [&](Text text) { options.start_patience = parse_duration(text); });
+    app.add_flag("--lead", arguments.leads, "Give tasks our variables, so that they can use the other nodes");
+    app.add_flag("--shared", options.is_shared, "Run each task under its owner's account");
+    app.footer("Example:\n  htcgrid ticket my.ticket\n  srun --ntasks-per-node=1 htcgrid-launcher my.ticket");
+}
+
+int run(int argc, char** argv) {
+    const auto began = Clock::now();
+    const Environment variables = current_environment();
+    const Allocation allocation = read_allocation(
+        variables, try_read_file(environment_variable("PE_HOSTFILE").value_or("")).value_or(""), host_name());
+    const std::vector<int> cpus = granted_cpus();
+    LauncherOptions options{.host = allocation.host.value_or(host_name()),
+                            .resources = {allocation.cores.value_or(static_cast<int>(cpus.size())), cpus,
+                                          allocation.memory.value_or(granted_memory()), granted_gpus()},
+                            .patience = 1h};
+    Arguments arguments;
+    CLI::App app{"Runs htcgrid's tasks on this node, on the cores and GPUs that it was started with.",
+                 program_name};
+    add_options(app, options, arguments);
     if (!parse_arguments(app, argc, argv)) return exit_success;
 
-    if (!log_file.empty()) log::write_to(log_file);
-    options.ticket = fs::absolute(ticket);
+    if (!arguments.log_file.empty()) log::write_to(arguments.log_file);
+    if (arguments.time_left) {
+        options.deadline = began + *arguments.time_left;
+    } else if (const auto end = allocation.end ? allocation.end : ask_slurm_for_end(variables)) {
+        options.deadline = Clock::now() + (*end - time_now() - parting);
+    }
+    options.task_defaults = arguments.leads ? variables : changed_by_setup(variables);
+    options.task_defaults.erase(before_setup_variable);
+    options.ticket = fs::absolute(arguments.ticket);
+    eventually([&] { return ::access(options.ticket.c_str(), F_OK) == 0; },
+               options.start_patience.value_or(0s));
     options.overflow_directory =
-        overflow.empty() ? options.ticket.parent_path() / "output" : fs::absolute(overflow);
-    const ScratchDirectory directory{scratch};
+        arguments.overflow.empty() ? options.ticket.parent_path() / "output" : fs::path{arguments.overflow};
+    if (!arguments.overflow.starts_with("~/"))
+        options.overflow_directory = fs::absolute(options.overflow_directory);
+    const ScratchDirectory directory{arguments.scratch};
     options.scratch = directory.path();
     serve(std::move(options));
     return exit_success;
@@ -80,6 +106,6 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace htcgrid::node;
-    return htcgrid::run_program(program_name,
-                                [&] { return *argv == shepherd_name ? run_shepherd() : run(argc, argv); });
+    const bool is_shepherd = argc > 0 && argv[argc - 1] == shepherd_name;
+    return htcgrid::run_program(program_name, [&] { return is_shepherd ? run_shepherd() : run(argc, argv); });
 }

@@ -16,17 +16,11 @@ struct Task {
     std::shared_ptr<const wire::Command> command;
     wire::TaskDetail detail;
     Capacity size;
+    std::string guest;  ///< Its owner, if that is not the launcher's account.
 
     [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*command, detail); }
 
-    /// The digests of the files that it needs.
-    [[nodiscard]] std::vector<std::string> digests() const {
-        std::vector<std::string> all;
-        if (!command->stdin_digest().empty()) all.push_back(command->stdin_digest());
-        for (const wire::InputFile& input : command->inputs()) all.push_back(input.digest());
-        for (const wire::InputFile& input : detail.inputs()) all.push_back(input.digest());
-        return all;
-    }
+    [[nodiscard]] std::vector<std::string> digests() const { return digests_of(*command, detail); }
 };
 
 }  // namespace htcgrid::node

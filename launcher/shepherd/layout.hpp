@@ -5,9 +5,29 @@
 
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::node {
+
+/// Parts 1 and 2 of a task's output are its streams.
+inline constexpr int first_file_part = 3;
+
+class ScratchDirectory {
+public:
+    explicit ScratchDirectory(const fs::path& parent)
+        : path_{fs::absolute(parent) / ("htcgrid-" + random_token().substr(0, 12))} {
+        make_private_directory(path_);
+    }
+    ScratchDirectory(const ScratchDirectory&) = delete;
+    ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+    ~ScratchDirectory() { remove_tree(path_); }
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+};
 
 /// "7.3.1".
 [[nodiscard]] inline std::string attempt_name(const AttemptKey& attempt) {

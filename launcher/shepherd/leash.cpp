@@ -1,5 +1,7 @@
 #include "launcher/shepherd/leash.hpp"
 
+#include <poll.h>
+
 #include <array>
 
 #include "libhtcgrid/system/files.hpp"
@@ -21,6 +23,24 @@ std::optional<wire::ToShepherd> Leash::next() {
     wire::ToShepherd order;
     if (!bytes || !order.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) return std::nullopt;
     return order;
+}
+
+std::optional<wire::ToShepherd> Leash::next_unless_stopped() {
+    auto order = next();
+    if (is_cut_) throw Stopped{wire::LOST};
+    if (order && order->has_stop()) throw Stopped{order->stop()};
+    return order;
+}
+
+wire::FilePiece Leash::await_piece() {
+    for (;; fill()) {
+        if (auto order = next_unless_stopped()) return std::move(*order->mutable_piece());
+    }
+}
+
+void Leash::pause(std::chrono::milliseconds time) {
+    if (pollfd watched{fd(), POLLIN, 0}; ::poll(&watched, 1, static_cast<int>(time.count())) > 0) fill();
+    static_cast<void>(next_unless_stopped());
 }
 
 void Leash::send(const wire::FromShepherd& message) {

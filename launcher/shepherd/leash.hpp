@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "launcher/wire/framing.hpp"
@@ -7,6 +8,12 @@
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {
+
+/// The launcher has stopped a task that was still being prepared.
+struct Stopped : std::exception {
+    explicit Stopped(wire::Ending cause) : ending{cause} {}
+    wire::Ending ending;
+};
 
 /// A shepherd's blocking connection to its launcher.
 class Leash {
@@ -23,7 +30,13 @@ public:
     [[nodiscard]] std::optional<wire::ToShepherd> next();
     void send(const wire::FromShepherd& message);
 
+    // These two throw Stopped.
+    [[nodiscard]] wire::FilePiece await_piece();
+    void pause(std::chrono::milliseconds time);
+
 private:
+    [[nodiscard]] std::optional<wire::ToShepherd> next_unless_stopped();
+
     Fd socket_;
     net::FrameReader reader_;
     bool is_cut_ = false;

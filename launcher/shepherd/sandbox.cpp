@@ -7,11 +7,6 @@
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::node {
-namespace {
-
-constexpr int first_file_part = 3;
-
-}  // namespace
 
 Sandbox::Sandbox(fs::path scratch, const AttemptKey& attempt)
     : scratch_{std::move(scratch)}, attempt_{attempt}, root_{sandbox_of(scratch_, attempt)} {

@@ -7,6 +7,8 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
+#include "launcher/shepherd/guest.hpp"
+#include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/sandbox.hpp"
 #include "launcher/shepherd/spawn.hpp"
 #include "launcher/shepherd/watch.hpp"
@@ -51,6 +53,21 @@ void blame(wire::Result& result, wire::Ending ending, const std::string& detail)
     result.set_detail(detail);
 }
 
+/// The first of the paths that it cannot start without, and that is not there.
+std::optional<fs::path> missing_path(const TaskPlan& plan) {
+    const fs::path directory = plan.directory;
+    std::vector<fs::path> needed{directory, directory / plan.stdin_path};
+    if (plan.arguments.at(0).find('/') != std::string::npos)
+        needed.push_back(directory / plan.arguments.front());
+    for (const StreamPlan* const stream : {&plan.out, &plan.err}) {
+        if (!stream->path.empty()) needed.push_back((directory / stream->path).parent_path().parent_path());
+    }
+    for (fs::path& path : needed) {
+        if (::access(path.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ESTALE)) return std::move(path);
+    }
+    return std::nullopt;
+}
+
 class Shepherd {
 public:
     void serve() {
@@ -68,22 +85,50 @@ private:
             command_ = std::move(*task.mutable_command());
             setup_ = std::move(*task.mutable_setup());
             ::umask(command_.umask());
+            if (std::string& overflow = *setup_.mutable_overflow_directory(); overflow.starts_with("~/"))
+                overflow.replace(0, 1, account_.home);
         }
         wire::FromShepherd message;
         wire::Result& result = *message.mutable_result();
         *result.mutable_attempt() = task.attempt();
         const auto started = Clock::now();
         try {
-            TaskPlan plan = plan_task(command_, task, account_, setup_.scratch());
-            if (!task.detail().stage().empty()) plan.arguments.front() = sibling_program(stage_program);
-            std::optional<PassingFile> proxy;
-            if (!plan.proxy_path.empty()) proxy.emplace(plan.proxy_path).write(task.detail().credential());
-            run_in_place(task, plan, message);
+            setup_.is_guest() ? run_as_guest(task, message) : run_planned(task, message);
+        } catch (const Stopped& stop) {
+            result.set_ending(stop.ending);
         } catch (const std::exception& error) {
             blame(result, wire::COULD_NOT_START, error.what());
         }
         result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
         return message;
+    }
+
+    void run_as_guest(const wire::RunTask& task, wire::FromShepherd& message) {
+        if (!own_scratch_) own_scratch_.emplace(fs::path{setup_.scratch()}.parent_path());
+        setup_.set_scratch(own_scratch_->path().native());
+        GuestFiles files{setup_.scratch(), leash_};
+        files.fetch(digests_of(command_, task.detail()));
+        run_planned(task, message);
+        files.send(message.result());
+    }
+
+    void run_planned(const wire::RunTask& task, wire::FromShepherd& message) {
+        TaskPlan plan = plan_task(command_, task, account_, setup_);
+        if (!task.detail().stage().empty()) plan.arguments.front() = sibling_program(stage_program);
+        std::optional<PassingFile> proxy;
+        if (!plan.proxy_path.empty()) proxy.emplace(plan.proxy_path).write(task.detail().credential());
+        run_in_place(task, plan, message);
+    }
+
+    /// A shared file system may show a new file late. What has failed to appear is not waited for again.
+    void await_paths(const TaskPlan& plan) {
+        const std::chrono::milliseconds patience{setup_.rules().file_patience_ms()};
+        if (patience.count() == 0) return;
+        const auto give_up = Clock::now() + patience;
+        auto missing = missing_path(plan);
+        for (; missing && missing != last_missing_ && Clock::now() < give_up; missing = missing_path(plan))
+            leash_.pause(std::chrono::milliseconds{100});
+        last_missing_ = std::move(missing);
     }
 
     void run_in_place(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
@@ -103,6 +148,7 @@ private:
     }
 
     void run_program(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
+        await_paths(plan);
         if (::chdir(plan.directory.c_str()) != 0) fail_on_file("enter the directory", plan.directory);
         pin_to(task.cpus());
         const Fd input = open_stdin(plan.stdin_path);
@@ -116,7 +162,9 @@ private:
 
         wire::Result& result = *message.mutable_result();
         const WatchRules rules{.time_limit = plan.time_limit,
-                               .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()}};
+                               .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()},
+                               .warning_signal = command_.warning_signal(),
+                               .warn_after = plan.warn_after};
         watch_task(leader, rules, sinks, leash_, child_signals_.get(), result);
         for (OutputSink& sink : sinks) {
             sink.finish(message);
@@ -149,6 +197,8 @@ private:
     bool is_pinned_ = false;
     wire::Command command_;
     wire::NodeSetup setup_;
+    std::optional<ScratchDirectory> own_scratch_;
+    std::optional<fs::path> last_missing_;
 };
 
 }  // namespace

@@ -8,7 +8,8 @@
 
 namespace htcgrid::node {
 
-/// The launcher's executable is a shepherd when started under this name, with its socket as descriptor 3.
+/// The launcher's executable is a shepherd when this is its name or last argument, with its socket as
+/// descriptor 3.
 inline constexpr std::string_view shepherd_name = "htcgrid-shepherd";
 
 int run_shepherd();

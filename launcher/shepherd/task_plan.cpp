@@ -13,7 +13,7 @@ namespace htcgrid::node {
 namespace {
 
 void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::RunTask& task,
-                      const Account& account) {
+                      const Account& account, const wire::NodeSetup& setup) {
     const std::string cores = std::to_string(task.cores());
     const std::string job = std::to_string(task.attempt().job());
     const std::string index = std::to_string(task.attempt().index());
@@ -24,6 +24,8 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
                                                            {"USER", account.name},
                                                            {"LOGNAME", account.name},
                                                            {"OMP_NUM_THREADS", cores}};
+    for (const wire::Variable& variable : setup.defaults()) variables[variable.name()] = variable.value();
+    if (command.nodes() > 1) variables["OMP_NUM_THREADS"] = "1";  // The cores are for its ranks.
     for (const wire::Variable& variable : command.environment())
         variables[variable.name()] = variable.value();
     variables["PWD"] = plan.directory;
@@ -41,6 +43,17 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
         entry.reserve(name.size() + 1 + value.size());
         entry.append(name).append("=").append(value);
     }
+}
+
+std::optional<Duration> warning_time(const wire::Command& command, const wire::RunTask& task) {
+    std::optional<std::int64_t> end;
+    if (task.has_time_left_ms()) end = task.time_left_ms();
+    if (const std::int64_t limit = command.time_limit_ms(); limit > 0)
+        end = std::min(end.value_or(limit), limit);
+    if (!end || command.warning_signal() == 0) return std::nullopt;
+    // A task that starts late still needs a moment to set its handler.
+    return std::chrono::milliseconds{
+        std::max(*end - command.warning_ms(), std::min<std::int64_t>(*end / 2, 1000))};
 }
 
 TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, const Account& account,
@@ -61,7 +74,8 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
                   .out = stream(command.stdout_path()),
                   .err = stream(command.stderr_path()),
                   .time_limit = std::chrono::milliseconds{command.time_limit_ms()},
-                  .cpu_limit = std::chrono::milliseconds{command.cpu_limit_ms()}};
+                  .cpu_limit = std::chrono::milliseconds{command.cpu_limit_ms()},
+                  .warn_after = warning_time(command, task)};
     if (command.kind() == wire::Command::COMMANDS) plan.arguments = {"/bin/sh", "-c", task.detail().line()};
     for (const std::string& argument : command.arguments()) plan.arguments.push_back(fill(argument));
     for (const std::string& output : command.outputs()) plan.outputs.push_back(fill(output));
@@ -87,13 +101,22 @@ std::int64_t memory_limit_of(const wire::Command& command, const wire::TaskDetai
     return command.may_exceed_memory() || !detail.stage().empty() ? 0 : command.memory();
 }
 
+std::vector<std::string> digests_of(const wire::Command& command, const wire::TaskDetail& detail) {
+    std::vector<std::string> all;
+    if (!command.stdin_digest().empty()) all.push_back(command.stdin_digest());
+    for (const wire::InputFile& input : command.inputs()) all.push_back(input.digest());
+    for (const wire::InputFile& input : detail.inputs()) all.push_back(input.digest());
+    return all;
+}
+
 TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task, const Account& account,
-                   const std::string& scratch) {
+                   const wire::NodeSetup& setup) {
+    const std::string& scratch = setup.scratch();
     TaskPlan plan = task.detail().stage().empty() ? plan_program(command, task, account, scratch)
                                                   : plan_stage(task.detail());
     if (plan.stdin_path.empty()) plan.stdin_path = "/dev/null";
     if (!task.detail().credential().empty()) plan.proxy_path = proxy_file(scratch, key_of(task.attempt()));
-    plan_environment(plan, command, task, account);
+    plan_environment(plan, command, task, account, setup);
     return plan;
 }
 

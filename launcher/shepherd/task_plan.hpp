@@ -28,14 +28,18 @@ struct TaskPlan {
     std::string proxy_path;  ///< Where its delegated proxy is to be put, if it has one.
     std::chrono::milliseconds time_limit{};
     std::chrono::milliseconds cpu_limit{};
+    std::optional<Duration> warn_after;
 };
 
 /// Zero for none. A job's limits are for its program, and not for its stage tasks.
 [[nodiscard]] std::int64_t memory_limit_of(const wire::Command& command, const wire::TaskDetail& detail);
 
-/// The environment is the job's, over a few defaults and under what htcgrid must set. Nothing of the
-/// launcher's own gets in.
+/// Of the files that it needs.
+[[nodiscard]] std::vector<std::string> digests_of(const wire::Command& command,
+                                                  const wire::TaskDetail& detail);
+
+/// The environment is the job's, over the defaults and under what htcgrid must set.
 [[nodiscard]] TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task,
-                                 const Account& account, const std::string& scratch);
+                                 const Account& account, const wire::NodeSetup& setup);
 
 }  // namespace htcgrid::node

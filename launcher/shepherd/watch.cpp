@@ -32,6 +32,7 @@ public:
           wire::Result& result)
         : leader_{leader}, rules_{rules}, sinks_{sinks}, leash_{leash}, result_{result} {
         if (rules.time_limit > Duration{}) deadline_ = started_ + rules.time_limit;
+        if (rules.warn_after) warning_ = started_ + *rules.warn_after;
     }
 
     void run(int child_signals) {
@@ -48,6 +49,7 @@ public:
                 if (watched.at(2 + i).revents != 0) take_output(sinks_[i]);
             }
             const auto now = Clock::now();
+            if (now >= warning_) warn();
             if (now >= deadline_) on_deadline();
             if (now >= next_send_) send_output();
         }
@@ -57,7 +59,7 @@ private:
     enum class Phase { running, terminating, killing };
 
     [[nodiscard]] int timeout() const {
-        const auto next = std::min(deadline_, next_send_);
+        const auto next = std::min({warning_, deadline_, next_send_});
         if (next == never) return -1;
         const auto left = std::chrono::ceil<std::chrono::milliseconds>(next - Clock::now());
         return static_cast<int>(std::clamp<std::chrono::milliseconds>(left, 0ms, 1h).count());
@@ -122,6 +124,12 @@ private:
         deadline_ = Clock::now() + kill_interval;
     }
 
+    /// Not to its children: a script that traps the signal would lose them to it.
+    void warn() {
+        warning_ = never;
+        if (phase_ == Phase::running && !has_leader_ended_) ::kill(leader_, rules_.warning_signal);
+    }
+
     void on_deadline() { phase_ == Phase::running ? stop(wire::TIME_LIMIT) : kill(); }
 
     void take_output(OutputSink& sink) {
@@ -148,6 +156,7 @@ private:
     Phase phase_ = Phase::running;
     bool has_leader_ended_ = false;
     Clock::time_point started_ = Clock::now();
+    Clock::time_point warning_ = never;
     Clock::time_point deadline_ = never;
     Clock::time_point next_send_ = never;
 };

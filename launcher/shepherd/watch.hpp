@@ -13,6 +13,8 @@ namespace htcgrid::node {
 struct WatchRules {
     Duration time_limit{};  ///< Zero for none.
     Duration kill_grace{};
+    int warning_signal = 0;
+    std::optional<Duration> warn_after;
 };
 
 /// Passes on a task's output until its first process and all its descendants are gone, ending them if

@@ -43,6 +43,14 @@ struct Fields<Resources> {
 };
 
 template <>
+struct Fields<Warning> {
+    static void list(auto& warning, auto field) {
+        field("signal", warning.signal);
+        field("before", warning.before);
+    }
+};
+
+template <>
 struct Fields<InputFile> {
     static void list(auto& input, auto field) {
         field("name", input.name);
@@ -115,6 +123,8 @@ struct Fields<JobDescription> {
         field("inputs", job.inputs);
         field("outputs", job.outputs);
         field("gram", job.gram);
+        field("own_allocation", job.own_allocation);
+        field("warning", job.warning);
     }
 };
 
@@ -226,31 +236,6 @@ struct Fields<Capacity> {
         field("cores", node.cores);
         field("memory", node.memory);
         field("gpus", node.gpus);
-    }
-};
-
-template <>
-struct Fields<SiteInfo> {
-    static void list(auto& site, auto field) {
-        field("name", site.name);
-        field("scheduler", site.scheduler);
-        field("node", site.node);
-        field("time_limit", site.time_limit);
-    }
-};
-
-template <>
-struct Fields<PartitionInfo> {
-    static void list(auto& partition, auto field) {
-        field("id", partition.id);
-        field("site", partition.site);
-        field("state", partition.state);
-        field("handle", partition.handle);
-        field("launchers", partition.launchers);
-        field("capacity", partition.capacity);
-        field("busy_cores", partition.busy_cores);
-        field("age", partition.age);
-        field("time_left", partition.time_left);
     }
 };
 

@@ -12,6 +12,11 @@ std::string path_of(const Target& target) {
     return "/v1/jobs/" + to_string(target);
 }
 
+std::string path_of_site(const std::string& name) {
+    check_site_name(name);
+    return "/v1/sites/" + name;
+}
+
 }  // namespace
 
 Gateway Gateway::from_environment() {
@@ -69,6 +74,40 @@ Load Gateway::load() {
 
 AccountInfo Gateway::account() {
     return parse_reply<AccountInfo>(transport_.send("GET", "/v1/account"));
+}
+
+std::vector<SiteInfo> Gateway::sites() {
+    return parse_reply<SiteList>(transport_.send("GET", "/v1/sites")).sites;
+}
+
+void Gateway::define_site(const SiteDefinition& site) {
+    transport_.send("PUT", path_of_site(site.name), to_json(site));
+}
+
+void Gateway::remove_site(const std::string& name) {
+    transport_.send("DELETE", path_of_site(name));
+}
+
+JobId Gateway::start_trial(const TrialRequest& request) {
+    return parse_reply<Submitted>(
+               transport_.send("POST", path_of_site(request.site) + "/test", to_json(request)))
+        .id;
+}
+
+std::vector<PartitionInfo> Gateway::partitions(int ended) {
+    return parse_reply<PartitionList>(transport_.send("GET", fmt::format("/v1/partitions?ended={}", ended)))
+        .partitions;
+}
+
+IssuedTicket Gateway::issue_ticket(const TicketRequest& request) {
+    return parse_reply<IssuedTicket>(transport_.send("POST", "/v1/tickets", to_json(request)));
+}
+
+UsageList Gateway::usage(std::optional<Duration> since, const std::string& site) {
+    if (!site.empty()) check_site_name(site);
+    std::string path = "/v1/usage?site=" + site;
+    if (since) path += fmt::format("&within={}", std::chrono::ceil<std::chrono::seconds>(*since).count());
+    return parse_reply<UsageList>(transport_.send("GET", path));
 }
 
 TokenInfo Gateway::create_token(const TokenRequest& request) {

@@ -37,6 +37,15 @@ public:
     Load load();
     AccountInfo account();
 
+    std::vector<SiteInfo> sites();
+    void define_site(const SiteDefinition& site);
+    void remove_site(const std::string& name);
+    JobId start_trial(const TrialRequest& request);
+    /// The live ones, after up to so many of the latest that have ended.
+    std::vector<PartitionInfo> partitions(int ended);
+    IssuedTicket issue_ticket(const TicketRequest& request);
+    UsageList usage(std::optional<Duration> since, const std::string& site);
+
     TokenInfo create_token(const TokenRequest& request);
     TokenList list_tokens();
     void revoke_token(std::int64_t id);

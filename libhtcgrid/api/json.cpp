@@ -4,12 +4,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "libhtcgrid/api/fields.hpp"
+#include "libhtcgrid/api/site_fields.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::api {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 // Output keeps the order of the fields. Input uses the tree, since a list is searched in linear time.
 using Written = nlohmann::ordered_json;
 using Parsed = nlohmann::json;
-using Environment = std::map<std::string, std::string>;
 
 template <class T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
@@ -242,12 +242,24 @@ template std::string to_json(const TaskStatus&);
 template std::string to_json(const TokenInfo&);
 template std::string to_json(const TokenList&);
 template std::string to_json(const TokenRequest&);
+template std::string to_json(const IssuedTicket&);
+template std::string to_json(const PartitionList&);
+template std::string to_json(const SiteDefinition&);
+template std::string to_json(const SiteInfo&);
+template std::string to_json(const SiteList&);
+template std::string to_json(const TicketRequest&);
+template std::string to_json(const TrialReport&);
+template std::string to_json(const TrialRequest&);
+template std::string to_json(const UsageList&);
 template std::string to_json(const WaitRequest&);
 
 template JobDescription parse_request(std::string);
 template WaitRequest parse_request(std::string);
 template FileList parse_request(std::string);
+template SiteDefinition parse_request(std::string);
+template TicketRequest parse_request(std::string);
 template TokenRequest parse_request(std::string);
+template TrialRequest parse_request(std::string);
 
 template AccountInfo parse_reply(std::string_view);
 template Affected parse_reply(std::string_view);
@@ -265,5 +277,10 @@ template Submitted parse_reply(std::string_view);
 template TaskPage parse_reply(std::string_view);
 template TokenInfo parse_reply(std::string_view);
 template TokenList parse_reply(std::string_view);
+template IssuedTicket parse_reply(std::string_view);
+template PartitionList parse_reply(std::string_view);
+template SiteDefinition parse_reply(std::string_view);
+template SiteList parse_reply(std::string_view);
+template UsageList parse_reply(std::string_view);
 
 }  // namespace htcgrid::api

@@ -10,7 +10,7 @@
 #include <htcgrid/error.hpp>
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/overview.hpp"
 
 namespace htcgrid::api {
 
@@ -126,6 +126,44 @@ struct TokenInfo {
 
 struct TokenList {
     std::vector<TokenInfo> tokens;
+};
+
+struct SiteList {
+    std::vector<SiteInfo> sites;
+};
+
+struct PartitionList {
+    std::vector<PartitionInfo> partitions;
+};
+
+struct UsageList {
+    std::vector<Usage> usage;
+};
+
+struct TrialRequest {
+    std::string site;  ///< From the route.
+    std::string project;
+};
+
+/// What `htcgrid site test` prints.
+struct TrialReport {
+    bool works = false;
+    std::string why;
+    bool has_timed_out = false;
+    std::optional<PartitionInfo> partition;
+};
+
+/// For launchers that a user starts.
+struct TicketRequest {
+    std::optional<std::string> project;
+    std::optional<NodeMode> mode;
+    Duration time = std::chrono::days{1};
+    std::string address;  ///< In personal mode, what their nodes call the gateway's machine.
+};
+
+struct IssuedTicket {
+    PartitionId partition{};
+    std::string ticket;  ///< The content of its file.
 };
 
 struct Failure {

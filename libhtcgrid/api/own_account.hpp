@@ -6,12 +6,15 @@
 
 namespace htcgrid {
 
-/// Of the user that we are, in personal mode.
-[[nodiscard]] inline api::AccountInfo own_account_info(const Home& home) {
-    const Account account = working_account();
+[[nodiscard]] inline api::AccountInfo account_info(const Account& account, const fs::path& scratch) {
     std::error_code ignored;
     const fs::path location = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-    return {account.name, account.home, home.scratch(), location};
+    return {account.name, account.home, scratch, location};
+}
+
+/// Of the user that we are, in personal mode.
+[[nodiscard]] inline api::AccountInfo own_account_info(const Home& home) {
+    return account_info(working_account(), home.scratch());
 }
 
 }  // namespace htcgrid

@@ -78,7 +78,7 @@ std::string upload_file(Gateway& gateway, const fs::path& path) {
 std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options) {
     std::int64_t count = 0;
     std::optional<std::string> problem;
-    const bool is_remote = gateway.transport().home() == nullptr;
+    const bool is_remote = !gateway.transport().is_local();
     for (FileList page = gateway.output_files(target, {}, options.undelivered); !page.files.empty();
          page = gateway.output_files(target, page.files.back(), options.undelivered)) {
         FileList written;

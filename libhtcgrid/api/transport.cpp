@@ -50,6 +50,8 @@ Remote Remote::from_environment(const std::string& url) {
 Destination destination_from_environment() {
     const std::string url = environment_variable("HTCGRID_URL").value_or("");
     if (url.empty()) return Home::from_environment();
+    if (constexpr std::string_view scheme = "unix:"; url.starts_with(scheme))
+        return SiteSocket{fs::absolute(url.substr(scheme.size())).lexically_normal()};
     try {
         return Remote::from_environment(url);
     } catch (const Error& error) {
@@ -65,6 +67,11 @@ Transport::Transport(Destination destination)
             identity::load_credential(remote->credential->certificate, remote->credential->key));
 }
 
+fs::path Transport::socket_path() const {
+    return home() != nullptr ? home()->run() / Home::api_socket_name
+                             : std::get<SiteSocket>(destination_).path;
+}
+
 void Transport::aim(const std::string& path, std::vector<std::string> headers) {
     headers.emplace_back("Expect:");
     if (const auto* remote = std::get_if<Remote>(&destination_)) {
@@ -73,12 +80,14 @@ void Transport::aim(const std::string& path, std::vector<std::string> headers) {
         if (!remote->token.empty()) headers.push_back("Authorization: Bearer " + remote->token);
     } else {
         if (!socket_directory_) {
-            home()->require_up();
-            socket_directory_.emplace(home()->run());
+            if (home() != nullptr) home()->require_up();
+            if (::access(socket_path().parent_path().c_str(), X_OK) != 0)
+                throw Error{ErrorKind::unavailable, explain(CURLE_COULDNT_CONNECT)};
+            socket_directory_.emplace(socket_path().parent_path());
         }
         curl_->start_over("http://localhost" + path);
         curl_->set(CURLOPT_UNIX_SOCKET_PATH,
-                   (socket_directory_->short_path() / Home::api_socket_name).c_str());
+                   (socket_directory_->short_path() / socket_path().filename()).c_str());
         curl_->set(CURLOPT_NOPROXY, "*");
     }
     curl_->set_headers(headers);
@@ -89,6 +98,10 @@ void Transport::aim(const std::string& path, std::vector<std::string> headers) {
 std::string Transport::explain(int curl_code) const {
     const auto code = static_cast<CURLcode>(curl_code);
     const auto* const remote = std::get_if<Remote>(&destination_);
+    if (remote == nullptr && home() == nullptr) {
+        return fmt::format("the gateway at {} does not answer: check HTCGRID_URL, or tell its administrator",
+                           quote(socket_path().native()));
+    }
     if (remote == nullptr) {
         return fmt::format("the gateway does not answer ({}): see the logs in {}", curl_easy_strerror(code),
                            quote(home()->logs().native()));

@@ -28,7 +28,12 @@ struct Remote {
     [[nodiscard]] static Remote from_environment(const std::string& url);
 };
 
-using Destination = std::variant<Home, Remote>;
+/// The socket of a gateway in site mode, on this machine.
+struct SiteSocket {
+    fs::path path;
+};
+
+using Destination = std::variant<Home, SiteSocket, Remote>;
 
 /// $HTCGRID_URL, or else the user's home.
 [[nodiscard]] Destination destination_from_environment();
@@ -55,11 +60,14 @@ public:
     void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
 
     [[nodiscard]] const Destination& destination() const { return destination_; }
-    /// Null if the gateway is remote.
+    /// Whether the gateway shares our files.
+    [[nodiscard]] bool is_local() const { return !std::holds_alternative<Remote>(destination_); }
+    /// Null unless it is a personal gateway.
     [[nodiscard]] const Home* home() const { return std::get_if<Home>(&destination_); }
 
 private:
     void aim(const std::string& path, std::vector<std::string> headers);
+    [[nodiscard]] fs::path socket_path() const;
     [[nodiscard]] std::string explain(int curl_code) const;
 
     Destination destination_;

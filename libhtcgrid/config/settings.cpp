@@ -57,33 +57,88 @@ std::vector<Network> networks(const std::string& text) {
     return list;
 }
 
+using Text = const std::string&;
+constexpr std::int64_t huge = mebibyte * gibibyte;
+
+TomlReaders common_readers(Settings& settings) {
+    return {
+        {"lease", [&](Text text) { settings.lease = duration_between(text, 1s, 24h); }},
+        {"kill_grace", [&](Text text) { settings.kill_grace = duration_between(text, 0s, 1h); }},
+        {"max_losses", [&](Text text) { settings.max_losses = count_between(text, 0, limits::retries); }},
+        {"captured_output",
+         [&](Text text) { settings.captured_output = size_between(text, kibibyte, 8 * mebibyte); }},
+        {"overflow_output", [&](Text text) { settings.overflow_output = size_between(text, 0, huge); }},
+        {"file_patience", [&](Text text) { settings.file_patience = duration_between(text, 0s, 1h); }},
+        {"quarantine", [&](Text text) { settings.quarantine = duration_between(text, 0s, 24h); }},
+        {"grid.listen", [&](Text text) { settings.grid.listen = ip_address(text); }},
+        {"grid.host_name", [&](Text text) { settings.grid.host_name = plain_name(text); }},
+        {"grid.callbacks", [&](Text text) { settings.grid.callbacks = networks(text); }},
+        {"grid.notify_attempts",
+         [&](Text text) { settings.grid.notify_attempts = count_between(text, 1, 1000); }},
+        {"grid.site_name", [&](Text text) { settings.grid.site_name = plain_name(text); }},
+        {"grid.vos", [&](Text text) { settings.grid.vos = plain_names(text); }},
+    };
+}
+
+TomlFamily site_family(std::vector<SiteDefinition>& sites, bool may_share) {
+    const auto open = [&sites](Text name) {
+        SiteDefinition& site = sites.emplace_back(SiteDefinition{.name = name});
+        TomlReaders readers;
+        for (const SiteSetting& setting : site_settings()) {
+            readers[fmt::format("{}{}", setting.key, setting.is_list ? "[]" : "")] = [&](Text text) {
+                setting.read(site, text);
+            };
+        }
+        return readers;
+    };
+    const auto close = [&sites, may_share] {
+        validate(sites.back());
+        check_suits_mode(sites.back(), may_share);
+    };
+    return {"site", open, close};
+}
+
 }  // namespace
 
 Settings read_settings(const std::filesystem::path& file) {
     Settings settings;
     if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return settings;
-    using Text = const std::string&;
-    constexpr std::int64_t huge = mebibyte * gibibyte;
-    read_toml_file(
-        file,
-        {
-            {"lease", [&](Text text) { settings.lease = duration_between(text, 1s, 24h); }},
-            {"kill_grace", [&](Text text) { settings.kill_grace = duration_between(text, 0s, 1h); }},
-            {"max_losses", [&](Text text) { settings.max_losses = count_between(text, 0, limits::retries); }},
-            {"captured_output",
-             [&](Text text) { settings.captured_output = size_between(text, kibibyte, 8 * mebibyte); }},
-            {"overflow_output", [&](Text text) { settings.overflow_output = size_between(text, 0, huge); }},
-            {"local.memory", [&](Text text) { settings.local_memory = size_between(text, mebibyte, huge); }},
-            {"local.time_limit",
-             [&](Text text) { settings.local_time_limit = duration_between(text, 10s, limits::time); }},
-            {"grid.listen", [&](Text text) { settings.grid.listen = ip_address(text); }},
-            {"grid.host_name", [&](Text text) { settings.grid.host_name = plain_name(text); }},
-            {"grid.callbacks", [&](Text text) { settings.grid.callbacks = networks(text); }},
-            {"grid.notify_attempts",
-             [&](Text text) { settings.grid.notify_attempts = count_between(text, 1, 1000); }},
-            {"grid.site_name", [&](Text text) { settings.grid.site_name = plain_name(text); }},
-            {"grid.vos", [&](Text text) { settings.grid.vos = plain_names(text); }},
-        });
+    TomlReaders readers = common_readers(settings);
+    readers.insert({
+        {"local.memory", [&](Text text) { settings.local_memory = size_between(text, mebibyte, huge); }},
+        {"local.time_limit",
+         [&](Text text) { settings.local_time_limit = duration_between(text, 10s, limits::time); }},
+    });
+    read_toml_file(file, readers, site_family(settings.sites, false));
+    return settings;
+}
+
+Settings read_site_settings(const std::filesystem::path& file) {
+    Settings settings{.limits = {.queued_tasks = 2 * limits::tasks_per_job, .requests_per_second = 500}};
+    const auto beside_file = [&](Text text) { return std::filesystem::absolute(file).parent_path() / text; };
+    ServiceSettings& service = settings.service;
+    service.secrets = beside_file("secrets");
+    constexpr int plenty = 2'000'000'000;
+    TomlReaders readers = common_readers(settings);
+    readers.insert({
+        {"database", [&](Text text) { service.database = text; }},
+        {"secrets", [&](Text text) { service.secrets = beside_file(text); }},
+        {"socket", [&](Text text) { service.socket = beside_file(text); }},
+        {"dispatchers[]", [&](Text text) { service.dispatchers.push_back(parse_address(text)); }},
+        {"admins[]", [&](Text text) { service.admins.push_back(text); }},
+        {"grid.security", [&](Text text) { service.grid_security = beside_file(text); }},
+        {"grid.port",
+         [&](Text text) { service.https_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},
+        {"limits.queued_tasks",
+         [&](Text text) { settings.limits.queued_tasks = count_between(text, 1, plenty); }},
+        {"limits.requests_per_second",
+         [&](Text text) { settings.limits.requests_per_second = count_between(text, 1, 1'000'000); }},
+    });
+    read_toml_file(file, readers, site_family(settings.sites, true));
+    if (service.database.empty())
+        refuse(R"({} needs a line such as: database = "host=db dbname=htcgrid")", printable(file.native()));
+    if (service.dispatchers.empty())
+        refuse(R"({} needs a line such as: dispatchers = ["head1:7512"])", printable(file.native()));
     return settings;
 }
 

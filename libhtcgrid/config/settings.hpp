@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/site_definition.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/system/network.hpp"
 
@@ -20,6 +21,23 @@ struct GridSettings {
     std::vector<std::string> vos{"local"};
 };
 
+/// What only site mode has.
+struct ServiceSettings {
+    std::string database;  ///< For libpq.
+    std::filesystem::path secrets;
+    std::filesystem::path socket = "/run/htcgrid/api.sock";
+    std::vector<Address> dispatchers;  ///< As the nodes know them.
+    std::vector<std::string> admins;
+    std::optional<std::filesystem::path> grid_security;  ///< Opens the grid doors.
+    std::uint16_t https_port = usual_https_port;
+};
+
+/// For each user.
+struct UserLimits {
+    std::optional<std::int64_t> queued_tasks;
+    std::optional<int> requests_per_second;
+};
+
 struct Settings {
     Duration lease = std::chrono::seconds{30};
     Duration kill_grace = std::chrono::seconds{3};
@@ -28,10 +46,16 @@ struct Settings {
     std::int64_t overflow_output = gibibyte;
     std::optional<std::int64_t> local_memory;
     std::optional<Duration> local_time_limit;
+    Duration file_patience = std::chrono::seconds{10};
+    Duration quarantine = std::chrono::minutes{10};
     GridSettings grid;
+    UserLimits limits;
+    std::vector<SiteDefinition> sites;
+    ServiceSettings service;
 };
 
-/// The defaults if there is no such file. A mistake is reported with its line.
+/// For personal mode: the defaults if there is no such file. A mistake is reported with its line.
 [[nodiscard]] Settings read_settings(const std::filesystem::path& file);
+[[nodiscard]] Settings read_site_settings(const std::filesystem::path& file);
 
 }  // namespace htcgrid

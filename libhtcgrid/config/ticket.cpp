@@ -1,5 +1,7 @@
 #include "libhtcgrid/config/ticket.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/config/toml_file.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -7,14 +9,28 @@
 
 namespace htcgrid {
 
-void write_ticket(const fs::path& file, const Ticket& ticket) {
+std::vector<Address> in_own_order(std::vector<Address> dispatchers, PartitionId partition) {
+    if (dispatchers.size() < 2) return dispatchers;
+    // The first choices go round. So do the second, or one dispatcher would get all the load of a dead one.
+    const std::int64_t count = std::ssize(dispatchers);
+    const auto rest = dispatchers.begin() + 1;
+    std::ranges::rotate(dispatchers, dispatchers.begin() + number(partition) % count);
+    std::rotate(rest, rest + number(partition) / count % (count - 1), dispatchers.end());
+    return dispatchers;
+}
+
+std::string ticket_text(const Ticket& ticket) {
     std::string dispatchers;
     for (const Address& address : ticket.dispatchers) {
         dispatchers += (dispatchers.empty() ? "" : ",") + to_string(address);
     }
-    replace_file(file, fmt::format("partition = {}\nsecret = {}\ndispatchers = {}\ncertificate = {}\n",
-                                   static_cast<std::int64_t>(ticket.partition), toml_quote(ticket.secret),
-                                   toml_quote(dispatchers), toml_quote(ticket.certificate)));
+    return fmt::format("partition = {}\nsecret = {}\ndispatchers = {}\ncertificate = {}\n",
+                       number(ticket.partition), toml_quote(ticket.secret), toml_quote(dispatchers),
+                       toml_quote(ticket.certificate));
+}
+
+void write_ticket(const fs::path& file, const Ticket& ticket) {
+    replace_file(file, ticket_text(ticket));
 }
 
 Ticket read_ticket(const fs::path& file) {
@@ -36,7 +52,7 @@ Ticket read_ticket(const fs::path& file) {
     }
     if (ticket.partition == PartitionId{} || ticket.secret.empty() || ticket.dispatchers.empty() ||
         ticket.certificate.empty()) {
-        refuse("{} is not a whole ticket: make one with 'htcgridd ticket'", quote(file.native()));
+        refuse("{} is not a whole ticket: make one with 'htcgrid ticket'", quote(file.native()));
     }
     return ticket;
 }

@@ -4,10 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/model/partition.hpp"
 #include "libhtcgrid/system/network.hpp"
 
 namespace htcgrid {
+
+/// A batch script leaves the launcher this variable, with the others as they were before the site's set-up.
+inline constexpr const char* before_setup_variable = "HTCGRID_BEFORE_SETUP";
 
 /// All that a launcher needs to join its partition. It is kept in a private file.
 struct Ticket {
@@ -17,6 +20,10 @@ struct Ticket {
     std::string certificate;           ///< The dispatchers', in PEM.
 };
 
+/// So that each partition turns first to another, and the load spreads.
+[[nodiscard]] std::vector<Address> in_own_order(std::vector<Address> dispatchers, PartitionId partition);
+
+[[nodiscard]] std::string ticket_text(const Ticket& ticket);
 void write_ticket(const std::filesystem::path& file, const Ticket& ticket);
 
 /// Refuses a file that other users can read.

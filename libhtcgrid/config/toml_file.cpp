@@ -13,47 +13,81 @@ namespace htcgrid {
 namespace {
 
 std::string text_of(const toml::node& node) {
-    if (const auto* text = node.as_string()) return text->get();
+    if (const auto* text = node.as_string()) return replace_all(text->get(), "\r\n", "\n");
     if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+    if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
+    if (const auto* truth = node.as_boolean()) return truth->get() ? "true" : "false";
     if (const auto* list = node.as_array()) {
         std::string text;
         for (const toml::node& element : *list) text += (text.empty() ? "" : ",") + text_of(element);
         return text;
     }
-    refuse("the value must be a whole number or a text in quotation marks");
+    refuse("the value must be a number, true, false, or a text in quotation marks");
 }
 
 void read_value(const std::string& key, const toml::node& node, const TomlReaders& readers) {
-    const auto reader = readers.find(key);
-    if (reader != readers.end()) return reader->second(text_of(node));
+    if (const auto reader = readers.find(key); reader != readers.end()) return reader->second(text_of(node));
+    if (const auto reader = readers.find(key + "[]"); reader != readers.end()) {
+        if (!node.is_array()) return reader->second(text_of(node));
+        for (const toml::node& element : *node.as_array()) reader->second(text_of(element));
+        return;
+    }
     std::string known;
-    for (const auto& entry : readers) known += (known.empty() ? "" : ", ") + entry.first;
+    for (const auto& entry : readers)
+        known += (known.empty() ? "" : ", ") + replace_all(entry.first, "[]", "");
     refuse("there is no such setting; the settings are {}", known);
 }
 
-void read_table(const toml::table& table, const std::string& prefix, const fs::path& file,
-                const TomlReaders& readers) {
-    for (const auto& [name, node] : table) {
-        const std::string key = prefix + lower_case(name.str());
-        if (const auto* inner = node.as_table()) {
-            read_table(*inner, key + ".", file, readers);
-            continue;
+class Reading {
+public:
+    Reading(const fs::path& file, const TomlFamily& family) : file_{file}, family_{family} {}
+
+    /// The readers' keys begin with `prefix`. For messages, `place` comes before that.
+    void read_table(const toml::table& table, const TomlReaders& readers, const std::string& prefix,
+                    const std::string& place) const {
+        for (const auto& [name, node] : table) {
+            const std::string key = prefix + replace_all(lower_case(name.str()), "-", "_");
+            const toml::table* const inner = node.as_table();
+            if (inner == nullptr) {
+                at(node, place + key, [&, &value = node] { read_value(key, value, readers); });
+            } else if (family_.open && place.empty() && key == family_.key) {
+                read_family(*inner);
+            } else {
+                read_table(*inner, readers, key + ".", place);
+            }
         }
+    }
+
+private:
+    void read_family(const toml::table& members) const {
+        for (const auto& [name, node] : members) {
+            const std::string place = fmt::format("{}.{}", family_.key, name.str());
+            if (!node.is_table())
+                at(node, place, [&] { refuse("it belongs in a table such as [{}.NAME]", family_.key); });
+            read_table(*node.as_table(), family_.open(std::string{name.str()}), "", place + ".");
+            at(node, place, family_.close);
+        }
+    }
+
+    void at(const toml::node& node, const std::string& key, const std::function<void()>& work) const {
         try {
-            read_value(key, node, readers);
+            work();
         } catch (const Error& error) {
-            refuse("{}, line {}: {}: {}", printable(file.native()), node.source().begin.line, printable(key),
+            refuse("{}, line {}: {}: {}", printable(file_.native()), node.source().begin.line, printable(key),
                    error.what());
         }
     }
-}
+
+    const fs::path& file_;
+    const TomlFamily& family_;
+};
 
 }  // namespace
 
-void read_toml_file(const fs::path& file, const TomlReaders& readers) {
+void read_toml_file(const fs::path& file, const TomlReaders& readers, const TomlFamily& family) {
     const std::string content = read_file(file, mebibyte);
     try {
-        read_table(toml::parse(content), "", file, readers);
+        Reading{file, family}.read_table(toml::parse(content), readers, "", "");
     } catch (const toml::parse_error& error) {
         refuse("{}, line {}: {}. The file must be TOML in UTF-8, with lines like: lease = \"30s\"",
                printable(file.native()), error.source().begin.line, printable(error.description()));

@@ -7,12 +7,21 @@
 
 namespace htcgrid {
 
-/// For each dotted key, what to do with its value, which comes as text, a list with commas.
-/// It throws Error to refuse.
+/// For each dotted key, what to do with its value, which comes as text, a list with commas. A key that is
+/// written here with [] after it gets a list's entries one by one. A reader throws Error to refuse.
 using TomlReaders = std::map<std::string, std::function<void(const std::string&)>>;
 
-/// Keys may be in any letter case. An unknown key or a refused value is reported with file and line.
-void read_toml_file(const std::filesystem::path& file, const TomlReaders& readers);
+/// Tables such as [site.NAME], whose names the writer chooses.
+struct TomlFamily {
+    std::string key;
+    std::function<TomlReaders(const std::string& name)> open;
+    std::function<void()> close;  ///< May refuse the table as a whole.
+};
+
+/// Keys may be in any letter case, with - for _. An unknown key or a refused value is reported with file
+/// and line.
+void read_toml_file(const std::filesystem::path& file, const TomlReaders& readers,
+                    const TomlFamily& family = {});
 
 /// A TOML string.
 [[nodiscard]] std::string toml_quote(const std::string& text);

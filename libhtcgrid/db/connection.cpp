@@ -51,10 +51,22 @@ pg_conn* Connection::open() {
     connection_.reset(PQconnectdb(conninfo_.c_str()));
     if (PQstatus(connection_.get()) != CONNECTION_OK) drop_and_fail();
     PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+    refuse_pooler();
     const std::string settings = fmt::format("{}; set idle_in_transaction_session_timeout = {}",
                                              session_settings, in_milliseconds(stall_limit_));
     checked(PQexec(connection_.get(), settings.c_str()));
     return connection_.get();
+}
+
+/// A pooler makes up the process id that it gives a client.
+void Connection::refuse_pooler() {
+    const Rows rows = checked(PQexec(connection_.get(), "select pg_backend_pid()"));
+    if (rows.front().next<std::string>() == std::to_string(PQbackendPID(connection_.get()))) return;
+    connection_.reset();
+    refuse(
+        "the database is reached through a pooler such as PgBouncer, where LISTEN, prepared statements and a "
+        "connection's settings are lost: connect to PostgreSQL itself. Each service keeps a fixed few "
+        "connections");
 }
 
 void Connection::drop_and_fail() {
@@ -123,6 +135,7 @@ void Connection::transact(const std::function<void()>& work) {
 }
 
 void Connection::read_consistently(const std::function<void()>& work) {
+    if (PQtransactionStatus(open()) != PQTRANS_IDLE) return work();
     within("begin isolation level repeatable read, read only", work);
 }
 

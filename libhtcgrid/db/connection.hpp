@@ -99,7 +99,7 @@ public:
     /// Commits if `work` returns and rolls back if it throws. Starts over after a deadlock.
     void transact(const std::function<void()>& work);
 
-    /// Lets `work` see one moment of the database.
+    /// Lets `work` see one moment of the database. Within a transaction it is part of that.
     void read_consistently(const std::function<void()>& work);
 
     [[nodiscard]] int socket();
@@ -107,6 +107,7 @@ public:
 
 private:
     pg_conn* open();
+    void refuse_pooler();
     Rows execute(const sql::Query& query, std::span<const Parameter> parameters);
     Rows checked(pg_result* result);
     void within(const char* begin, const std::function<void()>& work);

@@ -82,15 +82,16 @@ std::string busy_resource(const Resources& asked, Obstacle missing) {
     return asked.mode == NodeMode::co ? "an idle node" : count_of(asked.cpus, "free core");
 }
 
+std::string why_no_launcher(const Circumstances& facts) {
+    const bool is_expected = std::ranges::any_of(facts.estate.sites, &SiteInfo::is_open);
+    const char* const prospect = is_expected ? "one is on its way" : "get slots with 'htcgrid up --slots N'";
+    return "no launcher is connected: " + find_problem(facts.estate, facts.job.owner).value_or(prospect);
+}
+
 std::string why_not_started(const Circumstances& facts) {
-    const Demand demand{facts.job.owner, facts.job.project, facts.site, facts.job.resources};
+    const Demand& demand = facts.demand;
     if (facts.max_running && facts.job.counts.running >= *facts.max_running) {
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
-    }
-    if (facts.nodes.empty()) {
-        const char* const outlook =
-            facts.expects_launcher ? "one is on its way" : "get slots with 'htcgrid up --slots N'";
-        return "no launcher is connected: " + facts.site_problem.value_or(outlook);
     }
     std::vector<Offer> offers;
     std::optional<Obstacle> missing;
@@ -103,11 +104,15 @@ std::string why_not_started(const Circumstances& facts) {
         if (!lacking) return "a launcher has room, which it gets next unless that is kept for a larger task";
         missing = std::max(missing, lacking);
     }
+    const std::optional<std::string> prospect = outlook(demand, facts.estate);
+    if (!missing && prospect) return *prospect;
+    if (!missing && has_batch_site(demand, facts.estate)) return "a partition is about to be ordered for it";
+    if (offers.empty()) return why_no_launcher(facts);
     if (!missing) return "no running partition suits it: " + explain_misfit(demand, offers).value_or("");
     std::string text = fmt::format("it needs {}, and other tasks are in the way; it starts as they end",
                                    busy_resource(demand.resources, *missing));
     if (facts.jobs_ahead > 0) text += ", after " + count_of(facts.jobs_ahead, "job") + " of higher priority";
-    return text;
+    return prospect ? fmt::format("{}. Also, {}", text, *prospect) : text;
 }
 
 std::string why_ready(const Circumstances& facts) {

@@ -7,7 +7,7 @@
 
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/fit.hpp"
+#include "libhtcgrid/model/outlook.hpp"
 
 namespace htcgrid {
 
@@ -20,16 +20,15 @@ struct NodeLoad {
 struct Circumstances {
     JobStatus job;
     TaskStatus task;
-    std::string site;
+    Demand demand;
     std::optional<int> max_running;
     std::optional<TaskIndex> last_own_index;  ///< Only if the job has stages.
     std::optional<Target> parent;             ///< One that is not done: a failed one if there is any.
     bool is_parent_purged = false;
     std::string stderr_path;  ///< Empty if the stream is captured.
     bool has_inputs = false;
-    bool expects_launcher = false;  ///< Some site provides nodes by itself.
-    std::vector<NodeLoad> nodes;
-    std::optional<std::string> site_problem;
+    Estate estate;
+    std::vector<NodeLoad> nodes;  ///< Those that take tasks.
     std::int64_t jobs_ahead = 0;  ///< The owner's runnable jobs of higher priority.
 };
 

@@ -8,10 +8,11 @@
 namespace htcgrid {
 namespace {
 
-bool admits(const Group& group, const Demand& demand) {
-    return (!group.owner || group.owner == demand.owner) &&
-           (!group.project || group.project == demand.project) &&
-           (!group.mode || group.mode == demand.resources.mode);
+/// A task with no limit is judged by its job's others, but a new partition always gives it a chance.
+Duration time_needed(const Demand& demand, const Offer& offer) {
+    if (demand.resources.time > Duration{} || !demand.usual_time || !offer.lifetime)
+        return demand.resources.time;
+    return std::min(*demand.usual_time, *offer.lifetime / 2);
 }
 
 std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer) {
@@ -20,10 +21,11 @@ std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer)
     switch (obstacle) {
         case Obstacle::group: return "no partition takes tasks of this owner, project and node mode";
         case Obstacle::site:
+            if (demand.site.empty()) return site + " runs only the jobs that name it";
             return fmt::format("site {} offers no node; see 'htcgrid info'", quote(demand.site));
         case Obstacle::nodes:
-            return fmt::format("it needs {} nodes, and {} gives a task one; leave out --nodes", asked.nodes,
-                               site);
+            return fmt::format("it needs {} nodes, and {} gives a task {}; lower --nodes", asked.nodes, site,
+                               offer.nodes);
         case Obstacle::gpus:
             return fmt::format("it needs {}, and a node of {} has {}; lower --gpus",
                                count_of(asked.gpus, "GPU"), site, offer.node.gpus);
@@ -34,6 +36,7 @@ std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer)
             return fmt::format("it needs {}, and a node of {} has {}; lower --cpus",
                                count_of(asked.cpus, "core"), site, offer.node.cores);
         case Obstacle::time:
+            if (asked.time == Duration{}) return "too little time is left, to judge by its job's other tasks";
             return fmt::format(
                 "it needs {} of time, and a partition of {} has {} for a task; lower --time",
                 format_duration(asked.time), site,
@@ -55,6 +58,12 @@ Capacity& Capacity::operator-=(const Capacity& other) {
     return *this += {-other.cores, -other.memory, -other.gpus};
 }
 
+bool admits(const Group& group, const Demand& demand) {
+    return (!group.owner || group.owner == demand.owner) &&
+           (!group.project || group.project == demand.project) &&
+           (!group.mode || group.mode == demand.resources.mode) && group.queue == demand.queue;
+}
+
 Capacity footprint(const Resources& resources, const Capacity& node) {
     const int cores = resources.mode == NodeMode::co ? std::max(node.cores, resources.cpus) : resources.cpus;
     return {.cores = cores, .memory = resources.memory, .gpus = resources.gpus};
@@ -69,10 +78,10 @@ std::optional<Obstacle> shortage(const Capacity& needed, const Capacity& availab
 
 std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
     if (!admits(offer.group, demand)) return Obstacle::group;
-    if (!demand.site.empty() && demand.site != offer.site) return Obstacle::site;
-    if (demand.resources.nodes > 1) return Obstacle::nodes;
+    if (demand.site.empty() ? offer.group.is_reserved : demand.site != offer.site) return Obstacle::site;
+    if (demand.resources.nodes > offer.nodes) return Obstacle::nodes;
     if (const auto missing = shortage(footprint(demand.resources, offer.node), offer.node)) return missing;
-    if (offer.longest_task && demand.resources.time > *offer.longest_task) return Obstacle::time;
+    if (offer.longest_task && time_needed(demand, offer) > *offer.longest_task) return Obstacle::time;
     return std::nullopt;
 }
 

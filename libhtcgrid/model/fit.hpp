@@ -8,13 +8,12 @@
 
 #include <htcgrid/job.hpp>
 
+#include "libhtcgrid/model/names.hpp"
+
 namespace htcgrid {
 
 /// A task must be due to end this long before its partition does.
 inline constexpr std::chrono::seconds end_margin{1};
-
-/// Of a site's time limit, this much goes to starting and ending a partition.
-inline constexpr std::chrono::seconds partition_overhead{5};
 
 /// So much of one node.
 struct Capacity {
@@ -32,6 +31,20 @@ struct Group {
     std::optional<std::string> owner;
     std::optional<std::string> project;
     std::optional<NodeMode> mode;
+    std::int64_t queue = 0;    ///< That of the one job which it is for.
+    bool is_reserved = false;  ///< For tasks that name its site.
+    friend auto operator<=>(const Group&, const Group&) = default;
+};
+
+enum class Placement {
+    packed,  ///< Into partitions, with other jobs.
+    own,     ///< An allocation of its own, where its task starts on the first node.
+    trial,   ///< A small partition of its own, for `htcgrid site test`.
+};
+
+template <>
+struct Names<Placement> {
+    static constexpr std::array words{"packed", "own", "trial"};
 };
 
 /// What the tasks of a queue ask for.
@@ -40,6 +53,9 @@ struct Demand {
     std::string project;
     std::string site;  ///< Empty for any.
     Resources resources;
+    Placement placement = Placement::packed;
+    std::int64_t queue = 0;              ///< Unless it is packed.
+    std::optional<Duration> usual_time;  ///< Of a job's finished tasks.
 };
 
 /// A node that exists, or that a site could provide.
@@ -48,10 +64,14 @@ struct Offer {
     Group group;
     Capacity node;
     std::optional<Duration> longest_task;
+    int nodes = 1;                     ///< That one task can have.
+    std::optional<Duration> lifetime;  ///< Of its partition, from start to end.
 };
 
 /// In order of how nearly the task fits.
 enum class Obstacle { group, site, nodes, gpus, memory, cores, time };
+
+[[nodiscard]] bool admits(const Group& group, const Demand& demand);
 
 /// What one task takes up of a node.
 [[nodiscard]] Capacity footprint(const Resources& resources, const Capacity& node);

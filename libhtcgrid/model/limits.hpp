@@ -61,6 +61,9 @@ inline constexpr std::int64_t https_connections = 1024;
 inline constexpr int retries = 1000;
 inline constexpr int priority = 1'000'000;
 inline constexpr int slots = 4096;
+inline constexpr int nodes = 1'000'000;
+inline constexpr int partitions = 10'000;
+inline constexpr int tickets_per_user = 100;
 inline constexpr std::chrono::days time{3650};
 
 }  // namespace limits

@@ -7,43 +7,11 @@
 
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/model/load.hpp"
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/partition.hpp"
+#include "libhtcgrid/model/site.hpp"
 
 namespace htcgrid {
-
-enum class PartitionId : std::int64_t {};
-enum class LauncherId : std::int64_t {};
-
-/// A draining partition finishes its tasks and takes no more.
-enum class PartitionState { submitting, queued, running, draining, ended };
-
-template <>
-struct Names<PartitionState> {
-    static constexpr std::array words{"submitting", "queued", "running", "draining", "ended"};
-};
-
-struct SiteInfo {
-    std::string name;
-    std::string scheduler;
-    Capacity node;  ///< No cores if the site provides no nodes by itself.
-    std::optional<Duration> time_limit;
-};
-
-struct PartitionInfo {
-    PartitionId id{};
-    std::string site;
-    PartitionState state = PartitionState::submitting;
-    std::string handle;
-    int launchers = 0;
-    bool was_joined = false;  ///< Some launcher has connected, whether or not it still is.
-    Capacity capacity;        ///< Of all its launchers together.
-    int busy_cores = 0;
-    int tasks = 0;  ///< Running or prefetched.
-    Duration age{};
-    std::optional<Duration> time_left;
-};
 
 /// The unfinished jobs of one group.
 struct QueueInfo {
@@ -69,6 +37,15 @@ struct Overview {
     std::optional<std::string> problem;  ///< Why partitions fail to start, if they do.
     std::vector<ProcessInfo> processes;
     Load load;
+};
+
+/// Of one user and project. A shared partition's idle time is nobody's.
+struct Usage {
+    std::string user;
+    std::string project;
+    std::int64_t tasks = 0;
+    double used_core_hours = 0;
+    double idle_core_hours = 0;
 };
 
 }  // namespace htcgrid

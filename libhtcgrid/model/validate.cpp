@@ -53,6 +53,11 @@ void check_numbers(const JobDescription& job) {
     check_between(job.max_failures.value_or(1), 1, limits::tasks_per_job, "max_failures");
     check_between(job.max_running.value_or(1), 1, highest_index, "max_running");
     check_between(job.umask, 0, 0777, "umask");
+    if (const auto& warning = job.warning) {
+        check_between(warning->signal, 1, 64, "a warning's signal");
+        if (warning->before <= Duration{} || warning->before > limits::time)
+            refuse("a warning must come some time before the end, and at most {} days", limits::time.count());
+    }
 }
 
 void check_command(const JobDescription& job) {

@@ -46,6 +46,33 @@ std::map<JobId, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants
     return wanted;
 }
 
+struct ReadyTask {
+    TaskIndex index;
+    Standing standing;
+};
+
+/// Takes what each job can spare, and as many more as the launchers may pass over.
+std::map<JobId, std::deque<ReadyTask>> take_supply(Ledger& ledger, std::span<const Grant> grants,
+                                                   std::map<JobId, int> wanted) {
+    std::set<std::pair<LauncherId, JobId>> counted;
+    for (const auto& [session, job, shunned] : grants) {
+        if (!shunned.empty() && wanted.contains(job) && counted.emplace(session.launcher, job).second)
+            wanted[job] += static_cast<int>(shunned.size());
+    }
+    std::map<JobId, std::deque<ReadyTask>> supply;
+    for (const auto& [job, indices, standing] : ledger.take_ready(wanted)) {
+        std::deque<ReadyTask>& tasks = supply[job];
+        for (std::int64_t i = 0; i < size_of(indices); ++i) tasks.push_back({index_at(indices, i), standing});
+    }
+    return supply;
+}
+
+bool is_shunned(const Grant& grant, TaskIndex index) {
+    return std::ranges::any_of(grant.shunned, [&](const AttemptKey& failed) {
+        return failed.job == grant.job && failed.index == index;
+    });
+}
+
 /// Fills in one member of those tasks whose job has such a thing.
 void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::* has_it,
                   const sql::Query& query, std::string ClaimedTask::* member) {
@@ -61,14 +88,19 @@ void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::
 
 }  // namespace
 
+RunnableQueue read_queue(db::Row& row) {
+    RunnableQueue queue;
+    Demand& demand = queue.demand;
+    Resources& needs = demand.resources;
+    row.read(queue.id, demand.owner, demand.project, demand.site, needs.cpus, needs.memory, needs.gpus,
+             needs.time, needs.mode, needs.nodes, demand.placement);
+    if (demand.placement != Placement::packed) demand.queue = queue.id;
+    return queue;
+}
+
 std::vector<RunnableQueue> runnable_queues(db::Connection& connection) {
     std::vector<RunnableQueue> queues;
-    for (db::Row row : connection.run(sql::runnable_queues)) {
-        auto& [id, demand] = queues.emplace_back();
-        Resources& needs = demand.resources;
-        row.read(id, demand.owner, demand.project, demand.site, needs.cpus, needs.memory, needs.gpus,
-                 needs.time, needs.mode);
-    }
+    for (db::Row row : connection.run(sql::runnable_queues)) queues.push_back(read_queue(row));
     return queues;
 }
 
@@ -81,7 +113,8 @@ std::vector<RunnableJob> runnable_jobs(db::Connection& connection, std::span<con
         RunnableJob& job =
             jobs.emplace_back(RunnableJob{.demand = queues[row.next<std::size_t>() - 1].demand});
         row.read(job.id, job.priority, job.turn, job.claimed, job.available, job.mean_run,
-                 job.nears_failure_limit);
+                 job.nears_failure_limit, job.has_retries);
+        job.demand.usual_time = job.mean_run;
     }
     return jobs;
 }
@@ -90,25 +123,25 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
     Claims claims;
     if (grants.empty()) return claims;
     const std::vector<Grant> possible = for_open_launchers(ledger, grants, claims);
-    std::map<JobId, std::deque<TaskSpan>> supply;
-    for (const TaskSpan& span : ledger.take_ready(tasks_to_take(ledger, possible, claims))) {
-        supply[span.job].push_back(span);
-    }
+    std::map<JobId, int> spare = tasks_to_take(ledger, possible, claims);
+    auto supply = take_supply(ledger, possible, spare);
     std::vector<Standing> standings;
-    for (const auto& [session, id] : possible) {
-        std::deque<TaskSpan>& spans = supply[id];
-        if (spans.empty()) continue;
-        auto& [job, indices, standing] = spans.front();
-        claims.tasks.push_back({session.launcher, {job, indices.first, standing.attempts + 1}});
-        standings.push_back(standing);
-        JobRow& row = ledger.edit(job);
+    for (const Grant& grant : possible) {
+        std::deque<ReadyTask>& tasks = supply[grant.job];
+        const auto task = std::ranges::find_if(
+            tasks, [&](const ReadyTask& ready) { return !is_shunned(grant, ready.index); });
+        if (task == tasks.end() || spare[grant.job]-- <= 0) continue;
+        claims.tasks.push_back(
+            {grant.session.launcher, {grant.job, task->index, task->standing.attempts + 1}});
+        standings.push_back(task->standing);
+        tasks.erase(task);
+        JobRow& row = ledger.edit(grant.job);
         ++row.claimed;
         row.was_served = true;
-        if (indices.first == indices.last) {
-            spans.pop_front();
-        } else {
-            indices.first += indices.step;
-        }
+    }
+    for (const auto& [job, passed_over] : supply) {
+        for (const auto& [index, standing] : passed_over)
+            ledger.put(TaskState::ready, {job, only(index), standing});
     }
     claims.is_short = claims.tasks.size() < grants.size();
     if (claims.tasks.empty()) return claims;

@@ -25,8 +25,10 @@ struct RunnableJob {
     int available = 0;  ///< How many more tasks may be claimed.
     std::optional<Duration> mean_run;
     bool nears_failure_limit = false;
+    bool has_retries = false;
 };
 
+[[nodiscard]] RunnableQueue read_queue(db::Row& row);
 [[nodiscard]] std::vector<RunnableQueue> runnable_queues(db::Connection& connection);
 
 /// Of each queue, the jobs that are next by priority and turn. Nothing is locked.
@@ -37,6 +39,7 @@ struct RunnableJob {
 struct Grant {
     Session session;
     JobId job{};
+    std::span<const AttemptKey> shunned;  ///< Not one of these tasks.
 };
 
 struct ClaimedTask {

@@ -28,7 +28,7 @@ void add_input(google::protobuf::RepeatedPtrField<wire::InputFile>& inputs, cons
     added.set_executable(input.executable);
 }
 
-wire::Command shared_command(const JobDescription& job) {
+wire::Command shared_command(const JobDescription& job, const Resources& needs) {
     wire::Command command;
     command.set_kind(kind_of(job));
     for (const std::string& argument : job.command) command.add_arguments(argument);
@@ -49,11 +49,16 @@ wire::Command shared_command(const JobDescription& job) {
     command.set_sandboxed(!job.inputs.empty() || !job.outputs.empty());
     command.set_umask(job.umask);
     command.set_pin(job.pin);
-    command.set_cpus(job.resources.cpus);
-    command.set_whole_node(job.resources.mode == NodeMode::co);
-    command.set_memory(job.resources.memory);
-    command.set_gpus(job.resources.gpus);
-    command.set_time_limit_ms(in_milliseconds(job.resources.time));
+    command.set_cpus(needs.cpus);
+    command.set_whole_node(needs.mode == NodeMode::co);
+    command.set_memory(needs.memory);
+    command.set_gpus(needs.gpus);
+    command.set_time_limit_ms(in_milliseconds(needs.time));
+    command.set_nodes(needs.nodes);
+    if (job.warning) {
+        command.set_warning_signal(job.warning->signal);
+        command.set_warning_ms(in_milliseconds(job.warning->before));
+    }
     if (job.gram) {
         command.set_gram_conventions(true);
         command.set_cpu_limit_ms(in_milliseconds(job.gram->cpu_time));

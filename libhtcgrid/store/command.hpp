@@ -8,7 +8,8 @@
 
 namespace htcgrid::store {
 
-[[nodiscard]] wire::Command shared_command(const JobDescription& job);
+/// `needs` are those of its queue.
+[[nodiscard]] wire::Command shared_command(const JobDescription& job, const Resources& needs);
 
 [[nodiscard]] wire::Command read_command(db::Connection& connection, JobId job);
 

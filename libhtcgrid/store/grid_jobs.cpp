@@ -11,7 +11,6 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/progress.hpp"
-#include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/store/subscriptions.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "schemas/credentials.sql.hpp"
@@ -23,7 +22,7 @@ namespace {
 /// Rolls back a submission that another with its client id has overtaken.
 struct Overtaken : std::exception {};
 
-using Queues = std::map<const NewGridJob*, std::int64_t>;
+using Queues = std::map<const NewGridJob*, Admitted>;
 
 void admit(db::Connection& connection, const std::string& owner, const NewGridJob& wanted, Queues& queues) {
     if (wanted.job) {
@@ -51,8 +50,7 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
     GridJob added{
         .key = wanted.key, .owner = caller.account(), .subject = caller.subject, .unmet = wanted.unmet};
     if (!parent) added.ends_at = submission.ends_at;
-    if (wanted.job)
-        added.job = add_job(ledger, added.owner, *wanted.job, queues.at(&wanted), submission.max_losses);
+    if (wanted.job) added.job = add_job(ledger, *wanted.job, queues.at(&wanted), submission.terms);
     if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);
     const db::Rows rows = ledger.connection().run(sql::add_grid_job, added.key, added.owner, added.subject,
                                                   parent ? std::nullopt : submission.client_id, parent,

@@ -8,7 +8,7 @@
 
 #include "libhtcgrid/model/progress.hpp"
 #include "libhtcgrid/store/credentials.hpp"
-#include "libhtcgrid/store/database.hpp"
+#include "libhtcgrid/store/submit.hpp"
 
 namespace htcgrid::store {
 
@@ -45,7 +45,7 @@ struct GridSubmission {
     NewGridJob job;
     std::optional<std::string> client_id;  ///< Submissions with the same one are one job.
     std::optional<Timestamp> ends_at;
-    int max_losses = 0;
+    Terms terms;
 };
 
 [[nodiscard]] std::optional<GridJob> find_by_client_id(db::Connection& connection,

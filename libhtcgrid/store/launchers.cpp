@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/reports.hpp"
 #include "libhtcgrid/system/crypto.hpp"
@@ -25,8 +27,14 @@ bool is_plausible(const wire::Hello& hello) {
            std::ssize(hello.host()) <= limits::label_bytes;
 }
 
-std::optional<Duration> longest_task_in(std::optional<Duration> time_left) {
-    return time_left ? std::optional{*time_left - end_margin} : std::nullopt;
+/// All but its node.
+Offer read_offer(db::Row& row) {
+    Offer offer;
+    Group& group = offer.group;
+    row.read(offer.site, group.owner, group.project, group.mode, group.queue, group.is_reserved, offer.nodes,
+             offer.lifetime, offer.longest_task);
+    if (offer.longest_task) *offer.longest_task -= end_margin;
+    return offer;
 }
 
 void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
@@ -53,22 +61,29 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
     const db::Rows partitions =
         connection.run(sql::check_partition, hello.partition(), sha256(hello.secret()));
     if (partitions.empty()) return refusal("no partition has that number and secret");
-    Admission admission{.offer = {.node = {hello.cores(), hello.memory(), hello.gpus()}}};
+    db::Row partition = partitions.front();
+    Admission admission{.offer = read_offer(partition)};
     Offer& offer = admission.offer;
-    PartitionState state{};
-    std::optional<Duration> time_left;
-    partitions.front().read(state, offer.site, offer.group.owner, offer.group.project, offer.group.mode,
-                            time_left);
-    if (state == PartitionState::ended || (time_left && *time_left <= Duration{})) {
+    offer.node = {hello.cores(), hello.memory(), hello.gpus()};
+    if (partition.next<PartitionState>() == PartitionState::ended ||
+        offer.longest_task.value_or(Duration{}) <= -end_margin)
         return refusal("its partition has ended");
+    std::optional<Duration> time_left;
+    Duration allocation_age{};
+    if (hello.has_time_left_ms()) {
+        time_left = std::chrono::milliseconds{
+            std::clamp<std::int64_t>(hello.time_left_ms(), 0, in_milliseconds(limits::time))};
+        offer.longest_task = std::min(offer.longest_task.value_or(Duration::max()), *time_left - end_margin);
+        if (const bool is_batch_job = partition.next<bool>(); is_batch_job && offer.lifetime)
+            allocation_age =
+                std::max(*offer.lifetime - parting_time(*offer.lifetime) - *time_left, Duration{});
     }
-    offer.longest_task = longest_task_in(time_left);
 
-    const db::Rows joined = connection.run(sql::join_launcher, hello.partition(), db::bytea(hello.token()),
-                                           printable(hello.host()), hello.pid(), hello.cores(),
-                                           hello.memory(), hello.gpus(), lease, hello.session());
+    const db::Rows joined = connection.run(
+        sql::join_launcher, hello.partition(), db::bytea(hello.token()), printable(hello.host()), hello.pid(),
+        hello.cores(), hello.memory(), hello.gpus(), lease, hello.session(), time_left, allocation_age);
     if (joined.empty()) return refusal("its lease ran out, and its tasks went to others", true);
-    joined.front().read(admission.session.launcher, admission.session.number);
+    joined.front().read(admission.session.launcher, admission.session.number, admission.quarantine_left);
     reconcile(ledger, hello, admission);
     ledger.hint().partitions = true;
     return admission;
@@ -154,12 +169,19 @@ std::vector<WishedClaim> read_wishes(db::Connection& connection) {
     return claims;
 }
 
-Offer read_offer(db::Row& row) {
-    Offer offer;
-    row.read(offer.site, offer.group.owner, offer.group.project, offer.group.mode, offer.node.cores,
-             offer.node.memory, offer.node.gpus);
-    offer.longest_task = longest_task_in(row.next<std::optional<Duration>>());
-    return offer;
+std::vector<Witness> read_witnesses(db::Connection& connection, LauncherId suspect,
+                                    std::span<const JobId> jobs, Duration proof_time) {
+    std::vector<Witness> witnesses;
+    for (db::Row row : connection.run(sql::read_witnesses, suspect, db::column(jobs), proof_time)) {
+        Witness& witness = witnesses.emplace_back();
+        row.read(witness.good, witness.bad);
+    }
+    return witnesses;
+}
+
+void quarantine_launcher(Database& database, LauncherId launcher, Duration time) {
+    database.connection().run(sql::quarantine_launcher, launcher, time);
+    database.announce({.partitions = true});
 }
 
 std::vector<NodeRecord> read_nodes(db::Connection& connection) {
@@ -167,7 +189,9 @@ std::vector<NodeRecord> read_nodes(db::Connection& connection) {
     for (db::Row row : connection.run(sql::read_nodes)) {
         NodeRecord& node = nodes.emplace_back(NodeRecord{.load = {.offer = read_offer(row)}});
         Capacity& used = node.load.used;
-        row.read(node.partition, used.cores, used.memory, used.gpus, node.tasks, node.is_draining);
+        Capacity& size = node.load.offer.node;
+        row.read(size.cores, size.memory, size.gpus, node.partition, node.quarantine.host,
+                 node.quarantine.time_left, used.cores, used.memory, used.gpus, node.tasks, node.is_draining);
     }
     return nodes;
 }

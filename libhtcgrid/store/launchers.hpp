@@ -12,7 +12,7 @@
 
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/explain.hpp"
-#include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/model/partition.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/store/database.hpp"
 
@@ -34,6 +34,7 @@ struct Admission {
     Offer offer;  ///< Its `longest_task` is as of now.
     std::vector<HeldClaim> claims;
     std::vector<AttemptKey> stale;  ///< It holds these, but they are no longer its own.
+    Duration quarantine_left{};
 };
 
 /// Checks the secret, opens a session, and takes back the claims that never reached the launcher.
@@ -73,14 +74,25 @@ struct WishedClaim {
 /// Claims that their launchers are to stop or give back.
 [[nodiscard]] std::vector<WishedClaim> read_wishes(db::Connection& connection);
 
+/// How some jobs fare on one launcher.
+struct Witness {
+    std::int64_t good = 0;  ///< Attempts that succeeded, or have lasted for a while.
+    std::int64_t bad = 0;
+};
+
+/// Of each launcher but `suspect` that has had their tasks lately.
+[[nodiscard]] std::vector<Witness> read_witnesses(db::Connection& connection, LauncherId suspect,
+                                                  std::span<const JobId> jobs, Duration proof_time);
+void quarantine_launcher(Database& database, LauncherId launcher, Duration time);
+
 struct NodeRecord {
     NodeLoad load;
     PartitionId partition{};
+    Quarantine quarantine;
     int tasks = 0;
     bool is_draining = false;
 };
 
 [[nodiscard]] std::vector<NodeRecord> read_nodes(db::Connection& connection);
-[[nodiscard]] Offer read_offer(db::Row& row);
 
 }  // namespace htcgrid::store

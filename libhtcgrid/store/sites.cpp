@@ -2,99 +2,145 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/store/launchers.hpp"
-#include "libhtcgrid/store/ledger.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/partitions.hpp"
 #include "schemas/sites.sql.hpp"
 
 namespace htcgrid::store {
+namespace {
+
+void write_definition(Database& database, const SiteDefinition& site, bool is_from_file) {
+    database.connection().run(sql::define_site, site.name, site.scheduler, api::to_json(site), is_from_file);
+    database.announce({.partitions = true});
+}
+
+void check_not_from_file(const SiteInfo& site) {
+    if (site.is_from_file)
+        fail(ErrorKind::conflict, "site {} comes from the settings file: change it there", quote(site.name));
+}
+
+/// Its partitions could no longer be found, or cancelled.
+void check_keeps_scheduler(db::Connection& connection, const SiteInfo& old, const SiteDefinition& site) {
+    if (!old.definition || old.definition->scheduler == site.scheduler) return;
+    if (std::ranges::count(live_partitions(connection), site.name, &PartitionInfo::site) == 0) return;
+    fail(ErrorKind::conflict, "site {} still has partitions at its {}: use another name", quote(site.name),
+         old.scheduler);
+}
+
+}  // namespace
 
 void put_site(db::Connection& connection, const SiteInfo& site) {
     connection.run(sql::put_site, site.name, site.scheduler, site.node.cores, site.node.memory,
                    site.node.gpus, site.time_limit);
 }
 
-std::vector<SiteInfo> read_sites(db::Connection& connection) {
+void define_site(Database& database, const SiteDefinition& site) {
+    validate(site);
+    for (const SiteInfo& old : read_sites(database.connection(), Removed::include)) {
+        if (old.name != site.name) continue;
+        if (!old.is_removed) check_not_from_file(old);
+        check_keeps_scheduler(database.connection(), old, site);
+    }
+    write_definition(database, site, false);
+}
+
+void remove_site(Database& database, const std::string& name) {
+    check_not_from_file(read_batch_site(database.connection(), name));
+    database.connection().run(sql::remove_site, name);
+    database.announce({.partitions = true});
+}
+
+void define_file_sites(Database& database, std::span<const SiteDefinition> sites) {
+    const std::vector<SiteInfo> stored = read_sites(database.connection());
+    for (const SiteInfo& old : stored) {
+        if (old.is_from_file && std::ranges::count(sites, old.name, &SiteDefinition::name) == 0)
+            database.connection().run(sql::remove_site, old.name);
+    }
+    for (const SiteDefinition& site : sites) {
+        const auto is_same = [&](const SiteInfo& old) { return old.is_from_file && old.definition == site; };
+        if (std::ranges::none_of(stored, is_same)) write_definition(database, site, true);
+    }
+}
+
+void note_site_shape(Database& database, const SiteInfo& site) {
+    database.connection().run(
+        sql::note_site_shape, site.name, api::to_json(site.definition.value_or(SiteDefinition{})),
+        site.node.cores, site.node.memory, site.node.gpus, site.time_limit, site.max_nodes, site.is_guessed);
+    database.announce({.partitions = true});
+}
+
+void note_site_problem(db::Connection& connection, const SiteDefinition& site,
+                       const std::optional<std::string>& problem) {
+    connection.run(sql::note_site_problem, site.name, api::to_json(site),
+                   problem ? std::optional{printable(*problem)} : std::nullopt);
+}
+
+void note_site_node(db::Connection& connection, const std::string& name, const Capacity& node) {
+    connection.run(sql::note_site_node, name, node.cores, node.memory);
+}
+
+std::vector<SiteInfo> read_sites(db::Connection& connection, Removed removed) {
     std::vector<SiteInfo> sites;
-    for (db::Row row : connection.run(sql::read_sites)) {
+    bool has_batch_site = false;
+    for (db::Row row : connection.run(sql::read_sites, removed == Removed::include)) {
         SiteInfo& site = sites.emplace_back();
         row.read(site.name, site.scheduler, site.node.cores, site.node.memory, site.node.gpus,
-                 site.time_limit);
+                 site.time_limit, site.max_nodes, site.is_from_file, site.is_checked, site.is_removed,
+                 site.is_guessed, site.problem);
+        site.core_hours_spent = core_hours(row.next<std::int64_t>(), std::chrono::milliseconds{1});
+        if (const auto text = row.next<std::optional<std::string_view>>())
+            site.definition = api::parse_reply<SiteDefinition>(*text);
+        has_batch_site =
+            has_batch_site || (site.definition && !site.is_removed && (site.is_open() || site.is_from_file));
     }
+    for (SiteInfo& site : sites) site.is_reserved = has_batch_site && site.name == local_site;
     return sites;
 }
 
-void check_fits_somewhere(db::Connection& connection, const Demand& demand) {
-    const std::vector<SiteInfo> sites = read_sites(connection);
+SiteInfo read_batch_site(db::Connection& connection, const std::string& name) {
+    for (SiteInfo& site : read_sites(connection)) {
+        if (site.name == name && site.definition) return std::move(site);
+    }
+    fail(ErrorKind::not_found, "there is no batch site {}: 'htcgrid site list' shows the sites", quote(name));
+}
+
+Estate read_estate(db::Connection& connection, Removed removed) {
+    Estate estate{.sites = read_sites(connection, removed), .partitions = live_partitions(connection)};
+    for (db::Row row : connection.run(sql::read_setbacks)) {
+        Setback& setback = estate.setbacks.emplace_back();
+        row.read(setback.site, setback.owner, setback.project, setback.queue, setback.in_a_row, setback.age,
+                 setback.note);
+    }
+    return estate;
+}
+
+std::vector<Need> read_needs(db::Connection& connection) {
+    std::vector<Need> needs;
+    for (db::Row row : connection.run(sql::read_needs)) {
+        Need& need = needs.emplace_back(Need{.demand = read_queue(row).demand});
+        std::int64_t queue = 0;
+        row.read(queue, need.job, need.tasks, need.mean_time, need.demand.usual_time, need.is_mean_settled,
+                 need.age);
+    }
+    return needs;
+}
+
+void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand) {
     if (!demand.site.empty() && std::ranges::count(sites, demand.site, &SiteInfo::name) == 0) {
         refuse("there is no site {}: 'htcgrid info' shows the sites", quote(demand.site));
     }
-    if (demand.resources.nodes > 1) refuse("no site gives a task more than one node: leave out --nodes");
-    std::vector<Offer> offers;
-    for (const SiteInfo& site : sites) {
-        if (site.node.cores == 0 || (!demand.site.empty() && demand.site != site.name)) continue;
-        Offer& offer = offers.emplace_back(Offer{.site = site.name, .node = site.node});
-        if (site.time_limit) offer.longest_task = *site.time_limit - partition_overhead;
+    if (demand.resources.nodes > 1 && demand.placement == Placement::packed)
+        refuse("no site gives a task more than one node: leave out --nodes, or see 'htcgrid site add'");
+    std::vector<Offer> offers = offers_at(sites, demand);
+    // With no site to judge by, or one whose size is not known yet, the job waits.
+    if (!explain_misfit(demand, offers) || !std::ranges::all_of(sites, &SiteInfo::is_checked)) return;
+    for (const NodeRecord& node : read_nodes(connection)) {
+        if (node.load.offer.site == manual_site) offers.push_back(node.load.offer);
     }
-    // With no site to judge by, the job waits for whatever launcher is started by hand.
-    if (!explain_misfit(demand, offers)) return;
-    for (db::Row row : connection.run(sql::read_hand_started_nodes)) offers.push_back(read_offer(row));
     if (const auto misfit = explain_misfit(demand, offers)) refuse("this job could never run: {}", *misfit);
-}
-
-PartitionId add_partition(db::Connection& connection, const std::string& site, const Group& group,
-                          std::optional<Duration> time_limit, const std::string& secret) {
-    return connection
-        .run(sql::add_partition, site, sha256(secret), group.owner, group.project, group.mode, time_limit)
-        .front()
-        .next<PartitionId>();
-}
-
-void note_partition_handle(db::Connection& connection, PartitionId partition, const std::string& handle) {
-    connection.run(sql::note_partition_handle, partition, handle);
-}
-
-void drain_partition(db::Connection& connection, PartitionId partition) {
-    connection.run(sql::drain_partition, partition);
-}
-
-void end_partition(Database& database, PartitionId partition, const std::string& note) {
-    database.change([&](Ledger& ledger) {
-        ledger.connection().run(sql::end_partition, partition, printable(note));
-        lose_launchers_of(ledger, partition, note);
-        ledger.hint().partitions = true;
-    });
-}
-
-std::vector<PartitionInfo> live_partitions(db::Connection& connection) {
-    std::vector<PartitionInfo> partitions;
-    std::vector<NodeRecord> nodes;
-    connection.read_consistently([&] {
-        for (db::Row row : connection.run(sql::read_live_partitions)) {
-            PartitionInfo& partition = partitions.emplace_back();
-            row.read(partition.id, partition.site, partition.state, partition.handle, partition.was_joined,
-                     partition.age, partition.time_left);
-        }
-        nodes = read_nodes(connection);
-    });
-    for (const NodeRecord& node : nodes) {
-        const auto partition = std::ranges::lower_bound(partitions, node.partition, {}, &PartitionInfo::id);
-        if (partition == partitions.end() || partition->id != node.partition) continue;
-        ++partition->launchers;
-        partition->capacity += node.load.offer.node;
-        partition->busy_cores += std::min(node.load.used.cores, node.load.offer.node.cores);
-        partition->tasks += node.tasks;
-    }
-    return partitions;
-}
-
-SiteFailures recent_failures(db::Connection& connection, const std::string& site) {
-    const db::Rows rows = connection.run(sql::read_recent_failures, site);
-    SiteFailures failures{.in_a_row = rows.size()};
-    if (!rows.empty()) rows.front().read(failures.last_note, failures.since_last);
-    return failures;
 }
 
 }  // namespace htcgrid::store

@@ -1,39 +1,44 @@
-// Sites and their partitions.
+// Sites, and what is wanted of them.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/model/outlook.hpp"
 #include "libhtcgrid/store/database.hpp"
 
 namespace htcgrid::store {
 
+/// One that is not a batch site.
 void put_site(db::Connection& connection, const SiteInfo& site);
-[[nodiscard]] std::vector<SiteInfo> read_sites(db::Connection& connection);
+
+/// Adds a batch site or changes it. It is used once the controller has asked its scheduler about it.
+void define_site(Database& database, const SiteDefinition& site);
+/// Its partitions finish their tasks and go.
+void remove_site(Database& database, const std::string& name);
+/// Makes these the sites that come from the settings file.
+void define_file_sites(Database& database, std::span<const SiteDefinition> sites);
+
+// These two do nothing if the definition has changed meanwhile.
+void note_site_shape(Database& database, const SiteInfo& site);
+void note_site_problem(db::Connection& connection, const SiteDefinition& site,
+                       const std::optional<std::string>& problem);
+
+/// What its launchers have shown of its cores and memory.
+void note_site_node(db::Connection& connection, const std::string& name, const Capacity& node);
+
+enum class Removed : bool { leave_out, include };
+
+[[nodiscard]] std::vector<SiteInfo> read_sites(db::Connection& connection,
+                                               Removed removed = Removed::leave_out);
+/// Throws if there is no batch site of that name.
+[[nodiscard]] SiteInfo read_batch_site(db::Connection& connection, const std::string& name);
+
+// These belong inside a transaction, so as to see one moment.
+[[nodiscard]] Estate read_estate(db::Connection& connection, Removed removed = Removed::leave_out);
+[[nodiscard]] std::vector<Need> read_needs(db::Connection& connection);
 
 /// Throws, naming the limit, if there are nodes to be had and the task fits none.
-void check_fits_somewhere(db::Connection& connection, const Demand& demand);
-
-/// Stores the intent to start a partition. Of its secret only a digest is kept.
-[[nodiscard]] PartitionId add_partition(db::Connection& connection, const std::string& site,
-                                        const Group& group, std::optional<Duration> time_limit,
-                                        const std::string& secret);
-void note_partition_handle(db::Connection& connection, PartitionId partition, const std::string& handle);
-void drain_partition(db::Connection& connection, PartitionId partition);
-
-/// The tasks that its launchers still had are lost, with `note` as the cause.
-void end_partition(Database& database, PartitionId partition, const std::string& note);
-
-[[nodiscard]] std::vector<PartitionInfo> live_partitions(db::Connection& connection);
-
-/// A site's newest partitions that ended before any launcher joined them.
-struct SiteFailures {
-    int in_a_row = 0;
-    Duration since_last{};
-    std::string last_note;
-};
-
-[[nodiscard]] SiteFailures recent_failures(db::Connection& connection, const std::string& site);
+void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand);
 
 }  // namespace htcgrid::store

@@ -20,7 +20,8 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
         row.read(job.id);
         read_counts(row, job.counts);
         row.read(job.name, job.owner, job.project, job.priority, needs.cpus, needs.memory, needs.gpus,
-                 needs.time, needs.mode, job.submitted, job.started, job.ended, job.version, job.stopping);
+                 needs.time, needs.mode, needs.nodes, job.submitted, job.started, job.ended, job.version,
+                 job.stopping);
         job.state = job_state(job.counts);
     }
     return jobs;

@@ -159,31 +159,62 @@ void add_tasks(Ledger& ledger, JobId id, const JobDescription& job, std::span<co
     for (const StageTask& task : stage_tasks(job)) add(only(task.index), task.stage);
 }
 
-}  // namespace
-
-std::int64_t admit_job(db::Connection& connection, const std::string& owner, const JobDescription& job) {
-    const Demand demand{owner, job.project, job.site, job.resources};
-    check_fits_somewhere(connection, demand);
+template <class... More>
+std::int64_t run_for_queue(db::Connection& connection, const sql::Query& query, const Demand& demand,
+                           More... more) {
     const Resources& needs = demand.resources;
     return connection
-        .run(sql::find_or_add_queue, demand.owner, demand.project, demand.site, needs.mode, needs.cpus,
-             needs.memory, needs.gpus, needs.time)
+        .run(query, demand.owner, demand.project, demand.site, needs.mode, needs.cpus, needs.memory,
+             needs.gpus, needs.time, more...)
         .front()
-        .next<std::int64_t>();
+        .template next<std::int64_t>();
 }
 
-std::optional<JobId> add_job(Ledger& ledger, const std::string& owner, const JobDescription& job,
-                             std::int64_t queue, int max_losses) {
+void check_quota(db::Connection& connection, const std::string& owner, std::int64_t tasks,
+                 std::int64_t limit) {
+    std::int64_t total = 0;
+    for (const sql::Query* const query : {&sql::raise_tally, &sql::recount_tally}) {
+        connection.run(*query, owner, tasks).front().read(total);
+        if (total <= limit) return;
+    }
+    fail(ErrorKind::too_large,
+         "you have {} that have not ended, this job has {}, and the limit for one user is {}: wait for some, "
+         "or "
+         "submit fewer",
+         count_of(total - tasks, "task"), with_commas(tasks), with_commas(limit));
+}
+
+}  // namespace
+
+Admitted admit_job(db::Connection& connection, const std::string& owner, const JobDescription& job) {
+    const std::vector<SiteInfo> sites = read_sites(connection);
+    Admitted admitted{.demand = demand_of(owner, job, sites)};
+    check_fits_somewhere(connection, sites, admitted.demand);
+    if (admitted.demand.placement == Placement::packed)
+        admitted.queue = run_for_queue(connection, sql::find_or_add_queue, admitted.demand);
+    return admitted;
+}
+
+std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
+                             const Terms& terms) {
     db::Connection& connection = ledger.connection();
+    const Demand& demand = admitted.demand;
+    const std::string& owner = demand.owner;
     const std::vector<IndexRange> indices = indices_of(job);
+    if (terms.max_queued_tasks)
+        check_quota(connection, owner, size_of(indices) + std::ssize(stage_tasks(job)),
+                    *terms.max_queued_tasks);
+    const std::int64_t queue = admitted.queue ? *admitted.queue
+                                              : run_for_queue(connection, sql::add_own_queue, demand,
+                                                              demand.resources.nodes, demand.placement);
     JobRow row{.owner = owner, .has_details = has_details(job)};
     if (!stage_tasks(job).empty()) row.last_own_index = indices.back().last;
     row.has_edges = row.has_children = !job.edges.empty() || row.last_own_index.has_value();
     const db::Rows added = connection.run(
         sql::add_job, owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
         job.key.empty() ? "" : fingerprint_of(job), queue, job.priority, job.retries, job.max_failures,
-        job.max_running, row.has_details, row.has_edges, max_losses,
-        db::bytea(shared_command(job).SerializeAsString()), row.last_own_index);
+        job.max_running, row.has_details, row.has_edges, terms.max_losses,
+        db::bytea(shared_command(job, demand.resources).SerializeAsString()), row.last_own_index);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);
@@ -195,16 +226,30 @@ std::optional<JobId> add_job(Ledger& ledger, const std::string& owner, const Job
 }
 
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
-                      int max_losses) {
+                      const Terms& terms) {
     validate(job);
     db::Connection& connection = database.connection();
     if (const auto earlier = find_by_key(connection, owner, job)) return {.id = *earlier};
-    const std::int64_t queue = admit_job(connection, owner, job);
+    const Admitted admitted = admit_job(connection, owner, job);
     std::optional<JobId> created;
-    database.change([&](Ledger& ledger) { created = add_job(ledger, owner, job, queue, max_losses); });
+    database.change([&](Ledger& ledger) { created = add_job(ledger, job, admitted, terms); });
     if (created) return {.id = *created, .created = true};
     if (const auto twin = find_by_key(connection, owner, job)) return {.id = *twin};
     fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
+}
+
+JobId submit_trial(Database& database, const std::string& owner, const api::TrialRequest& request,
+                   const Terms& terms) {
+    const JobDescription job{.command = {"/bin/sh", "-c", "id -un"},
+                             .name = "site test",
+                             .project = request.project,
+                             .site = read_batch_site(database.connection(), request.site).name};
+    validate(job);
+    const Admitted admitted{{owner, job.project, job.site, job.resources, Placement::trial}};
+    JobId created{};
+    database.change(
+        [&](Ledger& ledger) { created = add_job(ledger, job, admitted, terms).value_or(JobId{}); });
+    return created;
 }
 
 }  // namespace htcgrid::store

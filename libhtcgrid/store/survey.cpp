@@ -17,16 +17,6 @@
 namespace htcgrid::store {
 namespace {
 
-std::optional<std::string> site_problem(db::Connection& connection) {
-    for (const SiteInfo& site : read_sites(connection)) {
-        if (site.node.cores == 0) continue;
-        const SiteFailures failures = recent_failures(connection, site.name);
-        if (failures.in_a_row == 0) continue;
-        return fmt::format("partitions of site {} fail to start ({})", quote(site.name), failures.last_note);
-    }
-    return std::nullopt;
-}
-
 Circumstances gather(db::Connection& connection, const std::string& owner, const Target& target) {
     Circumstances facts{.job = job_status(connection, owner, target.job)};
     TaskQuery query{.from = target.index.value_or(0), .limit = 1};
@@ -36,9 +26,12 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
         fail_no_such(target);
     facts.task = page.tasks.front();
 
+    Demand& demand =
+        facts.demand = {.owner = owner, .project = facts.job.project, .resources = facts.job.resources};
     connection.run(sql::read_job_terms, target.job)
         .front()
-        .read(facts.site, facts.max_running, facts.last_own_index, facts.jobs_ahead);
+        .read(demand.site, demand.placement, demand.queue, demand.usual_time, facts.max_running,
+              facts.last_own_index, facts.jobs_ahead);
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();
         row.read(parent.job, parent.index, facts.is_parent_purged);
@@ -50,12 +43,11 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
                             ? command.stderr_path()
                             : replace_all(command.stderr_path(), placeholder, value);
     facts.has_inputs = command.inputs_size() > 0;
-    facts.expects_launcher =
-        std::ranges::any_of(read_sites(connection), [](const SiteInfo& site) { return site.node.cores > 0; });
+    if (facts.task.state != TaskState::ready) return facts;
+    facts.estate = read_estate(connection);
     for (const NodeRecord& node : read_nodes(connection)) {
-        if (!node.is_draining) facts.nodes.push_back(node.load);
+        if (!node.is_draining && node.quarantine.time_left == Duration{}) facts.nodes.push_back(node.load);
     }
-    facts.site_problem = site_problem(connection);
     return facts;
 }
 
@@ -67,10 +59,11 @@ std::string why(db::Connection& connection, const std::string& owner, const Targ
     return target.index ? explain_task(facts) : explain_job(facts);
 }
 
-Overview overview(db::Connection& connection) {
-    Overview view{.sites = read_sites(connection),
-                  .partitions = live_partitions(connection),
-                  .problem = site_problem(connection)};
+Overview overview(db::Connection& connection, const std::optional<std::string>& user) {
+    Estate estate = read_estate(connection);
+    Overview view{.problem = find_problem(estate, user)};
+    view.sites = std::move(estate.sites);
+    view.partitions = std::move(estate.partitions);
     for (db::Row row : connection.run(sql::sum_queues)) {
         QueueInfo& queue = view.queues.emplace_back();
         row.read(queue.owner, queue.project, queue.mode, queue.jobs);

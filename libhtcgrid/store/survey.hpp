@@ -10,8 +10,8 @@ namespace htcgrid::store {
 
 [[nodiscard]] std::string why(db::Connection& connection, const std::string& owner, const Target& target);
 
-/// Only its queues, sites, partitions and problem.
-[[nodiscard]] Overview overview(db::Connection& connection);
+/// Only its queues, sites, partitions and problem. That is one that `user` has, and the rest are everybody's.
+[[nodiscard]] Overview overview(db::Connection& connection, const std::optional<std::string>& user);
 
 [[nodiscard]] std::vector<SiteWork> work_by_site(db::Connection& connection);
 

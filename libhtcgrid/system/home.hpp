@@ -22,6 +22,8 @@ public:
     [[nodiscard]] fs::path logs() const { return root_ / "log"; }
     [[nodiscard]] fs::path overflow() const { return root_ / "output"; }
     [[nodiscard]] fs::path partitions() const { return root_ / "partitions"; }
+    /// The scripts and logs of batch jobs.
+    [[nodiscard]] fs::path batch() const { return root_ / "batch"; }
     [[nodiscard]] fs::path scratch() const { return root_ / "scratch"; }
     /// The CA, host certificate and proxy that `up --grid` makes if it is given none.
     [[nodiscard]] fs::path grid_security() const { return root_ / "grid-security"; }

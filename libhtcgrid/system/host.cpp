@@ -53,6 +53,17 @@ std::optional<std::string> environment_variable(const char* name) {
     return value == nullptr ? std::nullopt : std::optional<std::string>{value};
 }
 
+Environment current_environment() {
+    Environment environment;
+    for (char* const* entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        const std::size_t equals = text.find('=');
+        if (equals > 0 && equals != std::string_view::npos)
+            environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return environment;
+}
+
 std::string machine_type() {
     utsname system{};
     ::uname(&system);

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct Account {
 [[nodiscard]] Account working_account();
 [[nodiscard]] std::optional<Account> find_account(const std::string& name);
 
+using Environment = std::map<std::string, std::string>;
+
+[[nodiscard]] Environment current_environment();
 [[nodiscard]] std::optional<std::string> environment_variable(const char* name);
 [[nodiscard]] std::string host_name();
 /// Such as x86_64.

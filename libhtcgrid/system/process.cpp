@@ -55,10 +55,11 @@ const std::string& boot_id() {
 pid_t start_process(const Launch& launch) {
     const int floor = 3 + static_cast<int>(launch.pass_fds.size());
     const Fd log = launch.log.empty() ? Fd{} : open_file(launch.log, O_WRONLY | O_CREAT | O_APPEND);
+    const Fd nothing = open_file("/dev/null", O_RDONLY);
+    const std::array usual{nothing.get(), log ? log.get() : STDOUT_FILENO, log ? log.get() : STDERR_FILENO};
     std::vector<Fd> fds;
-    fds.push_back(lifted(open_file("/dev/null", O_RDONLY).get(), floor));
-    fds.push_back(lifted(log ? log.get() : STDOUT_FILENO, floor));
-    fds.push_back(lifted(log ? log.get() : STDERR_FILENO, floor));
+    fds.reserve(floor);
+    for (const int fd : launch.streams.value_or(usual)) fds.push_back(lifted(fd, floor));
     for (const int fd : launch.pass_fds) fds.push_back(lifted(fd, floor));
 
     // The pipe closes on a successful exec, and otherwise carries errno.
@@ -91,7 +92,7 @@ int wait_for_exit(pid_t child) {
 }
 
 void reap_children() {
-    while (::waitpid(-1, nullptr, WNOHANG) > 0) {
+    while (::waitpid(-1, nullptr, WNOHANG | __WNOTHREAD) > 0) {
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <functional>
@@ -25,6 +26,7 @@ struct Launch {
     fs::path log;               ///< Standard output and error are appended here. Empty keeps ours.
     std::vector<int> pass_fds;  ///< These become descriptors 3, 4 and so on. No others are inherited.
     std::optional<Account> account;
+    std::optional<std::array<int, 3>> streams;  ///< Descriptors 0 to 2, in place of `log`.
 };
 
 /// Starts the program in "/", in a session of its own, with default signals. Throws if it cannot run.
@@ -33,7 +35,7 @@ pid_t start_process(const Launch& launch);
 /// Waits for a child and returns its exit code, or 128 plus the signal.
 int wait_for_exit(pid_t child);
 
-/// Collects every child that has ended.
+/// Collects every child that has ended, but for those that other threads have started.
 void reap_children();
 
 /// NAME=VALUE strings as execve wants them. They point into `strings`.

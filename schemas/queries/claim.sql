@@ -5,7 +5,7 @@ with recursive hop (id) as (
     union all
     select (select queue_id from job where runnable and queue_id > hop.id order by queue_id limit 1)
     from hop where hop.id is not null)
-select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode
+select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement
 from queue where id = any (array(select id from hop));
 
 -- name: runnable_jobs
@@ -14,7 +14,7 @@ from unnest($1::bigint[]) with ordinality as wanted (queue, position),
      lateral (select id, priority, turn, claimed,
                      least(ready + running, max_running) - claimed,
                      run_us / nullif(runs, 0),
-                     max_failures is not null and failed > 0
+                     max_failures is not null and failed > 0, retries > 0
               from job where runnable and queue_id = wanted.queue
               order by priority desc, turn limit $2) as head;
 

@@ -1,16 +1,24 @@
 -- name: check_partition
-select state, site, owner, project, mode, microseconds_until(ends_at)
+select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 0 then nodes else 1 end,
+       time_limit_us, microseconds_until(ends_at), state, tag is not null
 from partition where id = $1 and secret_digest = $2 for no key update;
 
 -- name: join_launcher
 -- No row comes back for a launcher that has been written off, or that has connected again since.
-with started as (update partition set state = 'running' where id = $1 and state in ('submitting', 'queued'))
-insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session)
-values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9)
+-- The first launcher of a batch job tells when that began ($11 ago) and when it ends.
+with started as (
+    update partition
+    set state = 'running', reason = null, note = null,
+        started_at = greatest(submitted_at, least(started_at, now() - $11::bigint * interval '1 microsecond')),
+        ends_at = coalesce(ends_at, case when tag is not null then now() + $10::bigint * interval '1 microsecond' end)
+    where id = $1 and state in ('submitting', 'queued'))
+insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session, ends_at)
+values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9,
+        now() + $10::bigint * interval '1 microsecond')
 on conflict (partition_id, token) do update
     set session = excluded.session, expires_at = excluded.expires_at
     where launcher.ended_at is null and launcher.session < excluded.session
-returning id, session;
+returning id, session, coalesce(microseconds_until(quarantined_until), 0);
 
 -- name: read_claims
 select job_id, task_index, attempt, owner, cpus, memory, gpus, mode
@@ -44,7 +52,10 @@ select launcher_id, job_id, task_index, attempt from claim where launcher_id = a
 select launcher_id, job_id, task_index, attempt, wish from wished_claim;
 
 -- name: read_nodes
-select site, owner, project, mode, cores, memory, gpus, microseconds_until(ends_at), partition.id, used.*
+select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 0 then nodes else 1 end,
+       time_limit_us, microseconds_until(least(partition.ends_at, launcher.ends_at)),
+       launcher.cores, memory, gpus, partition.id, host,
+       greatest(microseconds_until(quarantined_until), 0), used.*
 from launcher join partition on partition.id = partition_id,
      lateral (select coalesce(sum(case queue.mode when 'co' then launcher.cores else cpus end)
                               filter (where claim.started_at is not null), 0),
@@ -54,3 +65,18 @@ from launcher join partition on partition.id = partition_id,
               from claim, queue_of(job_id) as queue
               where launcher_id = launcher.id) as used
 where launcher.ended_at is null order by launcher.id;
+
+-- name: read_witnesses
+-- How the jobs $2 fare on each launcher but $1. An attempt that has lasted for $3 counts as good.
+select count(*) filter (where is_good), count(*) filter (where not is_good)
+from unnest($2::bigint[]) as wanted (job),
+     lateral ((select launcher_id, reason is null as is_good, reason from attempt
+               where job_id = job order by task_index desc, number desc limit 256)
+              union all
+              (select launcher_id, nullif(started_at < now() - $3::bigint * interval '1 microsecond', false), null
+               from claim where job_id = job order by task_index limit 256)) as seen
+where launcher_id <> $1 and (reason is null or reason not in ('launcher_lost', 'launcher_stopped', 'cancelled'))
+group by launcher_id;
+
+-- name: quarantine_launcher
+update launcher set quarantined_until = now() + $2::bigint * interval '1 microsecond' where id = $1;

@@ -15,7 +15,8 @@ with spans as (delete from task_span where job_id = $1),
      command as (delete from job_command where job_id = $1),
      uses as (delete from job_file
               where ctid = any (array(select place from job_file_by_job where job_id = $1)) returning file_id),
-     purged as (delete from job where id = $1 returning submitted_at)
+     purged as (delete from job where id = $1 returning submitted_at, queue_id),
+     own_queue as (delete from queue where id = (select queue_id from purged) and placement <> 'packed')
 select file_id, submitted_at from uses, purged;
 
 -- name: purge_files

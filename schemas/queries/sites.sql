@@ -1,42 +1,55 @@
 -- name: put_site
-insert into site values ($1, $2, $3, $4, $5, $6)
+insert into site (name, scheduler, cores, memory, gpus, time_limit_us) values ($1, $2, $3, $4, $5, $6)
 on conflict (name) do update set (scheduler, cores, memory, gpus, time_limit_us) = ($2, $3, $4, $5, $6);
 
+-- name: define_site
+-- A site that is defined anew starts with a clean record, and one that comes back with a full budget.
+with defined as (
+    insert into site (name, scheduler, cores, memory, gpus, definition, is_from_file, is_checked)
+    values ($1, $2, 0, 0, 0, $3, $4, false)
+    on conflict (name) do update
+        set (scheduler, definition, is_from_file, is_checked, is_removed, problem) = ($2, $3, $4, false, false, null),
+            cores = case when site.is_removed then 0 else site.cores end,
+            spent_core_ms = case when site.is_removed then 0 else site.spent_core_ms end)
+delete from setback where site = $1;
+
+-- name: note_site_shape
+-- From now on this machine runs only the tasks that ask for it.
+with shaped as (
+    update site set (cores, memory, gpus, time_limit_us, max_nodes, is_guessed, is_checked, problem)
+                  = (greatest($3, case when $8 then cores end), $4, $5, $6, $7, $8, true, null)
+    where name = $1 and definition = $2 and not is_removed returning name)
+update partition set state = 'draining', note = 'a batch site was added'
+where ended_at is null and site = 'local' and not is_reserved and exists (select from shaped);
+
+-- name: note_site_problem
+update site set problem = $3 where name = $1 and definition = $2 and problem is distinct from $3;
+
+-- name: note_site_node
+update site set cores = $2, memory = $3 where name = $1;
+
+-- name: remove_site
+update site set is_removed = true where name = $1;
+
 -- name: read_sites
-select name, scheduler, cores, memory, gpus, time_limit_us from site order by name;
+select name, scheduler, cores, memory, gpus, time_limit_us, max_nodes, is_from_file, is_checked, is_removed,
+       is_guessed, problem, spent_core_ms, definition
+from site where $1 or not is_removed order by name;
 
--- name: read_hand_started_nodes
--- Their site says nothing of their size, so the launchers themselves are asked.
-select distinct site, owner, project, mode, launcher.cores, launcher.memory, launcher.gpus,
-       microseconds_until(ends_at)
-from launcher join partition on partition.id = partition_id join site on site.name = partition.site
-where launcher.ended_at is null and site.cores = 0;
+-- name: read_setbacks
+select open_setback.site, open_setback.owner, open_setback.project, open_setback.queue_id, in_a_row,
+       -microseconds_until(at), coalesce(note, '')
+from open_setback join partition on partition.id = partition_id order by at desc;
 
--- name: add_partition
-insert into partition (site, state, secret_digest, owner, project, mode, ends_at)
-values ($1, 'submitting', $2, $3, $4, $5, now() + $6::bigint * interval '1 microsecond')
-returning id;
-
--- name: note_partition_handle
-update partition set handle = $2, state = case state when 'submitting' then 'queued' else state end
-where id = $1;
-
--- name: drain_partition
-update partition set state = 'draining' where id = $1 and state <> 'ended';
-
--- name: end_partition
-update partition set state = 'ended', ended_at = now(), note = $2 where id = $1 and state <> 'ended';
-
--- name: read_live_partitions
-select id, site, state, coalesce(handle, ''), exists (select from launcher where partition_id = partition.id),
-       -microseconds_until(created_at), microseconds_until(ends_at)
-from partition where ended_at is null order by id;
-
--- name: read_recent_failures
--- A site's newest partitions that ended, back to the last one that a launcher joined.
-select coalesce(note, ''), -microseconds_until(ended_at)
-from (select *, bool_or(was_joined) over (order by id desc) as mended
-      from (select id, note, ended_at,
-                   exists (select from launcher where partition_id = partition.id) as was_joined
-            from partition where site = $1 order by id desc limit 16) as recent) as judged
-where not mended and ended_at is not null order by id desc;
+-- name: read_needs
+-- Runnable tasks, by queue and by rough length. The first tasks of a job to end are its shortest, so their
+-- mean is believed only once as many have ended as are running.
+select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, need.*
+from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) / sum(tasks))::bigint, max(mean),
+             bool_and(is_settled), -microseconds_until(min(submitted_at))
+      from (select id, queue_id, submitted_at, least(ready + running, max_running) - claimed as tasks,
+                   run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled
+            from job where runnable) as job
+      group by queue_id, is_settled, floor(ln(mean + 1))) as need,
+     lateral (select * from queue where id = need.queue_id offset 0) as queue
+order by 13;

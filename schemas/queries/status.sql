@@ -1,6 +1,6 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
-       cpus, memory, gpus, time_limit_us, mode, submitted_at, started_at, ended_at, version,
+       cpus, memory, gpus, time_limit_us, mode, nodes, submitted_at, started_at, ended_at, version,
        (select count(*) from wished_claim where job_id = job.id)
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
@@ -53,7 +53,8 @@ from event where job_id = $1 and seq > $2 order by seq limit $3;
 select command from job_command where job_id = $1;
 
 -- name: read_job_terms
-select site, max_running, last_own_index,
+select site, placement, case when placement <> 'packed' then queue.id else 0 end, run_us / nullif(runs, 0),
+       max_running, last_own_index,
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
           and other.priority > job.priority)

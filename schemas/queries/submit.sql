@@ -5,14 +5,29 @@ select id, fingerprint from job where owner = $1 and key = $2;
 with found as (
     select id from queue
     where (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
-        = ($1::text, $2::text, $3::text, $4::node_mode, $5::integer, $6::bigint, $7::integer, $8::bigint)),
+        = ($1::text, $2::text, $3::text, $4::node_mode, $5::integer, $6::bigint, $7::integer, $8::bigint)
+      and placement = 'packed'),
 added as (
     insert into queue (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
     select $1, $2, $3, $4, $5, $6, $7, $8 where not exists (select from found)
-    on conflict (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
+    on conflict (owner, project, site, mode, cpus, memory, gpus, time_limit_us) where placement = 'packed'
     do update set owner = excluded.owner
     returning id)
 select id from found union all select id from added;
+
+-- name: add_own_queue
+insert into queue (owner, project, site, mode, cpus, memory, gpus, time_limit_us, nodes, placement)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) returning id;
+
+-- name: raise_tally
+insert into task_tally values ($1, $2) on conflict (owner) do update set tasks = task_tally.tasks + $2
+returning tasks;
+
+-- name: recount_tally
+update task_tally
+set tasks = $2 + (select coalesce(sum(held + waiting + ready + running), 0) from job
+                  where owner = $1 and ended_at is null)
+where owner = $1 returning tasks;
 
 -- name: add_job
 with added as (

@@ -1,19 +1,10 @@
 #include "server/personal/grid_doors.hpp"
 
-#include "infoprovider/formats.hpp"
 #include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/identity/issue.hpp"
+#include "server/assembly.hpp"
 #include "server/personal/grid_security.hpp"
 
 namespace htcgrid::server {
-namespace {
-
-seg::Message compose(const store::Notice& notice, const store::GridJob& job, const Progress& progress) {
-    auto [headers, body] = ws::compose_notification(notice, job, progress);
-    return {std::move(headers), std::move(body)};
-}
-
-}  // namespace
 
 void GridDoors::tend() {
     const std::optional<GridNote> note = read_grid_note(home_);
@@ -41,27 +32,9 @@ void GridDoors::tend() {
 void GridDoors::open(const GridNote& note) {
     const GridSecurity security{note.security};
     const GridSettings& settings = api_.settings.grid;
-    const ws::DoorContext door{
-        .settings = api_.settings,
-        .ca_directory = security.authorities(),
-        .delegation = identity::load_or_create_own(home_.run() / "delegation.pem", "htcgrid delegation",
-                                                   identity::make_rsa_key),
-        .sealing_secret = sealing_secret(home_),
-        .started = time_now(),
-        .account = api_.account,
-        .computing_elements = [api = api_](db::Connection& connection) {
-            return info::mds_computing_elements(survey(api, connection).load);
-        }};
-    const TlsPlace place{{settings.listen},
-                         identity::load_credential(security.host_certificate(), security.host_key())};
-    const std::uint16_t port = listen(note, {conninfo_, place, api_, security, door});
+    const std::uint16_t port = listen(note, door_options(conninfo_, api_, security, {home_.run()}));
     write_https_port(home_, port);
-    notifier_.emplace(seg::Notifier::Options{.conninfo = conninfo_,
-                                             .courier = {{security.host_certificate(), security.host_key()},
-                                                         security.authorities()},
-                                             .attempts = settings.notify_attempts,
-                                             .compose = compose},
-                      hints_);
+    notifier_.emplace(notifier_options(conninfo_, settings, security), hints_);
     api::Exports exports{.https = "https://" + to_string(Address{settings.host_name, port})};
     log::info("the grid doors are open at {}", *exports.https);
     if (note.security == home_.grid_security()) {

@@ -11,6 +11,7 @@
 #include "server/personal/grid_security.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
+#include "server/personal/reach.hpp"
 #include "server/personal/supervisor.hpp"
 
 namespace htcgrid::server {
@@ -49,7 +50,7 @@ void stop_everything(const Home& home) {
 }
 
 bool can_run_tasks(const Overview& view, std::optional<int> slots) {
-    const auto site = std::ranges::find(view.sites, controller::LocalSite::name, &SiteInfo::name);
+    const auto site = std::ranges::find(view.sites, local_site, &SiteInfo::name);
     if (site == view.sites.end() || site->node.cores != slots.value_or(site->node.cores)) return false;
     return site->node.cores == 0 || std::ranges::any_of(view.partitions, [&](const PartitionInfo& partition) {
                const auto is_its_launcher = [&](const ProcessInfo& process) {
@@ -78,14 +79,17 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
         obstacle = "no launcher has connected";
         if (!first_answer) first_answer = Clock::now();
         // The problem may be an old one, until the controller has had its try.
-        const bool has_failed =
-            view.problem &&
-            std::ranges::count(view.partitions, controller::LocalSite::name, &PartitionInfo::site) == 0 &&
-            Clock::now() - *first_answer > 2s;
+        const bool has_failed = view.problem &&
+                                std::ranges::count(view.partitions, local_site, &PartitionInfo::site) == 0 &&
+                                Clock::now() - *first_answer > 2s;
         if (read_grid_note(home) && !fs::exists(home.grid_exports())) {
             obstacle = "the grid doors have not opened";
             return false;
         }
+        if (std::ranges::any_of(view.sites,
+                                [](const SiteInfo& site) { return !site.is_checked && !site.problem; }) &&
+            Clock::now() - *first_answer < 10s)
+            return false;
         return can_run_tasks(view, slots) || has_failed;
     };
     if (!eventually(is_ready, patience))
@@ -139,9 +143,11 @@ void bring_up(const Home& home, const UpRequest& request) {
     if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise");
     try {
         const Overview view = await_readiness(home, slots);
-        const auto site = std::ranges::find(view.sites, controller::LocalSite::name, &SiteInfo::name);
+        const auto site = std::ranges::find(view.sites, local_site, &SiteInfo::name);
         tell(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
                          count_of(site->node.cores, "slot")));
+        if (site->is_reserved) tell("Jobs go to its batch sites, unless they have --site local.");
+        if (view.problem) tell("Problem: " + *view.problem);
         if (doors) tell_of_doors(home, *doors);
     } catch (const Error&) {
         write_grid_note(home, earlier_doors);
@@ -159,6 +165,7 @@ void take_down(const Home& home) {
     const bool was_up = home.is_up();
     stop_everything(home);
     write_grid_note(home, std::nullopt);
+    Reach::forget(home);
     tell(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
                 : "htcgrid is not running.");
 }

@@ -5,9 +5,7 @@
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::server {
@@ -76,16 +74,6 @@ std::optional<std::uint16_t> read_https_port(const Home& home) {
 
 void write_https_port(const Home& home, std::uint16_t port) {
     if (read_https_port(home) != port) replace_file(home.run() / "https-port", std::to_string(port));
-}
-
-std::string sealing_secret(const Home& home) {
-    const fs::path file = home.run() / "sealing-secret";
-    if (!fs::exists(file)) replace_file(file, random_token() + random_token());
-    return read_file(file, kibibyte);
-}
-
-fs::path identity_file(const Home& home) {
-    return home.run() / "dispatcher.pem";
 }
 
 std::optional<Error> read_failure(const Home& home) {

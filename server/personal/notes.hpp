@@ -40,11 +40,6 @@ void write_grid_note(const Home& home, const std::optional<GridNote>& note);
 [[nodiscard]] std::optional<std::uint16_t> read_https_port(const Home& home);
 void write_https_port(const Home& home, std::uint16_t port);
 
-[[nodiscard]] fs::path identity_file(const Home& home);
-
-/// What delegated proxies are sealed with in the database. It is made on first use.
-[[nodiscard]] std::string sealing_secret(const Home& home);
-
 /// Why a service could not start, for `up` to show.
 [[nodiscard]] std::optional<Error> read_failure(const Home& home);
 void write_failure(const Home& home, const Error& error) noexcept;

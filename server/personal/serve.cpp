@@ -1,21 +1,20 @@
 #include "server/personal/serve.hpp"
 
 #include "controller/controller.hpp"
-#include "controller/local_site.hpp"
-#include "launcher/dispatcher/identity.hpp"
-#include "launcher/dispatcher/service.hpp"
 #include "libhtcgrid/api/own_account.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "server/assembly.hpp"
 #include "server/personal/grid_doors.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
+#include "server/personal/reach.hpp"
 #include "server/personal/supervisor.hpp"
 #include "server/reaper.hpp"
 
@@ -23,25 +22,6 @@ namespace htcgrid::server {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr const char* loopback = "127.0.0.1";
-constexpr const char* manual_site = "manual";
-
-/// False if a signal came first.
-bool prepare_database(const std::string& conninfo, const SignalWaiter& signals) {
-    db::Connection connection{conninfo};
-    log::Complaint complain;
-    for (auto pause = 10ms;; pause = std::min(pause + 10ms, 500ms)) {
-        try {
-            db::migrate(connection);
-            return true;
-        } catch (const Error& error) {
-            if (error.kind() != ErrorKind::unavailable) throw;
-            if (pause == 500ms) complain(error.what());
-        }
-        if (signals.wait(pause)) return false;
-    }
-}
 
 std::unique_ptr<dispatcher::Service> start_dispatcher(const Home& home, dispatcher::Service::Options options,
                                                       db::HintBus& hints) {
@@ -61,17 +41,23 @@ std::vector<ProcessInfo> list_processes(const Home& home, const PrivatePostgres&
     return processes;
 }
 
-ApiContext api_context(const Home& home, const Settings& settings, const PrivatePostgres& postgres) {
+ApiContext api_context(const Home& home, const Settings& settings, const PrivatePostgres& postgres,
+                       Reach& reach) {
     const auto account = [own = own_account_info(home)](const std::string& name) {
         if (name == own.name) return own;
         fail(ErrorKind::forbidden,
              "you are mapped to the account {}, and this gateway can run tasks only as {}", quote(name),
              quote(own.name));
     };
-    return {.settings = settings,
-            .processes = [&] { return list_processes(home, postgres); },
-            .account = account,
-            .https_port = [&] { return read_https_port(home).value_or(usual_https_port); }};
+    return {
+        .settings = settings,
+        .processes = [&] { return list_processes(home, postgres); },
+        .account = account,
+        .https_port = [&] { return read_https_port(home).value_or(usual_https_port); },
+        .dispatchers =
+            [&](const std::string& host) { return std::vector{reach.open(host.empty() ? loopback : host)}; },
+        .dispatcher_certificate = Secrets{home.run()}.dispatcher_identity().certificate,
+        .admins = {account_of(::geteuid()).name}};
 }
 
 /// Returns the signal that ended the wait, or nothing if the server is to start over with other slots.
@@ -94,34 +80,35 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     if (!prepare_database(conninfo, signals)) return;
 
     db::HintBus hints{conninfo};
-    const net::TlsIdentity identity = dispatcher::load_or_create_identity(identity_file(home));
-    const auto dispatcher = start_dispatcher(home,
-                                             {.conninfo = conninfo,
-                                              .settings = settings,
-                                              .identity = identity,
-                                              .sealing_secret = sealing_secret(home)},
-                                             hints);
+    const auto dispatcher =
+        start_dispatcher(home, dispatcher_options(conninfo, settings, {home.run()}), hints);
     const Address address{loopback, dispatcher->port()};
+    Reach reach{home, *dispatcher};
     const std::jthread reaper = start_reaper(conninfo, hints);
-    const ApiContext api = api_context(home, settings, postgres);
+    const ApiContext api = api_context(home, settings, postgres, reach);
+    const controller::BatchContext batch{
+        .conninfo = conninfo,
+        .places = {home.batch(), home.overflow()},
+        .certificate = api.dispatcher_certificate,
+        .dispatchers = [&](const SiteDefinition& site) {
+            return std::vector{reach.open(site.address.empty() ? host_name() : site.address)};
+        }};
     GridDoors doors{home, conninfo, api, hints};
     std::optional<Gateway> gateway;
     std::optional<int> signal;
     while (!signal) {
         const int slots = read_slots(home);
-        std::vector<std::unique_ptr<controller::Site>> sites;
-        sites.push_back(std::make_unique<controller::LocalSite>(home, settings, slots, address));
-        const controller::Controller controller{
-            conninfo,
-            hints,
-            std::move(sites),
-            {.dispatchers = {address}, .certificate = identity.certificate}};
+        const controller::LocalSite local{
+            home, settings, slots, {.dispatchers = {address}, .certificate = batch.certificate}};
+        // The server's lock sees to it that there is only one, so its successor need not wait for the lead.
+        controller::Controller controller{{batch, settings, "personal", local}, hints};
         doors.tend();  // First: when the socket answers, `up` takes the doors to be open.
         if (!gateway)
             gateway.emplace(Gateway::Options{conninfo, home.run() / Home::api_socket_name, api}, hints);
         log::info("htcgridd {} serves {}, with its dispatcher on {}", version(), count_of(slots, "slot"),
                   to_string(address));
         signal = stand_by(home, lock, signals, slots, doors);
+        if (signal == wind_down_signal) controller.wind_down();
     }
     if (signal == wind_down_signal) controller::stop_local_launchers(home, settings);
     reap_children();
@@ -149,12 +136,9 @@ void serve_dispatcher(const Home& home, const Address& address) {
     const PrivatePostgres postgres{home};
     if (!prepare_database(postgres.conninfo(), signals)) return;
     db::HintBus hints{postgres.conninfo()};
-    const dispatcher::Service service{{.conninfo = postgres.conninfo(),
-                                       .settings = read_settings(home.settings()),
-                                       .address = address,
-                                       .identity = dispatcher::load_or_create_identity(identity_file(home)),
-                                       .sealing_secret = sealing_secret(home)},
-                                      hints};
+    auto options = dispatcher_options(postgres.conninfo(), read_settings(home.settings()), {home.run()});
+    options.address = address;
+    const dispatcher::Service service{options, hints};
     write_all(STDOUT_FILENO, to_string(Address{address.host, service.port()}) + "\n", "standard output");
     while (!signals.wait(1h)) {
     }
@@ -164,7 +148,7 @@ void issue_ticket(const Home& home, TicketRequest request) {
     home.require_up();
     Ticket ticket{.secret = random_token(),
                   .dispatchers = std::move(request.dispatchers),
-                  .certificate = dispatcher::load_or_create_identity(identity_file(home)).certificate};
+                  .certificate = Secrets{home.run()}.dispatcher_identity().certificate};
     if (ticket.dispatchers.empty()) ticket.dispatchers.push_back({loopback, read_port(home).value_or(0)});
     write_ticket(request.file, ticket);  // A path that cannot be written must leave no partition behind.
     const PrivatePostgres postgres{home};

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "libhtcgrid/store/files.hpp"
-#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "tests/database/rig.hpp"
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/system/crypto.hpp"
@@ -32,7 +33,7 @@ Rig::Rig() : conninfo{create_database()}, database{conninfo, ignore} {
 
 JobId Rig::submit(JobDescription job, const std::string& owner) {
     if (job.command.empty()) job.command = {"true"};
-    return store::submit(database, owner, job, Budgets{}.losses).id;
+    return store::submit(database, owner, job, {Budgets{}.losses}).id;
 }
 
 JobId Rig::submit_array(TaskIndex tasks, const std::string& owner) {

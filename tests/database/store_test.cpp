@@ -2,10 +2,13 @@
 
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/files.hpp"
+#include "libhtcgrid/store/leader.hpp"
 #include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/store/survey.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "schemas/migrations.hpp"
 #include "tests/database/rig.hpp"
 
 using namespace htcgrid;
@@ -20,6 +23,41 @@ BOOST_AUTO_TEST_CASE(migrating_twice_changes_nothing_and_a_newer_database_is_ref
     CHECK_REFUSES(db::migrate(connection), "schema version 999");
 }
 
+BOOST_AUTO_TEST_CASE(a_database_from_before_batch_sites_keeps_its_jobs_and_gains_their_usage) {
+    connection.run_script("drop schema public cascade; create schema public");
+    for (const char* const migration : std::span{sql::migrations}.first(2)) connection.run_script(migration);
+    connection.run_script(R"(
+        create table schema_version as values (2); alter table schema_version rename column1 to version;
+        insert into site values ('local', 'local', 4, 0, 0, null);
+        insert into partition (site, state, secret_digest, owner) values ('local', 'running', '', 'ann');
+        insert into launcher values (default, 1, '', 1, 'host', 1, 4, 0, 0, now(), now());
+        insert into queue values (default, 'ann', 'p', '', 'vn', 2, 0, 0, 0);
+        insert into job (owner, name, fingerprint, queue_id, priority, retries, max_losses, has_details, has_edges,
+                         has_children, done) values ('ann', 'old', '', 1, 0, 0, 3, false, false, false, 1);
+        insert into task_span values (1, 1, 1, 1, 'done', null, 1, 0, 0, 0);
+        insert into attempt values (1, 1, 1, 1, now() - interval '90 minutes', now()))");
+    db::Connection upgraded{conninfo};
+    db::migrate(upgraded);
+    BOOST_TEST(store::task_page(upgraded, "ann", JobId{1}, {}).tasks.at(0).history.at(0).host == "host");
+    BOOST_TEST(store::live_partitions(upgraded).at(0).finished_tasks == 1);
+    const Usage usage = store::read_usage(upgraded, {}).at(0);
+    BOOST_TEST(usage.project == "p");
+    BOOST_TEST(usage.used_core_hours == 3, boost::test_tools::tolerance(1e-9));
+}
+
+BOOST_AUTO_TEST_CASE(a_leader_that_has_been_replaced_cannot_confirm_a_plan_or_repeat_a_submission) {
+    store::Candidacy first{connection, "controller", "first", std::chrono::hours{1}};
+    store::Candidacy second{connection, "controller", "second", std::chrono::hours{1}};
+    BOOST_TEST((first.leads() && !second.leads() && first.confirm()));
+    store::order_partition(connection, {.site = "test", .nodes = 1, .cores = 1, .time = std::chrono::hours{1}});
+    connection.run_script("update leader set expires_at = now() - interval '1 second'");
+    BOOST_TEST((second.leads() && first.leads()));  // The first has yet to notice.
+    BOOST_TEST((!first.confirm() && !first.leads() && second.confirm()));
+    const PartitionId ordered = store::live_partitions(connection).back().id;
+    BOOST_TEST(store::begin_submission(connection, ordered, "one", "/"));
+    BOOST_TEST(!store::begin_submission(connection, ordered, "two", "/"));
+}
+
 BOOST_AUTO_TEST_CASE(racing_submissions_with_one_key_are_one_job) {
     std::array<api::Submitted, 8> replies;
     {
@@ -28,7 +66,7 @@ BOOST_AUTO_TEST_CASE(racing_submissions_with_one_key_are_one_job) {
         for (api::Submitted& reply : replies) {
             clients.emplace_back([&] {
                 store::Database own{conninfo, [](const db::Hint&) {}};
-                reply = store::submit(own, "ann", {.command = {"true"}, .key = "k"}, 3);
+                reply = store::submit(own, "ann", {.command = {"true"}, .key = "k"}, {});
             });
         }
     }

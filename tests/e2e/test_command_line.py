@@ -11,8 +11,9 @@ import pytest
 from harness import GATED, UnixConnection, is_alive, until
 
 COMMANDS = (
-    "up down env submit run status list wait cat fetch cancel hold release retry purge why info token".split()
-)
+    "up down env submit run status list wait cat fetch cancel hold release retry purge why info token "
+    "site partitions usage ticket"
+).split()
 
 
 def test_status_has_the_documented_json(grid):

@@ -1,6 +1,5 @@
 #include "launcher/dispatcher/matcher.hpp"
 
-#include "controller/planner.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;
@@ -125,60 +124,6 @@ BOOST_AUTO_TEST_CASE(prefetching_pauses_until_a_job_of_long_tasks_has_its_share)
     BOOST_TEST(order(jobs, {node(4, 7, 4)}) == "a");
     jobs[1].priority = 1;
     BOOST_TEST(order(jobs, {node(4, 7, 4)}).empty());
-}
-
-BOOST_AUTO_TEST_SUITE_END()
-
-BOOST_AUTO_TEST_SUITE(planner)
-
-namespace {
-
-controller::SiteState standing_site() {
-    const Capacity size{4, 100, 0};
-    return {.site = {.name = "local", .node = size, .time_limit = 30min},
-            .partitions = {{.state = PartitionState::running,
-                            .launchers = 1,
-                            .was_joined = true,
-                            .capacity = size,
-                            .time_left = 10min}}};
-}
-
-}  // namespace
-
-BOOST_AUTO_TEST_CASE(a_partition_that_is_still_starting_is_not_ordered_twice) {
-    auto state = standing_site();
-    state.partitions = {{.state = PartitionState::queued}};
-    BOOST_TEST(!plan_partitions(state).start);
-    state.partitions[0].age = 2min;
-    BOOST_TEST(plan_partitions(state).start);
-}
-
-BOOST_AUTO_TEST_CASE(failures_slow_the_site_down) {
-    auto state = standing_site();
-    state.partitions.clear();
-    state.failures = {.in_a_row = 1, .since_last = 1s};
-    BOOST_TEST(plan_partitions(state).start);
-    state.failures.in_a_row = 6;
-    BOOST_TEST(!plan_partitions(state).start);
-}
-
-BOOST_AUTO_TEST_CASE(a_resized_partition_finishes_its_tasks_first) {
-    auto state = standing_site();
-    state.site.node.cores = 8;
-    state.partitions[0].tasks = 1;
-    BOOST_TEST(plan_partitions(state).drain.size() == 1U);
-    state.partitions[0].state = PartitionState::draining;
-    BOOST_TEST(plan_partitions(state).cancel.empty());
-    state.partitions[0].tasks = 0;
-    BOOST_TEST(plan_partitions(state).cancel.size() == 1U);
-}
-
-BOOST_AUTO_TEST_CASE(an_idle_partition_is_replaced_only_for_a_task_that_a_new_one_could_run) {
-    auto state = standing_site();
-    state.runnable = {{.resources = {.time = 2h}}, {.resources = {.cpus = 9, .time = 20min}}};
-    BOOST_TEST(!plan_partitions(state).start);
-    state.runnable.push_back({.resources = {.time = 20min}});
-    BOOST_TEST(plan_partitions(state).start);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -101,11 +101,11 @@ BOOST_AUTO_TEST_CASE(a_bad_line_is_named_by_file_and_number) {
 }
 
 BOOST_AUTO_TEST_CASE(an_outer_jobs_scratch_directory_is_dropped_but_the_users_own_is_kept) {
-    const cli::Environment own{{"TMPDIR", "/t"}, {"SLURM_CONF", "/c"}};
+    const Environment own{{"TMPDIR", "/t"}, {"SLURM_CONF", "/c"}};
     BOOST_TEST((cli::inheritable(own) == own));
-    cli::Environment nested = own;
+    Environment nested = own;
     nested["SLURM_JOB_ID"] = "1";
-    BOOST_TEST((cli::inheritable(nested) == cli::Environment{{"SLURM_CONF", "/c"}}));
+    BOOST_TEST((cli::inheritable(nested) == Environment{{"SLURM_CONF", "/c"}}));
 }
 
 BOOST_AUTO_TEST_CASE(control_characters_never_reach_the_terminal) {

@@ -43,6 +43,12 @@ struct Resources {
     int nodes = 1;
 };
 
+/// A signal for a task's first process, some time before its time limit or the end of its partition.
+struct Warning {
+    int signal = 0;
+    Duration before{};
+};
+
 /// A file that is placed in a task's scratch directory.
 struct InputFile {
     std::string name{};    ///< A relative path.
@@ -120,6 +126,10 @@ struct JobDescription {
     std::vector<std::string> outputs{};
 
     std::optional<GramOptions> gram{};
+
+    /// Where there is a batch scheduler, get an allocation for this job alone. More than one node implies it.
+    bool own_allocation = false;
+    std::optional<Warning> warning{};
 };
 
 }  // namespace htcgrid

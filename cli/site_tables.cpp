@@ -1,0 +1,86 @@
+#include "cli/site_tables.hpp"
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+std::string or_dash(const std::string& text) {
+    return text.empty() ? "-" : text;
+}
+
+std::string in_whole_seconds(std::optional<Duration> time) {
+    return time ? format_duration(std::chrono::floor<std::chrono::seconds>(std::max(*time, Duration{})))
+                : "-";
+}
+
+std::string remark_on(const SiteInfo& site) {
+    if (site.problem) return *site.problem;
+    if (!site.is_checked) return "its scheduler has yet to be asked";
+    if (site.is_reserved) return fmt::format("only for --site {}", site.name);
+    if (!site.definition) return "";
+    std::vector<std::string> parts;
+    if (site.definition->is_shared) parts.emplace_back("shared");
+    if (const auto budget = site.definition->core_hours)
+        parts.push_back(fmt::format("{:.2f} of {} core-hours spent", site.core_hours_spent, *budget));
+    return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string remark_on(const PartitionInfo& partition) {
+    std::vector<std::string> parts;
+    if (partition.job) parts.push_back(fmt::format("for job {}", number(*partition.job)));
+    if (partition.state == PartitionState::running && partition.launchers < partition.nodes && !partition.job)
+        parts.push_back(fmt::format("{} of its launchers are connected", partition.launchers));
+    if (partition.group.is_reserved) parts.push_back("only for --site " + partition.site);
+    for (const auto& [host, time_left] : partition.quarantined)
+        parts.push_back(fmt::format("{} is quarantined for {}", host, in_whole_seconds(time_left)));
+    for (const std::string& text : {partition.reason, partition.note}) {
+        if (!text.empty()) parts.push_back(text);
+    }
+    return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+}  // namespace
+
+std::string format_node(const Capacity& node) {
+    if (node.cores == 0) return "-";
+    const std::string memory = node.memory > 0 ? ", " + format_size(node.memory) : "";
+    const std::string gpus = node.gpus > 0 ? ", " + count_of(node.gpus, "GPU") : "";
+    return count_of(node.cores, "core") + memory + gpus;
+}
+
+std::vector<TableRow> site_rows(std::span<const SiteInfo> sites) {
+    std::vector<TableRow> rows{{"SITE", "SCHEDULER", "QUEUE", "NODE", "PARTITIONS", "TIME LIMIT", "NOTE"}};
+    for (const SiteInfo& site : sites) {
+        const std::optional<SiteDefinition>& rules = site.definition;
+        rows.push_back(
+            {site.name, site.scheduler, rules ? or_dash(rules->queue) : "-", format_node(site.node),
+             rules ? fmt::format("{} of {}", rules->max_partitions, count_of(rules->nodes, "node")) : "-",
+             in_whole_seconds(site.time_limit), remark_on(site)});
+    }
+    return rows;
+}
+
+std::vector<TableRow> partition_rows(std::span<const PartitionInfo> partitions) {
+    std::vector<TableRow> rows{{"PARTITION", "SITE", "STATE", "BATCH JOB", "OWNER", "PROJECT", "NODES",
+                                "BUSY", "TASKS", "TIME LEFT", "NOTE"}};
+    for (const PartitionInfo& partition : partitions) {
+        const bool is_batch = partition.nodes > 0;
+        rows.push_back(
+            {std::to_string(number(partition.id)), partition.site,
+             std::string{partition.has_failed ? "failed" : name_of(partition.state)},
+             is_batch ? or_dash(partition.handle) : "-", partition.group.owner.value_or("(shared)"),
+             or_dash(partition.group.project.value_or("")),
+             std::to_string(is_batch ? partition.nodes : partition.launchers),
+             partition.launchers == 0 ? "-"
+                                      : fmt::format("{}/{}", partition.used.cores, partition.capacity.cores),
+             with_commas(partition.finished_tasks), in_whole_seconds(partition.time_left),
+             remark_on(partition)});
+    }
+    return rows;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,117 @@
+// site add, list and remove, partitions, and ticket.
+#include <algorithm>
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "cli/site_tables.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<SiteInfo> find_site(api::Gateway& gateway, const std::string& name) {
+    for (SiteInfo& site : gateway.sites()) {
+        if (site.name == name) return std::move(site);
+    }
+    return std::nullopt;
+}
+
+/// A personal gateway may have been started from a shell that could not reach the scheduler, and this one
+/// can.
+void add_scheduler_variables(SiteDefinition& site) {
+    for (const std::string name : {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SGE_ROOT",
+                                   "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT", "PBS_CONF_FILE",
+                                   "PBS_DEFAULT", "PBS_SERVER", "COBALT_CONFIG_FILES"}) {
+        const auto is_it = [&](const std::string& entry) { return entry.starts_with(name + "="); };
+        if (const auto value = environment_variable(name.c_str());
+            value && std::ranges::none_of(site.environment, is_it))
+            site.environment.push_back(fmt::format("{}={}", name, *value));
+    }
+}
+
+SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
+    for (const auto give_up = Clock::now() + 2 * definition.patience + 10s; Clock::now() < give_up;) {
+        const auto site = find_site(gateway, definition.name);
+        if (!site) fail(ErrorKind::conflict, "somebody has removed the site again");
+        if (site->is_checked || site->problem) return *site;
+        std::this_thread::sleep_for(50ms);
+    }
+    fail(ErrorKind::unavailable, "site {} is stored, and no controller has looked at it: is one running?",
+         quote(definition.name));
+}
+
+void tell_of(const SiteInfo& site, const SiteDefinition& rules, bool is_first) {
+    note(fmt::format("Site {} has up to {} of {} ({}) for {} each. Try it with 'htcgrid site test {}'.",
+                     site.name, count_of(rules.max_partitions, "partition"), count_of(rules.nodes, "node"),
+                     format_node(site.node), format_duration(site.time_limit.value_or(Duration{})),
+                     site.name));
+    if (is_first) note("From now on, this machine runs only the jobs that have --site local.");
+}
+
+}  // namespace
+
+int add_site(const Options& options) {
+    SiteDefinition definition = options.site;
+    definition.name = options.targets.at(0);
+    if (!definition.directory.empty() && !definition.directory.starts_with("~/"))
+        definition.directory = fs::absolute(definition.directory).lexically_normal();
+    validate(definition);
+    api::Gateway gateway = api::Gateway::from_environment();
+    if (const Home* const home = gateway.transport().home()) {
+        add_scheduler_variables(definition);
+        ensure_up(*home);
+    }
+    const auto local = find_site(gateway, local_site);
+    const auto earlier = find_site(gateway, definition.name).value_or(SiteInfo{}).definition;
+    gateway.define_site(definition);
+    const SiteInfo site = await_check(gateway, definition);
+    if (!site.is_checked) {
+        earlier ? gateway.define_site(*earlier) : gateway.remove_site(definition.name);
+        refuse("site {} was not {}: {}", quote(site.name), earlier ? "changed" : "added",
+               site.problem.value_or(""));
+    }
+    options.json ? print_line(api::to_json(site)) : tell_of(site, definition, local && !local->is_reserved);
+    return exit_success;
+}
+
+int list_sites(const Options& options) {
+    const api::SiteList list{api::Gateway::from_environment().sites()};
+    print(options.json ? api::to_json(list) + "\n" : format_table(site_rows(list.sites)));
+    return exit_success;
+}
+
+int remove_site(const Options& options) {
+    api::Gateway::from_environment().remove_site(options.targets.at(0));
+    note(fmt::format("Site {} is removed. Its partitions finish their running tasks, and go.",
+                     options.targets.at(0)));
+    return exit_success;
+}
+
+int list_partitions(const Options& options) {
+    const int ended = options.limit.value_or(options.all ? 100 : 0);
+    const api::PartitionList list{api::Gateway::from_environment().partitions(ended)};
+    print(options.json ? api::to_json(list) + "\n" : format_table(partition_rows(list.partitions)));
+    return exit_success;
+}
+
+int write_ticket(const Options& options) {
+    const fs::path file = options.targets.at(0);
+    api::Gateway gateway = api::Gateway::from_environment();
+    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    // A path that cannot be written must leave no partition behind.
+    if (::access(fs::absolute(file).parent_path().c_str(), W_OK) != 0) fail_on_file("write", file);
+    const api::IssuedTicket issued = gateway.issue_ticket(options.ticket);
+    replace_file(file, issued.ticket);
+    note(fmt::format("That is partition {}, for {}. On each node, run: htcgrid-launcher {}",
+                     number(issued.partition), format_duration(options.ticket.time),
+                     printable(shell_quote(fs::absolute(file).native()))));
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,95 @@
+#include "controller/batch_script.hpp"
+
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+std::int64_t seconds_in(Duration time) {
+    return std::chrono::floor<std::chrono::seconds>(time).count();
+}
+
+std::string exports(const SiteDefinition& site) {
+    std::string lines;
+    for (const std::string& entry : site.environment) lines += fmt::format("export {}\n", shell_quote(entry));
+    return lines;
+}
+
+std::string path_of(const BatchRequest& request, const char* file) {
+    return shell_quote(fmt::format("{}/{}", request.directory, file));
+}
+
+}  // namespace
+
+std::string job_script(const BatchRequest& request) {
+    const Driver& driver = driver_for(request.site);
+    std::string start = request.site.starter.empty() ? driver.starter : request.site.starter + R"( "$@")";
+    if (request.ranks) start = R"("$@")";
+    // The launchers heed a scheduler's warnings. Grid Engine gives meanings to the statuses 99 and 100.
+    return fmt::format(R"(#!/bin/sh
+trap '' USR1 USR2
+{exports}export HTCGRID_NODES={nodes} HTCGRID_NODE_MODE={mode}
+began= ends=
+{timing}
+now=$(date +%s)
+case $began in '' | *[!0-9]*) began=$now ;; esac
+case $ends in '' | *[!0-9]*) ends=$((began + {limit})) ;; esac
+[ "$ends" -le $((began + {limit})) ] || ends=$((began + {limit}))
+set -- /bin/bash {login}{node_script} $((ends - now - {parting}))
+{start}
+status=$?
+[ $status = 0 ] || {{ echo "htcgrid: exit status $status" >&2; exit 1; }}
+)",
+                       fmt::arg("exports", exports(request.site)), fmt::arg("nodes", request.nodes),
+                       fmt::arg("mode", name_of(request.mode)), fmt::arg("timing", driver.timing),
+                       fmt::arg("limit", seconds_in(request.time)),
+                       fmt::arg("login", request.site.setup.empty() ? "" : "-l "),  // For `module`.
+                       fmt::arg("node_script", path_of(request, node_file)),
+                       fmt::arg("parting", seconds_in(parting_time(request.time))), fmt::arg("start", start));
+}
+
+std::string node_script(const BatchRequest& request) {
+    const SiteDefinition& site = request.site;
+    std::string script = "htcgrid_left=$1 htcgrid_options=(\"${@:2}\")\nset --\n" + exports(site);
+    // Devices that were not asked for are not ours, even where the node shows them.
+    if (site.gpus == 0) script += "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}\n";
+    if (!site.setup.empty()) {
+        script += fmt::format(R"sh(export {}="$(env -0 | base64 -w0)"
+eval {} || {{ echo "htcgrid: the site's setup ended with status $?" >&2; exit 1; }}
+)sh",
+                              before_setup_variable, shell_quote(site.setup));
+    }
+    script += R"(htcgrid_left=$((htcgrid_left - SECONDS))
+((htcgrid_left > 0)) || { echo "htcgrid: the partition's time was up before its launcher could start" >&2; exit 1; }
+exec)";
+    for (const std::string& word : request.launcher) script += fmt::format(" {}", shell_quote(word));
+    return script + R"( --time "${htcgrid_left}s" "${htcgrid_options[@]}")" + "\n";
+}
+
+std::string installer(const BatchRequest& request, const std::string& ticket) {
+    return fmt::format(
+        R"(set -e
+umask 077
+mkdir -p {parent}
+[ -O {parent} ] && [ ! -L {parent} ] || {{ printf '%s is not our own directory\n' {parent} >&2; exit 1; }}
+mkdir {directory}
+printf %s {ticket} > {ticket_path}
+printf %s {node} > {node_path}
+printf %s {job} > {job_path}
+chmod u+x {job_path}
+)",
+        fmt::arg("parent", shell_quote(std::filesystem::path{request.directory}.parent_path().native())),
+        fmt::arg("directory", shell_quote(request.directory)), fmt::arg("ticket", shell_quote(ticket)),
+        fmt::arg("ticket_path", path_of(request, ticket_file)),
+        fmt::arg("node", shell_quote(node_script(request))),
+        fmt::arg("node_path", path_of(request, node_file)), fmt::arg("job", shell_quote(job_script(request))),
+        fmt::arg("job_path", path_of(request, job_file)));
+}
+
+}  // namespace htcgrid::controller

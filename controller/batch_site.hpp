@@ -1,0 +1,85 @@
+// Carries out the planner's orders at one batch scheduler, on a thread of its own, so that a scheduler that
+// hangs holds up no other.
+//
+// An order is in the database before it is submitted, and is submitted at most once. After any doubt its job
+// is looked for by its tag. One listing for each account covers all partitions, and a failed one is no news.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "controller/clerk.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/db/doorbell.hpp"
+#include "libhtcgrid/store/database.hpp"
+
+namespace htcgrid::controller {
+
+struct BatchContext {
+    std::string conninfo;
+    Places places;
+    std::string certificate;  ///< The dispatchers'.
+    /// As that site's nodes can reach them. For any thread; it may throw.
+    std::function<std::vector<Address>(const SiteDefinition&)> dispatchers;
+};
+
+class BatchSite {
+public:
+    BatchSite(SiteDefinition site, BatchContext context, db::HintBus& hints);
+    BatchSite(const BatchSite&) = delete;
+    BatchSite& operator=(const BatchSite&) = delete;
+    ~BatchSite();
+
+    [[nodiscard]] const SiteDefinition& definition() const { return site_; }
+    /// It has been defined anew, though just as before.
+    void check_again() { wants_check_ = true; }
+    /// From now on a draining partition is cancelled even while it has tasks.
+    void hurry() { is_hurried_ = true; }
+
+private:
+    /// After a change the scheduler is asked soon, and then ever less often.
+    struct Schedule {
+        Clock::time_point next;
+        Duration pause{};
+    };
+
+    struct Memory {
+        int absences = 0;
+        int launchers = 0;
+        std::optional<Clock::time_point> cancel_at;
+    };
+
+    void run();
+    void step();
+    void check();
+    void submit(PartitionInfo& partition);
+    void cancel_if_due(const PartitionInfo& partition);
+    void poll(const std::string& account);
+    void follow(const PartitionInfo& partition, const BatchJob* job);
+    void end(const PartitionInfo& partition, const BatchJob* job, std::string last_words);
+    void cancel_strays(const std::string& account, std::span<const BatchJob> jobs);
+    [[nodiscard]] std::vector<PartitionInfo> read_partitions();
+    void expect_news(const std::string& account);
+    void put_off(Schedule& schedule) const;
+    void set_problem(const std::optional<std::string>& problem);
+
+    SiteDefinition site_;
+    BatchContext context_;
+    std::stop_source stop_;
+    Clerk clerk_{site_, context_.places, stop_.get_token()};
+    store::Database database_;
+    db::Connection& connection_ = database_.connection();
+    std::optional<Schedule> check_ = Schedule{};  ///< Until the scheduler has answered well.
+    std::map<std::string, Schedule> polls_;
+    std::map<PartitionId, Memory> memories_;
+    std::atomic<bool> wants_check_ = false;
+    std::atomic<bool> is_hurried_ = false;
+    log::Complaint complain_;
+    db::Doorbell doorbell_;
+    std::jthread thread_;
+};
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,205 @@
+#include "controller/clerk.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "controller/batch_script.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+constexpr const char* usual_path = "/usr/local/bin:/usr/bin:/bin";
+
+/// Its last few lines, as one.
+std::string gist(std::string_view text) {
+    constexpr std::ptrdiff_t most_lines = 5;
+    constexpr std::size_t longest_line = 300;
+    Words lines;
+    for (const std::string_view line : split(text, '\n')) {
+        if (!trim(line).empty()) lines.push_back(printable(trim(line).substr(0, longest_line)));
+    }
+    return fmt::format("{}",
+                       fmt::join(lines.end() - std::min(most_lines, std::ssize(lines)), lines.end(), " | "));
+}
+
+bool could_not_run(const CommandResult& result) {
+    return result.status >= 125 && result.status <= 127;
+}
+
+Account account_named(const std::string& name, const Account& own) {
+    const auto account = name == own.name ? own : find_account(name);
+    if (!account) refuse("there is no account {} on {}", quote(name), host_name());
+    return *account;
+}
+
+std::string as_option(Duration time) {
+    return fmt::format("{}ms", in_milliseconds(time));
+}
+
+}  // namespace
+
+Clerk::Clerk(SiteDefinition site, Places places, std::stop_token stop)
+    : site_{std::move(site)},
+      driver_{driver_for(site_)},
+      places_{std::move(places)},
+      stop_{std::move(stop)} {}
+
+const std::string& Clerk::account_of(const PartitionInfo& partition) const {
+    return partition.group.owner ? *partition.group.owner : own_.name;
+}
+
+Places Clerk::places_of(const std::string& account) const {
+    Places places = places_;
+    if (!site_.directory.empty()) {
+        places.scripts = fs::path{site_.directory} / ("htcgrid-" + account);
+        places.overflow = places.scripts + "/output";
+    }
+    for (std::string* const place : {&places.scripts, &places.overflow}) {
+        if (place->starts_with("~/")) place->replace(0, 1, account_named(account, own_).home);
+    }
+    return places;
+}
+
+std::string Clerk::directory_for(const PartitionInfo& partition) const {
+    return fs::path{places_of(account_of(partition)).scripts} / partition.tag;
+}
+
+/// Nothing of our own environment goes along but where to find programs.
+CommandResult Clerk::run(const std::string& account, Words words, std::string directory,
+                         std::string input) const {
+    Environment variables{{"PATH", environment_variable("PATH").value_or(usual_path)},
+                          {"HOME", account_named(account, own_).home},
+                          {"USER", account},
+                          {"LOGNAME", account}};
+    for (const std::string& entry : site_.environment)
+        variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+    variables["PATH"] += fmt::format(":{}", usual_path);
+    Command command{.words = std::move(words),
+                    .user = account == own_.name ? "" : account,
+                    .directory = std::move(directory),
+                    .input = std::move(input),
+                    .patience = site_.patience};
+    for (const auto& [name, value] : variables)
+        command.environment.push_back(fmt::format("{}={}", name, value));
+    return run_command(command, stop_);
+}
+
+std::string Clerk::complaint(const Words& words, const CommandResult& result) const {
+    const std::string& program = words.front() == "sh" && words.size() > 3 ? words[3] : words.front();
+    if (result.has_timed_out)
+        return fmt::format("{} gave no answer within {}", program, format_duration(site_.patience));
+    const std::string said = gist(result.out + "\n" + result.err);
+    if (result.status == 127) return said + "; say where the scheduler's commands are with --env PATH=...";
+    return said.empty() ? fmt::format("{} exited with status {}", program, result.status) : said;
+}
+
+std::string Clerk::answer(const std::string& account, const Words& words) const {
+    CommandResult result = run(account, words);
+    if (result.status != 0) fail(ErrorKind::unavailable, "{}", complaint(words, result));
+    return std::move(result.out);
+}
+
+QueueShape Clerk::describe() {
+    static_cast<void>(list(own_.name));
+    if (driver_.describe == nullptr) return {};
+    // Some sites keep their queues' description from users.
+    const CommandResult description = run(own_.name, driver_.describe());
+    if (description.status != 0 || trim(description.out).empty()) {
+        if (site_.cores || site_.scheduler == Scheduler::slurm) return {};
+        refuse("{}. Give the site its cores", complaint(driver_.describe(), description));
+    }
+    QueueShape shape = driver_.read_shape(site_.queue, description.out);
+    if (!site_.memory && !site_.cores) node_memory_ = shape.memory;
+    return shape;
+}
+
+std::vector<BatchJob> Clerk::list(const std::string& account) const {
+    return driver_.read_listing(answer(account, driver_.list(account)));
+}
+
+BatchRequest Clerk::request_for(const PartitionInfo& partition) const {
+    const Group& group = partition.group;
+    BatchRequest request{
+        .site = site_,
+        .tag = partition.tag,
+        .project = group.project.value_or("").empty() ? site_.project : group.project.value_or(""),
+        .directory = partition.directory,
+        .nodes = partition.nodes,
+        .cores = partition.cores,
+        .mode = group.mode.value_or(NodeMode::vn),
+        .time = partition.time_limit.value_or(Duration{})};
+    Words& launcher = request.launcher;
+    launcher = {sibling_program("htcgrid-launcher"),
+                "--start-patience",
+                as_option(site_.patience),
+                "--patience",
+                as_option(std::max<Duration>(site_.idle, std::chrono::minutes{15})),
+                "--overflow",
+                group.owner ? places_of(*group.owner).overflow : places_.overflow};
+    if (node_memory_) add_option(launcher, "--memory", fmt::format("{}B", *node_memory_));
+    // Cobalt tells a job nothing of its cores.
+    if (site_.scheduler == Scheduler::cobalt || site_.scheduler == Scheduler::cobalt_bgl)
+        add_option(launcher, "--slots", std::to_string(partition.cores));
+    if (!group.owner) launcher.emplace_back("--shared");
+    if (partition.placement == Placement::own) {
+        request.ranks = partition.ranks;
+        launcher.emplace_back("--lead");
+    }
+    launcher.push_back(fs::path{partition.directory} / ticket_file);
+    return request;
+}
+
+Submission Clerk::submit(const PartitionInfo& partition, const Ticket& ticket) const {
+    const std::string& account = account_of(partition);
+    Words words;
+    try {
+        const BatchRequest request = request_for(partition);
+        words = driver_.submit(request);
+        const CommandResult made = run(account, {"sh", "-s"}, "/", installer(request, ticket_text(ticket)));
+        if (made.status != 0) refuse("its files could not be written: {}", complaint({"sh"}, made));
+    } catch (const Error& error) {
+        if (stop_.stop_requested()) throw;
+        return {.failure = error.what()};
+    }
+    const CommandResult result = run(account, words, partition.directory);
+    Submission submission;
+    for (const std::string_view line : split(result.out, '\n')) {
+        if (auto handle = driver_.read_handle(trim(line)); handle && result.status == 0)
+            submission.handle = handle;
+    }
+    if (submission.handle) return submission;
+    const auto was_said = [said = result.out + result.err](std::string_view refusal) {
+        return said.find(refusal) != std::string::npos;
+    };
+    const bool was_refused = !result.has_timed_out && std::ranges::any_of(driver_.refusals, was_said);
+    return {.failure = complaint(words, result), .is_in_doubt = !was_refused && !could_not_run(result)};
+}
+
+void Clerk::cancel(const std::string& account, const std::string& handle) const {
+    const Words words = driver_.cancel(handle);
+    if (const CommandResult result = run(account, words); result.status != 0)
+        log::warn("site {}: cannot cancel {}: {}", site_.name, handle, complaint(words, result));
+}
+
+std::string Clerk::explain(const std::string& account, const BatchJob& job) const {
+    const std::string more =
+        driver_.explain == nullptr ? "" : gist(run(account, driver_.explain(job.handle)).out);
+    return more.empty() ? job.reason : more;
+}
+
+std::string Clerk::last_words(const PartitionInfo& partition) const {
+    const std::string script = fmt::format("tail -q -c 4000 {} ./*.output ./*.error", log_file);
+    return gist(run(account_of(partition), {"sh", "-c", script}, partition.directory).out);
+}
+
+void Clerk::clean_up(const PartitionInfo& partition) const {
+    if (fs::path{partition.directory}.filename() != partition.tag) return;
+    static_cast<void>(run(account_of(partition), {"rm", "-rf", "--", partition.directory}));
+}
+
+}  // namespace htcgrid::controller

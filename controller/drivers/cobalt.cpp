@@ -1,0 +1,123 @@
+// Cobalt as it is on later machines, and as it was on Blue Gene/L.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "controller/drivers/driver.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+/// In script mode the launcher keeps to the node mode by itself.
+Words submit(const BatchRequest& request) {
+    Words words{"qsub",
+                "-n",
+                std::to_string(request.nodes),
+                "-t",
+                whole_minutes(request.time),
+                "--jobname",
+                request.tag,
+                "--cwd",
+                request.directory,
+                "-O",
+                fmt::format("{}/{}", request.directory, request.tag),
+                "--mode",
+                "script"};
+    add_option(words, "-q", request.site.queue);
+    add_option(words, "-A", request.project);
+    return finished(std::move(words), request, {fmt::format("{}/{}", request.directory, job_file)});
+}
+
+/// The launcher itself is the job, once on each node or with vn twice. No script runs there, so the set-up
+/// comes before cqsub. The base name of -O is the job's name.
+Words submit_to_blue_gene(const BatchRequest& request) {
+    Words program = request.launcher;
+    program.insert(
+        program.begin() + 1,
+        {"--time", fmt::format("{}ms", in_milliseconds(request.time - overhead_of(request.time) / 2))});
+    for (const std::string& word : program) {
+        if (word.find_first_of(" \t\n") != std::string::npos)
+            refuse("cqsub splits arguments at spaces, and {} has one: give the site another directory",
+                   quote(word));
+    }
+    Words words{"cqsub",
+                "-n",
+                std::to_string(request.nodes / launchers_per_node(request.site, request.mode)),
+                "-t",
+                whole_minutes(request.time),
+                "-m",
+                std::string{name_of(request.mode)},
+                "-C",
+                request.directory,
+                "-O",
+                fmt::format("{}/{}", request.directory, request.tag)};
+    add_option(words, "-q", request.site.queue);
+    add_option(words, "-p", request.project);
+    if (!request.site.setup.empty())
+        words.insert(words.begin(), {"bash", "-c", R"(eval "$0" >&2 && exec "$@")", request.site.setup});
+    return finished(std::move(words), request, program);
+}
+
+/// A message may follow on the same line.
+std::optional<std::string> read_handle(std::string_view line) {
+    const std::string_view id = split(line, ' ').front();
+    return is_number(id) ? std::optional{std::string{id}} : std::nullopt;
+}
+
+/// Blocks of "JobID: 1234" and then lines like "    State : running".
+std::vector<BatchJob> read_listing(std::string_view text) {
+    std::vector<BatchJob> jobs;
+    for (const std::string_view line : split(text, '\n')) {
+        const std::size_t colon = line.find(':');
+        if (colon == std::string_view::npos) continue;
+        const std::string_view key = trim(line.substr(0, colon));
+        const std::string value{trim(line.substr(colon + 1))};
+        if (line.starts_with("JobID")) jobs.push_back({value});
+        if (jobs.empty()) continue;
+        BatchJob& job = jobs.back();
+        if (key == "JobName") job.name = value;
+        if (key != "State") continue;
+        if (value == "queued" || value.ends_with("hold")) job.state = BatchState::waiting;
+        if (value == "dep_fail") job.state = BatchState::stuck;
+        if (value == "done") job.state = BatchState::over;
+        if (value != "queued") job.reason = value;
+    }
+    return jobs;
+}
+
+constexpr auto refusals = std::to_array<std::string_view>(
+    {"has been reached", "System draining", "Filter ", "does not exist", "Usage:"});
+
+}  // namespace
+
+const Driver cobalt{
+    .submit = submit,
+    .read_handle = read_handle,
+    .refusals = refusals,
+    // With no jobs to show it may exit with 1, and print nothing at all.
+    .list = [](const std::string& user) -> Words {
+        return {"sh", "-c",
+                R"(text=$(qstat -l -u "$1" --header JobID:JobName:State 2>&1); status=$?
+printf '%s\n' "$text"; [ $status = 1 ] && [ -z "$text" ] || exit $status)",
+                "qstat", user};
+    },
+    .read_listing = read_listing,
+    .cancel = [](const std::string& handle) -> Words { return {"qdel", handle}; },
+    .starter = R"(mpiexec -f "$COBALT_NODEFILE" -n "$HTCGRID_NODES" -ppn 1 "$@")",
+    .timing = "ends=${COBALT_ENDTIME%.*}",
+};
+
+const Driver cobalt_bgl{
+    .submit = submit_to_blue_gene,
+    .read_handle = read_handle,
+    .refusals = refusals,
+    .list = [](const std::string& /*user*/) -> Words { return {"cqstat", "-f", "-l"}; },
+    .read_listing = read_listing,
+    .cancel = [](const std::string& handle) -> Words { return {"cqdel", handle}; },
+};
+
+}  // namespace htcgrid::controller

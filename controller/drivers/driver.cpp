@@ -1,0 +1,53 @@
+#include "controller/drivers/driver.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::controller {
+
+const Driver& driver_for(const SiteDefinition& site) {
+    constexpr std::array drivers{&slurm, &gridengine, &openpbs, &torque, &cobalt, &cobalt_bgl};
+    static_assert(drivers.size() == Names<Scheduler>::words.size());
+    return *drivers.at(static_cast<std::size_t>(site.scheduler.value_or(Scheduler::slurm)));
+}
+
+void add_option(Words& words, const char* option, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {option, value});
+}
+
+Words finished(Words words, const BatchRequest& request, const Words& program) {
+    words.insert(words.end(), request.site.arguments.begin(), request.site.arguments.end());
+    words.insert(words.end(), program.begin(), program.end());
+    return words;
+}
+
+std::string whole_minutes(Duration time) {
+    return std::to_string(std::chrono::ceil<std::chrono::minutes>(time).count());
+}
+
+std::string clock_time(Duration time) {
+    const auto seconds = std::chrono::ceil<std::chrono::seconds>(time).count();
+    return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+bool is_number(std::string_view text) {
+    return to_integer<std::uint64_t>(text).has_value();
+}
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+    return std::ranges::count(choices, word) > 0;
+}
+
+void refuse_queue(const std::string& queue, Words known) {
+    std::ranges::sort(known);
+    known.erase(std::unique(known.begin(), known.end()), known.end());
+    refuse("{}; the queues are: {}",
+           queue.empty() ? "there is no default queue, so name one" : "there is no queue " + quote(queue),
+           fmt::join(known, ", "));
+}
+
+}  // namespace htcgrid::controller

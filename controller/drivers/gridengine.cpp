@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <pugixml.hpp>
+
+#include <fmt/core.h>
+
+#include "controller/drivers/driver.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+/// -C '' keeps it from looking for options in the script, where it would read any line.
+Words submit(const BatchRequest& request) {
+    Words words{"qsub",
+                "-terse",
+                "-w",
+                "e",
+                "-C",
+                "",
+                "-N",
+                request.tag,
+                "-r",
+                "n",
+                "-notify",
+                "-S",
+                "/bin/sh",
+                "-cwd",
+                "-j",
+                "y",
+                "-o",
+                log_file,
+                "-l",
+                "h_rt=" + clock_time(request.time),
+                "-pe",
+                request.site.parallel_environment,
+                std::to_string(std::int64_t{request.nodes} * request.cores)};
+    add_option(words, "-q", request.site.queue);
+    add_option(words, "-A", request.project);
+    return finished(std::move(words), request);
+}
+
+std::optional<std::string> read_handle(std::string_view line) {
+    if (constexpr std::string_view lead = "Your job "; line.starts_with(lead))
+        line = split(line.substr(lead.size()), ' ').front();
+    return is_number(line) ? std::optional{std::string{line}} : std::nullopt;
+}
+
+pugi::xml_document parse(std::string_view text) {
+    pugi::xml_document document;
+    if (!document.load_buffer(text.data(), text.size()) || document.child("job_info").empty())
+        refuse("qstat -xml printed {}", quote(trim(text)));
+    return document;
+}
+
+std::vector<BatchJob> read_listing(std::string_view text) {
+    const pugi::xml_document document = parse(text);
+    std::vector<BatchJob> jobs;
+    for (const pugi::xpath_node& found : document.select_nodes("//job_list")) {
+        const pugi::xml_node node = found.node();
+        const std::string letters = node.child_value("state");
+        const auto has = [&](char letter) { return letters.find(letter) != std::string::npos; };
+        BatchJob& job =
+            jobs.emplace_back(BatchJob{node.child_value("JB_job_number"), node.child_value("JB_name")});
+        if (has('q')) job.state = BatchState::waiting;
+        if (has('h')) job.reason = "it is held";
+        if (has('E')) {
+            job.state = BatchState::stuck;
+            job.reason = letters;
+        }
+    }
+    return jobs;
+}
+
+/// "1:00:00:00" is a day. Nothing for "infinity".
+std::optional<Duration> read_time(std::string_view text) {
+    constexpr std::array seconds_in{1, 60, 3600, 86400};
+    const auto parts = split(text, ':');
+    std::int64_t seconds = 0;
+    for (std::size_t i = 0; i < std::min(parts.size(), seconds_in.size()); ++i)
+        seconds += std::int64_t{to_integer<int>(parts[parts.size() - 1 - i]).value_or(0)} * seconds_in.at(i);
+    return seconds > 0 ? std::optional<Duration>{std::chrono::seconds{seconds}} : std::nullopt;
+}
+
+QueueShape read_shape(const std::string& queue, std::string_view text) {
+    const pugi::xml_document document = parse(text);
+    const bool is_plain = !queue.empty() && queue.find_first_of("*?,@") == std::string::npos;
+    QueueShape shape;
+    Words known;
+    Duration longest{};
+    for (const pugi::xpath_node& found : document.select_nodes("//Queue-List")) {
+        const pugi::xml_node node = found.node();
+        const std::string& name = known.emplace_back(split(node.child_value("name"), '@').front());
+        const int slots = to_integer<int>(node.child_value("slots_total")).value_or(0);
+        if ((is_plain && name != queue) || slots == 0) continue;
+        shape.cores = std::min(shape.cores.value_or(slots), slots);
+        shape.nodes = shape.nodes.value_or(0) + 1;
+        const pugi::xml_node limit = node.find_child_by_attribute("resource", "name", "h_rt");
+        longest = std::max(longest, read_time(limit.child_value()).value_or(Duration::max()));
+    }
+    if (!shape.cores) refuse_queue(queue, known);
+    if (longest != Duration::max()) shape.time_limit = longest;
+    return shape;
+}
+
+constexpr auto refusals = std::to_array<std::string_view>(
+    {"job rejected", "Job was rejected", "no suitable queues", "nknown resource", "invalid option",
+     "Unknown option", "Connection refused", "ERROR!", "not allowed", "parallel environment", "denied"});
+
+}  // namespace
+
+const Driver gridengine{
+    .submit = submit,
+    .read_handle = read_handle,
+    .refusals = refusals,
+    .list = [](const std::string& user) -> Words { return {"qstat", "-xml", "-u", user}; },
+    .read_listing = read_listing,
+    .cancel = [](const std::string& handle) -> Words { return {"qdel", handle}; },
+    // The other hosts have no host file, so each is told its slots.
+    .starter =
+        R"(awk '{ slots[$1] += $2 } END { for (host in slots) print host, slots[host] }' "$PE_HOSTFILE" | {
+    while read -r host slots; do qrsh -inherit -nostdin -noshell "$host" "$@" --slots "$slots" & done
+    wait
+})",
+    .describe = []() -> Words { return {"qstat", "-F", "h_rt", "-xml", "-u", "nobody"}; },
+    .read_shape = read_shape,
+    .explain = [](const std::string& handle) -> Words {
+        return {"sh", "-c", R"(qstat -j "$1" | sed -n 's/^error reason[^:]*: *//p')", "sh", handle};
+    },
+};
+
+}  // namespace htcgrid::controller

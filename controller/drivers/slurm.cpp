@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "controller/drivers/driver.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+/// Slurm reads % in the whole path as a pattern, unless there is a backslash, which it takes for an escape.
+std::string log_path(const BatchRequest& request) {
+    const std::string path = fmt::format("{}/{}", request.directory, log_file);
+    return path.find('\\') == std::string::npos ? replace_all(path, "%", "%%")
+                                                : replace_all(path, "\\", "\\\\");
+}
+
+Words submit(const BatchRequest& request) {
+    const SiteDefinition& site = request.site;
+    Words words{"sbatch",
+                "--parsable",
+                "--no-requeue",
+                "-J",
+                request.tag,
+                "-N",
+                std::to_string(request.nodes),
+                "-t",
+                whole_minutes(request.time),
+                "-o",
+                log_path(request),
+                "--open-mode=append",
+                fmt::format("--ntasks-per-node={}", request.ranks.value_or(1))};
+    const bool takes_part = site.cores && !request.ranks;
+    words.push_back(takes_part ? fmt::format("--cpus-per-task={}", request.cores) : "--exclusive");
+    if (site.memory || !takes_part)
+        words.push_back(fmt::format("--mem={}M", site.memory.value_or(0) / mebibyte));
+    if (site.gpus > 0) words.push_back(fmt::format("--gres=gpu:{}", site.gpus));
+    // One dead node need not end the others.
+    if (!request.ranks) words.emplace_back("--no-kill");
+    add_option(words, "-p", site.queue);
+    add_option(words, "-A", request.project);
+    return finished(std::move(words), request);
+}
+
+/// "5", or "5;cluster". A site's wrapper may drop --parsable.
+std::optional<std::string> read_handle(std::string_view line) {
+    if (constexpr std::string_view lead = "Submitted batch job "; line.starts_with(lead))
+        line = split(line.substr(lead.size()), ' ').front();
+    const std::string_view id = split(line, ';').front();
+    return is_number(id) ? std::optional{std::string{id}} : std::nullopt;
+}
+
+BatchState state_of(std::string_view state, std::string_view reason) {
+    if (is_one_of(state, {"COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED",
+                          "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"}))
+        return BatchState::over;
+    if (!is_one_of(state, {"PENDING", "CONFIGURING", "REQUEUED"})) return BatchState::running;
+    const bool is_hopeless =
+        is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig", "BadConstraints",
+                           "InvalidAccount", "InvalidQOS", "AccountNotAllowed", "QOSNotAllowed"}) ||
+        (reason.find("Max") != std::string_view::npos && reason.find("PerJob") != std::string_view::npos);
+    return is_hopeless ? BatchState::stuck : BatchState::waiting;
+}
+
+std::vector<BatchJob> read_listing(std::string_view text) {
+    std::vector<BatchJob> jobs;
+    for (const std::string_view line : split(text, '\n')) {
+        const auto fields = split(trim(line), '|');
+        if (fields.size() != 4) continue;
+        const BatchState state = state_of(fields[1], fields[2]);
+        const std::string_view reason = state == BatchState::over ? fields[1] : fields[2];
+        jobs.push_back({std::string{fields[0]}, std::string{fields[3]}, state,
+                        std::string{reason == "None" ? "" : reason}});
+    }
+    return jobs;
+}
+
+/// "10:00", "1:00:00" or "1-00:00:00".
+std::optional<Duration> read_time(std::string_view text) {
+    const auto colons = std::ranges::count(text, ':');
+    if (colons == 0) return std::nullopt;
+    return parse_duration(fmt::format("{}{}", colons == 1 ? "0:" : "", text));
+}
+
+QueueShape read_shape(const std::string& queue, std::string_view text) {
+    QueueShape shape;
+    Words known;
+    int widest = limits::nodes;
+    for (const std::string_view line : split(text, '\n')) {
+        const auto fields = split(trim(line), '|');
+        if (fields.size() != 6) continue;
+        const std::string& name = known.emplace_back(split(fields[0], '*').front());
+        if (queue.empty() ? !fields[0].ends_with('*') : std::ranges::count(comma_list(queue), name) == 0)
+            continue;
+        const int cores = to_integer<int>(fields[1]).value_or(1);
+        const std::int64_t memory = to_integer<int>(fields[2]).value_or(0) * mebibyte;
+        shape.cores = std::min(shape.cores.value_or(cores), cores);
+        // Where memory is not scheduled, a node is listed with 1M.
+        if (memory > mebibyte) shape.memory = std::min(shape.memory.value_or(memory), memory);
+        shape.time_limit = std::max(shape.time_limit, read_time(fields[3]));
+        shape.nodes = shape.nodes.value_or(0) + to_integer<int>(fields[4]).value_or(0);
+        widest = to_integer<int>(split(fields[5], '-').back()).value_or(widest);
+    }
+    if (!shape.nodes) refuse_queue(queue, known);
+    shape.nodes = std::min(shape.nodes.value_or(widest), widest);
+    return shape;
+}
+
+constexpr auto refusals = std::to_array<std::string_view>(
+    {"Invalid ", "invalid ", "unrecognized option", "Job violates accounting", "Requested ",
+     "Node count specification", "More processors requested", "Memory specification",
+     "Unable to contact slurm controller (connect failure)", "not permitted", "Access/permission denied",
+     "Required partition not available"});
+
+}  // namespace
+
+const Driver slurm{
+    .submit = submit,
+    .read_handle = read_handle,
+    .refusals = refusals,
+    .list = [](const std::string& user) -> Words {
+        return {"squeue", "-h", "-a", "-t", "all", "-u", user, "-o", "%i|%T|%r|%j"};
+    },
+    .read_listing = read_listing,
+    .cancel = [](const std::string& handle) -> Words { return {"scancel", handle}; },
+    .starter = R"(srun --ntasks-per-node=1 ${SLURM_CPUS_PER_TASK:+-c $SLURM_CPUS_PER_TASK} --export=ALL \
+    --cpu-bind=none --mpi=none --kill-on-bad-exit=0 --no-kill --wait=0 "$@")",
+    .timing = R"(times=$(SLURM_TIME_FORMAT=%s timeout 10 squeue -h -j "$SLURM_JOB_ID" -o '%S %e')
+began=${times% *} ends=${times#* })",
+    .describe = []() -> Words { return {"sinfo", "-h", "-a", "-e", "-o", "%P|%c|%m|%l|%D|%s"}; },
+    .read_shape = read_shape,
+};
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,124 @@
+#include "controller/ordering.hpp"
+
+#include <algorithm>
+
+namespace htcgrid::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration trial_time = 5min;
+constexpr int trial_nodes = 2;
+
+template <class Map>
+Map::mapped_type value_at(const Map& map, const typename Map::key_type& key) {
+    const auto found = map.find(key);
+    return found == map.end() ? typename Map::mapped_type{} : found->second;
+}
+
+/// A job's own allocation is no longer than it needs, so that the scheduler can fit it in. The spare minute
+/// is for its staging.
+Duration time_for(const Demand& demand, Duration limit) {
+    if (demand.placement == Placement::trial) return std::min(trial_time, limit);
+    if (demand.placement == Placement::packed || demand.resources.time == Duration{}) return limit;
+    const Duration needed = demand.resources.time + 1min;
+    return std::min<Duration>(std::chrono::ceil<std::chrono::minutes>(needed + overhead_of(needed * 10 / 9)),
+                              limit);
+}
+
+int nodes_for(const Demand& demand, const SiteDefinition& rules) {
+    if (demand.placement == Placement::own) return demand.resources.nodes;
+    const int nodes = demand.placement == Placement::trial ? std::min(rules.nodes, trial_nodes) : rules.nodes;
+    return nodes * launchers_per_node(rules, demand.resources.mode);
+}
+
+double cost_of(const PartitionOrder& order) {
+    return core_hours(std::int64_t{order.nodes} * order.cores, order.time);
+}
+
+/// Says whether what is left is still of use.
+bool shorten(PartitionOrder& order, const Demand& demand, double affordable) {
+    if (cost_of(order) <= affordable) return true;
+    order.time =
+        std::chrono::floor<std::chrono::minutes>(order.time * (std::max(affordable, 0.0) / cost_of(order)));
+    return order.time >= 1min && order.time - overhead_of(order.time) >= demand.resources.time;
+}
+
+}  // namespace
+
+OrderBook::OrderBook(const Estate& estate) : estate_{estate} {
+    for (const SiteInfo& site : estate.sites) {
+        if (const auto left = core_hours_left(site, estate.partitions)) core_hours_left_[site.name] = *left;
+    }
+    for (const PartitionInfo& partition : estate.partitions) {
+        if (partition.tag.empty()) continue;
+        const bool is_new =
+            partition.joined == 0 || (partition.finished_tasks == 0 && partition.idle_time < 10s);
+        count(partition.site, partition.group, is_new && partition.state != PartitionState::draining,
+              partition.is_in_doubt());
+    }
+}
+
+void OrderBook::count(const std::string& site, const Group& group, bool is_unproved, bool is_in_doubt) {
+    const std::string owner = group.owner.value_or("");
+    ++by_site_[site];
+    ++by_site_and_owner_[{site, owner}];
+    ++by_owner_[owner];
+    ++by_group_[group];
+    Tally& tally = by_site_and_group_[{site, group}];
+    if (is_unproved) ++tally.unproved;
+    if (is_in_doubt) tally.is_in_doubt = true;
+}
+
+void OrderBook::add(const PartitionOrder& order) {
+    count(order.site, order.group, true, false);
+    if (const auto left = core_hours_left_.find(order.site); left != core_hours_left_.end())
+        left->second -= cost_of(order);
+}
+
+const Setback* OrderBook::setback_of(const std::string& site, const Group& group) const {
+    const auto found = std::ranges::find_if(
+        estate_.setbacks, [&](const Setback& setback) { return setback.is_of(site, group); });
+    return found == estate_.setbacks.end() ? nullptr : &*found;
+}
+
+std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, const Need& need) const {
+    const Demand& demand = need.demand;
+    if (!site.definition || !site.time_limit || !site.is_open() || !site.is_checked ||
+        obstacle(demand, offer_at(site, demand)))
+        return Hindrance::misfit;
+    const SiteDefinition& rules = *site.definition;
+    PartitionOrder order{.site = site.name,
+                         .group = group_at(site, demand),
+                         .nodes = nodes_for(demand, rules),
+                         .cores = site.node.cores,
+                         .time = time_for(demand, *site.time_limit)};
+    if (demand.placement != Placement::packed) order.job = need.job;
+
+    const Tally tally = value_at(by_site_and_group_, {site.name, order.group});
+    const Setback* const setback = setback_of(site.name, order.group);
+    if (tally.is_in_doubt ||
+        (setback != nullptr && (tally.unproved > 0 || setback->pause_left() > Duration{})))
+        return Hindrance::failures;
+    if (rules.core_hours && !shorten(order, demand, value_at(core_hours_left_, site.name)))
+        return Hindrance::budget;
+    // A test must not wait behind the very partitions that it may be about.
+    const int leeway = demand.placement == Placement::trial ? 1 : 0;
+    if (rules.max_per_user && order.group.owner &&
+        value_at(by_site_and_owner_, {site.name, *order.group.owner}) >= *rules.max_per_user + leeway)
+        return Hindrance::user_limit;
+    if (value_at(by_site_, site.name) >= rules.max_partitions + leeway) return Hindrance::site_limit;
+    return order;
+}
+
+std::array<int, 5> OrderBook::rank(const PartitionOrder& order) const {
+    return {value_at(by_owner_, order.group.owner.value_or("")), partitions_of(order.group),
+            setback_of(order.site, order.group) == nullptr ? 0 : 1,
+            value_at(by_site_and_group_, {order.site, order.group}).unproved, value_at(by_site_, order.site)};
+}
+
+int OrderBook::partitions_of(const Group& group) const {
+    return value_at(by_group_, group);
+}
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,50 @@
+// Whether a site's limits allow one more partition for some tasks, and what size it is to be. No I/O.
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "libhtcgrid/model/outlook.hpp"
+
+namespace htcgrid::controller {
+
+enum class Hindrance {
+    misfit,
+    failures,  ///< It is pausing after them, or one partition is out to see whether they are over.
+    budget,
+    site_limit,
+    user_limit,
+};
+
+/// The partitions that exist, and those that one plan has added.
+class OrderBook {
+public:
+    explicit OrderBook(const Estate& estate);
+
+    [[nodiscard]] std::variant<PartitionOrder, Hindrance> draft(const SiteInfo& site, const Need& need) const;
+    void add(const PartitionOrder& order);
+
+    /// The lowest goes first: by what its owner and its group have, and then by the site's health and
+    /// backlog.
+    [[nodiscard]] std::array<int, 5> rank(const PartitionOrder& order) const;
+    [[nodiscard]] int partitions_of(const Group& group) const;
+
+private:
+    struct Tally {
+        int unproved = 0;
+        bool is_in_doubt = false;
+    };
+
+    void count(const std::string& site, const Group& group, bool is_unproved, bool is_in_doubt);
+    [[nodiscard]] const Setback* setback_of(const std::string& site, const Group& group) const;
+
+    const Estate& estate_;
+    std::map<std::string, double> core_hours_left_;
+    std::map<std::string, int> by_site_;
+    std::map<std::pair<std::string, std::string>, int> by_site_and_owner_;
+    std::map<std::string, int> by_owner_;
+    std::map<Group, int> by_group_;
+    std::map<std::pair<std::string, Group>, Tally> by_site_and_group_;
+};
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,102 @@
+#include "controller/supply.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// After a partition's first launcher, the others are expected for this long.
+constexpr Duration gathering_time = 1min;
+constexpr double rounding = 1e-6;
+
+std::int64_t tasks_per_node(const Resources& needs, const Capacity& node) {
+    const Capacity size = footprint(needs, node);
+    std::int64_t tasks = node.cores / size.cores;
+    if (size.memory > 0) tasks = std::min(tasks, node.memory / size.memory);
+    if (size.gpus > 0) tasks = std::min<std::int64_t>(tasks, node.gpus / size.gpus);
+    return tasks;
+}
+
+double share(auto part, auto whole) {
+    return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+}  // namespace
+
+std::int64_t Supply::absorb(const Demand& demand, std::int64_t tasks, Duration length, Duration horizon) {
+    const auto per_node = static_cast<double>(tasks_per_node(demand.resources, offer.node));
+    horizon = std::min(horizon, offer.longest_task.value_or(horizon));
+    const auto rounds_in = [&](Duration time) {
+        return static_cast<double>(std::max(time, Duration{}) / std::max<Duration>(length, 1ms));
+    };
+    const Duration busy_time = partition == nullptr ? Duration{} : partition->busy_time;
+    const double capacity = per_node * (free_nodes * std::max(rounds_in(horizon), 1.0) +
+                                        (nodes - free_nodes) * rounds_in(horizon - busy_time));
+    const double taken = std::min(static_cast<double>(tasks), std::floor(capacity * unclaimed + rounding));
+    if (taken <= 0) return 0;
+    unclaimed -= taken / capacity;
+    return static_cast<std::int64_t>(taken);
+}
+
+Supply supply_of(const PartitionOrder& order, const SiteInfo& site) {
+    Supply supply{.offer = offer_at(site, {})};
+    supply.offer.group = order.group;
+    supply.offer.lifetime = order.time;
+    supply.offer.longest_task = order.time - overhead_of(order.time);
+    if (site.definition) supply.fill = site.definition->fill;
+    const bool is_one_jobs = order.group.queue != 0;
+    if (is_one_jobs) supply.offer.nodes = order.nodes;
+    supply.nodes = supply.free_nodes = is_one_jobs ? 1 : order.nodes;
+    return supply;
+}
+
+Supply supply_of(const PartitionInfo& partition, const SiteInfo& site) {
+    Supply supply = supply_of(PartitionOrder{.group = partition.group,
+                                             .nodes = partition.nodes,
+                                             .time = partition.time_limit.value_or(Duration{})},
+                              site);
+    supply.partition = &partition;
+    if (partition.joined == 0) return supply;
+    Offer& offer = supply.offer;
+    offer.node = partition.largest_node;
+    offer.lifetime = partition.time_limit;
+    offer.longest_task =
+        partition.time_left ? std::optional{*partition.time_left - end_margin} : std::nullopt;
+    const Capacity& all = partition.capacity;
+    const Capacity& used = partition.used;
+    const double present = share(all.cores, offer.node.cores);
+    const double expected =
+        partition.run_time < gathering_time ? std::max(supply.nodes - partition.joined, 0.0) : 0;
+    const double busy =
+        std::max({share(used.cores, all.cores), share(used.memory, all.memory), share(used.gpus, all.gpus)});
+    supply.nodes = std::max(present + expected - static_cast<double>(partition.quarantined.size()), 0.0);
+    supply.free_nodes = std::max(supply.nodes - busy * present, 0.0);
+    return supply;
+}
+
+Length length_of(const Need& need, std::span<const Supply> supplies) {
+    const Duration limit = need.demand.resources.time;
+    const Duration mean = need.mean_time.value_or(Duration{});
+    if (need.is_mean_settled) return {mean, true};
+    if (limit > Duration{}) return {limit, true};
+    Duration served{};
+    for (const Supply& supply : supplies) {
+        if (supply.partition != nullptr && !obstacle(need.demand, supply.offer))
+            served = std::max(served, supply.partition->run_time.value_or(Duration{}));
+    }
+    // Once some have finished, the wait says less of the rest.
+    const Duration waited = std::min(need.age, served) / (need.mean_time ? 4 : 1);
+    return {std::max<Duration>({mean, waited, 1s}), false};
+}
+
+Duration usual_fill(Duration length) {
+    constexpr int rounds = 40;
+    return std::clamp<Duration>(rounds * std::min<Duration>(length, 24h), 10min, 4h);
+}
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,74 @@
+#include "controller/tracker.hpp"
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration usual_time_limit = 1h;
+
+std::string account_of_end(const PartitionInfo& partition, const BatchJob* job, bool has_left_words) {
+    if (!partition.note.empty()) return partition.note;
+    if (partition.handle.empty()) return "its submission was cut short, and made no batch job";
+    if (job == nullptr && !partition.run_time && !has_left_words)
+        return fmt::format("batch job {} was accepted, and has vanished without a trace", partition.handle);
+    return fmt::format("batch job {} ended{}{}", partition.handle,
+                       job == nullptr || job->reason.empty() ? "" : " as " + job->reason,
+                       partition.joined == 0 ? " before any launcher connected" : "");
+}
+
+}  // namespace
+
+SiteInfo shape_site(const SiteDefinition& definition, const QueueShape& queue) {
+    const Duration longest = queue.time_limit.value_or(limits::time);
+    if (definition.time > longest)
+        refuse("time is {}, and the queue's limit is {}",
+               format_duration(definition.time.value_or(Duration{})), format_duration(longest));
+    if (queue.nodes && definition.nodes > *queue.nodes)
+        refuse("nodes is {}, and the queue gives at most {}", definition.nodes, *queue.nodes);
+    const int cores = definition.cores.value_or(std::min(queue.cores.value_or(1), limits::slots));
+    // A part of a node has an unknown part of its memory.
+    const std::int64_t memory = definition.memory.value_or(definition.cores ? 0 : queue.memory.value_or(0));
+    return {.name = definition.name,
+            .node = {cores, memory, definition.gpus},
+            .time_limit = definition.time.value_or(std::min(usual_time_limit, longest)),
+            .definition = definition,
+            .max_nodes = definition.max_nodes ? definition.max_nodes : queue.nodes,
+            .is_guessed = !definition.cores && !queue.cores && definition.scheduler == Scheduler::slurm};
+}
+
+Capacity node_as_seen(const SiteInfo& site, const PartitionInfo& partition) {
+    Capacity node = site.node;
+    if (!site.definition || partition.placement == Placement::own) return node;
+    if (site.is_guessed) node.cores = std::max(node.cores, partition.largest_node.cores);
+    if (!site.definition->memory) node.memory = std::max(node.memory, partition.largest_node.memory);
+    return node;
+}
+
+bool has_died_young(const PartitionInfo& partition) {
+    if (partition.joined == 0) return true;
+    const Duration youth = std::min<Duration>(1min, partition.time_limit.value_or(usual_time_limit) / 2);
+    return partition.finished_tasks == 0 && partition.run_time < youth;
+}
+
+bool may_be_gone(const PartitionInfo& partition, int absences) {
+    return absences >= 2 && partition.launchers == 0;
+}
+
+bool is_gone(const PartitionInfo& partition, const std::string& last_words, Duration patience) {
+    const bool was_cancelled = partition.state == PartitionState::draining && !partition.handle.empty();
+    return partition.run_time || !last_words.empty() || was_cancelled ||
+           partition.since_submission > patience;
+}
+
+std::string epitaph(const PartitionInfo& partition, const BatchJob* job, const std::string& last_words) {
+    const std::string account = account_of_end(partition, job, !last_words.empty());
+    return last_words.empty() ? account : fmt::format("{}; its last words: {}", account, last_words);
+}
+
+}  // namespace htcgrid::controller

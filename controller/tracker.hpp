@@ -1,0 +1,33 @@
+// What a scheduler's answers mean for a site and its partitions. No I/O.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "controller/drivers/driver.hpp"
+#include "libhtcgrid/model/site.hpp"
+
+namespace htcgrid::controller {
+
+/// The site as defined, with the gaps filled from its queue. Throws if it asks for more than that has.
+[[nodiscard]] SiteInfo shape_site(const SiteDefinition& definition, const QueueShape& queue);
+
+/// What is still unknown of a site's nodes is learnt from its launchers.
+[[nodiscard]] Capacity node_as_seen(const SiteInfo& site, const PartitionInfo& partition);
+
+/// For one that has gone unasked: whether that is a failure. An expiry or a preemption after useful work is
+/// not.
+[[nodiscard]] bool has_died_young(const PartitionInfo& partition);
+
+/// Whether a partition that has been missing from so many listings in a row may be gone. One listing can be
+/// wrong, and a connected launcher knows better than any.
+[[nodiscard]] bool may_be_gone(const PartitionInfo& partition, int absences);
+
+/// For one that may be gone. A job that has left no trace may be one that the listing does not show yet.
+[[nodiscard]] bool is_gone(const PartitionInfo& partition, const std::string& last_words, Duration patience);
+
+/// Why it has ended. `job` is its last entry in a listing, if it has one.
+[[nodiscard]] std::string epitaph(const PartitionInfo& partition, const BatchJob* job,
+                                  const std::string& last_words);
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,93 @@
+#include "launcher/node/allocation.hpp"
+
+#include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+template <class Integer>
+std::optional<Integer> above_zero(std::string_view text) {
+    const auto value = to_integer<Integer>(trim(text));
+    return value > 0 ? value : std::nullopt;
+}
+
+std::optional<int> first_number(const Environment& variables, std::initializer_list<const char*> names) {
+    for (const char* const name : names) {
+        const auto found = variables.find(name);
+        if (const auto value = found == variables.end() ? std::nullopt : above_zero<int>(found->second))
+            return value;
+    }
+    return std::nullopt;
+}
+
+std::optional<Timestamp> as_time(std::string_view text) {
+    const auto seconds = above_zero<std::uint32_t>(text.substr(0, text.find('.')));
+    return seconds ? std::optional{Timestamp{std::chrono::seconds{*seconds}}} : std::nullopt;
+}
+
+/// A host has a line for each queue in which the job has slots.
+std::optional<int> slots_in(std::string_view host_file, const std::string& host) {
+    std::optional<int> slots;
+    for (const std::string_view line : split(host_file, '\n')) {
+        const auto words = split(line, ' ');
+        if (words.size() > 1 && split(words[0], '.').front() == split(host, '.').front())
+            slots = slots.value_or(0) + std::min(above_zero<int>(words[1]).value_or(1), limits::slots);
+    }
+    return slots;
+}
+
+}  // namespace
+
+Allocation read_allocation(const Environment& variables, std::string_view host_file,
+                           const std::string& host) {
+    Allocation allocation{.cores = slots_in(host_file, host)};
+    if (!allocation.cores) allocation.cores = first_number(variables, {"SLURM_CPUS_ON_NODE", "PBS_NUM_PPN"});
+    if (!allocation.cores && variables.contains("PBS_JOBID"))
+        allocation.cores = first_number(variables, {"NCPUS"});
+    if (!allocation.cores && variables.contains("JOB_ID") && first_number(variables, {"NHOSTS"}) == 1)
+        allocation.cores = first_number(variables, {"NSLOTS"});
+    if (allocation.cores) allocation.cores = std::min(*allocation.cores, limits::slots);
+
+    if (const auto each = first_number(variables, {"SLURM_MEM_PER_CPU"}))
+        allocation.memory = *each * mebibyte * allocation.cores.value_or(1);
+    if (const auto all = first_number(variables, {"SLURM_MEM_PER_NODE"})) allocation.memory = *all * mebibyte;
+    if (const auto name = variables.find("SLURMD_NODENAME"); name != variables.end())
+        allocation.host = name->second;
+    for (const char* const name : {"SLURM_JOB_END_TIME", "COBALT_ENDTIME"}) {
+        if (const auto end = variables.find(name); end != variables.end())
+            allocation.end = as_time(end->second);
+    }
+    return allocation;
+}
+
+std::optional<Timestamp> ask_slurm_for_end(const Environment& variables) {
+    const auto job = variables.find("SLURM_JOB_ID");
+    if (job == variables.end()) return std::nullopt;
+    Command command{.words = {"squeue", "-h", "-j", job->second, "-o", "%e"},
+                    .environment = {"SLURM_TIME_FORMAT=%s"},
+                    .patience = std::chrono::seconds{20}};
+    for (const auto& [name, value] : variables) {
+        if (name == "PATH" || name == "SLURM_CONF")
+            command.environment.push_back(std::string{name} += "=" + value);
+    }
+    return as_time(run_command(command).out);
+}
+
+Environment changed_by_setup(Environment variables) {
+    const auto encoded = variables.extract(before_setup_variable);
+    const auto before = encoded ? from_base64(encoded.mapped()) : std::nullopt;
+    if (!before) return {};
+    for (const std::string_view entry : split(*before, '\0')) {
+        const std::string name{entry.substr(0, entry.find('='))};
+        const auto now = variables.find(name);
+        if (now != variables.end() && entry.substr(name.size()) == "=" + now->second) variables.erase(now);
+    }
+    for (const char* const shells_own : {"_", "SHLVL", "OLDPWD"}) variables.erase(shells_own);
+    return variables;
+}
+
+}  // namespace htcgrid::node

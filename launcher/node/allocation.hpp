@@ -1,0 +1,28 @@
+// What a batch scheduler has given this node, as its variables tell.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/system/host.hpp"
+
+namespace htcgrid::node {
+
+struct Allocation {
+    std::optional<std::string> host;  ///< The scheduler's name for it.
+    std::optional<int> cores;
+    std::optional<std::int64_t> memory;
+    std::optional<Timestamp> end;
+};
+
+/// `host_file` is the content of Grid Engine's $PE_HOSTFILE.
+[[nodiscard]] Allocation read_allocation(const Environment& variables, std::string_view host_file,
+                                         const std::string& host);
+
+/// Older releases of Slurm set no variable for it.
+[[nodiscard]] std::optional<Timestamp> ask_slurm_for_end(const Environment& variables);
+
+/// Those variables that a site's set-up script has set. It leaves the earlier ones in one more, in base64.
+[[nodiscard]] Environment changed_by_setup(Environment variables);
+
+}  // namespace htcgrid::node

@@ -1,0 +1,122 @@
+#include "libhtcgrid/model/outlook.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid {
+namespace {
+
+bool is_allowed(const SiteInfo& site, const Demand& demand) {
+    return demand.site.empty() || demand.site == site.name;
+}
+
+std::string describe(const Setback& setback) {
+    return fmt::format("partitions of site {} fail to start ({})", quote(setback.site), setback.note);
+}
+
+std::string describe_problem(const SiteInfo& site) {
+    return fmt::format("the scheduler of site {} gives no news ({})", quote(site.name),
+                       site.problem.value_or(""));
+}
+
+std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinition& rules,
+                                         const Demand& demand, const Estate& estate) {
+    int all = 0;
+    int own = 0;
+    for (const PartitionInfo& partition : estate.partitions) {
+        if (partition.site != site.name) continue;
+        ++all;
+        if (partition.group.owner == demand.owner) ++own;
+    }
+    if (all >= rules.max_partitions) return fmt::format("its limit of {}", count_of(all, "partition"));
+    if (own >= rules.max_per_user.value_or(rules.max_partitions))
+        return fmt::format("its limit of {} for one user", count_of(own, "partition"));
+    const int nodes = demand.placement == Placement::packed ? rules.nodes : demand.resources.nodes;
+    const Duration time = std::max<Duration>(demand.resources.time * 10 / 9, std::chrono::minutes{1});
+    if (const auto left = core_hours_left(site, estate.partitions);
+        left && *left < core_hours(std::int64_t{nodes} * site.node.cores, time))
+        return fmt::format("its limit of {} core-hours", rules.core_hours.value_or(0));
+    return std::nullopt;
+}
+
+std::optional<std::string> outlook_at(const SiteInfo& site, const SiteDefinition& rules, const Demand& demand,
+                                      const Estate& estate) {
+    const Group group = group_at(site, demand);
+    std::vector<std::string> parts;
+    const auto coming = std::ranges::find_if(estate.partitions, [&](const PartitionInfo& partition) {
+        return partition.site == site.name && partition.group == group &&
+               partition.state < PartitionState::running;
+    });
+    const bool is_coming = coming != estate.partitions.end();
+    if (is_coming)
+        parts.push_back(fmt::format("partition {} of site {} {}", number(coming->id), quote(site.name),
+                                    describe_wait(*coming)));
+    for (const Setback& setback : estate.setbacks) {
+        if (!setback.is_of(site.name, group)) continue;
+        parts.push_back(describe(setback));
+        if (is_coming) continue;
+        parts.back() += fmt::format(
+            ", and one is tried again in {}, or after 'htcgrid site test {}'",
+            format_duration(std::chrono::ceil<std::chrono::seconds>(setback.pause_left())), site.name);
+    }
+    if (site.problem) parts.push_back(describe_problem(site));
+    if (const auto limit = limit_reached(site, rules, demand, estate); limit && !is_coming)
+        parts.push_back(fmt::format("site {} has reached {}", quote(site.name), *limit));
+    if (parts.empty()) return std::nullopt;
+    return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+}  // namespace
+
+std::string describe_wait(const PartitionInfo& partition) {
+    if (partition.is_in_doubt())
+        return fmt::format("may or may not have been submitted ({})", partition.note);
+    if (partition.handle.empty()) return "is being submitted";
+    if (partition.run_time)
+        return fmt::format("has started as batch job {}, and no launcher has connected yet",
+                           partition.handle);
+    return fmt::format("is queued as batch job {}{}", partition.handle,
+                       partition.reason.empty() ? "" : " (the scheduler says: " + partition.reason + ")");
+}
+
+bool has_batch_site(const Demand& demand, const Estate& estate) {
+    return std::ranges::any_of(
+        estate.sites, [&](const SiteInfo& site) { return site.definition && is_allowed(site, demand); });
+}
+
+std::optional<std::string> outlook(const Demand& demand, const Estate& estate) {
+    if (!demand.site.empty() && std::ranges::count(estate.sites, demand.site, &SiteInfo::name) == 0)
+        return fmt::format("site {} has been removed: add it again, or cancel the job", quote(demand.site));
+    const std::vector<Offer> offers = offers_at(estate.sites, demand);
+    std::vector<std::string> parts;
+    for (const SiteInfo& site : estate.sites) {
+        if (!site.definition || !is_allowed(site, demand)) continue;
+        if (!site.is_open() && site.problem) parts.push_back(describe_problem(site));
+        if (!site.is_open() || obstacle(demand, offer_at(site, demand))) continue;
+        if (auto text = outlook_at(site, *site.definition, demand, estate)) parts.push_back(std::move(*text));
+    }
+    if (!parts.empty()) return fmt::format("{}", fmt::join(parts, "; "));
+    if (!has_batch_site(demand, estate) && demand.placement != Placement::packed)
+        return "it needs an allocation of its own, and there is no batch site: see 'htcgrid site add'";
+    if (const auto misfit = explain_misfit(demand, offers); misfit && has_batch_site(demand, estate))
+        return "no site can run it: " + *misfit;
+    return std::nullopt;
+}
+
+std::optional<std::string> find_problem(const Estate& estate, const std::optional<std::string>& user) {
+    for (const SiteInfo& site : estate.sites) {
+        if (site.problem) return describe_problem(site);
+        for (const Setback& setback : estate.setbacks) {
+            const bool is_theirs = !user || setback.owner.empty() || setback.owner == user;
+            if (site.is_open() && setback.site == site.name && setback.queue == 0 && is_theirs)
+                return describe(setback);
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,18 @@
+#include "libhtcgrid/model/partition.hpp"
+
+#include <algorithm>
+
+namespace htcgrid {
+
+bool Setback::is_of(const std::string& place, const Group& group) const {
+    return site == place && owner == group.owner.value_or("") && project == group.project.value_or("") &&
+           queue == group.queue;
+}
+
+Duration Setback::pause_left() const {
+    using namespace std::chrono_literals;
+    const Duration pause = 1s * (1U << static_cast<unsigned>(std::clamp(in_a_row - 1, 0, 10)));
+    return std::max(std::min<Duration>(pause, 10min) - age, Duration{});
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,108 @@
+// Allocations, what they are wanted for, and how they have failed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/model/fit.hpp"
+
+namespace htcgrid {
+
+enum class PartitionId : std::int64_t {};
+enum class LauncherId : std::int64_t {};
+
+[[nodiscard]] constexpr std::int64_t number(PartitionId partition) {
+    return static_cast<std::int64_t>(partition);
+}
+
+/// A draining partition finishes its tasks and takes no more.
+enum class PartitionState { submitting, queued, running, draining, ended };
+
+template <>
+struct Names<PartitionState> {
+    static constexpr std::array words{"submitting", "queued", "running", "draining", "ended"};
+};
+
+/// A node that fails tasks which others do not, and gets none for a while.
+struct Quarantine {
+    std::string host;
+    Duration time_left{};
+};
+
+/// What a batch scheduler is to be asked for.
+struct PartitionOrder {
+    std::string site;
+    Group group;
+    std::optional<JobId> job;
+    int nodes = 0;
+    int cores = 0;  ///< Of each.
+    Duration time{};
+};
+
+struct PartitionInfo {
+    PartitionId id{};
+    std::string site;
+    PartitionState state = PartitionState::submitting;
+    std::string handle;  ///< The site's own name for it.
+    Group group;
+    std::string note;  ///< Why it is ending or has ended, or why its submission is in doubt.
+    bool has_failed = false;
+
+    // Only at a batch scheduler.
+    std::string tag;  ///< Our name for it there.
+    std::optional<JobId> job;
+    Placement placement = Placement::packed;
+    int ranks = 1;  ///< On each node of a job's own allocation.
+    int nodes = 0;
+    int cores = 0;  ///< Of each, as ordered.
+    std::string directory;
+    std::string reason;  ///< The scheduler's, for keeping it waiting.
+
+    int launchers = 0;
+    int joined = 0;     ///< Launchers that have connected, whether or not they still are.
+    Capacity capacity;  ///< Of all its launchers together, like `used`.
+    Capacity used;
+    Capacity largest_node;
+    std::vector<Quarantine> quarantined;
+    int tasks = 0;  ///< Running or prefetched.
+    std::int64_t finished_tasks = 0;
+
+    Duration age{};
+    std::optional<Duration> time_limit;
+    std::optional<Duration> time_left;
+    std::optional<Duration> since_submission;
+    std::optional<Duration> run_time;
+    Duration idle_time{};  ///< Since a launcher last joined or a task last ended.
+    Duration busy_time{};  ///< How long its running tasks are expected to go on. Only for the planner.
+
+    /// The scheduler's command failed, and may have made a job all the same.
+    [[nodiscard]] bool is_in_doubt() const { return state == PartitionState::submitting && !note.empty(); }
+};
+
+/// A group's partitions at a site fail. An empty owner or project stands for any.
+struct Setback {
+    std::string site;
+    std::string owner;
+    std::string project;
+    std::int64_t queue = 0;
+    int in_a_row = 0;
+    Duration age{};
+    std::string note;
+
+    [[nodiscard]] bool is_of(const std::string& place, const Group& group) const;
+    /// Until one more may be tried. It doubles with each failure.
+    [[nodiscard]] Duration pause_left() const;
+};
+
+/// Runnable tasks that are alike in what they ask for, and roughly in length.
+struct Need {
+    Demand demand;
+    JobId job{};  ///< The oldest.
+    std::int64_t tasks = 0;
+    std::optional<Duration> mean_time;  ///< Of their jobs' finished tasks.
+    bool is_mean_settled = false;       ///< Enough have finished to believe it.
+    Duration age{};
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,199 @@
+#include "libhtcgrid/model/site_definition.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/load.hpp"
+#include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid {
+namespace {
+
+using namespace std::chrono_literals;
+using Site = SiteDefinition;
+using Text = const std::string&;
+
+Scheduler scheduler_named(Text text) {
+    const std::string word = lower_case(text);
+    if (word == "sge") return Scheduler::gridengine;
+    if (word == "pbs" || word == "pbspro") return Scheduler::openpbs;
+    return parse_name<Scheduler>(word);
+}
+
+template <auto member>
+void read_count(Site& site, Text text) {
+    const auto count = to_integer<int>(trim(text));
+    if (!count) refuse("{} is not a whole number", quote(text));
+    site.*member = *count;
+}
+
+template <auto member>
+void read_duration(Site& site, Text text) {
+    site.*member = parse_duration(text);
+}
+
+template <auto member>
+void read_text(Site& site, Text text) {
+    site.*member = text;
+}
+
+void read_core_hours(Site& site, Text text) {
+    double hours = 0;
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, hours);
+    if (error != std::errc{} || stop != end) refuse("{} is not a number", quote(text));
+    site.core_hours = hours;
+}
+
+void read_shared(Site& site, Text text) {
+    if (text != "true" && text != "false") refuse("{} is not one of: true, false", quote(text));
+    site.is_shared = text == "true";
+}
+
+void check_count(const char* key, std::optional<int> count, int least, int most) {
+    if (count && (*count < least || *count > most))
+        refuse("{} must be a number from {} to {}", key, least, with_commas(most));
+}
+
+void check_duration(const char* key, std::optional<Duration> time, Duration least, Duration most) {
+    if (time && (*time < least || *time > most))
+        refuse("{} must be between {} and {}", key, format_duration(least), format_duration(most));
+}
+
+void check_texts(const Site& site) {
+    std::vector<std::string> texts{site.queue,
+                                   site.project,
+                                   site.setup,
+                                   site.starter,
+                                   site.directory,
+                                   site.address,
+                                   site.parallel_environment};
+    texts.insert(texts.end(), site.environment.begin(), site.environment.end());
+    texts.insert(texts.end(), site.arguments.begin(), site.arguments.end());
+    std::int64_t bytes = 0;
+    for (Text text : texts) {
+        if (text.find('\0') != std::string::npos) refuse("a setting cannot hold a NUL");
+        bytes += std::ssize(text);
+    }
+    if (bytes > 64 * kibibyte) refuse("the limit for a site's settings is 64K: let setup read a file");
+    for (Text entry : site.environment) {
+        const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
+        const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+        if (name.empty() || name == entry || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ||
+            !std::ranges::all_of(name, is_plain))
+            refuse("env must be like NAME=VALUE, and {} is not", quote(entry));
+    }
+}
+
+void check_values(const Site& site) {
+    check_count("nodes", site.nodes, 1, limits::nodes);
+    check_count("cores", site.cores, 1, limits::slots);
+    check_count("gpus", site.gpus, 0, limits::slots);
+    check_count("max_partitions", site.max_partitions, 1, limits::partitions);
+    check_count("max_per_user", site.max_per_user, 1, limits::partitions);
+    check_count("max_nodes", site.max_nodes, 1, limits::nodes);
+    check_duration("time", site.time, 10s, limits::time);
+    check_duration("idle", site.idle, 0s, limits::time);
+    check_duration("fill", site.fill, 0s, limits::time);
+    check_duration("poll", site.poll, 100ms, 1h);
+    check_duration("patience", site.patience, 1s, 1h);
+    if (site.memory && *site.memory < mebibyte) refuse("memory must be at least 1M");
+    const double hours = site.core_hours.value_or(1);
+    if (const bool is_sane = hours > 0 && hours < 1e12; !is_sane)
+        refuse("core_hours must be a number above 0");
+    check_texts(site);
+}
+
+/// So that a value out of range is refused where it is written.
+template <void (*read)(Site&, Text)>
+void checked(Site& site, Text text) {
+    read(site, text);
+    check_values(site);
+}
+
+constexpr auto settings = std::to_array<SiteSetting>({
+    {"scheduler", "KIND", "slurm, gridengine, openpbs, torque, cobalt or cobalt-bgl",
+     [](Site& site, Text text) { site.scheduler = scheduler_named(text); }},
+    {"queue", "NAME", "The scheduler's queue, or Slurm partition (its default)",
+     checked<read_text<&Site::queue>>},
+    {"project", "NAME", "The account to charge for jobs that name no project",
+     checked<read_text<&Site::project>>},
+    {"nodes", "N", "Nodes in a partition (1)", checked<read_count<&Site::nodes>>},
+    {"cores", "N", "Cores to take of each node (all; PBS and Cobalt must be told)",
+     checked<read_count<&Site::cores>>},
+    {"memory", "SIZE", "Memory to take of each node (all)",
+     checked<+[](Site& site, Text text) { site.memory = parse_size(text); }>},
+    {"gpus", "N", "GPUs to take of each node (0)", checked<read_count<&Site::gpus>>},
+    {"time", "TIME", "The time limit of a partition (1h, or the queue's limit if that is less)",
+     checked<read_duration<&Site::time>>},
+    {"max_partitions", "N", "Queued or running at once (10)", checked<read_count<&Site::max_partitions>>},
+    {"max_per_user", "N", "Of those, for one user", checked<read_count<&Site::max_per_user>>},
+    {"max_nodes", "N", "Nodes for one job with --nodes (the queue's limit)",
+     checked<read_count<&Site::max_nodes>>},
+    {"core_hours", "N", "Spend no more than this in all", checked<read_core_hours>},
+    {"idle", "TIME", "Give up a partition that has had no task for this long (1m)",
+     checked<read_duration<&Site::idle>>},
+    {"fill", "TIME", "Order a partition for each so much work per core; less is sooner, and wastes more",
+     checked<read_duration<&Site::fill>>},
+    {"shared", nullptr, "One pool for all users and projects (site mode)", read_shared},
+    {"env", "NAME=VALUE", "A variable for the scheduler's commands, such as SLURM_CONF (repeatable)",
+     checked<+[](Site& site, Text text) { site.environment.push_back(text); }>, true},
+    {"arg", "WORD", "One more argument for sbatch or qsub, as in --arg=--qos=low (repeatable)",
+     checked<+[](Site& site, Text text) { site.arguments.push_back(text); }>, true},
+    {"setup", "SCRIPT", "Shell commands to run first on each node, such as 'module load blast'",
+     checked<read_text<&Site::setup>>},
+    {"starter", "COMMAND", "Starts its arguments once on each node (srun, qrsh, pbsdsh or mpiexec)",
+     checked<read_text<&Site::starter>>},
+    {"pe", "NAME", "Grid Engine's parallel environment (mpi)",
+     checked<read_text<&Site::parallel_environment>>},
+    {"directory", "DIR", "For scripts and logs, where the nodes can see it (in the home)",
+     checked<read_text<&Site::directory>>},
+    {"address", "HOST", "What the nodes call this machine (its host name)",
+     checked<read_text<&Site::address>>},
+    {"poll", "TIME", "Ask the scheduler for news this often, and sooner after a change (30s)",
+     checked<read_duration<&Site::poll>>},
+    {"patience", "TIME", "With a scheduler's command, a lost job, or a launcher's first contact (1m)",
+     checked<read_duration<&Site::patience>>},
+});
+
+}  // namespace
+
+std::span<const SiteSetting> site_settings() {
+    return settings;
+}
+
+void check_site_name(const std::string& name) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+    };
+    if (name.empty() || name.size() > 60 || name.starts_with('.') || !std::ranges::all_of(name, is_plain))
+        refuse("a site's name is up to 60 letters, digits and . - _, and {} is not", quote(name));
+}
+
+void validate(const SiteDefinition& site) {
+    check_site_name(site.name);
+    if (const std::string name = lower_case(site.name);
+        name == local_site || name == manual_site || name == default_queue)
+        refuse("the names local, manual and default are taken: choose another");
+    check_values(site);
+    if (!site.directory.empty() && !site.directory.starts_with('/') && !site.directory.starts_with("~/"))
+        refuse("directory must begin with / or ~/");
+    if (!site.scheduler) refuse("scheduler is needed: {}", settings.front().help);
+    const Scheduler kind = *site.scheduler;
+    if (!site.cores && (kind == Scheduler::openpbs || kind == Scheduler::torque || kind == Scheduler::cobalt))
+        refuse("cores is needed for {}: give the number of cores in a node", name_of(kind));
+    if (kind == Scheduler::cobalt_bgl && (site.cores || !site.starter.empty() || site.is_shared))
+        refuse("cobalt-bgl starts a launcher on each core by itself: leave out cores, starter and shared");
+}
+
+void check_suits_mode(const SiteDefinition& site, bool is_site_mode) {
+    if (site.is_shared && !is_site_mode) refuse("shared is for site mode: a personal gateway has one user");
+    if (!site.address.empty() && is_site_mode)
+        refuse("address is for personal mode: here the setting dispatchers says where the nodes turn");
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,73 @@
+// A queue of a batch scheduler, as its user or administrator describes it. docs/sites.md has each setting.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/model/names.hpp"
+
+namespace htcgrid {
+
+enum class Scheduler { slurm, gridengine, openpbs, torque, cobalt, cobalt_bgl };
+
+template <>
+struct Names<Scheduler> {
+    static constexpr std::array words{"slurm", "gridengine", "openpbs", "torque", "cobalt", "cobalt-bgl"};
+};
+
+/// What is absent is asked of the scheduler, or has no limit.
+struct SiteDefinition {
+    std::string name;
+    std::optional<Scheduler> scheduler;
+    std::string queue;
+    std::string project;
+    bool is_shared = false;
+
+    int nodes = 1;
+    std::optional<int> cores;
+    std::optional<std::int64_t> memory;
+    int gpus = 0;
+    std::optional<Duration> time;
+
+    int max_partitions = 10;
+    std::optional<int> max_per_user;
+    std::optional<int> max_nodes;
+    std::optional<double> core_hours;
+    Duration idle = std::chrono::minutes{1};
+    std::optional<Duration> fill;
+
+    std::vector<std::string> environment;
+    std::vector<std::string> arguments;
+    std::string setup;
+    std::string starter;
+    std::string parallel_environment = "mpi";
+    std::string directory;
+    std::string address;
+    Duration poll = std::chrono::seconds{30};
+    Duration patience = std::chrono::minutes{1};
+
+    friend bool operator==(const SiteDefinition&, const SiteDefinition&) = default;
+};
+
+/// One setting as text: a key of [site.NAME], and with hyphens an option of `htcgrid site add`.
+struct SiteSetting {
+    const char* key;
+    const char* value_name;  ///< Null for a switch, whose text is true or false.
+    const char* help;
+    /// Throws Error to refuse the text. For a list it adds an entry.
+    void (*read)(SiteDefinition&, const std::string&);
+    bool is_list = false;
+};
+
+[[nodiscard]] std::span<const SiteSetting> site_settings();
+
+void check_site_name(const std::string& name);
+/// Throws, naming the setting, if it is out of range or the settings do not go together.
+void validate(const SiteDefinition& site);
+/// Throws if it has a setting that only the other mode takes.
+void check_suits_mode(const SiteDefinition& site, bool is_site_mode);
+
+}  // namespace htcgrid

@@ -1,0 +1,42 @@
+// Of the copies of a service, one leads. The lead is a lease by the database's clock, so it passes on from
+// a copy that is frozen or cut off as well as from one that is dead.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::store {
+
+class Candidacy {
+public:
+    /// A holder that keeps its name across a restart leads again at once.
+    Candidacy(db::Connection& connection, std::string role, std::string holder, Duration lease)
+        : connection_{connection}, role_{std::move(role)}, holder_{std::move(holder)}, lease_{lease} {}
+    Candidacy(const Candidacy&) = delete;
+    Candidacy& operator=(const Candidacy&) = delete;
+    /// Resigns, if the database answers.
+    ~Candidacy();
+
+    /// Takes or keeps the lead if it can. Call it at least each `interval`.
+    [[nodiscard]] bool leads();
+    [[nodiscard]] Duration interval() const { return lease_ / 4; }
+
+    /// Within a transaction: whether nobody else has led since `leads`. If so, nobody will before the commit.
+    [[nodiscard]] bool confirm();
+
+private:
+    db::Connection& connection_;
+    std::string role_;
+    std::string holder_;
+    Duration lease_;
+    std::optional<std::int64_t> term_;
+    Clock::time_point renewed_;
+};
+
+/// Unlike that of any other process.
+[[nodiscard]] std::string unique_holder();
+
+}  // namespace htcgrid::store

@@ -1,0 +1,152 @@
+#include "libhtcgrid/store/partitions.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/launchers.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "schemas/partitions.sql.hpp"
+#include "schemas/usage.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// A letter and then letters and digits, 15 in all: every scheduler takes that.
+std::string new_tag() {
+    return "htc" + random_token().substr(0, 12);
+}
+
+std::vector<PartitionInfo> read_partitions(db::Connection& connection, const db::Rows& ids) {
+    std::vector<PartitionInfo> partitions;
+    if (ids.empty()) return partitions;
+    for (db::Row row : connection.run(sql::read_partitions, db::column(ids.first_column<PartitionId>()))) {
+        PartitionInfo& it = partitions.emplace_back();
+        row.read(it.id, it.site, it.state, it.handle, it.group.owner, it.group.project, it.group.mode,
+                 it.group.queue, it.group.is_reserved, it.job, it.placement, it.ranks, it.tag, it.nodes,
+                 it.cores, it.directory, it.reason, it.note, it.has_failed, it.time_limit, it.age,
+                 it.time_left, it.since_submission, it.run_time, it.joined, it.finished_tasks, it.idle_time);
+    }
+    return partitions;
+}
+
+PartitionInfo* find_in(std::span<PartitionInfo> partitions, PartitionId id) {
+    const auto found = std::ranges::lower_bound(partitions, id, {}, &PartitionInfo::id);
+    return found == partitions.end() || found->id != id ? nullptr : &*found;
+}
+
+void add_node(PartitionInfo& partition, const NodeRecord& node) {
+    const Capacity& size = node.load.offer.node;
+    Capacity used = node.load.used;
+    used.cores = std::min(used.cores, size.cores);
+    ++partition.launchers;
+    partition.capacity += size;
+    partition.used += used;
+    partition.tasks += node.tasks;
+    Capacity& largest = partition.largest_node;
+    largest = {std::max(largest.cores, size.cores), std::max(largest.memory, size.memory),
+               std::max(largest.gpus, size.gpus)};
+    if (node.quarantine.time_left > Duration{}) partition.quarantined.push_back(node.quarantine);
+}
+
+}  // namespace
+
+PartitionId add_partition(db::Connection& connection, const std::string& site, const Group& group,
+                          std::optional<Duration> time_limit, const std::string& secret) {
+    return connection
+        .run(sql::add_partition, site, sha256(secret), group.owner, group.project, group.mode,
+             group.is_reserved, time_limit)
+        .front()
+        .next<PartitionId>();
+}
+
+void order_partition(db::Connection& connection, const PartitionOrder& order) {
+    const Group& group = order.group;
+    connection.run(sql::order_partition, order.site, group.owner, group.project, group.mode, group.queue,
+                   order.job, order.nodes, order.cores, order.time, new_tag());
+}
+
+bool begin_submission(db::Connection& connection, PartitionId partition, const std::string& secret,
+                      const std::string& directory) {
+    return !connection.run(sql::begin_submission, partition, sha256(secret), db::bytea(directory)).empty();
+}
+
+void drop_unsent_partition(db::Connection& connection, PartitionId partition, const std::string& note) {
+    connection.run(sql::drop_unsent_partition, partition, note);
+}
+
+void note_doubt(db::Connection& connection, PartitionId partition, const std::string& note) {
+    connection.run(sql::note_doubt, partition, printable(note));
+}
+
+void note_partition_handle(db::Connection& connection, PartitionId partition, const std::string& handle) {
+    connection.run(sql::note_partition_handle, partition, printable(handle));
+}
+
+void note_partition_standing(db::Connection& connection, PartitionId partition, const std::string& reason,
+                             bool has_started) {
+    connection.run(sql::note_partition_standing, partition, printable(reason), has_started);
+}
+
+void drain_partition(db::Connection& connection, PartitionId partition, const std::string& note,
+                     Fault fault) {
+    connection.run(sql::drain_partition, partition, printable(note));
+    if (fault == Fault::yes) connection.run(sql::blame_partition, partition);
+}
+
+void end_partition(Database& database, PartitionId partition, const std::string& note, Fault fault) {
+    database.change([&](Ledger& ledger) {
+        if (fault == Fault::yes) ledger.connection().run(sql::blame_partition, partition);
+        ledger.connection().run(sql::end_partition, partition, printable(note));
+        lose_launchers_of(ledger, partition, note);
+        ledger.hint().partitions = true;
+    });
+}
+
+std::vector<PartitionInfo> live_partitions(db::Connection& connection) {
+    std::vector<PartitionInfo> partitions;
+    connection.read_consistently([&] {
+        partitions = read_partitions(connection, connection.run(sql::list_live_partitions));
+        for (const NodeRecord& node : read_nodes(connection)) {
+            if (PartitionInfo* const partition = find_in(partitions, node.partition))
+                add_node(*partition, node);
+        }
+    });
+    return partitions;
+}
+
+std::vector<PartitionInfo> ended_partitions(db::Connection& connection,
+                                            const std::optional<std::string>& user, int limit) {
+    return read_partitions(connection, connection.run(sql::list_ended_partitions, user, limit));
+}
+
+std::vector<PartitionInfo> written_off_partitions(db::Connection& connection, const std::string& site,
+                                                  Duration patience) {
+    return read_partitions(connection, connection.run(sql::list_written_off_partitions, site, patience));
+}
+
+std::set<std::string> ended_tags(db::Connection& connection, std::span<const std::string> tags) {
+    if (tags.empty()) return {};
+    const auto ended = connection.run(sql::find_ended_tags, db::column(tags)).first_column<std::string>();
+    return {ended.begin(), ended.end()};
+}
+
+void estimate_busy_time(db::Connection& connection, std::span<PartitionInfo> partitions) {
+    for (db::Row row : connection.run(sql::estimate_busy_time)) {
+        if (PartitionInfo* const partition = find_in(partitions, row.next<PartitionId>()))
+            row.read(partition->busy_time);
+    }
+}
+
+std::vector<Usage> read_usage(db::Connection& connection, const UsageQuery& query) {
+    std::vector<Usage> entries;
+    for (db::Row row : connection.run(sql::read_usage, query.user, query.since, query.site)) {
+        Usage& usage = entries.emplace_back();
+        row.read(usage.user, usage.project, usage.tasks);
+        for (double* const hours : {&usage.used_core_hours, &usage.idle_core_hours})
+            *hours = core_hours(row.next<std::int64_t>(), std::chrono::milliseconds{1});
+    }
+    return entries;
+}
+
+}  // namespace htcgrid::store

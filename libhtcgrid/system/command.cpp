@@ -1,0 +1,63 @@
+#include "libhtcgrid/system/command.hpp"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
+
+namespace htcgrid {
+namespace {
+
+constexpr const char* stream_name = "a command's stream";
+
+/// Not a pipe: some commands leave a process behind that would hold it open.
+Fd stream_with(std::string_view content) {
+    Fd file{::memfd_create("stream", MFD_CLOEXEC)};
+    if (!file) fail_on_file("make", stream_name);
+    write_all(file.get(), content, stream_name);
+    ::lseek(file.get(), 0, SEEK_SET);
+    return file;
+}
+
+std::string content_of(const Fd& stream) {
+    ::lseek(stream.get(), 0, SEEK_SET);
+    return read_up_to(stream.get(), 64 * mebibyte, stream_name);
+}
+
+/// The limit is kept by `timeout`, since we may die first, and may not signal another account's process.
+std::vector<std::string> wrapped(const Command& command) {
+    std::vector<std::string> words{
+        "/usr/bin/timeout", "-s", "KILL",           fmt::format("{:.3f}", in_seconds(command.patience)),
+        "/usr/bin/env",     "-C", command.directory};
+    if (!command.user.empty()) words.insert(words.begin(), {sibling_program(switch_program), command.user});
+    words.insert(words.end(), command.words.begin(), command.words.end());
+    return words;
+}
+
+}  // namespace
+
+CommandResult run_command(const Command& command, const std::stop_token& stop) {
+    const Fd in = stream_with(command.input);
+    const Fd out = stream_with("");
+    const Fd err = stream_with("");
+    const std::vector<std::string> words = wrapped(command);
+    const auto began = Clock::now();
+    const pid_t child = start_process({.program = words.front(),
+                                       .arguments = words,
+                                       .environment = command.environment,
+                                       .streams = std::array{in.get(), out.get(), err.get()}});
+    int status = 0;
+    pid_t ended = 0;
+    eventually([&] { return (ended = ::waitpid(child, &status, WNOHANG)) != 0 || stop.stop_requested(); },
+               command.patience + std::chrono::seconds{2});
+    if (ended != child && stop.stop_requested()) fail(ErrorKind::unavailable, "the service is stopping");
+    CommandResult result{.status = 128 + SIGKILL, .out = content_of(out), .err = content_of(err)};
+    if (ended == child) result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    result.has_timed_out = result.status == 128 + SIGKILL && Clock::now() - began >= command.patience;
+    return result;
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,94 @@
+#include "server/assembly.hpp"
+
+#include "infoprovider/formats.hpp"
+#include "launcher/dispatcher/identity.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/identity/issue.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* identity_file = "dispatcher.pem";
+constexpr const char* sealing_file = "sealing-secret";
+constexpr const char* delegation_file = "delegation.pem";
+
+seg::Message compose(const store::Notice& notice, const store::GridJob& job, const Progress& progress) {
+    auto [headers, body] = ws::compose_notification(notice, job, progress);
+    return {std::move(headers), std::move(body)};
+}
+
+}  // namespace
+
+net::TlsIdentity Secrets::dispatcher_identity() const {
+    return dispatcher::load_or_create_identity(directory / identity_file);
+}
+
+std::string Secrets::sealing_secret() const {
+    const fs::path file = directory / sealing_file;
+    if (!fs::exists(file)) replace_file(file, random_token() + random_token());
+    return read_file(file, kibibyte);
+}
+
+identity::Credential Secrets::delegation() const {
+    return identity::load_or_create_own(directory / delegation_file, "htcgrid delegation",
+                                        identity::make_rsa_key);
+}
+
+bool Secrets::is_complete() const {
+    return std::ranges::all_of(
+        std::array{identity_file, sealing_file, delegation_file},
+        [&](const char* name) { return ::access((directory / name).c_str(), R_OK) == 0; });
+}
+
+bool prepare_database(const std::string& conninfo, const SignalWaiter& signals) {
+    db::Connection connection{conninfo};
+    log::Complaint complain;
+    for (auto pause = 10ms;; pause = std::min(pause + 10ms, 500ms)) {
+        try {
+            db::migrate(connection);
+            return true;
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::unavailable) throw;
+            if (pause >= 200ms) complain(error.what());
+        }
+        if (signals.wait(pause)) return false;
+    }
+}
+
+dispatcher::Service::Options dispatcher_options(const std::string& conninfo, const Settings& settings,
+                                                const Secrets& secrets) {
+    return {.conninfo = conninfo,
+            .settings = settings,
+            .identity = secrets.dispatcher_identity(),
+            .sealing_secret = secrets.sealing_secret()};
+}
+
+Gateway::Options door_options(const std::string& conninfo, const ApiContext& api,
+                              const GridSecurity& security, const Secrets& secrets) {
+    const ws::DoorContext door{.settings = api.settings,
+                               .ca_directory = security.authorities(),
+                               .delegation = secrets.delegation(),
+                               .sealing_secret = secrets.sealing_secret(),
+                               .started = time_now(),
+                               .account = api.account,
+                               .computing_elements = [api](db::Connection& connection) {
+                                   return info::mds_computing_elements(survey(api, connection).load);
+                               }};
+    const TlsPlace place{{api.settings.grid.listen},
+                         identity::load_credential(security.host_certificate(), security.host_key())};
+    return {conninfo, place, api, security, door};
+}
+
+seg::Notifier::Options notifier_options(const std::string& conninfo, const GridSettings& settings,
+                                        const GridSecurity& security) {
+    return {.conninfo = conninfo,
+            .courier = {{security.host_certificate(), security.host_key()}, security.authorities()},
+            .attempts = settings.notify_attempts,
+            .compose = compose};
+}
+
+}  // namespace htcgrid::server

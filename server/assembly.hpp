@@ -1,0 +1,37 @@
+// What personal mode and site mode put together in the same way.
+#pragma once
+
+#include "launcher/dispatcher/service.hpp"
+#include "seg/notifier.hpp"
+#include "server/gateway.hpp"
+
+namespace htcgrid::server {
+
+/// A private directory with what all the services of one database must have alike. Each is made on first use.
+struct Secrets {
+    fs::path directory;
+
+    [[nodiscard]] net::TlsIdentity dispatcher_identity() const;
+    /// What delegated proxies are sealed with in the database.
+    [[nodiscard]] std::string sealing_secret() const;
+    /// Clients delegate to this key.
+    [[nodiscard]] identity::Credential delegation() const;
+    [[nodiscard]] bool is_complete() const;
+};
+
+/// Waits for the database, and brings its schema up to date. False if a signal came first.
+[[nodiscard]] bool prepare_database(const std::string& conninfo, const SignalWaiter& signals);
+
+[[nodiscard]] dispatcher::Service::Options dispatcher_options(const std::string& conninfo,
+                                                              const Settings& settings,
+                                                              const Secrets& secrets);
+
+/// For the HTTPS listener with WS-GRAM. The port is yet to be filled in.
+[[nodiscard]] Gateway::Options door_options(const std::string& conninfo, const ApiContext& api,
+                                            const GridSecurity& security, const Secrets& secrets);
+
+[[nodiscard]] seg::Notifier::Options notifier_options(const std::string& conninfo,
+                                                      const GridSettings& settings,
+                                                      const GridSecurity& security);
+
+}  // namespace htcgrid::server

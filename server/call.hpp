@@ -1,0 +1,69 @@
+// What the routes of the JSON API are given.
+#pragma once
+
+#include <algorithm>
+
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/submit.hpp"
+#include "server/routes.hpp"
+
+namespace htcgrid::server {
+
+/// A request, taken apart.
+struct Call {
+    const ApiContext& context;
+    store::Database& database;
+    db::Connection& connection;
+    std::string owner;
+    std::string body;
+    std::string_view subject;  // What stands for * in the route.
+    std::string_view verb;     // The last part of the path.
+    std::string_view query;
+
+    /// The one user whose affairs the caller may see. Nothing for an administrator, who sees all.
+    [[nodiscard]] std::optional<std::string> horizon() const {
+        return std::ranges::count(context.admins, owner) > 0 ? std::nullopt : std::optional{owner};
+    }
+
+    [[nodiscard]] store::Terms terms() const {
+        return {context.settings.max_losses, context.settings.limits.queued_tasks};
+    }
+
+    [[nodiscard]] std::optional<std::string_view> parameter(std::string_view name) const {
+        for (const std::string_view pair : split(query, '&')) {
+            const std::size_t equals = pair.find('=');
+            if (equals != std::string_view::npos && pair.substr(0, equals) == name)
+                return pair.substr(equals + 1);
+        }
+        return std::nullopt;
+    }
+
+    template <class Integer>
+    [[nodiscard]] Integer integer(std::string_view name, Integer otherwise, Integer least = 0,
+                                  Integer most = std::numeric_limits<Integer>::max()) const {
+        const auto text = parameter(name);
+        if (!text) return otherwise;
+        const auto value = to_integer<Integer>(*text);
+        if (!value || *value < least || *value > most)
+            refuse("{} must be a number from {} to {}", name, least, most);
+        return *value;
+    }
+
+    [[nodiscard]] bool flag(std::string_view name) const { return integer(name, 0, 0, 1) == 1; }
+    [[nodiscard]] int limit() const { return integer<int>("limit", 1000, 1, limits::page_rows); }
+    [[nodiscard]] Target target() const { return parse_target(subject); }
+
+    [[nodiscard]] JobId job() const {
+        if (target().index) refuse("{} is a task, and this takes a job", quote(subject));
+        return target().job;
+    }
+};
+
+template <class Message>
+[[nodiscard]] Response json(const Message& message) {
+    return {.body = api::to_json(message)};
+}
+
+}  // namespace htcgrid::server

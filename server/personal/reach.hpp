@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "launcher/dispatcher/service.hpp"
+#include "libhtcgrid/system/home.hpp"
+
+namespace htcgrid::server {
+
+inline constexpr const char* loopback = "127.0.0.1";
+
+/// The dispatcher of personal mode listens on loopback, until a site or a ticket needs it on an address that
+/// other nodes can reach. It then stays there, across restarts, until `down`.
+class Reach {
+public:
+    Reach(Home home, dispatcher::Service& dispatcher);
+
+    /// Where a launcher is to turn, if it knows this machine as `host`. For any thread.
+    [[nodiscard]] Address open(const std::string& host);
+
+    static void forget(const Home& home);
+
+private:
+    Home home_;
+    dispatcher::Service& dispatcher_;
+    std::mutex mutex_;
+    std::set<std::string> addresses_;
+};
+
+}  // namespace htcgrid::server

@@ -1,0 +1,97 @@
+#include "server/site/front.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "libhtcgrid/api/own_account.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
+#include "server/reaper.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+/// htcgrid-switch has the last word. This spares a user a job that would never start.
+api::AccountInfo runnable_account(const std::string& name) {
+    const auto account = find_account(name);
+    const char* const objection = account ? objection_to(account->uid, groups_of(name.c_str(), account->gid))
+                                          : "there is no such account";
+    if (!account || objection != nullptr)
+        fail(ErrorKind::forbidden, "no task can run as the account {}: {}", quote(name), objection);
+    return account_info(*account, account->home);
+}
+
+ApiContext api_context(const Settings& settings, const Secrets& secrets) {
+    const ServiceSettings& service = settings.service;
+    std::vector<std::string> admins = service.admins;
+    admins.insert(admins.end(), {account_of(0).name, account_of(::geteuid()).name});
+    const auto dispatchers = [all = service.dispatchers](const std::string& host) {
+        if (!host.empty())
+            refuse("--address is for personal mode: this gateway knows where its dispatchers are");
+        return all;
+    };
+    return {.settings = settings,
+            .processes = [] { return std::vector<ProcessInfo>{}; },
+            .account = runnable_account,
+            .https_port = [port = service.https_port] { return port; },
+            .dispatchers = dispatchers,
+            .dispatcher_certificate = secrets.dispatcher_identity().certificate,
+            .admins = std::move(admins),
+            .is_site_mode = true,
+            .rate_limit = std::make_shared<RateLimit>(settings.limits.requests_per_second.value_or(1))};
+}
+
+}  // namespace
+
+Front::Front(const Settings& settings, Secrets secrets, db::HintBus& hints)
+    : service_{settings.service},
+      secrets_{std::move(secrets)},
+      hints_{hints},
+      api_{api_context(settings, secrets_)},
+      candidacy_{connection_, "notifier", store::unique_holder(), settings.lease},
+      socket_lock_{RoleLock::try_take(service_.socket.native() + ".lock")} {
+    if (!socket_lock_)
+        fail(ErrorKind::conflict, "another gateway listens on {}: give this one a --socket of its own",
+             quote(service_.socket.native()));
+    if (service_.grid_security) open_doors({*service_.grid_security});
+    socket_.emplace(Gateway::Options{service_.database, service_.socket, api_}, hints_);
+    if (::chmod(service_.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service_.socket);
+    log::info("htcgridd {} serves HTCGRID_URL=unix:{}", version(), service_.socket.native());
+}
+
+void Front::open_doors(const GridSecurity& security) {
+    std::string stamp = stamp_of(security.host_certificate()) + stamp_of(security.host_key());
+    if (doors_ && stamp == certificate_stamp_) return;
+    Gateway::Options options = door_options(service_.database, api_, security, secrets_);
+    std::get<TlsPlace>(options.place).address.port = service_.https_port;
+    doors_.reset();
+    doors_.emplace(std::move(options), hints_);
+    certificate_stamp_ = std::move(stamp);
+    log::info("the grid doors are open at https://{}",
+              to_string(Address{api_.settings.grid.host_name, service_.https_port}));
+}
+
+Duration Front::tend() {
+    const Duration pause = std::min<Duration>(candidacy_.interval(), std::chrono::seconds{2});
+    if (!service_.grid_security) return pause;
+    const GridSecurity security{*service_.grid_security};
+    try {
+        if (!candidacy_.leads()) {
+            notifier_.reset();
+            reaper_ = {};
+        } else if (!notifier_) {
+            notifier_.emplace(notifier_options(service_.database, api_.settings.grid, security), hints_);
+            reaper_ = start_reaper(service_.database, hints_);
+            log::info("this gateway sends the notifications");
+        }
+        open_doors(security);
+    } catch (const Error& error) {
+        complain_(error.what());
+    }
+    return pause;
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <thread>
+
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/store/leader.hpp"
+#include "libhtcgrid/system/lock.hpp"
+#include "server/assembly.hpp"
+
+namespace htcgrid::server {
+
+/// The gateway of site mode: a socket for every account of its host, and the grid doors. Of all its copies,
+/// one also sends the notifications and ends the grid resources.
+class Front {
+public:
+    Front(const Settings& settings, Secrets secrets, db::HintBus& hints);
+
+    /// Follows a renewed host certificate, and the lead. Returns how soon to call it again.
+    Duration tend();
+
+private:
+    void open_doors(const GridSecurity& security);
+
+    ServiceSettings service_;
+    Secrets secrets_;
+    db::HintBus& hints_;
+    ApiContext api_;
+    db::Connection connection_{service_.database};
+    store::Candidacy candidacy_;
+    std::optional<RoleLock> socket_lock_;
+    std::optional<Gateway> socket_;
+    std::optional<Gateway> doors_;
+    std::string certificate_stamp_;
+    std::optional<seg::Notifier> notifier_;
+    std::jthread reaper_;
+    log::Complaint complain_;
+};
+
+}  // namespace htcgrid::server

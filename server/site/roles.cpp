@@ -1,0 +1,117 @@
+#include "server/site/roles.hpp"
+
+#include <sys/stat.h>
+
+#include "controller/controller.hpp"
+#include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
+#include "server/assembly.hpp"
+#include "server/site/front.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+Settings read_as_service(const RoleRequest& request) {
+    Settings settings = read_site_settings(request.settings);
+    if (::geteuid() == 0)
+        refuse("the services do not run as root: use an account of their own, as in 'runuser -u htcgrid'");
+    return settings;
+}
+
+/// A role that made secrets of its own would not agree with the others.
+Secrets secrets_of(const Settings& settings) {
+    Secrets secrets{settings.service.secrets};
+    if (!secrets.is_complete())
+        refuse("cannot read the secrets in {}: run 'htcgridd init' on one host, and copy them to the others",
+               quote(secrets.directory.native()));
+    return secrets;
+}
+
+void check_switch() {
+    const fs::path program = sibling_program(switch_program);
+    struct stat status{};
+    if (::stat(program.c_str(), &status) != 0 || status.st_uid != 0 || (status.st_mode & S_ISUID) == 0)
+        refuse("{0} cannot switch to users: as root, run 'chown root:htcgrid {0}; chmod 4750 {0}'",
+               printable(program.native()));
+}
+
+void await_end(const SignalWaiter& signals) {
+    while (!signals.wait(1h)) {
+    }
+}
+
+}  // namespace
+
+void initialise_site(const RoleRequest& request) {
+    const Settings settings = read_as_service(request);
+    db::Connection connection{settings.service.database};
+    db::migrate(connection);
+    const Secrets secrets{settings.service.secrets};
+    make_private_directory(secrets.directory);
+    static_cast<void>(dispatcher_options("", settings, secrets));
+    static_cast<void>(secrets.delegation());
+    write_all(STDERR_FILENO,
+              fmt::format("The database is ready. Each host with a role needs a copy of {}.\n",
+                          printable(secrets.directory.native())),
+              "standard error");
+}
+
+void run_gateway(const RoleRequest& request) {
+    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP};
+    Settings settings = read_as_service(request);
+    ServiceSettings& service = settings.service;
+    service.socket = fs::absolute(request.socket.value_or(service.socket));
+    service.https_port = static_cast<std::uint16_t>(request.https_port.value_or(service.https_port));
+    const Secrets secrets = secrets_of(settings);
+    if (!prepare_database(service.database, signals)) return;
+    db::HintBus hints{service.database};
+    Front front{settings, secrets, hints};
+    while (!signals.wait(front.tend())) {
+    }
+}
+
+void run_dispatcher(const RoleRequest& request) {
+    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP};
+    const Settings settings = read_as_service(request);
+    auto options = dispatcher_options(settings.service.database, settings, secrets_of(settings));
+    if (!prepare_database(options.conninfo, signals)) return;
+    db::HintBus hints{options.conninfo};
+    std::optional<dispatcher::Service> service;
+    std::string failures;
+    for (const Address& address :
+         request.listen ? std::vector{*request.listen} : settings.service.dispatchers) {
+        options.address = address;
+        try {
+            service.emplace(options, hints);
+            break;
+        } catch (const Error& error) {
+            failures += fmt::format("; {}", error.what());
+        }
+    }
+    if (!service) refuse("no address of the dispatchers is this host's and free{}", failures);
+    write_all(STDOUT_FILENO, to_string(Address{options.address.host, service->port()}) + "\n",
+              "standard output");
+    await_end(signals);
+}
+
+void run_controller(const RoleRequest& request) {
+    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP};
+    const Settings settings = read_as_service(request);
+    const ServiceSettings& service = settings.service;
+    const controller::BatchContext batch{
+        .conninfo = service.database,
+        .certificate = secrets_of(settings).dispatcher_identity().certificate,
+        .dispatchers = [&](const SiteDefinition& /*site*/) { return service.dispatchers; }};
+    check_switch();
+    if (!prepare_database(service.database, signals)) return;
+    db::HintBus hints{service.database};
+    const controller::Controller controller{{batch, settings, store::unique_holder()}, hints};
+    log::info("this controller is ready to lead");
+    await_end(signals);
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,27 @@
+// Site mode. Each role is a process of its own, runs until a signal ends it, and may have copies on any host.
+#pragma once
+
+#include <optional>
+
+#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/system/network.hpp"
+
+namespace htcgrid::server {
+
+struct RoleRequest {
+    fs::path settings;
+    // In place of what the settings say, for a further copy on the same host.
+    std::optional<fs::path> socket;
+    std::optional<int> https_port;
+    std::optional<Address> listen;
+};
+
+/// Checks the settings, and makes the secrets and the tables if they are missing.
+void initialise_site(const RoleRequest& request);
+
+void run_gateway(const RoleRequest& request);
+/// Prints its address once it listens.
+void run_dispatcher(const RoleRequest& request);
+void run_controller(const RoleRequest& request);
+
+}  // namespace htcgrid::server

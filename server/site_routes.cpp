@@ -1,0 +1,103 @@
+#include "server/site_routes.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+template <class Request>
+Request optional_body(const Call& call) {
+    return api::parse_request<Request>(call.body.empty() ? "{}" : call.body);
+}
+
+void check_ticket(const Call& call, const api::TicketRequest& request) {
+    if (request.time <= Duration{} || request.time > limits::time)
+        refuse("a ticket's time must be between 0 and {} days", limits::time.count());
+    if (const std::string project = request.project.value_or("");
+        std::ssize(project) > limits::label_bytes || printable(project) != project)
+        refuse("a project is one line of at most {} bytes", limits::label_bytes);
+    const auto is_theirs = [&](const PartitionInfo& partition) {
+        return partition.site == manual_site && partition.group.owner == call.owner;
+    };
+    if (std::ranges::count_if(store::live_partitions(call.connection), is_theirs) >= limits::tickets_per_user)
+        fail(ErrorKind::too_large, "the limit is {} tickets that have not expired: use one of them again",
+             limits::tickets_per_user);
+}
+
+}  // namespace
+
+void hide_others(const Call& call, std::vector<PartitionInfo>& partitions) {
+    const std::optional<std::string> user = call.horizon();
+    std::erase_if(partitions, [&](const PartitionInfo& partition) {
+        return user && partition.group.owner && partition.group.owner != user;
+    });
+}
+
+Response list_sites(Call& call) {
+    return json(api::SiteList{store::read_sites(call.connection)});
+}
+
+Response define_site(Call& call) {
+    auto site = api::parse_request<SiteDefinition>(call.body);
+    site.name = call.subject;
+    check_suits_mode(site, call.context.is_site_mode);
+    store::define_site(call.database, site);
+    log::info("{} has defined site {}", call.owner, site.name);
+    return {.body = "{}"};
+}
+
+Response remove_site(Call& call) {
+    store::remove_site(call.database, printable(call.subject));
+    log::info("{} has removed site {}", call.owner, call.subject);
+    return {.body = "{}"};
+}
+
+Response test_site(Call& call) {
+    auto request = optional_body<api::TrialRequest>(call);
+    request.site = call.subject;
+    return json(api::Submitted{store::submit_trial(call.database, call.owner, request, call.terms()), true});
+}
+
+Response list_partitions(Call& call) {
+    std::vector<PartitionInfo> partitions;
+    call.connection.read_consistently([&] {
+        partitions = store::ended_partitions(call.connection, call.horizon(),
+                                             call.integer<int>("ended", 0, 0, limits::page_rows));
+        std::ranges::move(store::live_partitions(call.connection), std::back_inserter(partitions));
+    });
+    hide_others(call, partitions);
+    return json(api::PartitionList{std::move(partitions)});
+}
+
+Response issue_ticket(Call& call) {
+    const auto request = optional_body<api::TicketRequest>(call);
+    check_ticket(call, request);
+    Ticket ticket{.secret = random_token(),
+                  .dispatchers = call.context.dispatchers(request.address),
+                  .certificate = call.context.dispatcher_certificate};
+    store::put_site(call.connection, {.name = manual_site, .scheduler = manual_site});
+    ticket.partition =
+        store::add_partition(call.connection, manual_site, {call.owner, request.project, request.mode},
+                             request.time, ticket.secret);
+    ticket.dispatchers = in_own_order(std::move(ticket.dispatchers), ticket.partition);
+    return json(api::IssuedTicket{ticket.partition, ticket_text(ticket)});
+}
+
+Response show_usage(Call& call) {
+    store::UsageQuery query{.user = call.horizon(), .site = printable(call.parameter("site").value_or(""))};
+    if (call.parameter("within")) query.since = time_now() - std::chrono::seconds{call.integer("within", 0)};
+    if (!query.site.empty() && std::ranges::count(store::read_sites(call.connection, store::Removed::include),
+                                                  query.site, &SiteInfo::name) == 0)
+        fail(ErrorKind::not_found, "there has never been a site {}: see 'htcgrid site list'",
+             quote(query.site));
+    return json(api::UsageList{store::read_usage(call.connection, query)});
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,19 @@
+// The routes about sites, partitions and their use.
+#pragma once
+
+#include "server/call.hpp"
+
+namespace htcgrid::server {
+
+Response list_sites(Call& call);
+Response define_site(Call& call);
+Response remove_site(Call& call);
+Response test_site(Call& call);
+Response list_partitions(Call& call);
+Response issue_ticket(Call& call);
+Response show_usage(Call& call);
+
+/// Leaves the shared ones, and the caller's own.
+void hide_others(const Call& call, std::vector<PartitionInfo>& partitions);
+
+}  // namespace htcgrid::server

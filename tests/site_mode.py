@@ -1,0 +1,114 @@
+"""Site mode, set up as its manual says, on a machine with accounts of its own and a real Slurm."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import BIN, Grid, until
+from pki import Authority
+
+POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
+SETTINGS = """
+database = "host={run} dbname=postgres"
+socket = "{run}/api.sock"
+dispatchers = ["127.0.0.1:7512", "127.0.0.1:7513"]
+lease = "6s"
+{more}
+[grid]
+security = "grid-security"
+"""
+
+
+class User(Grid):
+    """One account's view of the site."""
+
+    def __init__(self, site, name):
+        self.site, self.name, self.bin = site, name, site.bin
+        self.base = self.work = site.machine.home(name)
+        self.account, self.children, self.on_close = {}, [], []
+        self.prefix = site.machine.enter if name == "root" else site.machine.as_user(name)
+        if name == "root":
+            self.work = site.base
+        self.env = {"PATH": f"{site.bin}:/usr/bin:/bin", "HOME": str(self.work)}
+        self.env["HTCGRID_URL"] = f"unix:{site.run}/api.sock"
+
+    def remote(self):
+        return {
+            "HTCGRID_URL": "https://localhost:8443",
+            "X509_USER_PROXY": str(self.work / "proxy"),
+            "X509_CERT_DIR": str(self.site.security / "certificates"),
+        }
+
+    def database(self):
+        return f"host={self.site.run} dbname=postgres user=htcgrid"
+
+    def shut_down(self):
+        pass
+
+
+class Site:
+    def __init__(self, machine, more=""):
+        self.machine, self.base = machine, machine.base
+        self.bin, self.etc, self.run = (self.base / name for name in ("bin", "etc", "run"))
+        self.bin.mkdir()
+        for program in BIN.glob("htcgrid*"):
+            shutil.copy(program, self.bin)
+        os.chown(self.bin / "htcgrid-switch", 0, machine.ACCOUNTS["htcgrid"])
+        (self.bin / "htcgrid-switch").chmod(0o4750)
+        for directory in (self.etc, self.run):
+            directory.mkdir()
+            machine.give(directory, "htcgrid")
+        self.settings = self.etc / "htcgrid.toml"
+        self.settings.write_text(SETTINGS.format(run=self.run, more=more))
+        self.users = [User(self, name) for name in ("htcgrid", "root", "ann", "bob", "eve")]
+        self.service, self.root, self.ann, self.bob, self.eve = self.users
+        self.make_certificates()
+        self.service.call(POSTGRES / "initdb", "-N", "--auth=trust", "data")
+        self.postgres("start")
+        self.service.call("htcgridd", "init", "--config", self.settings)
+
+    def make_certificates(self):
+        self.security = self.etc / "grid-security"
+        authority = Authority().install(self.security / "certificates")
+        for name in ("hostcert.pem", "hostkey.pem"):
+            self.machine.give(authority.host().save(self.security / name), "htcgrid")
+        names = ("ann", "bob")
+        lines = [f'"/O=Grid/CN={name}" {name}\n' for name in (*names, "root")]
+        (self.security / "grid-mapfile").write_text("".join(lines))
+        for name in names:
+            self.machine.give(authority.issue(name).proxy().save(self.machine.home(name) / "proxy"), name)
+        authority.issue("root").proxy().save(self.base / "proxy")
+
+    def postgres(self, action, mode="immediate"):
+        options = ["-D", "data", "-l", "postgres.log", "-m", mode, "-o", f"-k {self.run} -h ''"]
+        self.service.call(POSTGRES / "pg_ctl", action, *options, stdout=subprocess.DEVNULL, stderr=None)
+
+    def role(self, name, *options):
+        log = self.base / f"{name}-{len(self.service.children)}.log"
+        with log.open("w") as stream:
+            process = self.service.start(
+                "htcgridd", name, "--config", self.settings, *options, stdout=stream, stderr=stream
+            )
+        process.log = log.read_text
+        ready = {"gateway": "serves", "dispatcher": "127.0.0.1:75", "controller": "ready to lead"}[name]
+        until(lambda: ready in process.log() or process.poll() is not None)
+        assert process.poll() is None, process.log()
+        return process
+
+    def start(self):
+        self.gateway = self.role("gateway")
+        self.dispatchers = [self.role("dispatcher") for _ in range(2)]
+        self.controllers = [self.role("controller") for _ in range(2)]
+        return self
+
+    def add(self, *options):
+        variable = "SLURM_CONF=" + self.machine.variables()["SLURM_CONF"]
+        self.root.cli(
+            "site", "add", "rig", "--scheduler", "slurm", "--env", variable, "--poll", "1s", *options
+        )
+
+    def close(self):
+        self.postgres("stop")
+        for user in self.users:
+            user.close()

@@ -1,0 +1,278 @@
+#include "controller/planner.hpp"
+
+#include <set>
+
+#include "controller/standing_plan.hpp"
+#include "controller/tracker.hpp"
+#include "libhtcgrid/config/ticket.hpp"
+#include "tests/support.hpp"
+
+using namespace htcgrid;
+using namespace htcgrid::controller;
+using namespace std::literals;
+
+namespace {
+
+/// One site with 48-core nodes, and partitions of an hour.
+struct Cluster {
+    Cluster() { add_site("a"); }
+
+    SiteDefinition& add_site(const char* name) {
+        const SiteDefinition site{
+            .name = name, .scheduler = Scheduler::slurm, .cores = 48, .memory = 96 << 20};
+        return *now.estate.sites.emplace_back(shape_site(site, {})).definition;
+    }
+
+    SiteDefinition& rules() { return *now.estate.sites.front().definition; }
+
+    Need& want(std::int64_t tasks, Resources each = {.time = 50min}, const char* owner = "ann") {
+        return now.needs.emplace_back(Need{.demand = {.owner = owner, .resources = each}, .tasks = tasks});
+    }
+
+    /// Carries the plan out, and returns how many it ordered.
+    std::size_t step() {
+        plan = plan_partitions(now);
+        auto& partitions = now.estate.partitions;
+        std::erase_if(partitions, [&](const PartitionInfo& partition) {
+            return std::ranges::count(plan.releases, partition.id, &Release::partition) > 0;
+        });
+        for (const PartitionOrder& order : plan.orders) {
+            partitions.push_back({.id = PartitionId{++last_id},
+                                  .site = order.site,
+                                  .state = PartitionState::queued,
+                                  .group = order.group,
+                                  .tag = "tag",
+                                  .nodes = order.nodes,
+                                  .cores = order.cores,
+                                  .time_limit = order.time});
+        }
+        return plan.orders.size();
+    }
+
+    PartitionInfo& start(std::size_t position, int tasks, Duration time_left = 58min) {
+        PartitionInfo& partition = now.estate.partitions.at(position);
+        partition.state = PartitionState::running;
+        partition.joined = partition.launchers = 1;
+        partition.capacity = partition.largest_node = now.estate.sites.front().node;
+        partition.tasks = partition.used.cores = tasks;
+        partition.busy_time = 50min;
+        partition.time_left = time_left;
+        partition.run_time = 1h - time_left;
+        return partition;
+    }
+
+    Situation now;
+    Plan plan;
+    std::int64_t last_id = 0;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(planner, Cluster)
+
+BOOST_AUTO_TEST_CASE(long_tasks_get_a_slot_each_and_what_is_queued_is_not_ordered_twice) {
+    Need& need = want(14);
+    BOOST_TEST(step() == 1U);
+    need.tasks = 97;
+    BOOST_TEST(step() == 2U);
+    BOOST_TEST(step() == 0U);
+    need.tasks = 100'000;
+    BOOST_TEST(step() == 7U);
+}
+
+BOOST_AUTO_TEST_CASE(brief_tasks_count_by_their_total_time_as_their_finished_ones_show_it) {
+    Need& need = want(100'000);
+    need.mean_time = 500ms;
+    need.is_mean_settled = true;
+    BOOST_TEST(step() == 2U);  // 50,000 seconds, and a partition is worth having for 48 times ten minutes.
+    rules().fill = 2min;
+    BOOST_TEST(step() == 7U);
+}
+
+BOOST_AUTO_TEST_CASE(tasks_of_unknown_length_get_four_partitions_and_more_as_they_prove_long) {
+    Need& need = want(10'000, {});
+    BOOST_TEST(step() == 4U);
+    start(0, 48, 57min);
+    need.age = 3min;
+    BOOST_TEST(step() == 6U);
+}
+
+BOOST_AUTO_TEST_CASE(memory_and_whole_nodes_count_as_well_as_cores) {
+    want(6, {.memory = 48 << 20, .time = 50min});
+    BOOST_TEST(step() == 3U);
+    want(2, {.time = 50min, .mode = NodeMode::co});
+    BOOST_TEST(step() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(groups_never_share_unless_the_site_does) {
+    want(1);
+    want(1, {}, "bob");
+    want(1).demand.project = "other";
+    BOOST_TEST(plan_partitions(now).orders.size() == 3U);
+    rules().is_shared = true;
+    BOOST_TEST(step() == 1U);
+    BOOST_TEST(!plan.orders.front().group.owner);
+}
+
+BOOST_AUTO_TEST_CASE(owners_take_turns_under_the_limits) {
+    rules().max_partitions = 5;
+    want(10'000);
+    want(10'000).demand.project = "other";
+    want(10'000, {.time = 50min}, "bob");
+    const auto owners = [&] {
+        std::string letters;
+        for (const PartitionOrder& order : plan_partitions(now).orders) letters += order.group.owner->front();
+        return letters;
+    };
+    BOOST_TEST(owners() == "ababa");
+    rules().max_per_user = 1;
+    BOOST_TEST(owners() == "ab");
+}
+
+BOOST_AUTO_TEST_CASE(a_newcomer_gets_the_place_of_a_queued_partition_but_not_of_a_busy_one) {
+    rules().max_partitions = 2;
+    want(10'000);
+    step();
+    start(0, 48);
+    want(1, {}, "bob");
+    step();
+    BOOST_TEST(number(plan.releases.at(0).partition) == 2);
+    step();
+    BOOST_TEST(*plan.orders.at(0).group.owner == "bob");
+    start(1, 1);
+    want(1, {}, "eve");
+    BOOST_TEST(step() + plan.releases.size() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_load_that_wavers_neither_cancels_nor_orders) {
+    Need& need = want(100'000, {.time = 1s});
+    BOOST_TEST(step() == 4U);
+    for (const std::int64_t tasks : {60'000, 110'000, 50'000, 100'000}) {
+        need.tasks = tasks;
+        BOOST_TEST(step() + plan.releases.size() == 0U);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(surplus_outlasts_a_lull_beside_busy_partitions_and_goes_at_once_otherwise) {
+    want(144);
+    step();
+    now.needs.clear();
+    BOOST_TEST(plan_partitions(now).releases.size() == 3U);
+    start(0, 1).idle_time = 1h;
+    step();
+    BOOST_TEST((plan.releases.empty() && plan.surplus.size() == 2));
+    for (const PartitionId partition : plan.surplus) now.surplus_for[partition] = 1min;
+    step();
+    BOOST_TEST(now.estate.partitions.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_partition_with_too_little_time_is_replaced_and_goes_when_idle) {
+    Need& need = want(10, {});
+    step();
+    start(0, 1, 5min).finished_tasks = 1;
+    BOOST_TEST(step() == 0U);
+    need.demand.usual_time = 10min;
+    BOOST_TEST((step() == 1 && plan.releases.empty()));
+    start(0, 0, 5min);
+    step();
+    BOOST_TEST(!plan.releases.at(0).is_fault);
+}
+
+BOOST_AUTO_TEST_CASE(nodes_smaller_than_promised_are_a_failure_and_no_cause_to_order_for_ever) {
+    want(1, {.cpus = 48});
+    step();
+    start(0, 0).largest_node.cores = 24;
+    step();
+    BOOST_TEST(plan.releases.at(0).is_fault);
+}
+
+BOOST_AUTO_TEST_CASE(after_failures_one_probe_goes_out_and_a_healthy_site_comes_first) {
+    want(10'000);
+    Setback& setback =
+        now.estate.setbacks.emplace_back(Setback{.site = "a", .owner = "ann", .in_a_row = 4, .age = 7s});
+    BOOST_TEST(step() == 0U);
+    setback.age = 8s;
+    add_site("b").max_partitions = 2;
+    step();
+    std::string sites;
+    for (const PartitionOrder& order : plan.orders) sites += order.site;
+    BOOST_TEST(sites == "bba");
+    BOOST_TEST(step() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_parallel_job_gets_an_allocation_of_its_size_and_time) {
+    const JobDescription job{.resources = {.cpus = 100, .time = 10min}, .own_allocation = true};
+    now.needs.push_back({.demand = demand_of("ann", job, now.estate.sites), .tasks = 1});
+    BOOST_TEST(now.needs[0].demand.resources.cpus == 34);
+    want(1);
+    BOOST_TEST(step() == 2U);
+    const PartitionOrder& own = plan.orders.back();
+    BOOST_TEST((own.nodes == 3 && own.time == 13min && own.group.queue != 0));
+}
+
+BOOST_AUTO_TEST_CASE(each_order_of_three_dispatchers_comes_up_once_in_six_partitions) {
+    std::set<std::string> orders;
+    for (std::int64_t id = 1; id <= 6; ++id) {
+        std::string hosts;
+        for (const Address& address : in_own_order({{"a"}, {"b"}, {"c"}}, PartitionId{id}))
+            hosts += address.host;
+        orders.insert(hosts);
+    }
+    BOOST_TEST(orders.size() == 6U);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(standing_plan)
+
+namespace {
+
+StandingSite standing_site() {
+    const Capacity size{4, 100, 0};
+    return {.site = {.name = "local", .node = size, .time_limit = 30min},
+            .partitions = {{.state = PartitionState::running,
+                            .launchers = 1,
+                            .joined = 1,
+                            .capacity = size,
+                            .time_left = 10min}}};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(a_partition_that_is_still_starting_is_not_ordered_twice) {
+    auto state = standing_site();
+    state.partitions = {{.state = PartitionState::queued}};
+    BOOST_TEST(!plan_standing(state).start);
+    state.partitions[0].age = 2min;
+    BOOST_TEST(plan_standing(state).start);
+}
+
+BOOST_AUTO_TEST_CASE(failures_slow_the_site_down) {
+    auto state = standing_site();
+    state.partitions.clear();
+    state.pause_left = 0s;
+    BOOST_TEST(plan_standing(state).start);
+    state.pause_left = 1s;
+    BOOST_TEST(!plan_standing(state).start);
+}
+
+BOOST_AUTO_TEST_CASE(a_resized_partition_finishes_its_tasks_first) {
+    auto state = standing_site();
+    state.site.node.cores = 8;
+    state.partitions[0].tasks = 1;
+    BOOST_TEST(plan_standing(state).drain.size() == 1U);
+    state.partitions[0].state = PartitionState::draining;
+    BOOST_TEST(plan_standing(state).cancel.empty());
+    state.partitions[0].tasks = 0;
+    BOOST_TEST(plan_standing(state).cancel.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(an_idle_partition_is_replaced_only_for_a_task_that_a_new_one_could_run) {
+    auto state = standing_site();
+    state.runnable = {{.resources = {.time = 2h}}, {.resources = {.cpus = 9, .time = 20min}}};
+    BOOST_TEST(!plan_standing(state).start);
+    state.runnable.push_back({.resources = {.time = 20min}});
+    BOOST_TEST(plan_standing(state).start);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
