@@ -127,6 +127,7 @@ private:
         info.joined = info.launchers = 1;
         info.capacity = info.largest_node = site_.node;
         info.tasks = info.used.cores = static_cast<int>(allocation.runs.size());
+        info.open_nodes = {{site_.node, info.used}};
         info.time_left = time_limit - parting_time(time_limit) - run_time;
         info.idle_time = now_ - allocation.active_at;
         info.busy_time = {};

@@ -22,6 +22,7 @@ struct Options {
     std::optional<info::Format> format;
     api::TokenRequest token;
     api::TicketRequest ticket;
+    std::optional<int> revoke;
     SiteDefinition site;
     std::string project;
     bool all = false;

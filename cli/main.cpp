@@ -411,6 +411,9 @@ private:
             add("ticket", "Write a ticket for launchers that you start yourself",
                 "htcgrid ticket --address login1 my.ticket && srun htcgrid-launcher my.ticket", write_ticket),
             "FILE", "Where to write it");
+        ticket.get_option("FILE")->required(false);
+        add_number_option(ticket, "--revoke", options_.revoke, 1, highest_index,
+                          "Instead, end this partition, and its launchers");
         add_text_option(ticket, "--address", "HOST", "What their nodes call this machine (they are on it)",
                         request.address);
         add_text_option(ticket, "--project", "NAME", "Take only this project's tasks", request.project);

@@ -34,6 +34,8 @@ std::string remark_on(const PartitionInfo& partition) {
     if (partition.job) parts.push_back(fmt::format("for job {}", number(*partition.job)));
     if (partition.state == PartitionState::running && partition.launchers < partition.nodes && !partition.job)
         parts.push_back(fmt::format("{} of its launchers are connected", partition.launchers));
+    if (partition.site == manual_site && partition.launchers == 0 && partition.state != PartitionState::ended)
+        parts.emplace_back("a ticket with no launcher");
     if (partition.group.is_reserved) parts.push_back("only for --site " + partition.site);
     for (const auto& [host, time_left] : partition.quarantined)
         parts.push_back(fmt::format("{} is quarantined for {}", host, in_whole_seconds(time_left)));
@@ -58,7 +60,7 @@ std::vector<TableRow> site_rows(std::span<const SiteInfo> sites) {
         const std::optional<SiteDefinition>& rules = site.definition;
         rows.push_back(
             {site.name, site.scheduler, rules ? or_dash(rules->queue) : "-", format_node(site.node),
-             rules ? fmt::format("{} of {}", rules->max_partitions, count_of(rules->nodes, "node")) : "-",
+             rules ? fmt::format("{}, each {}", rules->max_partitions, count_of(rules->nodes, "node")) : "-",
              in_whole_seconds(site.time_limit), remark_on(site)});
     }
     return rows;

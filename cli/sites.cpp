@@ -47,10 +47,12 @@ SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
 }
 
 void tell_of(const SiteInfo& site, const SiteDefinition& rules, bool is_first) {
-    note(fmt::format("Site {} has up to {} of {} ({}) for {} each. Try it with 'htcgrid site test {}'.",
+    note(fmt::format("Site {} has up to {}, each of {} ({}) for {}. Try it with 'htcgrid site test {}'.",
                      site.name, count_of(rules.max_partitions, "partition"), count_of(rules.nodes, "node"),
                      format_node(site.node), format_duration(site.time_limit.value_or(Duration{})),
                      site.name));
+    if (site.is_guessed)
+        note("The scheduler would not say how large its nodes are. The first partition will show it.");
     if (is_first) note("From now on, this machine runs only the jobs that have --site local.");
 }
 
@@ -101,8 +103,14 @@ int list_partitions(const Options& options) {
 }
 
 int write_ticket(const Options& options) {
-    const fs::path file = options.targets.at(0);
+    if (options.targets.empty() != options.revoke.has_value())
+        refuse("give either a FILE to write, or --revoke");
     api::Gateway gateway = api::Gateway::from_environment();
+    if (options.revoke) {
+        gateway.revoke_ticket(static_cast<PartitionId>(*options.revoke));
+        return exit_success;
+    }
+    const fs::path file = options.targets.at(0);
     if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     // A path that cannot be written must leave no partition behind.
     if (::access(fs::absolute(file).parent_path().c_str(), W_OK) != 0) fail_on_file("write", file);

@@ -36,6 +36,7 @@ std::string json_up_to_tasks(const JobStatus& job) {
 
 std::string format_needs(const Resources& needs) {
     std::string text = needs.mode == NodeMode::co ? "a whole node" : count_of(needs.cpus, "core");
+    if (needs.nodes > 1) text = count_of(needs.nodes, "whole node");
     if (needs.memory > 0) text += ", " + format_size(needs.memory);
     if (needs.gpus > 0) text += ", " + count_of(needs.gpus, "GPU");
     if (needs.time > Duration{}) text += ", " + format_duration(needs.time);

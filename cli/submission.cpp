@@ -87,7 +87,16 @@ void add_travelling_files(Submission& submission, std::vector<std::string> input
     add_inputs(submission, inputs);
 }
 
-void check_program(const JobDescription& job) {
+/// Whether a site's set-up script may put a program on the PATH.
+bool may_be_set_up(const JobDescription& job, api::Gateway& gateway) {
+    if (const Home* const home = gateway.transport().home(); home != nullptr && !home->is_up()) return false;
+    return std::ranges::any_of(gateway.sites(), [&](const SiteInfo& site) {
+        return site.definition && !site.definition->setup.empty() &&
+               (job.site.empty() || job.site == site.name);
+    });
+}
+
+void check_program(const JobDescription& job, api::Gateway& gateway) {
     if (job.command.empty() || varies(job, job.command.front())) return;
     const std::string& name = job.command.front();
     const auto path = job.environment.find("PATH");
@@ -101,6 +110,7 @@ void check_program(const JobDescription& job) {
         refuse("there is no program {}; no shell is involved, so write each argument apart, or use sh -c",
                quote(name));
     }
+    if (!found && may_be_set_up(job, gateway)) return;
     if (!found)
         refuse("there is no program {} on the PATH; check its name, or give its full path", quote(name));
     const fs::path program = job.directory / *found;
@@ -133,12 +143,12 @@ void check_stream_files(const JobDescription& job) {
     }
 }
 
-void check_files(const JobDescription& job) {
+void check_files(const JobDescription& job, api::Gateway& gateway) {
     if (varies(job, job.directory)) return;
     if (std::error_code ignored; !fs::is_directory(job.directory, ignored)) {
         refuse("--cwd: there is no directory {}; create it", quote(job.directory));
     }
-    check_program(job);
+    check_program(job, gateway);
     check_stream_files(job);
 }
 
@@ -154,7 +164,8 @@ void add_surroundings(Submission& submission, const SubmitOptions& options, bool
     if (submission.feeds_stdin) job.stdin_path.clear();
 }
 
-Submission from_options(const SubmitOptions& options, bool is_local) {
+Submission from_options(const SubmitOptions& options, api::Gateway& gateway) {
+    const bool is_local = gateway.transport().is_local();
     Submission submission{.job = options.job};
     JobDescription& job = submission.job;
     add_tasks(job, options);
@@ -166,7 +177,7 @@ Submission from_options(const SubmitOptions& options, bool is_local) {
     if (!is_local) job.directory = options.job.directory;
     validate(job);
     // What a job that starts later needs may not have been made yet.
-    if (is_local && options.after.empty() && !job.hold) check_files(job);
+    if (is_local && options.after.empty() && !job.hold) check_files(job, gateway);
     return submission;
 }
 
@@ -205,7 +216,7 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
 std::vector<Submission> prepare_submissions(const SubmitOptions& options, api::Gateway& gateway) {
     if (options.file) return from_file(*options.file, options, gateway);
     std::vector<Submission> one;
-    one.push_back(from_options(options, gateway.transport().is_local()));
+    one.push_back(from_options(options, gateway));
     return one;
 }
 

@@ -107,15 +107,19 @@ void BatchSite::set_problem(const std::optional<std::string>& problem) {
 }
 
 void BatchSite::check() {
-    SiteInfo shaped;
+    const auto sites = store::read_sites(connection_, store::Removed::include);
+    const bool is_known = std::ranges::find(sites, site_.name, &SiteInfo::name)->is_checked;
+    std::optional<SiteInfo> shaped;
     try {
         static_cast<void>(context_.dispatchers(site_));
-        shaped = shape_site(site_, clerk_.describe());
+        // What it has told before is better than a guess.
+        if (const auto shape = clerk_.describe(); shape || !is_known)
+            shaped = shape_site(site_, shape.value_or(QueueShape{}));
     } catch (const Error& error) {
         if (check_) put_off(*check_);
         return set_problem(error.what());
     }
-    store::note_site_shape(database_, shaped);
+    shaped ? store::note_site_shape(database_, *shaped) : set_problem(std::nullopt);
     check_.reset();
 }
 
@@ -164,17 +168,31 @@ void BatchSite::poll(const std::string& account) {
         jobs = clerk_.list(account);
     } catch (const Error& error) {
         put_off(polls_[account]);
-        if (!check_)
-            put_off(check_.emplace(Schedule{.pause = site_.poll}));  // Something must clear the problem.
-        return set_problem(error.what());
+        return go_without_news(account, error);
     }
     put_off(polls_[account]);
-    if (!check_) set_problem(std::nullopt);
     for (const PartitionInfo& partition : read_partitions()) {
         if (partition.since_submission && clerk_.account_of(partition) == account)
             follow(partition, find_job(jobs, partition));
     }
     cancel_strays(account, jobs);
+}
+
+/// The trouble may be with that account alone. The check, under our own, tells whether it is the site's.
+void BatchSite::go_without_news(const std::string& account, const Error& error) {
+    if (stop_.stop_requested()) return;
+    complain_(fmt::format("site {} gives no news for {}: {}", site_.name, account, error.what()));
+    if (!check_) check_.emplace();
+    for (const PartitionInfo& partition : read_partitions()) {
+        if (!partition.since_submission || clerk_.account_of(partition) != account) continue;
+        if (is_overdue(partition) || (error.kind() == ErrorKind::forbidden && partition.launchers == 0)) {
+            store::end_partition(database_, partition.id,
+                                 fmt::format("it was given up with no news: {}", error.what()));
+        } else if (partition.joined == 0) {
+            store::note_partition_standing(connection_, partition.id,
+                                           fmt::format("nothing; {}", error.what()), false);
+        }
+    }
 }
 
 void BatchSite::follow(const PartitionInfo& partition, const BatchJob* job) {
@@ -205,7 +223,7 @@ void BatchSite::follow(const PartitionInfo& partition, const BatchJob* job) {
 }
 
 void BatchSite::end(const PartitionInfo& partition, const BatchJob* job, std::string last_words) {
-    const bool is_fault = partition.state != PartitionState::draining && has_died_young(partition);
+    const bool is_fault = partition.state != PartitionState::draining && partition.is_unproved();
     if (!is_fault && !partition.has_failed) last_words.clear();
     const std::string note = epitaph(partition, job, last_words);
     // If the listing was wrong about it, this makes it right.

@@ -58,6 +58,7 @@ private:
     void submit(PartitionInfo& partition);
     void cancel_if_due(const PartitionInfo& partition);
     void poll(const std::string& account);
+    void go_without_news(const std::string& account, const Error& error);
     void follow(const PartitionInfo& partition, const BatchJob* job);
     void end(const PartitionInfo& partition, const BatchJob* job, std::string last_words);
     void cancel_strays(const std::string& account, std::span<const BatchJob> jobs);

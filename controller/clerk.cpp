@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
 
 namespace htcgrid::controller {
 namespace {
@@ -33,7 +34,7 @@ bool could_not_run(const CommandResult& result) {
 
 Account account_named(const std::string& name, const Account& own) {
     const auto account = name == own.name ? own : find_account(name);
-    if (!account) refuse("there is no account {} on {}", quote(name), host_name());
+    if (!account) fail(ErrorKind::forbidden, "there is no account {} on {}", quote(name), host_name());
     return *account;
 }
 
@@ -100,17 +101,20 @@ std::string Clerk::complaint(const Words& words, const CommandResult& result) co
 
 std::string Clerk::answer(const std::string& account, const Words& words) const {
     CommandResult result = run(account, words);
-    if (result.status != 0) fail(ErrorKind::unavailable, "{}", complaint(words, result));
+    const bool is_shut_out = could_not_run(result) && result.err.starts_with(switch_program);
+    if (result.status != 0)
+        fail(is_shut_out ? ErrorKind::forbidden : ErrorKind::unavailable, "{}", complaint(words, result));
     return std::move(result.out);
 }
 
-QueueShape Clerk::describe() {
+std::optional<QueueShape> Clerk::describe() {
     static_cast<void>(list(own_.name));
-    if (driver_.describe == nullptr) return {};
+    if (driver_.describe == nullptr) return QueueShape{};
     // Some sites keep their queues' description from users.
     const CommandResult description = run(own_.name, driver_.describe());
     if (description.status != 0 || trim(description.out).empty()) {
-        if (site_.cores || site_.scheduler == Scheduler::slurm) return {};
+        if (description.has_timed_out) refuse("{}", complaint(driver_.describe(), description));
+        if (site_.cores || site_.scheduler == Scheduler::slurm) return std::nullopt;
         refuse("{}. Give the site its cores", complaint(driver_.describe(), description));
     }
     QueueShape shape = driver_.read_shape(site_.queue, description.out);

@@ -32,8 +32,9 @@ public:
 
     [[nodiscard]] Submission submit(const PartitionInfo& partition, const Ticket& ticket) const;
 
-    // These throw if the scheduler gives no answer.
-    [[nodiscard]] QueueShape describe();
+    // These throw if the scheduler gives no answer, and an Error of kind `forbidden` if the account is gone.
+    /// Nothing if it answers, but will not describe its queues.
+    [[nodiscard]] std::optional<QueueShape> describe();
     [[nodiscard]] std::vector<BatchJob> list(const std::string& account) const;
 
     // These do what they can. The next listing tells whether a job has gone.

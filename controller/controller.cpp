@@ -91,7 +91,7 @@ bool Controller::keep_lead() {
 }
 
 Situation Controller::look() {
-    Situation situation;
+    Situation situation{.turns = turns_};
     connection_.read_consistently([&] {
         situation.estate = store::read_estate(connection_, store::Removed::include);
         minds_work_ = std::ranges::any_of(
@@ -127,6 +127,7 @@ void Controller::carry_out(const Plan& plan) {
     std::erase_if(surplus_since_,
                   [&](const auto& entry) { return std::ranges::count(plan.surplus, entry.first) == 0; });
     for (const PartitionId partition : plan.surplus) surplus_since_.try_emplace(partition, Clock::now());
+    for (const PartitionOrder& order : plan.orders) turns_[family_of(order.group)] = ++turn_;
     if (plan.orders.empty() && plan.releases.empty()) return;
     connection_.transact([&] {
         if (!candidacy_.confirm()) return;

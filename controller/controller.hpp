@@ -46,6 +46,8 @@ private:
     bool leads_ = false;
     std::map<std::string, BatchSite> sites_;
     std::map<PartitionId, Clock::time_point> surplus_since_;
+    std::map<Group, std::int64_t> turns_;
+    std::int64_t turn_ = 0;
     std::atomic<bool> minds_work_ = false;  ///< Some site orders partitions for it.
     std::atomic<bool> is_winding_down_ = false;
     std::atomic<bool> has_wound_down_ = false;

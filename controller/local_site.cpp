@@ -63,8 +63,10 @@ void LocalSite::tend(store::Database& database, const Estate& estate, std::span<
         if (!launcher_in(directory)) {
             const std::string last_words =
                 partition.note.empty() ? last_lines(directory / last_words_file, 1) : partition.note;
+            const char* const silent_end =
+                partition.joined > 0 && partition.launchers == 0 ? "its launcher left" : "its process died";
             // The estate is out of date now, and the hint brings a new look.
-            return end(database, partition.id, last_words.empty() ? "its process died" : last_words,
+            return end(database, partition.id, last_words.empty() ? silent_end : last_words,
                        partition.joined == 0 && partition.state != PartitionState::draining);
         }
         state.partitions.push_back(partition);

@@ -46,15 +46,16 @@ bool shorten(PartitionOrder& order, const Demand& demand, double affordable) {
 
 }  // namespace
 
-OrderBook::OrderBook(const Estate& estate) : estate_{estate} {
+OrderBook::OrderBook(const Situation& situation) : estate_{situation.estate}, turns_{situation.turns} {
+    const Estate& estate = estate_;
+    for (const Need& need : situation.needs) waiting_queues_.insert(need.demand.queue);
     for (const SiteInfo& site : estate.sites) {
         if (const auto left = core_hours_left(site, estate.partitions)) core_hours_left_[site.name] = *left;
     }
     for (const PartitionInfo& partition : estate.partitions) {
         if (partition.tag.empty()) continue;
-        const bool is_new =
-            partition.joined == 0 || (partition.finished_tasks == 0 && partition.idle_time < 10s);
-        count(partition.site, partition.group, is_new && partition.state != PartitionState::draining,
+        count(partition.site, partition.group,
+              partition.is_unproved() && partition.state != PartitionState::draining,
               partition.is_in_doubt());
     }
 }
@@ -68,6 +69,7 @@ void OrderBook::count(const std::string& site, const Group& group, bool is_unpro
     Tally& tally = by_site_and_group_[{site, group}];
     if (is_unproved) ++tally.unproved;
     if (is_in_doubt) tally.is_in_doubt = true;
+    if (is_unproved && group.queue != 0) ++by_site_and_group_[{site, family_of(group)}].unproved;
 }
 
 void OrderBook::add(const PartitionOrder& order) {
@@ -80,6 +82,35 @@ const Setback* OrderBook::setback_of(const std::string& site, const Group& group
     const auto found = std::ranges::find_if(
         estate_.setbacks, [&](const Setback& setback) { return setback.is_of(site, group); });
     return found == estate_.setbacks.end() ? nullptr : &*found;
+}
+
+/// When several parallel jobs have failed lately, the fault is hardly each one's own.
+std::optional<Setback> OrderBook::common_setback(const std::string& site, const Group& group) const {
+    Setback common{.age = 10min};
+    int jobs = 0;
+    for (const Setback& setback : estate_.setbacks) {
+        if (setback.queue == 0 || setback.age >= 10min || !waiting_queues_.contains(setback.queue) ||
+            !setback.is_of(site, {group.owner, group.project, group.mode, setback.queue}))
+            continue;
+        ++jobs;
+        common.in_a_row = std::max(common.in_a_row, setback.in_a_row);
+        common.age = std::min(common.age, setback.age);
+    }
+    common.in_a_row += jobs / 4;
+    return jobs >= 3 ? std::optional{common} : std::nullopt;
+}
+
+bool OrderBook::must_pause(const PartitionOrder& order, Placement placement) const {
+    const auto holds = [&](const Setback& setback, const Group& group) {
+        return setback.pause_left() > Duration{} ||
+               value_at(by_site_and_group_, {order.site, group}).unproved > 0;
+    };
+    if (value_at(by_site_and_group_, {order.site, order.group}).is_in_doubt) return true;
+    if (const Setback* const own = setback_of(order.site, order.group);
+        own != nullptr && holds(*own, order.group))
+        return true;
+    const auto common = placement == Placement::own ? common_setback(order.site, order.group) : std::nullopt;
+    return common && holds(*common, family_of(order.group));
 }
 
 std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, const Need& need) const {
@@ -95,11 +126,10 @@ std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, c
                          .time = time_for(demand, *site.time_limit)};
     if (demand.placement != Placement::packed) order.job = need.job;
 
-    const Tally tally = value_at(by_site_and_group_, {site.name, order.group});
-    const Setback* const setback = setback_of(site.name, order.group);
-    if (tally.is_in_doubt ||
-        (setback != nullptr && (tally.unproved > 0 || setback->pause_left() > Duration{})))
-        return Hindrance::failures;
+    if (must_pause(order, demand.placement)) return Hindrance::failures;
+    // What a partition costs is not known before the first has shown its nodes.
+    if (rules.core_hours && site.is_guessed && site.node.memory == 0 && by_site_.contains(site.name))
+        return Hindrance::budget;
     if (rules.core_hours && !shorten(order, demand, value_at(core_hours_left_, site.name)))
         return Hindrance::budget;
     // A test must not wait behind the very partitions that it may be about.
@@ -111,14 +141,21 @@ std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, c
     return order;
 }
 
-std::array<int, 5> OrderBook::rank(const PartitionOrder& order) const {
-    return {value_at(by_owner_, order.group.owner.value_or("")), partitions_of(order.group),
+std::array<std::int64_t, 7> OrderBook::rank(const PartitionOrder& order) const {
+    return {value_at(by_owner_, order.group.owner.value_or("")),
+            value_at(by_group_, order.group),
+            value_at(turns_, family_of(order.group)),
+            number(order.job.value_or(JobId{})),
             setback_of(order.site, order.group) == nullptr ? 0 : 1,
-            value_at(by_site_and_group_, {order.site, order.group}).unproved, value_at(by_site_, order.site)};
+            value_at(by_site_and_group_, {order.site, order.group}).unproved,
+            value_at(by_site_, order.site)};
 }
 
-int OrderBook::partitions_of(const Group& group) const {
-    return value_at(by_group_, group);
+bool OrderBook::would_yield(const Group& holder, const Group& needy) const {
+    const auto of_owner = [&](const Group& group) { return value_at(by_owner_, group.owner.value_or("")); };
+    if (holder.owner == needy.owner) return value_at(by_group_, holder) > 1;
+    const int left = of_owner(holder) - 1;
+    return left > of_owner(needy) || (left == of_owner(needy) && value_at(by_group_, holder) > 1);
 }
 
 }  // namespace htcgrid::controller

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <variant>
 
-#include "libhtcgrid/model/outlook.hpp"
+#include "controller/planner.hpp"
 
 namespace htcgrid::controller {
 
@@ -19,15 +20,16 @@ enum class Hindrance {
 /// The partitions that exist, and those that one plan has added.
 class OrderBook {
 public:
-    explicit OrderBook(const Estate& estate);
+    explicit OrderBook(const Situation& situation);
 
     [[nodiscard]] std::variant<PartitionOrder, Hindrance> draft(const SiteInfo& site, const Need& need) const;
     void add(const PartitionOrder& order);
 
-    /// The lowest goes first: by what its owner and its group have, and then by the site's health and
+    /// The lowest goes first: by what its owner and its group have, by turn, and by the site's health and
     /// backlog.
-    [[nodiscard]] std::array<int, 5> rank(const PartitionOrder& order) const;
-    [[nodiscard]] int partitions_of(const Group& group) const;
+    [[nodiscard]] std::array<std::int64_t, 7> rank(const PartitionOrder& order) const;
+    /// Whether a place that the one gives up would go to the other, which has none, rather than back to it.
+    [[nodiscard]] bool would_yield(const Group& holder, const Group& needy) const;
 
 private:
     struct Tally {
@@ -37,8 +39,12 @@ private:
 
     void count(const std::string& site, const Group& group, bool is_unproved, bool is_in_doubt);
     [[nodiscard]] const Setback* setback_of(const std::string& site, const Group& group) const;
+    [[nodiscard]] std::optional<Setback> common_setback(const std::string& site, const Group& group) const;
+    [[nodiscard]] bool must_pause(const PartitionOrder& order, Placement placement) const;
 
     const Estate& estate_;
+    const std::map<Group, std::int64_t>& turns_;
+    std::set<std::int64_t> waiting_queues_;
     std::map<std::string, double> core_hours_left_;
     std::map<std::string, int> by_site_;
     std::map<std::pair<std::string, std::string>, int> by_site_and_owner_;

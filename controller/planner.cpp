@@ -7,7 +7,6 @@
 
 #include "controller/ordering.hpp"
 #include "controller/supply.hpp"
-#include "controller/tracker.hpp"
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::controller {
@@ -32,7 +31,7 @@ struct Tab {
     int suppliers = 0;
 
     void charge(Supply& supply, int strictness) {
-        if (obstacle(need->demand, supply.offer) || supply.nodes == 0) return;
+        if (!supply.takes(need->demand)) return;
         const bool is_by_number =
             need->demand.placement != Placement::packed || (!length.is_known && suppliers < scouts);
         const Duration fill = supply.fill.value_or(usual_fill(length.time)) / strictness;
@@ -55,7 +54,7 @@ std::vector<Tab> settle(std::span<const Need> needs, std::span<Supply> supplies,
 
 class Planner {
 public:
-    explicit Planner(const Situation& situation) : situation_{situation}, book_{situation.estate} {}
+    explicit Planner(const Situation& situation) : situation_{situation}, book_{situation} {}
 
     Plan run() && {
         for (const PartitionInfo& partition : situation_.estate.partitions) take_stock(partition);
@@ -104,7 +103,7 @@ private:
         } else if (partition.launchers == 0) {
             release(partition,
                     partition.time_left < 2 * end_margin ? "its time was up" : "its launchers left",
-                    has_died_young(partition));
+                    partition.is_unproved());
         } else if (partition.tasks == 0) {
             release_if_idle(supply, site, rules);
         }
@@ -115,7 +114,8 @@ private:
         const Demand* left_out = nullptr;
         for (const Need& need : situation_.needs) {
             const auto found = obstacle(need.demand, supply.offer);
-            if (!found && supply.nodes > 0) return;
+            // One whose nodes are all in quarantine stays too, or the scheduler would hand them to the next.
+            if (!found) return;
             if (found > Obstacle::site && !obstacle(need.demand, offer_at(site, need.demand)))
                 left_out = &need.demand;
         }
@@ -139,12 +139,15 @@ private:
         const PartitionInfo& partition = *supply.partition;
         Offer at_first = supply.offer;
         if (at_first.longest_task) *at_first.longest_task += partition.idle_time;
-        const bool was_cut_short = partition.time_limit < site_named(partition.site).time_limit &&
+        const bool was_cut_short = obstacle(demand, at_first) == Obstacle::time &&
+                                   partition.time_limit < site_named(partition.site).time_limit &&
                                    partition.placement == Placement::packed;
         const auto misfit = explain_misfit(demand, {&at_first, 1});
-        if (misfit && partition.finished_tasks == 0 && !was_cut_short)
+        if (misfit && !partition.has_had_tasks && !was_cut_short)
             return release(partition, "it could not run a task that its site promises to: " + *misfit, true);
-        release(partition, "it could not run the tasks that were waiting");
+        release(partition, partition.time_left < 2 * end_margin
+                               ? "its time was up"
+                               : "it could not run the tasks that were waiting");
     }
 
     void withdraw_surplus() {
@@ -204,8 +207,9 @@ private:
                 if (partition.site != site.name || partition.tasks > 0) return false;
                 if (*hindrance == Hindrance::user_limit && partition.group.owner != need.demand.owner)
                     return false;
-                return supply.unclaimed == 1 ||
-                       (partition.joined == 0 && book_.partitions_of(partition.group) > 1);
+                if (supply.unclaimed == 1) return obstacle(need.demand, supply.offer).has_value();
+                return partition.joined == 0 &&
+                       book_.would_yield(partition.group, group_at(site, need.demand));
             };
             const auto found = std::find_if(supplies_.rbegin(), supplies_.rend(), is_dispensable);
             if (found != supplies_.rend()) return release(*found->partition, "other tasks needed its place");
@@ -220,6 +224,11 @@ private:
 };
 
 }  // namespace
+
+Group family_of(Group group) {
+    if (group.queue != 0) group.queue = -1;
+    return group;
+}
 
 Plan plan_partitions(const Situation& situation) {
     return Planner{situation}.run();

@@ -18,7 +18,11 @@ struct Situation {
     Estate estate;  ///< With the sites that have been removed.
     std::vector<Need> needs;
     std::map<PartitionId, Duration> surplus_for;  ///< How long earlier plans have had each as `surplus`.
+    std::map<Group, std::int64_t> turns;  ///< By `family_of`. Greater if it has had an order more recently.
 };
+
+/// An owner's parallel jobs of one project take their turns, and their pauses, together.
+[[nodiscard]] Group family_of(Group group);
 
 struct Release {
     PartitionId partition{};

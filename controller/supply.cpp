@@ -14,29 +14,36 @@ using namespace std::chrono_literals;
 constexpr Duration gathering_time = 1min;
 constexpr double rounding = 1e-6;
 
-std::int64_t tasks_per_node(const Resources& needs, const Capacity& node) {
-    const Capacity size = footprint(needs, node);
-    std::int64_t tasks = node.cores / size.cores;
-    if (size.memory > 0) tasks = std::min(tasks, node.memory / size.memory);
-    if (size.gpus > 0) tasks = std::min<std::int64_t>(tasks, node.gpus / size.gpus);
-    return tasks;
-}
-
-double share(auto part, auto whole) {
-    return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+std::int64_t free_slots(const Resources& needs, const NodeUse& node) {
+    const Capacity size = footprint(needs, node.size);
+    Capacity room = node.size;
+    room -= node.used;
+    std::int64_t tasks = room.cores / size.cores;
+    if (size.memory > 0) tasks = std::min(tasks, room.memory / size.memory);
+    if (size.gpus > 0) tasks = std::min<std::int64_t>(tasks, room.gpus / size.gpus);
+    return std::max<std::int64_t>(tasks, 0);
 }
 
 }  // namespace
 
+bool Supply::takes(const Demand& demand) const {
+    return (expected > 0 || !present.empty()) && !obstacle(demand, offer);
+}
+
 std::int64_t Supply::absorb(const Demand& demand, std::int64_t tasks, Duration length, Duration horizon) {
-    const auto per_node = static_cast<double>(tasks_per_node(demand.resources, offer.node));
+    std::int64_t all = expected * free_slots(demand.resources, {offer.node});
+    std::int64_t free = all;
+    for (const NodeUse& node : present) {
+        all += free_slots(demand.resources, {node.size});
+        free += free_slots(demand.resources, node);
+    }
     horizon = std::min(horizon, offer.longest_task.value_or(horizon));
     const auto rounds_in = [&](Duration time) {
         return static_cast<double>(std::max(time, Duration{}) / std::max<Duration>(length, 1ms));
     };
     const Duration busy_time = partition == nullptr ? Duration{} : partition->busy_time;
-    const double capacity = per_node * (free_nodes * std::max(rounds_in(horizon), 1.0) +
-                                        (nodes - free_nodes) * rounds_in(horizon - busy_time));
+    const double capacity = static_cast<double>(free) * std::max(rounds_in(horizon), 1.0) +
+                            static_cast<double>(all - free) * rounds_in(horizon - busy_time);
     const double taken = std::min(static_cast<double>(tasks), std::floor(capacity * unclaimed + rounding));
     if (taken <= 0) return 0;
     unclaimed -= taken / capacity;
@@ -51,7 +58,7 @@ Supply supply_of(const PartitionOrder& order, const SiteInfo& site) {
     if (site.definition) supply.fill = site.definition->fill;
     const bool is_one_jobs = order.group.queue != 0;
     if (is_one_jobs) supply.offer.nodes = order.nodes;
-    supply.nodes = supply.free_nodes = is_one_jobs ? 1 : order.nodes;
+    supply.expected = is_one_jobs ? 1 : order.nodes;
     return supply;
 }
 
@@ -67,15 +74,9 @@ Supply supply_of(const PartitionInfo& partition, const SiteInfo& site) {
     offer.lifetime = partition.time_limit;
     offer.longest_task =
         partition.time_left ? std::optional{*partition.time_left - end_margin} : std::nullopt;
-    const Capacity& all = partition.capacity;
-    const Capacity& used = partition.used;
-    const double present = share(all.cores, offer.node.cores);
-    const double expected =
-        partition.run_time < gathering_time ? std::max(supply.nodes - partition.joined, 0.0) : 0;
-    const double busy =
-        std::max({share(used.cores, all.cores), share(used.memory, all.memory), share(used.gpus, all.gpus)});
-    supply.nodes = std::max(present + expected - static_cast<double>(partition.quarantined.size()), 0.0);
-    supply.free_nodes = std::max(supply.nodes - busy * present, 0.0);
+    supply.present = partition.open_nodes;
+    supply.expected =
+        partition.run_time < gathering_time ? std::max(supply.expected - partition.joined, 0) : 0;
     return supply;
 }
 

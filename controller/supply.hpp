@@ -19,9 +19,11 @@ struct Supply {
     const PartitionInfo* partition = nullptr;
     Offer offer;
     std::optional<Duration> fill;  ///< Its site's setting.
-    double nodes = 0;
-    double free_nodes = 0;
+    std::span<const NodeUse> present;
+    int expected = 0;      ///< Nodes that are yet to come.
     double unclaimed = 1;  ///< The share of it that no tasks have been counted against.
+
+    [[nodiscard]] bool takes(const Demand& demand) const;
 
     /// Counts as many of the tasks against it as it has free slots for, or can finish within `horizon`.
     /// Returns that number.

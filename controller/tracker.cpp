@@ -13,7 +13,12 @@ using namespace std::chrono_literals;
 constexpr Duration usual_time_limit = 1h;
 
 std::string account_of_end(const PartitionInfo& partition, const BatchJob* job, bool has_left_words) {
-    if (!partition.note.empty()) return partition.note;
+    if (!partition.note.empty()) {
+        const bool tells_more =
+            partition.has_failed && partition.joined > 0 && job != nullptr && !job->reason.empty();
+        return tells_more ? fmt::format("{}; its batch job ended as {}", partition.note, job->reason)
+                          : partition.note;
+    }
     if (partition.handle.empty()) return "its submission was cut short, and made no batch job";
     if (job == nullptr && !partition.run_time && !has_left_words)
         return fmt::format("batch job {} was accepted, and has vanished without a trace", partition.handle);
@@ -31,6 +36,12 @@ SiteInfo shape_site(const SiteDefinition& definition, const QueueShape& queue) {
                format_duration(definition.time.value_or(Duration{})), format_duration(longest));
     if (queue.nodes && definition.nodes > *queue.nodes)
         refuse("nodes is {}, and the queue gives at most {}", definition.nodes, *queue.nodes);
+    if (queue.largest.cores > 0 && definition.cores > queue.largest.cores)
+        refuse("cores is {}, and the queue's largest node has {}", definition.cores.value_or(0),
+               queue.largest.cores);
+    if (queue.largest.memory > 0 && definition.memory > queue.largest.memory)
+        refuse("memory is {}, and the queue's largest node has {}",
+               format_size(definition.memory.value_or(0)), format_size(queue.largest.memory));
     const int cores = definition.cores.value_or(std::min(queue.cores.value_or(1), limits::slots));
     // A part of a node has an unknown part of its memory.
     const std::int64_t memory = definition.memory.value_or(definition.cores ? 0 : queue.memory.value_or(0));
@@ -50,10 +61,8 @@ Capacity node_as_seen(const SiteInfo& site, const PartitionInfo& partition) {
     return node;
 }
 
-bool has_died_young(const PartitionInfo& partition) {
-    if (partition.joined == 0) return true;
-    const Duration youth = std::min<Duration>(1min, partition.time_limit.value_or(usual_time_limit) / 2);
-    return partition.finished_tasks == 0 && partition.run_time < youth;
+bool is_overdue(const PartitionInfo& partition) {
+    return partition.launchers == 0 && partition.time_left.value_or(Duration{}) < -10min;
 }
 
 bool may_be_gone(const PartitionInfo& partition, int absences) {

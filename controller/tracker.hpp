@@ -15,9 +15,8 @@ namespace htcgrid::controller {
 /// What is still unknown of a site's nodes is learnt from its launchers.
 [[nodiscard]] Capacity node_as_seen(const SiteInfo& site, const PartitionInfo& partition);
 
-/// For one that has gone unasked: whether that is a failure. An expiry or a preemption after useful work is
-/// not.
-[[nodiscard]] bool has_died_young(const PartitionInfo& partition);
+/// Whether it must be over, though its scheduler cannot be asked.
+[[nodiscard]] bool is_overdue(const PartitionInfo& partition);
 
 /// Whether a partition that has been missing from so many listings in a row may be gone. One listing can be
 /// wrong, and a connected launcher knows better than any.

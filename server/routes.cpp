@@ -172,6 +172,7 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/sites/*/test", test_site, Access::runner},
     {"GET", "/v1/partitions", list_partitions},
     {"POST", "/v1/tickets", issue_ticket, Access::local},
+    {"DELETE", "/v1/tickets/*", revoke_ticket},
     {"GET", "/v1/usage", show_usage},
     {"GET", "/v1/load", show_load, Access::anybody},
     {"GET", "/metrics", show_metrics, Access::anybody},

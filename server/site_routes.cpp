@@ -78,6 +78,7 @@ Response list_partitions(Call& call) {
 
 Response issue_ticket(Call& call) {
     const auto request = optional_body<api::TicketRequest>(call);
+    static_cast<void>(call.context.account(call.owner));
     check_ticket(call, request);
     Ticket ticket{.secret = random_token(),
                   .dispatchers = call.context.dispatchers(request.address),
@@ -88,6 +89,18 @@ Response issue_ticket(Call& call) {
                              request.time, ticket.secret);
     ticket.dispatchers = in_own_order(std::move(ticket.dispatchers), ticket.partition);
     return json(api::IssuedTicket{ticket.partition, ticket_text(ticket)});
+}
+
+Response revoke_ticket(Call& call) {
+    for (const PartitionInfo& partition : store::live_partitions(call.connection)) {
+        const bool is_meant =
+            partition.site == manual_site && std::to_string(number(partition.id)) == call.subject;
+        if (!is_meant || (call.horizon() && partition.group.owner != call.owner)) continue;
+        store::end_partition(call.database, partition.id, "its ticket was revoked");
+        return {.body = "{}"};
+    }
+    fail(ErrorKind::not_found, "you have no ticket for partition {}: see 'htcgrid partitions'",
+         quote(call.subject));
 }
 
 Response show_usage(Call& call) {

@@ -11,6 +11,7 @@ Response remove_site(Call& call);
 Response test_site(Call& call);
 Response list_partitions(Call& call);
 Response issue_ticket(Call& call);
+Response revoke_ticket(Call& call);
 Response show_usage(Call& call);
 
 /// Leaves the shared ones, and the caller's own.

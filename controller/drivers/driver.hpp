@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/model/site_definition.hpp"
 
 namespace htcgrid::controller {
@@ -49,6 +50,7 @@ struct QueueShape {
     std::optional<std::int64_t> memory;
     std::optional<Duration> time_limit;
     std::optional<int> nodes;
+    Capacity largest;  ///< Zero for what is not known.
 };
 
 /// The readers throw Error if they cannot make sense of the text.

@@ -94,6 +94,7 @@ QueueShape read_shape(const std::string& queue, std::string_view text) {
         const int slots = to_integer<int>(node.child_value("slots_total")).value_or(0);
         if ((is_plain && name != queue) || slots == 0) continue;
         shape.cores = std::min(shape.cores.value_or(slots), slots);
+        shape.largest.cores = std::max(shape.largest.cores, slots);
         shape.nodes = shape.nodes.value_or(0) + 1;
         const pugi::xml_node limit = node.find_child_by_attribute("resource", "name", "h_rt");
         longest = std::max(longest, read_time(limit.child_value()).value_or(Duration::max()));

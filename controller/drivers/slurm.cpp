@@ -99,6 +99,8 @@ QueueShape read_shape(const std::string& queue, std::string_view text) {
         shape.cores = std::min(shape.cores.value_or(cores), cores);
         // Where memory is not scheduled, a node is listed with 1M.
         if (memory > mebibyte) shape.memory = std::min(shape.memory.value_or(memory), memory);
+        shape.largest = {std::max(shape.largest.cores, cores),
+                         shape.memory ? std::max(shape.largest.memory, memory) : 0};
         shape.time_limit = std::max(shape.time_limit, read_time(fields[3]));
         shape.nodes = shape.nodes.value_or(0) + to_integer<int>(fields[4]).value_or(0);
         widest = to_integer<int>(split(fields[5], '-').back()).value_or(widest);

@@ -98,8 +98,11 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     if (takers.empty()) return;
     std::vector<store::RunnableQueue> queues = store::runnable_queues(ledger.connection());
     std::erase_if(queues, [&](const store::RunnableQueue& queue) {
-        return std::ranges::all_of(
-            takers, [&](const Taker& taker) { return obstacle(queue.demand, taker.offer).has_value(); });
+        // Whether a job's own allocation has time enough depends on what is left of the job.
+        return std::ranges::all_of(takers, [&](const Taker& taker) {
+            const auto found = obstacle(queue.demand, taker.offer);
+            return found && (found != Obstacle::time || queue.demand.placement != Placement::own);
+        });
     });
     const auto jobs = store::runnable_jobs(ledger.connection(), queues, jobs_to_consider(takers));
 

@@ -79,16 +79,18 @@ public:
     }
 
     void send(ConnectionId connection, const wire::FromDispatcher& message) override {
-        loop_.post(
-            [this, connection, bytes = message.SerializeAsString(), is_welcome = message.has_welcome()] {
-                const auto line = lines_.find(connection);
-                if (line == lines_.end()) return;
-                if (is_welcome) {
-                    line->second.patience.reset();
-                    line->second.channel->set_message_limit(net::largest_message);
-                }
-                line->second.channel->send(bytes);
-            });
+        loop_.post([this, connection, bytes = message.SerializeAsString(), is_welcome = message.has_welcome(),
+                    is_piece = message.has_piece(), is_receipt = message.orders().acknowledged() != 0] {
+            const auto line = lines_.find(connection);
+            if (line == lines_.end()) return;
+            if (is_welcome) {
+                line->second.patience.reset();
+                line->second.channel->set_message_limit(net::largest_message);
+            }
+            if (is_piece) line->second.awaits_piece = false;
+            if (is_receipt) line->second.awaits_receipt = false;
+            line->second.channel->send(bytes);
+        });
     }
 
     void close(ConnectionId connection) override {
@@ -108,13 +110,25 @@ private:
         std::shared_ptr<net::Channel> channel;
         std::unique_ptr<net::Timer> patience;  // Runs until the launcher is admitted.
         bool has_spoken = false;
+        bool awaits_piece = false;
+        bool awaits_receipt = false;
+
+        /// A launcher has one report and one request under way at a time, and reads the answers. So no peer
+        /// can fill our memory.
+        bool takes_its_turn(const wire::FromLauncher& message) {
+            if (message.has_report()) return !std::exchange(awaits_receipt, true);
+            return !message.has_piece_request() ||
+                   (!std::exchange(awaits_piece, true) &&
+                    std::cmp_less(channel->unsent_bytes(), net::largest_message));
+        }
     };
 
     void receive(ConnectionId id, std::string_view bytes) {
         Line& line = lines_.at(id);
         const bool is_out_of_turn = std::exchange(line.has_spoken, true) && line.patience;
         wire::FromLauncher message;
-        if (is_out_of_turn || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+        if (is_out_of_turn || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+            !line.takes_its_turn(message)) {
             hang_up(id);
         } else {
             inbox_.put({id, std::move(message)});

@@ -1,5 +1,7 @@
 #include "launcher/node/allocation.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/config/ticket.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -77,17 +79,28 @@ std::optional<Timestamp> ask_slurm_for_end(const Environment& variables) {
     return as_time(run_command(command).out);
 }
 
-Environment changed_by_setup(Environment variables) {
+SetupEffect effect_of_setup(Environment variables) {
     const auto encoded = variables.extract(before_setup_variable);
-    const auto before = encoded ? from_base64(encoded.mapped()) : std::nullopt;
-    if (!before) return {};
-    for (const std::string_view entry : split(*before, '\0')) {
-        const std::string name{entry.substr(0, entry.find('='))};
-        const auto now = variables.find(name);
-        if (now != variables.end() && entry.substr(name.size()) == "=" + now->second) variables.erase(now);
+    const auto listing = encoded ? from_base64(encoded.mapped()) : std::nullopt;
+    if (!listing) return {};
+    Environment before;
+    for (const std::string_view entry : split(*listing, '\0')) {
+        if (const std::size_t equals = entry.find('='); equals != std::string_view::npos)
+            before.emplace(entry.substr(0, equals), entry.substr(equals + 1));
     }
     for (const char* const shells_own : {"_", "SHLVL", "OLDPWD"}) variables.erase(shells_own);
-    return variables;
+    SetupEffect effect;
+    for (const auto& [name, value] : variables) {
+        if (before.contains(name) && before[name] == value) continue;
+        effect.changed[name] = value;
+        if (!name.ends_with("PATH")) continue;
+        const auto earlier = split(before[name], ':');
+        for (const std::string_view entry : split(value, ':')) {
+            if (!entry.empty() && std::ranges::count(earlier, entry) == 0)
+                effect.added_paths[name].append(entry) += ':';
+        }
+    }
+    return effect;
 }
 
 }  // namespace htcgrid::node

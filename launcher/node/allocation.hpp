@@ -22,7 +22,13 @@ struct Allocation {
 /// Older releases of Slurm set no variable for it.
 [[nodiscard]] std::optional<Timestamp> ask_slurm_for_end(const Environment& variables);
 
-/// Those variables that a site's set-up script has set. It leaves the earlier ones in one more, in base64.
-[[nodiscard]] Environment changed_by_setup(Environment variables);
+/// What a site's set-up script has done to the variables.
+struct SetupEffect {
+    Environment changed;
+    Environment added_paths;  ///< Of those like PATH, the new entries alone.
+};
+
+/// The script leaves the earlier variables in one more, in base64.
+[[nodiscard]] SetupEffect effect_of_setup(Environment variables);
 
 }  // namespace htcgrid::node

@@ -7,11 +7,11 @@
 #include <ranges>
 #include <utility>
 
-#include "launcher/node/guest_gate.hpp"
 #include "launcher/shepherd/process_tree.hpp"
 #include "launcher/shepherd/shepherd.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/command.hpp"
@@ -22,6 +22,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// For a guest to end its task when it is told to, and to move its files.
+constexpr auto guest_stop_time = 30s;
+constexpr auto guest_file_time = 10min;
+
 /// Without a limit to enforce, looking only sharpens the peak of a task with several processes.
 Clock::duration look_interval(const Task& task, Clock::duration cost) {
     return std::max<Clock::duration>(task.memory_limit() > 0 ? 40ms : 1s, 20 * cost);
@@ -31,7 +35,8 @@ Clock::duration look_interval(const Task& task, Clock::duration cost) {
 void check_switch_to(const std::string& guest) {
     const CommandResult trial =
         run_command({.words = {"/bin/true"}, .user = guest, .patience = std::chrono::seconds{10}});
-    if (trial.status != 0) refuse("the launcher cannot switch to its owner: {}", trim(trial.err));
+    if (trial.status != 0 && !trial.has_timed_out)
+        refuse("the launcher cannot switch to its owner: {}", trim(trial.err));
 }
 
 void order_stop(net::Channel& channel, wire::Ending cause) {
@@ -45,8 +50,10 @@ bool measure(Flock::Running& running, std::span<const ProcessStatus> processes) 
     const std::int64_t limit = running.task.memory_limit();
     std::int64_t used = resident_bytes(processes);
     const bool matters = used > running.peak_memory || (limit > 0 && used > limit);
-    if (processes.size() > 1 && matters) used = proportional_bytes(processes);
-    running.peak_memory = std::max(running.peak_memory, used);
+    // What a guest's processes share is hidden from us, so their sum is only a suspicion for it to check.
+    const bool is_exact = processes.size() == 1 || running.task.guest.empty();
+    if (processes.size() > 1 && matters && is_exact) used = proportional_bytes(processes);
+    if (is_exact) running.peak_memory = std::max(running.peak_memory, used);
     running.looks_over_limit = limit > 0 && used > limit ? running.looks_over_limit + 1 : 0;
     // Between vfork and exec two processes each show all of one memory, so a second look must agree.
     return running.looks_over_limit > (processes.size() > 1 ? 1 : 0);
@@ -62,7 +69,7 @@ Flock::Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers)
       memory_timer_{loop, [this] { look_at_memory(); }} {}
 
 Flock::Shepherd& Flock::engage_shepherd(const std::string& guest) {
-    const auto suits = [&](pid_t pid) { return shepherds_.at(pid).guest == guest; };
+    const auto suits = [&](ShepherdId id) { return shepherds_.at(id).guest == guest; };
     if (const auto found = std::ranges::find_if(idle_ | std::views::reverse, suits); found != idle_.rend()) {
         Shepherd& shepherd = shepherds_.at(*found);
         idle_.erase(std::next(found).base());
@@ -88,17 +95,19 @@ Flock::Shepherd& Flock::start_shepherd(const std::string& guest) {
                   .environment = service_environment(),
                   .pass_fds = {theirs.get()}};
     if (!guest.empty()) {
-        check_switch_to(guest);
+        if (!known_guests_.contains(guest)) check_switch_to(guest);
+        known_guests_.insert(guest);
         launch.log = "/dev/null";  // Our own log is not the guest's to write.
-        launch.program = sibling_program(switch_program);
-        launch.arguments.insert(launch.arguments.begin(),
-                                {launch.program, guest, sibling_program("htcgrid-launcher")});
+        launch.arguments = as_user(guest, launch.environment,
+                                   {sibling_program("htcgrid-launcher"), launch.arguments.front()});
+        launch.program = launch.arguments.front();
     }
     const pid_t pid = start_process(launch);
+    const auto id = static_cast<ShepherdId>(++started_);
     Shepherd& shepherd =
-        shepherds_[pid] = {.pid = pid, .guest = guest, .channel = net::local_channel(loop_, std::move(ours))};
-    shepherd.channel->start({.on_message = [this, pid](std::string_view bytes) { receive(pid, bytes); },
-                             .on_close = [this, pid](const std::string&) { bury(pid); }});
+        shepherds_[id] = {.pid = pid, .guest = guest, .channel = net::local_channel(loop_, std::move(ours))};
+    shepherd.channel->start({.on_message = [this, id](std::string_view bytes) { receive(id, bytes); },
+                             .on_close = [this, id](const std::string&) { bury(id, "was killed"); }});
     return shepherd;
 }
 
@@ -132,38 +141,52 @@ bool Flock::try_start(const Task& task) {
     }
     shepherd->channel->send(order.SerializeAsString());
     shepherd->running = Running{task, std::move(*allotment), Clock::now()};
+    if (const std::chrono::milliseconds limit{task.command->time_limit_ms()};
+        limit > 0ms && !task.guest.empty() && task.detail.stage().empty())
+        shepherd->running->overdue_at = Clock::now() + limit + guest_file_time;
     memory_timer_.set_within(look_interval(task, last_look_cost_));
     return true;
 }
 
+void Flock::stop(Shepherd& shepherd, wire::Ending cause) {
+    order_stop(*shepherd.channel, cause);
+    if (!shepherd.running || shepherd.guest.empty()) return;
+    const auto due =
+        Clock::now() + std::chrono::milliseconds{setup_.rules().kill_grace_ms()} + guest_stop_time;
+    shepherd.running->overdue_at = std::min(shepherd.running->overdue_at, due);
+}
+
 void Flock::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
-    for (auto& [pid, shepherd] : shepherds_) {
-        if (shepherd.running && is_unwanted(shepherd.running->task.key)) order_stop(*shepherd.channel, cause);
+    for (auto& [id, shepherd] : shepherds_) {
+        if (shepherd.running && is_unwanted(shepherd.running->task.key)) stop(shepherd, cause);
     }
 }
 
 void Flock::for_each(const std::function<void(Running&)>& visit) {
-    for (auto& [pid, shepherd] : shepherds_) {
+    for (auto& [id, shepherd] : shepherds_) {
         if (shepherd.running) visit(*shepherd.running);
     }
 }
 
-void Flock::receive(pid_t pid, std::string_view bytes) {
+void Flock::receive(ShepherdId id, std::string_view bytes) {
     wire::FromShepherd message;
-    Shepherd& shepherd = shepherds_.at(pid);
+    Shepherd& shepherd = shepherds_.at(id);
     if (!shepherd.running || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return;
     Running& running = *shepherd.running;
-    if (message.has_piece_request()) {
+    // An honest one has read the last piece before it asks for the next.
+    if (message.has_piece_request() && shepherd.channel->unsent_bytes() < limits::file_piece_bytes) {
         wire::ToShepherd reply;
         *reply.mutable_piece() = piece_for_guest(setup_, running.task, message.piece_request());
         shepherd.channel->send(reply.SerializeAsString());
     }
-    if (!shepherd.guest.empty()) vet_guest_message(setup_, running.task, running.captured_bytes, message);
+    if (!shepherd.guest.empty())
+        message = running.gate.vet(setup_, running.task,
+                                   std::chrono::ceil<Duration>(Clock::now() - running.started), message);
     for (wire::Chunk& chunk : *message.mutable_chunks()) handlers_.on_chunk(std::move(chunk));
     if (!message.has_result()) return;
     const Running ended = std::move(running);
     shepherd.running.reset();
-    idle_.push_back(pid);
+    idle_.push_back(id);
     finish(ended, std::move(*message.mutable_result()));
 }
 
@@ -180,7 +203,7 @@ void Flock::kill_strays(const std::string& guest) {
         const ProcessTree tree;
         std::vector<ProcessStatus> strays;
         for (const ProcessStatus& child : tree.children(::getpid())) {
-            if (shepherds_.contains(child.pid)) continue;
+            if (std::ranges::count(shepherds_ | std::views::values, child.pid, &Shepherd::pid) > 0) continue;
             std::ranges::copy(tree.descendants(child.pid), std::back_inserter(strays));
             strays.push_back(child);
         }
@@ -200,17 +223,18 @@ void Flock::kill_strays(const std::string& guest) {
     }
 }
 
-void Flock::bury(pid_t pid) {
-    log::warn("shepherd {} died", pid);
-    const Shepherd dead = std::move(shepherds_.extract(pid).mapped());
+void Flock::bury(ShepherdId id, const char* cause) {
+    const Shepherd dead = std::move(shepherds_.extract(id).mapped());
+    log::warn("shepherd {} {}", dead.pid, cause);
+    dead.channel->close();
     const std::optional<Running>& running = dead.running;
-    std::erase(idle_, pid);
+    std::erase(idle_, id);
     kill_strays(dead.guest);
     if (!running) return;
     wire::Result result;
     set_id(*result.mutable_attempt(), running->task.key);
     result.set_ending(wire::LOST);
-    result.set_detail("the process that watched it was killed");
+    result.set_detail(fmt::format("the process that watched it {}", cause));
     result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - running->started).count());
     finish(*running, std::move(result));
 }
@@ -219,12 +243,15 @@ void Flock::look_at_memory() {
     if (is_idle()) return;
     const auto began = Clock::now();
     const ProcessTree tree;
-    for (auto& [pid, shepherd] : shepherds_) {
-        if (shepherd.running && measure(*shepherd.running, tree.descendants(pid))) {
+    std::vector<ShepherdId> overdue;
+    for (auto& [id, shepherd] : shepherds_) {
+        if (!shepherd.running) continue;
+        if (measure(*shepherd.running, tree.descendants(shepherd.pid)))
             order_stop(*shepherd.channel, wire::OUT_OF_MEMORY);
-        }
+        if (began > shepherd.running->overdue_at) overdue.push_back(id);
     }
     last_look_cost_ = Clock::now() - began;
+    for (const ShepherdId id : overdue) bury(id, "did not end it in time");
     for_each([&](const Running& running) {
         memory_timer_.set_within(look_interval(running.task, last_look_cost_));
     });

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "launcher/node/guest_gate.hpp"
 #include "launcher/node/slots.hpp"
 #include "launcher/node/task.hpp"
 #include "launcher/wire/channel.hpp"
@@ -31,7 +32,9 @@ public:
         bool is_announced = false;
         std::int64_t peak_memory = 0;
         int looks_over_limit = 0;
-        std::int64_t captured_bytes = 0;  ///< Counted only for a guest.
+        GuestGate gate;
+        /// By then a guest that has not finished is killed from outside.
+        Clock::time_point overdue_at = Clock::time_point::max();
     };
 
     Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers);
@@ -49,6 +52,9 @@ public:
     void for_each(const std::function<void(Running&)>& visit);
 
 private:
+    /// Not its pid, which can be used again while its socket is still open.
+    enum class ShepherdId : std::int64_t {};
+
     struct Shepherd {
         pid_t pid = 0;
         std::string guest;
@@ -60,9 +66,10 @@ private:
     /// It is then no longer among the idle.
     Shepherd& engage_shepherd(const std::string& guest);
     Shepherd& start_shepherd(const std::string& guest);
-    void receive(pid_t pid, std::string_view bytes);
+    void stop(Shepherd& shepherd, wire::Ending cause);
+    void receive(ShepherdId id, std::string_view bytes);
     void finish(const Running& running, wire::Result result);
-    void bury(pid_t pid);
+    void bury(ShepherdId id, const char* cause);
     void kill_strays(const std::string& guest);
     void look_at_memory();
 
@@ -72,8 +79,10 @@ private:
     Slots slots_;
     wire::NodeSetup setup_;
     std::optional<Clock::time_point> deadline_;
-    std::map<pid_t, Shepherd> shepherds_;
-    std::vector<pid_t> idle_;
+    std::map<ShepherdId, Shepherd> shepherds_;
+    std::vector<ShepherdId> idle_;
+    std::int64_t started_ = 0;
+    std::set<std::string> known_guests_;
     net::Timer memory_timer_;
     Clock::duration last_look_cost_{};
 };

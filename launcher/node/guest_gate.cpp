@@ -9,20 +9,6 @@
 #include "libhtcgrid/model/limits.hpp"
 
 namespace htcgrid::node {
-namespace {
-
-/// The outbox notices a file that is missing or short.
-void store_piece(const fs::path& file, const wire::Chunk& chunk) {
-    try {
-        const Fd output = open_file(file, O_WRONLY | O_CREAT | O_APPEND);
-        const off_t size = ::lseek(output.get(), 0, SEEK_END);
-        if (size == chunk.offset() && size < limits::file_bytes) write_all(output.get(), chunk.data(), file);
-    } catch (const Error& error) {
-        log::warn("{}", error.what());
-    }
-}
-
-}  // namespace
 
 wire::FilePiece piece_for_guest(const wire::NodeSetup& setup, const Task& task,
                                 const wire::PieceRequest& request) {
@@ -39,31 +25,57 @@ wire::FilePiece piece_for_guest(const wire::NodeSetup& setup, const Task& task,
     return piece;
 }
 
-void vet_guest_message(const wire::NodeSetup& setup, const Task& task, std::int64_t& captured,
-                       wire::FromShepherd& message) {
-    google::protobuf::RepeatedPtrField<wire::Chunk> chunks;
-    chunks.Swap(message.mutable_chunks());
-    for (wire::Chunk& chunk : chunks) {
-        if (chunk.part() >= first_file_part && chunk.part() < first_file_part + limits::files_per_task) {
+void GuestGate::store_piece(const fs::path& file, const wire::Chunk& chunk) {
+    std::int64_t& size = stored_[chunk.part()];
+    if (size != chunk.offset() || size >= limits::file_bytes) return;
+    try {
+        write_all(open_file(file, O_WRONLY | O_CREAT | O_APPEND).get(), chunk.data(), file);
+        size += std::ssize(chunk.data());
+    } catch (const Error& error) {
+        log::warn("{}", error.what());  // The file is then short, which fails its task.
+    }
+}
+
+wire::Result GuestGate::vet_result(const wire::Result& told) const {
+    const auto is_whole = [&, part = first_file_part](const wire::OutputFile& file) mutable {
+        const auto stored = stored_.find(file.part());
+        return file.part() == part++ && file.size() == (stored == stored_.end() ? 0 : stored->second);
+    };
+    if (told.ByteSizeLong() <= 2 * limits::file_name_bytes && told.overflows_size() <= 2 &&
+        told.files_size() <= limits::files_per_task && std::ranges::all_of(told.files(), is_whole))
+        return told;
+    wire::Result failure;
+    failure.set_ending(wire::OUTPUT_FAILED);
+    failure.set_detail("its output files did not reach the launcher whole");
+    return failure;
+}
+
+wire::FromShepherd GuestGate::vet(const wire::NodeSetup& setup, const Task& task, Duration run_time,
+                                  const wire::FromShepherd& message) {
+    // An honest shepherd sends each stream at most five times a second.
+    const std::int64_t most_chunks = 20 + run_time / std::chrono::milliseconds{100};
+    wire::FromShepherd vetted;
+    for (const wire::Chunk& chunk : message.chunks()) {
+        if (chunk.part() < 1 || chunk.part() >= first_file_part + limits::files_per_task) continue;
+        if (chunk.part() >= first_file_part) {
             store_piece(outgoing_file(setup.scratch(), task.key, chunk.part()), chunk);
             continue;
         }
+        std::int64_t& captured = captured_.at(chunk.part() - 1);
+        if (++chunks_ > most_chunks || captured + std::ssize(chunk.data()) > setup.rules().captured_bytes())
+            continue;
+        wire::Chunk& kept = *vetted.add_chunks();
+        set_id(*kept.mutable_attempt(), task.key);
+        kept.set_part(chunk.part());
+        kept.set_offset(captured);
+        kept.set_data(chunk.data());
         captured += std::ssize(chunk.data());
-        if (chunk.data().empty() || captured > 2 * setup.rules().captured_bytes()) continue;
-        wire::Chunk& vetted = *message.add_chunks();
-        set_id(*vetted.mutable_attempt(), task.key);
-        vetted.set_part(chunk.part());
-        vetted.set_offset(chunk.offset());
-        vetted.set_data(std::move(*chunk.mutable_data()));
     }
-    if (!message.has_result()) return;
-    wire::Result& result = *message.mutable_result();
-    if (result.ByteSizeLong() > 2 * limits::file_name_bytes) {
-        result.Clear();
-        result.set_ending(wire::OUTPUT_FAILED);
-        result.set_detail("its list of files is too long");
-    }
+    if (!message.has_result()) return vetted;
+    wire::Result& result = *vetted.mutable_result() = vet_result(message.result());
     set_id(*result.mutable_attempt(), task.key);
+    result.set_run_us(run_time.count());
+    return vetted;
 }
 
 }  // namespace htcgrid::node

@@ -2,7 +2,11 @@
 // is held to its own task's files, output and result.
 #pragma once
 
+#include <array>
+#include <map>
+
 #include "launcher/node/task.hpp"
+#include "libhtcgrid/system/files.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {
@@ -10,9 +14,20 @@ namespace htcgrid::node {
 [[nodiscard]] wire::FilePiece piece_for_guest(const wire::NodeSetup& setup, const Task& task,
                                               const wire::PieceRequest& request);
 
-/// Takes the pieces of output files out of the message and stores them, and makes the rest safe to pass on.
-/// `captured` counts the bytes of the task's streams.
-void vet_guest_message(const wire::NodeSetup& setup, const Task& task, std::int64_t& captured,
-                       wire::FromShepherd& message);
+/// For one task.
+class GuestGate {
+public:
+    /// Stores the pieces of output files, and returns what else of the message is safe to pass on.
+    [[nodiscard]] wire::FromShepherd vet(const wire::NodeSetup& setup, const Task& task, Duration run_time,
+                                         const wire::FromShepherd& message);
+
+private:
+    void store_piece(const fs::path& file, const wire::Chunk& chunk);
+    [[nodiscard]] wire::Result vet_result(const wire::Result& told) const;
+
+    std::array<std::int64_t, 2> captured_{};
+    std::int64_t chunks_ = 0;
+    std::map<int, std::int64_t> stored_;  ///< The size of each part that is a file.
+};
 
 }  // namespace htcgrid::node

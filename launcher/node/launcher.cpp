@@ -30,6 +30,14 @@ bool looks_terminated(const wire::Result& result) {
            (result.signal() == SIGTERM || result.exit_code() == 128 + SIGTERM);
 }
 
+void add_variables(google::protobuf::RepeatedPtrField<wire::Variable>& list, const Environment& variables) {
+    for (const auto& [name, value] : variables) {
+        wire::Variable& variable = *list.Add();
+        variable.set_name(name);
+        variable.set_value(value);
+    }
+}
+
 bool any_task(const AttemptKey& /*attempt*/) {
     return true;
 }
@@ -122,11 +130,8 @@ void Launcher::settle_in(const wire::Welcome& welcome) {
     *setup.mutable_rules() = welcome.rules();
     setup.set_scratch(options_.scratch.native());
     setup.set_overflow_directory(options_.overflow_directory.native());
-    for (const auto& [name, value] : options_.task_defaults) {
-        wire::Variable& variable = *setup.add_defaults();
-        variable.set_name(name);
-        variable.set_value(value);
-    }
+    add_variables(*setup.mutable_defaults(), options_.task_defaults);
+    add_variables(*setup.mutable_prefixes(), options_.task_prefixes);
     flock_.set_up(std::move(setup), options_.deadline);
     withdraw(welcome.stale(), true);
     is_report_due_ = true;
@@ -222,6 +227,8 @@ void Launcher::advance() {
 void Launcher::finish(wire::Result result, int cores) {
     const auto now = Clock::now();
     if (is_leaving_ && has_failed_by_itself(result)) result.set_ending(wire::LAUNCHER_STOPPED);
+    if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline && now >= options_.deadline)
+        result.set_detail("its partition reached its time limit");
     if (options_.deadline && looks_terminated(result)) {
         doubtful_.emplace_back(std::move(result), now);
         doubt_timer_.set_within(doubt_time);

@@ -25,6 +25,7 @@ struct LauncherOptions {
     std::optional<Duration> start_patience;  ///< Likewise, before its first contact.
     std::optional<Clock::time_point> deadline;
     Environment task_defaults;
+    Environment task_prefixes;
     bool is_shared = false;
 };
 

@@ -86,7 +86,9 @@ int run(int argc, char** argv) {
     } else if (const auto end = allocation.end ? allocation.end : ask_slurm_for_end(variables)) {
         options.deadline = Clock::now() + (*end - time_now() - parting);
     }
-    options.task_defaults = arguments.leads ? variables : changed_by_setup(variables);
+    const SetupEffect setup = effect_of_setup(variables);
+    options.task_defaults = arguments.leads ? variables : setup.changed;
+    options.task_prefixes = setup.added_paths;
     options.task_defaults.erase(before_setup_variable);
     options.ticket = fs::absolute(arguments.ticket);
     eventually([&] { return ::access(options.ticket.c_str(), F_OK) == 0; },

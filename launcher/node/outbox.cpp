@@ -38,7 +38,7 @@ bool Outbox::fill(wire::Report& report, Clock::time_point now) {
         Entry& entry = entries_[under_way_];
         if (const auto* chunk = std::get_if<wire::Chunk>(&entry)) {
             *report.add_chunks() = *chunk;
-            bytes += chunk->data().size();
+            bytes += chunk->ByteSizeLong();
         } else if (const auto* ended = std::get_if<Ended>(&entry)) {
             wire::Result& result = *report.add_results() = ended->result;
             result.set_age_us(std::chrono::floor<Duration>(now - ended->at).count());

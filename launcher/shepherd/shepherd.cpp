@@ -104,7 +104,11 @@ private:
     }
 
     void run_as_guest(const wire::RunTask& task, wire::FromShepherd& message) {
-        if (!own_scratch_) own_scratch_.emplace(fs::path{setup_.scratch()}.parent_path());
+        if (!own_scratch_) {
+            // Some schedulers give a job a $TMPDIR that is its owner's alone.
+            const fs::path beside = fs::path{setup_.scratch()}.parent_path();
+            own_scratch_.emplace(::access(beside.c_str(), W_OK | X_OK) == 0 ? beside : "/tmp");
+        }
         setup_.set_scratch(own_scratch_->path().native());
         GuestFiles files{setup_.scratch(), leash_};
         files.fetch(digests_of(command_, task.detail()));
@@ -164,7 +168,10 @@ private:
         const WatchRules rules{.time_limit = plan.time_limit,
                                .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()},
                                .warning_signal = command_.warning_signal(),
-                               .warn_after = plan.warn_after};
+                               .warn_after = plan.warn_after,
+                               .memory_limit = setup_.is_guest()
+                                                   ? std::optional{memory_limit_of(command_, task.detail())}
+                                                   : std::nullopt};
         watch_task(leader, rules, sinks, leash_, child_signals_.get(), result);
         for (OutputSink& sink : sinks) {
             sink.finish(message);

@@ -1,5 +1,7 @@
 #include "launcher/shepherd/task_plan.hpp"
 
+#include <algorithm>
+#include <deque>
 #include <map>
 
 #include <fmt/format.h>
@@ -25,9 +27,19 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
                                                            {"LOGNAME", account.name},
                                                            {"OMP_NUM_THREADS", cores}};
     for (const wire::Variable& variable : setup.defaults()) variables[variable.name()] = variable.value();
-    if (command.nodes() > 1) variables["OMP_NUM_THREADS"] = "1";  // The cores are for its ranks.
+    if (command.nodes() * std::int64_t{command.cpus()} > 1)
+        variables["OMP_NUM_THREADS"] = "1";  // The cores are for its ranks.
     for (const wire::Variable& variable : command.environment())
         variables[variable.name()] = variable.value();
+    std::deque<std::string> extended;
+    for (const wire::Variable& prefix : setup.prefixes()) {
+        std::string_view& path = variables[prefix.name()];
+        const auto is_it = [&](const wire::Variable& own) {
+            return own.name() == prefix.name() && !own.value().empty();
+        };
+        if (std::ranges::any_of(command.environment(), is_it))
+            path = extended.emplace_back(prefix.value() + std::string{path});
+    }
     variables["PWD"] = plan.directory;
     variables["CUDA_VISIBLE_DEVICES"] = gpus;
     variables["HTCGRID_JOB_ID"] = job;

@@ -94,9 +94,20 @@ private:
         deadline_ = Clock::now() + linger;
     }
 
+    bool is_out_of_memory() {
+        if (!rules_.memory_limit) return true;
+        const auto now = Clock::now();
+        if (now < next_memory_check_) return false;
+        const std::int64_t used = proportional_bytes(ProcessTree{}.descendants(::getpid()));
+        next_memory_check_ = now + 20 * (Clock::now() - now);
+        result_.set_peak_memory(std::max(result_.peak_memory(), used));
+        return used > *rules_.memory_limit;
+    }
+
     void obey_launcher() {
         while (const auto order = leash_.next()) {
-            if (order->has_stop()) stop(order->stop());
+            if (order->has_stop() && (order->stop() != wire::OUT_OF_MEMORY || is_out_of_memory()))
+                stop(order->stop());
         }
         if (leash_.is_cut()) stop(wire::LOST);
     }
@@ -159,6 +170,7 @@ private:
     Clock::time_point warning_ = never;
     Clock::time_point deadline_ = never;
     Clock::time_point next_send_ = never;
+    Clock::time_point next_memory_check_;
 };
 
 }  // namespace

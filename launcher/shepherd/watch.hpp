@@ -15,6 +15,8 @@ struct WatchRules {
     Duration kill_grace{};
     int warning_signal = 0;
     std::optional<Duration> warn_after;
+    /// For a guest, which must check the launcher's word that its task is over this much memory.
+    std::optional<std::int64_t> memory_limit;
 };
 
 /// Passes on a task's output until its first process and all its descendants are gone, ending them if

@@ -50,6 +50,7 @@ public:
         write();
     }
 
+    [[nodiscard]] std::int64_t unsent_bytes() const override { return std::ssize(unsent_); }
     void set_message_limit(std::size_t bytes) override { reader_.set_limit(bytes); }
 
     void close() override {

@@ -27,6 +27,8 @@ public:
     virtual void start(Handlers handlers) = 0;
     /// Nothing leaves before the peer's certificate has been checked.
     virtual void send(std::string_view message) = 0;
+    /// Waiting behind what is being written.
+    [[nodiscard]] virtual std::int64_t unsent_bytes() const = 0;
     virtual void set_message_limit(std::size_t bytes) = 0;
     /// No handler is called after this.
     virtual void close() = 0;

@@ -103,6 +103,10 @@ IssuedTicket Gateway::issue_ticket(const TicketRequest& request) {
     return parse_reply<IssuedTicket>(transport_.send("POST", "/v1/tickets", to_json(request)));
 }
 
+void Gateway::revoke_ticket(PartitionId partition) {
+    transport_.send("DELETE", fmt::format("/v1/tickets/{}", number(partition)));
+}
+
 UsageList Gateway::usage(std::optional<Duration> since, const std::string& site) {
     if (!site.empty()) check_site_name(site);
     std::string path = "/v1/usage?site=" + site;

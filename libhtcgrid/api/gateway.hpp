@@ -44,6 +44,7 @@ public:
     /// The live ones, after up to so many of the latest that have ended.
     std::vector<PartitionInfo> partitions(int ended);
     IssuedTicket issue_ticket(const TicketRequest& request);
+    void revoke_ticket(PartitionId partition);
     UsageList usage(std::optional<Duration> since, const std::string& site);
 
     TokenInfo create_token(const TokenRequest& request);

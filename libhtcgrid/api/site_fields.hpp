@@ -46,6 +46,7 @@ struct Fields<SiteInfo> {
         field("reserved", site.is_reserved);
         field("max_nodes", site.max_nodes);
         field("checked", site.is_checked);
+        field("guessed", site.is_guessed);
         field("problem", site.problem);
         field("core_hours_spent", site.core_hours_spent);
         field("settings", site.definition);

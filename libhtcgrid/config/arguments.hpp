@@ -24,7 +24,8 @@ namespace htcgrid {
         return false;
     } catch (const CLI::ParseError& error) {
         std::string command = app.get_name();
-        for (const CLI::App* chosen : app.get_subcommands()) command += " " + chosen->get_name();
+        for (auto chosen = app.get_subcommands(); !chosen.empty(); chosen = chosen.front()->get_subcommands())
+            command += " " + chosen.front()->get_name();
         const std::string cause = printable(error.what());
         const std::size_t repeated = cause.find(": At Most 1 required");
         refuse("{}. See '{} --help'",

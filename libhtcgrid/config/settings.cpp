@@ -105,7 +105,8 @@ Settings read_settings(const std::filesystem::path& file) {
     if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return settings;
     TomlReaders readers = common_readers(settings);
     readers.insert({
-        {"local.memory", [&](Text text) { settings.local_memory = size_between(text, mebibyte, huge); }},
+        {"local.memory",
+         [&](Text text) { settings.local_memory = size_between(text, mebibyte, limits::node_memory); }},
         {"local.time_limit",
          [&](Text text) { settings.local_time_limit = duration_between(text, 10s, limits::time); }},
     });

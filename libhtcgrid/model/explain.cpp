@@ -115,16 +115,25 @@ std::string why_not_started(const Circumstances& facts) {
     return prospect ? fmt::format("{}. Also, {}", text, *prospect) : text;
 }
 
+std::string earlier_attempt(const Circumstances& facts) {
+    const auto& history = facts.task.history;
+    const auto last = std::find_if(history.rbegin(), history.rend(),
+                                   [](const Attempt& one) { return one.ended.has_value(); });
+    if (last == history.rend()) return "";
+    const bool was_cut_off = last->reason == Reason::launcher_stopped && !last->detail.empty();
+    return fmt::format(
+        " Its last attempt {}.{}", describe_ending(*last),
+        was_cut_off ? " If it needs longer than a whole partition, raise the site's time." : "");
+}
+
 std::string why_ready(const Circumstances& facts) {
-    std::string text = fmt::format("is ready, and waits because {}.", why_not_started(facts));
-    if (facts.task.history.empty()) return text;
-    return text + fmt::format(" Its last attempt {}.", describe_ending(facts.task.history.back()));
+    return fmt::format("is ready, and waits because {}.{}", why_not_started(facts), earlier_attempt(facts));
 }
 
 std::string why_running(const Circumstances& facts) {
     const std::string host = facts.task.history.empty() ? "a launcher" : facts.task.history.back().host;
-    return fmt::format("is running on {}. 'htcgrid cat {} --follow' shows its output.", host,
-                       task_name(facts));
+    return fmt::format("is running on {}.{} 'htcgrid cat {} --follow' shows its output.", host,
+                       earlier_attempt(facts), task_name(facts));
 }
 
 std::string predicate(const Circumstances& facts) {
@@ -178,7 +187,9 @@ std::string describe_ending(const Attempt& attempt) {
         case Reason::output: return "could not deliver its output: " + attempt.detail;
         case Reason::launcher_lost:
             return fmt::format("lost its launcher on {}: {}", attempt.host, attempt.detail);
-        case Reason::launcher_stopped: return "was interrupted when its launcher stopped";
+        case Reason::launcher_stopped:
+            return "was interrupted when " +
+                   (attempt.detail.empty() ? "its launcher stopped" : attempt.detail);
         default: return "was cancelled";
     }
 }

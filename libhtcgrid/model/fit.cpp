@@ -38,7 +38,8 @@ std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer)
         case Obstacle::time:
             if (asked.time == Duration{}) return "too little time is left, to judge by its job's other tasks";
             return fmt::format(
-                "it needs {} of time, and a partition of {} has {} for a task; lower --time",
+                "it needs {} of time, and a partition of {} has {} for a task; lower --time, or raise the "
+                "site's",
                 format_duration(asked.time), site,
                 format_duration(std::max(offer.longest_task.value_or(Duration{}), Duration{})));
     }
@@ -56,6 +57,12 @@ Capacity& Capacity::operator+=(const Capacity& other) {
 
 Capacity& Capacity::operator-=(const Capacity& other) {
     return *this += {-other.cores, -other.memory, -other.gpus};
+}
+
+void waive_time(Demand& demand) {
+    if (demand.placement != Placement::own) return;
+    demand.resources.time = {};
+    demand.usual_time.reset();
 }
 
 bool admits(const Group& group, const Demand& demand) {

@@ -71,6 +71,9 @@ struct Offer {
 /// In order of how nearly the task fits.
 enum class Obstacle { group, site, nodes, gpus, memory, cores, time };
 
+/// For a job with only its staging left, which is to be done in the allocation that it has.
+void waive_time(Demand& demand);
+
 [[nodiscard]] bool admits(const Group& group, const Demand& demand);
 
 /// What one task takes up of a node.

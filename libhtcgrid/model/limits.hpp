@@ -61,6 +61,7 @@ inline constexpr std::int64_t https_connections = 1024;
 inline constexpr int retries = 1000;
 inline constexpr int priority = 1'000'000;
 inline constexpr int slots = 4096;
+inline constexpr std::int64_t node_memory = 64 * kibibyte * gibibyte;
 inline constexpr int nodes = 1'000'000;
 inline constexpr int partitions = 10'000;
 inline constexpr int tickets_per_user = 100;

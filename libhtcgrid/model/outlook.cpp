@@ -19,6 +19,8 @@ std::string describe(const Setback& setback) {
 }
 
 std::string describe_problem(const SiteInfo& site) {
+    if (!site.is_checked)
+        return fmt::format("site {} cannot be used ({})", quote(site.name), site.problem.value_or(""));
     return fmt::format("the scheduler of site {} gives no news ({})", quote(site.name),
                        site.problem.value_or(""));
 }
@@ -37,9 +39,13 @@ std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinit
         return fmt::format("its limit of {} for one user", count_of(own, "partition"));
     const int nodes = demand.placement == Placement::packed ? rules.nodes : demand.resources.nodes;
     const Duration time = std::max<Duration>(demand.resources.time * 10 / 9, std::chrono::minutes{1});
-    if (const auto left = core_hours_left(site, estate.partitions);
-        left && *left < core_hours(std::int64_t{nodes} * site.node.cores, time))
-        return fmt::format("its limit of {} core-hours", rules.core_hours.value_or(0));
+    const double least =
+        core_hours(std::int64_t{nodes} * site.node.cores, std::chrono::ceil<std::chrono::minutes>(time));
+    if (const auto left = core_hours_left(site, estate.partitions); left && *left < least)
+        return fmt::format(
+            "its limit of {} core-hours, with {:.2f} unspoken for and {:.2f} needed for the shortest "
+            "partition",
+            rules.core_hours.value_or(0), std::max(*left, 0.0), least);
     return std::nullopt;
 }
 
@@ -112,8 +118,10 @@ std::optional<std::string> find_problem(const Estate& estate, const std::optiona
         if (site.problem) return describe_problem(site);
         for (const Setback& setback : estate.setbacks) {
             const bool is_theirs = !user || setback.owner.empty() || setback.owner == user;
-            if (site.is_open() && setback.site == site.name && setback.queue == 0 && is_theirs)
-                return describe(setback);
+            if (site.is_open() && setback.site == site.name && setback.queue == 0 && is_theirs &&
+                setback.age < std::chrono::hours{1})
+                return fmt::format("{}, last {} ago", describe(setback),
+                                   format_duration(std::chrono::ceil<std::chrono::seconds>(setback.age)));
         }
     }
     return std::nullopt;

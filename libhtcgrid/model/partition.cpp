@@ -4,6 +4,12 @@
 
 namespace htcgrid {
 
+bool PartitionInfo::is_unproved() const {
+    constexpr Duration youth = std::chrono::minutes{1};
+    return joined == 0 ||
+           (finished_tasks == 0 && run_time < std::min(youth, time_limit.value_or(2 * youth) / 2));
+}
+
 bool Setback::is_of(const std::string& place, const Group& group) const {
     return site == place && owner == group.owner.value_or("") && project == group.project.value_or("") &&
            queue == group.queue;

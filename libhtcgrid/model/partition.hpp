@@ -30,6 +30,11 @@ struct Quarantine {
     Duration time_left{};
 };
 
+struct NodeUse {
+    Capacity size;
+    Capacity used;
+};
+
 /// What a batch scheduler is to be asked for.
 struct PartitionOrder {
     std::string site;
@@ -65,8 +70,10 @@ struct PartitionInfo {
     Capacity used;
     Capacity largest_node;
     std::vector<Quarantine> quarantined;
-    int tasks = 0;  ///< Running or prefetched.
+    std::vector<NodeUse> open_nodes;  ///< The others.
+    int tasks = 0;                    ///< Running or prefetched.
     std::int64_t finished_tasks = 0;
+    bool has_had_tasks = false;  ///< Finished or interrupted.
 
     Duration age{};
     std::optional<Duration> time_limit;
@@ -76,6 +83,9 @@ struct PartitionInfo {
     Duration idle_time{};  ///< Since a launcher last joined or a task last ended.
     Duration busy_time{};  ///< How long its running tasks are expected to go on. Only for the planner.
 
+    /// Whether it has yet to finish a task, or to last for a minute or half its time. To go unasked before
+    /// that is to fail, where an expiry or a preemption afterwards is not.
+    [[nodiscard]] bool is_unproved() const;
     /// The scheduler's command failed, and may have made a job all the same.
     [[nodiscard]] bool is_in_doubt() const { return state == PartitionState::submitting && !note.empty(); }
 };

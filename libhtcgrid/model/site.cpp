@@ -10,8 +10,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration least_overhead = 5s;
-/// No node is taken to have more, until a launcher has told.
-constexpr std::int64_t plausible_memory = 16 * kibibyte * gibibyte;
 
 /// On Blue Gene/L no process can start others across nodes.
 bool has_own_allocations(const SiteInfo& site) {
@@ -48,7 +46,7 @@ Offer offer_at(const SiteInfo& site, const Demand& demand) {
     Offer offer{site.name,      {.is_reserved = site.is_reserved}, site.node, site.longest_task(), 1,
                 site.time_limit};
     if (!site.definition) return offer;
-    if (offer.node.memory == 0) offer.node.memory = plausible_memory;
+    if (offer.node.memory == 0) offer.node.memory = limits::node_memory;
     if (demand.placement != Placement::own || has_own_allocations(site)) offer.group = group_at(site, demand);
     if (demand.placement == Placement::own) offer.nodes = site.max_nodes.value_or(limits::nodes);
     return offer;

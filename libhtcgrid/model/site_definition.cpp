@@ -101,7 +101,8 @@ void check_values(const Site& site) {
     check_duration("fill", site.fill, 0s, limits::time);
     check_duration("poll", site.poll, 100ms, 1h);
     check_duration("patience", site.patience, 1s, 1h);
-    if (site.memory && *site.memory < mebibyte) refuse("memory must be at least 1M");
+    if (site.memory && (*site.memory < mebibyte || *site.memory > limits::node_memory))
+        refuse("memory must be between 1M and {}", format_size(limits::node_memory));
     const double hours = site.core_hours.value_or(1);
     if (const bool is_sane = hours > 0 && hours < 1e12; !is_sane)
         refuse("core_hours must be a number above 0");

@@ -9,6 +9,7 @@
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/purge.sql.hpp"
+#include "schemas/submit.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -87,6 +88,8 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
         }
         affected.tasks = act_on(ledger, target, action);
     });
+    // Afterwards, since a submission locks the tally before any job.
+    if (action == Action::retry) database.connection().run(sql::add_to_tally, owner, affected.tasks);
     return affected;
 }
 

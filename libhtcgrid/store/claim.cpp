@@ -115,6 +115,7 @@ std::vector<RunnableJob> runnable_jobs(db::Connection& connection, std::span<con
         row.read(job.id, job.priority, job.turn, job.claimed, job.available, job.mean_run,
                  job.nears_failure_limit, job.has_retries);
         job.demand.usual_time = job.mean_run;
+        if (const bool is_staging = row.next<bool>(); is_staging) waive_time(job.demand);
     }
     return jobs;
 }

@@ -28,7 +28,8 @@ void add_input(google::protobuf::RepeatedPtrField<wire::InputFile>& inputs, cons
     added.set_executable(input.executable);
 }
 
-wire::Command shared_command(const JobDescription& job, const Resources& needs) {
+wire::Command shared_command(const JobDescription& job, const Demand& demand) {
+    const Resources& needs = demand.resources;
     wire::Command command;
     command.set_kind(kind_of(job));
     for (const std::string& argument : job.command) command.add_arguments(argument);
@@ -54,7 +55,7 @@ wire::Command shared_command(const JobDescription& job, const Resources& needs) 
     command.set_memory(needs.memory);
     command.set_gpus(needs.gpus);
     command.set_time_limit_ms(in_milliseconds(needs.time));
-    command.set_nodes(needs.nodes);
+    if (demand.placement == Placement::own) command.set_nodes(needs.nodes);
     if (job.warning) {
         command.set_warning_signal(job.warning->signal);
         command.set_warning_ms(in_milliseconds(job.warning->before));

@@ -4,12 +4,12 @@
 #include <htcgrid/job.hpp>
 
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/model/fit.hpp"
 #include "schemas/launcher.pb.h"
 
 namespace htcgrid::store {
 
-/// `needs` are those of its queue.
-[[nodiscard]] wire::Command shared_command(const JobDescription& job, const Resources& needs);
+[[nodiscard]] wire::Command shared_command(const JobDescription& job, const Demand& demand);
 
 [[nodiscard]] wire::Command read_command(db::Connection& connection, JobId job);
 

@@ -22,7 +22,8 @@ wire::Refusal refusal(const std::string& message, bool lease_expired = false) {
 }
 
 bool is_plausible(const wire::Hello& hello) {
-    return hello.cores() > 0 && hello.cores() <= limits::slots && hello.memory() >= 0 && hello.gpus() >= 0 &&
+    return hello.cores() > 0 && hello.cores() <= limits::slots && hello.memory() >= 0 &&
+           hello.memory() <= limits::node_memory && hello.gpus() >= 0 && hello.gpus() <= limits::slots &&
            !hello.token().empty() && std::ssize(hello.token()) <= limits::label_bytes &&
            std::ssize(hello.host()) <= limits::label_bytes;
 }

@@ -25,9 +25,14 @@ std::vector<PartitionInfo> read_partitions(db::Connection& connection, const db:
         row.read(it.id, it.site, it.state, it.handle, it.group.owner, it.group.project, it.group.mode,
                  it.group.queue, it.group.is_reserved, it.job, it.placement, it.ranks, it.tag, it.nodes,
                  it.cores, it.directory, it.reason, it.note, it.has_failed, it.time_limit, it.age,
-                 it.time_left, it.since_submission, it.run_time, it.joined, it.finished_tasks, it.idle_time);
+                 it.time_left, it.since_submission, it.run_time, it.joined, it.finished_tasks,
+                 it.has_had_tasks, it.idle_time);
     }
     return partitions;
+}
+
+void blame(db::Connection& connection, PartitionId partition) {
+    if (!connection.run(sql::blame_partition, partition).empty()) connection.run(sql::add_setback, partition);
 }
 
 PartitionInfo* find_in(std::span<PartitionInfo> partitions, PartitionId id) {
@@ -39,6 +44,11 @@ void add_node(PartitionInfo& partition, const NodeRecord& node) {
     const Capacity& size = node.load.offer.node;
     Capacity used = node.load.used;
     used.cores = std::min(used.cores, size.cores);
+    // Launchers that were started by hand may each have an allocation that ends before their ticket.
+    if (const auto longest = node.load.offer.longest_task; longest && partition.site == manual_site)
+        partition.time_left =
+            std::max(partition.launchers == 0 ? Duration{} : partition.time_left.value_or(Duration{}),
+                     *longest + end_margin);
     ++partition.launchers;
     partition.capacity += size;
     partition.used += used;
@@ -46,7 +56,8 @@ void add_node(PartitionInfo& partition, const NodeRecord& node) {
     Capacity& largest = partition.largest_node;
     largest = {std::max(largest.cores, size.cores), std::max(largest.memory, size.memory),
                std::max(largest.gpus, size.gpus)};
-    if (node.quarantine.time_left > Duration{}) partition.quarantined.push_back(node.quarantine);
+    if (node.quarantine.time_left > Duration{}) return partition.quarantined.push_back(node.quarantine);
+    partition.open_nodes.push_back({size, used});
 }
 
 }  // namespace
@@ -91,12 +102,12 @@ void note_partition_standing(db::Connection& connection, PartitionId partition, 
 void drain_partition(db::Connection& connection, PartitionId partition, const std::string& note,
                      Fault fault) {
     connection.run(sql::drain_partition, partition, printable(note));
-    if (fault == Fault::yes) connection.run(sql::blame_partition, partition);
+    if (fault == Fault::yes) blame(connection, partition);
 }
 
 void end_partition(Database& database, PartitionId partition, const std::string& note, Fault fault) {
     database.change([&](Ledger& ledger) {
-        if (fault == Fault::yes) ledger.connection().run(sql::blame_partition, partition);
+        if (fault == Fault::yes) blame(ledger.connection(), partition);
         ledger.connection().run(sql::end_partition, partition, printable(note));
         lose_launchers_of(ledger, partition, note);
         ledger.hint().partitions = true;

@@ -124,6 +124,7 @@ std::vector<Need> read_needs(db::Connection& connection) {
         std::int64_t queue = 0;
         row.read(queue, need.job, need.tasks, need.mean_time, need.demand.usual_time, need.is_mean_settled,
                  need.age);
+        if (const bool is_staging = row.next<bool>(); is_staging) waive_time(need.demand);
     }
     return needs;
 }
@@ -132,6 +133,8 @@ void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> 
     if (!demand.site.empty() && std::ranges::count(sites, demand.site, &SiteInfo::name) == 0) {
         refuse("there is no site {}: 'htcgrid info' shows the sites", quote(demand.site));
     }
+    if (demand.resources.nodes > 1 && demand.placement == Placement::packed && !demand.site.empty())
+        refuse("site {} cannot give a task more than one node: leave out --nodes", quote(demand.site));
     if (demand.resources.nodes > 1 && demand.placement == Placement::packed)
         refuse("no site gives a task more than one node: leave out --nodes, or see 'htcgrid site add'");
     std::vector<Offer> offers = offers_at(sites, demand);

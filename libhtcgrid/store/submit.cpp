@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -214,7 +215,7 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Ad
         sql::add_job, owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
         job.key.empty() ? "" : fingerprint_of(job), queue, job.priority, job.retries, job.max_failures,
         job.max_running, row.has_details, row.has_edges, terms.max_losses,
-        db::bytea(shared_command(job, demand.resources).SerializeAsString()), row.last_own_index);
+        db::bytea(shared_command(job, demand).SerializeAsString()), row.last_own_index);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);
@@ -240,11 +241,18 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
 
 JobId submit_trial(Database& database, const std::string& owner, const api::TrialRequest& request,
                    const Terms& terms) {
+    const SiteInfo site = read_batch_site(database.connection(), request.site);
+    if (!site.is_checked && site.problem)
+        fail(ErrorKind::conflict, "site {} cannot be used: {}", quote(site.name), *site.problem);
     const JobDescription job{.command = {"/bin/sh", "-c", "id -un"},
                              .name = "site test",
                              .project = request.project,
-                             .site = read_batch_site(database.connection(), request.site).name};
+                             .site = site.name};
     validate(job);
+    // One at a time, since tests are let past a site's limits.
+    for (const JobId earlier :
+         database.connection().run(sql::find_trials, owner, job.site).first_column<JobId>())
+        act(database, owner, {earlier}, Action::cancel);
     const Admitted admitted{{owner, job.project, job.site, job.resources, Placement::trial}};
     JobId created{};
     database.change(

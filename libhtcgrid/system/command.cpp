@@ -32,12 +32,22 @@ std::vector<std::string> wrapped(const Command& command) {
     std::vector<std::string> words{
         "/usr/bin/timeout", "-s", "KILL",           fmt::format("{:.3f}", in_seconds(command.patience)),
         "/usr/bin/env",     "-C", command.directory};
-    if (!command.user.empty()) words.insert(words.begin(), {sibling_program(switch_program), command.user});
     words.insert(words.end(), command.words.begin(), command.words.end());
-    return words;
+    return command.user.empty() ? words : as_user(command.user, command.environment, words);
 }
 
 }  // namespace
+
+std::vector<std::string> as_user(const std::string& user, const std::vector<std::string>& environment,
+                                 const std::vector<std::string>& words) {
+    std::vector<std::string> all{sibling_program(switch_program), user, "/usr/bin/env"};
+    // Only these, since a command line is public.
+    for (const std::string& entry : environment) {
+        if (entry.starts_with("LD_") || entry.starts_with("TMPDIR=")) all.push_back(entry);
+    }
+    all.insert(all.end(), words.begin(), words.end());
+    return all;
+}
 
 CommandResult run_command(const Command& command, const std::stop_token& stop) {
     const Fd in = stream_with(command.input);

@@ -25,6 +25,11 @@ struct CommandResult {
     std::string err;
 };
 
+/// The words that run `words` under that account, with variables that a set-uid program would be robbed of.
+[[nodiscard]] std::vector<std::string> as_user(const std::string& user,
+                                               const std::vector<std::string>& environment,
+                                               const std::vector<std::string>& words);
+
 /// Throws if nothing could be started, or on a stop, which leaves the command to its time limit.
 [[nodiscard]] CommandResult run_command(const Command& command, const std::stop_token& stop = {});
 

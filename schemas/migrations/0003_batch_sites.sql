@@ -29,6 +29,11 @@ create index on partition (started_at);
 create index on partition (ended_at);
 
 alter table launcher add ends_at timestamptz, add quarantined_until timestamptz;
+create index on launcher (quarantined_until) where quarantined_until is not null;
+
+-- '' for a shared one.
+create function owner_of_launcher(wanted bigint) returns text language sql stable
+    return (select coalesce(owner, '') from partition where id = (select partition_id from launcher where id = wanted));
 
 -- A group's partitions at a site fail. Those that were ordered together count once.
 create table setback (
@@ -58,6 +63,13 @@ create or replace function queue_of(job_id bigint) returns setof queue language 
 begin atomic
     select * from queue where id = (select queue_id from job where id = job_id) offset 0;
 end;
+
+-- Then only the moving of its files is left, for which its time limit need not fit.
+create function has_only_stages_left(it job) returns boolean language sql stable
+    return it.last_own_index is not null and not exists (
+        select from span_by_state
+        where job_id = it.id and state = any ('{held,waiting,ready}'::task_state[])
+          and last_index between 1 and it.last_own_index);
 
 -- Never less than the owner's unfinished tasks, which are counted only when this passes the limit.
 create table task_tally (
@@ -100,7 +112,8 @@ create function core_seconds_charged(it partition) returns double precision lang
             (select max(coalesce(ended_at, now())) from launcher where partition_id = it.id)) - it.started_at), 0)
     end;
 
--- A setback is over once a later partition of its group has proved itself.
+-- A setback is over once a later partition of its group has finished a task or outlived its youth
+-- (libhtcgrid/model/partition.hpp).
 create view open_setback as
     select * from setback
     where at > now() - interval '1 day' and not exists (
@@ -110,7 +123,8 @@ create view open_setback as
           and setback.queue_id in (0, later.queue_id)
           and exists (select from launcher
                       where partition_id = later.id
-                        and (later.tag is null or joined_at < now() - interval '10 seconds'
+                        and (later.tag is null
+                             or -microseconds_until(later.started_at) > least(60000000, later.time_limit_us / 2)
                              or exists (select from usage where launcher_id = launcher.id and tasks > 0))));
 
 -- Services -----------------------------------------------------------------------------------------

@@ -14,7 +14,8 @@ from unnest($1::bigint[]) with ordinality as wanted (queue, position),
      lateral (select id, priority, turn, claimed,
                      least(ready + running, max_running) - claimed,
                      run_us / nullif(runs, 0),
-                     max_failures is not null and failed > 0, retries > 0
+                     max_failures is not null and failed > 0, retries > 0,
+                     case when last_own_index is null then false else has_only_stages_left(job) end
               from job where runnable and queue_id = wanted.queue
               order by priority desc, turn limit $2) as head;
 

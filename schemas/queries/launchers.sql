@@ -5,16 +5,21 @@ from partition where id = $1 and secret_digest = $2 for no key update;
 
 -- name: join_launcher
 -- No row comes back for a launcher that has been written off, or that has connected again since.
--- The first launcher of a batch job tells when that began ($11 ago) and when it ends.
+-- The first launcher of a batch job tells when that began ($11 ago) and when it ends. A quarantine
+-- stays with its host.
 with started as (
     update partition
-    set state = 'running', reason = null, note = null,
+    set state = 'running', reason = null, note = null, cores = case when tag is not null then greatest(cores, $5) end,
         started_at = greatest(submitted_at, least(started_at, now() - $11::bigint * interval '1 microsecond')),
         ends_at = coalesce(ends_at, case when tag is not null then now() + $10::bigint * interval '1 microsecond' end)
     where id = $1 and state in ('submitting', 'queued'))
-insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session, ends_at)
+insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session, ends_at,
+                      quarantined_until)
 values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9,
-        now() + $10::bigint * interval '1 microsecond')
+        now() + $10::bigint * interval '1 microsecond',
+        (select max(quarantined_until) from launcher
+         where quarantined_until > now() and host = $3
+           and owner_of_launcher(id) = (select coalesce(owner, '') from partition where id = $1)))
 on conflict (partition_id, token) do update
     set session = excluded.session, expires_at = excluded.expires_at
     where launcher.ended_at is null and launcher.session < excluded.session
@@ -59,7 +64,8 @@ select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 
 from launcher join partition on partition.id = partition_id,
      lateral (select coalesce(sum(case queue.mode when 'co' then launcher.cores else cpus end)
                               filter (where claim.started_at is not null), 0),
-                     coalesce(sum(queue.memory) filter (where claim.started_at is not null), 0)::bigint,
+                     least(coalesce(sum(queue.memory) filter (where claim.started_at is not null), 0),
+                           launcher.memory)::bigint,
                      coalesce(sum(queue.gpus) filter (where claim.started_at is not null), 0),
                      count(*), partition.state = 'draining'
               from claim, queue_of(job_id) as queue
@@ -67,7 +73,8 @@ from launcher join partition on partition.id = partition_id,
 where launcher.ended_at is null order by launcher.id;
 
 -- name: read_witnesses
--- How the jobs $2 fare on each launcher but $1. An attempt that has lasted for $3 counts as good.
+-- How the jobs $2 fare on each launcher but $1. An attempt that has lasted for $3 counts as good. A user's own
+-- launchers, which can say anything, are no witnesses against a shared one.
 select count(*) filter (where is_good), count(*) filter (where not is_good)
 from unnest($2::bigint[]) as wanted (job),
      lateral ((select launcher_id, reason is null as is_good, reason from attempt
@@ -76,6 +83,7 @@ from unnest($2::bigint[]) as wanted (job),
               (select launcher_id, nullif(started_at < now() - $3::bigint * interval '1 microsecond', false), null
                from claim where job_id = job order by task_index limit 256)) as seen
 where launcher_id <> $1 and (reason is null or reason not in ('launcher_lost', 'launcher_stopped', 'cancelled'))
+  and owner_of_launcher(launcher_id) = owner_of_launcher($1)
 group by launcher_id;
 
 -- name: quarantine_launcher

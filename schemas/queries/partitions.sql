@@ -32,12 +32,14 @@ update partition set state = 'ended', ended_at = now(), note = coalesce(nullif($
 where id = $1 and submitted_at is null and state <> 'ended';
 
 -- name: blame_partition
-with blamed as (
-    update partition set has_failed = true where id = $1 and not has_failed
-    returning site, coalesce(owner, '') as owner, coalesce(project, '') as project, queue_id, created_at)
+update partition set has_failed = true where id = $1 and not has_failed returning id;
+
+-- name: add_setback
 insert into setback (site, owner, project, queue_id, in_a_row, partition_id)
 select site, owner, project, queue_id, coalesce(in_a_row + (created_at > at)::integer, 1), $1
-from blamed left join open_setback using (site, owner, project, queue_id)
+from (select site, coalesce(owner, '') as owner, coalesce(project, '') as project, queue_id, created_at
+      from partition where id = $1) as blamed
+left join open_setback using (site, owner, project, queue_id)
 on conflict (site, owner, project, queue_id) do update
     set (in_a_row, at, partition_id) = (excluded.in_a_row, now(), $1);
 
@@ -59,7 +61,7 @@ order by ended_at desc limit $2;
 -- These were never seen at their scheduler, so they may yet turn up there.
 select id from partition
 where ended_at > now() - interval '1 hour' and site = $1 and submitted_at is not null and started_at is null
-  and has_failed and (handle is not null or ended_at > submitted_at + $2::bigint * interval '1 microsecond');
+  and case when handle is null then ended_at > submitted_at + $2::bigint * interval '1 microsecond' else has_failed end;
 
 -- name: find_ended_tags
 select tag from partition where tag = any ($1::text[]) and state = 'ended';
@@ -73,7 +75,7 @@ select id, site, state, coalesce(handle, ''), owner, project, mode, queue_id, is
        case when ended_at is null then microseconds_until(ends_at) end, -microseconds_until(submitted_at),
        microseconds_until(coalesce(ended_at, now())) - microseconds_until(started_at), history.*
 from partition,
-     lateral (select count(*), coalesce(sum(tasks), 0)::bigint,
+     lateral (select count(*), coalesce(sum(tasks), 0)::bigint, count(last_at) > 0,
                      coalesce(-microseconds_until(max(greatest(joined_at, last_at))), 0)
               from launcher,
                    lateral (select sum(tasks) as tasks, max(last_at) as last_at from usage

@@ -29,7 +29,9 @@ update site set problem = $3 where name = $1 and definition = $2 and problem is 
 update site set cores = $2, memory = $3 where name = $1;
 
 -- name: remove_site
-update site set is_removed = true where name = $1;
+with removed as (update site set is_removed = true where name = $1)
+update partition set state = 'draining', note = 'its site was removed'
+where ended_at is null and site = $1 and state < 'draining';
 
 -- name: read_sites
 select name, scheduler, cores, memory, gpus, time_limit_us, max_nodes, is_from_file, is_checked, is_removed,
@@ -46,9 +48,10 @@ from open_setback join partition on partition.id = partition_id order by at desc
 -- mean is believed only once as many have ended as are running.
 select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, need.*
 from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) / sum(tasks))::bigint, max(mean),
-             bool_and(is_settled), -microseconds_until(min(submitted_at))
+             bool_and(is_settled), -microseconds_until(min(submitted_at)), bool_and(is_staging)
       from (select id, queue_id, submitted_at, least(ready + running, max_running) - claimed as tasks,
-                   run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled
+                   run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled,
+                   case when last_own_index is null then false else has_only_stages_left(job) end as is_staging
             from job where runnable) as job
       group by queue_id, is_settled, floor(ln(mean + 1))) as need,
      lateral (select * from queue where id = need.queue_id offset 0) as queue

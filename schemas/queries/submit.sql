@@ -55,3 +55,11 @@ select digest from found where id is null;
 insert into dependency (child_job, parent_job, parent_index, child_index, gate, is_lenient)
 select $1, * from unnest($2::bigint[], $3::integer[], $4::integer[], $5::gate[], $6::boolean[])
 on conflict do nothing;
+
+-- name: find_trials
+select id from job
+where owner = $1 and ended_at is null
+  and (select placement = 'trial' and site = $2 from queue where id = queue_id);
+
+-- name: add_to_tally
+update task_tally set tasks = tasks + $2 where owner = $1;

@@ -21,7 +21,8 @@ idle as (
           union all
           select id, payer, account, -core_seconds from used where is_charged) as entries
     group by id, payer, account)
-select owner, project, sum(tasks)::bigint, (1000 * sum(busy))::bigint, (1000 * sum(unused))::bigint
+select owner, project, sum(tasks)::bigint, least(1000 * sum(busy), 9e18)::bigint,
+       least(1000 * sum(unused), 9e18)::bigint
 from (select owner, project, tasks, core_seconds as busy, 0 as unused from used
       union all
       select payer, account, 0, 0, seconds from idle where seconds > 0) as entries

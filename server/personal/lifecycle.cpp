@@ -148,6 +148,7 @@ void bring_up(const Home& home, const UpRequest& request) {
                          count_of(site->node.cores, "slot")));
         if (site->is_reserved) tell("Jobs go to its batch sites, unless they have --site local.");
         if (view.problem) tell("Problem: " + *view.problem);
+        if (view.problem && was_up) tell("A change to htcgrid.toml takes effect after 'htcgrid down'.");
         if (doors) tell_of_doors(home, *doors);
     } catch (const Error&) {
         write_grid_note(home, earlier_doors);

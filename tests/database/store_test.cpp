@@ -5,6 +5,7 @@
 #include "libhtcgrid/store/leader.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/store/survey.hpp"
 #include "libhtcgrid/system/crypto.hpp"
@@ -49,13 +50,36 @@ BOOST_AUTO_TEST_CASE(a_leader_that_has_been_replaced_cannot_confirm_a_plan_or_re
     store::Candidacy first{connection, "controller", "first", std::chrono::hours{1}};
     store::Candidacy second{connection, "controller", "second", std::chrono::hours{1}};
     BOOST_TEST((first.leads() && !second.leads() && first.confirm()));
-    store::order_partition(connection, {.site = "test", .nodes = 1, .cores = 1, .time = std::chrono::hours{1}});
+    store::order_partition(connection,
+                           {.site = "test", .nodes = 1, .cores = 1, .time = std::chrono::hours{1}});
     connection.run_script("update leader set expires_at = now() - interval '1 second'");
     BOOST_TEST((second.leads() && first.leads()));  // The first has yet to notice.
     BOOST_TEST((!first.confirm() && !first.leads() && second.confirm()));
     const PartitionId ordered = store::live_partitions(connection).back().id;
     BOOST_TEST(store::begin_submission(connection, ordered, "one", "/"));
     BOOST_TEST(!store::begin_submission(connection, ordered, "two", "/"));
+}
+
+BOOST_AUTO_TEST_CASE(partitions_that_join_and_die_young_lengthen_the_pause_and_one_that_lasts_ends_it) {
+    const auto run_for = [&](const char* time) {
+        store::order_partition(connection,
+                               {.site = "test", .nodes = 1, .cores = 1, .time = std::chrono::hours{1}});
+        const PartitionId id = store::live_partitions(connection).back().id;
+        const std::string script = fmt::format(
+            "update setback set at = at - interval '1 hour'; "
+            "update partition set started_at = now() - interval '{1}' where id = {0}; "
+            "insert into launcher values (default, {0}, '', 1, 'host', 1, 1, 0, 0, now() - interval '{1}', "
+            "now())",
+            number(id), time);
+        connection.run_script(script.c_str());
+        return id;
+    };
+    for (int failures = 1; failures <= 3; ++failures) {
+        store::end_partition(database, run_for("30 seconds"), "it died", store::Fault::yes);
+        BOOST_TEST(store::read_estate(connection).setbacks.at(0).in_a_row == failures);
+    }
+    run_for("2 minutes");
+    BOOST_TEST(store::read_estate(connection).setbacks.empty());
 }
 
 BOOST_AUTO_TEST_CASE(racing_submissions_with_one_key_are_one_job) {

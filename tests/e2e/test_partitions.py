@@ -334,3 +334,34 @@ def test_a_launcher_heeds_a_schedulers_warning(grid):
     grid.await_running(job)
     launcher.send_signal(signal.SIGUSR2)
     assert (launcher.wait(), grid.reasons(job)) == (0, [["launcher_stopped"]])
+
+
+def test_a_task_that_outlasts_its_partition_is_told_so_and_the_site_is_not_blamed(grid):
+    StandIn(grid).add("--time", "10s")
+    job = grid.submit("--", *GATED)
+    grid.gated_pid(attempt=2)
+    assert "interrupted when its partition reached its time limit" in grid.text("why", job)
+    assert [(one["note"], one["failed"]) for one in until(lambda: ended(grid))] == [
+        ("its time was up", False)
+    ]
+
+
+def test_a_parallel_job_stages_out_in_the_allocation_that_it_has(grid):
+    scheduler = StandIn(grid).add("--time", "1m")
+    (grid.work / "job.xml").write_text(
+        "<job><executable>/bin/sleep</executable><argument>11</argument><jobType>single</jobType>"
+        f"<fileCleanUp><deletion><file>file://{grid.work}/job.xml</file></deletion></fileCleanUp></job>"
+    )
+    grid.cli("run", "--nodes", 2, "--time", "48s", "--file", "job.xml")
+    assert len(scheduler.jobs()) == 1 and not (grid.work / "job.xml").exists()
+
+
+def test_a_revoked_ticket_ends_its_launchers(grid):
+    grid.cli("ticket", "my.ticket")
+    launcher = grid.launcher("my.ticket", "--time", "1h")
+    grid.await_launchers(1)
+    [partition] = partitions(grid)
+    assert partition["time_left"] <= 3600
+    grid.cli("ticket", "--revoke", partition["id"])
+    assert launcher.wait() == 3
+    assert "no ticket" in grid.refusal("ticket", "--revoke", partition["id"])

@@ -15,7 +15,8 @@ from site_mode import Site
 pytestmark = needs_all
 
 WS_JOB = """<job><executable>/bin/sh</executable><argument>-c</argument>
-<argument>id -un; echo $X509_USER_PROXY > ws.place; grid-proxy-info -identity; until [ -e go ]; do sleep 0.1; done
+<argument>id -un; echo $X509_USER_PROXY > ws.place; grid-proxy-info -identity
+until [ -e go ]; do sleep 0.1; done
 </argument><stdout>ws.out</stdout></job>"""
 FACTORY = "https://localhost:8443/wsrf/services/ManagedJobFactoryService"
 
@@ -121,7 +122,8 @@ def test_two_users_run_as_themselves_and_get_nothing_of_each_others(machine, mak
 def test_a_shared_pool_grows_and_shrinks_and_clears_up_after_a_user_who_kills_a_shepherd(machine, make_site):
     machine.start_slurm()
     site = make_site().start()
-    site.add("--shared", "--idle", "1s", "--max-partitions", 3)
+    private_scratch = "export TMPDIR=$HOME"  # As Grid Engine and PBS have it.
+    site.add("--shared", "--idle", "1s", "--max-partitions", 3, "--setup", private_scratch)
     ann, bob = site.ann, site.bob
     tail = ann.submit("--", "sh", "-c", "setsid sleep 1000 & echo $! > stray; " + GATED[2])
     task = psutil.Process(ann.gated_pid())
@@ -129,6 +131,12 @@ def test_a_shared_pool_grows_and_shrinks_and_clears_up_after_a_user_who_kills_a_
     ann.call("kill", "-9", task.ppid())
     ann.gated_pid(attempt=2)
     assert not is_alive(stray)
+
+    forks = "import os, time; data = b'x' * 60_000_000; [os.fork() for _ in range(3)]; time.sleep(1); {}"
+    bob.cli("run", "--memory", "200M", "--", "python3", "-c", forks.format(""))
+    greedy = forks.format("data = b'y' * 60_000_000; time.sleep(100)")
+    bob.cli("run", "--memory", "200M", "--", "python3", "-c", greedy, status=137)
+    assert bob.reasons("last") == [["out_of_memory"]]
 
     crowd = bob.submit("--array", "1-11", "--", *GATED)
     bob.await_running(crowd, 11)
@@ -142,6 +150,21 @@ def test_a_shared_pool_grows_and_shrinks_and_clears_up_after_a_user_who_kills_a_
     ann.cli("cancel", tail)
     assert ann.reasons(tail) == [["launcher_lost", "cancelled"]]
     until(lambda: not machine.squeue())
+
+
+def test_a_user_who_is_shut_out_leaves_no_partition_and_no_problem_behind(machine, make_site):
+    machine.start_slurm(nodes=1)
+    site = make_site().start()
+    site.add("--env", "LD_LIBRARY_PATH=/opt/lib", "--setup", "export SEEN=$LD_LIBRARY_PATH")
+    assert site.ann.text("run", "--", "printenv", "SEEN") == "/opt/lib\n"
+    job = site.bob.submit("--", "true")
+    until(lambda: "is queued" in site.bob.text("why", job))
+    groups = site.base / "group"
+    groups.write_text(groups.read_text().replace("ann,bob", "ann"))
+    until(lambda: "not in the group htcgrid-users" in site.bob.text("why", job))
+    until(lambda: not site.bob.json("partitions")["partitions"])
+    assert site.ann.json("info")["problem"] is None
+    assert "htcgrid-users" in site.bob.refusal("ticket", "my.ticket")
 
 
 def test_killing_or_freezing_the_leader_or_a_dispatcher_costs_no_task_and_doubles_no_partition(

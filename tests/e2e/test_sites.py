@@ -89,6 +89,8 @@ def test_a_wrong_site_is_refused_and_changes_nothing(grid):
     for options, words in {
         ("--time", "2h"): "the queue's limit is 30m",
         ("--nodes", "7"): "gives at most 6",
+        ("--cores", "5"): "largest node has 4",
+        ("--memory", "1T"): "largest node has 7.8G",
         ("--nodes", "0"): "--nodes: nodes must be a number from 1",
         ("--time", "30"): "--time",
         ("--env", "A B=1"): "NAME=VALUE",
@@ -121,6 +123,29 @@ def test_the_size_of_a_node_is_learnt_where_the_scheduler_will_not_tell(grid):
     grid.cli("run", "--cpus", 4, "--", "true")
 
 
+def test_what_is_known_of_a_queue_outlives_a_bad_moment_of_its_scheduler(grid):
+    scheduler = StandIn(grid).add()
+    before = grid.json("site", "list")
+    grid.cli("down")
+    scheduler.set(fault="secretive")
+    grid.cli("run", "--", "true")
+    assert grid.json("site", "list") == before
+
+
+def test_programs_that_the_setup_provides_are_found_before_the_submitters(grid):
+    (grid.work / "module").mkdir()
+    for name in ("blastx", "uname"):
+        (grid.work / "module" / name).symlink_to("/usr/bin/printenv")
+    StandIn(grid).add("--setup", f"export PATH={grid.work}/module:$PATH")
+    for options in ([], ["--nodes", 1]):
+        for name in ("blastx", "uname"):
+            assert (
+                grid.text("run", *options, "--", name, "PATH") == f"{grid.work}/module:{grid.env['PATH']}\n"
+            )
+    assert grid.text("run", "--nodes", 1, "--cpus", 2, "--", "blastx", "OMP_NUM_THREADS") == "1\n"
+    assert "no program" in grid.refusal("submit", "--site", "local", "--", "blastx")
+
+
 def test_sites_may_come_from_the_settings_file(make_grid):
     grid = make_grid()
     scheduler = StandIn(grid)
@@ -131,7 +156,7 @@ def test_sites_may_come_from_the_settings_file(make_grid):
     good += 'address = "127.0.0.1"\r\nsetup = """\r\nexport B=$A\r\n"""\r\n'
     for line, words in {
         'idle = "5"': "line 9: site.Big.idle",
-        "node = 2": "line 9: site.Big.node: there is no such setting; the settings are address, arg, core_hours",
+        "node = 2": "line 9: site.Big.node: there is no such setting; the settings are address, arg,",
         '[site.other]\nscheduler = "lsf"': "line 10: site.other.scheduler: 'lsf' is not one of: slurm",
         '[site.other]\nscheduler = "pbs"': "line 9: site.other: cores is needed",
     }.items():

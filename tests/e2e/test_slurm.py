@@ -39,8 +39,9 @@ def test_5000_tasks_of_two_projects_outlast_their_partitions_and_leave_nothing(m
     assert grid.sql("select count(*), count(reason) from attempt") == "5000|0"
     served = grid.sql(
         "select json_agg(served) from (select handle, count(distinct host) as nodes, "
-        "array_agg(distinct needs.project) as projects from attempt join launcher on launcher.id = launcher_id "
-        "join partition on partition.id = partition_id, queue_of(attempt.job_id) as needs group by 1) as served"
+        "array_agg(distinct needs.project) as projects from attempt "
+        "join launcher on launcher.id = launcher_id join partition on partition.id = partition_id, "
+        "queue_of(attempt.job_id) as needs group by 1) as served"
     )
     accounts = dict(line.split() for line in machine.squeue("-t", "all", "-o", "%i %a"))
     assert 4 <= len(json.loads(served)) <= len(accounts) <= 12

@@ -113,7 +113,8 @@ def on_each_node(words):
 
 
 def srun():
-    on_each_node(sys.argv[sys.argv.index("/bin/bash") :])
+    first = sys.argv.index("/bin/bash")
+    on_each_node(sys.argv[first:])
 
 
 def pbsdsh():
@@ -134,7 +135,8 @@ def mpiexec():
 def enqueue(name, command, log, nodes, seconds, cores=CORES, copies=1):
     if has_fault("limit"):
         message = {
-            "slurm": "sbatch: error: QOSMaxSubmitJobPerUserLimit\nsbatch: error: Batch job submission failed: "
+            "slurm": "sbatch: error: QOSMaxSubmitJobPerUserLimit\n"
+            "sbatch: error: Batch job submission failed: "
             "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)",
             "openpbs": "qsub: Maximum number of jobs for user U already in queue workq",
             "torque": "qsub: submit error (Maximum number of jobs already in queue for user)",

@@ -37,6 +37,7 @@ struct Cluster {
             return std::ranges::count(plan.releases, partition.id, &Release::partition) > 0;
         });
         for (const PartitionOrder& order : plan.orders) {
+            now.turns[family_of(order.group)] = last_id + 1;
             partitions.push_back({.id = PartitionId{++last_id},
                                   .site = order.site,
                                   .state = PartitionState::queued,
@@ -55,6 +56,7 @@ struct Cluster {
         partition.joined = partition.launchers = 1;
         partition.capacity = partition.largest_node = now.estate.sites.front().node;
         partition.tasks = partition.used.cores = tasks;
+        partition.open_nodes = {{partition.capacity, partition.used}};
         partition.busy_time = 50min;
         partition.time_left = time_left;
         partition.run_time = 1h - time_left;
@@ -144,6 +146,62 @@ BOOST_AUTO_TEST_CASE(a_newcomer_gets_the_place_of_a_queued_partition_but_not_of_
     BOOST_TEST(step() + plan.releases.size() == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(groups_that_outnumber_the_places_take_turns) {
+    rules().max_partitions = 1;
+    want(10'000).demand.project = "long";
+    want(10'000, {.time = 1s}).demand.project = "short";
+    std::string letters;
+    for (int round = 0; round < 4; ++round) {
+        now.estate.partitions.clear();
+        step();
+        letters += plan.orders.at(0).group.project->front();
+    }
+    BOOST_TEST(letters == "lsls");
+}
+
+BOOST_AUTO_TEST_CASE(no_place_is_cleared_that_would_only_go_back_to_its_holder) {
+    rules().max_partitions = 5;
+    want(10'000);
+    want(10'000, {.time = 50min}, "bob");
+    step();
+    for (const int position : {0, 1, 2, 4}) start(position, 48);
+    want(1).demand.project = "other";
+    BOOST_TEST(step() + plan.releases.size() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(free_cores_on_several_nodes_are_no_room_for_a_wide_task) {
+    rules().nodes = 2;
+    Need& need = want(2);
+    step();
+    start(0, 2).open_nodes.assign(2, {now.estate.sites[0].node, {.cores = 1}});
+    need.demand.resources.cpus = 48;
+    need.tasks = 1;
+    BOOST_TEST(step() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_partition_in_quarantine_is_kept_while_another_is_ordered) {
+    want(1);
+    step();
+    PartitionInfo& partition = start(0, 0);
+    partition.open_nodes.clear();
+    partition.idle_time = 5min;
+    BOOST_TEST((step() == 1 && plan.releases.empty()));
+}
+
+BOOST_AUTO_TEST_CASE(many_parallel_jobs_that_fail_pause_together_and_probe_singly) {
+    for (int queue = 1; queue <= 20; ++queue) {
+        want(1, {.mode = NodeMode::co, .nodes = 2}).demand.queue = queue;
+        now.needs.back().demand.placement = Placement::own;
+        if (queue <= 4)
+            now.estate.setbacks.push_back(
+                {.site = "a", .owner = "ann", .queue = queue, .in_a_row = 1, .age = 1s});
+    }
+    BOOST_TEST(step() == 0U);
+    for (Setback& setback : now.estate.setbacks) setback.age = 2s;
+    BOOST_TEST(step() == 1U);
+    BOOST_TEST(step() == 0U);
+}
+
 BOOST_AUTO_TEST_CASE(a_load_that_wavers_neither_cancels_nor_orders) {
     Need& need = want(100'000, {.time = 1s});
     BOOST_TEST(step() == 4U);
@@ -169,7 +227,7 @@ BOOST_AUTO_TEST_CASE(surplus_outlasts_a_lull_beside_busy_partitions_and_goes_at_
 BOOST_AUTO_TEST_CASE(a_partition_with_too_little_time_is_replaced_and_goes_when_idle) {
     Need& need = want(10, {});
     step();
-    start(0, 1, 5min).finished_tasks = 1;
+    start(0, 1, 5min).has_had_tasks = true;
     BOOST_TEST(step() == 0U);
     need.demand.usual_time = 10min;
     BOOST_TEST((step() == 1 && plan.releases.empty()));

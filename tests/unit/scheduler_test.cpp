@@ -82,20 +82,22 @@ BOOST_AUTO_TEST_CASE(a_launcher_takes_its_share_of_the_node_from_the_schedulers_
 
 BOOST_AUTO_TEST_CASE(a_guest_can_speak_only_of_its_own_task_and_files) {
     wire::NodeSetup setup;
-    setup.mutable_rules()->set_captured_bytes(4);
+    setup.mutable_rules()->set_captured_bytes(100);
     const node::Task task{.key = {JobId{7}, 1, 1}, .command = std::make_shared<wire::Command>()};
     wire::FromShepherd message;
-    for (const char* const data : {"12345678", "9"}) {
+    for (int i = 0; i < 1000; ++i) {
         wire::Chunk& chunk = *message.add_chunks();
-        chunk.set_part(1);
-        chunk.set_data(data);
+        chunk.set_part(i % 2 == 0 ? 1 : -1);
+        chunk.set_data(std::string(i == 0 ? 101 : 1, 'x'));
         set_id(*chunk.mutable_attempt(), {JobId{8}, 1, 1});
     }
     set_id(*message.mutable_result()->mutable_attempt(), {JobId{8}, 1, 1});
-    std::int64_t captured = 0;
-    node::vet_guest_message(setup, task, captured, message);
-    BOOST_TEST((message.chunks_size() == 1 && key_of(message.chunks(0).attempt()) == task.key));
-    BOOST_TEST((key_of(message.result().attempt()) == task.key));
+    message.mutable_result()->add_files()->set_size(1);
+    const wire::FromShepherd vetted = node::GuestGate{}.vet(setup, task, 1s, message);
+    BOOST_TEST((vetted.chunks_size() == 29 && vetted.chunks(28).offset() == 28));
+    BOOST_TEST(
+        (key_of(vetted.chunks(0).attempt()) == task.key && key_of(vetted.result().attempt()) == task.key));
+    BOOST_TEST((vetted.result().ending() == wire::OUTPUT_FAILED && vetted.result().run_us() == 1'000'000));
     wire::PieceRequest request;
     request.set_digest("../ticket");
     BOOST_TEST(node::piece_for_guest(setup, task, request).denied());
