@@ -108,13 +108,16 @@ void BatchSite::set_problem(const std::optional<std::string>& problem) {
 
 void BatchSite::check() {
     const auto sites = store::read_sites(connection_, store::Removed::include);
-    const bool is_known = std::ranges::find(sites, site_.name, &SiteInfo::name)->is_checked;
+    const SiteInfo& known = *std::ranges::find(sites, site_.name, &SiteInfo::name);
     std::optional<SiteInfo> shaped;
     try {
         static_cast<void>(context_.dispatchers(site_));
         // What it has told before is better than a guess.
-        if (const auto shape = clerk_.describe(); shape || !is_known)
+        if (const auto shape = clerk_.describe(); shape || !known.is_checked) {
             shaped = shape_site(site_, shape.value_or(QueueShape{}));
+        } else if (!known.is_guessed && known.node.memory > 0) {
+            clerk_.note_node_memory(known.node.memory);
+        }
     } catch (const Error& error) {
         if (check_) put_off(*check_);
         return set_problem(error.what());

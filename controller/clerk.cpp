@@ -118,8 +118,12 @@ std::optional<QueueShape> Clerk::describe() {
         refuse("{}. Give the site its cores", complaint(driver_.describe(), description));
     }
     QueueShape shape = driver_.read_shape(site_.queue, description.out);
-    if (!site_.memory && !site_.cores) node_memory_ = shape.memory;
+    note_node_memory(shape.memory);
     return shape;
+}
+
+void Clerk::note_node_memory(std::optional<std::int64_t> memory) {
+    if (!site_.memory && !site_.cores) node_memory_ = memory;
 }
 
 std::vector<BatchJob> Clerk::list(const std::string& account) const {

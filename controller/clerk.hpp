@@ -35,6 +35,8 @@ public:
     // These throw if the scheduler gives no answer, and an Error of kind `forbidden` if the account is gone.
     /// Nothing if it answers, but will not describe its queues.
     [[nodiscard]] std::optional<QueueShape> describe();
+    /// As the scheduler has described it. Launchers are told, unless the site has a size of its own.
+    void note_node_memory(std::optional<std::int64_t> memory);
     [[nodiscard]] std::vector<BatchJob> list(const std::string& account) const;
 
     // These do what they can. The next listing tells whether a job has gone.

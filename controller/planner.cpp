@@ -1,6 +1,7 @@
 #include "controller/planner.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -211,7 +212,7 @@ private:
                 return partition.joined == 0 &&
                        book_.would_yield(partition.group, group_at(site, need.demand));
             };
-            const auto found = std::find_if(supplies_.rbegin(), supplies_.rend(), is_dispensable);
+            const auto found = std::ranges::find_if(std::views::reverse(supplies_), is_dispensable);
             if (found != supplies_.rend()) return release(*found->partition, "other tasks needed its place");
         }
     }

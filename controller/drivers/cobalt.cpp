@@ -94,7 +94,7 @@ constexpr auto refusals = std::to_array<std::string_view>(
 
 }  // namespace
 
-const Driver cobalt{
+constexpr Driver cobalt{
     .submit = submit,
     .read_handle = read_handle,
     .refusals = refusals,
@@ -111,7 +111,7 @@ printf '%s\n' "$text"; [ $status = 1 ] && [ -z "$text" ] || exit $status)",
     .timing = "ends=${COBALT_ENDTIME%.*}",
 };
 
-const Driver cobalt_bgl{
+constexpr Driver cobalt_bgl{
     .submit = submit_to_blue_gene,
     .read_handle = read_handle,
     .refusals = refusals,

@@ -44,7 +44,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> ch
 
 void refuse_queue(const std::string& queue, Words known) {
     std::ranges::sort(known);
-    known.erase(std::unique(known.begin(), known.end()), known.end());
+    known.erase(std::ranges::unique(known).begin(), known.end());
     refuse("{}; the queues are: {}",
            queue.empty() ? "there is no default queue, so name one" : "there is no queue " + quote(queue),
            fmt::join(known, ", "));

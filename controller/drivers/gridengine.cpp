@@ -110,7 +110,7 @@ constexpr auto refusals = std::to_array<std::string_view>(
 
 }  // namespace
 
-const Driver gridengine{
+constexpr Driver gridengine{
     .submit = submit,
     .read_handle = read_handle,
     .refusals = refusals,

@@ -99,7 +99,7 @@ constexpr auto refusals = std::to_array<std::string_view>(
 
 }  // namespace
 
-const Driver openpbs{
+constexpr Driver openpbs{
     .submit = submit_to_openpbs,
     .read_handle = read_handle,
     .refusals = refusals,
@@ -109,7 +109,7 @@ const Driver openpbs{
     .starter = R"(pbsdsh -- "$@")",
 };
 
-const Driver torque{
+constexpr Driver torque{
     .submit = submit_to_torque,
     .read_handle = read_handle,
     .refusals = refusals,

@@ -118,7 +118,7 @@ constexpr auto refusals = std::to_array<std::string_view>(
 
 }  // namespace
 
-const Driver slurm{
+constexpr Driver slurm{
     .submit = submit,
     .read_handle = read_handle,
     .refusals = refusals,

@@ -44,7 +44,7 @@ int main(int argc, char** argv) {
     const uid_t uid = entry->pw_uid;
     const gid_t gid = entry->pw_gid;
     const std::vector<gid_t> groups = groups_of(name, gid);
-    if (const char* const objection = objection_to(uid, groups)) return refuse(name, objection);
+    if (const char* const cause = objection_to(uid, groups)) return refuse(name, cause);
     if (!become(uid, gid, groups))
         return refuse(name,
                       "cannot switch: this program must be set-uid root, on a file system that allows it");

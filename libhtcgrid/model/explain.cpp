@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -116,10 +117,9 @@ std::string why_not_started(const Circumstances& facts) {
 }
 
 std::string earlier_attempt(const Circumstances& facts) {
-    const auto& history = facts.task.history;
-    const auto last = std::find_if(history.rbegin(), history.rend(),
-                                   [](const Attempt& one) { return one.ended.has_value(); });
-    if (last == history.rend()) return "";
+    const auto history = std::views::reverse(facts.task.history);
+    const auto last = std::ranges::find_if(history, [](const Attempt& one) { return one.ended.has_value(); });
+    if (last == history.end()) return "";
     const bool was_cut_off = last->reason == Reason::launcher_stopped && !last->detail.empty();
     return fmt::format(
         " Its last attempt {}.{}", describe_ending(*last),

@@ -28,7 +28,7 @@ template <auto member>
 void read_count(Site& site, Text text) {
     const auto count = to_integer<int>(trim(text));
     if (!count) refuse("{} is not a whole number", quote(text));
-    site.*member = *count;
+    site.*member = count.value_or(0);
 }
 
 template <auto member>

@@ -20,10 +20,13 @@ struct Cluster {
     SiteDefinition& add_site(const char* name) {
         const SiteDefinition site{
             .name = name, .scheduler = Scheduler::slurm, .cores = 48, .memory = 96 << 20};
-        return *now.estate.sites.emplace_back(shape_site(site, {})).definition;
+        return rules_of(now.estate.sites.emplace_back(shape_site(site, {})));
     }
 
-    SiteDefinition& rules() { return *now.estate.sites.front().definition; }
+    SiteDefinition& rules() { return rules_of(now.estate.sites.front()); }
+    static SiteDefinition& rules_of(SiteInfo& site) {
+        return site.definition ? *site.definition : site.definition.emplace();
+    }
 
     Need& want(std::int64_t tasks, Resources each = {.time = 50min}, const char* owner = "ann") {
         return now.needs.emplace_back(Need{.demand = {.owner = owner, .resources = each}, .tasks = tasks});
@@ -140,7 +143,7 @@ BOOST_AUTO_TEST_CASE(a_newcomer_gets_the_place_of_a_queued_partition_but_not_of_
     step();
     BOOST_TEST(number(plan.releases.at(0).partition) == 2);
     step();
-    BOOST_TEST(*plan.orders.at(0).group.owner == "bob");
+    BOOST_TEST(plan.orders.at(0).group.owner.value_or("") == "bob");
     start(1, 1);
     want(1, {}, "eve");
     BOOST_TEST(step() + plan.releases.size() == 0U);
@@ -154,7 +157,7 @@ BOOST_AUTO_TEST_CASE(groups_that_outnumber_the_places_take_turns) {
     for (int round = 0; round < 4; ++round) {
         now.estate.partitions.clear();
         step();
-        letters += plan.orders.at(0).group.project->front();
+        letters += plan.orders.at(0).group.project.value_or("?").front();
     }
     BOOST_TEST(letters == "lsls");
 }

@@ -22,10 +22,10 @@ std::string states_in(const Driver& driver, std::string_view listing) {
 BOOST_AUTO_TEST_SUITE(schedulers)
 
 BOOST_AUTO_TEST_CASE(a_handle_is_a_whole_line_and_not_the_first_number) {
-    BOOST_TEST(*slurm.read_handle("5;west") == "5");
-    BOOST_TEST(*slurm.read_handle("Submitted batch job 5 on cluster west") == "5");
-    BOOST_TEST(*gridengine.read_handle("Your job 2 (\"htca2\") has been submitted") == "2");
-    BOOST_TEST(*openpbs.read_handle("53.server.example.org") == "53.server.example.org");
+    BOOST_TEST(slurm.read_handle("5;west").value_or("") == "5");
+    BOOST_TEST(slurm.read_handle("Submitted batch job 5 on cluster west").value_or("") == "5");
+    BOOST_TEST(gridengine.read_handle("Your job 2 (\"htca2\") has been submitted").value_or("") == "2");
+    BOOST_TEST(openpbs.read_handle("53.server.example.org").value_or("") == "53.server.example.org");
     for (const Driver* const driver : {&slurm, &gridengine, &openpbs, &torque, &cobalt, &cobalt_bgl}) {
         for (const char* const line :
              {"", "JSV: No h_data is set; 1G", "submitting walltime=30.0 minutes", "1.5 days left"})
@@ -75,8 +75,8 @@ BOOST_AUTO_TEST_CASE(a_launcher_takes_its_share_of_the_node_from_the_schedulers_
     BOOST_TEST(
         (granted.cores == 6 && granted.memory == 12 << 20 && granted.end == Timestamp{1'800'000'000s}));
     BOOST_TEST(
-        *node::read_allocation({}, "n1.example.org 4 a@n1 x\nn2 8 a@n2 x\nn1.example.org 2 b@n1 x\n", "n1")
-             .cores == 6);
+        node::read_allocation({}, "n1.example.org 4 a@n1 x\nn2 8 a@n2 x\nn1.example.org 2 b@n1 x\n", "n1")
+            .cores.value_or(0) == 6);
     BOOST_TEST(!node::read_allocation({{"NCPUS", "3"}, {"NSLOTS", "2"}}, "", "n1").cores);
 }
 
