@@ -9,7 +9,7 @@ from pathlib import Path
 from commands import PROGRAM, output_of, report, timed
 
 RIG = Path(__file__).resolve().parent.parent / "tests" / "rigs" / "slurm"
-# Slurm's own advice for many short jobs. Without it an array runs several times slower.
+# Slurm's own advice for many short jobs. It about doubles the array's rate.
 TUNING = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,default_queue_depth=1000"
 
 
