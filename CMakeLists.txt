@@ -14,6 +14,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(HTCGRID_TESTS "Offer the 'tests' target (needs Boost.Test and RapidCheck)" OFF)
 
+# Most of a file's time goes to the templates of the standard library, so several are compiled as one.
+# Names in the anonymous namespaces of one target must therefore differ.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several files at a time")
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    add_compile_options(-Wno-subobject-linkage) # A warning for headers, which it takes those files for.
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

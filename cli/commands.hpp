@@ -19,6 +19,7 @@ struct Options {
     bool grid = false;
     std::optional<std::string> grid_security;
     std::optional<int> https_port;
+    std::optional<int> gram_port;
     std::optional<info::Format> format;
     api::TokenRequest token;
     api::TicketRequest ticket;

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 
 #include "cli/terminal.hpp"
+#include "gram_adapter/language/rsl_job.hpp"
 #include "gram_adapter/language/xml_job.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/files.hpp"
@@ -31,44 +33,104 @@ void apply_options(JobDescription& job, const JobDescription& options) {
     if (job.gram && options.resources.memory > 0) job.gram->may_exceed_memory = false;
 }
 
-JobDescription describe(const gram::GramJob& asked, JobDescription options, const api::AccountInfo& account,
-                        const std::string& base, const std::string& key_suffix) {
-    if (!asked.local_user.empty() && asked.local_user != account.name)
-        refuse("its localUserId is {}, and you are {}", quote(asked.local_user), quote(account.name));
-    for (const std::string& name : asked.ignored_extensions)
-        note(fmt::format("htcgrid: the extension {} has no effect here", quote(name)));
-    if (!options.key.empty()) options.key += key_suffix;
-    // A submission that is repeated with its key must come out the same.
-    const std::string job_id = options.key.empty() ? random_uuid() : sha256(options.key).substr(0, 32);
-    JobDescription job = gram::translate(asked, {account, job_id}, base);
-    apply_options(job, options);
-    validate(job);
-    return job;
+/// RSL as an editor has saved it, or nothing if it is no RSL.
+std::optional<std::string> as_rsl(const std::string& content, std::string_view path) {
+    std::string text{without_byte_order_mark(from_utf16(content).value_or(content))};
+    const std::string_view start = trim(text).substr(0, 1);
+    const bool is_named_so = lower_case(path).ends_with(".rsl") && start != "<";
+    if (!is_named_so && (start.empty() || start.find_first_of("&+|(") != 0)) return std::nullopt;
+    return gram::rsl::with_plain_line_ends(text);
 }
+
+class JobFileReader {
+public:
+    JobFileReader(std::string source, const JobDescription& options, const api::AccountInfo& account,
+                  const std::string& base)
+        : source_{std::move(source)}, options_{options}, account_{account}, base_{base} {}
+
+    JobFile read_xml(std::string_view text) {
+        const auto file = gram::XmlJob::parse(text, source_);
+        for (const xml::Node element : file.jobs()) {
+            add(file.is_multi(), [&](const std::string& job_id) {
+                const gram::GramJob asked = file.read(element);
+                if (!asked.local_user.empty() && asked.local_user != account_.name)
+                    refuse("its localUserId is {}, and you are {}", quote(asked.local_user),
+                           quote(account_.name));
+                for (const std::string& name : asked.ignored_extensions)
+                    note(fmt::format("htcgrid: the extension {} has no effect here", quote(name)));
+                return gram::translate(asked, {account_, job_id}, base_);
+            });
+        }
+        return file_;
+    }
+
+    JobFile read_rsl(std::string_view text) {
+        if (std::ssize(text) > limits::xml_bytes)
+            fail(ErrorKind::too_large, "{} is larger than the limit of {}", source_,
+                 format_size(limits::xml_bytes));
+        gram::rsl::Spec whole;
+        with_source("", [&] { whole = gram::rsl::parse(text); });
+        const bool is_multi = whole.symbol == "+";
+        if (is_multi && std::ssize(whole.parts) > limits::subjobs)
+            fail(ErrorKind::too_large, "{} has more requests than the limit of {}", source_,
+                 with_commas(limits::subjobs));
+        for (const gram::rsl::Spec& request : is_multi ? std::span{whole.parts} : std::span{&whole, 1}) {
+            add(is_multi, [&](const std::string& job_id) {
+                const gram::rsl::Surroundings around{account_, job_id, base_};
+                const gram::rsl::Job job = read_job(evaluate(without_routing(request), around), around);
+                file_.is_dry_run = file_.is_dry_run || job.is_dry_run;
+                return job.description;
+            });
+        }
+        return file_;
+    }
+
+private:
+    void with_source(const std::string& subjob, const std::function<void()>& work) const {
+        const std::string place = subjob.empty() ? source_ : fmt::format("{}, subjob {}", source_, subjob);
+        try {
+            work();
+        } catch (const gram::GramError& error) {
+            refuse("{}: {} (GRAM error {})", place, error.what(), static_cast<int>(error.code()));
+        } catch (const Error& error) {
+            fail(error.kind(), "{}: {}", place, error.what());
+        }
+    }
+
+    void add(bool is_subjob, const std::function<JobDescription(const std::string& job_id)>& describe) {
+        const std::string position = is_subjob ? std::to_string(file_.jobs.size() + 1) : "";
+        JobDescription options = options_;
+        if (is_subjob && !options.key.empty()) options.key += "." + position;
+        with_source(position, [&] {
+            // A submission that is repeated with its key must come out the same.
+            JobDescription job =
+                describe(options.key.empty() ? random_uuid() : sha256(options.key).substr(0, 32));
+            apply_options(job, options);
+            validate(job);
+            file_.jobs.push_back(std::move(job));
+        });
+    }
+
+    std::string source_;
+    const JobDescription& options_;
+    const api::AccountInfo& account_;
+    const std::string& base_;
+    JobFile file_;
+};
 
 }  // namespace
 
-std::string read_xml_file(const std::string& path) {
+std::string read_job_text(const std::string& path) {
     const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
     return read_up_to(file.get(), limits::xml_bytes + 1, path);
 }
 
-std::vector<JobDescription> read_job_file(const std::string& path, const JobDescription& options,
-                                          const api::AccountInfo& account, const std::string& base) {
-    const std::string source = path == "-" ? "standard input" : printable(path);
-    const auto file = gram::XmlJob::parse(read_xml_file(path), source);
-    std::vector<JobDescription> jobs;
-    for (const xml::Node element : file.jobs()) {
-        const std::string position = file.is_multi() ? std::to_string(jobs.size() + 1) : "";
-        try {
-            jobs.push_back(
-                describe(file.read(element), options, account, base, file.is_multi() ? "." + position : ""));
-        } catch (const Error& error) {
-            fail(error.kind(), "{}{}: {}", source, file.is_multi() ? ", subjob " + position : "",
-                 error.what());
-        }
-    }
-    return jobs;
+JobFile read_job_file(const std::string& path, const JobDescription& options, const api::AccountInfo& account,
+                      const std::string& base) {
+    JobFileReader reader{path == "-" ? "standard input" : printable(path), options, account, base};
+    const std::string content = read_job_text(path);
+    const auto rsl = as_rsl(content, path);
+    return rsl ? reader.read_rsl(*rsl) : reader.read_xml(content);
 }
 
 }  // namespace htcgrid::cli

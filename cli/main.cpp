@@ -85,7 +85,7 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
     auto* const commands = add_text_option(app, "--commands", "FILE",
                                            "A task for each line, which is a shell command", options.commands)
                                ->excludes(array, lines);
-    add_text_option(app, "--file", "FILE", "The job, in Globus's XML; other options override it",
+    add_text_option(app, "--file", "FILE", "The job, in Globus's RSL or XML; other options override it",
                     options.file)
         ->excludes(lines, commands);
 }
@@ -345,7 +345,9 @@ private:
             "With its hostcert.pem, hostkey.pem, certificates/ and grid-mapfile (a CA of our own)",
             options_.grid_security);
         add_number_option(up_command, "--https-port", options_.https_port, 1, 65535,
-                          "On this port (the last one, 8443, or any that is free)");
+                          "HTTPS on this port (the last one, 8443, or any that is free)");
+        add_number_option(up_command, "--gram-port", options_.gram_port, 1, 65535,
+                          "GRAM5 on this port (the last one, 2119, or any that is free)");
         add("down", "Stop personal mode; running tasks start afresh at the next up", "htcgrid down", down);
         add_reporting("env", "Print shell exports for the running gateway",
                       R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);

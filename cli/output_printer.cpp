@@ -11,6 +11,27 @@
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::cli {
+namespace {
+
+using PieceReader = std::function<std::string(std::int64_t offset)>;
+
+/// Empty if it cannot be read from here.
+PieceReader open_overflow(api::Gateway& gateway, const Target& task, const Overflow& overflow) {
+    if (!overflow.path.starts_with('/')) {
+        const std::vector<api::OutputFile> files = gateway.output_files(task, {}, false).files;
+        const auto stored = std::ranges::find(files, overflow.path, &api::OutputFile::name);
+        if (stored == files.end()) return {};
+        return [&gateway, task, file = *stored](std::int64_t offset) {
+            return gateway.output_piece(task.job, file, offset);
+        };
+    }
+    // This machine may have another file by that name.
+    const bool is_here = gateway.transport().is_local() || overflow.host == host_name();
+    if (!is_here || ::access(overflow.path.c_str(), R_OK) != 0) return {};
+    return [&overflow](std::int64_t offset) { return read_piece(overflow.path, offset, mebibyte); };
+}
+
+}  // namespace
 
 OutputPrinter::OutputPrinter(api::Gateway& gateway, const Target& target, Routing routing,
                              std::function<void()> before_write)
@@ -66,12 +87,10 @@ void OutputPrinter::print_overflow(const TaskOutput& task, const Overflow& overf
     if (fd < 0) return;
     const std::string subject =
         fmt::format("htcgrid: the {} of {}", name_of(overflow.stream), describe({job_, task.index}));
+    const PieceReader read = open_overflow(gateway_, {job_, task.index}, overflow);
     std::int64_t offset = 0;
-    // This machine may have another file by that name.
-    const bool is_here = gateway_.transport().is_local() || overflow.host == host_name();
-    while (is_here && offset < overflow.size && ::access(overflow.path.c_str(), R_OK) == 0) {
-        const std::string piece =
-            read_piece(overflow.path, offset, std::min(mebibyte, overflow.size - offset));
+    while (read && offset < overflow.size) {
+        const std::string piece = read(offset).substr(0, overflow.size - offset);
         if (piece.empty()) break;
         write(fd, piece);
         offset += std::ssize(piece);

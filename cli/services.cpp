@@ -70,6 +70,8 @@ int up(const Options& options) {
         arguments.insert(arguments.end(), {"--grid-security", fs::absolute(*options.grid_security)});
     if (options.https_port)
         arguments.insert(arguments.end(), {"--https-port", std::to_string(*options.https_port)});
+    if (options.gram_port)
+        arguments.insert(arguments.end(), {"--gram-port", std::to_string(*options.gram_port)});
     return call_htcgridd(Home::from_environment(), std::move(arguments));
 }
 

@@ -78,7 +78,8 @@ void print_overflows(JobId job, const TaskStatus& task) {
             overflow.dropped > 0 ? fmt::format("; {} more were cut", format_size(overflow.dropped)) : "";
         print_line(fmt::format("The {} of {} goes on for {} in {}:{}{}", name_of(overflow.stream),
                                describe({job, task.index}), format_size(overflow.size),
-                               printable(overflow.host), printable(overflow.path), cut));
+                               overflow.path.starts_with('/') ? printable(overflow.host) : "its output file",
+                               printable(overflow.path), cut));
     }
 }
 

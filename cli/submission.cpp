@@ -166,7 +166,7 @@ void add_surroundings(Submission& submission, const SubmitOptions& options, bool
 
 Submission from_options(const SubmitOptions& options, api::Gateway& gateway) {
     const bool is_local = gateway.transport().is_local();
-    Submission submission{.job = options.job};
+    Submission submission{.job = options.job, .is_dry_run = options.dry_run};
     JobDescription& job = submission.job;
     add_tasks(job, options);
     // Files travel from here, whatever directory is meant on a remote gateway.
@@ -186,7 +186,8 @@ void check_needs_no_delegation(const JobDescription& job) {
     for (const StageTask& task : stage_tasks(job)) {
         if (std::ranges::any_of(transfers_of(job.gram.value_or(GramOptions{}), task.stage), uses_gridftp))
             refuse(
-                "the {} uses gsiftp, and a remote gateway gets your proxy only from 'htcgrid-ws -submit -S'",
+                "the {} uses gsiftp, and a remote gateway gets your proxy only from globusrun or 'htcgrid-ws "
+                "-submit -S'",
                 name_of(task.stage));
     }
 }
@@ -195,7 +196,7 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
                                   api::Gateway& gateway) {
     if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
     if (!options.inputs.empty() || !options.job.outputs.empty())
-        refuse("--file takes no --input or --output: use fileStageIn and fileStageOut");
+        refuse("--file takes no --input or --output: let the file stage them");
     const Home* const home = gateway.transport().home();
     const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
     const JobDescription place{.directory = options.job.directory};
@@ -203,8 +204,10 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     const bool is_local = gateway.transport().is_local();
     if (is_local) base = task_directory(place);
     std::vector<Submission> submissions;
-    for (JobDescription& job : read_job_file(file, options.job, account, base)) {
-        add_surroundings(submissions.emplace_back(Submission{std::move(job)}), options, is_local);
+    auto [jobs, is_dry_run] = read_job_file(file, options.job, account, base);
+    for (JobDescription& job : jobs) {
+        submissions.push_back({.job = std::move(job), .is_dry_run = is_dry_run || options.dry_run});
+        add_surroundings(submissions.back(), options, is_local);
         validate(submissions.back().job);
         if (!is_local) check_needs_no_delegation(submissions.back().job);
     }

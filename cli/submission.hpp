@@ -29,6 +29,7 @@ struct Submission {
     JobDescription job;
     std::vector<fs::path> input_sources;  ///< One for each of job.inputs.
     bool feeds_stdin = false;             ///< Every task gets a copy of our standard input.
+    bool is_dry_run = false;
 };
 
 /// Several only for the file of a multijob. Bad input starts and submits nothing: a local gateway is not

@@ -126,7 +126,7 @@ int exit_status_of(const TaskStatus& task) {
 int submit(const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
-    if (options.dry_run) return show_dry_run(submissions);
+    if (submissions.front().is_dry_run) return show_dry_run(submissions);
     std::vector<JobDescription> jobs;
     jobs.reserve(submissions.size());
     for (Submission& submission : submissions)
@@ -143,7 +143,7 @@ int submit(const SubmitOptions& options) {
 int run(const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
-    if (options.dry_run) return show_dry_run(submissions);
+    if (submissions.front().is_dry_run) return show_dry_run(submissions);
     if (submissions.size() > 1)
         refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
     JobDescription description = complete(gateway, std::move(submissions.front()), options);

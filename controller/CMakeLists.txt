@@ -1,5 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp drivers/*.cpp)
 add_library(htcgrid_controller STATIC ${sources})
+file(GLOB drivers drivers/*.cpp)
+set_source_files_properties(${drivers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # They use the same names.
 target_link_libraries(htcgrid_controller PUBLIC htcgrid_config htcgrid_store PRIVATE pugixml::pugixml)
 
 # It is installed with no rights. docs/site-mode.md says how to give it some.

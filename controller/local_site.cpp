@@ -11,7 +11,7 @@
 namespace htcgrid::controller {
 namespace {
 
-constexpr const char* ticket_file = "ticket";
+constexpr const char* ticket_name = "ticket";
 constexpr const char* process_file = "process";
 constexpr const char* last_words_file = "stderr";
 
@@ -42,9 +42,9 @@ LocalSite::LocalSite(Home home, const Settings& settings, int slots, Ticket tick
     for (const fs::path& directory : partition_directories(home_)) {
         if (!launcher_in(directory)) continue;
         try {
-            Ticket earlier = read_ticket(directory / ticket_file);
+            Ticket earlier = read_ticket(directory / ticket_name);
             earlier.dispatchers = ticket_.dispatchers;
-            write_ticket(directory / ticket_file, earlier);
+            write_ticket(directory / ticket_name, earlier);
         } catch (const Error& error) {
             log::warn("{}", error.what());
         }
@@ -108,13 +108,13 @@ void LocalSite::start(store::Database& database, const Group& group) {
 pid_t LocalSite::start_launcher(const Ticket& ticket) const {
     const fs::path directory = directory_of(ticket.partition);
     make_private_directory(directory);
-    write_ticket(directory / ticket_file, ticket);
+    write_ticket(directory / ticket_name, ticket);
     const fs::path program = sibling_program("htcgrid-launcher");
     const pid_t pid = start_process(
         {.program = program,
          .arguments = {program, "--slots", std::to_string(info_.node.cores), "--memory",
                        fmt::format("{}B", info_.node.memory), "--scratch", directory, "--overflow",
-                       home_.overflow(), "--log", home_.logs() / "launcher.log", directory / ticket_file},
+                       home_.overflow(), "--log", home_.logs() / "launcher.log", directory / ticket_name},
          .environment = service_environment(),
          .log = directory / last_words_file});
     replace_file(directory / process_file, process_identity(pid));

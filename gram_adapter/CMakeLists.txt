@@ -1,12 +1,32 @@
 # The job languages. They are apart so that `htcgrid` reads them without gSOAP, and so without its licence.
 file(GLOB language_sources CONFIGURE_DEPENDS xml/*.cpp language/*.cpp)
 add_library(htcgrid_languages STATIC ${language_sources})
+set_source_files_properties(language/xml_grammar.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Its rules have common names.
 target_link_libraries(htcgrid_languages PUBLIC libhtcgrid pugixml::pugixml PRIVATE Boost::headers)
 
 add_library(htcgrid_soap STATIC ws/soap.cpp ws/client.cpp)
 target_link_libraries(htcgrid_soap PUBLIC htcgrid_languages htcgrid_soap_bindings)
 
+add_library(htcgrid_doors STATIC door/context.cpp)
+target_link_libraries(htcgrid_doors PUBLIC htcgrid_languages htcgrid_config htcgrid_store)
+
 file(GLOB door_sources CONFIGURE_DEPENDS ws/*.cpp)
 list(FILTER door_sources EXCLUDE REGEX "/(soap|client)\\.cpp$")
 add_library(htcgrid_ws_door STATIC ${door_sources} $<TARGET_OBJECTS:htcgrid_soap_dispatch>)
-target_link_libraries(htcgrid_ws_door PUBLIC htcgrid_soap htcgrid_config htcgrid_store)
+target_link_libraries(htcgrid_ws_door PUBLIC htcgrid_soap htcgrid_doors)
+
+file(GLOB gram5_sources CONFIGURE_DEPENDS gram5/*.cpp)
+add_library(htcgrid_gram5_door STATIC ${gram5_sources})
+target_link_libraries(htcgrid_gram5_door PUBLIC htcgrid_doors PRIVATE OpenSSL::SSL)
+
+file(GLOB condor_sources CONFIGURE_DEPENDS condor/*.cpp)
+list(FILTER condor_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(htcgrid_condor STATIC ${condor_sources})
+target_link_libraries(htcgrid_condor PUBLIC htcgrid_config)
+
+add_executable(htcgrid-gahp condor/main.cpp)
+target_link_libraries(htcgrid-gahp PRIVATE htcgrid_condor)
+install(TARGETS htcgrid-gahp)
+
+# For a site to copy into Globus's own directories.
+install(DIRECTORY job_manager/ DESTINATION ${CMAKE_INSTALL_DATADIR}/htcgrid/job-manager)

@@ -8,9 +8,16 @@ target_compile_features(libhtcgrid PUBLIC cxx_std_20)
 target_include_directories(libhtcgrid PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
-                      PRIVATE CURL::libcurl OpenSSL::Crypto $<BUILD_INTERFACE:Boost::headers>
+                      PRIVATE CURL::libcurl OpenSSL::SSL $<BUILD_INTERFACE:Boost::headers>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+set_target_properties(libhtcgrid PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS core_sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_source_files_properties(api/json.cpp api/grid_peer.cpp identity/peer_chain.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(system/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 
 # Settings, tickets and the log, for services and launchers.

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +14,7 @@ from pathlib import Path
 TIDY = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+COMMANDS = BUILD / "tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "htcgrid" / "tidy"
 
 
@@ -35,10 +38,17 @@ def fingerprint(source: Path, command: str, inputs: list[Path], version: bytes) 
     return digest.hexdigest()
 
 
+def sources_in(file: Path) -> list[Path]:
+    """The build compiles several sources as one file. Some checks look only at the file that they are given."""
+    if file.name.startswith("unity_"):
+        return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', file.read_text())]
+    return [file]
+
+
 def check(source: Path, stamp: Path) -> bool:
     if stamp.exists():
         return True
-    result = subprocess.run([TIDY, "--quiet", "-p", BUILD, source], capture_output=True, text=True)
+    result = subprocess.run([TIDY, "--quiet", "-p", COMMANDS, source], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False
@@ -50,11 +60,19 @@ def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"])
     inputs = included_files()
-    stamps = {}
+    stamps, commands = {}, []
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if not source.is_relative_to(BUILD):
-            stamps[source] = PASSED / fingerprint(source, entry["command"], inputs[source], version)
+        compiled = Path(entry["file"]).resolve()
+        flags = entry["command"].partition(" -o ")[0]
+        headers = [file for file in inputs[compiled] if file.suffix not in (".cpp", ".cxx")]
+        for source in sources_in(compiled):
+            if not source.is_relative_to(BUILD):
+                commands.append(
+                    {**entry, "file": str(source), "command": f"{flags} -c {shlex.quote(str(source))}"}
+                )
+                stamps[source] = PASSED / fingerprint(source, flags, [source, *headers], version)
+    COMMANDS.mkdir(exist_ok=True)
+    (COMMANDS / "compile_commands.json").write_text(json.dumps(commands))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return 0 if all(list(pool.map(check, stamps, stamps.values()))) else 1
 

@@ -1,48 +1,14 @@
 #include "seg/courier.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include <openssl/ssl.h>
-
-#include "libhtcgrid/api/curl.hpp"
-#include "libhtcgrid/identity/trust.hpp"
+#include "libhtcgrid/api/grid_peer.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::seg {
 namespace {
-
-constexpr long patience_seconds = 10;
-
-struct ConsumerCheck {
-    fs::path ca_directory;
-    std::string objection;
-};
-
-/// A consumer shows its user's proxy, which libcurl's own check would refuse.
-int check_consumer(X509_STORE_CTX* shown, void* argument) {
-    ConsumerCheck& check = *static_cast<ConsumerCheck*>(argument);
-    identity::Chain chain;
-    const STACK_OF(X509)* const links = X509_STORE_CTX_get0_untrusted(shown);
-    chain.reserve(std::max(sk_X509_num(links), 0));
-    for (int i = 0; i < sk_X509_num(links); ++i) chain.push_back(identity::share(sk_X509_value(links, i)));
-    try {
-        static_cast<void>(identity::verify_chain(chain, check.ca_directory, identity::Role::server));
-        return 1;
-    } catch (const Error& error) {
-        check.objection = error.what();
-        X509_STORE_CTX_set_error(shown, X509_V_ERR_APPLICATION_VERIFICATION);
-        return 0;
-    }
-}
-
-CURLcode install_check(CURL* /*handle*/, void* context, void* check) {
-    auto* const tls = static_cast<SSL_CTX*>(context);
-    SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, nullptr);
-    SSL_CTX_set_cert_verify_callback(tls, check_consumer, check);
-    SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION);  // The connection may outlive `check`.
-    return CURLE_OK;
-}
 
 std::size_t discard(char* /*data*/, std::size_t /*unit*/, std::size_t size, void* /*nothing*/) {
     return size;
@@ -50,10 +16,19 @@ std::size_t discard(char* /*data*/, std::size_t /*unit*/, std::size_t size, void
 
 }  // namespace
 
+Duration pause_after(int failures) {
+    using namespace std::chrono_literals;
+    return std::min<Duration>(250ms * (1U << static_cast<unsigned>(std::clamp(failures, 0, 16))), 5min);
+}
+
+std::optional<Courier::Impersonation> Courier::Impersonation::of(const store::GridJob& job) {
+    if (job.door != store::Door::gram5) return std::nullopt;
+    return Impersonation{job.subject, job.sealed_proxy.value_or("")};
+}
+
 struct Courier::Errand {
-    store::Notice notice;
-    Message message;
-    ConsumerCheck check;
+    Order order;
+    api::GridPeerCheck check;
     api::HeaderList route;
     api::Curl curl;
 };
@@ -67,39 +42,46 @@ Courier::~Courier() {
     for (const Errand& errand : errands_) curl_multi_remove_handle(multi_.get(), errand.curl.get());
 }
 
-void Courier::send(const store::Notice& notice, Message message) {
+void Courier::send(Order order) {
+    std::optional<std::string> proxy =
+        order.as ? unseal(options_.sealing_secret, order.as->sealed_proxy) : std::nullopt;
+    if (order.as && !proxy) return unsendable_.push_back({order.id, "the job's delegated proxy is gone"});
     Errand& errand = errands_.emplace_back();
-    errand.notice = notice;
-    errand.message = std::move(message);
-    errand.message.headers.emplace_back("Expect:");
-    errand.check.ca_directory = options_.ca_directory;
-    errand.route = api::make_list({"::" + notice.subscription.consumer.peer});
+    errand.check = {options_.ca_directory, order.as ? order.as->subject : ""};
+    errand.route = api::make_list({"::" + order.peer});
+    errand.order = std::move(order);
+    Message& message = errand.order.message;
+    message.headers.emplace_back("Expect:");
     api::Curl& curl = errand.curl;
-    curl.start_over(notice.subscription.consumer.url);
+    curl.start_over(errand.order.url);
     curl.set(CURLOPT_CONNECT_TO, errand.route.get());
     curl.set(CURLOPT_NOPROXY, "*");
-    curl.set(CURLOPT_TIMEOUT, patience_seconds);
-    curl.use_grid_files(options_.credential, std::nullopt);
-    curl.set(CURLOPT_SSL_VERIFYPEER, 0L);
-    curl.set(CURLOPT_SSL_VERIFYHOST, 0L);
-    curl.set(CURLOPT_SSL_SESSIONID_CACHE, 0L);
-    curl.set(CURLOPT_SSL_CTX_FUNCTION, install_check);
-    curl.set(CURLOPT_SSL_CTX_DATA, &errand.check);
+    curl.set(CURLOPT_TIMEOUT, static_cast<long>(errand.order.patience.count()));
+    curl.set(CURLOPT_TCP_KEEPALIVE, 1L);
+    if (proxy) {
+        curl_blob pem{proxy->data(), proxy->size(), CURL_BLOB_COPY};
+        curl.set(CURLOPT_SSLCERT_BLOB, &pem);
+        curl.set(CURLOPT_SSLKEY_BLOB, &pem);
+    } else {
+        curl.use_grid_files(options_.credential, std::nullopt);
+    }
+    errand.check.install(curl);
     curl.set(CURLOPT_WRITEFUNCTION, discard);
-    curl.set_headers(errand.message.headers);
-    curl.set_body(errand.message.body);
+    curl.set_headers(message.headers);
+    curl.set_body(message.body);
+    if (message.is_put) curl.set(CURLOPT_CUSTOMREQUEST, "PUT");
     curl_multi_add_handle(multi_.get(), curl.get());
 }
 
 std::vector<Courier::Return> Courier::collect() {
-    std::vector<Return> returns;
+    std::vector<Return> returns = std::exchange(unsendable_, {});
     int count = 0;
     curl_multi_perform(multi_.get(), &count);
     while (const CURLMsg* const news = curl_multi_info_read(multi_.get(), &count)) {
         const auto errand =
             std::ranges::find(errands_, news->easy_handle, [](const Errand& one) { return one.curl.get(); });
-        Return& ended = returns.emplace_back(Return{std::move(errand->notice)});
-        if (const CURLcode code = news->data.result; code != CURLE_OK) {
+        Return& ended = returns.emplace_back(Return{errand->order.id});
+        if (const CURLcode code = news->data.result; !api::is_answered(errand->curl, code)) {
             ended.failure =
                 errand->check.objection.empty() ? errand->curl.cause(code) : errand->check.objection;
         } else if (errand->curl.status() / 100 != 2) {

@@ -7,26 +7,46 @@
 #include <vector>
 
 #include "libhtcgrid/identity/user_files.hpp"
-#include "libhtcgrid/store/subscriptions.hpp"
+#include "libhtcgrid/store/grid_jobs.hpp"
 
 namespace htcgrid::seg {
 
 struct Message {
     std::vector<std::string> headers;
     std::string body;
+    bool is_put = false;
 };
 
-/// Has many HTTP POSTs under way at once, on one thread. Each goes to its subscription's peer and nowhere
-/// else: no name is looked up, no proxy asked and no redirection followed.
+/// Has many HTTP requests under way at once, on one thread. Each goes to its peer and nowhere else: no name
+/// is looked up, no proxy asked and no redirection followed.
 class Courier {
 public:
     struct Options {
         identity::CredentialFiles credential;  ///< To show to an https consumer.
         fs::path ca_directory;                 ///< Its certificate or proxy must lead to one of these.
+        std::string sealing_secret;
+    };
+
+    /// A GRAM5 client wants to see its own user's proxy, and must show one too.
+    struct Impersonation {
+        std::string subject;
+        std::string sealed_proxy;
+
+        /// Nothing for a job of another door.
+        [[nodiscard]] static std::optional<Impersonation> of(const store::GridJob& job);
+    };
+
+    struct Order {
+        std::int64_t id = 0;
+        std::string url;
+        std::string peer;
+        Message message;
+        std::optional<Impersonation> as;
+        std::chrono::seconds patience{10};
     };
 
     struct Return {
-        store::Notice notice;
+        std::int64_t id = 0;
         std::optional<std::string> failure;
     };
 
@@ -35,7 +55,7 @@ public:
     Courier& operator=(const Courier&) = delete;
     ~Courier();
 
-    void send(const store::Notice& notice, Message message);
+    void send(Order order);
 
     /// Returns those that have ended, after at most so long.
     [[nodiscard]] std::vector<Return> work(Duration longest);
@@ -49,6 +69,10 @@ private:
     Options options_;
     std::shared_ptr<void> multi_;
     std::list<Errand> errands_;
+    std::vector<Return> unsendable_;
 };
+
+/// After a message has failed so many times.
+[[nodiscard]] Duration pause_after(int failures);
 
 }  // namespace htcgrid::seg

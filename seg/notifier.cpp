@@ -26,10 +26,6 @@ constexpr auto longest_interval = 5s;
 
 }  // namespace
 
-Duration pause_after(int failures) {
-    return std::min<Duration>(250ms * (1U << static_cast<unsigned>(std::clamp(failures, 0, 16))), 5min);
-}
-
 class Notifier::Worker {
 public:
     Worker(Options options, db::HintBus& hints)
@@ -77,11 +73,17 @@ private:
             outcomes_.clear();
             fill_outbox();
         }
-        for (auto& [notice, message] : outbox_.take()) courier_.send(notice, std::move(message));
+        for (auto& [notice, message, as] : outbox_.take()) {
+            const auto id = static_cast<std::int64_t>(notice.subscription.id);
+            const store::Consumer& consumer = notice.subscription.consumer;
+            courier_.send({id, consumer.url, consumer.peer, std::move(message), std::move(as)});
+            under_way_[id] = std::move(notice);
+        }
         const auto idle = std::chrono::ceil<Duration>(std::min(next_look(), next_round()) - Clock::now());
-        for (const Courier::Return& ended : courier_.work(idle)) {
-            outbox_.returned(ended.notice);
-            outcomes_.push_back(judge(ended));
+        for (const auto& [id, failure] : courier_.work(idle)) {
+            const store::Notice notice = std::move(under_way_.extract(id).mapped());
+            outbox_.returned(notice);
+            outcomes_.push_back(judge(notice, failure));
         }
     }
 
@@ -141,29 +143,31 @@ private:
         const std::vector<Progress> progress = store::read_progress(connection_, jobs);
         for (std::size_t i = 0; i < jobs.size(); ++i) {
             for (auto [entry, end] = notices.equal_range(jobs[i].id); entry != end; ++entry)
-                outbox_.add({entry->second, options_.compose(entry->second, jobs[i], progress[i])});
+                outbox_.add({entry->second, options_.compose(entry->second, jobs[i], progress[i]),
+                             Courier::Impersonation::of(jobs[i])});
         }
     }
 
-    [[nodiscard]] store::NoticeOutcome judge(const Courier::Return& ended) {
+    [[nodiscard]] store::NoticeOutcome judge(const store::Notice& notice,
+                                             const std::optional<std::string>& failure) {
         using enum store::NoticeOutcome::Kind;
-        if (!ended.failure) return {ended.notice, delivered};
-        const int failures = ended.notice.failures + 1;
-        const std::string consumer = quote(ended.notice.subscription.consumer.url);
+        if (!failure) return {notice, delivered};
+        const int failures = notice.failures + 1;
+        const std::string consumer = quote(notice.subscription.consumer.url);
         if (failures < options_.attempts) {
             if (failures == 1)
-                complain_(fmt::format("cannot notify {}, and will try again: {}", consumer, *ended.failure));
-            return {ended.notice, to_be_repeated, pause_after(failures)};
+                complain_(fmt::format("cannot notify {}, and will try again: {}", consumer, *failure));
+            return {notice, to_be_repeated, pause_after(failures)};
         }
-        log::warn("gave up notifying {} after {}: {}", consumer, count_of(failures, "attempt"),
-                  *ended.failure);
-        return {ended.notice, given_up};
+        log::warn("gave up notifying {} after {}: {}", consumer, count_of(failures, "attempt"), *failure);
+        return {notice, given_up};
     }
 
     Options options_;
     db::Connection connection_{options_.conninfo};
     Courier courier_{options_.courier};
     Outbox outbox_;
+    std::map<std::int64_t, store::Notice> under_way_;
     std::optional<store::EventCursor> cursor_;
     bool is_saved_ = false;
     std::vector<store::NoticeOutcome> outcomes_;
@@ -179,7 +183,8 @@ private:
 };
 
 Notifier::Notifier(Options options, db::HintBus& hints)
-    : worker_{std::make_unique<Worker>(std::move(options), hints)} {}
+    : relayer_{options.conninfo, options.courier, options.attempts, hints},
+      worker_{std::make_unique<Worker>(std::move(options), hints)} {}
 
 Notifier::~Notifier() = default;
 

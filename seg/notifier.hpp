@@ -1,6 +1,6 @@
 // Follows the events with a cursor in the database, queues each subscriber's milestones, and delivers
 // them in order. A notice leaves the queue only once it has been taken, so after a crash one may come
-// twice, and none is lost.
+// twice, and none is lost. News of a job's end waits for the relayer.
 #pragma once
 
 #include <functional>
@@ -8,12 +8,10 @@
 #include <string>
 
 #include "libhtcgrid/db/hint_bus.hpp"
-#include "seg/courier.hpp"
+#include "libhtcgrid/store/subscriptions.hpp"
+#include "seg/relayer.hpp"
 
 namespace htcgrid::seg {
-
-/// After a notice has failed so many times.
-[[nodiscard]] Duration pause_after(int failures);
 
 class Notifier {
 public:
@@ -34,6 +32,7 @@ public:
 
 private:
     class Worker;
+    Relayer relayer_;
     std::unique_ptr<Worker> worker_;
 };
 

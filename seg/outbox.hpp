@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "libhtcgrid/store/subscriptions.hpp"
 #include "seg/courier.hpp"
 
 namespace htcgrid::seg {
@@ -18,6 +19,7 @@ public:
     struct Parcel {
         store::Notice notice;
         Message message;
+        std::optional<Courier::Impersonation> as{};
     };
 
     /// Those of the notices that there is room for.

@@ -17,7 +17,8 @@ constexpr const char* sealing_file = "sealing-secret";
 constexpr const char* delegation_file = "delegation.pem";
 
 seg::Message compose(const store::Notice& notice, const store::GridJob& job, const Progress& progress) {
-    auto [headers, body] = ws::compose_notification(notice, job, progress);
+    auto [headers, body] = job.door == store::Door::gram5 ? gram5::compose_callback(notice, job, progress)
+                                                          : ws::compose_notification(notice, job, progress);
     return {std::move(headers), std::move(body)};
 }
 
@@ -69,24 +70,33 @@ dispatcher::Service::Options dispatcher_options(const std::string& conninfo, con
 
 Gateway::Options door_options(const std::string& conninfo, const ApiContext& api,
                               const GridSecurity& security, const Secrets& secrets) {
-    const ws::DoorContext door{.settings = api.settings,
-                               .ca_directory = security.authorities(),
-                               .delegation = secrets.delegation(),
-                               .sealing_secret = secrets.sealing_secret(),
-                               .started = time_now(),
-                               .account = api.account,
-                               .computing_elements = [api](db::Connection& connection) {
-                                   return info::mds_computing_elements(survey(api, connection).load);
-                               }};
+    const gram::DoorContext door{.settings = api.settings,
+                                 .ca_directory = security.authorities(),
+                                 .delegation = secrets.delegation(),
+                                 .sealing_secret = secrets.sealing_secret(),
+                                 .started = time_now(),
+                                 .account = api.account,
+                                 .computing_elements = [api](db::Connection& connection) {
+                                     return info::mds_computing_elements(survey(api, connection).load);
+                                 }};
     const TlsPlace place{{api.settings.grid.listen},
                          identity::load_credential(security.host_certificate(), security.host_key())};
     return {conninfo, place, api, security, door};
 }
 
+Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port) {
+    TlsPlace place = std::get<TlsPlace>(https.place);
+    place.address.port = port;
+    return {https.conninfo, place, https.security.value_or(GridSecurity{}),
+            https.door.value_or(gram::DoorContext{}), https.api.rate_limit};
+}
+
 seg::Notifier::Options notifier_options(const std::string& conninfo, const GridSettings& settings,
-                                        const GridSecurity& security) {
+                                        const GridSecurity& security, const Secrets& secrets) {
     return {.conninfo = conninfo,
-            .courier = {{security.host_certificate(), security.host_key()}, security.authorities()},
+            .courier = {{security.host_certificate(), security.host_key()},
+                        security.authorities(),
+                        secrets.sealing_secret()},
             .attempts = settings.notify_attempts,
             .compose = compose};
 }

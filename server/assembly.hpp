@@ -3,6 +3,7 @@
 
 #include "launcher/dispatcher/service.hpp"
 #include "seg/notifier.hpp"
+#include "server/gatekeeper.hpp"
 #include "server/gateway.hpp"
 
 namespace htcgrid::server {
@@ -30,8 +31,11 @@ struct Secrets {
 [[nodiscard]] Gateway::Options door_options(const std::string& conninfo, const ApiContext& api,
                                             const GridSecurity& security, const Secrets& secrets);
 
+/// For the GRAM5 listener beside it.
+[[nodiscard]] Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port);
+
 [[nodiscard]] seg::Notifier::Options notifier_options(const std::string& conninfo,
                                                       const GridSettings& settings,
-                                                      const GridSecurity& security);
+                                                      const GridSecurity& security, const Secrets& secrets);
 
 }  // namespace htcgrid::server

@@ -6,8 +6,6 @@
 #include <array>
 #include <optional>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
@@ -18,17 +16,14 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "server/crowd.hpp"
 #include "server/http.hpp"
+#include "server/listener.hpp"
 
 namespace htcgrid::server {
 
-namespace asio = boost::asio;
 namespace http = boost::beast::http;
-using boost::system::error_code;
 
-template <class Protocol>
-using SocketOf = asio::basic_stream_socket<Protocol, asio::io_context::executor_type>;
 using LocalStream = SocketOf<asio::local::stream_protocol>;
-using TlsStream = boost::beast::ssl_stream<SocketOf<asio::ip::tcp>>;
+using TlsStream = boost::beast::ssl_stream<TcpSocket>;
 
 /// What a listener's connections share, and keep alive.
 struct Hall {
@@ -62,9 +57,6 @@ public:
 
 private:
     using Patience = net::Timer::Clock::duration;
-    static constexpr std::chrono::seconds handshake_patience{10};
-    static constexpr std::chrono::minutes request_patience{2};
-    static constexpr std::chrono::seconds parting_patience{2};
 
     auto then(void (Conversation::*next)(const error_code&)) {
         return [self = this->shared_from_this(), next](const error_code& error, auto...) {

@@ -19,19 +19,6 @@ constexpr int worker_count = 6;
 /// A client asks again after this, so a request whose client has gone does not stay for long.
 constexpr Duration longest_wait = std::chrono::seconds{30};
 
-std::optional<Error> failure_of(const std::function<void()>& work) {
-    try {
-        work();
-        return std::nullopt;
-    } catch (const Error& error) {
-        if (error.kind() == ErrorKind::internal) log::warn("a request failed: {}", error.what());
-        return error;
-    } catch (const std::exception& error) {
-        log::warn("a request failed: {}", error.what());
-        return Error{ErrorKind::internal, printable(error.what())};
-    }
-}
-
 bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
     if (request.until == api::Until::change) return api::version_of(jobs) != request.version;
     return has_come_to(request.until, jobs);
@@ -42,52 +29,6 @@ Response as_response(ws::SoapReply reply) {
 }
 
 }  // namespace
-
-/// Who a request is from. If that is unknown, the time spent on it is taken from its address's allowance.
-class Gateway::Visit {
-public:
-    Visit(Gateway& gateway, const Request& request, db::Connection& connection)
-        : allowance_{gateway.allowance_},
-          peer_{*request.peer},
-          has_credential_{!peer_.chain.empty() || !request.authorization.empty()} {
-        stranger_ = failure_of([&] { caller_ = gateway.authenticator_.identify(request, connection); });
-    }
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit() {
-        if (stranger_ && may_go_on_) allowance_.charge(peer_.address, Clock::now() - began_, Clock::now());
-    }
-
-    [[nodiscard]] const std::optional<Error>& stranger() const { return stranger_; }
-
-    /// Throws if it is a stranger who has had enough.
-    void check_allowance() const {
-        if (!stranger_ || may_go_on_) return;
-        if (has_credential_) throw Error{*stranger_};
-        fail(ErrorKind::unavailable,
-             "callers without a credential get a quarter of a second each second, and your address has had "
-             "that");
-    }
-
-    /// Throws, and logs why, if it is a stranger.
-    const identity::Caller& caller() const {  // NOLINT(*-nodiscard): also called for the check alone
-        if (!stranger_) return caller_;
-        if (stranger_->kind() == ErrorKind::forbidden && may_go_on_)
-            log::warn("refused {}: {}",
-                      peer_.uid ? fmt::format("uid {}", *peer_.uid) : to_string(peer_.address),
-                      stranger_->what());
-        throw Error{*stranger_};
-    }
-
-private:
-    Clock::time_point began_ = Clock::now();
-    Allowance& allowance_;
-    const Peer& peer_;
-    bool has_credential_;
-    bool may_go_on_ = allowance_.has_some(peer_.address, began_);
-    identity::Caller caller_;
-    std::optional<Error> stranger_;
-};
 
 Gateway::Gateway(Options options, db::HintBus& hints)
     : options_{std::move(options)},
@@ -125,7 +66,7 @@ std::string Gateway::base_url(const Request& request) const {
 
 void Gateway::admit(Request request, const Admit& admit) {
     workers_.submit([this, request = std::move(request), admit](store::Database& database) {
-        const Visit visit{*this, request, database.connection()};
+        const Visit visit{authenticator_, allowance_, request, database.connection()};
         const std::int64_t limit = is_for_door(request) ? limits::xml_bytes : limits::request_bytes;
         if (const auto& stranger = visit.stranger()) {
             const std::string words =
@@ -140,7 +81,7 @@ void Gateway::admit(Request request, const Admit& admit) {
 
 void Gateway::handle(Request request, const Respond& respond) {
     workers_.submit([this, request = std::move(request), respond](store::Database& database) mutable {
-        Visit visit{*this, request, database.connection()};
+        Visit visit{authenticator_, allowance_, request, database.connection()};
         if (const auto error = failure_of([&] { serve(request, visit, database, respond); }))
             respond(refusal(request, *error));
     });

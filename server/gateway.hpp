@@ -5,9 +5,8 @@
 #include "gram_adapter/ws/door.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
-#include "server/allowance.hpp"
-#include "server/authenticator.hpp"
 #include "server/routes.hpp"
+#include "server/visit.hpp"
 #include "server/waiters.hpp"
 
 namespace htcgrid::server {
@@ -21,14 +20,12 @@ public:
         Place place;
         ApiContext api;
         std::optional<GridSecurity> security{};
-        std::optional<ws::DoorContext> door{};
+        std::optional<gram::DoorContext> door{};
     };
 
     Gateway(Options options, db::HintBus& hints);
 
 private:
-    class Visit;
-
     void admit(Request request, const Admit& admit);
     void handle(Request request, const Respond& respond);
     void serve(Request& request, Visit& visit, store::Database& database, const Respond& respond);

@@ -48,6 +48,7 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
     add_read_option(gateway, "--socket", "PATH", "In place of the setting",
                     [&](Text text) { request.socket = text; });
     add_number_option(gateway, "--https-port", request.https_port, 1, 65535, "Likewise");
+    add_number_option(gateway, "--gram-port", request.gram_port, 1, 65535, "Likewise");
     CLI::App& dispatcher =
         *app.add_subcommand("dispatcher",
                             "Serve launchers, and print the address; without --config, for the home")
@@ -84,7 +85,8 @@ int run(int argc, char** argv) {
     up.add_flag("--grid", up_request.grid, "Open the grid doors");
     add_read_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",
                     [&](const std::string& text) { up_request.grid_security = text; });
-    add_number_option(up, "--https-port", up_request.https_port, 1, 65535, "Their port");
+    add_number_option(up, "--https-port", up_request.https_port, 1, 65535, "The port for HTTPS");
+    add_number_option(up, "--gram-port", up_request.gram_port, 1, 65535, "The port for GRAM5");
     app.add_subcommand("down", "Stop personal mode")->callback([&] { take_down(home); });
     app.add_subcommand("supervise", "Keep PostgreSQL and the server running")->callback([&] {
         supervise(home);

@@ -7,10 +7,11 @@ add_compile_options(-O0)
 add_library(test_support STATIC support.cpp)
 target_link_libraries(test_support PUBLIC libhtcgrid Boost::unit_test_framework)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp fuzz/targets.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE test_support htcgrid_cli htcgrid_controller htcgrid_dispatcher htcgrid_node
-                                         htcgrid_seg ${RAPIDCHECK})
+                                         htcgrid_seg htcgrid_condor htcgrid_gram5_door ${RAPIDCHECK})
+target_compile_definitions(unit_tests PRIVATE FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs")
 
 file(GLOB database_sources CONFIGURE_DEPENDS database/*.cpp)
 add_executable(database_tests ${database_sources})

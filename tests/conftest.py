@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from globus import Globus
 from harness import Grid, remove_tree
 from schedulers import Machine
 from soap import Consumer, Door
@@ -62,6 +63,11 @@ def make_door(make_grid):
 @pytest.fixture
 def door(make_door):
     return make_door()
+
+
+@pytest.fixture
+def globus(machine, make_grid):
+    return Globus(machine, make_grid())
 
 
 @pytest.fixture

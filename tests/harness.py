@@ -1,6 +1,8 @@
 """Drives the real programs in a home of their own."""
 
+import atexit
 import contextlib
+import functools
 import http.client
 import json
 import os
@@ -10,6 +12,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -19,7 +22,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "build" / "bin"
 RIGS = ROOT / "tests" / "rigs"
-PATIENCE = 120
+POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
+PATIENCE = int(os.environ.get("PATIENCE", 120))
 
 # Other people's schemas and samples, which may not be copied into the project.
 SHARED = ROOT.parent / "shared"
@@ -85,6 +89,21 @@ def remove_tree(path):
 
 def as_words(arguments):
     return [word if isinstance(word, bytes) else str(word) for word in arguments]
+
+
+@functools.cache
+def empty_cluster():
+    """Copying it is much quicker than the initdb of a first `up`, which the tests of personal mode run."""
+    base = Path(tempfile.mkdtemp(prefix="htcgrid-test-"))
+    atexit.register(remove_tree, base)
+    account = {"user": "postgres"} if os.geteuid() == 0 else {}
+    if account:
+        shutil.chown(base, "postgres")
+    options = "--no-sync --username=htcgrid --auth-local=trust --auth-host=reject --encoding=UTF8 --locale=C"
+    subprocess.run(
+        [POSTGRES / "initdb", *options.split(), "data"], cwd=base, check=True, capture_output=True, **account
+    )
+    return base
 
 
 class UnixConnection(http.client.HTTPConnection):
@@ -153,8 +172,11 @@ class Grid:
         assert result.stdout == b""
         return result.stderr.decode()
 
-    def up(self, slots, **options):
-        self.cli("up", "--slots", slots, **options)
+    def up(self, slots, *arguments, **options):
+        if not self.account and not (self.home / "database").exists():
+            (self.home / "database").mkdir(mode=0o700)
+            subprocess.run(["cp", "-a", empty_cluster(), self.home / "database" / "cluster"], check=True)
+        self.cli("up", "--slots", slots, *arguments, **options)
         return self
 
     def submit(self, *arguments, **options):

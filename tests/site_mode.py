@@ -3,12 +3,10 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
-from harness import BIN, Grid, until
-from pki import Authority
+from harness import BIN, POSTGRES, Grid, until
+from pki import HOUR, Authority
 
-POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
 SETTINGS = """
 database = "host={run} dbname=postgres"
 socket = "{run}/api.sock"
@@ -17,6 +15,7 @@ lease = "6s"
 {more}
 [grid]
 security = "grid-security"
+{grid}
 """
 
 
@@ -48,7 +47,7 @@ class User(Grid):
 
 
 class Site:
-    def __init__(self, machine, more=""):
+    def __init__(self, machine, more="", grid=""):
         self.machine, self.base = machine, machine.base
         self.bin, self.etc, self.run = (self.base / name for name in ("bin", "etc", "run"))
         self.bin.mkdir()
@@ -60,7 +59,7 @@ class Site:
             directory.mkdir()
             machine.give(directory, "htcgrid")
         self.settings = self.etc / "htcgrid.toml"
-        self.settings.write_text(SETTINGS.format(run=self.run, more=more))
+        self.settings.write_text(SETTINGS.format(run=self.run, more=more, grid=grid))
         self.users = [User(self, name) for name in ("htcgrid", "root", "ann", "bob", "eve")]
         self.service, self.root, self.ann, self.bob, self.eve = self.users
         self.make_certificates()
@@ -77,8 +76,8 @@ class Site:
         lines = [f'"/O=Grid/CN={name}" {name}\n' for name in (*names, "root")]
         (self.security / "grid-mapfile").write_text("".join(lines))
         for name in names:
-            self.machine.give(authority.issue(name).proxy().save(self.machine.home(name) / "proxy"), name)
-        authority.issue("root").proxy().save(self.base / "proxy")
+            self.machine.give(authority.issue(name).proxy(8 * HOUR).save(self.machine.home(name) / "proxy"), name)
+        authority.issue("root").proxy(8 * HOUR).save(self.base / "proxy")
 
     def postgres(self, action, mode="immediate"):
         options = ["-D", "data", "-l", "postgres.log", "-m", mode, "-o", f"-k {self.run} -h ''"]

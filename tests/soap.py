@@ -264,9 +264,9 @@ class Door:
         (self.security / "hostcert.pem").write_bytes(self.host_file.read_bytes())
         self.grid_map = self.security / "grid-mapfile"
         self.grid_map.write_text(f'"/O=Grid/CN=Ann" {ME},spare\n"/O=Grid/CN=Bob" nobody\n')
-        grid.cli(
-            "up", "--slots", slots, "--grid", "--grid-security", self.security, "--https-port", self.port
-        )
+        self.gram_port = 2119 if grid.prefix else free_port()
+        ports = ["--https-port", self.port, "--gram-port", self.gram_port]
+        grid.up(slots, "--grid", "--grid-security", self.security, *ports)
         self.ann = self.client_for("Ann")
         self.stranger = Client(self)
         self.env = {

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 
 ws::Endpoint saved_job(const WsOptions& options) {
     if (options.endpoint_file.empty()) refuse("name the job with -j FILE, as -o wrote it");
-    return ws::read_endpoint(read_xml_file(options.endpoint_file), printable(options.endpoint_file));
+    return ws::read_endpoint(read_job_text(options.endpoint_file), printable(options.endpoint_file));
 }
 
 ws::Client client_for(const ws::Endpoint& job) {

@@ -22,7 +22,7 @@ using xml::Node;
 gram::XmlJob read_job(const WsOptions& options) {
     if (options.job_file.empty() == options.command.empty()) refuse("give either -f JOB.xml or -c PROGRAM");
     if (!options.job_file.empty())
-        return gram::XmlJob::parse(read_xml_file(options.job_file), printable(options.job_file));
+        return gram::XmlJob::parse(read_job_text(options.job_file), printable(options.job_file));
     pugi::xml_document document;
     const Node job = add_element(document, "job");
     for (const std::string& word : options.command) {
@@ -61,7 +61,7 @@ std::string submission_id(const WsOptions& options) {
 
 ws::Endpoint choose_factory(const WsOptions& options, const gram::XmlJob& job) {
     if (!options.factory_file.empty())
-        return ws::read_endpoint(read_xml_file(options.factory_file), printable(options.factory_file));
+        return ws::read_endpoint(read_job_text(options.factory_file), printable(options.factory_file));
     std::string contact = options.factory;
     for (const std::string& fallback :
          {job.read(job.root()).factory_address, environment_variable("HTCGRID_URL").value_or(""),

@@ -23,6 +23,8 @@ public:
                   {"${GLOBUS_LOCATION}", variables.account.location},
                   {"${GLOBUS_JOB_ID}", variables.job_id}} {}
 
+    Substitution() = default;
+
     [[nodiscard]] std::string operator()(std::string text) const {
         for (const auto& [name, value] : values_) text = replace_all(text, name, value);
         return text;
@@ -61,7 +63,10 @@ GramOptions options_of(const GramJob& job, const Substitution& fill) {
                         .stage_out = transfers_of(job.stage_out, fill),
                         .cpu_time = job.cpu_time,
                         .may_exceed_memory = job.max_memory == 0 && job.min_memory > 0,
-                        .capture = job.is_streamed};
+                        .capture = job.is_streamed,
+                        .directories = job.directories,
+                        .keep_stdout = job.keeps_stdout,
+                        .keep_stderr = job.keeps_stderr};
     for (const Transfer& deletion : transfers_of(job.clean_up, fill))
         options.clean_up.push_back(deletion.from);
     for (const StageRequest* stage : {&job.stage_in, &job.stage_out, &job.clean_up})
@@ -109,7 +114,7 @@ JobDescription translate(const GramJob& job, const Variables& variables, const s
     if (job.executable.empty()) refuse("the job names no executable");
     if (job.max_memory > 0 && job.min_memory > job.max_memory)
         refuse("the job's least memory is more than its most");
-    const Substitution fill{variables};
+    const Substitution fill = job.has_variables ? Substitution{variables} : Substitution{};
     const std::string site = job.queue.substr(0, job.queue.find('@'));
     JobDescription description{
         .command = {fill(job.executable)},

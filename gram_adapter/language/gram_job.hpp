@@ -55,6 +55,12 @@ struct GramJob {
     NodeMode mode = NodeMode::vn;
     bool is_streamed = false;
     std::vector<std::string> ignored_extensions;
+
+    // RSL's. See GramOptions for the first three.
+    std::vector<std::string> directories;
+    bool keeps_stdout = false;
+    bool keeps_stderr = false;
+    bool has_variables = true;  ///< Of the form ${GLOBUS_*}, yet to be replaced.
 };
 
 /// What ${GLOBUS_*} stand for.

@@ -5,25 +5,12 @@
 #include <string>
 #include <string_view>
 
-#include "libhtcgrid/api/messages.hpp"
-#include "libhtcgrid/config/settings.hpp"
-#include "libhtcgrid/identity/x509.hpp"
-#include "libhtcgrid/store/subscriptions.hpp"
+#include "gram_adapter/door/context.hpp"
 
 namespace htcgrid::ws {
 
-/// What the door has from the server.
-struct DoorContext {
-    Settings settings;
-    fs::path ca_directory;
-    identity::Credential delegation;  ///< Clients delegate to this key.
-    std::string sealing_secret;
-    Timestamp started;
-    /// Throws an Error of kind `forbidden` if no task can run as that account.
-    std::function<api::AccountInfo(const std::string&)> account;
-    /// The property ce:GLUECE.
-    std::function<std::string(db::Connection&)> computing_elements;
-};
+using gram::DoorContext;
+using gram::Notification;
 
 struct SoapRequest {
     std::string base_url;  ///< As the client knows us: https://HOST:PORT.
@@ -47,11 +34,6 @@ struct SoapReply {
 [[nodiscard]] SoapReply fault_reply(const Error& error);
 
 [[nodiscard]] std::string wsdl(std::string_view base_url);
-
-struct Notification {
-    std::vector<std::string> headers;
-    std::string body;
-};
 
 [[nodiscard]] Notification compose_notification(const store::Notice& notice, const store::GridJob& job,
                                                 const Progress& progress);

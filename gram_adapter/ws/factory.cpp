@@ -14,16 +14,6 @@
 namespace htcgrid::ws {
 namespace {
 
-/// The caller, with the account that is to own the job first.
-identity::Caller choose_account(identity::Caller caller, const std::string& local_user) {
-    if (local_user.empty()) return caller;
-    const auto chosen = std::ranges::find(caller.accounts, local_user);
-    if (chosen == caller.accounts.end())
-        fail(ErrorKind::forbidden, "localUserId {} is not one of your accounts", quote(local_user));
-    std::iter_swap(caller.accounts.begin(), chosen);
-    return caller;
-}
-
 std::vector<store::CredentialUse> credentials_of(const gram::GramJob& job,
                                                  const JobDescription& description) {
     const TaskIndex last = description.array.empty() ? 1 : description.array.front().last;
@@ -75,8 +65,8 @@ store::GridSubmission plan_submission(const Call& call) {
     const gram::XmlJob asked{call.document, *element};
     const gram::GramJob whole = asked.read(asked.root());
     store::GridSubmission submission{
-        .caller = choose_account(call.request.caller(), whole.local_user),
-        .terms = {call.context.settings.max_losses, call.context.settings.limits.queued_tasks}};
+        .caller = gram::choose_account(call.request.caller(), whole.local_user, "localUserId"),
+        .terms = call.context.terms()};
     const api::AccountInfo account = call.context.account(submission.caller.account());
     if (!asked.is_multi()) {
         submission.job = plan_job(call, whole, asked.root(), account);
@@ -98,25 +88,14 @@ std::optional<std::string> client_id_of(const _job__createManagedJob& request) {
     return id.empty() ? std::nullopt : std::optional{printable(id)};
 }
 
-/// The store's refusals name the options of the command line.
 std::optional<store::GridJob> submit_in_gram_words(
     const Call& call, const store::GridSubmission& submission,
     const std::function<void(store::Ledger&, const store::GridJob&)>& meanwhile) {
     try {
         return store::submit_grid_job(call.database, submission, meanwhile);
     } catch (const Error& error) {
-        std::string words = error.what();
-        for (const auto& [ours, theirs] :
-             {std::pair{"--nodes", "hostCount"},
-              {"--cpus", "count"},
-              {"--memory", "maxMemory and minMemory"},
-              {"--time", "maxWallTime"},
-              {"no site", "no queue"},
-              {", or see 'htcgrid site add'", ""},
-              {"'htcgrid info' shows the sites", "name none, or one that the index lists"}}) {
-            words = replace_all(words, ours, theirs);
-        }
-        throw Error{error.kind(), words};
+        throw Error{error.kind(),
+                    gram::reword(error.what(), {"hostCount", "maxMemory and minMemory", "maxWallTime"})};
     }
 }
 

@@ -53,7 +53,7 @@ store::GridJob job_of(const Call& call) {
     call.expect({Service::executable_job, Service::multi_job});
     if (call.key().empty())
         fail(ErrorKind::not_found, "the header names no job: copy the ResourceID of its endpoint there");
-    return store::find_grid_job(call.connection(), call.request.caller(), call.key());
+    return store::find_grid_job(call.connection(), call.request.caller(), call.key(), store::Door::ws_gram);
 }
 
 Endpoint endpoint_of(const store::GridJob& job, const std::string& base_url) {

@@ -16,10 +16,6 @@ namespace {
 using xml::add_element;
 using xml::Node;
 
-/// Scripts name the scheduler that they were written for. Each is the same gateway here.
-constexpr std::array factory_kinds{"Fork", "Multi", "Condor", "PBS",         "LSF",
-                                   "SGE",  "Slurm", "Cobalt", "Loadleveler", "htcgrid"};
-
 Property metadata(const Call& call) {
     return {"metric:ServiceMetaDataInfo", [&call](Node parent) {
                 const Node element = add_element(parent, "metric:ServiceMetaDataInfo");
@@ -51,11 +47,11 @@ Property account_path(const Call& call, std::string_view name, std::string api::
 
 std::string factory_kind_of(const Call& call) {
     const std::string key = call.key();
-    for (const char* const kind : factory_kinds) {
+    for (const char* const kind : gram::scheduler_kinds) {
         if (key.empty() || lower_case(key) == lower_case(kind)) return kind;
     }
     fail(ErrorKind::not_found, "there is no factory {}; there are {}", quote(key),
-         fmt::join(factory_kinds, ", "));
+         fmt::join(gram::scheduler_kinds, ", "));
 }
 
 Resource open_factory(const Call& call) {
@@ -87,7 +83,7 @@ Resource open_index(const Call& call) {
         const Node entry = add_element(parent, "wssg:Entry");
         add_element(entry, "wssg:ServiceGroupEntryEPR").append_attribute("xsi:nil") = "true";
         add_endpoint(entry, "wssg:MemberServiceEPR",
-                     {call.request.base_url, Service::factory, factory_kinds.front()});
+                     {call.request.base_url, Service::factory, gram::scheduler_kinds.front()});
         const Node content = add_element(entry, "wssg:Content");
         add_element(content, "agg:AggregatorConfig");
         computing_elements(call, "ce:GLUECE").add(add_element(content, "agg:AggregatorData"));

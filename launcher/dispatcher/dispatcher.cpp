@@ -46,6 +46,7 @@ Clock::time_point Dispatcher::step(const std::vector<Arrival>& arrivals, const d
         if (is_tick) keep_leases(now);
         if (is_tick || hint.work || has_newcomers || wants_round_ || !reports.empty()) exchange(reports, now);
         if (is_tick || hint.wishes || has_newcomers) relay_wishes();
+        if (is_tick) relay_renewals(now);
     } catch (const Error& error) {
         complain_(fmt::format("the dispatcher is pausing: {}", error.what()));
         for (const Arrival& arrival : arrivals) outlet_.close(arrival.connection);
@@ -98,7 +99,7 @@ void Dispatcher::greet(ConnectionId connection, const wire::Hello& hello, Clock:
         drop(earlier->second);
     peers_.try_emplace(connection, admission, now);
     connections_[launcher] = connection;
-    has_newcomers_ = true;
+    has_newcomers_ = has_had_newcomers_ = true;
     log::info("launcher {} of partition {} is connected from {}, with {} and {}",
               static_cast<std::int64_t>(launcher), hello.partition(), hello.host(),
               count_of(hello.cores(), "core"), count_of(std::ssize(admission.claims), "task"));
@@ -162,6 +163,24 @@ void Dispatcher::relay_wishes() {
         set_id(wish == Wish::hold ? *orders.add_recall() : *orders.add_cancel(), attempt);
     }
     for (const auto& [connection, message] : messages) outlet_.send(connection, message);
+}
+
+/// Each is sent for a few ticks, so that it also reaches a task that was just starting. A launcher that has
+/// been away may have missed any.
+void Dispatcher::relay_renewals(Clock::time_point now) {
+    if (peers_.empty()) return;
+    std::optional<Duration> within = std::chrono::ceil<Duration>(now - last_tick_) + 2 * longest_tick;
+    if (std::exchange(has_had_newcomers_, false)) within.reset();
+    for (const auto& [launcher, attempt, sealed_proxy] :
+         store::read_renewals(database_.connection(), within)) {
+        const auto connection = connections_.find(launcher);
+        if (connection == connections_.end()) continue;
+        wire::FromDispatcher message;
+        wire::Assignment& renewal = *message.mutable_orders()->add_renew();
+        set_id(*renewal.mutable_attempt(), attempt);
+        renewal.set_detail(proxy_as_detail(sealed_proxy));
+        outlet_.send(connection->second, message);
+    }
 }
 
 }  // namespace htcgrid::dispatcher

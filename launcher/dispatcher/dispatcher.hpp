@@ -66,6 +66,7 @@ private:
     void hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
     [[nodiscard]] std::string proxy_as_detail(std::string_view sealed);
     void relay_wishes();
+    void relay_renewals(Clock::time_point now);
 
     store::Database& database_;
     Settings settings_;
@@ -77,6 +78,7 @@ private:
     std::int64_t turn_ = 0;
     std::set<JobId> contended_;
     bool has_newcomers_ = false;
+    bool has_had_newcomers_ = false;  ///< Since the last tick.
     bool wants_round_ = false;
     Clock::time_point last_tick_;
     Timestamp database_time_;  ///< At that tick.

@@ -162,6 +162,15 @@ void Flock::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, w
     }
 }
 
+void Flock::renew_credential(const AttemptKey& attempt, const std::string& proxy) {
+    for (auto& [id, shepherd] : shepherds_) {
+        if (!shepherd.running || shepherd.running->task.key != attempt) continue;
+        wire::ToShepherd order;
+        order.set_credential(proxy);
+        shepherd.channel->send(order.SerializeAsString());
+    }
+}
+
 void Flock::for_each(const std::function<void(Running&)>& visit) {
     for (auto& [id, shepherd] : shepherds_) {
         if (shepherd.running) visit(*shepherd.running);

@@ -48,6 +48,8 @@ public:
     bool try_start(const Task& task);
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause);
 
+    void renew_credential(const AttemptKey& attempt, const std::string& proxy);
+
     [[nodiscard]] bool is_idle() const { return idle_.size() == shepherds_.size(); }
     void for_each(const std::function<void(Running&)>& visit);
 

@@ -151,6 +151,10 @@ void Launcher::obey(const wire::Orders& orders) {
             jobs_[JobId{job.id()}] = {std::move(command), job.owner()};
     }
     for (const wire::Assignment& assignment : orders.run()) accept(assignment);
+    for (const wire::Assignment& renewal : orders.renew()) {
+        if (wire::TaskDetail detail; detail.ParseFromString(renewal.detail()))
+            flock_.renew_credential(key_of(renewal.attempt()), detail.credential());
+    }
     withdraw(orders.recall(), false);
     withdraw(orders.cancel(), true);
 }

@@ -34,7 +34,9 @@ std::optional<wire::ToShepherd> Leash::next_unless_stopped() {
 
 wire::FilePiece Leash::await_piece() {
     for (;; fill()) {
-        if (auto order = next_unless_stopped()) return std::move(*order->mutable_piece());
+        while (auto order = next_unless_stopped()) {
+            if (order->has_piece()) return std::move(*order->mutable_piece());
+        }
     }
 }
 

@@ -12,7 +12,8 @@ namespace htcgrid::node {
 /// so that a failed write is noticed when the task ignores it.
 ///
 /// A captured stream has three stretches: its beginning goes to the store, what follows to an overflow
-/// file on this node, and what is past that file's limit is counted and dropped.
+/// file on this node, and what is past that file's limit is counted and dropped. The overflow file of a
+/// stream that is kept goes to the store too, once the task has ended.
 class OutputSink {
 public:
     OutputSink(int part, const StreamPlan& plan, const wire::NodeSetup& setup,
@@ -33,18 +34,20 @@ public:
 private:
     /// Returns how many of the bytes are for the store.
     std::size_t keep_beginning(std::string_view bytes);
-    void capture(std::string_view bytes);
-    void write_to_file(std::string_view bytes);
+    void overflow(std::string_view bytes);
+    void close(Fd& file, const fs::path& path);
+    void report_overflow(wire::Result& result);
+    [[nodiscard]] std::string overflow_name() const;
 
     int part_;
+    const StreamPlan& plan_;
     const wire::NodeSetup& setup_;
     const wire::AttemptId& attempt_;
-    bool is_captured_;
-    bool captures_too_;
     Fd our_end_;
     Fd task_end_;
-    fs::path path_;
-    Fd file_;
+    Fd named_;
+    fs::path overflow_path_;
+    Fd overflow_;
     std::string unsent_;
     std::int64_t captured_ = 0;
     std::int64_t overflowed_ = 0;

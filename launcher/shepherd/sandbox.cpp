@@ -1,5 +1,7 @@
 #include "launcher/shepherd/sandbox.hpp"
 
+#include <algorithm>
+
 #include "launcher/shepherd/layout.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
@@ -21,12 +23,32 @@ void Sandbox::place(const google::protobuf::RepeatedPtrField<wire::InputFile>& i
         fs::copy_file(cached_file(scratch_, input.digest()), path, fs::copy_options::overwrite_existing,
                       error);
         if (!error) fs::permissions(path, fs::perms(input.executable() ? 0755 : 0644), error);
+        // So that a change within the same tick of the clock still shows.
+        if (!error)
+            fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::seconds{2}, error);
         if (error) fail_on_file("place the input", input.name(), error.value());
     }
 }
 
 void Sandbox::prepare_for(std::span<const std::string> outputs) const {
     for (const std::string& output : outputs) make_directories((root_ / output).parent_path());
+}
+
+Sandbox::Stamps Sandbox::stamps() const {
+    Stamps all;
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator{root_, ignored}) {
+        if (entry.is_regular_file(ignored)) all[entry.path().filename()] = stamp_of(entry);
+    }
+    return all;
+}
+
+std::vector<std::string> Sandbox::with_changed(std::vector<std::string> names, const Stamps& before) const {
+    Stamps changed;
+    std::ranges::set_difference(stamps(), before, std::inserter(changed, changed.end()));
+    for (const std::string& name : names) changed.erase(name);
+    for (const auto& [name, stamp] : changed) names.push_back(name);
+    return names;
 }
 
 void Sandbox::collect_file(const fs::path& name, wire::Result& result) const {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/system/files.hpp"
@@ -22,6 +24,13 @@ public:
 
     /// Makes the directories that these files are to be written in.
     void prepare_for(std::span<const std::string> outputs) const;
+
+    /// Of the files at the top, by name.
+    using Stamps = std::map<std::string, std::string>;
+    [[nodiscard]] Stamps stamps() const;
+    /// These names, and those of the files at the top that have been made or changed since.
+    [[nodiscard]] std::vector<std::string> with_changed(std::vector<std::string> names,
+                                                        const Stamps& before) const;
 
     /// Moves the files, and those in any directory among them, out for sending, and lists them in
     /// `result`. Returns what is wrong with the first that cannot be had.

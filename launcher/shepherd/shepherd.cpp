@@ -141,10 +141,13 @@ private:
         sandbox.place(command_.inputs());
         sandbox.place(task.detail().inputs());
         sandbox.prepare_for(plan.outputs);
+        const bool wants_new = command_.collects_new_files();
+        const Sandbox::Stamps before = wants_new ? sandbox.stamps() : Sandbox::Stamps{};
         run_program(task, plan, message);
         wire::Result& result = *message.mutable_result();
         if (result.ending() == wire::LOST || result.ending() == wire::LAUNCHER_STOPPED) return;
-        const auto problem = sandbox.collect(plan.outputs, result);
+        const auto problem =
+            sandbox.collect(wants_new ? sandbox.with_changed(plan.outputs, before) : plan.outputs, result);
         // A task that failed is not blamed as well for the files that it did not get to.
         if (problem && result.ending() == wire::EXITED && result.exit_code() == 0) {
             blame(result, wire::OUTPUT_FAILED, *problem);
@@ -171,7 +174,8 @@ private:
                                .warn_after = plan.warn_after,
                                .memory_limit = setup_.is_guest()
                                                    ? std::optional{memory_limit_of(command_, task.detail())}
-                                                   : std::nullopt};
+                                                   : std::nullopt,
+                               .proxy_path = plan.proxy_path};
         watch_task(leader, rules, sinks, leash_, child_signals_.get(), result);
         for (OutputSink& sink : sinks) {
             sink.finish(message);

@@ -76,15 +76,16 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
     const auto fill = [&](const std::string& text) {
         return is_literal ? text : replace_all(text, placeholder, value);
     };
-    const auto stream = [&](const std::string& path) {
+    const auto stream = [&](const std::string& path, bool is_kept) {
         return StreamPlan{.path = fill(path),
                           .appends = command.gram_conventions() || (!is_literal && !has_placeholder(path)),
-                          .captures_too = command.captures_too()};
+                          .captures_too = command.captures_too(),
+                          .is_kept = is_kept};
     };
 
     TaskPlan plan{.stdin_path = fill(command.stdin_path()),
-                  .out = stream(command.stdout_path()),
-                  .err = stream(command.stderr_path()),
+                  .out = stream(command.stdout_path(), command.keeps_stdout()),
+                  .err = stream(command.stderr_path(), command.keeps_stderr()),
                   .time_limit = std::chrono::milliseconds{command.time_limit_ms()},
                   .cpu_limit = std::chrono::milliseconds{command.cpu_limit_ms()},
                   .warn_after = warning_time(command, task)};

@@ -14,6 +14,7 @@ struct StreamPlan {
     std::string path;      ///< Empty to capture the stream.
     bool appends = false;  ///< Other tasks of the job write to the same file.
     bool captures_too = false;
+    bool is_kept = false;  ///< All of it is to reach the store, even if it has a path.
 };
 
 struct TaskPlan {

@@ -108,8 +108,16 @@ private:
         while (const auto order = leash_.next()) {
             if (order->has_stop() && (order->stop() != wire::OUT_OF_MEMORY || is_out_of_memory()))
                 stop(order->stop());
+            if (order->has_credential() && !rules_.proxy_path.empty()) renew_proxy(order->credential());
         }
         if (leash_.is_cut()) stop(wire::LOST);
+    }
+
+    void renew_proxy(std::string_view proxy) const {
+        try {
+            replace_file(rules_.proxy_path, proxy);
+        } catch (const Error&) {  // NOLINT(*-empty-catch): the task goes on with the one that it has
+        }
     }
 
     /// The first cause stands, and none applies to a task that has ended by itself.

@@ -17,6 +17,7 @@ struct WatchRules {
     std::optional<Duration> warn_after;
     /// For a guest, which must check the launcher's word that its task is over this much memory.
     std::optional<std::int64_t> memory_limit;
+    std::string proxy_path;  ///< Where a renewed proxy is to be put.
 };
 
 /// Passes on a task's output until its first process and all its descendants are gone, ending them if

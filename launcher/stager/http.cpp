@@ -3,7 +3,8 @@
 #include <functional>
 
 #include "launcher/stager/transfer.hpp"
-#include "libhtcgrid/api/curl.hpp"
+#include "libhtcgrid/api/grid_peer.hpp"
+#include "libhtcgrid/identity/trust.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 
@@ -21,17 +22,35 @@ std::size_t read_from(char* data, std::size_t /*unit*/, std::size_t size, void* 
     return got < 0 ? CURL_READFUNC_ABORT : got;
 }
 
-/// Returns the HTTP status.
+/// Returns the HTTP status. A server that is not its host's may be the user's own, such as globusrun's.
 long request(const std::string& url, const std::function<void(const api::Curl&)>& prepare) {
+    const auto credential = identity::find_user_credential();
+    const auto authorities = identity::find_ca_directory();
     api::Curl curl;
-    curl.start_over(replace_all(url, " ", "%20"));
-    curl.use_grid_files(identity::find_user_credential(), identity::find_ca_directory());
-    curl.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl.set(CURLOPT_LOW_SPEED_TIME, longest_stall_seconds);
-    curl.set(CURLOPT_WRITEFUNCTION, write_to);
-    curl.set(CURLOPT_WRITEDATA, static_cast<void*>(nullptr));
-    prepare(curl);
-    if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK) refuse("{}", curl.cause(code));
+    const auto perform = [&](api::GridPeerCheck* check) {
+        curl.start_over(replace_all(url, " ", "%20"));
+        curl.use_grid_files(credential, authorities);
+        curl.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+        curl.set(CURLOPT_LOW_SPEED_TIME, longest_stall_seconds);
+        curl.set(CURLOPT_WRITEFUNCTION, write_to);
+        curl.set(CURLOPT_WRITEDATA, static_cast<void*>(nullptr));
+        prepare(curl);
+        if (check != nullptr) {
+            check->install(curl);
+            // Globus's server ignores Expect, and drops a PUT whose stated length is 0.
+            curl.set_headers({"Expect:"});
+            curl.set(CURLOPT_INFILESIZE_LARGE, curl_off_t{-1});
+        }
+        return curl_easy_perform(curl.get());
+    };
+    const CURLcode code = perform(nullptr);
+    if (code == CURLE_OK) return curl.status();
+    const std::string cause = curl.cause(code);
+    if (code != CURLE_PEER_FAILED_VERIFICATION || !credential || !authorities) refuse("{}", cause);
+    const identity::Chain own = identity::load_credential(credential->certificate, credential->key).chain;
+    api::GridPeerCheck check{*authorities, identity::verify_chain(own, *authorities).subject};
+    const CURLcode second = perform(&check);
+    if (!api::is_answered(curl, second)) refuse("{}", check.objection.empty() ? curl.cause(second) : cause);
     return curl.status();
 }
 

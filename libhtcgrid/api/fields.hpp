@@ -90,6 +90,9 @@ struct Fields<GramOptions> {
         field("cpu_time", gram.cpu_time);
         field("may_exceed_memory", gram.may_exceed_memory);
         field("capture", gram.capture);
+        field("directories", gram.directories);
+        field("keep_stdout", gram.keep_stdout);
+        field("keep_stderr", gram.keep_stderr);
     }
 };
 
@@ -125,6 +128,7 @@ struct Fields<JobDescription> {
         field("gram", job.gram);
         field("own_allocation", job.own_allocation);
         field("warning", job.warning);
+        field("new_files_are_outputs", job.new_files_are_outputs);
     }
 };
 
@@ -157,6 +161,7 @@ struct Fields<JobStatus> {
         field("ended", job.ended);
         field("stopping", job.stopping);
         field("version", job.version);
+        field("key", job.key);
     }
 };
 
@@ -400,6 +405,7 @@ struct Fields<Exports> {
         field("HTCGRID_HTTPS", exports.https);
         field("X509_CERT_DIR", exports.ca_directory);
         field("X509_USER_PROXY", exports.proxy);
+        field("HTCGRID_GRAM5", exports.gram5);
     }
 };
 

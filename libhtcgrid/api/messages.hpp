@@ -92,6 +92,7 @@ struct Exports {
     std::optional<std::string> https;
     std::optional<std::string> ca_directory;  ///< With `proxy`, only if the home has a CA of its own.
     std::optional<std::string> proxy;
+    std::optional<std::string> gram5;
 };
 
 /// A line of `htcgrid-seg --json`.

@@ -25,6 +25,12 @@ void download(Gateway& gateway, JobId job, const OutputFile& file, const fs::pat
     fs::path path = directory / file.name;
     // What a failed task left may be half written, and must not replace a good file.
     if (std::error_code ignored; !file.succeeded && fs::exists(path, ignored)) path += ".failed";
+    download_file(gateway, job, file, path);
+}
+
+}  // namespace
+
+void download_file(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& path) {
     make_directories(path.parent_path());
     const fs::path draft = path.parent_path() / (".htcgrid-" + random_token());
     try {
@@ -43,8 +49,6 @@ void download(Gateway& gateway, JobId job, const OutputFile& file, const fs::pat
         throw;
     }
 }
-
-}  // namespace
 
 std::string upload_file(Gateway& gateway, const fs::path& path) {
     const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
@@ -107,7 +111,8 @@ std::int64_t purge(Gateway& gateway, const Target& target) {
     const Affected purged = gateway.act(target, "purge");
     for (const Overflow& overflow : purged.overflow) {
         const fs::path path = overflow.path;
-        const bool is_ours = path.filename().native().starts_with(std::to_string(number(target.job)) + ".");
+        const bool is_ours = path.is_absolute() &&
+                             path.filename().native().starts_with(std::to_string(number(target.job)) + ".");
         if (overflow.host == host_name() && is_ours) ::unlink(path.c_str());
     }
     return purged.tasks;

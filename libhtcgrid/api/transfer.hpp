@@ -11,6 +11,9 @@ namespace htcgrid::api {
 /// Returns the file's digest. A pipe or a terminal is read to its end.
 std::string upload_file(Gateway& gateway, const fs::path& path);
 
+/// It appears whole or not at all, and its directory is made.
+void download_file(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& path);
+
 struct FetchOptions {
     std::optional<fs::path> directory;  ///< By default the job's own; from a remote gateway, ours.
     bool undelivered = false;           ///< Only files that have not been fetched before.

@@ -47,13 +47,17 @@ Remote Remote::from_environment(const std::string& url) {
     return remote;
 }
 
+Destination destination_at(const std::string& url) {
+    if (constexpr std::string_view scheme = "unix:"; url.starts_with(scheme))
+        return SiteSocket{fs::absolute(url.substr(scheme.size())).lexically_normal()};
+    return Remote::from_environment(url);
+}
+
 Destination destination_from_environment() {
     const std::string url = environment_variable("HTCGRID_URL").value_or("");
     if (url.empty()) return Home::from_environment();
-    if (constexpr std::string_view scheme = "unix:"; url.starts_with(scheme))
-        return SiteSocket{fs::absolute(url.substr(scheme.size())).lexically_normal()};
     try {
-        return Remote::from_environment(url);
+        return destination_at(url);
     } catch (const Error& error) {
         refuse("HTCGRID_URL: {}", error.what());
     }

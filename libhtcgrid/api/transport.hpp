@@ -35,6 +35,8 @@ struct SiteSocket {
 
 using Destination = std::variant<Home, SiteSocket, Remote>;
 
+/// https://HOST:PORT, or unix:PATH.
+[[nodiscard]] Destination destination_at(const std::string& url);
 /// $HTCGRID_URL, or else the user's home.
 [[nodiscard]] Destination destination_from_environment();
 

@@ -130,6 +130,8 @@ Settings read_site_settings(const std::filesystem::path& file) {
         {"grid.security", [&](Text text) { service.grid_security = beside_file(text); }},
         {"grid.port",
          [&](Text text) { service.https_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},
+        {"grid.gram_port",
+         [&](Text text) { service.gram_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},
         {"limits.queued_tasks",
          [&](Text text) { settings.limits.queued_tasks = count_between(text, 1, plenty); }},
         {"limits.requests_per_second",

@@ -30,6 +30,7 @@ struct ServiceSettings {
     std::vector<std::string> admins;
     std::optional<std::filesystem::path> grid_security;  ///< Opens the grid doors.
     std::uint16_t https_port = usual_https_port;
+    std::optional<std::uint16_t> gram_port;  ///< Opens the GRAM5 door too.
 };
 
 /// For each user.

@@ -94,6 +94,16 @@ Credential issue_certificate(const CertificateOrder& order, const Key& key, cons
     return {{draft.sign(authority.chain.front().get(), authority.key)}, key};
 }
 
+std::string certificate_request(const Key& key) {
+    const Owned<X509_REQ, X509_REQ_free> request{X509_REQ_new()};
+    require(request && X509_REQ_set_pubkey(request.get(), key.get()) == 1 &&
+            X509_REQ_sign(request.get(), key.get(), EVP_sha256()) > 0);
+    std::string der(std::max(i2d_X509_REQ(request.get(), nullptr), 0), '\0');
+    auto* end = reinterpret_cast<unsigned char*>(der.data());
+    require(i2d_X509_REQ(request.get(), &end) > 0);
+    return der;
+}
+
 Credential load_or_create_own(const fs::path& file, const std::string& name, Key (*make_key)()) {
     constexpr std::chrono::sys_days never{std::chrono::year{9999} / 12 / 31};
     if (!fs::exists(file)) replace_file(file, to_pem(issue_self_signed({{{"CN", name}}, never}, make_key())));

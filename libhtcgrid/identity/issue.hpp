@@ -20,6 +20,9 @@ struct CertificateOrder {
 [[nodiscard]] Credential issue_certificate(const CertificateOrder& order, const Key& key,
                                            const Credential& authority);
 
+/// PKCS#10 in DER, with no subject: whoever signs a proxy chooses that.
+[[nodiscard]] std::string certificate_request(const Key& key);
+
 /// A self-signed credential that never expires, kept in one private file.
 [[nodiscard]] Credential load_or_create_own(const fs::path& file, const std::string& name, Key (*make_key)());
 

@@ -90,7 +90,10 @@ std::string to_pem(const Certificate& certificate) {
 
 std::string to_pem(const Key& key) {
     return written_by([&](BIO* out) {
-        return PEM_write_bio_PrivateKey_traditional(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+        // Old grid software reads only the traditional form, and Globus reads that only of an RSA key.
+        const auto write = EVP_PKEY_is_a(key.get(), "RSA") == 1 ? PEM_write_bio_PrivateKey_traditional
+                                                                : PEM_write_bio_PrivateKey;
+        return write(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
     });
 }
 
@@ -110,20 +113,42 @@ std::string to_pki_path(const Chain& chain) {
     return std::string{header.data(), end} + content;
 }
 
+Chain from_der(std::string_view der) {
+    Chain chain;
+    const unsigned char* next = octets(der);
+    for (const unsigned char* const end = next + der.size(); next < end;) {
+        chain.emplace_back(d2i_X509(nullptr, &next, end - next), X509_free);
+        ERR_clear_error();
+        if (!chain.back() || std::ssize(chain) > limits::chain_certificates) return {};
+    }
+    return chain;
+}
+
+std::optional<std::size_t> der_size(std::string_view bytes) {
+    constexpr std::size_t longest_header = 6;
+    if (bytes.size() < longest_header) return std::nullopt;
+    const unsigned char* content = octets(bytes);
+    long size = 0;
+    int tag = 0;
+    int kind = 0;
+    // It reports a length that goes past the bytes as an error, and still gives it.
+    ASN1_get_object(&content, &size, &tag, &kind, std::ssize(bytes));
+    ERR_clear_error();
+    return content - octets(bytes) + size;
+}
+
 Chain from_pki_path(std::string_view der) {
     const unsigned char* next = octets(der);
     long size = 0;
     int tag = 0;
     int kind = 0;
-    bool is_sound = ASN1_get_object(&next, &size, &tag, &kind, std::ssize(der)) == V_ASN1_CONSTRUCTED &&
-                    tag == V_ASN1_SEQUENCE && size > 0;
-    Chain chain;
-    for (const unsigned char* const end = next + (is_sound ? size : 0); is_sound && next < end;) {
-        chain.emplace(chain.begin(), d2i_X509(nullptr, &next, end - next), X509_free);
-        is_sound = chain.front() && std::ssize(chain) <= limits::chain_certificates;
-    }
+    const bool is_sequence =
+        ASN1_get_object(&next, &size, &tag, &kind, std::ssize(der)) == V_ASN1_CONSTRUCTED &&
+        tag == V_ASN1_SEQUENCE;
     ERR_clear_error();
-    if (!is_sound) refuse("the token is not a path of 1 to {} certificates", limits::chain_certificates);
+    Chain chain = is_sequence ? from_der(der.substr(next - octets(der), size)) : Chain{};
+    if (chain.empty()) refuse("the token is not a path of 1 to {} certificates", limits::chain_certificates);
+    std::ranges::reverse(chain);
     return chain;
 }
 

@@ -47,6 +47,11 @@ struct Credential {
 [[nodiscard]] std::string to_pki_path(const Chain& chain);
 [[nodiscard]] Chain from_pki_path(std::string_view der);
 
+/// Certificates in DER, one after the other. Empty unless that is all that there is.
+[[nodiscard]] Chain from_der(std::string_view der);
+/// Of the DER sequence that the bytes start with, once its header is there.
+[[nodiscard]] std::optional<std::size_t> der_size(std::string_view bytes);
+
 /// "/O=Grid/CN=Ann". Throws if a part of the name could pass for two.
 [[nodiscard]] std::string subject_of(const Certificate& certificate);
 

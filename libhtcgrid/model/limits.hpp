@@ -45,6 +45,11 @@ inline constexpr int xml_attributes = 100;
 inline constexpr std::int64_t xml_declaration_bytes = 16 * kibibyte;
 inline constexpr std::int64_t xpath_bytes = 4 * kibibyte;
 inline constexpr std::chrono::milliseconds xpath_time{200};
+inline constexpr int rsl_depth = 32;
+inline constexpr std::int64_t rsl_expansion_bytes = 4 * mebibyte;
+inline constexpr std::int64_t gram5_body_bytes = 64 * kibibyte;
+inline constexpr std::int64_t tail_bytes = 16 * mebibyte;
+inline constexpr std::int64_t gahp_line_bytes = 8 * mebibyte;
 inline constexpr std::int64_t staged_tasks = 10'000;  ///< A failed stage-in cancels them in one transaction.
 inline constexpr std::int64_t staged_files = 5'000;
 inline constexpr int staging_attempts = 100;

@@ -10,6 +10,7 @@ namespace htcgrid {
 namespace {
 
 constexpr std::size_t words_per_transfer = 5;
+constexpr std::string_view data_scheme = "data:,";
 
 TaskIndex last_own_index_of(const JobDescription& job) {
     return indices_of(job).back().last;
@@ -18,12 +19,15 @@ TaskIndex last_own_index_of(const JobDescription& job) {
 }  // namespace
 
 std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage) {
-    if (stage == Stage::stage_in) return gram.stage_in;
     if (stage == Stage::stage_out) return gram.stage_out;
-    std::vector<Transfer> deletions;
-    deletions.reserve(gram.clean_up.size());
-    for (const std::string& url : gram.clean_up) deletions.push_back({.from = url});
-    return deletions;
+    std::vector<Transfer> transfers;
+    if (stage == Stage::stage_in) {
+        for (const std::string& url : gram.directories) transfers.push_back({.to = url});
+        transfers.insert(transfers.end(), gram.stage_in.begin(), gram.stage_in.end());
+    } else {
+        for (const std::string& url : gram.clean_up) transfers.push_back({.from = url});
+    }
+    return transfers;
 }
 
 TaskIndex index_of(Stage stage, TaskIndex last_own_index) {
@@ -81,6 +85,7 @@ StageOrders parse_stage_arguments(const std::vector<std::string>& arguments) {
 }
 
 std::string describe_failure(const Transfer& transfer) {
+    if (transfer.from.empty()) return "cannot make " + quote(transfer.to);
     if (transfer.to.empty()) return "cannot delete " + quote(transfer.from);
     return fmt::format("cannot copy {} to {}", quote(transfer.from), quote(transfer.to));
 }
@@ -89,6 +94,19 @@ std::optional<Scheme> scheme_of(std::string_view url) {
     const std::size_t colon = url.find(":/");
     if (colon == std::string_view::npos) return std::nullopt;
     return find_name<Scheme>(lower_case(url.substr(0, colon)));
+}
+
+std::string url_holding(std::string_view text) {
+    return std::string{data_scheme} + percent_encode(text);
+}
+
+std::optional<std::string> text_in_url(std::string_view url) {
+    if (!url.starts_with(data_scheme)) return std::nullopt;
+    return percent_decode(url.substr(data_scheme.size()));
+}
+
+std::string url_of_path(const std::string& path) {
+    return "file://" + percent_encode(path);
 }
 
 std::string_view file_name_in(std::string_view url) {

@@ -35,7 +35,7 @@ struct StageEdge {
 [[nodiscard]] std::vector<StageTask> stage_tasks(const JobDescription& job);
 [[nodiscard]] std::vector<StageEdge> stage_edges(const JobDescription& job);
 
-/// A transfer to nowhere is a deletion.
+/// A transfer to nowhere is a deletion, and one from nowhere makes a directory.
 [[nodiscard]] std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage);
 
 /// What htcgrid-stage is told.
@@ -62,6 +62,12 @@ struct Names<Scheme> {
 [[nodiscard]] inline bool uses_gridftp(const Transfer& transfer) {
     return scheme_of(transfer.from) == Scheme::gsiftp || scheme_of(transfer.to) == Scheme::gsiftp;
 }
+
+/// A data: URL, which may be the source of a transfer.
+[[nodiscard]] std::string url_holding(std::string_view text);
+[[nodiscard]] std::optional<std::string> text_in_url(std::string_view url);
+
+[[nodiscard]] std::string url_of_path(const std::string& path);
 
 /// Still percent-encoded.
 [[nodiscard]] std::string_view file_name_in(std::string_view url);

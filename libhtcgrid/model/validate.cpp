@@ -146,6 +146,8 @@ void check_inputs(const JobDescription& job, std::span<const IndexRange> indices
 void check_outputs(const JobDescription& job, std::span<const IndexRange> indices) {
     check_count(std::ssize(job.outputs), limits::files_per_task, "output files for one task");
     check_name_bytes(job.outputs);
+    if (job.new_files_are_outputs && size_of(indices) > 1)
+        refuse("new_files_are_outputs is for a job of one task: several would overwrite each other's");
     if (job.outputs.empty()) return;
     std::set<std::string_view> lines;
     for (const std::string& line : job.lines) {
@@ -196,13 +198,20 @@ void check_staging(const JobDescription& job, const GramOptions& gram) {
     for (const auto* transfers : {&gram.stage_in, &gram.stage_out}) {
         check_count(std::ssize(*transfers), limits::staged_files, "files to move in one stage");
         for (const Transfer& transfer : *transfers) {
-            for (const std::string& url : {transfer.from, transfer.to}) check_url(url);
+            if (!text_in_url(transfer.from)) check_url(transfer.from);
+            check_url(transfer.to);
             for (const std::string& name : {transfer.from_subject, transfer.to_subject})
                 check_bytes(name, limits::path_bytes, "a subject name");
         }
     }
     check_count(std::ssize(gram.clean_up), limits::staged_files, "files to delete");
     for (const std::string& url : gram.clean_up) check_url(url);
+    check_count(std::ssize(gram.directories), limits::staged_files, "directories to make");
+    for (const std::string& url : gram.directories) {
+        check_url(url);
+        if (scheme_of(url) != Scheme::file)
+            refuse("a directory is made only at a file URL, and not at {}", quote(url));
+    }
     for (const StageTask& task : stage_tasks(job)) {
         std::int64_t bytes = 0;
         for (const std::string& word : stage_arguments(gram, task.stage)) bytes += std::ssize(word) + 1;
@@ -213,7 +222,7 @@ void check_staging(const JobDescription& job, const GramOptions& gram) {
 void check_gram(const JobDescription& job, std::span<const IndexRange> indices) {
     if (!job.gram) return;
     if (!job.lines.empty() || !job.commands.empty() || !job.edges.empty() || !job.inputs.empty() ||
-        !job.outputs.empty()) {
+        !job.outputs.empty() || job.new_files_are_outputs) {
         refuse("a GRAM job takes no lines, commands, edges, inputs or outputs");
     }
     if (indices.size() > 1 || indices.front().first != 1 || indices.front().step != 1)

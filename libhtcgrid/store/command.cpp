@@ -47,7 +47,8 @@ wire::Command shared_command(const JobDescription& job, const Demand& demand) {
         if (!input.task) add_input(*command.mutable_inputs(), input);
     }
     for (const std::string& output : job.outputs) command.add_outputs(output);
-    command.set_sandboxed(!job.inputs.empty() || !job.outputs.empty());
+    command.set_sandboxed(!job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs);
+    command.set_collects_new_files(job.new_files_are_outputs);
     command.set_umask(job.umask);
     command.set_pin(job.pin);
     command.set_cpus(needs.cpus);
@@ -65,6 +66,8 @@ wire::Command shared_command(const JobDescription& job, const Demand& demand) {
         command.set_cpu_limit_ms(in_milliseconds(job.gram->cpu_time));
         command.set_may_exceed_memory(job.gram->may_exceed_memory);
         command.set_captures_too(job.gram->capture);
+        command.set_keeps_stdout(job.gram->keep_stdout);
+        command.set_keeps_stderr(job.gram->keep_stderr);
     }
     return command;
 }

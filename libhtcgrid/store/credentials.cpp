@@ -24,8 +24,8 @@ StoredCredential find_credential(db::Connection& connection, const identity::Cal
     fail(ErrorKind::not_found, "there is no delegated credential {}", quote(key));
 }
 
-void refresh_credential(db::Connection& connection, CredentialId credential, const SealedProxy& proxy) {
-    connection.run(sql::refresh_credential, credential, db::bytea(proxy.bytes), proxy.expiry);
+bool refresh_credential(db::Connection& connection, CredentialId credential, const SealedProxy& proxy) {
+    return !connection.run(sql::refresh_credential, credential, db::bytea(proxy.bytes), proxy.expiry).empty();
 }
 
 void end_credential_at(db::Connection& connection, CredentialId credential, Timestamp time) {

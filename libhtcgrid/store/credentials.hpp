@@ -32,8 +32,8 @@ struct StoredCredential {
 [[nodiscard]] StoredCredential find_credential(db::Connection& connection, const identity::Caller& caller,
                                                const std::string& key);
 
-/// For the tasks that start from now on.
-void refresh_credential(db::Connection& connection, CredentialId credential, const SealedProxy& proxy);
+/// Running tasks get the new proxy too. False if the credential is gone.
+bool refresh_credential(db::Connection& connection, CredentialId credential, const SealedProxy& proxy);
 
 /// Jobs that have it keep it until they end.
 void end_credential_at(db::Connection& connection, CredentialId credential, Timestamp time);

@@ -47,14 +47,24 @@ void check_staged_total(const NewGridJob& wanted) {
 GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& wanted,
             std::optional<GridJobId> parent, const Queues& queues) {
     const identity::Caller& caller = submission.caller;
-    GridJob added{
-        .key = wanted.key, .owner = caller.account(), .subject = caller.subject, .unmet = wanted.unmet};
+    GridJob added{.key = wanted.key,
+                  .owner = caller.account(),
+                  .subject = caller.subject,
+                  .unmet = wanted.unmet,
+                  .door = submission.door,
+                  .awaits_commit = submission.awaits_commit};
+    std::optional<int> exit_code;
+    if (!wanted.job && !wanted.unmet && wanted.parts.empty()) {
+        added.outcome = {.journey = {{Phase::done}}, .exit_code = 0};
+        exit_code = 0;
+    }
     if (!parent) added.ends_at = submission.ends_at;
     if (wanted.job) added.job = add_job(ledger, *wanted.job, queues.at(&wanted), submission.terms);
     if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);
     const db::Rows rows = ledger.connection().run(sql::add_grid_job, added.key, added.owner, added.subject,
                                                   parent ? std::nullopt : submission.client_id, parent,
-                                                  added.job, added.unmet, wanted.description, added.ends_at);
+                                                  added.job, added.unmet, wanted.description, added.ends_at,
+                                                  added.door, added.awaits_commit, exit_code);
     if (rows.empty()) throw Overtaken{};
     added.id = rows.front().next<GridJobId>();
     for (const NewGridJob& part : wanted.parts)
@@ -127,8 +137,9 @@ std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission&
     return added;
 }
 
-GridJob find_grid_job(db::Connection& connection, const identity::Caller& caller, const std::string& key) {
-    auto found = read_first(connection, connection.run(sql::find_grid_job, printable(key)));
+GridJob find_grid_job(db::Connection& connection, const identity::Caller& caller, const std::string& key,
+                      Door door) {
+    auto found = read_first(connection, connection.run(sql::find_grid_job, printable(key), door));
     if (!found || !caller.owns(found->owner, found->subject))
         fail(ErrorKind::not_found, "there is no job {}", quote(key));
     return std::move(*found);
@@ -140,7 +151,8 @@ std::vector<GridJob> read_grid_jobs(db::Connection& connection, std::span<const 
     for (db::Row row : connection.run(sql::read_grid_jobs, db::column(ids))) {
         const GridJobId asked = ids[row.next<std::size_t>() - 1];
         GridJob job;
-        row.read(job.id, job.key, job.owner, job.subject, job.job, job.unmet, job.ends_at);
+        row.read(job.id, job.key, job.owner, job.subject, job.job, job.unmet, job.ends_at, job.door,
+                 job.awaits_commit, job.lost_stream, job.loss, job.own_credential, job.sealed_proxy);
         const auto exit_code = row.next<std::optional<int>>();
         if (const auto fault = row.next<std::optional<std::string>>())
             job.outcome = failed_with({.reason = row.next<Reason>(), .description = *fault});
@@ -172,6 +184,23 @@ void release(Database& database, const GridJob& job) {
     change_jobs(database, job, [](Ledger& ledger, JobId id) { act_on(ledger, {id}, Action::release); });
 }
 
+bool commit(Database& database, const GridJob& job) {
+    bool is_in_time = false;
+    change_jobs(database, job, [&](Ledger& ledger, JobId id) {
+        is_in_time = !ledger.connection().run(sql::commit_grid_job, job.id).empty();
+        if (is_in_time) act_on(ledger, {id}, Action::release);
+    });
+    return is_in_time;
+}
+
+void cancel(Database& database, const GridJob& job) {
+    change_jobs(database, job, [&](Ledger& ledger, JobId id) {
+        // Or it would be taken for one whose commit never came.
+        if (job.awaits_commit) ledger.connection().run(sql::commit_grid_job, job.id);
+        abandon(ledger, id);
+    });
+}
+
 void destroy(Database& database, const GridJob& job) {
     std::vector<GridJobId> ids{job.id};
     for (const GridJob& part : job.parts) ids.push_back(part.id);
@@ -193,6 +222,24 @@ void keep_outcome(Ledger& ledger, JobId job) {
 void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time) {
     database.connection().run(sql::end_grid_job_at, id, time);
     announce_ending(database, time);
+}
+
+void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& proxy) {
+    db::Connection& connection = ledger.connection();
+    ledger.lock(job.jobs());
+    const JobRow* const row = job.job ? ledger.find(*job.job) : nullptr;
+    const bool is_live = row != nullptr && !has_ended(job_state(row->counts));
+    std::optional<CredentialId> id = job.own_credential;
+    if (!id || !refresh_credential(connection, *id, proxy)) {
+        const identity::Caller owner{{job.owner}, job.subject};
+        const std::string key = add_credential(connection, job.owner, proxy);
+        id = find_credential(connection, owner, key).id;
+        connection.run(sql::give_own_credential, job.id, id);
+        if (is_live) attach_credentials(connection, owner, row->id, {{every_index, key}});
+    }
+    if (is_live) return;
+    end_credential_at(connection, *id, Timestamp{});
+    ledger.hint().endings = true;
 }
 
 std::optional<Duration> reap_resources(Database& database) {

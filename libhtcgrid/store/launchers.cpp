@@ -170,6 +170,15 @@ std::vector<WishedClaim> read_wishes(db::Connection& connection) {
     return claims;
 }
 
+std::vector<RenewedClaim> read_renewals(db::Connection& connection, std::optional<Duration> within) {
+    std::vector<RenewedClaim> claims;
+    for (db::Row row : connection.run(sql::read_renewals, within)) {
+        auto& [launcher, attempt, sealed_proxy] = claims.emplace_back();
+        row.read(launcher, attempt.job, attempt.index, attempt.number, sealed_proxy);
+    }
+    return claims;
+}
+
 std::vector<Witness> read_witnesses(db::Connection& connection, LauncherId suspect,
                                     std::span<const JobId> jobs, Duration proof_time) {
     std::vector<Witness> witnesses;

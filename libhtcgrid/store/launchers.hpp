@@ -74,6 +74,16 @@ struct WishedClaim {
 /// Claims that their launchers are to stop or give back.
 [[nodiscard]] std::vector<WishedClaim> read_wishes(db::Connection& connection);
 
+struct RenewedClaim {
+    LauncherId launcher{};
+    AttemptKey attempt;
+    std::string sealed_proxy;
+};
+
+/// The claims whose proxy was refreshed so recently, or ever.
+[[nodiscard]] std::vector<RenewedClaim> read_renewals(db::Connection& connection,
+                                                      std::optional<Duration> within);
+
 /// How some jobs fare on one launcher.
 struct Witness {
     std::int64_t good = 0;  ///< Attempts that succeeded, or have lasted for a while.

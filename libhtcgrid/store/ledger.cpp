@@ -5,6 +5,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "schemas/credentials.sql.hpp"
 #include "schemas/ledger.sql.hpp"
 
 namespace htcgrid::store {
@@ -268,6 +269,11 @@ void Ledger::write_jobs() {
                     db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
                     db::column(rows, [](const JobRow& job) { return has_ended(job_state(job.counts)); }),
                     db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced));
+    std::erase_if(
+        moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job_state(job.counts)); });
+    if (moved.empty()) return;
+    connection_.run(sql::end_own_credentials, db::column(moved, &JobRow::id));
+    hint_.endings = true;
 }
 
 }  // namespace htcgrid::store

@@ -21,7 +21,7 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
         read_counts(row, job.counts);
         row.read(job.name, job.owner, job.project, job.priority, needs.cpus, needs.memory, needs.gpus,
                  needs.time, needs.mode, needs.nodes, job.submitted, job.started, job.ended, job.version,
-                 job.stopping);
+                 job.stopping, job.key);
         job.state = job_state(job.counts);
     }
     return jobs;

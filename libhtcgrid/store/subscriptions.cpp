@@ -12,11 +12,7 @@
 namespace htcgrid::store {
 namespace {
 
-constexpr unsigned every_milestone = 0xffff;
-
-unsigned bit_of(const Milestone& milestone) {
-    return 1U << static_cast<unsigned>(milestone.rank());
-}
+constexpr unsigned before_the_end = bit_of({Phase::done, true}) - 1;
 
 unsigned bits_of(const Progress& progress) {
     unsigned bits = 0;
@@ -41,9 +37,9 @@ std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consum
     db::Connection& connection = ledger.connection();
     const std::vector<Progress> progress = read_progress(connection, {&job, 1});
     std::string key = random_uuid();
-    const db::Rows added =
-        connection.run(sql::add_subscription, key, job.id, consumer.url, consumer.peer, consumer.context,
-                       progress.front().journey.back().rank() - 1, ends_at, limits::subscriptions_per_job);
+    const db::Rows added = connection.run(sql::add_subscription, key, job.id, consumer.url, consumer.peer,
+                                          consumer.context, progress.front().journey.back().rank() - 1,
+                                          ends_at, limits::subscriptions_per_job, consumer.wanted);
     if (added.empty())
         fail(ErrorKind::too_large, "the limit is {} subscriptions a job: destroy some",
              limits::subscriptions_per_job);
@@ -79,6 +75,10 @@ void remove_subscription(db::Connection& connection, SubscriptionId id) {
     connection.run(sql::remove_subscription, id);
 }
 
+bool unsubscribe(db::Connection& connection, GridJobId job, const std::string& url) {
+    return !connection.run(sql::unsubscribe, job, url).empty();
+}
+
 void pause_subscription(Database& database, SubscriptionId id, bool is_paused) {
     database.connection().run(sql::pause_subscription, id, is_paused);
     database.announce({.notices = true});
@@ -99,7 +99,7 @@ bool queue_news(db::Connection& connection, std::span<const JobId> jobs) {
 std::vector<Notice> next_notices(db::Connection& connection, std::span<const SubscriptionId> except,
                                  int per_peer) {
     std::vector<Notice> notices;
-    for (db::Row row : connection.run(sql::read_due_notices, db::column(except), per_peer)) {
+    for (db::Row row : connection.run(sql::read_due_notices, db::column(except), per_peer, before_the_end)) {
         Notice& notice = notices.emplace_back();
         Subscription& to = notice.subscription;
         unsigned unsent = 0;

@@ -12,10 +12,17 @@ namespace htcgrid::store {
 
 enum class SubscriptionId : std::int64_t {};
 
+inline constexpr unsigned every_milestone = 0xffff;
+
+[[nodiscard]] constexpr unsigned bit_of(const Milestone& milestone) {
+    return 1U << static_cast<unsigned>(milestone.rank());
+}
+
 struct Consumer {
     std::string url;
     std::string peer;     ///< The ADDRESS:PORT to connect to.
     std::string context;  ///< What the door needs to word a message.
+    unsigned wanted = every_milestone;
 };
 
 struct Subscription {
@@ -39,6 +46,8 @@ struct Subscription {
 
 void end_subscription_at(Database& database, SubscriptionId id, std::optional<Timestamp> time);
 void remove_subscription(db::Connection& connection, SubscriptionId id);
+/// False if that URL was not subscribed.
+bool unsubscribe(db::Connection& connection, GridJobId job, const std::string& url);
 /// Its notices are kept meanwhile.
 void pause_subscription(Database& database, SubscriptionId id, bool is_paused);
 

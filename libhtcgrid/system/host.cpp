@@ -70,6 +70,12 @@ std::string machine_type() {
     return system.machine;
 }
 
+std::pair<std::string, std::string> operating_system() {
+    utsname system{};
+    ::uname(&system);
+    return {system.sysname, system.release};
+}
+
 Account working_account() {
     Account account = account_of(::geteuid());
     if (::access(account.home.c_str(), F_OK) != 0 && errno == ENOENT) account.home = '/';

@@ -33,6 +33,8 @@ using Environment = std::map<std::string, std::string>;
 [[nodiscard]] std::string host_name();
 /// Such as x86_64.
 [[nodiscard]] std::string machine_type();
+/// Its name and its release.
+[[nodiscard]] std::pair<std::string, std::string> operating_system();
 [[nodiscard]] Timestamp time_now();
 
 /// The CPUs of this process's affinity mask.

@@ -16,6 +16,9 @@ namespace htcgrid {
 /// That of Globus Toolkit 4.
 inline constexpr std::uint16_t usual_https_port = 8443;
 
+/// That of a Globus gatekeeper.
+inline constexpr std::uint16_t usual_gram_port = 2119;
+
 struct Address {
     std::string host;
     std::uint16_t port = 0;

@@ -7,15 +7,23 @@ from (select * from credential where key = $1 for key share offset 0) as found
 where not is_destroyed and ends_at > now();
 
 -- name: refresh_credential
-update credential set sealed_proxy = $2, ends_at = from_microseconds($3) where id = $1;
+update credential set sealed_proxy = $2, ends_at = from_microseconds($3), refreshed_at = now()
+where id = $1 returning id;
 
 -- name: end_credential_at
 update credential set ends_at = from_microseconds($2), is_destroyed = from_microseconds($2) <= now()
 where id = $1;
 
+-- name: end_own_credentials
+-- Those that were delegated to the jobs $1 alone.
+update credential set ends_at = now() where id = any (array(
+    select credential_id from unnest($1::bigint[]) as ended (job),
+                              lateral (select credential_id from grid_job where job_id = job offset 0) as found));
+
 -- name: attach_credentials
 with marked as (update job set has_credentials = true where id = $1)
-insert into job_credential select $1, * from unnest($2::integer[], $3::integer[], $4::bigint[]);
+insert into job_credential select $1, * from unnest($2::integer[], $3::integer[], $4::bigint[])
+on conflict (job_id, last_index) do update set credential_id = excluded.credential_id;
 
 -- name: read_claimed_credentials
 select position, (select sealed_proxy from credential where id = credential_id)
@@ -25,11 +33,18 @@ from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, 
 where first_index <= index;
 
 -- name: reap_credentials
--- One that an unfinished job has is looked at again shortly.
+-- One that an unfinished job has, or that a client is yet to be called with, is looked at again shortly.
 with ended as (
     select id, exists (select from job_credential
                        where credential_id = credential.id
-                         and (select ended_at from job where id = job_id) is null offset 0) as is_needed
+                         and (select ended_at from job where id = job_id) is null offset 0)
+               or exists (select from grid_job
+                          where credential_id = credential.id
+                            and (exists (select from relay where grid_job_id = grid_job.id offset 0)
+                                 or exists (select from subscription
+                                            where grid_job_id = grid_job.id and (unsent <> 0 or not is_finished)
+                                            offset 0))
+                          offset 0) as is_needed
     from credential where ends_at <= now() for update skip locked),
 kept as (
     update credential set is_destroyed = true, ends_at = now() + interval '10 seconds'

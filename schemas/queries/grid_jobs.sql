@@ -1,25 +1,25 @@
 -- name: add_grid_job
-insert into grid_job (key, owner, subject, client_id, parent_id, job_id, unmet, description, ends_at)
-values ($1, $2, $3, $4, $5, $6, $7, $8, from_microseconds($9))
+insert into grid_job (key, owner, subject, client_id, parent_id, job_id, unmet, description, ends_at, door,
+                      awaits_commit, exit_code)
+values ($1, $2, $3, $4, $5, $6, $7, $8, from_microseconds($9), $10, $11, $12)
 on conflict (client_id, owner, subject) where client_id is not null do nothing
 returning id;
 
 -- name: find_grid_job
 select id from (select * from grid_job where key = $1 offset 0) as found
-where not is_destroyed and coalesce(ends_at > now(), true);
+where door = $2 and not is_destroyed and coalesce(ends_at > now(), true);
 
 -- name: find_grid_job_by_client_id
 select id from grid_job where client_id = $1 and owner = $2 and subject = $3;
 
 -- name: read_grid_jobs
 -- Each of $1, and after it its parts.
-select position, found.*
+select position, found.id, key, owner, subject, job_id, unmet, ends_at, door, awaits_commit, lost_stream, loss,
+       credential_id, (select sealed_proxy from credential where id = credential_id), exit_code, fault, reason
 from unnest($1::bigint[]) with ordinality as wanted (id, position),
-     lateral (select id, key, owner, subject, job_id, unmet, ends_at, exit_code, fault, reason
-              from grid_job where id = wanted.id
+     lateral (select * from grid_job where id = wanted.id
               union all
-              select id, key, owner, subject, job_id, unmet, ends_at, exit_code, fault, reason
-              from grid_job where parent_id = wanted.id offset 0) as found
+              select * from grid_job where parent_id = wanted.id offset 0) as found
 order by position, found.id;
 
 -- name: read_grid_description
@@ -27,6 +27,13 @@ select description from grid_job where id = $1;
 
 -- name: end_grid_job_at
 update grid_job set ends_at = from_microseconds($2) where id = $1 and not is_destroyed;
+
+-- name: commit_grid_job
+update grid_job set awaits_commit = false, ends_at = null
+where id = $1 and awaits_commit and not is_destroyed and ends_at > now() returning id;
+
+-- name: give_own_credential
+update grid_job set credential_id = $2 where id = $1;
 
 -- name: mark_grid_jobs_destroyed
 update grid_job set is_destroyed = true, client_id = null,

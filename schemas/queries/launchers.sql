@@ -56,6 +56,14 @@ select launcher_id, job_id, task_index, attempt from claim where launcher_id = a
 -- name: read_wishes
 select launcher_id, job_id, task_index, attempt, wish from wished_claim;
 
+-- name: read_renewals
+select launcher_id, uses.job_id, task_index, attempt, sealed_proxy
+from credential,
+     lateral (select * from job_credential where credential_id = credential.id offset 0) as uses,
+     lateral (select * from claim
+              where job_id = uses.job_id and task_index between first_index and last_index offset 0) as held
+where refreshed_at > coalesce(now() - $1::bigint * interval '1 microsecond', '-infinity');
+
 -- name: read_nodes
 select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 0 then nodes else 1 end,
        time_limit_us, microseconds_until(least(partition.ends_at, launcher.ends_at)),

@@ -1,7 +1,7 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, memory, gpus, time_limit_us, mode, nodes, submitted_at, started_at, ended_at, version,
-       (select count(*) from wished_claim where job_id = job.id)
+       (select count(*) from wished_claim where job_id = job.id), coalesce(key, '')
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
      lateral (select * from queue where id = job.queue_id offset 0) as queue

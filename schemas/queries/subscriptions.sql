@@ -1,6 +1,6 @@
 -- name: add_subscription
-insert into subscription (key, grid_job_id, url, peer, context, reached, ends_at)
-select $1, $2, $3, $4, $5, $6, from_microseconds($7)
+insert into subscription (key, grid_job_id, url, peer, context, reached, ends_at, wanted)
+select $1, $2, $3, $4, $5, $6, from_microseconds($7), $9
 where (select count(*) from subscription where grid_job_id = $2) < $8
 returning id;
 
@@ -16,6 +16,9 @@ update subscription set ends_at = from_microseconds($2) where id = $1;
 
 -- name: remove_subscription
 delete from subscription where id = $1;
+
+-- name: unsubscribe
+delete from subscription where grid_job_id = $1 and url = $2 returning id;
 
 -- name: pause_subscription
 update subscription set is_paused = $2 where id = $1;
@@ -33,7 +36,7 @@ where (select bool_or(not is_finished) from subscription where grid_job_id = wat
 
 -- name: queue_milestones
 update subscription
-set unsent = unsent | (news.milestones >> (reached + 1) << (reached + 1)),
+set unsent = unsent | (news.milestones >> (reached + 1) << (reached + 1) & wanted),
     due_at = case when unsent = 0 then now() else due_at end,
     reached = news.newest, is_finished = news.is_final
 from unnest($1::bigint[], $2::integer[], $3::integer[], $4::boolean[]) as news (job, milestones, newest, is_final),
@@ -42,6 +45,7 @@ where subscription.id = found.id and reached < news.newest and is_finished is no
 
 -- name: read_due_notices
 -- Hops along the index from each peer to the next, so that one's backlog does not hide another's.
+-- News of a job's end, which is all that lies outside the mask $3, waits for its output.
 with recursive hop (peer) as (
     (select peer from subscription where unsent <> 0 and not is_paused order by peer limit 1)
     union all
@@ -51,6 +55,8 @@ with recursive hop (peer) as (
 select head.id, grid_job_id, url, hop.peer, context, unsent, failures, microseconds_until(due_at)
 from hop, lateral (select * from subscription
                    where unsent <> 0 and not is_paused and peer = hop.peer and id <> all ($1::bigint[])
+                     and (unsent & $3 <> 0
+                          or not exists (select from relay where grid_job_id = subscription.grid_job_id offset 0))
                    order by due_at limit $2) as head
 order by failures, due_at;
 

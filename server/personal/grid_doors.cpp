@@ -5,6 +5,19 @@
 #include "server/personal/grid_security.hpp"
 
 namespace htcgrid::server {
+namespace {
+
+/// The endpoints and contacts that clients hold have the port in them, so it stays the same if it can.
+std::uint16_t listen(const Home& home, PortOf listener, std::optional<std::uint16_t> chosen,
+                     std::uint16_t usual, const std::function<void(std::uint16_t)>& open_on) {
+    if (chosen) open_on(*chosen);
+    const std::uint16_t port =
+        chosen ? *chosen : on_a_free_port(read_port(home, listener).value_or(usual), open_on);
+    write_port(home, listener, port);
+    return port;
+}
+
+}  // namespace
 
 void GridDoors::tend() {
     const std::optional<GridNote> note = read_grid_note(home_);
@@ -17,12 +30,12 @@ void GridDoors::tend() {
     if (stamp == stamp_ && !is_due) return;
     stamp_ = stamp;
     next_try_.reset();
-    gateway_.reset();
-    notifier_.reset();
+    close();
     try {
         if (note) return open(*note);
     } catch (const Error& error) {
         complain_(fmt::format("the grid doors cannot open: {}", error.what()));
+        close();
         write_failure(home_, error);
         next_try_ = Clock::now() + std::chrono::seconds{1};
     }
@@ -32,11 +45,20 @@ void GridDoors::tend() {
 void GridDoors::open(const GridNote& note) {
     const GridSecurity security{note.security};
     const GridSettings& settings = api_.settings.grid;
-    const std::uint16_t port = listen(note, door_options(conninfo_, api_, security, {home_.run()}));
-    write_https_port(home_, port);
-    notifier_.emplace(notifier_options(conninfo_, settings, security), hints_);
-    api::Exports exports{.https = "https://" + to_string(Address{settings.host_name, port})};
-    log::info("the grid doors are open at {}", *exports.https);
+    const Secrets secrets{home_.run()};
+    Gateway::Options options = door_options(conninfo_, api_, security, secrets);
+    const std::uint16_t https_port =
+        listen(home_, PortOf::https, note.https_port, usual_https_port, [&](std::uint16_t port) {
+            std::get<TlsPlace>(options.place).address.port = port;
+            gateway_.emplace(options, hints_);
+        });
+    const std::uint16_t gram_port =
+        listen(home_, PortOf::gram, note.gram_port, usual_gram_port,
+               [&](std::uint16_t port) { gatekeeper_.emplace(gatekeeper_options(options, port), hints_); });
+    notifier_.emplace(notifier_options(conninfo_, settings, security, secrets), hints_);
+    api::Exports exports{.https = "https://" + to_string(Address{settings.host_name, https_port}),
+                         .gram5 = to_string(Address{settings.host_name, gram_port}) + "/jobmanager"};
+    log::info("the grid doors are open at {} and {}", *exports.https, *exports.gram5);
     if (note.security == home_.grid_security()) {
         exports.ca_directory = security.authorities();
         exports.proxy = own_proxy(home_);
@@ -44,15 +66,10 @@ void GridDoors::open(const GridNote& note) {
     replace_file(home_.grid_exports(), api::to_json(exports));
 }
 
-/// The endpoints that clients hold have the port in them, so it stays the same if it can.
-std::uint16_t GridDoors::listen(const GridNote& note, Gateway::Options options) {
-    const auto open_on = [&](std::uint16_t port) {
-        std::get<TlsPlace>(options.place).address.port = port;
-        gateway_.emplace(options, hints_);
-    };
-    if (!note.port) return on_a_free_port(read_https_port(home_).value_or(usual_https_port), open_on);
-    open_on(*note.port);
-    return *note.port;
+void GridDoors::close() {
+    gatekeeper_.reset();
+    gateway_.reset();
+    notifier_.reset();
 }
 
 }  // namespace htcgrid::server

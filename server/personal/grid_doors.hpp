@@ -5,12 +5,13 @@
 
 #include "libhtcgrid/config/log.hpp"
 #include "seg/notifier.hpp"
+#include "server/gatekeeper.hpp"
 #include "server/gateway.hpp"
 #include "server/personal/notes.hpp"
 
 namespace htcgrid::server {
 
-/// The HTTPS listener and the notifier, open for as long as the home's note asks for them.
+/// The HTTPS and GRAM5 listeners and the notifier, open for as long as the home's note asks for them.
 class GridDoors {
 public:
     GridDoors(Home home, std::string conninfo, ApiContext api, db::HintBus& hints)
@@ -22,7 +23,7 @@ public:
 
 private:
     void open(const GridNote& note);
-    [[nodiscard]] std::uint16_t listen(const GridNote& note, Gateway::Options options);
+    void close();
 
     Home home_;
     std::string conninfo_;
@@ -33,6 +34,7 @@ private:
     log::Complaint complain_;
     std::optional<seg::Notifier> notifier_;
     std::optional<Gateway> gateway_;
+    std::optional<Gatekeeper> gatekeeper_;
 };
 
 }  // namespace htcgrid::server

@@ -104,10 +104,12 @@ void tell(const std::string& line) {
 
 /// What is not given stays as it is while the doors are open.
 std::optional<GridNote> plan_doors(const Home& home, const UpRequest& request, const GridSettings& settings) {
-    if (!request.grid && !request.grid_security && !request.https_port) return read_grid_note(home);
+    if (!request.grid && !request.grid_security && !request.https_port && !request.gram_port)
+        return read_grid_note(home);
     GridNote note = read_grid_note(home).value_or(GridNote{home.grid_security()});
     if (request.grid_security) note.security = fs::absolute(*request.grid_security);
-    if (request.https_port) note.port = static_cast<std::uint16_t>(*request.https_port);
+    if (request.https_port) note.https_port = static_cast<std::uint16_t>(*request.https_port);
+    if (request.gram_port) note.gram_port = static_cast<std::uint16_t>(*request.gram_port);
     if (note.security == home.grid_security()) make_own_grid_security(home, settings.host_name);
     for (const std::string& warning : check_grid_security({note.security}, settings.host_name))
         tell("htcgrid: " + warning);
@@ -117,8 +119,9 @@ std::optional<GridNote> plan_doors(const Home& home, const UpRequest& request, c
 void tell_of_doors(const Home& home, const GridNote& note) {
     const auto exports = try_read_file(home.grid_exports());
     if (!exports) return;
-    tell(fmt::format(R"sh(Its grid doors are at {}, with {}. For clients: eval "$(htcgrid env)")sh",
-                     api::parse_reply<api::Exports>(*exports).https.value_or(""),
+    const auto doors = api::parse_reply<api::Exports>(*exports);
+    tell(fmt::format(R"sh(Its grid doors are at {} and {}, with {}. For clients: eval "$(htcgrid env)")sh",
+                     doors.https.value_or(""), doors.gram5.value_or(""),
                      note.security == home.grid_security()
                          ? "a CA of its own"
                          : "the certificates in " + printable(note.security.native())));

@@ -9,9 +9,10 @@ namespace htcgrid::server {
 
 struct UpRequest {
     std::optional<int> slots;
-    bool grid = false;  ///< The next two imply it.
+    bool grid = false;  ///< The next three imply it.
     std::optional<fs::path> grid_security;
     std::optional<int> https_port;
+    std::optional<int> gram_port;
 };
 
 /// Starts whatever is not running, and returns once tasks can run.

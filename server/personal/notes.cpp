@@ -1,5 +1,6 @@
 #include "server/personal/notes.hpp"
 
+#include <array>
 #include <random>
 
 #include "libhtcgrid/api/json.hpp"
@@ -16,6 +17,11 @@ std::optional<Integer> read_number(const fs::path& file) {
     return to_integer<Integer>(trim(try_read_file(file).value_or("")));
 }
 
+fs::path port_file(const Home& home, PortOf listener) {
+    constexpr std::array names{"port", "https-port", "gram-port"};
+    return home.run() / names.at(static_cast<std::size_t>(listener));
+}
+
 }  // namespace
 
 int read_slots(const Home& home) {
@@ -26,12 +32,12 @@ void write_slots(const Home& home, int slots) {
     replace_file(home.run() / "slots", std::to_string(slots));
 }
 
-std::optional<std::uint16_t> read_port(const Home& home) {
-    return read_number<std::uint16_t>(home.run() / "port");
+std::optional<std::uint16_t> read_port(const Home& home, PortOf listener) {
+    return read_number<std::uint16_t>(port_file(home, listener));
 }
 
-void write_port(const Home& home, std::uint16_t port) {
-    if (read_port(home) != port) replace_file(home.run() / "port", std::to_string(port));
+void write_port(const Home& home, PortOf listener, std::uint16_t port) {
+    if (read_port(home, listener) != port) replace_file(port_file(home, listener), std::to_string(port));
 }
 
 std::uint16_t on_a_free_port(std::optional<std::uint16_t> first,
@@ -51,14 +57,18 @@ std::uint16_t on_a_free_port(std::optional<std::uint16_t> first,
 }
 
 std::string GridNote::text() const {
-    return fmt::format("{}\n{}", port ? std::to_string(*port) : "", security.native());
+    const auto text_of = [](std::optional<std::uint16_t> port) { return port ? std::to_string(*port) : ""; };
+    return fmt::format("{}{}{}\n{}", text_of(https_port), gram_port ? " " : "", text_of(gram_port),
+                       security.native());
 }
 
 std::optional<GridNote> read_grid_note(const Home& home) {
     const auto text = try_read_file(home.run() / "grid");
     if (!text) return std::nullopt;
     const std::size_t end = text->find('\n');
-    return GridNote{text->substr(end + 1), to_integer<std::uint16_t>(text->substr(0, end))};
+    const std::vector<std::string_view> ports = split(std::string_view{*text}.substr(0, end), ' ');
+    return GridNote{text->substr(end + 1), to_integer<std::uint16_t>(ports.front()),
+                    ports.size() > 1 ? to_integer<std::uint16_t>(ports.back()) : std::nullopt};
 }
 
 void write_grid_note(const Home& home, const std::optional<GridNote>& note) {
@@ -66,14 +76,6 @@ void write_grid_note(const Home& home, const std::optional<GridNote>& note) {
     if (note && try_read_file(file) == note->text()) return;
     note ? replace_file(file, note->text()) : static_cast<void>(::unlink(file.c_str()));
     ::unlink(home.grid_exports().c_str());
-}
-
-std::optional<std::uint16_t> read_https_port(const Home& home) {
-    return read_number<std::uint16_t>(home.run() / "https-port");
-}
-
-void write_https_port(const Home& home, std::uint16_t port) {
-    if (read_https_port(home) != port) replace_file(home.run() / "https-port", std::to_string(port));
 }
 
 std::optional<Error> read_failure(const Home& home) {

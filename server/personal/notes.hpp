@@ -15,9 +15,10 @@ namespace htcgrid::server {
 [[nodiscard]] int read_slots(const Home& home);
 void write_slots(const Home& home, int slots);
 
-/// The dispatcher keeps its port across restarts, so that launchers find it again.
-[[nodiscard]] std::optional<std::uint16_t> read_port(const Home& home);
-void write_port(const Home& home, std::uint16_t port);
+/// Each listener keeps its port across restarts, so that launchers and clients find it again.
+enum class PortOf { dispatcher, https, gram };
+[[nodiscard]] std::optional<std::uint16_t> read_port(const Home& home, PortOf listener);
+void write_port(const Home& home, PortOf listener, std::uint16_t port);
 
 /// Calls `listen` with that port, and while it throws an Error of kind `conflict` with others. Returns the
 /// one that it took. The others are from below the range of outgoing connections, one of which might
@@ -28,7 +29,8 @@ std::uint16_t on_a_free_port(std::optional<std::uint16_t> first,
 /// What `up --grid` asked for. It holds until `down`.
 struct GridNote {
     fs::path security;
-    std::optional<std::uint16_t> port;
+    std::optional<std::uint16_t> https_port;
+    std::optional<std::uint16_t> gram_port;
 
     [[nodiscard]] std::string text() const;
 };
@@ -36,9 +38,6 @@ struct GridNote {
 [[nodiscard]] std::optional<GridNote> read_grid_note(const Home& home);
 /// The doors count as closed until the server has acted on a change.
 void write_grid_note(const Home& home, const std::optional<GridNote>& note);
-
-[[nodiscard]] std::optional<std::uint16_t> read_https_port(const Home& home);
-void write_https_port(const Home& home, std::uint16_t port);
 
 /// Why a service could not start, for `up` to show.
 [[nodiscard]] std::optional<Error> read_failure(const Home& home);

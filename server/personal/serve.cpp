@@ -26,7 +26,8 @@ using namespace std::chrono_literals;
 std::unique_ptr<dispatcher::Service> start_dispatcher(const Home& home, dispatcher::Service::Options options,
                                                       db::HintBus& hints) {
     std::unique_ptr<dispatcher::Service> service;
-    write_port(home, on_a_free_port(read_port(home), [&](std::uint16_t port) {
+    write_port(home, PortOf::dispatcher,
+               on_a_free_port(read_port(home, PortOf::dispatcher), [&](std::uint16_t port) {
                    options.address = {loopback, port};
                    service = std::make_unique<dispatcher::Service>(options, hints);
                }));
@@ -53,7 +54,7 @@ ApiContext api_context(const Home& home, const Settings& settings, const Private
         .settings = settings,
         .processes = [&] { return list_processes(home, postgres); },
         .account = account,
-        .https_port = [&] { return read_https_port(home).value_or(usual_https_port); },
+        .https_port = [&] { return read_port(home, PortOf::https).value_or(usual_https_port); },
         .dispatchers =
             [&](const std::string& host) { return std::vector{reach.open(host.empty() ? loopback : host)}; },
         .dispatcher_certificate = Secrets{home.run()}.dispatcher_identity().certificate,
@@ -149,7 +150,8 @@ void issue_ticket(const Home& home, TicketRequest request) {
     Ticket ticket{.secret = random_token(),
                   .dispatchers = std::move(request.dispatchers),
                   .certificate = Secrets{home.run()}.dispatcher_identity().certificate};
-    if (ticket.dispatchers.empty()) ticket.dispatchers.push_back({loopback, read_port(home).value_or(0)});
+    if (ticket.dispatchers.empty())
+        ticket.dispatchers.push_back({loopback, read_port(home, PortOf::dispatcher).value_or(0)});
     write_ticket(request.file, ticket);  // A path that cannot be written must leave no partition behind.
     const PrivatePostgres postgres{home};
     db::Connection connection{postgres.conninfo()};

@@ -68,6 +68,8 @@ void Front::open_doors(const GridSecurity& security) {
     Gateway::Options options = door_options(service_.database, api_, security, secrets_);
     std::get<TlsPlace>(options.place).address.port = service_.https_port;
     doors_.reset();
+    gatekeeper_.reset();
+    if (service_.gram_port) gatekeeper_.emplace(gatekeeper_options(options, *service_.gram_port), hints_);
     doors_.emplace(std::move(options), hints_);
     certificate_stamp_ = std::move(stamp);
     log::info("the grid doors are open at https://{}",
@@ -83,7 +85,8 @@ Duration Front::tend() {
             notifier_.reset();
             reaper_ = {};
         } else if (!notifier_) {
-            notifier_.emplace(notifier_options(service_.database, api_.settings.grid, security), hints_);
+            notifier_.emplace(notifier_options(service_.database, api_.settings.grid, security, secrets_),
+                              hints_);
             reaper_ = start_reaper(service_.database, hints_);
             log::info("this gateway sends the notifications");
         }

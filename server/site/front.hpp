@@ -31,6 +31,7 @@ private:
     std::optional<RoleLock> socket_lock_;
     std::optional<Gateway> socket_;
     std::optional<Gateway> doors_;
+    std::optional<Gatekeeper> gatekeeper_;
     std::string certificate_stamp_;
     std::optional<seg::Notifier> notifier_;
     std::jthread reaper_;

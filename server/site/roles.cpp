@@ -66,6 +66,7 @@ void run_gateway(const RoleRequest& request) {
     ServiceSettings& service = settings.service;
     service.socket = fs::absolute(request.socket.value_or(service.socket));
     service.https_port = static_cast<std::uint16_t>(request.https_port.value_or(service.https_port));
+    if (request.gram_port) service.gram_port = static_cast<std::uint16_t>(*request.gram_port);
     const Secrets secrets = secrets_of(settings);
     if (!prepare_database(service.database, signals)) return;
     db::HintBus hints{service.database};

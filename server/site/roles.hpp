@@ -13,6 +13,7 @@ struct RoleRequest {
     // In place of what the settings say, for a further copy on the same host.
     std::optional<fs::path> socket;
     std::optional<int> https_port;
+    std::optional<int> gram_port;
     std::optional<Address> listen;
 };
 

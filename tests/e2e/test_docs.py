@@ -13,7 +13,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/guide.md", "docs/api.md", "docs/grid.md", "docs/ws-gram.md", "docs/sites.md"]
+    "page", ["README.md", "docs/guide.md", "docs/api.md", "docs/grid.md", "docs/ws-gram.md", "docs/sites.md", "docs/globus.md"]
 )
 def test_the_commands_shown_work(make_grid, page):
     grid = make_grid()

@@ -68,31 +68,41 @@ BOOST_AUTO_TEST_CASE(a_job_has_ended_only_when_all_its_tasks_have) {
 
 BOOST_AUTO_TEST_CASE(descriptions_that_could_not_work_are_refused) {
     const std::string digest(64, 'a');
-    CHECK_REFUSES(validate({}), "no program");
-    CHECK_REFUSES(validate({.command = {"a\0b"s}}), "NUL");
-    CHECK_REFUSES(validate({.command = {"x"}, .array = {{1, 2}}, .lines = {"a"}}), "only one of");
-    CHECK_REFUSES(validate({.command = {"x"}, .resources = {.cpus = 0}}), "cpus must be");
-    CHECK_REFUSES(validate({.command = {"x"}, .environment = {{"A=B", ""}}}), "name of a variable");
-    CHECK_REFUSES(validate({.command = {"x"}, .directory = "here"}), "absolute");
-    CHECK_REFUSES(validate({.command = {"x"}, .inputs = {{"../a", digest}}}), "without '..'");
-    CHECK_REFUSES(validate({.command = {"x"}, .inputs = {{"a", digest}, {"a", digest}}}), "both be named");
-    CHECK_REFUSES(validate({.command = {"x"}, .lines = {"ok", "/etc/x"}, .outputs = {"{}"}}), "'/etc/x'");
-    CHECK_REFUSES(validate({.command = {"x"}, .lines = {"a", "a"}, .outputs = {"{}"}}), "comes twice");
-    CHECK_REFUSES(validate({.command = {"x"}, .array = {{1, 2}}, .outputs = {"a"}}), "put {} in its name");
-    CHECK_REFUSES(validate({.command = {"x"}, .array = {{1, 2}}, .edges = {{1, 3}}}), "names task 3");
-    CHECK_REFUSES(validate({.command = {"x"}, .array = {{1, 3}}, .edges = {{1, 2}, {2, 3}, {3, 2}}}),
-                  "cycle");
+    CHECK_REFUSES(validate(JobDescription{}), "no program");
+    CHECK_REFUSES(validate(JobDescription{.command = {"a\0b"s}}), "NUL");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .array = {{1, 2}}, .lines = {"a"}}),
+                  "only one of");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .resources = {.cpus = 0}}), "cpus must be");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .environment = {{"A=B", ""}}}),
+                  "name of a variable");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .directory = "here"}), "absolute");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .inputs = {{"../a", digest}}}), "without '..'");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .inputs = {{"a", digest}, {"a", digest}}}),
+                  "both be named");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .lines = {"ok", "/etc/x"}, .outputs = {"{}"}}),
+                  "'/etc/x'");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .lines = {"a", "a"}, .outputs = {"{}"}}),
+                  "comes twice");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .array = {{1, 2}}, .outputs = {"a"}}),
+                  "put {} in its name");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .array = {{1, 2}}, .edges = {{1, 3}}}),
+                  "names task 3");
+    CHECK_REFUSES(
+        validate(JobDescription{.command = {"x"}, .array = {{1, 3}}, .edges = {{1, 2}, {2, 3}, {3, 2}}}),
+        "cycle");
 }
 
 BOOST_AUTO_TEST_CASE(limits_hold_at_their_edge) {
     const std::string longest(limits::argument_bytes, 'x');
-    validate({.command = {"x", longest}, .array = {{1, limits::tasks_per_job}}});
-    CHECK_REFUSES(validate({.command = {"x", longest + "x"}}), "131,071");
-    CHECK_REFUSES(validate({.command = std::vector(17, longest)}), "2,097,152");
-    CHECK_REFUSES(validate({.command = {"x"}, .array = {{0, limits::tasks_per_job}}}), "10,000,000");
-    CHECK_REFUSES(validate({.command = {"x"}, .outputs = std::vector(2000, std::string(4000, 'n'))}),
-                  "bytes of file names");
-    CHECK_REFUSES(validate({.command = {"x"}, .name = std::string(256, 'n')}), "255");
+    validate(JobDescription{.command = {"x", longest}, .array = {{1, limits::tasks_per_job}}});
+    CHECK_REFUSES(validate(JobDescription{.command = {"x", longest + "x"}}), "131,071");
+    CHECK_REFUSES(validate(JobDescription{.command = std::vector(17, longest)}), "2,097,152");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .array = {{0, limits::tasks_per_job}}}),
+                  "10,000,000");
+    CHECK_REFUSES(
+        validate(JobDescription{.command = {"x"}, .outputs = std::vector(2000, std::string(4000, 'n'))}),
+        "bytes of file names");
+    CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .name = std::string(256, 'n')}), "255");
 }
 
 BOOST_AUTO_TEST_CASE(malformed_json_is_refused_by_name) {

@@ -87,6 +87,12 @@ struct GramOptions {
     Duration cpu_time{};             ///< A limit for each process; zero for none.
     bool may_exceed_memory = false;  ///< The memory asked for is a need, and no limit.
     bool capture = false;            ///< Also capture streams that go to files.
+
+    std::vector<std::string> directories{};  ///< File URLs to make, for the owner alone, before the stage-in.
+    /// These are stored whole, even if they also go to files: the part past `captured_output` as an output
+    /// file.
+    bool keep_stdout = false;
+    bool keep_stderr = false;
 };
 
 /// One submission. Arguments, variables, lines and paths are bytes, in any encoding, without NUL.
@@ -130,6 +136,8 @@ struct JobDescription {
     /// Where there is a batch scheduler, get an allocation for this job alone. More than one node implies it.
     bool own_allocation = false;
     std::optional<Warning> warning{};
+    /// Every file that a task makes or changes at the top of its scratch directory is an output too.
+    bool new_files_are_outputs = false;
 };
 
 }  // namespace htcgrid

@@ -66,6 +66,7 @@ struct JobStatus {
     std::optional<Timestamp> ended{};
     std::int64_t stopping = 0;  ///< Tasks that a launcher has yet to give up after a cancel or hold.
     std::int64_t version = 0;   ///< Grows with every change.
+    std::string key{};          ///< As submitted, or as the client has made it up.
 };
 
 struct Attempt {
@@ -87,7 +88,7 @@ enum class Stream { out, err };
 struct Overflow {
     Stream stream = Stream::out;
     std::string host{};
-    std::string path{};
+    std::string path{};  ///< If it is relative, the name of one of the task's output files.
     std::int64_t size = 0;
     std::int64_t dropped = 0;  ///< Bytes past the file's own limit, which are gone.
 };

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace htcgrid::condor {
+
+/// A record such as [ Name = value; ... ]. Names are in any letter case. Expressions are passed over, and not
+/// evaluated. Every function throws an Error for what it cannot read.
+class ClassAd {
+public:
+    explicit ClassAd(std::string_view text);
+
+    // Each gives nothing for an attribute that is absent or undefined.
+    [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
+    /// Rounded up.
+    [[nodiscard]] std::optional<int> number(std::string_view name) const;
+    [[nodiscard]] std::optional<bool> flag(std::string_view name) const;
+
+private:
+    [[nodiscard]] std::optional<std::string_view> expression(std::string_view name) const;
+
+    std::map<std::string, std::string> expressions_;
+};
+
+[[nodiscard]] std::string classad_string(std::string_view text);
+
+}  // namespace htcgrid::condor

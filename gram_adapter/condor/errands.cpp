@@ -1,0 +1,186 @@
+#include "gram_adapter/condor/errands.hpp"
+
+#include <set>
+
+#include "gram_adapter/condor/job_ad.hpp"
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::condor {
+namespace {
+
+/// HTCondor asks again soon, and the answer to a question that has failed is "no news".
+constexpr std::chrono::seconds question_patience{5};
+
+/// While it lives, the gateway gets only so long.
+class Haste {
+public:
+    explicit Haste(api::Gateway& gateway) : transport_{gateway.transport()} {
+        transport_.set_deadline(Clock::now() + question_patience);
+    }
+    Haste(const Haste&) = delete;
+    Haste& operator=(const Haste&) = delete;
+    ~Haste() { transport_.set_deadline(std::nullopt); }
+
+private:
+    api::Transport& transport_;
+};
+
+/// Each file by its name in the task's directory. As in HTCondor, the last of two with one name wins.
+std::map<std::string, Upload> files_in(const std::vector<Upload>& uploads) {
+    std::map<std::string, Upload> files;
+    const auto add = [&](const Upload& file) {
+        const bool is_program = file.is_program || files[file.name].is_program;
+        files[file.name] = {file.source, file.name, is_program};
+        if (std::ssize(files) > limits::files_per_task)
+            fail(ErrorKind::too_large, "the limit is {} input files: pack them with tar",
+                 with_commas(limits::files_per_task));
+    };
+    for (const Upload& upload : uploads) {
+        if (::access(upload.source.c_str(), R_OK) != 0) fail_on_file("read", upload.source);
+        if (upload.is_program || !fs::is_directory(upload.source)) {
+            add({upload.source, upload.source.filename(), upload.is_program});
+            continue;
+        }
+        for (const fs::directory_entry& entry : fs::recursive_directory_iterator{upload.source}) {
+            if (entry.is_regular_file())
+                add({entry, upload.name / entry.path().lexically_relative(upload.source)});
+        }
+    }
+    return files;
+}
+
+std::string upload_plain_file(api::Gateway& gateway, const fs::path& file) {
+    if (fs::is_other(file))
+        refuse("{} is a device, a pipe or a socket: name a plain file", quote(file.native()));
+    return api::upload_file(gateway, file);
+}
+
+/// A link among the files of a directory must not lead a name of the gateway's choosing out of it.
+fs::path resolve(const Destinations::Place& place) {
+    if (place.own_part == place.path) return fs::weakly_canonical(place.path);
+    const fs::path root = fs::weakly_canonical(place.own_part);
+    const fs::path plain = root / place.path.lexically_relative(place.own_part);
+    if (fs::weakly_canonical(plain.parent_path()) != plain.parent_path())
+        refuse("{} lies behind a symbolic link", quote(place.path.native()));
+    return plain;
+}
+
+}  // namespace
+
+void Errands::ping() {
+    const Haste haste{gateway_};
+    static_cast<void>(gateway_.account());
+}
+
+RemoteId Errands::submit(const std::string& ad, const std::string& tag) {
+    auto [job, uploads, stdin_source, proxy_path] = read_submission(ClassAd{ad});
+    for (const auto& [name, file] : files_in(uploads)) {
+        job.inputs.push_back({.name = name,
+                              .digest = upload_plain_file(gateway_, file.source),
+                              .executable = file.is_program || ::access(file.source.c_str(), X_OK) == 0});
+    }
+    if (stdin_source) job.stdin_digest = upload_plain_file(gateway_, *stdin_source);
+    if (!proxy_path.empty() && gateway_.transport().is_local())
+        job.environment.emplace("X509_USER_PROXY", proxy_path);
+    job.key = journal_.begin(tag, ad);
+    RemoteId id{gateway_.submit(std::move(job)).id, tag};
+    journal_.note_submitted(id);
+    return id;
+}
+
+void Errands::cancel(const RemoteId& id) {
+    journal_.note_heard(id);
+    try {
+        if (!is_another(id, gateway_.status(id.job))) gateway_.act({id.job}, "cancel");
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+    }
+    journal_.note_done(id);
+}
+
+std::map<std::string, TaskState> Errands::look(std::span<const RemoteId> ids) {
+    std::set<JobId> jobs;
+    for (const RemoteId& id : ids) {
+        journal_.note_heard(id);
+        jobs.insert(id.job);
+    }
+    const Haste haste{gateway_};
+    std::map<JobId, JobStatus> found;
+    look_at(std::vector<JobId>{jobs.begin(), jobs.end()}, found);
+    std::map<std::string, TaskState> states;
+    for (const RemoteId& id : ids) {
+        const auto job = found.find(id.job);
+        if (job != found.end() && !is_another(id, job->second)) states[id.text()] = job->second.state;
+    }
+    return states;
+}
+
+void Errands::look_at(std::span<const JobId> jobs, std::map<JobId, JobStatus>& found) {
+    try {
+        for (const JobStatus& job : gateway_.wait({.jobs = {jobs.begin(), jobs.end()}})) found[job.id] = job;
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+        if (jobs.size() == 1) return;
+        look_at(jobs.first(jobs.size() / 2), found);
+        look_at(jobs.subspan(jobs.size() / 2), found);
+    }
+}
+
+void Errands::write_outputs(JobId job, const std::string& ad) {
+    const Destinations destinations{ClassAd{ad}};
+    for (api::FileList page = gateway_.output_files({job}, {}, false); !page.files.empty();
+         page = gateway_.output_files({job}, page.files.back(), false)) {
+        for (const api::OutputFile& file : page.files) {
+            const auto place = destinations.of(file.name);
+            if (!place) continue;
+            if (const fs::path path = resolve(*place); !fs::is_other(path))
+                api::download_file(gateway_, job, file, path);
+        }
+        gateway_.mark_delivered(job, page);
+    }
+}
+
+Outcome Errands::conclude(const RemoteId& id) {
+    const auto entry = journal_.find(id);
+    if (!entry)
+        return held_because(fmt::format(
+            "job {} has ended, and the journal does not say where its output goes", number(id.job)));
+    const std::vector<TaskStatus> tasks = gateway_.tasks(id.job, {}).tasks;
+    if (tasks.size() != 1)
+        return held_because(fmt::format("job {} is not the one that was submitted", number(id.job)));
+    // It may have been retried at the gateway.
+    if (!has_ended(tasks.front().state)) return {JobStatusCode::running};
+    try {
+        if (!entry->is_done) write_outputs(id.job, entry->ad);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::invalid) throw;
+        return held_because(
+            fmt::format("{}. The output is kept: see 'htcgrid fetch {}'", error.what(), number(id.job)));
+    }
+    journal_.note_done(id);
+    return outcome_of(tasks.front());
+}
+
+void Errands::expire(const std::function<bool()>& should_stop) {
+    for (const RemoteId& id : journal_.expired(keep_)) {
+        if (should_stop()) return;
+        try {
+            if (!is_another(id, gateway_.status(id.job))) api::purge(gateway_, {id.job});
+        } catch (const Error& error) {
+            if (error.kind() == ErrorKind::conflict) continue;
+            if (error.kind() != ErrorKind::not_found) throw;
+        }
+        journal_.forget(id);
+    }
+}
+
+/// The settings may name another gateway by now, where that number is another job's.
+bool Errands::is_another(const RemoteId& id, const JobStatus& job) const {
+    const auto entry = journal_.find(id);
+    return entry && entry->key != job.key;
+}
+
+}  // namespace htcgrid::condor

@@ -1,0 +1,223 @@
+#include "gram_adapter/condor/job_ad.hpp"
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/load.hpp"
+#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+
+namespace htcgrid::condor {
+namespace {
+
+constexpr std::string_view blanks = " \t\r\n";
+constexpr const char* stdout_name = "_condor_stdout";
+constexpr const char* stderr_name = "_condor_stderr";
+
+fs::path without_final_slash(const std::string& name) {
+    const fs::path path = fs::path{name}.lexically_normal();
+    return path.has_filename() ? path : path.parent_path();
+}
+
+fs::path initial_directory(const ClassAd& ad) {
+    fs::path directory = without_final_slash(ad.text("Iwd").value_or(""));
+    if (!directory.is_absolute()) refuse("the job's ad has no absolute Iwd");
+    return directory;
+}
+
+std::optional<fs::path> stream_file(const ClassAd& ad, std::string_view attribute) {
+    const std::string name = ad.text(attribute).value_or("");
+    if (name.empty() || name == "/dev/null") return std::nullopt;
+    return (initial_directory(ad) / name).lexically_normal();
+}
+
+std::vector<std::string> split_at_any(std::string_view text, std::string_view separators) {
+    std::vector<std::string> words;
+    while (!text.empty()) {
+        const std::string_view word = text.substr(0, text.find_first_of(separators));
+        if (!word.empty()) words.emplace_back(word);
+        text.remove_prefix(std::min(word.size() + 1, text.size()));
+    }
+    return words;
+}
+
+std::vector<std::string> arguments_of(const ClassAd& ad) {
+    if (const auto text = ad.text("Arguments")) return split_arguments(*text);
+    return split_at_any(ad.text("Args").value_or(""), blanks);
+}
+
+std::map<std::string, std::string> environment_of(const ClassAd& ad) {
+    const auto text = ad.text("Environment");
+    std::map<std::string, std::string> variables;
+    for (const std::string& entry :
+         text ? split_arguments(*text)
+              : split_at_any(ad.text("Env").value_or(""), ad.text("EnvDelim").value_or(";"))) {
+        const std::size_t equals = entry.find('=');
+        if (equals == std::string::npos)
+            refuse("environment: {} is not of the form NAME=value", quote(entry));
+        variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+    }
+    return variables;
+}
+
+void refuse_url(std::string_view command, const std::string& name) {
+    if (name.find("://") != std::string::npos)
+        refuse("{}: {} is a URL, and only files are moved: let the job move it", command, quote(name));
+}
+
+std::optional<std::vector<std::string>> listed_outputs(const ClassAd& ad) {
+    const auto text = ad.text("TransferOutput");
+    if (!text) return std::nullopt;
+    std::vector<std::string> names = comma_list(*text);
+    for (const std::string& name : names) {
+        if (!stays_inside(name) || without_final_slash(name) == ".")
+            refuse("transfer_output_files: {} must be a name within the job's directory", quote(name));
+    }
+    return names;
+}
+
+/// "name=path;name=path", where a backslash guards the next character.
+std::map<std::string, std::string> remaps_of(const ClassAd& ad) {
+    const std::string text = ad.text("TransferOutputRemaps").value_or("") + ";";
+    std::map<std::string, std::string> remaps;
+    std::vector<std::string> sides{""};
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '=' && sides.size() == 1) {
+            sides.emplace_back();
+        } else if (text[at] != ';') {
+            if (text[at] == '\\' && at + 2 < text.size()) ++at;
+            sides.back() += text[at];
+        } else {
+            const std::string name{trim(sides.front())};
+            if (!name.empty() && (sides.size() == 1 || trim(sides.back()).empty()))
+                refuse("transfer_output_remaps: {} is given no new name", quote(name));
+            refuse_url("transfer_output_remaps", sides.back());
+            if (!name.empty()) remaps[without_final_slash(name)] = trim(sides.back());
+            sides = {""};
+        }
+    }
+    return remaps;
+}
+
+Resources resources_of(const ClassAd& ad) {
+    const std::string mode = ad.text("NodeMode").value_or("vn");
+    const auto known = find_name<NodeMode>(lower_case(mode));
+    if (!known) refuse("+remote_NodeMode must be \"vn\" or \"co\", and not {}", quote(mode));
+    return {.cpus = std::max(ad.number("NodeNumber").value_or(1), 1),
+            .memory = ad.number("RequestMemory").value_or(0) * mebibyte,
+            .gpus = ad.number("GPUNumber").value_or(0),
+            .time = std::chrono::seconds{ad.number("BatchRuntime").value_or(0)},
+            .mode = *known};
+}
+
+void add_inputs(Submission& submission, const ClassAd& ad) {
+    const fs::path directory = initial_directory(ad);
+    const fs::path program = ad.text("Cmd").value_or("");
+    if (!program.has_filename()) refuse("the job's ad names no executable");
+    const bool travels = ad.flag("TransferExecutable").value_or(true);
+    submission.job.command.insert(submission.job.command.begin(),
+                                  travels ? "." / program.filename() : program);
+    if (travels) submission.uploads.push_back({directory / program, program.filename(), true});
+    for (const std::string& name : comma_list(ad.text("TransferInput").value_or(""))) {
+        refuse_url("transfer_input_files", name);
+        const fs::path source = without_final_slash(directory / name);
+        submission.uploads.push_back({source, name.ends_with('/') ? fs::path{} : source.filename()});
+    }
+    submission.stdin_source = stream_file(ad, "In");
+}
+
+void add_outputs(JobDescription& job, const ClassAd& ad) {
+    const auto out = stream_file(ad, "Out");
+    const auto err = stream_file(ad, "Err");
+    job.stdout_path = out ? stdout_name : "/dev/null";
+    job.stderr_path = err == out ? job.stdout_path : std::string{err ? stderr_name : "/dev/null"};
+    if (out) job.outputs.emplace_back(stdout_name);
+    if (err && err != out) job.outputs.emplace_back(stderr_name);
+    const auto listed = listed_outputs(ad);
+    job.new_files_are_outputs = !listed;
+    for (const std::string& name : listed.value_or(std::vector<std::string>{}))
+        job.outputs.push_back(without_final_slash(name));
+    static_cast<void>(remaps_of(ad));
+}
+
+}  // namespace
+
+std::vector<std::string> split_arguments(std::string_view text) {
+    std::vector<std::string> words;
+    bool is_within_word = false;
+    bool is_quoted = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (!is_quoted && blanks.find(text[at]) != std::string_view::npos) {
+            is_within_word = false;
+            continue;
+        }
+        if (!std::exchange(is_within_word, true)) words.emplace_back();
+        if (text[at] != '\'') {
+            words.back() += text[at];
+        } else if (is_quoted && text.substr(at, 2) == "''") {
+            words.back() += text[++at];
+        } else {
+            is_quoted = !is_quoted;
+        }
+    }
+    if (is_quoted) refuse("a single quote in {} is never closed", quote(text));
+    return words;
+}
+
+Submission read_submission(const ClassAd& ad) {
+    if (!ad.text("BatchExtraSubmitArgs").value_or("").empty())
+        refuse("batch_extra_submit_args cannot apply, since many jobs share a batch job: remove it");
+    const std::string queue = ad.text("Queue").value_or("");
+    Submission submission{.job = {.command = arguments_of(ad),
+                                  .name = ad.text("JobName").value_or(""),
+                                  .project = ad.text("BatchProject").value_or(""),
+                                  .site = queue == default_queue ? "" : queue,
+                                  .resources = resources_of(ad),
+                                  .environment = environment_of(ad)}};
+    add_inputs(submission, ad);
+    add_outputs(submission.job, ad);
+    if (const auto proxy = stream_file(ad, "x509userproxy")) submission.proxy_path = *proxy;
+    return submission;
+}
+
+Destinations::Destinations(const ClassAd& ad)
+    : directory_{initial_directory(ad)}, listed_{listed_outputs(ad)}, remaps_{remaps_of(ad)} {
+    if (const auto out = stream_file(ad, "Out")) streams_[stdout_name] = *out;
+    if (const auto err = stream_file(ad, "Err")) streams_[stderr_name] = *err;
+}
+
+fs::path Destinations::remapped(const std::string& listed, const std::string& name) const {
+    for (const std::string& key : {listed, name}) {
+        const auto remap = remaps_.find(key);
+        if (remap == remaps_.end()) continue;
+        return without_final_slash(directory_ /
+                                   (remap->second.ends_with('/') ? remap->second + name : remap->second));
+    }
+    return without_final_slash(directory_ / name);
+}
+
+std::optional<Destinations::Place> Destinations::of(const std::string& name) const {
+    if (const auto stream = streams_.find(name); stream != streams_.end())
+        return Place{stream->second, stream->second};
+    const fs::path path = name;
+    if (!stays_inside(name) || path.lexically_normal().native() != name || !path.has_filename() ||
+        name == ".")
+        return std::nullopt;
+    if (!listed_) {
+        // Such as .bashrc. A job that is to bring back one of those must name it.
+        const bool is_plain = !path.has_parent_path() && !name.starts_with('.');
+        if (!is_plain && !remaps_.contains(name)) return std::nullopt;
+        const fs::path target = remapped(name, name);
+        return Place{target, remaps_.contains(name) ? target : directory_};
+    }
+    for (const std::string& entry : *listed_) {
+        const fs::path listed = without_final_slash(entry);
+        const fs::path root = remapped(listed, entry.ends_with('/') ? "" : listed.filename());
+        if (listed == path && !entry.ends_with('/')) return Place{root, root};
+        if (name.starts_with(listed.native() + "/"))
+            return Place{root / path.lexically_relative(listed), root};
+    }
+    return std::nullopt;
+}
+
+}  // namespace htcgrid::condor

@@ -1,0 +1,62 @@
+// What a GAHP must hand on to its successor, since a request names only a job's id. In one private directory:
+//
+//   TAG           a submission that HTCondor may not have heard the answer to: its key, and the job's ad
+//   JOB-TAG       the same file, once the gateway has given it a number. This name is the id that HTCondor
+//   gets JOB-TAG.done  once its output is written, or it was cancelled
+//
+// TAG is a digest of HTCondor's name for the job, which is the same after a crash and after a release.
+// HTCondor asks about an id only once it has saved it, so then TAG goes, and the next submission is a new
+// job.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <htcgrid/job.hpp>
+
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid::condor {
+
+struct RemoteId {
+    JobId job{};
+    std::string tag;
+
+    /// Nothing unless it is one of ours.
+    [[nodiscard]] static std::optional<RemoteId> parse(std::string_view text);
+    [[nodiscard]] std::string text() const;
+};
+
+/// For any thread, and for several processes.
+class Journal {
+public:
+    explicit Journal(fs::path directory) : directory_{std::move(directory)} {}
+
+    struct Entry {
+        std::string key;
+        std::string ad;
+        bool is_done = false;
+    };
+
+    [[nodiscard]] static std::string tag_for(std::string_view condor_name);
+
+    /// Durably, unless there is one already. Returns the key to submit with.
+    [[nodiscard]] std::string begin(const std::string& tag, std::string_view ad) const;
+    void note_submitted(const RemoteId& id) const;
+    void note_heard(const RemoteId& id) const;
+    void note_done(const RemoteId& id) const;
+
+    [[nodiscard]] std::optional<Entry> find(const RemoteId& id) const;
+
+    /// Those that have been done for so long.
+    [[nodiscard]] std::vector<RemoteId> expired(Duration age) const;
+    void forget(const RemoteId& id) const;
+
+private:
+    [[nodiscard]] fs::path done_file(const RemoteId& id) const;
+
+    fs::path directory_;
+};
+
+}  // namespace htcgrid::condor

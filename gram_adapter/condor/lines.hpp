@@ -1,0 +1,30 @@
+// The lines of HTCondor's GAHP protocol: words between spaces, with a backslash before any space, backslash,
+// CR or LF within one.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace htcgrid::condor {
+
+using Words = std::vector<std::string>;
+
+class LineReader {
+public:
+    /// Returns the lines that these bytes complete. One that is past the limit comes with no words.
+    [[nodiscard]] std::vector<Words> feed(std::string_view bytes);
+
+private:
+    void add(char letter);
+
+    Words words_{""};
+    std::int64_t size_ = 0;
+    bool is_escaped_ = false;
+};
+
+/// Without its end. An empty word is written NULL.
+[[nodiscard]] std::string join_words(const Words& words);
+
+}  // namespace htcgrid::condor

@@ -1,0 +1,68 @@
+// htcgrid-gahp: what HTCondor's gridmanager starts for `grid_resource = batch htcgrid`.
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "gram_adapter/condor/console.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::condor {
+namespace {
+
+constexpr const char* program_name = "htcgrid-gahp";
+constexpr std::string_view help =
+    "Passes HTCondor's jobs to an htcgrid gateway. HTCondor starts it, with no arguments.\n"
+    "Usage: htcgrid-gahp [OPTIONS]\n\n"
+    "Options:\n"
+    "  -h,--help   Print this\n"
+    "  --version   Print the version\n"
+    "  --check     Read ~/.config/htcgrid/gahp.toml, and try the gateway\n\n"
+    "Example:\n"
+    "  echo \"HTCGRID_GAHP = $(command -v htcgrid-gahp)\" > /etc/condor/config.d/htcgrid.conf\n";
+
+void print(std::string_view text) {
+    static_cast<void>(try_write(STDOUT_FILENO, text));
+}
+
+/// Whatever is under way is safe to cut short, and might otherwise wait for minutes.
+[[noreturn]] void serve() {
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    Console console{print};
+    LineReader reader;
+    std::array<char, 64 * kibibyte> buffer{};
+    for (;;) {
+        const ssize_t size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+        if (size < 0 && errno == EINTR) continue;
+        if (size <= 0) std::_Exit(exit_success);
+        for (const Words& line : reader.feed({buffer.data(), static_cast<std::size_t>(size)})) {
+            if (!console.obey(line)) std::_Exit(exit_success);
+        }
+    }
+}
+
+int run(const std::vector<std::string>& arguments) {
+    if (arguments.empty()) serve();
+    const std::string& option = arguments.front();
+    if (option == "--check") {
+        const api::AccountInfo account = api::Gateway{read_gahp_settings().gateway}.account();
+        print(fmt::format("The gateway answers, and runs your jobs as {}.\n", printable(account.name)));
+    } else if (option == "--version") {
+        print(fmt::format("{} {}\n", program_name, version()));
+    } else if (option == "--help" || option == "-h") {
+        print(help);
+    } else {
+        refuse("there is no option {}: see --help", quote(option));
+    }
+    return exit_success;
+}
+
+}  // namespace
+}  // namespace htcgrid::condor
+
+int main(int argc, char** argv) {
+    using namespace htcgrid::condor;
+    return htcgrid::run_program(program_name, [&] { return run({argv + 1, argv + argc}); });
+}

@@ -1,0 +1,126 @@
+#include "gram_adapter/gram5/call.hpp"
+
+#include "gram_adapter/gram5/states.hpp"
+#include "libhtcgrid/api/curl.hpp"
+#include "libhtcgrid/identity/issue.hpp"
+#include "libhtcgrid/identity/trust.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::gram5 {
+namespace {
+
+/// Contacts must lead back to us by the name that this client uses.
+Address own_address(const Call& call) {
+    const std::string& named = call.request.message.host;
+    const bool is_usable = is_host_name(named) && named.find(':') == std::string::npos;
+    return {is_usable ? named : call.context.door.settings.grid.host_name, call.context.port};
+}
+
+api::Url client_url(const std::string& url) {
+    try {
+        api::Url parts = api::parse_url(url);
+        if (parts.scheme == "https" && std::ssize(url) <= limits::path_bytes && printable(url) == url)
+            return parts;
+    } catch (const Error&) {  // NOLINT(*-empty-catch): refused below
+    }
+    throw GramError{Code::bad_callback,
+                    fmt::format("a client is called at an https URL, and not at {}", quote(url))};
+}
+
+}  // namespace
+
+std::optional<std::string> key_in(std::string_view contact) {
+    constexpr std::size_t key_size = 36;
+    for (const std::string_view part : split(contact, '/')) {
+        if (part.size() == key_size && part.find_first_not_of("0123456789abcdef-") == std::string_view::npos)
+            return std::string{part};
+    }
+    return std::nullopt;
+}
+
+/// A client expects a job's server to be its own user, unless the contact ends with another name.
+std::string Call::contact_of(const std::string& key) const {
+    const Address address = own_address(*this);
+    const identity::Certificate& own = context.host_certificate;
+    return fmt::format("https://{}/{}/:{}", to_string(address), key,
+                       identity::is_for_host(own, address.host) && !parse_ip(address.host)
+                           ? "host@" + address.host
+                           : identity::subject_of(own));
+}
+
+store::GridJob Call::job_at(std::string_view contact, Code otherwise) const {
+    try {
+        return store::find_grid_job(connection(), client.caller, key_in(contact).value_or(""),
+                                    store::Door::gram5);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+        throw GramError{otherwise, fmt::format("you have no job at {}", quote(contact))};
+    }
+}
+
+gram::rsl::Surroundings Call::surroundings(const std::string& account, const std::string& key) const {
+    gram::rsl::Surroundings around{.account = context.door.account(account),
+                                   .job_id = key,
+                                   .contact = contact_of(key),
+                                   .subject = client.caller.subject,
+                                   .gatekeeper = own_address(*this),
+                                   .gatekeeper_subject = identity::subject_of(context.host_certificate)};
+    around.base = around.account.home;
+    if (const std::string url = body.field("callback-url"); !url.empty())
+        around.client_host = client_url(url).address.host;
+    return around;
+}
+
+/// A client listens on all its addresses, and often calls itself by a name that leads nowhere.
+std::string Call::peer_for(const std::string& url) const {
+    const Address named = client_url(url).address;
+    const std::vector<Network>& others = context.door.settings.grid.callbacks;
+    const auto allowed =
+        others.empty() ? std::nullopt : choose_callback(resolve_host(named.host), client.address, others);
+    return to_string(Address{to_string(allowed.value_or(client.address)), named.port});
+}
+
+store::Consumer Call::consumer(const std::string& url, unsigned states, const store::GridJob& job) const {
+    return {
+        .url = url, .peer = peer_for(url), .context = contact_of(job.key), .wanted = milestones_in(states)};
+}
+
+store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& account) const {
+    if (!request.delegated) throw GramError{Code::no_proxy, "the client has delegated no proxy"};
+    identity::Credential proxy = *request.delegated;
+    if (proxy.chain.size() == 1)
+        proxy.chain.insert(proxy.chain.end(), client.chain.begin(), client.chain.end());
+    try {
+        const std::string subject = identity::verify_chain(proxy.chain, context.door.ca_directory).subject;
+        if (subject != client.caller.subject || !identity::proxy_rights(proxy.chain.front()) ||
+            !identity::is_for_key(proxy.chain.front(), proxy.key))
+            refuse("it is not a proxy of yours for the key that was offered");
+        if (account) {
+            proxy = identity::issue_proxy(proxy, context.keys->key_for(subject, *account));
+            // It fails if the chain allows no further proxy.
+            static_cast<void>(identity::verify_chain(proxy.chain, context.door.ca_directory));
+        }
+        return {subject, seal(context.door.sealing_secret, identity::to_pem(proxy)),
+                identity::expiry_of(proxy.chain)};
+    } catch (const Error& error) {
+        throw GramError{Code::delegation_failed, fmt::format("the delegation is refused: {}", error.what())};
+    }
+}
+
+void Call::send_streams(store::Ledger& ledger, const store::GridJob& job,
+                        const std::vector<gram::rsl::LiveStream>& streams) const {
+    if (streams.empty() || !job.job) return;
+    store::remove_relays(ledger, job.id);
+    for (const auto& [stream, url] : streams)
+        store::add_relay(ledger, job.id, {*job.job, stream, url, peer_for(url)});
+}
+
+BodyWriter& add_versions(BodyWriter& body) {
+    return body.quoted("version", fmt::format("htcgrid {}", version())).quoted("toolkit-version", "6.2");
+}
+
+}  // namespace htcgrid::gram5

@@ -1,0 +1,53 @@
+#include "gram_adapter/gram5/call.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/actions.hpp"
+
+namespace htcgrid::gram5 {
+namespace {
+
+/// The arguments are a tag, the contact, the stream, the lines of -tail and of -follow, and the client's URL.
+constexpr std::size_t fetching_arguments = 6;
+constexpr std::string_view cleaning_mark = "globus-gass-cache -cleanup-url x-gass-cache://";
+
+store::Relay fetch_output(const Call& call, const std::vector<std::string>& arguments) {
+    const store::GridJob source = call.job_at(arguments[1], Code::unknown_job);
+    const auto tail = to_integer<int>(arguments[3]);
+    const auto follow = to_integer<int>(arguments[4]);
+    const std::string url = arguments[5] + "/dev/stdout";
+    store::Relay relay{.source = source.job.value_or(JobId{}),
+                       .stream = arguments[2] == "stderr" ? Stream::err : Stream::out,
+                       .url = url,
+                       .peer = call.peer_for(url),
+                       .follows = follow.has_value()};
+    if (const auto lines = tail ? tail : follow)
+        relay.position = store::start_of_last_lines(call.connection(), relay.source, relay.stream, *lines);
+    return relay;
+}
+
+void clean(const Call& call, std::string_view contact) {
+    const store::GridJob job = call.job_at(contact, Code::unknown_job);
+    store::destroy(call.database, job);
+    try {
+        if (job.job) store::purge(call.database, job.owner, {*job.job});
+    } catch (const Error& error) {
+        // One that is still stopping, or has its files to clean up, stays until it is purged by other means.
+        if (error.kind() != ErrorKind::conflict) throw;
+    }
+}
+
+}  // namespace
+
+std::optional<std::vector<store::Relay>> do_fixed_job(const Call& call, const gram::rsl::Attributes& job) {
+    if (job.word("dry_run") == "yes") return std::nullopt;
+    const std::string program = job.word("executable");
+    const std::vector<std::string> arguments = job.words("arguments");
+    if (program.ends_with("/globus-job-get-output-helper") && arguments.size() == fetching_arguments)
+        return std::vector{fetch_output(call, arguments)};
+    const std::size_t mark = arguments.size() == 2 ? arguments.back().find(cleaning_mark) : std::string::npos;
+    if (!program.ends_with("/globus-sh-exec") || mark == std::string::npos) return std::nullopt;
+    const std::string_view names = std::string_view{arguments.back()}.substr(mark + cleaning_mark.size());
+    clean(call, names.substr(0, names.find("stdout ")));
+    return std::vector<store::Relay>{};
+}
+
+}  // namespace htcgrid::gram5

@@ -1,0 +1,121 @@
+// New jobs, and restarts.
+#include "gram_adapter/gram5/call.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/streams.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host.hpp"
+
+namespace htcgrid::gram5 {
+namespace {
+
+namespace rsl = gram::rsl;
+
+/// Of the record of a fixed job.
+constexpr std::chrono::days fixed_job_lifetime{1};
+
+Reply acceptance(const Call& call, const store::GridJob& job) {
+    BodyWriter body;
+    body.number("status", static_cast<int>(job.awaits_commit ? Code::awaiting_commit : Code::none))
+        .plain("job-manager-url", call.contact_of(job.key));
+    return {frame_reply(add_versions(body).finish())};
+}
+
+void call_back(const Call& call, store::Ledger& ledger, const store::GridJob& job) {
+    const std::string url = call.body.field("callback-url");
+    if (url.empty()) return;
+    const unsigned states = to_integer<unsigned>(call.body.field("job-state-mask")).value_or(0);
+    store::unsubscribe(ledger.connection(), job.id, url);
+    static_cast<void>(store::subscribe(ledger, job, call.consumer(url, states, job), std::nullopt));
+}
+
+/// There is no job manager to start again, so this only makes the new client one of the job's.
+Reply restart(const Call& call, const rsl::Attributes& attributes) {
+    const std::string contact = attributes.word("restart");
+    if (!contact.starts_with("https://"))
+        attributes.refuse("restart", Code::bad_restart, "takes a job's contact");
+    attributes.check_suits(rsl::Purpose::restart);
+    const store::GridJob job = call.job_at(contact, Code::nothing_to_restart);
+    const std::vector<rsl::LiveStream> streams = rsl::read_live_streams(attributes);
+    const store::SealedProxy proxy = call.delegated_proxy(job.owner);
+    call.database.change([&](store::Ledger& ledger) {
+        store::give_own_credential(ledger, job, proxy);
+        call.send_streams(ledger, job, streams);
+        call_back(call, ledger, job);
+    });
+    return acceptance(call, job);
+}
+
+/// Refuses a job that could never run, in RSL's words.
+void check_fits(const Call& call, const std::string& owner, const JobDescription& job) {
+    try {
+        static_cast<void>(store::admit_job(call.connection(), owner, job));
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::invalid && error.kind() != ErrorKind::too_large) throw;
+        const bool is_unknown_queue =
+            !job.site.empty() &&
+            std::ranges::count(store::read_sites(call.connection()), job.site, &SiteInfo::name) == 0;
+        throw GramError{
+            is_unknown_queue ? Code::invalid_queue : Code::no_resources,
+            gram::reword(error.what(), {"host_count", "max_memory and min_memory", "max_wall_time"})};
+    }
+}
+
+void add_environment(JobDescription& job, const Call& call, const rsl::Surroundings& around) {
+    job.environment.insert({{"X509_CERT_DIR", call.context.door.ca_directory},
+                            {"GLOBUS_LOCATION", around.account.location},
+                            {"GLOBUS_GRAM_JOB_CONTACT", around.contact}});
+}
+
+Reply store_job(const Call& call, const store::GridSubmission& submission, const store::SealedProxy& proxy,
+                const std::function<void(store::Ledger&, const store::GridJob&)>& add_relays) {
+    const auto job = store::submit_grid_job(call.database, submission,
+                                            [&](store::Ledger& ledger, const store::GridJob& added) {
+                                                ledger.settle();
+                                                store::give_own_credential(ledger, added, proxy);
+                                                add_relays(ledger, added);
+                                                call_back(call, ledger, added);
+                                            });
+    return acceptance(call, job.value_or(store::GridJob{}));
+}
+
+}  // namespace
+
+Reply submit(const Call& call, const std::string& account) {
+    const std::string text = call.body.field("rsl");
+    if (trim(text).empty()) throw GramError{Code::empty_rsl, "the request holds no RSL"};
+    store::GridSubmission submission{
+        .caller = gram::choose_account(call.client.caller, account, "the username"),
+        .job = {.key = random_uuid(), .description = printable(text)},
+        .terms = call.context.door.terms(),
+        .door = store::Door::gram5};
+    const rsl::Surroundings around = call.surroundings(submission.caller.account(), submission.job.key);
+    const rsl::Attributes attributes = rsl::evaluate(rsl::parse(text), around);
+    if (attributes.has("restart")) return restart(call, attributes);
+
+    if (const auto relays = do_fixed_job(call, attributes)) {
+        const store::SealedProxy proxy = call.delegated_proxy(std::nullopt);
+        submission.ends_at = std::max<Timestamp>(proxy.expiry, time_now() + fixed_job_lifetime);
+        return store_job(call, submission, proxy, [&](store::Ledger& ledger, const store::GridJob& job) {
+            for (const store::Relay& relay : *relays) store::add_relay(ledger, job.id, relay);
+        });
+    }
+    const rsl::Job asked = rsl::read_job(attributes, around);
+    JobDescription& description = submission.job.job.emplace(asked.description);
+    add_environment(description, call, around);
+    check_fits(call, submission.caller.account(), description);
+    if (asked.is_dry_run)
+        throw GramError{Code::dry_run_passed, "it is a dry run, and would have been accepted"};
+    if (asked.commit_time) {
+        description.hold = submission.awaits_commit = true;
+        submission.ends_at = time_now() + *asked.commit_time;
+    }
+    return store_job(call, submission, call.delegated_proxy(submission.caller.account()),
+                     [&](store::Ledger& ledger, const store::GridJob& job) {
+                         call.send_streams(ledger, job, asked.live);
+                     });
+}
+
+}  // namespace htcgrid::gram5

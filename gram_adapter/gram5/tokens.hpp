@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace htcgrid::gram5 {
+
+/// Globus's C clients put a four-byte length before each flight of the handshake, and none before the records
+/// that follow. This takes the lengths out.
+class TokenFilter {
+public:
+    [[nodiscard]] std::string pass(std::string_view bytes);
+    [[nodiscard]] bool has_seen_length() const { return has_seen_length_; }
+
+private:
+    std::string header_;
+    std::size_t left_ = 0;  ///< Of the present token.
+    bool has_seen_length_ = false;
+};
+
+/// Of the first four bytes, most significant first.
+[[nodiscard]] std::size_t read_length(std::string_view bytes);
+[[nodiscard]] std::string with_length(std::string_view bytes);
+
+inline constexpr std::size_t length_size = 4;
+
+}  // namespace htcgrid::gram5

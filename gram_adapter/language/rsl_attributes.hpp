@@ -1,0 +1,58 @@
+// One request's relations, with their variables replaced, and checked against the table of attributes.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gram_adapter/language/rsl_syntax.hpp"
+
+namespace htcgrid::gram::rsl {
+
+enum class Purpose { submit, restart, stdio_update };
+
+using Definitions = std::map<std::string, std::string, std::less<>>;
+
+/// Attributes are named here as the table spells them, such as "max_wall_time". Every function throws a
+/// GramError with the code that Globus has for that attribute and mistake.
+class Attributes {
+public:
+    /// A scratch_dir is made below `base`, if it is relative, and its name ends with `job_id`.
+    Attributes(const Spec& request, Definitions variables, const std::string& base,
+               const std::string& job_id);
+
+    void check_suits(Purpose purpose) const;
+
+    [[nodiscard]] bool has(std::string_view name) const { return given_.contains(name); }
+    /// Empty without a scratch_dir.
+    [[nodiscard]] const std::string& scratch_directory() const { return scratch_directory_; }
+
+    // Each is empty if the attribute is not given.
+    [[nodiscard]] std::string word(std::string_view name) const;
+    [[nodiscard]] std::optional<int> number(std::string_view name, int least) const;
+    [[nodiscard]] std::vector<std::string> words(std::string_view name) const;
+    [[nodiscard]] std::vector<std::pair<std::string, std::string>> pairs(std::string_view name) const;
+    /// Of `dest [tag]`, or of several `(dest [tag])`.
+    [[nodiscard]] std::vector<std::string> destinations(std::string_view name) const;
+
+    [[noreturn]] void refuse(std::string_view name, Code code, std::string_view complaint) const;
+
+private:
+    /// Its values are literals and lists.
+    struct Relation {
+        Position at;
+        std::vector<Value> values;
+    };
+
+    [[nodiscard]] const std::vector<Value>& values_of(std::string_view name) const;
+    [[noreturn]] void refuse_shape(std::string_view name, std::string_view shape) const;
+
+    std::map<std::string_view, Relation> given_;
+    std::string scratch_directory_;
+};
+
+/// Of a multi-request's part, without the relations that say where to send it.
+[[nodiscard]] Spec without_routing(Spec request);
+
+}  // namespace htcgrid::gram::rsl

@@ -1,0 +1,47 @@
+// Streams that are on their way to clients, and how far each has come.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/store/grid_jobs.hpp"
+#include "libhtcgrid/store/streams.hpp"
+
+namespace htcgrid::store {
+
+enum class RelayId : std::int64_t {};
+
+struct Relay {
+    JobId source{};
+    Stream stream = Stream::out;
+    std::string url;
+    std::string peer;     ///< The ADDRESS:PORT to connect to.
+    bool follows = true;  ///< Or else it ends when it has caught up.
+    StreamPosition position{};
+};
+
+/// The job's last notification waits for its relays.
+void add_relay(Ledger& ledger, GridJobId job, const Relay& relay);
+void remove_relays(Ledger& ledger, GridJobId job);
+
+// For the seg.
+
+struct StoredRelay {
+    RelayId id{};
+    GridJobId job{};
+    std::string owner;
+    Relay relay;
+    int failures = 0;
+    Duration due_in{};
+};
+
+[[nodiscard]] bool has_relays(db::Connection& connection);
+/// Those whose source has changed since they last caught up, longest due first.
+[[nodiscard]] std::vector<StoredRelay> relays_with_news(db::Connection& connection);
+
+void advance_relay(db::Connection& connection, RelayId id, const StreamPiece& delivered);
+void postpone_relay(db::Connection& connection, RelayId id, Duration pause);
+void end_relay(db::Connection& connection, RelayId id, const std::optional<std::string>& failure);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,91 @@
+#include "libhtcgrid/store/streams.hpp"
+
+#include <utility>
+
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "schemas/relays.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+constexpr int chunks_per_page = 8;
+
+struct Bounds {
+    std::int64_t version = 0;
+    TaskIndex last = 0;  // Of the tasks that can be read.
+    bool is_over = true;
+};
+
+Bounds read_bounds(db::Connection& connection, JobId job) {
+    constexpr std::array unfinished{TaskState::held, TaskState::waiting, TaskState::ready,
+                                    TaskState::running};
+    Bounds bounds;
+    for (db::Row row : connection.run(sql::read_stream_bounds, job)) {
+        row.read(bounds.version);
+        bounds.last = row.next<std::optional<TaskIndex>>().value_or(highest_index - 1);
+        for (const TaskSpan& span : read_spans(connection, job, 1, unfinished, 1)) {
+            bounds.is_over = span.indices.first > bounds.last;
+            bounds.last = std::min(bounds.last, span.indices.first);
+        }
+    }
+    return bounds;
+}
+
+std::string_view read_chunk(db::Row& row, StreamPosition& key) {
+    row.read(key.index, key.attempt, key.part, key.offset);
+    return row.next<std::string_view>();
+}
+
+}  // namespace
+
+StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, const StreamPosition& from) {
+    StreamPiece piece;
+    connection.read_consistently([&] {
+        const auto [version, last, is_over] = read_bounds(connection, job);
+        piece = {.next = from, .has_caught_up = false, .is_over = is_over, .version = version};
+        StreamPosition& next = piece.next;
+        while (!piece.has_caught_up && std::ssize(piece.bytes) < mebibyte) {
+            const db::Rows chunks =
+                connection.run(sql::read_stream_onwards, job, stream, next.index, next.attempt, next.part,
+                               next.offset, last, chunks_per_page);
+            for (db::Row row : chunks) {
+                const std::string_view data = read_chunk(row, next);
+                piece.bytes += data.substr(std::min(std::exchange(next.skip, 0), std::ssize(data)));
+                ++next.offset;
+            }
+            piece.has_caught_up = chunks.size() < chunks_per_page;
+        }
+    });
+    return piece;
+}
+
+StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream stream, int lines) {
+    StreamPosition position{.index = read_bounds(connection, job).last + 1};
+    std::int64_t seen = 0;
+    while (seen < limits::tail_bytes) {
+        const db::Rows chunks =
+            connection.run(sql::read_stream_backwards, job, stream, position.index, position.attempt,
+                           position.part, position.offset, chunks_per_page);
+        if (chunks.empty()) return {};
+        for (db::Row row : chunks) {
+            const std::string_view data = read_chunk(row, position);
+            for (std::int64_t end = std::ssize(data); end > 0; --end) {
+                // The stream's last newline ends a line, and starts none.
+                if (seen++ == 0 || data[end - 1] != '\n' || --lines > 0) continue;
+                position.skip = end;
+                return position;
+            }
+        }
+    }
+    return position;
+}
+
+std::int64_t stream_size(db::Connection& connection, JobId job, Stream stream) {
+    return connection.run(sql::measure_stream, job, stream, read_bounds(connection, job).last)
+        .front()
+        .next<std::int64_t>();
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,48 @@
+-- name: add_relay
+insert into relay (grid_job_id, job_id, stream, url, peer, follows, task_index, attempt, part, byte_offset, skip)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+
+-- name: remove_relays
+with forgiven as (update grid_job set lost_stream = null, loss = null where id = $1 and loss is not null)
+delete from relay where grid_job_id = $1;
+
+-- name: read_relays_with_news
+select id, grid_job_id, (select owner from grid_job where id = grid_job_id), job_id, stream, url, peer, follows,
+       task_index, attempt, part, byte_offset, skip, failures, microseconds_until(due_at)
+from relay where seen_version is distinct from (select version from job where id = job_id)
+order by due_at;
+
+-- name: has_relays
+select exists (select from relay);
+
+-- name: advance_relay
+update relay set (task_index, attempt, part, byte_offset, skip, seen_version) = ($2, $3, $4, $5, $6, $7),
+                 failures = 0, due_at = now()
+where id = $1;
+
+-- name: postpone_relay
+update relay set failures = failures + 1, due_at = now() + $2::bigint * interval '1 microsecond' where id = $1;
+
+-- name: end_relay
+with ended as (delete from relay where id = $1 returning grid_job_id, stream)
+update grid_job set lost_stream = (select stream from ended), loss = $2
+where id = (select grid_job_id from ended) and $2::text is not null;
+
+-- name: read_stream_bounds
+select version, last_own_index from job where id = $1;
+
+-- name: read_stream_onwards
+select task_index, attempt, part, byte_offset, data from stream_chunk
+where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) >= ($3, $4, $5, $6)
+  and task_index <= $7
+order by task_index, attempt, part, byte_offset limit $8;
+
+-- name: read_stream_backwards
+select task_index, attempt, part, byte_offset, data from stream_chunk
+where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) < ($3, $4, $5, $6)
+  and task_index >= 1
+order by task_index desc, attempt desc, part desc, byte_offset desc limit $7;
+
+-- name: measure_stream
+select coalesce(sum(octet_length(data)), 0) from stream_chunk
+where job_id = $1 and stream = $2 and task_index between 1 and $3;

@@ -1,0 +1,26 @@
+// Sends jobs' streams to their clients as they grow, from the store. A position moves only once its piece
+// has been taken, so after a crash one piece may come twice, and none is lost.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "libhtcgrid/db/hint_bus.hpp"
+#include "seg/courier.hpp"
+
+namespace htcgrid::seg {
+
+class Relayer {
+public:
+    /// A relay is given up when a piece has failed `attempts` times, or for about a minute.
+    Relayer(const std::string& conninfo, const Courier::Options& courier, int attempts, db::HintBus& hints);
+    Relayer(const Relayer&) = delete;
+    Relayer& operator=(const Relayer&) = delete;
+    ~Relayer();
+
+private:
+    class Worker;
+    std::unique_ptr<Worker> worker_;
+};
+
+}  // namespace htcgrid::seg

@@ -1,0 +1,83 @@
+// Accepting connections. Few files include this: Asio is slow to compile.
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+
+#include "launcher/wire/loop.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/system/network.hpp"
+
+namespace htcgrid::server {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+template <class Protocol>
+using SocketOf = asio::basic_stream_socket<Protocol, asio::io_context::executor_type>;
+using TcpSocket = SocketOf<asio::ip::tcp>;
+
+inline constexpr std::chrono::seconds handshake_patience{10};
+inline constexpr std::chrono::minutes request_patience{2};
+inline constexpr std::chrono::seconds parting_patience{2};
+
+/// Of one port. They must leave descriptors for the launchers and the database.
+[[nodiscard]] inline std::size_t most_strangers(int share) {
+    return std::min<std::int64_t>(limits::https_connections, raise_descriptor_limit() / share);
+}
+
+template <class Protocol>
+class Listener {
+public:
+    using Welcome = std::function<void(SocketOf<Protocol>, const typename Protocol::endpoint&)>;
+
+    Listener(net::EventLoop& loop, const Protocol::endpoint& endpoint, Welcome welcome)
+        : acceptor_{loop.context(), endpoint},
+          welcome_{std::move(welcome)},
+          retry_{loop, [this] { accept(); }} {
+        accept();
+    }
+
+private:
+    void accept() {
+        acceptor_.async_accept(peer_, [this](const error_code& error, SocketOf<Protocol> socket) {
+            if (error == asio::error::operation_aborted) return;
+            if (error) {
+                complain_("cannot accept a client: " + error.message());
+                retry_.set(std::chrono::milliseconds{100});
+                return;
+            }
+            welcome_(std::move(socket), peer_);
+            accept();
+        });
+    }
+
+    asio::basic_socket_acceptor<Protocol, asio::io_context::executor_type> acceptor_;
+    Protocol::endpoint peer_;
+    Welcome welcome_;
+    net::Timer retry_;
+    log::Complaint complain_;
+};
+
+/// Throws an Error of kind `conflict` if the port is taken.
+[[nodiscard]] inline std::shared_ptr<void> listen_on_port(
+    net::EventLoop& loop, const Address& address, std::function<void(TcpSocket, const IpAddress&)> welcome) {
+    using asio::ip::tcp;
+    const auto greet = [welcome = std::move(welcome)](TcpSocket socket, const tcp::endpoint& from) {
+        error_code ignored;
+        socket.set_option(tcp::no_delay{true}, ignored);
+        welcome(std::move(socket), parse_ip(from.address().to_string()).value_or(IpAddress{}));
+    };
+    try {
+        return std::make_shared<Listener<tcp>>(
+            loop, tcp::endpoint{asio::ip::make_address(address.host), address.port}, greet);
+    } catch (const boost::system::system_error& error) {
+        fail(error.code() == asio::error::address_in_use ? ErrorKind::conflict : ErrorKind::invalid,
+             "cannot listen on {}: {}", to_string(address), error.code().message());
+    }
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,137 @@
+"""A real HTCondor, with Condor-G and DAGMan, as a client over HTTPS."""
+
+import shutil
+import subprocess
+
+import psutil
+import pytest
+
+from harness import BIN, RIGS, ROOT, kill, needs_all, stopped, until
+from soap import Door
+
+pytestmark = needs_all
+
+
+class Pool:
+    """It runs as the account ann of a machine of its own, and knows the gateway only by its URL and a proxy."""
+
+    def __init__(self, machine, grid):
+        self.machine, self.grid, self.home = machine, grid, machine.home("ann")
+        grid.prefix = machine.enter
+        door = Door(grid, 2)
+        shutil.copy(BIN / "htcgrid-gahp", machine.base)
+        settings = self.home / ".config/htcgrid"
+        shutil.copytree(door.authorities, settings / "certificates")
+        shutil.copy(door.ann.file, settings / "proxy")
+        (settings / "gahp.toml").write_text(
+            f'url = "{door.url}"\nproxy = "proxy"\nca_directory = "certificates"\n'
+        )
+        (self.home / "more.conf").write_text(f"HTCGRID_GAHP = {machine.base}/htcgrid-gahp\n")
+        self.directory = machine.base / "pool"
+        options = {"HTCONDOR_USER": "ann", "HTCONDOR_CONF": str(self.home / "more.conf")}
+        machine.run(RIGS / "htcondor", "start", self.directory, **options)
+        grid.on_close.append(lambda: machine.run(RIGS / "htcondor", "stop", self.directory, **options))
+
+    def run(self, *command):
+        subprocess.run(
+            ["chown", "-R", f"{self.machine.ACCOUNTS['ann']}", self.home], stderr=subprocess.DEVNULL
+        )
+        script = f'. {self.directory}/env.sh; cd {self.home}; as_condor "$@"'
+        return self.machine.run("bash", "-c", script, "bash", *command)
+
+    def submit(self, name, script, more=""):
+        (self.home / f"{name}.sh").write_text("#!/bin/sh\n" + script)
+        lines = f"universe = grid\ngrid_resource = batch htcgrid\nexecutable = {name}.sh\nlog = {name}.log\n"
+        (self.home / f"{name}.sub").write_text(f"{lines}output = {name}.out\n{more}\nqueue\n")
+        return self.run("condor_submit", "-terse", f"{name}.sub").split()[0]
+
+    def await_log(self, name, words, times=1):
+        until(lambda: (self.home / f"{name}.log").read_text().count(words) >= times)
+
+    def gridmanager(self):
+        master = psutil.Process(int((self.directory / "master.pid").read_text()))
+        return next(
+            (one for one in master.children(recursive=True) if one.name().startswith("condor_gridman")), None
+        )
+
+
+@pytest.fixture
+def pool(machine, make_grid):
+    return Pool(machine, make_grid())
+
+
+def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
+    flow, serial = pool.home / "flow", pool.home / "serial"
+    for directory in (flow, serial):
+        subprocess.run([ROOT / "examples/daymet/make_workflow.py", "--tiles", "8", directory], check=True)
+    shutil.copy(flow / "step.py", pool.grid.work)
+    (flow / "flaky.sh").write_text(
+        f'#!/bin/sh\n[ "$TRY" = 1 ] && exec {pool.grid.work}/step.py "$@"\nexit 7\n'
+    )
+    with (flow / "daymet.dag").open("a") as dag:
+        dag.write('VARS t3_lapse_tmin APPEND executable="flaky.sh" environment="TRY=$(RETRY)"\n')
+    pool.run("sh", "-c", "cd flow && condor_submit_dag daymet.dag")
+    subprocess.run(["sh", serial / "serial.sh"], check=True, env={"PATH": "/usr/bin:/bin"})
+
+    # Each wait is for a part of the way, since the whole may take longer than one wait allows.
+    for step in ("weights", "lapse_tmin", "smooth_tmin", "summary"):
+        until(lambda: len(list(flow.glob(f"tiles/*/{step}.json"))) == 8)
+    until(lambda: "EXITING WITH STATUS" in (flow / "daymet.dag.dagman.out").read_text())
+    assert "EXITING WITH STATUS 0" in (flow / "daymet.dag.dagman.out").read_text()
+    results = [
+        {path.relative_to(top): path.read_text() for path in top.rglob("*.json")} for top in (flow, serial)
+    ]
+    assert results[0] == results[1] and len(results[0]) == 8 * 21
+    assert pool.grid.sql("select sum(done), sum(failed), count(*) from job") == "168|1|169"
+
+
+def test_killing_the_gridmanager_within_a_submit_runs_nothing_twice(pool):
+    grid = pool.grid
+    pool.submit("keeper", "sleep 1000")
+    pool.await_log("keeper", "Job executing")
+    with stopped(grid.pid("server")):
+        pool.submit("once", f"echo ran >> {grid.work}/runs; echo result")
+        until(lambda: "batch htcgrid" in pool.run("condor_q", "2", "-af", "GridJobId"))
+        gridmanager = pool.gridmanager()
+        # Its GAHP is now waiting for the gateway, with a connection for the submission and one for the keeper.
+        until(lambda: len(gridmanager.children()[0].connections()) >= 2)
+        gridmanager.suspend()
+    until((grid.work / "runs").exists)
+    kill(gridmanager.pid)
+    pool.await_log("once", "Normal termination (return value 0)")
+    assert (grid.work / "runs").read_text() == "ran\n" and (pool.home / "once.out").read_text() == "result\n"
+    assert len(grid.json("list")["jobs"]) == 2
+
+
+def test_arguments_remaps_signals_hold_release_and_removal(pool):
+    grid = pool.grid
+    show = 'printf "[%s]" "$@" "$A" | tee made'
+    pool.submit(
+        "new",
+        show,
+        "arguments = \"a 'b c' 'it''s' \"\"q\"\" é\\\\\"\nenvironment = \"A='x y'\"\n"
+        'transfer_output_files = made\ntransfer_output_remaps = "made=moved"\n+remote_Odd = {1; 2}'.replace(
+            ";", ","
+        ),
+    )
+    pool.submit("old", show, 'arguments = a b\\"c\nenvironment = A=1 2;B=3')
+    pool.submit("killed", "kill -9 $$")
+    pool.submit("unfinished", "true", "transfer_output_files = never")
+    job = pool.submit("long", "sleep 1000")
+    pool.await_log("killed", "Abnormal termination (signal 9)")
+    pool.await_log("unfinished", "made no file 'never'")
+    for name in ("new", "old"):
+        pool.await_log(name, "Normal termination")
+    assert (pool.home / "moved").read_text() == '[a][b c][it\'s]["q"][é\\\\][x y]'
+    assert (pool.home / "made").read_text() == (pool.home / "old.out").read_text() == '[a][b"c][1 2]'
+
+    def states():
+        return [one["state"] for one in grid.json("list")["jobs"] if one["name"] == "long.sh"]
+
+    pool.await_log("long", "Job executing")
+    pool.run("condor_hold", job)
+    until(lambda: states() == ["cancelled"] and "undefined" in pool.run("condor_q", job, "-af", "GridJobId"))
+    pool.run("condor_release", job)
+    pool.await_log("long", "Job executing", 2)
+    pool.run("condor_rm", job)
+    until(lambda: states() == ["cancelled"] * 2)

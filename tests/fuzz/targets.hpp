@@ -1,0 +1,12 @@
+// What the fuzzers run, and the unit tests replay. An Error is a sound answer to any input; anything else
+// that is thrown is a fault.
+#pragma once
+
+#include <string_view>
+
+namespace htcgrid::fuzz {
+
+/// `target` is rsl, gram5 or gahp.
+void run(std::string_view target, std::string_view input);
+
+}  // namespace htcgrid::fuzz
