@@ -42,9 +42,14 @@ def gateway() -> Iterator[Path]:
 
 def compare_gatekeepers(rounds: int = 11) -> None:
     with gateway() as base:
-        contacts = [output_of(RIGS / "globus-gatekeeper", "start", base / "gsi", 2120), report("env")["HTCGRID_GRAM5"]]
+        contacts = [
+            output_of(RIGS / "globus-gatekeeper", "start", base / "gsi", 2120),
+            report("env")["HTCGRID_GRAM5"],
+        ]
         try:
-            pairs = [[timed("globus-job-run", contact, PROGRAM) for contact in contacts] for _ in range(rounds)]
+            pairs = [
+                [timed("globus-job-run", contact, PROGRAM) for contact in contacts] for _ in range(rounds)
+            ]
         finally:
             output_of(RIGS / "globus-gatekeeper", "stop", base / "gsi")
         if [job["state"] for job in report("list")["jobs"]] != ["done"] * rounds:
@@ -65,8 +70,12 @@ def prepare_pool(base: Path) -> None:
     shutil.copy(ROOT / "build/bin/htcgrid-gahp", files)
     (files / "token").write_text(output_of("htcgrid", "token", "create"))
     settings = {"url": report("env")["HTCGRID_HTTPS"], "token_file": "token", "journal": "journal"}
-    (files / "gahp.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
-    (files / "gahp").write_text(f"#!/bin/sh\nHTCGRID_GAHP_CONFIG={files}/gahp.toml exec {files}/htcgrid-gahp\n")
+    (files / "gahp.toml").write_text(
+        "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    )
+    (files / "gahp").write_text(
+        f"#!/bin/sh\nHTCGRID_GAHP_CONFIG={files}/gahp.toml exec {files}/htcgrid-gahp\n"
+    )
     (files / "gahp").chmod(0o755)
     (files / "more.conf").write_text(f"HTCGRID_GAHP = {files}/gahp\n")
     output_of("chown", "-R", "nobody", files)
@@ -89,13 +98,17 @@ def run_continent() -> None:
             seconds = time.monotonic() - began
         finally:
             output_of(RIGS / "htcondor", "stop", base / "pool")
-        ours, theirs = ([path.read_text() for path in sorted(top.glob("tiles/*/summary.json"))] for top in (flow, serial))
+        ours, theirs = (
+            [path.read_text() for path in sorted(top.glob("tiles/*/summary.txt"))] for top in (flow, serial)
+        )
         if ours != theirs:
             raise SystemExit("DAGMan's results are not those of the serial run")
         [usage] = report("usage")["usage"]
         partitions = len(report("partitions", "--all")["partitions"])
     print(f"\n{len(ours)} tiles through DAGMan and Condor-G over HTTPS, with results equal to a serial run's")
-    print(f"{usage['tasks']:,} tasks on {partitions} partition in {seconds:.0f} s: {seconds / alone:.1f} times the serial run's {alone:.0f} s")
+    print(
+        f"{usage['tasks']:,} tasks on {partitions} partition in {seconds:.0f} s: {seconds / alone:.1f} times the serial run's {alone:.0f} s"
+    )
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ constexpr auto longest_rest = 5s;
 constexpr int most_attempts = 8;
 /// A client takes a piece no faster than its user's pager does.
 constexpr auto patience = 1h;
+/// A client that hangs holds a place that others wait for.
+constexpr auto longest_repeated_try = 20s;
 constexpr std::size_t most_pieces = 128;
 constexpr int most_per_owner = 16;
 
@@ -46,6 +48,7 @@ private:
     struct Parcel {
         store::StoredRelay stored;
         store::StreamPiece piece;
+        Clock::time_point sent = Clock::now();
     };
 
     void hear(const db::Hint& hint) {
@@ -132,7 +135,7 @@ private:
         const store::StoredRelay& stored = parcel.stored;
         if (!ended.failure) {
             record_delivery(parcel);
-        } else if (stored.failures + 1 < attempts_) {
+        } else if (stored.failures + 1 < attempts_ && Clock::now() - parcel.sent < longest_repeated_try) {
             store::postpone_relay(connection_, stored.id, pause_after(stored.failures + 1));
         } else {
             log::warn("gave up sending output to {}: {}", quote(stored.relay.url), *ended.failure);

@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "build" / "bin"
 RIGS = ROOT / "tests" / "rigs"
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
-PATIENCE = int(os.environ.get("PATIENCE", 120))
+PATIENCE = int(os.environ.get("HTCGRID_TEST_PATIENCE", 120))
 
 # Other people's schemas and samples, which may not be copied into the project.
 SHARED = ROOT.parent / "shared"
@@ -223,6 +223,16 @@ class Grid:
 
     def sql(self, statement):
         return self.call("psql", self.database(), "-XAtc", statement).stdout.decode().strip()
+
+    @contextlib.contextmanager
+    def locked(self, table):
+        """Whoever would write to it waits meanwhile."""
+        psql = self.start("psql", self.database(), "-XAtq", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        psql.stdin.write(f"begin; lock {table} in share mode; select 1;\n".encode())
+        psql.stdin.flush()
+        psql.stdout.readline()
+        yield
+        psql.communicate(b"commit;")
 
     def api(self, method, path, body=None):
         with contextlib.closing(UnixConnection(self.home / "run" / "api.sock")) as connection:

@@ -13,11 +13,11 @@ LAST = ["combine", "derive", "summary"]
 
 SUBMIT_FILE = """universe = grid
 grid_resource = batch htcgrid
-executable = step.py
+executable = step.awk
 initialdir = tiles/$(tile)
 arguments = "$(tile) $(step) $(parents)"
 transfer_input_files = $(files)
-transfer_output_files = $(step).json
+transfer_output_files = $(step).txt
 error = $(step).err
 queue
 """
@@ -44,16 +44,16 @@ def write_workflow(directory: Path, tiles: int) -> int:
         (directory / "tiles" / str(tile)).mkdir(parents=True, exist_ok=True)
         for step, parents in steps.items():
             node, names = f"t{tile}_{step}", " ".join(parents)
-            files = ",".join(f"{parent}.json" for parent in parents)
+            files = ",".join(f"{parent}.txt" for parent in parents)
             dag.append(f"JOB {node} step.sub")
             dag.append(f'VARS {node} tile="{tile}" step="{step}" parents="{names}" files="{files}"')
             if parents:
                 dag.append(f"PARENT {' '.join(f't{tile}_{parent}' for parent in parents)} CHILD {node}")
-            serial.append(f"(cd tiles/{tile} && ../../step.py {tile} {step} {names})")
+            serial.append(f"(cd tiles/{tile} && ../../step.awk {tile} {step} {names})")
     (directory / "daymet.dag").write_text("\n".join([*dag, "RETRY ALL_NODES 2", ""]))
     (directory / "serial.sh").write_text("\n".join([*serial, ""]))
     (directory / "step.sub").write_text(SUBMIT_FILE)
-    shutil.copy(Path(__file__).with_name("step.py"), directory)
+    shutil.copy(Path(__file__).with_name("step.awk"), directory)
     return tiles * len(steps)
 
 
@@ -66,7 +66,7 @@ def main() -> None:
         parser.error("--tiles must be at least 1")
     tasks = write_workflow(options.directory, options.tiles)
     print(f"{tasks:,} tasks. In {options.directory}, run: condor_submit_dag daymet.dag    or: sh serial.sh")
-    print("Each tile's result is then tiles/N/summary.json.")
+    print("Each tile's result is then tiles/N/summary.txt.")
 
 
 if __name__ == "__main__":

@@ -106,7 +106,9 @@ void Broker::submit(const std::string& request, const std::string& ad) {
     work_.push([this, request, ad, asked = Clock::now(), nameless = random_token()](Desk& desk) {
         std::string id;
         const auto failure = desk.persist(asked, [&](Errands& errands) {
-            id = errands.submit(ad, Journal::tag_for(ClassAd{ad}.text("JobDirectory").value_or(nameless)))
+            id = errands
+                     .submit(ad, Journal::tag_for(ClassAd{ad}.text("JobDirectory").value_or(nameless)),
+                             asked + outage_patience + 1s)
                      .text();
         });
         report_(result(request, failure, {id}));

@@ -68,6 +68,11 @@ fs::path resolve(const Destinations::Place& place) {
     return plain;
 }
 
+/// HTCondor could not remove a job that is submitted after it has stopped waiting for the id.
+void check_in_time(Clock::time_point deadline) {
+    if (Clock::now() > deadline) fail(ErrorKind::unavailable, "the gateway has not taken the job in time");
+}
+
 }  // namespace
 
 void Errands::ping() {
@@ -75,7 +80,8 @@ void Errands::ping() {
     static_cast<void>(gateway_.account());
 }
 
-RemoteId Errands::submit(const std::string& ad, const std::string& tag) {
+RemoteId Errands::submit(const std::string& ad, const std::string& tag, Clock::time_point deadline) {
+    check_in_time(deadline);
     auto [job, uploads, stdin_source, proxy_path] = read_submission(ClassAd{ad});
     for (const auto& [name, file] : files_in(uploads)) {
         job.inputs.push_back({.name = name,
@@ -85,8 +91,17 @@ RemoteId Errands::submit(const std::string& ad, const std::string& tag) {
     if (stdin_source) job.stdin_digest = upload_plain_file(gateway_, *stdin_source);
     if (!proxy_path.empty() && gateway_.transport().is_local())
         job.environment.emplace("X509_USER_PROXY", proxy_path);
+    check_in_time(deadline);
     job.key = journal_.begin(tag, ad);
-    RemoteId id{gateway_.submit(std::move(job)).id, tag};
+    RemoteId id{.tag = tag};
+    try {
+        id.job = gateway_.submit(std::move(job)).id;
+    } catch (const Error& error) {
+        // The job may be edited before it comes again.
+        if (error.kind() == ErrorKind::invalid || error.kind() == ErrorKind::too_large)
+            journal_.note_refused(tag);
+        throw;
+    }
     journal_.note_submitted(id);
     return id;
 }
@@ -168,7 +183,7 @@ void Errands::expire(const std::function<bool()>& should_stop) {
     for (const RemoteId& id : journal_.expired(keep_)) {
         if (should_stop()) return;
         try {
-            if (!is_another(id, gateway_.status(id.job))) api::purge(gateway_, {id.job});
+            if (!is_another(id, gateway_.status(id.job))) gateway_.act({id.job}, "purge");
         } catch (const Error& error) {
             if (error.kind() == ErrorKind::conflict) continue;
             if (error.kind() != ErrorKind::not_found) throw;

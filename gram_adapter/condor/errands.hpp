@@ -7,6 +7,7 @@
 #include "gram_adapter/condor/outcome.hpp"
 #include "gram_adapter/condor/settings.hpp"
 #include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::condor {
 
@@ -17,7 +18,7 @@ public:
         : gateway_{settings.gateway}, journal_{settings.journal}, keep_{settings.keep} {}
 
     void ping();
-    [[nodiscard]] RemoteId submit(const std::string& ad, const std::string& tag);
+    [[nodiscard]] RemoteId submit(const std::string& ad, const std::string& tag, Clock::time_point deadline);
     void cancel(const RemoteId& id);
 
     /// By the text of each id, and with one request unless some are gone. Those are left out.

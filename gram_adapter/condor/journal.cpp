@@ -54,6 +54,10 @@ std::string Journal::begin(const std::string& tag, std::string_view ad) const {
     return key;
 }
 
+void Journal::note_refused(const std::string& tag) const {
+    ::unlink((directory_ / tag).c_str());
+}
+
 void Journal::note_submitted(const RemoteId& id) const {
     const fs::path file = directory_ / id.text();
     if (::link((directory_ / id.tag).c_str(), file.c_str()) != 0 && errno != EEXIST)

@@ -1,12 +1,11 @@
 // What a GAHP must hand on to its successor, since a request names only a job's id. In one private directory:
 //
 //   TAG           a submission that HTCondor may not have heard the answer to: its key, and the job's ad
-//   JOB-TAG       the same file, once the gateway has given it a number. This name is the id that HTCondor
-//   gets JOB-TAG.done  once its output is written, or it was cancelled
+//   JOB-TAG       the same file, once the gateway has given it a number. HTCondor gets this name as the id
+//   JOB-TAG.done  once its output is written, or it was cancelled
 //
 // TAG is a digest of HTCondor's name for the job, which is the same after a crash and after a release.
-// HTCondor asks about an id only once it has saved it, so then TAG goes, and the next submission is a new
-// job.
+// HTCondor asks about an id only once it has saved it. Then TAG goes, and the next submission is a new job.
 #pragma once
 
 #include <optional>
@@ -43,6 +42,7 @@ public:
 
     /// Durably, unless there is one already. Returns the key to submit with.
     [[nodiscard]] std::string begin(const std::string& tag, std::string_view ad) const;
+    void note_refused(const std::string& tag) const;
     void note_submitted(const RemoteId& id) const;
     void note_heard(const RemoteId& id) const;
     void note_done(const RemoteId& id) const;

@@ -84,9 +84,8 @@ std::string Call::peer_for(const std::string& url) const {
     return to_string(Address{to_string(allowed.value_or(client.address)), named.port});
 }
 
-store::Consumer Call::consumer(const std::string& url, unsigned states, const store::GridJob& job) const {
-    return {
-        .url = url, .peer = peer_for(url), .context = contact_of(job.key), .wanted = milestones_in(states)};
+store::Consumer Call::consumer(const std::string& url, unsigned states, const std::string& key) const {
+    return {.url = url, .peer = peer_for(url), .context = contact_of(key), .wanted = milestones_in(states)};
 }
 
 store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& account) const {
@@ -100,7 +99,9 @@ store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& accou
             !identity::is_for_key(proxy.chain.front(), proxy.key))
             refuse("it is not a proxy of yours for the key that was offered");
         if (account) {
-            proxy = identity::issue_proxy(proxy, context.keys->key_for(subject, *account));
+            // Globus delegates only from a proxy that has an RSA key and was signed by one, which takes two.
+            const identity::Key key = context.keys->key_for(subject, *account);
+            proxy = identity::issue_proxy(identity::issue_proxy(proxy, key), key);
             // It fails if the chain allows no further proxy.
             static_cast<void>(identity::verify_chain(proxy.chain, context.door.ca_directory));
         }
@@ -111,12 +112,25 @@ store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& accou
     }
 }
 
-void Call::send_streams(store::Ledger& ledger, const store::GridJob& job,
-                        const std::vector<gram::rsl::LiveStream>& streams) const {
-    if (streams.empty() || !job.job) return;
-    store::remove_relays(ledger, job.id);
+std::vector<store::Relay> Call::relays_for(const std::vector<gram::rsl::LiveStream>& streams) const {
+    if (std::ssize(streams) > limits::live_streams) {
+        throw GramError{Code::bad_stdout,
+                        fmt::format("the limit is {} streams that go to the client", limits::live_streams)};
+    }
+    std::vector<store::Relay> relays;
+    relays.reserve(streams.size());
     for (const auto& [stream, url] : streams)
-        store::add_relay(ledger, job.id, {*job.job, stream, url, peer_for(url)});
+        relays.push_back({.stream = stream, .url = url, .peer = peer_for(url)});
+    return relays;
+}
+
+void send_streams(store::Ledger& ledger, const store::GridJob& job, std::vector<store::Relay> relays) {
+    if (relays.empty() || !job.job) return;
+    store::remove_relays(ledger, job.id);
+    for (store::Relay& relay : relays) {
+        relay.source = *job.job;
+        store::add_relay(ledger, job.id, relay);
+    }
 }
 
 BodyWriter& add_versions(BodyWriter& body) {

@@ -22,18 +22,20 @@ struct Call {
     [[nodiscard]] gram::rsl::Surroundings surroundings(const std::string& account,
                                                        const std::string& key) const;
 
-    /// The ADDRESS:PORT at which to call that URL of the client's.
+    /// The ADDRESS:PORT at which to call that URL of the client's. This and the next two may look up a name,
+    /// so they belong before a transaction.
     [[nodiscard]] std::string peer_for(const std::string& url) const;
     [[nodiscard]] store::Consumer consumer(const std::string& url, unsigned states,
-                                           const store::GridJob& job) const;
-    /// Throws unless the client has delegated a sound proxy of its own. For tasks of an account, a further
-    /// one is signed with it.
+                                           const std::string& key) const;
+    [[nodiscard]] std::vector<store::Relay> relays_for(
+        const std::vector<gram::rsl::LiveStream>& streams) const;
+    /// Throws unless the client has delegated a sound proxy of its own. For tasks of an account, further
+    /// ones are signed with it.
     [[nodiscard]] store::SealedProxy delegated_proxy(const std::optional<std::string>& account) const;
-
-    /// From their start, in place of any that the job has.
-    void send_streams(store::Ledger& ledger, const store::GridJob& job,
-                      const std::vector<gram::rsl::LiveStream>& streams) const;
 };
+
+/// From their start, in place of any that the job has.
+void send_streams(store::Ledger& ledger, const store::GridJob& job, std::vector<store::Relay> relays);
 
 /// Nothing unless it is a job's, such as /KEY/.
 [[nodiscard]] std::optional<std::string> key_in(std::string_view contact);

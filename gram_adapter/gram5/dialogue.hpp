@@ -1,9 +1,8 @@
 // What is said on one connection, inside TLS. No I/O.
 //
-//   to a gatekeeper:   "0", or "D", our certificate request and the client's proxy; then a request and its
-//   reply to a job contact:  a request and its reply. After "renew": "D", our certificate request and the
-//   client's
-//                      chain, each behind its length, and a second reply
+// - To a gatekeeper: "0", or "D", our certificate request and the client's proxy. Then a request and a reply.
+// - To a job contact: a request and a reply. After "renew": "D", our certificate request and the client's
+//   chain, each behind its length, and a second reply.
 #pragma once
 
 #include <optional>

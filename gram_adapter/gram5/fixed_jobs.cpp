@@ -26,6 +26,7 @@ store::Relay fetch_output(const Call& call, const std::vector<std::string>& argu
 
 void clean(const Call& call, std::string_view contact) {
     const store::GridJob job = call.job_at(contact, Code::unknown_job);
+    static_cast<void>(call.delegated_proxy(std::nullopt));  // A request that is to be refused does nothing.
     store::destroy(call.database, job);
     try {
         if (job.job) store::purge(call.database, job.owner, {*job.job});

@@ -97,7 +97,7 @@ private:
     void subscribe(std::string_view words) {
         const auto states = to_integer<unsigned>(take_word(words));
         if (!states) throw GramError{Code::bad_query, "register takes a mask and a URL"};
-        const store::Consumer consumer = call_.consumer(std::string{words}, *states, job_);
+        const store::Consumer consumer = call_.consumer(std::string{words}, *states, job_.key);
         call_.database.change([&](store::Ledger& ledger) {
             store::unsubscribe(ledger.connection(), job_.id, consumer.url);
             static_cast<void>(store::subscribe(ledger, job_, consumer, std::nullopt));
@@ -141,17 +141,15 @@ private:
         const auto seconds = to_integer<int>(words);
         if (!seconds || *seconds < 0)
             throw GramError{Code::bad_query, "a commit is put off by a number of seconds"};
-        if (!job_.awaits_commit) return;
-        store::end_grid_job_at(call_.database, job_.id,
-                               job_.ends_at.value_or(time_now()) + std::chrono::seconds{*seconds});
+        store::put_off_commit(call_.connection(), job_.id, std::chrono::seconds{*seconds});
     }
 
     void redirect(std::string_view text) {
         const auto attributes =
             gram::rsl::evaluate(gram::rsl::parse(text), call_.surroundings(job_.owner, job_.key));
         attributes.check_suits(gram::rsl::Purpose::stdio_update);
-        const auto streams = gram::rsl::read_live_streams(attributes);
-        call_.database.change([&](store::Ledger& ledger) { call_.send_streams(ledger, job_, streams); });
+        const auto relays = call_.relays_for(gram::rsl::read_live_streams(attributes));
+        call_.database.change([&](store::Ledger& ledger) { send_streams(ledger, job_, relays); });
     }
 
     /// A size below zero is not to be checked.

@@ -23,12 +23,17 @@ Reply acceptance(const Call& call, const store::GridJob& job) {
     return {frame_reply(add_versions(body).finish())};
 }
 
-void call_back(const Call& call, store::Ledger& ledger, const store::GridJob& job) {
+std::optional<store::Consumer> listener_of(const Call& call, const std::string& key) {
     const std::string url = call.body.field("callback-url");
-    if (url.empty()) return;
-    const unsigned states = to_integer<unsigned>(call.body.field("job-state-mask")).value_or(0);
-    store::unsubscribe(ledger.connection(), job.id, url);
-    static_cast<void>(store::subscribe(ledger, job, call.consumer(url, states, job), std::nullopt));
+    if (url.empty()) return std::nullopt;
+    return call.consumer(url, to_integer<unsigned>(call.body.field("job-state-mask")).value_or(0), key);
+}
+
+void call_back(store::Ledger& ledger, const store::GridJob& job,
+               const std::optional<store::Consumer>& listener) {
+    if (!listener) return;
+    store::unsubscribe(ledger.connection(), job.id, listener->url);
+    static_cast<void>(store::subscribe(ledger, job, *listener, std::nullopt));
 }
 
 /// There is no job manager to start again, so this only makes the new client one of the job's.
@@ -38,12 +43,13 @@ Reply restart(const Call& call, const rsl::Attributes& attributes) {
         attributes.refuse("restart", Code::bad_restart, "takes a job's contact");
     attributes.check_suits(rsl::Purpose::restart);
     const store::GridJob job = call.job_at(contact, Code::nothing_to_restart);
-    const std::vector<rsl::LiveStream> streams = rsl::read_live_streams(attributes);
+    const auto relays = call.relays_for(rsl::read_live_streams(attributes));
+    const auto listener = listener_of(call, job.key);
     const store::SealedProxy proxy = call.delegated_proxy(job.owner);
     call.database.change([&](store::Ledger& ledger) {
         store::give_own_credential(ledger, job, proxy);
-        call.send_streams(ledger, job, streams);
-        call_back(call, ledger, job);
+        send_streams(ledger, job, relays);
+        call_back(ledger, job, listener);
     });
     return acceptance(call, job);
 }
@@ -71,12 +77,13 @@ void add_environment(JobDescription& job, const Call& call, const rsl::Surroundi
 
 Reply store_job(const Call& call, const store::GridSubmission& submission, const store::SealedProxy& proxy,
                 const std::function<void(store::Ledger&, const store::GridJob&)>& add_relays) {
+    const auto listener = listener_of(call, submission.job.key);
     const auto job = store::submit_grid_job(call.database, submission,
                                             [&](store::Ledger& ledger, const store::GridJob& added) {
                                                 ledger.settle();
                                                 store::give_own_credential(ledger, added, proxy);
                                                 add_relays(ledger, added);
-                                                call_back(call, ledger, added);
+                                                call_back(ledger, added, listener);
                                             });
     return acceptance(call, job.value_or(store::GridJob{}));
 }
@@ -112,10 +119,10 @@ Reply submit(const Call& call, const std::string& account) {
         description.hold = submission.awaits_commit = true;
         submission.ends_at = time_now() + *asked.commit_time;
     }
-    return store_job(call, submission, call.delegated_proxy(submission.caller.account()),
-                     [&](store::Ledger& ledger, const store::GridJob& job) {
-                         call.send_streams(ledger, job, asked.live);
-                     });
+    const auto relays = call.relays_for(asked.live);
+    return store_job(
+        call, submission, call.delegated_proxy(submission.caller.account()),
+        [&](store::Ledger& ledger, const store::GridJob& job) { send_streams(ledger, job, relays); });
 }
 
 }  // namespace htcgrid::gram5

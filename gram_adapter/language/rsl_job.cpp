@@ -81,6 +81,11 @@ public:
         : given_{given}, around_{around}, job_{job}, directory_{fs::path{around.base} / job.directory} {}
 
     std::vector<LiveStream> plan() {
+        if (std::ssize(directory_.native()) > limits::path_bytes) {
+            given_.refuse(
+                "directory", Code::bad_directory,
+                fmt::format("is longer than the limit of {} bytes", with_commas(limits::path_bytes)));
+        }
         if (!given_.scratch_directory().empty()) own_directory(given_.scratch_directory());
         job_.executable = input("executable", Code::staging_executable);
         job_.stdin_path = input("stdin", Code::staging_stdin);
@@ -122,6 +127,12 @@ private:
 
     /// The URL of a path or of a URL.
     [[nodiscard]] std::string place(std::string_view name, const std::string& text, Code code) const {
+        if (std::ssize(job_.stage_in.transfers) + std::ssize(job_.stage_out.transfers) +
+                std::ssize(job_.clean_up.transfers) >
+            3 * limits::staged_files)
+            given_.refuse(
+                name, code,
+                fmt::format("has more files than the limit of {}", with_commas(limits::staged_files)));
         // It would stand for the whole of the job's directory.
         if (text.empty()) given_.refuse(name, code, "has an empty path");
         return is_url(text) ? remote(name, text, code) : url_of_path(directory_ / text);
@@ -177,6 +188,7 @@ private:
         }
         if (copies.empty()) return is_kept || destinations.empty() ? "" : "/dev/null";
         if (copies.size() == 1 && is_local(copies.front())) return path_of(copies.front());
+        is_kept = true;  // The spool goes even if no copy can be made.
         std::string path = spooled(name);
         for (const std::string& copy : copies)
             job_.stage_out.transfers.push_back({url_of_path(path), place(name, copy, code)});

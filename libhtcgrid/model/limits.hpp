@@ -48,6 +48,7 @@ inline constexpr std::chrono::milliseconds xpath_time{200};
 inline constexpr int rsl_depth = 32;
 inline constexpr std::int64_t rsl_expansion_bytes = 4 * mebibyte;
 inline constexpr std::int64_t gram5_body_bytes = 64 * kibibyte;
+inline constexpr int live_streams = 8;
 inline constexpr std::int64_t tail_bytes = 16 * mebibyte;
 inline constexpr std::int64_t gahp_line_bytes = 8 * mebibyte;
 inline constexpr std::int64_t staged_tasks = 10'000;  ///< A failed stage-in cancels them in one transaction.

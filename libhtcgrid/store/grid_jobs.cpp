@@ -224,6 +224,10 @@ void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> 
     announce_ending(database, time);
 }
 
+void put_off_commit(db::Connection& connection, GridJobId id, Duration delay) {
+    connection.run(sql::put_off_commit, id, delay);
+}
+
 void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& proxy) {
     db::Connection& connection = ledger.connection();
     ledger.lock(job.jobs());

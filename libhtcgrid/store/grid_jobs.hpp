@@ -89,6 +89,7 @@ void destroy(Database& database, const GridJob& job);
 /// Before a job is purged. Its grid job goes too, but its subscribers and its multijob still need to know.
 void keep_outcome(Ledger& ledger, JobId job);
 void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time);
+void put_off_commit(db::Connection& connection, GridJobId id, Duration delay);
 
 /// The proxy is for this job's tasks and for calling its clients, in place of any earlier one. It is deleted
 /// once the job has ended and they have been told.

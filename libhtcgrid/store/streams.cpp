@@ -50,13 +50,19 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
             const db::Rows chunks =
                 connection.run(sql::read_stream_onwards, job, stream, next.index, next.attempt, next.part,
                                next.offset, last, chunks_per_page);
+            piece.has_caught_up = chunks.size() < chunks_per_page;
             for (db::Row row : chunks) {
+                if (std::ssize(piece.bytes) >= mebibyte) {
+                    piece.has_caught_up = false;
+                    break;
+                }
                 const std::string_view data = read_chunk(row, next);
                 piece.bytes += data.substr(std::min(std::exchange(next.skip, 0), std::ssize(data)));
                 ++next.offset;
             }
-            piece.has_caught_up = chunks.size() < chunks_per_page;
         }
+        // Or a stream that stays empty would be looked for among all ended tasks' output, every time.
+        if (piece.has_caught_up && next.index < last) next = {.index = last};
     });
     return piece;
 }

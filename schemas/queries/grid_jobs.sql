@@ -28,6 +28,10 @@ select description from grid_job where id = $1;
 -- name: end_grid_job_at
 update grid_job set ends_at = from_microseconds($2) where id = $1 and not is_destroyed;
 
+-- name: put_off_commit
+update grid_job set ends_at = ends_at + $2::bigint * interval '1 microsecond'
+where id = $1 and awaits_commit and not is_destroyed;
+
 -- name: commit_grid_job
 update grid_job set awaits_commit = false, ends_at = null
 where id = $1 and awaits_commit and not is_destroyed and ends_at > now() returning id;

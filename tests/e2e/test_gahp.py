@@ -117,6 +117,9 @@ def test_a_bad_job_is_refused_with_the_cause(grid, gahp):
         code, error, job = gahp.ask("BLAH_JOB_SUBMIT", ad)
         assert (code, job) == ("1", "NULL") and words in error
     assert grid.json("list")["jobs"] == []
+    assert (
+        gahp.run("echo mended", Out="out")[0] == COMPLETED and (grid.work / "out").read_text() == "mended\n"
+    )
     assert "line 2" in Gahp(grid, "ulr = 1").ask("BLAH_PING", "htcgrid")[1]
 
 

@@ -121,7 +121,7 @@ def test_a_renewed_proxy_reaches_the_running_task(globus):
 
 
 def test_the_delegated_proxy_opens_a_gridftp_server(globus):
-    server = ("/usr/sbin/globus-gridftp-server", "-p", 2811, "-allow-root", "-no-fork")
+    server = ("/usr/sbin/globus-gridftp-server", "-p", 2811, "-allow-root")
     files = {"X509_USER_CERT": "hostcert.pem", "X509_USER_KEY": "hostkey.pem", "GRIDMAP": "grid-mapfile"}
     variables = {name: str(globus.security / file) for name, file in files.items()}
     globus.grid.start(*server, env=variables)

@@ -129,7 +129,9 @@ def test_a_key_is_sealed_is_one_users_alone_and_goes_with_the_job(door, ann):
     contact = ann.submit(show.format("ann"))
     bob_on_anns_account(door).submit(show.format("bob"))
     until(lambda: all((door.work / name).exists() for name in ("ann", "bob")))
-    keys = [(door.work / name).read_text().split("RSA PRIVATE KEY-----")[1].split()[1] for name in ("ann", "bob")]
+    keys = [
+        (door.work / name).read_text().split("RSA PRIVATE KEY-----")[1].split()[1] for name in ("ann", "bob")
+    ]
     assert keys[0] != keys[1]
     dump = door.grid.call("pg_dump", door.grid.database()).stdout.decode()
     assert not any(form in dump for key in keys for form in (key, key.encode().hex()))
@@ -213,6 +215,12 @@ def test_output_that_cannot_be_sent_fails_the_last_callback_and_is_kept(make_doo
     last = listener.last_callback()
     assert (last["status"], last["failure-code"]) == (FAILED, 73) and "500" in last["gt3-failure-message"]
     assert door.grid.text("cat", 1) == "kept\n"
+
+
+def test_output_for_a_url_that_fails_is_kept(door, ann, listen):
+    listener = listen(ann)
+    ann.submit(f"&(executable=/bin/echo)(arguments=kept)(stdout=(/dev/null/a)({door.grid.work}/b))", listener)
+    assert listener.last_callback()["status"] == FAILED and door.grid.text("cat", "1.1") == "kept\n"
 
 
 def test_only_the_address_that_asked_is_called(door, ann, listen):

@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from harness import BIN, RIGS, ROOT, kill, needs_all, stopped, until
+from harness import BIN, RIGS, ROOT, kill, needs_all, until
 from soap import Door
 
 pytestmark = needs_all
@@ -64,9 +64,9 @@ def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
     flow, serial = pool.home / "flow", pool.home / "serial"
     for directory in (flow, serial):
         subprocess.run([ROOT / "examples/daymet/make_workflow.py", "--tiles", "8", directory], check=True)
-    shutil.copy(flow / "step.py", pool.grid.work)
+    shutil.copy(flow / "step.awk", pool.grid.work)
     (flow / "flaky.sh").write_text(
-        f'#!/bin/sh\n[ "$TRY" = 1 ] && exec {pool.grid.work}/step.py "$@"\nexit 7\n'
+        f'#!/bin/sh\n[ "$TRY" = 1 ] && exec {pool.grid.work}/step.awk "$@"\nexit 7\n'
     )
     with (flow / "daymet.dag").open("a") as dag:
         dag.write('VARS t3_lapse_tmin APPEND executable="flaky.sh" environment="TRY=$(RETRY)"\n')
@@ -75,11 +75,11 @@ def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
 
     # Each wait is for a part of the way, since the whole may take longer than one wait allows.
     for step in ("weights", "lapse_tmin", "smooth_tmin", "summary"):
-        until(lambda: len(list(flow.glob(f"tiles/*/{step}.json"))) == 8)
+        until(lambda: len(list(flow.glob(f"tiles/*/{step}.txt"))) == 8)
     until(lambda: "EXITING WITH STATUS" in (flow / "daymet.dag.dagman.out").read_text())
     assert "EXITING WITH STATUS 0" in (flow / "daymet.dag.dagman.out").read_text()
     results = [
-        {path.relative_to(top): path.read_text() for path in top.rglob("*.json")} for top in (flow, serial)
+        {path.relative_to(top): path.read_text() for path in top.rglob("*.txt")} for top in (flow, serial)
     ]
     assert results[0] == results[1] and len(results[0]) == 8 * 21
     assert pool.grid.sql("select sum(done), sum(failed), count(*) from job") == "168|1|169"
@@ -87,20 +87,16 @@ def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
 
 def test_killing_the_gridmanager_within_a_submit_runs_nothing_twice(pool):
     grid = pool.grid
-    pool.submit("keeper", "sleep 1000")
-    pool.await_log("keeper", "Job executing")
-    with stopped(grid.pid("server")):
+    with grid.locked("job_command"):
         pool.submit("once", f"echo ran >> {grid.work}/runs; echo result")
-        until(lambda: "batch htcgrid" in pool.run("condor_q", "2", "-af", "GridJobId"))
+        until(lambda: grid.sql("select count(*) from pg_locks where not granted") == "1")
         gridmanager = pool.gridmanager()
-        # Its GAHP is now waiting for the gateway, with a connection for the submission and one for the keeper.
-        until(lambda: len(gridmanager.children()[0].connections()) >= 2)
         gridmanager.suspend()
     until((grid.work / "runs").exists)
     kill(gridmanager.pid)
     pool.await_log("once", "Normal termination (return value 0)")
     assert (grid.work / "runs").read_text() == "ran\n" and (pool.home / "once.out").read_text() == "result\n"
-    assert len(grid.json("list")["jobs"]) == 2
+    assert len(grid.json("list")["jobs"]) == 1
 
 
 def test_arguments_remaps_signals_hold_release_and_removal(pool):
@@ -110,9 +106,7 @@ def test_arguments_remaps_signals_hold_release_and_removal(pool):
         "new",
         show,
         "arguments = \"a 'b c' 'it''s' \"\"q\"\" é\\\\\"\nenvironment = \"A='x y'\"\n"
-        'transfer_output_files = made\ntransfer_output_remaps = "made=moved"\n+remote_Odd = {1; 2}'.replace(
-            ";", ","
-        ),
+        'transfer_output_files = made\ntransfer_output_remaps = "made=moved"\n+remote_Odd = {1, 2}',
     )
     pool.submit("old", show, 'arguments = a b\\"c\nenvironment = A=1 2;B=3')
     pool.submit("killed", "kill -9 $$")

@@ -72,6 +72,8 @@ def test_a_mistake_has_its_place_and_its_code(grid):
         "&(executable=a)(file_clean_up='')": "an empty path",
         "&(executable=a)(arguments=" + "(" * 1000: "deeper than the limit of 32",
         f"&(rsl_substitution=(V0 x){doubling})": "more than the limit of 4M",
+        f"&(executable=a)(directory={'d' * 5000})": "longer than the limit of 4,095 bytes",
+        f"&(executable=a)(file_clean_up={'a ' * 20_000})": "more files than the limit of 5,000",
         "&(executable=a)\0": "NUL",
     }.items():
         assert words in read(grid, text, status=2)
