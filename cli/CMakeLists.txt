@@ -1,9 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(htcgrid_cli STATIC ${sources})
-target_link_libraries(htcgrid_cli PUBLIC libhtcgrid htcgrid_languages htcgrid_infoprovider)
+target_link_libraries(htcgrid_cli PUBLIC libhtcgrid htcgrid_languages htcgrid_infoprovider htcgrid_workflow)
 
-add_executable(htcgrid main.cpp)
+add_executable(htcgrid main/main.cpp main/submit_grammar.cpp)
 target_link_libraries(htcgrid PRIVATE htcgrid_cli CLI11::CLI11)
 
 file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)

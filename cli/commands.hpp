@@ -1,4 +1,4 @@
-// One function a command. Each returns the exit status. Targets are as typed: 7, 7.3 or last.
+// One function a command. Each returns the exit status. Targets are as typed: 7, 7.3, 7.NODE or last.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,11 @@
 #include "cli/submission.hpp"
 #include "infoprovider/formats.hpp"
 #include "libhtcgrid/api/gateway.hpp"
+#include "workflow/farm/records.hpp"
 
 namespace htcgrid::cli {
 
-/// The options of every command but `submit` and `run`.
+/// The options of every command but those that submit.
 struct Options {
     std::vector<std::string> targets;
     bool json = false;
@@ -41,12 +42,32 @@ struct Options {
     std::optional<std::string> directory;
 };
 
+struct DagCommand {
+    std::string file;
+    bool wait = false;
+    bool dot = false;
+    bool allows_missing = false;
+};
+
+struct FarmCommand {
+    std::string input;
+    std::string output;
+    std::optional<workflow::RecordFormat> format;
+    std::optional<int> records;
+    std::optional<std::int64_t> size;
+    std::optional<int> retries;
+    std::optional<std::string> status_file;
+    bool restarts = false;
+};
+
 int up(const Options& options);
 int down(const Options& options);
 int env(const Options& options);
 int show_info(const Options& options);
 int submit(const SubmitOptions& options);
 int run(const SubmitOptions& options);
+int dag(const DagCommand& command, const SubmitOptions& options);
+int farm(const FarmCommand& command, const SubmitOptions& options);
 int status(const Options& options);
 int list(const Options& options);
 int wait(const Options& options);

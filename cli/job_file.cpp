@@ -22,17 +22,6 @@ void take_given(Object& object, const Object& options, Members Object::*... memb
     ((object.*members = options.*members == defaults.*members ? object.*members : options.*members), ...);
 }
 
-void apply_options(JobDescription& job, const JobDescription& options) {
-    using Job = JobDescription;
-    take_given(job, options, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key, &Job::pin,
-               &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running, &Job::hold,
-               &Job::stdin_path, &Job::stdout_path, &Job::stderr_path, &Job::own_allocation);
-    if (options.warning) job.warning = options.warning;
-    take_given(job.resources, options.resources, &Resources::cpus, &Resources::memory, &Resources::gpus,
-               &Resources::time, &Resources::mode, &Resources::nodes);
-    if (job.gram && options.resources.memory > 0) job.gram->may_exceed_memory = false;
-}
-
 /// RSL as an editor has saved it, or nothing if it is no RSL.
 std::optional<std::string> as_rsl(const std::string& content, std::string_view path) {
     std::string text{without_byte_order_mark(from_utf16(content).value_or(content))};
@@ -120,15 +109,25 @@ private:
 
 }  // namespace
 
+void apply_options(JobDescription& job, const JobDescription& options) {
+    using Job = JobDescription;
+    take_given(job, options, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key, &Job::pin,
+               &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running, &Job::hold,
+               &Job::stdin_path, &Job::stdout_path, &Job::stderr_path, &Job::own_allocation);
+    if (options.warning) job.warning = options.warning;
+    take_given(job.resources, options.resources, &Resources::cpus, &Resources::memory, &Resources::gpus,
+               &Resources::time, &Resources::mode, &Resources::nodes);
+    if (job.gram && options.resources.memory > 0) job.gram->may_exceed_memory = false;
+}
+
 std::string read_job_text(const std::string& path) {
     const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
     return read_up_to(file.get(), limits::xml_bytes + 1, path);
 }
 
-JobFile read_job_file(const std::string& path, const JobDescription& options, const api::AccountInfo& account,
-                      const std::string& base) {
+JobFile read_job_file(const std::string& path, const std::string& content, const JobDescription& options,
+                      const api::AccountInfo& account, const std::string& base) {
     JobFileReader reader{path == "-" ? "standard input" : printable(path), options, account, base};
-    const std::string content = read_job_text(path);
     const auto rsl = as_rsl(content, path);
     return rsl ? reader.read_rsl(*rsl) : reader.read_xml(content);
 }

@@ -10,14 +10,18 @@ namespace htcgrid::cli {
 /// The whole of a file, or of standard input for "-".
 [[nodiscard]] std::string read_job_text(const std::string& path);
 
+/// What `options` has beyond the defaults overrides the job.
+void apply_options(JobDescription& job, const JobDescription& options);
+
 struct JobFile {
     std::vector<JobDescription> jobs;  ///< One, or the subjobs of a multijob.
     bool is_dry_run = false;           ///< The file itself asks for that.
 };
 
-/// For `submit --file`, in RSL or XML. What `options` has beyond the defaults overrides the file. `base` is
+/// For `submit --file`, in RSL or XML. `base` is
 /// the directory of a job that names none.
-[[nodiscard]] JobFile read_job_file(const std::string& path, const JobDescription& options,
-                                    const api::AccountInfo& account, const std::string& base);
+[[nodiscard]] JobFile read_job_file(const std::string& path, const std::string& content,
+                                    const JobDescription& options, const api::AccountInfo& account,
+                                    const std::string& base);
 
 }  // namespace htcgrid::cli

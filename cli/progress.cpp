@@ -79,12 +79,17 @@ std::optional<double> ProgressBar::rate_with(std::int64_t ended, Clock::time_poi
 }
 
 void ProgressBar::show(std::span<const JobStatus> jobs) {
-    if (!is_enabled_) return;
-    const auto now = Clock::now();
-    const TaskCounts counts = sum_counts(jobs);
     Duration under_way{};
     for (const JobStatus& job : jobs) under_way = std::max(under_way, time_between(job.started, {}));
-    if (samples_.empty() && under_way > Duration{}) samples_.emplace_back(now - under_way, 0);
+    show(sum_counts(jobs), 0,
+         under_way > Duration{} ? std::optional{Clock::now() - under_way} : std::nullopt);
+}
+
+void ProgressBar::show(const TaskCounts& counts, std::int64_t ended_then,
+                       std::optional<Clock::time_point> then) {
+    if (!is_enabled_) return;
+    const auto now = Clock::now();
+    if (samples_.empty() && then) samples_.emplace_back(*then, ended_then);
     const auto rate = samples_.empty() ? std::nullopt : rate_with(counts.ended(), now);
     if (now - began_ < 200ms) return;  // A quick job needs no flicker.
     is_shown_ =

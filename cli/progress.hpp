@@ -29,6 +29,8 @@ public:
 
     [[nodiscard]] bool is_enabled() const { return is_enabled_; }
     void show(std::span<const JobStatus> jobs);
+    /// So many had ended at that time.
+    void show(const TaskCounts& counts, std::int64_t ended_then, std::optional<Clock::time_point> then);
     void hide();
 
 private:

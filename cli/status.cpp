@@ -46,7 +46,7 @@ std::string format_needs(const Resources& needs) {
 void print_job(const JobStatus& job) {
     print_line(fmt::format("Job {} ({}): {}", number(job.id), printable(job.name), name_of(job.state)));
     std::vector<TableRow> rows{{"", "tasks", format_counts(job.counts)},
-                               {"", "each needs", format_needs(job.resources)}};
+                               {"", job.workflow ? "most need" : "each needs", format_needs(job.resources)}};
     if (!job.project.empty()) rows.push_back({"", "project", job.project});
     if (job.priority != 0) rows.push_back({"", "priority", std::to_string(job.priority)});
     rows.push_back({"", "submitted", format_time(job.submitted)});
@@ -83,27 +83,29 @@ void print_overflows(JobId job, const TaskStatus& task) {
     }
 }
 
-void print_task_table(JobId job, const std::vector<TaskStatus>& tasks) {
+void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks) {
     if (tasks.empty()) return;
     std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
-                                tasks.front().line ? "LINE" : ""}};
+                                job.workflow         ? "NODE"
+                                : tasks.front().line ? "LINE"
+                                                     : ""}};
     for (const TaskStatus& task : tasks) {
-        TableRow& row =
-            rows.emplace_back(TableRow{to_string(Target{job, task.index}), std::string{name_of(task.state)},
-                                       format_outcome(task), std::to_string(task.attempts)});
+        TableRow& row = rows.emplace_back(TableRow{to_string(Target{job.id, task.index}),
+                                                   std::string{name_of(task.state)}, format_outcome(task),
+                                                   std::to_string(task.attempts)});
         add_usage(row, task.history.empty() ? Attempt{} : task.history.back());
         constexpr std::size_t longest_line = 100;
         const std::string line = task.line.value_or("");
         row.push_back(line.size() > longest_line ? line.substr(0, longest_line) + "..." : line);
     }
     print("\n" + format_table(rows));
-    for (const TaskStatus& task : tasks) print_overflows(job, task);
+    for (const TaskStatus& task : tasks) print_overflows(job.id, task);
 }
 
 void print_task(const JobStatus& job, const TaskStatus& task) {
     print_line(fmt::format("Task {} ({}): {}{}", to_string(Target{job.id, task.index}), printable(job.name),
                            name_of(task.state), task.reason ? " (" + format_outcome(task) + ")" : ""));
-    if (task.line) print_line("  line  " + printable(*task.line));
+    if (task.line) print_line((job.workflow ? "  node  " : "  line  ") + printable(*task.line));
     std::vector<TableRow> rows{{"TRY", "STARTED", "TIME", "CPU", "MEMORY", "HOST", "OUTCOME"}};
     for (const Attempt& attempt : task.history) {
         TableRow& row = rows.emplace_back(TableRow{
@@ -145,7 +147,7 @@ int status(const Options& options) {
         }
         if (shows_tasks) {
             for_each_page(gateway, job.id, options.state,
-                          [&](const auto& tasks) { print_task_table(job.id, tasks); });
+                          [&](const auto& tasks) { print_task_table(job, tasks); });
         }
     }
     return exit_success;

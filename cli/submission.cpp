@@ -7,6 +7,7 @@
 #include "cli/environment.hpp"
 #include "cli/job_file.hpp"
 #include "cli/line_file.hpp"
+#include "cli/script_file.hpp"
 #include "libhtcgrid/api/own_account.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
@@ -43,19 +44,6 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
     if (!mentions_line(job.command) && !mentions_line(paths) && !mentions_line(options.inputs)) {
         job.command.emplace_back(placeholder);
     }
-}
-
-std::string task_directory(const JobDescription& job) {
-    std::error_code error;
-    const fs::path here = fs::current_path(error);
-    if (job.directory.starts_with('/')) return job.directory;
-    if (error)
-        refuse("the current directory is gone ({}): change to another, or give --cwd", error.message());
-    if (varies(job, here))
-        refuse("the current directory has {{}} in its name, which would be replaced: leave it");
-    const bool lines_are_absolute = !job.lines.empty() && std::ranges::none_of(job.lines, is_relative);
-    if (job.directory.starts_with(placeholder) && lines_are_absolute) return job.directory;
-    return job.directory.empty() ? here : here / job.directory;
 }
 
 /// A task that runs in a scratch directory needs its relative paths to travel too.
@@ -152,35 +140,6 @@ void check_files(const JobDescription& job, api::Gateway& gateway) {
     check_stream_files(job);
 }
 
-/// A remote gateway's tasks get none of our variables unasked. Those of a job file come over ours.
-void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local) {
-    JobDescription& job = submission.job;
-    job.umask = ::umask(0);
-    ::umask(job.umask);
-    const Environment own = current_environment();
-    if (is_local && !options.clean_environment) job.environment.merge(inheritable(own));
-    apply_assignments(job.environment, options.variables, own);
-    submission.feeds_stdin = job.stdin_path == "-";
-    if (submission.feeds_stdin) job.stdin_path.clear();
-}
-
-Submission from_options(const SubmitOptions& options, api::Gateway& gateway) {
-    const bool is_local = gateway.transport().is_local();
-    Submission submission{.job = options.job, .is_dry_run = options.dry_run};
-    JobDescription& job = submission.job;
-    add_tasks(job, options);
-    // Files travel from here, whatever directory is meant on a remote gateway.
-    if (!is_local) job.directory.clear();
-    job.directory = task_directory(job);
-    add_surroundings(submission, options, is_local);
-    if (!options.inputs.empty() || !job.outputs.empty()) add_travelling_files(submission, options.inputs);
-    if (!is_local) job.directory = options.job.directory;
-    validate(job);
-    // What a job that starts later needs may not have been made yet.
-    if (is_local && options.after.empty() && !job.hold) check_files(job, gateway);
-    return submission;
-}
-
 void check_needs_no_delegation(const JobDescription& job) {
     if (!job.gram || job.environment.contains("X509_USER_PROXY")) return;
     for (const StageTask& task : stage_tasks(job)) {
@@ -194,9 +153,12 @@ void check_needs_no_delegation(const JobDescription& job) {
 
 std::vector<Submission> from_file(const std::string& file, const SubmitOptions& options,
                                   api::Gateway& gateway) {
-    if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
     if (!options.inputs.empty() || !options.job.outputs.empty())
         refuse("--file takes no --input or --output: let the file stage them");
+    const std::string content = read_job_text(file);
+    if (auto script = from_script_or_submit_file(file, content, options, gateway.transport().is_local()))
+        return {std::move(*script)};
+    if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
     const Home* const home = gateway.transport().home();
     const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
     const JobDescription place{.directory = options.job.directory};
@@ -204,7 +166,7 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     const bool is_local = gateway.transport().is_local();
     if (is_local) base = task_directory(place);
     std::vector<Submission> submissions;
-    auto [jobs, is_dry_run] = read_job_file(file, options.job, account, base);
+    auto [jobs, is_dry_run] = read_job_file(file, content, options.job, account, base);
     for (JobDescription& job : jobs) {
         submissions.push_back({.job = std::move(job), .is_dry_run = is_dry_run || options.dry_run});
         add_surroundings(submissions.back(), options, is_local);
@@ -216,10 +178,52 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
 
 }  // namespace
 
+std::string task_directory(const JobDescription& job) {
+    std::error_code error;
+    const fs::path here = fs::current_path(error);
+    if (job.directory.starts_with('/')) return job.directory;
+    if (error)
+        refuse("the current directory is gone ({}): change to another, or give --cwd", error.message());
+    if (varies(job, here))
+        refuse("the current directory has {{}} in its name, which would be replaced: leave it");
+    const bool lines_are_absolute = !job.lines.empty() && std::ranges::none_of(job.lines, is_relative);
+    if (job.directory.starts_with(placeholder) && lines_are_absolute) return job.directory;
+    return job.directory.empty() ? here : here / job.directory;
+}
+
+void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local) {
+    JobDescription& job = submission.job;
+    job.umask = ::umask(0);
+    ::umask(job.umask);
+    const Environment own = current_environment();
+    if (is_local && !options.clean_environment) job.environment.merge(inheritable(own));
+    apply_assignments(job.environment, options.variables, own);
+    submission.feeds_stdin = job.stdin_path == "-";
+    if (submission.feeds_stdin) job.stdin_path.clear();
+}
+
+Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway) {
+    const bool is_local = gateway.transport().is_local();
+    Submission submission{.job = options.job, .is_dry_run = options.dry_run};
+    JobDescription& job = submission.job;
+    add_tasks(job, options);
+    // Files travel from here, whatever directory is meant on a remote gateway.
+    if (!is_local) job.directory.clear();
+    job.directory = task_directory(job);
+    add_surroundings(submission, options, is_local);
+    if (!options.inputs.empty() || !job.outputs.empty()) add_travelling_files(submission, options.inputs);
+    if (!is_local) job.directory = options.job.directory;
+    validate(job);
+    // What a job that starts later needs may not have been made yet.
+    if (is_local && options.after.empty() && options.after_any.empty() && !job.hold)
+        check_files(job, gateway);
+    return submission;
+}
+
 std::vector<Submission> prepare_submissions(const SubmitOptions& options, api::Gateway& gateway) {
     if (options.file) return from_file(*options.file, options, gateway);
     std::vector<Submission> one;
-    one.push_back(from_options(options, gateway));
+    one.push_back(submission_from_options(options, gateway));
     return one;
 }
 

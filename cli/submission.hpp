@@ -17,6 +17,7 @@ struct SubmitOptions {
     std::optional<std::string> commands;
     std::optional<std::string> file;
     std::vector<std::string> after;
+    std::vector<std::string> after_any;
     std::vector<std::string> variables;
     std::vector<std::string> inputs;
     bool clean_environment = false;
@@ -30,7 +31,24 @@ struct Submission {
     std::vector<fs::path> input_sources;  ///< One for each of job.inputs.
     bool feeds_stdin = false;             ///< Every task gets a copy of our standard input.
     bool is_dry_run = false;
+    std::optional<std::string> plan;       ///< For a job whose tasks differ.
+    std::optional<std::string> script;     ///< Which is to be its standard input.
+    std::string queue;                     ///< That a script asks for.
+    std::vector<std::string> after_names;  ///< Likewise.
 };
+
+/// From the options alone.
+[[nodiscard]] Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway);
+
+/// Absolute, from the current one.
+[[nodiscard]] std::string task_directory(const JobDescription& job);
+/// The umask and the variables. A remote gateway's tasks get none of ours unasked. Those of a file come over
+/// ours.
+void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local);
+
+/// In complete.cpp. Starts the gateway if need be, uploads the files and finds the parents.
+void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions& options);
+[[nodiscard]] api::Submitted send(api::Gateway& gateway, Submission submission);
 
 /// Several only for the file of a multijob. Bad input starts and submits nothing: a local gateway is not
 /// touched, and a remote one is at most asked about the user's account.

@@ -1,6 +1,5 @@
 // submit and run.
 #include <cstdlib>
-#include <map>
 #include <thread>
 
 #include <fmt/format.h>
@@ -11,33 +10,12 @@
 #include "cli/terminal.hpp"
 #include "cli/watch.hpp"
 #include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/api/transfer.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::cli {
 namespace {
-
-/// Starts the gateway if need be, uploads the files and finds the parents.
-JobDescription complete(api::Gateway& gateway, Submission submission, const SubmitOptions& options) {
-    JobDescription& job = submission.job;
-    if (!options.after.empty() && !job.inputs.empty()) {
-        note("htcgrid: input files are copied now, and not when the jobs of --after have ended");
-    }
-    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
-    for (const std::string& list : options.after) {
-        for (const std::string_view parent : split(list, ',')) job.after.push_back(resolve(gateway, parent));
-    }
-    std::map<fs::path, std::string> digests;
-    for (std::size_t i = 0; i < job.inputs.size(); ++i) {
-        std::string& digest = digests[submission.input_sources[i]];
-        if (digest.empty()) digest = api::upload_file(gateway, submission.input_sources[i]);
-        job.inputs[i].digest = digest;
-    }
-    if (submission.feeds_stdin) job.stdin_digest = api::upload_file(gateway, "-");
-    return std::move(job);
-}
 
 /// One object, or {"jobs": [...]} for a multijob.
 void print_json_of(const std::vector<std::string>& objects) {
@@ -54,10 +32,10 @@ int show_dry_run(const std::vector<Submission>& submissions) {
 }
 
 /// If the gateway refuses one, those before it are cancelled.
-std::vector<api::Submitted> submit_all(api::Gateway& gateway, std::vector<JobDescription> jobs) {
+std::vector<api::Submitted> submit_all(api::Gateway& gateway, std::vector<Submission> jobs) {
     std::vector<api::Submitted> submitted;
     try {
-        for (JobDescription& job : jobs) submitted.push_back(gateway.submit(std::move(job)));
+        for (Submission& job : jobs) submitted.push_back(send(gateway, std::move(job)));
     } catch (const Error& error) {
         if (submitted.empty()) throw;
         for (const api::Submitted& earlier : submitted) {
@@ -127,12 +105,9 @@ int submit(const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
     if (submissions.front().is_dry_run) return show_dry_run(submissions);
-    std::vector<JobDescription> jobs;
-    jobs.reserve(submissions.size());
-    for (Submission& submission : submissions)
-        jobs.push_back(complete(gateway, std::move(submission), options));
+    for (Submission& submission : submissions) complete(gateway, submission, options);
     std::vector<std::string> objects;
-    for (const api::Submitted& submitted : submit_all(gateway, std::move(jobs))) {
+    for (const api::Submitted& submitted : submit_all(gateway, std::move(submissions))) {
         objects.push_back(api::to_json(submitted));
         if (!options.json) print_line(std::to_string(number(submitted.id)));
     }
@@ -146,9 +121,9 @@ int run(const SubmitOptions& options) {
     if (submissions.front().is_dry_run) return show_dry_run(submissions);
     if (submissions.size() > 1)
         refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
-    JobDescription description = complete(gateway, std::move(submissions.front()), options);
+    complete(gateway, submissions.front(), options);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
-    const JobId id = gateway.submit(std::move(description)).id;
+    const JobId id = send(gateway, std::move(submissions.front())).id;
     cancel_on_signal(signals, gateway.transport().destination(), id);
 
     JobStatus job;

@@ -1,17 +1,41 @@
 #include "cli/commands.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 
 namespace htcgrid::cli {
 
+namespace {
+
+TaskIndex find_node(api::Gateway& gateway, JobId job, std::string_view name) {
+    for (std::optional<TaskIndex> next = 0; next;) {
+        const TaskPage page = gateway.tasks(job, {.from = *next, .limit = limits::page_rows});
+        const auto node =
+            std::ranges::find_if(page.tasks, [&](const TaskStatus& task) { return task.line == name; });
+        if (node != page.tasks.end()) return node->index;
+        next = page.next;
+    }
+    fail(ErrorKind::not_found, "job {0} has no node {1}: 'htcgrid status {0} --tasks' lists them",
+         number(job), quote(name));
+}
+
+}  // namespace
+
 Target resolve(api::Gateway& gateway, std::string_view text) {
     const std::string_view name = trim(text);
-    const std::string_view job = name.substr(0, name.find('.'));
-    if (lower_case(job) != "last") return parse_target(name);
-    const auto newest = gateway.list(std::nullopt, 1, false);
-    if (newest.empty())
-        fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");
-    return parse_target(fmt::format("{}{}", number(newest.front().id), name.substr(job.size())));
+    std::string job{name.substr(0, name.find('.'))};
+    const std::string_view rest = name.substr(job.size());
+    if (lower_case(job) == "last") {
+        const auto newest = gateway.list(std::nullopt, 1, false);
+        if (newest.empty())
+            fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");
+        job = std::to_string(number(newest.front().id));
+    }
+    const auto id = to_integer<std::int64_t>(job);
+    if (id > 0 && rest.find_first_not_of("0123456789", 1) != std::string_view::npos &&
+        gateway.status(JobId{id.value_or(0)}).workflow)
+        return {JobId{id.value_or(0)}, find_node(gateway, JobId{id.value_or(0)}, rest.substr(1))};
+    return parse_target(job.append(rest));
 }
 
 TaskStatus task_status(api::Gateway& gateway, JobId job, TaskIndex index) {

@@ -11,12 +11,7 @@ target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
                       PRIVATE CURL::libcurl OpenSSL::SSL $<BUILD_INTERFACE:Boost::headers>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-set_target_properties(libhtcgrid PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(source IN LISTS core_sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
+compile_by_folder(libhtcgrid)
 set_source_files_properties(api/json.cpp api/grid_peer.cpp identity/peer_chain.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(system/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 

@@ -3,7 +3,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated}/schemas)
 set(embed ${CMAKE_CURRENT_SOURCE_DIR}/embed_sql.cmake)
 
-foreach(protocol launcher shepherd)
+foreach(protocol launcher shepherd workflow)
     set(stem ${generated}/schemas/${protocol}.pb)
     add_custom_command(
         OUTPUT ${stem}.cc ${stem}.h

@@ -9,6 +9,7 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/plans.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/survey.hpp"
 #include "libhtcgrid/store/tokens.hpp"
@@ -22,6 +23,11 @@ namespace {
 Response submit(Call& call) {
     const auto job = api::parse_request<JobDescription>(std::move(call.body));
     return json(store::submit(call.database, call.owner, job, call.terms()));
+}
+
+Response submit_plan(Call& call) {
+    return json(store::submit_plan(call.database, call.owner,
+                                   api::parse_request<api::PlannedJob>(std::move(call.body)), call.terms()));
 }
 
 Response list_jobs(Call& call) {
@@ -149,6 +155,7 @@ struct Route {
 
 constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs", submit, Access::runner},
+    {"POST", "/v1/plans", submit_plan, Access::runner},
     {"GET", "/v1/jobs", list_jobs},
     {"GET", "/v1/jobs/*", show_job},
     {"GET", "/v1/jobs/*/tasks", show_tasks},

@@ -87,6 +87,15 @@ def remove_tree(path):
     shutil.rmtree(path, ignore_errors=True)
 
 
+def write_files(directory, files):
+    """Those that start with #! can be run."""
+    for name, text in files.items():
+        path = directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        path.chmod(0o755 if path.read_bytes().startswith(b"#!") else 0o644)
+
+
 def as_words(arguments):
     return [word if isinstance(word, bytes) else str(word) for word in arguments]
 
@@ -138,7 +147,14 @@ class Grid:
         """The build may lie where that user cannot look, so the programs are copied."""
         self.bin = self.base / "bin"
         self.bin.mkdir()
-        for program in ("htcgrid", "htcgridd", "htcgrid-launcher", "htcgrid-stage", "htcgrid-ws"):
+        for program in (
+            "htcgrid",
+            "htcgridd",
+            "htcgrid-launcher",
+            "htcgrid-stage",
+            "htcgrid-node",
+            "htcgrid-ws",
+        ):
             shutil.copy(BIN / program, self.bin)
         for path in (self.base, *self.base.rglob("*")):
             shutil.chown(path, user)
@@ -178,6 +194,12 @@ class Grid:
             subprocess.run(["cp", "-a", empty_cluster(), self.home / "database" / "cluster"], check=True)
         self.cli("up", "--slots", slots, *arguments, **options)
         return self
+
+    def write(self, files):
+        write_files(self.work, files)
+
+    def read(self, name):
+        return (self.work / name).read_text()
 
     def submit(self, *arguments, **options):
         return int(self.text("submit", *arguments, **options))

@@ -16,6 +16,7 @@ grid_resource = batch htcgrid
 executable = step.awk
 initialdir = tiles/$(tile)
 arguments = "$(tile) $(step) $(parents)"
+should_transfer_files = IF_NEEDED
 transfer_input_files = $(files)
 transfer_output_files = $(step).txt
 error = $(step).err
@@ -65,7 +66,8 @@ def main() -> None:
     if options.tiles < 1:
         parser.error("--tiles must be at least 1")
     tasks = write_workflow(options.directory, options.tiles)
-    print(f"{tasks:,} tasks. In {options.directory}, run: condor_submit_dag daymet.dag    or: sh serial.sh")
+    print(f"{tasks:,} tasks. In {options.directory}, run one of these:")
+    print("  htcgrid dag daymet.dag --wait\n  condor_submit_dag daymet.dag\n  sh serial.sh")
     print("Each tile's result is then tiles/N/summary.txt.")
 
 

@@ -10,14 +10,8 @@
 namespace htcgrid::condor {
 namespace {
 
-constexpr std::string_view blanks = " \t\r\n";
 constexpr const char* stdout_name = "_condor_stdout";
 constexpr const char* stderr_name = "_condor_stderr";
-
-fs::path without_final_slash(const std::string& name) {
-    const fs::path path = fs::path{name}.lexically_normal();
-    return path.has_filename() ? path : path.parent_path();
-}
 
 fs::path initial_directory(const ClassAd& ad) {
     fs::path directory = without_final_slash(ad.text("Iwd").value_or(""));
@@ -31,16 +25,6 @@ std::optional<fs::path> stream_file(const ClassAd& ad, std::string_view attribut
     return (initial_directory(ad) / name).lexically_normal();
 }
 
-std::vector<std::string> split_at_any(std::string_view text, std::string_view separators) {
-    std::vector<std::string> words;
-    while (!text.empty()) {
-        const std::string_view word = text.substr(0, text.find_first_of(separators));
-        if (!word.empty()) words.emplace_back(word);
-        text.remove_prefix(std::min(word.size() + 1, text.size()));
-    }
-    return words;
-}
-
 std::vector<std::string> arguments_of(const ClassAd& ad) {
     if (const auto text = ad.text("Arguments")) return split_arguments(*text);
     return split_at_any(ad.text("Args").value_or(""), blanks);
@@ -48,55 +32,18 @@ std::vector<std::string> arguments_of(const ClassAd& ad) {
 
 std::map<std::string, std::string> environment_of(const ClassAd& ad) {
     const auto text = ad.text("Environment");
-    std::map<std::string, std::string> variables;
-    for (const std::string& entry :
-         text ? split_arguments(*text)
-              : split_at_any(ad.text("Env").value_or(""), ad.text("EnvDelim").value_or(";"))) {
-        const std::size_t equals = entry.find('=');
-        if (equals == std::string::npos)
-            refuse("environment: {} is not of the form NAME=value", quote(entry));
-        variables[entry.substr(0, equals)] = entry.substr(equals + 1);
-    }
-    return variables;
+    return variables_in(text ? split_arguments(*text)
+                             : split_at_any(ad.text("Env").value_or(""), ad.text("EnvDelim").value_or(";")));
 }
 
-void refuse_url(std::string_view command, const std::string& name) {
-    if (name.find("://") != std::string::npos)
-        refuse("{}: {} is a URL, and only files are moved: let the job move it", command, quote(name));
+Remaps remaps_of(const ClassAd& ad) {
+    return Remaps{ad.text("TransferOutputRemaps").value_or("")};
 }
 
 std::optional<std::vector<std::string>> listed_outputs(const ClassAd& ad) {
     const auto text = ad.text("TransferOutput");
     if (!text) return std::nullopt;
-    std::vector<std::string> names = comma_list(*text);
-    for (const std::string& name : names) {
-        if (!stays_inside(name) || without_final_slash(name) == ".")
-            refuse("transfer_output_files: {} must be a name within the job's directory", quote(name));
-    }
-    return names;
-}
-
-/// "name=path;name=path", where a backslash guards the next character.
-std::map<std::string, std::string> remaps_of(const ClassAd& ad) {
-    const std::string text = ad.text("TransferOutputRemaps").value_or("") + ";";
-    std::map<std::string, std::string> remaps;
-    std::vector<std::string> sides{""};
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (text[at] == '=' && sides.size() == 1) {
-            sides.emplace_back();
-        } else if (text[at] != ';') {
-            if (text[at] == '\\' && at + 2 < text.size()) ++at;
-            sides.back() += text[at];
-        } else {
-            const std::string name{trim(sides.front())};
-            if (!name.empty() && (sides.size() == 1 || trim(sides.back()).empty()))
-                refuse("transfer_output_remaps: {} is given no new name", quote(name));
-            refuse_url("transfer_output_remaps", sides.back());
-            if (!name.empty()) remaps[without_final_slash(name)] = trim(sides.back());
-            sides = {""};
-        }
-    }
-    return remaps;
+    return output_names(*text);
 }
 
 Resources resources_of(const ClassAd& ad) {
@@ -142,28 +89,6 @@ void add_outputs(JobDescription& job, const ClassAd& ad) {
 
 }  // namespace
 
-std::vector<std::string> split_arguments(std::string_view text) {
-    std::vector<std::string> words;
-    bool is_within_word = false;
-    bool is_quoted = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        if (!is_quoted && blanks.find(text[at]) != std::string_view::npos) {
-            is_within_word = false;
-            continue;
-        }
-        if (!std::exchange(is_within_word, true)) words.emplace_back();
-        if (text[at] != '\'') {
-            words.back() += text[at];
-        } else if (is_quoted && text.substr(at, 2) == "''") {
-            words.back() += text[++at];
-        } else {
-            is_quoted = !is_quoted;
-        }
-    }
-    if (is_quoted) refuse("a single quote in {} is never closed", quote(text));
-    return words;
-}
-
 Submission read_submission(const ClassAd& ad) {
     if (!ad.text("BatchExtraSubmitArgs").value_or("").empty())
         refuse("batch_extra_submit_args cannot apply, since many jobs share a batch job: remove it");
@@ -186,16 +111,6 @@ Destinations::Destinations(const ClassAd& ad)
     if (const auto err = stream_file(ad, "Err")) streams_[stderr_name] = *err;
 }
 
-fs::path Destinations::remapped(const std::string& listed, const std::string& name) const {
-    for (const std::string& key : {listed, name}) {
-        const auto remap = remaps_.find(key);
-        if (remap == remaps_.end()) continue;
-        return without_final_slash(directory_ /
-                                   (remap->second.ends_with('/') ? remap->second + name : remap->second));
-    }
-    return without_final_slash(directory_ / name);
-}
-
 std::optional<Destinations::Place> Destinations::of(const std::string& name) const {
     if (const auto stream = streams_.find(name); stream != streams_.end())
         return Place{stream->second, stream->second};
@@ -207,12 +122,13 @@ std::optional<Destinations::Place> Destinations::of(const std::string& name) con
         // Such as .bashrc. A job that is to bring back one of those must name it.
         const bool is_plain = !path.has_parent_path() && !name.starts_with('.');
         if (!is_plain && !remaps_.contains(name)) return std::nullopt;
-        const fs::path target = remapped(name, name);
+        const fs::path target = remaps_.place(directory_, name, name);
         return Place{target, remaps_.contains(name) ? target : directory_};
     }
     for (const std::string& entry : *listed_) {
         const fs::path listed = without_final_slash(entry);
-        const fs::path root = remapped(listed, entry.ends_with('/') ? "" : listed.filename());
+        const fs::path root =
+            remaps_.place(directory_, listed, entry.ends_with('/') ? "" : listed.filename());
         if (listed == path && !entry.ends_with('/')) return Place{root, root};
         if (name.starts_with(listed.native() + "/"))
             return Place{root / path.lexically_relative(listed), root};

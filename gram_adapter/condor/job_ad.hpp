@@ -10,6 +10,7 @@
 #include <htcgrid/job.hpp>
 
 #include "gram_adapter/condor/classad.hpp"
+#include "libhtcgrid/model/condor_syntax.hpp"
 
 namespace htcgrid::condor {
 
@@ -46,15 +47,10 @@ public:
     [[nodiscard]] std::optional<Place> of(const std::string& name) const;
 
 private:
-    [[nodiscard]] fs::path remapped(const std::string& listed, const std::string& name) const;
-
     fs::path directory_;
     std::map<std::string, fs::path> streams_;
     std::optional<std::vector<std::string>> listed_;
-    std::map<std::string, std::string> remaps_;
+    Remaps remaps_;
 };
-
-/// HTCondor's newer syntax, in which '...' groups and '' within that is one quote.
-[[nodiscard]] std::vector<std::string> split_arguments(std::string_view text);
 
 }  // namespace htcgrid::condor

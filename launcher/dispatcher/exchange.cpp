@@ -30,7 +30,7 @@ int jobs_to_consider(std::span<const Taker> takers) {
 /// What a transaction decided. The peers change only once it is committed.
 struct Dispatcher::Round {
     std::set<ConnectionId> superseded;
-    std::map<JobId, Demand> demands;
+    std::map<store::Lane, Demand> demands;
     std::map<JobId, std::string> commands;
     store::Claims claims;
     bool is_full = false;  ///< It stopped at a limit on its size, not for want of tasks or room.
@@ -108,9 +108,9 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
 
     std::vector<store::Grant> grants;
     for (const auto& [job, taker, is_wary] : match(jobs, takers, owner_shares(jobs))) {
-        grants.push_back({sessions[taker], jobs[job].id});
+        grants.push_back({sessions[taker], jobs[job].lane()});
         if (is_wary) grants.back().shunned = takers[taker].shunned;
-        round.demands.try_emplace(jobs[job].id, jobs[job].demand);
+        round.demands.try_emplace(jobs[job].lane(), jobs[job].demand);
     }
     round.is_full = grants.size() == most_matches || std::ssize(round.demands) >= most_jobs;
     round.claims = store::claim_tasks(ledger, grants);
@@ -147,7 +147,7 @@ std::string Dispatcher::proxy_as_detail(std::string_view sealed) {
 void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
     for (const LauncherId launcher : round.claims.closed) peers_.at(connections_.at(launcher)).stop_giving();
     std::map<ConnectionId, std::size_t> sizes;
-    for (const auto& [launcher, attempt, detail, sealed_proxy] : round.claims.tasks) {
+    for (const auto& [launcher, attempt, detail, sealed_proxy, lane] : round.claims.tasks) {
         const ConnectionId connection = connections_.at(launcher);
         Peer& peer = peers_.at(connection);
         wire::FromDispatcher& reply = replies[connection];
@@ -156,7 +156,7 @@ void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromD
             outlet_.send(connection, std::exchange(reply, {}));
             size = 0;
         }
-        const Demand& demand = round.demands.at(attempt.job);
+        const Demand& demand = round.demands.at(lane);
         if (!peer.knows(attempt.job)) {
             peer.teach(attempt.job);
             wire::Job& job = *reply.mutable_orders()->add_jobs();

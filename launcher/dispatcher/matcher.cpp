@@ -65,9 +65,11 @@ private:
     using Rank = std::tuple<int, std::int64_t, std::int64_t, std::size_t>;
 
     void count_shunned(Contender& contender) const {
+        const auto is_its = [&](const AttemptKey& failed) {
+            return failed.job == contender.job->id && contains(contender.job->indices, failed.index);
+        };
         for (const std::size_t taker : contender.takers) {
-            if (const auto count =
-                    std::ranges::count(takers_[taker].shunned, contender.job->id, &AttemptKey::job))
+            if (const auto count = std::ranges::count_if(takers_[taker].shunned, is_its))
                 contender.shunned[taker] = count;
         }
         if (contender.shunned.size() == contender.takers.size()) contender.shunned.clear();

@@ -42,6 +42,15 @@ bool any_task(const AttemptKey& /*attempt*/) {
     return true;
 }
 
+std::shared_ptr<const wire::Command> with_share(const wire::Command& shared, const wire::Share& share) {
+    auto command = std::make_shared<wire::Command>(shared);
+    command->set_cpus(share.cpus());
+    command->set_memory(share.memory());
+    command->set_gpus(share.gpus());
+    command->set_time_limit_ms(share.time_limit_ms());
+    return command;
+}
+
 Capacity size_of_task(const wire::Command& command, const Capacity& node) {
     return footprint({.cpus = command.cpus(),
                       .memory = command.memory(),
@@ -168,7 +177,8 @@ void Launcher::accept(const wire::Assignment& assignment) {
                !task.detail.ParseFromString(assignment.detail())) {
         fail_to_start(task.key, "the launcher could not read its description");
     } else {
-        task.command = job->second.command;
+        task.command = task.detail.has_share() ? with_share(*job->second.command, task.detail.share())
+                                               : job->second.command;
         if (options_.is_shared) task.guest = job->second.owner;
         task.size = size_of_task(*task.command, options_.resources.capacity());
         if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), Clock::now());

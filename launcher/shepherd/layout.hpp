@@ -46,6 +46,10 @@ private:
     return scratch / ("proxy-" + attempt_name(attempt));
 }
 
+[[nodiscard]] inline fs::path feed_file(const fs::path& scratch, const AttemptKey& attempt) {
+    return scratch / ("shard-" + attempt_name(attempt));
+}
+
 /// An output file, kept here until the dispatcher has it.
 [[nodiscard]] inline fs::path outgoing_file(const fs::path& scratch, const AttemptKey& attempt, int part) {
     return scratch / fmt::format("output-{}.{}", attempt_name(attempt), part);

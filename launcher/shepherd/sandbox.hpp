@@ -19,6 +19,8 @@ public:
     Sandbox& operator=(const Sandbox&) = delete;
     ~Sandbox() { remove_tree(root_); }
 
+    [[nodiscard]] const fs::path& root() const { return root_; }
+
     /// Copies from the node's cache, so that a task may change its inputs.
     void place(const google::protobuf::RepeatedPtrField<wire::InputFile>& inputs) const;
 

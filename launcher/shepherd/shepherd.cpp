@@ -11,6 +11,7 @@
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/sandbox.hpp"
 #include "launcher/shepherd/spawn.hpp"
+#include "launcher/shepherd/steps.hpp"
 #include "launcher/shepherd/watch.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
@@ -99,6 +100,8 @@ private:
         } catch (const std::exception& error) {
             blame(result, wire::COULD_NOT_START, error.what());
         }
+        if (task.detail().has_step())
+            judge_step(task.detail().step(), task.detail().tally().failures(), result);
         result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
         return message;
     }
@@ -117,11 +120,33 @@ private:
     }
 
     void run_planned(const wire::RunTask& task, wire::FromShepherd& message) {
+        if (task.detail().has_step()) return run_step(task, message);
         TaskPlan plan = plan_task(command_, task, account_, setup_);
         if (!task.detail().stage().empty()) plan.arguments.front() = sibling_program(stage_program);
         std::optional<PassingFile> proxy;
         if (!plan.proxy_path.empty()) proxy.emplace(plan.proxy_path).write(task.detail().credential());
+        std::optional<PassingFile> feed;
+        if (!plan.feed_path.empty()) lay_out(task.detail().feed(), feed.emplace(plan.feed_path));
         run_in_place(task, plan, message);
+    }
+
+    void lay_out(const wire::Feed& feed, const PassingFile& file) const {
+        if (feed.digest().empty()) return file.write(feed.data());
+        // A copy, since the task may change it.
+        fs::copy_file(cached_file(setup_.scratch(), feed.digest()), file.path());
+    }
+
+    void run_step(const wire::RunTask& task, wire::FromShepherd& message) {
+        const wire::Step& step = task.detail().step();
+        const auto plan = [&](const wire::Program& program) {
+            return plan_own_program(program, command_, task, account_, setup_);
+        };
+        if (!task.detail().tally().has_part_result() && can_take_shortcut(step))
+            return run_program(task, plan(step.shortcut()), message);
+        if (step.node().empty()) return message.mutable_result()->set_exit_code(0);
+        const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
+        run_program(task, plan(write_orders(sandbox, command_, task, plan({}).environment)), message);
+        read_report(sandbox, *message.mutable_result());
     }
 
     /// A shared file system may show a new file late. What has failed to appear is not waited for again.

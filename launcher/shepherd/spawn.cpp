@@ -39,19 +39,6 @@ int become_task(void* argument) {
     return 127;
 }
 
-std::string advice(const fs::path& program, int error) {
-    if (error == EACCES)
-        return fs::is_directory(program) ? "; it is a directory" : "; make it executable with chmod +x";
-    if (error == E2BIG) return "; shorten its arguments or environment";
-    if (error == ENOEXEC) return "; a script needs a first line such as #!/bin/sh, with no byte-order mark";
-    if (error != ENOENT || ::access(program.c_str(), R_OK) != 0) return "";
-    const std::string head = read_piece(program, 0, 256);
-    const std::string_view first_line = split(head, '\n').front();
-    if (first_line.ends_with('\r')) return "; it has Windows line endings, which dos2unix removes";
-    if (!first_line.starts_with("#!")) return "; its loader is missing";
-    return fmt::format("; its interpreter {} is missing", quote(first_line.substr(2)));
-}
-
 }  // namespace
 
 pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams) {
@@ -68,7 +55,7 @@ pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams) {
     if (child < 0) refuse("no process could be made: {}", error_text());
     if (birth.error == 0) return child;
     wait_for_exit(child);
-    refuse("{}: {}{}", quote(name), error_text(birth.error), advice(*program, birth.error));
+    refuse("{}: {}{}", quote(name), error_text(birth.error), advice_on_exec(*program, birth.error));
 }
 
 }  // namespace htcgrid::node

@@ -14,8 +14,15 @@
 namespace htcgrid::node {
 namespace {
 
+/// `own` is the program of a node.
 void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::RunTask& task,
-                      const Account& account, const wire::NodeSetup& setup) {
+                      const Account& account, const wire::NodeSetup& setup, const wire::Program* own) {
+    std::vector<const wire::Variable*> given;
+    const auto give = [&](const auto& list) {
+        for (const wire::Variable& variable : list) given.push_back(&variable);
+    };
+    if (own == nullptr || own->inherits_environment()) give(command.environment());
+    if (own != nullptr) give(own->environment());
     const std::string cores = std::to_string(task.cores());
     const std::string job = std::to_string(task.attempt().job());
     const std::string index = std::to_string(task.attempt().index());
@@ -29,15 +36,14 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
     for (const wire::Variable& variable : setup.defaults()) variables[variable.name()] = variable.value();
     if (command.nodes() * std::int64_t{command.cpus()} > 1)
         variables["OMP_NUM_THREADS"] = "1";  // The cores are for its ranks.
-    for (const wire::Variable& variable : command.environment())
-        variables[variable.name()] = variable.value();
+    for (const wire::Variable* const variable : given) variables[variable->name()] = variable->value();
     std::deque<std::string> extended;
     for (const wire::Variable& prefix : setup.prefixes()) {
         std::string_view& path = variables[prefix.name()];
-        const auto is_it = [&](const wire::Variable& own) {
-            return own.name() == prefix.name() && !own.value().empty();
+        const auto is_it = [&](const wire::Variable* variable) {
+            return variable->name() == prefix.name() && !variable->value().empty();
         };
-        if (std::ranges::any_of(command.environment(), is_it))
+        if (std::ranges::any_of(given, is_it))
             path = extended.emplace_back(prefix.value() + std::string{path});
     }
     variables["PWD"] = plan.directory;
@@ -92,6 +98,12 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
     if (command.kind() == wire::Command::COMMANDS) plan.arguments = {"/bin/sh", "-c", task.detail().line()};
     for (const std::string& argument : command.arguments()) plan.arguments.push_back(fill(argument));
     for (const std::string& output : command.outputs()) plan.outputs.push_back(fill(output));
+    if (task.detail().has_feed()) {
+        plan.feed_path = feed_file(scratch, key_of(task.attempt())).native() + task.detail().feed().suffix();
+        if (std::ranges::none_of(plan.arguments, has_placeholder)) plan.stdin_path = plan.feed_path;
+        for (std::string& argument : plan.arguments)
+            argument = replace_all(argument, placeholder, plan.feed_path);
+    }
     if (!command.stdin_digest().empty()) plan.stdin_path = cached_file(scratch, command.stdin_digest());
     if (command.sandboxed()) {
         plan.directory = sandbox_of(scratch, key_of(task.attempt()));
@@ -117,6 +129,7 @@ std::int64_t memory_limit_of(const wire::Command& command, const wire::TaskDetai
 std::vector<std::string> digests_of(const wire::Command& command, const wire::TaskDetail& detail) {
     std::vector<std::string> all;
     if (!command.stdin_digest().empty()) all.push_back(command.stdin_digest());
+    if (!detail.feed().digest().empty()) all.push_back(detail.feed().digest());
     for (const wire::InputFile& input : command.inputs()) all.push_back(input.digest());
     for (const wire::InputFile& input : detail.inputs()) all.push_back(input.digest());
     return all;
@@ -129,8 +142,34 @@ TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task, cons
                                                   : plan_stage(task.detail());
     if (plan.stdin_path.empty()) plan.stdin_path = "/dev/null";
     if (!task.detail().credential().empty()) plan.proxy_path = proxy_file(scratch, key_of(task.attempt()));
-    plan_environment(plan, command, task, account, setup);
+    plan_environment(plan, command, task, account, setup, nullptr);
     return plan;
+}
+
+TaskPlan plan_own_program(const wire::Program& program, const wire::Command& command,
+                          const wire::RunTask& task, const Account& account, const wire::NodeSetup& setup) {
+    TaskPlan plan{.arguments = {program.arguments().begin(), program.arguments().end()},
+                  .directory = program.directory(),
+                  .stdin_path = program.stdin_path().empty() ? "/dev/null" : program.stdin_path(),
+                  .out = {program.stdout_path()},
+                  .err = {program.stderr_path()},
+                  .time_limit = std::chrono::milliseconds{command.time_limit_ms()}};
+    plan_environment(plan, command, task, account, setup, &program);
+    return plan;
+}
+
+void judge_step(const wire::Step& step, int failures, wire::Result& result) {
+    const bool is_its_own = result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED;
+    if (result.ending() == wire::CANCELLED || result.verdict() == wire::UNFOLD) return;
+    // DAGMan's number for a job that was removed.
+    constexpr int removed = -1002;
+    const int value = !is_its_own ? removed : result.has_signal() ? -result.signal() : result.exit_code();
+    if (failures >= step.retries() || (step.has_unless_exit() && value == step.unless_exit()))
+        result.set_verdict(wire::GIVE_UP);
+    if (step.has_abort_on() ? value == step.abort_on() : step.aborts_on_failure() && value != 0) {
+        result.set_verdict(wire::ABORT);
+        result.set_abort_return(step.has_abort_on() ? step.abort_return() : value);
+    }
 }
 
 }  // namespace htcgrid::node

@@ -27,6 +27,7 @@ struct TaskPlan {
     StreamPlan err;
     std::vector<std::string> outputs;
     std::string proxy_path;  ///< Where its delegated proxy is to be put, if it has one.
+    std::string feed_path;   ///< Likewise.
     std::chrono::milliseconds time_limit{};
     std::chrono::milliseconds cpu_limit{};
     std::optional<Duration> warn_after;
@@ -42,5 +43,13 @@ struct TaskPlan {
 /// The environment is the job's, over the defaults and under what htcgrid must set.
 [[nodiscard]] TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task,
                                  const Account& account, const wire::NodeSetup& setup);
+
+/// For a node of a workflow.
+[[nodiscard]] TaskPlan plan_own_program(const wire::Program& program, const wire::Command& command,
+                                        const wire::RunTask& task, const Account& account,
+                                        const wire::NodeSetup& setup);
+
+/// Adds the verdict on a node that has failed so often before.
+void judge_step(const wire::Step& step, int failures, wire::Result& result);
 
 }  // namespace htcgrid::node

@@ -129,6 +129,15 @@ struct Fields<JobDescription> {
         field("own_allocation", job.own_allocation);
         field("warning", job.warning);
         field("new_files_are_outputs", job.new_files_are_outputs);
+        field("after_any", job.after_any);
+    }
+};
+
+template <>
+struct Fields<PlannedJob> {
+    static void list(auto& planned, auto field) {
+        field("job", planned.job);
+        field("plan", planned.plan);
     }
 };
 
@@ -142,6 +151,29 @@ struct Fields<TaskCounts> {
         field("done", counts.done);
         field("failed", counts.failed);
         field("cancelled", counts.cancelled);
+    }
+};
+
+template <>
+struct Fields<FailedShard> {
+    static void list(auto& failed, auto field) {
+        field("shard", failed.shard);
+        field("first_record", failed.first_record);
+        field("last_record", failed.last_record);
+        field("cause", failed.cause);
+    }
+};
+
+template <>
+struct Fields<FarmStatus> {
+    static void list(auto& farm, auto field) {
+        field("state", farm.state);
+        field("counts", farm.counts);
+        field("counted", farm.counted);
+        field("records", farm.records);
+        field("output_bytes", farm.output_bytes);
+        field("jobs", farm.jobs);
+        field("failures", farm.failures);
     }
 };
 
@@ -162,6 +194,7 @@ struct Fields<JobStatus> {
         field("stopping", job.stopping);
         field("version", job.version);
         field("key", job.key);
+        field("workflow", job.workflow);
     }
 };
 

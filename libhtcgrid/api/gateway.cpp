@@ -30,6 +30,11 @@ Submitted Gateway::submit(JobDescription job) {
     return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", to_json(job)));
 }
 
+Submitted Gateway::submit_plan(PlannedJob planned) {
+    if (planned.job.key.empty()) planned.job.key = random_token();
+    return parse_reply<Submitted>(transport_.send("POST", "/v1/plans", to_json(planned)));
+}
+
 Affected Gateway::act(const Target& target, std::string_view action) {
     return parse_reply<Affected>(transport_.send("POST", fmt::format("{}/{}", path_of(target), action)));
 }

@@ -22,6 +22,7 @@ public:
     [[nodiscard]] Transport& transport() { return transport_; }
 
     Submitted submit(JobDescription job);
+    Submitted submit_plan(PlannedJob planned);
     /// `action` is cancel, hold, release, retry or purge.
     Affected act(const Target& target, std::string_view action);
 

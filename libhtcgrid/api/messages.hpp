@@ -19,6 +19,12 @@ struct Submitted {
     bool created = false;  ///< False if its key had been used before.
 };
 
+/// A job whose tasks differ. It has no array, lines, commands or edges: the plan has those.
+struct PlannedJob {
+    JobDescription job;
+    std::string plan;  ///< A Plan of workflow.proto.
+};
+
 struct JobList {
     std::vector<JobStatus> jobs;
 };
@@ -165,6 +171,24 @@ struct TicketRequest {
 struct IssuedTicket {
     PartitionId partition{};
     std::string ticket;  ///< The content of its file.
+};
+
+struct FailedShard {
+    std::int64_t shard = 0;
+    std::int64_t first_record = 0;
+    std::int64_t last_record = 0;
+    std::string cause;
+};
+
+/// What `htcgrid farm` prints, and keeps in its status file.
+struct FarmStatus {
+    TaskState state = TaskState::running;
+    TaskCounts counts;     ///< Of shards. Until the input has been read to its end, `waiting` is an estimate.
+    bool counted = false;  ///< It has been.
+    std::int64_t records = 0;  ///< In the shards that have been merged.
+    std::int64_t output_bytes = 0;
+    std::vector<JobId> jobs;
+    std::vector<FailedShard> failures;
 };
 
 struct Failure {

@@ -50,33 +50,43 @@ void download_file(Gateway& gateway, JobId job, const OutputFile& file, const fs
     }
 }
 
-std::string upload_file(Gateway& gateway, const fs::path& path) {
-    const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
-    // The digest comes first, so what cannot be read twice is kept meanwhile.
-    const std::int64_t start = ::lseek(file.get(), 0, SEEK_CUR);
-    const Fd copy{start < 0 ? ::memfd_create("upload", MFD_CLOEXEC) : -1};
-    if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
-        check_size(static_cast<std::int64_t>(fs::file_size(path, ignored)), path);
-    }
+std::string upload_pieces(Gateway& gateway, const std::function<std::string(std::int64_t)>& piece_at,
+                          const fs::path& path) {
     Sha256 hash;
     std::int64_t size = 0;
-    for (;;) {
-        const std::string piece = read_up_to(file.get(), limits::file_piece_bytes, path);
-        if (piece.empty()) break;
+    for (bool is_whole = false; !is_whole;) {
+        const std::string piece = piece_at(size);
         check_size(size += std::ssize(piece), path);
         hash.add(piece);
-        if (copy) write_all(copy.get(), piece, path);
+        is_whole = std::ssize(piece) < limits::file_piece_bytes;
     }
     std::string digest = hash.finish();
     if (gateway.offer_file(digest)) return digest;
-
-    const int source = copy ? copy.get() : file.get();
-    ::lseek(source, std::max<std::int64_t>(start, 0), SEEK_SET);
-    for (std::int64_t offset = 0; offset == 0 || offset < size; offset += limits::file_piece_bytes) {
-        gateway.put_piece(digest, size, offset,
-                          read_up_to(source, std::min(size - offset, limits::file_piece_bytes), path));
-    }
+    for (std::int64_t offset = 0; offset == 0 || offset < size; offset += limits::file_piece_bytes)
+        gateway.put_piece(digest, size, offset, std::string_view{piece_at(offset)}.substr(0, size - offset));
     return digest;
+}
+
+std::string upload_file(Gateway& gateway, const fs::path& path) {
+    Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
+    if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+        check_size(static_cast<std::int64_t>(fs::file_size(path, ignored)), path);
+    }
+    const std::int64_t start = ::lseek(file.get(), 0, SEEK_CUR);
+    if (start < 0) {
+        // The digest comes first, so what cannot be read twice is kept meanwhile.
+        const Fd pipe = std::exchange(file, Fd{::memfd_create("upload", MFD_CLOEXEC)});
+        std::int64_t size = 0;
+        for (std::string piece; !(piece = read_up_to(pipe.get(), limits::file_piece_bytes, path)).empty();) {
+            check_size(size += std::ssize(piece), path);
+            write_all(file.get(), piece, path);
+        }
+    }
+    const auto piece_at = [&](std::int64_t offset) {
+        ::lseek(file.get(), std::max<std::int64_t>(start, 0) + offset, SEEK_SET);
+        return read_up_to(file.get(), limits::file_piece_bytes, path);
+    };
+    return upload_pieces(gateway, piece_at, path);
 }
 
 std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options) {

@@ -1,6 +1,7 @@
 // Moves whole files to and from the store, a piece at a time, with the user's own rights.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,10 @@ namespace htcgrid::api {
 
 /// Returns the file's digest. A pipe or a terminal is read to its end.
 std::string upload_file(Gateway& gateway, const fs::path& path);
+
+/// Likewise for what `piece_at` returns for each offset: a whole piece, unless it is the last.
+std::string upload_pieces(Gateway& gateway, const std::function<std::string(std::int64_t)>& piece_at,
+                          const fs::path& path);
 
 /// It appears whole or not at all, and its directory is made.
 void download_file(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& path);

@@ -11,6 +11,7 @@ void Hint::merge(const Hint& other) {
     partitions = partitions || other.partitions;
     notices = notices || other.notices;
     endings = endings || other.endings;
+    plans = plans || other.plans;
     all_jobs = all_jobs || other.all_jobs;
     jobs.insert(other.jobs.begin(), other.jobs.end());
 }
@@ -23,6 +24,7 @@ std::string encode(const Hint& hint) {
     if (hint.partitions) payload += "partitions ";
     if (hint.notices) payload += "notices ";
     if (hint.endings) payload += "endings ";
+    if (hint.plans) payload += "plans ";
     if (hint.all_jobs || hint.jobs.size() > most_jobs) return payload + "jobs";
     for (const JobId job : hint.jobs) payload += std::to_string(number(job)) + " ";
     return payload;
@@ -36,6 +38,7 @@ Hint decode_hint(std::string_view payload) {
         if (word == "partitions") hint.partitions = true;
         if (word == "notices") hint.notices = true;
         if (word == "endings") hint.endings = true;
+        if (word == "plans") hint.plans = true;
         if (word == "jobs") hint.all_jobs = true;
         if (const auto job = to_integer<std::int64_t>(word)) hint.jobs.insert(JobId{*job});
     }

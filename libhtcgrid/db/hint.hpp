@@ -15,12 +15,13 @@ struct Hint {
     bool partitions = false;  ///< Launchers or partitions came or went.
     bool notices = false;     ///< Subscribers are to be told something.
     bool endings = false;     ///< A grid resource's termination time is near.
+    bool plans = false;       ///< A node has written one.
     bool all_jobs = false;
     std::set<JobId> jobs;  ///< These changed.
 
-    [[nodiscard]] static Hint everything() { return {true, true, true, true, true, true, {}}; }
+    [[nodiscard]] static Hint everything() { return {true, true, true, true, true, true, true, {}}; }
     [[nodiscard]] bool empty() const {
-        return !work && !wishes && !partitions && !notices && !endings && !all_jobs && jobs.empty();
+        return !work && !wishes && !partitions && !notices && !endings && !plans && !all_jobs && jobs.empty();
     }
     void merge(const Hint& other);
     friend bool operator==(const Hint&, const Hint&) = default;

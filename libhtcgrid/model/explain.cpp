@@ -28,8 +28,17 @@ bool is_stage_task(const Circumstances& facts) {
     return facts.last_own_index && stage_at(facts.task.index, *facts.last_own_index) != Stage::run;
 }
 
+std::string describe_parent(const Circumstances& facts, const Target& parent) {
+    return describe(parent) +
+           (facts.parent_name.empty() ? "" : fmt::format(" ({})", printable(facts.parent_name)));
+}
+
 std::string remedy(const Circumstances& facts) {
-    const Resources& asked = facts.job.resources;
+    if (facts.part) {
+        return fmt::format("See 'htcgrid why {}' for its part; 'htcgrid retry {}' goes on from there.",
+                           number(*facts.part), number(facts.job.id));
+    }
+    const Resources& asked = facts.demand.resources;
     const std::string errors = facts.stderr_path.empty() || is_stage_task(facts)
                                    ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
                                    : "its standard error in " + quote(facts.stderr_path);
@@ -38,7 +47,11 @@ std::string remedy(const Circumstances& facts) {
         facts.last_own_index
             ? "then submit the job again"
             : fmt::format("'htcgrid retry {}' runs failed tasks again{}", number(facts.job.id), inputs);
-    switch (facts.task.reason.value_or(Reason::exit)) {
+    const Reason reason = facts.task.reason.value_or(Reason::exit);
+    // Only a node's submit file knows where its streams go.
+    if (facts.job.workflow && (reason == Reason::exit || reason == Reason::signal))
+        return fmt::format("See its error file, or {}; {}.", errors, retry);
+    switch (reason) {
         case Reason::exit:
         case Reason::signal: return fmt::format("See {}; {}.", errors, retry);
         case Reason::time_limit:
@@ -63,13 +76,15 @@ std::string why_failed(const Circumstances& facts) {
 
 std::string why_cancelled(const Circumstances& facts) {
     if (facts.task.reason == Reason::failure_limit) {
-        return fmt::format(
-            "was cancelled because its job reached --max-failures. 'htcgrid retry {}' resumes it.",
-            number(facts.job.id));
+        return fmt::format("was cancelled because {}. 'htcgrid retry {}' resumes it.",
+                           facts.stops_only_by_abort ? "a node's result stopped the workflow"
+                                                     : "its job reached --max-failures",
+                           number(facts.job.id));
     }
     if (facts.task.reason == Reason::dependency && facts.parent) {
-        const std::string cause = fmt::format(
-            "was cancelled because {}, which it comes after, did not succeed", describe(*facts.parent));
+        const std::string cause =
+            fmt::format("was cancelled because {}, which it comes after, did not succeed",
+                        describe_parent(facts, *facts.parent));
         if (facts.is_parent_purged) return cause + " and has been purged. Submit it again to run it.";
         return fmt::format("{}. See 'htcgrid why {}': if that can be retried, this comes back with it.",
                            cause, to_string(*facts.parent));
@@ -94,6 +109,8 @@ std::string why_not_started(const Circumstances& facts) {
     if (facts.max_running && facts.job.counts.running >= *facts.max_running) {
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
     }
+    if (facts.full_category)
+        return fmt::format("its category may run only {} at a time", count_of(*facts.full_category, "node"));
     std::vector<Offer> offers;
     std::optional<Obstacle> missing;
     for (const auto& [offer, used] : facts.nodes) {
@@ -141,9 +158,13 @@ std::string predicate(const Circumstances& facts) {
         case TaskState::held:
             return fmt::format("is held. 'htcgrid release {}' lets it run.", number(facts.job.id));
         case TaskState::waiting:
-            if (!facts.parent) return "is waiting for its parents.";
-            return fmt::format("is waiting for {} to finish. See 'htcgrid why {}'.", describe(*facts.parent),
-                               to_string(*facts.parent));
+            if (facts.awaits_part && facts.part)
+                return fmt::format("runs as job {0}. See 'htcgrid why {0}'.", number(*facts.part));
+            if (facts.awaits_part) return "is about to run as a job of its own.";
+            if (!facts.parent)
+                return facts.is_final ? "is final, and waits for all others." : "is waiting for its parents.";
+            return fmt::format("is waiting for {} to finish. See 'htcgrid why {}'.",
+                               describe_parent(facts, *facts.parent), to_string(*facts.parent));
         case TaskState::ready: return why_ready(facts);
         case TaskState::running: return why_running(facts);
         case TaskState::done: return "is done.";
@@ -176,10 +197,12 @@ TaskState telling_state(const TaskCounts& counts) {
 
 std::string describe_ending(const Attempt& attempt) {
     if (!attempt.ended) return "is running";
-    if (!attempt.reason) return "succeeded";
+    const std::string aside = attempt.detail.empty() ? "" : fmt::format(" ({})", attempt.detail);
+    if (!attempt.reason) return "succeeded" + aside;
     switch (*attempt.reason) {
-        case Reason::exit: return fmt::format("exited with status {}", attempt.exit_code.value_or(1));
-        case Reason::signal: return "was killed by signal " + signal_name(attempt.signal.value_or(0));
+        case Reason::exit:
+            return fmt::format("exited with status {}{}", attempt.exit_code.value_or(1), aside);
+        case Reason::signal: return "was killed by signal " + signal_name(attempt.signal.value_or(0)) + aside;
         case Reason::could_not_start: return "could not start: " + attempt.detail;
         case Reason::time_limit: return "ran past its time limit";
         case Reason::out_of_memory:
@@ -195,13 +218,17 @@ std::string describe_ending(const Attempt& attempt) {
 }
 
 std::string explain_task(const Circumstances& facts) {
-    const std::string stage = is_stage_task(facts) ? fmt::format(" ({})", facts.task.line.value_or("")) : "";
-    return fmt::format("Task {}{} {}", task_name(facts), stage, predicate(facts));
+    const bool is_named = is_stage_task(facts) || facts.job.workflow;
+    const std::string name = is_named ? fmt::format(" ({})", printable(facts.task.line.value_or(""))) : "";
+    return fmt::format("Task {}{} {}", task_name(facts), name, predicate(facts));
 }
 
 std::string explain_job(const Circumstances& facts) {
     const TaskCounts& counts = facts.job.counts;
     const std::int64_t id = number(facts.job.id);
+    if (facts.job.state == TaskState::done && counts.done < counts.total())
+        return fmt::format("Job {} is done, by its FINAL node or ABORT-DAG-ON, with {}.", id,
+                           format_counts(counts));
     if (counts.total() == 1 || facts.job.state == TaskState::done) {
         return fmt::format("Job {} {}", id, predicate(facts));
     }

@@ -25,7 +25,13 @@ struct Circumstances {
     std::optional<TaskIndex> last_own_index;  ///< Only if the job has stages.
     std::optional<Target> parent;             ///< One that is not done: a failed one if there is any.
     bool is_parent_purged = false;
-    std::string stderr_path;  ///< Empty if the stream is captured.
+    std::string parent_name;    ///< Of a node.
+    std::optional<JobId> part;  ///< That a node has unfolded into.
+    bool awaits_part = false;
+    bool is_final = false;
+    bool stops_only_by_abort = false;  ///< The job has no limit on its failures.
+    std::optional<int> full_category;  ///< Its limit.
+    std::string stderr_path;           ///< Empty if the stream is captured.
     bool has_inputs = false;
     Estate estate;
     std::vector<NodeLoad> nodes;  ///< Those that take tasks.

@@ -18,6 +18,12 @@ inline constexpr std::int64_t array_ranges = 100'000;
 inline constexpr std::int64_t tasks_with_edges = 500'000;
 inline constexpr std::int64_t edges = 1'000'000;
 inline constexpr std::int64_t parents = 10'000;
+inline constexpr std::int64_t lanes = 10'000;
+inline constexpr std::int64_t plan_bytes = 90 * mebibyte;  ///< In base64 it is within a request.
+inline constexpr std::int64_t step_bytes = 2 * mebibyte;
+inline constexpr int failed_shards = 100'000;
+inline constexpr int workflow_depth = 32;
+inline constexpr std::int64_t workflow_file_bytes = 128 * mebibyte;
 
 /// Linux takes no longer argument or variable.
 inline constexpr std::int64_t argument_bytes = 128 * kibibyte - 1;

@@ -16,6 +16,7 @@
 namespace htcgrid {
 
 inline constexpr std::string_view stage_program = "htcgrid-stage";
+inline constexpr std::string_view node_program = "htcgrid-node";
 
 struct StageTask {
     Stage stage = Stage::stage_in;

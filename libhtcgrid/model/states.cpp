@@ -75,6 +75,11 @@ Standing after_attempt(Standing task, std::optional<Reason> reason, std::optiona
     return after_wish(moved(task, TaskState::ready), wish);
 }
 
+Standing after_unfolding(Standing task, std::optional<Wish> wish) {
+    ++task.attempts;
+    return after_wish(moved(task, TaskState::waiting), wish);
+}
+
 std::int64_t& count_in(TaskCounts& counts, TaskState state) {
     constexpr std::array members{&TaskCounts::held,     &TaskCounts::waiting, &TaskCounts::ready,
                                  &TaskCounts::running,  &TaskCounts::done,    &TaskCounts::failed,
@@ -82,13 +87,14 @@ std::int64_t& count_in(TaskCounts& counts, TaskState state) {
     return counts.*members.at(static_cast<std::size_t>(state));
 }
 
-TaskState job_state(const TaskCounts& counts) {
+TaskState job_state(const TaskCounts& counts, std::optional<int> result) {
     // An array that is under way stays running in the instant between two of its tasks.
     if (counts.running > 0 || (counts.ready > 0 && counts.done + counts.failed > 0))
         return TaskState::running;
     if (counts.ready > 0) return TaskState::ready;
     if (counts.held > 0) return TaskState::held;
     if (counts.waiting > 0) return TaskState::waiting;
+    if (result) return *result == 0 ? TaskState::done : TaskState::failed;
     if (counts.failed > 0) return TaskState::failed;
     return counts.cancelled > 0 ? TaskState::cancelled : TaskState::done;
 }

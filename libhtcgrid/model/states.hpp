@@ -22,7 +22,7 @@ struct Transition {
 };
 
 /// The store refuses any other change. A test holds docs/architecture.md to this table.
-inline constexpr std::array<Transition, 18> state_table{{
+inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::held, TaskState::waiting, "released before its parents are done"},
     {TaskState::held, TaskState::ready, "released"},
     {TaskState::held, TaskState::cancelled, "cancelled, or released after a parent failed"},
@@ -34,10 +34,13 @@ inline constexpr std::array<Transition, 18> state_table{{
     {TaskState::ready, TaskState::failed, "too many launchers were lost while they had it prefetched"},
     {TaskState::ready, TaskState::cancelled, "cancelled"},
     {TaskState::running, TaskState::held, "it would run again, but was held meanwhile"},
+    {TaskState::running, TaskState::waiting, "a node has unfolded into a job"},
     {TaskState::running, TaskState::ready, "it failed with retries left, or its launcher went"},
     {TaskState::running, TaskState::done, "it exited with 0"},
     {TaskState::running, TaskState::failed, "it failed with no retries left, or lost too many launchers"},
     {TaskState::running, TaskState::cancelled, "cancelled, and its processes are gone"},
+    {TaskState::done, TaskState::waiting, "a final node, when its workflow is retried"},
+    {TaskState::failed, TaskState::waiting, "likewise"},
     {TaskState::failed, TaskState::ready, "retried"},
     {TaskState::cancelled, TaskState::waiting, "the failure that cancelled it is being retried"},
     {TaskState::cancelled, TaskState::ready, "retried after the job's failure limit cancelled it"},
@@ -102,7 +105,11 @@ struct Budgets {
 [[nodiscard]] Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> wish,
                                      const Budgets& budgets);
 
+/// An attempt ended by unfolding into a job, which the task is now to wait for.
+[[nodiscard]] Standing after_unfolding(Standing task, std::optional<Wish> wish);
+
 [[nodiscard]] std::int64_t& count_in(TaskCounts& counts, TaskState state);
-[[nodiscard]] TaskState job_state(const TaskCounts& counts);
+/// A workflow may have a result of its own, which counts once it has ended.
+[[nodiscard]] TaskState job_state(const TaskCounts& counts, std::optional<int> result = {});
 
 }  // namespace htcgrid

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include <fmt/chrono.h>
 
@@ -106,6 +107,16 @@ std::int64_t parse_size(std::string_view text) {
     const double bytes = quantity->amount * *unit;
     if (bytes > std::pow(1024.0, 6)) refuse("{} is more than the limit of 1024P", quote(text));
     return std::llround(bytes);
+}
+
+Warning parse_warning(std::string_view text) {
+    const std::size_t at = text.find('@');
+    const std::string name = replace_all(lower_case(text.substr(0, at)), "sig", "");
+    for (int signal = 1; signal < 32 && at != std::string::npos; ++signal) {
+        if (name == lower_case(sigabbrev_np(signal)) || name == std::to_string(signal))
+            return {signal, parse_duration(text.substr(at + 1))};
+    }
+    refuse("{} is not a signal and a time, such as USR1@5m", quote(text));
 }
 
 std::string format_duration(Duration duration) {

@@ -175,7 +175,7 @@ void check_acyclic(std::span<const Edge> edges) {
 }
 
 void check_dependencies(const JobDescription& job, std::span<const IndexRange> indices) {
-    check_count(std::ssize(job.after), limits::parents, "jobs to wait for");
+    check_count(std::ssize(job.after) + std::ssize(job.after_any), limits::parents, "jobs to wait for");
     if (job.edges.empty()) return;
     check_count(std::ssize(job.edges), limits::edges, "edges");
     check_count(size_of(indices), limits::tasks_with_edges, "tasks joined by edges");

@@ -8,6 +8,7 @@
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/parts.sql.hpp"
 #include "schemas/purge.sql.hpp"
 #include "schemas/submit.sql.hpp"
 
@@ -19,7 +20,7 @@ TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& ta
     ledger.lock({target.job});
     const JobRow* const job = ledger.find(target.job);
     if (job == nullptr || job->owner != owner) fail_no_such({target.job});
-    return target.index ? task_state(ledger.connection(), target.job, *target.index) : job_state(job->counts);
+    return target.index ? task_state(ledger.connection(), target.job, *target.index) : job->state();
 }
 
 IndexRange indices_in(const Target& target) {
@@ -49,17 +50,56 @@ std::int64_t act_on_claimed(Ledger& ledger, const Target& target, Action action)
     return 0;
 }
 
-void purge_job(db::Connection& connection, const std::string& owner, JobId job) {
+/// A retry takes back the workflow's result, and its final node is to run again.
+std::int64_t retry_workflow(Ledger& ledger, const Target& target) {
+    JobRow& job = ledger.edit(target.job);
+    if (job.is_left_to_final()) {
+        fail(ErrorKind::conflict, "job {} has come to its final node: retry it when that has ended",
+             number(target.job));
+    }
+    if (job.has_parts) ledger.connection().run(sql::spend_parts_of_cancelled_tasks, target.job);
+    const std::int64_t retried = act_on_unclaimed(ledger, target, Action::retry);
+    if (retried == 0) return 0;
+    job.result.reset();
+    if (!job.final_index) return retried;
+    ledger.revise_tasks(target.job, {*job.final_index}, [](const Standing& task, Gate) {
+        const bool has_run = task.state == TaskState::done || task.state == TaskState::failed;
+        return has_run ? Standing{.state = TaskState::waiting, .attempts = task.attempts} : task;
+    });
+    return retried;
+}
+
+void purge_output(Ledger& ledger, const Target& target, api::Affected& affected) {
+    const IndexRange indices = indices_in(target);
+    for (db::Row row : ledger.connection().run(sql::purge_output, target.job, indices.first, indices.last))
+        affected.overflow.push_back(read_overflow(row));
+    ledger.hint().jobs.insert(target.job);
+}
+
+void purge_job(Ledger& ledger, JobId job, api::Affected& affected) {
+    for (const JobId part : ledger.lock_parts(job, every_index, true)) {
+        if (!has_ended(ledger.find(part)->state()))
+            fail(ErrorKind::conflict, "job {0}, which is a part of job {1}, has not ended: wait for it",
+                 number(part), number(job));
+        purge_job(ledger, part, affected);
+    }
+    keep_outcome(ledger, job);
+    purge_output(ledger, {job}, affected);
     std::vector<std::int64_t> files;
     Timestamp submitted;
-    for (db::Row row : connection.run(sql::purge_job, job)) row.read(files.emplace_back(), submitted);
-    connection.run(sql::purge_files, owner, db::column(files), submitted);
+    for (db::Row row : ledger.connection().run(sql::purge_job, job))
+        row.read(files.emplace_back(), submitted);
+    ledger.connection().run(sql::purge_files, ledger.find(job)->owner, db::column(files), submitted);
 }
 
 }  // namespace
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
-    return act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
+    if (action == Action::retry && ledger.find(target.job)->has_steps) return retry_workflow(ledger, target);
+    const std::int64_t affected =
+        act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
+    for (const JobId part : ledger.lock_parts(target.job, indices_in(target))) act_on(ledger, {part}, action);
+    return affected;
 }
 
 void abandon(Ledger& ledger, JobId job) {
@@ -101,14 +141,7 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
                  describe(target), name_of(state));
         }
         affected = {.tasks = target.index ? 1 : ledger.find(target.job)->counts.total()};
-        if (!target.index) keep_outcome(ledger, target.job);
-        const IndexRange indices = indices_in(target);
-        for (db::Row row :
-             ledger.connection().run(sql::purge_output, target.job, indices.first, indices.last)) {
-            affected.overflow.push_back(read_overflow(row));
-        }
-        if (!target.index) purge_job(ledger.connection(), owner, target.job);
-        ledger.hint().jobs.insert(target.job);
+        target.index ? purge_output(ledger, target, affected) : purge_job(ledger, target.job, affected);
     });
     return affected;
 }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <deque>
 
-#include "libhtcgrid/store/ledger.hpp"
 #include "schemas/claim.sql.hpp"
 #include "schemas/credentials.sql.hpp"
+#include "schemas/launcher.pb.h"
+#include "schemas/parts.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -27,21 +28,45 @@ std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> gra
     return kept;
 }
 
-/// Locks the grants' jobs, and says how many tasks each can really spare.
-std::map<JobId, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
+/// Of the lanes that have a limit of their own, how many more tasks each may have out.
+std::map<Lane, int> room_in_lanes(Ledger& ledger, std::span<const Grant> grants) {
+    std::vector<Lane> lanes;
+    for (const Grant& grant : grants) {
+        const JobRow* const job = ledger.find(grant.lane.job);
+        if (job != nullptr && job->has_lanes) lanes.push_back(grant.lane);
+    }
+    std::map<Lane, int> room;
+    if (lanes.empty()) return room;
+    for (db::Row row : ledger.connection().run(sql::read_lane_room, db::column(lanes, &Lane::job),
+                                               db::column(lanes, &Lane::last))) {
+        const Lane& lane = lanes.at(row.next<std::size_t>() - 1);
+        row.read(room[lane]);
+    }
+    return room;
+}
+
+/// Locks the grants' jobs, and says how many tasks each lane can really spare.
+std::map<Lane, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
     std::vector<JobId> jobs;
     jobs.reserve(grants.size());
-    for (const Grant& grant : grants) jobs.push_back(grant.job);
+    for (const Grant& grant : grants) jobs.push_back(grant.lane.job);
     ledger.lock_if_free(std::move(jobs));
-    std::map<JobId, int> wanted;
+    const std::map<Lane, int> room = room_in_lanes(ledger, grants);
+    std::map<Lane, int> wanted;
+    std::map<JobId, int> totals;
     for (const Grant& grant : grants) {
-        const JobRow* const job = ledger.find(grant.job);
+        const JobRow* const job = ledger.find(grant.lane.job);
         if (job == nullptr) {
-            claims.contended.insert(grant.job);
-        } else if (int& count = wanted[grant.job];
-                   job->claimed + count < job->max_running.value_or(highest_index)) {
-            ++count;
+            claims.contended.insert(grant.lane.job);
+            continue;
         }
+        int& count = wanted[grant.lane];
+        const auto limit = room.find(grant.lane);
+        if (job->claimed + totals[job->id] >= job->max_running.value_or(highest_index) ||
+            (limit != room.end() && count >= limit->second))
+            continue;
+        ++count;
+        ++totals[job->id];
     }
     return wanted;
 }
@@ -51,26 +76,35 @@ struct ReadyTask {
     Standing standing;
 };
 
-/// Takes what each job can spare, and as many more as the launchers may pass over.
-std::map<JobId, std::deque<ReadyTask>> take_supply(Ledger& ledger, std::span<const Grant> grants,
-                                                   std::map<JobId, int> wanted) {
-    std::set<std::pair<LauncherId, JobId>> counted;
-    for (const auto& [session, job, shunned] : grants) {
-        if (!shunned.empty() && wanted.contains(job) && counted.emplace(session.launcher, job).second)
-            wanted[job] += static_cast<int>(shunned.size());
+/// Takes what each lane can spare, and as many more as the launchers may pass over.
+std::map<Lane, std::deque<ReadyTask>> take_supply(Ledger& ledger, std::span<const Grant> grants,
+                                                  std::map<Lane, int> wanted) {
+    std::set<std::pair<LauncherId, Lane>> counted;
+    for (const auto& [session, lane, shunned] : grants) {
+        if (!shunned.empty() && wanted.contains(lane) && counted.emplace(session.launcher, lane).second)
+            wanted[lane] += static_cast<int>(shunned.size());
     }
-    std::map<JobId, std::deque<ReadyTask>> supply;
-    for (const auto& [job, indices, standing] : ledger.take_ready(wanted)) {
-        std::deque<ReadyTask>& tasks = supply[job];
-        for (std::int64_t i = 0; i < size_of(indices); ++i) tasks.push_back({index_at(indices, i), standing});
+    std::map<Lane, std::deque<ReadyTask>> supply;
+    for (const auto& [lane, spans] : ledger.take_ready(std::move(wanted))) {
+        std::deque<ReadyTask>& tasks = supply[lane];
+        for (const auto& [job, indices, standing] : spans) {
+            for (std::int64_t i = 0; i < size_of(indices); ++i)
+                tasks.push_back({index_at(indices, i), standing});
+        }
     }
     return supply;
 }
 
 bool is_shunned(const Grant& grant, TaskIndex index) {
     return std::ranges::any_of(grant.shunned, [&](const AttemptKey& failed) {
-        return failed.job == grant.job && failed.index == index;
+        return failed.job == grant.lane.job && failed.index == index;
     });
+}
+
+db::Rows run_for_tasks(Ledger& ledger, const sql::Query& query, std::span<const ClaimedTask> tasks) {
+    return ledger.connection().run(
+        query, db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
+        db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }));
 }
 
 /// Fills in one member of those tasks whose job has such a thing.
@@ -78,12 +112,35 @@ void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::
                   const sql::Query& query, std::string ClaimedTask::* member) {
     const auto needs_it = [&](const ClaimedTask& task) { return ledger.find(task.attempt.job)->*has_it; };
     if (std::ranges::none_of(tasks, needs_it)) return;
-    for (db::Row row : ledger.connection().run(
-             query, db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
-             db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }))) {
+    for (db::Row row : run_for_tasks(ledger, query, tasks)) {
         ClaimedTask& task = tasks.at(row.next<std::size_t>() - 1);
         row.read(task.*member);
     }
+}
+
+/// Tells each node how it and its workflow stand.
+void add_tallies(Ledger& ledger, std::vector<ClaimedTask>& tasks, std::span<const Standing> standings) {
+    std::map<std::size_t, wire::TaskDetail> details;
+    bool has_parts = false;
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+        const JobRow& job = *ledger.find(tasks[i].attempt.job);
+        if (!job.has_steps) continue;
+        has_parts = has_parts || job.has_parts;
+        wire::Tally& tally = *details[i].mutable_tally();
+        tally.set_failures(standings[i].failures);
+        tally.set_failed_nodes(job.counts.failed);
+        tally.set_is_aborted(job.result.has_value());
+    }
+    if (has_parts) {
+        for (db::Row row : run_for_tasks(ledger, sql::read_part_results, tasks)) {
+            wire::Tally& tally = *details[row.next<std::size_t>() - 1].mutable_tally();
+            tally.set_part_result(row.next<int>());
+            tally.set_part(row.next<std::int64_t>());
+            tally.set_part_problem(row.next<std::string>());
+        }
+    }
+    // Two encoded messages, one after the other, read as one with the fields of both.
+    for (const auto& [position, detail] : details) tasks[position].detail += detail.SerializeAsString();
 }
 
 }  // namespace
@@ -112,8 +169,8 @@ std::vector<RunnableJob> runnable_jobs(db::Connection& connection, std::span<con
          connection.run(sql::runnable_jobs, db::column(queues, &RunnableQueue::id), per_queue)) {
         RunnableJob& job =
             jobs.emplace_back(RunnableJob{.demand = queues[row.next<std::size_t>() - 1].demand});
-        row.read(job.id, job.priority, job.turn, job.claimed, job.available, job.mean_run,
-                 job.nears_failure_limit, job.has_retries);
+        row.read(job.id, job.indices.first, job.indices.last, job.priority, job.turn, job.claimed,
+                 job.available, job.mean_run, job.nears_failure_limit, job.has_retries);
         job.demand.usual_time = job.mean_run;
         if (const bool is_staging = row.next<bool>(); is_staging) waive_time(job.demand);
     }
@@ -124,25 +181,24 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
     Claims claims;
     if (grants.empty()) return claims;
     const std::vector<Grant> possible = for_open_launchers(ledger, grants, claims);
-    std::map<JobId, int> spare = tasks_to_take(ledger, possible, claims);
+    std::map<Lane, int> spare = tasks_to_take(ledger, possible, claims);
     auto supply = take_supply(ledger, possible, spare);
     std::vector<Standing> standings;
     for (const Grant& grant : possible) {
-        std::deque<ReadyTask>& tasks = supply[grant.job];
+        std::deque<ReadyTask>& tasks = supply[grant.lane];
         const auto task = std::ranges::find_if(
             tasks, [&](const ReadyTask& ready) { return !is_shunned(grant, ready.index); });
-        if (task == tasks.end() || spare[grant.job]-- <= 0) continue;
-        claims.tasks.push_back(
-            {grant.session.launcher, {grant.job, task->index, task->standing.attempts + 1}});
+        if (task == tasks.end() || spare[grant.lane]-- <= 0) continue;
+        claims.tasks.push_back({.launcher = grant.session.launcher,
+                                .attempt = {grant.lane.job, task->index, task->standing.attempts + 1},
+                                .lane = grant.lane});
         standings.push_back(task->standing);
+        ledger.claim(grant.lane.job, task->index);
         tasks.erase(task);
-        JobRow& row = ledger.edit(grant.job);
-        ++row.claimed;
-        row.was_served = true;
     }
-    for (const auto& [job, passed_over] : supply) {
+    for (const auto& [lane, passed_over] : supply) {
         for (const auto& [index, standing] : passed_over)
-            ledger.put(TaskState::ready, {job, only(index), standing});
+            ledger.put(TaskState::ready, {lane.job, only(index), standing});
     }
     claims.is_short = claims.tasks.size() < grants.size();
     if (claims.tasks.empty()) return claims;
@@ -156,6 +212,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
     add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
                  &ClaimedTask::sealed_proxy);
+    add_tallies(ledger, claims.tasks, standings);
     return claims;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libhtcgrid/store/launchers.hpp"
+#include "libhtcgrid/store/ledger.hpp"
 
 namespace htcgrid::store {
 
@@ -16,6 +17,7 @@ struct RunnableQueue {
     Demand demand;
 };
 
+/// Or one lane of it.
 struct RunnableJob {
     JobId id{};
     Demand demand;
@@ -26,6 +28,9 @@ struct RunnableJob {
     std::optional<Duration> mean_run;
     bool nears_failure_limit = false;
     bool has_retries = false;
+    IndexRange indices = every_index;
+
+    [[nodiscard]] Lane lane() const { return {id, indices.first, indices.last}; }
 };
 
 [[nodiscard]] RunnableQueue read_queue(db::Row& row);
@@ -35,10 +40,10 @@ struct RunnableJob {
 [[nodiscard]] std::vector<RunnableJob> runnable_jobs(db::Connection& connection,
                                                      std::span<const RunnableQueue> queues, int per_queue);
 
-/// One task of a job, for a launcher.
+/// One task of a lane, for a launcher.
 struct Grant {
     Session session;
-    JobId job{};
+    Lane lane;
     std::span<const AttemptKey> shunned;  ///< Not one of these tasks.
 };
 
@@ -47,6 +52,7 @@ struct ClaimedTask {
     AttemptKey attempt;
     std::string detail;  ///< A wire::TaskDetail.
     std::string sealed_proxy;
+    Lane lane;
 };
 
 struct Claims {

@@ -1,5 +1,5 @@
-// What follows from the changes in a ledger: a job's failure limit, its holds, and the fate of dependent
-// tasks.
+// What follows from the changes in a ledger: a job's failure limit or abort, its holds, and the fate of
+// dependent tasks.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -8,27 +8,78 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "schemas/ledger.sql.hpp"
+#include "schemas/parts.sql.hpp"
 
 namespace htcgrid::store {
 
 void Ledger::settle() {
-    while (enforce_failure_limits() || lift_holds_after_faults() || move_gates()) {
+    while (enforce_failure_limits() || lift_holds_after_faults() || move_gates() || move_final_gates() ||
+           tell_of_ended_parts()) {
     }
     write_spans();
+    write_lanes();
     write_jobs();
 }
 
 bool Ledger::enforce_failure_limits() {
     bool enforced = false;
     for (auto& [id, job] : jobs_) {
-        if (!std::exchange(job.has_new_failures, false)) continue;
-        if (!job.max_failures || job.counts.failed < *job.max_failures) continue;
-        revise(id, {TaskState::held, TaskState::waiting, TaskState::ready},
-               [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); });
-        wish(id, every_index, Wish::failure_limit);
+        const bool is_at_limit = std::exchange(job.has_new_failures, false) && job.max_failures &&
+                                 job.counts.failed >= *job.max_failures;
+        if (!std::exchange(job.is_aborting, false) && !is_at_limit) continue;
+        stop_early(id, job.final_index);
         enforced = true;
     }
     return enforced;
+}
+
+void Ledger::stop_early(JobId job, std::optional<TaskIndex> spared) {
+    revise(
+        job, {TaskState::held, TaskState::waiting, TaskState::ready},
+        [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); }, spared);
+    wish(job, every_index, Wish::failure_limit);
+    for (const JobId part : lock_parts(job, every_index)) stop_early(part, jobs_.at(part).final_index);
+}
+
+std::vector<JobId> Ledger::lock_parts(JobId job, const IndexRange& indices, bool ended_too) {
+    if (!jobs_.at(job).has_parts) return {};
+    auto parts =
+        connection_.run(sql::list_parts, job, indices.first, indices.last, ended_too).first_column<JobId>();
+    lock(parts);
+    std::erase_if(parts, [&](JobId part) { return find(part) == nullptr; });
+    return parts;
+}
+
+void Ledger::end_part(const Target& node, std::optional<JobId> part, int result, const std::string& problem) {
+    lock({node.job});
+    if (find(node.job) == nullptr) return;
+    const db::Rows freed = connection_.run(sql::end_part, node.job, node.index, part, result, problem);
+    revise_tasks(node.job, freed.first_column<TaskIndex>(), after_gate);
+}
+
+bool Ledger::tell_of_ended_parts() {
+    bool has_told = false;
+    for (auto& [id, job] : jobs_) {
+        const TaskState state = job.state();
+        if (!job.parent_job || std::exchange(job.has_told_of_end, has_ended(state)) || !has_ended(state))
+            continue;
+        end_part({*job.parent_job, job.parent_index}, id,
+                 job.result.value_or(state == TaskState::done ? 0 : 1));
+        has_told = true;
+    }
+    return has_told;
+}
+
+bool Ledger::move_final_gates() {
+    bool has_moved = false;
+    for (auto& [id, job] : jobs_) {
+        const bool is_open = job.is_left_to_final();
+        if (!job.final_index || std::exchange(job.is_final_gate_open, is_open) == is_open) continue;
+        connection_.run(sql::set_final_gate, id, is_open ? Gate::open : Gate::closed);
+        revise_tasks(id, {*job.final_index}, after_gate);
+        has_moved = true;
+    }
+    return has_moved;
 }
 
 /// Nobody would release a job that has failed, and so it would never be cleaned up.
@@ -53,7 +104,7 @@ bool Ledger::lift_holds_after_faults() {
 bool Ledger::move_gates() {
     std::vector<GateChange> changes = std::exchange(gate_changes_, {});
     for (auto& [id, job] : jobs_) {
-        const Gate gate = gate_behind(job_state(job.counts));
+        const Gate gate = gate_behind(job.state());
         if (std::exchange(job.gate, gate) != gate && job.has_children)
             changes.push_back({id, only(whole_job), gate});
     }

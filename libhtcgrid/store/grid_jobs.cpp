@@ -232,7 +232,7 @@ void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& 
     db::Connection& connection = ledger.connection();
     ledger.lock(job.jobs());
     const JobRow* const row = job.job ? ledger.find(*job.job) : nullptr;
-    const bool is_live = row != nullptr && !has_ended(job_state(row->counts));
+    const bool is_live = row != nullptr && !has_ended(row->state());
     std::optional<CredentialId> id = job.own_credential;
     if (!id || !refresh_credential(connection, *id, proxy)) {
         const identity::Caller owner{{job.owner}, job.subject};

@@ -1,6 +1,7 @@
 #include "libhtcgrid/store/ledger.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "libhtcgrid/model/fail.hpp"
@@ -28,9 +29,12 @@ JobRow read_job(db::Row& row) {
     read_counts(row, job.counts);
     row.read(job.claimed, job.budgets.retries, job.budgets.losses, job.max_failures, job.max_running,
              job.has_details, job.has_edges, job.has_children, job.runs, job.run_time, job.last_own_index,
-             job.has_credentials);
-    job.announced = job_state(job.counts);
-    job.gate = gate_behind(job_state(job.counts));
+             job.has_credentials, job.has_steps, job.has_lanes, job.has_parts, job.final_index, job.result,
+             job.parent_job, job.parent_index);
+    job.announced = job.state();
+    job.gate = gate_behind(job.state());
+    job.is_final_gate_open = job.is_left_to_final();
+    job.has_told_of_end = has_ended(job.state());
     return job;
 }
 
@@ -100,6 +104,9 @@ void Ledger::count(JobRow& job, const TaskSpan& span, Gate gate_before) {
         gate_changes_.push_back({span.job, span.indices, gate_behind(state)});
     }
     if (state == TaskState::ready) hint_.work = true;
+    // In a job with lanes each task that has not ended has a row of its own.
+    if (job.has_lanes && state == TaskState::ready)
+        lane_changes_.push_back({span.job, span.indices.first, 1});
     moves_.push_back(span);
 }
 
@@ -118,6 +125,8 @@ void Ledger::put(TaskState from, const TaskSpan& span) {
     }
     JobRow& job = edit(span.job);
     count_in(job.counts, from) -= size_of(span.indices);
+    if (job.has_lanes && (from == TaskState::ready || from == TaskState::running))
+        lane_changes_.push_back({span.job, span.indices.first, -1});
     count(job, span, gate_behind(from));
 }
 
@@ -129,25 +138,46 @@ void Ledger::start(JobId job, TaskIndex index, int attempt) {
     starts_.push_back({job, only(index), {.state = TaskState::running, .attempts = attempt}});
 }
 
-std::vector<TaskSpan> Ledger::take_ready(const std::map<JobId, int>& wanted) {
-    write_spans();
-    using Entry = std::pair<const JobId, int>;
-    std::vector<TaskSpan> taken;
-    for (db::Row row : connection_.run(sql::take_ready_spans, db::column(wanted, &Entry::first),
-                                       db::column(wanted, &Entry::second))) {
-        taken.push_back(read_span(row));
+void Ledger::claim(JobId job, TaskIndex index) {
+    JobRow& row = edit(job);
+    ++row.claimed;
+    row.was_served = true;
+    if (row.has_lanes) lane_changes_.push_back({.job = job, .index = index, .claimed = 1});
+}
+
+void Ledger::unclaim(JobId job, TaskIndex index, std::optional<Duration> run_time) {
+    JobRow& row = edit(job);
+    --row.claimed;
+    if (run_time) {
+        ++row.runs;
+        row.run_time += std::min(*run_time, Duration::max() - row.run_time);
     }
-    std::ranges::sort(taken, {},
+    if (row.max_running || row.has_lanes) hint_.work = true;
+    if (row.has_lanes)
+        lane_changes_.push_back({.job = job, .index = index, .claimed = -1, .run_time = run_time});
+}
+
+std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wanted) {
+    write_spans();
+    const auto lanes = std::views::keys(wanted);
+    std::vector<TaskSpan> spans;
+    for (db::Row row : connection_.run(sql::take_ready_spans, db::column(lanes, &Lane::job),
+                                       db::column(lanes, &Lane::first), db::column(lanes, &Lane::last),
+                                       db::column(std::views::values(wanted)))) {
+        spans.push_back(read_span(row));
+    }
+    std::ranges::sort(spans, {},
                       [](const TaskSpan& span) { return std::pair{span.job, span.indices.first}; });
-    std::map<JobId, std::int64_t> room{wanted.begin(), wanted.end()};
-    for (TaskSpan& span : taken) {
-        std::int64_t& left = room[span.job];
+    std::map<Lane, std::vector<TaskSpan>> taken;
+    for (TaskSpan& span : spans) {
+        auto& [lane, left] = *std::prev(wanted.upper_bound({span.job, span.indices.first}));
         if (size_of(span.indices) > left) {
             const IndexRange all = span.indices;
             spans_.push_back({span.job, {index_at(all, left), all.last, all.step}, span.standing});
             span.indices.last = index_at(all, left - 1);
         }
-        left -= size_of(span.indices);
+        left -= static_cast<int>(size_of(span.indices));
+        taken[lane].push_back(span);
     }
     return taken;
 }
@@ -158,7 +188,8 @@ std::int64_t Ledger::apply(const Rule& rule, const TaskSpan& span, Gate gate) {
     return next.state == span.standing.state ? 0 : size_of(span.indices);
 }
 
-std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule) {
+std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
+                            std::optional<TaskIndex> spared) {
     std::int64_t changed = 0;
     for (const TaskState state : states) {
         TaskCounts counts = jobs_.at(job).counts;
@@ -170,7 +201,11 @@ std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, 
                 const TaskSpan span = read_span(row);
                 after = std::max<std::int64_t>(after, span.indices.last);
                 left -= size_of(span.indices);
-                changed += apply(rule, span, row.next<Gate>());
+                if (span.indices.first == spared) {
+                    put(state, span);
+                } else {
+                    changed += apply(rule, span, row.next<Gate>());
+                }
             }
             if (rows.size() < spans_per_batch) break;
         }
@@ -241,12 +276,20 @@ void Ledger::write_spans() {
     moves_.clear();
 }
 
+void Ledger::write_lanes() {
+    const std::vector<LaneChange> changes = std::exchange(lane_changes_, {});
+    if (changes.empty()) return;
+    connection_.run(sql::write_lanes, db::column(changes, &LaneChange::job),
+                    db::column(changes, &LaneChange::index), db::column(changes, &LaneChange::live),
+                    db::column(changes, &LaneChange::claimed), db::column(changes, &LaneChange::run_time));
+}
+
 void Ledger::write_jobs() {
     std::vector<JobRow> rows;
     std::vector<JobRow> moved;
     for (auto& [id, job] : jobs_) {
         if (!job.is_dirty) continue;
-        const TaskState state = job_state(job.counts);
+        const TaskState state = job.state();
         const auto announce = [&](JobRow& row, TaskState next) {
             if (std::exchange(row.announced, next) != next) moved.push_back(row);
         };
@@ -267,10 +310,10 @@ void Ledger::write_jobs() {
                     db::column(rows, &JobRow::claimed), db::column(rows, &JobRow::has_children),
                     db::column(rows, &JobRow::runs), db::column(rows, &JobRow::run_time),
                     db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
-                    db::column(rows, [](const JobRow& job) { return has_ended(job_state(job.counts)); }),
-                    db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced));
-    std::erase_if(
-        moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job_state(job.counts)); });
+                    db::column(rows, [](const JobRow& job) { return has_ended(job.state()); }),
+                    db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced),
+                    db::column(rows, &JobRow::has_parts), db::column(rows, &JobRow::result));
+    std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
     connection_.run(sql::end_own_credentials, db::column(moved, &JobRow::id));
     hint_.endings = true;

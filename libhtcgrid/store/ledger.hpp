@@ -17,8 +17,19 @@ namespace htcgrid::store {
 
 /// In the table `dependency`, the index that stands for a whole job.
 inline constexpr TaskIndex whole_job = -1;
+/// Likewise, for all tasks but the final one, and for the job that a task has unfolded into.
+inline constexpr TaskIndex all_others = -2;
+inline constexpr TaskIndex own_part = -3;
 
 inline constexpr IndexRange every_index{.first = 0, .last = highest_index};
+
+/// The tasks of a job that stand in one line: all, or those of one row of the table `lane`.
+struct Lane {
+    JobId job{};
+    TaskIndex first = 0;
+    TaskIndex last = highest_index;
+    friend auto operator<=>(const Lane&, const Lane&) = default;
+};
 
 /// A locked row of the table `job`.
 struct JobRow {
@@ -36,6 +47,18 @@ struct JobRow {
     Duration run_time{};
     std::optional<TaskIndex> last_own_index;  ///< Only if it has stage tasks.
     bool has_credentials = false;
+    bool has_steps = false;
+    bool has_lanes = false;
+    bool has_parts = false;
+    std::optional<TaskIndex> final_index;
+    std::optional<int> result;
+    std::optional<JobId> parent_job;
+    std::optional<TaskIndex> parent_index;
+
+    [[nodiscard]] TaskState state() const { return job_state(counts, result); }
+    [[nodiscard]] bool is_left_to_final() const {
+        return final_index && counts.total() - counts.ended() == 1;
+    }
 
     // What this transaction has done to it.
     std::optional<TaskState> announced;  ///< Its state in its newest event.
@@ -45,8 +68,11 @@ struct JobRow {
     bool was_served = false;
     bool has_new_starts = false;
     bool has_new_failures = false;
-    std::optional<Stage>
-        new_fault;  ///< The first stage, if it has any, to fail other than by its program's status.
+    /// The first stage, if it has any, to fail other than by its program's status.
+    std::optional<Stage> new_fault;
+    bool is_aborting = false;
+    bool is_final_gate_open = false;
+    bool has_told_of_end = false;  ///< The node that it is a part of.
 };
 
 class Ledger {
@@ -77,15 +103,25 @@ public:
     /// A claimed task began to run.
     void start(JobId job, TaskIndex index, int attempt);
 
-    /// Takes up to so many ready tasks of each job, lowest indices first.
-    [[nodiscard]] std::vector<TaskSpan> take_ready(const std::map<JobId, int>& wanted);
+    /// A launcher was given a task, or no longer has it. `run_time` is that of an attempt that has ended.
+    void claim(JobId job, TaskIndex index);
+    void unclaim(JobId job, TaskIndex index, std::optional<Duration> run_time);
+
+    /// Takes up to so many ready tasks of each lane, lowest indices first.
+    [[nodiscard]] std::map<Lane, std::vector<TaskSpan>> take_ready(std::map<Lane, int> wanted);
 
     // Apply a rule to tasks that no launcher has, and return how many changed state.
-    std::int64_t revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule);
+    std::int64_t revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
+                        std::optional<TaskIndex> spared = {});
     std::int64_t revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule);
 
     /// Sets or withdraws the wish on claimed tasks, and returns how many that affects.
     std::int64_t wish(JobId job, const IndexRange& indices, std::optional<Wish> wish);
+
+    /// Locks the jobs that these tasks have unfolded into.
+    std::vector<JobId> lock_parts(JobId job, const IndexRange& indices, bool ended_too = false);
+    /// Lets a task go on that waits for that part, or with no part for a plan that cannot be submitted.
+    void end_part(const Target& node, std::optional<JobId> part, int result, const std::string& problem = "");
 
     /// Carries out all consequences and writes everything. More changes may follow.
     void settle();
@@ -98,17 +134,29 @@ private:
         bool is_passed_on = false;  ///< Its children within the job have been revised already.
     };
 
+    struct LaneChange {
+        JobId job;
+        TaskIndex index;
+        int live = 0;
+        int claimed = 0;
+        std::optional<Duration> run_time;
+    };
+
     void lock_with(const sql::Query& query, std::vector<JobId> jobs);
     void count(JobRow& job, const TaskSpan& span, Gate gate_before);
     std::int64_t apply(const Rule& rule, const TaskSpan& span, Gate gate);
     void write_spans();
     void write_jobs();
+    void write_lanes();
     std::vector<std::pair<TaskSpan, Gate>> take_around(JobId job, std::span<const TaskIndex> indices);
 
     // In consequences.cpp.
     bool enforce_failure_limits();
+    void stop_early(JobId job, std::optional<TaskIndex> spared);
     bool lift_holds_after_faults();
     bool move_gates();
+    bool move_final_gates();
+    bool tell_of_ended_parts();
     void revise_descendants(JobId job, std::span<const TaskIndex> roots);
 
     db::Connection& connection_;
@@ -117,6 +165,7 @@ private:
     std::vector<TaskSpan> starts_;
     std::vector<TaskSpan> moves_;
     std::vector<GateChange> gate_changes_;
+    std::vector<LaneChange> lane_changes_;
     db::Hint hint_;
 };
 

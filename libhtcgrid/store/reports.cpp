@@ -1,9 +1,11 @@
 #include "libhtcgrid/store/reports.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "schemas/parts.sql.hpp"
 #include "schemas/reports.sql.hpp"
 
 namespace htcgrid::store {
@@ -126,7 +128,7 @@ void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
     std::vector<Told<wire::OutputFile>> files;
     for (const EndedAttempt& ended : attempts) {
         if (ended.attempt.number > 1) repeats.push_back(ended.attempt);
-        if (ended.result == nullptr) continue;
+        if (ended.result == nullptr || ended.result->verdict() == wire::UNFOLD) continue;
         for (const auto& file : ended.result->files()) {
             owners.push_back(ended.attempt);
             succeeded.push_back(ended.record.reason ? 0 : 1);
@@ -150,11 +152,41 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
     const auto field = [&](auto Attempt::* member) {
         return db::column(attempts, [&](const EndedAttempt& ended) { return ended.record.*member; });
     };
+    std::set<JobId> with_lanes;
+    for (const EndedAttempt& ended : attempts) {
+        if (ledger.find(ended.attempt.job)->has_lanes) with_lanes.insert(ended.attempt.job);
+    }
     run_for_attempts(ledger, sql::add_attempts, attempts, field(&Attempt::started), field(&Attempt::ended),
                      field(&Attempt::reason), field(&Attempt::exit_code), field(&Attempt::signal),
-                     field(&Attempt::cpu_time), field(&Attempt::peak_memory), field(&Attempt::detail));
+                     field(&Attempt::cpu_time), field(&Attempt::peak_memory), field(&Attempt::detail),
+                     db::column(with_lanes));
     record_overflows(ledger, attempts);
     record_files(ledger, attempts);
+}
+
+/// What a node's result means for it and for its workflow.
+Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& task,
+                    const wire::Result& result, std::optional<Wish> wish) {
+    JobRow& job = ledger.edit(attempt.job);
+    const std::optional<Reason> reason = reason_for(result);
+    if (result.verdict() == wire::UNFOLD && !reason) {
+        job.has_parts = ledger.hint().plans = true;
+        ledger.connection().run(sql::await_part, attempt.job, attempt.index, attempt.number);
+        return after_unfolding(task, wish);
+    }
+    if (reason == Reason::launcher_lost || reason == Reason::launcher_stopped)
+        return after_attempt(task, reason, wish, job.budgets);
+    if (job.has_parts) ledger.connection().run(sql::spend_part, attempt.job, attempt.index);
+    Budgets budgets = job.budgets;
+    if (result.verdict() == wire::GIVE_UP || result.verdict() == wire::ABORT) budgets.retries = 0;
+    const Standing next = after_attempt(task, reason, wish, budgets);
+    if (attempt.index == job.final_index) {
+        if (next.state == TaskState::done || next.state == TaskState::failed) job.result = reason ? 1 : 0;
+    } else if (result.verdict() == wire::ABORT && !job.result) {
+        job.result = result.abort_return();
+        job.is_aborting = true;
+    }
+    return next;
 }
 
 /// Moves the task of a claim that has just been deleted, and returns the attempt that it amounts to.
@@ -165,9 +197,9 @@ std::optional<Attempt> close_claim(Ledger& ledger, const Handback& claim, db::Ro
     std::optional<Timestamp> started;
     Timestamp now;
     row.read(task.failures, task.losses, task.interruptions, wish, started, now);
-    JobRow& job = ledger.edit(id);
-    --job.claimed;
-    if (job.max_running) ledger.hint().work = true;
+    const JobRow& job = ledger.edit(id);
+    ledger.unclaim(id, index,
+                   claim.result == nullptr ? std::nullopt : std::optional{sane(claim.result->run_us())});
     if (claim.result != nullptr && !started) ledger.start(id, index, number);
     if (claim.result != nullptr || started) task.state = TaskState::running;
 
@@ -182,11 +214,11 @@ std::optional<Attempt> close_claim(Ledger& ledger, const Handback& claim, db::Ro
     if (claim.result == nullptr) {
         ledger.hint().work = true;
         ledger.touch(id);
-    } else {
-        ++job.runs;
-        job.run_time += std::min(sane(claim.result->run_us()), Duration::max() - job.run_time);
     }
-    ledger.put(task.state, {id, only(index), after_attempt(task, attempt.reason, wish, job.budgets)});
+    ledger.put(task.state, {id, only(index),
+                            job.has_steps && claim.result != nullptr
+                                ? after_step(ledger, claim.attempt, task, *claim.result, wish)
+                                : after_attempt(task, attempt.reason, wish, job.budgets)});
     return attempt;
 }
 

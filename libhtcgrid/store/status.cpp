@@ -21,8 +21,8 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
         read_counts(row, job.counts);
         row.read(job.name, job.owner, job.project, job.priority, needs.cpus, needs.memory, needs.gpus,
                  needs.time, needs.mode, needs.nodes, job.submitted, job.started, job.ended, job.version,
-                 job.stopping, job.key);
-        job.state = job_state(job.counts);
+                 job.stopping, job.key, job.workflow);
+        job.state = job_state(job.counts, row.next<std::optional<int>>());
     }
     return jobs;
 }

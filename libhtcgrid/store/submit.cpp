@@ -57,20 +57,7 @@ std::optional<JobId> find_by_key(db::Connection& connection, const std::string& 
 }
 
 void add_details(db::Connection& connection, JobId id, const JobDescription& job) {
-    using Detail = std::pair<TaskIndex, std::string>;
-    std::vector<Detail> batch;
-    std::int64_t bytes = 0;
-    const auto write = [&] {
-        connection.run(sql::add_task_details, id, db::column(batch, &Detail::first),
-                       db::bytea_column(batch, &Detail::second));
-        batch.clear();
-        bytes = 0;
-    };
-    const auto add = [&](TaskIndex index, const wire::TaskDetail& detail) {
-        bytes += std::ssize(batch.emplace_back(index, detail.SerializeAsString()).second);
-        if (bytes > mebibyte || std::ssize(batch) == limits::page_rows) write();
-    };
-
+    DetailWriter writer{connection, id};
     std::map<TaskIndex, wire::TaskDetail> with_inputs;
     for (const InputFile& input : job.inputs) {
         if (input.task) add_input(*with_inputs[*input.task].mutable_inputs(), input);
@@ -80,31 +67,29 @@ void add_details(db::Connection& connection, JobId id, const JobDescription& job
         auto entry = with_inputs.extract(++index);
         wire::TaskDetail detail = entry ? std::move(entry.mapped()) : wire::TaskDetail{};
         detail.set_line(line);
-        add(index, detail);
+        writer.add(index, detail);
     }
-    for (const auto& [task, detail] : with_inputs) add(task, detail);
+    for (const auto& [task, detail] : with_inputs) writer.add(task, detail);
     for (const StageTask& task : stage_tasks(job)) {
         wire::TaskDetail detail;
         detail.set_line(std::string{name_of(task.stage)});
         for (const std::string& word : stage_arguments(job.gram.value_or(GramOptions{}), task.stage))
             detail.add_stage(word);
-        add(task.index, detail);
+        writer.add(task.index, detail);
     }
-    write();
+    writer.flush();
 }
 
-void attach_files(db::Connection& connection, JobId id, const std::string& owner, const JobDescription& job) {
+std::set<std::string_view> digests_in(const JobDescription& job) {
     std::set<std::string_view> digests;
     for (const InputFile& input : job.inputs) digests.insert(input.digest);
     if (!job.stdin_digest.empty()) digests.insert(job.stdin_digest);
-    if (digests.empty()) return;
-    const db::Rows missing = connection.run(sql::attach_files, id, owner, db::column(digests));
-    if (missing.empty()) return;
-    refuse("no file with digest {} is stored: upload it first", missing.front().next<std::string>());
+    return digests;
 }
 
 /// Returns what the job's own parents allow.
-Gate add_dependencies(Ledger& ledger, JobId id, const std::string& owner, const JobDescription& job) {
+Gate add_dependencies(Ledger& ledger, JobId id, const JobDescription& job) {
+    const JobRow& own = *ledger.find(id);
     struct Dependency {
         JobId parent_job;
         TaskIndex parent;
@@ -113,21 +98,24 @@ Gate add_dependencies(Ledger& ledger, JobId id, const std::string& owner, const 
         bool is_lenient = false;
     };
     std::vector<JobId> parents;
-    parents.reserve(job.after.size());
-    for (const Target& parent : job.after) parents.push_back(parent.job);
+    for (const auto* const list : {&job.after, &job.after_any})
+        std::ranges::transform(*list, std::back_inserter(parents), &Target::job);
     ledger.lock(std::move(parents));
 
     std::vector<Dependency> dependencies;
     Gate worst = Gate::open;
-    for (const auto& [parent, index] : job.after) {
-        const JobRow* const row = ledger.find(parent);
-        if (row == nullptr || row->owner != owner || parent == id) fail_no_such({parent});
-        const Gate gate =
-            gate_behind(index ? task_state(ledger.connection(), parent, *index) : job_state(row->counts));
-        ledger.edit(parent).has_children = true;
-        dependencies.push_back({parent, index.value_or(whole_job), whole_job, gate});
-        worst = std::max(worst, gate);
+    for (const bool is_lenient : {false, true}) {
+        for (const auto& [parent, index] : is_lenient ? job.after_any : job.after) {
+            const JobRow* const row = ledger.find(parent);
+            if (row == nullptr || row->owner != own.owner || parent == id) fail_no_such({parent});
+            const TaskState state = index ? task_state(ledger.connection(), parent, *index) : row->state();
+            const Gate gate = is_lenient && has_ended(state) ? Gate::open : gate_behind(state);
+            ledger.edit(parent).has_children = true;
+            dependencies.push_back({parent, index.value_or(whole_job), whole_job, gate, is_lenient});
+            worst = std::max(worst, gate);
+        }
     }
+    if (own.final_index) dependencies.push_back({id, all_others, *own.final_index, Gate::closed});
     for (const Edge& edge : job.edges) dependencies.push_back({id, edge.parent, edge.child, Gate::closed});
     for (const auto& [edge, is_lenient] : stage_edges(job))
         dependencies.push_back({id, edge.parent, edge.child, Gate::closed, is_lenient});
@@ -138,26 +126,6 @@ Gate add_dependencies(Ledger& ledger, JobId id, const std::string& owner, const 
             db::column(dependencies, &Dependency::gate), db::column(dependencies, &Dependency::is_lenient));
     }
     return worst;
-}
-
-void add_tasks(Ledger& ledger, JobId id, const JobDescription& job, std::span<const IndexRange> indices,
-               Gate job_gate) {
-    std::set<TaskIndex> children;
-    for (const Edge& edge : job.edges) children.insert(edge.child);
-    for (const StageEdge& joint : stage_edges(job)) children.insert(joint.edge.child);
-    const auto add = [&](const IndexRange& range, Stage stage) {
-        const bool is_held = job.hold || (job.gram && job.gram->hold == stage);
-        const Gate gate = std::max(job_gate, children.contains(range.first) ? Gate::closed : Gate::open);
-        ledger.add({id, range, after_gate({.state = is_held ? TaskState::held : TaskState::waiting}, gate)});
-    };
-    for (const IndexRange& range : indices) {
-        if (children.empty()) {
-            add(range, Stage::run);
-            continue;
-        }
-        for (std::int64_t i = 0; i < size_of(range); ++i) add(only(index_at(range, i)), Stage::run);
-    }
-    for (const StageTask& task : stage_tasks(job)) add(only(task.index), task.stage);
 }
 
 template <class... More>
@@ -196,47 +164,105 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
     return admitted;
 }
 
-std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
-                             const Terms& terms) {
+void DetailWriter::add(TaskIndex index, const wire::TaskDetail& detail) {
+    bytes_ += std::ssize(batch_.emplace_back(index, detail.SerializeAsString()).second);
+    if (bytes_ > mebibyte || std::ssize(batch_) == limits::page_rows) flush();
+}
+
+void DetailWriter::flush() {
+    connection_.run(sql::add_task_details, job_, db::column(batch_, &Detail::first),
+                    db::bytea_column(batch_, &Detail::second));
+    batch_.clear();
+    bytes_ = 0;
+}
+
+void attach_files(Ledger& ledger, JobId id, const std::set<std::string_view>& digests) {
+    if (digests.empty()) return;
+    const db::Rows missing =
+        ledger.connection().run(sql::attach_files, id, ledger.find(id)->owner, db::column(digests));
+    if (missing.empty()) return;
+    refuse("no file with digest {} is stored: upload it first", missing.front().next<std::string>());
+}
+
+void add_tasks(Ledger& ledger, JobId id, const JobDescription& job) {
+    const Gate job_gate = add_dependencies(ledger, id, job);
+    const JobRow& row = *ledger.find(id);
+    std::set<TaskIndex> children;
+    for (const Edge& edge : job.edges) children.insert(edge.child);
+    for (const StageEdge& joint : stage_edges(job)) children.insert(joint.edge.child);
+    if (row.final_index) children.insert(*row.final_index);
+    const auto add = [&](const IndexRange& range, Stage stage) {
+        const bool is_held = job.hold || (job.gram && job.gram->hold == stage);
+        const Gate gate = std::max(job_gate, children.contains(range.first) ? Gate::closed : Gate::open);
+        ledger.add({id, range, after_gate({.state = is_held ? TaskState::held : TaskState::waiting}, gate)});
+    };
+    for (const IndexRange& range : indices_of(job)) {
+        if (!row.has_edges) {
+            add(range, Stage::run);
+            continue;
+        }
+        for (std::int64_t i = 0; i < size_of(range); ++i) add(only(index_at(range, i)), Stage::run);
+    }
+    for (const StageTask& task : stage_tasks(job)) add(only(task.index), task.stage);
+}
+
+std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
+                                 const Terms& terms, JobRow row, const wire::Command& command) {
     db::Connection& connection = ledger.connection();
     const Demand& demand = admitted.demand;
-    const std::string& owner = demand.owner;
-    const std::vector<IndexRange> indices = indices_of(job);
+    row.owner = demand.owner;
     if (terms.max_queued_tasks)
-        check_quota(connection, owner, size_of(indices) + std::ssize(stage_tasks(job)),
+        check_quota(connection, row.owner, size_of(indices_of(job)) + std::ssize(stage_tasks(job)),
                     *terms.max_queued_tasks);
     const std::int64_t queue = admitted.queue ? *admitted.queue
                                               : run_for_queue(connection, sql::add_own_queue, demand,
                                                               demand.resources.nodes, demand.placement);
-    JobRow row{.owner = owner, .has_details = has_details(job)};
-    if (!stage_tasks(job).empty()) row.last_own_index = indices.back().last;
-    row.has_edges = row.has_children = !job.edges.empty() || row.last_own_index.has_value();
     const db::Rows added = connection.run(
-        sql::add_job, owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
+        sql::add_job, row.owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
         job.key.empty() ? "" : fingerprint_of(job), queue, job.priority, job.retries, job.max_failures,
         job.max_running, row.has_details, row.has_edges, terms.max_losses,
-        db::bytea(shared_command(job, demand).SerializeAsString()), row.last_own_index);
+        db::bytea(command.SerializeAsString()), row.last_own_index, row.has_steps, row.has_lanes,
+        row.final_index, row.parent_job, row.parent_index);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);
-    if (row.has_details) add_details(connection, row.id, job);
-    attach_files(connection, row.id, owner, job);
-    // Parents are locked last: their results wait meanwhile.
-    add_tasks(ledger, row.id, job, indices, add_dependencies(ledger, row.id, owner, job));
     return row.id;
+}
+
+std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
+                             const Terms& terms) {
+    JobRow row{.has_details = has_details(job)};
+    if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
+    row.has_edges = row.has_children = !job.edges.empty() || row.last_own_index.has_value();
+    const auto id = add_job_row(ledger, job, admitted, terms, row, shared_command(job, admitted.demand));
+    if (!id) return std::nullopt;
+    if (row.has_details) add_details(ledger.connection(), *id, job);
+    attach_files(ledger, *id, digests_in(job));
+    // Parents are locked last: their results wait meanwhile.
+    add_tasks(ledger, *id, job);
+    return id;
+}
+
+api::Submitted submit_once(Database& database, const std::string& owner, const JobDescription& job,
+                           const std::function<void()>& prepare,
+                           const std::function<std::optional<JobId>(Ledger&)>& add) {
+    db::Connection& connection = database.connection();
+    if (const auto earlier = find_by_key(connection, owner, job)) return {.id = *earlier};
+    prepare();
+    std::optional<JobId> created;
+    database.change([&](Ledger& ledger) { created = add(ledger); });
+    if (created) return {.id = *created, .created = true};
+    if (const auto twin = find_by_key(connection, owner, job)) return {.id = *twin};
+    fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
 }
 
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
                       const Terms& terms) {
     validate(job);
-    db::Connection& connection = database.connection();
-    if (const auto earlier = find_by_key(connection, owner, job)) return {.id = *earlier};
-    const Admitted admitted = admit_job(connection, owner, job);
-    std::optional<JobId> created;
-    database.change([&](Ledger& ledger) { created = add_job(ledger, job, admitted, terms); });
-    if (created) return {.id = *created, .created = true};
-    if (const auto twin = find_by_key(connection, owner, job)) return {.id = *twin};
-    fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
+    Admitted admitted;
+    return submit_once(
+        database, owner, job, [&] { admitted = admit_job(database.connection(), owner, job); },
+        [&](Ledger& ledger) { return add_job(ledger, job, admitted, terms); });
 }
 
 JobId submit_trial(Database& database, const std::string& owner, const api::TrialRequest& request,

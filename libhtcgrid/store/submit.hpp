@@ -1,10 +1,13 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/store/database.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "schemas/launcher.pb.h"
 
 namespace htcgrid::store {
 
@@ -35,5 +38,37 @@ struct Admitted {
 /// Nothing if its key is taken.
 [[nodiscard]] std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job,
                                            const Admitted& admitted, const Terms& terms);
+
+// The parts of those, for a job with a plan.
+
+/// Runs `add`, which returns nothing if the key is taken, in a transaction. A job that has the key comes back
+/// in its place. `prepare` comes before the transaction.
+api::Submitted submit_once(Database& database, const std::string& owner, const JobDescription& job,
+                           const std::function<void()>& prepare,
+                           const std::function<std::optional<JobId>(Ledger&)>& add);
+/// `row` has what the description does not show. Nothing if its key is taken.
+[[nodiscard]] std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job,
+                                               const Admitted& admitted, const Terms& terms, JobRow row,
+                                               const wire::Command& command);
+
+/// Writes tasks' details in batches.
+class DetailWriter {
+public:
+    DetailWriter(db::Connection& connection, JobId job) : connection_{connection}, job_{job} {}
+    void add(TaskIndex index, const wire::TaskDetail& detail);
+    void flush();
+
+private:
+    using Detail = std::pair<TaskIndex, std::string>;
+
+    db::Connection& connection_;
+    JobId job_;
+    std::vector<Detail> batch_;
+    std::int64_t bytes_ = 0;
+};
+
+void attach_files(Ledger& ledger, JobId id, const std::set<std::string_view>& digests);
+/// With their dependencies.
+void add_tasks(Ledger& ledger, JobId id, const JobDescription& job);
 
 }  // namespace htcgrid::store

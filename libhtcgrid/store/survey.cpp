@@ -12,10 +12,28 @@
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/parts.sql.hpp"
 #include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
+
+void gather_for_node(db::Connection& connection, Circumstances& facts) {
+    const JobId job = facts.job.id;
+    Resources& needs = facts.demand.resources;
+    for (db::Row row : connection.run(sql::read_lane_terms, job, facts.task.index))
+        row.read(needs.cpus, needs.memory, needs.gpus, needs.time, facts.full_category);
+    for (db::Row row : connection.run(sql::find_part, job, facts.task.index)) row.read(facts.part);
+    if (!facts.parent || facts.parent->job != job) return;
+    const TaskIndex parent = facts.parent->index.value_or(whole_job);
+    facts.awaits_part = parent == own_part;
+    if (parent < 0) {
+        facts.parent.reset();
+    } else {
+        facts.parent_name =
+            read_tasks(connection, job, {.from = parent, .limit = 1}).tasks.at(0).line.value_or("");
+    }
+}
 
 Circumstances gather(db::Connection& connection, const std::string& owner, const Target& target) {
     Circumstances facts{.job = job_status(connection, owner, target.job)};
@@ -28,14 +46,17 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
 
     Demand& demand =
         facts.demand = {.owner = owner, .project = facts.job.project, .resources = facts.job.resources};
+    std::optional<TaskIndex> final_index;
     connection.run(sql::read_job_terms, target.job)
         .front()
         .read(demand.site, demand.placement, demand.queue, demand.usual_time, facts.max_running,
-              facts.last_own_index, facts.jobs_ahead);
+              facts.last_own_index, facts.jobs_ahead, final_index, facts.stops_only_by_abort);
+    facts.is_final = final_index == facts.task.index;
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();
         row.read(parent.job, parent.index, facts.is_parent_purged);
     }
+    if (facts.job.workflow) gather_for_node(connection, facts);
     const wire::Command command = read_command(connection, target.job);
     const std::string value = command.kind() == wire::Command::LINES ? facts.task.line.value_or("")
                                                                      : std::to_string(facts.task.index);

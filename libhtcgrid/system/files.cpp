@@ -111,9 +111,9 @@ void write_all(int fd, std::string_view bytes, const fs::path& path) {
     if (!try_write(fd, bytes)) fail_on_file("write", path);
 }
 
-void replace_file(const fs::path& path, std::string_view content) {
+void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
     const fs::path draft = fmt::format("{}.{}.new", path.native(), ::getpid());
-    const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+    const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode);
     write_all(file.get(), content, path);
     if (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) fail_on_file("write", path);
 }

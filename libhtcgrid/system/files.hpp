@@ -42,8 +42,8 @@ namespace fs = std::filesystem;
 [[nodiscard]] bool try_write(int fd, std::string_view bytes);
 void write_all(int fd, std::string_view bytes, const fs::path& path);
 
-/// Atomic, durable, and readable by the owner alone.
-void replace_file(const fs::path& path, std::string_view content);
+/// Atomic, durable, and by default readable by the owner alone.
+void replace_file(const fs::path& path, std::string_view content, mode_t mode = 0600);
 
 /// With its parents. Does nothing if it exists.
 void make_directories(const fs::path& path);

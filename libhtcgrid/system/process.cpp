@@ -112,6 +112,19 @@ std::vector<std::string> service_environment() {
     return kept;
 }
 
+std::string advice_on_exec(const fs::path& program, int error) {
+    if (error == EACCES)
+        return fs::is_directory(program) ? "; it is a directory" : "; make it executable with chmod +x";
+    if (error == E2BIG) return "; shorten its arguments or environment";
+    if (error == ENOEXEC) return "; a script needs a first line such as #!/bin/sh, with no byte-order mark";
+    if (error != ENOENT || ::access(program.c_str(), R_OK) != 0) return "";
+    const std::string head = read_piece(program, 0, 256);
+    const std::string_view first_line = split(head, '\n').front();
+    if (first_line.ends_with('\r')) return "; it has Windows line endings, which dos2unix removes";
+    if (!first_line.starts_with("#!")) return "; its loader is missing";
+    return fmt::format("; its interpreter {} is missing", quote(first_line.substr(2)));
+}
+
 fs::path sibling_program(std::string_view name) {
     std::error_code ignored;
     const fs::path directory = fs::read_symlink("/proc/self/exe", ignored).parent_path();

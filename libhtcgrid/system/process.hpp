@@ -44,6 +44,9 @@ void reap_children();
 /// Those of our variables that a service or launcher may inherit: enough to run, and nothing private.
 [[nodiscard]] std::vector<std::string> service_environment();
 
+/// "; REMEDY" for a program that execve has failed on, or nothing.
+[[nodiscard]] std::string advice_on_exec(const fs::path& program, int error);
+
 /// One of our programs: beside this one, or else on the PATH.
 [[nodiscard]] fs::path sibling_program(std::string_view name);
 

@@ -4,20 +4,40 @@ with recursive hop (id) as (
     (select queue_id from job where runnable order by queue_id limit 1)
     union all
     select (select queue_id from job where runnable and queue_id > hop.id order by queue_id limit 1)
-    from hop where hop.id is not null)
+    from hop where hop.id is not null),
+lane_hop (id) as (
+    (select queue_id from lane where runnable order by queue_id limit 1)
+    union all
+    select (select queue_id from lane where runnable and queue_id > lane_hop.id order by queue_id limit 1)
+    from lane_hop where lane_hop.id is not null)
 select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement
-from queue where id = any (array(select id from hop));
+from queue where id = any (array(select id from hop union all select id from lane_hop));
 
 -- name: runnable_jobs
 select position, head.*
 from unnest($1::bigint[]) with ordinality as wanted (queue, position),
-     lateral (select id, priority, turn, claimed,
-                     least(ready + running, max_running) - claimed,
-                     run_us / nullif(runs, 0),
-                     max_failures is not null and failed > 0, retries > 0,
-                     case when last_own_index is null then false else has_only_stages_left(job) end
-              from job where runnable and queue_id = wanted.queue
-              order by priority desc, turn limit $2) as head;
+     lateral ((select id, 0, 2147483647, priority, turn, claimed,
+                      least(ready + running, max_running) - claimed,
+                      run_us / nullif(runs, 0),
+                      max_failures is not null and failed > 0, retries > 0,
+                      case when last_own_index is null then false else has_only_stages_left(job) end
+               from job where runnable and queue_id = wanted.queue
+               order by priority desc, turn limit $2)
+              union all
+              select job_id, first_index, last_index, lane.priority, lane.turn, lane.claimed,
+                     least(least(live, lane.max_running) - lane.claimed, job.max_running - job.claimed),
+                     lane.run_us / nullif(lane.runs, 0),
+                     max_failures is not null and failed > 0, retries > 0, false
+              from (select * from lane where runnable and queue_id = wanted.queue
+                    order by priority desc, turn limit $2) as lane,
+                   lateral (select * from job where id = job_id offset 0) as job
+              where job.claimed < coalesce(job.max_running, 2147483647)) as head;
+
+-- name: read_lane_room
+select position, max_running - claimed
+from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, last, position),
+     lateral (select max_running, claimed from lane where job_id = job and last_index = last offset 0) as found
+where max_running is not null;
 
 -- name: lock_takers
 -- Waiting for a launcher's row while holding a job's could deadlock.

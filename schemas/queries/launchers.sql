@@ -27,7 +27,7 @@ returning id, session, coalesce(microseconds_until(quarantined_until), 0);
 
 -- name: read_claims
 select job_id, task_index, attempt, owner, cpus, memory, gpus, mode
-from claim, queue_of(job_id) where launcher_id = $1;
+from claim, queue_of_task(job_id, task_index) where launcher_id = $1;
 
 -- name: lock_sessions
 select id from launcher
@@ -76,7 +76,7 @@ from launcher join partition on partition.id = partition_id,
                            launcher.memory)::bigint,
                      coalesce(sum(queue.gpus) filter (where claim.started_at is not null), 0),
                      count(*), partition.state = 'draining'
-              from claim, queue_of(job_id) as queue
+              from claim, queue_of_task(job_id, task_index) as queue
               where launcher_id = launcher.id) as used
 where launcher.ended_at is null order by launcher.id;
 

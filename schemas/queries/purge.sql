@@ -8,6 +8,8 @@ returning part, host, path, size, dropped;
 -- Edges to its children stay, so that a child of a failed job does not become ready.
 with spans as (delete from task_span where job_id = $1),
      details as (delete from task_detail where job_id = $1),
+     lanes as (delete from lane where job_id = $1),
+     parts as (delete from part where job_id = $1),
      attempts as (delete from attempt where job_id = $1),
      events as (delete from event where job_id = $1),
      edges as (delete from dependency

@@ -52,7 +52,14 @@ from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) 
       from (select id, queue_id, submitted_at, least(ready + running, max_running) - claimed as tasks,
                    run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled,
                    case when last_own_index is null then false else has_only_stages_left(job) end as is_staging
-            from job where runnable) as job
+            from job where runnable
+            union all
+            select job_id, lane.queue_id, submitted_at,
+                   least(least(live, lane.max_running) - lane.claimed, job.max_running - job.claimed),
+                   lane.run_us / nullif(lane.runs, 0), lane.runs > 0 and lane.runs >= lane.claimed, false
+            from lane, lateral (select * from job where id = job_id offset 0) as job
+            where lane.runnable) as job
+      where tasks > 0
       group by queue_id, is_settled, floor(ln(mean + 1))) as need,
      lateral (select * from queue where id = need.queue_id offset 0) as queue
 order by 13;

@@ -1,17 +1,18 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, memory, gpus, time_limit_us, mode, nodes, submitted_at, started_at, ended_at, version,
-       (select count(*) from wished_claim where job_id = job.id), coalesce(key, '')
+       (select count(*) from wished_claim where job_id = job.id), coalesce(key, ''), has_steps, result
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
      lateral (select * from queue where id = job.queue_id offset 0) as queue
 where job.owner = $1 order by position;
 
 -- name: list_jobs
-select id from job where owner = $1 and id < $2 order by id desc limit $3;
+select id from job where owner = $1 and id < $2 and parent_job is null order by id desc limit $3;
 
 -- name: list_unfinished_jobs
-select id from job where owner = $1 and id < $2 and ended_at is null order by id desc limit $3;
+select id from job where owner = $1 and id < $2 and ended_at is null and parent_job is null
+order by id desc limit $3;
 
 -- name: read_spans
 -- The first $4 spans in any of the states $3 that reach index $2. A claim is a span of one.
@@ -57,8 +58,14 @@ select site, placement, case when placement <> 'packed' then queue.id else 0 end
        max_running, last_own_index,
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
-          and other.priority > job.priority)
+          and other.priority > job.priority),
+       final_index, max_failures is null
 from job join queue on queue.id = queue_id where job.id = $1;
+
+-- name: read_lane_terms
+select cpus, memory, gpus, time_limit_us, case when claimed >= max_running then max_running end
+from (select * from lane where job_id = $1 and last_index >= $2 order by last_index limit 1) as lane,
+     lateral (select * from queue where id = queue_id offset 0) as queue;
 
 -- name: find_blocking_parent
 select parent_job, nullif(parent_index, -1), not exists (select from job where id = parent_job offset 0)

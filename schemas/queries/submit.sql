@@ -32,14 +32,19 @@ where owner = $1 returning tasks;
 -- name: add_job
 with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, retries, max_failures, max_running,
-                     has_details, has_edges, has_children, max_losses, last_own_index)
-    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14)
+                     has_details, has_edges, has_children, max_losses, last_own_index, has_steps, has_lanes,
+                     final_index, parent_job, parent_index)
+    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14, $15, $16, $17, $18, $19)
     on conflict (owner, key) where key is not null do nothing
     returning id)
 insert into job_command select id, $13 from added returning job_id;
 
 -- name: add_task_details
 insert into task_detail select $1, * from unnest($2::integer[], $3::bytea[]);
+
+-- name: add_lanes
+insert into lane (job_id, first_index, last_index, queue_id, priority, max_running)
+select $1, * from unnest($2::integer[], $3::integer[], $4::bigint[], $5::integer[], $6::integer[]);
 
 -- name: attach_files
 -- Returns the digests that the owner has not uploaded.

@@ -11,12 +11,12 @@
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "server/assembly.hpp"
+#include "server/chores.hpp"
 #include "server/personal/grid_doors.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/reach.hpp"
 #include "server/personal/supervisor.hpp"
-#include "server/reaper.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -86,6 +86,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const Address address{loopback, dispatcher->port()};
     Reach reach{home, *dispatcher};
     const std::jthread reaper = start_reaper(conninfo, hints);
+    const std::jthread unfolder = start_unfolder(conninfo, settings, hints);
     const ApiContext api = api_context(home, settings, postgres, reach);
     const controller::BatchContext batch{
         .conninfo = conninfo,

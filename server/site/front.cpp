@@ -9,7 +9,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "libhtcgrid/system/switch_policy.hpp"
-#include "server/reaper.hpp"
+#include "server/chores.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -59,6 +59,7 @@ Front::Front(const Settings& settings, Secrets secrets, db::HintBus& hints)
     if (service_.grid_security) open_doors({*service_.grid_security});
     socket_.emplace(Gateway::Options{service_.database, service_.socket, api_}, hints_);
     if (::chmod(service_.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service_.socket);
+    unfolder_ = start_unfolder(service_.database, settings, hints_);
     log::info("htcgridd {} serves HTCGRID_URL=unix:{}", version(), service_.socket.native());
 }
 

@@ -35,6 +35,7 @@ private:
     std::string certificate_stamp_;
     std::optional<seg::Notifier> notifier_;
     std::jthread reaper_;
+    std::jthread unfolder_;
     log::Complaint complain_;
 };
 

@@ -1,4 +1,4 @@
-"""A real HTCondor, with Condor-G and DAGMan, as a client over HTTPS."""
+"""A real HTCondor, with Condor-G and DAGMan, as a client over HTTPS and as the yardstick for `htcgrid dag`."""
 
 import shutil
 import subprocess
@@ -6,7 +6,8 @@ import subprocess
 import psutil
 import pytest
 
-from harness import BIN, RIGS, ROOT, kill, needs_all, until
+from dag_cases import CASES, COMMON, files_made
+from harness import BIN, RIGS, ROOT, kill, needs_all, until, write_files
 from soap import Door
 
 pytestmark = needs_all
@@ -129,3 +130,23 @@ def test_arguments_remaps_signals_hold_release_and_removal(pool):
     pool.await_log("long", "Job executing", 2)
     pool.run("condor_rm", job)
     until(lambda: states() == ["cancelled"] * 2)
+
+
+def test_each_feature_of_a_dag_makes_the_files_that_it_makes_under_dagman(pool):
+    theirs, ours = pool.home / "cases", pool.grid.work
+    for case, (_, files) in CASES.items():
+        for top in (theirs, ours):
+            write_files(top / case, {**COMMON, **files})
+    pool.run("sh", "-c", "for case in cases/*; do (cd $case && OURS=1 condor_submit_dag x.dag); done")
+    differences = {}
+    for case, (status, _) in CASES.items():
+        pool.grid.cli("dag", "x.dag", "--wait", cwd=ours / case, status=status, env={"OURS": "1"})
+        story = theirs / case / "x.dag.dagman.out"
+        until(lambda: story.exists() and "EXITING WITH STATUS" in story.read_text())
+        assert f"EXITING WITH STATUS {status}" in story.read_text(), case
+        made = [files_made(top / case, case) for top in (theirs, ours)]
+        assert made[0]
+        differences[case] = set(made[0].items()) - set(made[1].items()), set(made[1].items()) - set(
+            made[0].items()
+        )
+    assert {case: sides for case, sides in differences.items() if any(sides)} == {}

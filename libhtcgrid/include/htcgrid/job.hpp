@@ -138,6 +138,8 @@ struct JobDescription {
     std::optional<Warning> warning{};
     /// Every file that a task makes or changes at the top of its scratch directory is an output too.
     bool new_files_are_outputs = false;
+    /// Like `after`, but these need only have ended, well or not.
+    std::vector<Target> after_any{};
 };
 
 }  // namespace htcgrid

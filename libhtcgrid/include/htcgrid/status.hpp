@@ -67,6 +67,7 @@ struct JobStatus {
     std::int64_t stopping = 0;  ///< Tasks that a launcher has yet to give up after a cancel or hold.
     std::int64_t version = 0;   ///< Grows with every change.
     std::string key{};          ///< As submitted, or as the client has made it up.
+    bool workflow = false;      ///< Its tasks are nodes. Some may need other than `resources`.
 };
 
 struct Attempt {
@@ -100,7 +101,7 @@ struct TaskStatus {
     std::optional<int> signal{};
     std::optional<Reason> reason{};
     int attempts = 0;
-    std::optional<std::string> line{};  ///< Its entry of `lines` or `commands`, or the name of its stage.
+    std::optional<std::string> line{};  ///< Its entry of `lines` or `commands`, or its stage or node.
     std::vector<Attempt> history{};
     std::vector<Overflow> overflow{};
 };

@@ -1,22 +1,14 @@
-// The command line's grammar and help. What the commands do is in the files beside this one.
+// The command line's grammar and help. What the commands do is in the folder above.
 #include <algorithm>
-#include <cctype>
-#include <cstring>
 #include <span>
 
-#include "cli/commands.hpp"
-#include "cli/terminal.hpp"
-#include "libhtcgrid/config/arguments.hpp"
+#include "cli/main/submit_grammar.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::cli {
 namespace {
-
-using Text = const std::string&;
-
-constexpr int plenty = 1'000'000;
 
 constexpr const char* overall_examples = R"(Examples:
   htcgrid run --array 1-10 -- echo task {}        run ten tasks and print their output
@@ -26,133 +18,6 @@ constexpr const char* overall_examples = R"(Examples:
 
 Exit status: 0 success; 1 a task failed or was cancelled; 2 bad usage or input; 3 no gateway, or timed out.
 'htcgrid COMMAND --help' has more.)";
-
-constexpr const char* submit_examples =
-    R"(No shell is involved. With many tasks, {} in an argument or a path becomes the index or the line.
-
-Examples:
-  htcgrid COMMAND --array 1-100 --time 10m --memory 2G -- ./simulate --seed {}
-  ls *.fastq | htcgrid COMMAND --each-line - --stdout {}.count -- wc -l {}
-  htcgrid COMMAND --commands jobs.txt --retries 2
-  htcgrid COMMAND --file job.xml
-  htcgrid COMMAND --after last -- sh -c 'cat *.count > all.txt'
-  htcgrid COMMAND --array 1-9 --input in/{}.txt --output out/{}.txt -- sort -o out/{}.txt in/{}.txt)";
-
-CLI::Option* add_text_option(CLI::App& app, Text name, Text value_name, Text help, auto& value) {
-    return add_read_option(app, name, value_name, help, [&value](Text text) {
-        if (text.empty()) refuse("the value is empty");
-        if constexpr (requires { value.emplace_back(); }) {
-            value.push_back(text);
-        } else {
-            value = text;
-        }
-    });
-}
-
-template <class Limit>
-Limit above_zero(Limit limit) {
-    if (limit == Limit{}) refuse("no task could keep to 0; for no limit, leave the option out");
-    return limit;
-}
-
-/// "USR1@5m".
-Warning parse_warning(Text text) {
-    const std::size_t at = text.find('@');
-    const std::string name = replace_all(lower_case(text.substr(0, at)), "sig", "");
-    for (int signal = 1; signal < 32 && at != std::string::npos; ++signal) {
-        if (name == lower_case(sigabbrev_np(signal)) || name == std::to_string(signal))
-            return {signal, parse_duration(text.substr(at + 1))};
-    }
-    refuse("{} is not a signal and a time, such as USR1@5m", quote(text));
-}
-
-void add_task_options(CLI::App& app, SubmitOptions& options) {
-    JobDescription& job = options.job;
-    app.option_defaults()->group("Many tasks");
-    auto* const array = add_read_option(
-        app, "--array", "RANGES", "A task an index, as in 1-100,200-300:10%8 (8 at a time)", [&](Text text) {
-            ArraySpec spec = parse_array(text);
-            if (text.starts_with('0') && text.size() > 1 &&
-                std::isdigit(static_cast<unsigned char>(text[1])) != 0) {
-                note("htcgrid: {} has no leading zeros; for those, pipe 'seq -w' into --each-line -");
-            }
-            job.array = std::move(spec.ranges);
-            job.max_running = spec.max_running;
-        });
-    auto* const lines =
-        add_text_option(app, "--each-line", "FILE", "A task a line; - is standard input", options.each_line)
-            ->excludes(array);
-    auto* const commands = add_text_option(app, "--commands", "FILE",
-                                           "A task for each line, which is a shell command", options.commands)
-                               ->excludes(array, lines);
-    add_text_option(app, "--file", "FILE", "The job, in Globus's RSL or XML; other options override it",
-                    options.file)
-        ->excludes(lines, commands);
-}
-
-void add_resource_options(CLI::App& app, JobDescription& job) {
-    Resources& needs = job.resources;
-    app.option_defaults()->group("What each task needs");
-    add_number_option(app, "--cpus", needs.cpus, 1, plenty, "Cores (1)");
-    add_read_option(app, "--memory", "SIZE", "Memory, such as 4G; a task that takes more fails",
-                    [&](Text text) { needs.memory = above_zero(parse_size(text)); });
-    add_number_option(app, "--gpus", needs.gpus, 0, plenty, "GPUs (0)");
-    add_read_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
-                    [&](Text text) { needs.time = above_zero(parse_duration(text)); });
-    auto* const mode =
-        add_read_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
-                        [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
-    add_number_option(app, "--nodes", needs.nodes, 1, plenty,
-                      "Whole nodes, in an allocation of its own; --cpus is then the MPI ranks on each")
-        ->excludes(mode)
-        ->each([&](Text) {
-            needs.mode = NodeMode::co;
-            job.own_allocation = true;
-        });
-    add_read_option(app, "--warn", "SIGNAL@TIME", "A signal so long before its time is up, such as USR1@5m",
-                    [&](Text text) { job.warning = parse_warning(text); });
-    app.add_flag("--pin", job.pin, "Bind each task to its cores");
-}
-
-void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
-    JobDescription& job = options.job;
-    app.option_defaults()->group("When and where");
-    add_read_option(app, "--name", "NAME", "A name to show (the program's)",
-                    [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
-    add_text_option(app, "--project", "NAME", "The project to run under", job.project);
-    add_text_option(app, "--site", "NAME", "Run only at this site", job.site);
-    add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,
-                      "Higher goes first among your jobs (0)");
-    add_text_option(app, "--after", "JOB[.INDEX],...", "Start once these are done (repeatable)",
-                    options.after)
-        ->take_all();
-    app.add_flag("--hold", job.hold, "Start only after 'htcgrid release'");
-    add_number_option(app, "--retries", job.retries, 0, limits::retries,
-                      "Run a failed task again up to N times (0)");
-    add_number_option(app, "--max-failures", job.max_failures, 1, limits::tasks_per_job,
-                      "Cancel the rest once N tasks have failed");
-    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job", job.key);
-}
-
-void add_file_options(CLI::App& app, SubmitOptions& options) {
-    JobDescription& job = options.job;
-    app.option_defaults()->group("Directory, environment and files");
-    add_text_option(app, "--cwd", "DIR", "Run here (the current directory)", job.directory);
-    add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
-        ->take_all();
-    app.add_flag("--clean-env", options.clean_environment,
-                 "Pass on none of your variables but those of --env");
-    add_text_option(app, "--stdin", "FILE", "Read this; - gives every task a copy of our standard input",
-                    job.stdin_path);
-    add_text_option(app, "--stdout", "FILE", "Write this, in place of capturing the stream", job.stdout_path);
-    add_text_option(app, "--stderr", "FILE", "Likewise", job.stderr_path);
-    add_text_option(app, "--input", "PATH",
-                    "Send a file or directory to the task's scratch directory (repeatable)", options.inputs)
-        ->take_all();
-    add_text_option(app, "--output", "PATH",
-                    "Bring one back from there, at 'wait', 'run' or 'fetch' (repeatable)", job.outputs)
-        ->take_all();
-}
 
 class HelpFormatter final : public CLI::Formatter {
 public:
@@ -179,6 +44,7 @@ public:
         app_.require_subcommand(0, 1);
         add_submitting("submit", "Submit a job, and print its id", submit);
         add_submitting("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels", run);
+        add_workflows();
         add_looking();
         add_acting();
         add_services();
@@ -203,7 +69,7 @@ public:
         if (dashes != words.end())
             command.insert(command.end(), command.empty() ? dashes + 1 : dashes, words.end());
         if (!command.empty() && !chosen->get_prefix_command())
-            refuse("only submit and run take a program after --");
+            refuse("only submit, run and farm take a program after --");
         return actions_.at(chosen)();
     }
 
@@ -252,17 +118,19 @@ private:
     }
 
     void add_submitting(Text name, Text help, int (*action)(const SubmitOptions&)) {
-        CLI::App& command =
-            *app_.add_subcommand(name, help)->footer(replace_all(submit_examples, "COMMAND", name));
-        command.prefix_command();
-        command.add_flag("--json", submit_options_.json,
-                         name == "run" ? "Print the tasks' status as JSON, not their output" : "Print JSON");
-        command.add_flag("--dry-run", submit_options_.dry_run, "Only check the job, and print it as JSON");
-        add_task_options(command, submit_options_);
-        add_resource_options(command, submit_options_.job);
-        add_scheduling_options(command, submit_options_);
-        add_file_options(command, submit_options_);
+        CLI::App& command = *app_.add_subcommand(name, help);
+        add_submit_options(command, submit_options_);
         actions_[&command] = [this, action] { return action(submit_options_); };
+    }
+
+    void add_workflows() {
+        CLI::App& dag_command = *app_.add_subcommand("dag", "Submit a DAGMan workflow, and print its id");
+        add_dag_options(dag_command, dag_, submit_options_);
+        actions_[&dag_command] = [this] { return dag(dag_, submit_options_); };
+        CLI::App& farm_command = *app_.add_subcommand(
+            "farm", "Run a program on each piece of a large input, and merge its output");
+        add_farm_options(farm_command, farm_, submit_options_);
+        actions_[&farm_command] = [this] { return farm(farm_, submit_options_); };
     }
 
     void add_looking() {
@@ -442,6 +310,8 @@ private:
     CLI::App app_{"htcgrid runs many small tasks, quickly, and loses none.", "htcgrid"};
     Options options_;
     SubmitOptions submit_options_;
+    DagCommand dag_;
+    FarmCommand farm_;
     std::map<const CLI::App*, std::function<int()>> actions_;
 };
 

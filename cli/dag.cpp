@@ -1,0 +1,87 @@
+#include "cli/commands.hpp"
+#include "cli/script_file.hpp"
+#include "cli/terminal.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+#include "workflow/dag/steps.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+struct Loaded {
+    fs::path directory;
+    workflow::DagSize size;
+    std::string dot;
+    std::string plan;
+    workflow::Warnings warnings;
+};
+
+Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
+                bool is_dry_run) {
+    Loaded loaded{directory};
+    workflow::Dag dag = workflow::read_dag(fs::absolute(command.file), directory, loaded.warnings);
+    loaded.size = workflow::size_of(dag);
+    if (command.dot) loaded.dot = workflow::to_dot(dag);
+    workflow::DagOptions options{.directory = directory,
+                                 .environment = dag.environment,
+                                 .defaults = workflow::share_of(job.resources),
+                                 .retries = job.retries,
+                                 .checks_programs = !is_dry_run,
+                                 .allows_missing = command.allows_missing};
+    options.environment.insert(job.environment.begin(), job.environment.end());
+    loaded.plan = workflow::encode(workflow::plan_dag(std::move(dag), options, loaded.warnings));
+    return loaded;
+}
+
+/// DAGMan looks for files from the current directory. If that fails, the DAG's own is worth a try.
+Loaded load_from_likeliest(const DagCommand& command, const JobDescription& job,
+                           const SubmitOptions& options) {
+    const fs::path beside = fs::absolute(command.file).lexically_normal().parent_path();
+    std::exception_ptr first_error;
+    for (const fs::path& directory : {fs::path{job.directory}, beside}) {
+        try {
+            Loaded loaded = load_dag(command, job, directory, options.dry_run);
+            if (first_error)
+                note(fmt::format("htcgrid: its files are not here but in {}, so it runs there",
+                                 quote(beside.native())));
+            return loaded;
+        } catch (const Error&) {
+            if (!first_error) first_error = std::current_exception();
+            if (!options.job.directory.empty() || beside == job.directory) break;
+        }
+    }
+    std::rethrow_exception(first_error);
+}
+
+}  // namespace
+
+int dag(const DagCommand& command, const SubmitOptions& given) {
+    SubmitOptions options = given;
+    options.dry_run = options.dry_run || command.dot;
+    api::Gateway gateway = api::Gateway::from_environment();
+    Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
+    Loaded loaded = load_from_likeliest(command, submission.job, options);
+    print_warnings(loaded.warnings);
+    if (options.dry_run) {
+        const auto [nodes, edges] = loaded.size;
+        if (command.dot) print(loaded.dot);
+        if (options.json) print_line(fmt::format(R"({{"nodes":{},"edges":{}}})", nodes, edges));
+        if (!command.dot && !options.json)
+            print_line(fmt::format("{}, {}", count_of(nodes, "node"), count_of(edges, "edge")));
+        return exit_success;
+    }
+    submission.job.directory = loaded.directory;
+    submission.plan = std::move(loaded.plan);
+    complete(gateway, submission, options);
+    const api::Submitted submitted = send(gateway, std::move(submission));
+    const std::string id = std::to_string(number(submitted.id));
+    if (!options.json) print_line(id);
+    if (!command.wait && options.json) print_line(api::to_json(submitted));
+    if (!command.wait) return exit_success;
+    const int outcome = wait({.targets = {id}});
+    if (options.json) print_json_with_tasks(gateway, gateway.status(submitted.id), std::nullopt);
+    return outcome;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,127 @@
+#include "workflow/farm/farm.hpp"
+
+#include "cli/commands.hpp"
+#include "cli/progress.hpp"
+#include "cli/terminal.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+constexpr int usual_records = 32;
+constexpr int usual_retries = 2;
+constexpr int usual_max_failures = 100;
+
+workflow::FarmOrders orders_for(const FarmCommand& command, JobDescription job) {
+    if (std::error_code ignored; fs::equivalent(command.input, command.output, ignored))
+        refuse("the output would overwrite the input: name another file");
+    constexpr auto any = std::numeric_limits<std::int64_t>::max();
+    const std::int64_t records = command.records ? *command.records : command.size ? any : usual_records;
+    const int max_failures = std::exchange(job.max_failures, std::nullopt).value_or(usual_max_failures);
+    job.retries = command.retries.value_or(usual_retries);
+    return {command.input,  command.output, command.format,  {records, command.size.value_or(any)},
+            std::move(job), max_failures,   command.restarts};
+}
+
+class FarmDisplay {
+public:
+    FarmDisplay(const FarmCommand& command, api::Gateway& gateway) : command_{command}, gateway_{gateway} {}
+
+    void show(const api::FarmStatus& status) {
+        const TaskCounts& counts = status.counts;
+        const auto now = Clock::now();
+        if (counts.running > 0 || counts.ended() != first_ended_.value_or(counts.ended()))
+            explain_at_ = Clock::time_point::max();
+        if (!first_ended_) first_ended_ = counts.ended();
+        if (now > explain_at_ && bar_.is_enabled() && !status.jobs.empty()) {
+            explain_at_ = Clock::time_point::max();
+            say(gateway_.why({status.jobs.front()}));
+        }
+        bar_.show(counts, *first_ended_, began_);
+        if (now > next_write_) write(status);
+    }
+
+    void write(const api::FarmStatus& status) {
+        next_write_ = Clock::now() + std::chrono::seconds{1};
+        if (command_.status_file)
+            replace_file(fs::absolute(*command_.status_file), api::to_json(status) + "\n", 0666);
+    }
+
+    void pass_on(std::string_view bytes) {
+        bar_.hide();
+        static_cast<void>(try_write(STDERR_FILENO, bytes));
+    }
+
+    void say(const std::string& line) { pass_on(line + "\n"); }
+
+private:
+    const FarmCommand& command_;
+    api::Gateway& gateway_;
+    ProgressBar bar_;
+    Clock::time_point began_ = Clock::now();
+    Clock::time_point explain_at_ = began_ + std::chrono::seconds{2};
+    Clock::time_point next_write_;
+    std::optional<std::int64_t> first_ended_;
+};
+
+void sum_up(const api::FarmStatus& status, const FarmCommand& command, const fs::path& failed_path,
+            FarmDisplay& display) {
+    for (const auto& [shard, first, last, cause] : status.failures)
+        display.say(fmt::format("Shard {} (records {} to {}) {}", shard, first, last, cause));
+    const std::string output = quote(command.output);
+    if (status.state == TaskState::cancelled) {
+        display.say(
+            fmt::format("Stopped after {}. The same command resumes.", count_of(status.records, "record")));
+    } else if (status.state == TaskState::failed) {
+        const bool is_whole = status.counted && status.counts.cancelled == 0;
+        display.say(
+            fmt::format("{} failed{}, so {} lacks results. Their records are in {}. The same command runs "
+                        "only what is missing.",
+                        count_of(status.counts.failed, "shard"), is_whole ? "" : ", which is --max-failures",
+                        output, quote(failed_path.native())));
+    } else {
+        display.say(fmt::format("{} has the results of {}, from {}.", output,
+                                count_of(status.records, "record"), count_of(status.counts.done, "shard")));
+    }
+}
+
+}  // namespace
+
+int farm(const FarmCommand& command, const SubmitOptions& options) {
+    if (options.job.command.empty())
+        refuse("name a program to run, as in: htcgrid farm -i in.faa -o out.tsv -- blastp -db ref");
+    api::Gateway gateway = api::Gateway::from_environment();
+    Submission submission = submission_from_options(options, gateway);
+    raise_descriptor_limit();
+    FarmDisplay display{command, gateway};
+    std::optional<SignalWaiter> signals;
+    bool is_interrupted = false;
+    workflow::Farm farm{
+        gateway,
+        orders_for(command, submission.job),
+        {.on_progress = [&](const api::FarmStatus& status) { display.show(status); },
+         .on_stderr = [&](std::string_view bytes) { display.pass_on(bytes); },
+         .on_note = [&](const std::string& line) { display.say("htcgrid: " + line); },
+         .is_interrupted =
+             [&] { return is_interrupted = is_interrupted || (signals && signals->wait({})); }}};
+    display.write(farm.status(TaskState::running));
+    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    signals.emplace(std::initializer_list<int>{SIGINT, SIGTERM});
+    api::FarmStatus status;
+    try {
+        status = farm.run();
+    } catch (const Error& error) {
+        display.write(farm.status(TaskState::failed));
+        if (error.kind() != ErrorKind::unavailable && error.kind() != ErrorKind::not_found) throw;
+        fail(error.kind(), "{}. The same command resumes", error.what());
+    }
+    display.write(status);
+    sum_up(status, command, farm.failed_path(), display);
+    if (options.json) print_line(api::to_json(status));
+    return status.state == TaskState::done ? exit_success : exit_task_failed;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,209 @@
+#include "cli/main/submit_grammar.hpp"
+
+#include <cctype>
+
+#include "cli/terminal.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+constexpr const char* submit_examples =
+    R"(No shell is involved. With many tasks, {} in an argument or a path becomes the index or the line.
+
+Examples:
+  htcgrid COMMAND --array 1-100 --time 10m --memory 2G -- ./simulate --seed {}
+  ls *.fastq | htcgrid COMMAND --each-line - --stdout {}.count -- wc -l {}
+  htcgrid COMMAND --commands jobs.txt --retries 2
+  htcgrid COMMAND --file job.sh
+  htcgrid COMMAND --after last -- sh -c 'cat *.count > all.txt'
+  htcgrid COMMAND --array 1-9 --input in/{}.txt --output out/{}.txt -- sort -o out/{}.txt in/{}.txt)";
+
+constexpr const char* dag_examples = R"(Examples:
+  htcgrid dag flow.dag --wait
+  htcgrid why last                                which node failed, and why?
+  htcgrid retry last                              go on from there
+  htcgrid dag flow.dag --dot | dot -Tsvg > flow.svg)";
+
+constexpr const char* farm_examples =
+    R"(The program gets each shard on its standard input, or as the file {}. After any interruption, and after
+failures, the same command goes on with what is missing.
+
+Examples:
+  htcgrid farm -i input.faa -o out.tsv -- blastp -db ref -outfmt 6
+  htcgrid farm -i reads.fq.gz -o out.paf --size 50M --cpus 4 -- minimap2 -t 4 ref.mmi {})";
+
+template <class Limit>
+Limit above_zero(Limit limit) {
+    if (limit == Limit{}) refuse("no task could keep to 0; for no limit, leave the option out");
+    return limit;
+}
+
+void add_task_options(CLI::App& app, SubmitOptions& options) {
+    JobDescription& job = options.job;
+    app.option_defaults()->group("Many tasks");
+    auto* const array = add_read_option(
+        app, "--array", "RANGES", "A task an index, as in 1-100,200-300:10%8 (8 at a time)", [&](Text text) {
+            ArraySpec spec = parse_array(text);
+            if (text.starts_with('0') && text.size() > 1 &&
+                std::isdigit(static_cast<unsigned char>(text[1])) != 0) {
+                note("htcgrid: {} has no leading zeros; for those, pipe 'seq -w' into --each-line -");
+            }
+            job.array = std::move(spec.ranges);
+            job.max_running = spec.max_running;
+        });
+    auto* const lines =
+        add_text_option(app, "--each-line", "FILE", "A task a line; - is standard input", options.each_line)
+            ->excludes(array);
+    auto* const commands = add_text_option(app, "--commands", "FILE",
+                                           "A task for each line, which is a shell command", options.commands)
+                               ->excludes(array, lines);
+    add_text_option(app, "--file", "FILE",
+                    "A batch script, an HTCondor submit file, RSL or XML; other options override it",
+                    options.file)
+        ->excludes(lines, commands);
+}
+
+void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
+    Resources& needs = job.resources;
+    app.option_defaults()->group(heading);
+    add_number_option(app, "--cpus", needs.cpus, 1, plenty, "Cores (1)");
+    add_read_option(
+        app, "--memory", "SIZE",
+        app.get_name() == "dag" ? "Memory, such as 4G" : "Memory, such as 4G; a task that takes more fails",
+        [&](Text text) { needs.memory = above_zero(parse_size(text)); });
+    add_number_option(app, "--gpus", needs.gpus, 0, plenty, "GPUs (0)");
+    add_read_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
+                    [&](Text text) { needs.time = above_zero(parse_duration(text)); });
+    add_read_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
+                    [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
+    app.add_flag("--pin", job.pin, "Bind each task to its cores");
+}
+
+void add_allocation_options(CLI::App& app, JobDescription& job) {
+    add_number_option(app, "--nodes", job.resources.nodes, 1, plenty,
+                      "Whole nodes, in an allocation of its own; --cpus is then the MPI ranks on each")
+        ->excludes("--mode")
+        ->each([&](Text) {
+            job.resources.mode = NodeMode::co;
+            job.own_allocation = true;
+        });
+    add_read_option(app, "--warn", "SIGNAL@TIME", "A signal so long before its time is up, such as USR1@5m",
+                    [&](Text text) { job.warning = parse_warning(text); });
+}
+
+void add_place_options(CLI::App& app, JobDescription& job) {
+    app.option_defaults()->group("When and where");
+    add_read_option(app, "--name", "NAME", "A name to show",
+                    [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
+    add_text_option(app, "--project", "NAME", "The project to run under", job.project);
+    add_text_option(app, "--site", "NAME", "Run only at this site", job.site);
+    add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,
+                      "Higher goes first among your jobs (0)");
+}
+
+void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
+    JobDescription& job = options.job;
+    add_place_options(app, job);
+    add_text_option(app, "--after", "JOB[.INDEX],...", "Start once these are done (repeatable)",
+                    options.after)
+        ->take_all();
+    add_text_option(app, "--after-any", "JOB[.INDEX],...", "Start once these have ended, well or not",
+                    options.after_any)
+        ->take_all();
+    app.add_flag("--hold", job.hold, "Start only after 'htcgrid release'");
+    add_number_option(app, "--retries", job.retries, 0, limits::retries,
+                      "Run a failed task again up to N times (0)");
+    add_number_option(app, "--max-failures", job.max_failures, 1, limits::tasks_per_job,
+                      "Cancel the rest once N tasks have failed");
+    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job", job.key);
+}
+
+void add_surrounding_options(CLI::App& app, SubmitOptions& options) {
+    app.option_defaults()->group("Directory, environment and files");
+    add_text_option(app, "--cwd", "DIR", "Run here (the current directory)", options.job.directory);
+    add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
+        ->take_all();
+    app.add_flag("--clean-env", options.clean_environment,
+                 "Pass on none of your variables but those of --env");
+}
+
+void add_file_options(CLI::App& app, SubmitOptions& options) {
+    JobDescription& job = options.job;
+    add_text_option(app, "--stdin", "FILE", "Read this; - gives every task a copy of our standard input",
+                    job.stdin_path);
+    add_text_option(app, "--stdout", "FILE", "Write this, in place of capturing the stream", job.stdout_path);
+    add_text_option(app, "--stderr", "FILE", "Likewise", job.stderr_path);
+    add_text_option(app, "--input", "PATH",
+                    "Send a file or directory to the task's scratch directory (repeatable)", options.inputs)
+        ->take_all();
+    add_text_option(app, "--output", "PATH",
+                    "Bring one back from there, at 'wait', 'run' or 'fetch' (repeatable)", job.outputs)
+        ->take_all();
+}
+
+}  // namespace
+
+void add_submit_options(CLI::App& app, SubmitOptions& options) {
+    app.footer(replace_all(submit_examples, "COMMAND", app.get_name()));
+    app.prefix_command();
+    app.add_flag(
+        "--json", options.json,
+        app.get_name() == "run" ? "Print the tasks' status as JSON, not their output" : "Print JSON");
+    app.add_flag("--dry-run", options.dry_run, "Only check the job, and print it as JSON");
+    add_task_options(app, options);
+    add_resource_options(app, options.job, "What each task needs");
+    add_allocation_options(app, options.job);
+    add_scheduling_options(app, options);
+    add_surrounding_options(app, options);
+    add_file_options(app, options);
+}
+
+void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options) {
+    app.footer(dag_examples);
+    app.add_option("FILE", command.file, "In DAGMan's language")->type_name("")->required();
+    app.add_flag("--json", options.json, "Print JSON");
+    app.add_flag("--wait", command.wait, "Wait for it to end; it goes on if you stop waiting");
+    app.add_flag("--dry-run", options.dry_run,
+                 "Only check it, which needs no programs, and count its nodes and edges");
+    app.add_flag("--dot", command.dot, "Likewise, and print it for Graphviz")->excludes("--json");
+    app.add_flag("--allow-missing", command.allows_missing,
+                 "Take a missing file for one that a node will make");
+    add_resource_options(app, options.job, "What a node needs, unless its submit file says");
+    add_scheduling_options(app, options);
+    add_number_option(app, "--max-running", options.job.max_running, 1, highest_index,
+                      "Run only N nodes at a time");
+    add_surrounding_options(app, options);
+}
+
+void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& options) {
+    app.footer(farm_examples);
+    app.prefix_command();
+    add_text_option(app, "-i,--input", "FILE", "FASTA, FASTQ or lines, perhaps in gzip; - is standard input",
+                    command.input)
+        ->required();
+    add_text_option(app, "-o,--output", "FILE", "For all that the program prints, in the input's order",
+                    command.output)
+        ->required();
+    add_number_option(app, "--records", command.records, 1, highest_index, "In each shard (32)");
+    add_read_option(app, "--size", "SIZE",
+                    "Cut by size instead, such as 1M, or by whichever is reached first",
+                    [&](Text text) { command.size = above_zero(parse_size(text)); });
+    add_read_option(
+        app, "--format", "FORMAT", "fasta, fastq or lines (by the input's first character)",
+        [&](Text text) { command.format = parse_name<workflow::RecordFormat>(lower_case(text)); });
+    add_number_option(app, "--retries", command.retries, 0, limits::retries,
+                      "Run a failed shard again up to N times (2)");
+    add_number_option(app, "--max-failures", options.job.max_failures, 1, limits::failed_shards,
+                      "Stop once N shards have failed (100)");
+    app.add_flag("--restart", command.restarts, "Start over, in place of resuming");
+    add_text_option(app, "--status", "FILE", "Keep its progress here, as JSON", command.status_file);
+    app.add_flag("--json", options.json, "Print that JSON at the end");
+    add_resource_options(app, options.job, "What each shard needs");
+    add_place_options(app, options.job);
+    add_surrounding_options(app, options);
+}
+
+}  // namespace htcgrid::cli

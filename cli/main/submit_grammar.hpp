@@ -1,0 +1,28 @@
+// The options of the commands that submit.
+#pragma once
+
+#include "cli/commands.hpp"
+#include "libhtcgrid/config/arguments.hpp"
+
+namespace htcgrid::cli {
+
+using Text = const std::string&;
+
+inline constexpr int plenty = 1'000'000;
+
+CLI::Option* add_text_option(CLI::App& app, Text name, Text value_name, Text help, auto& value) {
+    return add_read_option(app, name, value_name, help, [&value](Text text) {
+        if (text.empty()) refuse("the value is empty");
+        if constexpr (requires { value.emplace_back(); }) {
+            value.push_back(text);
+        } else {
+            value = text;
+        }
+    });
+}
+
+void add_submit_options(CLI::App& app, SubmitOptions& options);
+void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options);
+void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& options);
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,152 @@
+#include "cli/script_file.hpp"
+
+#include "cli/environment.hpp"
+#include "cli/job_file.hpp"
+#include "cli/terminal.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "workflow/batch/script.hpp"
+#include "workflow/condor/cluster.hpp"
+#include "workflow/condor/commands.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+Submission from_batch_script(const std::string& path, const std::string& text, SubmitOptions options,
+                             bool is_local) {
+    if (options.job.stdin_path == "-") refuse("a batch script takes no --stdin -: name a file");
+    workflow::Warnings warnings;
+    workflow::BatchScript script = workflow::read_batch_script(text, path, warnings);
+    print_warnings(warnings);
+    if (!options.job.stdin_path.empty()) script.stdin_pattern = std::exchange(options.job.stdin_path, {});
+    Submission submission{
+        .job = script.job, .is_dry_run = options.dry_run, .script = text, .after_names = script.after_names};
+    JobDescription& job = submission.job;
+    apply_options(job, options.job);
+    if (job.site.empty()) submission.queue = script.queue;
+    if (!options.job.directory.empty()) job.directory = options.job.directory;
+    if (is_local) job.directory = task_directory(job);
+    if (is_local && !fs::is_directory(job.directory))
+        refuse("{}: there is no directory {}", printable(path), quote(job.directory));
+    options.clean_environment = options.clean_environment || !script.inherits_environment;
+    options.variables.insert(options.variables.begin(), script.passed_variables.begin(),
+                             script.passed_variables.end());
+    add_surroundings(submission, options, is_local);
+    job.command = workflow::batch_command(script, job, is_local ? task_directory({}) : job.directory);
+    job.command.insert(job.command.end(), options.job.command.begin(), options.job.command.end());
+    workflow::at({path}, [&] { validate(job); });
+    return submission;
+}
+
+void override_needs(wire::Share& share, const Resources& given) {
+    if (given.cpus != Resources{}.cpus) share.set_cpus(given.cpus);
+    if (given.memory > 0) share.set_memory(given.memory);
+    if (given.gpus > 0) share.set_gpus(given.gpus);
+    if (given.time > Duration{}) share.set_time_limit_ms(in_milliseconds(given.time));
+}
+
+/// A dry run shows the first job, and how many there are.
+void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
+    const wire::Program& program = procs.front().program();
+    const wire::Share& share = procs.front().share();
+    job.command = {program.arguments().begin(), program.arguments().end()};
+    job.array = {{1, static_cast<TaskIndex>(procs.size())}};
+    job.resources = {share.cpus(), share.memory(), share.gpus(),
+                     std::chrono::milliseconds{share.time_limit_ms()}};
+    if (!program.inherits_environment()) job.environment.clear();
+    for (const wire::Variable& variable : program.environment())
+        job.environment[variable.name()] = variable.value();
+    job.directory = program.directory();
+    job.stdin_path = program.stdin_path();
+    job.stdout_path = program.stdout_path();
+    job.stderr_path = program.stderr_path();
+    for (const std::string& name : procs.front().inputs()) job.inputs.push_back({name});
+    job.outputs = {procs.front().outputs().begin(), procs.front().outputs().end()};
+}
+
+Submission from_submit_file(const std::string& path, const std::string& text, const SubmitOptions& options,
+                            bool is_local) {
+    const JobDescription& given = options.job;
+    if (!given.command.empty() || !given.array.empty() || given.own_allocation || given.warning ||
+        !(given.stdin_path + given.stdout_path + given.stderr_path).empty())
+        refuse(
+            "an HTCondor submit file takes no program, --array, --nodes, --warn, --stdin, --stdout or "
+            "--stderr");
+    Submission submission = workflow_submission(path, options, is_local);
+    JobDescription& job = submission.job;
+    workflow::Description description = workflow::parse_description(text, {path});
+    description.file = path;
+    const std::string mark{workflow::cluster_mark};
+    const workflow::Setting setting{job.directory, job.environment, {{"cluster", mark}, {"clusterid", mark}}};
+    workflow::Library library{job.directory};
+    workflow::Warnings warnings;
+    std::vector<wire::Proc> procs =
+        workflow::read_procs(description, setting, library, workflow::share_of({}), warnings);
+    print_warnings(warnings);
+    const bool starts_now =
+        !options.dry_run && options.after.empty() && options.after_any.empty() && !job.hold;
+    for (wire::Proc& proc : procs) {
+        override_needs(*proc.mutable_share(), given.resources);
+        for (const fs::path& file : starts_now ? workflow::missing_files(proc) : std::vector<fs::path>{}) {
+            if (file.native().find(mark) == std::string::npos)
+                refuse("{}: there is no file {}", printable(path), quote(file.native()));
+        }
+    }
+    if (options.dry_run) describe_first(procs, job);
+    wire::Step rules;
+    rules.set_retries(job.retries);
+    submission.plan = workflow::encode(workflow::plan_cluster(std::move(procs), rules));
+    return submission;
+}
+
+}  // namespace
+
+void print_warnings(const workflow::Warnings& warnings) {
+    for (const std::string& line : warnings.lines()) note("htcgrid: warning: " + line);
+}
+
+Submission workflow_submission(const fs::path& file, const SubmitOptions& options, bool is_local) {
+    if (!is_local && !options.dry_run) {
+        refuse(
+            "{} names files of this machine, which a remote gateway cannot see: submit it on the gateway's "
+            "machine, or through "
+            "htcgrid-gahp",
+            quote(file.native()));
+    }
+    Submission submission{.job = options.job, .is_dry_run = options.dry_run};
+    JobDescription& job = submission.job;
+    job.command = {std::string{node_program}, file.filename()};
+    if (job.name.empty()) job.name = printable(file.filename().native().substr(0, 60));
+    job.directory = task_directory(job);
+    add_surroundings(submission, options, true);
+    validate(job);
+    return submission;
+}
+
+std::optional<Submission> from_script_or_submit_file(const std::string& path, const std::string& content,
+                                                     const SubmitOptions& options, bool is_local) {
+    const std::string text = workflow::plain_text(content);
+    const std::string name = lower_case(path);
+    if (trim(text).empty() || trim(text).find_first_of("<&+|(") == 0 || name.ends_with(".rsl") ||
+        name.ends_with(".xml")) {
+        // A submit file may start with +Attribute = value, and RSL's + is followed by a parenthesis.
+        const bool is_attribute = trim(text).starts_with('+') && trim(text).size() > 1 &&
+                                  std::isalpha(static_cast<unsigned char>(trim(text)[1])) != 0;
+        if (!is_attribute) return std::nullopt;
+    }
+    const std::string source = path == "-" ? "standard input" : path;
+    if (name.ends_with(".dag")) refuse("{} is a workflow: use 'htcgrid dag'", quote(path));
+    if (std::ssize(content) > limits::xml_bytes)
+        fail(ErrorKind::too_large, "{} is larger than the limit of {}", printable(source),
+             format_size(limits::xml_bytes));
+    if (text.find('\0') != std::string::npos)
+        refuse("{} is not text; to run a program, name it after --", printable(source));
+    if (name.ends_with(".sh") || workflow::is_batch_script(text))
+        return from_batch_script(source, text, options, is_local);
+    return from_submit_file(source, text, options, is_local);
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,177 @@
+#include "libhtcgrid/store/plans.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/command.hpp"
+#include "schemas/submit.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+void require_of_plan(bool holds, std::string_view what) {
+    if (!holds) refuse("the plan is malformed: {}", what);
+}
+
+/// The needs of a lane, in a job of one task.
+JobDescription probe_for(const JobDescription& job, const wire::Plan::Lane& lane) {
+    const wire::Share& share = lane.share();
+    const auto longest = in_milliseconds(limits::time) + 1;
+    return {.command = {"probe"},
+            .project = job.project,
+            .site = job.site,
+            .resources = {.cpus = share.cpus(),
+                          .memory = share.memory(),
+                          .gpus = share.gpus(),
+                          .time = std::chrono::milliseconds{std::clamp<std::int64_t>(share.time_limit_ms(),
+                                                                                     -1, longest)},
+                          .mode = job.resources.mode},
+            .priority = static_cast<int>(std::clamp<std::int64_t>(
+                std::int64_t{job.priority} + lane.priority(), -limits::priority, limits::priority)),
+            .max_running = lane.max_running() == 0 ? std::nullopt : std::optional{lane.max_running()}};
+}
+
+}  // namespace
+
+PlannedJob::PlannedJob(JobDescription job, const std::string& plan) : job_{std::move(job)} {
+    require_of_plan(plan_.ParseFromString(plan) && plan_.tasks_size() > 0, "it has no tasks");
+    require_of_plan(job_.array.empty() && job_.edges.empty() && job_.inputs.empty() && job_.outputs.empty() &&
+                        job_.stdin_digest.empty() && !job_.gram && !job_.own_allocation &&
+                        job_.resources.nodes == 1,
+                    "its job has an array, edges, files or an allocation of its own");
+    require_of_plan(plan_.parents_size() == plan_.children_size(), "an edge lacks an end");
+    job_.array = {{1, plan_.tasks_size()}};
+    for (int i = 0; i < plan_.parents_size(); ++i) {
+        job_.edges.push_back({plan_.parents(i), plan_.children(i)});
+        require_of_plan(plan_.parents(i) != plan_.final_index() && plan_.children(i) != plan_.final_index(),
+                        "the final node has an edge");
+    }
+    for (const wire::Variable& variable : plan_.environment())
+        job_.environment[variable.name()] = variable.value();
+    check_tasks();
+    check_lanes();
+    validate(job_);
+}
+
+void PlannedJob::check_tasks() {
+    if (plan_.tasks_size() > limits::tasks_with_edges)
+        fail(ErrorKind::too_large, "the limit is {} nodes in one workflow",
+             with_commas(limits::tasks_with_edges));
+    require_of_plan(plan_.final_index() >= 0 && plan_.final_index() <= (has_steps() ? plan_.tasks_size() : 0),
+                    "it lacks its final node");
+    for (const wire::Plan::Task& task : plan_.tasks()) {
+        require_of_plan(task.has_step() == has_steps() && task.has_feed() != has_steps(),
+                        "its tasks are of two kinds");
+        require_of_plan(task.feed().suffix().find('/') == std::string::npos, "a suffix holds a slash");
+        require_of_plan(task.feed().digest().empty() || is_digest(task.feed().digest()), "a digest is none");
+        if (static_cast<std::int64_t>(task.ByteSizeLong()) > limits::step_bytes) {
+            fail(ErrorKind::too_large, "the description of {} is larger than the limit of {}",
+                 quote(task.name()), format_size(limits::step_bytes));
+        }
+        job_.retries = std::max(job_.retries, task.step().retries());
+    }
+}
+
+void PlannedJob::check_lanes() {
+    if (plan_.lanes().empty()) return;
+    if (plan_.lanes_size() > limits::lanes)
+        fail(ErrorKind::too_large, "the limit is {} categories in one workflow", with_commas(limits::lanes));
+    std::int64_t tasks = 0;
+    for (const wire::Plan::Lane& lane : plan_.lanes()) {
+        require_of_plan(lane.tasks() > 0 && has_steps(), "a lane has no nodes");
+        validate(probe_for(job_, lane));
+        tasks += lane.tasks();
+    }
+    require_of_plan(tasks == plan_.tasks_size(), "its lanes do not add up");
+    const JobDescription widest =
+        probe_for(job_, *std::ranges::max_element(plan_.lanes(), {}, &wire::Plan::Lane::tasks));
+    job_.resources = widest.resources;
+    if (plan_.lanes_size() > 1) return;
+    if (widest.max_running)
+        job_.max_running = std::min(*widest.max_running, job_.max_running.value_or(highest_index));
+    plan_.clear_lanes();
+}
+
+void PlannedJob::admit(db::Connection& connection, const std::string& owner) {
+    const auto admit_from = [&](TaskIndex first, const JobDescription& job) {
+        try {
+            return admit_job(connection, owner, job);
+        } catch (const Error& error) {
+            if (error.kind() == ErrorKind::unavailable || !has_steps()) throw;
+            fail(error.kind(), "node {}: {}", quote(plan_.tasks(first - 1).name()), error.what());
+        }
+    };
+    lanes_.clear();
+    TaskIndex first = 1;
+    for (const wire::Plan::Lane& lane : plan_.lanes()) {
+        const JobDescription probe = probe_for(job_, lane);
+        lanes_.push_back({{first, first + lane.tasks() - 1},
+                          admit_from(first, probe).queue.value_or(0),
+                          probe.priority,
+                          probe.max_running});
+        first += lane.tasks();
+    }
+    admitted_ = admit_from(1, job_);
+}
+
+void PlannedJob::add_details(Ledger& ledger, JobId id) const {
+    DetailWriter writer{ledger.connection(), id};
+    std::set<std::string_view> digests;
+    int lane = 0;
+    TaskIndex index = 0;
+    for (const wire::Plan::Task& task : plan_.tasks()) {
+        ++index;
+        wire::TaskDetail detail;
+        detail.set_line(task.name());
+        if (task.has_step()) *detail.mutable_step() = task.step();
+        if (task.has_feed()) *detail.mutable_feed() = task.feed();
+        if (!task.feed().digest().empty()) digests.insert(task.feed().digest());
+        if (!lanes_.empty()) {
+            if (index > lanes_[lane].indices.last) ++lane;
+            *detail.mutable_share() = plan_.lanes(lane).share();
+        }
+        writer.add(index, detail);
+    }
+    writer.flush();
+    attach_files(ledger, id, digests);
+}
+
+std::optional<JobId> PlannedJob::add(Ledger& ledger, const Terms& terms, std::optional<Target> node) const {
+    JobRow row{.has_details = true, .has_steps = has_steps(), .has_lanes = !lanes_.empty()};
+    // Any node may come to wait for a part, and then needs a row of its own.
+    row.has_edges = has_steps() || !job_.edges.empty();
+    row.has_children = !job_.edges.empty();
+    if (plan_.final_index() > 0) row.final_index = plan_.final_index();
+    if (node) std::tie(row.parent_job, row.parent_index) = std::pair{node->job, node->index};
+    wire::Command command = shared_command(job_, admitted_.demand);
+    command.set_kind(wire::Command::SINGLE);
+    command.set_may_exceed_memory(has_steps());  // As in HTCondor.
+    command.set_keeps_stdout(!has_steps());
+    const auto id = add_job_row(ledger, job_, admitted_, terms, row, command);
+    if (!id) return std::nullopt;
+    add_details(ledger, *id);
+    if (!lanes_.empty()) {
+        ledger.connection().run(
+            sql::add_lanes, *id,
+            db::column(lanes_, [](const AdmittedLane& lane) { return lane.indices.first; }),
+            db::column(lanes_, [](const AdmittedLane& lane) { return lane.indices.last; }),
+            db::column(lanes_, &AdmittedLane::queue), db::column(lanes_, &AdmittedLane::priority),
+            db::column(lanes_, &AdmittedLane::max_running));
+    }
+    add_tasks(ledger, *id, job_);
+    return id;
+}
+
+api::Submitted submit_plan(Database& database, const std::string& owner, api::PlannedJob request,
+                           const Terms& terms) {
+    PlannedJob job{std::move(request.job), std::exchange(request.plan, {})};
+    return submit_once(
+        database, owner, job.description(), [&] { job.admit(database.connection(), owner); },
+        [&](Ledger& ledger) { return job.add(ledger, terms); });
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,46 @@
+// Jobs whose tasks differ: the nodes of a workflow, and the shards of a farm.
+#pragma once
+
+#include "libhtcgrid/store/submit.hpp"
+#include "schemas/workflow.pb.h"
+
+namespace htcgrid::store {
+
+class PlannedJob {
+public:
+    /// Refuses one that is malformed.
+    PlannedJob(JobDescription job, const std::string& plan);
+
+    [[nodiscard]] const JobDescription& description() const { return job_; }
+    [[nodiscard]] bool resumes() const { return plan_.resumes(); }
+
+    /// Belongs before the transaction. Refuses a job with a task that could never run.
+    void admit(db::Connection& connection, const std::string& owner);
+    /// Nothing if its key is taken. It may be a part of a node.
+    [[nodiscard]] std::optional<JobId> add(Ledger& ledger, const Terms& terms,
+                                           std::optional<Target> node = {}) const;
+
+private:
+    struct AdmittedLane {
+        IndexRange indices;
+        std::int64_t queue = 0;
+        int priority = 0;
+        std::optional<int> max_running;
+    };
+
+    void check_tasks();
+    void check_lanes();
+    [[nodiscard]] bool has_steps() const { return plan_.tasks(0).has_step(); }
+    void add_details(Ledger& ledger, JobId id) const;
+
+    JobDescription job_;
+    wire::Plan plan_;
+    Admitted admitted_;
+    std::vector<AdmittedLane> lanes_;
+};
+
+/// Stores the whole job durably, or nothing.
+api::Submitted submit_plan(Database& database, const std::string& owner, api::PlannedJob request,
+                           const Terms& terms);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,62 @@
+-- Workflows: jobs whose tasks are nodes, each with a program and needs of its own.
+
+alter table job
+    add has_steps    boolean not null default false,
+    add has_lanes    boolean not null default false,
+    add has_parts    boolean not null default false,
+    add final_index  integer,
+    add result       integer,  -- set by an abort or by the final node, and then it decides the job's state
+    add parent_job   bigint,   -- with parent_index, the node that it is a part of
+    add parent_index integer,
+    drop runnable;
+alter table job
+    add runnable boolean not null generated always as
+        (not has_lanes and ready + running > claimed and claimed < coalesce(max_running, 2147483647)) stored;
+create index job_runnable on job (queue_id, priority desc, turn) where runnable;
+create index job_by_parent on job (parent_job) where parent_job is not null;
+
+-- Where a job's tasks differ in their needs, each run of like tasks stands in line in place of the job.
+-- Whoever changes a lane has locked its job.
+create table lane (
+    job_id      bigint not null,
+    first_index integer not null,
+    last_index  integer not null,
+    queue_id    bigint not null,
+    priority    integer not null,
+    max_running integer check (max_running > 0),
+    turn        bigint not null default nextval('job_turn'),
+    live        integer not null default 0,  -- ready or running
+    claimed     integer not null default 0,
+    runs        bigint not null default 0,
+    run_us      bigint not null default 0,
+    runnable    boolean not null generated always as
+                (live > claimed and claimed < coalesce(max_running, 2147483647)) stored,
+    primary key (job_id, last_index),
+    check (claimed between 0 and live)
+) with (autovacuum_vacuum_scale_factor = 0.02);
+create index lane_runnable on lane (queue_id, priority desc, turn) where runnable;
+
+-- A node that has unfolded into a job: a sub-DAG, or the jobs of one submit file. It waits for that job behind
+-- an edge from index -3, as a final node does for all others behind one from -2.
+create table part (
+    job_id      bigint not null,
+    task_index  integer not null,
+    attempt     integer not null,  -- whose output is the plan
+    is_due      boolean not null,  -- the plan is yet to be submitted
+    is_spent    boolean not null,  -- the node has had its result, or is to start over
+    part_job    bigint,
+    fingerprint text,              -- of part_job's plan
+    result      integer,           -- of part_job
+    problem     text,              -- why the plan was refused
+    primary key (job_id, task_index)
+);
+create index part_due on part ((job_id + 0)) where is_due;
+
+create function queue_of_task(its_job bigint, task integer) returns setof queue language sql stable
+begin atomic
+    select * from queue
+    where id = coalesce((select queue_id from lane where job_id = its_job and last_index >= task
+                         order by last_index limit 1),
+                        (select queue_id from job where id = its_job))
+    offset 0;
+end;

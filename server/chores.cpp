@@ -1,0 +1,49 @@
+#include "server/chores.hpp"
+
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/db/doorbell.hpp"
+#include "libhtcgrid/store/grid_jobs.hpp"
+#include "libhtcgrid/store/parts.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+/// `chore` returns how long it may rest, unless that hint comes.
+std::jthread start_chore(const std::string& conninfo, db::HintBus& hints, bool db::Hint::* news,
+                         const char* subject, const std::function<Duration(store::Database&)>& chore) {
+    return std::jthread{[=, &hints](const std::stop_token& stop) {
+        store::Database database{conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
+        db::Doorbell doorbell{hints, [news](const db::Hint& hint) { return hint.*news; }};
+        log::Complaint complain;
+        while (!stop.stop_requested()) {
+            Duration pause = std::chrono::seconds{1};
+            try {
+                pause = chore(database);
+            } catch (const Error& error) {
+                complain(fmt::format("{} are held up: {}", subject, error.what()));
+            }
+            doorbell.wait(stop, pause);
+        }
+    }};
+}
+
+}  // namespace
+
+std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints) {
+    return start_chore(
+        conninfo, hints, &db::Hint::endings, "termination times", [](store::Database& database) {
+            return std::clamp<Duration>(store::reap_resources(database).value_or(store::reaping_interval),
+                                        std::chrono::milliseconds{10}, store::reaping_interval);
+        });
+}
+
+std::jthread start_unfolder(const std::string& conninfo, const Settings& settings, db::HintBus& hints) {
+    const store::Terms terms{settings.max_losses, settings.limits.queued_tasks};
+    return start_chore(conninfo, hints, &db::Hint::plans, "the parts of workflows",
+                       [terms](store::Database& database) {
+                           store::submit_due_parts(database, terms);
+                           return std::chrono::seconds{10};
+                       });
+}
+
+}  // namespace htcgrid::server

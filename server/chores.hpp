@@ -1,0 +1,19 @@
+// What a gateway does unasked, each for as long as its thread lives.
+#pragma once
+
+#include <string>
+#include <thread>
+
+#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/db/hint_bus.hpp"
+
+namespace htcgrid::server {
+
+/// Ends grid jobs, subscriptions and delegated credentials at their termination times.
+[[nodiscard]] std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints);
+
+/// Submits the parts that workflows' nodes unfold into.
+[[nodiscard]] std::jthread start_unfolder(const std::string& conninfo, const Settings& settings,
+                                          db::HintBus& hints);
+
+}  // namespace htcgrid::server

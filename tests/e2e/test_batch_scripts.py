@@ -1,0 +1,137 @@
+"""Scripts with a scheduler's directives, and Snakemake, which submits its jobs as scripts."""
+
+import json
+import signal
+import subprocess
+
+from harness import GATED, PATIENCE, ROOT, until
+
+
+def described(grid, directives, *options, body="true"):
+    grid.write({"job.sh": f"#!/bin/sh\n{directives}\n{body}\n"})
+    return json.loads(grid.text("submit", "--file", "job.sh", "--dry-run", *options))
+
+
+def needs(job):
+    return tuple(job["resources"][name] for name in ("nodes", "cpus", "memory", "gpus", "time"))
+
+
+def test_the_three_dialects_ask_for_the_same(make_grid):
+    grid = make_grid()
+    for directives in (
+        "#SBATCH -J 'my job' -c4 --mem-per-cpu=512  # why\n\n# note\n#SBATCH --gres gpu:a100:2 -t 1-2:30 -A p\n"
+        "#SBATCH --array=1-9:2%3 -H --dependency=afterany:7",
+        "#PBS -N 'my job' -l select=1:ncpus=4:mem=2gb:ngpus=2,walltime=26:30:00\n"
+        "#PBS -A p -J 1-9:2%3 -h -W depend=afterany:7.server",
+        "#PBS -N 'my job' -lnodes=1:ppn=4:gpus=2 -l pmem=512mb -l walltime=95400 -A p -t 1-9:2%3 -h\n"
+        "#PBS -W depend=afteranyarray:7[]",
+        "#$ -N 'my job' -pe smp 4-8 -l h_vmem=512M,gpu=2,h_rt=26:30:\n#$-P p -t 1-9:2 -tc 3 -h -hold_jid 7 -cwd -V",
+    ):
+        job = described(grid, directives)
+        assert needs(job) == (1, 4, 2 << 30, 2, 95_400) and not job["own_allocation"]
+        assert (job["name"], job["project"], job["hold"], job["max_running"]) == ("my job", "p", True, 3)
+        assert (job["array"], job["after_any"]) == (
+            [{"first": 1, "last": 9, "step": 2}],
+            [{"job": 7, "index": None}],
+        )
+    for text, seconds in {"5": 300, "5:30": 330, "1:02:03": 3723, "2-3": 183_600, "1-0:0:1": 86_401}.items():
+        assert needs(described(grid, f"#SBATCH --time {text}"))[4] == seconds
+    assert needs(described(grid, "#SBATCH -N 2 -n 7 --mem 1G", "--memory", "3G")) == (2, 4, 3 << 30, 0, 0)
+    assert described(grid, "#SBATCH -n 4", body="/usr/bin/mpirun ./a")["own_allocation"]
+
+
+def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(make_grid):
+    grid = make_grid()
+    for directive, words in {
+        "#SBATCH --time=soon": "job.sh, line 2: --time: 'soon' is not a time",
+        "#SBATCH -c": "line 2: -c: it needs a value",
+        "#SBATCH --mem = 4G": "line 2: --mem: it takes one value",
+        "#SBATCH -d afternotok:3": "'afternotok' cannot be honoured",
+        "#SBATCH -d afterok:$JOB": "a shell's variables mean nothing",
+        "#PBS -l nodes=1+2": "several kinds",
+        "#$ -N 'open": "line 2: a quote is never closed",
+    }.items():
+        grid.write({"job.sh": f"#!/bin/sh\n{directive}\n"})
+        assert words in grid.refusal("submit", "--file", "job.sh")
+    grid.write(
+        {"job.sh": "#!/bin/sh\n#SBATCH --mail-type=END\n#PBS -h\n##SBATCH -H\nsrun true\n#SBATCH -H\n"}
+    )
+    shown = grid.cli("submit", "--file", "job.sh", "--dry-run")
+    assert not json.loads(shown.stdout)["hold"]
+    for words in (
+        "line 2: --mail-type has no effect",
+        "line 3: the directives of a second",
+        "line 6: a directive after",
+        "srun",
+    ):
+        assert words in shown.stderr.decode()
+
+
+def test_arrays_get_their_variables_and_their_files(grid):
+    scripts = {
+        "slurm": "#SBATCH -a 2-3 -J \"it's\" -o 'logs/%x $HOME {}-%A_%3a.out'\n"
+        'echo $SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT $SLURM_JOB_ID "$1" ${SLURM_SUBMIT_DIR##*/}; echo e >&2',
+        "pbs": "#PBS -J 4-5 -o out.^array_index^ -e errors/ -N n\necho $PBS_ARRAY_INDEX $PBS_ARRAYID $PBS_JOBID; echo e >&2",
+        "sge": "#$ -t 6-7 -N n -j y -o $JOB_NAME.$JOB_ID.$TASK_ID -v A=1\necho $SGE_TASK_ID $SGE_TASK_LAST $NSLOTS $A >&2",
+    }
+    for name, text in scripts.items():
+        grid.write({name: ("\ufeff#!/bin/sh\n" + text).replace("\n", "\r\n")})
+        assert grid.text("run", "--file", name, "--", "an argument") == ""
+    assert grid.read("logs/it's $HOME {}-1_003.out") == "3/2 1_3 an argument work\ne\n"
+    assert (grid.read("out.5"), grid.read("errors/n.e2.4")) == ("5 5 2[5]\n", "e\n")
+    assert grid.read("n.3.6") == "6 7 1 1\n"
+
+
+def test_the_script_is_copied_and_waits_for_its_parents(grid):
+    first = grid.submit("--name", "first", "--", "sh", "-c", GATED[2] + "; exit 1")
+    kinds = {
+        "ok": f"#SBATCH -d afterok:{first}",
+        "any": f"#SBATCH -d afterany:{first}",
+        "named": "#$ -hold_jid fir*",
+    }
+    jobs = {}
+    for kind, directive in kinds.items():
+        grid.write(
+            {"job.sh": f"#!/usr/bin/env python3\n{directive}\nimport sys\nprint('{kind}', sys.stdin.read())"}
+        )
+        jobs[kind] = grid.submit("--file", "job.sh")
+        assert grid.counts(jobs[kind]) == {"waiting": 1}
+    grid.open_gate()
+    grid.cli("wait", *jobs.values(), status=1)
+    assert [grid.text("cat", job) for job in jobs.values()] == ["", "any \n", "named \n"]
+    assert grid.text("run", "--after-any", first, "--", "echo", "anyway") == "anyway\n"
+
+
+SNAKEFILE = """
+rule all:
+    input: expand("{n}.txt", n=range(3))
+    output: "all"
+    shell: "cat {input} > {output}"
+rule part:
+    output: "{n}.txt"
+    threads: 2
+    resources: mem_mb=900, runtime=5
+    shell: "echo {wildcards.n} $HTCGRID_CPUS > {output}"
+rule bad:
+    output: "bad"
+    shell: "exit 3"
+rule long:
+    output: "long"
+    shell: "touch started; sleep 1000"
+"""
+
+
+def test_snakemake_runs_a_pipeline_sees_a_failure_and_cancels(grid):
+    grid.write({"Snakefile": SNAKEFILE})
+    snakemake = ["snakemake", "--profile", ROOT / "examples/snakemake"]
+    # Otherwise it asks only every ten seconds.
+    quick = {"CI": "true"}
+    grid.call(*snakemake, env=quick)
+    assert grid.read("all") == "0 2\n1 2\n2 2\n"
+    assert needs(grid.json("status", 1)) == (1, 2, 900 << 20, 0, 300)
+    assert b"Error executing rule bad on cluster" in grid.call(*snakemake, "bad", status=1, env=quick).stderr
+    process = grid.start(*snakemake, "long", env=quick, stderr=subprocess.DEVNULL)
+    until((grid.work / "started").exists)
+    process.send_signal(signal.SIGINT)
+    process.wait(PATIENCE)
+    until(lambda: grid.json("status", "last")["state"] == "cancelled")

@@ -1,0 +1,9 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp batch/*.cpp condor/*.cpp dag/*.cpp farm/*.cpp)
+add_library(htcgrid_workflow STATIC ${sources})
+target_link_libraries(htcgrid_workflow PUBLIC libhtcgrid htcgrid_schemas PRIVATE ZLIB::ZLIB)
+compile_by_folder(htcgrid_workflow)
+
+file(GLOB node_sources CONFIGURE_DEPENDS node/*.cpp)
+add_executable(htcgrid-node ${node_sources})
+target_link_libraries(htcgrid-node PRIVATE htcgrid_workflow)
+install(TARGETS htcgrid-node)

@@ -1,0 +1,156 @@
+#include "workflow/batch/script.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "workflow/batch/directives.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+struct Marked {
+    Dialect dialect = Dialect::none;
+    std::string_view rest;
+};
+
+Marked directive_in(std::string_view line) {
+    constexpr auto marks = std::to_array<std::pair<std::string_view, Dialect>>(
+        {{"#sbatch", Dialect::slurm}, {"#pbs", Dialect::pbs}, {"#$", Dialect::grid_engine}});
+    for (const auto& [mark, dialect] : marks) {
+        if (lower_case(line.substr(0, mark.size())) != mark) continue;
+        if (const std::string_view rest = trim(line.substr(mark.size())); rest.starts_with('-'))
+            return {dialect, rest};
+    }
+    return {};
+}
+
+/// Up to a comment.
+std::vector<std::string> shell_words(std::string_view text) {
+    std::vector<std::string> words;
+    char open_quote = 0;
+    bool is_within_word = false;
+    for (const char letter : text) {
+        if (open_quote == 0 && (letter == ' ' || letter == '\t')) {
+            is_within_word = false;
+            continue;
+        }
+        if (letter == '#' && !is_within_word) break;
+        if (!std::exchange(is_within_word, true)) words.emplace_back();
+        if (open_quote == 0 ? letter == '"' || letter == '\'' : letter == open_quote) {
+            open_quote = open_quote == 0 ? letter : '\0';
+        } else {
+            words.back() += letter;
+        }
+    }
+    if (open_quote != 0) refuse("a quote is never closed");
+    return words;
+}
+
+std::vector<Directive> directives_in(const Marked& marked) {
+    std::vector<Directive> directives;
+    for (const std::string& word : shell_words(marked.rest)) {
+        if (!directives.empty() && (word.size() < 2 || !word.starts_with('-') ||
+                                    std::isdigit(static_cast<unsigned char>(word[1])) != 0)) {
+            directives.back().values.push_back(word);
+            continue;
+        }
+        const bool is_long = word.starts_with("--");
+        const std::size_t end = is_long                                  ? word.find('=')
+                                : marked.dialect == Dialect::grid_engine ? word.size()
+                                                                         : 2;
+        directives.push_back({word.substr(0, end)});
+        if (end < word.size()) directives.back().values.push_back(word.substr(is_long ? end + 1 : end));
+    }
+    return directives;
+}
+
+void obey(const Marked& marked, const Place& place, BatchScript& script, Warnings& warnings) {
+    const auto read = marked.dialect == Dialect::slurm ? read_slurm
+                      : marked.dialect == Dialect::pbs ? read_pbs
+                                                       : read_grid_engine;
+    for (const Directive& directive : directives_in(marked)) {
+        try {
+            for (const std::string& unused : read(directive, script))
+                warnings.add(place, printable(unused) + " has no effect here");
+        } catch (const Error& error) {
+            fail(error.kind(), "{}: {}", printable(directive.option), error.what());
+        }
+    }
+}
+
+bool runs_any_of(std::string_view text, std::initializer_list<std::string_view> programs) {
+    for (LineReader lines{text}; const auto line = lines.next();) {
+        for (std::string_view rest = line->text; !rest.empty();) {
+            const std::string_view word = split(take_word(rest), '/').back();
+            if (std::ranges::count(programs, word.substr(0, word.find('.'))) > 0) return true;
+        }
+    }
+    return false;
+}
+
+void settle_resources(BatchScript& script, std::string_view text) {
+    Resources& needs = script.job.resources;
+    if (script.ranks_per_node > 0 && needs.nodes == 1)
+        needs.nodes = (script.ranks - 1) / script.ranks_per_node + 1;
+    const std::int64_t ranks_per_node =
+        script.ranks_per_node > 0 ? script.ranks_per_node : (script.ranks - 1) / needs.nodes + 1;
+    script.ranks = static_cast<int>(std::min<std::int64_t>(ranks_per_node * needs.nodes, limits::nodes));
+    needs.cpus =
+        static_cast<int>(std::min<std::int64_t>(ranks_per_node * script.cpus_per_rank, limits::nodes));
+    if (needs.memory == 0)
+        needs.memory = std::min(script.memory_per_cpu, limits::node_memory / needs.cpus) * needs.cpus;
+    script.uses_srun = runs_any_of(text, {"srun"});
+    script.job.own_allocation =
+        needs.nodes > 1 || (script.ranks > 1 && runs_any_of(text, {"srun", "mpirun", "mpiexec"}));
+    if (needs.nodes > 1) needs.mode = NodeMode::co;
+}
+
+std::vector<std::string> interpreter_of(std::string_view text) {
+    std::string_view line = split(trim(text), '\n').front();
+    if (!line.starts_with("#!")) return {"/bin/bash"};
+    line.remove_prefix(2);
+    std::vector<std::string> words{std::string{take_word(line)}};
+    if (!line.empty()) words.emplace_back(line);
+    return words;
+}
+
+}  // namespace
+
+bool is_batch_script(std::string_view text) {
+    return trim(text).starts_with("#!") || std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
+               return directive_in(line).dialect != Dialect::none;
+           });
+}
+
+BatchScript read_batch_script(std::string_view text, const std::string& file, Warnings& warnings) {
+    BatchScript script{.job = {.name = printable(fs::path{file}.filename().native().substr(0, 60))},
+                       .interpreter = interpreter_of(text)};
+    bool has_commands = false;
+    Place place{file};
+    for (const std::string_view line : split(text, '\n')) {
+        ++place.line;
+        const Marked marked = directive_in(line);
+        has_commands = has_commands || (!trim(line).empty() && !trim(line).starts_with('#'));
+        if (marked.dialect == Dialect::none) continue;
+        if (has_commands && marked.dialect != Dialect::grid_engine) {
+            warnings.add(place, "a directive after the first command has no effect, here as there");
+        } else if (script.dialect != Dialect::none && marked.dialect != script.dialect) {
+            warnings.add(place, "the directives of a second scheduler have no effect");
+        } else {
+            script.dialect = marked.dialect;
+            at(place, [&] { obey(marked, place, script, warnings); });
+        }
+    }
+    settle_resources(script, text);
+    if (script.uses_srun && !script.job.own_allocation)
+        warnings.add({file},
+                     "its tasks share allocations, where srun has no place: run the program without it");
+    for (std::string& name : script.after_names) {
+        if (name.empty()) name = script.job.name;
+    }
+    return script;
+}
+
+}  // namespace htcgrid::workflow

@@ -1,0 +1,49 @@
+// A script with the directives of Slurm, PBS or Grid Engine. No I/O.
+#pragma once
+
+#include <htcgrid/job.hpp>
+
+#include "libhtcgrid/system/host.hpp"
+#include "workflow/source.hpp"
+
+namespace htcgrid::workflow {
+
+enum class Dialect { none, slurm, pbs, grid_engine };
+
+struct BatchScript {
+    Dialect dialect = Dialect::none;
+    JobDescription job;  ///< Without its command. Its directory may be relative, and its variables are only
+                         ///< the script's.
+    std::vector<std::string> interpreter;
+    std::string queue;
+    std::vector<std::string> after_names;  ///< Of jobs that must have ended.
+    bool inherits_environment = true;
+    std::vector<std::string> passed_variables;  ///< NAME or NAME=VALUE.
+
+    // As written, with the scheduler's patterns.
+    std::string stdin_pattern;
+    std::string stdout_pattern;
+    std::string stderr_pattern;
+    bool joins_streams = false;
+    bool appends = false;
+
+    int ranks = 1;
+    int cpus_per_rank = 1;
+    int ranks_per_node = 0;
+    std::int64_t memory_per_cpu = 0;
+    bool uses_srun = false;
+};
+
+/// Whether the text is one.
+[[nodiscard]] bool is_batch_script(std::string_view text);
+
+[[nodiscard]] BatchScript read_batch_script(std::string_view text, const std::string& file,
+                                            Warnings& warnings);
+
+/// In prologue.cpp. A shell command that sets the scheduler's variables, opens its files, and runs the
+/// script. That comes on its standard input, so a copy of it has to be that of the job, which is otherwise
+/// complete.
+[[nodiscard]] std::vector<std::string> batch_command(const BatchScript& script, const JobDescription& job,
+                                                     const std::string& submit_directory);
+
+}  // namespace htcgrid::workflow

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <functional>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "workflow/batch/directives.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+/// MINUTES[:SECONDS], HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES[:SECONDS]].
+Duration slurm_time(const std::string& text) {
+    if (lower_case(text) == "infinite" || lower_case(text) == "unlimited") return {};
+    const std::size_t dash = text.find('-');
+    const auto colons = std::ranges::count(text, ':');
+    if (dash == std::string::npos) return clock_time(text) * (colons == 0 ? 60 : 1);
+    const auto days = to_integer<std::uint16_t>(text.substr(0, dash));
+    if (!days) refuse("{} is not a time such as 1-12:00:00", quote(text));
+    return std::chrono::days{*days} + clock_time(text.substr(dash + 1)) * (colons == 0   ? 3600
+                                                                           : colons == 1 ? 60
+                                                                                         : 1);
+}
+
+/// [TYPE:]COUNT, or a type alone.
+int gpus_in(const std::string& text) {
+    return to_integer<int>(split(text, ':').back()).value_or(1);
+}
+
+/// [B:]SIGNAL[@SECONDS].
+Warning warning_in(const std::string& text) {
+    const std::string signal{split(text, ':').back()};
+    return parse_warning(signal + (signal.find('@') == std::string::npos ? "@60s" : "s"));
+}
+
+void read_export(const std::string& text, BatchScript& script) {
+    script.inherits_environment = false;
+    for (const std::string& entry : comma_list(text)) {
+        const std::string word = lower_case(entry);
+        if (word == "all") script.inherits_environment = true;
+        if (word != "all" && word != "none" && word != "nil") script.passed_variables.push_back(entry);
+    }
+}
+
+std::string long_form(const std::string& option) {
+    static const std::map<std::string, std::string> short_forms{
+        {"-A", "account"},    {"-D", "chdir"},     {"-G", "gpus"},  {"-H", "hold"},
+        {"-J", "job-name"},   {"-N", "nodes"},     {"-a", "array"}, {"-c", "cpus-per-task"},
+        {"-d", "dependency"}, {"-e", "error"},     {"-i", "input"}, {"-n", "ntasks"},
+        {"-o", "output"},     {"-p", "partition"}, {"-t", "time"}};
+    const auto known = short_forms.find(option);
+    return known != short_forms.end() ? known->second
+           : option.starts_with("--") ? lower_case(option.substr(2))
+                                      : "";
+}
+
+}  // namespace
+
+Unused read_slurm(const Directive& directive, BatchScript& script) {
+    using Text = const std::string&;
+    JobDescription& job = script.job;
+    Resources& needs = job.resources;
+    Unused unused;
+    const auto read_gpus = [&](Text text) { needs.gpus = gpus_in(text); };
+    const auto read_directory = [&](Text text) { job.directory = text; };
+    const auto read_ranks_per_node = [&](Text text) { script.ranks_per_node = positive_count(text); };
+    const std::map<std::string, std::function<void(Text)>> readers{
+        {"account", [&](Text text) { job.project = text; }},
+        {"array", [&](Text text) { read_array(text, job); }},
+        {"chdir", read_directory},
+        {"cpus-per-task", [&](Text text) { script.cpus_per_rank = positive_count(text); }},
+        {"dependency", [&](Text text) { read_dependencies(text, script); }},
+        {"error", [&](Text text) { script.stderr_pattern = text; }},
+        {"export", [&](Text text) { read_export(text, script); }},
+        {"gpus", read_gpus},
+        {"gpus-per-node", read_gpus},
+        {"gpus-per-task", read_gpus},
+        {"gres",
+         [&](Text text) {
+             for (const std::string& entry : comma_list(text))
+                 entry.starts_with("gpu") ? read_gpus(entry) : unused.push_back("--gres=" + entry);
+         }},
+        {"input", [&](Text text) { script.stdin_pattern = text; }},
+        {"job-name", [&](Text text) { job.name = text; }},
+        {"mem", [&](Text text) { needs.memory = amount_of_memory(text, "M"); }},
+        {"mem-per-cpu", [&](Text text) { script.memory_per_cpu = amount_of_memory(text, "M"); }},
+        {"nodes", [&](Text text) { needs.nodes = positive_count(split(text, '-').front()); }},
+        {"ntasks", [&](Text text) { script.ranks = positive_count(text); }},
+        {"ntasks-per-node", read_ranks_per_node},
+        {"open-mode", [&](Text text) { script.appends = lower_case(text) == "append"; }},
+        {"output", [&](Text text) { script.stdout_pattern = text; }},
+        {"partition", [&](Text text) { script.queue = text; }},
+        {"signal", [&](Text text) { job.warning = warning_in(text); }},
+        {"tasks-per-node", read_ranks_per_node},
+        {"time", [&](Text text) { needs.time = slurm_time(text); }},
+        {"workdir", read_directory},
+    };
+    const std::string name = long_form(directive.option);
+    if (const auto reader = readers.find(name); reader != readers.end()) {
+        reader->second(directive.value());
+    } else if (name == "hold") {
+        job.hold = true;
+    } else if (name == "exclusive") {
+        needs.mode = NodeMode::co;
+    } else {
+        unused.push_back(directive.option);
+    }
+    return unused;
+}
+
+}  // namespace htcgrid::workflow

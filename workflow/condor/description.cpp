@@ -1,0 +1,220 @@
+#include "workflow/condor/description.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "workflow/condor/arithmetic.hpp"
+#include "workflow/condor/queue.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+using Kind = Statement::Kind;
+
+std::optional<Statement> parse_assignment(std::string_view line, LineReader& reader) {
+    const std::size_t equals = line.find('=');
+    if (equals == std::string_view::npos) return std::nullopt;
+    std::string_view name = trim(line.substr(0, equals));
+    const bool is_block = name.ends_with('@');
+    if (is_block) name = trim(name.substr(0, name.size() - 1));
+    if (!is_macro_name(name.substr(name.starts_with('+') ? 1 : 0))) return std::nullopt;
+    const std::string value{trim(line.substr(equals + 1))};
+    return Statement{Kind::assign, std::string{name},
+                     is_block ? std::string{trim(reader.block_until("@" + value))} : value};
+}
+
+Statement parse_statement(std::string_view line, LineReader& reader) {
+    if (auto assignment = parse_assignment(line, reader)) return *assignment;
+    std::string_view rest = line;
+    const std::string word = lower_case(take_word(rest));
+    if (word == "queue") {
+        std::string text{rest};
+        if (std::ranges::count(text, '(') > std::ranges::count(text, ')')) {
+            const std::string block = reader.block_until(")");
+            for (LineReader items{block}; const auto item = items.next();) text += "\n" + item->text;
+            text += "\n)";
+        }
+        return {.kind = Kind::queue, .text = text};
+    }
+    static const std::map<std::string, Kind> conditions{
+        {"if", Kind::if_so}, {"elif", Kind::else_if}, {"else", Kind::otherwise}, {"endif", Kind::end_if}};
+    if (const auto kind = conditions.find(word); kind != conditions.end())
+        return {.kind = kind->second, .text = std::string{rest}};
+    static const std::map<std::string, Kind> with_colon{
+        {"include", Kind::include}, {"includeifexist", Kind::include_if_there}, {"error", Kind::error}};
+    const std::size_t colon = line.find(':');
+    const auto kind = with_colon.find(replace_all(lower_case(trim(line.substr(0, colon))), " ", ""));
+    if (colon == std::string_view::npos || kind == with_colon.end() || line.ends_with('|'))
+        refuse("{} is neither NAME = VALUE, nor queue, if or 'include : FILE'", quote(line));
+    return {.kind = kind->second, .text = std::string{trim(line.substr(colon + 1))}};
+}
+
+void check_nesting(const Description& description) {
+    std::vector<const Place*> open;
+    for (const Statement& statement : description.statements) {
+        if (statement.kind == Kind::if_so) open.push_back(&statement.place);
+        if (statement.kind > Kind::if_so && open.empty())
+            refuse_at(statement.place, "there is no if before this");
+        if (statement.kind == Kind::end_if) open.pop_back();
+    }
+    if (!open.empty()) refuse_at(*open.back(), "this if has no endif");
+}
+
+class Evaluation {
+public:
+    Evaluation(const Setting& setting, Library& library, Findings& findings,
+               const std::function<bool(Macros&)>& visit)
+        : setting_{setting},
+          library_{library},
+          findings_{findings},
+          visit_{visit},
+          macros_{setting.environment} {
+        for (const auto& [name, value] : setting.prepended) macros_.define(name, value);
+    }
+
+    void run(const Description& description, int depth) {
+        if (depth > limits::workflow_depth || std::ssize(findings_.files) > limits::subjobs)
+            refuse("there are too many includes: does a file include itself?");
+        findings_.files.push_back(&description);
+        std::vector<Branch> branches;
+        for (const Statement& statement : description.statements) {
+            if (is_over_) return;
+            at(statement.place, [&] {
+                if (statement.kind >= Kind::if_so) return follow(statement, branches);
+                if (branches.empty() || branches.back() == Branch::taken) obey(statement, depth);
+            });
+        }
+    }
+
+    /// A description within a DAG needs no queue statement.
+    void finish(const Description& description) {
+        if (has_queued_) return;
+        if (!description.file.empty())
+            refuse_at(description.place, "it has no queue statement: end it with one");
+        at(description.place, [&] { enqueue({.place = description.place}); });
+    }
+
+private:
+    enum class Branch { taken, sought, passed };
+
+    bool holds(std::string_view condition) {
+        const bool is_negated = condition.starts_with('!');
+        std::string_view rest = condition.substr(is_negated ? 1 : 0);
+        if (lower_case(take_word(rest)) == "defined") {
+            const Macros::Definition* const definition = macros_.find(rest);
+            const bool is_defined = is_macro_name(rest) ? definition != nullptr && !definition->value.empty()
+                                                        : !trim(macros_.expand(rest)).empty();
+            return is_defined != is_negated;
+        }
+        const std::string text = macros_.expand(condition);
+        const auto value = trim(text).empty() ? 0 : calculate(text);
+        if (!value)
+            refuse("the condition {} is neither 'defined NAME' nor made of numbers, true and false",
+                   quote(text));
+        return *value != 0;
+    }
+
+    void follow(const Statement& statement, std::vector<Branch>& branches) {
+        if (statement.kind == Kind::end_if) return branches.pop_back();
+        if (statement.kind == Kind::if_so)
+            branches.push_back(branches.empty() || branches.back() == Branch::taken ? Branch::sought
+                                                                                    : Branch::passed);
+        Branch& branch = branches.back();
+        if (branch != Branch::sought) {
+            branch = Branch::passed;
+        } else if (statement.kind == Kind::otherwise || holds(statement.text)) {
+            branch = Branch::taken;
+        }
+    }
+
+    void obey(const Statement& statement, int depth) {
+        if (statement.kind == Kind::assign)
+            return macros_.define(statement.name, statement.text, &statement.place);
+        if (statement.kind == Kind::queue) return enqueue(statement);
+        const std::string text = macros_.expand(statement.text);
+        if (statement.kind == Kind::error) refuse("{}", printable(text));
+        const fs::path file = setting_.directory / text;
+        if (statement.kind == Kind::include || ::access(file.c_str(), F_OK) == 0)
+            run(library_.read(file), depth + 1);
+    }
+
+    void enqueue(const Statement& statement) {
+        if (!std::exchange(has_queued_, true)) {
+            for (const auto& [name, value] : setting_.appended) macros_.define(name, value);
+        }
+        // The lines of a list may name the loop's own variables, so they are left for later.
+        const std::string_view head = std::string_view{statement.text}.substr(0, statement.text.find('\n'));
+        const Queue queue = parse_queue(macros_.expand(head) + statement.text.substr(head.size()));
+        const bool stands_in = setting_.is_survey && queue.looks_outside();
+        if (stands_in) findings_.is_open_ended = true;
+        if (stands_in && queue.source == Queue::Source::file)
+            findings_.lists.emplace_back(setting_.directory / queue.text, statement.place);
+        // A 1 passes for a number, a name and a size alike.
+        const std::vector<Item> items = stands_in ? std::vector<Item>{{0, {queue.variables.size(), "1"}}}
+                                                  : items_of(queue, setting_.directory, setting_.environment);
+        for (const Item& item : items) {
+            for (std::size_t i = 0; queue.source != Queue::Source::none && i < item.values.size(); ++i)
+                macros_.define(queue.variables[i], item.values[i]);
+            for (std::int64_t step = 0; step < queue.count && !is_over_; ++step) emit(item.index, step);
+        }
+    }
+
+    void emit(std::int64_t row, std::int64_t step) {
+        if (jobs_ == limits::tasks_with_edges)
+            fail(ErrorKind::too_large, "the limit is {} jobs from one submit file", with_commas(jobs_));
+        // A variable of the user's with one of these names is left alone.
+        for (const auto& [name, value] : {std::pair{"process", jobs_},
+                                          {"procid", jobs_},
+                                          {"step", step},
+                                          {"row", row},
+                                          {"itemindex", row}}) {
+            if (jobs_ == 0 && macros_.definitions().contains(name)) taken_names_.insert(name);
+            if (!taken_names_.contains(name)) macros_.define(name, std::to_string(value));
+        }
+        ++jobs_;
+        is_over_ = !visit_(macros_);
+    }
+
+    const Setting& setting_;
+    Library& library_;
+    Findings& findings_;
+    const std::function<bool(Macros&)>& visit_;
+    Macros macros_;
+    std::set<std::string_view> taken_names_;
+    std::int64_t jobs_ = 0;
+    bool has_queued_ = false;
+    bool is_over_ = false;
+};
+
+}  // namespace
+
+Description parse_description(std::string_view text, const Place& start) {
+    Description description{.place = start};
+    for (LineReader reader{text, std::max(start.line, 1)}; const auto line = reader.next();) {
+        const Place place{start.file, line->number};
+        description.statements.push_back(at(place, [&] { return parse_statement(line->text, reader); }));
+        description.statements.back().place = place;
+    }
+    check_nesting(description);
+    return description;
+}
+
+const Description& Library::read(const fs::path& file) {
+    if (const auto known = files_.find(file); known != files_.end()) return known->second;
+    std::string stamp = stamp_of(file);
+    Description description =
+        parse_description(read_plain_text(file), {file.lexically_normal().lexically_proximate(base_)});
+    description.file = file;
+    description.stamp = std::move(stamp);
+    return files_[file] = std::move(description);
+}
+
+void for_each_job(const Description& description, const Setting& setting, Library& library,
+                  Findings& findings, const std::function<bool(Macros&)>& visit) {
+    Evaluation evaluation{setting, library, findings, visit};
+    evaluation.run(description, 0);
+    evaluation.finish(description);
+}
+
+}  // namespace htcgrid::workflow

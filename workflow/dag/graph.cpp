@@ -1,0 +1,108 @@
+#include "libhtcgrid/model/graph.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "workflow/dag/dag.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+constexpr std::size_t most_direct_edges = 10'000;
+
+std::pair<TaskIndex, TaskIndex> ends_of(const DagEdge& joint) {
+    return {joint.edge.parent, joint.edge.child};
+}
+
+/// `is_stuck` marks the nodes on a cycle or behind one. Each has a parent that is stuck too.
+[[noreturn]] void refuse_cycle(const Dag& dag, const std::vector<bool>& is_stuck) {
+    std::unordered_map<TaskIndex, const DagEdge*> way_up;
+    for (const DagEdge& joint : dag.edges) {
+        if (is_stuck[joint.edge.parent]) way_up[joint.edge.child] = &joint;
+    }
+    auto start = static_cast<TaskIndex>(std::ranges::find(is_stuck, true) - is_stuck.begin());
+    for (std::size_t steps = 0; steps < way_up.size(); ++steps) start = way_up.at(start)->edge.parent;
+    std::vector<const DagEdge*> cycle{way_up.at(start)};
+    while (cycle.back()->edge.parent != start) cycle.push_back(way_up.at(cycle.back()->edge.parent));
+    std::ranges::reverse(cycle);
+    // It is told from the edge that was written last, which is likeliest to be the mistake.
+    std::ranges::rotate(
+        cycle, std::ranges::max_element(cycle, {}, [](const DagEdge* joint) { return *joint->place; }));
+    constexpr std::size_t most_named = 10;
+    std::string path = printable(dag.nodes[cycle.front()->edge.parent].node.name());
+    for (std::size_t i = 0; i < cycle.size(); ++i) {
+        if (i == most_named && i + 1 < cycle.size()) path += " -> ...";
+        if (i < most_named || i + 1 == cycle.size())
+            path += " -> " + printable(dag.nodes[cycle[i]->edge.child].node.name());
+    }
+    refuse_at(*cycle.front()->place, "this closes a cycle, whose nodes could never start: {}", path);
+}
+
+std::string dot_name(const DagNode& node) {
+    return fmt::format("\"{}\"",
+                       replace_all(replace_all(printable(node.node.name()), "\\", "\\\\"), "\"", "\\\""));
+}
+
+}  // namespace
+
+void connect(Dag& dag, std::vector<int> parents, std::vector<int> children, const Place& place) {
+    for (std::vector<int>* const nodes : {&parents, &children}) {
+        std::ranges::sort(*nodes);
+        nodes->erase(std::unique(nodes->begin(), nodes->end()), nodes->end());
+    }
+    if (parents.size() > 1 && children.size() > 1 && parents.size() * children.size() > most_direct_edges) {
+        const auto join = static_cast<int>(dag.nodes.size());
+        dag.nodes.push_back({.place = place, .role = DagNode::Role::join});
+        dag.nodes.back().node.set_name(fmt::format("+join{}", join + 1));
+        connect(dag, std::move(parents), {join}, place);
+        return connect(dag, {join}, std::move(children), place);
+    }
+    const Place& kept = dag.edge_places.emplace_back(place);
+    for (const int parent : parents) {
+        for (const int child : children) dag.edges.push_back({{parent, child}, &kept});
+    }
+    if (std::ssize(dag.edges) > limits::edges)
+        fail(ErrorKind::too_large, "the limit is {} edges in one workflow: split it into sub-DAGs",
+             with_commas(limits::edges));
+}
+
+void check_graph(Dag& dag) {
+    std::ranges::stable_sort(dag.edges, {}, ends_of);
+    dag.edges.erase(std::ranges::unique(dag.edges, {}, ends_of).begin(), dag.edges.end());
+    std::vector<Edge> edges;
+    std::vector<bool> is_stuck(dag.nodes.size());
+    for (const DagEdge& joint : dag.edges) is_stuck[edges.emplace_back(joint.edge).child] = true;
+    for (const TaskIndex node : topological_order(edges)) is_stuck[node] = false;
+    if (std::ranges::count(is_stuck, true) > 0) refuse_cycle(dag, is_stuck);
+}
+
+DagSize size_of(const Dag& dag) {
+    DagSize size{std::ssize(dag.nodes)};
+    std::map<TaskIndex, std::pair<std::int64_t, std::int64_t>> joins;
+    const auto is_join = [&](TaskIndex node) { return dag.nodes[node].role == DagNode::Role::join; };
+    for (const auto& [edge, place] : dag.edges)
+        ++(is_join(edge.child)    ? joins[edge.child].first
+           : is_join(edge.parent) ? joins[edge.parent].second
+                                  : size.edges);
+    for (const auto& [join, sides] : joins) size.edges += sides.first * sides.second;
+    size.nodes -= std::ssize(joins);
+    return size;
+}
+
+std::string to_dot(const Dag& dag) {
+    std::string text = "digraph {\n";
+    for (const DagNode& node : dag.nodes) {
+        const char* const shape = node.node.has_dag_file()           ? " [shape=box]"
+                                  : node.role == DagNode::Role::join ? " [shape=point]"
+                                                                     : "";
+        text += fmt::format("  {}{};\n", dot_name(node), shape);
+    }
+    for (const auto& [edge, place] : dag.edges)
+        text +=
+            fmt::format("  {} -> {};\n", dot_name(dag.nodes[edge.parent]), dot_name(dag.nodes[edge.child]));
+    return text + "}\n";
+}
+
+}  // namespace htcgrid::workflow

@@ -1,0 +1,124 @@
+#include "workflow/dag/node_commands.hpp"
+
+#include <limits>
+
+#include "libhtcgrid/model/condor_syntax.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+using Change = std::function<void(DagNode&)>;
+
+constexpr int any_number = std::numeric_limits<int>::max();
+
+int exit_value(Words& words) {
+    return words.number("an exit status", -any_number, any_number);
+}
+
+Change read_vars(Words& words) {
+    const bool appends = words.take("append");
+    if (!appends) words.take("prepend");
+    std::vector<std::pair<std::string, std::string>> pairs{words.assignment()};
+    while (!words.empty() && !words.rest().starts_with('#')) pairs.push_back(words.assignment());
+    return [=](DagNode& target) {
+        for (const auto& [name, value] : pairs) {
+            auto& list = appends ? *target.node.mutable_appended() : *target.node.mutable_prepended();
+            const auto is_it = [key = lower_case(name)](const wire::Variable& old) {
+                return lower_case(old.name()) == key;
+            };
+            const auto earlier = std::find_if(list.begin(), list.end(), is_it);
+            wire::Variable& variable = earlier == list.end() ? *list.Add() : *earlier;
+            variable.set_name(name);
+            variable.set_value(replace_all(value, "$(JOB)", target.node.name()));
+        }
+    };
+}
+
+Change read_retry(Words& words) {
+    const int retries = std::min(words.number("the number of retries", 0, any_number), limits::retries);
+    const auto unless = words.take("unless-exit") ? std::optional{exit_value(words)} : std::nullopt;
+    return [=](DagNode& target) {
+        target.has_own_retries = true;
+        target.rules.set_retries(retries);
+        if (unless) target.rules.set_unless_exit(*unless);
+    };
+}
+
+Change read_abort(Words& words) {
+    const int value = exit_value(words);
+    const int result = words.take("return") ? words.number("the value to return", 0, 255) : value;
+    return [=](DagNode& target) {
+        target.rules.set_abort_on(value);
+        target.rules.set_abort_return(result);
+    };
+}
+
+NodeCommand read_script(Words& words, const Place& place, Warnings& warnings) {
+    wire::Node::Script script;
+    if (words.take("defer")) {
+        script.set_defer_status(exit_value(words));
+        script.set_defer_seconds(words.number("the seconds to defer it", 0, any_number));
+    }
+    if (words.take("debug")) {
+        words.next("a file");
+        words.next("STDOUT, STDERR or ALL");
+        warnings.add(place, "SCRIPT DEBUG has no effect here: 'htcgrid cat' has a script's output");
+    }
+    const std::string kind = lower_case(words.next("PRE or POST"));
+    if (kind != "pre" && kind != "post" && kind != "hold")
+        refuse("a script is PRE or POST, and not {}", quote(kind));
+    if (kind == "hold") warnings.add(place, "SCRIPT HOLD has no effect here: a job that cannot run fails");
+    std::string node = words.next("a node's name");
+    script.add_words(words.next("the script"));
+    for (const std::string& word : condor::split_at_any(words.rest(), condor::blanks)) script.add_words(word);
+    words = Words{""};
+    return {std::move(node), [=](DagNode& target) {
+                if (kind != "hold")
+                    *(kind == "pre" ? target.node.mutable_pre() : target.node.mutable_post()) = script;
+            }};
+}
+
+}  // namespace
+
+std::string category_name(const std::string& prefix, const std::string& name) {
+    return name.starts_with('+') ? name : prefix + name;
+}
+
+std::optional<NodeCommand> parse_node_command(const std::string& keyword, Words& words,
+                                              const std::string& prefix, const Place& place,
+                                              Warnings& warnings) {
+    if (keyword == "script") return read_script(words, place, warnings);
+    static const std::map<std::string, Change (*)(Words&, const std::string&)> readers{
+        {"vars", [](Words& rest, const std::string&) { return read_vars(rest); }},
+        {"retry", [](Words& rest, const std::string&) { return read_retry(rest); }},
+        {"abort-dag-on", [](Words& rest, const std::string&) { return read_abort(rest); }},
+        {"done",
+         [](Words&, const std::string&) -> Change {
+             return [](DagNode& target) { target.role = DagNode::Role::done; };
+         }},
+        {"pre_skip",
+         [](Words& rest, const std::string&) -> Change {
+             return [value = exit_value(rest)](DagNode& target) { target.node.set_pre_skip(value); };
+         }},
+        {"priority",
+         [](Words& rest, const std::string&) -> Change {
+             return [value = rest.number("a priority", -any_number, any_number)](DagNode& target) {
+                 target.priority = value;
+             };
+         }},
+        {"category",
+         [](Words& rest, const std::string& scope) -> Change {
+             return [name = category_name(scope, rest.next("a category"))](DagNode& target) {
+                 target.category = name;
+             };
+         }},
+    };
+    const auto reader = readers.find(keyword);
+    if (reader == readers.end()) return std::nullopt;
+    std::string node = words.next("a node's name");
+    return NodeCommand{std::move(node), reader->second(words, prefix)};
+}
+
+}  // namespace htcgrid::workflow

@@ -1,0 +1,192 @@
+#include "workflow/farm/farm.hpp"
+
+#include <cmath>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+constexpr std::int64_t window_shards = 20'000;
+constexpr std::int64_t window_size = 48 * mebibyte;
+/// Where shards are large or slots many, the window holds so many for each that is running.
+constexpr std::int64_t shards_per_slot = 4;
+
+/// What decides the results. Resources may change between runs.
+std::string recipe_of(const FarmOrders& orders, RecordFormat format) {
+    Sha256 digest;
+    digest.add(fmt::format("{} {} {};", name_of(format), orders.size.records, orders.size.bytes));
+    for (const std::string& word : orders.job.command) digest.add({word.c_str(), word.size() + 1});
+    return digest.finish();
+}
+
+/// Some programs tell a format by it.
+std::string suffix_for(const std::string& input, RecordFormat format) {
+    const fs::path name = input.ends_with(".gz") ? fs::path{input}.stem() : fs::path{input};
+    if (name.has_extension() && name.extension().native().size() < 10) return name.extension();
+    return format == RecordFormat::lines ? ".txt" : fmt::format(".{}", name_of(format));
+}
+
+}  // namespace
+
+Farm::Farm(api::Gateway& gateway, FarmOrders orders, FarmObserver observer)
+    : orders_{std::move(orders)},
+      observer_{std::move(observer)},
+      cutter_{orders_.input, orders_.format, orders_.size},
+      harvest_{orders_.output, recipe_of(orders_, cutter_.format()), cutter_.input(), orders_.restarts},
+      crew_{gateway, orders_.job, harvest_.state().id(), suffix_for(orders_.input, cutter_.format())} {}
+
+api::FarmStatus Farm::run() {
+    crew_.look_back(JobId{harvest_.state().oldest_job()}, harvest_.abandoned_id());
+    const TaskState state = work();
+    if (state == TaskState::cancelled) {
+        if (is_open_) save();
+        crew_.cancel();
+        return status(state);
+    }
+    save();
+    crew_.disband();
+    harvest_.finish();
+    return status(state);
+}
+
+TaskState Farm::work() {
+    for (;;) {
+        while (!cutter_.is_at_end() && has_room() && !observer_.is_interrupted()) send_batch();
+        if (observer_.is_interrupted()) return TaskState::cancelled;
+        if (window_.empty()) break;
+        if (const auto job = window_.front().job) crew_.await(*job);
+        if (!merge()) return TaskState::cancelled;
+        if (has_failed_too_often()) return TaskState::failed;
+        if (saved_shards_ != harvest_.state().mark().shards() &&
+            Clock::now() > saved_at_ + std::chrono::milliseconds{500})
+            save();
+        observer_.on_progress(status(TaskState::running));
+    }
+    harvest_.verify_length(cutter_.shards());
+    if (cutter_.input().stamp() != harvest_.state().input_stamp())
+        refuse("{} has changed while it was being read, so the output may be incomplete",
+               cutter_.input().name());
+    return harvest_.state().failures().empty() ? TaskState::done : TaskState::failed;
+}
+
+bool Farm::has_room() const {
+    const std::int64_t shards = std::ssize(window_);
+    return (shards < window_shards && window_bytes_ < window_size) ||
+           shards < shards_per_slot * (crew_.counts().running + 1);
+}
+
+bool Farm::has_failed_too_often() const {
+    return harvest_.state().failures_size() >= orders_.max_failures && harvest_.is_past_earlier_run();
+}
+
+std::vector<Shard> Farm::read_batch() {
+    try {
+        return cutter_.next_batch();
+    } catch (const Error&) {
+        crew_.cancel();
+        harvest_.forget_input_size();
+        if (is_open_) save();
+        throw;
+    }
+}
+
+void Farm::send_batch() {
+    const std::vector<Shard> batch = read_batch();
+    // Ctrl-C ends a program that pipes into us too, and that looks like the end of the input.
+    if (observer_.is_interrupted()) return;
+    std::vector<Shard> needed;
+    for (const Shard& shard : batch) {
+        harvest_.verify(shard);
+        if (harvest_.needs(shard)) needed.push_back(shard);
+    }
+    const std::int64_t merged = harvest_.state().mark().shards();
+    if (batch.back().number <= merged) return;
+    if (!is_open_ && harvest_.is_resumed()) {
+        observer_.on_note(
+            harvest_.state().has_earlier()
+                ? fmt::format("running {} again, and keeping the other results",
+                              count_of(harvest_.state().gaps_size(), "failed shard"))
+                : fmt::format("resuming after {}", count_of(harvest_.state().mark().records(), "record")));
+        if (harvest_.has_input_been_touched())
+            observer_.on_note("the input has changed since, but not in the records that are done");
+    }
+    if (!is_open_) save();
+    const std::vector<PlacedShard> placed = crew_.place(std::move(needed), batch.back());
+    auto next = placed.begin();
+    for (const Shard& shard : batch) {
+        if (shard.number <= merged) continue;
+        window_.push_back(next != placed.end() && next->shard.number == shard.number ? *next++
+                                                                                     : PlacedShard{shard});
+        window_bytes_ += shard.size;
+    }
+}
+
+bool Farm::merge() {
+    while (!window_.empty() && !has_failed_too_often()) {
+        const std::vector<ShardResult> results =
+            window_.front().job ? crew_.results(window_) : std::vector<ShardResult>(1);
+        if (results.empty()) break;
+        for (const ShardResult& result : results) {
+            if (result.is_cancelled) {
+                observer_.on_note(
+                    fmt::format("job {} has been cancelled", number(window_.front().job.value_or(JobId{}))));
+                return false;
+            }
+            merge(result);
+            if (has_failed_too_often()) break;
+        }
+    }
+    return true;
+}
+
+void Farm::merge(const ShardResult& result) {
+    const auto& [shard, job, index] = window_.front();
+    harvest_.begin(shard);
+    if (result.failure) {
+        harvest_.fail(shard, *result.failure);
+    } else if (job) {
+        harvest_.write(result.output.out);
+        crew_.read_overflow(*job, result.output, [&](std::string_view piece) { harvest_.write(piece); });
+        if (!result.output.err.empty()) observer_.on_stderr(result.output.err);
+    }
+    harvest_.end(shard);
+    window_bytes_ -= shard.size;
+    window_.pop_front();
+}
+
+void Farm::save() {
+    harvest_.set_oldest_job(crew_.oldest());
+    std::exchange(is_open_, true) ? harvest_.save() : harvest_.open();
+    saved_shards_ = harvest_.state().mark().shards();
+    saved_at_ = Clock::now();
+    crew_.dismiss_all_but(window_);
+}
+
+api::FarmStatus Farm::status(TaskState state) const {
+    const wire::FarmState& saved = harvest_.state();
+    api::FarmStatus status{.state = state,
+                           .counts = crew_.counts(),
+                           .counted = cutter_.is_at_end(),
+                           .records = saved.mark().records(),
+                           .output_bytes = saved.mark().output_bytes(),
+                           .jobs = crew_.jobs()};
+    for (const wire::FarmState::Failure& failure : saved.failures())
+        status.failures.push_back({failure.shard(), failure.first_record(),
+                                   failure.first_record() + failure.records() - 1, failure.cause()});
+    TaskCounts& counts = status.counts;
+    counts.failed = saved.failures_size();
+    if (state != TaskState::running) counts = {.failed = counts.failed, .cancelled = std::ssize(window_)};
+    counts.done = std::max<std::int64_t>(saved.mark().shards() + std::ssize(window_) - counts.total(), 0);
+    const Input& input = cutter_.input();
+    if (const auto size = input.size(); size && !status.counted) {
+        const double rest = static_cast<double>(*size) / static_cast<double>(input.position()) - 1;
+        counts.waiting = std::max(std::llround(rest * static_cast<double>(cutter_.shards())), 1LL);
+    }
+    return status;
+}
+
+}  // namespace htcgrid::workflow

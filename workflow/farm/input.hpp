@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/system/files.hpp"
+
+struct z_stream_s;
+
+namespace htcgrid::workflow {
+
+/// The bytes of a file, or of standard input for "-", unpacked if it is gzip, and without a byte-order mark.
+class Input {
+public:
+    explicit Input(const std::string& path);
+
+    /// Empty at the end. It is good until the next call. Throws if the file is cut short or damaged.
+    [[nodiscard]] std::string_view read();
+
+    /// For messages.
+    [[nodiscard]] const std::string& name() const { return name_; }
+    /// These two are of the file as it is stored. A pipe has no size.
+    [[nodiscard]] std::optional<std::int64_t> size() const { return size_; }
+    [[nodiscard]] std::int64_t position() const;
+    /// Changes when a file is written to.
+    [[nodiscard]] std::string stamp() const;
+
+private:
+    void fetch();
+    std::string_view next_piece();
+    std::string_view unpack();
+
+    std::string name_;
+    Fd file_;
+    std::optional<std::int64_t> size_;
+    std::int64_t fetched_ = 0;
+    std::string stored_;
+    std::string_view unread_;
+    std::string unpacked_;
+    std::shared_ptr<z_stream_s> gzip_;
+    bool is_within_member_ = false;
+    bool has_begun_ = false;
+};
+
+}  // namespace htcgrid::workflow

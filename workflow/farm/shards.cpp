@@ -1,0 +1,105 @@
+#include "workflow/farm/shards.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+constexpr std::size_t shards_per_batch = 2000;
+constexpr std::int64_t bytes_per_batch = 8 * mebibyte;
+
+}  // namespace
+
+Spool::Spool() : directory_{fs::temp_directory_path()} {
+    const PassingFile name{directory_ / ("htcgrid-" + random_token())};
+    file_ = open_file(name.path(), O_RDWR | O_CREAT | O_EXCL | O_APPEND);
+}
+
+void Spool::append(std::string_view bytes) {
+    unwritten_ += bytes;
+    size_ += std::ssize(bytes);
+    if (std::ssize(unwritten_) > 256 * kibibyte) flush();
+}
+
+void Spool::flush() {
+    write_all(file_.get(), unwritten_, directory_);
+    unwritten_.clear();
+}
+
+std::string Spool::read(std::int64_t offset, std::int64_t size) {
+    flush();
+    ::lseek(file_.get(), offset, SEEK_SET);
+    return read_up_to(file_.get(), size, directory_);
+}
+
+std::string Shard::piece_at(std::int64_t position) const {
+    return spool->read(offset + position, std::min(size - position, limits::file_piece_bytes));
+}
+
+Cutter::Cutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size)
+    : input_{path}, size_{size} {
+    refill();
+    format_ = format.value_or(guess_format(buffer_, path));
+    scanner_ = RecordScanner{format_};
+    advance();
+}
+
+void Cutter::refill() {
+    try {
+        buffer_ = input_.read();
+    } catch (const Error& error) {
+        const std::string place = scanner_.line() == 0 ? "" : fmt::format(", after line {}", scanner_.line());
+        fail(error.kind(), "{}{}: {}", input_.name(), place, error.what());
+    }
+}
+
+void Cutter::advance() {
+    if (buffer_.empty()) refill();
+    is_at_end_ = buffer_.empty();
+    part_ = buffer_.substr(0, std::min(buffer_.find('\n'), buffer_.size() - 1) + 1);
+    buffer_.remove_prefix(part_.size());
+    try {
+        is_at_end_ ? scanner_.finish() : static_cast<void>(part_begins_record_ = scanner_.take(part_));
+    } catch (const Error& error) {
+        refuse("{}, line {}: {}", input_.name(), scanner_.line(), error.what());
+    }
+}
+
+Shard Cutter::next_shard(const std::shared_ptr<Spool>& spool) {
+    Shard shard{.number = ++shards_, .first_record = records_ + 1, .spool = spool, .offset = spool->size()};
+    Sha256 digest;
+    digest.add(digest_);
+    for (; !is_at_end_; advance()) {
+        if (part_begins_record_ && shard.records > 0 &&
+            (shard.records >= size_.records || shard.size >= size_.bytes))
+            break;
+        if (part_begins_record_) ++shard.records;
+        shard.size += std::ssize(part_);
+        digest.add(part_);
+        spool->append(part_);
+        if (shard.size > limits::file_bytes)
+            fail(ErrorKind::too_large,
+                 "{}, line {}: a shard is larger than the limit of 4G: is --format right?", input_.name(),
+                 scanner_.line());
+    }
+    records_ += shard.records;
+    shard.digest = digest_ = digest.finish();
+    return shard;
+}
+
+std::vector<Shard> Cutter::next_batch() {
+    std::vector<Shard> batch;
+    const auto spool = std::make_shared<Spool>();
+    while (!is_at_end_ && batch.size() < shards_per_batch && spool->size() < bytes_per_batch)
+        batch.push_back(next_shard(spool));
+    return batch;
+}
+
+}  // namespace htcgrid::workflow

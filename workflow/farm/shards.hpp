@@ -1,0 +1,78 @@
+// Cuts the input into shards of whole records. The same input always gives the same shards and batches.
+#pragma once
+
+#include <vector>
+
+#include "workflow/farm/input.hpp"
+#include "workflow/farm/records.hpp"
+
+namespace htcgrid::workflow {
+
+/// A shard ends with the record that reaches either.
+struct ShardSize {
+    std::int64_t records = 0;
+    std::int64_t bytes = 0;
+};
+
+/// A temporary file that has no name, so that nothing is left of it whatever happens.
+class Spool {
+public:
+    Spool();
+    void append(std::string_view bytes);
+    [[nodiscard]] std::int64_t size() const { return size_; }
+    [[nodiscard]] std::string read(std::int64_t offset, std::int64_t size);
+
+private:
+    void flush();
+
+    fs::path directory_;
+    Fd file_;
+    std::string unwritten_;
+    std::int64_t size_ = 0;
+};
+
+struct Shard {
+    std::int64_t number = 0;  ///< From 1, as records are.
+    std::int64_t first_record = 0;
+    std::int64_t records = 0;
+    std::string digest;  ///< Of the input up to its end.
+    std::shared_ptr<Spool> spool;
+    std::int64_t offset = 0;
+    std::int64_t size = 0;
+
+    /// At most one piece of a stored file.
+    [[nodiscard]] std::string piece_at(std::int64_t position) const;
+};
+
+class Cutter {
+public:
+    Cutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size);
+
+    /// The shards for one job. None at the end of the input.
+    [[nodiscard]] std::vector<Shard> next_batch();
+
+    [[nodiscard]] const Input& input() const { return input_; }
+    [[nodiscard]] RecordFormat format() const { return format_; }
+    [[nodiscard]] bool is_at_end() const { return is_at_end_; }
+    [[nodiscard]] std::int64_t shards() const { return shards_; }
+
+private:
+    void refill();
+    /// Moves `part_` on.
+    void advance();
+    Shard next_shard(const std::shared_ptr<Spool>& spool);
+
+    Input input_;
+    ShardSize size_;
+    RecordFormat format_ = RecordFormat::lines;
+    RecordScanner scanner_{format_};
+    std::string_view buffer_;
+    std::string_view part_;  ///< Scanned, and in no shard yet.
+    bool part_begins_record_ = false;
+    bool is_at_end_ = false;
+    std::int64_t shards_ = 0;
+    std::int64_t records_ = 0;
+    std::string digest_;
+};
+
+}  // namespace htcgrid::workflow

@@ -1,0 +1,216 @@
+// htcgrid-node runs one node of a workflow, as DAGMan would: its PRE script, its job, and its POST script.
+// A node that is more than one job, or that needs more than it was given, unfolds
+// (libhtcgrid/store/parts.hpp).
+#include <fcntl.h>
+
+#include <thread>
+
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/program.hpp"
+#include "workflow/condor/cluster.hpp"
+#include "workflow/dag/steps.hpp"
+#include "workflow/node/child.hpp"
+#include "workflow/node/scratch.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+using Report = wire::NodeReport;
+
+/// What DAGMan tells a POST script of a job that could not be submitted.
+constexpr int never_ran = -1001;
+
+Report ended_with(int result, const std::string& detail = "") {
+    Report report;
+    report.set_ending(result < 0 ? wire::SIGNALLED : wire::EXITED);
+    report.set_result(result);
+    report.set_detail(detail);
+    return report;
+}
+
+Report mishap(wire::Ending ending, const std::string& detail) {
+    Report report = ended_with(never_ran, detail);
+    report.set_ending(ending);
+    return report;
+}
+
+bool is_within(const wire::Share& wanted, const wire::Share& given) {
+    const bool has_time = given.time_limit_ms() == 0 ||
+                          (wanted.time_limit_ms() > 0 && wanted.time_limit_ms() <= given.time_limit_ms());
+    return wanted.cpus() <= given.cpus() && wanted.memory() <= given.memory() &&
+           wanted.gpus() <= given.gpus() && has_time;
+}
+
+void write_new_file(const fs::path& file, std::string_view content) {
+    write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC).get(), content, file);
+}
+
+class NodeRun {
+public:
+    explicit NodeRun(fs::path directory) : directory_{std::move(directory)} {
+        if (!orders_.ParseFromString(read_file(directory_ / "orders", limits::plan_bytes)) ||
+            !node_.ParseFromString(orders_.step().node()))
+            refuse("its orders cannot be read");
+        const wire::Tally& tally = orders_.tally();
+        constexpr int has_failures = 2;
+        constexpr int is_aborted = 3;
+        const std::int64_t job = orders_.attempt().job();
+        moment_ = {.workflow = job,
+                   .cluster = job * 1'000'000 + orders_.attempt().index(),
+                   .retry = tally.failures(),
+                   .dag_status = tally.is_aborted()         ? is_aborted
+                                 : tally.failed_nodes() > 0 ? has_failures
+                                                            : 0,
+                   .failed_count = tally.failed_nodes()};
+    }
+
+    Report run() {
+        const bool has_unfolded = orders_.tally().has_part_result();
+        if (node_.has_pre() && !has_unfolded) {
+            const Report pre = run_script(node_.pre(), "PRE", std::nullopt);
+            if (node_.has_pre_skip() && pre.result() == node_.pre_skip())
+                return ended_with(0, "its PRE script skipped it");
+            if (pre.result() != 0) return pre;
+        }
+        const Report job = has_unfolded ? result_of_part() : guarded("", [&] { return run_work(); });
+        if (job.unfolds() || !node_.has_post()) return job;
+        Report post = run_script(node_.post(), "POST", job.result());
+        if (job.result() == never_ran)
+            post.set_detail(fmt::format("{}, after this: {}", post.detail(), job.detail()));
+        return post;
+    }
+
+private:
+    static Report guarded(const std::string& subject, const std::function<Report()>& work) {
+        try {
+            return work();
+        } catch (const std::exception& error) {
+            return mishap(wire::COULD_NOT_START, subject + error.what());
+        }
+    }
+
+    [[nodiscard]] Report result_of_part() const {
+        const wire::Tally& tally = orders_.tally();
+        if (!tally.part_problem().empty()) return mishap(wire::COULD_NOT_START, tally.part_problem());
+        const std::string detail = fmt::format("in job {}", tally.part());
+        // Below the signals are the numbers for jobs that had no status of their own.
+        return ended_with(tally.part_result() < -SIGRTMAX ? 1 : tally.part_result(), detail);
+    }
+
+    [[nodiscard]] Report run_script(const wire::Node::Script& script, const char* kind,
+                                    std::optional<int> returned) const {
+        std::map<std::string, std::string> macros{{"$job", node_.name()},
+                                                  {"$node", node_.name()},
+                                                  {"$retry", std::to_string(moment_.retry)},
+                                                  {"$max_retries", std::to_string(orders_.step().retries())},
+                                                  {"$dag_status", std::to_string(moment_.dag_status)},
+                                                  {"$failed_count", std::to_string(moment_.failed_count)}};
+        if (returned) {
+            macros.insert({{"$return", std::to_string(*returned)},
+                           {"$jobid", fmt::format("{}.0", moment_.cluster)},
+                           {"$pre_script_return", node_.has_pre() ? "0" : "-1"}});
+        }
+        wire::Program program;
+        program.set_directory(node_.directory());
+        for (const std::string& word : script.words()) {
+            const auto macro = macros.find(lower_case(word));
+            program.add_arguments(macro == macros.end() ? word : macro->second);
+        }
+        program.set_arguments(0, fs::path{node_.directory()} / program.arguments(0));
+        return guarded(fmt::format("its {} script: ", kind), [&] {
+            for (;; std::this_thread::sleep_for(std::chrono::seconds{script.defer_seconds()})) {
+                const int result = run_child(program, own_variables());
+                if (!script.has_defer_status() || result != script.defer_status())
+                    return ended_with(result, fmt::format("in its {} script", kind));
+            }
+        });
+    }
+
+    Report run_work() {
+        if (node_.work_case() == wire::Node::WORK_NOT_SET) return ended_with(0);
+        if (node_.has_proc()) {
+            fill_in_cluster(*node_.mutable_proc(), orders_.attempt().job());
+            return run_with_retries(node_.proc());
+        }
+        const fs::path directory = node_.directory();
+        const Environment environment = current_environment();
+        Warnings warnings;
+        if (node_.has_dag_file()) {
+            const DagOptions options{.directory = directory,
+                                     .environment = environment,
+                                     .defaults = node_.defaults(),
+                                     .allows_missing = true};
+            const wire::Plan plan =
+                plan_dag(read_dag(directory / node_.dag_file(), directory, warnings), options, warnings);
+            for (const std::string& line : warnings.lines())
+                write_all(STDERR_FILENO, "htcgrid: " + line + "\n", "standard error");
+            return unfold(plan);
+        }
+        Library library{directory};
+        const wire::Node::Text& text = node_.description();
+        const Description description = node_.has_description()
+                                            ? parse_description(text.text(), {text.file(), text.line()})
+                                            : library.read(directory / node_.submit_file());
+        std::vector<wire::Proc> procs = read_procs(description, setting_of(node_, environment, moment_),
+                                                   library, node_.defaults(), warnings);
+        if (procs.size() == 1 && is_within(procs.front().share(), orders_.share()))
+            return run_with_retries(procs.front());
+        wire::Step rules;
+        rules.set_aborts_on_failure(true);
+        return unfold(plan_cluster(std::move(procs), rules));
+    }
+
+    [[nodiscard]] Report unfold(const wire::Plan& plan) const {
+        write_new_file(directory_ / "plan", encode(plan));
+        Report report =
+            ended_with(0, fmt::format("it unfolded into {}", count_of(plan.tasks_size(), "task")));
+        report.set_unfolds(true);
+        return report;
+    }
+
+    [[nodiscard]] Report run_with_retries(const wire::Proc& proc) const {
+        for (int retry = 0;; ++retry) {
+            Report report = run_proc(proc);
+            if (report.result() == 0 || retry >= proc.max_retries()) return report;
+        }
+    }
+
+    [[nodiscard]] Report run_proc(const wire::Proc& proc) const {
+        const auto& bare = orders_.bare_environment();
+        const std::vector<std::string> environment = proc.program().inherits_environment()
+                                                         ? own_variables()
+                                                         : std::vector<std::string>{bare.begin(), bare.end()};
+        if (!proc.transfers()) return ended_with(run_child(proc.program(), environment));
+        const Scratch scratch{proc, directory_ / "scratch"};
+        const int result = run_child(scratch.program(), environment);
+        if (result != 0 && proc.only_on_success()) return ended_with(result);
+        const auto problem = scratch.bring_back();
+        // A job that failed is not blamed as well for the files that it did not get to.
+        return problem && result == 0 ? mishap(wire::OUTPUT_FAILED, *problem) : ended_with(result);
+    }
+
+    fs::path directory_;
+    wire::NodeOrders orders_;
+    wire::Node node_;
+    Moment moment_;
+};
+
+}  // namespace
+}  // namespace htcgrid::workflow
+
+int main(int argc, char** argv) {
+    using namespace htcgrid;
+    return run_program(node_program, [&] {
+        const std::vector<std::string> words{argv, argv + argc};
+        if (words.size() != 2 || !fs::is_directory(words.back()))
+            refuse(
+                "this program runs a node of a workflow, and is started by an htcgrid-launcher of its own "
+                "release");
+        const fs::path directory = words.back();
+        workflow::write_new_file(directory / "report",
+                                 workflow::NodeRun{directory}.run().SerializeAsString());
+        return exit_success;
+    });
+}

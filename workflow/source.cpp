@@ -1,0 +1,101 @@
+#include "workflow/source.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::workflow {
+
+std::string to_string(const Place& place) {
+    return place.line == 0 ? printable(place.file)
+                           : fmt::format("{}, line {}", printable(place.file), place.line);
+}
+
+PlacedError::PlacedError(const Place& place, const Error& error)
+    : Error{error.kind(), fmt::format("{}: {}", to_string(place), error.what())} {}
+
+std::vector<std::string> Warnings::lines() const {
+    constexpr std::size_t most = 30;
+    std::multimap<Place, std::string> in_order;
+    for (const auto& [text, places] : places_) {
+        const std::string others =
+            places.size() == 1 ? ""
+                               : fmt::format(" (and in {})", count_of(std::ssize(places) - 1, "more place"));
+        in_order.emplace(*places.begin(), text + others);
+    }
+    std::vector<std::string> all;
+    for (const auto& [place, text] : in_order) {
+        if (all.size() == most) {
+            all.push_back("and " + count_of(std::ssize(in_order) - std::ssize(all), "more warning"));
+            break;
+        }
+        all.push_back(fmt::format("{}: {}", to_string(place), text));
+    }
+    return all;
+}
+
+std::string plain_text(std::string_view content) {
+    const std::optional<std::string> converted = from_utf16(content);
+    if (converted) content = *converted;
+    const char line_end = content.find('\n') == std::string_view::npos ? '\r' : '\n';
+    std::string text;
+    text.reserve(content.size() + 1);
+    for (std::string_view line : split(content, line_end)) {
+        // Files that were joined with cat have a mark at the start of each.
+        while (line != without_byte_order_mark(line)) line = without_byte_order_mark(line);
+        while (line.ends_with('\r')) line.remove_suffix(1);
+        text.append(line).push_back('\n');
+    }
+    if (content.ends_with(line_end)) text.pop_back();
+    return text;
+}
+
+std::string read_plain_text(const fs::path& file) {
+    std::string text = plain_text(read_file(file, limits::workflow_file_bytes));
+    if (text.find('\0') != std::string::npos)
+        refuse("{} holds a NUL byte, so it is not text", quote(file.native()));
+    return text;
+}
+
+std::string_view LineReader::take() {
+    const std::string_view line = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+    ++number_;
+    return line;
+}
+
+std::optional<Line> LineReader::next() {
+    std::optional<Line> line;
+    while (!rest_.empty()) {
+        const std::string_view text = trim(take());
+        if (text.starts_with('#') || (text.empty() && !line)) continue;
+        if (!line) line = Line{.number = number_};
+        line->text += text;
+        if (!text.ends_with('\\')) break;
+        line->text.pop_back();
+    }
+    return line;
+}
+
+std::string LineReader::block_until(std::string_view end) {
+    std::string block;
+    while (!rest_.empty()) {
+        const std::string_view line = take();
+        if (trim(line).starts_with(end)) {
+            after_block_ = trim(line).substr(end.size());
+            return block;
+        }
+        block.append(line).push_back('\n');
+    }
+    refuse("no line with {} ends what starts here", quote(end));
+}
+
+std::string_view take_word(std::string_view& text) {
+    text = trim(text);
+    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+    text = trim(text.substr(word.size()));
+    return word;
+}
+
+}  // namespace htcgrid::workflow
