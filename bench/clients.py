@@ -10,7 +10,6 @@ import shutil
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -82,33 +81,56 @@ def prepare_pool(base: Path) -> None:
     os.environ.update(HTCONDOR_USER="nobody", HTCONDOR_CONF=f"{files}/more.conf")
 
 
-def run_continent() -> None:
+def make_continent(directory: Path) -> Path:
+    output_of(ROOT / "examples/daymet/make_workflow.py", directory)
+    return directory
+
+
+def results_in(directory: Path) -> list[str]:
+    return [path.read_text() for path in sorted(directory.glob("tiles/*/summary.txt"))]
+
+
+def time_dagman(base: Path, flow: Path) -> float:
+    output_of("chown", "-R", "nobody", flow)
+    prepare_pool(base)
+    output_of(RIGS / "htcondor", "start", base / "pool")
+    try:
+        script = "as_condor condor_submit_dag daymet.dag && as_condor condor_wait daymet.dag.dagman.log"
+        return timed("bash", "-c", f". {base}/pool/env.sh && cd {flow} && {script}")
+    finally:
+        output_of(RIGS / "htcondor", "stop", base / "pool")
+
+
+def time_native(flow: Path, transfers: str) -> float:
+    submit_file = flow / "step.sub"
+    submit_file.write_text(submit_file.read_text().replace("IF_NEEDED", transfers))
+    return timed("htcgrid", "dag", flow / "daymet.dag", "--cwd", flow, "--wait")
+
+
+def run_continent(rounds: int = 3) -> None:
     with gateway() as base:
-        flow, serial = base / "flow", base / "serial"
-        for directory in (flow, serial):
-            output_of(ROOT / "examples/daymet/make_workflow.py", directory)
-        output_of("chown", "-R", "nobody", flow)
+        serial = make_continent(base / "serial")
         alone = timed("env", "PATH=/usr/bin:/bin", "sh", serial / "serial.sh")
-        prepare_pool(base)
-        output_of(RIGS / "htcondor", "start", base / "pool")
-        try:
-            began = time.monotonic()
-            script = "as_condor condor_submit_dag daymet.dag && as_condor condor_wait daymet.dag.dagman.log"
-            output_of("bash", "-c", f". {base}/pool/env.sh && cd {flow} && {script}")
-            seconds = time.monotonic() - began
-        finally:
-            output_of(RIGS / "htcondor", "stop", base / "pool")
-        ours, theirs = (
-            [path.read_text() for path in sorted(top.glob("tiles/*/summary.txt"))] for top in (flow, serial)
-        )
-        if ours != theirs:
-            raise SystemExit("DAGMan's results are not those of the serial run")
+        dagman = time_dagman(base, make_continent(base / "flow-dagman"))
         [usage] = report("usage")["usage"]
         partitions = len(report("partitions", "--all")["partitions"])
-    print(f"\n{len(ours)} tiles through DAGMan and Condor-G over HTTPS, with results equal to a serial run's")
+        native = {
+            transfers: [
+                time_native(make_continent(base / f"flow-{transfers}-{n}"), transfers) for n in range(rounds)
+            ]
+            for transfers in ("IF_NEEDED", "YES")
+        }
+        if any(results_in(flow) != results_in(serial) for flow in base.glob("flow-*")):
+            raise SystemExit("not all results are those of the serial run")
+        print(f"\n{len(results_in(serial))} tiles on two slots, each time with the results of a serial run")
+    print(f"serial shell script: {alone:.1f} s")
     print(
-        f"{usage['tasks']:,} tasks on {partitions} partition in {seconds:.0f} s: {seconds / alone:.1f} times the serial run's {alone:.0f} s"
+        f"DAGMan and Condor-G over HTTPS: {dagman:.0f} s, for {usage['tasks']:,} tasks on {partitions} partition"
     )
+    for transfers, times in native.items():
+        seconds = statistics.median(times)
+        print(f"htcgrid dag, with should_transfer_files = {transfers}: {seconds:.1f} s, ", end="")
+        print(f"{dagman / seconds:.1f} times quicker ({dagman / max(times):.1f}, {dagman / min(times):.1f})")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from pathlib import Path
 from typing import Any
 
 PROGRAM = "/bin/true"
@@ -21,3 +22,17 @@ def timed(*command: object, stdin: str = "") -> float:
 
 def report(*command: str) -> Any:
     return json.loads(output_of("htcgrid", *command, "--json"))
+
+
+def pid_of(role: str) -> int:
+    return int(next(process["pid"] for process in report("info")["processes"] if process["role"] == role))
+
+
+def peak_of(pid: int) -> float:
+    """Resident, in megabytes."""
+    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(fields["VmHWM"].split()[0]) * 1024 / 1e6
+
+
+def peak_megabytes(role: str) -> float:
+    return peak_of(pid_of(role))

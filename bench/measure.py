@@ -13,9 +13,8 @@ import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from commands import PROGRAM, output_of, report, timed
+from commands import PROGRAM, output_of, peak_megabytes, report, timed
 
 MILLION = 1_000_000
 
@@ -44,12 +43,6 @@ def compare_rates(tasks: int, slots: int, rounds: int) -> None:
         print(
             f"{name:<14}{rate:>8,.0f}  {statistics.median(shares):.2f} ({min(shares):.2f}, {max(shares):.2f})"
         )
-
-
-def peak_megabytes(role: str) -> float:
-    pid = next(process["pid"] for process in report("info")["processes"] if process["role"] == role)
-    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return int(fields["VmHWM"].split()[0]) * 1024 / 1e6
 
 
 def small_job_seconds() -> float:

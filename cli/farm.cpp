@@ -16,14 +16,20 @@ constexpr int usual_retries = 2;
 constexpr int usual_max_failures = 100;
 
 workflow::FarmOrders orders_for(const FarmCommand& command, JobDescription job) {
-    if (std::error_code ignored; fs::equivalent(command.input, command.output, ignored))
-        refuse("the output would overwrite the input: name another file");
+    const fs::path output =
+        fs::is_symlink(command.output) ? fs::weakly_canonical(command.output) : fs::path{command.output};
+    for (const std::string& file : {output.native(), output.native() + ".failed",
+                                    output.native() + ".earlier", command.status_file.value_or("")}) {
+        if (std::error_code ignored;
+            fs::equivalent(command.input == "-" ? "/dev/stdin" : command.input, file, ignored))
+            refuse("{} would overwrite the input: name another output", quote(file));
+    }
     constexpr auto any = std::numeric_limits<std::int64_t>::max();
     const std::int64_t records = command.records ? *command.records : command.size ? any : usual_records;
     const int max_failures = std::exchange(job.max_failures, std::nullopt).value_or(usual_max_failures);
     job.retries = command.retries.value_or(usual_retries);
-    return {command.input,  command.output, command.format,  {records, command.size.value_or(any)},
-            std::move(job), max_failures,   command.restarts};
+    return {command.input,  output,       command.format,  {records, command.size.value_or(any)},
+            std::move(job), max_failures, command.restarts};
 }
 
 class FarmDisplay {

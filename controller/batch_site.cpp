@@ -158,6 +158,11 @@ void BatchSite::cancel_if_due(const PartitionInfo& partition) {
     if (partition.state != PartitionState::draining || partition.handle.empty()) return;
     if (partition.tasks > 0 && !is_hurried_) return;
     const bool is_ending = partition.joined > 0 && partition.launchers == 0;
+    // Grid Engine can take minutes to end a parallel job, and its user should not wait that long for the
+    // cause.
+    if (!memory.cancel_at && partition.has_failed && partition.joined > 0)
+        store::amend_partition_note(connection_, partition.id,
+                                    epitaph(partition, nullptr, clerk_.last_words(partition)));
     if (!memory.cancel_at) memory.cancel_at = Clock::now() + (is_ending ? ending_time : 0s);
     if (Clock::now() < memory.cancel_at) return;
     memory.cancel_at = Clock::now() + std::max(site_.poll, ending_time);

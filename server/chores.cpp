@@ -41,8 +41,8 @@ std::jthread start_unfolder(const std::string& conninfo, const Settings& setting
     const store::Terms terms{settings.max_losses, settings.limits.queued_tasks};
     return start_chore(conninfo, hints, &db::Hint::plans, "the parts of workflows",
                        [terms](store::Database& database) {
-                           store::submit_due_parts(database, terms);
-                           return std::chrono::seconds{10};
+                           constexpr Duration longest = std::chrono::seconds{20};
+                           return std::min(store::tend_parts(database, terms).value_or(longest), longest);
                        });
 }
 

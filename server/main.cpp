@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -110,5 +112,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace htcgrid::server;
+    // Otherwise glibc raises this with each large request, and every thread then keeps that much for good.
+    ::mallopt(M_MMAP_THRESHOLD, 1 << 20);  // NOLINT(*-mt-unsafe): there is no other thread yet
     return htcgrid::run_program(program_name, [&] { return run(argc, argv); });
 }

@@ -65,7 +65,7 @@ CASES = {
             else
                 branch = third
             endif
-            if $(n) > 5
+            if $(none:false)
                 branch = $(branch)!
             endif
             executable = note
@@ -81,16 +81,18 @@ CASES = {
         "d/in": "input\n",
     }),
     "queues": (0, {
-        "x.dag": "".join(f"JOB {name} {name}.sub\n" for name in "abcdefgh") + "SCRIPT PRE h note later one",
+        "x.dag": "".join(f"JOB {name} {name}.sub\n" for name in "abcdefgh") + "SCRIPT PRE h note later one\nCONFIG c",
+        # DAGMan 23.9 ignores a slice unless it leaves the file to condor_submit.
+        "c": "DAGMAN_USE_DIRECT_SUBMIT = false",
         "a.sub": cluster("queue 3"),
         "b.sub": cluster("queue 2 in (x, y z)"),
         "c.sub": cluster("queue one, two from rows", "$(one) / $(two)"),
         "d.sub": cluster("queue one,two from (\n p q r\n # none\n s, t\n)", "$(one) / $(two)"),
         "e.sub": cluster("queue matching files data/*"),
-        "f.sub": cluster("queue name in [1:5:2] (a b c d e f)\nword = more\nqueue", "$(word:none)"),
+        "f.sub": cluster("queue name in [1:5:2] (a b c d e f)\nword = more\nqueue", "$(ItemIndex) $(Row) $(word)"),
         "g.sub": cluster("queue from seq 7 8 |"),
         "h.sub": cluster("queue from later"),
-        "rows": "1 2 3\n\n4,5\n",
+        "rows": "1 2 3\n4,5\n",
         "data/k": "", "data/j": "", "data/folder/l": "",
     }),
     "inline": (0, {

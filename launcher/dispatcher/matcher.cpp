@@ -172,7 +172,8 @@ private:
         });
         if (missing == Obstacle::cores && !contender.is_outranked) short_of_cores_.push_back(&contender);
         // A job with a task running gets room for its next when that one ends.
-        if (contender.tasks_held() == 0) reserved_[nearest].try_emplace(missing, &contender);
+        if (contender.tasks_held() == 0 && !contender.is_outranked)
+            reserved_[nearest].try_emplace(missing, &contender);
     }
 
     /// A launcher that always has tasks prefetched never has a free core for a job of long tasks.

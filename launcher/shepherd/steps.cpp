@@ -53,6 +53,10 @@ void read_report(const Sandbox& sandbox, wire::Result& result) {
     result.clear_exit_code();
     if (report.ending() == wire::SIGNALLED) result.set_signal(-report.result());
     if (report.ending() == wire::EXITED) result.set_exit_code(report.result());
+    if (report.has_deferral()) {
+        result.set_verdict(wire::DEFER);
+        *result.mutable_deferral() = report.deferral();
+    }
     if (!report.unfolds()) return;
     if (const auto problem = sandbox.collect(std::array{std::string{"plan"}}, result)) {
         result.set_ending(wire::OUTPUT_FAILED);

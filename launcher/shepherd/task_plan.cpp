@@ -160,7 +160,7 @@ TaskPlan plan_own_program(const wire::Program& program, const wire::Command& com
 
 void judge_step(const wire::Step& step, int failures, wire::Result& result) {
     const bool is_its_own = result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED;
-    if (result.ending() == wire::CANCELLED || result.verdict() == wire::UNFOLD) return;
+    if (result.ending() == wire::CANCELLED || result.verdict() != wire::AS_USUAL) return;
     // DAGMan's number for a job that was removed.
     constexpr int removed = -1002;
     const int value = !is_its_own ? removed : result.has_signal() ? -result.signal() : result.exit_code();

@@ -106,7 +106,7 @@ std::string why_no_launcher(const Circumstances& facts) {
 
 std::string why_not_started(const Circumstances& facts) {
     const Demand& demand = facts.demand;
-    if (facts.max_running && facts.job.counts.running >= *facts.max_running) {
+    if (facts.max_running && facts.job.counts.running + facts.parked >= *facts.max_running) {
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
     }
     if (facts.full_category)
@@ -158,6 +158,7 @@ std::string predicate(const Circumstances& facts) {
         case TaskState::held:
             return fmt::format("is held. 'htcgrid release {}' lets it run.", number(facts.job.id));
         case TaskState::waiting:
+            if (facts.awaits_part && facts.is_deferred) return "is waiting to run its deferred script again.";
             if (facts.awaits_part && facts.part)
                 return fmt::format("runs as job {0}. See 'htcgrid why {0}'.", number(*facts.part));
             if (facts.awaits_part) return "is about to run as a job of its own.";

@@ -28,6 +28,8 @@ struct Circumstances {
     std::string parent_name;    ///< Of a node.
     std::optional<JobId> part;  ///< That a node has unfolded into.
     bool awaits_part = false;
+    bool is_deferred = false;
+    int parked = 0;  ///< Nodes that run as parts.
     bool is_final = false;
     bool stops_only_by_abort = false;  ///< The job has no limit on its failures.
     std::optional<int> full_category;  ///< Its limit.

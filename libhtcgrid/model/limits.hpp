@@ -20,6 +20,7 @@ inline constexpr std::int64_t edges = 1'000'000;
 inline constexpr std::int64_t parents = 10'000;
 inline constexpr std::int64_t lanes = 10'000;
 inline constexpr std::int64_t plan_bytes = 90 * mebibyte;  ///< In base64 it is within a request.
+inline constexpr std::int64_t plan_values = 8'000'000;
 inline constexpr std::int64_t step_bytes = 2 * mebibyte;
 inline constexpr int failed_shards = 100'000;
 inline constexpr int workflow_depth = 32;

@@ -34,7 +34,7 @@ inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::ready, TaskState::failed, "too many launchers were lost while they had it prefetched"},
     {TaskState::ready, TaskState::cancelled, "cancelled"},
     {TaskState::running, TaskState::held, "it would run again, but was held meanwhile"},
-    {TaskState::running, TaskState::waiting, "a node has unfolded into a job"},
+    {TaskState::running, TaskState::waiting, "a node has unfolded into a job, or its script is deferred"},
     {TaskState::running, TaskState::ready, "it failed with retries left, or its launcher went"},
     {TaskState::running, TaskState::done, "it exited with 0"},
     {TaskState::running, TaskState::failed, "it failed with no retries left, or lost too many launchers"},
@@ -105,7 +105,7 @@ struct Budgets {
 [[nodiscard]] Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> wish,
                                      const Budgets& budgets);
 
-/// An attempt ended by unfolding into a job, which the task is now to wait for.
+/// An attempt ended in a wait: for a job that the task has unfolded into, or for a deferred script.
 [[nodiscard]] Standing after_unfolding(Standing task, std::optional<Wish> wish);
 
 [[nodiscard]] std::int64_t& count_in(TaskCounts& counts, TaskState state);

@@ -62,7 +62,7 @@ std::map<Lane, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants,
         }
         int& count = wanted[grant.lane];
         const auto limit = room.find(grant.lane);
-        if (job->claimed + totals[job->id] >= job->max_running.value_or(highest_index) ||
+        if (job->claimed + job->parked + totals[job->id] >= job->max_running.value_or(highest_index) ||
             (limit != room.end() && count >= limit->second))
             continue;
         ++count;

@@ -38,7 +38,11 @@ void Ledger::stop_early(JobId job, std::optional<TaskIndex> spared) {
         job, {TaskState::held, TaskState::waiting, TaskState::ready},
         [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); }, spared);
     wish(job, every_index, Wish::failure_limit);
-    for (const JobId part : lock_parts(job, every_index)) stop_early(part, jobs_.at(part).final_index);
+    for (const JobId part : lock_parts(job, every_index)) {
+        JobRow& row = edit(part);
+        row.result = row.result.value_or(1);  // So that its own final node knows.
+        stop_early(part, row.final_index);
+    }
 }
 
 std::vector<JobId> Ledger::lock_parts(JobId job, const IndexRange& indices, bool ended_too) {
@@ -50,11 +54,15 @@ std::vector<JobId> Ledger::lock_parts(JobId job, const IndexRange& indices, bool
     return parts;
 }
 
-void Ledger::end_part(const Target& node, std::optional<JobId> part, int result, const std::string& problem) {
-    lock({node.job});
-    if (find(node.job) == nullptr) return;
-    const db::Rows freed = connection_.run(sql::end_part, node.job, node.index, part, result, problem);
-    revise_tasks(node.job, freed.first_column<TaskIndex>(), after_gate);
+void Ledger::end_part(JobId job, TaskIndex index, std::optional<JobId> part, int result,
+                      const std::string& problem) {
+    lock({job});
+    if (find(job) == nullptr) return;
+    for (db::Row row : connection_.run(sql::end_part, job, index, part, result,
+                                       problem.empty() ? std::nullopt : std::optional{problem})) {
+        if (const bool had_unfolded = row.next<bool>(); had_unfolded) park(job, index, -1);
+        revise_tasks(job, {index}, after_gate);
+    }
 }
 
 bool Ledger::tell_of_ended_parts() {
@@ -63,7 +71,7 @@ bool Ledger::tell_of_ended_parts() {
         const TaskState state = job.state();
         if (!job.parent_job || std::exchange(job.has_told_of_end, has_ended(state)) || !has_ended(state))
             continue;
-        end_part({*job.parent_job, job.parent_index}, id,
+        end_part(*job.parent_job, job.parent_index.value_or(0), id,
                  job.result.value_or(state == TaskState::done ? 0 : 1));
         has_told = true;
     }

@@ -29,8 +29,8 @@ JobRow read_job(db::Row& row) {
     read_counts(row, job.counts);
     row.read(job.claimed, job.budgets.retries, job.budgets.losses, job.max_failures, job.max_running,
              job.has_details, job.has_edges, job.has_children, job.runs, job.run_time, job.last_own_index,
-             job.has_credentials, job.has_steps, job.has_lanes, job.has_parts, job.final_index, job.result,
-             job.parent_job, job.parent_index);
+             job.has_credentials, job.has_steps, job.has_lanes, job.has_parts, job.parked, job.final_index,
+             job.result, job.parent_job, job.parent_index);
     job.announced = job.state();
     job.gate = gate_behind(job.state());
     job.is_final_gate_open = job.is_left_to_final();
@@ -157,6 +157,13 @@ void Ledger::unclaim(JobId job, TaskIndex index, std::optional<Duration> run_tim
         lane_changes_.push_back({.job = job, .index = index, .claimed = -1, .run_time = run_time});
 }
 
+void Ledger::park(JobId job, TaskIndex index, int change) {
+    JobRow& row = edit(job);
+    row.parked += change;
+    hint_.work = true;
+    if (row.has_lanes) lane_changes_.push_back({.job = job, .index = index, .parked = change});
+}
+
 std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wanted) {
     write_spans();
     const auto lanes = std::views::keys(wanted);
@@ -281,7 +288,8 @@ void Ledger::write_lanes() {
     if (changes.empty()) return;
     connection_.run(sql::write_lanes, db::column(changes, &LaneChange::job),
                     db::column(changes, &LaneChange::index), db::column(changes, &LaneChange::live),
-                    db::column(changes, &LaneChange::claimed), db::column(changes, &LaneChange::run_time));
+                    db::column(changes, &LaneChange::claimed), db::column(changes, &LaneChange::run_time),
+                    db::column(changes, &LaneChange::parked));
 }
 
 void Ledger::write_jobs() {
@@ -312,7 +320,8 @@ void Ledger::write_jobs() {
                     db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
                     db::column(rows, [](const JobRow& job) { return has_ended(job.state()); }),
                     db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced),
-                    db::column(rows, &JobRow::has_parts), db::column(rows, &JobRow::result));
+                    db::column(rows, &JobRow::has_parts), db::column(rows, &JobRow::result),
+                    db::column(rows, &JobRow::parked));
     std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
     connection_.run(sql::end_own_credentials, db::column(moved, &JobRow::id));

@@ -50,6 +50,7 @@ struct JobRow {
     bool has_steps = false;
     bool has_lanes = false;
     bool has_parts = false;
+    int parked = 0;
     std::optional<TaskIndex> final_index;
     std::optional<int> result;
     std::optional<JobId> parent_job;
@@ -57,7 +58,7 @@ struct JobRow {
 
     [[nodiscard]] TaskState state() const { return job_state(counts, result); }
     [[nodiscard]] bool is_left_to_final() const {
-        return final_index && counts.total() - counts.ended() == 1;
+        return final_index && parked == 0 && counts.total() - counts.ended() == 1;
     }
 
     // What this transaction has done to it.
@@ -120,8 +121,11 @@ public:
 
     /// Locks the jobs that these tasks have unfolded into.
     std::vector<JobId> lock_parts(JobId job, const IndexRange& indices, bool ended_too = false);
-    /// Lets a task go on that waits for that part, or with no part for a plan that cannot be submitted.
-    void end_part(const Target& node, std::optional<JobId> part, int result, const std::string& problem = "");
+    /// A node has begun (1) or ceased (-1) to run as a part.
+    void park(JobId job, TaskIndex index, int change);
+    /// Lets a node go on that waits for that part. With none, its pause is over or its plan is refused.
+    void end_part(JobId job, TaskIndex index, std::optional<JobId> part, int result,
+                  const std::string& problem = "");
 
     /// Carries out all consequences and writes everything. More changes may follow.
     void settle();
@@ -140,6 +144,7 @@ private:
         int live = 0;
         int claimed = 0;
         std::optional<Duration> run_time;
+        int parked = 0;
     };
 
     void lock_with(const sql::Query& query, std::vector<JobId> jobs);

@@ -99,6 +99,10 @@ void note_partition_standing(db::Connection& connection, PartitionId partition, 
     connection.run(sql::note_partition_standing, partition, printable(reason), has_started);
 }
 
+void amend_partition_note(db::Connection& connection, PartitionId partition, const std::string& note) {
+    connection.run(sql::amend_partition_note, partition, printable(note));
+}
+
 void drain_partition(db::Connection& connection, PartitionId partition, const std::string& note,
                      Fault fault) {
     connection.run(sql::drain_partition, partition, printable(note));

@@ -27,6 +27,9 @@ void note_partition_handle(db::Connection& connection, PartitionId partition, co
 void note_partition_standing(db::Connection& connection, PartitionId partition, const std::string& reason,
                              bool has_started);
 
+/// Of one that is draining.
+void amend_partition_note(db::Connection& connection, PartitionId partition, const std::string& note);
+
 /// A fault is a setback for the partition's group.
 enum class Fault : bool { no, yes };
 

@@ -7,7 +7,6 @@
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/plans.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/status.sql.hpp"
 
@@ -18,25 +17,49 @@ namespace {
 constexpr int refused_result = -1001;
 
 struct DuePart {
-    int attempt = 0;
-    // Of the node's last part, if any.
-    std::optional<JobId> job;
-    std::optional<std::string> fingerprint;
-    std::optional<int> result;
+    std::optional<int> attempt;  // None for a pause.
+    std::optional<JobId> last_job;
 };
 
-std::optional<DuePart> read_due(db::Connection& connection, const Target& node) {
+std::optional<DuePart> read_due(db::Connection& connection, JobId job, TaskIndex index) {
     std::optional<DuePart> due;
-    for (db::Row row : connection.run(sql::read_due_part, node.job, node.index)) {
+    for (db::Row row : connection.run(sql::read_due_part, job, index)) {
         DuePart& part = due.emplace();
-        row.read(part.attempt, part.job, part.fingerprint, part.result);
+        row.read(part.attempt, part.last_job);
     }
     return due;
 }
 
-std::string read_plan(db::Connection& connection, const Target& node, int attempt) {
+/// What DAGMan would write in a rescue file. Nothing if the job was a whole success, or has been purged.
+Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId job) {
+    Rescue rescue;
+    std::map<TaskIndex, JobId> parts;
+    for (db::Row row : connection.run(sql::read_last_parts, job)) {
+        const auto index = row.next<TaskIndex>();
+        row.read(parts[index]);
+    }
+    bool is_whole = true;
+    try {
+        for (std::optional<TaskIndex> next = 0; next;) {
+            const TaskPage page =
+                task_page(connection, owner, job, {.from = *next, .limit = limits::page_rows});
+            for (const TaskStatus& task : page.tasks) {
+                is_whole = is_whole && task.state == TaskState::done;
+                if (task.state == TaskState::done) rescue.done.insert(task.line.value_or(""));
+                if (parts.contains(task.index))
+                    rescue.last_parts[task.line.value_or("")] = parts.at(task.index);
+            }
+            next = page.next;
+        }
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+    }
+    return is_whole ? Rescue{} : rescue;
+}
+
+std::string read_plan(db::Connection& connection, JobId job, TaskIndex index, std::optional<int> attempt) {
     std::string plan;
-    for (db::Row row : connection.run(sql::read_plan, node.job, node.index, attempt, limits::plan_bytes))
+    for (db::Row row : connection.run(sql::read_plan, job, index, attempt, limits::plan_bytes))
         plan += row.next<std::string_view>();
     return plan;
 }
@@ -61,82 +84,69 @@ JobDescription inherit_from(db::Connection& connection, const JobStatus& workflo
 class Unfolding {
 public:
     Unfolding(Database& database, JobId job, TaskIndex index, DuePart due)
-        : database_{database}, node_{job, index}, index_{index}, due_{std::move(due)} {}
+        : database_{database}, job_{job}, index_{index}, due_{due} {}
 
     void submit(const std::string& owner, const Terms& terms) {
         db::Connection& connection = database_.connection();
-        if (connection.run(sql::measure_depth, node_.job).front().next<int>() >= limits::workflow_depth)
+        if (connection.run(sql::measure_depth, job_).front().next<int>() >= limits::workflow_depth)
             refuse("sub-DAGs are nested deeper than the limit of {}", limits::workflow_depth);
-        const std::string plan = read_plan(connection, node_, due_.attempt);
-        const TaskPage page = task_page(connection, owner, node_.job, {.from = index_, .limit = 1});
-        PlannedJob part{inherit_from(connection, job_status(connection, owner, node_.job), page.tasks.at(0)),
-                        plan};
+        const TaskPage page = task_page(connection, owner, job_, {.from = index_, .limit = 1});
+        PlannedJob part{inherit_from(connection, job_status(connection, owner, job_), page.tasks.at(0)),
+                        read_plan(connection, job_, index_, due_.attempt)};
+        if (part.resumes() && due_.last_job) part.resume(read_rescue(connection, owner, *due_.last_job));
         part.admit(connection, owner);
-        const std::string fingerprint = sha256(plan);
-        const bool resumes = part.resumes() && due_.fingerprint == fingerprint && due_.result != 0;
         database_.change([&](Ledger& ledger) {
+            const JobId id = part.add(ledger, terms, Target{job_, index_}).value_or(JobId{});
             // The workflow is locked last, since its results wait meanwhile. If it has moved on, all is
             // undone.
-            const JobId id = resumes && resume(ledger) ? due_.job.value_or(JobId{})
-                                                       : part.add(ledger, terms, node_).value_or(JobId{});
             if (!lock_if_due(ledger)) fail(ErrorKind::conflict, "another service has submitted it");
-            const TaskState state = task_state(connection, node_.job, index_);
+            const TaskState state = task_state(connection, job_, index_);
             if (has_ended(state)) refuse("its node was cancelled");
-            connection.run(sql::start_part, node_.job, index_, id, fingerprint);
+            connection.run(sql::start_part, job_, index_, id);
             if (state == TaskState::held) act_on(ledger, {id}, Action::hold);
         });
     }
 
-    void refuse_with(const std::string& problem) {
+    void go_on_without_part(const std::string& problem) {
         database_.change([&](Ledger& ledger) {
-            if (lock_if_due(ledger)) ledger.end_part(node_, std::nullopt, refused_result, printable(problem));
+            if (lock_if_due(ledger))
+                ledger.end_part(job_, index_, std::nullopt, refused_result, printable(problem));
         });
     }
 
 private:
     bool lock_if_due(Ledger& ledger) const {
-        ledger.lock({node_.job});
-        const auto due = read_due(ledger.connection(), node_);
+        ledger.lock({job_});
+        const auto due = read_due(ledger.connection(), job_, index_);
         return due && due->attempt == due_.attempt;
     }
 
-    /// False if it has been purged, or was cancelled for good.
-    bool resume(Ledger& ledger) const {
-        const JobId id = due_.job.value_or(JobId{});
-        ledger.lock({id});
-        const JobRow* const job = ledger.find(id);
-        if (job == nullptr) return false;
-        if (!job->is_left_to_final()) act_on(ledger, {id}, Action::retry);
-        ledger.edit(id).has_told_of_end = false;
-        return job->state() != TaskState::cancelled;
-    }
-
     Database& database_;
-    Target node_;
+    JobId job_;
     TaskIndex index_;
     DuePart due_;
 };
 
 }  // namespace
 
-void submit_due_parts(Database& database, const Terms& terms) {
-    db::Connection& connection = database.connection();
-    for (db::Rows rows = connection.run(sql::list_due_parts); !rows.empty();
-         rows = connection.run(sql::list_due_parts)) {
-        for (db::Row row : rows) {
-            const auto job = row.next<JobId>();
-            const auto index = row.next<TaskIndex>();
-            const auto due = read_due(connection, {job, index});
-            if (!due) continue;
-            Unfolding unfolding{database, job, index, *due};
-            try {
-                unfolding.submit(row.next<std::string>(), terms);
-            } catch (const Error& error) {
-                if (error.kind() == ErrorKind::unavailable) throw;
-                unfolding.refuse_with(error.what());
-            }
-        }
+std::optional<Duration> tend_parts(Database& database, const Terms& terms) {
+    const db::Rows next = database.connection().run(sql::find_next_due_part);
+    if (next.empty()) return std::nullopt;
+    JobId job{};
+    TaskIndex index = 0;
+    std::string owner;
+    Duration due_in{};
+    next.front().read(job, index, owner, due_in);
+    const auto due = read_due(database.connection(), job, index);
+    if (!due) return std::max(due_in, Duration{});
+    Unfolding unfolding{database, job, index, *due};
+    try {
+        due->attempt ? unfolding.submit(owner, terms) : unfolding.go_on_without_part("");
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unavailable) throw;
+        unfolding.go_on_without_part(error.what());
     }
+    return Duration{};
 }
 
 }  // namespace htcgrid::store

@@ -8,7 +8,8 @@
 
 namespace htcgrid::store {
 
-/// Submits the plans that nodes have written. Any number of services may do so at once.
-void submit_due_parts(Database& database, const Terms& terms);
+/// Submits the oldest plan that a node has written, or ends the pause of a deferred script. Returns how soon
+/// the next may be due. Any number of services may do this at once.
+std::optional<Duration> tend_parts(Database& database, const Terms& terms);
 
 }  // namespace htcgrid::store

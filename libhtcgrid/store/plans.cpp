@@ -1,6 +1,10 @@
 #include "libhtcgrid/store/plans.hpp"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
@@ -8,6 +12,8 @@
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "schemas/parts.sql.hpp"
 #include "schemas/submit.sql.hpp"
 
 namespace htcgrid::store {
@@ -15,6 +21,38 @@ namespace {
 
 void require_of_plan(bool holds, std::string_view what) {
     if (!holds) refuse("the plan is malformed: {}", what);
+}
+
+/// Two bytes can stand for an object of a hundred, so the fields are counted before they are parsed: by
+/// depth, down through a task and its step to its program.
+void count_fields(google::protobuf::io::CodedInputStream& input, std::size_t depth,
+                  std::array<std::int64_t, 4>& counts) {
+    using Format = google::protobuf::internal::WireFormatLite;
+    constexpr std::array<int, 4> ways_down{wire::Plan::kTasksFieldNumber, wire::Plan::Task::kStepFieldNumber,
+                                           wire::Step::kShortcutFieldNumber, 0};
+    while (const std::uint32_t tag = input.ReadTag()) {
+        ++counts.at(depth);
+        if (tag != Format::MakeTag(ways_down.at(depth), Format::WIRETYPE_LENGTH_DELIMITED) ||
+            ways_down.at(depth) == 0) {
+            require_of_plan(Format::SkipField(&input, tag), "it is cut short");
+            continue;
+        }
+        const auto limit = input.ReadLengthAndPushLimit();
+        count_fields(input, depth + 1, counts);
+        require_of_plan(input.CheckEntireMessageConsumedAndPopLimit(limit), "it is cut short");
+    }
+}
+
+void check_size_of_plan(const std::string& plan) {
+    google::protobuf::io::CodedInputStream input{octets(plan), static_cast<int>(plan.size())};
+    std::array<std::int64_t, 4> counts{};
+    count_fields(input, 0, counts);
+    if (counts[0] > limits::tasks_with_edges + 2 * limits::lanes)
+        fail(ErrorKind::too_large, "the limit is {} nodes in one workflow",
+             with_commas(limits::tasks_with_edges));
+    if (counts[1] + counts[2] + counts[3] > limits::plan_values)
+        fail(ErrorKind::too_large, "the limit is {} arguments, variables and the like in one workflow",
+             with_commas(limits::plan_values));
 }
 
 /// The needs of a lane, in a job of one task.
@@ -38,6 +76,7 @@ JobDescription probe_for(const JobDescription& job, const wire::Plan::Lane& lane
 }  // namespace
 
 PlannedJob::PlannedJob(JobDescription job, const std::string& plan) : job_{std::move(job)} {
+    check_size_of_plan(plan);
     require_of_plan(plan_.ParseFromString(plan) && plan_.tasks_size() > 0, "it has no tasks");
     require_of_plan(job_.array.empty() && job_.edges.empty() && job_.inputs.empty() && job_.outputs.empty() &&
                         job_.stdin_digest.empty() && !job_.gram && !job_.own_allocation &&
@@ -94,6 +133,20 @@ void PlannedJob::check_lanes() {
     if (widest.max_running)
         job_.max_running = std::min(*widest.max_running, job_.max_running.value_or(highest_index));
     plan_.clear_lanes();
+}
+
+void PlannedJob::resume(const Rescue& rescue) {
+    if (!has_steps()) return;
+    const auto is_done = [&](TaskIndex index) {
+        return index != plan_.final_index() && rescue.done.contains(plan_.tasks(index - 1).name());
+    };
+    for (TaskIndex index = 1; index <= plan_.tasks_size(); ++index) {
+        wire::Plan::Task& task = *plan_.mutable_tasks(index - 1);
+        if (is_done(index)) task.mutable_step()->Clear();
+        if (const auto part = rescue.last_parts.find(task.name()); part != rescue.last_parts.end())
+            last_parts_[index] = part->second;
+    }
+    std::erase_if(job_.edges, [&](const Edge& edge) { return is_done(edge.parent) || is_done(edge.child); });
 }
 
 void PlannedJob::admit(db::Connection& connection, const std::string& owner) {
@@ -161,6 +214,10 @@ std::optional<JobId> PlannedJob::add(Ledger& ledger, const Terms& terms, std::op
             db::column(lanes_, [](const AdmittedLane& lane) { return lane.indices.last; }),
             db::column(lanes_, &AdmittedLane::queue), db::column(lanes_, &AdmittedLane::priority),
             db::column(lanes_, &AdmittedLane::max_running));
+    }
+    if (!last_parts_.empty()) {
+        ledger.connection().run(sql::inherit_last_parts, *id, db::column(std::views::keys(last_parts_)),
+                                db::column(std::views::values(last_parts_)));
     }
     add_tasks(ledger, *id, job_);
     return id;

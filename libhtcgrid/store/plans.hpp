@@ -6,6 +6,12 @@
 
 namespace htcgrid::store {
 
+/// What an earlier run of a workflow has left, by the names of its nodes.
+struct Rescue {
+    std::set<std::string> done;
+    std::map<std::string, JobId> last_parts;
+};
+
 class PlannedJob {
 public:
     /// Refuses one that is malformed.
@@ -13,6 +19,9 @@ public:
 
     [[nodiscard]] const JobDescription& description() const { return job_; }
     [[nodiscard]] bool resumes() const { return plan_.resumes(); }
+
+    /// The nodes that are done will run nothing, but for the final one.
+    void resume(const Rescue& rescue);
 
     /// Belongs before the transaction. Refuses a job with a task that could never run.
     void admit(db::Connection& connection, const std::string& owner);
@@ -37,6 +46,7 @@ private:
     wire::Plan plan_;
     Admitted admitted_;
     std::vector<AdmittedLane> lanes_;
+    std::map<TaskIndex, JobId> last_parts_;
 };
 
 /// Stores the whole job durably, or nothing.

@@ -169,9 +169,16 @@ Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& t
                     const wire::Result& result, std::optional<Wish> wish) {
     JobRow& job = ledger.edit(attempt.job);
     const std::optional<Reason> reason = reason_for(result);
-    if (result.verdict() == wire::UNFOLD && !reason) {
+    if (const bool unfolds = result.verdict() == wire::UNFOLD;
+        (unfolds || result.verdict() == wire::DEFER) && !reason) {
         job.has_parts = ledger.hint().plans = true;
-        ledger.connection().run(sql::await_part, attempt.job, attempt.index, attempt.number);
+        const wire::Deferral& deferral = result.deferral();
+        ledger.connection().run(
+            sql::await_part, attempt.job, attempt.index,
+            unfolds ? std::optional{attempt.number} : std::nullopt,
+            unfolds ? 0 : std::max(deferral.seconds(), 1),
+            !unfolds && deferral.has_job_result() ? std::optional{deferral.job_result()} : std::nullopt);
+        if (unfolds) ledger.park(attempt.job, attempt.index, 1);
         return after_unfolding(task, wish);
     }
     if (reason == Reason::launcher_lost || reason == Reason::launcher_stopped)

@@ -23,7 +23,8 @@ void gather_for_node(db::Connection& connection, Circumstances& facts) {
     Resources& needs = facts.demand.resources;
     for (db::Row row : connection.run(sql::read_lane_terms, job, facts.task.index))
         row.read(needs.cpus, needs.memory, needs.gpus, needs.time, facts.full_category);
-    for (db::Row row : connection.run(sql::find_part, job, facts.task.index)) row.read(facts.part);
+    for (db::Row row : connection.run(sql::find_part, job, facts.task.index))
+        row.read(facts.part, facts.is_deferred);
     if (!facts.parent || facts.parent->job != job) return;
     const TaskIndex parent = facts.parent->index.value_or(whole_job);
     facts.awaits_part = parent == own_part;
@@ -50,7 +51,7 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
     connection.run(sql::read_job_terms, target.job)
         .front()
         .read(demand.site, demand.placement, demand.queue, demand.usual_time, facts.max_running,
-              facts.last_own_index, facts.jobs_ahead, final_index, facts.stops_only_by_abort);
+              facts.last_own_index, facts.jobs_ahead, final_index, facts.stops_only_by_abort, facts.parked);
     facts.is_final = final_index == facts.task.index;
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();

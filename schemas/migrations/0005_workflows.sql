@@ -4,6 +4,7 @@ alter table job
     add has_steps    boolean not null default false,
     add has_lanes    boolean not null default false,
     add has_parts    boolean not null default false,
+    add parked       integer not null default 0,  -- nodes whose parts are running; they count towards max_running
     add final_index  integer,
     add result       integer,  -- set by an abort or by the final node, and then it decides the job's state
     add parent_job   bigint,   -- with parent_index, the node that it is a part of
@@ -11,7 +12,7 @@ alter table job
     drop runnable;
 alter table job
     add runnable boolean not null generated always as
-        (not has_lanes and ready + running > claimed and claimed < coalesce(max_running, 2147483647)) stored;
+        (not has_lanes and ready + running > claimed and claimed + parked < coalesce(max_running, 2147483647)) stored;
 create index job_runnable on job (queue_id, priority desc, turn) where runnable;
 create index job_by_parent on job (parent_job) where parent_job is not null;
 
@@ -27,30 +28,30 @@ create table lane (
     turn        bigint not null default nextval('job_turn'),
     live        integer not null default 0,  -- ready or running
     claimed     integer not null default 0,
+    parked      integer not null default 0,
     runs        bigint not null default 0,
     run_us      bigint not null default 0,
     runnable    boolean not null generated always as
-                (live > claimed and claimed < coalesce(max_running, 2147483647)) stored,
+                (live > claimed and claimed + parked < coalesce(max_running, 2147483647)) stored,
     primary key (job_id, last_index),
     check (claimed between 0 and live)
 ) with (autovacuum_vacuum_scale_factor = 0.02);
 create index lane_runnable on lane (queue_id, priority desc, turn) where runnable;
 
--- A node that has unfolded into a job: a sub-DAG, or the jobs of one submit file. It waits for that job behind
--- an edge from index -3, as a final node does for all others behind one from -2.
+-- A node that has unfolded into a job (libhtcgrid/store/parts.hpp), or whose script is deferred. It waits behind
+-- an edge from index -3, as a final node waits for all others behind one from -2.
 create table part (
-    job_id      bigint not null,
-    task_index  integer not null,
-    attempt     integer not null,  -- whose output is the plan
-    is_due      boolean not null,  -- the plan is yet to be submitted
-    is_spent    boolean not null,  -- the node has had its result, or is to start over
-    part_job    bigint,
-    fingerprint text,              -- of part_job's plan
-    result      integer,           -- of part_job
-    problem     text,              -- why the plan was refused
+    job_id     bigint not null,
+    task_index integer not null,
+    attempt    integer,           -- whose output is the plan; null for a deferred script
+    due_at     timestamptz,       -- for submitting the plan, or for going on; null once that is done
+    is_spent   boolean not null,  -- the node is to start from its beginning, and is not told the result
+    part_job   bigint,
+    result     integer,
+    problem    text,              -- why the plan was refused
     primary key (job_id, task_index)
 );
-create index part_due on part ((job_id + 0)) where is_due;
+create index part_due on part (due_at) where due_at is not null;
 
 create function queue_of_task(its_job bigint, task integer) returns setof queue language sql stable
 begin atomic

@@ -17,7 +17,7 @@ from queue where id = any (array(select id from hop union all select id from lan
 select position, head.*
 from unnest($1::bigint[]) with ordinality as wanted (queue, position),
      lateral ((select id, 0, 2147483647, priority, turn, claimed,
-                      least(ready + running, max_running) - claimed,
+                      least(ready + running, max_running - parked) - claimed,
                       run_us / nullif(runs, 0),
                       max_failures is not null and failed > 0, retries > 0,
                       case when last_own_index is null then false else has_only_stages_left(job) end
@@ -25,18 +25,19 @@ from unnest($1::bigint[]) with ordinality as wanted (queue, position),
                order by priority desc, turn limit $2)
               union all
               select job_id, first_index, last_index, lane.priority, lane.turn, lane.claimed,
-                     least(least(live, lane.max_running) - lane.claimed, job.max_running - job.claimed),
+                     least(least(live, lane.max_running - lane.parked) - lane.claimed,
+                           job.max_running - job.parked - job.claimed),
                      lane.run_us / nullif(lane.runs, 0),
                      max_failures is not null and failed > 0, retries > 0, false
               from (select * from lane where runnable and queue_id = wanted.queue
                     order by priority desc, turn limit $2) as lane,
                    lateral (select * from job where id = job_id offset 0) as job
-              where job.claimed < coalesce(job.max_running, 2147483647)) as head;
+              where job.claimed + job.parked < coalesce(job.max_running, 2147483647)) as head;
 
 -- name: read_lane_room
-select position, max_running - claimed
+select position, max_running - parked - claimed
 from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, last, position),
-     lateral (select max_running, claimed from lane where job_id = job and last_index = last offset 0) as found
+     lateral (select * from lane where job_id = job and last_index = last offset 0) as found
 where max_running is not null;
 
 -- name: lock_takers

@@ -1,15 +1,19 @@
 -- The one path by which tasks change state (libhtcgrid/store/ledger.cpp).
 
 -- name: lock_jobs
+-- A part that ends changes its workflow, which is older, and so must be locked first.
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
-       last_own_index, has_credentials, has_steps, has_lanes, has_parts, final_index, result, parent_job, parent_index
-from job where id = any ($1::bigint[]) order by id for no key update;
+       last_own_index, has_credentials, has_steps, has_lanes, has_parts, parked, final_index, result,
+       parent_job, parent_index
+from job where id = any ($1::bigint[] || array(select parent_job from job where id = any ($1::bigint[])))
+order by id for no key update;
 
 -- name: lock_free_jobs
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
-       last_own_index, has_credentials, has_steps, has_lanes, has_parts, final_index, result, parent_job, parent_index
+       last_own_index, has_credentials, has_steps, has_lanes, has_parts, parked, final_index, result,
+       parent_job, parent_index
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -19,27 +23,27 @@ update job set
     held = new.held, waiting = new.waiting, ready = new.ready, running = new.running, done = new.done,
     failed = new.failed, cancelled = new.cancelled, claimed = new.claimed,
     has_children = new.has_children, runs = new.runs, run_us = new.run_us,
-    has_parts = new.has_parts, result = new.result,
+    has_parts = new.has_parts, result = new.result, parked = new.parked,
     version = version + new.is_news::integer,
     turn = case when new.was_served then nextval('job_turn') else turn end,
     started_at = coalesce(started_at, case when new.running + new.runs > 0 then now() end),
     ended_at = case when new.has_ended then coalesce(ended_at, clock_timestamp()) end
 from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
             $7::integer[], $8::integer[], $9::integer[], $10::boolean[], $11::bigint[], $12::bigint[],
-            $13::boolean[], $14::boolean[], $15::boolean[], $18::boolean[], $19::integer[])
+            $13::boolean[], $14::boolean[], $15::boolean[], $18::boolean[], $19::integer[], $20::integer[])
      as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_children, runs, run_us,
-             is_news, was_served, has_ended, has_parts, result),
+             is_news, was_served, has_ended, has_parts, result, parked),
      lateral (select ctid from job where id = new.id offset 0) as found
 where job.ctid = found.ctid;
 
 -- name: write_lanes
 update lane set live = lane.live + sums.live, claimed = lane.claimed + sums.claimed, runs = lane.runs + sums.runs,
-                run_us = lane.run_us + sums.run_us,
+                parked = lane.parked + sums.parked, run_us = least(lane.run_us + sums.run_us, 9e18),
                 turn = case when was_served then nextval('job_turn') else turn end
-from (select found.ctid as place, sum(live) as live, sum(claimed) as claimed, count(run_us) as runs,
-             coalesce(sum(run_us), 0) as run_us, bool_or(claimed > 0) as was_served
-      from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::bigint[])
-           as change (job, index, live, claimed, run_us),
+from (select found.ctid as place, sum(live) as live, sum(claimed) as claimed, sum(parked) as parked,
+             count(run_us) as runs, coalesce(sum(run_us), 0) as run_us, bool_or(claimed > 0) as was_served
+      from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::bigint[], $6::integer[])
+           as change (job, index, live, claimed, run_us, parked),
            lateral (select ctid from lane where job_id = job and last_index >= index
                     order by last_index limit 1) as found
       group by found.ctid) as sums

@@ -27,6 +27,9 @@ where id = $1;
 -- name: drain_partition
 update partition set state = 'draining', note = nullif($2, '') where id = $1 and state < 'draining';
 
+-- name: amend_partition_note
+update partition set note = $2 where id = $1 and state = 'draining';
+
 -- name: drop_unsent_partition
 update partition set state = 'ended', ended_at = now(), note = coalesce(nullif($2, ''), note)
 where id = $1 and submitted_at is null and state <> 'ended';

@@ -49,13 +49,14 @@ from open_setback join partition on partition.id = partition_id order by at desc
 select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, need.*
 from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) / sum(tasks))::bigint, max(mean),
              bool_and(is_settled), -microseconds_until(min(submitted_at)), bool_and(is_staging)
-      from (select id, queue_id, submitted_at, least(ready + running, max_running) - claimed as tasks,
+      from (select id, queue_id, submitted_at, least(ready + running, max_running - parked) - claimed as tasks,
                    run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled,
                    case when last_own_index is null then false else has_only_stages_left(job) end as is_staging
             from job where runnable
             union all
             select job_id, lane.queue_id, submitted_at,
-                   least(least(live, lane.max_running) - lane.claimed, job.max_running - job.claimed),
+                   least(least(live, lane.max_running - lane.parked) - lane.claimed,
+                         job.max_running - job.parked - job.claimed),
                    lane.run_us / nullif(lane.runs, 0), lane.runs > 0 and lane.runs >= lane.claimed, false
             from lane, lateral (select * from job where id = job_id offset 0) as job
             where lane.runnable) as job

@@ -59,11 +59,11 @@ select site, placement, case when placement <> 'packed' then queue.id else 0 end
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
           and other.priority > job.priority),
-       final_index, max_failures is null
+       final_index, max_failures is null, parked
 from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: read_lane_terms
-select cpus, memory, gpus, time_limit_us, case when claimed >= max_running then max_running end
+select cpus, memory, gpus, time_limit_us, case when claimed + parked >= max_running then max_running end
 from (select * from lane where job_id = $1 and last_index >= $2 order by last_index limit 1) as lane,
      lateral (select * from queue where id = queue_id offset 0) as queue;
 

@@ -72,7 +72,7 @@ def test_arrays_get_their_variables_and_their_files(grid):
         "slurm": "#SBATCH -a 2-3 -J \"it's\" -o 'logs/%x $HOME {}-%A_%3a.out'\n"
         'echo $SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT $SLURM_JOB_ID "$1" ${SLURM_SUBMIT_DIR##*/}; echo e >&2',
         "pbs": "#PBS -J 4-5 -o out.^array_index^ -e errors/ -N n\necho $PBS_ARRAY_INDEX $PBS_ARRAYID $PBS_JOBID; echo e >&2",
-        "sge": "#$ -t 6-7 -N n -j y -o $JOB_NAME.$JOB_ID.$TASK_ID -v A=1\necho $SGE_TASK_ID $SGE_TASK_LAST $NSLOTS $A >&2",
+        "sge": "#$ -t 6-7 -N n -j y -o $JOB_NAME.$JOB_ID.$TASK_ID -v file=1\necho $SGE_TASK_ID $SGE_TASK_LAST $NSLOTS $file >&2",
     }
     for name, text in scripts.items():
         grid.write({name: ("\ufeff#!/bin/sh\n" + text).replace("\n", "\r\n")})

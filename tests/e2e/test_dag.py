@@ -148,17 +148,59 @@ def test_retry_goes_on_from_a_failure_with_the_files_as_they_are_then(grid):
 
 
 def test_an_abort_stops_parts_too_and_retry_resumes_them(grid):
+    final = 'FINAL {0} note.sub\nVARS {0} words="$(DAG_STATUS)"'
     files = {
-        "in.dag": "JOB first own.sub\nJOB slow gated.sub\nPARENT first CHILD slow",
+        "in.dag": "JOB first own.sub\nJOB slow gated.sub\nPARENT first CHILD slow\n" + final.format("inner"),
         "bad": "#!/bin/sh\nuntil [ -e pid.2.1 ]; do sleep 0.05; done; [ -e go ]",
     }
-    job = start(grid, "SUBDAG EXTERNAL S in.dag\nJOB bad {\nexecutable = bad\n}\nABORT-DAG-ON bad 1", files)
-    grid.cli("wait", job, status=1)
+    job = start(
+        grid,
+        "SUBDAG EXTERNAL S in.dag\nJOB bad {\nexecutable = bad\n}\nABORT-DAG-ON bad 1\n"
+        + final.format("outer"),
+        files,
+    )
+    grid.cli("wait", job)
     assert "a node's result stopped the workflow" in grid.text("why", "last.S")
     grid.open_gate()
     grid.cli("retry", job)
     grid.cli("wait", job)
-    assert grid.read("first.ran") == "[]\n" and grid.counts(job + 1) == {"done": 2}
+    assert (
+        grid.read("first.ran") == "[]\n"
+        and grid.read("order") == "[inner][3]\n[outer][3]\n[inner][0]\n[outer][0]\n"
+    )
+
+
+def test_a_sub_dag_goes_on_where_it_failed_at_any_depth_though_its_files_are_edited(grid):
+    files = {
+        "middle.dag": "JOB M own.sub\nSUBDAG EXTERNAL deep deep.dag",
+        "deep.dag": 'JOB D own.sub\nJOB bad fail.sub\nVARS bad status="1"',
+    }
+    grid.cli("wait", start(grid, "SUBDAG EXTERNAL S middle.dag", files), status=1)
+    assert "'htcgrid why 2' for its part" in grid.text("why", 1)
+    grid.write({"deep.dag": "JOB new own.sub\nJOB bad own.sub\nJOB D own.sub"})
+    grid.cli("retry", 1)
+    grid.cli("wait", 1)
+    assert [grid.read(f"{node}.ran") for node in ("M", "D", "bad", "new")] == ["[]\n"] * 4
+
+
+@pytest.mark.parametrize("other_lane", ["", "JOB other true.sub"])
+def test_a_category_counts_the_nodes_that_run_as_parts(make_grid, other_lane):
+    grid = make_grid().up(8)
+    dag = "".join(f'JOB n{n} gated.sub\nVARS n{n} n="2"\nCATEGORY n{n} c\n' for n in range(3))
+    job = start(grid, dag + "MAXJOBS c 1\n" + other_lane)
+    until(lambda: grid.json("info")["slots"]["busy"] == 2 and grid.counts(job).get("waiting") == 1)
+    assert "may run only 1" in grid.text("why", "last.n2") and grid.counts(job)["ready"] == 2
+    grid.open_gate()
+    grid.cli("wait", job)
+    assert grid.sql("select sum(parked) + coalesce((select sum(parked) from lane), 0) from job") == "0"
+
+
+def test_a_deferred_script_leaves_its_slot_to_others(make_grid):
+    grid = make_grid().up(1)
+    dag = 'JOB early own.sub\nSCRIPT DEFER 4 0 PRE early needs late.ran\nJOB after fail.sub\nVARS after status="7"\n'
+    dag += "SCRIPT DEFER 4 1 POST after needs early.ran $RETURN\nJOB late own.sub"
+    grid.cli("wait", start(grid, dag, {"needs": '#!/bin/sh\n[ -e $1 ] || exit 4; echo "$@" >> met'}))
+    assert grid.read("met") == "late.ran\nearly.ran 7\n" and grid.read("after.tries") == "7 0\n"
 
 
 def test_hold_release_and_cancel_reach_into_parts(grid):
@@ -272,13 +314,17 @@ def test_dagmans_rescue_file_is_honoured(grid):
 def test_a_submit_file_alone_is_a_job(grid):
     text = "+Note = 1\nexecutable = show\narguments = $(Item)\noutput = out.$(Cluster).$(Process)\ngetenv = A*\nqueue in (x, y)"
     grid.write(
-        {"s.sub": text, "show": '#!/bin/sh\necho "$1 $AB-$B"', "plain.sub": "executable = show\nqueue 3"}
+        {
+            "s.sub": text,
+            "show": '#!/bin/sh\necho "$1 $AB-$B"',
+            "plain.sub": "executable = show\nqueue 2\narguments = more\nqueue",
+        }
     )
     shown = json.loads(grid.text("submit", "--file", "s.sub", "--dry-run", "--cpus", 2))
     assert (shown["command"][1], shown["array"][0]["last"], shown["resources"]["cpus"]) == ("x", 2, 2)
     grid.cli("run", "--file", "s.sub", env={"AB": "1", "B": "2"})
     assert (grid.read("out.1.0"), grid.read("out.1.1")) == ("x 1-\n", "y 1-\n")
-    assert grid.text("run", "--file", "plain.sub") == " -\n" * 3
+    assert grid.text("run", "--file", "plain.sub") == " -\n -\nmore -\n"
     shutil.move(grid.work / "show", grid.work / "gone")
     assert "there is no file" in grid.refusal("submit", "--file", "s.sub")
 
@@ -294,4 +340,5 @@ def test_a_malformed_plan_is_refused(grid):
     ):
         status, reply = grid.api("POST", "/v1/plans", {"job": {"command": ["x"]}, "plan": plan})
         assert status == 400, reply
-    assert grid.json("list")["jobs"] == []
+    status, reply = grid.api("POST", "/v1/plans", {"job": {"command": ["x"]}, "plan": "\n\x00" * 600_000})
+    assert status == 413 and grid.json("list")["jobs"] == []

@@ -108,6 +108,10 @@ def test_bad_input_is_told_with_its_place_and_is_never_a_success(grid):
         packed[:150_000]: "the gzip data is cut short after 150,000 bytes",
         packed[:-8] + bytes(8): "the gzip data is damaged",
         packed + b"junk": "the gzip data is damaged",
+        b"\x1f\x8b\x08\x04"
+        + bytes(6)
+        + b"\x06\x00BC\x02\x00\xff\xff"
+        + packed[10:]: "its end mark is missing",
         "text".encode("utf-16"): "iconv -f UTF-16",
     }.items():
         grid.write({"in": content, "out": "precious"})
@@ -115,17 +119,22 @@ def test_bad_input_is_told_with_its_place_and_is_never_a_success(grid):
         assert grid.read("out") == "precious"
     grid.write({"in": "sound"})
     assert "overwrite the input" in grid.refusal("farm", "-i", "in", "-o", "./in", "--", "cat")
+    with (grid.work / "in").open() as given:
+        assert "overwrite the input" in grid.refusal("farm", "-i", "-", "-o", "in", "--", "cat", stdin=given)
+    grid.write({"other.failed": "mine"})
+    assert "would be overwritten" in grid.refusal("farm", "-i", "in", "-o", "other", "--", "cat")
     assert "must be a plain file" in grid.refusal("farm", "-i", "in", "-o", "/dev/null", "--", "cat")
     assert "no program 'nonesuch'" in grid.refusal(*farm("--", "nonesuch"))
 
 
 def test_an_input_that_is_found_cut_short_late_can_be_mended(grid):
-    text = numbers(300_000)
+    text = numbers(1_000_000)
     packed = gzip.compress(text.encode())
     grid.write({"in": packed[:-100]})
-    assert "cut short" in grid.refusal(*farm("--records", 100, "--", "cat"))
+    assert "cut short" in grid.refusal(*farm("--records", 5000, "--", "cat"))
+    assert (grid.work / "out.farm").exists()
     grid.write({"in": packed})
-    grid.cli(*farm("--records", 100, "--", "cat"))
+    grid.cli(*farm("--records", 5000, "--", "cat"))
     assert grid.read("out") == text and grid.sql("select count(*) from job") == "0"
 
 
@@ -178,6 +187,13 @@ def test_failed_shards_are_listed_and_saved_and_the_next_run_fills_the_gaps(grid
     grid.write({"bad": "3\n10\n"})
     grid.cli(*command, status=1)
     assert (grid.read("out"), grid.read("out.failed")) == ("1\n2\n4\n5\n6\n7\n8\n9\n", "3\n10\n")
+    assert "overwrite the input" in grid.refusal(
+        "farm", "-i", "out.failed", "-o", "out", "--restart", "--", "cat"
+    )
+    grid.call("cp", "-p", "out", "kept")
+    grid.call("sh", "-c", "echo 3 >> out")
+    assert "the output has been edited" in grid.refusal(*command)
+    grid.call("mv", "kept", "out")
     grid.write({"bad": "", "runs": ""})
     assert json.loads(grid.text(*command))["counts"]["done"] == 10
     assert grid.read("out") == numbers(10) and sorted(grid.read("runs").split()) == ["10", "3"]

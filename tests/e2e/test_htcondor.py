@@ -138,15 +138,18 @@ def test_each_feature_of_a_dag_makes_the_files_that_it_makes_under_dagman(pool):
         for top in (theirs, ours):
             write_files(top / case, {**COMMON, **files})
     pool.run("sh", "-c", "for case in cases/*; do (cd $case && OURS=1 condor_submit_dag x.dag); done")
-    differences = {}
+    differences = []
     for case, (status, _) in CASES.items():
         pool.grid.cli("dag", "x.dag", "--wait", cwd=ours / case, status=status, env={"OURS": "1"})
         story = theirs / case / "x.dag.dagman.out"
         until(lambda: story.exists() and "EXITING WITH STATUS" in story.read_text())
-        assert f"EXITING WITH STATUS {status}" in story.read_text(), case
-        made = [files_made(top / case, case) for top in (theirs, ours)]
-        assert made[0]
-        differences[case] = set(made[0].items()) - set(made[1].items()), set(made[1].items()) - set(
-            made[0].items()
-        )
-    assert {case: sides for case, sides in differences.items() if any(sides)} == {}
+        made = [files_made(top / case, case).items() for top in (theirs, ours)]
+        assert made[1]
+        if made[0] != made[1] or f"EXITING WITH STATUS {status}" not in story.read_text():
+            complaints = [
+                line for line in story.read_text().splitlines() if "ERROR:" in line or "EXITING" in line
+            ]
+            differences.append(
+                f"{case}: theirs {made[0] - made[1]}, ours {made[1] - made[0]}, {complaints[:4]}"
+            )
+    assert not differences, "\n".join(differences)

@@ -126,4 +126,12 @@ BOOST_AUTO_TEST_CASE(prefetching_pauses_until_a_job_of_long_tasks_has_its_share)
     BOOST_TEST(order(jobs, {node(4, 7, 4)}).empty());
 }
 
+BOOST_AUTO_TEST_CASE(a_job_that_is_outranked_does_not_stop_its_betters_prefetching) {
+    std::vector jobs{job(1), job(2)};
+    jobs[0].mean_run = 1ms;
+    jobs[0].claimed = 4;
+    jobs[1].priority = -1;
+    BOOST_TEST(order(jobs, {node(4, 4, 3)}) == "aaa");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -42,7 +42,7 @@ public:
           origin_{shell_quote(submit_directory)} {}
 
     [[nodiscard]] std::string text() const {
-        std::string text = "script=$(readlink /proc/$$/fd/0)\n";
+        std::string text = "htcgrid_script=$(readlink /proc/$$/fd/0)\n";
         for (const auto& [name, value] : variables()) text += fmt::format("export {}={}\n", name, value);
         const auto path_of = [&](const std::string& pattern) { return fill_pattern(pattern, marks()); };
         text += fmt::format("exec <{}\n",
@@ -57,7 +57,7 @@ public:
             text += redirect(2, script_.stderr_pattern);
         text += "exec";
         for (const std::string& word : script_.interpreter) text += " " + shell_quote(word);
-        return text + R"( "$script" "$@")";
+        return text + R"( "$htcgrid_script" "$@")";
     }
 
 private:
@@ -101,20 +101,22 @@ private:
     [[nodiscard]] std::string redirect(int stream, const std::string& pattern) const {
         std::string path = fill_pattern(pattern, marks());
         const bool names_the_task = path.find(task_index) != std::string::npos;
-        std::string text = fmt::format("file={}\n", path);
+        const char* const file = "htcgrid_file";  // Its name must be none of the user's.
+        std::string text = fmt::format("{}={}\n", file, path);
         if (script_.dialect != Dialect::slurm) {
             const std::string usual = fmt::format("{}.{}{}{}", name_, stream == 1 ? 'o' : 'e', job_id,
                                                   is_array_ ? fmt::format(".{}", task_index) : "");
-            text += fmt::format(
-                "case $file in */) mkdir -p -- \"$file\"; esac\n[ -d \"$file\" ] && file=$file/{}\n", usual);
+            text += fmt::format(R"(case ${0} in */) mkdir -p -- "${0}"; esac; [ -d "${0}" ] && {0}=${0}/{1})"
+                                "\n",
+                                file, usual);
         }
         // Tasks that share a file must not empty it for one another.
         const bool appends =
             script_.appends || script_.dialect == Dialect::grid_engine || (is_array_ && !names_the_task);
-        return text + fmt::format(
-                          "case $file in ?*/*) [ -d \"${{file%/*}}\" ] || mkdir -p -- \"${{file%/*}}\"; "
-                          "esac\nexec {}{}\"$file\"\n",
-                          stream, appends ? ">>" : ">");
+        text += fmt::format(R"(case ${0} in ?*/*) [ -d "${{{0}%/*}}" ] || mkdir -p -- "${{{0}%/*}}"; esac)"
+                            "\n",
+                            file);
+        return text + fmt::format("exec {}{}\"${}\"\n", stream, appends ? ">>" : ">", file);
     }
 
     [[nodiscard]] Words variables() const {

@@ -121,7 +121,7 @@ std::optional<std::string> Macros::call(std::string_view function, std::string_v
         const std::size_t colon = text.find(':');
         const auto variable = environment_.find(text.substr(0, colon));
         if (variable != environment_.end()) return variable->second;
-        return colon == absent ? "" : text.substr(colon + 1);
+        return colon == absent ? "UNDEFINED" : text.substr(colon + 1);
     }
     std::vector<std::string> arguments;
     for (const std::string_view argument : split(text, ',')) arguments.emplace_back(trim(argument));

@@ -176,11 +176,20 @@ wire::Plan plan_dag(Dag dag, const DagOptions& options, Warnings& warnings) {
         if (!is_done(edge.parent) && !is_done(edge.child)) outline.edges.push_back(edge);
     }
     Surveyor surveyor{options, warnings};
+    std::map<std::string, std::string> category_needs;
     outline.nodes.reserve(dag.nodes.size());
     for (; !dag.nodes.empty(); dag.nodes.pop_front()) {
         DagNode& node = dag.nodes.front();
         outline.nodes.push_back(
             at(node.place, [&] { return surveyor.plan(node, has_parents[outline.nodes.size()]); }));
+        if (!outline.most_running.contains(node.category)) continue;
+        const std::string needs = outline.nodes.back().share.SerializeAsString();
+        if (category_needs.try_emplace(node.category, needs).first->second != needs)
+            warnings.add(
+                node.place,
+                fmt::format(
+                    "the nodes of the category {} differ, and each is given the most that any asks for",
+                    quote(node.category)));
     }
     wire::Plan plan = arrange(std::move(outline));
     plan.set_resumes(true);

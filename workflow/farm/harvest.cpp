@@ -37,6 +37,13 @@ std::int64_t length_of(const fs::path& path) {
     return error ? 0 : static_cast<std::int64_t>(size);
 }
 
+/// Unlike stamp_of, it outlasts a move.
+std::string stamp_of_content(const fs::path& path) {
+    std::error_code ignored;
+    return fmt::format("{} {}", length_of(path),
+                       fs::last_write_time(path, ignored).time_since_epoch().count());
+}
+
 const wire::FarmState::Failure* find_gap(const wire::FarmState& state, std::int64_t shard) {
     const auto gap =
         std::partition_point(state.gaps().begin(), state.gaps().end(),
@@ -66,6 +73,11 @@ Harvest::Harvest(fs::path output, const std::string& recipe, const Input& input,
             abandoned_id_ = earlier.id();
         }
         state_.set_oldest_job(earlier.oldest_job());
+    } else if (!restarts) {
+        for (const fs::path& file : {failed_path(), beside(".earlier")}) {
+            if (fs::exists(file))
+                refuse("{} would be overwritten: move it away, or add --restart", quote(file.native()));
+        }
     }
     if (state_.id().empty()) state_.set_id(random_token());
     state_.set_recipe(recipe);
@@ -88,6 +100,8 @@ void Harvest::take_up(const wire::FarmState& earlier, const std::string& recipe,
         (earlier.has_earlier() &&
          length_of(is_moved ? beside(".earlier") : output_path_) < earlier.earlier().output_bytes()))
         refuse_change("the output has been cut or removed");
+    if (earlier.has_ended() && earlier.output_stamp() != stamp_of_content(output_path_))
+        refuse_change("the output has been edited");
     is_resumed_ = true;
     has_input_been_touched_ = earlier.input_stamp() != input.stamp();
     starts_second_run_ = earlier.has_ended();
@@ -100,11 +114,19 @@ void Harvest::take_up(const wire::FarmState& earlier, const std::string& recipe,
     *state_.mutable_gaps() = earlier.failures();
 }
 
-void Harvest::verify(const Shard& shard) const {
-    for (const wire::FarmState::Mark* const mark : {&state_.mark(), &state_.earlier()}) {
-        if (shard.number == mark->shards() && shard.digest != mark->digest())
-            refuse_change("the input has changed");
+void Harvest::verify(const Shard& shard) {
+    if (shard.number == state_.mark().shards() && shard.digest != state_.mark().digest())
+        refuse_change("the input has changed");
+    if (shard.number != state_.earlier().shards() || shard.digest == state_.earlier().digest()) return;
+    if (output_) {
+        // What this run has merged is of the wrong input.
+        state_.clear_mark();
+        state_.clear_earlier_copied();
+        state_.clear_failures();
+        state_.clear_failed_bytes();
+        save();
     }
+    refuse_change("the input has changed");
 }
 
 void Harvest::verify_length(std::int64_t shards) const {
@@ -189,6 +211,8 @@ void Harvest::save() {
 }
 
 void Harvest::finish() {
+    flush();
+    state_.set_output_stamp(stamp_of_content(output_path_));
     state_.clear_earlier();
     state_.clear_gaps();
     state_.set_has_ended(!state_.failures().empty());

@@ -22,7 +22,7 @@ public:
     [[nodiscard]] fs::path failed_path() const { return beside(".failed"); }
 
     /// Refuses an input that differs from the one that the results so far are of.
-    void verify(const Shard& shard) const;
+    void verify(const Shard& shard);
     void verify_length(std::int64_t shards) const;
     /// Whether it has no result yet.
     [[nodiscard]] bool needs(const Shard& shard) const;

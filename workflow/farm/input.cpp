@@ -46,6 +46,9 @@ Input::Input(const std::string& path)
         size_ = status.st_size;
     fetch();
     if (!unread_.starts_with("\x1f\x8b")) return;
+    constexpr std::size_t first_extra_field = 12;
+    is_bgzip_ = unread_.starts_with("\x1f\x8b\x08\x04") && unread_.size() > first_extra_field &&
+                unread_.substr(first_extra_field, 2) == "BC";
     gzip_ = {new z_stream{}, [](z_stream* stream) {
                  inflateEnd(stream);
                  delete stream;
@@ -89,6 +92,7 @@ std::string_view Input::unpack() {
         refuse("the gzip data is damaged before byte {} ({})", with_commas(position()),
                stream.msg == nullptr ? "unknown" : stream.msg);
     is_within_member_ = status == Z_OK;
+    was_last_member_empty_ = stream.total_out == 0;
     if (!is_within_member_) inflateReset(&stream);
     return std::string_view{unpacked_}.substr(0, unpacked_.size() - stream.avail_out);
 }
@@ -96,6 +100,9 @@ std::string_view Input::unpack() {
 std::string_view Input::next_piece() {
     for (;;) {
         if (unread_.empty()) fetch();
+        if (is_bgzip_ && unread_.empty() && !is_within_member_ && !was_last_member_empty_)
+            refuse("the bgzip data is cut short after {} bytes: its end mark is missing",
+                   with_commas(position()));
         if (!gzip_ || (unread_.empty() && !is_within_member_)) return std::exchange(unread_, {});
         if (const std::string_view piece = unpack(); !piece.empty()) return piece;
     }

@@ -40,6 +40,8 @@ private:
     std::string unpacked_;
     std::shared_ptr<z_stream_s> gzip_;
     bool is_within_member_ = false;
+    bool is_bgzip_ = false;  ///< Its members are small, so it can be cut short between two.
+    bool was_last_member_empty_ = false;
     bool has_begun_ = false;
 };
 

@@ -13,7 +13,7 @@ namespace htcgrid::workflow {
 namespace {
 
 constexpr std::size_t shards_per_batch = 2000;
-constexpr std::int64_t bytes_per_batch = 8 * mebibyte;
+constexpr std::int64_t bytes_per_batch = 4 * mebibyte;
 
 }  // namespace
 

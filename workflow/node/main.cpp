@@ -3,8 +3,6 @@
 // (libhtcgrid/store/parts.hpp).
 #include <fcntl.h>
 
-#include <thread>
-
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -69,12 +67,13 @@ public:
     Report run() {
         const bool has_unfolded = orders_.tally().has_part_result();
         if (node_.has_pre() && !has_unfolded) {
-            const Report pre = run_script(node_.pre(), "PRE", std::nullopt);
+            Report pre = run_script(node_.pre(), "PRE", std::nullopt);
+            if (pre.has_deferral()) return pre;
             if (node_.has_pre_skip() && pre.result() == node_.pre_skip())
                 return ended_with(0, "its PRE script skipped it");
             if (pre.result() != 0) return pre;
         }
-        const Report job = has_unfolded ? result_of_part() : guarded("", [&] { return run_work(); });
+        Report job = has_unfolded ? result_of_part() : guarded("", [&] { return run_work(); });
         if (job.unfolds() || !node_.has_post()) return job;
         Report post = run_script(node_.post(), "POST", job.result());
         if (job.result() == never_ran)
@@ -120,11 +119,13 @@ private:
         }
         program.set_arguments(0, fs::path{node_.directory()} / program.arguments(0));
         return guarded(fmt::format("its {} script: ", kind), [&] {
-            for (;; std::this_thread::sleep_for(std::chrono::seconds{script.defer_seconds()})) {
-                const int result = run_child(program, own_variables());
-                if (!script.has_defer_status() || result != script.defer_status())
-                    return ended_with(result, fmt::format("in its {} script", kind));
-            }
+            const int result = run_child(program, own_variables());
+            if (!script.has_defer_status() || result != script.defer_status())
+                return ended_with(result, fmt::format("in its {} script", kind));
+            Report report = ended_with(0, fmt::format("its {} script asked to be run again later", kind));
+            report.mutable_deferral()->set_seconds(script.defer_seconds());
+            if (returned) report.mutable_deferral()->set_job_result(*returned);
+            return report;
         });
     }
 

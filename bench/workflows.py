@@ -1,0 +1,98 @@
+"""Measures a chain of dependent tasks beside a shell loop, the loading of large DAGs, and a farm's memory."""
+
+import contextlib
+import filecmp
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from commands import PROGRAM, output_of, peak_megabytes, peak_of, pid_of, report, timed
+
+
+@contextlib.contextmanager
+def fresh_home() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as base, contextlib.chdir(base):
+        os.environ["HTCGRID_HOME"] = f"{base}/home"
+        Path("true.sub").write_text(f"executable = {PROGRAM}\narguments = $(word)\nqueue\n")
+        try:
+            output_of("htcgrid", "up", "--slots", 2)
+            yield
+        finally:
+            output_of("htcgrid", "down")
+
+
+def write_dag(nodes: int, steps_back: list[int]) -> None:
+    lines = [f'JOB n{node} true.sub\nVARS n{node} word="{node}"\n' for node in range(nodes)]
+    lines += [f"PARENT n{node - back} CHILD n{node}\n" for back in steps_back for node in range(back, nodes)]
+    Path("x.dag").write_text("".join(lines))
+
+
+def compare_chain(nodes: int = 1000, rounds: int = 7) -> None:
+    write_dag(nodes, [1])
+    loop = f"for ((i = 0; i < {nodes}; i++)); do {PROGRAM}; done"
+    pairs = [(timed("bash", "-c", loop), timed("htcgrid", "dag", "x.dag", "--wait")) for _ in range(rounds)]
+    shell, ours = (statistics.median(column) for column in zip(*pairs))
+    ratios = [ours / shell for shell, ours in pairs]
+    print(f"\nA chain of {nodes:,} x {PROGRAM}; medians of {rounds} alternating rounds")
+    print(f"bash {shell:.2f} s, htcgrid dag {ours:.2f} s: ", end="")
+    print(f"{statistics.median(ratios):.1f} times as long ({min(ratios):.1f}, {max(ratios):.1f})")
+
+
+def measure_loading() -> None:
+    print("\nLoading a DAG with two parents for each node, until it is committed; medians of 3")
+    for nodes in (12_500, 25_000, 50_000, 100_000):
+        write_dag(nodes, [100, 101])
+        seconds = statistics.median(timed("htcgrid", "dag", "x.dag", "--hold") for _ in range(3))
+        print(f"{nodes:>7,} nodes in {seconds:.2f} s: {seconds / nodes * 1e6:.0f} microseconds each")
+
+
+def write_proteins(gigabytes: float) -> None:
+    dice = random.Random(1)
+    letters = bytes(b"ACDEFGHIKLMNPQRSTVWY"[byte % 20] for byte in range(256))
+    with open("in.faa", "wb") as file:
+        while file.tell() < gigabytes * 1e9:
+            file.write(
+                b">p%d\n%s\n" % (file.tell(), dice.randbytes(dice.randint(100, 700)).translate(letters))
+            )
+
+
+def database_megabytes() -> float:
+    query = "select pg_database_size(current_database())"
+    return int(output_of("psql", report("env")["HTCGRID_DATABASE"], "-XAtc", query)) / 1e6
+
+
+def measure_farm(gigabytes: float = 2) -> None:
+    write_proteins(gigabytes)
+    began = time.monotonic()
+    farm = subprocess.Popen(["htcgrid", "farm", "-i", "in.faa", "-o", "out.faa", "--", "cat"])
+    sizes = []
+    while not (ended := os.wait4(farm.pid, os.WNOHANG))[0]:
+        sizes.append(database_megabytes())
+        time.sleep(1)
+    seconds = time.monotonic() - began
+    if ended[1] != 0 or not filecmp.cmp("in.faa", "out.faa", shallow=False):
+        raise SystemExit("the farm's output is not its input")
+    launcher = pid_of("launcher")
+    shepherds = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
+    print(f"\nFarming cat over {gigabytes} GB of FASTA, 32 records a shard, in {seconds:.0f} s. Peak memory:")
+    print(
+        f"farm {ended[2].ru_maxrss * 1024 / 1e6:.0f} MB, server {peak_megabytes('server'):.0f} MB, ", end=""
+    )
+    print(
+        f"launcher {peak_of(launcher):.0f} MB, shepherd {max(peak_of(int(pid)) for pid in shepherds):.0f} MB"
+    )
+    peaks = (max(sizes[len(sizes) * part // 4 : len(sizes) * (part + 1) // 4]) for part in range(4))
+    print("The database's size in each quarter of the run, in MB:", *(f"{peak:.0f}" for peak in peaks))
+
+
+if __name__ == "__main__":
+    parts = {"chain": compare_chain, "loading": measure_loading, "farm": measure_farm}
+    for name in sys.argv[1:] or parts:
+        with fresh_home():
+            parts[name]()
