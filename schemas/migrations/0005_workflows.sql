@@ -16,6 +16,9 @@ alter table job
 create index job_runnable on job (queue_id, priority desc, turn) where runnable;
 create index job_by_parent on job (parent_job) where parent_job is not null;
 
+-- A farm's shards lie here, and the default takes longer than most programs that read them.
+alter table task_detail alter detail set compression lz4;
+
 -- Where a job's tasks differ in their needs, each run of like tasks stands in line in place of the job.
 -- Whoever changes a lane has locked its job.
 create table lane (

@@ -12,9 +12,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/guide.md", "docs/api.md", "docs/grid.md", "docs/ws-gram.md", "docs/sites.md", "docs/globus.md"]
-)
+PAGES = ["guide", "api", "grid", "ws-gram", "sites", "globus", "workflows", "farm", "scripts"]
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
 def test_the_commands_shown_work(make_grid, page):
     grid = make_grid()
     shutil.copy(ROOT / "README.md", grid.work)

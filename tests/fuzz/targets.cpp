@@ -1,5 +1,7 @@
 #include "tests/fuzz/targets.hpp"
 
+#include <sys/mman.h>
+
 #include <stdexcept>
 
 #include "gram_adapter/condor/job_ad.hpp"
@@ -8,6 +10,8 @@
 #include "gram_adapter/gram5/tokens.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "workflow/batch/script.hpp"
+#include "workflow/dag/steps.hpp"
 
 namespace htcgrid::fuzz {
 namespace {
@@ -65,12 +69,32 @@ void run_gahp(std::string_view input) {
     }
 }
 
+/// Submit files come in as its inline descriptions. Loading runs none of their commands.
+void run_dag(std::string_view input) {
+    const Fd file{::memfd_create("dag", MFD_CLOEXEC)};
+    write_all(file.get(), input, "the input");
+    workflow::Warnings warnings;
+    const workflow::DagOptions options{
+        .directory = "/nonexistent", .defaults = workflow::share_of({}), .allows_missing = true};
+    workflow::Dag dag = read_dag(fmt::format("/proc/self/fd/{}", file.get()), options.directory, warnings);
+    const std::int64_t nodes = std::ssize(dag.nodes);
+    require(plan_dag(std::move(dag), options, warnings).tasks_size() == nodes, "each node is one task");
+}
+
+void run_script(std::string_view input) {
+    workflow::Warnings warnings;
+    const workflow::BatchScript script = read_batch_script(workflow::plain_text(input), "job.sh", warnings);
+    static_cast<void>(batch_command(script, script.job, "/base"));
+}
+
 }  // namespace
 
 void run(std::string_view target, std::string_view input) {
     try {
         if (target == "rsl") return run_rsl(input);
         if (target == "gram5") return run_gram5(input);
+        if (target == "dag") return run_dag(input);
+        if (target == "script") return run_script(input);
         require(target == "gahp", "there is such a target");
         run_gahp(input);
     } catch (const Error& error) {

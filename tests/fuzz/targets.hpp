@@ -6,7 +6,7 @@
 
 namespace htcgrid::fuzz {
 
-/// `target` is rsl, gram5 or gahp.
+/// `target` is the name of a folder in inputs/.
 void run(std::string_view target, std::string_view input);
 
 }  // namespace htcgrid::fuzz
