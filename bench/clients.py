@@ -125,7 +125,8 @@ def run_continent(rounds: int = 3) -> None:
         print(f"\n{len(results_in(serial))} tiles on two slots, each time with the results of a serial run")
     print(f"serial shell script: {alone:.1f} s")
     print(
-        f"DAGMan and Condor-G over HTTPS: {dagman:.0f} s, for {usage['tasks']:,} tasks on {partitions} partition"
+        f"DAGMan and Condor-G over HTTPS: {dagman:.0f} s, for {usage['tasks']:,} tasks on"
+        f" {partitions} partition"
     )
     for transfers, times in native.items():
         seconds = statistics.median(times)

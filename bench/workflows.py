@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from commands import PROGRAM, output_of, peak_megabytes, peak_of, pid_of, report, timed
@@ -87,12 +87,16 @@ def measure_farm(gigabytes: float = 2) -> None:
     print(
         f"launcher {peak_of(launcher):.0f} MB, shepherd {max(peak_of(int(pid)) for pid in shepherds):.0f} MB"
     )
-    peaks = (max(sizes[len(sizes) * part // 4 : len(sizes) * (part + 1) // 4]) for part in range(4))
+    peaks = [max(size for n, size in enumerate(sizes) if 4 * n // len(sizes) == part) for part in range(4)]
     print("The database's size in each quarter of the run, in MB:", *(f"{peak:.0f}" for peak in peaks))
 
 
 if __name__ == "__main__":
-    parts = {"chain": compare_chain, "loading": measure_loading, "farm": measure_farm}
+    parts: dict[str, Callable[[], None]] = {
+        "chain": compare_chain,
+        "loading": measure_loading,
+        "farm": measure_farm,
+    }
     for name in sys.argv[1:] or parts:
         with fresh_home():
             parts[name]()

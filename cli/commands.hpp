@@ -47,6 +47,7 @@ struct DagCommand {
     bool wait = false;
     bool dot = false;
     bool allows_missing = false;
+    std::optional<std::string> resumes;
 };
 
 struct FarmCommand {

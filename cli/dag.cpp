@@ -2,6 +2,7 @@
 #include "cli/script_file.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "workflow/dag/steps.hpp"
@@ -17,10 +18,26 @@ struct Loaded {
     workflow::Warnings warnings;
 };
 
+using NodeNames = std::set<std::string>;
+
+NodeNames nodes_done_in(api::Gateway& gateway, JobId job) {
+    if (!gateway.status(job).workflow || !has_ended(gateway.status(job).state))
+        refuse("--resume takes a workflow that has ended, and job {} is none", number(job));
+    NodeNames done;
+    for (std::optional<TaskIndex> next = 0; next;) {
+        const TaskPage page =
+            gateway.tasks(job, {.from = *next, .limit = limits::page_rows, .state = TaskState::done});
+        for (const TaskStatus& task : page.tasks) done.insert(task.line.value_or(""));
+        next = page.next;
+    }
+    return done;
+}
+
 Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
-                bool is_dry_run) {
+                bool is_dry_run, const NodeNames& done) {
     Loaded loaded{directory};
     workflow::Dag dag = workflow::read_dag(fs::absolute(command.file), directory, loaded.warnings);
+    mark_done(dag, done);
     loaded.size = workflow::size_of(dag);
     if (command.dot) loaded.dot = workflow::to_dot(dag);
     workflow::DagOptions options{.directory = directory,
@@ -35,13 +52,13 @@ Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::
 }
 
 /// DAGMan looks for files from the current directory. If that fails, the DAG's own is worth a try.
-Loaded load_from_likeliest(const DagCommand& command, const JobDescription& job,
-                           const SubmitOptions& options) {
+Loaded load_from_likeliest(const DagCommand& command, const JobDescription& job, const SubmitOptions& options,
+                           const NodeNames& done) {
     const fs::path beside = fs::absolute(command.file).lexically_normal().parent_path();
     std::exception_ptr first_error;
     for (const fs::path& directory : {fs::path{job.directory}, beside}) {
         try {
-            Loaded loaded = load_dag(command, job, directory, options.dry_run);
+            Loaded loaded = load_dag(command, job, directory, options.dry_run, done);
             if (first_error)
                 note(fmt::format("htcgrid: its files are not here but in {}, so it runs there",
                                  quote(beside.native())));
@@ -56,12 +73,12 @@ Loaded load_from_likeliest(const DagCommand& command, const JobDescription& job,
 
 }  // namespace
 
-int dag(const DagCommand& command, const SubmitOptions& given) {
-    SubmitOptions options = given;
-    options.dry_run = options.dry_run || command.dot;
+int dag(const DagCommand& command, const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
-    Loaded loaded = load_from_likeliest(command, submission.job, options);
+    const NodeNames done =
+        command.resumes ? nodes_done_in(gateway, resolve(gateway, *command.resumes).job) : NodeNames{};
+    Loaded loaded = load_from_likeliest(command, submission.job, options, done);
     print_warnings(loaded.warnings);
     if (options.dry_run) {
         const auto [nodes, edges] = loaded.size;

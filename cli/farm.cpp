@@ -24,8 +24,17 @@ workflow::FarmOrders orders_for(const FarmCommand& command, JobDescription job) 
             fs::equivalent(command.input == "-" ? "/dev/stdin" : command.input, file, ignored))
             refuse("{} would overwrite the input: name another output", quote(file));
     }
+    for (const std::string& word : job.command) {
+        if (std::error_code ignored; fs::equivalent(command.input, word, ignored))
+            note(fmt::format(
+                "htcgrid: warning: each shard's program is given all of {}; write {{}} for the shard",
+                quote(word)));
+    }
+    if (command.output.ends_with(".gz"))
+        note("htcgrid: the output is not compressed, unless the program compresses what it prints");
     constexpr auto any = std::numeric_limits<std::int64_t>::max();
-    const std::int64_t records = command.records ? *command.records : command.size ? any : usual_records;
+    const std::int64_t otherwise = command.size ? any : usual_records;
+    const std::int64_t records = command.records ? *command.records : otherwise;
     const int max_failures = std::exchange(job.max_failures, std::nullopt).value_or(usual_max_failures);
     job.retries = command.retries.value_or(usual_retries);
     return {command.input,  output,       command.format,  {records, command.size.value_or(any)},
@@ -46,7 +55,7 @@ public:
             explain_at_ = Clock::time_point::max();
             say(gateway_.why({status.jobs.front()}));
         }
-        bar_.show(counts, *first_ended_, began_);
+        bar_.show(counts, first_ended_.value_or(0), began_);
         if (now > next_write_) write(status);
     }
 
@@ -88,6 +97,11 @@ void sum_up(const api::FarmStatus& status, const FarmCommand& command, const fs:
                         "only what is missing.",
                         count_of(status.counts.failed, "shard"), is_whole ? "" : ", which is --max-failures",
                         output, quote(failed_path.native())));
+    } else if (status.output_bytes == 0 && status.records > 0) {
+        display.say(
+            fmt::format("No shard has printed anything, so {} is empty. Does the program write a file of its "
+                        "own? Give it /dev/stdout for that.",
+                        output));
     } else {
         display.say(fmt::format("{} has the results of {}, from {}.", output,
                                 count_of(status.records, "record"), count_of(status.counts.done, "shard")));

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <functional>
+
 #include "cli/terminal.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
 #include "gram_adapter/language/xml_job.hpp"
@@ -33,7 +35,7 @@ std::optional<std::string> as_rsl(const std::string& content, std::string_view p
 
 class JobFileReader {
 public:
-    JobFileReader(std::string source, const JobDescription& options, const api::AccountInfo& account,
+    JobFileReader(std::string source, const SubmitOptions& options, const api::AccountInfo& account,
                   const std::string& base)
         : source_{std::move(source)}, options_{options}, account_{account}, base_{base} {}
 
@@ -88,12 +90,12 @@ private:
 
     void add(bool is_subjob, const std::function<JobDescription(const std::string& job_id)>& describe) {
         const std::string position = is_subjob ? std::to_string(file_.jobs.size() + 1) : "";
-        JobDescription options = options_;
-        if (is_subjob && !options.key.empty()) options.key += "." + position;
+        SubmitOptions options = options_;
+        if (is_subjob && !options.job.key.empty()) options.job.key += "." + position;
         with_source(position, [&] {
             // A submission that is repeated with its key must come out the same.
             JobDescription job =
-                describe(options.key.empty() ? random_uuid() : sha256(options.key).substr(0, 32));
+                describe(options.job.key.empty() ? random_uuid() : sha256(options.job.key).substr(0, 32));
             apply_options(job, options);
             validate(job);
             file_.jobs.push_back(std::move(job));
@@ -101,7 +103,7 @@ private:
     }
 
     std::string source_;
-    const JobDescription& options_;
+    const SubmitOptions& options_;
     const api::AccountInfo& account_;
     const std::string& base_;
     JobFile file_;
@@ -109,15 +111,19 @@ private:
 
 }  // namespace
 
-void apply_options(JobDescription& job, const JobDescription& options) {
+void apply_options(JobDescription& job, const SubmitOptions& options) {
     using Job = JobDescription;
-    take_given(job, options, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key, &Job::pin,
+    take_given(job, options.job, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key, &Job::pin,
                &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running, &Job::hold,
                &Job::stdin_path, &Job::stdout_path, &Job::stderr_path, &Job::own_allocation);
-    if (options.warning) job.warning = options.warning;
-    take_given(job.resources, options.resources, &Resources::cpus, &Resources::memory, &Resources::gpus,
+    if (options.job.warning) job.warning = options.job.warning;
+    take_given(job.resources, options.job.resources, &Resources::cpus, &Resources::memory, &Resources::gpus,
                &Resources::time, &Resources::mode, &Resources::nodes);
-    if (job.gram && options.resources.memory > 0) job.gram->may_exceed_memory = false;
+    if (options.given.contains("--cpus")) job.resources.cpus = options.job.resources.cpus;
+    if (options.given.contains("--gpus")) job.resources.gpus = options.job.resources.gpus;
+    if (options.given.contains("--mode")) job.resources.mode = options.job.resources.mode;
+    if (options.given.contains("--nodes")) job.resources.nodes = options.job.resources.nodes;
+    if (job.gram && options.job.resources.memory > 0) job.gram->may_exceed_memory = false;
 }
 
 std::string read_job_text(const std::string& path) {
@@ -125,7 +131,7 @@ std::string read_job_text(const std::string& path) {
     return read_up_to(file.get(), limits::xml_bytes + 1, path);
 }
 
-JobFile read_job_file(const std::string& path, const std::string& content, const JobDescription& options,
+JobFile read_job_file(const std::string& path, const std::string& content, const SubmitOptions& options,
                       const api::AccountInfo& account, const std::string& base) {
     JobFileReader reader{path == "-" ? "standard input" : printable(path), options, account, base};
     const auto rsl = as_rsl(content, path);

@@ -3,15 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/api/messages.hpp"
+#include "cli/submission.hpp"
 
 namespace htcgrid::cli {
 
 /// The whole of a file, or of standard input for "-".
 [[nodiscard]] std::string read_job_text(const std::string& path);
 
-/// What `options` has beyond the defaults overrides the job.
-void apply_options(JobDescription& job, const JobDescription& options);
+/// Those that were given override the job.
+void apply_options(JobDescription& job, const SubmitOptions& options);
 
 struct JobFile {
     std::vector<JobDescription> jobs;  ///< One, or the subjobs of a multijob.
@@ -21,7 +21,7 @@ struct JobFile {
 /// For `submit --file`, in RSL or XML. `base` is
 /// the directory of a job that names none.
 [[nodiscard]] JobFile read_job_file(const std::string& path, const std::string& content,
-                                    const JobDescription& options, const api::AccountInfo& account,
+                                    const SubmitOptions& options, const api::AccountInfo& account,
                                     const std::string& base);
 
 }  // namespace htcgrid::cli

@@ -25,7 +25,7 @@ Submission from_batch_script(const std::string& path, const std::string& text, S
     Submission submission{
         .job = script.job, .is_dry_run = options.dry_run, .script = text, .after_names = script.after_names};
     JobDescription& job = submission.job;
-    apply_options(job, options.job);
+    apply_options(job, options);
     if (job.site.empty()) submission.queue = script.queue;
     if (!options.job.directory.empty()) job.directory = options.job.directory;
     if (is_local) job.directory = task_directory(job);
@@ -41,10 +41,11 @@ Submission from_batch_script(const std::string& path, const std::string& text, S
     return submission;
 }
 
-void override_needs(wire::Share& share, const Resources& given) {
-    if (given.cpus != Resources{}.cpus) share.set_cpus(given.cpus);
+void override_needs(wire::Share& share, const SubmitOptions& options) {
+    const Resources& given = options.job.resources;
+    if (options.given.contains("--cpus")) share.set_cpus(given.cpus);
     if (given.memory > 0) share.set_memory(given.memory);
-    if (given.gpus > 0) share.set_gpus(given.gpus);
+    if (options.given.contains("--gpus")) share.set_gpus(given.gpus);
     if (given.time > Duration{}) share.set_time_limit_ms(in_milliseconds(given.time));
 }
 
@@ -89,7 +90,7 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
     const bool starts_now =
         !options.dry_run && options.after.empty() && options.after_any.empty() && !job.hold;
     for (wire::Proc& proc : procs) {
-        override_needs(*proc.mutable_share(), given.resources);
+        override_needs(*proc.mutable_share(), options);
         for (const fs::path& file : starts_now ? workflow::missing_files(proc) : std::vector<fs::path>{}) {
             if (file.native().find(mark) == std::string::npos)
                 refuse("{}: there is no file {}", printable(path), quote(file.native()));
@@ -130,8 +131,8 @@ std::optional<Submission> from_script_or_submit_file(const std::string& path, co
                                                      const SubmitOptions& options, bool is_local) {
     const std::string text = workflow::plain_text(content);
     const std::string name = lower_case(path);
-    if (trim(text).empty() || trim(text).find_first_of("<&+|(") == 0 || name.ends_with(".rsl") ||
-        name.ends_with(".xml")) {
+    if (trim(text).empty() && !name.ends_with(".xml")) refuse("{} is empty", quote(path));
+    if (trim(text).find_first_of("<&+|(") == 0 || name.ends_with(".rsl") || name.ends_with(".xml")) {
         // A submit file may start with +Attribute = value, and RSL's + is followed by a parenthesis.
         const bool is_attribute = trim(text).starts_with('+') && trim(text).size() > 1 &&
                                   std::isalpha(static_cast<unsigned char>(trim(text)[1])) != 0;
@@ -144,7 +145,7 @@ std::optional<Submission> from_script_or_submit_file(const std::string& path, co
              format_size(limits::xml_bytes));
     if (text.find('\0') != std::string::npos)
         refuse("{} is not text; to run a program, name it after --", printable(source));
-    if (name.ends_with(".sh") || workflow::is_batch_script(text))
+    if (name.ends_with(".sh") || trim(text).starts_with("#!") || workflow::has_directives(text))
         return from_batch_script(source, text, options, is_local);
     return from_submit_file(source, text, options, is_local);
 }

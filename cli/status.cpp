@@ -85,10 +85,9 @@ void print_overflows(JobId job, const TaskStatus& task) {
 
 void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks) {
     if (tasks.empty()) return;
+    const char* const last_heading = job.workflow ? "NODE" : "LINE";
     std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
-                                job.workflow         ? "NODE"
-                                : tasks.front().line ? "LINE"
-                                                     : ""}};
+                                tasks.front().line ? last_heading : ""}};
     for (const TaskStatus& task : tasks) {
         TableRow& row = rows.emplace_back(TableRow{to_string(Target{job.id, task.index}),
                                                    std::string{name_of(task.state)}, format_outcome(task),

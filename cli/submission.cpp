@@ -8,12 +8,14 @@
 #include "cli/job_file.hpp"
 #include "cli/line_file.hpp"
 #include "cli/script_file.hpp"
+#include "cli/terminal.hpp"
 #include "libhtcgrid/api/own_account.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/process.hpp"
+#include "workflow/batch/script.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -91,8 +93,10 @@ void check_program(const JobDescription& job, api::Gateway& gateway) {
     const auto found =
         find_program(name, path == job.environment.end() ? default_search_path : path->second, job.directory);
     if (!found && ::access((fs::path{job.directory} / name).c_str(), F_OK) == 0) {
-        refuse("there is no program {} on the PATH; for the file in this directory write ./{}", quote(name),
-               printable(name));
+        refuse(
+            "there is no program {} on the PATH; for the file in this directory write ./{}, or for a batch "
+            "script --file",
+            quote(name), printable(name));
     }
     if (!found && name.find(' ') != std::string::npos) {
         refuse("there is no program {}; no shell is involved, so write each argument apart, or use sh -c",
@@ -107,6 +111,13 @@ void check_program(const JobDescription& job, api::Gateway& gateway) {
                error == EACCES ? "make it executable with chmod +x" : "check the path");
     }
     if (fs::is_directory(program)) refuse("cannot run {}: it is a directory; name a program", quote(name));
+    if (name.find('/') == std::string::npos || ::access(program.c_str(), R_OK) != 0 ||
+        !fs::is_regular_file(program))
+        return;
+    if (const std::string head = read_piece(program, 0, 4096);
+        head.starts_with("#!") && workflow::has_directives(head))
+        note(fmt::format("htcgrid: warning: {} has a scheduler's directives, which count only with --file",
+                         quote(name)));
 }
 
 void check_stream_files(const JobDescription& job) {
@@ -166,7 +177,7 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     const bool is_local = gateway.transport().is_local();
     if (is_local) base = task_directory(place);
     std::vector<Submission> submissions;
-    auto [jobs, is_dry_run] = read_job_file(file, content, options.job, account, base);
+    auto [jobs, is_dry_run] = read_job_file(file, content, options, account, base);
     for (JobDescription& job : jobs) {
         submissions.push_back({.job = std::move(job), .is_dry_run = is_dry_run || options.dry_run});
         add_surroundings(submissions.back(), options, is_local);

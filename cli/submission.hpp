@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct SubmitOptions {
     std::vector<std::string> after_any;
     std::vector<std::string> variables;
     std::vector<std::string> inputs;
+    std::set<std::string> given;  ///< The names of the options, since one may restate a default.
     bool clean_environment = false;
     bool dry_run = false;
     bool json = false;

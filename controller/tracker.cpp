@@ -76,7 +76,7 @@ bool is_gone(const PartitionInfo& partition, const std::string& last_words, Dura
 }
 
 std::string epitaph(const PartitionInfo& partition, const BatchJob* job, const std::string& last_words) {
-    const std::string account = account_of_end(partition, job, !last_words.empty());
+    std::string account = account_of_end(partition, job, !last_words.empty());
     constexpr std::string_view opening = "; its last words: ";
     if (last_words.empty() || account.find(opening) != std::string::npos) return account;
     return fmt::format("{}{}{}", account, opening, last_words);

@@ -39,7 +39,7 @@ def fingerprint(source: Path, command: str, inputs: list[Path], version: bytes) 
 
 
 def sources_in(file: Path) -> list[Path]:
-    """The build compiles several sources as one file. Some checks look only at the file that they are given."""
+    """The build compiles several sources as one file. Some checks look only at the one they are given."""
     if file.name.startswith("unity_"):
         return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', file.read_text())]
     return [file]

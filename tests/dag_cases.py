@@ -1,4 +1,4 @@
-"""Small workflows, which together use every feature. Each has the top file x.dag, and the outcome that it must have."""
+"""Small workflows that together use every feature: the exit status of each, and its files from x.dag on."""
 
 # `note NAME WORD...` adds a line to a file, and `fail NAME STATUS` does so and exits with that status.
 COMMON = {
@@ -15,8 +15,10 @@ def cluster(statements, arguments="$(Item) $(ItemIndex) $(Step) $(Row)"):
 
 
 CASES = {
-    "order": (0, {
-        "x.dag": """
+    "order": (
+        0,
+        {
+            "x.dag": """
             # A comment, and edges before their nodes.
             PARENT A CHILD B
             parent B \\
@@ -33,10 +35,13 @@ CASES = {
             CATEGORY ALL_NODES slow
             MAXJOBS slow 1
             """,
-        "more.dag": "JOB D note.sub",
-    }),
-    "vars": (0, {
-        "x.dag": r"""
+            "more.dag": "JOB D note.sub",
+        },
+    ),
+    "vars": (
+        0,
+        {
+            "x.dag": r"""
             JOB A own.sub
             JOB B vars.sub
             JOB C vars.sub
@@ -44,11 +49,17 @@ CASES = {
             VARS B words="'a b' \"\"q\"\" back\\slash"  kept = "lost"
             VARS C APPEND kept="won"
             """,
-        "vars.sub": 'universe = local\nkept = own\nexecutable = note\narguments = "$(who).out $(words) $(kept)"\nqueue',
-    }),
-    "macros": (0, {
-        "x.dag": "JOB A m.sub\nJOB B old.sub",
-        "m.sub": """
+            "vars.sub": (
+                'universe = local\nkept = own\nexecutable = note\narguments = "$(who).out $(words)'
+                ' $(kept)"\nqueue'
+            ),
+        },
+    ),
+    "macros": (
+        0,
+        {
+            "x.dag": "JOB A m.sub\nJOB B old.sub",
+            "m.sub": """
             universe = local
             path = some/dir/name.tar.gz
             n = 4
@@ -74,29 +85,44 @@ CASES = {
                 $(DOLLAR)x $(branch) $(included) $ENV(NONESUCH)
             queue
             """,
-        "more.inc": "included = yes",
-        "old.sub": 'universe = local\nexecutable = show\narguments = a\\"b  c\nenvironment = "A=\'x y\' B=2"\n'
-        "initialdir = d\ninput = in\noutput = both\nerror = both\nqueue",
-        "show": '#!/bin/sh\necho "$@" "$A" "$B" "${OURS-unset}"; cat; basename "$PWD"',
-        "d/in": "input\n",
-    }),
-    "queues": (0, {
-        "x.dag": "".join(f"JOB {name} {name}.sub\n" for name in "abcdefgh") + "SCRIPT PRE h note later one\nCONFIG c",
-        # DAGMan 23.9 ignores a slice unless it leaves the file to condor_submit.
-        "c": "DAGMAN_USE_DIRECT_SUBMIT = false",
-        "a.sub": cluster("queue 3"),
-        "b.sub": cluster("queue 2 in (x, y z)"),
-        "c.sub": cluster("queue one, two from rows", "$(one) / $(two)"),
-        "d.sub": cluster("queue one,two from (\n p q r\n # none\n s, t\n)", "$(one) / $(two)"),
-        "e.sub": cluster("queue matching files data/*"),
-        "f.sub": cluster("queue name in [1:5:2] (a b c d e f)\nword = more\nqueue", "$(ItemIndex) $(Row) $(word)"),
-        "g.sub": cluster("queue from seq 7 8 |"),
-        "h.sub": cluster("queue from later"),
-        "rows": "1 2 3\n4,5\n",
-        "data/k": "", "data/j": "", "data/folder/l": "",
-    }),
-    "inline": (0, {
-        "x.dag": """
+            "more.inc": "included = yes",
+            "old.sub": (
+                'universe = local\nexecutable = show\narguments = a\\"b  c\nenvironment = "A=\'x y\' B=2"\n'
+                "initialdir = d\ninput = in\noutput = both\nerror = both\nqueue"
+            ),
+            "show": '#!/bin/sh\necho "$@" "$A" "$B" "${OURS-unset}"; cat; basename "$PWD"',
+            "d/in": "input\n",
+        },
+    ),
+    "queues": (
+        0,
+        {
+            "x.dag": (
+                "".join(f"JOB {name} {name}.sub\n" for name in "abcdefgh")
+                + "SCRIPT PRE h note later one\nCONFIG c"
+            ),
+            # DAGMan 23.9 ignores a slice unless it leaves the file to condor_submit.
+            "c": "DAGMAN_USE_DIRECT_SUBMIT = false",
+            "a.sub": cluster("queue 3"),
+            "b.sub": cluster("queue 2 in (x, y z)"),
+            "c.sub": cluster("queue one, two from rows", "$(one) / $(two)"),
+            "d.sub": cluster("queue one,two from (\n p q r\n # none\n s, t\n)", "$(one) / $(two)"),
+            "e.sub": cluster("queue matching files data/*"),
+            "f.sub": cluster(
+                "queue name in [1:5:2] (a b c d e f)\nword = more\nqueue", "$(ItemIndex) $(Row) $(word)"
+            ),
+            "g.sub": cluster("queue from seq 7 8 |"),
+            "h.sub": cluster("queue from later"),
+            "rows": "1 2 3\n4,5\n",
+            "data/k": "",
+            "data/j": "",
+            "data/folder/l": "",
+        },
+    ),
+    "inline": (
+        0,
+        {
+            "x.dag": """
             SUBMIT-DESCRIPTION shared {
                 universe = local
                 executable = note
@@ -110,10 +136,13 @@ CASES = {
             VARS A word="given"
             JOB B shared
             PARENT A CHILD B
-            """,
-    }),
-    "retries": (1, {
-        "x.dag": """
+            """
+        },
+    ),
+    "retries": (
+        1,
+        {
+            "x.dag": """
             JOB always fail.sub
             VARS always status="3"
             RETRY always 2
@@ -128,10 +157,13 @@ CASES = {
             JOB free own.sub
             PARENT always CHILD blocked
             PARENT second CHILD free
-            """,
-    }),
-    "scripts": (1, {
-        "x.dag": """
+            """
+        },
+    ),
+    "scripts": (
+        1,
+        {
+            "x.dag": """
             JOB mended fail.sub
             VARS mended status="3"
             SCRIPT POST mended note mended.post $RETURN
@@ -155,12 +187,15 @@ CASES = {
             PARENT mended skipped killed CHILD after
             PARENT spoiled CHILD never
             """,
-        "killed.sub": "universe = local\nexecutable = die\nqueue",
-        "die": "#!/bin/sh\nkill -9 $$",
-        "twice": "#!/bin/sh\n[ -e once ] || { touch once; exit 4; }",
-    }),
-    "final": (0, {
-        "x.dag": """
+            "killed.sub": "universe = local\nexecutable = die\nqueue",
+            "die": "#!/bin/sh\nkill -9 $$",
+            "twice": "#!/bin/sh\n[ -e once ] || { touch once; exit 4; }",
+        },
+    ),
+    "final": (
+        0,
+        {
+            "x.dag": """
             JOB bad fail.sub
             VARS bad status="1"
             JOB good own.sub
@@ -169,11 +204,14 @@ CASES = {
             FINAL last note.sub
             VARS last words="$(DAG_STATUS) $(FAILED_COUNT)"
             SCRIPT PRE last note pre $DAG_STATUS $FAILED_COUNT
-            """,
-    }),
+            """
+        },
+    ),
     "failing_final": (1, {"x.dag": 'JOB good own.sub\nFINAL last fail.sub\nVARS last status="1"'}),
-    "abort": (0, {
-        "x.dag": """
+    "abort": (
+        0,
+        {
+            "x.dag": """
             JOB long long.sub
             JOB bad fail.sub
             VARS bad status="5"
@@ -182,27 +220,41 @@ CASES = {
             JOB never own.sub
             PARENT long CHILD never
             """,
-        "long.sub": "universe = local\nexecutable = /bin/sleep\narguments = 1000\nqueue",
-    }),
-    "abort_and_final": (0, {
-        "x.dag": """
+            "long.sub": "universe = local\nexecutable = /bin/sleep\narguments = 1000\nqueue",
+        },
+    ),
+    "abort_and_final": (
+        0,
+        {
+            "x.dag": """
             JOB bad fail.sub
             VARS bad status="5"
             ABORT-DAG-ON bad 5 RETURN 1
             FINAL last note.sub
             VARS last words="$(DAG_STATUS)"
-            """,
-    }),
-    "splices": (0, {
-        "x.dag": "JOB top own.sub\nSPLICE L in.dag DIR d\nSPLICE R pair.dag\nPARENT top CHILD L\nPARENT L CHILD R",
-        "pair.dag": 'JOB A note.sub\nJOB B note.sub\nPARENT A CHILD B\nVARS ALL_NODES words="paired"',
-        "d/in.dag": "JOB A here.sub\nSPLICE deep deep.dag\nPARENT A CHILD deep",
-        "d/deep.dag": "JOB A here.sub DIR e",
-        "d/here.sub": "universe = local\nexecutable = ../note\narguments = ../order $(JOB)\nqueue",
-        "d/e/here.sub": "universe = local\nexecutable = ../../note\narguments = ../../order $(JOB)\nqueue",
-    }),
-    "subdags": (0, {
-        "x.dag": """
+            """
+        },
+    ),
+    "splices": (
+        0,
+        {
+            "x.dag": (
+                "JOB top own.sub\nSPLICE L in.dag DIR d\nSPLICE R pair.dag\nPARENT top CHILD L\nPARENT L"
+                " CHILD R"
+            ),
+            "pair.dag": 'JOB A note.sub\nJOB B note.sub\nPARENT A CHILD B\nVARS ALL_NODES words="paired"',
+            "d/in.dag": "JOB A here.sub\nSPLICE deep deep.dag\nPARENT A CHILD deep",
+            "d/deep.dag": "JOB A here.sub DIR e",
+            "d/here.sub": "universe = local\nexecutable = ../note\narguments = ../order $(JOB)\nqueue",
+            "d/e/here.sub": (
+                "universe = local\nexecutable = ../../note\narguments = ../../order $(JOB)\nqueue"
+            ),
+        },
+    ),
+    "subdags": (
+        0,
+        {
+            "x.dag": """
             JOB write write.sub
             SUBDAG EXTERNAL inner made.dag
             SCRIPT POST inner note posts $RETURN
@@ -211,18 +263,30 @@ CASES = {
             RETRY resumed 1
             PARENT write CHILD inner
             """,
-        "write.sub": "universe = local\nexecutable = /bin/echo\narguments = JOB made own.sub\noutput = made.dag\nqueue",
-        "flaky.dag": "JOB first own.sub\nJOB flaky flaky.sub\nPARENT first CHILD flaky",
-        "flaky.sub": "universe = local\nexecutable = twice\nqueue",
-        "twice": "#!/bin/sh\necho >> tries; [ -e once ] || { touch once; exit 4; }",
-    }),
-    "failing_cluster": (1, {
-        "x.dag": "JOB many many.sub\nSCRIPT POST many fail post $RETURN\nJOB never own.sub\nPARENT many CHILD never",
-        "many.sub": "universe = local\nexecutable = fail\narguments = /dev/null $(Item)\nqueue in (0 7)",
-    }),
-    "transfers": (0, {
-        "x.dag": "JOB listed listed.sub\nJOB changed changed.sub\nJOB kept kept.sub",
-        "listed.sub": """
+            "write.sub": (
+                "universe = local\nexecutable = /bin/echo\narguments = JOB made own.sub\noutput ="
+                " made.dag\nqueue"
+            ),
+            "flaky.dag": "JOB first own.sub\nJOB flaky flaky.sub\nPARENT first CHILD flaky",
+            "flaky.sub": "universe = local\nexecutable = twice\nqueue",
+            "twice": "#!/bin/sh\necho >> tries; [ -e once ] || { touch once; exit 4; }",
+        },
+    ),
+    "failing_cluster": (
+        1,
+        {
+            "x.dag": (
+                "JOB many many.sub\nSCRIPT POST many fail post $RETURN\nJOB never own.sub\nPARENT many CHILD"
+                " never"
+            ),
+            "many.sub": "universe = local\nexecutable = fail\narguments = /dev/null $(Item)\nqueue in (0 7)",
+        },
+    ),
+    "transfers": (
+        0,
+        {
+            "x.dag": "JOB listed listed.sub\nJOB changed changed.sub\nJOB kept kept.sub",
+            "listed.sub": """
             executable = bin/work
             should_transfer_files = YES
             initialdir = one
@@ -232,15 +296,27 @@ CASES = {
             output = out
             queue
             """,
-        "changed.sub": "executable = bin/work\nshould_transfer_files = YES\ninitialdir = two\n"
-        "transfer_input_files = ../data/a, ../data/flat/c\nqueue",
-        "kept.sub": "executable = bin/work\nshould_transfer_files = YES\npreserve_relative_paths = true\n"
-        "transfer_input_files = data/tree/b\ntransfer_output_files = seen, deep/file\nqueue",
-        "bin/work": '#!/bin/sh\nls -d a tree/b c data/tree/b > seen 2> /dev/null; mkdir -p deep made/sub; echo out\n'
-        "echo 1 > deep/file; echo 2 > made/sub/f; echo 3 > moved; echo 4 > unlisted; echo more >> a",
-        "data/a": "a\n", "data/tree/b": "b\n", "data/flat/c": "c\n", "one/keep": "", "two/keep": "",
-    }),
-}  # fmt: skip
+            "changed.sub": (
+                "executable = bin/work\nshould_transfer_files = YES\ninitialdir = two\n"
+                "transfer_input_files = ../data/a, ../data/flat/c\nqueue"
+            ),
+            "kept.sub": (
+                "executable = bin/work\nshould_transfer_files = YES\npreserve_relative_paths = true\n"
+                "transfer_input_files = data/tree/b\ntransfer_output_files = seen, deep/file\nqueue"
+            ),
+            "bin/work": (
+                "#!/bin/sh\nls -d a tree/b c data/tree/b > seen 2> /dev/null; mkdir -p deep made/sub; echo"
+                " out\necho 1 > deep/file; echo 2 > made/sub/f; echo 3 > moved; echo 4 > unlisted; echo more"
+                " >> a"
+            ),
+            "data/a": "a\n",
+            "data/tree/b": "b\n",
+            "data/flat/c": "c\n",
+            "one/keep": "",
+            "two/keep": "",
+        },
+    ),
+}
 
 
 def files_made(directory, case):

@@ -1,4 +1,4 @@
-"""A GRAM5 client that can say what Globus's commands never do. Like JGlobus, it puts no lengths before records."""
+"""A GRAM5 client that can say what Globus's commands never do. Like JGlobus, it sends bare records."""
 
 import http.server
 import re

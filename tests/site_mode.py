@@ -76,7 +76,9 @@ class Site:
         lines = [f'"/O=Grid/CN={name}" {name}\n' for name in (*names, "root")]
         (self.security / "grid-mapfile").write_text("".join(lines))
         for name in names:
-            self.machine.give(authority.issue(name).proxy(8 * HOUR).save(self.machine.home(name) / "proxy"), name)
+            self.machine.give(
+                authority.issue(name).proxy(8 * HOUR).save(self.machine.home(name) / "proxy"), name
+            )
         authority.issue("root").proxy(8 * HOUR).save(self.base / "proxy")
 
     def postgres(self, action, mode="immediate"):

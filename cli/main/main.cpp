@@ -61,6 +61,8 @@ public:
             return exit_success;
         if (app_.get_subcommands().empty()) refuse("name a command. See 'htcgrid --help'");
         const CLI::App* const chosen = app_.get_subcommands().front();
+        for (const CLI::Option* const option : chosen->parse_order())
+            submit_options_.given.insert(option->get_name());
         std::vector<std::string>& command = submit_options_.job.command = chosen->remaining();
         if (!command.empty() && command.front().starts_with('-')) {
             refuse("there is no option {}. See 'htcgrid {} --help'", quote(command.front()),

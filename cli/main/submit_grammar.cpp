@@ -168,7 +168,11 @@ void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options)
     app.add_flag("--wait", command.wait, "Wait for it to end; it goes on if you stop waiting");
     app.add_flag("--dry-run", options.dry_run,
                  "Only check it, which needs no programs, and count its nodes and edges");
-    app.add_flag("--dot", command.dot, "Likewise, and print it for Graphviz")->excludes("--json");
+    app.add_flag("--dot", command.dot, "Likewise, and print it for Graphviz")
+        ->excludes("--json")
+        ->each([&](Text) { options.dry_run = true; });
+    add_text_option(app, "--resume", "JOB", "Skip the nodes that are done in that earlier run of it",
+                    command.resumes);
     app.add_flag("--allow-missing", command.allows_missing,
                  "Take a missing file for one that a node will make");
     add_resource_options(app, options.job, "What a node needs, unless its submit file says");

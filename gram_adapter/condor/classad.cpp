@@ -39,7 +39,9 @@ std::string unescape(std::string_view text) {
     constexpr std::string_view meanings = "\a\b\f\n\r\t\v";
     std::string bytes;
     for (std::size_t at = 0; at < text.size(); ++at) {
-        if (text[at] != '\\' || ++at == text.size()) {
+        const bool is_escape = text[at] == '\\';
+        if (is_escape) ++at;
+        if (!is_escape || at == text.size()) {
             bytes += text.substr(at, 1);
             continue;
         }

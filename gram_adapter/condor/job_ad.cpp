@@ -49,7 +49,7 @@ std::optional<std::vector<std::string>> listed_outputs(const ClassAd& ad) {
 Resources resources_of(const ClassAd& ad) {
     const std::string mode = ad.text("NodeMode").value_or("vn");
     const auto known = find_name<NodeMode>(lower_case(mode));
-    if (!known) refuse("+remote_NodeMode must be \"vn\" or \"co\", and not {}", quote(mode));
+    if (!known) refuse(R"(+remote_NodeMode must be "vn" or "co", and not {})", quote(mode));
     return {.cpus = std::max(ad.number("NodeNumber").value_or(1), 1),
             .memory = ad.number("RequestMemory").value_or(0) * mebibyte,
             .gpus = ad.number("GPUNumber").value_or(0),

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/names.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 

@@ -47,7 +47,14 @@ int run(const std::vector<std::string>& arguments) {
     if (arguments.empty()) serve();
     const std::string& option = arguments.front();
     if (option == "--check") {
-        const api::AccountInfo account = api::Gateway{read_gahp_settings().gateway}.account();
+        const GahpSettings settings = read_gahp_settings();
+        print(settings.file ? fmt::format("The settings are in {}.\n", quote(settings.file->native()))
+                            : "There is no gahp.toml.\n");
+        if (environment_variable("HTCGRID_URL") || environment_variable("HTCGRID_HOME"))
+            print(
+                "HTCondor will not see this shell's HTCGRID_URL or HTCGRID_HOME, so gahp.toml must name the "
+                "gateway.\n");
+        const api::AccountInfo account = api::Gateway{settings.gateway}.account();
         print(fmt::format("The gateway answers, and runs your jobs as {}.\n", printable(account.name)));
     } else if (option == "--version") {
         print(fmt::format("{} {}\n", program_name, version()));

@@ -57,6 +57,7 @@ GahpSettings read_gahp_settings() {
     GahpSettings settings{.gateway = Home{home}, .journal = home / ".local/state/htcgrid/gahp"};
     Given given;
     if (const auto file = find_file(home)) {
+        settings.file = file;
         using Text = const std::string&;
         const auto path_of = [&](Text text) {
             return text.starts_with("~/") ? home / text.substr(2) : fs::absolute(*file).parent_path() / text;

@@ -9,6 +9,7 @@ struct GahpSettings {
     api::Destination gateway;
     fs::path journal;
     Duration keep = std::chrono::days{7};
+    std::optional<fs::path> file;
 };
 
 /// From $HTCGRID_GAHP_CONFIG, or ~/.config/htcgrid/gahp.toml, or /etc/htcgrid/gahp.toml. What that leaves out

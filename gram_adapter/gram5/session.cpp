@@ -24,7 +24,8 @@ bool Session::has_succeeded(int result) const {
 }
 
 std::optional<Request> Session::receive(std::string_view bytes) {
-    if ((received_ += std::ssize(bytes)) > mebibyte) refuse("it has sent more than any GRAM5 request has");
+    received_ += std::ssize(bytes);
+    if (received_ > mebibyte) refuse("it has sent more than any GRAM5 request has");
     const std::string records = filter_.pass(bytes);
     ERR_clear_error();
     BIO_write(SSL_get_rbio(tls_.get()), records.data(), static_cast<int>(records.size()));

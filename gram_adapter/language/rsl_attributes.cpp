@@ -132,7 +132,8 @@ private:
         if (found == variables_.end())
             refuse_at(variable.at, substitution_failed,
                       fmt::format("the variable {} is not defined", quote(name)));
-        if ((expanded_ += std::ssize(found->second)) > limits::rsl_expansion_bytes) {
+        expanded_ += std::ssize(found->second);
+        if (expanded_ > limits::rsl_expansion_bytes) {
             refuse_at(
                 variable.at, substitution_failed,
                 "the variables expand to more than the limit of " + format_size(limits::rsl_expansion_bytes));

@@ -13,6 +13,7 @@
 #include "launcher/shepherd/spawn.hpp"
 #include "launcher/shepherd/steps.hpp"
 #include "launcher/shepherd/watch.hpp"
+#include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
 
@@ -141,8 +142,13 @@ private:
         const auto plan = [&](const wire::Program& program) {
             return plan_own_program(program, command_, task, account_, setup_);
         };
-        if (!task.detail().tally().has_part_result() && can_take_shortcut(step))
-            return run_program(task, plan(step.shortcut()), message);
+        if (!task.detail().tally().has_part_result() && can_take_shortcut(step)) {
+            run_program(task, plan(step.shortcut()), message);
+            wire::Result& result = *message.mutable_result();
+            if (ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0))
+                result.set_detail(where_errors_are(step.shortcut().stderr_path()));
+            return;
+        }
         if (step.node().empty()) return message.mutable_result()->set_exit_code(0);
         const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
         run_program(task, plan(write_orders(sandbox, command_, task, plan({}).environment)), message);

@@ -163,7 +163,8 @@ void judge_step(const wire::Step& step, int failures, wire::Result& result) {
     if (result.ending() == wire::CANCELLED || result.verdict() != wire::AS_USUAL) return;
     // DAGMan's number for a job that was removed.
     constexpr int removed = -1002;
-    const int value = !is_its_own ? removed : result.has_signal() ? -result.signal() : result.exit_code();
+    const int own_value = result.has_signal() ? -result.signal() : result.exit_code();
+    const int value = is_its_own ? own_value : removed;
     if (failures >= step.retries() || (step.has_unless_exit() && value == step.unless_exit()))
         result.set_verdict(wire::GIVE_UP);
     if (step.has_abort_on() ? value == step.abort_on() : step.aborts_on_failure() && value != 0) {

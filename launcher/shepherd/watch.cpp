@@ -9,6 +9,7 @@
 #include <array>
 
 #include "launcher/shepherd/process_tree.hpp"
+#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 
 namespace htcgrid::node {

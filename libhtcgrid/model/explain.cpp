@@ -34,23 +34,21 @@ std::string describe_parent(const Circumstances& facts, const Target& parent) {
 }
 
 std::string remedy(const Circumstances& facts) {
-    if (facts.part) {
-        return fmt::format("See 'htcgrid why {}' for its part; 'htcgrid retry {}' goes on from there.",
-                           number(*facts.part), number(facts.job.id));
-    }
+    if (facts.part) return facts.part_story;
     const Resources& asked = facts.demand.resources;
     const std::string errors = facts.stderr_path.empty() || is_stage_task(facts)
                                    ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
                                    : "its standard error in " + quote(facts.stderr_path);
     const char* const inputs = facts.has_inputs ? ", with the input files as they were at submission" : "";
-    const std::string retry =
-        facts.last_own_index
-            ? "then submit the job again"
-            : fmt::format("'htcgrid retry {}' runs failed tasks again{}", number(facts.job.id), inputs);
+    const std::string retry = facts.last_own_index
+                                  ? "then submit the job again"
+                                  : fmt::format("'htcgrid retry {}' runs failed tasks again{}",
+                                                number(facts.workflow.value_or(facts.job.id)), inputs);
     const Reason reason = facts.task.reason.value_or(Reason::exit);
-    // Only a node's submit file knows where its streams go.
-    if (facts.job.workflow && (reason == Reason::exit || reason == Reason::signal))
-        return fmt::format("See its error file, or {}; {}.", errors, retry);
+    // A node or a batch script opens its own files.
+    if (!facts.has_captured_errors && facts.stderr_path.empty() &&
+        (reason == Reason::exit || reason == Reason::signal))
+        return fmt::format("It printed no error, unless to a file of its own; {}.", retry);
     switch (reason) {
         case Reason::exit:
         case Reason::signal: return fmt::format("See {}; {}.", errors, retry);
@@ -69,7 +67,7 @@ std::string remedy(const Circumstances& facts) {
 std::string why_failed(const Circumstances& facts) {
     if (facts.task.history.empty()) return "failed.";
     const std::string tries =
-        facts.task.attempts > 1 ? fmt::format(" after {} attempts", facts.task.attempts) : "";
+        facts.task.attempts > 1 && !facts.part ? fmt::format(" after {} attempts", facts.task.attempts) : "";
     return fmt::format("failed{}: it {}. {}", tries, describe_ending(facts.task.history.back()),
                        remedy(facts));
 }
@@ -194,6 +192,10 @@ TaskState telling_state(const TaskCounts& counts) {
         if (count_in(copy, state) > 0) return state;
     }
     return TaskState::done;
+}
+
+std::string where_errors_are(const std::string& stderr_path) {
+    return stderr_path.empty() ? "" : "its standard error is in " + printable(stderr_path);
 }
 
 std::string describe_ending(const Attempt& attempt) {

@@ -25,8 +25,10 @@ struct Circumstances {
     std::optional<TaskIndex> last_own_index;  ///< Only if the job has stages.
     std::optional<Target> parent;             ///< One that is not done: a failed one if there is any.
     bool is_parent_purged = false;
-    std::string parent_name;    ///< Of a node.
-    std::optional<JobId> part;  ///< That a node has unfolded into.
+    std::string parent_name;        ///< Of a node.
+    std::optional<JobId> part;      ///< That a node has unfolded into.
+    std::string part_story;         ///< Why that has failed.
+    std::optional<JobId> workflow;  ///< The outermost, if the job is asked about as its part.
     bool awaits_part = false;
     bool is_deferred = false;
     int parked = 0;  ///< Nodes that run as parts.
@@ -34,6 +36,7 @@ struct Circumstances {
     bool stops_only_by_abort = false;  ///< The job has no limit on its failures.
     std::optional<int> full_category;  ///< Its limit.
     std::string stderr_path;           ///< Empty if the stream is captured.
+    bool has_captured_errors = false;
     bool has_inputs = false;
     Estate estate;
     std::vector<NodeLoad> nodes;  ///< Those that take tasks.
@@ -45,6 +48,9 @@ struct Circumstances {
 
 /// The state whose tasks best account for where a job stands.
 [[nodiscard]] TaskState telling_state(const TaskCounts& counts);
+
+/// For the detail of a node that has failed. Empty if the stream has no file.
+[[nodiscard]] std::string where_errors_are(const std::string& stderr_path);
 
 /// How an attempt ended, such as "exited with status 3".
 [[nodiscard]] std::string describe_ending(const Attempt& attempt);

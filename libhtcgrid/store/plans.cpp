@@ -155,7 +155,10 @@ void PlannedJob::admit(db::Connection& connection, const std::string& owner) {
             return admit_job(connection, owner, job);
         } catch (const Error& error) {
             if (error.kind() == ErrorKind::unavailable || !has_steps()) throw;
-            fail(error.kind(), "node {}: {}", quote(plan_.tasks(first - 1).name()), error.what());
+            std::string words = error.what();
+            for (const char* const need : {"cpus", "memory", "gpus"})
+                words = replace_all(words, fmt::format("--{}", need), fmt::format("its request_{}", need));
+            fail(error.kind(), "node {}: {}", quote(plan_.tasks(first - 1).name()), words);
         }
     };
     lanes_.clear();

@@ -164,21 +164,26 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
     record_files(ledger, attempts);
 }
 
+void begin_wait(Ledger& ledger, const AttemptKey& attempt, const wire::Result& result) {
+    ledger.edit(attempt.job).has_parts = ledger.hint().plans = true;
+    const std::optional<int> none;
+    if (result.verdict() == wire::UNFOLD) {
+        ledger.connection().run(sql::await_part, attempt.job, attempt.index, attempt.number, 0, none);
+        return ledger.park(attempt.job, attempt.index, 1);
+    }
+    const wire::Deferral& deferral = result.deferral();
+    ledger.connection().run(sql::await_part, attempt.job, attempt.index, none,
+                            std::max(deferral.seconds(), 1),
+                            deferral.has_job_result() ? std::optional{deferral.job_result()} : none);
+}
+
 /// What a node's result means for it and for its workflow.
 Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& task,
                     const wire::Result& result, std::optional<Wish> wish) {
     JobRow& job = ledger.edit(attempt.job);
     const std::optional<Reason> reason = reason_for(result);
-    if (const bool unfolds = result.verdict() == wire::UNFOLD;
-        (unfolds || result.verdict() == wire::DEFER) && !reason) {
-        job.has_parts = ledger.hint().plans = true;
-        const wire::Deferral& deferral = result.deferral();
-        ledger.connection().run(
-            sql::await_part, attempt.job, attempt.index,
-            unfolds ? std::optional{attempt.number} : std::nullopt,
-            unfolds ? 0 : std::max(deferral.seconds(), 1),
-            !unfolds && deferral.has_job_result() ? std::optional{deferral.job_result()} : std::nullopt);
-        if (unfolds) ledger.park(attempt.job, attempt.index, 1);
+    if (!reason && (result.verdict() == wire::UNFOLD || result.verdict() == wire::DEFER)) {
+        begin_wait(ledger, attempt, result);
         return after_unfolding(task, wish);
     }
     if (reason == Reason::launcher_lost || reason == Reason::launcher_stopped)

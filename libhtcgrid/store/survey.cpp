@@ -65,6 +65,10 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
                             ? command.stderr_path()
                             : replace_all(command.stderr_path(), placeholder, value);
     facts.has_inputs = command.inputs_size() > 0;
+    if (facts.task.state == TaskState::failed)
+        connection.run(sql::has_captured_errors, target.job, facts.task.index, facts.task.attempts)
+            .front()
+            .read(facts.has_captured_errors);
     if (facts.task.state != TaskState::ready) return facts;
     facts.estate = read_estate(connection);
     for (const NodeRecord& node : read_nodes(connection)) {
@@ -73,11 +77,28 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
     return facts;
 }
 
+/// A node that has failed in its part is explained by that.
+void follow_part(db::Connection& connection, const std::string& owner, Circumstances& facts) {
+    if (!facts.part || facts.task.state != TaskState::failed) return;
+    try {
+        Circumstances inner = gather(connection, owner, {*facts.part});
+        inner.workflow = facts.workflow.value_or(facts.job.id);
+        follow_part(connection, owner, inner);
+        if (inner.task.state != TaskState::done) facts.part_story = explain_task(inner);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+    }
+    if (facts.part_story.empty()) facts.part.reset();
+}
+
 }  // namespace
 
 std::string why(db::Connection& connection, const std::string& owner, const Target& target) {
     Circumstances facts;
-    connection.read_consistently([&] { facts = gather(connection, owner, target); });
+    connection.read_consistently([&] {
+        facts = gather(connection, owner, target);
+        follow_part(connection, owner, facts);
+    });
     return target.index ? explain_task(facts) : explain_job(facts);
 }
 

@@ -19,6 +19,11 @@ create index job_by_parent on job (parent_job) where parent_job is not null;
 -- A farm's shards lie here, and the default takes longer than most programs that read them.
 alter table task_detail alter detail set compression lz4;
 
+-- A farm fills and empties these faster than a vacuum at its usual pace frees the room.
+alter table task_detail set (autovacuum_vacuum_cost_delay = 0, toast.autovacuum_vacuum_cost_delay = 0);
+alter table output_chunk set (autovacuum_vacuum_cost_delay = 0, toast.autovacuum_vacuum_cost_delay = 0);
+alter table file_piece set (autovacuum_vacuum_cost_delay = 0, toast.autovacuum_vacuum_cost_delay = 0);
+
 -- Where a job's tasks differ in their needs, each run of like tasks stands in line in place of the job.
 -- Whoever changes a lane has locked its job.
 create table lane (

@@ -67,6 +67,9 @@ select cpus, memory, gpus, time_limit_us, case when claimed + parked >= max_runn
 from (select * from lane where job_id = $1 and last_index >= $2 order by last_index limit 1) as lane,
      lateral (select * from queue where id = queue_id offset 0) as queue;
 
+-- name: has_captured_errors
+select exists (select from output_chunk where job_id = $1 and task_index = $2 and attempt = $3 and part = 2);
+
 -- name: find_blocking_parent
 select parent_job, nullif(parent_index, -1), not exists (select from job where id = parent_job offset 0)
 from unnest(array[-1, $2::integer]) as wanted (index),

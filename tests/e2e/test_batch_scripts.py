@@ -19,13 +19,22 @@ def needs(job):
 def test_the_three_dialects_ask_for_the_same(make_grid):
     grid = make_grid()
     for directives in (
-        "#SBATCH -J 'my job' -c4 --mem-per-cpu=512  # why\n\n# note\n#SBATCH --gres gpu:a100:2 -t 1-2:30 -A p\n"
-        "#SBATCH --array=1-9:2%3 -H --dependency=afterany:7",
-        "#PBS -N 'my job' -l select=1:ncpus=4:mem=2gb:ngpus=2,walltime=26:30:00\n"
-        "#PBS -A p -J 1-9:2%3 -h -W depend=afterany:7.server",
-        "#PBS -N 'my job' -lnodes=1:ppn=4:gpus=2 -l pmem=512mb -l walltime=95400 -A p -t 1-9:2%3 -h\n"
-        "#PBS -W depend=afteranyarray:7[]",
-        "#$ -N 'my job' -pe smp 4-8 -l h_vmem=512M,gpu=2,h_rt=26:30:\n#$-P p -t 1-9:2 -tc 3 -h -hold_jid 7 -cwd -V",
+        (
+            "#SBATCH -J 'my job' -c4 --mem-per-cpu=512  # why\n\n# note\n#SBATCH --gres gpu:a100:2 -t 1-2:30"
+            " -A p\n#SBATCH --array=1-9:2%3 -H --dependency=afterany:7"
+        ),
+        (
+            "#PBS -N 'my job' -l select=1:ncpus=4:mem=2gb:ngpus=2,walltime=26:30:00\n"
+            "#PBS -A p -J 1-9:2%3 -h -W depend=afterany:7.server"
+        ),
+        (
+            "#PBS -N 'my job' -lnodes=1:ppn=4:gpus=2 -l pmem=512mb -l walltime=95400 -A p -t 1-9:2%3 -h\n"
+            "#PBS -W depend=afteranyarray:7[]"
+        ),
+        (
+            "#$ -N 'my job' -pe smp 4-8 -l h_vmem=512M,gpu=2,h_rt=26:30:\n#$-P p -t 1-9:2 -tc 3 -h -hold_jid"
+            " 7 -cwd -V"
+        ),
     ):
         job = described(grid, directives)
         assert needs(job) == (1, 4, 2 << 30, 2, 95_400) and not job["own_allocation"]
@@ -37,6 +46,8 @@ def test_the_three_dialects_ask_for_the_same(make_grid):
     for text, seconds in {"5": 300, "5:30": 330, "1:02:03": 3723, "2-3": 183_600, "1-0:0:1": 86_401}.items():
         assert needs(described(grid, f"#SBATCH --time {text}"))[4] == seconds
     assert needs(described(grid, "#SBATCH -N 2 -n 7 --mem 1G", "--memory", "3G")) == (2, 4, 3 << 30, 0, 0)
+    assert needs(described(grid, "#SBATCH -c 8 -G 1", "--cpus", 1, "--gpus", 0)) == (1, 1, 0, 0, 0)
+    assert b"count only with --file" in grid.cli("submit", "--dry-run", "--", "./job.sh").stderr
     assert described(grid, "#SBATCH -n 4", body="/usr/bin/mpirun ./a")["own_allocation"]
 
 
@@ -69,10 +80,19 @@ def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(make_grid):
 
 def test_arrays_get_their_variables_and_their_files(grid):
     scripts = {
-        "slurm": "#SBATCH -a 2-3 -J \"it's\" -o 'logs/%x $HOME {}-%A_%3a.out'\n"
-        'echo $SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT $SLURM_JOB_ID "$1" ${SLURM_SUBMIT_DIR##*/}; echo e >&2',
-        "pbs": "#PBS -J 4-5 -o out.^array_index^ -e errors/ -N n\necho $PBS_ARRAY_INDEX $PBS_ARRAYID $PBS_JOBID; echo e >&2",
-        "sge": "#$ -t 6-7 -N n -j y -o $JOB_NAME.$JOB_ID.$TASK_ID -v file=1\necho $SGE_TASK_ID $SGE_TASK_LAST $NSLOTS $file >&2",
+        "slurm": (
+            "#SBATCH -a 2-3 -J \"it's\" -o 'logs/%x $HOME {}-%A_%3a.out'\necho"
+            ' $SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT $SLURM_JOB_ID "$1" ${SLURM_SUBMIT_DIR##*/}; echo'
+            " e >&2"
+        ),
+        "pbs": (
+            "#PBS -J 4-5 -o out.^array_index^ -e errors/ -N n\necho $PBS_ARRAY_INDEX $PBS_ARRAYID $PBS_JOBID;"
+            " echo e >&2"
+        ),
+        "sge": (
+            "#$ -t 6-7 -N n -j y -o $JOB_NAME.$JOB_ID.$TASK_ID -v file=1\necho $SGE_TASK_ID $SGE_TASK_LAST"
+            " $NSLOTS $file >&2"
+        ),
     }
     for name, text in scripts.items():
         grid.write({name: ("\ufeff#!/bin/sh\n" + text).replace("\n", "\r\n")})

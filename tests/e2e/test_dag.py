@@ -62,15 +62,21 @@ def test_a_mistake_is_told_with_its_place_and_nothing_runs(make_grid):
     pair = "JOB A true.sub\nJOB B true.sub\n"
     doubling = "a0 = x\n" + "".join(f"a{n + 1} = $(a{n})$(a{n})\n" for n in range(30))
     for (dag, submit_file), words in {
-        (pair + "PARENT A CHILD B\nPARENT B CHILD A", ""): "x.dag, line 4: this closes a cycle, whose nodes could never start: B -> A -> B",
+        (
+            pair + "PARENT A CHILD B\nPARENT B CHILD A",
+            "",
+        ): "x.dag, line 4: this closes a cycle, whose nodes could never start: B -> A -> B",
         (pair + "PARENT A CHILD A", ""): "line 3: this closes a cycle",
         (pair + "PARENT A CHILD C", ""): "x.dag, line 3: there is no node 'C'",
         (pair + "RETRY a 2", ""): "there is 'A': letter case counts",
-        (pair + "JOB C absent.sub\nPARENT A CHILD C", ""): "line 3: there is no file 'absent.sub'; if an earlier node",
+        (
+            pair + "JOB C absent.sub\nPARENT A CHILD C",
+            "",
+        ): "line 3: there is no file 'absent.sub'; if an earlier node",
         (pair + "JOB A true.sub", ""): "line 3: there is a node or a splice 'A' already",
         (pair + "PARENT A B", ""): "line 3: the form is PARENT",
         (pair + "RETRY A many", ""): "line 3: the number of retries must be",
-        (pair + "VARS A x=1", ""): 'line 3: \'x=1\' is not of the form NAME="VALUE"',
+        (pair + "VARS A x=1", ""): "line 3: 'x=1' is not of the form NAME=\"VALUE\"",
         (pair + "SCRIPT PRE A absent", ""): "there is no file 'absent'",
         (pair + "SERVICE S true.sub", ""): "line 3: SERVICE cannot be honoured",
         (pair + "JOBS C true.sub", ""): "line 3: DAGMan has no command 'JOBS'",
@@ -87,7 +93,10 @@ def test_a_mistake_is_told_with_its_place_and_nothing_runs(make_grid):
         ("JOB A s.sub", "executable = /bin/true"): "s.sub: it has no queue statement",
         ("JOB A s.sub", "queue"): "s.sub, line 1: the job has no executable",
         ("JOB A s.sub", "\nexecutable /bin/true"): "s.sub, line 2: 'executable /bin/true' is neither",
-        ("JOB A s.sub", "executable = /bin/true\nqueue from absent"): "s.sub, line 2: there is no file 'absent'",
+        (
+            "JOB A s.sub",
+            "executable = /bin/true\nqueue from absent",
+        ): "s.sub, line 2: there is no file 'absent'",
         ("JOB A s.sub", "executable = /bin/true\nqueue many"): "line 2: queue takes a number",
         ("JOB A s.sub", "transfer_input_files = absent\n" + TRUE): "there is no file 'absent'",
         ("JOB A s.sub", "container_image = x.sif\n" + TRUE): "line 1: container_image cannot be honoured",
@@ -97,7 +106,7 @@ def test_a_mistake_is_told_with_its_place_and_nothing_runs(make_grid):
         ("JOB A s.sub", "a = $(b)\nb = $(a)\narguments = $(a)\n" + TRUE): "line 3: macros are nested deeper",
         ("JOB A s.sub", doubling + "arguments = $(a30)\n" + TRUE): "macros expand past the limit",
         ("JOB A s.sub", "if true\n" + TRUE): "line 1: this if has no endif",
-    }.items():  # fmt: skip
+    }.items():
         grid.write({"x.dag": dag, "true.sub": TRUE, "s.sub": submit_file})
         assert words in grid.refusal("dag", "x.dag"), dag
     assert not (grid.home / "database").exists()
@@ -105,11 +114,15 @@ def test_a_mistake_is_told_with_its_place_and_nothing_runs(make_grid):
 
 def test_what_has_no_effect_is_named_once(make_grid):
     grid = make_grid()
-    odd = "request_cpu = 2\nrequest_memory = max(A, 2)\nused = x\narguments = $(used)\n" + TRUE
+    odd = "request_cpu = 2\nrequest_memory = max(A, 2)\nused = x\narguments = $(used) $(usde)\n" + TRUE
     grid.write({"x.dag": "JOB A s.sub\nJOB B s.sub\nDOT x.dot", "s.sub": odd})
     assert grid.cli("dag", "x.dag", "--dry-run").stderr.decode().splitlines() == [
         "htcgrid: warning: s.sub, line 1: request_cpu has no effect here",
-        "htcgrid: warning: s.sub, line 2: request_memory is not a number that can be worked out here, and is left out",
+        (
+            "htcgrid: warning: s.sub, line 2: request_memory is not a number that can be worked out here, and"
+            " is left out"
+        ),
+        "htcgrid: warning: s.sub, line 4: arguments has $(usde), which is not defined",
         "htcgrid: warning: x.dag, line 3: DOT has no effect here",
     ]
 
@@ -147,6 +160,13 @@ def test_retry_goes_on_from_a_failure_with_the_files_as_they_are_then(grid):
     assert "has no node 'Z'" in grid.refusal("cat", "last.Z")
 
 
+def test_an_edited_dag_resumes_an_earlier_run(grid):
+    dag = "JOB A own.sub\nJOB B {\nexecutable = /bin/false\nerror = e\n}\nPARENT A CHILD B"
+    assert f"standard error is in {grid.work}/e" in grid.refusal("wait", start(grid, dag), status=1)
+    grid.cli("wait", start(grid, dag.replace("false", "true"), {}, "--resume", "last"))
+    assert grid.read("A.ran") == "[]\n"
+
+
 def test_an_abort_stops_parts_too_and_retry_resumes_them(grid):
     final = 'FINAL {0} note.sub\nVARS {0} words="$(DAG_STATUS)"'
     files = {
@@ -176,7 +196,7 @@ def test_a_sub_dag_goes_on_where_it_failed_at_any_depth_though_its_files_are_edi
         "deep.dag": 'JOB D own.sub\nJOB bad fail.sub\nVARS bad status="1"',
     }
     grid.cli("wait", start(grid, "SUBDAG EXTERNAL S middle.dag", files), status=1)
-    assert "'htcgrid why 2' for its part" in grid.text("why", 1)
+    assert re.search(r"in job 2.*in job 3.*Task 3.2 .bad. failed.*'htcgrid retry 1'", grid.text("why", 1))
     grid.write({"deep.dag": "JOB new own.sub\nJOB bad own.sub\nJOB D own.sub"})
     grid.cli("retry", 1)
     grid.cli("wait", 1)
@@ -197,7 +217,10 @@ def test_a_category_counts_the_nodes_that_run_as_parts(make_grid, other_lane):
 
 def test_a_deferred_script_leaves_its_slot_to_others(make_grid):
     grid = make_grid().up(1)
-    dag = 'JOB early own.sub\nSCRIPT DEFER 4 0 PRE early needs late.ran\nJOB after fail.sub\nVARS after status="7"\n'
+    dag = (
+        "JOB early own.sub\nSCRIPT DEFER 4 0 PRE early needs late.ran\nJOB after fail.sub\nVARS after"
+        ' status="7"\n'
+    )
     dag += "SCRIPT DEFER 4 1 POST after needs early.ran $RETURN\nJOB late own.sub"
     grid.cli("wait", start(grid, dag, {"needs": '#!/bin/sh\n[ -e $1 ] || exit 4; echo "$@" >> met'}))
     assert grid.read("met") == "late.ran\nearly.ran 7\n" and grid.read("after.tries") == "7 0\n"
@@ -217,7 +240,10 @@ def test_hold_release_and_cancel_reach_into_parts(grid):
 
 
 def test_a_file_that_is_bad_only_when_its_turn_comes_fails_its_node_with_the_cause(grid):
-    dag = "JOB A true.sub\nSUBDAG EXTERNAL S never.dag\nJOB wide wide.sub\nJOB lazy lazy.sub\nPARENT A CHILD S wide"
+    dag = (
+        "JOB A true.sub\nSUBDAG EXTERNAL S never.dag\nJOB wide wide.sub\nJOB lazy lazy.sub\nPARENT A CHILD S"
+        " wide"
+    )
     files = {
         "wide.sub": "request_cpus = 64\nexecutable = /bin/true\nqueue 2",
         "lazy.sub": "transfer_output_files = x\n" + TRUE,
@@ -312,7 +338,10 @@ def test_dagmans_rescue_file_is_honoured(grid):
 
 
 def test_a_submit_file_alone_is_a_job(grid):
-    text = "+Note = 1\nexecutable = show\narguments = $(Item)\noutput = out.$(Cluster).$(Process)\ngetenv = A*\nqueue in (x, y)"
+    text = (
+        "+Note = 1\nexecutable = show\narguments = $(Item)\noutput = out.$(Cluster).$(Process)\ngetenv ="
+        " A*\nqueue in (x, y)"
+    )
     grid.write(
         {
             "s.sub": text,

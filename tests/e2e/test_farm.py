@@ -19,8 +19,10 @@ MARKED = ["sh", "-c", "printf '<'; cat; printf '}'"]
 GATED_AT_41 = [
     "sh",
     "-c",
-    "read -r first; echo $first; echo $first >> runs; [ $first != 41 ] || { echo $$ > .pid; mv .pid pid; "
-    "until [ -e go ]; do sleep 0.05; done; }; cat",
+    (
+        "read -r first; echo $first; echo $first >> runs; [ $first != 41 ] || { echo $$ > .pid; mv .pid pid; "
+        "until [ -e go ]; do sleep 0.05; done; }; cat"
+    ),
 ]
 
 
@@ -88,6 +90,9 @@ def test_fastq_lines_and_bytes(grid):
     assert shards(grid, b"".join(reads), "--records", 1) == reads
     assert shards(grid, b"\xff\x00\n\nb\nc", "--records", 2) == [b"\xff\x00\n\n", b"b\nc"]
     assert shards(grid, b"@a\n@b\n", "--format", "lines", "--records", 1) == [b"@a\n", b"@b\n"]
+    assert shards(grid, b">a\rAC\r>b\r", "--records", 1) == [b">a\rAC\r", b">b\r"]
+    said = grid.cli(*farm("--", "test", "-e", "in")).stderr.decode()
+    assert "is given all of 'in'" in said and "No shard has printed anything" in said
     assert shards(grid, b"") == []
     show = "case $0 in *.fasta) cat $0 -;; esac; echo $HTCGRID_CPUS; echo said >&2"
     result = grid.cli(
@@ -217,7 +222,10 @@ def test_real_searches_equal_a_serial_run_though_the_farm_the_launcher_and_the_s
         grid.call(
             "sh",
             "-ec",
-            f"for one in globins4 fn3; do hmmbuild $one {TUTORIAL}/$one.sto; cat $one >> ref; done; hmmpress ref",
+            (
+                f"for one in globins4 fn3; do hmmbuild $one {TUTORIAL}/$one.sto; cat $one >> ref; done;"
+                " hmmpress ref"
+            ),
         )
         search = "hmmscan -o /dev/null --tblout /dev/stdout ref -"
 

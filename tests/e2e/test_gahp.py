@@ -75,7 +75,10 @@ def test_files_travel_as_in_htcondor(grid, gahp):
     assert files_in(place) == {**given, "both": "typed\ne\n", "all": "123", "one": "1x"}
 
     place = grid.work / "other"
-    script = "mkdir -p a b c; echo 1 > a/one; echo 2 > b/two; echo 3 > c/three; echo 4 > 'x;y'; touch unwanted; seq 400000"
+    script = (
+        "mkdir -p a b c; echo 1 > a/one; echo 2 > b/two; echo 3 > c/three; echo 4 > 'x;y'; touch unwanted;"
+        " seq 400000"
+    )
     wanted = {
         "TransferOutput": "a/one,b,c/,x;y",
         "TransferOutputRemaps": f"x\\;y = res/z; b={grid.work}/moved",

@@ -112,7 +112,10 @@ def test_a_batch_job_from_submit_to_clean(globus):
 
 
 def test_a_renewed_proxy_reaches_the_running_task(globus):
-    script = 'cp "$X509_USER_PROXY" first; while cmp -s "$X509_USER_PROXY" first; do sleep 0.05; done; grid-proxy-info'
+    script = (
+        'cp "$X509_USER_PROXY" first; while cmp -s "$X509_USER_PROXY" first; do sleep 0.05; done;'
+        " grid-proxy-info"
+    )
     contact = globus.submit("-d", globus.work, "/bin/sh", "-c", script)
     until((globus.work / "first").exists)
     globus.run("-y", contact)

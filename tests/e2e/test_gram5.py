@@ -125,7 +125,10 @@ def test_signals_and_bad_queries(make_door, listen):
 
 
 def test_a_key_is_sealed_is_one_users_alone_and_goes_with_the_job(door, ann):
-    show = '&(executable=/bin/sh)(arguments=-c "cp $X509_USER_PROXY .$0; mv .$0 $0; until [ -e go ]; do sleep 0.05; done" {})'
+    show = (
+        '&(executable=/bin/sh)(arguments=-c "cp $X509_USER_PROXY .$0; mv .$0 $0; until [ -e go ]; do sleep'
+        ' 0.05; done" {})'
+    )
     contact = ann.submit(show.format("ann"))
     bob_on_anns_account(door).submit(show.format("bob"))
     until(lambda: all((door.work / name).exists() for name in ("ann", "bob")))
@@ -147,7 +150,10 @@ def test_nobody_else_gets_at_a_job_or_its_output(door, ann, listen):
     contact = ann.submit("&" + GATED + streamed(thief), thief)
     for query in ("status", "cancel", "renew", f"register 15 {thief.url}/"):
         assert bob.ask(contact, query) == (0, 156, 0)
-    fetch = f'&(executable=/usr/bin/globus-job-get-output-helper)(arguments=t "{contact}" stdout no no "{thief.url}")'
+    fetch = (
+        f'&(executable=/usr/bin/globus-job-get-output-helper)(arguments=t "{contact}" stdout no no'
+        f' "{thief.url}")'
+    )
     assert [bob.try_submit(rsl)["status"] for rsl in (fetch, f'&(restart="{contact}")')] == [156, 121]
     until(lambda: "what answers there is '/O=Grid/CN=Bob'" in door.grid.log())
     assert not thief.heard and ann.ask(contact, "status")[0] in (PENDING, ACTIVE)

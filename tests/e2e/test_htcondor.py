@@ -1,4 +1,4 @@
-"""A real HTCondor, with Condor-G and DAGMan, as a client over HTTPS and as the yardstick for `htcgrid dag`."""
+"""Real Condor-G and DAGMan, as a client over HTTPS and as the yardstick for `htcgrid dag`."""
 
 import shutil
 import subprocess
@@ -14,7 +14,7 @@ pytestmark = needs_all
 
 
 class Pool:
-    """It runs as the account ann of a machine of its own, and knows the gateway only by its URL and a proxy."""
+    """It runs as ann on a machine of its own, and knows the gateway only by its URL and a proxy."""
 
     def __init__(self, machine, grid):
         self.machine, self.grid, self.home = machine, grid, machine.home("ann")
@@ -106,8 +106,10 @@ def test_arguments_remaps_signals_hold_release_and_removal(pool):
     pool.submit(
         "new",
         show,
-        "arguments = \"a 'b c' 'it''s' \"\"q\"\" é\\\\\"\nenvironment = \"A='x y'\"\n"
-        'transfer_output_files = made\ntransfer_output_remaps = "made=moved"\n+remote_Odd = {1, 2}',
+        (
+            "arguments = \"a 'b c' 'it''s' \"\"q\"\" é\\\\\"\nenvironment = \"A='x y'\"\n"
+            'transfer_output_files = made\ntransfer_output_remaps = "made=moved"\n+remote_Odd = {1, 2}'
+        ),
     )
     pool.submit("old", show, 'arguments = a b\\"c\nenvironment = A=1 2;B=3')
     pool.submit("killed", "kill -9 $$")

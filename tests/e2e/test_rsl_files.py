@@ -49,7 +49,8 @@ def test_a_file_runs_however_it_was_saved(grid):
 
 def test_attributes_become_the_one_description(grid):
     (grid.work / "job.rsl").write_text(
-        "+(&(resourceManagerContact=there)(executable=a)(count=4)(max_time=2)(max_memory=3)(project=p)(queue=q))"
+        "+(&(resourceManagerContact=there)(executable=a)(count=4)"
+        "(max_time=2)(max_memory=3)(project=p)(queue=q))"
         "(&(executable=b)(job_type=mpi)(count=8)(host_count=2)(node_mode=co)(job_name=n)(dry_run=yes))"
     )
     first, second = grid.json("submit", "--file", "job.rsl", "--priority", 2)["jobs"]
@@ -62,8 +63,12 @@ def test_attributes_become_the_one_description(grid):
 def test_a_mistake_has_its_place_and_its_code(grid):
     doubling = "".join(f"(V{n + 1} $(V{n})$(V{n}))" for n in range(40))
     for text, words in {
-        "&(executable=a)\n (count=x)": "count must be a whole number from 1, and not 'x', at line 2, column 3 (GRAM error 14)",
-        "&(executable=a)\n(arguments=*.c)": "'*', which is text only in quotes, at line 2, column 12 (GRAM error 48)",
+        "&(executable=a)\n (count=x)": (
+            "count must be a whole number from 1, and not 'x', at line 2, column 3 (GRAM error 14)"
+        ),
+        "&(executable=a)\n(arguments=*.c)": (
+            "'*', which is text only in quotes, at line 2, column 12 (GRAM error 48)"
+        ),
         "&(executable=a)(arguments='b)": "never closed, at line 1, column 27",
         "&(executable=a)*(count=2)": "( or the end is due",
         "(executable=a)": "& and then relations",

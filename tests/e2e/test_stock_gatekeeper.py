@@ -11,39 +11,40 @@ from harness import BIN, ROOT, needs_all, until
 pytestmark = needs_all
 
 TRUE = "&(executable=/bin/true)"
+ODD_RELATIONS = """
+    bogus=1, count=x, count=1 2, count>1, job_type=odd, job_type=a b, dry_run=maybe, dry_run=a b,
+    save_state=maybe, save_state=a b, two_phase=x, gram_my_job=odd, gram_my_job=a b, directory=/nonesuch,
+    directory=a b, stdin=/nonesuch, stdin=a b, stdin=$(GLOBUSRUN_GASS_URL)/nonesuch, stdout=/nonesuch/a/b,
+    stderr=/nonesuch/a/b, stdout=a b c, stderr=(a b c), arguments=(a), arguments=$(NOPE),
+    arguments=$(HOME x), bogus=$(NOPE), environment=a, environment=(a b c), file_stage_in=a,
+    file_stage_in=(a b), file_stage_in=($(GLOBUSRUN_GASS_URL)/nonesuch /tmp/b), file_stage_in_shared=a,
+    file_stage_out=a, file_stage_out=(nonesuch $(GLOBUSRUN_GASS_URL)/dev/stdout), file_clean_up=nonesuch,
+    scratch_dir=a b, scratch_dir=/proc, rsl_substitution=(a), username=nobody, proxy_timeout=x,
+    gass_cache=a b, remote_io_url=a b, loglevel=a b, savejobdescription=odd, stdout_position=0,
+    restartcontacts=no"""
 SHELL = "&(executable=/bin/sh)(arguments=-c '%s')"
 
 # For `globusrun -s`, which prints only the job's output, or an error.
 ALIKE = [
     SHELL % "echo out; echo err >&2; exit 3",
     SHELL % "echo $A $B; pwd" + "(environment=(A 'a  b')(B $(LOGNAME)x))(directory=/usr)",
-    '&(EXE_cutable=/bin/echo)(rsl_substitution=(A 1)(B $(A)2))(arguments=p$(B)q $(A)\'r\' ^/a//b/ """" $(GLOBUS_ID))',
+    (
+        '&(EXE_cutable=/bin/echo)(rsl_substitution=(A 1)(B $(A)2))(arguments=p$(B)q $(A)\'r\' ^/a//b/ """"'
+        " $(GLOBUS_ID))"
+    ),
     "&(executable=/bin/echo)(arguments=lost)(arguments=kept)(count=3)",
     "&(executable=/bin/echo)(arguments=once)(count=2)(job_type=single)(two_phase=yes)",
     "&(executable=$(GLOBUSRUN_GASS_URL)/bin/cat)(stdin=$(GLOBUSRUN_GASS_URL)/etc/debian_version)",
-    "&(executable=/bin/ls)(scratch_dir=/tmp)(directory=$(SCRATCH_DIRECTORY))"
-    "(file_stage_in=($(GLOBUSRUN_GASS_URL)/etc/group here))",
+    (
+        "&(executable=/bin/ls)(scratch_dir=/tmp)(directory=$(SCRATCH_DIRECTORY))"
+        "(file_stage_in=($(GLOBUSRUN_GASS_URL)/etc/group here))"
+    ),
     "&(arguments=a)",
     "|(executable=/bin/true)",
     *(f"&(executable={value})" for value in ("a b", "(a)", "''", "/nonesuch", "/etc/passwd", "/etc")),
     "&(executable=$(GLOBUSRUN_GASS_URL)/nonesuch)",
     *(f"&(restart={value})" for value in ("x", "a b", "https://localhost:2120/1/2/")),
-    *(
-        f"{TRUE}({relation})"
-        for relation in """bogus=1, count=x, count=1 2, count>1, job_type=odd, job_type=a b, dry_run=maybe, dry_run=a b,
-        save_state=maybe, save_state=a b, two_phase=x, gram_my_job=odd, gram_my_job=a b, directory=/nonesuch,
-        directory=a b, stdin=/nonesuch, stdin=a b, stdin=$(GLOBUSRUN_GASS_URL)/nonesuch, stdout=/nonesuch/a/b,
-        stderr=/nonesuch/a/b, stdout=a b c, stderr=(a b c), arguments=(a), arguments=$(NOPE), arguments=$(HOME x),
-        bogus=$(NOPE), environment=a, environment=(a b c), file_stage_in=a, file_stage_in=(a b),
-        file_stage_in=($(GLOBUSRUN_GASS_URL)/nonesuch /tmp/b), file_stage_in_shared=a, file_stage_out=a,
-        file_stage_out=(nonesuch $(GLOBUSRUN_GASS_URL)/dev/stdout), file_clean_up=nonesuch, scratch_dir=a b,
-        scratch_dir=/proc, rsl_substitution=(a), username=nobody, proxy_timeout=x, gass_cache=a b, remote_io_url=a b,
-        loglevel=a b, savejobdescription=odd, stdout_position=0, restartcontacts=no""".replace(
-            "\n        ", " "
-        ).split(
-            ", "
-        )
-    ),
+    *(f"{TRUE}({relation.strip()})" for relation in ODD_RELATIONS.split(",")),
 ]
 
 # The exit status of the stock server, and ours. docs/globus.md explains each.
@@ -62,7 +63,7 @@ DIFFERENT = {
 
 
 def told(globus, *command):
-    """The exit status and the output. Of a failure's explanation, which is each server's own, just the code."""
+    """The exit status and the output. Of a failure, which each server words its own way, the code."""
     result = globus.grid.call(*command, status=None)
     failure = re.compile(r"GRAM Job (submission )?failed.*(\(error code \d+\)).*", re.S)
     return result.returncode, result.stdout.decode(), failure.sub(r"\2", result.stderr.decode())
@@ -114,7 +115,8 @@ def test_the_stock_gatekeeper_runs_jobs_through_the_adapter(globus):
     ):
         copy = shutil.copytree(directory, grid.base / f"copy-{index}", symlinks=True)
         globus.machine.run("mount", "--bind", copy, directory)
-    install = f"""install -D htcgrid.rvf /etc/globus/gram/htcgrid.rvf; cp htcgrid.pm /usr/share/perl5/Globus/GRAM/JobManager
+    install = f"""install -D htcgrid.rvf /etc/globus/gram/htcgrid.rvf
+        cp htcgrid.pm /usr/share/perl5/Globus/GRAM/JobManager
         printf '%s\\n' htcgrid={BIN}/htcgrid home={grid.home} > /etc/globus/globus-htcgrid.conf"""
     grid.call("sh", "-ec", install, cwd=adapter)
     globus.start_stock()

@@ -55,8 +55,15 @@ BOOST_AUTO_TEST_CASE(retry_revives_what_a_failure_cancelled_and_not_what_the_use
     BOOST_TEST((after_action(by_parent, Action::cancel, Gate::broken) == by_user));
 }
 
-BOOST_AUTO_TEST_CASE(done_is_final) {
-    for (const TaskState state : every_state) BOOST_TEST(!is_allowed(TaskState::done, state));
+BOOST_AUTO_TEST_CASE(only_a_final_node_ever_leaves_done) {
+    for (const TaskState state : every_state)
+        BOOST_TEST(is_allowed(TaskState::done, state) == (state == TaskState::waiting));
+    const Standing done{.state = TaskState::done};
+    for (const Gate gate : {Gate::open, Gate::closed, Gate::broken}) {
+        BOOST_CHECK(after_gate(done, gate) == done);
+        for (const Action action : {Action::cancel, Action::hold, Action::release, Action::retry})
+            BOOST_CHECK(after_action(done, action, gate) == done);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(a_job_has_ended_only_when_all_its_tasks_have) {

@@ -1,5 +1,7 @@
 #include "workflow/batch/directives.hpp"
 
+#include <span>
+
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"

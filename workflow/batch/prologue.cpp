@@ -14,7 +14,7 @@ using Words = std::vector<std::pair<std::string, std::string>>;
 constexpr const char* job_id = R"("$HTCGRID_JOB_ID")";
 constexpr const char* task_index = R"("$HTCGRID_TASK_INDEX")";
 constexpr const char* user = R"("$USER")";
-constexpr const char* host = R"sh("$(uname -n)")sh";
+constexpr const char* host = R"("$htcgrid_host")";
 
 /// Quotes the pattern, but for the first of the marks that fits at each place.
 std::string fill_pattern(std::string_view pattern, const Words& marks) {
@@ -42,7 +42,8 @@ public:
           origin_{shell_quote(submit_directory)} {}
 
     [[nodiscard]] std::string text() const {
-        std::string text = "htcgrid_script=$(readlink /proc/$$/fd/0)\n";
+        std::string text =
+            "htcgrid_script=$(readlink /proc/$$/fd/0)\nread -r htcgrid_host </proc/sys/kernel/hostname\n";
         for (const auto& [name, value] : variables()) text += fmt::format("export {}={}\n", name, value);
         const auto path_of = [&](const std::string& pattern) { return fill_pattern(pattern, marks()); };
         text += fmt::format("exec <{}\n",
@@ -157,6 +158,7 @@ private:
                                        {"SLURM_ARRAY_TASK_COUNT", std::to_string(size_of(indices_))}});
             }
         }
+        all.emplace_back("TMPDIR", R"("${TMPDIR:-/tmp}")");
         return all;
     }
 
@@ -170,6 +172,9 @@ private:
                   {"SLURM_CPUS_ON_NODE", R"("$HTCGRID_CPUS")"}};
         if (job_.resources.memory > 0)
             all.emplace_back("SLURM_MEM_PER_NODE", std::to_string(job_.resources.memory / mebibyte));
+        if (!job_.own_allocation)
+            all.insert(all.end(),
+                       {{"SLURM_NNODES", "1"}, {"SLURM_JOB_NUM_NODES", "1"}, {"SLURM_JOB_NODELIST", host}});
         // srun would take our id for that of one of Slurm's jobs.
         if (script_.uses_srun) return all;
         for (const char* const name : {"SLURM_JOB_ID", "SLURM_JOBID"}) add_id(all, name, own_id());

@@ -1,5 +1,6 @@
 // PBS and Grid Engine, which agree on many of qsub's options.
 #include <algorithm>
+#include <span>
 
 #include "libhtcgrid/model/text.hpp"
 #include "workflow/batch/directives.hpp"

@@ -1,6 +1,7 @@
 #include "workflow/batch/script.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "libhtcgrid/model/limits.hpp"
@@ -57,9 +58,8 @@ std::vector<Directive> directives_in(const Marked& marked) {
             continue;
         }
         const bool is_long = word.starts_with("--");
-        const std::size_t end = is_long                                  ? word.find('=')
-                                : marked.dialect == Dialect::grid_engine ? word.size()
-                                                                         : 2;
+        const std::size_t short_size = marked.dialect == Dialect::grid_engine ? word.size() : 2;
+        const std::size_t end = is_long ? word.find('=') : short_size;
         directives.push_back({word.substr(0, end)});
         if (end < word.size()) directives.back().values.push_back(word.substr(is_long ? end + 1 : end));
     }
@@ -67,9 +67,8 @@ std::vector<Directive> directives_in(const Marked& marked) {
 }
 
 void obey(const Marked& marked, const Place& place, BatchScript& script, Warnings& warnings) {
-    const auto read = marked.dialect == Dialect::slurm ? read_slurm
-                      : marked.dialect == Dialect::pbs ? read_pbs
-                                                       : read_grid_engine;
+    constexpr std::array readers{read_slurm, read_pbs, read_grid_engine};
+    const auto read = readers.at(static_cast<std::size_t>(marked.dialect) - 1);
     for (const Directive& directive : directives_in(marked)) {
         try {
             for (const std::string& unused : read(directive, script))
@@ -118,10 +117,9 @@ std::vector<std::string> interpreter_of(std::string_view text) {
 
 }  // namespace
 
-bool is_batch_script(std::string_view text) {
-    return trim(text).starts_with("#!") || std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
-               return directive_in(line).dialect != Dialect::none;
-           });
+bool has_directives(std::string_view text) {
+    return std::ranges::any_of(
+        split(text, '\n'), [](std::string_view line) { return directive_in(line).dialect != Dialect::none; });
 }
 
 BatchScript read_batch_script(std::string_view text, const std::string& file, Warnings& warnings) {
@@ -147,6 +145,14 @@ BatchScript read_batch_script(std::string_view text, const std::string& file, Wa
     if (script.uses_srun && !script.job.own_allocation)
         warnings.add({file},
                      "its tasks share allocations, where srun has no place: run the program without it");
+    for (const char* const name : {"PBS_NODEFILE", "PE_HOSTFILE"}) {
+        if (!script.job.own_allocation && text.find(name) != std::string_view::npos)
+            warnings.add(
+                {file},
+                fmt::format(
+                    "its tasks share allocations, so they have no ${}: $HTCGRID_CPUS counts their cores",
+                    name));
+    }
     for (std::string& name : script.after_names) {
         if (name.empty()) name = script.job.name;
     }

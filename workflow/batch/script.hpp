@@ -34,8 +34,7 @@ struct BatchScript {
     bool uses_srun = false;
 };
 
-/// Whether the text is one.
-[[nodiscard]] bool is_batch_script(std::string_view text);
+[[nodiscard]] bool has_directives(std::string_view text);
 
 [[nodiscard]] BatchScript read_batch_script(std::string_view text, const std::string& file,
                                             Warnings& warnings);

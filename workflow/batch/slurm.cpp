@@ -16,9 +16,9 @@ Duration slurm_time(const std::string& text) {
     if (dash == std::string::npos) return clock_time(text) * (colons == 0 ? 60 : 1);
     const auto days = to_integer<std::uint16_t>(text.substr(0, dash));
     if (!days) refuse("{} is not a time such as 1-12:00:00", quote(text));
-    return std::chrono::days{*days} + clock_time(text.substr(dash + 1)) * (colons == 0   ? 3600
-                                                                           : colons == 1 ? 60
-                                                                                         : 1);
+    std::string rest = text.substr(dash + 1);
+    for (auto missing = 2 - colons; missing > 0; --missing) rest += ":0";
+    return std::chrono::days{*days} + clock_time(rest);
 }
 
 /// [TYPE:]COUNT, or a type alone.
@@ -48,9 +48,8 @@ std::string long_form(const std::string& option) {
         {"-d", "dependency"}, {"-e", "error"},     {"-i", "input"}, {"-n", "ntasks"},
         {"-o", "output"},     {"-p", "partition"}, {"-t", "time"}};
     const auto known = short_forms.find(option);
-    return known != short_forms.end() ? known->second
-           : option.starts_with("--") ? lower_case(option.substr(2))
-                                      : "";
+    if (known != short_forms.end()) return known->second;
+    return option.starts_with("--") ? lower_case(option.substr(2)) : "";
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "libhtcgrid/model/condor_syntax.hpp"
@@ -79,7 +80,10 @@ private:
             if (definition == nullptr) continue;
             place_ = definition->place;
             name_ = name;
-            if (std::string text{trim(macros_.expand(definition->value))}; !text.empty()) return text;
+            std::string text{trim(macros_.expand(definition->value))};
+            for (const std::string& unknown : macros_.take_undefined())
+                warn(fmt::format("has $({}), which is not defined", unknown));
+            if (!text.empty()) return text;
         }
         return std::nullopt;
     }
@@ -92,7 +96,8 @@ private:
         const auto text = value(names);
         if (!text) return otherwise;
         const std::string word = lower_case(*text);
-        const auto number = word == "t" ? 1 : word == "f" ? 0 : calculate(word);
+        if (word == "t" || word == "f") return word == "t";
+        const auto number = calculate(word);
         if (!number) refuse("{} must be true or false, and not {}", name_, quote(*text));
         return *number != 0;
     }

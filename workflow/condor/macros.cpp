@@ -69,6 +69,7 @@ const Macros::Definition* Macros::find(std::string_view name) {
 }
 
 std::string Macros::expand(std::string_view text) {
+    undefined_.clear();
     work_left_ = 16 * limits::command_bytes;
     return expand(text, 0);
 }
@@ -101,6 +102,7 @@ std::optional<std::string> Macros::refer(std::string_view body, int depth) {
     if (!is_macro_name(name)) return std::nullopt;
     if (lower_case(name) == "dollar") return "$";
     const Definition* const definition = find(name);
+    if (definition == nullptr && colon == absent) undefined_.insert(name);
     if (definition != nullptr && !definition->value.empty()) return expand(definition->value, depth);
     return colon == absent ? "" : expand(body.substr(colon + 1), depth);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "libhtcgrid/system/host.hpp"
 #include "workflow/source.hpp"
@@ -27,6 +28,9 @@ public:
     const Definition* find(std::string_view name);
     [[nodiscard]] std::string expand(std::string_view text);
 
+    /// The names that have stood for nothing since the last call.
+    [[nodiscard]] std::set<std::string> take_undefined() { return std::exchange(undefined_, {}); }
+
     [[nodiscard]] const Environment& environment() const { return environment_; }
     /// By their names in lower case.
     [[nodiscard]] const std::unordered_map<std::string, Definition>& definitions() const {
@@ -41,6 +45,7 @@ private:
 
     const Environment& environment_;
     std::unordered_map<std::string, Definition> definitions_;
+    std::set<std::string> undefined_;
     std::int64_t work_left_ = 0;
 };
 

@@ -47,6 +47,9 @@ void connect(Dag& dag, std::vector<int> parents, std::vector<int> children, cons
 /// Drops repeated edges, and refuses a cycle.
 void check_graph(Dag& dag);
 
+/// But for the final node, which runs each time.
+void mark_done(Dag& dag, const std::set<std::string>& names);
+
 struct DagSize {
     std::int64_t nodes = 0;
     std::int64_t edges = 0;

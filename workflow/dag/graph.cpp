@@ -50,7 +50,7 @@ std::string dot_name(const DagNode& node) {
 void connect(Dag& dag, std::vector<int> parents, std::vector<int> children, const Place& place) {
     for (std::vector<int>* const nodes : {&parents, &children}) {
         std::ranges::sort(*nodes);
-        nodes->erase(std::unique(nodes->begin(), nodes->end()), nodes->end());
+        nodes->erase(std::ranges::unique(*nodes).begin(), nodes->end());
     }
     if (parents.size() > 1 && children.size() > 1 && parents.size() * children.size() > most_direct_edges) {
         const auto join = static_cast<int>(dag.nodes.size());
@@ -78,14 +78,24 @@ void check_graph(Dag& dag) {
     if (std::ranges::count(is_stuck, true) > 0) refuse_cycle(dag, is_stuck);
 }
 
+void mark_done(Dag& dag, const std::set<std::string>& names) {
+    for (int position = 0; position < std::ssize(dag.nodes); ++position) {
+        DagNode& node = dag.nodes[position];
+        if (node.role == DagNode::Role::usual && position != dag.final_node &&
+            names.contains(node.node.name()))
+            node.role = DagNode::Role::done;
+    }
+}
+
 DagSize size_of(const Dag& dag) {
     DagSize size{std::ssize(dag.nodes)};
     std::map<TaskIndex, std::pair<std::int64_t, std::int64_t>> joins;
     const auto is_join = [&](TaskIndex node) { return dag.nodes[node].role == DagNode::Role::join; };
-    for (const auto& [edge, place] : dag.edges)
-        ++(is_join(edge.child)    ? joins[edge.child].first
-           : is_join(edge.parent) ? joins[edge.parent].second
-                                  : size.edges);
+    for (const auto& [edge, place] : dag.edges) {
+        if (is_join(edge.child)) ++joins[edge.child].first;
+        if (is_join(edge.parent)) ++joins[edge.parent].second;
+        if (!is_join(edge.child) && !is_join(edge.parent)) ++size.edges;
+    }
     for (const auto& [join, sides] : joins) size.edges += sides.first * sides.second;
     size.nodes -= std::ssize(joins);
     return size;
@@ -94,9 +104,8 @@ DagSize size_of(const Dag& dag) {
 std::string to_dot(const Dag& dag) {
     std::string text = "digraph {\n";
     for (const DagNode& node : dag.nodes) {
-        const char* const shape = node.node.has_dag_file()           ? " [shape=box]"
-                                  : node.role == DagNode::Role::join ? " [shape=point]"
-                                                                     : "";
+        const char* shape = node.node.has_dag_file() ? " [shape=box]" : "";
+        if (node.role == DagNode::Role::join) shape = " [shape=point]";
         text += fmt::format("  {}{};\n", dot_name(node), shape);
     }
     for (const auto& [edge, place] : dag.edges)

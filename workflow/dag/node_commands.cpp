@@ -1,5 +1,6 @@
 #include "workflow/dag/node_commands.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "libhtcgrid/model/condor_syntax.hpp"
@@ -28,7 +29,7 @@ Change read_vars(Words& words) {
             const auto is_it = [key = lower_case(name)](const wire::Variable& old) {
                 return lower_case(old.name()) == key;
             };
-            const auto earlier = std::find_if(list.begin(), list.end(), is_it);
+            const auto earlier = std::ranges::find_if(list, is_it);
             wire::Variable& variable = earlier == list.end() ? *list.Add() : *earlier;
             variable.set_name(name);
             variable.set_value(replace_all(value, "$(JOB)", target.node.name()));

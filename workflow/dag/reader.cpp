@@ -1,6 +1,8 @@
 // A file is read in two passes, since a command may name a node before the line that defines it.
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <span>
 #include <unordered_map>
 
 #include "libhtcgrid/model/condor_syntax.hpp"
@@ -84,9 +86,7 @@ public:
         for (LineReader lines{text}; const auto line = lines.next();) {
             if (Words words{line->text}; words.take("done")) done.emplace(words.rest());
         }
-        for (DagNode& node : dag_.nodes) {
-            if (done.contains(node.node.name())) node.role = DagNode::Role::done;
-        }
+        mark_done(dag_, done);
         reading_.warnings.add(
             {file.lexically_proximate(reading_.base)},
             fmt::format("DAGMan has left this, so its {} will not run; delete it to start over",

@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/process.hpp"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/condor/commands.hpp"
@@ -53,7 +54,11 @@ private:
 
     void note_missing(const fs::path& file, const Place& place, bool is_worth_a_warning) const {
         if (options_.allows_missing) return;
-        if (!may_come_later_) refuse_at(place, "there is no file {}", shown(file));
+        const bool is_on_path =
+            is_worth_a_warning && find_program(file.filename().native(), default_search_path);
+        if (!may_come_later_)
+            refuse_at(place, "there is no file {}{}", shown(file),
+                      is_on_path ? "; the PATH is not searched, so give the program's full path" : "");
         if (is_worth_a_warning) warnings_.add(place, fmt::format("there is no file {} yet", shown(file)));
     }
 

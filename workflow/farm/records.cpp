@@ -27,7 +27,7 @@ RecordFormat guess_format(std::string_view beginning, std::string_view name) {
 }
 
 bool RecordScanner::take(std::string_view part) {
-    const bool starts_line = std::exchange(is_at_line_start_, part.ends_with('\n'));
+    const bool starts_line = std::exchange(is_at_line_start_, part.ends_with(line_end_));
     if (starts_line) ++line_;
     if (format_ != RecordFormat::fastq)
         return starts_line && (format_ == RecordFormat::lines || part.starts_with('>'));

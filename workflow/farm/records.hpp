@@ -15,7 +15,10 @@ enum class RecordFormat { fasta, fastq, lines };
 
 class RecordScanner {
 public:
-    explicit RecordScanner(RecordFormat format) : format_{format} {}
+    explicit RecordScanner(RecordFormat format, char line_end = '\n')
+        : format_{format}, line_end_{line_end} {}
+
+    [[nodiscard]] char line_end() const { return line_end_; }
 
     /// Takes the next part of a line, with the newline if that is the last part. Says whether a record begins
     /// with it. Throws if a FASTQ record is malformed.
@@ -33,6 +36,7 @@ private:
     void end_fastq_line();
 
     RecordFormat format_;
+    char line_end_;
     std::int64_t line_ = 0;
     bool is_at_line_start_ = true;
 

@@ -47,7 +47,9 @@ Cutter::Cutter(const std::string& path, std::optional<RecordFormat> format, Shar
     : input_{path}, size_{size} {
     refill();
     format_ = format.value_or(guess_format(buffer_, path));
-    scanner_ = RecordScanner{format_};
+    const bool has_old_mac_lines =
+        buffer_.find('\n') == std::string_view::npos && buffer_.find('\r') != std::string_view::npos;
+    scanner_ = RecordScanner{format_, has_old_mac_lines ? '\r' : '\n'};
     advance();
 }
 
@@ -63,7 +65,7 @@ void Cutter::refill() {
 void Cutter::advance() {
     if (buffer_.empty()) refill();
     is_at_end_ = buffer_.empty();
-    part_ = buffer_.substr(0, std::min(buffer_.find('\n'), buffer_.size() - 1) + 1);
+    part_ = buffer_.substr(0, std::min(buffer_.find(scanner_.line_end()), buffer_.size() - 1) + 1);
     buffer_.remove_prefix(part_.size());
     try {
         is_at_end_ ? scanner_.finish() : static_cast<void>(part_begins_record_ = scanner_.take(part_));

@@ -3,6 +3,9 @@
 // (libhtcgrid/store/parts.hpp).
 #include <fcntl.h>
 
+#include <csignal>
+
+#include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -54,13 +57,12 @@ public:
         const wire::Tally& tally = orders_.tally();
         constexpr int has_failures = 2;
         constexpr int is_aborted = 3;
+        const int status_so_far = tally.failed_nodes() > 0 ? has_failures : 0;
         const std::int64_t job = orders_.attempt().job();
         moment_ = {.workflow = job,
                    .cluster = job * 1'000'000 + orders_.attempt().index(),
                    .retry = tally.failures(),
-                   .dag_status = tally.is_aborted()         ? is_aborted
-                                 : tally.failed_nodes() > 0 ? has_failures
-                                                            : 0,
+                   .dag_status = tally.is_aborted() ? is_aborted : status_so_far,
                    .failed_count = tally.failed_nodes()};
     }
 
@@ -76,8 +78,11 @@ public:
         Report job = has_unfolded ? result_of_part() : guarded("", [&] { return run_work(); });
         if (job.unfolds() || !node_.has_post()) return job;
         Report post = run_script(node_.post(), "POST", job.result());
-        if (job.result() == never_ran)
-            post.set_detail(fmt::format("{}, after this: {}", post.detail(), job.detail()));
+        if (job.result() != 0 && !post.has_deferral()) {
+            post.set_detail(job.result() == never_ran
+                                ? fmt::format("{}, after this: {}", post.detail(), job.detail())
+                                : fmt::format("{}, after its job's {}", post.detail(), job.result()));
+        }
         return post;
     }
 
@@ -174,6 +179,8 @@ private:
     [[nodiscard]] Report run_with_retries(const wire::Proc& proc) const {
         for (int retry = 0;; ++retry) {
             Report report = run_proc(proc);
+            if (report.result() != 0 && report.detail().empty())
+                report.set_detail(where_errors_are(proc.program().stderr_path()));
             if (report.result() == 0 || retry >= proc.max_retries()) return report;
         }
     }

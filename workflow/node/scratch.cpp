@@ -103,7 +103,8 @@ void Scratch::bring_back(const std::string& listed) const {
     const fs::path path = condor::without_final_slash(listed);
     if (std::error_code ignored; !fs::exists(root_ / path, ignored))
         refuse("it made no file {}", quote(listed));
-    const fs::path name = proc_.keeps_paths() ? path : listed.ends_with('/') ? fs::path{} : path.filename();
+    fs::path name = listed.ends_with('/') ? fs::path{} : path.filename();
+    if (proc_.keeps_paths()) name = path;
     deliver(root_ / path, condor::Remaps{proc_.remaps()}.place(home_, path, name));
 }
 
