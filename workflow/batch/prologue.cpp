@@ -9,7 +9,7 @@ namespace htcgrid::workflow {
 namespace {
 
 /// Each has a value that is one word for a shell.
-using Words = std::vector<std::pair<std::string, std::string>>;
+using ShellWords = std::vector<std::pair<std::string, std::string>>;
 
 constexpr const char* job_id = R"("$HTCGRID_JOB_ID")";
 constexpr const char* task_index = R"("$HTCGRID_TASK_INDEX")";
@@ -17,7 +17,7 @@ constexpr const char* user = R"("$USER")";
 constexpr const char* host = R"("$htcgrid_host")";
 
 /// Quotes the pattern, but for the first of the marks that fits at each place.
-std::string fill_pattern(std::string_view pattern, const Words& marks) {
+std::string fill_pattern(std::string_view pattern, const ShellWords& marks) {
     std::string word;
     std::string text;
     while (!pattern.empty()) {
@@ -67,7 +67,7 @@ private:
         return is_array_ ? fmt::format("{}_{}", job_id, task_index) : job_id;
     }
 
-    [[nodiscard]] Words marks() const {
+    [[nodiscard]] ShellWords marks() const {
         if (script_.dialect == Dialect::pbs)
             return {{"^array_index^", task_index},
                     {"$PBS_JOBID", job_id},
@@ -83,9 +83,9 @@ private:
                     {"$USER", user},
                     {"$HOSTNAME", host}};
         }
-        Words marks{{"%%", "%"},      {"%A", job_id}, {"%a", task_index}, {"%j", own_id()},
-                    {"%J", own_id()}, {"%x", name_},  {"%u", user},       {"%N", host},
-                    {"%n", "0"},      {"%t", "0"},    {"%s", "batch"}};
+        ShellWords marks{{"%%", "%"},      {"%A", job_id}, {"%a", task_index}, {"%j", own_id()},
+                         {"%J", own_id()}, {"%x", name_},  {"%u", user},       {"%N", host},
+                         {"%n", "0"},      {"%t", "0"},    {"%s", "batch"}};
         for (int width = 1; width < 10; ++width) {
             const auto padded = [&](const char* number) {
                 return fmt::format(R"sh("$(printf %0{}d {})")sh", width, number);
@@ -120,13 +120,13 @@ private:
         return text + fmt::format("exec {}{}\"${}\"\n", stream, appends ? ">>" : ">", file);
     }
 
-    [[nodiscard]] Words variables() const {
+    [[nodiscard]] ShellWords variables() const {
         const std::string first = std::to_string(indices_.front().first);
         const std::string last = std::to_string(indices_.back().last);
         const std::string step = std::to_string(indices_.front().step);
         const std::string cpus = std::to_string(std::int64_t{job_.resources.cpus} * job_.resources.nodes);
         const auto of_array = [&](const std::string& value) { return is_array_ ? value : "undefined"; };
-        Words all;
+        ShellWords all;
         if (script_.dialect == Dialect::grid_engine) {
             all = {{"SGE_O_WORKDIR", origin_},
                    {"JOB_NAME", name_},
@@ -162,14 +162,14 @@ private:
         return all;
     }
 
-    [[nodiscard]] Words slurm_variables() const {
+    [[nodiscard]] ShellWords slurm_variables() const {
         // Options may have overridden the directives.
         const int cpus_per_rank = script_.ranks == 1 ? job_.resources.cpus : script_.cpus_per_rank;
-        Words all{{"SLURM_SUBMIT_DIR", origin_},
-                  {"SLURM_JOB_NAME", name_},
-                  {"SLURM_NTASKS", std::to_string(script_.ranks)},
-                  {"SLURM_CPUS_PER_TASK", std::to_string(cpus_per_rank)},
-                  {"SLURM_CPUS_ON_NODE", R"("$HTCGRID_CPUS")"}};
+        ShellWords all{{"SLURM_SUBMIT_DIR", origin_},
+                       {"SLURM_JOB_NAME", name_},
+                       {"SLURM_NTASKS", std::to_string(script_.ranks)},
+                       {"SLURM_CPUS_PER_TASK", std::to_string(cpus_per_rank)},
+                       {"SLURM_CPUS_ON_NODE", R"("$HTCGRID_CPUS")"}};
         if (job_.resources.memory > 0)
             all.emplace_back("SLURM_MEM_PER_NODE", std::to_string(job_.resources.memory / mebibyte));
         if (!job_.own_allocation)
@@ -182,7 +182,7 @@ private:
     }
 
     /// In an allocation of its own the scheduler's id stays, for MPI to find.
-    void add_id(Words& all, const char* name, const std::string& value) const {
+    void add_id(ShellWords& all, const char* name, const std::string& value) const {
         all.emplace_back(name, job_.own_allocation ? fmt::format("${{{}:-{}}}", name, value) : value);
     }
 
