@@ -358,6 +358,13 @@ def test_a_submit_file_alone_is_a_job(grid):
     assert "there is no file" in grid.refusal("submit", "--file", "s.sub")
 
 
+def test_an_input_may_be_a_url(grid):
+    inputs = f"transfer_input_files = file://{grid.work}/far/$(name)\n"
+    files = {"far/a": "fetched\n", "s.sub": inputs + "executable = /bin/cat\narguments = $(name)\nqueue"}
+    grid.cli("wait", start(grid, 'JOB A s.sub\nVARS A name="a"', files))
+    assert grid.text("cat", "last") == "fetched\n"
+
+
 def test_a_malformed_plan_is_refused(grid):
     for plan in (
         "",

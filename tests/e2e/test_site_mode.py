@@ -316,3 +316,26 @@ def test_the_settings_in_the_manual_are_accepted_and_wrong_ones_are_named(make_s
         b"htcgridd init"
         in site.service.call("htcgridd", "gateway", "--config", site.settings, status=2).stderr
     )
+
+
+@pytest.mark.parametrize("options", [[], ["--shared"]], ids=["private", "shared"])
+def test_workflows_scripts_and_farms_run_as_their_owner(make_site, machine, options):
+    machine.start_slurm(1)
+    site = make_site().start()
+    site.add(*options)
+    ann = site.ann
+    job = (
+        "executable = /usr/bin/id\narguments = -un\noutput = $(JOB).$(Process)\nshould_transfer_files = YES\n"
+    )
+    put(ann, "s.sub", f"{job}request_cpus = $(cpus:1)\nqueue $(n:1)".encode())
+    put(ann, "x.dag", b'JOB A s.sub\nJOB B s.sub\nVARS A cpus="2"\nVARS B n="2"\nPARENT A CHILD B')
+    put(ann, "job.sh", b"#!/bin/sh\n#SBATCH -a 1-2\nid -un")
+    put(ann, "in", b"short\n" + b"x" * 2_000_000)
+    ann.cli("dag", "x.dag", "--wait")
+    assert ann.read("A.0") + ann.read("B.1") == ann.text("run", "--file", "job.sh") == "ann\nann\n"
+    assert "no job" in site.bob.refusal("status", 2)
+    ann.cli(
+        "farm", "-i", "in", "-o", "out", "--records", 1, "--", "sh", "-c", "id -un; cat", env=ann.remote()
+    )
+    assert ann.read("out") == "ann\nshort\nann\n" + "x" * 2_000_000
+    assert "a remote gateway cannot see" in ann.refusal("dag", "x.dag", env=ann.remote())
