@@ -134,16 +134,16 @@ def test_what_is_known_of_a_queue_outlives_a_bad_moment_of_its_scheduler(grid):
 
 def test_programs_that_the_setup_provides_are_found_before_the_submitters(grid):
     (grid.work / "module").mkdir()
-    for name in ("blastx", "uname"):
+    for name in ("only-in-a-module", "uname"):
         (grid.work / "module" / name).symlink_to("/usr/bin/printenv")
     StandIn(grid).add("--setup", f"export PATH={grid.work}/module:$PATH")
     for options in ([], ["--nodes", 1]):
-        for name in ("blastx", "uname"):
+        for name in ("only-in-a-module", "uname"):
             assert (
                 grid.text("run", *options, "--", name, "PATH") == f"{grid.work}/module:{grid.env['PATH']}\n"
             )
-    assert grid.text("run", "--nodes", 1, "--cpus", 2, "--", "blastx", "OMP_NUM_THREADS") == "1\n"
-    assert "no program" in grid.refusal("submit", "--site", "local", "--", "blastx")
+    assert grid.text("run", "--nodes", 1, "--cpus", 2, "--", "only-in-a-module", "OMP_NUM_THREADS") == "1\n"
+    assert "no program" in grid.refusal("submit", "--site", "local", "--", "only-in-a-module")
 
 
 def test_sites_may_come_from_the_settings_file(make_grid):

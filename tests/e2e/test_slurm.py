@@ -93,7 +93,10 @@ def test_slurms_own_refusals_reasons_and_signals_reach_the_user(machine, grid):
     grid.gated_pid(attempt=2)
     grid.open_gate()
     grid.cli("wait", running)
-    assert grid.reasons(running)[0] in (["launcher_stopped", None], ["launcher_lost", None])
+    # Slurm signals the four nodes one by one, so the task may go to another of them first.
+    *interruptions, last = grid.reasons(running)[0]
+    assert last is None and 1 <= len(interruptions) <= 4
+    assert set(interruptions) <= {"launcher_stopped", "launcher_lost"}
 
     add_site(grid, machine, "--arg=--constraint=none", "--idle", "0s")
     assert "Invalid feature specification" in grid.text("site", "test", "rig", status=1)
