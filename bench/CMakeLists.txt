@@ -3,3 +3,9 @@ target_link_libraries(spawn_ceiling PRIVATE Threads::Threads)
 
 add_executable(planner_simulation EXCLUDE_FROM_ALL planner_simulation.cpp)
 target_link_libraries(planner_simulation PRIVATE htcgrid_controller)
+
+add_library(pretend_runner STATIC EXCLUDE_FROM_ALL pretend_runner.cpp)
+target_link_libraries(pretend_runner PUBLIC htcgrid_node)
+
+add_executable(simulated_launchers EXCLUDE_FROM_ALL simulated_launchers.cpp)
+target_link_libraries(simulated_launchers PRIVATE pretend_runner)

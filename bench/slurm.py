@@ -1,16 +1,30 @@
 """Measures htcgrid from a cold start beside a job array, on one real Slurm of four 8-core nodes."""
 
+import contextlib
 import os
 import statistics
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from commands import PROGRAM, output_of, report, timed
+from commands import PROGRAM, output_of, report
+from homes import fresh_home, seconds_to_run
 
 RIG = Path(__file__).resolve().parent.parent / "tests" / "rigs" / "slurm"
 # Slurm's own advice for many short jobs. It about doubles the array's rate.
 TUNING = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,default_queue_depth=1000"
+
+
+@contextlib.contextmanager
+def slurm_rig(settings: str = "") -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as rig:
+        os.environ.update(SLURM_CONF=f"{rig}/slurm.conf", EXTRA_CONF=settings)
+        output_of(RIG, "start", rig)
+        try:
+            yield rig
+        finally:
+            output_of(RIG, "stop", rig)
 
 
 def await_empty_queue() -> None:
@@ -32,26 +46,15 @@ def array_rate(rig: str, tasks: int) -> float:
 
 def cold_rate(tasks: int) -> float:
     """The gateway is up, and has no partition and no launcher."""
-    seconds = timed("htcgrid", "run", "--array", f"1-{tasks}", "--", PROGRAM)
-    if (done := report("status", "last")["counts"]["done"]) != tasks:
-        raise SystemExit(f"only {done} of {tasks} tasks are recorded as done")
+    seconds = seconds_to_run(tasks, PROGRAM)
     await_empty_queue()
     return tasks / seconds
 
 
 def compare(name: str, settings: str, array_tasks: int, rounds: int, tasks: int = 20_000) -> None:
-    with tempfile.TemporaryDirectory() as rig, tempfile.TemporaryDirectory() as home:
-        os.environ.update(HTCGRID_HOME=home, SLURM_CONF=f"{rig}/slurm.conf", EXTRA_CONF=settings)
-        os.chdir(home)
-        output_of(RIG, "start", rig)
-        try:
-            output_of("htcgrid", "up", "--slots", 0)
-            report("site", "add", "rig", "--scheduler", "slurm", "--idle", "1s")
-            pairs = [(array_rate(rig, array_tasks), cold_rate(tasks)) for _ in range(rounds)]
-        finally:
-            output_of("htcgrid", "down")
-            output_of(RIG, "stop", rig)
-            os.chdir("/")
+    with slurm_rig(settings) as rig, fresh_home(slots=0):
+        report("site", "add", "rig", "--scheduler", "slurm", "--idle", "1s")
+        pairs = [(array_rate(rig, array_tasks), cold_rate(tasks)) for _ in range(rounds)]
     array, ours = (statistics.median(column) for column in zip(*pairs))
     ratios = [ours / array for array, ours in pairs]
     print(

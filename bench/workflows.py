@@ -1,47 +1,24 @@
-"""Measures a chain of dependent tasks beside a shell loop, the loading of large DAGs, and a farm's memory."""
+"""Measures the loading of large DAGs, and a farm's memory."""
 
-import contextlib
 import filecmp
 import os
 import random
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from commands import PROGRAM, output_of, peak_megabytes, peak_of, pid_of, report, timed
-
-
-@contextlib.contextmanager
-def fresh_home() -> Iterator[None]:
-    with tempfile.TemporaryDirectory() as base, contextlib.chdir(base):
-        os.environ["HTCGRID_HOME"] = f"{base}/home"
-        Path("true.sub").write_text(f"executable = {PROGRAM}\narguments = $(word)\nqueue\n")
-        try:
-            output_of("htcgrid", "up", "--slots", 2)
-            yield
-        finally:
-            output_of("htcgrid", "down")
+from commands import PROGRAM, peak_megabytes, peak_of, pid_of, timed
+from homes import database_megabytes, fresh_home
 
 
 def write_dag(nodes: int, steps_back: list[int]) -> None:
+    Path("true.sub").write_text(f"executable = {PROGRAM}\narguments = $(word)\nqueue\n")
     lines = [f'JOB n{node} true.sub\nVARS n{node} word="{node}"\n' for node in range(nodes)]
     lines += [f"PARENT n{node - back} CHILD n{node}\n" for back in steps_back for node in range(back, nodes)]
     Path("x.dag").write_text("".join(lines))
-
-
-def compare_chain(nodes: int = 1000, rounds: int = 7) -> None:
-    write_dag(nodes, [1])
-    loop = f"for ((i = 0; i < {nodes}; i++)); do {PROGRAM}; done"
-    pairs = [(timed("bash", "-c", loop), timed("htcgrid", "dag", "x.dag", "--wait")) for _ in range(rounds)]
-    shell, ours = (statistics.median(column) for column in zip(*pairs))
-    ratios = [ours / shell for shell, ours in pairs]
-    print(f"\nA chain of {nodes:,} x {PROGRAM}; medians of {rounds} alternating rounds")
-    print(f"bash {shell:.2f} s, htcgrid dag {ours:.2f} s: ", end="")
-    print(f"{statistics.median(ratios):.1f} times as long ({min(ratios):.1f}, {max(ratios):.1f})")
 
 
 def measure_loading() -> None:
@@ -60,11 +37,6 @@ def write_proteins(gigabytes: float) -> None:
             file.write(
                 b">p%d\n%s\n" % (file.tell(), dice.randbytes(dice.randint(100, 700)).translate(letters))
             )
-
-
-def database_megabytes() -> float:
-    query = "select pg_database_size(current_database())"
-    return int(output_of("psql", report("env")["HTCGRID_DATABASE"], "-XAtc", query)) / 1e6
 
 
 def measure_farm(gigabytes: float = 2) -> None:
@@ -92,11 +64,7 @@ def measure_farm(gigabytes: float = 2) -> None:
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[], None]] = {
-        "chain": compare_chain,
-        "loading": measure_loading,
-        "farm": measure_farm,
-    }
+    parts: dict[str, Callable[[], None]] = {"loading": measure_loading, "farm": measure_farm}
     for name in sys.argv[1:] or parts:
         with fresh_home():
             parts[name]()

@@ -38,6 +38,7 @@ void print_overview(const Overview& view) {
                                format_duration(*queue.estimated_wait)));
     }
     if (view.problem) print_line("Problem: " + *view.problem);
+    for (const std::string& warning : view.warnings) print_line("Warning: " + printable(warning));
     std::vector<TableRow> sites = site_rows(view.sites);
     std::vector<TableRow> partitions = partition_rows(view.partitions);
     std::vector<TableRow> queues{{"OWNER", "PROJECT", "MODE", "JOBS", "TASKS"}};

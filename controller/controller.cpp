@@ -15,7 +15,9 @@ using namespace std::chrono_literals;
 // quickly, and then ever more slowly.
 constexpr Clock::duration shortest_pause = 10ms;
 constexpr Clock::duration longest_pause = 2s;
-/// However fast work comes in, planning takes at most about a tenth of a core.
+/// While nothing waits for a time to come.
+constexpr Clock::duration longest_idle_pause = 10s;
+/// However fast work and launchers come in, planning takes at most about a tenth of a core.
 constexpr int rest_per_pass = 10;
 constexpr Clock::duration longest_wind_down = 15s;
 
@@ -64,17 +66,18 @@ void Controller::run(const std::stop_token& stop) {
     for (Clock::duration pause = shortest_pause; !stop.stop_requested();) {
         const auto began = Clock::now();
         try {
+            is_idle_ = false;
             pass();
         } catch (const Error& error) {
             complain(fmt::format("the controller must wait: {}", error.what()));
         }
-        if (minds_work_) {
-            const auto rested =
-                began + std::clamp<Clock::duration>(rest_per_pass * (Clock::now() - began), 100ms, 1s);
-            eventually([&] { return stop.stop_requested(); }, rested - Clock::now());
-        }
+        const auto rested = began + std::clamp<Clock::duration>(rest_per_pass * (Clock::now() - began),
+                                                                minds_work_ ? 100ms : 0ms, 2s);
+        eventually([&] { return stop.stop_requested(); }, rested - Clock::now());
         doorbell_.wait(stop, std::min<Clock::duration>(pause, candidacy_.interval()));
-        pause = has_partition_news_.exchange(false) ? shortest_pause : std::min(2 * pause, longest_pause);
+        pause = has_partition_news_.exchange(false)
+                    ? shortest_pause
+                    : std::min(2 * pause, is_idle_ ? longest_idle_pause : longest_pause);
     }
     sites_.clear();
 }
@@ -121,6 +124,12 @@ void Controller::pass() {
     carry_out(plan_partitions(situation));
     if (options_.local) options_.local->tend(database_, estate, situation.needs);
     tidy(estate);
+    const auto is_settled = [](const PartitionInfo& partition) {
+        return partition.site == local_site && partition.state == PartitionState::running &&
+               !partition.time_left;
+    };
+    is_idle_ = situation.needs.empty() && estate.setbacks.empty() &&
+               std::ranges::all_of(estate.partitions, is_settled);
 }
 
 void Controller::carry_out(const Plan& plan) {

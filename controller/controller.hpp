@@ -44,6 +44,7 @@ private:
     db::Connection& connection_ = database_.connection();
     store::Candidacy candidacy_;
     bool leads_ = false;
+    bool is_idle_ = false;
     std::map<std::string, BatchSite> sites_;
     std::map<PartitionId, Clock::time_point> surplus_since_;
     std::map<Group, std::int64_t> turns_;

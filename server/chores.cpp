@@ -4,21 +4,24 @@
 #include "libhtcgrid/db/doorbell.hpp"
 #include "libhtcgrid/store/grid_jobs.hpp"
 #include "libhtcgrid/store/parts.hpp"
+#include "libhtcgrid/store/purge.hpp"
+#include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::server {
 namespace {
 
-/// `chore` returns how long it may rest, unless that hint comes.
+/// `chore` returns how long it may rest, unless that hint, if there is one, comes.
 std::jthread start_chore(const std::string& conninfo, db::HintBus& hints, bool db::Hint::* news,
-                         const char* subject, const std::function<Duration(store::Database&)>& chore) {
+                         const char* subject,
+                         const std::function<Duration(store::Database&, const std::stop_token&)>& chore) {
     return std::jthread{[=, &hints](const std::stop_token& stop) {
         store::Database database{conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
-        db::Doorbell doorbell{hints, [news](const db::Hint& hint) { return hint.*news; }};
+        db::Doorbell doorbell{hints, [news](const db::Hint& hint) { return news != nullptr && hint.*news; }};
         log::Complaint complain;
         while (!stop.stop_requested()) {
             Duration pause = std::chrono::seconds{1};
             try {
-                pause = chore(database);
+                pause = chore(database, stop);
             } catch (const Error& error) {
                 complain(fmt::format("{} are held up: {}", subject, error.what()));
             }
@@ -30,19 +33,34 @@ std::jthread start_chore(const std::string& conninfo, db::HintBus& hints, bool d
 }  // namespace
 
 std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints) {
-    return start_chore(
-        conninfo, hints, &db::Hint::endings, "termination times", [](store::Database& database) {
-            return std::clamp<Duration>(store::reap_resources(database).value_or(store::reaping_interval),
-                                        std::chrono::milliseconds{10}, store::reaping_interval);
-        });
+    return start_chore(conninfo, hints, &db::Hint::endings, "termination times",
+                       [](store::Database& database, const std::stop_token&) {
+                           return std::clamp<Duration>(
+                               store::reap_resources(database).value_or(store::reaping_interval),
+                               std::chrono::milliseconds{10}, store::reaping_interval);
+                       });
 }
 
 std::jthread start_unfolder(const std::string& conninfo, const Settings& settings, db::HintBus& hints) {
     const store::Terms terms{settings.max_losses, settings.limits.queued_tasks};
     return start_chore(conninfo, hints, &db::Hint::plans, "the parts of workflows",
-                       [terms](store::Database& database) {
+                       [terms](store::Database& database, const std::stop_token&) {
                            constexpr Duration longest = std::chrono::seconds{20};
                            return std::min(store::tend_parts(database, terms).value_or(longest), longest);
+                       });
+}
+
+std::jthread start_expiry(const std::string& conninfo, const Settings& settings, db::HintBus& hints,
+                          const fs::path& own_output) {
+    const store::Expiry expiry{
+        settings.keep_jobs, [own_output](const Overflow& overflow) {
+            if (!own_output.empty() && fs::path{overflow.path}.parent_path() == own_output)
+                ::unlink(overflow.path.c_str());
+        }};
+    return start_chore(conninfo, hints, nullptr, "jobs that expire",
+                       [expiry](store::Database& database, const std::stop_token& stop) {
+                           return std::min<Duration>(store::expire_jobs(database, expiry, stop),
+                                                     std::chrono::minutes{10});
                        });
 }
 

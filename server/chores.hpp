@@ -16,4 +16,8 @@ namespace htcgrid::server {
 [[nodiscard]] std::jthread start_unfolder(const std::string& conninfo, const Settings& settings,
                                           db::HintBus& hints);
 
+/// Deletes jobs when `keep_jobs` is up. With them go their long outputs, if those lie in `own_output`.
+[[nodiscard]] std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
+                                        db::HintBus& hints, const std::filesystem::path& own_output = {});
+
 }  // namespace htcgrid::server

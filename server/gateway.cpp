@@ -112,6 +112,7 @@ void Gateway::wait(const std::string& owner, api::WaitRequest request, const Res
     }
     const auto deadline = Clock::now() + std::clamp(request.timeout, Duration{}, longest_wait);
     const std::set<JobId> jobs{request.jobs.begin(), request.jobs.end()};
+    const auto minds = request.until == api::Until::change ? Waiters::Minds::changes : Waiters::Minds::ends;
     const auto look = [owner, request = std::move(request), respond](store::Database& database,
                                                                      bool is_last) {
         bool is_due = false;
@@ -123,7 +124,7 @@ void Gateway::wait(const std::string& owner, api::WaitRequest request, const Res
         if (error) respond(error_response(*error));
         return is_due || error.has_value();
     };
-    loop_.post([this, jobs, deadline, look] { waiters_.add(jobs, deadline, look); });
+    loop_.post([this, jobs, minds, deadline, look] { waiters_.add(jobs, minds, deadline, look); });
 }
 
 }  // namespace htcgrid::server

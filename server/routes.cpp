@@ -10,6 +10,7 @@
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/plans.hpp"
+#include "libhtcgrid/store/purge.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/survey.hpp"
 #include "libhtcgrid/store/tokens.hpp"

@@ -11,9 +11,10 @@ constexpr Clock::duration longest_sleep = std::chrono::seconds{5};
 
 }  // namespace
 
-void Waiters::add(std::set<JobId> jobs, Clock::time_point deadline, Look look_at_jobs) {
+void Waiters::add(std::set<JobId> jobs, Minds minds, Clock::time_point deadline, Look look_at_jobs) {
     const std::int64_t id = ++last_id_;
     waiters_[id] = {.jobs = std::move(jobs),
+                    .minds = minds,
                     .deadline = deadline,
                     .look = std::move(look_at_jobs),
                     .timer = std::make_unique<net::Timer>(loop_, [this, id] { look(id); })};
@@ -22,6 +23,7 @@ void Waiters::add(std::set<JobId> jobs, Clock::time_point deadline, Look look_at
 
 void Waiters::hear(const db::Hint& hint) {
     for (const auto& entry : waiters_) {
+        if (entry.second.minds == Minds::ends && !hint.job_ended) continue;
         const auto is_watched = [&](JobId job) { return entry.second.jobs.contains(job); };
         if (hint.all_jobs || std::ranges::any_of(hint.jobs, is_watched)) look(entry.first);
     }

@@ -20,13 +20,16 @@ public:
 
     Waiters(net::EventLoop& loop, Workers& workers) : loop_{loop}, workers_{workers} {}
 
-    /// Looks now, whenever one of the jobs is hinted at, and at the deadline.
-    void add(std::set<JobId> jobs, Clock::time_point deadline, Look look_at_jobs);
+    enum class Minds : bool { ends, changes };
+
+    /// Looks now, whenever a hint says that one of the jobs has done what it minds, and at the deadline.
+    void add(std::set<JobId> jobs, Minds minds, Clock::time_point deadline, Look look_at_jobs);
     void hear(const db::Hint& hint);
 
 private:
     struct Waiter {
         std::set<JobId> jobs;
+        Minds minds = Minds::changes;
         Clock::time_point deadline;
         Look look;
         std::unique_ptr<net::Timer> timer;

@@ -17,6 +17,10 @@ file(GLOB database_sources CONFIGURE_DEPENDS database/*.cpp)
 add_executable(database_tests ${database_sources})
 target_link_libraries(database_tests PRIVATE test_support htcgrid_dispatcher)
 
+file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
+add_executable(simulation ${simulation_sources})
+target_link_libraries(simulation PRIVATE htcgrid_controller htcgrid_dispatcher pretend_runner)
+
 add_library(wrong_clock MODULE wrong_clock.cpp)
 
-add_custom_target(tests DEPENDS unit_tests database_tests wrong_clock)
+add_custom_target(tests DEPENDS unit_tests database_tests simulation wrong_clock)

@@ -15,7 +15,7 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     """The long ones go first, so that no worker is left with one at the end."""
-    items.sort(key=lambda item: not item.get_closest_marker("all"))
+    items.sort(key=lambda item: not (item.get_closest_marker("all") or item.get_closest_marker("slow")))
     for item in items:
         if item.get_closest_marker("all") and not config.getoption("--all"):
             item.add_marker(pytest.mark.skip(reason="it needs root and real schedulers: scripts/test --all"))

@@ -63,9 +63,12 @@ class Site:
         self.users = [User(self, name) for name in ("htcgrid", "root", "ann", "bob", "eve")]
         self.service, self.root, self.ann, self.bob, self.eve = self.users
         self.make_certificates()
+        self.make_database()
+        self.service.call("htcgridd", "init", "--config", self.settings)
+
+    def make_database(self):
         self.service.call(POSTGRES / "initdb", "-N", "--auth=trust", "data")
         self.postgres("start")
-        self.service.call("htcgridd", "init", "--config", self.settings)
 
     def make_certificates(self):
         self.security = self.etc / "grid-security"

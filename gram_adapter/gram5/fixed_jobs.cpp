@@ -1,6 +1,6 @@
 #include "gram_adapter/gram5/call.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/purge.hpp"
 
 namespace htcgrid::gram5 {
 namespace {

@@ -1,6 +1,7 @@
 // Connections and leases. The transaction that moves tasks is in exchange.cpp.
 #include "launcher/dispatcher/dispatcher.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "launcher/wire/framing.hpp"
@@ -16,6 +17,7 @@ using namespace std::chrono_literals;
 
 /// The tables are looked at this often even with no hint, since hints can be lost.
 constexpr Duration longest_tick = 2s;
+constexpr Duration longest_idle_tick = 10s;
 
 wire::Welcome welcome_for(const store::Admission& admission, const Settings& settings) {
     wire::Welcome welcome;
@@ -37,25 +39,39 @@ wire::Welcome welcome_for(const store::Admission& admission, const Settings& set
 
 Clock::time_point Dispatcher::step(const std::vector<Arrival>& arrivals, const db::Hint& hint,
                                    Clock::time_point now) {
-    const Duration tick = std::min(longest_tick, settings_.lease / 5);
-    const bool is_tick = now >= last_tick_ + tick;
+    const bool is_tick = now >= next_tick();
+    last_failure_.reset();
     try {
         Reports reports;
         for (const Arrival& arrival : arrivals) receive(arrival, reports, now);
         const bool has_newcomers = std::exchange(has_newcomers_, false);
         if (is_tick) keep_leases(now);
-        if (is_tick || hint.work || has_newcomers || wants_round_ || !reports.empty()) exchange(reports, now);
+        if (is_tick || hint.work || has_newcomers) wants_round_ = true;
+        exchange(reports, now);
         if (is_tick || hint.wishes || has_newcomers) relay_wishes();
         if (is_tick) relay_renewals(now);
     } catch (const Error& error) {
         complain_(fmt::format("the dispatcher is pausing: {}", error.what()));
         for (const Arrival& arrival : arrivals) outlet_.close(arrival.connection);
         while (!peers_.empty()) drop(peers_.begin()->first);
+        last_failure_ = error;
         healthy_since_.reset();
         wants_round_ = false;
     }
     if (is_tick) last_tick_ = now;
-    return wants_round_ ? now : last_tick_ + tick;
+    return wants_round_ ? now : next_tick();
+}
+
+bool Dispatcher::is_idle() const {
+    return std::ranges::all_of(peers_, [&](const auto& entry) {
+        return entry.second.is_idle() && entry.second.takes_tasks(last_tick_);
+    });
+}
+
+Clock::time_point Dispatcher::next_tick() const {
+    const bool is_settled = healthy_since_ && last_tick_ - *healthy_since_ >= settings_.lease;
+    if (is_settled && is_idle()) return last_tick_ + std::min(longest_idle_tick, settings_.lease / 4);
+    return last_tick_ + std::min(longest_tick, settings_.lease / 5);
 }
 
 void Dispatcher::receive(const Arrival& arrival, Reports& reports, Clock::time_point now) {
@@ -65,6 +81,8 @@ void Dispatcher::receive(const Arrival& arrival, Reports& reports, Clock::time_p
     if (message && !is_known && message->has_hello()) {
         greet(connection, message->hello(), now);
     } else if (message && is_known && message->has_report()) {
+        // The heartbeat of an idle launcher changes nothing.
+        if (!peer->second.is_idle()) wants_round_ = true;
         peer->second.hear(message->report(), now);
         weigh_streak(peer->second, now);
         reports.emplace_back(connection, &message->report());
@@ -154,7 +172,7 @@ void Dispatcher::weigh_streak(Peer& peer, Clock::time_point now) {
 }
 
 void Dispatcher::relay_wishes() {
-    if (peers_.empty()) return;
+    if (is_idle()) return;
     std::map<ConnectionId, wire::FromDispatcher> messages;
     for (const auto& [launcher, attempt, wish] : store::read_wishes(database_.connection())) {
         const auto connection = connections_.find(launcher);
@@ -168,7 +186,7 @@ void Dispatcher::relay_wishes() {
 /// Each is sent for a few ticks, so that it also reaches a task that was just starting. A launcher that has
 /// been away may have missed any.
 void Dispatcher::relay_renewals(Clock::time_point now) {
-    if (peers_.empty()) return;
+    if (is_idle()) return;
     std::optional<Duration> within = std::chrono::ceil<Duration>(now - last_tick_) + 2 * longest_tick;
     if (std::exchange(has_had_newcomers_, false)) within.reset();
     for (const auto& [launcher, attempt, sealed_proxy] :

@@ -48,10 +48,15 @@ public:
     /// Returns when it is to be called again if nothing arrives before.
     Clock::time_point step(const std::vector<Arrival>& arrivals, const db::Hint& hint, Clock::time_point now);
 
+    /// What made it drop its launchers in the last step, if anything did.
+    [[nodiscard]] const std::optional<Error>& last_failure() const { return last_failure_; }
+
 private:
     struct Round;
     using Reports = std::vector<std::pair<ConnectionId, const wire::Report*>>;
 
+    [[nodiscard]] bool is_idle() const;
+    [[nodiscard]] Clock::time_point next_tick() const;
     void receive(const Arrival& arrival, Reports& reports, Clock::time_point now);
     void greet(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
     void drop(ConnectionId connection);
@@ -83,6 +88,7 @@ private:
     Clock::time_point last_tick_;
     Timestamp database_time_;  ///< At that tick.
     std::optional<Clock::time_point> healthy_since_;
+    std::optional<Error> last_failure_;
     log::Complaint complain_;
 };
 

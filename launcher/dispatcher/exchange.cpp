@@ -29,6 +29,7 @@ int jobs_to_consider(std::span<const Taker> takers) {
 
 /// What a transaction decided. The peers change only once it is committed.
 struct Dispatcher::Round {
+    store::LockedSessions locked;
     std::set<ConnectionId> superseded;
     std::map<store::Lane, Demand> demands;
     std::map<JobId, std::string> commands;
@@ -38,13 +39,18 @@ struct Dispatcher::Round {
 
 void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
     Round round;
-    database_.change([&](store::Ledger& ledger) {
-        round = {};
-        record(ledger, reports, round);
-        claim(ledger, round, now);
-    });
-    contended_ = round.claims.contended;
-    wants_round_ = round.claims.is_short || round.is_full;
+    const auto changes_something = [&](const auto& entry) { return has_news(*entry.second); };
+    const auto has_room = [](const auto& entry) { return entry.second.has_room(); };
+    if ((std::exchange(wants_round_, false) && std::ranges::any_of(peers_, has_room)) ||
+        std::ranges::any_of(reports, changes_something)) {
+        database_.change([&](store::Ledger& ledger) {
+            round = {};
+            record(ledger, reports, round);
+            claim(ledger, round, now);
+        });
+        contended_ = round.claims.contended;
+        wants_round_ = round.claims.is_short || round.is_full;
+    }
 
     for (const ConnectionId connection : round.superseded) drop(connection);
     std::map<ConnectionId, wire::FromDispatcher> replies;
@@ -65,12 +71,12 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
         const auto peer = peers_.find(connection);
         if (peer != peers_.end() && has_news(*report)) sessions.push_back(peer->second.session());
     }
-    const std::set<LauncherId> current = store::lock_sessions(ledger.connection(), sessions);
+    round.locked = store::lock_sessions(ledger.connection(), sessions);
     std::vector<store::LauncherReport> accepted;
     for (const auto& [connection, report] : reports) {
         const auto peer = peers_.find(connection);
         if (peer == peers_.end() || !has_news(*report)) continue;
-        if (const LauncherId launcher = peer->second.session().launcher; current.contains(launcher)) {
+        if (const LauncherId launcher = peer->second.session().launcher; round.locked.contains(launcher)) {
             accepted.push_back({launcher, report});
         } else {
             round.superseded.insert(connection);
@@ -84,7 +90,6 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
     for (const auto& [launcher, report] : accepted) {
         if (report->goodbye()) store::retire_launcher(ledger, launcher);
     }
-    ledger.settle();
 }
 
 void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point now) {
@@ -96,24 +101,26 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
         sessions.push_back(peer.session());
     }
     if (takers.empty()) return;
-    std::vector<store::RunnableQueue> queues = store::runnable_queues(ledger.connection());
-    std::erase_if(queues, [&](const store::RunnableQueue& queue) {
+    const auto fits_some = [&](const Demand& demand) {
         // Whether a job's own allocation has time enough depends on what is left of the job.
-        return std::ranges::all_of(takers, [&](const Taker& taker) {
-            const auto found = obstacle(queue.demand, taker.offer);
-            return found && (found != Obstacle::time || queue.demand.placement != Placement::own);
+        return std::ranges::any_of(takers, [&](const Taker& taker) {
+            const auto found = obstacle(demand, taker.offer);
+            return !found || (found == Obstacle::time && demand.placement == Placement::own);
         });
-    });
-    const auto jobs = store::runnable_jobs(ledger.connection(), queues, jobs_to_consider(takers));
+    };
+    const auto jobs = store::runnable_jobs(ledger, fits_some, jobs_to_consider(takers));
 
     std::vector<store::Grant> grants;
-    for (const auto& [job, taker, is_wary] : match(jobs, takers, owner_shares(jobs))) {
-        grants.push_back({sessions[taker], jobs[job].lane()});
+    for (const auto& [job, taker, is_wary, goes_ahead] : match(jobs, takers, owner_shares(jobs))) {
+        grants.push_back({.session = sessions[taker],
+                          .lane = jobs[job].lane(),
+                          .queue = jobs[job].queue,
+                          .goes_ahead = goes_ahead});
         if (is_wary) grants.back().shunned = takers[taker].shunned;
         round.demands.try_emplace(jobs[job].lane(), jobs[job].demand);
     }
     round.is_full = grants.size() == most_matches || std::ssize(round.demands) >= most_jobs;
-    round.claims = store::claim_tasks(ledger, grants);
+    round.claims = store::claim_tasks(ledger, grants, round.locked);
 
     std::set<JobId> unknown;
     for (const store::ClaimedTask& task : round.claims.tasks) {
@@ -147,7 +154,7 @@ std::string Dispatcher::proxy_as_detail(std::string_view sealed) {
 void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
     for (const LauncherId launcher : round.claims.closed) peers_.at(connections_.at(launcher)).stop_giving();
     std::map<ConnectionId, std::size_t> sizes;
-    for (const auto& [launcher, attempt, detail, sealed_proxy, lane] : round.claims.tasks) {
+    for (const auto& [launcher, attempt, detail, sealed_proxy, lane, goes_ahead] : round.claims.tasks) {
         const ConnectionId connection = connections_.at(launcher);
         Peer& peer = peers_.at(connection);
         wire::FromDispatcher& reply = replies[connection];
@@ -167,6 +174,7 @@ void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromD
         }
         wire::Assignment& assignment = *reply.mutable_orders()->add_run();
         set_id(*assignment.mutable_attempt(), attempt);
+        assignment.set_goes_ahead(goes_ahead);
         // Two encoded messages, one after the other, read as one with the fields of both.
         assignment.set_detail(sealed_proxy.empty() ? detail : detail + proxy_as_detail(sealed_proxy));
         size += assignment.detail().size();

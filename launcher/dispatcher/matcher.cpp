@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 
 /// For longer tasks the trip to the dispatcher between two of them costs a few percent at most.
 constexpr auto brief = 200ms;
+/// The most tasks that a small job has left, and that go ahead on one launcher in a round.
+constexpr int few = 64;
 
 struct Contender {
     const store::RunnableJob* job = nullptr;
@@ -19,7 +21,11 @@ struct Contender {
     int granted = 0;
     std::int64_t turn = 0;
     bool is_outranked = false;  // A job of its owner, of higher priority, lacks something that it uses.
+    bool is_short_of_cores = false;
+    /// A heap of the takers that have not turned it down in this phase, by their unused cores when last seen.
+    std::vector<std::pair<int, std::ptrdiff_t>> candidates;
 
+    [[nodiscard]] bool is_small() const { return job->claimed + std::int64_t{job->available} <= few; }
     [[nodiscard]] const Resources& needs() const { return job->demand.resources; }
     [[nodiscard]] std::int64_t tasks_held() const { return job->claimed + granted; }
     [[nodiscard]] bool uses(Obstacle resource) const {
@@ -42,7 +48,10 @@ class Round {
 public:
     Round(std::span<const store::RunnableJob> jobs, std::vector<Taker> takers,
           std::map<std::string, OwnerShare> owners)
-        : takers_{std::move(takers)}, reserved_(takers_.size()), owners_{std::move(owners)} {
+        : takers_{std::move(takers)},
+          reserved_(takers_.size()),
+          ahead_(takers_.size()),
+          owners_{std::move(owners)} {
         for (const store::RunnableJob& job : jobs) {
             Contender& contender = contenders_.emplace_back(Contender{.job = &job, .turn = job.turn});
             for (std::size_t taker = 0; taker < takers_.size(); ++taker) {
@@ -55,6 +64,7 @@ public:
 
     std::vector<Match> run() && {
         take_turns(&Round::free_room);
+        let_small_jobs_ahead();
         reserve_for_the_starving();
         take_turns(&Round::prefetch_room);
         return std::move(matches_);
@@ -86,6 +96,7 @@ private:
         std::map<std::string, std::set<Rank>> lines;
         for (std::size_t position = 0; position < contenders_.size(); ++position) {
             lines[contenders_[position].job->demand.owner].insert(rank(position));
+            contenders_[position].candidates.clear();
         }
         while (!lines.empty() && matches_.size() < most_matches) {
             const auto line = std::ranges::min_element(lines, {}, [&](const auto& entry) {
@@ -137,15 +148,27 @@ private:
         return missing ? missing : kept_from(contender, taker);
     }
 
-    /// Of the takers that pass the test, the one with the most unused cores.
+    /// Of the takers that pass the test, the first with the most unused cores. Room only shrinks within a
+    /// phase, so one that has failed the test is not asked again.
     template <class Test>
-    [[nodiscard]] std::optional<std::size_t> roomiest(const Contender& contender, Test passes) const {
-        std::optional<std::size_t> best;
-        for (const std::size_t taker : contender.takers) {
-            if (!contender.has_task_for(taker)) continue;
-            if (passes(taker) && (!best || unused(taker).cores > unused(*best).cores)) best = taker;
+    [[nodiscard]] std::optional<std::size_t> roomiest(Contender& contender, Test passes) const {
+        const auto suits = [&](std::size_t taker) { return contender.has_task_for(taker) && passes(taker); };
+        auto& heap = contender.candidates;
+        if (heap.empty()) {
+            for (const std::size_t taker : contender.takers) {
+                if (suits(taker)) heap.emplace_back(unused(taker).cores, -static_cast<std::ptrdiff_t>(taker));
+            }
+            std::ranges::make_heap(heap);
         }
-        return best;
+        while (!heap.empty()) {
+            const auto taker = static_cast<std::size_t>(-heap.front().second);
+            const bool is_suited = suits(taker);
+            if (is_suited && heap.front().first == unused(taker).cores) return taker;
+            std::ranges::pop_heap(heap);
+            heap.back().first = unused(taker).cores;
+            is_suited ? static_cast<void>(std::ranges::push_heap(heap)) : heap.pop_back();
+        }
+        return std::nullopt;
     }
 
     std::optional<std::size_t> free_room(Contender& contender) {
@@ -170,16 +193,43 @@ private:
         contender.is_outranked = std::ranges::any_of(top_priorities, [&](const auto& top) {
             return top.second > contender.job->priority && contender.uses(top.first);
         });
-        if (missing == Obstacle::cores && !contender.is_outranked) short_of_cores_.push_back(&contender);
+        contender.is_short_of_cores = missing == Obstacle::cores && !contender.is_outranked;
+        if (contender.is_short_of_cores) short_of_cores_.push_back(&contender);
         // A job with a task running gets room for its next when that one ends.
         if (contender.tasks_held() == 0 && !contender.is_outranked)
             reserved_[nearest].try_emplace(missing, &contender);
     }
 
+    void let_small_jobs_ahead() {
+        const auto is_stream = [](const Contender* contender) {
+            return !contender->is_small() && contender->may_prefetch() && contender->tasks_held() > 0;
+        };
+        if (std::ranges::none_of(short_of_cores_, is_stream)) return;
+        const std::size_t earlier = matches_.size();
+        take_turns(&Round::room_ahead);
+        for (Match& match : std::span{matches_}.subspan(earlier)) match.goes_ahead = true;
+    }
+
+    /// A task that may be long goes ahead alone.
+    std::optional<std::size_t> room_ahead(Contender& contender) {
+        if (!contender.is_small() || !contender.is_short_of_cores ||
+            (!contender.may_prefetch() && contender.tasks_held() > 0))
+            return std::nullopt;
+        const auto taker = roomiest(contender, [&](std::size_t candidate) {
+            return unused(candidate).cores < 0 && ahead_[candidate] < few &&
+                   size_on(contender, candidate).cores == 1 && !kept_from(contender, candidate) &&
+                   lack(contender, candidate) == Obstacle::cores;
+        });
+        if (!taker) return std::nullopt;
+        ahead_[*taker] += contender.may_prefetch() ? 1 : few;
+        std::erase_if(reserved_[*taker], [&](const auto& entry) { return entry.second == &contender; });
+        return taker;
+    }
+
     /// A launcher that always has tasks prefetched never has a free core for a job of long tasks.
     void reserve_for_the_starving() {
         for (const Contender* contender : short_of_cores_) {
-            if (contender->may_prefetch()) continue;
+            if (contender->may_prefetch() || contender->granted == contender->job->available) continue;
             std::int64_t cores = 0;
             for (const std::size_t taker : contender->takers) cores += takers_[taker].offer.node.cores;
             const std::int64_t wanted = (contender->tasks_held() + 1) * contender->needs().cpus;
@@ -202,6 +252,7 @@ private:
     std::vector<Contender> contenders_;
     std::vector<Taker> takers_;
     std::vector<Reservations> reserved_;
+    std::vector<int> ahead_;  // By taker.
     std::map<std::string, OwnerShare> owners_;
     std::map<std::string, std::map<Obstacle, int>> top_priorities_;  // By owner, and by what is lacked.
     std::vector<const Contender*> short_of_cores_;

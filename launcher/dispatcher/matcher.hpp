@@ -5,6 +5,7 @@
 // Reserving: a job that is short of its share and finds no room keeps what it lacks on one node from
 // those behind it, so a stream of small tasks cannot starve a large one.
 // Prefetch: only jobs whose tasks have proved brief are sent beyond a launcher's free cores.
+// Going ahead: a small job does not wait behind what was prefetched for a large one.
 // Retries: a task is not tried again where it has just failed, if some other launcher has not failed its job.
 #pragma once
 
@@ -37,6 +38,7 @@ struct Match {
     std::size_t job = 0;
     std::size_t taker = 0;
     bool is_wary = false;  ///< It must not be one of the taker's shunned tasks.
+    bool goes_ahead = false;
 };
 
 [[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<Taker> takers,

@@ -19,7 +19,7 @@ Taker Peer::as_taker(Clock::time_point now) const {
 }
 
 void Peer::add_shares(std::map<std::string, OwnerShare>& owners) const {
-    for (const auto& [attempt, holding] : held_) owners[holding.owner].cores += holding.size.cores;
+    for (const auto& [owner, cores] : cores_by_owner_) owners[owner].cores += cores;
 }
 
 void Peer::hear(const wire::Report& report, Clock::time_point now) {
@@ -35,11 +35,16 @@ void Peer::hear(const wire::Report& report, Clock::time_point now) {
 
 void Peer::give(const AttemptKey& attempt, const std::string& owner, const Resources& resources) {
     const Capacity size = footprint(resources, offer_.node);
-    if (held_.try_emplace(attempt, Holding{owner, size}).second) used_ += size;
+    if (!held_.try_emplace(attempt, Holding{owner, size}).second) return;
+    used_ += size;
+    cores_by_owner_[owner] += size.cores;
 }
 
 void Peer::release(const wire::AttemptId& attempt) {
-    if (const auto entry = held_.extract(key_of(attempt))) used_ -= entry.mapped().size;
+    const auto entry = held_.extract(key_of(attempt));
+    if (!entry) return;
+    used_ -= entry.mapped().size;
+    cores_by_owner_[entry.mapped().owner] -= entry.mapped().size.cores;
 }
 
 void Peer::prune_jobs(wire::Orders& orders) {

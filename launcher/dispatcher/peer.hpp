@@ -18,6 +18,8 @@ public:
     [[nodiscard]] bool takes_tasks(Clock::time_point now) const {
         return takes_tasks_ && !streak_.is_resting(now);
     }
+    [[nodiscard]] bool is_idle() const { return held_.empty(); }
+    [[nodiscard]] bool has_room() const { return used_.cores < offer_.node.cores || prefetch_ > 0; }
     [[nodiscard]] Streak& streak() { return streak_; }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
     [[nodiscard]] Taker as_taker(Clock::time_point now) const;
@@ -45,6 +47,7 @@ private:
     Clock::time_point admitted_;
     Clock::time_point last_heard_;
     std::map<AttemptKey, Holding> held_;
+    std::map<std::string, int> cores_by_owner_;
     Capacity used_;
     int prefetch_ = 0;
     bool takes_tasks_ = true;

@@ -32,12 +32,14 @@ public:
     void put(const db::Hint& hint) {
         if (!hint.work && !hint.wishes) return;
         const std::scoped_lock lock{mutex_};
-        hint_.merge({.work = hint.work, .wishes = hint.wishes});
-        changed_.notify_one();
+        // A step looks for work after all else that it does, so it needs no hint of its own making.
+        hint_.merge({.work = hint.work && std::this_thread::get_id() != reader_, .wishes = hint.wishes});
+        if (!hint_.empty()) changed_.notify_one();
     }
 
     std::pair<std::vector<Arrival>, db::Hint> take(Clock::time_point deadline, const std::stop_token& stop) {
         std::unique_lock lock{mutex_};
+        reader_ = std::this_thread::get_id();
         changed_.wait_until(lock, stop, deadline, [&] { return !arrivals_.empty() || !hint_.empty(); });
         return {std::exchange(arrivals_, {}), std::exchange(hint_, {})};
     }
@@ -47,6 +49,7 @@ private:
     std::condition_variable_any changed_;
     std::vector<Arrival> arrivals_;
     db::Hint hint_;
+    std::thread::id reader_;
 };
 
 /// The connections. Its Outlet side may be called from any thread.

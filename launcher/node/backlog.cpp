@@ -1,38 +1,68 @@
 #include "launcher/node/backlog.hpp"
 
+#include <algorithm>
+
 namespace htcgrid::node {
 
 void Backlog::push(Task task, Clock::time_point now) {
     waiting_cores_ += task.size.cores;
-    waiting_.push_back({std::move(task), now});
+    std::deque<Waiting>& line = lines_.at(task.goes_ahead ? 1 : 0);
+    line.push_back({std::move(task), now});
 }
 
-Task Backlog::pop() {
-    Task task = std::move(waiting_.front().task);
-    waiting_.pop_front();
-    waiting_cores_ -= task.size.cores;
-    return task;
+std::size_t Backlog::next_line() const {
+    return lines_.at(turn_).empty() ? 1 - turn_ : turn_;
+}
+
+std::deque<Task> Backlog::pop(Clock::time_point now, int slots,
+                              const std::function<bool(const Task&)>& suits_following) {
+    constexpr std::chrono::milliseconds moment{15};
+    const std::size_t number = next_line();
+    turn_ = 1 - number;
+    // Enough are left for the other slots.
+    const auto most_cores =
+        std::min<std::int64_t>(prefetch(now) * moment / horizon, waiting_cores_ / 2) / slots;
+    const int cores_before = waiting_cores_;
+    std::deque<Waiting>& line = lines_.at(number);
+    std::deque<Task> tasks;
+    const auto may_follow = [&](const Task& next) {
+        return cores_before - waiting_cores_ + next.size.cores <= most_cores && !next.goes_ahead &&
+               next.command == tasks.front().command && suits_following(tasks.front()) &&
+               suits_following(next);
+    };
+    while (tasks.empty() || (!line.empty() && may_follow(line.front().task))) {
+        waiting_cores_ -= tasks.emplace_back(std::move(line.front().task)).size.cores;
+        line.pop_front();
+    }
+    return tasks;
 }
 
 std::vector<AttemptKey> Backlog::remove_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
     std::vector<AttemptKey> removed;
-    std::erase_if(waiting_, [&](const Waiting& entry) {
-        if (!is_unwanted(entry.task.key)) return false;
-        waiting_cores_ -= entry.task.size.cores;
-        removed.push_back(entry.task.key);
-        return true;
-    });
+    for (std::deque<Waiting>& line : lines_) {
+        std::erase_if(line, [&](const Waiting& entry) {
+            if (!is_unwanted(entry.task.key)) return false;
+            waiting_cores_ -= entry.task.size.cores;
+            removed.push_back(entry.task.key);
+            return true;
+        });
+    }
     return removed;
 }
 
 std::vector<AttemptKey> Backlog::remove_stale(Clock::time_point now) {
-    if (empty() || now - waiting_.front().since < patience) return {};
+    const auto is_stale = [&](const auto& line) {
+        return !line.empty() && now - line.front().since >= patience;
+    };
+    if (std::ranges::none_of(lines_, is_stale)) return {};
     // Those behind it go too, or they would overtake it.
     return remove_if([](const AttemptKey&) { return true; });
 }
 
 void Backlog::for_each(const std::function<void(const Task&)>& visit) const {
-    for (const Waiting& entry : waiting_) visit(entry.task);
+    for (const std::deque<Waiting>& line : lines_) {
+        for (const Waiting& entry : line) visit(entry.task);
+    }
 }
 
 void Backlog::note_finished(int cores, Clock::time_point now) {
@@ -47,8 +77,11 @@ int Backlog::prefetch(Clock::time_point now) {
     return finished_cores_;
 }
 
-bool Backlog::is_well_stocked(Clock::time_point now) {
-    return 2 * waiting_cores_ > prefetch(now);
+bool Backlog::is_well_stocked(Clock::time_point now, Clock::duration trip) {
+    const int finished = prefetch(now);
+    if (finished == 0) return !empty();
+    const Clock::duration lasts = (now - finished_.front().first) * waiting_cores_ / finished;
+    return lasts > std::min<Clock::duration>(2 * trip, horizon / 2);
 }
 
 }  // namespace htcgrid::node

@@ -39,14 +39,15 @@ void check_switch_to(const std::string& guest) {
         refuse("the launcher cannot switch to its owner: {}", trim(trial.err));
 }
 
-void order_stop(net::Channel& channel, wire::Ending cause) {
+void order_stop(net::Channel& channel, const AttemptKey& attempt, wire::Ending cause) {
     wire::ToShepherd order;
+    set_id(*order.mutable_attempt(), attempt);
     order.set_stop(cause);
     channel.send(order.SerializeAsString());
 }
 
 /// Notes the task's peak, and says whether it is over its limit.
-bool measure(Flock::Running& running, std::span<const ProcessStatus> processes) {
+bool measure(Flock::Watched& running, std::span<const ProcessStatus> processes) {
     const std::int64_t limit = running.task.memory_limit();
     std::int64_t used = resident_bytes(processes);
     const bool matters = used > running.peak_memory || (limit > 0 && used > limit);
@@ -111,21 +112,18 @@ Flock::Shepherd& Flock::start_shepherd(const std::string& guest) {
     return shepherd;
 }
 
-bool Flock::try_start(const Task& task) {
-    auto allotment = slots_.take(task.size);
-    if (!allotment) return false;
-    Shepherd* shepherd = nullptr;
-    try {
-        shepherd = &engage_shepherd(task.guest);
-    } catch (const Error&) {
-        slots_.give_back(*allotment);
-        throw;
-    }
+/// What is left out is watched task by task, or takes long anyway.
+bool Flock::suits_following(const Task& task) const {
+    return task.guest.empty() && task.memory_limit() == 0 && !task.command->sandboxed() &&
+           task.detail.credential().empty() && task.detail.stage().empty() && !task.detail.has_step();
+}
 
+wire::ToShepherd Flock::order_to_run(Shepherd& shepherd, const Watched& running) const {
+    const Task& task = running.task;
     wire::ToShepherd order;
     wire::RunTask& run = *order.mutable_run();
     set_id(*run.mutable_attempt(), task.key);
-    if (std::exchange(shepherd->command, task.command) != task.command) {
+    if (std::exchange(shepherd.command, task.command) != task.command) {
         *run.mutable_command() = *task.command;
         *run.mutable_setup() = setup_;
         run.mutable_setup()->set_is_guest(!task.guest.empty());
@@ -134,22 +132,44 @@ bool Flock::try_start(const Task& task) {
     run.set_cores(task.size.cores);
     if (deadline_)
         run.set_time_left_ms(in_milliseconds(std::chrono::floor<Duration>(*deadline_ - Clock::now())));
-    for (const int gpu : allotment->gpus) run.add_gpus(resources_.gpus.at(gpu));
+    for (const int gpu : running.allotment.gpus) run.add_gpus(resources_.gpus.at(gpu));
     if (task.command->pin()) {
-        for (const int slot : allotment->slots)
+        for (const int slot : running.allotment.slots)
             run.add_cpus(resources_.cpus.at(slot % resources_.cpus.size()));
     }
-    shepherd->channel->send(order.SerializeAsString());
-    shepherd->running = Running{task, std::move(*allotment), Clock::now()};
-    if (const std::chrono::milliseconds limit{task.command->time_limit_ms()};
-        limit > 0ms && !task.guest.empty() && task.detail.stage().empty())
-        shepherd->running->overdue_at = Clock::now() + limit + guest_file_time;
-    memory_timer_.set_within(look_interval(task, last_look_cost_));
-    return true;
+    for (const Task& next : running.followers) {
+        wire::Follower& follower = *run.add_followers();
+        set_id(*follower.mutable_attempt(), next.key);
+        *follower.mutable_detail() = next.detail;
+    }
+    return order;
 }
 
-void Flock::stop(Shepherd& shepherd, wire::Ending cause) {
-    order_stop(*shepherd.channel, cause);
+void Flock::start(std::deque<Task>& tasks) {
+    Shepherd& shepherd = engage_shepherd(tasks.front().guest);
+    Watched& running =
+        shepherd.running.emplace(Watched{{.task = std::move(tasks.front()), .started = Clock::now()}});
+    tasks.pop_front();
+    running.followers = std::move(tasks);
+    const Task& task = running.task;
+    running.allotment = slots_.take(task.size).value_or(Allotment{});
+    shepherd.channel->send(order_to_run(shepherd, running).SerializeAsString());
+    if (const std::chrono::milliseconds limit{task.command->time_limit_ms()};
+        limit > 0ms && !task.guest.empty() && task.detail.stage().empty())
+        running.overdue_at = running.started + limit + guest_file_time;
+    memory_timer_.set_within(look_interval(task, last_look_cost_));
+}
+
+void Flock::recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
+    for (auto& [id, shepherd] : shepherds_) {
+        // Any order will do.
+        if (shepherd.running && std::ranges::any_of(shepherd.running->followers, is_unwanted, &Task::key))
+            shepherd.channel->send("");
+    }
+}
+
+void Flock::stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cause) {
+    order_stop(*shepherd.channel, attempt, cause);
     if (!shepherd.running || shepherd.guest.empty()) return;
     const auto due =
         Clock::now() + std::chrono::milliseconds{setup_.rules().kill_grace_ms()} + guest_stop_time;
@@ -158,7 +178,12 @@ void Flock::stop(Shepherd& shepherd, wire::Ending cause) {
 
 void Flock::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
     for (auto& [id, shepherd] : shepherds_) {
-        if (shepherd.running && is_unwanted(shepherd.running->task.key)) stop(shepherd, cause);
+        if (!shepherd.running) continue;
+        std::vector<AttemptKey> attempts{shepherd.running->task.key};
+        std::ranges::transform(shepherd.running->followers, std::back_inserter(attempts), &Task::key);
+        for (const AttemptKey& attempt : attempts) {
+            if (is_unwanted(attempt)) stop(shepherd, attempt, cause);
+        }
     }
 }
 
@@ -181,7 +206,7 @@ void Flock::receive(ShepherdId id, std::string_view bytes) {
     wire::FromShepherd message;
     Shepherd& shepherd = shepherds_.at(id);
     if (!shepherd.running || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return;
-    Running& running = *shepherd.running;
+    Watched& running = *shepherd.running;
     // An honest one has read the last piece before it asks for the next.
     if (message.has_piece_request() && shepherd.channel->unsent_bytes() < limits::file_piece_bytes) {
         wire::ToShepherd reply;
@@ -192,17 +217,32 @@ void Flock::receive(ShepherdId id, std::string_view bytes) {
         message = running.gate.vet(setup_, running.task,
                                    std::chrono::ceil<Duration>(Clock::now() - running.started), message);
     for (wire::Chunk& chunk : *message.mutable_chunks()) handlers_.on_chunk(std::move(chunk));
+    if (message.goes_on() && !running.followers.empty())
+        return go_on(running, std::move(*message.mutable_result()));
+    if (message.has_result() || message.returns_followers()) return_followers(running);
     if (!message.has_result()) return;
-    const Running ended = std::move(running);
+    const Watched ended = std::move(running);
     shepherd.running.reset();
     idle_.push_back(id);
     finish(ended, std::move(*message.mutable_result()));
 }
 
-void Flock::finish(const Running& running, wire::Result result) {
+void Flock::return_followers(Watched& running) const {
+    for (const Task& task : std::exchange(running.followers, {})) handlers_.on_return(task);
+}
+
+void Flock::go_on(Watched& running, wire::Result result) const {
+    const Task ended = std::exchange(running.task, std::move(running.followers.front()));
+    running.followers.pop_front();
+    running.started = Clock::now();
+    running.is_announced = false;
+    handlers_.on_result(std::move(result), ended);
+}
+
+void Flock::finish(const Watched& running, wire::Result result) {
     slots_.give_back(running.allotment);
     result.set_peak_memory(std::max(result.peak_memory(), running.peak_memory));
-    handlers_.on_result(std::move(result), running.task.size.cores);
+    handlers_.on_result(std::move(result), running.task);
 }
 
 /// We are a subreaper too, so a dead shepherd's task is now our only children that are not shepherds.
@@ -236,7 +276,7 @@ void Flock::bury(ShepherdId id, const char* cause) {
     const Shepherd dead = std::move(shepherds_.extract(id).mapped());
     log::warn("shepherd {} {}", dead.pid, cause);
     dead.channel->close();
-    const std::optional<Running>& running = dead.running;
+    const std::optional<Watched>& running = dead.running;
     std::erase(idle_, id);
     kill_strays(dead.guest);
     if (!running) return;
@@ -245,6 +285,14 @@ void Flock::bury(ShepherdId id, const char* cause) {
     result.set_ending(wire::LOST);
     result.set_detail(fmt::format("the process that watched it {}", cause));
     result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - running->started).count());
+    for (const Task& follower : running->followers) {
+        // It may have run, but most likely it is not to blame.
+        wire::Result interruption = result;
+        set_id(*interruption.mutable_attempt(), follower.key);
+        interruption.set_ending(wire::LAUNCHER_STOPPED);
+        interruption.set_run_us(0);
+        handlers_.on_result(std::move(interruption), follower);
+    }
     finish(*running, std::move(result));
 }
 
@@ -254,9 +302,9 @@ void Flock::look_at_memory() {
     const ProcessTree tree;
     std::vector<ShepherdId> overdue;
     for (auto& [id, shepherd] : shepherds_) {
-        if (!shepherd.running) continue;
+        if (!shepherd.running || !shepherd.running->followers.empty()) continue;
         if (measure(*shepherd.running, tree.descendants(shepherd.pid)))
-            order_stop(*shepherd.channel, wire::OUT_OF_MEMORY);
+            order_stop(*shepherd.channel, shepherd.running->task.key, wire::OUT_OF_MEMORY);
         if (began > shepherd.running->overdue_at) overdue.push_back(id);
     }
     last_look_cost_ = Clock::now() - began;

@@ -7,29 +7,16 @@
 #include <set>
 
 #include "launcher/node/guest_gate.hpp"
-#include "launcher/node/slots.hpp"
-#include "launcher/node/task.hpp"
+#include "launcher/node/runner.hpp"
 #include "launcher/wire/channel.hpp"
-#include "libhtcgrid/system/process.hpp"
-#include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {
 
 /// The running tasks, each under a shepherd, and the slots that they occupy. One look at /proc serves
 /// to watch the memory of them all.
-class Flock {
+class Flock final : public Runner {
 public:
-    struct Handlers {
-        std::function<void(wire::Chunk)> on_chunk;
-        /// The task's processes are gone, and its slots are free.
-        std::function<void(wire::Result, int cores)> on_result;
-    };
-
-    struct Running {
-        Task task;
-        Allotment allotment;
-        Clock::time_point started;
-        bool is_announced = false;
+    struct Watched : Running {
         std::int64_t peak_memory = 0;
         int looks_over_limit = 0;
         GuestGate gate;
@@ -39,19 +26,20 @@ public:
 
     Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers);
 
-    void set_up(wire::NodeSetup setup, std::optional<Clock::time_point> deadline) {
+    void set_up(wire::NodeSetup setup, std::optional<Clock::time_point> deadline) override {
         setup_ = std::move(setup);
         deadline_ = deadline;
     }
 
-    /// False if there is no room for it now. Throws if no shepherd can be started.
-    bool try_start(const Task& task);
-    void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause);
+    [[nodiscard]] bool has_room(const Task& task) const override { return slots_.has_room(task.size); }
+    [[nodiscard]] bool suits_following(const Task& task) const override;
+    void start(std::deque<Task>& tasks) override;
+    void recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) override;
+    void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
+    void renew_credential(const AttemptKey& attempt, const std::string& proxy) override;
 
-    void renew_credential(const AttemptKey& attempt, const std::string& proxy);
-
-    [[nodiscard]] bool is_idle() const { return idle_.size() == shepherds_.size(); }
-    void for_each(const std::function<void(Running&)>& visit);
+    [[nodiscard]] bool is_idle() const override { return idle_.size() == shepherds_.size(); }
+    void for_each(const std::function<void(Running&)>& visit) override;
 
 private:
     /// Not its pid, which can be used again while its socket is still open.
@@ -62,15 +50,18 @@ private:
         std::string guest;
         std::shared_ptr<net::Channel> channel;
         std::shared_ptr<const wire::Command> command;  ///< The one that it has been told.
-        std::optional<Running> running;
+        std::optional<Watched> running;
     };
 
     /// It is then no longer among the idle.
     Shepherd& engage_shepherd(const std::string& guest);
     Shepherd& start_shepherd(const std::string& guest);
-    void stop(Shepherd& shepherd, wire::Ending cause);
+    [[nodiscard]] wire::ToShepherd order_to_run(Shepherd& shepherd, const Watched& running) const;
+    void stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cause);
     void receive(ShepherdId id, std::string_view bytes);
-    void finish(const Running& running, wire::Result result);
+    void return_followers(Watched& running) const;
+    void go_on(Watched& running, wire::Result result) const;
+    void finish(const Watched& running, wire::Result result);
     void bury(ShepherdId id, const char* cause);
     void kill_strays(const std::string& guest);
     void look_at_memory();

@@ -1,5 +1,6 @@
 #include "launcher/node/launcher.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "libhtcgrid/model/fail.hpp"
@@ -11,8 +12,10 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-/// How long news may gather while no slot is waiting on it.
-constexpr auto gathering_time = 40ms;
+/// How long successes may gather while no slot is waiting on them. Each report costs a commit.
+constexpr auto gathering_time = 200ms;
+/// Likewise a failure, which may stop its job, and output.
+constexpr auto news_delay = 40ms;
 /// A task that ends within this time needs no word of its start.
 constexpr auto start_delay = 10ms;
 /// Beyond the tasks' grace, how long a leaving launcher tries to deliver their results.
@@ -61,45 +64,52 @@ Capacity size_of_task(const wire::Command& command, const Capacity& node) {
 
 }  // namespace
 
-Launcher::Launcher(net::EventLoop& loop, LauncherOptions options)
-    : loop_{loop},
+Launcher::Launcher(Machine& machine, LauncherOptions options)
+    : machine_{machine},
       options_{std::move(options)},
       staging_{options_.scratch},
-      flock_{loop,
-             options_.resources,
-             {.on_chunk =
-                  [this](wire::Chunk chunk) {
-                      outbox_.add(std::move(chunk));
-                      report_timer_.set_within(gathering_time);
-                  },
-              .on_result = [this](wire::Result result, int cores) { finish(std::move(result), cores); }}},
+      runner_{machine.make_runner(
+          options_.resources,
+          {.on_chunk =
+               [this](wire::Chunk chunk) {
+                   outbox_.add(std::move(chunk));
+                   report_timer_.set_within(news_delay);
+               },
+           .on_result = [this](wire::Result result, const Task& task) { finish(std::move(result), task); },
+           .on_return =
+               [this](const Task& task) {
+                   outbox_.give_back(task.key);
+                   report_timer_.set_within(news_delay);
+               }})},
       outbox_{options_.scratch},
-      uplink_{loop,
-              options_.ticket,
+      uplink_{machine,
               {.introduce = [this](wire::Hello& hello) { introduce(hello); },
                .on_message = [this](const wire::FromDispatcher& message) { receive(message); },
                .on_dismissal = [this](const std::string& cause) { give_up(cause); }}},
-      report_timer_{loop, [this] { report(); }},
-      heartbeat_timer_{loop, [this] { beat(); }},
-      backlog_timer_{loop, [this] { advance(); }},
-      doubt_timer_{loop, [this] { settle_doubts(); }},
-      deadline_timer_{loop, [this] { leave("its partition's time is up"); }},
-      exit_timer_{loop, [this] { loop_.stop(); }} {
+      report_timer_{time_, [this] { report(); }},
+      heartbeat_timer_{time_, [this] { beat(); }},
+      backlog_timer_{time_, [this] { advance(); }},
+      doubt_timer_{time_, [this] { settle_doubts(); }},
+      deadline_timer_{time_, [this] { leave("its partition's time is up"); }},
+      exit_timer_{time_, [this] { machine_.exit(); }} {
     heartbeat_timer_.set(heartbeat_);
-    if (options_.deadline) deadline_timer_.set(*options_.deadline - Clock::now());
+    if (options_.deadline) deadline_timer_.set(*options_.deadline - time_.now());
 }
 
 void Launcher::for_each_task(const std::function<void(const Task&)>& visit) {
     staging_.for_each(visit);
     backlog_.for_each(visit);
-    flock_.for_each([&](const Flock::Running& running) { visit(running.task); });
+    runner_->for_each([&](const Runner::Running& running) {
+        visit(running.task);
+        std::ranges::for_each(running.followers, visit);
+    });
 }
 
 void Launcher::introduce(wire::Hello& hello) {
     const Capacity node = options_.resources.capacity();
     hello.set_host(options_.host);
     if (options_.deadline)
-        hello.set_time_left_ms(std::chrono::floor<milliseconds>(*options_.deadline - Clock::now()).count());
+        hello.set_time_left_ms(std::chrono::floor<milliseconds>(*options_.deadline - time_.now()).count());
     hello.set_pid(::getpid());
     hello.set_cores(node.cores);
     hello.set_memory(node.memory);
@@ -112,9 +122,9 @@ void Launcher::introduce(wire::Hello& hello) {
     outbox_.rewind();
     staging_.rewind();
     jobs_.clear();
-    flock_.for_each([](Flock::Running& running) { running.is_announced = false; });
+    runner_->for_each([](Runner::Running& running) { running.is_announced = false; });
     awaits_acknowledgement_ = false;
-    if (has_said_goodbye_) loop_.stop();
+    if (has_said_goodbye_) machine_.exit();
 }
 
 void Launcher::receive(const wire::FromDispatcher& message) {
@@ -131,9 +141,9 @@ void Launcher::settle_in(const wire::Welcome& welcome) {
     kill_grace_ = milliseconds{welcome.rules().kill_grace_ms()};
     options_.start_patience.reset();
     if (welcome.has_time_left_ms()) {
-        const auto end = Clock::now() + milliseconds{welcome.time_left_ms()};
+        const auto end = time_.now() + milliseconds{welcome.time_left_ms()};
         options_.deadline = std::min(options_.deadline.value_or(end), end);
-        deadline_timer_.set(*options_.deadline - Clock::now());
+        deadline_timer_.set(*options_.deadline - time_.now());
     }
     wire::NodeSetup setup;
     *setup.mutable_rules() = welcome.rules();
@@ -141,7 +151,7 @@ void Launcher::settle_in(const wire::Welcome& welcome) {
     setup.set_overflow_directory(options_.overflow_directory.native());
     add_variables(*setup.mutable_defaults(), options_.task_defaults);
     add_variables(*setup.mutable_prefixes(), options_.task_prefixes);
-    flock_.set_up(std::move(setup), options_.deadline);
+    runner_->set_up(std::move(setup), options_.deadline);
     withdraw(welcome.stale(), true);
     is_report_due_ = true;
 }
@@ -149,9 +159,10 @@ void Launcher::settle_in(const wire::Welcome& welcome) {
 void Launcher::obey(const wire::Orders& orders) {
     if (awaits_acknowledgement_ && orders.acknowledged() == sequence_) {
         awaits_acknowledgement_ = false;
+        trip_ = std::max(time_.now() - reported_at_, trip_ * 3 / 4);
         outbox_.acknowledge();
-        if (has_said_goodbye_) loop_.stop();
-        if (is_leaving_ && flock_.is_idle()) is_report_due_ = true;
+        if (has_said_goodbye_) machine_.exit();
+        if (is_leaving_ && runner_->is_idle()) is_report_due_ = true;
     }
     for (const std::int64_t job : orders.forget_jobs()) jobs_.erase(JobId{job});
     for (const wire::Job& job : orders.jobs()) {
@@ -162,14 +173,14 @@ void Launcher::obey(const wire::Orders& orders) {
     for (const wire::Assignment& assignment : orders.run()) accept(assignment);
     for (const wire::Assignment& renewal : orders.renew()) {
         if (wire::TaskDetail detail; detail.ParseFromString(renewal.detail()))
-            flock_.renew_credential(key_of(renewal.attempt()), detail.credential());
+            runner_->renew_credential(key_of(renewal.attempt()), detail.credential());
     }
     withdraw(orders.recall(), false);
     withdraw(orders.cancel(), true);
 }
 
 void Launcher::accept(const wire::Assignment& assignment) {
-    Task task{.key = key_of(assignment.attempt())};
+    Task task{.key = key_of(assignment.attempt()), .goes_ahead = assignment.goes_ahead()};
     const auto job = jobs_.find(task.key.job);
     if (is_leaving_) {
         outbox_.give_back(task.key);
@@ -181,13 +192,13 @@ void Launcher::accept(const wire::Assignment& assignment) {
                                                : job->second.command;
         if (options_.is_shared) task.guest = job->second.owner;
         task.size = size_of_task(*task.command, options_.resources.capacity());
-        if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), Clock::now());
+        if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), time_.now());
     }
 }
 
 void Launcher::take_piece(const wire::FilePiece& piece) {
     Staging::Outcome outcome = staging_.receive(piece);
-    for (Task& task : outcome.ready) backlog_.push(std::move(task), Clock::now());
+    for (Task& task : outcome.ready) backlog_.push(std::move(task), time_.now());
     for (const AttemptKey& attempt : outcome.failed) fail_to_start(attempt, outcome.cause);
     if (outcome.ready.empty() || !staging_.is_overfull()) return;
     std::set<std::string> needed;
@@ -204,10 +215,11 @@ void Launcher::withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId
     for (const wire::AttemptId& attempt : attempts) keys.insert(key_of(attempt));
     const auto is_named = [&](const AttemptKey& attempt) { return keys.contains(attempt); };
     give_back_if(is_named);
-    if (even_if_running) flock_.stop_if(is_named, wire::CANCELLED);
+    if (even_if_running) runner_->stop_if(is_named, wire::CANCELLED);
 }
 
 void Launcher::give_back_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
+    runner_->recall_if(is_unwanted);
     for (const auto& removed : {staging_.remove_if(is_unwanted), backlog_.remove_if(is_unwanted)}) {
         for (const AttemptKey& attempt : removed) outbox_.give_back(attempt);
         if (!removed.empty()) is_report_due_ = true;
@@ -215,17 +227,19 @@ void Launcher::give_back_if(const std::function<bool(const AttemptKey&)>& is_unw
 }
 
 void Launcher::advance() {
-    for (const AttemptKey& attempt : backlog_.remove_stale(Clock::now())) {
+    for (const AttemptKey& attempt : backlog_.remove_stale(time_.now())) {
         outbox_.give_back(attempt);
         report_timer_.set_within({});
     }
     bool has_started = false;
-    for (; !backlog_.empty(); backlog_.pop()) {
+    const auto suits_following = [&](const Task& task) { return runner_->suits_following(task); };
+    while (!backlog_.empty() && runner_->has_room(backlog_.front())) {
+        std::deque<Task> tasks = backlog_.pop(time_.now(), options_.resources.slots, suits_following);
         try {
-            if (!flock_.try_start(backlog_.front())) break;
+            runner_->start(tasks);
             has_started = true;
         } catch (const Error& error) {
-            fail_to_start(backlog_.front().key, error.what());
+            for (const Task& task : tasks) fail_to_start(task.key, error.what());
         }
     }
     if (has_started) report_timer_.set_within(backlog_.empty() ? start_delay : gathering_time);
@@ -238,8 +252,9 @@ void Launcher::advance() {
     }
 }
 
-void Launcher::finish(wire::Result result, int cores) {
-    const auto now = Clock::now();
+void Launcher::finish(wire::Result result, const Task& task) {
+    const auto now = time_.now();
+    const bool has_succeeded = result.ending() == wire::EXITED && result.exit_code() == 0;
     if (is_leaving_ && has_failed_by_itself(result)) result.set_ending(wire::LAUNCHER_STOPPED);
     if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline && now >= options_.deadline)
         result.set_detail("its partition reached its time limit");
@@ -249,14 +264,14 @@ void Launcher::finish(wire::Result result, int cores) {
     } else {
         outbox_.add(std::move(result), now);
     }
-    backlog_.note_finished(cores, now);
+    backlog_.note_finished(task.size.cores, now);
     advance();
-    if (backlog_.is_well_stocked(now)) {
-        report_timer_.set_within(gathering_time);
+    if (task.goes_ahead || !backlog_.is_well_stocked(now, trip_)) {
+        report_timer_.set_within({});  // Behind the other results that are at hand.
     } else {
-        report();
+        report_timer_.set_within(has_succeeded ? gathering_time : news_delay);
     }
-    if (failure_ && flock_.is_idle()) loop_.stop();
+    if (failure_ && runner_->is_idle()) machine_.exit();
 }
 
 void Launcher::settle_doubts() {
@@ -272,22 +287,22 @@ void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause
     set_id(*result.mutable_attempt(), attempt);
     result.set_ending(wire::COULD_NOT_START);
     result.set_detail(cause);
-    outbox_.add(std::move(result), Clock::now());
+    outbox_.add(std::move(result), time_.now());
     report_timer_.set_within({});
 }
 
 void Launcher::report() {
     is_report_due_ = true;
     if (!uplink_.is_up() || awaits_acknowledgement_ || has_said_goodbye_) return;
-    const auto now = Clock::now();
+    const auto now = time_.now();
     wire::FromLauncher message;
     wire::Report& report = *message.mutable_report();
     report.set_sequence(++sequence_);
     report.set_prefetch(backlog_.prefetch(now));
     report.set_leaving(is_leaving_);
-    has_said_goodbye_ = is_leaving_ && flock_.is_idle() && outbox_.empty();
+    has_said_goodbye_ = is_leaving_ && runner_->is_idle() && outbox_.empty();
     report.set_goodbye(has_said_goodbye_);
-    flock_.for_each([&](Flock::Running& running) {
+    runner_->for_each([&](Runner::Running& running) {
         if (std::exchange(running.is_announced, true)) return;
         wire::Start& start = *report.add_starts();
         set_id(*start.mutable_attempt(), running.task.key);
@@ -296,6 +311,7 @@ void Launcher::report() {
     is_report_due_ = !outbox_.fill(report, now);
     uplink_.send(message);
     awaits_acknowledgement_ = true;
+    reported_at_ = now;
     report_timer_.cancel();
 }
 
@@ -303,7 +319,7 @@ void Launcher::beat() {
     heartbeat_timer_.set(heartbeat_);
     report();
     const Duration patience = options_.start_patience.value_or(options_.patience);
-    if (!uplink_.is_up() && flock_.is_idle() && uplink_.silence() > patience) {
+    if (!uplink_.is_up() && runner_->is_idle() && uplink_.silence() > patience) {
         give_up(fmt::format("no dispatcher has answered for {}", format_duration(patience)));
     }
 }
@@ -313,8 +329,8 @@ void Launcher::leave(const std::string& cause) {
     log::info("leaving: {}", cause);
     settle_doubts();
     give_back_if(any_task);
-    flock_.stop_if(any_task, wire::LAUNCHER_STOPPED);
-    if (!uplink_.is_up() && flock_.is_idle() && outbox_.empty()) loop_.stop();
+    runner_->stop_if(any_task, wire::LAUNCHER_STOPPED);
+    if (!uplink_.is_up() && runner_->is_idle() && outbox_.empty()) machine_.exit();
     exit_timer_.set(kill_grace_ + farewell_time);
     report();
 }
@@ -322,7 +338,7 @@ void Launcher::leave(const std::string& cause) {
 void Launcher::give_up(const std::string& cause) {
     failure_ = cause;
     leave(cause);
-    if (flock_.is_idle()) loop_.stop();
+    if (runner_->is_idle()) machine_.exit();
 }
 
 }  // namespace htcgrid::node

@@ -1,6 +1,6 @@
 // Runs what a dispatcher sends, and keeps each result until it is acknowledged.
 //
-// A task goes from Staging (waiting for files) to the Backlog (waiting for a slot) to the Flock
+// A task goes from Staging (waiting for files) to the Backlog (waiting for a slot) to the Runner
 // (running) to the Outbox. None of these needs the connection, so tasks run on while it is down.
 #pragma once
 
@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "launcher/node/backlog.hpp"
-#include "launcher/node/flock.hpp"
+#include "launcher/node/machine.hpp"
 #include "launcher/node/outbox.hpp"
 #include "launcher/node/staging.hpp"
 #include "launcher/node/uplink.hpp"
@@ -16,7 +16,6 @@
 namespace htcgrid::node {
 
 struct LauncherOptions {
-    fs::path ticket;
     std::string host;
     NodeResources resources;
     fs::path scratch;  ///< Its own, and empty.
@@ -31,9 +30,9 @@ struct LauncherOptions {
 
 class Launcher {
 public:
-    Launcher(net::EventLoop& loop, LauncherOptions options);
+    Launcher(Machine& machine, LauncherOptions options);
 
-    /// Ends its tasks, hands them back, and then stops the loop.
+    /// Ends its tasks, hands them back, and then exits.
     void leave(const std::string& cause);
 
     /// Why it had to go, unless it was asked to or its time was up.
@@ -56,24 +55,27 @@ private:
     void give_up(const std::string& cause);
 
     void advance();
-    void finish(wire::Result result, int cores);
+    void finish(wire::Result result, const Task& task);
     void settle_doubts();
     void fail_to_start(const AttemptKey& attempt, const std::string& cause);
     void report();
     void beat();
     void for_each_task(const std::function<void(const Task&)>& visit);
 
-    net::EventLoop& loop_;
+    Machine& machine_;
+    net::Timekeeper& time_ = machine_.time();
     LauncherOptions options_;
     std::map<JobId, KnownJob> jobs_;
     std::vector<std::pair<wire::Result, Clock::time_point>> doubtful_;
     Staging staging_;
     Backlog backlog_;
-    Flock flock_;
+    std::unique_ptr<Runner> runner_;
     Outbox outbox_;
     Uplink uplink_;
 
     std::uint64_t sequence_ = 0;
+    Clock::time_point reported_at_;
+    Clock::duration trip_{};  ///< The longest that a recent report has waited for its answer.
     bool awaits_acknowledgement_ = false;
     bool is_report_due_ = false;
     bool is_leaving_ = false;

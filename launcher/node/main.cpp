@@ -2,6 +2,7 @@
 
 #include "launcher/node/allocation.hpp"
 #include "launcher/node/launcher.hpp"
+#include "launcher/node/real_machine.hpp"
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/shepherd.hpp"
 #include "libhtcgrid/config/arguments.hpp"
@@ -28,12 +29,13 @@ struct Arguments {
     bool leads = false;
 };
 
-void serve(LauncherOptions options) {
+void serve(const fs::path& ticket, LauncherOptions options) {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     raise_descriptor_limit();
     net::EventLoop loop;
-    Launcher launcher{loop, std::move(options)};
+    RealMachine machine{loop, ticket};
+    Launcher launcher{machine, std::move(options)};
     loop.on_signals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU},
                     [&](int) { launcher.leave("it was told to"); });
     loop.run();
@@ -90,16 +92,15 @@ int run(int argc, char** argv) {
     options.task_defaults = arguments.leads ? variables : setup.changed;
     options.task_prefixes = setup.added_paths;
     options.task_defaults.erase(before_setup_variable);
-    options.ticket = fs::absolute(arguments.ticket);
-    eventually([&] { return ::access(options.ticket.c_str(), F_OK) == 0; },
-               options.start_patience.value_or(0s));
+    const fs::path ticket = fs::absolute(arguments.ticket);
+    eventually([&] { return ::access(ticket.c_str(), F_OK) == 0; }, options.start_patience.value_or(0s));
     options.overflow_directory =
-        arguments.overflow.empty() ? options.ticket.parent_path() / "output" : fs::path{arguments.overflow};
+        arguments.overflow.empty() ? ticket.parent_path() / "output" : fs::path{arguments.overflow};
     if (!arguments.overflow.starts_with("~/"))
         options.overflow_directory = fs::absolute(options.overflow_directory);
     const ScratchDirectory directory{arguments.scratch};
     options.scratch = directory.path();
-    serve(std::move(options));
+    serve(ticket, std::move(options));
     return exit_success;
 }
 

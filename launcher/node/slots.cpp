@@ -16,10 +16,14 @@ Slots::Slots(const Capacity& node) : free_memory_{node.memory} {
     for (int gpu = 0; gpu < node.gpus; ++gpu) free_gpus_.insert(gpu);
 }
 
-std::optional<Allotment> Slots::take(const Capacity& needed) {
+bool Slots::has_room(const Capacity& needed) const {
     const Capacity free{static_cast<int>(free_slots_.size()), free_memory_,
                         static_cast<int>(free_gpus_.size())};
-    if (shortage(needed, free)) return std::nullopt;
+    return !shortage(needed, free);
+}
+
+std::optional<Allotment> Slots::take(const Capacity& needed) {
+    if (!has_room(needed)) return std::nullopt;
     free_memory_ -= needed.memory;
     return Allotment{take_lowest(free_slots_, needed.cores), take_lowest(free_gpus_, needed.gpus),
                      needed.memory};

@@ -29,6 +29,7 @@ class Slots {
 public:
     explicit Slots(const Capacity& node);
 
+    [[nodiscard]] bool has_room(const Capacity& needed) const;
     [[nodiscard]] std::optional<Allotment> take(const Capacity& needed);
     void give_back(const Allotment& allotment);
 

@@ -16,7 +16,8 @@ struct Task {
     std::shared_ptr<const wire::Command> command;
     wire::TaskDetail detail;
     Capacity size;
-    std::string guest;  ///< Its owner, if that is not the launcher's account.
+    std::string guest;        ///< Its owner, if that is not the launcher's account.
+    bool goes_ahead = false;  ///< Of those that were prefetched.
 
     [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*command, detail); }
 

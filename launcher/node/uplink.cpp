@@ -14,15 +14,13 @@ constexpr Clock::duration longest_pause = 3s;
 
 }  // namespace
 
-Uplink::Uplink(net::EventLoop& loop, fs::path ticket_file, Handlers handlers)
-    : loop_{loop},
-      ticket_file_{std::move(ticket_file)},
-      ticket_{read_ticket(ticket_file_)},
+Uplink::Uplink(Machine& machine, Handlers handlers)
+    : machine_{machine},
       handlers_{std::move(handlers)},
       token_{random_token()},
       longest_silence_{welcome_patience},
-      dial_timer_{loop, [this] { dial(); }},
-      silence_timer_{loop, [this] { check_silence(); }} {
+      dial_timer_{machine.time(), [this] { dial(); }},
+      silence_timer_{machine.time(), [this] { check_silence(); }} {
     dial_timer_.set({});
 }
 
@@ -32,16 +30,13 @@ void Uplink::send(const wire::FromLauncher& message) {
 
 void Uplink::dial() {
     try {
-        ticket_ = read_ticket(ticket_file_);
+        ticket_ = machine_.current_ticket();
     } catch (const Error& error) {
-        // Any other failure may be a file system's bad moment, and the ticket in hand still serves.
-        if (::access(ticket_file_.c_str(), F_OK) != 0 && errno == ENOENT) {
-            handlers_.on_dismissal(error.what());
-            return;
-        }
+        handlers_.on_dismissal(error.what());
+        return;
     }
     dispatcher_ %= ticket_.dispatchers.size();
-    channel_ = net::dial(loop_, ticket_.dispatchers[dispatcher_], ticket_.certificate);
+    channel_ = machine_.dial(ticket_.dispatchers[dispatcher_], ticket_.certificate);
     channel_->start({.on_message = [this](std::string_view bytes) { receive(bytes); },
                      .on_close = [this](const std::string& cause) { retry(cause); }});
     wire::FromLauncher message;
@@ -62,7 +57,7 @@ void Uplink::receive(std::string_view bytes) {
         retry("it sent a malformed message");
         return;
     }
-    last_heard_ = Clock::now();
+    last_heard_ = machine_.time().now();
     if (message.has_refusal() && message.refusal().lease_expired()) {
         // Under a new name it is told that all its tasks are stale.
         token_ = random_token();
@@ -105,7 +100,7 @@ void Uplink::retry(const std::string& cause) {
     const std::size_t rounds = std::min<std::size_t>(failures_++ / ticket_.dispatchers.size(), 10);
     const Clock::duration most =
         std::min({shortest_pause * (1U << rounds), longest_pause, longest_silence_ / 2});
-    dial_timer_.set(Clock::duration{std::uniform_int_distribution{most.count() / 4, most.count()}(jitter_)});
+    dial_timer_.set(machine_.jitter(most / 4, most));
 }
 
 }  // namespace htcgrid::node

@@ -2,9 +2,8 @@
 
 #include <functional>
 #include <memory>
-#include <random>
 
-#include "launcher/wire/channel.hpp"
+#include "launcher/node/machine.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/system/process.hpp"
 #include "schemas/launcher.pb.h"
@@ -12,7 +11,7 @@
 namespace htcgrid::node {
 
 /// Keeps a connection to one of the ticket's dispatchers, going on to the next when it fails or falls
-/// silent. The ticket is read again for each try, so its list of dispatchers can be changed.
+/// silent.
 class Uplink {
 public:
     struct Handlers {
@@ -23,11 +22,11 @@ public:
         std::function<void(const std::string& cause)> on_dismissal;
     };
 
-    Uplink(net::EventLoop& loop, fs::path ticket_file, Handlers handlers);
+    Uplink(Machine& machine, Handlers handlers);
 
     /// Whether a dispatcher has welcomed us on the present connection.
     [[nodiscard]] bool is_up() const { return is_up_; }
-    [[nodiscard]] Clock::duration silence() const { return Clock::now() - last_heard_; }
+    [[nodiscard]] Clock::duration silence() const { return machine_.time().now() - last_heard_; }
     void send(const wire::FromLauncher& message);
 
 private:
@@ -37,8 +36,7 @@ private:
     void retry(const std::string& cause);
     void check_silence();
 
-    net::EventLoop& loop_;
-    fs::path ticket_file_;
+    Machine& machine_;
     Ticket ticket_;
     Handlers handlers_;
     std::string token_;
@@ -48,10 +46,9 @@ private:
     std::size_t dispatcher_ = 0;
     std::size_t failures_ = 0;
     Clock::duration longest_silence_;
-    Clock::time_point last_heard_ = Clock::now();
+    Clock::time_point last_heard_ = machine_.time().now();
     net::Timer dial_timer_;
     net::Timer silence_timer_;
-    std::minstd_rand jitter_{std::random_device{}()};
     log::Complaint complain_;
 };
 

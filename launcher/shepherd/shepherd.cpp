@@ -77,19 +77,26 @@ public:
             auto order = leash_.next();
             if (!order) leash_.fill();
             // A stop that comes here was for a task that had just ended.
-            if (order && order->has_run()) leash_.send(run(*order->mutable_run()));
+            if (!order || !order->has_run()) continue;
+            wire::RunTask& task = *order->mutable_run();
+            take_setup(task);
+            leash_.begin(task);
+            while (leash_.finish(run(task), task)) {
+            }
         }
     }
 
 private:
-    wire::FromShepherd run(wire::RunTask& task) {
-        if (task.has_command()) {
-            command_ = std::move(*task.mutable_command());
-            setup_ = std::move(*task.mutable_setup());
-            ::umask(command_.umask());
-            if (std::string& overflow = *setup_.mutable_overflow_directory(); overflow.starts_with("~/"))
-                overflow.replace(0, 1, account_.home);
-        }
+    void take_setup(wire::RunTask& task) {
+        if (!task.has_command()) return;
+        command_ = std::move(*task.mutable_command());
+        setup_ = std::move(*task.mutable_setup());
+        ::umask(command_.umask());
+        if (std::string& overflow = *setup_.mutable_overflow_directory(); overflow.starts_with("~/"))
+            overflow.replace(0, 1, account_.home);
+    }
+
+    wire::FromShepherd run(const wire::RunTask& task) {
         wire::FromShepherd message;
         wire::Result& result = *message.mutable_result();
         *result.mutable_attempt() = task.attempt();

@@ -50,6 +50,7 @@ public:
                 if (watched.at(2 + i).revents != 0) take_output(sinks_[i]);
             }
             const auto now = Clock::now();
+            if (now >= leash_.due()) leash_.catch_up();
             if (now >= warning_) warn();
             if (now >= deadline_) on_deadline();
             if (now >= next_send_) send_output();
@@ -60,7 +61,7 @@ private:
     enum class Phase { running, terminating, killing };
 
     [[nodiscard]] int timeout() const {
-        const auto next = std::min({warning_, deadline_, next_send_});
+        const auto next = std::min({warning_, deadline_, next_send_, leash_.due()});
         if (next == never) return -1;
         const auto left = std::chrono::ceil<std::chrono::milliseconds>(next - Clock::now());
         return static_cast<int>(std::clamp<std::chrono::milliseconds>(left, 0ms, 1h).count());

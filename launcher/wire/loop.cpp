@@ -14,6 +14,23 @@ namespace htcgrid::net {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
+namespace {
+
+class LoopAlarm final : public Alarm {
+public:
+    explicit LoopAlarm(asio::io_context& context) : timer_{context} {}
+
+    void ring_at(Timekeeper::Clock::time_point time, std::function<void()> ring) override {
+        timer_.expires_at(time);
+        timer_.async_wait([ring = std::move(ring)](const error_code&) { ring(); });
+    }
+
+private:
+    asio::steady_timer timer_;
+};
+
+}  // namespace
+
 struct EventLoop::Parts {
     asio::io_context context{1};
     std::optional<asio::signal_set> signals;
@@ -56,33 +73,8 @@ asio::io_context& EventLoop::context() {
     return parts_->context;
 }
 
-struct Timer::State {
-    asio::steady_timer timer;
-    std::function<void()> on_expiry;
-    bool is_set = false;
-    std::uint64_t setting = 0;  // A wait that has already completed cannot be cancelled, only outdated.
-};
-
-Timer::Timer(EventLoop& loop, std::function<void()> on_expiry)
-    : state_{std::make_shared<State>(State{asio::steady_timer{loop.context()}, std::move(on_expiry)})} {}
-
-Timer::~Timer() = default;
-
-void Timer::set(Clock::duration delay) {
-    state_->is_set = true;
-    state_->timer.expires_after(delay);
-    state_->timer.async_wait([weak = std::weak_ptr{state_}, setting = ++state_->setting](const error_code&) {
-        const auto state = weak.lock();
-        if (state && state->setting == setting && std::exchange(state->is_set, false)) state->on_expiry();
-    });
-}
-
-void Timer::set_within(Clock::duration delay) {
-    if (!state_->is_set || Clock::now() + delay < state_->timer.expiry()) set(delay);
-}
-
-void Timer::cancel() {
-    state_->is_set = false;
+std::unique_ptr<Alarm> EventLoop::make_alarm() {
+    return std::make_unique<LoopAlarm>(parts_->context);
 }
 
 }  // namespace htcgrid::net

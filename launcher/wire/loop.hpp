@@ -1,10 +1,11 @@
 // Asio's event loop behind a small face, so that few files pay to compile it.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <initializer_list>
 #include <memory>
+
+#include "launcher/wire/timer.hpp"
 
 namespace boost::asio {
 class io_context;
@@ -12,12 +13,13 @@ class io_context;
 
 namespace htcgrid::net {
 
-class EventLoop {
+class EventLoop final : public Timekeeper {
 public:
     EventLoop();
-    EventLoop(const EventLoop&) = delete;
-    EventLoop& operator=(const EventLoop&) = delete;
-    ~EventLoop();
+    ~EventLoop() override;
+
+    [[nodiscard]] Clock::time_point now() const override { return Clock::now(); }
+    [[nodiscard]] std::unique_ptr<Alarm> make_alarm() override;
 
     /// Until `stop`.
     void run();
@@ -31,26 +33,6 @@ public:
 private:
     struct Parts;
     std::unique_ptr<Parts> parts_;
-};
-
-/// Calls its function once for each time that it is set. It goes by the monotonic clock.
-class Timer {
-public:
-    using Clock = std::chrono::steady_clock;
-
-    Timer(EventLoop& loop, std::function<void()> on_expiry);
-    Timer(const Timer&) = delete;
-    Timer& operator=(const Timer&) = delete;
-    ~Timer();
-
-    void set(Clock::duration delay);
-    /// Leaves an earlier setting alone.
-    void set_within(Clock::duration delay);
-    void cancel();
-
-private:
-    struct State;
-    std::shared_ptr<State> state_;
 };
 
 }  // namespace htcgrid::net

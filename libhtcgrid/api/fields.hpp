@@ -347,6 +347,7 @@ struct Fields<Overview> {
         field("sites", view.sites);
         field("partitions", view.partitions);
         field("problem", view.problem);
+        field("warnings", view.warnings);
         field("processes", view.processes);
         field("load", view.load);
     }

@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/local_http.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/identity/x509.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -26,11 +27,6 @@ constexpr long status_unavailable = 503;
 std::size_t collect(char* data, std::size_t /*unit*/, std::size_t size, void* reply) {
     static_cast<std::string*>(reply)->append(data, size);
     return size;
-}
-
-bool may_pass(CURLcode code) {
-    return code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CERTPROBLEM &&
-           code != CURLE_COULDNT_RESOLVE_HOST;
 }
 
 }  // namespace
@@ -63,10 +59,15 @@ Destination destination_from_environment() {
     }
 }
 
-Transport::Transport(Destination destination)
-    : destination_{std::move(destination)}, curl_{std::make_shared<Curl>()} {
+Transport::Transport(Destination destination) : destination_{std::move(destination)} {
+    const auto* const remote = std::get_if<Remote>(&destination_);
+    if (remote == nullptr) {
+        local_ = std::make_shared<LocalHttp>();
+        return;
+    }
+    curl_ = std::make_shared<Curl>();
     // OpenSSL's own account of a bad file is hard to read.
-    if (const auto* remote = std::get_if<Remote>(&destination_); remote != nullptr && remote->credential)
+    if (remote->credential)
         static_cast<void>(
             identity::load_credential(remote->credential->certificate, remote->credential->key));
 }
@@ -76,72 +77,75 @@ fs::path Transport::socket_path() const {
                              : std::get<SiteSocket>(destination_).path;
 }
 
-void Transport::aim(const std::string& path, std::vector<std::string> headers) {
-    headers.emplace_back("Expect:");
-    if (const auto* remote = std::get_if<Remote>(&destination_)) {
-        curl_->start_over(remote->url + path);
-        curl_->use_grid_files(remote->credential, remote->ca_directory);
-        if (!remote->token.empty()) headers.push_back("Authorization: Bearer " + remote->token);
-    } else {
-        if (!socket_directory_) {
-            if (home() != nullptr) home()->require_up();
-            if (::access(socket_path().parent_path().c_str(), X_OK) != 0)
-                throw Error{ErrorKind::unavailable, explain(CURLE_COULDNT_CONNECT)};
-            socket_directory_.emplace(socket_path().parent_path());
-        }
-        curl_->start_over("http://localhost" + path);
-        curl_->set(CURLOPT_UNIX_SOCKET_PATH,
-                   (socket_directory_->short_path() / socket_path().filename()).c_str());
-        curl_->set(CURLOPT_NOPROXY, "*");
-    }
-    curl_->set_headers(headers);
-    const Clock::duration patience = deadline_ ? *deadline_ - Clock::now() : longest_request;
-    curl_->set(CURLOPT_TIMEOUT_MS, std::max<long>(patience / 1ms, 1));
+Clock::duration Transport::patience() const {
+    return std::max<Clock::duration>(deadline_ ? *deadline_ - Clock::now() : longest_request, 1ms);
 }
 
-std::string Transport::explain(int curl_code) const {
-    const auto code = static_cast<CURLcode>(curl_code);
-    const auto* const remote = std::get_if<Remote>(&destination_);
-    if (remote == nullptr && home() == nullptr) {
-        return fmt::format("the gateway at {} does not answer: check HTCGRID_URL, or tell its administrator",
-                           quote(socket_path().native()));
-    }
-    if (remote == nullptr) {
-        return fmt::format("the gateway does not answer ({}): see the logs in {}", curl_easy_strerror(code),
+std::string Transport::explain_silence(const std::string& cause) const {
+    if (home() != nullptr)
+        return fmt::format("the gateway does not answer ({}): see the logs in {}", cause,
                            quote(home()->logs().native()));
+    return fmt::format("the gateway at {} does not answer: check HTCGRID_URL, or tell its administrator",
+                       quote(socket_path().native()));
+}
+
+Transport::Try Transport::try_locally(const char* method, const std::string& path, std::string_view body,
+                                      const std::vector<std::string>& headers) {
+    if (!socket_directory_) {
+        if (home() != nullptr) home()->require_up();
+        if (::access(socket_path().parent_path().c_str(), X_OK) != 0)
+            throw Error{ErrorKind::unavailable, explain_silence(error_text())};
+        socket_directory_.emplace(socket_path().parent_path());
     }
-    if (code != CURLE_PEER_FAILED_VERIFICATION)
-        return fmt::format("the gateway at {} does not answer: {}", remote->url, curl_->cause(code));
-    return fmt::format(
-        "the gateway at {} is not trusted ({}): use the name in its certificate, and set "
-        "X509_CERT_DIR to a directory that holds its CA",
-        remote->url, curl_->cause(code));
+    auto reply = local_->exchange(socket_directory_->short_path() / socket_path().filename(),
+                                  {method, path, body, headers}, patience());
+    if (reply) return {std::move(reply)};
+    return {.failure = explain_silence(local_->cause())};
+}
+
+Transport::Try Transport::try_remotely(const char* method, const std::string& path, std::string_view body,
+                                       std::vector<std::string> headers) {
+    const Remote& remote = std::get<Remote>(destination_);
+    Reply reply;
+    curl_->start_over(remote.url + path);
+    curl_->use_grid_files(remote.credential, remote.ca_directory);
+    headers.emplace_back("Expect:");
+    if (!remote.token.empty()) headers.push_back("Authorization: Bearer " + remote.token);
+    curl_->set_headers(headers);
+    curl_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(patience() / 1ms));
+    curl_->set(CURLOPT_CUSTOMREQUEST, method);
+    curl_->set(CURLOPT_WRITEFUNCTION, collect);
+    curl_->set(CURLOPT_WRITEDATA, &reply.body);
+    if (!body.empty()) curl_->set_body(body);
+    const CURLcode code = curl_easy_perform(curl_->get());
+    reply.status = curl_->status();
+    if (code == CURLE_OK) return {std::move(reply)};
+    if (code == CURLE_SSL_CERTPROBLEM) refuse("your proxy cannot be used: {}", curl_->cause(code));
+    if (code == CURLE_PEER_FAILED_VERIFICATION) {
+        fail(ErrorKind::unavailable,
+             "the gateway at {} is not trusted ({}): use the name in its certificate, and set "
+             "X509_CERT_DIR to a directory that holds its CA",
+             remote.url, curl_->cause(code));
+    }
+    return {.failure = fmt::format("the gateway at {} does not answer: {}", remote.url, curl_->cause(code)),
+            .may_pass = code != CURLE_COULDNT_RESOLVE_HOST};
 }
 
 Reply Transport::exchange(const char* method, const std::string& path, std::string_view body,
                           const std::vector<std::string>& headers) {
     const auto began = Clock::now();
     for (auto pause = 5ms;; pause = std::min(pause * 2, 100ms)) {
-        Reply reply;
-        aim(path, headers);
-        curl_->set(CURLOPT_CUSTOMREQUEST, method);
-        curl_->set(CURLOPT_WRITEFUNCTION, collect);
-        curl_->set(CURLOPT_WRITEDATA, &reply.body);
-        if (!body.empty()) curl_->set_body(body);
-        const CURLcode code = curl_easy_perform(curl_->get());
-        if (code == CURLE_OK) {
-            has_been_answered_ = true;
-            reply.status = curl_->status();
-            if (reply.status != status_unavailable) return reply;
-        }
+        auto [reply, failure, may_pass] =
+            is_local() ? try_locally(method, path, body, headers) : try_remotely(method, path, body, headers);
+        if (reply) has_been_answered_ = true;
+        if (reply && reply->status != status_unavailable) return std::move(*reply);
         socket_directory_.reset();
         if (home() != nullptr) home()->require_up();
         const auto give_up =
             began + (home() != nullptr || has_been_answered_ ? restart_patience : first_contact_patience);
-        if (!may_pass(code) || Clock::now() + pause >= std::min(give_up, deadline_.value_or(give_up))) {
-            if (code == CURLE_OK) return reply;
-            if (code == CURLE_SSL_CERTPROBLEM) refuse("your proxy cannot be used: {}", curl_->cause(code));
-            throw Error{ErrorKind::unavailable, explain(code)};
+        if (!may_pass || Clock::now() + pause >= std::min(give_up, deadline_.value_or(give_up))) {
+            if (reply) return std::move(*reply);
+            throw Error{ErrorKind::unavailable, failure};
         }
         std::this_thread::sleep_for(pause);
     }

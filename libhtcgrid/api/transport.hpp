@@ -16,6 +16,7 @@
 namespace htcgrid::api {
 
 class Curl;
+class LocalHttp;
 
 /// A gateway's HTTPS listener, and what to show it.
 struct Remote {
@@ -68,15 +69,26 @@ public:
     [[nodiscard]] const Home* home() const { return std::get_if<Home>(&destination_); }
 
 private:
-    void aim(const std::string& path, std::vector<std::string> headers);
+    struct Try {
+        std::optional<Reply> reply;
+        std::string failure;
+        bool may_pass = true;
+    };
+
+    Try try_locally(const char* method, const std::string& path, std::string_view body,
+                    const std::vector<std::string>& headers);
+    Try try_remotely(const char* method, const std::string& path, std::string_view body,
+                     std::vector<std::string> headers);
+    [[nodiscard]] Clock::duration patience() const;
+    [[nodiscard]] std::string explain_silence(const std::string& cause) const;
     [[nodiscard]] fs::path socket_path() const;
-    [[nodiscard]] std::string explain(int curl_code) const;
 
     Destination destination_;
     std::optional<DirectoryHandle> socket_directory_;
     std::optional<Clock::time_point> deadline_;
     bool has_been_answered_ = false;
     std::shared_ptr<Curl> curl_;
+    std::shared_ptr<LocalHttp> local_;
 };
 
 }  // namespace htcgrid::api

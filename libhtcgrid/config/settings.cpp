@@ -18,6 +18,15 @@ Duration duration_between(const std::string& text, Duration least, Duration most
     refuse("it must be between {} and {}", format_duration(least), format_duration(most));
 }
 
+std::optional<Duration> keeping_time(const std::string& text) {
+    if (lower_case(trim(text)) == "forever") return std::nullopt;
+    try {
+        return duration_between(text, 1s, limits::time);
+    } catch (const Error& error) {
+        refuse(R"({}; or write "forever")", error.what());
+    }
+}
+
 std::int64_t size_between(const std::string& text, std::int64_t least, std::int64_t most) {
     const std::int64_t value = parse_size(text);
     if (value >= least && value <= most) return value;
@@ -70,6 +79,7 @@ TomlReaders common_readers(Settings& settings) {
         {"overflow_output", [&](Text text) { settings.overflow_output = size_between(text, 0, huge); }},
         {"file_patience", [&](Text text) { settings.file_patience = duration_between(text, 0s, 1h); }},
         {"quarantine", [&](Text text) { settings.quarantine = duration_between(text, 0s, 24h); }},
+        {"keep_jobs", [&](Text text) { settings.keep_jobs = keeping_time(text); }},
         {"grid.listen", [&](Text text) { settings.grid.listen = ip_address(text); }},
         {"grid.host_name", [&](Text text) { settings.grid.host_name = plain_name(text); }},
         {"grid.callbacks", [&](Text text) { settings.grid.callbacks = networks(text); }},

@@ -49,6 +49,7 @@ struct Settings {
     std::optional<Duration> local_time_limit;
     Duration file_patience = std::chrono::seconds{10};
     Duration quarantine = std::chrono::minutes{10};
+    std::optional<Duration> keep_jobs = std::chrono::days{90};  ///< After their end. Absent for ever.
     GridSettings grid;
     UserLimits limits;
     std::vector<SiteDefinition> sites;

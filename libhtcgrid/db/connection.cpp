@@ -1,10 +1,14 @@
 #include "libhtcgrid/db/connection.hpp"
 
+#include <array>
+#include <exception>
+
 #include <libpq-fe.h>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "schemas/service.sql.hpp"
 
 namespace htcgrid::db {
 namespace {
@@ -16,6 +20,23 @@ constexpr const char* session_settings = R"(
     set enable_mergejoin = off; set plan_cache_mode = force_generic_plan; set jit = off;
     set max_parallel_workers_per_gather = 0; set client_min_messages = error;
     set client_encoding = 'UTF8')";
+
+// PostgreSQL lets go of a client that has vanished, and a commit is durable whatever the server's default.
+constexpr const char* safety_settings = R"(
+    set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; set tcp_user_timeout = '30s';
+    select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off')";
+
+/// A server that has vanished is given up within 20 seconds, and of several hosts the primary is chosen.
+/// `conninfo` comes last, and so overrides these.
+PGconn* connect(const std::string& conninfo) {
+    constexpr std::array<const char*, 8> keys{
+        "fallback_application_name", "connect_timeout",      "keepalives_idle", "keepalives_interval",
+        "tcp_user_timeout",          "target_session_attrs", "dbname",          nullptr};
+    const std::array<const char*, 8> values{"htcgrid",        "10",   "5", "5", "20000", "primary",
+                                            conninfo.c_str(), nullptr};
+    constexpr int expands_dbname = 1;
+    return PQconnectdbParams(keys.data(), values.data(), expands_dbname);
+}
 
 /// The transaction was rolled back through no fault of its own.
 class Collision : public Error {
@@ -47,13 +68,16 @@ Connection::Connection(std::string conninfo, Duration stall_limit)
 
 pg_conn* Connection::open() {
     if (connection_) return connection_.get();
+    // What has gone with the connection must not go on outside its transaction.
+    if (is_in_transaction_) fail(ErrorKind::unavailable, "the task database has broken off a transaction");
     prepared_.clear();
-    connection_.reset(PQconnectdb(conninfo_.c_str()));
+    connection_.reset(connect(conninfo_));
     if (PQstatus(connection_.get()) != CONNECTION_OK) drop_and_fail();
     PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
     refuse_pooler();
-    const std::string settings = fmt::format("{}; set idle_in_transaction_session_timeout = {}",
-                                             session_settings, in_milliseconds(stall_limit_));
+    const std::string settings =
+        fmt::format("{}; {}; set idle_in_transaction_session_timeout = {}", session_settings, safety_settings,
+                    in_milliseconds(stall_limit_));
     checked(PQexec(connection_.get(), settings.c_str()));
     return connection_.get();
 }
@@ -72,6 +96,7 @@ void Connection::refuse_pooler() {
 void Connection::drop_and_fail() {
     const std::string cause = printable(split(PQerrorMessage(connection_.get()), '\n').front());
     connection_.reset();
+    unanswered_ = 0;
     fail(ErrorKind::unavailable, "the task database does not answer: {}", cause);
 }
 
@@ -89,9 +114,10 @@ Rows Connection::checked(pg_result* result) {
     throw Error{lacks_resources ? ErrorKind::unavailable : ErrorKind::internal, message};
 }
 
-Rows Connection::execute(const sql::Query& query, std::span<const Parameter> parameters) {
+void Connection::post(const sql::Query& query, std::span<const Parameter> parameters) {
     PGconn* const connection = open();
     if (!prepared_.contains(query.name)) {
+        collect();
         checked(PQprepare(connection, query.name, query.text, 0, nullptr));
         prepared_.insert(query.name);
     }
@@ -104,29 +130,67 @@ Rows Connection::execute(const sql::Query& query, std::span<const Parameter> par
         formats.push_back(is_binary ? 1 : 0);
     }
     constexpr int binary_results = 1;
-    return checked(PQexecPrepared(connection, query.name, static_cast<int>(values.size()), values.data(),
-                                  lengths.data(), formats.data(), binary_results));
+    // PostgreSQL counts a stall only from a sync point, so each statement has its own.
+    if (PQenterPipelineMode(connection) == 0 ||
+        PQsendQueryPrepared(connection, query.name, static_cast<int>(values.size()), values.data(),
+                            lengths.data(), formats.data(), binary_results) == 0 ||
+        PQpipelineSync(connection) == 0)
+        drop_and_fail();
+    ++unanswered_;
+}
+
+Rows Connection::collect() {
+    Rows last{nullptr};
+    std::exception_ptr failure;
+    while (unanswered_ > 0) {
+        PGresult* const result = PQgetResult(connection_.get());
+        if (result == nullptr && PQstatus(connection_.get()) == CONNECTION_OK) continue;
+        if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+            PQclear(result);
+            if (--unanswered_ == 0) PQexitPipelineMode(connection_.get());
+            continue;
+        }
+        try {
+            last = checked(result);
+        } catch (const Error&) {
+            if (!failure) failure = std::current_exception();
+        }
+    }
+    if (failure) std::rethrow_exception(failure);
+    return last;
 }
 
 void Connection::run_script(const char* text) {
+    collect();
     checked(PQexec(open(), text));
 }
 
-void Connection::within(const char* begin, const std::function<void()>& work) {
-    run_script(begin);
+void Connection::roll_back() noexcept {
+    try {
+        if (connection_) run_script("rollback");
+    } catch (const Error&) {
+        connection_.reset();  // That rolls back too.
+    }
+}
+
+void Connection::within(const sql::Query& begin, const std::function<void()>& work) {
+    post(begin, {});
+    is_in_transaction_ = true;
     try {
         work();
+        run(sql::commit);
     } catch (...) {
-        if (connection_) PQclear(PQexec(connection_.get(), "rollback"));
+        is_in_transaction_ = false;
+        roll_back();
         throw;
     }
-    run_script("commit");
+    is_in_transaction_ = false;
 }
 
 void Connection::transact(const std::function<void()>& work) {
     for (int tries_left = 5;; --tries_left) {
         try {
-            within("begin", work);
+            within(sql::begin, work);
             return;
         } catch (const Collision&) {
             if (tries_left == 0) throw;
@@ -135,8 +199,7 @@ void Connection::transact(const std::function<void()>& work) {
 }
 
 void Connection::read_consistently(const std::function<void()>& work) {
-    if (PQtransactionStatus(open()) != PQTRANS_IDLE) return work();
-    within("begin isolation level repeatable read, read only", work);
+    is_in_transaction_ ? work() : within(sql::begin_reading, work);
 }
 
 int Connection::socket() {

@@ -90,7 +90,17 @@ public:
     Rows run(const sql::Query& query, Values&&... values) {
         const std::array<Parameter, sizeof...(Values)> parameters{
             to_parameter(std::forward<Values>(values))...};
-        return execute(query, parameters);
+        post(query, parameters);
+        return collect();
+    }
+
+    /// Within a transaction it does not wait for the answer, and a later statement throws if this one fails.
+    template <class... Values>
+    void send(const sql::Query& query, Values&&... values) {
+        const std::array<Parameter, sizeof...(Values)> parameters{
+            to_parameter(std::forward<Values>(values))...};
+        post(query, parameters);
+        if (!is_in_transaction_) collect();
     }
 
     /// Statements without parameters, such as a migration.
@@ -108,15 +118,20 @@ public:
 private:
     pg_conn* open();
     void refuse_pooler();
-    Rows execute(const sql::Query& query, std::span<const Parameter> parameters);
+    void post(const sql::Query& query, std::span<const Parameter> parameters);
+    /// Waits for all that has been posted, and returns the rows of the last.
+    Rows collect();
     Rows checked(pg_result* result);
-    void within(const char* begin, const std::function<void()>& work);
+    void within(const sql::Query& begin, const std::function<void()>& work);
+    void roll_back() noexcept;
     [[noreturn]] void drop_and_fail();
 
     std::string conninfo_;
     Duration stall_limit_;
     std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
     std::unordered_set<std::string_view> prepared_;
+    int unanswered_ = 0;
+    bool is_in_transaction_ = false;
 };
 
 }  // namespace htcgrid::db

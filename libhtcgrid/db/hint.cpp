@@ -13,6 +13,7 @@ void Hint::merge(const Hint& other) {
     endings = endings || other.endings;
     plans = plans || other.plans;
     all_jobs = all_jobs || other.all_jobs;
+    job_ended = job_ended || other.job_ended;
     jobs.insert(other.jobs.begin(), other.jobs.end());
 }
 
@@ -25,6 +26,7 @@ std::string encode(const Hint& hint) {
     if (hint.notices) payload += "notices ";
     if (hint.endings) payload += "endings ";
     if (hint.plans) payload += "plans ";
+    if (hint.job_ended) payload += "ended ";
     if (hint.all_jobs || hint.jobs.size() > most_jobs) return payload + "jobs";
     for (const JobId job : hint.jobs) payload += std::to_string(number(job)) + " ";
     return payload;
@@ -39,6 +41,7 @@ Hint decode_hint(std::string_view payload) {
         if (word == "notices") hint.notices = true;
         if (word == "endings") hint.endings = true;
         if (word == "plans") hint.plans = true;
+        if (word == "ended") hint.job_ended = true;
         if (word == "jobs") hint.all_jobs = true;
         if (const auto job = to_integer<std::int64_t>(word)) hint.jobs.insert(JobId{*job});
     }

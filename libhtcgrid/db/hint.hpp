@@ -17,9 +17,10 @@ struct Hint {
     bool endings = false;     ///< A grid resource's termination time is near.
     bool plans = false;       ///< A node has written one.
     bool all_jobs = false;
-    std::set<JobId> jobs;  ///< These changed.
+    bool job_ended = false;  ///< One of the jobs that changed.
+    std::set<JobId> jobs;    ///< These changed.
 
-    [[nodiscard]] static Hint everything() { return {true, true, true, true, true, true, true, {}}; }
+    [[nodiscard]] static Hint everything() { return {true, true, true, true, true, true, true, true, {}}; }
     [[nodiscard]] bool empty() const {
         return !work && !wishes && !partitions && !notices && !endings && !plans && !all_jobs && jobs.empty();
     }

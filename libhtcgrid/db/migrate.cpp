@@ -25,6 +25,7 @@ void migrate(Connection& connection) {
             connection.run_script(migration);
             connection.run(sql::add_schema_version, ++version);
         }
+        connection.run(sql::forget_foreign_transactions);
     });
 }
 

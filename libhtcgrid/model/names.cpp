@@ -41,7 +41,9 @@ std::string describe(const Target& target) {
 
 void fail_no_such(const Target& target) {
     if (!target.index) {
-        fail(ErrorKind::not_found, "there is no {}: 'htcgrid list' shows your jobs", describe(target));
+        fail(ErrorKind::not_found,
+             "there is no {}: 'htcgrid list' shows your jobs, less those that were purged or have expired",
+             describe(target));
     }
     fail(ErrorKind::not_found, "there is no {}: 'htcgrid status {} --tasks' shows that job's tasks",
          describe(target), number(target.job));

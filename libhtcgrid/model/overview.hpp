@@ -35,6 +35,7 @@ struct Overview {
     std::vector<SiteInfo> sites;
     std::vector<PartitionInfo> partitions;
     std::optional<std::string> problem;  ///< Why partitions fail to start, if they do.
+    std::vector<std::string> warnings;   ///< Of what slows the gateway.
     std::vector<ProcessInfo> processes;
     Load load;
 };

@@ -4,24 +4,13 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/store/grid_jobs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
-#include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/parts.sql.hpp"
-#include "schemas/purge.sql.hpp"
 #include "schemas/submit.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
-
-/// Locks the target's job and returns the target's state.
-TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target) {
-    ledger.lock({target.job});
-    const JobRow* const job = ledger.find(target.job);
-    if (job == nullptr || job->owner != owner) fail_no_such({target.job});
-    return target.index ? task_state(ledger.connection(), target.job, *target.index) : job->state();
-}
 
 IndexRange indices_in(const Target& target) {
     return target.index ? only(*target.index) : every_index;
@@ -69,30 +58,14 @@ std::int64_t retry_workflow(Ledger& ledger, const Target& target) {
     return retried;
 }
 
-void purge_output(Ledger& ledger, const Target& target, api::Affected& affected) {
-    const IndexRange indices = indices_in(target);
-    for (db::Row row : ledger.connection().run(sql::purge_output, target.job, indices.first, indices.last))
-        affected.overflow.push_back(read_overflow(row));
-    ledger.hint().jobs.insert(target.job);
-}
-
-void purge_job(Ledger& ledger, JobId job, api::Affected& affected) {
-    for (const JobId part : ledger.lock_parts(job, every_index, true)) {
-        if (!has_ended(ledger.find(part)->state()))
-            fail(ErrorKind::conflict, "job {0}, which is a part of job {1}, has not ended: wait for it",
-                 number(part), number(job));
-        purge_job(ledger, part, affected);
-    }
-    keep_outcome(ledger, job);
-    purge_output(ledger, {job}, affected);
-    std::vector<std::int64_t> files;
-    Timestamp submitted;
-    for (db::Row row : ledger.connection().run(sql::purge_job, job))
-        row.read(files.emplace_back(), submitted);
-    ledger.connection().run(sql::purge_files, ledger.find(job)->owner, db::column(files), submitted);
-}
-
 }  // namespace
+
+TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target) {
+    ledger.lock({target.job});
+    const JobRow* const job = ledger.find(target.job);
+    if (job == nullptr || job->owner != owner) fail_no_such({target.job});
+    return target.index ? task_state(ledger.connection(), target.job, *target.index) : job->state();
+}
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
     if (action == Action::retry && ledger.find(target.job)->has_steps) return retry_workflow(ledger, target);
@@ -130,19 +103,6 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
     });
     // Afterwards, since a submission locks the tally before any job.
     if (action == Action::retry) database.connection().run(sql::add_to_tally, owner, affected.tasks);
-    return affected;
-}
-
-api::Affected purge(Database& database, const std::string& owner, const Target& target) {
-    api::Affected affected;
-    database.change([&](Ledger& ledger) {
-        if (const TaskState state = lock_target(ledger, owner, target); !has_ended(state)) {
-            fail(ErrorKind::conflict, "{} is still {}: wait for it or cancel it before you purge it",
-                 describe(target), name_of(state));
-        }
-        affected = {.tasks = target.index ? 1 : ledger.find(target.job)->counts.total()};
-        target.index ? purge_output(ledger, target, affected) : purge_job(ledger, target.job, affected);
-    });
     return affected;
 }
 

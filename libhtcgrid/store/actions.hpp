@@ -12,8 +12,8 @@ namespace htcgrid::store {
 /// A task in a launcher's hands changes state only once the launcher has let go of it.
 api::Affected act(Database& database, const std::string& owner, const Target& target, Action action);
 
-/// Deletes a job that has ended, or the output and files of one task that has.
-api::Affected purge(Database& database, const std::string& owner, const Target& target);
+/// Locks the target's job, and returns the target's state. Throws unless it is the owner's.
+TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target);
 
 // For a job that the ledger has locked.
 

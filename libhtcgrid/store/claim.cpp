@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 
 #include "schemas/claim.sql.hpp"
 #include "schemas/credentials.sql.hpp"
@@ -12,15 +13,25 @@ namespace htcgrid::store {
 namespace {
 
 /// Locks the grants' launchers, and keeps the grants of those that can take tasks.
-std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
+std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> grants,
+                                      const LockedSessions& locked, Claims& claims) {
     std::map<LauncherId, int> sessions;
-    for (const Grant& grant : grants) sessions[grant.session.launcher] = grant.session.number;
     std::set<LauncherId> open;
-    for (db::Row row : ledger.connection().run(
-             sql::lock_takers, db::column(sessions, [](const auto& entry) { return entry.first; }))) {
-        const auto launcher = row.next<LauncherId>();
-        const bool is_current = row.next<int>() == sessions[launcher];
-        (is_current && row.next<bool>() ? open : claims.closed).insert(launcher);
+    for (const Grant& grant : grants) {
+        const auto [launcher, number] = grant.session;
+        if (const auto known = locked.find(launcher); known != locked.end()) {
+            (known->second == Intake::open ? open : claims.closed).insert(launcher);
+        } else {
+            sessions[launcher] = number;
+        }
+    }
+    if (!sessions.empty()) {
+        for (db::Row row :
+             ledger.connection().run(sql::lock_takers, db::column(std::views::keys(sessions)))) {
+            const auto launcher = row.next<LauncherId>();
+            const bool is_current = row.next<int>() == sessions[launcher];
+            (is_current && row.next<bool>() ? open : claims.closed).insert(launcher);
+        }
     }
     std::vector<Grant> kept;
     std::ranges::copy_if(grants, std::back_inserter(kept),
@@ -80,7 +91,7 @@ struct ReadyTask {
 std::map<Lane, std::deque<ReadyTask>> take_supply(Ledger& ledger, std::span<const Grant> grants,
                                                   std::map<Lane, int> wanted) {
     std::set<std::pair<LauncherId, Lane>> counted;
-    for (const auto& [session, lane, shunned] : grants) {
+    for (const auto& [session, lane, queue, shunned, goes_ahead] : grants) {
         if (!shunned.empty() && wanted.contains(lane) && counted.emplace(session.launcher, lane).second)
             wanted[lane] += static_cast<int>(shunned.size());
     }
@@ -143,6 +154,36 @@ void add_tallies(Ledger& ledger, std::vector<ClaimedTask>& tasks, std::span<cons
     for (const auto& [position, detail] : details) tasks[position].detail += detail.SerializeAsString();
 }
 
+std::vector<RunnableJob> stored_jobs(db::Connection& connection, std::span<const RunnableQueue> queues,
+                                     int per_queue) {
+    std::vector<RunnableJob> jobs;
+    if (queues.empty()) return jobs;
+    for (db::Row row :
+         connection.run(sql::runnable_jobs, db::column(queues, &RunnableQueue::id), per_queue)) {
+        const RunnableQueue& queue = queues[row.next<std::size_t>() - 1];
+        RunnableJob& job = jobs.emplace_back(RunnableJob{.demand = queue.demand, .queue = queue.id});
+        row.read(job.id, job.indices.first, job.indices.last, job.priority, job.turn, job.claimed,
+                 job.available, job.mean_run, job.nears_failure_limit, job.has_retries);
+        job.demand.usual_time = job.mean_run;
+        if (const bool is_staging = row.next<bool>(); is_staging) waive_time(job.demand);
+    }
+    return jobs;
+}
+
+/// What the query runnable_jobs would give once the row is written, but for the demand.
+RunnableJob as_runnable(const JobRow& row) {
+    const auto live = static_cast<int>(row.counts.ready + row.counts.running);
+    return {.id = row.id,
+            .priority = row.priority,
+            .turn = row.turn,
+            .claimed = row.claimed,
+            .available = std::min(live, row.max_running.value_or(highest_index) - row.parked) - row.claimed,
+            .mean_run = row.runs > 0 ? std::optional{row.run_time / row.runs} : std::nullopt,
+            .nears_failure_limit = row.max_failures && row.counts.failed > 0,
+            .has_retries = row.budgets.retries > 0,
+            .queue = row.queue};
+}
+
 }  // namespace
 
 RunnableQueue read_queue(db::Row& row) {
@@ -155,35 +196,41 @@ RunnableQueue read_queue(db::Row& row) {
     return queue;
 }
 
-std::vector<RunnableQueue> runnable_queues(db::Connection& connection) {
-    std::vector<RunnableQueue> queues;
-    for (db::Row row : connection.run(sql::runnable_queues)) queues.push_back(read_queue(row));
-    return queues;
-}
-
-std::vector<RunnableJob> runnable_jobs(db::Connection& connection, std::span<const RunnableQueue> queues,
+std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(const Demand&)>& is_wanted,
                                        int per_queue) {
+    std::set<JobId> outdated;
+    std::multimap<std::int64_t, RunnableJob> unwritten;
+    for (const JobRow* const row : ledger.settle_lazily()) {
+        outdated.insert(row->id);
+        if (const RunnableJob job = as_runnable(*row); job.available > 0) unwritten.emplace(row->queue, job);
+    }
+    std::vector<RunnableQueue> queues;
     std::vector<RunnableJob> jobs;
-    if (queues.empty()) return jobs;
     for (db::Row row :
-         connection.run(sql::runnable_jobs, db::column(queues, &RunnableQueue::id), per_queue)) {
-        RunnableJob& job =
-            jobs.emplace_back(RunnableJob{.demand = queues[row.next<std::size_t>() - 1].demand});
-        row.read(job.id, job.indices.first, job.indices.last, job.priority, job.turn, job.claimed,
-                 job.available, job.mean_run, job.nears_failure_limit, job.has_retries);
-        job.demand.usual_time = job.mean_run;
-        if (const bool is_staging = row.next<bool>(); is_staging) waive_time(job.demand);
+         ledger.connection().run(sql::runnable_queues, db::column(std::views::keys(unwritten)))) {
+        const RunnableQueue queue = read_queue(row);
+        if (!is_wanted(queue.demand)) continue;
+        if (const bool has_stored_jobs = row.next<bool>(); has_stored_jobs) queues.push_back(queue);
+        for (auto [entry, end] = unwritten.equal_range(queue.id); entry != end; ++entry) {
+            RunnableJob& job = jobs.emplace_back(entry->second);
+            job.demand = queue.demand;
+            job.demand.usual_time = job.mean_run;
+        }
+    }
+    for (RunnableJob& job : stored_jobs(ledger.connection(), queues, per_queue)) {
+        if (!outdated.contains(job.id)) jobs.push_back(std::move(job));
     }
     return jobs;
 }
 
-Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
+Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked) {
     Claims claims;
     if (grants.empty()) return claims;
-    const std::vector<Grant> possible = for_open_launchers(ledger, grants, claims);
+    const std::vector<Grant> possible = for_open_launchers(ledger, grants, locked, claims);
     std::map<Lane, int> spare = tasks_to_take(ledger, possible, claims);
     auto supply = take_supply(ledger, possible, spare);
     std::vector<Standing> standings;
+    std::vector<std::int64_t> queues;
     for (const Grant& grant : possible) {
         std::deque<ReadyTask>& tasks = supply[grant.lane];
         const auto task = std::ranges::find_if(
@@ -191,8 +238,10 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
         if (task == tasks.end() || spare[grant.lane]-- <= 0) continue;
         claims.tasks.push_back({.launcher = grant.session.launcher,
                                 .attempt = {grant.lane.job, task->index, task->standing.attempts + 1},
-                                .lane = grant.lane});
+                                .lane = grant.lane,
+                                .goes_ahead = grant.goes_ahead});
         standings.push_back(task->standing);
+        queues.push_back(grant.queue);
         ledger.claim(grant.lane.job, task->index);
         tasks.erase(task);
     }
@@ -205,10 +254,11 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants) {
     const auto key = [&](auto AttemptKey::* member) {
         return db::column(claims.tasks, [&](const ClaimedTask& task) { return task.attempt.*member; });
     };
-    ledger.connection().run(
-        sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher), key(&AttemptKey::job),
-        key(&AttemptKey::index), key(&AttemptKey::number), db::column(standings, &Standing::failures),
-        db::column(standings, &Standing::losses), db::column(standings, &Standing::interruptions));
+    ledger.connection().send(sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher),
+                             key(&AttemptKey::job), key(&AttemptKey::index), key(&AttemptKey::number),
+                             db::column(standings, &Standing::failures),
+                             db::column(standings, &Standing::losses),
+                             db::column(standings, &Standing::interruptions), db::column(queues));
     add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
                  &ClaimedTask::sealed_proxy);

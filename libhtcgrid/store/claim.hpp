@@ -1,6 +1,7 @@
 // Finding runnable work, and handing it to launchers.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -29,22 +30,26 @@ struct RunnableJob {
     bool nears_failure_limit = false;
     bool has_retries = false;
     IndexRange indices = every_index;
+    std::int64_t queue = 0;
 
     [[nodiscard]] Lane lane() const { return {id, indices.first, indices.last}; }
 };
 
 [[nodiscard]] RunnableQueue read_queue(db::Row& row);
-[[nodiscard]] std::vector<RunnableQueue> runnable_queues(db::Connection& connection);
 
-/// Of each queue, the jobs that are next by priority and turn. Nothing is locked.
-[[nodiscard]] std::vector<RunnableJob> runnable_jobs(db::Connection& connection,
-                                                     std::span<const RunnableQueue> queues, int per_queue);
+/// Settles the ledger's consequences. Then, of each queue that is wanted, gives at least the `per_queue` jobs
+/// that are next by priority and turn. It locks nothing more.
+[[nodiscard]] std::vector<RunnableJob> runnable_jobs(Ledger& ledger,
+                                                     const std::function<bool(const Demand&)>& is_wanted,
+                                                     int per_queue);
 
 /// One task of a lane, for a launcher.
 struct Grant {
     Session session;
     Lane lane;
+    std::int64_t queue = 0;
     std::span<const AttemptKey> shunned;  ///< Not one of these tasks.
+    bool goes_ahead = false;
 };
 
 struct ClaimedTask {
@@ -53,6 +58,7 @@ struct ClaimedTask {
     std::string detail;  ///< A wire::TaskDetail.
     std::string sealed_proxy;
     Lane lane;
+    bool goes_ahead = false;
 };
 
 struct Claims {
@@ -62,8 +68,8 @@ struct Claims {
     bool is_short = false;           ///< Some grant was not met, so another round may find more.
 };
 
-/// Never waits for a lock.
-[[nodiscard]] Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants);
+/// Never waits for a lock. `locked` are launchers that this transaction has locked already.
+[[nodiscard]] Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked);
 
 /// Each job's wire::Command.
 [[nodiscard]] std::map<JobId, std::string> read_commands(db::Connection& connection,

@@ -12,13 +12,30 @@
 
 namespace htcgrid::store {
 
-void Ledger::settle() {
+void Ledger::draw_consequences() {
     while (enforce_failure_limits() || lift_holds_after_faults() || move_gates() || move_final_gates() ||
            tell_of_ended_parts()) {
     }
+}
+
+void Ledger::settle() {
+    draw_consequences();
     write_spans();
     write_lanes();
     write_jobs();
+}
+
+std::vector<const JobRow*> Ledger::settle_lazily() {
+    draw_consequences();
+    std::vector<const JobRow*> unwritten;
+    for (const auto& [id, job] : jobs_) {
+        if (job.is_dirty) unwritten.push_back(&job);
+    }
+    // How these stand in line is not in their row alone.
+    const auto is_intricate = [](const JobRow* job) { return job->has_lanes || job->last_own_index; };
+    if (std::ranges::none_of(unwritten, is_intricate)) return unwritten;
+    settle();
+    return {};
 }
 
 bool Ledger::enforce_failure_limits() {

@@ -61,8 +61,10 @@ std::vector<api::StreamEvent> with_exit_codes(db::Connection& connection,
 
 std::vector<api::StreamEvent> read_page(db::Connection& connection, EventCursor& cursor) {
     std::vector<api::StreamEvent> page;
-    for (db::Row row : connection.run(sql::read_event_window, cursor.read, cursor.window, cursor.after,
-                                      cursor.last, page_size)) {
+    std::int64_t last_read = 0;
+    const db::Rows rows = connection.run(sql::read_event_window, cursor.read, cursor.window, cursor.after,
+                                         cursor.last, page_size);
+    for (db::Row row : rows) {
         api::StreamEvent& line = page.emplace_back();
         line.event = read_event(row);
         std::optional<TaskIndex> last_own_index;
@@ -70,11 +72,12 @@ std::vector<api::StreamEvent> read_page(db::Connection& connection, EventCursor&
         row.read(line.job, line.owner, last_own_index, culprit, line.exit_code);
         if (line.event.state == TaskState::failed && last_own_index && culprit)
             line.stage = stage_at(*culprit, *last_own_index);
+        last_read = line.event.seq;
+        if (const bool is_purged = row.next<bool>(); is_purged) page.pop_back();
     }
-    std::vector<api::StreamEvent> events = with_exit_codes(connection, page);
-    cursor.after = std::ssize(page) == page_size ? page.back().event.seq : cursor.last;
+    cursor.after = rows.size() == page_size ? last_read : cursor.last;
     if (!cursor.is_within_window()) cursor = {cursor.window, cursor.window};
-    return events;
+    return with_exit_codes(connection, page);
 }
 
 }  // namespace

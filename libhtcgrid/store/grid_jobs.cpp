@@ -212,7 +212,7 @@ void destroy(Database& database, const GridJob& job) {
 void keep_outcome(Ledger& ledger, JobId job) {
     db::Connection& connection = ledger.connection();
     if (!connection.run(sql::is_grid_job, job).front().next<bool>()) return;
-    ledger.hint().notices = queue_news(connection, {&job, 1});
+    if (queue_news(connection, {&job, 1})) ledger.hint().notices = true;
     const auto [journey, exit_code, fault] = read_progress(connection, {&job, 1}).front();
     connection.run(sql::keep_grid_outcome, job, exit_code.value_or(0),
                    fault ? std::optional{printable(fault->description)} : std::nullopt,

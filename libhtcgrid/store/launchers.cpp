@@ -1,6 +1,7 @@
 #include "libhtcgrid/store/launchers.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/site.hpp"
@@ -111,13 +112,16 @@ std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hel
     return verdict;
 }
 
-std::set<LauncherId> lock_sessions(db::Connection& connection, std::span<const Session> sessions) {
+LockedSessions lock_sessions(db::Connection& connection, std::span<const Session> sessions) {
     if (sessions.empty()) return {};
-    const auto current = connection
-                             .run(sql::lock_sessions, db::column(sessions, &Session::launcher),
-                                  db::column(sessions, &Session::number))
-                             .first_column<LauncherId>();
-    return {current.begin(), current.end()};
+    std::map<LauncherId, int> numbers;
+    for (const auto& [launcher, number] : sessions) numbers[launcher] = number;
+    LockedSessions current;
+    for (db::Row row : connection.run(sql::lock_sessions, db::column(sessions, &Session::launcher))) {
+        const auto launcher = row.next<LauncherId>();
+        if (row.next<int>() == numbers[launcher]) row.read(current[launcher]);
+    }
+    return current;
 }
 
 Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases) {

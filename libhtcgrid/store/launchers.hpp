@@ -4,7 +4,7 @@
 // that a launcher has left cannot undo what its successor does.
 #pragma once
 
-#include <set>
+#include <map>
 #include <span>
 #include <string>
 #include <variant>
@@ -41,9 +41,12 @@ struct Admission {
 [[nodiscard]] std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello,
                                                            Duration lease);
 
+/// Whether its partition takes more tasks.
+enum class Intake : bool { closed, open };
+using LockedSessions = std::map<LauncherId, Intake>;
+
 /// Locks the launchers whose sessions are still current, and returns them. Comes before any job's lock.
-[[nodiscard]] std::set<LauncherId> lock_sessions(db::Connection& connection,
-                                                 std::span<const Session> sessions);
+[[nodiscard]] LockedSessions lock_sessions(db::Connection& connection, std::span<const Session> sessions);
 
 struct Lease {
     Session session;
@@ -51,8 +54,8 @@ struct Lease {
 };
 
 struct Renewal {
-    std::set<LauncherId> current;  ///< The others have a newer session, or have been written off.
-    Timestamp time;                ///< By the database's clock.
+    LockedSessions current;  ///< The others have a newer session, or have been written off.
+    Timestamp time;          ///< By the database's clock.
 };
 
 [[nodiscard]] Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases);

@@ -30,7 +30,7 @@ JobRow read_job(db::Row& row) {
     row.read(job.claimed, job.budgets.retries, job.budgets.losses, job.max_failures, job.max_running,
              job.has_details, job.has_edges, job.has_children, job.runs, job.run_time, job.last_own_index,
              job.has_credentials, job.has_steps, job.has_lanes, job.has_parts, job.parked, job.final_index,
-             job.result, job.parent_job, job.parent_index);
+             job.result, job.parent_job, job.parent_index, job.queue, job.priority, job.turn);
     job.announced = job.state();
     job.gate = gate_behind(job.state());
     job.is_final_gate_open = job.is_left_to_final();
@@ -164,20 +164,44 @@ void Ledger::park(JobId job, TaskIndex index, int change) {
     if (row.has_lanes) lane_changes_.push_back({.job = job, .index = index, .parked = change});
 }
 
+bool Ledger::take_unwritten(JobId job, std::vector<TaskSpan>& taken) {
+    const JobRow& row = jobs_.at(job);
+    if (row.has_lanes || !row.is_news) return false;
+    const auto is_ready = [&](const TaskSpan& span) {
+        return span.job == job && span.standing.state == TaskState::ready;
+    };
+    std::int64_t unwritten = 0;
+    for (const TaskSpan& span : spans_) unwritten += is_ready(span) ? size_of(span.indices) : 0;
+    if (unwritten != row.counts.ready + row.counts.running - row.claimed) return false;
+    std::ranges::copy_if(spans_, std::back_inserter(taken), is_ready);
+    std::erase_if(spans_, is_ready);
+    return true;
+}
+
 std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wanted) {
-    write_spans();
-    const auto lanes = std::views::keys(wanted);
     std::vector<TaskSpan> spans;
-    for (db::Row row : connection_.run(sql::take_ready_spans, db::column(lanes, &Lane::job),
-                                       db::column(lanes, &Lane::first), db::column(lanes, &Lane::last),
-                                       db::column(std::views::values(wanted)))) {
-        spans.push_back(read_span(row));
+    std::map<Lane, int> stored = wanted;
+    std::erase_if(stored, [&](const auto& entry) { return take_unwritten(entry.first.job, spans); });
+    if (!stored.empty()) {
+        if (std::ranges::count(spans_, TaskState::ready,
+                               [](const TaskSpan& span) { return span.standing.state; }) > 0)
+            write_spans();
+        const auto lanes = std::views::keys(stored);
+        for (db::Row row : connection_.run(sql::take_ready_spans, db::column(lanes, &Lane::job),
+                                           db::column(lanes, &Lane::first), db::column(lanes, &Lane::last),
+                                           db::column(std::views::values(stored)))) {
+            spans.push_back(read_span(row));
+        }
     }
     std::ranges::sort(spans, {},
                       [](const TaskSpan& span) { return std::pair{span.job, span.indices.first}; });
     std::map<Lane, std::vector<TaskSpan>> taken;
     for (TaskSpan& span : spans) {
         auto& [lane, left] = *std::prev(wanted.upper_bound({span.job, span.indices.first}));
+        if (left == 0) {
+            spans_.push_back(span);
+            continue;
+        }
         if (size_of(span.indices) > left) {
             const IndexRange all = span.indices;
             spans_.push_back({span.job, {index_at(all, left), all.last, all.step}, span.standing});
@@ -221,7 +245,11 @@ std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, 
 }
 
 std::vector<std::pair<TaskSpan, Gate>> Ledger::take_around(JobId job, std::span<const TaskIndex> indices) {
-    write_spans();
+    const auto is_wanted = [&](const TaskSpan& span) {
+        const auto next = std::ranges::lower_bound(indices, span.indices.first);
+        return span.job == job && next != indices.end() && *next <= span.indices.last;
+    };
+    if (!std::ranges::is_sorted(indices) || std::ranges::any_of(spans_, is_wanted)) write_spans();
     std::vector<std::pair<TaskSpan, Gate>> taken;
     for (db::Row row : connection_.run(sql::take_spans_around, job, db::column(indices))) {
         const TaskSpan span = read_span(row);
@@ -262,7 +290,7 @@ std::int64_t Ledger::wish(JobId job, const IndexRange& indices, std::optional<Wi
 }
 
 void Ledger::write_spans() {
-    if (spans_.empty() && starts_.empty()) return;
+    if (spans_.empty() && starts_.empty() && moves_.empty()) return;
     // A task with parents of its own needs a row of its own, for as long as they can matter.
     coalesce(spans_, [&](const TaskSpan& span) {
         return span.standing.state == TaskState::done || !jobs_.at(span.job).has_edges;
@@ -270,15 +298,16 @@ void Ledger::write_spans() {
     for (auto* events : {&starts_, &moves_}) coalesce(*events, [](const TaskSpan&) { return true; });
     std::vector<TaskSpan> events = std::exchange(starts_, {});
     events.insert(events.end(), moves_.begin(), moves_.end());
-    connection_.run(sql::write_spans, db::column(spans_, &TaskSpan::job),
-                    index_column(spans_, &IndexRange::first), index_column(spans_, &IndexRange::last),
-                    index_column(spans_, &IndexRange::step), standing_column(spans_, &Standing::state),
-                    standing_column(spans_, &Standing::reason), standing_column(spans_, &Standing::attempts),
-                    standing_column(spans_, &Standing::failures), standing_column(spans_, &Standing::losses),
-                    standing_column(spans_, &Standing::interruptions), db::column(events, &TaskSpan::job),
-                    index_column(events, &IndexRange::first), index_column(events, &IndexRange::last),
-                    index_column(events, &IndexRange::step), standing_column(events, &Standing::state),
-                    standing_column(events, &Standing::reason), standing_column(events, &Standing::attempts));
+    connection_.send(sql::write_spans, db::column(spans_, &TaskSpan::job),
+                     index_column(spans_, &IndexRange::first), index_column(spans_, &IndexRange::last),
+                     index_column(spans_, &IndexRange::step), standing_column(spans_, &Standing::state),
+                     standing_column(spans_, &Standing::reason), standing_column(spans_, &Standing::attempts),
+                     standing_column(spans_, &Standing::failures), standing_column(spans_, &Standing::losses),
+                     standing_column(spans_, &Standing::interruptions), db::column(events, &TaskSpan::job),
+                     index_column(events, &IndexRange::first), index_column(events, &IndexRange::last),
+                     index_column(events, &IndexRange::step), standing_column(events, &Standing::state),
+                     standing_column(events, &Standing::reason),
+                     standing_column(events, &Standing::attempts));
     spans_.clear();
     moves_.clear();
 }
@@ -286,10 +315,10 @@ void Ledger::write_spans() {
 void Ledger::write_lanes() {
     const std::vector<LaneChange> changes = std::exchange(lane_changes_, {});
     if (changes.empty()) return;
-    connection_.run(sql::write_lanes, db::column(changes, &LaneChange::job),
-                    db::column(changes, &LaneChange::index), db::column(changes, &LaneChange::live),
-                    db::column(changes, &LaneChange::claimed), db::column(changes, &LaneChange::run_time),
-                    db::column(changes, &LaneChange::parked));
+    connection_.send(sql::write_lanes, db::column(changes, &LaneChange::job),
+                     db::column(changes, &LaneChange::index), db::column(changes, &LaneChange::live),
+                     db::column(changes, &LaneChange::claimed), db::column(changes, &LaneChange::run_time),
+                     db::column(changes, &LaneChange::parked));
 }
 
 void Ledger::write_jobs() {
@@ -305,6 +334,7 @@ void Ledger::write_jobs() {
         if (std::exchange(job.has_new_starts, false)) announce(job, TaskState::running);
         announce(job, state);
         if (job.is_news) hint_.jobs.insert(id);
+        if (job.is_news && has_ended(state)) hint_.job_ended = true;
         rows.push_back(job);
         job.is_dirty = job.is_news = job.was_served = false;
     }
@@ -312,19 +342,19 @@ void Ledger::write_jobs() {
     const auto counts = [&](std::int64_t TaskCounts::* member) {
         return db::column(rows, [&](const JobRow& job) { return job.counts.*member; });
     };
-    connection_.run(sql::write_jobs, db::column(rows, &JobRow::id), counts(&TaskCounts::held),
-                    counts(&TaskCounts::waiting), counts(&TaskCounts::ready), counts(&TaskCounts::running),
-                    counts(&TaskCounts::done), counts(&TaskCounts::failed), counts(&TaskCounts::cancelled),
-                    db::column(rows, &JobRow::claimed), db::column(rows, &JobRow::has_children),
-                    db::column(rows, &JobRow::runs), db::column(rows, &JobRow::run_time),
-                    db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
-                    db::column(rows, [](const JobRow& job) { return has_ended(job.state()); }),
-                    db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced),
-                    db::column(rows, &JobRow::has_parts), db::column(rows, &JobRow::result),
-                    db::column(rows, &JobRow::parked));
+    connection_.send(sql::write_jobs, db::column(rows, &JobRow::id), counts(&TaskCounts::held),
+                     counts(&TaskCounts::waiting), counts(&TaskCounts::ready), counts(&TaskCounts::running),
+                     counts(&TaskCounts::done), counts(&TaskCounts::failed), counts(&TaskCounts::cancelled),
+                     db::column(rows, &JobRow::claimed), db::column(rows, &JobRow::has_children),
+                     db::column(rows, &JobRow::runs), db::column(rows, &JobRow::run_time),
+                     db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
+                     db::column(rows, [](const JobRow& job) { return has_ended(job.state()); }),
+                     db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced),
+                     db::column(rows, &JobRow::has_parts), db::column(rows, &JobRow::result),
+                     db::column(rows, &JobRow::parked));
     std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
-    connection_.run(sql::end_own_credentials, db::column(moved, &JobRow::id));
+    connection_.send(sql::end_own_credentials, db::column(moved, &JobRow::id));
     hint_.endings = true;
 }
 

@@ -55,6 +55,9 @@ struct JobRow {
     std::optional<int> result;
     std::optional<JobId> parent_job;
     std::optional<TaskIndex> parent_index;
+    std::int64_t queue = 0;
+    int priority = 0;
+    std::int64_t turn = 0;
 
     [[nodiscard]] TaskState state() const { return job_state(counts, result); }
     [[nodiscard]] bool is_left_to_final() const {
@@ -129,6 +132,8 @@ public:
 
     /// Carries out all consequences and writes everything. More changes may follow.
     void settle();
+    /// Likewise, but it may leave the writing for later. Returns the jobs whose rows are then out of date.
+    [[nodiscard]] std::vector<const JobRow*> settle_lazily();
 
 private:
     struct GateChange {
@@ -150,12 +155,15 @@ private:
     void lock_with(const sql::Query& query, std::vector<JobId> jobs);
     void count(JobRow& job, const TaskSpan& span, Gate gate_before);
     std::int64_t apply(const Rule& rule, const TaskSpan& span, Gate gate);
+    /// Out of those that are yet to be written, if no ready task of the job lies in the table.
+    bool take_unwritten(JobId job, std::vector<TaskSpan>& taken);
     void write_spans();
     void write_jobs();
     void write_lanes();
     std::vector<std::pair<TaskSpan, Gate>> take_around(JobId job, std::span<const TaskIndex> indices);
 
     // In consequences.cpp.
+    void draw_consequences();
     bool enforce_failure_limits();
     void stop_early(JobId job, std::optional<TaskIndex> spared);
     bool lift_holds_after_faults();

@@ -1,7 +1,6 @@
 #include "libhtcgrid/store/reports.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -24,16 +23,30 @@ struct EndedAttempt {
     AttemptKey attempt;
     Attempt record;
     const wire::Result* result;
+    std::int64_t queue;
 };
 
-/// Runs a statement whose first four arrays are launcher, job, index and attempt number.
+/// Calls `use` with the arrays that the statements here begin with: launcher, job, index and attempt number.
+template <class Items, class Use>
+auto with_keys(const Items& items, Use use) {
+    return use(db::column(items, [](const auto& item) { return item.launcher; }),
+               db::column(items, [](const auto& item) { return item.attempt.job; }),
+               db::column(items, [](const auto& item) { return item.attempt.index; }),
+               db::column(items, [](const auto& item) { return item.attempt.number; }));
+}
+
 template <class Items, class... Columns>
-db::Rows run_for_attempts(Ledger& ledger, const sql::Query& query, const Items& items, Columns&&... columns) {
-    return ledger.connection().run(query, db::column(items, [](const auto& item) { return item.launcher; }),
-                                   db::column(items, [](const auto& item) { return item.attempt.job; }),
-                                   db::column(items, [](const auto& item) { return item.attempt.index; }),
-                                   db::column(items, [](const auto& item) { return item.attempt.number; }),
-                                   std::forward<Columns>(columns)...);
+db::Rows run_for_attempts(Ledger& ledger, const sql::Query& query, const Items& items, Columns... columns) {
+    return with_keys(items, [&](auto... keys) {
+        return ledger.connection().run(query, std::move(keys)..., std::move(columns)...);
+    });
+}
+
+template <class Items, class... Columns>
+void send_for_attempts(Ledger& ledger, const sql::Query& query, const Items& items, Columns... columns) {
+    with_keys(items, [&](auto... keys) {
+        ledger.connection().send(query, std::move(keys)..., std::move(columns)...);
+    });
 }
 
 template <class Message, class Getter>
@@ -115,10 +128,10 @@ void record_overflows(Ledger& ledger, const std::vector<EndedAttempt>& attempts)
         }
     }
     if (overflows.empty()) return;
-    run_for_attempts(ledger, sql::add_overflows, overflows, told_column(overflows, &wire::Overflow::part),
-                     told_bytes(overflows, &wire::Overflow::path),
-                     told_column(overflows, &wire::Overflow::size),
-                     told_column(overflows, &wire::Overflow::dropped));
+    send_for_attempts(ledger, sql::add_overflows, overflows, told_column(overflows, &wire::Overflow::part),
+                      told_bytes(overflows, &wire::Overflow::path),
+                      told_column(overflows, &wire::Overflow::size),
+                      told_column(overflows, &wire::Overflow::dropped));
 }
 
 void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
@@ -137,9 +150,9 @@ void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
     }
     const auto run = [&](const sql::Query& query, const std::vector<AttemptKey>& keys, auto... more) {
         if (keys.empty()) return;
-        ledger.connection().run(query, db::column(keys, &AttemptKey::job),
-                                db::column(keys, &AttemptKey::index), db::column(keys, &AttemptKey::number),
-                                std::move(more)...);
+        ledger.connection().send(query, db::column(keys, &AttemptKey::job),
+                                 db::column(keys, &AttemptKey::index), db::column(keys, &AttemptKey::number),
+                                 std::move(more)...);
     };
     run(sql::drop_earlier_files, repeats);
     run(sql::add_output_files, owners, told_column(files, &wire::OutputFile::part),
@@ -152,14 +165,10 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
     const auto field = [&](auto Attempt::* member) {
         return db::column(attempts, [&](const EndedAttempt& ended) { return ended.record.*member; });
     };
-    std::set<JobId> with_lanes;
-    for (const EndedAttempt& ended : attempts) {
-        if (ledger.find(ended.attempt.job)->has_lanes) with_lanes.insert(ended.attempt.job);
-    }
-    run_for_attempts(ledger, sql::add_attempts, attempts, field(&Attempt::started), field(&Attempt::ended),
-                     field(&Attempt::reason), field(&Attempt::exit_code), field(&Attempt::signal),
-                     field(&Attempt::cpu_time), field(&Attempt::peak_memory), field(&Attempt::detail),
-                     db::column(with_lanes));
+    send_for_attempts(ledger, sql::add_attempts, attempts, field(&Attempt::started), field(&Attempt::ended),
+                      field(&Attempt::reason), field(&Attempt::exit_code), field(&Attempt::signal),
+                      field(&Attempt::cpu_time), field(&Attempt::peak_memory), field(&Attempt::detail),
+                      db::column(attempts, &EndedAttempt::queue));
     record_overflows(ledger, attempts);
     record_files(ledger, attempts);
 }
@@ -276,8 +285,9 @@ void take_back(Ledger& ledger, std::span<const Handback> claims) {
     std::vector<EndedAttempt> attempts;
     for (db::Row row : run_for_attempts(ledger, sql::take_claims, claims)) {
         const Handback& claim = claims[row.next<std::size_t>() - 1];
+        const auto queue = row.next<std::int64_t>();
         if (auto attempt = close_claim(ledger, claim, row)) {
-            attempts.push_back({claim.launcher, claim.attempt, std::move(*attempt), claim.result});
+            attempts.push_back({claim.launcher, claim.attempt, std::move(*attempt), claim.result, queue});
         }
     }
     record_attempts(ledger, attempts);

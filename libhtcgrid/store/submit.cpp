@@ -120,7 +120,7 @@ Gate add_dependencies(Ledger& ledger, JobId id, const JobDescription& job) {
     for (const auto& [edge, is_lenient] : stage_edges(job))
         dependencies.push_back({id, edge.parent, edge.child, Gate::closed, is_lenient});
     if (!dependencies.empty()) {
-        ledger.connection().run(
+        ledger.connection().send(
             sql::add_dependencies, id, db::column(dependencies, &Dependency::parent_job),
             db::column(dependencies, &Dependency::parent), db::column(dependencies, &Dependency::child),
             db::column(dependencies, &Dependency::gate), db::column(dependencies, &Dependency::is_lenient));
@@ -170,8 +170,8 @@ void DetailWriter::add(TaskIndex index, const wire::TaskDetail& detail) {
 }
 
 void DetailWriter::flush() {
-    connection_.run(sql::add_task_details, job_, db::column(batch_, &Detail::first),
-                    db::bytea_column(batch_, &Detail::second));
+    connection_.send(sql::add_task_details, job_, db::column(batch_, &Detail::first),
+                     db::bytea_column(batch_, &Detail::second));
     batch_.clear();
     bytes_ = 0;
 }

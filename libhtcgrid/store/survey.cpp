@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/launchers.hpp"
@@ -91,6 +92,26 @@ void follow_part(db::Connection& connection, const std::string& owner, Circumsta
     if (facts.part_story.empty()) facts.part.reset();
 }
 
+/// While it lasts PostgreSQL keeps every version of a row, and dispatch has to step over them all.
+std::optional<std::string> old_transaction(db::Connection& connection) {
+    constexpr int least_commits = 200;
+    constexpr Duration least_time = std::chrono::seconds{5};
+    const db::Rows rows = connection.run(sql::find_old_transaction, least_commits, least_time);
+    if (rows.empty()) return std::nullopt;
+    int pid = 0;
+    std::string role;
+    std::string program;
+    std::int64_t commits = 0;
+    std::optional<Duration> age;
+    rows.front().read(pid, role, program, commits, age);
+    return fmt::format(
+        "an old transaction slows the task database: that of PostgreSQL's process {0} (role {1}, program "
+        "{2}) "
+        "has been open for {3}{4}. Unless it is a backup, end it with: select pg_terminate_backend({0})",
+        pid, quote(role), quote(program), age ? format_duration(*age) + " and " : "",
+        count_of(commits, "commit"));
+}
+
 }  // namespace
 
 std::string why(db::Connection& connection, const std::string& owner, const Target& target) {
@@ -105,6 +126,7 @@ std::string why(db::Connection& connection, const std::string& owner, const Targ
 Overview overview(db::Connection& connection, const std::optional<std::string>& user) {
     Estate estate = read_estate(connection);
     Overview view{.problem = find_problem(estate, user)};
+    if (auto warning = old_transaction(connection)) view.warnings.push_back(std::move(*warning));
     view.sites = std::move(estate.sites);
     view.partitions = std::move(estate.partitions);
     for (db::Row row : connection.run(sql::sum_queues)) {

@@ -1,5 +1,6 @@
 -- name: runnable_queues
--- Hops along the index from each queue to the next, so the cost does not grow with the backlog.
+-- Hops along the index from each queue to the next, so the cost does not grow with the backlog. The queues $1
+-- come too, and each row says whether the tables have runnable work in it.
 with recursive hop (id) as (
     (select queue_id from job where runnable order by queue_id limit 1)
     union all
@@ -9,9 +10,11 @@ lane_hop (id) as (
     (select queue_id from lane where runnable order by queue_id limit 1)
     union all
     select (select queue_id from lane where runnable and queue_id > lane_hop.id order by queue_id limit 1)
-    from lane_hop where lane_hop.id is not null)
-select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement
-from queue where id = any (array(select id from hop union all select id from lane_hop));
+    from lane_hop where lane_hop.id is not null),
+found (ids) as materialized (select array(select id from hop where id is not null
+                                          union all select id from lane_hop where id is not null))
+select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, id = any (ids)
+from found, lateral (select * from queue where id = any (ids || $1::bigint[]) offset 0) as queue;
 
 -- name: runnable_jobs
 select position, head.*
@@ -47,9 +50,9 @@ from launcher join partition on partition.id = partition_id
 where launcher.id = any ($1::bigint[]) for no key update of launcher skip locked;
 
 -- name: add_claims
-insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions)
+insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions, queue_id)
 select * from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
-                     $7::integer[]);
+                     $7::integer[], $8::bigint[]);
 
 -- name: read_claimed_details
 select position, detail

@@ -20,7 +20,8 @@ where at >= from_microseconds($2);
 select event.seq, at, first_index, last_index, step, state, coalesce(event.reason, cause.reason), attempt,
        job_id, job.owner, job.last_own_index, coalesce(cause.index, first_index),
        (select exit_code from attempt
-        where job_id = event.job_id and task_index = cause.index and number = cause.number)
+        where job_id = event.job_id and task_index = cause.index and number = cause.number),
+       job.owner is null and exists (select from purged_job where job_id = event.job_id offset 0)
 from (select * from event_in_order
       where seq > $3 and seq <= $4 and pg_visible_in_snapshot(transaction_id, $2::pg_snapshot)
         and not pg_visible_in_snapshot(transaction_id, $1::pg_snapshot)

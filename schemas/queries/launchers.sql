@@ -27,19 +27,18 @@ returning id, session, coalesce(microseconds_until(quarantined_until), 0);
 
 -- name: read_claims
 select job_id, task_index, attempt, owner, cpus, memory, gpus, mode
-from claim, queue_of_task(job_id, task_index) where launcher_id = $1;
+from claim, queue_at(queue_id) where launcher_id = $1;
 
 -- name: lock_sessions
-select id from launcher
-where id = any ($1::bigint[]) and session = ($2::integer[])[array_position($1::bigint[], id)]
-  and ended_at is null
-order by id for no key update;
+select id, session, (select state = 'running' from partition where id = partition_id)
+from launcher where id = any ($1::bigint[]) and ended_at is null order by id for no key update;
 
 -- name: renew_leases
 with renewed as (
     update launcher set expires_at = now() + lease.left_us * interval '1 microsecond'
-    from unnest($1::bigint[], $2::bigint[]) as lease (id, left_us)
-    where launcher.id = lease.id and launcher.id = any ($1::bigint[]))
+    from unnest($1::bigint[], $2::bigint[]) as lease (id, left_us),
+         lateral (select ctid from launcher where id = lease.id offset 0) as found
+    where launcher.ctid = found.ctid)
 select now();
 
 -- name: lock_expired_launchers
@@ -70,14 +69,13 @@ select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 
        launcher.cores, memory, gpus, partition.id, host,
        greatest(microseconds_until(quarantined_until), 0), used.*
 from launcher join partition on partition.id = partition_id,
-     lateral (select coalesce(sum(case queue.mode when 'co' then launcher.cores else cpus end)
-                              filter (where claim.started_at is not null), 0),
-                     least(coalesce(sum(queue.memory) filter (where claim.started_at is not null), 0),
-                           launcher.memory)::bigint,
-                     coalesce(sum(queue.gpus) filter (where claim.started_at is not null), 0),
-                     count(*), partition.state = 'draining'
-              from claim, queue_of_task(job_id, task_index) as queue
-              where launcher_id = launcher.id) as used
+     lateral (select coalesce(sum(running * case queue.mode when 'co' then launcher.cores else cpus end), 0)::bigint,
+                     least(coalesce(sum(running::numeric * queue.memory), 0), launcher.memory)::bigint,
+                     coalesce(sum(running * queue.gpus), 0)::bigint, coalesce(sum(tasks), 0)::bigint,
+                     partition.state = 'draining'
+              from (select queue_id, count(*) as tasks, count(started_at) as running from claim
+                    where launcher_id = launcher.id group by queue_id) as held,
+                   queue_at(held.queue_id) as queue) as used
 where launcher.ended_at is null order by launcher.id;
 
 -- name: read_witnesses

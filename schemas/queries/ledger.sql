@@ -5,7 +5,7 @@
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
        last_own_index, has_credentials, has_steps, has_lanes, has_parts, parked, final_index, result,
-       parent_job, parent_index
+       parent_job, parent_index, queue_id, priority, turn
 from job where id = any ($1::bigint[] || array(select parent_job from job where id = any ($1::bigint[])))
 order by id for no key update;
 
@@ -13,7 +13,7 @@ order by id for no key update;
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
        last_own_index, has_credentials, has_steps, has_lanes, has_parts, parked, final_index, result,
-       parent_job, parent_index
+       parent_job, parent_index, queue_id, priority, turn
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -64,7 +64,7 @@ delete from task_span where ctid = any (array(
     select place from span_by_state
     where job_id = $1 and state = $2 and last_index > $3 order by last_index limit $4))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
-          gate_of(job_id, last_index);
+          (select gate from gate_at(job_id, last_index));
 
 -- name: take_spans_around
 delete from task_span where ctid = any (array(
@@ -74,7 +74,7 @@ delete from task_span where ctid = any (array(
                   where job_id = $1 and last_index >= wanted.index order by last_index limit 1) as span
     where span.first_index <= wanted.index))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
-          gate_of(job_id, last_index);
+          (select gate from gate_at(job_id, last_index));
 
 -- name: take_ready_spans
 -- Of each job or lane, the fewest leading spans that hold the wanted number of tasks.
@@ -112,7 +112,7 @@ with recursive below (index) as (
     from below, lateral (select child_index from dependency
                          where parent_job = $1 and parent_index = below.index and child_job = $1
                          offset 0) as children)
-select edge.*, (select gate_of($1, -1))
+select edge.*, (select gate from gate_at($1, -1))
 from below, lateral (select parent_index, child_index, gate, is_lenient from dependency_by_child
                      where child_job = $1 and child_index = below.index offset 0) as edge;
 

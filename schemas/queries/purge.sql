@@ -4,22 +4,24 @@ with chunks as (delete from output_chunk where job_id = $1 and task_index betwee
 delete from output_overflow where job_id = $1 and task_index between $2 and $3
 returning part, host, path, size, dropped;
 
--- name: purge_job
--- Edges to its children stay, so that a child of a failed job does not become ready.
-with spans as (delete from task_span where job_id = $1),
-     details as (delete from task_detail where job_id = $1),
-     lanes as (delete from lane where job_id = $1),
-     parts as (delete from part where job_id = $1),
-     attempts as (delete from attempt where job_id = $1),
-     events as (delete from event where job_id = $1),
-     edges as (delete from dependency
-               where ctid = any (array(select place from dependency_by_child where child_job = $1))),
-     command as (delete from job_command where job_id = $1),
-     uses as (delete from job_file
-              where ctid = any (array(select place from job_file_by_job where job_id = $1)) returning file_id),
-     purged as (delete from job where id = $1 returning submitted_at, queue_id),
-     own_queue as (delete from queue where id = (select queue_id from purged) and placement <> 'packed')
-select file_id, submitted_at from uses, purged;
+-- name: purge_overflows
+delete from output_overflow where ctid = any (array(
+    select found.ctid
+    from unnest($1::bigint[]) as job, lateral (select ctid from output_overflow where job_id = job offset 0) as found))
+returning part, host, path, size, dropped;
+
+-- name: purge_jobs
+-- All but their tasks' rows. Returns the input files that they had.
+with lanes as (delete from lane where job_id = any ($1::bigint[])),
+     parts as (delete from part where job_id = any ($1::bigint[])),
+     commands as (delete from job_command where job_id = any ($1::bigint[])),
+     uses as (delete from job_file where ctid = any (array(
+                  select place from unnest($1::bigint[]) as job,
+                                    lateral (select place from job_file_by_job where job_id = job offset 0) as found))
+              returning file_id),
+     purged as (delete from job where id = any ($1::bigint[]) returning submitted_at, queue_id),
+     own_queues as (delete from queue where id = any (array(select queue_id from purged)) and placement <> 'packed')
+select distinct file_id, (select max(submitted_at) from purged) from uses;
 
 -- name: purge_files
 -- A file that was offered again after the purged job came in may be on its way to another.
@@ -30,3 +32,65 @@ delete from file where id = any (array(
            or offered_at < now() - interval '1 day')
       and not exists (select from job_file where file_id = file.id offset 0)
     for update skip locked));
+
+-- name: purge_tasks
+-- Of the jobs $1, the tasks $2 to $3 and the events $4 to $5. Edges to their children stay, so that a child of
+-- a failed job does not become ready.
+with jobs (job) as (select unnest($1::bigint[])),
+spans as (delete from task_span where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from task_span where job_id = job
+                                          and last_index between $2::bigint and $3::bigint offset 0) as found))),
+details as (delete from task_detail where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from task_detail where job_id = job
+                                          and task_index between $2 and $3 offset 0) as found))),
+attempts as (delete from attempt where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from attempt where job_id = job
+                                          and task_index between $2 and $3 offset 0) as found))),
+chunks as (delete from output_chunk where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from output_chunk where job_id = job
+                                          and task_index between $2 and $3 offset 0) as found))),
+files as (delete from output_file where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from output_file where job_id = job
+                                          and task_index between $2 and $3 offset 0) as found))),
+edges as (delete from dependency where ctid = any (array(
+    select place from jobs, lateral (select place from dependency_by_child where child_job = job
+                                     and child_index between $2 and $3 offset 0) as found)))
+delete from event where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from event where job_id = job
+                                          and seq between $4::bigint and $5::bigint offset 0) as found));
+
+-- name: add_purged_jobs
+insert into purged_job select unnest($1::bigint[]);
+
+-- name: find_purged_job
+select job_id from purged_job order by job_id limit 1;
+
+-- name: measure_sweep
+-- The task and the event that lie $4 rows beyond $2 and $3, unless there are fewer. Sweepers take turns.
+select least(
+    (select last_index from task_span where job_id = $1 and last_index >= $2::bigint order by 1 offset $4 limit 1),
+    (select task_index from task_detail where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1),
+    (select task_index from attempt where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1),
+    (select task_index from output_chunk where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1)),
+    (select seq from event where job_id = $1 and seq >= $3 order by 1 offset $4 limit 1)
+from purged_job where job_id = $1 for update;
+
+-- name: end_sweep
+delete from purged_job where job_id = $1;
+
+-- name: find_expired_jobs
+-- A job's time counts at the earliest from the upgrade that brought expiry. A part goes with its workflow.
+select id from job
+where ended_at < now() - $1::bigint * interval '1 microsecond' and parent_job is null
+  and (select applied_at from schema_version where version = 6) < now() - $1::bigint * interval '1 microsecond'
+order by ended_at limit $2;
+
+-- name: time_to_next_expiry
+select $1::bigint + microseconds_until(greatest(
+    coalesce((select ended_at from job where ended_at is not null and parent_job is null order by 1 limit 1), now()),
+    (select applied_at from schema_version where version = 6)));
+
+-- name: keep_expired_jobs
+-- Those that have not been retried since they were found.
+select id from job where id = any ($1::bigint[]) and ended_at < now() - $2::bigint * interval '1 microsecond'
+order by ended_at;

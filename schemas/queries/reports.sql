@@ -23,21 +23,22 @@ using unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[]) with ordi
       as told (launcher, job, index, number, position),
       claim_of(launcher, job, index, number)
 where claim.ctid = place
-returning position, failures, losses, interruptions, wish, started_at, now();
+returning position, queue_id, failures, losses, interruptions, wish, started_at, now();
 
 -- name: add_attempts
--- $13 are the jobs that have lanes.
-with told (launcher, job, index, number, started, ended, reason, exit_code, signal, cpu_us, peak_memory, detail)
+with told (launcher, job, index, number, started, ended, reason, exit_code, signal, cpu_us, peak_memory, detail,
+           queue_id)
 as (select * from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[], $6::bigint[],
-                         $7::end_reason[], $8::integer[], $9::integer[], $10::bigint[], $11::bigint[], $12::text[])),
+                         $7::end_reason[], $8::integer[], $9::integer[], $10::bigint[], $11::bigint[], $12::text[],
+                         $13::bigint[])),
 counted as (
     insert into usage
     select launcher, owner, project, sum(tasks),
            sum(seconds * cores_taken(needs, (select cores from launcher where id = sums.launcher))), now()
-    from (select launcher, job, min(index) as index, coalesce(sum((ended - started)::double precision), 0) / 1e6 as seconds,
+    from (select launcher, queue_id, coalesce(sum((ended - started)::double precision), 0) / 1e6 as seconds,
                  count(*) filter (where reason is null or reason not in ('launcher_lost', 'launcher_stopped')) as tasks
-          from told group by launcher, job, case when job = any ($13::bigint[]) then index end) as sums,
-         queue_of_task(job, index) as needs
+          from told group by launcher, queue_id) as sums,
+         queue_at(queue_id) as needs
     group by launcher, owner, project
     on conflict (launcher_id, owner, project) do update
         set tasks = usage.tasks + excluded.tasks, core_seconds = usage.core_seconds + excluded.core_seconds,

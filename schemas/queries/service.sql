@@ -1,3 +1,12 @@
+-- name: begin
+begin;
+
+-- name: begin_reading
+begin isolation level repeatable read, read only;
+
+-- name: commit
+commit;
+
 -- name: read_schema_version
 select coalesce(max(version), 0) from schema_version;
 
@@ -19,3 +28,10 @@ select term from leader where role = $1 and term = $2 for share;
 
 -- name: resign_lead
 update leader set expires_at = now() where role = $1 and holder = $2;
+
+-- name: forget_foreign_transactions
+-- A dump brings the transaction numbers of another cluster. Those that this one has yet to reach would make
+-- old events new again.
+with renumbered as (
+    update event set transaction_id = '3' where transaction_id >= pg_snapshot_xmax(pg_current_snapshot()) returning 1)
+delete from event_cursor where exists (select from renumbered);

@@ -94,3 +94,11 @@ from job join queue on queue.id = queue_id where ended_at is null group by site;
 -- name: count_running_tasks
 select site, sum((select count(*) from claim where launcher_id = launcher.id and started_at is not null))::bigint
 from launcher join partition on partition.id = partition_id where launcher.ended_at is null group by site;
+
+-- name: find_old_transaction
+-- Of another role's sessions we may not see since when. Ours never stay long, and a vacuum holds nothing back.
+select pid, coalesce(usename::text, ''), coalesce(application_name, ''), behind, -microseconds_until(xact_start)
+from pg_stat_activity, lateral (values (greatest(age(backend_xmin), age(backend_xid)))) as lag (behind)
+where behind >= $1 and coalesce(-microseconds_until(xact_start) > $2, true) and usename is not null
+  and (datname = current_database() or datname is null or backend_xid is not null)
+order by behind desc limit 1;

@@ -1,5 +1,6 @@
 -- name: find_job_by_key
-select id, fingerprint from job where owner = $1 and key = $2;
+-- The lock is a write, so our answer waits for a synchronous standby even if the job's own commit did not.
+select id, fingerprint from job where owner = $1 and key = $2 for key share;
 
 -- name: find_or_add_queue
 with found as (

@@ -13,7 +13,7 @@ used as materialized (
          lateral (select owner, project, tasks, core_seconds from usage where launcher_id = launcher.id
                   union all
                   select owner, project, 0, extract(epoch from now() - started_at) * cores_taken(needs, cores)
-                  from claim, queue_of_task(job_id, task_index) as needs
+                  from claim, queue_at(claim.queue_id) as needs
                   where launcher_id = launcher.id and started_at is not null offset 0) as part),
 idle as (
     select payer, account, sum(seconds) as seconds

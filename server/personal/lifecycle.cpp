@@ -143,6 +143,7 @@ void bring_up(const Home& home, const UpRequest& request) {
     write_grid_note(home, doors);
     clear_failure(home);
     if (slots) write_slots(home, *slots);
+    if (const auto server = server_pid(home)) ::kill(*server, look_signal);
     if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise");
     try {
         const Overview view = await_readiness(home, slots);

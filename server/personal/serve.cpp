@@ -65,7 +65,7 @@ ApiContext api_context(const Home& home, const Settings& settings, const Private
 std::optional<int> stand_by(const Home& home, const RoleLock& lock, const SignalWaiter& signals, int slots,
                             GridDoors& doors) {
     while (!lock.is_orphaned()) {
-        if (const auto signal = signals.wait(250ms)) return signal;
+        if (const auto signal = signals.wait(2s); signal.value_or(look_signal) != look_signal) return signal;
         if (read_slots(home) != slots) return std::nullopt;
         doors.tend();
         reap_children();
@@ -87,6 +87,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     Reach reach{home, *dispatcher};
     const std::jthread reaper = start_reaper(conninfo, hints);
     const std::jthread unfolder = start_unfolder(conninfo, settings, hints);
+    const std::jthread expiry = start_expiry(conninfo, settings, hints, home.overflow());
     const ApiContext api = api_context(home, settings, postgres, reach);
     const controller::BatchContext batch{
         .conninfo = conninfo,
@@ -119,7 +120,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
 }  // namespace
 
 void serve(const Home& home) {
-    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, wind_down_signal};
+    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, wind_down_signal, look_signal};
     const auto lock = RoleLock::try_take(home.server_lock());
     if (!lock) fail(ErrorKind::conflict, "a server is running in {} already", quote(home.root().native()));
     log::write_to(home.logs() / "server.log");

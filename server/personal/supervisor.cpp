@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Our own children wake us when they die. This is for those that an earlier supervisor started.
-constexpr Clock::duration look_interval = 1s;
+constexpr Clock::duration look_interval = 2s;
 
 /// One process to keep alive.
 class Charge {
@@ -39,7 +39,7 @@ public:
         }
         if (now < next_start_) return next_start_ - now;
         started_ = now;
-        next_start_ = now + look_interval;
+        next_start_ = now + 1s;
         const auto running = find_();
         identity_ = process_identity(running ? *running : start_());
         return look_interval;
@@ -54,11 +54,6 @@ private:
     Clock::time_point next_start_;
     int early_deaths_ = 0;
 };
-
-std::optional<pid_t> server_pid(const Home& home) {
-    const auto holder = RoleLock::holder(home.server_lock());
-    return holder && holder->pid > 0 ? std::optional{holder->pid} : std::nullopt;
-}
 
 /// PostgreSQL appends to it, so it can be emptied under its hands.
 void bound_log(const fs::path& file) {
@@ -83,6 +78,11 @@ void stop_processes(const Home& home, std::optional<pid_t> server, std::optional
 }
 
 }  // namespace
+
+std::optional<pid_t> server_pid(const Home& home) {
+    const auto holder = RoleLock::holder(home.server_lock());
+    return holder && holder->pid > 0 ? std::optional{holder->pid} : std::nullopt;
+}
 
 pid_t start_role(const Home& home, const char* role) {
     const fs::path program = sibling_program("htcgridd");

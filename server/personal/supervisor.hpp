@@ -10,6 +10,11 @@ namespace htcgrid::server {
 /// Asks the server to have the launchers hand back their tasks before it exits. SIGTERM leaves them running.
 inline constexpr int wind_down_signal = SIGUSR1;
 
+/// Asks it to look now at what `up` has noted. A server that does not know this one ignores it.
+inline constexpr int look_signal = SIGURG;
+
+[[nodiscard]] std::optional<pid_t> server_pid(const Home& home);
+
 /// Starts `htcgridd ROLE` for the home, detached, with a clean environment.
 pid_t start_role(const Home& home, const char* role);
 

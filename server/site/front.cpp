@@ -60,6 +60,7 @@ Front::Front(const Settings& settings, Secrets secrets, db::HintBus& hints)
     socket_.emplace(Gateway::Options{service_.database, service_.socket, api_}, hints_);
     if (::chmod(service_.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service_.socket);
     unfolder_ = start_unfolder(service_.database, settings, hints_);
+    expiry_ = start_expiry(service_.database, settings, hints_);
     log::info("htcgridd {} serves HTCGRID_URL=unix:{}", version(), service_.socket.native());
 }
 

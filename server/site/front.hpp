@@ -36,6 +36,7 @@ private:
     std::optional<seg::Notifier> notifier_;
     std::jthread reaper_;
     std::jthread unfolder_;
+    std::jthread expiry_;
     log::Complaint complain_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "launcher/dispatcher/dispatcher.hpp"
 #include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/purge.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "tests/support.hpp"
 

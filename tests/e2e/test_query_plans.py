@@ -24,7 +24,8 @@ READS_A_PARTIAL_INDEX = {"read_wishes"}
 def queries():
     for path in (ROOT / "schemas" / "queries").glob("*.sql"):
         parts = re.split(r"-- name: (\w+)\n", path.read_text())
-        yield from zip(parts[1::2], parts[2::2])
+        pairs = zip(parts[1::2], parts[2::2])
+        yield from ((name, text) for name, text in pairs if not text.startswith(("begin", "commit")))
 
 
 def faults(node):

@@ -1,5 +1,7 @@
 #include "launcher/dispatcher/matcher.hpp"
 
+#include <algorithm>
+
 #include "tests/support.hpp"
 
 using namespace htcgrid;
@@ -132,6 +134,30 @@ BOOST_AUTO_TEST_CASE(a_job_that_is_outranked_does_not_stop_its_betters_prefetchi
     jobs[0].claimed = 4;
     jobs[1].priority = -1;
     BOOST_TEST(order(jobs, {node(4, 4, 3)}) == "aaa");
+}
+
+BOOST_AUTO_TEST_CASE(a_small_job_goes_ahead_of_a_stream_that_does_not_outrank_it) {
+    std::vector jobs{job(1), job(2)};
+    jobs[0].mean_run = 1ms;
+    jobs[0].claimed = 500;
+    jobs[1].available = 3;
+    const auto ahead = [&] {
+        return std::ranges::count(match(jobs, {node(2, 500, 498)}, {}), true, &Match::goes_ahead);
+    };
+    BOOST_TEST(ahead() == 1);  // It may be long.
+    jobs[1].mean_run = 1ms;
+    BOOST_TEST(ahead() == 3);
+    jobs[1].priority = -1;
+    BOOST_TEST(ahead() == 0);
+    BOOST_TEST(
+        order({jobs[1]}, {node(2, 500, 498)}).empty());  // What is prefetched may be all of a better job.
+}
+
+BOOST_AUTO_TEST_CASE(the_roomiest_node_gets_each_task) {
+    std::string nodes;
+    for (const Match& one : match(std::vector{job(1)}, {node(2), node(4), node(3, 3), node(3)}, {}))
+        nodes += std::to_string(one.taker);
+    BOOST_TEST(nodes == "113013013");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

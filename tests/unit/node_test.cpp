@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(tasks_get_disjoint_slots_and_gpus) {
 BOOST_AUTO_TEST_CASE(the_prefetch_follows_how_fast_tasks_end) {
     Backlog backlog;
     for (int i = 1; i <= 500; ++i) backlog.note_finished(1, noon + i * 1ms);
-    BOOST_TEST(backlog.prefetch(noon + 500500us) == 100);
+    BOOST_TEST(backlog.prefetch(noon + 500500us) == 300);
     BOOST_TEST(backlog.prefetch(noon + 1s) == 0);
 }
 
@@ -54,6 +54,22 @@ BOOST_AUTO_TEST_CASE(prefetched_tasks_go_back_when_no_slot_comes) {
     BOOST_TEST(backlog.remove_stale(noon + 100ms).empty());
     BOOST_TEST(backlog.remove_stale(noon + Backlog::patience).size() == 1U);
     BOOST_TEST(backlog.empty());
+}
+
+BOOST_AUTO_TEST_CASE(only_very_brief_tasks_have_followers_and_those_that_go_ahead_take_turns) {
+    Backlog backlog;
+    const auto pop = [&](Clock::time_point now) {
+        return backlog.pop(now, 2, [](const Task&) { return true; });
+    };
+    for (TaskIndex index = 1; index <= 100; ++index)
+        backlog.push({.key = {JobId{1}, index, 1}, .size = {.cores = 1}}, noon);
+    BOOST_TEST(pop(noon).size() == 1U);
+    for (int i = 0; i < 400; ++i) backlog.note_finished(1, noon);
+    BOOST_TEST(pop(noon).size() == 10U);
+    for (const TaskIndex index : {1, 2})
+        backlog.push({.key = {JobId{2}, index, 1}, .size = {.cores = 1}, .goes_ahead = true}, noon);
+    for (const std::int64_t job : {2, 1, 2, 1, 1}) BOOST_TEST(number(pop(noon).front().key.job) == job);
+    BOOST_TEST(pop(noon + 1s).size() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(a_result_is_sent_again_until_it_is_acknowledged) {

@@ -125,7 +125,7 @@ BOOST_AUTO_TEST_CASE(long_tasks_never_overfill_a_node_or_exceed_their_supply) {
                    .priority = between(0, 2),
                    .available = between(1, 9)};
         }
-        for (const auto& [job, taker, is_wary] : dispatcher::match(jobs, takers, {})) {
+        for (const auto& [job, taker, is_wary, goes_ahead] : dispatcher::match(jobs, takers, {})) {
             auto& [offer, used, prefetch, shunned] = takers[taker];
             used += footprint(jobs[job].demand.resources, offer.node);
             RC_ASSERT(!shortage(used, offer.node));

@@ -1,101 +1,48 @@
-"""Measures htcgrid's task rate beside bare process starts and xargs, and its cost at a million tasks."""
+"""Measures the cost of a job of a million tasks, and of notifications and SOAP."""
 
-import argparse
 import http.client
 import json
 import os
 import signal
-import socket
 import ssl
 import statistics
-import tempfile
 import time
 import uuid
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 from commands import PROGRAM, output_of, peak_megabytes, report, timed
+from homes import fresh_home, sql, submit
+from speed import submission_rate
 
 MILLION = 1_000_000
-
-
-def htcgrid_rate(tasks: int) -> float:
-    seconds = timed("htcgrid", "run", "--array", f"1-{tasks}", "--", PROGRAM)
-    done = report("status", "last")["counts"]["done"]
-    if done != tasks:
-        raise SystemExit(f"only {done} of {tasks} tasks are recorded as done")
-    return tasks / seconds
-
-
-def compare_rates(tasks: int, slots: int, rounds: int) -> None:
-    lines = "".join(f"{index}\n" for index in range(tasks))
-    runners: dict[str, Callable[[], float]] = {
-        "spawn_ceiling": lambda: float(output_of("spawn_ceiling", tasks, slots, PROGRAM)),
-        "xargs": lambda: tasks / timed("xargs", f"-P{slots}", "-I{}", PROGRAM, stdin=lines),
-        "htcgrid run": lambda: htcgrid_rate(tasks),
-    }
-    results = [{name: runner() for name, runner in runners.items()} for _ in range(rounds)]
-    print(f"\n{tasks:,} x {PROGRAM} on {slots} slots; medians of {rounds} alternating rounds")
-    print(f"{'':<14}{'tasks/s':>8}  share of the ceiling (least, most)")
-    for name in runners:
-        rate = statistics.median(result[name] for result in results)
-        shares = [result[name] / result["spawn_ceiling"] for result in results]
-        print(
-            f"{name:<14}{rate:>8,.0f}  {statistics.median(shares):.2f} ({min(shares):.2f}, {max(shares):.2f})"
-        )
 
 
 def small_job_seconds() -> float:
     return statistics.median(timed("htcgrid", "run", "--array", "1-10", "--", PROGRAM) for _ in range(9))
 
 
-def status_seconds(job: str) -> float:
-    return statistics.median(timed("htcgrid", "status", job) for _ in range(21))
-
-
 def measure_backlog() -> None:
     alone = small_job_seconds()
-    small = str(report("status", "last")["id"])
     accepting = timed("htcgrid", "submit", "--array", f"1-{MILLION}", "--", PROGRAM)
     large = str(report("status", "last")["id"])
     beside = small_job_seconds()
-    status_ratio = status_seconds(large) / status_seconds(small)
     cancelling = timed("htcgrid", "cancel", large)
     print(f"\nAn array of {MILLION:,} tasks")
     print(f"accepted in {accepting * 1000:.0f} ms, cancelled in {cancelling * 1000:.0f} ms")
     print(f"server's peak memory: {peak_megabytes('server'):.0f} MB")
-    print(f"status takes {status_ratio:.2f} times as long as for ten tasks")
     print(f"a ten-task job takes {beside * 1000:.0f} ms while it runs, and {alone * 1000:.0f} ms alone")
 
 
-def submit_singly(count: int) -> None:
-    connection = http.client.HTTPConnection("localhost")
-    connection.sock = socket.socket(socket.AF_UNIX)
-    connection.sock.connect(os.environ["HTCGRID_HOME"] + "/run/api.sock")
-    for _ in range(count):
-        connection.request("POST", "/v1/jobs", json.dumps({"command": [PROGRAM], "hold": True}))
-        if "id" not in json.load(connection.getresponse()):
-            raise SystemExit("a submission was refused")
-    connection.close()
-
-
-def submission_rate(clients: int, each: int = 20) -> float:
-    began = time.monotonic()
-    with ThreadPoolExecutor(clients) as pool:
-        list(pool.map(submit_singly, [each] * clients))
-    return clients * each / (time.monotonic() - began)
-
-
-def compare_notifications(database: str, rounds: int, clients: int = 64) -> None:
+def compare_notifications(rounds: int, clients: int = 64) -> None:
     """Freezing the one connection that notifies takes every NOTIFY away, and nothing else."""
+    submit(2, "sleep", "1h")
     query = "select pid from pg_stat_activity where query ~ '^listen|^select pg_notify'"
-    notifier = int(output_of("psql", database, "-XAtc", query))
+    notifier = int(sql(query))
     pairs = []
     for _ in range(rounds):
-        notified = submission_rate(clients)
+        notified = submission_rate(2000, clients)
         os.kill(notifier, signal.SIGSTOP)
         try:
-            pairs.append((notified, notified / submission_rate(clients)))
+            pairs.append((notified, notified / submission_rate(2000, clients)))
         finally:
             os.kill(notifier, signal.SIGCONT)
     rate, ratio = (statistics.median(column) for column in zip(*pairs))
@@ -153,27 +100,9 @@ def measure_lines() -> None:
     print(f"accepted in {accepting:.1f} s; server's peak memory: {peak_megabytes('server'):.0f} MB")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("--tasks", type=int, default=10_000)
-    parser.add_argument("--slots", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["HTCGRID_HOME"] = home
-        try:
-            output_of("htcgrid", "up", "--slots", options.slots)
-            database = report("env")["HTCGRID_DATABASE"]
-            for setting in ("fsync", "synchronous_commit"):
-                print(setting, "is", output_of("psql", database, "-XAtc", f"show {setting}"))
-            compare_rates(options.tasks, options.slots, options.rounds)
-            measure_backlog()
-            compare_notifications(database, options.rounds)
-            compare_doors(options.rounds)
-            measure_lines()
-        finally:
-            output_of("htcgrid", "down")
-
-
 if __name__ == "__main__":
-    main()
+    with fresh_home():
+        measure_backlog()
+        compare_doors(rounds=5)
+        measure_lines()
+        compare_notifications(rounds=5)

@@ -1,0 +1,75 @@
+"""A gateway of its own for each measurement, and simulated launchers for it."""
+
+import contextlib
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from commands import output_of, report
+
+
+@contextlib.contextmanager
+def fresh_home(slots: int = 2, settings: str = "") -> Iterator[None]:
+    """Meanwhile the working directory is an empty one, and psql reaches the home's database."""
+    with tempfile.TemporaryDirectory() as base, contextlib.chdir(base):
+        os.environ["HTCGRID_HOME"] = f"{base}/home"
+        Path("home").mkdir()
+        Path("home/htcgrid.toml").write_text(settings)
+        try:
+            quietly("htcgrid", "up", "--slots", slots)
+            place = dict(word.split("=") for word in shlex.split(report("env")["HTCGRID_DATABASE"]))
+            os.environ.update(PGHOST=place["host"], PGUSER=place["user"], PGDATABASE=place["dbname"])
+            if sql("select current_setting('fsync'), current_setting('synchronous_commit')") != "on|on":
+                raise SystemExit("commits are not durable")
+            yield
+        finally:
+            quietly("htcgrid", "down")
+
+
+def quietly(*command: object) -> None:
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(result.stderr)
+
+
+def sql(query: str) -> str:
+    return output_of("psql", "-XAtc", query)
+
+
+def database_megabytes() -> float:
+    return int(sql("select pg_database_size(current_database())")) / 1e6
+
+
+@contextlib.contextmanager
+def simulated_launchers(count: int, slots: int) -> Iterator[None]:
+    quietly("htcgrid", "ticket", "ticket")
+    with open("launchers.log", "w") as log:
+        process = subprocess.Popen(["simulated_launchers", "ticket", str(count), str(slots)], stderr=log)
+    try:
+        while report("info")["slots"]["total"] < count * slots:
+            if process.poll() is not None:
+                raise SystemExit(Path("launchers.log").read_text())
+            time.sleep(0.2)
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+        Path("ticket").unlink()
+
+
+def submit(tasks: int, *command: object) -> str:
+    return output_of("htcgrid", "submit", "--array", f"1-{tasks}", "--", *command)
+
+
+def seconds_to_run(tasks: int, *command: object) -> float:
+    """From the start of the command until the last result is recorded and its output has been read."""
+    began = time.monotonic()
+    output_of("htcgrid", "run", "--array", f"1-{tasks}", "--", *command)
+    seconds = time.monotonic() - began
+    if (done := report("status", "last")["counts"]["done"]) != tasks:
+        raise SystemExit(f"only {done} of {tasks} tasks are recorded as done")
+    return seconds

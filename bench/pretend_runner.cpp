@@ -1,0 +1,58 @@
+#include "bench/pretend_runner.hpp"
+
+#include <utility>
+
+namespace htcgrid::node {
+
+PretendRunner::PretendRunner(net::Timekeeper& time, const NodeResources& resources, Handlers handlers,
+                             Script script)
+    : time_{time}, slots_{resources.capacity()}, handlers_{std::move(handlers)}, script_{std::move(script)} {}
+
+void PretendRunner::start(std::deque<Task>& tasks) {
+    Fate fate = script_(tasks.front());
+    Running running{.task = std::move(tasks.front()), .started = time_.now()};
+    running.allotment = slots_.take(running.task.size).value_or(Allotment{});
+    timer_.set_within(fate.run_time);
+    const Clock::time_point end = running.started + fate.run_time;
+    by_end_.emplace(end, Pretence{std::move(running), std::move(fate)});
+}
+
+void PretendRunner::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
+    const Clock::time_point now = time_.now();
+    for (auto entry = by_end_.upper_bound(now); entry != by_end_.end();) {
+        const auto place = entry++;
+        if (!is_unwanted(place->second.running.task.key)) continue;
+        auto stopped = by_end_.extract(place);
+        stopped.key() = now;
+        stopped.mapped().fate = {};
+        stopped.mapped().fate.result.set_ending(cause);
+        by_end_.insert(std::move(stopped));
+        timer_.set_within({});
+    }
+}
+
+void PretendRunner::for_each(const std::function<void(Running&)>& visit) {
+    for (auto& [end, pretence] : by_end_) visit(pretence.running);
+}
+
+void PretendRunner::end_due_tasks() {
+    const Clock::time_point now = time_.now();
+    for (auto due = std::distance(by_end_.begin(), by_end_.upper_bound(now)); due > 0; --due) {
+        auto ended = by_end_.extract(by_end_.begin());
+        auto& [running, fate] = ended.mapped();
+        slots_.give_back(running.allotment);
+        set_id(*fate.result.mutable_attempt(), running.task.key);
+        fate.result.set_run_us(std::chrono::floor<Duration>(ended.key() - running.started).count());
+        if (!fate.output.empty()) {
+            wire::Chunk chunk;
+            *chunk.mutable_attempt() = fate.result.attempt();
+            chunk.set_part(1);
+            chunk.set_data(std::move(fate.output));
+            handlers_.on_chunk(std::move(chunk));
+        }
+        handlers_.on_result(std::move(fate.result), running.task);
+    }
+    if (!by_end_.empty()) timer_.set_within(by_end_.begin()->first - time_.now());
+}
+
+}  // namespace htcgrid::node

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "launcher/node/runner.hpp"
+#include "launcher/wire/timer.hpp"
+
+namespace htcgrid::node {
+
+/// Keeps slots as a Flock does, and starts no process.
+class PretendRunner final : public Runner {
+public:
+    struct Fate {
+        Duration run_time{};
+        wire::Result result;  ///< Without its attempt and its time.
+        std::string output;
+    };
+    /// Called as each task starts.
+    using Script = std::function<Fate(const Task&)>;
+
+    PretendRunner(net::Timekeeper& time, const NodeResources& resources, Handlers handlers, Script script);
+
+    void set_up(wire::NodeSetup /*setup*/, std::optional<Clock::time_point> /*deadline*/) override {}
+    [[nodiscard]] bool has_room(const Task& task) const override { return slots_.has_room(task.size); }
+    [[nodiscard]] bool suits_following(const Task& /*task*/) const override { return false; }
+    void start(std::deque<Task>& tasks) override;
+    void recall_if(const std::function<bool(const AttemptKey&)>& /*is_unwanted*/) override {}
+    void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
+    void renew_credential(const AttemptKey& /*attempt*/, const std::string& /*proxy*/) override {}
+    [[nodiscard]] bool is_idle() const override { return by_end_.empty(); }
+    void for_each(const std::function<void(Running&)>& visit) override;
+
+private:
+    struct Pretence {
+        Running running;
+        Fate fate;
+    };
+
+    void end_due_tasks();
+
+    net::Timekeeper& time_;
+    Slots slots_;
+    Handlers handlers_;
+    Script script_;
+    std::multimap<Clock::time_point, Pretence> by_end_;
+    net::Timer timer_{time_, [this] { end_due_tasks(); }};
+};
+
+}  // namespace htcgrid::node

@@ -1,0 +1,76 @@
+// Many real launchers in one process, each with its own TLS connection. They differ only in starting no
+// process: a task 'sleep TIME' holds its slot for so long, and any other ends at once.
+// Usage: simulated_launchers TICKET LAUNCHERS SLOTS
+#include <list>
+
+#include "bench/pretend_runner.hpp"
+#include "launcher/node/launcher.hpp"
+#include "launcher/node/real_machine.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+PretendRunner::Fate fate_of(const Task& task) {
+    const auto& words = task.command->arguments();
+    PretendRunner::Fate fate;
+    if (words.size() == 2 && words[0] == "sleep") fate.run_time = parse_duration(words[1]);
+    fate.result.set_exit_code(0);
+    return fate;
+}
+
+class IdleMachine final : public RealMachine {
+public:
+    IdleMachine(net::EventLoop& loop, const fs::path& ticket, int& living)
+        : RealMachine{loop, ticket}, living_{living} {}
+
+    std::unique_ptr<Runner> make_runner(const NodeResources& resources, Runner::Handlers handlers) override {
+        return std::make_unique<PretendRunner>(time(), resources, std::move(handlers), fate_of);
+    }
+
+    void exit() override {
+        if (!std::exchange(has_exited_, true) && --living_ == 0) RealMachine::exit();
+    }
+
+private:
+    int& living_;
+    bool has_exited_ = false;
+};
+
+int run(std::span<char*> arguments) {
+    if (arguments.size() != 4) refuse("usage: simulated_launchers TICKET LAUNCHERS SLOTS");
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    raise_descriptor_limit();
+    net::EventLoop loop;
+    int living = 0;
+    std::list<IdleMachine> machines;
+    std::list<Launcher> launchers;
+    // Together they would starve each other's handshakes, as they do not have a node each.
+    net::Timer starter{loop, [&] {
+                           launchers.emplace_back(
+                               machines.emplace_back(loop, arguments[1], living),
+                               LauncherOptions{.host = fmt::format("simulated-{}", launchers.size()),
+                                               .resources = {.slots = std::stoi(arguments[3])},
+                                               .patience = std::chrono::minutes{2}});
+                           ++living;
+                           if (std::ssize(launchers) < std::stoi(arguments[2]))
+                               starter.set(std::chrono::milliseconds{4});
+                       }};
+    starter.set({});
+    loop.on_signals({SIGTERM, SIGINT}, [&](int) {
+        starter.cancel();
+        for (Launcher& launcher : launchers) launcher.leave("it was told to");
+    });
+    loop.run();
+    return exit_success;
+}
+
+}  // namespace
+}  // namespace htcgrid::node
+
+int main(int argc, char** argv) {
+    return htcgrid::run_program("simulated_launchers",
+                                [&] { return htcgrid::node::run({argv, argv + argc}); });
+}

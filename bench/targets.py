@@ -1,0 +1,47 @@
+"""Measures speed and scale against their targets, and draws a chart."""
+
+import argparse
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import scale
+import speed
+from figures import Figure, draw
+
+MEASURES: dict[str, Callable[[], Iterator[Figure]]] = {
+    "rate": speed.task_rate,
+    "dispatch": speed.dispatch_rate,
+    "latency": speed.latency,
+    "chain": speed.chain,
+    "submissions": speed.submissions,
+    "real-slots": scale.real_slots,
+    "many-slots": scale.many_slots,
+    "backlog": scale.backlog,
+    "soak": scale.soak,
+    "snapshot": scale.old_snapshot,
+    "idle": scale.idle,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("measures", nargs="*", help=f"some of: {', '.join(MEASURES)}; by default all")
+    parser.add_argument(
+        "--chart", type=Path, default="build/bench.svg", help="where to draw it (%(default)s)"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.measures) - set(MEASURES):
+        parser.error(f"there is no measure {min(unknown)}")
+    figures = []
+    for name in options.measures or MEASURES:
+        for figure in MEASURES[name]():
+            print(figure, flush=True)
+            figures.append(figure)
+    shares = sorted((figure for figure in figures if not figure.target), key=lambda figure: -figure.median)
+    if figures:
+        draw(shares, [figure for figure in figures if figure.target], options.chart)
+        print("The chart is", options.chart)
+
+
+if __name__ == "__main__":
+    main()

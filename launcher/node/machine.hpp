@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "launcher/node/runner.hpp"
+#include "launcher/wire/channel.hpp"
+
+namespace htcgrid::node {
+
+/// All that a launcher has of the world outside it, apart from its tasks' files.
+class Machine {
+public:
+    Machine() = default;
+    Machine(const Machine&) = delete;
+    Machine& operator=(const Machine&) = delete;
+    virtual ~Machine() = default;
+
+    [[nodiscard]] virtual net::Timekeeper& time() = 0;
+    /// Throws an Error of kind `not_found` once the ticket has been withdrawn.
+    [[nodiscard]] virtual Ticket current_ticket() = 0;
+    [[nodiscard]] virtual std::shared_ptr<net::Channel> dial(const Address& address,
+                                                             const std::string& certificate) = 0;
+    [[nodiscard]] virtual std::unique_ptr<Runner> make_runner(const NodeResources& resources,
+                                                              Runner::Handlers handlers) = 0;
+    /// Between the two, at random.
+    [[nodiscard]] virtual Clock::duration jitter(Clock::duration least, Clock::duration most) = 0;
+    /// The launcher is done.
+    virtual void exit() = 0;
+};
+
+}  // namespace htcgrid::node

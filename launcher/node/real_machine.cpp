@@ -1,0 +1,34 @@
+#include "launcher/node/real_machine.hpp"
+
+#include "launcher/node/flock.hpp"
+#include "libhtcgrid/model/fail.hpp"
+
+namespace htcgrid::node {
+
+RealMachine::RealMachine(net::EventLoop& loop, fs::path ticket_file)
+    : loop_{loop}, ticket_file_{std::move(ticket_file)}, ticket_{read_ticket(ticket_file_)} {}
+
+Ticket RealMachine::current_ticket() {
+    try {
+        ticket_ = read_ticket(ticket_file_);
+    } catch (const Error& error) {
+        // Any other failure may be a file system's bad moment, and the ticket in hand still serves.
+        if (::access(ticket_file_.c_str(), F_OK) != 0 && errno == ENOENT)
+            throw Error{ErrorKind::not_found, error.what()};
+    }
+    return ticket_;
+}
+
+std::shared_ptr<net::Channel> RealMachine::dial(const Address& address, const std::string& certificate) {
+    return net::dial(loop_, address, certificate);
+}
+
+std::unique_ptr<Runner> RealMachine::make_runner(const NodeResources& resources, Runner::Handlers handlers) {
+    return std::make_unique<Flock>(loop_, resources, std::move(handlers));
+}
+
+Clock::duration RealMachine::jitter(Clock::duration least, Clock::duration most) {
+    return Clock::duration{std::uniform_int_distribution{least.count(), most.count()}(dice_)};
+}
+
+}  // namespace htcgrid::node

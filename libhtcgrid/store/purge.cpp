@@ -1,0 +1,167 @@
+#include "libhtcgrid/store/purge.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/grid_jobs.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/output.hpp"
+#include "schemas/purge.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// What one transaction deletes of each table.
+constexpr int rows_per_sweep = 5000;
+constexpr int jobs_per_sweep = 500;
+
+/// Rows are swept in the order of these.
+struct SweepPosition {
+    std::int64_t task = whole_job;
+    std::int64_t event = 0;
+};
+
+constexpr SweepPosition sweep_end{highest_index, std::numeric_limits<std::int64_t>::max() - 1};
+
+/// Adds the job and its parts, unless one of those has not ended. Returns that.
+std::optional<JobId> add_family(Ledger& ledger, JobId job, std::vector<JobId>& jobs) {
+    const std::size_t earlier = jobs.size();
+    jobs.push_back(job);
+    for (std::size_t next = earlier; next < jobs.size(); ++next) {
+        const JobId member = jobs[next];
+        if (!has_ended(ledger.find(member)->state())) {
+            jobs.resize(earlier);
+            return member;
+        }
+        std::ranges::copy(ledger.lock_parts(member, every_index, true), std::back_inserter(jobs));
+    }
+    return std::nullopt;
+}
+
+struct Remains {
+    std::vector<Overflow> overflow;
+    std::vector<JobId> to_sweep;
+};
+
+/// They are locked.
+Remains remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
+    db::Connection& connection = ledger.connection();
+    Remains remains;
+    std::vector<JobId> small;
+    std::set<std::string> owners;
+    std::int64_t rows = 0;
+    for (const JobId id : jobs) {
+        const JobRow& job = *ledger.find(id);
+        const std::int64_t size = std::max(job.counts.total(), job.runs);
+        const bool fits = rows + size <= rows_per_sweep;
+        (fits ? small : remains.to_sweep).push_back(id);
+        rows += fits ? size : 0;
+        owners.insert(job.owner);
+        keep_outcome(ledger, id);
+        ledger.hint().jobs.insert(id);
+    }
+    ledger.hint().job_ended = true;
+    connection.send(sql::purge_tasks, db::column(small), whole_job, sweep_end.task, 0, sweep_end.event);
+    connection.send(sql::add_purged_jobs, db::column(remains.to_sweep));
+    for (db::Row row : connection.run(sql::purge_overflows, db::column(jobs)))
+        remains.overflow.push_back(read_overflow(row));
+    std::vector<std::int64_t> files;
+    Timestamp submitted;
+    for (db::Row row : connection.run(sql::purge_jobs, db::column(jobs)))
+        row.read(files.emplace_back(), submitted);
+    for (const std::string& owner : owners)
+        connection.send(sql::purge_files, owner, db::column(files), submitted);
+    return remains;
+}
+
+/// Returns where to go on, if anywhere.
+std::optional<SweepPosition> sweep_some(db::Connection& connection, JobId job, const SweepPosition& from) {
+    std::optional<SweepPosition> next;
+    connection.transact([&] {
+        next.reset();
+        for (db::Row row : connection.run(sql::measure_sweep, job, from.task, from.event, rows_per_sweep)) {
+            const SweepPosition last{row.next<std::optional<std::int64_t>>().value_or(sweep_end.task),
+                                     row.next<std::optional<std::int64_t>>().value_or(sweep_end.event)};
+            connection.send(sql::purge_tasks, db::column(std::array{job}), from.task, last.task, from.event,
+                            last.event);
+            if (last.task < sweep_end.task || last.event < sweep_end.event) {
+                next = {last.task + 1, last.event + 1};
+            } else {
+                connection.send(sql::end_sweep, job);
+            }
+        }
+    });
+    return next;
+}
+
+void sweep(db::Connection& connection, JobId job, const std::stop_token& stop) {
+    for (std::optional position = SweepPosition{}; position && !stop.stop_requested();)
+        position = sweep_some(connection, job, *position);
+}
+
+/// Says whether there were any.
+bool remove_expired(Database& database, Duration keep, const Expiry& expiry) {
+    db::Connection& connection = database.connection();
+    const auto found = connection.run(sql::find_expired_jobs, keep, jobs_per_sweep).first_column<JobId>();
+    if (found.empty()) return false;
+    std::vector<JobId> jobs;
+    Remains remains;
+    database.change([&](Ledger& ledger) {
+        jobs.clear();
+        ledger.lock_if_free(found);
+        for (const JobId job :
+             connection.run(sql::keep_expired_jobs, db::column(found), keep).first_column<JobId>()) {
+            if (ledger.find(job) != nullptr) add_family(ledger, job, jobs);
+        }
+        remains = jobs.empty() ? Remains{} : remove_jobs(ledger, jobs);
+    });
+    if (expiry.on_overflow) std::ranges::for_each(remains.overflow, expiry.on_overflow);
+    return !jobs.empty();
+}
+
+}  // namespace
+
+api::Affected purge(Database& database, const std::string& owner, const Target& target) {
+    std::int64_t tasks = 1;
+    Remains remains;
+    database.change([&](Ledger& ledger) {
+        remains = {};
+        if (const TaskState state = lock_target(ledger, owner, target); !has_ended(state)) {
+            fail(ErrorKind::conflict, "{} is still {}: wait for it or cancel it before you purge it",
+                 describe(target), name_of(state));
+        }
+        if (target.index) {
+            for (db::Row row :
+                 ledger.connection().run(sql::purge_output, target.job, *target.index, *target.index))
+                remains.overflow.push_back(read_overflow(row));
+            ledger.hint().jobs.insert(target.job);
+            return;
+        }
+        std::vector<JobId> jobs;
+        if (const auto part = add_family(ledger, target.job, jobs)) {
+            fail(ErrorKind::conflict, "job {0}, which is a part of job {1}, has not ended: wait for it",
+                 number(*part), number(target.job));
+        }
+        tasks = ledger.find(target.job)->counts.total();
+        remains = remove_jobs(ledger, jobs);
+    });
+    for (const JobId job : remains.to_sweep) sweep(database.connection(), job, {});
+    return {tasks, std::move(remains.overflow)};
+}
+
+Duration expire_jobs(Database& database, const Expiry& expiry, const std::stop_token& stop) {
+    db::Connection& connection = database.connection();
+    for (const JobId job : connection.run(sql::find_purged_job).first_column<JobId>()) {
+        sweep(connection, job, stop);
+        return {};
+    }
+    if (!expiry.keep) return Duration::max();
+    if (remove_expired(database, *expiry.keep, expiry)) return {};
+    // What is overdue and still here is locked, or has a part that is stopping.
+    return std::max<Duration>(connection.run(sql::time_to_next_expiry, *expiry.keep).front().next<Duration>(),
+                              std::chrono::seconds{1});
+}
+
+}  // namespace htcgrid::store

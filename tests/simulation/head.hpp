@@ -1,0 +1,87 @@
+// A real dispatcher in a process that can fail, and the connections to it.
+#pragma once
+
+#include <memory>
+
+#include "launcher/dispatcher/dispatcher.hpp"
+#include "launcher/wire/channel.hpp"
+#include "tests/simulation/world.hpp"
+
+namespace htcgrid::simulation {
+
+class Head;
+
+/// A launcher's end. As with TLS, what does arrive arrives in order.
+class Link final : public net::Channel, public std::enable_shared_from_this<Link> {
+public:
+    Link(World& world, Process& launcher, Head& head) : world_{world}, launcher_{launcher}, head_{head} {}
+
+    void start(Handlers handlers) override;
+    void send(std::string_view bytes) override;
+    [[nodiscard]] std::int64_t unsent_bytes() const override { return 0; }
+    void set_message_limit(std::size_t /*bytes*/) override {}
+    void close() override;
+    void finish() override { close(); }
+
+    // For the dispatcher's end. With no bytes it hangs up.
+    void send_down(std::optional<std::string> bytes);
+
+    // Faults.
+    void fall_silent() { is_silent_ = true; }
+    void stall(Duration time);
+    void reset();
+    /// Tells some old news again, on this connection.
+    void repeat(const wire::Report& report);
+
+    std::function<void(const wire::Report&)> on_report;
+
+private:
+    void send_up(std::optional<wire::FromLauncher> message);
+    Clock::time_point next_arrival(Clock::time_point& last);
+
+    World& world_;
+    Process& launcher_;
+    Head& head_;
+    dispatcher::ConnectionId id_{};
+    Handlers handlers_;
+    Clock::time_point last_up_;
+    Clock::time_point last_down_;
+    bool is_silent_ = false;
+    bool is_closed_ = false;
+};
+
+class Head final : public dispatcher::Outlet {
+public:
+    /// `on_failure` is told whenever the dispatcher has had to drop its launchers.
+    Head(World& world, Settings settings, std::function<void(const Error&)> on_failure)
+        : process{world}, world_{world}, settings_{std::move(settings)}, on_failure_{std::move(on_failure)} {}
+
+    void start();
+    void kill();
+    void hear(const db::Hint& hint);
+
+    /// Nothing if it is down.
+    std::optional<dispatcher::ConnectionId> accept(std::shared_ptr<Link> link);
+    void arrive(dispatcher::Arrival arrival);
+
+    void send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) override;
+    void close(dispatcher::ConnectionId connection) override;
+
+    Process process;
+
+private:
+    void step_at(Clock::time_point time);
+    void step();
+
+    World& world_;
+    Settings settings_;
+    std::function<void(const Error&)> on_failure_;
+    std::unique_ptr<dispatcher::Dispatcher> dispatcher_;
+    std::map<dispatcher::ConnectionId, std::shared_ptr<Link>> links_;
+    std::int64_t connections_ = 0;
+    std::vector<dispatcher::Arrival> inbox_;
+    db::Hint hint_;
+    Clock::time_point next_step_ = Clock::time_point::max();
+};
+
+}  // namespace htcgrid::simulation

@@ -1,0 +1,69 @@
+// Plays the seeds FIRST to LAST on the PostgreSQL in $HTCGRID_DATABASE, and names the first that breaks a
+// promise. A single seed is told step by step. SQL is run on the new tables, to see whether a flaw is caught.
+// Usage: simulation FIRST LAST [SQL]
+#include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/program.hpp"
+#include "tests/simulation/story.hpp"
+
+namespace htcgrid::simulation {
+namespace {
+
+/// These hide PostgreSQL's own, which come later on the search path. No commit needs to be durable here.
+constexpr const char* simulated_clock = R"(
+    set search_path = public, pg_catalog; set simulated.now = 0; set synchronous_commit = off;
+    create function now() returns timestamptz language sql stable
+        return timestamptz 'epoch' + current_setting('simulated.now')::bigint * interval '1 microsecond';
+    create function clock_timestamp() returns timestamptz language sql stable return now())";
+
+constexpr const char* empty_tables = R"(
+    delete from setback; delete from usage; delete from launcher; delete from partition; delete from site;
+    delete from job; delete from job_command; delete from queue; delete from task_span; delete from claim;
+    delete from attempt; delete from dependency; delete from event; delete from output_chunk)";
+
+int run(std::span<char*> arguments) {
+    if (arguments.size() != 3 && arguments.size() != 4) refuse("usage: simulation FIRST LAST [SQL]");
+    const int first = std::stoi(arguments[1]);
+    const int last = std::stoi(arguments[2]);
+    const std::string server = environment_variable("HTCGRID_DATABASE").value_or("");
+    const std::string name = "simulation_" + random_token();
+    db::Connection{server}.run_script(("create database " + name).c_str());
+    log::write_to("simulation.log");
+
+    std::unique_ptr<Story> story;
+    store::Database database{server + " dbname=" + name, [&](const db::Hint& hint) {
+                                 if (story) story->hear(hint);
+                             }};
+    database.connection().run_script(simulated_clock);
+    db::migrate(database.connection());
+    if (arguments.size() == 4) database.connection().run_script(arguments[3]);
+    std::size_t runs = 0;
+    int faults = 0;
+    for (int seed = first; seed <= last; ++seed) {
+        try {
+            story = std::make_unique<Story>(seed, database, first == last);
+            story->play();
+        } catch (const std::exception& error) {
+            fmt::print("seed {0}: {1}. To follow it: simulation {0} {0}\n", seed, error.what());
+            return exit_task_failed;
+        }
+        runs += story->runs();
+        faults += story->faults();
+        story.reset();
+        database.connection().run_script(empty_tables);
+        if (seed % 25 == 0)
+            database.connection().run_script(
+                "vacuum job, task_span, claim, launcher, partition, usage, site, queue, event, attempt");
+    }
+    fmt::print("{} seeds kept the promises, with {} runs of tasks and {} faults\n", last - first + 1, runs,
+               faults);
+    return exit_success;
+}
+
+}  // namespace
+}  // namespace htcgrid::simulation
+
+int main(int argc, char** argv) {
+    return htcgrid::run_program("simulation", [&] { return htcgrid::simulation::run({argv, argv + argc}); });
+}

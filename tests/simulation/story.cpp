@@ -1,0 +1,175 @@
+#include "tests/simulation/story.hpp"
+
+#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/store/submit.hpp"
+
+namespace htcgrid::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration lease = 6s;
+constexpr Duration stormy_time = 7s;
+
+}  // namespace
+
+Story::Story(unsigned seed, store::Database& database, bool is_traced)
+    : world_{seed, database, is_traced},
+      settings_{.lease = lease, .max_losses = world_.below(3), .quarantine = {}},
+      cluster_{world_, truth_, heads_, spares_nodes_ || world_.one_in(2) ? Duration{1h} : 20s} {}
+
+void Story::hear(const db::Hint& hint) {
+    // A dispatcher that is dealing with a failure gives hints too, and those follow no commit.
+    if (!std::current_exception() && std::exchange(loses_next_answer_, false)) {
+        has_lost_answer_ = true;
+        throw Error{ErrorKind::unavailable, "the answer to a commit was lost"};
+    }
+    for (Head& head : heads_) {
+        if (!world_.one_in(10)) head.hear(hint);
+    }
+}
+
+void Story::judge(const Error& error) {
+    world_.trace("a service fails: {}", error.what());
+    if (!std::exchange(has_lost_answer_, false) && !is_database_down_)
+        throw BrokenPromise{fmt::format("a service failed unprovoked: {}", error.what())};
+}
+
+bool Story::attempt(const std::function<void()>& work) {
+    try {
+        work();
+        return true;
+    } catch (const Error& error) {
+        judge(error);
+        return false;
+    }
+}
+
+void Story::control() {
+    attempt([&] {
+        cluster_.pass();
+        is_over_ = unanswered_ == 0 && cluster_.is_empty() &&
+                   store::list_jobs(world_.database().connection(), "ann", {.unfinished = true}).empty();
+    });
+    world_.after(1s + world_.up_to(2s), [this] { control(); });
+}
+
+JobDescription Story::invent_job(int serial) {
+    const bool is_brief = world_.one_in(2);
+    const TaskIndex size = 1 + world_.below(is_brief ? 12 : 4);
+    JobDescription job{.command = {is_brief ? "brief" : "long"},
+                       .array = {{1, size}},
+                       .key = fmt::format("key-{}", serial),
+                       .priority = world_.below(2),
+                       .retries = world_.below(3)};
+    if (world_.one_in(5)) job.max_running = 2;
+    for (TaskIndex child = world_.one_in(3) ? 2 : size + 1; child <= size; ++child) {
+        if (world_.one_in(2)) job.edges.push_back({1 + world_.below(child - 1), child});
+    }
+    return job;
+}
+
+void Story::submit(const JobDescription& job) {
+    JobId id{};
+    loses_next_answer_ = loses_next_answer_ || world_.one_in(6);
+    if (attempt([&] { id = store::submit(world_.database(), "ann", job, {settings_.max_losses}).id; })) {
+        truth_.acknowledge(job, id);
+        if (!world_.one_in(4)) {
+            if (world_.one_in(4)) {
+                ++unanswered_;
+                world_.after(world_.up_to(3s),
+                             [this, id] { meddle(id, world_.one_in(2) ? Action::hold : Action::cancel); });
+            }
+            --unanswered_;
+            return;
+        }
+    }
+    world_.after(world_.up_to(1s), [this, job] { submit(job); });
+}
+
+void Story::meddle(JobId job, Action action) {
+    world_.trace("a user asks to {} job {}", name_of(action), number(job));
+    if (action == Action::cancel) truth_.note_cancel(job);
+    const bool is_done = attempt([&] { store::act(world_.database(), "ann", {job}, action); });
+    if (is_done && action != Action::hold) {
+        --unanswered_;
+        return;
+    }
+    world_.after(world_.up_to(1s), [=, this] { meddle(job, is_done ? Action::release : action); });
+}
+
+void Story::set_database_down(bool is_down) {
+    is_database_down_ = is_down;
+    world_.database().connection().run_script(is_down ? "set default_transaction_read_only = on"
+                                                      : "set default_transaction_read_only = off");
+}
+
+void Story::strike_service() {
+    const int which = world_.below(heads_.size());
+    Head& head = heads_[which];
+    const Duration time = world_.up_to(world_.one_in(3) ? 2 * lease : 1s);
+    switch (world_.below(4)) {
+        case 0:
+            world_.trace("the answer to the next commit will be lost");
+            loses_next_answer_ = true;
+            break;
+        case 1:
+            world_.trace("the database goes down, and the controller restarts");
+            cluster_.restart_controller();
+            set_database_down(true);
+            world_.after(time, [this] { set_database_down(false); });
+            break;
+        default:
+            world_.trace("dispatcher {} is killed", which);
+            head.kill();
+            world_.after(time, [&head] { head.start(); });
+    }
+}
+
+void Story::strike_node(Node& node) {
+    const Duration time = world_.up_to(2 * lease);
+    const int fault = world_.below(spares_nodes_ ? 3 : 10);
+    world_.trace("{} suffers fault {}, for {} ms", node.host(), fault, time / 1ms);
+    if (fault >= 3) truth_.note_mishap(node.host());
+    Link* const link = node.link();
+    if (link == nullptr) return;
+    switch (fault) {
+        case 0: return link->reset();
+        case 1:
+        case 2: return node.repeat_old_news();
+        case 3: return link->fall_silent();
+        case 4: return link->stall(time);
+        case 5: return node.cut_off_for(time);
+        case 6: return node.freeze_for(time);
+        case 7: return node.terminate();
+        case 8: return node.kill();
+        default:
+            truth_.note_mishap_everywhere();
+            heads_[world_.below(heads_.size())].process.freeze_for(time);
+    }
+}
+
+void Story::strike() {
+    ++faults_;
+    Node* const node = cluster_.some_node();
+    node == nullptr || world_.one_in(3) ? strike_service() : strike_node(*node);
+}
+
+void Story::play() {
+    for (int left = 1 + world_.below(2); left > 0; --left)
+        heads_.emplace_back(world_, settings_, [this](const Error& error) { judge(error); }).start();
+    for (int serial = 1 + world_.below(3); serial > 0; --serial) {
+        ++unanswered_;
+        world_.after(serial == 1 ? 0s : world_.up_to(stormy_time / 2),
+                     [this, job = invent_job(serial)] { submit(job); });
+    }
+    world_.after(500ms, [this] { control(); });
+    for (int left = 2 + world_.below(8); left > 0; --left)
+        world_.after(1s + world_.up_to(stormy_time - 1s), [this] { strike(); });
+    if (!world_.run_until([&] { return is_over_ && !is_database_down_; }, 20min))
+        throw BrokenPromise{"the jobs did not end, or their partitions were not released"};
+    truth_.check();
+}
+
+}  // namespace htcgrid::simulation

@@ -1,0 +1,161 @@
+#include "tests/simulation/truth.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/status.hpp"
+
+namespace htcgrid::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How a task may end by itself, and what is then to blame.
+constexpr std::array<std::pair<wire::Ending, Reason>, 5> own_faults{
+    {{wire::EXITED, Reason::exit},
+     {wire::SIGNALLED, Reason::signal},
+     {wire::COULD_NOT_START, Reason::could_not_start},
+     {wire::TIME_LIMIT, Reason::time_limit},
+     {wire::OUT_OF_MEMORY, Reason::out_of_memory}}};
+
+std::string label(const AttemptKey& key) {
+    return fmt::format("attempt {} at {}.{}", key.number, number(key.job), key.index);
+}
+
+void promise(int which, bool holds, const std::string& subject, const char* otherwise) {
+    if (!holds) throw BrokenPromise{fmt::format("promise {}: {} {}", which, subject, otherwise)};
+}
+
+bool is_mishap(std::optional<Reason> reason) {
+    return reason == Reason::launcher_lost || reason == Reason::launcher_stopped;
+}
+
+std::optional<Reason> blame_for(const wire::Result& result) {
+    if (result.ending() == wire::EXITED && result.exit_code() == 0) return std::nullopt;
+    for (const auto& [ending, reason] : own_faults) {
+        if (ending == result.ending()) return reason;
+    }
+    return result.ending() == wire::CANCELLED ? Reason::cancelled : Reason::launcher_stopped;
+}
+
+}  // namespace
+
+void Truth::acknowledge(const JobDescription& job, JobId id) {
+    world_.trace("{} is job {}", job.key, number(id));
+    promise(4, jobs_.try_emplace(job.key, id, job).first->second.first == id, job.key, "has become two jobs");
+}
+
+node::PretendRunner::Fate Truth::begin(const node::Task& task, const std::string& host) {
+    world_.trace("{} begins {}", host, label(task.key));
+    promise(2, runs_.try_emplace(task.key, Run{host, world_.now()}).second, label(task.key), "ran twice");
+    node::PretendRunner::Fate fate{
+        .run_time = world_.up_to(task.command->arguments(0) == "brief" ? 20ms : 4s),
+        .output = label(task.key)};
+    fate.result.set_exit_code(0);
+    if (world_.one_in(4)) {
+        fate.result.set_ending(own_faults.at(world_.below(own_faults.size())).first);
+        fate.result.set_exit_code(1 + world_.below(100));
+    }
+    return fate;
+}
+
+void Truth::end(const AttemptKey& attempt, const wire::Result& result) {
+    world_.trace("{} ends as {}, with {}", label(attempt), wire::Ending_Name(result.ending()),
+                 result.exit_code());
+    runs_.at(attempt).result = result;
+    runs_.at(attempt).ended = world_.now();
+}
+
+void Truth::check() const {
+    const auto stored = store::list_jobs(world_.database().connection(), "ann", {});
+    for (const auto& [key, entry] : jobs_) {
+        promise(1, std::ranges::count(stored, entry.first, &JobStatus::id) == 1, key, "is gone");
+        check_job(entry.first, entry.second);
+    }
+    promise(4, stored.size() == jobs_.size(), "some job", "was never asked for");
+}
+
+void Truth::check_job(JobId id, const JobDescription& job) const {
+    db::Connection& connection = world_.database().connection();
+    const std::vector<TaskStatus> tasks = store::read_tasks(connection, id, {}).tasks;
+    promise(1, std::ssize(tasks) == size_of(indices_of(job)), job.key, "lacks tasks");
+    std::map<TaskIndex, int> endings;
+    for (const api::Event& event : store::job_events(connection, "ann", id, 0, 10'000)) {
+        if (!event.tasks || (event.state != TaskState::done && event.state != TaskState::failed)) continue;
+        for (std::int64_t i = 0; i < size_of(*event.tasks); ++i) ++endings[index_at(*event.tasks, i)];
+    }
+    std::map<TaskIndex, std::string> outputs;
+    for (const TaskOutput& output : store::output_page(connection, "ann", id, {}).tasks)
+        outputs[output.index] = output.out;
+    for (const TaskStatus& task : tasks) {
+        const AttemptKey last{id, task.index, task.attempts};
+        promise(2, endings[task.index] == (task.state == TaskState::cancelled ? 0 : 1), label(last),
+                "is not the one result of its task");
+        promise(2, task.state != TaskState::done || outputs[task.index] == label(last), label(last),
+                "lacks its own output");
+        const auto later = runs_.upper_bound(last);
+        promise(2, later == runs_.end() || later->first.job != id || later->first.index != task.index,
+                label(last), "was followed by a run that is not recorded");
+        check_history(id, job, task);
+    }
+    check_parents(id, job, tasks);
+}
+
+void Truth::check_attempt(const AttemptKey& key, const Attempt& attempt) const {
+    const auto run = runs_.find(key);
+    promise(2, run == runs_.end() ? !attempt.started : run->second.host == attempt.host, label(key),
+            "is recorded where it did not run");
+    if (is_mishap(attempt.reason)) {
+        promise(3, are_all_unlucky_ || unlucky_.contains(attempt.host), label(key),
+                "was lost, though only the services had trouble");
+        return;
+    }
+    const auto result = run == runs_.end() ? std::nullopt : run->second.result;
+    promise(2, result.has_value(), label(key), "has a result, and never ended");
+    const wire::Result real = result.value_or(wire::Result{});
+    promise(5, attempt.reason == blame_for(real) && attempt.exit_code.value_or(0) == real.exit_code(),
+            label(key), "did not end as is recorded");
+}
+
+void Truth::check_history(JobId id, const JobDescription& job, const TaskStatus& task) const {
+    const std::string subject = to_string(Target{id, task.index});
+    promise(2, std::ssize(task.history) == task.attempts, subject, "has gaps in its history");
+    int failures = 0;
+    int losses = 0;
+    for (const Attempt& attempt : task.history) {
+        check_attempt({id, task.index, attempt.number}, attempt);
+        failures +=
+            attempt.reason && !is_mishap(attempt.reason) && attempt.reason != Reason::cancelled ? 1 : 0;
+        losses += attempt.reason == Reason::launcher_lost && attempt.started ? 1 : 0;
+        if (attempt.number == task.attempts) break;
+        promise(2, attempt.reason && attempt.reason != Reason::cancelled && failures <= job.retries, subject,
+                "ran again without a cause");
+        promise(5, losses <= max_losses_, subject, "ran again past its budget of losses");
+    }
+    if (task.state == TaskState::cancelled) {
+        promise(5, task.reason == Reason::dependency || cancelled_.contains(id), subject,
+                "was cancelled by nobody");
+        return;
+    }
+    promise(5, !task.history.empty() && task.reason == task.history.back().reason, subject,
+            "is blamed on something else than its last attempt");
+    if (task.state == TaskState::failed)
+        promise(5, is_mishap(task.reason) ? losses > max_losses_ : failures > job.retries, subject,
+                "failed with its budget unspent");
+}
+
+void Truth::check_parents(JobId id, const JobDescription& job, std::span<const TaskStatus> tasks) const {
+    for (const auto& [parent, child] : job.edges) {
+        const auto first = runs_.lower_bound({id, child, 0});
+        if (first == runs_.end() || first->first.job != id || first->first.index != child) continue;
+        const TaskStatus& before = tasks[parent - 1];
+        promise(2,
+                before.state == TaskState::done &&
+                    runs_.at({id, parent, before.attempts}).ended <= first->second.began,
+                label(first->first), "began before its parent was done");
+    }
+}
+
+}  // namespace htcgrid::simulation

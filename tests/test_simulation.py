@@ -1,0 +1,47 @@
+"""The real dispatcher, launcher and planner, under a simulated clock and seeded faults. See simulation/."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from harness import BIN
+
+SEEDS = int(os.environ.get("HTCGRID_TEST_SEEDS", 2000))
+WITHOUT_THE_ATTEMPT_CHECK = """
+    create or replace function claim_of(launcher bigint, job bigint, task integer, number integer)
+    returns table (place tid) language sql stable
+    begin atomic select ctid from claim where job_id = job and task_index = task and launcher_id = launcher; end"""
+
+
+@pytest.fixture
+def simulate(make_grid):
+    grid = make_grid().up(0)
+
+    def run(*arguments):
+        variables = {"HTCGRID_DATABASE": grid.database()}
+        process = grid.start(BIN / "simulation", *arguments, env=variables, stdout=subprocess.PIPE, text=True)
+        return process.communicate()[0]
+
+    return run
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("half", [0, 1])
+def test_every_seed_keeps_the_promises(simulate, half):
+    out = simulate(1 + half * SEEDS // 2, (half + 1) * SEEDS // 2)
+    assert out.startswith(f"{SEEDS // 2} seeds kept the promises"), out
+
+
+def test_it_catches_a_removed_attempt_check_and_names_a_seed_that_shows_it_again(simulate):
+    found = re.match(r"seed (\d+): ", simulate(1, 500, WITHOUT_THE_ATTEMPT_CHECK))
+    assert found
+    seed = found[1]
+    assert simulate(seed, seed, WITHOUT_THE_ATTEMPT_CHECK).splitlines()[-1].startswith(f"seed {seed}: ")
+    assert simulate(seed, seed).splitlines()[-1].startswith("1 seeds kept")
+
+
+def test_a_seed_tells_the_same_story_each_time(simulate):
+    story = simulate(7, 7)
+    assert "begins attempt 1" in story and story == simulate(7, 7)
