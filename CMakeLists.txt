@@ -13,6 +13,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(HTCGRID_TESTS "Offer the 'tests' target (needs Boost.Test and RapidCheck)" OFF)
+set(HTCGRID_SANITIZE "" CACHE STRING "For -fsanitize; see scripts/sanitize")
 
 # Most of a file's time goes to the templates of the standard library, so several are compiled as one.
 # Names in the anonymous namespaces of one target must therefore differ.
@@ -60,6 +61,15 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
                     -Wno-missing-field-initializers)
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
+
+if(HTCGRID_SANITIZE)
+    set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")
+    add_compile_options(-fsanitize=${HTCGRID_SANITIZE} -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${HTCGRID_SANITIZE} -static-libasan -static-libubsan -static-libtsan)
+    add_library(sanitizer_options OBJECT tests/sanitizer_options.cpp)
+    target_compile_definitions(sanitizer_options PRIVATE REPORTS="${HTCGRID_SANITIZER_REPORTS}")
+    add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:$<TARGET_OBJECTS:sanitizer_options>>)
+endif()
 
 add_subdirectory(schemas)
 add_subdirectory(libhtcgrid)

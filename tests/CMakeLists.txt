@@ -7,10 +7,11 @@ add_compile_options(-O0)
 add_library(test_support STATIC support.cpp)
 target_link_libraries(test_support PUBLIC libhtcgrid Boost::unit_test_framework)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp fuzz/targets.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp fuzz/targets.cpp fuzz/orders.cpp)
+set_source_files_properties(fuzz/orders.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE test_support htcgrid_cli htcgrid_controller htcgrid_dispatcher htcgrid_node
-                                         htcgrid_seg htcgrid_condor htcgrid_gram5_door ${RAPIDCHECK})
+                                         htcgrid_seg htcgrid_condor htcgrid_gram5_door pretend_runner ${RAPIDCHECK})
 target_compile_definitions(unit_tests PRIVATE FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs")
 
 file(GLOB database_sources CONFIGURE_DEPENDS database/*.cpp)
@@ -22,5 +23,7 @@ add_executable(simulation ${simulation_sources})
 target_link_libraries(simulation PRIVATE htcgrid_controller htcgrid_dispatcher pretend_runner)
 
 add_library(wrong_clock MODULE wrong_clock.cpp)
+target_compile_options(wrong_clock PRIVATE -fno-sanitize=all)
+target_link_options(wrong_clock PRIVATE -fno-sanitize=all)
 
 add_custom_target(tests DEPENDS unit_tests database_tests simulation wrong_clock)

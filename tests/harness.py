@@ -20,7 +20,9 @@ import psutil
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-BIN = ROOT / "build" / "bin"
+BUILD = Path(os.environ.get("HTCGRID_TEST_BUILD", ROOT / "build"))
+BIN = BUILD / "bin"
+SANITIZER = os.environ.get("HTCGRID_TEST_SANITIZER")
 RIGS = ROOT / "tests" / "rigs"
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"))
 PATIENCE = int(os.environ.get("HTCGRID_TEST_PATIENCE", 120))

@@ -69,8 +69,10 @@ std::int64_t Rig::number_from(const std::string& query) {
 Desk::Desk(const Rig& rig) : database{rig.conninfo, ignore} {}
 
 void Desk::step(const std::vector<dispatcher::Arrival>& arrivals, const db::Hint& hint) {
-    for (auto next = dispatcher_.step(arrivals, hint, now); next <= now;)
-        next = dispatcher_.step({}, {}, now);
+    for (auto next = dispatcher_.step(arrivals, hint, now);; next = dispatcher_.step({}, {}, now)) {
+        if (dispatcher_.last_failure()) last_failure = dispatcher_.last_failure();
+        if (next > now) return;
+    }
 }
 
 void Desk::send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) {
@@ -115,6 +117,10 @@ void PlayedLauncher::report(const wire::Report& report) {
     wire::FromLauncher message;
     *message.mutable_report() = report;
     message.mutable_report()->set_prefetch(prefetch);
+    send(message);
+}
+
+void PlayedLauncher::send(const wire::FromLauncher& message) {
     desk_->step({{connection_, message}});
     listen();
 }

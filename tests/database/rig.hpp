@@ -49,6 +49,7 @@ public:
     Clock::time_point now = Clock::now();
     std::map<dispatcher::ConnectionId, std::deque<wire::FromDispatcher>> sent;
     std::set<dispatcher::ConnectionId> closed;
+    std::optional<Error> last_failure;
     store::Database database;
 
 private:
@@ -63,6 +64,7 @@ public:
     void connect(Desk& desk);
     /// Takes in what the dispatcher has sent.
     void listen();
+    void send(const wire::FromLauncher& message);
     void report(const wire::Report& report);
     void start(const AttemptKey& attempt);
     void finish(AttemptKey attempt, int exit_code = 0, wire::Ending ending = wire::EXITED);

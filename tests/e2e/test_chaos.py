@@ -20,7 +20,8 @@ TASK = """#!/bin/sh
 me="$HTCGRID_JOB_ID $HTCGRID_TASK_INDEX $HTCGRID_ATTEMPT"
 echo "$me began" >> marks
 echo "$me"
-[ $((HTCGRID_TASK_INDEX % 67)) != 0 ] || sleep 1
+[ $((HTCGRID_TASK_INDEX % 29)) != 0 ] || sleep 0.2
+[ $((HTCGRID_TASK_INDEX % 67)) != 0 ] || sleep 1.5
 echo "$me ended" >> marks
 [ $((HTCGRID_TASK_INDEX % $1)) != 0 ] || exit 3
 [ $((HTCGRID_TASK_INDEX % $2)) != 0 ] || [ $HTCGRID_ATTEMPT != 1 ] || exit 3
@@ -102,7 +103,10 @@ def test_no_task_is_lost_doubled_or_run_again_without_a_cause(site):
         jobs = [job.result() for job in jobs]
     records = read_records(site.primary.sql)
     findings = list(Checker(site.ann.read("marks").splitlines(), records).findings(jobs))
-    print(f"\n{len(records.states):,} tasks under {FAULTS} faults: {dict(sorted(faults.dealt.items()))}")
+    print(f"\n{len(records.states):,} tasks under {FAULTS} faults")
+    print(*(f"{count:4} {kind}" for kind, count in sorted(faults.dealt.items())), sep="\n")
+    logs = "".join(path.read_text() for path in site.base.glob("db?.log"))
+    print("PostgreSQL found its disk full", logs.count("No space left"), "times")
     print(
         "Attempts by their endings:", dict(Counter(attempt[3] or "success" for attempt in records.attempts))
     )

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from harness import GATED, ROOT, kill, stopped, until
+from harness import BUILD, GATED, kill, stopped, until
 
 
 def dead_address():
@@ -26,7 +26,7 @@ def own_address(grid):
 def test_pitfall_19_wrong_and_stepping_clocks_expire_nothing_and_bend_no_duration(make_grid):
     grid = make_grid(settings='lease = "4s"').up(0)
     ticket = grid.ticket("--time", "5m")
-    library = ROOT / "build" / "tests" / "libwrong_clock.so"
+    library = BUILD / "tests" / "libwrong_clock.so"
     clocks = [grid.base / "fast", grid.base / "slow"]
     for clock, offset in zip(clocks, ("600", "-600")):
         clock.write_text(offset)

@@ -9,7 +9,11 @@
 #include "gram_adapter/gram5/dialogue.hpp"
 #include "gram_adapter/gram5/tokens.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
+#include "gram_adapter/language/xml_job.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
 #include "workflow/batch/script.hpp"
 #include "workflow/dag/steps.hpp"
 
@@ -87,6 +91,34 @@ void run_script(std::string_view input) {
     static_cast<void>(batch_command(script, script.job, "/base"));
 }
 
+void run_xml(std::string_view input) {
+    const gram::XmlJob job = gram::XmlJob::parse(input, "job.xml");
+    for (const xml::Node one : job.jobs()) static_cast<void>(job.read(one));
+    const std::string normal = gram::XmlJob::to_text(job.root());
+    require(gram::XmlJob::to_text(gram::XmlJob::parse(normal, "again").root()) == normal,
+            "its normal form is stable");
+}
+
+template <class Request>
+Request read_request(std::string_view body) {
+    auto request = api::parse_request<Request>(std::string{body});
+    require(is_utf8(api::to_json(request)), "what is written is text");
+    return request;
+}
+
+/// The first byte chooses the route.
+void run_json(std::string_view input) {
+    const std::string_view body = input.substr(input.empty() ? 0 : 1);
+    if (input.starts_with('s')) return validate(read_request<SiteDefinition>(body));
+    if (input.starts_with('w')) return static_cast<void>(read_request<api::WaitRequest>(body));
+    if (input.starts_with('f')) return static_cast<void>(read_request<api::FileList>(body));
+    if (input.starts_with('t')) return static_cast<void>(read_request<api::TicketRequest>(body));
+    const auto job = read_request<JobDescription>(body);
+    validate(job);
+    const std::string text = api::to_json(job);
+    require(api::to_json(api::parse_request<JobDescription>(text)) == text, "a job survives being written");
+}
+
 }  // namespace
 
 void run(std::string_view target, std::string_view input) {
@@ -95,6 +127,9 @@ void run(std::string_view target, std::string_view input) {
         if (target == "gram5") return run_gram5(input);
         if (target == "dag") return run_dag(input);
         if (target == "script") return run_script(input);
+        if (target == "xml") return run_xml(input);
+        if (target == "json") return run_json(input);
+        if (target == "orders") return obey_orders(input);
         require(target == "gahp", "there is such a target");
         run_gahp(input);
     } catch (const Error& error) {

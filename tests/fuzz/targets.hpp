@@ -9,4 +9,7 @@ namespace htcgrid::fuzz {
 /// `target` is the name of a folder in inputs/.
 void run(std::string_view target, std::string_view input);
 
+/// The bytes are what a dispatcher sends to a launcher.
+void obey_orders(std::string_view input);
+
 }  // namespace htcgrid::fuzz
