@@ -286,12 +286,12 @@ void Flock::bury(ShepherdId id, const char* cause) {
     result.set_detail(fmt::format("the process that watched it {}", cause));
     result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - running->started).count());
     for (const Task& follower : running->followers) {
-        // It may have run, but most likely it is not to blame.
-        wire::Result interruption = result;
-        set_id(*interruption.mutable_attempt(), follower.key);
-        interruption.set_ending(wire::LAUNCHER_STOPPED);
-        interruption.set_run_us(0);
-        handlers_.on_result(std::move(interruption), follower);
+        wire::Result loss;
+        set_id(*loss.mutable_attempt(), follower.key);
+        loss.set_ending(wire::LOST);
+        loss.set_detail(result.detail());
+        loss.set_is_start_unknown(true);
+        handlers_.on_result(std::move(loss), follower);
     }
     finish(*running, std::move(result));
 }

@@ -29,7 +29,7 @@ std::optional<wire::ToShepherd> Leash::next() {
     wire::ToShepherd order;
     if (!bytes || !order.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) return std::nullopt;
     catch_up();
-    if (order.has_stop() && key_of(order.attempt()) != attempt_) order.Clear();
+    if (order.has_stop() && order.has_attempt() && key_of(order.attempt()) != attempt_) order.Clear();
     return order;
 }
 

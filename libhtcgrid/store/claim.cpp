@@ -217,7 +217,8 @@ std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(
             job.demand.usual_time = job.mean_run;
         }
     }
-    for (RunnableJob& job : stored_jobs(ledger.connection(), queues, per_queue)) {
+    for (RunnableJob& job :
+         stored_jobs(ledger.connection(), queues, per_queue + static_cast<int>(outdated.size()))) {
         if (!outdated.contains(job.id)) jobs.push_back(std::move(job));
     }
     return jobs;

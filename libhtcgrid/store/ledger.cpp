@@ -250,6 +250,7 @@ std::vector<std::pair<TaskSpan, Gate>> Ledger::take_around(JobId job, std::span<
         return span.job == job && next != indices.end() && *next <= span.indices.last;
     };
     if (!std::ranges::is_sorted(indices) || std::ranges::any_of(spans_, is_wanted)) write_spans();
+    order_events();
     std::vector<std::pair<TaskSpan, Gate>> taken;
     for (db::Row row : connection_.run(sql::take_spans_around, job, db::column(indices))) {
         const TaskSpan span = read_span(row);
@@ -289,15 +290,23 @@ std::int64_t Ledger::wish(JobId job, const IndexRange& indices, std::optional<Wi
     return wish > Wish::hold ? std::ssize(started) : std::ranges::count(started, 0);
 }
 
+/// What has happened so far goes ahead of what follows from it.
+void Ledger::order_events() {
+    for (auto* const events : {&starts_, &moves_}) {
+        coalesce(*events, [](const TaskSpan&) { return true; });
+        events_.insert(events_.end(), events->begin(), events->end());
+        events->clear();
+    }
+}
+
 void Ledger::write_spans() {
-    if (spans_.empty() && starts_.empty() && moves_.empty()) return;
+    order_events();
+    if (spans_.empty() && events_.empty()) return;
     // A task with parents of its own needs a row of its own, for as long as they can matter.
     coalesce(spans_, [&](const TaskSpan& span) {
         return span.standing.state == TaskState::done || !jobs_.at(span.job).has_edges;
     });
-    for (auto* events : {&starts_, &moves_}) coalesce(*events, [](const TaskSpan&) { return true; });
-    std::vector<TaskSpan> events = std::exchange(starts_, {});
-    events.insert(events.end(), moves_.begin(), moves_.end());
+    const std::vector<TaskSpan> events = std::exchange(events_, {});
     connection_.send(sql::write_spans, db::column(spans_, &TaskSpan::job),
                      index_column(spans_, &IndexRange::first), index_column(spans_, &IndexRange::last),
                      index_column(spans_, &IndexRange::step), standing_column(spans_, &Standing::state),
@@ -309,7 +318,6 @@ void Ledger::write_spans() {
                      standing_column(events, &Standing::reason),
                      standing_column(events, &Standing::attempts));
     spans_.clear();
-    moves_.clear();
 }
 
 void Ledger::write_lanes() {

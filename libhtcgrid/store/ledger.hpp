@@ -157,6 +157,7 @@ private:
     std::int64_t apply(const Rule& rule, const TaskSpan& span, Gate gate);
     /// Out of those that are yet to be written, if no ready task of the job lies in the table.
     bool take_unwritten(JobId job, std::vector<TaskSpan>& taken);
+    void order_events();
     void write_spans();
     void write_jobs();
     void write_lanes();
@@ -177,6 +178,7 @@ private:
     std::vector<TaskSpan> spans_;
     std::vector<TaskSpan> starts_;
     std::vector<TaskSpan> moves_;
+    std::vector<TaskSpan> events_;
     std::vector<GateChange> gate_changes_;
     std::vector<LaneChange> lane_changes_;
     db::Hint hint_;

@@ -147,7 +147,10 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
         tasks = ledger.find(target.job)->counts.total();
         remains = remove_jobs(ledger, jobs);
     });
-    for (const JobId job : remains.to_sweep) sweep(database.connection(), job, {});
+    try {
+        for (const JobId job : remains.to_sweep) sweep(database.connection(), job, {});
+    } catch (const Error&) {  // NOLINT(*-empty-catch): the job is gone, and expiry sweeps up the rest
+    }
     return {tasks, std::move(remains.overflow)};
 }
 

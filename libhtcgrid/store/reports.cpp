@@ -10,6 +10,8 @@
 namespace htcgrid::store {
 namespace {
 
+constexpr std::size_t longest_detail = 2000;
+
 /// Something that a launcher told of an attempt.
 template <class Message>
 struct Told {
@@ -81,7 +83,6 @@ std::optional<Reason> reason_for(const wire::Result& result) {
 }
 
 Attempt attempt_from(const wire::Result& result, Timestamp now) {
-    constexpr std::size_t longest_detail = 2000;
     const Timestamp ended = now - sane(result.age_us());
     return {.started = ended - sane(result.run_us()),
             .ended = ended,
@@ -266,7 +267,9 @@ void record_reports(Ledger& ledger, std::span<const LauncherReport> reports) {
         for (const auto& chunk : report->chunks())
             chunks.push_back({launcher, key_of(chunk.attempt()), &chunk});
         for (const auto& result : report->results()) {
-            handbacks.push_back({launcher, key_of(result.attempt()), &result});
+            const bool is_doubt = result.is_start_unknown() && !result.detail().empty();
+            handbacks.push_back({launcher, key_of(result.attempt()), is_doubt ? nullptr : &result,
+                                 is_doubt ? result.detail().substr(0, longest_detail) : ""});
         }
         for (const auto& returned : report->returned()) handbacks.push_back({launcher, key_of(returned)});
     }

@@ -137,6 +137,17 @@ BOOST_AUTO_TEST_CASE(the_dispatcher_that_a_launcher_left_can_no_longer_act_for_i
     BOOST_TEST(number_from("select count(*) from attempt") == 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_parents_event_comes_before_its_childs) {
+    const JobId job = submit({.array = {{1, 2}}, .edges = {{2, 1}}});
+    PlayedLauncher{*this, desk, {.cores = 1}}.work();
+    std::string story;
+    for (const api::Event& event : store::job_events(connection, "ann", job, 0, 100)) {
+        if (event.tasks)
+            story += std::to_string(event.tasks->first) + std::string{name_of(event.state)} + " ";
+    }
+    BOOST_TEST(story == "1waiting 2ready 2running 2done 1ready 1running 1done ");
+}
+
 BOOST_AUTO_TEST_CASE(after_an_outage_launchers_get_a_whole_lease_to_return) {
     const JobId job = submit({});
     PlayedLauncher launcher{*this, desk, {.cores = 1}};

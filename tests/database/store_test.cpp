@@ -24,6 +24,45 @@ BOOST_AUTO_TEST_CASE(migrating_twice_changes_nothing_and_a_newer_database_is_ref
     CHECK_REFUSES(db::migrate(connection), "schema version 999");
 }
 
+BOOST_AUTO_TEST_CASE(tasks_that_run_during_an_upgrade_keep_the_needs_of_their_lanes) {
+    connection.run_script("drop schema public cascade; create schema public");
+    for (const char* const migration : std::span{sql::migrations}.first(5)) connection.run_script(migration);
+    connection.run_script(R"(
+        create table schema_version as select 5 as version, now() as applied_at;
+        insert into site values ('local', 'local', 8, 0, 0, null);
+        insert into partition (site, state, secret_digest, owner) values ('local', 'running', '', 'ann');
+        insert into launcher values (default, 1, '', 1, 'host', 1, 8, 0, 0, now(), now());
+        insert into queue values (default, 'ann', '', '', 'vn', 1, 0, 0, 0), (default, 'ann', '', '', 'vn', 4, 0, 0, 0);
+        insert into job (owner, name, fingerprint, queue_id, priority, retries, max_losses, has_details, has_edges,
+                         has_children, running, claimed)
+        select 'ann', '', '', 1, 0, 0, 3, false, false, false, 1, 1 from generate_series(1, 2);
+        insert into lane (job_id, first_index, last_index, queue_id, priority) values (2, 1, 1, 2, 0);
+        insert into claim select job, 1, 1, 1, 0, 0, 0, null, now() from generate_series(1, 2) as job)");
+    db::Connection upgraded{conninfo};
+    db::migrate(upgraded);
+    BOOST_TEST(store::live_partitions(upgraded).at(0).used.cores == 5);
+}
+
+BOOST_AUTO_TEST_CASE(a_statement_that_is_not_waited_for_still_fails_its_transaction) {
+    constexpr sql::Query add{"add_number", "insert into number values (1 / $1::integer)"};
+    connection.run_script("create table number (value integer)");
+    const auto add_two = [&](int second) {
+        connection.transact([&] {
+            for (const int divisor : {1, second}) connection.send(add, divisor);
+        });
+    };
+    CHECK_REFUSES(add_two(0), "division by zero");
+    add_two(1);
+    BOOST_TEST(number_from("select count(*) from number") == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_commit_is_durable_whatever_the_servers_default) {
+    db::Connection careless{conninfo + " options='-c synchronous_commit=off'"};
+    BOOST_TEST(
+        careless.run({"show", "select current_setting('synchronous_commit')"}).front().next<std::string>() ==
+        "on");
+}
+
 BOOST_AUTO_TEST_CASE(a_database_from_before_batch_sites_keeps_its_jobs_and_gains_their_usage) {
     connection.run_script("drop schema public cascade; create schema public");
     for (const char* const migration : std::span{sql::migrations}.first(2)) connection.run_script(migration);

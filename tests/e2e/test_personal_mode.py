@@ -140,6 +140,10 @@ def test_settings_work_as_people_save_them(make_grid):
     assert grid.json("info")["sites"][0]["node"]["memory"] == 2 << 30
 
 
+def test_the_command_line_starts_without_libcurl(make_grid):
+    assert b"libcurl" not in make_grid().call("ldd", BIN / "htcgrid").stdout
+
+
 def test_an_outside_project_links_the_installed_library_and_runs_the_example(grid):
     prefix, build = grid.base / "prefix", grid.base / "build"
     for command in (

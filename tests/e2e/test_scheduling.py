@@ -1,8 +1,10 @@
 """What runs when, and why something does not."""
 
+import subprocess
+
 import psutil
 
-from harness import GATED, until
+from harness import GATED, is_alive, until
 
 NOTE = ["sh", "-c", "echo $0 >> order"]
 
@@ -146,3 +148,18 @@ def test_changing_the_slots_lets_running_tasks_finish(grid):
     assert grid.reasons(job) == [[None]]
     until(lambda: [part["capacity"]["cores"] for part in grid.json("info")["partitions"]] == [3])
     until(lambda: not old.is_running())
+
+
+def test_pitfall_21_tasks_pass_an_old_snapshot_and_info_names_it(grid):
+    psql = grid.start("psql", grid.database(), "-XAtq", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    psql.stdin.write(b"begin isolation level repeatable read; select pg_backend_pid();\n")
+    psql.stdin.flush()
+    pid = int(psql.stdout.readline())
+    chain = [{"parent": index, "child": index + 1} for index in range(1, 250)]
+    grid.api("POST", "/v1/jobs", {"command": ["true"], "array": [{"first": 1, "last": 250}], "edges": chain})
+    grid.cli("wait", "last")
+    [warning] = until(lambda: grid.json("info")["warnings"])
+    assert "program 'psql'" in warning and "Warning: an old transaction" in grid.text("info")
+    assert grid.sql(warning.rpartition(": ")[2]) == "t"
+    until(lambda: not is_alive(pid))
+    assert grid.json("info")["warnings"] == []

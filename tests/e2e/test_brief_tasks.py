@@ -1,0 +1,55 @@
+"""Very brief tasks go to a shepherd several at a time, and none of that shows."""
+
+from collections import Counter
+
+import psutil
+
+from harness import is_alive, kill, until
+
+TASKS = 1500
+# One in the midst of the stream waits for a gate.
+STREAM = [
+    *("--array", f"1-{TASKS}", "--", "sh", "-c"),
+    "echo {} >> seen; [ {} = 1000 ] || exit 0; echo $$ > .$$; mv .$$ pid.1.$HTCGRID_ATTEMPT; "
+    "until [ -e go ]; do sleep 0.05; done",
+]
+
+
+def runs(grid):
+    return Counter(map(int, grid.read("seen").split())) if (grid.work / "seen").exists() else Counter()
+
+
+def test_a_long_task_among_brief_ones_holds_back_no_other_and_can_be_cancelled(grid):
+    job = grid.submit(*STREAM)
+    task = grid.gated_pid()
+    until(lambda: grid.counts(job) == {"running": 1, "done": TASKS - 1})
+    grid.cli("cancel", f"{job}.1000")
+    assert not is_alive(task)
+    assert runs(grid) == Counter(range(1, TASKS + 1))
+    assert Counter(map(tuple, grid.reasons(job))) == {(None,): TASKS - 1, ("cancelled",): 1}
+
+
+def test_after_a_hold_or_a_cancel_what_has_run_is_what_is_recorded(grid):
+    job = grid.submit("--array", "1-1000000", "--", "sh", "-c", "echo {} >> seen")
+    for action, least in (("hold", 500), ("hold", 1000), ("cancel", 1500)):
+        grid.cli("release", job)
+        until(lambda: len(runs(grid)) > least)
+        grid.cli(action, job)
+        until(lambda: not {"running", "ready"} & set(grid.counts(job)))
+        recorded = grid.sql("select task_index, reason is null from attempt").split()
+        done = {int(row[:-2]) for row in recorded if row.endswith("t")}
+        assert done <= set(runs(grid)) <= {int(row[:-2]) for row in recorded}
+        assert set(runs(grid).values()) == {1}
+
+
+def test_when_a_shepherd_dies_every_task_that_it_may_have_run_has_a_recorded_cause(grid):
+    launcher = psutil.Process(grid.pid("launcher"))
+    job = grid.submit("--array", "1-4000", "--", "sh", "-c", "echo {} >> seen")
+    for least in (1000, 2000):
+        until(lambda: len(runs(grid)) > least)
+        kill(until(launcher.children)[0].pid)
+    grid.cli("wait", job)
+    counts = runs(grid)
+    for index, history in enumerate(grid.reasons(job), 1):
+        assert 1 <= counts[index] <= len(history)
+        assert history[-1] is None and set(history[:-1]) <= {"launcher_lost"}
