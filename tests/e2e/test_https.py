@@ -9,6 +9,7 @@ import warnings
 
 import pytest
 
+from caps import cap_server
 from harness import free_port, kill, until
 from pki import HOUR, Authority
 from soap import FACTORY, ME, Client, Fault, envelope, shell, subscription
@@ -241,6 +242,7 @@ def test_hostile_xml_gets_a_fault_that_names_the_limit(door):
 
 
 def test_a_costly_query_is_cut_short_and_its_sender_rationed(door):
+    cap_server(door.grid)
     greedy = Client(door, source="127.0.0.2").service("DefaultIndexService")
     costly = "count(//*)"
     for _ in range(12):
