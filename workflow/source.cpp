@@ -41,7 +41,9 @@ std::string plain_text(std::string_view content) {
     const char line_end = content.find('\n') == std::string_view::npos ? '\r' : '\n';
     std::string text;
     text.reserve(content.size() + 1);
-    for (std::string_view line : split(content, line_end)) {
+    for (std::size_t start = 0; start <= content.size();) {
+        std::string_view line = content.substr(start, content.find(line_end, start) - start);
+        start += line.size() + 1;
         // Files that were joined with cat have a mark at the start of each.
         while (line != without_byte_order_mark(line)) line = without_byte_order_mark(line);
         while (line.ends_with('\r')) line.remove_suffix(1);

@@ -21,7 +21,9 @@ GridMap::GridMap(std::string_view text) {
     const std::string unix_text =
         replace_all(replace_all(without_byte_order_mark(text), "\r\n", "\n"), "\r", "\n");
     int number = 0;
-    for (const std::string_view line : split(unix_text, '\n')) {
+    for (std::string_view rest = unix_text; !rest.empty();) {
+        const std::string_view line = rest.substr(0, rest.find('\n'));
+        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
         ++number;
         try {
             if (!trim(line).empty() && !trim(line).starts_with('#')) add_line(trim(line));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -106,7 +108,10 @@ void end_launchers(Ledger& ledger, std::span<const LauncherId> launchers, const 
 }  // namespace
 
 std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello, Duration lease) {
-    if (!is_plausible(hello)) return refusal("it does not describe its node properly");
+    if (!is_plausible(hello))
+        return refusal(fmt::format(
+            "it does not describe its node properly: the limits are {0} slots, {0} GPUs and {1} of memory",
+            with_commas(limits::slots), format_size(limits::node_memory)));
     std::variant<Admission, wire::Refusal> verdict;
     database.change([&](Ledger& ledger) { verdict = try_admit(ledger, hello, lease); });
     return verdict;

@@ -70,7 +70,7 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
 StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream stream, int lines) {
     StreamPosition position{.index = read_bounds(connection, job).last + 1};
     std::int64_t seen = 0;
-    while (seen < limits::tail_bytes) {
+    for (;;) {
         const db::Rows chunks =
             connection.run(sql::read_stream_backwards, job, stream, position.index, position.attempt,
                            position.part, position.offset, chunks_per_page);
@@ -79,13 +79,13 @@ StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream
             const std::string_view data = read_chunk(row, position);
             for (std::int64_t end = std::ssize(data); end > 0; --end) {
                 // The stream's last newline ends a line, and starts none.
-                if (seen++ == 0 || data[end - 1] != '\n' || --lines > 0) continue;
+                if (seen++ < limits::tail_bytes && (seen == 1 || data[end - 1] != '\n' || --lines > 0))
+                    continue;
                 position.skip = end;
                 return position;
             }
         }
     }
-    return position;
 }
 
 std::int64_t stream_size(db::Connection& connection, JobId job, Stream stream) {

@@ -75,7 +75,10 @@ public:
 
     void run(const Description& description, int depth) {
         if (depth > limits::workflow_depth || std::ssize(findings_.files) > limits::subjobs)
-            refuse("there are too many includes: does a file include itself?");
+            refuse(
+                "there are too many includes, past the limit of {} deep or {} in all: does a file include "
+                "itself?",
+                limits::workflow_depth, with_commas(limits::subjobs));
         findings_.files.push_back(&description);
         std::vector<Branch> branches;
         for (const Statement& statement : description.statements) {
