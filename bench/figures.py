@@ -52,7 +52,7 @@ def bars(rows: Sequence[tuple[str, float, bool, str]]) -> str:
 $bars << END
 {"".join(lines)}END
 set yrange [{0.4 - len(rows)}:0.6]
-plot $bars using ($3 / 2):1:($3 / 2):(0.35):4:ytic(2) with boxxy fill solid noborder linecolor rgb variable, \\
+plot $bars using ($3 / 2):1:($3 / 2):(0.35):4:ytic(2) with boxxy fill solid noborder lc rgb variable, \\
      $bars using 3:1:5 with labels left offset 0.5, 0
 """
 

@@ -53,18 +53,14 @@ def with_backlog(jobs: int, each: int = 100_000) -> tuple[float, float, float, f
                 for _ in range(jobs)
             ]
         quietly("htcgrid", "release", *ids)
-        status, info = map(
-            median,
-            alternate(
-                lambda: timed("htcgrid", "status", ids[0]), lambda: timed("htcgrid", "info"), rounds=41
-            ),
-        )
+        commands = (lambda: timed("htcgrid", "status", ids[0]), lambda: timed("htcgrid", "info"))
+        status, info = alternate(*commands, rounds=41)
         with simulated_launchers(16, 64):
             while int(sql("select sum(done) from job")) < 90_000:
                 time.sleep(0.5)
         span = "select ended_at from attempt order by 1 offset 10000 limit 80000"
         seconds = float(sql(f"select extract(epoch from max(ended_at) - min(ended_at)) from ({span}) as run"))
-        return status, info, 80_000 / seconds, peak_megabytes("server")
+        return median(status), median(info), 80_000 / seconds, peak_megabytes("server")
 
 
 def backlog() -> Iterator[Figure]:

@@ -40,7 +40,7 @@ def peers() -> dict[str, Callable[[], float]]:
         # Some listen on every address, so they get a network of their own.
         script = f'ip link set lo up; PATH="{python.parent}:$PATH" exec "$@"'
         isolated = ("unshare", "--map-root-user", "--net", "sh", "-ec", script, "sh")
-        return lambda: float(output_of(*isolated, python, HERE / "peer_rates.py", peer, 1000, 2))
+        return lambda: float(output_of(*isolated, python, HERE / "peer_rates.py", peer, 1000, 2).split()[-1])
 
     runners = {
         "xargs": lambda: rate(10_000, "xargs", "-P2", "-I{}"),

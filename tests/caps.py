@@ -1,19 +1,18 @@
 """A gateway and clients that the kernel stops if they take too much memory or CPU time."""
 
 import contextlib
-import os
 import re
 import resource
 import tempfile
 from pathlib import Path
 
-from harness import Grid, remove_tree
+from harness import SANITIZER, Grid, remove_tree
 from soap import Door
 
 K, M, G = 2**10, 2**20, 2**30
 
 # For each process. Sanitizers map terabytes, and are slow.
-CAPS = {"cpu": 20 * 60} if "HTCGRID_TEST_SANITIZER" in os.environ else {"cpu": 60, "data": 2 * G}
+CAPS = {"cpu": 20 * 60} if SANITIZER else {"cpu": 60, "data": 2 * G}
 
 
 def resource_named(name):

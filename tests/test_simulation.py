@@ -12,7 +12,8 @@ SEEDS = int(os.environ.get("HTCGRID_TEST_SEEDS", 2000))
 WITHOUT_THE_ATTEMPT_CHECK = """
     create or replace function claim_of(launcher bigint, job bigint, task integer, number integer)
     returns table (place tid) language sql stable
-    begin atomic select ctid from claim where job_id = job and task_index = task and launcher_id = launcher; end"""
+    begin atomic
+    select ctid from claim where job_id = job and task_index = task and launcher_id = launcher; end"""
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Compares what clients were told, what the tasks wrote, and what is recorded. It uses none of htcgrid's code."""
+"""Compares what clients were told, what tasks wrote and what is recorded, with none of htcgrid's code."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -47,7 +47,8 @@ def read_records(query):
         {
             row[:3]: row[3]
             for row in rows(
-                f"select job_id, task_index, attempt, {printed} from output_chunk where part = 1 group by 1, 2, 3"
+                f"select job_id, task_index, attempt, {printed} from output_chunk "
+                "where part = 1 group by 1, 2, 3"
             )
         },
     )

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 
 from harness import GATED, PATIENCE, ROOT, until
 
@@ -150,8 +149,10 @@ def test_snakemake_runs_a_pipeline_sees_a_failure_and_cancels(grid):
     assert grid.read("all") == "0 2\n1 2\n2 2\n"
     assert needs(grid.json("status", 1)) == (1, 2, 900 << 20, 0, 300)
     assert b"Error executing rule bad on cluster" in grid.call(*snakemake, "bad", status=1, env=quick).stderr
-    process = grid.start(*snakemake, "long", env=quick, stderr=subprocess.DEVNULL)
-    until((grid.work / "started").exists)
+    with (grid.work / "log").open("w") as log:
+        process = grid.start(*snakemake, "long", env=quick, stderr=log)
+    # The task may start before Snakemake has read its number.
+    until(lambda: (grid.work / "started").exists() and "Submitted job" in grid.read("log"))
     process.send_signal(signal.SIGINT)
     process.wait(PATIENCE)
     until(lambda: grid.json("status", "last")["state"] == "cancelled")

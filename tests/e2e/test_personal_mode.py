@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from harness import BIN, GATED, ROOT, is_alive, remove_tree, until
+from harness import BIN, GATED, ROOT, SANITIZER, is_alive, remove_tree, until
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 USERS = [pytest.param("root", marks=needs_root), "ordinary"]
@@ -144,6 +144,7 @@ def test_the_command_line_starts_without_libcurl(make_grid):
     assert b"libcurl" not in make_grid().call("ldd", BIN / "htcgrid").stdout
 
 
+@pytest.mark.skipif(bool(SANITIZER), reason="it would have to be built with the sanitizer too")
 def test_an_outside_project_links_the_installed_library_and_runs_the_example(grid):
     prefix, build = grid.base / "prefix", grid.base / "build"
     for command in (
