@@ -78,8 +78,9 @@ StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream
         for (db::Row row : chunks) {
             const std::string_view data = read_chunk(row, position);
             for (std::int64_t end = std::ssize(data); end > 0; --end) {
+                ++seen;
                 // The stream's last newline ends a line, and starts none.
-                if (seen++ < limits::tail_bytes && (seen == 1 || data[end - 1] != '\n' || --lines > 0))
+                if (seen <= limits::tail_bytes && (seen == 1 || data[end - 1] != '\n' || --lines > 0))
                     continue;
                 position.skip = end;
                 return position;

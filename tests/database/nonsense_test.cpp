@@ -41,7 +41,7 @@ public:
         check();
     }
 
-    void check() {
+    void check() const {
         const auto& failure = desk_.last_failure;
         BOOST_REQUIRE_MESSAGE(!failure, (failure ? failure->what() : ""));
     }

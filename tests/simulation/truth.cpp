@@ -84,7 +84,8 @@ void Truth::check_job(JobId id, const JobDescription& job) const {
     std::map<TaskIndex, int> endings;
     for (const api::Event& event : store::job_events(connection, "ann", id, 0, 10'000)) {
         if (!event.tasks || (event.state != TaskState::done && event.state != TaskState::failed)) continue;
-        for (std::int64_t i = 0; i < size_of(*event.tasks); ++i) ++endings[index_at(*event.tasks, i)];
+        const IndexRange ended = *event.tasks;
+        for (std::int64_t i = 0; i < size_of(ended); ++i) ++endings[index_at(ended, i)];
     }
     std::map<TaskIndex, std::string> outputs;
     for (const TaskOutput& output : store::output_page(connection, "ann", id, {}).tasks)
