@@ -31,6 +31,11 @@ void close_on_exec_from(int first) noexcept {
 
 /// Runs in the child, which may have been forked from many threads: no allocation, no locks.
 void become(const Launch& launch, const std::vector<Fd>& fds, char* const* argv, char* const* envp) noexcept {
+    // First, since glibc changes the ids of other threads, such as a sanitizer's, with a signal.
+    if (const auto& account = launch.account) {
+        if (::setgroups(0, nullptr) != 0 || ::setgid(account->gid) != 0 || ::setuid(account->uid) != 0)
+            return;
+    }
     reset_signal_actions();
     sigset_t none{};
     ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -38,10 +43,6 @@ void become(const Launch& launch, const std::vector<Fd>& fds, char* const* argv,
     int next = 0;
     for (const Fd& fd : fds) ::dup2(fd.get(), next++);
     close_on_exec_from(next);
-    if (const auto& account = launch.account) {
-        if (::setgroups(0, nullptr) != 0 || ::setgid(account->gid) != 0 || ::setuid(account->uid) != 0)
-            return;
-    }
     if (::chdir("/") == 0) ::execve(launch.program.c_str(), argv, envp);
 }
 
