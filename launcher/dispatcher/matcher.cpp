@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 constexpr auto brief = 200ms;
 /// The most tasks that a small job has left, and that go ahead on one launcher in a round.
 constexpr int few = 64;
+/// The tasks of one turn, while there are only streams to serve.
+constexpr int stream_turn = 256;
 
 struct Contender {
     const store::RunnableJob* job = nullptr;
@@ -22,6 +24,7 @@ struct Contender {
     std::int64_t turn = 0;
     bool is_outranked = false;  // A job of its owner, of higher priority, lacks something that it uses.
     bool is_short_of_cores = false;
+    bool is_plentiful = false;  // It could fill all the room of its takers, so spreading gains nothing.
     /// A heap of the takers that have not turned it down in this phase, by their unused cores when last seen.
     std::vector<std::pair<int, std::ptrdiff_t>> candidates;
 
@@ -58,8 +61,11 @@ public:
                 if (!obstacle(job.demand, takers_[taker].offer)) contender.takers.push_back(taker);
             }
             if (job.has_retries) count_shunned(contender);
+            contender.is_plentiful = !contender.is_small() && job.available >= room_for(contender);
             clock_ = std::max({clock_, job.turn, owners_[job.demand.owner].turn});
         }
+        const auto is_full_stream = [](const Contender& one) { return one.is_plentiful && one.may_prefetch(); };
+        if (std::ranges::all_of(contenders_, is_full_stream)) turn_length_ = stream_turn;
     }
 
     std::vector<Match> run() && {
@@ -85,13 +91,20 @@ private:
         if (contender.shunned.size() == contender.takers.size()) contender.shunned.clear();
     }
 
+    [[nodiscard]] std::int64_t room_for(const Contender& contender) const {
+        std::int64_t room = 0;
+        for (const std::size_t taker : contender.takers)
+            room += std::max(0, unused(taker).cores + (contender.may_prefetch() ? takers_[taker].prefetch : 0));
+        return room;
+    }
+
     [[nodiscard]] Rank rank(std::size_t position) const {
         const Contender& contender = contenders_[position];
         return {-contender.job->priority, contender.tasks_held() * contender.needs().cpus, contender.turn,
                 position};
     }
 
-    /// Gives out one task at a time, until `place` has turned every job down.
+    /// Gives out a turn at a time, until `place` has turned every job down.
     void take_turns(Place place) {
         std::map<std::string, std::set<Rank>> lines;
         for (std::size_t position = 0; position < contenders_.size(); ++position) {
@@ -104,15 +117,21 @@ private:
                 return std::pair{share.cores, share.turn};
             });
             const std::size_t position = std::get<3>(line->second.extract(line->second.begin()).value());
-            Contender& contender = contenders_[position];
-            if (contender.granted < contender.job->available) {
-                if (const auto taker = (this->*place)(contender)) {
-                    grant(position, *taker);
-                    line->second.insert(rank(position));
-                }
-            }
+            if (take_turn(position, place)) line->second.insert(rank(position));
             if (line->second.empty()) lines.erase(line);
         }
+    }
+
+    /// Returns whether the job may want another.
+    bool take_turn(std::size_t position, Place place) {
+        Contender& contender = contenders_[position];
+        for (int left = turn_length_; left > 0 && matches_.size() < most_matches; --left) {
+            if (contender.granted >= contender.job->available) return false;
+            const auto taker = (this->*place)(contender);
+            if (!taker) return false;
+            grant(position, *taker);
+        }
+        return true;
     }
 
     void grant(std::size_t position, std::size_t taker) {
@@ -148,11 +167,15 @@ private:
         return missing ? missing : kept_from(contender, taker);
     }
 
-    /// Of the takers that pass the test, the first with the most unused cores. Room only shrinks within a
-    /// phase, so one that has failed the test is not asked again.
+    /// Of the takers that pass the test, the first with the most unused cores, or for a plentiful job the one
+    /// that is being filled. Room only shrinks within a phase, so one that has failed is not asked again.
     template <class Test>
     [[nodiscard]] std::optional<std::size_t> roomiest(Contender& contender, Test passes) const {
         const auto suits = [&](std::size_t taker) { return contender.has_task_for(taker) && passes(taker); };
+        if (contender.is_plentiful && !matches_.empty()) {
+            const std::size_t last = matches_.back().taker;
+            if (std::ranges::binary_search(contender.takers, last) && suits(last)) return last;
+        }
         auto& heap = contender.candidates;
         if (heap.empty()) {
             for (const std::size_t taker : contender.takers) {
@@ -257,6 +280,7 @@ private:
     std::map<std::string, std::map<Obstacle, int>> top_priorities_;  // By owner, and by what is lacked.
     std::vector<const Contender*> short_of_cores_;
     std::int64_t clock_ = 0;
+    int turn_length_ = 1;
     std::vector<Match> matches_;
 };
 

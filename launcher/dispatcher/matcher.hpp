@@ -2,6 +2,8 @@
 //
 // Turns: the owner who holds the fewest cores goes next. Among that owner's jobs the highest priority
 // goes, then the one that holds the fewest cores, then the one that has waited longest.
+// Runs: each launcher and each job in a round costs rows of its own. So a job that could fill every node
+// fills one after the other, and when all jobs are such streams of brief tasks, a turn is many tasks.
 // Reserving: a job that is short of its share and finds no room keeps what it lacks on one node from
 // those behind it, so a stream of small tasks cannot starve a large one.
 // Prefetch: only jobs whose tasks have proved brief are sent beyond a launcher's free cores.

@@ -153,11 +153,30 @@ BOOST_AUTO_TEST_CASE(a_small_job_goes_ahead_of_a_stream_that_does_not_outrank_it
         order({jobs[1]}, {node(2, 500, 498)}).empty());  // What is prefetched may be all of a better job.
 }
 
-BOOST_AUTO_TEST_CASE(the_roomiest_node_gets_each_task) {
-    std::string nodes;
-    for (const Match& one : match(std::vector{job(1)}, {node(2), node(4), node(3, 3), node(3)}, {}))
-        nodes += std::to_string(one.taker);
-    BOOST_TEST(nodes == "113013013");
+BOOST_AUTO_TEST_CASE(the_roomiest_node_gets_each_task_unless_all_will_be_full) {
+    const auto nodes_for = [](int tasks, int large_node) {
+        std::vector jobs{job(1)};
+        jobs[0].available = tasks;
+        std::string nodes;
+        for (const Match& one : match(jobs, {node(2), node(large_node), node(3, 3), node(3)}, {}))
+            nodes += std::to_string(one.taker);
+        return nodes;
+    };
+    BOOST_TEST(nodes_for(8, 4) == "11301301");
+    BOOST_TEST(nodes_for(1000, 4) == "111133300");
+    BOOST_TEST(nodes_for(104, 100).ends_with("1301301"));
+}
+
+BOOST_AUTO_TEST_CASE(streams_take_long_turns_only_among_themselves) {
+    std::vector jobs{job(1), job(2)};
+    jobs[0].mean_run = jobs[1].mean_run = 1ms;
+    BOOST_TEST(order(jobs, {node(600)}) ==
+               std::string(256, 'a') + std::string(256, 'b') + std::string(88, 'a'));
+    jobs[1].mean_run = 1min;
+    BOOST_TEST(order(jobs, {node(4)}) == "abab");
+    jobs[1].mean_run = 1ms;
+    jobs[1].available = 10;
+    BOOST_TEST(order(jobs, {node(4)}) == "abab");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
