@@ -36,6 +36,7 @@ struct Options {
     std::optional<int> limit;
     bool any = false;
     std::optional<Duration> timeout;
+    std::optional<Duration> every;
     bool show_stderr = false;
     bool follow = false;
     bool force = false;
@@ -71,6 +72,7 @@ int dag(const DagCommand& command, const SubmitOptions& options);
 int farm(const FarmCommand& command, const SubmitOptions& options);
 int status(const Options& options);
 int list(const Options& options);
+int top(const Options& options);
 int wait(const Options& options);
 int cat(const Options& options);
 int fetch(const Options& options);

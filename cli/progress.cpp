@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
@@ -11,7 +10,6 @@
 #include "cli/terminal.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -19,12 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view clear_line = "\r\x1b[K";
-
-std::string format_rate(double rate) {
-    if (rate >= 10) return with_commas(std::llround(rate)) + "/s";
-    if (rate >= 1) return fmt::format("{:.1f}/s", rate);
-    return rate * 60 >= 1 ? fmt::format("{:.1f}/min", rate * 60) : fmt::format("{:.1f}/h", rate * 3600);
-}
 
 int terminal_width() {
     winsize size{};
@@ -54,29 +46,14 @@ std::string format_progress(const TaskCounts& counts, std::optional<double> rate
         add(counts.waiting, "waiting");
         if (counts.ended() == 0) add(counts.ready, "ready");
     }
-    if (rate && *rate > 0) {
-        const double seconds = std::ceil(static_cast<double>(counts.total() - counts.ended()) / *rate);
-        const std::chrono::seconds left{std::llround(std::min(seconds, 1e9))};
-        text += fmt::format(", {}, {} left", format_rate(*rate), format_duration(left));
-    }
+    if (rate) text += fmt::format(", {}, {} left", format_rate(*rate), format_time_left(counts, *rate));
     const std::int64_t bar = std::min<std::int64_t>(24, width - std::ssize(text) - 4);
-    if (bar >= 8) {
-        const std::int64_t filled = bar * counts.ended() / std::max<std::int64_t>(counts.total(), 1);
-        text = fmt::format("[{}{}] {}", std::string(filled, '#'), std::string(bar - filled, '.'), text);
-    }
+    if (bar >= 8) text = format_bar(counts.ended(), counts.total(), bar) + " " + text;
     return text.substr(0, std::max(width - 1, 0));
 }
 
 ProgressBar::ProgressBar()
     : is_enabled_{::isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb"} {}
-
-/// Over the last ten seconds, or as far back as it takes to see a few dozen tasks end.
-std::optional<double> ProgressBar::rate_with(std::int64_t ended, Clock::time_point now) {
-    if (samples_.back().second != ended) samples_.emplace_back(now, ended);
-    while (samples_.size() > 30 && now - samples_.front().first > 10s) samples_.pop_front();
-    if (samples_.size() < 2) return std::nullopt;
-    return static_cast<double>(ended - samples_.front().second) / in_seconds(now - samples_.front().first);
-}
 
 void ProgressBar::show(std::span<const JobStatus> jobs) {
     Duration under_way{};
@@ -89,8 +66,9 @@ void ProgressBar::show(const TaskCounts& counts, std::int64_t ended_then,
                        std::optional<Clock::time_point> then) {
     if (!is_enabled_) return;
     const auto now = Clock::now();
-    if (samples_.empty() && then) samples_.emplace_back(*then, ended_then);
-    const auto rate = samples_.empty() ? std::nullopt : rate_with(counts.ended(), now);
+    const auto since_began = [&](Clock::time_point time) { return std::chrono::floor<Duration>(time - began_); };
+    if (!pace_ && then) pace_.emplace(ended_then, since_began(*then));
+    const auto rate = pace_ ? pace_->note(counts.ended(), since_began(now)) : std::nullopt;
     if (now - began_ < 200ms) return;  // A quick job needs no flicker.
     is_shown_ =
         try_write(STDERR_FILENO, std::string{clear_line} + format_progress(counts, rate, terminal_width()));

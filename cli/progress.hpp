@@ -1,12 +1,12 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <span>
 #include <string>
 
 #include <htcgrid/status.hpp>
 
+#include "cli/pace.hpp"
 #include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::cli {
@@ -34,12 +34,10 @@ public:
     void hide();
 
 private:
-    std::optional<double> rate_with(std::int64_t ended, Clock::time_point now);
-
     bool is_enabled_;
     bool is_shown_ = false;
     Clock::time_point began_ = Clock::now();
-    std::deque<std::pair<Clock::time_point, std::int64_t>> samples_;
+    std::optional<Pace> pace_;
 };
 
 }  // namespace htcgrid::cli

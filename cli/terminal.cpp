@@ -10,9 +10,12 @@
 namespace htcgrid::cli {
 namespace {
 
+bool starts_character(char byte) {
+    return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U;
+}
+
 std::size_t characters_in(std::string_view utf8) {
-    return std::ranges::count_if(
-        utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; });
+    return std::ranges::count_if(utf8, starts_character);
 }
 
 }  // namespace
@@ -46,6 +49,13 @@ std::string format_table(const std::vector<TableRow>& rows) {
         text.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
     }
     return text;
+}
+
+std::string_view first_characters(std::string_view utf8, std::size_t count) {
+    for (std::size_t i = 0; i < utf8.size(); ++i) {
+        if (starts_character(utf8[i]) && count-- == 0) return utf8.substr(0, i);
+    }
+    return utf8;
 }
 
 Duration time_between(std::optional<Timestamp> start, std::optional<Timestamp> end) {

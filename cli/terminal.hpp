@@ -20,6 +20,9 @@ using TableRow = std::vector<std::string>;
 /// Columns as wide as their widest cell. Cells are made printable.
 [[nodiscard]] std::string format_table(const std::vector<TableRow>& rows);
 
+/// The first so many characters of valid UTF-8.
+[[nodiscard]] std::string_view first_characters(std::string_view utf8, std::size_t count);
+
 /// What is absent counts as now.
 [[nodiscard]] Duration time_between(std::optional<Timestamp> start, std::optional<Timestamp> end);
 

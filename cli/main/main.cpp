@@ -148,6 +148,14 @@ private:
         list_command.add_flag("--unfinished", options_.unfinished, "Only those that have not ended");
         add_number_option(list_command, "--limit", options_.limit, 1, highest_index, "Only the newest N");
 
+        CLI::App& top_command = add_reporting("top", "Watch slots, jobs and partitions, until q is pressed",
+                                              "htcgrid top --every 10s", top);
+        add_read_option(top_command, "--every", "TIME", "Look this often (2s)", [this](Text text) {
+            options_.every = parse_duration(text);
+            if (*options_.every < std::chrono::milliseconds{100} || *options_.every > std::chrono::hours{1})
+                refuse("it must be from 100ms to 1h");
+        });
+
         CLI::App& wait_command =
             with_targets(add_reporting("wait", "Wait for jobs to end, and fetch their output files",
                                        "htcgrid wait 7 8 --any --timeout 1h", wait),

@@ -11,7 +11,7 @@ import pytest
 from harness import GATED, UnixConnection, is_alive, until
 
 COMMANDS = (
-    "up down env submit run status list wait cat fetch cancel hold release retry purge why info token "
+    "up down env submit run status list top wait cat fetch cancel hold release retry purge why info token "
     "site partitions usage ticket dag farm"
 ).split()
 
