@@ -1,6 +1,7 @@
 #include "seg/courier.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "libhtcgrid/api/grid_peer.hpp"
@@ -98,6 +99,19 @@ std::vector<Courier::Return> Courier::work(Duration longest) {
     curl_multi_poll(multi_.get(), nullptr, 0,
                     static_cast<int>(in_milliseconds(std::max(longest, Duration{}))), nullptr);
     return collect();
+}
+
+void Courier::repeat(const std::stop_token& stop, const std::function<void()>& step,
+                     const std::function<void(const Error&)>& recover) const {
+    const std::stop_callback on_stop{stop, [this] { wake(); }};
+    while (!stop.stop_requested()) {
+        try {
+            step();
+        } catch (const Error& error) {
+            recover(error);
+            std::this_thread::sleep_for(std::chrono::milliseconds{200});
+        }
+    }
 }
 
 void Courier::wake() const {

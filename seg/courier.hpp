@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -61,6 +63,10 @@ public:
     [[nodiscard]] std::vector<Return> work(Duration longest);
     /// Cuts that short, from any thread.
     void wake() const;
+    /// Repeats `step`, which is to call `work`, until told to stop. After an Error it calls `recover`, and
+    /// rests a little.
+    void repeat(const std::stop_token& stop, const std::function<void()>& step,
+                const std::function<void(const Error&)>& recover) const;
 
 private:
     struct Errand;

@@ -41,17 +41,12 @@ private:
     }
 
     void run(const std::stop_token& stop) {
-        const std::stop_callback on_stop{stop, [this] { courier_.wake(); }};
-        while (!stop.stop_requested()) {
-            try {
-                step();
-            } catch (const Error& error) {
-                complain_(fmt::format("notifications are held up: {}", error.what()));
-                cursor_.reset();
-                may_have_notices_ = has_news_ = true;
-                std::this_thread::sleep_for(200ms);
-            }
-        }
+        const auto recover = [this](const Error& error) {
+            complain_(fmt::format("notifications are held up: {}", error.what()));
+            cursor_.reset();
+            may_have_notices_ = has_news_ = true;
+        };
+        courier_.repeat(stop, [this] { step(); }, recover);
     }
 
     [[nodiscard]] Clock::time_point next_look() const {
