@@ -92,7 +92,7 @@ void Dashboard::measure_jobs() {
         if (!job.started || has_ended(job.state)) continue;
         const auto known = paces_.find(job.id);
         Pace pace = known == paces_.end() ? Pace{0, job.started->time_since_epoch()} : known->second.pace;
-        const auto rate = pace.note(job.counts.ended(), view_.load.at.time_since_epoch());
+        const double rate = pace.note(job.counts.ended(), view_.load.at.time_since_epoch()).value_or(0);
         paces.emplace(job.id, JobPace{std::move(pace), rate});
     }
     paces_ = std::move(paces);
@@ -101,7 +101,8 @@ void Dashboard::measure_jobs() {
 std::vector<std::string> Dashboard::summary(const Canvas& canvas) const {
     constexpr int text_width = 52;
     const auto line = [&](const std::string& text, const std::deque<double>& history, double least_top) {
-        const std::string graph = sparkline(history, least_top, canvas.columns - text_width - 1, canvas.has_blocks);
+        const std::string graph =
+            sparkline(history, least_top, canvas.columns - text_width - 1, canvas.has_blocks);
         return graph.empty() ? text : fmt::format("{:{}} {}", text, text_width, graph);
     };
     const SlotCounts& slots = view_.slots;
@@ -122,19 +123,20 @@ std::vector<std::string> Dashboard::summary(const Canvas& canvas) const {
 
 std::vector<TableRow> Dashboard::job_rows(const Canvas& canvas) const {
     const int spare = std::max(0, canvas.columns - 80) / 2;
-    std::vector<TableRow> rows{{"JOB", "NAME", "STATE", "PROGRESS", "ENDED", "FAILED", "LEFT", "RUNNING", "RATE"}};
+    std::vector<TableRow> rows{
+        {"JOB", "NAME", "STATE", "PROGRESS", "ENDED", "FAILED", "LEFT", "RUNNING", "RATE"}};
     const auto unless_zero = [](std::int64_t count) { return count == 0 ? "-" : with_commas(count); };
     for (const JobStatus& job : jobs_) {
         const TaskCounts& counts = job.counts;
         const auto known = paces_.find(job.id);
-        const std::optional<double> rate = known == paces_.end() ? std::nullopt : known->second.rate;
+        const double rate = known == paces_.end() ? 0 : known->second.rate;
         rows.push_back({std::to_string(number(job.id)),
                         std::string{first_characters(printable(job.name), 12 + spare)},
                         std::string{name_of(job.state)},
                         format_bar(counts.ended(), counts.total(), std::min(8 + spare / 2, 24)),
                         fmt::format("{}/{}", with_commas(counts.ended()), with_commas(counts.total())),
-                        unless_zero(counts.failed), rate ? format_time_left(counts, *rate) : "-",
-                        unless_zero(counts.running), rate ? format_rate(*rate) : "-"});
+                        unless_zero(counts.failed), rate > 0 ? format_time_left(counts, rate) : "-",
+                        unless_zero(counts.running), rate > 0 ? format_rate(rate) : "-"});
     }
     return rows;
 }
@@ -144,7 +146,8 @@ std::vector<std::string> Dashboard::draw(const Canvas& canvas) const {
     const std::vector<TableRow> partitions = only_columns(
         partition_rows(view_.partitions), {"PARTITION", "SITE", "STATE", "BUSY", "TIME LEFT", "NOTE"});
     const auto room = [&] { return canvas.rows - std::ssize(lines); };
-    const std::ptrdiff_t kept = view_.partitions.empty() ? 0 : std::min(std::ssize(partitions) + 1, room() / 2);
+    const std::ptrdiff_t kept =
+        view_.partitions.empty() ? 0 : std::min(std::ssize(partitions) + 1, room() / 2);
     if (jobs_.empty()) lines.insert(lines.end(), {"", "No jobs."});
     add_table(lines, job_rows(canvas), room() - kept, "... and more: see 'htcgrid list'");
     add_table(lines, partitions, room(), "... and more: see 'htcgrid partitions'");

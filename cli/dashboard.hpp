@@ -3,7 +3,6 @@
 
 #include <deque>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,7 +31,7 @@ public:
 private:
     struct JobPace {
         Pace pace;
-        std::optional<double> rate;
+        double rate = 0;  ///< 0 while no task has ended.
     };
 
     void measure_jobs();

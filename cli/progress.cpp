@@ -66,7 +66,9 @@ void ProgressBar::show(const TaskCounts& counts, std::int64_t ended_then,
                        std::optional<Clock::time_point> then) {
     if (!is_enabled_) return;
     const auto now = Clock::now();
-    const auto since_began = [&](Clock::time_point time) { return std::chrono::floor<Duration>(time - began_); };
+    const auto since_began = [&](Clock::time_point time) {
+        return std::chrono::floor<Duration>(time - began_);
+    };
     if (!pace_ && then) pace_.emplace(ended_then, since_began(*then));
     const auto rate = pace_ ? pace_->note(counts.ended(), since_began(now)) : std::nullopt;
     if (now - began_ < 200ms) return;  // A quick job needs no flicker.

@@ -20,7 +20,8 @@ constexpr std::string_view give_back = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 Fd catch_terminal_signals() {
     sigset_t signals{};
     sigemptyset(&signals);
-    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH}) sigaddset(&signals, signal);
+    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH})
+        sigaddset(&signals, signal);
     ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     return Fd{::signalfd(-1, &signals, SFD_CLOEXEC)};
 }
@@ -67,7 +68,8 @@ Canvas Screen::canvas() {
 
 void Screen::show(std::span<const std::string> lines) {
     std::string frame = "\x1b[H";
-    for (const std::string& line : lines) frame.append(&line == lines.data() ? "" : "\n").append("\x1b[K").append(line);
+    for (const std::string& line : lines)
+        frame.append(&line == lines.data() ? "" : "\n").append("\x1b[K").append(line);
     // Clearing from a full line's end would take its last character.
     if (std::ssize(lines) < canvas().rows) frame += "\n\x1b[J";
     print(frame);

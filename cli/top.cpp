@@ -55,7 +55,8 @@ int top(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     if (options.json) {
         const api::JobList list{jobs_to_show(gateway, sheet.rows)};
-        print_line(fmt::format(R"({{"info":{},{})", api::to_json(gateway.info()), api::to_json(list).substr(1)));
+        print_line(
+            fmt::format(R"({{"info":{},{})", api::to_json(gateway.info()), api::to_json(list).substr(1)));
         return exit_success;
     }
     Dashboard dashboard;

@@ -64,7 +64,9 @@ public:
             contender.is_plentiful = !contender.is_small() && job.available >= room_for(contender);
             clock_ = std::max({clock_, job.turn, owners_[job.demand.owner].turn});
         }
-        const auto is_full_stream = [](const Contender& one) { return one.is_plentiful && one.may_prefetch(); };
+        const auto is_full_stream = [](const Contender& one) {
+            return one.is_plentiful && one.may_prefetch();
+        };
         if (std::ranges::all_of(contenders_, is_full_stream)) turn_length_ = stream_turn;
     }
 
@@ -94,7 +96,8 @@ private:
     [[nodiscard]] std::int64_t room_for(const Contender& contender) const {
         std::int64_t room = 0;
         for (const std::size_t taker : contender.takers)
-            room += std::max(0, unused(taker).cores + (contender.may_prefetch() ? takers_[taker].prefetch : 0));
+            room +=
+                std::max(0, unused(taker).cores + (contender.may_prefetch() ? takers_[taker].prefetch : 0));
         return room;
     }
 
