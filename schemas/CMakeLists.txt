@@ -58,3 +58,5 @@ target_link_libraries(htcgrid_soap_bindings PUBLIC PkgConfig::gsoap)
 add_library(htcgrid_soap_dispatch OBJECT ${soap}/soapServer.cpp)
 target_compile_options(htcgrid_soap_dispatch PRIVATE -w)
 target_link_libraries(htcgrid_soap_dispatch PRIVATE htcgrid_soap_bindings)
+
+install(FILES openapi.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/htcgrid COMPONENT dev)

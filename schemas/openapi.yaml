@@ -1,0 +1,1118 @@
+# tests/e2e/test_openapi.py holds the server to this document, and says how to add a route.
+openapi: 3.0.3
+info:
+  title: htcgrid
+  version: '1'
+  description: |
+    Submit jobs of many tasks to an htcgrid gateway, follow them, and fetch their results.
+
+    - Routes, fields and the words of enumerations are only ever added. Ignore a field that you do not know.
+    - A request with a field that the gateway does not know is refused. A null there counts as left out.
+    - Times are seconds since 1970, durations are seconds, and sizes are bytes.
+    - A caller sees only their own jobs. Another's job is `not_found`.
+servers:
+  - url: https://{host}:{port}
+    description: The HTTPS port, for a token or an X.509 proxy.
+    variables: {host: {default: localhost}, port: {default: '8443'}}
+  - url: http://localhost
+    description: The Unix socket, which is `run/api.sock` in a personal gateway's home.
+security:
+  - token: []
+  - {}  # The socket's peer, or a proxy: OpenAPI 3.0 has a scheme for neither.
+tags:
+  - {name: jobs}
+  - {name: files, description: Inputs and outputs that travel through the gateway.}
+  - {name: sites, description: Where the nodes come from.}
+  - {name: gateway}
+
+paths:
+  /v1/jobs:
+    post:
+      operationId: submitJob
+      tags: [jobs]
+      summary: Submit a job
+      description: Once this is answered, the job is durable. Give it a `key` if you may have to resend it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/JobDescription'}
+            example: {command: [echo, '{}'], lines: [a, b]}
+      responses:
+        '200': {$ref: '#/components/responses/Submitted'}
+        default: {$ref: '#/components/responses/Failure'}
+    get:
+      operationId: listJobs
+      tags: [jobs]
+      summary: List jobs, newest first, without the parts of workflows
+      parameters:
+        - {name: before, in: query, description: An id., schema: {type: integer, format: int64, minimum: 0}}
+        - {name: unfinished, in: query, schema: {$ref: '#/components/schemas/Flag'}}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200': {$ref: '#/components/responses/Jobs'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/plans:
+    post:
+      operationId: submitPlan
+      tags: [jobs]
+      summary: Submit a job whose tasks differ, as `htcgrid dag` and `htcgrid farm` do
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: >-
+                The `plan` is a serialised `Plan` of `schemas/workflow.proto`. It has the tasks and edges, so
+                the `job` has none, nor files or an allocation of its own.
+              additionalProperties: false
+              required: [job, plan]
+              properties:
+                job: {$ref: '#/components/schemas/JobDescription'}
+                plan: {$ref: '#/components/schemas/Bytes'}
+      responses:
+        '200': {$ref: '#/components/responses/Submitted'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/wait:
+    post:
+      operationId: waitForJobs
+      tags: [jobs]
+      summary: Wait for jobs to end or to change
+      description: It answers once `until` holds or the time is up, so look at the jobs to see which.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                jobs: {type: array, maxItems: 10000, items: {$ref: '#/components/schemas/JobId'}}
+                until:
+                  type: string
+                  description: All have ended, any has, or the sum of their versions differs from `version`.
+                  enum: [all, any, change]
+                  default: all
+                version: {type: integer, format: int64, default: 0}
+                timeout: {type: number, default: 0, description: More than 30 counts as 30.}
+            example: {jobs: [1], timeout: 30}
+      responses:
+        '200': {$ref: '#/components/responses/Jobs'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}:
+    get:
+      operationId: getJob
+      tags: [jobs]
+      summary: Show a job
+      parameters: [$ref: '#/components/parameters/job']
+      responses:
+        '200':
+          description: The job.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/tasks:
+    get:
+      operationId: listTasks
+      tags: [jobs]
+      summary: List a job's tasks, by index
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/from'
+        - $ref: '#/components/parameters/limit'
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
+      responses:
+        '200':
+          description: A page of tasks.
+          content: {application/json: {schema: {$ref: '#/components/schemas/TaskPage'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/output:
+    get:
+      operationId: getOutput
+      tags: [jobs]
+      summary: Get what a job's tasks have printed, by index
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/from'
+        - {name: to, in: query, description: The last index., schema: {$ref: '#/components/schemas/Index'}}
+        - name: unfinished
+          in: query
+          description: Include tasks that have not ended, rather than stop at the first.
+          schema: {$ref: '#/components/schemas/Flag'}
+      responses:
+        '200':
+          description: A page of output.
+          content: {application/json: {schema: {$ref: '#/components/schemas/OutputPage'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/events:
+    get:
+      operationId: listEvents
+      tags: [jobs]
+      summary: List the changes of state in a job, oldest first
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - {name: after, in: query, description: A `seq`., schema: {type: integer, format: int64, minimum: 0}}
+        - $ref: '#/components/parameters/limit'
+      responses:
+        '200':
+          description: The events.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events]
+                properties: {events: {type: array, items: {$ref: '#/components/schemas/Event'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/why:
+    get:
+      operationId: explain
+      tags: [jobs]
+      summary: Say why a job or task waits or has failed, and what to do
+      parameters: [$ref: '#/components/parameters/target']
+      responses:
+        '200':
+          description: Words for a person, which may change.
+          content:
+            application/json: {schema: {type: object, required: [why], properties: {why: {type: string}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/cancel:
+    post:
+      operationId: cancel
+      tags: [jobs]
+      summary: End tasks for good
+      description: Their processes are gone once the job's `stopping` is 0.
+      parameters: [$ref: '#/components/parameters/target']
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/hold:
+    post:
+      operationId: hold
+      tags: [jobs]
+      summary: Keep tasks from starting
+      parameters: [$ref: '#/components/parameters/target']
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/release:
+    post:
+      operationId: release
+      tags: [jobs]
+      summary: Let held tasks start
+      parameters: [$ref: '#/components/parameters/target']
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/retry:
+    post:
+      operationId: retry
+      tags: [jobs]
+      summary: Run failed tasks again, and whatever their failure cancelled
+      description: It is a `conflict` for a job with stages, and while a workflow's final node runs.
+      parameters: [$ref: '#/components/parameters/target']
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/purge:
+    post:
+      operationId: purge
+      tags: [jobs]
+      summary: Delete a job, or the stored output of one task
+      description: It is a `conflict` until that has ended.
+      parameters: [$ref: '#/components/parameters/target']
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/files/{digest}:
+    parameters: [{name: digest, in: path, required: true, schema: {$ref: '#/components/schemas/Digest'}}]
+    post:
+      operationId: offerFile
+      tags: [files]
+      summary: Ask whether an input file is stored already
+      responses:
+        '200': {$ref: '#/components/responses/Stored'}
+        default: {$ref: '#/components/responses/Failure'}
+    put:
+      operationId: putFilePiece
+      tags: [files]
+      summary: Store one piece of an input file
+      description: Send the pieces in order. Each has 1,048,576 bytes, and the last has the rest.
+      parameters:
+        - name: size
+          in: query
+          description: Of the whole file; by default that of this piece.
+          schema: {type: integer, format: int64, minimum: 0, maximum: 4294967296}
+        - $ref: '#/components/parameters/offset'
+      requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        '200': {$ref: '#/components/responses/Stored'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/files:
+    get:
+      operationId: listFiles
+      tags: [files]
+      summary: List output files, a thousand at a time
+      description: For more, ask `from` the last one's index and its `part` plus one, until there are none.
+      parameters:
+        - $ref: '#/components/parameters/target'
+        - $ref: '#/components/parameters/from'
+        - {name: part, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - {name: undelivered, in: query, schema: {$ref: '#/components/schemas/Flag'}}
+      responses:
+        '200':
+          description: The files, and with any the `directory` that the job was submitted with.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [directory, files]
+                properties:
+                  directory: {$ref: '#/components/schemas/Bytes'}
+                  files: {type: array, items: {$ref: '#/components/schemas/OutputFile'}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/piece:
+    get:
+      operationId: getFilePiece
+      tags: [files]
+      summary: Get one piece of a task's output file
+      description: The next is at this `offset` plus this piece's length. A bare job stands for its task 1.
+      parameters:
+        - $ref: '#/components/parameters/target'
+        - {name: attempt, in: query, schema: {type: integer, minimum: 0, default: 1}}
+        - {name: part, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - $ref: '#/components/parameters/offset'
+      responses:
+        '200':
+          description: At most 1,048,576 bytes.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/delivered:
+    post:
+      operationId: markDelivered
+      tags: [files]
+      summary: Mark output files as fetched
+      parameters: [$ref: '#/components/parameters/job']
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: As they were listed. Only each one's `index`, `attempt` and `part` count.
+              additionalProperties: false
+              properties:
+                directory: {$ref: '#/components/schemas/Bytes'}
+                files:
+                  type: array
+                  items:
+                    type: object
+                    additionalProperties: false
+                    properties: &output-file
+                      index: {type: integer}
+                      attempt: {type: integer}
+                      part: {type: integer, description: Its number among the task's files.}
+                      name: {$ref: '#/components/schemas/Bytes'}
+                      size: {type: integer, format: int64}
+                      executable: {type: boolean}
+                      succeeded: {type: boolean, description: The attempt that made it did.}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/sites:
+    get:
+      operationId: listSites
+      tags: [sites]
+      summary: List the sites
+      responses:
+        '200':
+          description: The sites.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sites]
+                properties: {sites: {type: array, items: {$ref: '#/components/schemas/Site'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/sites/{site}:
+    parameters: [$ref: '#/components/parameters/site']
+    put:
+      operationId: defineSite
+      tags: [sites]
+      summary: Add a site, or replace all its settings
+      description: It is used once it is `checked`. One from the settings file is a `conflict`.
+      x-access: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SiteDefinition'}
+            example: {scheduler: slurm, nodes: 4, time: 7200}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+    delete:
+      operationId: removeSite
+      tags: [sites]
+      summary: Remove a site, and let its running tasks finish
+      x-access: admin
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/sites/{site}/test:
+    post:
+      operationId: testSite
+      tags: [sites]
+      summary: Submit the job of `htcgrid site test`
+      parameters: [$ref: '#/components/parameters/site']
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {project: {$ref: '#/components/schemas/Label'}}
+      responses:
+        '200': {$ref: '#/components/responses/Submitted'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/partitions:
+    get:
+      operationId: listPartitions
+      tags: [sites]
+      summary: List the partitions that may run the caller's tasks, or for an administrator all
+      parameters:
+        - name: ended
+          in: query
+          description: Begin with so many that have ended.
+          schema: {type: integer, minimum: 0, maximum: 10000, default: 0}
+      responses:
+        '200':
+          description: The partitions.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [partitions]
+                properties: {partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tickets:
+    post:
+      operationId: issueTicket
+      tags: [sites]
+      summary: Make a partition for launchers that you start yourself
+      x-access: local
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                project: {type: string, nullable: true, maxLength: 255, description: By default any.}
+                mode: {$ref: '#/components/schemas/AnyMode'}
+                time: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 315360000, default: 86400}
+                address: {type: string, description: What the nodes call a personal gateway's machine.}
+      responses:
+        '200':
+          description: The partition, and the secret text of the file that `htcgrid-launcher` takes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [partition, ticket]
+                properties: {partition: {type: integer, format: int64}, ticket: {type: string}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tickets/{partition}:
+    delete:
+      operationId: revokeTicket
+      tags: [sites]
+      summary: Revoke a ticket, and end its partition
+      parameters: [{name: partition, in: path, required: true, schema: {type: integer, format: int64}}]
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/usage:
+    get:
+      operationId: getUsage
+      tags: [sites]
+      summary: Add up the caller's core-hours, or for an administrator everybody's
+      parameters:
+        - {name: within, in: query, description: The last seconds., schema: {type: integer, minimum: 0}}
+        - {name: site, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: A row for each user and project.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [usage]
+                properties: {usage: {type: array, items: {$ref: '#/components/schemas/Usage'}}}
+        default: {$ref: '#/components/responses/Failure'}
+
+  /v1/info:
+    get:
+      operationId: getInfo
+      tags: [gateway]
+      summary: Show the gateway, as `htcgrid info` does
+      responses:
+        '200':
+          description: The gateway.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Info'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/load:
+    get:
+      operationId: getLoad
+      tags: [gateway]
+      summary: Show anybody how busy the gateway is
+      security: []
+      responses:
+        '200':
+          description: The load.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Load'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [gateway]
+      summary: Show anybody the load, for Prometheus
+      security: []
+      responses:
+        '200':
+          description: Prometheus's text format, version 0.0.4.
+          content: {text/plain: {schema: {type: string}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/account:
+    get:
+      operationId: getAccount
+      tags: [gateway]
+      summary: Show the account that the caller's tasks run as
+      responses:
+        '200':
+          description: Its name and directories, and the `location` where htcgrid is installed.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, home, scratch, location]
+                properties:
+                  name: {type: string}
+                  home: {$ref: '#/components/schemas/Bytes'}
+                  scratch: {$ref: '#/components/schemas/Bytes'}
+                  location: {$ref: '#/components/schemas/Bytes'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tokens:
+    post:
+      operationId: createToken
+      tags: [gateway]
+      summary: Make a token that stands for the caller
+      x-access: local
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: {type: string, maxLength: 255, description: One that is taken is a `conflict`.}
+                lifetime:
+                  {type: number, nullable: true, minimum: 0, exclusiveMinimum: true, maximum: 315360000}
+            example: {name: laptop, lifetime: 86400}
+      responses:
+        '200':
+          description: The token. Only this reply has its secret.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Token'}}}
+        default: {$ref: '#/components/responses/Failure'}
+    get:
+      operationId: listTokens
+      tags: [gateway]
+      summary: List the caller's tokens
+      responses:
+        '200':
+          description: The tokens.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tokens]
+                properties: {tokens: {type: array, items: {$ref: '#/components/schemas/Token'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/tokens/{token}:
+    delete:
+      operationId: revokeToken
+      tags: [gateway]
+      summary: Revoke a token, by its id
+      parameters: [{name: token, in: path, required: true, schema: {type: integer, format: int64}}]
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: |
+        From `htcgrid token create`. Without one, the caller is known on the socket from the kernel, and over
+        HTTPS from an X.509 proxy or certificate in the TLS handshake. Nobody else is served, except by the
+        operations whose `security` is empty.
+
+        An operation with `x-access: local` is served only on the socket. One with `x-access: admin` is too,
+        and only to the gateway's administrators.
+
+  parameters:
+    job: {name: job, in: path, required: true, schema: {$ref: '#/components/schemas/JobId'}}
+    target:
+      name: target
+      in: path
+      required: true
+      description: A job, such as `7`, or one of its tasks, such as `7.3`.
+      schema: {type: string, pattern: '^[0-9]+(\.[0-9]+)?$'}
+    site:
+      {name: site, in: path, required: true, schema: {type: string, pattern: '^[\w-][\w.-]*$', maxLength: 60}}
+    from: {name: from, in: query, description: The first index., schema: {$ref: '#/components/schemas/Index'}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+    offset: {name: offset, in: query, schema: {type: integer, format: int64, minimum: 0, default: 0}}
+
+  responses:
+    Failure:
+      description: |
+        The request was not carried out. The `error` names the cause and any remedy, for a person.
+
+        | Status | Kind | Meaning |
+        |---|---|---|
+        | 400 | `invalid` | The request is malformed, or can never be met |
+        | 403 | `forbidden` | The caller is unknown, or may not do this |
+        | 404 | `not_found` | There is no such thing, or it is somebody else's |
+        | 409 | `conflict` | It does not suit the present state |
+        | 413 | `too_large` | It is past a limit |
+        | 500 | `internal` | The gateway is at fault |
+        | 503 | `unavailable` | The database is away, or the caller is too quick: try again |
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [kind, error]
+            properties:
+              kind:
+                type: string
+                enum: [invalid, too_large, not_found, conflict, forbidden, unavailable, internal]
+              error: {type: string}
+    Done:
+      description: It is done.
+      content: {application/json: {schema: {type: object}}}
+    Submitted:
+      description: The job.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [id, created]
+            properties:
+              id: {$ref: '#/components/schemas/JobId'}
+              created: {type: boolean, description: False if its key had been used before.}
+    Jobs:
+      description: The jobs.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [jobs]
+            properties: {jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}}
+    Affected:
+      description: How many `tasks` were affected. After a purge, the `overflow` files are yours to delete.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [tasks, overflow]
+            properties:
+              tasks: {type: integer, format: int64}
+              overflow: {type: array, items: {$ref: '#/components/schemas/Overflow'}}
+    Stored:
+      description: Whether the whole file is stored.
+      content:
+        application/json: {schema: {type: object, required: [stored], properties: {stored: {type: boolean}}}}
+
+  schemas:
+    Bytes:
+      description: A string, or for what is not UTF-8 its bytes in base64.
+      oneOf: [type: string, $ref: '#/components/schemas/Base64']
+    Base64:
+      type: object
+      required: [base64]
+      properties: {base64: {type: string, format: byte}}
+    Words: {type: array, items: {$ref: '#/components/schemas/Bytes'}}
+    Label: {type: string, maxLength: 255, description: At most 255 bytes.}
+    Digest: {type: string, pattern: '^[0-9a-f]{64}$', description: A file's SHA-256.}
+    Flag: {type: integer, enum: [0, 1], default: 0}
+    JobId: {type: integer, format: int64, minimum: 1}
+    Index: {type: integer, minimum: 0, maximum: 2147483647, description: A task's number in its job.}
+    State: {type: string, enum: [held, waiting, ready, running, done, failed, cancelled]}
+    Reason:
+      type: string
+      nullable: true
+      description: Why a task or an attempt ended without success. docs/reference.md explains each.
+      enum: [exit, signal, could_not_start, time_limit, out_of_memory, output, launcher_lost,
+             launcher_stopped, cancelled, dependency, failure_limit, null]
+    Mode: {type: string, enum: [vn, co], description: Tasks share a node (`vn`) or have one each (`co`).}
+    AnyMode: {type: string, nullable: true, enum: [vn, co, null], description: Null for either.}
+
+    JobDescription:
+      type: object
+      description: |
+        What `htcgrid submit --dry-run` prints. It needs a `command` or `commands`, and takes at most one of
+        `array`, `lines` and `commands`. With none of those it is one task, of index 1.
+
+        | Field | Meaning |
+        |---|---|
+        | `command` | The program and its arguments. No shell is involved |
+        | `lines` | A task for each, numbered from 1. The line replaces `{}` in arguments and paths |
+        | `commands` | A task for each shell command, in place of `command` |
+        | `project`, `site` | The account to charge, and the only site to run at |
+        | `key` | Submissions with the same key are one job. It is a `conflict` if they run different things |
+        | `environment` | Each is `NAME=VALUE` |
+        | `directory` | Where tasks run. It is absolute, and by default the owner's home |
+        | `stdin`, `stdout`, `stderr` | Paths. By default the input is empty, and the output is captured |
+        | `outputs` | Relative paths of files to store when a task ends |
+      additionalProperties: false
+      anyOf: [required: [command], required: [commands]]
+      properties:
+        command: {$ref: '#/components/schemas/Words'}
+        array:
+          type: array
+          description: A task for each index, which replaces `{}` in arguments and paths.
+          maxItems: 100000
+          items:
+            type: object
+            description: The indices `first`, `first` + `step`, and so on up to `last`.
+            additionalProperties: false
+            properties: &range
+              first: {type: integer, minimum: 0, default: 1}
+              last: {type: integer, minimum: 0, default: 1}
+              step: {type: integer, minimum: 1, default: 1}
+        lines: {$ref: '#/components/schemas/Words'}
+        commands: {$ref: '#/components/schemas/Words'}
+        name: {$ref: '#/components/schemas/Label'}
+        project: {$ref: '#/components/schemas/Label'}
+        site: {$ref: '#/components/schemas/Label'}
+        key: {$ref: '#/components/schemas/Label'}
+        resources:
+          type: object
+          description: What each task needs. A request that no node could meet is `invalid`.
+          additionalProperties: false
+          properties: &resources
+            cpus: {type: integer, minimum: 1, maximum: 1000000, default: 1}
+            memory: {type: integer, format: int64, minimum: 0, default: 0, description: 0 for no limit.}
+            gpus: {type: integer, minimum: 0, maximum: 1000000, default: 0}
+            time: {type: number, minimum: 0, maximum: 315360000, default: 0, description: 0 for no limit.}
+            mode: {$ref: '#/components/schemas/Mode'}
+            nodes: {type: integer, minimum: 1, maximum: 1000000, default: 1}
+        pin: {type: boolean, default: false, description: Bind each task to its cores.}
+        priority:
+          {type: integer, minimum: -1000000, maximum: 1000000, default: 0, description: Higher goes first.}
+        retries: {type: integer, minimum: 0, maximum: 1000, default: 0}
+        max_failures:
+          {type: integer, nullable: true, minimum: 1, maximum: 10000000, description: Then cancel the rest.}
+        max_running: {type: integer, nullable: true, minimum: 1}
+        hold: {type: boolean, default: false, description: Start nothing before a release.}
+        after:
+          type: array
+          description: Start once these are done. If one fails or is cancelled, this job is cancelled.
+          maxItems: 10000
+          items: {$ref: '#/components/schemas/Parent'}
+        after_any:
+          type: array
+          description: Start once these have ended, well or not.
+          maxItems: 10000
+          items: {$ref: '#/components/schemas/Parent'}
+        edges:
+          type: array
+          description: Within the job, task `child` starts only once task `parent` is done.
+          maxItems: 1000000
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              parent: {$ref: '#/components/schemas/Index'}
+              child: {$ref: '#/components/schemas/Index'}
+        environment: {$ref: '#/components/schemas/Words'}
+        directory: {$ref: '#/components/schemas/Bytes'}
+        umask: {type: integer, minimum: 0, maximum: 511, default: 18}
+        stdin: {$ref: '#/components/schemas/Bytes'}
+        stdin_digest: {type: string, pattern: '^([0-9a-f]{64})?$', description: A stored file as the input.}
+        stdout: {$ref: '#/components/schemas/Bytes'}
+        stderr: {$ref: '#/components/schemas/Bytes'}
+        inputs:
+          type: array
+          description: With these or `outputs`, a task runs in a scratch directory of its own.
+          maxItems: 500000
+          items:
+            type: object
+            description: A stored file, to be put there under the relative path `name`.
+            additionalProperties: false
+            required: [name, digest]
+            properties:
+              name: {$ref: '#/components/schemas/Bytes'}
+              digest: {$ref: '#/components/schemas/Digest'}
+              executable: {type: boolean, default: false}
+              task: {type: integer, nullable: true, description: The one that gets it; by default all do.}
+        outputs: {$ref: '#/components/schemas/Words'}
+        new_files_are_outputs:
+          type: boolean
+          default: false
+          description: So is each file that the job's one task makes or changes at the top of its directory.
+        own_allocation:
+          {type: boolean, default: false, description: Ask a batch scheduler for nodes for this job alone.}
+        warning:
+          type: object
+          nullable: true
+          description: A signal for a task, so long `before` its time limit or the end of its partition.
+          additionalProperties: false
+          required: [signal, before]
+          properties:
+            signal: {type: integer, minimum: 1, maximum: 64}
+            before: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 315360000}
+        gram: {$ref: '#/components/schemas/GramOptions'}
+    Parent:
+      type: object
+      description: A job, or with `index` one of its tasks.
+      additionalProperties: false
+      required: [job]
+      properties:
+        job: {$ref: '#/components/schemas/JobId'}
+        index: {type: integer, nullable: true, minimum: 0}
+    GramOptions:
+      type: object
+      nullable: true
+      description: >-
+        For a job in one of GRAM's languages, which keeps GRAM's conventions: `{}` is plain text, and stream
+        files are appended to. Each of `stage_in`, `stage_out` and `clean_up` (URLs to delete) adds a task.
+        The `directories` are file URLs to make before the stage-in.
+      additionalProperties: false
+      properties:
+        stage_in: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/Transfer'}}
+        stage_out: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/Transfer'}}
+        clean_up: {$ref: '#/components/schemas/Words'}
+        directories: {$ref: '#/components/schemas/Words'}
+        attempts: {type: integer, minimum: 1, maximum: 100, default: 1, description: At each file.}
+        hold:
+          type: string
+          nullable: true
+          enum: [stage-in, run, stage-out, clean-up, null]
+          description: Wait for a release before this stage.
+        cpu_time: {type: number, minimum: 0, maximum: 315360000, default: 0, description: 0 for no limit.}
+        may_exceed_memory: {type: boolean, default: false, description: The memory is a need and no limit.}
+        capture: {type: boolean, default: false, description: Also capture streams that go to files.}
+        keep_stdout: {type: boolean, default: false, description: Store its overflow as an output file.}
+        keep_stderr: {type: boolean, default: false, description: Likewise.}
+    Transfer:
+      type: object
+      description: >-
+        A file to copy between two URLs: file, http, https or gsiftp. A final `/` names a directory. The
+        subjects are those of GridFTP servers that have no host certificate.
+      additionalProperties: false
+      required: [from, to]
+      properties:
+        from: {$ref: '#/components/schemas/Bytes'}
+        to: {$ref: '#/components/schemas/Bytes'}
+        executable: {type: boolean, default: false}
+        from_subject: {$ref: '#/components/schemas/Bytes'}
+        to_subject: {$ref: '#/components/schemas/Bytes'}
+
+    Job:
+      type: object
+      required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
+                 stopping, version, key, workflow]
+      properties:
+        id: {$ref: '#/components/schemas/JobId'}
+        state: {$ref: '#/components/schemas/State'}
+        counts: {$ref: '#/components/schemas/Counts'}
+        name: {type: string}
+        owner: {type: string}
+        project: {type: string}
+        priority: {type: integer}
+        resources: {type: object, required: [cpus, memory, gpus, time, mode, nodes], properties: *resources}
+        submitted: {type: number}
+        started: {type: number, nullable: true}
+        ended: {type: number, nullable: true}
+        stopping: {type: integer, description: Tasks yet to be given up after a cancel or hold.}
+        version: {type: integer, format: int64, description: Grows with each change.}
+        key: {type: string}
+        workflow: {type: boolean, description: Its tasks are nodes; `resources` are those of most.}
+    Counts:
+      type: object
+      description: The number of tasks in each state.
+      required: [held, waiting, ready, running, done, failed, cancelled]
+      properties:
+        held: {type: integer, format: int64}
+        waiting: {type: integer, format: int64}
+        ready: {type: integer, format: int64}
+        running: {type: integer, format: int64}
+        done: {type: integer, format: int64}
+        failed: {type: integer, format: int64}
+        cancelled: {type: integer, format: int64}
+    TaskPage:
+      type: object
+      required: [tasks, next]
+      properties:
+        tasks: {type: array, items: {$ref: '#/components/schemas/Task'}}
+        next: {type: integer, nullable: true, description: The index to ask `from` for more.}
+    Task:
+      type: object
+      required: [index, state, exit_code, signal, reason, attempts, line, history, overflow]
+      properties:
+        index: {$ref: '#/components/schemas/Index'}
+        state: {$ref: '#/components/schemas/State'}
+        exit_code: {type: integer, nullable: true}
+        signal: {type: integer, nullable: true}
+        reason: {$ref: '#/components/schemas/Reason'}
+        attempts: {type: integer}
+        line:
+          description: Its entry of `lines` or `commands` unless that is empty, or its stage's or node's name.
+          oneOf: [{type: string, nullable: true}, $ref: '#/components/schemas/Base64']
+        history: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
+        overflow: {type: array, items: {$ref: '#/components/schemas/Overflow'}}
+    Attempt:
+      type: object
+      required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail]
+      properties:
+        number: {type: integer}
+        host: {type: string}
+        started: {type: number, nullable: true, description: Null if the launcher was lost before it told.}
+        ended: {type: number, nullable: true}
+        reason: {$ref: '#/components/schemas/Reason'}
+        exit_code: {type: integer, nullable: true}
+        signal: {type: integer, nullable: true}
+        cpu_time: {type: number, nullable: true}
+        peak_memory: {type: integer, format: int64, nullable: true, description: Resident.}
+        detail: {type: string}
+    Overflow:
+      type: object
+      description: >-
+        The rest of a captured stream that was too long for the database. It is in the file `path` on `host`,
+        or if that is relative in the task's output file of that name.
+      required: [stream, host, path, size, dropped]
+      properties:
+        stream: {type: string, enum: [stdout, stderr]}
+        host: {type: string}
+        path: {$ref: '#/components/schemas/Bytes'}
+        size: {type: integer, format: int64}
+        dropped: {type: integer, format: int64, description: Bytes past the file's own limit; they are gone.}
+    OutputPage:
+      type: object
+      required: [tasks, next, blocked]
+      properties:
+        tasks:
+          type: array
+          description: Only those whose newest attempt printed something.
+          items:
+            type: object
+            required: [index, attempt, stdout, stderr, overflow]
+            properties:
+              index: {$ref: '#/components/schemas/Index'}
+              attempt: {type: integer}
+              stdout: {$ref: '#/components/schemas/Bytes'}
+              stderr: {$ref: '#/components/schemas/Bytes'}
+              overflow: {type: array, items: {$ref: '#/components/schemas/Overflow'}}
+        next: {type: integer, nullable: true, description: The index to ask `from` for more.}
+        blocked: {type: boolean, description: The page stops because task `next` has not ended.}
+    OutputFile:
+      type: object
+      required: [index, attempt, part, name, size, executable, succeeded]
+      properties: *output-file
+    Event:
+      type: object
+      required: [seq, at, tasks, state, reason, attempt]
+      properties:
+        seq: {type: integer, format: int64}
+        at: {type: number}
+        tasks:
+          type: object
+          nullable: true
+          description: Their indices, or null if the state is the job's own.
+          required: [first, last, step]
+          properties: *range
+        state: {$ref: '#/components/schemas/State'}
+        reason: {$ref: '#/components/schemas/Reason'}
+        attempt: {type: integer, nullable: true}
+
+    SiteDefinition:
+      type: object
+      description: docs/sites.md explains each setting. The `name` is taken from the path.
+      additionalProperties: false
+      required: [scheduler]
+      properties: &site-settings
+        name: {type: string}
+        scheduler: {type: string, enum: [slurm, gridengine, openpbs, torque, cobalt, cobalt-bgl]}
+        queue: {$ref: '#/components/schemas/Bytes'}
+        project: {$ref: '#/components/schemas/Bytes'}
+        shared: {type: boolean, default: false}
+        nodes: {type: integer, minimum: 1, maximum: 1000000, default: 1}
+        cores: {type: integer, nullable: true, minimum: 1, maximum: 4096}
+        memory: {type: integer, format: int64, nullable: true, minimum: 1048576, maximum: 70368744177664}
+        gpus: {type: integer, minimum: 0, maximum: 4096, default: 0}
+        time: {type: number, nullable: true, minimum: 10, maximum: 315360000}
+        max_partitions: {type: integer, minimum: 1, maximum: 10000, default: 10}
+        max_per_user: {type: integer, nullable: true, minimum: 1, maximum: 10000}
+        max_nodes: {type: integer, nullable: true, minimum: 1, maximum: 1000000}
+        core_hours: {type: number, nullable: true, minimum: 0, exclusiveMinimum: true}
+        idle: {type: number, minimum: 0, maximum: 315360000, default: 60}
+        fill: {type: number, nullable: true, minimum: 0, maximum: 315360000}
+        env: {$ref: '#/components/schemas/Words'}
+        arg: {$ref: '#/components/schemas/Words'}
+        setup: {$ref: '#/components/schemas/Bytes'}
+        starter: {$ref: '#/components/schemas/Bytes'}
+        pe: {$ref: '#/components/schemas/Bytes'}
+        directory: {$ref: '#/components/schemas/Bytes'}
+        address: {$ref: '#/components/schemas/Bytes'}
+        poll: {type: number, minimum: 0.1, maximum: 3600, default: 30}
+        patience: {type: number, minimum: 1, maximum: 3600, default: 60}
+    Site:
+      type: object
+      required: [name, scheduler, node, time_limit, reserved, max_nodes, checked, guessed, problem,
+                 core_hours_spent, settings]
+      properties:
+        name: {type: string}
+        scheduler: {type: string, description: Also `local` or `manual`.}
+        node: {$ref: '#/components/schemas/Capacity'}
+        time_limit: {type: number, nullable: true}
+        reserved: {type: boolean, description: It is only for jobs that name it.}
+        max_nodes: {type: integer, nullable: true}
+        checked: {type: boolean, description: Its scheduler has been asked about these settings.}
+        guessed: {type: boolean, description: That would not say how large a node is.}
+        problem: {type: string, nullable: true, description: With its scheduler's commands.}
+        core_hours_spent: {type: number, description: By partitions that have ended.}
+        settings:
+          type: object
+          nullable: true
+          description: Only a batch site has them.
+          required: [name, scheduler, queue, project, shared, nodes, cores, memory, gpus, time,
+                     max_partitions, max_per_user, max_nodes, core_hours, idle, fill, env, arg, setup,
+                     starter, pe, directory, address, poll, patience]
+          properties: *site-settings
+    Capacity:
+      type: object
+      required: [cores, memory, gpus]
+      properties: {cores: {type: integer}, memory: {type: integer, format: int64}, gpus: {type: integer}}
+    Partition:
+      type: object
+      description: One allocation from a site. Its `capacity` is that of all its launchers together.
+      required: [id, site, state, handle, launchers, capacity, busy_cores, age, time_left, owner, project,
+                 mode, job, nodes, joined, tasks, finished_tasks, run_time, reason, note, failed, quarantined]
+      properties:
+        id: {type: integer, format: int64}
+        site: {type: string}
+        state: {type: string, enum: [submitting, queued, running, draining, ended]}
+        handle: {type: string, description: The scheduler's name for its batch job.}
+        owner: {type: string, nullable: true, description: Null for any.}
+        project: {type: string, nullable: true, description: Null for any.}
+        mode: {$ref: '#/components/schemas/AnyMode'}
+        job: {type: integer, format: int64, nullable: true, description: If it is for one alone.}
+        nodes: {type: integer, description: As ordered.}
+        joined: {type: integer, description: Launchers that have ever connected.}
+        launchers: {type: integer, description: Those that are connected.}
+        capacity: {$ref: '#/components/schemas/Capacity'}
+        busy_cores: {type: integer}
+        tasks: {type: integer, description: Running or prefetched.}
+        finished_tasks: {type: integer, format: int64}
+        age: {type: number}
+        run_time: {type: number, nullable: true}
+        time_left: {type: number, nullable: true}
+        reason: {type: string, description: The scheduler's for keeping it waiting.}
+        note: {type: string, description: 'Why it is ending or has ended, or why its submission is in doubt.'}
+        failed: {type: boolean}
+        quarantined:
+          type: array
+          description: Nodes that fail tasks which others do not, and get none for a while.
+          items:
+            type: object
+            required: [host, time_left]
+            properties: {host: {type: string}, time_left: {type: number}}
+    Usage:
+      type: object
+      description: A shared partition's idle time is nobody's.
+      required: [user, project, tasks, used_core_hours, idle_core_hours]
+      properties:
+        user: {type: string}
+        project: {type: string}
+        tasks: {type: integer, format: int64}
+        used_core_hours: {type: number}
+        idle_core_hours: {type: number}
+
+    Info:
+      type: object
+      required: [version, slots, utilisation, queues, sites, partitions, problem, warnings, processes, load]
+      properties:
+        version: {type: string}
+        slots: {$ref: '#/components/schemas/Slots'}
+        utilisation: {type: number, description: The share of the slots that is busy.}
+        queues:
+          type: array
+          items:
+            type: object
+            description: The unfinished jobs of one owner, project and mode.
+            required: [owner, project, mode, jobs, counts]
+            properties:
+              owner: {type: string}
+              project: {type: string}
+              mode: {$ref: '#/components/schemas/Mode'}
+              jobs: {type: integer, format: int64}
+              counts: {$ref: '#/components/schemas/Counts'}
+        sites: {type: array, items: {$ref: '#/components/schemas/Site'}}
+        partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}}
+        problem: {type: string, nullable: true, description: Why partitions fail to start.}
+        warnings: {type: array, items: {type: string}, description: Of what slows the gateway.}
+        processes:
+          type: array
+          description: Those of a personal gateway.
+          items:
+            type: object
+            required: [role, pid]
+            properties: {role: {type: string, example: server}, pid: {type: integer}}
+        load: {$ref: '#/components/schemas/Load'}
+    Slots:
+      type: object
+      required: [total, busy, free]
+      properties: {total: {type: integer}, busy: {type: integer}, free: {type: integer}}
+    Load:
+      type: object
+      description: It names no user and no job. The `host`, `port`, `site` and `vos` are as published in GLUE.
+      required: [host, port, site, vos, version, platform, up, at, queues]
+      properties:
+        host: {type: string}
+        port: {type: integer}
+        site: {type: string}
+        vos: {type: array, items: {type: string}}
+        version: {type: string}
+        platform: {type: string, example: x86_64}
+        up: {type: boolean}
+        at: {type: number}
+        queues: {type: array, items: {$ref: '#/components/schemas/QueueLoad'}}
+    QueueLoad:
+      type: object
+      description: Of one site, or under the name `default` of the whole gateway. The `node` is its largest.
+      required: [name, slots, utilisation, running_partitions, queued_partitions, running, waiting, blocked,
+                 estimated_wait, time_limit, node]
+      properties:
+        name: {type: string}
+        slots: {$ref: '#/components/schemas/Slots'}
+        utilisation: {type: number}
+        running_partitions: {type: integer}
+        queued_partitions: {type: integer}
+        running: {type: integer, format: int64, description: Tasks.}
+        waiting: {type: integer, format: int64, description: Tasks that wait for a slot.}
+        blocked: {type: integer, format: int64, description: Tasks that are held or wait for parents.}
+        estimated_wait: {type: number, nullable: true, description: Null if there are no slots.}
+        time_limit: {type: number, nullable: true}
+        node: {$ref: '#/components/schemas/Capacity'}
+    Token:
+      type: object
+      required: [id, name, created, expires, token]
+      properties:
+        id: {type: integer, format: int64}
+        name: {type: string}
+        created: {type: number}
+        expires: {type: number, nullable: true}
+        token: {type: string, nullable: true, description: The secret.}

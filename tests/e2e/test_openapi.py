@@ -1,0 +1,343 @@
+"""The server does what schemas/openapi.yaml says.
+
+To add a route, describe it there and call it in one of the TOURS. If it takes JSON, add a body to BODIES.
+The other tests find it by themselves.
+"""
+
+import base64
+import copy
+import hashlib
+import json
+import re
+from pathlib import Path
+from pprint import pformat
+
+import jsonschema
+
+from harness import GATED, ROOT, until
+from openapi import (
+    DOCUMENT, JSON, OPERATIONS, Caller, as_in_server, fields_below, fields_with_values, places, schemas_in,
+    validator,
+)
+from schedulers import StandIn
+from soap import Client
+
+META_SCHEMA = Path("/usr/share/openapi-specification/schemas/v3.0/schema.json")
+REQUESTS = [operation.request for operation in OPERATIONS.values() if operation.request]
+REPLIES = [
+    content["schema"]
+    for operation in OPERATIONS.values()
+    for response in operation.definition["responses"].values()
+    for content in response["content"].values()
+]
+PARTS = [part for schema in REQUESTS + REPLIES for part in schemas_in(schema)]
+
+FILE = b"\xff" * (2**20 + 1)  # Of two pieces.
+DIGEST = hashlib.sha256(FILE).hexdigest()
+NOT_UTF8 = {"base64": base64.b64encode(b"caf\xe9").decode()}
+PLAN = "\n\x05\x1a\x03\n\x01a"  # One task, which is fed "a".
+
+
+def source(pattern):
+    return "".join(path.read_text() for path in ROOT.glob(pattern))
+
+
+def test_the_document_is_valid_openapi():
+    jsonschema.Draft4Validator(json.loads(META_SCHEMA.read_text())).validate(DOCUMENT)
+    for operation in OPERATIONS.values():
+        assert re.findall(r"\{(\w+)\}", operation.path) == list(operation.subjects)
+        content = operation.definition.get("requestBody", {}).get("content", {}).get(JSON, {})
+        if "example" in content:
+            validator(operation.request).validate(content["example"])
+    text = source("schemas/openapi.yaml")
+    for kind in ("parameters", "responses", "schemas"):
+        assert set(re.findall(rf"#/components/{kind}/(\w+)", text)) == set(DOCUMENT["components"][kind])
+
+
+def test_a_reply_has_all_its_fields_and_may_gain_more():
+    for part in (part for reply in REPLIES for part in schemas_in(reply) if "properties" in part):
+        assert set(part["required"]) == set(part["properties"]) and "additionalProperties" not in part
+
+
+def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
+    table = re.findall(r'\{"([A-Z]+)", "(/[^"]+)", \w+(?:, Access::(\w+))?\}', source("server/routes.cpp"))
+    served = [(method, path, "user" if who in ("", "runner") else who) for method, path, who in table]
+    described = [(one.method, as_in_server(one.path), one.access) for one in OPERATIONS.values()]
+    assert sorted(described) == sorted([*served, ("POST", "/v1/wait", "user")])
+
+
+def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
+    only_of_commands = {"FarmStatus", "FailedShard", "Exports", "StreamEvent", "TrialReport"}
+    structs = re.findall(r"struct Fields<(\w+)> \{(.*?)\n\};", source("libhtcgrid/api/*fields.hpp"), re.S)
+    objects = [set(part["properties"]) for part in PARTS if "properties" in part]
+    lacking = {name for name, body in structs if set(re.findall(r'field\("(\w+)"', body)) not in objects}
+    assert lacking == only_of_commands
+
+    names = re.findall(r"Names<([\w:]+)> \{[^{]*words\{(.*?)\}", source("libhtcgrid/*/*.hpp"), re.S)
+    words = {frozenset(re.findall(r'"([^"]+)"', listed)) for _, listed in names}
+    assert {frozenset(part["enum"]) - {None} for part in PARTS if "enum" in part} <= words
+
+
+def wait_for(call, job):
+    def look():
+        return call("waitForJobs", body={"jobs": [job], "timeout": 30})["jobs"][0]
+
+    return until(lambda: (status := look())["ended"] and status)
+
+
+def upload(call):
+    assert not call("offerFile", DIGEST)["stored"]
+    assert not call("putFilePiece", DIGEST, body=FILE[:-1], size=len(FILE))["stored"]
+    assert call("putFilePiece", DIGEST, body=FILE[-1:], size=len(FILE), offset=2**20)["stored"]
+
+
+def tour_jobs(call, grid):
+    script = 'echo "$1"; case $1 in long) seq 9999;; fail) exit 3;; kill) kill $$;; esac'
+    lines = [NOT_UTF8, "long", "fail", "kill"]
+    job = call("submitJob", body={"command": ["sh", "-c", script, "sh", "{}"], "lines": lines})["id"]
+    assert wait_for(call, job)["counts"]["failed"] == 2
+    assert [task["line"] for task in call("listTasks", job)["tasks"]] == lines
+    assert call("listTasks", job, limit=1, state="failed", **{"from": 2})["next"] == 4
+    assert call("getOutput", job, to=2)["tasks"][1]["overflow"]
+    assert call("listEvents", job, after=0)["events"]
+    assert "3" in call("explain", f"{job}.3")["why"]
+    assert call("retry", f"{job}.3")["tasks"] == 1
+    wait_for(call, job)
+    assert call("purge", str(job))["overflow"]
+    call("getJob", job, status=404)
+
+    gated = {"command": GATED, "array": [{"last": 3}], "directory": str(grid.work), "key": "k"}
+    job = call("submitJob", body=gated)["id"]
+    grid.await_running(job)
+    assert call("submitJob", body=gated) == {"id": job, "created": False}
+    call("submitJob", body={"command": ["true"], "key": "k"}, status=409)
+    call("purge", str(job), status=409)
+    assert call("hold", f"{job}.3")["tasks"] == call("release", f"{job}.3")["tasks"] == 1
+    assert call("getJob", job)["state"] == call("listTasks", job)["tasks"][0]["state"] == "running"
+    assert call("getOutput", job)["blocked"] and call("getInfo")["queues"]
+    assert [listed["id"] for listed in call("listJobs", unfinished=1)["jobs"]] == [job]
+    assert call("cancel", str(job))["tasks"] == 3
+
+    job = call("submitPlan", body={"job": {"command": ["cat"]}, "plan": PLAN})["id"]
+    wait_for(call, job)
+    assert call("getOutput", job)["tasks"][0]["stdout"] == "a"
+
+
+def tour_files(call, grid):
+    upload(call)
+    copying = {"command": ["cp", "a", "b"], "inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["b"]}
+    job = call("submitJob", body=copying)["id"]
+    wait_for(call, job)
+    listed = call("listFiles", str(job))
+    data, part = b"", listed["files"][0]["part"]
+    while len(data) < listed["files"][0]["size"]:
+        data += call("getFilePiece", f"{job}.1", part=part, offset=len(data))
+    assert data == FILE
+    call("markDelivered", job, body=listed)
+    assert call("listFiles", str(job), undelivered=1)["files"] == []
+
+
+def tour_sites(call, grid):
+    partition = call("issueTicket", body={"project": "chem", "mode": "co"})["partition"]
+    assert partition in [listed["id"] for listed in call("listPartitions")["partitions"]]
+    call("revokeTicket", partition)
+
+    def site(name):
+        return next(listed for listed in call("listSites")["sites"] if listed["name"] == name)
+
+    call("defineSite", "broken", body=SITE)
+    until(lambda: site("broken")["problem"])
+    call("testSite", "broken", status=409)
+    call("removeSite", "broken")
+    settings = {"scheduler": "slurm", "env": [StandIn(grid).path], "address": "127.0.0.1", "poll": 0.3}
+    call("defineSite", "batch", body=settings)
+    until(lambda: site("batch")["checked"])
+    assert_defaults(OPERATIONS["defineSite"].request, site("batch")["settings"], but=settings)
+    assert wait_for(call, call("testSite", "batch")["id"])["state"] == "done"
+    assert call("listPartitions", ended=10)["partitions"]
+    assert call("getUsage", within=3600, site="batch")["usage"]
+    call("removeSite", "batch")
+
+
+def tour_gateway(call, grid):
+    assert call("getLoad")["queues"][0]["slots"]["total"] == 1
+    assert b"htcgrid_" in call("getMetrics")
+    assert Path(call("getAccount")["scratch"]) == grid.home / "scratch"
+    token = call("createToken", body={"name": "laptop", "lifetime": 60})
+    call("createToken", body={"name": "laptop"}, status=409)
+    assert call("listTokens")["tokens"] == [{**token, "token": None}]
+    call("revokeToken", token["id"])
+
+
+TOURS = [tour_jobs, tour_files, tour_gateway, tour_sites]
+# Only a gateway in trouble has values for these.
+UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings"}
+
+
+def test_every_operation_answers_as_described(make_grid):
+    grid = make_grid(settings='captured_output = "1K"\n[local]\ntime_limit = "1h"').up(1)
+    call = Caller(grid)
+    for tour in TOURS:
+        tour(call, grid)
+    assert call.succeeded == set(OPERATIONS)
+    described = set().union(*(fields_below(one.reply) for one in OPERATIONS.values() if one.reply))
+    assert sorted(name for name, _ in described - call.fields_seen) == sorted(UNSEEN)
+
+
+def test_every_operation_is_refused_to_those_it_is_not_for(door):
+    stranger, holder = (
+        Caller(door.grid, Client(door, token=token))
+        for token in ("unknown", Caller(door.grid)("createToken")["token"])
+    )
+    for name, operation in sorted(OPERATIONS.items(), key=lambda item: item[1].access != "anybody"):
+        subjects = [999] * len(operation.subjects)  # There is no such thing to change.
+        assert stranger.attempt(name, *subjects)[0] == (200 if operation.access == "anybody" else 403), name
+        for caller in (holder, Caller(door.grid, door.ann)):
+            is_refused = caller.attempt(name, *subjects)[0] == 403
+            assert is_refused == (operation.access in ("local", "admin")), name
+
+
+def assert_defaults(schema, shown, but=()):
+    defaults = [
+        (path, value, part["default"])
+        for path, part, value in places(schema, shown)
+        if "default" in part and path[0] not in but
+    ]
+    assert defaults and [path for path, value, default in defaults if value != default] == []
+
+
+def test_a_dry_run_prints_a_description_with_the_defaults_that_are_stated(make_grid):
+    shown = json.loads(make_grid().text("submit", "--dry-run", "--json", "--", "true", umask=0o22))
+    validator(OPERATIONS["submitJob"].request).validate(shown)
+    assert_defaults(OPERATIONS["submitJob"].request, shown)
+
+
+# Valid bodies, which together have every field. No job here can start, and no scheduler be found.
+SITE = {
+    **{"name": "a", "scheduler": "slurm", "env": ["PATH=/nowhere"], "address": "127.0.0.1", "shared": False},
+    **dict.fromkeys(("queue", "project", "setup", "starter", "pe"), "a"),
+    **dict.fromkeys(("nodes", "cores", "gpus", "max_partitions", "max_per_user", "max_nodes"), 1),
+    **dict.fromkeys(("time", "core_hours", "idle", "fill", "poll", "patience"), 60),
+    **{"memory": 2**30, "arg": ["--qos=low"], "directory": "~/batch"},
+}
+JOB = {
+    "command": ["echo", NOT_UTF8],
+    "array": [{"first": 0, "last": 2, "step": 1}],
+    **dict.fromkeys(("name", "project", "site", "key"), ""),
+    "resources": {"cpus": 1, "memory": 1, "gpus": 0, "time": 0.5, "mode": "vn", "nodes": 1},
+    **dict.fromkeys(("priority", "retries", "max_failures", "max_running", "umask"), 1),
+    **dict.fromkeys(("pin", "hold", "own_allocation", "new_files_are_outputs"), False),
+    **{"after": [{"job": 1, "index": 0}], "after_any": [{"job": 1}], "edges": [{"parent": 1, "child": 2}]},
+    **{"environment": ["A=b"], "directory": "/", "stdin": "i", "stdout": "o", "stderr": "e"},
+    "inputs": [{"name": "a", "digest": DIGEST, "executable": True, "task": 1}],
+    "outputs": ["out{}"],
+    "warning": {"signal": 10, "before": 60},
+}
+TRANSFER = {"from": "file:///a", "to": "file:///b", "executable": True, "from_subject": "", "to_subject": ""}
+GRAM = {
+    **{"stage_in": [TRANSFER], "stage_out": [TRANSFER], "attempts": 2, "hold": "run", "cpu_time": 60},
+    **dict.fromkeys(("clean_up", "directories"), ["file:///nowhere/"]),
+    **dict.fromkeys(("may_exceed_memory", "capture", "keep_stdout", "keep_stderr"), True),
+}
+OUTPUT_FILE = dict(index=1, attempt=1, part=3, name="a", size=1, executable=False, succeeded=True)
+BODIES = [
+    ("submitJob", JOB),
+    ("submitJob", {"command": ["cat", "{}"], "lines": ["a"], "stdin_digest": DIGEST}),
+    ("submitJob", {"commands": ["true"]}),
+    ("submitJob", {"command": ["true"], "gram": GRAM}),
+    ("submitPlan", {"job": {"command": ["cat"]}, "plan": PLAN}),
+    ("waitForJobs", {"jobs": [1], "until": "all", "version": 0, "timeout": 0}),
+    ("markDelivered", {"directory": "/", "files": [OUTPUT_FILE]}),
+    ("issueTicket", {"project": "a", "mode": "vn", "time": 60, "address": "127.0.0.1"}),
+    ("createToken", {"name": "", "lifetime": 60}),
+    ("testSite", {"project": "a"}),
+    ("defineSite", SITE),
+]
+SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST}
+# A schema cannot tell whether a value suits the others, or what the gateway has.
+UNSUITED = "there is no site|no site gives|which the job lacks|cobalt-bgl starts"
+
+
+def variations(schema, value):
+    """Others that might stand in its place: of another type, and on both sides of each of its bounds."""
+    yield from ([1], "1") if isinstance(value, (int, float)) else (1,)
+    yield from [None] if schema.get("nullable") else []
+    yield from [*schema["enum"], "other"] if "enum" in schema else []
+    yield from [value + 0.5] if schema.get("type") == "integer" else []
+    yield from [value + "!"] if "pattern" in schema else []
+    for bound, beyond in (("minimum", -1), ("maximum", 1)):
+        yield from (schema[bound], schema[bound] + beyond) if bound in schema else ()
+    yield from ("x" * (schema["maxLength"] + more) for more in (0, 1) if "maxLength" in schema)
+    yield from [value * (schema["maxItems"] + 1)] if 0 < schema.get("maxItems", 0) <= 10_000 else []
+    if "properties" in schema:
+        yield {**value, "unknown": 1}
+        for name in schema.get("required", []):
+            yield {other: member for other, member in value.items() if other != name}
+
+
+def replaced(whole, path, value):
+    if not path:
+        return value
+    whole = copy.copy(whole)
+    whole[path[0]] = replaced(whole[path[0]], path[1:], value)
+    return whole
+
+
+def disagreement(is_valid, status, reply):
+    if is_valid:
+        return status != 200 and not re.search(UNSUITED, reply["error"]) and reply["error"]
+    is_impossible_id = status == 404 and re.match(r"there is no (job 0|task 1\.-1):", reply["error"])
+    return status not in (400, 413) and not is_impossible_id and f"it is answered with {status}"
+
+
+def test_a_request_is_taken_just_if_the_document_allows_it(make_grid):
+    idle = Caller(make_grid().up(0))
+    idle("submitJob", body={"command": ["true"], "array": [{"first": 0}]})
+    upload(idle)
+    vary_parameters(idle)
+    vary_bodies(idle)
+
+
+def vary_bodies(idle):
+    covered = set().union(*(fields_with_values(OPERATIONS[name].request, body) for name, body in BODIES))
+    assert covered == set().union(*map(fields_below, REQUESTS))
+    problems, verdicts = [], []
+    for name, body in BODIES:
+        operation = OPERATIONS[name]
+        subjects = [SUBJECTS[subject] for subject in operation.subjects]
+        if name == "testSite":  # Not before, or the jobs above would be run there.
+            for job in idle("listJobs")["jobs"]:
+                idle("cancel", str(job["id"]))
+            StandIn(idle.grid, capacity=0).add()
+        if name == "defineSite":
+            subjects = ["other"]
+        idle(name, *subjects, body=body)
+        document = validator(operation.request)
+        for path, schema, value in places(operation.request, body):
+            for other in variations(schema, value):
+                varied = replaced(body, path, other)
+                verdicts.append(document.is_valid(varied))
+                if problem := disagreement(verdicts[-1], *idle.attempt(name, *subjects, body=varied)):
+                    problems.append((name, path, repr(other)[:80], problem))
+    assert not problems, pformat(problems)
+    assert min(verdicts.count(True), verdicts.count(False)) > 100
+
+
+def vary_parameters(idle):
+    problems, tried = [], 0
+    for name, operation in OPERATIONS.items():
+        for parameter, schema in operation.query.items():
+            subjects = [SUBJECTS[subject] for subject in operation.subjects]
+            for value in variations(schema, 1) if schema != {"type": "string"} else ():
+                is_valid = validator(schema).is_valid(value)
+                # A query has no types, and a piece must suit its size and offset.
+                if value == "1" or (is_valid and name.endswith("FilePiece")):
+                    continue
+                tried += 1
+                if problem := disagreement(is_valid, *idle.attempt(name, *subjects, **{parameter: value})):
+                    problems.append((name, parameter, value, problem))
+    assert not problems, pformat(problems)
+    assert tried > 50
+    for name, subject in (("getJob", 0), ("getJob", "1.1"), ("explain", "last"), ("offerFile", "a" * 63)):
+        [schema] = OPERATIONS[name].subjects.values()
+        assert not validator(schema).is_valid(subject) and idle.attempt(name, subject)[0] == 400
