@@ -1,0 +1,16 @@
+"""Run many tasks through an htcgrid gateway.
+
+    job = htcgrid.Client().map(["wc", "-w", "{}"], paths)
+    for output in job.output():
+        print(output.task.input, output.text)
+
+Only the names here are public.
+"""
+
+from ._client import Client
+from ._description import Options
+from ._errors import Error, Failed
+from ._job import Job
+from ._records import Output, State, Status, Task
+
+__all__ = ["Client", "Error", "Failed", "Job", "Options", "Output", "State", "Status", "Task"]

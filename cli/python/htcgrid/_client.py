@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ._bytes import Word
+from ._description import Options, as_lines, describe
+from ._destination import find_destination
+from ._job import Job
+from ._transport import Transport
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack  # Type checkers bring it with them.
+
+
+class Client:
+    """A gateway. Every call rides out its restart, and may be made from any thread or forked process.
+
+    The `url` is `https://HOST:PORT` or `unix:PATH`. By default it is $HTCGRID_URL, and without that the
+    personal gateway in $HTCGRID_HOME or ~/.htcgrid is used. Over HTTPS it shows the `token`, or else
+    $HTCGRID_TOKEN, or else your X.509 proxy.
+    """
+
+    def __init__(self, url: str | None = None, *, token: str | None = None) -> None:
+        self._transport = Transport(find_destination(url, token))
+
+    def __repr__(self) -> str:
+        return f"<htcgrid.Client of {self._transport.destination}>"
+
+    def submit(self, command: Iterable[Word], **options: Unpack[Options]) -> Job:
+        """Runs a program once. No shell is involved. Once this returns, the job is durable."""
+        return self._submit(command, [], options)
+
+    def map(self, command: Iterable[Word], inputs: Iterable[Word], **options: Unpack[Options]) -> Job:
+        """Runs a program for each input, as the tasks 1, 2 and so on of one job.
+
+        The input replaces {} in arguments and paths. If there is no {}, it becomes the last argument.
+        """
+        return self._submit(command, as_lines(inputs), options)
+
+    def job(self, id: int) -> Job:
+        """One of your jobs, however it was submitted."""
+        job = Job(self._transport, int(id))
+        job.status()
+        return job
+
+    def _submit(self, command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any]) -> Job:
+        job = describe(command, lines, options, self._transport.destination.is_local)
+        # With a key, a request whose reply was lost can be sent again.
+        job["key"] = job.get("key") or secrets.token_hex(16)
+        return Job(self._transport, self._transport.post("/v1/jobs", job)["id"])

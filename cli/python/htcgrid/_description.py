@@ -1,0 +1,137 @@
+"""Turns the arguments of `submit` and `map` into the API's JobDescription. The gateway checks the values."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, Literal, TypedDict
+
+from ._bytes import Word, as_bytes, to_json
+from ._errors import Error
+from ._job import Job
+from ._records import Task
+from ._surroundings import current_umask, inheritable
+
+PLACEHOLDER = b"{}"
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `submit` and `map`. They mean what the options of `htcgrid submit` do."""
+
+    name: str | None
+    project: str | None
+    site: str | None
+    key: str | None
+    priority: int | None
+    retries: int | None
+    max_failures: int | None
+    max_running: int | None
+
+    cpus: int | None
+    gpus: int | None
+    nodes: int | None
+    mode: Literal["vn", "co"] | None
+    memory: int | None  # Bytes.
+    time: float | timedelta | None  # Seconds.
+
+    after: Job | Task | Iterable[Job | Task] | None
+    after_any: Job | Task | Iterable[Job | Task] | None
+
+    env: Mapping[str, Word] | None
+    clean_env: bool | None
+    cwd: str | os.PathLike[str] | None
+    stdin: str | os.PathLike[str] | None
+    stdout: str | os.PathLike[str] | None
+    stderr: str | os.PathLike[str] | None
+
+
+PLAIN = ("name", "project", "site", "key", "priority", "retries", "max_failures", "max_running")
+RESOURCES = ("cpus", "gpus", "nodes", "mode", "memory", "time")
+STREAMS = ("stdin", "stdout", "stderr")
+
+
+def describe(
+    command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any], is_local: bool
+) -> dict[str, Any]:
+    check_names(options)
+    given = {name: value for name, value in options.items() if value is not None}
+    words = as_words(command, "the command is a list, such as ['echo', 'a'] or ['sh', '-c', 'ls | wc']")
+    streams = {name: os.fsencode(given[name]) for name in STREAMS if name in given}
+    cwd = os.fsencode(given.get("cwd", ""))
+    # As with xargs, an input that is given no place becomes the last argument.
+    if lines and words and not any(PLACEHOLDER in text for text in (*words, *streams.values(), cwd)):
+        words.append(PLACEHOLDER)
+    inherited = inheritable(os.environb) if is_local and not given.get("clean_env") else {}
+    return {
+        "command": [to_json(word) for word in words],
+        "lines": [to_json(line) for line in lines],
+        **{name: given[name] for name in PLAIN if name in given},
+        "resources": resources(given),
+        **{name: parents(given[name]) for name in ("after", "after_any") if name in given},
+        "environment": [to_json(entry) for entry in environment(inherited, given.get("env", {}))],
+        "directory": to_json(local_directory(cwd, lines) if is_local else cwd),
+        "umask": current_umask(),
+        **{name: to_json(path) for name, path in streams.items()},
+    }
+
+
+def check_names(options: Iterable[str]) -> None:
+    for name in options:
+        if name not in Options.__annotations__:
+            raise TypeError(f"there is no option {name!r}; there are {', '.join(Options.__annotations__)}")
+
+
+def as_words(words: Iterable[Word], advice: str) -> list[bytes]:
+    """A string is iterable too, and would be taken letter by letter."""
+    if isinstance(words, (str, bytes)) or not isinstance(words, Iterable):
+        raise TypeError(f"{advice}, and not {words!r:.80}")
+    return [as_bytes(word) for word in words]
+
+
+def as_lines(inputs: Iterable[Word]) -> list[bytes]:
+    lines = as_words(inputs, "the inputs are a list or another iterable, such as ['a.txt', 'b.txt']")
+    if not lines:  # The gateway would run one task, with {} as it stands.
+        raise Error("invalid", "there are no inputs, and a job needs at least one task")
+    return lines
+
+
+def resources(given: Mapping[str, Any]) -> dict[str, Any]:
+    needs = {name: given[name] for name in RESOURCES if name in given}
+    if isinstance(needs.get("memory"), str):
+        raise TypeError("memory is a number of bytes, such as 4 * 2**30")
+    if isinstance(needs.get("time"), str):
+        raise TypeError("time is a number of seconds, or a timedelta")
+    if isinstance(needs.get("time"), timedelta):
+        needs["time"] = needs["time"].total_seconds()
+    return needs
+
+
+def parents(after: object) -> list[dict[str, int]]:
+    if isinstance(after, Job):
+        return [{"job": after.id}]
+    if isinstance(after, Task):
+        return [{"job": after.job_id, "index": after.index}]
+    if isinstance(after, (str, bytes)) or not isinstance(after, Iterable):
+        raise TypeError(f"a job can come after a Job or a Task, such as client.job(7), but not {after!r:.80}")
+    return [parent for one in after for parent in parents(one)]
+
+
+def environment(inherited: Mapping[bytes, bytes], added: Mapping[str, Word]) -> list[bytes]:
+    for name in added:
+        if "=" in name:
+            raise Error("invalid", f"{name!r} cannot be the name of a variable")
+    variables = {**inherited, **{os.fsencode(name): as_bytes(value) for name, value in added.items()}}
+    return [name + b"=" + value for name, value in variables.items()]
+
+
+def local_directory(cwd: bytes, lines: list[bytes]) -> bytes:
+    start = lines if lines and cwd.startswith(PLACEHOLDER) else [cwd]
+    if all(map(os.path.isabs, start)):
+        return cwd
+    if any(map(os.path.isabs, start)):
+        raise Error("invalid", "cwd begins with {}, so the inputs must be all absolute or all relative")
+    here = os.getcwdb()
+    if lines and PLACEHOLDER in here:
+        raise Error("invalid", "the current directory has {} in its name, which would be replaced: leave it")
+    return os.path.join(here, cwd) if cwd else here

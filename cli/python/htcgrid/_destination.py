@@ -1,0 +1,163 @@
+"""Finds a gateway as the command line does, and connects to it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import socket
+import ssl
+from abc import ABC, abstractmethod
+from http.client import HTTPConnection, HTTPSConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ._errors import Error
+from ._tls import find_authorities, find_credential, tls_context
+
+LONGEST_SOCKET_NAME = 100
+
+
+class Destination(ABC):
+    is_local = True  # It shares our files.
+
+    @abstractmethod
+    def connect(self, timeout: float) -> HTTPConnection:
+        """Raises OSError for what may pass, and Error for what will not."""
+
+    @abstractmethod
+    def explain_silence(self, cause: Exception) -> str:
+        ...
+
+    def headers(self) -> dict[str, str]:
+        return {}
+
+
+class Socket(Destination):
+    """Of a gateway in site mode, on this machine."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    def __str__(self) -> str:
+        return f"unix:{self.path}"
+
+    def connect(self, timeout: float) -> HTTPConnection:
+        connection = HTTPConnection("localhost")
+        connection.sock = socket.socket(socket.AF_UNIX)
+        try:
+            connection.sock.settimeout(timeout)
+            connect_to_path(connection.sock, self.path)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def explain_silence(self, cause: Exception) -> str:
+        return f"the gateway at {self} does not answer ({cause}): check the URL, or tell its administrator"
+
+
+class Home(Socket):
+    """A personal gateway. Its locks tell one that is restarting from one that is down."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.absolute()
+        super().__init__(root / "run" / "api.sock")
+
+    def __str__(self) -> str:
+        return repr(str(self.root))
+
+    def connect(self, timeout: float) -> HTTPConnection:
+        try:
+            return super().connect(timeout)
+        except PermissionError:
+            advice = "set HTCGRID_HOME to a directory of your own"
+            raise Error("forbidden", f"{self} is another user's home: {advice}") from None
+        except OSError:
+            if (problem := self._explain_absence()) is None:
+                raise
+        raise Error("unavailable", problem)
+
+    def explain_silence(self, cause: Exception) -> str:
+        return f"the gateway does not answer ({cause}): see the logs in {str(self.root / 'log')!r}"
+
+    def _explain_absence(self) -> str | None:
+        run = self.path.parent
+        host = lock_holder(run / "supervisor.lock") or lock_holder(run / "server.lock")
+        if host is None:
+            return f"no gateway is running in {self}: start one with 'htcgrid up'"
+        if host != socket.gethostname():
+            return f"the gateway in {self} runs on {host}: work there, or set another HTCGRID_HOME"
+        return None
+
+
+class Remote(Destination):
+    is_local = False
+
+    def __init__(self, host: str, port: int, token: str) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise Error("invalid", "the token, or HTCGRID_TOKEN, must hold one token and nothing else")
+        self.host, self.port, self.token = host, port, token
+        self.credential = None if token else find_credential()
+        self.authorities = find_authorities()
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"https://{host}:{self.port}"
+
+    def connect(self, timeout: float) -> HTTPConnection:
+        context = tls_context(self.credential, self.authorities)
+        connection = HTTPSConnection(self.host, self.port, timeout=timeout, context=context)
+        try:
+            connection.connect()
+        except ssl.SSLCertVerificationError as cause:
+            raise Error(
+                "unavailable",
+                f"the gateway at {self} is not trusted ({cause.verify_message}): use the name in its "
+                "certificate, and set X509_CERT_DIR to a directory that holds its CA",
+            ) from None
+        return connection
+
+    def explain_silence(self, cause: Exception) -> str:
+        return f"the gateway at {self} does not answer: {cause}"
+
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
+
+def find_destination(url: str | None, token: str | None) -> Destination:
+    url = url or os.environ.get("HTCGRID_URL")
+    if not url:
+        return Home(Path(os.environ.get("HTCGRID_HOME") or Path.home() / ".htcgrid"))
+    if url.startswith("unix:"):
+        return Socket(Path(url.removeprefix("unix:")))
+    return Remote(*host_and_port(url), (token or os.environ.get("HTCGRID_TOKEN") or "").strip())
+
+
+def host_and_port(url: str) -> tuple[str, int]:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme == "https" and re.fullmatch(rb"[\w.:%-]+", (parts.hostname or "").encode("idna")):
+            return parts.hostname or "", parts.port or 443
+    raise Error("invalid", f"a gateway's URL, or HTCGRID_URL, is https://HOST:PORT or unix:PATH, not {url!r}")
+
+
+def connect_to_path(link: socket.socket, path: Path) -> None:
+    if len(bytes(path)) <= LONGEST_SOCKET_NAME:
+        link.connect(bytes(path))
+        return
+    directory = os.open(path.parent, os.O_PATH)
+    try:
+        link.connect(f"/proc/self/fd/{directory}/{path.name}")
+    finally:
+        os.close(directory)
+
+
+def lock_holder(path: Path) -> str | None:
+    """The host of the process that has locked the file, if one has."""
+    with contextlib.suppress(OSError), path.open(errors="replace") as file:
+        try:
+            os.lockf(file.fileno(), os.F_TEST, 0)
+        except (BlockingIOError, PermissionError):
+            return file.read(256) or socket.gethostname()
+    return None

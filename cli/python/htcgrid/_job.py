@@ -1,0 +1,112 @@
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from ._errors import Error, Failed
+from ._output import last_words, read_outputs
+from ._records import Output, State, Status, Task, has_ended, read_status, read_task
+from ._transport import Transport
+
+LONGEST_WAIT = 30  # Seconds. The gateway answers then in any case.
+TASKS_PER_PAGE = 1000
+
+
+class Job:
+    """A job on a gateway, from `Client.submit`, `map` or `job`. It goes on if this program ends."""
+
+    def __init__(self, transport: Transport, id: int) -> None:
+        self._transport = transport
+        self.id = id
+
+    def __repr__(self) -> str:
+        return f"<htcgrid.Job {self.id}>"
+
+    def status(self) -> Status:
+        return read_status(self._transport.get(self._path()))
+
+    def wait(self, timeout: float | None = None, *, check: bool = True) -> Status:
+        """Returns once every task has ended.
+
+        Raises TimeoutError after `timeout` seconds, and with `check` raises Failed unless the job is done.
+        """
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while not has_ended((job := self._await("all", deadline))["state"]):
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"job {self.id} is still {job['state']} after {timeout:g} seconds")
+        if check and job["state"] != "done":
+            failed, _ = self._page(0, 1, "failed")
+            words = last_words(self._transport, failed[0]) if failed else ""
+            raise Failed(job["state"], self.why() + words)
+        return read_status(job)
+
+    def output(self, *, check: bool = True) -> Iterator[Output]:
+        """Yields what each task printed, in order of index, as soon as it has ended.
+
+        With `check` it raises Failed on coming to a task that is not done.
+        """
+        for tasks in self._ended_pages():
+            for output in read_outputs(self._transport, tasks):
+                if check and (task := output.task).state != "done":
+                    raise Failed(task.state, self.why(task.index) + last_words(self._transport, task))
+                yield output
+
+    def tasks(self, state: State | None = None) -> Iterator[Task]:
+        """Yields the tasks as they are now, or only those in one state, in order of index."""
+        start: int | None = 0
+        while start is not None:
+            tasks, start = self._page(start, TASKS_PER_PAGE, state)
+            yield from tasks
+
+    def task(self, index: int) -> Task:
+        tasks, _ = self._page(max(index, 0), 1)
+        if not tasks or tasks[0].index != index:
+            raise Error("not_found", f"there is no task {self.id}.{index}; those of map are numbered from 1")
+        return tasks[0]
+
+    def why(self, index: int | None = None) -> str:
+        """Says why the job, or one task, is waiting or has failed, and what to do."""
+        return str(self._transport.get(self._path(index) + "/why")["why"])
+
+    def cancel(self, index: int | None = None) -> int:
+        """Ends the tasks, or one, and returns their number. Use `wait` to see running ones gone."""
+        return int(self._transport.post(self._path(index) + "/cancel")["tasks"])
+
+    def retry(self, index: int | None = None) -> int:
+        """Runs the failed tasks again, or one, and returns their number. What they cancelled comes back."""
+        return int(self._transport.post(self._path(index) + "/retry")["tasks"])
+
+    def _path(self, index: int | None = None) -> str:
+        return f"/v1/jobs/{self.id}" if index is None else f"/v1/jobs/{self.id}.{index:d}"
+
+    def _page(self, start: int, limit: int, state: State | None = None) -> tuple[list[Task], int | None]:
+        page = self._transport.get(self._path() + "/tasks", {"from": start, "limit": limit, "state": state})
+        return [read_task(self.id, task) for task in page["tasks"]], page["next"]
+
+    def _ended_pages(self) -> Iterator[list[Task]]:
+        start: int | None = 0
+        while start is not None:
+            tasks, start = self._page(start, TASKS_PER_PAGE)
+            ended = list(itertools.takewhile(lambda task: has_ended(task.state), tasks))
+            if ended:
+                yield ended
+            if len(ended) < len(tasks):
+                start = tasks[len(ended)].index
+                self._await_task(start)
+
+    def _await_task(self, index: int) -> None:
+        version = -1
+        while True:
+            version = self._await("change", version=version)["version"]
+            if has_ended(self.task(index).state):
+                return
+            # A busy job changes thousands of times a second, so pause, unless it ends meanwhile.
+            self._transport.post("/v1/wait", {"jobs": [self.id], "timeout": 0.1})
+
+    def _await(self, until: str, deadline: float = math.inf, version: int = 0) -> Any:
+        timeout = max(0, min(deadline - time.monotonic(), LONGEST_WAIT))
+        request = {"jobs": [self.id], "until": until, "version": version, "timeout": timeout}
+        return self._transport.post("/v1/wait", request, deadline)["jobs"][0]

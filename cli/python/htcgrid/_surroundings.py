@@ -1,0 +1,39 @@
+"""What a task takes over from the program that submits it. The rules are those of cli/environment.cpp."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+# These say where a scheduler or a gateway is, which a task may need in order to submit more.
+ADDRESSES = b"SLURM_CONF SGE_ROOT SGE_CELL PBS_CONF_FILE HTCGRID_HOME HTCGRID_URL".split()
+OUTER_PREFIXES = (
+    b"SLURM_ SLURMD_ SRUN_ PBS_ SGE_ COBALT_ LSB_ _CONDOR_ FLUX_JOB_ PMI_ PMIX_ OMPI_COMM_ HTCGRID_".split()
+)
+OUTER_SHARES = b"OMP_NUM_THREADS CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL".split()
+SIGNS_OF_A_JOB = b"SLURM_JOB_ID PBS_JOBID SGE_TASK_ID COBALT_JOBID LSB_JOBID _CONDOR_SCRATCH_DIR".split()
+# Outside a batch job these common names are the user's own.
+SET_BY_SCHEDULERS = (
+    b"TMPDIR TMP TEMP JOB_ID JOB_NAME JOB_SCRIPT NSLOTS NHOSTS NCPUS PE_HOSTFILE QUEUE ENVIRONMENT".split()
+)
+
+
+def inheritable(environment: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+    """Without the variables that describe an outer batch job."""
+    is_nested = any(name in environment for name in SIGNS_OF_A_JOB)
+    unwanted = OUTER_SHARES + (SET_BY_SCHEDULERS if is_nested else [])
+    return {
+        name: value
+        for name, value in environment.items()
+        if name in ADDRESSES or not (name in unwanted or name.startswith(tuple(OUTER_PREFIXES)))
+    }
+
+
+def current_umask() -> int | None:
+    """os.umask reads it only by changing it, which another thread could meet."""
+    try:
+        found = re.search(rb"^Umask:\s*(\d+)", Path("/proc/self/status").read_bytes(), re.MULTILINE)
+    except OSError:
+        return None
+    return int(found[1], 8) if found else None

@@ -1,0 +1,93 @@
+"""HTTP to a gateway. A request that meets a restart of the server or the database is sent again."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import time
+from collections.abc import Mapping
+from http import HTTPStatus
+from http.client import HTTPException
+from typing import Any
+from urllib.parse import urlencode
+
+from ._destination import Destination, Home
+from ._errors import Error
+
+# All are seconds.
+RESTART_PATIENCE = 60  # Long enough for PostgreSQL to recover from a crash.
+FIRST_CONTACT_PATIENCE = 3  # A gateway that has never answered is more likely mistyped than restarting.
+CONNECT_PATIENCE = 30
+LONGEST_REQUEST = 600
+GRACE = 5  # For an answer that is due just at the caller's deadline.
+
+
+class Transport:
+    def __init__(self, destination: Destination) -> None:
+        self.destination = destination
+        self._is_known = isinstance(destination, Home)
+
+    def get(self, path: str, query: Mapping[str, object] | None = None) -> Any:
+        return self._parse(self.get_bytes(path, query or {}))
+
+    def get_bytes(self, path: str, query: Mapping[str, object]) -> bytes:
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        return self._send("GET", f"{path}?{given}" if given else path, None, math.inf)
+
+    def post(self, path: str, body: object = None, deadline: float = math.inf) -> Any:
+        """The `deadline` is on the monotonic clock."""
+        data = b"" if body is None else json.dumps(body, separators=(",", ":")).encode()
+        return self._parse(self._send("POST", path, data, deadline))
+
+    def _send(self, method: str, path: str, body: bytes | None, deadline: float) -> bytes:
+        pause, give_up = 0.005, math.inf
+        while True:
+            try:
+                status, reply = self._exchange(method, path, body, deadline + GRACE)
+            except (OSError, HTTPException) as cause:
+                failure = Error("unavailable", self.destination.explain_silence(cause))
+            else:
+                if status == HTTPStatus.OK:
+                    self._is_known = True
+                    return reply
+                failure = self._read_failure(reply)
+                if status != HTTPStatus.SERVICE_UNAVAILABLE:
+                    raise failure
+            now = time.monotonic()
+            patience = RESTART_PATIENCE if self._is_known else FIRST_CONTACT_PATIENCE
+            give_up = min(give_up, deadline, now + patience)
+            if now + pause >= give_up:
+                raise failure
+            time.sleep(pause)
+            pause = min(pause * 2, 0.1)
+
+    def _exchange(self, method: str, path: str, body: bytes | None, deadline: float) -> tuple[int, bytes]:
+        """On a connection of its own, so that there is none to share, to close, or to find gone stale."""
+        patience = max(min(deadline - time.monotonic(), LONGEST_REQUEST), GRACE)
+        headers = {"Content-Type": "application/json", **self.destination.headers()}
+        with contextlib.closing(self.destination.connect(min(patience, CONNECT_PATIENCE))) as connection:
+            connection.sock.settimeout(patience)
+            # A server that refuses a request may stop reading it, and its answer is then still to be read.
+            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+                connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+
+    def _read_failure(self, reply: bytes) -> Error:
+        try:
+            failure = json.loads(reply)
+            error = Error(failure["kind"], failure["error"])
+        except (ValueError, LookupError, TypeError):
+            return self._stranger()
+        self._is_known = True
+        return error
+
+    def _parse(self, reply: bytes) -> Any:
+        try:
+            return json.loads(reply)
+        except ValueError:
+            raise self._stranger() from None
+
+    def _stranger(self) -> Error:
+        return Error("unavailable", f"what answers at {self.destination} is no htcgrid gateway")
