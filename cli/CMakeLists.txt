@@ -10,3 +10,5 @@ file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)
 add_executable(htcgrid-ws ${ws_sources})
 target_link_libraries(htcgrid-ws PRIVATE htcgrid_cli htcgrid_soap CLI11::CLI11)
 install(TARGETS htcgrid htcgrid-ws)
+
+add_subdirectory(python)
