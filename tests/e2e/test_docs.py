@@ -31,6 +31,14 @@ def test_the_soap_client_shown_works(door):
     door.grid.cli("wait", 1)
 
 
+def test_the_python_shown_works_and_prints_what_it_says(make_grid):
+    grid = make_grid().up(2)
+    (grid.work / "cli").symlink_to(ROOT / "cli")
+    [setup], program = blocks("docs/python.md", "sh"), "".join(blocks("docs/python.md", "python"))
+    shown = grid.call("bash", "-ec", setup + 'python3 -B -c "$0"', program).stdout.decode()
+    assert shown.splitlines() == re.findall(r"# > (.*)", program)
+
+
 def test_the_settings_shown_are_accepted(make_grid):
     [settings] = blocks("docs/reference.md", "toml")
     grid = make_grid(settings=settings.replace("\n# ", "\n")).up(1)
