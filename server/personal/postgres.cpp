@@ -22,8 +22,12 @@ std::optional<Account> account_for_postgres() {
     refuse("PostgreSQL will not run as root, and there is no account 'postgres' or 'nobody': add one");
 }
 
+fs::path cluster_directory(const Home& home) {
+    return home.database() / "cluster";
+}
+
 fs::path make_cluster_directory(const Home& home, const std::optional<Account>& account) {
-    fs::path directory = home.database() / "cluster";
+    fs::path directory = cluster_directory(home);
     if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST)
         fail_on_file("create the directory", directory);
     if (account && ::lchown(directory.c_str(), account->uid, account->gid) != 0)
@@ -31,15 +35,34 @@ fs::path make_cluster_directory(const Home& home, const std::optional<Account>& 
     return directory;
 }
 
-/// Data can be read only by the major version that wrote it. A new cluster gets the newest.
-fs::path find_postgres_program(const char* program, std::optional<int> major) {
-    std::string search_path;
+/// Root may have unpacked our archive in its own home, where PostgreSQL's account cannot follow.
+void check_open_to_all(const fs::path& program) {
+    for (fs::path place = program; place.has_relative_path(); place = place.parent_path()) {
+        if ((fs::status(place).permissions() & fs::perms::others_exec) != fs::perms::none) continue;
+        refuse("PostgreSQL will not run as root, and others may not enter {}: move htcgrid, as to /opt",
+               quote(place.native()));
+    }
+}
+
+/// Data can be read only by the major version that wrote it. A new cluster gets the one that came in our
+/// archive, or else the newest.
+fs::path find_postgres_program(const char* program, const fs::path& cluster) {
+    const auto major = to_integer<int>(trim(try_read_file(cluster / "data/PG_VERSION").value_or("")));
+    std::error_code ignored;
+    const fs::path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+    std::string ours;
+    std::string others;
     for (int version = major.value_or(oldest_major + 30); version >= major.value_or(oldest_major);
          --version) {
-        search_path += fmt::format("/usr/lib/postgresql/{0}/bin:/usr/pgsql-{0}/bin:", version);
+        ours += fmt::format(":{}/lib/postgresql/{}/bin", prefix.native(), version);
+        others += fmt::format("/usr/lib/postgresql/{0}/bin:/usr/pgsql-{0}/bin:", version);
+    }
+    if (const auto found = find_program(program, ours.substr(1))) {
+        if (::geteuid() == 0) check_open_to_all(*found);
+        return *found;
     }
     if (const auto found =
-            find_program(program, search_path + environment_variable("PATH").value_or("/usr/bin"))) {
+            find_program(program, others + environment_variable("PATH").value_or("/usr/bin"))) {
         return *found;
     }
     fail(ErrorKind::unavailable,
@@ -53,6 +76,10 @@ std::string conninfo_for(const fs::path& directory) {
 }
 
 }  // namespace
+
+fs::path postgres_program(const Home& home) {
+    return find_postgres_program("postgres", cluster_directory(home));
+}
 
 PrivatePostgres::PrivatePostgres(const Home& home)
     : account_{account_for_postgres()},
@@ -81,8 +108,7 @@ std::string PrivatePostgres::shareable_conninfo() const {
 }
 
 pid_t PrivatePostgres::launch(const char* program, std::vector<std::string> arguments) const {
-    const auto major = to_integer<int>(trim(try_read_file(directory_ / "data/PG_VERSION").value_or("")));
-    const fs::path path = find_postgres_program(program, major);
+    const fs::path path = find_postgres_program(program, directory_);
     arguments.insert(arguments.begin(), path);
     const Fd directory = open_file(directory_, O_RDONLY | O_DIRECTORY);
     return start_process({.program = path,
@@ -103,6 +129,8 @@ void PrivatePostgres::initialise() const {
     if (wait_for_exit(initdb) != 0) {
         fail(ErrorKind::unavailable, "PostgreSQL could not create its database:\n{}", last_lines(log_, 5));
     }
+    // Autovacuum would otherwise visit template1, which initdb has used, as often as our own database.
+    ::unlink((directory_ / draft / "pg_stat/pgstat.stat").c_str());
     fs::rename(directory_ / draft, directory_ / "data");
     ::fsync(open_file(directory_, O_RDONLY | O_DIRECTORY).get());
 }
@@ -115,8 +143,10 @@ pid_t PrivatePostgres::start() const {
     }
     std::vector<std::string> arguments{"-D", fmt::format("{}/data", inherited_directory), "-k",
                                        inherited_directory};
-    for (const char* setting : {cluster_name_.c_str(), "listen_addresses=", "fsync=on",
-                                "synchronous_commit=on", "log_checkpoints=off", "autovacuum_naptime=15s"}) {
+    // The last three let an idle database sleep. Commits write the log themselves, so none waits for them.
+    for (const char* setting : {cluster_name_.c_str(), "listen_addresses=", "fsync=on", "synchronous_commit=on",
+                                "log_checkpoints=off", "autovacuum_naptime=15s", "wal_writer_delay=1s",
+                                "bgwriter_delay=2s", "bgwriter_lru_maxpages=1000"}) {
         arguments.insert(arguments.end(), {"-c", setting});
     }
     return launch("postgres", std::move(arguments));

@@ -8,6 +8,9 @@
 
 namespace htcgrid::server {
 
+/// The one that this home runs, or would. Throws if it is not installed.
+[[nodiscard]] fs::path postgres_program(const Home& home);
+
 /// The PostgreSQL of one home. It listens on no network, and its socket is in a private directory.
 ///
 /// It is given its directory as an open descriptor and not as a path. So the path may be of any length,
