@@ -86,6 +86,9 @@ struct Fields<PartitionInfo> {
         field("note", partition.note);
         field("failed", partition.has_failed);
         field("quarantined", partition.quarantined);
+        field("ordered", partition.ordered);
+        field("started", partition.started);
+        field("ended", partition.ended);
     }
 };
 

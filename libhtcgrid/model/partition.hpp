@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <htcgrid/status.hpp>
+
 #include "libhtcgrid/model/fit.hpp"
 
 namespace htcgrid {
@@ -75,6 +77,9 @@ struct PartitionInfo {
     std::int64_t finished_tasks = 0;
     bool has_had_tasks = false;  ///< Finished or interrupted.
 
+    Timestamp ordered;
+    std::optional<Timestamp> started;
+    std::optional<Timestamp> ended;
     Duration age{};
     std::optional<Duration> time_limit;
     std::optional<Duration> time_left;

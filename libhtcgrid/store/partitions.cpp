@@ -26,7 +26,7 @@ std::vector<PartitionInfo> read_partitions(db::Connection& connection, const db:
                  it.group.queue, it.group.is_reserved, it.job, it.placement, it.ranks, it.tag, it.nodes,
                  it.cores, it.directory, it.reason, it.note, it.has_failed, it.time_limit, it.age,
                  it.time_left, it.since_submission, it.run_time, it.joined, it.finished_tasks,
-                 it.has_had_tasks, it.idle_time);
+                 it.has_had_tasks, it.idle_time, it.ordered, it.started, it.ended);
     }
     return partitions;
 }

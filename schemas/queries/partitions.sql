@@ -76,7 +76,8 @@ select id, site, state, coalesce(handle, ''), owner, project, mode, queue_id, is
        coalesce(tag, ''), coalesce(nodes, 0), coalesce(cores, 0), coalesce(directory, ''), coalesce(reason, ''),
        coalesce(note, ''), has_failed, time_limit_us, -microseconds_until(created_at),
        case when ended_at is null then microseconds_until(ends_at) end, -microseconds_until(submitted_at),
-       microseconds_until(coalesce(ended_at, now())) - microseconds_until(started_at), history.*
+       microseconds_until(coalesce(ended_at, now())) - microseconds_until(started_at), history.*,
+       created_at, started_at, ended_at
 from partition,
      lateral (select count(*), coalesce(sum(tasks), 0)::bigint, count(last_at) > 0,
                      coalesce(-microseconds_until(max(greatest(joined_at, last_at))), 0)

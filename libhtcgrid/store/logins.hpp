@@ -1,0 +1,34 @@
+// Logins to the status page. A link's code is traded, once, for the login itself. Only digests are kept.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/api/logins.hpp"
+#include "libhtcgrid/db/connection.hpp"
+
+namespace htcgrid::store {
+
+/// How its owner was known. A login works on the same kind of port alone, and ends when that proof does.
+struct Sponsor {
+    bool is_remote = false;
+    std::optional<std::string> token;
+    std::optional<Duration> time_left;  ///< Of a proxy.
+};
+
+/// Past a hundred, the owner's oldest link or login ends.
+[[nodiscard]] api::Link make_link(db::Connection& connection, const std::string& owner,
+                                  const Sponsor& sponsor);
+
+/// Whether a bearer token is meant as a login.
+[[nodiscard]] bool is_login(std::string_view token);
+
+// These two throw an Error of kind `forbidden`.
+[[nodiscard]] api::Login open_link(db::Connection& connection, std::string_view code, bool is_remote);
+[[nodiscard]] std::string owner_of_login(db::Connection& connection, std::string_view token, bool is_remote);
+
+void end_login(db::Connection& connection, std::string_view token, bool is_remote);
+/// Their links too.
+void end_logins_of(db::Connection& connection, const std::string& owner);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,32 @@
+-- A job at a glance, for the same work whatever its size (libhtcgrid/store/summary.hpp).
+
+-- name: read_job_outline
+select has_edges, runs, (select site from queue where id = queue_id),
+       (select task_index from attempt where job_id = $1 order by task_index limit 1),
+       (select task_index from attempt where job_id = $1 order by task_index desc limit 1),
+       greatest((select last_index from task_span where job_id = $1 order by last_index desc limit 1),
+                (select task_index from claim where job_id = $1 order by task_index desc limit 1))
+from job where id = $1;
+
+-- name: read_last_endings
+select position, reason, exit_code, signal
+from unnest($2::integer[]) with ordinality as wanted (index, position),
+     lateral (select reason, exit_code, signal from attempt where job_id = $1 and task_index = index
+              order by number desc limit 1) as found;
+
+-- name: sample_successes
+-- Among the first $4 attempts of each range of indices.
+select (1000000 * extract(epoch from ended_at - started_at))::bigint as run_us, peak_memory
+from unnest($2::integer[], $3::integer[]) as wanted (first, last),
+     lateral (select started_at, ended_at, reason, peak_memory from attempt
+              where job_id = $1 and task_index between first and last order by task_index limit $4) as found
+where reason is null and started_at is not null order by run_us;
+
+-- name: read_edges_between
+-- From the tasks $2 into the ranges $3 to $4.
+select index, child_index
+from unnest($2::integer[]) as parents (index), unnest($3::integer[], $4::integer[]) as children (first, last),
+     lateral (select child_index from dependency
+              where parent_job = $1 and parent_index = index and child_job = $1 and child_index between first and last
+              offset 0) as found
+limit $5;
