@@ -1,0 +1,120 @@
+// doctor: checks what a client can see, and leaves what takes a service's credentials to htcgridd.
+#include <dlfcn.h>
+
+#include "cli/commands.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/doctor/files.hpp"
+#include "libhtcgrid/doctor/judgements.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/system/lock.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using doctor::Findings;
+
+void consult_htcgridd(Findings& findings, const std::vector<std::string>& options) {
+    findings.push_back(doctor::check_program("htcgridd", "htcgrid-server"));
+    if (findings.back().verdict == doctor::Verdict::fault) return;
+    Command command{.words = {sibling_program("htcgridd"), "doctor", "--json"},
+                    .environment = service_environment(),
+                    .patience = std::chrono::minutes{30}};
+    command.words.insert(command.words.end(), options.begin(), options.end());
+    command.environment.push_back("HTCGRID_HOME=" + Home::from_environment().root().native());
+    doctor::attempt(findings, "htcgridd", "run 'htcgridd doctor' to see how far it gets", [&] {
+        const CommandResult result = run_command(command);
+        if (result.out.empty())
+            refuse("its checks ended with status {}: {}", result.status, trim(result.err));
+        doctor::append(findings, api::parse_reply<doctor::Report>(result.out).findings);
+    });
+}
+
+/// Nothing if it does not answer, or not to us.
+std::optional<Overview> call_on(Findings& findings, const api::Destination& destination,
+                                const std::string& place, const std::string& remedy) {
+    std::optional<Overview> view;
+    doctor::attempt(findings, "gateway", remedy, [&] {
+        api::Gateway gateway{destination};
+        gateway.transport().set_deadline(Clock::now() + std::chrono::seconds{15});
+        findings.push_back(
+            doctor::good("gateway", fmt::format("{} answers at {}", gateway.load().version, place)));
+        try {
+            findings.push_back(doctor::good("account", "your tasks run as " + gateway.account().name));
+            view = gateway.info();
+            doctor::append(findings, doctor::judge_gateway(*view, version()));
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::forbidden) throw;
+            findings.push_back(
+                doctor::fault("account", error.what(), doctor::remedy_for_refusal(error.what())));
+        }
+    });
+    return view;
+}
+
+void examine_place(Findings& findings, const Home& home) {
+    if (const fs::path socket = ServiceSettings{}.socket; ::access(socket.c_str(), F_OK) == 0) {
+        findings.push_back(doctor::warning("HTCGRID_URL",
+                                           "it is not set, though this host has a site's gateway",
+                                           "to use that, export HTCGRID_URL=unix:" + socket.native()));
+    }
+    consult_htcgridd(findings, {});
+    if (RoleLock::holder(home.supervisor_lock()) || RoleLock::holder(home.server_lock())) {
+        call_on(findings, home, home.root(), "run 'htcgrid up', which starts whatever has died");
+    } else {
+        findings.push_back(doctor::good("gateway", "not running; 'htcgrid up' or a submission starts it"));
+    }
+}
+
+void examine_place(Findings& findings, const api::SiteSocket& socket) {
+    const auto view = call_on(findings, socket, socket.path,
+                              "an administrator should run 'htcgrid doctor --config FILE' on this host");
+    if (view) doctor::append(findings, doctor::judge_sites(view->sites));
+}
+
+void examine_place(Findings& findings, const api::Remote& remote) {
+    if (remote.ca_directory) doctor::append(findings, doctor::check_authorities(*remote.ca_directory));
+    if (const auto& files = remote.credential) {
+        const bool is_readable = doctor::attempt(findings, "proxy", "make one with grid-proxy-init", [&] {
+            const identity::Chain chain = identity::load_credential(files->certificate, files->key).chain;
+            doctor::append(findings, doctor::check_credential(chain, files->key, doctor::Holder::user));
+        });
+        if (!is_readable) return;
+    }
+    const auto view =
+        call_on(findings, remote, remote.url,
+                "check HTCGRID_URL, X509_CERT_DIR and any firewall, or tell the gateway's administrator");
+    if (view) doctor::append(findings, doctor::judge_sites(view->sites));
+}
+
+void examine_destination(Findings& findings) {
+    const std::string url = environment_variable("HTCGRID_URL").value_or("");
+    if (!url.empty() && !url.starts_with("unix:") && ::dlopen("libcurl.so.4", RTLD_LAZY) == nullptr) {
+        findings.push_back(doctor::fault("libcurl", "it is needed for a remote gateway, and cannot be loaded",
+                                         "install the package libcurl4"));
+        return;
+    }
+    std::optional<api::Destination> destination;
+    doctor::attempt(findings, "HTCGRID_URL", "set it to https://HOST:PORT or unix:PATH, or unset it",
+                    [&] { destination = api::destination_from_environment(); });
+    if (destination) std::visit([&](const auto& place) { examine_place(findings, place); }, *destination);
+}
+
+}  // namespace
+
+int examine(const Options& options) {
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
+    const fs::path program = fs::read_symlink("/proc/self/exe");
+    Findings findings{doctor::good("htcgrid", fmt::format("{}, {}", version(), program.native()))};
+    if (options.config) {
+        consult_htcgridd(findings, {"--config", fs::absolute(*options.config)});
+    } else {
+        examine_destination(findings);
+    }
+    return doctor::print_report(findings, options.json);
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,66 @@
+#include "libhtcgrid/doctor/files.hpp"
+
+#include <algorithm>
+
+#include <openssl/pem.h>
+
+#include "libhtcgrid/doctor/judgements.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/program.hpp"
+
+namespace htcgrid::doctor {
+namespace {
+
+bool is_current_list(const fs::path& file) {
+    const Owned<BIO, BIO_free> input{BIO_new_file(file.c_str(), "r")};
+    if (!input) return false;
+    const Owned<X509_CRL, X509_CRL_free> list{PEM_read_bio_X509_CRL(input.get(), nullptr, nullptr, nullptr)};
+    if (!list) return false;
+    const ASN1_TIME* const next = X509_CRL_get0_nextUpdate(list.get());
+    return next == nullptr || X509_cmp_current_time(next) > 0;
+}
+
+}  // namespace
+
+Finding check_program(std::string_view name, const std::string& package) {
+    ProgramFacts program{.name = std::string{name}, .package = package};
+    try {
+        program.path = sibling_program(name);
+    } catch (const Error&) {
+        return judge_program(program, version());
+    }
+    const CommandResult result = run_command({{program.path, "--version"}, service_environment()});
+    program.status = result.status;
+    program.answer = trim(result.status == 0 ? result.out : result.err);
+    return judge_program(program, version());
+}
+
+Findings check_credential(const identity::Chain& chain, const fs::path& key, Holder holder) {
+    return judge_credential({.is_of_host = holder == Holder::host,
+                             .subject = identity::subject_of(chain.front()),
+                             .time_left = identity::expiry_of(chain) - time_now(),
+                             .key_path = key,
+                             .key_mode = static_cast<mode_t>(fs::status(key).permissions())});
+}
+
+Findings check_authorities(const fs::path& directory) {
+    AuthorityFacts facts{.directory = directory};
+    std::error_code ignored;
+    std::vector<fs::path> files{fs::directory_iterator{directory, ignored}, {}};
+    std::ranges::sort(files);
+    for (const fs::path& file : files) {
+        if (file.extension() == ".r0" && !is_current_list(file)) facts.stale_lists.push_back(file.filename());
+        if (file.extension() != ".0") continue;
+        const identity::Chain authority = identity::read_chain(try_read_file(file).value_or(""));
+        if (authority.empty()) continue;
+        ++facts.count;
+        if (identity::expiry_of(authority) < time_now()) facts.expired.push_back(file.filename());
+        if (!try_read_file(fs::path{file}.replace_extension(".signing_policy")))
+            facts.without_policy.push_back(file.filename());
+    }
+    return judge_authorities(facts);
+}
+
+}  // namespace htcgrid::doctor

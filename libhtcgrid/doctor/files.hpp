@@ -1,0 +1,17 @@
+// The checks of programs and certificates, which a client and a service both make.
+#pragma once
+
+#include "libhtcgrid/doctor/finding.hpp"
+#include "libhtcgrid/identity/x509.hpp"
+
+namespace htcgrid::doctor {
+
+/// One of ours, where this program would look for it.
+[[nodiscard]] Finding check_program(std::string_view name, const std::string& package);
+
+enum class Holder : bool { user, host };
+
+[[nodiscard]] Findings check_credential(const identity::Chain& chain, const fs::path& key, Holder holder);
+[[nodiscard]] Findings check_authorities(const fs::path& directory);
+
+}  // namespace htcgrid::doctor

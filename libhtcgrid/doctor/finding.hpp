@@ -1,0 +1,24 @@
+// Gathering and printing what `doctor` finds.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "libhtcgrid/model/diagnosis.hpp"
+
+namespace htcgrid::doctor {
+
+[[nodiscard]] Finding good(std::string check, std::string detail);
+[[nodiscard]] Finding warning(std::string check, std::string detail, std::string remedy);
+[[nodiscard]] Finding fault(std::string check, std::string detail, std::string remedy);
+
+void append(Findings& findings, const Findings& more);
+
+/// False if `work` throws, which is then noted as a fault with that remedy.
+bool attempt(Findings& findings, const std::string& check, const std::string& remedy,
+             const std::function<void()>& work);
+
+/// Writes them to standard output, and returns the exit status.
+int print_report(const Findings& findings, bool as_json);
+
+}  // namespace htcgrid::doctor

@@ -1,0 +1,75 @@
+// From what `doctor` has seen to its verdict and remedy. No I/O.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <span>
+
+#include "libhtcgrid/doctor/finding.hpp"
+#include "libhtcgrid/model/overview.hpp"
+
+namespace htcgrid::doctor {
+
+struct ProgramFacts {
+    std::string name;
+    std::string package;
+    std::string path;  ///< Empty if it was not found.
+    int status = 0;    ///< Of `--version`.
+    std::string answer;
+};
+
+[[nodiscard]] Finding judge_program(const ProgramFacts& program, std::string_view own_version);
+
+struct SwitchFacts {
+    std::string path;
+    uid_t owner = 0;
+    mode_t mode = 0;
+    bool is_of_service_group = false;
+    bool is_on_nosuid_mount = false;
+};
+
+[[nodiscard]] Finding judge_switch(const SwitchFacts& program);
+
+/// `init` is the command that makes the tables.
+[[nodiscard]] Findings judge_database(const DatabaseFacts& database, const std::string& init);
+/// For what libpq has said of a connection that `account` could not make.
+[[nodiscard]] std::string remedy_for_database(std::string_view complaint, const std::string& account);
+
+struct CredentialFacts {
+    bool is_of_host = false;  ///< Otherwise it is a user's, and most likely a proxy.
+    std::string subject;
+    Duration time_left{};
+    std::string key_path;
+    mode_t key_mode = 0;
+};
+
+[[nodiscard]] Findings judge_credential(const CredentialFacts& credential);
+
+/// Of a directory of CAs. The lists hold names of files.
+struct AuthorityFacts {
+    std::string directory;
+    int count = 0;
+    std::vector<std::string> expired;
+    std::vector<std::string> without_policy;
+    std::vector<std::string> stale_lists;  ///< Of revocations: past their time, or unreadable.
+};
+
+[[nodiscard]] Findings judge_authorities(const AuthorityFacts& authorities);
+
+struct PortFacts {
+    std::string address;
+    std::optional<std::string> silence;  ///< Why no connection came about.
+    bool shows_our_certificate = false;
+};
+
+/// `role` is the one that should listen there.
+[[nodiscard]] Finding judge_port(const std::string& check, const std::string& role, const PortFacts& port);
+
+/// For what a gateway has said in turning its caller away.
+[[nodiscard]] std::string remedy_for_refusal(std::string_view complaint);
+[[nodiscard]] Findings judge_gateway(const Overview& view, std::string_view own_version);
+/// By what the controller has last heard from their schedulers.
+[[nodiscard]] Findings judge_sites(std::span<const SiteInfo> sites);
+
+}  // namespace htcgrid::doctor

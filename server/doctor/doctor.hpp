@@ -1,0 +1,14 @@
+// The checks that take a service's settings or credentials. They change nothing.
+#pragma once
+
+#include "libhtcgrid/doctor/finding.hpp"
+#include "libhtcgrid/system/home.hpp"
+
+namespace htcgrid::server {
+
+[[nodiscard]] doctor::Findings examine_home(const Home& home);
+
+/// Root first becomes the services' account, for good, so as to see what they would.
+[[nodiscard]] doctor::Findings examine_site(const fs::path& settings_file);
+
+}  // namespace htcgrid::server

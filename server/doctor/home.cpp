@@ -1,0 +1,73 @@
+// The doctor of personal mode.
+#include <sys/stat.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "server/doctor/checks.hpp"
+#include "server/doctor/doctor.hpp"
+#include "server/personal/notes.hpp"
+#include "server/personal/postgres.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+using namespace doctor;
+
+/// Throws unless we could keep a home there.
+Finding check_room(const Home& home) {
+    // A new database, and its log of changes.
+    constexpr std::int64_t least_room = 200 * mebibyte;
+    fs::path place = home.root();
+    while (!fs::exists(place)) place = place.parent_path();
+    if (::access(place.c_str(), W_OK | X_OK) != 0) fail_on_file("write to", place);
+    if (!fs::is_directory(place)) fail_on_file("write to", place, ENOTDIR);
+    if (struct stat run{}; ::stat(home.run().c_str(), &run) == 0 && run.st_uid != ::geteuid())
+        refuse("{} is another user's home", quote(home.root().native()));
+    const auto room = static_cast<std::int64_t>(fs::space(place).available);
+    const std::string detail = fmt::format("{}, with {} free", home.root().native(), format_size(room));
+    return room >= least_room ? good("home", detail)
+                              : warning("home", detail, "make room, or set HTCGRID_HOME to a larger disk");
+}
+
+void check_own_doors(Findings& findings, const Home& home, const GridSettings& grid) {
+    const auto note = read_grid_note(home);
+    if (!note) return;
+    check_grid_files(findings, note->security, grid.host_name);
+    if (const auto failure = read_failure(home); failure && !fs::exists(home.grid_exports()))
+        findings.push_back(fault("grid doors", failure->what(), "mend that, and run 'htcgrid up --grid'"));
+}
+
+}  // namespace
+
+Findings examine_home(const Home& home) {
+    Findings findings = check_node_programs();
+    bool is_up = false;
+    const bool has_home = attempt(findings, "home", "set HTCGRID_HOME to a directory of your own", [&] {
+        findings.push_back(check_room(home));
+        is_up = home.is_up();
+    });
+    if (!has_home) return findings;
+    Settings settings;
+    attempt(findings, "settings", "correct that line; 'man htcgrid.toml' has the settings", [&] {
+        settings = read_settings(home.settings());
+        findings.push_back(
+            good("settings", fs::exists(home.settings()) ? home.settings().native() : "the defaults"));
+    });
+    attempt(findings, "PostgreSQL", "install it where any account can run it, with its initdb on the PATH",
+            [&] { findings.push_back(good("PostgreSQL", postgres_program(home))); });
+    std::vector<SiteDefinition> sites = settings.sites;
+    if (is_up) {
+        db::Connection connection{try_read_file(home.conninfo()).value_or("")};
+        const std::string restart =
+            "run 'htcgrid up'; if that fails, see the logs in " + home.logs().native();
+        if (attempt(findings, "database", restart, [&] { connection.run_script("select"); }) &&
+            check_database(findings, connection, restart))
+            sites = all_sites(settings, connection);
+        check_own_doors(findings, home, settings.grid);
+    }
+    append(findings, check_schedulers(sites));
+    return findings;
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,167 @@
+// The doctor of site mode.
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <cstdlib>
+
+#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/vitals.hpp"
+#include "libhtcgrid/system/lock.hpp"
+#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
+#include "server/assembly.hpp"
+#include "server/doctor/checks.hpp"
+#include "server/doctor/doctor.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+using namespace doctor;
+using namespace std::chrono_literals;
+
+void become_service() {
+    const auto account = find_account(service_group);
+    if (!account) refuse("there is no account htcgrid");
+    if (::initgroups(account->name.c_str(), account->gid) != 0 || ::setgid(account->gid) != 0 ||
+        ::setuid(account->uid) != 0)
+        refuse("cannot become htcgrid: {}", error_text());
+    ::setenv("HOME", account->home.c_str(), 1);  // libpq looks there for a password.
+}
+
+/// False if what we would see is not what the services see.
+bool check_account(Findings& findings) {
+    const std::string add = "as root, useradd --system --user-group --create-home htcgrid";
+    if (::geteuid() == 0 && !attempt(findings, "account", add, become_service)) return false;
+    const Account own = account_of(::geteuid());
+    if (!has_group(groups_of(own.name.c_str(), own.gid), service_group)) {
+        findings.push_back(fault("account", own.name + " is not in the group htcgrid",
+                                 "run this as root, or under the services' account"));
+        return false;
+    }
+    findings.push_back(find_group(user_group) ? good("account", "checking as " + own.name)
+                                              : fault("account", "there is no group htcgrid-users",
+                                                      "as root, groupadd htcgrid-users, and add the users"));
+    return true;
+}
+
+Finding check_switch_program() {
+    const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename(switch_program);
+    const fs::path path = fs::exists(beside) ? beside : sibling_program(switch_program);
+    struct stat file{};
+    struct statvfs mount{};
+    if (::stat(path.c_str(), &file) != 0 || ::statvfs(path.c_str(), &mount) != 0) fail_on_file("read", path);
+    return judge_switch({.path = path,
+                         .owner = file.st_uid,
+                         .mode = file.st_mode,
+                         .is_of_service_group = find_group(service_group) == file.st_gid,
+                         .is_on_nosuid_mount = (mount.f_flag & ST_NOSUID) != 0});
+}
+
+/// Returns the dispatchers' certificate, or none if it cannot be read.
+identity::Chain check_secrets(Findings& findings, const Secrets& secrets, const std::string& init) {
+    const std::string& path = secrets.directory.native();
+    identity::Chain chain;
+    attempt(findings, "secrets", init + "; or copy them from the host where that was done", [&] {
+        if (!secrets.is_complete()) refuse("they cannot be read in {}", path);
+        chain = identity::read_chain(secrets.dispatcher_identity().certificate);
+        const bool is_private = (fs::status(path).permissions() & fs::perms::others_all) == fs::perms::none;
+        findings.push_back(
+            is_private ? good("secrets", path)
+                       : fault("secrets", path + " is open to others", "chmod -R go= " + shell_quote(path)));
+    });
+    return chain;
+}
+
+void check_dispatchers(Findings& findings, const std::vector<Address>& addresses,
+                       const identity::Chain& own) {
+    const auto is_loopback = [](const IpAddress& address) {
+        return parse_network("127.0.0.0/8").contains(address) || parse_ip("::1") == address;
+    };
+    for (const Address& address : addresses) {
+        const std::vector<IpAddress> numbers = resolve_host(address.host);
+        if (numbers.empty()) {
+            findings.push_back(fault("dispatcher", "there is no host " + quote(address.host),
+                                     "correct the setting dispatchers"));
+            continue;
+        }
+        findings.push_back(judge_port("dispatcher", "dispatcher", probe_port(address, own)));
+        if (std::ranges::all_of(numbers, is_loopback)) {
+            findings.push_back(warning("dispatcher",
+                                       address.host + " is loopback, which no other node reaches",
+                                       "in the setting dispatchers, give an address that the nodes reach"));
+        }
+    }
+}
+
+Finding check_controller(db::Connection& connection) {
+    // One may have just been started.
+    return eventually([&] { return store::has_leader(connection, "controller"); }, 1s)
+               ? good("controller", "one leads")
+               : fault("controller", "none leads, so no partition is ordered",
+                       "start one, as with 'systemctl start htcgrid-controller'; if one runs, see its log");
+}
+
+/// False if none answers. A host may well have only other roles.
+bool check_gateway(Findings& findings, const fs::path& socket) {
+    if (!RoleLock::holder(socket.native() + ".lock")) {
+        findings.push_back(warning("gateway", "none listens on " + socket.native(),
+                                   "if users log in here, start one: systemctl start htcgrid-gateway"));
+        return false;
+    }
+    return attempt(findings, "gateway", "see its log, as with 'journalctl -u htcgrid-gateway'", [&] {
+        api::Gateway gateway{api::SiteSocket{socket}};
+        gateway.transport().set_deadline(Clock::now() + 15s);
+        const Overview view = gateway.info();
+        findings.push_back(good("gateway", "it answers at HTCGRID_URL=unix:" + socket.native()));
+        append(findings, judge_gateway(view, version()));
+    });
+}
+
+void check_doors(Findings& findings, const Settings& settings, bool has_gateway) {
+    const ServiceSettings& service = settings.service;
+    if (!service.grid_security) return;
+    const identity::Chain host = check_grid_files(findings, *service.grid_security, settings.grid.host_name);
+    const auto check = [&](const char* door, std::uint16_t port) {
+        const PortFacts facts = probe_port({settings.grid.listen, port}, host);
+        // With no gateway here, a port is worth a line only if another program has taken it.
+        if (has_gateway || !facts.silence) findings.push_back(judge_port(door, "gateway", facts));
+    };
+    check("HTTPS", service.https_port);
+    if (service.gram_port) check("GRAM5", *service.gram_port);
+}
+
+}  // namespace
+
+Findings examine_site(const fs::path& settings_file) {
+    Findings findings;
+    if (!check_account(findings)) return findings;
+    append(findings, check_node_programs());
+    attempt(findings, switch_program, "install the package htcgrid-launcher",
+            [&] { findings.push_back(check_switch_program()); });
+    Settings settings;
+    if (!attempt(findings, "settings", "correct that; 'man htcgrid.toml' has the settings",
+                 [&] { settings = read_site_settings(settings_file); }))
+        return findings;
+    findings.push_back(good("settings", settings_file));
+
+    const std::string init = fmt::format("runuser -u {} -- htcgridd init --config {}",
+                                         account_of(::geteuid()).name, shell_quote(settings_file.native()));
+    const identity::Chain dispatcher = check_secrets(findings, {settings.service.secrets}, init);
+    std::vector<SiteDefinition> sites = settings.sites;
+    if (db::Connection connection{settings.service.database}; check_database(findings, connection, init)) {
+        sites = all_sites(settings, connection);
+        findings.push_back(check_controller(connection));
+    }
+    check_dispatchers(findings, settings.service.dispatchers, dispatcher);
+    check_doors(findings, settings, check_gateway(findings, settings.service.socket));
+    append(findings, check_schedulers(sites));
+    if (sites.empty()) {
+        findings.push_back(warning("sites", "there is none, so jobs will wait",
+                                   "add a [site.NAME] to the settings, and restart the controller"));
+    }
+    return findings;
+}
+
+}  // namespace htcgrid::server
