@@ -40,7 +40,10 @@ struct Options {
     bool show_stderr = false;
     bool follow = false;
     bool force = false;
+    bool no_browser = false;
+    bool log_out = false;
     std::optional<std::string> directory;
+    std::optional<std::string> config;
 };
 
 struct DagCommand {
@@ -66,6 +69,7 @@ int up(const Options& options);
 int down(const Options& options);
 int env(const Options& options);
 int show_info(const Options& options);
+int examine(const Options& options);
 int submit(const SubmitOptions& options);
 int run(const SubmitOptions& options);
 int dag(const DagCommand& command, const SubmitOptions& options);
@@ -77,6 +81,7 @@ int wait(const Options& options);
 int cat(const Options& options);
 int fetch(const Options& options);
 int why(const Options& options);
+int web(const Options& options);
 int create_token(const Options& options);
 int list_tokens(const Options& options);
 int revoke_token(const Options& options);

@@ -24,6 +24,7 @@ tags:
   - {name: files, description: Inputs and outputs that travel through the gateway.}
   - {name: sites, description: Where the nodes come from.}
   - {name: gateway}
+  - {name: logins, description: How a browser gets into the status page.}
 
 paths:
   /v1/jobs:
@@ -174,6 +175,28 @@ paths:
           description: Words for a person, which may change.
           content:
             application/json: {schema: {type: object, required: [why], properties: {why: {type: string}}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/summary:
+    get:
+      operationId: getSummary
+      tags: [jobs]
+      summary: Sum up a job's failures and run times, as quickly for a large one as for a small
+      parameters: [$ref: '#/components/parameters/job']
+      responses:
+        '200':
+          description: The summary.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Summary'}}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/graph:
+    get:
+      operationId: getGraph
+      tags: [jobs]
+      summary: Show which of a job's tasks wait for which
+      parameters: [$ref: '#/components/parameters/job', $ref: '#/components/parameters/limit']
+      responses:
+        '200':
+          description: The graph.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Graph'}}}
         default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{target}/cancel:
     post:
@@ -483,6 +506,21 @@ paths:
           description: Prometheus's text format, version 0.0.4.
           content: {text/plain: {schema: {type: string}}}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/history:
+    get:
+      operationId: getHistory
+      tags: [gateway]
+      summary: Show how busy the whole gateway has been
+      parameters:
+        - name: within
+          in: query
+          description: The last seconds.
+          schema: {type: integer, minimum: 1, maximum: 86400, default: 3600}
+      responses:
+        '200':
+          description: About 120 even steps.
+          content: {application/json: {schema: {$ref: '#/components/schemas/History'}}}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/account:
     get:
       operationId: getAccount
@@ -548,6 +586,59 @@ paths:
         '200': {$ref: '#/components/responses/Done'}
         default: {$ref: '#/components/responses/Failure'}
 
+  /v1/links:
+    post:
+      operationId: makeLink
+      tags: [logins]
+      summary: Make a code that logs the caller in once, as `htcgrid web` does
+      description: The page takes it as `/#code=CODE`. It is `forbidden` to a caller who shows a login.
+      responses:
+        '200':
+          description: The code.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [code, expires, port]
+                properties:
+                  code: {type: string}
+                  expires: {type: number}
+                  port:
+                    type: integer
+                    nullable: true
+                    description: The page's, on the gateway's loopback. Null over HTTPS, which has the page too.
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/login:
+    post:
+      operationId: logIn
+      tags: [logins]
+      summary: Trade a link's code for a login
+      description: A code that is unknown, used or expired is `forbidden`.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, properties: {code: {type: string}}}
+      responses:
+        '200':
+          description: The login. Its `token` is a bearer token for this port, on loopback until it closes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token, user, expires]
+                properties: {token: {type: string}, user: {type: string}, expires: {type: number}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/logout:
+    post:
+      operationId: logOut
+      tags: [logins]
+      summary: End the login that is shown, or without one all the caller's logins and links
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+
 components:
   securitySchemes:
     token:
@@ -556,7 +647,8 @@ components:
       description: |
         From `htcgrid token create`. Without one, the caller is known on the socket from the kernel, and over
         HTTPS from an X.509 proxy or certificate in the TLS handshake. Nobody else is served, except by the
-        operations whose `security` is empty.
+        operations whose `security` is empty. The status page's port on loopback takes only a login, which it
+        also wants for the load.
 
         An operation with `x-access: local` is served only on the socket. One with `x-access: admin` is too,
         and only to the gateway's administrators.
@@ -888,6 +980,57 @@ components:
         cpu_time: {type: number, nullable: true}
         peak_memory: {type: integer, format: int64, nullable: true, description: Resident.}
         detail: {type: string}
+    Summary:
+      type: object
+      required: [command, directory, site, failures, run_times, peak_memory]
+      properties:
+        command: {$ref: '#/components/schemas/Words'}
+        directory: {$ref: '#/components/schemas/Bytes'}
+        site: {type: string, description: Empty for any.}
+        failures:
+          type: array
+          description: The first 5,000 failed tasks, by cause. The largest group is first.
+          items:
+            type: object
+            required: [reason, exit_code, signal, tasks, examples]
+            properties:
+              reason: {$ref: '#/components/schemas/Reason'}
+              exit_code: {type: integer, nullable: true}
+              signal: {type: integer, nullable: true}
+              tasks: {type: integer, format: int64}
+              examples: {type: array, items: {$ref: '#/components/schemas/Index'}}
+        run_times:
+          type: array
+          description: Of the successes among 2,000 attempts from all over the job, the shortest first.
+          items: {type: number}
+        peak_memory: {type: integer, format: int64, nullable: true, description: The highest among those.}
+    Graph:
+      type: object
+      description: It is empty for a job without edges.
+      required: [nodes, edges, whole]
+      properties:
+        nodes:
+          type: array
+          description: Past the `limit`, the first and the last.
+          items:
+            type: object
+            required: [index, name, state]
+            properties:
+              index: {$ref: '#/components/schemas/Index'}
+              name:
+                description: As a task's `line`.
+                oneOf: [{type: string, nullable: true}, $ref: '#/components/schemas/Base64']
+              state: {$ref: '#/components/schemas/State'}
+        edges:
+          type: array
+          description: Between those nodes, and at most five times the `limit`.
+          items:
+            type: object
+            required: [parent, child]
+            properties:
+              parent: {$ref: '#/components/schemas/Index'}
+              child: {$ref: '#/components/schemas/Index'}
+        whole: {type: boolean, description: Nothing is left out.}
     Overflow:
       type: object
       description: >-
@@ -1000,7 +1143,8 @@ components:
       type: object
       description: One allocation from a site. Its `capacity` is that of all its launchers together.
       required: [id, site, state, handle, launchers, capacity, busy_cores, age, time_left, owner, project,
-                 mode, job, nodes, joined, tasks, finished_tasks, run_time, reason, note, failed, quarantined]
+                 mode, job, nodes, joined, tasks, finished_tasks, run_time, reason, note, failed, quarantined,
+                 ordered, started, ended]
       properties:
         id: {type: integer, format: int64}
         site: {type: string}
@@ -1017,6 +1161,9 @@ components:
         busy_cores: {type: integer}
         tasks: {type: integer, description: Running or prefetched.}
         finished_tasks: {type: integer, format: int64}
+        ordered: {type: number}
+        started: {type: number, nullable: true}
+        ended: {type: number, nullable: true}
         age: {type: number}
         run_time: {type: number, nullable: true}
         time_left: {type: number, nullable: true}
@@ -1030,6 +1177,22 @@ components:
             type: object
             required: [host, time_left]
             properties: {host: {type: string}, time_left: {type: number}}
+    History:
+      type: object
+      required: [step, points]
+      properties:
+        step: {type: number}
+        points:
+          type: array
+          description: The means for each step. The last ends now, and so overlaps the one before it.
+          items:
+            type: object
+            required: [at, slots, busy, throughput]
+            properties:
+              at: {type: number, description: Its end.}
+              slots: {type: number}
+              busy: {type: number}
+              throughput: {type: number, description: Tasks a second.}
     Usage:
       type: object
       description: A shared partition's idle time is nobody's.

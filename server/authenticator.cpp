@@ -4,32 +4,40 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/tokens.hpp"
 
 namespace htcgrid::server {
+
+std::optional<std::string> bearer_of(const Request& request) {
+    if (request.peer->uid || request.authorization.empty()) return std::nullopt;
+    constexpr std::string_view scheme = "bearer ";
+    if (!lower_case(request.authorization).starts_with(scheme))
+        fail(ErrorKind::forbidden, "the only Authorization is a Bearer token");
+    return std::string{trim(std::string_view{request.authorization}.substr(scheme.size()))};
+}
 
 identity::Caller Authenticator::identify(const Request& request, db::Connection& connection) {
     Peer& peer = *request.peer;
     if (peer.uid == own_.uid) return {.accounts = {own_.name}};
     if (peer.uid && serves_all_accounts_) return {.accounts = {account_of(*peer.uid).name}};
-    if (peer.uid || !security_) {
+    if (peer.uid) {
         fail(ErrorKind::forbidden,
              "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);
     }
-    if (!request.authorization.empty()) {
-        constexpr std::string_view scheme = "bearer ";
-        if (!lower_case(request.authorization).starts_with(scheme))
-            fail(ErrorKind::forbidden, "the only Authorization is a Bearer token");
-        return {.accounts = {
-                    store::owner_of_token(connection, trim(request.authorization.substr(scheme.size())))}};
-    }
+    const std::optional<std::string> bearer = bearer_of(request);
+    if (bearer && store::is_login(*bearer))
+        return {.accounts = {store::owner_of_login(connection, *bearer, peer.is_remote())}};
+    if (peer.is_plain || !security_)
+        fail(ErrorKind::forbidden, "this port is for the status page: log in with 'htcgrid web'");
+    if (bearer) return {.accounts = {store::owner_of_token(connection, *bearer)}};
     if (peer.chain.empty()) {
         fail(ErrorKind::forbidden,
              "the request has no certificate and no token: make a proxy with grid-proxy-init, or set "
              "HTCGRID_TOKEN");
     }
     // A browser shows its certificate on behalf of any page.
-    if (request.has_origin) fail(ErrorKind::forbidden, "a web page may not use your certificate");
+    if (request.origin) fail(ErrorKind::forbidden, "a web page may not use your certificate");
     return by_certificate(peer, *security_);
 }
 

@@ -21,8 +21,11 @@ struct GridSecurity {
     [[nodiscard]] fs::path grid_map() const { return directory / "grid-mapfile"; }
 };
 
-/// Says who has sent a request: by the socket's peer, a bearer token, or a certificate chain and the
-/// grid-mapfile. For any thread.
+/// The token or login that a request shows. On a socket none counts.
+[[nodiscard]] std::optional<std::string> bearer_of(const Request& request);
+
+/// Says who has sent a request: by the socket's peer, a bearer token, a login to the page, or a certificate
+/// chain and the grid-mapfile. For any thread.
 class Authenticator {
 public:
     /// Without a directory it takes no certificates.

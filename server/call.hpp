@@ -16,6 +16,7 @@ struct Call {
     const ApiContext& context;
     store::Database& database;
     db::Connection& connection;
+    const Request& request;  // Less its body.
     std::string owner;
     std::string body;
     std::string_view subject;  // What stands for * in the route.

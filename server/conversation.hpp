@@ -14,6 +14,7 @@
 
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "server/browsers.hpp"
 #include "server/crowd.hpp"
 #include "server/http.hpp"
 #include "server/listener.hpp"
@@ -110,12 +111,14 @@ private:
 
     [[nodiscard]] Request head() const {
         const auto& message = parser_->get();
-        return {.method = std::string{message.method_string()},
-                .target = std::string{message.target()},
-                .host = std::string{message[http::field::host]},
-                .authorization = std::string{message[http::field::authorization]},
-                .has_origin = message.count(http::field::origin) > 0,
-                .peer = peer_};
+        const auto origin = message.find(http::field::origin);
+        return {
+            .method = std::string{message.method_string()},
+            .target = std::string{message.target()},
+            .host = std::string{message[http::field::host]},
+            .authorization = std::string{message[http::field::authorization]},
+            .origin = origin == message.end() ? std::nullopt : std::optional<std::string>{origin->value()},
+            .peer = peer_};
     }
 
     void on_head(const error_code& error) {
@@ -160,6 +163,9 @@ private:
     void write(Response response) {
         response_ = {static_cast<http::status>(response.status), 11, std::move(response.body)};
         response_.set(http::field::content_type, response.content_type);
+        if (!peer_->uid) {
+            for (const auto& [name, value] : headers_for_browsers()) response_.set(name, value);
+        }
         response_.keep_alive(parser_->is_done() && parser_->keep_alive());
         response_.prepare_payload();
         await_client(request_patience);

@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "gram_adapter/xml/namespaces.hpp"
+#include "infoprovider/page_files.hpp"
 #include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "server/browsers.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -33,18 +36,33 @@ Response as_response(ws::SoapReply reply) {
 Gateway::Gateway(Options options, db::HintBus& hints)
     : options_{std::move(options)},
       workers_{worker_count, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
-      http_{loop_,
-            options_.place,
-            {.admit = [this](Request request, const Admit& answer) { admit(std::move(request), answer); },
-             .handle = [this](Request request,
-                              const Respond& respond) { handle(std::move(request), respond); }}},
+      http_{loop_, options_.place, handlers()},
       subscription_{hints.subscribe([this](const db::Hint& hint) {
-          if (hint.all_jobs || !hint.jobs.empty()) loop_.post([this, hint] { waiters_.hear(hint); });
-      })},
-      thread_{[this](const std::stop_token& stop) {
-          const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
-          loop_.run();
-      }} {}
+          if (hint.all_jobs || !hint.jobs.empty() || hint.partitions)
+              loop_.post([this, hint] { hear(hint); });
+      })} {
+    if (options_.page) {
+        options_.api.page_port = [&port = page_port_.emplace(loop_, handlers(), *options_.page)] {
+            return port.open();
+        };
+        chronicler_.emplace(loop_, workers_);
+    }
+    thread_ = std::jthread{[this](const std::stop_token& stop) {
+        const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
+        loop_.run();
+    }};
+}
+
+HttpHandlers Gateway::handlers() {
+    return {
+        .admit = [this](Request request, const Admit& answer) { admit(std::move(request), answer); },
+        .handle = [this](Request request, const Respond& respond) { handle(std::move(request), respond); }};
+}
+
+void Gateway::hear(const db::Hint& hint) {
+    waiters_.hear(hint);
+    if (chronicler_) chronicler_->stir();
+}
 
 bool Gateway::is_for_door(const Request& request) const {
     return options_.door && ws::is_soap_path(request.path());
@@ -80,6 +98,10 @@ void Gateway::admit(Request request, const Admit& admit) {
 }
 
 void Gateway::handle(Request request, const Respond& respond) {
+    if (const auto objection = objection_to_origin(request)) return respond(refusal(request, *objection));
+    if (const auto file = info::page_file(request.path());
+        file && request.method == "GET" && !request.peer->uid)
+        return respond({.body = std::string{file->content}, .content_type = file->content_type});
     workers_.submit([this, request = std::move(request), respond](store::Database& database) mutable {
         Visit visit{authenticator_, allowance_, request, database.connection()};
         if (const auto error = failure_of([&] { serve(request, visit, database, respond); }))
@@ -92,7 +114,7 @@ void Gateway::serve(Request& request, Visit& visit, store::Database& database, c
     visit.check_allowance();
     if (options_.api.rate_limit && !visit.stranger())
         options_.api.rate_limit->charge(caller().account(), Clock::now());
-    if (request.method == "POST" && request.target == "/v1/wait") {
+    if (request.method == "POST" && request.path() == "/v1/wait") {
         const std::string& owner = caller().account();
         return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
     }
@@ -100,6 +122,8 @@ void Gateway::serve(Request& request, Visit& visit, store::Database& database, c
         return respond(route(options_.api, database, caller, request));
     if (request.method == "GET")
         return respond({.body = ws::wsdl(base_url(request)), .content_type = xml::content_type});
+    if (store::is_login(bearer_of(request).value_or("")))
+        fail(ErrorKind::forbidden, "a login to the status page is not for WS-GRAM");
     const ws::SoapRequest call{base_url(request), std::string{request.path()}, std::move(request.body),
                                request.peer->address, caller};
     respond(as_response(ws::answer(*options_.door, database, call)));

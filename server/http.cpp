@@ -59,6 +59,20 @@ std::shared_ptr<void> listen_at(const std::shared_ptr<Hall>& hall, const TlsPlac
                           });
 }
 
+std::shared_ptr<void> listen_at(const std::shared_ptr<Hall>& hall, const LoopbackPlace& place) {
+    return listen_on_port(hall->loop, {"127.0.0.1", place.port},
+                          [hall](TcpSocket socket, const IpAddress& from) {
+                              std::make_shared<Conversation<TcpSocket>>(
+                                  hall, std::move(socket), Peer{.address = from, .is_plain = true})
+                                  ->start();
+                          });
+}
+
+std::size_t most_connections(const Place& place) {
+    if (std::holds_alternative<fs::path>(place)) return raise_descriptor_limit() / 2;
+    return most_strangers(std::holds_alternative<TlsPlace>(place) ? 4 : 16);
+}
+
 }  // namespace
 
 Response error_response(const Error& error) {
@@ -67,9 +81,7 @@ Response error_response(const Error& error) {
 }
 
 HttpServer::HttpServer(net::EventLoop& loop, const Place& place, HttpHandlers handlers) {
-    const std::size_t most =
-        std::holds_alternative<TlsPlace>(place) ? most_strangers(4) : raise_descriptor_limit() / 2;
-    const auto hall = std::make_shared<Hall>(Hall{loop, std::move(handlers), Crowd{most}});
+    const auto hall = std::make_shared<Hall>(Hall{loop, std::move(handlers), Crowd{most_connections(place)}});
     listener_ = std::visit([&](const auto& where) { return listen_at(hall, where); }, place);
 }
 

@@ -1,4 +1,4 @@
-// HTTP/1.1 on a Unix socket or over TLS, by Beast.
+// HTTP/1.1 on a Unix socket, over TLS, or plain on loopback, by Beast.
 #pragma once
 
 #include <sys/types.h>
@@ -24,6 +24,9 @@ struct Peer {
     IpAddress address;
     identity::Chain chain;  ///< It has shown that it has the first one's key, and nothing more.
     std::optional<identity::VerifiedChain> verified;
+    bool is_plain = false;  ///< On the page's port, which every account of this machine can reach.
+
+    [[nodiscard]] bool is_remote() const { return !uid && !is_plain; }
 };
 
 struct Request {
@@ -31,7 +34,7 @@ struct Request {
     std::string target;
     std::string host;
     std::string authorization;
-    bool has_origin = false;  ///< A web page made it.
+    std::optional<std::string> origin;  ///< Of the web page that made it.
     std::string body;
     std::shared_ptr<Peer> peer;
 
@@ -70,8 +73,12 @@ struct TlsPlace {
     identity::Credential credential;
 };
 
+struct LoopbackPlace {
+    std::uint16_t port = 0;
+};
+
 /// A socket's path, or a port.
-using Place = std::variant<std::filesystem::path, TlsPlace>;
+using Place = std::variant<std::filesystem::path, TlsPlace, LoopbackPlace>;
 
 class HttpServer {
 public:

@@ -3,6 +3,7 @@
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "server/doctor/doctor.hpp"
 #include "server/personal/lifecycle.hpp"
 #include "server/personal/serve.hpp"
 #include "server/personal/supervisor.hpp"
@@ -51,6 +52,7 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
                     [&](Text text) { request.socket = text; });
     add_number_option(gateway, "--https-port", request.https_port, 1, 65535, "Likewise");
     add_number_option(gateway, "--gram-port", request.gram_port, 1, 65535, "Likewise");
+    add_number_option(gateway, "--page-port", request.page_port, 1, 65535, "Likewise");
     CLI::App& dispatcher =
         *app.add_subcommand("dispatcher",
                             "Serve launchers, and print the address; without --config, for the home")
@@ -75,6 +77,7 @@ int run(int argc, char** argv) {
     UpRequest up_request;
     RoleRequest role;
     TicketRequest ticket;
+    bool json = false;
 
     CLI::App app{
         "The services of htcgrid. For personal mode, in $HTCGRID_HOME, 'htcgrid up' starts them for you.",
@@ -102,9 +105,13 @@ int run(int argc, char** argv) {
         }),
         ticket);
     add_site_roles(app, home, role);
+    CLI::App& examine = *app.add_subcommand("doctor", "Check the installation; without --config, the home");
+    add_config_option(examine, role);
+    examine.add_flag("--json", json, "Print JSON");
     app.footer("Example:\n  htcgridd gateway --config /etc/htcgrid/htcgrid.toml");
-    static_cast<void>(parse_arguments(app, argc, argv));
-    return exit_success;
+    if (!parse_arguments(app, argc, argv) || !examine.parsed()) return exit_success;
+    return doctor::print_report(
+        role.settings.empty() ? examine_home(home) : examine_site(fs::absolute(role.settings)), json);
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "libhtcgrid/store/tokens.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "server/page_routes.hpp"
 #include "server/site_routes.hpp"
 
 namespace htcgrid::server {
@@ -141,6 +142,7 @@ Response revoke_token(Call& call) {
 
 enum class Access : std::uint8_t {
     anybody,
+    onlooker,  // Anybody, but on the page's port a user: its owner has not opened that to publish anything.
     user,
     runner,  // A user whose tasks can run here.
     local,   // Or a token or ticket would outlive the proxy, or the token, that asked for it.
@@ -163,6 +165,8 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/jobs/*/output", show_output},
     {"GET", "/v1/jobs/*/events", show_events},
     {"GET", "/v1/jobs/*/why", explain},
+    {"GET", "/v1/jobs/*/summary", show_summary},
+    {"GET", "/v1/jobs/*/graph", show_graph},
     {"POST", "/v1/jobs/*/cancel", act},
     {"POST", "/v1/jobs/*/hold", act},
     {"POST", "/v1/jobs/*/release", act},
@@ -182,13 +186,21 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/tickets", issue_ticket, Access::local},
     {"DELETE", "/v1/tickets/*", revoke_ticket},
     {"GET", "/v1/usage", show_usage},
-    {"GET", "/v1/load", show_load, Access::anybody},
-    {"GET", "/metrics", show_metrics, Access::anybody},
+    {"GET", "/v1/load", show_load, Access::onlooker},
+    {"GET", "/metrics", show_metrics, Access::onlooker},
+    {"GET", "/v1/history", show_history},
     {"GET", "/v1/account", show_account},
     {"POST", "/v1/tokens", create_token, Access::local},
     {"GET", "/v1/tokens", list_tokens},
     {"DELETE", "/v1/tokens/*", revoke_token},
+    {"POST", "/v1/links", make_link},
+    {"POST", "/v1/login", log_in, Access::anybody},
+    {"POST", "/v1/logout", log_out},
 });
+
+bool admits_strangers(Access access, const Peer& peer) {
+    return access == Access::anybody || (access == Access::onlooker && !peer.is_plain);
+}
 
 void check_access(const ApiContext& context, Access access, const std::string& user, const Peer& peer) {
     if (access >= Access::local && !peer.uid)
@@ -229,11 +241,12 @@ Response route(const ApiContext& context, store::Database& database,
     const std::vector<std::string_view> parts = split(path, '/');
     for (const Route& candidate : routes) {
         if (candidate.method != request.method || !matches(candidate.path, parts)) continue;
-        std::string owner = candidate.access == Access::anybody ? "" : caller().account();
+        std::string owner = admits_strangers(candidate.access, *request.peer) ? "" : caller().account();
         check_access(context, candidate.access, owner, *request.peer);
         Call call{.context = context,
                   .database = database,
                   .connection = database.connection(),
+                  .request = request,
                   .owner = std::move(owner),
                   .body = std::move(request.body),
                   .subject = parts.size() > 3 ? parts[3] : "",
@@ -243,7 +256,7 @@ Response route(const ApiContext& context, store::Database& database,
     }
     if (!path.starts_with("/v1/")) {
         fail(ErrorKind::not_found,
-             "this is htcgrid. It serves /v1/, /metrics and, over HTTPS, "
+             "this is htcgrid. It serves /v1/, /metrics, the page of 'htcgrid web' and, over HTTPS, "
              "/wsrf/services/ManagedJobFactoryService?wsdl");
     }
     fail(ErrorKind::not_found,

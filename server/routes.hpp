@@ -1,4 +1,4 @@
-// The JSON API, apart from waiting. docs/api.md describes each route.
+// The JSON API, apart from waiting. schemas/openapi.yaml describes each route.
 #pragma once
 
 #include <functional>
@@ -26,7 +26,8 @@ struct ApiContext {
     std::string dispatcher_certificate;
     std::vector<std::string> admins;
     bool is_site_mode = false;
-    std::shared_ptr<RateLimit> rate_limit;  ///< Null for none.
+    std::shared_ptr<RateLimit> rate_limit;     ///< Null for none.
+    std::function<std::uint16_t()> page_port;  ///< Opens it if need be. The Gateway fills this in.
 };
 
 /// Without the processes. Its problem is one that `user` has.

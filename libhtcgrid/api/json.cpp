@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "libhtcgrid/api/doctor_fields.hpp"
+#include "libhtcgrid/api/page_fields.hpp"
 #include "libhtcgrid/api/site_fields.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
@@ -222,6 +224,7 @@ Message parse_reply(std::string_view text) {
 
 template std::string to_json(const AccountInfo&);
 template std::string to_json(const Affected&);
+template std::string to_json(const doctor::Report&);
 template std::string to_json(const EventList&);
 template std::string to_json(const Explanation&);
 template std::string to_json(const Exports&);
@@ -229,12 +232,18 @@ template std::string to_json(const Failure&);
 template std::string to_json(const FarmStatus&);
 template std::string to_json(const FileList&);
 template std::string to_json(const FileState&);
+template std::string to_json(const History&);
 template std::string to_json(const JobDescription&);
+template std::string to_json(const JobGraph&);
 template std::string to_json(const JobList&);
 template std::string to_json(const JobStatus&);
+template std::string to_json(const JobSummary&);
+template std::string to_json(const Link&);
 template std::string to_json(const Load&);
+template std::string to_json(const Login&);
 template std::string to_json(const OutputPage&);
 template std::string to_json(const Overview&);
+template std::string to_json(const PageAddress&);
 template std::string to_json(const PlannedJob&);
 template std::string to_json(const StreamEvent&);
 template std::string to_json(const Submitted&);
@@ -259,6 +268,7 @@ template JobDescription parse_request(std::string);
 template PlannedJob parse_request(std::string);
 template WaitRequest parse_request(std::string);
 template FileList parse_request(std::string);
+template LoginRequest parse_request(std::string);
 template SiteDefinition parse_request(std::string);
 template TicketRequest parse_request(std::string);
 template TokenRequest parse_request(std::string);
@@ -266,6 +276,7 @@ template TrialRequest parse_request(std::string);
 
 template AccountInfo parse_reply(std::string_view);
 template Affected parse_reply(std::string_view);
+template doctor::Report parse_reply(std::string_view);
 template Explanation parse_reply(std::string_view);
 template Exports parse_reply(std::string_view);
 template Failure parse_reply(std::string_view);
@@ -273,6 +284,7 @@ template FileList parse_reply(std::string_view);
 template FileState parse_reply(std::string_view);
 template JobList parse_reply(std::string_view);
 template JobStatus parse_reply(std::string_view);
+template Link parse_reply(std::string_view);
 template Load parse_reply(std::string_view);
 template OutputPage parse_reply(std::string_view);
 template Overview parse_reply(std::string_view);

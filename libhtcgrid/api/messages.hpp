@@ -1,4 +1,4 @@
-// The bodies of the JSON API, other than those in the public headers. See docs/api.md.
+// The bodies of the JSON API, other than those in the public headers. See schemas/openapi.yaml.
 #pragma once
 
 #include <algorithm>

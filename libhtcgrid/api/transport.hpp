@@ -46,8 +46,8 @@ struct Reply {
     std::string body;
 };
 
-/// HTTP to a gateway. Every request of the API is safe to repeat, so one that meets a restart of the
-/// server or the database is sent again.
+/// HTTP to a gateway. A request that meets a restart of the server or the database is sent again. At worst
+/// that makes a token or ticket whose secret nobody has, or finds that what it was to remove is gone.
 class Transport {
 public:
     explicit Transport(Destination destination);

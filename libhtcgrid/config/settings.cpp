@@ -137,6 +137,8 @@ Settings read_site_settings(const std::filesystem::path& file) {
         {"socket", [&](Text text) { service.socket = beside_file(text); }},
         {"dispatchers[]", [&](Text text) { service.dispatchers.push_back(parse_address(text)); }},
         {"admins[]", [&](Text text) { service.admins.push_back(text); }},
+        {"page_port",
+         [&](Text text) { service.page_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},
         {"grid.security", [&](Text text) { service.grid_security = beside_file(text); }},
         {"grid.port",
          [&](Text text) { service.https_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},

@@ -1,4 +1,4 @@
-// htcgrid.toml. docs/reference.md describes each setting.
+// htcgrid.toml. docs/configuration.md describes each setting.
 #pragma once
 
 #include <chrono>
@@ -31,6 +31,7 @@ struct ServiceSettings {
     std::optional<std::filesystem::path> grid_security;  ///< Opens the grid doors.
     std::uint16_t https_port = usual_https_port;
     std::optional<std::uint16_t> gram_port;  ///< Opens the GRAM5 door too.
+    std::optional<std::uint16_t> page_port;  ///< On loopback. By default the usual one, or any that is free.
 };
 
 /// For each user.

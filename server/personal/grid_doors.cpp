@@ -2,6 +2,7 @@
 
 #include "libhtcgrid/api/json.hpp"
 #include "server/assembly.hpp"
+#include "server/free_port.hpp"
 #include "server/personal/grid_security.hpp"
 
 namespace htcgrid::server {

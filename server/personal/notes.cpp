@@ -1,7 +1,6 @@
 #include "server/personal/notes.hpp"
 
 #include <array>
-#include <random>
 
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/api/messages.hpp"
@@ -18,7 +17,7 @@ std::optional<Integer> read_number(const fs::path& file) {
 }
 
 fs::path port_file(const Home& home, PortOf listener) {
-    constexpr std::array names{"port", "https-port", "gram-port"};
+    constexpr std::array names{"port", "https-port", "gram-port", "page-port"};
     return home.run() / names.at(static_cast<std::size_t>(listener));
 }
 
@@ -38,22 +37,6 @@ std::optional<std::uint16_t> read_port(const Home& home, PortOf listener) {
 
 void write_port(const Home& home, PortOf listener, std::uint16_t port) {
     if (read_port(home, listener) != port) replace_file(port_file(home, listener), std::to_string(port));
-}
-
-std::uint16_t on_a_free_port(std::optional<std::uint16_t> first,
-                             const std::function<void(std::uint16_t)>& listen) {
-    std::random_device random;
-    std::uniform_int_distribution<std::uint16_t> any_port{20'000, 32'000};
-    std::uint16_t port = first.value_or(any_port(random));
-    for (int tries_left = 50;; --tries_left) {
-        try {
-            listen(port);
-            return port;
-        } catch (const Error& error) {
-            if (error.kind() != ErrorKind::conflict || tries_left == 0) throw;
-        }
-        port = any_port(random);
-    }
 }
 
 std::string GridNote::text() const {

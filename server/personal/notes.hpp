@@ -1,7 +1,6 @@
 // What the processes of personal mode leave for each other in the home.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -16,15 +15,9 @@ namespace htcgrid::server {
 void write_slots(const Home& home, int slots);
 
 /// Each listener keeps its port across restarts, so that launchers and clients find it again.
-enum class PortOf { dispatcher, https, gram };
+enum class PortOf { dispatcher, https, gram, page };
 [[nodiscard]] std::optional<std::uint16_t> read_port(const Home& home, PortOf listener);
 void write_port(const Home& home, PortOf listener, std::uint16_t port);
-
-/// Calls `listen` with that port, and while it throws an Error of kind `conflict` with others. Returns the
-/// one that it took. The others are from below the range of outgoing connections, one of which might
-/// otherwise take the port during a restart.
-std::uint16_t on_a_free_port(std::optional<std::uint16_t> first,
-                             const std::function<void(std::uint16_t)>& listen);
 
 /// What `up --grid` asked for. It holds until `down`.
 struct GridNote {

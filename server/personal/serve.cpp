@@ -12,6 +12,7 @@
 #include "libhtcgrid/system/program.hpp"
 #include "server/assembly.hpp"
 #include "server/chores.hpp"
+#include "server/free_port.hpp"
 #include "server/personal/grid_doors.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
@@ -61,6 +62,14 @@ ApiContext api_context(const Home& home, const Settings& settings, const Private
         .admins = {account_of(::geteuid()).name}};
 }
 
+/// Once it has been asked for, it comes back with the server, so that a tunnel to it stays good.
+PagePort::Options personal_page(const Home& home) {
+    return {.opens_at_once = read_port(home, PortOf::page).has_value(),
+            .choose = [&](const PagePort::Listen& listen) {
+                write_port(home, PortOf::page, on_a_free_port(read_port(home, PortOf::page), listen));
+            }};
+}
+
 /// Returns the signal that ended the wait, or nothing if the server is to start over with other slots.
 std::optional<int> stand_by(const Home& home, const RoleLock& lock, const SignalWaiter& signals, int slots,
                             GridDoors& doors) {
@@ -107,7 +116,11 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
         controller::Controller controller{{batch, settings, "personal", local}, hints};
         doors.tend();  // First: when the socket answers, `up` takes the doors to be open.
         if (!gateway)
-            gateway.emplace(Gateway::Options{conninfo, home.run() / Home::api_socket_name, api}, hints);
+            gateway.emplace(Gateway::Options{.conninfo = conninfo,
+                                             .place = home.run() / Home::api_socket_name,
+                                             .api = api,
+                                             .page = personal_page(home)},
+                            hints);
         log::info("htcgridd {} serves {}, with its dispatcher on {}", version(), count_of(slots, "slot"),
                   to_string(address));
         signal = stand_by(home, lock, signals, slots, doors);

@@ -10,6 +10,7 @@
 #include "libhtcgrid/system/program.hpp"
 #include "libhtcgrid/system/switch_policy.hpp"
 #include "server/chores.hpp"
+#include "server/free_port.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -44,6 +45,14 @@ ApiContext api_context(const Settings& settings, const Secrets& secrets) {
             .rate_limit = std::make_shared<RateLimit>(settings.limits.requests_per_second.value_or(1))};
 }
 
+PagePort::Options site_page(const ServiceSettings& service) {
+    return {.opens_at_once = true, .choose = [chosen = service.page_port](const PagePort::Listen& listen) {
+                constexpr std::uint16_t usual = 8480;
+                if (chosen) return listen(*chosen);
+                on_a_free_port(usual, listen);
+            }};
+}
+
 }  // namespace
 
 Front::Front(const Settings& settings, Secrets secrets, db::HintBus& hints)
@@ -57,7 +66,11 @@ Front::Front(const Settings& settings, Secrets secrets, db::HintBus& hints)
         fail(ErrorKind::conflict, "another gateway listens on {}: give this one a --socket of its own",
              quote(service_.socket.native()));
     if (service_.grid_security) open_doors({*service_.grid_security});
-    socket_.emplace(Gateway::Options{service_.database, service_.socket, api_}, hints_);
+    socket_.emplace(Gateway::Options{.conninfo = service_.database,
+                                     .place = service_.socket,
+                                     .api = api_,
+                                     .page = site_page(service_)},
+                    hints_);
     if (::chmod(service_.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service_.socket);
     unfolder_ = start_unfolder(service_.database, settings, hints_);
     expiry_ = start_expiry(service_.database, settings, hints_);

@@ -9,6 +9,7 @@
 #include "libhtcgrid/system/switch_policy.hpp"
 #include "server/assembly.hpp"
 #include "server/site/front.hpp"
+#include "server/site/readiness.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -39,7 +40,8 @@ void check_switch() {
                printable(program.native()));
 }
 
-void await_end(const SignalWaiter& signals) {
+void serve_until_signal(const SignalWaiter& signals) {
+    announce_readiness();
     while (!signals.wait(1h)) {
     }
 }
@@ -67,10 +69,12 @@ void run_gateway(const RoleRequest& request) {
     service.socket = fs::absolute(request.socket.value_or(service.socket));
     service.https_port = static_cast<std::uint16_t>(request.https_port.value_or(service.https_port));
     if (request.gram_port) service.gram_port = static_cast<std::uint16_t>(*request.gram_port);
+    if (request.page_port) service.page_port = static_cast<std::uint16_t>(*request.page_port);
     const Secrets secrets = secrets_of(settings);
     if (!prepare_database(service.database, signals)) return;
     db::HintBus hints{service.database};
     Front front{settings, secrets, hints};
+    announce_readiness();
     while (!signals.wait(front.tend())) {
     }
 }
@@ -96,7 +100,7 @@ void run_dispatcher(const RoleRequest& request) {
     if (!service) refuse("no address of the dispatchers is this host's and free{}", failures);
     write_all(STDOUT_FILENO, to_string(Address{options.address.host, service->port()}) + "\n",
               "standard output");
-    await_end(signals);
+    serve_until_signal(signals);
 }
 
 void run_controller(const RoleRequest& request) {
@@ -112,7 +116,7 @@ void run_controller(const RoleRequest& request) {
     db::HintBus hints{service.database};
     const controller::Controller controller{{batch, settings, store::unique_holder()}, hints};
     log::info("this controller is ready to lead");
-    await_end(signals);
+    serve_until_signal(signals);
 }
 
 }  // namespace htcgrid::server

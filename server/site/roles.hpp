@@ -14,6 +14,7 @@ struct RoleRequest {
     std::optional<fs::path> socket;
     std::optional<int> https_port;
     std::optional<int> gram_port;
+    std::optional<int> page_port;
     std::optional<Address> listen;
 };
 

@@ -61,6 +61,7 @@ BODIES = {
     "/v1/jobs/*/delivered": {"files": [{"index": 1, "attempt": 1, "part": 3}]},
     "/v1/sites/*/test": {"project": "a"},
     "/v1/tickets": {"project": "a", "mode": "vn", "time": 100},
+    "/v1/login": {"code": "a"},
     "/v1/tokens": {"name": "a", "lifetime": 100},
 }
 
@@ -90,10 +91,8 @@ def test_no_request_makes_the_gateway_fail(make_grid):
             path = pattern.replace("*", dice.choice(WORDS))
             if re.match(r"/v1/jobs/2/|/v1/jobs/1/purge|/v1/tickets/1$", path):
                 continue
-            if pattern != "/v1/wait":
-                path += "?" + "&".join(
-                    f"{name}={dice.choice(WORDS)}" for name in dice.sample(PARAMETERS.split(), 2)
-                )
+            query = (f"{name}={dice.choice(WORDS)}" for name in dice.sample(PARAMETERS.split(), 2))
+            path += "?" + "&".join(query)
             body = json.dumps(mutate(BODIES.get(pattern, {}), dice)) if method != "GET" else None
             connection.request(method, path, body)
             reply = connection.getresponse()

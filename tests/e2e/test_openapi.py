@@ -61,14 +61,16 @@ def test_a_reply_has_all_its_fields_and_may_gain_more():
 
 def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
     table = re.findall(r'\{"([A-Z]+)", "(/[^"]+)", \w+(?:, Access::(\w+))?\}', source("server/routes.cpp"))
-    served = [(method, path, "user" if who in ("", "runner") else who) for method, path, who in table]
+    as_described = {"": "user", "runner": "user", "onlooker": "anybody"}
+    served = [(method, path, as_described.get(who, who)) for method, path, who in table]
     described = [(one.method, as_in_server(one.path), one.access) for one in OPERATIONS.values()]
     assert sorted(described) == sorted([*served, ("POST", "/v1/wait", "user")])
 
 
 def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
-    only_of_commands = {"FarmStatus", "FailedShard", "Exports", "StreamEvent", "TrialReport"}
-    structs = re.findall(r"struct Fields<(\w+)> \{(.*?)\n\};", source("libhtcgrid/api/*fields.hpp"), re.S)
+    only_of_commands = set("FarmStatus FailedShard Exports StreamEvent TrialReport PageAddress".split())
+    only_of_commands |= {"doctor::Finding", "doctor::Report"}
+    structs = re.findall(r"struct Fields<([\w:]+)> \{(.*?)\n\};", source("libhtcgrid/api/*fields.hpp"), re.S)
     objects = [set(part["properties"]) for part in PARTS if "properties" in part]
     lacking = {name for name, body in structs if set(re.findall(r'field\("(\w+)"', body)) not in objects}
     assert lacking == only_of_commands
@@ -101,6 +103,7 @@ def tour_jobs(call, grid):
     assert call("getOutput", job, to=2)["tasks"][1]["overflow"]
     assert call("listEvents", job, after=0)["events"]
     assert "3" in call("explain", f"{job}.3")["why"]
+    assert [group["examples"] for group in call("getSummary", job)["failures"]] == [[3], [4]]
     assert call("retry", f"{job}.3")["tasks"] == 1
     wait_for(call, job)
     assert call("purge", str(job))["overflow"]
@@ -117,6 +120,11 @@ def tour_jobs(call, grid):
     assert call("getOutput", job)["blocked"] and call("getInfo")["queues"]
     assert [listed["id"] for listed in call("listJobs", unfinished=1)["jobs"]] == [job]
     assert call("cancel", str(job))["tasks"] == 3
+
+    edges = [{"parent": 1, "child": 2}]
+    job = call("submitJob", body={"command": ["true"], "lines": ["a", NOT_UTF8], "edges": edges})["id"]
+    graph = call("getGraph", job)
+    assert graph["edges"] == edges and [node["name"] for node in graph["nodes"]] == ["a", NOT_UTF8]
 
     job = call("submitPlan", body={"job": {"command": ["cat"]}, "plan": PLAN})["id"]
     wait_for(call, job)
@@ -167,6 +175,9 @@ def tour_gateway(call, grid):
     call("createToken", body={"name": "laptop"}, status=409)
     assert call("listTokens")["tokens"] == [{**token, "token": None}]
     call("revokeToken", token["id"])
+    assert call("getHistory", within=60)["step"] == 1
+    assert call("logIn", body={"code": call("makeLink")["code"]})["user"] == call("getAccount")["name"]
+    call("logOut")
 
 
 TOURS = [tour_jobs, tour_files, tour_gateway, tour_sites]
@@ -191,9 +202,14 @@ def test_every_operation_is_refused_to_those_it_is_not_for(door):
     )
     for name, operation in sorted(OPERATIONS.items(), key=lambda item: item[1].access != "anybody"):
         subjects = [999] * len(operation.subjects)  # There is no such thing to change.
-        assert stranger.attempt(name, *subjects)[0] == (200 if operation.access == "anybody" else 403), name
+
+        def status_for(caller):
+            body = {"code": holder("makeLink")["code"]} if name == "logIn" else None
+            return caller.attempt(name, *subjects, body=body)[0]
+
+        assert status_for(stranger) == (200 if operation.access == "anybody" else 403), name
         for caller in (holder, Caller(door.grid, door.ann)):
-            is_refused = caller.attempt(name, *subjects)[0] == 403
+            is_refused = status_for(caller) == 403
             assert is_refused == (operation.access in ("local", "admin")), name
 
 
@@ -250,12 +266,13 @@ BODIES = [
     ("markDelivered", {"directory": "/", "files": [OUTPUT_FILE]}),
     ("issueTicket", {"project": "a", "mode": "vn", "time": 60, "address": "127.0.0.1"}),
     ("createToken", {"name": "", "lifetime": 60}),
+    ("logIn", {"code": "a"}),
     ("testSite", {"project": "a"}),
     ("defineSite", SITE),
 ]
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
-UNSUITED = "there is no site|no site gives|which the job lacks|cobalt-bgl starts"
+UNSUITED = "there is no site|no site gives|which the job lacks|cobalt-bgl starts|link has been used"
 
 
 def variations(schema, value):
@@ -311,6 +328,8 @@ def vary_bodies(idle):
             StandIn(idle.grid, capacity=0).add()
         if name == "defineSite":
             subjects = ["other"]
+        if name == "logIn":
+            body = {"code": idle("makeLink")["code"]}
         idle(name, *subjects, body=body)
         document = validator(operation.request)
         for path, schema, value in places(operation.request, body):

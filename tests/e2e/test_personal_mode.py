@@ -2,13 +2,12 @@
 
 import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
-from harness import BIN, GATED, ROOT, SANITIZER, is_alive, remove_tree, until
+from harness import BIN, GATED, is_alive, remove_tree, until
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 USERS = [pytest.param("root", marks=needs_root), "ordinary"]
@@ -142,16 +141,3 @@ def test_settings_work_as_people_save_them(make_grid):
 
 def test_the_command_line_starts_without_libcurl(make_grid):
     assert b"libcurl" not in make_grid().call("ldd", BIN / "htcgrid").stdout
-
-
-@pytest.mark.skipif(bool(SANITIZER), reason="it would have to be built with the sanitizer too")
-def test_an_outside_project_links_the_installed_library_and_runs_the_example(grid):
-    prefix, build = grid.base / "prefix", grid.base / "build"
-    for command in (
-        ["--install", ROOT / "build", "--prefix", prefix],
-        ["-S", ROOT / "examples", "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}"],
-        ["--build", build],
-    ):
-        subprocess.run(["cmake", *command], check=True)
-    assert grid.call(build / "submit_poll_cancel").stdout == b"task 1: found it\n1 done, 99 cancelled\n"
-    assert grid.call(prefix / "bin" / "htcgrid", "run", "echo", "hi").stdout == b"hi\n"

@@ -36,7 +36,8 @@ class Terminal:
 def test_top_follows_a_job_and_rides_out_a_stopped_gateway(grid):
     grid.submit("--array", "1-3", "--name", "gated", "--", *GATED)
     terminal = Terminal(grid)
-    terminal.shows(r"(?s)2 of 2 busy.*2 running, 1 queued.*1 +gated +running +\[\.+\] +0/3.*local +running +2/2")
+    job = r"1 +gated +running +\[\.+\] +0/3"
+    terminal.shows(rf"(?s)2 of 2 busy.*2 running, 1 queued.*{job}.*local +running +2/2")
     grid.open_gate()
     terminal.shows(r"1 +gated +done +\[#+\] +3/3")
     grid.cli("down")

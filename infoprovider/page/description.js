@@ -1,0 +1,76 @@
+// From what is typed into the form to a job description. The spellings are those of the command line.
+
+/** Of one field. */
+export class Mistake extends Error {
+    /** @param {string} field @param {string} message */
+    constructor(field, message) {
+        super(message);
+        this.field = field;
+    }
+}
+
+/** @type {Record<string, number>} */
+const SECONDS = { ms: 0.001, s: 1, m: 60, min: 60, h: 3600, d: 86_400 };
+
+/** "90s", "1h30m", "01:30:00" or "2-12:00:00". */
+function parseDuration(/** @type {string} */ typed) {
+    const words = typed.toLowerCase().replaceAll(" ", "");
+    const clock = words.match(/^(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)$/);
+    if (clock) return [86_400, 3600, 60, 1].reduce((sum, unit, at) => sum + unit * Number(clock[at + 1] ?? 0), 0);
+    const term = /(\d+(?:\.\d+)?)(ms|min|[smhd])/g;
+    if (words.replace(term, "") !== "") throw new Mistake("time", "Give a time with its unit, such as 90s, 1h30m or 01:30:00.");
+    return [...words.matchAll(term)].reduce((sum, [, count, unit]) => sum + Number(count) * SECONDS[unit], 0);
+}
+
+/** "512M" or "1.5GiB". */
+function parseSize(/** @type {string} */ typed) {
+    if (typed === "") return 0;
+    const [, count, unit] = typed.toUpperCase().match(/^(\d+(?:\.\d+)?) *([KMGT])(?:I?B)?$/) ?? [];
+    if (!count) throw new Mistake("memory", "Give a size with its unit, such as 512M or 4G.");
+    return Math.ceil(Number(count) * 1024 ** ("KMGT".indexOf(unit) + 1));
+}
+
+/** "1-100,200-300:10%8". */
+function parseArray(/** @type {string} */ typed) {
+    const [, ranges, most] = typed.replaceAll(" ", "").match(/^(.*?)(?:%(\d+))?$/) ?? [];
+    const array = ranges.split(",").map(range => {
+        const [, first, last, step] = range.match(/^(\d+)(?:-(\d+)(?::(\d+))?)?$/) ?? [];
+        if (!first) throw new Mistake("array", "Give indices such as 1-100, or 0-90:10,200 for every tenth and one more.");
+        return { first: Number(first), last: Number(last ?? first), step: Number(step ?? 1) };
+    });
+    return { array, max_running: most ? Number(most) : null };
+}
+
+/** @param {string} script @param {Record<string, string>} form */
+function tasksOf(script, form) {
+    const shell = ["/bin/sh", "-c"];
+    if (form.tasks === "array") return { command: [...shell, script], ...parseArray(form.array) };
+    if (form.tasks !== "lines") return { command: [...shell, script] };
+    const lines = form.lines.split(/\r?\n/).filter(line => line.trim() !== "");
+    if (lines.length === 0) throw new Mistake("lines", "Give at least one line.");
+    // The line comes as an argument, so that the shell never reads it as a command.
+    const placed = script.includes("{}") ? script.replace(/"\{\}"|'\{\}'|\{\}/g, () => '"$1"') : `${script} "$1"`;
+    return { command: [...shell, placed, "sh", "{}"], lines };
+}
+
+/** Throws a Mistake. What only the gateway can judge is left to it. */
+export function describeJob(/** @type {Record<string, string>} */ form) {
+    const script = form.command.replaceAll("\r\n", "\n").trim();
+    if (script === "") throw new Mistake("command", "Give a command to run.");
+    const directory = form.directory.trim();
+    if (/^[^/]/.test(directory)) throw new Mistake("directory", "Give the whole path, beginning with /.");
+    return {
+        ...tasksOf(script, form),
+        name: form.name.trim() || script.split(/\s/)[0].replace(/.*\/(?=.)/, "").slice(0, 60),
+        site: form.site,
+        project: form.project.trim(),
+        directory,
+        retries: Number(form.retries || 0),
+        resources: {
+            cpus: Number(form.cpus || 1),
+            gpus: Number(form.gpus || 0),
+            memory: parseSize(form.memory.trim()),
+            time: parseDuration(form.time),
+        },
+    };
+}

@@ -1,0 +1,109 @@
+// A workflow as boxes and arrows, laid out by dagre and coloured by state.
+
+import { get } from "./api.js";
+import { create, h, render } from "./dom.js";
+import * as format from "./format.js";
+import { atAGlance, canShowEach, withEachNode } from "./grouping.js";
+import { refresher } from "./refresh.js";
+import { cardHeading, chooser, linkTo, remark } from "./widgets.js";
+
+/** @typedef {import("./grouping.js").Box} Box */
+/** @typedef {import("./grouping.js").Drawing} Drawing */
+/** @typedef {{ x: number, y: number }} Point */
+
+const MOST_NODES = 5000;
+const WIDTH = 156;
+const HEIGHT = 46;
+const LONGEST_NAME = 18;
+
+/** @type {State[]} A box has the colour of the first of these that any of its nodes is in. */
+const TELLING_STATES = ["failed", "running", "ready", "held", "waiting", "cancelled", "done"];
+
+function layOut(/** @type {Drawing} */ { boxes, arrows }) {
+    const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 8, ranksep: 48, marginx: 4, marginy: 4 });
+    boxes.forEach((_, box) => graph.setNode(`${box}`, { width: WIDTH, height: HEIGHT }));
+    for (const [from, to] of arrows) graph.setEdge(`${from}`, `${to}`, {});
+    dagre.layout(graph);
+    /** @type {Point[]} */
+    const centres = boxes.map((_, box) => graph.node(`${box}`));
+    const paths = arrows.map(([from, to]) => pathBetween(centres[from], centres[to], graph.edge(`${from}`, `${to}`).points));
+    const { width, height } = /** @type {{ width: number, height: number }} */ (graph.graph());
+    return { width, height, centres, paths };
+}
+
+/** From the side of one box to that of the other. It runs level past the columns of boxes between them. */
+function pathBetween(/** @type {Point} */ from, /** @type {Point} */ to, /** @type {Point[]} */ bends) {
+    const reach = (Math.sign(to.x - from.x) * WIDTH) / 2;
+    // dagre gives a point at each end, and between them one for each gap and each column by turns.
+    const columns = bends.slice(1, -1).filter((_, position) => position % 2 === 1);
+    let pen = { x: from.x + reach, y: from.y };
+    let path = `M${pen.x},${pen.y}`;
+    for (const stop of [...columns, to]) {
+        const middle = (pen.x + stop.x - reach) / 2;
+        path += `C${middle},${pen.y} ${middle},${stop.y} ${stop.x - reach},${stop.y}`;
+        pen = { x: stop.x + reach, y: stop.y };
+        if (stop !== to) path += `H${pen.x}`;
+    }
+    return path;
+}
+
+/** It leads to the node that most wants a look. */
+function boxAt(/** @type {Point} */ { x, y }, /** @type {Box} */ { name, members }, /** @type {number} */ job) {
+    /** @type {Partial<Counts>} */
+    const counts = {};
+    for (const { state } of members) counts[state] = (counts[state] ?? 0) + 1;
+    const state = TELLING_STATES.find(other => counts[other]) ?? "done";
+    const isGroup = members.length > 1;
+    const share = counts[state] === members.length ? "" : `${format.number(counts[state] ?? 0)} of `;
+    const label = `${name}: ${isGroup ? format.counts(counts) : state}`;
+    const href = linkTo(job, members.find(member => member.state === state)?.index);
+    return h("a.box", { href, "class": state, "aria-label": label, "transform": `translate(${x - WIDTH / 2} ${y - HEIGHT / 2})` },
+        h("title", {}, label),
+        isGroup && h("rect", { key: "behind", x: 3, y: 3, width: WIDTH, height: HEIGHT, rx: 7 }),
+        h("rect", { width: WIDTH, height: HEIGHT, rx: 7 }),
+        h("text", { x: 11, y: 19 }, name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name),
+        h("text.state", { x: 11, y: 35 }, isGroup ? `${share}${format.number(members.length)} ${state}` : state));
+}
+
+/** @param {import("./refresh.js").View} view @param {number} job */
+export function workflowGraph(view, job) {
+    const element = create(h("section.card", { id: "graph" }));
+    let showsEach = false;
+    let isKnownEmpty = false;
+    /** @type {{ shape: string, places: ReturnType<typeof layOut> } | null} Its shape stays as its states change. */
+    let layout = null;
+
+    function draw(/** @type {Graph} */ graph) {
+        const glance = atAGlance(graph);
+        const drawing = showsEach ? withEachNode(graph) : glance;
+        const shape = JSON.stringify([drawing.boxes.length, drawing.arrows]);
+        if (layout?.shape !== shape) layout = { shape, places: layOut(drawing) };
+        const { width, height, centres, paths } = layout.places;
+        const isGrouped = glance.boxes.length < graph.nodes.length;
+        const choose = (/** @type {boolean} */ each) => {
+            showsEach = each;
+            draw(graph);
+        };
+        const aside = canShowEach(graph)
+            ? chooser("Detail", [[false, "Grouped"], [true, "Each node"]], showsEach, choose)
+            : remark(graph.whole ? "like nodes are grouped" : `only a part: ${format.countOf(graph.nodes.length, "node")}, from its start and its end`);
+        const arrowhead = h("marker", { id: "arrowhead", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" },
+            h("path", { d: "M0,0 6,3 0,6z" }));
+        render(element,
+            cardHeading("Graph", isGrouped && aside),
+            h("div.graph", {},
+                // It may shrink a little to fit, and past that it scrolls.
+                h("svg", { viewBox: `0 0 ${width} ${height}`, style: { maxWidth: `${width}px`, minWidth: `${0.8 * width}px` } },
+                    arrowhead,
+                    paths.map(d => h("path.arrow", { d, "marker-end": "url(#arrowhead)" })),
+                    drawing.boxes.map((box, position) => boxAt(centres[position], box, job)))));
+    }
+
+    const refresh = refresher(view, 2000, async () => {
+        if (isKnownEmpty) return;
+        const graph = /** @type {Graph} */ (await get(`/v1/jobs/${job}/graph`, { limit: MOST_NODES }));
+        isKnownEmpty = graph.nodes.length === 0;
+        if (!isKnownEmpty) draw(graph);
+    });
+    return { element, refresh };
+}

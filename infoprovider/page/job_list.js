@@ -1,0 +1,74 @@
+// The user's jobs, a page at a time.
+
+import { actionButton, actionsFor } from "./actions.js";
+import { get, now } from "./api.js";
+import { create, h, render } from "./dom.js";
+import * as format from "./format.js";
+import { endedIn, paceOf, totalOf } from "./pace.js";
+import { poll } from "./refresh.js";
+import { cardHeading, chooser, jobBadge, linkTo, pageButton, progressBar, table } from "./widgets.js";
+
+const PAGE_SIZE = 15;
+const COLUMNS = ["name:Job", "state:State", "progress:Progress", "time:Time", "when:Submitted", "actions:Actions"];
+
+// These outlast the view, so that coming back from a job finds the list as it was.
+let onlyUnfinished = false;
+/** @type {number[]} The last job of each newer page. */
+let trail = [];
+
+/** How long it has left, or has taken. */
+export function timing(/** @type {Job} */ job) {
+    const pace = paceOf(job, now());
+    if (pace) return { words: `${format.coarseDuration(pace.secondsLeft)} left`, rate: format.rate(pace.rate) };
+    if (job.started === null) return { words: "" };
+    if (job.ended !== null) return { words: `took ${format.duration(job.ended - job.started)}` };
+    return { words: `${format.coarseDuration(now() - job.started)} so far` };
+}
+
+/** @param {Job} job @param {() => void} refresh */
+function row(job, refresh) {
+    const { counts } = job;
+    const tally = h("span.tally", {},
+        `${format.number(endedIn(counts))} of ${format.number(totalOf(counts))}`,
+        counts.failed > 0 && h("span.failed", {}, `${format.number(counts.failed)} failed`));
+    const actions = actionsFor(counts).filter(action => action !== "hold");
+    const cells = [
+        h("a.row", { href: linkTo(job.id) }, h("span.id", {}, `${job.id}`), h("bdi", {}, format.line(job.name))),
+        jobBadge(job),
+        [progressBar(counts), tally],
+        timing(job).words,
+        format.moment(job.submitted),
+        actions.map(action => actionButton(action, `${job.id}`, refresh)),
+    ];
+    return { key: job.id, cells };
+}
+
+function emptiness() {
+    if (onlyUnfinished || trail.length > 0) return h("p.empty", {}, `No ${onlyUnfinished ? "unfinished" : "older"} jobs.`);
+    return h("p.empty", {}, "No jobs yet. ", h("a", { href: "#/submit" }, "Submit one"), ", or try ",
+        h("code", {}, "htcgrid submit --array 1-100 -- sleep 1"));
+}
+
+/** @param {import("./refresh.js").View} view */
+export function jobList(view) {
+    const element = create(h("section.card", { id: "jobs" }));
+    function turnTo(/** @type {number[]} */ newTrail, unfinished = onlyUnfinished) {
+        [trail, onlyUnfinished] = [newTrail, unfinished];
+        refresh.now();
+    }
+    const refresh = poll(view, 1000, async () => {
+        const asked = trail;
+        const query = { limit: PAGE_SIZE + 1, before: asked.at(-1) ?? null, unfinished: Number(onlyUnfinished) };
+        const { jobs } = /** @type {{ jobs: Job[] }} */ (await get("/v1/jobs", query));
+        const page = jobs.slice(0, PAGE_SIZE);
+        const hasOlder = jobs.length > PAGE_SIZE;
+        render(element,
+            cardHeading("Your jobs", chooser("Jobs shown", [[false, "All"], [true, "Unfinished"]], onlyUnfinished,
+                unfinished => turnTo([], unfinished))),
+            page.length > 0 ? table("jobs", COLUMNS, page.map(job => row(job, refresh.now))) : emptiness(),
+            (hasOlder || asked.length > 0) && h("footer", {},
+                pageButton("Newer", asked.length > 0 && (() => turnTo(asked.slice(0, -1)))),
+                pageButton("Older", hasOlder && (() => turnTo([...asked, page[PAGE_SIZE - 1].id])))));
+    });
+    return element;
+}

@@ -1,0 +1,118 @@
+// Logging in, and showing the view that the address names.
+
+import { ApiError, currentLogin, forgetLogin, logIn, post } from "./api.js";
+import { toast } from "./dialog.js";
+import { byId, create, h, render } from "./dom.js";
+import * as format from "./format.js";
+import { jobView } from "./job.js";
+import { onKey, showKeys } from "./keys.js";
+import { overview } from "./overview.js";
+import { partitionsView } from "./partitions.js";
+import { submitView } from "./submit.js";
+import { taskView } from "./task.js";
+import { prose } from "./widgets.js";
+
+/** @typedef {import("./dom.js").Content} Content */
+/** @typedef {import("./refresh.js").View} View */
+
+const TABS = [["#/", "Overview"], ["#/partitions", "Partitions"], ["#/submit", "New job"]];
+
+let showing = new AbortController();
+
+/** @param {View} view @returns {Content} */
+function contentAt(view, /** @type {string} */ address) {
+    const [, job, index] = address.match(/^#\/jobs\/(\d+)(?:\.(\d+))?$/) ?? [];
+    if (job) return index ? taskView(view, Number(job), Number(index)) : jobView(view, Number(job));
+    if (address === "#/partitions") return partitionsView(view);
+    return address === "#/submit" ? submitView(view) : overview(view);
+}
+
+/** Ends the view that was on show, and shows another. */
+function show(/** @type {(view: View) => Content} */ makeContent) {
+    showing.abort();
+    const { signal } = (showing = new AbortController());
+    const entitle = (/** @type {string} */ title) => {
+        if (!signal.aborted) document.title = `${title} · htcgrid`;
+    };
+    drawMasthead();
+    report(null);
+    const content = create(h("div.view", { tabindex: -1 }));
+    render(content, makeContent({ signal, entitle, report: error => signal.aborted || report(error) }));
+    render(byId("view"), content);
+    scrollTo(0, 0);
+    /** @type {HTMLElement} */ (content.querySelector("textarea") ?? content).focus({ preventScroll: true });
+}
+
+function showMessage(/** @type {string} */ title, /** @type {Content[]} */ ...content) {
+    show(view => {
+        view.entitle(title);
+        return h("section.message", {}, h("h1", {}, title), content);
+    });
+}
+
+function showLoggedOut(/** @type {string} */ title) {
+    showMessage(title,
+        h("p", {}, "To log in, run this where you use htcgrid, and open the link that it prints."),
+        h("pre", {}, "htcgrid web"));
+}
+
+function report(/** @type {ApiError | null} */ error) {
+    if (error?.kind === "forbidden") {
+        forgetLogin();
+        if (currentLogin()) navigate();
+        else showLoggedOut("Your login has ended");
+    } else if (error?.kind === "not_found" || error?.kind === "invalid") {
+        showMessage("Not found", h("p", {}, prose(format.sentence(error.message))), h("a", { href: "#/" }, "All jobs"));
+    } else {
+        render(byId("trouble"), error && `${format.sentence(error.message)} Trying again…`);
+    }
+}
+
+async function logOut() {
+    try {
+        await post("/v1/logout");
+    } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        if (error.kind !== "forbidden") toast(`Only this browser has forgotten the login: ${error.message}.`, true);
+    }
+    forgetLogin();
+    showLoggedOut("You are logged out");
+}
+
+function drawMasthead() {
+    const login = currentLogin();
+    const current = TABS.find(([href]) => href === location.hash) ?? TABS[0];
+    render(byId("nav"), login && TABS.map(tab => h("a", { "href": tab[0], "aria-current": tab === current && "page" }, tab[1])));
+    render(byId("account"), login && [
+        h("span.user", {}, format.line(login.user)),
+        h("button.quiet.keys", { onclick: showKeys }, "Keys"),
+        h("button.quiet", { onclick: logOut }, "Log out"),
+    ]);
+}
+
+/** Says whether the page can go on: a used link is as good as any to a browser that is logged in. */
+async function openLink(/** @type {URLSearchParams} */ link) {
+    history.replaceState(null, "", link.has("job") ? `#/jobs/${link.get("job")}` : "#/");
+    try {
+        await logIn(link.get("code") ?? "");
+    } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        if (currentLogin()) return true;
+        showLoggedOut(error.kind === "forbidden" ? "That link has been used, or has expired" : format.capital(error.message));
+        return false;
+    }
+    return true;
+}
+
+async function navigate() {
+    if (location.hash.startsWith("#code=")) {
+        showing.abort(); // Its requests are under the earlier login.
+        if (!(await openLink(new URLSearchParams(location.hash.slice(1))))) return;
+    }
+    if (currentLogin()) show(view => contentAt(view, location.hash));
+    else showLoggedOut("You are not logged in");
+}
+
+addEventListener("hashchange", navigate);
+addEventListener("keydown", onKey);
+navigate();

@@ -1,0 +1,51 @@
+// What tasks have printed.
+
+import { get } from "./api.js";
+import { h } from "./dom.js";
+import * as format from "./format.js";
+import { cardHeading, remark } from "./widgets.js";
+
+/** A browser takes seconds to lay out megabytes. */
+const MOST_SHOWN = 100_000;
+
+/**
+ * Of the tasks between two indices that have printed anything.
+ * @param {number} job
+ * @param {number} from
+ * @param {number | null} to
+ * @returns {Promise<TaskOutput[]>}
+ */
+export async function readOutput(job, from, to) {
+    const tasks = [];
+    for (let next = /** @type {number | null} */ (from); next !== null; ) {
+        /** @type {{ tasks: TaskOutput[], next: number | null }} */
+        const page = await get(`/v1/jobs/${job}/output`, { from: next, to, unfinished: 1 });
+        tasks.push(...page.tasks);
+        next = page.next;
+    }
+    return tasks;
+}
+
+export function lastLine(/** @type {Bytes} */ stream) {
+    const end = format.printed(stream).trimEnd().slice(-2000);
+    return format.line(end.slice(Math.max(end.lastIndexOf("\n"), end.lastIndexOf("\r")) + 1).slice(0, 200));
+}
+
+/** @param {number} job @param {TaskOutput} task @param {"stdout" | "stderr"} stream */
+function streamCard(job, task, stream) {
+    const whole = format.printed(task[stream]);
+    if (!whole) return null;
+    const title = stream === "stdout" ? "Standard output" : "Standard error";
+    const cat = h("code", {}, `htcgrid cat ${job}.${task.index}${stream === "stderr" ? " --stderr" : ""}`);
+    const overflow = task.overflow.find(rest => rest.stream === stream);
+    return h("section.card", { key: stream, id: stream },
+        cardHeading(title, whole.length > MOST_SHOWN && remark("only its end: see ", cat)),
+        h("div.output", { "tabindex": 0, "role": "region", "aria-label": title }, h("pre", {}, whole.slice(-MOST_SHOWN))),
+        overflow && h("footer", {}, remark(
+            `It goes on for ${format.size(overflow.size)} in ${format.line(overflow.path)} on ${format.line(overflow.host)}.`)));
+}
+
+/** @param {number} job @param {TaskOutput[]} tasks One, or none. */
+export function outputCards(job, tasks) {
+    return tasks.map(task => [streamCard(job, task, "stderr"), streamCard(job, task, "stdout")]);
+}

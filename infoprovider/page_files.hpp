@@ -1,0 +1,26 @@
+// The files of the status page: those in page/, and its two libraries.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace htcgrid::info {
+
+struct PageFile {
+    std::string_view content;
+    const char* content_type;
+};
+
+/// For the path of a request: "/", or "/page/NAME".
+[[nodiscard]] std::optional<PageFile> page_file(std::string_view path);
+
+struct PageContent {
+    std::string_view name;
+    std::string_view content;
+};
+
+/// The build writes this one.
+[[nodiscard]] std::span<const PageContent> page_contents();
+
+}  // namespace htcgrid::info

@@ -1,0 +1,50 @@
+#include "server/browsers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include <fmt/chrono.h>
+
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+/// With any port, since a tunnel may begin at another.
+bool names_loopback(std::string_view host) {
+    const std::size_t colon = host.rfind(':');
+    if (colon != std::string_view::npos && to_integer<std::uint16_t>(host.substr(colon + 1)))
+        host = host.substr(0, colon);
+    constexpr std::array names{"127.0.0.1", "localhost", "[::1]"};
+    return std::ranges::count(names, lower_case(host)) > 0;
+}
+
+}  // namespace
+
+std::optional<Error> objection_to_origin(const Request& request) {
+    const Peer& peer = *request.peer;
+    if (peer.uid) return std::nullopt;
+    if (peer.is_plain && !names_loopback(request.host))
+        return Error{ErrorKind::forbidden, "the status page is served only as 127.0.0.1 or localhost"};
+    const std::string own = (peer.is_plain ? "http://" : "https://") + request.host;
+    if (request.origin && lower_case(*request.origin) != lower_case(own))
+        return Error{ErrorKind::forbidden, "requests from other web pages are refused"};
+    return std::nullopt;
+}
+
+std::vector<std::pair<const char*, std::string>> headers_for_browsers() {
+    return {
+        {"Content-Security-Policy",
+         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"X-Frame-Options", "DENY"},
+        {"Cross-Origin-Resource-Policy", "same-origin"},
+        {"Cross-Origin-Opener-Policy", "same-origin"},
+        {"Cache-Control", "no-store"},
+        // The page goes by our clock, if the browser's is wrong.
+        {"Date", fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr)))}};
+}
+
+}  // namespace htcgrid::server

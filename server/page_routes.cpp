@@ -1,0 +1,51 @@
+#include "server/page_routes.hpp"
+
+#include "infoprovider/history.hpp"
+#include "libhtcgrid/store/history.hpp"
+#include "libhtcgrid/store/logins.hpp"
+#include "libhtcgrid/store/summary.hpp"
+#include "libhtcgrid/system/host.hpp"
+#include "server/authenticator.hpp"
+
+namespace htcgrid::server {
+
+Response make_link(Call& call) {
+    const Peer& peer = *call.request.peer;
+    store::Sponsor sponsor{.is_remote = peer.is_remote(), .token = bearer_of(call.request)};
+    if (sponsor.token && store::is_login(*sponsor.token))
+        fail(ErrorKind::forbidden, "a login cannot prolong itself: 'htcgrid web' makes a new link");
+    if (sponsor.is_remote && !sponsor.token) sponsor.time_left = identity::expiry_of(peer.chain) - time_now();
+    api::Link link = store::make_link(call.connection, call.owner, sponsor);
+    if (!sponsor.is_remote) link.port = call.context.page_port();
+    return json(link);
+}
+
+Response log_in(Call& call) {
+    const auto request = api::parse_request<api::LoginRequest>(std::move(call.body));
+    return json(store::open_link(call.connection, request.code, call.request.peer->is_remote()));
+}
+
+Response log_out(Call& call) {
+    const std::string bearer = bearer_of(call.request).value_or("");
+    store::is_login(bearer) ? store::end_login(call.connection, bearer, call.request.peer->is_remote())
+                            : store::end_logins_of(call.connection, call.owner);
+    return {.body = "{}"};
+}
+
+Response show_history(Call& call) {
+    const std::chrono::seconds within{
+        call.integer<std::int64_t>("within", 3600, 1, std::chrono::seconds{longest_history}.count())};
+    // The first step begins a little earlier.
+    return json(info::in_steps(
+        store::read_load_samples(call.connection, within + within / 50 + std::chrono::seconds{1}), within));
+}
+
+Response show_summary(Call& call) {
+    return json(store::job_summary(call.connection, call.owner, call.job()));
+}
+
+Response show_graph(Call& call) {
+    return json(store::job_graph(call.connection, call.owner, call.job(), call.limit()));
+}
+
+}  // namespace htcgrid::server

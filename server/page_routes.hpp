@@ -1,0 +1,15 @@
+// The routes that were made for the status page.
+#pragma once
+
+#include "server/call.hpp"
+
+namespace htcgrid::server {
+
+Response make_link(Call& call);
+Response log_in(Call& call);
+Response log_out(Call& call);
+Response show_history(Call& call);
+Response show_summary(Call& call);
+Response show_graph(Call& call);
+
+}  // namespace htcgrid::server

@@ -1,0 +1,127 @@
+"""Debian's Chromium, headless, on the status page."""
+
+import contextlib
+import json
+import os
+import shutil
+from urllib.parse import urlsplit
+
+from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+from harness import until
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--no-first-run",
+    # It is to reach nothing but this machine.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+SELECTED = "[...document.querySelectorAll(arguments[0])]"
+
+
+class Browser:
+    def __init__(self):
+        options = webdriver.ChromeOptions()
+        options.binary_location = shutil.which("chromium")
+        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+            options.add_argument(flag)
+        options.ignore_local_proxy_environment_variables()
+        options.accept_insecure_certs = True  # The tests' own CA.
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.origins, self.requests = set(), []
+        self.resize(1280, 900)
+
+    def resize(self, width, height, scale=1):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": width < 600}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+    def prefer(self, scheme):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    def open(self, url):
+        self.origins.add(origin_of(url))
+        self.driver.get(url)
+
+    def go(self, place):
+        self.run("location.hash = arguments[0]", place)
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def texts(self, selector):
+        script = f"return {SELECTED}.map(it => it.innerText ?? it.textContent)"
+        return [" ".join(text.split()) for text in self.run(script, selector)]
+
+    def attributes(self, selector, name):
+        script = f"return {SELECTED}.map(it => it.getAttribute(arguments[1]))"
+        return self.run(script, selector, name)
+
+    def sees(self, words, selector="main"):
+        """Waits for them, and returns all the text of the element that has them."""
+        try:
+            return until(lambda: next((text for text in self.texts(selector) if words in text), None))
+        except AssertionError:
+            raise AssertionError(f"no {words!r} in {selector}: {self.texts('body')}") from None
+
+    def find(self, selector):
+        return until(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector))[0]
+
+    def click(self, words, selector="a, button, label"):
+        """The first that has these as its label, or its text."""
+        script = """return [...document.querySelectorAll(arguments[0])].find(it => it.checkVisibility()
+            && [it.getAttribute("aria-label"), it.textContent].includes(arguments[1]))"""
+
+        def succeeds():
+            with contextlib.suppress(StaleElementReferenceException):
+                if element := self.run(script, selector, words):
+                    element.click()
+                    return True
+
+        until(succeeds)
+
+    def fill(self, **fields):
+        for name, text in fields.items():
+            self.find(f"#{name}").clear()
+            self.find(f"#{name}").send_keys(text)
+
+    def press(self, *keys):
+        webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    def focused(self):
+        return self.run("return document.activeElement.ariaLabel ?? document.activeElement.textContent")
+
+    def asked_for(self):
+        """The tab and URL of each request so far."""
+        for entry in self.driver.get_log("performance"):
+            event = json.loads(entry["message"])
+            if event["message"]["method"] == "Network.requestWillBeSent":
+                self.requests.append((event["webview"], event["message"]["params"]["request"]["url"]))
+        return self.requests
+
+    def leave(self):
+        """Returns what went wrong: errors but for refused requests, and requests to any other origin."""
+        self.driver.get("about:blank")
+        errors = [entry for entry in self.driver.get_log("browser") if entry["source"] != "network"]
+        urls = [url for _, url in self.asked_for() if url.startswith(("http", "ws"))]
+        strays = [url for url in urls if origin_of(url) not in self.origins]
+        for origin in self.origins:
+            stored = {"origin": origin, "storageTypes": "all"}
+            self.driver.execute_cdp_cmd("Storage.clearDataForOrigin", stored)
+        self.origins, self.requests = set(), []
+        return errors + strays
+
+
+def origin_of(url):
+    return "{}://{}".format(*urlsplit(url))
