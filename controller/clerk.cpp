@@ -38,6 +38,16 @@ Account account_named(const std::string& name, const Account& own) {
     return *account;
 }
 
+/// A site may name another, such as the static one, for nodes that lack ours or its libraries.
+std::string launcher_for(const SiteDefinition& site) {
+    constexpr std::string_view variable = "HTCGRID_LAUNCHER=";
+    std::string named;
+    for (const std::string& entry : site.environment) {
+        if (entry.starts_with(variable)) named = entry.substr(variable.size());
+    }
+    return named.empty() ? sibling_program("htcgrid-launcher").native() : named;
+}
+
 std::string as_option(Duration time) {
     return fmt::format("{}ms", in_milliseconds(time));
 }
@@ -142,7 +152,7 @@ BatchRequest Clerk::request_for(const PartitionInfo& partition) const {
         .mode = group.mode.value_or(NodeMode::vn),
         .time = partition.time_limit.value_or(Duration{})};
     Words& launcher = request.launcher;
-    launcher = {sibling_program("htcgrid-launcher"),
+    launcher = {launcher_for(site_),
                 "--start-patience",
                 as_option(site_.patience),
                 "--patience",

@@ -26,7 +26,7 @@ target_link_libraries(htcgrid_condor PUBLIC htcgrid_config)
 
 add_executable(htcgrid-gahp condor/main.cpp)
 target_link_libraries(htcgrid-gahp PRIVATE htcgrid_condor)
-install(TARGETS htcgrid-gahp)
+install(TARGETS htcgrid-gahp COMPONENT client)
 
 # For a site to copy into Globus's own directories.
-install(DIRECTORY job_manager/ DESTINATION ${CMAKE_INSTALL_DATADIR}/htcgrid/job-manager)
+install(DIRECTORY job_manager/ DESTINATION ${CMAKE_INSTALL_DATADIR}/htcgrid/job-manager COMPONENT server)

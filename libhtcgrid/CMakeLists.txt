@@ -26,11 +26,21 @@ file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp)
 add_library(htcgrid_store STATIC ${store_sources})
 target_link_libraries(htcgrid_store PUBLIC libhtcgrid htcgrid_schemas PRIVATE PostgreSQL::PostgreSQL)
 
+# What `htcgrid doctor` and `htcgridd doctor` share.
+file(GLOB doctor_sources CONFIGURE_DEPENDS doctor/*.cpp)
+add_library(htcgrid_doctor STATIC ${doctor_sources})
+target_link_libraries(htcgrid_doctor PUBLIC libhtcgrid PRIVATE OpenSSL::Crypto)
+
 include(CMakePackageConfigHelpers)
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/htcgrid)
 write_basic_package_version_file(htcgridConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS libhtcgrid EXPORT htcgridTargets)
-install(DIRECTORY include/ TYPE INCLUDE)
-install(EXPORT htcgridTargets NAMESPACE htcgrid:: DESTINATION ${package_directory})
+install(TARGETS libhtcgrid EXPORT htcgridTargets COMPONENT dev)
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT dev)
+install(EXPORT htcgridTargets NAMESPACE htcgrid:: DESTINATION ${package_directory} COMPONENT dev)
 install(FILES htcgridConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/htcgridConfigVersion.cmake
-        DESTINATION ${package_directory})
+        DESTINATION ${package_directory} COMPONENT dev)
+
+# It finds the prefix from its own place, so that the tree can be moved.
+file(RELATIVE_PATH headers_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(htcgrid.pc.in htcgrid.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/htcgrid.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT dev)

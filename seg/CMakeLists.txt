@@ -5,4 +5,4 @@ target_link_libraries(htcgrid_seg PUBLIC htcgrid_config htcgrid_store PRIVATE CU
 
 add_executable(htcgrid-seg main.cpp)
 target_link_libraries(htcgrid-seg PRIVATE htcgrid_seg CLI11::CLI11)
-install(TARGETS htcgrid-seg)
+install(TARGETS htcgrid-seg COMPONENT server)

@@ -27,3 +27,6 @@ target_compile_options(wrong_clock PRIVATE -fno-sanitize=all)
 target_link_options(wrong_clock PRIVATE -fno-sanitize=all)
 
 add_custom_target(tests DEPENDS unit_tests database_tests simulation wrong_clock)
+if(NOT HTCGRID_SANITIZE)
+    add_dependencies(tests htcgrid-launcher-static)
+endif()

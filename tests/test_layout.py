@@ -55,7 +55,8 @@ def test_the_model_and_the_public_headers_stand_alone(includes):
         if source.is_relative_to("libhtcgrid/include"):
             assert not our_own(names), source
         if source.is_relative_to("libhtcgrid/model"):
-            assert {str(header.parent) for header in our_own(names)} <= {"libhtcgrid/model", "schemas"}, source
+            folders = {str(header.parent) for header in our_own(names)}
+            assert folders <= {"libhtcgrid/model", "schemas"}, source
 
 
 def test_only_the_store_holds_sql(includes):

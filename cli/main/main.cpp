@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <span>
 
+#include "cli/main/completion.hpp"
 #include "cli/main/submit_grammar.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
@@ -46,6 +47,7 @@ public:
         add_submitting("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels", run);
         add_workflows();
         add_looking();
+        add_web();
         add_acting();
         add_services();
         add_sites();
@@ -54,6 +56,7 @@ public:
     }
 
     int execute(std::span<const char* const> words) {
+        if (words.size() > 2 && words[1] == completion_flag) return print_completions(app_, words.subspan(2));
         if (words.size() > 1) check_command(words[1]);
         // CLI11 reads meaning into arguments such as [a,b], so it never sees the task's.
         const auto dashes = std::ranges::find(words, std::string_view{"--"});
@@ -181,6 +184,17 @@ private:
                      1);
     }
 
+    void add_web() {
+        CLI::App& command =
+            with_targets(add_reporting("web", "Print a link that logs you in to the status page, and open it",
+                                       "htcgrid web last", web),
+                         1);
+        command.get_option("JOB")->required(false)->description("Open it at this job or task");
+        command.add_flag("--no-browser", options_.no_browser, "Only print the link");
+        command.add_flag("--logout", options_.log_out, "Instead, log all your browsers out")
+            ->excludes("JOB", "--json");
+    }
+
     void add_acting() {
         const std::initializer_list<std::pair<const char*, const char*>> actions{
             {"cancel", "Cancel jobs or tasks, ending their processes"},
@@ -229,6 +243,10 @@ private:
         add("down", "Stop personal mode; running tasks start afresh at the next up", "htcgrid down", down);
         add_reporting("env", "Print shell exports for the running gateway",
                       R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);
+        add_text_option(add_reporting("doctor", "Check the installation, and say how to mend each fault",
+                                      "htcgrid doctor --config /etc/htcgrid/htcgrid.toml", examine),
+                        "--config", "FILE",
+                        "Check the services of site mode that have these settings, as root", options_.config);
     }
 
     void add_sites() {

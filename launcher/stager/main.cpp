@@ -5,7 +5,7 @@
 #include "launcher/stager/transfer.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/helper.hpp"
 
 namespace htcgrid::stager {
 namespace {
@@ -46,6 +46,7 @@ int run(const StageOrders& orders) {
 
 int main(int argc, char** argv) {
     using namespace htcgrid;
-    return run_program(stage_program,
-                       [&] { return stager::run(parse_stage_arguments({argv + 1, argv + argc})); });
+    return run_helper(stage_program, "Moves the files of a job, to and from its node.",
+                      {argv + 1, argv + argc},
+                      [](const auto& words) { return stager::run(parse_stage_arguments(words)); });
 }

@@ -9,7 +9,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/helper.hpp"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/dag/steps.hpp"
 #include "workflow/node/child.hpp"
@@ -210,9 +210,9 @@ private:
 
 int main(int argc, char** argv) {
     using namespace htcgrid;
-    return run_program(node_program, [&] {
-        const std::vector<std::string> words{argv, argv + argc};
-        if (words.size() != 2 || !fs::is_directory(words.back()))
+    constexpr std::string_view purpose = "Runs a node of a workflow: its PRE script, job and POST script.";
+    return run_helper(node_program, purpose, {argv + 1, argv + argc}, [](const auto& words) {
+        if (words.size() != 1 || !fs::is_directory(words.back()))
             refuse(
                 "this program runs a node of a workflow, and is started by an htcgrid-launcher of its own "
                 "release");
