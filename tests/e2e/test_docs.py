@@ -12,7 +12,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-PAGES = ["guide", "api", "grid", "ws-gram", "sites", "globus", "workflows", "farm", "scripts"]
+PAGES = "guide page api grid ws-gram sites globus workflows farm scripts install".split()
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
@@ -40,7 +40,7 @@ def test_the_python_shown_works_and_prints_what_it_says(make_grid):
 
 
 def test_the_settings_shown_are_accepted(make_grid):
-    [settings] = blocks("docs/reference.md", "toml")
+    [settings] = blocks("docs/configuration.md", "toml")
     grid = make_grid(settings=settings.replace("\n# ", "\n")).up(1)
     assert grid.json("info")["sites"][0]["time_limit"] == 12 * 3600
 
@@ -52,3 +52,17 @@ def test_the_state_table_is_the_one_in_the_code():
         r"^\| ([a-z]+) \| ([a-z]+) \| (.+) \|$", (ROOT / "docs/architecture.md").read_text(), re.M
     )
     assert in_code and in_docs == in_code
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    pages = sorted(ROOT.glob("docs/*.md"))
+    for page in (ROOT / "README.md", *pages):
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, path, anchor)
+    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", (ROOT / "README.md").read_text(), re.M)
+    assert sorted(ROOT / path for path in listed) == pages
