@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import socket
 from urllib.parse import urlsplit
 
 from selenium import webdriver
@@ -11,7 +12,7 @@ from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
-from harness import until
+from harness import free_port, until
 
 FLAGS = [
     "--headless",
@@ -125,3 +126,17 @@ class Browser:
 
 def origin_of(url):
     return "{}://{}".format(*urlsplit(url))
+
+
+def tunnel(grid, machine, port):
+    """Into the machine's network, as ssh -L would make it. Returns the port at which it begins."""
+    local = free_port()
+    grid.write({"far-end": f"#!/bin/sh\nexec {' '.join(machine.enter)} socat - TCP:127.0.0.1:{port}"})
+    grid.start("socat", f"TCP-LISTEN:{local},bind=127.0.0.1,fork,backlog=64", "EXEC:./far-end")
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", local)) == 0
+
+    until(listens)
+    return local

@@ -1,13 +1,12 @@
 """The status page, in a real browser."""
 
 import re
-import socket
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from browser import SELECTED, Browser, origin_of
-from harness import GATED, free_port, is_alive, kill, needs_all, until
+from browser import SELECTED, Browser, origin_of, tunnel
+from harness import GATED, is_alive, kill, needs_all, until
 from schedulers import StandIn
 from site_mode import Site
 
@@ -239,20 +238,6 @@ def test_a_remote_user_gets_the_page_over_https(door, browser):
     assert url.startswith(door.url + "/#code=")
     browser.open(url)
     browser.sees("remote Done", "#jobs")
-
-
-def tunnel(grid, machine, port):
-    """Into the machine's network, as ssh -L would make it. Returns the port at which it begins."""
-    local = free_port()
-    grid.write({"far-end": f"#!/bin/sh\nexec {' '.join(machine.enter)} socat - TCP:127.0.0.1:{port}"})
-    grid.start("socat", f"TCP-LISTEN:{local},bind=127.0.0.1,fork,backlog=64", "EXEC:./far-end")
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", local)) == 0
-
-    until(listens)
-    return local
 
 
 @needs_all
