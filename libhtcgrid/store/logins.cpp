@@ -41,7 +41,8 @@ bool is_login(std::string_view token) {
 
 api::Login open_link(db::Connection& connection, std::string_view code, bool is_remote) {
     api::Login login{.token = std::string{login_prefix} + random_token() + random_token()};
-    const db::Rows rows = connection.run(sql::open_login, sha256(code), digest_of_login(login.token, is_remote), is_remote);
+    const db::Rows rows =
+        connection.run(sql::open_login, sha256(code), digest_of_login(login.token, is_remote), is_remote);
     if (rows.empty())
         fail(ErrorKind::forbidden, "the link has been used, or has expired: 'htcgrid web' makes a new one");
     rows.front().read(login.user, login.expires);

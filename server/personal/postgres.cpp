@@ -144,9 +144,9 @@ pid_t PrivatePostgres::start() const {
     std::vector<std::string> arguments{"-D", fmt::format("{}/data", inherited_directory), "-k",
                                        inherited_directory};
     // The last three let an idle database sleep. Commits write the log themselves, so none waits for them.
-    for (const char* setting : {cluster_name_.c_str(), "listen_addresses=", "fsync=on", "synchronous_commit=on",
-                                "log_checkpoints=off", "autovacuum_naptime=15s", "wal_writer_delay=1s",
-                                "bgwriter_delay=2s", "bgwriter_lru_maxpages=1000"}) {
+    for (const char* setting : {cluster_name_.c_str(), "listen_addresses=", "fsync=on",
+                                "synchronous_commit=on", "log_checkpoints=off", "autovacuum_naptime=15s",
+                                "wal_writer_delay=1s", "bgwriter_delay=2s", "bgwriter_lru_maxpages=1000"}) {
         arguments.insert(arguments.end(), {"-c", setting});
     }
     return launch("postgres", std::move(arguments));
