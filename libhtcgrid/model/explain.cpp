@@ -45,10 +45,13 @@ std::string remedy(const Circumstances& facts) {
                                   : fmt::format("'htcgrid retry {}' runs failed tasks again{}",
                                                 number(facts.workflow.value_or(facts.job.id)), inputs);
     const Reason reason = facts.task.reason.value_or(Reason::exit);
-    // A node or a batch script opens its own files.
+    // A node or a batch script opens its own files. The ending's detail names them, if they are known.
     if (!facts.has_captured_errors && facts.stderr_path.empty() &&
-        (reason == Reason::exit || reason == Reason::signal))
-        return fmt::format("It printed no error, unless to a file of its own; {}.", retry);
+        (reason == Reason::exit || reason == Reason::signal)) {
+        return facts.task.history.back().detail.empty()
+                   ? fmt::format("It printed no error, unless to a file of its own; {}.", retry)
+                   : fmt::format("Mend that; {}.", retry);
+    }
     switch (reason) {
         case Reason::exit:
         case Reason::signal: return fmt::format("See {}; {}.", errors, retry);
