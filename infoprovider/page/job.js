@@ -48,7 +48,7 @@ function facts(job, summary) {
             ["Submitted", format.moment(job.submitted, true)],
             ["Started", job.started !== null && format.moment(job.started, true)],
             ["Ended", job.ended !== null && format.moment(job.ended, true)],
-            [job.workflow ? "Most need" : "Each needs", needs(job.resources)],
+            [job.workflow ? "Largest need" : "Each needs", needs(job.resources)],
             ["Site", summary?.site],
             ["Project", format.line(job.project)],
             ["Directory", format.line(summary?.directory ?? "")],

@@ -90,7 +90,7 @@ export function submitView(view) {
             h("h2.span-6", {}, "For each task"),
             field("cpus", "Cores", { type: "number", min: 1, placeholder: "1" }),
             field("memory", "Memory", { placeholder: "no limit, or 4G" }),
-            field("time", "Time", { placeholder: "no limit, or 1h30m" }),
+            field("time", "Time", { placeholder: "no limit, or 2h" }),
             field("gpus", "GPUs", { type: "number", min: 0, placeholder: "0" }),
             field("retries", "Retries", { type: "number", min: 0, placeholder: "0" }),
             field("directory", "Directory", { placeholder: "your home" }),
