@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import functools
 import http.client
+import itertools
 import json
 import os
 import pwd
@@ -76,10 +77,22 @@ def stopped(*pids):
                 os.kill(pid, signal.SIGCONT)
 
 
+def own_ports():
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    ports = list(range(10_000 + worker, 20_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))))
+    random.SystemRandom().shuffle(ports)  # Another run may be going on.
+    return itertools.cycle(ports)
+
+
+PORTS = own_ports()
+
+
 def free_port():
-    """From below the ports that gateways and outgoing connections choose for themselves."""
-    while True:
-        port = random.SystemRandom().randrange(10_000, 20_000)
+    """From below the ports that gateways and outgoing connections choose for themselves.
+
+    It is not bound yet, so each worker has ports of its own, and hands them out in turn.
+    """
+    for port in PORTS:
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind(("127.0.0.1", port))
             return port

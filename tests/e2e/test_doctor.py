@@ -112,7 +112,7 @@ def test_a_remote_gateway(door):
     assert "expired 1h" in remotely(X509_USER_PROXY=proxy)[0]
     door.ca.issue("Eve").proxy(8 * HOUR).save(proxy).chmod(0o640)
     key, account = remotely(X509_USER_PROXY=proxy)
-    assert key.endswith(f"=> chmod 600 {proxy}")
+    assert key.endswith(f"=> chmod 600 '{proxy}'")
     assert "'/O=Grid/CN=Eve' is not mapped" in account and "administrator" in account
     assert "=> make one with grid-proxy-init" in remotely(X509_USER_PROXY="absent")[0]
     assert "=> make a new one on the gateway's host" in remotely(HTCGRID_TOKEN="stale")[0]

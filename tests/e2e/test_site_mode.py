@@ -302,6 +302,7 @@ def test_the_settings_in_the_manual_are_accepted_and_wrong_ones_are_named(make_s
     [shown] = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/site-mode.md").read_text(), re.S)
     file = site.etc / "shown.toml"
     good = re.sub(r"database = .*", f'database = "{site.service.database()}"', shown)
+    good = good.replace("/var/lib/htcgrid", str(site.etc))
     file.write_text(good)
     site.service.call("htcgridd", "init", "--config", file)
     for content, words in {
