@@ -77,6 +77,7 @@ systemd-analyze verify --man=no /usr/lib/systemd/system/htcgrid-*.service 2>&1 |
 echo '# mine' >>/etc/htcgrid/htcgrid.toml
 install
 tail -n 1 /etc/htcgrid/htcgrid.toml
+mkdir -p /var/lib/htcgrid/secrets /var/lib/htcgrid/.htcgrid-batch/1
 dpkg --no-triggers --purge htcgrid-{client,dev,launcher,server} >&2
 find layers -mindepth 2 -name '*htcgrid*' ! -type c
 ! dpkg-statoverride --list /usr/bin/htcgrid-switch
