@@ -1,5 +1,7 @@
 #include "launcher/node/uplink.hpp"
 
+#include <algorithm>
+
 #include "launcher/wire/framing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
@@ -11,6 +13,18 @@ using namespace std::chrono_literals;
 constexpr Clock::duration welcome_patience = 10s;
 constexpr Clock::duration shortest_pause = 50ms;
 constexpr Clock::duration longest_pause = 3s;
+
+/// The clock counts nanoseconds, and a greater time would overflow it.
+void bound_times(wire::Welcome& welcome) {
+    const auto bounded = [](std::int64_t milliseconds) {
+        return std::clamp<std::int64_t>(milliseconds, 0, std::chrono::years{50} / 1ms);
+    };
+    welcome.set_lease_ms(bounded(welcome.lease_ms()));
+    if (welcome.has_time_left_ms()) welcome.set_time_left_ms(bounded(welcome.time_left_ms()));
+    auto& rules = *welcome.mutable_rules();
+    rules.set_kill_grace_ms(bounded(rules.kill_grace_ms()));
+    rules.set_file_patience_ms(bounded(rules.file_patience_ms()));
+}
 
 }  // namespace
 
@@ -67,6 +81,7 @@ void Uplink::receive(std::string_view bytes) {
         handlers_.on_dismissal("the dispatcher refused this launcher: " + message.refusal().message());
     } else {
         if (message.has_welcome()) {
+            bound_times(*message.mutable_welcome());
             log::info("connected to {}", to_string(ticket_.dispatchers[dispatcher_]));
             is_up_ = true;
             failures_ = 0;
