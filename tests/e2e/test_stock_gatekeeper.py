@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -69,11 +70,20 @@ def told(globus, *command):
     return result.returncode, result.stdout.decode(), failure.sub(r"\2", result.stderr.decode())
 
 
+def told_by_stock(globus, rsl):
+    """Under load the stock server now and then leaves a client waiting for ever. Only it is asked again."""
+    for _ in range(3):
+        answer = told(globus, "timeout", "--signal=KILL", 30, "globusrun", "-s", "-r", STOCK, rsl)
+        if answer[0] not in (-signal.SIGKILL, 128 + signal.SIGKILL):
+            break
+    return answer
+
+
 def test_the_same_requests_get_the_same_answers(globus):
     globus.start_stock()
 
     def both(rsl):
-        return [told(globus, "globusrun", "-s", "-r", contact, rsl) for contact in (STOCK, "localhost")]
+        return [told_by_stock(globus, rsl), told(globus, "globusrun", "-s", "-r", "localhost", rsl)]
 
     assert both(ALIKE[0]) == [(0, "out\n", "err\n")] * 2
     with ThreadPoolExecutor(4) as pool:
