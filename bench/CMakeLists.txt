@@ -1,8 +1,13 @@
 add_executable(spawn_ceiling EXCLUDE_FROM_ALL spawn_ceiling.cpp)
 target_link_libraries(spawn_ceiling PRIVATE Threads::Threads)
 
-add_executable(planner_simulation EXCLUDE_FROM_ALL planner_simulation.cpp)
-target_link_libraries(planner_simulation PRIVATE htcgrid_controller)
+add_library(simulated_machines STATIC EXCLUDE_FROM_ALL batch_queue.cpp workload.cpp)
+target_link_libraries(simulated_machines PUBLIC htcgrid_controller)
+
+foreach(simulation planner_simulation site_choice)
+    add_executable(${simulation} EXCLUDE_FROM_ALL ${simulation}.cpp)
+    target_link_libraries(${simulation} PRIVATE simulated_machines)
+endforeach()
 
 add_library(pretend_runner STATIC EXCLUDE_FROM_ALL pretend_runner.cpp)
 target_link_libraries(pretend_runner PUBLIC htcgrid_node)

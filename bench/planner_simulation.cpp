@@ -4,10 +4,10 @@
 #include <functional>
 #include <numeric>
 #include <queue>
-#include <random>
 
 #include <fmt/core.h>
 
+#include "bench/workload.hpp"
 #include "controller/planner.hpp"
 #include "controller/tracker.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -16,7 +16,8 @@ namespace htcgrid {
 namespace {
 
 using namespace std::chrono_literals;
-using Random = std::mt19937_64;
+using bench::Random;
+using bench::uniform;
 
 constexpr int task_count = 12'000;
 constexpr int long_tasks = 5;
@@ -27,11 +28,6 @@ constexpr Duration time_limit = 12h;
 constexpr Duration start_up = 20s;  // Charged, before a launcher connects.
 constexpr Duration tick = 1s;
 constexpr int ticks_per_plan = 2;
-
-/// The standard library's distributions differ between compilers, and its generator does not.
-double uniform(Random& random) {
-    return static_cast<double>((random() >> 11U) + 1) / static_cast<double>(1ULL << 53U);
-}
 
 /// Gamma-distributed: a shape of 1 is exponential, and a greater one is narrower.
 Duration draw(Random& random, Duration mean, int shape) {

@@ -2,9 +2,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(htcgrid_cli STATIC ${sources})
 target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow)
 
-add_executable(htcgrid main/main.cpp main/submit_grammar.cpp main/completion.cpp main/late_curl.cpp)
-set_source_files_properties(main/late_curl.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(htcgrid PRIVATE htcgrid_cli CLI11::CLI11)
+add_executable(htcgrid main/main.cpp main/submit_grammar.cpp main/completion.cpp)
+target_link_libraries(htcgrid PRIVATE late_curl htcgrid_cli CLI11::CLI11)
 
 file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)
 add_executable(htcgrid-ws ${ws_sources})

@@ -35,6 +35,7 @@ struct Options {
     bool unfinished = false;
     std::optional<int> limit;
     bool any = false;
+    bool until_running = false;
     std::optional<Duration> timeout;
     std::optional<Duration> every;
     bool show_stderr = false;
@@ -44,6 +45,9 @@ struct Options {
     bool log_out = false;
     std::optional<std::string> directory;
     std::optional<std::string> config;
+    std::string program;
+    bool removes = false;
+    JobDescription needs;
 };
 
 struct DagCommand {
@@ -52,6 +56,13 @@ struct DagCommand {
     bool dot = false;
     bool allows_missing = false;
     std::optional<std::string> resumes;
+};
+
+struct CoupleCommand {
+    std::string file;
+    bool wait = false;
+    std::optional<Timestamp> begin;
+    std::optional<Duration> timeout;
 };
 
 struct FarmCommand {
@@ -73,6 +84,7 @@ int examine(const Options& options);
 int submit(const SubmitOptions& options);
 int run(const SubmitOptions& options);
 int dag(const DagCommand& command, const SubmitOptions& options);
+int couple(const CoupleCommand& command, const SubmitOptions& options);
 int farm(const FarmCommand& command, const SubmitOptions& options);
 int status(const Options& options);
 int list(const Options& options);
@@ -89,6 +101,10 @@ int add_site(const Options& options);
 int list_sites(const Options& options);
 int remove_site(const Options& options);
 int test_site(const Options& options);
+int register_program(const Options& options);
+int discover(const Options& options);
+int copy(const Options& options);
+int run_at_front_end(const SubmitOptions& options);
 int list_partitions(const Options& options);
 int write_ticket(const Options& options);
 int show_usage(const Options& options);
@@ -99,6 +115,8 @@ int act(std::string_view action, const Options& options);
 
 /// Starts personal mode unless it is running.
 void ensure_up(const Home& home);
+/// Prints the id of a workflow or a coupled job, and with `waits` follows it to its end.
+int announce(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json);
 [[nodiscard]] Target resolve(api::Gateway& gateway, std::string_view text);
 /// Throws if there is no such task.
 [[nodiscard]] TaskStatus task_status(api::Gateway& gateway, JobId job, TaskIndex index);

@@ -34,7 +34,7 @@ NodeNames nodes_done_in(api::Gateway& gateway, JobId job) {
 }
 
 Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
-                bool is_dry_run, const NodeNames& done) {
+                bool is_dry_run, const NodeNames& done, const std::string& far_site) {
     Loaded loaded{directory};
     workflow::Dag dag = workflow::read_dag(fs::absolute(command.file), directory, loaded.warnings);
     mark_done(dag, done);
@@ -45,7 +45,8 @@ Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::
                                  .defaults = workflow::share_of(job.resources),
                                  .retries = job.retries,
                                  .checks_programs = !is_dry_run,
-                                 .allows_missing = command.allows_missing};
+                                 .allows_missing = command.allows_missing,
+                                 .site = far_site};
     options.environment.insert(job.environment.begin(), job.environment.end());
     loaded.plan = workflow::encode(workflow::plan_dag(std::move(dag), options, loaded.warnings));
     return loaded;
@@ -53,12 +54,12 @@ Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::
 
 /// DAGMan looks for files from the current directory. If that fails, the DAG's own is worth a try.
 Loaded load_from_likeliest(const DagCommand& command, const JobDescription& job, const SubmitOptions& options,
-                           const NodeNames& done) {
+                           const NodeNames& done, const std::string& far_site) {
     const fs::path beside = fs::absolute(command.file).lexically_normal().parent_path();
     std::exception_ptr first_error;
     for (const fs::path& directory : {fs::path{job.directory}, beside}) {
         try {
-            Loaded loaded = load_dag(command, job, directory, options.dry_run, done);
+            Loaded loaded = load_dag(command, job, directory, options.dry_run, done, far_site);
             if (first_error)
                 note(fmt::format("htcgrid: its files are not here but in {}, so it runs there",
                                  quote(beside.native())));
@@ -78,7 +79,10 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
     Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
     const NodeNames done =
         command.resumes ? nodes_done_in(gateway, resolve(gateway, *command.resumes).job) : NodeNames{};
-    Loaded loaded = load_from_likeliest(command, submission.job, options, done);
+    // The nodes stay here with the files, and send their jobs there.
+    const bool is_far = distance_of(submission.job, gateway) == Distance::remote_site;
+    const std::string far_site = is_far ? std::exchange(submission.job.site, local_site) : "";
+    Loaded loaded = load_from_likeliest(command, submission.job, options, done, far_site);
     print_warnings(loaded.warnings);
     if (options.dry_run) {
         const auto [nodes, edges] = loaded.size;
@@ -91,14 +95,7 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
     submission.job.directory = loaded.directory;
     submission.plan = std::move(loaded.plan);
     complete(gateway, submission, options);
-    const api::Submitted submitted = send(gateway, std::move(submission));
-    const std::string id = std::to_string(number(submitted.id));
-    if (!options.json) print_line(id);
-    if (!command.wait && options.json) print_line(api::to_json(submitted));
-    if (!command.wait) return exit_success;
-    const int outcome = wait({.targets = {id}});
-    if (options.json) print_json_with_tasks(gateway, gateway.status(submitted.id), std::nullopt);
-    return outcome;
+    return announce(gateway, send(gateway, std::move(submission)), command.wait, options.json);
 }
 
 }  // namespace htcgrid::cli

@@ -47,6 +47,8 @@ public:
                 if (!asked.local_user.empty() && asked.local_user != account_.name)
                     refuse("its localUserId is {}, and you are {}", quote(asked.local_user),
                            quote(account_.name));
+                if (asked.joint_start && !options_.dry_run)
+                    refuse("it asks for a joint start: submit it with htcgrid-ws, or see 'htcgrid couple'");
                 for (const std::string& name : asked.ignored_extensions)
                     note(fmt::format("htcgrid: the extension {} has no effect here", quote(name)));
                 return gram::translate(asked, {account_, job_id}, base_);
@@ -115,7 +117,8 @@ void apply_options(JobDescription& job, const SubmitOptions& options) {
     using Job = JobDescription;
     take_given(job, options.job, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key, &Job::pin,
                &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running, &Job::hold,
-               &Job::stdin_path, &Job::stdout_path, &Job::stderr_path, &Job::own_allocation);
+               &Job::stdin_path, &Job::stdout_path, &Job::stderr_path, &Job::own_allocation, &Job::race,
+               &Job::architecture);
     if (options.job.warning) job.warning = options.job.warning;
     take_given(job.resources, options.job.resources, &Resources::cpus, &Resources::memory, &Resources::gpus,
                &Resources::time, &Resources::mode, &Resources::nodes);

@@ -16,7 +16,8 @@ namespace htcgrid::cli {
 namespace {
 
 Submission from_batch_script(const std::string& path, const std::string& text, SubmitOptions options,
-                             bool is_local) {
+                             Distance distance) {
+    const bool is_local = distance == Distance::here;
     if (options.job.stdin_path == "-") refuse("a batch script takes no --stdin -: name a file");
     workflow::Warnings warnings;
     workflow::BatchScript script = workflow::read_batch_script(text, path, warnings);
@@ -28,6 +29,7 @@ Submission from_batch_script(const std::string& path, const std::string& text, S
     apply_options(job, options);
     if (job.site.empty()) submission.queue = script.queue;
     if (!options.job.directory.empty()) job.directory = options.job.directory;
+    if (distance == Distance::remote_site) job.directory = from_home(job.directory);
     if (is_local) job.directory = task_directory(job);
     if (is_local && !fs::is_directory(job.directory))
         refuse("{}: there is no directory {}", printable(path), quote(job.directory));
@@ -69,19 +71,21 @@ void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
 }
 
 Submission from_submit_file(const std::string& path, const std::string& text, const SubmitOptions& options,
-                            bool is_local) {
+                            Distance distance) {
     const JobDescription& given = options.job;
     if (!given.command.empty() || !given.array.empty() || given.own_allocation || given.warning ||
         !(given.stdin_path + given.stdout_path + given.stderr_path).empty())
         refuse(
             "an HTCondor submit file takes no program, --array, --nodes, --warn, --stdin, --stdout or "
             "--stderr");
-    Submission submission = workflow_submission(path, options, is_local);
+    Submission submission = workflow_submission(path, options, distance != Distance::remote_gateway);
     JobDescription& job = submission.job;
     workflow::Description description = workflow::parse_description(text, {path});
     description.file = path;
     const std::string mark{workflow::cluster_mark};
-    const workflow::Setting setting{job.directory, job.environment, {{"cluster", mark}, {"clusterid", mark}}};
+    workflow::Setting setting{job.directory, job.environment, {{"cluster", mark}, {"clusterid", mark}}};
+    if (distance == Distance::remote_site)
+        setting.prepended.emplace_back("htcgrid_site", std::exchange(job.site, local_site));
     workflow::Library library{job.directory};
     workflow::Warnings warnings;
     std::vector<wire::Proc> procs =
@@ -128,7 +132,7 @@ Submission workflow_submission(const fs::path& file, const SubmitOptions& option
 }
 
 std::optional<Submission> from_script_or_submit_file(const std::string& path, const std::string& content,
-                                                     const SubmitOptions& options, bool is_local) {
+                                                     const SubmitOptions& options, Distance distance) {
     const std::string text = workflow::plain_text(content);
     const std::string name = lower_case(path);
     if (trim(text).empty() && !name.ends_with(".xml")) refuse("{} is empty", quote(path));
@@ -146,8 +150,8 @@ std::optional<Submission> from_script_or_submit_file(const std::string& path, co
     if (text.find('\0') != std::string::npos)
         refuse("{} is not text; to run a program, name it after --", printable(source));
     if (name.ends_with(".sh") || trim(text).starts_with("#!") || workflow::has_directives(text))
-        return from_batch_script(source, text, options, is_local);
-    return from_submit_file(source, text, options, is_local);
+        return from_batch_script(source, text, options, distance);
+    return from_submit_file(source, text, options, distance);
 }
 
 }  // namespace htcgrid::cli

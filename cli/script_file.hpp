@@ -10,7 +10,7 @@ namespace htcgrid::cli {
 [[nodiscard]] std::optional<Submission> from_script_or_submit_file(const std::string& path,
                                                                    const std::string& content,
                                                                    const SubmitOptions& options,
-                                                                   bool is_local);
+                                                                   Distance distance);
 
 /// A job whose tasks are nodes, yet without its plan. `file` is what they come from.
 [[nodiscard]] Submission workflow_submission(const fs::path& file, const SubmitOptions& options,

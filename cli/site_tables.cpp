@@ -20,9 +20,10 @@ std::string in_whole_seconds(std::optional<Duration> time) {
 std::string remark_on(const SiteInfo& site) {
     if (site.problem) return *site.problem;
     if (!site.is_checked) return "its scheduler has yet to be asked";
-    if (site.is_reserved) return fmt::format("only for --site {}", site.name);
+    if (site.is_reserved && !site.is_remote()) return fmt::format("only for --site {}", site.name);
     if (!site.definition) return "";
     std::vector<std::string> parts;
+    if (site.is_remote()) parts.push_back("through ssh to " + site.definition->ssh);
     if (site.definition->is_shared) parts.emplace_back("shared");
     if (const auto budget = site.definition->core_hours)
         parts.push_back(fmt::format("{:.2f} of {} core-hours spent", site.core_hours_spent, *budget));
@@ -36,7 +37,8 @@ std::string remark_on(const PartitionInfo& partition) {
         parts.push_back(fmt::format("{} of its launchers are connected", partition.launchers));
     if (partition.site == manual_site && partition.launchers == 0 && partition.state != PartitionState::ended)
         parts.emplace_back("a ticket with no launcher");
-    if (partition.group.is_reserved) parts.push_back("only for --site " + partition.site);
+    if (partition.group.is_reserved && partition.site == local_site)
+        parts.push_back("only for --site " + partition.site);
     for (const auto& [host, time_left] : partition.quarantined)
         parts.push_back(fmt::format("{} is quarantined for {}", host, in_whole_seconds(time_left)));
     for (const std::string& text : {partition.reason, partition.note}) {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
+#include "cli/front_end.hpp"
 #include "cli/site_tables.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/outlook.hpp"
@@ -17,7 +18,7 @@ using namespace std::chrono_literals;
 std::string advice_for(const PartitionInfo& partition) {
     const auto says = [&](std::string_view words) { return partition.note.find(words) != std::string::npos; };
     if (says("no dispatcher has answered"))
-        return " The nodes cannot reach the dispatcher: check the site's address, and any firewall.";
+        return " The nodes cannot reach the dispatcher: check the site's address or front, and any firewall.";
     if (!partition.handle.empty() && (says("No such file") || !says("last words")) &&
         !says("would never start"))
         return " The nodes must see the site's directory, and htcgrid-launcher, under the same paths as this "
@@ -106,7 +107,7 @@ private:
 
 int test_site(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    offer_login(gateway, batch_site_named(gateway, options.targets.at(0)));
     api::TrialReport report = Trial{gateway, {options.targets.at(0), options.project}}.run(
         options.timeout.value_or(std::chrono::days{1}));
     if (report.has_timed_out) report.why = "The test was given up. " + report.why;

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/front_end.hpp"
 #include "cli/site_tables.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -25,14 +26,20 @@ std::optional<SiteInfo> find_site(api::Gateway& gateway, const std::string& name
 /// A personal gateway may have been started from a shell that could not reach the scheduler, and this one
 /// can.
 void add_scheduler_variables(SiteDefinition& site) {
-    for (const std::string name : {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SGE_ROOT",
-                                   "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT", "PBS_CONF_FILE",
-                                   "PBS_DEFAULT", "PBS_SERVER", "COBALT_CONFIG_FILES"}) {
+    for (const std::string_view word : scheduler_variables) {
+        const std::string name{word};
         const auto is_it = [&](const std::string& entry) { return entry.starts_with(name + "="); };
         if (const auto value = environment_variable(name.c_str());
             value && std::ranges::none_of(site.environment, is_it))
             site.environment.push_back(fmt::format("{}={}", name, *value));
     }
+}
+
+/// Likewise for the keys. It comes last, so the site's own arguments win.
+void add_ssh_agent(SiteDefinition& site) {
+    const std::string agent = environment_variable("SSH_AUTH_SOCK").value_or("");
+    if (!agent.empty() && agent.find_first_of("\"\\%$") == std::string::npos)
+        site.ssh_arguments.push_back(fmt::format(R"(-oIdentityAgent="{}")", agent));
 }
 
 SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
@@ -53,7 +60,13 @@ void tell_of(const SiteInfo& site, const SiteDefinition& rules, bool is_first) {
                      site.name));
     if (site.is_guessed)
         note("The scheduler would not say how large its nodes are. The first partition will show it.");
-    if (is_first) note("From now on, this machine runs only the jobs that have --site local.");
+    if (site.is_remote()) {
+        note(
+            fmt::format("It does not see this machine's files, so it runs the jobs that have --site {}, "
+                        "--input, --output or --program.",
+                        site.name));
+    } else if (is_first)
+        note("From now on, this machine runs only the jobs that have --site local.");
 }
 
 }  // namespace
@@ -61,16 +74,19 @@ void tell_of(const SiteInfo& site, const SiteDefinition& rules, bool is_first) {
 int add_site(const Options& options) {
     SiteDefinition definition = options.site;
     definition.name = options.targets.at(0);
+    if (!definition.ssh.empty()) definition.directory = from_home(definition.directory);
     if (!definition.directory.empty() && !definition.directory.starts_with("~/"))
         definition.directory = fs::absolute(definition.directory).lexically_normal();
     validate(definition);
     api::Gateway gateway = api::Gateway::from_environment();
     if (const Home* const home = gateway.transport().home()) {
-        add_scheduler_variables(definition);
+        definition.ssh.empty() ? add_scheduler_variables(definition) : add_ssh_agent(definition);
         ensure_up(*home);
     }
     const auto local = find_site(gateway, local_site);
     const auto earlier = find_site(gateway, definition.name).value_or(SiteInfo{}).definition;
+    if (earlier && definition.programs.empty()) definition.programs = earlier->programs;
+    offer_login(gateway, definition);
     gateway.define_site(definition);
     const SiteInfo site = await_check(gateway, definition);
     if (!site.is_checked) {

@@ -63,6 +63,7 @@ void add_usage(TableRow& row, const Attempt& attempt) {
     row.push_back(attempt.cpu_time ? format_duration(*attempt.cpu_time) : "-");
     row.push_back(attempt.peak_memory ? format_size(*attempt.peak_memory) : "-");
     row.push_back(attempt.host.empty() ? "-" : attempt.host);
+    if (!attempt.site.empty() && attempt.site != local_site) row.back() += fmt::format(" ({})", attempt.site);
 }
 
 std::string format_outcome(const TaskStatus& task) {

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "cli/commands.hpp"
 #include "cli/environment.hpp"
 #include "cli/job_file.hpp"
 #include "cli/line_file.hpp"
 #include "cli/script_file.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/own_account.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -29,6 +31,10 @@ bool is_relative(const std::string& path) {
 }
 
 void add_tasks(JobDescription& job, const SubmitOptions& options) {
+    if (options.program) {
+        job.command.insert(job.command.begin(), *options.program);
+        job.from_catalogue = true;
+    }
     if (options.commands && !job.command.empty())
         refuse("--commands takes no program: each line is a command");
     if (!options.commands && job.command.empty()) {
@@ -81,13 +87,12 @@ void add_travelling_files(Submission& submission, std::vector<std::string> input
 bool may_be_set_up(const JobDescription& job, api::Gateway& gateway) {
     if (const Home* const home = gateway.transport().home(); home != nullptr && !home->is_up()) return false;
     return std::ranges::any_of(gateway.sites(), [&](const SiteInfo& site) {
-        return site.definition && !site.definition->setup.empty() &&
-               (job.site.empty() || job.site == site.name);
+        return site.definition && !site.definition->setup.empty() && site.is_among(job.site);
     });
 }
 
 void check_program(const JobDescription& job, api::Gateway& gateway) {
-    if (job.command.empty() || varies(job, job.command.front())) return;
+    if (job.command.empty() || job.from_catalogue || varies(job, job.command.front())) return;
     const std::string& name = job.command.front();
     const auto path = job.environment.find("PATH");
     const auto found =
@@ -143,7 +148,7 @@ void check_stream_files(const JobDescription& job) {
 }
 
 void check_files(const JobDescription& job, api::Gateway& gateway) {
-    if (varies(job, job.directory)) return;
+    if (varies(job, job.directory) || job.directory.starts_with("~/")) return;
     if (std::error_code ignored; !fs::is_directory(job.directory, ignored)) {
         refuse("--cwd: there is no directory {}; create it", quote(job.directory));
     }
@@ -162,19 +167,27 @@ void check_needs_no_delegation(const JobDescription& job) {
     }
 }
 
+/// One in the settings has left no trace before the gateway's first start.
+bool may_have_remote_sites(const Home& home) {
+    std::error_code ignored;
+    return fs::exists(home.connections(), ignored) ||
+           lower_case(try_read_file(home.settings()).value_or("")).find("ssh") != std::string::npos;
+}
+
 std::vector<Submission> from_file(const std::string& file, const SubmitOptions& options,
                                   api::Gateway& gateway) {
     if (!options.inputs.empty() || !options.job.outputs.empty())
         refuse("--file takes no --input or --output: let the file stage them");
     const std::string content = read_job_text(file);
-    if (auto script = from_script_or_submit_file(file, content, options, gateway.transport().is_local()))
+    const Distance distance = distance_of(options.job, gateway);
+    if (auto script = from_script_or_submit_file(file, content, options, distance))
         return {std::move(*script)};
     if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
     const Home* const home = gateway.transport().home();
     const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
     const JobDescription place{.directory = options.job.directory};
     std::string base = place.directory.empty() ? account.home : place.directory;
-    const bool is_local = gateway.transport().is_local();
+    const bool is_local = distance == Distance::here;
     if (is_local) base = task_directory(place);
     std::vector<Submission> submissions;
     auto [jobs, is_dry_run] = read_job_file(file, content, options, account, base);
@@ -189,6 +202,18 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
 
 }  // namespace
 
+Distance distance_of(const JobDescription& job, api::Gateway& gateway) {
+    if (!gateway.transport().is_local()) return Distance::remote_gateway;
+    // Most submissions are spared the question.
+    const Home* const home = gateway.transport().home();
+    if (home == nullptr || !may_have_remote_sites(*home)) return Distance::here;
+    ensure_up(*home);
+    const std::vector<SiteInfo> sites = gateway.sites();
+    const std::string allowed = sites_for(job, sites);
+    const auto is_far = [&](const SiteInfo& site) { return site.is_remote() && site.is_among(allowed); };
+    return std::ranges::any_of(sites, is_far) ? Distance::remote_site : Distance::here;
+}
+
 std::string task_directory(const JobDescription& job) {
     std::error_code error;
     const fs::path here = fs::current_path(error);
@@ -200,6 +225,10 @@ std::string task_directory(const JobDescription& job) {
     const bool lines_are_absolute = !job.lines.empty() && std::ranges::none_of(job.lines, is_relative);
     if (job.directory.starts_with(placeholder) && lines_are_absolute) return job.directory;
     return job.directory.empty() ? here : here / job.directory;
+}
+
+std::string from_home(const std::string& directory) {
+    return is_relative(directory) && !directory.starts_with("~/") ? "~/" + directory : directory;
 }
 
 void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local) {
@@ -214,16 +243,24 @@ void add_surroundings(Submission& submission, const SubmitOptions& options, bool
 }
 
 Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway) {
-    const bool is_local = gateway.transport().is_local();
     Submission submission{.job = options.job, .is_dry_run = options.dry_run};
     JobDescription& job = submission.job;
     add_tasks(job, options);
+    const bool brings_files = !options.inputs.empty() || !job.outputs.empty();
+    const Distance distance = distance_of({.command = job.command,
+                                           .site = job.site,
+                                           .new_files_are_outputs = brings_files,
+                                           .from_catalogue = job.from_catalogue,
+                                           .architecture = job.architecture},
+                                          gateway);
+    const bool is_local = distance == Distance::here;
     // Files travel from here, whatever directory is meant on a remote gateway.
-    if (!is_local) job.directory.clear();
-    job.directory = task_directory(job);
+    if (distance == Distance::remote_gateway) job.directory.clear();
+    if (brings_files || (is_local && !job.directory.starts_with("~/"))) job.directory = task_directory(job);
     add_surroundings(submission, options, is_local);
-    if (!options.inputs.empty() || !job.outputs.empty()) add_travelling_files(submission, options.inputs);
-    if (!is_local) job.directory = options.job.directory;
+    if (brings_files) add_travelling_files(submission, options.inputs);
+    if (distance == Distance::remote_gateway) job.directory = options.job.directory;
+    if (distance == Distance::remote_site) job.directory = from_home(job.directory);
     validate(job);
     // What a job that starts later needs may not have been made yet.
     if (is_local && options.after.empty() && options.after_any.empty() && !job.hold)

@@ -17,12 +17,14 @@ struct SubmitOptions {
     std::optional<std::string> each_line;
     std::optional<std::string> commands;
     std::optional<std::string> file;
+    std::optional<std::string> program;  ///< Of the catalogue.
     std::vector<std::string> after;
     std::vector<std::string> after_any;
     std::vector<std::string> variables;
     std::vector<std::string> inputs;
     std::set<std::string> given;  ///< The names of the options, since one may restate a default.
     bool clean_environment = false;
+    bool at_front_end = false;
     bool dry_run = false;
     bool json = false;
 };
@@ -42,9 +44,15 @@ struct Submission {
 /// From the options alone.
 [[nodiscard]] Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway);
 
+/// Whether a job may run where this machine's files are not seen, and why.
+enum class Distance { here, remote_site, remote_gateway };
+[[nodiscard]] Distance distance_of(const JobDescription& job, api::Gateway& gateway);
+
 /// Absolute, from the current one.
 [[nodiscard]] std::string task_directory(const JobDescription& job);
-/// The umask and the variables. A remote gateway's tasks get none of ours unasked. Those of a file come over
+/// At a remote site a relative directory starts at the home.
+[[nodiscard]] std::string from_home(const std::string& directory);
+/// The umask and the variables. Remote tasks get none of ours unasked. Those of a file come over
 /// ours.
 void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local);
 

@@ -116,6 +116,7 @@ int submit(const SubmitOptions& options) {
 }
 
 int run(const SubmitOptions& options) {
+    if (options.at_front_end) return run_at_front_end(options);
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
     if (submissions.front().is_dry_run) return show_dry_run(submissions);

@@ -28,5 +28,8 @@ using TableRow = std::vector<std::string>;
 
 /// In local time.
 [[nodiscard]] std::string format_time(Timestamp time);
+/// "+2h" from now, the next "18:00", or "2030-01-31T18:00", in local time unless a Z follows. It must be to
+/// come.
+[[nodiscard]] Timestamp parse_moment(std::string_view text, Timestamp now);
 
 }  // namespace htcgrid::cli

@@ -19,6 +19,17 @@
 namespace htcgrid::cli {
 namespace {
 
+/// One that has ended without running will not come to run, so it counts too.
+bool has_arrived(const JobStatus& job, const Options& options) {
+    return has_ended(job.state) || (options.until_running && job.started);
+}
+
+bool is_over(std::span<const JobStatus> jobs, const Options& options) {
+    const auto arrivals =
+        std::ranges::count_if(jobs, [&](const JobStatus& job) { return has_arrived(job, options); });
+    return arrivals >= (options.any ? 1 : std::ssize(jobs));
+}
+
 std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& options) {
     WatchOptions watch{.until = options.any ? api::Until::any : api::Until::all};
     if (options.timeout) {
@@ -33,11 +44,11 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& 
         ids.push_back(target.job);
     }
     ProgressBar bar;
-    if (bar.is_enabled()) {
-        watch.redraw_interval = ProgressBar::redraw_interval;
+    if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
+    if (bar.is_enabled() || options.until_running) {
         watch.on_change = [&](std::span<const JobStatus> jobs) {
             bar.show(jobs);
-            return true;
+            return !is_over(jobs, options);
         };
     }
     std::vector<JobStatus> jobs = watch_jobs(gateway, ids, watch);
@@ -65,14 +76,26 @@ int wait(const Options& options) {
     if (options.json) print_line(api::to_json(api::JobList{jobs}));
     int status = exit_success;
     for (const JobStatus& job : jobs) {
-        if (!has_ended(job.state)) continue;
-        conclude(gateway, job, true);
+        if (!has_arrived(job, options)) continue;
+        // Whatever has become of it since, it has run.
+        const bool has_started = options.until_running && job.started;
+        if (!has_started) conclude(gateway, job, true);
         if (options.any && !options.json) print_line(std::to_string(number(job.id)));
-        if (job.state != TaskState::done) status = exit_task_failed;
+        if (!has_started && job.state != TaskState::done) status = exit_task_failed;
     }
-    if (has_come_to(options.any ? api::Until::any : api::Until::all, jobs)) return status;
+    if (is_over(jobs, options)) return status;
     fail(ErrorKind::unavailable, "timed out after {}, with {}",
          format_duration(options.timeout.value_or(Duration{})), format_counts(sum_counts(jobs)));
+}
+
+int announce(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json) {
+    const std::string id = std::to_string(number(submitted.id));
+    if (!json) print_line(id);
+    if (!waits && json) print_line(api::to_json(submitted));
+    if (!waits) return exit_success;
+    const int outcome = wait({.targets = {id}});
+    if (json) print_json_with_tasks(gateway, gateway.status(submitted.id), std::nullopt);
+    return outcome;
 }
 
 int cat(const Options& options) {

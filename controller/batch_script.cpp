@@ -25,12 +25,20 @@ std::string path_of(const BatchRequest& request, const char* file) {
     return shell_quote(fmt::format("{}/{}", request.directory, file));
 }
 
+/// A line for each rank, which every mpiexec understands.
+std::string machine_file(const BatchRequest& request, const Driver& driver, int ranks) {
+    return fmt::format(R"(export HTCGRID_MACHINE_FILE={}
+{{ {} || uname -n; }} 2>/dev/null | awk '!seen[$1]++ {{ for (i = 0; i < {}; i++) print $1 }}' > "$HTCGRID_MACHINE_FILE"
+)",
+                       path_of(request, "machines"), driver.hosts, ranks);
+}
+
 }  // namespace
 
 std::string job_script(const BatchRequest& request) {
     const Driver& driver = driver_for(request.site);
     std::string start = request.site.starter.empty() ? driver.starter : request.site.starter + R"( "$@")";
-    if (request.ranks) start = R"("$@")";
+    if (request.ranks) start = machine_file(request, driver, *request.ranks) + R"("$@")";
     // The launchers heed a scheduler's warnings. Grid Engine gives meanings to the statuses 99 and 100.
     return fmt::format(R"(#!/bin/sh
 trap '' USR1 USR2
@@ -90,6 +98,16 @@ chmod u+x {job_path}
         fmt::arg("node", shell_quote(node_script(request))),
         fmt::arg("node_path", path_of(request, node_file)), fmt::arg("job", shell_quote(job_script(request))),
         fmt::arg("job_path", path_of(request, job_file)));
+}
+
+std::string redirector(std::span<const std::string> directories, const std::string& dispatcher) {
+    std::string script;
+    for (const std::string& directory : directories) {
+        script += fmt::format(
+            "[ ! -e {0} ] || sed -i {1} {0} || exit\n", shell_quote(directory + "/" + ticket_file),
+            shell_quote(fmt::format(R"(s/^dispatchers = .*/dispatchers = "{}"/)", dispatcher)));
+    }
+    return script;
 }
 
 }  // namespace htcgrid::controller

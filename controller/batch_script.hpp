@@ -20,4 +20,8 @@ inline constexpr const char* ticket_file = "ticket";
 /// shell's standard input.
 [[nodiscard]] std::string installer(const BatchRequest& request, const std::string& ticket);
 
+/// Shell that puts another address into those partitions' tickets. A launcher reads its own each time it
+/// dials.
+[[nodiscard]] std::string redirector(std::span<const std::string> directories, const std::string& dispatcher);
+
 }  // namespace htcgrid::controller

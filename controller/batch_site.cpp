@@ -67,6 +67,7 @@ void BatchSite::step() {
     std::set<std::string> accounts;
     std::set<Group> failing;
     std::vector<PartitionInfo> partitions = read_partitions();
+    if (site_.is_tunnelled()) keep_tunnel(!partitions.empty());
     for (PartitionInfo& partition : partitions) {
         if (partition.since_submission) {
             cancel_if_due(partition);
@@ -111,10 +112,12 @@ void BatchSite::check() {
     const SiteInfo& known = *std::ranges::find(sites, site_.name, &SiteInfo::name);
     std::optional<SiteInfo> shaped;
     try {
-        static_cast<void>(context_.dispatchers(site_));
+        static_cast<void>(clerk_.launcher());
+        static_cast<void>(way_for_launchers());
         // What it has told before is better than a guess.
         if (const auto shape = clerk_.describe(); shape || !known.is_checked) {
             shaped = shape_site(site_, shape.value_or(QueueShape{}));
+            shaped->architecture = clerk_.architecture();
         } else if (!known.is_guessed && known.node.memory > 0) {
             clerk_.note_node_memory(known.node.memory);
         }
@@ -126,12 +129,32 @@ void BatchSite::check() {
     check_.reset();
 }
 
+std::vector<Address> BatchSite::way_for_launchers() {
+    return clerk_.way_to(context_.dispatchers(site_),
+                         site_.is_tunnelled() ? read_partitions() : std::vector<PartitionInfo>{});
+}
+
+/// With no partition, nothing of ours is left running on the front end.
+void BatchSite::keep_tunnel(bool is_needed) {
+    if (!is_needed) return clerk_.close_tunnel();
+    if (Clock::now() < next_tunnel_.next) return;
+    try {
+        static_cast<void>(way_for_launchers());
+        next_tunnel_ = {};
+    } catch (const Error& error) {
+        put_off(next_tunnel_);
+        set_problem(error.what());
+        if (!check_) put_off(check_.emplace());
+    }
+}
+
 void BatchSite::submit(PartitionInfo& partition) {
     Ticket ticket{.partition = partition.id, .secret = random_token(), .certificate = context_.certificate};
     try {
-        ticket.dispatchers = in_own_order(context_.dispatchers(site_), partition.id);
+        ticket.dispatchers = in_own_order(way_for_launchers(), partition.id);
         partition.directory = clerk_.directory_for(partition);
     } catch (const Error& error) {
+        if (stop_.stop_requested()) throw;
         return store::end_partition(database_, partition.id, error.what(), Fault::yes);
     }
     if (!store::begin_submission(connection_, partition.id, ticket.secret, partition.directory)) return;

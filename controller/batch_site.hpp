@@ -55,6 +55,8 @@ private:
     void run();
     void step();
     void check();
+    [[nodiscard]] std::vector<Address> way_for_launchers();
+    void keep_tunnel(bool is_needed);
     void submit(PartitionInfo& partition);
     void cancel_if_due(const PartitionInfo& partition);
     void poll(const std::string& account);
@@ -74,6 +76,7 @@ private:
     store::Database database_;
     db::Connection& connection_ = database_.connection();
     std::optional<Schedule> check_ = Schedule{};  ///< Until the scheduler has answered well.
+    Schedule next_tunnel_;
     std::map<std::string, Schedule> polls_;
     std::map<PartitionId, Memory> memories_;
     std::atomic<bool> wants_check_ = false;

@@ -16,18 +16,6 @@ namespace {
 
 constexpr const char* usual_path = "/usr/local/bin:/usr/bin:/bin";
 
-/// Its last few lines, as one.
-std::string gist(std::string_view text) {
-    constexpr std::ptrdiff_t most_lines = 5;
-    constexpr std::size_t longest_line = 300;
-    Words lines;
-    for (const std::string_view line : split(text, '\n')) {
-        if (!trim(line).empty()) lines.push_back(printable(trim(line).substr(0, longest_line)));
-    }
-    return fmt::format("{}",
-                       fmt::join(lines.end() - std::min(most_lines, std::ssize(lines)), lines.end(), " | "));
-}
-
 bool could_not_run(const CommandResult& result) {
     return result.status >= 125 && result.status <= 127;
 }
@@ -39,13 +27,13 @@ Account account_named(const std::string& name, const Account& own) {
 }
 
 /// A site may name another, such as the static one, for nodes that lack ours or its libraries.
-std::string launcher_for(const SiteDefinition& site) {
+std::string named_launcher(const SiteDefinition& site) {
     constexpr std::string_view variable = "HTCGRID_LAUNCHER=";
     std::string named;
     for (const std::string& entry : site.environment) {
         if (entry.starts_with(variable)) named = entry.substr(variable.size());
     }
-    return named.empty() ? sibling_program("htcgrid-launcher").native() : named;
+    return named;
 }
 
 std::string as_option(Duration time) {
@@ -58,20 +46,23 @@ Clerk::Clerk(SiteDefinition site, Places places, std::stop_token stop)
     : site_{std::move(site)},
       driver_{driver_for(site_)},
       places_{std::move(places)},
-      stop_{std::move(stop)} {}
+      stop_{std::move(stop)},
+      remote_{site_.ssh.empty() ? nullptr : std::make_unique<FrontEnd>(site_, places_.connections, stop_)} {}
 
 const std::string& Clerk::account_of(const PartitionInfo& partition) const {
     return partition.group.owner ? *partition.group.owner : own_.name;
 }
 
 Places Clerk::places_of(const std::string& account) const {
-    Places places = places_;
+    Places places = remote_ ? Places{} : places_;
     if (!site_.directory.empty()) {
-        places.scripts = fs::path{site_.directory} / ("htcgrid-" + account);
+        places.scripts =
+            fs::path{site_.directory} / ("htcgrid-" + (remote_ ? remote_->facts().user : account));
         places.overflow = places.scripts + "/output";
     }
     for (std::string* const place : {&places.scripts, &places.overflow}) {
-        if (place->starts_with("~/")) place->replace(0, 1, account_named(account, own_).home);
+        if (place->starts_with("~/"))
+            place->replace(0, 1, remote_ ? remote_->facts().home : account_named(account, own_).home);
     }
     return places;
 }
@@ -80,9 +71,41 @@ std::string Clerk::directory_for(const PartitionInfo& partition) const {
     return fs::path{places_of(account_of(partition)).scripts} / partition.tag;
 }
 
+std::string Clerk::architecture() const {
+    if (!site_.architecture.empty()) return printable(site_.architecture);
+    return remote_ ? remote_->facts().architecture : machine_type();
+}
+
+std::string Clerk::launcher() const {
+    if (std::string named = named_launcher(site_); !named.empty()) return named;
+    return remote_ ? remote_->place_launcher(places_of(own_.name).scripts)
+                   : sibling_program("htcgrid-launcher").native();
+}
+
+std::vector<Address> Clerk::way_to(std::vector<Address> dispatchers,
+                                   std::span<const PartitionInfo> partitions) const {
+    if (!site_.is_tunnelled()) return dispatchers;
+    if (const auto open = remote_->tunnel()) return {*open};
+    const Address relay = remote_->open_tunnel(launcher(), dispatchers.at(0).port);
+    std::vector<std::string> directories;
+    for (const PartitionInfo& partition : partitions) {
+        if (!partition.directory.empty()) directories.push_back(partition.directory);
+    }
+    const CommandResult result = run(own_.name, {"sh", "-s"}, "/", redirector(directories, to_string(relay)));
+    if (result.status == 0) return {relay};
+    close_tunnel();
+    fail(ErrorKind::unavailable, "its launchers cannot be told of the new tunnel: {}",
+         complaint({"sh"}, result));
+}
+
+void Clerk::close_tunnel() const {
+    if (remote_) remote_->close_tunnel();
+}
+
 /// Nothing of our own environment goes along but where to find programs.
 CommandResult Clerk::run(const std::string& account, Words words, std::string directory,
                          std::string input) const {
+    if (remote_) return remote_->run(words, directory, input);
     Environment variables{{"PATH", environment_variable("PATH").value_or(usual_path)},
                           {"HOME", account_named(account, own_).home},
                           {"USER", account},
@@ -137,7 +160,7 @@ void Clerk::note_node_memory(std::optional<std::int64_t> memory) {
 }
 
 std::vector<BatchJob> Clerk::list(const std::string& account) const {
-    return driver_.read_listing(answer(account, driver_.list(account)));
+    return driver_.read_listing(answer(account, driver_.list(remote_ ? remote_->facts().user : account)));
 }
 
 BatchRequest Clerk::request_for(const PartitionInfo& partition) const {
@@ -150,9 +173,12 @@ BatchRequest Clerk::request_for(const PartitionInfo& partition) const {
         .nodes = partition.nodes,
         .cores = partition.cores,
         .mode = group.mode.value_or(NodeMode::vn),
-        .time = partition.time_limit.value_or(Duration{})};
+        .time = partition.time_limit.value_or(Duration{}),
+        .begin = partition.begin,
+        .begins_in = std::max(partition.begin.value_or(Timestamp{}) - time_now(), Duration{}),
+        .reservation = partition.reservation};
     Words& launcher = request.launcher;
-    launcher = {launcher_for(site_),
+    launcher = {this->launcher(),
                 "--start-patience",
                 as_option(site_.patience),
                 "--patience",
@@ -167,6 +193,8 @@ BatchRequest Clerk::request_for(const PartitionInfo& partition) const {
     if (partition.placement == Placement::own) {
         request.ranks = partition.ranks;
         launcher.emplace_back("--lead");
+        // Ranks on the other nodes must see the task's files too.
+        if (partition.nodes > 1) add_option(launcher, "--scratch", partition.directory);
     }
     launcher.push_back(fs::path{partition.directory} / ticket_file);
     return request;

@@ -1,12 +1,12 @@
 // Runs a batch scheduler's commands, and touches a partition's files, each under the account that the
-// partition belongs to and within the site's patience.
+// partition belongs to and within the site's patience. At a remote site it does so through ssh.
 #pragma once
 
 #include <stop_token>
 
 #include "controller/drivers/driver.hpp"
+#include "controller/front_end.hpp"
 #include "libhtcgrid/config/ticket.hpp"
-#include "libhtcgrid/system/command.hpp"
 
 namespace htcgrid::controller {
 
@@ -14,6 +14,7 @@ namespace htcgrid::controller {
 struct Places {
     std::string scripts = "~/.htcgrid-batch";
     std::string overflow = "~/.htcgrid-batch/output";
+    std::string connections;  ///< For the sockets of ssh.
 };
 
 struct Submission {
@@ -30,11 +31,20 @@ public:
     [[nodiscard]] const std::string& account_of(const PartitionInfo& partition) const;
     [[nodiscard]] std::string directory_for(const PartitionInfo& partition) const;
 
+    /// Where the site's nodes are to turn for these dispatchers. If that takes a tunnel and none is open, it
+    /// opens one, and tells the launchers of those partitions. It may throw.
+    [[nodiscard]] std::vector<Address> way_to(std::vector<Address> dispatchers,
+                                              std::span<const PartitionInfo> partitions) const;
+    void close_tunnel() const;
+
     [[nodiscard]] Submission submit(const PartitionInfo& partition, const Ticket& ticket) const;
 
     // These throw if the scheduler gives no answer, and an Error of kind `forbidden` if the account is gone.
     /// Nothing if it answers, but will not describe its queues.
     [[nodiscard]] std::optional<QueueShape> describe();
+    [[nodiscard]] std::string architecture() const;
+    /// Its path on the nodes, where it is placed if need be.
+    [[nodiscard]] std::string launcher() const;
     /// As the scheduler has described it. Launchers are told, unless the site has a size of its own.
     void note_node_memory(std::optional<std::int64_t> memory);
     [[nodiscard]] std::vector<BatchJob> list(const std::string& account) const;
@@ -57,6 +67,7 @@ private:
     const Driver& driver_;
     Places places_;
     std::stop_token stop_;
+    std::unique_ptr<FrontEnd> remote_;
     Account own_ = htcgrid::account_of(::geteuid());
     std::optional<std::int64_t> node_memory_ = site_.memory;
 };

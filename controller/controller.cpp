@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "controller/tracker.hpp"
+#include "libhtcgrid/store/forecasts.hpp"
+#include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 
@@ -103,6 +105,10 @@ Situation Controller::look() {
             situation.needs = store::read_needs(connection_);
         if (minds_work_ && !situation.needs.empty())
             store::estimate_busy_time(connection_, situation.estate.partitions);
+        if (has_choice(situation.estate.sites)) store::add_paces(connection_, situation.needs);
+        if (std::ranges::any_of(situation.estate.sites,
+                                [](const SiteInfo& site) { return site.definition.has_value(); }))
+            situation.gangs = store::live_gangs(connection_);
     });
     for (const auto& [partition, since] : surplus_since_)
         situation.surplus_for[partition] = std::chrono::floor<Duration>(Clock::now() - since);
@@ -112,6 +118,7 @@ Situation Controller::look() {
 void Controller::pass() {
     reap_children();
     if (!keep_lead()) return;
+    if (minds_work_) store::record_paces(connection_, paces_mark_);
     const Situation situation = look();
     const Estate& estate = situation.estate;
     staff_sites(estate);
@@ -121,6 +128,8 @@ void Controller::pass() {
         has_wound_down_ = std::ranges::none_of(estate.partitions, is_batch);
         return;
     }
+    // The situation is then out of date, and the hint brings a new look.
+    if (tend_gangs(situation)) return database_.announce({.partitions = true});
     carry_out(plan_partitions(situation));
     if (options_.local) options_.local->tend(database_, estate, situation.needs);
     tidy(estate);
@@ -130,6 +139,16 @@ void Controller::pass() {
     };
     is_idle_ = situation.needs.empty() && estate.setbacks.empty() &&
                std::ranges::all_of(estate.partitions, is_settled);
+}
+
+bool Controller::tend_gangs(const Situation& situation) {
+    bool has_changed = false;
+    for (const Gang& gang : situation.gangs) {
+        const GangDecision decision = decide(gang, situation.estate);
+        store::take_step(database_, gang, decision);
+        has_changed = has_changed || decision.step >= GangStep::start;
+    }
+    return has_changed;
 }
 
 void Controller::carry_out(const Plan& plan) {

@@ -34,6 +34,8 @@ private:
     void pass();
     [[nodiscard]] bool keep_lead();
     [[nodiscard]] Situation look();
+    /// Says whether it has changed any.
+    [[nodiscard]] bool tend_gangs(const Situation& situation);
     void carry_out(const Plan& plan);
     void staff_sites(const Estate& estate);
     void tidy(const Estate& estate);
@@ -49,6 +51,7 @@ private:
     std::map<PartitionId, Clock::time_point> surplus_since_;
     std::map<Group, std::int64_t> turns_;
     std::int64_t turn_ = 0;
+    std::optional<Timestamp> paces_mark_;
     std::atomic<bool> minds_work_ = false;  ///< Some site orders partitions for it.
     std::atomic<bool> is_winding_down_ = false;
     std::atomic<bool> has_wound_down_ = false;

@@ -110,12 +110,15 @@ pid_t LocalSite::start_launcher(const Ticket& ticket) const {
     make_private_directory(directory);
     write_ticket(directory / ticket_name, ticket);
     const fs::path program = sibling_program("htcgrid-launcher");
+    std::vector<std::string> environment = service_environment();
+    environment.push_back("HTCGRID_HOME=" +
+                          home_.root().native());  // For nodes that send files to other sites.
     const pid_t pid = start_process(
         {.program = program,
          .arguments = {program, "--slots", std::to_string(info_.node.cores), "--memory",
                        fmt::format("{}B", info_.node.memory), "--scratch", directory, "--overflow",
                        home_.overflow(), "--log", home_.logs() / "launcher.log", directory / ticket_name},
-         .environment = service_environment(),
+         .environment = environment,
          .log = directory / last_words_file});
     replace_file(directory / process_file, process_identity(pid));
     return pid;

@@ -7,29 +7,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration trial_time = 5min;
-constexpr int trial_nodes = 2;
-
 template <class Map>
 Map::mapped_type value_at(const Map& map, const typename Map::key_type& key) {
     const auto found = map.find(key);
     return found == map.end() ? typename Map::mapped_type{} : found->second;
-}
-
-/// A job's own allocation is no longer than it needs, so that the scheduler can fit it in. The spare minute
-/// is for its staging.
-Duration time_for(const Demand& demand, Duration limit) {
-    if (demand.placement == Placement::trial) return std::min(trial_time, limit);
-    if (demand.placement == Placement::packed || demand.resources.time == Duration{}) return limit;
-    const Duration needed = demand.resources.time + 1min;
-    return std::min<Duration>(std::chrono::ceil<std::chrono::minutes>(needed + overhead_of(needed * 10 / 9)),
-                              limit);
-}
-
-int nodes_for(const Demand& demand, const SiteDefinition& rules) {
-    if (demand.placement == Placement::own) return demand.resources.nodes;
-    const int nodes = demand.placement == Placement::trial ? std::min(rules.nodes, trial_nodes) : rules.nodes;
-    return nodes * launchers_per_node(rules, demand.resources.mode);
 }
 
 double cost_of(const PartitionOrder& order) {
@@ -48,6 +29,9 @@ bool shorten(PartitionOrder& order, const Demand& demand, double affordable) {
 
 OrderBook::OrderBook(const Situation& situation) : estate_{situation.estate}, turns_{situation.turns} {
     const Estate& estate = estate_;
+    for (const Gang& gang : situation.gangs) {
+        for (const GangMember& member : gang.members) gangs_[member.demand.queue] = &gang;
+    }
     for (const Need& need : situation.needs) waiting_queues_.insert(need.demand.queue);
     for (const SiteInfo& site : estate.sites) {
         if (const auto left = core_hours_left(site, estate.partitions)) core_hours_left_[site.name] = *left;
@@ -119,11 +103,17 @@ std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, c
         obstacle(demand, offer_at(site, demand)))
         return Hindrance::misfit;
     const SiteDefinition& rules = *site.definition;
+    const Gang* const gang = value_at(gangs_, demand.queue);
+    if (gang != nullptr && gang->begins_in > Duration{} && !takes_begin_time(rules))
+        return Hindrance::too_early;
+    // It is asked for news all the same, and is used again once it answers.
+    if (site.is_remote() && site.problem && demand.placement != Placement::trial) return Hindrance::failures;
     PartitionOrder order{.site = site.name,
                          .group = group_at(site, demand),
-                         .nodes = nodes_for(demand, rules),
+                         .nodes = partition_nodes(rules, demand),
                          .cores = site.node.cores,
-                         .time = time_for(demand, *site.time_limit)};
+                         .time = partition_time(*site.time_limit, demand,
+                                                gang == nullptr ? Duration{} : gang->coupling.timeout)};
     if (demand.placement != Placement::packed) order.job = need.job;
 
     if (must_pause(order, demand.placement)) return Hindrance::failures;
@@ -141,13 +131,19 @@ std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, c
     return order;
 }
 
-std::array<std::int64_t, 7> OrderBook::rank(const PartitionOrder& order) const {
+OrderBook::Rank OrderBook::rank(const PartitionOrder& order, const SiteInfo& site,
+                                const Forecast& prediction) const {
+    const int unproved = value_at(by_site_and_group_, {order.site, order.group}).unproved;
+    // Each waits behind those before it. Sites that differ by less than a minute take turns.
+    const Duration turnaround = prediction.turnaround() + prediction.wait * unproved;
     return {value_at(by_owner_, order.group.owner.value_or("")),
             value_at(by_group_, order.group),
             value_at(turns_, family_of(order.group)),
             number(order.job.value_or(JobId{})),
-            setback_of(order.site, order.group) == nullptr ? 0 : 1,
-            value_at(by_site_and_group_, {order.site, order.group}).unproved,
+            site.problem || setback_of(order.site, order.group) != nullptr ? 1 : 0,
+            turnaround / 1min,
+            unproved,
+            prediction.turnaround() / 1s,
             value_at(by_site_, order.site)};
 }
 

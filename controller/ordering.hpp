@@ -6,12 +6,14 @@
 #include <variant>
 
 #include "controller/planner.hpp"
+#include "libhtcgrid/model/forecast.hpp"
 
 namespace htcgrid::controller {
 
 enum class Hindrance {
     misfit,
-    failures,  ///< It is pausing after them, or one partition is out to see whether they are over.
+    too_early,  ///< For a begin time that its scheduler cannot be told.
+    failures,   ///< It is pausing after them, or one partition is out to see whether they are over.
     budget,
     site_limit,
     user_limit,
@@ -25,9 +27,11 @@ public:
     [[nodiscard]] std::variant<PartitionOrder, Hindrance> draft(const SiteInfo& site, const Need& need) const;
     void add(const PartitionOrder& order);
 
-    /// The lowest goes first: by what its owner and its group have, by turn, and by the site's health and
-    /// backlog.
-    [[nodiscard]] std::array<std::int64_t, 7> rank(const PartitionOrder& order) const;
+    /// The lowest goes first: by what its owner and its group have, by turn, and by the site's health,
+    /// predicted turnaround and backlog.
+    using Rank = std::array<std::int64_t, 9>;
+    [[nodiscard]] Rank rank(const PartitionOrder& order, const SiteInfo& site,
+                            const Forecast& prediction) const;
     /// Whether a place that the one gives up would go to the other, which has none, rather than back to it.
     [[nodiscard]] bool would_yield(const Group& holder, const Group& needy) const;
 
@@ -44,6 +48,7 @@ private:
 
     const Estate& estate_;
     const std::map<Group, std::int64_t>& turns_;
+    std::map<std::int64_t, const Gang*> gangs_;  // By their members' queues.
     std::set<std::int64_t> waiting_queues_;
     std::map<std::string, double> core_hours_left_;
     std::map<std::string, int> by_site_;

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "controller/ordering.hpp"
-#include "controller/supply.hpp"
+#include "controller/rivals.hpp"
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::controller {
@@ -62,10 +62,12 @@ public:
         std::ranges::stable_partition(supplies_,
                                       [](const Supply& supply) { return supply.partition->joined > 0; });
         withdraw_surplus();
+        prospects_ = supplies_;
         std::vector<Tab> tabs = settle(situation_.needs, supplies_, 1);
         std::erase_if(tabs, [](const Tab& tab) { return tab.left == 0; });
-        while (plan_.orders.size() < most_orders && order_one(tabs)) {
+        while (plan_.orders.size() < most_orders && order_one(tabs, situation_.estate.sites)) {
         }
+        order_rivals();
         for (const Tab& tab : tabs) {
             if (tab.suppliers == 0) make_room_for(*tab.need);
         }
@@ -151,16 +153,35 @@ private:
                                : "it could not run the tasks that were waiting");
     }
 
+    /// Those that would be wanted if nothing were queued at the other sites.
+    [[nodiscard]] std::set<PartitionId> wanted_as_rivals() const {
+        std::set<std::string> sites;
+        for (const Supply& supply : supplies_) {
+            if (supply.partition->joined == 0) sites.insert(supply.partition->site);
+        }
+        std::set<PartitionId> wanted;
+        if (sites.size() < 2) return wanted;
+        for (const std::string& site : sites) {
+            std::vector<Supply> seen = seen_from(site, supplies_);
+            settle(situation_.needs, seen, 2);
+            for (const Supply& supply : seen) {
+                if (supply.unclaimed < 1) wanted.insert(supply.partition->id);
+            }
+        }
+        return wanted;
+    }
+
     void withdraw_surplus() {
         std::vector<Supply> generous = supplies_;
         settle(situation_.needs, generous, 2);
+        const std::set<PartitionId> rivals = wanted_as_rivals();
         std::set<Group> busy;
         for (const PartitionInfo& partition : situation_.estate.partitions) {
             if (partition.tasks > 0) busy.insert(partition.group);
         }
         for (const Supply& supply : generous) {
             const PartitionInfo& partition = *supply.partition;
-            if (partition.joined > 0 || supply.unclaimed < 1) continue;
+            if (partition.joined > 0 || supply.unclaimed < 1 || rivals.contains(partition.id)) continue;
             const auto since = situation_.surplus_for.find(partition.id);
             if (busy.contains(partition.group) &&
                 (since == situation_.surplus_for.end() || since->second < lull)) {
@@ -172,27 +193,63 @@ private:
         }
     }
 
-    bool order_one(std::vector<Tab>& tabs) {
+    /// It is asked for often, and takes a look at the site's whole past.
+    const Forecast& forecast_at(const SiteInfo& site, const Need& need) {
+        const auto [entry, is_new] = forecasts_.try_emplace({&site, &need});
+        if (is_new) entry->second = forecast(site, need.demand, need.paces);
+        return entry->second;
+    }
+
+    bool order_one(std::vector<Tab>& tabs, std::span<const SiteInfo> sites) {
         std::optional<PartitionOrder> best;
+        OrderBook::Rank best_rank{};
         Tab* first = nullptr;
         for (Tab& tab : tabs) {
-            for (const SiteInfo& site : situation_.estate.sites) {
+            for (const SiteInfo& site : sites) {
                 const auto draft = tab.left > 0 ? book_.draft(site, *tab.need) : Hindrance::misfit;
                 const auto* const order = std::get_if<PartitionOrder>(&draft);
-                if (order == nullptr || (best && book_.rank(*order) >= book_.rank(*best))) continue;
+                if (order == nullptr) continue;
+                const OrderBook::Rank rank = book_.rank(*order, site, forecast_at(site, *tab.need));
+                if (best && rank >= best_rank) continue;
                 best = *order;
+                best_rank = rank;
                 first = &tab;
             }
         }
         if (!best) return false;
         book_.add(*best);
         Supply supply = supply_of(*best, site_named(best->site));
+        prospects_.push_back(supply);
         first->charge(supply, 1);
         for (Tab& tab : tabs) {
             if (&tab != first) tab.charge(supply, 1);
         }
         plan_.orders.push_back(std::move(*best));
         return true;
+    }
+
+    void order_rivals() {
+        const std::vector<SiteInfo>& sites = situation_.estate.sites;
+        if (!has_choice(sites)) return;
+        std::map<const SiteInfo*, std::set<const Need*>> contests;
+        for (const Need& need : situation_.needs) {
+            std::vector<const SiteInfo*> candidates;
+            for (const SiteInfo& site : sites) {
+                if (std::holds_alternative<PartitionOrder>(book_.draft(site, need)))
+                    candidates.push_back(&site);
+            }
+            if (candidates.empty()) continue;
+            for (const SiteInfo* const site : rival_sites(need, candidates, sites, prospects_))
+                contests[site].insert(&need);
+        }
+        for (const auto& contest : contests) {
+            std::vector<Supply> seen = seen_from(contest.first->name, prospects_);
+            std::vector<Tab> tabs = settle(situation_.needs, seen, 1);
+            std::erase_if(
+                tabs, [&](const Tab& tab) { return tab.left == 0 || !contest.second.contains(tab.need); });
+            while (plan_.orders.size() < most_orders && order_one(tabs, {contest.first, 1})) {
+            }
+        }
     }
 
     /// Tasks that have no partition at all are not to wait for another group's idle or spare one.
@@ -220,6 +277,8 @@ private:
     const Situation& situation_;
     OrderBook book_;
     std::vector<Supply> supplies_;
+    std::vector<Supply> prospects_;  // Those and the new orders, with no tasks counted against them.
+    std::map<std::pair<const SiteInfo*, const Need*>, Forecast> forecasts_;
     std::set<std::string> making_room_;  // Sites where a partition is about to end.
     Plan plan_;
 };

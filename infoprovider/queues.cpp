@@ -39,7 +39,7 @@ void add_work(QueueLoad& queue, const std::string& site, std::span<const SiteWor
     std::int64_t wanted_cores = 0;
     Duration time_to_clear{};
     for (const SiteWork& part : work) {
-        if (!covers(site, part.site) && !part.site.empty()) continue;
+        if (!site.empty() && !part.site.empty() && !names_site(part.site, site)) continue;
         queue.running += part.running;
         queue.waiting += part.ready;
         queue.blocked += part.blocked;

@@ -855,6 +855,12 @@ components:
           type: boolean
           default: false
           description: So is each file that the job's one task makes or changes at the top of its directory.
+        race: {type: boolean, default: false, description: 'Queue at once at all the sites of `site`, such as `a,b`.'}
+        from_catalogue:
+          type: boolean
+          default: false
+          description: The first word of `command` is NAME or NAME@VERSION, to be found in a site's catalogue.
+        architecture: {$ref: '#/components/schemas/Label'}
         own_allocation:
           {type: boolean, default: false, description: Ask a batch scheduler for nodes for this job alone.}
         warning:
@@ -968,7 +974,7 @@ components:
         overflow: {type: array, items: {$ref: '#/components/schemas/Overflow'}}
     Attempt:
       type: object
-      required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail]
+      required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site]
       properties:
         number: {type: integer}
         host: {type: string}
@@ -980,6 +986,7 @@ components:
         cpu_time: {type: number, nullable: true}
         peak_memory: {type: integer, format: int64, nullable: true, description: Resident.}
         detail: {type: string}
+        site: {type: string}
     Summary:
       type: object
       required: [command, directory, site, failures, run_times, peak_memory]
@@ -1112,10 +1119,28 @@ components:
         address: {$ref: '#/components/schemas/Bytes'}
         poll: {type: number, minimum: 0.1, maximum: 3600, default: 30}
         patience: {type: number, minimum: 1, maximum: 3600, default: 60}
+        ssh: {type: string}
+        ssh_arg: {$ref: '#/components/schemas/Words'}
+        front: {type: string}
+        architecture: {$ref: '#/components/schemas/Bytes'}
+        bandwidth: {type: integer, format: int64, nullable: true, minimum: 1, description: Bytes a second.}
+        mpiexec: {$ref: '#/components/schemas/Bytes'}
+        programs:
+          type: array
+          maxItems: 1000
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, path]
+            properties:
+              name: {type: string}
+              version: {type: string}
+              path: {$ref: '#/components/schemas/Bytes'}
+              setup: {$ref: '#/components/schemas/Bytes'}
     Site:
       type: object
       required: [name, scheduler, node, time_limit, reserved, max_nodes, checked, guessed, problem,
-                 core_hours_spent, settings]
+                 core_hours_spent, settings, architecture, predicted_wait]
       properties:
         name: {type: string}
         scheduler: {type: string, description: Also `local` or `manual`.}
@@ -1133,8 +1158,11 @@ components:
           description: Only a batch site has them.
           required: [name, scheduler, queue, project, shared, nodes, cores, memory, gpus, time,
                      max_partitions, max_per_user, max_nodes, core_hours, idle, fill, env, arg, setup,
-                     starter, pe, directory, address, poll, patience]
+                     starter, pe, directory, address, poll, patience, ssh, ssh_arg, front, architecture,
+                     bandwidth, mpiexec, programs]
           properties: *site-settings
+        architecture: {type: string, description: Only a batch site has one.}
+        predicted_wait: {type: number, nullable: true, description: In its queue. Null if nothing is known.}
     Capacity:
       type: object
       required: [cores, memory, gpus]

@@ -5,6 +5,7 @@
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/system/crypto.hpp"
@@ -41,7 +42,9 @@ void hide_others(const Call& call, std::vector<PartitionInfo>& partitions) {
 }
 
 Response list_sites(Call& call) {
-    return json(api::SiteList{store::read_sites(call.connection)});
+    api::SiteList list{store::read_sites(call.connection)};
+    store::add_waits(call.connection, list.sites);
+    return json(list);
 }
 
 Response define_site(Call& call) {

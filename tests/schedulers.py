@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from harness import RIGS, as_words, until
+from harness import BIN, RIGS, as_words, until
 
 COMMANDS = {
     "slurm": "sbatch squeue sinfo scancel srun",
@@ -143,6 +143,74 @@ class Machine:
     def close(self):
         if self.slurm:
             self.run(RIGS / "slurm", "stop", self.slurm)
+        self.holder.communicate()
+
+
+class FarSite:
+    """A second Slurm on a Machine, where Ann has an account behind a real sshd.
+
+    It has mounts of its own, so it sees neither the gateway's files nor the build, and the gateway does not see
+    Ann's home. Her start-up files print something, and only a login shell finds the scheduler.
+    """
+
+    def __init__(self, machine, grid, nodes, cpus):
+        self.machine, self.grid = machine, grid
+        self.home, self.directory = machine.home("ann"), machine.base / "far"
+        script = f"""mount -t tmpfs tmpfs "$1"; mount -t tmpfs tmpfs "$2"
+            mount -t tmpfs -o mode=700,uid={machine.ACCOUNTS["ann"]} tmpfs "$3"; echo ready; exec cat"""
+        command = [*machine.enter, "unshare", "--mount", "sh", "-ec", script, "sh", grid.base, BIN, self.home]
+        self.holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self.holder.stdout.readline() == b"ready\n"
+        self.enter = ["nsenter", f"--target={self.holder.pid}", "--net", "--uts", "--mount"]
+        self.sshd = None
+        grid.on_close.append(self.close)
+        self.shell(
+            'mkdir .ssh; echo "printf welcome" > .ssh/rc; echo "echo hello; export SLURM_CONF=$1" > .profile',
+            self.directory / "slurm.conf",
+        )
+        self.as_root(RIGS / "sshd", "prepare", self.directory / "ssh", 2222)
+        self.start_sshd()
+        self.as_root(RIGS / "slurm", "start", self.directory, 24300, CLUSTER="far", NODES=nodes, CPUS=cpus)
+
+    def as_root(self, *command, **variables):
+        environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+        with (self.machine.base / "far.log").open("a") as log:
+            subprocess.run(as_words([*self.enter, *command]), check=True, env=environment, stdout=log, stderr=log)
+
+    def shell(self, script, *arguments):
+        """As Ann, in her home."""
+        command = [*self.enter, "setpriv", "--reuid=ann", "--regid=ann", "--init-groups", "env", "-C", self.home]
+        environment = {"PATH": "/usr/bin:/bin", "SLURM_CONF": str(self.directory / "slurm.conf")}
+        return subprocess.check_output(as_words([*command, "sh", "-ec", script, "sh", *arguments]), env=environment, text=True)
+
+    def squeue(self, *options):
+        return self.shell('squeue -h "$@"', *options).splitlines()
+
+    def adding(self, *options):
+        reach = ["--ssh", "ann@far", f"--ssh-arg=-F{self.directory}/ssh/ssh_config"]
+        return ["site", "add", "far", "--scheduler", "slurm", *reach, "--poll", "1s", *options]
+
+    def logins(self):
+        return (self.directory / "ssh/log").read_text().count("Accepted publickey")
+
+    def start_sshd(self):
+        self.sshd = subprocess.Popen([*self.enter, RIGS / "sshd", "serve", self.directory / "ssh"])
+        until(lambda: ":2222 " in self.machine.run("ss", "-Hltn"))
+
+    def stop_sshd(self):
+        """With its connections, but not what they have started."""
+        processes = [psutil.Process(self.sshd.pid), *psutil.Process(self.sshd.pid).children(recursive=True)]
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if process.name() == "sshd":
+                    process.kill()
+        self.sshd.wait()
+        self.sshd = None
+
+    def close(self):
+        if self.sshd:
+            self.stop_sshd()
+        self.as_root(RIGS / "slurm", "stop", self.directory)
         self.holder.communicate()
 
 

@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::workflow {
@@ -16,12 +17,12 @@ constexpr std::size_t few_lanes = 100;
 
 enum class Grain { needs_and_priority, needs, rough_needs };
 
-using LaneKey = std::tuple<std::string, int, std::int64_t, int, std::int64_t, int>;
+using LaneKey = std::tuple<std::string, int, std::int64_t, int, std::int64_t, int, bool>;
 using Lanes = std::vector<std::vector<int>>;
 
 /// A category with a limit is one lane, whatever its nodes need.
 LaneKey key_of(const PlannedNode& node, const Outline& outline, Grain grain) {
-    if (outline.most_running.contains(node.category)) return {node.category, 0, 0, 0, 0, 0};
+    if (outline.most_running.contains(node.category)) return {node.category, 0, 0, 0, 0, 0, false};
     const auto size = [&](std::int64_t amount) -> std::int64_t {
         return grain == Grain::rough_needs
                    ? static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(amount)))
@@ -33,7 +34,8 @@ LaneKey key_of(const PlannedNode& node, const Outline& outline, Grain grain) {
             size(share.memory()),
             share.gpus(),
             size(share.time_limit_ms()),
-            grain == Grain::needs_and_priority ? node.priority : 0};
+            grain == Grain::needs_and_priority ? node.priority : 0,
+            node.travels};
 }
 
 Lanes lanes_by(const Outline& outline, Grain grain) {
@@ -83,6 +85,7 @@ wire::Plan arrange(Outline outline) {
         for (const int member : members) {
             PlannedNode& node = outline.nodes[member];
             widen(*lane.mutable_share(), node.share);
+            if (node.travels) lane.set_site(local_site);
             wire::Plan::Task& task = *plan.add_tasks();
             task.set_name(std::move(node.name));
             *task.mutable_step() = std::move(node.step);

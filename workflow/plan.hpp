@@ -18,6 +18,7 @@ struct PlannedNode {
     wire::Share share;
     int priority = 0;
     std::string category;
+    bool travels = false;  ///< It runs on the gateway's machine, and only sends its job away.
 };
 
 struct Outline {

@@ -51,6 +51,7 @@ public:
         add_acting();
         add_services();
         add_sites();
+        add_reaching();
         add_partitions();
         add_tokens();
     }
@@ -132,6 +133,10 @@ private:
         CLI::App& dag_command = *app_.add_subcommand("dag", "Submit a DAGMan workflow, and print its id");
         add_dag_options(dag_command, dag_, submit_options_);
         actions_[&dag_command] = [this] { return dag(dag_, submit_options_); };
+        CLI::App& couple_command = *app_.add_subcommand(
+            "couple", "Start coupled programs together, at one site or several, and print the job's id");
+        add_couple_options(couple_command, couple_, submit_options_);
+        actions_[&couple_command] = [this] { return couple(couple_, submit_options_); };
         CLI::App& farm_command = *app_.add_subcommand(
             "farm", "Run a program on each piece of a large input, and merge its output");
         add_farm_options(farm_command, farm_, submit_options_);
@@ -165,6 +170,12 @@ private:
                          plenty);
         wait_command.get_option("JOB")->description("A job such as 7 or last");
         wait_command.add_flag("--any", options_.any, "Return when one has ended, and print its id");
+        add_read_option(wait_command, "--until", "running|ended",
+                        "With running, a job need only have started", [this](Text text) {
+                            constexpr std::array states{"running", "ended"};
+                            if (std::ranges::count(states, lower_case(text)) == 0) refuse_word(text, states);
+                            options_.until_running = lower_case(text) == "running";
+                        });
         add_read_option(wait_command, "--timeout", "TIME", "Give up after this long, with exit status 3",
                         [this](Text text) { options_.timeout = parse_duration(text); });
 
@@ -253,6 +264,8 @@ private:
         CLI::App& site =
             add("site", "Add, list, test or remove the batch schedulers that partitions come from",
                 "htcgrid site add cluster --scheduler slurm --queue short --nodes 4 --time 2h\n"
+                "  htcgrid site add far --scheduler slurm --ssh me@login.example.org\n"
+                "  htcgrid site program far 'blastp@2.14=/opt/blast/bin/blastp; module load blast'\n"
                 "  htcgrid site test cluster",
                 {});
         site.require_subcommand(1);
@@ -270,6 +283,16 @@ private:
                 option->take_all();
             }
         }
+        CLI::App& registering =
+            with_word(add_verb(site, "program", "Put a program into a site's catalogue, or take it out",
+                               register_program),
+                      "SITE", "The site");
+        registering
+            .add_option("PROGRAM", options_.program,
+                        "NAME[@VERSION]=PATH[;SETUP], where SETUP is for a login shell")
+            ->type_name("")
+            ->required();
+        registering.add_flag("--remove", options_.removes, "Take NAME[@VERSION] out");
         CLI::App& testing = with_word(
             add_verb(site, "test", "Run one small partition there, and explain what fails", test_site),
             "NAME", "The site");
@@ -281,6 +304,19 @@ private:
             verb->add_flag("--json", options_.json, "Print JSON");
         with_word(add_verb(site, "remove", "Remove a site; its running tasks finish", remove_site), "NAME",
                   "The site");
+    }
+
+    void add_reaching() {
+        add_discovery_options(
+            add_reporting("discover", "Show which sites fit some needs, and why the others do not",
+                          "htcgrid discover --program blastp@2.12+ --cpus 16 --memory 64G", discover),
+            options_);
+        add("cp", "Copy files and directories to, from or between sites",
+            "htcgrid cp src Makefile far:model/ && htcgrid cp far:model/result.nc .", copy)
+            .add_option("PATH", options_.targets,
+                        "The sources, and then the target. SITE:PATH starts at the home there")
+            ->type_name("")
+            ->required();
     }
 
     void add_partitions() {
@@ -339,6 +375,7 @@ private:
     Options options_;
     SubmitOptions submit_options_;
     DagCommand dag_;
+    CoupleCommand couple_;
     FarmCommand farm_;
     std::map<const CLI::App*, std::function<int()>> actions_;
 };

@@ -27,6 +27,11 @@ constexpr const char* dag_examples = R"(Examples:
   htcgrid retry last                              go on from there
   htcgrid dag flow.dag --dot | dot -Tsvg > flow.svg)";
 
+constexpr const char* couple_examples = R"(Examples:
+  htcgrid couple climate.toml --dry-run           which component would run where?
+  htcgrid couple climate.toml --begin 22:00 --wait
+  htcgrid cat last.ocean)";
+
 constexpr const char* farm_examples =
     R"(The program gets each shard on its standard input, or as the file {}. After any interruption, and after
 failures, the same command goes on with what is missing.
@@ -99,26 +104,40 @@ void add_place_options(CLI::App& app, JobDescription& job) {
     add_read_option(app, "--name", "NAME", "A name to show",
                     [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
     add_text_option(app, "--project", "NAME", "The project to run under", job.project);
-    add_text_option(app, "--site", "NAME", "Run only at this site", job.site);
+    add_text_option(app, "--site", "NAME,...", "Run only at these sites", job.site);
+    app.add_flag("--race", job.race,
+                 "Queue at all its sites at once, and not only where it should end soonest");
     add_number_option(app, "--priority", job.priority, -limits::priority, limits::priority,
                       "Higher goes first among your jobs (0)");
 }
 
-void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
-    JobDescription& job = options.job;
-    add_place_options(app, job);
+void add_parent_options(CLI::App& app, SubmitOptions& options) {
     add_text_option(app, "--after", "JOB[.INDEX],...", "Start once these are done (repeatable)",
                     options.after)
         ->take_all();
     add_text_option(app, "--after-any", "JOB[.INDEX],...", "Start once these have ended, well or not",
                     options.after_any)
         ->take_all();
-    app.add_flag("--hold", job.hold, "Start only after 'htcgrid release'");
+    app.add_flag("--hold", options.job.hold, "Start only after 'htcgrid release'");
+    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job", options.job.key);
+}
+
+template <class Name>
+void add_software_options(CLI::App& app, Name& program, JobDescription& job) {
+    add_text_option(app, "--program", "NAME[@VERSION]",
+                    "A program of the sites' catalogues; 2.1+ is that version or later", program);
+    add_text_option(app, "--arch", "NAME", "Processors of this kind, such as x86_64 or aarch64",
+                    job.architecture);
+}
+
+void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
+    JobDescription& job = options.job;
+    add_place_options(app, job);
+    add_parent_options(app, options);
     add_number_option(app, "--retries", job.retries, 0, limits::retries,
                       "Run a failed task again up to N times (0)");
     add_number_option(app, "--max-failures", job.max_failures, 1, limits::tasks_per_job,
                       "Cancel the rest once N tasks have failed");
-    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job", job.key);
 }
 
 void add_surrounding_options(CLI::App& app, SubmitOptions& options) {
@@ -156,7 +175,12 @@ void add_submit_options(CLI::App& app, SubmitOptions& options) {
     add_task_options(app, options);
     add_resource_options(app, options.job, "What each task needs");
     add_allocation_options(app, options.job);
+    add_software_options(app, options.program, options.job);
+    app.get_option("--program")->excludes("--commands", "--file");
     add_scheduling_options(app, options);
+    if (app.get_name() == "run")
+        app.add_flag("--login", options.at_front_end,
+                     "Run one short command on the front end of --site, and not as a job");
     add_surrounding_options(app, options);
     add_file_options(app, options);
 }
@@ -180,6 +204,36 @@ void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options)
     add_number_option(app, "--max-running", options.job.max_running, 1, highest_index,
                       "Run only N nodes at a time");
     add_surrounding_options(app, options);
+}
+
+void add_couple_options(CLI::App& app, CoupleCommand& command, SubmitOptions& options) {
+    app.footer(couple_examples);
+    JobDescription& job = options.job;
+    app.add_option("FILE", command.file, "In TOML: the components, and their connections")
+        ->type_name("")
+        ->required();
+    app.add_flag("--json", options.json, "Print JSON");
+    app.add_flag("--wait", command.wait, "Wait for it to end, and fetch its outputs");
+    app.add_flag("--dry-run", options.dry_run, "Only check it, and show which component would run where");
+    add_read_option(app, "--begin", "TIME", "Not before this: 18:00, 2030-01-31T18:00 or +2h",
+                    [&](Text text) { command.begin = parse_moment(text, time_now()); });
+    add_read_option(app, "--timeout", "TIME", "Give up unless all allocations are running after so long (1h)",
+                    [&](Text text) { command.timeout = parse_duration(text); });
+    add_read_option(app, "--time", "TIME", "A time limit for each component",
+                    [&](Text text) { job.resources.time = above_zero(parse_duration(text)); });
+    add_read_option(app, "--name", "NAME", "A name to show", [&](Text text) { job.name = printable(text); });
+    add_text_option(app, "--project", "NAME", "The project to run under", job.project);
+    add_text_option(app, "--site", "NAME,...", "For the components that name none", job.site);
+    add_parent_options(app, options);
+    add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
+        ->take_all();
+}
+
+void add_discovery_options(CLI::App& app, Options& options) {
+    add_resource_options(app, options.needs, "What each task needs");
+    add_allocation_options(app, options.needs);
+    add_software_options(app, options.program, options.needs);
+    for (const char* const unused : {"--pin", "--warn"}) app.remove_option(app.get_option(unused));
 }
 
 void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& options) {

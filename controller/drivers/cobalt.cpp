@@ -27,7 +27,7 @@ Words submit(const BatchRequest& request) {
                 fmt::format("{}/{}", request.directory, request.tag),
                 "--mode",
                 "script"};
-    add_option(words, "-q", request.site.queue);
+    add_option(words, "-q", request.queue_or_reservation());
     add_option(words, "-A", request.project);
     return finished(std::move(words), request, {fmt::format("{}/{}", request.directory, job_file)});
 }
@@ -109,6 +109,7 @@ printf '%s\n' "$text"; [ $status = 1 ] && [ -z "$text" ] || exit $status)",
     .cancel = [](const std::string& handle) -> Words { return {"qdel", handle}; },
     .starter = R"(mpiexec -f "$COBALT_NODEFILE" -n "$HTCGRID_NODES" -ppn 1 "$@")",
     .timing = "ends=${COBALT_ENDTIME%.*}",
+    .hosts = R"(cat "$COBALT_NODEFILE")",
 };
 
 constexpr Driver cobalt_bgl{

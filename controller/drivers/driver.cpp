@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::controller {
 
@@ -23,6 +24,17 @@ Words finished(Words words, const BatchRequest& request, const Words& program) {
     words.insert(words.end(), request.site.arguments.begin(), request.site.arguments.end());
     words.insert(words.end(), program.begin(), program.end());
     return words;
+}
+
+/// qsub reads it in its own time zone, which may be far from ours.
+Words with_begin_time(Words qsub, const BatchRequest& request) {
+    if (!request.begin) return qsub;
+    std::string digits = format_utc(*request.begin);
+    std::erase_if(digits, [](char letter) { return letter < '0' || letter > '9'; });
+    constexpr std::size_t up_to_minutes = 12;
+    add_option(qsub, "-a", digits.substr(0, up_to_minutes) + "." + digits.substr(up_to_minutes, 2));
+    qsub.insert(qsub.begin(), {"env", "TZ=UTC0"});
+    return qsub;
 }
 
 std::string whole_minutes(Duration time) {

@@ -28,6 +28,14 @@ struct BatchRequest {
     NodeMode mode = NodeMode::vn;
     Duration time{};
     Words launcher;  ///< Its command, without a time limit.
+    std::optional<Timestamp> begin;
+    Duration begins_in{};  ///< From now until then.
+    std::string reservation;
+
+    /// For a scheduler where a reservation is a queue.
+    [[nodiscard]] const std::string& queue_or_reservation() const {
+        return reservation.empty() ? site.queue : reservation;
+    }
 };
 
 enum class BatchState {
@@ -70,6 +78,8 @@ struct Driver {
     const char* starter = "";
     /// Shell that may set `began` and `ends`, in seconds since 1970.
     const char* timing = "";
+    /// Shell that prints the allocation's hosts, each at the start of one or more lines.
+    const char* hosts = "uname -n";
 
     // These may be null.
     Words (*describe)() = nullptr;
@@ -93,6 +103,9 @@ extern const Driver cobalt_bgl;
 void add_option(Words& words, const char* option, const std::string& value);
 /// Adds the site's own arguments, which thereby override ours, and then what is to be run.
 [[nodiscard]] Words finished(Words words, const BatchRequest& request, const Words& program = {job_file});
+
+/// Adds -a, for a qsub of POSIX's kind, if the request has a begin time.
+[[nodiscard]] Words with_begin_time(Words qsub, const BatchRequest& request);
 
 [[nodiscard]] std::string whole_minutes(Duration time);
 /// "01:30:00".

@@ -37,7 +37,8 @@ Words submit(const BatchRequest& request) {
                 std::to_string(std::int64_t{request.nodes} * request.cores)};
     add_option(words, "-q", request.site.queue);
     add_option(words, "-A", request.project);
-    return finished(std::move(words), request);
+    add_option(words, "-ar", request.reservation);
+    return finished(with_begin_time(std::move(words), request), request);
 }
 
 std::optional<std::string> read_handle(std::string_view line) {
@@ -123,6 +124,7 @@ constexpr Driver gridengine{
     while read -r host slots; do qrsh -inherit -nostdin -noshell "$host" "$@" --slots "$slots" & done
     wait
 })",
+    .hosts = R"(cat "$PE_HOSTFILE")",
     .describe = []() -> Words { return {"qstat", "-F", "h_rt", "-xml", "-u", "nobody"}; },
     .read_shape = read_shape,
     .explain = [](const std::string& handle) -> Words {

@@ -12,12 +12,12 @@
 namespace htcgrid::controller {
 namespace {
 
-Words submit_with(Words words, const BatchRequest& request) {
+Words submit_with(Words words, const BatchRequest& request, const std::string& queue) {
     words.insert(words.end(), {"-l", "walltime=" + clock_time(request.time), "-N", request.tag, "-r", "n",
                                "-S", "/bin/sh", "-j", "oe", "-o", log_file});
-    add_option(words, "-q", request.site.queue);
+    add_option(words, "-q", queue);
     add_option(words, "-A", request.project);
-    return finished(std::move(words), request);
+    return finished(with_begin_time(std::move(words), request), request);
 }
 
 /// Without -f, qsub leaves a process behind.
@@ -27,13 +27,17 @@ Words submit_to_openpbs(const BatchRequest& request) {
                                      request.ranks.value_or(1));
     if (site.memory) chunks += fmt::format(":mem={}mb", *site.memory / mebibyte);
     if (site.gpus > 0) chunks += fmt::format(":ngpus={}", site.gpus);
-    return submit_with({"qsub", "-f", "-l", chunks, "-l", "place=scatter:excl"}, request);
+    return submit_with({"qsub", "-f", "-l", chunks, "-l", "place=scatter:excl"}, request,
+                       request.queue_or_reservation());
 }
 
 Words submit_to_torque(const BatchRequest& request) {
     std::string nodes = fmt::format("nodes={}:ppn={}", request.nodes, request.cores);
     if (request.site.gpus > 0) nodes += fmt::format(":gpus={}", request.site.gpus);
-    return submit_with({"qsub", "-l", nodes}, request);
+    Words words{"qsub", "-l", nodes};
+    if (!request.reservation.empty())
+        add_option(words, "-l", "advres=" + request.reservation);  // Moab's and Maui's.
+    return submit_with(std::move(words), request, request.site.queue);
 }
 
 /// "53.server.example.org". All of it is the id.
@@ -107,6 +111,7 @@ constexpr Driver openpbs{
     .read_listing = read_openpbs_listing,
     .cancel = cancel,
     .starter = R"(pbsdsh -- "$@")",
+    .hosts = R"(cat "$PBS_NODEFILE")",
 };
 
 constexpr Driver torque{
@@ -117,6 +122,7 @@ constexpr Driver torque{
     .read_listing = read_torque_listing,
     .cancel = cancel,
     .starter = R"(pbsdsh -u "$@")",
+    .hosts = R"(cat "$PBS_NODEFILE")",
 };
 
 }  // namespace htcgrid::controller

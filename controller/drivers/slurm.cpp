@@ -41,6 +41,10 @@ Words submit(const BatchRequest& request) {
     if (!request.ranks) words.emplace_back("--no-kill");
     add_option(words, "-p", site.queue);
     add_option(words, "-A", request.project);
+    add_option(words, "--reservation", request.reservation);
+    if (request.begin)
+        words.push_back(fmt::format("--begin=now+{}",
+                                    std::chrono::ceil<std::chrono::seconds>(request.begins_in).count()));
     return finished(std::move(words), request);
 }
 
@@ -114,7 +118,7 @@ constexpr auto refusals = std::to_array<std::string_view>(
     {"Invalid ", "invalid ", "unrecognized option", "Job violates accounting", "Requested ",
      "Node count specification", "More processors requested", "Memory specification",
      "Unable to contact slurm controller (connect failure)", "not permitted", "Access/permission denied",
-     "Required partition not available"});
+     "Required partition not available", "reservation"});
 
 }  // namespace
 
@@ -131,6 +135,7 @@ constexpr Driver slurm{
     --cpu-bind=none --mpi=none --kill-on-bad-exit=0 --no-kill --wait=0 "$@")",
     .timing = R"(times=$(SLURM_TIME_FORMAT=%s timeout 10 squeue -h -j "$SLURM_JOB_ID" -o '%S %e')
 began=${times% *} ends=${times#* })",
+    .hosts = "scontrol show hostnames",
     .describe = []() -> Words { return {"sinfo", "-h", "-a", "-e", "-o", "%P|%c|%m|%l|%D|%s"}; },
     .read_shape = read_shape,
 };

@@ -54,6 +54,8 @@ struct GramJob {
     std::string name;
     NodeMode mode = NodeMode::vn;
     bool is_streamed = false;
+    std::optional<Duration>
+        joint_start;  ///< Of a multijob: how long its allocations may take to come together.
     std::vector<std::string> ignored_extensions;
 
     // RSL's. See GramOptions for the first three.

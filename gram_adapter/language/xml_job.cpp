@@ -2,6 +2,7 @@
 
 #include "gram_adapter/language/xml_grammar.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -63,6 +64,8 @@ void read_extensions(Node extensions, GramJob& job) {
                 refuse("the extension <{}> must be vn or co, and not {}", xml::local_name(extension),
                        quote(value));
             job.mode = *mode;
+        } else if (name == "jointstart") {
+            job.joint_start = value.empty() ? Coupling{}.timeout : parse_duration(value);
         } else if (name == "streaming") {
             job.is_streamed = true;
         } else {

@@ -54,6 +54,21 @@ void check_subjob(const Call& call, const gram::GramJob& part, const gram::GramJ
         refuse("a subjob is for {}, and this gateway passes none on: submit that one there", quote(address));
     if (part.local_user != whole.local_user)
         refuse("a multiJob has one localUserId, which its subjobs share");
+    if (part.joint_start != whole.joint_start)
+        refuse("jointStart is an extension of the multiJob, and not of a subjob");
+}
+
+void ask_for_joint_start(store::NewGridJob& whole, Duration timeout) {
+    validate(whole.coupling.emplace(Coupling{timeout}));
+    if (std::ssize(whole.parts) > limits::components)
+        fail(ErrorKind::too_large, "the limit is {} subjobs in a joint start", limits::components);
+    for (store::NewGridJob& part : whole.parts) {
+        if (!part.job) continue;
+        if (!part.job->array.empty())
+            refuse("in a joint start, a subjob with a count needs the jobType single or mpi");
+        // One program's cores are on one node.
+        if (!std::exchange(part.job->own_allocation, true)) part.job->resources.mode = NodeMode::co;
+    }
 }
 
 store::GridSubmission plan_submission(const Call& call) {
@@ -69,6 +84,7 @@ store::GridSubmission plan_submission(const Call& call) {
         .terms = call.context.terms()};
     const api::AccountInfo account = call.context.account(submission.caller.account());
     if (!asked.is_multi()) {
+        if (whole.joint_start) refuse("jointStart is an extension of a multiJob");
         submission.job = plan_job(call, whole, asked.root(), account);
         return submission;
     }
@@ -78,6 +94,7 @@ store::GridSubmission plan_submission(const Call& call) {
         check_subjob(call, part, whole);
         submission.job.parts.push_back(plan_job(call, part, subjob, account));
     }
+    if (whole.joint_start) ask_for_joint_start(submission.job, *whole.joint_start);
     return submission;
 }
 

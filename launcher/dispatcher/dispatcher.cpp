@@ -26,6 +26,7 @@ wire::Welcome welcome_for(const store::Admission& admission, const Settings& set
         welcome.set_time_left_ms(in_milliseconds(*longest + end_margin));
     }
     wire::TaskRules& rules = *welcome.mutable_rules();
+    rules.set_site(admission.offer.site);
     rules.set_kill_grace_ms(in_milliseconds(settings.kill_grace));
     rules.set_captured_bytes(settings.captured_output);
     rules.set_overflow_bytes(settings.overflow_output);

@@ -95,6 +95,8 @@ Flock::Shepherd& Flock::start_shepherd(const std::string& guest) {
                   .arguments = {std::string{shepherd_name}},
                   .environment = service_environment(),
                   .pass_fds = {theirs.get()}};
+    if (const auto home = environment_variable("HTCGRID_HOME"); home && guest.empty())
+        launch.environment.push_back("HTCGRID_HOME=" + *home);
     if (!guest.empty()) {
         if (!known_guests_.contains(guest)) check_switch_to(guest);
         known_guests_.insert(guest);

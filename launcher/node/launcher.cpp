@@ -110,6 +110,7 @@ void Launcher::introduce(wire::Hello& hello) {
     hello.set_host(options_.host);
     if (options_.deadline)
         hello.set_time_left_ms(std::chrono::floor<milliseconds>(*options_.deadline - time_.now()).count());
+    hello.set_contact(options_.contact);
     hello.set_pid(::getpid());
     hello.set_cores(node.cores);
     hello.set_memory(node.memory);

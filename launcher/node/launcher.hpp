@@ -26,6 +26,7 @@ struct LauncherOptions {
     Environment task_defaults;
     Environment task_prefixes;
     bool is_shared = false;
+    std::string contact;  ///< Of a job's own allocation.
 };
 
 class Launcher {

@@ -3,6 +3,7 @@
 #include "launcher/node/allocation.hpp"
 #include "launcher/node/launcher.hpp"
 #include "launcher/node/real_machine.hpp"
+#include "launcher/node/relay.hpp"
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/shepherd.hpp"
 #include "libhtcgrid/config/arguments.hpp"
@@ -40,6 +41,14 @@ void serve(const fs::path& ticket, LauncherOptions options) {
                     [&](int) { launcher.leave("it was told to"); });
     loop.run();
     if (const auto& failure = launcher.failure()) fail(ErrorKind::unavailable, "{}", printable(*failure));
+}
+
+/// Where the peers of a coupled task can reach it. The port is free now, and the system is slow to give it
+/// out again.
+std::string choose_contact() {
+    std::string host = environment_variable("HTCGRID_NODE_ADDRESS").value_or("");
+    if (host.empty()) host = outward_address(host_name());
+    return to_string(Address{host.empty() ? host_name() : host, bind_to_any_port("0.0.0.0").port});
 }
 
 void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) {
@@ -88,6 +97,7 @@ int run(int argc, char** argv) {
     } else if (const auto end = allocation.end ? allocation.end : ask_slurm_for_end(variables)) {
         options.deadline = Clock::now() + (*end - time_now() - parting);
     }
+    if (arguments.leads) options.contact = choose_contact();
     const SetupEffect setup = effect_of_setup(variables);
     options.task_defaults = arguments.leads ? variables : setup.changed;
     options.task_prefixes = setup.added_paths;
@@ -110,5 +120,8 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
     using namespace htcgrid::node;
     const bool is_shepherd = argc > 0 && argv[argc - 1] == shepherd_name;
-    return htcgrid::run_program(program_name, [&] { return is_shepherd ? run_shepherd() : run(argc, argv); });
+    return htcgrid::run_program(program_name, [&] {
+        if (argc == 4 && argv[1] == htcgrid::relay_flag) return run_relay(argv[2], argv[3]);
+        return is_shepherd ? run_shepherd() : run(argc, argv);
+    });
 }

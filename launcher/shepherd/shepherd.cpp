@@ -135,7 +135,7 @@ private:
         if (!plan.proxy_path.empty()) proxy.emplace(plan.proxy_path).write(task.detail().credential());
         std::optional<PassingFile> feed;
         if (!plan.feed_path.empty()) lay_out(task.detail().feed(), feed.emplace(plan.feed_path));
-        run_in_place(task, plan, message);
+        command_.sandboxed() ? run_in_sandbox(task, plan, message) : run_program(task, plan, message);
     }
 
     void lay_out(const wire::Feed& feed, const PassingFile& file) const {
@@ -149,6 +149,13 @@ private:
         const auto plan = [&](const wire::Program& program) {
             return plan_own_program(program, command_, task, account_, setup_);
         };
+        if (step.has_luggage()) {
+            wire::Program program = step.shortcut();
+            program.set_directory(sandbox_of(setup_.scratch(), key_of(task.attempt())));
+            TaskPlan travelling = plan(program);
+            travelling.outputs = {step.luggage().outputs().begin(), step.luggage().outputs().end()};
+            return run_in_sandbox(task, travelling, message);
+        }
         if (!task.detail().tally().has_part_result() && can_take_shortcut(step)) {
             run_program(task, plan(step.shortcut()), message);
             wire::Result& result = *message.mutable_result();
@@ -173,13 +180,14 @@ private:
         last_missing_ = std::move(missing);
     }
 
-    void run_in_place(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
-        if (!command_.sandboxed()) return run_program(task, plan, message);
+    void run_in_sandbox(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
+        const wire::Luggage& luggage = task.detail().step().luggage();
         const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
         sandbox.place(command_.inputs());
         sandbox.place(task.detail().inputs());
+        sandbox.place(luggage.inputs());
         sandbox.prepare_for(plan.outputs);
-        const bool wants_new = command_.collects_new_files();
+        const bool wants_new = command_.collects_new_files() || luggage.collects_new_files();
         const Sandbox::Stamps before = wants_new ? sandbox.stamps() : Sandbox::Stamps{};
         run_program(task, plan, message);
         wire::Result& result = *message.mutable_result();

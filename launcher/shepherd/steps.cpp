@@ -28,6 +28,7 @@ wire::Program write_orders(const Sandbox& sandbox, const wire::Command& command,
     share.set_gpus(command.gpus());
     share.set_time_limit_ms(command.time_limit_ms());
     orders.mutable_bare_environment()->Add(bare_environment.begin(), bare_environment.end());
+    orders.set_gateway_home(environment_variable("HTCGRID_HOME").value_or(""));
     const fs::path file = sandbox.root() / "orders";
     write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC).get(), orders.SerializeAsString(), file);
 

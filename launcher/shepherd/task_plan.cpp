@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "launcher/shepherd/layout.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -36,6 +37,7 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
     for (const wire::Variable& variable : setup.defaults()) variables[variable.name()] = variable.value();
     if (command.nodes() * std::int64_t{command.cpus()} > 1)
         variables["OMP_NUM_THREADS"] = "1";  // The cores are for its ranks.
+    give(task.detail().peers());
     for (const wire::Variable* const variable : given) variables[variable->name()] = variable->value();
     std::deque<std::string> extended;
     for (const wire::Variable& prefix : setup.prefixes()) {
@@ -52,6 +54,7 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
     variables["HTCGRID_TASK_INDEX"] = index;
     variables["HTCGRID_ATTEMPT"] = attempt;
     variables["HTCGRID_CPUS"] = cores;
+    variables["HTCGRID_SITE"] = setup.rules().site();
     if (!plan.proxy_path.empty()) variables["X509_USER_PROXY"] = plan.proxy_path;
 
     plan.search_path = fmt::format("{}{}", command.gram_conventions() ? ".:" : "", variables["PATH"]);
@@ -109,8 +112,21 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
         plan.directory = sandbox_of(scratch, key_of(task.attempt()));
     } else {
         plan.directory = command.directory().empty() ? account.home : fill(command.directory());
+        if (plan.directory.starts_with("~/")) plan.directory.replace(0, 1, account.home);
     }
     return plan;
+}
+
+/// The name that the job gave becomes this site's program.
+void use_installation(TaskPlan& plan, const wire::Command& command, const Account& account,
+                      const std::string& site) {
+    const auto found = std::ranges::find(command.installations(), site, &wire::Installation::site);
+    if (found == command.installations().end()) return;
+    std::string& program = plan.arguments.at(0) = found->path();
+    if (program.starts_with("~/")) program.replace(0, 1, account.home);
+    if (found->setup().empty()) return;
+    const std::string script = after_setup(found->setup()) + R"(exec "$0" "$@")";
+    plan.arguments.insert(plan.arguments.begin(), {"/bin/bash", "-lc", script});
 }
 
 /// The job's directory may be among the things that it is to make.
@@ -132,6 +148,7 @@ std::vector<std::string> digests_of(const wire::Command& command, const wire::Ta
     if (!detail.feed().digest().empty()) all.push_back(detail.feed().digest());
     for (const wire::InputFile& input : command.inputs()) all.push_back(input.digest());
     for (const wire::InputFile& input : detail.inputs()) all.push_back(input.digest());
+    for (const wire::InputFile& input : detail.step().luggage().inputs()) all.push_back(input.digest());
     return all;
 }
 
@@ -140,6 +157,7 @@ TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task, cons
     const std::string& scratch = setup.scratch();
     TaskPlan plan = task.detail().stage().empty() ? plan_program(command, task, account, scratch)
                                                   : plan_stage(task.detail());
+    if (task.detail().stage().empty()) use_installation(plan, command, account, setup.rules().site());
     if (plan.stdin_path.empty()) plan.stdin_path = "/dev/null";
     if (!task.detail().credential().empty()) plan.proxy_path = proxy_file(scratch, key_of(task.attempt()));
     plan_environment(plan, command, task, account, setup, nullptr);

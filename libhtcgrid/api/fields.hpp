@@ -130,6 +130,9 @@ struct Fields<JobDescription> {
         field("warning", job.warning);
         field("new_files_are_outputs", job.new_files_are_outputs);
         field("after_any", job.after_any);
+        field("race", job.race);
+        field("from_catalogue", job.from_catalogue);
+        field("architecture", job.architecture);
     }
 };
 
@@ -211,6 +214,7 @@ struct Fields<Attempt> {
         field("cpu_time", attempt.cpu_time);
         field("peak_memory", attempt.peak_memory);
         field("detail", attempt.detail);
+        field("site", attempt.site);
     }
 };
 

@@ -225,6 +225,7 @@ Message parse_reply(std::string_view text) {
 template std::string to_json(const AccountInfo&);
 template std::string to_json(const Affected&);
 template std::string to_json(const doctor::Report&);
+template std::string to_json(const Discovery&);
 template std::string to_json(const EventList&);
 template std::string to_json(const Explanation&);
 template std::string to_json(const Exports&);
@@ -238,6 +239,7 @@ template std::string to_json(const JobGraph&);
 template std::string to_json(const JobList&);
 template std::string to_json(const JobStatus&);
 template std::string to_json(const JobSummary&);
+template std::string to_json(const Layout&);
 template std::string to_json(const Link&);
 template std::string to_json(const Load&);
 template std::string to_json(const Login&);

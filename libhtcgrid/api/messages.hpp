@@ -139,6 +139,30 @@ struct SiteList {
     std::vector<SiteInfo> sites;
 };
 
+/// How a site suits a job, for `htcgrid discover`.
+struct SiteMatch {
+    SiteInfo site;
+    bool fits = false;
+    std::optional<std::string> why_not;
+    std::optional<Installation> program;  ///< That the job would get there.
+};
+
+struct Discovery {
+    std::vector<SiteMatch> sites;
+};
+
+/// Where a component of a coupled job is to run.
+struct ComponentPlace {
+    std::string name;
+    std::string site;
+    int nodes = 1;
+    int processes = 1;
+};
+
+struct Layout {
+    std::vector<ComponentPlace> components;
+};
+
 struct PartitionList {
     std::vector<PartitionInfo> partitions;
 };

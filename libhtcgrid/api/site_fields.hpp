@@ -6,6 +6,16 @@
 namespace htcgrid::api {
 
 template <>
+struct Fields<Installation> {
+    static void list(auto& program, auto field) {
+        field("name", program.name);
+        field("version", program.version);
+        field("path", program.path);
+        field("setup", program.setup);
+    }
+};
+
+template <>
 struct Fields<SiteDefinition> {
     static void list(auto& site, auto field) {
         field("name", site.name);
@@ -33,6 +43,13 @@ struct Fields<SiteDefinition> {
         field("address", site.address);
         field("poll", site.poll);
         field("patience", site.patience);
+        field("ssh", site.ssh);
+        field("ssh_arg", site.ssh_arguments);
+        field("front", site.front);
+        field("architecture", site.architecture);
+        field("bandwidth", site.bandwidth);
+        field("mpiexec", site.mpiexec);
+        field("programs", site.programs);
     }
 };
 
@@ -50,7 +67,39 @@ struct Fields<SiteInfo> {
         field("problem", site.problem);
         field("core_hours_spent", site.core_hours_spent);
         field("settings", site.definition);
+        field("architecture", site.architecture);
+        field("predicted_wait", site.predicted_wait);
     }
+};
+
+template <>
+struct Fields<SiteMatch> {
+    static void list(auto& match, auto field) {
+        field("fits", match.fits);
+        field("why_not", match.why_not);
+        field("program", match.program);
+        field("site", match.site);
+    }
+};
+
+template <>
+struct Fields<Discovery> {
+    static void list(auto& discovery, auto field) { field("sites", discovery.sites); }
+};
+
+template <>
+struct Fields<ComponentPlace> {
+    static void list(auto& place, auto field) {
+        field("name", place.name);
+        field("site", place.site);
+        field("nodes", place.nodes);
+        field("processes", place.processes);
+    }
+};
+
+template <>
+struct Fields<Layout> {
+    static void list(auto& layout, auto field) { field("components", layout.components); }
 };
 
 template <>

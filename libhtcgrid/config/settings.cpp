@@ -120,7 +120,7 @@ Settings read_settings(const std::filesystem::path& file) {
         {"local.time_limit",
          [&](Text text) { settings.local_time_limit = duration_between(text, 10s, limits::time); }},
     });
-    read_toml_file(file, readers, site_family(settings.sites, false));
+    read_toml_file(file, readers, {site_family(settings.sites, false)});
     return settings;
 }
 
@@ -149,7 +149,7 @@ Settings read_site_settings(const std::filesystem::path& file) {
         {"limits.requests_per_second",
          [&](Text text) { settings.limits.requests_per_second = count_between(text, 1, 1'000'000); }},
     });
-    read_toml_file(file, readers, site_family(settings.sites, true));
+    read_toml_file(file, readers, {site_family(settings.sites, true)});
     if (service.database.empty())
         refuse(R"({} needs a line such as: database = "host=db dbname=htcgrid")", printable(file.native()));
     if (service.dispatchers.empty())

@@ -12,6 +12,10 @@ namespace htcgrid {
 /// A batch script leaves the launcher this variable, with the others as they were before the site's set-up.
 inline constexpr const char* before_setup_variable = "HTCGRID_BEFORE_SETUP";
 
+/// `htcgrid-launcher --relay PORT HOST` prints the greeting, and then where it listens.
+inline constexpr std::string_view relay_flag = "--relay";
+inline constexpr std::string_view relay_greeting = "htcgrid relays from ";
+
 /// All that a launcher needs to join its partition. It is kept in a private file.
 struct Ticket {
     PartitionId partition{};

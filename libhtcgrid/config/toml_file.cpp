@@ -1,5 +1,6 @@
 #include "libhtcgrid/config/toml_file.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include <toml++/toml.h>
@@ -40,7 +41,8 @@ void read_value(const std::string& key, const toml::node& node, const TomlReader
 
 class Reading {
 public:
-    Reading(const fs::path& file, const TomlFamily& family) : file_{file}, family_{family} {}
+    Reading(const fs::path& file, const std::vector<TomlFamily>& families)
+        : file_{file}, families_{families} {}
 
     /// The readers' keys begin with `prefix`. For messages, `place` comes before that.
     void read_table(const toml::table& table, const TomlReaders& readers, const std::string& prefix,
@@ -48,10 +50,14 @@ public:
         for (const auto& [name, node] : table) {
             const std::string key = prefix + replace_all(lower_case(name.str()), "-", "_");
             const toml::table* const inner = node.as_table();
-            if (inner == nullptr) {
+            const auto family =
+                place.empty() ? std::ranges::find(families_, key, &TomlFamily::key) : families_.end();
+            if (inner == nullptr && family != families_.end()) {
+                at(node, key, [&] { refuse("write each as a table with a name: [{}.NAME]", key); });
+            } else if (inner == nullptr) {
                 at(node, place + key, [&, &value = node] { read_value(key, value, readers); });
-            } else if (family_.open && place.empty() && key == family_.key) {
-                read_family(*inner);
+            } else if (family != families_.end()) {
+                read_family(*family, *inner);
             } else {
                 read_table(*inner, readers, key + ".", place);
             }
@@ -59,13 +65,13 @@ public:
     }
 
 private:
-    void read_family(const toml::table& members) const {
+    void read_family(const TomlFamily& family, const toml::table& members) const {
         for (const auto& [name, node] : members) {
-            const std::string place = fmt::format("{}.{}", family_.key, name.str());
+            const std::string place = fmt::format("{}.{}", family.key, name.str());
             if (!node.is_table())
-                at(node, place, [&] { refuse("it belongs in a table such as [{}.NAME]", family_.key); });
-            read_table(*node.as_table(), family_.open(std::string{name.str()}), "", place + ".");
-            at(node, place, family_.close);
+                at(node, place, [&] { refuse("it belongs in a table such as [{}.NAME]", family.key); });
+            read_table(*node.as_table(), family.open(std::string{name.str()}), "", place + ".");
+            at(node, place, family.close);
         }
     }
 
@@ -79,15 +85,16 @@ private:
     }
 
     const fs::path& file_;
-    const TomlFamily& family_;
+    const std::vector<TomlFamily>& families_;
 };
 
 }  // namespace
 
-void read_toml_file(const fs::path& file, const TomlReaders& readers, const TomlFamily& family) {
+void read_toml_file(const fs::path& file, const TomlReaders& readers,
+                    const std::vector<TomlFamily>& families) {
     const std::string content = read_file(file, mebibyte);
     try {
-        Reading{file, family}.read_table(toml::parse(content), readers, "", "");
+        Reading{file, families}.read_table(toml::parse(content), readers, "", "");
     } catch (const toml::parse_error& error) {
         refuse("{}, line {}: {}. The file must be TOML in UTF-8, with lines like: lease = \"30s\"",
                printable(file.native()), error.source().begin.line, printable(error.description()));

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace htcgrid {
 
@@ -21,7 +22,7 @@ struct TomlFamily {
 /// Keys may be in any letter case, with - for _. An unknown key or a refused value is reported with file
 /// and line.
 void read_toml_file(const std::filesystem::path& file, const TomlReaders& readers,
-                    const TomlFamily& family = {});
+                    const std::vector<TomlFamily>& families = {});
 
 /// A TOML string.
 [[nodiscard]] std::string toml_quote(const std::string& text);

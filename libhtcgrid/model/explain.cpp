@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/model/forecast.hpp"
 #include "libhtcgrid/model/names.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/states.hpp"
@@ -40,7 +41,7 @@ std::string remedy(const Circumstances& facts) {
                                    ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
                                    : "its standard error in " + quote(facts.stderr_path);
     const char* const inputs = facts.has_inputs ? ", with the input files as they were at submission" : "";
-    const std::string retry = facts.last_own_index
+    const std::string retry = facts.last_own_index || facts.gang
                                   ? "then submit the job again"
                                   : fmt::format("'htcgrid retry {}' runs failed tasks again{}",
                                                 number(facts.workflow.value_or(facts.job.id)), inputs);
@@ -76,6 +77,11 @@ std::string why_failed(const Circumstances& facts) {
 }
 
 std::string why_cancelled(const Circumstances& facts) {
+    if (facts.gang && facts.task.reason != Reason::dependency) {
+        const std::string& note = facts.gang->note;
+        return fmt::format("was stopped with all that is coupled to it{}{}. Submit it again to run it.",
+                           note.empty() ? "" : ", because ", note);
+    }
     if (facts.task.reason == Reason::failure_limit) {
         return fmt::format("was cancelled because {}. 'htcgrid retry {}' resumes it.",
                            facts.stops_only_by_abort ? "a node's result stopped the workflow"
@@ -145,7 +151,13 @@ std::string earlier_attempt(const Circumstances& facts) {
 }
 
 std::string why_ready(const Circumstances& facts) {
-    return fmt::format("is ready, and waits because {}.{}", why_not_started(facts), earlier_attempt(facts));
+    if (facts.gang && facts.gang->state == GangState::gathering)
+        return fmt::format("starts with all that is coupled to it, and waits because {}.",
+                           describe_gathering(*facts.gang, facts.estate));
+    const auto forecasts = describe_forecasts(facts.estate.sites, facts.demand, facts.paces);
+    return fmt::format("is ready, and waits because {}.{}{}{}", why_not_started(facts),
+                       forecasts && facts.is_race ? " It races at all its sites." : "",
+                       forecasts ? " " + *forecasts : "", earlier_attempt(facts));
 }
 
 std::string why_running(const Circumstances& facts) {

@@ -7,7 +7,7 @@
 
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/outlook.hpp"
+#include "libhtcgrid/model/gang.hpp"
 
 namespace htcgrid {
 
@@ -38,7 +38,10 @@ struct Circumstances {
     std::string stderr_path;           ///< Empty if the stream is captured.
     bool has_captured_errors = false;
     bool has_inputs = false;
+    std::optional<Gang> gang;
     Estate estate;
+    Paces paces;
+    bool is_race = false;
     std::vector<NodeLoad> nodes;  ///< Those that take tasks.
     std::int64_t jobs_ahead = 0;  ///< The owner's runnable jobs of higher priority.
 };

@@ -65,6 +65,15 @@ void waive_time(Demand& demand) {
     demand.usual_time.reset();
 }
 
+bool names_site(std::string_view list, std::string_view site) {
+    for (;;) {
+        const std::size_t comma = list.find(',');
+        if (list.substr(0, comma) == site) return true;
+        if (comma == std::string_view::npos) return false;
+        list.remove_prefix(comma + 1);
+    }
+}
+
 bool admits(const Group& group, const Demand& demand) {
     return (!group.owner || group.owner == demand.owner) &&
            (!group.project || group.project == demand.project) &&
@@ -85,7 +94,8 @@ std::optional<Obstacle> shortage(const Capacity& needed, const Capacity& availab
 
 std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
     if (!admits(offer.group, demand)) return Obstacle::group;
-    if (demand.site.empty() ? offer.group.is_reserved : demand.site != offer.site) return Obstacle::site;
+    if (demand.site.empty() ? offer.group.is_reserved : !names_site(demand.site, offer.site))
+        return Obstacle::site;
     if (demand.resources.nodes > offer.nodes) return Obstacle::nodes;
     if (const auto missing = shortage(footprint(demand.resources, offer.node), offer.node)) return missing;
     if (offer.longest_task && time_needed(demand, offer) > *offer.longest_task) return Obstacle::time;

@@ -51,7 +51,7 @@ struct Names<Placement> {
 struct Demand {
     std::string owner;
     std::string project;
-    std::string site;  ///< Empty for any.
+    std::string site;  ///< Empty for any. Several have commas between them.
     Resources resources;
     Placement placement = Placement::packed;
     std::int64_t queue = 0;              ///< Unless it is packed.
@@ -73,6 +73,9 @@ enum class Obstacle { group, site, nodes, gpus, memory, cores, time };
 
 /// For a job with only its staging left, which is to be done in the allocation that it has.
 void waive_time(Demand& demand);
+
+/// Whether a list such as "a,b" has that site.
+[[nodiscard]] bool names_site(std::string_view list, std::string_view site);
 
 [[nodiscard]] bool admits(const Group& group, const Demand& demand);
 

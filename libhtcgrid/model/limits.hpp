@@ -77,6 +77,8 @@ inline constexpr int slots = 4096;
 inline constexpr std::int64_t node_memory = 64 * kibibyte * gibibyte;
 inline constexpr int nodes = 1'000'000;
 inline constexpr int partitions = 10'000;
+inline constexpr int components = 32;
+inline constexpr int programs_per_site = 1'000;
 inline constexpr int tickets_per_user = 100;
 inline constexpr std::chrono::days time{3650};
 

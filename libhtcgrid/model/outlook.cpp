@@ -10,10 +10,6 @@
 namespace htcgrid {
 namespace {
 
-bool is_allowed(const SiteInfo& site, const Demand& demand) {
-    return demand.site.empty() || demand.site == site.name;
-}
-
 std::string describe(const Setback& setback) {
     return fmt::format("partitions of site {} fail to start ({})", quote(setback.site), setback.note);
 }
@@ -21,6 +17,9 @@ std::string describe(const Setback& setback) {
 std::string describe_problem(const SiteInfo& site) {
     if (!site.is_checked)
         return fmt::format("site {} cannot be used ({})", quote(site.name), site.problem.value_or(""));
+    if (site.is_remote())
+        return fmt::format("site {} is set aside until it answers again ({})", quote(site.name),
+                           site.problem.value_or(""));
     return fmt::format("the scheduler of site {} gives no news ({})", quote(site.name),
                        site.problem.value_or(""));
 }
@@ -91,16 +90,17 @@ std::string describe_wait(const PartitionInfo& partition) {
 
 bool has_batch_site(const Demand& demand, const Estate& estate) {
     return std::ranges::any_of(
-        estate.sites, [&](const SiteInfo& site) { return site.definition && is_allowed(site, demand); });
+        estate.sites, [&](const SiteInfo& site) { return site.definition && site.is_among(demand.site); });
 }
 
 std::optional<std::string> outlook(const Demand& demand, const Estate& estate) {
-    if (!demand.site.empty() && std::ranges::count(estate.sites, demand.site, &SiteInfo::name) == 0)
+    const auto is_named = [&](const SiteInfo& site) { return site.is_among(demand.site); };
+    if (!demand.site.empty() && std::ranges::none_of(estate.sites, is_named))
         return fmt::format("site {} has been removed: add it again, or cancel the job", quote(demand.site));
     const std::vector<Offer> offers = offers_at(estate.sites, demand);
     std::vector<std::string> parts;
     for (const SiteInfo& site : estate.sites) {
-        if (!site.definition || !is_allowed(site, demand)) continue;
+        if (!site.definition || !site.is_among(demand.site)) continue;
         if (!site.is_open() && site.problem) parts.push_back(describe_problem(site));
         if (!site.is_open() || obstacle(demand, offer_at(site, demand))) continue;
         if (auto text = outlook_at(site, *site.definition, demand, estate)) parts.push_back(std::move(*text));

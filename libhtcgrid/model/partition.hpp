@@ -1,6 +1,7 @@
 // Allocations, what they are wanted for, and how they have failed.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,6 +66,8 @@ struct PartitionInfo {
     int cores = 0;  ///< Of each, as ordered.
     std::string directory;
     std::string reason;  ///< The scheduler's, for keeping it waiting.
+    std::optional<Timestamp> begin;
+    std::string reservation;
 
     int launchers = 0;
     int joined = 0;     ///< Launchers that have connected, whether or not they still are.
@@ -110,6 +113,18 @@ struct Setback {
     [[nodiscard]] Duration pause_left() const;
 };
 
+/// How long one partition has waited in its site's queue.
+struct QueueWait {
+    int nodes = 1;
+    Duration time_limit{};
+    Duration length{};
+    Duration age{};            ///< Since the wait ended.
+    bool has_started = false;  ///< Or else it was withdrawn, or still waits, and would have taken longer.
+};
+
+/// How long a program's tasks have taken, by site.
+using Paces = std::map<std::string, Duration>;
+
 /// Runnable tasks that are alike in what they ask for, and roughly in length.
 struct Need {
     Demand demand;
@@ -118,6 +133,9 @@ struct Need {
     std::optional<Duration> mean_time;  ///< Of their jobs' finished tasks.
     bool is_mean_settled = false;       ///< Enough have finished to believe it.
     Duration age{};
+    bool is_race = false;
+    std::string program;
+    Paces paces;  ///< Only where there is a choice of sites.
 };
 
 }  // namespace htcgrid

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/limits.hpp"
 
 namespace htcgrid {
@@ -10,6 +11,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration least_overhead = 5s;
+constexpr Duration trial_time = 5min;
+constexpr int trial_nodes = 2;
 
 /// On Blue Gene/L no process can start others across nodes.
 bool has_own_allocations(const SiteInfo& site) {
@@ -17,7 +20,7 @@ bool has_own_allocations(const SiteInfo& site) {
 }
 
 bool is_candidate(const SiteInfo& site, const std::string& wanted) {
-    return site.is_open() && (wanted.empty() || wanted == site.name);
+    return site.is_open() && site.is_among(wanted);
 }
 
 }  // namespace
@@ -36,10 +39,14 @@ std::optional<Duration> SiteInfo::longest_task() const {
     return *time_limit - (definition ? overhead_of(*time_limit) : least_overhead);
 }
 
+bool SiteInfo::is_among(std::string_view wanted) const {
+    return wanted.empty() ? !is_remote() : names_site(wanted, name);
+}
+
 Group group_at(const SiteInfo& site, const Demand& demand) {
     if (site.definition && site.definition->is_shared && demand.placement != Placement::own)
         return {.queue = demand.queue};
-    return {demand.owner, demand.project, demand.resources.mode, demand.queue};
+    return {demand.owner, demand.project, demand.resources.mode, demand.queue, site.is_remote()};
 }
 
 Offer offer_at(const SiteInfo& site, const Demand& demand) {
@@ -60,6 +67,22 @@ std::vector<Offer> offers_at(std::span<const SiteInfo> sites, const Demand& dema
     return offers;
 }
 
+int partition_nodes(const SiteDefinition& site, const Demand& demand) {
+    if (demand.placement == Placement::own) return demand.resources.nodes;
+    const int nodes = demand.placement == Placement::trial ? std::min(site.nodes, trial_nodes) : site.nodes;
+    return nodes * launchers_per_node(site, demand.resources.mode);
+}
+
+/// A job's own allocation is no longer than it needs, so that the scheduler can fit it in. The extra minute
+/// is for its staging.
+Duration partition_time(Duration limit, const Demand& demand, Duration spare) {
+    if (demand.placement == Placement::trial) return std::min(trial_time, limit);
+    if (demand.placement == Placement::packed || demand.resources.time == Duration{}) return limit;
+    const Duration needed = demand.resources.time + spare + 1min;
+    return std::min<Duration>(std::chrono::ceil<std::chrono::minutes>(needed + overhead_of(needed * 10 / 9)),
+                              limit);
+}
+
 int launchers_per_node(const SiteDefinition& site, std::optional<NodeMode> mode) {
     return site.scheduler == Scheduler::cobalt_bgl && mode == NodeMode::vn ? 2 : 1;
 }
@@ -76,11 +99,11 @@ std::optional<double> core_hours_left(const SiteInfo& site, std::span<const Part
 }
 
 Demand demand_of(const std::string& owner, const JobDescription& job, std::span<const SiteInfo> sites) {
-    Demand demand{owner, job.project, job.site, job.resources};
+    Demand demand{owner, job.project, sites_for(job, sites), job.resources};
     Resources& needs = demand.resources;
     int widest = 0;
     for (const SiteInfo& site : sites) {
-        if (is_candidate(site, job.site) && has_own_allocations(site))
+        if (is_candidate(site, demand.site) && has_own_allocations(site))
             widest = std::max(widest, site.node.cores);
     }
     if (widest == 0 || (!job.own_allocation && needs.nodes == 1)) return demand;

@@ -31,7 +31,13 @@ struct SiteInfo {
     bool is_removed = false;
     std::optional<std::string> problem;  ///< With its scheduler's commands.
     double core_hours_spent = 0;         ///< By partitions that have ended.
+    std::string architecture;
+    std::vector<QueueWait> waits;            ///< Only where there is a choice of sites.
+    std::optional<Duration> predicted_wait;  ///< From those, for one of its usual partitions.
 
+    [[nodiscard]] bool is_remote() const { return definition && !definition->ssh.empty(); }
+    /// Whether tasks that ask for those sites, or for none, may run here.
+    [[nodiscard]] bool is_among(std::string_view wanted) const;
     [[nodiscard]] bool is_open() const { return node.cores > 0 && !is_removed; }
     [[nodiscard]] std::optional<Duration> longest_task() const;
 };
@@ -48,6 +54,11 @@ struct SiteInfo {
 /// Those of the open sites that the demand does not rule out by name.
 [[nodiscard]] std::vector<Offer> offers_at(std::span<const SiteInfo> sites, const Demand& demand);
 
+// The size of a new partition for them at a batch site. A job's own allocation has `spare` time beyond its
+// needs.
+[[nodiscard]] int partition_nodes(const SiteDefinition& site, const Demand& demand);
+[[nodiscard]] Duration partition_time(Duration limit, const Demand& demand, Duration spare = {});
+
 /// Blue Gene/L's virtual node mode makes two nodes of each.
 [[nodiscard]] int launchers_per_node(const SiteDefinition& site, std::optional<NodeMode> mode);
 
@@ -59,7 +70,8 @@ struct SiteInfo {
     return static_cast<double>(cores) * std::chrono::duration<double, std::ratio<3600>>{time}.count();
 }
 
-/// What a job's tasks ask for, given the sites. An MPI job that is too wide for one node is spread out.
+/// What a job's tasks ask for, given the sites; throws if none has its program.
+/// An MPI job that is too wide for one node is spread out.
 [[nodiscard]] Demand demand_of(const std::string& owner, const JobDescription& job,
                                std::span<const SiteInfo> sites);
 

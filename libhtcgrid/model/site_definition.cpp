@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/load.hpp"
@@ -71,7 +72,12 @@ void check_texts(const Site& site) {
                                    site.starter,
                                    site.directory,
                                    site.address,
-                                   site.parallel_environment};
+                                   site.parallel_environment,
+                                   site.ssh,
+                                   site.front,
+                                   site.architecture,
+                                   site.mpiexec};
+    texts.insert(texts.end(), site.ssh_arguments.begin(), site.ssh_arguments.end());
     texts.insert(texts.end(), site.environment.begin(), site.environment.end());
     texts.insert(texts.end(), site.arguments.begin(), site.arguments.end());
     std::int64_t bytes = 0;
@@ -89,7 +95,21 @@ void check_texts(const Site& site) {
     }
 }
 
+/// ssh would take one that begins with - for an option, and hands it to any ProxyCommand's shell.
+void check_host(const char* key, Text host) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               std::string_view{".-_@:"}.find(static_cast<char>(letter)) != std::string_view::npos;
+    };
+    if (host.starts_with('-') || host.find("@-") != std::string::npos || !std::ranges::all_of(host, is_plain))
+        refuse("{} must be the name of a host, and {} is not", key, quote(host));
+}
+
 void check_values(const Site& site) {
+    check_host("ssh", site.ssh);
+    check_host("front", site.front);
+    if (site.bandwidth.value_or(1) < 1) refuse("bandwidth must be above 0");
+    if (trim(site.mpiexec).empty()) refuse("mpiexec must be a command");
     check_count("nodes", site.nodes, 1, limits::nodes);
     check_count("cores", site.cores, 1, limits::slots);
     check_count("gpus", site.gpus, 0, limits::slots);
@@ -159,12 +179,30 @@ constexpr auto settings = std::to_array<SiteSetting>({
      checked<read_duration<&Site::poll>>},
     {"patience", "TIME", "With a scheduler's command, a lost job, or a launcher's first contact (1m)",
      checked<read_duration<&Site::patience>>},
+    {"ssh", "[USER@]HOST", "Reach the scheduler through ssh; no file system need be shared",
+     checked<read_text<&Site::ssh>>},
+    {"ssh_arg", "WORD", "One more argument for ssh, as in --ssh-arg=-p2222 (repeatable)",
+     checked<+[](Site& site, Text text) { site.ssh_arguments.push_back(text); }>, true},
+    {"front", "HOST", "With ssh and no address: what the nodes call the front end (its host name)",
+     checked<read_text<&Site::front>>},
+    {"architecture", "NAME", "Of the nodes' processors (the front end's)",
+     checked<read_text<&Site::architecture>>},
+    {"bandwidth", "RATE", "That coupled jobs may count on to other sites, such as 100M/s (any)",
+     checked<+[](Site& site, Text text) { site.bandwidth = parse_rate(text); }>},
+    {"mpiexec", "COMMAND", "Starts an MPI component, given -n N (mpiexec)",
+     checked<read_text<&Site::mpiexec>>},
+    {"program", "NAME[@VERSION]=PATH[;SETUP]", "A program for its catalogue (repeatable)",
+     [](Site& site, Text text) { put_program(site.programs, parse_installation(text)); }, true},
 });
 
 }  // namespace
 
 std::span<const SiteSetting> site_settings() {
     return settings;
+}
+
+bool takes_begin_time(const SiteDefinition& site) {
+    return site.scheduler != Scheduler::cobalt && site.scheduler != Scheduler::cobalt_bgl;
 }
 
 void check_site_name(const std::string& name) {
@@ -183,6 +221,9 @@ void validate(const SiteDefinition& site) {
     check_values(site);
     if (!site.directory.empty() && !site.directory.starts_with('/') && !site.directory.starts_with("~/"))
         refuse("directory must begin with / or ~/");
+    check_catalogue(site.programs);
+    if (site.ssh.empty() && !site.ssh_arguments.empty()) refuse("ssh_arg is for a site with ssh");
+    if (!site.is_tunnelled() && !site.front.empty()) refuse("front is for a site with ssh and no address");
     if (!site.scheduler) refuse("scheduler is needed: {}", settings.front().help);
     const Scheduler kind = *site.scheduler;
     if (!site.cores && (kind == Scheduler::openpbs || kind == Scheduler::torque || kind == Scheduler::cobalt))
@@ -193,6 +234,8 @@ void validate(const SiteDefinition& site) {
 
 void check_suits_mode(const SiteDefinition& site, bool is_site_mode) {
     if (site.is_shared && !is_site_mode) refuse("shared is for site mode: a personal gateway has one user");
+    if (!site.ssh.empty() && is_site_mode)
+        refuse("ssh is for personal mode, where the connection and the remote account are the user's own");
     if (!site.address.empty() && is_site_mode)
         refuse("address is for personal mode: here the setting dispatchers says where the nodes turn");
 }

@@ -18,6 +18,21 @@ struct Names<Scheduler> {
     static constexpr std::array words{"slurm", "gridengine", "openpbs", "torque", "cobalt", "cobalt-bgl"};
 };
 
+/// The variables by which a user's shell finds a scheduler.
+inline constexpr auto scheduler_variables = std::to_array<std::string_view>(
+    {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT",
+     "SGE_EXECD_PORT", "PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER", "COBALT_CONFIG_FILES"});
+
+/// A program in a site's catalogue.
+struct Installation {
+    std::string name;
+    std::string version;
+    std::string path;
+    std::string setup;  ///< For a login shell.
+
+    friend bool operator==(const Installation&, const Installation&) = default;
+};
+
 /// What is absent is asked of the scheduler, or has no limit.
 struct SiteDefinition {
     std::string name;
@@ -49,6 +64,17 @@ struct SiteDefinition {
     Duration poll = std::chrono::seconds{30};
     Duration patience = std::chrono::minutes{1};
 
+    std::string ssh;  ///< [USER@]HOST of its front end, if it is remote.
+    std::vector<std::string> ssh_arguments;
+    std::string front;
+    std::string architecture;
+    std::optional<std::int64_t> bandwidth;  ///< Bytes a second.
+    std::string mpiexec = "mpiexec";
+    std::vector<Installation> programs;
+
+    /// Whether its launchers reach the dispatcher through the ssh connection.
+    [[nodiscard]] bool is_tunnelled() const { return !ssh.empty() && address.empty(); }
+
     friend bool operator==(const SiteDefinition&, const SiteDefinition&) = default;
 };
 
@@ -63,6 +89,9 @@ struct SiteSetting {
 };
 
 [[nodiscard]] std::span<const SiteSetting> site_settings();
+
+/// Cobalt's qsub has no option for the time at which a job may begin.
+[[nodiscard]] bool takes_begin_time(const SiteDefinition& site);
 
 void check_site_name(const std::string& name);
 /// Throws, naming the setting, if it is out of range or the settings do not go together.

@@ -109,6 +109,11 @@ std::int64_t parse_size(std::string_view text) {
     return std::llround(bytes);
 }
 
+std::int64_t parse_rate(std::string_view text) {
+    if (!lower_case(trim(text)).ends_with("/s")) refuse("{} is not a data rate such as 100M/s", quote(text));
+    return parse_size(text.substr(0, text.rfind('/')));
+}
+
 Warning parse_warning(std::string_view text) {
     const std::size_t at = text.find('@');
     const std::string name = replace_all(lower_case(text.substr(0, at)), "sig", "");

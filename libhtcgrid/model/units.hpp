@@ -15,6 +15,9 @@ namespace htcgrid {
 /// "512M", "1.5G" or "4GiB", in powers of 1024.
 [[nodiscard]] std::int64_t parse_size(std::string_view text);
 
+/// "100M/s", in bytes a second.
+[[nodiscard]] std::int64_t parse_rate(std::string_view text);
+
 /// "USR1@5m".
 [[nodiscard]] Warning parse_warning(std::string_view text);
 

@@ -94,7 +94,8 @@ void check_paths(const JobDescription& job) {
         check_bytes(*path, limits::path_bytes, "a path");
     }
     const bool starts_with_line = job.directory.starts_with(placeholder) && !job.lines.empty();
-    if (!job.directory.empty() && !job.directory.starts_with('/') && !starts_with_line) {
+    if (!job.directory.empty() && !job.directory.starts_with('/') && !job.directory.starts_with("~/") &&
+        !starts_with_line) {
         refuse("the directory {} must be an absolute path", quote(job.directory));
     }
     for (const std::string& path : {job.stdout_path, job.stderr_path}) {
@@ -242,6 +243,9 @@ void validate(const JobDescription& job) {
     check_label(job.project, "the project");
     check_label(job.site, "the site");
     check_label(job.key, "the key");
+    check_label(job.architecture, "the architecture");
+    if (job.from_catalogue && job.command.empty())
+        refuse("a job from the catalogue names its program, and takes no commands");
     check_numbers(job);
     check_command(job);
     check_paths(job);

@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/parts.sql.hpp"
@@ -97,6 +98,11 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
         lock_target(ledger, owner, target);
         if (action == Action::retry && ledger.find(target.job)->last_own_index) {
             fail(ErrorKind::conflict, "job {} has stages, which a retry would not repeat: submit it again",
+                 number(target.job));
+        }
+        if (action == Action::retry && gang_of(ledger.connection(), target.job)) {
+            fail(ErrorKind::conflict,
+                 "job {} is coupled, and a retry would not start all of it: submit it again",
                  number(target.job));
         }
         affected.tasks = act_on(ledger, target, action);

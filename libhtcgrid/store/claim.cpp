@@ -4,6 +4,7 @@
 #include <deque>
 #include <ranges>
 
+#include "libhtcgrid/store/gangs.hpp"
 #include "schemas/claim.sql.hpp"
 #include "schemas/credentials.sql.hpp"
 #include "schemas/launcher.pb.h"
@@ -210,6 +211,7 @@ std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(
          ledger.connection().run(sql::runnable_queues, db::column(std::views::keys(unwritten)))) {
         const RunnableQueue queue = read_queue(row);
         if (!is_wanted(queue.demand)) continue;
+        if (queue.demand.placement == Placement::own && is_gated(ledger.connection(), queue.id)) continue;
         if (const bool has_stored_jobs = row.next<bool>(); has_stored_jobs) queues.push_back(queue);
         for (auto [entry, end] = unwritten.equal_range(queue.id); entry != end; ++entry) {
             RunnableJob& job = jobs.emplace_back(entry->second);

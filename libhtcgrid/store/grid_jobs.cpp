@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/progress.hpp"
 #include "libhtcgrid/store/subscriptions.hpp"
@@ -29,7 +30,21 @@ void admit(db::Connection& connection, const std::string& owner, const NewGridJo
         validate(*wanted.job);
         queues[&wanted] = admit_job(connection, owner, *wanted.job);
     }
-    for (const NewGridJob& part : wanted.parts) admit(connection, owner, part, queues);
+    for (const NewGridJob& part : wanted.parts) {
+        admit(connection, owner, part, queues);
+        if (wanted.coupling && (!part.job || queues.at(&part).queue))
+            refuse("in a joint start each subjob needs a batch site, and no holdState that cannot be met");
+    }
+}
+
+void couple_parts(Ledger& ledger, const NewGridJob& wanted, const GridJob& added, const Queues& queues) {
+    std::vector<GangMember> members;
+    for (std::size_t i = 0; i < wanted.parts.size(); ++i) {
+        const Demand& demand = queues.at(&wanted.parts[i]).demand;
+        members.push_back({demand, added.parts[i].job.value_or(JobId{}), 1, fmt::format("subjob{}", i + 1),
+                           demand.resources.nodes * demand.resources.cpus});
+    }
+    add_gang(ledger.connection(), wanted.coupling.value_or(Coupling{}), members);
 }
 
 void check_staged_total(const NewGridJob& wanted) {
@@ -45,7 +60,7 @@ void check_staged_total(const NewGridJob& wanted) {
 }
 
 GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& wanted,
-            std::optional<GridJobId> parent, const Queues& queues) {
+            std::optional<GridJobId> parent, Queues& queues) {
     const identity::Caller& caller = submission.caller;
     GridJob added{.key = wanted.key,
                   .owner = caller.account(),
@@ -59,7 +74,12 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
         exit_code = 0;
     }
     if (!parent) added.ends_at = submission.ends_at;
-    if (wanted.job) added.job = add_job(ledger, *wanted.job, queues.at(&wanted), submission.terms);
+    if (wanted.job) {
+        Terms terms = submission.terms;
+        if (submission.job.coupling) terms.max_losses = 0;  // A subjob must not start again alone.
+        ensure_queue(ledger.connection(), queues.at(&wanted));
+        added.job = add_job(ledger, *wanted.job, queues.at(&wanted), terms);
+    }
     if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);
     const db::Rows rows = ledger.connection().run(sql::add_grid_job, added.key, added.owner, added.subject,
                                                   parent ? std::nullopt : submission.client_id, parent,
@@ -69,6 +89,7 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
     added.id = rows.front().next<GridJobId>();
     for (const NewGridJob& part : wanted.parts)
         added.parts.push_back(add(ledger, submission, part, added.id, queues));
+    if (wanted.coupling) couple_parts(ledger, wanted, added, queues);
     return added;
 }
 
@@ -127,7 +148,8 @@ std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission&
     GridJob added;
     try {
         database.change([&](Ledger& ledger) {
-            added = add(ledger, submission, submission.job, std::nullopt, queues);
+            Queues own = queues;  // The transaction may start over.
+            added = add(ledger, submission, submission.job, std::nullopt, own);
             meanwhile(ledger, added);
         });
     } catch (const Overtaken&) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/progress.hpp"
 #include "libhtcgrid/store/credentials.hpp"
 #include "libhtcgrid/store/submit.hpp"
@@ -48,6 +49,8 @@ struct NewGridJob {
     std::optional<std::string> unmet;
     std::vector<NewGridJob> parts;
     std::vector<CredentialUse> credentials;
+    std::optional<Coupling>
+        coupling;  ///< Its parts, each of one task with an allocation of its own, start together.
 };
 
 struct GridSubmission {

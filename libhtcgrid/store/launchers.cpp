@@ -28,7 +28,8 @@ bool is_plausible(const wire::Hello& hello) {
     return hello.cores() > 0 && hello.cores() <= limits::slots && hello.memory() >= 0 &&
            hello.memory() <= limits::node_memory && hello.gpus() >= 0 && hello.gpus() <= limits::slots &&
            !hello.token().empty() && std::ssize(hello.token()) <= limits::label_bytes &&
-           std::ssize(hello.host()) <= limits::label_bytes;
+           std::ssize(hello.host()) <= limits::label_bytes &&
+           std::ssize(hello.contact()) <= 2 * limits::label_bytes;
 }
 
 /// All but its node.
@@ -83,9 +84,10 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
                 std::max(*offer.lifetime - parting_time(*offer.lifetime) - *time_left, Duration{});
     }
 
-    const db::Rows joined = connection.run(
-        sql::join_launcher, hello.partition(), db::bytea(hello.token()), printable(hello.host()), hello.pid(),
-        hello.cores(), hello.memory(), hello.gpus(), lease, hello.session(), time_left, allocation_age);
+    const db::Rows joined =
+        connection.run(sql::join_launcher, hello.partition(), db::bytea(hello.token()),
+                       printable(hello.host()), hello.pid(), hello.cores(), hello.memory(), hello.gpus(),
+                       lease, hello.session(), time_left, allocation_age, printable(hello.contact()));
     if (joined.empty()) return refusal("its lease ran out, and its tasks went to others", true);
     joined.front().read(admission.session.launcher, admission.session.number, admission.quarantine_left);
     reconcile(ledger, hello, admission);

@@ -75,7 +75,7 @@ JobDescription inherit_from(db::Connection& connection, const JobStatus& workflo
                        .priority = workflow.priority,
                        .directory = command.directory(),
                        .umask = command.umask()};
-    connection.run(sql::read_job_terms, workflow.id).front().read(job.site);
+    connection.run(sql::read_job_terms, workflow.id).front().read(job.site, job.race);
     for (const wire::Variable& variable : command.environment())
         job.environment[variable.name()] = variable.value();
     return job;

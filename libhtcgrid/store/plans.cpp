@@ -12,6 +12,7 @@
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/submit.sql.hpp"
@@ -24,16 +25,17 @@ void require_of_plan(bool holds, std::string_view what) {
 }
 
 /// Two bytes can stand for an object of a hundred, so the fields are counted before they are parsed: by
-/// depth, down through a task and its step to its program.
+/// depth, down through a task and its step to its program and luggage.
 void count_fields(google::protobuf::io::CodedInputStream& input, std::size_t depth,
                   std::array<std::int64_t, 4>& counts) {
     using Format = google::protobuf::internal::WireFormatLite;
     constexpr std::array<int, 4> ways_down{wire::Plan::kTasksFieldNumber, wire::Plan::Task::kStepFieldNumber,
                                            wire::Step::kShortcutFieldNumber, 0};
+    const auto tag_of = [](int field) { return Format::MakeTag(field, Format::WIRETYPE_LENGTH_DELIMITED); };
     while (const std::uint32_t tag = input.ReadTag()) {
         ++counts.at(depth);
-        if (tag != Format::MakeTag(ways_down.at(depth), Format::WIRETYPE_LENGTH_DELIMITED) ||
-            ways_down.at(depth) == 0) {
+        const bool is_luggage = depth == 2 && tag == tag_of(wire::Step::kLuggageFieldNumber);
+        if ((tag != tag_of(ways_down.at(depth)) && !is_luggage) || ways_down.at(depth) == 0) {
             require_of_plan(Format::SkipField(&input, tag), "it is cut short");
             continue;
         }
@@ -61,16 +63,37 @@ JobDescription probe_for(const JobDescription& job, const wire::Plan::Lane& lane
     const auto longest = in_milliseconds(limits::time) + 1;
     return {.command = {"probe"},
             .project = job.project,
-            .site = job.site,
+            .site = lane.site().empty() ? job.site : lane.site(),
             .resources = {.cpus = share.cpus(),
                           .memory = share.memory(),
                           .gpus = share.gpus(),
                           .time = std::chrono::milliseconds{std::clamp<std::int64_t>(share.time_limit_ms(),
                                                                                      -1, longest)},
-                          .mode = job.resources.mode},
+                          .mode = lane.nodes() == 0 ? job.resources.mode : NodeMode::co,
+                          .nodes = lane.nodes() == 0 ? 1 : lane.nodes()},
             .priority = static_cast<int>(std::clamp<std::int64_t>(
                 std::int64_t{job.priority} + lane.priority(), -limits::priority, limits::priority)),
-            .max_running = lane.max_running() == 0 ? std::nullopt : std::optional{lane.max_running()}};
+            .max_running = lane.max_running() == 0 ? std::nullopt : std::optional{lane.max_running()},
+            .own_allocation = lane.nodes() != 0};
+}
+
+Coupling coupling_of(const wire::Plan::Coupling& told) {
+    constexpr std::int64_t year_3000 = 32'503'680'000;
+    require_of_plan(told.begin_s() >= 0 && told.begin_s() < year_3000, "its begin time is none");
+    Coupling coupling{std::chrono::milliseconds{
+                          std::clamp<std::int64_t>(told.timeout_ms(), 0, in_milliseconds(limits::time) + 1)},
+                      told.tries()};
+    if (told.begin_s() > 0) coupling.begin = Timestamp{std::chrono::seconds{told.begin_s()}};
+    return coupling;
+}
+
+/// Its names must stay within the scratch directory, like those of any job's files.
+void check_luggage(const wire::Luggage& luggage) {
+    JobDescription probe{.command = {"probe"},
+                         .outputs = {luggage.outputs().begin(), luggage.outputs().end()}};
+    for (const wire::InputFile& input : luggage.inputs())
+        probe.inputs.push_back({input.name(), input.digest()});
+    validate(probe);
 }
 
 }  // namespace
@@ -80,7 +103,7 @@ PlannedJob::PlannedJob(JobDescription job, const std::string& plan) : job_{std::
     require_of_plan(plan_.ParseFromString(plan) && plan_.tasks_size() > 0, "it has no tasks");
     require_of_plan(job_.array.empty() && job_.edges.empty() && job_.inputs.empty() && job_.outputs.empty() &&
                         job_.stdin_digest.empty() && !job_.gram && !job_.own_allocation &&
-                        job_.resources.nodes == 1,
+                        !job_.from_catalogue && job_.resources.nodes == 1,
                     "its job has an array, edges, files or an allocation of its own");
     require_of_plan(plan_.parents_size() == plan_.children_size(), "an edge lacks an end");
     job_.array = {{1, plan_.tasks_size()}};
@@ -92,6 +115,7 @@ PlannedJob::PlannedJob(JobDescription job, const std::string& plan) : job_{std::
     for (const wire::Variable& variable : plan_.environment())
         job_.environment[variable.name()] = variable.value();
     check_tasks();
+    check_coupling();
     check_lanes();
     validate(job_);
 }
@@ -111,7 +135,25 @@ void PlannedJob::check_tasks() {
             fail(ErrorKind::too_large, "the description of {} is larger than the limit of {}",
                  quote(task.name()), format_size(limits::step_bytes));
         }
+        if (task.step().has_luggage()) check_luggage(task.step().luggage());
         job_.retries = std::max(job_.retries, task.step().retries());
+    }
+}
+
+void PlannedJob::check_coupling() const {
+    for (const wire::Plan::Lane& lane : plan_.lanes())
+        require_of_plan((lane.nodes() != 0) == plan_.has_coupling(), "only a coupled job's lanes have nodes");
+    if (!plan_.has_coupling()) return;
+    validate(coupling_of(plan_.coupling()));
+    if (plan_.tasks_size() > limits::components)
+        fail(ErrorKind::too_large, "the limit is {} components in one coupled job", limits::components);
+    require_of_plan(plan_.lanes_size() == plan_.tasks_size() && job_.edges.empty() &&
+                        plan_.final_index() == 0 && job_.retries == 0 && !job_.max_running,
+                    "its components could not all run at once, and only once");
+    for (int i = 0; i < plan_.tasks_size(); ++i) {
+        for (const std::string& label : {plan_.tasks(i).name(), plan_.lanes(i).reservation()})
+            require_of_plan(printable(label) == label && std::ssize(label) <= limits::label_bytes,
+                            "a name is not plain text");
     }
 }
 
@@ -129,7 +171,8 @@ void PlannedJob::check_lanes() {
     const JobDescription widest =
         probe_for(job_, *std::ranges::max_element(plan_.lanes(), {}, &wire::Plan::Lane::tasks));
     job_.resources = widest.resources;
-    if (plan_.lanes_size() > 1) return;
+    if (plan_.lanes_size() > 1 || plan_.has_coupling()) return;
+    job_.site = widest.site;
     if (widest.max_running)
         job_.max_running = std::min(*widest.max_running, job_.max_running.value_or(highest_index));
     plan_.clear_lanes();
@@ -165,13 +208,13 @@ void PlannedJob::admit(db::Connection& connection, const std::string& owner) {
     TaskIndex first = 1;
     for (const wire::Plan::Lane& lane : plan_.lanes()) {
         const JobDescription probe = probe_for(job_, lane);
-        lanes_.push_back({{first, first + lane.tasks() - 1},
-                          admit_from(first, probe).queue.value_or(0),
-                          probe.priority,
-                          probe.max_running});
+        lanes_.push_back(
+            {{first, first + lane.tasks() - 1}, admit_from(first, probe), probe.priority, probe.max_running});
+        if (plan_.has_coupling() && lanes_.back().admitted.queue)
+            refuse("a coupled job needs batch sites: see 'htcgrid site add'");
         first += lane.tasks();
     }
-    admitted_ = admit_from(1, job_);
+    if (!plan_.has_coupling()) admitted_ = admit_from(1, job_);
 }
 
 void PlannedJob::add_details(Ledger& ledger, JobId id) const {
@@ -186,6 +229,7 @@ void PlannedJob::add_details(Ledger& ledger, JobId id) const {
         if (task.has_step()) *detail.mutable_step() = task.step();
         if (task.has_feed()) *detail.mutable_feed() = task.feed();
         if (!task.feed().digest().empty()) digests.insert(task.feed().digest());
+        for (const wire::InputFile& input : task.step().luggage().inputs()) digests.insert(input.digest());
         if (!lanes_.empty()) {
             if (index > lanes_[lane].indices.last) ++lane;
             *detail.mutable_share() = plan_.lanes(lane).share();
@@ -196,28 +240,41 @@ void PlannedJob::add_details(Ledger& ledger, JobId id) const {
     attach_files(ledger, id, digests);
 }
 
-std::optional<JobId> PlannedJob::add(Ledger& ledger, const Terms& terms, std::optional<Target> node) const {
+void PlannedJob::add_lanes(db::Connection& connection, JobId id, std::span<const AdmittedLane> lanes) const {
+    connection.run(sql::add_lanes, id,
+                   db::column(lanes, [](const AdmittedLane& lane) { return lane.indices.first; }),
+                   db::column(lanes, [](const AdmittedLane& lane) { return lane.indices.last; }),
+                   db::column(lanes, [](const AdmittedLane& lane) { return lane.admitted.queue; }),
+                   db::column(lanes, &AdmittedLane::priority), db::column(lanes, &AdmittedLane::max_running));
+    if (!plan_.has_coupling()) return;
+    std::vector<GangMember> members;
+    members.reserve(lanes.size());
+    for (int i = 0; i < plan_.tasks_size(); ++i) {
+        members.push_back({lanes[i].admitted.demand, id, i + 1, plan_.tasks(i).name(),
+                           plan_.lanes(i).processes(), plan_.lanes(i).reservation()});
+    }
+    add_gang(connection, coupling_of(plan_.coupling()), members);
+}
+
+std::optional<JobId> PlannedJob::add(Ledger& ledger, Terms terms, std::optional<Target> node) const {
+    std::vector<AdmittedLane> lanes = lanes_;
+    for (AdmittedLane& lane : lanes) ensure_queue(ledger.connection(), lane.admitted);
+    const Admitted& admitted = plan_.has_coupling() ? lanes.front().admitted : admitted_;
+    if (plan_.has_coupling()) terms.max_losses = 0;  // A component must not start again alone.
     JobRow row{.has_details = true, .has_steps = has_steps(), .has_lanes = !lanes_.empty()};
     // Any node may come to wait for a part, and then needs a row of its own.
     row.has_edges = has_steps() || !job_.edges.empty();
     row.has_children = !job_.edges.empty();
     if (plan_.final_index() > 0) row.final_index = plan_.final_index();
     if (node) std::tie(row.parent_job, row.parent_index) = std::pair{node->job, node->index};
-    wire::Command command = shared_command(job_, admitted_.demand);
+    wire::Command command = shared_command(job_, admitted.demand);
     command.set_kind(wire::Command::SINGLE);
     command.set_may_exceed_memory(has_steps());  // As in HTCondor.
     command.set_keeps_stdout(!has_steps());
-    const auto id = add_job_row(ledger, job_, admitted_, terms, row, command);
+    const auto id = add_job_row(ledger, job_, admitted, terms, row, command);
     if (!id) return std::nullopt;
     add_details(ledger, *id);
-    if (!lanes_.empty()) {
-        ledger.connection().run(
-            sql::add_lanes, *id,
-            db::column(lanes_, [](const AdmittedLane& lane) { return lane.indices.first; }),
-            db::column(lanes_, [](const AdmittedLane& lane) { return lane.indices.last; }),
-            db::column(lanes_, &AdmittedLane::queue), db::column(lanes_, &AdmittedLane::priority),
-            db::column(lanes_, &AdmittedLane::max_running));
-    }
+    if (!lanes.empty()) add_lanes(ledger.connection(), *id, lanes);
     if (!last_parts_.empty()) {
         ledger.connection().run(sql::inherit_last_parts, *id, db::column(std::views::keys(last_parts_)),
                                 db::column(std::views::values(last_parts_)));

@@ -1,4 +1,5 @@
-// Jobs whose tasks differ: the nodes of a workflow, and the shards of a farm.
+// Jobs whose tasks differ: the nodes of a workflow, the components of a coupled job, and the shards of a
+// farm.
 #pragma once
 
 #include "libhtcgrid/store/submit.hpp"
@@ -26,21 +27,23 @@ public:
     /// Belongs before the transaction. Refuses a job with a task that could never run.
     void admit(db::Connection& connection, const std::string& owner);
     /// Nothing if its key is taken. It may be a part of a node.
-    [[nodiscard]] std::optional<JobId> add(Ledger& ledger, const Terms& terms,
+    [[nodiscard]] std::optional<JobId> add(Ledger& ledger, Terms terms,
                                            std::optional<Target> node = {}) const;
 
 private:
     struct AdmittedLane {
         IndexRange indices;
-        std::int64_t queue = 0;
+        Admitted admitted;
         int priority = 0;
         std::optional<int> max_running;
     };
 
     void check_tasks();
     void check_lanes();
+    void check_coupling() const;
     [[nodiscard]] bool has_steps() const { return plan_.tasks(0).has_step(); }
     void add_details(Ledger& ledger, JobId id) const;
+    void add_lanes(db::Connection& connection, JobId id, std::span<const AdmittedLane> lanes) const;
 
     JobDescription job_;
     wire::Plan plan_;

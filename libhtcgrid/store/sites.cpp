@@ -6,6 +6,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "schemas/sites.sql.hpp"
 
@@ -28,6 +29,16 @@ void check_keeps_scheduler(db::Connection& connection, const SiteInfo& old, cons
     if (std::ranges::count(live_partitions(connection), site.name, &PartitionInfo::site) == 0) return;
     fail(ErrorKind::conflict, "site {} still has partitions at its {}: use another name", quote(site.name),
          old.scheduler);
+}
+
+/// The stored text may be an earlier release's, so it is not the text that is compared.
+void unless_changed(db::Connection& connection, const SiteDefinition& site,
+                    const std::function<void()>& work) {
+    connection.transact([&] {
+        const db::Rows rows = connection.run(sql::lock_site, site.name);
+        if (!rows.empty() && api::parse_reply<SiteDefinition>(rows.front().next<std::string_view>()) == site)
+            work();
+    });
 }
 
 }  // namespace
@@ -66,16 +77,20 @@ void define_file_sites(Database& database, std::span<const SiteDefinition> sites
 }
 
 void note_site_shape(Database& database, const SiteInfo& site) {
-    database.connection().run(
-        sql::note_site_shape, site.name, api::to_json(site.definition.value_or(SiteDefinition{})),
-        site.node.cores, site.node.memory, site.node.gpus, site.time_limit, site.max_nodes, site.is_guessed);
+    unless_changed(database.connection(), site.definition.value_or(SiteDefinition{}), [&] {
+        database.connection().run(sql::note_site_shape, site.name, site.architecture, site.node.cores,
+                                  site.node.memory, site.node.gpus, site.time_limit, site.max_nodes,
+                                  site.is_guessed, site.is_remote());
+    });
     database.announce({.partitions = true});
 }
 
 void note_site_problem(db::Connection& connection, const SiteDefinition& site,
                        const std::optional<std::string>& problem) {
-    connection.run(sql::note_site_problem, site.name, api::to_json(site),
-                   problem ? std::optional{printable(*problem)} : std::nullopt);
+    unless_changed(connection, site, [&] {
+        connection.run(sql::note_site_problem, site.name,
+                       problem ? std::optional{printable(*problem)} : std::nullopt);
+    });
 }
 
 void note_site_node(db::Connection& connection, const std::string& name, const Capacity& node) {
@@ -89,14 +104,15 @@ std::vector<SiteInfo> read_sites(db::Connection& connection, Removed removed) {
         SiteInfo& site = sites.emplace_back();
         row.read(site.name, site.scheduler, site.node.cores, site.node.memory, site.node.gpus,
                  site.time_limit, site.max_nodes, site.is_from_file, site.is_checked, site.is_removed,
-                 site.is_guessed, site.problem);
+                 site.is_guessed, site.problem, site.architecture);
         site.core_hours_spent = core_hours(row.next<std::int64_t>(), std::chrono::milliseconds{1});
         if (const auto text = row.next<std::optional<std::string_view>>())
             site.definition = api::parse_reply<SiteDefinition>(*text);
-        has_batch_site =
-            has_batch_site || (site.definition && !site.is_removed && (site.is_open() || site.is_from_file));
+        has_batch_site = has_batch_site || (site.definition && !site.is_remote() && !site.is_removed &&
+                                            (site.is_open() || site.is_from_file));
     }
-    for (SiteInfo& site : sites) site.is_reserved = has_batch_site && site.name == local_site;
+    for (SiteInfo& site : sites)
+        site.is_reserved = site.is_remote() || (has_batch_site && site.name == local_site);
     return sites;
 }
 
@@ -114,6 +130,7 @@ Estate read_estate(db::Connection& connection, Removed removed) {
         row.read(setback.site, setback.owner, setback.project, setback.queue, setback.in_a_row, setback.age,
                  setback.note);
     }
+    if (has_choice(estate.sites)) add_waits(connection, estate.sites);
     return estate;
 }
 
@@ -125,14 +142,12 @@ std::vector<Need> read_needs(db::Connection& connection) {
         row.read(queue, need.job, need.tasks, need.mean_time, need.demand.usual_time, need.is_mean_settled,
                  need.age);
         if (const bool is_staging = row.next<bool>(); is_staging) waive_time(need.demand);
+        row.read(need.is_race, need.program);
     }
     return needs;
 }
 
 void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand) {
-    if (!demand.site.empty() && std::ranges::count(sites, demand.site, &SiteInfo::name) == 0) {
-        refuse("there is no site {}: 'htcgrid info' shows the sites", quote(demand.site));
-    }
     if (demand.resources.nodes > 1 && demand.placement == Placement::packed && !demand.site.empty())
         refuse("site {} cannot give a task more than one node: leave out --nodes", quote(demand.site));
     if (demand.resources.nodes > 1 && demand.placement == Placement::packed)

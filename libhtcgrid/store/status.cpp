@@ -36,7 +36,8 @@ void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>&
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
         Attempt& attempt = task.history.emplace_back();
         row.read(attempt.number, attempt.host, attempt.started, attempt.ended, attempt.reason,
-                 attempt.exit_code, attempt.signal, attempt.cpu_time, attempt.peak_memory, attempt.detail);
+                 attempt.exit_code, attempt.signal, attempt.cpu_time, attempt.peak_memory, attempt.detail,
+                 attempt.site);
         if (has_ended(task.state)) {
             task.exit_code = attempt.exit_code;
             task.signal = attempt.signal;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
@@ -32,11 +33,31 @@ std::string fingerprint_of(const JobDescription& job) {
     return digest.finish();
 }
 
+/// Empty for a list of commands.
+std::string program_of(const JobDescription& job) {
+    constexpr std::size_t longest = 60;
+    if (job.command.empty()) return "";
+    return printable(std::filesystem::path{job.command.front()}.filename().native().substr(0, longest));
+}
+
 std::string name_of_job(const JobDescription& job) {
     if (!job.name.empty()) return job.name;
-    if (job.command.empty()) return "commands";
-    constexpr std::size_t longest = 60;
-    return printable(std::filesystem::path{job.command.front()}.filename().native().substr(0, longest));
+    return job.command.empty() ? "commands" : program_of(job);
+}
+
+std::vector<wire::Installation> installations_for(const JobDescription& job,
+                                                  std::span<const SiteInfo> sites) {
+    std::vector<wire::Installation> installations;
+    for (const SiteInfo& site : sites) {
+        const Installation* const found =
+            job.from_catalogue ? find_installation(site, job.command.front()) : nullptr;
+        if (found == nullptr) continue;
+        wire::Installation& installation = installations.emplace_back();
+        installation.set_site(site.name);
+        installation.set_path(found->path);
+        installation.set_setup(found->setup);
+    }
+    return installations;
 }
 
 bool has_details(const JobDescription& job) {
@@ -157,11 +178,21 @@ void check_quota(db::Connection& connection, const std::string& owner, std::int6
 
 Admitted admit_job(db::Connection& connection, const std::string& owner, const JobDescription& job) {
     const std::vector<SiteInfo> sites = read_sites(connection);
-    Admitted admitted{.demand = demand_of(owner, job, sites)};
+    Admitted admitted{.demand = demand_of(owner, job, sites), .installations = installations_for(job, sites)};
     check_fits_somewhere(connection, sites, admitted.demand);
     if (admitted.demand.placement == Placement::packed)
         admitted.queue = run_for_queue(connection, sql::find_or_add_queue, admitted.demand);
     return admitted;
+}
+
+std::int64_t ensure_queue(db::Connection& connection, Admitted& admitted) {
+    Demand& demand = admitted.demand;
+    if (!admitted.queue) {
+        demand.queue =
+            run_for_queue(connection, sql::add_own_queue, demand, demand.resources.nodes, demand.placement);
+        admitted.queue = demand.queue;
+    }
+    return *admitted.queue;
 }
 
 void DetailWriter::add(TaskIndex index, const wire::TaskDetail& detail) {
@@ -206,7 +237,7 @@ void add_tasks(Ledger& ledger, JobId id, const JobDescription& job) {
     for (const StageTask& task : stage_tasks(job)) add(only(task.index), task.stage);
 }
 
-std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
+std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
                                  const Terms& terms, JobRow row, const wire::Command& command) {
     db::Connection& connection = ledger.connection();
     const Demand& demand = admitted.demand;
@@ -214,15 +245,13 @@ std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, cons
     if (terms.max_queued_tasks)
         check_quota(connection, row.owner, size_of(indices_of(job)) + std::ssize(stage_tasks(job)),
                     *terms.max_queued_tasks);
-    const std::int64_t queue = admitted.queue ? *admitted.queue
-                                              : run_for_queue(connection, sql::add_own_queue, demand,
-                                                              demand.resources.nodes, demand.placement);
+    const std::int64_t queue = ensure_queue(connection, admitted);
     const db::Rows added = connection.run(
         sql::add_job, row.owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
         job.key.empty() ? "" : fingerprint_of(job), queue, job.priority, job.retries, job.max_failures,
         job.max_running, row.has_details, row.has_edges, terms.max_losses,
         db::bytea(command.SerializeAsString()), row.last_own_index, row.has_steps, row.has_lanes,
-        row.final_index, row.parent_job, row.parent_index);
+        row.final_index, row.parent_job, row.parent_index, job.race, row.has_steps ? "" : program_of(job));
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);
@@ -234,7 +263,9 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Ad
     JobRow row{.has_details = has_details(job)};
     if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
     row.has_edges = row.has_children = !job.edges.empty() || row.last_own_index.has_value();
-    const auto id = add_job_row(ledger, job, admitted, terms, row, shared_command(job, admitted.demand));
+    wire::Command command = shared_command(job, admitted.demand);
+    command.mutable_installations()->Add(admitted.installations.begin(), admitted.installations.end());
+    const auto id = add_job_row(ledger, job, admitted, terms, row, command);
     if (!id) return std::nullopt;
     if (row.has_details) add_details(ledger.connection(), *id, job);
     attach_files(ledger, *id, digests_in(job));

@@ -29,12 +29,15 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
 
 struct Admitted {
     Demand demand;
-    std::optional<std::int64_t> queue;  ///< Absent if it is to have one of its own.
+    std::optional<std::int64_t> queue;              ///< Absent if it is to have one of its own.
+    std::vector<wire::Installation> installations;  ///< Of a program from the catalogue.
 };
 
 /// Belongs before the transaction. Refuses a job that could never run.
 [[nodiscard]] Admitted admit_job(db::Connection& connection, const std::string& owner,
                                  const JobDescription& job);
+/// Makes its queue, if it is to have one of its own and has none yet.
+std::int64_t ensure_queue(db::Connection& connection, Admitted& admitted);
 /// Nothing if its key is taken.
 [[nodiscard]] std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job,
                                            const Admitted& admitted, const Terms& terms);
@@ -47,9 +50,8 @@ api::Submitted submit_once(Database& database, const std::string& owner, const J
                            const std::function<void()>& prepare,
                            const std::function<std::optional<JobId>(Ledger&)>& add);
 /// `row` has what the description does not show. Nothing if its key is taken.
-[[nodiscard]] std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job,
-                                               const Admitted& admitted, const Terms& terms, JobRow row,
-                                               const wire::Command& command);
+[[nodiscard]] std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
+                                               const Terms& terms, JobRow row, const wire::Command& command);
 
 /// Writes tasks' details in batches.
 class DetailWriter {

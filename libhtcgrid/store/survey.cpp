@@ -8,7 +8,10 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/forecasts.hpp"
+#include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -21,9 +24,11 @@ namespace {
 
 void gather_for_node(db::Connection& connection, Circumstances& facts) {
     const JobId job = facts.job.id;
-    Resources& needs = facts.demand.resources;
-    for (db::Row row : connection.run(sql::read_lane_terms, job, facts.task.index))
-        row.read(needs.cpus, needs.memory, needs.gpus, needs.time, facts.full_category);
+    for (db::Row row : connection.run(sql::read_lane_terms, job, facts.task.index)) {
+        const auto usual_time = std::exchange(facts.demand, read_queue(row).demand).usual_time;
+        facts.demand.usual_time = usual_time;
+        row.read(facts.full_category);
+    }
     for (db::Row row : connection.run(sql::find_part, job, facts.task.index))
         row.read(facts.part, facts.is_deferred);
     if (!facts.parent || facts.parent->job != job) return;
@@ -49,16 +54,19 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
     Demand& demand =
         facts.demand = {.owner = owner, .project = facts.job.project, .resources = facts.job.resources};
     std::optional<TaskIndex> final_index;
+    Need need{.demand = {.owner = owner}};
     connection.run(sql::read_job_terms, target.job)
         .front()
-        .read(demand.site, demand.placement, demand.queue, demand.usual_time, facts.max_running,
-              facts.last_own_index, facts.jobs_ahead, final_index, facts.stops_only_by_abort, facts.parked);
+        .read(demand.site, facts.is_race, need.program, demand.placement, demand.queue, demand.usual_time,
+              facts.max_running, facts.last_own_index, facts.jobs_ahead, final_index,
+              facts.stops_only_by_abort, facts.parked);
     facts.is_final = final_index == facts.task.index;
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();
         row.read(parent.job, parent.index, facts.is_parent_purged);
     }
     if (facts.job.workflow) gather_for_node(connection, facts);
+    if (demand.placement == Placement::own) facts.gang = gang_of(connection, target.job);
     const wire::Command command = read_command(connection, target.job);
     const std::string value = command.kind() == wire::Command::LINES ? facts.task.line.value_or("")
                                                                      : std::to_string(facts.task.index);
@@ -72,6 +80,8 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
             .read(facts.has_captured_errors);
     if (facts.task.state != TaskState::ready) return facts;
     facts.estate = read_estate(connection);
+    add_paces(connection, {&need, 1});
+    facts.paces = need.paces;
     for (const NodeRecord& node : read_nodes(connection)) {
         if (!node.is_draining && node.quarantine.time_left == Duration{}) facts.nodes.push_back(node.load);
     }

@@ -3,8 +3,11 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <fmt/format.h>
+
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/switch_policy.hpp"
 
@@ -37,6 +40,17 @@ std::vector<std::string> wrapped(const Command& command) {
 }
 
 }  // namespace
+
+std::string gist(std::string_view text) {
+    constexpr std::ptrdiff_t most_lines = 5;
+    constexpr std::size_t longest_line = 300;
+    std::vector<std::string> lines;
+    for (const std::string_view line : split(text, '\n')) {
+        if (!trim(line).empty()) lines.push_back(printable(trim(line).substr(0, longest_line)));
+    }
+    return fmt::format("{}",
+                       fmt::join(lines.end() - std::min(most_lines, std::ssize(lines)), lines.end(), " | "));
+}
 
 std::vector<std::string> as_user(const std::string& user, const std::vector<std::string>& environment,
                                  const std::vector<std::string>& words) {

@@ -25,6 +25,9 @@ struct CommandResult {
     std::string err;
 };
 
+/// The last few lines of what a command has printed, as one.
+[[nodiscard]] std::string gist(std::string_view text);
+
 /// The words that run `words` under that account, with variables that a set-uid program would be robbed of.
 [[nodiscard]] std::vector<std::string> as_user(const std::string& user,
                                                const std::vector<std::string>& environment,

@@ -25,6 +25,8 @@ public:
     /// The scripts and logs of batch jobs.
     [[nodiscard]] fs::path batch() const { return root_ / "batch"; }
     [[nodiscard]] fs::path scratch() const { return root_ / "scratch"; }
+    /// The sockets of ssh connections. It is there once a remote site has been added.
+    [[nodiscard]] fs::path connections() const { return root_ / "ssh"; }
     /// The CA, host certificate and proxy that `up --grid` makes if it is given none.
     [[nodiscard]] fs::path grid_security() const { return root_ / "grid-security"; }
     /// The API socket, locks, the dispatcher's key, and what must be remembered across a restart.

@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid {
 namespace {
@@ -103,6 +104,32 @@ std::vector<IpAddress> resolve_host(const std::string& host) {
         if (const auto address = parse_ip(text.data())) addresses.push_back(*address);
     }
     return addresses;
+}
+
+std::string outward_address(const std::string& host) {
+    const std::vector<IpAddress> addresses = resolve_host(host);
+    if (addresses.empty() && host != host_name()) refuse("there is no host {}", quote(host));
+    std::string best;
+    for (const IpAddress& address : addresses) {
+        const std::string text = to_string(address);
+        if (text == "0.0.0.0" || text == "::")
+            refuse("{} is no address that a node could turn to", quote(host));
+        if (text.starts_with("127.") || text == "::1" || text.starts_with("fe80:")) continue;
+        if (best.empty() || best.find(':') != std::string::npos) best = text;
+    }
+    return best;
+}
+
+BoundSocket bind_to_any_port(const std::string& host) {
+    const auto found = look_up({host});
+    if (!found) fail(ErrorKind::unavailable, "there is no host {}", quote(host));
+    Fd socket{::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    std::array<char, NI_MAXSERV> port{};
+    if (::bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 ||
+        ::getsockname(socket.get(), found->ai_addr, &found->ai_addrlen) != 0)
+        fail(ErrorKind::unavailable, "cannot get a port on {}: {}", quote(host), error_text());
+    ::getnameinfo(found->ai_addr, found->ai_addrlen, nullptr, 0, port.data(), port.size(), NI_NUMERICSERV);
+    return {std::move(socket), to_integer<std::uint16_t>(port.data()).value_or(0)};
 }
 
 Fd connect_to(const Address& address, int patience_seconds) {

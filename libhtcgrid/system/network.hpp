@@ -58,6 +58,18 @@ struct Network {
 /// Empty if the name is unknown. It may block.
 [[nodiscard]] std::vector<IpAddress> resolve_host(const std::string& host);
 
+/// The one by which other machines can reach it: IPv4 if there is a choice. Empty if it has only loopback
+/// addresses. Throws if there is no such host, unless that is this machine.
+[[nodiscard]] std::string outward_address(const std::string& host);
+
+struct BoundSocket {
+    Fd socket;
+    std::uint16_t port = 0;
+};
+
+/// A TCP socket on some free port of that address. It does not listen yet.
+[[nodiscard]] BoundSocket bind_to_any_port(const std::string& host);
+
 /// A blocking TCP connection, on which no step takes longer than so many seconds.
 [[nodiscard]] Fd connect_to(const Address& address, int patience_seconds);
 

@@ -14,9 +14,9 @@ with started as (
         ends_at = coalesce(ends_at, case when tag is not null then now() + $10::bigint * interval '1 microsecond' end)
     where id = $1 and state in ('submitting', 'queued'))
 insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session, ends_at,
-                      quarantined_until)
+                      contact, quarantined_until)
 values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9,
-        now() + $10::bigint * interval '1 microsecond',
+        now() + $10::bigint * interval '1 microsecond', nullif($12, ''),
         (select max(quarantined_until) from launcher
          where quarantined_until > now() and host = $3
            and owner_of_launcher(id) = (select coalesce(owner, '') from partition where id = $1)))

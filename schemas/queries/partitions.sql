@@ -5,8 +5,10 @@ returning id;
 
 -- name: order_partition
 insert into partition (site, state, secret_digest, owner, project, mode, queue_id, job_id, nodes, cores,
-                       time_limit_us, tag)
-values ($1, 'submitting', '', $2, $3, $4, $5, $6, $7, $8, $9, $10);
+                       time_limit_us, tag, is_reserved, reservation, begin_at)
+values ($1, 'submitting', '', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
+        (select reservation from gang_member where queue_id = $5),
+        (select begin_at from gang_member join gang on id = gang_id where queue_id = $5 and begin_at > now()));
 
 -- name: begin_submission
 update partition set secret_digest = $2, directory = $3, submitted_at = now()
@@ -77,7 +79,7 @@ select id, site, state, coalesce(handle, ''), owner, project, mode, queue_id, is
        coalesce(note, ''), has_failed, time_limit_us, -microseconds_until(created_at),
        case when ended_at is null then microseconds_until(ends_at) end, -microseconds_until(submitted_at),
        microseconds_until(coalesce(ended_at, now())) - microseconds_until(started_at), history.*,
-       created_at, started_at, ended_at
+       created_at, started_at, ended_at, begin_at, coalesce(reservation, '')
 from partition,
      lateral (select count(*), coalesce(sum(tasks), 0)::bigint, count(last_at) > 0,
                      coalesce(-microseconds_until(max(greatest(joined_at, last_at))), 0)

@@ -20,7 +20,11 @@ with lanes as (delete from lane where job_id = any ($1::bigint[])),
                                     lateral (select place from job_file_by_job where job_id = job offset 0) as found))
               returning file_id),
      purged as (delete from job where id = any ($1::bigint[]) returning submitted_at, queue_id),
-     own_queues as (delete from queue where id = any (array(select queue_id from purged)) and placement <> 'packed')
+     members as (delete from gang_member where job_id = any ($1::bigint[]) returning queue_id, gang_id),
+     gangs as (delete from gang where id = any (array(select gang_id from members))
+               and (select bool_and(job_id = any ($1::bigint[])) from gang_member where gang_id = gang.id)),
+     own_queues as (delete from queue where placement <> 'packed'
+                    and id = any (array(select queue_id from purged union all select queue_id from members)))
 select distinct file_id, (select max(submitted_at) from purged) from uses;
 
 -- name: purge_files

@@ -13,17 +13,20 @@ with defined as (
             spent_core_ms = case when site.is_removed then 0 else site.spent_core_ms end)
 delete from setback where site = $1;
 
+-- name: lock_site
+select definition from site where name = $1 and definition is not null and not is_removed for no key update;
+
 -- name: note_site_shape
--- From now on this machine runs only the tasks that ask for it.
+-- From now on this machine runs only the tasks that ask for it, unless that site is remote ($9).
 with shaped as (
-    update site set (cores, memory, gpus, time_limit_us, max_nodes, is_guessed, is_checked, problem)
-                  = (greatest($3, case when $8 then cores end), $4, $5, $6, $7, $8, true, null)
-    where name = $1 and definition = $2 and not is_removed returning name)
+    update site set (architecture, cores, memory, gpus, time_limit_us, max_nodes, is_guessed, is_checked, problem)
+                  = ($2, greatest($3, case when $8 then cores end), $4, $5, $6, $7, $8, true, null)
+    where name = $1)
 update partition set state = 'draining', note = 'a batch site was added'
-where ended_at is null and site = 'local' and not is_reserved and exists (select from shaped);
+where ended_at is null and site = 'local' and not is_reserved and not $9;
 
 -- name: note_site_problem
-update site set problem = $3 where name = $1 and definition = $2 and problem is distinct from $3;
+update site set problem = $2 where name = $1 and problem is distinct from $2;
 
 -- name: note_site_node
 update site set cores = $2, memory = $3 where name = $1;
@@ -35,7 +38,7 @@ where ended_at is null and site = $1 and state < 'draining';
 
 -- name: read_sites
 select name, scheduler, cores, memory, gpus, time_limit_us, max_nodes, is_from_file, is_checked, is_removed,
-       is_guessed, problem, spent_core_ms, definition
+       is_guessed, problem, coalesce(architecture, ''), spent_core_ms, definition
 from site where $1 or not is_removed order by name;
 
 -- name: read_setbacks
@@ -48,19 +51,21 @@ from open_setback join partition on partition.id = partition_id order by at desc
 -- mean is believed only once as many have ended as are running.
 select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, need.*
 from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) / sum(tasks))::bigint, max(mean),
-             bool_and(is_settled), -microseconds_until(min(submitted_at)), bool_and(is_staging)
-      from (select id, queue_id, submitted_at, least(ready + running, max_running - parked) - claimed as tasks,
+             bool_and(is_settled), -microseconds_until(min(submitted_at)), bool_and(is_staging), is_race,
+             min(program)
+      from (select id, queue_id, submitted_at, is_race, program,
+                   least(ready + running, max_running - parked) - claimed as tasks,
                    run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled,
                    case when last_own_index is null then false else has_only_stages_left(job) end as is_staging
             from job where runnable
             union all
-            select job_id, lane.queue_id, submitted_at,
+            select job_id, lane.queue_id, submitted_at, is_race, program,
                    least(least(live, lane.max_running - lane.parked) - lane.claimed,
                          job.max_running - job.parked - job.claimed),
                    lane.run_us / nullif(lane.runs, 0), lane.runs > 0 and lane.runs >= lane.claimed, false
             from lane, lateral (select * from job where id = job_id offset 0) as job
             where lane.runnable) as job
       where tasks > 0
-      group by queue_id, is_settled, floor(ln(mean + 1))) as need,
+      group by queue_id, is_race, is_settled, floor(ln(mean + 1))) as need,
      lateral (select * from queue where id = need.queue_id offset 0) as queue
 order by 13;

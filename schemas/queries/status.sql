@@ -30,7 +30,8 @@ order by last_index limit $4;
 
 -- name: read_attempts
 select index, number, (select host from launcher where id = launcher_id), started_at, ended_at, reason,
-       exit_code, signal, cpu_us, peak_memory, coalesce(detail, '')
+       exit_code, signal, cpu_us, peak_memory, coalesce(detail, ''),
+       (select site from partition where id = (select partition_id from launcher where id = launcher_id))
 from unnest($2::integer[]) as wanted (index),
      lateral (select number, launcher_id, started_at, ended_at, reason, exit_code, signal, cpu_us, peak_memory,
                      detail
@@ -54,7 +55,7 @@ from event where job_id = $1 and seq > $2 order by seq limit $3;
 select command from job_command where job_id = $1;
 
 -- name: read_job_terms
-select site, placement, case when placement <> 'packed' then queue.id else 0 end, run_us / nullif(runs, 0),
+select site, is_race, program, placement, case when placement <> 'packed' then queue.id else 0 end, run_us / nullif(runs, 0),
        max_running, last_own_index,
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
@@ -63,7 +64,8 @@ select site, placement, case when placement <> 'packed' then queue.id else 0 end
 from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: read_lane_terms
-select cpus, memory, gpus, time_limit_us, case when claimed + parked >= max_running then max_running end
+select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement,
+       case when claimed + parked >= max_running then max_running end
 from (select * from lane where job_id = $1 and last_index >= $2 order by last_index limit 1) as lane,
      lateral (select * from queue where id = queue_id offset 0) as queue;
 

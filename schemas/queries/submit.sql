@@ -34,8 +34,8 @@ where owner = $1 returning tasks;
 with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, retries, max_failures, max_running,
                      has_details, has_edges, has_children, max_losses, last_own_index, has_steps, has_lanes,
-                     final_index, parent_job, parent_index)
-    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14, $15, $16, $17, $18, $19)
+                     final_index, parent_job, parent_index, is_race, program)
+    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14, $15, $16, $17, $18, $19, $20, $21)
     on conflict (owner, key) where key is not null do nothing
     returning id)
 insert into job_command select id, $13 from added returning job_id;

@@ -73,12 +73,12 @@ std::vector<SiteDefinition> all_sites(const Settings& settings, db::Connection& 
     return sites;
 }
 
-Findings check_schedulers(const std::vector<SiteDefinition>& sites) {
+Findings check_schedulers(const std::vector<SiteDefinition>& sites, const fs::path& connections) {
     Findings findings;
     for (const SiteDefinition& site : sites) {
         const std::string check = "site " + site.name;
         attempt(findings, check, "see that its scheduler answers on this host, or correct its settings", [&] {
-            const auto queue = controller::Clerk{site, {}, {}}.describe();
+            const auto queue = controller::Clerk{site, {.connections = connections}, {}}.describe();
             const SiteInfo shape = controller::shape_site(site, queue.value_or(controller::QueueShape{}));
             const std::string size =
                 shape.is_guessed ? "an unknown size" : count_of(shape.node.cores, "core");

@@ -16,7 +16,8 @@ bool check_database(doctor::Findings& findings, db::Connection& connection, cons
 /// Those of the settings, and those that `site add` has put into the database.
 [[nodiscard]] std::vector<SiteDefinition> all_sites(const Settings& settings, db::Connection& connection);
 /// Asks each one's scheduler, as the controller does.
-[[nodiscard]] doctor::Findings check_schedulers(const std::vector<SiteDefinition>& sites);
+[[nodiscard]] doctor::Findings check_schedulers(const std::vector<SiteDefinition>& sites,
+                                                const fs::path& connections = {});
 
 /// Returns the host's certificates, or none if they cannot be read.
 identity::Chain check_grid_files(doctor::Findings& findings, const fs::path& directory,

@@ -66,7 +66,7 @@ Findings examine_home(const Home& home) {
             sites = all_sites(settings, connection);
         check_own_doors(findings, home, settings.grid);
     }
-    append(findings, check_schedulers(sites));
+    append(findings, check_schedulers(sites, home.connections()));
     return findings;
 }
 

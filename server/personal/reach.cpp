@@ -14,21 +14,6 @@ fs::path note_in(const Home& home) {
     return home.run() / "addresses";
 }
 
-/// IPv4 if there is a choice. Empty if it has only loopback addresses.
-std::string outward_address(const std::string& host) {
-    const std::vector<IpAddress> addresses = resolve_host(host);
-    if (addresses.empty() && host != host_name()) refuse("there is no host {}", quote(host));
-    std::string best;
-    for (const IpAddress& address : addresses) {
-        const std::string text = to_string(address);
-        if (text == "0.0.0.0" || text == "::")
-            refuse("{} is no address that a node could turn to", quote(host));
-        if (text.starts_with("127.") || text == "::1" || text.starts_with("fe80:")) continue;
-        if (best.empty() || best.find(':') != std::string::npos) best = text;
-    }
-    return best;
-}
-
 }  // namespace
 
 Reach::Reach(Home home, dispatcher::Service& dispatcher) : home_{std::move(home)}, dispatcher_{dispatcher} {

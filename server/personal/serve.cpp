@@ -10,6 +10,7 @@
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/ssh.hpp"
 #include "server/assembly.hpp"
 #include "server/chores.hpp"
 #include "server/free_port.hpp"
@@ -100,9 +101,10 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const ApiContext api = api_context(home, settings, postgres, reach);
     const controller::BatchContext batch{
         .conninfo = conninfo,
-        .places = {home.batch(), home.overflow()},
+        .places = {home.batch(), home.overflow(), home.connections()},
         .certificate = api.dispatcher_certificate,
         .dispatchers = [&](const SiteDefinition& site) {
+            if (site.is_tunnelled()) return std::vector{address};
             return std::vector{reach.open(site.address.empty() ? host_name() : site.address)};
         }};
     GridDoors doors{home, conninfo, api, hints};
@@ -126,7 +128,10 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
         signal = stand_by(home, lock, signals, slots, doors);
         if (signal == wind_down_signal) controller.wind_down();
     }
-    if (signal == wind_down_signal) controller::stop_local_launchers(home, settings);
+    if (signal == wind_down_signal) {
+        controller::stop_local_launchers(home, settings);
+        close_connections(home.connections());
+    }
     reap_children();
 }
 

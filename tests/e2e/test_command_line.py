@@ -12,7 +12,7 @@ from harness import GATED, UnixConnection, is_alive, until
 
 COMMANDS = (
     "up down env submit run status list top wait cat fetch cancel hold release retry purge why info token "
-    "site partitions usage ticket dag farm web doctor"
+    "site partitions usage ticket dag farm web doctor couple cp discover"
 ).split()
 
 

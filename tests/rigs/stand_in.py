@@ -166,19 +166,20 @@ def script_of(options):
 def sbatch():
     options = parse(
         *"-J -N -t -o -p -A --open-mode --ntasks-per-node --cpus-per-task --mem --gres --qos".split(),
+        *("--begin", "--reservation"),
         flags=("--parsable", "--no-requeue", "--exclusive", "--no-kill"),
     )
     enqueue(options.J, script_of(options), options.o.replace("%%", "%"), options.N, 60 * int(options.t))
 
 
 def qsub_of_pbs():
-    options = parse(*"-N -r -S -j -o -q -A".split(), flags=["-f"] * (KIND == "openpbs"), lists=["-l"])
+    options = parse(*"-N -r -S -j -o -q -A -a".split(), flags=["-f"] * (KIND == "openpbs"), lists=["-l"])
     asked = dict(part.split("=", 1) for part in options.l)
     hours, minutes, seconds = map(int, asked.pop("walltime").split(":"))
     if KIND == "openpbs":
         assert options.f and asked.pop("place") == "scatter:excl"
     nodes, *chunk = asked.pop("select" if KIND == "openpbs" else "nodes").split(":")
-    assert not asked and options.r == "n"
+    assert set(asked) <= {"advres"} and options.r == "n"
     cores = dict(part.split("=") for part in chunk)["ncpus" if KIND == "openpbs" else "ppn"]
     enqueue(options.N, script_of(options), options.o, nodes, 3600 * hours + 60 * minutes + seconds, cores)
 

@@ -261,6 +261,45 @@ BOOST_AUTO_TEST_CASE(after_failures_one_probe_goes_out_and_a_healthy_site_comes_
     BOOST_TEST(step() == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(the_quickest_site_is_filled_to_its_limit_before_the_next) {
+    add_site("b").max_partitions = 2;
+    now.estate.sites[0].waits = {{1, 1h, 30min, 0h, true}};
+    want(3 * 48);
+    step();
+    std::string sites;
+    for (const PartitionOrder& order : plan.orders) sites += order.site;
+    BOOST_TEST(sites == "bba");
+}
+
+BOOST_AUTO_TEST_CASE(a_race_queues_at_each_site_until_one_has_started) {
+    add_site("b");
+    add_site("c");
+    Need& need = want(1);
+    need.demand.site = "a,b";
+    need.is_race = true;
+    BOOST_TEST(step() == 2U);
+    BOOST_TEST((step() == 0U && plan.releases.empty() && plan.surplus.empty()));
+    start(1, 0);
+    BOOST_TEST(step() == 0U);
+    BOOST_TEST((now.estate.partitions.size() == 1 && now.estate.partitions[0].site == "b"));
+}
+
+BOOST_AUTO_TEST_CASE(an_overdue_partition_or_one_at_a_silent_site_gets_one_rival_at_a_time) {
+    add_site("b");
+    add_site("c");
+    now.estate.sites[1].waits = {{1, 1h, 10min, 0h, true}};
+    now.estate.sites[2].waits = {{1, 1h, 20min, 0h, true}};
+    want(1);
+    BOOST_TEST((step() == 1U && plan.orders[0].site == "a"));
+    now.estate.partitions[0].age = 10min;
+    BOOST_TEST(step() == 0U);
+    now.estate.partitions[0].age = 30min;
+    BOOST_TEST((step() == 1U && plan.orders[0].site == "b"));
+    BOOST_TEST((step() == 0U && plan.releases.empty()));
+    now.estate.sites[1].problem = "no answer";
+    BOOST_TEST((step() == 1U && plan.orders[0].site == "c"));
+}
+
 BOOST_AUTO_TEST_CASE(a_parallel_job_gets_an_allocation_of_its_size_and_time) {
     const JobDescription job{.resources = {.cpus = 100, .time = 10min}, .own_allocation = true};
     now.needs.push_back({.demand = demand_of("ann", job, now.estate.sites), .tasks = 1});

@@ -35,6 +35,8 @@ wire::Plan plan_cluster(std::vector<wire::Proc> procs, const wire::Step& rules) 
     for (wire::Proc& proc : procs) {
         PlannedNode node{fmt::format("process{}", outline.nodes.size()), rules, proc.share(),
                          proc.priority()};
+        node.travels = !proc.site().empty();
+        if (node.travels) node.share = share_of({});
         if (is_plain(proc)) {
             *node.step.mutable_shortcut() = std::move(*proc.mutable_program());
         } else {

@@ -128,6 +128,9 @@ private:
                    quote(universe_));
         if (value({"grid_resource"}).value_or("htcgrid").find("htcgrid") == std::string::npos)
             warn("has no effect here");
+        const auto site = value({"htcgrid_site"});
+        if (universe_ != "local" && universe_ != "scheduler")
+            proc_.set_site(without_quotes(site.value_or("")));
     }
 
     void read_transfers() {
@@ -146,7 +149,8 @@ private:
         proc_.set_keeps_paths(flag({"preserve_relative_paths"}, false));
         const std::string when = lower_case(value({"when_to_transfer_output"}).value_or(""));
         proc_.set_only_on_success(when == "on_success");
-        proc_.set_transfers(needs_transfer() && universe_ != "local" && universe_ != "scheduler");
+        proc_.set_transfers((needs_transfer() || !proc_.site().empty()) && universe_ != "local" &&
+                            universe_ != "scheduler");
     }
 
     /// A file that leaves the choice to HTCondor's configuration may have been written for either way.
@@ -277,7 +281,8 @@ std::vector<fs::path> missing_files(const wire::Proc& proc) {
     const wire::Program& program = proc.program();
     const fs::path directory = program.directory();
     std::vector<fs::path> files{directory};
-    if (program.arguments(0).starts_with('/')) files.emplace_back(program.arguments(0));
+    const bool is_here = proc.site().empty() || proc.transfers_executable();
+    if (is_here && program.arguments(0).starts_with('/')) files.emplace_back(program.arguments(0));
     if (!program.stdin_path().empty()) files.emplace_back(program.stdin_path());
     for (const std::string& name : proc.inputs()) {
         if (proc.transfers() && !is_url(name)) files.push_back(directory / name);

@@ -35,6 +35,8 @@ public:
         planned.step = source.rules;
         if (!source.has_own_retries) planned.step.set_retries(options_.retries);
         *node.mutable_defaults() = options_.defaults;
+        node.set_site(options_.site);
+        if (!options_.site.empty()) planned.share = share_of({});
         place_ = &source.place;
         may_come_later_ = has_parents;
         check_scripts(node);
@@ -122,10 +124,12 @@ private:
                 if (!is_there(file)) note_missing(file, place, false);
             }
         }
+        planned.travels = !proc.site().empty();
+        if (planned.travels) planned.share = share_of({});
         if (findings.is_open_ended || jobs == 0) return;
         if (options_.checks_programs && is_settled) check_files(proc, node);
         if (jobs > 1) return;
-        planned.share = proc.share();
+        if (!planned.travels) planned.share = proc.share();
         if (planned.priority == 0) planned.priority = proc.priority();
         if (!is_settled || !is_plain(proc) || node.has_pre() || node.has_post()) return;
         *planned.step.mutable_shortcut() = std::move(*proc.mutable_program());
@@ -164,6 +168,7 @@ Setting setting_of(const wire::Node& node, const Environment& environment, const
                                                             moment.dag_status, moment.failed_count};
     for (std::size_t i = 0; i < values.size(); ++i)
         setting.prepended.emplace_back(momentary.at(i), std::to_string(values.at(i)));
+    if (!node.site().empty()) setting.prepended.emplace_back("htcgrid_site", node.site());
     for (const wire::Variable& variable : node.prepended())
         setting.prepended.emplace_back(variable.name(), variable.value());
     for (const wire::Variable& variable : node.appended())

@@ -16,6 +16,7 @@ struct DagOptions {
     bool checks_programs = true;  ///< And their input files.
     bool allows_missing = false;  ///< Any file may be made by an earlier node.
     int depth = 0;                ///< Within sub-DAGs.
+    std::string site;             ///< Where the nodes that name none travel to.
 };
 
 [[nodiscard]] wire::Plan plan_dag(Dag dag, const DagOptions& options, Warnings& warnings);

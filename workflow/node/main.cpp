@@ -13,7 +13,7 @@
 #include "workflow/condor/cluster.hpp"
 #include "workflow/dag/steps.hpp"
 #include "workflow/node/child.hpp"
-#include "workflow/node/scratch.hpp"
+#include "workflow/node/journey.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -54,6 +54,7 @@ public:
         if (!orders_.ParseFromString(read_file(directory_ / "orders", limits::plan_bytes)) ||
             !node_.ParseFromString(orders_.step().node()))
             refuse("its orders cannot be read");
+        if (node_.has_proc()) fill_in_cluster(*node_.mutable_proc(), orders_.attempt().job());
         const wire::Tally& tally = orders_.tally();
         constexpr int has_failures = 2;
         constexpr int is_aborted = 3;
@@ -75,7 +76,7 @@ public:
                 return ended_with(0, "its PRE script skipped it");
             if (pre.result() != 0) return pre;
         }
-        Report job = has_unfolded ? result_of_part() : guarded("", [&] { return run_work(); });
+        Report job = guarded("", [&] { return has_unfolded ? after_part() : run_work(); });
         if (job.unfolds() || !node_.has_post()) return job;
         Report post = run_script(node_.post(), "POST", job.result());
         if (job.result() != 0 && !post.has_deferral()) {
@@ -101,6 +102,17 @@ private:
         const std::string detail = fmt::format("in job {}", tally.part());
         // Below the signals are the numbers for jobs that had no status of their own.
         return ended_with(tally.part_result() < -SIGRTMAX ? 1 : tally.part_result(), detail);
+    }
+
+    [[nodiscard]] Journey journey() const {
+        return {node_.proc(), directory_ / "scratch", orders_.gateway_home()};
+    }
+
+    [[nodiscard]] Report after_part() const {
+        Report report = result_of_part();
+        if (node_.proc().site().empty() || report.result() == never_ran) return report;
+        const auto problem = journey().come_home(JobId{orders_.tally().part()}, report.result() == 0);
+        return problem && report.result() == 0 ? mishap(wire::OUTPUT_FAILED, *problem) : report;
     }
 
     [[nodiscard]] Report run_script(const wire::Node::Script& script, const char* kind,
@@ -137,8 +149,7 @@ private:
     Report run_work() {
         if (node_.work_case() == wire::Node::WORK_NOT_SET) return ended_with(0);
         if (node_.has_proc()) {
-            fill_in_cluster(*node_.mutable_proc(), orders_.attempt().job());
-            return run_with_retries(node_.proc());
+            return node_.proc().site().empty() ? run_with_retries(node_.proc()) : unfold(journey().set_out());
         }
         const fs::path directory = node_.directory();
         const Environment environment = current_environment();
@@ -147,7 +158,8 @@ private:
             const DagOptions options{.directory = directory,
                                      .environment = environment,
                                      .defaults = node_.defaults(),
-                                     .allows_missing = true};
+                                     .allows_missing = true,
+                                     .site = node_.site()};
             const wire::Plan plan =
                 plan_dag(read_dag(directory / node_.dag_file(), directory, warnings), options, warnings);
             for (const std::string& line : warnings.lines())
@@ -161,7 +173,8 @@ private:
                                             : library.read(directory / node_.submit_file());
         std::vector<wire::Proc> procs = read_procs(description, setting_of(node_, environment, moment_),
                                                    library, node_.defaults(), warnings);
-        if (procs.size() == 1 && is_within(procs.front().share(), orders_.share()))
+        if (procs.size() == 1 && procs.front().site().empty() &&
+            is_within(procs.front().share(), orders_.share()))
             return run_with_retries(procs.front());
         wire::Step rules;
         rules.set_aborts_on_failure(true);
@@ -191,7 +204,8 @@ private:
                                                          ? own_variables()
                                                          : std::vector<std::string>{bare.begin(), bare.end()};
         if (!proc.transfers()) return ended_with(run_child(proc.program(), environment));
-        const Scratch scratch{proc, directory_ / "scratch"};
+        Scratch scratch{proc, directory_ / "scratch"};
+        scratch.bring_in();
         const int result = run_child(scratch.program(), environment);
         if (result != 0 && proc.only_on_success()) return ended_with(result);
         const auto problem = scratch.bring_back();

@@ -30,19 +30,6 @@ void copy_tree(const fs::path& from, const fs::path& to) {
     fs::last_write_time(to, fs::file_time_type::clock::now() - std::chrono::seconds{2}, error);
 }
 
-void deliver_file(const fs::path& from, const fs::path& to) {
-    make_directories(to.parent_path());
-    std::error_code error;
-    if (fs::is_other(to, error)) return;  // Such as /dev/null.
-    const fs::path target = fs::is_symlink(to, error) ? fs::weakly_canonical(to) : to;
-    const fs::path draft = target.parent_path() / fmt::format(".htcgrid-{}-{}", host_name(), ::getpid());
-    fs::create_hard_link(fs::canonical(from), draft, error);
-    if (error) fs::copy_file(from, draft, fs::copy_options::overwrite_existing, error);
-    if (!error) fs::rename(draft, target, error);
-    ::unlink(draft.c_str());
-    if (error) fail_on_file("write", to, error.value());
-}
-
 void deliver(const fs::path& from, const fs::path& to) {
     if (!fs::is_directory(from)) return deliver_file(from, to);
     make_directories(to);
@@ -67,17 +54,33 @@ void download(const std::string& url, const fs::path& directory) {
 
 }  // namespace
 
+void deliver_file(const fs::path& from, const fs::path& to) {
+    make_directories(to.parent_path());
+    std::error_code error;
+    if (fs::is_other(to, error)) return;  // Such as /dev/null.
+    const fs::path target = fs::is_symlink(to, error) ? fs::weakly_canonical(to) : to;
+    const fs::path draft = target.parent_path() / fmt::format(".htcgrid-{}-{}", host_name(), ::getpid());
+    fs::create_hard_link(fs::canonical(from), draft, error);
+    if (error) fs::copy_file(from, draft, fs::copy_options::overwrite_existing, error);
+    if (!error) fs::rename(draft, target, error);
+    ::unlink(draft.c_str());
+    if (error) fail_on_file("write", to, error.value());
+}
+
 Scratch::Scratch(const wire::Proc& proc, fs::path root)
     : proc_{proc}, home_{proc.program().directory()}, root_{std::move(root)} {
     remove_tree(root_);
     make_directories(root_);
-    for (const std::string& name : proc.inputs()) bring_in(name);
-    if (proc.transfers_executable()) {
-        const fs::path source = proc.program().arguments(0);
+}
+
+void Scratch::bring_in() {
+    for (const std::string& name : proc_.inputs()) bring_in(name);
+    if (proc_.transfers_executable()) {
+        const fs::path source = proc_.program().arguments(0);
         copy_tree(source, root_ / source.filename());
         fs::permissions(root_ / source.filename(), fs::perms::owner_exec, fs::perm_options::add);
     }
-    if (!proc.lists_outputs()) stamps_ = stamps_in(root_);
+    if (!proc_.lists_outputs()) stamps_ = stamps_in(root_);
 }
 
 void Scratch::bring_in(const std::string& name) const {

@@ -9,10 +9,18 @@
 
 namespace htcgrid::workflow {
 
+/// It appears whole or not at all.
+void deliver_file(const fs::path& from, const fs::path& to);
+
 class Scratch {
 public:
-    /// Makes the directory afresh, with the job's inputs.
+    /// Makes the directory afresh.
     Scratch(const wire::Proc& proc, fs::path root);
+
+    [[nodiscard]] const fs::path& root() const { return root_; }
+
+    /// All the job's inputs.
+    void bring_in();
 
     /// The job's program, as it runs there.
     [[nodiscard]] wire::Program program() const;

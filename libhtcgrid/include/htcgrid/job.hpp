@@ -106,7 +106,7 @@ struct JobDescription {
 
     std::string name{};
     std::string project{};
-    std::string site{};  ///< By default any.
+    std::string site{};  ///< By default any. Several have commas between them.
     std::string key{};   ///< Submissions with the same key are one job.
 
     Resources resources{};
@@ -120,7 +120,7 @@ struct JobDescription {
     std::vector<Edge> edges{};
 
     std::map<std::string, std::string> environment{};
-    std::string directory{};  ///< Absolute; by default the owner's home.
+    std::string directory{};  ///< Absolute, or from ~/. By default the owner's home.
     unsigned umask = 022;
     std::string stdin_path{};
     std::string stdin_digest{};  ///< From Client::upload, in place of `stdin_path`.
@@ -140,6 +140,12 @@ struct JobDescription {
     bool new_files_are_outputs = false;
     /// Like `after`, but these need only have ended, well or not.
     std::vector<Target> after_any{};
+
+    /// Queue at all of its sites at once, and not only where the predicted turnaround is least.
+    bool race = false;
+    /// The first word of `command` is NAME or NAME@VERSION, to be found in a site's catalogue.
+    bool from_catalogue = false;
+    std::string architecture{};  ///< Of the site's processors, as `uname -m` has it.
 };
 
 }  // namespace htcgrid

@@ -81,6 +81,7 @@ struct Attempt {
     std::optional<Duration> cpu_time{};
     std::optional<std::int64_t> peak_memory{};  ///< Bytes.
     std::string detail{};
+    std::string site{};
 };
 
 enum class Stream { out, err };

@@ -1,0 +1,48 @@
+// A simulated batch scheduler: first come, first served, with EASY backfilling.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+
+#include <htcgrid/job.hpp>
+
+namespace htcgrid::bench {
+
+class BatchQueue {
+public:
+    struct Request {
+        std::int64_t id = 0;  ///< 0 for other people's.
+        int nodes = 1;
+        Duration limit{};
+        Duration length{};
+    };
+
+    explicit BatchQueue(int nodes) : free_{nodes} {}
+
+    void submit(const Request& request);
+    void cancel(std::int64_t id);
+
+    /// Ends the jobs that are due, and starts those that can. Returns the ids of ours that have started.
+    [[nodiscard]] std::vector<std::int64_t> advance(Duration now);
+    [[nodiscard]] Duration next_end() const {
+        return running_.empty() ? Duration::max() : running_.begin()->first;
+    }
+
+private:
+    struct Run {
+        Request request;
+        Duration deadline{};
+    };
+
+    /// When the limits let so many nodes be free, and how many more are free then.
+    [[nodiscard]] std::pair<Duration, int> promise_for(int nodes) const;
+
+    int free_;
+    std::list<Request> waiting_;
+    std::multimap<Duration, Run> running_;  // By their real ends.
+    bool has_changed_ = false;
+};
+
+}  // namespace htcgrid::bench

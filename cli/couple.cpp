@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/program.hpp"
+#include "workflow/coupled/launch.hpp"
+#include "workflow/plan.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+workflow::CoupledJob read_with_options(const CoupleCommand& command, const JobDescription& given) {
+    workflow::CoupledJob job = workflow::read_coupled_job(command.file);
+    if (!given.name.empty()) job.name = given.name;
+    if (job.name.empty()) job.name = printable(fs::path{command.file}.filename().native().substr(0, 60));
+    if (!given.project.empty()) job.project = given.project;
+    if (given.resources.time > Duration{}) job.time = given.resources.time;
+    job.coupling.timeout = command.timeout.value_or(job.coupling.timeout);
+    job.coupling.begin = command.begin;
+    validate(job.coupling);
+    for (workflow::Component& component : job.components) {
+        if (component.site.empty()) component.site = given.site;
+    }
+    return job;
+}
+
+/// As a job of its own, whose inputs have been found but not sent.
+Submission files_of(const workflow::Component& component, const fs::path& directory) {
+    Submission files{.job = {.command = {component.program},
+                             .environment = component.environment,
+                             .directory = directory,
+                             .outputs = component.outputs}};
+    std::ranges::copy(component.arguments, std::back_inserter(files.job.command));
+    std::vector<std::string> paths = component.inputs;
+    if (component.brings_program()) paths.push_back(component.program);
+    try {
+        add_inputs(files, paths);
+        validate(files.job);
+        if (component.brings_program() && ::access((directory / component.program).c_str(), X_OK) != 0)
+            refuse("cannot run {}: make it executable with chmod +x", quote(component.program));
+    } catch (const Error& error) {
+        fail(error.kind(), "component {}: {}", quote(component.name),
+             replace_all(error.what(), "--input: ", ""));
+    }
+    return files;
+}
+
+void send_inputs(api::Gateway& gateway, const Submission& files, wire::Luggage& luggage) {
+    for (std::size_t i = 0; i < files.job.inputs.size(); ++i) {
+        wire::InputFile& input = *luggage.add_inputs();
+        input.set_name(files.job.inputs[i].name);
+        input.set_executable(files.job.inputs[i].executable);
+        input.set_digest(api::upload_file(gateway, files.input_sources[i]));
+    }
+}
+
+int show_layout(const wire::Plan& plan, bool json) {
+    api::Layout layout;
+    std::vector<TableRow> rows{{"COMPONENT", "SITE", "NODES", "PROCESSES"}};
+    for (int i = 0; i < plan.tasks_size(); ++i) {
+        const wire::Plan::Lane& lane = plan.lanes(i);
+        layout.components.push_back({plan.tasks(i).name(), lane.site(), lane.nodes(), lane.processes()});
+        rows.push_back({plan.tasks(i).name(), lane.site(), std::to_string(lane.nodes()),
+                        std::to_string(lane.processes())});
+    }
+    print(json ? api::to_json(layout) + "\n" : format_table(rows));
+    return exit_success;
+}
+
+}  // namespace
+
+int couple(const CoupleCommand& command, const SubmitOptions& options) {
+    const workflow::CoupledJob coupled = read_with_options(command, options.job);
+    const fs::path directory = fs::absolute(command.file).lexically_normal().parent_path();
+    std::vector<Submission> files;
+    files.reserve(coupled.components.size());
+    for (const workflow::Component& component : coupled.components)
+        files.push_back(files_of(component, directory));
+
+    api::Gateway gateway = api::Gateway::from_environment();
+    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    const std::vector<SiteInfo> sites = gateway.sites();
+    wire::Plan plan = workflow::plan_coupled(coupled, workflow::place_components(coupled, sites));
+    if (options.dry_run) return show_layout(plan, options.json);
+
+    Submission submission{.job = {.command = {"couple", fs::path{command.file}.filename()},
+                                  .name = coupled.name,
+                                  .project = coupled.project,
+                                  .key = options.job.key,
+                                  .hold = options.job.hold,
+                                  .directory = directory}};
+    add_surroundings(submission, options, false);
+    complete(gateway, submission, options);
+    for (int i = 0; i < plan.tasks_size(); ++i)
+        send_inputs(gateway, files[i], *plan.mutable_tasks(i)->mutable_step()->mutable_luggage());
+    submission.plan = workflow::encode(plan);
+    return announce(gateway, send(gateway, std::move(submission)), command.wait, options.json);
+}
+
+}  // namespace htcgrid::cli

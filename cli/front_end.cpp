@@ -1,0 +1,132 @@
+#include "cli/front_end.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+
+#include "cli/commands.hpp"
+#include "cli/environment.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+/// Unlike `start_process`, it keeps our terminal, for ssh's questions and for Ctrl-C.
+pid_t start_attached(const std::vector<std::string>& words, int in, int out) {
+    posix_spawn_file_actions_t actions{};
+    ::posix_spawn_file_actions_init(&actions);
+    if (in >= 0) ::posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
+    if (out >= 0) ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+    pid_t child = 0;
+    const int error =
+        ::posix_spawn(&child, words.front().c_str(), &actions, nullptr, c_strings(words).data(), environ);
+    ::posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) fail_on_file("start", words.front(), error);
+    return child;
+}
+
+bool has_terminal() {
+    return ::isatty(STDERR_FILENO) == 1;
+}
+
+bool log_in(const Home& home, const SiteDefinition& site) {
+    const Ssh ssh{site, home.connections(), has_terminal() ? Ssh::Prompts::on_terminal : Ssh::Prompts::none};
+    const Fd nothing = open_file("/dev/null", O_RDWR);
+    return wait_for_exit(start_attached(ssh.to_run(":"), nothing.get(), nothing.get())) == 0;
+}
+
+void check_login_options(const SubmitOptions& options) {
+    for (const std::string& option : options.given) {
+        constexpr std::array allowed{"--login", "--site", "--cwd", "--env", "--time", "--program"};
+        if (std::ranges::count(allowed, option) == 0)
+            refuse("--login runs one command and is no job, so it takes no {}", option);
+    }
+    if (comma_list(options.job.site).size() != 1) refuse("--login needs --site with one site");
+    if (options.job.command.empty() && !options.program)
+        refuse("name a program to run, as in: htcgrid run --site {} --login -- make",
+               printable(options.job.site));
+}
+
+/// For a login shell, with what the site's tasks get.
+std::string login_script(const SubmitOptions& options, const SiteDefinition& site) {
+    std::string script;
+    for (const std::string& entry : site.environment)
+        script += fmt::format("export {}\n", shell_quote(entry));
+    script += after_setup(site.setup);
+    std::string command;
+    if (options.program) {
+        const SiteInfo place{.definition = site};
+        const Installation* const program = find_installation(place, *options.program);
+        if (program == nullptr)
+            refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name),
+                   quote(*options.program));
+        script += after_setup(program->setup);
+        command = " " + shell_path(program->path);
+    }
+    for (const std::string& word : options.job.command) command += " " + shell_quote(word);
+    Environment variables{{"HTCGRID_SITE", site.name}};
+    apply_assignments(variables, options.variables, current_environment());
+    for (const auto& [name, value] : variables)
+        script += fmt::format("export {}={}\n", shell_quote(name), shell_quote(value));
+    if (!options.job.directory.empty())
+        script += fmt::format("cd -- {} || exit 127\n", shell_path(options.job.directory));
+    if (const Duration limit = options.job.resources.time; limit > Duration{})
+        return script + fmt::format("exec timeout -k 5 {:.3f}{}", in_seconds(limit), command);
+    return script + "exec --" + command;
+}
+
+}  // namespace
+
+SiteDefinition batch_site_named(api::Gateway& gateway, const std::string& name) {
+    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    for (SiteInfo& site : gateway.sites()) {
+        if (site.name == name && site.definition) return std::move(*site.definition);
+    }
+    fail(ErrorKind::not_found, "there is no batch site {}: 'htcgrid site list' shows the sites", quote(name));
+}
+
+Shell::Shell(api::Gateway& gateway, const SiteDefinition& site) : host_{site.ssh}, starts_at_home_{true} {
+    const Home* const home = gateway.transport().home();
+    if (!gateway.transport().is_local() || (home == nullptr && !site.ssh.empty()))
+        refuse("the front end of site {} is reached only from its gateway's machine", quote(site.name));
+    if (site.ssh.empty() || home == nullptr) return;
+    if (!log_in(*home, site))
+        fail(ErrorKind::unavailable, "site {} cannot be reached through ssh", quote(site.name));
+    ssh_.emplace(site, home->connections());
+}
+
+pid_t Shell::start(const std::string& script, int in, int out) const {
+    if (ssh_) return start_attached(ssh_->to_run(script), in, out);
+    return start_attached({"/bin/sh", "-c", (starts_at_home_ ? "cd || exit\n" : "") + script}, in, out);
+}
+
+int Shell::await(pid_t child) const {
+    const int status = wait_for_exit(child);
+    if (ssh_ && status == ssh_failure) fail(ErrorKind::unavailable, "the connection to {} was lost", host_);
+    return status;
+}
+
+int Shell::run(const std::string& script) const {
+    const Fd nothing = open_file("/dev/null", O_RDWR);
+    return await(start(script, nothing.get(), nothing.get()));
+}
+
+void offer_login(api::Gateway& gateway, const SiteDefinition& site) {
+    const Home* const home = gateway.transport().home();
+    if (home != nullptr && !site.ssh.empty() && has_terminal()) log_in(*home, site);
+}
+
+int run_at_front_end(const SubmitOptions& options) {
+    check_login_options(options);
+    api::Gateway gateway = api::Gateway::from_environment();
+    const SiteDefinition site = batch_site_named(gateway, options.job.site);
+    const std::string script = "exec /bin/bash -lc " + shell_quote(login_script(options, site));
+    const Shell shell{gateway, site};
+    // As for a task, and so that ssh does not eat the input of a loop around us.
+    const Fd nothing = open_file("/dev/null", O_RDONLY);
+    return shell.await(shell.start(script, nothing.get()));
+}
+
+}  // namespace htcgrid::cli

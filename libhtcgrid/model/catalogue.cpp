@@ -1,0 +1,183 @@
+#include "libhtcgrid/model/catalogue.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid {
+namespace {
+
+/// Each part's number, and what follows that.
+using Version = std::vector<std::pair<std::int64_t, std::string>>;
+
+Version version_of(std::string_view text) {
+    Version version;
+    if (text.empty()) return version;
+    for (const std::string_view part : split(text, '.')) {
+        const std::size_t digits = std::min(part.find_first_not_of("0123456789"), part.size());
+        version.emplace_back(to_integer<std::int64_t>(part.substr(0, digits)).value_or(-1),
+                             lower_case(part.substr(digits)));
+    }
+    return version;
+}
+
+bool suits_version(const Version& version, std::string_view wanted) {
+    if (wanted.ends_with('+')) return version >= version_of(wanted.substr(0, wanted.size() - 1));
+    const Version lead = version_of(wanted);
+    return lead.size() <= version.size() && std::equal(lead.begin(), lead.end(), version.begin());
+}
+
+std::pair<std::string_view, std::string_view> name_and_version(std::string_view label) {
+    const std::size_t at = label.find('@');
+    return {trim(label.substr(0, at)), at == std::string_view::npos ? "" : trim(label.substr(at + 1))};
+}
+
+void check_installation(const Installation& program) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.' || letter == '+';
+    };
+    if (program.name.empty() || std::ssize(label_of(program)) > limits::label_bytes ||
+        !std::ranges::all_of(program.name + program.version, is_plain) || program.version.ends_with('+'))
+        refuse("a program's name and version are letters, digits and . - _, and {} is not",
+               quote(label_of(program)));
+    if (program.path.empty()) refuse("program {} needs a path", quote(program.name));
+    if (std::ssize(program.path) + std::ssize(program.setup) > limits::path_bytes ||
+        (program.path + program.setup).find('\0') != std::string::npos)
+        refuse("the path and set-up of {} must be text of at most {} bytes", quote(program.name),
+               with_commas(limits::path_bytes));
+}
+
+/// Linux and Debian have different names for some.
+std::string plain_architecture(std::string_view name) {
+    const std::string word = lower_case(name);
+    if (word == "amd64" || word == "x86-64") return "x86_64";
+    return word == "arm64" ? "aarch64" : word;
+}
+
+std::optional<std::string> lacking_software(const SiteInfo& site, const JobDescription& job) {
+    if (!job.architecture.empty() &&
+        plain_architecture(job.architecture) != plain_architecture(site.architecture))
+        return fmt::format("site {} has {} processors, and not {}", quote(site.name),
+                           quote(site.architecture), quote(job.architecture));
+    if (!site.definition || !job.from_catalogue || find_installation(site, job.command.at(0)) != nullptr)
+        return std::nullopt;
+    std::vector<std::string> others;
+    for (const Installation& program : site.definition->programs) {
+        if (lower_case(program.name) == lower_case(name_and_version(job.command.front()).first))
+            others.push_back(label_of(program));
+    }
+    return fmt::format("site {} has no program {}{}{}", quote(site.name), quote(job.command.front()),
+                       others.empty() ? "" : ", only ", fmt::join(others, ", "));
+}
+
+std::string named_sites(const std::string& list, std::span<const SiteInfo> sites) {
+    std::set<std::string> names;
+    if (list.empty()) return "";
+    for (const std::string_view name : split(list, ',')) {
+        if (std::ranges::count(sites, trim(name), &SiteInfo::name) == 0)
+            refuse("there is no site {}: 'htcgrid info' shows the sites", quote(trim(name)));
+        names.emplace(trim(name));
+    }
+    return fmt::format("{}", fmt::join(names, ","));
+}
+
+}  // namespace
+
+Installation parse_installation(std::string_view text) {
+    const std::size_t equals = text.find('=');
+    const auto [name, version] = name_and_version(text.substr(0, equals));
+    const std::string_view rest = equals == std::string_view::npos ? "" : text.substr(equals + 1);
+    const std::size_t semicolon = rest.find(';');
+    Installation program{
+        std::string{name}, std::string{version}, std::string{trim(rest.substr(0, semicolon))},
+        std::string{semicolon == std::string_view::npos ? "" : trim(rest.substr(semicolon + 1))}};
+    check_installation(program);
+    return program;
+}
+
+std::string label_of(const Installation& program) {
+    return program.version.empty() ? program.name : program.name + "@" + program.version;
+}
+
+std::string after_setup(const std::string& setup) {
+    if (setup.empty()) return "";
+    return fmt::format(R"(htcgrid_words=("$@"); set --
+eval {} || {{ echo "htcgrid: the set-up ended with status $?" >&2; exit 126; }}
+set -- "${{htcgrid_words[@]}}"
+)",
+                       shell_quote(setup));
+}
+
+void put_program(std::vector<Installation>& catalogue, Installation program) {
+    std::erase_if(catalogue, [&](const Installation& old) {
+        return lower_case(label_of(old)) == lower_case(label_of(program));
+    });
+    catalogue.push_back(std::move(program));
+}
+
+void check_catalogue(std::span<const Installation> catalogue) {
+    if (std::ssize(catalogue) > limits::programs_per_site)
+        fail(ErrorKind::too_large, "the limit is {} programs at one site",
+             with_commas(limits::programs_per_site));
+    for (const Installation& program : catalogue) check_installation(program);
+}
+
+const Installation* find_installation(const SiteInfo& site, std::string_view wanted) {
+    if (!site.definition) return nullptr;
+    const auto [name, version] = name_and_version(wanted);
+    const Installation* best = nullptr;
+    for (const Installation& program : site.definition->programs) {
+        if (lower_case(program.name) != lower_case(name) ||
+            !suits_version(version_of(program.version), version))
+            continue;
+        if (best == nullptr || version_of(program.version) > version_of(best->version)) best = &program;
+    }
+    return best;
+}
+
+std::optional<std::string> unmet_need(const SiteInfo& site, JobDescription job) {
+    if (!site.is_open())
+        return fmt::format("site {} cannot be used ({})", quote(site.name),
+                           site.problem.value_or("its scheduler has yet to be asked"));
+    if (auto lack = lacking_software(site, job)) return lack;
+    job.site = site.name;
+    const Demand demand = demand_of("", job, {&site, 1});
+    if (job.own_allocation && demand.placement != Placement::own)
+        return fmt::format("site {} gives no job an allocation of its own", quote(site.name));
+    const Offer offer = offer_at(site, demand);
+    const auto misfit = explain_misfit(demand, {&offer, 1});
+    // The remedy is for the job as a whole to choose.
+    return misfit ? std::optional{misfit->substr(0, misfit->rfind("; "))} : std::nullopt;
+}
+
+std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites) {
+    std::string named = named_sites(job.site, sites);
+    const bool brings_files = !job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs;
+    const bool goes_anywhere = named.empty() && (brings_files || job.from_catalogue);
+    const auto is_open_remote = [](const SiteInfo& site) { return site.is_remote() && site.is_open(); };
+    if (!job.from_catalogue && job.architecture.empty() &&
+        !(goes_anywhere && std::ranges::any_of(sites, is_open_remote)))
+        return named;
+    std::set<std::string> fitting;
+    std::vector<std::string> lacks;
+    for (const SiteInfo& site : sites) {
+        if (!site.definition || !site.is_open() || !(goes_anywhere || site.is_among(named))) continue;
+        if (auto lack = lacking_software(site, job)) {
+            lacks.push_back(std::move(*lack));
+        } else {
+            fitting.insert(site.name);
+        }
+    }
+    if (lacks.empty()) lacks.emplace_back("only a batch site has a catalogue and an architecture");
+    if (fitting.empty())
+        refuse("no site can run this job: {}. See 'htcgrid discover'", fmt::join(lacks, "; "));
+    return fmt::format("{}", fmt::join(fitting, ","));
+}
+
+}  // namespace htcgrid

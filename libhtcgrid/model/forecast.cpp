@@ -1,0 +1,102 @@
+#include "libhtcgrid/model/forecast.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A wait this old counts half.
+constexpr Duration half_life = 6h;
+/// The weight of the hope that there is no wait at all.
+constexpr double hope = 0.02;
+
+double doublings_between(double one, double other) {
+    return std::abs(std::log2(std::max(one, 1.0) / std::max(other, 1.0)));
+}
+
+/// Schedulers let narrow and short jobs slip ahead, and the width matters more.
+double weight_of(const QueueWait& wait, int nodes, Duration time_limit) {
+    const double unlikeness = doublings_between(wait.nodes, nodes) +
+                              doublings_between(in_seconds(wait.time_limit), in_seconds(time_limit)) / 2;
+    return 1 / ((1 + in_seconds(wait.age) / in_seconds(half_life)) * (1 + unlikeness * unlikeness));
+}
+
+std::string roughly(Duration time) {
+    return format_duration(time < 10min ? Duration{std::chrono::round<std::chrono::seconds>(time)}
+                                        : Duration{std::chrono::round<std::chrono::minutes>(time)});
+}
+
+}  // namespace
+
+bool has_choice(std::span<const SiteInfo> sites) {
+    return std::ranges::count_if(
+               sites, [](const SiteInfo& site) { return site.definition && !site.is_removed; }) > 1;
+}
+
+Duration predict_wait(std::span<const QueueWait> waits, int nodes, Duration time_limit) {
+    double sum = 0;
+    double weights = hope;
+    for (const bool has_started : {true, false}) {
+        const double so_far = sum / weights;
+        for (const QueueWait& wait : waits) {
+            // One that did not start is taken to have been half way, and tells only of a longer wait.
+            const double length = in_seconds(wait.length) * (has_started ? 1 : 2);
+            if (wait.has_started != has_started || (!has_started && length < so_far)) continue;
+            const double weight = weight_of(wait, nodes, time_limit);
+            sum += weight * length;
+            weights += weight;
+        }
+    }
+    return std::chrono::round<Duration>(std::chrono::duration<double>{std::max(sum, 0.0) / weights});
+}
+
+Forecast forecast(const SiteInfo& site, const Demand& demand, const Paces& paces) {
+    Forecast prediction{.run = demand.usual_time.value_or(demand.resources.time)};
+    if (site.definition)
+        prediction.wait = predict_wait(site.waits, partition_nodes(*site.definition, demand),
+                                       partition_time(site.time_limit.value_or(Duration{}), demand));
+    if (const auto pace = paces.find(site.name); pace != paces.end()) {
+        prediction.run = pace->second;
+    } else if (!paces.empty()) {
+        prediction.run = {};
+        for (const auto& [name, time] : paces) prediction.run += time / std::ssize(paces);
+    }
+    return prediction;
+}
+
+Forecast after_waiting(Forecast fresh, Duration waited) {
+    fresh.wait += waited;
+    return fresh;
+}
+
+std::optional<std::string> describe_forecasts(std::span<const SiteInfo> sites, const Demand& demand,
+                                              const Paces& paces) {
+    std::multimap<Duration, std::string> parts;
+    for (const SiteInfo& site : sites) {
+        if (!site.definition || !site.is_open() || obstacle(demand, offer_at(site, demand))) continue;
+        const Forecast prediction = forecast(site, demand, paces);
+        const std::string run =
+            prediction.run > Duration{} ? fmt::format(" and {} to run", roughly(prediction.run)) : "";
+        if (site.problem) {
+            parts.emplace(Duration::max(), fmt::format("site {} is set aside", quote(site.name)));
+        } else {
+            parts.emplace(prediction.turnaround(),
+                          fmt::format("at site {}, {} in the queue{}", quote(site.name),
+                                      site.waits.empty() ? "no known wait" : roughly(prediction.wait), run));
+        }
+    }
+    if (parts.size() < 2) return std::nullopt;
+    std::string text;
+    for (const auto& [turnaround, part] : parts) text += (text.empty() ? "Predicted: " : "; ") + part;
+    return text + ".";
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,110 @@
+#include "libhtcgrid/model/gang.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid {
+namespace {
+
+bool is_seated(const GangMember& member) {
+    return member.state == TaskState::ready && member.seat &&
+           member.seat->time_left.value_or(Duration::max()) > member.demand.resources.time + 2 * end_margin;
+}
+
+std::optional<GangDecision> after_a_members_end(const Gang& gang) {
+    for (const TaskState state : {TaskState::failed, TaskState::cancelled}) {
+        const auto member = std::ranges::find(gang.members, state, &GangMember::state);
+        if (member == gang.members.end()) continue;
+        if (state == TaskState::failed) return GangDecision{GangStep::fail, quote(member->name) + " failed"};
+        return GangDecision{GangStep::cancel, quote(member->name) + " was cancelled"};
+    }
+    const auto is_done = [](const GangMember& member) { return member.state == TaskState::done; };
+    return std::ranges::all_of(gang.members, is_done) ? std::optional{GangDecision{GangStep::finish}}
+                                                      : std::nullopt;
+}
+
+std::optional<std::string> too_many_failures(const Gang& gang, const Estate& estate) {
+    int failures = 0;
+    std::string latest;
+    for (const Setback& setback : estate.setbacks) {
+        const auto member = std::ranges::find(gang.members, setback.queue,
+                                              [](const GangMember& one) { return one.demand.queue; });
+        if (member == gang.members.end()) continue;
+        failures += setback.in_a_row;
+        if (latest.empty())
+            latest = fmt::format("the last for {} at site {}: {}", quote(member->name), quote(setback.site),
+                                 setback.note);
+    }
+    if (failures < gang.coupling.tries) return std::nullopt;
+    return fmt::format("{} failed, {}", count_of(failures, "allocation"), latest);
+}
+
+}  // namespace
+
+void validate(const Coupling& coupling) {
+    if (coupling.timeout < std::chrono::seconds{1} || coupling.timeout > limits::time)
+        refuse("the timeout of a joint start must be between 1s and {} days", limits::time.count());
+    if (coupling.tries < 1 || coupling.tries > limits::retries)
+        refuse("tries must be a number from 1 to {}", with_commas(limits::retries));
+}
+
+GangDecision decide(const Gang& gang, const Estate& estate) {
+    if (auto decision = after_a_members_end(gang)) return *decision;
+    if (gang.state == GangState::started) {
+        // Its task would otherwise start again, alone.
+        for (const GangMember& member : gang.members) {
+            if (member.state < TaskState::running && !member.seat)
+                return {GangStep::fail, quote(member.name) + " lost its allocation"};
+        }
+        return {};
+    }
+    if (gang.begins_in == Duration{} && std::ranges::all_of(gang.members, is_seated))
+        return {GangStep::start};
+    if (auto note = too_many_failures(gang, estate)) return {GangStep::fail, std::move(*note)};
+    const bool is_active = std::ranges::any_of(gang.members, &GangMember::is_active);
+    if (is_active != gang.gathering_for.has_value())
+        return {is_active ? GangStep::start_clock : GangStep::stop_clock};
+    if (gang.gathering_for < gang.coupling.timeout) return {};
+    return {GangStep::fail,
+            fmt::format("its timeout of {} ran out while {}", format_duration(gang.coupling.timeout),
+                        describe_gathering(gang, estate))};
+}
+
+std::string describe_gathering(const Gang& gang, const Estate& estate) {
+    if (gang.begins_in > Duration{})
+        return "its begin time is " +
+               format_duration(std::chrono::ceil<std::chrono::seconds>(gang.begins_in)) + " away";
+    const auto late = std::ranges::find_if_not(gang.members, is_seated);
+    if (late == gang.members.end()) return "all its allocations are running, and it is about to start";
+    if (late->state != TaskState::ready && (late->seat || !late->is_active))
+        return fmt::format("{} is {}", quote(late->name),
+                           late->state == TaskState::held ? "held" : "not ready");
+    return fmt::format("{} has no allocation: {}", quote(late->name),
+                       outlook(late->demand, estate).value_or("one is about to be ordered"));
+}
+
+std::map<std::string, std::string> peer_variables(const Gang& gang, const GangMember& member) {
+    std::map<std::string, std::string> variables{{"HTCGRID_COMPONENT", member.name}, {"HTCGRID_PEERS", ""}};
+    for (const GangMember& other : gang.members) {
+        const Seat seat = other.seat.value_or(Seat{});
+        const std::size_t colon = seat.contact.rfind(':');
+        const std::map<std::string, std::string> facts{
+            {"HOST", replace_all(replace_all(seat.contact.substr(0, colon), "[", ""), "]", "")},
+            {"PORT", colon == std::string::npos ? "" : seat.contact.substr(colon + 1)},
+            {"PROCESSES", std::to_string(other.processes)},
+            {"SITE", seat.site}};
+        for (const auto& [fact, value] : facts) {
+            variables[fmt::format("HTCGRID_{}_{}", fact, other.name)] = value;
+            if (&other == &member) variables["HTCGRID_" + fact] = value;
+        }
+        std::string& peers = variables["HTCGRID_PEERS"];
+        if (&other != &member) peers += (peers.empty() ? "" : " ") + other.name;
+    }
+    return variables;
+}
+
+}  // namespace htcgrid

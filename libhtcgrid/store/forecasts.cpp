@@ -1,0 +1,35 @@
+#include "libhtcgrid/store/forecasts.hpp"
+
+#include "schemas/forecast.sql.hpp"
+
+namespace htcgrid::store {
+
+void add_waits(db::Connection& connection, std::span<SiteInfo> sites) {
+    for (SiteInfo& site : sites) {
+        if (!site.definition) continue;
+        for (db::Row row : connection.run(sql::read_waits, site.name, remembered_waits)) {
+            QueueWait& wait = site.waits.emplace_back();
+            row.read(wait.nodes, wait.time_limit, wait.length, wait.age, wait.has_started);
+        }
+        if (!site.waits.empty()) site.predicted_wait = forecast(site, {}, {}).wait;
+    }
+}
+
+void add_paces(db::Connection& connection, std::span<Need> needs) {
+    if (needs.empty()) return;
+    std::map<std::pair<std::string, std::string>, Paces> by_program_and_owner;
+    for (db::Row row : connection.run(sql::read_paces, db::column(needs, &Need::program))) {
+        std::pair<std::string, std::string> key;
+        std::string site;
+        row.read(key.first, key.second, site);
+        row.read(by_program_and_owner[key][site]);
+    }
+    for (Need& need : needs) need.paces = by_program_and_owner[{need.program, need.demand.owner}];
+}
+
+void record_paces(db::Connection& connection, std::optional<Timestamp>& mark) {
+    if (const auto reached = connection.run(sql::record_paces, mark).front().next<std::optional<Timestamp>>())
+        mark = reached;
+}
+
+}  // namespace htcgrid::store

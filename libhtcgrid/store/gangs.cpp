@@ -1,0 +1,107 @@
+#include "libhtcgrid/store/gangs.hpp"
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "schemas/gangs.sql.hpp"
+#include "schemas/launcher.pb.h"
+
+namespace htcgrid::store {
+namespace {
+
+Gang read_gang(db::Connection& connection, GangId id) {
+    Gang gang{.id = id};
+    connection.run(sql::read_gang, id)
+        .front()
+        .read(gang.state, gang.coupling.timeout, gang.coupling.tries, gang.begins_in, gang.gathering_for,
+              gang.note);
+    for (db::Row row : connection.run(sql::read_gang_members, id)) {
+        GangMember& member = gang.members.emplace_back(GangMember{.demand = read_queue(row).demand});
+        row.read(member.job, member.task, member.name, member.processes, member.is_active);
+        if (const auto site = row.next<std::optional<std::string>>()) {
+            Seat& seat = member.seat.emplace(Seat{*site});
+            row.read(seat.contact, seat.time_left);
+        }
+        member.state = task_state(connection, member.job, member.task);
+    }
+    return gang;
+}
+
+void tell_of_peers(Ledger& ledger, const Gang& gang) {
+    std::vector<std::string> details;
+    for (const GangMember& member : gang.members) {
+        wire::TaskDetail detail;
+        for (const auto& [name, value] : peer_variables(gang, member)) {
+            wire::Variable& variable = *detail.add_peers();
+            variable.set_name(name);
+            variable.set_value(value);
+        }
+        details.push_back(detail.SerializeAsString());
+    }
+    ledger.connection().run(sql::extend_details, db::column(gang.members, &GangMember::job),
+                            db::column(gang.members, &GangMember::task),
+                            db::bytea_column(details, std::identity{}));
+    ledger.hint().work = true;
+}
+
+void stop_members(Ledger& ledger, const Gang& gang, bool is_failure) {
+    for (const GangMember& member : gang.members) {
+        const JobRow* const row = ledger.find(member.job);
+        if (row == nullptr || has_ended(row->state())) continue;
+        if (row->has_steps && is_failure) {
+            JobRow& job = ledger.edit(member.job);
+            job.result = job.result.value_or(1);
+            job.is_aborting = true;
+        } else if (!has_ended(task_state(ledger.connection(), member.job, member.task))) {
+            // A subjob whose program has ended still brings its files out.
+            abandon(ledger, member.job);
+        }
+    }
+}
+
+}  // namespace
+
+void add_gang(db::Connection& connection, const Coupling& coupling, std::span<const GangMember> members) {
+    connection.run(sql::add_gang, coupling.timeout, coupling.tries, coupling.begin,
+                   db::column(members, [](const GangMember& member) { return member.demand.queue; }),
+                   db::column(members, &GangMember::job), db::column(members, &GangMember::task),
+                   db::column(members, &GangMember::name), db::column(members, &GangMember::processes),
+                   db::column(members, &GangMember::reservation));
+}
+
+std::vector<Gang> live_gangs(db::Connection& connection) {
+    std::vector<Gang> gangs;
+    for (const GangId id : connection.run(sql::list_live_gangs).first_column<GangId>())
+        gangs.push_back(read_gang(connection, id));
+    return gangs;
+}
+
+std::optional<Gang> gang_of(db::Connection& connection, JobId job) {
+    const db::Rows found = connection.run(sql::find_gang_of_job, job);
+    return found.empty() ? std::nullopt : std::optional{read_gang(connection, found.front().next<GangId>())};
+}
+
+bool is_gated(db::Connection& connection, std::int64_t queue) {
+    const db::Rows found = connection.run(sql::is_gated, queue);
+    return !found.empty() && found.front().next<bool>();
+}
+
+void take_step(Database& database, const Gang& gang, const GangDecision& decision) {
+    const GangStep step = decision.step;
+    if (step == GangStep::start_clock || step == GangStep::stop_clock)
+        database.connection().run(sql::note_gathering, gang.id, step == GangStep::start_clock);
+    if (step < GangStep::start) return;
+    database.change([&](Ledger& ledger) {
+        std::vector<JobId> jobs;
+        jobs.reserve(gang.members.size());
+        for (const GangMember& member : gang.members) jobs.push_back(member.job);
+        ledger.lock(std::move(jobs));
+        const GangState next = step == GangStep::start ? GangState::started : GangState::ended;
+        if (ledger.connection().run(sql::move_gang, gang.id, next, printable(decision.note)).empty()) return;
+        if (step == GangStep::start) tell_of_peers(ledger, gang);
+        if (step > GangStep::finish) stop_members(ledger, gang, step == GangStep::fail);
+    });
+}
+
+}  // namespace htcgrid::store

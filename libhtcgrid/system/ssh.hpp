@@ -1,0 +1,42 @@
+// Command lines for the user's own OpenSSH. All that go to one host share one connection, which the first
+// opens.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/model/site_definition.hpp"
+#include "libhtcgrid/system/files.hpp"
+
+namespace htcgrid {
+
+/// The exit status with which ssh tells of its own failure.
+inline constexpr int ssh_failure = 255;
+
+/// An account's start-up files may print something, so a script whose output is read prints this line first.
+inline constexpr std::string_view ssh_mark = "htcgrid-begins";
+
+class Ssh {
+public:
+    enum class Prompts : bool { none, on_terminal };
+
+    /// Makes the directory `sockets` if need be. A host whose key is not known is refused, or asked about.
+    Ssh(const SiteDefinition& site, const fs::path& sockets, Prompts prompts = Prompts::none);
+
+    /// Runs a script in /bin/sh there, in the account's home. It arrives as it is, whatever the login shell.
+    [[nodiscard]] std::vector<std::string> to_run(std::string_view script) const;
+    /// Has the open connection forward a loopback port of that host to one of ours, and print which.
+    [[nodiscard]] std::vector<std::string> to_forward(std::uint16_t port) const;
+
+private:
+    std::string host_;
+    std::vector<std::string> words_;
+};
+
+/// Closes all the connections whose sockets lie there.
+void close_connections(const fs::path& sockets);
+
+/// A path as one word for a shell, in which a leading ~/ still means the home.
+[[nodiscard]] std::string shell_path(std::string_view path);
+
+}  // namespace htcgrid

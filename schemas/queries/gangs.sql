@@ -1,0 +1,50 @@
+-- Tasks that start together (libhtcgrid/store/gangs.hpp).
+
+-- name: add_gang
+with added as (insert into gang (timeout_us, tries, begin_at) values ($1, $2, from_microseconds($3)) returning id),
+     told as (update job set has_details = true where id = any ($5::bigint[]))
+insert into gang_member
+select queue, added.id, job, task, name, processes, nullif(reservation, '')
+from added, unnest($4::bigint[], $5::bigint[], $6::integer[], $7::text[], $8::integer[], $9::text[])
+            as member (queue, job, task, name, processes, reservation);
+
+-- name: list_live_gangs
+select id from gang where state <> 'ended' order by id;
+
+-- name: find_gang_of_job
+select gang_id from gang_member where job_id = $1 limit 1;
+
+-- name: read_gang
+select state, timeout_us, tries, greatest(microseconds_until(begin_at), 0),
+       case when gathering_since is not null then -microseconds_until(greatest(gathering_since, begin_at)) end,
+       coalesce(note, '')
+from gang where id = $1;
+
+-- name: read_gang_members
+select queue.id, queue.owner, project, queue.site, cpus, memory, gpus, time_limit_us, mode, nodes, placement,
+       member.job_id, task_index, name, processes, (select ready + running > 0 from job where id = member.job_id),
+       seat.*
+from gang_member as member cross join queue_at(member.queue_id) as queue
+left join lateral (
+    select site, coalesce(contact, host), microseconds_until(least(partition.ends_at, launcher.ends_at))
+    from partition join launcher on partition.id = partition_id
+    where partition.ended_at is null and state = 'running' and queue_id = member.queue_id and launcher.ended_at is null
+    order by launcher.id limit 1) as seat on true
+where gang_id = $1 order by member.job_id, task_index;
+
+-- name: is_gated
+-- A member may stage its files in while it waits for the others.
+select (select state = 'gathering' from gang where id = gang_id)
+       and not coalesce((select state = 'ready' from task_span where job_id = member.job_id and last_index = 0), false)
+from gang_member as member where queue_id = $1;
+
+-- name: note_gathering
+update gang set gathering_since = case when $2 then now() end where id = $1;
+
+-- name: move_gang
+update gang set state = $2, note = nullif($3, '') where id = $1 and state < $2 returning id;
+
+-- name: extend_details
+-- Two encoded messages, one after the other, read as one with the fields of both.
+insert into task_detail select * from unnest($1::bigint[], $2::integer[], $3::bytea[])
+on conflict (job_id, task_index) do update set detail = task_detail.detail || excluded.detail;

@@ -1,0 +1,83 @@
+#include "workflow/coupled/launch.hpp"
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/system/ssh.hpp"
+#include "workflow/plan.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+/// It ends with the first copy that fails, with that one's status, and the shepherd then ends the others.
+/// Each tells its status through a pipe, since `wait -n` misses those that end early.
+std::string start_copies(int copies, const std::string& program) {
+    return fmt::format(R"(exec 3>&1
+while read -r status; do [ "$status" = 0 ] || exit "$status"; done < <(
+    for ((rank = 0; rank < {}; rank++)); do {{ HTCGRID_RANK=$rank {} "$@" >&3 3>&-; echo $?; }} & done
+    wait))",
+                       copies, program);
+}
+
+std::vector<std::string> command_of(const Component& component, const Berth& berth) {
+    const std::string& path = berth.installation == nullptr ? component.program : berth.installation->path;
+    const std::string setup = berth.installation == nullptr ? "" : berth.installation->setup;
+    std::string start = fmt::format(R"(exec {} "$@")", shell_path(path));
+    if (component.start == Start::mpi) {
+        start =
+            fmt::format(R"(exec {} -n {} {} "$@")", berth.site->definition.value_or(SiteDefinition{}).mpiexec,
+                        component.processes, shell_path(path));
+    } else if (component.processes > 1) {
+        start = start_copies(component.processes, shell_path(path));
+    } else if (setup.empty() && !path.starts_with("~/")) {
+        return {path};  // With no shell between, a failure to start is blamed as one.
+    }
+    return {"/bin/bash", setup.empty() ? "-c" : "-lc", after_setup(setup) + start, component.name};
+}
+
+wire::Step step_of(const Component& component, const Berth& berth) {
+    wire::Step step;
+    step.set_aborts_on_failure(true);
+    step.mutable_luggage()->mutable_outputs()->Add(component.outputs.begin(), component.outputs.end());
+    wire::Program& program = *step.mutable_shortcut();
+    for (const std::string& word : command_of(component, berth)) program.add_arguments(word);
+    program.mutable_arguments()->Add(component.arguments.begin(), component.arguments.end());
+    program.set_inherits_environment(true);
+    std::map<std::string, std::string> variables = component.environment;
+    variables.emplace("OMP_NUM_THREADS", "1");
+    if (component.start == Start::plain) variables.emplace("HTCGRID_RANK", "0");
+    for (const auto& [name, value] : variables) {
+        wire::Variable& variable = *program.add_environment();
+        variable.set_name(name);
+        variable.set_value(value);
+    }
+    return step;
+}
+
+}  // namespace
+
+wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> berths) {
+    wire::Plan plan;
+    wire::Plan::Coupling& coupling = *plan.mutable_coupling();
+    coupling.set_timeout_ms(std::chrono::ceil<std::chrono::milliseconds>(job.coupling.timeout).count());
+    coupling.set_tries(job.coupling.tries);
+    coupling.set_begin_s(std::chrono::ceil<std::chrono::seconds>(job.coupling.begin.value_or(Timestamp{}))
+                             .time_since_epoch()
+                             .count());
+    for (std::size_t i = 0; i < berths.size(); ++i) {
+        const Component& component = job.components.at(i);
+        wire::Plan::Task& task = *plan.add_tasks();
+        task.set_name(component.name);
+        *task.mutable_step() = step_of(component, berths[i]);
+        wire::Plan::Lane& lane = *plan.add_lanes();
+        lane.set_tasks(1);
+        *lane.mutable_share() = share_of(berths[i].resources);
+        lane.set_site(berths[i].site->name);
+        lane.set_nodes(berths[i].resources.nodes);
+        lane.set_processes(component.processes);
+        lane.set_reservation(component.reservation);
+    }
+    return plan;
+}
+
+}  // namespace htcgrid::workflow

@@ -1,0 +1,83 @@
+#include "workflow/node/journey.hpp"
+
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/condor_syntax.hpp"
+#include "libhtcgrid/model/fail.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+// In the scratch directory, under HTCondor's names.
+constexpr const char* stdin_name = "_condor_stdin";
+constexpr const char* stdout_name = "_condor_stdout";
+constexpr const char* stderr_name = "_condor_stderr";
+
+Home home_at(const std::string& path) {
+    if (path.empty()) refuse("htcgrid_site needs a personal gateway, whose machine sends the job's files");
+    return Home{path};
+}
+
+bool is_a_file(const std::string& stream) {
+    return !stream.empty() && stream != "/dev/null";
+}
+
+}  // namespace
+
+Journey::Journey(const wire::Proc& proc, fs::path scratch, const std::string& home)
+    : proc_{proc}, scratch_{proc, std::move(scratch)}, gateway_{home_at(home)} {}
+
+void Journey::pack(wire::Luggage& luggage, const fs::path& file, const std::string& name) {
+    wire::InputFile& input = *luggage.add_inputs();
+    input.set_name(name);
+    input.set_digest(api::upload_file(gateway_, file));
+    input.set_executable(::access(file.c_str(), X_OK) == 0);
+}
+
+wire::Plan Journey::set_out() {
+    wire::Plan plan;
+    wire::Plan::Lane& lane = *plan.add_lanes();
+    lane.set_tasks(1);
+    lane.set_site(proc_.site());
+    *lane.mutable_share() = proc_.share();
+    wire::Plan::Task& task = *plan.add_tasks();
+    task.set_name(fs::path{proc_.program().arguments(0)}.filename());
+    wire::Step& step = *task.mutable_step();
+    step.set_retries(proc_.max_retries());
+    step.set_aborts_on_failure(proc_.max_retries() == 0);  // So that its own status is the part's.
+
+    wire::Luggage& luggage = *step.mutable_luggage();
+    scratch_.bring_in();
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator{scratch_.root()}) {
+        if (entry.is_regular_file()) pack(luggage, entry, entry.path().lexically_relative(scratch_.root()));
+    }
+    luggage.set_collects_new_files(!proc_.lists_outputs());
+    for (const std::string& name : proc_.outputs()) luggage.add_outputs(condor::without_final_slash(name));
+
+    const wire::Program& own = proc_.program();
+    wire::Program& program = *step.mutable_shortcut() = own;
+    program.clear_directory();
+    program.set_inherits_environment(false);  // This machine's paths would mislead there.
+    if (proc_.transfers_executable()) program.set_arguments(0, "./" + task.name());
+    if (is_a_file(own.stdin_path())) {
+        pack(luggage, own.stdin_path(), stdin_name);
+        program.set_stdin_path(stdin_name);
+    }
+    if (is_a_file(own.stdout_path())) program.set_stdout_path(*luggage.add_outputs() = stdout_name);
+    if (is_a_file(own.stderr_path()))
+        program.set_stderr_path(
+            own.stderr_path() == own.stdout_path() ? stdout_name : *luggage.add_outputs() = stderr_name);
+    return plan;
+}
+
+std::optional<std::string> Journey::come_home(JobId part, bool has_succeeded) {
+    api::fetch_files(gateway_, {part}, {.directory = scratch_.root()});
+    const wire::Program& program = proc_.program();
+    for (const auto& [name, path] :
+         {std::pair{stdout_name, program.stdout_path()}, {stderr_name, program.stderr_path()}}) {
+        const PassingFile stream{scratch_.root() / name};
+        if (is_a_file(path) && fs::exists(stream.path())) deliver_file(stream.path(), path);
+    }
+    return has_succeeded || !proc_.only_on_success() ? scratch_.bring_back() : std::nullopt;
+}
+
+}  // namespace htcgrid::workflow
