@@ -175,13 +175,26 @@ class FarSite:
     def as_root(self, *command, **variables):
         environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
         with (self.machine.base / "far.log").open("a") as log:
-            subprocess.run(as_words([*self.enter, *command]), check=True, env=environment, stdout=log, stderr=log)
+            subprocess.run(
+                as_words([*self.enter, *command]), check=True, env=environment, stdout=log, stderr=log
+            )
 
     def shell(self, script, *arguments):
         """As Ann, in her home."""
-        command = [*self.enter, "setpriv", "--reuid=ann", "--regid=ann", "--init-groups", "env", "-C", self.home]
+        command = [
+            *self.enter,
+            "setpriv",
+            "--reuid=ann",
+            "--regid=ann",
+            "--init-groups",
+            "env",
+            "-C",
+            self.home,
+        ]
         environment = {"PATH": "/usr/bin:/bin", "SLURM_CONF": str(self.directory / "slurm.conf")}
-        return subprocess.check_output(as_words([*command, "sh", "-ec", script, "sh", *arguments]), env=environment, text=True)
+        return subprocess.check_output(
+            as_words([*command, "sh", "-ec", script, "sh", *arguments]), env=environment, text=True
+        )
 
     def squeue(self, *options):
         return self.shell('squeue -h "$@"', *options).splitlines()

@@ -1,5 +1,5 @@
-// The cold part of the line: 60 cells, shared among the ranks. The last rank trades its edge with land.py each step.
-// Usage: mpiexec -n N ocean STEPS, where N divides 60.
+// The cold part of the line: 60 cells, shared among the ranks. The last rank trades its edge with land.py
+// each step. Usage: mpiexec -n N ocean STEPS, where N divides 60.
 #include <mpi.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -31,7 +31,8 @@ static int dial_land(void) {
 
 static double trade(int line, double ours) {
     double theirs = 0;
-    if (send(line, &ours, sizeof ours, MSG_NOSIGNAL) != sizeof ours || recv(line, &theirs, sizeof theirs, MSG_WAITALL) != sizeof theirs)
+    if (send(line, &ours, sizeof ours, MSG_NOSIGNAL) != sizeof ours ||
+        recv(line, &theirs, sizeof theirs, MSG_WAITALL) != sizeof theirs)
         give_up("land has gone");
     return theirs;
 }

@@ -186,7 +186,8 @@ private:
         sandbox.place(command_.inputs());
         sandbox.place(task.detail().inputs());
         sandbox.place(luggage.inputs());
-        sandbox.prepare_for(plan.outputs);
+        // A job that was written for HTCondor makes its own directories.
+        if (!task.detail().has_step()) sandbox.prepare_for(plan.outputs);
         const bool wants_new = command_.collects_new_files() || luggage.collects_new_files();
         const Sandbox::Stamps before = wants_new ? sandbox.stamps() : Sandbox::Stamps{};
         run_program(task, plan, message);

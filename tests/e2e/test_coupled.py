@@ -39,10 +39,14 @@ def test_nothing_starts_before_all_are_allocated_and_each_is_told_of_the_others(
     grid.write({"in/data": "data\n"})
     job = couple(
         grid,
-        component("air", report + "; cp -r in out", "a", files) + component("sea", "echo $HTCGRID_RANK $HTCGRID_PORT_air", "b", "processes = 3"),
+        component("air", report + "; cp -r in out", "a", files)
+        + component("sea", "echo $HTCGRID_RANK $HTCGRID_PORT_air", "b", "processes = 3"),
     )
     grid.await_launchers(1)
-    assert re.search("'sea' has no allocation: partition 2 of site 'b' is queued", until(lambda: (text := grid.text("why", job)) * ("queued" in text)))
+    assert re.search(
+        "'sea' has no allocation: partition 2 of site 'b' is queued",
+        until(lambda: (text := grid.text("why", job)) * ("queued" in text)),
+    )
     sites[1].await_listings(2)
     assert grid.counts(job) == {"ready": 2}
     sites[1].set(capacity=1)
@@ -51,28 +55,48 @@ def test_nothing_starts_before_all_are_allocated_and_each_is_told_of_the_others(
     told = dict(line.removeprefix("HTCGRID_").split("=") for line in lines)
     expected = {"COMPONENT": "air", "PEERS": "sea", "PROCESSES": "1", "PROCESSES_sea": "3", "SITE_sea": "b"}
     assert expected.items() <= told.items() and told["HOST_sea"] and told["PORT"] != told["PORT_sea"]
-    assert sorted(grid.text("cat", f"{job}.sea").splitlines()) == [f"{rank} {told['PORT']}" for rank in range(3)]
+    assert sorted(grid.text("cat", f"{job}.sea").splitlines()) == [
+        f"{rank} {told['PORT']}" for rank in range(3)
+    ]
     assert (machines, grid.read("out/data")) == ("1", "data\n") and is_released(grid, sites)
     grid.cli("purge", job)
-    assert grid.sql("select count(*) from gang union all select count(*) from gang_member union all select count(*) from queue").split() == ["0"] * 3
+    assert (
+        grid.sql(
+            "select count(*) from gang union all select count(*) from gang_member union all select count(*) from queue"
+        ).split()
+        == ["0"] * 3
+    )
 
 
 @pytest.mark.parametrize("end", ["exit", "lost", "preempted", "cancel"])
 def test_when_one_component_ends_badly_the_rest_is_stopped_and_none_runs_again(grid, sites, end):
     gated = f"cd '{grid.work}'; {GATED[-1]}"
-    failing = f'[ $HTCGRID_RANK = 1 ] || exec sleep 1000; {gated}; exit 9'
-    job = couple(grid, component("air", failing, "a", "processes = 2") + component("sea", gated + "; sleep 1000", "b"))
+    failing = f"[ $HTCGRID_RANK = 1 ] || exec sleep 1000; {gated}; exit 9"
+    job = couple(
+        grid, component("air", failing, "a", "processes = 2") + component("sea", gated + "; sleep 1000", "b")
+    )
     pids = [grid.gated_pid(index) for index in (1, 2)]
     if end == "exit":
         grid.open_gate()
     elif end == "lost":
-        kill(int(grid.sql("select pid from launcher join partition on partition.id = partition_id where site = 'a'")))
+        kill(
+            int(
+                grid.sql(
+                    "select pid from launcher join partition on partition.id = partition_id where site = 'a'"
+                )
+            )
+        )
     elif end == "preempted":
         sites[0].run("scancel", "1", "PREEMPTED")
     else:
         grid.cli("cancel", f"{job}.air")
     why = grid.cli("wait", job, status=1).stderr.decode()
-    words = {"exit": "exited with status 9", "lost": "lost its launcher", "preempted": "'air' lost its allocation", "cancel": "'air' was cancelled"}
+    words = {
+        "exit": "exited with status 9",
+        "lost": "lost its launcher",
+        "preempted": "'air' lost its allocation",
+        "cancel": "'air' was cancelled",
+    }
     assert words[end] in why and "htcgrid retry" not in why
     assert grid.json("status", job)["state"] == ("cancelled" if end == "cancel" else "failed")
     assert [task["attempts"] for task in grid.tasks(job)] == [1, 1]
@@ -116,7 +140,9 @@ def test_a_description_that_cannot_be_met_or_read_is_refused_and_one_as_people_s
         air + "processes = 5": "component 'air': it needs 5 cores, and a node of site 'a' has 4; it needs",
         air + 'processes = 25\nstart = "mpi"': "it needs 7 nodes, and site 'a' gives a task 6",
         air + 'architecture = "vax"': "and not 'vax'",
-        air + sea + link: "their connections need 2M/s between site 'a' and others, and its bandwidth is 1M/s",
+        air
+        + sea
+        + link: "their connections need 2M/s between site 'a' and others, and its bandwidth is 1M/s",
         air + sea + component("ice", "true"): "they need 2 allocations at site 'a', which allows 1",
         'time = "1h"\n' + air: "it needs 1h of time",
         '[component.a]\nprogram = "wrf@4"': "site 'a' has no program 'wrf@4'",
@@ -152,8 +178,12 @@ def test_a_multijob_can_ask_for_a_joint_start(make_door):
     stage_in = staging("fileStageIn", (f"file://{door.work}/in", f"file://{door.work}/here"))
 
     def create(first, second, timeout=""):
-        subjobs = f"<job>{shell(first)}<queue>a</queue>{stage_in}</job><job>{shell(second)}<queue>b</queue></job>"
-        return door.create(f"<extensions><jointStart>{timeout}</jointStart></extensions>{subjobs}", root="multiJob")
+        subjobs = (
+            f"<job>{shell(first)}<queue>a</queue>{stage_in}</job><job>{shell(second)}<queue>b</queue></job>"
+        )
+        return door.create(
+            f"<extensions><jointStart>{timeout}</jointStart></extensions>{subjobs}", root="multiJob"
+        )
 
     multi = create("echo $HTCGRID_PEERS > first", "cat here > second")
     until((door.work / "here").exists)

@@ -12,7 +12,11 @@ from schedulers import FarSite
 pytestmark = needs_all
 
 # It notes each run in the home of its site, and ends once a file named "go" is there.
-NOTED = ["sh", "-c", "echo $HTCGRID_ATTEMPT >> runs; until [ -e go ]; do sleep 0.05; done; echo $HTCGRID_SITE"]
+NOTED = [
+    "sh",
+    "-c",
+    "echo $HTCGRID_ATTEMPT >> runs; until [ -e go ]; do sleep 0.05; done; echo $HTCGRID_SITE",
+]
 
 
 @pytest.fixture
@@ -81,7 +85,9 @@ def test_a_dag_passes_files_from_one_site_to_the_other_and_back_and_names_stay_t
         SCRIPT POST b /usr/bin/test -s 2.txt
         PARENT a CHILD b
         PARENT b CHILD c"""
-    script = f'#!/bin/sh\n{{ cat "$1"; echo $HTCGRID_SITE; }} > "$2"; id -un; ls "{grid.work}/0.txt" 2>&- || true'
+    script = (
+        f'#!/bin/sh\n{{ cat "$1"; echo $HTCGRID_SITE; }} > "$2"; id -un; ls "{grid.work}/0.txt" 2>&- || true'
+    )
     grid.write({"step.sub": step, "flow.dag": dag, "step.sh": script, "0.txt": "start\n"})
     job = int(grid.text("dag", "flow.dag"))
 
@@ -92,10 +98,14 @@ def test_a_dag_passes_files_from_one_site_to_the_other_and_back_and_names_stay_t
     assert (grid.work / "back" / odd).read_bytes() == (grid.work / odd / odd).read_bytes()
     assert grid.call("back/deep/run").stdout == b"ran\n"
     login = ["run", "--site", "far", "--login", "--cwd", odd]
-    assert grid.text(*login, "--", "sh", "-c", 'ls -A | grep -c deep; printf %s "$1"; exit 7', "sh", odd, status=7).endswith(f"1\n{odd}")
+    assert grid.text(
+        *login, "--", "sh", "-c", 'ls -A | grep -c deep; printf %s "$1"; exit 7', "sh", odd, status=7
+    ).endswith(f"1\n{odd}")
     assert "no file or directory 'far:nonesuch'" in grid.refusal("cp", "far:nonesuch", "0.txt")
     assert "was not copied" in grid.refusal("cp", "0.txt", "far:/etc/")
-    assert "must be the name of a host" in grid.refusal("site", "add", "x", "--scheduler", "slurm", "--ssh=-oProxyCommand=x")
+    assert "must be the name of a host" in grid.refusal(
+        "site", "add", "x", "--scheduler", "slurm", "--ssh=-oProxyCommand=x"
+    )
     assert far.shell("find . -name no -o -name '.htcgrid-*'") == "" and grid.read("0.txt") == "start\n"
 
     grid.cli("wait", job)
@@ -123,13 +133,20 @@ def test_coupled_components_run_at_two_sites_or_leave_nothing_allocated(machine,
     grid.write({"coast.toml": pinned})
     report = grid.json("couple", "coast.toml", "--wait")
     assert (grid.read("ocean.txt") + grid.read("land.txt")).split() == heat_on_one_machine(100)
-    assert [(task["line"], task["history"][0]["site"]) for task in report["tasks"]] == [("land", "near"), ("ocean", "far")]
+    assert [(task["line"], task["history"][0]["site"]) for task in report["tasks"]] == [
+        ("land", "near"),
+        ("ocean", "far"),
+    ]
     assert nothing_is_allocated(machine, grid, far)
 
     # One allocation never starts, and the controller is killed while it holds the other.
     busy = fill_near(machine)
     job = int(grid.text("couple", "coast.toml", "--timeout", "15s"))
-    until(lambda: any(one["site"] == "far" and one["launchers"] for one in grid.json("partitions")["partitions"]))
+    until(
+        lambda: any(
+            one["site"] == "far" and one["launchers"] for one in grid.json("partitions")["partitions"]
+        )
+    )
     kill(grid.pid("server"))
     why = grid.cli("wait", job, status=1).stderr.decode()
     assert re.search("timeout of 15s ran out while 'land' has no allocation.*is queued", why)
@@ -137,7 +154,17 @@ def test_coupled_components_run_at_two_sites_or_leave_nothing_allocated(machine,
     assert nothing_is_allocated(machine, grid, far, but=busy)
 
     machine.run("scancel", "-nbusy")
-    machine.run("scontrol", "create", "reservation", "reservation=ours", "starttime=now", "duration=10", "users=root", "nodes=n2", "flags=ignore_jobs")
+    machine.run(
+        "scontrol",
+        "create",
+        "reservation",
+        "reservation=ours",
+        "starttime=now",
+        "duration=10",
+        "users=root",
+        "nodes=n2",
+        "flags=ignore_jobs",
+    )
     booked = '[component.a]\nprogram = "printenv"\narguments = ["SLURM_JOB_RESERVATION"]\nsite = "near"\nreservation = "ours"'
     grid.write({"booked.toml": booked})
     report = grid.json("couple", "booked.toml", "--begin", "+3s", "--wait")

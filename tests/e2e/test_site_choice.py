@@ -35,7 +35,10 @@ def test_work_goes_where_waits_and_run_times_have_been_shortest_and_why_shows_th
     sites[0].set(capacity=0)
     job = grid.submit("--", "printenv")
     until(sites[0].live)
-    assert re.search(r"Predicted: at site 'a', 5\dm in the queue and .*; at site 'b', .* and 2h to run\.", grid.text("why", job))
+    assert re.search(
+        r"Predicted: at site 'a', 5\dm in the queue and .*; at site 'b', .* and 2h to run\.",
+        grid.text("why", job),
+    )
     assert not sites[1].live()
 
     # The longer it has waited, the longer is likely to remain.
@@ -69,9 +72,15 @@ def test_a_job_may_name_a_program_and_its_needs_and_discover_says_who_has_them(g
     assert grid.text("run", "--site", "a", "--login", "--program", "tool", "--", "x") == "new {}; x\n"
 
     def reasons(*options, status=0):
-        return {one["site"]["name"]: one["why_not"] for one in grid.json("discover", *options, status=status)["sites"]}
+        return {
+            one["site"]["name"]: one["why_not"]
+            for one in grid.json("discover", *options, status=status)["sites"]
+        }
 
-    assert reasons("--program", "tool@3") == {"a": "site 'a' has no program 'tool@3', only tool@2.9, tool@2.10", "b": None}
+    assert reasons("--program", "tool@3") == {
+        "a": "site 'a' has no program 'tool@3', only tool@2.9, tool@2.10",
+        "b": None,
+    }
     assert "has 'riscv64' processors" in reasons(*here)["b"]
     assert reasons("--cpus", 5, status=1)["a"] == "it needs 5 cores, and a node of site 'a' has 4"
     assert re.search(r"\na +yes .* 4 cores, 7.8G +6 .* it has tool@2.10, tool@2.9\n", grid.text("discover"))
@@ -106,7 +115,12 @@ def test_a_job_that_travels_has_its_streams_its_status_and_its_retries(make_grid
     job = grid.submit("--file", "job.sub")
     grid.cli("wait", job, status=1)
     assert [(task["state"], task["exit_code"]) for task in grid.tasks(job)] == [("done", 0), ("failed", 1)]
-    assert [grid.read(name) for name in ("out.0", "err.0", "out.1", "err.1")] == ["QUIET\n", "0\n", "QUIET\n", "1\n"]
+    assert [grid.read(name) for name in ("out.0", "err.0", "out.1", "err.1")] == [
+        "QUIET\n",
+        "0\n",
+        "QUIET\n",
+        "1\n",
+    ]
     assert "/task-" in grid.read("where.0") and not list(grid.work.glob("_condor*"))
     grid.write({"job.sh": script.replace('exit "$1"', "")})
     grid.cli("retry", job)
