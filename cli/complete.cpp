@@ -35,6 +35,7 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
 
 std::string site_for_queue(api::Gateway& gateway, const std::string& queue) {
     for (const SiteInfo& site : gateway.sites()) {
+        if (site.is_remote()) continue;  // The job is described in this machine's terms.
         if (site.name == queue || (site.definition && site.definition->queue == queue)) return site.name;
     }
     note(fmt::format("htcgrid: warning: no site has the queue {}, so the job may run at any", quote(queue)));

@@ -76,7 +76,7 @@ draft=${{target%/*}}/.htcgrid-{}
                                                   shell_quote(fs::path{path}.parent_path().native()), name);
     const std::string finishing =
         is_directory
-            ? R"(if [ -e "$target" ]; then cp -RfT "$draft" "$target"; else mv -T "$draft" "$target"; fi)"
+            ? R"(if [ -e "$target" ]; then cp -RlfT "$draft" "$target"; else mv -T "$draft" "$target"; fi)"
             : fmt::format(R"(mv -fT "$draft"/{} "$target")", name);
     const std::string tidying =
         R"(; status=$?; chmod -R u+w "$draft" 2>/dev/null; rm -rf "$draft"; exit $status)";

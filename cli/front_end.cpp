@@ -92,6 +92,7 @@ Shell::Shell(api::Gateway& gateway, const SiteDefinition& site) : host_{site.ssh
     if (!gateway.transport().is_local() || (home == nullptr && !site.ssh.empty()))
         refuse("the front end of site {} is reached only from its gateway's machine", quote(site.name));
     if (site.ssh.empty() || home == nullptr) return;
+    remember_agent(home->connections());
     if (!log_in(*home, site))
         fail(ErrorKind::unavailable, "site {} cannot be reached through ssh", quote(site.name));
     ssh_.emplace(site, home->connections());
@@ -115,7 +116,9 @@ int Shell::run(const std::string& script) const {
 
 void offer_login(api::Gateway& gateway, const SiteDefinition& site) {
     const Home* const home = gateway.transport().home();
-    if (home != nullptr && !site.ssh.empty() && has_terminal()) log_in(*home, site);
+    if (home == nullptr || site.ssh.empty()) return;
+    remember_agent(home->connections());
+    if (has_terminal()) log_in(*home, site);
 }
 
 int run_at_front_end(const SubmitOptions& options) {

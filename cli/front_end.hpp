@@ -30,8 +30,8 @@ private:
     bool starts_at_home_ = false;
 };
 
-/// For a site that is about to be checked, which is then the one to say what is wrong. It does nothing
-/// without a terminal, or for a site that is not remote.
+/// For a site that is about to be checked, which is then the one to say what is wrong. Without a
+/// terminal it only passes on our agent.
 void offer_login(api::Gateway& gateway, const SiteDefinition& site);
 
 }  // namespace htcgrid::cli

@@ -35,13 +35,6 @@ void add_scheduler_variables(SiteDefinition& site) {
     }
 }
 
-/// Likewise for the keys. It comes last, so the site's own arguments win.
-void add_ssh_agent(SiteDefinition& site) {
-    const std::string agent = environment_variable("SSH_AUTH_SOCK").value_or("");
-    if (!agent.empty() && agent.find_first_of("\"\\%$") == std::string::npos)
-        site.ssh_arguments.push_back(fmt::format(R"(-oIdentityAgent="{}")", agent));
-}
-
 SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
     for (const auto give_up = Clock::now() + 2 * definition.patience + 10s; Clock::now() < give_up;) {
         const auto site = find_site(gateway, definition.name);
@@ -80,7 +73,7 @@ int add_site(const Options& options) {
     validate(definition);
     api::Gateway gateway = api::Gateway::from_environment();
     if (const Home* const home = gateway.transport().home()) {
-        definition.ssh.empty() ? add_scheduler_variables(definition) : add_ssh_agent(definition);
+        if (definition.ssh.empty()) add_scheduler_variables(definition);
         ensure_up(*home);
     }
     const auto local = find_site(gateway, local_site);

@@ -193,7 +193,9 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     auto [jobs, is_dry_run] = read_job_file(file, content, options, account, base);
     for (JobDescription& job : jobs) {
         submissions.push_back({.job = std::move(job), .is_dry_run = is_dry_run || options.dry_run});
-        add_surroundings(submissions.back(), options, is_local);
+        // The file may name a site itself.
+        const std::string& site = submissions.back().job.site;
+        add_surroundings(submissions.back(), options, distance_of({.site = site}, gateway) == Distance::here);
         validate(submissions.back().job);
         if (!is_local) check_needs_no_delegation(submissions.back().job);
     }
@@ -247,12 +249,9 @@ Submission submission_from_options(const SubmitOptions& options, api::Gateway& g
     JobDescription& job = submission.job;
     add_tasks(job, options);
     const bool brings_files = !options.inputs.empty() || !job.outputs.empty();
-    const Distance distance = distance_of({.command = job.command,
-                                           .site = job.site,
-                                           .new_files_are_outputs = brings_files,
-                                           .from_catalogue = job.from_catalogue,
-                                           .architecture = job.architecture},
-                                          gateway);
+    job.new_files_are_outputs = brings_files;  // It stands for the inputs, which are added later.
+    const Distance distance = distance_of(job, gateway);
+    job.new_files_are_outputs = options.job.new_files_are_outputs;
     const bool is_local = distance == Distance::here;
     // Files travel from here, whatever directory is meant on a remote gateway.
     if (distance == Distance::remote_gateway) job.directory.clear();

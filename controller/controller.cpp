@@ -110,6 +110,7 @@ Situation Controller::look() {
                                 [](const SiteInfo& site) { return site.definition.has_value(); }))
             situation.gangs = store::live_gangs(connection_);
     });
+    expect_long_runs(situation.gangs, situation.needs);
     for (const auto& [partition, since] : surplus_since_)
         situation.surplus_for[partition] = std::chrono::floor<Duration>(Clock::now() - since);
     return situation;
@@ -144,9 +145,7 @@ void Controller::pass() {
 bool Controller::tend_gangs(const Situation& situation) {
     bool has_changed = false;
     for (const Gang& gang : situation.gangs) {
-        const GangDecision decision = decide(gang, situation.estate);
-        store::take_step(database_, gang, decision);
-        has_changed = has_changed || decision.step >= GangStep::start;
+        if (store::take_step(database_, gang, situation.estate) >= GangStep::start) has_changed = true;
     }
     return has_changed;
 }

@@ -26,6 +26,7 @@ public:
 
     [[nodiscard]] std::variant<PartitionOrder, Hindrance> draft(const SiteInfo& site, const Need& need) const;
     void add(const PartitionOrder& order);
+    [[nodiscard]] bool is_for_a_gang(const Demand& demand) const { return gangs_.contains(demand.queue); }
 
     /// The lowest goes first: by what its owner and its group have, by turn, and by the site's health,
     /// predicted turnaround and backlog.

@@ -200,21 +200,34 @@ private:
         return entry->second;
     }
 
+    std::optional<PartitionOrder> at_best_site(const Need& need, std::span<const SiteInfo> sites) {
+        std::optional<PartitionOrder> best;
+        OrderBook::Rank best_rank{};
+        for (const SiteInfo& site : sites) {
+            const auto draft = book_.draft(site, need);
+            const auto* const order = std::get_if<PartitionOrder>(&draft);
+            if (order == nullptr) continue;
+            const OrderBook::Rank rank = book_.rank(*order, site, forecast_at(site, need));
+            if (best && rank >= best_rank) continue;
+            best = *order;
+            best_rank = rank;
+        }
+        return best;
+    }
+
     bool order_one(std::vector<Tab>& tabs, std::span<const SiteInfo> sites) {
         std::optional<PartitionOrder> best;
         OrderBook::Rank best_rank{};
         Tab* first = nullptr;
         for (Tab& tab : tabs) {
-            for (const SiteInfo& site : sites) {
-                const auto draft = tab.left > 0 ? book_.draft(site, *tab.need) : Hindrance::misfit;
-                const auto* const order = std::get_if<PartitionOrder>(&draft);
-                if (order == nullptr) continue;
-                const OrderBook::Rank rank = book_.rank(*order, site, forecast_at(site, *tab.need));
-                if (best && rank >= best_rank) continue;
-                best = *order;
-                best_rank = rank;
-                first = &tab;
-            }
+            const auto order = tab.left > 0 ? at_best_site(*tab.need, sites) : std::nullopt;
+            if (!order) continue;
+            // Predictions choose a site, and not whose turn it is.
+            const OrderBook::Rank rank = book_.rank(*order, site_named(order->site), {});
+            if (best && rank >= best_rank) continue;
+            best = order;
+            best_rank = rank;
+            first = &tab;
         }
         if (!best) return false;
         book_.add(*best);
@@ -233,6 +246,8 @@ private:
         if (!has_choice(sites)) return;
         std::map<const SiteInfo*, std::set<const Need*>> contests;
         for (const Need& need : situation_.needs) {
+            // A member of a gang must have one seat, for its peers to be told of.
+            if (book_.is_for_a_gang(need.demand)) continue;
             std::vector<const SiteInfo*> candidates;
             for (const SiteInfo& site : sites) {
                 if (std::holds_alternative<PartitionOrder>(book_.draft(site, need)))

@@ -149,8 +149,8 @@ class Machine:
 class FarSite:
     """A second Slurm on a Machine, where Ann has an account behind a real sshd.
 
-    It has mounts of its own, so it sees neither the gateway's files nor the build, and the gateway does not see
-    Ann's home. Her start-up files print something, and only a login shell finds the scheduler.
+    It has mounts of its own, so it sees neither the gateway's files nor the build, and the gateway does not
+    see Ann's home. Her start-up files print something, and only a login shell finds the scheduler.
     """
 
     def __init__(self, machine, grid, nodes, cpus):
@@ -181,16 +181,7 @@ class FarSite:
 
     def shell(self, script, *arguments):
         """As Ann, in her home."""
-        command = [
-            *self.enter,
-            "setpriv",
-            "--reuid=ann",
-            "--regid=ann",
-            "--init-groups",
-            "env",
-            "-C",
-            self.home,
-        ]
+        command = [*self.enter, *"setpriv --reuid=ann --regid=ann --init-groups env -C".split(), self.home]
         environment = {"PATH": "/usr/bin:/bin", "SLURM_CONF": str(self.directory / "slurm.conf")}
         return subprocess.check_output(
             as_words([*command, "sh", "-ec", script, "sh", *arguments]), env=environment, text=True

@@ -82,10 +82,11 @@ wire::Plan arrange(Outline outline) {
         *lane.mutable_share() = first.share;
         if (const auto limit = outline.most_running.find(first.category); limit != outline.most_running.end())
             lane.set_max_running(limit->second);
+        if (std::ranges::all_of(members, [&](int node) { return outline.nodes[node].travels; }))
+            lane.set_site(local_site);
         for (const int member : members) {
             PlannedNode& node = outline.nodes[member];
             widen(*lane.mutable_share(), node.share);
-            if (node.travels) lane.set_site(local_site);
             wire::Plan::Task& task = *plan.add_tasks();
             task.set_name(std::move(node.name));
             *task.mutable_step() = std::move(node.step);

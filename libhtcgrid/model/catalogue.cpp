@@ -76,6 +76,13 @@ std::optional<std::string> lacking_software(const SiteInfo& site, const JobDescr
                        others.empty() ? "" : ", only ", fmt::join(others, ", "));
 }
 
+bool brings_all_its_files(const JobDescription& job) {
+    for (const std::string& path : {job.stdin_path, job.stdout_path, job.stderr_path}) {
+        if (path.starts_with('/') && path != "/dev/null") return false;
+    }
+    return !job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs;
+}
+
 std::string named_sites(const std::string& list, std::span<const SiteInfo> sites) {
     std::set<std::string> names;
     if (list.empty()) return "";
@@ -158,8 +165,7 @@ std::optional<std::string> unmet_need(const SiteInfo& site, JobDescription job) 
 
 std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites) {
     std::string named = named_sites(job.site, sites);
-    const bool brings_files = !job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs;
-    const bool goes_anywhere = named.empty() && (brings_files || job.from_catalogue);
+    const bool goes_anywhere = named.empty() && (brings_all_its_files(job) || job.from_catalogue);
     const auto is_open_remote = [](const SiteInfo& site) { return site.is_remote() && site.is_open(); };
     if (!job.from_catalogue && job.architecture.empty() &&
         !(goes_anywhere && std::ranges::any_of(sites, is_open_remote)))

@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 
 /// A wait this old counts half.
 constexpr Duration half_life = 6h;
+/// Besides, its weight halves in every such time, so that it comes to count less than hope.
+constexpr Duration fading_time = 7 * 24h;
 /// The weight of the hope that there is no wait at all.
 constexpr double hope = 0.02;
 
@@ -26,7 +28,8 @@ double doublings_between(double one, double other) {
 double weight_of(const QueueWait& wait, int nodes, Duration time_limit) {
     const double unlikeness = doublings_between(wait.nodes, nodes) +
                               doublings_between(in_seconds(wait.time_limit), in_seconds(time_limit)) / 2;
-    return 1 / ((1 + in_seconds(wait.age) / in_seconds(half_life)) * (1 + unlikeness * unlikeness));
+    return std::exp2(-in_seconds(wait.age) / in_seconds(fading_time)) /
+           ((1 + in_seconds(wait.age) / in_seconds(half_life)) * (1 + unlikeness * unlikeness));
 }
 
 std::string roughly(Duration time) {

@@ -1,6 +1,7 @@
 #include "libhtcgrid/model/gang.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
@@ -10,9 +11,29 @@
 namespace htcgrid {
 namespace {
 
-bool is_seated(const GangMember& member) {
-    return member.state == TaskState::ready && member.seat &&
-           member.seat->time_left.value_or(Duration::max()) > member.demand.resources.time + 2 * end_margin;
+/// One with no limit is taken to be long, and so asks for half of an allocation's time.
+void expect_long_run(Demand& demand) {
+    demand.usual_time = limits::time;
+}
+
+bool can_start_in(const PartitionInfo& partition, Demand demand) {
+    if (partition.group.queue != demand.queue || partition.state != PartitionState::running ||
+        partition.open_nodes.empty())
+        return false;
+    Offer offer{partition.site, partition.group,        partition.largest_node,
+                std::nullopt,   demand.resources.nodes, partition.time_limit};
+    if (partition.time_left) offer.longest_task = *partition.time_left - 2 * end_margin;
+    expect_long_run(demand);
+    return !obstacle(demand, offer);
+}
+
+const GangMember* first_unseated(const Gang& gang, const Estate& estate) {
+    const auto late = std::ranges::find_if_not(gang.members, [&](const GangMember& member) {
+        const auto suits = [&](const PartitionInfo& one) { return can_start_in(one, member.demand); };
+        return member.state == TaskState::ready && member.seat &&
+               std::ranges::any_of(estate.partitions, suits);
+    });
+    return late == gang.members.end() ? nullptr : &*late;
 }
 
 std::optional<GangDecision> after_a_members_end(const Gang& gang) {
@@ -52,6 +73,26 @@ void validate(const Coupling& coupling) {
         refuse("tries must be a number from 1 to {}", with_commas(limits::retries));
 }
 
+void check_reservation(std::string_view name) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 ||
+               std::string_view{".-_@"}.find(static_cast<char>(letter)) != std::string_view::npos;
+    };
+    if (name.starts_with('-') || std::ssize(name) > limits::label_bytes ||
+        !std::ranges::all_of(name, is_plain))
+        refuse("a reservation's name is letters, digits and . - _ @, and {} is not", quote(name));
+}
+
+void expect_long_runs(std::span<const Gang> gangs, std::span<Need> needs) {
+    for (const Gang& gang : gangs) {
+        if (gang.state != GangState::gathering) continue;
+        for (Need& need : needs) {
+            const auto is_its = [&](const GangMember& one) { return one.demand.queue == need.demand.queue; };
+            if (std::ranges::any_of(gang.members, is_its)) expect_long_run(need.demand);
+        }
+    }
+}
+
 GangDecision decide(const Gang& gang, const Estate& estate) {
     if (auto decision = after_a_members_end(gang)) return *decision;
     if (gang.state == GangState::started) {
@@ -62,8 +103,7 @@ GangDecision decide(const Gang& gang, const Estate& estate) {
         }
         return {};
     }
-    if (gang.begins_in == Duration{} && std::ranges::all_of(gang.members, is_seated))
-        return {GangStep::start};
+    if (gang.begins_in == Duration{} && first_unseated(gang, estate) == nullptr) return {GangStep::start};
     if (auto note = too_many_failures(gang, estate)) return {GangStep::fail, std::move(*note)};
     const bool is_active = std::ranges::any_of(gang.members, &GangMember::is_active);
     if (is_active != gang.gathering_for.has_value())
@@ -78,8 +118,8 @@ std::string describe_gathering(const Gang& gang, const Estate& estate) {
     if (gang.begins_in > Duration{})
         return "its begin time is " +
                format_duration(std::chrono::ceil<std::chrono::seconds>(gang.begins_in)) + " away";
-    const auto late = std::ranges::find_if_not(gang.members, is_seated);
-    if (late == gang.members.end()) return "all its allocations are running, and it is about to start";
+    const GangMember* const late = first_unseated(gang, estate);
+    if (late == nullptr) return "all its allocations are running, and it is about to start";
     if (late->state != TaskState::ready && (late->seat || !late->is_active))
         return fmt::format("{} is {}", quote(late->name),
                            late->state == TaskState::held ? "held" : "not ready");

@@ -24,12 +24,12 @@ struct Coupling {
 };
 
 void validate(const Coupling& coupling);
+void check_reservation(std::string_view name);
 
 /// A member's allocation, which is running.
 struct Seat {
     std::string site;
     std::string contact;  ///< HOST:PORT
-    std::optional<Duration> time_left;
 };
 
 struct GangMember {
@@ -53,6 +53,9 @@ struct Gang {
     std::string note;  ///< Why it was given up.
     std::vector<GangMember> members;
 };
+
+/// Has the planner replace an allocation that has grown too short for a member with no time limit.
+void expect_long_runs(std::span<const Gang> gangs, std::span<Need> needs);
 
 enum class GangStep { none, start_clock, stop_clock, start, finish, cancel, fail };
 

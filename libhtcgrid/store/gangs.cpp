@@ -1,5 +1,7 @@
 #include "libhtcgrid/store/gangs.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/claim.hpp"
@@ -19,13 +21,18 @@ Gang read_gang(db::Connection& connection, GangId id) {
     for (db::Row row : connection.run(sql::read_gang_members, id)) {
         GangMember& member = gang.members.emplace_back(GangMember{.demand = read_queue(row).demand});
         row.read(member.job, member.task, member.name, member.processes, member.is_active);
-        if (const auto site = row.next<std::optional<std::string>>()) {
-            Seat& seat = member.seat.emplace(Seat{*site});
-            row.read(seat.contact, seat.time_left);
-        }
+        if (const auto site = row.next<std::optional<std::string>>())
+            member.seat = Seat{*site, row.next<std::string>()};
         member.state = task_state(connection, member.job, member.task);
     }
     return gang;
+}
+
+/// A member may have been held, cancelled or purged since the gang was read.
+bool is_still_to_start(Ledger& ledger, const Gang& gang, const Estate& estate) {
+    const auto is_there = [&](const GangMember& member) { return ledger.find(member.job) != nullptr; };
+    return std::ranges::all_of(gang.members, is_there) &&
+           decide(read_gang(ledger.connection(), gang.id), estate).step == GangStep::start;
 }
 
 void tell_of_peers(Ledger& ledger, const Gang& gang) {
@@ -87,21 +94,24 @@ bool is_gated(db::Connection& connection, std::int64_t queue) {
     return !found.empty() && found.front().next<bool>();
 }
 
-void take_step(Database& database, const Gang& gang, const GangDecision& decision) {
+GangStep take_step(Database& database, const Gang& gang, const Estate& estate) {
+    const GangDecision decision = decide(gang, estate);
     const GangStep step = decision.step;
     if (step == GangStep::start_clock || step == GangStep::stop_clock)
         database.connection().run(sql::note_gathering, gang.id, step == GangStep::start_clock);
-    if (step < GangStep::start) return;
+    if (step < GangStep::start) return step;
     database.change([&](Ledger& ledger) {
         std::vector<JobId> jobs;
         jobs.reserve(gang.members.size());
         for (const GangMember& member : gang.members) jobs.push_back(member.job);
         ledger.lock(std::move(jobs));
+        if (step == GangStep::start && !is_still_to_start(ledger, gang, estate)) return;
         const GangState next = step == GangStep::start ? GangState::started : GangState::ended;
         if (ledger.connection().run(sql::move_gang, gang.id, next, printable(decision.note)).empty()) return;
         if (step == GangStep::start) tell_of_peers(ledger, gang);
         if (step > GangStep::finish) stop_members(ledger, gang, step == GangStep::fail);
     });
+    return step;
 }
 
 }  // namespace htcgrid::store

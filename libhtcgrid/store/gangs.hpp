@@ -17,7 +17,7 @@ void add_gang(db::Connection& connection, const Coupling& coupling, std::span<co
 /// Whether the queue's task must wait for the rest of a gang.
 [[nodiscard]] bool is_gated(db::Connection& connection, std::int64_t queue);
 
-/// Safe to repeat, and to take late.
-void take_step(Database& database, const Gang& gang, const GangDecision& decision);
+/// Decides on the next one, and returns it. Safe to repeat, and to take late.
+GangStep take_step(Database& database, const Gang& gang, const Estate& estate);
 
 }  // namespace htcgrid::store

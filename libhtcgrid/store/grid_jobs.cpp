@@ -1,5 +1,6 @@
 #include "libhtcgrid/store/grid_jobs.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "libhtcgrid/model/fail.hpp"
@@ -12,6 +13,7 @@
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/progress.hpp"
+#include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/subscriptions.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "schemas/credentials.sql.hpp"
@@ -25,6 +27,19 @@ struct Overtaken : std::exception {};
 
 using Queues = std::map<const NewGridJob*, Admitted>;
 
+void check_room_for_parts(db::Connection& connection, const NewGridJob& wanted, const Queues& queues) {
+    for (const SiteInfo& site : read_sites(connection)) {
+        if (!site.definition) continue;
+        const auto subjobs = std::ranges::count(
+            wanted.parts, site.name, [&](const NewGridJob& part) { return queues.at(&part).demand.site; });
+        const int most = std::min(site.definition->max_partitions,
+                                  site.definition->max_per_user.value_or(site.definition->max_partitions));
+        if (subjobs > most)
+            refuse("a joint start of {} subjobs needs as many allocations at site {}, which allows {}",
+                   subjobs, quote(site.name), most);
+    }
+}
+
 void admit(db::Connection& connection, const std::string& owner, const NewGridJob& wanted, Queues& queues) {
     if (wanted.job) {
         validate(*wanted.job);
@@ -35,6 +50,7 @@ void admit(db::Connection& connection, const std::string& owner, const NewGridJo
         if (wanted.coupling && (!part.job || queues.at(&part).queue))
             refuse("in a joint start each subjob needs a batch site, and no holdState that cannot be met");
     }
+    if (wanted.coupling) check_room_for_parts(connection, wanted, queues);
 }
 
 void couple_parts(Ledger& ledger, const NewGridJob& wanted, const GridJob& added, const Queues& queues) {

@@ -88,7 +88,9 @@ Coupling coupling_of(const wire::Plan::Coupling& told) {
 }
 
 /// Its names must stay within the scratch directory, like those of any job's files.
-void check_luggage(const wire::Luggage& luggage) {
+void check_luggage(const wire::Step& step) {
+    require_of_plan(step.shortcut().arguments_size() > 0, "a job that travels has no program");
+    const wire::Luggage& luggage = step.luggage();
     JobDescription probe{.command = {"probe"},
                          .outputs = {luggage.outputs().begin(), luggage.outputs().end()}};
     for (const wire::InputFile& input : luggage.inputs())
@@ -135,7 +137,7 @@ void PlannedJob::check_tasks() {
             fail(ErrorKind::too_large, "the description of {} is larger than the limit of {}",
                  quote(task.name()), format_size(limits::step_bytes));
         }
-        if (task.step().has_luggage()) check_luggage(task.step().luggage());
+        if (task.step().has_luggage()) check_luggage(task.step());
         job_.retries = std::max(job_.retries, task.step().retries());
     }
 }
@@ -151,9 +153,10 @@ void PlannedJob::check_coupling() const {
                         plan_.final_index() == 0 && job_.retries == 0 && !job_.max_running,
                     "its components could not all run at once, and only once");
     for (int i = 0; i < plan_.tasks_size(); ++i) {
-        for (const std::string& label : {plan_.tasks(i).name(), plan_.lanes(i).reservation()})
-            require_of_plan(printable(label) == label && std::ssize(label) <= limits::label_bytes,
-                            "a name is not plain text");
+        const std::string& name = plan_.tasks(i).name();
+        require_of_plan(printable(name) == name && std::ssize(name) <= limits::label_bytes,
+                        "a name is not plain text");
+        check_reservation(plan_.lanes(i).reservation());
     }
 }
 

@@ -25,10 +25,11 @@ void check_not_from_file(const SiteInfo& site) {
 
 /// Its partitions could no longer be found, or cancelled.
 void check_keeps_scheduler(db::Connection& connection, const SiteInfo& old, const SiteDefinition& site) {
-    if (!old.definition || old.definition->scheduler == site.scheduler) return;
+    if (!old.definition || (old.definition->scheduler == site.scheduler && old.definition->ssh == site.ssh))
+        return;
     if (std::ranges::count(live_partitions(connection), site.name, &PartitionInfo::site) == 0) return;
-    fail(ErrorKind::conflict, "site {} still has partitions at its {}: use another name", quote(site.name),
-         old.scheduler);
+    fail(ErrorKind::conflict, "site {} still has partitions at its {}{}: use another name", quote(site.name),
+         old.scheduler, old.is_remote() ? " on " + old.definition->ssh : "");
 }
 
 /// The stored text may be an earlier release's, so it is not the text that is compared.

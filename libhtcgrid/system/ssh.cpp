@@ -5,15 +5,23 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/command.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid {
+namespace {
+
+/// Among the sockets, a link to the agent of the latest login.
+constexpr std::string_view agent_link = "agent";
+
+}  // namespace
 
 Ssh::Ssh(const SiteDefinition& site, const fs::path& sockets, Prompts prompts) : host_{site.ssh} {
     make_private_directory(sockets);
     const std::string name =
         sha256(fmt::format("{} {}", fmt::join(site.ssh_arguments, " "), site.ssh)).substr(0, 16);
     // The socket's name is relative, since the home's path may be too long for one.
-    words_ = {"/usr/bin/env", "-C", sockets, "ssh", "-T", "-S", name};
+    words_ = {"/usr/bin/env", "-C", sockets, fmt::format("SSH_AUTH_SOCK={}", agent_link),
+              "ssh",          "-T", "-S",    name};
     const bool may_ask = prompts == Prompts::on_terminal;
     // Of two values for an option ssh takes the first.
     for (const char* const option : {"ControlMaster=auto", "ControlPersist=yes", "RemoteCommand=none",
@@ -40,9 +48,19 @@ std::vector<std::string> Ssh::to_forward(std::uint16_t port) const {
     return words;
 }
 
+void remember_agent(const fs::path& sockets) {
+    const std::string agent = environment_variable("SSH_AUTH_SOCK").value_or("");
+    if (!agent.starts_with('/')) return;
+    make_private_directory(sockets);
+    const fs::path draft = sockets / random_token();
+    fs::create_symlink(agent, draft);
+    fs::rename(draft, sockets / agent_link);
+}
+
 void close_connections(const fs::path& sockets) {
     std::error_code ignored;
     for (const fs::directory_entry& socket : fs::directory_iterator{sockets, ignored}) {
+        if (socket.is_symlink(ignored)) continue;
         static_cast<void>(
             run_command({.words = {"ssh", "-F", "none", "-S", socket.path().filename(), "-O", "exit", "any"},
                          .environment = service_environment(),

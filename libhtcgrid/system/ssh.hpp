@@ -33,6 +33,10 @@ private:
     std::vector<std::string> words_;
 };
 
+/// Has later connections ask this process's ssh agent, if it has one. The gateway outlives each login, and
+/// with it each agent.
+void remember_agent(const fs::path& sockets);
+
 /// Closes all the connections whose sockets lie there.
 void close_connections(const fs::path& sockets);
 

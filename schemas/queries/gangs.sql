@@ -26,7 +26,7 @@ select queue.id, queue.owner, project, queue.site, cpus, memory, gpus, time_limi
        seat.*
 from gang_member as member cross join queue_at(member.queue_id) as queue
 left join lateral (
-    select site, coalesce(contact, host), microseconds_until(least(partition.ends_at, launcher.ends_at))
+    select site, coalesce(contact, host)
     from partition join launcher on partition.id = partition_id
     where partition.ended_at is null and state = 'running' and queue_id = member.queue_id and launcher.ended_at is null
     order by launcher.id limit 1) as seat on true

@@ -20,7 +20,8 @@ def sites(grid):
 
 
 def component(name, script, site="", more=""):
-    return f"""[component.{name}]\nprogram = "sh"\narguments = ["-c", '''{script}''']\nsite = "{site}"\n{more}\n"""
+    arguments = f"['-c', '''{script}''']"
+    return f'[component.{name}]\nprogram = "sh"\narguments = {arguments}\nsite = "{site}"\n{more}\n'
 
 
 def couple(grid, text, *options):
@@ -34,7 +35,8 @@ def is_released(grid, sites):
 
 def test_nothing_starts_before_all_are_allocated_and_each_is_told_of_the_others(grid, sites):
     sites[1].set(capacity=0)
-    report = 'env | grep -E "^HTCGRID_(COMP|PEERS|PROC|SITE|PORT|HOST|RANK)" | sort; wc -l < "$HTCGRID_MACHINE_FILE"'
+    report = 'env | grep -E "^HTCGRID_(COMP|PEERS|PROC|SITE|PORT|HOST|RANK)" | sort'
+    report += '; wc -l < "$HTCGRID_MACHINE_FILE"'
     files = 'inputs = ["in"]\noutputs = ["out"]'
     grid.write({"in/data": "data\n"})
     job = couple(
@@ -60,12 +62,7 @@ def test_nothing_starts_before_all_are_allocated_and_each_is_told_of_the_others(
     ]
     assert (machines, grid.read("out/data")) == ("1", "data\n") and is_released(grid, sites)
     grid.cli("purge", job)
-    assert (
-        grid.sql(
-            "select count(*) from gang union all select count(*) from gang_member union all select count(*) from queue"
-        ).split()
-        == ["0"] * 3
-    )
+    assert [grid.sql(f"select count(*) from {one}") for one in ("gang", "gang_member", "queue")] == ["0"] * 3
 
 
 @pytest.mark.parametrize("end", ["exit", "lost", "preempted", "cancel"])
@@ -79,13 +76,8 @@ def test_when_one_component_ends_badly_the_rest_is_stopped_and_none_runs_again(g
     if end == "exit":
         grid.open_gate()
     elif end == "lost":
-        kill(
-            int(
-                grid.sql(
-                    "select pid from launcher join partition on partition.id = partition_id where site = 'a'"
-                )
-            )
-        )
+        of_site = "select pid from launcher join partition on partition.id = partition_id where site = 'a'"
+        kill(int(grid.sql(of_site)))
     elif end == "preempted":
         sites[0].run("scancel", "1", "PREEMPTED")
     else:
@@ -152,6 +144,7 @@ def test_a_description_that_cannot_be_met_or_read_is_refused_and_one_as_people_s
         air + 'outputs = ["x"]\n' + sea + 'outputs = ["x"]': "'x' is an output of 'air' too",
         air + "cores = 2": "line 6: component.air.cores: there is no such setting",
         air + 'reservation = "r"': "a reservation is at one site",
+        air + 'reservation = "r,nodes=9"': "a reservation's name is",
         air + link: "connection.x: there is no component 'sea'",
         air + sea + link.replace("2M/s", "2M"): "not a data rate",
         '[[component]]\nprogram = "sh"': "write each as a table with a name: [component.NAME]",
@@ -163,7 +156,8 @@ def test_a_description_that_cannot_be_met_or_read_is_refused_and_one_as_people_s
     assert "is in the past" in refusal(air, "--begin", "2001-01-01T00:00")
     assert grid.json("list")["jobs"] == [] and not any(site.jobs() for site in sites)
 
-    saved = '\ufeff\r\n[Component.Air]\r\nProgram = "sh"\r\nSTART = "MPI"\r\nprocesses = 9\r\n\r\n[component.sea]\r\nprogram = "sh"'
+    saved = '\ufeff\r\n[Component.Air]\r\nProgram = "sh"\r\nSTART = "MPI"\r\nprocesses = 9\r\n\r\n'
+    saved += '[component.sea]\r\nprogram = "sh"'
     grid.write({"job.toml": saved + '\r\n[CONNECTION.x]\r\nbetween = ["air", "SEA"]\r\nrate = "1 mb/S"'})
     layout = grid.json("couple", "job.toml", "--dry-run")["components"]
     assert [(one["name"], one["site"], one["nodes"]) for one in layout] == [("Air", "a", 3), ("sea", "b", 1)]
@@ -196,5 +190,9 @@ def test_a_multijob_can_ask_for_a_joint_start(make_door):
     assert create("touch never", "true", "2s").ending() == "Failed"
     assert "its timeout of 2s ran out" in grid.text("why", "last") and not (door.work / "never").exists()
     assert is_released(grid, sites)
+    sites[0].add("--max-partitions", 1)
+    with pytest.raises(Fault, match="needs as many allocations at site 'a', which allows 1"):
+        subjobs = f"<job>{shell('true')}<queue>a</queue></job>" * 2
+        door.create("<extensions><jointStart/></extensions>" + subjobs, root="multiJob")
     with pytest.raises(Fault, match="extension of a multiJob"):
         door.create(shell("true") + "<extensions><jointStart/></extensions>")

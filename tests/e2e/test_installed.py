@@ -71,8 +71,8 @@ def test_the_commented_settings_parse_and_are_all_there(make_grid, prefix):
         table = heading or table
         shown |= {f"{table}.{key}".lstrip(".")} if key else set()
     of_sites = {f"site.{name}" for name in settings_named(complaint_about("[site.a]\nunknown = 1"))}
-    personal = {"address", "ssh", "ssh_arg", "front"}
-    assert shown == settings_named(complaint_about("unknown = 1")) | of_sites - {f"site.{name}" for name in personal}
+    personal = {"site.address", "site.ssh", "site.ssh_arg", "site.front"}
+    assert shown == settings_named(complaint_about("unknown = 1")) | of_sites - personal
 
     page = man(prefix, "htcgrid.toml")
     assert all(re.search(rf"\n +{name.split('.')[-1]} = ", page) for name in shown)

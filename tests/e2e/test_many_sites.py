@@ -1,11 +1,13 @@
-"""Two real Slurms of two nodes with two cores each: near, and far behind a real sshd with files of its own."""
+"""Two real Slurms of two nodes with two cores: near, and far behind a real sshd with files of its own."""
 
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
 
+import htcgrid
 from harness import ROOT, kill, needs_all, until
 from schedulers import FarSite
 
@@ -115,6 +117,22 @@ def test_a_dag_passes_files_from_one_site_to_the_other_and_back_and_names_stay_t
     grid.cli("purge", job)
 
 
+def test_no_door_sends_our_variables_or_our_directory_to_a_remote_site(grid, far, monkeypatch):
+    far.shell("mkdir model")
+    report = 'echo "$PWD ${OURS:-none} ${PBS_O_WORKDIR:-$PWD}" >> ~/seen'
+    grid.write({"job.sh": f"#!/bin/sh\n#PBS -l walltime=30\n{report}\n"})
+    where = f"(queue=far)(directory={far.home}/model)"
+    grid.write({"job.rsl": f"&(executable=/bin/sh)(arguments=-c '{report}'){where}"})
+    there = ["--site", "far", "--cwd", "model"]
+    ways = ([*there, "--", "sh", "-c", report], [*there, "--file", "job.sh"], ["--file", "job.rsl"])
+    jobs = [int(grid.text("submit", *way, env={"OURS": "secret"})) for way in ways]
+    monkeypatch.setenv("OURS", "secret")
+    monkeypatch.setenv("HTCGRID_HOME", str(grid.home))
+    jobs.append(htcgrid.Client().submit(["sh", "-c", report], site="far", cwd="model").id)
+    grid.cli("wait", *jobs)
+    assert far.shell("cat seen") == f"{far.home}/model none {far.home}/model\n" * 4
+
+
 def heat_on_one_machine(steps):
     line = [0.0] * 61 + [100.0] * 21
     for _ in range(steps):
@@ -154,28 +172,35 @@ def test_coupled_components_run_at_two_sites_or_leave_nothing_allocated(machine,
     assert nothing_is_allocated(machine, grid, far, but=busy)
 
     machine.run("scancel", "-nbusy")
-    machine.run(
-        "scontrol",
-        "create",
-        "reservation",
-        "reservation=ours",
-        "starttime=now",
-        "duration=10",
-        "users=root",
-        "nodes=n2",
-        "flags=ignore_jobs",
-    )
-    booked = '[component.a]\nprogram = "printenv"\narguments = ["SLURM_JOB_RESERVATION"]\nsite = "near"\nreservation = "ours"'
+    terms = "reservation=ours starttime=now duration=10 users=root nodes=n2 flags=ignore_jobs"
+    machine.run("scontrol", "create", "reservation", *terms.split())
+    booked = """[component.a]
+        program = "printenv"
+        arguments = ["SLURM_JOB_RESERVATION"]
+        site = "near"
+        reservation = 'ours'"""
     grid.write({"booked.toml": booked})
     report = grid.json("couple", "booked.toml", "--begin", "+3s", "--wait")
     assert grid.text("cat", "last.a") == "ours\n" and report["started"] > report["submitted"] + 2
 
 
 def test_a_dropped_connection_loses_nothing_and_a_site_that_is_down_is_set_aside(machine, grid, far):
+    # To reconnect, the gateway will need the agent of a login that came after its own start.
+    agent, key = {"SSH_AUTH_SOCK": str(machine.base / "agent")}, far.directory / "ssh/key"
+    keeper = subprocess.Popen(["ssh-agent", "-D", "-a", machine.base / "agent"], stdout=subprocess.DEVNULL)
+    grid.on_close.append(lambda: (keeper.terminate(), keeper.wait()))
+    until((machine.base / "agent").exists)
+    machine.run("ssh-add", "-q", key, **agent)
+    grid.cli("run", "--site", "far", "--login", "--", "true", env=agent)
+
     running = grid.submit("--site", "far", "--nodes", 2, "--", *NOTED)
     grid.cli("wait", "--until", "running", running)
     withdrawn = grid.submit("--site", "far", "--", "true")
     until(lambda: len(far.squeue()) == 2)
+    assert "still has partitions at its slurm on ann@far" in grid.refusal(
+        "site", "add", "far", "--scheduler", "slurm", "--ssh", "bob@far"
+    )
+    key.unlink()
     far.stop_sshd()
     grid.cli("cancel", withdrawn)
     later = grid.submit("--site", "far", "--project", "later", "--", "true")

@@ -61,6 +61,7 @@ BOOST_AUTO_TEST_CASE(a_wait_is_predicted_from_recent_partitions_of_a_like_size) 
     BOOST_TEST(minutes(by_size, 64) > 90);
     BOOST_TEST(minutes({{1, 1h, 100min, 240h, true}, {1, 1h, 1min, 0h, true}}, 1) < 5);
     BOOST_TEST(minutes({{1, 1h, 100min, 24'000h, true}}, 1) < 5);
+    BOOST_TEST(minutes(std::vector<QueueWait>(100, {1, 1h, 100min, 60 * 24h, true}), 1) < 10);
     // One that was withdrawn early is no sign of a short queue.
     BOOST_TEST(minutes({{1, 1h, 100min, 0h, true}, {1, 1h, 1min, 0h, false}}, 1) > 90);
     BOOST_TEST(minutes({{1, 1h, 100min, 0h, false}}, 1) > 100);
@@ -71,6 +72,9 @@ BOOST_AUTO_TEST_CASE(a_remote_site_gets_only_jobs_that_name_it_or_need_none_of_o
     BOOST_TEST(sites_for({.command = {"x"}}, sites).empty());
     BOOST_TEST(obstacle({}, offer_at(sites[0], {})).has_value());
     BOOST_TEST(sites_for({.command = {"x"}, .outputs = {"y"}}, sites) == "far,near");
+    JobDescription writes_here{.command = {"x"}, .outputs = {"y"}};
+    writes_here.stdout_path = "/home/ann/log";
+    BOOST_TEST(sites_for(writes_here, sites).empty());
     BOOST_TEST(sites_for({.command = {"x"}, .site = "near, far,near"}, sites) == "far,near");
     BOOST_TEST(!names_site("farther,near", "far"));
     CHECK_REFUSES(sites_for({.site = "far,"}, sites), "there is no site ''");

@@ -102,6 +102,27 @@ BOOST_AUTO_TEST_CASE(tasks_of_unknown_length_get_four_partitions_and_more_as_the
     BOOST_TEST(step() == 6U);
 }
 
+BOOST_AUTO_TEST_CASE(a_gang_starts_only_in_allocations_that_can_run_it_and_others_are_replaced) {
+    Demand& demand = want(1, {.cpus = 8, .mode = NodeMode::co}).demand;
+    demand.placement = Placement::own;
+    demand.queue = 7;
+    now.gangs.push_back({.gathering_for = 1min, .members = {{.demand = demand, .seat = Seat{"a"}}}});
+    expect_long_runs(now.gangs, now.needs);
+    BOOST_TEST(step() == 1U);
+    const auto starts = [&] { return decide(now.gangs.front(), now.estate).step == GangStep::start; };
+    start(0, 0).open_nodes.clear();
+    BOOST_TEST(!starts());
+    start(0, 0).largest_node.cores = 4;
+    BOOST_TEST(!starts());
+    start(0, 0, 31min);
+    BOOST_TEST(starts());
+    start(0, 0, 29min).placement = Placement::own;
+    now.estate.partitions.front().idle_time = 31min;
+    BOOST_TEST(!starts());
+    BOOST_TEST(step() == 1U);
+    BOOST_TEST((plan.releases.size() == 1U && !plan.releases.front().is_fault));
+}
+
 BOOST_AUTO_TEST_CASE(memory_and_whole_nodes_count_as_well_as_cores) {
     want(6, {.memory = 48 << 20, .time = 50min});
     BOOST_TEST(step() == 3U);

@@ -39,7 +39,7 @@ public:
           is_array_{!job.array.empty()},
           indices_{indices_of(job)},
           name_{shell_quote(job.name)},
-          origin_{shell_quote(submit_directory)} {}
+          origin_{submit_directory.starts_with('/') ? shell_quote(submit_directory) : R"("$PWD")"} {}
 
     [[nodiscard]] std::string text() const {
         std::string text =

@@ -5,6 +5,7 @@
 
 #include "libhtcgrid/config/toml_file.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -39,7 +40,7 @@ TomlReaders readers_for(Component& it) {
             {"start", [&](Text text) { it.start = parse_name<Start>(lower_case(text)); }},
             {"site", [&](Text text) { it.site = text; }},
             {"architecture", [&](Text text) { it.architecture = text; }},
-            {"reservation", [&](Text text) { it.reservation = text; }},
+            {"reservation", [&](Text text) { check_reservation(it.reservation = text); }},
             {"memory", [&](Text text) { it.memory = parse_size(text); }},
             {"gpus", [&](Text text) { it.gpus = count_between(text, 0, limits::slots); }},
             {"env[]", read_variable},

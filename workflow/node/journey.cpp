@@ -13,7 +13,10 @@ constexpr const char* stdout_name = "_condor_stdout";
 constexpr const char* stderr_name = "_condor_stderr";
 
 Home home_at(const std::string& path) {
-    if (path.empty()) refuse("htcgrid_site needs a personal gateway, whose machine sends the job's files");
+    if (path.empty())
+        refuse(
+            "a node with htcgrid_site must run on the machine of a personal gateway, which sends its files, "
+            "and so cannot share a category with nodes that run elsewhere");
     return Home{path};
 }
 

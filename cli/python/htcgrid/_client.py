@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ._bytes import Word
-from ._description import Options, as_lines, describe
+from ._description import Distance, Options, as_lines, describe
 from ._destination import find_destination
 from ._job import Job
 from ._transport import Transport
@@ -45,8 +45,17 @@ class Client:
         job.status()
         return job
 
+    def _distance(self, wanted: object) -> Distance:
+        if not self._transport.destination.is_local:
+            return "remote gateway"
+        if not isinstance(wanted, str) or not wanted:
+            return "here"
+        names = [name.strip() for name in wanted.split(",")]
+        sites = [site for site in self._transport.get("/v1/sites")["sites"] if site["name"] in names]
+        return "remote site" if any((site.get("definition") or {}).get("ssh") for site in sites) else "here"
+
     def _submit(self, command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any]) -> Job:
-        job = describe(command, lines, options, self._transport.destination.is_local)
+        job = describe(command, lines, options, self._distance(options.get("site")))
         # With a key, a request whose reply was lost can be sent again.
         job["key"] = job.get("key") or secrets.token_hex(16)
         return Job(self._transport, self._transport.post("/v1/jobs", job)["id"])

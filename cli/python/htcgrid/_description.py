@@ -14,6 +14,7 @@ from ._records import Task
 from ._surroundings import current_umask, inheritable
 
 PLACEHOLDER = b"{}"
+Distance = Literal["here", "remote gateway", "remote site"]
 
 
 class Options(TypedDict, total=False):
@@ -52,7 +53,7 @@ STREAMS = ("stdin", "stdout", "stderr")
 
 
 def describe(
-    command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any], is_local: bool
+    command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any], distance: Distance
 ) -> dict[str, Any]:
     check_names(options)
     given = {name: value for name, value in options.items() if value is not None}
@@ -62,6 +63,9 @@ def describe(
     # As with xargs, an input that is given no place becomes the last argument.
     if lines and words and not any(PLACEHOLDER in text for text in (*words, *streams.values(), cwd)):
         words.append(PLACEHOLDER)
+    is_local = distance == "here"
+    if distance == "remote site" and cwd and not cwd.startswith((b"/", b"~/")):
+        cwd = b"~/" + cwd
     inherited = inheritable(os.environb) if is_local and not given.get("clean_env") else {}
     return {
         "command": [to_json(word) for word in words],
