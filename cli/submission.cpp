@@ -156,6 +156,15 @@ void check_files(const JobDescription& job, api::Gateway& gateway) {
     check_stream_files(job);
 }
 
+void warn_if_left_behind(const JobDescription& job) {
+    if (job.command.empty() || job.from_catalogue) return;
+    const std::string& name = job.command.front();
+    if (is_relative(name) && name.find('/') != std::string::npos && ::access(name.c_str(), X_OK) == 0)
+        note(fmt::format(
+            "htcgrid: warning: {0} is looked for in the home at that site; to send this one, add --input {0}",
+            printable(name)));
+}
+
 void check_needs_no_delegation(const JobDescription& job) {
     if (!job.gram || job.environment.contains("X509_USER_PROXY")) return;
     for (const StageTask& task : stage_tasks(job)) {
@@ -261,6 +270,7 @@ Submission submission_from_options(const SubmitOptions& options, api::Gateway& g
     if (distance == Distance::remote_gateway) job.directory = options.job.directory;
     if (distance == Distance::remote_site) job.directory = from_home(job.directory);
     validate(job);
+    if (distance == Distance::remote_site && job.directory.empty()) warn_if_left_behind(job);
     // What a job that starts later needs may not have been made yet.
     if (is_local && options.after.empty() && options.after_any.empty() && !job.hold)
         check_files(job, gateway);

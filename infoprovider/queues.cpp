@@ -23,7 +23,8 @@ void add_sites(QueueLoad& queue, const std::string& site, std::span<const SiteIn
 
 void add_partitions(QueueLoad& queue, const std::string& site, std::span<const PartitionInfo> partitions) {
     for (const PartitionInfo& partition : partitions) {
-        if (!covers(site, partition.site) || (site.empty() && partition.group.is_reserved)) continue;
+        const bool is_set_apart = partition.site == local_site && partition.group.is_reserved;
+        if (!covers(site, partition.site) || (site.empty() && is_set_apart)) continue;
         ++(partition.state < PartitionState::running ? queue.queued_partitions : queue.running_partitions);
         // The idle cores of one that is draining will take no task.
         const bool is_draining = partition.state == PartitionState::draining;

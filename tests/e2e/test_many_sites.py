@@ -131,6 +131,7 @@ def test_no_door_sends_our_variables_or_our_directory_to_a_remote_site(grid, far
     jobs.append(htcgrid.Client().submit(["sh", "-c", report], site="far", cwd="model").id)
     grid.cli("wait", *jobs)
     assert far.shell("cat seen") == f"{far.home}/model none {far.home}/model\n" * 4
+    assert "add --input ./job.sh" in grid.cli("submit", "--site", "far", "--hold", "./job.sh").stderr.decode()
 
 
 def heat_on_one_machine(steps):
@@ -195,6 +196,7 @@ def test_a_dropped_connection_loses_nothing_and_a_site_that_is_down_is_set_aside
 
     running = grid.submit("--site", "far", "--nodes", 2, "--", *NOTED)
     grid.cli("wait", "--until", "running", running)
+    assert grid.json("info")["slots"]["busy"] == 2
     withdrawn = grid.submit("--site", "far", "--", "true")
     until(lambda: len(far.squeue()) == 2)
     assert "still has partitions at its slurm on ann@far" in grid.refusal(

@@ -52,7 +52,7 @@ class Client:
             return "here"
         names = [name.strip() for name in wanted.split(",")]
         sites = [site for site in self._transport.get("/v1/sites")["sites"] if site["name"] in names]
-        return "remote site" if any((site.get("definition") or {}).get("ssh") for site in sites) else "here"
+        return "remote site" if any((site.get("settings") or {}).get("ssh") for site in sites) else "here"
 
     def _submit(self, command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any]) -> Job:
         job = describe(command, lines, options, self._distance(options.get("site")))
