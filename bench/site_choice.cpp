@@ -211,6 +211,7 @@ void print_row(const char* name, std::span<const Outcome> outcomes, std::span<co
         return sum / static_cast<double>(all.size());
     };
     std::vector<double> ratios;
+    ratios.reserve(outcomes.size());
     for (std::size_t i = 0; i < outcomes.size(); ++i)
         ratios.push_back(outcomes[i].turnaround / best_single[i].turnaround);
     fmt::print("{:<24}{:>10.2f}{:>8.2f}{:>13.2f}{:>10.2f} ({:.2f} to {:.2f})\n", name,

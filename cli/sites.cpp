@@ -58,8 +58,9 @@ void tell_of(const SiteInfo& site, const SiteDefinition& rules, bool is_first) {
             fmt::format("It does not see this machine's files, so it runs the jobs that have --site {}, "
                         "--input, --output or --program.",
                         site.name));
-    } else if (is_first)
+    } else if (is_first) {
         note("From now on, this machine runs only the jobs that have --site local.");
+    }
 }
 
 }  // namespace

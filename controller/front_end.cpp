@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "libhtcgrid/config/ticket.hpp"

@@ -1,5 +1,7 @@
 #include "libhtcgrid/system/ssh.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "libhtcgrid/model/text.hpp"

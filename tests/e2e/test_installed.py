@@ -76,7 +76,8 @@ def test_the_commented_settings_parse_and_are_all_there(make_grid, prefix):
 
     page = man(prefix, "htcgrid.toml")
     assert all(re.search(rf"\n +{name.split('.')[-1]} = ", page) for name in shown)
-    assert all(name in page for name in settings_named(grid.refusal("up")) - shown | personal)
+    only_personal = settings_named(grid.refusal("up")) - shown | personal
+    assert all(name.removeprefix("site.") in page for name in only_personal)
 
 
 def offers(grid, prefix, line):
@@ -93,7 +94,7 @@ def test_bash_completes_commands_options_values_jobs_and_sites(grid, prefix):
     grid.submit("--", "true")
     for line, wanted in {
         "htcgrid s": "submit status site",
-        "htcgrid site ": "add test list remove",
+        "htcgrid site ": "add program test list remove",
         "htcgrid site add x --max-p": "--max-partitions --max-per-user",
         "htcgrid site add x --scheduler co": "cobalt cobalt-bgl",
         "htcgrid status --state=r": "ready running",

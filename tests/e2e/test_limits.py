@@ -230,6 +230,8 @@ CASES = {
     "node_memory of a launcher": (launcher("--memory", f"{64 * M + 1}M"), "64T"),
     "node_memory of a site": (site("--memory", f"{64 * M + 1}M"), "64T"),
     "nodes": (site("--nodes", 1_000_001), "1,000,000"),
+    "programs_per_site": (site(*(f"--program=p{n}=/p" for n in range(1001))), "1,000"),
+    "components": (reading("couple")(lambda: each("component.c{}.program = 'x'\n", 33)), "32"),
     "partitions": (site("--max-partitions", 10_001), "10,000"),
     "a site's name": (site(name="x" * 61), "up to 60"),
     "a site's settings": (

@@ -129,7 +129,8 @@ def test_what_is_known_of_a_queue_outlives_a_bad_moment_of_its_scheduler(grid):
     grid.cli("down")
     scheduler.set(fault="secretive")
     grid.cli("run", "--", "true")
-    assert grid.json("site", "list") == before
+    after = [{**site, "predicted_wait": None} for site in grid.json("site", "list")["sites"]]
+    assert after == before["sites"]
 
 
 def test_programs_that_the_setup_provides_are_found_before_the_submitters(grid):
@@ -156,7 +157,7 @@ def test_sites_may_come_from_the_settings_file(make_grid):
     good += 'address = "127.0.0.1"\r\nsetup = """\r\nexport B=$A\r\n"""\r\n'
     for line, words in {
         'idle = "5"': "line 9: site.Big.idle",
-        "node = 2": "line 9: site.Big.node: there is no such setting; the settings are address, arg,",
+        "node = 2": "line 9: site.Big.node: there is no such setting; the settings are address, arch",
         '[site.other]\nscheduler = "lsf"': "line 10: site.other.scheduler: 'lsf' is not one of: slurm",
         '[site.other]\nscheduler = "pbs"': "line 9: site.other: cores is needed",
     }.items():

@@ -165,6 +165,7 @@ def test_pitfall_5_neither_the_services_nor_an_outer_jobs_environment_reaches_a_
         "OMP_NUM_THREADS": "1",
         "CUDA_VISIBLE_DEVICES": "",
         "HTCGRID_CPUS": "1",
+        "HTCGRID_SITE": "local",
         "HTCGRID_JOB_ID": "1",
         "HTCGRID_TASK_INDEX": "1",
         "HTCGRID_ATTEMPT": "1",
