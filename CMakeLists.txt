@@ -33,6 +33,19 @@ function(compile_by_folder target)
     endforeach()
 endfunction()
 
+# Puts the further arguments, which are files, into a target, as what a function of that header returns.
+function(embed_files target header function)
+    set(source ${PROJECT_BINARY_DIR}/generated/${target}_files.cpp)
+    set(script ${PROJECT_SOURCE_DIR}/scripts/embed.cmake)
+    add_custom_command(
+        OUTPUT ${source}
+        COMMAND ${CMAKE_COMMAND} "-DFILES=${ARGN}" -DHEADER=${header} -DFUNCTION=${function} -DOUTPUT=${source} -P ${script}
+        DEPENDS ${ARGN} ${script}
+        VERBATIM)
+    target_sources(${target} PRIVATE ${source})
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -w SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 find_program(CCACHE ccache)
 if(CCACHE)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

@@ -2,9 +2,9 @@ add_executable(spawn_ceiling EXCLUDE_FROM_ALL spawn_ceiling.cpp)
 target_link_libraries(spawn_ceiling PRIVATE Threads::Threads)
 
 add_library(simulated_machines STATIC EXCLUDE_FROM_ALL batch_queue.cpp workload.cpp)
-target_link_libraries(simulated_machines PUBLIC htcgrid_controller)
+target_link_libraries(simulated_machines PUBLIC htcgrid_controller htcgrid_workflow)
 
-foreach(simulation planner_simulation site_choice)
+foreach(simulation planner_simulation site_choice long_run)
     add_executable(${simulation} EXCLUDE_FROM_ALL ${simulation}.cpp)
     target_link_libraries(${simulation} PRIVATE simulated_machines)
 endforeach()

@@ -91,13 +91,15 @@ double uniform(Random& random) {
     return static_cast<double>((random() >> 11U) + 1) / static_cast<double>(1ULL << 53U);
 }
 
-std::vector<RigidJob> make_workload(Random& random, int machine_nodes, Duration span, double load) {
+std::vector<RigidJob> make_workload(Random& random, int machine_nodes, Duration span, double load,
+                                    Duration longest) {
     std::vector<RigidJob> jobs;
     std::vector<double> arrivals;
     double elapsed = 0;
     for (double work = 0; work < load * machine_nodes * in_seconds(span);) {
         const int nodes = draw_nodes(random, machine_nodes);
-        jobs.push_back({.nodes = nodes, .length = whole_seconds(draw_length(random, nodes))});
+        jobs.push_back(
+            {.nodes = nodes, .length = std::min(whole_seconds(draw_length(random, nodes)), longest)});
         work += nodes * in_seconds(jobs.back().length);
         elapsed += draw_gap(random);
         arrivals.push_back(elapsed);

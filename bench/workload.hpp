@@ -24,8 +24,8 @@ struct RigidJob {
 };
 
 /// In order of arrival. The gaps are stretched, within the daily cycle, until the jobs ask for that share of
-/// the machine.
+/// the machine. A job that would take longer than `longest` is cut there.
 [[nodiscard]] std::vector<RigidJob> make_workload(Random& random, int machine_nodes, Duration span,
-                                                  double load);
+                                                  double load, Duration longest = Duration::max());
 
 }  // namespace htcgrid::bench

@@ -48,6 +48,7 @@ struct Options {
     std::string program;
     bool removes = false;
     JobDescription needs;
+    std::vector<std::string> variables;
 };
 
 struct DagCommand {
@@ -64,6 +65,19 @@ struct CoupleCommand {
     std::optional<Timestamp> begin;
     std::optional<Duration> timeout;
 };
+
+struct CampaignCommand {
+    std::string file;
+    bool json = false;
+    bool wait = false;
+    bool dry_run = false;
+    bool shows_status = false;
+    bool stops = false;
+    bool directs = false;
+};
+
+/// With it, `campaign` is the task of the job that it has submitted.
+inline constexpr const char* director_flag = "--as-director";
 
 struct FarmCommand {
     std::string input;
@@ -85,6 +99,12 @@ int submit(const SubmitOptions& options);
 int run(const SubmitOptions& options);
 int dag(const DagCommand& command, const SubmitOptions& options);
 int couple(const CoupleCommand& command, const SubmitOptions& options);
+int campaign(const CampaignCommand& command);
+int start_cluster(const Options& options);
+int show_cluster_env(const Options& options);
+int list_clusters(const Options& options);
+int stop_cluster(const Options& options);
+int show_recipe(const Options& options);
 int farm(const FarmCommand& command, const SubmitOptions& options);
 int status(const Options& options);
 int list(const Options& options);
@@ -117,6 +137,7 @@ int act(std::string_view action, const Options& options);
 void ensure_up(const Home& home);
 /// Prints the id of a workflow or a coupled job, and with `waits` follows it to its end.
 int announce(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json);
+void print_layout(const api::Layout& layout, bool json);
 [[nodiscard]] Target resolve(api::Gateway& gateway, std::string_view text);
 /// Throws if there is no such task.
 [[nodiscard]] TaskStatus task_status(api::Gateway& gateway, JobId job, TaskIndex index);

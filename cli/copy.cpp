@@ -1,7 +1,5 @@
 // cp. One tar is piped into another, in a hidden directory beside the target. The copy takes the target's
 // name only once both have succeeded, so a lost connection leaves the target as it was.
-#include <fcntl.h>
-
 #include "cli/commands.hpp"
 #include "cli/front_end.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -23,7 +21,7 @@ Location locate(api::Gateway& gateway, const std::string& text) {
     const std::size_t colon = text.find(':');
     if (colon != std::string::npos && colon < text.find('/')) {
         try {
-            location.shell = Shell{gateway, batch_site_named(gateway, text.substr(0, colon))};
+            location.shell = shell_at(gateway, batch_site_named(gateway, text.substr(0, colon)));
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::not_found) throw;
             refuse("{}. For a file here with a colon in its name, write ./{}", error.what(), printable(text));
@@ -35,25 +33,6 @@ Location locate(api::Gateway& gateway, const std::string& text) {
     }
     if (!location.path.starts_with('/')) location.path.insert(0, "./");
     return location;
-}
-
-/// Returns whether all of it has arrived.
-bool pipe_between(const Shell& sender, const std::string& sending, const Shell& receiver,
-                  const std::string& receiving) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_on_file("make", "a pipe");
-    Fd from{ends[0]};
-    Fd into{ends[1]};
-    const Fd nothing = open_file("/dev/null", O_RDWR);
-    const pid_t first =
-        sender.start(fmt::format("echo; echo {}\n{}", ssh_mark, sending), nothing.get(), into.get());
-    const pid_t second = receiver.start(
-        fmt::format("while IFS= read -r line && [ \"$line\" != {} ]; do :; done\n{}", ssh_mark, receiving),
-        from.get(), nothing.get());
-    from = {};
-    into = {};
-    const int received = receiver.await(second);
-    return sender.await(first) == 0 && received == 0;
 }
 
 void copy_one(const Location& source, const Location& target) {

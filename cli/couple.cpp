@@ -61,18 +61,22 @@ void send_inputs(api::Gateway& gateway, const Submission& files, wire::Luggage& 
 
 int show_layout(const wire::Plan& plan, bool json) {
     api::Layout layout;
-    std::vector<TableRow> rows{{"COMPONENT", "SITE", "NODES", "PROCESSES"}};
     for (int i = 0; i < plan.tasks_size(); ++i) {
         const wire::Plan::Lane& lane = plan.lanes(i);
         layout.components.push_back({plan.tasks(i).name(), lane.site(), lane.nodes(), lane.processes()});
-        rows.push_back({plan.tasks(i).name(), lane.site(), std::to_string(lane.nodes()),
-                        std::to_string(lane.processes())});
     }
-    print(json ? api::to_json(layout) + "\n" : format_table(rows));
+    print_layout(layout, json);
     return exit_success;
 }
 
 }  // namespace
+
+void print_layout(const api::Layout& layout, bool json) {
+    std::vector<TableRow> rows{{"COMPONENT", "SITE", "NODES", "PROCESSES"}};
+    for (const auto& [name, site, nodes, processes] : layout.components)
+        rows.push_back({name, site, std::to_string(nodes), std::to_string(processes)});
+    print(json ? api::to_json(layout) + "\n" : format_table(rows));
+}
 
 int couple(const CoupleCommand& command, const SubmitOptions& options) {
     const workflow::CoupledJob coupled = read_with_options(command, options.job);

@@ -1,7 +1,6 @@
 #include "cli/front_end.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 
 #include "cli/commands.hpp"
 #include "cli/environment.hpp"
@@ -12,20 +11,6 @@
 
 namespace htcgrid::cli {
 namespace {
-
-/// Unlike `start_process`, it keeps our terminal, for ssh's questions and for Ctrl-C.
-pid_t start_attached(const std::vector<std::string>& words, int in, int out) {
-    posix_spawn_file_actions_t actions{};
-    ::posix_spawn_file_actions_init(&actions);
-    if (in >= 0) ::posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
-    if (out >= 0) ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-    pid_t child = 0;
-    const int error =
-        ::posix_spawn(&child, words.front().c_str(), &actions, nullptr, c_strings(words).data(), environ);
-    ::posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) fail_on_file("start", words.front(), error);
-    return child;
-}
 
 bool has_terminal() {
     return ::isatty(STDERR_FILENO) == 1;
@@ -49,12 +34,8 @@ void check_login_options(const SubmitOptions& options) {
                printable(options.job.site));
 }
 
-/// For a login shell, with what the site's tasks get.
 std::string login_script(const SubmitOptions& options, const SiteDefinition& site) {
-    std::string script;
-    for (const std::string& entry : site.environment)
-        script += fmt::format("export {}\n", shell_quote(entry));
-    script += after_setup(site.setup);
+    std::string script = site_prologue(site);
     std::string command;
     if (options.program) {
         const SiteInfo place{.definition = site};
@@ -87,31 +68,22 @@ SiteDefinition batch_site_named(api::Gateway& gateway, const std::string& name) 
     fail(ErrorKind::not_found, "there is no batch site {}: 'htcgrid site list' shows the sites", quote(name));
 }
 
-Shell::Shell(api::Gateway& gateway, const SiteDefinition& site) : host_{site.ssh}, starts_at_home_{true} {
+Shell shell_at(api::Gateway& gateway, const SiteDefinition& site) {
     const Home* const home = gateway.transport().home();
     if (!gateway.transport().is_local() || (home == nullptr && !site.ssh.empty()))
         refuse("the front end of site {} is reached only from its gateway's machine", quote(site.name));
-    if (site.ssh.empty() || home == nullptr) return;
+    if (site.ssh.empty() || home == nullptr) return {site, {}};
     remember_agent(home->connections());
     if (!log_in(*home, site))
         fail(ErrorKind::unavailable, "site {} cannot be reached through ssh", quote(site.name));
-    ssh_.emplace(site, home->connections());
+    return {site, home->connections()};
 }
 
-pid_t Shell::start(const std::string& script, int in, int out) const {
-    if (ssh_) return start_attached(ssh_->to_run(script), in, out);
-    return start_attached({"/bin/sh", "-c", (starts_at_home_ ? "cd || exit\n" : "") + script}, in, out);
-}
-
-int Shell::await(pid_t child) const {
-    const int status = wait_for_exit(child);
-    if (ssh_ && status == ssh_failure) fail(ErrorKind::unavailable, "the connection to {} was lost", host_);
-    return status;
-}
-
-int Shell::run(const std::string& script) const {
-    const Fd nothing = open_file("/dev/null", O_RDWR);
-    return await(start(script, nothing.get(), nothing.get()));
+std::string site_prologue(const SiteDefinition& site) {
+    std::string script;
+    for (const std::string& entry : site.environment)
+        script += fmt::format("export {}\n", shell_quote(entry));
+    return script + after_setup(site.setup);
 }
 
 void offer_login(api::Gateway& gateway, const SiteDefinition& site) {
@@ -126,7 +98,7 @@ int run_at_front_end(const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     const SiteDefinition site = batch_site_named(gateway, options.job.site);
     const std::string script = "exec /bin/bash -lc " + shell_quote(login_script(options, site));
-    const Shell shell{gateway, site};
+    const Shell shell = shell_at(gateway, site);
     // As for a task, and so that ssh does not eat the input of a loop around us.
     const Fd nothing = open_file("/dev/null", O_RDONLY);
     return shell.await(shell.start(script, nothing.get()));

@@ -38,7 +38,10 @@ std::string machine_file(const BatchRequest& request, const Driver& driver, int 
 std::string job_script(const BatchRequest& request) {
     const Driver& driver = driver_for(request.site);
     std::string start = request.site.starter.empty() ? driver.starter : request.site.starter + R"( "$@")";
-    if (request.ranks) start = machine_file(request, driver, *request.ranks) + R"("$@")";
+    // A private cluster starts its nodes in that way.
+    if (request.ranks)
+        start = fmt::format("export HTCGRID_STARTER={}\n{}\"$@\"", shell_quote(exports(request.site) + start),
+                            machine_file(request, driver, *request.ranks));
     // The launchers heed a scheduler's warnings. Grid Engine gives meanings to the statuses 99 and 100.
     return fmt::format(R"(#!/bin/sh
 trap '' USR1 USR2

@@ -108,12 +108,13 @@ std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, c
         return Hindrance::too_early;
     // It is asked for news all the same, and is used again once it answers.
     if (site.is_remote() && site.problem && demand.placement != Placement::trial) return Hindrance::failures;
+    const bool awaits_others = gang != nullptr && gang->members.size() > 1;
     PartitionOrder order{.site = site.name,
                          .group = group_at(site, demand),
                          .nodes = partition_nodes(rules, demand),
                          .cores = site.node.cores,
                          .time = partition_time(*site.time_limit, demand,
-                                                gang == nullptr ? Duration{} : gang->coupling.timeout)};
+                                                awaits_others ? gang->coupling.timeout : Duration{})};
     if (demand.placement != Placement::packed) order.job = need.job;
 
     if (must_pause(order, demand.placement)) return Hindrance::failures;

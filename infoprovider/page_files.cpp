@@ -18,7 +18,7 @@ std::optional<PageFile> page_file(std::string_view path) {
     if (path != "/" && !path.starts_with(folder)) return std::nullopt;
     const std::string_view name = path == "/" ? "index.html" : path.substr(folder.size());
     const auto contents = page_contents();
-    const auto found = std::ranges::find(contents, name, &PageContent::name);
+    const auto found = std::ranges::find(contents, name, &EmbeddedFile::name);
     if (found == contents.end()) return std::nullopt;
     return PageFile{found->content, content_type_of(name)};
 }

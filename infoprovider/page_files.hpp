@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <span>
-#include <string_view>
+
+#include "libhtcgrid/model/embedded_file.hpp"
 
 namespace htcgrid::info {
 
@@ -15,12 +15,7 @@ struct PageFile {
 /// For the path of a request: "/", or "/page/NAME".
 [[nodiscard]] std::optional<PageFile> page_file(std::string_view path);
 
-struct PageContent {
-    std::string_view name;
-    std::string_view content;
-};
-
 /// The build writes this one.
-[[nodiscard]] std::span<const PageContent> page_contents();
+[[nodiscard]] std::span<const EmbeddedFile> page_contents();
 
 }  // namespace htcgrid::info

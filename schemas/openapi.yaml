@@ -198,6 +198,28 @@ paths:
           description: The graph.
           content: {application/json: {schema: {$ref: '#/components/schemas/Graph'}}}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/campaign:
+    parameters: [$ref: '#/components/parameters/job']
+    get:
+      operationId: getCampaign
+      tags: [jobs]
+      summary: Show what the campaign that this job directs has run where
+      description: It has the last 1,000 legs. For any other job it is `not_found`.
+      responses:
+        '200':
+          description: The latest report.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Campaign'}}}
+        default: {$ref: '#/components/responses/Failure'}
+    put:
+      operationId: reportCampaign
+      tags: [jobs]
+      summary: Replace that report, as a campaign's director does
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/CampaignReport'}}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{target}/cancel:
     post:
       operationId: cancel
@@ -1088,6 +1110,67 @@ components:
         reason: {$ref: '#/components/schemas/Reason'}
         attempt: {type: integer, nullable: true}
 
+    Campaign:
+      type: object
+      required: [id, job, note, unit, progress, goal, failures, queues, legs]
+      properties: &campaign-fields
+        id: {type: string, description: It stays the same when the campaign is submitted again.}
+        job: {type: integer, format: int64, description: Its latest director.}
+        note: {$ref: '#/components/schemas/Bytes'}
+        unit: {type: string}
+        progress: {type: number, description: Of the last set of restart files.}
+        goal: {type: number}
+        failures: {type: integer, description: 'Of legs, in a row.'}
+        queues:
+          type: array
+          items:
+            type: object
+            required: [site, processors, job, running, problem]
+            properties: &campaign-queue-fields
+              site: {type: string}
+              processors: {type: integer}
+              job: {type: integer, format: int64, nullable: true, description: Its latest there.}
+              running: {type: boolean}
+              problem: {$ref: '#/components/schemas/Bytes'}
+        legs:
+          type: array
+          items:
+            type: object
+            required: [number, state, started, stops, ended, from, reached, places, note]
+            properties: &leg-fields
+              number: {type: integer}
+              state: {type: string, enum: [starting, running, saved, failed]}
+              started: {type: number}
+              stops: {type: number, description: When its components are asked to stop at the latest.}
+              ended: {type: number, nullable: true}
+              from: {type: number}
+              reached: {type: number, nullable: true}
+              places:
+                type: array
+                items:
+                  type: object
+                  required: [component, site, processes, job]
+                  properties: &leg-place-fields
+                    component: {type: string}
+                    site: {type: string}
+                    processes: {type: integer}
+                    job: {type: integer, format: int64, description: That holds the allocation.}
+              note: {$ref: '#/components/schemas/Bytes'}
+    CampaignReport:
+      type: object
+      description: A Campaign, of at most 8M.
+      additionalProperties: false
+      properties:
+        <<: *campaign-fields
+        queues: {type: array, items: {type: object, additionalProperties: false, properties: *campaign-queue-fields}}
+        legs:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              <<: *leg-fields
+              places: {type: array, items: {type: object, additionalProperties: false, properties: *leg-place-fields}}
     SiteDefinition:
       type: object
       description: docs/sites.md explains each setting. The `name` is taken from the path.
@@ -1132,7 +1215,7 @@ components:
             type: object
             additionalProperties: false
             required: [name, path]
-            properties:
+            properties: &program-fields
               name: {type: string}
               version: {type: string}
               path: {$ref: '#/components/schemas/Bytes'}
@@ -1160,7 +1243,11 @@ components:
                      max_partitions, max_per_user, max_nodes, core_hours, idle, fill, env, arg, setup,
                      starter, pe, directory, address, poll, patience, ssh, ssh_arg, front, architecture,
                      bandwidth, mpiexec, programs]
-          properties: *site-settings
+          properties:
+            <<: *site-settings
+            programs:
+              type: array
+              items: {type: object, required: [name, version, path, setup], properties: *program-fields}
         architecture: {type: string, description: Only a batch site has one.}
         predicted_wait: {type: number, nullable: true, description: In its queue. Null if nothing is known.}
     Capacity:

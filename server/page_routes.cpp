@@ -1,6 +1,7 @@
 #include "server/page_routes.hpp"
 
 #include "infoprovider/history.hpp"
+#include "libhtcgrid/store/campaigns.hpp"
 #include "libhtcgrid/store/history.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/summary.hpp"
@@ -42,6 +43,18 @@ Response show_history(Call& call) {
 
 Response show_summary(Call& call) {
     return json(store::job_summary(call.connection, call.owner, call.job()));
+}
+
+Response show_campaign(Call& call) {
+    const auto report = store::find_campaign(call.connection, call.owner, call.job());
+    if (!report) fail(ErrorKind::not_found, "job {} has reported no campaign", number(call.job()));
+    return json(*report);
+}
+
+Response report_campaign(Call& call) {
+    store::put_campaign(call.connection, call.owner, call.job(),
+                        api::parse_request<CampaignReport>(std::move(call.body)));
+    return {.body = "{}"};
 }
 
 Response show_graph(Call& call) {

@@ -11,5 +11,7 @@ Response log_out(Call& call);
 Response show_history(Call& call);
 Response show_summary(Call& call);
 Response show_graph(Call& call);
+Response show_campaign(Call& call);
+Response report_campaign(Call& call);
 
 }  // namespace htcgrid::server

@@ -167,6 +167,8 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/jobs/*/why", explain},
     {"GET", "/v1/jobs/*/summary", show_summary},
     {"GET", "/v1/jobs/*/graph", show_graph},
+    {"GET", "/v1/jobs/*/campaign", show_campaign},
+    {"PUT", "/v1/jobs/*/campaign", report_campaign},
     {"POST", "/v1/jobs/*/cancel", act},
     {"POST", "/v1/jobs/*/hold", act},
     {"POST", "/v1/jobs/*/release", act},

@@ -131,10 +131,18 @@ class Machine:
     def variables(self):
         return {"SLURM_CONF": str(self.slurm / "slurm.conf")} if self.slurm else {}
 
-    def start_slurm(self, nodes=4, cpus=4):
+    def start_slurm(self, nodes=4, cpus=4, separate_hosts=False):
         self.slurm = self.base / "slurm"
+        shape = {"NODES": str(nodes), "CPUS": str(cpus), "SEPARATE_HOSTS": "1" * separate_hosts}
+        if separate_hosts:
+            names = ["front", *(f"n{number + 1}" for number in range(nodes))]
+            hosts = "".join(f"10.231.9.{number} {name}\n" for number, name in enumerate(names, 1))
+            (self.base / "hosts").write_text("127.0.0.1 localhost\n" + hosts)
+            script = """hostname front; mount --bind hosts /etc/hosts; ip address del 10.231.9.1/32 dev lo
+                ip link add rig up type bridge; ip address add 10.231.9.1/24 dev rig"""
+            self.run("sh", "-ec", script)
         quiet = ["sh", "-c", '"$@" > rig.log 2>&1 || { cat rig.log >&2; exit 1; }', "sh"]
-        self.run(*quiet, RIGS / "slurm", "start", self.slurm, NODES=str(nodes), CPUS=str(cpus))
+        self.run(*quiet, RIGS / "slurm", "start", self.slurm, **shape)
         return self
 
     def squeue(self, *options):

@@ -1,7 +1,9 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp batch/*.cpp condor/*.cpp coupled/*.cpp dag/*.cpp farm/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp batch/*.cpp campaign/*.cpp cluster/*.cpp condor/*.cpp coupled/*.cpp dag/*.cpp farm/*.cpp)
 add_library(htcgrid_workflow STATIC ${sources})
 target_link_libraries(htcgrid_workflow PUBLIC libhtcgrid htcgrid_schemas PRIVATE htcgrid_config ZLIB::ZLIB)
 compile_by_folder(htcgrid_workflow)
+file(GLOB scripts CONFIGURE_DEPENDS campaign/*.sh cluster/*.sh cluster/recipes/*.toml)
+embed_files(htcgrid_workflow workflow/built_in.hpp workflow::built_in_files ${scripts})
 
 file(GLOB node_sources CONFIGURE_DEPENDS node/*.cpp)
 add_executable(htcgrid-node ${node_sources})

@@ -46,6 +46,7 @@ public:
         add_submitting("submit", "Submit a job, and print its id", submit);
         add_submitting("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels", run);
         add_workflows();
+        add_clusters();
         add_looking();
         add_web();
         add_acting();
@@ -137,10 +138,39 @@ private:
             "couple", "Start coupled programs together, at one site or several, and print the job's id");
         add_couple_options(couple_command, couple_, submit_options_);
         actions_[&couple_command] = [this] { return couple(couple_, submit_options_); };
+        CLI::App& campaign_command = *app_.add_subcommand(
+            "campaign", "Keep coupled programs going across allocations and sites, and print the job's id");
+        add_campaign_options(campaign_command, campaign_);
+        actions_[&campaign_command] = [this] { return campaign(campaign_); };
         CLI::App& farm_command = *app_.add_subcommand(
             "farm", "Run a program on each piece of a large input, and merge its output");
         add_farm_options(farm_command, farm_, submit_options_);
         actions_[&farm_command] = [this] { return farm(farm_, submit_options_); };
+    }
+
+    void add_clusters() {
+        CLI::App& cluster =
+            add("cluster", "Start, use or stop a Spark or Grid Engine of your own, in one allocation",
+                "id=$(htcgrid cluster start spark --site north --nodes 4 --time 2h)\n"
+                "  eval \"$(htcgrid cluster env $id)\" && spark-submit count.py\n"
+                "  htcgrid cluster stop $id",
+                {});
+        cluster.require_subcommand(1);
+        CLI::App& starting = with_word(
+            add_verb(cluster, "start", "Bring one up, and print its id once it is ready", start_cluster),
+            "RECIPE", "spark, gridengine, or a file");
+        add_cluster_options(starting, options_);
+        CLI::App& showing =
+            with_word(add_verb(cluster, "env", "Print shell exports for its clients", show_cluster_env), "ID",
+                      "The cluster");
+        for (CLI::App* const verb :
+             {&starting, &showing, &add_verb(cluster, "list", "List your clusters", list_clusters)})
+            verb->add_flag("--json", options_.json, "Print JSON");
+        with_word(
+            add_verb(cluster, "stop", "Take it down, and wait until its allocation is gone", stop_cluster),
+            "ID", "The cluster");
+        with_word(add_verb(cluster, "recipe", "Print a recipe, to make your own from", show_recipe), "RECIPE",
+                  "spark or gridengine");
     }
 
     void add_looking() {
@@ -376,6 +406,7 @@ private:
     SubmitOptions submit_options_;
     DagCommand dag_;
     CoupleCommand couple_;
+    CampaignCommand campaign_;
     FarmCommand farm_;
     std::map<const CLI::App*, std::function<int()>> actions_;
 };

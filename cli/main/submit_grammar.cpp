@@ -32,6 +32,12 @@ constexpr const char* couple_examples = R"(Examples:
   htcgrid couple climate.toml --begin 22:00 --wait
   htcgrid cat last.ocean)";
 
+constexpr const char* campaign_examples = R"(Examples:
+  htcgrid campaign climate.toml --dry-run         the best layout, and how long it should take
+  htcgrid campaign climate.toml                   start, or go on from the last restart files
+  htcgrid campaign climate.toml --status
+  htcgrid campaign climate.toml --stop)";
+
 constexpr const char* farm_examples =
     R"(The program gets each shard on its standard input, or as the file {}. After any interruption, and after
 failures, the same command goes on with what is missing.
@@ -225,6 +231,34 @@ void add_couple_options(CLI::App& app, CoupleCommand& command, SubmitOptions& op
     add_text_option(app, "--project", "NAME", "The project to run under", job.project);
     add_text_option(app, "--site", "NAME,...", "For the components that name none", job.site);
     add_parent_options(app, options);
+    add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
+        ->take_all();
+}
+
+void add_campaign_options(CLI::App& app, CampaignCommand& command) {
+    app.footer(campaign_examples);
+    app.add_option("FILE", command.file, "In TOML: the components, their queues and the goal")
+        ->type_name("")
+        ->required();
+    app.add_flag("--json", command.json, "Print JSON");
+    app.add_flag("--wait", command.wait, "Wait for it to end; it goes on if you stop waiting");
+    app.add_flag("--dry-run", command.dry_run, "Only check it, and show the best layout")->excludes("--wait");
+    app.add_flag("--status", command.shows_status, "Only show what has run where")
+        ->excludes("--wait", "--dry-run");
+    app.add_flag("--stop", command.stops, "Have it save its restart files, and let its allocations go")
+        ->excludes("--wait", "--dry-run", "--status", "--json");
+    app.add_flag(director_flag, command.directs)->group("");
+}
+
+void add_cluster_options(CLI::App& app, Options& options) {
+    JobDescription& job = options.needs;
+    add_text_option(app, "--site", "NAME", "A batch site (the only one)", job.site);
+    add_number_option(app, "--nodes", job.resources.nodes, 1, limits::nodes, "Whole nodes (1)");
+    add_read_option(app, "--time", "TIME", "It ends by itself after so long (as long as the site allows)",
+                    [&](Text text) { job.resources.time = above_zero(parse_duration(text)); });
+    add_read_option(app, "--timeout", "TIME", "Give up unless it is ready after so long, with exit status 3",
+                    [&](Text text) { options.timeout = parse_duration(text); });
+    add_text_option(app, "--project", "NAME", "The project to run under", job.project);
     add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
         ->take_all();
 }

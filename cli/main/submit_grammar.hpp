@@ -24,6 +24,8 @@ CLI::Option* add_text_option(CLI::App& app, Text name, Text value_name, Text hel
 void add_submit_options(CLI::App& app, SubmitOptions& options);
 void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options);
 void add_couple_options(CLI::App& app, CoupleCommand& command, SubmitOptions& options);
+void add_campaign_options(CLI::App& app, CampaignCommand& command);
+void add_cluster_options(CLI::App& app, Options& options);
 void add_discovery_options(CLI::App& app, Options& options);
 void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& options);
 

@@ -2,6 +2,7 @@
 
 import { actionButton, actionsFor } from "./actions.js";
 import { get } from "./api.js";
+import { campaignCards, isCampaign } from "./campaign.js";
 import { create, h, render } from "./dom.js";
 import { failureList } from "./failures.js";
 import * as format from "./format.js";
@@ -78,6 +79,7 @@ export function jobView(view, id) {
     const graph = workflowGraph(view, id);
     const tasks = taskList(view, id, () => /** @type {Job} */ (job));
     const output = soleOutput(view, id);
+    const campaign = campaignCards(view, () => /** @type {Job} */ (job));
 
     function draw() {
         if (!job) return;
@@ -90,7 +92,7 @@ export function jobView(view, id) {
                     h("h1", {}, h("bdi", {}, name), jobBadge(job))),
                 h("div.actions", {}, actionsFor(job.counts).map(action => actionButton(action, `${id}`, status.now)))),
             h("section.card.stack", { id: "job" },
-                progress(job), job.state !== "done" && why && notice(prose(why), job.state), facts(job, summary)));
+                !isCampaign(job) && progress(job), job.state !== "done" && why && notice(prose(why), job.state), facts(job, summary)));
     }
 
     const explanation = refresher(view, 2000, async () => {
@@ -109,11 +111,12 @@ export function jobView(view, id) {
         const latest = (job = /** @type {Job} */ (await get(`/v1/jobs/${id}`)));
         draw();
         const followers = [explanation, tasks.refresh, ...(totalOf(latest.counts) === 1 ? [output.refresh] : [])];
+        if (isCampaign(latest)) followers.push(campaign.refresh);
         // These change even while the job does not: reasons for waiting, output, and the time that has passed.
         if (latest.ended === null) followers.forEach(follower => follower.soon());
         if (latest.version === before?.version) return;
         const isTurn = latest.state !== before?.state || latest.counts.failed < before.counts.failed;
-        for (const follower of [...followers, figures, graph.refresh]) isTurn ? follower.now() : follower.soon();
+        for (const follower of [...followers, figures, ...(isCampaign(latest) ? [] : [graph.refresh])]) isTurn ? follower.now() : follower.soon();
     });
-    return [head, graph.element, h("div.pair", {}, failures, histogram.element), tasks.element, output.element];
+    return [head, campaign.element, graph.element, h("div.pair", {}, failures, histogram.element), tasks.element, output.element];
 }

@@ -18,6 +18,7 @@ interface Job {
     stopping: number;
     version: number;
     workflow: boolean;
+    key: string;
 }
 
 interface Ending {
@@ -106,6 +107,24 @@ interface Partition {
     ordered: number;
     started: number | null;
     ended: number | null;
+}
+
+interface Leg {
+    number: number;
+    state: "starting" | "running" | "saved" | "failed";
+    started: number;
+    ended: number | null;
+    from: number;
+    reached: number | null;
+    places: { component: string; site: string; processes: number; job: number }[];
+    note: Bytes;
+}
+
+interface Campaign {
+    unit: string;
+    progress: number;
+    goal: number;
+    legs: Leg[];
 }
 
 interface Info {

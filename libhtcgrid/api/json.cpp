@@ -7,6 +7,7 @@
 #include "libhtcgrid/api/doctor_fields.hpp"
 #include "libhtcgrid/api/page_fields.hpp"
 #include "libhtcgrid/api/site_fields.hpp"
+#include "libhtcgrid/api/workflow_fields.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -224,6 +225,9 @@ Message parse_reply(std::string_view text) {
 
 template std::string to_json(const AccountInfo&);
 template std::string to_json(const Affected&);
+template std::string to_json(const CampaignReport&);
+template std::string to_json(const ClusterInfo&);
+template std::string to_json(const ClusterList&);
 template std::string to_json(const doctor::Report&);
 template std::string to_json(const Discovery&);
 template std::string to_json(const EventList&);
@@ -266,6 +270,7 @@ template std::string to_json(const TrialRequest&);
 template std::string to_json(const UsageList&);
 template std::string to_json(const WaitRequest&);
 
+template CampaignReport parse_request(std::string);
 template JobDescription parse_request(std::string);
 template PlannedJob parse_request(std::string);
 template WaitRequest parse_request(std::string);
@@ -278,6 +283,7 @@ template TrialRequest parse_request(std::string);
 
 template AccountInfo parse_reply(std::string_view);
 template Affected parse_reply(std::string_view);
+template CampaignReport parse_reply(std::string_view);
 template doctor::Report parse_reply(std::string_view);
 template Explanation parse_reply(std::string_view);
 template Exports parse_reply(std::string_view);

@@ -33,9 +33,15 @@ void read_value(const std::string& key, const toml::node& node, const TomlReader
         for (const toml::node& element : *node.as_array()) reader->second(text_of(element));
         return;
     }
+    if (const auto reader = readers.find(key + "{}"); reader != readers.end()) {
+        if (!node.is_table()) refuse("the value must be a table, such as {{ KEY = VALUE, KEY = VALUE }}");
+        for (const auto& [name, value] : *node.as_table())
+            reader->second(fmt::format("{}={}", name.str(), text_of(value)));
+        return;
+    }
     std::string known;
     for (const auto& entry : readers)
-        known += (known.empty() ? "" : ", ") + replace_all(entry.first, "[]", "");
+        known += (known.empty() ? "" : ", ") + entry.first.substr(0, entry.first.find_first_of("[{"));
     refuse("there is no such setting; the settings are {}", known);
 }
 
@@ -54,7 +60,7 @@ public:
                 place.empty() ? std::ranges::find(families_, key, &TomlFamily::key) : families_.end();
             if (inner == nullptr && family != families_.end()) {
                 at(node, key, [&] { refuse("write each as a table with a name: [{}.NAME]", key); });
-            } else if (inner == nullptr) {
+            } else if (inner == nullptr || readers.contains(key + "{}")) {
                 at(node, place + key, [&, &value = node] { read_value(key, value, readers); });
             } else if (family != families_.end()) {
                 read_family(*family, *inner);
@@ -92,7 +98,11 @@ private:
 
 void read_toml_file(const fs::path& file, const TomlReaders& readers,
                     const std::vector<TomlFamily>& families) {
-    const std::string content = read_file(file, mebibyte);
+    read_toml(read_file(file, mebibyte), file, readers, families);
+}
+
+void read_toml(std::string_view content, const fs::path& file, const TomlReaders& readers,
+               const std::vector<TomlFamily>& families) {
     try {
         Reading{file, families}.read_table(toml::parse(content), readers, "", "");
     } catch (const toml::parse_error& error) {

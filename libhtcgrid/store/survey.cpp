@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/campaigns.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
@@ -130,6 +131,12 @@ std::string why(db::Connection& connection, const std::string& owner, const Targ
         facts = gather(connection, owner, target);
         follow_part(connection, owner, facts);
     });
+    // A campaign's director has the last word, unless it has died.
+    const bool has_spoken = facts.task.state == TaskState::running || facts.task.exit_code == 1;
+    if (facts.job.workflow && has_spoken && !target.index) {
+        if (const auto campaign = find_campaign(connection, owner, target.job))
+            return printable(campaign->note);
+    }
     return target.index ? explain_task(facts) : explain_job(facts);
 }
 

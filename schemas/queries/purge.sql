@@ -14,6 +14,7 @@ returning part, host, path, size, dropped;
 -- All but their tasks' rows. Returns the input files that they had.
 with lanes as (delete from lane where job_id = any ($1::bigint[])),
      parts as (delete from part where job_id = any ($1::bigint[])),
+     campaigns as (delete from campaign where job_id = any ($1::bigint[])),
      commands as (delete from job_command where job_id = any ($1::bigint[])),
      uses as (delete from job_file where ctid = any (array(
                   select place from unnest($1::bigint[]) as job,

@@ -69,7 +69,8 @@ def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
 
 def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands = set("FarmStatus FailedShard Exports StreamEvent TrialReport PageAddress".split())
-    only_of_commands |= {"doctor::Finding", "doctor::Report"}
+    only_of_commands |= {"doctor::Finding", "doctor::Report", "SiteMatch", "Layout", "ComponentPlace"}
+    only_of_commands |= {"ClusterInfo", "ClusterList"}
     structs = re.findall(r"struct Fields<([\w:]+)> \{(.*?)\n\};", source("libhtcgrid/api/*fields.hpp"), re.S)
     objects = [set(part["properties"]) for part in PARTS if "properties" in part]
     lacking = {name for name, body in structs if set(re.findall(r'field\("(\w+)"', body)) not in objects}
@@ -129,6 +130,11 @@ def tour_jobs(call, grid):
     job = call("submitPlan", body={"job": {"command": ["cat"]}, "plan": PLAN})["id"]
     wait_for(call, job)
     assert call("getOutput", job)["tasks"][0]["stdout"] == "a"
+    call("getCampaign", job, status=404)
+    call("reportCampaign", job, body=CAMPAIGN)
+    assert call("getCampaign", job) == CAMPAIGN
+    call("purge", str(job))
+    assert grid.sql("select count(*) from campaign") == "0"
 
 
 def tour_files(call, grid):
@@ -156,7 +162,6 @@ def tour_sites(call, grid):
     call("defineSite", "broken", body=SITE)
     until(lambda: site("broken")["problem"])
     call("testSite", "broken", status=409)
-    call("removeSite", "broken")
     settings = {"scheduler": "slurm", "env": [StandIn(grid).path], "address": "127.0.0.1", "poll": 0.3}
     call("defineSite", "batch", body=settings)
     until(lambda: site("batch")["checked"])
@@ -164,7 +169,9 @@ def tour_sites(call, grid):
     assert wait_for(call, call("testSite", "batch")["id"])["state"] == "done"
     assert call("listPartitions", ended=10)["partitions"]
     assert call("getUsage", within=3600, site="batch")["usage"]
+    assert site("batch")["predicted_wait"] is not None
     call("removeSite", "batch")
+    call("removeSite", "broken")
 
 
 def tour_gateway(call, grid):
@@ -234,15 +241,18 @@ SITE = {
     **dict.fromkeys(("queue", "project", "setup", "starter", "pe"), "a"),
     **dict.fromkeys(("nodes", "cores", "gpus", "max_partitions", "max_per_user", "max_nodes"), 1),
     **dict.fromkeys(("time", "core_hours", "idle", "fill", "poll", "patience"), 60),
-    **{"memory": 2**30, "arg": ["--qos=low"], "directory": "~/batch"},
+    **{"memory": 2**30, "arg": ["--qos=low"], "directory": "~/batch", "bandwidth": 1},
+    **{"ssh": "", "ssh_arg": [], "front": "", "architecture": "a", "mpiexec": "a"},
+    "programs": [{"name": "a", "version": "1", "path": "a", "setup": "a"}],
 }
 JOB = {
     "command": ["echo", NOT_UTF8],
     "array": [{"first": 0, "last": 2, "step": 1}],
-    **dict.fromkeys(("name", "project", "site", "key"), ""),
+    **dict.fromkeys(("name", "project", "site", "key", "architecture"), ""),
     "resources": {"cpus": 1, "memory": 1, "gpus": 0, "time": 0.5, "mode": "vn", "nodes": 1},
     **dict.fromkeys(("priority", "retries", "max_failures", "max_running", "umask"), 1),
     **dict.fromkeys(("pin", "hold", "own_allocation", "new_files_are_outputs"), False),
+    **{"race": False, "from_catalogue": False},
     **{"after": [{"job": 1, "index": 0}], "after_any": [{"job": 1}], "edges": [{"parent": 1, "child": 2}]},
     **{"environment": ["A=b"], "directory": "/", "stdin": "i", "stdout": "o", "stderr": "e"},
     "inputs": [{"name": "a", "digest": DIGEST, "executable": True, "task": 1}],
@@ -256,7 +266,17 @@ GRAM = {
     **dict.fromkeys(("may_exceed_memory", "capture", "keep_stdout", "keep_stderr"), True),
 }
 OUTPUT_FILE = dict(index=1, attempt=1, part=3, name="a", size=1, executable=False, succeeded=True)
+LEG = {
+    **{"number": 1, "state": "saved", "started": 1, "stops": 3, "ended": 2, "from": 0, "reached": 1},
+    "note": "a",
+    "places": [{"component": "a", "site": "a", "processes": 1, "job": 1}],
+}
+CAMPAIGN = {
+    **{"id": "a", "job": 1, "note": "a", "unit": "a", "progress": 1, "goal": 2, "failures": 0, "legs": [LEG]},
+    "queues": [{"site": "a", "processors": 1, "job": 1, "running": True, "problem": "a"}],
+}
 BODIES = [
+    ("reportCampaign", CAMPAIGN),
     ("submitJob", JOB),
     ("submitJob", {"command": ["cat", "{}"], "lines": ["a"], "stdin_digest": DIGEST}),
     ("submitJob", {"commands": ["true"]}),

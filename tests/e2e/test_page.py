@@ -9,6 +9,7 @@ from browser import SELECTED, Browser, origin_of, tunnel
 from harness import GATED, is_alive, kill, needs_all, until
 from schedulers import StandIn
 from site_mode import Site
+from test_campaign import TOP, Campaign
 
 MARKUP = "<img src=/x onerror=alert(1)><script>alert(2)</script>"
 
@@ -266,3 +267,23 @@ def test_two_users_see_only_their_own_jobs_through_a_tunnel_and_at_any_gateway(m
             browser.sees(f"There is no job {others}")
     finally:
         site.close()
+
+
+def test_a_campaign_shows_what_ran_where_and_its_progress(grid, browser):
+    a, b = StandIn(grid, name="a").add(), StandIn(grid, name="b", capacity=0).add()
+    sites = "site.a.processors = 2\nsite.b.processors = 2\n"
+    campaign = Campaign(grid).describe(TOP + 'unit = "<b>"\n', sites)
+    browser.open(link(grid, campaign.submit()))
+    browser.sees("Leg 1 Running", "#legs")
+    b.set(capacity=1)
+    a.set(capacity=0)
+    a.run("scancel", "1", "NODE_FAIL")
+    campaign.await_start(2)
+    grid.cli("campaign", "it's.toml", "--stop")
+    browser.sees("<b> 1 of 3", "#progress")
+    assert "lost its allocation" in browser.sees("Leg 2 Saved", "#legs")
+    assert browser.attributes("#places .track i", "aria-label") == [
+        f"Leg {leg}: {name} at {site} on 1 processor"
+        for name in ("air", "sea")
+        for leg, site in (("1, failed", "a"), ("2, saved", "b"))
+    ]

@@ -16,6 +16,30 @@ namespace {
 
 using Text = const std::string&;
 
+/// It ends up with the components' own spelling.
+void check_connection(Connection& it, std::span<const Component> components) {
+    for (std::string& name : it.between) {
+        const auto found = std::ranges::find(components, lower_case(name),
+                                             [](const Component& one) { return lower_case(one.name); });
+        if (found == components.end()) refuse("there is no component {}", quote(name));
+        name = found->name;
+    }
+    if (it.between.size() != 2 || it.between.front() == it.between.back())
+        refuse(R"(it must name two components, as in between = ["ocean", "air"])");
+}
+
+void check_outputs_differ(std::span<const Component> components) {
+    const Component& it = components.back();
+    for (const Component& other : components.first(components.size() - 1)) {
+        const auto shared = std::ranges::find_first_of(it.outputs, other.outputs);
+        if (shared != it.outputs.end())
+            refuse("{} is an output of {} too, and one would overwrite the other", quote(*shared),
+                   quote(other.name));
+    }
+}
+
+}  // namespace
+
 int count_between(Text text, int least, int most) {
     const int count = to_integer<int>(trim(text)).value_or(least - 1);
     if (count < least || count > most)
@@ -23,7 +47,7 @@ int count_between(Text text, int least, int most) {
     return count;
 }
 
-std::string inside(Text path) {
+std::string path_inside(Text path) {
     if (!stays_inside(path)) refuse("{} must be a relative path without '..'", quote(path));
     return path;
 }
@@ -45,7 +69,7 @@ TomlReaders readers_for(Component& it) {
             {"gpus", [&](Text text) { it.gpus = count_between(text, 0, limits::slots); }},
             {"env[]", read_variable},
             {"inputs[]", [&](Text text) { it.inputs.push_back(text); }},
-            {"outputs[]", [&](Text text) { it.outputs.push_back(inside(text)); }}};
+            {"outputs[]", [&](Text text) { it.outputs.push_back(path_inside(text)); }}};
 }
 
 void check_component(std::span<const Component> components) {
@@ -59,35 +83,31 @@ void check_component(std::span<const Component> components) {
             "after it");
     if (std::ssize(components) > limits::components) refuse("the limit is {} components", limits::components);
     if (it.program.empty()) refuse("it names no program");
-    if (it.brings_program()) inside(it.program);
+    if (it.brings_program()) path_inside(it.program);
     if (!it.reservation.empty() && comma_list(it.site).size() != 1)
         refuse("a reservation is at one site: name it");
     for (const Component& other : components.first(components.size() - 1)) {
         if (lower_case(other.name) == lower_case(it.name))
             refuse("there is a component {} too", quote(other.name));
-        const auto shared = std::ranges::find_first_of(it.outputs, other.outputs);
-        if (shared != it.outputs.end())
-            refuse("{} is an output of {} too, and one would overwrite the other", quote(*shared),
-                   quote(other.name));
     }
 }
-
-/// It ends up with the components' own spelling.
-void check_connection(Connection& it, std::span<const Component> components) {
-    for (std::string& name : it.between) {
-        const auto found = std::ranges::find(components, lower_case(name),
-                                             [](const Component& one) { return lower_case(one.name); });
-        if (found == components.end()) refuse("there is no component {}", quote(name));
-        name = found->name;
-    }
-    if (it.between.size() != 2 || it.between.front() == it.between.back())
-        refuse(R"(it must name two components, as in between = ["ocean", "air"])");
-}
-
-}  // namespace
 
 bool Component::brings_program() const {
     return program.find('/') != std::string::npos && !program.starts_with('/') && !program.starts_with("~/");
+}
+
+void check_as_a_whole(const fs::path& file, std::span<const Component> components,
+                      std::span<Connection> connections) {
+    if (components.empty())
+        refuse("{} has no component: each is a table such as [component.ocean]", printable(file.native()));
+    for (Connection& connection : connections) {
+        try {
+            check_connection(connection, components);
+        } catch (const Error& error) {
+            refuse("{}: connection.{}: {}", printable(file.native()), printable(connection.name),
+                   error.what());
+        }
+    }
 }
 
 CoupledJob read_coupled_job(const fs::path& file) {
@@ -111,18 +131,13 @@ CoupledJob read_coupled_job(const fs::path& file) {
          {"time", [&](Text text) { job.time = parse_duration(text); }},
          {"timeout", read_timeout},
          {"tries", [&](Text text) { job.coupling.tries = count_between(text, 1, limits::retries); }}},
-        {{"component", open_component, [&] { check_component(job.components); }},
+        {{"component", open_component,
+          [&] {
+              check_component(job.components);
+              check_outputs_differ(job.components);
+          }},
          {"connection", open_connection, [] {}}});
-    if (job.components.empty())
-        refuse("{} has no component: each is a table such as [component.ocean]", printable(file.native()));
-    for (Connection& connection : job.connections) {
-        try {
-            check_connection(connection, job.components);
-        } catch (const Error& error) {
-            refuse("{}: connection.{}: {}", printable(file.native()), printable(connection.name),
-                   error.what());
-        }
-    }
+    check_as_a_whole(file, job.components, job.connections);
     return job;
 }
 

@@ -1,6 +1,7 @@
 // The file of a coupled job. docs/coupled.md has each key.
 #pragma once
 
+#include "libhtcgrid/config/toml_file.hpp"
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/system/files.hpp"
 
@@ -31,6 +32,7 @@ struct Connection {
     std::string name;
     std::vector<std::string> between;
     std::int64_t rate = 0;  ///< Bytes a second.
+    Duration cost{};  ///< In a campaign, for each unit of progress while its ends are at different sites.
 };
 
 struct CoupledJob {
@@ -43,6 +45,18 @@ struct CoupledJob {
 };
 
 [[nodiscard]] CoupledJob read_coupled_job(const fs::path& file);
+
+// A campaign's file has components and connections too.
+
+[[nodiscard]] TomlReaders readers_for(Component& it);
+/// The last, which has just been read.
+void check_component(std::span<const Component> components);
+/// The connections end up with the components' own spelling.
+void check_as_a_whole(const fs::path& file, std::span<const Component> components,
+                      std::span<Connection> connections);
+[[nodiscard]] int count_between(const std::string& text, int least, int most);
+/// Returns the path, unless it leaves its directory.
+std::string path_inside(const std::string& path);
 
 }  // namespace htcgrid::workflow
 

@@ -19,22 +19,6 @@ while read -r status; do [ "$status" = 0 ] || exit "$status"; done < <(
                        copies, program);
 }
 
-std::vector<std::string> command_of(const Component& component, const Berth& berth) {
-    const std::string& path = berth.installation == nullptr ? component.program : berth.installation->path;
-    const std::string setup = berth.installation == nullptr ? "" : berth.installation->setup;
-    std::string start = fmt::format(R"(exec {} "$@")", shell_path(path));
-    if (component.start == Start::mpi) {
-        start =
-            fmt::format(R"(exec {} -n {} {} "$@")", berth.site->definition.value_or(SiteDefinition{}).mpiexec,
-                        component.processes, shell_path(path));
-    } else if (component.processes > 1) {
-        start = start_copies(component.processes, shell_path(path));
-    } else if (setup.empty() && !path.starts_with("~/")) {
-        return {path};  // With no shell between, a failure to start is blamed as one.
-    }
-    return {"/bin/bash", setup.empty() ? "-c" : "-lc", after_setup(setup) + start, component.name};
-}
-
 wire::Step step_of(const Component& component, const Berth& berth) {
     wire::Step step;
     step.set_aborts_on_failure(true);
@@ -55,6 +39,23 @@ wire::Step step_of(const Component& component, const Berth& berth) {
 }
 
 }  // namespace
+
+std::vector<std::string> command_of(const Component& component, const Berth& berth,
+                                    std::string_view mpi_options) {
+    const std::string& path = berth.installation == nullptr ? component.program : berth.installation->path;
+    const std::string setup = berth.installation == nullptr ? "" : berth.installation->setup;
+    std::string start = fmt::format(R"(exec {} "$@")", shell_path(path));
+    if (component.start == Start::mpi) {
+        start = fmt::format(R"(exec {} {} -n {} {} "$@")",
+                            berth.site->definition.value_or(SiteDefinition{}).mpiexec, mpi_options,
+                            component.processes, shell_path(path));
+    } else if (component.processes > 1) {
+        start = start_copies(component.processes, shell_path(path));
+    } else if (setup.empty() && !path.starts_with("~/")) {
+        return {path};  // With no shell between, a failure to start is blamed as one.
+    }
+    return {"/bin/bash", setup.empty() ? "-c" : "-lc", after_setup(setup) + start, component.name};
+}
 
 wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> berths) {
     wire::Plan plan;

@@ -33,27 +33,6 @@ JobDescription as_job(const Component& component, Duration time, std::span<const
             .architecture = component.architecture};
 }
 
-std::vector<Berth> berths_for(const Component& component, Duration time, std::span<const SiteInfo> sites) {
-    JobDescription job = as_job(component, time, sites);
-    const std::string named = sites_for({.site = component.site}, sites);
-    std::vector<Berth> berths;
-    std::vector<std::string> lacks;
-    for (const SiteInfo& site : sites) {
-        if (!site.definition || (!named.empty() && !site.is_among(named))) continue;
-        job.site = site.name;
-        if (auto lack = unmet_need(site, job)) {
-            lacks.push_back(std::move(*lack));
-        } else {
-            berths.push_back({&site, demand_of("", job, sites).resources,
-                              job.from_catalogue ? find_installation(site, component.program) : nullptr});
-        }
-    }
-    if (lacks.empty()) lacks.emplace_back("it needs a batch site: see 'htcgrid site add'");
-    if (berths.empty())
-        refuse("no site can run component {}: {}", quote(component.name), fmt::join(lacks, "; "));
-    return berths;
-}
-
 class LayoutSearch {
 public:
     LayoutSearch(const CoupledJob& job, std::span<const SiteInfo> sites)
@@ -171,6 +150,27 @@ private:
 };
 
 }  // namespace
+
+std::vector<Berth> berths_for(const Component& component, Duration time, std::span<const SiteInfo> sites) {
+    JobDescription job = as_job(component, time, sites);
+    const std::string named = sites_for({.site = component.site}, sites);
+    std::vector<Berth> berths;
+    std::vector<std::string> lacks;
+    for (const SiteInfo& site : sites) {
+        if (!site.definition || (!named.empty() && !site.is_among(named))) continue;
+        job.site = site.name;
+        if (auto lack = unmet_need(site, job)) {
+            lacks.push_back(std::move(*lack));
+        } else {
+            berths.push_back({&site, demand_of("", job, sites).resources,
+                              job.from_catalogue ? find_installation(site, component.program) : nullptr});
+        }
+    }
+    if (lacks.empty()) lacks.emplace_back("it needs a batch site: see 'htcgrid site add'");
+    if (berths.empty())
+        refuse("no site can run component {}: {}", quote(component.name), fmt::join(lacks, "; "));
+    return berths;
+}
 
 std::vector<Berth> place_components(const CoupledJob& job, std::span<const SiteInfo> sites) {
     return LayoutSearch{job, sites}.run();

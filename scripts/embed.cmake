@@ -1,4 +1,4 @@
-# Writes the FILES into the C++ source OUTPUT, as page_contents() of page_files.hpp.
+# Writes the FILES into the C++ source OUTPUT, as the FUNCTION that HEADER declares.
 set(entries "")
 foreach(file IN LISTS FILES)
     cmake_path(GET file FILENAME name)
@@ -7,11 +7,9 @@ foreach(file IN LISTS FILES)
     string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
     string(APPEND entries "{\"${name}\", {\"${bytes}\", ${size}}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"infoprovider/page_files.hpp\"
-namespace htcgrid::info {
-std::span<const PageContent> page_contents() {
-static constexpr PageContent contents[] = {\n${entries}};
+file(WRITE ${OUTPUT} "#include \"${HEADER}\"
+std::span<const htcgrid::EmbeddedFile> htcgrid::${FUNCTION}() {
+static constexpr EmbeddedFile contents[] = {\n${entries}};
 return contents;
-}
 }
 ")

@@ -1,0 +1,189 @@
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "cli/watch.hpp"
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/system/lock.hpp"
+#include "libhtcgrid/system/program.hpp"
+#include "workflow/campaign/director.hpp"
+#include "workflow/campaign/story.hpp"
+#include "workflow/campaign/terrain.hpp"
+#include "workflow/plan.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using workflow::campaign::Archive;
+using workflow::campaign::Campaign;
+using workflow::campaign::Terrain;
+
+CampaignReport report_in(const Archive& archive) {
+    auto report = archive.load();
+    if (!report)
+        refuse("there is no {}: that campaign has not been submitted", quote(archive.root().native()));
+    return std::move(*report);
+}
+
+int show_legs(const CampaignReport& report, bool json) {
+    std::vector<TableRow> rows{{"LEG", "STATE", "STARTED", "TOOK", "REACHED", "LAYOUT", "NOTE"}};
+    for (const Leg& leg : report.legs) {
+        rows.push_back({std::to_string(leg.number), std::string{name_of(leg.state)}, format_time(leg.started),
+                        format_duration(time_between(leg.started, leg.ended)),
+                        leg.reached ? fmt::format("{}", *leg.reached) : "-",
+                        workflow::campaign::describe_places(leg), leg.note});
+    }
+    print(json ? api::to_json(report) + "\n"
+               : fmt::format("{}{}\n", report.legs.empty() ? "" : format_table(rows) + "\n",
+                             printable(report.note)));
+    return exit_success;
+}
+
+/// The director's job, if it has not ended. Its key tells it from another gateway's of that number.
+std::optional<JobId> live_director(api::Gateway& gateway, const CampaignReport& report) {
+    if (report.id.empty()) return std::nullopt;
+    for (std::optional<JobId> before;;) {
+        const std::vector<JobStatus> page = gateway.list(before, limits::page_rows, true);
+        if (page.empty()) return std::nullopt;
+        for (const JobStatus& job : page) {
+            if (job.key.starts_with("director-" + report.id)) return job.id;
+        }
+        before = page.back().id;
+    }
+}
+
+int stop_campaign(api::Gateway& gateway, const Archive& archive) {
+    if (const auto job = live_director(gateway, report_in(archive))) {
+        replace_file(archive.stop_request(), "");
+        watch_jobs(gateway, {*job}, {});
+    }
+    note(printable(report_in(archive).note));
+    return exit_success;
+}
+
+void check_inputs(const Campaign& campaign, const Archive& archive) {
+    for (const workflow::Component& component : campaign.components) {
+        for (const std::string& path : component.inputs) {
+            if (::access((archive.origin() / path).c_str(), R_OK) != 0)
+                refuse("component {}: cannot read {}: {}", quote(component.name), quote(path), error_text());
+        }
+        if (component.brings_program() && ::access((archive.origin() / component.program).c_str(), X_OK) != 0)
+            refuse("component {}: cannot run {}: {}", quote(component.name), quote(component.program),
+                   error_text());
+    }
+}
+
+void check_goes_on(const Campaign& campaign, const CampaignReport& report, const Archive& archive) {
+    const Leg* const set = workflow::campaign::last_saved(report);
+    if (set != nullptr && !std::ranges::equal(set->places, campaign.components, {}, &LegPlace::component,
+                                              &workflow::Component::name))
+        refuse("the restart files in {} are of other components: move that away to start over",
+               quote(archive.root().native()));
+}
+
+int show_best_layout(const Campaign& campaign, const Terrain& terrain, bool json) {
+    using namespace workflow::campaign;
+    const auto layout = best_layout(terrain.model(), Sites{}.set()).value_or(Layout{});
+    api::Layout places;
+    for (const auto& [site, processors] : layout) {
+        places.components.push_back({campaign.components[places.components.size()].name,
+                                     terrain.site(site).name,
+                                     (processors - 1) / terrain.allocation(site).cpus + 1, processors});
+    }
+    print_layout(places, json);
+    const std::chrono::duration<double> pace{pace_of(terrain.model(), layout)};
+    const auto shown = [](std::chrono::duration<double> time) {
+        return format_duration(
+            std::chrono::round<Duration>(std::min<std::chrono::duration<double>>(time, 10 * limits::time)));
+    };
+    note(fmt::format("That is with every allocation running. Each {} should then take {}, and the whole {}.",
+                     campaign.unit, shown(pace), shown(pace * (campaign.goal - campaign.from))));
+    return exit_success;
+}
+
+/// One node, which runs again after any end but success and giving up.
+std::string plan_director(const fs::path& file, const Home& home) {
+    wire::Plan plan;
+    wire::Plan::Task& task = *plan.add_tasks();
+    task.set_name("director");
+    wire::Step& step = *task.mutable_step();
+    step.set_retries(limits::retries / 10);
+    step.set_unless_exit(exit_task_failed);
+    wire::Program& program = *step.mutable_shortcut();
+    for (const std::string& word :
+         std::vector<std::string>{sibling_program("htcgrid"), "campaign", director_flag, fs::absolute(file)})
+        program.add_arguments(word);
+    program.set_directory("/");
+    program.set_inherits_environment(true);
+    wire::Variable& variable = *program.add_environment();
+    variable.set_name("HTCGRID_HOME");
+    variable.set_value(home.root());
+    return workflow::encode(plan);
+}
+
+api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs::path& file,
+                               const std::string& content, const std::string& name) {
+    const Archive archive{file};
+    make_directories(archive.root());
+    const auto lock = RoleLock::try_take(archive.root() / ".submitting");
+    if (!lock) fail(ErrorKind::conflict, "another command is submitting that campaign");
+    CampaignReport report = archive.load().value_or(CampaignReport{});
+    if (const auto job = live_director(gateway, report)) {
+        const bool is_edited = try_read_file(archive.description()) != content;
+        note(fmt::format("htcgrid: it is running already{}",
+                         is_edited ? ", as the file was: to change that, --stop it first" : ""));
+        return {*job, false};
+    }
+
+    if (report.id.empty())
+        archive.save(report = {.id = random_token().substr(0, 12), .note = "The campaign has not started."});
+    replace_file(archive.description(), content, 0666);
+    remove_tree(archive.stop_request());
+    JobDescription job{.command = {"campaign", file.filename()},
+                       .name = name.empty() ? printable(file.stem().native().substr(0, 60)) : name,
+                       .site = local_site,
+                       .key = fmt::format("director-{}-{}", report.id, random_token()),
+                       .environment = {{"PATH", environment_variable("PATH").value_or("/usr/bin:/bin")}},
+                       .directory = archive.origin()};
+    return gateway.submit_plan({std::move(job), plan_director(file, home)});
+}
+
+}  // namespace
+
+int campaign(const CampaignCommand& command) {
+    const Archive archive{command.file};
+    if (command.directs) {
+        const auto own = to_integer<std::int64_t>(environment_variable("HTCGRID_JOB_ID").value_or(""));
+        if (!own) refuse("{} is for a campaign's own job", director_flag);
+        return workflow::campaign::direct(Home::from_environment(), archive, JobId{*own});
+    }
+    if (command.shows_status) return show_legs(report_in(archive), command.json);
+    api::Gateway gateway = api::Gateway::from_environment();
+    const Home* const home = gateway.transport().home();
+    if (home == nullptr)
+        refuse(
+            "a campaign is directed from a personal gateway: unset HTCGRID_URL, and add the sites to that");
+    if (command.stops) return stop_campaign(gateway, archive);
+
+    const std::string content = read_file(command.file, mebibyte);
+    const Campaign described = workflow::campaign::read_campaign(content, command.file);
+    check_inputs(described, archive);
+    check_goes_on(described, archive.load().value_or(CampaignReport{}), archive);
+    ensure_up(*home);
+    const std::vector<SiteInfo> sites = gateway.sites();
+    const Terrain terrain{described, sites};
+    if (command.dry_run) return show_best_layout(described, terrain, command.json);
+    if (std::ranges::none_of(sites,
+                             [](const SiteInfo& site) { return site.name == local_site && site.is_open(); }))
+        refuse("its director needs a slot on this machine: see 'htcgrid up --slots'");
+    return announce(gateway, submit_director(gateway, *home, command.file, content, described.name),
+                    command.wait, command.json);
+}
+
+}  // namespace htcgrid::cli

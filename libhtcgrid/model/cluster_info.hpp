@@ -1,0 +1,22 @@
+// What `htcgrid cluster` prints.
+#pragma once
+
+#include <htcgrid/status.hpp>
+
+namespace htcgrid {
+
+struct ClusterInfo {
+    JobId id{};
+    std::string recipe;
+    std::string site;
+    int nodes = 1;
+    bool is_ready = false;
+    std::optional<Duration> time_left;
+    std::map<std::string, std::string> environment;  ///< For its clients, once it is ready.
+};
+
+struct ClusterList {
+    std::vector<ClusterInfo> clusters;
+};
+
+}  // namespace htcgrid

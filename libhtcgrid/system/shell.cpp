@@ -1,0 +1,97 @@
+#include "libhtcgrid/system/shell.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid {
+namespace {
+
+struct PipeEnds {
+    Fd from;
+    Fd into;
+};
+
+PipeEnds open_pipe_ends() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_on_file("make", "a pipe");
+    return {Fd{ends[0]}, Fd{ends[1]}};
+}
+
+std::string after_a_mark(const std::string& script) {
+    return fmt::format("echo; echo {}\n{}", ssh_mark, script);
+}
+
+}  // namespace
+
+pid_t start_attached(const std::vector<std::string>& words, int in, int out) {
+    posix_spawn_file_actions_t actions{};
+    ::posix_spawn_file_actions_init(&actions);
+    if (in >= 0) ::posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
+    if (out >= 0) ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+    posix_spawnattr_t attributes{};
+    ::posix_spawnattr_init(&attributes);
+    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);  // None blocked, whichever we wait for.
+    pid_t child = 0;
+    const int error =
+        ::posix_spawn(&child, words.front().c_str(), &actions, &attributes, c_strings(words).data(), environ);
+    ::posix_spawnattr_destroy(&attributes);
+    ::posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) fail_on_file("start", words.front(), error);
+    return child;
+}
+
+Shell::Shell(const SiteDefinition& site, const fs::path& sockets) : host_{site.ssh}, starts_at_home_{true} {
+    if (!site.ssh.empty()) ssh_.emplace(site, sockets);
+}
+
+pid_t Shell::start(const std::string& script, int in, int out) const {
+    if (ssh_) return start_attached(ssh_->to_run(script), in, out);
+    return start_attached({"/bin/sh", "-c", (starts_at_home_ ? "cd || exit\n" : "") + script}, in, out);
+}
+
+int Shell::await(pid_t child) const {
+    const int status = wait_for_exit(child);
+    if (ssh_ && status == ssh_failure) fail(ErrorKind::unavailable, "the connection to {} was lost", host_);
+    return status;
+}
+
+int Shell::run(const std::string& script) const {
+    const Fd nothing = open_file("/dev/null", O_RDWR);
+    return await(start(script, nothing.get(), nothing.get()));
+}
+
+std::string Shell::ask(const std::string& script) const {
+    PipeEnds ends = open_pipe_ends();
+    const pid_t child = start(after_a_mark(script), open_file("/dev/null", O_RDONLY).get(), ends.into.get());
+    ends.into = {};
+    const std::string said = read_up_to(ends.from.get(), mebibyte, "a pipe");
+    ends.from = {};
+    static_cast<void>(await(child));
+    const std::size_t mark = said.find(fmt::format("{}\n", ssh_mark));
+    return mark == std::string::npos ? "" : said.substr(mark + ssh_mark.size() + 1);
+}
+
+bool pipe_between(const Shell& sender, const std::string& sending, const Shell& receiver,
+                  const std::string& receiving) {
+    PipeEnds ends = open_pipe_ends();
+    const Fd nothing = open_file("/dev/null", O_RDWR);
+    const pid_t first = sender.start(after_a_mark(sending), nothing.get(), ends.into.get());
+    const pid_t second = receiver.start(
+        fmt::format("while IFS= read -r line && [ \"$line\" != {} ]; do :; done\n{}", ssh_mark, receiving),
+        ends.from.get(), nothing.get());
+    ends = {};
+    int received = 0;
+    try {
+        received = receiver.await(second);
+    } catch (const Error&) {
+        wait_for_exit(first);
+        throw;
+    }
+    return sender.await(first) == 0 && received == 0;
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,41 @@
+// Shell scripts that a client runs by itself, here or on a site's front end, with the user's terminal.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "libhtcgrid/system/ssh.hpp"
+
+namespace htcgrid {
+
+/// Unlike `start_process`, it keeps our terminal, for ssh's questions and for Ctrl-C. `in` and `out` are its
+/// standard input and output, or -1 for ours.
+[[nodiscard]] pid_t start_attached(const std::vector<std::string>& words, int in, int out);
+
+/// A script's standard error is ours. Each call throws if the connection is lost.
+class Shell {
+public:
+    /// This machine's, in the current directory.
+    Shell() = default;
+    /// In the home on that site's front end.
+    Shell(const SiteDefinition& site, const fs::path& sockets);
+
+    [[nodiscard]] pid_t start(const std::string& script, int in, int out = -1) const;
+    /// Returns its exit status.
+    [[nodiscard]] int await(pid_t child) const;
+    [[nodiscard]] int run(const std::string& script) const;
+    /// The first megabyte of what it prints.
+    [[nodiscard]] std::string ask(const std::string& script) const;
+
+private:
+    std::optional<Ssh> ssh_;
+    std::string host_;
+    bool starts_at_home_ = false;
+};
+
+/// Returns whether both have succeeded.
+[[nodiscard]] bool pipe_between(const Shell& sender, const std::string& sending, const Shell& receiver,
+                                const std::string& receiving);
+
+}  // namespace htcgrid

@@ -1,0 +1,170 @@
+#include "workflow/campaign/description.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <ranges>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::workflow::campaign {
+namespace {
+
+using Text = const std::string&;
+
+constexpr int most_sizes = 1000;
+
+Duration span_of(Text text) {
+    const Duration time = parse_duration(text);
+    if (time <= Duration{} || time > limits::time)
+        refuse("it must be above 0s and at most {} days", limits::time.count());
+    return time;
+}
+
+double amount_of(Text text) {
+    const auto amount = leading_number(text);
+    if (!amount || trim(text).find_first_not_of("0123456789.e+-") != std::string_view::npos)
+        refuse("{} is not a number; its unit goes in 'unit'", quote(text));
+    return *amount;
+}
+
+/// Numbers differ between machines, and names do not.
+std::string signal_named(Text text) {
+    std::string name = lower_case(trim(text));
+    if (name == "none") return "";
+    if (name.starts_with("sig")) name.erase(0, 3);
+    for (const int signal : {SIGUSR1, SIGUSR2, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGALRM, SIGXCPU}) {
+        if (name == lower_case(sigabbrev_np(signal))) return sigabbrev_np(signal);
+    }
+    refuse("{} is not one of: USR1, USR2, TERM, INT, HUP, QUIT, ALRM, XCPU, none", quote(text));
+}
+
+void add_sizes(std::vector<int>& sizes, Text text) {
+    for (const IndexRange& range : parse_array(text).ranges) {
+        if (std::ssize(sizes) + size_of(range) > most_sizes)
+            refuse("the limit is {} sizes", with_commas(most_sizes));
+        for (std::int64_t i = 0; i < size_of(range); ++i)
+            sizes.push_back(count_between(std::to_string(index_at(range, i)), 1, limits::nodes));
+    }
+}
+
+/// Reads one [component.NAME] after another.
+class ComponentReader {
+public:
+    explicit ComponentReader(Campaign& campaign) : campaign_{campaign} {}
+
+    TomlReaders open(Text name) {
+        start_.reset();
+        signal_.reset();
+        Component& component = campaign_.components.emplace_back(Component{name});
+        Habits& it = campaign_.habits.emplace_back();
+        TomlReaders readers = readers_for(component);
+        for (const char* const key : {"processes", "reservation", "memory", "gpus"}) readers.erase(key);
+        readers["start"] = [&](Text text) { start_ = parse_name<Start>(lower_case(text)); };
+        readers["inputs[]"] = [&](Text text) { component.inputs.push_back(path_inside(text)); };
+        readers["scaling{}"] = [&](Text text) {
+            const std::size_t equals = text.find('=');
+            it.scaling[count_between(text.substr(0, equals), 1, limits::nodes)] =
+                span_of(text.substr(equals + 1));
+        };
+        readers["sizes"] = [&](Text text) { add_sizes(it.sizes, text); };
+        readers["restart[]"] = [&](Text text) { it.restart.push_back(path_inside(text)); };
+        readers["progress"] = [&](Text text) { it.progress = path_inside(text); };
+        readers["signal"] = [&](Text text) { signal_ = signal_named(text); };
+        readers["stop"] = [&](Text text) { it.stop = text; };
+        return readers;
+    }
+
+    void close() {
+        check_component(campaign_.components);
+        Habits& it = campaign_.habits.back();
+        if (it.scaling.empty())
+            refuse(
+                R"(it needs its time for one unit of progress at some sizes, as in scaling = {{ 8 = "90s", 32 = "30s" }})");
+        if (it.sizes.empty()) std::ranges::copy(std::views::keys(it.scaling), std::back_inserter(it.sizes));
+        std::ranges::sort(it.sizes);
+        const bool is_parallel = it.sizes.back() > 1;
+        if (is_parallel && start_ == Start::plain)
+            refuse("a plain component is one process, so its only size is 1");
+        campaign_.components.back().start = start_.value_or(is_parallel ? Start::mpi : Start::plain);
+        it.signal = signal_.value_or(it.stop.empty() ? "USR1" : "");
+        if (!it.progress.empty() && std::ranges::count(it.restart, it.progress) == 0)
+            it.restart.push_back(it.progress);
+    }
+
+private:
+    Campaign& campaign_;
+    std::optional<Start> start_;
+    std::optional<std::string> signal_;
+};
+
+void check_queue(std::span<const Queue> queues) {
+    if (queues.size() > most_queues) refuse("the limit is {} sites", most_queues);
+    if (queues.back().processors == 0)
+        refuse("say how many processors to ask for there, as in processors = 32");
+}
+
+std::optional<std::string> lack_of(const Campaign& it) {
+    if (it.goal <= it.from)
+        return "it needs a goal beyond its start: the progress at which it ends, as in goal = 36500";
+    if (it.queues.empty()) return "it has no queue: each is a table such as [site.north]";
+    if (std::ranges::all_of(it.habits, &std::string::empty, &Habits::progress))
+        return R"(no component says in which file it tells its progress, as in progress = "day.txt")";
+    if (std::ranges::all_of(it.habits,
+                            [](const Habits& one) { return one.signal.empty() && one.stop.empty(); }))
+        return "no component can be asked to stop: give one a signal or a stop command";
+    if (it.save_every && *it.save_every < it.change) return "save_every is shorter than a change";
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<double> leading_number(std::string_view text) {
+    text = trim(without_byte_order_mark(text));
+    double number = 0;
+    const auto read = std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), number);
+    return read.ec == std::errc{} && std::isfinite(number) && number >= 0 && number < 1e15
+               ? std::optional{number}
+               : std::nullopt;
+}
+
+Campaign read_campaign(std::string_view content, const fs::path& file) {
+    Campaign it;
+    ComponentReader reader{it};
+    const auto open_connection = [&](Text name) -> TomlReaders {
+        Connection& connection = it.connections.emplace_back(Connection{name});
+        return {{"between[]", [&](Text text) { connection.between.push_back(text); }},
+                {"cost", [&](Text text) { connection.cost = parse_duration(text); }}};
+    };
+    const auto open_queue = [&](Text name) -> TomlReaders {
+        Queue& queue = it.queues.emplace_back(Queue{name});
+        return {{"processors", [&](Text text) { queue.processors = count_between(text, 1, limits::nodes); }},
+                {"directory", [&](Text text) { queue.directory = text; }}};
+    };
+    read_toml(content, file,
+              {{"name", [&](Text text) { it.name = printable(text); }},
+               {"project", [&](Text text) { it.project = text; }},
+               {"unit", [&](Text text) { it.unit = printable(text.substr(0, 60)); }},
+               {"from", [&](Text text) { it.from = amount_of(text); }},
+               {"goal", [&](Text text) { it.goal = amount_of(text); }},
+               {"grace", [&](Text text) { it.grace = span_of(text); }},
+               {"change", [&](Text text) { it.change = span_of(text); }},
+               {"patience", [&](Text text) { it.patience = span_of(text); }},
+               {"save_every", [&](Text text) { it.save_every = span_of(text); }},
+               {"keep", [&](Text text) { it.keep = count_between(text, 2, 1'000'000); }},
+               {"tries", [&](Text text) { it.tries = count_between(text, 1, limits::retries); }}},
+              {{"component", [&](Text name) { return reader.open(name); }, [&] { reader.close(); }},
+               {"connection", open_connection, [] {}},
+               {"site", open_queue, [&] { check_queue(it.queues); }}});
+    check_as_a_whole(file, it.components, it.connections);
+    if (const auto lack = lack_of(it)) refuse("{}: {}", printable(file.native()), *lack);
+    return it;
+}
+
+}  // namespace htcgrid::workflow::campaign

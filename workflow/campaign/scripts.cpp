@@ -1,0 +1,106 @@
+#include "workflow/campaign/scripts.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/network.hpp"
+#include "workflow/campaign/archive.hpp"
+#include "workflow/coupled/launch.hpp"
+
+namespace htcgrid::workflow::campaign {
+namespace {
+
+/// How many of its site's processors come before each component's. Plain ones run on the first node, so they
+/// come first.
+std::vector<int> offsets_in(const Layout& layout, std::span<const Component> components) {
+    std::vector<int> offsets(layout.size());
+    std::map<int, int> taken;
+    for (const Start start : {Start::plain, Start::mpi}) {
+        for (std::size_t i = 0; i < layout.size(); ++i) {
+            if (components[i].start != start) continue;
+            offsets[i] = taken[layout[i].site];
+            taken[layout[i].site] += layout[i].processors;
+        }
+    }
+    return offsets;
+}
+
+std::string exports_of(const std::map<std::string, std::string>& variables) {
+    std::string lines;
+    for (const auto& [name, value] : variables)
+        lines += fmt::format("export {}\n", shell_quote(fmt::format("{}={}", name, value)));
+    return lines;
+}
+
+/// Its share of the machine file keeps it off the other components' processors.
+std::string starting(Component component, const Berth& berth, int processors, int offset) {
+    component.processes = processors;
+    const std::string mpiexec = berth.site->definition.value_or(SiteDefinition{}).mpiexec;
+    const bool is_srun = fs::path{split(trim(mpiexec), ' ').front()}.filename() == "srun";
+    std::string script =
+        fmt::format(R"(sed -n {0},{1}p "$HTCGRID_MACHINE_FILE" > ../{2}.machines
+export HTCGRID_MACHINE_FILE=${{PWD%/*}}/{2}.machines SLURM_OVERLAP=1
+{3}exec)",
+                    offset + 1, offset + processors, component.name,
+                    is_srun ? "unset SLURM_NTASKS_PER_NODE SLURM_NNODES SLURM_JOB_NUM_NODES; export "
+                              "SLURM_HOSTFILE=$HTCGRID_MACHINE_FILE\n"
+                            : "");
+    std::vector<std::string> words = command_of(
+        component, berth, is_srun ? "--distribution=arbitrary" : R"(-machinefile "$HTCGRID_MACHINE_FILE")");
+    std::ranges::copy(component.arguments, std::back_inserter(words));
+    for (const std::string& word : words) script += " " + shell_quote(word);
+    return script + "\n";
+}
+
+std::string sealing(const Habits& habits) {
+    return fmt::format(R"(set -o pipefail -- {}
+for file; do [ -e "$file" ] || {{ echo "left no restart file '${{file#./}}'"; exit; }}; done
+{{ [ $# = 0 ] || find -L "$@" -type f -print0; }} | sort -zu | xargs -0r sha256sum > {} && echo ok
+)",
+                       as_paths(habits.restart), sums_file);
+}
+
+}  // namespace
+
+std::string as_paths(std::span<const std::string> paths) {
+    std::string words;
+    for (const std::string& path : paths) words += " " + shell_quote("./" + path);
+    return words;
+}
+
+std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& terrain, const Muster& muster) {
+    const Layout& layout = muster.layout;
+    const std::vector<int> offsets = offsets_in(layout, campaign.components);
+    Gang gang;
+    for (std::size_t i = 0; i < layout.size(); ++i) {
+        const auto [site, processors] = layout[i];
+        const std::vector<std::string>& nodes = muster.addresses.at(site);
+        const std::size_t node =
+            campaign.components[i].start == Start::plain ? 0 : offsets[i] / terrain.allocation(site).cpus;
+        const Address contact{nodes.at(std::min(node, nodes.size() - 1)),
+                              static_cast<std::uint16_t>(muster.first_port + i)};
+        gang.members.push_back({.name = campaign.components[i].name,
+                                .processes = processors,
+                                .seat = Seat{terrain.site(site).name, to_string(contact)}});
+    }
+    std::vector<Scripts> all;
+    for (std::size_t i = 0; i < layout.size(); ++i) {
+        const Component& component = campaign.components[i];
+        const Habits& habits = campaign.habits[i];
+        std::map<std::string, std::string> variables = peer_variables(gang, gang.members[i]);
+        variables["HTCGRID_GOAL"] = fmt::format("{}", campaign.goal);
+        variables["HTCGRID_LEG"] = std::to_string(muster.leg);
+        const std::string exports = exports_of(variables) + exports_of(component.environment);
+        const std::string signalling =
+            habits.signal.empty() ? "" : fmt::format("kill -s {} \"$HTCGRID_PID\"\n", habits.signal);
+        all.push_back({.run = exports + starting(component, terrain.berth(component, layout[i].site),
+                                                 layout[i].processors, offsets[i]),
+                       .stop = fmt::format("{}{}{}\n", exports, signalling, habits.stop),
+                       .seal = sealing(habits)});
+    }
+    return all;
+}
+
+}  // namespace htcgrid::workflow::campaign

@@ -1,0 +1,31 @@
+// A campaign, fitted to the gateway's sites. No I/O.
+#pragma once
+
+#include "workflow/campaign/layout.hpp"
+#include "workflow/coupled/placement.hpp"
+
+namespace htcgrid::workflow::campaign {
+
+class Terrain {
+public:
+    /// Throws, naming the unmet need, if a queue cannot be had or is of no use, or if the components fit
+    /// nowhere.
+    Terrain(const Campaign& campaign, std::span<const SiteInfo> sites);
+
+    [[nodiscard]] const Model& model() const { return model_; }
+    [[nodiscard]] const SiteInfo& site(int queue) const { return sites_.at(queue); }
+    /// `cpus` is the processors on each node.
+    [[nodiscard]] const Resources& allocation(int queue) const { return allocations_.at(queue); }
+    [[nodiscard]] Berth berth(const Component& component, int queue) const;
+
+private:
+    void add_queue(const Campaign& campaign, const Queue& queue, std::span<const SiteInfo> sites);
+    [[nodiscard]] Sites sites_for_part(const Campaign& campaign, std::size_t part,
+                                       std::span<const SiteInfo> sites) const;
+
+    std::vector<SiteInfo> sites_;
+    std::vector<Resources> allocations_;
+    Model model_;
+};
+
+}  // namespace htcgrid::workflow::campaign

@@ -1,0 +1,108 @@
+#include "workflow/cluster/recipe.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "workflow/built_in.hpp"
+#include "workflow/coupled/description.hpp"
+
+namespace htcgrid::workflow {
+namespace {
+
+constexpr int most_ports = 100;
+
+std::string checked_variable(const std::string& entry) {
+    const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
+    const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+    if (name.empty() || name == entry || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ||
+        !std::ranges::all_of(name, is_plain))
+        refuse("{} is not like NAME=VALUE", quote(entry));
+    return entry;
+}
+
+/// It expands $NAME, and leaves all else as it is.
+std::string settings_of(const Recipe& recipe) {
+    std::string script = after_setup(recipe.setup);
+    std::string names;
+    for (std::string entry : recipe.environment) {
+        names += " " + entry.substr(0, entry.find('='));
+        for (const char* const special : {"\\", "\"", "`"})
+            entry = replace_all(entry, special, fmt::format("\\{}", special));
+        script += fmt::format("export \"{}\"\n", entry);
+    }
+    return script + fmt::format("for_clients=({})\n", names);
+}
+
+/// It runs under `bash -e`, which would end without a word.
+std::string telling_of_failure(const std::string& script) {
+    return trim(script).empty() ? "" : R"(trap 'echo "this has failed: $BASH_COMMAND" >&2' ERR; )" + script;
+}
+
+}  // namespace
+
+std::string recipe_text(const std::string& name) {
+    if (const std::string_view ours = built_in(lower_case(name) + ".toml"); !ours.empty())
+        return std::string{ours};
+    if (::access(name.c_str(), F_OK) == 0) return read_file(name, mebibyte);
+    std::vector<std::string> known;
+    for (const EmbeddedFile& file : built_in_files()) {
+        if (file.name.ends_with(".toml")) known.push_back(fs::path{file.name}.stem());
+    }
+    refuse("there is no recipe {}: name a file, or one of {}", quote(name), fmt::join(known, ", "));
+}
+
+Recipe read_recipe(const std::string& name) {
+    using Text = const std::string&;
+    Recipe it{.name = printable(fs::path{name}.stem().native().substr(0, 60))};
+    read_toml(recipe_text(name), name,
+              {{"programs[]", [&](Text text) { it.programs.push_back(text); }},
+               {"env[]", [&](Text text) { it.environment.push_back(checked_variable(text)); }},
+               {"ports", [&](Text text) { it.ports = count_between(text, 0, most_ports); }},
+               {"patience", [&](Text text) { it.patience = parse_duration(text); }},
+               {"setup", [&](Text text) { it.setup = text; }},
+               {"prepare", [&](Text text) { it.prepare = text; }},
+               {"head", [&](Text text) { it.head = text; }},
+               {"node", [&](Text text) { it.node = text; }},
+               {"ready", [&](Text text) { it.ready = text; }}});
+    if (trim(it.head).empty() && trim(it.node).empty())
+        refuse("{} starts nothing: it needs a head or a node command", printable(name));
+    if (trim(it.ready).empty())
+        refuse("{} needs a command that succeeds once the engine is ready, as in ready = \"engine status\"",
+               printable(name));
+    return it;
+}
+
+std::string looking_for_programs(const Recipe& recipe) {
+    std::string script = after_setup(recipe.setup);
+    for (const std::string& program : recipe.programs)
+        script +=
+            fmt::format("type -P -- {0} >/dev/null || printf '\\nmissing %s\\n' {0}\n", shell_quote(program));
+    return script;
+}
+
+Tenancy cluster_tenancy(const Recipe& recipe, JobDescription job) {
+    const auto seconds = [](Duration time) {
+        return std::to_string(std::chrono::ceil<std::chrono::seconds>(time).count());
+    };
+    std::vector<std::string> arguments{seconds(job.resources.time), seconds(recipe.patience),
+                                       std::to_string(recipe.ports)};
+    return {.job = std::move(job),
+            .script = "keeper.sh",
+            .arguments = std::move(arguments),
+            .files = {{"keeper.sh", std::string{built_in("keeper.sh")}},
+                      {"node.sh", std::string{built_in("node.sh")}},
+                      {"settings", settings_of(recipe)},
+                      {"prepare", telling_of_failure(recipe.prepare)},
+                      {"head", telling_of_failure(recipe.head)},
+                      {"node", telling_of_failure(recipe.node)},
+                      {"ready", recipe.ready}}};
+}
+
+}  // namespace htcgrid::workflow

@@ -1,0 +1,56 @@
+#include "workflow/coupled/tenancy.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "workflow/coupled/launch.hpp"
+#include "workflow/plan.hpp"
+
+namespace htcgrid::workflow {
+
+void check_tenancy(const JobDescription& job, std::span<const SiteInfo> sites) {
+    const auto site = std::ranges::find(sites, job.site, &SiteInfo::name);
+    if (site == sites.end() || !site->definition)
+        refuse("there is no batch site {}: 'htcgrid site list' shows the sites", quote(job.site));
+    if (const auto lack = unmet_need(*site, {.resources = job.resources, .own_allocation = true}))
+        refuse("{}", *lack);
+}
+
+api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& tenancy) {
+    JobDescription job = tenancy.job;
+    const SiteInfo site{.name = std::exchange(job.site, {})};
+    const Berth berth{&site, std::exchange(job.resources, {})};
+    Component script{
+        .name = fs::path{tenancy.script}.stem(), .program = "/bin/bash", .arguments = {tenancy.script}};
+    std::ranges::copy(tenancy.arguments, std::back_inserter(script.arguments));
+    wire::Plan plan =
+        plan_coupled({.coupling = {.timeout = limits::time}, .components = {script}}, {&berth, 1});
+    for (const auto& file : tenancy.files) {
+        wire::InputFile& input = *plan.mutable_tasks(0)->mutable_step()->mutable_luggage()->add_inputs();
+        input.set_name(file.first);
+        input.set_digest(api::upload_pieces(
+            gateway,
+            [&](std::int64_t offset) { return file.second.substr(offset, limits::file_piece_bytes); },
+            file.first));
+    }
+    return gateway.submit_plan({std::move(job), encode(plan)});
+}
+
+TaskOutput said_by(api::Gateway& gateway, JobId job) {
+    OutputPage page = gateway.output(job, {.unfinished = true});
+    return page.tasks.empty() ? TaskOutput{} : std::move(page.tasks.front());
+}
+
+void end_tenancy(api::Gateway& gateway, JobId job) {
+    try {
+        gateway.act({job}, "cancel");
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+    }
+}
+
+}  // namespace htcgrid::workflow
