@@ -13,8 +13,10 @@
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "workflow/campaign/director.hpp"
+#include "workflow/campaign/posts.hpp"
 #include "workflow/campaign/story.hpp"
 #include "workflow/campaign/terrain.hpp"
+#include "workflow/coupled/tenancy.hpp"
 #include "workflow/plan.hpp"
 
 namespace htcgrid::cli {
@@ -22,6 +24,7 @@ namespace {
 
 using workflow::campaign::Archive;
 using workflow::campaign::Campaign;
+using workflow::campaign::Habits;
 using workflow::campaign::Terrain;
 
 CampaignReport report_in(const Archive& archive) {
@@ -48,14 +51,8 @@ int show_legs(const CampaignReport& report, bool json) {
 /// The director's job, if it has not ended. Its key tells it from another gateway's of that number.
 std::optional<JobId> live_director(api::Gateway& gateway, const CampaignReport& report) {
     if (report.id.empty()) return std::nullopt;
-    for (std::optional<JobId> before;;) {
-        const std::vector<JobStatus> page = gateway.list(before, limits::page_rows, true);
-        if (page.empty()) return std::nullopt;
-        for (const JobStatus& job : page) {
-            if (job.key.starts_with("director-" + report.id)) return job.id;
-        }
-        before = page.back().id;
-    }
+    const std::vector<JobStatus> jobs = workflow::live_jobs_keyed(gateway, "director-" + report.id);
+    return jobs.empty() ? std::nullopt : std::optional{jobs.front().id};
 }
 
 int stop_campaign(api::Gateway& gateway, const Archive& archive) {
@@ -63,7 +60,10 @@ int stop_campaign(api::Gateway& gateway, const Archive& archive) {
         replace_file(archive.stop_request(), "");
         watch_jobs(gateway, {*job}, {});
     }
-    note(printable(report_in(archive).note));
+    // A director that was cancelled or lost while it was not running has let nothing go.
+    const CampaignReport report = report_in(archive);
+    const int left = workflow::campaign::release_every_post(gateway, report);
+    note(left == 0 ? printable(report.note) : workflow::campaign::describe_stop(report));
     return exit_success;
 }
 
@@ -81,10 +81,18 @@ void check_inputs(const Campaign& campaign, const Archive& archive) {
 
 void check_goes_on(const Campaign& campaign, const CampaignReport& report, const Archive& archive) {
     const Leg* const set = workflow::campaign::last_saved(report);
-    if (set != nullptr && !std::ranges::equal(set->places, campaign.components, {}, &LegPlace::component,
-                                              &workflow::Component::name))
+    if (set == nullptr) return;
+    if (!std::ranges::equal(set->places, campaign.components, {}, &LegPlace::component,
+                            &workflow::Component::name))
         refuse("the restart files in {} are of other components: move that away to start over",
                quote(archive.root().native()));
+    const Campaign before =
+        workflow::campaign::read_campaign(read_file(archive.description(), mebibyte), archive.description());
+    if (!std::ranges::equal(before.habits, campaign.habits, {}, &Habits::restart, &Habits::restart))
+        refuse(
+            "'restart' and 'progress' cannot change once files are saved: set them as in {}, or move that "
+            "directory away to start over",
+            quote(archive.description().native()));
 }
 
 int show_best_layout(const Campaign& campaign, const Terrain& terrain, bool json) {

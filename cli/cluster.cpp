@@ -24,12 +24,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A token and the site's name follow, with a colon before each.
-constexpr std::string_view cluster_key = "private-cluster";
-
-bool is_cluster(const JobStatus& job) {
-    return split(job.key, ':').front() == cluster_key;
-}
+/// A token, a colon and the site's name follow.
+constexpr std::string_view cluster_key = "private-cluster:";
 
 ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
     ClusterInfo cluster{job.id, job.name, std::string{split(job.key, ':').back()}, job.resources.nodes};
@@ -46,7 +42,8 @@ ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
 
 JobStatus cluster_job(api::Gateway& gateway, const std::string& target) {
     JobStatus job = gateway.status(resolve(gateway, target).job);
-    if (!is_cluster(job)) refuse("job {} is no cluster: 'htcgrid cluster list' shows those", number(job.id));
+    if (!job.key.starts_with(cluster_key))
+        refuse("job {} is no cluster: 'htcgrid cluster list' shows those", number(job.id));
     return job;
 }
 
@@ -137,7 +134,7 @@ int start_cluster(const Options& options) {
     job.command = {"cluster", recipe.name};
     job.name = recipe.name;
     job.site = site.name;
-    job.key = fmt::format("{}:{}:{}", cluster_key, random_token(), site.name);
+    job.key = fmt::format("{}{}:{}", cluster_key, random_token(), site.name);
     job.resources.mode = NodeMode::co;
     if (job.resources.time == Duration{})
         job.resources.time = site.longest_task().value_or(1h) - overhead_of(site.time_limit.value_or(1h));
@@ -168,12 +165,8 @@ int show_cluster_env(const Options& options) {
 int list_clusters(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     ClusterList all;
-    for (auto page = gateway.list({}, limits::page_rows, true); !page.empty();
-         page = gateway.list(page.back().id, limits::page_rows, true)) {
-        for (const JobStatus& job : page) {
-            if (is_cluster(job)) all.clusters.insert(all.clusters.begin(), cluster_of(gateway, job));
-        }
-    }
+    for (const JobStatus& job : workflow::live_jobs_keyed(gateway, cluster_key))
+        all.clusters.insert(all.clusters.begin(), cluster_of(gateway, job));
     std::vector<TableRow> rows{{"CLUSTER", "RECIPE", "SITE", "NODES", "STATE", "TIME LEFT"}};
     for (const ClusterInfo& it : all.clusters) {
         const char* const standing = it.time_left ? "starting" : "queued";

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <spawn.h>
 
+#include <csignal>
+
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/system/process.hpp"
@@ -23,6 +25,13 @@ PipeEnds open_pipe_ends() {
 
 std::string after_a_mark(const std::string& script) {
     return fmt::format("echo; echo {}\n{}", ssh_mark, script);
+}
+
+/// Whoever ends us has probably ended our scripts too, so their results would mislead.
+void check_not_being_ended() {
+    sigset_t pending{};
+    if (::sigpending(&pending) == 0 && ::sigismember(&pending, SIGTERM) == 1)
+        fail(ErrorKind::unavailable, "it was interrupted");
 }
 
 }  // namespace
@@ -49,12 +58,14 @@ Shell::Shell(const SiteDefinition& site, const fs::path& sockets) : host_{site.s
 }
 
 pid_t Shell::start(const std::string& script, int in, int out) const {
+    check_not_being_ended();
     if (ssh_) return start_attached(ssh_->to_run(script), in, out);
     return start_attached({"/bin/sh", "-c", (starts_at_home_ ? "cd || exit\n" : "") + script}, in, out);
 }
 
 int Shell::await(pid_t child) const {
     const int status = wait_for_exit(child);
+    check_not_being_ended();
     if (ssh_ && status == ssh_failure) fail(ErrorKind::unavailable, "the connection to {} was lost", host_);
     return status;
 }

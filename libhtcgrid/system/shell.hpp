@@ -13,7 +13,8 @@ namespace htcgrid {
 /// standard input and output, or -1 for ours.
 [[nodiscard]] pid_t start_attached(const std::vector<std::string>& words, int in, int out);
 
-/// A script's standard error is ours. Each call throws if the connection is lost.
+/// A script's standard error is ours. Each call throws `unavailable` if the connection is lost, or if a
+/// SIGTERM that we have blocked is waiting.
 class Shell {
 public:
     /// This machine's, in the current directory.

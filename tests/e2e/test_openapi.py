@@ -242,7 +242,8 @@ SITE = {
     **dict.fromkeys(("nodes", "cores", "gpus", "max_partitions", "max_per_user", "max_nodes"), 1),
     **dict.fromkeys(("time", "core_hours", "idle", "fill", "poll", "patience"), 60),
     **{"memory": 2**30, "arg": ["--qos=low"], "directory": "~/batch", "bandwidth": 1},
-    **{"ssh": "", "ssh_arg": [], "front": "", "architecture": "a", "mpiexec": "a"},
+    **{"ssh": "localhost", "ssh_arg": ["-oProxyCommand=false"], "front": ""},
+    **{"architecture": "a", "mpiexec": "a"},
     "programs": [{"name": "a", "version": "1", "path": "a", "setup": "a"}],
 }
 JOB = {
@@ -292,7 +293,7 @@ BODIES = [
 ]
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
-UNSUITED = "there is no site|no site gives|which the job lacks|cobalt-bgl starts|link has been used"
+UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 
 
 def variations(schema, value):

@@ -208,6 +208,7 @@ def test_grid_engine_runs_an_array_and_a_dependent_job_for_its_owner_alone(
     array = """#!/bin/bash
 #$ -cwd -t 1-6 -N parts -j y
 hostname > host.$SGE_TASK_ID
+[[ $TMPDIR == */htcgrid-cluster-*/* ]] || exit
 until [ "$(ls host.* | wc -l)" -ge 4 ]; do sleep 0.1; done
 echo $((SGE_TASK_ID ** 2)) > part.$SGE_TASK_ID
 """
@@ -220,12 +221,12 @@ echo $((SGE_TASK_ID ** 2)) > part.$SGE_TASK_ID
     public = ann.shell(
         'cd "$SGE_ROOT"; tar -c default/common/{act_qmaster,bootstrap,sgeCA/cacert.pem} | base64 -w0'
     )
-    bob = f"""echo {public} | base64 -d | tar -x
-        export SGE_ROOT=$PWD SGE_KEYFILE=$PWD/key SGE_CERTFILE=$PWD/cert
-        openssl req -x509 -newkey rsa:2048 -nodes -subj "/CN=SGE admin user/UID=ann" -keyout key -out cert
-        timeout 3 qconf -sql; sed -i s/csp/none/ default/common/bootstrap; timeout 3 qconf -sql"""
-    said = ann.bob_tries(bob)
-    assert "unknown ca" in said and "all.q" not in said and "all.q" in ann.shell("qconf -sql")
+    knock = f"""echo {public} | base64 -d | tar -x; export SGE_ROOT=$PWD; qconf -sql"""
+    forge = """export SGE_KEYFILE=$PWD/key SGE_CERTFILE=$PWD/cert
+        openssl req -x509 -newkey rsa:2048 -nodes -subj "/CN=SGE admin user/UID=ann" -keyout key -out cert"""
+    plain = "sed -i s/csp/none/ default/common/bootstrap; timeout 2 qconf -sql"
+    said = ann.bob_tries(f"{forge}\n{knock}\n{plain}")
+    assert "qmaster using port" in said and "all.q" not in said and "all.q" in ann.shell(knock), said
     ann.shell("qsub -cwd -N lingering -b y 'touch began; setsid sleep 1000 & sleep 1000'")
     until((ann.grid.work / "began").exists)
     assert ann.stops_and_leaves_nothing()

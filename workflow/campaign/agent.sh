@@ -28,11 +28,11 @@ tend() {
     pid=$!
     set +m
     while [[ -z $verdict ]] && is_alive $pid; do
-        if [[ -e $leg/kill || -e $order ]]; then
+        if [[ -e $leg/.kill || -e $order ]]; then
             verdict="was ended"
         elif [[ -n $asked ]]; then
             (($(now) - asked <= grace)) || verdict="did not stop within its grace time"
-        elif [[ -e $leg/stop ]] || (($(now) >= $3)); then
+        elif [[ -e $leg/.stop ]] || (($(now) >= $3)); then
             asked=$(now)
             HTCGRID_PID=$pid bash "../$name.stop" >>"../$name.log" 2>&1 </dev/null &
         fi
@@ -54,7 +54,9 @@ address_of() {
     echo "${address:-$HTCGRID_HOST}"
 }
 
-mkdir -p "$base" || exit
+(umask 077 && mkdir -p "$base") || exit
+# Whoever could write there could give orders.
+[[ -O $base && ! -L $base ]] || { echo "$base is not our own directory" >&2; exit 1; }
 addresses=("$HTCGRID_HOST")
 while read -r host; do addresses+=("$(address_of "$host")"); done < <(uniq "$HTCGRID_MACHINE_FILE" | tail -n +2)
 echo "ready ${addresses[*]}"

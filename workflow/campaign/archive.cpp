@@ -93,7 +93,8 @@ void Archive::tidy(const CampaignReport& report, const Campaign& campaign) const
             if (!fs::remove(directory / sums_file, ignored)) continue;
             for (const std::string& path : campaign.habits[i].restart) {
                 const auto overlaps = [&](const std::string& output) {
-                    return output.starts_with(path) || path.starts_with(output);
+                    return output.empty() || (output + "/").starts_with(path + "/") ||
+                           path.starts_with(output + "/");
                 };
                 if (std::ranges::none_of(component.outputs, overlaps)) remove_tree(directory / path);
             }

@@ -7,9 +7,6 @@
 
 namespace htcgrid::workflow::campaign {
 
-/// In a component's directory, here and at a site.
-inline constexpr const char* sums_file = "SHA256SUMS";
-
 /// Shell that succeeds if the restart files in the current directory are whole.
 [[nodiscard]] std::string verifying();
 

@@ -45,6 +45,18 @@ std::string signal_named(Text text) {
     refuse("{} is not one of: USR1, USR2, TERM, INT, HUP, QUIT, ALRM, XCPU, none", quote(text));
 }
 
+/// In one spelling, so that paths can be compared.
+std::string plain_path(Text text) {
+    return (fs::path{path_inside(text)} / "").lexically_normal().parent_path();
+}
+
+std::string restart_path(Text text) {
+    std::string path = plain_path(text);
+    if (path.empty() || path == sums_file)
+        refuse("{} would take in the list of sums: name the files or directories", quote(text));
+    return path;
+}
+
 void add_sizes(std::vector<int>& sizes, Text text) {
     for (const IndexRange& range : parse_array(text).ranges) {
         if (std::ssize(sizes) + size_of(range) > most_sizes)
@@ -68,14 +80,15 @@ public:
         for (const char* const key : {"processes", "reservation", "memory", "gpus"}) readers.erase(key);
         readers["start"] = [&](Text text) { start_ = parse_name<Start>(lower_case(text)); };
         readers["inputs[]"] = [&](Text text) { component.inputs.push_back(path_inside(text)); };
+        readers["outputs[]"] = [&](Text text) { component.outputs.push_back(plain_path(text)); };
         readers["scaling{}"] = [&](Text text) {
             const std::size_t equals = text.find('=');
             it.scaling[count_between(text.substr(0, equals), 1, limits::nodes)] =
                 span_of(text.substr(equals + 1));
         };
         readers["sizes"] = [&](Text text) { add_sizes(it.sizes, text); };
-        readers["restart[]"] = [&](Text text) { it.restart.push_back(path_inside(text)); };
-        readers["progress"] = [&](Text text) { it.progress = path_inside(text); };
+        readers["restart[]"] = [&](Text text) { it.restart.push_back(restart_path(text)); };
+        readers["progress"] = [&](Text text) { it.progress = restart_path(text); };
         readers["signal"] = [&](Text text) { signal_ = signal_named(text); };
         readers["stop"] = [&](Text text) { it.stop = text; };
         return readers;
@@ -94,8 +107,9 @@ public:
             refuse("a plain component is one process, so its only size is 1");
         campaign_.components.back().start = start_.value_or(is_parallel ? Start::mpi : Start::plain);
         it.signal = signal_.value_or(it.stop.empty() ? "USR1" : "");
-        if (!it.progress.empty() && std::ranges::count(it.restart, it.progress) == 0)
-            it.restart.push_back(it.progress);
+        if (!it.progress.empty()) it.restart.push_back(it.progress);
+        std::ranges::sort(it.restart);
+        it.restart.erase(std::ranges::unique(it.restart).begin(), it.restart.end());
     }
 
 private:

@@ -5,6 +5,9 @@
 
 namespace htcgrid::workflow::campaign {
 
+/// In a component's directory, here and at a site.
+inline constexpr const char* sums_file = "SHA256SUMS";
+
 inline constexpr int most_queues = 16;
 
 /// What a campaign must know of a component, beyond how to start it.

@@ -25,6 +25,10 @@ constexpr std::ptrdiff_t most_legs_shown = 1000;
 /// Any but 0 and 1 has the task start again.
 constexpr int interrupted = exit_no_gateway;
 
+bool may_pass(const Error& error) {
+    return error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal;
+}
+
 void say(int stream, const std::string& line) {
     static_cast<void>(try_write(stream, fmt::format("{} {}\n", format_utc(time_now()), line)));
 }
@@ -73,9 +77,12 @@ public:
         for (;;) {
             try {
                 if (const std::optional<int> status = step(signals)) return *status;
-                publish(describe_standing(report_));
             } catch (const Error& error) {
-                if (error.kind() != ErrorKind::unavailable) throw;
+                if (!may_pass(error)) throw;
+            }
+            try {
+                publish(describe_standing(report_));
+            } catch (const Error&) {  // NOLINT(*-empty-catch): it is not worth a leg, whose end insists
             }
             if (signals.wait(beat_of(campaign_))) return leave();
         }
@@ -119,7 +126,11 @@ private:
     std::optional<int> step(const SignalWaiter& signals) {
         posts_.look();
         const bool is_to_stop = ::access(archive_.stop_request().c_str(), F_OK) == 0;
-        if (runner_) tend(*runner_, is_to_stop);
+        if (runner_) {
+            tend(*runner_, is_to_stop);
+            if (!runner_)
+                return std::nullopt;  // Its files took time to fetch, so the queues need a new look.
+        }
         if (!runner_ && report_.progress >= report_.goal)
             return wind_up(
                 fmt::format("The campaign has reached {}. Its last files are in {}.",
@@ -149,8 +160,9 @@ private:
         const Leg& leg = report_.legs.back();
         if (leg.state == LegState::saved) {
             report_.failures = 0;
+            for (const Spot& spot : runner.layout()) posts_.note_saved_leg(spot.site);
         } else {
-            report_.failures += runner.is_blameless() ? 0 : 1;
+            blame(runner.suspect(), leg.note);
             change_began_.reset();
         }
         runner_.reset();
@@ -161,16 +173,25 @@ private:
         say(STDOUT_FILENO, describe_leg(leg, report_.unit));
     }
 
+    void blame(const std::optional<LegRunner::Suspect>& suspect, const std::string& why) {
+        if (!suspect || !suspect->is_unreachable) ++report_.failures;
+        if (!suspect) return;
+        const bool is_spare = strategy_.best(posts_.trusted().reset(suspect->queue)).has_value();
+        posts_.note_failed_leg(suspect->queue, why, suspect->is_unreachable, is_spare);
+    }
+
     void check_hope() {
         if (report_.failures >= campaign_.tries)
             refuse("{} in a row made no progress. In the last, {}. The logs are in {}",
                    count_of(report_.failures, "leg"), report_.legs.back().note,
                    quote(archive_.leg(report_.legs.back().number).native()));
-        if (strategy_.best(posts_.hopeful())) return;
-        const auto worst =
-            std::ranges::find_if_not(report_.queues, &std::string::empty, &CampaignQueue::problem);
-        refuse("it cannot do without site {}, where {} failed: {}", quote(worst->site),
-               count_of(campaign_.tries, "job"), worst->problem);
+        const Sites hopeful = posts_.hopeful();
+        if (strategy_.best(hopeful)) return;
+        for (std::size_t i = 0; i < report_.queues.size(); ++i) {
+            if (!hopeful[i])
+                refuse("it cannot do without site {}, where {} failed: {}", quote(report_.queues[i].site),
+                       count_of(campaign_.tries, "job"), report_.queues[i].problem);
+        }
     }
 
     [[nodiscard]] Standing standing() const {
@@ -282,10 +303,8 @@ void give_up(api::Gateway& gateway, const Archive& archive, CampaignReport& repo
     report.note = fmt::format("The campaign has given up at {}: {}. Mend that, and submit it again to go on.",
                               describe_progress(report), why.substr(0, why.find_last_not_of('.') + 1));
     say(STDERR_FILENO, report.note);
-    for (CampaignQueue& queue : report.queues) {
-        if (queue.job) end_tenancy(gateway, *queue.job);
-        queue.is_running = false;
-    }
+    release_every_post(gateway, report);
+    for (CampaignQueue& queue : report.queues) queue.is_running = false;
     tell_gateway(gateway, report);
     archive.save(report);
 }
@@ -304,7 +323,7 @@ int direct(const Home& home, const Archive& archive, JobId own) {
     try {
         return Director{gateway, home, archive, report}.run(signals);
     } catch (const Error& error) {
-        if (error.kind() == ErrorKind::unavailable) throw;
+        if (may_pass(error)) throw;
         give_up(gateway, archive, report, error.what());
     }
     return exit_task_failed;

@@ -12,6 +12,8 @@
 namespace htcgrid::workflow::campaign {
 namespace {
 
+constexpr std::string_view lost_allocation = "lost its allocation";
+
 /// Below those that Linux gives to outgoing connections, and new for each leg.
 int some_first_port() {
     return 10'000 + static_cast<int>(std::random_device{}() % (22'000 - limits::components));
@@ -59,8 +61,7 @@ void LegRunner::start(std::optional<int> set) {
         leg_.state = LegState::running;
         leg_.started = time_now();
     } catch (const Error& error) {
-        is_blameless_ = error.kind() == ErrorKind::unavailable;
-        if (is_blameless_) around_.posts.note_unreachable(site);
+        suspect_ = {site, error.kind() == ErrorKind::unavailable};
         abandon(error.what());
     }
 }
@@ -90,11 +91,14 @@ void LegRunner::gather_ends() {
         if (line.empty() && around_.posts.is_alive(site, place.job)) continue;
         // Its agent's last words may not have reached the gateway.
         if (line.empty()) line = around_.outposts[site].end_of(leg_.number, place.component);
-        if (line.empty()) line = "0 lost its allocation";
+        if (line.empty()) line = fmt::format("0 {}", lost_allocation);
         const std::size_t gap = line.find(' ');
         const End end{std::chrono::milliseconds{to_integer<std::int64_t>(line.substr(0, gap)).value_or(0)},
                       line.substr(gap + 1)};
-        if (end.verdict != "ok" && !culprit_) culprit_ = i;
+        if (end.verdict != "ok" && !culprit_) {
+            culprit_ = i;
+            if (end.verdict != lost_allocation) suspect_ = {site};
+        }
         ends_[i] = end;
         first_end_ = first_end_.value_or(time_now());
     }
@@ -141,7 +145,7 @@ void LegRunner::collect() {
         run_time = std::max(run_time, ends_[i].run_time);
     }
     if (!around_.archive.is_whole(leg_))
-        refuse("its restart files are not as they were when its components ended");
+        fail(ErrorKind::unavailable, "its restart files are not as they were when its components ended");
     const double reached = around_.archive.progress_in(leg_.number, campaign);
     if (reached <= leg_.from) refuse("it started at {} and stopped at {}", leg_.from, reached);
     around_.archive.flush(leg_.number);

@@ -18,7 +18,12 @@ public:
         const Terrain& terrain;
         const Archive& archive;
         std::span<const Outpost> outposts;
-        Posts& posts;
+        const Posts& posts;
+    };
+
+    struct Suspect {
+        int queue = 0;
+        bool is_unreachable = false;  ///< Then the failure does not count against the campaign.
     };
 
     /// The leg may be one that an earlier director has started.
@@ -34,8 +39,8 @@ public:
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
     [[nodiscard]] bool is_stopping() const { return is_asked_ || first_end_.has_value(); }
-    /// Whether it has failed for want of a site, and not by its own fault.
-    [[nodiscard]] bool is_blameless() const { return is_blameless_; }
+    /// Where it has failed, if that site may be the cause.
+    [[nodiscard]] const std::optional<Suspect>& suspect() const { return suspect_; }
 
 private:
     struct End {
@@ -57,8 +62,8 @@ private:
     std::set<std::pair<int, std::string_view>> told_;
     std::optional<Timestamp> first_end_;
     std::optional<Timestamp> trouble_since_;
+    std::optional<Suspect> suspect_;
     bool is_asked_ = false;
-    bool is_blameless_ = false;
 };
 
 }  // namespace htcgrid::workflow::campaign

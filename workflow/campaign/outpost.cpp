@@ -65,7 +65,7 @@ for old in [0-9]*; do [ "$old" = {1} ] || rm -rf "$old" || :; done)",
 }
 
 void Outpost::order(int leg, std::string_view word) const {
-    must(fmt::format("[ ! -d {0} ] || touch {0}{1}", path(leg), word), "an order could not be written");
+    must(fmt::format("[ ! -d {0} ] || touch {0}.{1}", path(leg), word), "an order could not be written");
 }
 
 std::string Outpost::end_of(int leg, const std::string& name) const {
@@ -85,15 +85,17 @@ void Outpost::fetch(int leg, const Component& component, const Habits& habits) c
     const fs::path here = archive_.leg(leg) / component.name;
     remove_tree(here);
     make_directories(here);
-    // A short leg may have made no output.
+    // A short leg may have made no output. A dangling link among them must not cost the leg, and the sums
+    // tell whether the restart files have come.
     const std::string sending = fmt::format(R"(cd {} || exit; set -- {} {}
 for output in {}; do [ ! -e "$output" ] || set -- "$@" "$output"; done
-exec tar -chf - --no-unquote --hard-dereference "$@")",
+tar -chf - --no-unquote --hard-dereference --ignore-failed-read "$@" || [ $? = 1 ])",
                                             path(leg, component.name), sums_file, as_paths(habits.restart),
                                             as_paths(component.outputs));
     if (!pipe_between(shell_, sending, {},
                       fmt::format("cd {} && exec tar -xf - --no-same-owner", shell_quote(here.native()))))
-        refuse("the files of {} could not be copied from site {}", quote(component.name), quote(site_));
+        fail(ErrorKind::unavailable, "the files of {} could not be copied from site {}",
+             quote(component.name), quote(site_));
 }
 
 void Outpost::clear() const {

@@ -5,7 +5,7 @@
 //   LEG/NAME.run, .stop  the scripts that start it and ask it to stop
 //   LEG/NAME.seal        the one that sums its restart files, and prints "ok" or what is wrong
 //   LEG/NAME.log, .end   what it has printed, and how it has ended
-//   LEG/stop, kill       orders for all
+//   LEG/.stop, .kill     orders for all
 //
 // The agent also prints each end, so that nobody has to poll through ssh.
 #pragma once
@@ -35,7 +35,7 @@ public:
     [[nodiscard]] std::string end_of(int leg, const std::string& name) const;
     /// Into the archive. Returns its last lines.
     [[nodiscard]] std::string fetch_log(int leg, const std::string& name) const;
-    /// Its restart files and outputs, likewise.
+    /// Its restart files and outputs, likewise. Any failure is `unavailable`, since they are still there.
     void fetch(int leg, const Component& component, const Habits& habits) const;
     void clear() const;
 

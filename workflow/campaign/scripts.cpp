@@ -6,7 +6,6 @@
 
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/network.hpp"
-#include "workflow/campaign/archive.hpp"
 #include "workflow/coupled/launch.hpp"
 
 namespace htcgrid::workflow::campaign {
@@ -54,12 +53,14 @@ export HTCGRID_MACHINE_FILE=${{PWD%/*}}/{2}.machines SLURM_OVERLAP=1
     return script + "\n";
 }
 
-std::string sealing(const Habits& habits) {
-    return fmt::format(R"(set -o pipefail -- {}
+/// The files of the leg before are there from the start, and must not pass for new ones.
+std::string sealing(const std::string& name, const Habits& habits) {
+    return fmt::format(R"sh(set -o pipefail -- {}
 for file; do [ -e "$file" ] || {{ echo "left no restart file '${{file#./}}'"; exit; }}; done
+[ $# = 0 ] || [ -n "$(find -L "$@" -type f -newer ../{}.run)" ] || {{ echo "wrote no new restart file"; exit; }}
 {{ [ $# = 0 ] || find -L "$@" -type f -print0; }} | sort -zu | xargs -0r sha256sum > {} && echo ok
-)",
-                       as_paths(habits.restart), sums_file);
+)sh",
+                       as_paths(habits.restart), name, sums_file);
 }
 
 }  // namespace
@@ -98,7 +99,7 @@ std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& terrai
         all.push_back({.run = exports + starting(component, terrain.berth(component, layout[i].site),
                                                  layout[i].processors, offsets[i]),
                        .stop = fmt::format("{}{}{}\n", exports, signalling, habits.stop),
-                       .seal = sealing(habits)});
+                       .seal = sealing(component.name, habits)});
     }
     return all;
 }

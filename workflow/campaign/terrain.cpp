@@ -8,6 +8,26 @@
 #include "workflow/coupled/tenancy.hpp"
 
 namespace htcgrid::workflow::campaign {
+namespace {
+
+Sites sites_for_part(const Campaign& campaign, std::size_t part, std::span<const SiteInfo> sites) {
+    const Component& component = campaign.components[part];
+    const int least = campaign.habits[part].sizes.front();
+    Sites fitting;
+    for (const Berth& berth : berths_for(component, {}, sites)) {
+        const auto queue = std::ranges::find(campaign.queues, berth.site->name, &Queue::site);
+        if (queue != campaign.queues.end() && queue->processors >= least)
+            fitting.set(queue - campaign.queues.begin());
+    }
+    if (fitting.none())
+        refuse(
+            "component {} fits no queue: it needs {}, at a site of the campaign's where it may run and has "
+            "its program",
+            quote(component.name), count_of(least, "processor"));
+    return fitting;
+}
+
+}  // namespace
 
 Terrain::Terrain(const Campaign& campaign, std::span<const SiteInfo> sites) : model_{model_of(campaign)} {
     for (const Queue& queue : campaign.queues) add_queue(campaign, queue, sites);
@@ -44,24 +64,6 @@ void Terrain::add_queue(const Campaign& campaign, const Queue& queue, std::span<
             "an allocation at site {} has {} for a task, and the grace and two changes take {}: raise the "
             "site's --time",
             quote(site.name), format_duration(given), format_duration(needed));
-}
-
-Sites Terrain::sites_for_part(const Campaign& campaign, std::size_t part,
-                              std::span<const SiteInfo> sites) const {
-    const Component& component = campaign.components[part];
-    const int least = campaign.habits[part].sizes.front();
-    Sites fitting;
-    for (const Berth& berth : berths_for(component, {}, sites)) {
-        const auto queue = std::ranges::find(campaign.queues, berth.site->name, &Queue::site);
-        if (queue != campaign.queues.end() && queue->processors >= least)
-            fitting.set(queue - campaign.queues.begin());
-    }
-    if (fitting.none())
-        refuse(
-            "component {} fits no queue: it needs {}, at a site of the campaign's where it may run and has "
-            "its program",
-            quote(component.name), count_of(least, "processor"));
-    return fitting;
 }
 
 Berth Terrain::berth(const Component& component, int queue) const {

@@ -20,8 +20,6 @@ public:
 
 private:
     void add_queue(const Campaign& campaign, const Queue& queue, std::span<const SiteInfo> sites);
-    [[nodiscard]] Sites sites_for_part(const Campaign& campaign, std::size_t part,
-                                       std::span<const SiteInfo> sites) const;
 
     std::vector<SiteInfo> sites_;
     std::vector<Resources> allocations_;

@@ -27,7 +27,7 @@ std::string checked_variable(const std::string& entry) {
     return entry;
 }
 
-/// It expands $NAME, and leaves all else as it is.
+/// Of all that the shell knows, only $ keeps its meaning.
 std::string settings_of(const Recipe& recipe) {
     std::string script = after_setup(recipe.setup);
     std::string names;

@@ -40,6 +40,16 @@ api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& tenancy) {
     return gateway.submit_plan({std::move(job), encode(plan)});
 }
 
+std::vector<JobStatus> live_jobs_keyed(api::Gateway& gateway, std::string_view prefix) {
+    std::vector<JobStatus> found;
+    for (auto page = gateway.list({}, limits::page_rows, true); !page.empty();
+         page = gateway.list(page.back().id, limits::page_rows, true)) {
+        std::ranges::copy_if(page, std::back_inserter(found),
+                             [&](const JobStatus& job) { return job.key.starts_with(prefix); });
+    }
+    return found;
+}
+
 TaskOutput said_by(api::Gateway& gateway, JobId job) {
     OutputPage page = gateway.output(job, {.unfinished = true});
     return page.tasks.empty() ? TaskOutput{} : std::move(page.tasks.front());

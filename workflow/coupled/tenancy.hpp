@@ -18,6 +18,9 @@ void check_tenancy(const JobDescription& job, std::span<const SiteInfo> sites);
 
 api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& tenancy);
 
+/// Those of the user's jobs that have not ended, and whose keys begin so. The newest comes first.
+[[nodiscard]] std::vector<JobStatus> live_jobs_keyed(api::Gateway& gateway, std::string_view prefix);
+
 /// What the script has printed so far.
 [[nodiscard]] TaskOutput said_by(api::Gateway& gateway, JobId job);
 
