@@ -10,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 TIDY = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parent.parent
@@ -45,36 +46,70 @@ def sources_in(file: Path) -> list[Path]:
     return [file]
 
 
-def check(source: Path, stamp: Path) -> bool:
-    if stamp.exists():
-        return True
-    result = subprocess.run([TIDY, "--quiet", "-p", COMMANDS, source], capture_output=True, text=True)
+def run_tidy(source: Path, *options: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([TIDY, "--quiet", "-p", COMMANDS, *options, source], capture_output=True, text=True)
+
+
+def joined(sources: list[Path]) -> str:
+    """Their text as one file, less the includes that an earlier one has."""
+    kept: list[str] = []
+    for source in sources:
+        included = {line for line in kept if line.startswith("#include")}
+        kept += [line for line in source.read_text().splitlines(keepends=True) if line not in included]
+    return "".join(kept)
+
+
+def pass_together(sources: list[Path]) -> bool:
+    """Most of the time goes on headers, which are read only once this way."""
+    with NamedTemporaryFile("w") as text, NamedTemporaryFile("w") as overlay:
+        print(joined(sources), file=text, flush=True)
+        # In the first one's place, so that it gets their flags and settings.
+        stand_in = {"type": "file", "name": str(sources[0]), "external-contents": text.name}
+        print(
+            json.dumps({"version": 0, "use-external-names": False, "roots": [stand_in]}),
+            file=overlay,
+            flush=True,
+        )
+        return run_tidy(sources[0], f"--vfsoverlay={overlay.name}").returncode == 0
+
+
+def passes_alone(source: Path) -> bool:
+    result = run_tidy(source)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
-        return False
-    stamp.touch()
-    return True
+    return result.returncode == 0
+
+
+def check(stamps: dict[Path, Path]) -> bool:
+    """Of sources that are compiled together. A finding is looked for again file by file, for its place."""
+    due = [source for source, stamp in stamps.items() if not stamp.exists()]
+    passed = due if len(due) > 1 and pass_together(due) else list(filter(passes_alone, due))
+    for source in passed:
+        stamps[source].touch()
+    return passed == due
 
 
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"])
     inputs = included_files()
-    stamps, commands = {}, []
+    batches, commands = [], []
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         compiled = Path(entry["file"]).resolve()
         flags = entry["command"].partition(" -o ")[0]
         headers = [file for file in inputs[compiled] if file.suffix not in (".cpp", ".cxx")]
+        stamps = {}
         for source in sources_in(compiled):
             if not source.is_relative_to(BUILD):
                 commands.append(
                     {**entry, "file": str(source), "command": f"{flags} -c {shlex.quote(str(source))}"}
                 )
                 stamps[source] = PASSED / fingerprint(source, flags, [source, *headers], version)
+        batches.append(stamps)
     COMMANDS.mkdir(exist_ok=True)
     (COMMANDS / "compile_commands.json").write_text(json.dumps(commands))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return 0 if all(list(pool.map(check, stamps, stamps.values()))) else 1
+        return 0 if all(list(pool.map(check, batches))) else 1
 
 
 if __name__ == "__main__":

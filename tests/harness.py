@@ -46,10 +46,11 @@ GATED = [
 
 def until(condition):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came to hold"
-        time.sleep(0.03)
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, "the condition never came to hold"
+        time.sleep(min(0.03 + waited / 10, 0.25))  # Asking takes processor time from the other tests.
     return value
 
 

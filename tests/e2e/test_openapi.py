@@ -16,7 +16,15 @@ import jsonschema
 
 from harness import GATED, ROOT, until
 from openapi import (
-    DOCUMENT, JSON, OPERATIONS, Caller, as_in_server, fields_below, fields_with_values, places, schemas_in,
+    DOCUMENT,
+    JSON,
+    OPERATIONS,
+    Caller,
+    as_in_server,
+    fields_below,
+    fields_with_values,
+    places,
+    schemas_in,
     validator,
 )
 from schedulers import StandIn

@@ -110,9 +110,8 @@ void Posts::look_at(Post& post, CampaignQueue& queue, JobId job, std::span<const
     for (const std::string_view address : split(*ready, ' ')) post.addresses.emplace_back(address);
     const auto is_its_seat = [&](const PartitionInfo& one) { return one.job == job && one.launchers > 0; };
     const auto seat = std::ranges::find_if(partitions, is_its_seat);
-    if (status.state == TaskState::running && status.stopping == 0 && seat != partitions.end() &&
-        seat->time_left)
-        post.end = Clock::now() + *seat->time_left;
+    if (status.state != TaskState::running || status.stopping != 0 || seat == partitions.end()) return;
+    if (const std::optional<Duration> left = seat->time_left) post.end = Clock::now() + *left;
 }
 
 void Posts::note_failure(Post& post, CampaignQueue& queue, std::string why) const {

@@ -6,7 +6,7 @@
 
 #include "libhtcgrid/system/files.hpp"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): the name is zlib's
 
 namespace htcgrid::workflow {
 
