@@ -30,7 +30,8 @@ using workflow::campaign::Terrain;
 CampaignReport report_in(const Archive& archive) {
     auto report = archive.load();
     if (!report)
-        refuse("there is no {}: that campaign has not been submitted", quote(archive.root().native()));
+        refuse("there is no {}: that campaign has not been submitted, or that is not its file",
+               quote(archive.root().native()));
     return std::move(*report);
 }
 
@@ -73,6 +74,10 @@ void check_inputs(const Campaign& campaign, const Archive& archive) {
             if (::access((archive.origin() / path).c_str(), R_OK) != 0)
                 refuse("component {}: cannot read {}: {}", quote(component.name), quote(path), error_text());
         }
+        if (component.program.find('/') == std::string::npos &&
+            ::access((archive.origin() / component.program).c_str(), X_OK) == 0)
+            note(fmt::format("htcgrid: {} will be looked for at the sites; for the file here, write {}",
+                             quote(component.program), quote("./" + component.program)));
         if (component.brings_program() && ::access((archive.origin() / component.program).c_str(), X_OK) != 0)
             refuse("component {}: cannot run {}: {}", quote(component.name), quote(component.program),
                    error_text());
@@ -95,7 +100,7 @@ void check_goes_on(const Campaign& campaign, const CampaignReport& report, const
             quote(archive.description().native()));
 }
 
-int show_best_layout(const Campaign& campaign, const Terrain& terrain, bool json) {
+int show_best_layout(const Campaign& campaign, const Terrain& terrain, double progress, bool json) {
     using namespace workflow::campaign;
     const auto layout = best_layout(terrain.model(), Sites{}.set()).value_or(Layout{});
     api::Layout places;
@@ -110,8 +115,8 @@ int show_best_layout(const Campaign& campaign, const Terrain& terrain, bool json
         return format_duration(
             std::chrono::round<Duration>(std::min<std::chrono::duration<double>>(time, 10 * limits::time)));
     };
-    note(fmt::format("That is with every allocation running. Each {} should then take {}, and the whole {}.",
-                     campaign.unit, shown(pace), shown(pace * (campaign.goal - campaign.from))));
+    note(fmt::format("That is with every allocation running. Each {} should then take {}, and the rest {}.",
+                     campaign.unit, shown(pace), shown(pace * std::max(campaign.goal - progress, 0.0))));
     return exit_success;
 }
 
@@ -150,7 +155,8 @@ api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs
     }
 
     if (report.id.empty())
-        archive.save(report = {.id = random_token().substr(0, 12), .note = "The campaign has not started."});
+        archive.save(report = {.id = random_token().substr(0, 12),
+                               .note = "The campaign has not started: 'htcgrid why' of its job tells more."});
     replace_file(archive.description(), content, 0666);
     remove_tree(archive.stop_request());
     JobDescription job{.command = {"campaign", file.filename()},
@@ -182,11 +188,13 @@ int campaign(const CampaignCommand& command) {
     const std::string content = read_file(command.file, mebibyte);
     const Campaign described = workflow::campaign::read_campaign(content, command.file);
     check_inputs(described, archive);
-    check_goes_on(described, archive.load().value_or(CampaignReport{}), archive);
+    const CampaignReport report = archive.load().value_or(CampaignReport{});
+    check_goes_on(described, report, archive);
     ensure_up(*home);
     const std::vector<SiteInfo> sites = gateway.sites();
     const Terrain terrain{described, sites};
-    if (command.dry_run) return show_best_layout(described, terrain, command.json);
+    if (command.dry_run)
+        return show_best_layout(described, terrain, std::max(report.progress, described.from), command.json);
     if (std::ranges::none_of(sites,
                              [](const SiteInfo& site) { return site.name == local_site && site.is_open(); }))
         refuse("its director needs a slot on this machine: see 'htcgrid up --slots'");

@@ -186,7 +186,8 @@ int stop_cluster(const Options& options) {
     try {
         const std::string request = shell_quote(cluster.environment["HTCGRID_CLUSTER"] + "/.htcgrid/stop");
         if (cluster.is_ready &&
-            shell_at(gateway, batch_site_named(gateway, cluster.site)).run("touch " + request) == 0)
+            shell_at(gateway, batch_site_named(gateway, cluster.site)).run("touch 2>/dev/null " + request) ==
+                0)
             watch_jobs(gateway, {job.id}, {.deadline = Clock::now() + 15s});
     } catch (const Error& error) {
         note(fmt::format("htcgrid: {}, so it is cancelled", error.what()));

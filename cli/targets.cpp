@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "libhtcgrid/model/campaign_report.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -19,18 +20,24 @@ TaskIndex find_node(api::Gateway& gateway, JobId job, std::string_view name) {
          number(job), quote(name));
 }
 
+/// Of those that the user has submitted, and not a campaign by itself.
+JobId newest_job(api::Gateway& gateway) {
+    for (auto page = gateway.list({}, 1, false); !page.empty();
+         page = gateway.list(page.back().id, 100, false)) {
+        for (const JobStatus& job : page) {
+            if (!job.key.starts_with(campaign_post_key)) return job.id;
+        }
+    }
+    fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");
+}
+
 }  // namespace
 
 Target resolve(api::Gateway& gateway, std::string_view text) {
     const std::string_view name = trim(text);
     std::string job{name.substr(0, name.find('.'))};
     const std::string_view rest = name.substr(job.size());
-    if (lower_case(job) == "last") {
-        const auto newest = gateway.list(std::nullopt, 1, false);
-        if (newest.empty())
-            fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");
-        job = std::to_string(number(newest.front().id));
-    }
+    if (lower_case(job) == "last") job = std::to_string(number(newest_job(gateway)));
     const auto id = to_integer<std::int64_t>(job);
     if (id > 0 && rest.find_first_not_of("0123456789", 1) != std::string_view::npos &&
         gateway.status(JobId{id.value_or(0)}).workflow)

@@ -50,7 +50,7 @@ static double logistic(double x) {
 }
 
 int main(int argc, char** argv) {
-    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR1, note_signal);  // And again, since MPI may install a handler of its own.
     MPI_Init(&argc, &argv);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
     require(argc == 3 && getenv("HTCGRID_GOAL"), "usage: weather air|sea MILLISECONDS, in a campaign");

@@ -106,7 +106,7 @@ void read_toml(std::string_view content, const fs::path& file, const TomlReaders
     try {
         Reading{file, families}.read_table(toml::parse(content), readers, "", "");
     } catch (const toml::parse_error& error) {
-        refuse("{}, line {}: {}. The file must be TOML in UTF-8, with lines like: lease = \"30s\"",
+        refuse("{}, line {}: {}. The file must be TOML in UTF-8, with lines like: name = \"text\"",
                printable(file.native()), error.source().begin.line, printable(error.description()));
     }
 }

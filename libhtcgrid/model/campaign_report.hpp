@@ -8,6 +8,9 @@
 
 namespace htcgrid {
 
+/// The keys of the jobs that hold a campaign's allocations begin so.
+inline constexpr std::string_view campaign_post_key = "campaign-post:";
+
 enum class LegState { starting, running, saved, failed };
 
 template <>

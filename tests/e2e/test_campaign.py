@@ -137,7 +137,8 @@ def test_it_stops_on_request_and_goes_on_from_the_last_set_that_is_undamaged(gri
     (campaign.root / "latest/sea/re start/history").write_text("rot\n")
     campaign.submit()
     campaign.await_start(3)
-    grid.cli("cancel", campaign.job)
+    assert "and the rest 8s" in grid.cli("campaign", "it's.toml", "--dry-run").stderr.decode()
+    grid.cli("cancel", "last")
     grid.cli("wait", campaign.job, status=1)
     notes = [leg["note"] for leg in campaign.report()["legs"]]
     assert notes == ["", "its restart files have been damaged since", "it was cancelled"]
@@ -280,6 +281,8 @@ def test_one_that_cannot_be_met_or_read_is_refused_before_any_allocation(grid, c
         "a plain component is one process": {"air": 'start = "plain"\nsizes = [1, 2]'},
         "component.air.processes: there is no such setting": {"air": "processes = 2"},
         "'./' would take in the list of sums": {"air": 'RESTART = ["./"]'},
+        "'*.nc' is a pattern": {"air": 'OUTPUTS = ["*.nc"]'},
+        "is to run at 'b', which has no": {"air": 'site = "b"'},
         "the limit is 1,000 sizes": {"air": 'sizes = "1-1001"'},
         "the limit is 16 sites": {"sites": "".join(f"site.s{n}.processors = 1\n" for n in range(17))},
     }.items():

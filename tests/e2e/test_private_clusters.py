@@ -13,6 +13,7 @@ from harness import ROOT, is_alive, needs_all, until
 from schedulers import StandIn
 
 SPARK = Path("/var/cache/htcgrid-spark/bin")
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # For runs this short.
 # Its node command detaches a process, as daemons do.
 ENGINE = """programs = ["sleep"]
     ports = 2
@@ -97,7 +98,7 @@ def test_a_recipe_that_cannot_work_is_refused_before_any_allocation(grid):
     )
     assert "the set-up fails" in refusal(ENGINE + "setup = 'false'")
     assert "it needs 7 nodes" in refusal(ENGINE, "--nodes", 7)
-    assert "it needs 1d of time" in refusal(ENGINE, "--time", "1d")
+    assert re.search("it needs 1d of time.*raise the site's", refusal(ENGINE, "--time", "1d"))
     assert "line 8: hed: there is no such setting" in refusal(ENGINE + "hed = 'x'")
     assert "once the engine is ready" in refusal("head = 'x'")
     assert "one of gridengine, spark" in grid.refusal("cluster", "start", "hadoop")
@@ -133,7 +134,7 @@ class Ann:
 
     def bob_tries(self, script):
         """He knows all that it tells its clients, and can read none of its files."""
-        variables = {**self.variables, "PATH": self.grid.env["PATH"], "HOME": str(self.machine.home("bob"))}
+        variables = {**self.grid.env, **self.variables, "HOME": str(self.machine.home("bob"))}
         command = [*self.machine.as_user("bob"), "bash", "-c", f"cd; exec 2>&1; {script}"]
         return subprocess.run(command, env=variables, cwd="/", stdout=subprocess.PIPE, text=True).stdout
 
@@ -171,6 +172,7 @@ def test_spark_counts_words_on_two_nodes_for_its_owner_alone(machine, make_grid)
         }
     )
     ann.grid.env["PATH"] = f"{SPARK}:{ann.grid.env['PATH']}"
+    ann.grid.env["JAVA_TOOL_OPTIONS"] = QUICK_JAVA
     ann.start("spark")
     log = ann.shell('spark-submit count.py "$PWD/text" "$PWD/counts" 2>&1')
     expected = ann.shell(

@@ -198,13 +198,15 @@ def test_killing_or_freezing_the_leader_or_a_dispatcher_costs_no_task_and_double
     ann.open_gate()
     until(lambda: ann.counts(stream).get("done", 0) > 100)
     site.role("dispatcher")
+    # Until the first of these tasks had ended, their length was unknown, and may have called for more.
+    ordered = len(ann.json("partitions", "--all")["partitions"])
     kill(site.dispatchers[1].pid)
     kill(third.pid)
     ann.cli("wait", job, stream)
     assert sorted(map(int, (ann.work / "seen").read_text().split())) == list(range(1, 1501))
     assert ann.reasons(job) == [[None]] * 16
     until(lambda: not machine.squeue())
-    assert len(machine.squeue("-t", "all")) == len(ann.json("partitions", "--all")["partitions"]) == 4
+    assert len(machine.squeue("-t", "all")) == len(ann.json("partitions", "--all")["partitions"]) == ordered
 
 
 def test_pitfall_23_a_pooler_is_refused_and_a_restart_of_postgresql_is_ridden_out(make_site):

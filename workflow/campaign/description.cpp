@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -47,6 +48,8 @@ std::string signal_named(Text text) {
 
 /// In one spelling, so that paths can be compared.
 std::string plain_path(Text text) {
+    if (text.find_first_of("*?") != std::string::npos)
+        refuse("{} is a pattern: name the files, or a directory that holds them", quote(text));
     return (fs::path{path_inside(text)} / "").lexically_normal().parent_path();
 }
 
@@ -133,7 +136,15 @@ std::optional<std::string> lack_of(const Campaign& it) {
     if (std::ranges::all_of(it.habits,
                             [](const Habits& one) { return one.signal.empty() && one.stop.empty(); }))
         return "no component can be asked to stop: give one a signal or a stop command";
-    if (it.save_every && *it.save_every < it.change) return "save_every is shorter than a change";
+    for (const Component& component : it.components) {
+        const auto is_named = [&](const Queue& queue) { return names_site(component.site, queue.site); };
+        if (!component.site.empty() && std::ranges::none_of(it.queues, is_named))
+            return fmt::format("component {} is to run at {}, which has no [site.NAME] table",
+                               quote(component.name), quote(component.site));
+    }
+    if (it.save_every && *it.save_every < it.change)
+        return fmt::format("save_every is {}, and must be at least the {} of 'change'",
+                           format_duration(*it.save_every), format_duration(it.change));
     return std::nullopt;
 }
 

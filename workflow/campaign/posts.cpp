@@ -23,7 +23,7 @@ std::optional<std::string_view> line_after(std::string_view text, std::string_vi
 }
 
 std::string key_prefix(const CampaignReport& report) {
-    return fmt::format("campaign-{}-", report.id);
+    return fmt::format("{}{}:", campaign_post_key, report.id);
 }
 
 /// At another gateway than the one that noted it, the number is some other job's.
@@ -157,7 +157,7 @@ void Posts::submit(int queue, const std::string& directory) {
                                   .name = fmt::format("{} at {}", campaign_.name.substr(0, 100), entry.site),
                                   .project = campaign_.project,
                                   .site = entry.site,
-                                  .key = fmt::format("{}{}-{}", key_prefix(report_), entry.site,
+                                  .key = fmt::format("{}{}:{}", key_prefix(report_), entry.site,
                                                      number(entry.job.value_or(JobId{}))),
                                   .resources = terrain_.allocation(queue)},
                           .script = "agent.sh",

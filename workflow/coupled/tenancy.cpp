@@ -16,8 +16,9 @@ void check_tenancy(const JobDescription& job, std::span<const SiteInfo> sites) {
     const auto site = std::ranges::find(sites, job.site, &SiteInfo::name);
     if (site == sites.end() || !site->definition)
         refuse("there is no batch site {}: 'htcgrid site list' shows the sites", quote(job.site));
+    const bool is_too_long = job.resources.time > site->longest_task().value_or(job.resources.time);
     if (const auto lack = unmet_need(*site, {.resources = job.resources, .own_allocation = true}))
-        refuse("{}", *lack);
+        refuse("{}{}", *lack, is_too_long ? "; lower --time, or raise the site's" : "");
 }
 
 api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& tenancy) {
