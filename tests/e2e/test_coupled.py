@@ -96,6 +96,11 @@ def test_when_one_component_ends_badly_the_rest_is_stopped_and_none_runs_again(g
     assert is_released(grid, sites) and "submit it again" in grid.refusal("retry", job)
 
 
+def test_a_copy_whose_status_is_lost_has_not_succeeded(grid, sites):
+    job = couple(grid, component("air", "[ $HTCGRID_RANK = 0 ] || kill -9 $PPID", "a", "processes = 2"))
+    assert "status 143" in grid.cli("wait", job, status=1).stderr.decode()
+
+
 def test_all_is_released_after_so_many_failed_allocations_and_a_hold_stops_the_clock(grid, sites):
     sites[1].set(fault="limit")
     text = "tries = 2\n" + component("air", "true", "a") + component("sea", "true", "b")

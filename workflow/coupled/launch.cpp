@@ -10,11 +10,12 @@ namespace htcgrid::workflow {
 namespace {
 
 /// It ends with the first copy that fails, with that one's status, and the shepherd then ends the others.
-/// Each tells its status through a pipe, since `wait -n` misses those that end early.
+/// Each tells its status through a pipe, since `wait -n` misses those that end early. One that does not
+/// tell has been killed, most likely by a scheduler's SIGTERM.
 std::string start_copies(int copies, const std::string& program) {
     return fmt::format(R"(exec 3>&1
-while read -r status; do [ "$status" = 0 ] || exit "$status"; done < <(
-    for ((rank = 0; rank < {}; rank++)); do {{ HTCGRID_RANK=$rank {} "$@" >&3 3>&-; echo $?; }} & done
+for ((told = 0; told < {0}; told++)); do read -r status || exit 143; [ "$status" = 0 ] || exit "$status"; done < <(
+    for ((rank = 0; rank < {0}; rank++)); do {{ HTCGRID_RANK=$rank {1} "$@" >&3 3>&-; echo $?; }} & done
     wait))",
                        copies, program);
 }
