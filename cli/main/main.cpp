@@ -59,7 +59,6 @@ public:
 
     int execute(std::span<const char* const> words) {
         if (words.size() > 2 && words[1] == completion_flag) return print_completions(app_, words.subspan(2));
-        if (words.size() > 1) check_command(words[1]);
         // CLI11 reads meaning into arguments such as [a,b], so it never sees the task's.
         const auto dashes = std::ranges::find(words, std::string_view{"--"});
         if (!parse_arguments(app_, static_cast<int>(dashes - words.begin()), words.data()))
@@ -81,12 +80,6 @@ public:
     }
 
 private:
-    void check_command(const std::string& word) const {
-        const auto is_named = [&](const auto& action) { return action.first->get_name() == word; };
-        if (word.starts_with('-') || std::ranges::any_of(actions_, is_named)) return;
-        refuse("there is no command {}. See 'htcgrid --help'", quote(word));
-    }
-
     CLI::App& add(Text name, Text help, Text example, const std::function<int(const Options&)>& action) {
         CLI::App& command = *app_.add_subcommand(name, help)->footer("Example:\n  " + example);
         actions_[&command] = [this, action] { return action(options_); };

@@ -1,7 +1,9 @@
 // For the few files that include CLI11.
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <span>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -13,9 +15,23 @@
 
 namespace htcgrid {
 
+/// CLI11 would only say that a subcommand is required.
+inline void check_command_names(const CLI::App& app, std::span<const char* const> words) {
+    std::string usage = app.get_name();
+    std::vector<const CLI::App*> commands = app.get_subcommands({});
+    for (const std::string_view word : words) {
+        if (commands.empty() || word.starts_with('-')) return;
+        const auto command = std::ranges::find(commands, word, &CLI::App::get_name);
+        if (command == commands.end()) refuse("there is no command {}. See '{} --help'", quote(word), usage);
+        usage += fmt::format(" {}", word);
+        commands = (*command)->get_subcommands({});
+    }
+}
+
 /// False if the request was for help or the version, which has then been printed.
 [[nodiscard]] inline bool parse_arguments(CLI::App& app, int argc, const char* const* argv) {
     app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), version()));
+    if (argc > 1) check_command_names(app, {argv + 1, argv + argc});
     try {
         app.parse(argc, argv);
         return true;

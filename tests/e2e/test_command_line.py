@@ -212,6 +212,9 @@ def test_every_command_has_help_with_an_example(make_grid):
         assert re.search(rf"Examples?:\n(.*\n)*.*htcgrid {command}", grid.text(command, "--help"))
     grid.refusal()
     assert "no command 'stats'" in grid.refusal("stats")
+    for command in ("site", "cluster", "token"):
+        assert f"no command 'lsit'. See 'htcgrid {command} --help'" in grid.refusal(command, "lsit")
+    assert b"no command 'gatway'" in grid.call("htcgridd", "gatway", status=2).stderr
 
 
 def test_info_counts_slots_and_queues(grid):
