@@ -76,10 +76,15 @@ std::string why_failed(const Circumstances& facts) {
                        remedy(facts));
 }
 
+/// A private cluster is a gang of one.
+const char* with_its_gang(const Gang& gang) {
+    return gang.members.size() > 1 ? " with all that is coupled to it" : "";
+}
+
 std::string why_cancelled(const Circumstances& facts) {
     if (facts.gang && facts.task.reason != Reason::dependency) {
         const std::string& note = facts.gang->note;
-        return fmt::format("was stopped with all that is coupled to it{}{}. Submit it again to run it.",
+        return fmt::format("was stopped{}{}{}. Submit it again to run it.", with_its_gang(*facts.gang),
                            note.empty() ? "" : ", because ", note);
     }
     if (facts.task.reason == Reason::failure_limit) {
@@ -152,7 +157,7 @@ std::string earlier_attempt(const Circumstances& facts) {
 
 std::string why_ready(const Circumstances& facts) {
     if (facts.gang && facts.gang->state == GangState::gathering)
-        return fmt::format("starts with all that is coupled to it, and waits because {}.",
+        return fmt::format("is to start{}, and waits because {}.", with_its_gang(*facts.gang),
                            describe_gathering(*facts.gang, facts.estate));
     const auto forecasts = describe_forecasts(facts.estate.sites, facts.demand, facts.paces);
     return fmt::format("is ready, and waits because {}.{}{}{}", why_not_started(facts),

@@ -56,6 +56,8 @@ def test_everything_goes_however_it_ends(grid, end):
         assert not site.live()
     elif end == "cancel":
         grid.cli("cancel", job)
+        until(lambda: "was stopped" in grid.text("why", job))
+        assert "coupled" not in grid.text("why", job)
     elif end == "scheduler":
         site.run("scancel", "1", "PREEMPTED")
     grid.cli("wait", job, status=0 if end in ("stop", "time") else 1)
