@@ -28,7 +28,11 @@ std::string text_of(const toml::node& node) {
 
 void read_value(const std::string& key, const toml::node& node, const TomlReaders& readers) {
     if (const auto reader = readers.find(key); reader != readers.end()) return reader->second(text_of(node));
-    if (const auto reader = readers.find(key + "[]"); reader != readers.end()) {
+    const auto of_words = readers.find(key + "[words]");
+    if (of_words != readers.end() && node.is_string() && text_of(node).find(' ') != std::string::npos)
+        refuse(R"(write it as a list, such as ["-n", "100"], so that it is clear where each ends)");
+    if (const auto reader = of_words != readers.end() ? of_words : readers.find(key + "[]");
+        reader != readers.end()) {
         if (!node.is_array()) return reader->second(text_of(node));
         for (const toml::node& element : *node.as_array()) reader->second(text_of(element));
         return;

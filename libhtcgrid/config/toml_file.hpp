@@ -9,8 +9,8 @@
 namespace htcgrid {
 
 /// For each dotted key, what to do with its value, which comes as text, a list with commas. A key that is
-/// written here with [] after it gets a list's entries one by one, and with {} a table's, as KEY=VALUE. A
-/// reader throws Error to refuse.
+/// written here with [] after it gets a list's entries one by one, and with {} a table's, as KEY=VALUE.
+/// [words] is like [], but refuses a lone text with spaces. A reader throws Error to refuse.
 using TomlReaders = std::map<std::string, std::function<void(const std::string&)>>;
 
 /// Tables such as [site.NAME], whose names the writer chooses.

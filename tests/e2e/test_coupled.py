@@ -147,6 +147,7 @@ def test_a_description_that_cannot_be_met_or_read_is_refused_and_one_as_people_s
         air + 'inputs = ["nonesuch"]': "component 'air': cannot read 'nonesuch'",
         air + 'outputs = ["../x"]': "job.toml, line 6: component.air.outputs: '../x' must be a relative path",
         air + 'outputs = ["x"]\n' + sea + 'outputs = ["x"]': "'x' is an output of 'air' too",
+        '[component.a]\narguments = "-n 9"': "line 2: component.a.arguments: write it as a list",
         air + "cores = 2": "line 6: component.air.cores: there is no such setting",
         air + 'reservation = "r"': "a reservation is at one site",
         air + 'reservation = "r,nodes=9"': "a reservation's name is",

@@ -59,7 +59,7 @@ TomlReaders readers_for(Component& it) {
         it.environment[text.substr(0, equals)] = text.substr(equals + 1);
     };
     return {{"program", [&](Text text) { it.program = text; }},
-            {"arguments[]", [&](Text text) { it.arguments.push_back(text); }},
+            {"arguments[words]", [&](Text text) { it.arguments.push_back(text); }},
             {"processes", [&](Text text) { it.processes = count_between(text, 1, limits::nodes); }},
             {"start", [&](Text text) { it.start = parse_name<Start>(lower_case(text)); }},
             {"site", [&](Text text) { it.site = text; }},
