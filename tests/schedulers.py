@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -151,7 +152,17 @@ class Machine:
     def close(self):
         if self.slurm:
             self.run(RIGS / "slurm", "stop", self.slurm)
+        self.kill_stragglers()
         self.holder.communicate()
+
+    def kill_stragglers(self):
+        """Such as a transfer of the stock Globus server, which can outlive it and spin for ever."""
+        network = os.readlink(f"/proc/{self.holder.pid}/ns/net")
+        assert network != os.readlink("/proc/self/ns/net")
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError):
+                if pid != self.holder.pid and os.readlink(f"/proc/{pid}/ns/net") == network:
+                    os.kill(pid, signal.SIGKILL)
 
 
 class FarSite:
