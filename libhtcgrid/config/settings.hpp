@@ -40,8 +40,12 @@ struct UserLimits {
     std::optional<int> requests_per_second;
 };
 
+inline constexpr int leases_per_offline_limit = 20;
+
 struct Settings {
     Duration lease = std::chrono::seconds{30};
+    /// A launcher that has had no contact for this long kills its tasks, so that they can run elsewhere.
+    Duration offline_limit = leases_per_offline_limit * lease;
     Duration kill_grace = std::chrono::seconds{3};
     int max_losses = Budgets{}.losses;
     std::int64_t captured_output = mebibyte;

@@ -213,7 +213,7 @@ Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& t
 
 /// Moves the task of a claim that has just been deleted, and returns the attempt that it amounts to.
 std::optional<Attempt> close_claim(Ledger& ledger, const Handback& claim, db::Row& row) {
-    const auto [id, index, number] = claim.attempt;
+    const auto [id, index, number, token] = claim.attempt;
     Standing task{.attempts = number - 1};
     std::optional<Wish> wish;
     std::optional<Timestamp> started;
