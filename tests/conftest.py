@@ -1,3 +1,4 @@
+import signal
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,17 @@ from soap import Consumer, Door
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also the tests that need root and real schedulers")
+
+
+def pytest_configure():
+    """Lets the tests' processes start with default signals, however the tests were started.
+
+    A shell ignores SIGINT and SIGQUIT for a command in the background, and nohup ignores SIGHUP. Children
+    inherit an ignored signal but not a handler, so one that does nothing keeps this process as it was.
+    """
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(config, items):
