@@ -80,8 +80,8 @@ class Client:
 class Listener(http.server.ThreadingHTTPServer):
     """A client's server for callbacks and output. It notes all that comes, in order."""
 
-    def __init__(self, file):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, file, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(file)
         self.socket = tls.wrap_socket(self.socket, server_side=True)

@@ -289,7 +289,7 @@ class Door:
 class Consumer:
     """Keeps the notifications that it takes. It refuses so many `refusals` first."""
 
-    def __init__(self, credential_file=None, authorities=None, address="127.0.0.1", refusals=0):
+    def __init__(self, credential_file=None, authorities=None, address="127.0.0.1", refusals=0, port=0):
         self.messages, self.calls, self.refusals, self.callers = [], 0, refusals, set()
         consumer = self
 
@@ -311,7 +311,7 @@ class Consumer:
             def log_message(self, *_):
                 pass
 
-        self.server = http.server.ThreadingHTTPServer((address, 0), Handler)
+        self.server = http.server.ThreadingHTTPServer((address, port), Handler)
         self.server.handle_error = lambda *_: None
         self.server.socket.listen(128)
         if credential_file:
