@@ -337,6 +337,9 @@ paths:
       operationId: markDelivered
       tags: [files]
       summary: Mark output files as fetched
+      description: >-
+        A job does not expire until all its output files and long output are marked. The parts 1 and 2 stand for
+        the files on a node that hold the rest of standard output and standard error.
       parameters: [$ref: '#/components/parameters/job']
       requestBody:
         required: true
@@ -1064,7 +1067,8 @@ components:
       type: object
       description: >-
         The rest of a captured stream that was too long for the database. It is in the file `path` on `host`,
-        or if that is relative in the task's output file of that name.
+        or if that is relative in the task's output file of that name. If `path` is empty the stream has been
+        purged, and `dropped` is its whole size.
       required: [stream, host, path, size, dropped]
       properties:
         stream: {type: string, enum: [stdout, stderr]}

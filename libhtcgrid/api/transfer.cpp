@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <fmt/format.h>
+
+#include "libhtcgrid/api/output_placer.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -19,35 +22,94 @@ void check_size(std::int64_t size, const fs::path& path) {
          quote(path.native()), format_size(limits::file_bytes));
 }
 
-void download(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& directory) {
-    if (!stays_inside(file.name))
-        refuse("the gateway names an output outside the directory: {}", quote(file.name));
-    fs::path path = directory / file.name;
-    // What a failed task left may be half written, and must not replace a good file.
-    if (std::error_code ignored; !file.succeeded && fs::exists(path, ignored)) path += ".failed";
-    download_file(gateway, job, file, path);
+fs::path make_draft_name(const fs::path& path) {
+    make_directories(path.parent_path());
+    return path.parent_path() / (".htcgrid-" + random_token());
 }
+
+/// `path` is for messages.
+void write_draft(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& draft,
+                 const fs::path& path) {
+    Fd out{::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file.executable ? 0777 : 0666)};
+    if (!out) fail_on_file("write", path);
+    for (std::int64_t offset = 0; offset < file.size;) {
+        const std::string piece = gateway.output_piece(job, file, offset);
+        if (piece.empty()) fail(ErrorKind::internal, "the store holds only part of {}", quote(file.name));
+        write_all(out.get(), piece, path);
+        offset += std::ssize(piece);
+    }
+    // A network file system may report a full disk only now.
+    if (::close(out.release()) != 0) fail_on_file("write", path);
+}
+
+/// Writes the files of one job, and remembers those that did not arrive under their own names.
+class FileFetcher {
+public:
+    FileFetcher(Gateway& gateway, const Target& target)
+        : gateway_{gateway}, target_{target}, placer_{gateway, target.job} {}
+
+    /// Says whether the user now has the file.
+    bool fetch(const OutputFile& file, const fs::path& directory) {
+        try {
+            download(file, directory);
+            return true;
+        } catch (const Error& error) {
+            if (error.kind() == ErrorKind::not_found) {
+                add_problem(error.kind(), fmt::format("cannot fetch {}: {}", quote(file.name), error.what()));
+                return false;
+            }
+            if (error.kind() != ErrorKind::invalid) throw;
+            add_problem(error.kind(), fmt::format("{}. The file is kept: try 'htcgrid fetch {} --to DIR'",
+                                                  error.what(), to_string(target_)));
+            return false;
+        }
+    }
+
+    void throw_problems() const {
+        if (problems_.empty()) return;
+        const std::int64_t others = problem_count_ - std::ssize(problems_);
+        fail(kind_, "{}{}", fmt::join(problems_, "\n"),
+             others == 0 ? ""
+                         : fmt::format("\nThere is a problem with {} too", count_of(others, "other file")));
+    }
+
+private:
+    void download(const OutputFile& file, const fs::path& directory) {
+        if (!stays_inside(file.name))
+            refuse("the gateway names an output outside the directory: {}", quote(file.name));
+        fs::path path = directory / file.name;
+        // What a failed task left may be half written, and must not replace a good file.
+        if (std::error_code ignored; !file.succeeded && fs::exists(path, ignored)) path += ".failed";
+        const PassingFile draft{make_draft_name(path)};
+        write_draft(gateway_, target_.job, file, draft.path(), path);
+        const fs::path name = placer_.place(draft.path(), file, path);
+        if (name == path) return;
+        add_problem(ErrorKind::conflict,
+                    fmt::format("{} is newer than job {}, and is left as it is. The output of {} is in {}",
+                                quote(path.native()), number(target_.job),
+                                describe({target_.job, file.index}), quote(name.native())));
+    }
+
+    void add_problem(ErrorKind kind, std::string problem) {
+        constexpr int most_told = 5;
+        if (++problem_count_ == 1) kind_ = kind;
+        if (problem_count_ <= most_told) problems_.push_back(std::move(problem));
+    }
+
+    Gateway& gateway_;
+    Target target_;
+    OutputPlacer placer_;
+    ErrorKind kind_ = ErrorKind::invalid;
+    std::vector<std::string> problems_;
+    std::int64_t problem_count_ = 0;
+};
 
 }  // namespace
 
 void download_file(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& path) {
-    make_directories(path.parent_path());
-    const fs::path draft = path.parent_path() / (".htcgrid-" + random_token());
-    try {
-        const Fd out{
-            ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file.executable ? 0777 : 0666)};
-        if (!out) fail_on_file("write", path);
-        for (std::int64_t offset = 0; offset < file.size;) {
-            const std::string piece = gateway.output_piece(job, file, offset);
-            if (piece.empty()) fail(ErrorKind::internal, "the store holds only part of {}", quote(file.name));
-            write_all(out.get(), piece, path);
-            offset += std::ssize(piece);
-        }
-        if (::rename(draft.c_str(), path.c_str()) != 0) fail_on_file("write", path);
-    } catch (const Error&) {
-        ::unlink(draft.c_str());
-        throw;
-    }
+    const PassingFile draft{make_draft_name(path)};
+    write_draft(gateway, job, file, draft.path(), path);
+    if (::rename(draft.path().c_str(), path.c_str()) != 0) fail_on_file("write", path);
 }
 
 std::string upload_pieces(Gateway& gateway, const std::function<std::string(std::int64_t)>& piece_at,
@@ -90,26 +152,21 @@ std::string upload_file(Gateway& gateway, const fs::path& path) {
 }
 
 std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options) {
+    FileList page = gateway.output_files(target, {}, options.undelivered);
+    if (page.files.empty()) return 0;
+    const fs::path directory =
+        options.directory.value_or(gateway.transport().is_local() ? page.directory : ".");
+    FileFetcher fetcher{gateway, target};
     std::int64_t count = 0;
-    std::optional<std::string> problem;
-    const bool is_remote = !gateway.transport().is_local();
-    for (FileList page = gateway.output_files(target, {}, options.undelivered); !page.files.empty();
-         page = gateway.output_files(target, page.files.back(), options.undelivered)) {
+    for (; !page.files.empty(); page = gateway.output_files(target, page.files.back(), options.undelivered)) {
         FileList written;
         for (const OutputFile& file : page.files) {
-            try {
-                download(gateway, target.job, file,
-                         options.directory.value_or(is_remote ? "." : page.directory));
-                written.files.push_back(file);
-            } catch (const Error& error) {
-                if (error.kind() != ErrorKind::invalid) throw;
-                if (!problem) problem = error.what();
-            }
+            if (fetcher.fetch(file, directory)) written.files.push_back(file);
         }
         gateway.mark_delivered(target.job, written);
         count += std::ssize(written.files);
     }
-    if (problem) refuse("{}. The file is kept: try 'htcgrid fetch {} --to DIR'", *problem, to_string(target));
+    fetcher.throw_problems();
     return count;
 }
 

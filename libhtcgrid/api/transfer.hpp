@@ -24,8 +24,8 @@ struct FetchOptions {
     bool undelivered = false;           ///< Only files that have not been fetched before.
 };
 
-/// Each file appears whole or not at all, and one that cannot be written stops no other.
-/// Returns how many were written.
+/// Each file appears whole or not at all, and replaces none that is newer than the job. Returns how many were
+/// written. If one could not be given its name, it throws once it has written all the others.
 std::int64_t fetch_files(Gateway& gateway, const Target& target, const FetchOptions& options);
 
 [[nodiscard]] bool has_unfetched_files(Gateway& gateway, const Target& target);

@@ -6,6 +6,7 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/submit.sql.hpp"
@@ -106,6 +107,8 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
                  number(target.job));
         }
         affected.tasks = act_on(ledger, target, action);
+        // The output for which expiry has spared the job may be replaced now.
+        if (action == Action::retry && affected.tasks > 0) restart_expiry(ledger.connection(), target.job);
     });
     // Afterwards, since a submission locks the tally before any job.
     if (action == Action::retry) database.connection().run(sql::add_to_tally, owner, affected.tasks);

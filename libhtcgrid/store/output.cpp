@@ -50,8 +50,9 @@ void fill_page(db::Connection& connection, JobId job, std::vector<TaskOutput>& t
         std::string& stream = row.next<int>() == stdout_part ? task.out : task.err;
         stream += row.next<std::string_view>();
     }
-    for (auto& [position, overflow] : read_overflows(connection, job, indices, attempts)) {
-        tasks.at(position).overflow.push_back(std::move(overflow));
+    for (db::Row row : connection.run(sql::read_overflows, job, indices, attempts)) {
+        TaskOutput& task = tasks.at(row.next<std::size_t>() - 1);
+        task.overflow.push_back(read_overflow(row));
     }
 }
 
@@ -68,7 +69,8 @@ std::vector<std::pair<std::size_t, Overflow>> read_overflows(db::Connection& con
     std::vector<std::pair<std::size_t, Overflow>> overflows;
     for (db::Row row : connection.run(sql::read_overflows, job, std::move(indices), std::move(attempts))) {
         const std::size_t position = row.next<std::size_t>() - 1;
-        overflows.emplace_back(position, read_overflow(row));
+        if (Overflow overflow = read_overflow(row); !overflow.path.empty())
+            overflows.emplace_back(position, std::move(overflow));
     }
     return overflows;
 }
@@ -112,9 +114,20 @@ std::string output_piece(db::Connection& connection, const std::string& owner, J
 
 void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,
                     const std::vector<api::OutputFile>& files) {
-    connection.run(sql::mark_delivered, job_status(connection, owner, job).id,
-                   db::column(files, &api::OutputFile::index), db::column(files, &api::OutputFile::attempt),
-                   db::column(files, &api::OutputFile::part));
+    static_cast<void>(job_status(connection, owner, job));
+    if (files.empty()) return;
+    connection.transact([&] {
+        restart_expiry(connection, job);
+        for (const sql::Query* const query : {&sql::mark_delivered, &sql::mark_overflows_delivered}) {
+            connection.send(*query, job, db::column(files, &api::OutputFile::index),
+                            db::column(files, &api::OutputFile::attempt),
+                            db::column(files, &api::OutputFile::part));
+        }
+    });
+}
+
+void restart_expiry(db::Connection& connection, JobId job) {
+    connection.send(sql::restart_expiry, job);
 }
 
 }  // namespace htcgrid::store

@@ -28,13 +28,17 @@ struct FileQuery {
 [[nodiscard]] std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
                                        const api::OutputFile& file, std::int64_t offset);
 
-/// Notes that the user has these files, so that `wait` does not write them again.
+/// Notes that the user has these files, so that `wait` does not write them again and the job may expire.
+/// The parts 1 and 2 stand for the long output of the two streams.
 void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,
                     const std::vector<api::OutputFile>& files);
 
+/// Lets `keep_jobs` count from now, even for a job that expiry has spared. It locks the job, or its workflow.
+void restart_expiry(db::Connection& connection, JobId job);
+
 [[nodiscard]] Overflow read_overflow(db::Row& row);
 
-/// Each comes with the position of its task in the two columns.
+/// Each comes with the position of its task in the two columns. Output that has been purged is left out.
 [[nodiscard]] std::vector<std::pair<std::size_t, Overflow>> read_overflows(db::Connection& connection,
                                                                            JobId job, db::Parameter indices,
                                                                            db::Parameter attempts);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <set>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/store/actions.hpp"
@@ -65,8 +67,10 @@ Remains remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
     ledger.hint().job_ended = true;
     connection.send(sql::purge_tasks, db::column(small), whole_job, sweep_end.task, 0, sweep_end.event);
     connection.send(sql::add_purged_jobs, db::column(remains.to_sweep));
-    for (db::Row row : connection.run(sql::purge_overflows, db::column(jobs)))
-        remains.overflow.push_back(read_overflow(row));
+    for (db::Row row : connection.run(sql::purge_overflows, db::column(jobs))) {
+        if (Overflow overflow = read_overflow(row); !overflow.path.empty())
+            remains.overflow.push_back(std::move(overflow));
+    }
     std::vector<std::int64_t> files;
     Timestamp submitted;
     for (db::Row row : connection.run(sql::purge_jobs, db::column(jobs)))
@@ -101,24 +105,62 @@ void sweep(db::Connection& connection, JobId job, const std::stop_token& stop) {
         position = sweep_some(connection, job, *position);
 }
 
-/// Says whether there were any.
+/// Returns the files that it had on nodes.
+std::vector<Overflow> remove_output(Ledger& ledger, JobId job, TaskIndex index) {
+    db::Connection& connection = ledger.connection();
+    std::vector<Overflow> overflows;
+    for (db::Row row : connection.run(sql::list_task_overflows, job, index))
+        overflows.push_back(read_overflow(row));
+    connection.send(sql::note_purged_output, job, index);
+    connection.send(sql::purge_output, job, index);
+    ledger.hint().jobs.insert(job);
+    return overflows;
+}
+
+/// Each job, with the one that it expires with: itself, or the outermost workflow that it is a part of.
+using Families = std::map<JobId, JobId>;
+
+/// Puts off the expiry of the families that are to be spared, and returns the members of the others.
+std::vector<JobId> leave_out_spared(db::Connection& connection, const Families& families) {
+    const auto families_found_by = [&](const sql::Query& query) {
+        std::set<JobId> found;
+        for (const JobId job :
+             connection.run(query, db::column(families, &Families::value_type::first)).first_column<JobId>())
+            found.insert(families.at(job));
+        return found;
+    };
+    const std::set<JobId> unfetched = families_found_by(sql::find_jobs_with_unfetched_output);
+    std::set<JobId> spared = families_found_by(sql::find_jobs_with_lifetime_left);
+    spared.insert(unfetched.begin(), unfetched.end());
+    if (!spared.empty()) connection.send(sql::put_off_expiry, db::column(spared), db::column(unfetched));
+    std::vector<JobId> others;
+    for (const auto& [job, outermost] : families) {
+        if (!spared.contains(outermost)) others.push_back(job);
+    }
+    return others;
+}
+
+/// Says whether it has removed or spared any.
 bool remove_expired(Database& database, Duration keep, const Expiry& expiry) {
     db::Connection& connection = database.connection();
     const auto found = connection.run(sql::find_expired_jobs, keep, jobs_per_sweep).first_column<JobId>();
     if (found.empty()) return false;
-    std::vector<JobId> jobs;
+    Families families;
     Remains remains;
     database.change([&](Ledger& ledger) {
-        jobs.clear();
+        families.clear();
         ledger.lock_if_free(found);
         for (const JobId job :
              connection.run(sql::keep_expired_jobs, db::column(found), keep).first_column<JobId>()) {
-            if (ledger.find(job) != nullptr) add_family(ledger, job, jobs);
+            std::vector<JobId> members;
+            if (ledger.find(job) != nullptr) add_family(ledger, job, members);
+            for (const JobId member : members) families[member] = job;
         }
+        const std::vector<JobId> jobs = leave_out_spared(connection, families);
         remains = jobs.empty() ? Remains{} : remove_jobs(ledger, jobs);
     });
     if (expiry.on_overflow) std::ranges::for_each(remains.overflow, expiry.on_overflow);
-    return !jobs.empty();
+    return !families.empty();
 }
 
 }  // namespace
@@ -132,11 +174,11 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
             fail(ErrorKind::conflict, "{} is still {}: wait for it or cancel it before you purge it",
                  describe(target), name_of(state));
         }
+        // What is purged may be the last output for which expiry has spared this job, or its workflow.
+        if (target.index || ledger.find(target.job)->parent_job)
+            restart_expiry(ledger.connection(), target.job);
         if (target.index) {
-            for (db::Row row :
-                 ledger.connection().run(sql::purge_output, target.job, *target.index, *target.index))
-                remains.overflow.push_back(read_overflow(row));
-            ledger.hint().jobs.insert(target.job);
+            remains.overflow = remove_output(ledger, target.job, *target.index);
             return;
         }
         std::vector<JobId> jobs;

@@ -21,7 +21,9 @@ struct Expiry {
     std::function<void(const Overflow&)> on_overflow;
 };
 
-/// Deletes some of what is due, and returns how soon there will be more.
+/// Deletes some of what is due, and returns how soon there will be more. It spares a job while that or one of
+/// its parts has output files or long output that nobody has fetched, and a GRAM job until its termination
+/// time.
 [[nodiscard]] Duration expire_jobs(Database& database, const Expiry& expiry,
                                    const std::stop_token& stop = {});
 

@@ -4,7 +4,9 @@
 
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/output.sql.hpp"
 #include "schemas/relays.sql.hpp"
 
 namespace htcgrid::store {
@@ -38,6 +40,20 @@ std::string_view read_chunk(db::Row& row, StreamPosition& key) {
     return row.next<std::string_view>();
 }
 
+void add_overflows(db::Connection& connection, JobId job, Stream stream, TaskIndex last, StreamPiece& piece) {
+    for (db::Row row : connection.run(sql::read_stream_overflows, job, stream == Stream::out ? 1 : 2, last)) {
+        const Overflow overflow = read_overflow(row);
+        if (overflow.path.empty()) {
+            piece.loss = "part of it has been purged";
+        } else if (overflow.path.starts_with('/')) {
+            piece.loss = "the rest of it is in a file on its node, which 'htcgrid status --tasks' names";
+        } else {
+            piece.files.push_back(overflow.path);
+            if (overflow.dropped > 0) piece.loss = "it was cut at the limit overflow_output";
+        }
+    }
+}
+
 }  // namespace
 
 StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, const StreamPosition& from) {
@@ -63,8 +79,18 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
         }
         // Or a stream that stays empty would be looked for among all ended tasks' output, every time.
         if (piece.has_caught_up && next.index < last) next = {.index = last};
+        if (piece.has_caught_up && is_over) add_overflows(connection, job, stream, last, piece);
     });
     return piece;
+}
+
+void mark_stream_delivered(db::Connection& connection, JobId job, const StreamPiece& last) {
+    if (last.files.empty()) return;
+    connection.transact([&] {
+        restart_expiry(connection, job);
+        connection.send(sql::mark_stream_delivered, job,
+                        db::bytea_column(last.files, [](std::string_view name) { return name; }));
+    });
 }
 
 StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream stream, int lines) {

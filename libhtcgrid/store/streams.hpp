@@ -2,7 +2,9 @@
 // These check no owner.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "libhtcgrid/db/connection.hpp"
 
@@ -23,11 +25,17 @@ struct StreamPiece {
     bool has_caught_up = true;
     bool is_over = true;       ///< No more can come than there now is.
     std::int64_t version = 0;  ///< Of the job.
+    // These two come with the last piece of a stream that is over.
+    std::optional<std::string> loss;  ///< Why part of the stream is missing.
+    std::vector<std::string> files;   ///< The output files that have held the long parts of the stream.
 };
 
 /// About a megabyte at most. It goes no further than the first task that has not ended.
 [[nodiscard]] StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream,
                                       const StreamPosition& from);
+
+/// Notes that a client has the stream up to this last piece, so that the job may expire.
+void mark_stream_delivered(db::Connection& connection, JobId job, const StreamPiece& last);
 
 [[nodiscard]] StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream stream,
                                                  int lines);

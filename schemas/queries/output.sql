@@ -34,6 +34,30 @@ order by task_index, part limit $6;
 select data from output_chunk
 where job_id = $1 and task_index = $2 and attempt = $3 and part = $4 and byte_offset = $5;
 
+-- name: read_stream_overflows
+-- Those of the stream $2 of the tasks up to $3.
+select part, host, path, size, dropped from output_overflow
+where job_id = $1 and task_index between 1 and $3 and part = $2;
+
+-- name: restart_expiry
+-- A part goes with its workflow, so the time is that of the outermost job.
+with recursive above (id, parent) as (
+    select id, parent_job from job where id = $1
+    union all
+    select parent, (select parent_job from job where job.id = above.parent) from above where parent is not null)
+update job set kept_from = now() where id = (select id from above where parent is null);
+
+-- name: mark_stream_delivered
+update output_file set delivered = true where job_id = $1 and name = any ($2::bytea[]);
+
+-- name: mark_overflows_delivered
+update output_overflow set delivered = true where ctid = any (array(
+    select found.ctid
+    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, part),
+         lateral (select ctid from output_overflow
+                  where job_id = $1 and task_index = index and attempt = number and part = fetched.part
+                  offset 0) as found));
+
 -- name: mark_delivered
 update output_file set delivered = true where ctid = any (array(
     select found.ctid

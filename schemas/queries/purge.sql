@@ -1,8 +1,22 @@
+-- name: list_task_overflows
+select part, host, path, size, dropped from output_overflow where job_id = $1 and task_index = $2 and path <> '';
+
+-- name: note_purged_output
+-- An overflow without a path tells a reader how many bytes of that stream are gone.
+insert into output_overflow (job_id, task_index, attempt, part, host, path, size, dropped, delivered)
+select $1, $2, attempt, part, '', '', 0, sum(octet_length(data)), true from output_chunk
+where job_id = $1 and task_index = $2 and part <= 2
+group by attempt, part having sum(octet_length(data)) > 0
+on conflict (job_id, task_index, attempt, part) do update
+    set host = '', path = '', size = 0, delivered = true,
+        dropped = excluded.dropped + output_overflow.size + output_overflow.dropped;
+
 -- name: purge_output
-with chunks as (delete from output_chunk where job_id = $1 and task_index between $2 and $3),
-     files as (delete from output_file where job_id = $1 and task_index between $2 and $3)
-delete from output_overflow where job_id = $1 and task_index between $2 and $3
-returning part, host, path, size, dropped;
+-- The first chunk of each stream stays, empty, and so do the names of the files. Readers then come upon the loss.
+with emptied as (update output_chunk set data = ''
+                 where job_id = $1 and task_index = $2 and part <= 2 and byte_offset = 0),
+     files as (update output_file set delivered = true where job_id = $1 and task_index = $2)
+delete from output_chunk where job_id = $1 and task_index = $2 and (part > 2 or byte_offset > 0);
 
 -- name: purge_overflows
 delete from output_overflow where ctid = any (array(
@@ -86,16 +100,40 @@ delete from purged_job where job_id = $1;
 -- name: find_expired_jobs
 -- A job's time counts at the earliest from the upgrade that brought expiry. A part goes with its workflow.
 select id from job
-where ended_at < now() - $1::bigint * interval '1 microsecond' and parent_job is null
+where greatest(ended_at, kept_from) < now() - $1::bigint * interval '1 microsecond'
+  and ended_at is not null and parent_job is null
   and (select applied_at from schema_version where version = 6) < now() - $1::bigint * interval '1 microsecond'
-order by ended_at limit $2;
+order by greatest(ended_at, kept_from) limit $2;
 
 -- name: time_to_next_expiry
 select $1::bigint + microseconds_until(greatest(
-    coalesce((select ended_at from job where ended_at is not null and parent_job is null order by 1 limit 1), now()),
+    least((select greatest(ended_at, kept_from) from job where ended_at is not null and parent_job is null
+           order by 1 limit 1), now()),
     (select applied_at from schema_version where version = 6)));
 
 -- name: keep_expired_jobs
--- Those that have not been retried since they were found.
-select id from job where id = any ($1::bigint[]) and ended_at < now() - $2::bigint * interval '1 microsecond'
-order by ended_at;
+-- Those that have not been retried or fetched from since they were found.
+select id from unnest($1::bigint[]) as found (job),
+               lateral (select id, ended_at, kept_from from job where id = found.job offset 0) as current
+where ended_at is not null and greatest(ended_at, kept_from) < now() - $2::bigint * interval '1 microsecond';
+
+-- name: find_jobs_with_unfetched_output
+-- Only the long output of a task's newest attempt can be fetched. If its path is relative it is an output file.
+select job from unnest($1::bigint[]) as job
+where exists (select from output_file where job_id = job and not delivered offset 0)
+   or exists (select from (select task_index, attempt from output_overflow
+                           where job_id = job and not delivered and size > 0 and substring(path for 1) = '/'
+                           offset 0) as unread
+              where attempt = (select attempts from task_span where job_id = job and last_index >= unread.task_index
+                               order by last_index limit 1));
+
+-- name: find_jobs_with_lifetime_left
+-- A GRAM client has been promised the job until its termination time, which for a subjob is its multijob's.
+select job from unnest($1::bigint[]) as job,
+                lateral (select ends_at, parent_id, is_destroyed from grid_job where job_id = job offset 0) as own
+where not is_destroyed and coalesce(ends_at, (select ends_at from grid_job where id = own.parent_id)) > now();
+
+-- name: put_off_expiry
+-- The jobs $2 are spared until they are fetched from. The others of $1 are looked at again after keep_jobs.
+update job set kept_from = case when id = any ($2::bigint[]) then 'infinity' else now() end
+where id = any ($1::bigint[]);

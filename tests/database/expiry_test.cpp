@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "libhtcgrid/store/events.hpp"
+#include "libhtcgrid/store/output.hpp"
 #include "tests/database/rig.hpp"
 
 using namespace htcgrid;
@@ -107,6 +108,25 @@ BOOST_AUTO_TEST_CASE(a_large_job_vanishes_at_once_and_its_rows_follow_even_after
     expire(std::nullopt);
     BOOST_TEST(rows() == 0);
     BOOST_TEST(number_from("pg_current_xact_id()::text") - before > 6);
+}
+
+BOOST_AUTO_TEST_CASE(spared_jobs_neither_keep_expiry_busy_nor_hold_up_the_others) {
+    constexpr int spared = 600;  // More than expiry looks at in one transaction.
+    for (int i = 0; i < spared; ++i) act({submit({.hold = true})}, Action::cancel);
+    connection.run_script("insert into output_file select id, 1, 3, 1, 'r.txt', 0, false, true from job");
+    const JobId plain = finished();
+    age("job set ended_at");
+    age(plain);
+    BOOST_TEST((expire() > 23h));
+    BOOST_TEST(number_from("select count(*) from job") == spared);
+    CHECK_REFUSES(status(plain), "expired");
+
+    const JobId fetched{number_from("select min(id) from job")};
+    store::mark_delivered(connection, "ann", fetched, {{.index = 1, .attempt = 1, .part = 3}});
+    expire();
+    BOOST_TEST(states(fetched) == "c");
+    expire(1us);
+    BOOST_TEST(number_from("select count(*) from job") == spared - 1);
 }
 
 BOOST_AUTO_TEST_CASE(purging_a_large_job_leaves_nothing) {

@@ -8,6 +8,7 @@ from site_mode import Site
 BACK_UP_HOME, RESTORE_HOME, BACK_UP_SITE, RESTORE_SITE = re.findall(
     r"```sh\n(.*?)```", (ROOT / "docs/backup.md").read_text(), re.DOTALL
 )
+[SECRETS] = re.findall(r'^ *secrets = "(.*)"$', (ROOT / "docs/site-mode.md").read_text(), re.M)
 
 
 def follow(user, commands, **variables):
@@ -18,7 +19,7 @@ def test_a_job_expires_with_its_parts_files_and_long_output_but_not_its_usage(ma
     grid = make_grid(settings='keep_jobs = "1s"\ncaptured_output = "1K"').up(2)
     grid.write({"in": "x", "x.dag": "JOB a {\nexecutable = /bin/true\nqueue 2\n}\n"})
     held = grid.submit("--hold", "--", "true")
-    for arguments in (["dag", "x.dag"], ["submit", "--key", "k", "--input", "in", "--", "seq", 1000]):
+    for arguments in (["dag", "x.dag"], ["run", "--key", "k", "--input", "in", "--", "seq", 1000]):
         grid.cli(*arguments)
     until(lambda: grid.sql("select string_agg(id::text, ',') from job") == str(held))
     until(lambda: not list((grid.home / "output").iterdir()))
@@ -58,7 +59,10 @@ def test_a_home_that_was_backed_up_while_it_ran_is_restored_whole(make_grid):
 
 @needs_all
 def test_a_site_is_restored_into_a_new_cluster_while_its_tasks_run_on(machine):
-    site = Site(machine)
+    # Only the machine sees this. The server's package makes the directory in the same way.
+    machine.run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/var/lib")
+    machine.run("install", "-d", "-o", "htcgrid", "-g", "htcgrid", "-m", 700, "/var/lib/htcgrid")
+    site = Site(machine, f'secrets = "{SECRETS}"')
     try:
         ann, service = site.ann, site.service
         roles = [site.role("gateway"), site.role("dispatcher")]
@@ -71,15 +75,14 @@ def test_a_site_is_restored_into_a_new_cluster_while_its_tasks_run_on(machine):
         job = ann.submit("--", *GATED)
         ann.await_running(job)
         place = {"database": service.database()}
-        follow(service, BACK_UP_SITE.replace("/etc/htcgrid", str(site.etc)), **place)
+        follow(service, BACK_UP_SITE, **place)
         for role in roles:
             role.kill()
         site.postgres("stop")
-        for lost in (service.work / "data", site.etc / "secrets"):
-            remove_tree(lost)
+        service.call("rm", "-r", "data", SECRETS)
 
         site.make_database()
-        follow(service, RESTORE_SITE.replace("/etc/htcgrid", str(site.etc)), **place)
+        follow(service, RESTORE_SITE, **place)
         site.role("gateway"), site.role("dispatcher")
         ann.open_gate()
         ann.cli("wait", job)

@@ -1,0 +1,32 @@
+// Gives a job's downloaded output files their names, without replacing a file that is newer than the job.
+//
+// A file is newer if a job that was submitted later has delivered it, or if it has been changed in any other
+// way since this job was submitted. An extended attribute tells which job has delivered a file. Where a file
+// system has none, every file that was written since the submission counts as newer.
+#pragma once
+
+#include <optional>
+
+#include "libhtcgrid/api/gateway.hpp"
+
+namespace htcgrid::api {
+
+class OutputPlacer {
+public:
+    OutputPlacer(Gateway& gateway, JobId job);
+
+    /// Renames `draft` to `path`. If a newer file is there, the draft gets the task's number added to its
+    /// name. Returns the name that it got.
+    fs::path place(const fs::path& draft, const OutputFile& file, const fs::path& path);
+
+private:
+    [[nodiscard]] bool holds_newer_file(const fs::path& path, const fs::path& draft, TaskIndex index);
+    [[nodiscard]] Timestamp submitted_by_clock_of(const fs::path& draft);
+
+    Gateway& gateway_;
+    JobId job_;
+    Timestamp submitted_;
+    std::optional<Duration> gateway_lag_;  // How far the gateway's clock is behind this machine's.
+};
+
+}  // namespace htcgrid::api

@@ -1,0 +1,149 @@
+"""Output that nobody has fetched yet neither expires nor replaces a newer file."""
+
+import datetime
+import os
+import subprocess
+
+import pytest
+
+import htcgrid
+from harness import until
+from soap import shell
+
+EXPIRING = 'keep_jobs = "1s"\ncaptured_output = "1K"'
+
+
+def await_end(grid, job):
+    """Unlike `htcgrid wait` it fetches no files."""
+    until(lambda: grid.json("status", job)["ended"])
+    return job
+
+
+def writing(text, more=""):
+    return ["--output", "r.txt", "--", "sh", "-c", f"echo {text} > r.txt; {more}"]
+
+
+def exists(grid, job):
+    return grid.cli("status", job, status=None).returncode == 0
+
+
+def outlive_a_later_job(grid):
+    later = grid.submit("true")
+    until(lambda: not exists(grid, later))
+
+
+def test_expiry_spares_files_and_long_output_until_all_is_fetched(make_grid):
+    grid = make_grid(settings=EXPIRING).up(2)
+    files = grid.submit("--array", "1-3", "--output", "{}", "--", "sh", "-c", "echo {} > {}; [ {} != 3 ]")
+    by_cat, by_python = (grid.submit("seq", 1000) for _ in range(2))
+    for job in (files, by_cat, by_python):
+        await_end(grid, job)
+    outlive_a_later_job(grid)
+    grid.cli("fetch", f"{files}.1")
+    grid.cli("purge", "--force", f"{files}.2")
+    assert grid.text("cat", by_cat).split()[-1] == "1000"
+    [output] = htcgrid.Client(f"unix:{grid.home}/run/api.sock").job(by_python).output()
+    assert output.text.split()[-1] == "1000"
+    until(lambda: not exists(grid, by_cat) and not exists(grid, by_python))
+    outlive_a_later_job(grid)
+    grid.cli("wait", files, status=1)
+    assert (grid.read("1"), grid.read("3")) == ("1\n", "3\n")
+    until(lambda: not exists(grid, files) and not list((grid.home / "output").iterdir()))
+
+
+def test_expiry_spares_a_workflow_for_the_output_of_its_part(make_grid):
+    grid = make_grid(settings=EXPIRING).up(2)
+    grid.write({"x.dag": "JOB a {\nexecutable = /usr/bin/seq\narguments = 1000\nqueue 2\n}\n"})
+    workflow = await_end(grid, int(grid.text("dag", "x.dag")))
+    outlive_a_later_job(grid)
+    assert len(grid.text("cat", workflow + 1).split()) == 2000
+    until(lambda: not exists(grid, workflow) and not exists(grid, workflow + 1))
+
+
+def test_a_gram_job_lasts_until_its_termination_time(make_door):
+    door = make_door(settings=EXPIRING)
+    tomorrow = datetime.datetime.utcnow() + datetime.timedelta(days=1)
+    job = door.create(shell("until [ -e go ]; do sleep 0.05; done"))
+    job.end_at(tomorrow.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    number = job.number()
+    door.grid.open_gate()
+    assert job.ending() == "Done"
+    outlive_a_later_job(door.grid)
+    assert job.state() == "Done"
+    job.destroy()
+    until(lambda: not exists(door.grid, number))
+
+
+@pytest.mark.parametrize("command", ["wait", "fetch"])
+def test_an_old_job_does_not_replace_a_newer_jobs_file_even_if_it_ends_later(grid, command):
+    old, late = await_end(grid, grid.submit(*writing("old"))), grid.submit("--hold", *writing("late"))
+    grid.cli("run", *writing("new"))
+    grid.cli("release", late)
+    await_end(grid, late)
+    for job, text in ((old, "old"), (late, "late")):
+        message = grid.refusal(command, job)
+        assert f"is newer than job {job}" in message and f"r.txt.{job}.1" in message
+        assert (grid.read("r.txt"), grid.read(f"r.txt.{job}.1")) == ("new\n", f"{text}\n")
+        grid.cli("wait", job)
+    assert len(os.listdir(grid.work)) == 3
+
+
+def test_a_file_that_was_edited_since_the_submission_is_kept_and_other_jobs_files_still_arrive(make_door):
+    door = make_door()
+    grid = door.grid
+    for variables in ({}, door.env):
+        grid.write({"r.txt": "before"})
+        grid.cli("run", *writing("first"), env=variables)
+        assert grid.read("r.txt") == "first\n"
+        job = await_end(grid, grid.submit(*writing("second", "sleep 0.1"), env=variables))
+        other = grid.submit("--output", f"other.{job}", "--", "touch", f"other.{job}", env=variables)
+        grid.write({"r.txt": "edited", f"r.txt.{job}.1": "mine"})
+        grid.cli("wait", job, other, env=variables, status=2)
+        names = ("r.txt", f"r.txt.{job}.1", f"r.txt.{job}.1.{job}.1", f"other.{job}")
+        assert [grid.read(name) for name in names] == ["edited", "mine", "second\n", ""]
+
+
+def has_extended_attributes(directory):
+    try:
+        os.setxattr(directory, "user.test", b"1")
+        return True
+    except OSError:
+        return False
+
+
+def test_jobs_that_are_waited_for_in_order_replace_each_others_files(grid):
+    if not has_extended_attributes(grid.work):
+        pytest.skip("the temporary directory has no extended attributes")
+    jobs = [await_end(grid, grid.submit(*writing(text))) for text in ("one", "two")]
+    grid.cli("wait", *jobs)
+    assert (os.listdir(grid.work), grid.read("r.txt")) == (["r.txt"], "two\n")
+
+
+@pytest.fixture(params=["usual", "without extended attributes"])
+def work_anywhere(request, grid):
+    """The second is like many cluster file systems."""
+    if request.param == "usual":
+        return grid
+    script = 'mount -t ramfs ramfs "$0" && echo ready && exec cat'
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    holder = grid.start("unshare", "--mount", "sh", "-c", script, grid.work, **pipes)
+    if holder.stdout.readline() != b"ready\n":
+        pytest.skip("mounting a file system takes root")
+    grid.prefix = ["nsenter", f"--target={holder.pid}", "--mount", "env", "-C", grid.work]
+    grid.read = lambda name: grid.call("cat", name).stdout.decode()
+    grid.shut_down = lambda: subprocess.run([grid.bin / "htcgrid", "down"], env=grid.env, check=True)
+    return grid
+
+
+def test_a_new_run_and_a_retry_replace_a_file_and_an_old_job_does_not(work_anywhere):
+    grid = work_anywhere
+    grid.cli("run", *writing("$HTCGRID_ATTEMPT", "sleep 0.1; [ $HTCGRID_ATTEMPT = 2 ]"), status=1)
+    grid.cli("retry", "last")
+    grid.cli("wait", "last")
+    grid.cli("fetch", "last")
+    assert grid.read("r.txt") == "2\n"
+    old = await_end(grid, grid.submit(*writing("old", "sleep 0.1")))
+    for text in ("new", "newer"):
+        grid.cli("run", *writing(text))
+    grid.cli("wait", old, status=2)
+    assert (grid.read("r.txt"), grid.read(f"r.txt.{old}.1")) == ("newer\n", "old\n")
