@@ -5,33 +5,12 @@
 #include <fmt/core.h>
 
 #include "cli/terminal.hpp"
+#include "libhtcgrid/api/long_output.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::cli {
-namespace {
-
-using PieceReader = std::function<std::string(std::int64_t offset)>;
-
-/// Empty if it cannot be read from here.
-PieceReader open_overflow(api::Gateway& gateway, const Target& task, const Overflow& overflow) {
-    if (!overflow.path.starts_with('/')) {
-        const std::vector<api::OutputFile> files = gateway.output_files(task, {}, false).files;
-        const auto stored = std::ranges::find(files, overflow.path, &api::OutputFile::name);
-        if (stored == files.end()) return {};
-        return [&gateway, task, file = *stored](std::int64_t offset) {
-            return gateway.output_piece(task.job, file, offset);
-        };
-    }
-    // This machine may have another file by that name.
-    const bool is_here = gateway.transport().is_local() || overflow.host == host_name();
-    if (!is_here || ::access(overflow.path.c_str(), R_OK) != 0) return {};
-    return [&overflow](std::int64_t offset) { return read_piece(overflow.path, offset, mebibyte); };
-}
-
-}  // namespace
 
 OutputPrinter::OutputPrinter(api::Gateway& gateway, const Target& target, Routing routing,
                              std::function<void()> before_write)
@@ -85,25 +64,12 @@ void OutputPrinter::print_task(const TaskOutput& task) {
 void OutputPrinter::print_overflow(const TaskOutput& task, const Overflow& overflow) {
     const int fd = overflow.stream == Stream::out ? routing_.out : routing_.err;
     if (fd < 0) return;
-    const std::string subject =
-        fmt::format("htcgrid: the {} of {}", name_of(overflow.stream), describe({job_, task.index}));
-    const PieceReader read = open_overflow(gateway_, {job_, task.index}, overflow);
-    std::int64_t offset = 0;
-    while (read && offset < overflow.size) {
-        const std::string piece = read(offset).substr(0, overflow.size - offset);
-        if (piece.empty()) break;
-        write(fd, piece);
-        offset += std::ssize(piece);
-    }
-    if (offset < overflow.size) {
-        note(fmt::format("{} goes on for {} in {} on {}, which cannot be read here", subject,
-                         format_size(overflow.size - offset), quote(overflow.path),
-                         printable(overflow.host)));
-    }
-    if (overflow.dropped > 0) {
-        note(fmt::format("{} was cut: {} more were dropped. Use --stdout or --stderr for so much", subject,
-                         format_size(overflow.dropped)));
-    }
+    const auto loss =
+        api::read_overflow(gateway_, job_, task, overflow, [&](std::string_view piece) { write(fd, piece); });
+    if (!loss) return;
+    is_whole_ = false;
+    if (before_write_) before_write_();
+    note("htcgrid: " + *loss);
 }
 
 void OutputPrinter::write(int fd, std::string_view bytes) {
@@ -111,6 +77,11 @@ void OutputPrinter::write(int fd, std::string_view bytes) {
     if (before_write_) before_write_();
     write_all(fd, bytes, fd == STDOUT_FILENO ? "standard output" : "standard error");
     if (::isatty(fd) == 1) is_mid_line_ = !bytes.ends_with('\n');
+}
+
+int report_incomplete_output(const Target& target) {
+    note(fmt::format("htcgrid: the output of {} is incomplete", describe(target)));
+    return exit_bad_input;
 }
 
 }  // namespace htcgrid::cli

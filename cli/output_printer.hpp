@@ -7,7 +7,12 @@
 
 namespace htcgrid::cli {
 
-/// Prints what a job's tasks printed, in task order, each byte once.
+/// The end of a batch job terminates a whole pipeline, in any order. So a command whose reader has gone waits
+/// this long for a SIGTERM of its own, before it cancels its job.
+inline constexpr Duration wait_for_termination = std::chrono::seconds{1};
+
+/// Prints what a job's tasks printed, in task order, each byte once. It notes on standard error what is
+/// missing.
 class OutputPrinter {
 public:
     /// Where each of the tasks' streams goes: a descriptor, or -1 for nowhere.
@@ -26,6 +31,9 @@ public:
     /// All that there is now, of ended tasks and others.
     void print_all();
 
+    /// Whether nothing was missing from what it has printed so far.
+    [[nodiscard]] bool is_whole() const { return is_whole_; }
+
     /// Whether the terminal's cursor may be after some output, where a progress bar would overwrite it.
     [[nodiscard]] bool is_mid_line() const { return is_mid_line_; }
 
@@ -42,6 +50,7 @@ private:
     Routing routing_;
     std::function<void()> before_write_;
     bool is_mid_line_ = false;
+    bool is_whole_ = true;
 
     // How far the task last printed has been printed.
     TaskIndex index_ = -1;
@@ -50,5 +59,8 @@ private:
     std::size_t err_bytes_ = 0;
     bool has_printed_overflow_ = false;
 };
+
+/// Says on standard error that some output is missing, and returns the exit status for that.
+[[nodiscard]] int report_incomplete_output(const Target& target);
 
 }  // namespace htcgrid::cli

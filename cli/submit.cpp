@@ -47,14 +47,23 @@ std::vector<api::Submitted> submit_all(api::Gateway& gateway, std::vector<Submis
     return submitted;
 }
 
-/// The main thread then sees the job end like any other. A second signal does not wait for that.
-void cancel_on_signal(const SignalWaiter& signals, const api::Destination& destination, JobId job) {
+/// Ctrl-C cancels the job, and the main thread then sees it end like any other. A second signal does not wait
+/// for that. SIGTERM ends only this command, since it comes from the end of a batch job or a session, and not
+/// from a user who has no more use for the work.
+void handle_signals(const SignalWaiter& signals, const api::Destination& destination, JobId job) {
     std::thread{[signals, destination, job] {
         const auto next_signal = [&] {
-            while (!signals.wait(std::chrono::hours{1})) {
+            for (;;) {
+                if (const auto signal = signals.wait(std::chrono::hours{1})) return *signal;
             }
         };
-        next_signal();
+        if (next_signal() == SIGTERM) {
+            note(fmt::format(
+                "\nhtcgrid: terminated. Job {0} goes on: see 'htcgrid wait {0}' and 'htcgrid cat {0}', "
+                "or end it with 'htcgrid cancel {0}'",
+                number(job)));
+            std::_Exit(128 + SIGTERM);
+        }
         note(fmt::format("\nhtcgrid: cancelling job {}", number(job)));
         const int status = run_program("htcgrid", [&] {
             api::Gateway{destination}.act({job}, "cancel");
@@ -65,7 +74,12 @@ void cancel_on_signal(const SignalWaiter& signals, const api::Destination& desti
     }}.detach();
 }
 
-JobStatus print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent) {
+struct PrintedJob {
+    JobStatus status;
+    bool is_output_whole = true;
+};
+
+PrintedJob print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent) {
     ProgressBar bar;
     OutputPrinter printer{gateway, {job}, {STDOUT_FILENO, STDERR_FILENO}, [&] { bar.hide(); }};
     // A task may run again, and only a person can tell the output of its two attempts apart.
@@ -88,7 +102,7 @@ JobStatus print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent) 
     if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
     JobStatus status = watch_jobs(gateway, {job}, watch).front();
     if (!is_silent) printer.print_all();
-    return status;
+    return {std::move(status), printer.is_whole()};
 }
 
 int exit_status_of(const TaskStatus& task) {
@@ -97,6 +111,21 @@ int exit_status_of(const TaskStatus& task) {
     if (task.reason == Reason::could_not_start) return 127;
     if (task.signal) return 128 + *task.signal;
     return std::max(task.exit_code.value_or(0), int{exit_task_failed});
+}
+
+/// Fetches the ended job's files, and returns the exit status. A task's own failure comes before any other.
+int finish_run(api::Gateway& gateway, const PrintedJob& printed) {
+    const JobStatus& job = printed.status;
+    int status = job.state == TaskState::done ? exit_success : exit_task_failed;
+    bool needs_explanation = true;
+    if (job.counts.total() == 1 && job.state != TaskState::done) {
+        const TaskStatus task = gateway.tasks(job.id, {}).tasks.at(0);
+        status = exit_status_of(task);
+        needs_explanation = task.reason != Reason::exit;
+    }
+    int delivery = conclude(gateway, job, needs_explanation) ? exit_success : exit_bad_input;
+    if (!printed.is_output_whole) delivery = report_incomplete_output({job.id});
+    return status == exit_success ? delivery : status;
 }
 
 }  // namespace
@@ -125,28 +154,23 @@ int run(const SubmitOptions& options) {
     complete(gateway, submissions.front(), options);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
     const JobId id = send(gateway, std::move(submissions.front())).id;
-    cancel_on_signal(signals, gateway.transport().destination(), id);
+    handle_signals(signals, gateway.transport().destination(), id);
 
-    JobStatus job;
+    PrintedJob job;
     try {
         job = print_until_it_ends(gateway, id, options.json);
     } catch (const Error& error) {
         // With nobody left to read, as after `| head`, the rest would run for nothing.
         if (SignalWaiter{SIGPIPE}.wait({})) {
+            gateway.wait({.jobs = {id}, .timeout = wait_for_termination});
             gateway.act({id}, "cancel");
             return exit_task_failed;
         }
         fail(error.kind(), "{0}. Job {1} is kept: see 'htcgrid wait {1}' and 'htcgrid cat {1}'", error.what(),
              number(id));
     }
-    if (options.json) print_json_with_tasks(gateway, job, std::nullopt);
-    if (job.counts.total() > 1 || job.state == TaskState::done) {
-        conclude(gateway, job, true);
-        return job.state == TaskState::done ? exit_success : exit_task_failed;
-    }
-    const TaskStatus task = gateway.tasks(id, {}).tasks.at(0);
-    conclude(gateway, job, task.reason != Reason::exit);
-    return exit_status_of(task);
+    if (options.json) print_json_with_tasks(gateway, job.status, std::nullopt);
+    return finish_run(gateway, job);
 }
 
 }  // namespace htcgrid::cli

@@ -8,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "cli/watch.hpp"
 #include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/long_output.hpp"
 #include "libhtcgrid/api/transfer.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -56,16 +57,25 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& 
     return jobs;
 }
 
-void print_output_json(api::Gateway& gateway, const Target& target) {
+/// Says whether the output was whole.
+bool print_output_json(api::Gateway& gateway, const Target& target) {
+    bool is_whole = true;
     const char* separator = "";
     print(R"({"tasks":[)");
     for (std::optional<TaskIndex> next = target.index.value_or(0); next;) {
-        const OutputPage page =
-            gateway.output(target.job, {*next, target.index.value_or(highest_index), true});
-        for (const TaskOutput& task : page.tasks) print(std::exchange(separator, ",") + api::to_json(task));
+        OutputPage page = gateway.output(target.job, {*next, target.index.value_or(highest_index), true});
+        for (TaskOutput& stored : page.tasks) {
+            TaskOutput task = std::move(stored);  // Only one task's long output is in memory at a time.
+            for (const std::string& loss : api::append_overflows(gateway, target.job, task)) {
+                note("htcgrid: " + loss);
+                is_whole = false;
+            }
+            print(std::exchange(separator, ",") + api::to_json(task));
+        }
         next = page.next;
     }
     print_line("]}");
+    return is_whole;
 }
 
 }  // namespace
@@ -79,9 +89,9 @@ int wait(const Options& options) {
         if (!has_arrived(job, options)) continue;
         // Whatever has become of it since, it has run.
         const bool has_started = options.until_running && job.started;
-        if (!has_started) conclude(gateway, job, true);
+        if (!has_started && !conclude(gateway, job, true)) status = exit_bad_input;
         if (options.any && !options.json) print_line(std::to_string(number(job.id)));
-        if (!has_started && job.state != TaskState::done) status = exit_task_failed;
+        if (!has_started && job.state != TaskState::done) status = std::max<int>(status, exit_task_failed);
     }
     if (is_over(jobs, options)) return status;
     fail(ErrorKind::unavailable, "timed out after {}, with {}",
@@ -103,10 +113,8 @@ int cat(const Options& options) {
     const Target target = resolve(gateway, options.targets.at(0));
     const TaskState state = target.index ? task_status(gateway, target.job, *target.index).state
                                          : gateway.status(target.job).state;
-    if (options.json) {
-        print_output_json(gateway, target);
-        return exit_success;
-    }
+    if (options.json)
+        return print_output_json(gateway, target) ? exit_success : report_incomplete_output(target);
     OutputPrinter::Routing routing;
     (options.show_stderr ? routing.err : routing.out) = STDOUT_FILENO;
     OutputPrinter printer{gateway, target, routing};
@@ -122,7 +130,7 @@ int cat(const Options& options) {
         note(fmt::format("htcgrid: {} is still {}; --follow waits for the rest", describe(target),
                          name_of(state)));
     }
-    return exit_success;
+    return printer.is_whole() ? exit_success : report_incomplete_output(target);
 }
 
 int fetch(const Options& options) {

@@ -29,9 +29,17 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
     }
 }
 
-void conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
-    api::fetch_files(gateway, {job.id}, {.undelivered = true});
+bool conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
+    bool has_all_files = true;
+    try {
+        api::fetch_files(gateway, {job.id}, {.undelivered = true});
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal) throw;
+        note(std::string{"htcgrid: "} + error.what());
+        has_all_files = false;
+    }
     if (job.state != TaskState::done && explain_failure) note(gateway.why({job.id}));
+    return has_all_files;
 }
 
 }  // namespace htcgrid::cli

@@ -23,6 +23,7 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
                                   const WatchOptions& options);
 
 /// Fetches the ended job's output files, and says on standard error why it did not succeed, if so.
-void conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure);
+/// Returns false, having said why, unless each file has arrived under its name.
+[[nodiscard]] bool conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure);
 
 }  // namespace htcgrid::cli

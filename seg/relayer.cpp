@@ -116,8 +116,12 @@ private:
     }
 
     void record_delivery(const Parcel& parcel) {
-        if (is_last(parcel.stored.relay, parcel.piece)) return end(parcel.stored, std::nullopt);
-        store::advance_relay(connection_, parcel.stored.id, parcel.piece);
+        const store::Relay& relay = parcel.stored.relay;
+        if (!is_last(relay, parcel.piece))
+            return store::advance_relay(connection_, parcel.stored.id, parcel.piece);
+        // A relay that does not follow may have been asked for only the last lines.
+        if (relay.follows) store::mark_stream_delivered(connection_, relay.source, parcel.piece);
+        end(parcel.stored, parcel.piece.loss);
     }
 
     void end(const store::StoredRelay& stored, const std::optional<std::string>& failure) {

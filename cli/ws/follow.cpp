@@ -2,6 +2,7 @@
 // notification could not come.
 #include <fcntl.h>
 
+#include <algorithm>
 #include <list>
 #include <set>
 
@@ -66,6 +67,8 @@ public:
         }
     }
 
+    [[nodiscard]] bool is_whole() const { return std::ranges::all_of(printers_, &OutputPrinter::is_whole); }
+
 private:
     static Fd open(const std::string& file, int otherwise) {
         return file.empty() ? Fd{::dup(otherwise)} : open_file(file, O_WRONLY | O_CREAT | O_APPEND, 0666);
@@ -99,29 +102,40 @@ private:
     std::set<std::string> told_;
 };
 
+std::string how_to_come_back(const ws::Endpoint& job) {
+    return "The job goes on. To come back with -monitor -j FILE, save this:\n" + ws::to_xml(job);
+}
+
 int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals) {
     ws::Client client = client_for(job);
     std::optional<Streams> streams;
     if (options.streams) streams.emplace(options, job);
     StateTeller teller{options};
     ws::JobReport report;
-    bool is_interrupted = false;
-    for (auto pause = 5ms; !is_interrupted; is_interrupted = signals.wait(pause).has_value()) {
+    std::optional<int> signal;
+    for (auto pause = 5ms; !signal; signal = signals.wait(pause)) {
         report = client.report(job);
         pause = teller.tell_passed(report) ? 5ms : std::min(pause * 3 / 2, 1000ms);
         try {
             if (streams) streams->print(report);
         } catch (const Error&) {
             // With nobody left to read, as after `| head`, the rest would run for nothing.
-            is_interrupted = SignalWaiter{SIGPIPE}.wait({}).has_value();
-            if (!is_interrupted) throw;
+            if (!SignalWaiter{SIGPIPE}.wait({})) throw;
+            signal = signals.wait(wait_for_termination).value_or(SIGPIPE);
         }
-        if (report.is_final() || is_interrupted) break;
+        if (report.is_final() || signal) break;
+    }
+    if (signal == SIGTERM) {
+        note("htcgrid-ws: terminated. " + how_to_come_back(job));
+        return 128 + SIGTERM;
     }
     if (report.is_final()) tell(options, state_line(report.state, false));
     if (!options.keeps_job) destroy(options, client, job);
     if (report.fault) note("htcgrid-ws: Job failed: " + *report.fault);
-    return report.state == "Done" ? report.exit_code.value_or(0) : exit_task_failed;
+    const int status = report.state == "Done" ? report.exit_code.value_or(0) : exit_task_failed;
+    if (!streams || streams->is_whole()) return status;
+    note("htcgrid-ws: the job's output is incomplete");
+    return status == exit_success ? exit_bad_input : status;
 }
 
 }  // namespace
@@ -135,8 +149,7 @@ int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter
         return follow_to_the_end(options, job, signals);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found)
-            fail(error.kind(), "{}. The job goes on. To come back with -monitor -j FILE, save this:\n{}",
-                 error.what(), ws::to_xml(job));
+            fail(error.kind(), "{}. {}", error.what(), how_to_come_back(job));
         note("htcgrid-ws: Job failed: it has been destroyed, or its termination time has passed");
         return exit_task_failed;
     }

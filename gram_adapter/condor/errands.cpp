@@ -171,6 +171,7 @@ Outcome Errands::conclude(const RemoteId& id) {
     try {
         if (!entry->is_done) write_outputs(id.job, entry->ad);
     } catch (const Error& error) {
+        if (error.kind() == ErrorKind::not_found) return held_because(error.what());
         if (error.kind() != ErrorKind::invalid) throw;
         return held_because(
             fmt::format("{}. The output is kept: see 'htcgrid fetch {}'", error.what(), number(id.job)));

@@ -65,8 +65,9 @@ GramOptions options_of(const GramJob& job, const Substitution& fill) {
                         .may_exceed_memory = job.max_memory == 0 && job.min_memory > 0,
                         .capture = job.is_streamed,
                         .directories = job.directories,
-                        .keep_stdout = job.keeps_stdout,
-                        .keep_stderr = job.keeps_stderr};
+                        // A client that streams the output cannot read a file on the node.
+                        .keep_stdout = job.keeps_stdout || job.is_streamed,
+                        .keep_stderr = job.keeps_stderr || job.is_streamed};
     for (const Transfer& deletion : transfers_of(job.clean_up, fill))
         options.clean_up.push_back(deletion.from);
     for (const StageRequest* stage : {&job.stage_in, &job.stage_out, &job.clean_up})

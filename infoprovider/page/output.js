@@ -31,18 +31,23 @@ export function lastLine(/** @type {Bytes} */ stream) {
     return format.line(end.slice(Math.max(end.lastIndexOf("\n"), end.lastIndexOf("\r")) + 1).slice(0, 200));
 }
 
+function describeOverflow(/** @type {TaskOutput["overflow"][number]} */ { size, path, host, dropped }) {
+    if (!path) return `It has been purged: ${format.size(dropped)} are gone.`;
+    const cut = dropped > 0 ? ` There it was cut, and ${format.size(dropped)} more were dropped.` : "";
+    return `It goes on for ${format.size(size)} in ${format.line(path)} on ${format.line(host)}.${cut}`;
+}
+
 /** @param {number} job @param {TaskOutput} task @param {"stdout" | "stderr"} stream */
 function streamCard(job, task, stream) {
     const whole = format.printed(task[stream]);
-    if (!whole) return null;
+    const overflow = task.overflow.find(rest => rest.stream === stream);
+    if (!whole && !overflow) return null;
     const title = stream === "stdout" ? "Standard output" : "Standard error";
     const cat = h("code", {}, `htcgrid cat ${job}.${task.index}${stream === "stderr" ? " --stderr" : ""}`);
-    const overflow = task.overflow.find(rest => rest.stream === stream);
     return h("section.card", { key: stream, id: stream },
         cardHeading(title, whole.length > MOST_SHOWN && remark("only its end: see ", cat)),
         h("div.output", { "tabindex": 0, "role": "region", "aria-label": title }, h("pre", {}, whole.slice(-MOST_SHOWN))),
-        overflow && h("footer", {}, remark(
-            `It goes on for ${format.size(overflow.size)} in ${format.line(overflow.path)} on ${format.line(overflow.host)}.`)));
+        overflow && h("footer", {}, remark(describeOverflow(overflow))));
 }
 
 /** @param {number} job @param {TaskOutput[]} tasks One, or none. */

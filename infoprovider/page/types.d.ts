@@ -49,7 +49,7 @@ interface TaskOutput {
     index: number;
     stdout: Bytes;
     stderr: Bytes;
-    overflow: { stream: "stdout" | "stderr"; host: Bytes; path: Bytes; size: number }[];
+    overflow: { stream: "stdout" | "stderr"; host: Bytes; path: Bytes; size: number; dropped: number }[];
 }
 
 interface FailureGroup extends Ending {

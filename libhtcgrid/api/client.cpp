@@ -1,6 +1,7 @@
 #include <htcgrid/client.hpp>
 
 #include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/api/long_output.hpp"
 #include "libhtcgrid/api/transfer.hpp"
 #include "libhtcgrid/model/limits.hpp"
 
@@ -29,7 +30,24 @@ TaskPage Client::tasks(JobId job, const TaskQuery& query) {
 }
 
 OutputPage Client::output(JobId job, const OutputQuery& query) {
-    return gateway_->output(job, query);
+    // A page ends once its long output has passed this, so that a job's output need not fit in memory.
+    constexpr std::size_t bytes_per_page = 256 * mebibyte;
+    OutputPage page = gateway_->output(job, query);
+    std::optional<std::string> first_loss;
+    std::size_t bytes = 0;
+    for (auto task = page.tasks.begin(); task != page.tasks.end(); ++task) {
+        if (bytes > bytes_per_page) {
+            page.next = task->index;
+            page.blocked = false;
+            page.tasks.erase(task, page.tasks.end());
+            break;
+        }
+        const std::vector<std::string> losses = api::append_overflows(*gateway_, job, *task);
+        if (!first_loss && !losses.empty()) first_loss = losses.front();
+        bytes += task->out.size() + task->err.size();
+    }
+    if (first_loss) throw IncompleteOutput{*first_loss, std::move(page)};
+    return page;
 }
 
 JobStatus Client::wait(JobId job, std::optional<Duration> timeout) {

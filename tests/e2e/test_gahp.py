@@ -99,6 +99,11 @@ def test_each_ending_is_told_truly(grid, gahp):
     }.items():
         status, ad = gahp.run("true", **attributes)
         assert status == HELD and words in ad
+    job = gahp.submit("echo result", Out="purged")
+    grid.cli("cat", "last", "--follow")
+    grid.cli("purge", "--force", "last.1")
+    status, ad = gahp.outcome(job)
+    assert status == HELD and "it was purged" in ad
     job = gahp.submit("sleep 1000")
     grid.cli("cancel", "last")
     assert gahp.outcome(job) == (REMOVED, "[]")

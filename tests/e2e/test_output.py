@@ -31,7 +31,7 @@ def test_pitfall_25_endless_output_is_capped_and_the_cut_is_marked(make_grid):
     path = Path(overflow["path"])
     assert path.read_bytes() == b"y\n" * 8192 + b"\n[htcgrid: cut here, at the limit overflow_output]\n"
     assert str(path) in grid.text("status", job, "--tasks")
-    result = grid.cli("cat", job)
+    result = grid.cli("cat", job, status=2)
     assert result.stdout == b"y\n" * 10240 and b"was cut" in result.stderr
     grid.cli("purge", job)
     assert not path.exists()
@@ -44,7 +44,7 @@ def test_output_past_the_store_still_arrives_whole_and_in_order(grid):
     assert result.stdout == b"".join(data + b"%d\n" % index for index in range(1, 7))
     assert result.stderr == data * 6
     Path(grid.tasks("last")[0]["overflow"][0]["path"]).unlink()
-    assert b"cannot be read here" in grid.cli("cat", "last.1").stderr
+    assert b"cannot be read here" in grid.cli("cat", "last.1", status=2).stderr
 
 
 def test_pitfall_25_a_failed_write_is_never_a_success(make_grid):

@@ -217,10 +217,10 @@ def test_long_output_is_whole_or_says_that_it_is_not(connect, make_grid):
 
     Path(grid.tasks(job.id)[0]["overflow"][0]["path"]).unlink()
     with pytest.warns(match="cannot be read here") as warned:
-        [output] = job.output()
+        [output] = job.output(check=False)
     assert output.truncated and output.text == numbers[:1024] and warned[0].filename == __file__
-    with pytest.warns(match="bytes were dropped"):
-        assert next(client.submit(["seq", 600_000]).output()).truncated
+    with pytest.raises(htcgrid.IncompleteOutput, match="bytes were dropped"):
+        next(client.submit(["seq", 600_000]).output())
 
 
 def test_calls_ride_out_a_kill_of_the_server_and_of_the_database(connect, make_grid):

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "libhtcgrid/api/long_output.hpp"
 #include "libhtcgrid/api/transfer.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -37,7 +38,9 @@ std::optional<std::string> failure_of(const TaskStatus& task, const TaskOutput& 
 
 std::optional<std::string> loss_in(const TaskOutput& output) {
     for (const Overflow& overflow : output.overflow) {
-        if (overflow.stream == Stream::out && overflow.dropped > 0)
+        if (overflow.stream != Stream::out) continue;
+        if (overflow.path.empty()) return "had its output purged before it was merged";
+        if (overflow.dropped > 0)
             return fmt::format("printed {} more than the limit overflow_output: make the shards smaller",
                                format_size(overflow.dropped));
     }
@@ -185,20 +188,11 @@ std::vector<ShardResult> Crew::results(const std::deque<PlacedShard>& shards) {
     return results;
 }
 
-void Crew::read_overflow(JobId job, const TaskOutput& output,
-                         const std::function<void(std::string_view)>& write) {
-    if (std::ranges::count(output.overflow, Stream::out, &Overflow::stream) == 0) return;
-    const api::FileList list = gateway_.output_files({job, output.index}, {}, false);
-    if (list.files.size() != 1)
-        fail(ErrorKind::internal, "the store lacks the output of {}", describe({job, output.index}));
-    for (std::int64_t offset = 0; offset < list.files.front().size;) {
-        const std::string piece = gateway_.output_piece(job, list.files.front(), offset);
-        if (piece.empty())
-            fail(ErrorKind::internal, "the store lacks part of the output of {}",
-                 describe({job, output.index}));
-        write(piece);
-        offset += std::ssize(piece);
-    }
+std::optional<std::string> Crew::read_overflow(JobId job, const TaskOutput& output, Stream stream,
+                                               const std::function<void(std::string_view)>& write) {
+    const auto overflow = std::ranges::find(output.overflow, stream, &Overflow::stream);
+    if (overflow == output.overflow.end()) return std::nullopt;
+    return api::read_overflow(gateway_, job, output, *overflow, write);
 }
 
 void Crew::dismiss_all_but(const std::deque<PlacedShard>& shards) {

@@ -42,9 +42,11 @@ public:
 
     /// Of as many of these shards, from the first on, as have ended and are of the first's job.
     [[nodiscard]] std::vector<ShardResult> results(const std::deque<PlacedShard>& shards);
-    /// The part of its standard output that was too long to come with the result.
-    void read_overflow(JobId job, const TaskOutput& output,
-                       const std::function<void(std::string_view)>& write);
+    /// Writes the part of a stream that was too long to come with the result. Returns a sentence on what is
+    /// missing from it, if anything is.
+    [[nodiscard]] std::optional<std::string> read_overflow(
+        JobId job, const TaskOutput& output, Stream stream,
+        const std::function<void(std::string_view)>& write);
 
     /// Purges those that have ended, and that none of these shards is in.
     void dismiss_all_but(const std::deque<PlacedShard>& shards);

@@ -150,8 +150,13 @@ void Farm::merge(const ShardResult& result) {
         harvest_.fail(shard, *result.failure);
     } else if (job) {
         harvest_.write(result.output.out);
-        crew_.read_overflow(*job, result.output, [&](std::string_view piece) { harvest_.write(piece); });
+        const auto write = [&](std::string_view piece) { harvest_.write(piece); };
+        if (const auto loss = crew_.read_overflow(*job, result.output, Stream::out, write))
+            fail(ErrorKind::not_found, "{}", *loss);
         if (!result.output.err.empty()) observer_.on_stderr(result.output.err);
+        // The result is whole without the end of the shard's log.
+        if (const auto loss = crew_.read_overflow(*job, result.output, Stream::err, observer_.on_stderr))
+            observer_.on_note(*loss);
     }
     harvest_.end(shard);
     window_bytes_ -= shard.size;

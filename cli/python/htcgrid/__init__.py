@@ -9,8 +9,19 @@ Only the names here are public.
 
 from ._client import Client
 from ._description import Options
-from ._errors import Error, Failed
+from ._errors import Error, Failed, IncompleteOutput
 from ._job import Job
 from ._records import Output, State, Status, Task
 
-__all__ = ["Client", "Error", "Failed", "Job", "Options", "Output", "State", "Status", "Task"]
+__all__ = [
+    "Client",
+    "Error",
+    "Failed",
+    "IncompleteOutput",
+    "Job",
+    "Options",
+    "Output",
+    "State",
+    "Status",
+    "Task",
+]

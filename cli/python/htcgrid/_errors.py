@@ -1,3 +1,6 @@
+from ._records import Output
+
+
 class Error(Exception):
     """A refusal, or a gateway that does not answer. Its text names the cause and any remedy.
 
@@ -16,5 +19,14 @@ class Failed(Error):
     """A job or task has ended without success, and the text says why. The `kind` is failed or cancelled."""
 
 
+class IncompleteOutput(Error):
+    """Part of a task's output was cut, was purged, or cannot be read here. The `output` has all the rest."""
+
+    def __init__(self, kind: str, message: str, output: Output) -> None:
+        super().__init__(kind, message)
+        self.args += (output,)  # Pickling makes a copy from these.
+        self.output = output
+
+
 # Tracebacks are to show the names that can be caught.
-Error.__module__ = Failed.__module__ = "htcgrid"
+Error.__module__ = Failed.__module__ = IncompleteOutput.__module__ = "htcgrid"

@@ -3,10 +3,11 @@ from __future__ import annotations
 import itertools
 import math
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ._errors import Error, Failed
+from ._errors import Error, Failed, IncompleteOutput
 from ._output import last_words, read_outputs
 from ._records import Output, State, Status, Task, has_ended, read_status, read_task
 from ._transport import Transport
@@ -46,12 +47,17 @@ class Job:
     def output(self, *, check: bool = True) -> Iterator[Output]:
         """Yields what each task printed, in order of index, as soon as it has ended.
 
-        With `check` it raises Failed on coming to a task that is not done.
+        With `check` it raises Failed on coming to a task that is not done, and IncompleteOutput on coming to
+        one that lacks part of its output. Without `check` the latter is `truncated`, and causes a warning.
         """
         for tasks in self._ended_pages():
-            for output in read_outputs(self._transport, tasks):
+            for output, losses in read_outputs(self._transport, tasks):
                 if check and (task := output.task).state != "done":
                     raise Failed(task.state, self.why(task.index) + last_words(self._transport, task))
+                if check and losses:
+                    raise IncompleteOutput("not_found", "; ".join(losses), output)
+                for loss in losses:
+                    warnings.warn(loss, stacklevel=2)
                 yield output
 
     def tasks(self, state: State | None = None) -> Iterator[Task]:

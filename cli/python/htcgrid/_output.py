@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import socket
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from ._bytes import from_json
+from ._errors import Error
 from ._records import Output, Task
 from ._transport import Transport
 
 
-def read_outputs(transport: Transport, tasks: list[Task]) -> Iterator[Output]:
-    """One for each of some neighbouring tasks, though the gateway leaves out those that were silent."""
+def read_outputs(transport: Transport, tasks: list[Task]) -> Iterator[tuple[Output, list[str]]]:
+    """One for each of some neighbouring tasks, though the gateway leaves out those that were silent.
+
+    Each comes with a sentence for each stream of which a part is missing.
+    """
     printed: dict[int, Any] = {}
     unread: int | None = tasks[0].index
     for task in tasks:
@@ -23,7 +27,7 @@ def read_outputs(transport: Transport, tasks: list[Task]) -> Iterator[Output]:
             page = transport.get(f"/v1/jobs/{task.job_id}/output", query)
             printed, unread = {entry["index"]: entry for entry in page["tasks"]}, page["next"]
         entry = printed.get(task.index)
-        yield Output(task, b"", b"", False) if entry is None else join(transport, task, entry)
+        yield (Output(task, b"", b"", False), []) if entry is None else join(transport, task, entry)
 
 
 def last_words(transport: Transport, task: Task) -> str:
@@ -42,20 +46,20 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
-def join(transport: Transport, task: Task, entry: dict[str, Any]) -> Output:
+def join(transport: Transport, task: Task, entry: dict[str, Any]) -> tuple[Output, list[str]]:
     streams = {name: from_json(entry[name]) for name in ("stdout", "stderr")}
-    is_truncated = False
+    losses = []
     for overflow in entry["overflow"]:
-        rest = read_overflow(transport, task, overflow)
+        rest = read_overflow(transport, task, entry["attempt"], overflow)
         streams[overflow["stream"]] += rest
         if loss := explain_loss(overflow, len(rest)):
-            is_truncated = True
-            # The level is that of the loop over Job.output.
-            warnings.warn(f"the {overflow['stream']} of task {task.job_id}.{task.index} {loss}", stacklevel=4)
-    return Output(task, streams["stdout"], streams["stderr"], is_truncated)
+            losses.append(f"the {overflow['stream']} of task {task.job_id}.{task.index} {loss}")
+    return Output(task, streams["stdout"], streams["stderr"], bool(losses)), losses
 
 
 def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
+    if not overflow["path"]:
+        return f"has been purged: {overflow['dropped']:,} bytes are gone"
     if bytes_read < overflow["size"]:
         path = os.fsdecode(from_json(overflow["path"]))
         return f"goes on in {path!r} on {overflow['host']}, which cannot be read here"
@@ -64,27 +68,52 @@ def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
     return None
 
 
-def read_overflow(transport: Transport, task: Task, overflow: dict[str, Any]) -> bytes:
+def read_overflow(transport: Transport, task: Task, attempt: int, overflow: dict[str, Any]) -> bytes:
     path = from_json(overflow["path"])
-    if not os.path.isabs(path):
-        return read_stored_file(transport, task, path)
+    if os.path.isabs(path):
+        # To the gateway, the parts 1 and 2 stand for the streams' files on a node.
+        part = 1 if overflow["stream"] == "stdout" else 2
+        data = read_file_on_node(transport, overflow)
+    elif path and (file := find_stored_file(transport, task, path)):
+        part = file["part"]
+        data = read_stored_file(transport, task, file)[: overflow["size"]]
+    else:
+        return b""
+    if len(data) == overflow["size"]:
+        # Expiry keeps the job until it is told. If it cannot be told, the job is only kept longer.
+        with contextlib.suppress(Error):
+            files = [{"index": task.index, "attempt": attempt, "part": part}]
+            transport.post(f"/v1/jobs/{task.job_id}/delivered", {"files": files})
+    return data
+
+
+def read_file_on_node(transport: Transport, overflow: dict[str, Any]) -> bytes:
     # This machine may have another file by that name.
     if not transport.destination.is_local and overflow["host"] != socket.gethostname():
         return b""
     try:
-        with open(path, "rb") as file:
+        with open(from_json(overflow["path"]), "rb") as file:
             return file.read(overflow["size"])
     except OSError:
         return b""
 
 
-def read_stored_file(transport: Transport, task: Task, name: bytes) -> bytes:
-    path = f"/v1/jobs/{task.job_id}.{task.index}"
+def find_stored_file(transport: Transport, task: Task, name: bytes) -> dict[str, Any] | None:
+    path = f"/v1/jobs/{task.job_id}.{task.index}/files"
+    files: list[dict[str, Any]] = transport.get(path)["files"]
+    while files:
+        for file in files:
+            if from_json(file["name"]) == name:
+                return file
+        files = transport.get(path, {"part": files[-1]["part"] + 1})["files"]
+    return None
+
+
+def read_stored_file(transport: Transport, task: Task, file: dict[str, Any]) -> bytes:
     data = bytearray()
-    for file in transport.get(path + "/files")["files"]:
-        while from_json(file["name"]) == name and len(data) < file["size"]:
-            query = {"attempt": file["attempt"], "part": file["part"], "offset": len(data)}
-            if not (piece := transport.get_bytes(path + "/piece", query)):
-                break
-            data += piece
+    while len(data) < file["size"]:
+        query = {"attempt": file["attempt"], "part": file["part"], "offset": len(data)}
+        if not (piece := transport.get_bytes(f"/v1/jobs/{task.job_id}.{task.index}/piece", query)):
+            break
+        data += piece
     return bytes(data)

@@ -40,7 +40,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Output:
-    """What a task's newest attempt printed. It is `truncated` if the end of a long stream cannot be had."""
+    """What a task's newest attempt printed. It is `truncated` if part of a stream cannot be had."""
 
     task: Task
     stdout: bytes

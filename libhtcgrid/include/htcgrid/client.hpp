@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <htcgrid/error.hpp>
+#include <htcgrid/incomplete_output.hpp>
 #include <htcgrid/job.hpp>
 #include <htcgrid/status.hpp>
 
@@ -48,12 +49,14 @@ public:
 
     JobStatus status(JobId job);
     TaskPage tasks(JobId job, const TaskQuery& query = {});
+    /// Includes long output. If any part is missing it throws IncompleteOutput, which holds the rest.
     OutputPage output(JobId job, const OutputQuery& query = {});
     /// Returns when the job has ended or the time is up, whichever is first.
     JobStatus wait(JobId job, std::optional<Duration> timeout = {});
     /// A sentence on why it waits or why it failed.
     std::string why(const Target& target);
-    /// Writes the job's output files under `directory`, and returns their number.
+    /// Writes the job's output files under `directory`, and returns their number. It replaces no file
+    /// that is newer than the job: it then writes the output beside that file, and throws at the end.
     std::int64_t fetch(const Target& target, const std::filesystem::path& directory);
 
     // Each returns the number of tasks that it affected.

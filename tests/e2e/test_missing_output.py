@@ -1,0 +1,195 @@
+"""Whatever delivers output fails if a part of it is missing, after it has delivered the rest."""
+
+import contextlib
+import json
+import os
+import pickle
+from pathlib import Path
+
+import pytest
+
+import gram5
+import htcgrid
+from harness import BUILD, SANITIZER, until
+from soap import shell
+
+SETTINGS = 'captured_output = "1K"\noverflow_output = "16K"'
+# Only task 2 prints much.
+COMMAND = ["sh", "-c", 'if [ "$1" = 2 ]; then seq "$0"; else echo "task $1"; fi']
+
+
+def numbers(count):
+    return "".join(f"{number}\n" for number in range(1, count + 1)).encode()
+
+
+def delete(path):
+    path.unlink()
+
+
+def shorten(path):
+    os.truncate(path, 100)
+
+
+def make_unreadable(path):
+    path.unlink()
+    path.mkdir()
+
+
+# For each: how many numbers task 2 prints, what becomes of its file, how many bytes are left, and the cause.
+LOSSES = {
+    "cut": (9000, None, 17 * 1024, "was cut"),
+    "deleted": (2000, delete, 1024, "cannot be read here"),
+    "short": (2000, shorten, 1124, "cannot be read here"),
+    "unreadable": (2000, make_unreadable, 1024, "cannot be read here"),
+    "purged": (2000, "purge", 0, "has been purged"),
+    "short and purged": (3, "purge", 0, "has been purged"),
+}
+
+
+@pytest.fixture
+def grid(make_grid):
+    return make_grid(settings=SETTINGS).up(2)
+
+
+def python_client(grid):
+    return htcgrid.Client(f"unix:{grid.home}/run/api.sock")
+
+
+def damaged_job(grid, loss):
+    """Returns the arguments of `run` that name it, and what is left of task 2's output."""
+    count, damage, left, _ = LOSSES[loss]
+    work = ["--key", loss, "--array", "1-3", "--", *COMMAND, count, "{}"]
+    grid.cli("wait", job := grid.submit(*work))
+    if damage == "purge":
+        grid.cli("purge", f"{job}.2")
+    elif damage:
+        damage(Path(grid.tasks(job)[1]["overflow"][0]["path"]))
+    return work, numbers(count)[:left]
+
+
+def test_run_and_cat_fail_after_printing_all_the_rest(grid):
+    for loss, (*_, cause) in LOSSES.items():
+        work, left = damaged_job(grid, loss)
+        for command in (["run", *work], ["cat", "last"], ["cat", "last", "--follow"]):
+            result = grid.cli(*command, status=2)
+            assert result.stdout == b"task 1\n" + left + b"task 3\n", loss
+            assert cause in result.stderr.decode() and b"is incomplete" in result.stderr
+        result = grid.cli("cat", "last", "--json", status=2)
+        tasks = json.loads(result.stdout)["tasks"]
+        assert [task["stdout"] for task in tasks] == ["task 1\n", left.decode(), "task 3\n"]
+        assert [len(task["overflow"]) for task in tasks] == [0, 1, 0] and cause in result.stderr.decode()
+        assert (grid.text("cat", "last.3"), grid.text("cat", "last", "--stderr")) == ("task 3\n", "")
+
+
+def test_python_raises_and_keeps_all_the_rest(grid):
+    for loss, (*_, cause) in LOSSES.items():
+        _, left = damaged_job(grid, loss)
+        job = python_client(grid).job(grid.json("status", "last")["id"])
+        outputs = job.output()
+        assert next(outputs).text == "task 1\n"
+        with pytest.raises(htcgrid.IncompleteOutput, match=f"task {job.id}.2 .*{cause}") as raised:
+            next(outputs)
+        assert pickle.loads(pickle.dumps(raised.value)).output.stdout == left
+        with pytest.warns(match=cause):
+            assert [output.truncated for output in job.output(check=False)] == [False, True, False]
+
+
+CLIENT = r"""
+#include <iostream>
+#include <htcgrid/client.hpp>
+void print(const htcgrid::OutputPage& page) { for (const auto& task : page.tasks) std::cout << task.out; }
+int main(int, char** words) {
+    try {
+        print(htcgrid::Client{}.output(htcgrid::JobId{std::stol(words[1])}));
+    } catch (const htcgrid::IncompleteOutput& error) {
+        print(error.page());
+        std::cerr << error.what();
+        return 1;
+    }
+}
+"""
+
+
+@pytest.mark.skipif(bool(SANITIZER), reason="it would have to be built with the sanitizer too")
+def test_the_cpp_client_includes_long_output_or_throws(grid):
+    grid.write({"client.cpp": CLIENT})
+    grid.call("cmake", "--install", BUILD, "--component", "dev", "--prefix", "prefix")
+    [package] = grid.work.glob("prefix/**/htcgrid.pc")
+    flags = grid.call("pkg-config", "--cflags", "--libs", package).stdout.split()
+    grid.call("c++", "-std=c++20", "client.cpp", "-o", "client", *flags)
+    grid.cli("wait", job := grid.submit("--", "seq", 2000))
+    assert grid.call("./client", job).stdout == numbers(2000)
+    for loss, (*_, cause) in LOSSES.items():
+        _, left = damaged_job(grid, loss)
+        result = grid.call("./client", grid.json("status", "last")["id"], status=1)
+        assert result.stdout == b"task 1\n" + left + b"task 3\n" and cause in result.stderr.decode()
+
+
+def test_json_holds_long_output_whole(grid):
+    grid.cli("wait", job := grid.submit("--", "sh", "-c", "seq 2000; seq 1000 >&2"))
+    [task] = grid.json("cat", job)["tasks"]
+    assert (task["stdout"].encode(), task["stderr"].encode()) == (numbers(2000), numbers(1000))
+    assert task["overflow"] == []
+
+
+def test_cut_standard_error_fails_too_and_a_tasks_own_status_comes_first(grid):
+    assert b"the stderr of task 1.1 was cut" in grid.cli("run", "sh", "-c", "seq 9000 >&2", status=2).stderr
+    grid.cli("cat", "last", "--stderr", status=2)
+    assert b"was cut" in grid.cli("run", "sh", "-c", "seq 9000; exit 7", status=7).stderr
+
+
+def test_a_retry_brings_back_what_was_purged(grid):
+    grid.cli("run", "sh", "-c", "seq 2000; test -e go", status=1)
+    grid.cli("purge", "last.1")
+    grid.cli("purge", "last.1")
+    assert "8.7K are gone" in grid.refusal("cat", "last") and not list((grid.home / "output").iterdir())
+    grid.open_gate()
+    grid.cli("retry", "last")
+    assert grid.cli("cat", "last", "--follow").stdout == numbers(2000)
+
+
+def test_fetch_fails_for_purged_files_after_writing_the_others(grid):
+    grid.cli("run", "--array", "1-3", "--output", "{}", "--", "sh", "-c", "echo {} > {}")
+    grid.cli("purge", "last.2")
+    grid.cli("wait", "last")
+    assert "cannot fetch '2'" in grid.refusal("fetch", "last", "--to", "again")
+    assert sorted(os.listdir(grid.work / "again")) == ["1", "3"]
+
+
+def test_output_on_another_host_fails_a_remote_reader(make_door):
+    door = make_door(settings=SETTINGS)
+    door.grid.cli("run", "seq", 2000)
+    door.grid.sql("update output_overflow set host = 'far'")
+    result = door.grid.cli("cat", "last", env=door.env, status=2)
+    assert result.stdout == numbers(2000)[:1024] and b"on far, which cannot be read here" in result.stderr
+
+
+def test_grid_clients_are_told_of_output_that_was_cut(make_door):
+    door = make_door(settings=SETTINGS)
+    client = gram5.Client(door)
+    for count, state in ((2000, gram5.DONE), (9000, gram5.FAILED)):
+        with contextlib.closing(gram5.Listener(client.file)) as listener:
+            rsl = f'&(executable=/usr/bin/seq)(arguments={count})(stdout="{listener.url}/dev/stdout")'
+            client.submit(rsl, listener)
+            assert listener.last_callback()["status"] == state
+            assert listener.output().startswith(numbers(count)[: 17 * 1024])
+        # Expiry need not spare what a client has got.
+        until(lambda: "waiting for" not in door.grid.text("status", "last"))
+    door.grid.write({"job.xml": f"<job>{shell('seq 9000')}</job>"})
+    result = door.ws("-submit", "-s", "-F", door.url, "-f", "job.xml", status=2)
+    assert result.stdout == numbers(9000)[: 17 * 1024] and b"was cut" in result.stderr
+
+
+def test_a_ws_client_streams_all_of_long_output_that_also_goes_to_a_file(make_door):
+    door = make_door(settings=SETTINGS)
+    door.grid.write({"job.xml": f"<job>{shell('seq 2000')}<stdout>{door.grid.work}/log</stdout></job>"})
+    assert door.ws("-submit", "-s", "-F", door.url, "-f", "job.xml").stdout == numbers(2000)
+    assert door.grid.read("log").encode() == numbers(2000)
+
+
+def test_a_farm_passes_on_long_standard_error_and_says_what_it_lacks(grid):
+    grid.write({"in": "2000\n9000\n"})
+    script = "seq $(cat) >&2; echo ok"
+    said = grid.cli("farm", "-i", "in", "-o", "out", "--records", 1, "--", "sh", "-c", script).stderr
+    assert numbers(2000) + numbers(9000)[: 17 * 1024] in said and b"was cut" in said
+    assert grid.read("out") == "ok\nok\n"
