@@ -29,7 +29,8 @@ target_link_libraries(late_curl PRIVATE libhtcgrid)
 # The task table. Only services link this, since only they hold database credentials.
 file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp)
 add_library(htcgrid_store STATIC ${store_sources})
-target_link_libraries(htcgrid_store PUBLIC libhtcgrid htcgrid_schemas PRIVATE PostgreSQL::PostgreSQL)
+target_link_libraries(htcgrid_store PUBLIC libhtcgrid htcgrid_schemas
+                      PRIVATE htcgrid_config OpenSSL::SSL PostgreSQL::PostgreSQL)
 
 # What `htcgrid doctor` and `htcgridd doctor` share.
 file(GLOB doctor_sources CONFIGURE_DEPENDS doctor/*.cpp)

@@ -6,7 +6,12 @@ Workers::Workers(int count, const std::string& conninfo, const store::Database::
     while (std::ssize(threads_) < count) {
         threads_.emplace_back([this, conninfo, announce](const std::stop_token& stop) {
             store::Database database{conninfo, announce};
-            while (const Work work = next(stop)) work(database);
+            while (const Work work = next(stop)) {
+                // Otherwise each worker in turn would keep a client waiting after the connections went
+                // silent.
+                database.connection().drop_if_unresponsive();
+                work(database);
+            }
         });
     }
 }

@@ -1,14 +1,21 @@
 #include "libhtcgrid/db/connection.hpp"
 
+#include <poll.h>
+
 #include <array>
 #include <exception>
+#include <utility>
 
 #include <libpq-fe.h>
+#include <openssl/ssl.h>
 
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/db/disk_full.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "schemas/service.sql.hpp"
+#include "schemas/vitals.sql.hpp"
 
 namespace htcgrid::db {
 namespace {
@@ -25,6 +32,9 @@ constexpr const char* session_settings = R"(
 constexpr const char* safety_settings = R"(
     set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; set tcp_user_timeout = '30s';
     select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off')";
+
+/// A statement that takes longer than this is logged, since its service does nothing else meanwhile.
+constexpr Duration long_statement_time = std::chrono::seconds{15};
 
 /// A server that has vanished is given up within 20 seconds, and of several hosts the primary is chosen.
 /// `conninfo` comes last, and so overrides these.
@@ -49,6 +59,21 @@ std::string_view field_of(const PGresult* result, int code) {
     return text == nullptr ? "" : text;
 }
 
+/// PostgreSQL 15 has no code for a quota that is used up.
+bool says_disk_full(const PGresult* result) {
+    return field_of(result, PG_DIAG_SQLSTATE) == "53100" ||
+           field_of(result, PG_DIAG_MESSAGE_PRIMARY).ends_with(": Disk quota exceeded");
+}
+
+bool is_socket_ready(PGconn* connection, short events, Duration patience) {
+    // OpenSSL may hold the rest of a record, which poll cannot see.
+    if (const auto* const tls = static_cast<SSL*>(PQsslStruct(connection, "OpenSSL"));
+        tls != nullptr && SSL_pending(tls) > 0)
+        return true;
+    pollfd watched{PQsocket(connection), events, 0};
+    return ::poll(&watched, 1, static_cast<int>(in_milliseconds(patience))) != 0;
+}
+
 }  // namespace
 
 std::optional<std::string_view> Row::next_field() {
@@ -66,49 +91,165 @@ int Rows::size() const {
 Connection::Connection(std::string conninfo, Duration stall_limit)
     : conninfo_{std::move(conninfo)}, stall_limit_{stall_limit}, connection_{nullptr, PQfinish} {}
 
+Connection Connection::for_brief_statements(std::string conninfo) {
+    Connection connection{std::move(conninfo)};
+    connection.is_brief_ = true;
+    return connection;
+}
+
 pg_conn* Connection::open() {
     if (connection_) return connection_.get();
     // What has gone with the connection must not go on outside its transaction.
     if (is_in_transaction_) fail(ErrorKind::unavailable, "the task database has broken off a transaction");
     prepared_.clear();
+    backend_ = {};
     connection_.reset(connect(conninfo_));
     if (PQstatus(connection_.get()) != CONNECTION_OK) drop_and_fail();
     PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
-    refuse_pooler();
-    const std::string settings =
-        fmt::format("{}; {}; set idle_in_transaction_session_timeout = {}", session_settings, safety_settings,
-                    in_milliseconds(stall_limit_));
-    checked(PQexec(connection_.get(), settings.c_str()));
+    if (PQsetnonblocking(connection_.get(), 1) != 0) drop_and_fail();
+    time_limit_ = brief_statement_limit;
+    try {
+        identify_backend();
+        run_script(fmt::format("{}; {}; set idle_in_transaction_session_timeout = {}", session_settings,
+                               safety_settings, in_milliseconds(stall_limit_))
+                       .c_str());
+        if (!name_.empty()) run(sql::set_application_name, name_);
+    } catch (const Error&) {
+        drop();
+        throw;
+    }
+    if (is_brief_) return connection_.get();
+    time_limit_.reset();
+    if (const auto abandoned = std::exchange(abandoned_, std::nullopt))
+        terminate_backend(conninfo_, *abandoned);
     return connection_.get();
 }
 
-/// A pooler makes up the process id that it gives a client.
-void Connection::refuse_pooler() {
-    const Rows rows = checked(PQexec(connection_.get(), "select pg_backend_pid()"));
-    if (rows.front().next<std::string>() == std::to_string(PQbackendPID(connection_.get()))) return;
-    connection_.reset();
+/// A pooler makes up the process id that it gives a client, and so is found out here.
+void Connection::identify_backend() {
+    const Rows rows = finish(PQsendQuery(connection_.get(), R"(
+        select pid, coalesce(extract(epoch from backend_start)::text, '')
+        from pg_stat_get_activity(pg_backend_pid()))"));
+    Row row = rows.front();
+    if (const int pid = PQbackendPID(connection_.get()); row.next<std::string>() == std::to_string(pid)) {
+        backend_ = {pid, row.next<std::string>()};
+        return;
+    }
     refuse(
         "the database is reached through a pooler such as PgBouncer, where LISTEN, prepared statements and a "
         "connection's settings are lost: connect to PostgreSQL itself. Each service keeps a fixed few "
         "connections");
 }
 
-void Connection::drop_and_fail() {
-    const std::string cause = printable(split(PQerrorMessage(connection_.get()), '\n').front());
+void Connection::set_name(std::string name) noexcept {
+    name_ = std::move(name);
+    try {
+        if (connection_) run(sql::set_application_name, name_);
+    } catch (const Error&) {
+        drop();  // The next connection gets the name.
+    }
+}
+
+void Connection::drop_if_unresponsive() noexcept {
+    constexpr Duration idle_time = std::chrono::seconds{2};
+    if (!connection_ || std::chrono::steady_clock::now() - last_heard_ < idle_time) return;
+    const auto usual_limit = std::exchange(time_limit_, std::chrono::seconds{1});
+    try {
+        run_script("");
+    } catch (const Error&) {
+        drop();
+    }
+    time_limit_ = usual_limit;
+}
+
+void Connection::drop() noexcept {
     connection_.reset();
     unanswered_ = 0;
-    fail(ErrorKind::unavailable, "the task database does not answer: {}", cause);
+}
+
+void Connection::drop_and_fail() {
+    const std::string cause = printable(split(PQerrorMessage(connection_.get()), '\n').front());
+    // After a timeout of TCP, the server may not know that the connection is lost.
+    if (cause.find("timed out") != std::string::npos && backend_.pid != 0) abandoned_ = backend_;
+    drop();
+    // PostgreSQL stops when it cannot write its log, and may not start again.
+    const bool was_disk_full = DiskFullReports::any_within(std::chrono::minutes{10});
+    fail(ErrorKind::unavailable, "the task database does not answer{}: {}",
+         was_disk_full ? ", and has lately said that its disk is full" : "", cause);
+}
+
+void Connection::give_up(Duration silence, const std::string& cause) {
+    if (backend_.pid != 0) abandoned_ = backend_;
+    drop();
+    const std::string message =
+        fmt::format("gave up a connection to the task database that was silent for {}: {}",
+                    format_duration(silence), cause);
+    if (!is_brief_) log::warn("{}", message);
+    throw Error{ErrorKind::unavailable, message};
+}
+
+void Connection::await_socket(short events) {
+    PGconn* const connection = connection_.get();
+    if (time_limit_) {
+        if (!is_socket_ready(connection, events, *time_limit_))
+            give_up(*time_limit_, "it should have answered at once");
+    } else {
+        bool has_warned = false;
+        for (SilenceJudge judge; !is_socket_ready(connection, events, judge.pause());) {
+            const auto cause = judge.judge(probe_backend(conninfo_, backend_));
+            if (cause && !is_socket_ready(connection, events, {})) give_up(judge.silence(), *cause);
+            if (judge.silence() >= long_statement_time && !std::exchange(has_warned, true)) {
+                log::warn(
+                    "the task database has been busy with one statement for {}: see its process {} in "
+                    "pg_stat_activity",
+                    format_duration(judge.silence()), backend_.pid);
+            }
+        }
+    }
+    if (PQconsumeInput(connection) == 0) drop_and_fail();
+    last_heard_ = std::chrono::steady_clock::now();
+}
+
+void Connection::flush() {
+    while (const int outcome = PQflush(connection_.get())) {
+        if (outcome < 0) drop_and_fail();
+        await_socket(POLLIN | POLLOUT);
+    }
+}
+
+pg_result* Connection::next_result() {
+    while (PQisBusy(connection_.get()) != 0) await_socket(POLLIN);
+    return PQgetResult(connection_.get());
+}
+
+Rows Connection::finish(int was_sent) {
+    if (was_sent == 0) drop_and_fail();
+    flush();
+    Rows last{nullptr};
+    std::exception_ptr failure;
+    while (PGresult* const result = connection_ ? next_result() : nullptr) {
+        try {
+            last = checked(result);
+        } catch (const Error&) {
+            if (!failure) failure = std::current_exception();
+        }
+    }
+    if (failure) std::rethrow_exception(failure);
+    return last;
 }
 
 Rows Connection::checked(pg_result* result) {
     Rows rows{result};
     const ExecStatusType status = PQresultStatus(result);
-    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK) return rows;
+    if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK || status == PGRES_EMPTY_QUERY) return rows;
+    const bool is_disk_full = says_disk_full(result);
+    if (is_disk_full) DiskFullReports::add();
     const std::string_view state = field_of(result, PG_DIAG_SQLSTATE);
     const bool is_ending = state.starts_with("57P") || state == "25P03";  // A shutdown, or our stall.
     if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || is_ending) drop_and_fail();
-    const std::string message =
-        "the task database says: " + printable(field_of(result, PG_DIAG_MESSAGE_PRIMARY));
+    const std::string said = printable(field_of(result, PG_DIAG_MESSAGE_PRIMARY));
+    if (is_disk_full) fail(ErrorKind::unavailable, "the disk of the task database is full: {}", said);
+    const std::string message = "the task database says: " + said;
     if (state.starts_with("40")) throw Collision{message};
     const bool lacks_resources = state.starts_with("53");
     throw Error{lacks_resources ? ErrorKind::unavailable : ErrorKind::internal, message};
@@ -118,7 +259,7 @@ void Connection::post(const sql::Query& query, std::span<const Parameter> parame
     PGconn* const connection = open();
     if (!prepared_.contains(query.name)) {
         collect();
-        checked(PQprepare(connection, query.name, query.text, 0, nullptr));
+        finish(PQsendPrepare(connection, query.name, query.text, 0, nullptr));
         prepared_.insert(query.name);
     }
     std::vector<const char*> values;
@@ -137,13 +278,14 @@ void Connection::post(const sql::Query& query, std::span<const Parameter> parame
         PQpipelineSync(connection) == 0)
         drop_and_fail();
     ++unanswered_;
+    flush();
 }
 
 Rows Connection::collect() {
     Rows last{nullptr};
     std::exception_ptr failure;
     while (unanswered_ > 0) {
-        PGresult* const result = PQgetResult(connection_.get());
+        PGresult* const result = next_result();
         if (result == nullptr && PQstatus(connection_.get()) == CONNECTION_OK) continue;
         if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             PQclear(result);
@@ -162,14 +304,14 @@ Rows Connection::collect() {
 
 void Connection::run_script(const char* text) {
     collect();
-    checked(PQexec(open(), text));
+    finish(PQsendQuery(open(), text));
 }
 
 void Connection::roll_back() noexcept {
     try {
         if (connection_) run_script("rollback");
     } catch (const Error&) {
-        connection_.reset();  // That rolls back too.
+        drop();  // That rolls back too.
     }
 }
 

@@ -10,6 +10,7 @@
 
 #include <htcgrid/error.hpp>
 
+#include "libhtcgrid/db/backend.hpp"
 #include "libhtcgrid/db/values.hpp"
 #include "schemas/query.hpp"
 
@@ -78,13 +79,28 @@ struct Notification {
 
 inline constexpr Duration usual_stall_limit = std::chrono::minutes{1};
 
+/// How long a statement may take that does no real work, such as one that sets a connection up.
+inline constexpr Duration brief_statement_limit = std::chrono::seconds{10};
+
 /// Connects on first use, and again after the connection breaks. An Error of kind `unavailable`
 /// from a commit means that the outcome is unknown, so nothing here ever repeats one.
+///
+/// A statement may take any time, as long as PostgreSQL is working on it. A connection that has gone silent
+/// is given up, as backend.hpp describes.
 class Connection {
 public:
     /// PostgreSQL ends a transaction that we leave alone for `stall_limit`. Otherwise a process that is
     /// frozen or cut off would keep its locks from all the others.
     explicit Connection(std::string conninfo, Duration stall_limit = usual_stall_limit);
+
+    /// One that gives up after `brief_statement_limit`, without asking what PostgreSQL is doing.
+    [[nodiscard]] static Connection for_brief_statements(std::string conninfo);
+
+    /// Sets what PostgreSQL shows as its `application_name`, now if it is open and after each reconnection.
+    void set_name(std::string name) noexcept;
+
+    /// If it has been idle and does not answer within a second, the next statement gets a new connection.
+    void drop_if_unresponsive() noexcept;
 
     template <class... Values>
     Rows run(const sql::Query& query, Values&&... values) {
@@ -117,19 +133,33 @@ public:
 
 private:
     pg_conn* open();
-    void refuse_pooler();
+    void identify_backend();
+    /// Waits until the socket is ready for `events` of poll, and reads what has come.
+    void await_socket(short events);
+    void flush();
+    pg_result* next_result();
+    /// Waits for a script or a preparation. `was_sent` is what libpq returned for it.
+    Rows finish(int was_sent);
     void post(const sql::Query& query, std::span<const Parameter> parameters);
     /// Waits for all that has been posted, and returns the rows of the last.
     Rows collect();
     Rows checked(pg_result* result);
     void within(const sql::Query& begin, const std::function<void()>& work);
     void roll_back() noexcept;
+    void drop() noexcept;
     [[noreturn]] void drop_and_fail();
+    [[noreturn]] void give_up(Duration silence, const std::string& cause);
 
     std::string conninfo_;
     Duration stall_limit_;
     std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
     std::unordered_set<std::string_view> prepared_;
+    std::string name_;
+    Backend backend_;
+    std::optional<Backend> abandoned_;    ///< That of a lost connection, which the next connection is to end.
+    std::optional<Duration> time_limit_;  ///< For each answer. Without one, silence is probed.
+    bool is_brief_ = false;
+    std::chrono::steady_clock::time_point last_heard_;
     int unanswered_ = 0;
     bool is_in_transaction_ = false;
 };

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 /// After a NOTIFY, hints gather for this long. The first after a quiet spell goes at once.
 constexpr auto notify_interval = 20ms;
 constexpr auto reconnect_interval = 200ms;
+/// A connection that only listens would never notice that it has gone silent, so it asks after this long.
+constexpr auto ping_interval = 15s;
 
 }  // namespace
 
@@ -64,7 +66,8 @@ void HintBus::relay(const std::stop_token& stop) {
         }
         if (!outgoing.empty()) std::this_thread::sleep_for(notify_interval);
         std::array<pollfd, 2> watched{{{doorbell_.get(), POLLIN, 0}, {connection_.socket(), POLLIN, 0}}};
-        if (!stop.stop_requested()) ::poll(watched.data(), watched.size(), -1);
+        if (!stop.stop_requested() && ::poll(watched.data(), watched.size(), ping_interval / 1ms) == 0)
+            connection_.run_script("listen htcgrid");
     }
 }
 
