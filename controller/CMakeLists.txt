@@ -5,6 +5,6 @@ set_source_files_properties(${drivers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(htcgrid_controller PUBLIC htcgrid_config htcgrid_store PRIVATE pugixml::pugixml)
 
 # It is installed with no rights. Its Debian package gives it some, or docs/install.md says how.
-add_executable(htcgrid-switch switch/main.cpp)
+add_executable(htcgrid-switch switch/main.cpp switch/cancel.cpp)
 target_link_options(htcgrid-switch PRIVATE LINKER:-z,relro,-z,now)
 install(TARGETS htcgrid-switch COMPONENT launcher)

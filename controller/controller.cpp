@@ -70,7 +70,9 @@ void Controller::run(const std::stop_token& stop) {
         try {
             is_idle_ = false;
             pass();
+            presence_.report(std::nullopt);
         } catch (const Error& error) {
+            presence_.report(error);
             complain(fmt::format("the controller must wait: {}", error.what()));
         }
         const auto rested = began + std::clamp<Clock::duration>(rest_per_pass * (Clock::now() - began),
@@ -82,14 +84,17 @@ void Controller::run(const std::stop_token& stop) {
                     : std::min(2 * pause, is_idle_ ? longest_idle_pause : longest_pause);
     }
     sites_.clear();
+    evictor_.reset();
 }
 
 bool Controller::keep_lead() {
     const bool leads = candidacy_.leads();
     if (leads && !leads_) store::define_file_sites(database_, options_.settings.sites);
     if (leads != leads_) log::info("this controller {}", leads ? "leads" : "no longer leads");
+    if (leads && options_.evicts_outsiders && !evictor_) evictor_.emplace(options_.batch.conninfo, hints_);
     if (!leads) {
         sites_.clear();
+        evictor_.reset();
         minds_work_ = false;
     }
     return leads_ = leads;

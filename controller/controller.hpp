@@ -7,9 +7,11 @@
 #include <thread>
 
 #include "controller/batch_site.hpp"
+#include "controller/evictor.hpp"
 #include "controller/local_site.hpp"
 #include "controller/planner.hpp"
 #include "libhtcgrid/store/leader.hpp"
+#include "libhtcgrid/store/presence.hpp"
 
 namespace htcgrid::controller {
 
@@ -22,6 +24,7 @@ public:
         Settings settings;
         std::string holder;
         std::optional<LocalSite> local;  ///< With the sites of the settings, it is in the database on return.
+        bool evicts_outsiders = false;   ///< Whether the work of users outside htcgrid-users is ended.
     };
 
     Controller(Options options, db::HintBus& hints);
@@ -44,7 +47,9 @@ private:
     db::HintBus& hints_;
     store::Database database_;
     db::Connection& connection_ = database_.connection();
+    store::Presence presence_{connection_, Outage::controller};
     store::Candidacy candidacy_;
+    std::optional<Evictor> evictor_;
     bool leads_ = false;
     bool is_idle_ = false;
     std::map<std::string, BatchSite> sites_;

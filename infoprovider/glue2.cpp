@@ -51,6 +51,8 @@ private:
             .add("GLUE2EndpointHealthState", load_.is_up ? "ok" : "critical")
             .add("GLUE2EndpointServingState", serving_state())
             .add("GLUE2EndpointServiceForeignKey", service_);
+        if (!load_.outages.empty())
+            ldif_.add("GLUE2EndpointHealthStateInfo", describe_outages(load_.outages));
         start("GLUE2PolicyID", endpoint_ + ":policy", name, {"GLUE2Policy", "GLUE2AccessPolicy"});
         ldif_.add("GLUE2PolicyScheme", "org.glite.standard")
             .add("GLUE2AccessPolicyEndpointForeignKey", endpoint_);

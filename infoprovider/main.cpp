@@ -59,6 +59,7 @@ Load find_load() {
         load = gateway.load();
         replace_file(memory_of(destination), api::to_json(load.value_or(Load{})));
     });
+    if (load && !load->outages.empty()) tell(describe_outages(load->outages));
     if (load) return *load;
     try_to([&] {
         if (const auto last = try_read_file(memory_of(destination))) load = api::parse_reply<Load>(*last);
@@ -71,7 +72,8 @@ int run(int argc, char** argv) {
     bool json = false;
     CLI::App app{
         "Prints how busy the gateway at $HTCGRID_URL, or else the personal one, is: by default as GLUE 1.3\n"
-        "and 2.0 LDIF. If the gateway does not answer, its entries are printed as closed.",
+        "and 2.0 LDIF. If the gateway does not answer or cannot run tasks, its entries are printed as "
+        "closed.",
         program_name};
     add_read_option(app, "--format", "glue1|glue2|mds|prometheus|json", "Only this",
                     [&](const std::string& text) {

@@ -1,4 +1,5 @@
 // Prometheus's text format.
+#include <algorithm>
 #include <functional>
 
 #include <fmt/format.h>
@@ -34,13 +35,22 @@ std::string gauge(const Load& load, std::string_view name, std::string_view help
     return text;
 }
 
+std::string outage_gauge(const Load& load) {
+    std::string text = heading("htcgrid_outage", "Whether this cause keeps the gateway from running tasks.");
+    for (const Outage outage : {Outage::disk_full, Outage::dispatcher, Outage::controller}) {
+        text += fmt::format("htcgrid_outage{{{}}} {}\n", label("cause", name_of(outage)),
+                            std::ranges::count(load.outages, outage));
+    }
+    return text;
+}
+
 }  // namespace
 
 std::string prometheus_metrics(const Load& load) {
     using Queue = const QueueLoad&;
     const auto real = [](std::int64_t count) { return static_cast<double>(count); };
-    return heading("htcgrid_up", "Whether the gateway answers.") +
-           fmt::format("htcgrid_up {:d}\n", load.is_up) +
+    return heading("htcgrid_up", "Whether the gateway answers and has no outage.") +
+           fmt::format("htcgrid_up {:d}\n", load.is_up) + outage_gauge(load) +
            heading("htcgrid_build_info", "The gateway's version.") +
            fmt::format("htcgrid_build_info{{{}}} 1\n", label("version", load.version)) +
            gauge(

@@ -69,7 +69,20 @@ std::vector<QueueLoad> measure_queues(const Overview& view, std::span<const Site
     return queues;
 }
 
+Load with_outages(Load load, std::vector<Outage> outages) {
+    if (outages.empty()) return load;
+    load.is_up = false;
+    load.outages = std::move(outages);
+    for (QueueLoad& queue : load.queues) {
+        queue.slots = {.total = queue.slots.busy, .busy = queue.slots.busy};
+        queue.utilisation = queue.slots.busy > 0 ? 1 : 0;
+        queue.estimated_wait.reset();
+    }
+    return load;
+}
+
 Load closed(Load last, Timestamp now) {
+    last.outages.clear();
     last.is_up = false;
     last.at = now;
     if (last.queues.empty()) last.queues.push_back({.name = std::string{default_queue}});

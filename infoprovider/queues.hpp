@@ -11,6 +11,9 @@ namespace htcgrid::info {
 /// The queue `default`, which is the whole gateway; and where there are several sites, one for each.
 [[nodiscard]] std::vector<QueueLoad> measure_queues(const Overview& view, std::span<const SiteWork> work);
 
+/// During an outage the gateway is not up, no slot counts as free, and no wait can be estimated.
+[[nodiscard]] Load with_outages(Load load, std::vector<Outage> outages);
+
 /// The same entries, for a gateway that does not answer.
 [[nodiscard]] Load closed(Load last, Timestamp now);
 

@@ -1369,7 +1369,11 @@ components:
         vos: {type: array, items: {type: string}}
         version: {type: string}
         platform: {type: string, example: x86_64}
-        up: {type: boolean}
+        up: {type: boolean, description: Whether the gateway answers and has no outage.}
+        outages:
+          type: array
+          description: What keeps the gateway from running tasks. While there is any, no slot counts as free.
+          items: {type: string, enum: [disk_full, dispatcher, controller]}
         at: {type: number}
         queues: {type: array, items: {$ref: '#/components/schemas/QueueLoad'}}
     QueueLoad:

@@ -17,7 +17,31 @@ std::optional<std::string> bearer_of(const Request& request) {
     return std::string{trim(std::string_view{request.authorization}.substr(scheme.size()))};
 }
 
+void require_admitted(const Admits& admits, const std::string& account) {
+    if (!admits || admits(account)) return;
+    fail(ErrorKind::forbidden,
+         "the account {} is not in the group htcgrid-users, and so may not use this gateway: ask its "
+         "administrator",
+         quote(account));
+}
+
 identity::Caller Authenticator::identify(const Request& request, db::Connection& connection) {
+    identity::Caller caller = by_credential(request, connection);
+    // A certificate must not fall back on another of its accounts when its default one is shut out.
+    require_admitted(admits_, caller.account());
+    const auto is_shut_out = [&](const std::string& account) {
+        try {
+            return admits_ && !admits_(account);
+        } catch (const Error&) {
+            return true;
+        }
+    };
+    std::vector<std::string>& accounts = caller.accounts;
+    accounts.erase(std::remove_if(accounts.begin() + 1, accounts.end(), is_shut_out), accounts.end());
+    return caller;
+}
+
+identity::Caller Authenticator::by_credential(const Request& request, db::Connection& connection) {
     Peer& peer = *request.peer;
     if (peer.uid == own_.uid) return {.accounts = {own_.name}};
     if (peer.uid && serves_all_accounts_) return {.accounts = {account_of(*peer.uid).name}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -21,6 +22,12 @@ struct GridSecurity {
     [[nodiscard]] fs::path grid_map() const { return directory / "grid-mapfile"; }
 };
 
+/// Says whether an account may use the gateway at all. It throws if it cannot tell.
+using Admits = std::function<bool(const std::string& account)>;
+
+/// Throws an Error of kind `forbidden` unless `admits` is empty or says yes.
+void require_admitted(const Admits& admits, const std::string& account);
+
 /// The token or login that a request shows. On a socket none counts.
 [[nodiscard]] std::optional<std::string> bearer_of(const Request& request);
 
@@ -29,19 +36,23 @@ struct GridSecurity {
 class Authenticator {
 public:
     /// Without a directory it takes no certificates.
-    Authenticator(std::optional<GridSecurity> security, bool serves_all_accounts)
-        : security_{std::move(security)}, serves_all_accounts_{serves_all_accounts} {}
+    Authenticator(std::optional<GridSecurity> security, bool serves_all_accounts, Admits admits)
+        : security_{std::move(security)},
+          serves_all_accounts_{serves_all_accounts},
+          admits_{std::move(admits)} {}
 
     /// Throws an Error of kind `forbidden` that gives the reason.
     [[nodiscard]] identity::Caller identify(const Request& request, db::Connection& connection);
 
 private:
+    [[nodiscard]] identity::Caller by_credential(const Request& request, db::Connection& connection);
     [[nodiscard]] identity::Caller by_certificate(Peer& peer, const GridSecurity& security);
     [[nodiscard]] std::vector<std::string> accounts_of(const std::string& subject, const fs::path& file);
 
     Account own_ = account_of(::geteuid());
     std::optional<GridSecurity> security_;
     bool serves_all_accounts_;
+    Admits admits_;
     std::mutex mutex_;
     std::string map_stamp_;
     identity::GridMap map_;

@@ -19,6 +19,7 @@ public:
         GridSecurity security;
         gram::DoorContext door;
         std::shared_ptr<RateLimit> rate_limit;  ///< Null for none.
+        Admits admits;
     };
 
     /// Throws an Error of kind `conflict` if the port is taken.
@@ -30,7 +31,7 @@ private:
 
     Options options_;
     gram5::Context context_;
-    Authenticator authenticator_{options_.security, false};
+    Authenticator authenticator_{options_.security, false, options_.admits};
     Allowance allowance_;
     net::EventLoop loop_;
     Workers workers_;

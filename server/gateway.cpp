@@ -137,10 +137,11 @@ void Gateway::wait(const std::string& owner, api::WaitRequest request, const Res
     const auto deadline = Clock::now() + std::clamp(request.timeout, Duration{}, longest_wait);
     const std::set<JobId> jobs{request.jobs.begin(), request.jobs.end()};
     const auto minds = request.until == api::Until::change ? Waiters::Minds::changes : Waiters::Minds::ends;
-    const auto look = [owner, request = std::move(request), respond](store::Database& database,
-                                                                     bool is_last) {
+    const auto look = [this, owner, request = std::move(request), respond](store::Database& database,
+                                                                           bool is_last) {
         bool is_due = false;
         const auto error = failure_of([&] {
+            require_admitted(options_.api.admits, owner);
             const api::JobList list{store::job_statuses(database.connection(), owner, request.jobs)};
             is_due = is_last || is_met(request, list.jobs);
             if (is_due) respond({.body = api::to_json(list)});

@@ -42,7 +42,7 @@ private:
     [[nodiscard]] std::string base_url(const Request& request) const;
 
     Options options_;
-    Authenticator authenticator_{options_.security, options_.api.is_site_mode};
+    Authenticator authenticator_{options_.security, options_.api.is_site_mode, options_.api.admits};
     Allowance allowance_;
     net::EventLoop loop_;
     std::optional<PagePort> page_port_;  // These two outlive the workers, which use them.

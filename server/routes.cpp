@@ -10,6 +10,7 @@
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/plans.hpp"
+#include "libhtcgrid/store/presence.hpp"
 #include "libhtcgrid/store/purge.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/survey.hpp"
@@ -21,6 +22,21 @@
 
 namespace htcgrid::server {
 namespace {
+
+std::vector<Outage> current_outages(const ApiContext& context, db::Connection& connection) {
+    if (context.disk != nullptr && context.disk->is_full()) return {Outage::disk_full};
+    std::vector<Outage> outages = store::find_outages(connection, context.settings.lease);
+    // We have just seen that the disk has room, which the services' reports show only later.
+    if (context.disk != nullptr) std::erase(outages, Outage::disk_full);
+    return outages;
+}
+
+/// For a request that must work when the disk is full, because it is how a user makes room.
+template <Response (*answer)(Call&)>
+Response with_reserve(Call& call) {
+    if (call.context.disk != nullptr) call.context.disk->lend_room();
+    return answer(call);
+}
 
 Response submit(Call& call) {
     const auto job = api::parse_request<JobDescription>(std::move(call.body));
@@ -61,7 +77,12 @@ Response show_events(Call& call) {
 }
 
 Response explain(Call& call) {
-    return json(api::Explanation{store::why(call.connection, call.owner, call.target())});
+    const ApiContext& context = call.context;
+    const GatewayFacts gateway{.outages = current_outages(context, call.connection),
+                               .is_site_mode = context.is_site_mode,
+                               .lease = context.settings.lease,
+                               .offline_limit = context.settings.offline_limit};
+    return json(api::Explanation{store::why(call.connection, call.owner, call.target(), gateway)});
 }
 
 Response act(Call& call) {
@@ -96,6 +117,9 @@ Response offer_file(Call& call) {
 }
 
 Response take_piece(Call& call) {
+    // An upload would use up the room that is kept for cancelling and purging.
+    if (call.context.disk != nullptr && call.context.disk->is_full())
+        throw Error{ErrorKind::unavailable, explain_outages(std::array{Outage::disk_full}, false)};
     const store::FileUpload upload{std::string{call.subject},
                                    call.integer<std::int64_t>("size", std::ssize(call.body)),
                                    call.integer<std::int64_t>("offset", 0), call.body};
@@ -169,11 +193,11 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/v1/jobs/*/graph", show_graph},
     {"GET", "/v1/jobs/*/campaign", show_campaign},
     {"PUT", "/v1/jobs/*/campaign", report_campaign},
-    {"POST", "/v1/jobs/*/cancel", act},
-    {"POST", "/v1/jobs/*/hold", act},
-    {"POST", "/v1/jobs/*/release", act},
-    {"POST", "/v1/jobs/*/retry", act},
-    {"POST", "/v1/jobs/*/purge", purge},
+    {"POST", "/v1/jobs/*/cancel", with_reserve<act>},
+    {"POST", "/v1/jobs/*/hold", with_reserve<act>},
+    {"POST", "/v1/jobs/*/release", act, Access::runner},
+    {"POST", "/v1/jobs/*/retry", act, Access::runner},
+    {"POST", "/v1/jobs/*/purge", with_reserve<purge>},
     {"GET", "/v1/jobs/*/files", list_files},
     {"GET", "/v1/jobs/*/piece", send_piece},
     {"POST", "/v1/jobs/*/delivered", mark_delivered},
@@ -225,12 +249,15 @@ Overview survey(const ApiContext& context, db::Connection& connection,
                 const std::optional<std::string>& user) {
     const GridSettings& grid = context.settings.grid;
     Overview view = store::overview(connection, user);
+    const std::vector<Outage> outages = current_outages(context, connection);
+    if (!outages.empty()) view.problem = explain_outages(outages, context.is_site_mode);
     view.version = version();
     view.load = {.listing = {grid.host_name, context.https_port(), grid.site_name, grid.vos},
                  .version = view.version,
                  .platform = machine_type(),
                  .at = time_now(),
                  .queues = info::measure_queues(view, store::work_by_site(connection))};
+    view.load = info::with_outages(std::move(view.load), outages);
     view.slots = view.load.queues.front().slots;
     view.utilisation = view.load.queues.front().utilisation;
     return view;

@@ -10,6 +10,8 @@
 #include "libhtcgrid/identity/caller.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/store/database.hpp"
+#include "server/authenticator.hpp"
+#include "server/disk_space.hpp"
 #include "server/http.hpp"
 #include "server/rate_limit.hpp"
 
@@ -28,6 +30,8 @@ struct ApiContext {
     bool is_site_mode = false;
     std::shared_ptr<RateLimit> rate_limit;     ///< Null for none.
     std::function<std::uint16_t()> page_port;  ///< Opens it if need be. The Gateway fills this in.
+    Admits admits;                             ///< Empty in personal mode.
+    DiskSpace* disk = nullptr;  ///< Null in site mode, where the database's disk is the operator's.
 };
 
 /// Without the processes. Its problem is one that `user` has.

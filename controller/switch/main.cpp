@@ -1,4 +1,5 @@
 // htcgrid-switch USER PROGRAM ARG...: runs the program under that account.
+// htcgrid-switch --cancel USER SCHEDULER TAG: cancels that user's batch job of that name (cancel.hpp).
 //
 // This is the one piece of htcgrid that has root's rights, as a set-uid program in site mode. It opens no
 // file and no connection, and gives them up for good before it runs anything.
@@ -7,6 +8,7 @@
 #include <cstdio>
 #include <span>
 
+#include "controller/switch/cancel.hpp"
 #include "libhtcgrid/system/switch_policy.hpp"
 
 namespace {
@@ -32,22 +34,38 @@ bool become(uid_t uid, gid_t gid, const std::vector<gid_t>& groups) {
            ::setresuid(uid, uid, uid) == 0 && ::setuid(0) != 0;
 }
 
+/// Returns why it has not switched to that account, or null.
+const char* switch_to(const char* name, decltype(objection_to) objection) {
+    const passwd* const entry = ::getpwnam(name);
+    if (entry == nullptr) return "there is no such account";
+    const uid_t uid = entry->pw_uid;
+    const gid_t gid = entry->pw_gid;
+    const std::vector<gid_t> groups = groups_of(name, gid);
+    if (const char* const cause = objection(uid, groups)) return cause;
+    if (become(uid, gid, groups)) return nullptr;
+    return "cannot switch: this program must be set-uid root, on a file system that allows it";
+}
+
+int cancel_job(const char* user, const char* scheduler, const char* tag) {
+    const char* const script = cancel_script(scheduler);
+    if (script == nullptr) return refuse(scheduler, "its jobs cannot be cancelled by name");
+    if (!is_partition_tag(tag)) return refuse(tag, "that is not the name of a batch job of htcgrid");
+    if (const char* const cause = switch_to(user, objection_to_privileges)) return refuse(user, cause);
+    run_cancel_script(script, tag, user);
+    return refuse(user, "cannot run the scheduler's command");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     const std::span words{argv, static_cast<std::size_t>(argc)};
-    if (words.size() < 3 || *words[2] != '/') return refuse("usage", "htcgrid-switch USER /PROGRAM ARG...");
+    const bool cancels = words.size() == 5 && std::string_view{words[1]} == switch_cancel_option;
+    if (!cancels && (words.size() < 3 || *words[2] != '/'))
+        return refuse("usage",
+                      "htcgrid-switch USER /PROGRAM ARG..., or htcgrid-switch --cancel USER SCHEDULER TAG");
     if (!is_called_by_a_service()) return refuse("refused", "only members of the group htcgrid may use this");
-    const char* const name = words[1];
-    const passwd* const entry = ::getpwnam(name);
-    if (entry == nullptr) return refuse(name, "there is no such account");
-    const uid_t uid = entry->pw_uid;
-    const gid_t gid = entry->pw_gid;
-    const std::vector<gid_t> groups = groups_of(name, gid);
-    if (const char* const cause = objection_to(uid, groups)) return refuse(name, cause);
-    if (!become(uid, gid, groups))
-        return refuse(name,
-                      "cannot switch: this program must be set-uid root, on a file system that allows it");
+    if (cancels) return cancel_job(words[2], words[3], words[4]);
+    if (const char* const cause = switch_to(words[1], objection_to)) return refuse(words[1], cause);
     ::execv(words[2], &words[2]);
     return refuse(words[2], "cannot be run by that account");
 }

@@ -48,6 +48,9 @@ public:
     /// Returns when it is to be called again if nothing arrives before.
     Clock::time_point step(const std::vector<Arrival>& arrivals, const db::Hint& hint, Clock::time_point now);
 
+    /// While it is set, results are recorded and orders passed on, but no task is handed out.
+    void set_paused(bool is_paused) { is_paused_ = is_paused; }
+
     /// What made it drop its launchers in the last step, if anything did.
     [[nodiscard]] const std::optional<Error>& last_failure() const { return last_failure_; }
 
@@ -89,6 +92,7 @@ private:
     Timestamp database_time_;  ///< At that tick.
     std::optional<Clock::time_point> healthy_since_;
     std::optional<Error> last_failure_;
+    bool is_paused_ = false;
     log::Complaint complain_;
 };
 

@@ -46,7 +46,7 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
         database_.change([&](store::Ledger& ledger) {
             round = {};
             record(ledger, reports, round);
-            claim(ledger, round, now);
+            if (!is_paused_) claim(ledger, round, now);
         });
         contended_ = round.claims.contended;
         wants_round_ = round.claims.is_short || round.is_full;

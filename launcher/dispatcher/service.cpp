@@ -7,6 +7,7 @@
 
 #include "launcher/dispatcher/dispatcher.hpp"
 #include "launcher/wire/framing.hpp"
+#include "libhtcgrid/store/presence.hpp"
 
 namespace htcgrid::dispatcher {
 namespace {
@@ -33,7 +34,9 @@ public:
         if (!hint.work && !hint.wishes) return;
         const std::scoped_lock lock{mutex_};
         // A step looks for work after all else that it does, so it needs no hint of its own making.
-        hint_.merge({.work = hint.work && std::this_thread::get_id() != reader_, .wishes = hint.wishes});
+        hint_.merge({.work = hint.work && std::this_thread::get_id() != reader_,
+                     .wishes = hint.wishes,
+                     .all_jobs = hint.all_jobs && hint.wishes});
         if (!hint_.empty()) changed_.notify_one();
     }
 
@@ -159,15 +162,17 @@ private:
 class Service::Parts {
 public:
     Parts(const Options& options, db::HintBus& hints)
-        : identity_{options.identity},
+        // After half a lease its launchers turn to another dispatcher, which needs our locks.
+        : database_{options.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); },
+                    std::max<Duration>(options.settings.lease / 2, 5s)},
+          identity_{options.identity},
           listener_{loop_, options.address, identity_, on_accept_},
           subscription_{hints.subscribe([this](const db::Hint& hint) { inbox_.put(hint); })},
           network_thread_{[this](const std::stop_token& stop) {
               const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
               loop_.run();
           }},
-          database_thread_{
-              [this, options, &hints](const std::stop_token& stop) { serve(options, hints, stop); }} {}
+          database_thread_{[this, options](const std::stop_token& stop) { serve(options, stop); }} {}
 
     [[nodiscard]] std::uint16_t port() const { return listener_.port(); }
 
@@ -179,17 +184,20 @@ public:
     }
 
 private:
-    void serve(const Options& options, db::HintBus& hints, const std::stop_token& stop) {
-        // After half a lease its launchers turn to another dispatcher, which needs our locks.
-        const Duration stall_limit = std::max<Duration>(options.settings.lease / 2, std::chrono::seconds{5});
-        store::Database database{options.conninfo, [&](const db::Hint& hint) { hints.publish(hint); },
-                                 stall_limit};
-        Dispatcher dispatcher{database, options.settings, switchboard_, options.sealing_secret};
+    void serve(const Options& options, const std::stop_token& stop) {
+        Dispatcher dispatcher{database_, options.settings, switchboard_, options.sealing_secret};
         for (Clock::time_point next; !stop.stop_requested();) {
             const auto [arrivals, hint] = inbox_.take(next, stop);
+            dispatcher.set_paused(options.is_disk_full());
             next = dispatcher.step(arrivals, hint, Clock::now());
+            presence_.report(dispatcher.last_failure());
+            // Such a hint follows a restart of PostgreSQL, which an idle dispatcher would notice only later.
+            if (hint.all_jobs) presence_.reconnect();
         }
     }
+
+    store::Database database_;
+    store::Presence presence_{database_.connection(), Outage::dispatcher};
 
     net::EventLoop loop_;
     Inbox inbox_;

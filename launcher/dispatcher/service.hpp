@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,8 @@ public:
         Address address;
         net::TlsIdentity identity;
         std::string sealing_secret;  ///< Opens delegated proxies.
+        /// While this says yes, results are recorded but no task is handed out. It must be quick.
+        std::function<bool()> is_disk_full = [] { return false; };
     };
 
     /// Throws an Error of kind `conflict` if the address is taken.

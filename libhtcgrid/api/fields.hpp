@@ -338,6 +338,7 @@ struct Fields<Load> {
         field("up", load.is_up);
         field("at", load.at);
         field("queues", load.queues);
+        field("outages", load.outages);
     }
 };
 

@@ -34,6 +34,36 @@ std::string describe_parent(const Circumstances& facts, const Target& parent) {
            (facts.parent_name.empty() ? "" : fmt::format(" ({})", printable(facts.parent_name)));
 }
 
+/// A retry of a part alone would not reach its node, and a later retry of the workflow would run it twice.
+std::int64_t job_to_retry(const Circumstances& facts) {
+    return number(facts.workflow.value_or(facts.job.id));
+}
+
+/// The same key would return this job again. A client that is given no key makes one up for each submission,
+/// and ends it with 32 random digits or a UUID.
+const char* with_new_key(const Circumstances& facts) {
+    const std::string& key = facts.job.key;
+    const std::size_t random_length = key.size() - (key.find_last_not_of("0123456789abcdef-") + 1);
+    return key.empty() || random_length >= 32 ? "" : " under a new --key";
+}
+
+std::string whole_seconds(Duration time) {
+    return format_duration(std::chrono::ceil<std::chrono::seconds>(time));
+}
+
+bool has_outage(const Circumstances& facts, Outage outage) {
+    return std::ranges::count(facts.gateway.outages, outage) > 0;
+}
+
+/// Running partitions go on without a controller.
+bool is_dispatch_stopped(const Circumstances& facts) {
+    return has_outage(facts, Outage::disk_full) || has_outage(facts, Outage::dispatcher);
+}
+
+std::string outage_text(const Circumstances& facts) {
+    return explain_outages(facts.gateway.outages, facts.gateway.is_site_mode);
+}
+
 std::string remedy(const Circumstances& facts) {
     if (facts.part) return facts.part_story;
     const Resources& asked = facts.demand.resources;
@@ -41,25 +71,29 @@ std::string remedy(const Circumstances& facts) {
                                    ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
                                    : "its standard error in " + quote(facts.stderr_path);
     const char* const inputs = facts.has_inputs ? ", with the input files as they were at submission" : "";
-    const std::string retry = facts.last_own_index || facts.gang
-                                  ? "then submit the job again"
-                                  : fmt::format("'htcgrid retry {}' runs failed tasks again{}",
-                                                number(facts.workflow.value_or(facts.job.id)), inputs);
+    const std::string retry =
+        facts.last_own_index || facts.gang
+            ? fmt::format("then submit the job again{}", with_new_key(facts))
+            : fmt::format("'htcgrid retry {}' runs failed tasks again{}", job_to_retry(facts), inputs);
     const Reason reason = facts.task.reason.value_or(Reason::exit);
     // A node or a batch script opens its own files. The ending's detail names them, if they are known.
     if (!facts.has_captured_errors && facts.stderr_path.empty() &&
         (reason == Reason::exit || reason == Reason::signal)) {
         return facts.task.history.back().detail.empty()
-                   ? fmt::format("It printed no error, unless to a file of its own; {}.", retry)
+                   ? fmt::format(
+                         "It printed no error, unless to a file of its own or in output that was purged; {}.",
+                         retry)
                    : fmt::format("Mend that; {}.", retry);
     }
     switch (reason) {
         case Reason::exit:
         case Reason::signal: return fmt::format("See {}; {}.", errors, retry);
         case Reason::time_limit:
-            return fmt::format("Submit it with more than --time {}.", format_duration(asked.time));
+            return fmt::format("Submit it{} with more than --time {}.", with_new_key(facts),
+                               format_duration(asked.time));
         case Reason::out_of_memory:
-            return fmt::format("Submit it with more than --memory {}.", format_size(asked.memory));
+            return fmt::format("Submit it{} with more than --memory {}.", with_new_key(facts),
+                               format_size(asked.memory));
         case Reason::launcher_lost:
         case Reason::launcher_stopped:
             return fmt::format("That happened too often, so check that it does not harm its node; {}.",
@@ -81,27 +115,55 @@ const char* with_its_gang(const Gang& gang) {
     return gang.members.size() > 1 ? " with all that is coupled to it" : "";
 }
 
+/// For a task whose parent has failed or was cancelled.
+std::string blame_parent(const Circumstances& facts, const Target& parent) {
+    const std::string cause =
+        fmt::format("{}, which it comes after, did not succeed", describe_parent(facts, parent));
+    if (facts.is_parent_purged) {
+        return fmt::format("{} and has been purged. To run it, submit it again{} without that --after.",
+                           cause, with_new_key(facts));
+    }
+    return fmt::format("{}. See 'htcgrid why {}': if that can be retried, this comes back with it.", cause,
+                       to_string(parent));
+}
+
+std::string why_held(const Circumstances& facts) {
+    const std::int64_t job = number(facts.job.id);
+    if (facts.parent && facts.has_parent_failed) {
+        return fmt::format("is held, and 'htcgrid release {}' would cancel it, because {}", job,
+                           blame_parent(facts, *facts.parent));
+    }
+    const std::string later =
+        facts.parent ? fmt::format(" once {} has finished", describe_parent(facts, *facts.parent)) : "";
+    return fmt::format("is held. 'htcgrid release {}' lets it run{}.", job, later);
+}
+
 std::string why_cancelled(const Circumstances& facts) {
+    if (facts.is_evicted && facts.task.reason == Reason::cancelled) {
+        return fmt::format(
+            "was cancelled because its owner was taken out of the group htcgrid-users. Submit it again{} to "
+            "run it.",
+            with_new_key(facts));
+    }
     if (facts.gang && facts.task.reason != Reason::dependency) {
         const std::string& note = facts.gang->note;
-        return fmt::format("was stopped{}{}{}. Submit it again to run it.", with_its_gang(*facts.gang),
-                           note.empty() ? "" : ", because ", note);
+        return fmt::format("was stopped{}{}{}. Submit it again{} to run it.", with_its_gang(*facts.gang),
+                           note.empty() ? "" : ", because ", note, with_new_key(facts));
     }
     if (facts.task.reason == Reason::failure_limit) {
         return fmt::format("was cancelled because {}. 'htcgrid retry {}' resumes it.",
                            facts.stops_only_by_abort ? "a node's result stopped the workflow"
                                                      : "its job reached --max-failures",
-                           number(facts.job.id));
+                           job_to_retry(facts));
     }
-    if (facts.task.reason == Reason::dependency && facts.parent) {
-        const std::string cause =
-            fmt::format("was cancelled because {}, which it comes after, did not succeed",
-                        describe_parent(facts, *facts.parent));
-        if (facts.is_parent_purged) return cause + " and has been purged. Submit it again to run it.";
-        return fmt::format("{}. See 'htcgrid why {}': if that can be retried, this comes back with it.",
-                           cause, to_string(*facts.parent));
+    if (facts.task.reason == Reason::dependency && facts.parent)
+        return "was cancelled because " + blame_parent(facts, *facts.parent);
+    if (facts.workflow) {
+        return fmt::format(
+            "was cancelled on request. If that has failed its node, 'htcgrid retry {}' runs it again.",
+            job_to_retry(facts));
     }
-    return "was cancelled on request. Submit it again to run it.";
+    return fmt::format("was cancelled on request. Submit it again{} to run it.", with_new_key(facts));
 }
 
 std::string busy_resource(const Resources& asked, Obstacle missing) {
@@ -112,17 +174,47 @@ std::string busy_resource(const Resources& asked, Obstacle missing) {
 
 std::string why_no_launcher(const Circumstances& facts) {
     const bool is_expected = std::ranges::any_of(facts.estate.sites, &SiteInfo::is_open);
-    const char* const prospect = is_expected ? "one is on its way" : "get slots with 'htcgrid up --slots N'";
-    return "no launcher is connected: " + find_problem(facts.estate, facts.job.owner).value_or(prospect);
+    const char* const advice = facts.gateway.is_site_mode
+                                   ? "start one with 'htcgrid ticket', or ask the administrator to add a site"
+                                   : "get slots with 'htcgrid up --slots N'";
+    const std::string prospect =
+        find_problem(facts.estate, facts.job.owner).value_or(is_expected ? "one is on its way" : advice);
+    if (facts.has_draining_node)
+        return "the partition that suits it is ending, and takes no more tasks: " + prospect;
+    return "no launcher is connected: " + prospect;
+}
+
+std::string describe_quarantine(const Quarantine& quarantine) {
+    return fmt::format("the launcher on {} fails tasks that others do not, and gets none for another {}",
+                       quarantine.host, whole_seconds(quarantine.time_left));
+}
+
+/// For a task that no node which takes tasks could run.
+std::string why_no_node(const Circumstances& facts, std::span<const Offer> offers) {
+    const Demand& demand = facts.demand;
+    if (has_outage(facts, Outage::controller))
+        return "no running partition suits it, and " + outage_text(facts);
+    const std::optional<std::string> prospect = outlook(demand, facts.estate);
+    if (facts.quarantine)
+        return describe_quarantine(*facts.quarantine) + (prospect ? ". Also, " + *prospect : "");
+    if (prospect) return *prospect;
+    if (has_batch_site(demand, facts.estate)) return "a partition is about to be ordered for it";
+    if (offers.empty() || facts.has_draining_node) return why_no_launcher(facts);
+    return "no running partition suits it: " + explain_misfit(demand, offers).value_or("");
+}
+
+/// What would keep the task waiting even if a node were free.
+std::optional<std::string> why_held_back(const Circumstances& facts) {
+    if (facts.max_running && facts.job.counts.running + facts.parked >= *facts.max_running)
+        return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
+    if (facts.full_category)
+        return fmt::format("its category may run only {} at a time", count_of(*facts.full_category, "node"));
+    return std::nullopt;
 }
 
 std::string why_not_started(const Circumstances& facts) {
+    if (auto cause = why_held_back(facts)) return std::move(*cause);
     const Demand& demand = facts.demand;
-    if (facts.max_running && facts.job.counts.running + facts.parked >= *facts.max_running) {
-        return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
-    }
-    if (facts.full_category)
-        return fmt::format("its category may run only {} at a time", count_of(*facts.full_category, "node"));
     std::vector<Offer> offers;
     std::optional<Obstacle> missing;
     for (const auto& [offer, used] : facts.nodes) {
@@ -134,14 +226,13 @@ std::string why_not_started(const Circumstances& facts) {
         if (!lacking) return "a launcher has room, which it gets next unless that is kept for a larger task";
         missing = std::max(missing, lacking);
     }
-    const std::optional<std::string> prospect = outlook(demand, facts.estate);
-    if (!missing && prospect) return *prospect;
-    if (!missing && has_batch_site(demand, facts.estate)) return "a partition is about to be ordered for it";
-    if (offers.empty()) return why_no_launcher(facts);
-    if (!missing) return "no running partition suits it: " + explain_misfit(demand, offers).value_or("");
+    if (!missing) return why_no_node(facts, offers);
     std::string text = fmt::format("it needs {}, and other tasks are in the way; it starts as they end",
                                    busy_resource(demand.resources, *missing));
     if (facts.jobs_ahead > 0) text += ", after " + count_of(facts.jobs_ahead, "job") + " of higher priority";
+    if (facts.quarantine) text += ". Also, " + describe_quarantine(*facts.quarantine);
+    const std::optional<std::string> prospect =
+        has_outage(facts, Outage::controller) ? outage_text(facts) : outlook(demand, facts.estate);
     return prospect ? fmt::format("{}. Also, {}", text, *prospect) : text;
 }
 
@@ -155,8 +246,21 @@ std::string earlier_attempt(const Circumstances& facts) {
         was_cut_off ? " If it needs longer than a whole partition, raise the site's time." : "");
 }
 
+std::string why_silent(const Circumstances& facts, const SilentLauncher& launcher) {
+    return fmt::format(
+        "its launcher on {} is out of contact, and has been for {}. The task runs again elsewhere only once "
+        "it "
+        "is known to have stopped there, which the offline_limit of {} ensures.",
+        launcher.host, whole_seconds(launcher.silence), format_duration(facts.gateway.offline_limit));
+}
+
 std::string why_ready(const Circumstances& facts) {
-    if (facts.gang && facts.gang->state == GangState::gathering)
+    // Leases run out during an outage through no launcher's fault, so that is looked at first.
+    const bool is_gathering = facts.gang && facts.gang->state == GangState::gathering;
+    if (is_dispatch_stopped(facts) || (is_gathering && has_outage(facts, Outage::controller)))
+        return fmt::format("is ready, and waits because {}.", outage_text(facts));
+    if (facts.silent_launcher) return "was handed out, but " + why_silent(facts, *facts.silent_launcher);
+    if (facts.gang && is_gathering)
         return fmt::format("is to start{}, and waits because {}.", with_its_gang(*facts.gang),
                            describe_gathering(*facts.gang, facts.estate));
     const auto forecasts = describe_forecasts(facts.estate.sites, facts.demand, facts.paces);
@@ -167,14 +271,15 @@ std::string why_ready(const Circumstances& facts) {
 
 std::string why_running(const Circumstances& facts) {
     const std::string host = facts.task.history.empty() ? "a launcher" : facts.task.history.back().host;
+    if (is_dispatch_stopped(facts)) return fmt::format("was running on {} at its last report.", host);
+    if (facts.silent_launcher) return "was running, but " + why_silent(facts, *facts.silent_launcher);
     return fmt::format("is running on {}.{} 'htcgrid cat {} --follow' shows its output.", host,
                        earlier_attempt(facts), task_name(facts));
 }
 
-std::string predicate(const Circumstances& facts) {
+std::string describe_state(const Circumstances& facts) {
     switch (facts.task.state) {
-        case TaskState::held:
-            return fmt::format("is held. 'htcgrid release {}' lets it run.", number(facts.job.id));
+        case TaskState::held: return why_held(facts);
         case TaskState::waiting:
             if (facts.awaits_part && facts.is_deferred) return "is waiting to run its deferred script again.";
             if (facts.awaits_part && facts.part)
@@ -193,7 +298,19 @@ std::string predicate(const Circumstances& facts) {
     return {};
 }
 
+std::string predicate(const Circumstances& facts) {
+    const std::string text = describe_state(facts);
+    const bool has_told =
+        !facts.gateway.outages.empty() && text.find(outage_text(facts)) != std::string::npos;
+    return has_told ? text : text + outage_remark(facts);
+}
+
 }  // namespace
+
+std::string outage_remark(const Circumstances& facts) {
+    if (facts.gateway.outages.empty() || has_ended(facts.task.state)) return "";
+    return fmt::format(" At present {}.", outage_text(facts));
+}
 
 std::string format_counts(TaskCounts counts) {
     std::string text;

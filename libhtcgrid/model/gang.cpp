@@ -120,9 +120,9 @@ std::string describe_gathering(const Gang& gang, const Estate& estate) {
                format_duration(std::chrono::ceil<std::chrono::seconds>(gang.begins_in)) + " away";
     const GangMember* const late = first_unseated(gang, estate);
     if (late == nullptr) return "all its allocations are running, and it is about to start";
+    if (late->state == TaskState::held) return quote(late->name) + " is held";
     if (late->state != TaskState::ready && (late->seat || !late->is_active))
-        return fmt::format("{} is {}", quote(late->name),
-                           late->state == TaskState::held ? "held" : "not ready");
+        return quote(late->name) + " is not ready";
     return fmt::format("{} has no allocation: {}", quote(late->name),
                        outlook(late->demand, estate).value_or("one is about to be ordered"));
 }

@@ -8,6 +8,7 @@
 #include <htcgrid/status.hpp>
 
 #include "libhtcgrid/model/fit.hpp"
+#include "libhtcgrid/model/health.hpp"
 
 namespace htcgrid {
 
@@ -46,9 +47,10 @@ struct Load {
     Listing listing;
     std::string version;
     std::string platform;  ///< As uname has it.
-    bool is_up = true;
+    bool is_up = true;     ///< Whether the gateway answers and has no outage.
     Timestamp at;
     std::vector<QueueLoad> queues;
+    std::vector<Outage> outages;
 };
 
 /// The unfinished tasks that ask for one site, and those that run there.

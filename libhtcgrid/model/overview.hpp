@@ -34,7 +34,7 @@ struct Overview {
     std::vector<QueueInfo> queues;
     std::vector<SiteInfo> sites;
     std::vector<PartitionInfo> partitions;
-    std::optional<std::string> problem;  ///< Why partitions fail to start, if they do.
+    std::optional<std::string> problem;  ///< An outage, or else why partitions fail to start.
     std::vector<std::string> warnings;   ///< Of what slows the gateway.
     std::vector<ProcessInfo> processes;
     Load load;

@@ -43,8 +43,27 @@ void gather_for_node(db::Connection& connection, Circumstances& facts) {
     }
 }
 
-Circumstances gather(db::Connection& connection, const std::string& owner, const Target& target) {
-    Circumstances facts{.job = job_status(connection, owner, target.job)};
+void gather_for_ready_task(db::Connection& connection, Circumstances& facts, Need need) {
+    facts.estate = read_estate(connection);
+    add_paces(connection, {&need, 1});
+    facts.paces = need.paces;
+    for (const NodeRecord& node : read_nodes(connection)) {
+        const bool is_quarantined = node.quarantine.time_left > Duration{};
+        if (!node.is_draining && !is_quarantined) {
+            facts.nodes.push_back(node.load);
+        } else if (obstacle(facts.demand, node.load.offer)) {
+            continue;
+        } else if (node.is_draining) {
+            facts.has_draining_node = true;
+        } else if (!facts.quarantine || node.quarantine.time_left < facts.quarantine->time_left) {
+            facts.quarantine = node.quarantine;
+        }
+    }
+}
+
+Circumstances gather(db::Connection& connection, const std::string& owner, const Target& target,
+                     const GatewayFacts& gateway) {
+    Circumstances facts{.job = job_status(connection, owner, target.job), .gateway = gateway};
     TaskQuery query{.from = target.index.value_or(0), .limit = 1};
     if (!target.index) query.state = telling_state(facts.job.counts);
     const TaskPage page = read_tasks(connection, target.job, query);
@@ -64,7 +83,14 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
     facts.is_final = final_index == facts.task.index;
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();
-        row.read(parent.job, parent.index, facts.is_parent_purged);
+        row.read(parent.job, parent.index, facts.has_parent_failed, facts.is_parent_purged);
+    }
+    connection.run(sql::find_outermost_workflow, target.job).front().read(facts.workflow);
+    connection.run(sql::is_evicted, target.job).front().read(facts.is_evicted);
+    for (db::Row row : connection.run(sql::find_silent_launcher, target.job, facts.task.index)) {
+        SilentLauncher& launcher = facts.silent_launcher.emplace();
+        row.read(launcher.host, launcher.silence);
+        launcher.silence += gateway.lease;
     }
     if (facts.job.workflow) gather_for_node(connection, facts);
     if (demand.placement == Placement::own) facts.gang = gang_of(connection, target.job);
@@ -79,13 +105,7 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
         connection.run(sql::has_captured_errors, target.job, facts.task.index, facts.task.attempts)
             .front()
             .read(facts.has_captured_errors);
-    if (facts.task.state != TaskState::ready) return facts;
-    facts.estate = read_estate(connection);
-    add_paces(connection, {&need, 1});
-    facts.paces = need.paces;
-    for (const NodeRecord& node : read_nodes(connection)) {
-        if (!node.is_draining && node.quarantine.time_left == Duration{}) facts.nodes.push_back(node.load);
-    }
+    if (facts.task.state == TaskState::ready) gather_for_ready_task(connection, facts, std::move(need));
     return facts;
 }
 
@@ -93,8 +113,7 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
 void follow_part(db::Connection& connection, const std::string& owner, Circumstances& facts) {
     if (!facts.part || facts.task.state != TaskState::failed) return;
     try {
-        Circumstances inner = gather(connection, owner, {*facts.part});
-        inner.workflow = facts.workflow.value_or(facts.job.id);
+        Circumstances inner = gather(connection, owner, {*facts.part}, facts.gateway);
         follow_part(connection, owner, inner);
         if (inner.task.state != TaskState::done) facts.part_story = explain_task(inner);
     } catch (const Error& error) {
@@ -125,17 +144,18 @@ std::optional<std::string> old_transaction(db::Connection& connection) {
 
 }  // namespace
 
-std::string why(db::Connection& connection, const std::string& owner, const Target& target) {
+std::string why(db::Connection& connection, const std::string& owner, const Target& target,
+                const GatewayFacts& gateway) {
     Circumstances facts;
     connection.read_consistently([&] {
-        facts = gather(connection, owner, target);
+        facts = gather(connection, owner, target, gateway);
         follow_part(connection, owner, facts);
     });
     // A campaign's director has the last word, unless it has died.
     const bool has_spoken = facts.task.state == TaskState::running || facts.task.exit_code == 1;
-    if (facts.job.workflow && has_spoken && !target.index) {
+    if (facts.job.workflow && has_spoken && !target.index && !facts.silent_launcher) {
         if (const auto campaign = find_campaign(connection, owner, target.job))
-            return printable(campaign->note);
+            return printable(campaign->note) + outage_remark(facts);
     }
     return target.index ? explain_task(facts) : explain_job(facts);
 }

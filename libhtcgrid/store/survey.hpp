@@ -4,11 +4,13 @@
 #include <string>
 
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/overview.hpp"
 
 namespace htcgrid::store {
 
-[[nodiscard]] std::string why(db::Connection& connection, const std::string& owner, const Target& target);
+[[nodiscard]] std::string why(db::Connection& connection, const std::string& owner, const Target& target,
+                              const GatewayFacts& gateway = {});
 
 /// Only its queues, sites, partitions and problem. That is one that `user` has, and the rest are everybody's.
 [[nodiscard]] Overview overview(db::Connection& connection, const std::optional<std::string>& user);

@@ -7,23 +7,42 @@
 #include <algorithm>
 #include <cerrno>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace htcgrid {
 
 inline constexpr const char* switch_program = "htcgrid-switch";
+/// With this first argument it cancels a batch job of htcgrid's, for a user who need not be a member any
+/// more.
+inline constexpr const char* switch_cancel_option = "--cancel";
 /// Its members may switch.
 inline constexpr const char* service_group = "htcgrid";
 /// Its members may be switched to.
 inline constexpr const char* user_group = "htcgrid-users";
 
-[[nodiscard]] inline std::optional<gid_t> find_group(const char* name) {
+struct GroupEntry {
+    gid_t gid = 0;
+    std::vector<std::string> members;  ///< Those that the entry names. A directory service may know more.
+};
+
+/// `lookup` is getgrnam_r or getgrgid_r.
+[[nodiscard]] std::optional<GroupEntry> read_group(auto lookup, auto key) {
     group entry{};
     group* found = nullptr;
     std::vector<char> buffer(1U << 14U);
-    while (::getgrnam_r(name, &entry, buffer.data(), buffer.size(), &found) == ERANGE)
+    while (lookup(key, &entry, buffer.data(), buffer.size(), &found) == ERANGE)
         buffer.resize(2 * buffer.size());
-    return found == nullptr ? std::nullopt : std::optional{entry.gr_gid};
+    if (found == nullptr) return std::nullopt;
+    GroupEntry result{.gid = entry.gr_gid};
+    for (char* const* member = entry.gr_mem; *member != nullptr; ++member)
+        result.members.emplace_back(*member);
+    return result;
+}
+
+[[nodiscard]] inline std::optional<gid_t> find_group(const char* name) {
+    const auto entry = read_group(::getgrnam_r, name);
+    return entry ? std::optional{entry->gid} : std::nullopt;
 }
 
 [[nodiscard]] inline std::vector<gid_t> groups_of(const char* account, gid_t primary) {
@@ -41,13 +60,18 @@ inline constexpr const char* user_group = "htcgrid-users";
     return wanted && std::ranges::count(groups, *wanted) > 0;
 }
 
-/// Null if there is none.
-[[nodiscard]] inline const char* objection_to(uid_t uid, const std::vector<gid_t>& groups) {
+/// Why nothing at all is run as that account. Null for an ordinary user.
+[[nodiscard]] inline const char* objection_to_privileges(uid_t uid, const std::vector<gid_t>& groups) {
     if (uid == 0 || std::ranges::count(groups, 0) > 0)
         return "nothing is ever run as root, or in root's group";
     if (has_group(groups, service_group)) return "nothing is run as a member of the group htcgrid";
-    if (!has_group(groups, user_group)) return "it is not in the group htcgrid-users";
     return nullptr;
+}
+
+/// Null if there is none.
+[[nodiscard]] inline const char* objection_to(uid_t uid, const std::vector<gid_t>& groups) {
+    if (const char* const cause = objection_to_privileges(uid, groups)) return cause;
+    return has_group(groups, user_group) ? nullptr : "it is not in the group htcgrid-users";
 }
 
 }  // namespace htcgrid

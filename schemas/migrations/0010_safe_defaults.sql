@@ -7,3 +7,6 @@ alter table output_overflow add delivered boolean not null default false;
 -- that expiry does not come upon it again until some of its output is fetched.
 alter table job add kept_from timestamptz;
 create index job_expiring on job (greatest(ended_at, kept_from)) where ended_at is not null and parent_job is null;
+
+-- Its unfinished tasks were cancelled because its owner was taken out of the group htcgrid-users.
+alter table job add is_evicted boolean not null default false;

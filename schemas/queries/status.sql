@@ -73,11 +73,29 @@ from (select * from lane where job_id = $1 and last_index >= $2 order by last_in
 select exists (select from output_chunk where job_id = $1 and task_index = $2 and attempt = $3 and part = 2);
 
 -- name: find_blocking_parent
-select parent_job, nullif(parent_index, -1), not exists (select from job where id = parent_job offset 0)
+-- A parent that has failed comes before one that is unfinished. One that has been purged comes first of all,
+-- since no retry of the others could bring the task back.
+select edge.parent_job, nullif(edge.parent_index, -1), edge.gate = 'broken', is_purged
 from unnest(array[-1, $2::integer]) as wanted (index),
-     lateral (select * from dependency_by_child where child_job = $1 and child_index = index
-              order by gate desc limit 1) as worst
-where gate <> 'open' order by gate desc limit 1;
+     lateral (select * from dependency_by_child where child_job = $1 and child_index = index and gate > 'open'
+              offset 0) as edge,
+     lateral (select not exists (select from job where job.id = edge.parent_job offset 0)) as parent (is_purged)
+order by edge.gate desc, is_purged desc, edge.parent_job, edge.parent_index limit 1;
+
+-- name: find_outermost_workflow
+with recursive above (id) as (
+    select parent_job from job where job.id = $1
+    union all
+    select (select parent_job from job where job.id = above.id) from above where above.id is not null)
+select min(id) from above;
+
+-- name: is_evicted
+select is_evicted from job where id = $1;
+
+-- name: find_silent_launcher
+-- The launcher that has the task, and how long ago its lease ran out.
+select host, -microseconds_until(expires_at) from launcher
+where id = (select launcher_id from claim where job_id = $1 and task_index = $2) and expires_at < now();
 
 -- name: sum_queues
 select job.owner, project, mode, count(*), sum(held), sum(waiting), sum(ready), sum(running), sum(done),

@@ -14,6 +14,7 @@
 #include "server/assembly.hpp"
 #include "server/chores.hpp"
 #include "server/free_port.hpp"
+#include "server/personal/disk_reserve.hpp"
 #include "server/personal/grid_doors.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
@@ -45,7 +46,7 @@ std::vector<ProcessInfo> list_processes(const Home& home, const PrivatePostgres&
 }
 
 ApiContext api_context(const Home& home, const Settings& settings, const PrivatePostgres& postgres,
-                       Reach& reach) {
+                       Reach& reach, DiskSpace& disk) {
     const auto account = [own = own_account_info(home)](const std::string& name) {
         if (name == own.name) return own;
         fail(ErrorKind::forbidden,
@@ -60,7 +61,8 @@ ApiContext api_context(const Home& home, const Settings& settings, const Private
         .dispatchers =
             [&](const std::string& host) { return std::vector{reach.open(host.empty() ? loopback : host)}; },
         .dispatcher_certificate = Secrets{home.run()}.dispatcher_identity().certificate,
-        .admins = {account_of(::geteuid()).name}};
+        .admins = {account_of(::geteuid()).name},
+        .disk = &disk};
 }
 
 /// Once it has been asked for, it comes back with the server, so that a tunnel to it stays good.
@@ -88,17 +90,19 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const Settings settings = read_settings(home.settings());
     const PrivatePostgres postgres{home};
     const std::string conninfo = postgres.conninfo();
+    DiskReserve disk{home, conninfo};  // First, since PostgreSQL may need room to start.
     if (!prepare_database(conninfo, signals)) return;
 
     db::HintBus hints{conninfo};
-    const auto dispatcher =
-        start_dispatcher(home, dispatcher_options(conninfo, settings, {home.run()}), hints);
+    auto dispatching = dispatcher_options(conninfo, settings, {home.run()});
+    dispatching.is_disk_full = [&] { return disk.was_full(); };
+    const auto dispatcher = start_dispatcher(home, std::move(dispatching), hints);
     const Address address{loopback, dispatcher->port()};
     Reach reach{home, *dispatcher};
     const std::jthread reaper = start_reaper(conninfo, hints);
     const std::jthread unfolder = start_unfolder(conninfo, settings, hints);
     const std::jthread expiry = start_expiry(conninfo, settings, hints, home.overflow());
-    const ApiContext api = api_context(home, settings, postgres, reach);
+    const ApiContext api = api_context(home, settings, postgres, reach, disk);
     const controller::BatchContext batch{
         .conninfo = conninfo,
         .places = {home.batch(), home.overflow(), home.connections()},

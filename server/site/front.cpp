@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libhtcgrid/api/own_account.hpp"
+#include "libhtcgrid/identity/membership.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
@@ -16,10 +17,17 @@ namespace htcgrid::server {
 namespace {
 
 /// htcgrid-switch has the last word. This spares a user a job that would never start.
-api::AccountInfo runnable_account(const std::string& name) {
+api::AccountInfo runnable_account(identity::UserGroup& group, const std::string& name) {
     const auto account = find_account(name);
-    const char* const objection = account ? objection_to(account->uid, groups_of(name.c_str(), account->gid))
-                                          : "there is no such account";
+    const std::vector<gid_t> groups = account ? groups_of(name.c_str(), account->gid) : std::vector<gid_t>{};
+    const char* const objection = account ? objection_to(account->uid, groups) : "there is no such account";
+    const bool is_privileged = account && objection_to_privileges(account->uid, groups) != nullptr;
+    if (objection != nullptr && !is_privileged && group.admits(name)) {
+        fail(ErrorKind::unavailable,
+             "the directory service does not answer about the account {}: try again, or tell the gateway's "
+             "administrator",
+             quote(name));
+    }
     if (!account || objection != nullptr)
         fail(ErrorKind::forbidden, "no task can run as the account {}: {}", quote(name), objection);
     return account_info(*account, account->home);
@@ -34,15 +42,20 @@ ApiContext api_context(const Settings& settings, const Secrets& secrets) {
             refuse("--address is for personal mode: this gateway knows where its dispatchers are");
         return all;
     };
+    const auto group = std::make_shared<identity::UserGroup>();
+    const auto admits = [group, admins](const std::string& name) {
+        return std::ranges::count(admins, name) > 0 || group->admits(name);
+    };
     return {.settings = settings,
             .processes = [] { return std::vector<ProcessInfo>{}; },
-            .account = runnable_account,
+            .account = [group](const std::string& name) { return runnable_account(*group, name); },
             .https_port = [port = service.https_port] { return port; },
             .dispatchers = dispatchers,
             .dispatcher_certificate = secrets.dispatcher_identity().certificate,
             .admins = std::move(admins),
             .is_site_mode = true,
-            .rate_limit = std::make_shared<RateLimit>(settings.limits.requests_per_second.value_or(1))};
+            .rate_limit = std::make_shared<RateLimit>(settings.limits.requests_per_second.value_or(1)),
+            .admits = admits};
 }
 
 PagePort::Options site_page(const ServiceSettings& service) {
@@ -84,7 +97,11 @@ void Front::open_doors(const GridSecurity& security) {
     std::get<TlsPlace>(options.place).address.port = service_.https_port;
     doors_.reset();
     gatekeeper_.reset();
-    if (service_.gram_port) gatekeeper_.emplace(gatekeeper_options(options, *service_.gram_port), hints_);
+    if (service_.gram_port) {
+        Gatekeeper::Options gram5 = gatekeeper_options(options, *service_.gram_port);
+        gram5.admits = api_.admits;
+        gatekeeper_.emplace(std::move(gram5), hints_);
+    }
     doors_.emplace(std::move(options), hints_);
     certificate_stamp_ = std::move(stamp);
     log::info("the grid doors are open at https://{}",

@@ -114,7 +114,9 @@ void run_controller(const RoleRequest& request) {
     check_switch();
     if (!prepare_database(service.database, signals)) return;
     db::HintBus hints{service.database};
-    const controller::Controller controller{{batch, settings, store::unique_holder()}, hints};
+    const controller::Controller controller{
+        {.batch = batch, .settings = settings, .holder = store::unique_holder(), .evicts_outsiders = true},
+        hints};
     log::info("this controller is ready to lead");
     serve_until_signal(signals);
 }

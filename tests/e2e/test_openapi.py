@@ -197,7 +197,7 @@ def tour_gateway(call, grid):
 
 TOURS = [tour_jobs, tour_files, tour_gateway, tour_sites]
 # Only a gateway in trouble has values for these.
-UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings"}
+UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings", "outages"}
 
 
 def test_every_operation_answers_as_described(make_grid):

@@ -1,5 +1,6 @@
 """Several users, several copies of each role, and a real Slurm."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -25,8 +26,8 @@ FACTORY = "https://localhost:8443/wsrf/services/ManagedJobFactoryService"
 def make_site(machine):
     sites = []
 
-    def make(more=""):
-        sites.append(Site(machine, more))
+    def make(more="", grid=""):
+        sites.append(Site(machine, more, grid))
         return sites[-1]
 
     yield make
@@ -37,6 +38,15 @@ def make_site(machine):
 def put(user, name, content):
     (user.work / name).write_bytes(content)
     user.site.machine.give(user.work / name, user.name)
+
+
+@contextlib.contextmanager
+def shut_out(site, name):
+    groups = site.base / "group"
+    before = groups.read_text()
+    groups.write_text(before.replace("ann,bob", {"ann": "bob", "bob": "ann"}[name]))
+    yield
+    groups.write_text(before)
 
 
 def submit_by_soap(user, document=WS_JOB):
@@ -159,12 +169,53 @@ def test_a_user_who_is_shut_out_leaves_no_partition_and_no_problem_behind(machin
     assert site.ann.text("run", "--", "printenv", "SEEN") == "/opt/lib\n"
     job = site.bob.submit("--", "true")
     until(lambda: "is queued" in site.bob.text("why", job))
-    groups = site.base / "group"
-    groups.write_text(groups.read_text().replace("ann,bob", "ann"))
-    until(lambda: "not in the group htcgrid-users" in site.bob.text("why", job))
-    until(lambda: not site.bob.json("partitions")["partitions"])
-    assert site.ann.json("info")["problem"] is None
-    assert "htcgrid-users" in site.bob.refusal("ticket", "my.ticket")
+    with shut_out(site, "bob"):
+        until(lambda: machine.squeue("-o", "%u") == ["ann"])
+        assert site.ann.json("info")["problem"] is None
+    assert "its owner was taken out of the group htcgrid-users" in site.bob.text("why", job)
+    with shut_out(site, "ann"):
+        until(lambda: not machine.squeue())
+    assert site.bob.text("run", "--", "id", "-un") == "bob\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--shared"]], ids=["private", "shared"])
+def test_a_user_who_is_shut_out_is_refused_on_every_path_and_their_work_stops(machine, make_site, options):
+    machine.start_slurm(nodes=2)
+    site = make_site(grid="gram_port = 2119").start()
+    site.add("--max-partitions", 3, *options)
+    ann, bob = site.ann, site.bob
+    bob.cli("run", "--", "false", status=1)
+    failed = bob.json("status", "last")["id"]
+    grid_job = submit_by_soap(bob)
+    running, others = (user.submit("--", *GATED) for user in (bob, ann))
+    pid = bob.gated_pid()
+    bob.cli("ticket", "--project", "own", "my.ticket")
+    launcher = bob.launcher("my.ticket")
+    bob.cli("run", "--project", "own", "--", "true")
+    token = {**bob.remote(), "HTCGRID_TOKEN": bob.text("token", "create").strip()}
+    link = bob.json("web")
+    page = f"http://127.0.0.1:{link['port']}/v1"
+    code = json.dumps({"code": link["url"].split("code=")[1]})
+    login = json.loads(bob.call("curl", "-s", "--json", code, f"{page}/login").stdout)["token"]
+    waiting = bob.start("htcgrid", "wait", running, stderr=subprocess.PIPE)
+    bob.call("globusrun", "-a", "-r", "localhost", env=bob.remote())
+
+    with shut_out(site, "bob"):
+        for command in (["retry", failed], ["token", "create"], ["ticket", "other"], ["cat", failed]):
+            assert "not in the group htcgrid-users" in bob.refusal(*command)
+        for credential in (bob.remote(), token):
+            assert "not in the group htcgrid-users" in bob.refusal("retry", failed, env=credential)
+        assert b"htcgrid-users" in bob.call("curl", "-s", "--oauth2-bearer", login, f"{page}/jobs").stdout
+        soap = bob.call("htcgrid-ws", "-status", "-j", "job.epr", env=bob.remote(), status=None)
+        assert b"htcgrid-users" in soap.stderr
+        assert bob.call("globusrun", "-a", "-r", "localhost", env=bob.remote(), status=None).returncode != 0
+        assert b"htcgrid-users" in waiting.communicate()[1]
+        until(lambda: not is_alive(pid) and launcher.poll() is not None and not machine.squeue("-u", "bob"))
+        assert bob.launcher("my.ticket").wait() != 0
+    until(lambda: [bob.json("status", job)["state"] for job in (running, grid_job)] == ["cancelled"] * 2)
+    ann.open_gate()
+    ann.cli("wait", others)
+    assert ann.reasons(others) == [[None]]
 
 
 def test_killing_or_freezing_the_leader_or_a_dispatcher_costs_no_task_and_doubles_no_partition(
@@ -250,6 +301,12 @@ def test_only_the_switch_has_rights_and_it_keeps_to_ordinary_users(make_site):
         "0": "no such",
     }.items():
         assert words in service.call(switch, name, "/usr/bin/id", status=126).stderr.decode()
+    for arguments, words in {
+        ("root", "slurm", "htc0123456789ab"): b"as root",
+        ("eve", "slurm", "thesis"): b"not the name of a batch job of htcgrid",
+        ("eve", "/usr/bin/id", "htc0123456789ab"): b"cannot be cancelled by name",
+    }.items():
+        assert words in service.call(switch, "--cancel", *arguments, status=126).stderr
     switch.chmod(0o4755)
     assert b"only members" in site.ann.call(switch, "bob", "/usr/bin/id", status=126).stderr
     switch.chmod(0o755)

@@ -1,0 +1,101 @@
+#include "controller/evictor.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+constexpr Clock::duration membership_interval = std::chrono::seconds{2};
+constexpr Clock::duration idle_membership_interval = std::chrono::minutes{1};
+/// A user must be an outsider at two checks this far apart, so that a file that is being rewritten ends
+/// nothing.
+constexpr Clock::duration confirmation_time = std::chrono::seconds{1};
+
+Command cancel_command(const SiteDefinition& site, const std::string& user, const std::string& tag) {
+    Command command{.words = {sibling_program(switch_program), switch_cancel_option, user,
+                              site.scheduler ? std::string{name_of(*site.scheduler)} : "", tag},
+                    .environment = site.environment,
+                    .patience = site.patience};
+    const auto is_path = [](const std::string& entry) { return entry.starts_with("PATH="); };
+    if (std::ranges::none_of(command.environment, is_path))
+        command.environment.push_back("PATH=" + environment_variable("PATH").value_or(""));
+    return command;
+}
+
+}  // namespace
+
+Evictor::Evictor(const std::string& conninfo, db::HintBus& hints)
+    : database_{conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
+      doorbell_{hints, [this](const db::Hint& /*hint*/) { return is_idle_.load(); }},
+      thread_{[this](const std::stop_token& stop) { run(stop); }} {}
+
+void Evictor::run(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+        is_idle_ = false;
+        try {
+            check_users(stop);
+        } catch (const Error& error) {
+            complain_(fmt::format("the check of the users' group must wait: {}", error.what()));
+        }
+        const auto pause = outsiders_.empty() ? membership_interval : confirmation_time;
+        doorbell_.wait(stop, is_idle_ ? idle_membership_interval : pause);
+    }
+}
+
+void Evictor::check_users(const std::stop_token& stop) {
+    const std::vector<std::string> users = store::active_users(database_.connection());
+    is_idle_ = users.empty();
+    const auto is_inactive = [&](const auto& entry) { return std::ranges::count(users, entry.first) == 0; };
+    std::erase_if(outsiders_, is_inactive);
+    std::erase_if(cancellations_, is_inactive);
+    std::vector<std::string> unknown;
+    for (const std::string& user : users) {
+        const identity::Membership membership = group_.look_up(user);
+        if (membership == identity::Membership::unknown) unknown.push_back(user);
+        if (membership != identity::Membership::outsider) {
+            outsiders_.erase(user);
+            continue;
+        }
+        const auto since = outsiders_.try_emplace(user, Clock::now()).first->second;
+        if (Clock::now() - since >= confirmation_time) evict(user, stop);
+    }
+    if (!unknown.empty()) {
+        complain_(fmt::format(
+            "cannot tell whether {} is in the group {}, so their work goes on: the account or the group is "
+            "missing, or the directory service does not answer",
+            quote(unknown.front()), user_group));
+    }
+}
+
+void Evictor::evict(const std::string& user, const std::stop_token& stop) {
+    const store::Eviction eviction = store::evict(database_, user);
+    if (eviction.tasks > 0 || eviction.partitions > 0) {
+        log::info("{} is not in the group {}: cancelled {} and ended {}", quote(user), user_group,
+                  count_of(eviction.tasks, "task"), count_of(eviction.partitions, "partition"));
+    }
+    for (const store::EvictedPartition& partition : eviction.batch_jobs)
+        cancel_batch_job(user, partition, stop);
+}
+
+void Evictor::cancel_batch_job(const std::string& user, const store::EvictedPartition& partition,
+                               const std::stop_token& stop) {
+    Cancellation& cancellation = cancellations_[user][partition.tag];
+    if (cancellation.tries_left == 0 || Clock::now() < cancellation.next_try) return;
+    const auto sites = store::read_sites(database_.connection(), store::Removed::include);
+    const auto site = std::ranges::find(sites, partition.site, &SiteInfo::name);
+    if (site == sites.end() || !site->definition) return;
+    const CommandResult result = run_command(cancel_command(*site->definition, user, partition.tag), stop);
+    cancellation.tries_left = result.status == 0 ? 0 : cancellation.tries_left - 1;
+    cancellation.next_try = Clock::now() + cancellation.pause;
+    cancellation.pause *= 2;
+    if (result.status == 0) return;
+    log::warn("site {}: cannot cancel the batch job named {} of {}, which will end as soon as it starts: {}",
+              site->name, partition.tag, quote(user), gist(result.out + "\n" + result.err));
+}
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/db/doorbell.hpp"
+#include "libhtcgrid/identity/membership.hpp"
+#include "libhtcgrid/store/evictions.hpp"
+
+namespace htcgrid::controller {
+
+/// In site mode, ends the jobs and the partitions of users who have been taken out of the group
+/// htcgrid-users. It has a thread of its own, since a directory service or a scheduler may take long to
+/// answer.
+class Evictor {
+public:
+    Evictor(const std::string& conninfo, db::HintBus& hints);
+
+private:
+    void run(const std::stop_token& stop);
+    void check_users(const std::stop_token& stop);
+    void evict(const std::string& user, const std::stop_token& stop);
+    void cancel_batch_job(const std::string& user, const store::EvictedPartition& partition,
+                          const std::stop_token& stop);
+
+    store::Database database_;
+    identity::UserGroup group_;
+    /// When each user was first found to be an outsider, since they were last anything else.
+    std::map<std::string, std::chrono::steady_clock::time_point> outsiders_;
+    struct Cancellation {
+        int tries_left = 8;
+        std::chrono::steady_clock::duration pause = std::chrono::seconds{5};
+        std::chrono::steady_clock::time_point next_try;
+    };
+    /// By user, and then by the partition's tag.
+    std::map<std::string, std::map<std::string, Cancellation>> cancellations_;
+    log::Complaint complain_;
+    std::atomic<bool> is_idle_ = false;  ///< Nobody has a job or a partition.
+    db::Doorbell doorbell_;
+    std::jthread thread_;
+};
+
+}  // namespace htcgrid::controller

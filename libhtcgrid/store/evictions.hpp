@@ -1,0 +1,30 @@
+// Ending the work of a user who is no longer admitted. Each operation is safe to repeat.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/model/partition.hpp"
+#include "libhtcgrid/store/database.hpp"
+
+namespace htcgrid::store {
+
+/// The users who have something that an eviction would end.
+[[nodiscard]] std::vector<std::string> active_users(db::Connection& connection);
+
+/// A partition that its scheduler may still have as a batch job.
+struct EvictedPartition {
+    std::string site;
+    std::string tag;
+};
+
+struct Eviction {
+    std::int64_t tasks = 0;  ///< That were cancelled this time.
+    int partitions = 0;      ///< That were ended this time.
+    std::vector<EvictedPartition> batch_jobs;
+};
+
+/// Cancels the user's unfinished jobs, and ends their partitions and tickets.
+[[nodiscard]] Eviction evict(Database& database, const std::string& user);
+
+}  // namespace htcgrid::store
