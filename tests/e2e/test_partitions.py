@@ -341,6 +341,7 @@ def test_a_task_that_outlasts_its_partition_is_told_so_and_the_site_is_not_blame
     job = grid.submit("--", *GATED)
     grid.gated_pid(attempt=2)
     assert "interrupted when its partition reached its time limit" in grid.text("why", job)
+    assert "If it needs longer than a whole partition, raise the site's time." in grid.text("why", job)
     assert [(one["note"], one["failed"]) for one in until(lambda: ended(grid))] == [
         ("its time was up", False)
     ]
