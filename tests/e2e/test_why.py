@@ -4,11 +4,13 @@ Those about outages are in test_outages.py, and the one about a user who was shu
 """
 
 import contextlib
+import socket
 from fnmatch import fnmatchcase
 
 from dag_cases import COMMON
 from harness import GATED, kill, until
 from schedulers import StandIn
+from soap import shell, staging
 
 WAITS = "is ready, and waits because"
 RETRY = "'htcgrid retry *' runs failed tasks again"
@@ -373,3 +375,15 @@ def test_coupled_jobs(make_grid):
             ),
         },
     )
+
+
+def test_a_joint_start_that_waits_for_staging(make_door):
+    door = make_door(0)
+    grid = door.grid
+    StandIn(grid).add()
+    with socket.create_server(("127.0.0.1", 0)) as silent_server:
+        source = f"http://127.0.0.1:{silent_server.getsockname()[1]}/in"
+        stage_in = staging("fileStageIn", (source, f"file://{door.work}/here"))
+        subjobs = f"<job>{shell('true')}{stage_in}</job><job>{shell('true')}</job>"
+        door.create(f"<extensions><jointStart/></extensions>{subjobs}", root="multiJob")
+        expect(grid, {"last": "and waits because 'subjob1' is not ready."})
