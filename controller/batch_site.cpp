@@ -19,12 +19,7 @@ constexpr Duration shortest_step = 50ms;
 constexpr Duration longest_step = 2s;
 /// For a job whose launchers have left to end by itself, and be recorded as having completed.
 constexpr Duration ending_time = 3s;
-
-const BatchJob* find_job(std::span<const BatchJob> jobs, const PartitionInfo& partition) {
-    auto job = std::ranges::find(jobs, partition.handle, &BatchJob::handle);
-    if (job == jobs.end()) job = std::ranges::find(jobs, partition.tag, &BatchJob::name);
-    return job == jobs.end() ? nullptr : &*job;
-}
+constexpr Duration vanished_job_watch = 1h;
 
 }  // namespace
 
@@ -83,6 +78,8 @@ void BatchSite::step() {
     for (const PartitionInfo& partition :
          store::written_off_partitions(connection_, site_.name, site_.patience))
         accounts.insert(clerk_.account_of(partition));
+    std::erase_if(watched_accounts_, [](const auto& entry) { return entry.second < Clock::now(); });
+    for (const auto& [account, until] : watched_accounts_) accounts.insert(account);
     std::erase_if(polls_, [&](const auto& entry) { return !accounts.contains(entry.first); });
     std::erase_if(memories_, [&](const auto& entry) {
         return std::ranges::count(partitions, entry.first, &PartitionInfo::id) == 0;
@@ -189,8 +186,16 @@ void BatchSite::cancel_if_due(const PartitionInfo& partition) {
     if (!memory.cancel_at) memory.cancel_at = Clock::now() + (is_ending ? ending_time : 0s);
     if (Clock::now() < memory.cancel_at) return;
     memory.cancel_at = Clock::now() + std::max(site_.poll, ending_time);
-    clerk_.cancel(account, partition.handle);
-    expect_news(account);
+    memory.is_cancel_due = true;
+    polls_[account].next = Clock::now();
+}
+
+void BatchSite::cancel(const PartitionInfo& partition, const BatchJob& job) {
+    Memory& memory = memories_[partition.id];
+    memory.is_cancel_due = false;
+    memory.was_cancelled = true;
+    clerk_.cancel(clerk_.account_of(partition), job.handle);
+    expect_news(clerk_.account_of(partition));
 }
 
 void BatchSite::poll(const std::string& account) {
@@ -240,6 +245,8 @@ void BatchSite::follow(const PartitionInfo& partition, const BatchJob* job) {
         store::note_partition_handle(connection_, partition.id, job->handle);
     } else if (job->state == BatchState::over) {
         end(partition, job, clerk_.last_words(partition));
+    } else if (memories_[partition.id].is_cancel_due) {
+        cancel(partition, *job);
     } else if (job->state == BatchState::stuck && partition.state < PartitionState::running) {
         store::drain_partition(connection_, partition.id,
                                fmt::format("the scheduler would never start batch job {}: {}", job->handle,
@@ -257,10 +264,10 @@ void BatchSite::end(const PartitionInfo& partition, const BatchJob* job, std::st
     const bool is_fault = partition.state != PartitionState::draining && partition.is_unproved();
     if (!is_fault && !partition.has_failed) last_words.clear();
     const std::string note = epitaph(partition, job, last_words);
-    // If the listing was wrong about it, this makes it right.
+    // If the listings were wrong about it, a later one shows it as a stray.
     if (job == nullptr && !partition.handle.empty() && !partition.run_time &&
-        partition.state != PartitionState::draining)
-        clerk_.cancel(clerk_.account_of(partition), partition.handle);
+        !memories_[partition.id].was_cancelled)
+        watched_accounts_[clerk_.account_of(partition)] = Clock::now() + vanished_job_watch;
     store::end_partition(database_, partition.id, note, is_fault ? Fault::yes : Fault::no);
     clerk_.clean_up(partition);
     log::info("partition {} has ended: {}", number(partition.id), note);

@@ -3,6 +3,7 @@
 //
 // An order is in the database before it is submitted, and is submitted at most once. After any doubt its job
 // is looked for by its tag. One listing for each account covers all partitions, and a failed one is no news.
+// A job is cancelled only straight after a listing that shows it with its partition's tag.
 #pragma once
 
 #include <atomic>
@@ -50,6 +51,8 @@ private:
         int absences = 0;
         int launchers = 0;
         std::optional<Clock::time_point> cancel_at;
+        bool is_cancel_due = false;  ///< The next listing that shows its job leads to a cancellation.
+        bool was_cancelled = false;
     };
 
     void run();
@@ -59,6 +62,7 @@ private:
     void keep_tunnel(bool is_needed);
     void submit(PartitionInfo& partition);
     void cancel_if_due(const PartitionInfo& partition);
+    void cancel(const PartitionInfo& partition, const BatchJob& job);
     void poll(const std::string& account);
     void go_without_news(const std::string& account, const Error& error);
     void follow(const PartitionInfo& partition, const BatchJob* job);
@@ -79,6 +83,8 @@ private:
     Schedule next_tunnel_;
     std::map<std::string, Schedule> polls_;
     std::map<PartitionId, Memory> memories_;
+    /// Until when each account is listed for a job that has vanished, and may yet turn up.
+    std::map<std::string, Clock::time_point> watched_accounts_;
     std::atomic<bool> wants_check_ = false;
     std::atomic<bool> is_hurried_ = false;
     log::Complaint complain_;

@@ -1,5 +1,7 @@
 #include "controller/tracker.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -59,6 +61,16 @@ Capacity node_as_seen(const SiteInfo& site, const PartitionInfo& partition) {
     if (site.is_guessed) node.cores = std::max(node.cores, partition.largest_node.cores);
     if (!site.definition->memory) node.memory = std::max(node.memory, partition.largest_node.memory);
     return node;
+}
+
+const BatchJob* find_job(std::span<const BatchJob> jobs, const PartitionInfo& partition) {
+    // A site's filter may have added to the name.
+    auto job = std::ranges::find_if(jobs, [&](const BatchJob& listed) {
+        return listed.handle == partition.handle && listed.name.find(partition.tag) != std::string::npos;
+    });
+    // The tag is random, so it is enough while the number is unknown, or is spelt otherwise in listings.
+    if (job == jobs.end()) job = std::ranges::find(jobs, partition.tag, &BatchJob::name);
+    return job == jobs.end() ? nullptr : &*job;
 }
 
 bool is_overdue(const PartitionInfo& partition) {

@@ -15,6 +15,10 @@ namespace htcgrid::controller {
 /// What is still unknown of a site's nodes is learnt from its launchers.
 [[nodiscard]] Capacity node_as_seen(const SiteInfo& site, const PartitionInfo& partition);
 
+/// The partition's job in a listing, or null. A number alone proves nothing: schedulers give numbers out
+/// again, and a restored database holds old ones.
+[[nodiscard]] const BatchJob* find_job(std::span<const BatchJob> jobs, const PartitionInfo& partition);
+
 /// Whether it must be over, though its scheduler cannot be asked.
 [[nodiscard]] bool is_overdue(const PartitionInfo& partition);
 

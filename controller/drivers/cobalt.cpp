@@ -19,8 +19,6 @@ Words submit(const BatchRequest& request) {
                 std::to_string(request.nodes),
                 "-t",
                 whole_minutes(request.time),
-                "--jobname",
-                request.tag,
                 "--cwd",
                 request.directory,
                 "-O",
@@ -29,7 +27,8 @@ Words submit(const BatchRequest& request) {
                 "script"};
     add_option(words, "-q", request.queue_or_reservation());
     add_option(words, "-A", request.project);
-    return finished(std::move(words), request, {fmt::format("{}/{}", request.directory, job_file)});
+    return finished(std::move(words), request, {"--jobname", request.tag},
+                    {fmt::format("{}/{}", request.directory, job_file)});
 }
 
 /// The launcher itself is the job, once on each node or with vn twice. No script runs there, so the set-up
@@ -52,14 +51,13 @@ Words submit_to_blue_gene(const BatchRequest& request) {
                 "-m",
                 std::string{name_of(request.mode)},
                 "-C",
-                request.directory,
-                "-O",
-                fmt::format("{}/{}", request.directory, request.tag)};
+                request.directory};
     add_option(words, "-q", request.site.queue);
     add_option(words, "-p", request.project);
     if (!request.site.setup.empty())
         words.insert(words.begin(), {"bash", "-c", R"(eval "$0" >&2 && exec "$@")", request.site.setup});
-    return finished(std::move(words), request, program);
+    return finished(std::move(words), request, {"-O", fmt::format("{}/{}", request.directory, request.tag)},
+                    program);
 }
 
 /// A message may follow on the same line.

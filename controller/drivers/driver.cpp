@@ -20,8 +20,9 @@ void add_option(Words& words, const char* option, const std::string& value) {
     if (!value.empty()) words.insert(words.end(), {option, value});
 }
 
-Words finished(Words words, const BatchRequest& request, const Words& program) {
+Words finished(Words words, const BatchRequest& request, const Words& naming, const Words& program) {
     words.insert(words.end(), request.site.arguments.begin(), request.site.arguments.end());
+    words.insert(words.end(), naming.begin(), naming.end());
     words.insert(words.end(), program.begin(), program.end());
     return words;
 }

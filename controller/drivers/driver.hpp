@@ -101,8 +101,10 @@ extern const Driver cobalt_bgl;
 
 /// Leaves out an option that has no value.
 void add_option(Words& words, const char* option, const std::string& value);
-/// Adds the site's own arguments, which thereby override ours, and then what is to be run.
-[[nodiscard]] Words finished(Words words, const BatchRequest& request, const Words& program = {job_file});
+/// Adds the site's own arguments, which thereby override ours, then the option that names the job, and
+/// then what is to be run. The name comes after the site's arguments because a job is known by it.
+[[nodiscard]] Words finished(Words words, const BatchRequest& request, const Words& naming,
+                             const Words& program = {job_file});
 
 /// Adds -a, for a qsub of POSIX's kind, if the request has a begin time.
 [[nodiscard]] Words with_begin_time(Words qsub, const BatchRequest& request);

@@ -18,8 +18,6 @@ Words submit(const BatchRequest& request) {
                 "e",
                 "-C",
                 "",
-                "-N",
-                request.tag,
                 "-r",
                 "n",
                 "-notify",
@@ -38,7 +36,7 @@ Words submit(const BatchRequest& request) {
     add_option(words, "-q", request.site.queue);
     add_option(words, "-A", request.project);
     add_option(words, "-ar", request.reservation);
-    return finished(with_begin_time(std::move(words), request), request);
+    return finished(with_begin_time(std::move(words), request), request, {"-N", request.tag});
 }
 
 std::optional<std::string> read_handle(std::string_view line) {

@@ -13,11 +13,11 @@ namespace htcgrid::controller {
 namespace {
 
 Words submit_with(Words words, const BatchRequest& request, const std::string& queue) {
-    words.insert(words.end(), {"-l", "walltime=" + clock_time(request.time), "-N", request.tag, "-r", "n",
-                               "-S", "/bin/sh", "-j", "oe", "-o", log_file});
+    words.insert(words.end(), {"-l", "walltime=" + clock_time(request.time), "-r", "n", "-S", "/bin/sh", "-j",
+                               "oe", "-o", log_file});
     add_option(words, "-q", queue);
     add_option(words, "-A", request.project);
-    return finished(with_begin_time(std::move(words), request), request);
+    return finished(with_begin_time(std::move(words), request), request, {"-N", request.tag});
 }
 
 /// Without -f, qsub leaves a process behind.

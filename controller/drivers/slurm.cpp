@@ -22,8 +22,6 @@ Words submit(const BatchRequest& request) {
     Words words{"sbatch",
                 "--parsable",
                 "--no-requeue",
-                "-J",
-                request.tag,
                 "-N",
                 std::to_string(request.nodes),
                 "-t",
@@ -45,7 +43,7 @@ Words submit(const BatchRequest& request) {
     if (request.begin)
         words.push_back(fmt::format("--begin=now+{}",
                                     std::chrono::ceil<std::chrono::seconds>(request.begins_in).count()));
-    return finished(std::move(words), request);
+    return finished(std::move(words), request, {"-J", request.tag});
 }
 
 /// "5", or "5;cluster". A site's wrapper may drop --parsable.

@@ -183,7 +183,9 @@ def test_pitfall_14_a_status_command_that_hangs_fails_or_denies_harms_no_running
     scheduler.set(fault="list-denies")
     until(lambda: len(ended(grid)) >= 2)
     assert "vanished without a trace" in ended(grid)[0]["note"]
-    assert [one["state"] for one in scheduler.jobs()[:3]] == ["running", "CANCELLED", "CANCELLED"]
+    assert scheduler.calls("scancel") == []
+    scheduler.set(fault="")
+    until(lambda: [one["state"] for one in scheduler.jobs()[:3]] == ["running", "CANCELLED", "CANCELLED"])
     grid.open_gate()
     grid.cli("wait", job)
     assert grid.reasons(job) == [[None]] * 12
