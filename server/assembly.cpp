@@ -5,6 +5,9 @@
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/identity/issue.hpp"
+#include "libhtcgrid/store/installation.hpp"
+#include "libhtcgrid/store/old_rows.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::server {
@@ -45,12 +48,20 @@ bool Secrets::is_complete() const {
         [&](const char* name) { return ::access((directory / name).c_str(), R_OK) == 0; });
 }
 
-bool prepare_database(const std::string& conninfo, const SignalWaiter& signals) {
+bool prepare_database(const std::string& conninfo, const Settings& settings, const Secrets& secrets,
+                      const SignalWaiter& signals, const std::string& data_stamp) {
+    store::use_sealing_secret(secrets.sealing_secret());
+    // The margin is for a node's clock, and for its tasks to die.
+    const Duration restore_wait = settings.offline_limit + settings.lease / 4 + 3s;
     db::Connection connection{conninfo};
     log::Complaint complain;
     for (auto pause = 10ms;; pause = std::min(pause + 10ms, 500ms)) {
         try {
             db::migrate(connection);
+            store::check_installation(connection, store::ServiceFacts{restore_wait, data_stamp});
+            while (store::seal_some_old_rows(connection)) {
+                if (signals.wait(0ms)) return false;
+            }
             return true;
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::unavailable) throw;

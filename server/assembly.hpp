@@ -13,15 +13,18 @@ struct Secrets {
     fs::path directory;
 
     [[nodiscard]] net::TlsIdentity dispatcher_identity() const;
-    /// What delegated proxies are sealed with in the database.
+    /// What delegated proxies and environments are sealed with in the database.
     [[nodiscard]] std::string sealing_secret() const;
     /// Clients delegate to this key.
     [[nodiscard]] identity::Credential delegation() const;
     [[nodiscard]] bool is_complete() const;
 };
 
-/// Waits for the database, and brings its schema up to date. False if a signal came first.
-[[nodiscard]] bool prepare_database(const std::string& conninfo, const SignalWaiter& signals);
+/// Waits for the database, brings its schema and rows up to date, and checks whether it has been restored.
+/// Returns false if a signal came first. Only personal mode has a `data_stamp`.
+[[nodiscard]] bool prepare_database(const std::string& conninfo, const Settings& settings,
+                                    const Secrets& secrets, const SignalWaiter& signals,
+                                    const std::string& data_stamp = {});
 
 [[nodiscard]] dispatcher::Service::Options dispatcher_options(const std::string& conninfo,
                                                               const Settings& settings,

@@ -188,6 +188,10 @@ void Launcher::accept(const wire::Assignment& assignment) {
     } else if (job == jobs_.end() || (options_.is_shared && job->second.owner.empty()) ||
                !task.detail.ParseFromString(assignment.detail())) {
         fail_to_start(task.key, "the launcher could not read its description");
+    } else if (!job->second.command->sealed().empty() || !task.detail.sealed().empty()) {
+        fail_to_start(task.key,
+                      "its environment was sealed with another secret: restore the file sealing-secret that "
+                      "belongs to the database");
     } else {
         task.command = task.detail.has_share() ? with_share(*job->second.command, task.detail.share())
                                                : job->second.command;

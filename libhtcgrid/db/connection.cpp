@@ -104,6 +104,7 @@ pg_conn* Connection::open() {
     prepared_.clear();
     backend_ = {};
     connection_.reset(connect(conninfo_));
+    ++session_;
     if (PQstatus(connection_.get()) != CONNECTION_OK) drop_and_fail();
     PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
     if (PQsetnonblocking(connection_.get(), 1) != 0) drop_and_fail();
@@ -342,6 +343,11 @@ void Connection::transact(const std::function<void()>& work) {
 
 void Connection::read_consistently(const std::function<void()>& work) {
     is_in_transaction_ ? work() : within(sql::begin_reading, work);
+}
+
+std::int64_t Connection::session() {
+    open();
+    return session_;
 }
 
 int Connection::socket() {

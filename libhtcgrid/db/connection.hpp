@@ -128,6 +128,8 @@ public:
     /// Lets `work` see one moment of the database. Within a transaction it is part of that.
     void read_consistently(const std::function<void()>& work);
 
+    /// Connects if need be. The number rises with each new connection.
+    [[nodiscard]] std::int64_t session();
     [[nodiscard]] int socket();
     [[nodiscard]] std::vector<Notification> take_notifications();
 
@@ -162,6 +164,7 @@ private:
     std::chrono::steady_clock::time_point last_heard_;
     int unanswered_ = 0;
     bool is_in_transaction_ = false;
+    std::int64_t session_ = 0;
 };
 
 }  // namespace htcgrid::db

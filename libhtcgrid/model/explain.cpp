@@ -236,6 +236,14 @@ std::string why_not_started(const Circumstances& facts) {
     return prospect ? fmt::format("{}. Also, {}", text, *prospect) : text;
 }
 
+std::string why_waiting_after_restore(Duration time_left) {
+    return fmt::format(
+        "is ready, and waits for another {} because the database was restored: it may have been started "
+        "after the "
+        "backup, and may run until then on a node that is out of contact.",
+        format_duration(std::chrono::ceil<std::chrono::seconds>(time_left)));
+}
+
 std::string earlier_attempt(const Circumstances& facts) {
     const auto history = std::views::reverse(facts.task.history);
     const auto last = std::ranges::find_if(history, [](const Attempt& one) { return one.ended.has_value(); });
@@ -289,7 +297,8 @@ std::string describe_state(const Circumstances& facts) {
                 return facts.is_final ? "is final, and waits for all others." : "is waiting for its parents.";
             return fmt::format("is waiting for {} to finish. See 'htcgrid why {}'.",
                                describe_parent(facts, *facts.parent), to_string(*facts.parent));
-        case TaskState::ready: return why_ready(facts);
+        case TaskState::ready:
+            return facts.restore_wait ? why_waiting_after_restore(*facts.restore_wait) : why_ready(facts);
         case TaskState::running: return why_running(facts);
         case TaskState::done: return "is done.";
         case TaskState::failed: return why_failed(facts);

@@ -55,6 +55,7 @@ struct Circumstances {
     std::string stderr_path;           ///< Empty if the stream is captured.
     bool has_captured_errors = false;
     bool has_inputs = false;
+    std::optional<Duration> restore_wait;  ///< How much longer its job starts no task, after a restore.
     std::optional<Gang> gang;
     Estate estate;
     Paces paces;

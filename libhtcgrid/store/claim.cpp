@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "schemas/claim.sql.hpp"
 #include "schemas/credentials.sql.hpp"
 #include "schemas/launcher.pb.h"
@@ -155,12 +156,19 @@ void add_tallies(Ledger& ledger, std::vector<ClaimedTask>& tasks, std::span<cons
     for (const auto& [position, detail] : details) tasks[position].detail += detail.SerializeAsString();
 }
 
+/// Only nodes have anything sealed of their own, so other tasks cost nothing here.
+void open_steps(Ledger& ledger, std::vector<ClaimedTask>& tasks) {
+    for (ClaimedTask& task : tasks) {
+        if (ledger.find(task.attempt.job)->has_steps) task.detail = opened_detail(std::move(task.detail));
+    }
+}
+
 std::vector<RunnableJob> stored_jobs(db::Connection& connection, std::span<const RunnableQueue> queues,
-                                     int per_queue) {
+                                     int per_queue, JobId last_waiting) {
     std::vector<RunnableJob> jobs;
     if (queues.empty()) return jobs;
-    for (db::Row row :
-         connection.run(sql::runnable_jobs, db::column(queues, &RunnableQueue::id), per_queue)) {
+    for (db::Row row : connection.run(sql::runnable_jobs, db::column(queues, &RunnableQueue::id), per_queue,
+                                      last_waiting)) {
         const RunnableQueue& queue = queues[row.next<std::size_t>() - 1];
         RunnableJob& job = jobs.emplace_back(RunnableJob{.demand = queue.demand, .queue = queue.id});
         row.read(job.id, job.indices.first, job.indices.last, job.priority, job.turn, job.claimed,
@@ -207,20 +215,24 @@ std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(
     }
     std::vector<RunnableQueue> queues;
     std::vector<RunnableJob> jobs;
+    JobId last_waiting{};  // After a restore: see installation.hpp.
     for (db::Row row :
          ledger.connection().run(sql::runnable_queues, db::column(std::views::keys(unwritten)))) {
         const RunnableQueue queue = read_queue(row);
         if (!is_wanted(queue.demand)) continue;
         if (queue.demand.placement == Placement::own && is_gated(ledger.connection(), queue.id)) continue;
         if (const bool has_stored_jobs = row.next<bool>(); has_stored_jobs) queues.push_back(queue);
+        row.read(last_waiting);
         for (auto [entry, end] = unwritten.equal_range(queue.id); entry != end; ++entry) {
+            const JobId id = entry->second.id;
+            if (ledger.find(id)->parent_job.value_or(id) <= last_waiting) continue;
             RunnableJob& job = jobs.emplace_back(entry->second);
             job.demand = queue.demand;
             job.demand.usual_time = job.mean_run;
         }
     }
-    for (RunnableJob& job :
-         stored_jobs(ledger.connection(), queues, per_queue + static_cast<int>(outdated.size()))) {
+    for (RunnableJob& job : stored_jobs(ledger.connection(), queues,
+                                        per_queue + static_cast<int>(outdated.size()), last_waiting)) {
         if (!outdated.contains(job.id)) jobs.push_back(std::move(job));
     }
     return jobs;
@@ -265,6 +277,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
                  &ClaimedTask::sealed_proxy);
+    open_steps(ledger, claims.tasks);
     add_tallies(ledger, claims.tasks, standings);
     return claims;
 }
@@ -274,7 +287,7 @@ std::map<JobId, std::string> read_commands(db::Connection& connection, const std
     if (jobs.empty()) return commands;
     for (db::Row row : connection.run(sql::read_commands, db::column(jobs))) {
         const auto job = row.next<JobId>();
-        row.read(commands[job]);
+        commands[job] = opened_command(row.next<std::string>());
     }
     return commands;
 }

@@ -1,6 +1,7 @@
 #include "libhtcgrid/store/command.hpp"
 
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
@@ -17,7 +18,7 @@ wire::Command::Kind kind_of(const JobDescription& job) {
 wire::Command read_command(db::Connection& connection, JobId job) {
     wire::Command command;
     for (db::Row row : connection.run(sql::read_command, job))
-        command.ParseFromString(row.next<std::string>());
+        command.ParseFromString(opened_command(row.next<std::string>()));
     return command;
 }
 

@@ -11,6 +11,7 @@ namespace htcgrid::store {
 
 [[nodiscard]] wire::Command shared_command(const JobDescription& job, const Demand& demand);
 
+/// If another secret has sealed it, it has the field `sealed` in place of its arguments and environment.
 [[nodiscard]] wire::Command read_command(db::Connection& connection, JobId job);
 
 void add_input(google::protobuf::RepeatedPtrField<wire::InputFile>& inputs, const InputFile& input);

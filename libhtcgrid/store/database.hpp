@@ -27,6 +27,7 @@ public:
 private:
     db::Connection connection_;
     Announce announce_;
+    std::int64_t checked_session_ = 0;
 };
 
 }  // namespace htcgrid::store

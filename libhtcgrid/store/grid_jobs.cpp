@@ -13,6 +13,7 @@
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/progress.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/subscriptions.hpp"
 #include "libhtcgrid/system/host.hpp"
@@ -97,10 +98,10 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
         added.job = add_job(ledger, *wanted.job, queues.at(&wanted), terms);
     }
     if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);
-    const db::Rows rows = ledger.connection().run(sql::add_grid_job, added.key, added.owner, added.subject,
-                                                  parent ? std::nullopt : submission.client_id, parent,
-                                                  added.job, added.unmet, wanted.description, added.ends_at,
-                                                  added.door, added.awaits_commit, exit_code);
+    const db::Rows rows = ledger.connection().run(
+        sql::add_grid_job, added.key, added.owner, added.subject,
+        parent ? std::nullopt : submission.client_id, parent, added.job, added.unmet,
+        db::bytea(seal_bytes(wanted.description)), added.ends_at, added.door, added.awaits_commit, exit_code);
     if (rows.empty()) throw Overtaken{};
     added.id = rows.front().next<GridJobId>();
     for (const NewGridJob& part : wanted.parts)
@@ -204,7 +205,7 @@ std::vector<GridJob> read_grid_jobs(db::Connection& connection, std::span<const 
 std::string read_description(db::Connection& connection, GridJobId id) {
     const db::Rows rows = connection.run(sql::read_grid_description, id);
     if (rows.empty()) fail(ErrorKind::not_found, "the job has just been purged");
-    return rows.front().next<std::string>();
+    return open_bytes(rows.front().next<std::string_view>(), "the job's description");
 }
 
 std::vector<Progress> read_progress(db::Connection& connection, std::span<const GridJob> jobs) {

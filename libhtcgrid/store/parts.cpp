@@ -6,6 +6,7 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/plans.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/status.sql.hpp"
@@ -60,13 +61,14 @@ Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId j
 std::string read_plan(db::Connection& connection, JobId job, TaskIndex index, std::optional<int> attempt) {
     std::string plan;
     for (db::Row row : connection.run(sql::read_plan, job, index, attempt, limits::plan_bytes))
-        plan += row.next<std::string_view>();
+        plan += open_bytes(row.next<std::string_view>(), "its plan");
     return plan;
 }
 
 /// A part runs where and as its workflow does.
 JobDescription inherit_from(db::Connection& connection, const JobStatus& workflow, const TaskStatus& node) {
     const wire::Command command = read_command(connection, workflow.id);
+    if (!command.sealed().empty()) fail_on_other_secret("its workflow's environment");
     JobDescription job{.command = {command.arguments().begin(), command.arguments().end()},
                        .name = printable(node.line.value_or("").substr(0, 60)),
                        .project = workflow.project,

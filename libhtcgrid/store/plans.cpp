@@ -13,6 +13,7 @@
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/submit.sql.hpp"
@@ -230,6 +231,7 @@ void PlannedJob::add_details(Ledger& ledger, JobId id) const {
         wire::TaskDetail detail;
         detail.set_line(task.name());
         if (task.has_step()) *detail.mutable_step() = task.step();
+        seal_step(detail);
         if (task.has_feed()) *detail.mutable_feed() = task.feed();
         if (!task.feed().digest().empty()) digests.insert(task.feed().digest());
         for (const wire::InputFile& input : task.step().luggage().inputs()) digests.insert(input.digest());

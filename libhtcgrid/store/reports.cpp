@@ -1,9 +1,12 @@
 #include "libhtcgrid/store/reports.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/sealing.hpp"
+#include "schemas/claim.sql.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/reports.sql.hpp"
 
@@ -111,8 +114,33 @@ void record_starts(Ledger& ledger, const std::vector<Told<wire::Start>>& starts)
     }
 }
 
-void record_chunks(Ledger& ledger, const std::vector<Told<wire::Chunk>>& chunks) {
+/// A plan holds the variables of a child job. Its chunks are pointed at sealed copies, which go into
+/// `copies`.
+void seal_plans(Ledger& ledger, std::vector<Told<wire::Chunk>>& chunks, std::deque<wire::Chunk>& copies) {
+    std::vector<Told<wire::Chunk>*> candidates;
+    for (Told<wire::Chunk>& chunk : chunks) {
+        if (chunk.message->part() != plan_part) continue;
+        const JobRow* const job = ledger.find(chunk.attempt.job);
+        if (job != nullptr && job->has_steps) candidates.push_back(&chunk);
+    }
+    if (candidates.empty()) return;
+    for (db::Row row : ledger.connection().run(
+             sql::read_claimed_details,
+             db::column(candidates, [](const auto* chunk) { return chunk->attempt.job; }),
+             db::column(candidates, [](const auto* chunk) { return chunk->attempt.index; }))) {
+        Told<wire::Chunk>& chunk = *candidates.at(row.next<std::size_t>() - 1);
+        wire::TaskDetail detail;
+        if (!detail.ParseFromString(row.next<std::string>()) || !writes_only_plans(detail)) continue;
+        wire::Chunk& copy = copies.emplace_back(*chunk.message);
+        copy.set_data(seal_bytes(copy.data()));
+        chunk.message = &copy;
+    }
+}
+
+void record_chunks(Ledger& ledger, std::vector<Told<wire::Chunk>> chunks) {
     if (chunks.empty()) return;
+    std::deque<wire::Chunk> sealed;
+    seal_plans(ledger, chunks, sealed);
     for (db::Row row : run_for_attempts(
              ledger, sql::add_chunks, chunks, told_column(chunks, &wire::Chunk::part),
              told_column(chunks, &wire::Chunk::offset), told_bytes(chunks, &wire::Chunk::data))) {
@@ -275,7 +303,7 @@ void record_reports(Ledger& ledger, std::span<const LauncherReport> reports) {
     }
     ledger.lock(jobs_in(reports));
     record_starts(ledger, starts);
-    record_chunks(ledger, chunks);
+    record_chunks(ledger, std::move(chunks));
     take_back(ledger, handbacks);
 }
 

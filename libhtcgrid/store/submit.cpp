@@ -13,6 +13,7 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/system/crypto.hpp"
@@ -250,8 +251,9 @@ std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admi
         sql::add_job, row.owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
         job.key.empty() ? "" : fingerprint_of(job), queue, job.priority, job.retries, job.max_failures,
         job.max_running, row.has_details, row.has_edges, terms.max_losses,
-        db::bytea(command.SerializeAsString()), row.last_own_index, row.has_steps, row.has_lanes,
-        row.final_index, row.parent_job, row.parent_index, job.race, row.has_steps ? "" : program_of(job));
+        db::bytea(stored_command(command, size_of(indices_of(job)) == 1)), row.last_own_index, row.has_steps,
+        row.has_lanes, row.final_index, row.parent_job, row.parent_index, job.race,
+        row.has_steps ? "" : program_of(job));
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);

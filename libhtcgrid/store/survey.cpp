@@ -13,6 +13,7 @@
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -101,6 +102,7 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
                             ? command.stderr_path()
                             : replace_all(command.stderr_path(), placeholder, value);
     facts.has_inputs = command.inputs_size() > 0;
+    facts.restore_wait = restore_wait_of(connection, target.job);
     if (facts.task.state == TaskState::failed)
         connection.run(sql::has_captured_errors, target.job, facts.task.index, facts.task.attempts)
             .front()

@@ -10,3 +10,34 @@ create index job_expiring on job (greatest(ended_at, kept_from)) where ended_at 
 
 -- Its unfinished tasks were cancelled because its owner was taken out of the group htcgrid-users.
 alter table job add is_evicted boolean not null default false;
+
+-- Sealed environments (libhtcgrid/store/sealing.hpp) -----------------------------------------------
+
+-- SQL does not have the secret, so the first service to start seals these jobs, and empties this table.
+create table unsealed_job (job_id bigint primary key);
+insert into unsealed_job select job_id from job_command;
+
+-- That service also moves each description into the new column.
+alter table grid_job add sealed_description bytea, alter description drop not null;
+create index grid_job_unsealed on grid_job (id) where description is not null;
+
+-- Restores (libhtcgrid/store/installation.hpp) -----------------------------------------------------
+
+-- Where this database was when a service last looked. A copy of it has the same row in another place.
+create table installation (
+    id               integer primary key check (id = 1),
+    origin           text not null default '',  -- the cluster, the database and this table; '' before the first look
+    timeline         text not null default '',
+    data_stamp       text not null default '',  -- of the data directory, in personal mode
+    has_sync_standby boolean not null default false,
+    noted_at         timestamptz not null default now(),
+    wait_us          bigint not null default 0,  -- how long tasks may run on without contact, by the settings
+    last_waiting_job bigint not null default 0,  -- jobs up to this one start no task before waits_until
+    waits_until      timestamptz
+);
+insert into installation (id) values (1);
+
+-- A job waits if least(id, parent_job) <= last_job, which is 0 when none does.
+create view restore_wait as
+    select case when waits_until > now() then last_waiting_job else 0 end as last_job, waits_until
+    from installation where id = 1;

@@ -13,10 +13,12 @@ lane_hop (id) as (
     from lane_hop where lane_hop.id is not null),
 found (ids) as materialized (select array(select id from hop where id is not null
                                           union all select id from lane_hop where id is not null))
-select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, id = any (ids)
+select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, id = any (ids),
+       (select last_job from restore_wait)
 from found, lateral (select * from queue where id = any (ids || $1::bigint[]) offset 0) as queue;
 
 -- name: runnable_jobs
+-- Jobs up to $3, and their child jobs, wait after a restore.
 select position, head.*
 from unnest($1::bigint[]) with ordinality as wanted (queue, position),
      lateral ((select id, 0, 2147483647, priority, turn, claimed,
@@ -24,7 +26,7 @@ from unnest($1::bigint[]) with ordinality as wanted (queue, position),
                       run_us / nullif(runs, 0),
                       max_failures is not null and failed > 0, retries > 0,
                       case when last_own_index is null then false else has_only_stages_left(job) end
-               from job where runnable and queue_id = wanted.queue
+               from job where runnable and queue_id = wanted.queue and least(id, parent_job) > $3::bigint
                order by priority desc, turn limit $2)
               union all
               select job_id, first_index, last_index, lane.priority, lane.turn, lane.claimed,
@@ -33,6 +35,7 @@ from unnest($1::bigint[]) with ordinality as wanted (queue, position),
                      lane.run_us / nullif(lane.runs, 0),
                      max_failures is not null and failed > 0, retries > 0, false
               from (select * from lane where runnable and queue_id = wanted.queue
+                      and ($3 = 0 or (select least(id, parent_job) from job where id = lane.job_id) > $3)
                     order by priority desc, turn limit $2) as lane,
                    lateral (select * from job where id = job_id offset 0) as job
               where job.claimed + job.parked < coalesce(job.max_running, 2147483647)) as head;

@@ -22,7 +22,8 @@ from gang where id = $1;
 
 -- name: read_gang_members
 select queue.id, queue.owner, project, queue.site, cpus, memory, gpus, time_limit_us, mode, nodes, placement,
-       member.job_id, task_index, name, processes, (select ready + running > 0 from job where id = member.job_id),
+       member.job_id, task_index, name, processes,
+       (select ready + running > 0 and id > (select last_job from restore_wait) from job where id = member.job_id),
        seat.*
 from gang_member as member cross join queue_at(member.queue_id) as queue
 left join lateral (

@@ -1,6 +1,6 @@
 -- name: add_grid_job
-insert into grid_job (key, owner, subject, client_id, parent_id, job_id, unmet, description, ends_at, door,
-                      awaits_commit, exit_code)
+insert into grid_job (key, owner, subject, client_id, parent_id, job_id, unmet, sealed_description, ends_at,
+                      door, awaits_commit, exit_code)
 values ($1, $2, $3, $4, $5, $6, $7, $8, from_microseconds($9), $10, $11, $12)
 on conflict (client_id, owner, subject) where client_id is not null do nothing
 returning id;
@@ -23,7 +23,7 @@ from unnest($1::bigint[]) with ordinality as wanted (id, position),
 order by position, found.id;
 
 -- name: read_grid_description
-select description from grid_job where id = $1;
+select sealed_description from grid_job where id = $1;
 
 -- name: end_grid_job_at
 update grid_job set ends_at = from_microseconds($2) where id = $1 and not is_destroyed;

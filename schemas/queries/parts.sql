@@ -18,8 +18,9 @@ from part where due_at is not null order by due_at limit 1;
 select attempt, part_job from part where job_id = $1 and task_index = $2 and due_at <= now();
 
 -- name: read_plan
+-- Sealing has added 28 bytes to each chunk.
 select data
-from (select data, sum(octet_length(data)) over (order by byte_offset) as bytes from output_chunk
+from (select data, sum(octet_length(data) - 28) over (order by byte_offset) as bytes from output_chunk
       where job_id = $1 and task_index = $2 and attempt = $3 and part = 3 order by byte_offset) as chunks
 where bytes <= $4;
 

@@ -57,14 +57,14 @@ from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) 
                    least(ready + running, max_running - parked) - claimed as tasks,
                    run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled,
                    case when last_own_index is null then false else has_only_stages_left(job) end as is_staging
-            from job where runnable
+            from job where runnable and least(id, parent_job) > (select last_job from restore_wait)
             union all
             select job_id, lane.queue_id, submitted_at, is_race, program,
                    least(least(live, lane.max_running - lane.parked) - lane.claimed,
                          job.max_running - job.parked - job.claimed),
                    lane.run_us / nullif(lane.runs, 0), lane.runs > 0 and lane.runs >= lane.claimed, false
             from lane, lateral (select * from job where id = job_id offset 0) as job
-            where lane.runnable) as job
+            where lane.runnable and least(job.id, parent_job) > (select last_job from restore_wait)) as job
       where tasks > 0
       group by queue_id, is_race, is_settled, floor(ln(mean + 1))) as need,
      lateral (select * from queue where id = need.queue_id offset 0) as queue

@@ -95,6 +95,11 @@ std::string PrivatePostgres::conninfo() const {
     return conninfo_for(handle_.short_path());
 }
 
+/// PostgreSQL never touches that file again. No copy can keep its change time, not even one made over it.
+std::string PrivatePostgres::data_stamp() const {
+    return stamp_of(handle_.short_path() / "data/PG_VERSION");
+}
+
 std::string PrivatePostgres::shareable_conninfo() const {
     constexpr std::size_t longest_socket_path = 107;
     const bool is_list = directory_.native().find(',') != std::string::npos;

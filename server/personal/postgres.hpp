@@ -24,6 +24,8 @@ public:
     /// Good for any process of the user.
     [[nodiscard]] std::string shareable_conninfo() const;
     [[nodiscard]] const fs::path& log() const { return log_; }
+    /// A text that stays the same for as long as the data stay in place, and differs for any copy of them.
+    [[nodiscard]] std::string data_stamp() const;
 
     /// Creates the cluster unless it exists. A crash meanwhile leaves none.
     void initialise() const;

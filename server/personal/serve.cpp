@@ -91,7 +91,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const PrivatePostgres postgres{home};
     const std::string conninfo = postgres.conninfo();
     DiskReserve disk{home, conninfo};  // First, since PostgreSQL may need room to start.
-    if (!prepare_database(conninfo, signals)) return;
+    if (!prepare_database(conninfo, settings, {home.run()}, signals, postgres.data_stamp())) return;
 
     db::HintBus hints{conninfo};
     auto dispatching = dispatcher_options(conninfo, settings, {home.run()});
@@ -159,9 +159,11 @@ void serve_dispatcher(const Home& home, const Address& address) {
     const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP};
     home.require_up();
     const PrivatePostgres postgres{home};
-    if (!prepare_database(postgres.conninfo(), signals)) return;
+    const Settings settings = read_settings(home.settings());
+    if (!prepare_database(postgres.conninfo(), settings, {home.run()}, signals, postgres.data_stamp()))
+        return;
     db::HintBus hints{postgres.conninfo()};
-    auto options = dispatcher_options(postgres.conninfo(), read_settings(home.settings()), {home.run()});
+    auto options = dispatcher_options(postgres.conninfo(), settings, {home.run()});
     options.address = address;
     const dispatcher::Service service{options, hints};
     write_all(STDOUT_FILENO, to_string(Address{address.host, service.port()}) + "\n", "standard output");

@@ -71,7 +71,7 @@ void run_gateway(const RoleRequest& request) {
     if (request.gram_port) service.gram_port = static_cast<std::uint16_t>(*request.gram_port);
     if (request.page_port) service.page_port = static_cast<std::uint16_t>(*request.page_port);
     const Secrets secrets = secrets_of(settings);
-    if (!prepare_database(service.database, signals)) return;
+    if (!prepare_database(service.database, settings, secrets, signals)) return;
     db::HintBus hints{service.database};
     Front front{settings, secrets, hints};
     announce_readiness();
@@ -83,7 +83,7 @@ void run_dispatcher(const RoleRequest& request) {
     const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP};
     const Settings settings = read_as_service(request);
     auto options = dispatcher_options(settings.service.database, settings, secrets_of(settings));
-    if (!prepare_database(options.conninfo, signals)) return;
+    if (!prepare_database(options.conninfo, settings, secrets_of(settings), signals)) return;
     db::HintBus hints{options.conninfo};
     std::optional<dispatcher::Service> service;
     std::string failures;
@@ -112,7 +112,7 @@ void run_controller(const RoleRequest& request) {
         .certificate = secrets_of(settings).dispatcher_identity().certificate,
         .dispatchers = [&](const SiteDefinition& /*site*/) { return service.dispatchers; }};
     check_switch();
-    if (!prepare_database(service.database, signals)) return;
+    if (!prepare_database(service.database, settings, secrets_of(settings), signals)) return;
     db::HintBus hints{service.database};
     const controller::Controller controller{
         {.batch = batch, .settings = settings, .holder = store::unique_holder(), .evicts_outsiders = true},

@@ -54,6 +54,7 @@ def test_a_home_that_was_backed_up_while_it_ran_is_restored_whole(make_grid):
     assert (grid.text("cat", 1), grid.text("cat", waiting)) == (printed, "travels\n")
     assert grid.reasons(running) == [["launcher_lost", None]]
     assert grid.submit("--input", "in", "--key", "k", "--", "cat", "in") == waiting
+    assert grid.submit("--hold", "true") > 1_000_000
     assert "there is no" in grid.refusal("status", forgotten)
 
 

@@ -1,0 +1,28 @@
+// Notices that the database has been restored, copied or failed over, and so may have forgotten what happened
+// after some moment. Two things then follow.
+//   1. Job numbers skip far ahead, past any that may have been given out since that moment.
+//   2. Tasks that the database shows as waiting may have been started since, and may still run on a node that
+//   is
+//      out of contact. So its jobs start no task until every such node has killed its tasks.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libhtcgrid/db/connection.hpp"
+
+namespace htcgrid::store {
+
+/// What a service knows when it starts, and the database cannot tell.
+struct ServiceFacts {
+    Duration restore_wait{};  ///< How long a task can outlive its launcher's last contact.
+    std::string data_stamp;   ///< In personal mode, a text that differs for each copy of the data directory.
+};
+
+/// For a service that starts, and without `facts` for each new connection that is to change jobs.
+void check_installation(db::Connection& connection, const std::optional<ServiceFacts>& facts = {});
+
+/// How much longer the job must wait after a restore, if it must.
+[[nodiscard]] std::optional<Duration> restore_wait_of(db::Connection& connection, JobId job);
+
+}  // namespace htcgrid::store
