@@ -11,6 +11,7 @@ import pytest
 
 import gram5
 import soap
+from dumps import tables_showing
 from harness import until
 from installation import CALLBACK_PORT, CONSUMER_PORT, KINDS, RECORD, unpack
 from report import report_of
@@ -86,6 +87,11 @@ def test_every_job_reads_as_the_release_reported_it(installation, record):
             for task, earlier in zip(now["status"]["tasks"], status["tasks"], strict=True):
                 if earlier["state"] == "done":
                     assert_same(task, earlier)
+
+
+def test_the_environments_have_been_sealed_and_the_job_numbers_go_on(installation, ann):
+    assert tables_showing(installation.service, SECRET) == {"output_chunk"}  # Some tasks have printed it.
+    assert ann.submit("--", "true") < 1000
 
 
 def test_a_repeated_key_returns_its_job(ann, jobs):
