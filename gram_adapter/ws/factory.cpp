@@ -105,6 +105,27 @@ std::optional<std::string> client_id_of(const _job__createManagedJob& request) {
     return id.empty() ? std::nullopt : std::optional{printable(id)};
 }
 
+/// What a description asks to be done. A client that sends it again may have delegated anew, or want to
+/// watch.
+std::string work_in(xml::Node element) {
+    const std::string_view name = xml::local_name(element);
+    if (name.ends_with("Endpoint") || name == "delegatedByClient" || name == "streaming") return "";
+    const std::vector<xml::Node> children = xml::elements_in(element);
+    std::string content = children.empty() ? xml::text_of(element) : "";
+    for (const xml::Node child : children) content += work_in(child);
+    if (name == "extensions") return content;
+    return fmt::format("{} {}:{}", name, content.size(), content);
+}
+
+void check_same_work(const Call& call, const store::GridJob& earlier,
+                     const store::GridSubmission& submission) {
+    const std::string stored = store::read_description(call.connection(), earlier.id);
+    const auto work = [](const std::string& text) { return work_in(xml::Document{text, "the job"}.root()); };
+    if (stored == submission.job.description || work(stored) == work(submission.job.description)) return;
+    fail(ErrorKind::conflict, "the JobID {} belongs to a job with another description: choose a new JobID",
+         quote(submission.client_id.value_or("")));
+}
+
 std::optional<store::GridJob> submit_in_gram_words(
     const Call& call, const store::GridSubmission& submission,
     const std::function<void(store::Ledger&, const store::GridJob&)>& meanwhile) {
@@ -136,9 +157,11 @@ void create_job(const Call& call, const _job__createManagedJob& request,
         if (consumer) subscription = store::subscribe(ledger, job, *consumer, subscription_end);
     };
     const auto find_earlier = [&] {
-        return submission.client_id
-                   ? store::find_by_client_id(call.connection(), submission.caller, *submission.client_id)
-                   : std::nullopt;
+        auto earlier = submission.client_id ? store::find_by_client_id(call.connection(), submission.caller,
+                                                                       *submission.client_id)
+                                            : std::nullopt;
+        if (earlier) check_same_work(call, *earlier, submission);
+        return earlier;
     };
 
     std::optional<store::GridJob> job = find_earlier();

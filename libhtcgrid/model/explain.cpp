@@ -150,6 +150,9 @@ std::string why_cancelled(const Circumstances& facts) {
         return fmt::format("was stopped{}{}{}. Submit it again{} to run it.", with_its_gang(*facts.gang),
                            note.empty() ? "" : ", because ", note, with_new_key(facts));
     }
+    if (facts.task.reason == Reason::failure_limit && is_stage_task(facts))
+        return "was left out after the stage-out failed, so that the results are still where the job wrote "
+               "them.";
     if (facts.task.reason == Reason::failure_limit) {
         return fmt::format("was cancelled because {}. 'htcgrid retry {}' resumes it.",
                            facts.stops_only_by_abort ? "a node's result stopped the workflow"

@@ -107,7 +107,8 @@ bool Ledger::move_final_gates() {
     return has_moved;
 }
 
-/// Nobody would release a job that has failed, and so it would never be cleaned up.
+/// Nobody would release a job that has failed, and so it would never be cleaned up. After a failed stage-out
+/// it must not be, since the clean-up would delete the only copy of the results.
 bool Ledger::lift_holds_after_faults() {
     const auto release = [](const Standing& task, Gate gate) {
         return after_action(task, Action::release, gate);
@@ -115,8 +116,15 @@ bool Ledger::lift_holds_after_faults() {
     bool lifted = false;
     for (auto& [id, job] : jobs_) {
         const auto fault = std::exchange(job.new_fault, std::nullopt);
-        if (!fault || !job.last_own_index || job.counts.held == 0) continue;
+        if (!fault || !job.last_own_index) continue;
         const TaskIndex last = *job.last_own_index;
+        if (fault == Stage::stage_out) {
+            revise_tasks(id, {index_of(Stage::clean_up, last)}, [](const Standing& task, Gate) {
+                return has_ended(task.state) ? task : after_wish(task, Wish::failure_limit);
+            });
+            lifted = true;
+        }
+        if (job.counts.held == 0) continue;
         // One copy's fault is no reason to let the other copies go.
         fault == Stage::run
             ? revise_tasks(id, {index_of(Stage::stage_out, last), index_of(Stage::clean_up, last)}, release)

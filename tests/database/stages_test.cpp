@@ -37,8 +37,13 @@ public:
             BOOST_TEST_INFO_SCOPE("job " << number(job.id) << ": " << states(job.id));
             BOOST_TEST(has_ended(status(job.id).state));
             BOOST_TEST(store::read_progress(connection, {&job.id, 1}).front().journey.back().is_final());
-            if (job.must_clean_up)
-                BOOST_TEST(task(job.id, index_of(Stage::clean_up, job.copies)).attempts == 1);
+            const int clean_ups = task(job.id, index_of(Stage::clean_up, job.copies)).attempts;
+            if (job.stages_out &&
+                task(job.id, index_of(Stage::stage_out, job.copies)).state == TaskState::failed) {
+                BOOST_TEST(clean_ups == 0);
+            } else if (job.must_clean_up) {
+                BOOST_TEST(clean_ups == 1);
+            }
         }
     }
 
@@ -46,6 +51,7 @@ private:
     struct Staged {
         JobId id{};
         TaskIndex copies = 1;
+        bool stages_out = false;
         bool must_clean_up = true;
     };
 
@@ -60,7 +66,7 @@ private:
         const TaskIndex copies = 1 + roll(3);
         JobDescription job{.array = {{1, copies}}, .gram = gram};
         if (roll(3) == 0) job.after = {{parent_}};
-        jobs_.push_back({submit(job), copies});
+        jobs_.push_back({submit(job), copies, !gram.stage_out.empty()});
     }
 
     void meddle(Staged& job) {
@@ -103,7 +109,7 @@ private:
 
 BOOST_AUTO_TEST_SUITE(staged_histories)
 
-BOOST_AUTO_TEST_CASE(stages_keep_their_order_and_the_clean_up_always_runs) {
+BOOST_AUTO_TEST_CASE(stages_keep_their_order_and_the_clean_up_runs_unless_the_stage_out_failed) {
     for (unsigned seed = 1; seed <= 6; ++seed) {
         BOOST_TEST_INFO_SCOPE("seed " << seed);
         StagedStorm storm{seed};

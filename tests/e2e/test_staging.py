@@ -11,7 +11,7 @@ import pytest
 
 from harness import GATED, RIGS, free_port, until
 from pki import HOUR, Authority, key_for
-from soap import ME, Client, Fault, clean_up, shell, staging
+from soap import ME, Client, Fault, clean_up, find, shell, staging
 
 
 class Files(http.server.BaseHTTPRequestHandler):
@@ -200,20 +200,40 @@ def test_stages_are_tasks_that_the_command_line_can_follow(grid):
     assert [(task["index"], task["line"], task["state"]) for task in grid.tasks(1)[2:]] == [
         (3, None, "done"),
         (4, "stage-out", "failed"),
-        (5, "clean-up", "failed"),
+        (5, "clean-up", "cancelled"),
     ]
     assert sorted((grid.work / "out/made").read_text().split()) == ["1", "2", "3"]
-    assert not (grid.work / "made").exists() and (grid.work / "full/keep").exists()
-    assert "end the URL with /" in grid.text("cat", "1.5", "--stderr")
+    assert (grid.work / "made").exists()
     assert "submit it again" in grid.refusal("retry", 1)
     assert grid.call("htcgrid-seg", "--once", "-t", 0).stdout.endswith(b";1;4;155\n")
+
+    job = f"<job>{shell('true')}{clean_up(f'{here}/made', f'{here}/full', f'{here}/link/')}</job>"
+    (grid.work / "link").symlink_to("full")
+    grid.cli("run", "--file", "-", input=job.encode(), status=1)
+    assert {path.name for path in grid.work.iterdir()} == {"full", "job.xml", "out"}
+    assert (grid.work / "full/keep").exists() and "end the URL with /" in grid.text("cat", "2.3", "--stderr")
+
+
+@pytest.mark.parametrize("hold", ["", "<types:holdState>CleanUp</types:holdState>"])
+def test_results_that_could_not_be_staged_out_are_not_cleaned_up(door, hold):
+    here = f"file://{door.work}"
+    (door.work / "in-the-way").touch()
+    job = door.create(
+        hold
+        + shell("echo dear > result")
+        + staging("fileStageOut", (f"{here}/result", f"{here}/in-the-way/result"))
+        + clean_up(f"{here}/result")
+    )
+    assert job.ending() == "Failed" and door.grid.read("result") == "dear\n"
+    assert "fileStageOut" in find(job.properties("fault"), "*//faults:attribute/text()")
+    assert "so that the results" in door.grid.text("why", "1.3")
 
 
 def test_staging_on_the_node_loses_no_data(grid):
     work, here = grid.work, f"file://{grid.work}"
     layout = (
-        "mkdir keep results; touch keep/data real 'q?x'; seq 20 | xargs -I% touch results/%; "
-        "mkfifo pipe results/pipe; ln -s keep link; ln -s nowhere results/dangling; ln -s real alias; "
+        "mkdir results; touch real 'q?x'; seq 20 | xargs -I% touch results/%; "
+        "mkfifo pipe results/pipe; ln -s nowhere results/dangling; ln -s real alias; "
         "echo new > fresh; mkdir -p out/7/in-the-way"
     )
     grid.call("sh", "-ec", layout)
@@ -224,17 +244,12 @@ def test_staging_on_the_node_loses_no_data(grid):
         ("fresh", "alias"),
         ("q?x", "out/"),
     ]
-    fields = (
-        shell("true")
-        + staging("fileStageOut", *((f"{here}/{a}", f"{here}/{b}") for a, b in pairs))
-        + clean_up(f"{here}/link/")
-    )
+    fields = shell("true") + staging("fileStageOut", *((f"{here}/{a}", f"{here}/{b}") for a, b in pairs))
     grid.cli("run", "--file", "-", input=f"<job>{fields}</job>".encode(), status=1)
     causes = grid.text("cat", "1.2", "--stderr").splitlines()
     assert len(causes) == 3 and "out/7'" in causes[0] and "into itself" in causes[1] and "a pipe" in causes[2]
     assert {path.name for path in (work / "out").iterdir()} == {*map(str, range(1, 21)), "dangling", "q?x"}
     assert (work / "alias").is_symlink() and (work / "real").read_text() == "new\n"
-    assert (work / "keep/data").exists() and not (work / "link").is_symlink()
 
 
 @pytest.mark.parametrize("state", ["Pending", "StageOut", "CleanUp"])

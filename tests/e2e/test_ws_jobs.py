@@ -192,6 +192,18 @@ def test_a_job_id_makes_one_job_for_each_caller_even_across_a_crash(door, make_c
     assert door.client_for("Cy").create(TRUE, "<job:JobID>uuid:same</job:JobID>").key != jobs[0].key
 
 
+def test_a_job_id_with_other_work_is_refused_but_a_new_delegation_is_the_same_work(door):
+    def submit(*words, status=0):
+        command = ["htcgrid-ws", "-submit", "-b", "-I", "uuid:same", *words]
+        return door.grid.call(*command, env=door.env, status=status)
+
+    first = submit("-J", "-c", "/bin/echo", "one").stdout
+    assert submit("-J", "-c", "/bin/echo", "one").stdout == submit("-c", "/bin/echo", "one").stdout == first
+    for arguments in (["two"], ["one "], ["one", ""]):
+        assert b"another description" in submit("-c", "/bin/echo", *arguments, status=2).stderr
+    assert len(door.grid.json("list")["jobs"]) == 1
+
+
 @pytest.mark.parametrize("how", ["Destroy", "InitialTerminationTime", "SetTerminationTime"])
 def test_the_end_of_a_running_job_cancels_it_and_cleans_up(door, make_consumer, how):
     consumer = make_consumer()
