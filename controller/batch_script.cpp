@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/text.hpp"
 
@@ -71,10 +72,8 @@ std::string node_script(const BatchRequest& request) {
     // Devices that were not asked for are not ours, even where the node shows them.
     if (site.gpus == 0) script += "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}\n";
     if (!site.setup.empty()) {
-        script += fmt::format(R"sh(export {}="$(env -0 | base64 -w0)"
-eval {} || {{ echo "htcgrid: the site's setup ended with status $?" >&2; exit 1; }}
-)sh",
-                              before_setup_variable, shell_quote(site.setup));
+        script += fmt::format("export {}=\"$(env -0 | base64 -w0)\"\n", before_setup_variable);
+        script += after_setup(site.setup, "the site's setup");
     }
     script += R"(htcgrid_left=$((htcgrid_left - SECONDS))
 ((htcgrid_left > 0)) || { echo "htcgrid: the partition's time was up before its launcher could start" >&2; exit 1; }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "controller/drivers/driver.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -54,8 +55,10 @@ Words submit_to_blue_gene(const BatchRequest& request) {
                 request.directory};
     add_option(words, "-q", request.site.queue);
     add_option(words, "-p", request.project);
-    if (!request.site.setup.empty())
-        words.insert(words.begin(), {"bash", "-c", R"(eval "$0" >&2 && exec "$@")", request.site.setup});
+    if (!request.site.setup.empty()) {
+        const std::string setup = after_setup(request.site.setup, "the site's setup");
+        words.insert(words.begin(), {"bash", "-c", "{\n" + setup + R"(} >&2; exec "$@")", "bash"});
+    }
     return finished(std::move(words), request, {"-O", fmt::format("{}/{}", request.directory, request.tag)},
                     program);
 }

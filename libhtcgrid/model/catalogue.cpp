@@ -112,13 +112,18 @@ std::string label_of(const Installation& program) {
     return program.version.empty() ? program.name : program.name + "@" + program.version;
 }
 
-std::string after_setup(const std::string& setup) {
+std::string after_setup(const std::string& setup, std::string_view name) {
     if (setup.empty()) return "";
-    return fmt::format(R"(htcgrid_words=("$@"); set --
-eval {} || {{ echo "htcgrid: the set-up ended with status $?" >&2; exit 126; }}
+    // `set -e` would also apply within functions and sourced files, and `module` and conda's scripts are not
+    // written for it. This trap looks only at the set-up's own commands.
+    return fmt::format(R"(htcgrid_words=("$@") htcgrid_source=${{BASH_SOURCE-}}; set --
+htcgrid_failed() {{ echo "htcgrid: {name} ended with status $1" >&2; exit 126; }}
+trap 'htcgrid_status=$?; [[ ${{BASH_SOURCE-}} != "$htcgrid_source" ]] || htcgrid_failed $htcgrid_status' ERR
+eval {setup}
+htcgrid_status=$?; trap - ERR; ((htcgrid_status == 0)) || htcgrid_failed $htcgrid_status
 set -- "${{htcgrid_words[@]}}"
 )",
-                       shell_quote(setup));
+                       fmt::arg("name", name), fmt::arg("setup", shell_quote(setup)));
 }
 
 void put_program(std::vector<Installation>& catalogue, Installation program) {

@@ -10,8 +10,9 @@ namespace htcgrid {
 /// "NAME" or "NAME@VERSION".
 [[nodiscard]] std::string label_of(const Installation& program);
 
-/// Shell for `bash -l` that runs a set-up, and goes no further if that fails. It leaves the arguments alone.
-[[nodiscard]] std::string after_setup(const std::string& setup);
+/// Shell for `bash -l` that runs a set-up, and exits if one of its commands fails. It leaves the arguments
+/// alone. The message calls the set-up `name`, which is plain text for double quotes.
+[[nodiscard]] std::string after_setup(const std::string& setup, std::string_view name = "the set-up");
 
 /// In place of any with the same name and version.
 void put_program(std::vector<Installation>& catalogue, Installation program);

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 
 from harness import GATED, PATIENCE, ROOT, until
 
@@ -21,6 +22,10 @@ def test_the_three_dialects_ask_for_the_same(make_grid):
         (
             "#SBATCH -J 'my job' -c4 --mem-per-cpu=512  # why\n\n# note\n#SBATCH --gres gpu:a100:2 -t 1-2:30"
             " -A p\n#SBATCH --array=1-9:2%3 -H --dependency=afterany:7"
+        ),
+        (
+            "#SBATCH --job='my job' --cpus=4 --mem-per-c=512 --gres gpu:2 --tim 1-2:30 --acc p --begin=now\n"
+            "#SBATCH --arr=1-9:2%3 --hol --depend=afterany:7"
         ),
         (
             "#PBS -N 'my job' -l select=1:ncpus=4:mem=2gb:ngpus=2,walltime=26:30:00\n"
@@ -58,6 +63,13 @@ def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(make_grid):
         "#SBATCH --mem = 4G": "line 2: --mem: it takes one value",
         "#SBATCH -d afternotok:3": "'afternotok' cannot be honoured",
         "#SBATCH -d afterok:$JOB": "a shell's variables mean nothing",
+        "#SBATCH --begin=now+1day": "line 2: --begin: it cannot be honoured",
+        "#SBATCH -b 18:00": "line 2: -b: it cannot be honoured",
+        "#SBATCH --export-file=vars": "it cannot be honoured: use --export",
+        "#SBATCH --ex=NONE": "it may stand for --exclusive or --export-file",
+        "#PBS -W stageout=a@host:b": "it cannot be honoured: copy the files",
+        "#PBS -W umask=;id": "is not a umask",
+        "#$ -a 12312359": "line 2: -a: it cannot be honoured",
         "#PBS -l nodes=1+2": "several kinds",
         "#$ -N 'open": "line 2: a quote is never closed",
     }.items():
@@ -99,6 +111,20 @@ def test_arrays_get_their_variables_and_their_files(grid):
     assert grid.read("logs/it's $HOME {}-1_003.out") == "3/2 1_3 an argument work\ne\n"
     assert (grid.read("out.5"), grid.read("errors/n.e2.4")) == ("5 5 2[5]\n", "e\n")
     assert grid.read("n.3.6") == "6 7 1 1\n"
+
+
+def test_a_script_has_its_node_file_and_its_umask(make_grid):
+    grid, host = make_grid().up(2), socket.gethostname()
+    (grid.work / "tmp").mkdir()
+    for text, printed in {
+        "#PBS -l ncpus=2 -W umask=0067\nwc -l <$PBS_NODEFILE; cat $PBS_NODEFILE; umask": (
+            f"2\n{host}\n{host}\n0067\n"
+        ),
+        "#$ -pe smp 2\ncut -d' ' -f1,2 $PE_HOSTFILE": f"{host} 2\n",
+    }.items():
+        grid.write({"job.sh": f"#!/bin/sh\n{text}\n"})
+        assert grid.text("run", "--env", f"TMPDIR={grid.work}/tmp", "--file", "job.sh") == printed
+    assert not list((grid.work / "tmp").iterdir())
 
 
 def test_the_script_is_copied_and_waits_for_its_parents(grid):

@@ -100,6 +100,8 @@ def test_a_mistake_is_told_with_its_place_and_nothing_runs(make_grid):
         ("JOB A s.sub", "executable = /bin/true\nqueue many"): "line 2: queue takes a number",
         ("JOB A s.sub", "transfer_input_files = absent\n" + TRUE): "there is no file 'absent'",
         ("JOB A s.sub", "container_image = x.sif\n" + TRUE): "line 1: container_image cannot be honoured",
+        ("JOB A s.sub", "cron_minute = 0\n" + TRUE): "line 1: cron_minute cannot be honoured",
+        ("JOB A s.sub", "deferral_time = time() + 60\n" + TRUE): "line 1: deferral_time cannot be honoured",
         ("JOB A s.sub", "request_cpus = -1\n" + TRUE): "line 1: request_cpus must be from 1",
         ("JOB A s.sub", 'arguments = "a\n' + TRUE): "line 1: '\"a' starts with a double quote",
         ("JOB A s.sub", "arguments = $$(OpSys)\n" + TRUE): "line 1: $$(OpSys) stands for",

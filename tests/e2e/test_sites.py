@@ -60,7 +60,7 @@ def test_site_test_says_how_far_it_got(grid):
     assert not scheduler.live() and grid.json("list")["jobs"] == []
 
     for options, words in {
-        ("--setup", "echo no such module >&2; false"): "no such module | htcgrid: the site's setup ended",
+        ("--setup", "echo no such module >&2; false; :"): "no such module | htcgrid: the site's setup ended",
         (
             "--patience",
             "2s",
@@ -131,6 +131,19 @@ def test_what_is_known_of_a_queue_outlives_a_bad_moment_of_its_scheduler(grid):
     grid.cli("run", "--", "true")
     after = [{**site, "predicted_wait": None} for site in grid.json("site", "list")["sites"]]
     assert after == before["sites"]
+
+
+def test_any_command_of_a_setup_that_fails_keeps_the_program_from_running(grid):
+    """What fails within a function or a sourced file is their own affair, as it is with `module`."""
+    StandIn(grid).add()
+    grid.write({"profile": 'false\nmodule() { false; [ "$2" = good ] && export LOADED=$2; }\n'})
+    start = f"show=/usr/bin/printenv; . {grid.work}/profile; [ -e /nonesuch ] && exit; false || true; "
+    grid.cli("site", "program", "batch", start + "module load good")
+    assert grid.text("run", "--program", "show", "--", "LOADED") == "good\n"
+    for rest in ("module load bad; module load good", "module load good; module load bad && true"):
+        grid.cli("site", "program", "batch", start + rest)
+        failed = grid.cli("run", "--program", "show", "--", "LOADED", status=126)
+        assert failed.stdout == b"" and b"the set-up ended with status 1" in failed.stderr
 
 
 def test_programs_that_the_setup_provides_are_found_before_the_submitters(grid):

@@ -31,6 +31,21 @@ std::string fill_pattern(std::string_view pattern, const ShellWords& marks) {
     return word + (text.empty() ? "" : shell_quote(text));
 }
 
+/// Makes a node file, unless the scheduler has. `filter` gets a host's name on a line for each core. The file
+/// is unlinked and kept open, so that it goes with the task however that ends.
+std::string node_file(const char* variable, int descriptor, std::string_view filter) {
+    return fmt::format(R"sh(if [ -z "${{{variable}-}}" ]; then
+htcgrid_file=$(mktemp 2>/dev/null || mktemp -p /tmp) || exit
+exec {descriptor}<"$htcgrid_file" && rm -- "$htcgrid_file" || exit
+export {variable}=/proc/$$/fd/{descriptor}
+if [ -n "${{HTCGRID_MACHINE_FILE-}}" ]; then cat -- "$HTCGRID_MACHINE_FILE"
+else yes "$htcgrid_host" | head -n "$HTCGRID_CPUS"; fi | {filter} >"${variable}" || exit
+fi
+)sh",
+                       fmt::arg("variable", variable), fmt::arg("descriptor", descriptor),
+                       fmt::arg("filter", filter));
+}
+
 class Prologue {
 public:
     Prologue(const BatchScript& script, const JobDescription& job, const std::string& submit_directory)
@@ -45,6 +60,11 @@ public:
         std::string text =
             "htcgrid_script=$(readlink /proc/$$/fd/0)\nread -r htcgrid_host </proc/sys/kernel/hostname\n";
         for (const auto& [name, value] : variables()) text += fmt::format("export {}={}\n", name, value);
+        if (script_.reads_pbs_nodes) text += node_file("PBS_NODEFILE", 7, "cat");
+        if (script_.reads_grid_engine_hosts)
+            text +=
+                node_file("PE_HOSTFILE", 8, R"(uniq -c | awk '{ print $2, $1, "htcgrid", "UNDEFINED" }')");
+        if (!script_.umask.empty()) text += fmt::format("umask {}\n", script_.umask);
         const auto path_of = [&](const std::string& pattern) { return fill_pattern(pattern, marks()); };
         text += fmt::format("exec <{}\n",
                             script_.stdin_pattern.empty() ? "/dev/null" : path_of(script_.stdin_pattern));

@@ -63,6 +63,19 @@ void read_pbs_resource(const std::string& entry, BatchScript& script, Unused& un
     }
 }
 
+void read_pbs_attribute(const std::string& entry, BatchScript& script, Unused& unused) {
+    const auto [name, value] = name_and_value(entry);
+    if (name == "depend") {
+        read_dependencies(value, script);
+    } else if (name == "umask") {
+        if (value.empty() || value.size() > 4 || value.find_first_not_of("01234567") != std::string::npos)
+            refuse("{} is not a umask such as 027", quote(value));
+        script.umask = value;
+    } else {
+        unused.push_back("-W " + name);
+    }
+}
+
 void read_grid_engine_resource(const std::string& entry, BatchScript& script, Unused& unused) {
     const auto [name, value] = name_and_value(entry);
     Resources& needs = script.job.resources;
@@ -100,8 +113,7 @@ Unused read_pbs(const Directive& directive, BatchScript& script) {
     } else if (option == "-d") {
         script.job.directory = directive.value();
     } else if (option == "-W") {
-        const auto [name, value] = name_and_value(directive.value());
-        name == "depend" ? read_dependencies(value, script) : unused.push_back("-W " + name);
+        read_pbs_attribute(directive.value(), script, unused);
     } else if (!read_common(directive, script)) {
         unused.push_back(option);
     }

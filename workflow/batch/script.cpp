@@ -66,13 +66,45 @@ std::vector<Directive> directives_in(const Marked& marked) {
     return directives;
 }
 
+/// Without one of these the script would do something else, so a warning is not enough.
+void refuse_if_essential(Dialect dialect, std::string_view unused) {
+    struct Essential {
+        Dialect dialect;
+        std::string_view option;
+        std::string_view remedy;
+    };
+    constexpr std::string_view release_later = "submit with --hold, and release the job at that time";
+    constexpr std::string_view dry_run = "use --dry-run";
+    constexpr std::string_view copy_files = "copy the files in the script";
+    constexpr auto essentials = std::to_array<Essential>({
+        {Dialect::slurm, "--begin", release_later},
+        {Dialect::slurm, "--container", "start the container from the script"},
+        {Dialect::slurm, "--export-file", "use --export"},
+        {Dialect::slurm, "--test-only", dry_run},
+        {Dialect::pbs, "-a", release_later},
+        {Dialect::pbs, "-F", "give the arguments after --"},
+        {Dialect::pbs, "-w", "use -d"},
+        {Dialect::pbs, "-W stagein", copy_files},
+        {Dialect::pbs, "-W stageout", copy_files},
+        {Dialect::grid_engine, "-@", "put that file's options in the script"},
+        {Dialect::grid_engine, "-a", release_later},
+        {Dialect::grid_engine, "-verify", dry_run},
+    });
+    for (const Essential& essential : essentials) {
+        if (essential.dialect == dialect && essential.option == unused)
+            refuse("it cannot be honoured: {}", essential.remedy);
+    }
+}
+
 void obey(const Marked& marked, const Place& place, BatchScript& script, Warnings& warnings) {
     constexpr std::array readers{read_slurm, read_pbs, read_grid_engine};
     const auto read = readers.at(static_cast<std::size_t>(marked.dialect) - 1);
     for (const Directive& directive : directives_in(marked)) {
         try {
-            for (const std::string& unused : read(directive, script))
+            for (const std::string& unused : read(directive, script)) {
+                refuse_if_essential(marked.dialect, unused);
                 warnings.add(place, printable(unused) + " has no effect here");
+            }
         } catch (const Error& error) {
             fail(error.kind(), "{}: {}", printable(directive.option), error.what());
         }
@@ -145,14 +177,8 @@ BatchScript read_batch_script(std::string_view text, const std::string& file, Wa
     if (script.uses_srun && !script.job.own_allocation)
         warnings.add({file},
                      "its tasks share allocations, where srun has no place: run the program without it");
-    for (const char* const name : {"PBS_NODEFILE", "PE_HOSTFILE"}) {
-        if (!script.job.own_allocation && text.find(name) != std::string_view::npos)
-            warnings.add(
-                {file},
-                fmt::format(
-                    "its tasks share allocations, so they have no ${}: $HTCGRID_CPUS counts their cores",
-                    name));
-    }
+    script.reads_pbs_nodes = text.find("PBS_NODEFILE") != std::string_view::npos;
+    script.reads_grid_engine_hosts = text.find("PE_HOSTFILE") != std::string_view::npos;
     for (std::string& name : script.after_names) {
         if (name.empty()) name = script.job.name;
     }

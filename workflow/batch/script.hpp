@@ -26,12 +26,15 @@ struct BatchScript {
     std::string stderr_pattern;
     bool joins_streams = false;
     bool appends = false;
+    std::string umask;  ///< In octal, or empty for the submitter's.
 
     int ranks = 1;
     int cpus_per_rank = 1;
     int ranks_per_node = 0;
     std::int64_t memory_per_cpu = 0;
     bool uses_srun = false;
+    bool reads_pbs_nodes = false;          ///< Whether it names $PBS_NODEFILE.
+    bool reads_grid_engine_hosts = false;  ///< Whether it names $PE_HOSTFILE.
 };
 
 [[nodiscard]] bool has_directives(std::string_view text);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "libhtcgrid/model/text.hpp"
@@ -41,15 +42,35 @@ void read_export(const std::string& text, BatchScript& script) {
     }
 }
 
+/// sbatch takes any unambiguous start of an option's name, as in --depend. These are the options that have an
+/// effect here or are refused, with one name for each.
+std::string unabbreviated(const std::string& name) {
+    constexpr auto options = std::to_array<std::string_view>(
+        {"account",       "array",         "begin",     "chdir",          "container",       "cpus-per-task",
+         "dependency",    "error",         "exclusive", "export",         "export-file",     "gpus",
+         "gpus-per-node", "gpus-per-task", "gres",      "hold",           "input",           "job-name",
+         "mem",           "mem-per-cpu",   "nodes",     "ntasks",         "ntasks-per-node", "open-mode",
+         "output",        "partition",     "signal",    "tasks-per-node", "test-only",       "time",
+         "workdir"});
+    // They are sorted, so --ntask is --ntasks and not --ntasks-per-node.
+    std::vector<std::string_view> matches;
+    std::ranges::copy_if(options, std::back_inserter(matches),
+                         [&](std::string_view option) { return option.starts_with(name); });
+    if (name.empty() || matches.empty()) return name;
+    if (!matches.back().starts_with(matches.front()))
+        refuse("it may stand for --{} or --{}: write it in full", matches.front(), matches.back());
+    return std::string{matches.front()};
+}
+
 std::string long_form(const std::string& option) {
     static const std::map<std::string, std::string> short_forms{
         {"-A", "account"},    {"-D", "chdir"},     {"-G", "gpus"},  {"-H", "hold"},
         {"-J", "job-name"},   {"-N", "nodes"},     {"-a", "array"}, {"-c", "cpus-per-task"},
         {"-d", "dependency"}, {"-e", "error"},     {"-i", "input"}, {"-n", "ntasks"},
-        {"-o", "output"},     {"-p", "partition"}, {"-t", "time"}};
+        {"-o", "output"},     {"-p", "partition"}, {"-t", "time"},  {"-b", "begin"}};
     const auto known = short_forms.find(option);
     if (known != short_forms.end()) return known->second;
-    return option.starts_with("--") ? lower_case(option.substr(2)) : "";
+    return option.starts_with("--") ? unabbreviated(lower_case(option.substr(2))) : "";
 }
 
 }  // namespace
@@ -100,8 +121,8 @@ Unused read_slurm(const Directive& directive, BatchScript& script) {
         job.hold = true;
     } else if (name == "exclusive") {
         needs.mode = NodeMode::co;
-    } else {
-        unused.push_back(directive.option);
+    } else if (name != "begin" || lower_case(directive.value()) != "now") {
+        unused.push_back(name.empty() ? directive.option : "--" + name);
     }
     return unused;
 }

@@ -30,6 +30,8 @@ constexpr auto impossible = std::to_array<std::pair<std::string_view, std::strin
     {"success_exit_code", "let a script exit with 0 in its place"},
     {"noop_job", "mark the node NOOP"},
     {"hold", "use --hold"},
+    {"deferral_time", "use --hold, and release the job at that time"},
+    {"remote_initialdir", "use initialdir"},
 });
 
 /// These change nothing that a user would miss.
@@ -118,6 +120,8 @@ private:
             if (const auto text = value({name}); text && calculate(*text) != 0)
                 refuse("{} cannot be honoured: {}", replace_all(name, "my.", "+"), remedy);
         }
+        if (value({"cron_minute", "cron_hour", "cron_day_of_month", "cron_month", "cron_day_of_week"}))
+            refuse("{} cannot be honoured: submit the job from cron", name_);
         if (lower_case(value({"notification"}).value_or("never")) != "never") warn("has no effect here");
     }
 
