@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/names.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::cli {
@@ -20,6 +21,14 @@ std::string place_on_page(api::Gateway& gateway, const Options& options) {
     gateway.status(target.job);
     if (target.index) static_cast<void>(task_status(gateway, target.job, *target.index));
     return "&job=" + to_string(target);
+}
+
+/// Another account may have listened on the port while the gateway was down, and left a page or a service
+/// worker in the browser. Those belong to an origin, so each link has one that nobody has seen before.
+/// Browsers take every name under localhost for loopback, without asking DNS.
+std::string fresh_origin(int port) {
+    constexpr std::size_t digits = 16;
+    return fmt::format("http://htcgrid-{}.localhost:{}", random_token().substr(0, digits), port);
 }
 
 bool has_display() {
@@ -58,6 +67,7 @@ void tell_how_to_open(const api::Link& link) {
     if (!link.port) return;
     note(fmt::format("From another machine, first run: ssh -N -L {0}:127.0.0.1:{0} {1}", *link.port,
                      printable(account_of(::geteuid()).name + "@" + host_name())));
+    note("If your browser cannot find that name, put 127.0.0.1 in its place, and use a new private window.");
 }
 
 }  // namespace
@@ -76,9 +86,7 @@ int web(const Options& options) {
     const std::string place = place_on_page(gateway, options);
     const auto link = api::parse_reply<api::Link>(transport.send("POST", "/v1/links"));
     const auto* const remote = std::get_if<api::Remote>(&transport.destination());
-    // Not localhost, which may mean ::1, where another user could listen on the same port.
-    const std::string origin =
-        remote != nullptr ? remote->url : fmt::format("http://127.0.0.1:{}", link.port.value_or(0));
+    const std::string origin = remote != nullptr ? remote->url : fresh_origin(link.port.value_or(0));
     const std::string url = fmt::format("{}/#code={}{}", origin, printable(link.code), place);
     print_line(options.json ? api::to_json(api::PageAddress{url, link.port, link.expires}) : url);
     // Whoever takes the link from a pipe wants it unused.

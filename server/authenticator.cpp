@@ -6,6 +6,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/tokens.hpp"
+#include "server/browsers.hpp"
 
 namespace htcgrid::server {
 
@@ -50,8 +51,11 @@ identity::Caller Authenticator::by_credential(const Request& request, db::Connec
              "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);
     }
     const std::optional<std::string> bearer = bearer_of(request);
-    if (bearer && store::is_login(*bearer))
-        return {.accounts = {store::owner_of_login(connection, *bearer, peer.is_remote())}};
+    if (bearer && store::is_login(*bearer)) {
+        const std::string owner = store::owner_of_login(connection, *bearer, peer.is_remote());
+        check_own_connection(peer, owner);
+        return {.accounts = {owner}};
+    }
     if (peer.is_plain || !security_)
         fail(ErrorKind::forbidden, "this port is for the status page: log in with 'htcgrid web'");
     if (bearer) return {.accounts = {store::owner_of_token(connection, *bearer)}};

@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "server/conversation.hpp"
+#include "server/socket_owner.hpp"
 #include "server/tls_context.hpp"
 
 namespace htcgrid::server {
@@ -60,12 +61,20 @@ std::shared_ptr<void> listen_at(const std::shared_ptr<Hall>& hall, const TlsPlac
 }
 
 std::shared_ptr<void> listen_at(const std::shared_ptr<Hall>& hall, const LoopbackPlace& place) {
-    return listen_on_port(hall->loop, {"127.0.0.1", place.port},
-                          [hall](TcpSocket socket, const IpAddress& from) {
-                              std::make_shared<Conversation<TcpSocket>>(
-                                  hall, std::move(socket), Peer{.address = from, .is_plain = true})
-                                  ->start();
-                          });
+    const auto welcome = [hall](TcpSocket socket, const IpAddress& from) {
+        Peer peer{
+            .address = from, .is_plain = true, .loopback_uid = loopback_peer_uid(socket.native_handle())};
+        std::make_shared<Conversation<TcpSocket>>(hall, std::move(socket), std::move(peer))->start();
+    };
+    const auto listeners = std::make_shared<std::vector<std::shared_ptr<void>>>();
+    listeners->push_back(listen_on_port(hall->loop, {"127.0.0.1", place.port}, welcome));
+    // A browser tries ::1 first for a name under localhost, so no other account may have the port there.
+    try {
+        listeners->push_back(listen_on_port(hall->loop, {"::1", place.port}, welcome));
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::conflict) throw;  // Otherwise this host has no IPv6.
+    }
+    return listeners;
 }
 
 std::size_t most_connections(const Place& place) {

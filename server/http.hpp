@@ -25,6 +25,9 @@ struct Peer {
     identity::Chain chain;  ///< It has shown that it has the first one's key, and nothing more.
     std::optional<identity::VerifiedChain> verified;
     bool is_plain = false;  ///< On the page's port, which every account of this machine can reach.
+    /// There, the account that has connected, if the kernel can tell. A browser connects on behalf of any web
+    /// page, so this proves nothing without a login.
+    std::optional<uid_t> loopback_uid;
 
     [[nodiscard]] bool is_remote() const { return !uid && !is_plain; }
 };

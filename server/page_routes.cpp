@@ -7,6 +7,7 @@
 #include "libhtcgrid/store/summary.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "server/authenticator.hpp"
+#include "server/browsers.hpp"
 
 namespace htcgrid::server {
 
@@ -23,7 +24,10 @@ Response make_link(Call& call) {
 
 Response log_in(Call& call) {
     const auto request = api::parse_request<api::LoginRequest>(std::move(call.body));
-    return json(store::open_link(call.connection, request.code, call.request.peer->is_remote()));
+    const Peer& peer = *call.request.peer;
+    const api::Login login = store::open_link(call.connection, request.code, peer.is_remote());
+    check_own_connection(peer, login.user);
+    return json(login);
 }
 
 Response log_out(Call& call) {

@@ -98,7 +98,8 @@ async function openLink(/** @type {URLSearchParams} */ link) {
     } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         if (currentLogin()) return true;
-        showLoggedOut(error.kind === "forbidden" ? "That link has been used, or has expired" : format.capital(error.message));
+        // The page gives its own remedy, which in a message follows a colon.
+        showLoggedOut(format.capital(error.message.split(": ")[0]));
         return false;
     }
     return true;

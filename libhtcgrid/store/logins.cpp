@@ -15,10 +15,10 @@ constexpr Duration login_lifetime = std::chrono::hours{12};
 constexpr int logins_per_user = 100;
 
 /// Once this process has gone, any account can listen on its port on loopback, and is then sent the login of
-/// each open page. So such a login is good at this process alone.
-std::string digest_of_login(std::string_view token, bool is_remote) {
+/// each open page, and the code of any link that is opened. So both are good at this process alone.
+std::string digest_of_secret(std::string_view secret, bool is_remote) {
     static const std::string this_process = random_token();
-    return is_remote ? sha256(token) : sha256(this_process + std::string{token});
+    return is_remote ? sha256(secret) : sha256(this_process + std::string{secret});
 }
 
 }  // namespace
@@ -26,9 +26,9 @@ std::string digest_of_login(std::string_view token, bool is_remote) {
 api::Link make_link(db::Connection& connection, const std::string& owner, const Sponsor& sponsor) {
     api::Link link{.code = random_token()};
     const Duration lifetime = std::min(login_lifetime, sponsor.time_left.value_or(login_lifetime));
-    const db::Rows added =
-        connection.run(sql::add_login, owner, sha256(link.code), sponsor.is_remote, link_lifetime, lifetime,
-                       sponsor.token ? std::optional{sha256(*sponsor.token)} : std::nullopt);
+    const db::Rows added = connection.run(
+        sql::add_login, owner, digest_of_secret(link.code, sponsor.is_remote), sponsor.is_remote,
+        link_lifetime, lifetime, sponsor.token ? std::optional{sha256(*sponsor.token)} : std::nullopt);
     if (added.empty()) fail(ErrorKind::forbidden, "the token has been revoked");
     added.front().read(link.expires);
     connection.run(sql::trim_logins, owner, logins_per_user);
@@ -41,22 +41,22 @@ bool is_login(std::string_view token) {
 
 api::Login open_link(db::Connection& connection, std::string_view code, bool is_remote) {
     api::Login login{.token = std::string{login_prefix} + random_token() + random_token()};
-    const db::Rows rows =
-        connection.run(sql::open_login, sha256(code), digest_of_login(login.token, is_remote), is_remote);
+    const db::Rows rows = connection.run(sql::open_login, digest_of_secret(code, is_remote),
+                                         digest_of_secret(login.token, is_remote), is_remote);
     if (rows.empty())
-        fail(ErrorKind::forbidden, "the link has been used, or has expired: 'htcgrid web' makes a new one");
+        fail(ErrorKind::forbidden, "that link has been used, or has expired: 'htcgrid web' makes a new one");
     rows.front().read(login.user, login.expires);
     return login;
 }
 
 std::string owner_of_login(db::Connection& connection, std::string_view token, bool is_remote) {
-    const db::Rows rows = connection.run(sql::find_login, digest_of_login(token, is_remote), is_remote);
+    const db::Rows rows = connection.run(sql::find_login, digest_of_secret(token, is_remote), is_remote);
     if (rows.empty()) fail(ErrorKind::forbidden, "the login has ended: 'htcgrid web' makes a new link");
     return rows.front().next<std::string>();
 }
 
 void end_login(db::Connection& connection, std::string_view token, bool is_remote) {
-    connection.run(sql::remove_login, digest_of_login(token, is_remote));
+    connection.run(sql::remove_login, digest_of_secret(token, is_remote));
 }
 
 void end_logins_of(db::Connection& connection, const std::string& owner) {

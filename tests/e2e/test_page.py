@@ -251,12 +251,16 @@ def test_two_users_see_only_their_own_jobs_through_a_tunnel_and_at_any_gateway(m
         site.ann.cli("ticket", "ticket")
         for user in (site.ann, site.bob):
             user.submit("--hold", "--name", f"of {user.name}", "--", "true")
-        links = {user.name: user.json("web") for user in (site.ann, site.bob)}
-        assert links["ann"]["port"] == 8500
+        of_first = site.ann.json("web")
+        assert of_first["port"] == 8500
         kill(first.pid)
+        at_other = {"HTCGRID_URL": f"unix:{site.run / 'other.sock'}"}
+        links = {user.name: user.json("web", env=at_other) for user in (site.ann, site.bob)}
         local = tunnel(make_grid(), machine, 8501)
+        browser.open(of_first["url"].replace(":8500", f":{local}"))
+        browser.sees("That link has been used")  # Whoever listens on the first port now could have it.
         for name, others in (("ann", 2), ("bob", 1)):
-            browser.open(links[name]["url"].replace("127.0.0.1:8500", f"localhost:{local}"))
+            browser.open(links[name]["url"].replace(":8501", f":{local}"))
             browser.sees(name, "#account")
             browser.sees(f"of {name}", "#jobs")
             assert len(browser.texts("#jobs td.name")) == 1

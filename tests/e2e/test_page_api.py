@@ -45,9 +45,9 @@ def test_the_port_opens_on_loopback_when_it_is_asked_for_and_stays_the_same(make
 
     before = ports()
     printed = grid.cli("web")
-    [port] = map(int, re.fullmatch(rb"http://127\.0\.0\.1:(\d+)/#code=\w+\n", printed.stdout).groups())
+    port = int(re.fullmatch(rb"http://htcgrid-\w{16}\.localhost:(\d+)/#code=\w+\n", printed.stdout)[1])
     assert f"ssh -N -L {port}:127.0.0.1:{port} " in printed.stderr.decode()
-    assert ports() == before | {("127.0.0.1", port)}
+    assert ports() - {("::1", port)} == before | {("127.0.0.1", port)}
     _, token = log_in(grid)
     kill(grid.pid("server"))
     assert ("127.0.0.1", port) in ports()
@@ -90,15 +90,16 @@ def test_strangers_and_other_origins_get_nothing(grid):
 
     job = {"command": ["true"]}
     own = f"127.0.0.1:{port}"
-    for origin in ("http://example.org", f"http://127.0.0.1:{port + 1}", f"https://{own}", "null"):
+    near = (f"http://127.0.0.1:{port + 1}", f"http://a.localhost:{port}", f"https://{own}")
+    for origin in ("http://example.org", *near, "null"):
         assert ask(port, "POST", "/v1/jobs", job, token, Origin=origin).status == 403
         assert ask(port, "POST", "/v1/login", {"code": unopened}, Origin=origin).status == 403
         assert "Access-Control-Allow-Origin" not in ask(port, "OPTIONS", "/v1/jobs", Origin=origin).headers
-    for host in (f"example.org:{port}", "localhost.example.org", f"127.0.0.1.example.org:{port}", ""):
+    for host in (f"example.org:{port}", "a.localhost.example.org", "notlocalhost", "127.0.0.1.example", ""):
         for path in ("/", "/v1/jobs"):
             assert ask(port, "GET", path, token=token, Host=host, Origin=f"http://{host}").status == 403
     assert grid.json("list")["jobs"] == []
-    for host in (own, "localhost:9000", "[::1]:9000"):
+    for host in (own, "localhost:9000", "[::1]:9000", "a.localhost:9000"):
         assert ask(port, "POST", "/v1/jobs", job, token, Host=host, Origin=f"http://{host}").status == 200
 
 
