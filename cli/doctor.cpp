@@ -9,7 +9,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/lock.hpp"
+#include "libhtcgrid/system/host_record.hpp"
 #include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::cli {
@@ -62,7 +62,8 @@ void examine_place(Findings& findings, const Home& home) {
                                            "to use that, export HTCGRID_URL=unix:" + socket.native()));
     }
     consult_htcgridd(findings, {});
-    if (RoleLock::holder(home.supervisor_lock()) || RoleLock::holder(home.server_lock())) {
+    if (other_host(home)) return;  // htcgridd has reported that.
+    if (has_locked_role(home)) {
         call_on(findings, home, home.root(), "run 'htcgrid up', which starts whatever has died");
     } else {
         findings.push_back(doctor::good("gateway", "not running; 'htcgrid up' or a submission starts it"));

@@ -25,7 +25,13 @@ std::vector<fs::path> partition_directories(const Home& home) {
 }
 
 std::optional<pid_t> launcher_in(const fs::path& directory) {
-    return living_process(try_read_file(directory / process_file).value_or(""));
+    const auto pid = living_process(try_read_file(directory / process_file).value_or(""));
+    if (!pid) return std::nullopt;
+    // A copy of a running home names the original's launcher, which writes to the original's file.
+    std::error_code error;
+    const bool is_ours =
+        fs::equivalent(fmt::format("/proc/{}/fd/2", *pid), directory / last_words_file, error);
+    return is_ours || error || !fs::exists(directory / last_words_file, error) ? pid : std::nullopt;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "server/doctor/doctor.hpp"
+#include "server/personal/host_claim.hpp"
 #include "server/personal/lifecycle.hpp"
 #include "server/personal/serve.hpp"
 #include "server/personal/supervisor.hpp"
@@ -87,6 +88,7 @@ int run(int argc, char** argv) {
         *app.add_subcommand("up", "Start personal mode")->callback([&] { bring_up(home, up_request); });
     add_number_option(up, "--slots", up_request.slots, 0, limits::slots,
                       "Tasks to run at once on this machine");
+    up.add_flag("--take-over", up_request.takes_over, "Move the gateway here from a host that is gone");
     up.add_flag("--grid", up_request.grid, "Open the grid doors");
     add_read_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",
                     [&](const std::string& text) { up_request.grid_security = text; });
@@ -97,6 +99,7 @@ int run(int argc, char** argv) {
         supervise(home);
     });
     app.add_subcommand("serve", "Run the gateway, a dispatcher and the controller")->callback([&] {
+        HostClaim claim{home, HostClaim::Children::killed};
         serve(home);
     });
     add_ticket_options(

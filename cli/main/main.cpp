@@ -264,6 +264,8 @@ private:
                 "htcgrid up --slots 8", up);
         add_number_option(up_command, "--slots", options_.slots, 0, limits::slots,
                           "Cores to use on this machine (all; remembered for later starts)");
+        up_command.add_flag("--take-over", options_.force,
+                            "Move the gateway here from a host that is gone, if that shows no sign of life");
         up_command.add_flag("--grid", options_.grid,
                             "Open HTTPS and WS-GRAM on loopback, until the next down");
         add_text_option(

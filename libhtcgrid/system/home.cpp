@@ -3,7 +3,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/host.hpp"
-#include "libhtcgrid/system/lock.hpp"
+#include "libhtcgrid/system/host_record.hpp"
 
 namespace htcgrid {
 
@@ -28,13 +28,8 @@ void Home::create() const {
 }
 
 bool Home::is_up() const {
-    auto holder = RoleLock::holder(supervisor_lock());
-    if (!holder) holder = RoleLock::holder(server_lock());
-    if (holder && holder->host != host_name() && holder->pid <= 0) {
-        fail(ErrorKind::unavailable, "the gateway in {} runs on {}: work there, or set another HTCGRID_HOME",
-             quote(root_.native()), quote(holder->host));
-    }
-    return holder.has_value();
+    if (const auto host = other_host(*this)) fail_on_other_host(*this, *host);
+    return has_locked_role(*this);
 }
 
 void Home::require_up() const {

@@ -4,8 +4,10 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/host_record.hpp"
 #include "server/doctor/checks.hpp"
 #include "server/doctor/doctor.hpp"
+#include "server/personal/copies.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
 
@@ -42,12 +44,23 @@ void check_own_doors(Findings& findings, const Home& home, const GridSettings& g
 
 Findings examine_home(const Home& home) {
     Findings findings = check_node_programs();
+    if (const auto host = other_host(home)) {
+        findings.push_back(fault("gateway",
+                                 fmt::format("the one in {} runs on {}", quote(home.root().native()), *host),
+                                 "work there; if that host is gone, run 'htcgrid up --take-over'"));
+        return findings;
+    }
     bool is_up = false;
     const bool has_home = attempt(findings, "home", "set HTCGRID_HOME to a directory of your own", [&] {
         findings.push_back(check_room(home));
         is_up = home.is_up();
     });
     if (!has_home) return findings;
+    if (const auto copy = running_copy(home)) {
+        findings.push_back(fault("copies",
+                                 fmt::format("a copy of this home runs in {}", quote(copy->root().native())),
+                                 "use that one, or stop it with 'htcgrid down'"));
+    }
     Settings settings;
     attempt(findings, "settings", "correct that line; 'man htcgrid.toml' has the settings", [&] {
         settings = read_settings(home.settings());

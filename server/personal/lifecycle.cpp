@@ -8,11 +8,14 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/lock.hpp"
+#include "server/personal/copies.hpp"
 #include "server/personal/grid_security.hpp"
+#include "server/personal/host_claim.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/reach.hpp"
 #include "server/personal/supervisor.hpp"
+#include "server/personal/takeover.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -38,7 +41,7 @@ RoleLock wait_for_lock(const fs::path& path, const std::function<void(pid_t)>& m
 
 /// One `up` or `down` at a time.
 RoleLock take_turn(const Home& home) {
-    return wait_for_lock(home.run() / "lifecycle.lock");
+    return wait_for_lock(lifecycle_lock(home));
 }
 
 void stop_everything(const Home& home) {
@@ -127,17 +130,12 @@ void tell_of_doors(const Home& home, const GridNote& note) {
                          : "the certificates in " + printable(note.security.native())));
 }
 
-}  // namespace
-
-void bring_up(const Home& home, const UpRequest& request) {
-    const Settings settings = read_settings(home.settings());  // A mistake there is shown here, not in a log.
+void start_services(const Home& home, const UpRequest& request, const Settings& settings,
+                    const PrivatePostgres& postgres) {
     const std::optional<int>& slots = request.slots;
-    home.create();
-    const RoleLock turn = take_turn(home);
     const std::optional<GridNote> earlier_doors = read_grid_note(home);
     const std::optional<GridNote> doors = plan_doors(home, request, settings.grid);
     const bool was_up = home.is_up();
-    const PrivatePostgres postgres{home};
     postgres.initialise();
     replace_file(home.conninfo(), postgres.shareable_conninfo());
     write_grid_note(home, doors);
@@ -161,16 +159,43 @@ void bring_up(const Home& home, const UpRequest& request) {
     }
 }
 
+}  // namespace
+
+void bring_up(const Home& home, const UpRequest& request) {
+    // This comes first, since where locks are shared the wait for a turn would be a wait for that host.
+    if (const auto host = other_host(home); host && !request.takes_over) fail_on_other_host(home, *host);
+    const Settings settings = read_settings(home.settings());  // A mistake there is shown here, not in a log.
+    home.create();
+    const RoleLock turn = take_turn(home);
+    if (const auto host = request.takes_over ? other_host(home) : std::nullopt) {
+        tell(fmt::format("Watching for signs of life from {}...", *host));
+        take_over(home, *host, settings.lease);
+    }
+    HostClaim claim{home};
+    try {
+        if (!home.is_up()) start_as_only_copy(home);
+        start_services(home, request, settings, claim.postgres());
+    } catch (const Error&) {
+        claim.release_if_stopped();
+        throw;
+    }
+}
+
 void take_down(const Home& home) {
-    if (std::error_code ignored; !fs::exists(home.database(), ignored)) {
+    // The pids in a copy of a running home are the original's.
+    if (std::error_code ignored;
+        !fs::exists(home.database(), ignored) || (!home.is_up() && running_copy(home))) {
         tell("htcgrid is not running.");
         return;
     }
+    home.create();
     const RoleLock turn = take_turn(home);
+    HostClaim claim{home};
     const bool was_up = home.is_up();
     stop_everything(home);
     write_grid_note(home, std::nullopt);
     Reach::forget(home);
+    claim.release_if_stopped();
     tell(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
                 : "htcgrid is not running.");
 }

@@ -9,7 +9,8 @@ namespace htcgrid::server {
 
 struct UpRequest {
     std::optional<int> slots;
-    bool grid = false;  ///< The next three imply it.
+    bool takes_over = false;  ///< From a host that is gone.
+    bool grid = false;        ///< The next three imply it.
     std::optional<fs::path> grid_security;
     std::optional<int> https_port;
     std::optional<int> gram_port;

@@ -10,6 +10,11 @@
 
 namespace htcgrid::server {
 
+/// Held by whoever starts or stops the home, so that on one host they take turns.
+[[nodiscard]] inline fs::path lifecycle_lock(const Home& home) {
+    return home.run() / "lifecycle.lock";
+}
+
 /// The last `up --slots`, or else the cores that this process may use.
 [[nodiscard]] int read_slots(const Home& home);
 void write_slots(const Home& home, int slots);

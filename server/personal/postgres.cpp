@@ -6,6 +6,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host_record.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -22,12 +23,10 @@ std::optional<Account> account_for_postgres() {
     refuse("PostgreSQL will not run as root, and there is no account 'postgres' or 'nobody': add one");
 }
 
-fs::path cluster_directory(const Home& home) {
-    return home.database() / "cluster";
-}
-
 fs::path make_cluster_directory(const Home& home, const std::optional<Account>& account) {
     fs::path directory = cluster_directory(home);
+    // A takeover may have been cut short. This fails, as it must, while there is a directory with data.
+    static_cast<void>(::rename(next_cluster_directory(home).c_str(), directory.c_str()));
     if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST)
         fail_on_file("create the directory", directory);
     if (account && ::lchown(directory.c_str(), account->uid, account->gid) != 0)
@@ -81,13 +80,17 @@ fs::path postgres_program(const Home& home) {
     return find_postgres_program("postgres", cluster_directory(home));
 }
 
+fs::path next_cluster_directory(const Home& home) {
+    return home.database() / "next-cluster";
+}
+
 PrivatePostgres::PrivatePostgres(const Home& home)
     : account_{account_for_postgres()},
       directory_{make_cluster_directory(home, account_)},
       log_{home.logs() / "postgres.log"},
       handle_{directory_} {
     struct stat status{};
-    ::stat(directory_.c_str(), &status);
+    ::stat(handle_.short_path().c_str(), &status);
     cluster_name_ = fmt::format("cluster_name=htcgrid-{}-{}", status.st_dev, status.st_ino);
 }
 
@@ -115,7 +118,7 @@ std::string PrivatePostgres::shareable_conninfo() const {
 pid_t PrivatePostgres::launch(const char* program, std::vector<std::string> arguments) const {
     const fs::path path = find_postgres_program(program, directory_);
     arguments.insert(arguments.begin(), path);
-    const Fd directory = open_file(directory_, O_RDONLY | O_DIRECTORY);
+    const Fd directory = open_file(handle_.short_path(), O_RDONLY | O_DIRECTORY);
     return start_process({.program = path,
                           .arguments = std::move(arguments),
                           .environment = service_environment(),
@@ -143,8 +146,8 @@ void PrivatePostgres::initialise() const {
 pid_t PrivatePostgres::start() const {
     // PostgreSQL takes a zombie, or a stranger that now has its old pid, for a running copy of itself.
     if (const auto recorded = recorded_pid(); recorded && process_status(*recorded) && !pid()) {
-        ::unlink((directory_ / "data/postmaster.pid").c_str());
-        ::unlink((directory_ / socket_name).concat(".lock").c_str());
+        ::unlink((handle_.short_path() / "data/postmaster.pid").c_str());
+        ::unlink((handle_.short_path() / socket_name).concat(".lock").c_str());
     }
     std::vector<std::string> arguments{"-D", fmt::format("{}/data", inherited_directory), "-k",
                                        inherited_directory};
@@ -158,15 +161,20 @@ pid_t PrivatePostgres::start() const {
 }
 
 std::optional<pid_t> PrivatePostgres::recorded_pid() const {
-    const std::string record = try_read_file(directory_ / "data/postmaster.pid").value_or("");
+    const std::string record = try_read_file(handle_.short_path() / "data/postmaster.pid").value_or("");
     return to_integer<pid_t>(split(record, '\n').front());
 }
 
 std::optional<pid_t> PrivatePostgres::pid() const {
     const auto recorded = recorded_pid();
-    if (!recorded) return std::nullopt;
-    const std::string command = try_read_file(fmt::format("/proc/{}/cmdline", *recorded)).value_or("");
-    return command.find(cluster_name_ + '\0') == std::string::npos ? std::nullopt : recorded;
+    return recorded && runs_as(*recorded) ? recorded : std::nullopt;
+}
+
+bool PrivatePostgres::runs_as(pid_t process) const {
+    const std::string command = try_read_file(fmt::format("/proc/{}/cmdline", process)).value_or("");
+    const std::string name = cluster_name_.substr(cluster_name_.find('=') + 1);
+    return command.find(cluster_name_ + '\0') != std::string::npos ||
+           command.starts_with("postgres: " + name + ":");
 }
 
 }  // namespace htcgrid::server

@@ -11,6 +11,9 @@ namespace htcgrid::server {
 /// The one that this home runs, or would. Throws if it is not installed.
 [[nodiscard]] fs::path postgres_program(const Home& home);
 
+/// Where a takeover puts the data that is about to replace the home's.
+[[nodiscard]] fs::path next_cluster_directory(const Home& home);
+
 /// The PostgreSQL of one home. It listens on no network, and its socket is in a private directory.
 ///
 /// It is given its directory as an open descriptor and not as a path. So the path may be of any length,
@@ -31,6 +34,8 @@ public:
     void initialise() const;
     [[nodiscard]] pid_t start() const;
     [[nodiscard]] std::optional<pid_t> pid() const;
+    /// Whether that process is the server of this very directory, or one of its children.
+    [[nodiscard]] bool runs_as(pid_t process) const;
 
 private:
     [[nodiscard]] std::optional<pid_t> recorded_pid() const;

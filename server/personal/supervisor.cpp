@@ -8,6 +8,7 @@
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/system/lock.hpp"
+#include "server/personal/host_claim.hpp"
 #include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
 
@@ -77,6 +78,37 @@ void stop_processes(const Home& home, std::optional<pid_t> server, std::optional
     if (database) end_process(*database, fast_shutdown, 60s);
 }
 
+/// Returns when told to stop, and everything has stopped.
+void keep_running(const Home& home, HostClaim& claim, const RoleLock& lock, const SignalWaiter& signals) {
+    log::write_to(home.logs() / "supervisor.log");
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const PrivatePostgres& postgres = claim.postgres();
+    Charge database{"database", [&] { return postgres.pid(); }, [&] { return postgres.start(); }};
+    Charge server{"server", [&] { return server_pid(home); }, [&] { return start_role(home, "serve"); }};
+    log::Complaint complain;
+    while (!lock.is_orphaned()) {
+        claim.renew();
+        reap_children();
+        Clock::duration pause = look_interval;
+        try {
+            const int deaths = database.early_deaths();
+            pause = std::min(database.tend(), server.tend());
+            // It fails a few times by rights, while the processes of a killed predecessor leave.
+            if (constexpr int tolerated = 6; database.early_deaths() > std::max(deaths, tolerated)) {
+                fail(ErrorKind::unavailable, "PostgreSQL does not start:\n{}", last_lines(postgres.log(), 4));
+            }
+        } catch (const Error& error) {
+            complain(error.what());
+            write_failure(home, error);
+        }
+        for (const fs::path& file : {postgres.log(), home.logs() / "stderr.log"}) bound_log(file);
+        if (signals.wait(pause).value_or(SIGCHLD) != SIGCHLD) break;
+    }
+    claim.renew();
+    stop_processes(home, server.pid(), database.pid());
+    reap_children();
+}
+
 }  // namespace
 
 std::optional<pid_t> server_pid(const Home& home) {
@@ -96,33 +128,14 @@ pid_t start_role(const Home& home, const char* role) {
 
 void supervise(const Home& home) {
     const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, SIGCHLD};
-    const auto lock = RoleLock::try_take(home.supervisor_lock());
+    HostClaim claim{home};
+    auto lock = RoleLock::try_take(home.supervisor_lock());
     if (!lock) return;
-    log::write_to(home.logs() / "supervisor.log");
-    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const PrivatePostgres postgres{home};
-    Charge database{"database", [&] { return postgres.pid(); }, [&] { return postgres.start(); }};
-    Charge server{"server", [&] { return server_pid(home); }, [&] { return start_role(home, "serve"); }};
-    log::Complaint complain;
-    while (!lock->is_orphaned()) {
-        reap_children();
-        Clock::duration pause = look_interval;
-        try {
-            const int deaths = database.early_deaths();
-            pause = std::min(database.tend(), server.tend());
-            // It fails a few times by rights, while the processes of a killed predecessor leave.
-            if (constexpr int tolerated = 6; database.early_deaths() > std::max(deaths, tolerated)) {
-                fail(ErrorKind::unavailable, "PostgreSQL does not start:\n{}", last_lines(postgres.log(), 4));
-            }
-        } catch (const Error& error) {
-            complain(error.what());
-            write_failure(home, error);
-        }
-        for (const fs::path& file : {postgres.log(), home.logs() / "stderr.log"}) bound_log(file);
-        if (signals.wait(pause).value_or(SIGCHLD) != SIGCHLD) break;
-    }
-    stop_processes(home, server.pid(), database.pid());
-    reap_children();
+    keep_running(home, claim, *lock, signals);
+    if (lock->is_orphaned()) return;
+    lock.reset();
+    // The signal may have come from a logout or a shutdown, with no `down` to free the home for other hosts.
+    if (const auto turn = RoleLock::try_take(lifecycle_lock(home))) claim.release_if_stopped();
 }
 
 void stop_services(const Home& home) {

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from harness import BIN, GATED, is_alive, remove_tree, until
+from hosts import needs_root
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 USERS = [pytest.param("root", marks=needs_root), "ordinary"]
 HOMES = {"plain": "home", "awkward": 'it\'s a, "home" \\ é', "long": "/".join(["very" * 20] * 3)}
 

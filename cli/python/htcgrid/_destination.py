@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ._errors import Error
+from ._home import has_locked_role, other_host
 from ._tls import find_authorities, find_credential, tls_context
 
 LONGEST_SOCKET_NAME = 100
@@ -68,27 +69,22 @@ class Home(Socket):
         return repr(str(self.root))
 
     def connect(self, timeout: float) -> HTTPConnection:
+        if host := other_host(self.root):
+            advice = "work there, or set another HTCGRID_HOME"
+            remedy = "If that host is gone, run 'htcgrid up --take-over'"
+            raise Error("unavailable", f"the gateway in {self} runs on {host}: {advice}. {remedy}")
         try:
             return super().connect(timeout)
         except PermissionError:
             advice = "set HTCGRID_HOME to a directory of your own"
             raise Error("forbidden", f"{self} is another user's home: {advice}") from None
         except OSError:
-            if (problem := self._explain_absence()) is None:
+            if has_locked_role(self.root):
                 raise
-        raise Error("unavailable", problem)
+        raise Error("unavailable", f"no gateway is running in {self}: start one with 'htcgrid up'")
 
     def explain_silence(self, cause: Exception) -> str:
         return f"the gateway does not answer ({cause}): see the logs in {str(self.root / 'log')!r}"
-
-    def _explain_absence(self) -> str | None:
-        run = self.path.parent
-        host = lock_holder(run / "supervisor.lock") or lock_holder(run / "server.lock")
-        if host is None:
-            return f"no gateway is running in {self}: start one with 'htcgrid up'"
-        if host != socket.gethostname():
-            return f"the gateway in {self} runs on {host}: work there, or set another HTCGRID_HOME"
-        return None
 
 
 class Remote(Destination):
@@ -151,13 +147,3 @@ def connect_to_path(link: socket.socket, path: Path) -> None:
         link.connect(f"/proc/self/fd/{directory}/{path.name}")
     finally:
         os.close(directory)
-
-
-def lock_holder(path: Path) -> str | None:
-    """The host of the process that has locked the file, if one has."""
-    with contextlib.suppress(OSError), path.open(errors="replace") as file:
-        try:
-            os.lockf(file.fileno(), os.F_TEST, 0)
-        except (BlockingIOError, PermissionError):
-            return file.read(256) or socket.gethostname()
-    return None

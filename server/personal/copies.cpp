@@ -1,0 +1,91 @@
+#include "server/personal/copies.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "controller/local_site.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/host_record.hpp"
+#include "libhtcgrid/system/lock.hpp"
+#include "server/personal/notes.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+/// In its file, NULs separate these.
+struct CopiesNote {
+    std::string id;  ///< The same in all copies. It tells them from a new home at one of their paths.
+    std::vector<std::string> paths;
+};
+
+std::optional<CopiesNote> read_copies_note(const Home& home) {
+    const auto text = try_read_file(home.run() / "copies");
+    if (!text) return std::nullopt;
+    const auto fields = split(*text, '\0');
+    return CopiesNote{std::string{fields.front()}, {fields.begin() + 1, fields.end()}};
+}
+
+void note_path(const Home& home, const std::string& path) {
+    CopiesNote note = read_copies_note(home).value_or(CopiesNote{random_token()});
+    if (std::ranges::count(note.paths, path) > 0) return;
+    note.paths.push_back(path);
+    std::string text = note.id;
+    for (const std::string& known : note.paths) text += '\0' + known;
+    replace_file(home.run() / "copies", text);
+}
+
+std::vector<Home> other_copies(const Home& home) {
+    std::vector<Home> copies;
+    const CopiesNote note = read_copies_note(home).value_or(CopiesNote{});
+    for (const std::string& path : note.paths) {
+        const Home other{path};
+        const auto theirs = read_copies_note(other);
+        std::error_code ignored;
+        if (theirs && theirs->id == note.id && !fs::equivalent(other.run(), home.run(), ignored))
+            copies.push_back(other);
+    }
+    return copies;
+}
+
+void refuse_running_copy(const Home& home) {
+    const auto other = running_copy(home);
+    if (!other) return;
+    const auto host = other_host(*other);
+    fail(ErrorKind::conflict,
+         "{} and {} are copies of one home, and the latter runs{}. Both would run its unfinished jobs, so "
+         "first stop that one: HTCGRID_HOME={} htcgrid down{}",
+         quote(home.root().native()), quote(other->root().native()), host ? " on " + *host : "",
+         printable(shell_quote(other->root().native())),
+         host ? ". If that host is gone, rename that directory" : "");
+}
+
+}  // namespace
+
+std::optional<Home> running_copy(const Home& home) {
+    for (const Home& other : other_copies(home)) {
+        // A launcher's tasks run on while the services are dead.
+        if (other_host(other) || has_locked_role(other) || RoleLock::holder(lifecycle_lock(other)) ||
+            !controller::local_launchers(other).empty())
+            return other;
+    }
+    return std::nullopt;
+}
+
+void start_as_only_copy(const Home& home) {
+    refuse_running_copy(home);
+    const std::string path = fs::canonical(home.root());
+    note_path(home, path);
+    for (const Home& other : other_copies(home)) {
+        try {
+            note_path(other, path);
+        } catch (const Error&) {
+            continue;  // A copy that cannot be written cannot be started either.
+        }
+    }
+    refuse_running_copy(home);  // One that began to start meanwhile may not have known of this one.
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,16 @@
+// `htcgrid up --take-over`.
+//
+// A silent host may only be suspended, or cut off from the file system, and its PostgreSQL may write again
+// later. So this host goes on with a copy of the data, to which that PostgreSQL has no descriptor.
+#pragma once
+
+#include "libhtcgrid/system/home.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::server {
+
+/// Makes the home this host's, if `host` shows no sign of life for the time `watch`. Otherwise it throws, and
+/// has changed nothing. The caller holds the lifecycle lock.
+void take_over(const Home& home, const std::string& host, Duration watch);
+
+}  // namespace htcgrid::server
