@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/sources.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -54,6 +55,8 @@ void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions
     add_parents(gateway, options.after_any, job.after_any);
     add_parents_by_name(gateway, submission);
     if (!submission.queue.empty()) job.site = site_for_queue(gateway, submission.queue);
+    if (submission.runs_here && !job.key.empty() && !submission.plan && !submission.script)
+        job.sources = names_and_digests(find_sources(job));
     std::map<fs::path, std::string> digests;
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
         std::string& digest = digests[submission.input_sources[i]];

@@ -8,6 +8,8 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/soft_limits.hpp"
+#include "libhtcgrid/system/work_digest.hpp"
 #include "workflow/coupled/launch.hpp"
 #include "workflow/plan.hpp"
 
@@ -59,6 +61,20 @@ void send_inputs(api::Gateway& gateway, const Submission& files, wire::Luggage& 
     }
 }
 
+/// The plan itself will not do for a key, since the sites' load decides where each component runs.
+std::string definition_of(const std::string& file, const workflow::CoupledJob& job, const wire::Plan& plan) {
+    FieldDigest digest;
+    digest.add(try_read_file(file).value_or("")).add(job.time.count());
+    for (const workflow::Component& component : job.components) digest.add(component.site);
+    for (const wire::Plan::Task& task : plan.tasks()) {
+        std::map<std::string, std::string> inputs;
+        for (const wire::InputFile& input : task.step().luggage().inputs())
+            inputs[input.name()] = input.digest();
+        digest.add(inputs);
+    }
+    return digest.finish();
+}
+
 int show_layout(const wire::Plan& plan, bool json) {
     api::Layout layout;
     for (int i = 0; i < plan.tasks_size(); ++i) {
@@ -102,6 +118,12 @@ int couple(const CoupleCommand& command, const SubmitOptions& options) {
     complete(gateway, submission, options);
     for (int i = 0; i < plan.tasks_size(); ++i)
         send_inputs(gateway, files[i], *plan.mutable_tasks(i)->mutable_step()->mutable_luggage());
+    plan.set_definition(definition_of(command.file, coupled, plan));
+    const auto is_remote = [&](const wire::Plan::Lane& lane) {
+        return std::ranges::find(sites, lane.site(), &SiteInfo::name)->is_remote();
+    };
+    if (gateway.transport().is_local() && std::ranges::none_of(plan.lanes(), is_remote))
+        submission.job.soft_limits = current_soft_limits();
     submission.plan = workflow::encode(plan);
     return announce(gateway, send(gateway, std::move(submission)), command.wait, options.json);
 }

@@ -111,7 +111,7 @@ void sum_up(const api::FarmStatus& status, const FarmCommand& command, const fs:
 }  // namespace
 
 int farm(const FarmCommand& command, const SubmitOptions& options) {
-    if (options.job.command.empty())
+    if (options.job.command.empty() && options.job.shell.empty())
         refuse("name a program to run, as in: htcgrid farm -i in.faa -o out.tsv -- blastp -db ref");
     api::Gateway gateway = api::Gateway::from_environment();
     Submission submission = submission_from_options(options, gateway);
@@ -119,9 +119,11 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
     FarmDisplay display{command, gateway};
     std::optional<SignalWaiter> signals;
     bool is_interrupted = false;
+    workflow::FarmOrders orders = orders_for(command, submission.job);
+    if (submission.runs_here) orders.sources = find_sources(submission.job);
     workflow::Farm farm{
         gateway,
-        orders_for(command, submission.job),
+        std::move(orders),
         {.on_progress = [&](const api::FarmStatus& status) { display.show(status); },
          .on_stderr = [&](std::string_view bytes) { display.pass_on(bytes); },
          .on_note = [&](const std::string& line) { display.say("htcgrid: " + line); },

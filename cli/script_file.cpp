@@ -11,6 +11,7 @@
 #include "workflow/batch/script.hpp"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/condor/commands.hpp"
+#include "workflow/condor/proc_digest.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -70,6 +71,29 @@ void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
     job.outputs = {procs.front().outputs().begin(), procs.front().outputs().end()};
 }
 
+/// Returns a digest of the jobs without what they merely inherit, and lists their programs in `job`.
+std::string define_for_key(const std::vector<wire::Proc>& procs, JobDescription& job) {
+    FieldDigest digest;
+    SourceFinder finder;
+    std::map<std::string, std::string> programs;
+    for (const wire::Proc& proc : procs) {
+        workflow::add_proc(digest, proc);
+        digest.add(proc.share().SerializeAsString()).add(proc.site());
+        Environment own;
+        for (const wire::Variable& variable : proc.program().environment()) {
+            const auto outer = job.environment.find(variable.name());
+            if (outer == job.environment.end() || outer->second != variable.value())
+                own[variable.name()] = variable.value();
+        }
+        digest.add(own);
+        for (const FoundSource& file : workflow::sources_of(proc, job.environment, finder)) {
+            if (!file.digest.empty()) programs[file.path] = file.digest;
+        }
+    }
+    for (const auto& [path, content] : programs) job.sources.push_back({path, content});
+    return digest.finish();
+}
+
 Submission from_submit_file(const std::string& path, const std::string& text, const SubmitOptions& options,
                             Distance distance) {
     const JobDescription& given = options.job;
@@ -103,7 +127,10 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
     if (options.dry_run) describe_first(procs, job);
     wire::Step rules;
     rules.set_retries(job.retries);
-    submission.plan = workflow::encode(workflow::plan_cluster(std::move(procs), rules));
+    const std::string definition = job.key.empty() ? "" : define_for_key(procs, job);
+    wire::Plan plan = workflow::plan_cluster(std::move(procs), rules);
+    plan.set_definition(definition);
+    submission.plan = workflow::encode(plan);
     return submission;
 }
 

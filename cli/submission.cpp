@@ -17,6 +17,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/system/soft_limits.hpp"
 #include "workflow/batch/script.hpp"
 
 namespace htcgrid::cli {
@@ -37,7 +38,9 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
     }
     if (options.commands && !job.command.empty())
         refuse("--commands takes no program: each line is a command");
-    if (!options.commands && job.command.empty()) {
+    if (options.given.contains("--shell") && !job.command.empty())
+        refuse("--shell takes no program: put the whole command in one pair of quotes");
+    if (!options.commands && job.command.empty() && job.shell.empty()) {
         refuse("name a program to run, as in: htcgrid run --array 1-10 -- echo {{}}");
     }
     if (job.stdin_path == "-" && (options.each_line == "-" || options.commands == "-")) {
@@ -49,7 +52,8 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
     const std::array paths{job.directory, job.stdin_path, job.stdout_path, job.stderr_path};
     const auto mentions_line = [](const auto& texts) { return std::ranges::any_of(texts, has_placeholder); };
     // As with xargs, a line that is given no place becomes the last argument.
-    if (!mentions_line(job.command) && !mentions_line(paths) && !mentions_line(options.inputs)) {
+    if (job.shell.empty() && !mentions_line(job.command) && !mentions_line(paths) &&
+        !mentions_line(options.inputs)) {
         job.command.emplace_back(placeholder);
     }
 }
@@ -176,6 +180,15 @@ void check_needs_no_delegation(const JobDescription& job) {
     }
 }
 
+void check_given_directory(const JobDescription& job, std::span<const std::string> assignments) {
+    for (const std::string& assignment : assignments) {
+        if (!assignment.starts_with("PWD=")) continue;
+        const std::string value = assignment.substr(assignment.find('=') + 1);
+        if (std::error_code ignored; value != job.directory && !fs::equivalent(value, job.directory, ignored))
+            refuse("htcgrid sets PWD to the task's directory, so it cannot be given: use --cwd");
+    }
+}
+
 /// One in the settings has left no trace before the gateway's first start.
 bool may_have_remote_sites(const Home& home) {
     std::error_code ignored;
@@ -247,8 +260,15 @@ void add_surroundings(Submission& submission, const SubmitOptions& options, bool
     job.umask = ::umask(0);
     ::umask(job.umask);
     const Environment own = current_environment();
-    if (is_local && !options.clean_environment) job.environment.merge(inheritable(own));
     apply_assignments(job.environment, options.variables, own);
+    check_given_directory(job, options.variables);
+    submission.runs_here = is_local;
+    if (is_local) job.soft_limits = current_soft_limits();
+    if (is_local && !options.clean_environment) {
+        for (const auto& variable : inheritable(own)) {
+            if (job.environment.insert(variable).second) job.inherited.push_back(variable.first);
+        }
+    }
     submission.feeds_stdin = job.stdin_path == "-";
     if (submission.feeds_stdin) job.stdin_path.clear();
 }

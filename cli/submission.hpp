@@ -39,6 +39,7 @@ struct Submission {
     std::optional<std::string> script;     ///< Which is to be its standard input.
     std::string queue;                     ///< That a script asks for.
     std::vector<std::string> after_names;  ///< Likewise.
+    bool runs_here = false;                ///< Its tasks see this machine's files.
 };
 
 /// From the options alone.
@@ -52,7 +53,7 @@ enum class Distance { here, remote_site, remote_gateway };
 [[nodiscard]] std::string task_directory(const JobDescription& job);
 /// At a remote site a relative directory starts at the home.
 [[nodiscard]] std::string from_home(const std::string& directory);
-/// The umask and the variables. Remote tasks get none of ours unasked. Those of a file come over
+/// The umask, the ulimits and the variables. Remote tasks get none of ours unasked. Those of a file come over
 /// ours.
 void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local);
 

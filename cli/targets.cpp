@@ -3,6 +3,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/own_task.hpp"
 
 namespace htcgrid::cli {
 
@@ -20,12 +21,16 @@ TaskIndex find_node(api::Gateway& gateway, JobId job, std::string_view name) {
          number(job), quote(name));
 }
 
-/// Of those that the user has submitted, and not a campaign by itself.
+/// Of those that the user has submitted, and not a task or a campaign. A task sees its own submissions too.
 JobId newest_job(api::Gateway& gateway) {
+    const std::optional<Target> own = own_task();
+    const auto is_ours = [&](const std::optional<Target>& submitter) {
+        return !submitter || (own && submitter->job == own->job && submitter->index == own->index);
+    };
     for (auto page = gateway.list({}, 1, false); !page.empty();
          page = gateway.list(page.back().id, 100, false)) {
         for (const JobStatus& job : page) {
-            if (!job.key.starts_with(campaign_post_key)) return job.id;
+            if (is_ours(job.submitted_by) && !job.key.starts_with(campaign_post_key)) return job.id;
         }
     }
     fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");

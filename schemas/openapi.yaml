@@ -558,12 +558,15 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, home, scratch, location]
+                required: [name, home, scratch, location, digest_key]
                 properties:
                   name: {type: string}
                   home: {$ref: '#/components/schemas/Bytes'}
                   scratch: {$ref: '#/components/schemas/Bytes'}
                   location: {$ref: '#/components/schemas/Bytes'}
+                  digest_key:
+                    type: string
+                    description: The account's own key for the digests of variables in a workflow's plan.
         default: {$ref: '#/components/responses/Failure'}
   /v1/tokens:
     post:
@@ -779,22 +782,24 @@ components:
     JobDescription:
       type: object
       description: |
-        What `htcgrid submit --dry-run` prints. It needs a `command` or `commands`, and takes at most one of
-        `array`, `lines` and `commands`. With none of those it is one task, of index 1.
+        What `htcgrid submit --dry-run` prints. It needs a `command`, a `shell` or `commands`, and takes at
+        most one of `array`, `lines` and `commands`. With none of those it is one task, of index 1.
 
         | Field | Meaning |
         |---|---|
         | `command` | The program and its arguments. No shell is involved |
+        | `shell` | A command for bash, in place of `command`. The value of `{}` stays text, inside or outside any quotes. A line that has no `{}` becomes its last argument |
         | `lines` | A task for each, numbered from 1. The line replaces `{}` in arguments and paths |
-        | `commands` | A task for each shell command, in place of `command` |
+        | `commands` | A task for each command for bash, in place of `command` |
         | `project`, `site` | The account to charge, and the only site to run at |
-        | `key` | Submissions with the same key are one job. It is a `conflict` if they run different things |
-        | `environment` | Each is `NAME=VALUE` |
+        | `key` | Submissions with the same key are one job. It is a `conflict` if they differ in command, tasks, given variables, directory, files, `sources`, resources or retries |
+        | `environment` | Each is `NAME=VALUE`. One that htcgrid sets itself, such as `HTCGRID_JOB_ID`, is `invalid` |
+        | `inherited` | The names in `environment` that were merely inherited. They do not count for the `key` |
         | `directory` | Where tasks run. It is absolute, and by default the owner's home |
         | `stdin`, `stdout`, `stderr` | Paths. By default the input is empty, and the output is captured |
         | `outputs` | Relative paths of files to store when a task ends |
       additionalProperties: false
-      anyOf: [required: [command], required: [commands]]
+      anyOf: [required: [command], required: [shell], required: [commands]]
       properties:
         command: {$ref: '#/components/schemas/Words'}
         array:
@@ -898,6 +903,41 @@ components:
             signal: {type: integer, minimum: 1, maximum: 64}
             before: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 315360000}
         gram: {$ref: '#/components/schemas/GramOptions'}
+        shell: {$ref: '#/components/schemas/Bytes'}
+        inherited: {$ref: '#/components/schemas/Words'}
+        sources:
+          type: array
+          description: The job's scripts and programs. One that two submissions of a `key` list must be the same.
+          maxItems: 1000000
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              name: {$ref: '#/components/schemas/Bytes'}
+              digest: {type: string, maxLength: 255, description: Any text that changes when the file does.}
+        soft_limits:
+          type: array
+          description: For a task's processes, as `ulimit -S` sets them. Each resource may come once.
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              resource: {type: string, enum: [cpu, fsize, data, stack, core, rss, nproc, nofile, memlock, as]}
+              value:
+                type: integer
+                format: int64
+                nullable: true
+                minimum: 0
+                description: In seconds, in bytes or as a count. Null for no limit.
+        submitted_by:
+          type: object
+          nullable: true
+          description: The task that submits it, from `$HTCGRID_JOB_ID` and `$HTCGRID_TASK_INDEX`.
+          additionalProperties: false
+          required: [job]
+          properties: &submitter
+            job: {$ref: '#/components/schemas/JobId'}
+            index: {type: integer, nullable: true, minimum: 0}
     Parent:
       type: object
       description: A job, or with `index` one of its tasks.
@@ -947,7 +987,7 @@ components:
     Job:
       type: object
       required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
-                 stopping, version, key, workflow]
+                 stopping, version, key, workflow, submitted_by]
       properties:
         id: {$ref: '#/components/schemas/JobId'}
         state: {$ref: '#/components/schemas/State'}
@@ -964,6 +1004,12 @@ components:
         version: {type: integer, format: int64, description: Grows with each change.}
         key: {type: string}
         workflow: {type: boolean, description: Its tasks are nodes; `resources` are those of most.}
+        submitted_by:
+          type: object
+          nullable: true
+          description: The task that submitted it, if one did.
+          required: [job, index]
+          properties: *submitter
     Counts:
       type: object
       description: The number of tasks in each state.
@@ -984,7 +1030,7 @@ components:
         next: {type: integer, nullable: true, description: The index to ask `from` for more.}
     Task:
       type: object
-      required: [index, state, exit_code, signal, reason, attempts, line, history, overflow]
+      required: [index, state, exit_code, signal, reason, attempts, line, history, overflow, version]
       properties:
         index: {$ref: '#/components/schemas/Index'}
         state: {$ref: '#/components/schemas/State'}
@@ -997,6 +1043,10 @@ components:
           oneOf: [{type: string, nullable: true}, $ref: '#/components/schemas/Base64']
         history: {type: array, items: {$ref: '#/components/schemas/Attempt'}}
         overflow: {type: array, items: {$ref: '#/components/schemas/Overflow'}}
+        version:
+          type: string
+          nullable: true
+          description: For a DAG's node that is done, a digest of its commands, variables, scripts and programs.
     Attempt:
       type: object
       required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site]

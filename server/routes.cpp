@@ -12,6 +12,7 @@
 #include "libhtcgrid/store/plans.hpp"
 #include "libhtcgrid/store/presence.hpp"
 #include "libhtcgrid/store/purge.hpp"
+#include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/survey.hpp"
 #include "libhtcgrid/store/tokens.hpp"
@@ -145,7 +146,9 @@ Response show_metrics(Call& call) {
 }
 
 Response show_account(Call& call) {
-    return json(call.context.account(call.owner));
+    api::AccountInfo account = call.context.account(call.owner);
+    account.digest_key = store::digest_with_secret("digest key of " + call.owner);
+    return json(account);
 }
 
 Response create_token(Call& call) {

@@ -89,6 +89,7 @@ wire::Plan arrange(Outline outline) {
             widen(*lane.mutable_share(), node.share);
             wire::Plan::Task& task = *plan.add_tasks();
             task.set_name(std::move(node.name));
+            task.set_version(std::move(node.version));
             *task.mutable_step() = std::move(node.step);
             indices[member] = plan.tasks_size();
         }

@@ -18,7 +18,8 @@ struct PlannedNode {
     wire::Share share;
     int priority = 0;
     std::string category;
-    bool travels = false;  ///< It runs on the gateway's machine, and only sends its job away.
+    bool travels = false;   ///< It runs on the gateway's machine, and only sends its job away.
+    std::string version{};  ///< See libhtcgrid/model/node_version.hpp.
 };
 
 struct Outline {

@@ -11,14 +11,15 @@ namespace htcgrid::cli {
 namespace {
 
 constexpr const char* submit_examples =
-    R"(No shell is involved. With many tasks, {} in an argument or a path becomes the index or the line.
+    R"(No shell is involved without --shell. With many tasks, {} in an argument or a path becomes the index or
+the line.
 
 Examples:
   htcgrid COMMAND --array 1-100 --time 10m --memory 2G -- ./simulate --seed {}
   ls *.fastq | htcgrid COMMAND --each-line - --stdout {}.count -- wc -l {}
   htcgrid COMMAND --commands jobs.txt --retries 2
   htcgrid COMMAND --file job.sh
-  htcgrid COMMAND --after last -- sh -c 'cat *.count > all.txt'
+  htcgrid COMMAND --after last --shell 'cat *.count > all.txt'
   htcgrid COMMAND --array 1-9 --input in/{}.txt --output out/{}.txt -- sort -o out/{}.txt in/{}.txt)";
 
 constexpr const char* dag_examples = R"(Examples:
@@ -52,6 +53,11 @@ Limit above_zero(Limit limit) {
     return limit;
 }
 
+CLI::Option* add_shell_option(CLI::App& app, JobDescription& job) {
+    return add_text_option(app, "--shell", "COMMAND",
+                           "Run this with bash, in place of a program; {} stays text", job.shell);
+}
+
 void add_task_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
     app.option_defaults()->group("Many tasks");
@@ -68,9 +74,10 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
     auto* const lines =
         add_text_option(app, "--each-line", "FILE", "A task a line; - is standard input", options.each_line)
             ->excludes(array);
-    auto* const commands = add_text_option(app, "--commands", "FILE",
-                                           "A task for each line, which is a shell command", options.commands)
-                               ->excludes(array, lines);
+    auto* const commands =
+        add_text_option(app, "--commands", "FILE", "A task for each line, which is a command for bash",
+                        options.commands)
+            ->excludes(array, lines);
     add_text_option(app, "--file", "FILE",
                     "A batch script, an HTCondor submit file, RSL or XML; other options override it",
                     options.file)
@@ -125,7 +132,8 @@ void add_parent_options(CLI::App& app, SubmitOptions& options) {
                     options.after_any)
         ->take_all();
     app.add_flag("--hold", options.job.hold, "Start only after 'htcgrid release'");
-    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job", options.job.key);
+    add_text_option(app, "--key", "KEY", "Submissions with the same key are one job; other work is refused",
+                    options.job.key);
 }
 
 template <class Name>
@@ -178,11 +186,13 @@ void add_submit_options(CLI::App& app, SubmitOptions& options) {
         "--json", options.json,
         app.get_name() == "run" ? "Print the tasks' status as JSON, not their output" : "Print JSON");
     app.add_flag("--dry-run", options.dry_run, "Only check the job, and print it as JSON");
+    CLI::Option* const shell = add_shell_option(app, options.job);
     add_task_options(app, options);
     add_resource_options(app, options.job, "What each task needs");
     add_allocation_options(app, options.job);
     add_software_options(app, options.program, options.job);
     app.get_option("--program")->excludes("--commands", "--file");
+    shell->excludes("--commands", "--file", "--program");
     add_scheduling_options(app, options);
     if (app.get_name() == "run")
         app.add_flag("--login", options.at_front_end,
@@ -201,7 +211,7 @@ void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options)
     app.add_flag("--dot", command.dot, "Likewise, and print it for Graphviz")
         ->excludes("--json")
         ->each([&](Text) { options.dry_run = true; });
-    add_text_option(app, "--resume", "JOB", "Skip the nodes that are done in that earlier run of it",
+    add_text_option(app, "--resume", "JOB", "Skip the unchanged nodes that are done in that earlier run",
                     command.resumes);
     app.add_flag("--allow-missing", command.allows_missing,
                  "Take a missing file for one that a node will make");
@@ -290,6 +300,7 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
                       "Run a failed shard again up to N times (2)");
     add_number_option(app, "--max-failures", options.job.max_failures, 1, limits::failed_shards,
                       "Stop once N shards have failed (100)");
+    add_shell_option(app, options.job);
     app.add_flag("--restart", command.restarts, "Start over, in place of resuming");
     add_text_option(app, "--status", "FILE", "Keep its progress here, as JSON", command.status_file);
     app.add_flag("--json", options.json, "Print that JSON at the end");

@@ -41,16 +41,13 @@ function parseArray(/** @type {string} */ typed) {
     return { array, max_running: most ? Number(most) : null };
 }
 
-/** @param {string} script @param {Record<string, string>} form */
-function tasksOf(script, form) {
-    const shell = ["/bin/sh", "-c"];
-    if (form.tasks === "array") return { command: [...shell, script], ...parseArray(form.array) };
-    if (form.tasks !== "lines") return { command: [...shell, script] };
+/** @param {Record<string, string>} form */
+function tasksOf(form) {
+    if (form.tasks === "array") return parseArray(form.array);
+    if (form.tasks !== "lines") return {};
     const lines = form.lines.split(/\r?\n/).filter(line => line.trim() !== "");
     if (lines.length === 0) throw new Mistake("lines", "Give at least one line.");
-    // The line comes as an argument, so that the shell never reads it as a command.
-    const placed = script.includes("{}") ? script.replace(/"\{\}"|'\{\}'|\{\}/g, () => '"$1"') : `${script} "$1"`;
-    return { command: [...shell, placed, "sh", "{}"], lines };
+    return { lines };
 }
 
 /** Throws a Mistake. What only the gateway can judge is left to it. */
@@ -60,7 +57,8 @@ export function describeJob(/** @type {Record<string, string>} */ form) {
     const directory = form.directory.trim();
     if (/^[^/]/.test(directory)) throw new Mistake("directory", "Give the whole path, beginning with /.");
     return {
-        ...tasksOf(script, form),
+        shell: script,
+        ...tasksOf(form),
         name: form.name.trim() || script.split(/\s/)[0].replace(/.*\/(?=.)/, "").slice(0, 60),
         site: form.site,
         project: form.project.trim(),

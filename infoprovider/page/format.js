@@ -98,11 +98,15 @@ export function counts(/** @type {Partial<Counts>} */ byState) {
     return STATES.flatMap(state => (byState[state] ? `${number(byState[state] ?? 0)} ${state}` : [])).join(", ");
 }
 
-/** For a shell. A script that is run by `sh -c` stands for itself. */
+/** For a shell. A script that is run by `sh -c` or `--shell` stands for itself. */
 export function command(/** @type {Bytes[]} */ words) {
     const quoted = (/** @type {string} */ word) =>
         /^[\w@%+=:,./{}-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
     const texts = words.map(text);
+    if (texts.slice(0, 3).join(" ") === "/bin/bash --norc -c" && texts[4] === "bash" && texts.length <= 6) {
+        // This undoes what libhtcgrid/model/shell_script.cpp has made of {}.
+        return texts[3].replace(/^export HTCGRID_VALUE="\$1"; shift; /, "").replace(/("?)\$\{HTCGRID_VALUE\}\1/g, "{}");
+    }
     const isScript = texts.length === 3 && /^(\/bin\/)?sh$/.test(texts[0]) && texts[1] === "-c";
     return isScript ? texts[2] : texts.map(quoted).join(" ");
 }

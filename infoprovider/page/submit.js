@@ -15,9 +15,9 @@ let draft = { tasks: "one", array: "1-10" };
 
 /** @type {Record<string, [string, string]>} The name of each choice, and what it means for the command. */
 const TASKS = {
-    one: ["One", "It is run by /bin/sh."],
-    array: ["One for each index", "It is run by /bin/sh, with the index in place of {}."],
-    lines: ["One for each line", "It is run by /bin/sh, with the line in place of {}, already quoted."],
+    one: ["One", "It is run by bash."],
+    array: ["One for each index", "It is run by bash, with the index in place of {}."],
+    lines: ["One for each line", "It is run by bash, with the line in place of {}. The line stays text, inside or outside any quotes."],
 };
 
 /** @param {import("./refresh.js").View} view */

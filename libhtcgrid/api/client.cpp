@@ -4,6 +4,9 @@
 #include "libhtcgrid/api/long_output.hpp"
 #include "libhtcgrid/api/transfer.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/soft_limits.hpp"
+#include "libhtcgrid/system/sources.hpp"
 
 namespace htcgrid {
 
@@ -14,6 +17,17 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 JobId Client::submit(JobDescription job) {
+    // A task that passes on its whole environment does not mean to set these.
+    std::erase_if(job.environment, [&](const auto& variable) {
+        return is_set_by_htcgrid(variable.first, job.resources.gpus) &&
+               environment_variable(variable.first.c_str()) == variable.second;
+    });
+    const bool is_local = gateway_->transport().is_local();
+    if (is_local && job.soft_limits.empty()) job.soft_limits = current_soft_limits();
+    if (is_local && !job.key.empty() && job.sources.empty()) {
+        validate(job);
+        job.sources = names_and_digests(find_sources(job));
+    }
     return gateway_->submit(std::move(job)).id;
 }
 

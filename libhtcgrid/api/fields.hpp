@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/system/soft_limits.hpp"
 
 namespace htcgrid::api {
 
@@ -97,6 +98,22 @@ struct Fields<GramOptions> {
 };
 
 template <>
+struct Fields<SourceFile> {
+    static void list(auto& source, auto field) {
+        field("name", source.name);
+        field("digest", source.digest);
+    }
+};
+
+template <>
+struct Fields<SoftLimit> {
+    static void list(auto& limit, auto field) {
+        field("resource", limit.resource);
+        field("value", limit.value);
+    }
+};
+
+template <>
 struct Fields<JobDescription> {
     static void list(auto& job, auto field) {
         field("command", job.command);
@@ -133,6 +150,11 @@ struct Fields<JobDescription> {
         field("race", job.race);
         field("from_catalogue", job.from_catalogue);
         field("architecture", job.architecture);
+        field("shell", job.shell);
+        field("inherited", job.inherited);
+        field("sources", job.sources);
+        field("soft_limits", job.soft_limits);
+        field("submitted_by", job.submitted_by);
     }
 };
 
@@ -198,6 +220,7 @@ struct Fields<JobStatus> {
         field("version", job.version);
         field("key", job.key);
         field("workflow", job.workflow);
+        field("submitted_by", job.submitted_by);
     }
 };
 
@@ -241,6 +264,7 @@ struct Fields<TaskStatus> {
         field("line", task.line);
         field("history", task.history);
         field("overflow", task.overflow);
+        field("version", task.version);
     }
 };
 
@@ -466,6 +490,7 @@ struct Fields<AccountInfo> {
         field("home", account.home);
         field("scratch", account.scratch);
         field("location", account.location);
+        field("digest_key", account.digest_key);
     }
 };
 

@@ -4,6 +4,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/own_task.hpp"
 
 namespace htcgrid::api {
 namespace {
@@ -27,11 +28,13 @@ Submitted Gateway::submit(JobDescription job) {
     validate(job);
     // With a key, a request whose reply was lost can be sent again.
     if (job.key.empty()) job.key = random_token();
+    if (!job.submitted_by) job.submitted_by = own_task();
     return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", to_json(job)));
 }
 
 Submitted Gateway::submit_plan(PlannedJob planned) {
     if (planned.job.key.empty()) planned.job.key = random_token();
+    if (!planned.job.submitted_by) planned.job.submitted_by = own_task();
     return parse_reply<Submitted>(transport_.send("POST", "/v1/plans", to_json(planned)));
 }
 

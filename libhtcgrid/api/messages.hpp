@@ -116,6 +116,8 @@ struct AccountInfo {
     std::string home;
     std::string scratch;
     std::string location;  ///< Where htcgrid is installed.
+    /// This account's own key for digests that the gateway will store, and that cover variables.
+    std::string digest_key{};
 };
 
 struct TokenRequest {

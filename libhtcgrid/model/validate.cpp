@@ -6,8 +6,10 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/task_arguments.hpp"
 #include "libhtcgrid/model/text.hpp"
 
 namespace htcgrid {
@@ -53,6 +55,14 @@ void check_numbers(const JobDescription& job) {
     check_between(job.max_failures.value_or(1), 1, limits::tasks_per_job, "max_failures");
     check_between(job.max_running.value_or(1), 1, highest_index, "max_running");
     check_between(job.umask, 0, 0777, "umask");
+    std::set<LimitedResource> limited;
+    for (const SoftLimit& limit : job.soft_limits) {
+        if (limit.value.value_or(0) < 0)
+            refuse("a soft limit cannot be negative: for none, leave out its value");
+        if (!limited.insert(limit.resource).second) refuse("a resource has two soft limits: remove one");
+    }
+    if (const auto& task = job.submitted_by; task && (task->job <= JobId{} || task->index.value_or(0) < 0))
+        refuse("submitted_by names no task");
     if (const auto& warning = job.warning) {
         check_between(warning->signal, 1, 64, "a warning's signal");
         if (warning->before <= Duration{} || warning->before > limits::time)
@@ -64,13 +74,17 @@ void check_command(const JobDescription& job) {
     const int kinds =
         (job.array.empty() ? 0 : 1) + (job.lines.empty() ? 0 : 1) + (job.commands.empty() ? 0 : 1);
     if (kinds > 1) refuse("a job takes only one of array, lines and commands");
-    if (job.commands.empty() && (job.command.empty() || job.command.front().empty())) {
+    if (!job.shell.empty() && (!job.command.empty() || !job.commands.empty() || job.gram))
+        refuse("a job with a shell command takes no program, commands or GRAM options");
+    if (job.commands.empty() && trim(job.shell).empty() &&
+        (job.command.empty() || job.command.front().empty())) {
         refuse("the job names no program to run");
     }
     if (!job.commands.empty() && !job.command.empty()) refuse("a job takes a program or commands, not both");
 
     std::int64_t total = 0;
-    for (const std::string& argument : job.command) {
+    check_bytes(job.shell, limits::argument_bytes, "the shell command");
+    for (const std::string& argument : task_arguments(job)) {
         check_bytes(argument, limits::argument_bytes, "an argument");
         total += std::ssize(argument) + 1;
     }
@@ -86,6 +100,21 @@ void check_command(const JobDescription& job) {
     for (const auto* list : {&job.lines, &job.commands}) {
         check_count(std::ssize(*list), limits::lines_per_job, "lines");
         for (const std::string& line : *list) check_bytes(line, limits::argument_bytes, "a line");
+    }
+}
+
+void check_given_variables(const JobDescription& job) {
+    const std::set<std::string_view> inherited{job.inherited.begin(), job.inherited.end()};
+    for (const auto& [name, value] : job.environment) {
+        if (!inherited.contains(name)) check_not_overridden(name, job.resources.gpus);
+    }
+}
+
+void check_sources(const JobDescription& job) {
+    check_count(std::ssize(job.sources), 2 * limits::inputs_per_job, "scripts and programs");
+    for (const SourceFile& source : job.sources) {
+        check_bytes(source.name, 2 * limits::path_bytes, "the name of a source");
+        check_bytes(source.digest, limits::label_bytes, "the digest of a source");
     }
 }
 
@@ -149,7 +178,7 @@ void check_outputs(const JobDescription& job, std::span<const IndexRange> indice
     check_name_bytes(job.outputs);
     if (job.new_files_are_outputs && size_of(indices) > 1)
         refuse("new_files_are_outputs is for a job of one task: several would overwrite each other's");
-    if (job.outputs.empty()) return;
+    if (job.outputs.empty() && !has_placeholder(job.stdout_path) && !has_placeholder(job.stderr_path)) return;
     std::set<std::string_view> lines;
     for (const std::string& line : job.lines) {
         if (lines.insert(line).second) continue;
@@ -248,12 +277,28 @@ void validate(const JobDescription& job) {
         refuse("a job from the catalogue names its program, and takes no commands");
     check_numbers(job);
     check_command(job);
+    check_given_variables(job);
+    check_sources(job);
     check_paths(job);
     const std::vector<IndexRange> indices = indices_of(job);
     check_inputs(job, indices);
     check_outputs(job, indices);
     check_dependencies(job, indices);
     check_gram(job, indices);
+}
+
+bool is_set_by_htcgrid(std::string_view name, int gpus) {
+    return is_listed(name, "HTCGRID_JOB_ID HTCGRID_TASK_INDEX HTCGRID_ATTEMPT HTCGRID_CPUS HTCGRID_SITE") ||
+           (name == "CUDA_VISIBLE_DEVICES" && gpus > 0);
+}
+
+void check_not_overridden(std::string_view name, int gpus) {
+    if (is_set_by_htcgrid(name, 0))
+        refuse("htcgrid sets {} for each task, so it cannot be given: leave it out, or use another name",
+               name);
+    if (is_set_by_htcgrid(name, gpus))
+        refuse("htcgrid sets {} to the GPUs that a task has asked for: leave out either it or the GPUs",
+               name);
 }
 
 bool stays_inside(std::string_view path) {

@@ -15,6 +15,11 @@ inline constexpr std::string_view default_search_path = "/usr/local/bin:/usr/bin
 /// Throws unless the description is well formed and within the limits.
 void validate(const JobDescription& job);
 
+/// Whether htcgrid sets that variable itself for a task with so many GPUs, whatever the job says.
+[[nodiscard]] bool is_set_by_htcgrid(std::string_view name, int gpus);
+/// Throws if it does. This is for a variable that the user has given.
+void check_not_overridden(std::string_view name, int gpus);
+
 /// Whether the path is relative and cannot lead out of the directory that it is taken from.
 [[nodiscard]] bool stays_inside(std::string_view path);
 

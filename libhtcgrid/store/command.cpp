@@ -1,7 +1,9 @@
 #include "libhtcgrid/store/command.hpp"
 
+#include "libhtcgrid/model/task_arguments.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/system/soft_limits.hpp"
 #include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
@@ -33,7 +35,7 @@ wire::Command shared_command(const JobDescription& job, const Demand& demand) {
     const Resources& needs = demand.resources;
     wire::Command command;
     command.set_kind(kind_of(job));
-    for (const std::string& argument : job.command) command.add_arguments(argument);
+    for (const std::string& argument : task_arguments(job)) command.add_arguments(argument);
     for (const auto& [name, value] : job.environment) {
         wire::Variable& variable = *command.add_environment();
         variable.set_name(name);
@@ -51,6 +53,11 @@ wire::Command shared_command(const JobDescription& job, const Demand& demand) {
     command.set_sandboxed(!job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs);
     command.set_collects_new_files(job.new_files_are_outputs);
     command.set_umask(job.umask);
+    for (const SoftLimit& limit : job.soft_limits) {
+        wire::SoftLimit& added = *command.add_soft_limits();
+        added.set_resource(rlimit_number(limit.resource));
+        added.set_value(limit.value.value_or(-1));
+    }
     command.set_pin(job.pin);
     command.set_cpus(needs.cpus);
     command.set_whole_node(needs.mode == NodeMode::co);

@@ -8,6 +8,7 @@
 #include "libhtcgrid/store/plans.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/system/soft_limits.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/status.sql.hpp"
 
@@ -46,7 +47,7 @@ Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId j
                 task_page(connection, owner, job, {.from = *next, .limit = limits::page_rows});
             for (const TaskStatus& task : page.tasks) {
                 is_whole = is_whole && task.state == TaskState::done;
-                if (task.state == TaskState::done) rescue.done.insert(task.line.value_or(""));
+                if (task.state == TaskState::done) rescue.done[task.line.value_or("")] = task.version;
                 if (parts.contains(task.index))
                     rescue.last_parts[task.line.value_or("")] = parts.at(task.index);
             }
@@ -76,10 +77,18 @@ JobDescription inherit_from(db::Connection& connection, const JobStatus& workflo
                        .pin = command.pin(),
                        .priority = workflow.priority,
                        .directory = command.directory(),
-                       .umask = command.umask()};
+                       .umask = command.umask(),
+                       .submitted_by = Target{workflow.id, node.index}};
     connection.run(sql::read_job_terms, workflow.id).front().read(job.site, job.race);
-    for (const wire::Variable& variable : command.environment())
+    for (const wire::Variable& variable : command.environment()) {
         job.environment[variable.name()] = variable.value();
+        job.inherited.push_back(variable.name());
+    }
+    for (const wire::SoftLimit& limit : command.soft_limits()) {
+        if (const auto resource = resource_of_rlimit(limit.resource()))
+            job.soft_limits.push_back(
+                {*resource, limit.value() < 0 ? std::nullopt : std::optional{limit.value()}});
+    }
     return job;
 }
 

@@ -8,13 +8,16 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/keys.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/work_digest.hpp"
 #include "schemas/parts.sql.hpp"
 #include "schemas/submit.sql.hpp"
 
@@ -110,13 +113,19 @@ PlannedJob::PlannedJob(JobDescription job, const std::string& plan) : job_{std::
                     "its job has an array, edges, files or an allocation of its own");
     require_of_plan(plan_.parents_size() == plan_.children_size(), "an edge lacks an end");
     job_.array = {{1, plan_.tasks_size()}};
+    // This comes before the lanes change the job, since they may differ when the same work is planned again.
+    fingerprint_ = fingerprint_of(job_, plan_.definition().empty() ? plan : plan_.definition());
     for (int i = 0; i < plan_.parents_size(); ++i) {
         job_.edges.push_back({plan_.parents(i), plan_.children(i)});
         require_of_plan(plan_.parents(i) != plan_.final_index() && plan_.children(i) != plan_.final_index(),
                         "the final node has an edge");
     }
-    for (const wire::Variable& variable : plan_.environment())
+    std::set<std::string_view> set_by_plan;
+    for (const wire::Variable& variable : plan_.environment()) {
         job_.environment[variable.name()] = variable.value();
+        set_by_plan.insert(variable.name());
+    }
+    std::erase_if(job_.inherited, [&](const std::string& name) { return set_by_plan.contains(name); });
     check_tasks();
     check_coupling();
     check_lanes();
@@ -134,6 +143,7 @@ void PlannedJob::check_tasks() {
                         "its tasks are of two kinds");
         require_of_plan(task.feed().suffix().find('/') == std::string::npos, "a suffix holds a slash");
         require_of_plan(task.feed().digest().empty() || is_digest(task.feed().digest()), "a digest is none");
+        require_of_plan(printable(task.version()) == task.version(), "a version is not plain text");
         if (static_cast<std::int64_t>(task.ByteSizeLong()) > limits::step_bytes) {
             fail(ErrorKind::too_large, "the description of {} is larger than the limit of {}",
                  quote(task.name()), format_size(limits::step_bytes));
@@ -166,12 +176,15 @@ void PlannedJob::check_lanes() {
     if (plan_.lanes_size() > limits::lanes)
         fail(ErrorKind::too_large, "the limit is {} categories in one workflow", with_commas(limits::lanes));
     std::int64_t tasks = 0;
+    int most_gpus = 0;
     for (const wire::Plan::Lane& lane : plan_.lanes()) {
+        most_gpus = std::max(most_gpus, lane.share().gpus());
         require_of_plan(lane.tasks() > 0 && has_steps(), "a lane has no nodes");
         validate(probe_for(job_, lane));
         tasks += lane.tasks();
     }
     require_of_plan(tasks == plan_.tasks_size(), "its lanes do not add up");
+    for (const auto& variable : given_variables(job_)) check_not_overridden(variable.first, most_gpus);
     const JobDescription widest =
         probe_for(job_, *std::ranges::max_element(plan_.lanes(), {}, &wire::Plan::Lane::tasks));
     job_.resources = widest.resources;
@@ -184,16 +197,25 @@ void PlannedJob::check_lanes() {
 
 void PlannedJob::resume(const Rescue& rescue) {
     if (!has_steps()) return;
-    const auto is_done = [&](TaskIndex index) {
-        return index != plan_.final_index() && rescue.done.contains(plan_.tasks(index - 1).name());
-    };
+    std::vector<bool> is_kept(plan_.tasks_size() + 1);
+    for (TaskIndex index = 1; index <= plan_.tasks_size(); ++index) {
+        const wire::Plan::Task& task = plan_.tasks(index - 1);
+        const auto done = rescue.done.find(task.name());
+        is_kept[index] = index != plan_.final_index() && done != rescue.done.end() &&
+                         done->second.value_or(task.version()) == task.version();
+    }
+    clear_descendants(is_kept, job_.edges);
+    // What a sub-DAG has done so far may have come from a parent that will now run again.
+    std::vector<bool> has_new_input(is_kept.size());
+    for (const Edge& edge : job_.edges)
+        has_new_input[edge.child] = has_new_input[edge.child] || !is_kept[edge.parent];
     for (TaskIndex index = 1; index <= plan_.tasks_size(); ++index) {
         wire::Plan::Task& task = *plan_.mutable_tasks(index - 1);
-        if (is_done(index)) task.mutable_step()->Clear();
-        if (const auto part = rescue.last_parts.find(task.name()); part != rescue.last_parts.end())
-            last_parts_[index] = part->second;
+        if (is_kept[index]) task.mutable_step()->Clear();
+        const auto part = rescue.last_parts.find(task.name());
+        if (part != rescue.last_parts.end() && !has_new_input[index]) last_parts_[index] = part->second;
     }
-    std::erase_if(job_.edges, [&](const Edge& edge) { return is_done(edge.parent) || is_done(edge.child); });
+    std::erase_if(job_.edges, [&](const Edge& edge) { return is_kept[edge.parent]; });
 }
 
 void PlannedJob::admit(db::Connection& connection, const std::string& owner) {
@@ -239,7 +261,7 @@ void PlannedJob::add_details(Ledger& ledger, JobId id) const {
             if (index > lanes_[lane].indices.last) ++lane;
             *detail.mutable_share() = plan_.lanes(lane).share();
         }
-        writer.add(index, detail);
+        writer.add(index, detail, task.version());
     }
     writer.flush();
     attach_files(ledger, id, digests);
@@ -276,7 +298,7 @@ std::optional<JobId> PlannedJob::add(Ledger& ledger, Terms terms, std::optional<
     command.set_kind(wire::Command::SINGLE);
     command.set_may_exceed_memory(has_steps());  // As in HTCondor.
     command.set_keeps_stdout(!has_steps());
-    const auto id = add_job_row(ledger, job_, admitted, terms, row, command);
+    const auto id = add_job_row(ledger, job_, admitted, terms, row, command, fingerprint());
     if (!id) return std::nullopt;
     add_details(ledger, *id);
     if (!lanes.empty()) add_lanes(ledger.connection(), *id, lanes);
@@ -292,7 +314,8 @@ api::Submitted submit_plan(Database& database, const std::string& owner, api::Pl
                            const Terms& terms) {
     PlannedJob job{std::move(request.job), std::exchange(request.plan, {})};
     return submit_once(
-        database, owner, job.description(), [&] { job.admit(database.connection(), owner); },
+        database, owner, job.description(), job.fingerprint(),
+        [&] { job.admit(database.connection(), owner); },
         [&](Ledger& ledger) { return job.add(ledger, terms); });
 }
 

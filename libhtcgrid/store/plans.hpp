@@ -9,7 +9,7 @@ namespace htcgrid::store {
 
 /// What an earlier run of a workflow has left, by the names of its nodes.
 struct Rescue {
-    std::set<std::string> done;
+    std::map<std::string, std::optional<std::string>> done;  ///< With their versions, where those are known.
     std::map<std::string, JobId> last_parts;
 };
 
@@ -21,7 +21,11 @@ public:
     [[nodiscard]] const JobDescription& description() const { return job_; }
     [[nodiscard]] bool resumes() const { return plan_.resumes(); }
 
-    /// The nodes that are done will run nothing, but for the final one.
+    /// It is empty without a key.
+    [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
+
+    /// The nodes that are done will run nothing, but for the final one, those that have changed, and the
+    /// descendants of any that will run.
     void resume(const Rescue& rescue);
 
     /// Belongs before the transaction. Refuses a job with a task that could never run.
@@ -47,6 +51,7 @@ private:
 
     JobDescription job_;
     wire::Plan plan_;
+    std::string fingerprint_;
     Admitted admitted_;
     std::vector<AdmittedLane> lanes_;
     std::map<TaskIndex, JobId> last_parts_;

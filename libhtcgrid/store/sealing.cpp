@@ -28,6 +28,10 @@ void use_sealing_secret(std::string secret) {
     sealing_secret() = std::move(secret);
 }
 
+std::string digest_with_secret(std::string_view bytes) {
+    return keyed_digest(sealing_secret(), bytes);
+}
+
 std::string seal_bytes(std::string_view bytes) {
     return seal(sealing_secret(), bytes);
 }

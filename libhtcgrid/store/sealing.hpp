@@ -15,6 +15,9 @@ namespace htcgrid::store {
 /// random, so nothing is ever sealed with a known one.
 void use_sealing_secret(std::string secret);
 
+/// Without the secret, nobody can use this digest to test a guess at the bytes.
+[[nodiscard]] std::string digest_with_secret(std::string_view bytes);
+
 [[nodiscard]] std::string seal_bytes(std::string_view bytes);
 /// Throws if another secret has sealed them. `what` names them in the message.
 [[nodiscard]] std::string open_bytes(std::string_view sealed, std::string_view what);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "schemas/launcher.pb.h"
@@ -23,6 +24,8 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
                  needs.time, needs.mode, needs.nodes, job.submitted, job.started, job.ended, job.version,
                  job.stopping, job.key, job.workflow);
         job.state = job_state(job.counts, row.next<std::optional<int>>());
+        if (const auto submitter = row.next<std::optional<JobId>>())
+            job.submitted_by = Target{*submitter, row.next<std::optional<TaskIndex>>()};
     }
     return jobs;
 }
@@ -51,6 +54,19 @@ void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& t
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
         if (detail.ParseFromString(row.next<std::string>()) && !detail.line().empty())
             task.line = detail.line();
+    }
+}
+
+/// The tasks have their lines and histories already.
+void add_versions(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
+    std::vector<TaskIndex> named;
+    for (const TaskStatus& task : tasks) {
+        if (task.state == TaskState::done && task.line) named.push_back(task.index);
+    }
+    if (named.empty()) return;
+    for (db::Row row : connection.run(sql::read_node_versions, job, db::column(named))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        task.version = version_run(row.next<std::string>(), task.history);
     }
 }
 
@@ -112,6 +128,7 @@ TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& quer
     }
     add_history(connection, job, page.tasks);
     add_lines(connection, job, page.tasks);
+    add_versions(connection, job, page.tasks);
     for (auto& [position, overflow] :
          read_overflows(connection, job, db::column(page.tasks, &TaskStatus::index),
                         db::column(page.tasks, &TaskStatus::attempts))) {

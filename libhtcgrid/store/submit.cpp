@@ -7,34 +7,23 @@
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/keys.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/submit.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
 
-/// Covers what is run, and not the environment or directory, which differ from shell to shell.
-std::string fingerprint_of(const JobDescription& job) {
-    Sha256 digest;
-    for (const auto* list : {&job.command, &job.lines, &job.commands}) {
-        digest.add(std::to_string(list->size()) + ":");
-        for (const std::string& text : *list) digest.add({text.c_str(), text.size() + 1});
-    }
-    for (const auto& [first, last, step] : indices_of(job))
-        digest.add(fmt::format("{}-{}:{},", first, last, step));
-    return digest.finish();
-}
-
-/// Empty for a list of commands.
+/// Empty for a list of commands, and for a shell command, whose first program says little of its run time.
 std::string program_of(const JobDescription& job) {
     constexpr std::size_t longest = 60;
     if (job.command.empty()) return "";
@@ -43,6 +32,8 @@ std::string program_of(const JobDescription& job) {
 
 std::string name_of_job(const JobDescription& job) {
     if (!job.name.empty()) return job.name;
+    if (const auto commands = simple_commands(job.shell); !commands.empty())
+        return program_of({.command = commands.front()});
     return job.command.empty() ? "commands" : program_of(job);
 }
 
@@ -64,18 +55,6 @@ std::vector<wire::Installation> installations_for(const JobDescription& job,
 bool has_details(const JobDescription& job) {
     return !job.lines.empty() || !job.commands.empty() || !stage_tasks(job).empty() ||
            std::ranges::any_of(job.inputs, [](const InputFile& input) { return input.task.has_value(); });
-}
-
-std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner,
-                                 const JobDescription& job) {
-    if (job.key.empty()) return std::nullopt;
-    const db::Rows rows = connection.run(sql::find_job_by_key, owner, job.key);
-    if (rows.empty()) return std::nullopt;
-    db::Row row = rows.front();
-    const auto id = row.next<JobId>();
-    if (row.next<std::string>() == fingerprint_of(job)) return id;
-    fail(ErrorKind::conflict, "key {} belongs to job {}, which runs something else: use another key",
-         quote(job.key), number(id));
 }
 
 void add_details(db::Connection& connection, JobId id, const JobDescription& job) {
@@ -196,14 +175,15 @@ std::int64_t ensure_queue(db::Connection& connection, Admitted& admitted) {
     return *admitted.queue;
 }
 
-void DetailWriter::add(TaskIndex index, const wire::TaskDetail& detail) {
-    bytes_ += std::ssize(batch_.emplace_back(index, detail.SerializeAsString()).second);
+void DetailWriter::add(TaskIndex index, const wire::TaskDetail& detail, const std::string& version) {
+    batch_.push_back({index, detail.SerializeAsString(), version});
+    bytes_ += std::ssize(batch_.back().bytes);
     if (bytes_ > mebibyte || std::ssize(batch_) == limits::page_rows) flush();
 }
 
 void DetailWriter::flush() {
-    connection_.send(sql::add_task_details, job_, db::column(batch_, &Detail::first),
-                     db::bytea_column(batch_, &Detail::second));
+    connection_.send(sql::add_task_details, job_, db::column(batch_, &Detail::index),
+                     db::bytea_column(batch_, &Detail::bytes), db::column(batch_, &Detail::version));
     batch_.clear();
     bytes_ = 0;
 }
@@ -239,7 +219,8 @@ void add_tasks(Ledger& ledger, JobId id, const JobDescription& job) {
 }
 
 std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
-                                 const Terms& terms, JobRow row, const wire::Command& command) {
+                                 const Terms& terms, JobRow row, const wire::Command& command,
+                                 const std::string& fingerprint) {
     db::Connection& connection = ledger.connection();
     const Demand& demand = admitted.demand;
     row.owner = demand.owner;
@@ -249,11 +230,12 @@ std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admi
     const std::int64_t queue = ensure_queue(connection, admitted);
     const db::Rows added = connection.run(
         sql::add_job, row.owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
-        job.key.empty() ? "" : fingerprint_of(job), queue, job.priority, job.retries, job.max_failures,
-        job.max_running, row.has_details, row.has_edges, terms.max_losses,
-        db::bytea(stored_command(command, size_of(indices_of(job)) == 1)), row.last_own_index, row.has_steps,
-        row.has_lanes, row.final_index, row.parent_job, row.parent_index, job.race,
-        row.has_steps ? "" : program_of(job));
+        fingerprint, queue, job.priority, job.retries, job.max_failures, job.max_running, row.has_details,
+        row.has_edges, terms.max_losses, db::bytea(stored_command(command, size_of(indices_of(job)) == 1)),
+        row.last_own_index, row.has_steps, row.has_lanes, row.final_index, row.parent_job, row.parent_index,
+        job.race, row.has_steps ? "" : program_of(job),
+        job.submitted_by ? std::optional{job.submitted_by->job} : std::nullopt,
+        job.submitted_by.value_or(Target{}).index, db::bytea(stored_sources(job)));
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);
@@ -261,13 +243,13 @@ std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admi
 }
 
 std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
-                             const Terms& terms) {
+                             const Terms& terms, const std::string& fingerprint) {
     JobRow row{.has_details = has_details(job)};
     if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
     row.has_edges = row.has_children = !job.edges.empty() || row.last_own_index.has_value();
     wire::Command command = shared_command(job, admitted.demand);
     command.mutable_installations()->Add(admitted.installations.begin(), admitted.installations.end());
-    const auto id = add_job_row(ledger, job, admitted, terms, row, command);
+    const auto id = add_job_row(ledger, job, admitted, terms, row, command, fingerprint);
     if (!id) return std::nullopt;
     if (row.has_details) add_details(ledger.connection(), *id, job);
     attach_files(ledger, *id, digests_in(job));
@@ -277,15 +259,15 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Ad
 }
 
 api::Submitted submit_once(Database& database, const std::string& owner, const JobDescription& job,
-                           const std::function<void()>& prepare,
+                           const std::string& fingerprint, const std::function<void()>& prepare,
                            const std::function<std::optional<JobId>(Ledger&)>& add) {
     db::Connection& connection = database.connection();
-    if (const auto earlier = find_by_key(connection, owner, job)) return {.id = *earlier};
+    if (const auto earlier = find_by_key(connection, owner, job, fingerprint)) return {.id = *earlier};
     prepare();
     std::optional<JobId> created;
     database.change([&](Ledger& ledger) { created = add(ledger); });
     if (created) return {.id = *created, .created = true};
-    if (const auto twin = find_by_key(connection, owner, job)) return {.id = *twin};
+    if (const auto twin = find_by_key(connection, owner, job, fingerprint)) return {.id = *twin};
     fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
 }
 
@@ -293,9 +275,10 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
                       const Terms& terms) {
     validate(job);
     Admitted admitted;
+    const std::string fingerprint = fingerprint_of(job);
     return submit_once(
-        database, owner, job, [&] { admitted = admit_job(database.connection(), owner, job); },
-        [&](Ledger& ledger) { return add_job(ledger, job, admitted, terms); });
+        database, owner, job, fingerprint, [&] { admitted = admit_job(database.connection(), owner, job); },
+        [&](Ledger& ledger) { return add_job(ledger, job, admitted, terms, fingerprint); });
 }
 
 JobId submit_trial(Database& database, const std::string& owner, const api::TrialRequest& request,

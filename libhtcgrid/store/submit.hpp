@@ -40,28 +40,36 @@ struct Admitted {
 std::int64_t ensure_queue(db::Connection& connection, Admitted& admitted);
 /// Nothing if its key is taken.
 [[nodiscard]] std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job,
-                                           const Admitted& admitted, const Terms& terms);
+                                           const Admitted& admitted, const Terms& terms,
+                                           const std::string& fingerprint = {});
 
 // The parts of those, for a job with a plan.
 
 /// Runs `add`, which returns nothing if the key is taken, in a transaction. A job that has the key comes back
-/// in its place. `prepare` comes before the transaction.
+/// in its place, unless it is other work than `fingerprint` stands for. `prepare` comes before the
+/// transaction.
 api::Submitted submit_once(Database& database, const std::string& owner, const JobDescription& job,
-                           const std::function<void()>& prepare,
+                           const std::string& fingerprint, const std::function<void()>& prepare,
                            const std::function<std::optional<JobId>(Ledger&)>& add);
 /// `row` has what the description does not show. Nothing if its key is taken.
 [[nodiscard]] std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
-                                               const Terms& terms, JobRow row, const wire::Command& command);
+                                               const Terms& terms, JobRow row, const wire::Command& command,
+                                               const std::string& fingerprint);
 
 /// Writes tasks' details in batches.
 class DetailWriter {
 public:
     DetailWriter(db::Connection& connection, JobId job) : connection_{connection}, job_{job} {}
-    void add(TaskIndex index, const wire::TaskDetail& detail);
+    /// Only the node of a DAG has a `version`.
+    void add(TaskIndex index, const wire::TaskDetail& detail, const std::string& version = {});
     void flush();
 
 private:
-    using Detail = std::pair<TaskIndex, std::string>;
+    struct Detail {
+        TaskIndex index;
+        std::string bytes;
+        std::string version;
+    };
 
     db::Connection& connection_;
     JobId job_;

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 
 #include "libhtcgrid/model/fail.hpp"
 
@@ -67,6 +68,14 @@ std::string sha256(std::string_view bytes) {
     Sha256 digest;
     digest.add(bytes);
     return digest.finish();
+}
+
+std::string keyed_digest(std::string_view secret, std::string_view bytes) {
+    std::array<unsigned char, 32> digest{};
+    if (HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), octets(bytes), bytes.size(),
+             digest.data(), nullptr) == nullptr)
+        fail(ErrorKind::internal, "OpenSSL offers no HMAC");
+    return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 std::string random_token() {

@@ -32,6 +32,9 @@ private:
 
 [[nodiscard]] std::string sha256(std::string_view bytes);
 
+/// An HMAC with SHA-256, in hexadecimal. Without the secret, nobody can test a guess at the bytes.
+[[nodiscard]] std::string keyed_digest(std::string_view secret, std::string_view bytes);
+
 /// 128 unguessable bits, in hexadecimal.
 [[nodiscard]] std::string random_token();
 

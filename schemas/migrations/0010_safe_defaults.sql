@@ -41,3 +41,15 @@ insert into installation (id) values (1);
 create view restore_wait as
     select case when waits_until > now() then last_waiting_job else 0 end as last_job, waits_until
     from installation where id = 1;
+
+-- Keys and resumed workflows -----------------------------------------------------------------------
+
+-- A key's job remembers the scripts that it was submitted with, as a sealed SourceList of workflow.proto.
+-- The column is null for a job of an earlier schema, whose fingerprint covers only its command and indices.
+alter table job_command add sources bytea;
+
+-- The task that submitted the job, if one did. It may belong to another gateway, so there is no foreign key.
+alter table job add submitter_job bigint, add submitter_index integer;
+
+-- The version of a DAG's node when it was submitted (libhtcgrid/model/node_version.hpp).
+alter table task_detail add version text;

@@ -1,7 +1,8 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, memory, gpus, time_limit_us, mode, nodes, submitted_at, started_at, ended_at, version,
-       (select count(*) from wished_claim where job_id = job.id), coalesce(key, ''), has_steps, result
+       (select count(*) from wished_claim where job_id = job.id), coalesce(key, ''), has_steps, result,
+       submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
      lateral (select * from queue where id = job.queue_id offset 0) as queue
@@ -13,6 +14,12 @@ select id from job where owner = $1 and id < $2 and parent_job is null order by 
 -- name: list_unfinished_jobs
 select id from job where owner = $1 and id < $2 and ended_at is null and parent_job is null
 order by id desc limit $3;
+
+-- name: read_node_versions
+select index, version
+from unnest($2::integer[]) as wanted (index),
+     lateral (select version from task_detail where job_id = $1 and task_index = index offset 0) as found
+where version is not null;
 
 -- name: read_spans
 -- The first $4 spans in any of the states $3 that reach index $2. A claim is a span of one.

@@ -1,6 +1,7 @@
 -- name: find_job_by_key
 -- The lock is a write, so our answer waits for a synchronous standby even if the job's own commit did not.
-select id, fingerprint from job where owner = $1 and key = $2 for key share;
+select id, fingerprint, (select sources from job_command where job_id = id)
+from job where owner = $1 and key = $2 for key share;
 
 -- name: find_or_add_queue
 with found as (
@@ -34,14 +35,17 @@ where owner = $1 returning tasks;
 with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, retries, max_failures, max_running,
                      has_details, has_edges, has_children, max_losses, last_own_index, has_steps, has_lanes,
-                     final_index, parent_job, parent_index, is_race, program)
-    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14, $15, $16, $17, $18, $19, $20, $21)
+                     final_index, parent_job, parent_index, is_race, program, submitter_job, submitter_index)
+    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14, $15, $16, $17, $18, $19, $20, $21,
+            $22, $23)
     on conflict (owner, key) where key is not null do nothing
     returning id)
-insert into job_command select id, $13 from added returning job_id;
+insert into job_command (job_id, command, sources) select id, $13, $24 from added returning job_id;
 
 -- name: add_task_details
-insert into task_detail select $1, * from unnest($2::integer[], $3::bytea[]);
+insert into task_detail (job_id, task_index, detail, version)
+select $1, index, detail, nullif(version, '')
+from unnest($2::integer[], $3::bytea[], $4::text[]) as added (index, detail, version);
 
 -- name: add_lanes
 insert into lane (job_id, first_index, last_index, queue_id, priority, max_running)

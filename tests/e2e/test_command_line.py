@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from harness import GATED, UnixConnection, is_alive, until
+from harness import GATED, ROOT, UnixConnection, is_alive, until
 
 COMMANDS = (
     "up down env submit run status list top wait cat fetch cancel hold release retry purge why info token "
@@ -245,3 +245,32 @@ def test_the_api_refuses_bad_requests_and_carries_on(grid):
     assert "limit of 128M" in json.load(connection.getresponse())["error"]
     assert grid.api("POST", "/v1/jobs", {"command": ["true"]}) == (200, {"id": 1, "created": True})
     grid.cli("wait", 1)
+
+
+def test_last_passes_over_the_jobs_that_tasks_have_submitted(grid):
+    from_python = "import htcgrid; htcgrid.Client().submit(['true'])"
+    inner = f'htcgrid submit -- echo; /usr/bin/python3 -Bc "{from_python}"; htcgrid status last --json'
+    outer = grid.submit("--env", f"PYTHONPATH={ROOT}/cli/python", "--shell", inner)
+    grid.cli("wait", outer)
+    assert grid.json("status", "last")["id"] == outer
+    seen_by_task = json.loads(grid.text("cat", outer).split("\n", 1)[1])
+    assert (seen_by_task["name"], seen_by_task["submitted_by"]) == ("true", {"job": outer, "index": 1})
+
+
+def test_a_variable_that_would_be_overridden_is_refused(make_grid):
+    grid = make_grid()
+    for options in (["HTCGRID_ATTEMPT=9"], ["PWD=/"], ["CUDA_VISIBLE_DEVICES=0", "--gpus", 1]):
+        assert "htcgrid sets" in grid.refusal("submit", "--env", *options, "--", "true")
+    grid.write({"a.sub": "executable = a\nrequest_gpus = 1\nenvironment = CUDA_VISIBLE_DEVICES=0\nqueue"})
+    assert "a.sub, line 3: htcgrid sets" in grid.refusal("submit", "--file", "a.sub")
+
+
+def test_a_description_has_the_ulimits_of_its_submitter(make_grid):
+    shown = make_grid().call("sh", "-c", "ulimit -Sn 123; htcgrid submit --dry-run -- true").stdout
+    assert {"resource": "nofile", "value": 123} in json.loads(shown)["soft_limits"]
+
+
+def test_two_tasks_may_not_take_one_file_for_their_own(make_grid):
+    for option in ("--stdout", "--stderr"):
+        said = make_grid().refusal("submit", "--each-line", "-", option, "{}.txt", "true", input=b"a\nb\na")
+        assert "the line 'a' comes twice" in said

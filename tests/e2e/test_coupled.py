@@ -202,3 +202,11 @@ def test_a_multijob_can_ask_for_a_joint_start(make_door):
         door.create("<extensions><jointStart/></extensions>" + subjobs, root="multiJob")
     with pytest.raises(Fault, match="extension of a multiJob"):
         door.create(shell("true") + "<extensions><jointStart/></extensions>")
+
+
+def test_a_key_finds_only_the_same_coupled_job(grid, sites):
+    options = ["--hold", "--key", "k", "--begin", "+2h"]
+    job = couple(grid, component("one", "echo 1"), *options)
+    assert couple(grid, component("one", "echo 1"), *options) == job
+    with pytest.raises(AssertionError, match="runs something else"):
+        couple(grid, component("one", "echo 2"), *options)

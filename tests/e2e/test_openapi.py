@@ -135,6 +135,11 @@ def tour_jobs(call, grid):
     graph = call("getGraph", job)
     assert graph["edges"] == edges and [node["name"] for node in graph["nodes"]] == ["a", NOT_UTF8]
 
+    grid.write({"x.dag": "JOB a {\nexecutable = /bin/true\n}"})
+    job = grid.json("dag", "x.dag", "--wait", env={"HTCGRID_JOB_ID": "1", "HTCGRID_TASK_INDEX": "2"})["id"]
+    assert call("getJob", job)["submitted_by"] == {"job": 1, "index": 2}
+    assert call("listTasks", job)["tasks"][0]["version"]
+
     job = call("submitPlan", body={"job": {"command": ["cat"]}, "plan": PLAN})["id"]
     wait_for(call, job)
     assert call("getOutput", job)["tasks"][0]["stdout"] == "a"
@@ -289,6 +294,9 @@ BODIES = [
     ("submitJob", JOB),
     ("submitJob", {"command": ["cat", "{}"], "lines": ["a"], "stdin_digest": DIGEST}),
     ("submitJob", {"commands": ["true"]}),
+    ("submitJob", {"shell": "true", "inherited": ["A"], "sources": [{"name": "a", "digest": "b"}]}),
+    ("submitJob", {"command": ["true"], "soft_limits": [{"resource": "core", "value": 0}]}),
+    ("submitJob", {"command": ["true"], "submitted_by": {"job": 1, "index": 1}}),
     ("submitJob", {"command": ["true"], "gram": GRAM}),
     ("submitPlan", {"job": {"command": ["cat"]}, "plan": PLAN}),
     ("waitForJobs", {"jobs": [1], "until": "all", "version": 0, "timeout": 0}),

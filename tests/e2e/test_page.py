@@ -151,10 +151,12 @@ def test_names_lines_and_output_stay_text(grid, browser):
 
     browser.click("New job")
     browser.click("One for each line")
-    browser.fill(command="printf '[%s]' {}", lines=f"{MARKUP}\n$(touch run); 'a  b", directory=str(grid.work))
+    command = 'printf %s "[{}]"'
+    browser.fill(command=command, lines=f"{MARKUP}\n$(touch run); 'a  b", directory=str(grid.work))
     browser.click("Submit")
     browser.sees(f"[{MARKUP}]", "#tasks td.words")
     browser.sees("printf Done", "h1")
+    browser.sees(command, ".command")
     assert grid.text("cat", "2.2") == "[$(touch run); 'a  b]" and not (grid.work / "run").exists()
     assert browser.texts("main img, main script") == []
 

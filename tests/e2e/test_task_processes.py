@@ -153,7 +153,7 @@ def test_pitfall_5_neither_the_services_nor_an_outer_jobs_environment_reaches_a_
         "MINE": "kept",
         "OVER": "old",
     }
-    seen = environment_of(grid, "--env", "OVER=new", "--env", "HTCGRID_ATTEMPT=9", env=outer)
+    seen = environment_of(grid, "--env", "OVER=new", env=outer)
     user = psutil.Process().username()
     assert seen == {
         **grid.env,

@@ -66,7 +66,7 @@ public:
                 node_file("PE_HOSTFILE", 8, R"(uniq -c | awk '{ print $2, $1, "htcgrid", "UNDEFINED" }')");
         if (!script_.umask.empty()) text += fmt::format("umask {}\n", script_.umask);
         const auto path_of = [&](const std::string& pattern) { return fill_pattern(pattern, marks()); };
-        text += fmt::format("exec <{}\n",
+        text += fmt::format("exec <{} || exit\n",
                             script_.stdin_pattern.empty() ? "/dev/null" : path_of(script_.stdin_pattern));
         const bool has_out = !script_.stdout_pattern.empty() && job_.stdout_path.empty();
         const bool is_joined =
@@ -137,7 +137,7 @@ private:
         text += fmt::format(R"(case ${0} in ?*/*) [ -d "${{{0}%/*}}" ] || mkdir -p -- "${{{0}%/*}}"; esac)"
                             "\n",
                             file);
-        return text + fmt::format("exec {}{}\"${}\"\n", stream, appends ? ">>" : ">", file);
+        return text + fmt::format("exec {}{}\"${}\" || exit\n", stream, appends ? ">>" : ">", file);
     }
 
     [[nodiscard]] ShellWords variables() const {
@@ -219,8 +219,9 @@ private:
 std::vector<std::string> batch_command(const BatchScript& script, const JobDescription& job,
                                        const std::string& submit_directory) {
     // In an array, {} would become the index. Here it can stand only within single quotes.
-    return {"/bin/sh", "-c", replace_all(Prologue{script, job, submit_directory}.text(), "{}", "{''}"),
-            job.name};
+    // The shell is bash, since dash would drop exported functions, such as `module`.
+    return {"/bin/bash", "--norc", "-c",
+            replace_all(Prologue{script, job, submit_directory}.text(), "{}", "{''}"), job.name};
 }
 
 }  // namespace htcgrid::workflow

@@ -11,6 +11,7 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/model/validate.hpp"
 #include "workflow/condor/arithmetic.hpp"
 
 namespace htcgrid::workflow {
@@ -65,8 +66,8 @@ public:
             read_universe();
             read_transfers();
             read_program();
-            read_environment();
             read_needs();
+            read_environment();
             return std::move(proc_);
         } catch (const Error& error) {
             if (place_ == nullptr) throw;
@@ -217,7 +218,10 @@ private:
         }
         std::vector<std::string> entries = words_in(value({"environment", "env"}).value_or(""), ";");
         for (std::string& entry : entries) entry.erase(0, entry.find_first_not_of(condor::blanks));
-        for (const auto& [name, text] : condor::variables_in(entries)) variables[name] = text;
+        for (const auto& [name, text] : condor::variables_in(entries)) {
+            check_not_overridden(name, proc_.share().gpus());
+            variables[name] = text;
+        }
         for (const auto& [name, text] : variables) {
             wire::Variable& variable = *program.add_environment();
             variable.set_name(name);

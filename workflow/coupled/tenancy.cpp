@@ -38,6 +38,8 @@ api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& tenancy) {
             [&](std::int64_t offset) { return file.second.substr(offset, limits::file_piece_bytes); },
             file.first));
     }
+    // A campaign must find its allocation by the key even if its description has been edited meanwhile.
+    plan.set_definition(tenancy.script);
     return gateway.submit_plan({std::move(job), encode(plan)});
 }
 

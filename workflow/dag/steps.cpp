@@ -31,6 +31,7 @@ public:
     PlannedNode plan(DagNode& source, bool has_parents) {
         wire::Node& node = source.node;
         PlannedNode planned{node.name(), {}, options_.defaults, source.priority, source.category};
+        planned.version = node.version();
         if (source.role != DagNode::Role::usual) return planned;
         planned.step = source.rules;
         if (!source.has_own_retries) planned.step.set_retries(options_.retries);
@@ -43,6 +44,7 @@ public:
         may_come_later_ = has_parents || node.has_pre();
         if (node.has_dag_file()) check_sub_dag(node);
         if (node.has_submit_file() || node.has_description()) survey(node, planned);
+        if (!planned.step.has_shortcut()) planned.step.clear_sources();
         if (node.work_case() != wire::Node::WORK_NOT_SET || node.has_pre() || node.has_post())
             planned.step.set_node(node.SerializeAsString());
         return planned;

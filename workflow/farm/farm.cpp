@@ -5,7 +5,6 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -14,14 +13,6 @@ constexpr std::int64_t window_shards = 20'000;
 constexpr std::int64_t window_size = 48 * mebibyte;
 /// Where shards are large or slots many, the window holds so many for each that is running.
 constexpr std::int64_t shards_per_slot = 4;
-
-/// What decides the results. Resources may change between runs.
-std::string recipe_of(const FarmOrders& orders, RecordFormat format) {
-    Sha256 digest;
-    digest.add(fmt::format("{} {} {};", name_of(format), orders.size.records, orders.size.bytes));
-    for (const std::string& word : orders.job.command) digest.add({word.c_str(), word.size() + 1});
-    return digest.finish();
-}
 
 /// Some programs tell a format by it.
 std::string suffix_for(const std::string& input, RecordFormat format) {
@@ -36,7 +27,8 @@ Farm::Farm(api::Gateway& gateway, FarmOrders orders, FarmObserver observer)
     : orders_{std::move(orders)},
       observer_{std::move(observer)},
       cutter_{orders_.input, orders_.format, orders_.size},
-      harvest_{orders_.output, recipe_of(orders_, cutter_.format()), cutter_.input(), orders_.restarts},
+      recipe_{orders_.job, orders_.sources, orders_.output, cutter_.format(), orders_.size},
+      harvest_{orders_.output, recipe_, cutter_.input(), orders_.restarts},
       crew_{gateway, orders_.job, harvest_.state().id(), suffix_for(orders_.input, cutter_.format())} {}
 
 api::FarmStatus Farm::run() {
@@ -125,11 +117,24 @@ void Farm::send_batch() {
     }
 }
 
+void Farm::check_sources() {
+    const auto name = recipe_.find_edited_source();
+    if (!name) return;
+    save();
+    crew_.cancel();
+    fail(ErrorKind::conflict,
+         "{} has changed while the farm was running: undo that and run the same command, or start over with "
+         "--restart",
+         quote(*name));
+}
+
 bool Farm::merge() {
     while (!window_.empty() && !has_failed_too_often()) {
         const std::vector<ShardResult> results =
             window_.front().job ? crew_.results(window_) : std::vector<ShardResult>(1);
         if (results.empty()) break;
+        // This comes after the results have been read, so that none of them can be of an edited program.
+        check_sources();
         for (const ShardResult& result : results) {
             if (result.is_cancelled) {
                 observer_.on_note(

@@ -15,6 +15,8 @@ struct FarmOrders {
     JobDescription job;
     int max_failures = 0;
     bool restarts = false;
+    std::vector<FoundSource>
+        sources{};  ///< The job's scripts and programs, as far as they can be seen from here.
 };
 
 /// How a farm talks to its user.
@@ -42,6 +44,8 @@ private:
     [[nodiscard]] bool has_failed_too_often() const;
     [[nodiscard]] std::vector<Shard> read_batch();
     void send_batch();
+    /// Stops the farm if a script or program has been edited.
+    void check_sources();
     /// False if it has come to a shard that somebody has cancelled.
     bool merge();
     void merge(const ShardResult& result);
@@ -50,6 +54,7 @@ private:
     FarmOrders orders_;
     FarmObserver observer_;
     Cutter cutter_;
+    Recipe recipe_;
     Harvest harvest_;
     Crew crew_;
     std::deque<PlacedShard> window_;

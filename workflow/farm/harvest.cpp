@@ -53,7 +53,7 @@ const wire::FarmState::Failure* find_gap(const wire::FarmState& state, std::int6
 
 }  // namespace
 
-Harvest::Harvest(fs::path output, const std::string& recipe, const Input& input, bool restarts)
+Harvest::Harvest(fs::path output, const Recipe& recipe, const Input& input, bool restarts)
     : output_path_{std::move(output)} {
     if (std::error_code ignored;
         output_path_ == "-" || fs::is_other(output_path_, ignored) || fs::is_directory(output_path_, ignored))
@@ -66,11 +66,12 @@ Harvest::Harvest(fs::path output, const std::string& recipe, const Input& input,
             refuse("{} is not a farm's record of its progress: move it away",
                    quote(beside(".farm").native()));
         // What has no result yet has nothing to lose.
-        const bool is_barren = earlier.mark().shards() == 0 && !earlier.has_earlier();
-        if (!restarts && (!is_barren || earlier.recipe() == recipe)) {
-            take_up(earlier, recipe, input);
-        } else {
+        const bool is_barren = earlier.mark().shards() == earlier.failures_size() && !earlier.has_earlier();
+        if (!restarts && (!is_barren || !recipe.change_since(earlier))) take_up(earlier, recipe, input);
+        // The shards that it has left at the gateway may have run an edit that has since been undone.
+        if (!is_resumed_ || recipe.has_been_touched_since(earlier)) {
             abandoned_id_ = earlier.id();
+            state_.clear_id();
         }
         state_.set_oldest_job(earlier.oldest_job());
     } else if (!restarts) {
@@ -80,7 +81,7 @@ Harvest::Harvest(fs::path output, const std::string& recipe, const Input& input,
         }
     }
     if (state_.id().empty()) state_.set_id(random_token());
-    state_.set_recipe(recipe);
+    recipe.record_in(state_);
     if (const auto size = input.size()) state_.set_input_size(*size);
     state_.set_input_stamp(input.stamp());
 }
@@ -91,8 +92,8 @@ void Harvest::refuse_change(std::string_view what) const {
                   quote(output_path_.native()));
 }
 
-void Harvest::take_up(const wire::FarmState& earlier, const std::string& recipe, const Input& input) {
-    if (earlier.recipe() != recipe) refuse_change("the command or the size of the shards has changed");
+void Harvest::take_up(const wire::FarmState& earlier, const Recipe& recipe, const Input& input) {
+    if (const auto change = recipe.change_since(earlier)) refuse_change(*change);
     if (earlier.has_input_size() && input.size() && earlier.input_size() != input.size())
         refuse_change("the input has changed");
     const bool is_moved = earlier.has_earlier() && fs::exists(beside(".earlier"));

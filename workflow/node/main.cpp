@@ -7,11 +7,13 @@
 
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/helper.hpp"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/dag/steps.hpp"
+#include "workflow/dag/versions.hpp"
 #include "workflow/node/child.hpp"
 #include "workflow/node/journey.hpp"
 
@@ -68,6 +70,20 @@ public:
     }
 
     Report run() {
+        Report report = run_stages();
+        if (version_ != node_.version() && report.result() == 0 && !report.has_deferral())
+            report.set_detail(with_version(report.detail(), version_));
+        return report;
+    }
+
+private:
+    /// Only the node of a DAG has a version.
+    void read_version() {
+        if (!node_.version().empty()) version_ = NodeVersions{}.of(node_, current_environment());
+    }
+
+    Report run_stages() {
+        read_version();
         const bool has_unfolded = orders_.tally().has_part_result();
         if (node_.has_pre() && !has_unfolded) {
             Report pre = run_script(node_.pre(), "PRE", std::nullopt);
@@ -75,6 +91,7 @@ public:
             if (node_.has_pre_skip() && pre.result() == node_.pre_skip())
                 return ended_with(0, "its PRE script skipped it");
             if (pre.result() != 0) return pre;
+            read_version();  // The script may have made the job's files.
         }
         Report job = guarded("", [&] { return has_unfolded ? after_part() : run_work(); });
         if (job.unfolds() || !node_.has_post()) return job;
@@ -87,7 +104,6 @@ public:
         return post;
     }
 
-private:
     static Report guarded(const std::string& subject, const std::function<Report()>& work) {
         try {
             return work();
@@ -160,8 +176,9 @@ private:
                                      .defaults = node_.defaults(),
                                      .allows_missing = true,
                                      .site = node_.site()};
-            const wire::Plan plan =
-                plan_dag(read_dag(directory / node_.dag_file(), directory, warnings), options, warnings);
+            Dag dag = read_dag(directory / node_.dag_file(), directory, warnings);
+            NodeVersions{}.assign(dag, node_.context(), environment);
+            const wire::Plan plan = plan_dag(std::move(dag), options, warnings);
             for (const std::string& line : warnings.lines())
                 write_all(STDERR_FILENO, "htcgrid: " + line + "\n", "standard error");
             return unfold(plan);
@@ -184,7 +201,7 @@ private:
     [[nodiscard]] Report unfold(const wire::Plan& plan) const {
         write_new_file(directory_ / "plan", encode(plan));
         Report report =
-            ended_with(0, fmt::format("it unfolded into {}", count_of(plan.tasks_size(), "task")));
+            ended_with(0, fmt::format("{}{}", child_job_detail, count_of(plan.tasks_size(), "task")));
         report.set_unfolds(true);
         return report;
     }
@@ -217,6 +234,7 @@ private:
     wire::NodeOrders orders_;
     wire::Node node_;
     Moment moment_;
+    std::string version_;  ///< The one that it runs in.
 };
 
 }  // namespace

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ._bytes import Word
-from ._description import Distance, Options, as_lines, describe
+from ._description import Command, Distance, Options, as_lines, describe
 from ._destination import find_destination
 from ._job import Job
 from ._transport import Transport
@@ -28,11 +28,11 @@ class Client:
     def __repr__(self) -> str:
         return f"<htcgrid.Client of {self._transport.destination}>"
 
-    def submit(self, command: Iterable[Word], **options: Unpack[Options]) -> Job:
-        """Runs a program once. No shell is involved. Once this returns, the job is durable."""
+    def submit(self, command: Command, **options: Unpack[Options]) -> Job:
+        """Runs a program once, or with shell=True a command for bash. On return, the job is durable."""
         return self._submit(command, [], options)
 
-    def map(self, command: Iterable[Word], inputs: Iterable[Word], **options: Unpack[Options]) -> Job:
+    def map(self, command: Command, inputs: Iterable[Word], **options: Unpack[Options]) -> Job:
         """Runs a program for each input, as the tasks 1, 2 and so on of one job.
 
         The input replaces {} in arguments and paths. If there is no {}, it becomes the last argument.
@@ -54,7 +54,7 @@ class Client:
         sites = [site for site in self._transport.get("/v1/sites")["sites"] if site["name"] in names]
         return "remote site" if any((site.get("settings") or {}).get("ssh") for site in sites) else "here"
 
-    def _submit(self, command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any]) -> Job:
+    def _submit(self, command: Command, lines: list[bytes], options: Mapping[str, Any]) -> Job:
         job = describe(command, lines, options, self._distance(options.get("site")))
         # With a key, a request whose reply was lost can be sent again.
         job["key"] = job.get("key") or secrets.token_hex(16)

@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, Union
 
 from ._bytes import Word, as_bytes, to_json
 from ._errors import Error
 from ._job import Job
 from ._records import Task
-from ._surroundings import current_umask, inheritable
+from ._sources import find_sources
+from ._surroundings import SET_FOR_EACH_TASK, current_soft_limits, current_umask, inheritable, own_task
 
 PLACEHOLDER = b"{}"
+DEFAULT_PATH = b"/usr/local/bin:/usr/bin:/bin"
+Command = Union[Iterable[Word], str, bytes]  # One string needs shell=True.
 Distance = Literal["here", "remote gateway", "remote site"]
 
 
@@ -39,6 +42,7 @@ class Options(TypedDict, total=False):
     after: Job | Task | Iterable[Job | Task] | None
     after_any: Job | Task | Iterable[Job | Task] | None
 
+    shell: bool | None  # The command is one string, for bash.
     env: Mapping[str, Word] | None
     clean_env: bool | None
     cwd: str | os.PathLike[str] | None
@@ -53,11 +57,13 @@ STREAMS = ("stdin", "stdout", "stderr")
 
 
 def describe(
-    command: Iterable[Word], lines: list[bytes], options: Mapping[str, Any], distance: Distance
+    command: Command, lines: list[bytes], options: Mapping[str, Any], distance: Distance
 ) -> dict[str, Any]:
     check_names(options)
     given = {name: value for name, value in options.items() if value is not None}
-    words = as_words(command, "the command is a list, such as ['echo', 'a'] or ['sh', '-c', 'ls | wc']")
+    script = as_script(command) if given.get("shell") else None
+    advice = "the command is a list, such as ['echo', 'a'], unless you give shell=True"
+    words = as_words(command, advice) if script is None else []
     streams = {name: os.fsencode(given[name]) for name in STREAMS if name in given}
     cwd = os.fsencode(given.get("cwd", ""))
     # As with xargs, an input that is given no place becomes the last argument.
@@ -67,14 +73,23 @@ def describe(
     if distance == "remote site" and cwd and not cwd.startswith((b"/", b"~/")):
         cwd = b"~/" + cwd
     inherited = inheritable(os.environb) if is_local and not given.get("clean_env") else {}
+    directory = local_directory(cwd, lines) if is_local else cwd
+    variables = given_variables(given, directory)
+    environment = {**inherited, **variables}
+    runs = words if script is None else [b"/bin/bash", b"-c", script]
     return {
         "command": [to_json(word) for word in words],
+        "shell": to_json(script or b""),
         "lines": [to_json(line) for line in lines],
         **{name: given[name] for name in PLAIN if name in given},
         "resources": resources(given),
         **{name: parents(given[name]) for name in ("after", "after_any") if name in given},
-        "environment": [to_json(entry) for entry in environment(inherited, given.get("env", {}))],
-        "directory": to_json(local_directory(cwd, lines) if is_local else cwd),
+        "environment": [to_json(name + b"=" + value) for name, value in environment.items()],
+        "inherited": [to_json(name) for name in inherited if name not in variables],
+        "sources": sources(runs, lines, directory, environment) if is_local and given.get("key") else [],
+        "soft_limits": current_soft_limits() if is_local else [],
+        "submitted_by": own_task(),
+        "directory": to_json(directory),
         "umask": current_umask(),
         **{name: to_json(path) for name, path in streams.items()},
     }
@@ -91,6 +106,12 @@ def as_words(words: Iterable[Word], advice: str) -> list[bytes]:
     if isinstance(words, (str, bytes)) or not isinstance(words, Iterable):
         raise TypeError(f"{advice}, and not {words!r:.80}")
     return [as_bytes(word) for word in words]
+
+
+def as_script(command: Command) -> bytes:
+    if not isinstance(command, (str, bytes)):
+        raise TypeError(f"with shell=True the command is one string, and not {command!r:.80}")
+    return as_bytes(command)
 
 
 def as_lines(inputs: Iterable[Word]) -> list[bytes]:
@@ -121,12 +142,31 @@ def parents(after: object) -> list[dict[str, int]]:
     return [parent for one in after for parent in parents(one)]
 
 
-def environment(inherited: Mapping[bytes, bytes], added: Mapping[str, Word]) -> list[bytes]:
+def given_variables(given: Mapping[str, Any], directory: bytes) -> dict[bytes, bytes]:
+    added = given.get("env", {})
     for name in added:
         if "=" in name:
             raise Error("invalid", f"{name!r} cannot be the name of a variable")
-    variables = {**inherited, **{os.fsencode(name): as_bytes(value) for name, value in added.items()}}
-    return [name + b"=" + value for name, value in variables.items()]
+    variables = {os.fsencode(name): as_bytes(value) for name, value in added.items()}
+    # A program that passes on all of os.environ does not mean to set these.
+    for name in SET_FOR_EACH_TASK + ([b"CUDA_VISIBLE_DEVICES"] if given.get("gpus") else []):
+        if variables.get(name) == os.environb.get(name):
+            variables.pop(name, None)
+    if variables.get(b"PWD", directory) != directory:
+        raise Error("invalid", "htcgrid sets PWD to the task's directory, so it cannot be given: use cwd")
+    return variables
+
+
+def sources(
+    words: list[bytes], lines: list[bytes], directory: bytes, environment: Mapping[bytes, bytes]
+) -> list[dict[str, object]]:
+    found = find_sources(
+        [os.fsdecode(word) for word in words],
+        [os.fsdecode(line) for line in lines],
+        os.fsdecode(directory),
+        os.fsdecode(environment.get(b"PATH", DEFAULT_PATH)),
+    )
+    return [{"name": to_json(os.fsencode(name)), "digest": digest} for name, digest in found.items()]
 
 
 def local_directory(cwd: bytes, lines: list[bytes]) -> bytes:

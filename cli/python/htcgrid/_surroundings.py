@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import resource
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,6 +19,8 @@ SIGNS_OF_A_JOB = b"SLURM_JOB_ID PBS_JOBID SGE_TASK_ID COBALT_JOBID LSB_JOBID _CO
 SET_BY_SCHEDULERS = (
     b"TMPDIR TMP TEMP JOB_ID JOB_NAME JOB_SCRIPT NSLOTS NHOSTS NCPUS PE_HOSTFILE QUEUE ENVIRONMENT".split()
 )
+SET_FOR_EACH_TASK = b"HTCGRID_JOB_ID HTCGRID_TASK_INDEX HTCGRID_ATTEMPT HTCGRID_CPUS HTCGRID_SITE PWD".split()
+LIMITED_RESOURCES = "cpu fsize data stack core rss nproc nofile memlock as".split()
 
 
 def inheritable(environment: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
@@ -37,3 +41,16 @@ def current_umask() -> int | None:
     except OSError:
         return None
     return int(found[1], 8) if found else None
+
+
+def current_soft_limits() -> list[dict[str, object]]:
+    numbers = {name: getattr(resource, f"RLIMIT_{name.upper()}") for name in LIMITED_RESOURCES}
+    limits = {name: resource.getrlimit(number) for name, number in numbers.items()}
+    return [{"resource": name, "value": None if soft < 0 else soft} for name, (soft, _) in limits.items()]
+
+
+def own_task() -> dict[str, int] | None:
+    """The task that this process belongs to, if it does."""
+    job, index = os.environ.get("HTCGRID_JOB_ID", ""), os.environ.get("HTCGRID_TASK_INDEX", "")
+    is_task = job.isdecimal() and index.isdecimal() and int(job) > 0
+    return {"job": int(job), "index": int(index)} if is_task else None

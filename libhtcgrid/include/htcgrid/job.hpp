@@ -95,6 +95,21 @@ struct GramOptions {
     bool keep_stderr = false;
 };
 
+/// A script or program that a job runs, and that the gateway cannot read for itself.
+struct SourceFile {
+    std::string name{};
+    std::string digest{};  ///< Any text that changes when the file does, such as its SHA-256.
+};
+
+/// The resources of setrlimit(2): `stack` is RLIMIT_STACK, and so on.
+enum class LimitedResource { cpu, fsize, data, stack, core, rss, nproc, nofile, memlock, as };
+
+/// A soft limit for a task's processes, as `ulimit -S` sets it. The node's hard limit caps it.
+struct SoftLimit {
+    LimitedResource resource = LimitedResource::cpu;
+    std::optional<std::int64_t> value{};  ///< In seconds, bytes or as a count. Absent for no limit.
+};
+
 /// One submission. Arguments, variables, lines and paths are bytes, in any encoding, without NUL.
 struct JobDescription {
     std::vector<std::string> command{};  ///< The program and its arguments. No shell is involved.
@@ -107,7 +122,7 @@ struct JobDescription {
     std::string name{};
     std::string project{};
     std::string site{};  ///< By default any. Several have commas between them.
-    std::string key{};   ///< Submissions with the same key are one job.
+    std::string key{};   ///< Submissions with the same key are one job. Different work is refused.
 
     Resources resources{};
     bool pin = false;  ///< Bind each task to its cores.
@@ -146,6 +161,19 @@ struct JobDescription {
     /// The first word of `command` is NAME or NAME@VERSION, to be found in a site's catalogue.
     bool from_catalogue = false;
     std::string architecture{};  ///< Of the site's processors, as `uname -m` has it.
+
+    /// A command for bash, in place of `command`. The value of {} stays text, inside or outside any quotes.
+    std::string shell{};
+    /// The names of the variables in `environment` that were merely inherited from the submitter. They may
+    /// differ when a key is used again.
+    std::vector<std::string> inherited{};
+    /// When a key is used again, a file that both submissions list must have the same digest. If it is
+    /// empty and the gateway is local, the client lists the scripts and programs that the command names.
+    std::vector<SourceFile> sources{};
+    /// If it is empty and the gateway is local, the client fills in those of its own process.
+    std::vector<SoftLimit> soft_limits{};
+    /// The task that submits this job. Within a task the client fills it in.
+    std::optional<Target> submitted_by{};
 };
 
 }  // namespace htcgrid

@@ -68,6 +68,7 @@ struct JobStatus {
     std::int64_t version = 0;   ///< Grows with every change.
     std::string key{};          ///< As submitted, or as the client has made it up.
     bool workflow = false;      ///< Its tasks are nodes. Some may need other than `resources`.
+    std::optional<Target> submitted_by{};  ///< The task that submitted it, if one did.
 };
 
 struct Attempt {
@@ -105,6 +106,8 @@ struct TaskStatus {
     std::optional<std::string> line{};  ///< Its entry of `lines` or `commands`, or its stage or node.
     std::vector<Attempt> history{};
     std::vector<Overflow> overflow{};
+    /// For a DAG's node that is done, a digest of its commands, variables, scripts and programs.
+    std::optional<std::string> version{};
 };
 
 struct TaskPage {

@@ -1,0 +1,36 @@
+// A node's version is a digest of what it runs: its commands, its given variables and directory, and the
+// content of its scripts and programs. A resumed workflow keeps a node only if it was done in the same
+// version.
+//
+// The version at the submission is stored with the node. Its files are read when it starts, so htcgrid-node
+// works the version out again, and notes it in the attempt's detail if it differs.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <htcgrid/status.hpp>
+
+namespace htcgrid {
+
+/// A version starts with this if some of the node's files were not there yet.
+inline constexpr char incomplete_version_mark = '~';
+
+/// The version of a node whose files changed while it ran. It equals no other.
+inline constexpr std::string_view mixed_version = "mixed";
+
+/// How the detail of an attempt starts if it has left a child job to run.
+inline constexpr std::string_view child_job_detail = "it unfolded into ";
+
+[[nodiscard]] std::string with_version(std::string_view detail, std::string_view version);
+
+/// The version in which a node that is done has run.
+[[nodiscard]] std::string version_run(const std::string& submitted, std::span<const Attempt> history);
+
+/// Clears the flag of each node that has an ancestor whose flag is clear. The edges hold positions in
+/// `flags`.
+void clear_descendants(std::vector<bool>& flags, std::span<const Edge> edges);
+
+}  // namespace htcgrid

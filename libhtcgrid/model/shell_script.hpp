@@ -1,0 +1,33 @@
+// Placeholders in a shell's script.
+//
+// The value is never written into the script. Each {} becomes a reference to a variable, quoted to suit the
+// place where it stands, and a shell does not parse what a variable holds. The few places where a shell
+// evaluates text a second time, such as eval and arithmetic, are refused.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace htcgrid {
+
+enum class PlaceholderValue {
+    text,
+    number,  ///< A decimal number, which is harmless as code.
+};
+
+struct CompiledScript {
+    /// It holds no {}, and takes the value as its first argument. The others then move down to $1 and on.
+    std::string text;
+    bool uses_value = false;          ///< Whether any {} was a placeholder, and not in a comment or escaped.
+    bool ends_with_argument = false;  ///< Whether its last word is a {} that is an argument of a program.
+};
+
+/// Throws, with a remedy, if the value of a {} could not stay text.
+[[nodiscard]] CompiledScript compile_script(std::string_view script, PlaceholderValue value);
+
+/// The words of each simple command, without quotes, redirections and leading assignments. A "$" stands for
+/// each expansion. It is as far as the script can be read.
+[[nodiscard]] std::vector<std::vector<std::string>> simple_commands(std::string_view script);
+
+}  // namespace htcgrid

@@ -1,0 +1,84 @@
+#include "libhtcgrid/model/shell_words.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/validate.hpp"
+
+namespace htcgrid {
+namespace {
+
+bool declares_with_value(std::span<const std::string> words) {
+    // With these options the value is arithmetic, another variable's name, or a list to be parsed.
+    const bool evaluates_values = std::ranges::any_of(words, [](const std::string& word) {
+        return word.starts_with('-') && word.find_first_of("inaA") != std::string::npos;
+    });
+    return std::ranges::any_of(words, [&](std::string_view word) {
+        return has_placeholder(evaluates_values ? word : word.substr(0, word.find('=')));
+    });
+}
+
+bool builtin_evaluates(std::span<const std::string> words) {
+    const std::string& name = words.front();
+    if (is_listed(name, "eval trap let alias read unset mapfile readarray getopts compgen"))
+        return std::ranges::any_of(words, has_placeholder);
+    if (is_listed(name, "declare typeset local export readonly")) return declares_with_value(words);
+    const auto names_variable = [](const std::string& left, const std::string& right) {
+        return left == "-v" && has_placeholder(right);
+    };
+    return is_listed(name, "printf test [") &&
+           std::ranges::adjacent_find(words, names_variable) != words.end();
+}
+
+}  // namespace
+
+bool is_variable_name(std::string_view word) {
+    return !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+        return letter == '_' || std::isalnum(letter) != 0;
+    });
+}
+
+bool precedes_program(std::string_view word) {
+    const bool is_assignment = word.find('=') != std::string_view::npos &&
+                               is_variable_name(word.substr(0, word.find_first_of("[+=")));
+    return is_assignment || is_listed(word, "if then elif else while until do ! { builtin command time");
+}
+
+bool is_in_sequence(std::string_view word) {
+    return word.find("..{}}") != std::string_view::npos || word.find("{{}..") != std::string_view::npos ||
+           word.find("..{}..") != std::string_view::npos;
+}
+
+bool is_in_subscript(std::string_view word) {
+    const std::size_t open = word.find('[');
+    const std::size_t close = std::min(word.find("]="), word.find("]+="));
+    return close != std::string_view::npos && open < close &&
+           (open == 0 || is_variable_name(word.substr(0, open))) &&
+           has_placeholder(word.substr(open, close - open));
+}
+
+bool is_evaluated_by_test(std::string_view left, std::string_view right) {
+    constexpr std::string_view comparisons = "-eq -ne -lt -le -gt -ge";
+    return (has_placeholder(left) && is_listed(right, comparisons)) ||
+           (has_placeholder(right) && (is_listed(left, comparisons) || left == "-v"));
+}
+
+std::optional<std::string> program_that_evaluates(std::span<const std::string> words) {
+    if (std::ranges::none_of(words, has_placeholder)) return std::nullopt;
+    if (builtin_evaluates(words)) return words.front();
+    for (const InterpreterCall& call : find_interpreters(words)) {
+        if (std::ranges::any_of(call.code, [&](std::size_t at) { return has_placeholder(words[at]); }))
+            return words[call.program];
+    }
+    return std::nullopt;
+}
+
+bool runs_its_input(std::span<const std::string> words) {
+    return std::ranges::any_of(find_interpreters(words), [&](const InterpreterCall& call) {
+        return call.is_certain && call.code.empty() && !is_wrapper(words[call.program]) &&
+               (!call.script || is_listed(words[*call.script], "- /dev/stdin"));
+    });
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,32 @@
+// Where bash evaluates a word again after it has expanded it. A line there could run commands: in arithmetic,
+// for example, a[$(date)] runs date. The words here have lost their quotes, and still hold their {}.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace htcgrid {
+
+[[nodiscard]] bool is_variable_name(std::string_view word);
+
+/// Whether a word at the start of a command is a keyword or an assignment, so that the program comes later.
+[[nodiscard]] bool precedes_program(std::string_view word);
+
+/// As in {1..{}}.
+[[nodiscard]] bool is_in_sequence(std::string_view word);
+
+/// As in a[{}]=1.
+[[nodiscard]] bool is_in_subscript(std::string_view word);
+
+/// For two neighbouring words within [[ ]], as in [[ {} -gt 1 ]].
+[[nodiscard]] bool is_evaluated_by_test(std::string_view left, std::string_view right);
+
+/// The program of a simple command that would take a {} as code or as a variable's name, if there is one.
+[[nodiscard]] std::optional<std::string> program_that_evaluates(std::span<const std::string> words);
+
+/// Whether the command is an interpreter that takes its standard input as its program.
+[[nodiscard]] bool runs_its_input(std::span<const std::string> words);
+
+}  // namespace htcgrid

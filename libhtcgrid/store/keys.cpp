@@ -1,0 +1,118 @@
+#include "libhtcgrid/store/keys.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/system/work_digest.hpp"
+#include "schemas/submit.sql.hpp"
+#include "schemas/workflow.pb.h"
+
+namespace htcgrid::store {
+namespace {
+
+std::vector<SourceFile> parse_sources(const std::string& stored) {
+    wire::SourceList list;
+    if (!stored.empty()) list.ParseFromString(open_bytes(stored, "the job with this key"));
+    std::vector<SourceFile> sources;
+    for (const wire::Variable& file : list.files()) sources.push_back({file.name(), file.value()});
+    return sources;
+}
+
+/// The fingerprint of schema 9 and before, which covers only the command and the tasks.
+std::string first_fingerprint(const JobDescription& job, const std::vector<std::string>& command) {
+    Sha256 digest;
+    for (const auto* list : {&command, &job.lines, &job.commands}) {
+        digest.add(std::to_string(list->size()) + ":");
+        for (const std::string& text : *list) digest.add({text.c_str(), text.size() + 1});
+    }
+    for (const auto& [first, last, step] : indices_of(job))
+        digest.add(fmt::format("{}-{}:{},", first, last, step));
+    return digest.finish();
+}
+
+/// A batch script is the job's standard input. Its command is a shell with code that htcgrid has written, and
+/// then the script's name and arguments. Only those are the user's.
+bool is_same_batch_command(const std::vector<std::string>& before, const JobDescription& job) {
+    const auto code_in = [](const std::vector<std::string>& words) {
+        return std::ranges::find_if(
+            words, [](const std::string& word) { return word.starts_with("htcgrid_script="); });
+    };
+    return !job.stdin_digest.empty() && code_in(before) != before.end() &&
+           code_in(job.command) != job.command.end() &&
+           std::equal(code_in(before) + 1, before.end(), code_in(job.command) + 1, job.command.end());
+}
+
+auto files_in(const wire::Command& command) {
+    std::set<std::pair<std::string, std::string>> inputs;
+    for (const wire::InputFile& input : command.inputs()) inputs.emplace(input.name(), input.digest());
+    return std::tuple{command.directory(),
+                      command.stdin_path(),
+                      command.stdin_digest(),
+                      command.stdout_path(),
+                      command.stderr_path(),
+                      inputs,
+                      std::set<std::string>{command.outputs().begin(), command.outputs().end()}};
+}
+
+/// For a job of schema 9 or before. What its fingerprint lacks is taken from its command, as far as that
+/// tells.
+bool is_same_as_first_stored(const JobDescription& job, const wire::Command& stored,
+                             const std::string& fingerprint) {
+    const std::vector<std::string> before{stored.arguments().begin(), stored.arguments().end()};
+    if (fingerprint != first_fingerprint(job, is_same_batch_command(before, job) ? before : job.command))
+        return false;
+    Environment variables;
+    for (const wire::Variable& variable : stored.environment()) variables[variable.name()] = variable.value();
+    // A client of that time does not say which variables it has inherited.
+    const bool tells_inherited = !job.inherited.empty();
+    return files_in(stored) == files_in(shared_command(job, {})) &&
+           (!tells_inherited || std::ranges::includes(variables, given_variables(job)));
+}
+
+}  // namespace
+
+std::string fingerprint_of(const JobDescription& job, std::string_view plan) {
+    // The key goes in too, so that the table does not show which jobs have the same variables.
+    return job.key.empty() ? "" : digest_with_secret("work " + digest_of_work(job, plan) + job.key);
+}
+
+std::string stored_sources(const JobDescription& job) {
+    wire::SourceList list;
+    for (const SourceFile& source : job.sources) {
+        wire::Variable& file = *list.add_files();
+        file.set_name(source.name);
+        file.set_value(source.digest);
+    }
+    return job.sources.empty() ? "" : seal_bytes(list.SerializeAsString());
+}
+
+std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner,
+                                 const JobDescription& job, const std::string& fingerprint) {
+    if (job.key.empty()) return std::nullopt;
+    const db::Rows rows = connection.run(sql::find_job_by_key, owner, job.key);
+    if (rows.empty()) return std::nullopt;
+    JobId id{};
+    std::string earlier;
+    std::optional<std::string> sources;
+    rows.front().read(id, earlier, sources);
+    if (sources ? earlier != fingerprint
+                : !is_same_as_first_stored(job, read_command(connection, id), earlier)) {
+        fail(ErrorKind::conflict,
+             "key {} belongs to job {}, which runs something else: its command, files, directory, given "
+             "variables or resources differ. Use another key",
+             quote(job.key), number(id));
+    }
+    if (const auto name = changed_source(parse_sources(sources.value_or("")), job.sources)) {
+        fail(ErrorKind::conflict,
+             "key {} belongs to job {}, which runs something else: {} has changed since. Use another key",
+             quote(job.key), number(id), quote(*name));
+    }
+    return id;
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,26 @@
+// The soft limits (ulimits) that a task takes over from its submitter.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <htcgrid/job.hpp>
+
+#include "libhtcgrid/model/names.hpp"
+
+namespace htcgrid {
+
+template <>
+struct Names<LimitedResource> {
+    static constexpr std::array words{"cpu", "fsize", "data",   "stack",   "core",
+                                      "rss", "nproc", "nofile", "memlock", "as"};
+};
+
+/// The number that setrlimit(2) takes, such as RLIMIT_STACK.
+[[nodiscard]] int rlimit_number(LimitedResource resource);
+[[nodiscard]] std::optional<LimitedResource> resource_of_rlimit(int number);
+
+/// Those of this process, one for each resource.
+[[nodiscard]] std::vector<SoftLimit> current_soft_limits();
+
+}  // namespace htcgrid

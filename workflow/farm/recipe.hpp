@@ -1,0 +1,35 @@
+// What decides a farm's results, so that a run never joins those of two programs. Resources may change.
+#pragma once
+
+#include "libhtcgrid/system/sources.hpp"
+#include "schemas/workflow.pb.h"
+#include "workflow/farm/shards.hpp"
+
+namespace htcgrid::workflow {
+
+class Recipe {
+public:
+    /// `sources` are the job's scripts and programs. `output` is the farm's file.
+    Recipe(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,
+           RecordFormat format, ShardSize size);
+
+    void record_in(wire::FarmState& state) const;
+
+    /// Says what has changed since an earlier run, if anything has.
+    [[nodiscard]] std::optional<std::string> change_since(const wire::FarmState& earlier) const;
+
+    /// Whether a source has been written to since then. It may have been edited, and the edit undone.
+    [[nodiscard]] bool has_been_touched_since(const wire::FarmState& earlier) const;
+
+    /// The name of a source whose content is no longer what it was when this run began.
+    [[nodiscard]] std::optional<std::string> find_edited_source();
+
+private:
+    [[nodiscard]] std::string stamps() const;
+
+    std::string command_;  ///< A digest of the command and of how the input is cut.
+    std::string context_;  ///< A digest of the directory and of the given variables.
+    std::vector<FoundSource> sources_;
+};
+
+}  // namespace htcgrid::workflow
