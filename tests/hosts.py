@@ -45,8 +45,13 @@ class Host:
     def services(self):
         return self.processes("postgres", "htcgridd", "htcgrid-launcher")
 
+    @contextlib.contextmanager
     def suspended(self, *names):
-        return stopped(*(process.pid for process in self.processes(*names)))
+        with contextlib.ExitStack() as stack:
+            for process in self.processes(*names):
+                with contextlib.suppress(ProcessLookupError):  # A task's brief children come and go.
+                    stack.enter_context(stopped(process.pid))
+            yield
 
     def crash(self):
         """The kernel kills everything in a pid namespace along with its first process."""

@@ -147,7 +147,7 @@ def test_a_takeover_waits_for_silence_and_only_one_host_wins_it(boot):
     assert [host for host in others if host.services()] == [winner]
     winner.grid.cli("wait", job)
     assert winner.grid.text("cat", 1) == "kept\n"
-    assert [path.name for path in (winner.grid.home / "database").iterdir()] == ["cluster"]
+    assert {path.name for path in (winner.grid.home / "database").iterdir()} == {"cluster", "reserve"}
     assert "runs on login" in boot("login1", "local").grid.refusal("up", status=3)
 
 
