@@ -50,7 +50,7 @@ void PretendRunner::end_due_tasks() {
             chunk.set_data(std::move(fate.output));
             handlers_.on_chunk(std::move(chunk));
         }
-        handlers_.on_result(std::move(fate.result), running.task);
+        handlers_.on_result(std::move(fate.result), running.task, {});
     }
     if (!by_end_.empty()) timer_.set_within(by_end_.begin()->first - time_.now());
 }

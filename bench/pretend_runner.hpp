@@ -21,12 +21,17 @@ public:
     PretendRunner(net::Timekeeper& time, const NodeResources& resources, Handlers handlers, Script script);
 
     void set_up(wire::NodeSetup /*setup*/, std::optional<Clock::time_point> /*deadline*/) override {}
+    void set_offline_deadline(Clock::time_point /*deadline*/) override {}
+
     [[nodiscard]] bool has_room(const Task& task) const override { return slots_.has_room(task.size); }
     [[nodiscard]] bool suits_following(const Task& /*task*/) const override { return false; }
     void start(std::deque<Task>& tasks) override;
     void recall_if(const std::function<bool(const AttemptKey&)>& /*is_unwanted*/) override {}
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
     void renew_credential(const AttemptKey& /*attempt*/, const std::string& /*proxy*/) override {}
+    void finish_files(const std::string& /*guest*/, const wire::FileOrder& /*order*/,
+                      OnFilesDone /*on_done*/) override {}
+
     [[nodiscard]] bool is_idle() const override { return by_end_.empty(); }
     void for_each(const std::function<void(Running&)>& visit) override;
 

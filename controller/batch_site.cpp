@@ -268,7 +268,9 @@ void BatchSite::end(const PartitionInfo& partition, const BatchJob* job, std::st
     if (job == nullptr && !partition.handle.empty() && !partition.run_time &&
         !memories_[partition.id].was_cancelled)
         watched_accounts_[clerk_.account_of(partition)] = Clock::now() + vanished_job_watch;
-    store::end_partition(database_, partition.id, note, is_fault ? Fault::yes : Fault::no);
+    store::end_partition(
+        database_, partition.id, note, is_fault ? Fault::yes : Fault::no,
+        job != nullptr && job->has_lost_node ? store::Processes::unknown : store::Processes::dead);
     clerk_.clean_up(partition);
     log::info("partition {} has ended: {}", number(partition.id), note);
 }

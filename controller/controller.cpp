@@ -188,7 +188,7 @@ void Controller::staff_sites(const Estate& estate) {
 
 void Controller::tidy(const Estate& estate) {
     for (const PartitionInfo& partition : estate.partitions) {
-        if (partition.site == manual_site && partition.launchers == 0 &&
+        if (partition.site == manual_site && partition.launchers == 0 && partition.silent_launchers == 0 &&
             partition.time_left.value_or(Duration{}) < Duration{})
             store::end_partition(database_, partition.id, "its time was up");
         const SiteInfo& site = *std::ranges::find(estate.sites, partition.site, &SiteInfo::name);

@@ -5,14 +5,17 @@
 
 #include "controller/standing_plan.hpp"
 #include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/process_mark.hpp"
 
 namespace htcgrid::controller {
 namespace {
 
 constexpr const char* ticket_name = "ticket";
 constexpr const char* process_file = "process";
+constexpr const char* mark_file = "mark";
 constexpr const char* last_words_file = "stderr";
 
 Duration time_to_leave(const Settings& settings) {
@@ -32,6 +35,13 @@ std::optional<pid_t> launcher_in(const fs::path& directory) {
     const bool is_ours =
         fs::equivalent(fmt::format("/proc/{}/fd/2", *pid), directory / last_words_file, error);
     return is_ours || error || !fs::exists(directory / last_words_file, error) ? pid : std::nullopt;
+}
+
+/// Kills what a dead launcher has left behind, and says whether nothing is left.
+bool kill_leftovers(const fs::path& directory) {
+    const auto mark = to_integer<std::int64_t>(try_read_file(directory / mark_file).value_or(""));
+    return !mark || eventually([&] { return kill_marked_processes(ProcessMark{*mark}); },
+                               std::chrono::milliseconds{200});
 }
 
 }  // namespace
@@ -66,7 +76,16 @@ void LocalSite::tend(store::Database& database, const Estate& estate, std::span<
     for (const PartitionInfo& partition : estate.partitions) {
         if (partition.site != local_site) continue;
         const fs::path directory = directory_of(partition.id);
-        if (!launcher_in(directory)) {
+        const auto launcher = launcher_in(directory);
+        // A launcher on this very machine is silent only if it is stuck, and its tasks wait for its death.
+        if (launcher && partition.silent_launchers > 0) {
+            store::drain_partition(database.connection(), partition.id,
+                                   "its launcher was silent until its lease ran out");
+            ::kill(*launcher, SIGKILL);
+            return database.announce({.partitions = true});
+        }
+        if (!launcher) {
+            if (!kill_leftovers(directory)) continue;
             const std::string last_words =
                 partition.note.empty() ? last_lines(directory / last_words_file, 1) : partition.note;
             const char* const silent_end =
@@ -115,17 +134,20 @@ pid_t LocalSite::start_launcher(const Ticket& ticket) const {
     const fs::path directory = directory_of(ticket.partition);
     make_private_directory(directory);
     write_ticket(directory / ticket_name, ticket);
+    const std::string mark = std::to_string(static_cast<std::int64_t>(new_process_mark()));
+    replace_file(directory / mark_file, mark);
     const fs::path program = sibling_program("htcgrid-launcher");
     std::vector<std::string> environment = service_environment();
     environment.push_back("HTCGRID_HOME=" +
                           home_.root().native());  // For nodes that send files to other sites.
-    const pid_t pid = start_process(
-        {.program = program,
-         .arguments = {program, "--slots", std::to_string(info_.node.cores), "--memory",
-                       fmt::format("{}B", info_.node.memory), "--scratch", directory, "--overflow",
-                       home_.overflow(), "--log", home_.logs() / "launcher.log", directory / ticket_name},
-         .environment = environment,
-         .log = directory / last_words_file});
+    const pid_t pid =
+        start_process({.program = program,
+                       .arguments = {program, "--slots", std::to_string(info_.node.cores), "--memory",
+                                     fmt::format("{}B", info_.node.memory), "--scratch", directory,
+                                     "--overflow", home_.overflow(), "--log", home_.logs() / "launcher.log",
+                                     "--mark", mark, directory / ticket_name},
+                       .environment = environment,
+                       .log = directory / last_words_file});
     replace_file(directory / process_file, process_identity(pid));
     return pid;
 }
@@ -140,7 +162,8 @@ void LocalSite::cancel(PartitionId partition) {
 
 void LocalSite::end(store::Database& database, PartitionId partition, const std::string& note,
                     bool is_fault) {
-    store::end_partition(database, partition, note, is_fault ? store::Fault::yes : store::Fault::no);
+    store::end_partition(database, partition, note, is_fault ? store::Fault::yes : store::Fault::no,
+                         store::Processes::dead);
     cancelled_.erase(partition);
     remove_tree(directory_of(partition));
     log::info("partition {} has ended", number(partition));

@@ -103,7 +103,7 @@ private:
         if (partition.joined == 0) {
             if (partition.run_time > std::max(joining_time, 2 * rules.patience))
                 release(partition, "it started, and no launcher connected", true);
-        } else if (partition.launchers == 0) {
+        } else if (partition.launchers == 0 && partition.silent_launchers == 0) {
             release(partition,
                     partition.time_left < 2 * end_margin ? "its time was up" : "its launchers left",
                     partition.is_unproved());

@@ -74,6 +74,7 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
 int run(int argc, char** argv) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
+    lift_soft_limits();
     const Home home = Home::from_environment();
     UpRequest up_request;
     RoleRequest role;

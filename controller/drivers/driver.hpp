@@ -50,6 +50,8 @@ struct BatchJob {
     std::string name;
     BatchState state = BatchState::running;
     std::string reason;
+    bool has_lost_node =
+        false;  ///< The scheduler has given up on a node, where the job's processes may live on.
 };
 
 /// The smallest node of a queue, and its limits.

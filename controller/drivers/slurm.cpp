@@ -74,7 +74,7 @@ std::vector<BatchJob> read_listing(std::string_view text) {
         const BatchState state = state_of(fields[1], fields[2]);
         const std::string_view reason = state == BatchState::over ? fields[1] : fields[2];
         jobs.push_back({std::string{fields[0]}, std::string{fields[3]}, state,
-                        std::string{reason == "None" ? "" : reason}});
+                        std::string{reason == "None" ? "" : reason}, fields[1] == "NODE_FAIL"});
     }
     return jobs;
 }

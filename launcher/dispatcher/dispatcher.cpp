@@ -30,8 +30,10 @@ wire::Welcome welcome_for(const store::Admission& admission, const Settings& set
     rules.set_kill_grace_ms(in_milliseconds(settings.kill_grace));
     rules.set_captured_bytes(settings.captured_output);
     rules.set_overflow_bytes(settings.overflow_output);
-    if (admission.offer.site != local_site)
+    if (admission.offer.site != local_site) {
         rules.set_file_patience_ms(in_milliseconds(settings.file_patience));
+        welcome.set_offline_limit_ms(in_milliseconds(settings.offline_limit));
+    }
     for (const AttemptKey& attempt : admission.stale) set_id(*welcome.add_stale(), attempt);
     return welcome;
 }
@@ -79,11 +81,16 @@ void Dispatcher::receive(const Arrival& arrival, Reports& reports, Clock::time_p
     const auto& [connection, message] = arrival;
     const auto peer = peers_.find(connection);
     const bool is_known = peer != peers_.end();
-    if (message && !is_known && message->has_hello()) {
+    if (message && !is_known && message->hello().has_died()) {
+        store::confirm_death(database_, message->hello());
+        // An empty message tells the guard that this is committed.
+        outlet_.send(connection, {});
+        outlet_.close(connection);
+    } else if (message && !is_known && message->has_hello()) {
         greet(connection, message->hello(), now);
     } else if (message && is_known && message->has_report()) {
         // The heartbeat of an idle launcher changes nothing.
-        if (!peer->second.is_idle()) wants_round_ = true;
+        if (!peer->second.is_idle() || peer->second.is_paused()) wants_round_ = true;
         peer->second.hear(message->report(), now);
         weigh_streak(peer->second, now);
         reports.emplace_back(connection, &message->report());
@@ -101,8 +108,11 @@ void Dispatcher::greet(ConnectionId connection, const wire::Hello& hello, Clock:
     std::variant<store::Admission, wire::Refusal> verdict = wire::Refusal{};
     if (hello.protocol() > net::protocol_version) {
         std::get<wire::Refusal>(verdict).set_message("it is newer than the dispatcher: upgrade htcgridd");
+    } else if (hello.protocol() < net::protocol_version) {
+        std::get<wire::Refusal>(verdict).set_message(
+            "it is older than the dispatcher: upgrade htcgrid-launcher");
     } else {
-        verdict = store::admit(database_, hello, settings_.lease);
+        verdict = store::admit(database_, hello, {settings_.lease, settings_.offline_limit});
     }
     wire::FromDispatcher reply;
     if (const auto* refusal = std::get_if<wire::Refusal>(&verdict)) {
@@ -131,7 +141,7 @@ void Dispatcher::drop(ConnectionId connection) {
     const auto entry = peers_.extract(connection);
     if (!entry) return;
     connections_.erase(entry.mapped().session().launcher);
-    // It keeps its tasks until its lease runs out, unless the controller finds it dead sooner.
+    // It keeps its tasks, and the controller may now find that it is dead.
     database_.announce({.partitions = true});
 }
 
@@ -155,7 +165,13 @@ void Dispatcher::keep_leases(Clock::time_point now) {
         healthy_since_ = now;
     if (now - *healthy_since_ < settings_.lease) return;
     while (const int expired = store::expire_leases(database_)) {
-        log::warn("{} fell silent; their tasks are queued again", count_of(expired, "launcher"));
+        log::warn("{} fell silent", count_of(expired, "launcher"));
+    }
+    const auto silent = store::read_silent_launchers(database_.connection());
+    for (const store::Session& session : silence_watch_.overdue(silent, settings_.lease, now)) {
+        store::write_off_launcher(database_, session);
+        log::warn("launcher {} has not returned; its tasks are queued again",
+                  static_cast<std::int64_t>(session.launcher));
     }
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "launcher/dispatcher/peer.hpp"
+#include "launcher/dispatcher/silence_watch.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/store/database.hpp"
@@ -85,6 +86,7 @@ private:
     std::map<std::string, std::int64_t> owner_turns_;
     std::int64_t turn_ = 0;
     std::set<JobId> contended_;
+    SilenceWatch silence_watch_;
     bool has_newcomers_ = false;
     bool has_had_newcomers_ = false;  ///< Since the last tick.
     bool wants_round_ = false;

@@ -154,7 +154,8 @@ std::string Dispatcher::proxy_as_detail(std::string_view sealed) {
 void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
     for (const LauncherId launcher : round.claims.closed) peers_.at(connections_.at(launcher)).stop_giving();
     std::map<ConnectionId, std::size_t> sizes;
-    for (const auto& [launcher, attempt, detail, sealed_proxy, lane, goes_ahead] : round.claims.tasks) {
+    for (const auto& [launcher, attempt, detail, sealed_proxy, lane, goes_ahead, has_retries_left] :
+         round.claims.tasks) {
         const ConnectionId connection = connections_.at(launcher);
         Peer& peer = peers_.at(connection);
         wire::FromDispatcher& reply = replies[connection];
@@ -175,6 +176,7 @@ void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromD
         wire::Assignment& assignment = *reply.mutable_orders()->add_run();
         set_id(*assignment.mutable_attempt(), attempt);
         assignment.set_goes_ahead(goes_ahead);
+        assignment.set_has_retries_left(has_retries_left);
         // Two encoded messages, one after the other, read as one with the fields of both.
         assignment.set_detail(sealed_proxy.empty() ? detail : detail + proxy_as_detail(sealed_proxy));
         size += assignment.detail().size();

@@ -31,6 +31,8 @@ void Peer::hear(const wire::Report& report, Clock::time_point now) {
         streak_.hear(result, now);
     }
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
+    for (const wire::AttemptId& attempt : report.ended()) release(attempt);
+    is_paused_ = report.is_paused();
 }
 
 void Peer::give(const AttemptKey& attempt, const std::string& owner, const Resources& resources) {

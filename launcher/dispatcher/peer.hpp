@@ -16,9 +16,10 @@ public:
 
     [[nodiscard]] const store::Session& session() const { return session_; }
     [[nodiscard]] bool takes_tasks(Clock::time_point now) const {
-        return takes_tasks_ && !streak_.is_resting(now);
+        return takes_tasks_ && !is_paused_ && !streak_.is_resting(now);
     }
     [[nodiscard]] bool is_idle() const { return held_.empty(); }
+    [[nodiscard]] bool is_paused() const { return is_paused_; }
     [[nodiscard]] bool has_room() const { return used_.cores < offer_.node.cores || prefetch_ > 0; }
     [[nodiscard]] Streak& streak() { return streak_; }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
@@ -51,6 +52,7 @@ private:
     Capacity used_;
     int prefetch_ = 0;
     bool takes_tasks_ = true;
+    bool is_paused_ = false;
     std::set<JobId> known_jobs_;
     Streak streak_;
 };

@@ -7,15 +7,14 @@
 #include <ranges>
 #include <utility>
 
-#include "launcher/shepherd/process_tree.hpp"
-#include "launcher/shepherd/shepherd.hpp"
+#include "launcher/shepherd/offline_deadline.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
+#include "libhtcgrid/system/process_tree.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -31,14 +30,6 @@ Clock::duration look_interval(const Task& task, Clock::duration cost) {
     return std::max<Clock::duration>(task.memory_limit() > 0 ? 40ms : 1s, 20 * cost);
 }
 
-/// A shepherd that fails to start cannot say why.
-void check_switch_to(const std::string& guest) {
-    const CommandResult trial =
-        run_command({.words = {"/bin/true"}, .user = guest, .patience = std::chrono::seconds{10}});
-    if (trial.status != 0 && !trial.has_timed_out)
-        refuse("the launcher cannot switch to its owner: {}", trim(trial.err));
-}
-
 void order_stop(net::Channel& channel, const AttemptKey& attempt, wire::Ending cause) {
     wire::ToShepherd order;
     set_id(*order.mutable_attempt(), attempt);
@@ -46,28 +37,28 @@ void order_stop(net::Channel& channel, const AttemptKey& attempt, wire::Ending c
     channel.send(order.SerializeAsString());
 }
 
-/// Notes the task's peak, and says whether it is over its limit.
-bool measure(Flock::Watched& running, std::span<const ProcessStatus> processes) {
-    const std::int64_t limit = running.task.memory_limit();
-    std::int64_t used = resident_bytes(processes);
-    const bool matters = used > running.peak_memory || (limit > 0 && used > limit);
-    // What a guest's processes share is hidden from us, so their sum is only a suspicion for it to check.
-    const bool is_exact = processes.size() == 1 || running.task.guest.empty();
-    if (processes.size() > 1 && matters && is_exact) used = proportional_bytes(processes);
-    if (is_exact) running.peak_memory = std::max(running.peak_memory, used);
-    running.looks_over_limit = limit > 0 && used > limit ? running.looks_over_limit + 1 : 0;
-    // Between vfork and exec two processes each show all of one memory, so a second look must agree.
-    return running.looks_over_limit > (processes.size() > 1 ? 1 : 0);
-}
-
 }  // namespace
 
 Flock::Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers)
-    : loop_{loop},
-      resources_{std::move(resources)},
+    : resources_{std::move(resources)},
       handlers_{std::move(handlers)},
       slots_{resources_.capacity()},
+      starter_{loop},
+      appenders_{loop, starter_},
       memory_timer_{loop, [this] { look_at_memory(); }} {}
+
+void Flock::set_offline_deadline(Clock::time_point deadline) {
+    const Clock::duration left = deadline - Clock::now();
+    offline_deadline_ = time_since_boot() + left;
+    wire::ToShepherd order;
+    order.set_deadline_ns(offline_deadline_->count());
+    for (auto& [id, shepherd] : shepherds_) {
+        // The deadline moves with every report, and that is too often to wake every shepherd.
+        if (!shepherd.running || *offline_deadline_ - shepherd.offline_deadline < left / 20) continue;
+        shepherd.offline_deadline = *offline_deadline_;
+        shepherd.channel->send(order.SerializeAsString());
+    }
+}
 
 Flock::Shepherd& Flock::engage_shepherd(const std::string& guest) {
     const auto suits = [&](ShepherdId id) { return shepherds_.at(id).guest == guest; };
@@ -85,30 +76,10 @@ Flock::Shepherd& Flock::engage_shepherd(const std::string& guest) {
 }
 
 Flock::Shepherd& Flock::start_shepherd(const std::string& guest) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        refuse("the launcher could not make a socket: {}", error_text());
-    }
-    Fd ours{ends[0]};
-    const Fd theirs{ends[1]};
-    Launch launch{.program = "/proc/self/exe",
-                  .arguments = {std::string{shepherd_name}},
-                  .environment = service_environment(),
-                  .pass_fds = {theirs.get()}};
-    if (const auto home = environment_variable("HTCGRID_HOME"); home && guest.empty())
-        launch.environment.push_back("HTCGRID_HOME=" + *home);
-    if (!guest.empty()) {
-        if (!known_guests_.contains(guest)) check_switch_to(guest);
-        known_guests_.insert(guest);
-        launch.log = "/dev/null";  // Our own log is not the guest's to write.
-        launch.arguments = as_user(guest, launch.environment,
-                                   {sibling_program("htcgrid-launcher"), launch.arguments.front()});
-        launch.program = launch.arguments.front();
-    }
-    const pid_t pid = start_process(launch);
+    ShepherdProcess process = starter_.start(guest);
     const auto id = static_cast<ShepherdId>(++started_);
     Shepherd& shepherd =
-        shepherds_[id] = {.pid = pid, .guest = guest, .channel = net::local_channel(loop_, std::move(ours))};
+        shepherds_[id] = {.pid = process.pid, .guest = guest, .channel = std::move(process.channel)};
     shepherd.channel->start({.on_message = [this, id](std::string_view bytes) { receive(id, bytes); },
                              .on_close = [this, id](const std::string&) { bury(id, "was killed"); }});
     return shepherd;
@@ -123,6 +94,10 @@ bool Flock::suits_following(const Task& task) const {
 wire::ToShepherd Flock::order_to_run(Shepherd& shepherd, const Watched& running) const {
     const Task& task = running.task;
     wire::ToShepherd order;
+    if (offline_deadline_) {
+        shepherd.offline_deadline = *offline_deadline_;
+        order.set_deadline_ns(offline_deadline_->count());
+    }
     wire::RunTask& run = *order.mutable_run();
     set_id(*run.mutable_attempt(), task.key);
     if (std::exchange(shepherd.command, task.command) != task.command) {
@@ -220,31 +195,32 @@ void Flock::receive(ShepherdId id, std::string_view bytes) {
                                    std::chrono::ceil<Duration>(Clock::now() - running.started), message);
     for (wire::Chunk& chunk : *message.mutable_chunks()) handlers_.on_chunk(std::move(chunk));
     if (message.goes_on() && !running.followers.empty())
-        return go_on(running, std::move(*message.mutable_result()));
+        return go_on(running, std::move(*message.mutable_result()),
+                     std::move(*message.mutable_pending_outputs()));
     if (message.has_result() || message.returns_followers()) return_followers(running);
     if (!message.has_result()) return;
     const Watched ended = std::move(running);
     shepherd.running.reset();
     idle_.push_back(id);
-    finish(ended, std::move(*message.mutable_result()));
+    finish(ended, std::move(*message.mutable_result()), std::move(*message.mutable_pending_outputs()));
 }
 
 void Flock::return_followers(Watched& running) const {
     for (const Task& task : std::exchange(running.followers, {})) handlers_.on_return(task);
 }
 
-void Flock::go_on(Watched& running, wire::Result result) const {
+void Flock::go_on(Watched& running, wire::Result result, PendingOutputs outputs) const {
     const Task ended = std::exchange(running.task, std::move(running.followers.front()));
     running.followers.pop_front();
     running.started = Clock::now();
     running.is_announced = false;
-    handlers_.on_result(std::move(result), ended);
+    handlers_.on_result(std::move(result), ended, std::move(outputs));
 }
 
-void Flock::finish(const Watched& running, wire::Result result) {
+void Flock::finish(const Watched& running, wire::Result result, PendingOutputs outputs) {
     slots_.give_back(running.allotment);
-    result.set_peak_memory(std::max(result.peak_memory(), running.peak_memory));
-    handlers_.on_result(std::move(result), running.task);
+    result.set_peak_memory(running.memory.peak(result.peak_memory()));
+    handlers_.on_result(std::move(result), running.task, std::move(outputs));
 }
 
 /// We are a subreaper too, so a dead shepherd's task is now our only children that are not shepherds.
@@ -254,7 +230,9 @@ void Flock::kill_strays(const std::string& guest) {
         const ProcessTree tree;
         std::vector<ProcessStatus> strays;
         for (const ProcessStatus& child : tree.children(::getpid())) {
-            if (std::ranges::count(shepherds_ | std::views::values, child.pid, &Shepherd::pid) > 0) continue;
+            if (std::ranges::count(shepherds_ | std::views::values, child.pid, &Shepherd::pid) > 0 ||
+                appenders_.has_process(child.pid))
+                continue;
             std::ranges::copy(tree.descendants(child.pid), std::back_inserter(strays));
             strays.push_back(child);
         }
@@ -293,9 +271,9 @@ void Flock::bury(ShepherdId id, const char* cause) {
         loss.set_ending(wire::LOST);
         loss.set_detail(result.detail());
         loss.set_is_start_unknown(true);
-        handlers_.on_result(std::move(loss), follower);
+        handlers_.on_result(std::move(loss), follower, {});
     }
-    finish(*running, std::move(result));
+    finish(*running, std::move(result), {});
 }
 
 void Flock::look_at_memory() {
@@ -305,7 +283,7 @@ void Flock::look_at_memory() {
     std::vector<ShepherdId> overdue;
     for (auto& [id, shepherd] : shepherds_) {
         if (!shepherd.running || !shepherd.running->followers.empty()) continue;
-        if (measure(*shepherd.running, tree.descendants(shepherd.pid)))
+        if (shepherd.running->memory.measure(shepherd.running->task, tree.descendants(shepherd.pid)))
             order_stop(*shepherd.channel, shepherd.running->task.key, wire::OUT_OF_MEMORY);
         if (began > shepherd.running->overdue_at) overdue.push_back(id);
     }

@@ -6,7 +6,9 @@
 #include <optional>
 #include <set>
 
+#include "launcher/node/appenders.hpp"
 #include "launcher/node/guest_gate.hpp"
+#include "launcher/node/memory_use.hpp"
 #include "launcher/node/runner.hpp"
 #include "launcher/wire/channel.hpp"
 
@@ -17,8 +19,7 @@ namespace htcgrid::node {
 class Flock final : public Runner {
 public:
     struct Watched : Running {
-        std::int64_t peak_memory = 0;
-        int looks_over_limit = 0;
+        MemoryUse memory;
         GuestGate gate;
         /// By then a guest that has not finished is killed from outside.
         Clock::time_point overdue_at = Clock::time_point::max();
@@ -31,12 +32,18 @@ public:
         deadline_ = deadline;
     }
 
+    void set_offline_deadline(Clock::time_point deadline) override;
+
     [[nodiscard]] bool has_room(const Task& task) const override { return slots_.has_room(task.size); }
     [[nodiscard]] bool suits_following(const Task& task) const override;
     void start(std::deque<Task>& tasks) override;
     void recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) override;
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
     void renew_credential(const AttemptKey& attempt, const std::string& proxy) override;
+
+    void finish_files(const std::string& guest, const wire::FileOrder& order, OnFilesDone on_done) override {
+        appenders_.order(guest, order, std::move(on_done));
+    }
 
     [[nodiscard]] bool is_idle() const override { return idle_.size() == shepherds_.size(); }
     void for_each(const std::function<void(Running&)>& visit) override;
@@ -51,6 +58,7 @@ private:
         std::shared_ptr<net::Channel> channel;
         std::shared_ptr<const wire::Command> command;  ///< The one that it has been told.
         std::optional<Watched> running;
+        std::chrono::nanoseconds offline_deadline{};  ///< The one that it has been told.
     };
 
     /// It is then no longer among the idle.
@@ -60,13 +68,12 @@ private:
     void stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cause);
     void receive(ShepherdId id, std::string_view bytes);
     void return_followers(Watched& running) const;
-    void go_on(Watched& running, wire::Result result) const;
-    void finish(const Watched& running, wire::Result result);
+    void go_on(Watched& running, wire::Result result, PendingOutputs outputs) const;
+    void finish(const Watched& running, wire::Result result, PendingOutputs outputs);
     void bury(ShepherdId id, const char* cause);
     void kill_strays(const std::string& guest);
     void look_at_memory();
 
-    net::EventLoop& loop_;
     NodeResources resources_;
     Handlers handlers_;
     Slots slots_;
@@ -75,7 +82,9 @@ private:
     std::map<ShepherdId, Shepherd> shepherds_;
     std::vector<ShepherdId> idle_;
     std::int64_t started_ = 0;
-    std::set<std::string> known_guests_;
+    std::optional<std::chrono::nanoseconds> offline_deadline_;  ///< Since the machine booted.
+    ShepherdStarter starter_;
+    Appenders appenders_;
     net::Timer memory_timer_;
     Clock::duration last_look_cost_{};
 };

@@ -72,6 +72,11 @@ wire::FromShepherd GuestGate::vet(const wire::NodeSetup& setup, const Task& task
         captured += std::ssize(chunk.data());
     }
     if (!message.has_result()) return vetted;
+    // These only go back to a process of the same account, so it is enough to limit their size.
+    for (const wire::PendingOutput& pending : message.pending_outputs()) {
+        if (vetted.pending_outputs_size() < 2 && std::cmp_less(pending.ByteSizeLong(), 64 * kibibyte))
+            *vetted.add_pending_outputs() = pending;
+    }
     wire::Result& result = *vetted.mutable_result() = vet_result(message.result());
     set_id(*result.mutable_attempt(), task.key);
     result.set_run_us(run_time.count());

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::node {
@@ -21,16 +22,16 @@ constexpr auto start_delay = 10ms;
 /// Beyond the tasks' grace, how long a leaving launcher tries to deliver their results.
 constexpr auto farewell_time = 5s;
 
-/// A scheduler that ends a job signals all its processes, and may reach a task before it reaches us.
-constexpr auto doubt_time = 500ms;
+/// Slurm sends SIGCONT to all of a job's processes just before SIGTERM.
+constexpr auto pause_time = 3s;
 
-bool has_failed_by_itself(const wire::Result& result) {
-    return result.ending() == wire::SIGNALLED || (result.ending() == wire::EXITED && result.exit_code() != 0);
+bool is_success(const wire::Result& result) {
+    return result.ending() == wire::EXITED && result.exit_code() == 0;
 }
 
-bool looks_terminated(const wire::Result& result) {
-    return has_failed_by_itself(result) &&
-           (result.signal() == SIGTERM || result.exit_code() == 128 + SIGTERM);
+void blame_on_termination(wire::Result& result) {
+    if (may_be_interruption(result) && !result.is_start_unknown())
+        mark_interrupted(result, wire::LAUNCHER_STOPPED);
 }
 
 void add_variables(google::protobuf::RepeatedPtrField<wire::Variable>& list, const Environment& variables) {
@@ -68,28 +69,48 @@ Launcher::Launcher(Machine& machine, LauncherOptions options)
     : machine_{machine},
       options_{std::move(options)},
       staging_{options_.scratch},
-      runner_{machine.make_runner(
-          options_.resources,
-          {.on_chunk =
-               [this](wire::Chunk chunk) {
-                   outbox_.add(std::move(chunk));
-                   report_timer_.set_within(news_delay);
-               },
-           .on_result = [this](wire::Result result, const Task& task) { finish(std::move(result), task); },
-           .on_return =
-               [this](const Task& task) {
-                   outbox_.give_back(task.key);
-                   report_timer_.set_within(news_delay);
-               }})},
+      runner_{machine.make_runner(options_.resources,
+                                  {.on_chunk =
+                                       [this](wire::Chunk chunk) {
+                                           outbox_.add(std::move(chunk));
+                                           report_timer_.set_within(news_delay);
+                                       },
+                                   .on_result =
+                                       [this](wire::Result result, const Task& task, PendingOutputs outputs) {
+                                           finish(std::move(result), task, std::move(outputs));
+                                       },
+                                   .on_return =
+                                       [this](const Task& task) {
+                                           outbox_.give_back(task.key);
+                                           report_timer_.set_within(news_delay);
+                                       }})},
       outbox_{options_.scratch},
+      files_{*runner_, outbox_,
+             [this] {
+                 plan_report(false, false);
+                 exit_if_done();
+             }},
       uplink_{machine,
+              options_.token_prefix,
               {.introduce = [this](wire::Hello& hello) { introduce(hello); },
                .on_message = [this](const wire::FromDispatcher& message) { receive(message); },
                .on_dismissal = [this](const std::string& cause) { give_up(cause); }}},
       report_timer_{time_, [this] { report(); }},
       heartbeat_timer_{time_, [this] { beat(); }},
       backlog_timer_{time_, [this] { advance(); }},
-      doubt_timer_{time_, [this] { settle_doubts(); }},
+      // If we were slow to wake, a signal may be waiting too. One more turn of the loop lets it come first.
+      holding_timer_{time_,
+                     [this] {
+                         release_until_ = time_.now();
+                         release_timer_.set({});
+                     }},
+      release_timer_{time_, [this] { release_due(release_until_); }},
+      pause_timer_{time_,
+                   [this] {
+                       holding_timer_.set({});
+                       advance();
+                       report();
+                   }},
       deadline_timer_{time_, [this] { leave("its partition's time is up"); }},
       exit_timer_{time_, [this] { machine_.exit(); }} {
     heartbeat_timer_.set(heartbeat_);
@@ -117,7 +138,9 @@ void Launcher::introduce(wire::Hello& hello) {
     hello.set_gpus(node.gpus);
     for_each_task([&](const Task& task) { set_id(*hello.add_held(), task.key); });
     for (const AttemptKey& attempt : outbox_.finished()) set_id(*hello.add_held(), attempt);
-    for (const auto& [result, ended] : doubtful_) *hello.add_held() = result.attempt();
+    for (const AttemptKey& attempt : held_.attempts()) set_id(*hello.add_held(), attempt);
+    for (const AttemptKey& attempt : files_.pending()) set_id(*hello.add_held(), attempt);
+    reported_at_ = time_.now();
 
     // All that was under way is said again.
     outbox_.rewind();
@@ -153,17 +176,31 @@ void Launcher::settle_in(const wire::Welcome& welcome) {
     add_variables(*setup.mutable_defaults(), options_.task_defaults);
     add_variables(*setup.mutable_prefixes(), options_.task_prefixes);
     runner_->set_up(std::move(setup), options_.deadline);
-    withdraw(welcome.stale(), true);
+    has_been_welcomed_ = true;
+    if (welcome.rules().site() != local_site) options_.is_in_allocation = true;
+    offline_limit_ = milliseconds{welcome.offline_limit_ms()};
+    extend_offline_deadline();
+    // These may be about to run elsewhere, so they get no grace.
+    withdraw(welcome.stale(), wire::LOST);
+    for (const wire::AttemptId& attempt : welcome.stale()) stale_.insert(key_of(attempt));
     is_report_due_ = true;
+}
+
+/// It counts from when we sent what has now been answered, since the answer may have been long under way.
+void Launcher::extend_offline_deadline() {
+    if (offline_limit_ == Duration{}) return;
+    offline_deadline_ = reported_at_ + offline_limit_;
+    runner_->set_offline_deadline(offline_deadline_);
 }
 
 void Launcher::obey(const wire::Orders& orders) {
     if (awaits_acknowledgement_ && orders.acknowledged() == sequence_) {
         awaits_acknowledgement_ = false;
         trip_ = std::max(time_.now() - reported_at_, trip_ * 3 / 4);
-        outbox_.acknowledge();
+        files_.acknowledge(outbox_.acknowledge());
+        extend_offline_deadline();
         if (has_said_goodbye_) machine_.exit();
-        if (is_leaving_ && runner_->is_idle()) is_report_due_ = true;
+        if (is_leaving_ && is_idle()) is_report_due_ = true;
     }
     for (const std::int64_t job : orders.forget_jobs()) jobs_.erase(JobId{job});
     for (const wire::Job& job : orders.jobs()) {
@@ -176,15 +213,18 @@ void Launcher::obey(const wire::Orders& orders) {
         if (wire::TaskDetail detail; detail.ParseFromString(renewal.detail()))
             runner_->renew_credential(key_of(renewal.attempt()), detail.credential());
     }
-    withdraw(orders.recall(), false);
-    withdraw(orders.cancel(), true);
+    withdraw(orders.recall(), std::nullopt);
+    withdraw(orders.cancel(), wire::CANCELLED);
 }
 
 void Launcher::accept(const wire::Assignment& assignment) {
-    Task task{.key = key_of(assignment.attempt()), .goes_ahead = assignment.goes_ahead()};
+    Task task{.key = key_of(assignment.attempt()),
+              .goes_ahead = assignment.goes_ahead(),
+              .has_retries_left = assignment.has_retries_left()};
     const auto job = jobs_.find(task.key.job);
-    if (is_leaving_) {
+    if (is_leaving_ || is_paused()) {
         outbox_.give_back(task.key);
+        is_report_due_ = true;
     } else if (job == jobs_.end() || (options_.is_shared && job->second.owner.empty()) ||
                !task.detail.ParseFromString(assignment.detail())) {
         fail_to_start(task.key, "the launcher could not read its description");
@@ -214,13 +254,19 @@ void Launcher::take_piece(const wire::FilePiece& piece) {
 }
 
 void Launcher::withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts,
-                        bool even_if_running) {
+                        std::optional<wire::Ending> if_running) {
     if (attempts.empty()) return;
     std::set<AttemptKey> keys;
     for (const wire::AttemptId& attempt : attempts) keys.insert(key_of(attempt));
     const auto is_named = [&](const AttemptKey& attempt) { return keys.contains(attempt); };
     give_back_if(is_named);
-    if (even_if_running) runner_->stop_if(is_named, wire::CANCELLED);
+    if (if_running) runner_->stop_if(is_named, *if_running);
+    if (if_running != wire::LOST) return;
+    files_.keep_records_if(is_named);
+    for (EndedTask& task : held_.take_if(is_named)) {
+        mark_interrupted(task.result, wire::LOST);
+        release(std::move(task));
+    }
 }
 
 void Launcher::give_back_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
@@ -231,6 +277,17 @@ void Launcher::give_back_if(const std::function<bool(const AttemptKey&)>& is_unw
     }
 }
 
+/// A new task may be the next attempt at one that is stale, so those must be dead first.
+bool Launcher::may_start_tasks() {
+    if (!stale_.empty()) {
+        bool has_stale_task = false;
+        for_each_task(
+            [&](const Task& task) { has_stale_task = has_stale_task || stale_.contains(task.key); });
+        if (!has_stale_task) stale_.clear();
+    }
+    return stale_.empty() && !is_paused() && time_.now() < offline_deadline_;
+}
+
 void Launcher::advance() {
     for (const AttemptKey& attempt : backlog_.remove_stale(time_.now())) {
         outbox_.give_back(attempt);
@@ -238,7 +295,8 @@ void Launcher::advance() {
     }
     bool has_started = false;
     const auto suits_following = [&](const Task& task) { return runner_->suits_following(task); };
-    while (!backlog_.empty() && runner_->has_room(backlog_.front())) {
+    const bool may_start = may_start_tasks();
+    while (may_start && !backlog_.empty() && runner_->has_room(backlog_.front())) {
         std::deque<Task> tasks = backlog_.pop(time_.now(), options_.resources.slots, suits_following);
         try {
             runner_->start(tasks);
@@ -257,34 +315,64 @@ void Launcher::advance() {
     }
 }
 
-void Launcher::finish(wire::Result result, const Task& task) {
+void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outputs) {
     const auto now = time_.now();
-    const bool has_succeeded = result.ending() == wire::EXITED && result.exit_code() == 0;
-    if (is_leaving_ && has_failed_by_itself(result)) result.set_ending(wire::LAUNCHER_STOPPED);
-    if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline && now >= options_.deadline)
-        result.set_detail("its partition reached its time limit");
-    if (options_.deadline && looks_terminated(result)) {
-        doubtful_.emplace_back(std::move(result), now);
-        doubt_timer_.set_within(doubt_time);
-    } else {
-        outbox_.add(std::move(result), now);
+    if (is_terminated_) blame_on_termination(result);
+    if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline) {
+        if (now >= options_.deadline) result.set_detail("its partition reached its time limit");
+        // It was warned of the partition's end, and would be warned again at once if it came back here.
+        if (now + milliseconds{task.command->warning_ms()} + 1s >= options_.deadline) is_retiring_ = true;
     }
     backlog_.note_finished(task.size.cores, now);
+    hold({std::move(result), now, std::move(outputs), task.guest, task.has_retries_left, task.goes_ahead});
     advance();
-    if (task.goes_ahead || !backlog_.is_well_stocked(now, trip_)) {
-        report_timer_.set_within({});  // Behind the other results that are at hand.
-    } else {
-        report_timer_.set_within(has_succeeded ? gathering_time : news_delay);
-    }
-    if (failure_ && runner_->is_idle()) machine_.exit();
+    exit_if_done();
 }
 
-void Launcher::settle_doubts() {
-    for (auto& [result, ended] : std::exchange(doubtful_, {})) {
-        if (is_leaving_) result.set_ending(wire::LAUNCHER_STOPPED);
-        outbox_.add(std::move(result), ended);
+void Launcher::hold(EndedTask task) {
+    const HoldingTimes times = holding_times(task.result, options_.is_in_allocation);
+    if (is_leaving_ || (times.result == Duration{} && task.ended >= paused_until_))
+        return release(std::move(task));
+    held_.add(std::move(task), times);
+    release_due({});
+}
+
+/// Releases the results that were due at that time, and the slots that are due now.
+void Launcher::release_due(Clock::time_point time) {
+    const auto now = time_.now();
+    if (now < paused_until_) return;
+    for (EndedTask& task : held_.take_due(time)) release(std::move(task));
+    for (const AttemptKey& attempt : held_.take_free_slots(now)) {
+        free_slots_.push_back(attempt);
+        plan_report(false, false);
     }
-    report_timer_.set_within({});
+    if (const auto due = held_.next_due()) holding_timer_.set_within(*due - now);
+    exit_if_done();
+}
+
+void Launcher::release(EndedTask task) {
+    // By now the task may have run elsewhere, and added its output there.
+    if (time_.now() >= offline_deadline_ && !task.outputs.empty()) mark_interrupted(task.result, wire::LOST);
+    plan_report(task.goes_ahead, !is_success(task.result));
+    files_.add(std::move(task));
+}
+
+void Launcher::plan_report(bool is_urgent, bool is_failure) {
+    if (is_urgent || !backlog_.is_well_stocked(time_.now(), trip_)) {
+        report_timer_.set_within({});  // Behind the other results that are at hand.
+    } else {
+        report_timer_.set_within(is_failure ? news_delay : gathering_time);
+    }
+}
+
+bool Launcher::is_idle() const {
+    return runner_->is_idle() && held_.empty() && files_.pending().empty();
+}
+
+void Launcher::exit_if_done() {
+    if (!is_idle()) return;
+    if (failure_) machine_.exit();
+    if (is_retiring_) leave("its partition's time is nearly up");
 }
 
 void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause) {
@@ -292,8 +380,7 @@ void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause
     set_id(*result.mutable_attempt(), attempt);
     result.set_ending(wire::COULD_NOT_START);
     result.set_detail(cause);
-    outbox_.add(std::move(result), time_.now());
-    report_timer_.set_within({});
+    hold({.result = std::move(result), .ended = time_.now(), .goes_ahead = true});
 }
 
 void Launcher::report() {
@@ -305,7 +392,9 @@ void Launcher::report() {
     report.set_sequence(++sequence_);
     report.set_prefetch(backlog_.prefetch(now));
     report.set_leaving(is_leaving_);
-    has_said_goodbye_ = is_leaving_ && runner_->is_idle() && outbox_.empty();
+    report.set_is_paused(is_paused());
+    for (const AttemptKey& attempt : std::exchange(free_slots_, {})) set_id(*report.add_ended(), attempt);
+    has_said_goodbye_ = is_leaving_ && is_idle() && outbox_.empty();
     report.set_goodbye(has_said_goodbye_);
     runner_->for_each([&](Runner::Running& running) {
         if (std::exchange(running.is_announced, true)) return;
@@ -324,18 +413,40 @@ void Launcher::beat() {
     heartbeat_timer_.set(heartbeat_);
     report();
     const Duration patience = options_.start_patience.value_or(options_.patience);
-    if (!uplink_.is_up() && runner_->is_idle() && uplink_.silence() > patience) {
+    if (!uplink_.is_up() && is_idle() && uplink_.silence() > patience) {
         give_up(fmt::format("no dispatcher has answered for {}", format_duration(patience)));
     }
+}
+
+void Launcher::pause() {
+    paused_until_ = time_.now() + pause_time;
+    pause_timer_.set(pause_time);
+    give_back_if(any_task);
+    report();
+}
+
+void Launcher::terminate() {
+    is_terminated_ = true;
+    leave("it was told to");
+}
+
+bool Launcher::may_have_claims() const {
+    const bool has_retired = has_said_goodbye_ && !awaits_acknowledgement_ && uplink_.is_up();
+    return has_been_welcomed_ && !has_retired && (uplink_.is_up() || !is_idle() || !outbox_.empty());
 }
 
 void Launcher::leave(const std::string& cause) {
     if (std::exchange(is_leaving_, true)) return;
     log::info("leaving: {}", cause);
-    settle_doubts();
+    // If it leaves by its own choice, its allocation is still whole, unless there has been a warning.
+    is_terminated_ = is_terminated_ || time_.now() < paused_until_;
+    for (EndedTask& task : held_.take_if(any_task)) {
+        if (is_terminated_) blame_on_termination(task.result);
+        release(std::move(task));
+    }
     give_back_if(any_task);
     runner_->stop_if(any_task, wire::LAUNCHER_STOPPED);
-    if (!uplink_.is_up() && runner_->is_idle() && outbox_.empty()) machine_.exit();
+    if (!uplink_.is_up() && is_idle() && outbox_.empty()) machine_.exit();
     exit_timer_.set(kill_grace_ + farewell_time);
     report();
 }
@@ -343,7 +454,7 @@ void Launcher::leave(const std::string& cause) {
 void Launcher::give_up(const std::string& cause) {
     failure_ = cause;
     leave(cause);
-    if (runner_->is_idle()) machine_.exit();
+    exit_if_done();
 }
 
 }  // namespace htcgrid::node

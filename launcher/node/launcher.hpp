@@ -1,7 +1,9 @@
 // Runs what a dispatcher sends, and keeps each result until it is acknowledged.
 //
 // A task goes from Staging (waiting for files) to the Backlog (waiting for a slot) to the Runner
-// (running) to the Outbox. None of these needs the connection, so tasks run on while it is down.
+// (running) to HeldResults (its ending is in doubt) to ResultFiles (its output is being added to a file) to
+// the Outbox. None of these needs the connection, so tasks run on while it is down, until the time
+// offline_limit.
 #pragma once
 
 #include <map>
@@ -10,6 +12,7 @@
 #include "launcher/node/backlog.hpp"
 #include "launcher/node/machine.hpp"
 #include "launcher/node/outbox.hpp"
+#include "launcher/node/result_files.hpp"
 #include "launcher/node/staging.hpp"
 #include "launcher/node/uplink.hpp"
 
@@ -26,15 +29,22 @@ struct LauncherOptions {
     Environment task_defaults;
     Environment task_prefixes;
     bool is_shared = false;
-    std::string contact;  ///< Of a job's own allocation.
+    bool is_in_allocation = false;  ///< It counts as true at every site but the local one.
+    std::string token_prefix;       ///< By this its guard can name it.
+    std::string contact;            ///< Of a job's own allocation.
 };
 
 class Launcher {
 public:
     Launcher(Machine& machine, LauncherOptions options);
 
-    /// Ends its tasks, hands them back, and then exits.
-    void leave(const std::string& cause);
+    /// Its allocation is ending. It ends its tasks, hands them back, and then exits.
+    void terminate();
+    /// Its allocation may be about to end, so for a moment it starts no task and sends no result.
+    void pause();
+
+    /// Whether a dispatcher may still count some task as ours.
+    [[nodiscard]] bool may_have_claims() const;
 
     /// Why it had to go, unless it was asked to or its time was up.
     [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
@@ -51,13 +61,23 @@ private:
     void obey(const wire::Orders& orders);
     void accept(const wire::Assignment& assignment);
     void take_piece(const wire::FilePiece& piece);
-    void withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts, bool even_if_running);
+    void extend_offline_deadline();
+    void withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts,
+                  std::optional<wire::Ending> if_running);
+    void leave(const std::string& cause);
     void give_back_if(const std::function<bool(const AttemptKey&)>& is_unwanted);
     void give_up(const std::string& cause);
 
+    [[nodiscard]] bool may_start_tasks();
     void advance();
-    void finish(wire::Result result, const Task& task);
-    void settle_doubts();
+    void finish(wire::Result result, const Task& task, PendingOutputs outputs);
+    void hold(EndedTask task);
+    void release_due(Clock::time_point time);
+    void release(EndedTask task);
+    void plan_report(bool is_urgent, bool is_failure);
+    void exit_if_done();
+    [[nodiscard]] bool is_idle() const;
+    [[nodiscard]] bool is_paused() const { return is_retiring_ || time_.now() < paused_until_; }
     void fail_to_start(const AttemptKey& attempt, const std::string& cause);
     void report();
     void beat();
@@ -67,15 +87,24 @@ private:
     net::Timekeeper& time_ = machine_.time();
     LauncherOptions options_;
     std::map<JobId, KnownJob> jobs_;
-    std::vector<std::pair<wire::Result, Clock::time_point>> doubtful_;
+    std::set<AttemptKey> stale_;  ///< These were being killed when we last looked.
+    HeldResults held_;
+    std::vector<AttemptKey> free_slots_;  ///< Of held results, and not yet reported.
     Staging staging_;
     Backlog backlog_;
     std::unique_ptr<Runner> runner_;
     Outbox outbox_;
+    ResultFiles files_;
     Uplink uplink_;
 
     std::uint64_t sequence_ = 0;
-    Clock::time_point reported_at_;
+    Clock::time_point reported_at_;  ///< When the last Hello or report was sent.
+    Duration offline_limit_{};
+    Clock::time_point offline_deadline_ = Clock::time_point::max();
+    Clock::time_point paused_until_;
+    bool has_been_welcomed_ = false;
+    bool is_retiring_ = false;  ///< It takes no more tasks, and leaves once it is idle.
+    bool is_terminated_ = false;
     Clock::duration trip_{};  ///< The longest that a recent report has waited for its answer.
     bool awaits_acknowledgement_ = false;
     bool is_report_due_ = false;
@@ -88,7 +117,10 @@ private:
     net::Timer report_timer_;
     net::Timer heartbeat_timer_;
     net::Timer backlog_timer_;
-    net::Timer doubt_timer_;
+    net::Timer holding_timer_;
+    net::Timer release_timer_;
+    Clock::time_point release_until_;
+    net::Timer pause_timer_;
     net::Timer deadline_timer_;
     net::Timer exit_timer_;
 };

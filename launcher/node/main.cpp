@@ -1,6 +1,7 @@
 #include <sys/prctl.h>
 
 #include "launcher/node/allocation.hpp"
+#include "launcher/node/guard.hpp"
 #include "launcher/node/launcher.hpp"
 #include "launcher/node/real_machine.hpp"
 #include "launcher/node/relay.hpp"
@@ -28,18 +29,27 @@ struct Arguments {
     std::string log_file;
     std::optional<Duration> time_left;
     bool leads = false;
+    std::optional<std::int64_t> mark;
 };
 
-void serve(const fs::path& ticket, LauncherOptions options) {
+/// Whoever gives us a mark kills our tasks after our death. Otherwise a guard does.
+void serve(const fs::path& ticket, std::optional<std::int64_t> given_mark, LauncherOptions options) {
+    const ProcessMark mark = given_mark ? ProcessMark{*given_mark} : new_process_mark();
+    options.token_prefix = token_prefix_of(mark);
+    std::optional<Guard> guard;
+    if (!given_mark) guard.emplace(ticket, mark);
+    // Without the mark a guard could not find the tasks, and must not say that they are dead.
+    if (!set_process_mark(mark) && guard) guard->dismiss();
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     raise_descriptor_limit();
     net::EventLoop loop;
     RealMachine machine{loop, ticket};
     Launcher launcher{machine, std::move(options)};
-    loop.on_signals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU},
-                    [&](int) { launcher.leave("it was told to"); });
+    loop.on_signals({SIGCONT, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU},
+                    [&](int signal) { signal == SIGCONT ? launcher.pause() : launcher.terminate(); });
     loop.run();
+    if (guard && !launcher.may_have_claims()) guard->dismiss();
     if (const auto& failure = launcher.failure()) fail(ErrorKind::unavailable, "{}", printable(*failure));
 }
 
@@ -71,6 +81,8 @@ void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) 
     add_read_option(app, "--start-patience", "TIME", "Wait this long for the ticket, and for a first contact",
                     [&](Text text) { options.start_patience = parse_duration(text); });
     app.add_flag("--lead", arguments.leads, "Give tasks our variables, so that they can use the other nodes");
+    app.add_option("--mark", arguments.mark,
+                   "The number by which the controller finds our tasks after our death");
     app.add_flag("--shared", options.is_shared, "Run each task under its owner's account");
     app.footer("Example:\n  htcgrid ticket my.ticket\n  srun --ntasks-per-node=1 htcgrid-launcher my.ticket");
 }
@@ -84,7 +96,8 @@ int run(int argc, char** argv) {
     LauncherOptions options{.host = allocation.host.value_or(host_name()),
                             .resources = {allocation.cores.value_or(static_cast<int>(cpus.size())), cpus,
                                           allocation.memory.value_or(granted_memory()), granted_gpus()},
-                            .patience = 1h};
+                            .patience = 1h,
+                            .is_in_allocation = variables.contains(in_allocation_variable)};
     Arguments arguments;
     CLI::App app{"Runs htcgrid's tasks on this node, on the cores and GPUs that it was started with.",
                  program_name};
@@ -110,7 +123,7 @@ int run(int argc, char** argv) {
         options.overflow_directory = fs::absolute(options.overflow_directory);
     const ScratchDirectory directory{arguments.scratch};
     options.scratch = directory.path();
-    serve(ticket, std::move(options));
+    serve(ticket, arguments.mark, std::move(options));
     return exit_success;
 }
 
@@ -122,6 +135,7 @@ int main(int argc, char** argv) {
     const bool is_shepherd = argc > 0 && argv[argc - 1] == shepherd_name;
     return htcgrid::run_program(program_name, [&] {
         if (argc == 4 && argv[1] == htcgrid::relay_flag) return run_relay(argv[2], argv[3]);
+        if (argc == 3 && argv[0] == guard_name) return run_guard(argv[1], argv[2]);
         return is_shepherd ? run_shepherd() : run(argc, argv);
     });
 }

@@ -87,8 +87,11 @@ void Outbox::note_unreadable(const Upload& upload, const std::string& cause) {
     }
 }
 
-void Outbox::acknowledge() {
+std::vector<AttemptKey> Outbox::acknowledge() {
+    std::vector<AttemptKey> recorded;
     for (; under_way_ > 0; --under_way_) {
+        if (const auto* ended = std::get_if<Ended>(&entries_.front()))
+            recorded.push_back(key_of(ended->result.attempt()));
         if (const auto* upload = std::get_if<Upload>(&entries_.front())) {
             ::unlink(outgoing_file(scratch_, upload->attempt, upload->part).c_str());
         }
@@ -97,6 +100,7 @@ void Outbox::acknowledge() {
     if (auto* const upload = empty() ? nullptr : std::get_if<Upload>(&entries_.front())) {
         upload->acknowledged = upload->sent;
     }
+    return recorded;
 }
 
 void Outbox::rewind() {

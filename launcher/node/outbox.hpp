@@ -25,8 +25,8 @@ public:
 
     /// Puts the oldest entries into a report, up to a full message. Says whether all went in.
     bool fill(wire::Report& report, Clock::time_point now);
-    /// The report last filled is durable.
-    void acknowledge();
+    /// The report last filled is durable. Returns the attempts whose results were in it.
+    std::vector<AttemptKey> acknowledge();
     /// A new connection begins, with a Hello that makes the returns needless.
     void rewind();
 

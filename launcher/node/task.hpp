@@ -10,6 +10,8 @@
 
 namespace htcgrid::node {
 
+using PendingOutputs = google::protobuf::RepeatedPtrField<wire::PendingOutput>;
+
 /// A task in this launcher's hands.
 struct Task {
     AttemptKey key;
@@ -18,6 +20,7 @@ struct Task {
     Capacity size;
     std::string guest;        ///< Its owner, if that is not the launcher's account.
     bool goes_ahead = false;  ///< Of those that were prefetched.
+    bool has_retries_left = false;
 
     [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*command, detail); }
 

@@ -21,6 +21,7 @@ void bound_times(wire::Welcome& welcome) {
     };
     welcome.set_lease_ms(bounded(welcome.lease_ms()));
     if (welcome.has_time_left_ms()) welcome.set_time_left_ms(bounded(welcome.time_left_ms()));
+    welcome.set_offline_limit_ms(bounded(welcome.offline_limit_ms()));
     auto& rules = *welcome.mutable_rules();
     rules.set_kill_grace_ms(bounded(rules.kill_grace_ms()));
     rules.set_file_patience_ms(bounded(rules.file_patience_ms()));
@@ -28,10 +29,11 @@ void bound_times(wire::Welcome& welcome) {
 
 }  // namespace
 
-Uplink::Uplink(Machine& machine, Handlers handlers)
+Uplink::Uplink(Machine& machine, std::string token_prefix, Handlers handlers)
     : machine_{machine},
       handlers_{std::move(handlers)},
-      token_{random_token()},
+      token_prefix_{std::move(token_prefix)},
+      token_{token_prefix_ + random_token()},
       longest_silence_{welcome_patience},
       dial_timer_{machine.time(), [this] { dial(); }},
       silence_timer_{machine.time(), [this] { check_silence(); }} {
@@ -74,7 +76,7 @@ void Uplink::receive(std::string_view bytes) {
     last_heard_ = machine_.time().now();
     if (message.has_refusal() && message.refusal().lease_expired()) {
         // Under a new name it is told that all its tasks are stale.
-        token_ = random_token();
+        token_ = token_prefix_ + random_token();
         retry("it refused this launcher: " + message.refusal().message());
     } else if (message.has_refusal()) {
         hang_up();

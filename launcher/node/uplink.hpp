@@ -22,7 +22,7 @@ public:
         std::function<void(const std::string& cause)> on_dismissal;
     };
 
-    Uplink(Machine& machine, Handlers handlers);
+    Uplink(Machine& machine, std::string token_prefix, Handlers handlers);
 
     /// Whether a dispatcher has welcomed us on the present connection.
     [[nodiscard]] bool is_up() const { return is_up_; }
@@ -39,6 +39,7 @@ private:
     Machine& machine_;
     Ticket ticket_;
     Handlers handlers_;
+    std::string token_prefix_;
     std::string token_;
     int session_ = 0;
     std::shared_ptr<net::Channel> channel_;

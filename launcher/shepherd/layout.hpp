@@ -29,9 +29,9 @@ private:
     fs::path path_;
 };
 
-/// "7.3.1".
+/// "7.3.1-5f0c9a21d4e87b36". The token keeps apart the files of attempts from before and after a restore.
 [[nodiscard]] inline std::string attempt_name(const AttemptKey& attempt) {
-    return fmt::format("{}.{}.{}", number(attempt.job), attempt.index, attempt.number);
+    return fmt::format("{}.{}.{}-{:x}", number(attempt.job), attempt.index, attempt.number, attempt.token);
 }
 
 [[nodiscard]] inline fs::path cached_file(const fs::path& scratch, const std::string& digest) {

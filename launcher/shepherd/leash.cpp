@@ -29,6 +29,7 @@ std::optional<wire::ToShepherd> Leash::next() {
     wire::ToShepherd order;
     if (!bytes || !order.ParseFromArray(bytes->data(), static_cast<int>(bytes->size()))) return std::nullopt;
     catch_up();
+    if (order.has_deadline_ns()) deadline_.set(std::chrono::nanoseconds{order.deadline_ns()});
     if (order.has_stop() && order.has_attempt() && key_of(order.attempt()) != attempt_) order.Clear();
     return order;
 }
@@ -51,7 +52,14 @@ wire::FilePiece Leash::await_piece() {
 void Leash::pause(std::chrono::milliseconds time) {
     catch_up();
     if (pollfd watched{fd(), POLLIN, 0}; ::poll(&watched, 1, static_cast<int>(time.count())) > 0) fill();
-    static_cast<void>(next_unless_stopped());
+    while (next_unless_stopped()) {
+    }
+}
+
+void Leash::check_deadline() {
+    // A later deadline may have come while the task's files were being prepared.
+    if (Clock::now() >= deadline_.time()) pause({});
+    if (Clock::now() >= deadline_.time()) throw Stopped{wire::LOST};
 }
 
 void Leash::send(const wire::FromShepherd& message) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "launcher/shepherd/offline_deadline.hpp"
 #include "launcher/wire/framing.hpp"
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/system/fd.hpp"
@@ -43,7 +44,12 @@ public:
     [[nodiscard]] Clock::time_point due() const { return due_; }
     void catch_up();
 
-    // These two throw Stopped.
+    /// As the newest order that has been read gave it.
+    [[nodiscard]] OfflineDeadline& deadline() { return deadline_; }
+
+    // These throw Stopped.
+    /// For the moment before a task's first process is made.
+    void check_deadline();
     [[nodiscard]] wire::FilePiece await_piece();
     void pause(std::chrono::milliseconds time);
 
@@ -55,6 +61,7 @@ private:
     Fd socket_;
     net::FrameReader reader_;
     bool is_cut_ = false;
+    OfflineDeadline deadline_;
     AttemptKey attempt_;
     std::deque<wire::Follower> followers_;
     std::string unsent_;

@@ -1,7 +1,6 @@
 #include "launcher/shepherd/output_sink.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <array>
 #include <utility>
@@ -16,16 +15,6 @@ namespace {
 
 constexpr std::string_view cut_mark = "\n[htcgrid: cut here, at the limit overflow_output]\n";
 
-Fd open_named(const StreamPlan& plan) {
-    const fs::path path = plan.path;
-    if (path.has_parent_path()) ::mkdir(path.parent_path().c_str(), 0777);
-    // Without O_NONBLOCK a named pipe that nobody reads would hang the slot.
-    const int flags = O_WRONLY | O_CREAT | O_NOCTTY | (plan.appends ? O_APPEND : O_TRUNC);
-    Fd file = open_file(path, flags | O_NONBLOCK, 0666);
-    ::fcntl(file.get(), F_SETFL, flags);
-    return file;
-}
-
 std::string_view take_front(std::string_view& bytes, std::int64_t most) {
     const std::string_view front = bytes.substr(0, std::max<std::int64_t>(most, 0));
     bytes.remove_prefix(front.size());
@@ -37,10 +26,11 @@ std::string_view take_front(std::string_view& bytes, std::int64_t most) {
 OutputSink::OutputSink(int part, const StreamPlan& plan, const wire::NodeSetup& setup,
                        const wire::AttemptId& attempt)
     : part_{part}, plan_{plan}, setup_{setup}, attempt_{attempt} {
-    if (!plan.path.empty()) named_ = open_named(plan);
+    if (!plan.path.empty()) named_.emplace(plan, setup, attempt.number());
     // Writing to a pipe can block, and we must stay free to end the task.
-    if (struct stat status{}; named_ && ::fstat(named_.get(), &status) == 0 && S_ISFIFO(status.st_mode)) {
-        task_end_ = std::move(named_);
+    if (named_) task_end_ = named_->take_if_pipe();
+    if (task_end_) {
+        named_.reset();
         return;
     }
     std::array<int, 2> ends{};
@@ -57,13 +47,11 @@ bool OutputSink::read() {
     const std::string_view bytes{buffer.data(), static_cast<std::size_t>(size)};
     const bool is_captured = !named_ || plan_.is_kept;
     if (failure_) return true;
-    try {
+    note_failure_of([&] {
         const std::size_t kept = is_captured || plan_.captures_too ? keep_beginning(bytes) : 0;
-        if (named_) write_all(named_.get(), bytes, plan_.path);
+        if (named_) named_->write(bytes);
         if (is_captured && kept < bytes.size()) overflow(bytes.substr(kept));
-    } catch (const Error& error) {
-        failure_ = error.what();
-    }
+    });
     return true;
 }
 
@@ -94,6 +82,7 @@ void OutputSink::overflow(std::string_view bytes) {
 }
 
 void OutputSink::send_to(wire::FromShepherd& message) {
+    if (named_ && !failure_) note_failure_of([&] { named_->flush_if_quiet(); });
     if (unsent_.empty()) return;
     wire::Chunk& chunk = *message.add_chunks();
     *chunk.mutable_attempt() = attempt_;
@@ -102,10 +91,12 @@ void OutputSink::send_to(wire::FromShepherd& message) {
     chunk.set_data(std::exchange(unsent_, {}));
 }
 
-/// A network file system may report a full disk only now.
-void OutputSink::close(Fd& file, const fs::path& path) {
-    if (::close(file.release()) != 0 && !failure_)
-        failure_ = fmt::format("cannot write {}: {}", quote(path.native()), error_text());
+void OutputSink::note_failure_of(const std::function<void()>& write) {
+    try {
+        write();
+    } catch (const Error& error) {
+        if (!failure_) failure_ = error.what();
+    }
 }
 
 void OutputSink::report_overflow(wire::Result& result) {
@@ -129,9 +120,9 @@ void OutputSink::finish(wire::FromShepherd& message) {
     while (read()) {
     }
     send_to(message);
-    if (named_) close(named_, plan_.path);
+    if (named_) note_failure_of([&] { named_->finish(message); });
     if (!overflow_) return;
-    close(overflow_, overflow_path_);
+    note_failure_of([&] { close_written(std::move(overflow_), overflow_path_); });
     report_overflow(*message.mutable_result());
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
+#include "launcher/shepherd/stream_file.hpp"
 #include "launcher/shepherd/task_plan.hpp"
 #include "libhtcgrid/system/files.hpp"
 
@@ -21,7 +23,9 @@ public:
 
     [[nodiscard]] int task_end() const { return task_end_.get(); }
     [[nodiscard]] int our_end() const { return our_end_.get(); }
-    [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
+    [[nodiscard]] bool has_unsent() const {
+        return !unsent_.empty() || (named_ && named_->has_unfinished_line());
+    }
     /// The first write that failed.
     [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
@@ -35,7 +39,8 @@ private:
     /// Returns how many of the bytes are for the store.
     std::size_t keep_beginning(std::string_view bytes);
     void overflow(std::string_view bytes);
-    void close(Fd& file, const fs::path& path);
+    /// Runs `write`, and notes its error if it is the first.
+    void note_failure_of(const std::function<void()>& write);
     void report_overflow(wire::Result& result);
     [[nodiscard]] std::string overflow_name() const;
 
@@ -45,7 +50,7 @@ private:
     const wire::AttemptId& attempt_;
     Fd our_end_;
     Fd task_end_;
-    Fd named_;
+    std::optional<StreamFile> named_;
     fs::path overflow_path_;
     Fd overflow_;
     std::string unsent_;

@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
 #include "launcher/shepherd/guest.hpp"
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/sandbox.hpp"
+#include "launcher/shepherd/shared_file.hpp"
 #include "launcher/shepherd/spawn.hpp"
 #include "launcher/shepherd/steps.hpp"
 #include "launcher/shepherd/watch.hpp"
@@ -36,14 +36,6 @@ Fd open_stdin(const std::string& path) {
     Fd file = open_file(path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
     ::fcntl(file.get(), F_SETFL, O_RDONLY);
     return file;
-}
-
-/// The kernel counts the memory that we had when we started a task towards that task's peak.
-bool is_past_limit(std::int64_t peak, std::int64_t limit) {
-    if (limit == 0 || peak <= limit) return false;
-    rusage own{};
-    ::getrusage(RUSAGE_SELF, &own);
-    return peak > own.ru_maxrss * kibibyte;
 }
 
 bool ended_by_itself(const wire::Result& result) {
@@ -76,6 +68,7 @@ public:
         while (!leash_.is_cut()) {
             auto order = leash_.next();
             if (!order) leash_.fill();
+            if (order && order->has_files()) finish_files(order->files());
             // A stop that comes here was for a task that had just ended.
             if (!order || !order->has_run()) continue;
             wire::RunTask& task = *order->mutable_run();
@@ -87,11 +80,23 @@ public:
     }
 
 private:
+    void finish_files(const wire::FileOrder& order) {
+        wire::FromShepherd answer;
+        wire::Result& result = *answer.mutable_result();
+        try {
+            carry_out(order);
+        } catch (const Error& error) {
+            blame(result, wire::OUTPUT_FAILED, error.what());
+        }
+        if (order.step() != wire::FileOrder::REMOVE_RECORDS) leash_.send(answer);
+    }
+
     void take_setup(wire::RunTask& task) {
         if (!task.has_command()) return;
         command_ = std::move(*task.mutable_command());
         setup_ = std::move(*task.mutable_setup());
         ::umask(command_.umask());
+        limits_ = limits_for(command_);
         if (std::string& overflow = *setup_.mutable_overflow_directory(); overflow.starts_with("~/"))
             overflow.replace(0, 1, account_.home);
     }
@@ -159,7 +164,8 @@ private:
         if (!task.detail().tally().has_part_result() && can_take_shortcut(step)) {
             run_program(task, plan(step.shortcut()), message);
             wire::Result& result = *message.mutable_result();
-            if (ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0))
+            if (ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0) &&
+                !step.shortcut().stderr_path().empty())
                 result.set_detail(where_errors_are(step.shortcut().stderr_path()));
             return;
         }
@@ -203,6 +209,7 @@ private:
 
     void run_program(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
         await_paths(plan);
+        leash_.check_deadline();
         if (::chdir(plan.directory.c_str()) != 0) fail_on_file("enter the directory", plan.directory);
         pin_to(task.cpus());
         const Fd input = open_stdin(plan.stdin_path);
@@ -212,16 +219,17 @@ private:
         if (plan.err.path.empty() || plan.err.path != plan.out.path)
             sinks.emplace_back(2, plan.err, setup_, task.attempt());
         const pid_t leader =
-            spawn_task(plan, {input.get(), sinks.front().task_end(), sinks.back().task_end()});
+            spawn_task(plan, {input.get(), sinks.front().task_end(), sinks.back().task_end()}, limits_);
+        group_killer_.set_group(leader);
 
         wire::Result& result = *message.mutable_result();
         const WatchRules rules{.time_limit = plan.time_limit,
                                .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()},
                                .warning_signal = command_.warning_signal(),
                                .warn_after = plan.warn_after,
-                               .memory_limit = setup_.is_guest()
-                                                   ? std::optional{memory_limit_of(command_, task.detail())}
-                                                   : std::nullopt,
+                               .warns_of_partition_end = plan.warns_of_partition_end,
+                               .memory_limit = memory_limit_of(command_, task.detail()),
+                               .checks_memory = setup_.is_guest(),
                                .proxy_path = plan.proxy_path};
         watch_task(leader, rules, sinks, leash_, child_signals_.get(), result);
         for (OutputSink& sink : sinks) {
@@ -229,11 +237,6 @@ private:
             const bool is_to_blame = ended_by_itself(result) || result.ending() == wire::OUTPUT_FAILED;
             if (const auto& failure = sink.failure(); failure && is_to_blame)
                 blame(result, wire::OUTPUT_FAILED, *failure);
-        }
-        // It may have gone over and ended between two of the launcher's looks.
-        if (ended_by_itself(result) &&
-            is_past_limit(result.peak_memory(), memory_limit_of(command_, task.detail()))) {
-            result.set_ending(wire::OUT_OF_MEMORY);
         }
     }
 
@@ -255,6 +258,8 @@ private:
     bool is_pinned_ = false;
     wire::Command command_;
     wire::NodeSetup setup_;
+    ProcessLimits limits_;
+    GroupKiller group_killer_;
     std::optional<ScratchDirectory> own_scratch_;
     std::optional<fs::path> last_missing_;
 };
@@ -265,6 +270,8 @@ int run_shepherd() {
     ::fcntl(launcher_socket, F_SETFD, FD_CLOEXEC);
     ::prctl(PR_SET_NAME, "htcgrid-shep");
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    // A shepherd that is stopped must wake up to kill its task when the launcher dies.
+    ::prctl(PR_SET_PDEATHSIG, SIGCONT);
     Shepherd{}.serve();
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "launcher/shepherd/spawn.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -18,6 +19,7 @@ struct Birth {
     char* const* envp;
     std::array<int, 3> streams;
     rlim_t cpu_seconds;
+    const ProcessLimits* limits;
     int error = 0;
 };
 
@@ -32,6 +34,9 @@ int become_task(void* argument) {
     if (birth.cpu_seconds > 0) ::setrlimit(RLIMIT_CPU, &cpu);
     int next = 0;
     for (const int stream : birth.streams) ::dup2(stream, next++);
+    for (const auto& [resource, limit] : *birth.limits) {
+        if (resource != RLIMIT_CPU || birth.cpu_seconds == 0) ::setrlimit(resource, &limit);
+    }
     const sigset_t none{};
     ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
     ::execve(birth.program, birth.argv, birth.envp);
@@ -41,14 +46,45 @@ int become_task(void* argument) {
 
 }  // namespace
 
-pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams) {
+GroupKiller::GroupKiller() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) refuse("no pipe could be made: {}", error_text());
+    ends_ = {Fd{ends[0]}, Fd{ends[1]}};
+    for (const Fd& end : ends_) {
+        ::fcntl(end.get(), F_SETSIG, SIGKILL);
+        ::fcntl(end.get(), F_SETFL, O_ASYNC);
+    }
+}
+
+void GroupKiller::set_group(pid_t leader) const {
+    for (const Fd& end : ends_) ::fcntl(end.get(), F_SETOWN, -leader);
+}
+
+ProcessLimits limits_for(const wire::Command& command) {
+    ProcessLimits limits;
+    for (const wire::SoftLimit& wanted : command.soft_limits()) {
+        rlimit limit{};
+        // The limit on locks is the launcher's mark (libhtcgrid/system/process_mark.hpp).
+        if (wanted.resource() == RLIMIT_LOCKS || ::getrlimit(wanted.resource(), &limit) != 0) continue;
+        const rlim_t value =
+            wanted.value() < 0 ? limit.rlim_max : std::min<rlim_t>(wanted.value(), limit.rlim_max);
+        if (std::exchange(limit.rlim_cur, value) != value) limits.emplace_back(wanted.resource(), limit);
+    }
+    return limits;
+}
+
+pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams, const ProcessLimits& limits) {
     const std::string& name = plan.arguments.at(0);
     const auto program = find_program(name, plan.search_path);
     if (!program) refuse("there is no program {} on the PATH; give its full path", quote(name));
     const std::vector<char*> argv = c_strings(plan.arguments);
     const std::vector<char*> envp = c_strings(plan.environment);
-    Birth birth{program->c_str(), argv.data(), envp.data(), streams,
-                static_cast<rlim_t>(std::chrono::ceil<std::chrono::seconds>(plan.cpu_limit).count())};
+    Birth birth{program->c_str(),
+                argv.data(),
+                envp.data(),
+                streams,
+                static_cast<rlim_t>(std::chrono::ceil<std::chrono::seconds>(plan.cpu_limit).count()),
+                &limits};
     alignas(16) static std::array<char, 64 * kibibyte> stack;
     const pid_t child =
         ::clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);

@@ -50,7 +50,7 @@ void read_report(const Sandbox& sandbox, wire::Result& result) {
         report.set_detail("htcgrid-node has left no report");
     }
     result.set_ending(report.ending());
-    result.set_detail(report.detail());
+    if (!report.detail().empty()) result.set_detail(report.detail());
     result.clear_exit_code();
     if (report.ending() == wire::SIGNALLED) result.set_signal(-report.result());
     if (report.ending() == wire::EXITED) result.set_exit_code(report.result());

@@ -49,7 +49,9 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
             path = extended.emplace_back(prefix.value() + std::string{path});
     }
     variables["PWD"] = plan.directory;
-    variables["CUDA_VISIBLE_DEVICES"] = gpus;
+    // A task that has asked for no GPUs may name devices itself.
+    if (!gpus.empty() || std::ranges::count(given, "CUDA_VISIBLE_DEVICES", &wire::Variable::name) == 0)
+        variables["CUDA_VISIBLE_DEVICES"] = gpus;
     variables["HTCGRID_JOB_ID"] = job;
     variables["HTCGRID_TASK_INDEX"] = index;
     variables["HTCGRID_ATTEMPT"] = attempt;
@@ -77,6 +79,21 @@ std::optional<Duration> warning_time(const wire::Command& command, const wire::R
         std::max(*end - command.warning_ms(), std::min<std::int64_t>(*end / 2, 1000))};
 }
 
+/// An allocation of a job's own is that job's time limit, as it is for any batch job.
+bool warns_of_partition_end(const wire::Command& command, const wire::RunTask& task) {
+    const std::int64_t limit = command.time_limit_ms();
+    return task.has_time_left_ms() && command.nodes() == 0 && (limit == 0 || task.time_left_ms() < limit);
+}
+
+StreamMode stream_mode(const wire::Command& command, const std::string& path) {
+    // GRAM appends as the output comes, also for several processes.
+    if (command.gram_conventions()) return StreamMode::live;
+    const bool is_single = command.kind() == wire::Command::SINGLE;
+    const bool is_in_sandbox = command.sandboxed() && !path.starts_with('/');
+    if (is_in_sandbox || (!is_single && has_placeholder(path))) return StreamMode::replace;
+    return is_single || command.has_one_task() ? StreamMode::live : StreamMode::shared;
+}
+
 TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, const Account& account,
                       const std::string& scratch) {
     const bool is_literal = command.kind() == wire::Command::SINGLE || command.gram_conventions();
@@ -86,10 +103,13 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
         return is_literal ? text : replace_all(text, placeholder, value);
     };
     const auto stream = [&](const std::string& path, bool is_kept) {
-        return StreamPlan{.path = fill(path),
-                          .appends = command.gram_conventions() || (!is_literal && !has_placeholder(path)),
-                          .captures_too = command.captures_too(),
-                          .is_kept = is_kept};
+        if (path.empty()) return StreamPlan{.is_kept = is_kept};
+        return StreamPlan{
+            .path = fill(path),
+            .mode = stream_mode(command, path),
+            .writer = fmt::format("{} {}.{}", command.token(), task.attempt().job(), task.attempt().index()),
+            .captures_too = command.captures_too(),
+            .is_kept = is_kept};
     };
 
     TaskPlan plan{.stdin_path = fill(command.stdin_path()),
@@ -97,7 +117,8 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
                   .err = stream(command.stderr_path(), command.keeps_stderr()),
                   .time_limit = std::chrono::milliseconds{command.time_limit_ms()},
                   .cpu_limit = std::chrono::milliseconds{command.cpu_limit_ms()},
-                  .warn_after = warning_time(command, task)};
+                  .warn_after = warning_time(command, task),
+                  .warns_of_partition_end = warns_of_partition_end(command, task)};
     if (command.kind() == wire::Command::COMMANDS) plan.arguments = {"/bin/bash", "-c", task.detail().line()};
     for (const std::string& argument : command.arguments()) plan.arguments.push_back(fill(argument));
     for (const std::string& output : command.outputs()) plan.outputs.push_back(fill(output));

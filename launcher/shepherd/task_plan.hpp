@@ -10,9 +10,18 @@
 
 namespace htcgrid::node {
 
+/// How a stream's file is written.
+enum class StreamMode {
+    replace,  ///< The file is this task's own, and each attempt empties it.
+    live,     ///< The output is appended as it comes.
+    shared,   ///< Other tasks of the job write the file too, so the output is appended after the task has
+              ///< ended.
+};
+
 struct StreamPlan {
-    std::string path;      ///< Empty to capture the stream.
-    bool appends = false;  ///< Other tasks of the job write to the same file.
+    std::string path;  ///< Empty to capture the stream.
+    StreamMode mode = StreamMode::replace;
+    std::string writer;  ///< Is the same for all attempts at this task, and for no other task.
     bool captures_too = false;
     bool is_kept = false;  ///< All of it is to reach the store, even if it has a path.
 };
@@ -31,6 +40,7 @@ struct TaskPlan {
     std::chrono::milliseconds time_limit{};
     std::chrono::milliseconds cpu_limit{};
     std::optional<Duration> warn_after;
+    bool warns_of_partition_end = false;  ///< The warning is not for a limit of the task's own.
 };
 
 /// Zero for none. A job's limits are for its program, and not for its stage tasks.

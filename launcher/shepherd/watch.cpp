@@ -8,17 +8,18 @@
 #include <algorithm>
 #include <array>
 
-#include "launcher/shepherd/process_tree.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/system/background.hpp"
+#include "libhtcgrid/system/process_tree.hpp"
 
 namespace htcgrid::node {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Lets a helper such as `tee` in `>(tee log)` finish after the first process has exited.
-constexpr auto linger = 200ms;
+/// A task that ends sooner than this may have escaped the launcher's looks at its memory.
+constexpr auto unobserved_time = 200ms;
 /// A process may fork between our look at /proc and our signal, so SIGKILL is repeated.
 constexpr auto kill_interval = 20ms;
 constexpr auto never = Clock::time_point::max();
@@ -44,7 +45,7 @@ public:
             for (std::size_t i = 0; i < sinks_.size(); ++i)
                 watched.at(2 + i) = {sinks_[i].our_end(), POLLIN, 0};
             ::poll(watched.data(), watched.size(), timeout());
-            if (watched[0].revents != 0 && reap(child_signals)) return;
+            if (watched[0].revents != 0 && reap(child_signals)) return check_brief_peak();
             if (watched[1].revents != 0) leash_.fill();
             for (std::size_t i = 0; i < sinks_.size(); ++i) {
                 if (watched.at(2 + i).revents != 0) take_output(sinks_[i]);
@@ -52,6 +53,7 @@ public:
             const auto now = Clock::now();
             if (now >= leash_.due()) leash_.catch_up();
             if (now >= warning_) warn();
+            if (now >= next_background_look_) look_at_background();
             if (now >= deadline_) on_deadline();
             if (now >= next_send_) send_output();
         }
@@ -61,7 +63,9 @@ private:
     enum class Phase { running, terminating, killing };
 
     [[nodiscard]] int timeout() const {
-        const auto next = std::min({warning_, deadline_, next_send_, leash_.due()});
+        const auto offline = phase_ == Phase::killing ? never : leash_.deadline().time();
+        const auto next =
+            std::min({warning_, deadline_, next_send_, next_background_look_, leash_.due(), offline});
         if (next == never) return -1;
         const auto left = std::chrono::ceil<std::chrono::milliseconds>(next - Clock::now());
         return static_cast<int>(std::clamp<std::chrono::milliseconds>(left, 0ms, 1h).count());
@@ -80,6 +84,7 @@ private:
             result_.set_cpu_us(result_.cpu_us() + microseconds_in(usage.ru_utime) +
                                microseconds_in(usage.ru_stime));
             result_.set_peak_memory(std::max(result_.peak_memory(), usage.ru_maxrss * kibibyte));
+            page_faults_ += usage.ru_minflt;
             if (pid == leader_ && !has_leader_ended_) note_leader_end(status);
         }
     }
@@ -93,17 +98,52 @@ private:
         }
         if (phase_ != Phase::running) return;
         result_.set_ending(WIFEXITED(status) ? wire::EXITED : wire::SIGNALLED);
-        deadline_ = Clock::now() + linger;
+        next_background_look_ = Clock::now() + BackgroundProgress::look_interval;
+        // Whatever it has done since the warning, it has not run as it would have with enough time.
+        if (has_warned_ && rules_.warns_of_partition_end) {
+            result_.set_ending(wire::LAUNCHER_STOPPED);
+            result_.set_detail("it was warned of its partition's end");
+        }
+    }
+
+    /// The first process has exited, and others are left.
+    void look_at_background() {
+        next_background_look_ = never;
+        if (phase_ != Phase::running) return;
+        const auto began = Clock::now();
+        const std::vector<ProcessStatus> left = ProcessTree{}.descendants(::getpid());
+        const auto verdict = background_.judge(measure_activity(left), began);
+        if (verdict == BackgroundProgress::Verdict::working) {
+            // Reading all of /proc is slow on a crowded node.
+            next_background_look_ = began + std::max<Clock::duration>(BackgroundProgress::look_interval,
+                                                                      10 * (Clock::now() - began));
+            return;
+        }
+        if (!left.empty() && result_.detail().empty()) result_.set_detail(describe_ended(left, verdict));
+        terminate();
+    }
+
+    /// The kernel's figure for the peak includes mapped files, and the memory that we had when we started the
+    /// task. But only allocated memory costs a fault for every page.
+    void check_brief_peak() {
+        const std::int64_t limit = rules_.memory_limit;
+        const bool is_own_ending = result_.ending() == wire::EXITED || result_.ending() == wire::SIGNALLED;
+        if (limit == 0 || result_.peak_memory() <= limit || !is_own_ending) return;
+        rusage own{};
+        ::getrusage(RUSAGE_SELF, &own);
+        if (Clock::now() - started_ < unobserved_time && result_.peak_memory() > own.ru_maxrss * kibibyte &&
+            page_faults_ * ::sysconf(_SC_PAGESIZE) > limit)
+            result_.set_ending(wire::OUT_OF_MEMORY);
     }
 
     bool is_out_of_memory() {
-        if (!rules_.memory_limit) return true;
+        if (!rules_.checks_memory) return true;
         const auto now = Clock::now();
         if (now < next_memory_check_) return false;
         const std::int64_t used = proportional_bytes(ProcessTree{}.descendants(::getpid()));
         next_memory_check_ = now + 20 * (Clock::now() - now);
         result_.set_peak_memory(std::max(result_.peak_memory(), used));
-        return used > *rules_.memory_limit;
+        return used > rules_.memory_limit;
     }
 
     void obey_launcher() {
@@ -113,6 +153,9 @@ private:
             if (order->has_credential() && !rules_.proxy_path.empty()) renew_proxy(order->credential());
         }
         if (leash_.is_cut()) stop(wire::LOST);
+        if (Clock::now() < leash_.deadline().time()) return;
+        if (phase_ == Phase::running) result_.set_detail(offline_ending);
+        stop(wire::LOST);
     }
 
     void renew_proxy(std::string_view proxy) const {
@@ -122,19 +165,24 @@ private:
         }
     }
 
-    /// The first cause stands, and none applies to a task that has ended by itself.
+    /// The first cause stands. It also applies after the first process has exited, since the others may not
+    /// have finished their work.
     void stop(wire::Ending cause) {
-        if (phase_ == Phase::running && !has_leader_ended_) result_.set_ending(cause);
+        if (phase_ == Phase::running) result_.set_ending(cause);
         // A task that is eating the node's memory, or that is about to run elsewhere, gets no grace.
         if (cause == wire::OUT_OF_MEMORY || cause == wire::LOST) {
             if (phase_ != Phase::killing) kill();
         } else if (phase_ == Phase::running) {
-            phase_ = Phase::terminating;
-            const ProcessTree tree;
-            tree.signal_descendants(::getpid(), SIGTERM);
-            tree.signal_descendants(::getpid(), SIGCONT);
-            deadline_ = Clock::now() + rules_.kill_grace;
+            terminate();
         }
+    }
+
+    void terminate() {
+        phase_ = Phase::terminating;
+        const ProcessTree tree;
+        tree.signal_descendants(::getpid(), SIGTERM);
+        tree.signal_descendants(::getpid(), SIGCONT);
+        deadline_ = Clock::now() + rules_.kill_grace;
     }
 
     void kill() {
@@ -148,7 +196,8 @@ private:
     /// Not to its children: a script that traps the signal would lose them to it.
     void warn() {
         warning_ = never;
-        if (phase_ == Phase::running && !has_leader_ended_) ::kill(leader_, rules_.warning_signal);
+        has_warned_ = phase_ == Phase::running && !has_leader_ended_;
+        if (has_warned_) ::kill(leader_, rules_.warning_signal);
     }
 
     void on_deadline() { phase_ == Phase::running ? stop(wire::TIME_LIMIT) : kill(); }
@@ -156,6 +205,10 @@ private:
     void take_output(OutputSink& sink) {
         sink.read();
         if (sink.failure()) stop(wire::OUTPUT_FAILED);
+        plan_sending(sink);
+    }
+
+    void plan_sending(const OutputSink& sink) {
         if (!sink.has_unsent() || next_send_ != never) return;
         // A brief task's output travels with its result, and a long one's does not flood the store.
         const auto now = Clock::now();
@@ -165,8 +218,11 @@ private:
     void send_output() {
         next_send_ = never;
         wire::FromShepherd message;
-        for (OutputSink& sink : sinks_) sink.send_to(message);
-        leash_.send(message);
+        for (OutputSink& sink : sinks_) {
+            sink.send_to(message);
+            plan_sending(sink);
+        }
+        if (message.chunks_size() > 0) leash_.send(message);
     }
 
     pid_t leader_;
@@ -176,6 +232,10 @@ private:
     wire::Result& result_;
     Phase phase_ = Phase::running;
     bool has_leader_ended_ = false;
+    bool has_warned_ = false;
+    std::int64_t page_faults_ = 0;
+    BackgroundProgress background_;
+    Clock::time_point next_background_look_ = never;
     Clock::time_point started_ = Clock::now();
     Clock::time_point warning_ = never;
     Clock::time_point deadline_ = never;
@@ -187,7 +247,9 @@ private:
 
 void watch_task(pid_t leader, const WatchRules& rules, std::span<OutputSink> sinks, Leash& leash,
                 int child_signals, wire::Result& result) {
+    leash.deadline().enforce(true);
     Watch{leader, rules, sinks, leash, result}.run(child_signals);
+    leash.deadline().enforce(false);
 }
 
 }  // namespace htcgrid::node

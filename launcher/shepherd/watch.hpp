@@ -15,8 +15,10 @@ struct WatchRules {
     Duration kill_grace{};
     int warning_signal = 0;
     std::optional<Duration> warn_after;
-    /// For a guest, which must check the launcher's word that its task is over this much memory.
-    std::optional<std::int64_t> memory_limit;
+    bool warns_of_partition_end = false;
+    std::int64_t memory_limit = 0;  ///< Zero for none.
+    /// For a guest, which must check the launcher's word that its task is over its memory limit.
+    bool checks_memory = false;
     std::string proxy_path;  ///< Where a renewed proxy is to be put.
 };
 

@@ -72,6 +72,8 @@ constexpr std::int64_t huge = mebibyte * gibibyte;
 TomlReaders common_readers(Settings& settings) {
     return {
         {"lease", [&](Text text) { settings.lease = duration_between(text, 1s, 24h); }},
+        {"offline_limit",
+         [&](Text text) { settings.offline_limit = duration_between(text, 1s, limits::time); }},
         {"kill_grace", [&](Text text) { settings.kill_grace = duration_between(text, 0s, 1h); }},
         {"max_losses", [&](Text text) { settings.max_losses = count_between(text, 0, limits::retries); }},
         {"captured_output",
@@ -108,6 +110,18 @@ TomlFamily site_family(std::vector<SiteDefinition>& sites, bool may_share) {
     return {"site", open, close};
 }
 
+/// The default of offline_limit depends on the lease, which may come later in the file.
+void read_into(Settings& settings, const std::filesystem::path& file, const TomlReaders& readers,
+               bool may_share) {
+    settings.offline_limit = {};
+    read_toml_file(file, readers, {site_family(settings.sites, may_share)});
+    if (settings.offline_limit == Duration{})
+        settings.offline_limit = leases_per_offline_limit * settings.lease;
+    if (settings.offline_limit < settings.lease)
+        refuse("{}: offline_limit must be at least as long as the lease, which is {}",
+               printable(file.native()), format_duration(settings.lease));
+}
+
 }  // namespace
 
 Settings read_settings(const std::filesystem::path& file) {
@@ -120,7 +134,7 @@ Settings read_settings(const std::filesystem::path& file) {
         {"local.time_limit",
          [&](Text text) { settings.local_time_limit = duration_between(text, 10s, limits::time); }},
     });
-    read_toml_file(file, readers, {site_family(settings.sites, false)});
+    read_into(settings, file, readers, false);
     return settings;
 }
 
@@ -149,7 +163,7 @@ Settings read_site_settings(const std::filesystem::path& file) {
         {"limits.requests_per_second",
          [&](Text text) { settings.limits.requests_per_second = count_between(text, 1, 1'000'000); }},
     });
-    read_toml_file(file, readers, {site_family(settings.sites, true)});
+    read_into(settings, file, readers, true);
     if (service.database.empty())
         refuse(R"({} needs a line such as: database = "host=db dbname=htcgrid")", printable(file.native()));
     if (service.dispatchers.empty())

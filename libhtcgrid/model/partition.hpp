@@ -70,6 +70,8 @@ struct PartitionInfo {
     std::string reservation;
 
     int launchers = 0;
+    int silent_launchers =
+        0;              ///< These are out of contact and still have tasks. They are not among `launchers`.
     int joined = 0;     ///< Launchers that have connected, whether or not they still are.
     Capacity capacity;  ///< Of all its launchers together, like `used`.
     Capacity used;

@@ -6,6 +6,7 @@
 
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/claim.sql.hpp"
 #include "schemas/credentials.sql.hpp"
 #include "schemas/launcher.pb.h"
@@ -246,15 +247,19 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     auto supply = take_supply(ledger, possible, spare);
     std::vector<Standing> standings;
     std::vector<std::int64_t> queues;
+    // One token serves the whole round, since its attempts differ in their numbers.
+    const std::int64_t token = std::stoll(random_token().substr(0, 15), nullptr, 16);
     for (const Grant& grant : possible) {
         std::deque<ReadyTask>& tasks = supply[grant.lane];
         const auto task = std::ranges::find_if(
             tasks, [&](const ReadyTask& ready) { return !is_shunned(grant, ready.index); });
         if (task == tasks.end() || spare[grant.lane]-- <= 0) continue;
-        claims.tasks.push_back({.launcher = grant.session.launcher,
-                                .attempt = {grant.lane.job, task->index, task->standing.attempts + 1},
-                                .lane = grant.lane,
-                                .goes_ahead = grant.goes_ahead});
+        claims.tasks.push_back(
+            {.launcher = grant.session.launcher,
+             .attempt = {grant.lane.job, task->index, task->standing.attempts + 1, token},
+             .lane = grant.lane,
+             .goes_ahead = grant.goes_ahead,
+             .has_retries_left = task->standing.failures < ledger.find(grant.lane.job)->budgets.retries});
         standings.push_back(task->standing);
         queues.push_back(grant.queue);
         ledger.claim(grant.lane.job, task->index);
@@ -273,7 +278,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
                              key(&AttemptKey::job), key(&AttemptKey::index), key(&AttemptKey::number),
                              db::column(standings, &Standing::failures),
                              db::column(standings, &Standing::losses),
-                             db::column(standings, &Standing::interruptions), db::column(queues));
+                             db::column(standings, &Standing::interruptions), db::column(queues), token);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
                  &ClaimedTask::sealed_proxy);

@@ -59,6 +59,7 @@ struct ClaimedTask {
     std::string sealed_proxy;
     Lane lane;
     bool goes_ahead = false;
+    bool has_retries_left = false;
 };
 
 struct Claims {

@@ -49,8 +49,8 @@ void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
     for (db::Row row : ledger.connection().run(sql::read_claims, admission.session.launcher)) {
         HeldClaim claim;
         Resources& needs = claim.resources;
-        row.read(claim.attempt.job, claim.attempt.index, claim.attempt.number, claim.owner, needs.cpus,
-                 needs.memory, needs.gpus, needs.mode);
+        row.read(claim.attempt.job, claim.attempt.index, claim.attempt.number, claim.attempt.token,
+                 claim.owner, needs.cpus, needs.memory, needs.gpus, needs.mode);
         if (held.erase(claim.attempt) > 0) {
             admission.claims.push_back(std::move(claim));
         } else {
@@ -61,7 +61,8 @@ void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
     take_back(ledger, unknown_to_it);
 }
 
-std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hello& hello, Duration lease) {
+std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hello& hello,
+                                                 const LeaseTerms& terms) {
     db::Connection& connection = ledger.connection();
     const db::Rows partitions =
         connection.run(sql::check_partition, hello.partition(), sha256(hello.secret()));
@@ -84,10 +85,11 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
                 std::max(*offer.lifetime - parting_time(*offer.lifetime) - *time_left, Duration{});
     }
 
-    const db::Rows joined =
-        connection.run(sql::join_launcher, hello.partition(), db::bytea(hello.token()),
-                       printable(hello.host()), hello.pid(), hello.cores(), hello.memory(), hello.gpus(),
-                       lease, hello.session(), time_left, allocation_age, printable(hello.contact()));
+    const auto offline_limit = offer.site == local_site ? std::nullopt : std::optional{terms.offline_limit};
+    const db::Rows joined = connection.run(
+        sql::join_launcher, hello.partition(), db::bytea(hello.token()), printable(hello.host()), hello.pid(),
+        hello.cores(), hello.memory(), hello.gpus(), terms.lease, hello.session(), time_left, allocation_age,
+        printable(hello.contact()), offline_limit);
     if (joined.empty()) return refusal("its lease ran out, and its tasks went to others", true);
     joined.front().read(admission.session.launcher, admission.session.number, admission.quarantine_left);
     reconcile(ledger, hello, admission);
@@ -101,22 +103,48 @@ void end_launchers(Ledger& ledger, std::span<const LauncherId> launchers, const 
     std::vector<Handback> claims;
     for (db::Row row : ledger.connection().run(sql::end_launchers, db::column(launchers))) {
         Handback& claim = claims.emplace_back(Handback{.loss = cause});
-        row.read(claim.launcher, claim.attempt.job, claim.attempt.index, claim.attempt.number);
+        row.read(claim.launcher, claim.attempt.job, claim.attempt.index, claim.attempt.number,
+                 claim.attempt.token);
     }
     take_back(ledger, claims);
     ledger.hint().partitions = true;
 }
 
+std::optional<std::string> note_if_ended(db::Connection& connection, PartitionId partition) {
+    const db::Rows notes = connection.run(sql::read_end_note, partition);
+    return notes.empty() ? std::nullopt : std::optional{notes.front().next<std::string>()};
+}
+
+void mark_silent(Ledger& ledger, std::span<const LauncherId> launchers) {
+    if (launchers.empty()) return;
+    ledger.connection().run(sql::mark_launchers_silent, db::column(launchers));
+    ledger.hint().partitions = true;
+}
+
 }  // namespace
 
-std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello, Duration lease) {
+std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello,
+                                             const LeaseTerms& terms) {
     if (!is_plausible(hello))
         return refusal(fmt::format(
             "it does not describe its node properly: the limits are {0} slots, {0} GPUs and {1} of memory",
             with_commas(limits::slots), format_size(limits::node_memory)));
     std::variant<Admission, wire::Refusal> verdict;
-    database.change([&](Ledger& ledger) { verdict = try_admit(ledger, hello, lease); });
+    database.change([&](Ledger& ledger) { verdict = try_admit(ledger, hello, terms); });
     return verdict;
+}
+
+void confirm_death(Database& database, const wire::Hello& hello) {
+    if (hello.token().empty()) return;
+    database.change([&](Ledger& ledger) {
+        db::Connection& connection = ledger.connection();
+        if (connection.run(sql::check_partition, hello.partition(), sha256(hello.secret())).empty()) return;
+        const auto dead =
+            connection.run(sql::lock_dead_launchers, hello.partition(), db::bytea(hello.token()))
+                .first_column<LauncherId>();
+        end_launchers(ledger, dead,
+                      note_if_ended(connection, PartitionId{hello.partition()}).value_or("its process died"));
+    });
 }
 
 LockedSessions lock_sessions(db::Connection& connection, std::span<const Session> sessions) {
@@ -156,9 +184,30 @@ int expire_leases(Database& database) {
     std::vector<LauncherId> expired;
     database.change([&](Ledger& ledger) {
         expired = ledger.connection().run(sql::lock_expired_launchers).first_column<LauncherId>();
-        end_launchers(ledger, expired, "it was silent until its lease ran out");
+        mark_silent(ledger, expired);
     });
     return static_cast<int>(expired.size());
+}
+
+std::vector<SilentLauncher> read_silent_launchers(db::Connection& connection) {
+    std::vector<SilentLauncher> launchers;
+    for (db::Row row : connection.run(sql::read_silent_launchers)) {
+        auto& [session, partition, offline_limit, tasks] = launchers.emplace_back();
+        row.read(session.launcher, session.number, partition, offline_limit, tasks);
+    }
+    return launchers;
+}
+
+void write_off_launcher(Database& database, const Session& session) {
+    database.change([&](Ledger& ledger) {
+        const db::Rows locked =
+            ledger.connection().run(sql::lock_silent_launcher, session.launcher, session.number);
+        if (locked.empty()) return;
+        const auto note = note_if_ended(ledger.connection(), locked.front().next<PartitionId>());
+        end_launchers(
+            ledger, {&session.launcher, 1},
+            note.value_or("it was silent until its lease ran out, and then for the time offline_limit"));
+    });
 }
 
 void retire_launcher(Ledger& ledger, LauncherId launcher) {
@@ -172,11 +221,18 @@ void lose_launchers_of(Ledger& ledger, PartitionId partition, const std::string&
         cause.empty() ? "its partition ended" : cause);
 }
 
+void silence_launchers_of(Ledger& ledger, PartitionId partition) {
+    mark_silent(
+        ledger,
+        ledger.connection().run(sql::lock_launchers_of_partition, partition).first_column<LauncherId>());
+}
+
 std::vector<WishedClaim> read_wishes(db::Connection& connection) {
     std::vector<WishedClaim> claims;
     for (db::Row row : connection.run(sql::read_wishes)) {
         WishedClaim& claim = claims.emplace_back();
-        row.read(claim.launcher, claim.attempt.job, claim.attempt.index, claim.attempt.number, claim.wish);
+        row.read(claim.launcher, claim.attempt.job, claim.attempt.index, claim.attempt.number,
+                 claim.attempt.token, claim.wish);
     }
     return claims;
 }
@@ -185,7 +241,7 @@ std::vector<RenewedClaim> read_renewals(db::Connection& connection, std::optiona
     std::vector<RenewedClaim> claims;
     for (db::Row row : connection.run(sql::read_renewals, within)) {
         auto& [launcher, attempt, sealed_proxy] = claims.emplace_back();
-        row.read(launcher, attempt.job, attempt.index, attempt.number, sealed_proxy);
+        row.read(launcher, attempt.job, attempt.index, attempt.number, attempt.token, sealed_proxy);
     }
     return claims;
 }

@@ -2,6 +2,9 @@
 //
 // Each connection of a launcher is a numbered session, and only the newest may act. So a dispatcher
 // that a launcher has left cannot undo what its successor does.
+//
+// A launcher whose lease has run out is silent. It keeps its tasks, which may still be running, until it
+// returns, or its death is confirmed, or it must have killed them itself.
 #pragma once
 
 #include <map>
@@ -37,9 +40,17 @@ struct Admission {
     Duration quarantine_left{};
 };
 
+struct LeaseTerms {
+    Duration lease{};
+    Duration offline_limit{};
+};
+
 /// Checks the secret, opens a session, and takes back the claims that never reached the launcher.
 [[nodiscard]] std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hello& hello,
-                                                           Duration lease);
+                                                           const LeaseTerms& terms);
+
+/// A launcher's guard has said that the launcher and all its tasks are dead (launcher/node/guard.hpp).
+void confirm_death(Database& database, const wire::Hello& hello);
 
 /// Whether its partition takes more tasks.
 enum class Intake : bool { closed, open };
@@ -60,13 +71,29 @@ struct Renewal {
 
 [[nodiscard]] Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases);
 
-/// Writes off launchers whose leases have run out, and returns how many.
+/// Marks launchers whose leases have run out as silent, and returns how many.
 int expire_leases(Database& database);
+
+struct SilentLauncher {
+    Session session;
+    PartitionId partition{};
+    std::optional<Duration> offline_limit;  ///< Absent if only a confirmed death can free its tasks.
+    int tasks = 0;
+};
+
+[[nodiscard]] std::vector<SilentLauncher> read_silent_launchers(db::Connection& connection);
+
+/// Its tasks are lost, unless it has returned since that session. They must be dead by now.
+void write_off_launcher(Database& database, const Session& session);
 
 /// The launcher, which is locked, said goodbye: it started none of the tasks that it still has.
 void retire_launcher(Ledger& ledger, LauncherId launcher);
 
+/// For a partition whose processes are all dead.
 void lose_launchers_of(Ledger& ledger, PartitionId partition, const std::string& cause);
+
+/// For a partition that has ended while its tasks may still run.
+void silence_launchers_of(Ledger& ledger, PartitionId partition);
 
 struct WishedClaim {
     LauncherId launcher{};
@@ -106,6 +133,7 @@ struct NodeRecord {
     bool is_draining = false;
 };
 
+/// Silent launchers are left out.
 [[nodiscard]] std::vector<NodeRecord> read_nodes(db::Connection& connection);
 
 }  // namespace htcgrid::store

@@ -109,11 +109,16 @@ void drain_partition(db::Connection& connection, PartitionId partition, const st
     if (fault == Fault::yes) blame(connection, partition);
 }
 
-void end_partition(Database& database, PartitionId partition, const std::string& note, Fault fault) {
+void end_partition(Database& database, PartitionId partition, const std::string& note, Fault fault,
+                   Processes processes) {
     database.change([&](Ledger& ledger) {
         if (fault == Fault::yes) blame(ledger.connection(), partition);
         ledger.connection().run(sql::end_partition, partition, printable(note));
-        lose_launchers_of(ledger, partition, note);
+        if (processes == Processes::dead) {
+            lose_launchers_of(ledger, partition, note);
+        } else {
+            silence_launchers_of(ledger, partition);
+        }
         ledger.hint().partitions = true;
     });
 }
@@ -125,6 +130,12 @@ std::vector<PartitionInfo> live_partitions(db::Connection& connection) {
         for (const NodeRecord& node : read_nodes(connection)) {
             if (PartitionInfo* const partition = find_in(partitions, node.partition))
                 add_node(*partition, node);
+        }
+        for (const SilentLauncher& launcher : read_silent_launchers(connection)) {
+            if (PartitionInfo* const partition = find_in(partitions, launcher.partition)) {
+                ++partition->silent_launchers;
+                partition->tasks += launcher.tasks;
+            }
         }
     });
     return partitions;

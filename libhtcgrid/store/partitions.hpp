@@ -35,9 +35,12 @@ enum class Fault : bool { no, yes };
 
 void drain_partition(db::Connection& connection, PartitionId partition, const std::string& note = {},
                      Fault fault = Fault::no);
-/// The tasks that its launchers still had are lost, with `note` as the cause.
+/// Whether a scheduler or the node itself has confirmed that none of a partition's processes is left.
+enum class Processes : bool { unknown, dead };
+
+/// The tasks that its launchers still have are lost, with `note` as the cause, as soon as they must be dead.
 void end_partition(Database& database, PartitionId partition, const std::string& note,
-                   Fault fault = Fault::no);
+                   Fault fault = Fault::no, Processes processes = Processes::unknown);
 
 [[nodiscard]] std::vector<PartitionInfo> live_partitions(db::Connection& connection);
 /// The latest of that user's and the shared ones, or with no user of all.

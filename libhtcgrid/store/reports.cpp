@@ -66,6 +66,11 @@ db::Parameter told_bytes(const std::vector<Told<Message>>& items, Getter getter)
     });
 }
 
+template <class Items>
+db::Parameter token_column(const Items& items) {
+    return db::column(items, [](const auto& item) { return item.attempt.token; });
+}
+
 /// One launcher's nonsense must not fail the commit that others share.
 Duration sane(std::int64_t microseconds) {
     return std::clamp(Duration{microseconds}, Duration{}, Duration{limits::time});
@@ -107,7 +112,8 @@ Attempt lost_attempt(const std::string& cause, std::optional<Timestamp> started,
 void record_starts(Ledger& ledger, const std::vector<Told<wire::Start>>& starts) {
     if (starts.empty()) return;
     const auto age = [](const wire::Start& start) { return sane(start.age_us()); };
-    for (db::Row row : run_for_attempts(ledger, sql::mark_started, starts, told_column(starts, age))) {
+    for (db::Row row : run_for_attempts(ledger, sql::mark_started, starts, told_column(starts, age),
+                                        token_column(starts))) {
         AttemptKey key;
         row.read(key.job, key.index, key.number);
         ledger.start(key.job, key.index, key.number);
@@ -141,9 +147,10 @@ void record_chunks(Ledger& ledger, std::vector<Told<wire::Chunk>> chunks) {
     if (chunks.empty()) return;
     std::deque<wire::Chunk> sealed;
     seal_plans(ledger, chunks, sealed);
-    for (db::Row row : run_for_attempts(
-             ledger, sql::add_chunks, chunks, told_column(chunks, &wire::Chunk::part),
-             told_column(chunks, &wire::Chunk::offset), told_bytes(chunks, &wire::Chunk::data))) {
+    for (db::Row row :
+         run_for_attempts(ledger, sql::add_chunks, chunks, told_column(chunks, &wire::Chunk::part),
+                          told_column(chunks, &wire::Chunk::offset), told_bytes(chunks, &wire::Chunk::data),
+                          token_column(chunks))) {
         ledger.touch(row.next<JobId>());
     }
 }
@@ -314,7 +321,7 @@ void take_back(Ledger& ledger, std::span<const Handback> claims) {
     for (const Handback& claim : claims) jobs.push_back(claim.attempt.job);
     ledger.lock(std::move(jobs));
     std::vector<EndedAttempt> attempts;
-    for (db::Row row : run_for_attempts(ledger, sql::take_claims, claims)) {
+    for (db::Row row : run_for_attempts(ledger, sql::take_claims, claims, token_column(claims))) {
         const Handback& claim = claims[row.next<std::size_t>() - 1];
         const auto queue = row.next<std::int64_t>();
         if (auto attempt = close_claim(ledger, claim, row)) {

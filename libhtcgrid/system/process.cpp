@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -110,7 +111,22 @@ std::vector<std::string> service_environment() {
     for (const char* name : {"PATH", "HOME", "TZ", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"}) {
         if (const auto value = environment_variable(name)) kept.push_back(fmt::format("{}={}", name, *value));
     }
+    for (const char* name : {in_allocation_variable, "SLURM_JOB_ID", "PBS_JOBID", "SGE_TASK_ID",
+                             "COBALT_JOBID", "LSB_JOBID", "_CONDOR_SCRATCH_DIR"}) {
+        if (!environment_variable(name)) continue;
+        kept.push_back(fmt::format("{}=1", in_allocation_variable));
+        break;
+    }
     return kept;
+}
+
+void lift_soft_limits() {
+    for (const auto resource : {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS, RLIMIT_NPROC}) {
+        rlimit limit{};
+        ::getrlimit(resource, &limit);
+        limit.rlim_cur = limit.rlim_max;
+        ::setrlimit(resource, &limit);
+    }
 }
 
 std::string advice_on_exec(const fs::path& program, int error) {
@@ -160,12 +176,15 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
     const auto field = [&](std::size_t number) {
         return to_integer<std::int64_t>(fields[number - 3]).value_or(0);
     };
+    const std::int64_t cpu_ticks = field(14) + field(15) + field(16) + field(17);
     // A process whose main thread has ended shows as a zombie while its other threads run on.
     return ProcessStatus{.pid = pid,
                          .parent = static_cast<pid_t>(field(4)),
                          .is_zombie = (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1,
                          .start_ticks = field(22),
-                         .resident_bytes = field(24) * ::sysconf(_SC_PAGESIZE)};
+                         .resident_bytes = field(24) * ::sysconf(_SC_PAGESIZE),
+                         .cpu_time = std::chrono::microseconds{1s} * cpu_ticks / ::sysconf(_SC_CLK_TCK),
+                         .is_runnable = fields[0] == "R" || fields[0] == "D"};
 }
 
 std::string process_identity(pid_t pid) {

@@ -44,6 +44,13 @@ void reap_children();
 /// Those of our variables that a service or launcher may inherit: enough to run, and nothing private.
 [[nodiscard]] std::vector<std::string> service_environment();
 
+/// Is set for a gateway and its launcher if they were started inside a batch job, whose end will end them.
+inline constexpr const char* in_allocation_variable = "HTCGRID_IN_ALLOCATION";
+
+/// Raises the soft limits that would end or fail a long-lived process. They were meant for the shell that
+/// happened to start it.
+void lift_soft_limits();
+
 /// "; REMEDY" for a program that execve has failed on, or nothing.
 [[nodiscard]] std::string advice_on_exec(const fs::path& program, int error);
 
@@ -61,6 +68,8 @@ struct ProcessStatus {
     bool is_zombie = false;
     std::int64_t start_ticks = 0;
     std::int64_t resident_bytes = 0;
+    std::chrono::microseconds cpu_time{};  ///< With that of its children that it has waited for.
+    bool is_runnable = false;              ///< It is running, or waits for a core or a disk.
 };
 
 [[nodiscard]] std::optional<ProcessStatus> process_status(pid_t pid);

@@ -42,6 +42,32 @@ create view restore_wait as
     select case when waits_until > now() then last_waiting_job else 0 end as last_job, waits_until
     from installation where id = 1;
 
+-- Attempts and launchers ---------------------------------------------------------------------------
+
+-- Job, task and attempt numbers can come again after a restore. The token is random, and cannot.
+alter table claim add token bigint not null default 0;
+
+drop function claim_of;
+-- Where a task's claim lies, if that launcher has it for that very attempt.
+create function claim_of(launcher bigint, job bigint, task integer, number integer, told_token bigint)
+returns table (place tid) language sql stable
+begin atomic
+    select ctid
+    from (select ctid, attempt, launcher_id, token from claim
+          where job_id = job and task_index = task offset 0) as found
+    where attempt = number and launcher_id = launcher and token = told_token;
+end;
+
+create or replace view wished_claim as
+    select job_id + 0 as job_id, task_index, attempt, launcher_id, wish, token from claim
+    where wish is not null and (wish <> 'hold' or started_at is null);
+
+-- A silent launcher has lost its lease or its partition, and keeps its claims until its tasks must be dead.
+-- It kills them after offline_limit_us without contact. That is null at the local site, whose controller does it.
+alter table launcher add is_silent boolean not null default false, add offline_limit_us bigint;
+update launcher set offline_limit_us = 0
+where ended_at is null and partition_id in (select id from partition where site <> 'local');
+
 -- Keys and resumed workflows -----------------------------------------------------------------------
 
 -- A key's job remembers the scripts that it was submitted with, as a sealed SourceList of workflow.proto.

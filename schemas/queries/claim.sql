@@ -48,13 +48,14 @@ where max_running is not null;
 
 -- name: lock_takers
 -- Waiting for a launcher's row while holding a job's could deadlock.
-select launcher.id, session, launcher.ended_at is null and partition.state = 'running'
+select launcher.id, session, launcher.ended_at is null and not is_silent and partition.state = 'running'
 from launcher join partition on partition.id = partition_id
 where launcher.id = any ($1::bigint[]) for no key update of launcher skip locked;
 
 -- name: add_claims
-insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions, queue_id)
-select * from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
+insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions, queue_id, token)
+select *, $9::bigint
+from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
                      $7::integer[], $8::bigint[]);
 
 -- name: read_claimed_details

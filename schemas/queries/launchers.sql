@@ -14,24 +14,25 @@ with started as (
         ends_at = coalesce(ends_at, case when tag is not null then now() + $10::bigint * interval '1 microsecond' end)
     where id = $1 and state in ('submitting', 'queued'))
 insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session, ends_at,
-                      contact, quarantined_until)
+                      contact, offline_limit_us, quarantined_until)
 values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9,
-        now() + $10::bigint * interval '1 microsecond', nullif($12, ''),
+        now() + $10::bigint * interval '1 microsecond', nullif($12, ''), $13,
         (select max(quarantined_until) from launcher
          where quarantined_until > now() and host = $3
            and owner_of_launcher(id) = (select coalesce(owner, '') from partition where id = $1)))
 on conflict (partition_id, token) do update
-    set session = excluded.session, expires_at = excluded.expires_at
+    set session = excluded.session, expires_at = excluded.expires_at, is_silent = false,
+    offline_limit_us = greatest(launcher.offline_limit_us, excluded.offline_limit_us)
     where launcher.ended_at is null and launcher.session < excluded.session
 returning id, session, coalesce(microseconds_until(quarantined_until), 0);
 
 -- name: read_claims
-select job_id, task_index, attempt, owner, cpus, memory, gpus, mode
+select job_id, task_index, attempt, token, owner, cpus, memory, gpus, mode
 from claim, queue_at(queue_id) where launcher_id = $1;
 
 -- name: lock_sessions
 select id, session, (select state = 'running' from partition where id = partition_id)
-from launcher where id = any ($1::bigint[]) and ended_at is null order by id for no key update;
+from launcher where id = any ($1::bigint[]) and ended_at is null and not is_silent order by id for no key update;
 
 -- name: renew_leases
 with renewed as (
@@ -42,21 +43,44 @@ with renewed as (
 select now();
 
 -- name: lock_expired_launchers
-select id from launcher where ended_at is null and expires_at < now()
+select id from launcher where ended_at is null and not is_silent and expires_at < now()
 order by id limit 64 for no key update skip locked;
+
+-- name: mark_launchers_silent
+-- Those that have no task are ended at once, since there is nothing to wait for.
+update launcher
+set is_silent = true,
+    ended_at = case when (select job_id from claim where launcher_id = launcher.id limit 1) is null then now() end
+where id = any ($1::bigint[]);
+
+-- name: read_silent_launchers
+select id, session, partition_id, offline_limit_us, (select count(*) from claim where launcher_id = launcher.id)
+from launcher where ended_at is null and is_silent order by id;
+
+-- name: lock_silent_launcher
+select partition_id from launcher where id = $1 and session = $2 and ended_at is null and is_silent for no key update;
+
+-- name: read_end_note
+select note from partition where id = $1 and state = 'ended' and note <> '';
+
+-- name: lock_dead_launchers
+-- A launcher's tokens all begin with $2.
+select id from launcher
+where partition_id = $1 and ended_at is null and substring(token for length($2::bytea)) = $2
+order by id for no key update;
 
 -- name: lock_launchers_of_partition
 select id from launcher where partition_id = $1 and ended_at is null order by id for no key update;
 
 -- name: end_launchers
 with ended as (update launcher set ended_at = now() where id = any ($1::bigint[]))
-select launcher_id, job_id, task_index, attempt from claim where launcher_id = any ($1::bigint[]);
+select launcher_id, job_id, task_index, attempt, token from claim where launcher_id = any ($1::bigint[]);
 
 -- name: read_wishes
-select launcher_id, job_id, task_index, attempt, wish from wished_claim;
+select launcher_id, job_id, task_index, attempt, token, wish from wished_claim;
 
 -- name: read_renewals
-select launcher_id, uses.job_id, task_index, attempt, sealed_proxy
+select launcher_id, uses.job_id, task_index, attempt, held.token, sealed_proxy
 from credential,
      lateral (select * from job_credential where credential_id = credential.id offset 0) as uses,
      lateral (select * from claim
@@ -76,7 +100,7 @@ from launcher join partition on partition.id = partition_id,
               from (select queue_id, count(*) as tasks, count(started_at) as running from claim
                     where launcher_id = launcher.id group by queue_id) as held,
                    queue_at(held.queue_id) as queue) as used
-where launcher.ended_at is null order by launcher.id;
+where launcher.ended_at is null and not is_silent order by launcher.id;
 
 -- name: read_witnesses
 -- How the jobs $2 fare on each launcher but $1. An attempt that has lasted for $3 counts as good. A user's own

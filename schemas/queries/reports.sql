@@ -2,26 +2,26 @@
 
 -- name: mark_started
 update claim set started_at = now() - told.age_us * interval '1 microsecond'
-from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[])
-     as told (launcher, job, index, number, age_us),
-     claim_of(launcher, job, index, number)
+from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[], $6::bigint[])
+         as told (launcher, job, index, number, age_us, token),
+     claim_of(launcher, job, index, number, told.token)
 where claim.ctid = place and started_at is null
 returning job_id, task_index, attempt;
 
 -- name: add_chunks
 insert into output_chunk
 select job, index, number, part, byte_offset, data
-from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[], $7::bytea[])
-     as told (launcher, job, index, number, part, byte_offset, data),
-     claim_of(launcher, job, index, number)
+from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[], $7::bytea[],
+            $8::bigint[]) as told (launcher, job, index, number, part, byte_offset, data, token),
+     claim_of(launcher, job, index, number, token)
 on conflict do nothing
 returning job_id;
 
 -- name: take_claims
 delete from claim
-using unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[]) with ordinality
-      as told (launcher, job, index, number, position),
-      claim_of(launcher, job, index, number)
+using unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[]) with ordinality
+          as told (launcher, job, index, number, token, position),
+      claim_of(launcher, job, index, number, told.token)
 where claim.ctid = place
 returning position, queue_id, failures, losses, interruptions, wish, started_at, now();
 

@@ -19,6 +19,11 @@ struct Floor : Rig {
         store::expire_leases(database);
     }
 
+    /// Lets a dispatcher tick for so long.
+    static void pass(Desk& ticking, Duration time) {
+        for (const auto end = ticking.now + time; ticking.now < end; ticking.now += 2s) ticking.step();
+    }
+
     /// Rows read by the dispatcher and by `status`, to run ten tasks of a new user.
     std::int64_t rows_read_for_ten_tasks(PlayedLauncher& launcher) {
         const auto rows_read = [&] {
@@ -89,7 +94,7 @@ BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_comes_just_after_reclaiming_is_ref
     const JobId job = submit({});
     PlayedLauncher late{*this, desk, {.cores = 1}};
     late.start(late.held.front());
-    expire_every_lease();
+    lose_launchers();
     PlayedLauncher successor{*this, desk, {.cores = 1}};
     late.finish({job, 1, 1}, 0);
     BOOST_TEST(late.is_cut_off());
@@ -111,14 +116,14 @@ BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_races_reclaiming_either_stands_or_
         const JobId job = submit({});
         PlayedLauncher launcher{*this, desk, {.cores = 1}};
         {
-            const std::jthread reclaimer{[&] { expire_every_lease(); }};
+            const std::jthread reclaimer{[&] { lose_launchers(); }};
             launcher.finish({job, 1, 1});
         }
         const TaskStatus result = task(job, 1);
         BOOST_TEST(result.history.size() == 1U);
         BOOST_TEST(result.state == (result.history.at(0).reason ? TaskState::ready : TaskState::done));
         act({job}, Action::cancel);
-        expire_every_lease();
+        lose_launchers();
     }
 }
 
@@ -154,11 +159,69 @@ BOOST_AUTO_TEST_CASE(after_an_outage_launchers_get_a_whole_lease_to_return) {
     launcher.start(launcher.held.front());
     connection.run_script("update launcher set expires_at = now() - interval '1 hour'");
     Desk restarted{*this};
-    for (const auto end = restarted.now + desk.settings.lease; restarted.now < end; restarted.now += 2s)
-        restarted.step();
-    BOOST_TEST(states(job) == "R");
+    pass(restarted, desk.settings.lease);
+    BOOST_TEST(store::read_silent_launchers(connection).empty());
     restarted.step();
+    BOOST_TEST(store::read_silent_launchers(connection).size() == 1U);
+    BOOST_TEST(states(job) == "R");
+}
+
+BOOST_AUTO_TEST_CASE(a_silent_launchers_task_waits_for_the_offline_limit_on_the_dispatchers_own_clock) {
+    const JobId job = submit({});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.start(launcher.held.front());
+    expire_every_lease();
+    Desk other{*this};
+    pass(other, other.settings.lease + other.settings.offline_limit);
+    BOOST_TEST(states(job) == "R");
+    pass(other, other.settings.lease);
     BOOST_TEST(states(job) == "r");
+}
+
+BOOST_AUTO_TEST_CASE(a_silent_launcher_that_returns_has_lost_nothing) {
+    const JobId job = submit({});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.start(launcher.held.front());
+    expire_every_lease();
+    const store::Session silent = store::read_silent_launchers(connection).at(0).session;
+    launcher.connect(desk);
+    store::write_off_launcher(database, silent);
+    launcher.work();
+    BOOST_TEST(states(job) == "d");
+    BOOST_TEST(task(job, 1).attempts == 1);
+}
+
+BOOST_AUTO_TEST_CASE(the_end_of_a_partition_frees_its_tasks_only_once_their_death_is_confirmed) {
+    const JobId job = submit({});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.start(launcher.held.front());
+    store::end_partition(database, partition, "its ticket was revoked");
+    wire::Hello report = launcher.hello;
+    report.set_token(launcher.hello.token().substr(0, 16));
+    report.set_secret("guess");
+    store::confirm_death(database, report);
+    BOOST_TEST(states(job) == "R");
+    report.set_secret("secret");
+    store::confirm_death(database, report);
+    BOOST_TEST(states(job) == "r");
+    BOOST_TEST(task(job, 1).history.at(0).detail == "its ticket was revoked");
+}
+
+BOOST_AUTO_TEST_CASE(a_result_with_the_right_numbers_and_another_token_is_refused) {
+    const JobId job = submit({});
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    AttemptKey from_before_a_restore = launcher.held.front();
+    ++from_before_a_restore.token;
+    launcher.start(from_before_a_restore);
+    launcher.finish(from_before_a_restore);
+    BOOST_TEST(states(job) == "r");
+}
+
+BOOST_AUTO_TEST_CASE(a_launcher_of_the_previous_protocol_is_told_to_upgrade) {
+    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.hello.set_protocol(1);
+    launcher.connect(desk);
+    BOOST_TEST(launcher.refusal.value_or(wire::Refusal{}).message().ends_with("upgrade htcgrid-launcher"));
 }
 
 BOOST_AUTO_TEST_CASE(pitfall_19_a_step_of_the_databases_clock_expires_no_connected_launcher) {
@@ -191,7 +254,7 @@ BOOST_AUTO_TEST_CASE(a_task_that_keeps_losing_launchers_does_stop) {
     while (!has_ended(status(job).state)) {
         PlayedLauncher launcher{*this, desk, {.cores = 1}};
         launcher.start(launcher.held.at(0));
-        expire_every_lease();
+        lose_launchers();
     }
     BOOST_TEST(task(job, 1).attempts == Budgets{}.losses + 1);
     BOOST_TEST((task(job, 1).reason == Reason::launcher_lost));
@@ -203,7 +266,7 @@ BOOST_AUTO_TEST_CASE(a_launcher_needs_its_secret_and_gets_only_its_partitions_wo
     const JobId bobs = submit({}, "bob");
     partition = store::add_partition(connection, "test", {.owner = "bob"}, {}, "secret");
     PlayedLauncher launcher{*this, desk, {.cores = 8}};
-    BOOST_TEST((launcher.held == std::deque<AttemptKey>{{bobs, 1, 1}}));
+    BOOST_TEST((launcher.held.size() == 1U && launcher.held.front().job == bobs));
     wire::PieceRequest request;
     request.set_job(number(anns));
     request.set_digest(sha256("x"));

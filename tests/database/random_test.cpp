@@ -117,12 +117,7 @@ private:
         act(target, actions.at(below(actions.size())));
     }
 
-    void lose(const PlayedLauncher& launcher) {
-        connection.run_script(
-            ("update launcher set expires_at = 'epoch' where token = '" + launcher.hello.token() + "'")
-                .c_str());
-        store::expire_leases(database);
-    }
+    void lose(const PlayedLauncher& launcher) { lose_launchers("token = '" + launcher.hello.token() + "'"); }
 
     void reconnect(PlayedLauncher& launcher) {
         launcher.connect(desks_.at(below(2)));

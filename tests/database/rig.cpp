@@ -1,8 +1,10 @@
 #include "tests/database/rig.hpp"
 
 #include <atomic>
+#include <ranges>
 #include <utility>
 
+#include "launcher/wire/framing.hpp"
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -44,6 +46,13 @@ std::int64_t Rig::act(const Target& target, Action action) {
     return store::act(database, "ann", target, action).tasks;
 }
 
+void Rig::lose_launchers(const std::string& condition) {
+    connection.run_script(("update launcher set expires_at = 'epoch' where " + condition).c_str());
+    store::expire_leases(database);
+    for (const store::SilentLauncher& launcher : store::read_silent_launchers(connection))
+        store::write_off_launcher(database, launcher.session);
+}
+
 JobStatus Rig::status(JobId job) {
     return store::job_status(connection, "ann", job);
 }
@@ -81,6 +90,7 @@ void Desk::send(dispatcher::ConnectionId connection, const wire::FromDispatcher&
 
 PlayedLauncher::PlayedLauncher(const Rig& rig, Desk& desk, const Capacity& node) : desk_{&desk} {
     hello.set_partition(static_cast<std::int64_t>(rig.partition));
+    hello.set_protocol(net::protocol_version);
     hello.set_secret("secret");
     hello.set_token(random_token());
     hello.set_host("node");
@@ -107,7 +117,8 @@ void PlayedLauncher::listen() {
     for (const wire::FromDispatcher& message : std::exchange(desk_->sent[connection_], {})) {
         if (message.has_refusal()) refusal = message.refusal();
         for (const auto& stale : message.welcome().stale()) std::erase(held, key_of(stale));
-        for (const auto& assignment : message.orders().run()) held.push_back(key_of(assignment.attempt()));
+        for (const auto& assignment : message.orders().run())
+            given_.push_back(held.emplace_back(key_of(assignment.attempt())));
         for (const auto& attempt : message.orders().cancel()) to_stop.insert(key_of(attempt));
         for (const auto& attempt : message.orders().recall()) to_stop.insert(key_of(attempt));
     }
@@ -125,13 +136,22 @@ void PlayedLauncher::send(const wire::FromLauncher& message) {
     listen();
 }
 
+AttemptKey PlayedLauncher::with_token(const AttemptKey& attempt) const {
+    for (const AttemptKey& given : given_ | std::views::reverse) {
+        if (attempt.token != 0) break;
+        if (attempt == AttemptKey{given.job, given.index, given.number}) return given;
+    }
+    return attempt;
+}
+
 void PlayedLauncher::start(const AttemptKey& attempt) {
     wire::Report news;
-    set_id(*news.add_starts()->mutable_attempt(), attempt);
+    set_id(*news.add_starts()->mutable_attempt(), with_token(attempt));
     report(news);
 }
 
 void PlayedLauncher::finish(AttemptKey attempt, int exit_code, wire::Ending ending) {
+    attempt = with_token(attempt);
     wire::Report news;
     wire::Result& result = *news.add_results();
     set_id(*result.mutable_attempt(), attempt);
@@ -142,6 +162,7 @@ void PlayedLauncher::finish(AttemptKey attempt, int exit_code, wire::Ending endi
 }
 
 void PlayedLauncher::give_back(AttemptKey attempt) {
+    attempt = with_token(attempt);
     wire::Report news;
     set_id(*news.add_returned(), attempt);
     std::erase(held, attempt);

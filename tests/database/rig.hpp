@@ -20,6 +20,8 @@ public:
     JobId submit(JobDescription job, const std::string& owner = "ann");
     JobId submit_array(TaskIndex tasks, const std::string& owner = "ann");
     std::int64_t act(const Target& target, Action action);
+    /// As when those launchers have been silent for their leases, and then for the time offline_limit.
+    void lose_launchers(const std::string& condition = "true");
     [[nodiscard]] JobStatus status(JobId job);
     [[nodiscard]] TaskStatus task(JobId job, TaskIndex index);
     /// A letter a task: held, waiting, ready, Running, done, failed, cancelled.
@@ -66,6 +68,8 @@ public:
     void listen();
     void send(const wire::FromLauncher& message);
     void report(const wire::Report& report);
+    // For these, an attempt without a token stands for the one that it holds, or has held, with those
+    // numbers.
     void start(const AttemptKey& attempt);
     void finish(AttemptKey attempt, int exit_code = 0, wire::Ending ending = wire::EXITED);
     void give_back(AttemptKey attempt);
@@ -80,6 +84,9 @@ public:
     int prefetch = 0;
 
 private:
+    [[nodiscard]] AttemptKey with_token(const AttemptKey& attempt) const;
+
+    std::vector<AttemptKey> given_;
     Desk* desk_;
     dispatcher::ConnectionId connection_{};
 };

@@ -112,25 +112,6 @@ def test_a_service_that_dies_is_restarted_and_a_running_task_rides_it_out(grid, 
     assert grid.reasons(job) == [[None]]
 
 
-def test_pitfall_18_a_frozen_launchers_task_goes_to_another_and_its_stale_copy_is_killed(make_grid):
-    grid = make_grid(settings='lease = "4s"').up(0)
-    ticket = grid.ticket()
-    frozen = grid.launcher(ticket, "--slots", 1)
-    job = grid.submit("--", *GATED)
-    stale = grid.gated_pid(attempt=1)
-    with stopped(frozen.pid):
-        grid.launcher(ticket, "--slots", 1)
-        fresh = grid.gated_pid(attempt=2)
-        assert is_alive(stale)
-    until(lambda: not is_alive(stale))
-    grid.await_launchers(2)
-    assert is_alive(fresh)
-    grid.open_gate()
-    grid.cli("wait", job)
-    assert grid.reasons(job) == [["launcher_lost", None]]
-    assert grid.text("cat", job) == "attempt 2\n"
-
-
 def test_the_local_launcher_is_replaced_if_it_freezes(make_grid):
     grid = make_grid(settings='lease = "4s"').up(1)
     job = grid.submit("--", *GATED)

@@ -133,7 +133,10 @@ def test_pitfall_12_a_task_is_warned_before_its_own_end_and_its_partitions(grid)
     StandIn(grid).add("--time", "20s")
     script = "trap 'echo warned; exit 0' USR1; while :; do sleep 0.1; done"
     own = grid.submit("--time", "10s", "--warn", "USR1@9s", "--", "sh", "-c", script)
-    assert grid.text("run", "--warn", "sigusr1@15s", "--", "sh", "-c", script) == "warned\n"
+    # To exit at the warning of the partition's end is not to be done, whatever the status.
+    resuming = f"[ ! -e checkpoint ] || exec cat checkpoint; exec > checkpoint; {script}"
+    assert grid.text("run", "--warn", "sigusr1@15s", "--", "sh", "-c", resuming) == "warned\n"
+    assert grid.reasons("last") == [["launcher_stopped", None]]
     grid.cli("wait", own)
     assert grid.text("cat", own) == "warned\n"
     assert "such as USR1@5m" in grid.refusal("submit", "--warn", "USR1", "--", "true")

@@ -50,12 +50,6 @@ def test_pitfall_1_no_descendant_outlives_its_task_or_shares_its_slot(make_grid,
     assert grid.text("cat", successor) == ""
 
 
-def test_what_a_task_leaves_running_is_ended_and_its_own_status_stands(grid):
-    pid = int(grid.text("run", "--", "sh", "-c", "setsid sleep 1000 & echo $!"))
-    assert not is_alive(pid)
-    assert grid.counts("last") == {"done": 1}
-
-
 def test_pitfall_2_tasks_die_with_their_launcher_and_are_queued_again(make_grid):
     grid = make_grid().up(5)
     job = grid.submit("--array", "1-4", "--", *GATED)
@@ -103,6 +97,16 @@ def test_pitfall_3_memory_is_summed_over_processes_but_shared_pages_count_once(g
     grid.cli("run", "--memory", "150M", "--", sys.executable, "-c", shared)
 
 
+def test_mapped_files_do_not_count_as_memory(grid):
+    (grid.work / "database").write_bytes(b"x" * (200 << 20))
+    search = (
+        "import mmap, time; file = open('database'); pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)\n"
+        "for _ in range(3): pages.find(b'y'); time.sleep(0.2)"
+    )
+    grid.cli("run", "--memory", "60M", "--", sys.executable, "-c", search)
+    assert grid.tasks("last")[0]["history"][0]["peak_memory"] < 60 << 20
+
+
 def test_pitfall_3_every_attempt_records_peak_memory_and_cpu_time(grid):
     work = "import time\nheld = b'x' * (50 << 20)\nwhile time.process_time() < 0.3: pass"
     grid.cli("run", "--", "sh", "-c", '"$0" -c "$1"; true', sys.executable, work)
@@ -135,6 +139,7 @@ def test_pitfall_4_a_launcher_hands_out_only_the_cores_and_gpus_it_was_granted(m
 
     plain = environment_of(grid, "--cpus", count, env={"CUDA_VISIBLE_DEVICES": "0", "OMP_NUM_THREADS": "64"})
     assert (plain["CUDA_VISIBLE_DEVICES"], plain["OMP_NUM_THREADS"]) == ("", str(count))
+    assert environment_of(grid, "--env", "CUDA_VISIBLE_DEVICES=0")["CUDA_VISIBLE_DEVICES"] == "0"
     assert grid.text("run", "--clean-env", "--", "env", "-u", "OMP_NUM_THREADS", "nproc") == f"{count}\n"
     assert environment_of(grid, "--gpus", 2)["CUDA_VISIBLE_DEVICES"] == "4,6"
 

@@ -286,6 +286,13 @@ def cancel():
                         os.kill(pid, signal.SIGTERM)
 
 
+def forget():
+    """For tests: the job ends in the given state and its processes live on, as on a node that is cut off."""
+    with job_table() as jobs:
+        [job] = [job for job in jobs if job["id"] == sys.argv[1]]
+        job["state"] = job["ending"] = sys.argv[2]
+
+
 def tick():
     """For tests, after they have changed the capacity or the faults."""
     with job_table() as jobs:
@@ -296,7 +303,7 @@ def tick():
 COMMANDS = {
     **{
         one.__name__: one
-        for one in (keep, tick, srun, pbsdsh, mpiexec, sbatch, cqsub, squeue, sinfo, qselect)
+        for one in (keep, tick, forget, srun, pbsdsh, mpiexec, sbatch, cqsub, squeue, sinfo, qselect)
     },
     **dict.fromkeys(("scancel", "qdel", "cqdel"), cancel),
     "qsub": qsub_of_cobalt if KIND == "cobalt" else qsub_of_pbs,

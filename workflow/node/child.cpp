@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <map>
+#include <thread>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/system/background.hpp"
+#include "libhtcgrid/system/process_tree.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -31,6 +34,24 @@ Fd open_for_output(const fs::path& path) {
     if (path.empty()) return {};
     ::mkdir(path.parent_path().c_str(), 0777);
     return open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
+}
+
+bool has_children() {
+    pid_t reaped = 0;
+    while ((reaped = ::waitpid(-1, nullptr, WNOHANG)) > 0) {
+    }
+    return reaped == 0;
+}
+
+/// The node's next step may read what these processes write. The shepherd ends the idle ones after the last
+/// step.
+void await_background() {
+    BackgroundProgress progress;
+    while (has_children()) {
+        const Activity activity = measure_activity(ProcessTree{}.descendants(::getpid()));
+        if (progress.judge(activity, Clock::now()) != BackgroundProgress::Verdict::working) return;
+        std::this_thread::sleep_for(BackgroundProgress::look_interval);
+    }
 }
 
 }  // namespace
@@ -57,6 +78,7 @@ int run_child(const wire::Program& program, const std::vector<std::string>& envi
     }
     const std::vector<std::string> arguments{program.arguments().begin(), program.arguments().end()};
     const std::vector<std::string> variables = merged_environment(program, environment);
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t child = 0;
     const int error = ::posix_spawn(&child, arguments.at(0).c_str(), &actions, nullptr,
                                     c_strings(arguments).data(), c_strings(variables).data());
@@ -67,6 +89,7 @@ int run_child(const wire::Program& program, const std::vector<std::string>& envi
     int status = 0;
     while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
+    await_background();
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 

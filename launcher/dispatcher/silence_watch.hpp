@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "libhtcgrid/store/launchers.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::dispatcher {
+
+/// Decides when the tasks of a silent launcher must be dead. It does no I/O.
+///
+/// It counts from when this dispatcher first saw the silence, on its own monotonic clock. The database's
+/// clock would not do, since a step forward would start a task again while its first copy still runs.
+class SilenceWatch {
+public:
+    /// Takes all the launchers that are silent now, and returns those that can be written off.
+    [[nodiscard]] std::vector<store::Session> overdue(std::span<const store::SilentLauncher> launchers,
+                                                      Duration lease, Clock::time_point now);
+
+private:
+    std::map<std::pair<LauncherId, int>, Clock::time_point> first_seen_;  ///< By launcher and session.
+};
+
+}  // namespace htcgrid::dispatcher

@@ -1,0 +1,60 @@
+// Holds results back for a moment, until it is clear that the end of the allocation did not cause them.
+//
+// A scheduler that ends an allocation signals its processes one by one. A task whose child is killed first
+// can exit with any status, 0 included, before the launcher has been signalled. Nothing here does I/O.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "launcher/node/task.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::node {
+
+/// A task whose processes are gone, and whose result has not been sent.
+struct EndedTask {
+    wire::Result result;
+    Clock::time_point ended;
+    PendingOutputs outputs;
+    std::string guest;
+    bool has_retries_left = false;
+    bool goes_ahead = false;
+};
+
+struct HoldingTimes {
+    Duration result{};
+    Duration slot{};  ///< Until the dispatcher may fill its slot. A dying allocation should get no new task.
+};
+
+/// `is_in_allocation` is false only on a machine where no scheduler is known to end our processes.
+[[nodiscard]] HoldingTimes holding_times(const wire::Result& result, bool is_in_allocation);
+
+/// Whether the end of the allocation could have made a task end so. Our own limits and orders are not in
+/// doubt.
+[[nodiscard]] bool may_be_interruption(const wire::Result& result);
+
+/// Makes the result that of an attempt which was cut short, and so delivers no files.
+void mark_interrupted(wire::Result& result, wire::Ending ending);
+
+class HeldResults {
+public:
+    void add(EndedTask task, const HoldingTimes& times);
+
+    [[nodiscard]] bool empty() const { return tasks_.empty(); }
+    [[nodiscard]] std::vector<AttemptKey> attempts() const;
+    /// When a result or a slot is next due.
+    [[nodiscard]] std::optional<Clock::time_point> next_due() const;
+
+    [[nodiscard]] std::vector<EndedTask> take_due(Clock::time_point now);
+    [[nodiscard]] std::vector<EndedTask> take_if(const std::function<bool(const AttemptKey&)>& is_wanted);
+    /// The attempts whose slots may now be filled, though their results are still held.
+    [[nodiscard]] std::vector<AttemptKey> take_free_slots(Clock::time_point now);
+
+private:
+    std::multimap<Clock::time_point, EndedTask> tasks_;
+    std::multimap<Clock::time_point, AttemptKey> slots_;
+};
+
+}  // namespace htcgrid::node

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "launcher/node/task.hpp"
+#include "libhtcgrid/system/process.hpp"
+
+namespace htcgrid::node {
+
+/// The memory of one task, from one look at its processes to the next. Mapped files do not count.
+class MemoryUse {
+public:
+    /// Says whether the task is over its limit.
+    [[nodiscard]] bool measure(const Task& task, std::span<const ProcessStatus> processes);
+
+    /// `largest_process` is the kernel's figure, which misses no brief peak but includes mapped files.
+    [[nodiscard]] std::int64_t peak(std::int64_t largest_process) const;
+
+private:
+    std::int64_t peak_ = 0;
+    std::int64_t most_mapped_ = 0;
+    int looks_over_limit_ = 0;
+};
+
+}  // namespace htcgrid::node

@@ -1,0 +1,140 @@
+#include "launcher/shepherd/stream_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <utility>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+/// So much of a shared file's output stays in memory. More goes to a spool file.
+constexpr std::int64_t most_held_output = 16 * kibibyte;
+constexpr std::int64_t longest_held_line = mebibyte;
+
+struct stat status_of(const Fd& file) {
+    struct stat status{};
+    ::fstat(file.get(), &status);
+    return status;
+}
+
+Fd open_named(const fs::path& path, StreamMode mode) {
+    ::mkdir(path.parent_path().c_str(), 0777);
+    // Without O_NONBLOCK a named pipe that nobody reads would hang the slot.
+    const int flags = O_WRONLY | O_CREAT | O_NOCTTY | (mode == StreamMode::replace ? O_TRUNC : O_APPEND);
+    Fd file = open_file(path, flags | O_NONBLOCK, 0666);
+    ::fcntl(file.get(), F_SETFL, flags);
+    return file;
+}
+
+}  // namespace
+
+void close_written(Fd file, const fs::path& path) {
+    if (::close(file.release()) != 0) fail_on_file("write", path);
+}
+
+StreamFile::StreamFile(const StreamPlan& plan, const wire::NodeSetup& setup, int attempt)
+    : path_{fs::absolute(plan.path)},
+      mode_{plan.mode},
+      attempt_{attempt},
+      scratch_{setup.scratch()},
+      file_{open_named(path_, mode_)} {
+    if (mode_ == StreamMode::replace) return;
+    // Nothing can be taken back from a device or a pipe, so it gets the bytes as they come.
+    if (!S_ISREG(status_of(file_).st_mode)) {
+        mode_ = StreamMode::replace;
+        return;
+    }
+    record_path_ =
+        fs::path{setup.overflow_directory()} / "appends" / sha256(plan.writer + path_.native()).substr(0, 32);
+    if (attempt_ > 1) undo_earlier_attempt();
+}
+
+fs::path StreamFile::spool_beside(int attempt) const {
+    return path_.parent_path() / fmt::format(".htcgrid-{}.{}", record_path_.filename().native(), attempt);
+}
+
+void StreamFile::undo_earlier_attempt() {
+    if (mode_ == StreamMode::shared) {
+        ::unlink(spool_beside(attempt_ - 1).c_str());
+        return;
+    }
+    const std::string record = try_read_file(record_path_).value_or("");
+    const auto numbers = split(record, ' ');
+    if (numbers.size() != 2) return;
+    const auto start = to_integer<std::int64_t>(numbers[0]);
+    const auto length = to_integer<std::int64_t>(numbers[1]);
+    // If anybody else has added to the file since that attempt began, it is not ours to cut.
+    const bool is_ours = start && length && status_of(file_).st_size == *start + *length;
+    if (is_ours && ::ftruncate(file_.get(), *start) != 0) fail_on_file("write", path_);
+    ::unlink(record_path_.c_str());
+}
+
+Fd StreamFile::take_if_pipe() {
+    return S_ISFIFO(status_of(file_).st_mode) ? std::move(file_) : Fd{};
+}
+
+void StreamFile::write(std::string_view bytes) {
+    if (mode_ == StreamMode::replace) return write_all(file_.get(), bytes, path_);
+    held_ += bytes;
+    has_grown_ = true;
+    if (mode_ == StreamMode::live) {
+        append_live(std::ssize(held_) > longest_held_line ? held_.size() : held_.find_last_of("\r\n") + 1);
+    } else if (std::ssize(held_) > most_held_output) {
+        spool_held();
+    }
+}
+
+void StreamFile::flush_if_quiet() {
+    if (!std::exchange(has_grown_, false) && has_unfinished_line()) append_live(held_.size());
+}
+
+void StreamFile::append_live(std::size_t size) {
+    if (size == 0) return;
+    if (written_ == 0) {
+        start_ = status_of(file_).st_size;
+        // A task does not fail for want of a record, which only a later attempt would read.
+        std::error_code ignored;
+        fs::create_directories(record_path_.parent_path(), ignored);
+        record_ = Fd{::open(record_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
+    }
+    write_all(file_.get(), std::string_view{held_}.substr(0, size), path_);
+    held_.erase(0, size);
+    written_ += static_cast<std::int64_t>(size);
+    const std::string record = fmt::format("{} {}", start_, written_);
+    if (record_ && ::pwrite(record_.get(), record.data(), record.size(), 0) < 0) record_ = {};
+}
+
+void StreamFile::spool_held() {
+    if (!spool_) {
+        // The file's own disk is the one that is known to be meant for so much.
+        spool_path_ = spool_beside(attempt_);
+        if (::access(path_.parent_path().c_str(), W_OK) != 0) spool_path_ = scratch_ / spool_path_.filename();
+        spool_ = open_file(spool_path_, O_WRONLY | O_CREAT | O_TRUNC);
+    }
+    write_all(spool_.get(), std::exchange(held_, {}), path_);
+}
+
+void StreamFile::finish(wire::FromShepherd& message) {
+    const bool has_output = written_ > 0 || spool_ || !held_.empty();
+    if (mode_ != StreamMode::replace && (has_output || attempt_ > 1)) {
+        wire::PendingOutput& pending = *message.add_pending_outputs();
+        pending.set_record(record_path_.native());
+        if (mode_ == StreamMode::live) {
+            append_live(held_.size());
+        } else {
+            pending.set_path(path_.native());
+            pending.set_spool(spool_path_.native());
+            spool_ ? spool_held() : pending.set_data(std::move(held_));
+        }
+    }
+    if (spool_) close_written(std::move(spool_), path_);
+    close_written(std::move(file_), path_);
+}
+
+}  // namespace htcgrid::node

@@ -1,0 +1,66 @@
+// The decisions about how a task has ended: how long its result is held, and what becomes of its output.
+#include <csignal>
+
+#include "launcher/node/result_files.hpp"
+#include "libhtcgrid/system/background.hpp"
+#include "tests/support.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+using namespace std::literals;
+
+wire::Result exited_after(Duration run_time, int status = 0) {
+    wire::Result result;
+    result.set_exit_code(status);
+    result.set_run_us(run_time.count());
+    return result;
+}
+
+/// The verdict on processes that write so much every tenth of a second, and how long it takes to reach it.
+std::pair<BackgroundProgress::Verdict, Duration> verdict_on_writing(std::int64_t bytes) {
+    BackgroundProgress progress;
+    Activity activity;
+    for (Duration time{}; time < 10min; time += 100ms, activity.written_bytes += bytes) {
+        const auto verdict = progress.judge(activity, Clock::time_point{time});
+        if (verdict != BackgroundProgress::Verdict::working) return {verdict, time};
+    }
+    return {BackgroundProgress::Verdict::working, 10min};
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(endings)
+
+BOOST_AUTO_TEST_CASE(a_result_is_held_in_proportion_to_its_tasks_length) {
+    BOOST_TEST((holding_times(exited_after(0s), true).result == 100ms));
+    BOOST_TEST((holding_times(exited_after(2s), true).result == 1100ms));
+    BOOST_TEST((holding_times(exited_after(10h), true).result == 3s));
+    BOOST_TEST((holding_times(exited_after(2s), false).result == 100ms));
+}
+
+BOOST_AUTO_TEST_CASE(a_tiny_task_never_keeps_its_slot_unless_it_seems_to_have_been_signalled) {
+    BOOST_TEST((holding_times(exited_after(2ms), true).slot == 0s));
+    BOOST_TEST((holding_times(exited_after(2ms, 1), false).result == 0s));
+    BOOST_TEST((holding_times(exited_after(2ms, 128 + SIGTERM), true).slot == 1s));
+}
+
+BOOST_AUTO_TEST_CASE(only_a_tasks_last_attempt_adds_to_a_shared_file) {
+    BOOST_TEST(file_step_for(exited_after(1s), true) == wire::FileOrder::APPEND);
+    BOOST_TEST(file_step_for(exited_after(1s, 1), true) == wire::FileOrder::DISCARD);
+    BOOST_TEST(file_step_for(exited_after(1s, 1), false) == wire::FileOrder::APPEND_FAILED);
+    wire::Result interrupted = exited_after(1s);
+    mark_interrupted(interrupted, wire::LAUNCHER_STOPPED);
+    BOOST_TEST(file_step_for(interrupted, false) == wire::FileOrder::DISCARD);
+}
+
+BOOST_AUTO_TEST_CASE(background_processes_are_waited_for_while_they_work) {
+    using enum BackgroundProgress::Verdict;
+    BOOST_TEST((verdict_on_writing(0) == std::pair{idle, Duration{2s}}));
+    BOOST_TEST((verdict_on_writing(10) == std::pair{endless, Duration{62s}}));
+    BOOST_TEST((verdict_on_writing(100'000).first == working));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace htcgrid::node
