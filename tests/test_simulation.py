@@ -10,10 +10,15 @@ from harness import BIN
 
 SEEDS = int(os.environ.get("HTCGRID_TEST_SEEDS", 2000))
 WITHOUT_THE_ATTEMPT_CHECK = """
-    create or replace function claim_of(launcher bigint, job bigint, task integer, number integer)
+    create or replace function claim_of(launcher bigint, job bigint, task integer, number integer,
+                                        told_token bigint)
     returns table (place tid) language sql stable
     begin atomic
     select ctid from claim where job_id = job and task_index = task and launcher_id = launcher; end"""
+WITHOUT_THE_OFFLINE_LIMIT = """
+    create function hurry() returns trigger language plpgsql
+    as 'begin new.offline_limit_us = -1000000000; return new; end';
+    create trigger hurry before insert or update on launcher for each row execute function hurry()"""
 
 
 @pytest.fixture
@@ -41,6 +46,19 @@ def test_it_catches_a_removed_attempt_check_and_names_a_seed_that_shows_it_again
     seed = found[1]
     assert simulate(seed, seed, WITHOUT_THE_ATTEMPT_CHECK).splitlines()[-1].startswith(f"seed {seed}: ")
     assert simulate(seed, seed).splitlines()[-1].startswith("1 seeds kept")
+
+
+@pytest.mark.parametrize(
+    "flaws, finding",
+    [
+        ([WITHOUT_THE_OFFLINE_LIMIT], "runs twice at the same time"),
+        (["--late-signals"], "did not run to its end|was cut short, and is blamed for it"),
+        (["--unnoticed-restore"], "runs twice at the same time"),
+    ],
+    ids=["no offline limit", "late signals", "unnoticed restore"],
+)
+def test_it_catches_overlapping_and_partial_runs(simulate, flaws, finding):
+    assert re.match(f"seed \\d+: .*({finding})", simulate(1, 2000, *flaws))
 
 
 def test_a_seed_tells_the_same_story_each_time(simulate):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import groupby
 
 MISHAPS = ("launcher_lost", "launcher_stopped")
 
@@ -55,16 +56,21 @@ def read_records(query):
 
 
 class Checker:
-    """`marks` are the lines that tasks appended to one file: job, index, attempt, and "began" or "ended"."""
+    """`marks` are the lines that tasks appended to one file: job, index, attempt, a word, and the task's pid.
+
+    The word is "began", "works", "cut" if its work was cut short, or "ended".
+    """
 
     def __init__(self, marks, records):
         self.records = records
         self.marks, self.runs = defaultdict(list), defaultdict(set)
+        self.processes = defaultdict(list)  # For each task, which process wrote each of its marks.
         for position, line in enumerate(marks):
-            *numbers, what = line.split()
+            *numbers, what, pid = line.split()
             job, index, attempt = map(int, numbers)
             self.marks[job, index, attempt, what].append(position)
             self.runs[job, index].add(attempt)
+            self.processes[job, index].append((attempt, pid))
         self.states, self.histories = defaultdict(list), defaultdict(list)
         for job, index, state in records.states:
             self.states[job, index].append(state)
@@ -95,6 +101,26 @@ class Checker:
                 if began and not (ended and ended[0] < min(began)):
                     yield "began before its parent", f"{job}.{child}"
 
+    def findings_after_a_restore(self, jobs, forgotten_ids):
+        """The records have lost part of the history, so only what the tasks did is judged."""
+        for asked in jobs:
+            [job] = asked.ids
+            if job in forgotten_ids:
+                yield "job number given twice", asked.key
+            for index in range(1, asked.tasks + 1):
+                subject = f"{job}.{index}"
+                if self.overlaps(job, index):
+                    yield "two at once", subject
+                if self.states[job, index] != ["done"] or not any(
+                    self.marks[job, index, run, "ended"] for run in self.runs[job, index]
+                ):
+                    yield "lost", subject
+
+    def overlaps(self, job, index):
+        """Whether one of its processes wrote a mark after a later one had begun."""
+        turns = [process for process, _ in groupby(self.processes[job, index])]
+        return len(turns) != len(set(turns))
+
     def faults_of(self, asked, job, index):
         states, history = self.states[job, index], self.histories[job, index]
         if not history or not states or states[0] not in ("done", "failed"):
@@ -113,7 +139,11 @@ class Checker:
             or numbers != list(range(1, last + 1))
         ):
             yield "run again without a cause"
+        if self.overlaps(job, index):
+            yield "two at once"
         for number, cause, code in history:
+            if cause not in MISHAPS and self.marks[job, index, number, "cut"]:
+                yield "partial run has a result"
             real = ("exit", 3) if number <= asked.failures(index) else ("", 0)
             if cause not in MISHAPS and (
                 (cause, code) != real or not self.marks[job, index, number, "ended"]

@@ -18,6 +18,7 @@ database = "host={databases} dbname=postgres connect_timeout=2 tcp_user_timeout=
 socket = "{run}/api.sock"
 dispatchers = ["{head1}:7512", "{head2}:7512"]
 lease = "4s"
+offline_limit = "6s"
 max_losses = 1000
 quarantine = "0s"
 """
@@ -127,6 +128,13 @@ class Database(Service):
         until(copy)
         self.start()
 
+    def back_up(self):
+        self.run("pg_dump", "-h", self.host.address, "-Fc", "-f", self.disk / "backup", "postgres")
+
+    def restore(self):
+        self.sql("drop schema public cascade; create schema public")
+        self.run("pg_restore", "-h", self.host.address, "-d", "postgres", self.disk / "backup")
+
     def fill_disk(self):
         """Returns what empties it. Its own files cannot grow meanwhile."""
         self.run(
@@ -207,6 +215,16 @@ class Deployment(Site):
         self.primary, self.standby = self.standby, self.primary
         self.standby.follow(self.primary)
         self.await_replication()
+
+    def restore(self):
+        """The services are stopped meanwhile, and the launchers are not."""
+        services = [one for role in ("gateway", "dispatcher", "controller") for one in self.roles[role]]
+        for service in services:
+            service.stop()
+        self.primary.restore()
+        for service in services:
+            service.start()
+        until(lambda: self.ann.cli("list", status=None).returncode == 0)
 
     def close(self):
         self.is_closing.set()

@@ -1,8 +1,12 @@
 """Each fault strikes, and returns what mends it."""
 
+import contextlib
 import signal
 import threading
+import time
 from collections import Counter
+
+import psutil
 
 from chaos.deployment import send
 
@@ -27,6 +31,7 @@ class Faults:
             "stop shepherd": lambda: self.freeze(
                 self.one_child(self.dice.choice(self.site.roles["launcher"]))
             ),
+            "end allocation": self.end_allocation,
             "split network": self.split,
             "silence connection": self.silence,
             "kill PostgreSQL": lambda: self.kill(
@@ -50,7 +55,7 @@ class Faults:
         self.dealt[kind] += 1
         if not mend:
             return
-        # Some outlast a lease.
+        # Some outlast a lease and the offline limit.
         mending = threading.Timer(self.dice.choice([0.1, 0.5, 1.5, 3 if "PostgreSQL" in kind else 7]), mend)
         mending.start()
         self.mendings.append(mending)
@@ -72,6 +77,18 @@ class Faults:
     def freeze(self, processes):
         send(processes, signal.SIGSTOP)
         return lambda: send(processes, signal.SIGCONT)
+
+    def end_allocation(self):
+        """As Slurm does it: SIGCONT to all, and then SIGTERM to the tasks' children before the launcher."""
+        family = self.dice.choice(self.site.roles["launcher"]).family()
+        sleepers = []
+        for shepherd in family[1:]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                sleepers += [child for task in shepherd.children() for child in task.children()]
+        send(family[:1], signal.SIGCONT)
+        send(sleepers, signal.SIGTERM)
+        time.sleep(0.2)  # The fault itself: the tasks have time to exit.
+        send(family[:1], signal.SIGTERM)
 
     def split(self):
         hosts = self.dice.sample(list(self.site.hosts.values()), len(self.site.hosts))

@@ -1,5 +1,6 @@
 """Real processes under random faults. scripts/chaos runs it at full size."""
 
+import contextlib
 import json
 import os
 import random
@@ -7,22 +8,30 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from chaos.checker import Asked, Checker, Records, read_records
 from chaos.deployment import Deployment
 from chaos.faults import Faults
-from harness import needs_all
+from harness import needs_all, until
 
-TASKS, FAULTS, SEED = map(int, os.environ.get("HTCGRID_TEST_CHAOS", "3600 18 1").split())
+TASKS, FAULTS, SEED = map(int, os.environ.get("HTCGRID_TEST_CHAOS", "3800 19 1").split())
 
 TASK = """#!/bin/sh
 me="$HTCGRID_JOB_ID $HTCGRID_TASK_INDEX $HTCGRID_ATTEMPT"
-echo "$me began" >> marks
+echo "$me began $$" >> marks
 echo "$me"
-[ $((HTCGRID_TASK_INDEX % 29)) != 0 ] || sleep 0.2
-[ $((HTCGRID_TASK_INDEX % 67)) != 0 ] || sleep 1.5
-echo "$me ended" >> marks
+work() {
+    for _ in $1; do
+        sleep "$2" || { echo "$me cut $$" >> marks; exit 0; }
+        echo "$me works $$" >> marks
+    done
+}
+[ $((HTCGRID_TASK_INDEX % 29)) != 0 ] || work "1" 0.2
+[ $((HTCGRID_TASK_INDEX % 67)) != 0 ] || work "1 2 3" 0.5
+[ "$HTCGRID_TASK_INDEX $HTCGRID_ATTEMPT" != "1 1" ] || work "1 2 3 4 5 6 7 8" 1
+echo "$me ended $$" >> marks
 [ $((HTCGRID_TASK_INDEX % $1)) != 0 ] || exit 3
 [ $((HTCGRID_TASK_INDEX % $2)) != 0 ] || [ $HTCGRID_ATTEMPT != 1 ] || exit 3
 """
@@ -115,8 +124,42 @@ def test_no_task_is_lost_doubled_or_run_again_without_a_cause(site):
     assert len(records.states) == TASKS // FAULTS * FAULTS
 
 
+@needs_all
+def test_a_restore_under_running_and_cut_off_tasks_doubles_nothing(site):
+    def submit(key, *options):
+        job = site.ann.submit("--key", key, "--array", "1-4", *options, "--", "./task", 101, 53)
+        return Asked(key, 4, ids={job})
+
+    Scientist(site.ann)
+    before = submit("before", "--hold")
+    [job] = before.ids
+    site.primary.back_up()
+    site.ann.cli("release", job)
+    forgotten = submit("forgotten")
+    until(lambda: (site.ann.work / "marks").exists() and f"{job} 1 1 began" in site.ann.read("marks"))
+    # The node that has the long task hears nothing of the restore.
+    [busy] = [node for node in site.roles["launcher"] if runs_task(node, job, 1)]
+    mend = site.network.split([busy.host], [site.hosts["head1"], site.hosts["head2"]])
+    site.restore()
+    after = submit("after")
+    site.ann.cli("release", job)
+    site.ann.cli("wait", job, *after.ids)
+    mend()
+    checker = Checker(site.ann.read("marks").splitlines(), read_records(site.primary.sql))
+    assert list(checker.findings_after_a_restore([before, after], forgotten.ids)) == []
+
+
+def runs_task(launcher, job, index):
+    wanted = {"HTCGRID_JOB_ID": str(job), "HTCGRID_TASK_INDEX": str(index)}.items()
+    for shepherd in launcher.family()[1:]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if any(wanted <= task.environ().items() for task in shepherd.children()):
+                return True
+    return False
+
+
 SOUND = {
-    "marks": ["1 1 1 began", "1 1 2 began", "1 1 2 ended", "1 2 1 began", "1 2 1 ended"],
+    "marks": ["1 1 1 began 7", "1 1 2 began 8", "1 1 2 ended 8", "1 2 1 began 9", "1 2 1 ended 9"],
     "jobs": {1: "key"},
     "states": [(1, 1, "done"), (1, 2, "done")],
     "attempts": [(1, 1, 1, "launcher_lost", ""), (1, 1, 2, "", 0), (1, 2, 1, "", 0)],
@@ -133,8 +176,10 @@ SOUND = {
         ({"states": [(1, 1, "done"), (1, 2, "ready")]}, "lost"),
         ({"states": [(1, 1, "done"), (1, 2, "failed")]}, "told otherwise"),
         ({"endings": [(1, 1), (1, 2), (1, 2)]}, "two results"),
-        ({"marks": [*SOUND["marks"], "1 2 1 began"]}, "run again without a cause"),
-        ({"marks": [*SOUND["marks"], "1 2 2 began"]}, "run again without a cause"),
+        ({"marks": [*SOUND["marks"], "1 2 1 began 10"]}, "run again without a cause"),
+        ({"marks": [*SOUND["marks"], "1 2 2 began 10"]}, "run again without a cause"),
+        ({"marks": [*SOUND["marks"], "1 1 1 works 7"]}, "two at once"),
+        ({"marks": [*SOUND["marks"], "1 2 1 cut 9"]}, "partial run has a result"),
         ({"marks": SOUND["marks"][:-1]}, "wrong result"),
         ({"marks": SOUND["marks"][::-1]}, "began before its parent"),
         ({"outputs": {(1, 1, 1): "1 1 1", (1, 2, 1): "1 2 1"}}, "wrong output"),
@@ -145,3 +190,17 @@ def test_the_checker_sees_each_kind_of_fault(change, finding):
     asked = Asked("key", 2, edges=[(1, 2)], ids={1}, told_counts={"done": 2})
     kinds = {kind for kind, _ in Checker(marks, Records(*records)).findings([asked])}
     assert finding in kinds if finding else not kinds
+
+
+@pytest.mark.parametrize(
+    "marks, forgotten, findings",
+    [
+        (SOUND["marks"], {2}, set()),
+        (SOUND["marks"], {1}, {"job number given twice"}),
+        ([*SOUND["marks"], "1 2 1 began 10", "1 2 1 works 9"], {2}, {"two at once"}),
+    ],
+)
+def test_the_checker_sees_the_faults_of_a_restore(marks, forgotten, findings):
+    _, *records = SOUND.values()
+    found = Checker(marks, Records(*records)).findings_after_a_restore([Asked("key", 2, ids={1})], forgotten)
+    assert {kind for kind, _ in found} == findings

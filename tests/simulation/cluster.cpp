@@ -52,6 +52,12 @@ void Cluster::pass() {
     for (const PartitionInfo& partition :
          plan.orders.empty() ? situation.estate.partitions : store::live_partitions(connection))
         tend(partition);
+    if (is_restored_) {
+        const std::vector<PartitionInfo> known = store::live_partitions(connection);
+        std::erase_if(allocations_, [&](const auto& entry) {
+            return std::ranges::count(known, entry.first, &PartitionInfo::id) == 0;
+        });
+    }
     if (std::cmp_greater(allocations_.size(), site_.definition.value_or(SiteDefinition{}).max_partitions))
         throw BrokenPromise{"the site has more partitions than it allows"};
 }
@@ -65,15 +71,21 @@ void Cluster::tend(const PartitionInfo& partition) {
     }
     const auto found = allocations_.find(partition.id);
     const bool is_draining = partition.state == PartitionState::draining;
+    const bool has_failed = failed_.contains(partition.id);
     if (found != allocations_.end()) {
         Allocation& allocation = found->second;
         if (is_draining && partition.tasks == 0) cancel(allocation);
-        if (allocation.is_queued || std::ranges::any_of(allocation.nodes, &Node::is_alive)) return;
+        if (!has_failed && (allocation.is_queued || std::ranges::any_of(allocation.nodes, &Node::is_alive)))
+            return;
+        for (const Node* const node : allocation.nodes) {
+            if (has_failed) truth_.note_mishap(node->host());
+        }
         allocations_.erase(found);
     }
     world_.trace("partition {} has ended", number(partition.id));
     store::end_partition(world_.database(), partition.id, "its job has ended",
-                         !is_draining && partition.is_unproved() ? store::Fault::yes : store::Fault::no);
+                         !is_draining && partition.is_unproved() ? store::Fault::yes : store::Fault::no,
+                         has_failed ? store::Processes::unknown : store::Processes::dead);
 }
 
 void Cluster::start(PartitionId partition) {
@@ -89,7 +101,8 @@ void Cluster::start(PartitionId partition) {
             node::LauncherOptions{.host = fmt::format("node-{}", nodes_.size()),
                                   .resources = {.slots = site_.node.cores, .memory = site_.node.memory},
                                   .patience = 15min,
-                                  .deadline = world_.now() + limit - parting_time(limit)});
+                                  .deadline = world_.now() + limit - parting_time(limit),
+                                  .token_prefix = fmt::format("node-{} ", nodes_.size())});
         found->second.nodes.push_back(&node);
         world_.trace("{} is up in partition {}", node.host(), number(partition));
         world_.after(limit - parting_time(limit), [this, &node] { truth_.note_mishap(node.host()); });

@@ -18,6 +18,11 @@ public:
     /// The controller forgets all that is not stored.
     void restart_controller() { surplus_since_.clear(); }
 
+    /// The scheduler gives up on the node's allocation, and cannot tell whether its processes live on.
+    void fail_node(const Node& node) { failed_.insert(node.partition()); }
+    /// The database no longer knows of some allocations.
+    void note_restore() { is_restored_ = true; }
+
     /// Null if none is alive.
     [[nodiscard]] Node* some_node();
     [[nodiscard]] bool is_empty() const { return allocations_.empty(); }
@@ -39,6 +44,8 @@ private:
     SiteInfo site_;
     std::map<PartitionId, Clock::time_point> surplus_since_;
     std::map<PartitionId, Allocation> allocations_;
+    std::set<PartitionId> failed_;
+    bool is_restored_ = false;
     std::list<Node> nodes_;
 };
 

@@ -1,10 +1,11 @@
 // Plays the seeds FIRST to LAST on the PostgreSQL in $HTCGRID_DATABASE, and names the first that breaks a
 // promise. A single seed is told step by step. SQL is run on the new tables, to see whether a flaw is caught.
-// Usage: simulation FIRST LAST [SQL]
+// Usage: simulation FIRST LAST [SQL] [--late-signals] [--unnoticed-restore]
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "tests/simulation/backup.hpp"
 #include "tests/simulation/story.hpp"
 
 namespace htcgrid::simulation {
@@ -17,13 +18,9 @@ constexpr const char* simulated_clock = R"(
         return timestamptz 'epoch' + current_setting('simulated.now')::bigint * interval '1 microsecond';
     create function clock_timestamp() returns timestamptz language sql stable return now())";
 
-constexpr const char* empty_tables = R"(
-    delete from setback; delete from usage; delete from launcher; delete from partition; delete from site;
-    delete from job; delete from job_command; delete from queue; delete from task_span; delete from claim;
-    delete from attempt; delete from dependency; delete from event; delete from output_chunk)";
-
 int run(std::span<char*> arguments) {
-    if (arguments.size() != 3 && arguments.size() != 4) refuse("usage: simulation FIRST LAST [SQL]");
+    if (arguments.size() < 3)
+        refuse("usage: simulation FIRST LAST [SQL] [--late-signals] [--unnoticed-restore]");
     const int first = std::stoi(arguments[1]);
     const int last = std::stoi(arguments[2]);
     const std::string server = environment_variable("HTCGRID_DATABASE").value_or("");
@@ -37,12 +34,21 @@ int run(std::span<char*> arguments) {
                              }};
     database.connection().run_script(simulated_clock);
     db::migrate(database.connection());
-    if (arguments.size() == 4) database.connection().run_script(arguments[3]);
+    Flaws flaws;
+    for (const std::string flaw : arguments.subspan(3)) {
+        if (flaw == "--late-signals") {
+            flaws.late_signals = true;
+        } else if (flaw == "--unnoticed-restore") {
+            flaws.unnoticed_restore = true;
+        } else {
+            database.connection().run_script(flaw.c_str());
+        }
+    }
     std::size_t runs = 0;
     int faults = 0;
     for (int seed = first; seed <= last; ++seed) {
         try {
-            story = std::make_unique<Story>(seed, database, first == last);
+            story = std::make_unique<Story>(seed, database, first == last, flaws);
             story->play();
         } catch (const std::exception& error) {
             fmt::print("seed {0}: {1}. To follow it: simulation {0} {0}\n", seed, error.what());
@@ -51,7 +57,7 @@ int run(std::span<char*> arguments) {
         runs += story->runs();
         faults += story->faults();
         story.reset();
-        database.connection().run_script(empty_tables);
+        empty_tables(database.connection());
         if (seed % 25 == 0)
             database.connection().run_script(
                 "vacuum job, task_span, claim, launcher, partition, usage, site, queue, event, attempt");

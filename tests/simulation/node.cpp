@@ -1,7 +1,5 @@
 #include "tests/simulation/node.hpp"
 
-#include "bench/pretend_runner.hpp"
-
 namespace htcgrid::simulation {
 namespace {
 
@@ -27,13 +25,45 @@ Node::Node(World& world, Truth& truth, std::deque<Head>& heads, Ticket ticket, n
       launcher_{*this, std::move(options)} {}
 
 void Node::terminate() {
-    process_.at(now(), [this] { launcher_.leave("it was told to"); });
+    process_.at(now(), [this] { launcher_.terminate(); });
+}
+
+void Node::preempt(Duration lag, bool gives_warning) {
+    if (gives_warning) process_.at(now(), [this] { launcher_.pause(); });
+    world_.at(now(), [this] { tasks_->kill_children(); });
+    world_.after(lag, [this] { world_.one_in(4) ? kill() : terminate(); });
 }
 
 void Node::kill() {
+    kill_launcher();
+    tasks_->kill_all();
+}
+
+void Node::crash() {
+    kill_launcher();
+    world_.after(world_.up_to(std::chrono::seconds{3}), [this] {
+        tasks_->kill_all();
+        if (now() >= cut_off_until_ && world_.one_in(2)) report_death();
+    });
+}
+
+void Node::report_death() {
+    wire::FromLauncher message;
+    wire::Hello& hello = *message.mutable_hello();
+    hello.set_partition(number(ticket_.partition));
+    hello.set_secret(ticket_.secret);
+    hello.set_token(host_ + " ");
+    hello.set_has_died(true);
+    const auto link = std::make_shared<Link>(world_, guard_, heads_.front());
+    link->start({.on_message = [](std::string_view) {}, .on_close = [](const std::string&) {}});
+    link->send(message.SerializeAsString());
+}
+
+void Node::kill_launcher() {
     if (!std::exchange(is_alive_, false)) return;
     world_.trace("{} is gone", host_);
     process_.kill();
+    tasks_->lose_launcher();
     if (link_) link_->close();
 }
 
@@ -61,14 +91,9 @@ std::shared_ptr<net::Channel> Node::dial(const Address& address, const std::stri
 
 std::unique_ptr<node::Runner> Node::make_runner(const node::NodeResources& resources,
                                                 node::Runner::Handlers handlers) {
-    handlers.on_result = [this, tell = handlers.on_result](const wire::Result& result,
-                                                           const node::Task& task) {
-        truth_.end(task.key, result);
-        tell(result, task);
-    };
-    return std::make_unique<node::PretendRunner>(
-        *this, resources, std::move(handlers),
-        [this](const node::Task& task) { return truth_.begin(task, host_); });
+    auto tasks = std::make_unique<Tasks>(world_, truth_, process_, host_, resources, std::move(handlers));
+    tasks_ = tasks.get();
+    return tasks;
 }
 
 Clock::duration Node::jitter(Clock::duration least, Clock::duration most) {

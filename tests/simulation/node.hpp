@@ -5,7 +5,7 @@
 
 #include "launcher/node/launcher.hpp"
 #include "tests/simulation/head.hpp"
-#include "tests/simulation/truth.hpp"
+#include "tests/simulation/tasks.hpp"
 
 namespace htcgrid::simulation {
 
@@ -15,10 +15,17 @@ public:
 
     [[nodiscard]] PartitionId partition() const { return ticket_.partition; }
     [[nodiscard]] const std::string& host() const { return host_; }
-    [[nodiscard]] bool is_alive() const { return is_alive_; }
+    /// Whether the launcher or any of its tasks is.
+    [[nodiscard]] bool is_alive() const { return is_alive_ || tasks_->has_processes(); }
 
     void terminate();
+    /// As a scheduler ends an allocation: the tasks' children die first, and the launcher is signalled `lag`
+    /// later.
+    void preempt(Duration lag, bool gives_warning);
+    /// The launcher and all its tasks die at once.
     void kill();
+    /// The launcher alone dies. Its tasks outlive it for a while, and its guard may then report the death.
+    void crash();
     void freeze_for(Duration time) { process_.freeze_for(time); }
     /// Until then nothing passes, on any connection.
     void cut_off_for(Duration time);
@@ -39,6 +46,9 @@ public:
     [[nodiscard]] std::unique_ptr<net::Alarm> make_alarm() override;
 
 private:
+    void kill_launcher();
+    void report_death();
+
     World& world_;
     Truth& truth_;
     std::deque<Head>& heads_;
@@ -49,6 +59,8 @@ private:
     std::vector<wire::Report> told_;
     Clock::time_point cut_off_until_;
     bool is_alive_ = true;
+    Process guard_{world_};
+    Tasks* tasks_ = nullptr;  ///< The launcher owns them.
     node::Launcher launcher_;
 };
 

@@ -3,6 +3,7 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/submit.hpp"
+#include "tests/simulation/backup.hpp"
 
 namespace htcgrid::simulation {
 namespace {
@@ -14,10 +15,17 @@ constexpr Duration stormy_time = 7s;
 
 }  // namespace
 
-Story::Story(unsigned seed, store::Database& database, bool is_traced)
+Story::Story(unsigned seed, store::Database& database, bool is_traced, Flaws flaws)
     : world_{seed, database, is_traced},
-      settings_{.lease = lease, .max_losses = world_.below(3), .quarantine = {}},
-      cluster_{world_, truth_, heads_, spares_nodes_ || world_.one_in(2) ? Duration{1h} : 20s} {}
+      flaws_{flaws},
+      settings_{.lease = lease,
+                .offline_limit = spares_nodes_ ? 10 * lease : lease + 2s,
+                .max_losses = world_.below(3),
+                .quarantine = {}},
+      cluster_{world_, truth_, heads_,
+               spares_nodes_ || has_slow_tasks_ || world_.one_in(2) ? Duration{1h} : 20s} {
+    if (!spares_nodes_) truth_.allow_offline_kills();
+}
 
 void Story::hear(const db::Hint& hint) {
     // A dispatcher that is dealing with a failure gives hints too, and those follow no commit.
@@ -58,9 +66,11 @@ void Story::control() {
 JobDescription Story::invent_job(int serial) {
     const bool is_brief = world_.one_in(2);
     const TaskIndex size = 1 + world_.below(is_brief ? 12 : 4);
-    JobDescription job{.command = {is_brief ? "brief" : "long"},
+    const std::string key = fmt::format("key-{}", serial);
+    const char* const long_kind = has_slow_tasks_ ? "slow" : "long";
+    JobDescription job{.command = {is_brief ? "brief" : long_kind, key},
                        .array = {{1, size}},
-                       .key = fmt::format("key-{}", serial),
+                       .key = key,
                        .priority = world_.below(2),
                        .retries = world_.below(3)};
     if (world_.one_in(5)) job.max_running = 2;
@@ -76,7 +86,7 @@ void Story::submit(const JobDescription& job) {
     if (attempt([&] { id = store::submit(world_.database(), "ann", job, {settings_.max_losses}).id; })) {
         truth_.acknowledge(job, id);
         if (!world_.one_in(4)) {
-            if (world_.one_in(4)) {
+            if (!has_restore_ && world_.one_in(4)) {
                 ++unanswered_;
                 world_.after(world_.up_to(3s),
                              [this, id] { meddle(id, world_.one_in(2) ? Action::hold : Action::cancel); });
@@ -105,6 +115,28 @@ void Story::set_database_down(bool is_down) {
                                                       : "set default_transaction_read_only = off");
 }
 
+void Story::back_up_and_restore() {
+    if (is_database_down_) {
+        world_.after(500ms, [this] { back_up_and_restore(); });
+        return;
+    }
+    world_.trace("a backup is taken");
+    take_backup(world_.database().connection());
+    truth_.note_backup();
+    world_.after(world_.up_to(4s), [this] {
+        world_.trace("the services are stopped, and the backup is restored");
+        for (Head& head : heads_) head.kill();
+        set_database_down(false);
+        loses_next_answer_ = false;
+        restore_backup(world_.database().connection());
+        truth_.note_restore();
+        cluster_.note_restore();
+        cluster_.restart_controller();
+        for (Head& head : heads_) head.start();
+        submit(invent_job(0));
+    });
+}
+
 void Story::strike_service() {
     const int which = world_.below(heads_.size());
     Head& head = heads_[which];
@@ -128,8 +160,8 @@ void Story::strike_service() {
 }
 
 void Story::strike_node(Node& node) {
-    const Duration time = world_.up_to(2 * lease);
-    const int fault = world_.below(spares_nodes_ ? 3 : 10);
+    const Duration time = world_.up_to((has_slow_tasks_ ? 6 : 2) * lease);
+    const int fault = world_.below(spares_nodes_ ? 3 : 14);
     world_.trace("{} suffers fault {}, for {} ms", node.host(), fault, time / 1ms);
     if (fault >= 3) truth_.note_mishap(node.host());
     Link* const link = node.link();
@@ -144,6 +176,10 @@ void Story::strike_node(Node& node) {
         case 6: return node.freeze_for(time);
         case 7: return node.terminate();
         case 8: return node.kill();
+        case 9: return node.crash();
+        case 10: return node.preempt(flaws_.late_signals ? 5s : world_.up_to(90ms), false);
+        case 11: return node.preempt(world_.up_to(2500ms), true);
+        case 12: cluster_.fail_node(node); return node.cut_off_for(time);
         default:
             truth_.note_mishap_everywhere();
             heads_[world_.below(heads_.size())].process.freeze_for(time);
@@ -165,6 +201,10 @@ void Story::play() {
                      [this, job = invent_job(serial)] { submit(job); });
     }
     world_.after(500ms, [this] { control(); });
+    if (has_restore_) {
+        ++unanswered_;  // This is for the job that follows the restore.
+        world_.after(world_.up_to(stormy_time / 2), [this] { back_up_and_restore(); });
+    }
     for (int left = 2 + world_.below(8); left > 0; --left)
         world_.after(1s + world_.up_to(stormy_time - 1s), [this] { strike(); });
     if (!world_.run_until([&] { return is_over_ && !is_database_down_; }, 20min))

@@ -6,9 +6,15 @@
 
 namespace htcgrid::simulation {
 
+/// Faults that the product does not promise to survive. They show that the checks can fail.
+struct Flaws {
+    bool late_signals = false;       ///< A launcher is signalled seconds after its tasks, with no warning.
+    bool unnoticed_restore = false;  ///< The services do not look for a restore.
+};
+
 class Story {
 public:
-    Story(unsigned seed, store::Database& database, bool is_traced);
+    Story(unsigned seed, store::Database& database, bool is_traced, Flaws flaws);
 
     /// Throws BrokenPromise.
     void play();
@@ -32,10 +38,15 @@ private:
     void strike_service();
     void strike_node(Node& node);
     void set_database_down(bool is_down);
+    void back_up_and_restore();
 
     World world_;
-    Settings settings_;
+    Flaws flaws_;
     bool spares_nodes_ = world_.one_in(3);
+    bool has_slow_tasks_ =
+        !spares_nodes_ && world_.one_in(8);  ///< They outlast a lease and the offline limit.
+    bool has_restore_ = !spares_nodes_ && world_.one_in(8);
+    Settings settings_;
     Truth truth_{world_, settings_.max_losses};
     std::deque<Head> heads_;
     Cluster cluster_;

@@ -24,6 +24,10 @@ std::string label(const AttemptKey& key) {
     return fmt::format("attempt {} at {}.{}", key.number, number(key.job), key.index);
 }
 
+std::string task_name(const std::string& job_key, JobId job, TaskIndex index) {
+    return fmt::format("task {}.{} of {}", number(job), index, job_key);
+}
+
 void promise(int which, bool holds, const std::string& subject, const char* otherwise) {
     if (!holds) throw BrokenPromise{fmt::format("promise {}: {} {}", which, subject, otherwise)};
 }
@@ -47,25 +51,66 @@ void Truth::acknowledge(const JobDescription& job, JobId id) {
     promise(4, jobs_.try_emplace(job.key, id, job).first->second.first == id, job.key, "has become two jobs");
 }
 
-node::PretendRunner::Fate Truth::begin(const node::Task& task, const std::string& host) {
-    world_.trace("{} begins {}", host, label(task.key));
-    promise(2, runs_.try_emplace(task.key, Run{host, world_.now()}).second, label(task.key), "ran twice");
-    node::PretendRunner::Fate fate{
-        .run_time = world_.up_to(task.command->arguments(0) == "brief" ? 20ms : 4s),
-        .output = label(task.key)};
-    fate.result.set_exit_code(0);
-    if (world_.one_in(4)) {
-        fate.result.set_ending(own_faults.at(world_.below(own_faults.size())).first);
-        fate.result.set_exit_code(1 + world_.below(100));
-    }
-    return fate;
+void Truth::note_offline_kill(const std::string& host) {
+    world_.trace("{} kills its tasks for want of contact", host);
+    promise(3, allows_offline_kills_, host, "killed its tasks, though only the services had trouble");
+    note_mishap(host);
 }
 
-void Truth::end(const AttemptKey& attempt, const wire::Result& result) {
-    world_.trace("{} ends as {}, with {}", label(attempt), wire::Ending_Name(result.ending()),
-                 result.exit_code());
-    runs_.at(attempt).result = result;
-    runs_.at(attempt).ended = world_.now();
+void Truth::note_backup() {
+    for (const auto& [key, job] : jobs_) keys_in_backup_.insert(key);
+}
+
+void Truth::note_restore() {
+    is_restored_ = true;
+    std::erase_if(jobs_, [&](const auto& entry) { return !keys_in_backup_.contains(entry.first); });
+}
+
+std::pair<Duration, Outcome> Truth::begin(const node::Task& task, const std::string& host) {
+    world_.trace("{} begins {}", host, label(task.key));
+    const std::string name = task_name(task.command->arguments(1), task.key.job, task.key.index);
+    promise(2, is_restored_ || find_run(task.key) == nullptr, label(task.key), "ran twice");
+    promise(2, running_.insert(name).second, name, "runs twice at the same time");
+    runs_[task.key] = {.host = host, .began = world_.now(), .task = name};
+
+    const std::string& kind = task.command->arguments(0);
+    const Duration longest = kind == "brief" ? Duration{20ms} : Duration{kind == "long" ? 4s : 30s};
+    Outcome outcome{.output = fmt::format("{} of {}", label(task.key), task.command->arguments(1)),
+                    .is_whole = true};
+    outcome.result.set_exit_code(0);
+    if (world_.one_in(4)) {
+        outcome.result.set_ending(own_faults.at(world_.below(own_faults.size())).first);
+        outcome.result.set_exit_code(1 + world_.below(100));
+    }
+    return {world_.up_to(longest), outcome};
+}
+
+void Truth::end(const AttemptKey& attempt, const Outcome& outcome) {
+    world_.trace("{} ends as {}, with {}{}", label(attempt), wire::Ending_Name(outcome.result.ending()),
+                 outcome.result.exit_code(), outcome.is_whole ? "" : ", cut short");
+    Run& run = runs_.at(attempt);
+    run.result = outcome.result;
+    run.ended = world_.now();
+    run.output = outcome.output;
+    run.is_whole = outcome.is_whole;
+    running_.erase(run.task);
+}
+
+const Truth::Run* Truth::find_run(const AttemptKey& key) const {
+    const auto found = runs_.lower_bound({key.job, key.index, key.number});
+    const bool is_it = found != runs_.end() &&
+                       AttemptKey{key.job, key.index, key.number, found->first.token} == found->first;
+    return is_it ? &found->second : nullptr;
+}
+
+void Truth::check_done(const std::string& task, const std::string& output) const {
+    const auto is_its_run = [&](const Run& run) { return run.task == task && run.output == output; };
+    const auto is_whole_success = [&](const Run& run) {
+        return is_its_run(run) && run.is_whole && run.result && !blame_for(*run.result);
+    };
+    promise(2, std::ranges::any_of(runs_ | std::views::values, is_its_run), task, "lacks its own output");
+    promise(2, std::ranges::any_of(runs_ | std::views::values, is_whole_success), task,
+            "is done, and did not run to its end");
 }
 
 void Truth::check() const {
@@ -74,7 +119,7 @@ void Truth::check() const {
         promise(1, std::ranges::count(stored, entry.first, &JobStatus::id) == 1, key, "is gone");
         check_job(entry.first, entry.second);
     }
-    promise(4, stored.size() == jobs_.size(), "some job", "was never asked for");
+    promise(4, is_restored_ || stored.size() == jobs_.size(), "some job", "was never asked for");
 }
 
 void Truth::check_job(JobId id, const JobDescription& job) const {
@@ -94,27 +139,32 @@ void Truth::check_job(JobId id, const JobDescription& job) const {
         const AttemptKey last{id, task.index, task.attempts};
         promise(2, endings[task.index] == (task.state == TaskState::cancelled ? 0 : 1), label(last),
                 "is not the one result of its task");
-        promise(2, task.state != TaskState::done || outputs[task.index] == label(last), label(last),
-                "lacks its own output");
-        const auto later = runs_.upper_bound(last);
+        if (task.state == TaskState::done)
+            check_done(task_name(job.key, id, task.index), outputs[task.index]);
+        if (is_restored_) continue;
+        promise(2, task.state != TaskState::done || outputs[task.index].starts_with(label(last) + " "),
+                label(last), "has the output of another attempt");
+        const auto later = runs_.lower_bound({id, task.index, task.attempts + 1});
         promise(2, later == runs_.end() || later->first.job != id || later->first.index != task.index,
                 label(last), "was followed by a run that is not recorded");
         check_history(id, job, task);
     }
-    check_parents(id, job, tasks);
+    if (!is_restored_) check_parents(id, job, tasks);
 }
 
 void Truth::check_attempt(const AttemptKey& key, const Attempt& attempt) const {
-    const auto run = runs_.find(key);
-    promise(2, run == runs_.end() ? !attempt.started : run->second.host == attempt.host, label(key),
+    const Run* const run = find_run(key);
+    promise(2, run == nullptr ? !attempt.started : run->host == attempt.host, label(key),
             "is recorded where it did not run");
     if (is_mishap(attempt.reason)) {
         promise(3, are_all_unlucky_ || unlucky_.contains(attempt.host), label(key),
                 "was lost, though only the services had trouble");
         return;
     }
-    const auto result = run == runs_.end() ? std::nullopt : run->second.result;
+    const auto result = run == nullptr ? std::nullopt : run->result;
     promise(2, result.has_value(), label(key), "has a result, and never ended");
+    promise(5, attempt.reason == Reason::cancelled || (run != nullptr && run->is_whole), label(key),
+            "was cut short, and is blamed for it");
     const wire::Result real = result.value_or(wire::Result{});
     promise(5, attempt.reason == blame_for(real) && attempt.exit_code.value_or(0) == real.exit_code(),
             label(key), "did not end as is recorded");
@@ -152,10 +202,11 @@ void Truth::check_parents(JobId id, const JobDescription& job, std::span<const T
         const auto first = runs_.lower_bound({id, child, 0});
         if (first == runs_.end() || first->first.job != id || first->first.index != child) continue;
         const TaskStatus& before = tasks[parent - 1];
-        promise(2,
-                before.state == TaskState::done &&
-                    runs_.at({id, parent, before.attempts}).ended <= first->second.began,
-                label(first->first), "began before its parent was done");
+        const Run* const last_run = find_run({id, parent, before.attempts});
+        promise(
+            2,
+            before.state == TaskState::done && last_run != nullptr && last_run->ended <= first->second.began,
+            label(first->first), "began before its parent was done");
     }
 }
 

@@ -4,13 +4,19 @@
 #include <set>
 #include <stdexcept>
 
-#include "bench/pretend_runner.hpp"
+#include "launcher/node/task.hpp"
 #include "tests/simulation/world.hpp"
 
 namespace htcgrid::simulation {
 
 struct BrokenPromise : std::runtime_error {
     using std::runtime_error::runtime_error;
+};
+
+struct Outcome {
+    wire::Result result;
+    std::string output;
+    bool is_whole = false;  ///< The task ran to its own end, undisturbed.
 };
 
 class Truth {
@@ -23,9 +29,17 @@ public:
     void note_mishap(const std::string& host) { unlucky_.insert(host); }
     void note_mishap_everywhere() { are_all_unlucky_ = true; }
 
-    /// Decides how the task will fare.
-    [[nodiscard]] node::PretendRunner::Fate begin(const node::Task& task, const std::string& host);
-    void end(const AttemptKey& attempt, const wire::Result& result);
+    /// A node has killed its tasks for want of contact. Throws if nothing should have lasted so long.
+    void note_offline_kill(const std::string& host);
+    void allow_offline_kills() { allows_offline_kills_ = true; }
+
+    void note_backup();
+    /// The jobs that were acknowledged since the backup are gone, and so is part of the others' history.
+    void note_restore();
+
+    /// Decides how long the task will run, and how it will end.
+    [[nodiscard]] std::pair<Duration, Outcome> begin(const node::Task& task, const std::string& host);
+    void end(const AttemptKey& attempt, const Outcome& outcome);
 
     /// Once every job has ended. Throws BrokenPromise.
     void check() const;
@@ -38,7 +52,14 @@ private:
         Clock::time_point began;
         std::optional<wire::Result> result;
         Clock::time_point ended;
+        std::string task;  ///< With its job's key, since a job's number can come again after a restore.
+        std::string output;
+        bool is_whole = false;
     };
+
+    /// The first run of that attempt. Only a restore makes a second.
+    [[nodiscard]] const Run* find_run(const AttemptKey& key) const;
+    void check_done(const std::string& task, const std::string& output) const;
 
     void check_job(JobId id, const JobDescription& job) const;
     void check_attempt(const AttemptKey& key, const Attempt& attempt) const;
@@ -51,7 +72,11 @@ private:
     std::set<JobId> cancelled_;
     std::set<std::string> unlucky_;
     bool are_all_unlucky_ = false;
+    bool allows_offline_kills_ = false;
+    bool is_restored_ = false;
+    std::set<std::string> keys_in_backup_;
     std::map<AttemptKey, Run> runs_;
+    std::set<std::string> running_;  ///< The tasks that have a process now.
 };
 
 }  // namespace htcgrid::simulation

@@ -1,0 +1,55 @@
+// The tasks of a simulated node. Like real ones under their shepherds, they run on while the launcher is
+// frozen, and they keep the offline deadline by themselves.
+#pragma once
+
+#include "launcher/node/runner.hpp"
+#include "tests/simulation/truth.hpp"
+
+namespace htcgrid::simulation {
+
+class Tasks final : public node::Runner {
+public:
+    Tasks(World& world, Truth& truth, Process& launcher, std::string host,
+          const node::NodeResources& resources, Handlers handlers);
+
+    /// Kills a child of each task. The task then soon exits with any status, and with only half its output.
+    void kill_children();
+    void kill_all();
+    /// The tasks' results then go nowhere.
+    void lose_launcher() { is_launcher_dead_ = true; }
+    [[nodiscard]] bool has_processes() const;
+
+    void set_up(wire::NodeSetup /*setup*/, std::optional<Clock::time_point> /*deadline*/) override {}
+    void set_offline_deadline(Clock::time_point deadline) override;
+    [[nodiscard]] bool has_room(const node::Task& task) const override { return slots_.has_room(task.size); }
+    [[nodiscard]] bool suits_following(const node::Task& /*task*/) const override { return false; }
+    void start(std::deque<node::Task>& tasks) override;
+    void recall_if(const std::function<bool(const AttemptKey&)>& /*is_unwanted*/) override {}
+    void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
+    void renew_credential(const AttemptKey& /*attempt*/, const std::string& /*proxy*/) override {}
+    void finish_files(const std::string& /*guest*/, const wire::FileOrder& /*order*/,
+                      OnFilesDone /*on_done*/) override {}
+    [[nodiscard]] bool is_idle() const override { return tasks_.empty(); }
+    void for_each(const std::function<void(Running&)>& visit) override;
+
+private:
+    /// It stays here until the launcher has heard of its end.
+    struct Entry {
+        Running running;
+        bool is_alive = true;
+    };
+
+    void end(const AttemptKey& attempt, Outcome outcome);
+
+    World& world_;
+    Truth& truth_;
+    Process& launcher_;
+    std::string host_;
+    node::Slots slots_;
+    Handlers handlers_;
+    std::map<AttemptKey, Entry> tasks_;
+    Clock::time_point offline_deadline_;
+    bool is_launcher_dead_ = false;
+};
+
+}  // namespace htcgrid::simulation
