@@ -15,7 +15,7 @@ RunnableJob job(std::int64_t turn, Resources needs = {}, const char* owner = "an
     return {.demand = {.owner = owner, .resources = needs}, .turn = turn, .available = 1000};
 }
 
-Taker taker(int cores, int used = 0, int prefetch = 0) {
+Taker node_of(int cores, int used = 0, int prefetch = 0) {
     return {.offer = {.node = {cores, 100, 1}}, .used = {.cores = used}, .prefetch = prefetch};
 }
 
@@ -32,76 +32,76 @@ std::string order(const std::vector<RunnableJob>& jobs, const std::vector<Taker>
 BOOST_AUTO_TEST_SUITE(matcher)
 
 BOOST_AUTO_TEST_CASE(jobs_take_turns_oldest_first) {
-    BOOST_TEST(order({job(2), job(1), job(3)}, {taker(7)}) == "bacbacb");
+    BOOST_TEST(order({job(2), job(1), job(3)}, {node_of(7)}) == "bacbacb");
 }
 
 BOOST_AUTO_TEST_CASE(the_job_with_fewer_cores_catches_up) {
     std::vector jobs{job(1), job(2)};
     jobs[0].claimed = 3;
-    BOOST_TEST(order(jobs, {taker(8, 3)}) == "bbbab");
+    BOOST_TEST(order(jobs, {node_of(8, 3)}) == "bbbab");
 }
 
 BOOST_AUTO_TEST_CASE(priority_rules_within_an_owner_and_not_between_owners) {
     std::vector jobs{job(1), job(2), job(3, {}, "bob")};
     jobs[1].priority = 9;
-    BOOST_TEST(order(jobs, {taker(4)}) == "bcbc");
+    BOOST_TEST(order(jobs, {node_of(4)}) == "bcbc");
 }
 
 BOOST_AUTO_TEST_CASE(an_owner_with_many_jobs_gets_no_more_than_one_with_few) {
-    BOOST_TEST(order({job(1), job(2), job(3), job(4, {}, "bob")}, {taker(6)}) == "adbdcd");
-    BOOST_TEST(order({job(1), job(2, {}, "bob")}, {taker(1)}, {{"ann", {.turn = 5}}}) == "b");
+    BOOST_TEST(order({job(1), job(2), job(3), job(4, {}, "bob")}, {node_of(6)}) == "adbdcd");
+    BOOST_TEST(order({job(1), job(2, {}, "bob")}, {node_of(1)}, {{"ann", {.turn = 5}}}) == "b");
 }
 
 BOOST_AUTO_TEST_CASE(a_partition_takes_only_its_group_and_site) {
     std::vector jobs{job(1, {}, "bob"), job(2), job(3, {.mode = NodeMode::co}), job(4), job(5)};
     jobs[1].demand.project = "other";
     jobs[3].demand.site = "elsewhere";
-    Taker taker = taker(2);
+    Taker taker = node_of(2);
     taker.offer.group = {"ann", "", NodeMode::vn};
     BOOST_TEST(order(jobs, {taker}) == "ee");
 }
 
 BOOST_AUTO_TEST_CASE(only_tasks_that_can_finish_in_time_start) {
-    Taker taker = taker(2);
+    Taker taker = node_of(2);
     taker.offer.longest_task = 20s;
     BOOST_TEST(order({job(1, {.time = 60s}), job(2, {.time = 5s})}, {taker}) == "bb");
 }
 
 BOOST_AUTO_TEST_CASE(a_whole_node_task_has_its_node_to_itself) {
-    BOOST_TEST(order({job(1, {.mode = NodeMode::co})}, {taker(8), taker(8, 1), taker(4)}) == "aa");
+    BOOST_TEST(order({job(1, {.mode = NodeMode::co})}, {node_of(8), node_of(8, 1), node_of(4)}) == "aa");
 }
 
 BOOST_AUTO_TEST_CASE(work_spreads_over_nodes) {
     std::vector jobs{job(1)};
     jobs[0].available = 2;
-    const auto matches = match(jobs, {taker(4), taker(4)}, {});
+    const auto matches = match(jobs, {node_of(4), node_of(4)}, {});
     BOOST_TEST(matches.at(0).taker != matches.at(1).taker);
 }
 
 BOOST_AUTO_TEST_CASE(small_tasks_do_not_starve_a_wide_one) {
     std::vector jobs{job(1), job(2, {.cpus = 4})};
     jobs[0].claimed = 2;
-    BOOST_TEST(order(jobs, {taker(4, 2)}).empty());
-    BOOST_TEST(order(jobs, {taker(4, 1), taker(4, 2)}) == "aa");
+    BOOST_TEST(order(jobs, {node_of(4, 2)}).empty());
+    BOOST_TEST(order(jobs, {node_of(4, 1), node_of(4, 2)}) == "aa");
 }
 
 BOOST_AUTO_TEST_CASE(waiting_for_a_gpu_or_memory_blocks_nobody_who_needs_neither) {
     std::vector jobs{job(1, {.gpus = 1}), job(2, {.memory = 80}), job(3, {.memory = 10}), job(4)};
     jobs[0].priority = jobs[1].priority = 9;
-    Taker taker = taker(3);
+    Taker taker = node_of(3);
     taker.used = {1, 50, 1};
     BOOST_TEST(order(jobs, {taker}) == "dd");
 }
 
 BOOST_AUTO_TEST_CASE(only_tasks_known_to_be_brief_are_prefetched) {
     std::vector jobs{job(1)};
-    BOOST_TEST(order(jobs, {taker(2, 0, 3)}) == "aa");
+    BOOST_TEST(order(jobs, {node_of(2, 0, 3)}) == "aa");
     jobs[0].mean_run = 1min;
-    BOOST_TEST(order(jobs, {taker(2, 0, 3)}) == "aa");
+    BOOST_TEST(order(jobs, {node_of(2, 0, 3)}) == "aa");
     jobs[0].mean_run = 1ms;
-    BOOST_TEST(order(jobs, {taker(2, 0, 3)}) == "aaaaa");
+    BOOST_TEST(order(jobs, {node_of(2, 0, 3)}) == "aaaaa");
     jobs[0].nears_failure_limit = true;
-    BOOST_TEST(order(jobs, {taker(2, 0, 3)}) == "aa");
+    BOOST_TEST(order(jobs, {node_of(2, 0, 3)}) == "aa");
 }
 
 BOOST_AUTO_TEST_CASE(prefetching_does_not_take_what_is_kept_for_another_job) {
@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(prefetching_does_not_take_what_is_kept_for_another_job) {
         std::vector jobs{job(1, {.memory = 20, .gpus = needs.gpus}), job(2, needs)};
         jobs[0].mean_run = jobs[1].mean_run = 1ms;
         jobs[0].claimed = 5;
-        Taker taker = taker(4, 0, 3);
+        Taker taker = node_of(4, 0, 3);
         taker.used = {5, needs.memory * 5, needs.gpus * 5};
         BOOST_TEST(order({jobs[0]}, {taker}) == "aa");
         BOOST_TEST(order(jobs, {taker}).empty());
@@ -121,11 +121,11 @@ BOOST_AUTO_TEST_CASE(prefetching_pauses_until_a_job_of_long_tasks_has_its_share)
     jobs[0].mean_run = 1ms;
     jobs[0].claimed = 5;
     jobs[1].claimed = 1;
-    BOOST_TEST(order(jobs, {taker(4, 6, 4)}).empty());
+    BOOST_TEST(order(jobs, {node_of(4, 6, 4)}).empty());
     jobs[1].claimed = 2;
-    BOOST_TEST(order(jobs, {taker(4, 7, 4)}) == "a");
+    BOOST_TEST(order(jobs, {node_of(4, 7, 4)}) == "a");
     jobs[1].priority = 1;
-    BOOST_TEST(order(jobs, {taker(4, 7, 4)}).empty());
+    BOOST_TEST(order(jobs, {node_of(4, 7, 4)}).empty());
 }
 
 BOOST_AUTO_TEST_CASE(a_job_that_is_outranked_does_not_stop_its_betters_prefetching) {
@@ -133,7 +133,7 @@ BOOST_AUTO_TEST_CASE(a_job_that_is_outranked_does_not_stop_its_betters_prefetchi
     jobs[0].mean_run = 1ms;
     jobs[0].claimed = 4;
     jobs[1].priority = -1;
-    BOOST_TEST(order(jobs, {taker(4, 4, 3)}) == "aaa");
+    BOOST_TEST(order(jobs, {node_of(4, 4, 3)}) == "aaa");
 }
 
 BOOST_AUTO_TEST_CASE(a_small_job_goes_ahead_of_a_stream_that_does_not_outrank_it) {
@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(a_small_job_goes_ahead_of_a_stream_that_does_not_outrank_it
     jobs[0].claimed = 500;
     jobs[1].available = 3;
     const auto ahead = [&] {
-        return std::ranges::count(match(jobs, {taker(2, 500, 498)}, {}), true, &Match::goes_ahead);
+        return std::ranges::count(match(jobs, {node_of(2, 500, 498)}, {}), true, &Match::goes_ahead);
     };
     BOOST_TEST(ahead() == 1);  // It may be long.
     jobs[1].mean_run = 1ms;
@@ -150,7 +150,7 @@ BOOST_AUTO_TEST_CASE(a_small_job_goes_ahead_of_a_stream_that_does_not_outrank_it
     jobs[1].priority = -1;
     BOOST_TEST(ahead() == 0);
     BOOST_TEST(
-        order({jobs[1]}, {taker(2, 500, 498)}).empty());  // What is prefetched may be all of a better job.
+        order({jobs[1]}, {node_of(2, 500, 498)}).empty());  // What is prefetched may be all of a better job.
 }
 
 BOOST_AUTO_TEST_CASE(the_roomiest_node_gets_each_task_unless_all_will_be_full) {
@@ -158,7 +158,7 @@ BOOST_AUTO_TEST_CASE(the_roomiest_node_gets_each_task_unless_all_will_be_full) {
         std::vector jobs{job(1)};
         jobs[0].available = tasks;
         std::string nodes;
-        for (const Match& one : match(jobs, {taker(2), taker(large_node), taker(3, 3), taker(3)}, {}))
+        for (const Match& one : match(jobs, {node_of(2), node_of(large_node), node_of(3, 3), node_of(3)}, {}))
             nodes += std::to_string(one.taker);
         return nodes;
     };
@@ -170,13 +170,13 @@ BOOST_AUTO_TEST_CASE(the_roomiest_node_gets_each_task_unless_all_will_be_full) {
 BOOST_AUTO_TEST_CASE(streams_take_long_turns_only_among_themselves) {
     std::vector jobs{job(1), job(2)};
     jobs[0].mean_run = jobs[1].mean_run = 1ms;
-    BOOST_TEST(order(jobs, {taker(600)}) ==
+    BOOST_TEST(order(jobs, {node_of(600)}) ==
                std::string(256, 'a') + std::string(256, 'b') + std::string(88, 'a'));
     jobs[1].mean_run = 1min;
-    BOOST_TEST(order(jobs, {taker(4)}) == "abab");
+    BOOST_TEST(order(jobs, {node_of(4)}) == "abab");
     jobs[1].mean_run = 1ms;
     jobs[1].available = 10;
-    BOOST_TEST(order(jobs, {taker(4)}) == "abab");
+    BOOST_TEST(order(jobs, {node_of(4)}) == "abab");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
