@@ -53,7 +53,7 @@ def test_it_catches_a_removed_attempt_check_and_names_a_seed_that_shows_it_again
     [
         ([WITHOUT_THE_OFFLINE_LIMIT], "runs twice at the same time"),
         (["--late-signals"], "did not run to its end|was cut short, and is blamed for it"),
-        (["--unnoticed-restore"], "runs twice at the same time"),
+        (["--unnoticed-restore"], "runs twice at the same time|lacks its own output"),
     ],
     ids=["no offline limit", "late signals", "unnoticed restore"],
 )

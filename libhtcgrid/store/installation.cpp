@@ -64,6 +64,7 @@ std::string guard_against_lost_history(db::Connection& connection, const Install
                           .next<std::int64_t>();
     std::string line = fmt::format(
         "the database has been restored, copied or failed over, so job numbers go on from {}", last + 1);
+    if (continuity == Continuity::restored) connection.run(sql::revoke_claims);
     // The launchers that may be out there were given the limit of the earlier settings.
     const Duration wait = std::max(check.recorded.restore_wait, check.current.restore_wait);
     if (continuity == Continuity::restored && !connection.run(sql::begin_restore_wait, last, wait).empty())

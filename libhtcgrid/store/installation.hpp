@@ -1,9 +1,9 @@
 // Notices that the database has been restored, copied or failed over, and so may have forgotten what happened
-// after some moment. Two things then follow.
+// after some moment. Three things then follow.
 //   1. Job numbers skip far ahead, past any that may have been given out since that moment.
-//   2. Tasks that the database shows as waiting may have been started since, and may still run on a node that
-//   is
-//      out of contact. So its jobs start no task until every such node has killed its tasks.
+//   2. Tasks that it shows as waiting may have been started since, and may still run on a node that is out of
+//      contact. So its jobs start no task until every such node has killed its tasks.
+//   3. Tasks that it shows as running may have sent output since, which is now lost. So they run again.
 #pragma once
 
 #include <optional>

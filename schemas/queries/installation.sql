@@ -24,6 +24,10 @@ from (select pg_get_serial_sequence('job', 'id')::regclass,
              greatest(noted_at, (select submitted_at from job order by id desc limit 1))
       from installation where id = 1) as facts (numbers, since);
 
+-- name: revoke_claims
+-- No launcher has this token, so each finds on its return that its attempts are stale.
+update claim set token = -1 where launcher_id = any (array(select id from launcher where ended_at is null));
+
 -- name: begin_restore_wait
 -- Tasks on this machine end with their gateway, so only other sites and pools call for the wait.
 update installation set last_waiting_job = $1, waits_until = greatest(waits_until, now() + $2::bigint * interval '1 microsecond')

@@ -58,6 +58,7 @@ int run(std::span<char*> arguments) {
         faults += story->faults();
         story.reset();
         empty_tables(database.connection());
+        database.connection().run_script("update installation set origin = '', waits_until = null");
         if (seed % 25 == 0)
             database.connection().run_script(
                 "vacuum job, task_span, claim, launcher, partition, usage, site, queue, event, attempt");

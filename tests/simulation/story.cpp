@@ -1,6 +1,7 @@
 #include "tests/simulation/story.hpp"
 
 #include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/submit.hpp"
 #include "tests/simulation/backup.hpp"
@@ -115,12 +116,18 @@ void Story::set_database_down(bool is_down) {
                                                       : "set default_transaction_read_only = off");
 }
 
+void Story::check_installation(const std::string& data_stamp) {
+    store::check_installation(world_.database().connection(),
+                              store::ServiceFacts{settings_.offline_limit + lease / 4 + 3s, data_stamp});
+}
+
 void Story::back_up_and_restore() {
     if (is_database_down_) {
         world_.after(500ms, [this] { back_up_and_restore(); });
         return;
     }
     world_.trace("a backup is taken");
+    check_installation("original");
     take_backup(world_.database().connection());
     truth_.note_backup();
     world_.after(world_.up_to(4s), [this] {
@@ -129,6 +136,7 @@ void Story::back_up_and_restore() {
         set_database_down(false);
         loses_next_answer_ = false;
         restore_backup(world_.database().connection());
+        if (!flaws_.unnoticed_restore) check_installation("restored");
         truth_.note_restore();
         cluster_.note_restore();
         cluster_.restart_controller();

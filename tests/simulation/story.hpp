@@ -39,6 +39,8 @@ private:
     void strike_node(Node& node);
     void set_database_down(bool is_down);
     void back_up_and_restore();
+    /// As a service does when it starts. Another `data_stamp` than before tells it of a restore.
+    void check_installation(const std::string& data_stamp);
 
     World world_;
     Flaws flaws_;
