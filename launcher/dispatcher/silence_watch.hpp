@@ -16,7 +16,7 @@ namespace htcgrid::dispatcher {
 class SilenceWatch {
 public:
     /// Takes all the launchers that are silent now, and returns those that can be written off.
-    [[nodiscard]] std::vector<store::Session> overdue(std::span<const store::SilentLauncher> launchers,
+    [[nodiscard]] std::vector<store::Session> overdue(std::span<const store::SilentLauncherRecord> launchers,
                                                       Duration lease, Clock::time_point now);
 
 private:

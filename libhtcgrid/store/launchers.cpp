@@ -189,8 +189,8 @@ int expire_leases(Database& database) {
     return static_cast<int>(expired.size());
 }
 
-std::vector<SilentLauncher> read_silent_launchers(db::Connection& connection) {
-    std::vector<SilentLauncher> launchers;
+std::vector<SilentLauncherRecord> read_silent_launchers(db::Connection& connection) {
+    std::vector<SilentLauncherRecord> launchers;
     for (db::Row row : connection.run(sql::read_silent_launchers)) {
         auto& [session, partition, offline_limit, tasks] = launchers.emplace_back();
         row.read(session.launcher, session.number, partition, offline_limit, tasks);

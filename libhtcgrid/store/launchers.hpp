@@ -74,14 +74,14 @@ struct Renewal {
 /// Marks launchers whose leases have run out as silent, and returns how many.
 int expire_leases(Database& database);
 
-struct SilentLauncher {
+struct SilentLauncherRecord {
     Session session;
     PartitionId partition{};
     std::optional<Duration> offline_limit;  ///< Absent if only a confirmed death can free its tasks.
     int tasks = 0;
 };
 
-[[nodiscard]] std::vector<SilentLauncher> read_silent_launchers(db::Connection& connection);
+[[nodiscard]] std::vector<SilentLauncherRecord> read_silent_launchers(db::Connection& connection);
 
 /// Its tasks are lost, unless it has returned since that session. They must be dead by now.
 void write_off_launcher(Database& database, const Session& session);

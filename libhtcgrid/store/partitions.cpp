@@ -131,7 +131,7 @@ std::vector<PartitionInfo> live_partitions(db::Connection& connection) {
             if (PartitionInfo* const partition = find_in(partitions, node.partition))
                 add_node(*partition, node);
         }
-        for (const SilentLauncher& launcher : read_silent_launchers(connection)) {
+        for (const SilentLauncherRecord& launcher : read_silent_launchers(connection)) {
             if (PartitionInfo* const partition = find_in(partitions, launcher.partition)) {
                 ++partition->silent_launchers;
                 partition->tasks += launcher.tasks;

@@ -45,7 +45,9 @@ create view restore_wait as
 -- Attempts and launchers ---------------------------------------------------------------------------
 
 -- Job, task and attempt numbers can come again after a restore. The token is random, and cannot.
+-- It has no default, so a dispatcher of an earlier release that has been left running can hand out nothing.
 alter table claim add token bigint not null default 0;
+alter table claim alter token drop default;
 
 drop function claim_of;
 -- Where a task's claim lies, if that launcher has it for that very attempt.

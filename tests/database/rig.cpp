@@ -49,7 +49,7 @@ std::int64_t Rig::act(const Target& target, Action action) {
 void Rig::lose_launchers(const std::string& condition) {
     connection.run_script(("update launcher set expires_at = 'epoch' where " + condition).c_str());
     store::expire_leases(database);
-    for (const store::SilentLauncher& launcher : store::read_silent_launchers(connection))
+    for (const store::SilentLauncherRecord& launcher : store::read_silent_launchers(connection))
         store::write_off_launcher(database, launcher.session);
 }
 

@@ -65,7 +65,7 @@ void Story::control() {
 }
 
 JobDescription Story::invent_job(int serial) {
-    const bool is_brief = world_.one_in(2);
+    const bool is_brief = !has_slow_tasks_ && world_.one_in(2);
     const TaskIndex size = 1 + world_.below(is_brief ? 12 : 4);
     const std::string key = fmt::format("key-{}", serial);
     const char* const long_kind = has_slow_tasks_ ? "slow" : "long";
@@ -168,8 +168,10 @@ void Story::strike_service() {
 }
 
 void Story::strike_node(Node& node) {
-    const Duration time = world_.up_to((has_slow_tasks_ ? 6 : 2) * lease);
-    const int fault = world_.below(spares_nodes_ ? 3 : 14);
+    // The faults 5 and 6 part a launcher from tasks that run on, which matters most when those are slow.
+    const bool is_long_absence = has_slow_tasks_ && world_.one_in(2);
+    const Duration time = world_.up_to(2 * lease) + (is_long_absence ? 3 * lease : Duration{});
+    const int fault = is_long_absence ? 5 + world_.below(2) : world_.below(spares_nodes_ ? 3 : 14);
     world_.trace("{} suffers fault {}, for {} ms", node.host(), fault, time / 1ms);
     if (fault >= 3) truth_.note_mishap(node.host());
     Link* const link = node.link();

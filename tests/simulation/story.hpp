@@ -46,7 +46,7 @@ private:
     Flaws flaws_;
     bool spares_nodes_ = world_.one_in(3);
     bool has_slow_tasks_ =
-        !spares_nodes_ && world_.one_in(8);  ///< They outlast a lease and the offline limit.
+        !spares_nodes_ && world_.one_in(12);  ///< They outlast a lease and the offline limit.
     bool has_restore_ = !spares_nodes_ && world_.one_in(8);
     Settings settings_;
     Truth truth_{world_, settings_.max_losses};
