@@ -32,7 +32,8 @@ install(FILES completion/htcgrid DESTINATION ${data}/bash-completion/completions
 install(FILES completion/_htcgrid DESTINATION ${data}/zsh/site-functions COMPONENT client)
 install(FILES htcgrid.toml DESTINATION ${data}/htcgrid COMPONENT server)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system COMPONENT server)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md copyright TYPE DOC COMPONENT client)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md copyright
+        TYPE DOC COMPONENT client)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC COMPONENT client)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -97,6 +97,15 @@ def test_pitfall_3_memory_is_summed_over_processes_but_shared_pages_count_once(g
     grid.cli("run", "--memory", "150M", "--", sys.executable, "-c", shared)
 
 
+def test_a_task_has_the_ulimits_of_its_submitter_and_not_those_of_the_gateways_shell(make_grid):
+    grid = make_grid().up(1)
+    grid.cli("down")
+    grid.call("sh", "-c", "ulimit -Ss 4096; ulimit -Sn 512; htcgrid up")
+    show = "htcgrid run -- sh -c 'ulimit -Ss; ulimit -Sn'"
+    assert grid.call("sh", "-c", f"ulimit -Ss 6000; ulimit -Sn 99; {show}").stdout == b"6000\n99\n"
+    assert grid.call("sh", "-c", f"ulimit -Ss 5000; ulimit -Sn 700; {show}").stdout == b"5000\n700\n"
+
+
 def test_mapped_files_do_not_count_as_memory(grid):
     (grid.work / "database").write_bytes(b"x" * (200 << 20))
     search = (
