@@ -8,7 +8,10 @@ import pytest
 from harness import GATED, is_alive, until
 
 # At the first attempt this child sleeps, and is the first process that the allocation's end reaches.
-CHILD = "sh -c 'echo first; [ $HTCGRID_ATTEMPT -gt 1 ] || { echo $$ > .$$; mv .$$ pid.1.1; exec sleep 1000; }; echo last'"
+CHILD = (
+    "sh -c 'echo first; "
+    "[ $HTCGRID_ATTEMPT -gt 1 ] || { echo $$ > .$$; mv .$$ pid.1.1; exec sleep 1000; }; echo last'"
+)
 SCRIPTS = {
     "exits with 0": f"{CHILD} | sort",
     "exits with 1": f"{CHILD} || exit 1",

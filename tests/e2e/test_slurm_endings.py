@@ -12,7 +12,7 @@ PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 PartitionName=urgent Nodes=ALL PriorityTier=9
 """
-# When the child is killed, the task exits with 0, with 1, with the child's status, or dies of the same signal.
+# When the child is killed, the task exits with 0 or 1, or dies of the same signal.
 TASK = """#!/bin/sh
 work() { [ -e go ] || { touch "began.$1"; sleep 1000; }; }
 case $(($1 % 4)) in
@@ -45,7 +45,7 @@ def test_every_task_runs_again_and_none_is_blamed(machine, make_grid, ending):
         # The launchers leave before a limit that they know of, so this one is a surprise to them.
         machine.run("scontrol", "update", f"JobId={batch_job}", "EndTime=now+1")
     else:
-        machine.run("sbatch", "--partition=urgent", "--nodes=2", "--exclusive", "--output=/dev/null", "--wrap=true")
+        machine.run(*"sbatch --partition=urgent --nodes=2 --exclusive --output=/dev/null --wrap=true".split())
     until(lambda: all(grid.reasons(job)))
     state = {"scancel": "CANCELLED", "time limit": "TIMEOUT", "preemption": "PREEMPTED"}[ending]
     until(lambda: machine.squeue("-t", "all", "-j", batch_job, "-o", "%T") == [state])

@@ -70,5 +70,6 @@ def test_output_that_was_added_just_before_its_launcher_died_is_not_added_again(
 
 
 def test_a_task_whose_shared_file_cannot_be_written_fails(grid):
-    grid.cli("run", "--array", "1-2", "--stdout", "d/log", "--", "sh", "-c", "echo x; rm -rf d; touch d", status=None)
+    script = "echo x; rm -rf d; touch d"
+    grid.cli("run", "--array", "1-2", "--stdout", "d/log", "--", "sh", "-c", script, status=1)
     assert "done" not in grid.counts("last")

@@ -109,7 +109,8 @@ def test_a_task_has_the_ulimits_of_its_submitter_and_not_those_of_the_gateways_s
 def test_mapped_files_do_not_count_as_memory(grid):
     (grid.work / "database").write_bytes(b"x" * (200 << 20))
     search = (
-        "import mmap, time; file = open('database'); pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)\n"
+        "import mmap, time; file = open('database')\n"
+        "pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)\n"
         "for _ in range(3): pages.find(b'y'); time.sleep(0.2)"
     )
     grid.cli("run", "--memory", "60M", "--", sys.executable, "-c", search)
