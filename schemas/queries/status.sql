@@ -77,7 +77,9 @@ from (select * from lane where job_id = $1 and last_index >= $2 order by last_in
      lateral (select * from queue where id = queue_id offset 0) as queue;
 
 -- name: has_captured_errors
-select exists (select from output_chunk where job_id = $1 and task_index = $2 and attempt = $3 and part = 2);
+-- A purge leaves an empty chunk behind.
+select exists (select from output_chunk
+               where job_id = $1 and task_index = $2 and attempt = $3 and part = 2 and length(data) > 0);
 
 -- name: find_blocking_parent
 -- A parent that has failed comes before one that is unfinished. One that has been purged comes first of all,
