@@ -61,7 +61,7 @@ int run(std::span<char*> arguments) {
     starter.set({});
     loop.on_signals({SIGTERM, SIGINT}, [&](int) {
         starter.cancel();
-        for (Launcher& launcher : launchers) launcher.leave("it was told to");
+        for (Launcher& launcher : launchers) launcher.terminate();
     });
     loop.run();
     return exit_success;
