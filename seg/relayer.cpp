@@ -104,6 +104,7 @@ private:
         if (piece.bytes.empty()) return record_delivery({std::move(stored), std::move(piece)});
         const std::vector<store::GridJob> jobs = store::read_grid_jobs(connection_, {&stored.job, 1});
         if (jobs.empty()) return;
+        store::begin_relay_piece(connection_, stored.id);
         courier_.send(
             {.id = static_cast<std::int64_t>(stored.id),
              .url = relay.url,

@@ -87,6 +87,8 @@ class Listener(http.server.ThreadingHTTPServer):
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"https://localhost:{self.server_port}"
         self.heard, self.refuses_output = [], False
+        self.answers_output = threading.Event()
+        self.answers_output.set()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def callbacks(self):
@@ -113,6 +115,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         is_refused = self.server.refuses_output and self.command == "PUT"
         if not is_refused:
             self.server.heard.append((self.path, body))
+        if self.command == "PUT":
+            self.server.answers_output.wait()
         self.send_response(500 if is_refused else 200)
         self.send_header("Content-Length", "0")
         self.end_headers()

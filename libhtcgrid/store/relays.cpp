@@ -32,6 +32,10 @@ std::vector<StoredRelay> relays_with_news(db::Connection& connection) {
     return relays;
 }
 
+void begin_relay_piece(db::Connection& connection, RelayId id) {
+    connection.run(sql::begin_relay_piece, id);
+}
+
 void advance_relay(db::Connection& connection, RelayId id, const StreamPiece& delivered) {
     const auto& [index, attempt, part, offset, skip] = delivered.next;
     connection.run(sql::advance_relay, id, index, attempt, part, offset, skip,

@@ -40,6 +40,8 @@ struct StoredRelay {
 /// Those whose source has changed since they last caught up, longest due first.
 [[nodiscard]] std::vector<StoredRelay> relays_with_news(db::Connection& connection);
 
+/// Comes before a piece is sent. One of the three below comes after it.
+void begin_relay_piece(db::Connection& connection, RelayId id);
 void advance_relay(db::Connection& connection, RelayId id, const StreamPiece& delivered);
 void postpone_relay(db::Connection& connection, RelayId id, Duration pause);
 void end_relay(db::Connection& connection, RelayId id, const std::optional<std::string>& failure);

@@ -81,3 +81,8 @@ alter table job add submitter_job bigint, add submitter_index integer;
 
 -- The version of a DAG's node when it was submitted (libhtcgrid/model/node_version.hpp).
 alter table task_detail add version text;
+
+-- Output for GRAM5 clients -------------------------------------------------------------------------
+
+-- A piece is on its way. If the gateway stops meanwhile, nobody knows whether the client has it.
+alter table relay add is_sending boolean not null default false;

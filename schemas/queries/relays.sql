@@ -15,13 +15,22 @@ order by due_at;
 -- name: has_relays
 select exists (select from relay);
 
+-- name: begin_relay_piece
+-- If the last piece was never settled, it is about to be sent again, and the client is told so at the job's end.
+with began as (update relay set is_sending = true where id = $1)
+update grid_job
+set lost_stream = (select stream from relay where id = $1),
+    loss = 'the gateway stopped in the middle, so a piece may have come twice; ''htcgrid cat'' has it whole'
+where id = (select grid_job_id from relay where id = $1 and is_sending);
+
 -- name: advance_relay
 update relay set (task_index, attempt, part, byte_offset, skip, seen_version) = ($2, $3, $4, $5, $6, $7),
-                 failures = 0, due_at = now()
+                 failures = 0, due_at = now(), is_sending = false
 where id = $1;
 
 -- name: postpone_relay
-update relay set failures = failures + 1, due_at = now() + $2::bigint * interval '1 microsecond' where id = $1;
+update relay set failures = failures + 1, due_at = now() + $2::bigint * interval '1 microsecond', is_sending = false
+where id = $1;
 
 -- name: end_relay
 with ended as (delete from relay where id = $1 returning grid_job_id, stream)

@@ -65,6 +65,19 @@ def test_contacts_callbacks_and_output_outlive_the_server_and_the_database(door,
     assert door.grid.reasons(1) == [[None]]
 
 
+def test_a_client_that_may_have_had_a_piece_twice_is_not_told_that_all_is_well(door, ann, listen):
+    listener = listen(ann)
+    listener.answers_output.clear()
+    ann.submit("&" + GATED + streamed(listener), listener)
+    until(listener.output)
+    kill(door.grid.pid("server"))
+    listener.answers_output.set()
+    door.grid.open_gate()
+    last = listener.last_callback()
+    assert last["status"] == FAILED and "may have come twice" in last["gt3-failure-message"]
+    assert door.grid.text("cat", 1) == "one\ntwo\n"
+
+
 def test_register_unregister_restart_and_stdio_update(door, ann, listen):
     first, second, third, fourth = (listen(ann) for _ in range(4))
     contact = ann.submit("&" + GATED + streamed(first), first)
