@@ -2,8 +2,10 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/system/host.hpp"
 #include "schemas/output.sql.hpp"
 
 namespace htcgrid::store {
@@ -124,6 +126,29 @@ void mark_delivered(db::Connection& connection, const std::string& owner, JobId 
                             db::column(files, &api::OutputFile::part));
         }
     });
+}
+
+void relocate_overflows(db::Connection& connection, const std::filesystem::path& directory) {
+    struct File {
+        std::int64_t job;
+        TaskIndex index;
+        std::string name;
+    };
+    std::vector<File> files;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator{directory, ignored}) {
+        // A name begins with its task, as in 7.3.1-5f0c.stdout.
+        const std::string name = entry.path().filename();
+        const std::vector<std::string_view> fields = split(name, '.');
+        if (fields.size() < 2) continue;
+        const auto job = to_integer<std::int64_t>(fields[0]);
+        const auto index = to_integer<TaskIndex>(fields[1]);
+        if (job && index) files.push_back({*job, *index, name});
+    }
+    if (files.empty()) return;
+    connection.run(sql::relocate_overflows, db::column(files, &File::job), db::column(files, &File::index),
+                   db::bytea_column(files, [](const File& file) { return std::string_view{file.name}; }),
+                   db::bytea((directory / "").native()), host_name());
 }
 
 void restart_expiry(db::Connection& connection, JobId job) {

@@ -1,6 +1,7 @@
 // What tasks printed, and the files that they made.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +36,10 @@ void mark_delivered(db::Connection& connection, const std::string& owner, JobId 
 
 /// Lets `keep_jobs` count from now, even for a job that expiry has spared. It locks the job, or its workflow.
 void restart_expiry(db::Connection& connection, JobId job);
+
+/// Records that the long output in this directory is there, and not where it was written. The two differ once
+/// a home has been moved, copied or restored to another path.
+void relocate_overflows(db::Connection& connection, const std::filesystem::path& directory);
 
 [[nodiscard]] Overflow read_overflow(db::Row& row);
 

@@ -58,6 +58,17 @@ update output_overflow set delivered = true where ctid = any (array(
                   where job_id = $1 and task_index = index and attempt = number and part = fetched.part
                   offset 0) as found));
 
+-- name: relocate_overflows
+-- Those named like one of the files $3, and recorded elsewhere, are now in the directory $4 on the host $5.
+update output_overflow
+set host = $5, path = $4::bytea || convert_to(substring(encode(path, 'escape') from '[^/]*$'), 'UTF8')
+where ctid = any (array(
+    select found.ctid
+    from unnest($1::bigint[], $2::integer[], $3::bytea[]) as file (job, index, name),
+         lateral (select ctid, path from output_overflow where job_id = job and task_index = index offset 0) as found
+    where substring(found.path from length(found.path) - length(name)) = '/'::bytea || name
+      and found.path <> $4::bytea || name));
+
 -- name: mark_delivered
 update output_file set delivered = true where ctid = any (array(
     select found.ctid

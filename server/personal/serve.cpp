@@ -5,6 +5,7 @@
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/system/crypto.hpp"
@@ -86,12 +87,23 @@ std::optional<int> stand_by(const Home& home, const RoleLock& lock, const Signal
     return SIGTERM;
 }
 
+/// The gateway starts even if this fails, as it may on a full disk. The next start tries again.
+void find_long_output(const Home& home, const std::string& conninfo) {
+    try {
+        db::Connection connection{conninfo};
+        store::relocate_overflows(connection, home.overflow());
+    } catch (const Error& error) {
+        log::warn("if this home has been moved, its earlier long output cannot be found: {}", error.what());
+    }
+}
+
 void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& signals) {
     const Settings settings = read_settings(home.settings());
     const PrivatePostgres postgres{home};
     const std::string conninfo = postgres.conninfo();
     DiskReserve disk{home, conninfo};  // First, since PostgreSQL may need room to start.
     if (!prepare_database(conninfo, settings, {home.run()}, signals, postgres.data_stamp())) return;
+    find_long_output(home, conninfo);
 
     db::HintBus hints{conninfo};
     auto dispatching = dispatcher_options(conninfo, settings, {home.run()});

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from harness import GATED, ROOT, is_alive, needs_all, remove_tree, until
 from site_mode import Site
 
@@ -56,6 +58,20 @@ def test_a_home_that_was_backed_up_while_it_ran_is_restored_whole(make_grid):
     assert grid.submit("--input", "in", "--key", "k", "--", "cat", "in") == waiting
     assert grid.submit("--hold", "true") > 1_000_000
     assert "there is no" in grid.refusal("status", forgotten)
+
+
+@pytest.mark.parametrize("transfer", [["mv"], ["cp", "-a"]], ids=["moved", "copied"])
+def test_long_output_goes_with_its_home_to_another_path(make_grid, transfer):
+    old, new = make_grid(settings='captured_output = "1K"').up(1), make_grid()
+    printed = old.text("run", "--array", "1000-1001", "seq", "{}")
+    old.cli("down")
+    remove_tree(new.home)
+    old.call(*transfer, old.home, new.home)
+    new.cli("up")
+    assert new.text("cat", 1) == printed
+    new.cli("purge", 1)
+    assert not list(new.home.glob("output/*"))
+    assert len(list(old.home.glob("output/*"))) == (0 if transfer == ["mv"] else 2)
 
 
 @needs_all
