@@ -72,8 +72,15 @@ void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions
 }
 
 api::Submitted send(api::Gateway& gateway, Submission submission) {
-    if (submission.plan) return gateway.submit_plan({std::move(submission.job), std::move(*submission.plan)});
-    return gateway.submit(std::move(submission.job));
+    const std::string key = submission.job.key;
+    const api::Submitted submitted =
+        submission.plan ? gateway.submit_plan({std::move(submission.job), std::move(*submission.plan)})
+                        : gateway.submit(std::move(submission.job));
+    if (!key.empty() && !submitted.created) {
+        note(fmt::format("htcgrid: key {} belongs to job {}, so that job is used and no new one is submitted",
+                         quote(key), number(submitted.id)));
+    }
+    return submitted;
 }
 
 }  // namespace htcgrid::cli

@@ -18,6 +18,21 @@ constexpr std::string_view bare_value = "${HTCGRID_VALUE}";
 constexpr std::string_view quoted_value = R"("${HTCGRID_VALUE}")";
 constexpr int deepest_nesting = 64;
 
+/// A place where text is evaluated, and what to write instead.
+struct EvaluatedPlace {
+    std::string_view name;
+    std::string_view advice;
+};
+
+constexpr EvaluatedPlace in_parameter{"${...}",
+                                      R"(Put it in a variable first, as in: f={}; echo "${f%.txt}")"};
+constexpr EvaluatedPlace in_arithmetic{"arithmetic, which takes only numbers",
+                                       "Use expr, as in: expr {} + 1"};
+constexpr EvaluatedPlace in_subscript{"an array's subscript", "Use a number as the subscript"};
+constexpr EvaluatedPlace in_comparison{"a comparison of numbers in [[ ]]", "Use [ ], as in: [ {} -gt 1 ]"};
+constexpr std::string_view advice_for_input =
+    "Put it in a variable, as in: export f={}, and have the code read that from its environment";
+
 struct HereDocument {
     std::string delimiter;
     bool strips_tabs = false;
@@ -31,12 +46,14 @@ struct HereDocument {
 struct CommandList {
     std::vector<std::string> words;
     std::optional<std::string> word;
-    std::string previous;      ///< The last word, even if an operator of [[ ]] has come since.
-    std::string open;          ///< A '(' for each open parenthesis, and a 'c' for each open `case`.
-    bool is_in_test = false;   ///< Between [[ and ]].
-    bool is_target = false;    ///< The word belongs to a redirection.
-    bool is_input = false;     ///< That is a here-string.
-    bool reads_value = false;  ///< The command has a here-string with a placeholder.
+    std::string input_file;
+    std::string previous;        ///< The last word, even if an operator of [[ ]] has come since.
+    std::string open;            ///< A '(' for each open parenthesis, and a 'c' for each open `case`.
+    bool is_in_test = false;     ///< Between [[ and ]].
+    bool is_target = false;      ///< The word belongs to a redirection.
+    bool is_input = false;       ///< That is a here-string.
+    bool is_input_file = false;  ///< That is a `<` for standard input.
+    bool reads_value = false;    ///< The command has a here-string with a placeholder.
     std::vector<HereDocument> documents;
     std::size_t earlier_documents = 0;  ///< Those of earlier commands on the line.
 };
@@ -44,18 +61,19 @@ struct CommandList {
 /// Copies a script piece by piece, following bash's rules for quotes.
 class ScriptCompiler {
 public:
-    ScriptCompiler(std::string_view script, PlaceholderValue value) : rest_{script}, value_{value} {}
+    ScriptCompiler(std::string_view script, PlaceholderValue value, const ShellVariables* variables = nullptr)
+        : rest_{script}, value_{value}, variables_{variables} {}
 
     CompiledScript compile() {
         read_commands(false);
         if (has_placeholder(out_)) refuse("a {{}} stands where it cannot be replaced: put it in an argument");
-        const bool is_argument = !commands_.empty() && commands_.back().size() > 1 &&
-                                 commands_.back().back() == placeholder &&
-                                 !is_listed(commands_.back().front(), "done fi esac } [[");
+        const bool is_argument = !commands_.empty() && commands_.back().words.size() > 1 &&
+                                 commands_.back().words.back() == placeholder &&
+                                 !is_listed(commands_.back().words.front(), "done fi esac } [[");
         return {std::string{take_value} + out_, uses_value_, is_argument && out_.ends_with(quoted_value)};
     }
 
-    std::vector<std::vector<std::string>> take_commands() { return std::move(commands_); }
+    std::vector<SimpleCommand> take_commands() { return std::move(commands_); }
 
 private:
     std::string_view copy(std::size_t size) {
@@ -67,18 +85,15 @@ private:
 
     bool copy_if_next(std::string_view text) { return rest_.starts_with(text) && !copy(text.size()).empty(); }
 
-    void refuse_text_in(std::string_view place) const {
+    void refuse_text_in(const EvaluatedPlace& place) const {
         if (value_ == PlaceholderValue::number) return;
-        refuse(
-            "a line would be run as code in {}. Hand it over as an argument or in a variable, as in: "
-            "export f={{}}; python3 -c 'import os; print(os.environ[\"f\"])'",
-            place);
+        refuse("a line would be run as code in {}. {}", place.name, place.advice);
     }
 
     /// Replaces a {} if one comes next.
     bool read_placeholder(std::string_view replacement, std::string& word) {
         if (!rest_.starts_with(placeholder)) return false;
-        if (!evaluated_in_.empty()) refuse_text_in(evaluated_in_);
+        if (!evaluated_in_.name.empty()) refuse_text_in(evaluated_in_);
         rest_.remove_prefix(placeholder.size());
         out_ += replacement;
         word += placeholder;
@@ -86,9 +101,9 @@ private:
     }
 
     /// Runs `read` one level deeper. `place` is empty unless the shell evaluates text there.
-    void nested(std::string_view place, const auto& read) {
+    void nested(const EvaluatedPlace& place, const auto& read) {
         if (++depth_ > deepest_nesting) refuse("the script is nested deeper than {}", deepest_nesting);
-        const std::string_view outer = std::exchange(evaluated_in_, place);
+        const EvaluatedPlace outer = std::exchange(evaluated_in_, place);
         read();
         evaluated_in_ = outer;
         --depth_;
@@ -150,9 +165,37 @@ private:
         }
     }
 
+    /// Reads the next `size` characters as the value of that variable, if it is known.
+    bool read_value_of(std::string_view name, std::size_t size, std::string& word) {
+        if (variables_ == nullptr) return false;
+        const auto variable = variables_->find(std::string{name});
+        if (variable == variables_->end()) return false;
+        copy(size);
+        word += variable->second;
+        return true;
+    }
+
+    bool read_known_variable(std::string& word) {
+        if (!rest_.starts_with('$')) return false;
+        const bool has_braces = rest_.starts_with("${");
+        const std::size_t begin = has_braces ? 2 : 1;
+        std::size_t end = begin;
+        while (is_variable_name(rest_.substr(end, 1))) ++end;
+        if (has_braces && rest_.substr(end, 1) != "}") return false;
+        return read_value_of(rest_.substr(begin, end - begin), has_braces ? end + 1 : end, word);
+    }
+
+    void read_piece_of_word(CommandList& list) {
+        const bool is_home = !list.word && rest_.starts_with('~') &&
+                             rest_.substr(1, 1).find_first_not_of("/ \t\n;&|)") == std::string_view::npos;
+        std::string& word = list.word ? *list.word : list.word.emplace();
+        if (!is_home || !read_value_of("HOME", 1, word)) read_unquoted(quoted_value, word);
+    }
+
     /// Reads what begins with a dollar sign or a backtick, if that comes next.
     bool read_expansion(std::string& word, bool is_in_double_quotes, bool is_quoted) {
         if (rest_.starts_with("${}")) refuse("${{}} is no variable: for a dollar sign, write \\${{}}");
+        if (read_known_variable(word)) return true;
         if (copy_if_next("$((")) {
             read_arithmetic('(', ')', 2);
         } else if (copy_if_next("$[")) {
@@ -160,7 +203,7 @@ private:
         } else if (copy_if_next("$(")) {
             nested({}, [&] { read_commands(true); });
         } else if (copy_if_next("${")) {
-            nested("${...}", [&] { read_parameter(is_quoted); });
+            nested(in_parameter, [&] { read_parameter(is_quoted); });
         } else if (rest_.starts_with('`')) {
             nested({}, [&] { read_backticks(is_in_double_quotes); });
         } else if (!copy_if_next("$$")) {
@@ -178,7 +221,7 @@ private:
     }
 
     void read_arithmetic(char opening, char closing, int open) {
-        nested("arithmetic, which takes only numbers", [&] {
+        nested(in_arithmetic, [&] {
             std::string ignored;
             while (!rest_.empty() && open > 0) {
                 if (rest_.front() == opening) ++open;
@@ -241,7 +284,7 @@ private:
         std::string body{rest_.substr(0, size)};
         if (!has_placeholder(body)) return static_cast<void>(copy(size + last_line));
         if (!has_ended) refuse("the here-document has no line {} to end it", quote(document.delimiter));
-        if (document.is_code) refuse_text_in("a here-document that an interpreter reads");
+        if (document.is_code) refuse_text_in({"a here-document that an interpreter reads", advice_for_input});
         if (document.is_quoted) {
             // A variable is expanded only if the delimiter has no quotes, so the body is escaped instead.
             if (!is_variable_name(document.delimiter))
@@ -265,11 +308,11 @@ private:
             refuse("bash expands {{A..B}} before it knows the value of {{}}: use seq, as in $(seq 1 {{}})");
         if (std::exchange(list.is_target, false)) {
             list.reads_value = list.reads_value || (list.is_input && has_placeholder(word));
+            if (list.is_input_file) list.input_file = word;
             return;
         }
-        if (is_in_subscript(word)) refuse_text_in("an array's subscript");
-        if (list.is_in_test && is_evaluated_by_test(list.previous, word))
-            refuse_text_in("a comparison of numbers in [[ ]], unlike one in [ ]");
+        if (is_in_subscript(word)) refuse_text_in(in_subscript);
+        if (list.is_in_test && is_evaluated_by_test(list.previous, word)) refuse_text_in(in_comparison);
         list.previous = word;
         if (word == "]]") list.is_in_test = false;
         if (list.words.empty()) {
@@ -284,22 +327,25 @@ private:
     void end_command(CommandList& list) {
         end_word(list);
         if (const auto program = program_that_evaluates(list.words))
-            refuse_text_in("the arguments of " + quote(*program));
+            refuse_text_in({"the arguments of " + quote(*program), advice_for_code_of(*program)});
         const bool runs_input = runs_its_input(list.words);
         if (std::exchange(list.reads_value, false) && runs_input)
-            refuse_text_in("a here-string that an interpreter reads");
+            refuse_text_in({"a here-string that an interpreter reads", advice_for_input});
         for (; list.earlier_documents < list.documents.size(); ++list.earlier_documents)
             list.documents[list.earlier_documents].is_code = runs_input;
         list.is_target = false;
-        if (!list.words.empty()) commands_.push_back(std::exchange(list.words, {}));
+        SimpleCommand command{std::exchange(list.words, {}), std::exchange(list.input_file, {})};
+        if (!command.words.empty()) commands_.push_back(std::move(command));
     }
 
     void read_redirection(CommandList& list) {
-        if (list.word && to_integer<int>(*list.word)) list.word.reset();  // It is the descriptor's number.
+        const std::optional<int> descriptor = to_integer<int>(list.word.value_or(""));
+        if (descriptor) list.word.reset();
         end_word(list);
         list.is_input = copy_if_next("<<<");
         if (!list.is_input && copy_if_next("<<")) return list.documents.push_back(read_delimiter());
-        if (!list.is_input) copy(rest_.find_first_not_of("<>&|", 1));
+        const std::string_view sign = list.is_input ? "<<<" : copy(rest_.find_first_not_of("<>&|", 1));
+        list.is_input_file = sign == "<" && descriptor.value_or(0) == 0;
         list.is_target = true;
     }
 
@@ -337,7 +383,7 @@ private:
             } else if (std::string_view{"\n;&|()"}.find(letter) != std::string_view::npos) {
                 if (!read_operator(list, is_substitution)) return;
             } else {
-                read_unquoted(quoted_value, list.word ? *list.word : list.word.emplace());
+                read_piece_of_word(list);
             }
         }
         end_command(list);
@@ -345,9 +391,10 @@ private:
 
     std::string_view rest_;
     PlaceholderValue value_;
+    const ShellVariables* variables_;  // Null when compiling, since a node may have other values.
     std::string out_;
-    std::vector<std::vector<std::string>> commands_;
-    std::string_view evaluated_in_;
+    std::vector<SimpleCommand> commands_;
+    EvaluatedPlace evaluated_in_;
     int depth_ = 0;
     bool uses_value_ = false;
 };
@@ -358,8 +405,8 @@ CompiledScript compile_script(std::string_view script, PlaceholderValue value) {
     return ScriptCompiler{script, value}.compile();
 }
 
-std::vector<std::vector<std::string>> simple_commands(std::string_view script) {
-    ScriptCompiler compiler{script, PlaceholderValue::number};
+std::vector<SimpleCommand> simple_commands(std::string_view script, const ShellVariables& variables) {
+    ScriptCompiler compiler{script, PlaceholderValue::number, &variables};
     try {
         static_cast<void>(compiler.compile());
         return compiler.take_commands();

@@ -5,6 +5,7 @@
 // evaluates text a second time, such as eval and arithmetic, are refused.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,8 +27,16 @@ struct CompiledScript {
 /// Throws, with a remedy, if the value of a {} could not stay text.
 [[nodiscard]] CompiledScript compile_script(std::string_view script, PlaceholderValue value);
 
-/// The words of each simple command, without quotes, redirections and leading assignments. A "$" stands for
-/// each expansion. It is as far as the script can be read.
-[[nodiscard]] std::vector<std::vector<std::string>> simple_commands(std::string_view script);
+struct SimpleCommand {
+    std::vector<std::string> words;  ///< Without quotes, redirections and leading assignments.
+    std::string input_file;          ///< The FILE of `< FILE`, or empty.
+};
+
+using ShellVariables = std::map<std::string, std::string>;
+
+/// The commands of a script, as far as it can be read. $NAME, ${NAME} and ~ are replaced if `variables` has
+/// their values. Any other expansion leaves a "$" in its word.
+[[nodiscard]] std::vector<SimpleCommand> simple_commands(std::string_view script,
+                                                         const ShellVariables& variables = {});
 
 }  // namespace htcgrid

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include <fmt/core.h>
+
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid {
@@ -72,6 +75,23 @@ std::optional<std::string> program_that_evaluates(std::span<const std::string> w
             return words[call.program];
     }
     return std::nullopt;
+}
+
+std::string advice_for_code_of(const std::string& program) {
+    const std::vector<InterpreterCall> calls = find_interpreters({&program, 1});
+    // The shell's own commands would evaluate a variable's value too, so a variable is no remedy for them.
+    if (calls.empty()) return fmt::format("Keep the line out of {}", quote(program));
+    const std::string name = printable(program.substr(program.rfind('/') + 1));
+    if (calls.front().is_posix_shell)
+        return fmt::format(R"(Pass it as an argument, as in: {0} -c 'cat "$1"' {0} {{}})", name);
+    if (name.starts_with("python"))
+        return fmt::format("Pass it as an argument, as in: {} -c 'import sys; print(sys.argv[1])' {{}}",
+                           name);
+    if (name.ends_with("awk"))
+        return fmt::format(R"(Put it in a variable, as in: f={{}} {} '$1 == ENVIRON["f"]')", name);
+    if (name == "ssh")
+        return R"(Send it on standard input, as in: printf '%s\n' {} | ssh HOST 'read -r f; cat "$f"')";
+    return "Put it in a variable, as in: export f={}, and have the code read that from its environment";
 }
 
 bool runs_its_input(std::span<const std::string> words) {

@@ -26,6 +26,9 @@ namespace htcgrid {
 /// The program of a simple command that would take a {} as code or as a variable's name, if there is one.
 [[nodiscard]] std::optional<std::string> program_that_evaluates(std::span<const std::string> words);
 
+/// A sentence on how to give a line to a program that `program_that_evaluates` has named.
+[[nodiscard]] std::string advice_for_code_of(const std::string& program);
+
 /// Whether the command is an interpreter that takes its standard input as its program.
 [[nodiscard]] bool runs_its_input(std::span<const std::string> words);
 

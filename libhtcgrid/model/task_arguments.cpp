@@ -13,8 +13,17 @@
 namespace htcgrid {
 namespace {
 
-/// As in 7, -7 and 0.25.
+/// As in 3, -3 and +03.
+bool is_exponent(std::string_view text) {
+    if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+    return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// As in 7, -7, 0.25 and 1e-3.
 bool is_decimal_number(std::string_view line) {
+    const std::size_t mark = line.find_first_of("eE");
+    if (mark != std::string_view::npos && !is_exponent(line.substr(mark + 1))) return false;
+    line = line.substr(0, mark);
     if (line.starts_with('-')) line.remove_prefix(1);
     return !line.empty() && line.front() != '.' && std::ranges::count(line, '.') <= 1 &&
            line.find_first_not_of("0123456789.") == std::string_view::npos;

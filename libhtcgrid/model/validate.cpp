@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -118,6 +119,14 @@ void check_sources(const JobDescription& job) {
     }
 }
 
+/// Whether the job's command or its shell command has that very word.
+bool is_named_by_command(const JobDescription& job, const std::string& path) {
+    return std::ranges::count(job.command, path) > 0 ||
+           std::ranges::any_of(simple_commands(job.shell), [&](const SimpleCommand& command) {
+               return command.input_file == path || std::ranges::count(command.words, path) > 0;
+           });
+}
+
 void check_paths(const JobDescription& job) {
     for (const auto* path : {&job.directory, &job.stdin_path, &job.stdout_path, &job.stderr_path}) {
         check_bytes(*path, limits::path_bytes, "a path");
@@ -134,8 +143,14 @@ void check_paths(const JobDescription& job) {
             refuse("a task cannot write to {}: name a file, or name none and its output is captured",
                    quote(path));
         }
-        if (!path.empty() && path == job.stdin_path && !path.starts_with("/dev/")) {
+        if (path.empty() || path.starts_with("/dev/")) continue;
+        if (path == job.stdin_path)
             refuse("writing {} would empty it before the task reads it: write to another file", quote(path));
+        if (has_many_tasks(job) && has_placeholder(path) && is_named_by_command(job, path)) {
+            refuse(
+                "the command names {}, and writing the task's output there would empty it before the task "
+                "starts: write to another file, such as {}",
+                quote(path), quote(path + ".out"));
         }
     }
     if (job.stdin_digest.empty()) return;

@@ -33,7 +33,7 @@ std::string program_of(const JobDescription& job) {
 std::string name_of_job(const JobDescription& job) {
     if (!job.name.empty()) return job.name;
     if (const auto commands = simple_commands(job.shell); !commands.empty())
-        return program_of({.command = commands.front()});
+        return program_of({.command = commands.front().words});
     return job.command.empty() ? "commands" : program_of(job);
 }
 

@@ -46,16 +46,24 @@ bool is_runnable(const std::string& word, const fs::path& directory, std::string
            ::access((directory / *found).c_str(), X_OK) == 0;
 }
 
-void name_sources_in_code(std::string_view code, fs::path directory, std::string_view search_path,
+/// The variables by which a shell would find files, in a task with that environment.
+ShellVariables shell_variables(Environment environment, std::string_view search_path) {
+    environment["PATH"] = search_path;
+    environment["PWD"] = ".";  // As a relative path it follows each `cd`, and each task's own directory.
+    return environment;
+}
+
+void name_sources_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
                           std::vector<NamedSource>& names);
 
-void name_sources(std::span<const std::string> words, const fs::path& directory, std::string_view search_path,
-                  std::vector<NamedSource>& names) {
+void name_sources(std::span<const std::string> words, const fs::path& directory,
+                  const ShellVariables& variables, std::vector<NamedSource>& names) {
     if (words.empty()) return;
     names.push_back({words.front(), directory});
     // Each wrapper has options of its own, so its program is taken to be the next word that can be run.
     for (std::size_t at = 1; at < words.size() && is_wrapper(names.back().name); ++at) {
-        if (is_runnable(words[at], directory, search_path)) names.push_back({words[at], directory});
+        if (is_runnable(words[at], directory, search_path_in(variables)))
+            names.push_back({words[at], directory});
     }
     for (const InterpreterCall& call : find_interpreters(words)) {
         if (call.script && words[*call.script - 1] == "-m") {
@@ -66,15 +74,16 @@ void name_sources(std::span<const std::string> words, const fs::path& directory,
             names.push_back({words[*call.script], directory, true});
         }
         if (call.is_posix_shell && !call.code.empty())
-            name_sources_in_code(words[call.code.front()], directory, search_path, names);
+            name_sources_in_code(words[call.code.front()], directory, variables, names);
     }
 }
 
-void name_sources_in_code(std::string_view code, fs::path directory, std::string_view search_path,
+void name_sources_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
                           std::vector<NamedSource>& names) {
-    for (const std::vector<std::string>& command : simple_commands(code)) {
-        if (command.size() == 2 && command.front() == "cd") directory /= command.back();
-        name_sources(command, directory, search_path, names);
+    for (const auto& [words, input_file] : simple_commands(code, variables)) {
+        if (words.size() == 2 && words.front() == "cd") directory /= words.back();
+        name_sources(words, directory, variables, names);
+        if (!input_file.empty() && runs_its_input(words)) names.push_back({input_file, directory, true});
     }
 }
 
@@ -92,10 +101,12 @@ fs::path directory_of_tasks(const JobDescription& job) {
 
 std::vector<NamedSource> name_job_sources(const JobDescription& job, const fs::path& directory,
                                           std::string_view search_path) {
+    ShellVariables variables = shell_variables(job.environment, search_path);
+    if (!variables.contains("HOME")) variables["HOME"] = working_account().home;
     std::vector<NamedSource> names;
-    if (!job.from_catalogue) name_sources(job.command, directory, search_path, names);
-    if (!job.shell.empty()) name_sources_in_code(job.shell, directory, search_path, names);
-    for (const std::string& code : job.commands) name_sources_in_code(code, directory, search_path, names);
+    if (!job.from_catalogue) name_sources(job.command, directory, variables, names);
+    if (!job.shell.empty()) name_sources_in_code(job.shell, directory, variables, names);
+    for (const std::string& code : job.commands) name_sources_in_code(code, directory, variables, names);
     if (!job.stdin_path.empty() && runs_its_input(job.command))
         names.push_back({job.stdin_path, directory, true});
     return names;
@@ -122,7 +133,7 @@ FoundSource SourceFinder::file(const std::string& name, const fs::path& path) {
 std::vector<FoundSource> SourceFinder::in_command(std::span<const std::string> words,
                                                   const fs::path& directory, std::string_view search_path) {
     std::vector<NamedSource> names;
-    name_sources(words, directory, search_path, names);
+    name_sources(words, directory, shell_variables({}, search_path), names);
     std::vector<FoundSource> found;
     for (const NamedSource& source : names) {
         // Only the shell knows which file a name with a variable in it means.

@@ -137,6 +137,33 @@ def test_a_key_makes_a_repeated_submission_one_job(grid):
     assert "belongs to job 1" in grid.refusal("submit", "--key", "k", "--", "false")
 
 
+def test_a_repeated_key_says_that_it_gives_the_earlier_job(grid):
+    work = ["--key", "k", "echo", "hi"]
+    assert grid.cli("run", *work).stderr == b""
+    note = b"htcgrid: key 'k' belongs to job 1, so that job is used and no new one is submitted\n"
+    for command, printed in (("run", b"hi\n"), ("submit", b"1\n")):
+        result = grid.cli(command, *work)
+        assert (result.stdout, result.stderr) == (printed, note)
+
+
+def test_a_key_names_its_cancelled_job_until_that_is_purged(grid):
+    work = ["--key", "k", "--hold", "true"]
+    grid.cli("cancel", job := grid.submit(*work))
+    assert grid.submit(*work) == job
+    grid.cli("purge", job)
+    assert grid.submit(*work) > job
+
+
+def test_a_tasks_own_output_file_is_not_one_that_its_command_names(grid):
+    grid.write({"in.txt": "b\na\n", "names": "in.txt\n"})
+    run = ["run", "--each-line", "names"]
+    for stream in ("--stdout", "--stderr"):
+        for work in (["sort", "{}"], ["--shell", "sort '{}' | uniq"], ["--shell", "sort < {}"]):
+            assert "would empty it" in grid.refusal(*run, stream, "{}", *work), work
+    grid.cli(*run, "--stdout", "{}.out", "sort", "{}")
+    assert (grid.read("in.txt"), grid.read("in.txt.out")) == ("b\na\n", "a\nb\n")
+
+
 BAD_SUBMISSIONS = {
     "": "name a program",
     "-- no-such-program": "no program 'no-such-program' on the PATH",

@@ -59,11 +59,33 @@ def test_a_key_is_refused_after_an_edit_to_a_script_but_not_to_data(grid):
         assert REFUSED in grid.refusal(*words), command
 
 
+NAMED_BY_THE_SHELL = ["sh ~/s", 'sh "$HOME/s"', "$PWD/s", "sh ${HERE}/s", "bash < s", "$RUNNER <s"]
+
+
+def test_a_key_is_refused_after_an_edit_to_a_script_that_only_the_shell_can_find(grid):
+    variables = {"HERE": str(grid.work), "RUNNER": "sh"}
+    grid.write({"d/x": ""})
+    for text in [*NAMED_BY_THE_SHELL, "cd ~/d && sh $PWD/../s", "bash -c 'sh $HERE/s'"]:
+        text += "; sort < ~/data; sh -c cat < data; sh 3< data"
+        grid.write({"commands": text})
+        for work in (["--shell", text], ["--commands", "commands"]):
+            words = ["submit", "--hold", "--key", work[0][2:] + text, *work]
+            grid.write({"s": script(1), "data": "1"})
+            job = grid.text(*words, env=variables)
+            grid.write({"data": "2"})
+            assert grid.text(*words, env=variables) == job, work
+            grid.write({"s": script(2)})
+            assert "s' has changed since" in grid.refusal(*words, env=variables), work
+
+
 def test_a_key_of_the_python_client(grid, monkeypatch):
     monkeypatch.setenv("HTCGRID_HOME", str(grid.home))
     monkeypatch.chdir(grid.work)
     client = htcgrid.Client()
-    for key, command in enumerate([["./s", "a"], ["env", "A=1", "sh", "-e", "s", "a"], "true; ./s a | cat"]):
+    for name, value in {"HOME": grid.work, "HERE": grid.work, "RUNNER": "sh"}.items():
+        monkeypatch.setenv(name, str(value))
+    commands = [["./s", "a"], ["env", "A=1", "sh", "-e", "s", "a"], "true; ./s a | cat", *NAMED_BY_THE_SHELL]
+    for key, command in enumerate(commands):
         options = {"key": str(key), "shell": isinstance(command, str)}
         grid.write({"s": script(1)})
         job = client.submit(command, **options)
@@ -167,6 +189,13 @@ def test_a_farm_does_not_resume_with_another_program(grid):
     grid.write({"s": filter_script(1)})
     grid.cli(*FARM, "sh", "s", env={"SSH_TTY": "2"})
     assert grid.read("out") == "v1 1\nv1 2\n"
+
+
+def test_a_farm_does_not_resume_after_an_edit_to_a_script_in_the_home_directory(grid):
+    grid.write({"in": "1\n2\n", "s": filter_script(1), "go": "", "2.fails": ""})
+    grid.cli(*FARM, "--shell", "sh ~/s", status=1)
+    grid.write({"s": filter_script(2)})
+    assert "/s' has changed since the unfinished run" in grid.refusal(*FARM, "--shell", "sh ~/s")
 
 
 @pytest.mark.parametrize("is_killed", [False, True])

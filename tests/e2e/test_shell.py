@@ -60,6 +60,32 @@ def test_a_line_that_would_run_as_code_is_refused_and_a_number_is_not(grid, line
     assert grid.text("run", "--each-line", "-", "--", *doubled, input=b"0.25\n-3\n") == "0.5\n-6\n"
 
 
+def test_a_number_may_have_an_exponent(grid):
+    run = ["run", "--each-line", "-", "--", "awk", "BEGIN { print {} * 2 }"]
+    assert grid.text(*run, input=b"1e-3\n-2.5E+2\n3e1\n") == "0.002\n-500\n60\n"
+    for line in (b"e3", b"-e3", b"1e", b"1e-", b"1e3e3", b"1e3.5", b"1e+-3", b"1exit"):
+        assert "would be run as code" in grid.refusal(*run, input=line), line
+
+
+def test_a_refusal_gives_advice_that_fits_and_is_accepted(grid, lines):
+    for script, advice in {
+        "bash -c 'cat n/{}'": """bash -c 'cat "$1"' bash {}""",
+        "python3 -c 'print({})'": "python3 -c 'import sys; print(sys.argv[1])' {}",
+        "awk '/{}/'": """f={} awk '$1 == ENVIRON["f"]'""",
+        "echo ${f:-{}}": 'f={}; echo "${f%.txt}"',
+        "echo $(( {} + 1 ))": "expr {} + 1",
+        "[[ {} -gt 1 ]]": "[ {} -gt 1 ]",
+    }.items():
+        assert grid.refusal("submit", *lines, "--shell", script).endswith(f"as in: {advice}\n"), script
+        grid.cli("submit", "--dry-run", *lines, "--shell", advice)
+    assert "Keep the line out of 'eval'" in grid.refusal("submit", *lines, "--shell", "eval {}")
+
+
+def test_a_pipeline_has_the_status_of_its_last_command_unless_pipefail_is_set(grid):
+    grid.cli("run", "--shell", "false | cat")
+    grid.cli("run", "--shell", "set -o pipefail; false | cat", status=1)
+
+
 def test_every_client_has_bash(grid, monkeypatch):
     assert grid.text("run", "--shell", "echo {} {1..3}") == "{} 1 2 3\n"
     grid.cli("run", "--commands", "-", input=b"{ sleep 0.3; echo out; echo err >&2; } &> log")

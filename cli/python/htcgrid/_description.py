@@ -164,7 +164,10 @@ def sources(
         [os.fsdecode(word) for word in words],
         [os.fsdecode(line) for line in lines],
         os.fsdecode(directory),
-        os.fsdecode(environment.get(b"PATH", DEFAULT_PATH)),
+        {
+            os.fsdecode(name): os.fsdecode(value)
+            for name, value in {b"PATH": DEFAULT_PATH, **environment}.items()
+        },
     )
     return [{"name": to_json(os.fsencode(name)), "digest": digest} for name, digest in found.items()]
 
