@@ -270,7 +270,7 @@ void BatchSite::end(const PartitionInfo& partition, const BatchJob* job, std::st
         watched_accounts_[clerk_.account_of(partition)] = Clock::now() + vanished_job_watch;
     store::end_partition(
         database_, partition.id, note, is_fault ? Fault::yes : Fault::no,
-        job != nullptr && job->has_lost_node ? store::Processes::unknown : store::Processes::dead);
+        has_confirmed_death(partition, job) ? store::Processes::dead : store::Processes::unknown);
     clerk_.clean_up(partition);
     log::info("partition {} has ended: {}", number(partition.id), note);
 }

@@ -87,6 +87,12 @@ bool is_gone(const PartitionInfo& partition, const std::string& last_words, Dura
            partition.since_submission > patience;
 }
 
+bool has_confirmed_death(const PartitionInfo& partition, const BatchJob* job) {
+    if (job == nullptr) return true;
+    // A job of several nodes can outlive one that is cut off, and then end in the usual way without it.
+    return !job->has_lost_node && (partition.nodes <= 1 || partition.silent_launchers == 0);
+}
+
 std::string epitaph(const PartitionInfo& partition, const BatchJob* job, const std::string& last_words) {
     std::string account = account_of_end(partition, job, !last_words.empty());
     constexpr std::string_view opening = "; its last words: ";

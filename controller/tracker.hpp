@@ -29,6 +29,9 @@ namespace htcgrid::controller {
 /// For one that may be gone. A job that has left no trace may be one that the listing does not show yet.
 [[nodiscard]] bool is_gone(const PartitionInfo& partition, const std::string& last_words, Duration patience);
 
+/// Whether the end of its batch job proves that its tasks are dead. `job` is as below.
+[[nodiscard]] bool has_confirmed_death(const PartitionInfo& partition, const BatchJob* job);
+
 /// Why it has ended. `job` is its last entry in a listing, if it has one.
 [[nodiscard]] std::string epitaph(const PartitionInfo& partition, const BatchJob* job,
                                   const std::string& last_words);

@@ -22,6 +22,8 @@ constexpr auto start_delay = 10ms;
 /// Beyond the tasks' grace, how long a leaving launcher tries to deliver their results.
 constexpr auto farewell_time = 5s;
 
+/// One user's --warn may cost the other users of a partition at most this much of its time.
+constexpr auto longest_shared_retirement = 15min;
 /// Slurm sends SIGCONT to all of a job's processes just before SIGTERM.
 constexpr auto pause_time = 3s;
 
@@ -321,7 +323,9 @@ void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outp
     if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline) {
         if (now >= options_.deadline) result.set_detail("its partition reached its time limit");
         // It was warned of the partition's end, and would be warned again at once if it came back here.
-        if (now + milliseconds{task.command->warning_ms()} + 1s >= options_.deadline) is_retiring_ = true;
+        Duration warning = milliseconds{task.command->warning_ms()};
+        if (options_.is_shared) warning = std::min<Duration>(warning, longest_shared_retirement);
+        if (now + warning + 1s >= options_.deadline) is_retiring_ = true;
     }
     backlog_.note_finished(task.size.cores, now);
     hold({std::move(result), now, std::move(outputs), task.guest, task.has_retries_left, task.goes_ahead});

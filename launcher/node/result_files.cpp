@@ -18,7 +18,9 @@ void ResultFiles::add(EndedTask task) {
     order.set_step(file_step_for(task.result, task.has_retries_left));
     *order.mutable_outputs() = std::move(task.outputs);
     const bool is_discarded = order.step() == wire::FileOrder::DISCARD;
-    if (!is_discarded) {
+    // After a failure the record stays, so that `retry` can take the failed output out of a file that grows
+    // live.
+    if (order.step() == wire::FileOrder::APPEND) {
         auto& [guest, removal] = removals_[attempt];
         guest = task.guest;
         removal.set_step(wire::FileOrder::REMOVE_RECORDS);

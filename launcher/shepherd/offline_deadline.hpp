@@ -13,7 +13,7 @@ namespace htcgrid::node {
 
 /// The detail of an attempt that was killed at its deadline.
 inline constexpr const char* offline_ending =
-    "it had no contact for the time offline_limit, and the task was ended";
+    "it was out of contact for longer than the setting offline_limit";
 
 [[nodiscard]] std::chrono::nanoseconds time_since_boot();
 

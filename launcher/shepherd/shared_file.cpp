@@ -3,11 +3,13 @@
 #include <fcntl.h>
 
 #include <list>
+#include <thread>
 
 #include "launcher/shepherd/stream_file.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -18,10 +20,25 @@ std::string piece_of(const wire::PendingOutput& output, std::int64_t offset) {
     return offset < std::ssize(output.data()) ? output.data().substr(offset) : "";
 }
 
-/// Returns false on a file system that has no locks. Closing the file lets go of the lock.
+/// Returns false on a file system that has no locks, and if the lock is kept by somebody who is not writing.
+/// Closing the file lets go of the lock.
 bool lock_whole(const Fd& file) {
+    constexpr std::chrono::seconds patience{10};
     flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    return ::fcntl(file.get(), F_OFD_SETLKW, &whole) == 0;
+    off_t size = -1;
+    for (Clock::time_point last_growth; ::fcntl(file.get(), F_OFD_SETLK, &whole) != 0;) {
+        if (errno != EAGAIN && errno != EACCES) return false;
+        if (const off_t now = ::lseek(file.get(), 0, SEEK_END); std::exchange(size, now) != now)
+            last_growth = Clock::now();
+        if (Clock::now() - last_growth > patience) return false;
+        std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    }
+    return true;
+}
+
+/// Where the holder of a file's lock notes the append that is under way.
+fs::path note_for(const fs::path& path, const fs::path& record) {
+    return record.parent_path() / sha256(path.native());
 }
 
 /// Whether all that the file holds after the noted offset is the beginning of that output.
@@ -66,8 +83,7 @@ void append_whole(wire::PendingOutput output, bool has_succeeded) {
     const Fd file = open_file(output.path(), O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY, 0666);
     const bool is_locked = lock_whole(file);
     // Without a lock a note may be that of an append that is still going on, so each task keeps its own.
-    const fs::path note =
-        is_locked ? record.parent_path() / sha256(output.path()) : fs::path{output.record() + ".new"};
+    const fs::path note = is_locked ? note_for(output.path(), record) : fs::path{output.record() + ".new"};
     if (is_locked) undo_unfinished_append(file, note);
     if (::access(record.c_str(), F_OK) == 0) return;
 
@@ -84,6 +100,13 @@ void append_whole(wire::PendingOutput output, bool has_succeeded) {
 }
 
 }  // namespace
+
+void mend_shared_file(const fs::path& path, const fs::path& record) {
+    const Fd file = open_file(path, O_WRONLY | O_APPEND | O_NOCTTY);
+    if (!lock_whole(file)) return;
+    const PassingFile note{note_for(path, record)};
+    undo_unfinished_append(file, note.path());
+}
 
 void carry_out(const wire::FileOrder& order) {
     std::list<PassingFile> spools;

@@ -5,9 +5,14 @@
 // If the launcher is lost before the result is stored, the next attempt finds that record and adds nothing.
 #pragma once
 
+#include "libhtcgrid/system/files.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {
+
+/// Takes out the half of an append that was cut short. That needs its spool file, so it comes before one is
+/// deleted.
+void mend_shared_file(const fs::path& path, const fs::path& record);
 
 /// Throws if a file cannot be written, which then holds none of that output.
 void carry_out(const wire::FileOrder& order);

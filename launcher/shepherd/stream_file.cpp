@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "launcher/shepherd/shared_file.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -61,6 +62,7 @@ fs::path StreamFile::spool_beside(int attempt) const {
 
 void StreamFile::undo_earlier_attempt() {
     if (mode_ == StreamMode::shared) {
+        mend_shared_file(path_, record_path_);
         ::unlink(spool_beside(attempt_ - 1).c_str());
         return;
     }

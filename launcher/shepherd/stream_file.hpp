@@ -2,7 +2,7 @@
 //
 // An attempt that is run again must leave nothing behind in a file that is appended to. So there are small
 // files, called records, in appends/ of the directory for long output. A record is removed once the
-// dispatcher has acknowledged the task's last result.
+// dispatcher has acknowledged the task's success.
 #pragma once
 
 #include <string>

@@ -119,7 +119,8 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
                   .cpu_limit = std::chrono::milliseconds{command.cpu_limit_ms()},
                   .warn_after = warning_time(command, task),
                   .warns_of_partition_end = warns_of_partition_end(command, task)};
-    if (command.kind() == wire::Command::COMMANDS) plan.arguments = {"/bin/bash", "-c", task.detail().line()};
+    if (command.kind() == wire::Command::COMMANDS)
+        plan.arguments = {"/bin/bash", "--norc", "-c", task.detail().line()};
     for (const std::string& argument : command.arguments()) plan.arguments.push_back(fill(argument));
     for (const std::string& output : command.outputs()) plan.outputs.push_back(fill(output));
     if (task.detail().has_feed()) {

@@ -120,6 +120,10 @@ private:
             return;
         }
         if (!left.empty() && result_.detail().empty()) result_.set_detail(describe_ended(left, verdict));
+        // What was piped to them is lost, so the task has not done its work.
+        if (verdict == BackgroundProgress::Verdict::stuck && result_.ending() == wire::EXITED &&
+            result_.exit_code() == 0)
+            result_.set_ending(wire::OUTPUT_FAILED);
         terminate();
     }
 

@@ -204,9 +204,8 @@ void write_off_launcher(Database& database, const Session& session) {
             ledger.connection().run(sql::lock_silent_launcher, session.launcher, session.number);
         if (locked.empty()) return;
         const auto note = note_if_ended(ledger.connection(), locked.front().next<PartitionId>());
-        end_launchers(
-            ledger, {&session.launcher, 1},
-            note.value_or("it was silent until its lease ran out, and then for the time offline_limit"));
+        end_launchers(ledger, {&session.launcher, 1},
+                      note.value_or("it was out of contact for longer than the setting offline_limit"));
     });
 }
 

@@ -29,7 +29,9 @@ Activity measure_activity(std::span<const ProcessStatus> processes) {
     Activity activity;
     for (const ProcessStatus& process : processes) {
         activity.cpu_time += process.cpu_time;
-        activity.written_bytes += number_after("wchar:", read_process_file(process.pid, "io")).value_or(0);
+        const std::string counters = read_process_file(process.pid, "io");
+        activity.written_bytes += number_after("wchar:", counters).value_or(0);
+        activity.read_bytes += number_after("rchar:", counters).value_or(0);
         activity.unread_bytes += unread_input_of(process.pid);
         activity.is_runnable = activity.is_runnable || process.is_runnable;
     }
@@ -51,14 +53,17 @@ BackgroundProgress::Verdict BackgroundProgress::judge(const Activity& activity, 
     // The sums fall when a process ends, which is progress too.
     const Duration cpu_time = std::chrono::abs(activity.cpu_time - past.at_start.cpu_time);
     const std::int64_t written = std::abs(activity.written_bytes - past.at_start.written_bytes);
-    const bool is_reading = activity.unread_bytes != past.at_start.unread_bytes;
+    const std::int64_t read = std::abs(activity.read_bytes - past.at_start.read_bytes);
+    const bool is_reading = activity.unread_bytes != past.at_start.unread_bytes || read > 256 * kibibyte;
     const bool is_mostly_runnable = 2 * past.runnable_looks > past.looks;
     if (cpu_time > length / 5 || written > 64 * kibibyte || is_reading || is_mostly_runnable) {
         last_busy_ = now;
         return Verdict::working;
     }
-    if (cpu_time <= length / 20 && written == 0) return Verdict::idle;
-    return now - last_busy_ > slow_limit ? Verdict::endless : Verdict::working;
+    const bool has_input = activity.unread_bytes > 0;
+    if (cpu_time <= length / 20 && written == 0 && read < 16 * kibibyte && !has_input) return Verdict::idle;
+    if (now - last_busy_ <= slow_limit) return Verdict::working;
+    return has_input ? Verdict::stuck : Verdict::endless;
 }
 
 std::string describe_ended(std::span<const ProcessStatus> processes, BackgroundProgress::Verdict verdict) {
@@ -72,8 +77,11 @@ std::string describe_ended(std::span<const ProcessStatus> processes, BackgroundP
     if (verdict == BackgroundProgress::Verdict::idle)
         return fmt::format("{} idle background {} ended: {}", processes.size(), subject,
                            fmt::join(names, ", "));
-    return fmt::format("{} background {} ended after {} of little activity: {}", processes.size(), subject,
-                       format_duration(BackgroundProgress::slow_limit), fmt::join(names, ", "));
+    return fmt::format(
+        "{} background {} ended after {} of {}: {}", processes.size(), subject,
+        format_duration(BackgroundProgress::slow_limit),
+        verdict == BackgroundProgress::Verdict::stuck ? "leaving piped input unread" : "little activity",
+        fmt::join(names, ", "));
 }
 
 }  // namespace htcgrid

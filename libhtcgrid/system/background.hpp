@@ -17,6 +17,8 @@ namespace htcgrid {
 struct Activity {
     Duration cpu_time{};
     std::int64_t written_bytes = 0;
+    std::int64_t read_bytes =
+        0;  ///< What is sent on a socket does not count as written, but it has been read.
     std::int64_t unread_bytes = 0;  ///< In the pipes that are their standard input.
     bool is_runnable = false;       ///< One of them is running, or waits for a core or a disk.
 };
@@ -30,6 +32,7 @@ public:
         working,
         idle,     ///< They have done nothing for a whole window.
         endless,  ///< They have done only a little in each window, for longer than `slow_limit`.
+        stuck,    ///< Likewise, or they have done nothing, and there is input that they have not read.
     };
 
     static constexpr std::chrono::milliseconds look_interval{100};

@@ -21,6 +21,19 @@ def test_a_helper_that_only_computes_is_waited_for(grid):
     assert grid.text("run", "--", "sh", "-c", '/usr/bin/python3 -c "$0" &', helper) == "computed\n"
 
 
+def test_a_helper_that_has_yet_to_read_its_input_is_waited_for(grid):
+    grid.cli("run", "--", "bash", "-c", "seq 3 > >(sleep 4; sort -r > sorted)")
+    assert grid.read("sorted") == "3\n2\n1\n"
+
+
+def test_a_nodes_orphans_are_collected_while_it_runs(grid):
+    script = "#!/bin/sh\n(sleep 0.1 & echo $! > pid)\nwhile kill -0 $(cat pid); do sleep 0.05; done\n"
+    nodes = "JOB a job.sub\nSCRIPT POST a /bin/true\n"
+    grid.write({"job": script, "job.sub": "executable = job\nqueue\n", "a.dag": nodes})
+    grid.cli("dag", "--wait", "a.dag")
+    assert grid.counts("last") == {"done": 1}
+
+
 def test_an_idle_helper_is_ended_and_the_attempt_says_so(grid):
     pid = int(grid.text("run", "--", "sh", "-c", "setsid sleep 1000 & echo $!"))
     assert not is_alive(pid)

@@ -27,6 +27,16 @@ def test_a_single_tasks_file_loses_the_output_of_an_interrupted_attempt(grid):
     assert grid.read("log") == "earlier\nnow\nattempt 2\n"
 
 
+def test_retry_takes_the_failed_output_out_of_a_single_tasks_file(grid):
+    grid.write({"log": "earlier\n"})
+    grid.cli("run", "--stdout", "log", "--", "sh", "-c", "echo $HTCGRID_ATTEMPT; [ -e go ]", status=1)
+    assert grid.read("log") == "earlier\n1\n"
+    grid.open_gate()
+    grid.cli("retry", "last")
+    grid.cli("wait", "last")
+    assert grid.read("log") == "earlier\n2\n"
+
+
 @pytest.mark.parametrize("lines", [1, 30_000])
 def test_a_shared_file_gets_each_tasks_output_in_one_piece(grid, lines):
     grid.write({"log": "earlier\n"})

@@ -218,7 +218,7 @@ def test_a_node_in_quarantine(make_grid):
     cause = "the launcher on bad fails tasks that others do not, and gets none for another *"
     expect(grid, {f"{job}.200": f"it starts as they end. Also, {cause}."})
     grid.sql("update launcher set quarantined_until = now() + interval '1 hour'")
-    expect(grid, {f"{job}.200": f"{WAITS} {cause}."})
+    expect(grid, {f"{job}.200": f"{WAITS} {cause.replace('on bad', 'on *')}."})
 
 
 def test_workflows(make_grid):

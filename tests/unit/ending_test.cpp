@@ -1,7 +1,10 @@
 // The decisions about how a task has ended: how long its result is held, and what becomes of its output.
 #include <csignal>
 
+#include "controller/tracker.hpp"
 #include "launcher/node/result_files.hpp"
+#include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/shared_file.hpp"
 #include "libhtcgrid/system/background.hpp"
 #include "tests/support.hpp"
 
@@ -18,9 +21,10 @@ wire::Result exited_after(Duration run_time, int status = 0) {
 }
 
 /// The verdict on processes that write so much every tenth of a second, and how long it takes to reach it.
-std::pair<BackgroundProgress::Verdict, Duration> verdict_on_writing(std::int64_t bytes) {
+std::pair<BackgroundProgress::Verdict, Duration> verdict_on_writing(std::int64_t bytes,
+                                                                    std::int64_t unread = 0) {
     BackgroundProgress progress;
-    Activity activity;
+    Activity activity{.unread_bytes = unread};
     for (Duration time{}; time < 10min; time += 100ms, activity.written_bytes += bytes) {
         const auto verdict = progress.judge(activity, Clock::time_point{time});
         if (verdict != BackgroundProgress::Verdict::working) return {verdict, time};
@@ -54,11 +58,35 @@ BOOST_AUTO_TEST_CASE(only_a_tasks_last_attempt_adds_to_a_shared_file) {
     BOOST_TEST(file_step_for(interrupted, false) == wire::FileOrder::DISCARD);
 }
 
+BOOST_AUTO_TEST_CASE(the_end_of_a_batch_job_confirms_no_death_on_a_node_that_it_may_have_lost) {
+    const controller::BatchJob cancelled;
+    const controller::BatchJob failed{.has_lost_node = true};
+    BOOST_TEST(controller::has_confirmed_death({.nodes = 1, .silent_launchers = 1}, &cancelled));
+    BOOST_TEST(controller::has_confirmed_death({.nodes = 2}, &cancelled));
+    BOOST_TEST(!controller::has_confirmed_death({.nodes = 2, .silent_launchers = 1}, &cancelled));
+    BOOST_TEST(!controller::has_confirmed_death({.nodes = 1}, &failed));
+}
+
+BOOST_AUTO_TEST_CASE(an_append_that_was_cut_short_is_taken_out_before_its_spool_goes) {
+    const ScratchDirectory directory{fs::temp_directory_path()};
+    const fs::path log = directory.path() / "log";
+    wire::PendingOutput noted;
+    noted.set_path(log.native());
+    noted.set_spool((directory.path() / "spool").native());
+    noted.set_offset(8);
+    replace_file(noted.spool(), "the whole output\n");
+    replace_file(log, "earlier\nthe wh");
+    replace_file(directory.path() / sha256(log.native()), noted.SerializeAsString());
+    mend_shared_file(log, directory.path() / "record");
+    BOOST_TEST(try_read_file(log).value_or("") == "earlier\n");
+}
+
 BOOST_AUTO_TEST_CASE(background_processes_are_waited_for_while_they_work) {
     using enum BackgroundProgress::Verdict;
     BOOST_TEST((verdict_on_writing(0) == std::pair{idle, Duration{2s}}));
     BOOST_TEST((verdict_on_writing(10) == std::pair{endless, Duration{62s}}));
     BOOST_TEST((verdict_on_writing(100'000).first == working));
+    BOOST_TEST((verdict_on_writing(0, 5) == std::pair{stuck, Duration{62s}}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

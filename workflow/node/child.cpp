@@ -87,8 +87,9 @@ int run_child(const wire::Program& program, const std::vector<std::string>& envi
         refuse("{}: {}{}", quote(arguments.front()), error_text(error),
                advice_on_exec(arguments.front(), error));
     int status = 0;
-    while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
+    // Its orphans come to us, and must be collected as they end.
+    for (pid_t ended = 0; ended != child && (ended >= 0 || errno == EINTR);)
+        ended = ::waitpid(-1, &status, 0);
     await_background();
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
