@@ -11,15 +11,18 @@ class DiskFullReports {
 public:
     using Clock = std::chrono::steady_clock;
 
-    static void add() { latest_ = Clock::now(); }
+    static void add() { latest() = Clock::now(); }
 
     [[nodiscard]] static bool any_within(Clock::duration time) {
-        const Clock::time_point latest = latest_;
-        return latest != Clock::time_point{} && Clock::now() - latest < time;
+        const Clock::time_point reported = latest();
+        return reported != Clock::time_point{} && Clock::now() - reported < time;
     }
 
 private:
-    static inline std::atomic<Clock::time_point> latest_{};
+    static std::atomic<Clock::time_point>& latest() {
+        static std::atomic<Clock::time_point> time{};
+        return time;
+    }
 };
 
 }  // namespace htcgrid::db

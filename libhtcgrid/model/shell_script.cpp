@@ -303,7 +303,7 @@ private:
 
     void end_word(CommandList& list) {
         if (!list.word) return;
-        const std::string word = *std::exchange(list.word, std::nullopt);
+        const std::string word = std::exchange(list.word, std::nullopt).value_or("");
         if (is_in_sequence(word))
             refuse("bash expands {{A..B}} before it knows the value of {{}}: use seq, as in $(seq 1 {{}})");
         if (std::exchange(list.is_target, false)) {

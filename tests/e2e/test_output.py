@@ -49,12 +49,15 @@ def test_output_past_the_store_still_arrives_whole_and_in_order(grid):
 
 def test_pitfall_25_a_failed_write_is_never_a_success(make_grid):
     grid = make_grid(settings='captured_output = "1K"').up(1)
-    (grid.home / "output" / "1.1.1.stdout").symlink_to("/dev/full")
-    careless = ["--", "sh", "-c", "head -c 5000 /dev/zero; true"]
-    for options in ([], ["--stdout", "/dev/full"]):
-        result = grid.cli("run", *options, *careless, status=None)
-        assert result.returncode != 0 and b"No space left on device" in result.stderr
-        assert grid.reasons("last") == [["output"]]
+    careless = ["--", "sh", "-c", "until [ -e go ]; do sleep 0.05; done; head -c 5000 /dev/zero; true"]
+    captured = grid.submit(*careless)
+    token = until(lambda: grid.sql("select to_hex(token) from claim"))
+    (grid.home / "output" / f"1.1.1-{token}.stdout").symlink_to("/dev/full")
+    grid.open_gate()
+    for job in (captured, grid.submit("--stdout", "/dev/full", *careless)):
+        grid.cli("wait", job, status=1)
+        assert "No space left on device" in grid.text("why", job)
+        assert grid.reasons(job) == [["output"]]
     with open("/dev/full", "w") as full:
         assert b"No space left" in grid.cli("run", "--", "echo", "x", stdout=full, status=2).stderr
 
@@ -82,7 +85,7 @@ def test_streams_go_to_the_named_files(grid):
     assert sorted((grid.work / "errors").read_text().splitlines()) == ["err 1", "err 2"]
     for _ in range(2):
         grid.cli("run", "--cwd", "new", "--stdout", "log", "--stderr", "log", *both)
-    assert (grid.work / "new" / "log").read_text() == "out {}\nerr {}\n"
+    assert (grid.work / "new" / "log").read_text() == "out {}\nerr {}\n" * 2
 
 
 def test_a_named_pipe_that_nobody_drains_does_not_defeat_the_time_limit(grid):
