@@ -1,5 +1,6 @@
 """The folders are the design's, and includes point one way."""
 
+import collections
 import graphlib
 import re
 import subprocess
@@ -69,3 +70,17 @@ def test_clients_and_nodes_reach_no_database(includes):
     for source, names in includes.items():
         if re.match("cli/|workflow/|launcher/(node|shepherd|stager|wire)/", str(source)):
             assert not [name for name in names if re.match('"libhtcgrid/(store|db)/', name)], source
+
+
+def test_no_two_types_have_the_same_name(includes):
+    """The linker would use one type's destructor for the other, and no compiler says so."""
+    places = collections.defaultdict(list)
+    for source in includes:
+        text = (ROOT / source).read_text()
+        text = re.sub(r"^namespace \{$.*?^\}  // namespace$", "", text, flags=re.M | re.S)
+        namespaces = re.findall(r"^namespace ([\w:]+) \{$(.*?)^\}  // namespace", text, re.M | re.S)
+        for namespace, body in namespaces:
+            for name in re.findall(r"^(?:struct|class|enum class) (\w+)(?: [^;{]*)? \{", body, re.M):
+                places[f"{namespace}::{name}"].append(source)
+    assert "htcgrid::workflow::Recipe" in places
+    assert not {name: sources for name, sources in places.items() if len(sources) > 1}

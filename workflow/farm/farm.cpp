@@ -27,8 +27,8 @@ Farm::Farm(api::Gateway& gateway, FarmOrders orders, FarmObserver observer)
     : orders_{std::move(orders)},
       observer_{std::move(observer)},
       cutter_{orders_.input, orders_.format, orders_.size},
-      recipe_{orders_.job, orders_.sources, orders_.output, cutter_.format(), orders_.size},
-      harvest_{orders_.output, recipe_, cutter_.input(), orders_.restarts},
+      version_{orders_.job, orders_.sources, orders_.output, cutter_.format(), orders_.size},
+      harvest_{orders_.output, version_, cutter_.input(), orders_.restarts},
       crew_{gateway, orders_.job, harvest_.state().id(), suffix_for(orders_.input, cutter_.format())} {}
 
 api::FarmStatus Farm::run() {
@@ -118,7 +118,7 @@ void Farm::send_batch() {
 }
 
 void Farm::check_sources() {
-    const auto name = recipe_.find_edited_source();
+    const auto name = version_.find_edited_source();
     if (!name) return;
     save();
     crew_.cancel();

@@ -54,7 +54,7 @@ private:
     FarmOrders orders_;
     FarmObserver observer_;
     Cutter cutter_;
-    Recipe recipe_;
+    FarmVersion version_;
     Harvest harvest_;
     Crew crew_;
     std::deque<PlacedShard> window_;

@@ -53,7 +53,7 @@ const wire::FarmState::Failure* find_gap(const wire::FarmState& state, std::int6
 
 }  // namespace
 
-Harvest::Harvest(fs::path output, const Recipe& recipe, const Input& input, bool restarts)
+Harvest::Harvest(fs::path output, const FarmVersion& version, const Input& input, bool restarts)
     : output_path_{std::move(output)} {
     if (std::error_code ignored;
         output_path_ == "-" || fs::is_other(output_path_, ignored) || fs::is_directory(output_path_, ignored))
@@ -67,9 +67,9 @@ Harvest::Harvest(fs::path output, const Recipe& recipe, const Input& input, bool
                    quote(beside(".farm").native()));
         // What has no result yet has nothing to lose.
         const bool is_barren = earlier.mark().shards() == earlier.failures_size() && !earlier.has_earlier();
-        if (!restarts && (!is_barren || !recipe.change_since(earlier))) take_up(earlier, recipe, input);
+        if (!restarts && (!is_barren || !version.change_since(earlier))) take_up(earlier, version, input);
         // The shards that it has left at the gateway may have run an edit that has since been undone.
-        if (!is_resumed_ || recipe.has_been_touched_since(earlier)) {
+        if (!is_resumed_ || version.has_been_touched_since(earlier)) {
             abandoned_id_ = earlier.id();
             state_.clear_id();
         }
@@ -81,7 +81,7 @@ Harvest::Harvest(fs::path output, const Recipe& recipe, const Input& input, bool
         }
     }
     if (state_.id().empty()) state_.set_id(random_token());
-    recipe.record_in(state_);
+    version.record_in(state_);
     if (const auto size = input.size()) state_.set_input_size(*size);
     state_.set_input_stamp(input.stamp());
 }
@@ -92,8 +92,8 @@ void Harvest::refuse_change(std::string_view what) const {
                   quote(output_path_.native()));
 }
 
-void Harvest::take_up(const wire::FarmState& earlier, const Recipe& recipe, const Input& input) {
-    if (const auto change = recipe.change_since(earlier)) refuse_change(*change);
+void Harvest::take_up(const wire::FarmState& earlier, const FarmVersion& version, const Input& input) {
+    if (const auto change = version.change_since(earlier)) refuse_change(*change);
     if (earlier.has_input_size() && input.size() && earlier.input_size() != input.size())
         refuse_change("the input has changed");
     const bool is_moved = earlier.has_earlier() && fs::exists(beside(".earlier"));

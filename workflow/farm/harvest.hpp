@@ -4,16 +4,16 @@
 #pragma once
 
 #include "schemas/workflow.pb.h"
-#include "workflow/farm/recipe.hpp"
 #include "workflow/farm/shards.hpp"
+#include "workflow/farm/version.hpp"
 
 namespace htcgrid::workflow {
 
 class Harvest {
 public:
-    /// Takes up an unfinished run, unless `restarts`. Refuses one of another recipe, or of an input of
+    /// Takes up an unfinished run, unless `restarts`. Refuses one of another version, or of an input of
     /// another size.
-    Harvest(fs::path output, const Recipe& recipe, const Input& input, bool restarts);
+    Harvest(fs::path output, const FarmVersion& version, const Input& input, bool restarts);
 
     [[nodiscard]] const wire::FarmState& state() const { return state_; }
     /// The id of a run that has been given up for this one.
@@ -51,7 +51,7 @@ public:
 private:
     [[nodiscard]] fs::path beside(const char* suffix) const { return output_path_.native() + suffix; }
     [[noreturn]] void refuse_change(std::string_view what) const;
-    void take_up(const wire::FarmState& earlier, const Recipe& recipe, const Input& input);
+    void take_up(const wire::FarmState& earlier, const FarmVersion& version, const Input& input);
     void copy_earlier_up_to(std::int64_t offset);
     void flush();
 

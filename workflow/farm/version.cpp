@@ -1,4 +1,4 @@
-#include "workflow/farm/recipe.hpp"
+#include "workflow/farm/version.hpp"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 
 namespace htcgrid::workflow {
 
-Recipe::Recipe(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,
-               RecordFormat format, ShardSize size)
+FarmVersion::FarmVersion(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,
+                         RecordFormat format, ShardSize size)
     : sources_{std::move(sources)} {
     Sha256 command;
     command.add(fmt::format("{} {} {};", name_of(format), size.records, size.bytes));
@@ -23,13 +23,13 @@ Recipe::Recipe(const JobDescription& job, std::vector<FoundSource> sources, cons
     context_ = FieldDigest{}.add(directory.native()).add(given_variables(job)).finish();
 }
 
-std::string Recipe::stamps() const {
+std::string FarmVersion::stamps() const {
     std::string all;
     for (const FoundSource& source : sources_) all += source.stamp;
     return all;
 }
 
-void Recipe::record_in(wire::FarmState& state) const {
+void FarmVersion::record_in(wire::FarmState& state) const {
     state.set_recipe(command_);
     state.set_context(context_);
     state.set_source_stamps(stamps());
@@ -41,7 +41,7 @@ void Recipe::record_in(wire::FarmState& state) const {
     }
 }
 
-std::optional<std::string> Recipe::change_since(const wire::FarmState& earlier) const {
+std::optional<std::string> FarmVersion::change_since(const wire::FarmState& earlier) const {
     if (earlier.recipe() != command_) return "the command or the size of the shards has changed";
     if (!earlier.context().empty() && earlier.context() != context_)
         return "the directory or a variable of --env has changed";
@@ -53,11 +53,11 @@ std::optional<std::string> Recipe::change_since(const wire::FarmState& earlier) 
     return std::nullopt;
 }
 
-bool Recipe::has_been_touched_since(const wire::FarmState& earlier) const {
+bool FarmVersion::has_been_touched_since(const wire::FarmState& earlier) const {
     return !earlier.context().empty() && earlier.source_stamps() != stamps();
 }
 
-std::optional<std::string> Recipe::find_edited_source() {
+std::optional<std::string> FarmVersion::find_edited_source() {
     for (FoundSource& source : sources_) {
         if (stamp_of(source.path) == source.stamp) continue;
         FoundSource now = SourceFinder{}.file(source.name, source.path);

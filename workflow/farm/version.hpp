@@ -7,11 +7,11 @@
 
 namespace htcgrid::workflow {
 
-class Recipe {
+class FarmVersion {
 public:
     /// `sources` are the job's scripts and programs. `output` is the farm's file.
-    Recipe(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,
-           RecordFormat format, ShardSize size);
+    FarmVersion(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,
+                RecordFormat format, ShardSize size);
 
     void record_in(wire::FarmState& state) const;
 
