@@ -26,12 +26,12 @@ void Peer::hear(const wire::Report& report, Clock::time_point now) {
     last_heard_ = now;
     prefetch_ = std::clamp(report.prefetch(), 0, limits::slots);
     if (report.leaving() || report.goodbye()) stop_giving();
-    for (const wire::Result& result : report.results()) {
-        release(result.attempt());
-        streak_.hear(result, now);
+    for (const auto* const endings : {&report.results(), &report.ended()}) {
+        for (const wire::Result& result : *endings) {
+            if (release(result.attempt())) streak_.hear(result, now);
+        }
     }
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
-    for (const wire::AttemptId& attempt : report.ended()) release(attempt);
     is_paused_ = report.is_paused();
 }
 
@@ -42,11 +42,12 @@ void Peer::give(const AttemptKey& attempt, const std::string& owner, const Resou
     cores_by_owner_[owner] += size.cores;
 }
 
-void Peer::release(const wire::AttemptId& attempt) {
+bool Peer::release(const wire::AttemptId& attempt) {
     const auto entry = held_.extract(key_of(attempt));
-    if (!entry) return;
+    if (!entry) return false;
     used_ -= entry.mapped().size;
     cores_by_owner_[entry.mapped().owner] -= entry.mapped().size.cores;
+    return true;
 }
 
 void Peer::prune_jobs(wire::Orders& orders) {

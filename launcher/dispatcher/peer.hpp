@@ -41,7 +41,8 @@ private:
         Capacity size;
     };
 
-    void release(const wire::AttemptId& attempt);
+    /// False if its slot had been freed before.
+    bool release(const wire::AttemptId& attempt);
 
     store::Session session_;
     Offer offer_;

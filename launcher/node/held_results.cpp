@@ -15,6 +15,16 @@ bool looks_signalled(const wire::Result& result) {
     return result.ending() == wire::LOST || std::ranges::count(schedulers_signals, signal) > 0;
 }
 
+/// What a dispatcher needs of a result to tell a bad node.
+wire::Result ending_of(const wire::Result& result) {
+    wire::Result ending;
+    *ending.mutable_attempt() = result.attempt();
+    ending.set_ending(result.ending());
+    ending.set_exit_code(result.exit_code());
+    ending.set_run_us(result.run_us());
+    return ending;
+}
+
 }  // namespace
 
 bool may_be_interruption(const wire::Result& result) {
@@ -49,11 +59,11 @@ void mark_interrupted(wire::Result& result, wire::Ending ending) {
     // An overflow with a relative path is one of those files.
     auto& overflows = *result.mutable_overflows();
     const auto is_a_file = [](const wire::Overflow& overflow) { return !overflow.path().starts_with('/'); };
-    overflows.erase(std::remove_if(overflows.begin(), overflows.end(), is_a_file), overflows.end());
+    overflows.erase(std::ranges::remove_if(overflows, is_a_file).begin(), overflows.end());
 }
 
 void HeldResults::add(EndedTask task, const HoldingTimes& times) {
-    if (times.slot < times.result) slots_.emplace(task.ended + times.slot, key_of(task.result.attempt()));
+    if (times.slot < times.result) slots_.emplace(task.ended + times.slot, ending_of(task.result));
     Clock::time_point due = task.ended + times.result;
     // Results that wait long anyway are released in batches, which saves wake-ups and commits.
     constexpr Clock::duration step = 20ms;
@@ -87,14 +97,14 @@ std::vector<EndedTask> HeldResults::take_if(const std::function<bool(const Attem
         if (is_wanted(key_of(place->second.result.attempt())))
             taken.push_back(std::move(tasks_.extract(place).mapped()));
     }
-    std::erase_if(slots_, [&](const auto& entry) { return is_wanted(entry.second); });
+    std::erase_if(slots_, [&](const auto& entry) { return is_wanted(key_of(entry.second.attempt())); });
     return taken;
 }
 
-std::vector<AttemptKey> HeldResults::take_free_slots(Clock::time_point now) {
-    std::vector<AttemptKey> free;
+std::vector<wire::Result> HeldResults::take_free_slots(Clock::time_point now) {
+    std::vector<wire::Result> free;
     while (!slots_.empty() && slots_.begin()->first <= now)
-        free.push_back(slots_.extract(slots_.begin()).mapped());
+        free.push_back(std::move(slots_.extract(slots_.begin()).mapped()));
     return free;
 }
 

@@ -49,12 +49,12 @@ public:
 
     [[nodiscard]] std::vector<EndedTask> take_due(Clock::time_point now);
     [[nodiscard]] std::vector<EndedTask> take_if(const std::function<bool(const AttemptKey&)>& is_wanted);
-    /// The attempts whose slots may now be filled, though their results are still held.
-    [[nodiscard]] std::vector<AttemptKey> take_free_slots(Clock::time_point now);
+    /// How the tasks ended whose slots may now be filled, though their results are still held.
+    [[nodiscard]] std::vector<wire::Result> take_free_slots(Clock::time_point now);
 
 private:
     std::multimap<Clock::time_point, EndedTask> tasks_;
-    std::multimap<Clock::time_point, AttemptKey> slots_;
+    std::multimap<Clock::time_point, wire::Result> slots_;
 };
 
 }  // namespace htcgrid::node

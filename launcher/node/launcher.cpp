@@ -346,9 +346,9 @@ void Launcher::release_due(Clock::time_point time) {
     const auto now = time_.now();
     if (now < paused_until_) return;
     for (EndedTask& task : held_.take_due(time)) release(std::move(task));
-    for (const AttemptKey& attempt : held_.take_free_slots(now)) {
-        free_slots_.push_back(attempt);
-        plan_report(false, false);
+    for (wire::Result& ending : held_.take_free_slots(now)) {
+        plan_report(false, !is_success(ending));
+        free_slots_.push_back(std::move(ending));
     }
     if (const auto due = held_.next_due()) holding_timer_.set_within(*due - now);
     exit_if_done();
@@ -397,7 +397,7 @@ void Launcher::report() {
     report.set_prefetch(backlog_.prefetch(now));
     report.set_leaving(is_leaving_);
     report.set_is_paused(is_paused());
-    for (const AttemptKey& attempt : std::exchange(free_slots_, {})) set_id(*report.add_ended(), attempt);
+    for (wire::Result& ending : std::exchange(free_slots_, {})) *report.add_ended() = std::move(ending);
     has_said_goodbye_ = is_leaving_ && is_idle() && outbox_.empty();
     report.set_goodbye(has_said_goodbye_);
     runner_->for_each([&](Runner::Running& running) {

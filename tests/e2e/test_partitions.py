@@ -237,6 +237,7 @@ def test_pitfall_16_a_bad_node_is_quarantined_for_a_while_and_its_retries_go_els
     job = grid.submit("--array", "1-200", "--retries", 1, "--", "sh", "-c", script)
     [node] = until(lambda: partitions(grid)[0]["quarantined"])
     assert node["host"] == "n0" and "n0 is quarantined for" in grid.text("partitions")
+    until(lambda: grid.counts(job)["running"] == 3)
     assert grid.counts(job) == {"ready": 197, "running": 3}
     assert sum(reasons == ["exit"] for reasons in grid.reasons(job)) < 32
     (grid.work / "mended").touch()
