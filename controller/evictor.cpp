@@ -88,8 +88,10 @@ void Evictor::cancel_batch_job(const std::string& user, const store::EvictedPart
     if (cancellation.tries_left == 0 || Clock::now() < cancellation.next_try) return;
     const auto sites = store::read_sites(database_.connection(), store::Removed::include);
     const auto site = std::ranges::find(sites, partition.site, &SiteInfo::name);
-    if (site == sites.end() || !site->definition) return;
-    const CommandResult result = run_command(cancel_command(*site->definition, user, partition.tag), stop);
+    if (site == sites.end()) return;
+    const std::optional<SiteDefinition>& definition = site->definition;
+    if (!definition) return;
+    const CommandResult result = run_command(cancel_command(*definition, user, partition.tag), stop);
     cancellation.tries_left = result.status == 0 ? 0 : cancellation.tries_left - 1;
     cancellation.next_try = Clock::now() + cancellation.pause;
     cancellation.pause *= 2;

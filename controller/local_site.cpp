@@ -44,6 +44,13 @@ bool kill_leftovers(const fs::path& directory) {
                                std::chrono::milliseconds{200});
 }
 
+/// Why a partition whose launcher is gone has ended.
+std::string end_reason(const PartitionInfo& partition, const fs::path& directory) {
+    if (!partition.note.empty()) return partition.note;
+    if (std::string line = last_lines(directory / last_words_file, 1); !line.empty()) return line;
+    return partition.joined > 0 && partition.launchers == 0 ? "its launcher left" : "its process died";
+}
+
 }  // namespace
 
 LocalSite::LocalSite(Home home, const Settings& settings, int slots, Ticket ticket)
@@ -86,12 +93,8 @@ void LocalSite::tend(store::Database& database, const Estate& estate, std::span<
         }
         if (!launcher) {
             if (!kill_leftovers(directory)) continue;
-            const std::string last_words =
-                partition.note.empty() ? last_lines(directory / last_words_file, 1) : partition.note;
-            const char* const silent_end =
-                partition.joined > 0 && partition.launchers == 0 ? "its launcher left" : "its process died";
             // The estate is out of date now, and the hint brings a new look.
-            return end(database, partition.id, last_words.empty() ? silent_end : last_words,
+            return end(database, partition.id, end_reason(partition, directory),
                        partition.joined == 0 && partition.state != PartitionState::draining);
         }
         state.partitions.push_back(partition);

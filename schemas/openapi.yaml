@@ -1411,7 +1411,7 @@ components:
     Load:
       type: object
       description: It names no user and no job. The `host`, `port`, `site` and `vos` are as published in GLUE.
-      required: [host, port, site, vos, version, platform, up, at, queues]
+      required: [host, port, site, vos, version, platform, up, outages, at, queues]
       properties:
         host: {type: string}
         port: {type: integer}

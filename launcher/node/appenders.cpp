@@ -34,7 +34,8 @@ Appenders::Appender& Appenders::appender_for(const std::string& guest) {
     return appender;
 }
 
-void Appenders::order(const std::string& guest, const wire::FileOrder& order, Runner::OnFilesDone on_done) {
+void Appenders::order(const std::string& guest, const wire::FileOrder& order,
+                      const Runner::OnFilesDone& on_done) {
     wire::ToShepherd message;
     *message.mutable_files() = order;
     try {

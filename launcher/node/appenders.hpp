@@ -15,7 +15,7 @@ public:
     Appenders(net::EventLoop& loop, ShepherdStarter& starter) : loop_{loop}, starter_{starter} {}
 
     /// As Runner::finish_files.
-    void order(const std::string& guest, const wire::FileOrder& order, Runner::OnFilesDone on_done);
+    void order(const std::string& guest, const wire::FileOrder& order, const Runner::OnFilesDone& on_done);
 
     [[nodiscard]] bool has_process(pid_t pid) const;
 

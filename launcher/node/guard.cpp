@@ -85,7 +85,7 @@ int run_guard(const fs::path& ticket_file, const std::string& mark_text) {
     Ticket ticket = read_ticket(ticket_file);
     // The launcher's children are its shepherds and nothing else, so the guard goes on as an orphan.
     if (::fork() != 0) return exit_success;
-    ::prctl(PR_SET_NAME, guard_name.data());
+    ::prctl(PR_SET_NAME, std::string{guard_name}.c_str());
     for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGPIPE})
         static_cast<void>(std::signal(signal, SIG_IGN));
 

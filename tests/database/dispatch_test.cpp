@@ -281,7 +281,7 @@ BOOST_AUTO_TEST_CASE(nonsense_from_one_launcher_does_not_fail_the_commit) {
     PlayedLauncher launcher{*this, desk, {.cores = 1}};
     wire::Report report;
     wire::Result& result = *report.add_results();
-    set_id(*result.mutable_attempt(), {job, 1, 1});
+    set_id(*result.mutable_attempt(), launcher.held.front());
     result.set_ending(wire::COULD_NOT_START);
     result.set_detail("\0\xff'\"\\"s);
     result.set_age_us(std::numeric_limits<std::int64_t>::min());

@@ -82,14 +82,22 @@ BOOST_AUTO_TEST_CASE(old_jobs_and_their_child_jobs_wait_after_a_restore_and_new_
     BOOST_TEST(launcher.work().size() == 20 * 3 + 4);
 }
 
-BOOST_AUTO_TEST_CASE(a_task_that_ran_on_through_a_restore_does_not_lead_to_the_next_of_its_job) {
+BOOST_AUTO_TEST_CASE(a_task_that_ran_on_through_a_restore_runs_again_once_the_wait_is_over) {
     store::check_installation(connection, store::ServiceFacts{hour_of_waiting, "here"});
     const JobId job = submit_array(2);
     Desk desk{*this};
     PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    launcher.start(launcher.held.front());
     store::check_installation(connection, store::ServiceFacts{hour_of_waiting, "there"});
+    launcher.connect(desk);
+    BOOST_TEST(launcher.work().empty());
+    BOOST_TEST(states(job) == "rr");
+
+    connection.run_script("update installation set waits_until = now()");
+    desk.step();
     launcher.work();
-    BOOST_TEST(states(job) == "dr");
+    BOOST_TEST(states(job) == "dd");
+    BOOST_TEST(task(job, 1).history.size() == 2U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -75,11 +75,11 @@ def test_long_output_goes_with_its_home_to_another_path(make_grid, transfer):
 
 
 @needs_all
-def test_a_site_is_restored_into_a_new_cluster_while_its_tasks_run_on(machine):
+def test_a_site_is_restored_into_a_new_cluster_and_its_unfinished_tasks_run_again(machine):
     # Only the machine sees this. The server's package makes the directory in the same way.
     machine.run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/var/lib")
     machine.run("install", "-d", "-o", "htcgrid", "-g", "htcgrid", "-m", 700, "/var/lib/htcgrid")
-    site = Site(machine, f'secrets = "{SECRETS}"')
+    site = Site(machine, f'secrets = "{SECRETS}"\noffline_limit = "6s"')
     try:
         ann, service = site.ann, site.service
         roles = [site.role("gateway"), site.role("dispatcher")]
@@ -103,7 +103,7 @@ def test_a_site_is_restored_into_a_new_cluster_while_its_tasks_run_on(machine):
         site.role("gateway"), site.role("dispatcher")
         ann.open_gate()
         ann.cli("wait", job)
-        assert (ann.text("cat", 1), ann.reasons(job)) == ("before\n", [[None]])
+        assert (ann.text("cat", 1), ann.reasons(job)) == ("before\n", [["launcher_lost", None]])
         assert ann.text("run", "echo", "after") == "after\n"
         assert service.sql("select count(*) from event where transaction_id > pg_current_xact_id()") == "0"
     finally:

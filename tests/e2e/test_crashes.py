@@ -105,7 +105,8 @@ def test_a_service_that_dies_is_restarted_and_a_running_task_rides_it_out(grid, 
     for _ in range(2):
         victim = until(find)
         kill(victim)
-        assert until(find) != victim
+        # The victim's lock lasts until its last thread is gone.
+        until(lambda: find() not in (None, victim))
     assert is_alive(task)
     grid.open_gate()
     grid.cli("wait", job)

@@ -4,10 +4,10 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
-import htcgrid
 from harness import ROOT, kill, needs_all, until
 from schedulers import FarSite
 
@@ -117,7 +117,7 @@ def test_a_dag_passes_files_from_one_site_to_the_other_and_back_and_names_stay_t
     grid.cli("purge", job)
 
 
-def test_no_door_sends_our_variables_or_our_directory_to_a_remote_site(grid, far, monkeypatch):
+def test_no_door_sends_our_variables_or_our_directory_to_a_remote_site(grid, far):
     far.shell("mkdir model")
     report = 'echo "$PWD ${OURS:-none} ${PBS_O_WORKDIR:-$PWD}" >> ~/seen'
     grid.write({"job.sh": f"#!/bin/sh\n#PBS -l walltime=30\n{report}\n"})
@@ -126,9 +126,10 @@ def test_no_door_sends_our_variables_or_our_directory_to_a_remote_site(grid, far
     there = ["--site", "far", "--cwd", "model"]
     ways = ([*there, "--", "sh", "-c", report], [*there, "--file", "job.sh"], ["--file", "job.rsl"])
     jobs = [int(grid.text("submit", *way, env={"OURS": "secret"})) for way in ways]
-    monkeypatch.setenv("OURS", "secret")
-    monkeypatch.setenv("HTCGRID_HOME", str(grid.home))
-    jobs.append(htcgrid.Client().submit(["sh", "-c", report], site="far", cwd="model").id)
+    call = f"submit({['sh', '-c', report]}, site='far', cwd='model')"
+    program = f"import htcgrid; print(htcgrid.Client().{call}.id)"
+    variables = {"OURS": "secret", "PYTHONPATH": str(ROOT / "cli/python")}
+    jobs.append(int(grid.call(sys.executable, "-Bc", program, env=variables).stdout))
     grid.cli("wait", *jobs)
     assert far.shell("cat seen") == f"{far.home}/model none {far.home}/model\n" * 4
     assert "add --input ./job.sh" in grid.cli("submit", "--site", "far", "--hold", "./job.sh").stderr.decode()

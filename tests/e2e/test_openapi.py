@@ -68,7 +68,8 @@ def test_a_reply_has_all_its_fields_and_may_gain_more():
 
 
 def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
-    table = re.findall(r'\{"([A-Z]+)", "(/[^"]+)", \w+(?:, Access::(\w+))?\}', source("server/routes.cpp"))
+    route = r'\{"([A-Z]+)", "(/[^"]+)", [\w<>]+(?:, Access::(\w+))?\}'
+    table = re.findall(route, source("server/routes.cpp"))
     as_described = {"": "user", "runner": "user", "onlooker": "anybody"}
     served = [(method, path, as_described.get(who, who)) for method, path, who in table]
     described = [(one.method, as_in_server(one.path), one.access) for one in OPERATIONS.values()]

@@ -153,11 +153,11 @@ class Ann:
         return found
 
     def stops_and_leaves_nothing(self):
-        scratch = {
-            process.environ().get("HTCGRID_NODE_DIRECTORY")
-            for process in self.processes()
-            if process.is_running()
-        } - {None}
+        scratch = set()
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                scratch.add(process.environ().get("HTCGRID_NODE_DIRECTORY"))
+        scratch.discard(None)
         self.grid.cli("cluster", "stop", self.cluster)
         until(lambda: not self.machine.squeue() and not self.processes())
         return scratch and not any(map(os.path.exists, [*scratch, self.variables["HTCGRID_CLUSTER"]]))
@@ -184,9 +184,10 @@ def test_spark_counts_words_on_two_nodes_for_its_owner_alone(machine, make_grid)
     assert len(set(re.findall(r"Finished task .* on (10\.231\.9\.\d)", log))) == 2
 
     secret = ann.shell('cat "$HTCGRID_CLUSTER/.htcgrid/secret"')
-    assert len(secret) == 64 and not any(
-        secret in " ".join(process.cmdline()) for process in ann.processes() if process.name() == "java"
-    )
+    assert len(secret) == 64
+    for process in ann.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert process.name() != "java" or secret not in " ".join(process.cmdline())
     assert "Permission denied" in ann.bob_tries('cat "$SPARK_CONF_DIR"/spark-defaults.conf')
     bob = """unset SPARK_CONF_DIR; echo 'import pyspark; pyspark.SparkContext(appName="bob")' > knock.py
         setsid spark-submit --conf spark.ui.enabled=false knock.py > log 2>&1 &
