@@ -221,3 +221,14 @@ def test_a_dropped_connection_loses_nothing_and_a_site_that_is_down_is_set_aside
     until(lambda: not machine.run("ss", "-Htn", "state", "established", "sport", "2222"))
     (far.directory / "ssh/known_hosts").write_text("")
     assert "host key of ann@far is unknown" in grid.refusal(*far.adding())
+
+
+def test_why_tells_that_a_remote_partition_runs_only_the_jobs_that_name_its_site(grid, far):
+    waiting = grid.submit("--hold", "true")
+    grid.await_running(grid.submit("--site", "far", "--", *NOTED))
+    grid.cli("site", "remove", "near")
+    grid.cli("up", "--slots", 0)
+    until(lambda: all(one["site"] == "far" for one in grid.json("partitions")["partitions"]))
+    grid.cli("release", waiting)
+    assert "site 'far' runs only the jobs that name it" in grid.text("why", waiting)
+    far.shell("touch go")
