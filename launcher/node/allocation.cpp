@@ -46,7 +46,8 @@ std::optional<int> slots_in(std::string_view host_file, const std::string& host)
 
 Allocation read_allocation(const Environment& variables, std::string_view host_file,
                            const std::string& host) {
-    Allocation allocation{.cores = slots_in(host_file, host)};
+    Allocation allocation{.cores = slots_in(host_file, host),
+                          .warns_of_end = variables.contains("SLURM_JOB_ID")};
     if (!allocation.cores) allocation.cores = first_number(variables, {"SLURM_CPUS_ON_NODE", "PBS_NUM_PPN"});
     if (!allocation.cores && variables.contains("PBS_JOBID"))
         allocation.cores = first_number(variables, {"NCPUS"});

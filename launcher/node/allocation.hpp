@@ -13,6 +13,7 @@ struct Allocation {
     std::optional<int> cores;
     std::optional<std::int64_t> memory;
     std::optional<Timestamp> end;
+    bool warns_of_end = false;  ///< Whether the scheduler sends SIGCONT before it ends the job.
 };
 
 /// `host_file` is the content of Grid Engine's $PE_HOSTFILE.

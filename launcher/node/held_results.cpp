@@ -33,21 +33,23 @@ bool may_be_interruption(const wire::Result& result) {
     return std::ranges::count(endings, result.ending()) > 0;
 }
 
-HoldingTimes holding_times(const wire::Result& result, bool is_in_allocation) {
+HoldingTimes holding_times(const wire::Result& result, const NodeFacts& node) {
     if (!may_be_interruption(result)) return {};
     const Duration run_time = std::clamp<Duration>(Duration{result.run_us()}, 0s, 1h);
     HoldingTimes times;
-    if (is_in_allocation) {
-        times = {.result = std::min<Duration>(100ms + run_time / 2, 3s),
+    if (node.is_in_allocation) {
+        // Somebody may be waiting for a lone task, so it relies on the scheduler's warning. The least time
+        // is never zero, so that a warning which has already arrived is seen first.
+        const Duration least = node.is_warned_of_end && !node.has_other_tasks ? 1us : 100ms;
+        times = {.result = std::min<Duration>(least + run_time / 2, 3s),
                  .slot = std::min<Duration>(run_time / 50, 500ms)};
-    } else {
+    } else if (run_time >= 20ms) {
         times.result = std::min<Duration>(run_time / 20, 500ms);
     }
-    // A timer would cost a tiny task more than these times are worth.
-    if (times.result < 1ms) times.result = {};
+    // A timer would cost a tiny task more than this time is worth.
     if (times.slot < 1ms) times.slot = {};
     if (looks_signalled(result))
-        times.slot = times.result = std::max<Duration>(times.result, is_in_allocation ? 1s : 500ms);
+        times.slot = times.result = std::max<Duration>(times.result, node.is_in_allocation ? 1s : 500ms);
     return times;
 }
 

@@ -28,8 +28,14 @@ struct HoldingTimes {
     Duration slot{};  ///< Until the dispatcher may fill its slot. A dying allocation should get no new task.
 };
 
-/// `is_in_allocation` is false only on a machine where no scheduler is known to end our processes.
-[[nodiscard]] HoldingTimes holding_times(const wire::Result& result, bool is_in_allocation);
+/// The node on which a task has ended.
+struct NodeFacts {
+    bool is_in_allocation = false;  ///< False only where no scheduler is known to end our processes.
+    bool is_warned_of_end = false;
+    bool has_other_tasks = false;
+};
+
+[[nodiscard]] HoldingTimes holding_times(const wire::Result& result, const NodeFacts& node);
 
 /// Whether the end of the allocation could have made a task end so. Our own limits and orders are not in
 /// doubt.

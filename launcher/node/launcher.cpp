@@ -334,7 +334,10 @@ void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outp
 }
 
 void Launcher::hold(EndedTask task) {
-    const HoldingTimes times = holding_times(task.result, options_.is_in_allocation);
+    const HoldingTimes times =
+        holding_times(task.result, {.is_in_allocation = options_.is_in_allocation,
+                                    .is_warned_of_end = options_.is_warned_of_end,
+                                    .has_other_tasks = !runner_->is_idle() || !backlog_.empty()});
     if (is_leaving_ || (times.result == Duration{} && task.ended >= paused_until_))
         return release(std::move(task));
     held_.add(std::move(task), times);

@@ -30,6 +30,7 @@ struct LauncherOptions {
     Environment task_prefixes;
     bool is_shared = false;
     bool is_in_allocation = false;  ///< It counts as true at every site but the local one.
+    bool is_warned_of_end = false;  ///< Whether `pause` is called before the allocation ends.
     std::string token_prefix;       ///< By this its guard can name it.
     std::string contact;            ///< Of a job's own allocation.
 };

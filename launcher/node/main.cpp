@@ -97,7 +97,8 @@ int run(int argc, char** argv) {
                             .resources = {allocation.cores.value_or(static_cast<int>(cpus.size())), cpus,
                                           allocation.memory.value_or(granted_memory()), granted_gpus()},
                             .patience = 1h,
-                            .is_in_allocation = variables.contains(in_allocation_variable)};
+                            .is_in_allocation = variables.contains(in_allocation_variable),
+                            .is_warned_of_end = allocation.warns_of_end};
     Arguments arguments;
     CLI::App app{"Runs htcgrid's tasks on this node, on the cores and GPUs that it was started with.",
                  program_name};

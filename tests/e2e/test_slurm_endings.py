@@ -24,8 +24,8 @@ esac
 """
 
 
-@pytest.mark.parametrize("ending", ["scancel", "time limit", "preemption"])
-def test_every_task_runs_again_and_none_is_blamed(machine, make_grid, ending):
+@pytest.fixture
+def grid(machine, make_grid):
     grid = make_grid()
     machine.start_slurm(nodes=2, cpus=TASKS // 2, settings=PREEMPTION)
     grid.prefix = machine.enter
@@ -34,6 +34,11 @@ def test_every_task_runs_again_and_none_is_blamed(machine, make_grid, ending):
         *("site", "add", "rig", "--scheduler", "slurm", "--env", variable),
         *("--nodes", 2, "--max-partitions", 1, "--poll", "1s"),
     )
+    return grid
+
+
+@pytest.mark.parametrize("ending", ["scancel", "time limit", "preemption"])
+def test_every_task_runs_again_and_none_is_blamed(machine, grid, ending):
     grid.write({"task": TASK})
     job = grid.submit("--array", f"1-{TASKS}", "--", "./task", "{}")
     until(lambda: len(list(grid.work.glob("began.*"))) == TASKS)
@@ -59,3 +64,22 @@ def test_every_task_runs_again_and_none_is_blamed(machine, make_grid, ending):
     for *interruptions, last in grid.reasons(job):
         assert last is None and interruptions
         assert set(interruptions) <= {"launcher_stopped", "launcher_lost"}
+
+
+def test_brief_tasks_that_run_one_at_a_time_are_whole_by_slurms_warning_alone(machine, grid):
+    script = "{ echo first && sleep 0.02 && echo last; } | cat"
+    job = grid.submit("--array", "1-100000%1", "--", "sh", "-c", script)
+
+    def await_progress():
+        done = grid.counts(job).get("done", 0)
+        until(lambda: grid.counts(job).get("done", 0) > done + 5)
+
+    for _ in range(3):
+        await_progress()
+        [batch_job] = machine.squeue("-tR", "-o", "%i")
+        machine.run("scancel", batch_job)
+        until(lambda: batch_job not in machine.squeue("-o", "%i"))
+    await_progress()
+    grid.cli("hold", job)
+    until(lambda: set(grid.counts(job)) == {"held", "done"})
+    assert grid.text("cat", job) == "first\nlast\n" * grid.counts(job)["done"]

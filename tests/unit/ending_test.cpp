@@ -32,21 +32,32 @@ std::pair<BackgroundProgress::Verdict, Duration> verdict_on_writing(std::int64_t
     return {BackgroundProgress::Verdict::working, 10min};
 }
 
+constexpr NodeFacts batch_node{.is_in_allocation = true};
+constexpr NodeFacts own_machine{};
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(endings)
 
 BOOST_AUTO_TEST_CASE(a_result_is_held_in_proportion_to_its_tasks_length) {
-    BOOST_TEST((holding_times(exited_after(0s), true).result == 100ms));
-    BOOST_TEST((holding_times(exited_after(2s), true).result == 1100ms));
-    BOOST_TEST((holding_times(exited_after(10h), true).result == 3s));
-    BOOST_TEST((holding_times(exited_after(2s), false).result == 100ms));
+    BOOST_TEST((holding_times(exited_after(0s), batch_node).result == 100ms));
+    BOOST_TEST((holding_times(exited_after(2s), batch_node).result == 1100ms));
+    BOOST_TEST((holding_times(exited_after(10h), batch_node).result == 3s));
+    BOOST_TEST((holding_times(exited_after(2s), own_machine).result == 100ms));
+}
+
+BOOST_AUTO_TEST_CASE(only_a_lone_task_relies_on_the_schedulers_warning) {
+    NodeFacts node{.is_in_allocation = true, .is_warned_of_end = true};
+    BOOST_TEST((holding_times(exited_after(0s), node).result == 1us));
+    BOOST_TEST((holding_times(exited_after(2ms, 128 + SIGTERM), node).result == 1s));
+    node.has_other_tasks = true;
+    BOOST_TEST((holding_times(exited_after(0s), node).result == 100ms));
 }
 
 BOOST_AUTO_TEST_CASE(a_tiny_task_never_keeps_its_slot_unless_it_seems_to_have_been_signalled) {
-    BOOST_TEST((holding_times(exited_after(2ms), true).slot == 0s));
-    BOOST_TEST((holding_times(exited_after(2ms, 1), false).result == 0s));
-    BOOST_TEST((holding_times(exited_after(2ms, 128 + SIGTERM), true).slot == 1s));
+    BOOST_TEST((holding_times(exited_after(2ms), batch_node).slot == 0s));
+    BOOST_TEST((holding_times(exited_after(2ms, 1), own_machine).result == 0s));
+    BOOST_TEST((holding_times(exited_after(2ms, 128 + SIGTERM), batch_node).slot == 1s));
 }
 
 BOOST_AUTO_TEST_CASE(only_a_tasks_last_attempt_adds_to_a_shared_file) {
