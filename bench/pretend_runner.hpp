@@ -30,7 +30,7 @@ public:
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
     void renew_credential(const AttemptKey& /*attempt*/, const std::string& /*proxy*/) override {}
     void finish_files(const std::string& /*guest*/, const wire::FileOrder& /*order*/,
-                      OnFilesDone /*on_done*/) override {}
+                      const OnFilesDone& /*on_done*/) override {}
 
     [[nodiscard]] bool is_idle() const override { return by_end_.empty(); }
     void for_each(const std::function<void(Running&)>& visit) override;

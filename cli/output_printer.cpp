@@ -1,12 +1,15 @@
 #include "cli/output_printer.hpp"
 
+#include <span>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/long_output.hpp"
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/rerun_output.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
 
@@ -32,32 +35,59 @@ void OutputPrinter::print_all() {
 
 void OutputPrinter::print_running() {
     if (!next_) return;
-    for (const TaskOutput& task : gateway_.output(job_, {*next_, *next_, true}).tasks) print_task(task);
+    for (const TaskOutput& task : gateway_.output(job_, {*next_, *next_, true}).tasks) {
+        // A task that waits to run again still shows the output of its last attempt.
+        if (!followed_ || followed_->attempt != task.attempt) {
+            const TaskStatus status = task_status(gateway_, job_, task.index);
+            if (status.state != TaskState::running || status.attempts != task.attempt) return;
+        }
+        if (!followed_) followed_ = TaskOutput{.index = task.index, .attempt = task.attempt};
+        print_followed(*followed_, task, false);
+    }
 }
 
 void OutputPrinter::print_pages(bool unfinished) {
     while (next_) {
         const OutputPage page = gateway_.output(job_, {*next_, last_, unfinished});
-        for (const TaskOutput& task : page.tasks) print_task(task);
+        std::span<const TaskOutput> tasks{page.tasks};
+        if (followed_ && page.next != followed_->index) {
+            // The page leaves the task out if its last attempt printed nothing.
+            const bool is_listed = !tasks.empty() && tasks.front().index == followed_->index;
+            const TaskOutput silent{.index = followed_->index, .attempt = followed_->attempt};
+            print_followed(*followed_, is_listed ? tasks.front() : silent, true);
+            if (is_listed) tasks = tasks.subspan(1);
+            followed_.reset();
+        }
+        for (const TaskOutput& task : tasks) {
+            write(routing_.out, task.out);
+            write(routing_.err, task.err);
+            for (const Overflow& overflow : task.overflow) print_overflow(task, overflow);
+        }
         next_ = page.next;
         if (page.blocked) return;
     }
 }
 
-void OutputPrinter::print_task(const TaskOutput& task) {
-    if (task.index != index_ || task.attempt != attempt_) {
-        if (task.index == index_) note(fmt::format("htcgrid: {} runs again", describe({job_, task.index})));
-        index_ = task.index;
-        attempt_ = task.attempt;
-        out_bytes_ = err_bytes_ = 0;
-        has_printed_overflow_ = false;
-    }
-    const auto print_rest = [&](int fd, std::string_view bytes, std::size_t& printed) {
-        if (bytes.size() > printed) write(fd, bytes.substr(std::exchange(printed, bytes.size())));
+void OutputPrinter::print_followed(TaskOutput& followed, const TaskOutput& task, bool has_ended) {
+    const std::string name = describe({job_, task.index});
+    if (std::exchange(followed.attempt, task.attempt) != task.attempt) tell(name + " runs again");
+    const auto print_rest = [&](Stream stream, int fd, std::string& given, const std::string& printed) {
+        if (fd < 0) return;
+        const RerunOutput rerun = compare_rerun(given, printed, has_ended);
+        if (rerun == RerunOutput::undecided) return;
+        if (rerun == RerunOutput::differs) {
+            tell(fmt::format("{} printed something else when it ran again, so its {} starts over", name,
+                             name_of(stream)));
+            // A person can tell the two attempts apart, and standard error is only a log.
+            if (stream == Stream::out && ::isatty(fd) == 0) is_mixed_ = true;
+            given.clear();
+        }
+        write(fd, std::string_view{printed}.substr(given.size()));
+        given = printed;
     };
-    print_rest(routing_.out, task.out, out_bytes_);
-    print_rest(routing_.err, task.err, err_bytes_);
-    if (task.overflow.empty() || std::exchange(has_printed_overflow_, true)) return;
+    print_rest(Stream::out, routing_.out, followed.out, task.out);
+    print_rest(Stream::err, routing_.err, followed.err, task.err);
+    if (!has_ended) return;
     for (const Overflow& overflow : task.overflow) print_overflow(task, overflow);
 }
 
@@ -68,12 +98,16 @@ void OutputPrinter::print_overflow(const TaskOutput& task, const Overflow& overf
         api::read_overflow(gateway_, job_, task, overflow, [&](std::string_view piece) { write(fd, piece); });
     if (!loss) return;
     is_whole_ = false;
+    tell(*loss);
+}
+
+void OutputPrinter::tell(const std::string& message) {
     if (before_write_) before_write_();
-    note("htcgrid: " + *loss);
+    note("htcgrid: " + message);
 }
 
 void OutputPrinter::write(int fd, std::string_view bytes) {
-    if (fd < 0) return;
+    if (fd < 0 || bytes.empty()) return;
     if (before_write_) before_write_();
     write_all(fd, bytes, fd == STDOUT_FILENO ? "standard output" : "standard error");
     if (::isatty(fd) == 1) is_mid_line_ = !bytes.ends_with('\n');
@@ -81,6 +115,12 @@ void OutputPrinter::write(int fd, std::string_view bytes) {
 
 int report_incomplete_output(const Target& target) {
     note(fmt::format("htcgrid: the output of {} is incomplete", describe(target)));
+    return exit_bad_input;
+}
+
+int report_mixed_output(const Target& target) {
+    note(fmt::format("htcgrid: this output mixes two attempts: 'htcgrid cat {}' prints only the last",
+                     to_string(target)));
     return exit_bad_input;
 }
 

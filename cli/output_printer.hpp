@@ -34,13 +34,17 @@ public:
     /// Whether nothing was missing from what it has printed so far.
     [[nodiscard]] bool is_whole() const { return is_whole_; }
 
+    /// Whether a pipe or a file has been given standard output of an attempt that does not count.
+    [[nodiscard]] bool is_mixed() const { return is_mixed_; }
+
     /// Whether the terminal's cursor may be after some output, where a progress bar would overwrite it.
     [[nodiscard]] bool is_mid_line() const { return is_mid_line_; }
 
 private:
     void print_pages(bool unfinished);
-    void print_task(const TaskOutput& task);
+    void print_followed(TaskOutput& followed, const TaskOutput& task, bool has_ended);
     void print_overflow(const TaskOutput& task, const Overflow& overflow);
+    void tell(const std::string& message);
     void write(int fd, std::string_view bytes);
 
     api::Gateway& gateway_;
@@ -51,16 +55,14 @@ private:
     std::function<void()> before_write_;
     bool is_mid_line_ = false;
     bool is_whole_ = true;
-
-    // How far the task last printed has been printed.
-    TaskIndex index_ = -1;
-    int attempt_ = 0;
-    std::size_t out_bytes_ = 0;
-    std::size_t err_bytes_ = 0;
-    bool has_printed_overflow_ = false;
+    bool is_mixed_ = false;
+    /// What has been printed of task `next_` while it ran.
+    std::optional<TaskOutput> followed_;
 };
 
 /// Says on standard error that some output is missing, and returns the exit status for that.
 [[nodiscard]] int report_incomplete_output(const Target& target);
+/// Does the same for output that mixes two attempts at a task.
+[[nodiscard]] int report_mixed_output(const Target& target);
 
 }  // namespace htcgrid::cli

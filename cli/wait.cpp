@@ -130,7 +130,8 @@ int cat(const Options& options) {
         note(fmt::format("htcgrid: {} is still {}; --follow waits for the rest", describe(target),
                          name_of(state)));
     }
-    return printer.is_whole() ? exit_success : report_incomplete_output(target);
+    if (!printer.is_whole()) return report_incomplete_output(target);
+    return printer.is_mixed() ? report_mixed_output(target) : exit_success;
 }
 
 int fetch(const Options& options) {

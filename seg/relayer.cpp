@@ -101,6 +101,12 @@ private:
         const store::Relay& relay = stored.relay;
         store::StreamPiece piece =
             store::read_stream(connection_, relay.source, relay.stream, relay.position);
+        // Standard error is only a log, in which an earlier attempt's lines do no harm.
+        if (piece.starts_over && relay.stream == Stream::out) {
+            store::note_relay_failure(connection_, stored.id,
+                                      "the job ran again and printed something else, so two attempts are "
+                                      "mixed; 'htcgrid cat' prints only the last");
+        }
         if (piece.bytes.empty()) return record_delivery({std::move(stored), std::move(piece)});
         const std::vector<store::GridJob> jobs = store::read_grid_jobs(connection_, {&stored.job, 1});
         if (jobs.empty()) return;

@@ -58,8 +58,10 @@ public:
             for (const JobId job : report.jobs)
                 printers_.emplace_back(gateway_, Target{job}, OutputPrinter::Routing{out_.get(), err_.get()});
         }
+        const bool is_held_after_running =
+            report.is_holding && (report.state == "StageOut" || report.state == "CleanUp");
         for (OutputPrinter& printer : printers_) {
-            if (report.is_final() || report.is_holding) {
+            if (report.is_final() || is_held_after_running) {
                 printer.print_all();
             } else if (!printer.print_ended()) {
                 return printer.print_running();
@@ -68,6 +70,7 @@ public:
     }
 
     [[nodiscard]] bool is_whole() const { return std::ranges::all_of(printers_, &OutputPrinter::is_whole); }
+    [[nodiscard]] bool is_mixed() const { return std::ranges::any_of(printers_, &OutputPrinter::is_mixed); }
 
 private:
     static Fd open(const std::string& file, int otherwise) {
@@ -133,8 +136,9 @@ int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const S
     if (!options.keeps_job) destroy(options, client, job);
     if (report.fault) note("htcgrid-ws: Job failed: " + *report.fault);
     const int status = report.state == "Done" ? report.exit_code.value_or(0) : exit_task_failed;
-    if (!streams || streams->is_whole()) return status;
-    note("htcgrid-ws: the job's output is incomplete");
+    if (!streams || (streams->is_whole() && !streams->is_mixed())) return status;
+    note(streams->is_whole() ? "htcgrid-ws: the job's output mixes two attempts"
+                             : "htcgrid-ws: the job's output is incomplete");
     return status == exit_success ? exit_bad_input : status;
 }
 

@@ -41,8 +41,9 @@ public:
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
     void renew_credential(const AttemptKey& attempt, const std::string& proxy) override;
 
-    void finish_files(const std::string& guest, const wire::FileOrder& order, OnFilesDone on_done) override {
-        appenders_.order(guest, order, std::move(on_done));
+    void finish_files(const std::string& guest, const wire::FileOrder& order,
+                      const OnFilesDone& on_done) override {
+        appenders_.order(guest, order, on_done);
     }
 
     [[nodiscard]] bool is_idle() const override { return idle_.size() == shepherds_.size(); }

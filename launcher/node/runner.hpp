@@ -57,7 +57,7 @@ public:
     /// Has the order carried out under the guest's account. `on_done` is empty for an order that has no
     /// answer.
     virtual void finish_files(const std::string& guest, const wire::FileOrder& order,
-                              OnFilesDone on_done) = 0;
+                              const OnFilesDone& on_done) = 0;
 
     [[nodiscard]] virtual bool is_idle() const = 0;
     virtual void for_each(const std::function<void(Running&)>& visit) = 0;

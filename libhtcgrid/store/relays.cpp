@@ -32,6 +32,10 @@ std::vector<StoredRelay> relays_with_news(db::Connection& connection) {
     return relays;
 }
 
+void note_relay_failure(db::Connection& connection, RelayId id, const std::string& failure) {
+    connection.run(sql::note_relay_failure, id, failure);
+}
+
 void begin_relay_piece(db::Connection& connection, RelayId id) {
     connection.run(sql::begin_relay_piece, id);
 }

@@ -1,9 +1,11 @@
 #include "libhtcgrid/store/streams.hpp"
 
+#include <limits>
 #include <utility>
 
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/rerun_output.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/output.sql.hpp"
@@ -40,8 +42,54 @@ std::string_view read_chunk(db::Row& row, StreamPosition& key) {
     return row.next<std::string_view>();
 }
 
+int part_of(Stream stream) {
+    return stream == Stream::out ? 1 : 2;
+}
+
+/// The start of one attempt's stream.
+struct Captured {
+    std::string text;
+    std::int64_t last_offset = 0;  // Where the last of its chunks starts.
+};
+
+/// Reads the chunks that start before `end`.
+Captured read_captured(db::Connection& connection, JobId job, const StreamPosition& end) {
+    Captured captured;
+    for (db::Row row :
+         connection.run(sql::read_captured_chunks, job, end.index, end.attempt, end.part, end.offset)) {
+        row.read(captured.last_offset);
+        captured.text += row.next<std::string_view>();
+    }
+    return captured;
+}
+
+/// Moves a position in an earlier attempt to the newest, unless it is still undecided where to go on.
+RerunOutput follow_rerun(db::Connection& connection, JobId job, Stream stream, bool has_ended,
+                         StreamPosition& position) {
+    const auto& [index, attempt, part, offset, skip] = position;
+    if (attempt == 0) return RerunOutput::continues;
+    const int newest = connection.run(sql::read_counted_attempt, job, index).front().next<int>();
+    if (newest == attempt) return RerunOutput::continues;
+    if (newest == 0) return RerunOutput::undecided;
+
+    StreamPosition rest{index, newest, part_of(stream), std::numeric_limits<std::int64_t>::max()};
+    const std::string given = read_captured(connection, job, position).text;
+    // What went past the captured start is no longer there to compare.
+    const RerunOutput rerun = part == rest.part
+                                  ? compare_rerun(given, read_captured(connection, job, rest).text, has_ended)
+                                  : RerunOutput::differs;
+    if (rerun == RerunOutput::differs) position = {rest.index, newest};
+    if (rerun == RerunOutput::continues) {
+        rest.offset = std::ssize(given);
+        rest.offset = read_captured(connection, job, rest).last_offset;
+        rest.skip = std::ssize(given) - rest.offset;
+        position = rest;
+    }
+    return rerun;
+}
+
 void add_overflows(db::Connection& connection, JobId job, Stream stream, TaskIndex last, StreamPiece& piece) {
-    for (db::Row row : connection.run(sql::read_stream_overflows, job, stream == Stream::out ? 1 : 2, last)) {
+    for (db::Row row : connection.run(sql::read_stream_overflows, job, part_of(stream), last)) {
         const Overflow overflow = read_overflow(row);
         if (overflow.path.empty()) {
             piece.loss = "part of it has been purged";
@@ -62,6 +110,12 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
         const auto [version, last, is_over] = read_bounds(connection, job);
         piece = {.next = from, .has_caught_up = false, .is_over = is_over, .version = version};
         StreamPosition& next = piece.next;
+        const RerunOutput rerun = follow_rerun(connection, job, stream, is_over || next.index < last, next);
+        piece.starts_over = rerun == RerunOutput::differs;
+        if (rerun == RerunOutput::undecided) {
+            piece.has_caught_up = true;
+            return;
+        }
         while (!piece.has_caught_up && std::ssize(piece.bytes) < mebibyte) {
             const db::Rows chunks =
                 connection.run(sql::read_stream_onwards, job, stream, next.index, next.attempt, next.part,

@@ -1,5 +1,5 @@
-// A GRAM job's stdout or stderr as one stream: that of its tasks in order, each with all its attempts.
-// These check no owner.
+// A GRAM job's stdout or stderr as one stream: that of its tasks in order, each with only its newest
+// attempt. These check no owner.
 #pragma once
 
 #include <optional>
@@ -25,6 +25,7 @@ struct StreamPiece {
     bool has_caught_up = true;
     bool is_over = true;       ///< No more can come than there now is.
     std::int64_t version = 0;  ///< Of the job.
+    bool starts_over = false;  ///< A task ran again, and printed other text than the reader has of it.
     // These two come with the last piece of a stream that is over.
     std::optional<std::string> loss;  ///< Why part of the stream is missing.
     std::vector<std::string> files;   ///< The output files that have held the long parts of the stream.

@@ -86,3 +86,14 @@ alter table task_detail add version text;
 
 -- A piece is on its way. If the gateway stops meanwhile, nobody knows whether the client has it.
 alter table relay add is_sending boolean not null default false;
+
+-- The attempt whose output counts: the one that runs, or the last of a task that has ended. It is 0 while the task
+-- waits to run.
+create function counted_attempt(job bigint, index integer) returns integer language sql stable as $$
+    select coalesce(
+        (select case when started_at is null then 0 else attempt end from claim
+         where job_id = job and task_index = index),
+        (select case when state in ('done', 'failed', 'cancelled') then attempts else 0 end from task_span
+         where job_id = job and last_index >= index order by last_index limit 1),
+        0)
+$$;

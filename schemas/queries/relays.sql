@@ -23,6 +23,10 @@ set lost_stream = (select stream from relay where id = $1),
     loss = 'the gateway stopped in the middle, so a piece may have come twice; ''htcgrid cat'' has it whole'
 where id = (select grid_job_id from relay where id = $1 and is_sending);
 
+-- name: note_relay_failure
+update grid_job set lost_stream = relay.stream, loss = $2
+from relay where relay.id = $1 and grid_job.id = relay.grid_job_id;
+
 -- name: advance_relay
 update relay set (task_index, attempt, part, byte_offset, skip, seen_version) = ($2, $3, $4, $5, $6, $7),
                  failures = 0, due_at = now(), is_sending = false
@@ -40,18 +44,26 @@ where id = (select grid_job_id from ended) and $2::text is not null;
 -- name: read_stream_bounds
 select version, last_own_index from job where id = $1;
 
+-- name: read_counted_attempt
+select counted_attempt($1, $2);
+
+-- name: read_captured_chunks
+-- Those of one attempt's stream that start before the offset $5.
+select byte_offset, data from output_chunk
+where job_id = $1 and task_index = $2 and attempt = $3 and part = $4 and byte_offset < $5 order by byte_offset;
+
 -- name: read_stream_onwards
 select task_index, attempt, part, byte_offset, data from stream_chunk
 where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) >= ($3, $4, $5, $6)
-  and task_index <= $7
+  and task_index <= $7 and attempt = counted_attempt(job_id, task_index)
 order by task_index, attempt, part, byte_offset limit $8;
 
 -- name: read_stream_backwards
 select task_index, attempt, part, byte_offset, data from stream_chunk
 where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) < ($3, $4, $5, $6)
-  and task_index >= 1
+  and task_index >= 1 and attempt = counted_attempt(job_id, task_index)
 order by task_index desc, attempt desc, part desc, byte_offset desc limit $7;
 
 -- name: measure_stream
 select coalesce(sum(octet_length(data)), 0) from stream_chunk
-where job_id = $1 and stream = $2 and task_index between 1 and $3;
+where job_id = $1 and stream = $2 and task_index between 1 and $3 and attempt = counted_attempt(job_id, task_index);
