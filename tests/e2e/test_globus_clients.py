@@ -5,7 +5,9 @@ import random
 import signal
 import subprocess
 
-from harness import GATED, needs_all, until
+import psutil
+
+from harness import GATED, kill, needs_all, until
 from site_mode import Site
 
 pytestmark = needs_all
@@ -65,6 +67,20 @@ def test_output_is_live_and_whole_and_ctrl_c_cancels(globus):
     (globus.work / "noise").write_bytes(noise)
     assert start("cat noise; cat noise >&2").communicate() == (noise, noise)
     assert globus.grid.cli("cat", "last").stdout == noise
+
+
+def test_long_output_comes_once_when_the_job_runs_again(globus):
+    noise = random.Random(6).randbytes(2_500_000)
+    early = noise.index(b"\n", 700_000) + 1  # The client prints only whole lines while the job runs.
+    (globus.work / "noise").write_bytes(noise)
+    gate = GATED[-1].removesuffix("; echo attempt $HTCGRID_ATTEMPT")
+    script = f"[ $HTCGRID_ATTEMPT = 2 ] && exec cat noise; head -c {early} noise; {gate}"
+    command = ["globus-job-run", "localhost", "-d", globus.work, "/bin/sh", "script"]
+    (globus.work / "script").write_text(script)
+    client = globus.grid.start(*command, stdout=subprocess.PIPE)
+    assert client.stdout.read(early) == noise[:early]
+    kill(psutil.Process(globus.grid.gated_pid()).ppid())
+    assert client.stdout.read() == noise[early:] and client.wait() == 0
 
 
 def test_staging(globus):
