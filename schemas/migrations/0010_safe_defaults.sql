@@ -88,8 +88,8 @@ alter table task_detail add version text;
 alter table relay add is_sending boolean not null default false;
 
 -- The attempt whose output counts: the one that runs, or the last of a task that has ended. It is 0 while the task
--- waits to run.
-create function counted_attempt(job bigint, index integer) returns integer language sql stable as $$
+-- waits to run. It comes as a table of one row, since PostgreSQL then plans it as part of the calling query.
+create function counted_attempt(job bigint, index integer) returns setof integer language sql stable as $$
     select coalesce(
         (select case when started_at is null then 0 else attempt end from claim
          where job_id = job and task_index = index),

@@ -45,7 +45,7 @@ where id = (select grid_job_id from ended) and $2::text is not null;
 select version, last_own_index from job where id = $1;
 
 -- name: read_counted_attempt
-select counted_attempt($1, $2);
+select * from counted_attempt($1, $2);
 
 -- name: read_captured_chunks
 -- Those of one attempt's stream that start before the offset $5.
@@ -55,15 +55,16 @@ where job_id = $1 and task_index = $2 and attempt = $3 and part = $4 and byte_of
 -- name: read_stream_onwards
 select task_index, attempt, part, byte_offset, data from stream_chunk
 where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) >= ($3, $4, $5, $6)
-  and task_index <= $7 and attempt = counted_attempt(job_id, task_index)
+  and task_index <= $7 and attempt = (select * from counted_attempt(job_id, task_index))
 order by task_index, attempt, part, byte_offset limit $8;
 
 -- name: read_stream_backwards
 select task_index, attempt, part, byte_offset, data from stream_chunk
 where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) < ($3, $4, $5, $6)
-  and task_index >= 1 and attempt = counted_attempt(job_id, task_index)
+  and task_index >= 1 and attempt = (select * from counted_attempt(job_id, task_index))
 order by task_index desc, attempt desc, part desc, byte_offset desc limit $7;
 
 -- name: measure_stream
 select coalesce(sum(octet_length(data)), 0) from stream_chunk
-where job_id = $1 and stream = $2 and task_index between 1 and $3 and attempt = counted_attempt(job_id, task_index);
+where job_id = $1 and stream = $2 and task_index between 1 and $3
+  and attempt = (select * from counted_attempt(job_id, task_index));
