@@ -1,6 +1,7 @@
 """Each sentence of `htcgrid why`, in a situation of which it is true. A * in a sentence stands for any text.
 
-Those about outages are in test_outages.py, and the one about a user who was shut out in test_site_mode.py.
+Those about outages are in test_outages.py, the one about a restore in test_restores.py, the one about a
+skipped clean-up in test_staging.py, and the one about a user who was shut out in test_site_mode.py.
 """
 
 import contextlib
@@ -8,7 +9,7 @@ import socket
 from fnmatch import fnmatchcase
 
 from dag_cases import COMMON
-from harness import GATED, kill, until
+from harness import GATED, kill, stopped, until
 from schedulers import StandIn
 from soap import shell, staging
 
@@ -87,6 +88,20 @@ def test_a_task_that_loses_its_launchers(make_grid):
     expect(grid, {job: "is running on *. Its last attempt lost its launcher on *: *. 'htcgrid cat *"})
     kill(grid.pid("launcher"))
     expect(grid, {job: f"That happened too often, so check that it does not harm its node; {RETRY}."})
+
+
+def test_a_launcher_that_is_out_of_contact(make_grid):
+    grid = make_grid(settings='lease = "6s"\noffline_limit = "10m"').up(0)
+    launcher = grid.launcher(grid.ticket(), "--slots", 2)
+    running = grid.submit("--", *GATED)
+    grid.await_running(running)
+    silent = (
+        "but its launcher on * is out of contact, and has been for *. The task runs again elsewhere only "
+        "once it is known to have stopped there, which the offline_limit of 10m ensures."
+    )
+    with stopped(launcher.pid):
+        unstarted = grid.submit("--", "true")
+        expect(grid, {running: f"was running, {silent}", unstarted: f"was handed out, {silent}"})
 
 
 def test_the_child_of_a_failed_job_is_sent_to_its_parent_and_that_advice_runs_it_once(grid):
