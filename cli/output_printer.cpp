@@ -78,8 +78,10 @@ void OutputPrinter::print_followed(TaskOutput& followed, const TaskOutput& task,
         if (rerun == RerunOutput::differs) {
             tell(fmt::format("{} printed something else when it ran again, so its {} starts over", name,
                              name_of(stream)));
-            // A person can tell the two attempts apart, and standard error is only a log.
-            if (stream == Stream::out && ::isatty(fd) == 0) is_mixed_ = true;
+            // Standard error is only a log, unless it is all that was asked for. On a terminal, the message
+            // above separates the two attempts.
+            const bool is_log = stream == Stream::err && routing_.out >= 0;
+            if (!is_log && ::isatty(fd) == 0) is_mixed_ = true;
             given.clear();
         }
         write(fd, std::string_view{printed}.substr(given.size()));
@@ -115,12 +117,6 @@ void OutputPrinter::write(int fd, std::string_view bytes) {
 
 int report_incomplete_output(const Target& target) {
     note(fmt::format("htcgrid: the output of {} is incomplete", describe(target)));
-    return exit_bad_input;
-}
-
-int report_mixed_output(const Target& target) {
-    note(fmt::format("htcgrid: this output mixes two attempts: 'htcgrid cat {}' prints only the last",
-                     to_string(target)));
     return exit_bad_input;
 }
 

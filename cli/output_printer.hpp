@@ -34,7 +34,7 @@ public:
     /// Whether nothing was missing from what it has printed so far.
     [[nodiscard]] bool is_whole() const { return is_whole_; }
 
-    /// Whether a pipe or a file has been given standard output of an attempt that does not count.
+    /// Whether a pipe or a file has been given output that differs from that of a task's last attempt.
     [[nodiscard]] bool is_mixed() const { return is_mixed_; }
 
     /// Whether the terminal's cursor may be after some output, where a progress bar would overwrite it.
@@ -62,7 +62,5 @@ private:
 
 /// Says on standard error that some output is missing, and returns the exit status for that.
 [[nodiscard]] int report_incomplete_output(const Target& target);
-/// Does the same for output that mixes two attempts at a task.
-[[nodiscard]] int report_mixed_output(const Target& target);
 
 }  // namespace htcgrid::cli

@@ -131,7 +131,9 @@ int cat(const Options& options) {
                          name_of(state)));
     }
     if (!printer.is_whole()) return report_incomplete_output(target);
-    return printer.is_mixed() ? report_mixed_output(target) : exit_success;
+    if (!printer.is_mixed()) return exit_success;
+    note("htcgrid: this output mixes two attempts; without --follow, cat prints only the last attempt");
+    return exit_bad_input;
 }
 
 int fetch(const Options& options) {

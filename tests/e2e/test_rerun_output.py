@@ -29,10 +29,10 @@ def write_script(grid, rerun):
     return f"{grid.work}/script"
 
 
-def interrupt_and_finish(grid, rerun):
+def interrupt_and_finish(grid, rerun, *cat_options):
     kill(psutil.Process(grid.gated_pid()).ppid())
     grid.gated_pid(attempt=2)
-    until(lambda: grid.text("cat", "last") == RERUNS[rerun][0])
+    until(lambda: grid.text("cat", "last", *cat_options) == RERUNS[rerun][0])
     grid.open_gate()
 
 
@@ -41,9 +41,9 @@ def expected_output(rerun):
     return (("" if repeats_first else FIRST) + before + after).encode()
 
 
-def check_follower(grid, follower, rerun):
+def check_follower(grid, follower, rerun, *cat_options):
     early = follower.stdout.read(len(FIRST))
-    interrupt_and_finish(grid, rerun)
+    interrupt_and_finish(grid, rerun, *cat_options)
     assert early + follower.stdout.read() == expected_output(rerun)
     repeats_first = RERUNS[rerun][2]
     assert (b"printed something else" in follower.stderr.read()) != repeats_first
@@ -54,6 +54,13 @@ def check_follower(grid, follower, rerun):
 def test_cat_follows_a_task_that_runs_again(grid, rerun):
     job = grid.submit("--", "sh", write_script(grid, rerun))
     check_follower(grid, grid.start("htcgrid", "cat", job, "--follow", **PIPES), rerun)
+
+
+@pytest.mark.parametrize("rerun", ["the same", "other"])
+def test_cat_follows_the_standard_error_of_a_task_that_runs_again(grid, rerun):
+    job = grid.submit("--", "sh", "-c", f"exec sh {write_script(grid, rerun)} >&2")
+    follower = grid.start("htcgrid", "cat", job, "--follow", "--stderr", **PIPES)
+    check_follower(grid, follower, rerun, "--stderr")
 
 
 @pytest.mark.parametrize("rerun", ["the same", "other"])
