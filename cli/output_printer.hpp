@@ -56,7 +56,7 @@ private:
     bool is_mid_line_ = false;
     bool is_whole_ = true;
     bool is_mixed_ = false;
-    /// What has been printed of task `next_` while it ran.
+    /// The output of task `next_` that was printed while that task was still running.
     std::optional<TaskOutput> followed_;
 };
 

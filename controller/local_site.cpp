@@ -44,7 +44,7 @@ bool kill_leftovers(const fs::path& directory) {
                                std::chrono::milliseconds{200});
 }
 
-/// Why a partition whose launcher is gone has ended.
+/// Returns the reason to record for a partition whose launcher has exited.
 std::string end_reason(const PartitionInfo& partition, const fs::path& directory) {
     if (!partition.note.empty()) return partition.note;
     if (std::string line = last_lines(directory / last_words_file, 1); !line.empty()) return line;

@@ -41,7 +41,7 @@ private:
         Capacity size;
     };
 
-    /// False if its slot had been freed before.
+    /// Frees the attempt's slot. Returns false if the slot was already free.
     bool release(const wire::AttemptId& attempt);
 
     store::Session session_;

@@ -15,7 +15,7 @@ bool looks_signalled(const wire::Result& result) {
     return result.ending() == wire::LOST || std::ranges::count(schedulers_signals, signal) > 0;
 }
 
-/// What a dispatcher needs of a result to tell a bad node.
+/// Keeps only the fields of a result that the dispatcher needs to detect a bad node.
 wire::Result ending_of(const wire::Result& result) {
     wire::Result ending;
     *ending.mutable_attempt() = result.attempt();
@@ -44,6 +44,7 @@ HoldingTimes holding_times(const wire::Result& result, const NodeFacts& node) {
         times = {.result = std::min<Duration>(least + run_time / 2, 3s),
                  .slot = std::min<Duration>(run_time / 50, 500ms)};
     } else if (run_time >= 20ms) {
+        // A shorter task would be held for less than 1 ms, which is not worth a timer.
         times.result = std::min<Duration>(run_time / 20, 500ms);
     }
     // A timer would cost a tiny task more than this time is worth.

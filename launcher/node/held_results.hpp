@@ -31,8 +31,8 @@ struct HoldingTimes {
 /// The node on which a task has ended.
 struct NodeFacts {
     bool is_in_allocation = false;  ///< False only where no scheduler is known to end our processes.
-    bool is_warned_of_end = false;
-    bool has_other_tasks = false;
+    bool is_warned_of_end = false;  ///< Whether the scheduler sends SIGCONT before it ends the allocation.
+    bool has_other_tasks = false;   ///< Whether other tasks are running or queued on the node.
 };
 
 [[nodiscard]] HoldingTimes holding_times(const wire::Result& result, const NodeFacts& node);
@@ -55,7 +55,7 @@ public:
 
     [[nodiscard]] std::vector<EndedTask> take_due(Clock::time_point now);
     [[nodiscard]] std::vector<EndedTask> take_if(const std::function<bool(const AttemptKey&)>& is_wanted);
-    /// How the tasks ended whose slots may now be filled, though their results are still held.
+    /// Returns a short form of each held result whose slot may now be given to another task.
     [[nodiscard]] std::vector<wire::Result> take_free_slots(Clock::time_point now);
 
 private:

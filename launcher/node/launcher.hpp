@@ -90,7 +90,7 @@ private:
     std::map<JobId, KnownJob> jobs_;
     std::set<AttemptKey> stale_;  ///< These were being killed when we last looked.
     HeldResults held_;
-    std::vector<wire::Result> free_slots_;  ///< Of held results, and not yet reported.
+    std::vector<wire::Result> free_slots_;  ///< Held results whose free slots are not yet reported.
     Staging staging_;
     Backlog backlog_;
     std::unique_ptr<Runner> runner_;

@@ -8,7 +8,7 @@ namespace htcgrid {
 enum class RerunOutput {
     continues,  ///< It begins with what the reader has, so the reader needs only the rest.
     undecided,  ///< It agrees so far, but is still shorter than what the reader has.
-    differs,
+    differs,    ///< It does not begin with what the reader has, and never will.
 };
 
 /// Compares what the newest attempt has `printed` with what the reader was `given` of an earlier one.

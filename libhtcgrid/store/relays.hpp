@@ -40,7 +40,7 @@ struct StoredRelay {
 /// Those whose source has changed since they last caught up, longest due first.
 [[nodiscard]] std::vector<StoredRelay> relays_with_news(db::Connection& connection);
 
-/// Has the client told, at the job's end, that its stream is wrong. The relay goes on.
+/// Records a failure that the client is told of when the job ends. The relay keeps sending.
 void note_relay_failure(db::Connection& connection, RelayId id, const std::string& failure);
 
 /// Comes before a piece is sent. One of the three below comes after it.

@@ -46,10 +46,10 @@ int part_of(Stream stream) {
     return stream == Stream::out ? 1 : 2;
 }
 
-/// The start of one attempt's stream.
+/// The beginning of one attempt's stream, as it was captured in the database.
 struct Captured {
     std::string text;
-    std::int64_t last_offset = 0;  // Where the last of its chunks starts.
+    std::int64_t last_offset = 0;  // The offset at which its last chunk starts.
 };
 
 /// Reads the chunks that start before `end`.
@@ -63,28 +63,32 @@ Captured read_captured(db::Connection& connection, JobId job, const StreamPositi
     return captured;
 }
 
-/// Moves a position in an earlier attempt to the newest, unless it is still undecided where to go on.
+/// Returns the position that follows the first `size` bytes of the captured stream that `within` is in.
+StreamPosition position_after(db::Connection& connection, JobId job, StreamPosition within,
+                              std::int64_t size) {
+    within.offset = size;
+    const std::int64_t chunk_start = read_captured(connection, job, within).last_offset;
+    return {within.index, within.attempt, within.part, chunk_start, size - chunk_start};
+}
+
+/// Moves a reader's position from an earlier attempt to the newest one. The position stays as it is while the
+/// newest attempt has printed too little to compare.
 RerunOutput follow_rerun(db::Connection& connection, JobId job, Stream stream, bool has_ended,
                          StreamPosition& position) {
-    const auto& [index, attempt, part, offset, skip] = position;
-    if (attempt == 0) return RerunOutput::continues;
-    const int newest = connection.run(sql::read_counted_attempt, job, index).front().next<int>();
-    if (newest == attempt) return RerunOutput::continues;
+    if (position.attempt == 0) return RerunOutput::continues;
+    const int newest = connection.run(sql::read_counted_attempt, job, position.index).front().next<int>();
+    if (newest == position.attempt) return RerunOutput::continues;
     if (newest == 0) return RerunOutput::undecided;
 
-    StreamPosition rest{index, newest, part_of(stream), std::numeric_limits<std::int64_t>::max()};
+    const StreamPosition end{position.index, newest, part_of(stream),
+                             std::numeric_limits<std::int64_t>::max()};
     const std::string given = read_captured(connection, job, position).text;
-    // What went past the captured start is no longer there to compare.
-    const RerunOutput rerun = part == rest.part
-                                  ? compare_rerun(given, read_captured(connection, job, rest).text, has_ended)
+    // A reader that has gone on into the long output has text that is no longer stored for a comparison.
+    const RerunOutput rerun = position.part == end.part
+                                  ? compare_rerun(given, read_captured(connection, job, end).text, has_ended)
                                   : RerunOutput::differs;
-    if (rerun == RerunOutput::differs) position = {rest.index, newest};
-    if (rerun == RerunOutput::continues) {
-        rest.offset = std::ssize(given);
-        rest.offset = read_captured(connection, job, rest).last_offset;
-        rest.skip = std::ssize(given) - rest.offset;
-        position = rest;
-    }
+    if (rerun == RerunOutput::differs) position = {end.index, newest};
+    if (rerun == RerunOutput::continues) position = position_after(connection, job, end, std::ssize(given));
     return rerun;
 }
 
