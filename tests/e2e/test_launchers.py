@@ -66,6 +66,8 @@ def test_pitfall_20_past_its_descriptors_a_dispatcher_says_so_and_keeps_working(
         _, address = grid.dispatcher(prefix=["prlimit", "--nofile=64"], stderr=stderr)
     ticket = grid.ticket("--dispatcher", address)
     logs = [grid.base / f"{number}.log" for number in range(200)]
+    for path in logs:
+        path.touch()  # A launcher that is slow to start has not yet made its log when we first read it.
     launchers = [grid.launcher(ticket, "--slots", 1, "--log", path) for path in logs]
     until(lambda: "the limit on open files is 64" in log.read_text())
     grid.await_launchers(40)
