@@ -35,7 +35,10 @@ def expect(grid, sentences):
 
 def start_dag(grid, text, *options):
     gated = {"gated": "#!/bin/sh\n" + GATED[2], "gated.sub": "executable = gated\nqueue $(n:1)\n"}
-    grid.write({**COMMON, **gated, "x.dag": text})
+    # An earlier DAG may be starting these programs, which fails while they are open for writing.
+    if not (grid.work / "gated").exists():
+        grid.write({**COMMON, **gated})
+    grid.write({"x.dag": text})
     return int(grid.text("dag", "x.dag", *options))
 
 
