@@ -1,4 +1,4 @@
-# The job languages. They are apart so that `htcgrid` reads them without gSOAP, and so without its licence.
+# The job languages are a separate library, so that `htcgrid` can read them without gSOAP and its licence.
 file(GLOB language_sources CONFIGURE_DEPENDS xml/*.cpp language/*.cpp)
 add_library(htcgrid_languages STATIC ${language_sources})
 set_source_files_properties(language/xml_grammar.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Its rules have common names.
@@ -28,5 +28,5 @@ add_executable(htcgrid-gahp condor/main.cpp)
 target_link_libraries(htcgrid-gahp PRIVATE htcgrid_condor)
 install(TARGETS htcgrid-gahp COMPONENT client)
 
-# For a site to copy into Globus's own directories.
+# A site copies these files into Globus's own directories.
 install(DIRECTORY job_manager/ DESTINATION ${CMAKE_INSTALL_DATADIR}/htcgrid/job-manager COMPONENT server)

@@ -17,47 +17,50 @@ std::size_t discard(char* /*data*/, std::size_t /*unit*/, std::size_t size, void
 
 }  // namespace
 
-Duration pause_after(int failures) {
+Duration backoff_after(int failures) {
     using namespace std::chrono_literals;
     return std::min<Duration>(250ms * (1U << static_cast<unsigned>(std::clamp(failures, 0, 16))), 5min);
 }
 
-std::optional<Courier::Impersonation> Courier::Impersonation::of(const store::GridJob& job) {
+std::optional<HttpSender::Impersonation> HttpSender::Impersonation::of(const store::GridJob& job) {
     if (job.door != store::Door::gram5) return std::nullopt;
     return Impersonation{job.subject, job.sealed_proxy.value_or("")};
 }
 
-struct Courier::Errand {
-    Order order;
+struct HttpSender::ActiveRequest {
+    Request request;
     api::GridPeerCheck check;
     api::HeaderList route;
     api::Curl curl;
 };
 
-Courier::Courier(Options options)
+HttpSender::HttpSender(Options options)
     : options_{std::move(options)}, multi_{curl_multi_init(), curl_multi_cleanup} {
     if (!multi_) fail(ErrorKind::internal, "libcurl could not be started");
 }
 
-Courier::~Courier() {
-    for (const Errand& errand : errands_) curl_multi_remove_handle(multi_.get(), errand.curl.get());
+HttpSender::~HttpSender() {
+    for (const ActiveRequest& active : active_requests_)
+        curl_multi_remove_handle(multi_.get(), active.curl.get());
 }
 
-void Courier::send(Order order) {
+void HttpSender::send(Request request) {
     std::optional<std::string> proxy =
-        order.as ? unseal(options_.sealing_secret, order.as->sealed_proxy) : std::nullopt;
-    if (order.as && !proxy) return unsendable_.push_back({order.id, "the job's delegated proxy is gone"});
-    Errand& errand = errands_.emplace_back();
-    errand.check = {options_.ca_directory, order.as ? order.as->subject : ""};
-    errand.route = api::make_list({"::" + order.peer});
-    errand.order = std::move(order);
-    Message& message = errand.order.message;
+        request.impersonation ? unseal(options_.sealing_secret, request.impersonation->sealed_proxy)
+                              : std::nullopt;
+    if (request.impersonation && !proxy)
+        return unsendable_.push_back({request.id, "the job's delegated proxy is gone"});
+    ActiveRequest& active = active_requests_.emplace_back();
+    active.check = {options_.ca_directory, request.impersonation ? request.impersonation->subject : ""};
+    active.route = api::make_list({"::" + request.peer});
+    active.request = std::move(request);
+    Message& message = active.request.message;
     message.headers.emplace_back("Expect:");
-    api::Curl& curl = errand.curl;
-    curl.start_over(errand.order.url);
-    curl.set(CURLOPT_CONNECT_TO, errand.route.get());
+    api::Curl& curl = active.curl;
+    curl.start_over(active.request.url);
+    curl.set(CURLOPT_CONNECT_TO, active.route.get());
     curl.set(CURLOPT_NOPROXY, "*");
-    curl.set(CURLOPT_TIMEOUT, static_cast<long>(errand.order.patience.count()));
+    curl.set(CURLOPT_TIMEOUT, static_cast<long>(active.request.timeout.count()));
     curl.set(CURLOPT_TCP_KEEPALIVE, 1L);
     if (proxy) {
         curl_blob pem{proxy->data(), proxy->size(), CURL_BLOB_COPY};
@@ -66,7 +69,7 @@ void Courier::send(Order order) {
     } else {
         curl.use_grid_files(options_.credential, std::nullopt);
     }
-    errand.check.install(curl);
+    active.check.install(curl);
     curl.set(CURLOPT_WRITEFUNCTION, discard);
     curl.set_headers(message.headers);
     curl.set_body(message.body);
@@ -74,35 +77,35 @@ void Courier::send(Order order) {
     curl_multi_add_handle(multi_.get(), curl.get());
 }
 
-std::vector<Courier::Return> Courier::collect() {
-    std::vector<Return> returns = std::exchange(unsendable_, {});
+std::vector<HttpSender::Result> HttpSender::collect() {
+    std::vector<Result> results = std::exchange(unsendable_, {});
     int count = 0;
     curl_multi_perform(multi_.get(), &count);
-    while (const CURLMsg* const news = curl_multi_info_read(multi_.get(), &count)) {
-        const auto errand =
-            std::ranges::find(errands_, news->easy_handle, [](const Errand& one) { return one.curl.get(); });
-        Return& ended = returns.emplace_back(Return{errand->order.id});
-        if (const CURLcode code = news->data.result; !api::is_answered(errand->curl, code)) {
+    while (const CURLMsg* const info = curl_multi_info_read(multi_.get(), &count)) {
+        const auto active = std::ranges::find(active_requests_, info->easy_handle,
+                                              [](const ActiveRequest& one) { return one.curl.get(); });
+        Result& ended = results.emplace_back(Result{active->request.id});
+        if (const CURLcode code = info->data.result; !api::is_answered(active->curl, code)) {
             ended.failure =
-                errand->check.objection.empty() ? errand->curl.cause(code) : errand->check.objection;
-        } else if (errand->curl.status() / 100 != 2) {
-            ended.failure = fmt::format("it answers with HTTP status {}", errand->curl.status());
+                active->check.objection.empty() ? active->curl.cause(code) : active->check.objection;
+        } else if (active->curl.status() / 100 != 2) {
+            ended.failure = fmt::format("it answers with HTTP status {}", active->curl.status());
         }
-        curl_multi_remove_handle(multi_.get(), errand->curl.get());
-        errands_.erase(errand);
+        curl_multi_remove_handle(multi_.get(), active->curl.get());
+        active_requests_.erase(active);
     }
-    return returns;
+    return results;
 }
 
-std::vector<Courier::Return> Courier::work(Duration longest) {
-    if (auto returns = collect(); !returns.empty()) return returns;
+std::vector<HttpSender::Result> HttpSender::poll(Duration timeout) {
+    if (auto results = collect(); !results.empty()) return results;
     curl_multi_poll(multi_.get(), nullptr, 0,
-                    static_cast<int>(in_milliseconds(std::max(longest, Duration{}))), nullptr);
+                    static_cast<int>(in_milliseconds(std::max(timeout, Duration{}))), nullptr);
     return collect();
 }
 
-void Courier::repeat(const std::stop_token& stop, const std::function<void()>& step,
-                     const std::function<void(const Error&)>& recover) const {
+void HttpSender::run_loop(const std::stop_token& stop, const std::function<void()>& step,
+                          const std::function<void(const Error&)>& recover) const {
     const std::stop_callback on_stop{stop, [this] { wake(); }};
     while (!stop.stop_requested()) {
         try {
@@ -114,7 +117,7 @@ void Courier::repeat(const std::stop_token& stop, const std::function<void()>& s
     }
 }
 
-void Courier::wake() const {
+void HttpSender::wake() const {
     curl_multi_wakeup(multi_.get());
 }
 

@@ -19,66 +19,67 @@ struct Message {
     bool is_put = false;
 };
 
-/// Has many HTTP requests under way at once, on one thread. Each goes to its peer and nowhere else: no name
-/// is looked up, no proxy asked and no redirection followed.
-class Courier {
+/// Runs many HTTP requests at once, on one thread. Each goes to its peer and nowhere else: no name is looked
+/// up, no proxy is used and no redirection is followed.
+class HttpSender {
 public:
     struct Options {
-        identity::CredentialFiles credential;  ///< To show to an https consumer.
-        fs::path ca_directory;                 ///< Its certificate or proxy must lead to one of these.
+        identity::CredentialFiles credential;  ///< The credential that is shown to an https consumer.
+        /// A consumer's certificate or proxy must lead to one of these CAs.
+        fs::path ca_directory;
         std::string sealing_secret;
     };
 
-    /// A GRAM5 client wants to see its own user's proxy, and must show one too.
+    /// A GRAM5 client expects to see its own user's proxy, and must show one too.
     struct Impersonation {
         std::string subject;
         std::string sealed_proxy;
 
-        /// Nothing for a job of another door.
+        /// Returns nothing for a job that was not submitted through GRAM5.
         [[nodiscard]] static std::optional<Impersonation> of(const store::GridJob& job);
     };
 
-    struct Order {
+    struct Request {
         std::int64_t id = 0;
         std::string url;
         std::string peer;
         Message message;
-        std::optional<Impersonation> as;
-        std::chrono::seconds patience{10};
+        std::optional<Impersonation> impersonation;
+        std::chrono::seconds timeout{10};
     };
 
-    struct Return {
+    struct Result {
         std::int64_t id = 0;
         std::optional<std::string> failure;
     };
 
-    explicit Courier(Options options);
-    Courier(const Courier&) = delete;
-    Courier& operator=(const Courier&) = delete;
-    ~Courier();
+    explicit HttpSender(Options options);
+    HttpSender(const HttpSender&) = delete;
+    HttpSender& operator=(const HttpSender&) = delete;
+    ~HttpSender();
 
-    void send(Order order);
+    void send(Request request);
 
-    /// Returns those that have ended, after at most so long.
-    [[nodiscard]] std::vector<Return> work(Duration longest);
-    /// Cuts that short, from any thread.
+    /// Returns the results of the requests that have ended. It waits up to `timeout` for one.
+    [[nodiscard]] std::vector<Result> poll(Duration timeout);
+    /// Interrupts `poll`. Any thread may call it.
     void wake() const;
-    /// Repeats `step`, which is to call `work`, until told to stop. After an Error it calls `recover`, and
-    /// rests a little.
-    void repeat(const std::stop_token& stop, const std::function<void()>& step,
-                const std::function<void(const Error&)>& recover) const;
+    /// Repeats `step`, which must call `poll`, until a stop is requested. After an Error it calls `recover`
+    /// and pauses briefly.
+    void run_loop(const std::stop_token& stop, const std::function<void()>& step,
+                  const std::function<void(const Error&)>& recover) const;
 
 private:
-    struct Errand;
-    [[nodiscard]] std::vector<Return> collect();
+    struct ActiveRequest;
+    [[nodiscard]] std::vector<Result> collect();
 
     Options options_;
     std::shared_ptr<void> multi_;
-    std::list<Errand> errands_;
-    std::vector<Return> unsendable_;
+    std::list<ActiveRequest> active_requests_;
+    std::vector<Result> unsendable_;
 };
 
-/// After a message has failed so many times.
-[[nodiscard]] Duration pause_after(int failures);
+/// Returns how long to wait before retrying a message that has failed this many times.
+[[nodiscard]] Duration backoff_after(int failures);
 
 }  // namespace htcgrid::seg

@@ -41,7 +41,7 @@ void DailyLog::recover(std::string_view intent) {
 }
 
 void DailyLog::append(std::string_view lines, const store::EventCursor& after) {
-    // Today's, and not the event's: a reader that has moved on to it does not look back.
+    // Use today's file and not that of the event's day, because a reader never goes back to an earlier file.
     const std::string day = fmt::format("{:%Y%m%d}", fmt::gmtime(std::time(nullptr)));
     const std::int64_t offset = size_of_file(directory_ / day);
     replace_file(directory_ / intent_name, fmt::format("{};{};{}\n{}", to_string(after), day, offset, lines));
@@ -51,7 +51,8 @@ void DailyLog::append(std::string_view lines, const store::EventCursor& after) {
 
 void DailyLog::complete(const std::string& day, std::int64_t offset, std::string_view lines) const {
     const fs::path file = directory_ / day;
-    const std::int64_t written = size_of_file(file) - offset;  // Below zero if it has been rotated away.
+    // This is negative if the file has been rotated away.
+    const std::int64_t written = size_of_file(file) - offset;
     if (written < 0 || written >= std::ssize(lines)) return;
     const Fd out = open_file(file, O_WRONLY | O_CREAT | O_APPEND, 0644);
     write_all(out.get(), lines.substr(written), file);

@@ -11,14 +11,14 @@ namespace htcgrid::seg {
 /// A directory of files named YYYYMMDD, as a Globus job manager reads them, in which each line is
 /// written exactly once and never taken back.
 ///
-/// Lines first go into the file .cursor, with the cursor after them and the place where they belong.
-/// Whatever a crash has kept from reaching that place is added at the next start.
+/// Lines first go into the file .cursor, together with the new cursor and the day and offset where they
+/// belong. If a crash keeps them from reaching the day's file, they are added at the next start.
 class DailyLog {
 public:
-    /// Throws if another process keeps this directory.
+    /// Throws if another process is writing to this directory.
     explicit DailyLog(fs::path directory);
 
-    /// Where the last run stopped, if there was one.
+    /// Returns where the last run stopped, if there was one.
     [[nodiscard]] const std::optional<store::EventCursor>& cursor() const { return cursor_; }
 
     void append(std::string_view lines, const store::EventCursor& after);

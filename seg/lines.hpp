@@ -1,4 +1,4 @@
-// Events as text.
+// Formats events as lines of text.
 #pragma once
 
 #include <functional>
@@ -12,10 +12,10 @@ namespace htcgrid::seg {
 enum class Format {
     globus_jobs,   ///< 001;TIME;JOB;STATE;EXIT
     globus_tasks,  ///< 001;TIME;JOB.INDEX;STATE;EXIT
-    json,          ///< Both kinds of event.
+    json,          ///< This format has the events of both jobs and tasks.
 };
 
-/// Hands the text to `write` in whole lines, some at a time: one event can stand for millions of tasks.
+/// Passes the text to `write` in batches of whole lines, because one event can stand for millions of tasks.
 void format_events(std::span<const api::StreamEvent> events, Format format,
                    const std::function<void(std::string_view)>& write);
 

@@ -42,9 +42,9 @@ std::string find_database() {
     return read_file(home.conninfo(), mebibyte);
 }
 
-class Follower {
+class EventWriter {
 public:
-    explicit Follower(const Options& options) : options_{options} {
+    explicit EventWriter(const Options& options) : options_{options} {
         if (options.directory) log_.emplace(*options.directory);
         cursor_ = log_ && log_->cursor() ? log_->cursor().value_or(cursor_)
                                          : store::cursor_at(connection_, options.since);
@@ -68,17 +68,16 @@ public:
 
     [[noreturn]] void follow() {
         db::HintBus hints{conninfo_};
-        db::Doorbell doorbell{hints,
-                              [](const db::Hint& hint) { return hint.all_jobs || !hint.jobs.empty(); }};
-        log::Complaint complain;
+        db::Doorbell waiter{hints, [](const db::Hint& hint) { return hint.all_jobs || !hint.jobs.empty(); }};
+        log::Complaint log_problem;
         for (;;) {
             try {
                 catch_up();
             } catch (const Error& error) {
                 if (error.kind() != ErrorKind::unavailable) throw;
-                complain(error.what());
+                log_problem(error.what());
             }
-            doorbell.wait({}, 5s);
+            waiter.wait({}, 5s);
         }
     }
 
@@ -111,10 +110,10 @@ int run(int argc, char** argv) {
     app.add_flag("--once", options.once, "Exit on catching up, rather than wait for more");
     app.footer("Example:\n  htcgrid-seg --since 1h --once");
     if (!parse_arguments(app, argc, argv)) return exit_success;
-    Follower follower{options};
-    if (!options.once) follower.follow();
-    follower.catch_up();
-    follower.catch_up();  // The first may only have finished a window that was open already.
+    EventWriter writer{options};
+    if (!options.once) writer.follow();
+    writer.catch_up();
+    writer.catch_up();  // The first call may only have finished a window that was open already.
     return exit_success;
 }
 

@@ -19,9 +19,9 @@ using namespace std::chrono_literals;
 
 constexpr const char* cursor_name = "notifier";
 
-/// Under load, events and outcomes gather for this long.
+/// Under load, events and outcomes are batched for this long.
 constexpr auto shortest_interval = 20ms;
-/// A hint from another process can be lost.
+/// The database is polled at least this often, because a hint from another process can be lost.
 constexpr auto longest_interval = 5s;
 
 }  // namespace
@@ -30,27 +30,27 @@ class Notifier::Worker {
 public:
     Worker(Options options, db::HintBus& hints)
         : options_{std::move(options)},
-          subscription_{hints.subscribe([this](const db::Hint& hint) { hear(hint); })},
+          subscription_{hints.subscribe([this](const db::Hint& hint) { on_hint(hint); })},
           thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
 private:
-    void hear(const db::Hint& hint) {
+    void on_hint(const db::Hint& hint) {
         if (hint.notices) may_have_notices_ = true;
-        const bool is_news = hint.notices || (is_watching_ && (hint.all_jobs || !hint.jobs.empty()));
-        if (is_news && !has_news_.exchange(true)) courier_.wake();
+        const bool is_relevant = hint.notices || (is_watching_ && (hint.all_jobs || !hint.jobs.empty()));
+        if (is_relevant && !has_updates_.exchange(true)) sender_.wake();
     }
 
     void run(const std::stop_token& stop) {
         const auto recover = [this](const Error& error) {
-            complain_(fmt::format("notifications are held up: {}", error.what()));
+            log_problem_(fmt::format("notifications are held up: {}", error.what()));
             cursor_.reset();
-            may_have_notices_ = has_news_ = true;
+            may_have_notices_ = has_updates_ = true;
         };
-        courier_.repeat(stop, [this] { step(); }, recover);
+        sender_.run_loop(stop, [this] { step(); }, recover);
     }
 
-    [[nodiscard]] Clock::time_point next_look() const {
-        return last_look_ + (has_news_ ? Clock::duration{shortest_interval} : longest_interval);
+    [[nodiscard]] Clock::time_point next_poll() const {
+        return last_poll_ + (has_updates_ ? Clock::duration{shortest_interval} : longest_interval);
     }
 
     /// However many subscribers there are, the database sees at most one round of statements an interval.
@@ -60,7 +60,7 @@ private:
     }
 
     void step() {
-        if (Clock::now() >= next_look()) follow_events();
+        if (Clock::now() >= next_poll()) follow_events();
         if (Clock::now() >= next_round()) {
             last_round_ = Clock::now();
             may_have_notices_ = false;
@@ -68,26 +68,26 @@ private:
             outcomes_.clear();
             fill_outbox();
         }
-        for (auto& [notice, message, as] : outbox_.take()) {
+        for (auto& [notice, message, impersonation] : outbox_.take()) {
             const auto id = static_cast<std::int64_t>(notice.subscription.id);
             const store::Consumer& consumer = notice.subscription.consumer;
-            courier_.send({id, consumer.url, consumer.peer, std::move(message), std::move(as)});
-            under_way_[id] = std::move(notice);
+            sender_.send({id, consumer.url, consumer.peer, std::move(message), std::move(impersonation)});
+            in_flight_[id] = std::move(notice);
         }
-        const auto idle = std::chrono::ceil<Duration>(std::min(next_look(), next_round()) - Clock::now());
-        for (const auto& [id, failure] : courier_.work(idle)) {
-            const store::Notice notice = std::move(under_way_.extract(id).mapped());
+        const auto idle = std::chrono::ceil<Duration>(std::min(next_poll(), next_round()) - Clock::now());
+        for (const auto& [id, failure] : sender_.poll(idle)) {
+            const store::Notice notice = std::move(in_flight_.extract(id).mapped());
             outbox_.returned(notice);
-            outcomes_.push_back(judge(notice, failure));
+            outcomes_.push_back(outcome_of(notice, failure));
         }
     }
 
     void follow_events() {
-        has_news_ = false;
-        last_look_ = Clock::now();
-        // A subscription that comes after this snapshot has looked at its job itself.
+        has_updates_ = false;
+        last_poll_ = Clock::now();
+        // A subscription that is made after this snapshot reads its job's state itself.
         const store::EventCursor present = store::cursor_at(connection_, std::nullopt);
-        is_watching_ = true;  // Before the question, or a hint could fall between.
+        is_watching_ = true;  // Set it before the query, or a hint that arrives meanwhile would be missed.
         is_watching_ = store::has_open_subscriptions(connection_);
         if (!cursor_) cursor_ = store::load_cursor(connection_, cursor_name);
         if (!is_watching_) {
@@ -95,7 +95,7 @@ private:
             cursor_ = present;
             return;
         }
-        // With none stored, the events begin with the first subscription; the time is not known.
+        // Without a stored cursor, read from the start: the time of the first subscription is not known.
         store::EventCursor cursor = cursor_ ? *cursor_ : store::cursor_at(connection_, Timestamp{});
         std::set<JobId> changed;
         for (const api::StreamEvent& event : store::next_events(connection_, cursor))
@@ -109,13 +109,13 @@ private:
             is_saved_ = true;
         }
         cursor_ = cursor;
-        if (!jobs.empty()) has_news_ = true;
-        if (cursor.is_within_window()) last_look_ = {};
+        if (!jobs.empty()) has_updates_ = true;
+        if (cursor.is_within_window()) last_poll_ = {};
     }
 
     [[nodiscard]] std::vector<store::Notice> due_notices() {
         std::vector<store::Notice> notices =
-            store::next_notices(connection_, outbox_.subscriptions(), Outbox::batch);
+            store::next_notices(connection_, outbox_.subscriptions(), Outbox::max_entries_per_peer);
         next_due_ = Clock::now() + 1min;
         std::erase_if(notices, [&](const store::Notice& notice) {
             if (notice.due_in > Duration{})
@@ -139,20 +139,20 @@ private:
         for (std::size_t i = 0; i < jobs.size(); ++i) {
             for (auto [entry, end] = notices.equal_range(jobs[i].id); entry != end; ++entry)
                 outbox_.add({entry->second, options_.compose(entry->second, jobs[i], progress[i]),
-                             Courier::Impersonation::of(jobs[i])});
+                             HttpSender::Impersonation::of(jobs[i])});
         }
     }
 
-    [[nodiscard]] store::NoticeOutcome judge(const store::Notice& notice,
-                                             const std::optional<std::string>& failure) {
+    [[nodiscard]] store::NoticeOutcome outcome_of(const store::Notice& notice,
+                                                  const std::optional<std::string>& failure) {
         using enum store::NoticeOutcome::Kind;
         if (!failure) return {notice, delivered};
         const int failures = notice.failures + 1;
         const std::string consumer = quote(notice.subscription.consumer.url);
         if (failures < options_.attempts) {
             if (failures == 1)
-                complain_(fmt::format("cannot notify {}, and will try again: {}", consumer, *failure));
-            return {notice, to_be_repeated, pause_after(failures)};
+                log_problem_(fmt::format("cannot notify {}, and will try again: {}", consumer, *failure));
+            return {notice, to_be_repeated, backoff_after(failures)};
         }
         log::warn("gave up notifying {} after {}: {}", consumer, count_of(failures, "attempt"), *failure);
         return {notice, given_up};
@@ -160,19 +160,19 @@ private:
 
     Options options_;
     db::Connection connection_{options_.conninfo};
-    Courier courier_{options_.courier};
+    HttpSender sender_{options_.courier};
     Outbox outbox_;
-    std::map<std::int64_t, store::Notice> under_way_;
+    std::map<std::int64_t, store::Notice> in_flight_;
     std::optional<store::EventCursor> cursor_;
     bool is_saved_ = false;
     std::vector<store::NoticeOutcome> outcomes_;
-    Clock::time_point last_look_;
+    Clock::time_point last_poll_;
     Clock::time_point last_round_;
     Clock::time_point next_due_;
-    std::atomic<bool> is_watching_ = true;  ///< Some subscription is open.
-    std::atomic<bool> has_news_ = true;
+    std::atomic<bool> is_watching_ = true;  ///< Whether any subscription is open.
+    std::atomic<bool> has_updates_ = true;
     std::atomic<bool> may_have_notices_ = true;
-    log::Complaint complain_;
+    log::Complaint log_problem_;
     db::HintBus::Subscription subscription_;
     std::jthread thread_;
 };

@@ -1,6 +1,6 @@
-// Follows the events with a cursor in the database, queues each subscriber's milestones, and delivers
-// them in order. A notice leaves the queue only once it has been taken, so after a crash one may come
-// twice, and none is lost. News of a job's end waits for the relayer.
+// Follows the events with a cursor in the database, queues each subscriber's milestones, and delivers them in
+// order. A notice leaves the queue only once the subscriber has accepted it, so after a crash one may come
+// twice, and none is lost. The notice of a job's end waits until the relayer has sent the job's output.
 #pragma once
 
 #include <functional>
@@ -15,12 +15,12 @@ namespace htcgrid::seg {
 
 class Notifier {
 public:
-    /// The door's wording of a notice.
+    /// Formats a notice for the protocol that the job came through.
     using Compose = std::function<Message(const store::Notice&, const store::GridJob&, const Progress&)>;
 
     struct Options {
         std::string conninfo;
-        Courier::Options courier;
+        HttpSender::Options courier;
         int attempts = 1;  ///< A subscription is given up when a notice has failed this often.
         Compose compose;
     };

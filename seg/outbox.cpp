@@ -3,11 +3,11 @@
 namespace htcgrid::seg {
 namespace {
 
-constexpr int most_per_peer = 8;
-constexpr std::size_t most_under_way = 256;
-/// Past this, a peer gets no more than it can have under way.
-constexpr std::size_t crowded = 2048;
-constexpr std::size_t full = 4096;
+constexpr int max_in_flight_per_peer = 8;
+constexpr std::size_t max_in_flight = 256;
+/// Above this total, a peer gets no more entries than it can have in flight, and retries get none.
+constexpr std::size_t soft_entry_limit = 2048;
+constexpr std::size_t hard_entry_limit = 4096;
 
 const std::string& peer_of(const store::Notice& notice) {
     return notice.subscription.consumer.peer;
@@ -16,40 +16,43 @@ const std::string& peer_of(const store::Notice& notice) {
 }  // namespace
 
 std::vector<store::Notice> Outbox::with_room(std::vector<store::Notice> notices) const {
-    std::map<std::string, int> held;
-    for (const auto& [id, peer] : peers_) ++held[peer];
+    std::map<std::string, int> entries_of_peer;
+    for (const auto& [id, peer] : peers_) ++entries_of_peer[peer];
     std::vector<store::Notice> taken;
     for (store::Notice& notice : notices) {
         const std::size_t total = peers_.size() + taken.size();
-        const bool is_doubtful = notice.failures > 0 || held[peer_of(notice)] >= most_per_peer;
-        if (total < (is_doubtful ? crowded : full) && held[peer_of(notice)]++ < batch)
+        const bool is_low_priority =
+            notice.failures > 0 || entries_of_peer[peer_of(notice)] >= max_in_flight_per_peer;
+        if (total < (is_low_priority ? soft_entry_limit : hard_entry_limit) &&
+            entries_of_peer[peer_of(notice)]++ < max_entries_per_peer)
             taken.push_back(std::move(notice));
     }
     return taken;
 }
 
-void Outbox::add(Parcel parcel) {
-    peers_[parcel.notice.subscription.id] = peer_of(parcel.notice);
-    waiting_.push_back(std::move(parcel));
+void Outbox::add(Entry entry) {
+    peers_[entry.notice.subscription.id] = peer_of(entry.notice);
+    waiting_.push_back(std::move(entry));
 }
 
-std::vector<Outbox::Parcel> Outbox::take() {
-    std::vector<Parcel> going;
+std::vector<Outbox::Entry> Outbox::take() {
+    std::vector<Entry> to_send;
     for (auto next = waiting_.begin(); next != waiting_.end();) {
-        const auto parcel = next++;
-        const std::size_t room = parcel->notice.failures > 0 ? most_under_way / 2 : most_under_way;
-        if (peers_.size() - waiting_.size() >= room || under_way_[peer_of(parcel->notice)] == most_per_peer)
+        const auto entry = next++;
+        const std::size_t room = entry->notice.failures > 0 ? max_in_flight / 2 : max_in_flight;
+        if (peers_.size() - waiting_.size() >= room ||
+            in_flight_[peer_of(entry->notice)] == max_in_flight_per_peer)
             continue;
-        ++under_way_[peer_of(parcel->notice)];
-        going.push_back(std::move(*parcel));
-        waiting_.erase(parcel);
+        ++in_flight_[peer_of(entry->notice)];
+        to_send.push_back(std::move(*entry));
+        waiting_.erase(entry);
     }
-    return going;
+    return to_send;
 }
 
 void Outbox::returned(const store::Notice& notice) {
     peers_.erase(notice.subscription.id);
-    if (--under_way_[peer_of(notice)] == 0) under_way_.erase(peer_of(notice));
+    if (--in_flight_[peer_of(notice)] == 0) in_flight_.erase(peer_of(notice));
 }
 
 std::vector<store::SubscriptionId> Outbox::subscriptions() const {

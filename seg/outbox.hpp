@@ -9,33 +9,34 @@
 
 namespace htcgrid::seg {
 
-/// The messages that have been read from the database and not yet come back from the courier. It decides
-/// which go when, so that peers that are slow or dead leave room for the others.
+/// Holds the messages that have been read from the database and whose sending has not finished. It decides
+/// which go when, so that slow or dead peers leave room for the others.
 class Outbox {
 public:
-    /// Worth reading for one peer at a time.
-    static constexpr int batch = 128;
+    /// The most notices that are held, and so worth reading at a time, for one peer.
+    static constexpr int max_entries_per_peer = 128;
 
-    struct Parcel {
+    struct Entry {
         store::Notice notice;
         Message message;
-        std::optional<Courier::Impersonation> as{};
+        std::optional<HttpSender::Impersonation> impersonation{};
     };
 
-    /// Those of the notices that there is room for.
+    /// Returns those of the notices that there is room for.
     [[nodiscard]] std::vector<store::Notice> with_room(std::vector<store::Notice> notices) const;
-    void add(Parcel parcel);
-    /// Those that may go now. Each counts as under way until it is `returned`.
-    [[nodiscard]] std::vector<Parcel> take();
+    void add(Entry entry);
+    /// Returns the entries that may be sent now. Each counts as in flight until `mark_finished`.
+    [[nodiscard]] std::vector<Entry> take();
     void returned(const store::Notice& notice);
 
     [[nodiscard]] bool empty() const { return peers_.empty(); }
     [[nodiscard]] std::vector<store::SubscriptionId> subscriptions() const;
 
 private:
-    std::map<store::SubscriptionId, std::string> peers_;  ///< Of those that wait, and those under way.
-    std::list<Parcel> waiting_;
-    std::map<std::string, int> under_way_;
+    /// The peer of each entry, whether it is waiting or in flight.
+    std::map<store::SubscriptionId, std::string> peers_;
+    std::list<Entry> waiting_;
+    std::map<std::string, int> in_flight_;
 };
 
 }  // namespace htcgrid::seg

@@ -1,5 +1,5 @@
-// Sends jobs' streams to their clients as they grow, from the store. A position moves only once its piece
-// has been taken, so after a crash one piece may come twice, and none is lost.
+// Sends jobs' streams from the store to their clients as they grow. A position moves only once the client has
+// accepted its piece, so after a crash one piece may come twice, and none is lost.
 #pragma once
 
 #include <memory>
@@ -13,7 +13,8 @@ namespace htcgrid::seg {
 class Relayer {
 public:
     /// A relay is given up when a piece has failed `attempts` times, or for about a minute.
-    Relayer(const std::string& conninfo, const Courier::Options& courier, int attempts, db::HintBus& hints);
+    Relayer(const std::string& conninfo, const HttpSender::Options& sender_options, int attempts,
+            db::HintBus& hints);
     Relayer(const Relayer&) = delete;
     Relayer& operator=(const Relayer&) = delete;
     ~Relayer();

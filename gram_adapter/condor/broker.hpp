@@ -12,39 +12,42 @@
 
 namespace htcgrid::condor {
 
-/// Carries out HTCondor's requests in the background. A failed submission holds its job, and so do five
-/// failed questions, so a gateway that is away is waited for, or is said to have no news.
+/// Carries out HTCondor's requests in the background. HTCondor holds a job after one failed submission or
+/// five failed status queries. So while the gateway is unavailable, a submission is retried, and a status
+/// query is answered with the job's last known state.
 class Broker {
 public:
-    /// Gets each result line, on any thread.
-    using Report = std::function<void(Words)>;
+    /// Receives each result line. It may be called on any thread.
+    using ResultHandler = std::function<void(Words)>;
 
-    explicit Broker(Report report);
+    explicit Broker(ResultHandler on_result);
 
-    // `request` is HTCondor's number for it.
+    // In each of these, `request` is HTCondor's number for the request.
     void ping(const std::string& request);
     void submit(const std::string& request, const std::string& ad);
     void status(const std::string& request, const std::string& id);
     void cancel(const std::string& request, const std::string& id);
 
 private:
-    /// Reads the settings when they are first needed, and again after any failure.
-    class Desk;
+    /// One thread's connection to the gateway. It reads the settings at first use, and again after any
+    /// failure.
+    class GatewaySession;
 
-    struct Question {
+    struct StatusQuery {
         std::string request;
         RemoteId id;
     };
 
-    using Work = std::function<void(Desk&)>;
+    using Work = std::function<void(GatewaySession&)>;
 
     template <class Item>
     class Queue {
     public:
         void push(Item item);
-        /// Waits for one. Empty only on a stop.
-        std::vector<Item> take(const std::stop_token& stop, std::size_t most,
-                               std::chrono::milliseconds gathering = {});
+        /// Waits for an item, and then up to `window` for more. The result is empty only after a stop
+        /// request.
+        std::vector<Item> take(const std::stop_token& stop, std::size_t max_items,
+                               std::chrono::milliseconds window = {});
 
     private:
         std::mutex mutex_;
@@ -52,18 +55,18 @@ private:
         std::deque<Item> items_;
     };
 
-    void answer_all(Desk& desk, const std::vector<Question>& questions);
-    void conclude(const Question& question);
-    void answer(const Question& question, const Outcome& outcome);
-    void answer_failure(const Question& question, const Error& error);
+    void answer_all(GatewaySession& session, const std::vector<StatusQuery>& queries);
+    void collect_result(const StatusQuery& query);
+    void answer(const StatusQuery& query, const Outcome& outcome);
+    void answer_failure(const StatusQuery& query, const Error& error);
 
-    Report report_;
-    Queue<Work> work_;
-    Queue<Work> conclusions_;
-    Queue<Question> questions_;
+    ResultHandler on_result_;
+    Queue<Work> submit_queue_;  ///< Submissions and cancellations.
+    Queue<Work> result_queue_;  ///< Downloads of output, and pings.
+    Queue<StatusQuery> status_queue_;
     std::mutex mutex_;
-    std::set<JobId> running_;     ///< As HTCondor was last told.
-    std::set<JobId> concluding_;  ///< Their files are on the way.
+    std::set<JobId> running_;     ///< The jobs that were last reported to HTCondor as running.
+    std::set<JobId> collecting_;  ///< The jobs whose output files are being downloaded.
     std::vector<std::jthread> threads_;
 };
 

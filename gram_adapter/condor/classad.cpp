@@ -9,9 +9,9 @@
 namespace htcgrid::condor {
 namespace {
 
-constexpr auto nowhere = std::string_view::npos;
+constexpr auto no_position = std::string_view::npos;
 
-/// Of the quotation that starts at `start`.
+/// Returns the position of the quote that closes the one at `start`.
 std::size_t closing_quote(std::string_view text, std::size_t start) {
     for (std::size_t at = start + 1; at < text.size(); ++at) {
         if (text[at] == text[start]) return at;
@@ -20,23 +20,23 @@ std::size_t closing_quote(std::string_view text, std::size_t start) {
     refuse("a quotation in the job's ad is never closed");
 }
 
-/// Of the first semicolon that is outside all quotations and brackets.
+/// Returns the position of the first semicolon that is outside all quotations and brackets.
 std::size_t end_of_entry(std::string_view text) {
     int depth = 0;
     for (std::size_t at = 0; at < text.size(); ++at) {
-        const char letter = text[at];
-        if (letter == ';' && depth == 0) return at;
-        if (letter == '"' || letter == '\'') at = closing_quote(text, at);
-        if (letter == '(' || letter == '[' || letter == '{') ++depth;
-        if ((letter == ')' || letter == ']' || letter == '}') && --depth < 0) break;
+        const char character = text[at];
+        if (character == ';' && depth == 0) return at;
+        if (character == '"' || character == '\'') at = closing_quote(text, at);
+        if (character == '(' || character == '[' || character == '{') ++depth;
+        if ((character == ')' || character == ']' || character == '}') && --depth < 0) break;
     }
     if (depth != 0) refuse("the brackets in the job's ad do not match");
     return text.size();
 }
 
 std::string unescape(std::string_view text) {
-    constexpr std::string_view letters = "abfnrtv";
-    constexpr std::string_view meanings = "\a\b\f\n\r\t\v";
+    constexpr std::string_view escape_letters = "abfnrtv";
+    constexpr std::string_view escaped_bytes = "\a\b\f\n\r\t\v";
     std::string bytes;
     for (std::size_t at = 0; at < text.size(); ++at) {
         const bool is_escape = text[at] == '\\';
@@ -48,8 +48,8 @@ std::string unescape(std::string_view text) {
         const std::string_view digits =
             text.substr(at, 3).substr(0, text.substr(at, 3).find_first_not_of("01234567"));
         if (digits.empty()) {
-            const std::size_t known = letters.find(text[at]);
-            bytes += known == nowhere ? text[at] : meanings[known];
+            const std::size_t known = escape_letters.find(text[at]);
+            bytes += known == no_position ? text[at] : escaped_bytes[known];
         } else {
             bytes += static_cast<char>(std::stoi(std::string{digits}, nullptr, 8));
             at += digits.size() - 1;
@@ -73,7 +73,7 @@ ClassAd::ClassAd(std::string_view text) {
         text.remove_prefix(std::min(entry.size() + 1, text.size()));
         if (trim(entry).empty()) continue;
         const std::size_t equals = entry.find('=');
-        if (equals == nowhere)
+        if (equals == no_position)
             refuse("{} in the job's ad is not of the form Name = value", quote(trim(entry)));
         expressions_[lower_case(trim(entry.substr(0, equals)))] = trim(entry.substr(equals + 1));
     }

@@ -8,15 +8,15 @@
 
 namespace htcgrid::condor {
 
-/// A record such as [ Name = value; ... ]. Names are in any letter case. Expressions are passed over, and not
-/// evaluated. Every function throws an Error for what it cannot read.
+/// A record such as [ Name = value; ... ]. Names are case-insensitive. Expressions are kept as text and never
+/// evaluated. Every function throws an Error for input that it cannot read.
 class ClassAd {
 public:
     explicit ClassAd(std::string_view text);
 
-    // Each gives nothing for an attribute that is absent or undefined.
+    // Each of these returns nothing for an attribute that is absent or undefined.
     [[nodiscard]] std::optional<std::string> text(std::string_view name) const;
-    /// Rounded up.
+    /// A fraction is rounded up.
     [[nodiscard]] std::optional<int> number(std::string_view name) const;
     [[nodiscard]] std::optional<bool> flag(std::string_view name) const;
 

@@ -7,27 +7,27 @@
 namespace htcgrid::condor {
 
 /// The GAHP's side of the line protocol. A request is acknowledged at once, and its result is kept until
-/// HTCondor asks for RESULTS. In asynchronous mode an R tells it that there are some.
-class Console {
+/// HTCondor asks for RESULTS. In asynchronous mode, the line "R" announces that results are waiting.
+class CommandHandler {
 public:
     using Write = std::function<void(std::string_view)>;
 
-    /// It writes the banner.
-    explicit Console(Write write);
+    /// Writes the banner at once.
+    explicit CommandHandler(Write write);
 
-    /// False after QUIT.
-    bool obey(const Words& line);
+    /// Handles one line from HTCondor. Returns false after QUIT.
+    bool handle(const Words& line);
 
 private:
     [[nodiscard]] bool start(const std::string& command, const Words& line);
     void add_result(const Words& result);
-    void ring();
+    void announce_results();
 
     Write write_;
     std::mutex mutex_;
     std::vector<std::string> results_;
     bool is_asynchronous_ = false;
-    bool has_rung_ = false;
+    bool has_announced_ = false;
     Broker broker_{[this](const Words& result) { add_result(result); }};
 };
 

@@ -11,24 +11,25 @@
 namespace htcgrid::condor {
 namespace {
 
-/// HTCondor asks again soon, and the answer to a question that has failed is "no news".
-constexpr std::chrono::seconds question_patience{5};
+/// The timeout can be short: HTCondor asks again soon, and a failed query is answered with the last known
+/// state.
+constexpr std::chrono::seconds status_timeout{5};
 
-/// While it lives, the gateway gets only so long.
-class Haste {
+/// Limits requests to the gateway to `status_timeout` for as long as this object lives.
+class ShortDeadline {
 public:
-    explicit Haste(api::Gateway& gateway) : transport_{gateway.transport()} {
-        transport_.set_deadline(Clock::now() + question_patience);
+    explicit ShortDeadline(api::Gateway& gateway) : transport_{gateway.transport()} {
+        transport_.set_deadline(Clock::now() + status_timeout);
     }
-    Haste(const Haste&) = delete;
-    Haste& operator=(const Haste&) = delete;
-    ~Haste() { transport_.set_deadline(std::nullopt); }
+    ShortDeadline(const ShortDeadline&) = delete;
+    ShortDeadline& operator=(const ShortDeadline&) = delete;
+    ~ShortDeadline() { transport_.set_deadline(std::nullopt); }
 
 private:
     api::Transport& transport_;
 };
 
-/// Each file by its name in the task's directory. As in HTCondor, the last of two with one name wins.
+/// Maps each name in the task's directory to its file. As in HTCondor, the last of two with one name wins.
 std::map<std::string, Upload> files_in(const std::vector<Upload>& uploads) {
     std::map<std::string, Upload> files;
     const auto add = [&](const Upload& file) {
@@ -58,7 +59,7 @@ std::string upload_plain_file(api::Gateway& gateway, const fs::path& file) {
     return api::upload_file(gateway, file);
 }
 
-/// A link among the files of a directory must not lead a name of the gateway's choosing out of it.
+/// The gateway chooses the file names below `user_prefix`, so they must not escape from it through a link.
 fs::path resolve(const Destinations::Place& place) {
     if (place.own_part == place.path) return fs::weakly_canonical(place.path);
     const fs::path root = fs::weakly_canonical(place.own_part);
@@ -75,12 +76,12 @@ void check_in_time(Clock::time_point deadline) {
 
 }  // namespace
 
-void Errands::ping() {
-    const Haste haste{gateway_};
+void GatewayRequests::ping() {
+    const ShortDeadline short_deadline{gateway_};
     static_cast<void>(gateway_.account());
 }
 
-RemoteId Errands::submit(const std::string& ad, const std::string& tag, Clock::time_point deadline) {
+RemoteId GatewayRequests::submit(const std::string& ad, const std::string& tag, Clock::time_point deadline) {
     check_in_time(deadline);
     auto [job, uploads, stdin_source, proxy_path] = read_submission(ClassAd{ad});
     for (const auto& [name, file] : files_in(uploads)) {
@@ -97,7 +98,8 @@ RemoteId Errands::submit(const std::string& ad, const std::string& tag, Clock::t
     try {
         id.job = gateway_.submit(std::move(job)).id;
     } catch (const Error& error) {
-        // The job may be edited before it comes again.
+        // The user may edit the job before HTCondor submits it again, so the journal must not keep the old
+        // ad.
         if (error.kind() == ErrorKind::invalid || error.kind() == ErrorKind::too_large)
             journal_.note_refused(tag);
         throw;
@@ -106,45 +108,45 @@ RemoteId Errands::submit(const std::string& ad, const std::string& tag, Clock::t
     return id;
 }
 
-void Errands::cancel(const RemoteId& id) {
-    journal_.note_heard(id);
+void GatewayRequests::cancel(const RemoteId& id) {
+    journal_.note_id_saved(id);
     try {
-        if (!is_another(id, gateway_.status(id.job))) gateway_.act({id.job}, "cancel");
+        if (!is_different_job(id, gateway_.status(id.job))) gateway_.act({id.job}, "cancel");
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found) throw;
     }
     journal_.note_done(id);
 }
 
-std::map<std::string, TaskState> Errands::look(std::span<const RemoteId> ids) {
+std::map<std::string, TaskState> GatewayRequests::read_states(std::span<const RemoteId> ids) {
     std::set<JobId> jobs;
     for (const RemoteId& id : ids) {
-        journal_.note_heard(id);
+        journal_.note_id_saved(id);
         jobs.insert(id.job);
     }
-    const Haste haste{gateway_};
+    const ShortDeadline short_deadline{gateway_};
     std::map<JobId, JobStatus> found;
-    look_at(std::vector<JobId>{jobs.begin(), jobs.end()}, found);
+    read_statuses(std::vector<JobId>{jobs.begin(), jobs.end()}, found);
     std::map<std::string, TaskState> states;
     for (const RemoteId& id : ids) {
         const auto job = found.find(id.job);
-        if (job != found.end() && !is_another(id, job->second)) states[id.text()] = job->second.state;
+        if (job != found.end() && !is_different_job(id, job->second)) states[id.text()] = job->second.state;
     }
     return states;
 }
 
-void Errands::look_at(std::span<const JobId> jobs, std::map<JobId, JobStatus>& found) {
+void GatewayRequests::read_statuses(std::span<const JobId> jobs, std::map<JobId, JobStatus>& found) {
     try {
         for (const JobStatus& job : gateway_.wait({.jobs = {jobs.begin(), jobs.end()}})) found[job.id] = job;
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found) throw;
         if (jobs.size() == 1) return;
-        look_at(jobs.first(jobs.size() / 2), found);
-        look_at(jobs.subspan(jobs.size() / 2), found);
+        read_statuses(jobs.first(jobs.size() / 2), found);
+        read_statuses(jobs.subspan(jobs.size() / 2), found);
     }
 }
 
-void Errands::write_outputs(JobId job, const std::string& ad) {
+void GatewayRequests::write_outputs(JobId job, const std::string& ad) {
     const Destinations destinations{ClassAd{ad}};
     for (api::FileList page = gateway_.output_files({job}, {}, false); !page.files.empty();
          page = gateway_.output_files({job}, page.files.back(), false)) {
@@ -158,7 +160,7 @@ void Errands::write_outputs(JobId job, const std::string& ad) {
     }
 }
 
-Outcome Errands::conclude(const RemoteId& id) {
+Outcome GatewayRequests::collect_result(const RemoteId& id) {
     const auto entry = journal_.find(id);
     if (!entry)
         return held_because(fmt::format(
@@ -166,7 +168,7 @@ Outcome Errands::conclude(const RemoteId& id) {
     const std::vector<TaskStatus> tasks = gateway_.tasks(id.job, {}).tasks;
     if (tasks.size() != 1)
         return held_because(fmt::format("job {} is not the one that was submitted", number(id.job)));
-    // It may have been retried at the gateway.
+    // The job may have been retried at the gateway.
     if (!has_ended(tasks.front().state)) return {JobStatusCode::running};
     try {
         if (!entry->is_done) write_outputs(id.job, entry->ad);
@@ -180,11 +182,11 @@ Outcome Errands::conclude(const RemoteId& id) {
     return outcome_of(tasks.front());
 }
 
-void Errands::expire(const std::function<bool()>& should_stop) {
+void GatewayRequests::expire(const std::function<bool()>& should_stop) {
     for (const RemoteId& id : journal_.expired(keep_)) {
         if (should_stop()) return;
         try {
-            if (!is_another(id, gateway_.status(id.job))) gateway_.act({id.job}, "purge");
+            if (!is_different_job(id, gateway_.status(id.job))) gateway_.act({id.job}, "purge");
         } catch (const Error& error) {
             if (error.kind() == ErrorKind::conflict) continue;
             if (error.kind() != ErrorKind::not_found) throw;
@@ -193,8 +195,8 @@ void Errands::expire(const std::function<bool()>& should_stop) {
     }
 }
 
-/// The settings may name another gateway by now, where that number is another job's.
-bool Errands::is_another(const RemoteId& id, const JobStatus& job) const {
+/// The settings may name another gateway by now, where the same number belongs to another job.
+bool GatewayRequests::is_different_job(const RemoteId& id, const JobStatus& job) const {
     const auto entry = journal_.find(id);
     return entry && entry->key != job.key;
 }

@@ -61,10 +61,10 @@ void add_inputs(Submission& submission, const ClassAd& ad) {
     const fs::path directory = initial_directory(ad);
     const fs::path program = ad.text("Cmd").value_or("");
     if (!program.has_filename()) refuse("the job's ad names no executable");
-    const bool travels = ad.flag("TransferExecutable").value_or(true);
+    const bool is_transferred = ad.flag("TransferExecutable").value_or(true);
     submission.job.command.insert(submission.job.command.begin(),
-                                  travels ? "." / program.filename() : program);
-    if (travels) submission.uploads.push_back({directory / program, program.filename(), true});
+                                  is_transferred ? "." / program.filename() : program);
+    if (is_transferred) submission.uploads.push_back({directory / program, program.filename(), true});
     for (const std::string& name : comma_list(ad.text("TransferInput").value_or(""))) {
         refuse_url("transfer_input_files", name);
         const fs::path source = without_final_slash(directory / name);
@@ -119,7 +119,7 @@ std::optional<Destinations::Place> Destinations::of(const std::string& name) con
         name == ".")
         return std::nullopt;
     if (!listed_) {
-        // Such as .bashrc. A job that is to bring back one of those must name it.
+        // A job must name a hidden file, such as .bashrc, or one in a subdirectory, to bring it back.
         const bool is_plain = !path.has_parent_path() && !name.starts_with('.');
         if (!is_plain && !remaps_.contains(name)) return std::nullopt;
         const fs::path target = remaps_.place(directory_, name, name);

@@ -1,4 +1,4 @@
-// From the ad that HTCondor submits to a job description. No I/O.
+// Translates the ad that HTCondor submits into a job description. This file does no I/O.
 #pragma once
 
 #include <filesystem>
@@ -19,12 +19,13 @@ namespace fs = std::filesystem;
 /// A file or directory that goes to the task.
 struct Upload {
     fs::path source;
-    fs::path name;  ///< Empty for a directory whose content goes to the top.
+    /// The name is empty for a directory whose content goes to the top of the task's directory.
+    fs::path name;
     bool is_program = false;
 };
 
 struct Submission {
-    JobDescription job;  ///< It lacks its key and its files.
+    JobDescription job;  ///< The job's key and input files are not filled in yet.
     std::vector<Upload> uploads;
     std::optional<fs::path> stdin_source;
     std::string proxy_path;
@@ -33,17 +34,18 @@ struct Submission {
 /// Throws an Error that names the submit command at fault.
 [[nodiscard]] Submission read_submission(const ClassAd& ad);
 
-/// Where a job's output files are to be written. The gateway says what they are called, and is not trusted.
+/// Decides where a job's output files are written. Their names come from the gateway, and are not trusted.
 class Destinations {
 public:
     explicit Destinations(const ClassAd& ad);
 
     struct Place {
         fs::path path;
-        fs::path own_part;  ///< Its beginning, or all of it: what the user has named, and may be a link.
+        /// The prefix of `path`, or all of it, that the user named. Only this may contain a symbolic link.
+        fs::path own_part;
     };
 
-    /// Nothing for a file that the job has not asked for.
+    /// Returns nothing for a file that the job has not asked for.
     [[nodiscard]] std::optional<Place> of(const std::string& name) const;
 
 private:

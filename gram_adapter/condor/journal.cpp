@@ -25,10 +25,10 @@ std::optional<Journal::Entry> read_entry(const fs::path& file) {
 }  // namespace
 
 std::optional<RemoteId> RemoteId::parse(std::string_view text) {
-    const std::vector<std::string_view> parts = split(text, '-');
-    const auto job = to_integer<std::int64_t>(parts.front());
-    const std::string_view tag = parts.back();
-    if (parts.size() != 2 || !job || tag.size() != tag_size ||
+    const std::vector<std::string_view> fields = split(text, '-');
+    const auto job = to_integer<std::int64_t>(fields.front());
+    const std::string_view tag = fields.back();
+    if (fields.size() != 2 || !job || tag.size() != tag_size ||
         tag.find_first_not_of("0123456789abcdef") != std::string_view::npos)
         return std::nullopt;
     return RemoteId{JobId{*job}, std::string{tag}};
@@ -66,8 +66,8 @@ void Journal::note_submitted(const RemoteId& id) const {
     ::fsync(open_file(directory_, O_RDONLY).get());
 }
 
-void Journal::note_heard(const RemoteId& id) const {
-    // The tag may be that of a later submission by now.
+void Journal::note_id_saved(const RemoteId& id) const {
+    // The tag may belong to a later submission by now.
     if (std::error_code ignored; fs::equivalent(directory_ / id.tag, directory_ / id.text(), ignored))
         ::unlink((directory_ / id.tag).c_str());
 }

@@ -1,11 +1,13 @@
-// What a GAHP must hand on to its successor, since a request names only a job's id. In one private directory:
+// The journal holds what a GAHP process must hand on to its successor, since a request names only a job's id.
+// It is one private directory with these files:
 //
 //   TAG           a submission that HTCondor may not have heard the answer to: its key, and the job's ad
 //   JOB-TAG       the same file, once the gateway has given it a number. HTCondor gets this name as the id
 //   JOB-TAG.done  once its output is written, or it was cancelled
 //
 // TAG is a digest of HTCondor's name for the job, which is the same after a crash and after a release.
-// HTCondor asks about an id only once it has saved it. Then TAG goes, and the next submission is a new job.
+// HTCondor asks about an id only once it has saved it. TAG is then removed, so that the next submission is a
+// new job.
 #pragma once
 
 #include <optional>
@@ -22,12 +24,12 @@ struct RemoteId {
     JobId job{};
     std::string tag;
 
-    /// Nothing unless it is one of ours.
+    /// Returns nothing unless the text is an id that htcgrid made.
     [[nodiscard]] static std::optional<RemoteId> parse(std::string_view text);
     [[nodiscard]] std::string text() const;
 };
 
-/// For any thread, and for several processes.
+/// Any thread, and several processes, may use a journal at the same time.
 class Journal {
 public:
     explicit Journal(fs::path directory) : directory_{std::move(directory)} {}
@@ -40,16 +42,16 @@ public:
 
     [[nodiscard]] static std::string tag_for(std::string_view condor_name);
 
-    /// Durably, unless there is one already. Returns the key to submit with.
+    /// Records a submission durably, unless the tag has a record already. Returns the key to submit with.
     [[nodiscard]] std::string begin(const std::string& tag, std::string_view ad) const;
     void note_refused(const std::string& tag) const;
     void note_submitted(const RemoteId& id) const;
-    void note_heard(const RemoteId& id) const;
+    void note_id_saved(const RemoteId& id) const;
     void note_done(const RemoteId& id) const;
 
     [[nodiscard]] std::optional<Entry> find(const RemoteId& id) const;
 
-    /// Those that have been done for so long.
+    /// Returns the jobs that have been done for longer than `age`.
     [[nodiscard]] std::vector<RemoteId> expired(Duration age) const;
     void forget(const RemoteId& id) const;
 

@@ -7,15 +7,15 @@
 namespace htcgrid::condor {
 namespace {
 
-constexpr std::size_t most_words = 16;
+constexpr std::size_t max_words = 16;
 
 }  // namespace
 
 std::vector<Words> LineReader::feed(std::string_view bytes) {
     std::vector<Words> lines;
-    for (const char letter : bytes) {
-        if (letter != '\n' || is_escaped_) {
-            add(letter);
+    for (const char character : bytes) {
+        if (character != '\n' || is_escaped_) {
+            add(character);
             continue;
         }
         if (words_.back().empty()) words_.pop_back();
@@ -25,12 +25,12 @@ std::vector<Words> LineReader::feed(std::string_view bytes) {
     return lines;
 }
 
-void LineReader::add(char letter) {
-    const bool is_plain = std::exchange(is_escaped_, !is_escaped_ && letter == '\\');
-    if (++size_ > limits::gahp_line_bytes || is_escaped_ || (letter == '\r' && !is_plain)) return;
-    if (is_plain || letter != ' ') {
-        words_.back() += letter;
-    } else if (!words_.back().empty() && words_.size() < most_words) {
+void LineReader::add(char character) {
+    const bool is_literal = std::exchange(is_escaped_, !is_escaped_ && character == '\\');
+    if (++size_ > limits::gahp_line_bytes || is_escaped_ || (character == '\r' && !is_literal)) return;
+    if (is_literal || character != ' ') {
+        words_.back() += character;
+    } else if (!words_.back().empty() && words_.size() < max_words) {
         words_.emplace_back();
     }
 }
@@ -40,9 +40,9 @@ std::string join_words(const Words& words) {
     for (const std::string& word : words) {
         if (!line.empty()) line += ' ';
         if (word.empty()) line += "NULL";
-        for (const char letter : word) {
-            if (letter == ' ' || letter == '\\' || letter == '\r' || letter == '\n') line += '\\';
-            line += letter;
+        for (const char character : word) {
+            if (character == ' ' || character == '\\' || character == '\r' || character == '\n') line += '\\';
+            line += character;
         }
     }
     return line;

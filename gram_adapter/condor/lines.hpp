@@ -13,18 +13,19 @@ using Words = std::vector<std::string>;
 
 class LineReader {
 public:
-    /// Returns the lines that these bytes complete. One that is past the limit comes with no words.
+    /// Returns the lines that these bytes complete. A line that exceeds the size limit is returned with no
+    /// words.
     [[nodiscard]] std::vector<Words> feed(std::string_view bytes);
 
 private:
-    void add(char letter);
+    void add(char character);
 
     Words words_{""};
     std::int64_t size_ = 0;
     bool is_escaped_ = false;
 };
 
-/// Without its end. An empty word is written NULL.
+/// Returns the line without its newline. An empty word is written as NULL.
 [[nodiscard]] std::string join_words(const Words& words);
 
 }  // namespace htcgrid::condor

@@ -1,4 +1,4 @@
-// htcgrid-gahp: what HTCondor's gridmanager starts for `grid_resource = batch htcgrid`.
+// htcgrid-gahp is the program that HTCondor's gridmanager starts for `grid_resource = batch htcgrid`.
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -27,10 +27,10 @@ void print(std::string_view text) {
     static_cast<void>(try_write(STDOUT_FILENO, text));
 }
 
-/// Whatever is under way is safe to cut short, and might otherwise wait for minutes.
+/// Exits without joining the threads: their work is safe to cut short, and might otherwise take minutes.
 [[noreturn]] void serve() {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-    Console console{print};
+    CommandHandler handler{print};
     LineReader reader;
     std::array<char, 64 * kibibyte> buffer{};
     for (;;) {
@@ -38,7 +38,7 @@ void print(std::string_view text) {
         if (size < 0 && errno == EINTR) continue;
         if (size <= 0) std::_Exit(exit_success);
         for (const Words& line : reader.feed({buffer.data(), static_cast<std::size_t>(size)})) {
-            if (!console.obey(line)) std::_Exit(exit_success);
+            if (!handler.handle(line)) std::_Exit(exit_success);
         }
     }
 }

@@ -1,4 +1,4 @@
-// A task's state, as HTCondor is to hear of it.
+// Translates a task's state into the status that is reported to HTCondor.
 #pragma once
 
 #include <string>
@@ -11,13 +11,13 @@ enum class JobStatusCode { idle = 1, running, removed, completed, held };
 
 struct Outcome {
     JobStatusCode status = JobStatusCode::idle;
-    std::string ad = "[]";  ///< Without one HTCondor ignores the status.
+    std::string ad = "[]";  ///< HTCondor ignores a status that comes without an ad.
 };
 
-/// A hold is the only way to tell the user why.
+/// Returns a hold, which is the only way to show the user a reason.
 [[nodiscard]] Outcome held_because(std::string_view reason);
 
-/// Of a task that has ended. Whatever is neither its exit nor a signal holds the job.
+/// Returns the outcome of a task that has ended. A failure other than an exit or a signal holds the job.
 [[nodiscard]] Outcome outcome_of(const TaskStatus& task);
 
 }  // namespace htcgrid::condor

@@ -19,14 +19,14 @@ std::optional<fs::path> find_file(const fs::path& home) {
     return std::nullopt;
 }
 
-struct Given {
+struct GatewayOptions {
     std::optional<api::Destination> gateway;
     std::optional<std::string> token;
     std::optional<fs::path> proxy;
     std::optional<fs::path> ca_directory;
 };
 
-api::Destination gateway_of(const Given& given, const fs::path& home) {
+api::Destination gateway_of(const GatewayOptions& given, const fs::path& home) {
     const bool is_named = environment_variable("HTCGRID_URL") || environment_variable("HTCGRID_HOME");
     api::Destination gateway = Home{home / ".htcgrid"};
     if (given.gateway || is_named)
@@ -55,7 +55,7 @@ GahpSettings read_gahp_settings() {
     // $HOME may be that of HTCondor's own account.
     const fs::path home = account_of(::geteuid()).home;
     GahpSettings settings{.gateway = Home{home}, .journal = home / ".local/state/htcgrid/gahp"};
-    Given given;
+    GatewayOptions given;
     if (const auto file = find_file(home)) {
         settings.file = file;
         using Text = const std::string&;

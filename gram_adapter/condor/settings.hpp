@@ -1,4 +1,5 @@
-// gahp.toml. HTCondor starts a GAHP with its daemons' environment, and not the user's.
+// The settings in gahp.toml. They need a file because HTCondor starts a GAHP with its daemons' environment,
+// and not the user's.
 #pragma once
 
 #include "libhtcgrid/api/transport.hpp"
@@ -12,8 +13,8 @@ struct GahpSettings {
     std::optional<fs::path> file;
 };
 
-/// From $HTCGRID_GAHP_CONFIG, or ~/.config/htcgrid/gahp.toml, or /etc/htcgrid/gahp.toml. What that leaves out
-/// is found as `htcgrid` finds it.
+/// Reads $HTCGRID_GAHP_CONFIG, or ~/.config/htcgrid/gahp.toml, or /etc/htcgrid/gahp.toml. Settings that the
+/// file leaves out are found in the same way as `htcgrid` finds them.
 [[nodiscard]] GahpSettings read_gahp_settings();
 
 }  // namespace htcgrid::condor

@@ -14,16 +14,16 @@ identity::Caller choose_account(identity::Caller caller, const std::string& acco
     return caller;
 }
 
-std::string reword(std::string refusal, const Vocabulary& words) {
-    for (const auto& [ours, theirs] :
-         {std::pair{"--nodes", words.nodes},
+std::string reword_refusal(std::string refusal, const ResourceNames& names) {
+    for (const auto& [cli_text, protocol_text] :
+         {std::pair{"--nodes", names.nodes},
           {"--cpus", "count"},
-          {"--memory", words.memory},
-          {"--time", words.time},
+          {"--memory", names.memory},
+          {"--time", names.time},
           {"no site", "no queue"},
           {", or see 'htcgrid site add'", ""},
           {"'htcgrid info' shows the sites", "name none, or one that the index lists"}}) {
-        refusal = replace_all(refusal, ours, theirs);
+        refusal = replace_all(refusal, cli_text, protocol_text);
     }
     return refusal;
 }

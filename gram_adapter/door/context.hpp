@@ -1,4 +1,4 @@
-// What the grid doors share.
+// Code that is common to the two grid protocols, WS-GRAM and GRAM5.
 #pragma once
 
 #include <functional>
@@ -12,16 +12,16 @@
 
 namespace htcgrid::gram {
 
-/// What a door has from the server.
+/// What the server provides to a grid protocol.
 struct DoorContext {
     Settings settings;
     fs::path ca_directory;
     identity::Credential delegation;  ///< WS-GRAM's clients delegate to this key.
     std::string sealing_secret;
     Timestamp started;
-    /// Throws an Error of kind `forbidden` if no task can run as that account.
+    /// Looks up an account. Throws an Error of kind `forbidden` if no task can run as that account.
     std::function<api::AccountInfo(const std::string&)> account;
-    /// The property ce:GLUECE.
+    /// Returns the XML of the property ce:GLUECE.
     std::function<std::string(db::Connection&)> computing_elements;
 
     [[nodiscard]] store::Terms terms() const { return {settings.max_losses, settings.limits.queued_tasks}; }
@@ -32,22 +32,24 @@ struct Notification {
     std::string body;
 };
 
-/// Scripts name the scheduler that they were written for. Each is the same gateway here.
+/// Clients' scripts name the scheduler that they were written for. All these names mean the same gateway
+/// here.
 inline constexpr std::array scheduler_kinds{"Fork", "Multi", "Condor", "PBS",         "LSF",
                                             "SGE",  "Slurm", "Cobalt", "Loadleveler", "htcgrid"};
 
-/// The caller, with the account that is to own the job first. `what` is the door's word for that choice.
+/// Returns the caller with `account`, which is to own the job, moved to the front of its accounts. `what` is
+/// the protocol's name for that choice, for use in the error message.
 [[nodiscard]] identity::Caller choose_account(identity::Caller caller, const std::string& account,
                                               std::string_view what);
 
-/// A door's words for the resources of a job.
-struct Vocabulary {
+/// A protocol's names for the resources of a job.
+struct ResourceNames {
     const char* nodes;
     const char* memory;
     const char* time;
 };
 
-/// The store's refusals name the options of the command line.
-[[nodiscard]] std::string reword(std::string refusal, const Vocabulary& words);
+/// The store's refusals name command-line options. This replaces them with the protocol's own terms.
+[[nodiscard]] std::string reword_refusal(std::string refusal, const ResourceNames& names);
 
 }  // namespace htcgrid::gram

@@ -13,18 +13,18 @@
 namespace htcgrid::gram5 {
 namespace {
 
-/// Contacts must lead back to us by the name that this client uses.
+/// A job contact must lead back to the gateway by the host name that this client uses.
 Address own_address(const Call& call) {
     const std::string& named = call.request.message.host;
     const bool is_usable = is_host_name(named) && named.find(':') == std::string::npos;
-    return {is_usable ? named : call.context.door.settings.grid.host_name, call.context.port};
+    return {is_usable ? named : call.context.common.settings.grid.host_name, call.context.port};
 }
 
 api::Url client_url(const std::string& url) {
     try {
-        api::Url parts = api::parse_url(url);
-        if (parts.scheme == "https" && std::ssize(url) <= limits::path_bytes && printable(url) == url)
-            return parts;
+        api::Url parsed = api::parse_url(url);
+        if (parsed.scheme == "https" && std::ssize(url) <= limits::path_bytes && printable(url) == url)
+            return parsed;
     } catch (const Error&) {  // NOLINT(*-empty-catch): refused below
     }
     throw GramError{Code::bad_callback,
@@ -35,9 +35,10 @@ api::Url client_url(const std::string& url) {
 
 std::optional<std::string> key_in(std::string_view contact) {
     constexpr std::size_t key_size = 36;
-    for (const std::string_view part : split(contact, '/')) {
-        if (part.size() == key_size && part.find_first_not_of("0123456789abcdef-") == std::string_view::npos)
-            return std::string{part};
+    for (const std::string_view segment : split(contact, '/')) {
+        if (segment.size() == key_size &&
+            segment.find_first_not_of("0123456789abcdef-") == std::string_view::npos)
+            return std::string{segment};
     }
     return std::nullopt;
 }
@@ -62,23 +63,23 @@ store::GridJob Call::job_at(std::string_view contact, Code otherwise) const {
     }
 }
 
-gram::rsl::Surroundings Call::surroundings(const std::string& account, const std::string& key) const {
-    gram::rsl::Surroundings around{.account = context.door.account(account),
+gram::rsl::Surroundings Call::request_origin(const std::string& account, const std::string& key) const {
+    gram::rsl::Surroundings origin{.account = context.common.account(account),
                                    .job_id = key,
                                    .contact = contact_of(key),
                                    .subject = client.caller.subject,
                                    .gatekeeper = own_address(*this),
                                    .gatekeeper_subject = identity::subject_of(context.host_certificate)};
-    around.base = around.account.home;
+    origin.base = origin.account.home;
     if (const std::string url = body.field("callback-url"); !url.empty())
-        around.client_host = client_url(url).address.host;
-    return around;
+        origin.client_host = client_url(url).address.host;
+    return origin;
 }
 
-/// A client listens on all its addresses, and often calls itself by a name that leads nowhere.
+/// A client listens on all its addresses, and often calls itself by a name that the gateway cannot reach.
 std::string Call::peer_for(const std::string& url) const {
     const Address named = client_url(url).address;
-    const std::vector<Network>& others = context.door.settings.grid.callbacks;
+    const std::vector<Network>& others = context.common.settings.grid.callbacks;
     const auto allowed =
         others.empty() ? std::nullopt : choose_callback(resolve_host(named.host), client.address, others);
     return to_string(Address{to_string(allowed.value_or(client.address)), named.port});
@@ -94,7 +95,7 @@ store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& accou
     if (proxy.chain.size() == 1)
         proxy.chain.insert(proxy.chain.end(), client.chain.begin(), client.chain.end());
     try {
-        const std::string subject = identity::verify_chain(proxy.chain, context.door.ca_directory).subject;
+        const std::string subject = identity::verify_chain(proxy.chain, context.common.ca_directory).subject;
         if (subject != client.caller.subject || !identity::proxy_rights(proxy.chain.front()) ||
             !identity::is_for_key(proxy.chain.front(), proxy.key))
             refuse("it is not a proxy of yours for the key that was offered");
@@ -102,10 +103,10 @@ store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& accou
             // Globus delegates only from a proxy that has an RSA key and was signed by one, which takes two.
             const identity::Key key = context.keys->key_for(subject, *account);
             proxy = identity::issue_proxy(identity::issue_proxy(proxy, key), key);
-            // It fails if the chain allows no further proxy.
-            static_cast<void>(identity::verify_chain(proxy.chain, context.door.ca_directory));
+            // This throws if the chain allows no further proxy.
+            static_cast<void>(identity::verify_chain(proxy.chain, context.common.ca_directory));
         }
-        return {subject, seal(context.door.sealing_secret, identity::to_pem(proxy)),
+        return {subject, seal(context.common.sealing_secret, identity::to_pem(proxy)),
                 identity::expiry_of(proxy.chain)};
     } catch (const Error& error) {
         throw GramError{Code::delegation_failed, fmt::format("the delegation is refused: {}", error.what())};

@@ -88,7 +88,7 @@ bool Dialogue::take_renewal() {
     return true;
 }
 
-/// We do not know yet who is asking, so the key must be cheap.
+/// The caller is not known yet, so the key must be cheap to make.
 std::string Dialogue::ask_for_proxy() {
     key_ = identity::make_elliptic_key();
     return identity::certificate_request(key_);

@@ -1,4 +1,4 @@
-// What is said on one connection, inside TLS. No I/O.
+// The exchange of messages on one connection, inside TLS. This file does no I/O.
 //
 // - To a gatekeeper: "0", or "D", our certificate request and the client's proxy. Then a request and a reply.
 // - To a job contact: a request and a reply. After "renew": "D", our certificate request and the client's
@@ -16,29 +16,30 @@ namespace htcgrid::gram5 {
 
 struct Request {
     Message message;
-    /// Unchecked. At a gatekeeper its chain is only the new certificate.
+    /// The proxy has not been verified. At a gatekeeper its chain is only the new certificate.
     std::optional<identity::Credential> delegated;
 };
 
 struct Reply {
     std::string bytes;
-    bool awaits_proxy = false;  ///< The request is to come again, with a delegated one.
+    /// Whether the request is to be handled again once the client has delegated a proxy.
+    bool awaits_proxy = false;
 };
 
 class Dialogue {
 public:
-    /// Returns a request once it is whole. There is no other until it has been answered.
+    /// Returns a request once it is complete. No other is returned until that one has been answered.
     [[nodiscard]] std::optional<Request> hear(std::string_view bytes);
     void answer(const Reply& reply);
 
-    /// It must go in one record.
+    /// The output must be sent in one TLS record.
     [[nodiscard]] std::string take_output() { return std::exchange(output_, {}); }
     [[nodiscard]] bool is_over() const { return step_ == Step::over; }
 
 private:
     enum class Step { flag, proxy, request, answer, renewal_flag, renewal_chain, over };
 
-    /// False if it lacks bytes.
+    /// Takes one step. Returns false if more input is needed.
     bool advance();
     bool take_flag();
     bool take_proxy();
@@ -54,7 +55,7 @@ private:
     Request request_;
 };
 
-/// As a gatekeeper words it.
+/// Formats a refusal as a gatekeeper does.
 [[nodiscard]] Reply refusal(Code code, std::string_view message);
 
 }  // namespace htcgrid::gram5

@@ -10,18 +10,18 @@ bool is_ping(const Request& request) {
     return request.message.target.starts_with("ping/");
 }
 
-/// Anything that is no service's name may be a job's, even one of another server.
+/// Any target that is not a service's name may be a job's contact, even one from another server.
 bool is_for_job(const Request& request) {
     return !is_ping(request) && request.message.target.find('/', 1) != std::string::npos;
 }
 
-/// Returns the account that follows an @, if any.
+/// Throws unless the target names a known service. Returns the account that follows an @, if any.
 std::string check_service(std::string_view target) {
     const std::string_view service = target.substr(target.find('/') + 1);
     const std::size_t at = service.find('@');
     const std::string name = lower_case(service.substr(0, at));
-    const auto is_it = [&](const char* kind) { return name == "jobmanager-" + lower_case(kind); };
-    if (name != "jobmanager" && std::ranges::none_of(gram::scheduler_kinds, is_it))
+    const auto matches = [&](const char* kind) { return name == "jobmanager-" + lower_case(kind); };
+    if (name != "jobmanager" && std::ranges::none_of(gram::scheduler_kinds, matches))
         throw GramError{Code::unknown_service, "there is no service " + quote(name) + ": use jobmanager"};
     return at == std::string_view::npos ? "" : std::string{service.substr(at + 1)};
 }
@@ -44,7 +44,7 @@ Reply answer(const Context& context, store::Database& database, const Client& cl
              const Request& request) {
     const std::string account = is_for_job(request) ? "" : check_service(request.message.target);
     if (is_ping(request)) {
-        static_cast<void>(context.door.account(client.caller.account()));
+        static_cast<void>(context.common.account(client.caller.account()));
         return {frame_reply("")};
     }
     const Call call{context, database, client, request, parse_body(request.message.body)};
@@ -61,7 +61,7 @@ Reply refusal(const Request& request, const Error& error) {
     const Code code = code_of(error);
     if (is_for_job(request)) return query_refusal(code, error.what());
     if (!is_ping(request)) return refusal(code, error.what());
-    // The client reads no body here.
+    // The client reads no body in the reply to a ping.
     if (code == Code::unknown_service) return {frame_refusal(404)};
     return {frame_refusal(code == Code::not_authorised ? 403 : 500)};
 }

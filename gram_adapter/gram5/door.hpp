@@ -1,4 +1,4 @@
-// GRAM5, as Globus's gatekeeper and job manager serve it, on one port.
+// The GRAM5 protocol. One port does the work of both Globus's gatekeeper and its job manager.
 #pragma once
 
 #include "gram_adapter/door/context.hpp"
@@ -8,10 +8,10 @@
 namespace htcgrid::gram5 {
 
 struct Context {
-    gram::DoorContext door;
+    gram::DoorContext common;
     std::uint16_t port = 0;
     identity::Certificate host_certificate;
-    std::unique_ptr<KeyMaker> keys = std::make_unique<KeyMaker>();
+    std::unique_ptr<ProxyKeyCache> keys = std::make_unique<ProxyKeyCache>();
 };
 
 struct Client {
@@ -23,7 +23,7 @@ struct Client {
 /// Throws an Error for anything but success.
 [[nodiscard]] Reply answer(const Context& context, store::Database& database, const Client& client,
                            const Request& request);
-/// In the form that this kind of request expects.
+/// Formats a refusal as this kind of request expects.
 [[nodiscard]] Reply refusal(const Request& request, const Error& error);
 
 [[nodiscard]] gram::Notification compose_callback(const store::Notice& notice, const store::GridJob& job,

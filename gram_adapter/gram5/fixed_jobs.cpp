@@ -6,8 +6,8 @@ namespace htcgrid::gram5 {
 namespace {
 
 /// The arguments are a tag, the contact, the stream, the lines of -tail and of -follow, and the client's URL.
-constexpr std::size_t fetching_arguments = 6;
-constexpr std::string_view cleaning_mark = "globus-gass-cache -cleanup-url x-gass-cache://";
+constexpr std::size_t fetch_argument_count = 6;
+constexpr std::string_view clean_command = "globus-gass-cache -cleanup-url x-gass-cache://";
 
 store::Relay fetch_output(const Call& call, const std::vector<std::string>& arguments) {
     const store::GridJob source = call.job_at(arguments[1], Code::unknown_job);
@@ -26,27 +26,29 @@ store::Relay fetch_output(const Call& call, const std::vector<std::string>& argu
 
 void clean(const Call& call, std::string_view contact) {
     const store::GridJob job = call.job_at(contact, Code::unknown_job);
-    static_cast<void>(call.delegated_proxy(std::nullopt));  // A request that is to be refused does nothing.
+    // Check the proxy first, so that a refused request changes nothing.
+    static_cast<void>(call.delegated_proxy(std::nullopt));
     store::destroy(call.database, job);
     try {
         if (job.job) store::purge(call.database, job.owner, {*job.job});
     } catch (const Error& error) {
-        // One that is still stopping, or has its files to clean up, stays until it is purged by other means.
+        // A job that is still stopping, or has files to clean up, stays until it is purged by other means.
         if (error.kind() != ErrorKind::conflict) throw;
     }
 }
 
 }  // namespace
 
-std::optional<std::vector<store::Relay>> do_fixed_job(const Call& call, const gram::rsl::Attributes& job) {
+std::optional<std::vector<store::Relay>> emulate_helper_job(const Call& call,
+                                                            const gram::rsl::Attributes& job) {
     if (job.word("dry_run") == "yes") return std::nullopt;
     const std::string program = job.word("executable");
     const std::vector<std::string> arguments = job.words("arguments");
-    if (program.ends_with("/globus-job-get-output-helper") && arguments.size() == fetching_arguments)
+    if (program.ends_with("/globus-job-get-output-helper") && arguments.size() == fetch_argument_count)
         return std::vector{fetch_output(call, arguments)};
-    const std::size_t mark = arguments.size() == 2 ? arguments.back().find(cleaning_mark) : std::string::npos;
+    const std::size_t mark = arguments.size() == 2 ? arguments.back().find(clean_command) : std::string::npos;
     if (!program.ends_with("/globus-sh-exec") || mark == std::string::npos) return std::nullopt;
-    const std::string_view names = std::string_view{arguments.back()}.substr(mark + cleaning_mark.size());
+    const std::string_view names = std::string_view{arguments.back()}.substr(mark + clean_command.size());
     clean(call, names.substr(0, names.find("stdout ")));
     return std::vector<store::Relay>{};
 }

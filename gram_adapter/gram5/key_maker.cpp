@@ -4,17 +4,18 @@
 
 namespace htcgrid::gram5 {
 
-identity::Key KeyMaker::key_for(const std::string& subject, const std::string& account) {
+identity::Key ProxyKeyCache::key_for(const std::string& subject, const std::string& account) {
     const auto begin_key = [] { return std::async(std::launch::async, identity::make_rsa_key).share(); };
     const auto now = Clock::now();
     std::unique_lock lock{mutex_};
-    std::erase_if(given_, [&](const auto& entry) { return now - entry.second.at > std::chrono::minutes{1}; });
-    Given& given = given_[{subject, account}];
-    if (!given.key.valid()) {
-        given = {spare_.valid() ? spare_ : begin_key(), now};
+    std::erase_if(issued_,
+                  [&](const auto& entry) { return now - entry.second.at > std::chrono::minutes{1}; });
+    IssuedKey& issued = issued_[{subject, account}];
+    if (!issued.key.valid()) {
+        issued = {spare_.valid() ? spare_ : begin_key(), now};
         spare_ = begin_key();
     }
-    const std::shared_future<identity::Key> key = given.key;
+    const std::shared_future<identity::Key> key = issued.key;
     lock.unlock();
     return key.get();
 }

@@ -9,22 +9,22 @@
 
 namespace htcgrid::gram5 {
 
-/// The keys of jobs' proxies. They must be RSA keys, or a GridFTP server takes no delegation from them, and
-/// one of those takes longer to make than all else that a short job needs. So one is made ahead, and the jobs
-/// that one user submits within a minute share theirs. For any thread.
-class KeyMaker {
+/// Provides the keys of jobs' proxies. They must be RSA keys, or a GridFTP server takes no delegation from
+/// them, and making one takes longer than everything else that a short job needs. So one key is made in
+/// advance, and the jobs that one user submits within a minute use the same key. Any thread may call it.
+class ProxyKeyCache {
 public:
     [[nodiscard]] identity::Key key_for(const std::string& subject, const std::string& account);
 
 private:
-    struct Given {
+    struct IssuedKey {
         std::shared_future<identity::Key> key;
         Clock::time_point at;
     };
 
     std::mutex mutex_;
     std::shared_future<identity::Key> spare_;
-    std::map<std::pair<std::string, std::string>, Given> given_;
+    std::map<std::pair<std::string, std::string>, IssuedKey> issued_;
 };
 
 }  // namespace htcgrid::gram5

@@ -11,7 +11,7 @@
 namespace htcgrid::gram5 {
 namespace {
 
-constexpr std::size_t longest_head = 8 * kibibyte;
+constexpr std::size_t max_head_size = 8 * kibibyte;
 constexpr std::string_view end_of_head = "\r\n\r\n";
 
 [[noreturn]] void refuse_frame(const std::string& cause) {
@@ -49,9 +49,9 @@ std::string take_value(std::string_view& text) {
 }  // namespace
 
 std::optional<Message> parse_message(std::string_view bytes) {
-    const std::size_t head_size = bytes.substr(0, longest_head).find(end_of_head);
+    const std::size_t head_size = bytes.substr(0, max_head_size).find(end_of_head);
     if (head_size == std::string_view::npos) {
-        if (bytes.size() >= longest_head) refuse_frame("the request's head is longer than the limit of 8K");
+        if (bytes.size() >= max_head_size) refuse_frame("the request's head is longer than the limit of 8K");
         return std::nullopt;
     }
     const std::vector<std::string_view> lines = split(bytes.substr(0, head_size), '\n');
@@ -81,8 +81,8 @@ std::string Body::field(const std::string& name) const {
 Body parse_body(std::string_view text) {
     text = text.substr(0, text.find('\0'));
     Body body;
-    const auto skip = [&](const char* letters) {
-        text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+    const auto skip = [&](const char* characters) {
+        text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
     };
     for (skip("\r\n"); !text.empty(); skip("\r\n")) {
         const std::size_t end_of_name = text.find_first_of(": \"\n");

@@ -1,4 +1,4 @@
-// GRAM5's messages. They look like HTTP, but its clients take only one exact form.
+// GRAM5's messages. They look like HTTP, but GRAM5 clients accept only one exact form.
 #pragma once
 
 #include <map>
@@ -22,7 +22,7 @@ struct Message {
     std::string body;
 };
 
-/// Nothing until the bytes hold a whole request. Throws a GramError if they never will.
+/// Returns nothing until the bytes hold a whole request. Throws a GramError if they never will.
 [[nodiscard]] std::optional<Message> parse_message(std::string_view bytes);
 
 struct Body {
@@ -32,10 +32,10 @@ struct Body {
     [[nodiscard]] std::string field(const std::string& name) const;
 };
 
-/// Throws a GramError.
+/// Throws a GramError if the text is malformed.
 [[nodiscard]] Body parse_body(std::string_view text);
 
-/// A body. The fields keep their order, on which clients count.
+/// Builds a message body. The fields keep their order, which clients depend on.
 class BodyWriter {
 public:
     BodyWriter& plain(std::string_view name, std::string_view value);
@@ -50,7 +50,7 @@ private:
 };
 
 [[nodiscard]] std::string frame_reply(std::string_view body);
-/// A client knows 400, 403, 404 and 500.
+/// Clients understand the statuses 400, 403, 404 and 500.
 [[nodiscard]] std::string frame_refusal(int status);
 
 }  // namespace htcgrid::gram5

@@ -1,4 +1,4 @@
-// What is asked at a job's contact.
+// Answers the requests that are sent to a job's contact.
 #include <fmt/core.h>
 
 #include "gram_adapter/gram5/call.hpp"
@@ -24,7 +24,7 @@ enum class Signal : std::uint8_t {
     commit_end,
 };
 
-/// `failure` is the request's, and not the job's.
+/// `failure` is the error of this request, and `job_failure` is that of the job.
 BodyWriter status_body(int state, Code failure, Code job_failure) {
     BodyWriter body;
     body.number("status", state)
@@ -33,11 +33,10 @@ BodyWriter status_body(int state, Code failure, Code job_failure) {
     return add_versions(body);
 }
 
-/// It has no exit code: with one, `globusrun -status` prints a second line, and scripts wait for exactly
-/// DONE.
-Reply status_reply(const Standing& standing) {
-    return {
-        frame_reply(status_body(static_cast<int>(standing.state), Code::none, standing.failure).finish())};
+/// The reply has no exit code. With one, `globusrun -status` prints a second line, and scripts wait for
+/// exactly DONE.
+Reply status_reply(const GramStatus& status) {
+    return {frame_reply(status_body(static_cast<int>(status.state), Code::none, status.failure).finish())};
 }
 
 std::string_view take_word(std::string_view& text) {
@@ -66,20 +65,20 @@ public:
         } else if (verb != "status") {
             throw GramError{Code::bad_query, fmt::format("a job cannot be asked {}", quote(verb))};
         }
-        return status_reply(standing());
+        return status_reply(current_status());
     }
 
 private:
-    [[nodiscard]] Standing standing() const {
+    [[nodiscard]] GramStatus current_status() const {
         const Progress progress = store::read_progress(call_.connection(), {&job_, 1}).front();
-        return standing_at(progress.journey.back(), job_, progress);
+        return status_at(progress.journey.back(), job_, progress);
     }
 
     /// globus-job-clean gives up if this fails, even for a job that has ended.
     Reply cancel() {
         if (!job_.job)
             call_.database.change([&](store::Ledger& ledger) { store::remove_relays(ledger, job_.id); });
-        const Standing before = standing();
+        const GramStatus before = current_status();
         if (before.state == State::done || before.state == State::failed) return status_reply(before);
         store::cancel(call_.database, job_);
         return status_reply({State::failed, Code::cancelled});
@@ -91,7 +90,7 @@ private:
             call_.database.change(
                 [&](store::Ledger& ledger) { store::give_own_credential(ledger, job_, proxy); });
         }
-        return {status_reply(standing()).bytes, !call_.request.delegated};
+        return {status_reply(current_status()).bytes, !call_.request.delegated};
     }
 
     void subscribe(std::string_view words) {
@@ -121,11 +120,11 @@ private:
             default:
                 throw GramError{Code::unknown_signal, fmt::format("there is no signal {}", quote(number))};
         }
-        return status_reply(standing());
+        return status_reply(current_status());
     }
 
     void change_if(State wanted, Action action) {
-        if (!job_.job || standing().state != wanted)
+        if (!job_.job || current_status().state != wanted)
             throw GramError{Code::wrong_state,
                             "only a pending job can be suspended, and only a suspended one resumed"};
         store::act(call_.database, job_.owner, {*job_.job}, action);
@@ -146,20 +145,21 @@ private:
 
     void redirect(std::string_view text) {
         const auto attributes =
-            gram::rsl::evaluate(gram::rsl::parse(text), call_.surroundings(job_.owner, job_.key));
-        attributes.check_suits(gram::rsl::Purpose::stdio_update);
+            gram::rsl::evaluate(gram::rsl::parse(text), call_.request_origin(job_.owner, job_.key));
+        attributes.check_valid_for(gram::rsl::Purpose::stdio_update);
         const auto relays = call_.relays_for(gram::rsl::read_live_streams(attributes));
         call_.database.change([&](store::Ledger& ledger) { send_streams(ledger, job_, relays); });
     }
 
-    /// A size below zero is not to be checked.
+    /// A negative size means that the stream is not to be checked.
     void check_sizes(std::string_view words) const {
         for (const Stream stream : {Stream::out, Stream::err}) {
-            const auto told = to_integer<std::int64_t>(take_word(words));
-            if (!told) throw GramError{Code::bad_query, "the signal takes the sizes of stdout and stderr"};
+            const auto expected_size = to_integer<std::int64_t>(take_word(words));
+            if (!expected_size)
+                throw GramError{Code::bad_query, "the signal takes the sizes of stdout and stderr"};
             const std::int64_t size =
                 store::stream_size(call_.connection(), job_.job.value_or(JobId{}), stream);
-            if (*told >= 0 && *told != size)
+            if (*expected_size >= 0 && *expected_size != size)
                 throw GramError{Code::wrong_stdio_size,
                                 fmt::format("its {} has {} bytes", name_of(stream), size)};
         }

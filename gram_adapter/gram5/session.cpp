@@ -32,7 +32,7 @@ std::optional<Request> Session::receive(std::string_view bytes) {
     if (!is_secured_) {
         if (!has_succeeded(SSL_do_handshake(tls_.get()))) return std::nullopt;
         is_secured_ = true;
-        // In TLS 1.3 the client has the last word, and Globus's waits for one more from us.
+        // In TLS 1.3 the client sends the last handshake message, but Globus's client waits for one more.
         if (filter_.has_seen_length() && SSL_version(tls_.get()) >= TLS1_3_VERSION) send({"\0", 1});
     }
     std::array<char, 16 * kibibyte> buffer{};

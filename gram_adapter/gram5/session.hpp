@@ -7,7 +7,7 @@
 
 namespace htcgrid::gram5 {
 
-/// One connection: a dialogue within Globus's variant of TLS. No I/O.
+/// One connection: a dialogue within Globus's variant of TLS. It does no I/O.
 class Session {
 public:
     /// The context must send no session tickets, which Globus's clients take for a delegation.
@@ -23,7 +23,7 @@ public:
     [[nodiscard]] identity::Chain peer_chain() const { return identity::peer_chain(tls_.get()); }
 
 private:
-    /// False if it lacks bytes.
+    /// Returns false if OpenSSL needs more input, and throws if it has failed.
     [[nodiscard]] bool has_succeeded(int result) const;
     void send(std::string_view bytes);
 

@@ -29,7 +29,7 @@ Code code_of(const JobFault& fault) {
 
 }  // namespace
 
-Standing standing_at(const Milestone& milestone, const store::GridJob& job, const Progress& progress) {
+GramStatus status_at(const Milestone& milestone, const store::GridJob& job, const Progress& progress) {
     if (job.awaits_commit) {
         if (!milestone.is_final()) return {State::unsubmitted};
         return {State::failed, Code::commit_timed_out, "its commit did not come in time"};
@@ -52,26 +52,25 @@ unsigned milestones_in(unsigned states) {
 
 gram::Notification compose_callback(const store::Notice& notice, const store::GridJob& job,
                                     const Progress& progress) {
-    Standing standing = standing_at(notice.milestone, job, progress);
+    GramStatus status = status_at(notice.milestone, job, progress);
     // A job whose commit never came passes through PENDING on its way out.
-    if (standing.state == State::unsubmitted) standing.state = State::pending;
-    if (standing.state == State::done && job.lost_stream) {
-        standing = {
+    if (status.state == State::unsubmitted) status.state = State::pending;
+    if (status.state == State::done && job.lost_stream) {
+        status = {
             State::failed,
             job.lost_stream == Stream::out ? Code::cannot_write_stdout : Code::cannot_write_stderr,
             fmt::format("its {} could not be sent: {}", name_of(*job.lost_stream), job.loss.value_or(""))};
     }
     BodyWriter body;
     body.plain("job-manager-url", notice.subscription.consumer.context)
-        .number("status", static_cast<int>(standing.state))
-        .number("failure-code", static_cast<int>(standing.failure));
-    if (standing.state == State::done)
-        body.quoted("exit-code", std::to_string(progress.exit_code.value_or(0)));
-    if (standing.state == State::failed) body.quoted("gt3-failure-message", standing.explanation);
+        .number("status", static_cast<int>(status.state))
+        .number("failure-code", static_cast<int>(status.failure));
+    if (status.state == State::done) body.quoted("exit-code", std::to_string(progress.exit_code.value_or(0)));
+    if (status.state == State::failed) body.quoted("gt3-failure-message", status.explanation);
     if (const auto transfer = progress.fault ? progress.fault->transfer : std::nullopt;
         transfer && notice.milestone.is_final())
         body.quoted("gt3-failure-source", transfer->from).quoted("gt3-failure-destination", transfer->to);
-    // The type must come straight after Host.
+    // Content-Type must come straight after Host, so libcurl's Accept header is removed.
     return {{"Accept:", fmt::format("Content-Type: {}", content_type)}, add_versions(body).finish()};
 }
 

@@ -1,4 +1,4 @@
-// A job's state and its failure, in GRAM5's numbers.
+// Translates a job's state and failure into GRAM5's numbers.
 #pragma once
 
 #include "gram_adapter/language/gram_error.hpp"
@@ -6,7 +6,7 @@
 
 namespace htcgrid::gram5 {
 
-/// These are also the bits of a client's mask.
+/// The values are also the bits of a client's mask of states.
 enum class State : unsigned {
     pending = 1,
     active = 2,
@@ -18,17 +18,17 @@ enum class State : unsigned {
     stage_out = 128,
 };
 
-struct Standing {
+struct GramStatus {
     State state = State::pending;
     gram::Code failure = gram::Code::none;
     std::string explanation;
 };
 
-[[nodiscard]] Standing standing_at(const Milestone& milestone, const store::GridJob& job,
+[[nodiscard]] GramStatus status_at(const Milestone& milestone, const store::GridJob& job,
                                    const Progress& progress);
 
-/// Those that a client with this mask of states is called about. A hold never is: globusrun would take it
-/// for the end.
+/// Returns the milestones that a client with this mask of states is called back about. A hold is never among
+/// them, because globusrun would take it for the job's end.
 [[nodiscard]] unsigned milestones_in(unsigned states);
 
 }  // namespace htcgrid::gram5

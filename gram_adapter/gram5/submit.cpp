@@ -1,4 +1,4 @@
-// New jobs, and restarts.
+// Handles the submission of new jobs, and restarts.
 #include "gram_adapter/gram5/call.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -13,48 +13,48 @@ namespace {
 
 namespace rsl = gram::rsl;
 
-/// Of the record of a fixed job.
-constexpr std::chrono::days fixed_job_lifetime{1};
+/// The record of a helper job is kept for at least this long.
+constexpr std::chrono::days helper_job_lifetime{1};
 
-Reply acceptance(const Call& call, const store::GridJob& job) {
+Reply acceptance_reply(const Call& call, const store::GridJob& job) {
     BodyWriter body;
     body.number("status", static_cast<int>(job.awaits_commit ? Code::awaiting_commit : Code::none))
         .plain("job-manager-url", call.contact_of(job.key));
     return {frame_reply(add_versions(body).finish())};
 }
 
-std::optional<store::Consumer> listener_of(const Call& call, const std::string& key) {
+std::optional<store::Consumer> callback_consumer_of(const Call& call, const std::string& key) {
     const std::string url = call.body.field("callback-url");
     if (url.empty()) return std::nullopt;
     return call.consumer(url, to_integer<unsigned>(call.body.field("job-state-mask")).value_or(0), key);
 }
 
-void call_back(store::Ledger& ledger, const store::GridJob& job,
-               const std::optional<store::Consumer>& listener) {
-    if (!listener) return;
-    store::unsubscribe(ledger.connection(), job.id, listener->url);
-    static_cast<void>(store::subscribe(ledger, job, *listener, std::nullopt));
+void register_callback(store::Ledger& ledger, const store::GridJob& job,
+                       const std::optional<store::Consumer>& consumer) {
+    if (!consumer) return;
+    store::unsubscribe(ledger.connection(), job.id, consumer->url);
+    static_cast<void>(store::subscribe(ledger, job, *consumer, std::nullopt));
 }
 
-/// There is no job manager to start again, so this only makes the new client one of the job's.
+/// There is no job manager to start again, so a restart only attaches the new client to the job.
 Reply restart(const Call& call, const rsl::Attributes& attributes) {
     const std::string contact = attributes.word("restart");
     if (!contact.starts_with("https://"))
         attributes.refuse("restart", Code::bad_restart, "takes a job's contact");
-    attributes.check_suits(rsl::Purpose::restart);
+    attributes.check_valid_for(rsl::Purpose::restart);
     const store::GridJob job = call.job_at(contact, Code::nothing_to_restart);
     const auto relays = call.relays_for(rsl::read_live_streams(attributes));
-    const auto listener = listener_of(call, job.key);
+    const auto consumer = callback_consumer_of(call, job.key);
     const store::SealedProxy proxy = call.delegated_proxy(job.owner);
     call.database.change([&](store::Ledger& ledger) {
         store::give_own_credential(ledger, job, proxy);
         send_streams(ledger, job, relays);
-        call_back(ledger, job, listener);
+        register_callback(ledger, job, consumer);
     });
-    return acceptance(call, job);
+    return acceptance_reply(call, job);
 }
 
-/// Refuses a job that could never run, in RSL's words.
+/// Refuses a job that could never run, with a message in RSL's terms.
 void check_fits(const Call& call, const std::string& owner, const JobDescription& job) {
     try {
         static_cast<void>(store::admit_job(call.connection(), owner, job));
@@ -65,27 +65,27 @@ void check_fits(const Call& call, const std::string& owner, const JobDescription
             std::ranges::count(store::read_sites(call.connection()), job.site, &SiteInfo::name) == 0;
         throw GramError{
             is_unknown_queue ? Code::invalid_queue : Code::no_resources,
-            gram::reword(error.what(), {"host_count", "max_memory and min_memory", "max_wall_time"})};
+            gram::reword_refusal(error.what(), {"host_count", "max_memory and min_memory", "max_wall_time"})};
     }
 }
 
-void add_environment(JobDescription& job, const Call& call, const rsl::Surroundings& around) {
-    job.environment.insert({{"X509_CERT_DIR", call.context.door.ca_directory},
-                            {"GLOBUS_LOCATION", around.account.location},
-                            {"GLOBUS_GRAM_JOB_CONTACT", around.contact}});
+void add_environment(JobDescription& job, const Call& call, const rsl::Surroundings& origin) {
+    job.environment.insert({{"X509_CERT_DIR", call.context.common.ca_directory},
+                            {"GLOBUS_LOCATION", origin.account.location},
+                            {"GLOBUS_GRAM_JOB_CONTACT", origin.contact}});
 }
 
 Reply store_job(const Call& call, const store::GridSubmission& submission, const store::SealedProxy& proxy,
                 const std::function<void(store::Ledger&, const store::GridJob&)>& add_relays) {
-    const auto listener = listener_of(call, submission.job.key);
+    const auto consumer = callback_consumer_of(call, submission.job.key);
     const auto job = store::submit_grid_job(call.database, submission,
                                             [&](store::Ledger& ledger, const store::GridJob& added) {
                                                 ledger.settle();
                                                 store::give_own_credential(ledger, added, proxy);
                                                 add_relays(ledger, added);
-                                                call_back(ledger, added, listener);
+                                                register_callback(ledger, added, consumer);
                                             });
-    return acceptance(call, job.value_or(store::GridJob{}));
+    return acceptance_reply(call, job.value_or(store::GridJob{}));
 }
 
 }  // namespace
@@ -96,30 +96,30 @@ Reply submit(const Call& call, const std::string& account) {
     store::GridSubmission submission{
         .caller = gram::choose_account(call.client.caller, account, "the username"),
         .job = {.key = random_uuid(), .description = printable(text)},
-        .terms = call.context.door.terms(),
+        .terms = call.context.common.terms(),
         .door = store::Door::gram5};
-    const rsl::Surroundings around = call.surroundings(submission.caller.account(), submission.job.key);
-    const rsl::Attributes attributes = rsl::evaluate(rsl::parse(text), around);
+    const rsl::Surroundings origin = call.request_origin(submission.caller.account(), submission.job.key);
+    const rsl::Attributes attributes = rsl::evaluate(rsl::parse(text), origin);
     if (attributes.has("restart")) return restart(call, attributes);
 
-    if (const auto relays = do_fixed_job(call, attributes)) {
+    if (const auto relays = emulate_helper_job(call, attributes)) {
         const store::SealedProxy proxy = call.delegated_proxy(std::nullopt);
-        submission.ends_at = std::max<Timestamp>(proxy.expiry, time_now() + fixed_job_lifetime);
+        submission.ends_at = std::max<Timestamp>(proxy.expiry, time_now() + helper_job_lifetime);
         return store_job(call, submission, proxy, [&](store::Ledger& ledger, const store::GridJob& job) {
             for (const store::Relay& relay : *relays) store::add_relay(ledger, job.id, relay);
         });
     }
-    const rsl::Job asked = rsl::read_job(attributes, around);
-    JobDescription& description = submission.job.job.emplace(asked.description);
-    add_environment(description, call, around);
+    const rsl::Job requested = rsl::read_job(attributes, origin);
+    JobDescription& description = submission.job.job.emplace(requested.description);
+    add_environment(description, call, origin);
     check_fits(call, submission.caller.account(), description);
-    if (asked.is_dry_run)
+    if (requested.is_dry_run)
         throw GramError{Code::dry_run_passed, "it is a dry run, and would have been accepted"};
-    if (asked.commit_time) {
+    if (requested.commit_timeout) {
         description.hold = submission.awaits_commit = true;
-        submission.ends_at = time_now() + *asked.commit_time;
+        submission.ends_at = time_now() + *requested.commit_timeout;
     }
-    const auto relays = call.relays_for(asked.live);
+    const auto relays = call.relays_for(requested.live);
     return store_job(
         call, submission, call.delegated_proxy(submission.caller.account()),
         [&](store::Ledger& ledger, const store::GridJob& job) { send_streams(ledger, job, relays); });

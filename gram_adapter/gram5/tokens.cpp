@@ -16,10 +16,10 @@ bool starts_record(char first) {
 std::string TokenFilter::pass(std::string_view bytes) {
     std::string records;
     while (!bytes.empty()) {
-        if (left_ > 0) {
-            const std::string_view content = bytes.substr(0, left_);
+        if (remaining_ > 0) {
+            const std::string_view content = bytes.substr(0, remaining_);
             records += content;
-            left_ -= content.size();
+            remaining_ -= content.size();
             bytes.remove_prefix(content.size());
             continue;
         }
@@ -27,7 +27,7 @@ std::string TokenFilter::pass(std::string_view bytes) {
         bytes.remove_prefix(1);
         const bool is_record = starts_record(header_.front());
         if (header_.size() < (is_record ? record_header_size : length_size)) continue;
-        left_ = read_length(is_record ? header_.substr(3) : header_);
+        remaining_ = read_length(is_record ? header_.substr(3) : header_);
         if (is_record) records += header_;
         has_seen_length_ = has_seen_length_ || !is_record;
         header_.clear();

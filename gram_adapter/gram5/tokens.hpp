@@ -6,7 +6,7 @@
 namespace htcgrid::gram5 {
 
 /// Globus's C clients put a four-byte length before each flight of the handshake, and none before the records
-/// that follow. This takes the lengths out.
+/// that follow. This filter removes the lengths.
 class TokenFilter {
 public:
     [[nodiscard]] std::string pass(std::string_view bytes);
@@ -14,11 +14,11 @@ public:
 
 private:
     std::string header_;
-    std::size_t left_ = 0;  ///< Of the present token.
+    std::size_t remaining_ = 0;  ///< The number of bytes that remain in the current token.
     bool has_seen_length_ = false;
 };
 
-/// Of the first four bytes, most significant first.
+/// Reads the first four bytes as a big-endian number.
 [[nodiscard]] std::size_t read_length(std::string_view bytes);
 [[nodiscard]] std::string with_length(std::string_view bytes);
 

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Any other ${NAME} is left for the job's shell.
+/// Replaces the ${GLOBUS_*} variables. Any other ${NAME} is left for the job's shell.
 class Substitution {
 public:
     explicit Substitution(const Variables& variables)
@@ -39,28 +39,29 @@ private:
     std::vector<std::pair<std::string_view, std::string>> values_;
 };
 
-std::vector<Transfer> transfers_of(const StageRequest& stage, const Substitution& fill) {
+std::vector<Transfer> transfers_of(const StageRequest& stage, const Substitution& substitute) {
     std::vector<Transfer> transfers = stage.transfers;
     for (Transfer& transfer : transfers) {
-        transfer.from = fill.in_url(transfer.from);
-        transfer.to = fill.in_url(transfer.to);
+        transfer.from = substitute.in_url(transfer.from);
+        transfer.to = substitute.in_url(transfer.to);
     }
     return transfers;
 }
 
-/// HTTP and GridFTP do not say whether a file may be run.
+/// Marks the transfer that brings the job's program, because HTTP and GridFTP do not say whether a file may
+/// be run.
 void mark_program(std::vector<Transfer>& transfers, const fs::path& program) {
     for (Transfer& transfer : transfers) {
         if (scheme_of(transfer.to) != Scheme::file) continue;
-        fs::path arrival = path_of_file_url(transfer.to);
-        if (!arrival.has_filename()) arrival /= percent_decode(file_name_in(transfer.from));
-        transfer.executable = arrival.lexically_normal() == program.lexically_normal();
+        fs::path destination = path_of_file_url(transfer.to);
+        if (!destination.has_filename()) destination /= percent_decode(file_name_in(transfer.from));
+        transfer.executable = destination.lexically_normal() == program.lexically_normal();
     }
 }
 
-GramOptions options_of(const GramJob& job, const Substitution& fill) {
-    GramOptions options{.stage_in = transfers_of(job.stage_in, fill),
-                        .stage_out = transfers_of(job.stage_out, fill),
+GramOptions options_of(const GramJob& job, const Substitution& substitute) {
+    GramOptions options{.stage_in = transfers_of(job.stage_in, substitute),
+                        .stage_out = transfers_of(job.stage_out, substitute),
                         .cpu_time = job.cpu_time,
                         .may_exceed_memory = job.max_memory == 0 && job.min_memory > 0,
                         .capture = job.is_streamed,
@@ -68,7 +69,7 @@ GramOptions options_of(const GramJob& job, const Substitution& fill) {
                         // A client that streams the output cannot read a file on the node.
                         .keep_stdout = job.keeps_stdout || job.is_streamed,
                         .keep_stderr = job.keeps_stderr || job.is_streamed};
-    for (const Transfer& deletion : transfers_of(job.clean_up, fill))
+    for (const Transfer& deletion : transfers_of(job.clean_up, substitute))
         options.clean_up.push_back(deletion.from);
     for (const StageRequest* stage : {&job.stage_in, &job.stage_out, &job.clean_up})
         options.attempts =
@@ -79,7 +80,7 @@ GramOptions options_of(const GramJob& job, const Substitution& fill) {
     return options;
 }
 
-/// GRAM's count is of processes: of copies, of one program's cores, or of MPI ranks.
+/// GRAM's count is a number of processes. By job type, it means copies, one program's cores, or MPI ranks.
 void apply_count(const GramJob& job, JobDescription& description) {
     if (job.type == JobType::multiple || job.type == JobType::condor) {
         if (job.count > 1) description.array = {{1, job.count}};
@@ -115,27 +116,28 @@ JobDescription translate(const GramJob& job, const Variables& variables, const s
     if (job.executable.empty()) refuse("the job names no executable");
     if (job.max_memory > 0 && job.min_memory > job.max_memory)
         refuse("the job's least memory is more than its most");
-    const Substitution fill = job.has_variables ? Substitution{variables} : Substitution{};
+    const Substitution substitute = job.has_variables ? Substitution{variables} : Substitution{};
     const std::string site = job.queue.substr(0, job.queue.find('@'));
     JobDescription description{
-        .command = {fill(job.executable)},
+        .command = {substitute(job.executable)},
         .name = job.name,
         .project = job.project,
         .site = site == default_queue ? "" : site,
         .resources = {.memory = std::max(job.max_memory, job.min_memory),
                       .time = job.wall_time,
                       .mode = job.mode},
-        .directory = job.directory.empty() ? fs::path{base} : fs::path{base} / fill(job.directory),
-        .stdin_path = fill(job.stdin_path),
-        .stdout_path = fill(job.stdout_path),
-        .stderr_path = fill(job.stderr_path)};
-    for (const std::string& argument : job.arguments) description.command.push_back(fill(argument));
-    for (const auto& [name, value] : job.environment) description.environment[fill(name)] = fill(value);
+        .directory = job.directory.empty() ? fs::path{base} : fs::path{base} / substitute(job.directory),
+        .stdin_path = substitute(job.stdin_path),
+        .stdout_path = substitute(job.stdout_path),
+        .stderr_path = substitute(job.stderr_path)};
+    for (const std::string& argument : job.arguments) description.command.push_back(substitute(argument));
+    for (const auto& [name, value] : job.environment)
+        description.environment[substitute(name)] = substitute(value);
     for (const std::string& path : job.library_paths) {
         std::string& paths = description.environment["LD_LIBRARY_PATH"];
-        paths += (paths.empty() ? "" : ":") + fill(path);
+        paths += (paths.empty() ? "" : ":") + substitute(path);
     }
-    GramOptions& options = description.gram.emplace(options_of(job, fill));
+    GramOptions& options = description.gram.emplace(options_of(job, substitute));
     mark_program(options.stage_in, fs::path{description.directory} / description.command.front());
     apply_count(job, description);
     return description;

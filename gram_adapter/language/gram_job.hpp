@@ -1,4 +1,4 @@
-// A job as GRAM's languages put it, and its translation into the one job description.
+// A job as GRAM's languages describe it, and its translation into htcgrid's job description.
 #pragma once
 
 #include <optional>
@@ -14,9 +14,9 @@ namespace htcgrid::gram {
 enum class JobType { multiple, single, mpi, condor };
 
 struct StageRequest {
-    std::vector<Transfer> transfers;  ///< For a clean-up, only `from` counts.
+    std::vector<Transfer> transfers;  ///< A clean-up uses only `from`.
     std::optional<int> attempts;
-    std::string credential;  ///< The key of a delegated one, like the two in GramJob.
+    std::string credential;  ///< The key of a delegated credential, as are the two credentials in GramJob.
 };
 
 struct GramJob {
@@ -40,7 +40,7 @@ struct GramJob {
     int host_count = 1;
     std::string project;
     std::string queue;
-    // Zero for none.
+    // For the next four, zero means that none was given.
     Duration wall_time{};
     Duration cpu_time{};
     std::int64_t max_memory = 0;
@@ -50,28 +50,29 @@ struct GramJob {
     StageRequest stage_out;
     StageRequest clean_up;
 
-    // Extensions.
+    // These fields come from extensions.
     std::string name;
     NodeMode mode = NodeMode::vn;
     bool is_streamed = false;
-    std::optional<Duration>
-        joint_start;  ///< Of a multijob: how long its allocations may take to come together.
+    /// For a multijob, how long its allocations may take to start together.
+    std::optional<Duration> joint_start;
     std::vector<std::string> ignored_extensions;
 
-    // RSL's. See GramOptions for the first three.
+    // Only RSL sets these fields. See GramOptions for the first three.
     std::vector<std::string> directories;
     bool keeps_stdout = false;
     bool keeps_stderr = false;
-    bool has_variables = true;  ///< Of the form ${GLOBUS_*}, yet to be replaced.
+    /// Whether the text may hold ${GLOBUS_*} variables that are yet to be replaced.
+    bool has_variables = true;
 };
 
-/// What ${GLOBUS_*} stand for.
+/// The values of the ${GLOBUS_*} variables.
 struct Variables {
     api::AccountInfo account;
     std::string job_id;
 };
 
-/// Nothing for a state that cannot be held.
+/// Returns nothing for a state at which a job cannot be held.
 [[nodiscard]] std::optional<Stage> stage_held_at(std::string_view state);
 [[nodiscard]] std::string why_not_held_at(std::string_view state);
 

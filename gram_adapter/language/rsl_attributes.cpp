@@ -55,7 +55,7 @@ constexpr auto table = std::to_array<Row>({
     {"username", bad_user_name},
     {"rsl_substitution", substitution_failed, substitution_failed, "", anywhere},
     {"restart", bad_restart, bad_restart, "", in_restart},
-    // Ours.
+    // These attributes are htcgrid's own.
     {"node_mode", invalid_value, invalid_value, "vn co"},
     {"job_name", invalid_value},
     // These steer Globus's own job manager. They are checked, and have no effect.
@@ -90,8 +90,8 @@ bool is_list(const Value& value) {
     return value.kind == Value::Kind::list;
 }
 
-bool is_flat(const std::vector<Value>& values, std::size_t least, std::size_t most) {
-    return values.size() >= least && values.size() <= most && std::ranges::none_of(values, is_list);
+bool is_flat(const std::vector<Value>& values, std::size_t min, std::size_t max) {
+    return values.size() >= min && values.size() <= max && std::ranges::none_of(values, is_list);
 }
 
 class Substitution {
@@ -120,7 +120,7 @@ private:
         if (value.kind == Value::Kind::literal) return value.text;
         if (value.kind == Value::Kind::variable) return look_up(value);
         std::string text;
-        for (const Value& part : value.parts) text += text_of(part);
+        for (const Value& child : value.parts) text += text_of(child);
         return text;
     }
 
@@ -147,15 +147,15 @@ private:
 
 void check_flat(const Spec& request) {
     if (request.symbol != "&") refuse_at(request.at, bad_rsl, "a job must start with &");
-    for (const Spec& part : request.parts) {
-        if (part.symbol != "=")
-            refuse_at(part.at, bad_rsl,
-                      fmt::format("a job has only relations with =, and none with {}", part.symbol));
+    for (const Spec& child : request.parts) {
+        if (child.symbol != "=")
+            refuse_at(child.at, bad_rsl,
+                      fmt::format("a job has only relations with =, and none with {}", child.symbol));
     }
 }
 
-/// $(SCRATCH_DIRECTORY) may stand before scratch_dir, and also in the definitions that scratch_dir has no
-/// need of.
+/// Finds scratch_dir's value in a first pass, because $(SCRATCH_DIRECTORY) may be used before scratch_dir,
+/// and also in definitions that scratch_dir does not depend on.
 std::optional<std::string> scratch_parent(const Spec& request, const Definitions& variables) {
     Substitution substitution{variables};
     std::optional<std::string> parent;
@@ -166,7 +166,7 @@ std::optional<std::string> scratch_parent(const Spec& request, const Definitions
         for (const Value& pair : relation.values) {
             try {
                 substitution.define(pair);
-            } catch (const GramError&) {  // NOLINT(*-empty-catch): a true mistake is met again
+            } catch (const GramError&) {  // NOLINT(*-empty-catch): the second pass reports it
             }
         }
     }
@@ -199,7 +199,7 @@ Attributes::Attributes(const Spec& request, Definitions variables, const std::st
     }
 }
 
-void Attributes::check_suits(Purpose purpose) const {
+void Attributes::check_valid_for(Purpose purpose) const {
     constexpr std::array misuses{std::pair{not_for_submit, "a new job"},
                                  std::pair{not_for_restart, "a restart"},
                                  std::pair{not_for_stdio_update, "a stdio update"}};
@@ -220,10 +220,10 @@ void Attributes::check_suits(Purpose purpose) const {
         static_cast<void>(word(name));
 }
 
-void Attributes::refuse(std::string_view name, Code code, std::string_view complaint) const {
+void Attributes::refuse(std::string_view name, Code code, std::string_view problem) const {
     const auto found = given_.find(name);
     refuse_at(found == given_.end() ? Position{} : found->second.at, code,
-              fmt::format("{} {}", name, complaint));
+              fmt::format("{} {}", name, problem));
 }
 
 void Attributes::refuse_shape(std::string_view name, std::string_view shape) const {
@@ -242,12 +242,12 @@ std::string Attributes::word(std::string_view name) const {
     return values.empty() ? "" : values.front().text;
 }
 
-std::optional<int> Attributes::number(std::string_view name, int least) const {
+std::optional<int> Attributes::number(std::string_view name, int min) const {
     if (!has(name)) return std::nullopt;
     const auto value = to_integer<int>(trim(word(name)));
-    if (value && *value >= least) return value;
+    if (value && *value >= min) return value;
     refuse(name, find_row(name)->bad_value,
-           fmt::format("must be a whole number from {}, and not {}", least, quote(word(name))));
+           fmt::format("must be a whole number from {}, and not {}", min, quote(word(name))));
 }
 
 std::vector<std::string> Attributes::words(std::string_view name) const {
@@ -281,8 +281,8 @@ std::vector<std::string> Attributes::destinations(std::string_view name) const {
 
 Spec without_routing(Spec request) {
     constexpr std::array routing{"resourcemanagercontact", "label", "subjobstarttype", "subjobcommstype"};
-    std::erase_if(request.parts, [&](const Spec& part) {
-        return std::ranges::count(routing, canonical(part.attribute)) > 0;
+    std::erase_if(request.parts, [&](const Spec& child) {
+        return std::ranges::count(routing, canonical(child.attribute)) > 0;
     });
     return request;
 }

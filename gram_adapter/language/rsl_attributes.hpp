@@ -22,24 +22,24 @@ public:
     Attributes(const Spec& request, Definitions variables, const std::string& base,
                const std::string& job_id);
 
-    void check_suits(Purpose purpose) const;
+    void check_valid_for(Purpose purpose) const;
 
     [[nodiscard]] bool has(std::string_view name) const { return given_.contains(name); }
-    /// Empty without a scratch_dir.
+    /// The path is empty if the request has no scratch_dir.
     [[nodiscard]] const std::string& scratch_directory() const { return scratch_directory_; }
 
-    // Each is empty if the attribute is not given.
+    // Each of these returns an empty result if the attribute is not given.
     [[nodiscard]] std::string word(std::string_view name) const;
-    [[nodiscard]] std::optional<int> number(std::string_view name, int least) const;
+    [[nodiscard]] std::optional<int> number(std::string_view name, int min) const;
     [[nodiscard]] std::vector<std::string> words(std::string_view name) const;
     [[nodiscard]] std::vector<std::pair<std::string, std::string>> pairs(std::string_view name) const;
-    /// Of `dest [tag]`, or of several `(dest [tag])`.
+    /// Returns each `dest` of a value that is `dest [tag]`, or several `(dest [tag])`.
     [[nodiscard]] std::vector<std::string> destinations(std::string_view name) const;
 
-    [[noreturn]] void refuse(std::string_view name, Code code, std::string_view complaint) const;
+    [[noreturn]] void refuse(std::string_view name, Code code, std::string_view problem) const;
 
 private:
-    /// Its values are literals and lists.
+    /// A relation after substitution, so that its values are only literals and lists.
     struct Relation {
         Position at;
         std::vector<Value> values;
@@ -52,7 +52,7 @@ private:
     std::string scratch_directory_;
 };
 
-/// Of a multi-request's part, without the relations that say where to send it.
+/// Returns one request of a multi-request without the relations that say where to send it.
 [[nodiscard]] Spec without_routing(Spec request);
 
 }  // namespace htcgrid::gram::rsl

@@ -32,19 +32,19 @@ bool is_local(std::string_view text) {
     return !is_url(text) || scheme_of(text) == Scheme::file;
 }
 
-/// The host of a URL such as https://HOST:PORT/dev/stdout.
+/// Returns the host of a URL such as https://HOST:PORT/dev/stdout, or nothing for any other URL.
 std::optional<std::string_view> host_of_terminal(std::string_view url) {
-    const std::vector<std::string_view> parts = split(url, '/');
-    if (parts.size() != 5 || parts[0] != "https:" || parts[3] != "dev" ||
-        (parts[4] != "stdout" && parts[4] != "stderr"))
+    const std::vector<std::string_view> segments = split(url, '/');
+    if (segments.size() != 5 || segments[0] != "https:" || segments[3] != "dev" ||
+        (segments[4] != "stdout" && segments[4] != "stderr"))
         return std::nullopt;
-    return parts[2].substr(0, parts[2].rfind(':'));
+    return segments[2].substr(0, segments[2].rfind(':'));
 }
 
-std::optional<Duration> commit_time_of(const Attributes& attributes) {
-    constexpr int usual_seconds = 60;
+std::optional<Duration> commit_timeout_of(const Attributes& attributes) {
+    constexpr int default_seconds = 60;
     const std::string word = attributes.word("two_phase");
-    if (word == "yes") return std::chrono::seconds{usual_seconds};
+    if (word == "yes") return std::chrono::seconds{default_seconds};
     const int seconds = word == "no" ? 0 : attributes.number("two_phase", 0).value_or(0);
     if (seconds == 0) return std::nullopt;
     return std::chrono::seconds{seconds};
@@ -73,69 +73,69 @@ GramJob read_plain_attributes(const Attributes& given) {
             .has_variables = false};
 }
 
-/// Works out the job's files. What comes from a URL or goes to one, and has no path of its own, lies
-/// meanwhile in a private spool directory.
-class FilePlanner {
+/// Works out the job's files and transfers. A file that comes from a URL or goes to one, and has no path of
+/// its own, is kept meanwhile in a private spool directory.
+class FileMapper {
 public:
-    FilePlanner(const Attributes& given, const Surroundings& around, GramJob& job)
-        : given_{given}, around_{around}, job_{job}, directory_{fs::path{around.base} / job.directory} {}
+    FileMapper(const Attributes& given, const Surroundings& origin, GramJob& job)
+        : given_{given}, origin_{origin}, job_{job}, directory_{fs::path{origin.base} / job.directory} {}
 
-    std::vector<LiveStream> plan() {
+    std::vector<LiveStream> map_files() {
         if (std::ssize(directory_.native()) > limits::path_bytes) {
             given_.refuse(
                 "directory", Code::bad_directory,
                 fmt::format("is longer than the limit of {} bytes", with_commas(limits::path_bytes)));
         }
-        if (!given_.scratch_directory().empty()) own_directory(given_.scratch_directory());
+        if (!given_.scratch_directory().empty()) add_temporary_directory(given_.scratch_directory());
         job_.executable = input("executable", Code::staging_executable);
         job_.stdin_path = input("stdin", Code::staging_stdin);
         for (const char* const name : {"file_stage_in", "file_stage_in_shared"}) {
             for (const auto& [from, to] : given_.pairs(name))
-                job_.stage_in.transfers.push_back(
-                    {remote(name, from, Code::stage_in_failed), place(name, to, Code::stage_in_failed)});
+                job_.stage_in.transfers.push_back({checked_url(name, from, Code::stage_in_failed),
+                                                   url_for(name, to, Code::stage_in_failed)});
         }
         if (given_.has("remote_io_url")) {
-            const std::string file = spooled("remote_io_url");
+            const std::string file = spool_path("remote_io_url");
             job_.stage_in.transfers.push_back(
                 {url_holding(given_.word("remote_io_url") + "\n"), url_of_path(file)});
             job_.environment.emplace_back("GLOBUS_REMOTE_IO_URL", file);
         }
-        plan_output();
+        map_output();
         for (const std::string& path : given_.words("file_clean_up"))
-            job_.clean_up.transfers.push_back({place("file_clean_up", path, Code::bad_clean_up)});
+            job_.clean_up.transfers.push_back({url_for("file_clean_up", path, Code::bad_clean_up)});
         return live_;
     }
 
 private:
-    void own_directory(const std::string& path) {
+    void add_temporary_directory(const std::string& path) {
         job_.directories.push_back(url_of_path(path) + "/");
         job_.clean_up.transfers.push_back({job_.directories.back()});
     }
 
-    std::string spooled(std::string_view name) {
+    std::string spool_path(std::string_view name) {
         const fs::path spool =
-            fs::path{around_.account.scratch} / fmt::format("{}{}", spool_prefix, around_.job_id);
-        if (!std::exchange(has_spool_, true)) own_directory(spool);
+            fs::path{origin_.account.scratch} / fmt::format("{}{}", spool_prefix, origin_.job_id);
+        if (!std::exchange(has_spool_, true)) add_temporary_directory(spool);
         return spool / name;
     }
 
-    [[nodiscard]] std::string remote(std::string_view name, const std::string& url, Code code) const {
+    [[nodiscard]] std::string checked_url(std::string_view name, const std::string& url, Code code) const {
         if (scheme_of(url)) return url;
         given_.refuse(name, code,
                       fmt::format("needs a file, http, https or gsiftp URL, and not {}", quote(url)));
     }
 
-    /// The URL of a path or of a URL.
-    [[nodiscard]] std::string place(std::string_view name, const std::string& text, Code code) const {
+    /// Returns the URL for text that is either a path or a URL.
+    [[nodiscard]] std::string url_for(std::string_view name, const std::string& text, Code code) const {
         if (std::ssize(job_.stage_in.transfers) + std::ssize(job_.stage_out.transfers) +
                 std::ssize(job_.clean_up.transfers) >
             3 * limits::staged_files)
             given_.refuse(
                 name, code,
                 fmt::format("has more files than the limit of {}", with_commas(limits::staged_files)));
-        // It would stand for the whole of the job's directory.
+        // An empty path would stand for the whole of the job's directory.
         if (text.empty()) given_.refuse(name, code, "has an empty path");
-        return is_url(text) ? remote(name, text, code) : url_of_path(directory_ / text);
+        return is_url(text) ? checked_url(name, text, code) : url_of_path(directory_ / text);
     }
 
     static std::string path_of(const std::string& local) {
@@ -145,14 +145,14 @@ private:
     std::string input(const char* name, Code code) {
         const std::string source = given_.word(name);
         if (is_local(source)) return path_of(source);
-        std::string path = spooled(name);
-        job_.stage_in.transfers.push_back({remote(name, source, code), url_of_path(path)});
+        std::string path = spool_path(name);
+        job_.stage_in.transfers.push_back({checked_url(name, source, code), url_of_path(path)});
         if (job_.name.empty() && code == Code::staging_executable)
             job_.name = printable(file_name_in(source).substr(0, 60));
         return path;
     }
 
-    void plan_output() {
+    void map_output() {
         std::vector<std::string> out = given_.destinations("stdout");
         std::vector<std::string> err = given_.destinations("stderr");
         for (const auto& [from, to] : given_.pairs("file_stage_out")) {
@@ -161,23 +161,24 @@ private:
             if (from.starts_with(cache_scheme) && std::ranges::count(stream, from) > 0) {
                 stream.push_back(to);
             } else {
-                job_.stage_out.transfers.push_back({place("file_stage_out", from, Code::stage_out_failed),
-                                                    remote("file_stage_out", to, Code::stage_out_failed)});
+                job_.stage_out.transfers.push_back(
+                    {url_for("file_stage_out", from, Code::stage_out_failed),
+                     checked_url("file_stage_out", to, Code::stage_out_failed)});
             }
         }
-        job_.stdout_path = plan_stream(Stream::out, out);
+        job_.stdout_path = map_stream(Stream::out, out);
         job_.stderr_path =
-            err == out && !job_.stdout_path.empty() ? job_.stdout_path : plan_stream(Stream::err, err);
+            err == out && !job_.stdout_path.empty() ? job_.stdout_path : map_stream(Stream::err, err);
     }
 
     /// Returns the file that the stream is written to, if any.
-    std::string plan_stream(Stream stream, const std::vector<std::string>& destinations) {
+    std::string map_stream(Stream stream, const std::vector<std::string>& destinations) {
         const char* const name = attribute_of(stream);
         const Code code = stream == Stream::out ? Code::cannot_write_stdout : Code::cannot_write_stderr;
         bool& is_kept = stream == Stream::out ? job_.keeps_stdout : job_.keeps_stderr;
         std::vector<std::string> copies;
         for (const std::string& destination : destinations) {
-            if (!around_.client_host.empty() && host_of_terminal(destination) == around_.client_host) {
+            if (!origin_.client_host.empty() && host_of_terminal(destination) == origin_.client_host) {
                 live_.push_back({stream, destination});
                 is_kept = true;
             } else if (destination.starts_with(cache_scheme)) {
@@ -188,66 +189,66 @@ private:
         }
         if (copies.empty()) return is_kept || destinations.empty() ? "" : "/dev/null";
         if (copies.size() == 1 && is_local(copies.front())) return path_of(copies.front());
-        is_kept = true;  // The spool goes even if no copy can be made.
-        std::string path = spooled(name);
+        is_kept = true;  // Keep the stream, because the spool is removed even if no copy can be made.
+        std::string path = spool_path(name);
         for (const std::string& copy : copies)
-            job_.stage_out.transfers.push_back({url_of_path(path), place(name, copy, code)});
+            job_.stage_out.transfers.push_back({url_of_path(path), url_for(name, copy, code)});
         return path;
     }
 
     const Attributes& given_;
-    const Surroundings& around_;
+    const Surroundings& origin_;
     GramJob& job_;
     fs::path directory_;
     bool has_spool_ = false;
     std::vector<LiveStream> live_;
 };
 
-Job read_unchecked(const Attributes& attributes, const Surroundings& around) {
-    GramJob asked = read_plain_attributes(attributes);
-    Job job{.live = FilePlanner{attributes, around, asked}.plan(),
-            .commit_time = commit_time_of(attributes),
+Job read_unchecked(const Attributes& attributes, const Surroundings& origin) {
+    GramJob requested = read_plain_attributes(attributes);
+    Job job{.live = FileMapper{attributes, origin, requested}.map_files(),
+            .commit_timeout = commit_timeout_of(attributes),
             .is_dry_run = attributes.word("dry_run") == "yes"};
-    if (asked.executable.empty()) attributes.refuse("executable", Code::bad_executable, "is empty");
-    job.description = translate(asked, {}, around.base);
+    if (requested.executable.empty()) attributes.refuse("executable", Code::bad_executable, "is empty");
+    job.description = translate(requested, {}, origin.base);
     validate(job.description);
     return job;
 }
 
 }  // namespace
 
-Attributes evaluate(const Spec& request, const Surroundings& around) {
-    const std::string& contact = around.contact.empty() ? around.job_id : around.contact;
+Attributes evaluate(const Spec& request, const Surroundings& origin) {
+    const std::string& contact = origin.contact.empty() ? origin.job_id : origin.contact;
     const auto [system, release] = operating_system();
     return {request,
-            {{"HOME", around.account.home},
-             {"LOGNAME", around.account.name},
-             {"GLOBUS_ID", around.subject},
-             {"GLOBUS_LOCATION", around.account.location},
+            {{"HOME", origin.account.home},
+             {"LOGNAME", origin.account.name},
+             {"GLOBUS_ID", origin.subject},
+             {"GLOBUS_LOCATION", origin.account.location},
              {"GLOBUS_GRAM_JOB_CONTACT", contact},
              {"GLOBUS_CACHED_STDOUT", fmt::format("{}{}stdout", cache_scheme, contact)},
              {"GLOBUS_CACHED_STDERR", fmt::format("{}{}stderr", cache_scheme, contact)},
-             {"GLOBUS_GATEKEEPER_HOST", around.gatekeeper.host},
-             {"GLOBUS_GATEKEEPER_PORT", std::to_string(around.gatekeeper.port)},
-             {"GLOBUS_GATEKEEPER_SUBJECT", around.gatekeeper_subject},
+             {"GLOBUS_GATEKEEPER_HOST", origin.gatekeeper.host},
+             {"GLOBUS_GATEKEEPER_PORT", std::to_string(origin.gatekeeper.port)},
+             {"GLOBUS_GATEKEEPER_SUBJECT", origin.gatekeeper_subject},
              {"GLOBUS_HOST_OSNAME", system},
              {"GLOBUS_HOST_OSVERSION", release},
              {"GLOBUS_HOST_CPUTYPE", machine_type()},
              {"GLOBUS_HOST_MANUFACTURER", "unknown"}},
-            around.account.home,
-            around.job_id};
+            origin.account.home,
+            origin.job_id};
 }
 
-Job read_job(const Attributes& attributes, const Surroundings& around) {
-    attributes.check_suits(Purpose::submit);
+Job read_job(const Attributes& attributes, const Surroundings& origin) {
+    attributes.check_valid_for(Purpose::submit);
     if (!attributes.has("executable"))
         throw GramError{Code::executable_missing, "the job names no executable"};
-    if (const std::string user = attributes.word("username"); !user.empty() && user != around.account.name) {
+    if (const std::string user = attributes.word("username"); !user.empty() && user != origin.account.name) {
         attributes.refuse("username", Code::not_authorised,
-                          fmt::format("is {}, and you are {}", quote(user), quote(around.account.name)));
+                          fmt::format("is {}, and you are {}", quote(user), quote(origin.account.name)));
     }
     try {
-        return read_unchecked(attributes, around);
+        return read_unchecked(attributes, origin);
     } catch (const GramError&) {
         throw;
     } catch (const Error& error) {

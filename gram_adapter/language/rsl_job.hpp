@@ -1,4 +1,4 @@
-// From RSL's attributes to a job.
+// Translates RSL's attributes into a job.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,8 @@
 
 namespace htcgrid::gram::rsl {
 
-/// Who asks, and where. Without a GRAM5 door only the first three are known.
+/// Who makes a request, and where. For a job that does not come through GRAM5, only the first three fields
+/// are known.
 struct Surroundings {
     api::AccountInfo account;
     std::string job_id;
@@ -20,11 +21,11 @@ struct Surroundings {
     std::string subject{};
     Address gatekeeper{};
     std::string gatekeeper_subject{};
-    std::string client_host{};  ///< As the client calls itself.
+    std::string client_host{};  ///< The host name by which the client calls itself.
 };
 
-/// With Globus's predefined variables.
-[[nodiscard]] Attributes evaluate(const Spec& request, const Surroundings& around);
+/// Evaluates a request with Globus's predefined variables.
+[[nodiscard]] Attributes evaluate(const Spec& request, const Surroundings& origin);
 
 /// A stream that the gateway is to send to the client's own terminal, as it comes.
 struct LiveStream {
@@ -35,14 +36,14 @@ struct LiveStream {
 struct Job {
     JobDescription description;
     std::vector<LiveStream> live;
-    std::optional<Duration> commit_time;  ///< Of a two-phase submission.
+    std::optional<Duration> commit_timeout;  ///< How long a two-phase submission waits for its commit.
     bool is_dry_run = false;
 };
 
-/// Throws a GramError.
-[[nodiscard]] Job read_job(const Attributes& attributes, const Surroundings& around);
+/// Throws a GramError if the job is invalid.
+[[nodiscard]] Job read_job(const Attributes& attributes, const Surroundings& origin);
 
-/// For a job that exists already, whose streams can go nowhere new but to the client.
+/// Reads the streams for a job that exists already. Their only possible new destination is the client.
 [[nodiscard]] std::vector<LiveStream> read_live_streams(const Attributes& attributes);
 
 /// Globus has codes of their own for the staging of the executable and of stdin.

@@ -17,13 +17,13 @@ class Parser {
 public:
     explicit Parser(std::string_view text) : rest_{text} {}
 
-    Spec whole() {
+    Spec parse_all() {
         if (const std::size_t nul = rest_.find('\0'); nul != std::string_view::npos) {
             take(nul);
             fail("it holds a NUL byte");
         }
         skip_blanks();
-        if (!sees_one_of(operators)) expected("& and then relations such as (executable=/bin/date)");
+        if (!next_is_one_of(operators)) expected("& and then relations such as (executable=/bin/date)");
         Spec spec = specification(0);
         if (!rest_.empty()) expected("( or the end");
         return spec;
@@ -38,26 +38,26 @@ private:
 
     [[noreturn]] void expected(std::string_view what) const {
         if (rest_.empty()) fail(fmt::format("it ends where {} is due", what));
-        const bool may_be_text = sees_one_of("=!<>*?~&|+");
+        const bool may_be_text = next_is_one_of("=!<>*?~&|+");
         fail(fmt::format("{} is due, and not {}{}", what, quote(rest_.substr(0, 1)),
                          may_be_text ? ", which is text only in quotes" : ""));
     }
 
-    [[nodiscard]] bool sees_one_of(std::string_view letters) const {
-        return !rest_.empty() && letters.find(rest_.front()) != std::string_view::npos;
+    [[nodiscard]] bool next_is_one_of(std::string_view characters) const {
+        return !rest_.empty() && characters.find(rest_.front()) != std::string_view::npos;
     }
 
-    [[nodiscard]] bool sees_unquoted() const {
-        return !rest_.empty() && !sees_one_of(specials) && !sees_one_of(operators);
+    [[nodiscard]] bool next_is_unquoted() const {
+        return !rest_.empty() && !next_is_one_of(specials) && !next_is_one_of(operators);
     }
 
-    [[nodiscard]] bool sees_literal() const { return sees_unquoted() || sees_one_of(quotes); }
+    [[nodiscard]] bool next_is_literal() const { return next_is_unquoted() || next_is_one_of(quotes); }
 
     std::string_view take(std::size_t size) {
         const std::string_view taken = rest_.substr(0, size);
         rest_.remove_prefix(taken.size());
-        for (const char letter : taken)
-            at_ = letter == '\n' ? Position{at_.line + 1, 1} : Position{at_.line, at_.column + 1};
+        for (const char character : taken)
+            at_ = character == '\n' ? Position{at_.line + 1, 1} : Position{at_.line, at_.column + 1};
         return taken;
     }
 
@@ -83,7 +83,7 @@ private:
     }
 
     std::string literal() {
-        if (sees_unquoted()) return std::string{take(rest_.find_first_of(specials))};
+        if (next_is_unquoted()) return std::string{take(rest_.find_first_of(specials))};
         const Position start = at_;
         if (rest_.starts_with('^')) take(1);
         const std::string_view delimiter = take(1);
@@ -98,10 +98,10 @@ private:
         }
     }
 
-    /// It leaves the blanks that follow, since they decide whether the next one is joined to it.
+    /// Leaves the blanks that follow the value, since they decide whether the next value is joined to it.
     Value simple(int depth) {
         Value value{.at = at_};
-        if (sees_literal()) {
+        if (next_is_literal()) {
             value.text = literal();
             return value;
         }
@@ -115,16 +115,16 @@ private:
     }
 
     Value joined(int depth) {
-        Value whole{.kind = Value::Kind::joined, .at = at_};
-        for (bool goes_on = true; goes_on;) {
-            const bool is_quoted = sees_one_of(quotes);
-            whole.parts.push_back(simple(depth));
-            goes_on = !is_quoted && (sees_unquoted() || rest_.starts_with('$'));
+        Value result{.kind = Value::Kind::joined, .at = at_};
+        for (bool continues = true; continues;) {
+            const bool is_quoted = next_is_one_of(quotes);
+            result.parts.push_back(simple(depth));
+            continues = !is_quoted && (next_is_unquoted() || rest_.starts_with('$'));
             skip_blanks();
-            goes_on = goes_on || accept("#");
+            continues = continues || accept("#");
         }
-        if (whole.parts.size() == 1) return std::move(whole.parts.front());
-        return whole;
+        if (result.parts.size() == 1) return std::move(result.parts.front());
+        return result;
     }
 
     std::vector<Value> values(int depth) {
@@ -137,14 +137,14 @@ private:
             } else {
                 all.push_back(joined(depth));
             }
-        } while (sees_literal() || sees_one_of("($"));
+        } while (next_is_literal() || next_is_one_of("($"));
         return all;
     }
 
     Spec specification(int depth) {
         check_depth(depth);
         Spec spec{.at = at_};
-        if (sees_one_of(operators)) {
+        if (next_is_one_of(operators)) {
             spec.symbol = take(1);
             skip_blanks();
             while (accept("(")) {
@@ -154,7 +154,7 @@ private:
             if (spec.parts.empty()) expected("(");
             return spec;
         }
-        if (!sees_literal()) expected("an attribute's name");
+        if (!next_is_literal()) expected("an attribute's name");
         spec.attribute = literal();
         skip_blanks();
         for (const char* const symbol : {"=", "!=", "<=", ">=", "<", ">"}) {
@@ -177,21 +177,21 @@ void refuse_at(Position at, Code code, std::string_view message) {
 
 std::string with_plain_line_ends(std::string_view text) {
     char quotation = '\0';
-    for (const char letter : text) {
-        if (letter == '\r' && quotation == '\0')
+    for (const char character : text) {
+        if (character == '\r' && quotation == '\0')
             return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
-        if (letter == quotation) {
+        if (character == quotation) {
             quotation = '\0';
-        } else if (quotation == '\0' && (letter == '"' || letter == '\'')) {
-            quotation = letter;
+        } else if (quotation == '\0' && (character == '"' || character == '\'')) {
+            quotation = character;
         }
     }
-    // A quote in a comment may have hidden them.
+    // A quote in a comment may have hidden the line ends from the loop above.
     return text.ends_with("\r\n") || quotation != '\0' ? replace_all(text, "\r\n", "\n") : std::string{text};
 }
 
 Spec parse(std::string_view text) {
-    return Parser{text}.whole();
+    return Parser{text}.parse_all();
 }
 
 }  // namespace htcgrid::gram::rsl

@@ -25,11 +25,11 @@ struct Value {
     enum class Kind { literal, variable, joined, list };
     Kind kind = Kind::literal;
     Position at;
-    std::string text;          ///< Of a literal.
-    std::vector<Value> parts;  ///< Of the others.
+    std::string text;          ///< The text of a literal.
+    std::vector<Value> parts;  ///< The contents of a value of any other kind.
 };
 
-/// An operator with its parts, or a relation with its attribute and values.
+/// An operator with its operands, or a relation with its attribute and values.
 struct Spec {
     Position at;
     std::string symbol;
@@ -38,8 +38,8 @@ struct Spec {
     std::vector<Value> values;
 };
 
-/// To Globus a CR is a letter like any other, so a file with Windows line ends needs this first. One that has
-/// none outside its quotations is left alone.
+/// To Globus a CR is an ordinary character, so a file with Windows line ends needs this conversion first.
+/// Text that has no CR outside its quotations is left alone.
 [[nodiscard]] std::string with_plain_line_ends(std::string_view text);
 
 /// Throws a GramError with the position of the first mistake.

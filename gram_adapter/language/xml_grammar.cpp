@@ -17,7 +17,7 @@ using xml::Node;
 
 enum class Content : std::uint8_t {
     word,      // Text, without the blanks around it.
-    verbatim,  // Text, with them.
+    verbatim,  // Text, with the blanks around it.
     positive,
     natural,
     flag,
@@ -27,18 +27,18 @@ enum class Content : std::uint8_t {
     anything,
 };
 
-enum class Times : std::uint8_t { optional, once, any, some };
+enum class Occurrence : std::uint8_t { optional, once, any_number, at_least_once };
 
 struct Rule {
     std::string_view name;
     Content content = Content::word;
-    Times times = Times::optional;
+    Occurrence occurs = Occurrence::optional;
     std::span<const Rule> children{};
     std::string_view choices{};
 };
 
 using enum Content;
-using enum Times;
+using enum Occurrence;
 
 constexpr auto transfer_options = std::to_array<Rule>({
     {"rft:binary", flag},
@@ -75,7 +75,7 @@ constexpr auto staging = std::to_array<Rule>({
     {"rft:maxAttempts", natural},
     {"rft:finishBy"},
     {"rft:transferCredentialEndpoint", endpoint},
-    {"rft:transfer", elements, some, transfer},
+    {"rft:transfer", elements, at_least_once, transfer},
     {"rft:rftOptions", elements, optional, transfer_options},
     {"rft:allOrNone", flag},
 });
@@ -85,7 +85,7 @@ constexpr auto clean_up = std::to_array<Rule>({
     {"rft:maxAttempts", natural},
     {"rft:finishBy"},
     {"rft:transferCredentialEndpoint", endpoint},
-    {"rft:deletion", elements, some, deletion},
+    {"rft:deletion", elements, at_least_once, deletion},
     {"rft:deleteOptions", elements, optional, deletion_options},
 });
 
@@ -103,13 +103,13 @@ constexpr auto job_fields = std::to_array<Rule>({
      "Unsubmitted, StageIn, Pending, Active, Suspended, StageOut, CleanUp, Done, Failed"},
     {"desc:executable"},
     {"desc:directory"},
-    {"desc:argument", verbatim, any},
-    {"desc:environment", elements, any, variable},
+    {"desc:argument", verbatim, any_number},
+    {"desc:environment", elements, any_number, variable},
     {"desc:stdin"},
     {"desc:stdout"},
     {"desc:stderr"},
     {"desc:count", positive},
-    {"desc:libraryPath", word, any},
+    {"desc:libraryPath", word, any_number},
     {"desc:hostCount", positive},
     {"desc:project"},
     {"desc:queue"},
@@ -128,7 +128,7 @@ constexpr auto job_fields = std::to_array<Rule>({
 constexpr auto multi_job_fields = [] {
     std::array<Rule, job_fields.size() + 1> rules;
     std::ranges::copy(job_fields, rules.begin());
-    rules.back() = {"desc:job", elements, some, job_fields};
+    rules.back() = {"desc:job", elements, at_least_once, job_fields};
     return rules;
 }();
 
@@ -183,9 +183,9 @@ private:
             found[&rule_for(child, rules) - rules.data()].push_back(child);
         for (std::size_t i = 0; i < rules.size(); ++i) {
             const Rule& rule = rules[i];
-            if (found[i].empty() && (rule.times == once || rule.times == some))
+            if (found[i].empty() && (rule.occurs == once || rule.occurs == at_least_once))
                 source_.refuse_at(element, fmt::format("{} lacks {}", tag(element.name()), tag(rule.name)));
-            if (found[i].size() > 1 && rule.times <= once)
+            if (found[i].size() > 1 && rule.occurs <= once)
                 source_.refuse_at(found[i][1], fmt::format("{} comes twice: remove one", tag(rule.name)));
             for (const Node child : found[i]) static_cast<void>(add(added, child, rule));
         }

@@ -24,7 +24,7 @@ std::string key_of(Node endpoint) {
     return key;
 }
 
-/// The transfer's own options come before those of its stage.
+/// The transfer's own options take precedence over those of its stage.
 std::string subject_in(Node transfer, std::string_view name) {
     for (const Node holder : {transfer, transfer.parent()}) {
         for (const std::string_view option : {name, std::string_view{"subjectName"}}) {

@@ -13,19 +13,19 @@ namespace htcgrid::gram {
 class XmlJob {
 public:
     XmlJob(const xml::Document& source, xml::Node job);
-    /// Of a whole document. `source` names it in messages.
+    /// Parses a whole document. `source` names it in error messages.
     [[nodiscard]] static XmlJob parse(std::string_view text, std::string source);
 
     [[nodiscard]] bool is_multi() const { return xml::local_name(root()) == "multiJob"; }
-    /// In normal form.
+    /// Returns the root element, in normal form.
     [[nodiscard]] xml::Node root() const { return tree_.first_child(); }
-    /// The elements that stand for jobs: the root, or a multijob's subjobs.
+    /// Returns the elements that stand for jobs: the root, or a multijob's subjobs.
     [[nodiscard]] std::vector<xml::Node> jobs() const;
 
-    /// What a subjob leaves out, it has from its multijob.
+    /// A subjob inherits from its multijob the fields that it leaves out.
     [[nodiscard]] GramJob read(xml::Node job) const;
 
-    /// The root or a subjob, as a document of its own.
+    /// Serialises the root or a subjob as a document of its own.
     [[nodiscard]] static std::string to_text(xml::Node job);
 
 private:

@@ -11,7 +11,7 @@
 
 namespace htcgrid::ws {
 
-/// An Error that is to be sent as this element, such as "wsrp:InvalidResourcePropertyQNameFault".
+/// An Error that is sent as a specific fault element, such as "wsrp:InvalidResourcePropertyQNameFault".
 class TypedFault : public Error {
 public:
     TypedFault(const char* element, const std::string& message)
@@ -29,12 +29,12 @@ struct Call {
     Service service;
     const Soap& soap;
     const xml::Document& document;
-    xml::Node operation;  ///< The element in the body.
+    xml::Node operation;  ///< The element in the SOAP body.
 
     [[nodiscard]] db::Connection& connection() const { return database.connection(); }
-    /// Of the resource that the header names. Empty if it names none.
+    /// Returns the key of the resource that the header names, or an empty string if it names none.
     [[nodiscard]] std::string key() const;
-    /// Throws unless the call came to one of these.
+    /// Throws unless the call came to one of these services.
     void expect(std::initializer_list<Service> services) const;
 };
 
@@ -44,11 +44,11 @@ struct Property {
     std::function<void(xml::Node parent)> add;
 };
 
-/// What the operations of WSRF see of any resource.
+/// The view of any resource that the WSRF operations work on.
 struct Resource {
     std::string_view document_name;
     std::vector<Property> properties;
-    std::function<void()> destroy;  ///< Like `end_at`, absent for one that stays.
+    std::function<void()> destroy;  ///< This and `end_at` are empty for a permanent resource.
     std::function<void(std::optional<Timestamp>)> end_at;
 
     void add_text(std::string_view name, std::string text);
@@ -65,7 +65,7 @@ void create_job(const Call& call, const _job__createManagedJob& request,
                 _job__createManagedJobResponse& reply);
 
 // In site_resources.cpp.
-/// Throws unless the call names a factory that there is.
+/// Throws unless the call names a factory that exists.
 [[nodiscard]] std::string factory_kind_of(const Call& call);
 [[nodiscard]] Resource open_factory(const Call& call);
 [[nodiscard]] Resource open_index(const Call& call);
@@ -88,7 +88,7 @@ void refresh_delegation(const Call& call, const std::string& token);
 
 // In states.cpp.
 void add_base_fault(xml::Node parent, std::string_view name, std::string_view description);
-/// The property faults:fault.
+/// Adds the property faults:fault.
 void add_job_fault(xml::Node parent, const Progress& progress);
 void add_state_message(xml::Node parent, const Milestone& milestone, const Progress& progress);
 

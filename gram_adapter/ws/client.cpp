@@ -54,19 +54,19 @@ std::string Client::call(const Endpoint& to, std::string_view element,
                          const std::function<int(const Soap&)>& receive) {
     const std::string action = action_of(element);
     Soap soap;
-    soap.address(to, action);
-    if (send(soap) != SOAP_OK) fail(ErrorKind::internal, "{}", soap.complaint());
+    soap.set_header(to, action);
+    if (send(soap) != SOAP_OK) fail(ErrorKind::internal, "{}", soap.error_message());
     api::Reply reply = transport_.exchange(
-        "POST", fmt::format("{}{}", services_path, name_of(to.service)), soap.take(),
+        "POST", fmt::format("{}{}", services_path, name_of(to.service)), soap.take_output(),
         {fmt::format("Content-Type: {}", xml::content_type), fmt::format("SOAPAction: \"{}\"", action)});
     if (!reply.body.starts_with('<'))
         fail(ErrorKind::unavailable, "what answers at {} is no WS-GRAM service", base_url_);
-    soap.give(reply.body);
+    soap.set_input(reply.body);
     if (receive(soap) == SOAP_OK) return std::move(reply.body);
     if (reply.body.find("ResourceUnknownFault") != std::string::npos)
-        throw Error{ErrorKind::not_found, soap.complaint()};
+        throw Error{ErrorKind::not_found, soap.error_message()};
     throw Error{soap.get()->error == SOAP_CLI_FAULT ? ErrorKind::invalid : ErrorKind::unavailable,
-                soap.complaint()};
+                soap.error_message()};
 }
 
 std::string Client::properties(const Endpoint& resource, const std::vector<std::string>& names) {
@@ -74,7 +74,7 @@ std::string Client::properties(const Endpoint& resource, const std::vector<std::
         resource, "wsrp:GetMultipleResourceProperties",
         [&](const Soap& soap) {
             _wsrp__GetMultipleResourceProperties request;
-            for (const std::string& name : names) request.ResourceProperty.push_back(soap.keep_xml(name));
+            for (const std::string& name : names) request.ResourceProperty.push_back(soap.allocate_xml(name));
             return soap_send___job__GetMultipleResourceProperties(soap.get(), "", nullptr, &request);
         },
         [](const Soap& soap) {
@@ -90,9 +90,9 @@ Endpoint Client::create(const Endpoint& factory, const std::string& job_xml, con
         factory, "job:createManagedJob",
         [&](const Soap& soap) {
             _job__createManagedJob request;
-            request.InitialTerminationTime = soap.keep(ends_at);
-            request.JobID = soap.keep(job_id);
-            request.__any = soap.keep_xml(job_xml);
+            request.InitialTerminationTime = soap.allocate(ends_at);
+            request.JobID = soap.allocate(job_id);
+            request.__any = soap.allocate_xml(job_xml);
             return soap_send___job__createManagedJob(soap.get(), "", nullptr, &request);
         },
         [&](const Soap& soap) {
@@ -160,8 +160,8 @@ Endpoint Client::delegate(const identity::Credential& own) {
         [&](const Soap& soap) {
             _wst__RequestSecurityToken request;
             request.wsse__BinarySecurityToken.__item = to_base64(identity::to_pki_path(proxy));
-            request.wsse__BinarySecurityToken.EncodingType = soap.keep(token_encoding);
-            request.wsse__BinarySecurityToken.ValueType = soap.keep(token_type);
+            request.wsse__BinarySecurityToken.EncodingType = soap.allocate(token_encoding);
+            request.wsse__BinarySecurityToken.ValueType = soap.allocate(token_type);
             return soap_send___job__RequestSecurityToken(soap.get(), "", nullptr, &request);
         },
         [&](const Soap& soap) {

@@ -11,17 +11,17 @@
 
 namespace htcgrid::ws {
 
-/// An endpoint reference as a file holds it.
+/// These two convert an endpoint reference to and from the XML that a file holds.
 [[nodiscard]] std::string to_xml(const Endpoint& endpoint);
 [[nodiscard]] Endpoint read_endpoint(std::string_view text, std::string source);
 
 struct JobReport {
-    std::vector<std::string> passed;  ///< The states before this one.
+    std::vector<std::string> passed;  ///< The states that the job went through before the current one.
     std::string state;
     bool is_holding = false;
     std::optional<int> exit_code;
     std::optional<std::string> fault;
-    std::vector<JobId> jobs;  ///< What it stands for in the JSON API.
+    std::vector<JobId> jobs;  ///< The ids by which the JSON API knows this job or its subjobs.
 
     [[nodiscard]] bool is_final() const { return state == "Done" || state == "Failed"; }
 };
@@ -34,7 +34,7 @@ public:
     [[nodiscard]] Endpoint create(const Endpoint& factory, const std::string& job_xml,
                                   const std::string& job_id, std::optional<Timestamp> ends_at);
     [[nodiscard]] JobReport report(const Endpoint& job);
-    /// The text of the first element of that local name in the job's description.
+    /// Returns the text of the first element with that local name in the job's description.
     [[nodiscard]] std::optional<std::string> find_in_description(const Endpoint& job, std::string_view name);
     void release(const Endpoint& job);
     void destroy(const Endpoint& resource);

@@ -31,7 +31,7 @@ store::SealedProxy accept(const Call& call, const std::string& token) {
         check_delegated(call, chain);
         const identity::Credential proxy =
             identity::issue_proxy({chain, call.context.delegation.key}, identity::make_rsa_key());
-        // It fails if the chain allows no further proxy.
+        // verify_chain throws if the chain allows no further proxy.
         return {identity::verify_chain(proxy.chain, call.context.ca_directory).subject,
                 seal(call.context.sealing_secret, identity::to_pem(proxy)), identity::expiry_of(chain)};
     } catch (const Error& error) {

@@ -1,4 +1,4 @@
-// From a request to gSOAP's dispatcher, and from any failure to a fault.
+// Passes a request to gSOAP's dispatcher, and turns any failure into a fault.
 #include "gram_adapter/ws/door.hpp"
 
 #include "gram_adapter/ws/call.hpp"
@@ -14,14 +14,15 @@ namespace {
 SoapReply fault_as(const char* element, const Error& error) {
     constexpr unsigned status_fault = 500;
     constexpr unsigned status_try_again = 503;
-    const bool is_ours = error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal;
+    const bool is_server_fault =
+        error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal;
     pugi::xml_document detail;
     add_base_fault(detail, element, error.what());
     Soap soap;
-    (is_ours ? soap_receiver_fault : soap_sender_fault)(soap.get(), soap.keep_xml(printable(error.what())),
-                                                        soap.keep_xml(xml::to_text(detail)));
+    (is_server_fault ? soap_receiver_fault : soap_sender_fault)(
+        soap.get(), soap.allocate_xml(printable(error.what())), soap.allocate_xml(xml::to_text(detail)));
     soap_send_fault(soap.get());
-    return {error.kind() == ErrorKind::unavailable ? status_try_again : status_fault, soap.take()};
+    return {error.kind() == ErrorKind::unavailable ? status_try_again : status_fault, soap.take_output()};
 }
 
 Service service_at(std::string_view path) {
@@ -40,20 +41,21 @@ SoapReply dispatch(const DoorContext& context, store::Database& database, const 
     if (body.size() != 1 || xml::namespace_of(document.root()) != xml::uri_for("SOAP-ENV"))
         refuse("the request is not a SOAP 1.1 envelope with one element in its body");
     Soap soap;
-    soap.give(xml::to_text(document.root()));  // So both parsers are sure to see the same.
-    Serving serving{{context, database, request, service, soap, document, body.front()}};
-    soap.get()->user = &serving;
+    // gSOAP reads pugixml's output, so that both parsers see the same document.
+    soap.set_input(xml::to_text(document.root()));
+    DispatchState state{{context, database, request, service, soap, document, body.front()}};
+    soap.get()->user = &state;
     soap_begin(soap.get());
     const bool has_failed =
         soap_begin_recv(soap.get()) != SOAP_OK || soap_envelope_begin_in(soap.get()) != SOAP_OK ||
         soap_recv_header(soap.get()) != SOAP_OK || soap_body_begin_in(soap.get()) != SOAP_OK ||
         soap_serve_request(soap.get()) != SOAP_OK;
-    if (serving.failure) std::rethrow_exception(serving.failure);
+    if (state.failure) std::rethrow_exception(state.failure);
     if (soap.get()->error == SOAP_NO_METHOD)
         refuse("WS-GRAM 4.0 as served here has no operation {} in that namespace",
                quote(xml::local_name(body.front())));
-    if (has_failed) refuse("{}", soap.complaint());
-    return {.body = soap.take()};
+    if (has_failed) refuse("{}", soap.error_message());
+    return {.body = soap.take_output()};
 }
 
 }  // namespace

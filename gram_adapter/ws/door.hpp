@@ -1,4 +1,4 @@
-// WS-GRAM of Globus Toolkit 4.0, with its delegation and index services.
+// The WS-GRAM protocol of Globus Toolkit 4.0, with its delegation and index services.
 #pragma once
 
 #include <functional>
@@ -13,7 +13,7 @@ using gram::DoorContext;
 using gram::Notification;
 
 struct SoapRequest {
-    std::string base_url;  ///< As the client knows us: https://HOST:PORT.
+    std::string base_url;  ///< The gateway's URL as the client knows it: https://HOST:PORT.
     std::string path;
     std::string body;
     IpAddress peer;
@@ -30,7 +30,7 @@ struct SoapReply {
 
 [[nodiscard]] SoapReply answer(const DoorContext& context, store::Database& database,
                                const SoapRequest& request);
-/// For a request that was turned down before the door saw it.
+/// Formats a fault for a request that was refused before it reached `answer`, or that `answer` threw for.
 [[nodiscard]] SoapReply fault_reply(const Error& error);
 
 [[nodiscard]] std::string wsdl(std::string_view base_url);

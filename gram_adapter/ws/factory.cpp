@@ -1,4 +1,4 @@
-// createManagedJob.
+// Implements the operation createManagedJob.
 #include <algorithm>
 
 #include "gram_adapter/language/xml_job.hpp"
@@ -34,67 +34,67 @@ std::vector<store::CredentialUse> credentials_of(const gram::GramJob& job,
     return uses;
 }
 
-store::NewGridJob plan_job(const Call& call, const gram::GramJob& job, xml::Node element,
-                           const api::AccountInfo& account) {
-    store::NewGridJob planned{.key = random_uuid(), .description = gram::XmlJob::to_text(element)};
+store::NewGridJob build_job(const Call& call, const gram::GramJob& job, xml::Node element,
+                            const api::AccountInfo& account) {
+    store::NewGridJob new_job{.key = random_uuid(), .description = gram::XmlJob::to_text(element)};
     if (!job.hold_state.empty() && !gram::stage_held_at(job.hold_state)) {
-        planned.unmet = job.hold_state;
-        return planned;
+        new_job.unmet = job.hold_state;
+        return new_job;
     }
     JobDescription& description =
-        planned.job.emplace(gram::translate(job, {account, planned.key}, account.home));
+        new_job.job.emplace(gram::translate(job, {account, new_job.key}, account.home));
     description.environment.emplace("X509_CERT_DIR", call.context.ca_directory.native());
-    planned.credentials = credentials_of(job, description);
-    return planned;
+    new_job.credentials = credentials_of(job, description);
+    return new_job;
 }
 
-void check_subjob(const Call& call, const gram::GramJob& part, const gram::GramJob& whole) {
-    const std::string& address = part.factory_address;
-    if (address != whole.factory_address && !address.starts_with(call.request.base_url + "/"))
+void check_subjob(const Call& call, const gram::GramJob& subjob, const gram::GramJob& top_level) {
+    const std::string& address = subjob.factory_address;
+    if (address != top_level.factory_address && !address.starts_with(call.request.base_url + "/"))
         refuse("a subjob is for {}, and this gateway passes none on: submit that one there", quote(address));
-    if (part.local_user != whole.local_user)
+    if (subjob.local_user != top_level.local_user)
         refuse("a multiJob has one localUserId, which its subjobs share");
-    if (part.joint_start != whole.joint_start)
+    if (subjob.joint_start != top_level.joint_start)
         refuse("jointStart is an extension of the multiJob, and not of a subjob");
 }
 
-void ask_for_joint_start(store::NewGridJob& whole, Duration timeout) {
-    validate(whole.coupling.emplace(Coupling{timeout}));
-    if (std::ssize(whole.parts) > limits::components)
+void ask_for_joint_start(store::NewGridJob& top_level, Duration timeout) {
+    validate(top_level.coupling.emplace(Coupling{timeout}));
+    if (std::ssize(top_level.parts) > limits::components)
         fail(ErrorKind::too_large, "the limit is {} subjobs in a joint start", limits::components);
-    for (store::NewGridJob& part : whole.parts) {
-        if (!part.job) continue;
-        if (!part.job->array.empty())
+    for (store::NewGridJob& subjob : top_level.parts) {
+        if (!subjob.job) continue;
+        if (!subjob.job->array.empty())
             refuse("in a joint start, a subjob with a count needs the jobType single or mpi");
         // One program's cores are on one node.
-        if (!std::exchange(part.job->own_allocation, true)) part.job->resources.mode = NodeMode::co;
+        if (!std::exchange(subjob.job->own_allocation, true)) subjob.job->resources.mode = NodeMode::co;
     }
 }
 
-store::GridSubmission plan_submission(const Call& call) {
+store::GridSubmission build_submission(const Call& call) {
     const std::vector<xml::Node> found = xml::elements_in(call.operation);
     const auto element = std::ranges::find_if(found, [](xml::Node one) {
         return xml::local_name(one) == "job" || xml::local_name(one) == "multiJob";
     });
     if (element == found.end()) refuse("createManagedJob holds no job or multiJob");
-    const gram::XmlJob asked{call.document, *element};
-    const gram::GramJob whole = asked.read(asked.root());
+    const gram::XmlJob requested{call.document, *element};
+    const gram::GramJob top_level = requested.read(requested.root());
     store::GridSubmission submission{
-        .caller = gram::choose_account(call.request.caller(), whole.local_user, "localUserId"),
+        .caller = gram::choose_account(call.request.caller(), top_level.local_user, "localUserId"),
         .terms = call.context.terms()};
     const api::AccountInfo account = call.context.account(submission.caller.account());
-    if (!asked.is_multi()) {
-        if (whole.joint_start) refuse("jointStart is an extension of a multiJob");
-        submission.job = plan_job(call, whole, asked.root(), account);
+    if (!requested.is_multi()) {
+        if (top_level.joint_start) refuse("jointStart is an extension of a multiJob");
+        submission.job = build_job(call, top_level, requested.root(), account);
         return submission;
     }
-    submission.job = {.key = random_uuid(), .description = gram::XmlJob::to_text(asked.root())};
-    for (const xml::Node subjob : asked.jobs()) {
-        const gram::GramJob part = asked.read(subjob);
-        check_subjob(call, part, whole);
-        submission.job.parts.push_back(plan_job(call, part, subjob, account));
+    submission.job = {.key = random_uuid(), .description = gram::XmlJob::to_text(requested.root())};
+    for (const xml::Node subjob_element : requested.jobs()) {
+        const gram::GramJob subjob = requested.read(subjob_element);
+        check_subjob(call, subjob, top_level);
+        submission.job.parts.push_back(build_job(call, subjob, subjob_element, account));
     }
-    if (whole.joint_start) ask_for_joint_start(submission.job, *whole.joint_start);
+    if (top_level.joint_start) ask_for_joint_start(submission.job, *top_level.joint_start);
     return submission;
 }
 
@@ -105,14 +105,14 @@ std::optional<std::string> client_id_of(const _job__createManagedJob& request) {
     return id.empty() ? std::nullopt : std::optional{printable(id)};
 }
 
-/// What a description asks to be done. A client that sends it again may have delegated anew, or want to
-/// watch.
-std::string work_in(xml::Node element) {
+/// Reduces a description to the work that it asks for. Endpoints and streaming are left out, because a client
+/// that submits it again may have delegated anew, or want to watch the output.
+std::string canonical_work(xml::Node element) {
     const std::string_view name = xml::local_name(element);
     if (name.ends_with("Endpoint") || name == "delegatedByClient" || name == "streaming") return "";
     const std::vector<xml::Node> children = xml::elements_in(element);
     std::string content = children.empty() ? xml::text_of(element) : "";
-    for (const xml::Node child : children) content += work_in(child);
+    for (const xml::Node child : children) content += canonical_work(child);
     if (name == "extensions") return content;
     return fmt::format("{} {}:{}", name, content.size(), content);
 }
@@ -120,20 +120,22 @@ std::string work_in(xml::Node element) {
 void check_same_work(const Call& call, const store::GridJob& earlier,
                      const store::GridSubmission& submission) {
     const std::string stored = store::read_description(call.connection(), earlier.id);
-    const auto work = [](const std::string& text) { return work_in(xml::Document{text, "the job"}.root()); };
+    const auto work = [](const std::string& text) {
+        return canonical_work(xml::Document{text, "the job"}.root());
+    };
     if (stored == submission.job.description || work(stored) == work(submission.job.description)) return;
     fail(ErrorKind::conflict, "the JobID {} belongs to a job with another description: choose a new JobID",
          quote(submission.client_id.value_or("")));
 }
 
-std::optional<store::GridJob> submit_in_gram_words(
+std::optional<store::GridJob> submit_with_gram_errors(
     const Call& call, const store::GridSubmission& submission,
-    const std::function<void(store::Ledger&, const store::GridJob&)>& meanwhile) {
+    const std::function<void(store::Ledger&, const store::GridJob&)>& in_transaction) {
     try {
-        return store::submit_grid_job(call.database, submission, meanwhile);
+        return store::submit_grid_job(call.database, submission, in_transaction);
     } catch (const Error& error) {
-        throw Error{error.kind(),
-                    gram::reword(error.what(), {"hostCount", "maxMemory and minMemory", "maxWallTime"})};
+        throw Error{error.kind(), gram::reword_refusal(
+                                      error.what(), {"hostCount", "maxMemory and minMemory", "maxWallTime"})};
     }
 }
 
@@ -143,7 +145,7 @@ void create_job(const Call& call, const _job__createManagedJob& request,
                 _job__createManagedJobResponse& reply) {
     call.expect({Service::factory});
     static_cast<void>(factory_kind_of(call));
-    store::GridSubmission submission = plan_submission(call);
+    store::GridSubmission submission = build_submission(call);
     submission.client_id = client_id_of(request);
     submission.ends_at = time_of(request.InitialTerminationTime);
     std::optional<store::Consumer> consumer;
@@ -168,7 +170,7 @@ void create_job(const Call& call, const _job__createManagedJob& request,
     if (!job && submission.ends_at.value_or(Timestamp::max()) < time_now())
         refuse("the termination time {} is in the past",
                format_utc(submission.ends_at.value_or(Timestamp{})));
-    if (!job) job = submit_in_gram_words(call, submission, subscribe);
+    if (!job) job = submit_with_gram_errors(call, submission, subscribe);
     if (!job) job = find_earlier();
     if (!job) fail(ErrorKind::unavailable, "the job with that JobID was being destroyed: submit it again");
     if (consumer && !subscription)
@@ -177,12 +179,12 @@ void create_job(const Call& call, const _job__createManagedJob& request,
         call.database.change([&](store::Ledger& ledger) { subscribe(ledger, *job); });
     store::announce_ending(call.database, subscription_end);
 
-    reply.NewTerminationTime = call.soap.keep(job->ends_at);
+    reply.NewTerminationTime = call.soap.allocate(job->ends_at);
     reply.CurrentTime = std::time(nullptr);
-    reply.managedJobEndpoint = *call.soap.keep(endpoint_of(*job, call.request.base_url));
+    reply.managedJobEndpoint = *call.soap.allocate(endpoint_of(*job, call.request.base_url));
     if (subscription)
         reply.subscriptionEndpoint =
-            call.soap.keep(Endpoint{call.request.base_url, Service::subscriptions, *subscription});
+            call.soap.allocate(Endpoint{call.request.base_url, Service::subscriptions, *subscription});
 }
 
 }  // namespace htcgrid::ws

@@ -1,4 +1,4 @@
-// A job as a resource.
+// Presents a job as a WSRF resource.
 #include "gram_adapter/language/xml_job.hpp"
 #include "gram_adapter/ws/call.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -20,23 +20,24 @@ void add_progress(Resource& resource, const Progress& progress) {
     resource.properties.push_back({"faults:fault", [progress](Node parent) {
                                        if (progress.fault) add_job_fault(parent, progress);
                                    }});
-    // Ours, so that a client that polls misses no state.
-    resource.properties.push_back({"htcgrid:passedState", [journey = progress.journey](Node parent) {
+    // This property is htcgrid's own. It lets a client that polls see every state.
+    resource.properties.push_back({"htcgrid:passedState", [milestones = progress.journey](Node parent) {
                                        for (const Milestone& passed :
-                                            std::span{journey}.first(journey.size() - 1))
+                                            std::span{milestones}.first(milestones.size() - 1))
                                            add_element(parent, "htcgrid:passedState", name_of(passed.phase));
                                    }});
 }
 
-/// Where a GridFTP server on the gateway's host would serve the file.
+/// The property holds the URL at which a GridFTP server on the gateway's host would serve the file.
 Property stream_url(const Call& call, const store::GridJob& job, std::string_view name,
                     std::string JobDescription::* path) {
     return {name, [&call, job, name, path](Node parent) {
                 if (!job.job) return;
-                const auto asked =
+                const auto requested =
                     gram::XmlJob::parse(store::read_description(call.connection(), job.id), "the job");
-                gram::GramJob fields = asked.read(asked.root());
-                fields.executable = job.key;  // Any will do: a subjob may have its own from its multijob.
+                gram::GramJob fields = requested.read(requested.root());
+                // Any name will do. A subjob may lack one, and inherit its multijob's.
+                fields.executable = job.key;
                 const api::AccountInfo account = call.context.account(job.owner);
                 const JobDescription description = gram::translate(fields, {account, job.key}, account.home);
                 if ((description.*path).empty()) return;
@@ -88,10 +89,10 @@ Resource open_job(const Call& call) {
                                   add_element(parent, "htcgrid:jobNumber", std::to_string(number(id)));
                           }});
     if (job.has_parts()) {
-        properties.push_back({"multi:subJobEndpoint", [&call, parts = job.parts](Node parent) {
-                                  for (const store::GridJob& part : parts)
+        properties.push_back({"multi:subJobEndpoint", [&call, subjobs = job.parts](Node parent) {
+                                  for (const store::GridJob& subjob : subjobs)
                                       add_endpoint(parent, "multi:subJobEndpoint",
-                                                   endpoint_of(part, call.request.base_url));
+                                                   endpoint_of(subjob, call.request.base_url));
                               }});
         return resource;
     }

@@ -13,34 +13,34 @@
 namespace htcgrid::ws {
 namespace {
 
-constexpr const char* unknown_to_properties = "wsrp:ResourceUnknownFault";
-constexpr const char* unknown_to_lifetime = "wsrl:ResourceUnknownFault";
-constexpr const char* unknown_to_notification = "wsnt:ResourceUnknownFault";
-constexpr const char* untyped = "wsbf:BaseFault";
+constexpr const char* wsrp_unknown_fault = "wsrp:ResourceUnknownFault";
+constexpr const char* wsrl_unknown_fault = "wsrl:ResourceUnknownFault";
+constexpr const char* wsnt_unknown_fault = "wsnt:ResourceUnknownFault";
+constexpr const char* base_fault = "wsbf:BaseFault";
 
 void address_reply(const Call& call, std::string_view element) {
-    const SOAP_ENV__Header* const asked = call.soap.get()->header;
+    const SOAP_ENV__Header* const requested = call.soap.get()->header;
     std::string action = action_of(element);
     if (action.ends_with("Request")) action.resize(action.rfind("Request"));
     SOAP_ENV__Header& header =
-        call.soap.address(fmt::format("{}/role/anonymous", xml::uri_for("wsa")), action + "Response");
-    if (asked != nullptr) header.wsa__RelatesTo = asked->wsa__MessageID;
+        call.soap.set_header(fmt::format("{}/role/anonymous", xml::uri_for("wsa")), action + "Response");
+    if (requested != nullptr) header.wsa__RelatesTo = requested->wsa__MessageID;
 }
 
-/// Each family of operations has a fault of its own for a resource that is not there.
+/// Each family of operations has its own fault, `unknown_fault`, for a resource that does not exist.
 int serve(soap* context, std::string_view element, const char* unknown_fault,
           const std::function<void(const Call&)>& work) {
-    Serving& serving = *static_cast<Serving*>(context->user);
+    DispatchState& state = *static_cast<DispatchState*>(context->user);
     try {
-        work(serving.call);
-        address_reply(serving.call, element);
+        work(state.call);
+        address_reply(state.call, element);
         return SOAP_OK;
     } catch (const Error& error) {
-        serving.failure = error.kind() == ErrorKind::not_found
-                              ? std::make_exception_ptr(TypedFault{unknown_fault, error.what()})
-                              : std::current_exception();
+        state.failure = error.kind() == ErrorKind::not_found
+                            ? std::make_exception_ptr(TypedFault{unknown_fault, error.what()})
+                            : std::current_exception();
     } catch (const std::exception&) {
-        serving.failure = std::current_exception();
+        state.failure = std::current_exception();
     }
     return SOAP_FAULT;
 }
@@ -62,12 +62,13 @@ Resource open_resource(const Call& call) {
     }
 }
 
-Resource open_mortal_resource(const Call& call) {
+Resource open_destroyable_resource(const Call& call) {
     call.expect({Service::executable_job, Service::multi_job, Service::subscriptions, Service::delegation});
     return open_resource(call);
 }
 
-/// gSOAP has given the name our prefix, or "": if it has no namespace. Then the local name is enough.
+/// gSOAP has given the name our prefix, or the prefix "": if it has no namespace. In that case the local name
+/// is enough.
 const Property& property_named(const Resource& resource, std::string_view name) {
     const bool is_bare = name.starts_with("\"\":") || name == xml::local_name(name);
     std::vector<std::string_view> names;
@@ -81,22 +82,21 @@ const Property& property_named(const Resource& resource, std::string_view name) 
                                  quote(is_bare ? xml::local_name(name) : name), fmt::join(names, ", "))};
 }
 
-/// In the order asked, which the Java client depends on.
+/// Returns the values in the order of `names`, which the Java client depends on.
 char* values_of(const Call& call, const std::vector<char*>& names) {
-    constexpr std::size_t most_names = 100;
-    if (names.size() > most_names)
-        fail(ErrorKind::too_large, "the limit is {} properties at once", most_names);
+    constexpr std::size_t max_names = 100;
+    if (names.size() > max_names) fail(ErrorKind::too_large, "the limit is {} properties at once", max_names);
     const Resource resource = open_resource(call);
     std::string text;
-    for (const char* const asked : names) {
+    for (const char* const requested : names) {
         pugi::xml_document values;
-        property_named(resource, trim(asked == nullptr ? "" : asked)).add(values);
+        property_named(resource, trim(requested == nullptr ? "" : requested)).add(values);
         text += xml::to_text(values);
         if (std::ssize(text) > 2 * limits::xml_bytes)
             fail(ErrorKind::too_large, "the properties are larger than the limit of {}",
                  format_size(2 * limits::xml_bytes));
     }
-    return text.empty() ? nullptr : call.soap.keep_xml(text);
+    return text.empty() ? nullptr : call.soap.allocate_xml(text);
 }
 
 char* query(const Call& call) {
@@ -107,12 +107,12 @@ char* query(const Call& call) {
         throw TypedFault{"wsrp:UnknownQueryExpressionDialectFault",
                          fmt::format("the only dialect is {}", xpath_dialect)};
     pugi::xml_document document;
-    // In its original namespace it could not be valid: that schema demands a fault of every job.
+    // The document is in our namespace, because the original schema demands a fault of every job.
     const xml::Node root = xml::add_element(document, fmt::format("htcgrid:{}", resource.document_name));
     for (const xml::Namespace& known : xml::namespaces) xml::declare(root, {known.prefix});
     for (const Property& property : resource.properties) property.add(root);
     try {
-        return call.soap.keep_xml(
+        return call.soap.allocate_xml(
             xml::evaluate(xml::with_our_prefixes(xml::text_of(expression), expression), document));
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::invalid)
@@ -147,7 +147,7 @@ char* current_message(const Call& call) {
     const Progress progress = store::read_progress(call.connection(), {&job, 1}).front();
     pugi::xml_document message;
     add_state_message(message, progress.journey.back(), progress);
-    return call.soap.keep_xml(xml::to_text(message));
+    return call.soap.allocate_xml(xml::to_text(message));
 }
 
 }  // namespace
@@ -160,87 +160,87 @@ using namespace htcgrid::ws;
 
 int __job__createManagedJob(soap* context, _job__createManagedJob* request,
                             _job__createManagedJobResponse& reply) {
-    return serve(context, "job:createManagedJob", untyped,
+    return serve(context, "job:createManagedJob", base_fault,
                  [&](const Call& call) { create_job(call, required(request), reply); });
 }
 
 int __job__release(soap* context, _job__release*, _job__releaseResponse&) {
-    return serve(context, "job:release", unknown_to_properties,
+    return serve(context, "job:release", wsrp_unknown_fault,
                  [](const Call& call) { store::release(call.database, job_of(call)); });
 }
 
 int __job__GetResourceProperty(soap* context, char* name, _wsrp__GetResourcePropertyResponse& reply) {
-    return serve(context, "wsrp:GetResourceProperty", unknown_to_properties,
+    return serve(context, "wsrp:GetResourceProperty", wsrp_unknown_fault,
                  [&](const Call& call) { reply.__any = values_of(call, {name}); });
 }
 
 int __job__GetMultipleResourceProperties(soap* context, _wsrp__GetMultipleResourceProperties* request,
                                          _wsrp__GetMultipleResourcePropertiesResponse& reply) {
-    return serve(context, "wsrp:GetMultipleResourceProperties", unknown_to_properties, [&](const Call& call) {
+    return serve(context, "wsrp:GetMultipleResourceProperties", wsrp_unknown_fault, [&](const Call& call) {
         reply.__any = values_of(call, required(request).ResourceProperty);
     });
 }
 
 int __job__QueryResourceProperties(soap* context, _wsrp__QueryResourceProperties*,
                                    _wsrp__QueryResourcePropertiesResponse& reply) {
-    return serve(context, "wsrp:QueryResourceProperties", unknown_to_properties,
+    return serve(context, "wsrp:QueryResourceProperties", wsrp_unknown_fault,
                  [&](const Call& call) { reply.__any = query(call); });
 }
 
 int __job__Destroy(soap* context, _wsrl__Destroy*, _wsrl__DestroyResponse&) {
-    return serve(context, "wsrl:Destroy", unknown_to_lifetime,
-                 [](const Call& call) { open_mortal_resource(call).destroy(); });
+    return serve(context, "wsrl:Destroy", wsrl_unknown_fault,
+                 [](const Call& call) { open_destroyable_resource(call).destroy(); });
 }
 
 int __job__SetTerminationTime(soap* context, _wsrl__SetTerminationTime* request,
                               _wsrl__SetTerminationTimeResponse& reply) {
-    return serve(context, "wsrl:SetTerminationTime", unknown_to_lifetime, [&](const Call& call) {
+    return serve(context, "wsrl:SetTerminationTime", wsrl_unknown_fault, [&](const Call& call) {
         const auto time = time_of(required(request).RequestedTerminationTime);
-        open_mortal_resource(call).end_at(time);
-        reply.NewTerminationTime = call.soap.keep(time);
+        open_destroyable_resource(call).end_at(time);
+        reply.NewTerminationTime = call.soap.allocate(time);
         reply.CurrentTime = std::time(nullptr);
     });
 }
 
 int __job__Subscribe(soap* context, _wsnt__Subscribe* request, _wsnt__SubscribeResponse& reply) {
-    return serve(context, "wsnt:Subscribe", unknown_to_notification, [&](const Call& call) {
-        reply.SubscriptionReference = *call.soap.keep(subscribe(call, required(request)));
+    return serve(context, "wsnt:Subscribe", wsnt_unknown_fault, [&](const Call& call) {
+        reply.SubscriptionReference = *call.soap.allocate(subscribe(call, required(request)));
     });
 }
 
 int __job__GetCurrentMessage(soap* context, _wsnt__GetCurrentMessage*,
                              _wsnt__GetCurrentMessageResponse& reply) {
-    return serve(context, "wsnt:GetCurrentMessage", unknown_to_notification,
+    return serve(context, "wsnt:GetCurrentMessage", wsnt_unknown_fault,
                  [&](const Call& call) { reply.__any = current_message(call); });
 }
 
 int __job__PauseSubscription(soap* context, _wsnt__PauseSubscription*, _wsnt__PauseSubscriptionResponse&) {
-    return serve(context, "wsnt:PauseSubscription", unknown_to_notification, [](const Call& call) {
+    return serve(context, "wsnt:PauseSubscription", wsnt_unknown_fault, [](const Call& call) {
         store::pause_subscription(call.database, subscription_of(call).id, true);
     });
 }
 
 int __job__ResumeSubscription(soap* context, _wsnt__ResumeSubscription*, _wsnt__ResumeSubscriptionResponse&) {
-    return serve(context, "wsnt:ResumeSubscription", unknown_to_notification, [](const Call& call) {
+    return serve(context, "wsnt:ResumeSubscription", wsnt_unknown_fault, [](const Call& call) {
         store::pause_subscription(call.database, subscription_of(call).id, false);
     });
 }
 
 int __job__Notify(soap* context, _wsnt__Notify*) {
-    return serve(context, "wsnt:Notify", untyped,
+    return serve(context, "wsnt:Notify", base_fault,
                  [](const Call&) { refuse("the gateway sends notifications, and takes none"); });
 }
 
 int __job__RequestSecurityToken(soap* context, _wst__RequestSecurityToken* request,
                                 _wst__RequestSecurityTokenResponse& reply) {
-    return serve(context, "wst:RequestSecurityToken", untyped, [&](const Call& call) {
+    return serve(context, "wst:RequestSecurityToken", base_fault, [&](const Call& call) {
         reply.wsa__EndpointReference =
-            *call.soap.keep(take_delegation(call, required(request).wsse__BinarySecurityToken.__item));
+            *call.soap.allocate(take_delegation(call, required(request).wsse__BinarySecurityToken.__item));
     });
 }
 
 int __job__refresh(soap* context, _dlg__refreshRequest* request, _dlg__voidElemType&) {
-    return serve(context, "dlg:refreshRequest", unknown_to_properties, [&](const Call& call) {
+    return serve(context, "dlg:refreshRequest", wsrp_unknown_fault, [&](const Call& call) {
         refresh_delegation(call, required(request).wsse__BinarySecurityToken.__item);
     });
 }

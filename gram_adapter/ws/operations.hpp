@@ -6,8 +6,9 @@
 
 namespace htcgrid::ws {
 
-/// What gSOAP's context carries to the operations. An exception waits here, rather than pass through gSOAP.
-struct Serving {
+/// The data that gSOAP's context carries to the operations. An exception is stored here, so that it does not
+/// pass through gSOAP.
+struct DispatchState {
     Call call;
     std::exception_ptr failure{};
 };

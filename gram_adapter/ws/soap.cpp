@@ -8,7 +8,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
-// gSOAP's library wants a table of this name. Ours is given to each context.
+// gSOAP's library needs a table of this name in order to link. The real table is given to each context.
 Namespace namespaces[] = {{}};  // NOLINT(*-avoid-c-arrays, misc-use-internal-linkage)
 
 namespace htcgrid::ws {
@@ -41,7 +41,7 @@ void add_endpoint(xml::Node parent, std::string_view name, const Endpoint& endpo
 
 std::string decode_token(std::string_view text) {
     std::string compact{text};
-    std::erase_if(compact, [](unsigned char letter) { return std::isspace(letter) != 0; });
+    std::erase_if(compact, [](unsigned char character) { return std::isspace(character) != 0; });
     auto bytes = from_base64(compact);
     if (!bytes) refuse("the security token is not base64");
     return std::move(*bytes);
@@ -71,45 +71,45 @@ Soap::~Soap() {
     soap_free(context_);
 }
 
-std::string Soap::take() {
+std::string Soap::take_output() {
     std::string message = std::move(output_).str();
     output_ = {};
     return message;
 }
 
-std::string* Soap::keep(std::string_view text) const {
+std::string* Soap::allocate(std::string_view text) const {
     return &soap_new_std__string(context_)->assign(text);
 }
 
-std::time_t* Soap::keep(std::optional<Timestamp> time) const {
+std::time_t* Soap::allocate(std::optional<Timestamp> time) const {
     if (!time) return nullptr;
-    std::time_t* const kept = soap_new_dateTime(context_);
-    *kept = std::chrono::floor<std::chrono::seconds>(*time).time_since_epoch().count();
-    return kept;
+    std::time_t* const copy = soap_new_dateTime(context_);
+    *copy = std::chrono::floor<std::chrono::seconds>(*time).time_since_epoch().count();
+    return copy;
 }
 
-wsa__EndpointReferenceType* Soap::keep(const Endpoint& endpoint) const {
-    wsa__EndpointReferenceType* const kept =
+wsa__EndpointReferenceType* Soap::allocate(const Endpoint& endpoint) const {
+    wsa__EndpointReferenceType* const copy =
         soap_new_req_wsa__EndpointReferenceType(context_, endpoint.address());
-    kept->ReferenceProperties = soap_new_req_wsa__ReferencePropertiesType(context_);
-    key_in(*kept->ReferenceProperties, endpoint.service) = keep(endpoint.key);
-    return kept;
+    copy->ReferenceProperties = soap_new_req_wsa__ReferencePropertiesType(context_);
+    key_in(*copy->ReferenceProperties, endpoint.service) = allocate(endpoint.key);
+    return copy;
 }
 
-SOAP_ENV__Header& Soap::address(std::string_view to, std::string_view action) const {
+SOAP_ENV__Header& Soap::set_header(std::string_view to, std::string_view action) const {
     SOAP_ENV__Header& header = *(context_->header = soap_new_req_SOAP_ENV__Header(context_));
-    header.wsa__MessageID = keep("uuid:" + random_uuid());
-    header.wsa__To = keep(to);
-    header.wsa__Action = keep(action);
+    header.wsa__MessageID = allocate("uuid:" + random_uuid());
+    header.wsa__To = allocate(to);
+    header.wsa__Action = allocate(action);
     return header;
 }
 
-void Soap::address(const Endpoint& endpoint, std::string_view action) const {
-    SOAP_ENV__Header& header = address(endpoint.address(), action);
-    if (!endpoint.key.empty()) key_in(header, endpoint.service) = keep(endpoint.key);
+void Soap::set_header(const Endpoint& endpoint, std::string_view action) const {
+    SOAP_ENV__Header& header = set_header(endpoint.address(), action);
+    if (!endpoint.key.empty()) key_in(header, endpoint.service) = allocate(endpoint.key);
 }
 
-std::string Soap::complaint() const {
+std::string Soap::error_message() const {
     soap_set_fault(context_);
     const char* const text = soap_fault_string(context_);
     return printable(text == nullptr ? "the message is not SOAP 1.1" : text);

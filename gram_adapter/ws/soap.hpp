@@ -1,4 +1,4 @@
-// gSOAP, on strings: HTTP and TLS are not left to it. For the door and for its client.
+// Runs gSOAP on strings, for both the gateway and the client. gSOAP does not handle HTTP or TLS.
 #pragma once
 
 #include <memory>
@@ -41,13 +41,13 @@ inline constexpr const char* token_encoding =
     "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-soap-message-security-1.0#Base64Binary";
 inline constexpr const char* token_type =
     "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-x509-token-profile-1.0#X509PKIPathv1";
-/// The bytes of a token's text, which has line breaks.
+/// Decodes a token's base64 text, which may have line breaks.
 [[nodiscard]] std::string decode_token(std::string_view text);
 
-/// The wsa:Action of the request that has this element, such as "wsrl:Destroy", in its body.
+/// Returns the wsa:Action of a request that has this element, such as "wsrl:Destroy", in its body.
 [[nodiscard]] std::string action_of(std::string_view element);
 
-/// One exchange. What gSOAP allocates goes with it.
+/// The gSOAP context for one exchange. Everything that gSOAP allocates is freed with it.
 class Soap {
 public:
     Soap();
@@ -57,25 +57,25 @@ public:
 
     [[nodiscard]] soap* get() const { return context_; }
 
-    /// What gSOAP is to read next.
-    void give(std::string message) { input_.str(std::move(message)); }
-    /// What it has written.
-    [[nodiscard]] std::string take();
+    /// Sets the message that gSOAP reads next.
+    void set_input(std::string message) { input_.str(std::move(message)); }
+    /// Returns what gSOAP has written, and clears it.
+    [[nodiscard]] std::string take_output();
 
-    [[nodiscard]] std::string* keep(std::string_view text) const;
-    [[nodiscard]] char* keep_xml(const std::string& text) const {
+    [[nodiscard]] std::string* allocate(std::string_view text) const;
+    [[nodiscard]] char* allocate_xml(const std::string& text) const {
         return soap_strdup(context_, text.c_str());
     }
-    [[nodiscard]] std::time_t* keep(std::optional<Timestamp> time) const;
-    [[nodiscard]] wsa__EndpointReferenceType* keep(const Endpoint& endpoint) const;
+    [[nodiscard]] std::time_t* allocate(std::optional<Timestamp> time) const;
+    [[nodiscard]] wsa__EndpointReferenceType* allocate(const Endpoint& endpoint) const;
 
-    /// Replaces the header with one that has these.
-    SOAP_ENV__Header& address(std::string_view to, std::string_view action) const;  // NOLINT(*-nodiscard)
-    /// The header of a call to a resource.
-    void address(const Endpoint& endpoint, std::string_view action) const;
+    /// Replaces the header with one that has this destination and action.
+    SOAP_ENV__Header& set_header(std::string_view to, std::string_view action) const;  // NOLINT(*-nodiscard)
+    /// Sets the header for a call to a resource.
+    void set_header(const Endpoint& endpoint, std::string_view action) const;
 
-    /// What is wrong, after gSOAP has failed or read a fault.
-    [[nodiscard]] std::string complaint() const;
+    /// Describes the error, after gSOAP has failed or read a fault.
+    [[nodiscard]] std::string error_message() const;
 
 private:
     soap* context_;
@@ -85,7 +85,7 @@ private:
 
 [[nodiscard]] std::optional<Timestamp> time_of(const std::time_t* time);
 
-/// The member of a header, or of an endpoint's properties, that holds this service's key.
+/// Returns the member of a header, or of an endpoint's properties, that holds this service's key.
 [[nodiscard]] std::string*& key_in(auto& holder, Service service) {
     if (service == Service::subscriptions) return holder.core__SubscriptionKey;
     return service == Service::delegation ? holder.dlg__DelegationKey : holder.job__ResourceID;

@@ -1,4 +1,4 @@
-// A job's state and faults, in GRAM's words.
+// Translates a job's state and faults into WS-GRAM's XML.
 #include <algorithm>
 
 #include "gram_adapter/language/gram_job.hpp"
@@ -12,14 +12,14 @@ namespace {
 using xml::add_element;
 using xml::Node;
 
-struct Wording {
+struct FaultDetails {
     std::string_view element;
     std::string_view state;
     int code = 0;
     std::vector<std::pair<std::string_view, std::string>> fields{};
 };
 
-Wording word_stage_fault(const JobFault& fault, int code) {
+FaultDetails describe_stage_fault(const JobFault& fault, int code) {
     constexpr std::array states{"StageIn", "", "StageOut", "CleanUp"};
     constexpr std::array attributes{"fileStageIn", "", "fileStageOut", "fileCleanUp"};
     const auto stage = static_cast<std::size_t>(fault.stage);
@@ -32,7 +32,7 @@ Wording word_stage_fault(const JobFault& fault, int code) {
              {"faults:destination", transfer.to}}};
 }
 
-Wording word_fault(const JobFault& fault, const Journey& journey) {
+FaultDetails describe_fault(const JobFault& fault, const Journey& milestones) {
     constexpr int parameter_not_supported = 1;
     if (fault.unmet) {
         return {"faults:unsupportedFeatureFault",
@@ -42,11 +42,11 @@ Wording word_fault(const JobFault& fault, const Journey& journey) {
     }
     const int code = gram_error_code(fault.stage, fault.reason);
     const char* const state =
-        std::ranges::count(journey, Milestone{Phase::active}) > 0 ? "Active" : "Pending";
+        std::ranges::count(milestones, Milestone{Phase::active}) > 0 ? "Active" : "Pending";
     if (fault.reason >= Reason::cancelled)
-        return {"faults:fault", fault.stage == Stage::run ? state : word_stage_fault(fault, code).state,
+        return {"faults:fault", fault.stage == Stage::run ? state : describe_stage_fault(fault, code).state,
                 code};
-    if (fault.stage != Stage::run) return word_stage_fault(fault, code);
+    if (fault.stage != Stage::run) return describe_stage_fault(fault, code);
     if (fault.bad_path) {
         const bool is_forbidden = fault.description.find(error_text(EACCES)) != std::string::npos;
         return {is_forbidden ? "faults:filePermissionsFault" : "faults:invalidPathFault",
@@ -76,14 +76,14 @@ void add_base_fault(Node parent, std::string_view name, std::string_view descrip
 void add_job_fault(Node parent, const Progress& progress) {
     const JobFault fault =
         progress.fault.value_or(JobFault{.description = "the job failed, and has been retried since"});
-    const Wording wording = word_fault(fault, progress.journey);
+    const FaultDetails details = describe_fault(fault, progress.journey);
     const std::string description = fault.unmet ? gram::why_not_held_at(*fault.unmet) : fault.description;
     const Node element =
-        add_dated_fault(add_element(parent, "faults:fault"), wording.element, description, fault.at);
-    add_element(element, "faults:stateWhenFailureOccurred", wording.state);
+        add_dated_fault(add_element(parent, "faults:fault"), details.element, description, fault.at);
+    add_element(element, "faults:stateWhenFailureOccurred", details.state);
     add_element(element, "faults:command", fault.stage == Stage::run ? "submit" : name_of(fault.stage));
-    add_element(element, "faults:gt2ErrorCode", std::to_string(wording.code));
-    for (const auto& [name, value] : wording.fields) add_element(element, name, value);
+    add_element(element, "faults:gt2ErrorCode", std::to_string(details.code));
+    for (const auto& [name, value] : details.fields) add_element(element, name, value);
 }
 
 void add_state_message(Node parent, const Milestone& milestone, const Progress& progress) {

@@ -14,22 +14,22 @@ namespace {
 using xml::add_element;
 using xml::Node;
 
-/// The name is looked up once, here, so that it cannot come to mean another address.
+/// The host name is resolved only once, here, so that it cannot later come to mean another address.
 std::string allowed_peer(const Call& call, const std::string& url) {
-    const api::Url parts = api::parse_url(url);
-    if (parts.scheme != "https" && parts.scheme != "http")
+    const api::Url parsed = api::parse_url(url);
+    if (parsed.scheme != "https" && parsed.scheme != "http")
         refuse("a consumer's address must be https or http, and not {}", quote(url));
-    const std::vector<IpAddress> candidates = resolve_host(parts.address.host);
+    const std::vector<IpAddress> candidates = resolve_host(parsed.address.host);
     const auto allowed = choose_callback(candidates, call.request.peer, call.context.settings.grid.callbacks);
-    if (allowed) return to_string(Address{to_string(*allowed), parts.address.port});
+    if (allowed) return to_string(Address{to_string(*allowed), parsed.address.port});
     log::warn("refused {} a callback to {}", to_string(call.request.peer), quote(url));
     fail(ErrorKind::forbidden,
          "the gateway calls back only {}, which the request came from, and {} is not that. Its setting "
          "grid.callbacks can allow others",
-         to_string(call.request.peer), quote(parts.address.host));
+         to_string(call.request.peer), quote(parsed.address.host));
 }
 
-/// Each takes along the declarations that it had around it.
+/// Each property is copied with the namespace declarations that were in force around it.
 void add_consumer_properties(Node parent, Node context) {
     for (const Node property : xml::elements_in(context)) {
         Node copy = parent.append_copy(property);
@@ -123,14 +123,14 @@ Notification compose_notification(const store::Notice& notice, const store::Grid
 
     const std::string action = action_of("wsnt:Notify");
     Soap soap;
-    soap.address(consumer.url, action);
+    soap.set_header(consumer.url, action);
     _wsnt__Notify notify;
-    notify.__any = soap.keep_xml(xml::to_text(content));
+    notify.__any = soap.allocate_xml(xml::to_text(content));
     if (soap_send___job__Notify(soap.get(), "", nullptr, &notify) != SOAP_OK)
-        fail(ErrorKind::internal, "{}", soap.complaint());
+        fail(ErrorKind::internal, "{}", soap.error_message());
     // gSOAP's header has fixed members, and a consumer's properties can be anything.
     pugi::xml_document envelope;
-    xml::add_xml(envelope, soap.take());
+    xml::add_xml(envelope, soap.take_output());
     add_consumer_properties(xml::element_in(envelope.document_element(), "Header"), context.first_child());
     return {.headers = {fmt::format("Content-Type: {}", xml::content_type),
                         fmt::format("SOAPAction: \"{}\"", action)},

@@ -1,4 +1,4 @@
-// pugixml is forgiving. What it lets through and would misread, or could not write again, is caught here.
+// pugixml is forgiving. This file rejects input that it would accept but misread, or could not write again.
 #include "gram_adapter/xml/document.hpp"
 
 #include <algorithm>
@@ -22,9 +22,9 @@ std::string in_utf8(std::string_view bytes) {
         lower_case(bytes.substr(0, bytes.starts_with("<?xml") ? bytes.find('>') : 0));
     if (declaration.find("8859-1\"") == std::string::npos && declaration.find("8859-1'") == std::string::npos)
         return std::string{without_byte_order_mark(bytes)};
-    std::u32string letters;
-    for (const char byte : bytes) letters += static_cast<unsigned char>(byte);
-    return boost::locale::conv::utf_to_utf<char>(letters);
+    std::u32string code_points;
+    for (const char byte : bytes) code_points += static_cast<unsigned char>(byte);
+    return boost::locale::conv::utf_to_utf<char>(code_points);
 }
 
 bool is_allowed(char32_t code) {
@@ -32,7 +32,7 @@ bool is_allowed(char32_t code) {
            (code >= 0xe000 && code < 0xfffe) || (code >= 0x10000 && code <= 0x10ffff);
 }
 
-/// What stands between & and ;
+/// `name` is the text between & and ; in an entity or character reference.
 bool is_known_reference(std::string_view name) {
     constexpr std::array entities{"amp", "lt", "gt", "quot", "apos"};
     if (!name.starts_with('#')) return std::ranges::count(entities, name) > 0;
@@ -88,7 +88,7 @@ void Document::parse(unsigned options) {
     if (!result) refuse_at(result.offset, "it is not well-formed XML: " + lower_case(result.description()));
 }
 
-/// In a tree whose references have been left as they were written.
+/// The tree must have been parsed with its references left as they were written.
 void Document::check_references() const {
     const auto check = [&](pugi::xml_node node, std::string_view text) {
         for (std::size_t at = text.find('&'); at != std::string_view::npos; at = text.find('&', at + 1)) {
@@ -119,14 +119,14 @@ void Document::check_element(pugi::xml_node element, int depth) const {
     for (const pugi::xml_node child : elements_in(element)) check_element(child, depth + 1);
 }
 
-void Document::refuse_at(pugi::xml_node node, std::string_view complaint) const {
-    refuse_at(std::max<std::ptrdiff_t>(node.offset_debug(), 0), complaint);
+void Document::refuse_at(pugi::xml_node node, std::string_view problem) const {
+    refuse_at(std::max<std::ptrdiff_t>(node.offset_debug(), 0), problem);
 }
 
-void Document::refuse_at(std::size_t offset, std::string_view complaint) const {
+void Document::refuse_at(std::size_t offset, std::string_view problem) const {
     const char line_end = text_.find('\n') == std::string::npos ? '\r' : '\n';
     refuse("{}, line {}: {}", source_,
-           1 + std::ranges::count(std::string_view{text_}.substr(0, offset), line_end), complaint);
+           1 + std::ranges::count(std::string_view{text_}.substr(0, offset), line_end), problem);
 }
 
 }  // namespace htcgrid::xml

@@ -6,21 +6,21 @@
 
 namespace htcgrid::xml {
 
-/// XML from outside: well formed, within the limits, and with no DTD.
+/// An XML document from an untrusted source. It must be well formed, within the limits, and without a DTD.
 class Document {
 public:
-    /// `source` names it in messages.
+    /// `source` names the document in error messages.
     Document(std::string_view bytes, std::string source);
 
     [[nodiscard]] pugi::xml_node root() const { return tree_.document_element(); }
-    /// In UTF-8.
+    /// Returns the document's text in UTF-8.
     [[nodiscard]] const std::string& text() const { return text_; }
 
-    /// Throws "SOURCE, line N: COMPLAINT".
-    [[noreturn]] void refuse_at(pugi::xml_node node, std::string_view complaint) const;
+    /// Throws an Error with the message "SOURCE, line N: PROBLEM".
+    [[noreturn]] void refuse_at(pugi::xml_node node, std::string_view problem) const;
 
 private:
-    [[noreturn]] void refuse_at(std::size_t offset, std::string_view complaint) const;
+    [[noreturn]] void refuse_at(std::size_t offset, std::string_view problem) const;
     void check_characters() const;
     void parse(unsigned options);
     void check_references() const;

@@ -1,4 +1,4 @@
-// The prefixes that everything we write uses. What we read may use any.
+// The namespace prefixes in all the XML that htcgrid writes. XML that it reads may use any prefixes.
 #pragma once
 
 #include <array>
@@ -43,7 +43,7 @@ inline constexpr auto namespaces = std::to_array<Namespace>({
     {"htcgrid", "urn:htcgrid:ws-gram"},
 });
 
-/// Empty if it is not one of ours.
+/// Returns an empty prefix for a namespace that is not in the table.
 [[nodiscard]] constexpr std::string_view prefix_for(std::string_view uri) {
     for (const Namespace& known : namespaces) {
         if (uri == known.uri) return known.prefix;

@@ -74,9 +74,9 @@ Node add_element(Node parent, std::string_view name, std::string_view text) {
     const auto is_control = [](unsigned char byte) {
         return byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r';
     };
-    const bool is_fit = is_utf8(text) && std::ranges::none_of(text, is_control);
+    const bool is_representable = is_utf8(text) && std::ranges::none_of(text, is_control);
     Node element = add_element(parent, name);
-    element.text() = (is_fit ? std::string{text} : printable(text)).c_str();
+    element.text() = (is_representable ? std::string{text} : printable(text)).c_str();
     return element;
 }
 
@@ -106,7 +106,7 @@ Node add_with_content_of(Node parent, std::string_view name, Node original) {
 std::string to_text(Node node) {
     std::ostringstream text;
     node.print(text, "", pugi::format_raw, pugi::encoding_utf8);
-    return replace_all(text.str(), "\r", "&#13;");  // A bare one would be read as a line feed.
+    return replace_all(text.str(), "\r", "&#13;");  // A bare CR would be read as a line feed.
 }
 
 }  // namespace htcgrid::xml

@@ -20,9 +20,9 @@ namespace {
 
 constexpr char end_mark = '\0';
 
-bool is_in_name(char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '-' ||
-           letter == '.';
+bool is_in_name(char character) {
+    return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_' || character == '-' ||
+           character == '.';
 }
 
 std::string value_element(std::string_view text) {
@@ -30,7 +30,7 @@ std::string value_element(std::string_view text) {
     return to_text(add_element(document, "htcgrid:value", text));
 }
 
-/// Elements that are not ours need the declarations that they had around them.
+/// An element from a foreign namespace needs the declarations of its ancestors.
 std::string with_declarations(Node element) {
     pugi::xml_document document;
     Node copy = document.append_copy(element);
@@ -56,7 +56,7 @@ std::string result_of(const pugi::xpath_query& query, Node document) {
     return text.empty() ? "<htcgrid:noMatch/>" : text;
 }
 
-/// In a child of a process with threads, so it takes no lock but that of malloc, which glibc sees to.
+/// This runs in the child of a threaded process, so it may take no lock but malloc's, which glibc makes safe.
 [[noreturn]] void answer_and_exit(const pugi::xpath_query& query, Node document, int out) noexcept {
     ::dup2(out, STDOUT_FILENO);
     ::close_range(STDERR_FILENO, ~0U, 0);
@@ -69,7 +69,7 @@ std::string result_of(const pugi::xpath_query& query, Node document) {
 
 std::string with_our_prefixes(std::string_view query, Node scope) {
     std::map<std::string, std::string> declarations = declarations_at(scope);
-    declarations.emplace("xmlns:glue", uri_for("ce"));  // As MDS4 has it.
+    declarations.emplace("xmlns:glue", uri_for("ce"));  // MDS4 uses this prefix.
     std::string text;
     while (!query.empty()) {
         std::size_t size = 1;
@@ -98,7 +98,7 @@ std::string evaluate(const std::string& query, Node document) {
     } catch (const pugi::xpath_exception& error) {
         refuse("the query is not XPath 1.0: {}", error.what());
     }
-    // A short query can take years, and pugixml cannot be interrupted. A process can.
+    // A short query can run for years, and pugixml cannot be interrupted, so it runs in a child process.
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0)
         fail(ErrorKind::unavailable, "cannot run a query: {}", error_text());
