@@ -26,7 +26,7 @@ std::string path_of(const BatchRequest& request, const char* file) {
     return shell_quote(fmt::format("{}/{}", request.directory, file));
 }
 
-/// A line for each rank, which every mpiexec understands.
+/// Returns shell code that writes a machine file with one line per rank, which every mpiexec understands.
 std::string machine_file(const BatchRequest& request, const Driver& driver, int ranks) {
     return fmt::format(R"(export HTCGRID_MACHINE_FILE={}
 {{ {} || uname -n; }} 2>/dev/null | awk '!seen[$1]++ {{ for (i = 0; i < {}; i++) print $1 }}' > "$HTCGRID_MACHINE_FILE"
@@ -39,11 +39,12 @@ std::string machine_file(const BatchRequest& request, const Driver& driver, int 
 std::string job_script(const BatchRequest& request) {
     const Driver& driver = driver_for(request.site);
     std::string start = request.site.starter.empty() ? driver.starter : request.site.starter + R"( "$@")";
-    // A private cluster starts its nodes in that way.
+    // A private cluster uses HTCGRID_STARTER to start its nodes.
     if (request.ranks)
         start = fmt::format("export HTCGRID_STARTER={}\n{}\"$@\"", shell_quote(exports(request.site) + start),
                             machine_file(request, driver, *request.ranks));
-    // The launchers heed a scheduler's warnings. Grid Engine gives meanings to the statuses 99 and 100.
+    // The script ignores a scheduler's warning signals, which the launchers handle. It exits only with 0 or
+    // 1, because Grid Engine gives meanings to the statuses 99 and 100.
     return fmt::format(R"(#!/bin/sh
 trap '' USR1 USR2
 {exports}export HTCGRID_NODES={nodes} HTCGRID_NODE_MODE={mode}
@@ -53,7 +54,7 @@ now=$(date +%s)
 case $began in '' | *[!0-9]*) began=$now ;; esac
 case $ends in '' | *[!0-9]*) ends=$((began + {limit})) ;; esac
 [ "$ends" -le $((began + {limit})) ] || ends=$((began + {limit}))
-set -- /bin/bash {login}{node_script} $((ends - now - {parting}))
+set -- /bin/bash {login}{node_script} $((ends - now - {margin}))
 {start}
 status=$?
 [ $status = 0 ] || {{ echo "htcgrid: exit status $status" >&2; exit 1; }}
@@ -61,9 +62,10 @@ status=$?
                        fmt::arg("exports", exports(request.site)), fmt::arg("nodes", request.nodes),
                        fmt::arg("mode", name_of(request.mode)), fmt::arg("timing", driver.timing),
                        fmt::arg("limit", seconds_in(request.time)),
-                       fmt::arg("login", request.site.setup.empty() ? "" : "-l "),  // For `module`.
-                       fmt::arg("node_script", path_of(request, node_file)),
-                       fmt::arg("parting", seconds_in(parting_time(request.time))), fmt::arg("start", start));
+                       // `module` needs a login shell.
+                       fmt::arg("login", request.site.setup.empty() ? "" : "-l "),
+                       fmt::arg("node_script", path_of(request, node_script_file)),
+                       fmt::arg("margin", seconds_in(parting_time(request.time))), fmt::arg("start", start));
 }
 
 std::string node_script(const BatchRequest& request) {
@@ -82,7 +84,7 @@ exec)";
     return script + R"( --time "${htcgrid_left}s" "${htcgrid_options[@]}")" + "\n";
 }
 
-std::string installer(const BatchRequest& request, const std::string& ticket) {
+std::string install_script(const BatchRequest& request, const std::string& ticket) {
     return fmt::format(
         R"(set -e
 umask 077
@@ -98,11 +100,11 @@ chmod u+x {job_path}
         fmt::arg("directory", shell_quote(request.directory)), fmt::arg("ticket", shell_quote(ticket)),
         fmt::arg("ticket_path", path_of(request, ticket_file)),
         fmt::arg("node", shell_quote(node_script(request))),
-        fmt::arg("node_path", path_of(request, node_file)), fmt::arg("job", shell_quote(job_script(request))),
-        fmt::arg("job_path", path_of(request, job_file)));
+        fmt::arg("node_path", path_of(request, node_script_file)),
+        fmt::arg("job", shell_quote(job_script(request))), fmt::arg("job_path", path_of(request, job_file)));
 }
 
-std::string redirector(std::span<const std::string> directories, const std::string& dispatcher) {
+std::string redirect_script(std::span<const std::string> directories, const std::string& dispatcher) {
     std::string script;
     for (const std::string& directory : directories) {
         script += fmt::format(

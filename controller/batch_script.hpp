@@ -1,7 +1,7 @@
-// The files of a batch job. No I/O.
+// Generates the shell scripts of a batch job. It does no I/O.
 //
-// job.sh runs once, works out the time left, and starts node.sh on each node. That runs the site's set-up and
-// becomes the launcher. No name, project or path is put into either but in quotation marks.
+// job.sh runs once, works out the time left, and starts node.sh on each node. node.sh runs the site's set-up
+// and becomes the launcher. Every name, project and path in either script is quoted.
 #pragma once
 
 #include <string>
@@ -10,18 +10,19 @@
 
 namespace htcgrid::controller {
 
-inline constexpr const char* node_file = "node.sh";
+inline constexpr const char* node_script_file = "node.sh";
 inline constexpr const char* ticket_file = "ticket";
 
 [[nodiscard]] std::string job_script(const BatchRequest& request);
 [[nodiscard]] std::string node_script(const BatchRequest& request);
 
-/// Shell that makes the private directory with those two and the ticket. It holds the secret, so it is for a
-/// shell's standard input.
-[[nodiscard]] std::string installer(const BatchRequest& request, const std::string& ticket);
+/// Returns shell code that creates the partition's private directory with both scripts and the ticket. The
+/// code contains the partition's secret, so pass it on a shell's standard input.
+[[nodiscard]] std::string install_script(const BatchRequest& request, const std::string& ticket);
 
-/// Shell that puts another address into those partitions' tickets. A launcher reads its own each time it
-/// dials.
-[[nodiscard]] std::string redirector(std::span<const std::string> directories, const std::string& dispatcher);
+/// Returns shell code that writes a new dispatcher address into the tickets in those directories. A launcher
+/// reads its ticket again each time it connects.
+[[nodiscard]] std::string redirect_script(std::span<const std::string> directories,
+                                          const std::string& dispatcher);
 
 }  // namespace htcgrid::controller

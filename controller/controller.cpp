@@ -13,15 +13,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A launcher's connection closes a moment before its process is gone, so after such news the looks come
-// quickly, and then ever more slowly.
+// A launcher's connection closes a moment before its process is gone, so after a hint about partitions the
+// passes come quickly, and then ever more slowly.
 constexpr Clock::duration shortest_pause = 10ms;
 constexpr Clock::duration longest_pause = 2s;
-/// While nothing waits for a time to come.
+/// This limit applies while nothing is waiting for a deadline.
 constexpr Clock::duration longest_idle_pause = 10s;
 /// However fast work and launchers come in, planning takes at most about a tenth of a core.
-constexpr int rest_per_pass = 10;
-constexpr Clock::duration longest_wind_down = 15s;
+constexpr int pause_to_pass_ratio = 10;
+constexpr Clock::duration shutdown_timeout = 15s;
 
 bool is_batch(const PartitionInfo& partition) {
     return !partition.tag.empty();
@@ -44,11 +44,11 @@ Controller::Controller(Options options, db::HintBus& hints)
       database_{options_.batch.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); },
                 std::max<Duration>(options_.settings.lease / 2, 5s)},
       candidacy_{connection_, "controller", options_.holder, options_.settings.lease},
-      doorbell_{hints, [this](const db::Hint& hint) {
-                    if (hint.partitions) has_partition_news_ = true;
-                    return hint.partitions ||
-                           (minds_work_ && (hint.work || hint.all_jobs || !hint.jobs.empty()));
-                }} {
+      hint_waiter_{hints, [this](const db::Hint& hint) {
+                       if (hint.partitions) has_partition_hint_ = true;
+                       return hint.partitions ||
+                              (has_open_batch_site_ && (hint.work || hint.all_jobs || !hint.jobs.empty()));
+                   }} {
     if (options_.local) {
         store::put_site(connection_, options_.local->info());
         store::define_file_sites(database_, options_.settings.sites);
@@ -56,30 +56,31 @@ Controller::Controller(Options options, db::HintBus& hints)
     thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
 }
 
-void Controller::wind_down() {
-    is_winding_down_ = true;
+void Controller::shut_down() {
+    is_shutting_down_ = true;
     hints_.publish({.partitions = true});
-    if (!eventually([&] { return has_wound_down_.load(); }, longest_wind_down))
+    if (!eventually([&] { return has_shut_down_.load(); }, shutdown_timeout))
         log::warn("some batch jobs have not gone yet; they leave when they lose contact");
 }
 
 void Controller::run(const std::stop_token& stop) {
-    log::Complaint complain;
+    log::Complaint warn;
     for (Clock::duration pause = shortest_pause; !stop.stop_requested();) {
         const auto began = Clock::now();
         try {
             is_idle_ = false;
-            pass();
+            run_pass();
             presence_.report(std::nullopt);
         } catch (const Error& error) {
             presence_.report(error);
-            complain(fmt::format("the controller must wait: {}", error.what()));
+            warn(fmt::format("the controller must wait: {}", error.what()));
         }
-        const auto rested = began + std::clamp<Clock::duration>(rest_per_pass * (Clock::now() - began),
-                                                                minds_work_ ? 100ms : 0ms, 2s);
-        eventually([&] { return stop.stop_requested(); }, rested - Clock::now());
-        doorbell_.wait(stop, std::min<Clock::duration>(pause, candidacy_.interval()));
-        pause = has_partition_news_.exchange(false)
+        const auto earliest_next_pass =
+            began + std::clamp<Clock::duration>(pause_to_pass_ratio * (Clock::now() - began),
+                                                has_open_batch_site_ ? 100ms : 0ms, 2s);
+        eventually([&] { return stop.stop_requested(); }, earliest_next_pass - Clock::now());
+        hint_waiter_.wait(stop, std::min<Clock::duration>(pause, candidacy_.interval()));
+        pause = has_partition_hint_.exchange(false)
                     ? shortest_pause
                     : std::min(2 * pause, is_idle_ ? longest_idle_pause : longest_pause);
     }
@@ -87,7 +88,7 @@ void Controller::run(const std::stop_token& stop) {
     evictor_.reset();
 }
 
-bool Controller::keep_lead() {
+bool Controller::renew_leadership() {
     const bool leads = candidacy_.leads();
     if (leads && !leads_) store::define_file_sites(database_, options_.settings.sites);
     if (leads != leads_) log::info("this controller {}", leads ? "leads" : "no longer leads");
@@ -95,20 +96,20 @@ bool Controller::keep_lead() {
     if (!leads) {
         sites_.clear();
         evictor_.reset();
-        minds_work_ = false;
+        has_open_batch_site_ = false;
     }
     return leads_ = leads;
 }
 
-Situation Controller::look() {
+Situation Controller::read_planner_input() {
     Situation situation{.turns = turns_};
     connection_.read_consistently([&] {
         situation.estate = store::read_estate(connection_, store::Removed::include);
-        minds_work_ = std::ranges::any_of(
+        has_open_batch_site_ = std::ranges::any_of(
             situation.estate.sites, [](const SiteInfo& site) { return site.definition && site.is_open(); });
-        if (minds_work_ || options_.settings.local_time_limit)
+        if (has_open_batch_site_ || options_.settings.local_time_limit)
             situation.needs = store::read_needs(connection_);
-        if (minds_work_ && !situation.needs.empty())
+        if (has_open_batch_site_ && !situation.needs.empty())
             store::estimate_busy_time(connection_, situation.estate.partitions);
         if (has_choice(situation.estate.sites)) store::add_paces(connection_, situation.needs);
         if (std::ranges::any_of(situation.estate.sites,
@@ -121,24 +122,24 @@ Situation Controller::look() {
     return situation;
 }
 
-void Controller::pass() {
+void Controller::run_pass() {
     reap_children();
-    if (!keep_lead()) return;
-    if (minds_work_) store::record_paces(connection_, paces_mark_);
-    const Situation situation = look();
+    if (!renew_leadership()) return;
+    if (has_open_batch_site_) store::record_paces(connection_, run_times_mark_);
+    const Situation situation = read_planner_input();
     const Estate& estate = situation.estate;
-    staff_sites(estate);
-    if (is_winding_down_) {
-        for (auto& [name, site] : sites_) site.hurry();
-        carry_out(plan_to_stop(estate));
-        has_wound_down_ = std::ranges::none_of(estate.partitions, is_batch);
+    sync_site_workers(estate);
+    if (is_shutting_down_) {
+        for (auto& [name, site] : sites_) site.cancel_busy_partitions();
+        apply_plan(plan_to_stop(estate));
+        has_shut_down_ = std::ranges::none_of(estate.partitions, is_batch);
         return;
     }
-    // The situation is then out of date, and the hint brings a new look.
-    if (tend_gangs(situation)) return database_.announce({.partitions = true});
-    carry_out(plan_partitions(situation));
-    if (options_.local) options_.local->tend(database_, estate, situation.needs);
-    tidy(estate);
+    // A change to a gang makes the input out of date, so the hint triggers another pass.
+    if (advance_gangs(situation)) return database_.announce({.partitions = true});
+    apply_plan(plan_partitions(situation));
+    if (options_.local) options_.local->reconcile(database_, estate, situation.needs);
+    do_housekeeping(estate);
     const auto is_settled = [](const PartitionInfo& partition) {
         return partition.site == local_site && partition.state == PartitionState::running &&
                !partition.time_left;
@@ -147,7 +148,7 @@ void Controller::pass() {
                std::ranges::all_of(estate.partitions, is_settled);
 }
 
-bool Controller::tend_gangs(const Situation& situation) {
+bool Controller::advance_gangs(const Situation& situation) {
     bool has_changed = false;
     for (const Gang& gang : situation.gangs) {
         if (store::take_step(database_, gang, situation.estate) >= GangStep::start) has_changed = true;
@@ -155,7 +156,7 @@ bool Controller::tend_gangs(const Situation& situation) {
     return has_changed;
 }
 
-void Controller::carry_out(const Plan& plan) {
+void Controller::apply_plan(const Plan& plan) {
     std::erase_if(surplus_since_,
                   [&](const auto& entry) { return std::ranges::count(plan.surplus, entry.first) == 0; });
     for (const PartitionId partition : plan.surplus) surplus_since_.try_emplace(partition, Clock::now());
@@ -171,7 +172,7 @@ void Controller::carry_out(const Plan& plan) {
     database_.announce({.partitions = true});
 }
 
-void Controller::staff_sites(const Estate& estate) {
+void Controller::sync_site_workers(const Estate& estate) {
     for (const SiteInfo& site : estate.sites) {
         if (!site.definition) continue;
         const bool is_needed =
@@ -180,19 +181,19 @@ void Controller::staff_sites(const Estate& estate) {
         if (worker != sites_.end() && (!is_needed || worker->second.definition() != site.definition))
             sites_.erase(worker);
         if (!is_needed) continue;
-        BatchSite& staffed =
+        BatchSite& batch_site =
             sites_.try_emplace(site.name, *site.definition, options_.batch, hints_).first->second;
-        if (!site.is_checked) staffed.check_again();
+        if (!site.is_checked) batch_site.check_again();
     }
 }
 
-void Controller::tidy(const Estate& estate) {
+void Controller::do_housekeeping(const Estate& estate) {
     for (const PartitionInfo& partition : estate.partitions) {
         if (partition.site == manual_site && partition.launchers == 0 && partition.silent_launchers == 0 &&
             partition.time_left.value_or(Duration{}) < Duration{})
             store::end_partition(database_, partition.id, "its time was up");
         const SiteInfo& site = *std::ranges::find(estate.sites, partition.site, &SiteInfo::name);
-        if (const Capacity node = node_as_seen(site, partition); node != site.node)
+        if (const Capacity node = observed_node_size(site, partition); node != site.node)
             store::note_site_node(connection_, site.name, node);
     }
 }

@@ -23,25 +23,26 @@ public:
         BatchContext batch;
         Settings settings;
         std::string holder;
-        std::optional<LocalSite> local;  ///< With the sites of the settings, it is in the database on return.
-        bool evicts_outsiders = false;   ///< Whether the work of users outside htcgrid-users is ended.
+        /// The constructor stores the local site, and with it the sites of the settings, before it returns.
+        std::optional<LocalSite> local;
+        bool evicts_outsiders = false;  ///< Whether the work of users outside htcgrid-users is ended.
     };
 
     Controller(Options options, db::HintBus& hints);
 
     /// Cancels every batch job, and waits a while for them to go.
-    void wind_down();
+    void shut_down();
 
 private:
     void run(const std::stop_token& stop);
-    void pass();
-    [[nodiscard]] bool keep_lead();
-    [[nodiscard]] Situation look();
-    /// Says whether it has changed any.
-    [[nodiscard]] bool tend_gangs(const Situation& situation);
-    void carry_out(const Plan& plan);
-    void staff_sites(const Estate& estate);
-    void tidy(const Estate& estate);
+    void run_pass();
+    [[nodiscard]] bool renew_leadership();
+    [[nodiscard]] Situation read_planner_input();
+    /// Returns whether it has changed any gang.
+    [[nodiscard]] bool advance_gangs(const Situation& situation);
+    void apply_plan(const Plan& plan);
+    void sync_site_workers(const Estate& estate);
+    void do_housekeeping(const Estate& estate);
 
     Options options_;
     db::HintBus& hints_;
@@ -56,12 +57,12 @@ private:
     std::map<PartitionId, Clock::time_point> surplus_since_;
     std::map<Group, std::int64_t> turns_;
     std::int64_t turn_ = 0;
-    std::optional<Timestamp> paces_mark_;
-    std::atomic<bool> minds_work_ = false;  ///< Some site orders partitions for it.
-    std::atomic<bool> is_winding_down_ = false;
-    std::atomic<bool> has_wound_down_ = false;
-    std::atomic<bool> has_partition_news_ = false;
-    db::Doorbell doorbell_;
+    std::optional<Timestamp> run_times_mark_;
+    std::atomic<bool> has_open_batch_site_ = false;  ///< Whether waiting tasks can lead to an order.
+    std::atomic<bool> is_shutting_down_ = false;
+    std::atomic<bool> has_shut_down_ = false;
+    std::atomic<bool> has_partition_hint_ = false;
+    db::Doorbell hint_waiter_;
     std::jthread thread_;
 };
 

@@ -31,7 +31,7 @@ Command cancel_command(const SiteDefinition& site, const std::string& user, cons
 
 Evictor::Evictor(const std::string& conninfo, db::HintBus& hints)
     : database_{conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
-      doorbell_{hints, [this](const db::Hint& /*hint*/) { return is_idle_.load(); }},
+      hint_waiter_{hints, [this](const db::Hint& /*hint*/) { return is_idle_.load(); }},
       thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
 void Evictor::run(const std::stop_token& stop) {
@@ -40,10 +40,10 @@ void Evictor::run(const std::stop_token& stop) {
         try {
             check_users(stop);
         } catch (const Error& error) {
-            complain_(fmt::format("the check of the users' group must wait: {}", error.what()));
+            warn_(fmt::format("the check of the users' group must wait: {}", error.what()));
         }
         const auto pause = outsiders_.empty() ? membership_interval : confirmation_time;
-        doorbell_.wait(stop, is_idle_ ? idle_membership_interval : pause);
+        hint_waiter_.wait(stop, is_idle_ ? idle_membership_interval : pause);
     }
 }
 
@@ -65,7 +65,7 @@ void Evictor::check_users(const std::stop_token& stop) {
         if (Clock::now() - since >= confirmation_time) evict(user, stop);
     }
     if (!unknown.empty()) {
-        complain_(fmt::format(
+        warn_(fmt::format(
             "cannot tell whether {} is in the group {}, so their work goes on: the account or the group is "
             "missing, or the directory service does not answer",
             quote(unknown.front()), user_group));

@@ -28,18 +28,18 @@ private:
 
     store::Database database_;
     identity::UserGroup group_;
-    /// When each user was first found to be an outsider, since they were last anything else.
+    /// The time since which each user has been found outside the group at every check.
     std::map<std::string, std::chrono::steady_clock::time_point> outsiders_;
     struct Cancellation {
         int tries_left = 8;
         std::chrono::steady_clock::duration pause = std::chrono::seconds{5};
         std::chrono::steady_clock::time_point next_try;
     };
-    /// By user, and then by the partition's tag.
+    /// The keys are the user, and then the partition's tag.
     std::map<std::string, std::map<std::string, Cancellation>> cancellations_;
-    log::Complaint complain_;
-    std::atomic<bool> is_idle_ = false;  ///< Nobody has a job or a partition.
-    db::Doorbell doorbell_;
+    log::Complaint warn_;
+    std::atomic<bool> is_idle_ = false;  ///< Whether no user has a job or a partition.
+    db::Doorbell hint_waiter_;
     std::jthread thread_;
 };
 

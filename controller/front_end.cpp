@@ -25,24 +25,24 @@ std::optional<std::string> after_mark(const std::string& output) {
                                       : std::optional{output.substr(found + ssh_mark.size() + 1)};
 }
 
-/// The static one needs nothing of that machine.
-fs::path launcher_to_place() {
+/// The static launcher is preferred, because it needs no libraries on the remote machine.
+fs::path launcher_to_install() {
     const fs::path usual = sibling_program("htcgrid-launcher");
     const fs::path self_contained = usual.native() + "-static";
     return ::access(self_contained.c_str(), R_OK) == 0 ? self_contained : usual;
 }
 
-/// Reads until the relay has told its address, or has ended, or the time is up.
-std::string await_relay(const Fd& relay, Duration patience, const std::stop_token& stop) {
-    std::string said;
-    const auto has_spoken = [&] {
+/// Reads until the relay has printed its address, or has ended, or the time is up.
+std::string await_relay(const Fd& relay, Duration timeout, const std::stop_token& stop) {
+    std::string output;
+    const auto has_reported = [&] {
         std::array<char, 4096> buffer{};
         const ssize_t size = ::recv(relay.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-        if (size > 0) said.append(buffer.data(), size);
-        return size == 0 || (said.find(relay_greeting) != std::string::npos && said.ends_with('\n'));
+        if (size > 0) output.append(buffer.data(), size);
+        return size == 0 || (output.find(relay_greeting) != std::string::npos && output.ends_with('\n'));
     };
-    eventually([&] { return has_spoken() || stop.stop_requested(); }, patience);
-    return said;
+    eventually([&] { return has_reported() || stop.stop_requested(); }, timeout);
+    return output;
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ std::string await_relay(const Fd& relay, Duration patience, const std::stop_toke
 FrontEnd::FrontEnd(SiteDefinition site, const fs::path& sockets, std::stop_token stop)
     : site_{std::move(site)}, ssh_{site_, sockets}, stop_{std::move(stop)} {}
 
-CommandResult FrontEnd::run_here(std::vector<std::string> words, std::string input) const {
+CommandResult FrontEnd::run_locally(std::vector<std::string> words, std::string input) const {
     return run_command({.words = std::move(words),
                         .environment = service_environment(),
                         .input = std::move(input),
@@ -60,30 +60,30 @@ CommandResult FrontEnd::run_here(std::vector<std::string> words, std::string inp
 
 CommandResult FrontEnd::run_script(const std::string& script, std::string input) const {
     CommandResult result =
-        run_here(ssh_.to_run(fmt::format("echo {}\n{}", ssh_mark, script)), std::move(input));
+        run_locally(ssh_.to_run(fmt::format("echo {}\n{}", ssh_mark, script)), std::move(input));
     if (auto output = after_mark(result.out)) {
         result.out = std::move(*output);
     } else {
-        result = {.status = ssh_failure, .err = complaint(result)};
+        result = {.status = ssh_failure, .err = failure_message(result)};
     }
     return result;
 }
 
-std::string FrontEnd::complaint(const CommandResult& result) const {
+std::string FrontEnd::failure_message(const CommandResult& result) const {
     if (result.has_timed_out)
         return fmt::format("{} gave no answer within {}", site_.ssh, format_duration(site_.patience));
     if (result.err.find("Host key verification failed") != std::string::npos)
         return fmt::format("the host key of {0} is unknown or has changed: check it with 'ssh {0}'",
                            site_.ssh);
-    const std::string said = gist(result.err.empty() ? result.out : result.err);
-    if (said.find("Permission denied (") != std::string::npos)
-        return fmt::format("{} If it wants a password or a code, log in with 'htcgrid site test {}'", said,
+    const std::string output = gist(result.err.empty() ? result.out : result.err);
+    if (output.find("Permission denied (") != std::string::npos)
+        return fmt::format("{} If it wants a password or a code, log in with 'htcgrid site test {}'", output,
                            site_.name);
-    return said.empty() ? fmt::format("ssh to {} ended with status {}", site_.ssh, result.status) : said;
+    return output.empty() ? fmt::format("ssh to {} ended with status {}", site_.ssh, result.status) : output;
 }
 
-const FrontEnd::Facts& FrontEnd::facts() {
-    if (facts_) return *facts_;
+const FrontEnd::LoginInfo& FrontEnd::login_info() {
+    if (login_info_) return *login_info_;
     const std::string probe = fmt::format(R"(echo {}; id -un; echo "$HOME"; uname -m
 for name in {}; do [ -z "${{!name}}" ] || echo "$name=${{!name}}"; done)",
                                           ssh_mark, fmt::join(scheduler_variables, " "));
@@ -92,21 +92,22 @@ for name in {}; do [ -z "${{!name}}" ] || echo "$name=${{!name}}"; done)",
     const auto lines = split(trim(answer), '\n');
     if (result.status != 0 || lines.size() < 3)
         fail(ErrorKind::unavailable, "{}",
-             result.status == ssh_failure ? gist(result.err) : complaint(result));
-    Facts& facts = facts_.emplace(Facts{std::string{lines[0]}, std::string{lines[1]}, printable(lines[2])});
+             result.status == ssh_failure ? gist(result.err) : failure_message(result));
+    LoginInfo& info =
+        login_info_.emplace(LoginInfo{std::string{lines[0]}, std::string{lines[1]}, printable(lines[2])});
     std::ranges::copy_if(std::vector<std::string>{lines.begin() + 3, lines.end()},
-                         std::back_inserter(facts.environment), [](const std::string& line) {
+                         std::back_inserter(info.environment), [](const std::string& line) {
                              return std::ranges::count(scheduler_variables, line.substr(0, line.find('='))) >
                                     0;
                          });
-    return facts;
+    return info;
 }
 
 CommandResult FrontEnd::run(const std::vector<std::string>& words, const std::string& directory,
                             const std::string& input) {
     std::string script;
     try {
-        for (const auto* const list : {&facts().environment, &std::as_const(site_.environment)}) {
+        for (const auto* const list : {&login_info().environment, &std::as_const(site_.environment)}) {
             for (const std::string& entry : *list) script += fmt::format("export {}\n", shell_quote(entry));
         }
     } catch (const Error& error) {
@@ -117,12 +118,13 @@ CommandResult FrontEnd::run(const std::vector<std::string>& words, const std::st
         "PATH=$PATH:/usr/local/bin:/usr/bin:/bin\ncd {} || exit 125\nprintf %s {} | timeout -s KILL {:.0f}",
         shell_quote(directory), shell_quote(input), in_seconds(site_.patience) + 1);
     for (const std::string& word : words) script += " " + shell_quote(word);
-    // On standard input, since a command line is public. In braces, since half of it must not run.
+    // The script goes on standard input, since a command line is public. The braces keep a truncated script
+    // from running.
     return run_script("exec /bin/sh -s", "{\n" + script + "\n}\n");
 }
 
-std::string FrontEnd::place_launcher(const std::string& directory) {
-    const fs::path ours = launcher_to_place();
+std::string FrontEnd::install_launcher(const std::string& directory) {
+    const fs::path ours = launcher_to_install();
     if (launcher_digest_.empty()) launcher_digest_ = sha256(read_file(ours, largest_launcher)).substr(0, 12);
     const std::string folder = fmt::format("{}/launcher-{}", directory, launcher_digest_);
     std::string path = folder + "/htcgrid-launcher";
@@ -140,22 +142,23 @@ cat > draft-$$ && [ "$(wc -c < draft-$$)" -eq {1} ] && chmod u+x draft-$$ && mv 
     }
     if (result.status == 0) return path;
     if (result.status == ssh_failure) fail(ErrorKind::unavailable, "{}", gist(result.err));
-    refuse(
-        "the launcher cannot be placed in {} on {}: {}. {}", quote(directory), site_.ssh, complaint(result),
-        result.status == 126 ? "Install htcgrid there, and name its launcher with --env HTCGRID_LAUNCHER=PATH"
-                             : "Give the site another --directory");
+    refuse("the launcher cannot be placed in {} on {}: {}. {}", quote(directory), site_.ssh,
+           failure_message(result),
+           result.status == 126
+               ? "Install htcgrid there, and name its launcher with --env HTCGRID_LAUNCHER=PATH"
+               : "Give the site another --directory");
 }
 
 Address FrontEnd::open_tunnel(const std::string& launcher, std::uint16_t dispatcher_port) {
     close_tunnel();
     if (const CommandResult opened = run_script(":"); opened.status != 0)
         fail(ErrorKind::unavailable, "{}", gist(opened.err));
-    const CommandResult forwarded = run_here(ssh_.to_forward(dispatcher_port));
+    const CommandResult forwarded = run_locally(ssh_.to_forward(dispatcher_port));
     const auto port = to_integer<std::uint16_t>(trim(forwarded.out));
     if (!port)
         fail(ErrorKind::unavailable,
              "{} forwards no port to us ({}). If its nodes can reach this machine, give --address", site_.ssh,
-             complaint(forwarded));
+             failure_message(forwarded));
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_on_file("start", "ssh");
     Fd ours{ends[0]};
@@ -167,13 +170,13 @@ Address FrontEnd::open_tunnel(const std::string& launcher, std::uint16_t dispatc
                        .environment = service_environment(),
                        .streams = std::array{theirs.get(), theirs.get(), theirs.get()}});
     }
-    const std::string said = await_relay(ours, site_.patience, stop_);
-    const std::size_t found = said.find(relay_greeting);
+    const std::string output = await_relay(ours, site_.patience, stop_);
+    const std::size_t found = output.find(relay_greeting);
     if (found == std::string::npos)
-        fail(ErrorKind::unavailable, "the relay on {} does not start: {}", site_.ssh, gist(said));
+        fail(ErrorKind::unavailable, "the relay on {} does not start: {}", site_.ssh, gist(output));
     relay_address_ =
-        parse_address(split(std::string_view{said}.substr(found + relay_greeting.size()), '\n').front());
-    if (!parse_ip(relay_address_.host)) refuse("the relay on {} has told no address", site_.ssh);
+        parse_address(split(std::string_view{output}.substr(found + relay_greeting.size()), '\n').front());
+    if (!parse_ip(relay_address_.host)) refuse("the relay on {} has reported no address", site_.ssh);
     relay_ = std::move(ours);
     return relay_address_;
 }

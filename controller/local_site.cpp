@@ -16,9 +16,9 @@ namespace {
 constexpr const char* ticket_name = "ticket";
 constexpr const char* process_file = "process";
 constexpr const char* mark_file = "mark";
-constexpr const char* last_words_file = "stderr";
+constexpr const char* stderr_file = "stderr";
 
-Duration time_to_leave(const Settings& settings) {
+Duration exit_timeout(const Settings& settings) {
     return settings.kill_grace + std::chrono::seconds{10};
 }
 
@@ -32,9 +32,8 @@ std::optional<pid_t> launcher_in(const fs::path& directory) {
     if (!pid) return std::nullopt;
     // A copy of a running home names the original's launcher, which writes to the original's file.
     std::error_code error;
-    const bool is_ours =
-        fs::equivalent(fmt::format("/proc/{}/fd/2", *pid), directory / last_words_file, error);
-    return is_ours || error || !fs::exists(directory / last_words_file, error) ? pid : std::nullopt;
+    const bool is_ours = fs::equivalent(fmt::format("/proc/{}/fd/2", *pid), directory / stderr_file, error);
+    return is_ours || error || !fs::exists(directory / stderr_file, error) ? pid : std::nullopt;
 }
 
 /// Kills what a dead launcher has left behind, and says whether nothing is left.
@@ -45,9 +44,9 @@ bool kill_leftovers(const fs::path& directory) {
 }
 
 /// Returns the reason to record for a partition whose launcher has exited.
-std::string end_reason(const PartitionInfo& partition, const fs::path& directory) {
+std::string launcher_end_reason(const PartitionInfo& partition, const fs::path& directory) {
     if (!partition.note.empty()) return partition.note;
-    if (std::string line = last_lines(directory / last_words_file, 1); !line.empty()) return line;
+    if (std::string line = last_lines(directory / stderr_file, 1); !line.empty()) return line;
     return partition.joined > 0 && partition.launchers == 0 ? "its launcher left" : "its process died";
 }
 
@@ -61,7 +60,7 @@ LocalSite::LocalSite(Home home, const Settings& settings, int slots, Ticket tick
                      static_cast<int>(granted_gpus().size())},
             .time_limit = settings.local_time_limit},
       ticket_{std::move(ticket)},
-      time_to_leave_{time_to_leave(settings)} {
+      exit_timeout_{exit_timeout(settings)} {
     for (const fs::path& directory : partition_directories(home_)) {
         if (!launcher_in(directory)) continue;
         try {
@@ -78,7 +77,7 @@ fs::path LocalSite::directory_of(PartitionId partition) const {
     return home_.partitions() / std::to_string(number(partition));
 }
 
-void LocalSite::tend(store::Database& database, const Estate& estate, std::span<const Need> needs) {
+void LocalSite::reconcile(store::Database& database, const Estate& estate, std::span<const Need> needs) {
     StandingSite state{.site = *std::ranges::find(estate.sites, local_site, &SiteInfo::name)};
     for (const PartitionInfo& partition : estate.partitions) {
         if (partition.site != local_site) continue;
@@ -93,16 +92,16 @@ void LocalSite::tend(store::Database& database, const Estate& estate, std::span<
         }
         if (!launcher) {
             if (!kill_leftovers(directory)) continue;
-            // The estate is out of date now, and the hint brings a new look.
-            return end(database, partition.id, end_reason(partition, directory),
+            // The snapshot is out of date now, and the hint triggers another pass.
+            return end(database, partition.id, launcher_end_reason(partition, directory),
                        partition.joined == 0 && partition.state != PartitionState::draining);
         }
         state.partitions.push_back(partition);
     }
     const Group group{.owner = account_of(::geteuid()).name, .is_reserved = state.site.is_reserved};
-    for (const Setback& setback : estate.setbacks) {
+    for (const Setback& backoff : estate.setbacks) {
         // Whoever restarts us may have mended the site, so it gets one try without a wait.
-        if (setback.is_of(local_site, group) && has_tried_) state.pause_left = setback.pause_left();
+        if (backoff.is_of(local_site, group) && has_tried_) state.pause_left = backoff.pause_left();
     }
     for (const Need& need : needs) state.runnable.push_back(need.demand);
 
@@ -150,7 +149,7 @@ pid_t LocalSite::start_launcher(const Ticket& ticket) const {
                                      "--overflow", home_.overflow(), "--log", home_.logs() / "launcher.log",
                                      "--mark", mark, directory / ticket_name},
                        .environment = environment,
-                       .log = directory / last_words_file});
+                       .log = directory / stderr_file});
     replace_file(directory / process_file, process_identity(pid));
     return pid;
 }
@@ -159,7 +158,7 @@ void LocalSite::cancel(PartitionId partition) {
     const auto pid = launcher_in(directory_of(partition));
     if (!pid) return;
     const auto first_asked = cancelled_.try_emplace(partition, Clock::now()).first->second;
-    ::kill(*pid, Clock::now() - first_asked > time_to_leave_ ? SIGKILL : SIGTERM);
+    ::kill(*pid, Clock::now() - first_asked > exit_timeout_ ? SIGKILL : SIGTERM);
     ::kill(*pid, SIGCONT);
 }
 
@@ -181,7 +180,7 @@ std::vector<pid_t> local_launchers(const Home& home) {
 }
 
 void stop_local_launchers(const Home& home, const Settings& settings) {
-    for (const pid_t pid : local_launchers(home)) end_process(pid, SIGTERM, time_to_leave(settings));
+    for (const pid_t pid : local_launchers(home)) end_process(pid, SIGTERM, exit_timeout(settings));
 }
 
 }  // namespace htcgrid::controller

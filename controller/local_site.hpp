@@ -12,15 +12,17 @@
 
 namespace htcgrid::controller {
 
-/// This machine. A partition is one launcher, in a session of its own so that it outlives the server.
+/// The site that is this machine. A partition is one launcher, in a session of its own so that it outlives
+/// the server.
 class LocalSite {
 public:
-    /// `ticket` has the dispatcher, of which launchers from before a restart are told, in case it has moved.
+    /// `ticket` holds the dispatcher's address. It is also written to the tickets of launchers from before a
+    /// restart, in case the dispatcher has moved.
     LocalSite(Home home, const Settings& settings, int slots, Ticket ticket);
 
     [[nodiscard]] const SiteInfo& info() const { return info_; }
 
-    void tend(store::Database& database, const Estate& estate, std::span<const Need> needs);
+    void reconcile(store::Database& database, const Estate& estate, std::span<const Need> needs);
 
 private:
     [[nodiscard]] fs::path directory_of(PartitionId partition) const;
@@ -32,14 +34,14 @@ private:
     Home home_;
     SiteInfo info_;
     Ticket ticket_;
-    Duration time_to_leave_;
+    Duration exit_timeout_;
     bool has_tried_ = false;
     std::map<PartitionId, Clock::time_point> cancelled_;
 };
 
 [[nodiscard]] std::vector<pid_t> local_launchers(const Home& home);
 
-/// Waits until they are gone. With a dispatcher still there, they hand their tasks back first.
+/// Stops the launchers and waits for them. If a dispatcher still runs, they hand their tasks back first.
 void stop_local_launchers(const Home& home, const Settings& settings);
 
 }  // namespace htcgrid::controller

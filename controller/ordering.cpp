@@ -17,7 +17,7 @@ double cost_of(const PartitionOrder& order) {
     return core_hours(std::int64_t{order.nodes} * order.cores, order.time);
 }
 
-/// Says whether what is left is still of use.
+/// Shortens the order to fit the budget, and returns whether it is still long enough for the tasks.
 bool shorten(PartitionOrder& order, const Demand& demand, double affordable) {
     if (cost_of(order) <= affordable) return true;
     order.time =
@@ -27,8 +27,8 @@ bool shorten(PartitionOrder& order, const Demand& demand, double affordable) {
 
 }  // namespace
 
-OrderBook::OrderBook(const Situation& situation) : estate_{situation.estate}, turns_{situation.turns} {
-    const Estate& estate = estate_;
+OrderPolicy::OrderPolicy(const Situation& situation) : snapshot_{situation.estate}, turns_{situation.turns} {
+    const Estate& estate = snapshot_;
     for (const Gang& gang : situation.gangs) {
         for (const GangMember& member : gang.members) gangs_[member.demand.queue] = &gang;
     }
@@ -44,70 +44,72 @@ OrderBook::OrderBook(const Situation& situation) : estate_{situation.estate}, tu
     }
 }
 
-void OrderBook::count(const std::string& site, const Group& group, bool is_unproved, bool is_in_doubt) {
+void OrderPolicy::count(const std::string& site, const Group& group, bool is_unproved, bool is_in_doubt) {
     const std::string owner = group.owner.value_or("");
     ++by_site_[site];
     ++by_site_and_owner_[{site, owner}];
     ++by_owner_[owner];
     ++by_group_[group];
-    Tally& tally = by_site_and_group_[{site, group}];
-    if (is_unproved) ++tally.unproved;
-    if (is_in_doubt) tally.is_in_doubt = true;
+    GroupCounts& counts = by_site_and_group_[{site, group}];
+    if (is_unproved) ++counts.unproved;
+    if (is_in_doubt) counts.is_in_doubt = true;
     if (is_unproved && group.queue != 0) ++by_site_and_group_[{site, family_of(group)}].unproved;
 }
 
-void OrderBook::add(const PartitionOrder& order) {
+void OrderPolicy::add(const PartitionOrder& order) {
     count(order.site, order.group, true, false);
     if (const auto left = core_hours_left_.find(order.site); left != core_hours_left_.end())
         left->second -= cost_of(order);
 }
 
-const Setback* OrderBook::setback_of(const std::string& site, const Group& group) const {
+const Setback* OrderPolicy::backoff_of(const std::string& site, const Group& group) const {
     const auto found = std::ranges::find_if(
-        estate_.setbacks, [&](const Setback& setback) { return setback.is_of(site, group); });
-    return found == estate_.setbacks.end() ? nullptr : &*found;
+        snapshot_.setbacks, [&](const Setback& backoff) { return backoff.is_of(site, group); });
+    return found == snapshot_.setbacks.end() ? nullptr : &*found;
 }
 
-/// When several parallel jobs have failed lately, the fault is hardly each one's own.
-std::optional<Setback> OrderBook::common_setback(const std::string& site, const Group& group) const {
+/// When several parallel jobs have failed lately, the cause is probably common, so they back off together.
+std::optional<Setback> OrderPolicy::common_backoff(const std::string& site, const Group& group) const {
     Setback common{.age = 10min};
     int jobs = 0;
-    for (const Setback& setback : estate_.setbacks) {
-        if (setback.queue == 0 || setback.age >= 10min || !waiting_queues_.contains(setback.queue) ||
-            !setback.is_of(site, {group.owner, group.project, group.mode, setback.queue}))
+    for (const Setback& backoff : snapshot_.setbacks) {
+        if (backoff.queue == 0 || backoff.age >= 10min || !waiting_queues_.contains(backoff.queue) ||
+            !backoff.is_of(site, {group.owner, group.project, group.mode, backoff.queue}))
             continue;
         ++jobs;
-        common.in_a_row = std::max(common.in_a_row, setback.in_a_row);
-        common.age = std::min(common.age, setback.age);
+        common.in_a_row = std::max(common.in_a_row, backoff.in_a_row);
+        common.age = std::min(common.age, backoff.age);
     }
     common.in_a_row += jobs / 4;
     return jobs >= 3 ? std::optional{common} : std::nullopt;
 }
 
-bool OrderBook::must_pause(const PartitionOrder& order, Placement placement) const {
-    const auto holds = [&](const Setback& setback, const Group& group) {
-        return setback.pause_left() > Duration{} ||
+bool OrderPolicy::must_back_off(const PartitionOrder& order, Placement placement) const {
+    const auto holds = [&](const Setback& backoff, const Group& group) {
+        return backoff.pause_left() > Duration{} ||
                value_at(by_site_and_group_, {order.site, group}).unproved > 0;
     };
     if (value_at(by_site_and_group_, {order.site, order.group}).is_in_doubt) return true;
-    if (const Setback* const own = setback_of(order.site, order.group);
+    if (const Setback* const own = backoff_of(order.site, order.group);
         own != nullptr && holds(*own, order.group))
         return true;
-    const auto common = placement == Placement::own ? common_setback(order.site, order.group) : std::nullopt;
+    const auto common = placement == Placement::own ? common_backoff(order.site, order.group) : std::nullopt;
     return common && holds(*common, family_of(order.group));
 }
 
-std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, const Need& need) const {
+std::variant<PartitionOrder, OrderBlocker> OrderPolicy::propose(const SiteInfo& site,
+                                                                const Need& need) const {
     const Demand& demand = need.demand;
     if (!site.definition || !site.time_limit || !site.is_open() || !site.is_checked ||
         obstacle(demand, offer_at(site, demand)))
-        return Hindrance::misfit;
+        return OrderBlocker::misfit;
     const SiteDefinition& rules = *site.definition;
     const Gang* const gang = value_at(gangs_, demand.queue);
     if (gang != nullptr && gang->begins_in > Duration{} && !takes_begin_time(rules))
-        return Hindrance::too_early;
-    // It is asked for news all the same, and is used again once it answers.
-    if (site.is_remote() && site.problem && demand.placement != Placement::trial) return Hindrance::failures;
+        return OrderBlocker::too_early;
+    // A remote site with a problem is still polled, and is used again once it answers.
+    if (site.is_remote() && site.problem && demand.placement != Placement::trial)
+        return OrderBlocker::failures;
     const bool awaits_others = gang != nullptr && gang->members.size() > 1;
     PartitionOrder order{.site = site.name,
                          .group = group_at(site, demand),
@@ -117,42 +119,42 @@ std::variant<PartitionOrder, Hindrance> OrderBook::draft(const SiteInfo& site, c
                                                 awaits_others ? gang->coupling.timeout : Duration{})};
     if (demand.placement != Placement::packed) order.job = need.job;
 
-    if (must_pause(order, demand.placement)) return Hindrance::failures;
+    if (must_back_off(order, demand.placement)) return OrderBlocker::failures;
     // What a partition costs is not known before the first has shown its nodes.
     if (rules.core_hours && site.is_guessed && site.node.memory == 0 && by_site_.contains(site.name))
-        return Hindrance::budget;
+        return OrderBlocker::budget;
     if (rules.core_hours && !shorten(order, demand, value_at(core_hours_left_, site.name)))
-        return Hindrance::budget;
+        return OrderBlocker::budget;
     // A test must not wait behind the very partitions that it may be about.
     const int leeway = demand.placement == Placement::trial ? 1 : 0;
     if (rules.max_per_user && order.group.owner &&
         value_at(by_site_and_owner_, {site.name, *order.group.owner}) >= *rules.max_per_user + leeway)
-        return Hindrance::user_limit;
-    if (value_at(by_site_, site.name) >= rules.max_partitions + leeway) return Hindrance::site_limit;
+        return OrderBlocker::user_limit;
+    if (value_at(by_site_, site.name) >= rules.max_partitions + leeway) return OrderBlocker::site_limit;
     return order;
 }
 
-OrderBook::Rank OrderBook::rank(const PartitionOrder& order, const SiteInfo& site,
-                                const Forecast& prediction) const {
+OrderPolicy::Rank OrderPolicy::rank(const PartitionOrder& order, const SiteInfo& site,
+                                    const Forecast& prediction) const {
     const int unproved = value_at(by_site_and_group_, {order.site, order.group}).unproved;
-    // Each waits behind those before it. Sites that differ by less than a minute take turns.
+    // Each queued partition waits behind the earlier ones. Sites that differ by under a minute take turns.
     const Duration turnaround = prediction.turnaround() + prediction.wait * unproved;
     return {value_at(by_owner_, order.group.owner.value_or("")),
             value_at(by_group_, order.group),
             value_at(turns_, family_of(order.group)),
             number(order.job.value_or(JobId{})),
-            site.problem || setback_of(order.site, order.group) != nullptr ? 1 : 0,
+            site.problem || backoff_of(order.site, order.group) != nullptr ? 1 : 0,
             turnaround / 1min,
             unproved,
             prediction.turnaround() / 1s,
             value_at(by_site_, order.site)};
 }
 
-bool OrderBook::would_yield(const Group& holder, const Group& needy) const {
+bool OrderPolicy::would_yield(const Group& holder, const Group& waiting) const {
     const auto of_owner = [&](const Group& group) { return value_at(by_owner_, group.owner.value_or("")); };
-    if (holder.owner == needy.owner) return value_at(by_group_, holder) > 1;
+    if (holder.owner == waiting.owner) return value_at(by_group_, holder) > 1;
     const int left = of_owner(holder) - 1;
-    return left > of_owner(needy) || (left == of_owner(needy) && value_at(by_group_, holder) > 1);
+    return left > of_owner(waiting) || (left == of_owner(waiting) && value_at(by_group_, holder) > 1);
 }
 
 }  // namespace htcgrid::controller

@@ -1,4 +1,4 @@
-// Whether a site's limits allow one more partition for some tasks, and what size it is to be. No I/O.
+// Decides whether a site's limits allow one more partition for some tasks, and its size. It does no I/O.
 #pragma once
 
 #include <map>
@@ -10,53 +10,55 @@
 
 namespace htcgrid::controller {
 
-enum class Hindrance {
+enum class OrderBlocker {
     misfit,
-    too_early,  ///< For a begin time that its scheduler cannot be told.
-    failures,   ///< It is pausing after them, or one partition is out to see whether they are over.
+    too_early,  ///< The tasks have a begin time that the scheduler has no option for.
+    failures,   ///< The site is in backoff, or one partition is testing whether the failures are over.
     budget,
     site_limit,
     user_limit,
 };
 
-/// The partitions that exist, and those that one plan has added.
-class OrderBook {
+/// Applies the limits, counting both the partitions that exist and those that the current plan has added.
+class OrderPolicy {
 public:
-    explicit OrderBook(const Situation& situation);
+    explicit OrderPolicy(const Situation& situation);
 
-    [[nodiscard]] std::variant<PartitionOrder, Hindrance> draft(const SiteInfo& site, const Need& need) const;
+    [[nodiscard]] std::variant<PartitionOrder, OrderBlocker> propose(const SiteInfo& site,
+                                                                     const Need& need) const;
     void add(const PartitionOrder& order);
     [[nodiscard]] bool is_for_a_gang(const Demand& demand) const { return gangs_.contains(demand.queue); }
 
-    /// The lowest goes first: by what its owner and its group have, by turn, and by the site's health,
-    /// predicted turnaround and backlog.
+    /// The order with the lowest rank goes first. Ranks compare how many partitions the owner and the group
+    /// have, then whose turn it is, and then the site's health, predicted turnaround and backlog.
     using Rank = std::array<std::int64_t, 9>;
     [[nodiscard]] Rank rank(const PartitionOrder& order, const SiteInfo& site,
                             const Forecast& prediction) const;
-    /// Whether a place that the one gives up would go to the other, which has none, rather than back to it.
-    [[nodiscard]] bool would_yield(const Group& holder, const Group& needy) const;
+    /// Whether a place that `holder` gives up would go to `waiting`, which has none, and not back to
+    /// `holder`.
+    [[nodiscard]] bool would_yield(const Group& holder, const Group& waiting) const;
 
 private:
-    struct Tally {
+    struct GroupCounts {
         int unproved = 0;
         bool is_in_doubt = false;
     };
 
     void count(const std::string& site, const Group& group, bool is_unproved, bool is_in_doubt);
-    [[nodiscard]] const Setback* setback_of(const std::string& site, const Group& group) const;
-    [[nodiscard]] std::optional<Setback> common_setback(const std::string& site, const Group& group) const;
-    [[nodiscard]] bool must_pause(const PartitionOrder& order, Placement placement) const;
+    [[nodiscard]] const Setback* backoff_of(const std::string& site, const Group& group) const;
+    [[nodiscard]] std::optional<Setback> common_backoff(const std::string& site, const Group& group) const;
+    [[nodiscard]] bool must_back_off(const PartitionOrder& order, Placement placement) const;
 
-    const Estate& estate_;
+    const Estate& snapshot_;
     const std::map<Group, std::int64_t>& turns_;
-    std::map<std::int64_t, const Gang*> gangs_;  // By their members' queues.
+    std::map<std::int64_t, const Gang*> gangs_;  // The keys are the queues of the gangs' members.
     std::set<std::int64_t> waiting_queues_;
     std::map<std::string, double> core_hours_left_;
     std::map<std::string, int> by_site_;
     std::map<std::pair<std::string, std::string>, int> by_site_and_owner_;
     std::map<std::string, int> by_owner_;
     std::map<Group, int> by_group_;
-    std::map<std::pair<std::string, Group>, Tally> by_site_and_group_;
+    std::map<std::pair<std::string, Group>, GroupCounts> by_site_and_group_;
 };
 
 }  // namespace htcgrid::controller

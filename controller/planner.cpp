@@ -15,61 +15,65 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Tasks of unknown length fill this many partitions, and one more, on their number alone.
-constexpr int scouts = 3;
-constexpr std::size_t most_orders = 100;
-/// Beside busy partitions a surplus may be a mere lull.
-constexpr Duration lull = 10s;
-/// From a batch job's start to its first launcher. The launcher gives up sooner; a set-up script may not.
-constexpr Duration joining_time = 30min;
+/// Tasks of unknown run time get this many partitions, and one more, on their number alone.
+constexpr int probe_partitions = 3;
+constexpr std::size_t max_orders_per_plan = 100;
+/// A surplus partition is kept this long while its group has busy ones, since more work may be about to come.
+constexpr Duration surplus_grace = 10s;
+/// The limit from a batch job's start to its first launcher. The launcher itself gives up sooner, but a
+/// set-up script may hang.
+constexpr Duration first_launcher_timeout = 30min;
 constexpr Duration trial_gathering_time = 20s;
 
-/// A need, as partitions are counted against it.
-struct Tab {
+/// A need, with the number of its tasks that no partition has been counted on for yet.
+struct NeedBalance {
     const Need* need = nullptr;
-    Length length;
+    TaskTimeEstimate task_time;
     std::int64_t left = 0;
     int suppliers = 0;
 
     void charge(Supply& supply, int strictness) {
-        if (!supply.takes(need->demand)) return;
-        const bool is_by_number =
-            need->demand.placement != Placement::packed || (!length.is_known && suppliers < scouts);
-        const Duration fill = supply.fill.value_or(usual_fill(length.time)) / strictness;
-        left -= supply.absorb(need->demand, left, length.time, is_by_number ? Duration{} : fill);
+        if (!supply.accepts(need->demand)) return;
+        const bool is_by_number = need->demand.placement != Placement::packed ||
+                                  (!task_time.is_known && suppliers < probe_partitions);
+        const Duration fill = supply.fill.value_or(default_fill(task_time.time)) / strictness;
+        left -= supply.assign_tasks(need->demand, left, task_time.time, is_by_number ? Duration{} : fill);
         ++suppliers;
     }
 };
 
 /// The longest tasks come first, since they have the least choice.
-std::vector<Tab> settle(std::span<const Need> needs, std::span<Supply> supplies, int strictness) {
-    std::vector<Tab> tabs;
-    tabs.reserve(needs.size());
-    for (const Need& need : needs) tabs.push_back({&need, length_of(need, supplies), need.tasks});
-    std::ranges::stable_sort(tabs, std::greater{}, [](const Tab& tab) { return tab.length.time; });
-    for (Tab& tab : tabs) {
-        for (Supply& supply : supplies) tab.charge(supply, strictness);
+std::vector<NeedBalance> count_against_supplies(std::span<const Need> needs, std::span<Supply> supplies,
+                                                int strictness) {
+    std::vector<NeedBalance> balances;
+    balances.reserve(needs.size());
+    for (const Need& need : needs)
+        balances.push_back({&need, estimate_task_time(need, supplies), need.tasks});
+    std::ranges::stable_sort(balances, std::greater{},
+                             [](const NeedBalance& balance) { return balance.task_time.time; });
+    for (NeedBalance& balance : balances) {
+        for (Supply& supply : supplies) balance.charge(supply, strictness);
     }
-    return tabs;
+    return balances;
 }
 
 class Planner {
 public:
-    explicit Planner(const Situation& situation) : situation_{situation}, book_{situation} {}
+    explicit Planner(const Situation& situation) : situation_{situation}, policy_{situation} {}
 
     Plan run() && {
-        for (const PartitionInfo& partition : situation_.estate.partitions) take_stock(partition);
+        for (const PartitionInfo& partition : situation_.estate.partitions) review_partition(partition);
         std::ranges::stable_partition(supplies_,
                                       [](const Supply& supply) { return supply.partition->joined > 0; });
         withdraw_surplus();
-        prospects_ = supplies_;
-        std::vector<Tab> tabs = settle(situation_.needs, supplies_, 1);
-        std::erase_if(tabs, [](const Tab& tab) { return tab.left == 0; });
-        while (plan_.orders.size() < most_orders && order_one(tabs, situation_.estate.sites)) {
+        expected_supplies_ = supplies_;
+        std::vector<NeedBalance> balances = count_against_supplies(situation_.needs, supplies_, 1);
+        std::erase_if(balances, [](const NeedBalance& balance) { return balance.left == 0; });
+        while (plan_.orders.size() < max_orders_per_plan && order_one(balances, situation_.estate.sites)) {
         }
-        order_rivals();
-        for (const Tab& tab : tabs) {
-            if (tab.suppliers == 0) make_room_for(*tab.need);
+        order_at_other_sites();
+        for (const NeedBalance& balance : balances) {
+            if (balance.suppliers == 0) make_room_for(*balance.need);
         }
         return std::move(plan_);
     }
@@ -84,7 +88,7 @@ private:
         making_room_.insert(partition.site);
     }
 
-    void take_stock(const PartitionInfo& partition) {
+    void review_partition(const PartitionInfo& partition) {
         const SiteInfo& site = site_named(partition.site);
         if (partition.state == PartitionState::draining) {
             if (partition.tasks == 0) making_room_.insert(site.name);
@@ -101,7 +105,7 @@ private:
         const PartitionInfo& partition = *supply.partition;
         if (site.is_removed) return release(partition, "its site was removed");
         if (partition.joined == 0) {
-            if (partition.run_time > std::max(joining_time, 2 * rules.patience))
+            if (partition.run_time > std::max(first_launcher_timeout, 2 * rules.patience))
                 release(partition, "it started, and no launcher connected", true);
         } else if (partition.launchers == 0 && partition.silent_launchers == 0) {
             release(partition,
@@ -117,7 +121,8 @@ private:
         const Demand* left_out = nullptr;
         for (const Need& need : situation_.needs) {
             const auto found = obstacle(need.demand, supply.offer);
-            // One whose nodes are all in quarantine stays too, or the scheduler would hand them to the next.
+            // A partition whose nodes are all in quarantine stays too, or the scheduler would hand them out
+            // again.
             if (!found) return;
             if (found > Obstacle::site && !obstacle(need.demand, offer_at(site, need.demand)))
                 left_out = &need.demand;
@@ -137,7 +142,8 @@ private:
         release(partition, "its job was done");
     }
 
-    /// If it could not have run the task even when it was new, the next may not either.
+    /// Releases a partition that cannot run the task. It counts as a fault if it could not have done so even
+    /// when new, since the next partition may not either.
     void replace(const Supply& supply, const Demand& demand) {
         const PartitionInfo& partition = *supply.partition;
         Offer at_first = supply.offer;
@@ -153,8 +159,8 @@ private:
                                : "it could not run the tasks that were waiting");
     }
 
-    /// Those that would be wanted if nothing were queued at the other sites.
-    [[nodiscard]] std::set<PartitionId> wanted_as_rivals() const {
+    /// Returns the partitions that would be wanted if nothing were queued at the other sites.
+    [[nodiscard]] std::set<PartitionId> wanted_as_redundant() const {
         std::set<std::string> sites;
         for (const Supply& supply : supplies_) {
             if (supply.partition->joined == 0) sites.insert(supply.partition->site);
@@ -162,8 +168,8 @@ private:
         std::set<PartitionId> wanted;
         if (sites.size() < 2) return wanted;
         for (const std::string& site : sites) {
-            std::vector<Supply> seen = seen_from(site, supplies_);
-            settle(situation_.needs, seen, 2);
+            std::vector<Supply> seen = supplies_counted_at(site, supplies_);
+            count_against_supplies(situation_.needs, seen, 2);
             for (const Supply& supply : seen) {
                 if (supply.unclaimed < 1) wanted.insert(supply.partition->id);
             }
@@ -172,19 +178,19 @@ private:
     }
 
     void withdraw_surplus() {
-        std::vector<Supply> generous = supplies_;
-        settle(situation_.needs, generous, 2);
-        const std::set<PartitionId> rivals = wanted_as_rivals();
+        std::vector<Supply> for_twice_the_work = supplies_;
+        count_against_supplies(situation_.needs, for_twice_the_work, 2);
+        const std::set<PartitionId> redundant = wanted_as_redundant();
         std::set<Group> busy;
         for (const PartitionInfo& partition : situation_.estate.partitions) {
             if (partition.tasks > 0) busy.insert(partition.group);
         }
-        for (const Supply& supply : generous) {
+        for (const Supply& supply : for_twice_the_work) {
             const PartitionInfo& partition = *supply.partition;
-            if (partition.joined > 0 || supply.unclaimed < 1 || rivals.contains(partition.id)) continue;
+            if (partition.joined > 0 || supply.unclaimed < 1 || redundant.contains(partition.id)) continue;
             const auto since = situation_.surplus_for.find(partition.id);
             if (busy.contains(partition.group) &&
-                (since == situation_.surplus_for.end() || since->second < lull)) {
+                (since == situation_.surplus_for.end() || since->second < surplus_grace)) {
                 plan_.surplus.push_back(partition.id);
                 continue;
             }
@@ -193,7 +199,7 @@ private:
         }
     }
 
-    /// It is asked for often, and takes a look at the site's whole past.
+    /// Forecasts are cached, because they are needed often and each one reads the site's whole history.
     const Forecast& forecast_at(const SiteInfo& site, const Need& need) {
         const auto [entry, is_new] = forecasts_.try_emplace({&site, &need});
         if (is_new) entry->second = forecast(site, need.demand, need.paces);
@@ -202,12 +208,12 @@ private:
 
     std::optional<PartitionOrder> at_best_site(const Need& need, std::span<const SiteInfo> sites) {
         std::optional<PartitionOrder> best;
-        OrderBook::Rank best_rank{};
+        OrderPolicy::Rank best_rank{};
         for (const SiteInfo& site : sites) {
-            const auto draft = book_.draft(site, need);
-            const auto* const order = std::get_if<PartitionOrder>(&draft);
+            const auto proposal = policy_.propose(site, need);
+            const auto* const order = std::get_if<PartitionOrder>(&proposal);
             if (order == nullptr) continue;
-            const OrderBook::Rank rank = book_.rank(*order, site, forecast_at(site, need));
+            const OrderPolicy::Rank rank = policy_.rank(*order, site, forecast_at(site, need));
             if (best && rank >= best_rank) continue;
             best = *order;
             best_rank = rank;
@@ -215,54 +221,55 @@ private:
         return best;
     }
 
-    bool order_one(std::vector<Tab>& tabs, std::span<const SiteInfo> sites) {
+    bool order_one(std::vector<NeedBalance>& balances, std::span<const SiteInfo> sites) {
         std::optional<PartitionOrder> best;
-        OrderBook::Rank best_rank{};
-        Tab* first = nullptr;
-        for (Tab& tab : tabs) {
-            const auto order = tab.left > 0 ? at_best_site(*tab.need, sites) : std::nullopt;
+        OrderPolicy::Rank best_rank{};
+        NeedBalance* first = nullptr;
+        for (NeedBalance& balance : balances) {
+            const auto order = balance.left > 0 ? at_best_site(*balance.need, sites) : std::nullopt;
             if (!order) continue;
             // Predictions choose a site, and not whose turn it is.
-            const OrderBook::Rank rank = book_.rank(*order, site_named(order->site), {});
+            const OrderPolicy::Rank rank = policy_.rank(*order, site_named(order->site), {});
             if (best && rank >= best_rank) continue;
             best = order;
             best_rank = rank;
-            first = &tab;
+            first = &balance;
         }
         if (!best) return false;
-        book_.add(*best);
+        policy_.add(*best);
         Supply supply = supply_of(*best, site_named(best->site));
-        prospects_.push_back(supply);
+        expected_supplies_.push_back(supply);
         first->charge(supply, 1);
-        for (Tab& tab : tabs) {
-            if (&tab != first) tab.charge(supply, 1);
+        for (NeedBalance& balance : balances) {
+            if (&balance != first) balance.charge(supply, 1);
         }
         plan_.orders.push_back(std::move(*best));
         return true;
     }
 
-    void order_rivals() {
+    void order_at_other_sites() {
         const std::vector<SiteInfo>& sites = situation_.estate.sites;
         if (!has_choice(sites)) return;
-        std::map<const SiteInfo*, std::set<const Need*>> contests;
+        std::map<const SiteInfo*, std::set<const Need*>> needs_by_site;
         for (const Need& need : situation_.needs) {
-            // A member of a gang must have one seat, for its peers to be told of.
-            if (book_.is_for_a_gang(need.demand)) continue;
+            // A gang member must have a single allocation, whose address its peers can be given.
+            if (policy_.is_for_a_gang(need.demand)) continue;
             std::vector<const SiteInfo*> candidates;
             for (const SiteInfo& site : sites) {
-                if (std::holds_alternative<PartitionOrder>(book_.draft(site, need)))
+                if (std::holds_alternative<PartitionOrder>(policy_.propose(site, need)))
                     candidates.push_back(&site);
             }
             if (candidates.empty()) continue;
-            for (const SiteInfo* const site : rival_sites(need, candidates, sites, prospects_))
-                contests[site].insert(&need);
+            for (const SiteInfo* const site : redundant_sites(need, candidates, sites, expected_supplies_))
+                needs_by_site[site].insert(&need);
         }
-        for (const auto& contest : contests) {
-            std::vector<Supply> seen = seen_from(contest.first->name, prospects_);
-            std::vector<Tab> tabs = settle(situation_.needs, seen, 1);
-            std::erase_if(
-                tabs, [&](const Tab& tab) { return tab.left == 0 || !contest.second.contains(tab.need); });
-            while (plan_.orders.size() < most_orders && order_one(tabs, {contest.first, 1})) {
+        for (const auto& site_needs : needs_by_site) {
+            std::vector<Supply> seen = supplies_counted_at(site_needs.first->name, expected_supplies_);
+            std::vector<NeedBalance> balances = count_against_supplies(situation_.needs, seen, 1);
+            std::erase_if(balances, [&](const NeedBalance& balance) {
+                return balance.left == 0 || !site_needs.second.contains(balance.need);
+            });
+            while (plan_.orders.size() < max_orders_per_plan && order_one(balances, {site_needs.first, 1})) {
             }
         }
     }
@@ -270,19 +277,18 @@ private:
     /// Tasks that have no partition at all are not to wait for another group's idle or spare one.
     void make_room_for(const Need& need) {
         for (const SiteInfo& site : situation_.estate.sites) {
-            const auto draft = book_.draft(site, need);
-            const auto* const hindrance = std::get_if<Hindrance>(&draft);
-            if (hindrance == nullptr || *hindrance < Hindrance::site_limit ||
-                making_room_.contains(site.name))
+            const auto proposal = policy_.propose(site, need);
+            const auto* const blocker = std::get_if<OrderBlocker>(&proposal);
+            if (blocker == nullptr || *blocker < OrderBlocker::site_limit || making_room_.contains(site.name))
                 continue;
             const auto is_dispensable = [&](const Supply& supply) {
                 const PartitionInfo& partition = *supply.partition;
                 if (partition.site != site.name || partition.tasks > 0) return false;
-                if (*hindrance == Hindrance::user_limit && partition.group.owner != need.demand.owner)
+                if (*blocker == OrderBlocker::user_limit && partition.group.owner != need.demand.owner)
                     return false;
                 if (supply.unclaimed == 1) return obstacle(need.demand, supply.offer).has_value();
                 return partition.joined == 0 &&
-                       book_.would_yield(partition.group, group_at(site, need.demand));
+                       policy_.would_yield(partition.group, group_at(site, need.demand));
             };
             const auto found = std::ranges::find_if(std::views::reverse(supplies_), is_dispensable);
             if (found != supplies_.rend()) return release(*found->partition, "other tasks needed its place");
@@ -290,9 +296,10 @@ private:
     }
 
     const Situation& situation_;
-    OrderBook book_;
+    OrderPolicy policy_;
     std::vector<Supply> supplies_;
-    std::vector<Supply> prospects_;  // Those and the new orders, with no tasks counted against them.
+    // The supplies and the new orders, with no tasks counted against them.
+    std::vector<Supply> expected_supplies_;
     std::map<std::pair<const SiteInfo*, const Need*>, Forecast> forecasts_;
     std::set<std::string> making_room_;  // Sites where a partition is about to end.
     Plan plan_;

@@ -1,4 +1,4 @@
-// Decides which partitions to order from batch schedulers, and which to give up. It is a function of values.
+// Decides which partitions to order from batch schedulers, and which to give up. It is a pure function.
 //
 // Runnable tasks are counted against the partitions that are running or queued, and more are ordered for the
 // rest: first for the owner, and then the group, that has the fewest. A queued partition is withdrawn only if
@@ -6,8 +6,8 @@
 // with a task is never given up. When each starts is the scheduler's affair.
 //
 // An order goes to the site with the least predicted turnaround. Tasks that race, or whose partitions are
-// overdue, also get rival partitions at other sites, and those that lose are withdrawn like any that are not
-// wanted.
+// overdue, also get redundant partitions at other sites. Those that start too late are withdrawn like any
+// others that are not wanted.
 #pragma once
 
 #include <map>
@@ -19,14 +19,16 @@
 namespace htcgrid::controller {
 
 struct Situation {
-    Estate estate;  ///< With the sites that have been removed.
+    Estate estate;  ///< It includes the sites that have been removed.
     std::vector<Need> needs;
-    std::map<PartitionId, Duration> surplus_for;  ///< How long earlier plans have had each as `surplus`.
-    std::map<Group, std::int64_t> turns;  ///< By `family_of`. Greater if it has had an order more recently.
+    /// How long each partition has been in `Plan::surplus`.
+    std::map<PartitionId, Duration> surplus_for;
+    /// The turn of each `fairness_group`, which is greater if it has had an order more recently.
+    std::map<Group, std::int64_t> turns;
     std::vector<Gang> gangs;
 };
 
-/// An owner's parallel jobs of one project take their turns, and their pauses, together.
+/// Maps an owner's parallel jobs of one project to one group, so that they take turns and back off together.
 [[nodiscard]] Group family_of(Group group);
 
 struct Release {
@@ -38,7 +40,7 @@ struct Release {
 struct Plan {
     std::vector<PartitionOrder> orders;
     std::vector<Release> releases;
-    std::vector<PartitionId> surplus;  ///< Queued and not wanted, but kept for now.
+    std::vector<PartitionId> surplus;  ///< These are queued and not wanted, but are kept for now.
 };
 
 [[nodiscard]] Plan plan_partitions(const Situation& situation);

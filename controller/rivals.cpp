@@ -8,8 +8,8 @@
 namespace htcgrid::controller {
 namespace {
 
-/// A second queue is not troubled for less.
-constexpr Duration least_gain = std::chrono::minutes{1};
+/// An order at a second site must be predicted to save at least this much.
+constexpr Duration minimum_gain = std::chrono::minutes{1};
 
 bool is_running(const Supply& supply) {
     return supply.partition != nullptr && supply.partition->joined > 0;
@@ -24,7 +24,7 @@ Duration remaining_turnaround(const Need& need, const SiteInfo& site, const Part
 
 }  // namespace
 
-std::vector<Supply> seen_from(const std::string& site, std::span<const Supply> supplies) {
+std::vector<Supply> supplies_counted_at(const std::string& site, std::span<const Supply> supplies) {
     std::vector<Supply> seen;
     std::ranges::copy_if(supplies, std::back_inserter(seen), [&](const Supply& supply) {
         return is_running(supply) || supply.offer.site == site;
@@ -32,28 +32,29 @@ std::vector<Supply> seen_from(const std::string& site, std::span<const Supply> s
     return seen;
 }
 
-std::vector<const SiteInfo*> rival_sites(const Need& need, std::span<const SiteInfo* const> candidates,
-                                         std::span<const SiteInfo> sites, std::span<const Supply> supplies) {
+std::vector<const SiteInfo*> redundant_sites(const Need& need, std::span<const SiteInfo* const> candidates,
+                                             std::span<const SiteInfo> sites,
+                                             std::span<const Supply> supplies) {
     if (need.is_race) return {candidates.begin(), candidates.end()};
     std::set<std::string> queued_at;
     Duration best = Duration::max();
     for (const Supply& supply : supplies) {
-        if (is_running(supply) || !supply.takes(need.demand)) continue;
+        if (is_running(supply) || !supply.accepts(need.demand)) continue;
         queued_at.insert(supply.offer.site);
         const SiteInfo& site = *std::ranges::find(sites, supply.offer.site, &SiteInfo::name);
         best = std::min(best, remaining_turnaround(need, site, supply.partition));
     }
-    std::vector<const SiteInfo*> rival;
-    if (queued_at.empty()) return rival;
-    best -= least_gain;
+    std::vector<const SiteInfo*> chosen;
+    if (queued_at.empty()) return chosen;
+    best -= minimum_gain;
     for (const SiteInfo* const site : candidates) {
         if (queued_at.contains(site->name)) continue;
         if (const Duration turnaround = remaining_turnaround(need, *site, nullptr); turnaround < best) {
             best = turnaround;
-            rival = {site};
+            chosen = {site};
         }
     }
-    return rival;
+    return chosen;
 }
 
 }  // namespace htcgrid::controller

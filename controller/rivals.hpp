@@ -1,19 +1,20 @@
-// When tasks whose partitions are queued at one site are to queue at another too. No I/O.
+// Decides when tasks whose partitions are queued at one site also queue at another. It does no I/O.
 #pragma once
 
 #include "controller/supply.hpp"
 
 namespace htcgrid::controller {
 
-/// Those that count for that site's own orders: the ones that are running, and the ones that are queued
-/// there.
-[[nodiscard]] std::vector<Supply> seen_from(const std::string& site, std::span<const Supply> supplies);
+/// Returns the supplies that count against that site's own orders: all that are running, and those that are
+/// queued at that site.
+[[nodiscard]] std::vector<Supply> supplies_counted_at(const std::string& site,
+                                                      std::span<const Supply> supplies);
 
-/// In a race, all of the `candidates`. Otherwise at most the one that is predicted to be quickest, if it is
-/// clearly quicker than waiting on.
-[[nodiscard]] std::vector<const SiteInfo*> rival_sites(const Need& need,
-                                                       std::span<const SiteInfo* const> candidates,
-                                                       std::span<const SiteInfo> sites,
-                                                       std::span<const Supply> supplies);
+/// Returns the sites at which to queue as well. In a race these are all `candidates`. Otherwise it is at most
+/// the one that is predicted to be quickest, if that is clearly quicker than waiting on.
+[[nodiscard]] std::vector<const SiteInfo*> redundant_sites(const Need& need,
+                                                           std::span<const SiteInfo* const> candidates,
+                                                           std::span<const SiteInfo> sites,
+                                                           std::span<const Supply> supplies);
 
 }  // namespace htcgrid::controller

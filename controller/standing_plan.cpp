@@ -5,7 +5,7 @@
 namespace htcgrid::controller {
 namespace {
 
-constexpr Duration time_to_join = std::chrono::seconds{60};
+constexpr Duration join_timeout = std::chrono::seconds{60};
 
 /// Whether some task waits that has too little time here, and would have enough in a new partition.
 bool is_too_old(const PartitionInfo& partition, const StandingSite& state) {
@@ -20,7 +20,7 @@ bool is_too_old(const PartitionInfo& partition, const StandingSite& state) {
 
 bool is_useless(const PartitionInfo& partition, const StandingSite& state) {
     if (partition.group.is_reserved != state.site.is_reserved) return true;
-    if (partition.launchers == 0) return partition.joined > 0 || partition.age > time_to_join;
+    if (partition.launchers == 0) return partition.joined > 0 || partition.age > join_timeout;
     return partition.capacity != state.site.node || (partition.tasks == 0 && is_too_old(partition, state));
 }
 

@@ -1,4 +1,4 @@
-// The plan for this machine, where a partition costs nothing: keep one standing. It is a function of values.
+// Plans for this machine, where a partition costs nothing, so one is always kept. It is a pure function.
 #pragma once
 
 #include <vector>
@@ -9,8 +9,8 @@ namespace htcgrid::controller {
 
 struct StandingSite {
     SiteInfo site;
-    std::vector<PartitionInfo> partitions;  ///< Those that have not ended.
-    Duration pause_left{};                  ///< After a failure.
+    std::vector<PartitionInfo> partitions;  ///< The partitions that have not ended.
+    Duration pause_left{};                  ///< The backoff that remains after a failure.
     std::vector<Demand> runnable;
 };
 

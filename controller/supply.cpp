@@ -26,24 +26,25 @@ std::int64_t free_slots(const Resources& needs, const NodeUse& node) {
 
 }  // namespace
 
-bool Supply::takes(const Demand& demand) const {
+bool Supply::accepts(const Demand& demand) const {
     return (expected > 0 || !present.empty()) && !obstacle(demand, offer);
 }
 
-std::int64_t Supply::absorb(const Demand& demand, std::int64_t tasks, Duration length, Duration horizon) {
+std::int64_t Supply::assign_tasks(const Demand& demand, std::int64_t tasks, Duration task_time,
+                                  Duration window) {
     std::int64_t all = expected * free_slots(demand.resources, {offer.node});
     std::int64_t free = all;
     for (const NodeUse& node : present) {
         all += free_slots(demand.resources, {node.size});
         free += free_slots(demand.resources, node);
     }
-    horizon = std::min(horizon, offer.longest_task.value_or(horizon));
+    window = std::min(window, offer.longest_task.value_or(window));
     const auto rounds_in = [&](Duration time) {
-        return static_cast<double>(std::max(time, Duration{}) / std::max<Duration>(length, 1ms));
+        return static_cast<double>(std::max(time, Duration{}) / std::max<Duration>(task_time, 1ms));
     };
     const Duration busy_time = partition == nullptr ? Duration{} : partition->busy_time;
-    const double capacity = static_cast<double>(free) * std::max(rounds_in(horizon), 1.0) +
-                            static_cast<double>(all - free) * rounds_in(horizon - busy_time);
+    const double capacity = static_cast<double>(free) * std::max(rounds_in(window), 1.0) +
+                            static_cast<double>(all - free) * rounds_in(window - busy_time);
     const double taken = std::min(static_cast<double>(tasks), std::floor(capacity * unclaimed + rounding));
     if (taken <= 0) return 0;
     unclaimed -= taken / capacity;
@@ -56,9 +57,9 @@ Supply supply_of(const PartitionOrder& order, const SiteInfo& site) {
     supply.offer.lifetime = order.time;
     supply.offer.longest_task = order.time - overhead_of(order.time);
     if (site.definition) supply.fill = site.definition->fill;
-    const bool is_one_jobs = order.group.queue != 0;
-    if (is_one_jobs) supply.offer.nodes = order.nodes;
-    supply.expected = is_one_jobs ? 1 : order.nodes;
+    const bool is_for_one_job = order.group.queue != 0;
+    if (is_for_one_job) supply.offer.nodes = order.nodes;
+    supply.expected = is_for_one_job ? 1 : order.nodes;
     return supply;
 }
 
@@ -80,7 +81,7 @@ Supply supply_of(const PartitionInfo& partition, const SiteInfo& site) {
     return supply;
 }
 
-Length length_of(const Need& need, std::span<const Supply> supplies) {
+TaskTimeEstimate estimate_task_time(const Need& need, std::span<const Supply> supplies) {
     const Duration limit = need.demand.resources.time;
     const Duration mean = need.mean_time.value_or(Duration{});
     if (need.is_mean_settled) return {mean, true};
@@ -95,9 +96,9 @@ Length length_of(const Need& need, std::span<const Supply> supplies) {
     return {std::max<Duration>({mean, waited, 1s}), false};
 }
 
-Duration usual_fill(Duration length) {
+Duration default_fill(Duration task_time) {
     constexpr int rounds = 40;
-    return std::clamp<Duration>(rounds * std::min<Duration>(length, 24h), 10min, 4h);
+    return std::clamp<Duration>(rounds * std::min<Duration>(task_time, 24h), 10min, 4h);
 }
 
 }  // namespace htcgrid::controller

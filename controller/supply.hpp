@@ -8,8 +8,8 @@
 
 namespace htcgrid::controller {
 
-/// How long each of some tasks is expected to run.
-struct Length {
+/// How long each task of a need is expected to run.
+struct TaskTimeEstimate {
     Duration time{};
     bool is_known = false;
 };
@@ -18,27 +18,27 @@ struct Length {
 struct Supply {
     const PartitionInfo* partition = nullptr;
     Offer offer;
-    std::optional<Duration> fill;  ///< Its site's setting.
+    std::optional<Duration> fill;  ///< The site's `fill` setting.
     std::span<const NodeUse> present;
-    int expected = 0;      ///< Nodes that are yet to come.
-    double unclaimed = 1;  ///< The share of it that no tasks have been counted against.
+    int expected = 0;      ///< The number of nodes that have yet to connect.
+    double unclaimed = 1;  ///< The fraction that no tasks have been counted against.
 
-    [[nodiscard]] bool takes(const Demand& demand) const;
+    [[nodiscard]] bool accepts(const Demand& demand) const;
 
-    /// Counts as many of the tasks against it as it has free slots for, or can finish within `horizon`.
-    /// Returns that number.
-    std::int64_t absorb(const Demand& demand, std::int64_t tasks, Duration length, Duration horizon);
+    /// Counts as many of the tasks against the partition as it has free slots for, or can finish within
+    /// `window`. Returns that number.
+    std::int64_t assign_tasks(const Demand& demand, std::int64_t tasks, Duration task_time, Duration window);
 };
 
 [[nodiscard]] Supply supply_of(const PartitionOrder& order, const SiteInfo& site);
 [[nodiscard]] Supply supply_of(const PartitionInfo& partition, const SiteInfo& site);
 
-/// By their jobs' finished tasks, or else by their time limit. With neither, the longer they have waited
-/// beside running partitions, the longer they are taken to be.
-[[nodiscard]] Length length_of(const Need& need, std::span<const Supply> supplies);
+/// Estimates from their jobs' finished tasks, or else from their time limit. With neither, the longer the
+/// tasks have waited beside running partitions, the longer they are assumed to run.
+[[nodiscard]] TaskTimeEstimate estimate_task_time(const Need& need, std::span<const Supply> supplies);
 
 /// How long a partition should be kept busy to be worth having. While its last tasks end its other cores
 /// idle, for a time in proportion to the tasks' length.
-[[nodiscard]] Duration usual_fill(Duration length);
+[[nodiscard]] Duration default_fill(Duration task_time);
 
 }  // namespace htcgrid::controller

@@ -12,17 +12,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration usual_time_limit = 1h;
+constexpr Duration default_time_limit = 1h;
 
-std::string account_of_end(const PartitionInfo& partition, const BatchJob* job, bool has_left_words) {
+std::string base_end_reason(const PartitionInfo& partition, const BatchJob* job, bool has_log) {
     if (!partition.note.empty()) {
-        const bool tells_more =
+        const bool has_scheduler_reason =
             partition.has_failed && partition.joined > 0 && job != nullptr && !job->reason.empty();
-        return tells_more ? fmt::format("{}; its batch job ended as {}", partition.note, job->reason)
-                          : partition.note;
+        return has_scheduler_reason
+                   ? fmt::format("{}; its batch job ended as {}", partition.note, job->reason)
+                   : partition.note;
     }
     if (partition.handle.empty()) return "its submission was cut short, and made no batch job";
-    if (job == nullptr && !partition.run_time && !has_left_words)
+    if (job == nullptr && !partition.run_time && !has_log)
         return fmt::format("batch job {} was accepted, and has vanished without a trace", partition.handle);
     return fmt::format("batch job {} ended{}{}", partition.handle,
                        job == nullptr || job->reason.empty() ? "" : " as " + job->reason,
@@ -45,17 +46,17 @@ SiteInfo shape_site(const SiteDefinition& definition, const QueueShape& queue) {
         refuse("memory is {}, and the queue's largest node has {}",
                format_size(definition.memory.value_or(0)), format_size(queue.largest.memory));
     const int cores = definition.cores.value_or(std::min(queue.cores.value_or(1), limits::slots));
-    // A part of a node has an unknown part of its memory.
+    // If the site uses only some of a node's cores, the memory that comes with them is unknown.
     const std::int64_t memory = definition.memory.value_or(definition.cores ? 0 : queue.memory.value_or(0));
     return {.name = definition.name,
             .node = {cores, memory, definition.gpus},
-            .time_limit = definition.time.value_or(std::min(usual_time_limit, longest)),
+            .time_limit = definition.time.value_or(std::min(default_time_limit, longest)),
             .definition = definition,
             .max_nodes = definition.max_nodes ? definition.max_nodes : queue.nodes,
             .is_guessed = !definition.cores && !queue.cores && definition.scheduler == Scheduler::slurm};
 }
 
-Capacity node_as_seen(const SiteInfo& site, const PartitionInfo& partition) {
+Capacity observed_node_size(const SiteInfo& site, const PartitionInfo& partition) {
     Capacity node = site.node;
     if (!site.definition || partition.placement == Placement::own) return node;
     if (site.is_guessed) node.cores = std::max(node.cores, partition.largest_node.cores);
@@ -81,10 +82,9 @@ bool may_be_gone(const PartitionInfo& partition, int absences) {
     return absences >= 2 && partition.launchers == 0;
 }
 
-bool is_gone(const PartitionInfo& partition, const std::string& last_words, Duration patience) {
+bool is_gone(const PartitionInfo& partition, const std::string& log_tail, Duration timeout) {
     const bool was_cancelled = partition.state == PartitionState::draining && !partition.handle.empty();
-    return partition.run_time || !last_words.empty() || was_cancelled ||
-           partition.since_submission > patience;
+    return partition.run_time || !log_tail.empty() || was_cancelled || partition.since_submission > timeout;
 }
 
 bool has_confirmed_death(const PartitionInfo& partition, const BatchJob* job) {
@@ -93,11 +93,11 @@ bool has_confirmed_death(const PartitionInfo& partition, const BatchJob* job) {
     return !job->has_lost_node && (partition.nodes <= 1 || partition.silent_launchers == 0);
 }
 
-std::string epitaph(const PartitionInfo& partition, const BatchJob* job, const std::string& last_words) {
-    std::string account = account_of_end(partition, job, !last_words.empty());
+std::string end_reason(const PartitionInfo& partition, const BatchJob* job, const std::string& log_tail) {
+    std::string reason = base_end_reason(partition, job, !log_tail.empty());
     constexpr std::string_view opening = "; its last words: ";
-    if (last_words.empty() || account.find(opening) != std::string::npos) return account;
-    return fmt::format("{}{}{}", account, opening, last_words);
+    if (log_tail.empty() || reason.find(opening) != std::string::npos) return reason;
+    return fmt::format("{}{}{}", reason, opening, log_tail);
 }
 
 }  // namespace htcgrid::controller

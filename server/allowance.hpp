@@ -8,11 +8,11 @@
 
 namespace htcgrid::server {
 
-/// Bounds the time that callers without an identity get: each address has a few seconds in hand, and
-/// earns a quarter of the time that passes. For any thread.
-class Allowance {
+/// Limits the time spent on unauthenticated callers. Each address may use a burst of a few seconds, and after
+/// that a quarter of the time that passes. It is thread-safe.
+class AnonymousRateLimit {
 public:
-    [[nodiscard]] bool has_some(const IpAddress& address, Clock::time_point now);
+    [[nodiscard]] bool allows(const IpAddress& address, Clock::time_point now);
     void charge(const IpAddress& address, Clock::duration used, Clock::time_point now);
 
 private:

@@ -54,7 +54,7 @@ bool prepare_database(const std::string& conninfo, const Settings& settings, con
     // The margin is for a node's clock, and for its tasks to die.
     const Duration restore_wait = settings.offline_limit + settings.lease / 4 + 3s;
     db::Connection connection{conninfo};
-    log::Complaint complain;
+    log::Complaint warn;
     for (auto pause = 10ms;; pause = std::min(pause + 10ms, 500ms)) {
         try {
             db::migrate(connection);
@@ -65,7 +65,7 @@ bool prepare_database(const std::string& conninfo, const Settings& settings, con
             return true;
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::unavailable) throw;
-            if (pause >= 200ms) complain(error.what());
+            if (pause >= 200ms) warn(error.what());
         }
         if (signals.wait(pause)) return false;
     }
@@ -79,27 +79,28 @@ dispatcher::Service::Options dispatcher_options(const std::string& conninfo, con
             .sealing_secret = secrets.sealing_secret()};
 }
 
-Gateway::Options door_options(const std::string& conninfo, const ApiContext& api,
-                              const GridSecurity& security, const Secrets& secrets) {
-    const gram::DoorContext door{.settings = api.settings,
-                                 .ca_directory = security.authorities(),
-                                 .delegation = secrets.delegation(),
-                                 .sealing_secret = secrets.sealing_secret(),
-                                 .started = time_now(),
-                                 .account = api.account,
-                                 .computing_elements = [api](db::Connection& connection) {
-                                     return info::mds_computing_elements(survey(api, connection).load);
-                                 }};
-    const TlsPlace place{{api.settings.grid.listen},
-                         identity::load_credential(security.host_certificate(), security.host_key())};
-    return {conninfo, place, api, security, door};
+Gateway::Options https_options(const std::string& conninfo, const ApiContext& api,
+                               const GridSecurity& security, const Secrets& secrets) {
+    const gram::DoorContext grid_context{
+        .settings = api.settings,
+        .ca_directory = security.authorities(),
+        .delegation = secrets.delegation(),
+        .sealing_secret = secrets.sealing_secret(),
+        .started = time_now(),
+        .account = api.account,
+        .computing_elements = [api](db::Connection& connection) {
+            return info::mds_computing_elements(build_overview(api, connection).load);
+        }};
+    const TlsEndpoint endpoint{{api.settings.grid.listen},
+                               identity::load_credential(security.host_certificate(), security.host_key())};
+    return {conninfo, endpoint, api, security, grid_context};
 }
 
 Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port) {
-    TlsPlace place = std::get<TlsPlace>(https.place);
-    place.address.port = port;
-    return {https.conninfo, place, https.security.value_or(GridSecurity{}),
-            https.door.value_or(gram::DoorContext{}), https.api.rate_limit};
+    TlsEndpoint endpoint = std::get<TlsEndpoint>(https.endpoint);
+    endpoint.address.port = port;
+    return {https.conninfo, endpoint, https.security.value_or(GridSecurity{}),
+            https.grid_context.value_or(gram::DoorContext{}), https.api.rate_limit};
 }
 
 seg::Notifier::Options notifier_options(const std::string& conninfo, const GridSettings& settings,

@@ -1,4 +1,4 @@
-// What personal mode and site mode put together in the same way.
+// The set-up of services that personal mode and site mode have in common.
 #pragma once
 
 #include "launcher/dispatcher/service.hpp"
@@ -8,12 +8,12 @@
 
 namespace htcgrid::server {
 
-/// A private directory with what all the services of one database must have alike. Each is made on first use.
+/// A private directory of secrets that all services of one database share. Each is made on first use.
 struct Secrets {
     fs::path directory;
 
     [[nodiscard]] net::TlsIdentity dispatcher_identity() const;
-    /// What delegated proxies and environments are sealed with in the database.
+    /// Returns the secret that seals delegated proxies and environments in the database.
     [[nodiscard]] std::string sealing_secret() const;
     /// Clients delegate to this key.
     [[nodiscard]] identity::Credential delegation() const;
@@ -30,11 +30,11 @@ struct Secrets {
                                                               const Settings& settings,
                                                               const Secrets& secrets);
 
-/// For the HTTPS listener with WS-GRAM. The port is yet to be filled in.
-[[nodiscard]] Gateway::Options door_options(const std::string& conninfo, const ApiContext& api,
-                                            const GridSecurity& security, const Secrets& secrets);
+/// Returns the options of the HTTPS listener that serves WS-GRAM. The caller fills in the port.
+[[nodiscard]] Gateway::Options https_options(const std::string& conninfo, const ApiContext& api,
+                                             const GridSecurity& security, const Secrets& secrets);
 
-/// For the GRAM5 listener beside it.
+/// Returns the options of the GRAM5 listener that runs beside that HTTPS listener.
 [[nodiscard]] Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port);
 
 [[nodiscard]] seg::Notifier::Options notifier_options(const std::string& conninfo,

@@ -18,7 +18,7 @@ std::optional<std::string> bearer_of(const Request& request) {
     return std::string{trim(std::string_view{request.authorization}.substr(scheme.size()))};
 }
 
-void require_admitted(const Admits& admits, const std::string& account) {
+void require_admitted(const AccountFilter& admits, const std::string& account) {
     if (!admits || admits(account)) return;
     fail(ErrorKind::forbidden,
          "the account {} is not in the group htcgrid-users, and so may not use this gateway: ask its "
@@ -30,7 +30,7 @@ identity::Caller Authenticator::identify(const Request& request, db::Connection&
     identity::Caller caller = by_credential(request, connection);
     // A certificate must not fall back on another of its accounts when its default one is shut out.
     require_admitted(admits_, caller.account());
-    const auto is_shut_out = [&](const std::string& account) {
+    const auto is_denied = [&](const std::string& account) {
         try {
             return admits_ && !admits_(account);
         } catch (const Error&) {
@@ -38,7 +38,7 @@ identity::Caller Authenticator::identify(const Request& request, db::Connection&
         }
     };
     std::vector<std::string>& accounts = caller.accounts;
-    accounts.erase(std::remove_if(accounts.begin() + 1, accounts.end(), is_shut_out), accounts.end());
+    accounts.erase(std::remove_if(accounts.begin() + 1, accounts.end(), is_denied), accounts.end());
     return caller;
 }
 

@@ -23,20 +23,20 @@ struct GridSecurity {
 };
 
 /// Says whether an account may use the gateway at all. It throws if it cannot tell.
-using Admits = std::function<bool(const std::string& account)>;
+using AccountFilter = std::function<bool(const std::string& account)>;
 
 /// Throws an Error of kind `forbidden` unless `admits` is empty or says yes.
-void require_admitted(const Admits& admits, const std::string& account);
+void require_admitted(const AccountFilter& admits, const std::string& account);
 
-/// The token or login that a request shows. On a socket none counts.
+/// Returns the request's token or login. Both are ignored on a Unix socket.
 [[nodiscard]] std::optional<std::string> bearer_of(const Request& request);
 
-/// Says who has sent a request: by the socket's peer, a bearer token, a login to the page, or a certificate
-/// chain and the grid-mapfile. For any thread.
+/// Identifies a request's sender by the socket's peer, a bearer token, a login to the page, or a certificate
+/// chain and the grid-mapfile. It is thread-safe.
 class Authenticator {
 public:
-    /// Without a directory it takes no certificates.
-    Authenticator(std::optional<GridSecurity> security, bool serves_all_accounts, Admits admits)
+    /// Without `security` it accepts no certificates.
+    Authenticator(std::optional<GridSecurity> security, bool serves_all_accounts, AccountFilter admits)
         : security_{std::move(security)},
           serves_all_accounts_{serves_all_accounts},
           admits_{std::move(admits)} {}
@@ -52,7 +52,7 @@ private:
     Account own_ = account_of(::geteuid());
     std::optional<GridSecurity> security_;
     bool serves_all_accounts_;
-    Admits admits_;
+    AccountFilter admits_;
     std::mutex mutex_;
     std::string map_stamp_;
     identity::GridMap map_;

@@ -13,7 +13,7 @@
 namespace htcgrid::server {
 namespace {
 
-/// With any port, since a tunnel may begin at another.
+/// Any port is accepted, since a tunnel may begin at a different one.
 bool names_loopback(std::string_view host) {
     const std::size_t colon = host.rfind(':');
     if (colon != std::string_view::npos && to_integer<std::uint16_t>(host.substr(colon + 1)))
@@ -24,7 +24,7 @@ bool names_loopback(std::string_view host) {
 
 }  // namespace
 
-std::optional<Error> objection_to_origin(const Request& request) {
+std::optional<Error> origin_error(const Request& request) {
     const Peer& peer = *request.peer;
     if (peer.uid) return std::nullopt;
     if (peer.is_plain && !names_loopback(request.host))

@@ -1,4 +1,4 @@
-// What the routes of the JSON API are given.
+// The argument that every route of the JSON API receives.
 #pragma once
 
 #include <algorithm>
@@ -11,20 +11,20 @@
 
 namespace htcgrid::server {
 
-/// A request, taken apart.
+/// A parsed request, with what is needed to answer it.
 struct Call {
     const ApiContext& context;
     store::Database& database;
     db::Connection& connection;
-    const Request& request;  // Less its body.
+    const Request& request;  // Its body has been moved to `body`.
     std::string owner;
     std::string body;
-    std::string_view subject;  // What stands for * in the route.
-    std::string_view verb;     // The last part of the path.
+    std::string_view path_argument;  // The path segment that matches * in the route.
+    std::string_view last_segment;
     std::string_view query;
 
-    /// The one user whose affairs the caller may see. Nothing for an administrator, who sees all.
-    [[nodiscard]] std::optional<std::string> horizon() const {
+    /// Returns the one user whose data the caller may see, or nothing for an administrator, who sees all.
+    [[nodiscard]] std::optional<std::string> visible_owner() const {
         return std::ranges::count(context.admins, owner) > 0 ? std::nullopt : std::optional{owner};
     }
 
@@ -54,10 +54,10 @@ struct Call {
 
     [[nodiscard]] bool flag(std::string_view name) const { return integer(name, 0, 0, 1) == 1; }
     [[nodiscard]] int limit() const { return integer<int>("limit", 1000, 1, limits::page_rows); }
-    [[nodiscard]] Target target() const { return parse_target(subject); }
+    [[nodiscard]] Target target() const { return parse_target(path_argument); }
 
     [[nodiscard]] JobId job() const {
-        if (target().index) refuse("{} is a task, and this takes a job", quote(subject));
+        if (target().index) refuse("{} is a task, and this takes a job", quote(path_argument));
         return target().job;
     }
 };

@@ -10,22 +10,24 @@
 namespace htcgrid::server {
 namespace {
 
-/// `chore` returns how long it may rest, unless that hint, if there is one, comes.
-std::jthread start_chore(const std::string& conninfo, db::HintBus& hints, bool db::Hint::* news,
-                         const char* subject,
-                         const std::function<Duration(store::Database&, const std::stop_token&)>& chore) {
+/// Calls `step` in a loop. It returns how long to sleep; a hint with the flag `wake_on`, if given, ends that
+/// early.
+std::jthread start_maintenance_thread(
+    const std::string& conninfo, db::HintBus& hints, bool db::Hint::* wake_on, const char* subject,
+    const std::function<Duration(store::Database&, const std::stop_token&)>& step) {
     return std::jthread{[=, &hints](const std::stop_token& stop) {
         store::Database database{conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
-        db::Doorbell doorbell{hints, [news](const db::Hint& hint) { return news != nullptr && hint.*news; }};
-        log::Complaint complain;
+        db::Doorbell hint_waiter{
+            hints, [wake_on](const db::Hint& hint) { return wake_on != nullptr && hint.*wake_on; }};
+        log::Complaint warn;
         while (!stop.stop_requested()) {
             Duration pause = std::chrono::seconds{1};
             try {
-                pause = chore(database, stop);
+                pause = step(database, stop);
             } catch (const Error& error) {
-                complain(fmt::format("{} are held up: {}", subject, error.what()));
+                warn(fmt::format("{} are held up: {}", subject, error.what()));
             }
-            doorbell.wait(stop, pause);
+            hint_waiter.wait(stop, pause);
         }
     }};
 }
@@ -33,21 +35,23 @@ std::jthread start_chore(const std::string& conninfo, db::HintBus& hints, bool d
 }  // namespace
 
 std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints) {
-    return start_chore(conninfo, hints, &db::Hint::endings, "termination times",
-                       [](store::Database& database, const std::stop_token&) {
-                           return std::clamp<Duration>(
-                               store::reap_resources(database).value_or(store::reaping_interval),
-                               std::chrono::milliseconds{10}, store::reaping_interval);
-                       });
+    return start_maintenance_thread(conninfo, hints, &db::Hint::endings, "termination times",
+                                    [](store::Database& database, const std::stop_token&) {
+                                        return std::clamp<Duration>(
+                                            store::reap_resources(database).value_or(store::reaping_interval),
+                                            std::chrono::milliseconds{10}, store::reaping_interval);
+                                    });
 }
 
-std::jthread start_unfolder(const std::string& conninfo, const Settings& settings, db::HintBus& hints) {
+std::jthread start_child_job_submitter(const std::string& conninfo, const Settings& settings,
+                                       db::HintBus& hints) {
     const store::Terms terms{settings.max_losses, settings.limits.queued_tasks};
-    return start_chore(conninfo, hints, &db::Hint::plans, "the parts of workflows",
-                       [terms](store::Database& database, const std::stop_token&) {
-                           constexpr Duration longest = std::chrono::seconds{20};
-                           return std::min(store::tend_parts(database, terms).value_or(longest), longest);
-                       });
+    return start_maintenance_thread(conninfo, hints, &db::Hint::plans, "the child jobs of workflows",
+                                    [terms](store::Database& database, const std::stop_token&) {
+                                        constexpr Duration longest = std::chrono::seconds{20};
+                                        return std::min(store::tend_parts(database, terms).value_or(longest),
+                                                        longest);
+                                    });
 }
 
 std::jthread start_expiry(const std::string& conninfo, const Settings& settings, db::HintBus& hints,
@@ -57,11 +61,11 @@ std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
             if (!own_output.empty() && fs::path{overflow.path}.parent_path() == own_output)
                 ::unlink(overflow.path.c_str());
         }};
-    return start_chore(conninfo, hints, nullptr, "jobs that expire",
-                       [expiry](store::Database& database, const std::stop_token& stop) {
-                           return std::min<Duration>(store::expire_jobs(database, expiry, stop),
-                                                     std::chrono::minutes{10});
-                       });
+    return start_maintenance_thread(conninfo, hints, nullptr, "jobs that expire",
+                                    [expiry](store::Database& database, const std::stop_token& stop) {
+                                        return std::min<Duration>(store::expire_jobs(database, expiry, stop),
+                                                                  std::chrono::minutes{10});
+                                    });
 }
 
 }  // namespace htcgrid::server

@@ -1,4 +1,4 @@
-// What a gateway does unasked, each for as long as its thread lives.
+// A gateway's background work. Each kind runs for as long as the returned thread lives.
 #pragma once
 
 #include <string>
@@ -12,11 +12,11 @@ namespace htcgrid::server {
 /// Ends grid jobs, subscriptions and delegated credentials at their termination times.
 [[nodiscard]] std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints);
 
-/// Submits the parts that workflows' nodes unfold into.
-[[nodiscard]] std::jthread start_unfolder(const std::string& conninfo, const Settings& settings,
-                                          db::HintBus& hints);
+/// Submits the child jobs of DAG nodes.
+[[nodiscard]] std::jthread start_child_job_submitter(const std::string& conninfo, const Settings& settings,
+                                                     db::HintBus& hints);
 
-/// Deletes jobs when `keep_jobs` is up. With them go their long outputs, if those lie in `own_output`.
+/// Deletes jobs when `keep_jobs` is up, with those of their long outputs that lie in `own_output`.
 [[nodiscard]] std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
                                         db::HintBus& hints, const std::filesystem::path& own_output = {});
 

@@ -9,22 +9,22 @@ namespace htcgrid::server {
 
 /// Samples the load every few seconds while anything runs or changes, and otherwise does nothing at all.
 /// Use it from the loop's thread.
-class Chronicler {
+class LoadSampler {
 public:
-    Chronicler(net::EventLoop& loop, Workers& workers);
+    LoadSampler(net::EventLoop& loop, WorkerPool& workers);
 
-    /// Jobs or launchers have changed.
-    void stir();
+    /// Call this when jobs or launchers have changed.
+    void note_activity();
 
 private:
-    void sample_or_rest();
+    void sample_or_pause();
 
     net::EventLoop& loop_;
-    Workers& workers_;
-    net::Timer timer_{loop_, [this] { sample_or_rest(); }};
-    bool is_resting_ = true;
-    bool has_news_ = false;
-    log::Complaint complain_;
+    WorkerPool& workers_;
+    net::Timer timer_{loop_, [this] { sample_or_pause(); }};
+    bool is_paused_ = true;
+    bool has_activity_ = false;
+    log::Complaint warn_;
 };
 
 }  // namespace htcgrid::server

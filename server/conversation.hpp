@@ -26,62 +26,62 @@ namespace http = boost::beast::http;
 using LocalStream = SocketOf<asio::local::stream_protocol>;
 using TlsStream = boost::beast::ssl_stream<TcpSocket>;
 
-/// What a listener's connections share, and keep alive.
-struct Hall {
+/// The state that a listener's connections share, and keep alive.
+struct ListenerState {
     net::EventLoop& loop;
     HttpHandlers handlers;
-    Crowd crowd;
-    log::Complaint complain{};
+    ConnectionLimiter limiter;
+    log::Complaint warn{};
 };
 
 template <class Stream>
-class Conversation : public std::enable_shared_from_this<Conversation<Stream>> {
+class HttpConnection : public std::enable_shared_from_this<HttpConnection<Stream>> {
 public:
-    Conversation(std::shared_ptr<Hall> hall, Stream stream, Peer peer)
-        : hall_{std::move(hall)},
+    HttpConnection(std::shared_ptr<ListenerState> state, Stream stream, Peer peer)
+        : state_{std::move(state)},
           stream_{std::move(stream)},
           peer_{std::make_shared<Peer>(std::move(peer))},
-          patience_{hall_->loop, [this] { close(); }} {}
-    Conversation(const Conversation&) = delete;
-    Conversation& operator=(const Conversation&) = delete;
-    ~Conversation() { hall_->crowd.leave(id_); }
+          timeout_{state_->loop, [this] { close(); }} {}
+    HttpConnection(const HttpConnection&) = delete;
+    HttpConnection& operator=(const HttpConnection&) = delete;
+    ~HttpConnection() { state_->limiter.remove(id_); }
 
     void start() {
-        id_ = hall_->crowd.join(peer_->address, [this] { close(); });
+        id_ = state_->limiter.add(peer_->address, [this] { close(); });
         if constexpr (std::same_as<Stream, TlsStream>) {
-            await_client(handshake_patience);
-            stream_.async_handshake(asio::ssl::stream_base::server, then(&Conversation::on_handshake));
+            await_client(handshake_timeout);
+            stream_.async_handshake(asio::ssl::stream_base::server, then(&HttpConnection::on_handshake));
         } else {
             read_head();
         }
     }
 
 private:
-    using Patience = net::Timer::Clock::duration;
+    using Timeout = net::Timer::Clock::duration;
 
-    auto then(void (Conversation::*next)(const error_code&)) {
+    auto then(void (HttpConnection::*next)(const error_code&)) {
         return [self = this->shared_from_this(), next](const error_code& error, auto...) {
             (*self.*next)(error);
         };
     }
 
-    /// For an answer that comes on another thread.
+    /// Returns a callback that any thread may call, and that continues with `next` on the loop's thread.
     template <class Answer>
-    auto then_on_loop(void (Conversation::*next)(Answer)) {
-        patience_.cancel();
-        hall_->crowd.set_waiting(id_, false);
-        // The worker gives up its hold on us, so that we are never destroyed on its thread.
-        return [held = std::make_shared<std::shared_ptr<Conversation>>(this->shared_from_this()),
-                &loop = hall_->loop, next](Answer answer) {
+    auto then_on_loop(void (HttpConnection::*next)(Answer)) {
+        timeout_.cancel();
+        state_->limiter.set_waiting(id_, false);
+        // The worker gives up its reference, so that the connection is never destroyed on its thread.
+        return [held = std::make_shared<std::shared_ptr<HttpConnection>>(this->shared_from_this()),
+                &loop = state_->loop, next](Answer answer) {
             loop.post([self = std::move(*held), next, answer = std::move(answer)]() mutable {
                 (*self.*next)(std::move(answer));
             });
         };
     }
 
-    void await_client(Patience patience) {
-        patience_.set(patience);
-        hall_->crowd.set_waiting(id_, true);
+    void await_client(Timeout timeout) {
+        timeout_.set(timeout);
+        state_->limiter.set_waiting(id_, true);
     }
 
     auto& socket() { return boost::beast::get_lowest_layer(stream_); }
@@ -94,7 +94,7 @@ private:
     void on_handshake(const error_code& error) {
         if constexpr (std::same_as<Stream, TlsStream>) {
             if (error.category() == asio::error::get_ssl_category())
-                hall_->complain(
+                state_->warn(
                     fmt::format("refused {}: TLS failed: {}", to_string(peer_->address), error.message()));
             if (error) return;
             peer_->chain = identity::peer_chain(stream_.native_handle());
@@ -105,8 +105,8 @@ private:
     void read_head() {
         parser_ = std::make_unique<http::request_parser<http::string_body>>();
         parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
-        await_client(request_patience);
-        http::async_read_header(stream_, buffer_, *parser_, then(&Conversation::on_head));
+        await_client(request_timeout);
+        http::async_read_header(stream_, buffer_, *parser_, then(&HttpConnection::on_head));
     }
 
     [[nodiscard]] Request head() const {
@@ -126,7 +126,7 @@ private:
         const bool is_small =
             !parser_->chunked() && parser_->content_length().value_or(0) <= limits::anonymous_request_bytes;
         if (is_small) return on_admission({.limit = limits::anonymous_request_bytes});
-        hall_->handlers.admit(head(), then_on_loop(&Conversation::on_admission));
+        state_->handlers.admit(head(), then_on_loop(&HttpConnection::on_admission));
     }
 
     void on_admission(Admission admission) {
@@ -136,14 +136,14 @@ private:
         if (std::cmp_greater(size, admission.limit)) return write(std::move(refusal_));
         if (parser_->is_done()) return on_body({});
         parser_->body_limit(admission.limit);
-        await_client(request_patience + std::chrono::seconds{size / slowest_bytes_a_second});
+        await_client(request_timeout + std::chrono::seconds{size / slowest_bytes_a_second});
         if (!boost::beast::iequals(parser_->get()[http::field::expect], "100-continue")) return read_body({});
-        constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
-        asio::async_write(stream_, asio::buffer(go_on), then(&Conversation::read_body));
+        constexpr std::string_view continue_reply = "HTTP/1.1 100 Continue\r\n\r\n";
+        asio::async_write(stream_, asio::buffer(continue_reply), then(&HttpConnection::read_body));
     }
 
     void read_body(const error_code& error) {
-        if (!error) http::async_read(stream_, buffer_, *parser_, then(&Conversation::on_body));
+        if (!error) http::async_read(stream_, buffer_, *parser_, then(&HttpConnection::on_body));
     }
 
     void on_body(const error_code& error) {
@@ -151,7 +151,7 @@ private:
         if (error) return on_bad_request(error);
         Request request = head();
         request.body = std::move(parser_->get().body());
-        hall_->handlers.handle(std::move(request), then_on_loop(&Conversation::write));
+        state_->handlers.handle(std::move(request), then_on_loop(&HttpConnection::write));
     }
 
     void on_bad_request(const error_code& error) {
@@ -168,25 +168,25 @@ private:
         }
         response_.keep_alive(parser_->is_done() && parser_->keep_alive());
         response_.prepare_payload();
-        await_client(request_patience);
-        http::async_write(stream_, response_, then(&Conversation::on_written));
+        await_client(request_timeout);
+        http::async_write(stream_, response_, then(&HttpConnection::on_written));
     }
 
     void on_written(const error_code& error) {
-        const bool goes_on = response_.keep_alive();
+        const bool keeps_alive = response_.keep_alive();
         response_ = {};
         if (error) return;
-        if (goes_on) return read_head();
-        await_client(parting_patience);
+        if (keeps_alive) return read_head();
+        await_client(linger_timeout);
         if constexpr (std::same_as<Stream, TlsStream>) {
-            stream_.async_shutdown(then(&Conversation::part));
+            stream_.async_shutdown(then(&HttpConnection::half_close));
         } else {
-            part({});
+            half_close({});
         }
     }
 
     /// Closing on bytes that are unread would reset the connection, and the client might lose our reply.
-    void part(const error_code& /*error*/) {
+    void half_close(const error_code& /*error*/) {
         error_code ignored;
         socket().shutdown(asio::socket_base::shutdown_send, ignored);
         drain({});
@@ -194,17 +194,17 @@ private:
 
     void drain(const error_code& error) {
         buffer_.clear();
-        if (!error) socket().async_read_some(buffer_.prepare(4096), then(&Conversation::drain));
+        if (!error) socket().async_read_some(buffer_.prepare(4096), then(&HttpConnection::drain));
     }
 
-    static constexpr std::size_t most_unparsed_bytes = 128 * kibibyte;
+    static constexpr std::size_t max_unparsed_bytes = 128 * kibibyte;
 
-    std::shared_ptr<Hall> hall_;
+    std::shared_ptr<ListenerState> state_;
     Stream stream_;
     std::shared_ptr<Peer> peer_;
-    Crowd::Id id_ = 0;
-    net::Timer patience_;
-    boost::beast::flat_buffer buffer_{most_unparsed_bytes};
+    ConnectionLimiter::Id id_ = 0;
+    net::Timer timeout_;
+    boost::beast::flat_buffer buffer_{max_unparsed_bytes};
     std::unique_ptr<http::request_parser<http::string_body>> parser_;
     Response refusal_;
     http::response<http::string_body> response_;

@@ -4,28 +4,27 @@
 
 namespace htcgrid::server {
 
-Crowd::Id Crowd::join(const IpAddress& address, std::function<void()> close) {
-    const Id id = ++clock_;
-    members_[id] = {address, id, std::move(close)};
-    if (members_.size() > limit_) make_room();
+ConnectionLimiter::Id ConnectionLimiter::add(const IpAddress& address, std::function<void()> close) {
+    const Id id = ++sequence_;
+    entries_[id] = {address, id, std::move(close)};
+    if (entries_.size() > limit_) make_room();
     return id;
 }
 
-void Crowd::set_waiting(Id id, bool is_waiting) {
-    const auto member = members_.find(id);
-    if (member != members_.end())
-        member->second.waiting_since = is_waiting ? std::optional{++clock_} : std::nullopt;
+void ConnectionLimiter::set_waiting(Id id, bool is_waiting) {
+    const auto found = entries_.find(id);
+    if (found != entries_.end())
+        found->second.waiting_since = is_waiting ? std::optional{++sequence_} : std::nullopt;
 }
 
-void Crowd::make_room() {
+void ConnectionLimiter::make_room() {
     std::map<IpAddress, int> waiting;
-    for (const auto& [id, member] : members_) waiting[member.address] += member.waiting_since ? 1 : 0;
-    const auto loser = std::ranges::max_element(members_, {}, [&](const auto& entry) {
-        const Member& member = entry.second;
-        return std::pair{member.waiting_since ? waiting[member.address] : 0,
-                         -member.waiting_since.value_or(0)};
+    for (const auto& [id, found] : entries_) waiting[found.address] += found.waiting_since ? 1 : 0;
+    const auto victim = std::ranges::max_element(entries_, {}, [&](const auto& entry) {
+        const Entry& found = entry.second;
+        return std::pair{found.waiting_since ? waiting[found.address] : 0, -found.waiting_since.value_or(0)};
     });
-    members_.extract(loser).mapped().close();
+    entries_.extract(victim).mapped().close();
 }
 
 }  // namespace htcgrid::server

@@ -9,34 +9,34 @@
 
 namespace htcgrid::server {
 
-/// The connections of one listener. When there are too many, one that keeps us waiting makes room for
-/// the newcomer, so slow and idle clients cannot shut out the others.
-class Crowd {
+/// Limits the connections of one listener. When there are too many, one that keeps us waiting is closed to
+/// make room, so slow and idle clients cannot shut out the others.
+class ConnectionLimiter {
 public:
     using Id = std::int64_t;
 
-    explicit Crowd(std::size_t limit) : limit_{limit} {}
+    explicit ConnectionLimiter(std::size_t limit) : limit_{limit} {}
 
-    /// The newcomer keeps us waiting. `close` is called at most once, and the member has then left.
-    [[nodiscard]] Id join(const IpAddress& address, std::function<void()> close);
-    void leave(Id id) { members_.erase(id); }
+    /// A new connection counts as waiting. `close` is called at most once, after the entry has been removed.
+    [[nodiscard]] Id add(const IpAddress& address, std::function<void()> close);
+    void remove(Id id) { entries_.erase(id); }
 
-    /// Whether it is the client's turn: to send a request, or to take a reply.
+    /// Records whether we are waiting for the client to send a request or to read a reply.
     void set_waiting(Id id, bool is_waiting);
 
 private:
-    struct Member {
+    struct Entry {
         IpAddress address;
         std::optional<std::int64_t> waiting_since;
         std::function<void()> close;
     };
 
-    /// Of the address with the most such connections, the one that has kept us waiting longest.
+    /// Closes the longest-waiting connection of the address that has the most waiting ones.
     void make_room();
 
     std::size_t limit_;
-    std::map<Id, Member> members_;
-    std::int64_t clock_ = 0;
+    std::map<Id, Entry> entries_;
+    std::int64_t sequence_ = 0;
 };
 
 }  // namespace htcgrid::server

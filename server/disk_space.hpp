@@ -2,7 +2,7 @@
 
 namespace htcgrid::server {
 
-/// The disk of a database that the gateway runs itself. It is for any thread.
+/// The disk of a database that the gateway runs itself. It is thread-safe.
 class DiskSpace {
 public:
     DiskSpace() = default;
@@ -10,7 +10,7 @@ public:
     DiskSpace& operator=(const DiskSpace&) = delete;
     virtual ~DiskSpace() = default;
 
-    /// Looks at the disk now.
+    /// Measures the free space now.
     [[nodiscard]] virtual bool is_full() = 0;
     /// If the disk is full, gives the database room for a while. This is for requests that free space.
     virtual void lend_room() = 0;

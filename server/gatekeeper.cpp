@@ -11,10 +11,11 @@ constexpr int gram5_workers = 3;
 
 Gatekeeper::Gatekeeper(Options options, db::HintBus& hints)
     : options_{std::move(options)},
-      context_{options_.door, options_.place.address.port, options_.place.credential.chain.front()},
+      context_{options_.grid_context, options_.endpoint.address.port,
+               options_.endpoint.credential.chain.front()},
       workers_{gram5_workers, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
       listener_{listen_for_gram5(
-          loop_, options_.place,
+          loop_, options_.endpoint,
           [this](const gram5::Request& request, const Peer& peer, const Gram5Respond& respond) {
               workers_.submit([this, request, peer, respond](store::Database& database) {
                   respond(serve(request, peer, database));
@@ -27,10 +28,10 @@ Gatekeeper::Gatekeeper(Options options, db::HintBus& hints)
 
 gram5::Reply Gatekeeper::serve(const gram5::Request& request, const Peer& peer, store::Database& database) {
     const Request envelope{.peer = std::make_shared<Peer>(peer)};
-    const Visit visit{authenticator_, allowance_, envelope, database.connection()};
+    const RequestIdentity sender{authenticator_, anonymous_limit_, envelope, database.connection()};
     gram5::Reply reply;
     const auto error = failure_of([&] {
-        const gram5::Client client{peer.address, peer.chain, visit.caller()};
+        const gram5::Client client{peer.address, peer.chain, sender.caller()};
         if (options_.rate_limit) options_.rate_limit->charge(client.caller.account(), Clock::now());
         try {
             reply = gram5::answer(context_, database, client, request);

@@ -15,11 +15,11 @@ class Gatekeeper {
 public:
     struct Options {
         std::string conninfo;
-        TlsPlace place;
+        TlsEndpoint endpoint;
         GridSecurity security;
-        gram::DoorContext door;
-        std::shared_ptr<RateLimit> rate_limit;  ///< Null for none.
-        Admits admits;
+        gram::DoorContext grid_context;
+        std::shared_ptr<RateLimit> rate_limit;  ///< It is null if there is no limit.
+        AccountFilter admits;
     };
 
     /// Throws an Error of kind `conflict` if the port is taken.
@@ -32,9 +32,9 @@ private:
     Options options_;
     gram5::Context context_;
     Authenticator authenticator_{options_.security, false, options_.admits};
-    Allowance allowance_;
+    AnonymousRateLimit anonymous_limit_;
     net::EventLoop loop_;
-    Workers workers_;
+    WorkerPool workers_;
     std::shared_ptr<void> listener_;
     std::jthread thread_;
 };

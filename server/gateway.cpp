@@ -36,16 +36,16 @@ Response as_response(ws::SoapReply reply) {
 Gateway::Gateway(Options options, db::HintBus& hints)
     : options_{std::move(options)},
       workers_{worker_count, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
-      http_{loop_, options_.place, handlers()},
+      http_{loop_, options_.endpoint, handlers()},
       subscription_{hints.subscribe([this](const db::Hint& hint) {
           if (hint.all_jobs || !hint.jobs.empty() || hint.partitions)
-              loop_.post([this, hint] { hear(hint); });
+              loop_.post([this, hint] { on_hint(hint); });
       })} {
     if (options_.page) {
         options_.api.page_port = [&port = page_port_.emplace(loop_, handlers(), *options_.page)] {
             return port.open();
         };
-        chronicler_.emplace(loop_, workers_);
+        load_sampler_.emplace(loop_, workers_);
     }
     thread_ = std::jthread{[this](const std::stop_token& stop) {
         const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
@@ -59,17 +59,17 @@ HttpHandlers Gateway::handlers() {
         .handle = [this](Request request, const Respond& respond) { handle(std::move(request), respond); }};
 }
 
-void Gateway::hear(const db::Hint& hint) {
-    waiters_.hear(hint);
-    if (chronicler_) chronicler_->stir();
+void Gateway::on_hint(const db::Hint& hint) {
+    waiters_.on_hint(hint);
+    if (load_sampler_) load_sampler_->note_activity();
 }
 
-bool Gateway::is_for_door(const Request& request) const {
-    return options_.door && ws::is_soap_path(request.path());
+bool Gateway::is_ws_gram(const Request& request) const {
+    return options_.grid_context && ws::is_soap_path(request.path());
 }
 
 Response Gateway::refusal(const Request& request, const Error& error) const {
-    return is_for_door(request) ? as_response(ws::fault_reply(error)) : error_response(error);
+    return is_ws_gram(request) ? as_response(ws::fault_reply(error)) : error_response(error);
 }
 
 /// Endpoints must lead back to us by the name that this client uses.
@@ -78,19 +78,20 @@ std::string Gateway::base_url(const Request& request) const {
     const bool is_named = !failure_of([&] { address = api::parse_url("https://" + request.host).address; }) &&
                           is_host_name(address.host);
     if (!is_named)
-        address = {options_.api.settings.grid.host_name, std::get<TlsPlace>(options_.place).address.port};
+        address = {options_.api.settings.grid.host_name,
+                   std::get<TlsEndpoint>(options_.endpoint).address.port};
     return "https://" + to_string(address);
 }
 
 void Gateway::admit(Request request, const Admit& admit) {
     workers_.submit([this, request = std::move(request), admit](store::Database& database) {
-        const Visit visit{authenticator_, allowance_, request, database.connection()};
-        const std::int64_t limit = is_for_door(request) ? limits::xml_bytes : limits::request_bytes;
-        if (const auto& stranger = visit.stranger()) {
+        const RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
+        const std::int64_t limit = is_ws_gram(request) ? limits::xml_bytes : limits::request_bytes;
+        if (const auto& auth_error = sender.auth_error()) {
             const std::string words =
-                fmt::format("{} (without one, the limit for a request is {})", stranger->what(),
+                fmt::format("{} (without one, the limit for a request is {})", auth_error->what(),
                             format_size(limits::anonymous_request_bytes));
-            return admit({limits::anonymous_request_bytes, refusal(request, {stranger->kind(), words})});
+            return admit({limits::anonymous_request_bytes, refusal(request, {auth_error->kind(), words})});
         }
         admit({limit, refusal(request, {ErrorKind::too_large,
                                         "the request is larger than the limit of " + format_size(limit)})});
@@ -98,27 +99,28 @@ void Gateway::admit(Request request, const Admit& admit) {
 }
 
 void Gateway::handle(Request request, const Respond& respond) {
-    if (const auto objection = objection_to_origin(request)) return respond(refusal(request, *objection));
+    if (const auto objection = origin_error(request)) return respond(refusal(request, *objection));
     if (const auto file = info::page_file(request.path());
         file && request.method == "GET" && !request.peer->uid)
         return respond({.body = std::string{file->content}, .content_type = file->content_type});
     workers_.submit([this, request = std::move(request), respond](store::Database& database) mutable {
-        Visit visit{authenticator_, allowance_, request, database.connection()};
-        if (const auto error = failure_of([&] { serve(request, visit, database, respond); }))
+        RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
+        if (const auto error = failure_of([&] { serve(request, sender, database, respond); }))
             respond(refusal(request, *error));
     });
 }
 
-void Gateway::serve(Request& request, Visit& visit, store::Database& database, const Respond& respond) {
-    const auto caller = [&]() -> const identity::Caller& { return visit.caller(); };
-    visit.check_allowance();
-    if (options_.api.rate_limit && !visit.stranger())
+void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& database,
+                    const Respond& respond) {
+    const auto caller = [&]() -> const identity::Caller& { return sender.caller(); };
+    sender.check_rate_limit();
+    if (options_.api.rate_limit && !sender.auth_error())
         options_.api.rate_limit->charge(caller().account(), Clock::now());
     if (request.method == "POST" && request.path() == "/v1/wait") {
         const std::string& owner = caller().account();
         return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
     }
-    if (!options_.door || !is_for_door(request))
+    if (!options_.grid_context || !is_ws_gram(request))
         return respond(route(options_.api, database, caller, request));
     if (request.method == "GET")
         return respond({.body = ws::wsdl(base_url(request)), .content_type = xml::content_type});
@@ -126,7 +128,7 @@ void Gateway::serve(Request& request, Visit& visit, store::Database& database, c
         fail(ErrorKind::forbidden, "a login to the status page is not for WS-GRAM");
     const ws::SoapRequest call{base_url(request), std::string{request.path()}, std::move(request.body),
                                request.peer->address, caller};
-    respond(as_response(ws::answer(*options_.door, database, call)));
+    respond(as_response(ws::answer(*options_.grid_context, database, call)));
 }
 
 void Gateway::wait(const std::string& owner, api::WaitRequest request, const Respond& respond) {
@@ -136,9 +138,10 @@ void Gateway::wait(const std::string& owner, api::WaitRequest request, const Res
     }
     const auto deadline = Clock::now() + std::clamp(request.timeout, Duration{}, longest_wait);
     const std::set<JobId> jobs{request.jobs.begin(), request.jobs.end()};
-    const auto minds = request.until == api::Until::change ? Waiters::Minds::changes : Waiters::Minds::ends;
-    const auto look = [this, owner, request = std::move(request), respond](store::Database& database,
-                                                                           bool is_last) {
+    const auto wake_on = request.until == api::Until::change ? WaitingRequests::WakeOn::changes
+                                                             : WaitingRequests::WakeOn::ends;
+    const auto check = [this, owner, request = std::move(request), respond](store::Database& database,
+                                                                            bool is_last) {
         bool is_due = false;
         const auto error = failure_of([&] {
             require_admitted(options_.api.admits, owner);
@@ -149,7 +152,7 @@ void Gateway::wait(const std::string& owner, api::WaitRequest request, const Res
         if (error) respond(error_response(*error));
         return is_due || error.has_value();
     };
-    loop_.post([this, jobs, minds, deadline, look] { waiters_.add(jobs, minds, deadline, look); });
+    loop_.post([this, jobs, wake_on, deadline, check] { waiters_.add(jobs, wake_on, deadline, check); });
 }
 
 }  // namespace htcgrid::server

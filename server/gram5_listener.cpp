@@ -14,31 +14,31 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// What the connections share, and keep alive.
-struct Lobby {
+/// The state that the connections share, and keep alive.
+struct Gram5ListenerState {
     net::EventLoop& loop;
     Gram5Handler handle;
     std::shared_ptr<SSL_CTX> tls;
-    Crowd crowd;
-    log::Complaint complain{};
+    ConnectionLimiter limiter;
+    log::Complaint warn{};
 };
 
-/// It is the client's turn and ours by turns, so there is never a read and a write at once.
+/// The client and the server take turns, so there is never a read and a write at once.
 class Gram5Connection : public std::enable_shared_from_this<Gram5Connection> {
 public:
-    Gram5Connection(std::shared_ptr<Lobby> lobby, TcpSocket socket, const IpAddress& address)
-        : lobby_{std::move(lobby)},
+    Gram5Connection(std::shared_ptr<Gram5ListenerState> state, TcpSocket socket, const IpAddress& address)
+        : state_{std::move(state)},
           socket_{std::move(socket)},
           address_{address},
-          session_{lobby_->tls.get()},
-          patience_{lobby_->loop, [this] { close(); }} {}
+          session_{state_->tls.get()},
+          timeout_{state_->loop, [this] { close(); }} {}
     Gram5Connection(const Gram5Connection&) = delete;
     Gram5Connection& operator=(const Gram5Connection&) = delete;
-    ~Gram5Connection() { lobby_->crowd.leave(id_); }
+    ~Gram5Connection() { state_->limiter.remove(id_); }
 
     void start() {
-        id_ = lobby_->crowd.join(address_, [this] { close(); });
-        patience_.set(handshake_patience);
+        id_ = state_->limiter.add(address_, [this] { close(); });
+        timeout_.set(handshake_timeout);
         read();
     }
 
@@ -54,38 +54,37 @@ private:
         ::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
         socket_.async_read_some(
             asio::buffer(input_), [self = shared_from_this()](const error_code& error, std::size_t size) {
-                if (!error) self->is_parting_ ? self->read() : self->receive({self->input_.data(), size});
+                if (!error) self->is_closing_ ? self->read() : self->receive({self->input_.data(), size});
             });
     }
 
     void receive(std::string_view bytes) {
         const bool was_secured = session_.is_secured();
         try {
-            if (const auto request = session_.receive(bytes)) return hand_over(*request);
+            if (const auto request = session_.receive(bytes)) return dispatch(*request);
         } catch (const Error& error) {
-            if (!was_secured)
-                lobby_->complain(fmt::format("refused {}: {}", to_string(address_), error.what()));
-            is_parting_ = true;
+            if (!was_secured) state_->warn(fmt::format("refused {}: {}", to_string(address_), error.what()));
+            is_closing_ = true;
         }
-        if (!was_secured && session_.is_secured()) patience_.set(request_patience);
+        if (!was_secured && session_.is_secured()) timeout_.set(request_timeout);
         write();
     }
 
-    void hand_over(const gram5::Request& request) {
-        patience_.cancel();
-        lobby_->crowd.set_waiting(id_, false);
-        // The worker gives up its hold on us, so that we are never destroyed on its thread.
-        lobby_->handle(
+    void dispatch(const gram5::Request& request) {
+        timeout_.cancel();
+        state_->limiter.set_waiting(id_, false);
+        // The worker gives up its reference, so that the connection is never destroyed on its thread.
+        state_->handle(
             request, {.address = address_, .chain = session_.peer_chain()},
             [held = std::make_shared<std::shared_ptr<Gram5Connection>>(shared_from_this()),
-             &loop = lobby_->loop](gram5::Reply reply) {
+             &loop = state_->loop](gram5::Reply reply) {
                 loop.post([self = std::move(*held), reply = std::move(reply)] { self->answer(reply); });
             });
     }
 
     void answer(const gram5::Reply& reply) {
-        patience_.set(request_patience);
-        lobby_->crowd.set_waiting(id_, true);
+        timeout_.set(request_timeout);
+        state_->limiter.set_waiting(id_, true);
         session_.answer(reply);
         write();
     }
@@ -94,39 +93,41 @@ private:
         output_ = session_.take_output();
         asio::async_write(socket_, asio::buffer(output_),
                           [self = shared_from_this()](const error_code& error, std::size_t) {
-                              if (!error) self->go_on();
+                              if (!error) self->after_write();
                           });
     }
 
     /// Closing on bytes that are unread would reset the connection, and the client might lose our reply.
-    void go_on() {
-        is_parting_ = is_parting_ || session_.is_over();
-        if (is_parting_) {
+    void after_write() {
+        is_closing_ = is_closing_ || session_.is_over();
+        if (is_closing_) {
             error_code ignored;
             socket_.shutdown(asio::socket_base::shutdown_send, ignored);
-            patience_.set(parting_patience);
+            timeout_.set(linger_timeout);
         }
         read();
     }
 
-    std::shared_ptr<Lobby> lobby_;
+    std::shared_ptr<Gram5ListenerState> state_;
     TcpSocket socket_;
     IpAddress address_;
     gram5::Session session_;
-    Crowd::Id id_ = 0;
-    net::Timer patience_;
+    ConnectionLimiter::Id id_ = 0;
+    net::Timer timeout_;
     std::array<char, 8 * kibibyte> input_{};
     std::string output_;
-    bool is_parting_ = false;
+    bool is_closing_ = false;
 };
 
 }  // namespace
 
-std::shared_ptr<void> listen_for_gram5(net::EventLoop& loop, const TlsPlace& place, Gram5Handler handle) {
-    const auto lobby = std::make_shared<Lobby>(
-        Lobby{loop, std::move(handle), grid_tls_context(place.credential), Crowd{most_strangers(8)}});
-    return listen_on_port(loop, place.address, [lobby](TcpSocket socket, const IpAddress& from) {
-        std::make_shared<Gram5Connection>(lobby, std::move(socket), from)->start();
+std::shared_ptr<void> listen_for_gram5(net::EventLoop& loop, const TlsEndpoint& endpoint,
+                                       Gram5Handler handle) {
+    const auto state = std::make_shared<Gram5ListenerState>(
+        Gram5ListenerState{loop, std::move(handle), grid_tls_context(endpoint.credential),
+                           ConnectionLimiter{max_port_connections(8)}});
+    return listen_on_port(loop, endpoint.address, [state](TcpSocket socket, const IpAddress& from) {
+        std::make_shared<Gram5Connection>(state, std::move(socket), from)->start();
     });
 }
 

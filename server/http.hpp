@@ -1,4 +1,4 @@
-// HTTP/1.1 on a Unix socket, over TLS, or plain on loopback, by Beast.
+// Serves HTTP/1.1 with Boost.Beast: on a Unix socket, over TLS, or unencrypted on loopback.
 #pragma once
 
 #include <sys/types.h>
@@ -20,13 +20,15 @@ namespace htcgrid::server {
 
 /// The other end of a connection, which has one request at a time.
 struct Peer {
-    std::optional<uid_t> uid;  ///< On a Unix socket, as the kernel tells it.
+    std::optional<uid_t> uid;  ///< The kernel reports it, on a Unix socket only.
     IpAddress address;
-    identity::Chain chain;  ///< It has shown that it has the first one's key, and nothing more.
+    /// The handshake proves only that the peer has the first certificate's key.
+    identity::Chain chain;
     std::optional<identity::VerifiedChain> verified;
-    bool is_plain = false;  ///< On the page's port, which every account of this machine can reach.
-    /// There, the account that has connected, if the kernel can tell. A browser connects on behalf of any web
-    /// page, so this proves nothing without a login.
+    /// Whether it came to the page's port, which every local account can reach.
+    bool is_plain = false;
+    /// On the page's port, this is the account that has connected, if the kernel can tell. A browser connects
+    /// on behalf of any web page, so this proves nothing without a login.
     std::optional<uid_t> loopback_uid;
 
     [[nodiscard]] bool is_remote() const { return !uid && !is_plain; }
@@ -37,7 +39,7 @@ struct Request {
     std::string target;
     std::string host;
     std::string authorization;
-    std::optional<std::string> origin;  ///< Of the web page that made it.
+    std::optional<std::string> origin;  ///< The origin of the web page that made the request.
     std::string body;
     std::shared_ptr<Peer> peer;
 
@@ -64,29 +66,29 @@ using Admit = std::function<void(Admission)>;
 
 /// Both run on the loop's thread, and must not block.
 struct HttpHandlers {
-    /// Gets the head of a request whose body may be larger than a stranger's can be.
+    /// Gets the head of a request whose body may exceed the limit for unauthenticated callers.
     std::function<void(Request, Admit)> admit;
     std::function<void(Request, Respond)> handle;
 };
 
 [[nodiscard]] Response error_response(const Error& error);
 
-struct TlsPlace {
+struct TlsEndpoint {
     Address address;
     identity::Credential credential;
 };
 
-struct LoopbackPlace {
+struct LoopbackEndpoint {
     std::uint16_t port = 0;
 };
 
-/// A socket's path, or a port.
-using Place = std::variant<std::filesystem::path, TlsPlace, LoopbackPlace>;
+/// Where to listen: a Unix socket's path, or a port.
+using ListenEndpoint = std::variant<std::filesystem::path, TlsEndpoint, LoopbackEndpoint>;
 
 class HttpServer {
 public:
     /// Throws an Error of kind `conflict` if the port is taken.
-    HttpServer(net::EventLoop& loop, const Place& place, HttpHandlers handlers);
+    HttpServer(net::EventLoop& loop, const ListenEndpoint& endpoint, HttpHandlers handlers);
 
 private:
     std::shared_ptr<void> listener_;

@@ -1,4 +1,4 @@
-// Accepting connections. Few files include this: Asio is slow to compile.
+// Accepts connections. Few files include this: Asio is slow to compile.
 #pragma once
 
 #include <boost/asio/io_context.hpp>
@@ -20,23 +20,24 @@ template <class Protocol>
 using SocketOf = asio::basic_stream_socket<Protocol, asio::io_context::executor_type>;
 using TcpSocket = SocketOf<asio::ip::tcp>;
 
-inline constexpr std::chrono::seconds handshake_patience{10};
-inline constexpr std::chrono::minutes request_patience{2};
-inline constexpr std::chrono::seconds parting_patience{2};
+inline constexpr std::chrono::seconds handshake_timeout{10};
+inline constexpr std::chrono::minutes request_timeout{2};
+inline constexpr std::chrono::seconds linger_timeout{2};
 
-/// Of one port. They must leave descriptors for the launchers and the database.
-[[nodiscard]] inline std::size_t most_strangers(int share) {
-    return std::min<std::int64_t>(limits::https_connections, raise_descriptor_limit() / share);
+/// Returns the connection limit of one TCP port. It is at most 1/`divisor` of our descriptors, which leaves
+/// some for the launchers and the database.
+[[nodiscard]] inline std::size_t max_port_connections(int divisor) {
+    return std::min<std::int64_t>(limits::https_connections, raise_descriptor_limit() / divisor);
 }
 
 template <class Protocol>
 class Listener {
 public:
-    using Welcome = std::function<void(SocketOf<Protocol>, const typename Protocol::endpoint&)>;
+    using AcceptHandler = std::function<void(SocketOf<Protocol>, const typename Protocol::endpoint&)>;
 
-    Listener(net::EventLoop& loop, const Protocol::endpoint& endpoint, Welcome welcome)
+    Listener(net::EventLoop& loop, const Protocol::endpoint& endpoint, AcceptHandler on_accept)
         : acceptor_{loop.context(), endpoint},
-          welcome_{std::move(welcome)},
+          on_accept_{std::move(on_accept)},
           retry_{loop, [this] { accept(); }} {
         accept();
     }
@@ -46,34 +47,36 @@ private:
         acceptor_.async_accept(peer_, [this](const error_code& error, SocketOf<Protocol> socket) {
             if (error == asio::error::operation_aborted) return;
             if (error) {
-                complain_("cannot accept a client: " + error.message());
+                warn_("cannot accept a client: " + error.message());
                 retry_.set(std::chrono::milliseconds{100});
                 return;
             }
-            welcome_(std::move(socket), peer_);
+            on_accept_(std::move(socket), peer_);
             accept();
         });
     }
 
     asio::basic_socket_acceptor<Protocol, asio::io_context::executor_type> acceptor_;
     Protocol::endpoint peer_;
-    Welcome welcome_;
+    AcceptHandler on_accept_;
     net::Timer retry_;
-    log::Complaint complain_;
+    log::Complaint warn_;
 };
 
 /// Throws an Error of kind `conflict` if the port is taken.
 [[nodiscard]] inline std::shared_ptr<void> listen_on_port(
-    net::EventLoop& loop, const Address& address, std::function<void(TcpSocket, const IpAddress&)> welcome) {
+    net::EventLoop& loop, const Address& address,
+    std::function<void(TcpSocket, const IpAddress&)> on_accept) {
     using asio::ip::tcp;
-    const auto greet = [welcome = std::move(welcome)](TcpSocket socket, const tcp::endpoint& from) {
+    const auto on_tcp_accept = [on_accept = std::move(on_accept)](TcpSocket socket,
+                                                                  const tcp::endpoint& from) {
         error_code ignored;
         socket.set_option(tcp::no_delay{true}, ignored);
-        welcome(std::move(socket), parse_ip(from.address().to_string()).value_or(IpAddress{}));
+        on_accept(std::move(socket), parse_ip(from.address().to_string()).value_or(IpAddress{}));
     };
     try {
         return std::make_shared<Listener<tcp>>(
-            loop, tcp::endpoint{asio::ip::make_address(address.host), address.port}, greet);
+            loop, tcp::endpoint{asio::ip::make_address(address.host), address.port}, on_tcp_accept);
     } catch (const boost::system::system_error& error) {
         fail(error.code() == asio::error::address_in_use ? ErrorKind::conflict : ErrorKind::invalid,
              "cannot listen on {}: {}", to_string(address), error.code().message());

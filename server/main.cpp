@@ -48,12 +48,13 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
         return command;
     };
     add_role("init", "Check the settings, and make the secrets and the tables", initialise_site);
-    CLI::App& gateway = add_role("gateway", "Serve users on a socket, and at the grid doors", run_gateway);
+    CLI::App& gateway =
+        add_role("gateway", "Serve users on a socket, and at the grid endpoints", run_gateway);
     add_read_option(gateway, "--socket", "PATH", "In place of the setting",
                     [&](Text text) { request.socket = text; });
-    add_number_option(gateway, "--https-port", request.https_port, 1, 65535, "Likewise");
-    add_number_option(gateway, "--gram-port", request.gram_port, 1, 65535, "Likewise");
-    add_number_option(gateway, "--page-port", request.page_port, 1, 65535, "Likewise");
+    add_number_option(gateway, "--https-port", request.https_port, 1, 65535, "In place of the setting");
+    add_number_option(gateway, "--gram-port", request.gram_port, 1, 65535, "In place of the setting");
+    add_number_option(gateway, "--page-port", request.page_port, 1, 65535, "In place of the setting");
     CLI::App& dispatcher =
         *app.add_subcommand("dispatcher",
                             "Serve launchers, and print the address; without --config, for the home")
@@ -90,7 +91,7 @@ int run(int argc, char** argv) {
     add_number_option(up, "--slots", up_request.slots, 0, limits::slots,
                       "Tasks to run at once on this machine");
     up.add_flag("--take-over", up_request.takes_over, "Move the gateway here from a host that is gone");
-    up.add_flag("--grid", up_request.grid, "Open the grid doors");
+    up.add_flag("--grid", up_request.grid, "Open the grid endpoints");
     add_read_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",
                     [&](const std::string& text) { up_request.grid_security = text; });
     add_number_option(up, "--https-port", up_request.https_port, 1, 65535, "The port for HTTPS");
@@ -100,7 +101,7 @@ int run(int argc, char** argv) {
         supervise(home);
     });
     app.add_subcommand("serve", "Run the gateway, a dispatcher and the controller")->callback([&] {
-        HostClaim claim{home, HostClaim::Children::killed};
+        HostOwnership ownership{home, HostOwnership::Children::killed};
         serve(home);
     });
     add_ticket_options(

@@ -13,7 +13,7 @@ std::uint16_t PagePort::open() {
     const std::scoped_lock lock{mutex_};
     if (!server_) {
         options_.choose([&](std::uint16_t port) {
-            server_.emplace(loop_, LoopbackPlace{port}, handlers_);
+            server_.emplace(loop_, LoopbackEndpoint{port}, handlers_);
             port_ = port;
         });
         log::info("the status page is at http://127.0.0.1:{}", port_);

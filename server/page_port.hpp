@@ -21,7 +21,7 @@ public:
 
     PagePort(net::EventLoop& loop, HttpHandlers handlers, Options options);
 
-    /// Unless it is open. For any thread.
+    /// Opens the port unless it is open, and returns its number. It is thread-safe.
     std::uint16_t open();
 
 private:

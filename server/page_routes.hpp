@@ -1,4 +1,4 @@
-// The routes that were made for the status page.
+// The routes that the status page uses.
 #pragma once
 
 #include "server/call.hpp"

@@ -9,10 +9,10 @@ namespace htcgrid::server {
 
 void RateLimit::charge(const std::string& user, Clock::time_point now) {
     using namespace std::chrono_literals;
-    constexpr Clock::duration in_hand = 5s;
+    constexpr Clock::duration burst = 5s;
     const std::scoped_lock lock{mutex_};
     Clock::time_point& paid_off = paid_off_at_[user];
-    if (paid_off >= now + in_hand)
+    if (paid_off >= now + burst)
         fail(ErrorKind::unavailable,
              "the limit for one user is {} a second: slow down, or put many tasks in one job",
              count_of(per_second_, "request"));

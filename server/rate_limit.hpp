@@ -8,7 +8,7 @@
 
 namespace htcgrid::server {
 
-/// So many requests a second for each user, with a few seconds' worth in hand. For any thread.
+/// Limits each user's requests per second, and allows a burst of a few seconds' worth. It is thread-safe.
 class RateLimit {
 public:
     explicit RateLimit(int per_second) : per_second_{per_second} {}

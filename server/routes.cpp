@@ -32,7 +32,7 @@ std::vector<Outage> current_outages(const ApiContext& context, db::Connection& c
     return outages;
 }
 
-/// For a request that must work when the disk is full, because it is how a user makes room.
+/// Wraps a route that must work when the disk is full, because it is how a user makes room.
 template <Response (*answer)(Call&)>
 Response with_reserve(Call& call) {
     if (call.context.disk != nullptr) call.context.disk->lend_room();
@@ -87,7 +87,7 @@ Response explain(Call& call) {
 }
 
 Response act(Call& call) {
-    return json(store::act(call.database, call.owner, call.target(), parse_name<Action>(call.verb)));
+    return json(store::act(call.database, call.owner, call.target(), parse_name<Action>(call.last_segment)));
 }
 
 Response purge(Call& call) {
@@ -114,34 +114,35 @@ Response mark_delivered(Call& call) {
 }
 
 Response offer_file(Call& call) {
-    return json(api::FileState{store::offer_file(call.connection, call.owner, std::string{call.subject})});
+    return json(
+        api::FileState{store::offer_file(call.connection, call.owner, std::string{call.path_argument})});
 }
 
 Response take_piece(Call& call) {
     // An upload would use up the room that is kept for cancelling and purging.
     if (call.context.disk != nullptr && call.context.disk->is_full())
         throw Error{ErrorKind::unavailable, explain_outages(std::array{Outage::disk_full}, false)};
-    const store::FileUpload upload{std::string{call.subject},
+    const store::FileUpload upload{std::string{call.path_argument},
                                    call.integer<std::int64_t>("size", std::ssize(call.body)),
                                    call.integer<std::int64_t>("offset", 0), call.body};
     return json(api::FileState{store::put_file_piece(call.connection, call.owner, upload)});
 }
 
 Response show_info(Call& call) {
-    const std::optional<std::string> user = call.horizon();
-    Overview view = survey(call.context, call.connection, user);
-    hide_others(call, view.partitions);
+    const std::optional<std::string> user = call.visible_owner();
+    Overview view = build_overview(call.context, call.connection, user);
+    hide_other_users_partitions(call, view.partitions);
     std::erase_if(view.queues, [&](const QueueInfo& queue) { return user && queue.owner != user; });
     view.processes = call.context.processes();
     return json(view);
 }
 
 Response show_load(Call& call) {
-    return json(survey(call.context, call.connection).load);
+    return json(build_overview(call.context, call.connection).load);
 }
 
 Response show_metrics(Call& call) {
-    return {.body = info::prometheus_metrics(survey(call.context, call.connection).load),
+    return {.body = info::prometheus_metrics(build_overview(call.context, call.connection).load),
             .content_type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 
@@ -161,7 +162,7 @@ Response list_tokens(Call& call) {
 }
 
 Response revoke_token(Call& call) {
-    const auto id = to_integer<std::int64_t>(call.subject);
+    const auto id = to_integer<std::int64_t>(call.path_argument);
     if (!id) refuse("a token is revoked by its number");
     store::revoke_token(call.connection, call.owner, *id);
     return {.body = "{}"};
@@ -169,11 +170,15 @@ Response revoke_token(Call& call) {
 
 enum class Access : std::uint8_t {
     anybody,
-    onlooker,  // Anybody, but on the page's port a user: its owner has not opened that to publish anything.
+    // Anybody may call it, except on the page's port, which was not opened to publish anything and needs a
+    // user.
+    monitoring,
     user,
-    runner,  // A user whose tasks can run here.
-    local,   // Or a token or ticket would outlive the proxy, or the token, that asked for it.
-    admin,   // And local too.
+    can_run_tasks,  // The caller must be a user whose tasks can run here.
+    // The caller must be on the Unix socket, or a token or ticket could outlive the credential that asked for
+    // it.
+    local,
+    admin,  // The caller must be an administrator, and on the Unix socket.
 };
 
 struct Route {
@@ -184,8 +189,8 @@ struct Route {
 };
 
 constexpr auto routes = std::to_array<Route>({
-    {"POST", "/v1/jobs", submit, Access::runner},
-    {"POST", "/v1/plans", submit_plan, Access::runner},
+    {"POST", "/v1/jobs", submit, Access::can_run_tasks},
+    {"POST", "/v1/plans", submit_plan, Access::can_run_tasks},
     {"GET", "/v1/jobs", list_jobs},
     {"GET", "/v1/jobs/*", show_job},
     {"GET", "/v1/jobs/*/tasks", show_tasks},
@@ -198,25 +203,25 @@ constexpr auto routes = std::to_array<Route>({
     {"PUT", "/v1/jobs/*/campaign", report_campaign},
     {"POST", "/v1/jobs/*/cancel", with_reserve<act>},
     {"POST", "/v1/jobs/*/hold", with_reserve<act>},
-    {"POST", "/v1/jobs/*/release", act, Access::runner},
-    {"POST", "/v1/jobs/*/retry", act, Access::runner},
+    {"POST", "/v1/jobs/*/release", act, Access::can_run_tasks},
+    {"POST", "/v1/jobs/*/retry", act, Access::can_run_tasks},
     {"POST", "/v1/jobs/*/purge", with_reserve<purge>},
     {"GET", "/v1/jobs/*/files", list_files},
     {"GET", "/v1/jobs/*/piece", send_piece},
     {"POST", "/v1/jobs/*/delivered", mark_delivered},
-    {"POST", "/v1/files/*", offer_file, Access::runner},
-    {"PUT", "/v1/files/*", take_piece, Access::runner},
+    {"POST", "/v1/files/*", offer_file, Access::can_run_tasks},
+    {"PUT", "/v1/files/*", take_piece, Access::can_run_tasks},
     {"GET", "/v1/info", show_info},
     {"GET", "/v1/sites", list_sites},
     {"PUT", "/v1/sites/*", define_site, Access::admin},
     {"DELETE", "/v1/sites/*", remove_site, Access::admin},
-    {"POST", "/v1/sites/*/test", test_site, Access::runner},
+    {"POST", "/v1/sites/*/test", test_site, Access::can_run_tasks},
     {"GET", "/v1/partitions", list_partitions},
     {"POST", "/v1/tickets", issue_ticket, Access::local},
     {"DELETE", "/v1/tickets/*", revoke_ticket},
     {"GET", "/v1/usage", show_usage},
-    {"GET", "/v1/load", show_load, Access::onlooker},
-    {"GET", "/metrics", show_metrics, Access::onlooker},
+    {"GET", "/v1/load", show_load, Access::monitoring},
+    {"GET", "/metrics", show_metrics, Access::monitoring},
     {"GET", "/v1/history", show_history},
     {"GET", "/v1/account", show_account},
     {"POST", "/v1/tokens", create_token, Access::local},
@@ -227,29 +232,29 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/logout", log_out},
 });
 
-bool admits_strangers(Access access, const Peer& peer) {
-    return access == Access::anybody || (access == Access::onlooker && !peer.is_plain);
+bool allows_anonymous(Access access, const Peer& peer) {
+    return access == Access::anybody || (access == Access::monitoring && !peer.is_plain);
 }
 
 void check_access(const ApiContext& context, Access access, const std::string& user, const Peer& peer) {
     if (access >= Access::local && !peer.uid)
         fail(ErrorKind::forbidden,
              "a token, a ticket or a site is made only on the gateway's own machine, through its socket");
-    if (access == Access::runner) static_cast<void>(context.account(user));
+    if (access == Access::can_run_tasks) static_cast<void>(context.account(user));
     if (access == Access::admin && std::ranges::count(context.admins, user) == 0)
         fail(ErrorKind::forbidden, "only the gateway's administrators may change its sites");
 }
 
-bool matches(std::string_view pattern, std::span<const std::string_view> parts) {
-    return std::ranges::equal(split(pattern, '/'), parts, [](std::string_view wanted, std::string_view part) {
-        return wanted == "*" || wanted == part;
-    });
+bool matches(std::string_view pattern, std::span<const std::string_view> segments) {
+    return std::ranges::equal(
+        split(pattern, '/'), segments,
+        [](std::string_view wanted, std::string_view segment) { return wanted == "*" || wanted == segment; });
 }
 
 }  // namespace
 
-Overview survey(const ApiContext& context, db::Connection& connection,
-                const std::optional<std::string>& user) {
+Overview build_overview(const ApiContext& context, db::Connection& connection,
+                        const std::optional<std::string>& user) {
     const GridSettings& grid = context.settings.grid;
     Overview view = store::overview(connection, user);
     const std::vector<Outage> outages = current_outages(context, connection);
@@ -270,10 +275,10 @@ Response route(const ApiContext& context, store::Database& database,
                const std::function<const identity::Caller&()>& caller, Request& request) {
     const std::string_view target = request.target;
     const std::string_view path = request.path();
-    const std::vector<std::string_view> parts = split(path, '/');
+    const std::vector<std::string_view> segments = split(path, '/');
     for (const Route& candidate : routes) {
-        if (candidate.method != request.method || !matches(candidate.path, parts)) continue;
-        std::string owner = admits_strangers(candidate.access, *request.peer) ? "" : caller().account();
+        if (candidate.method != request.method || !matches(candidate.path, segments)) continue;
+        std::string owner = allows_anonymous(candidate.access, *request.peer) ? "" : caller().account();
         check_access(context, candidate.access, owner, *request.peer);
         Call call{.context = context,
                   .database = database,
@@ -281,8 +286,8 @@ Response route(const ApiContext& context, store::Database& database,
                   .request = request,
                   .owner = std::move(owner),
                   .body = std::move(request.body),
-                  .subject = parts.size() > 3 ? parts[3] : "",
-                  .verb = parts.back(),
+                  .path_argument = segments.size() > 3 ? segments[3] : "",
+                  .last_segment = segments.back(),
                   .query = target.substr(std::min(path.size() + 1, target.size()))};
         return candidate.answer(call);
     }

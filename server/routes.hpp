@@ -23,22 +23,25 @@ struct ApiContext {
     /// Throws an Error of kind `forbidden` if no task can run as that account.
     std::function<api::AccountInfo(const std::string&)> account;
     std::function<std::uint16_t()> https_port;
-    /// For launchers that know this machine by that name, or by default.
+    /// Returns the addresses for launchers that know this machine as `host`, or the default ones if it is
+    /// empty.
     std::function<std::vector<Address>(const std::string& host)> dispatchers;
     std::string dispatcher_certificate;
     std::vector<std::string> admins;
     bool is_site_mode = false;
-    std::shared_ptr<RateLimit> rate_limit;     ///< Null for none.
-    std::function<std::uint16_t()> page_port;  ///< Opens it if need be. The Gateway fills this in.
-    Admits admits;                             ///< Empty in personal mode.
-    DiskSpace* disk = nullptr;  ///< Null in site mode, where the database's disk is the operator's.
+    std::shared_ptr<RateLimit> rate_limit;     ///< It is null if there is no limit.
+    std::function<std::uint16_t()> page_port;  ///< Opens the page's port. The Gateway fills this in.
+    AccountFilter admits;                      ///< It is empty in personal mode.
+    /// It is null in site mode, where the operator manages the database's disk.
+    DiskSpace* disk = nullptr;
 };
 
-/// Without the processes. Its problem is one that `user` has.
-[[nodiscard]] Overview survey(const ApiContext& context, db::Connection& connection,
-                              const std::optional<std::string>& user = {});
+/// Returns the overview without its list of processes. Its `problem` is one that affects `user`.
+[[nodiscard]] Overview build_overview(const ApiContext& context, db::Connection& connection,
+                                      const std::optional<std::string>& user = {});
 
-/// Throws Error for anything but success. So does `caller`, for a stranger. It takes the request's body.
+/// Answers a request, and moves its body out. Every failure is thrown as an Error, as it is by `caller` if
+/// the request is unauthenticated.
 [[nodiscard]] Response route(const ApiContext& context, store::Database& database,
                              const std::function<const identity::Caller&()>& caller, Request& request);
 

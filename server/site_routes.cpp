@@ -34,8 +34,8 @@ void check_ticket(const Call& call, const api::TicketRequest& request) {
 
 }  // namespace
 
-void hide_others(const Call& call, std::vector<PartitionInfo>& partitions) {
-    const std::optional<std::string> user = call.horizon();
+void hide_other_users_partitions(const Call& call, std::vector<PartitionInfo>& partitions) {
+    const std::optional<std::string> user = call.visible_owner();
     std::erase_if(partitions, [&](const PartitionInfo& partition) {
         return user && partition.group.owner && partition.group.owner != user;
     });
@@ -49,7 +49,7 @@ Response list_sites(Call& call) {
 
 Response define_site(Call& call) {
     auto site = api::parse_request<SiteDefinition>(call.body);
-    site.name = call.subject;
+    site.name = call.path_argument;
     check_suits_mode(site, call.context.is_site_mode);
     store::define_site(call.database, site);
     log::info("{} has defined site {}", call.owner, site.name);
@@ -57,25 +57,25 @@ Response define_site(Call& call) {
 }
 
 Response remove_site(Call& call) {
-    store::remove_site(call.database, printable(call.subject));
-    log::info("{} has removed site {}", call.owner, call.subject);
+    store::remove_site(call.database, printable(call.path_argument));
+    log::info("{} has removed site {}", call.owner, call.path_argument);
     return {.body = "{}"};
 }
 
 Response test_site(Call& call) {
     auto request = optional_body<api::TrialRequest>(call);
-    request.site = call.subject;
+    request.site = call.path_argument;
     return json(api::Submitted{store::submit_trial(call.database, call.owner, request, call.terms()), true});
 }
 
 Response list_partitions(Call& call) {
     std::vector<PartitionInfo> partitions;
     call.connection.read_consistently([&] {
-        partitions = store::ended_partitions(call.connection, call.horizon(),
+        partitions = store::ended_partitions(call.connection, call.visible_owner(),
                                              call.integer<int>("ended", 0, 0, limits::page_rows));
         std::ranges::move(store::live_partitions(call.connection), std::back_inserter(partitions));
     });
-    hide_others(call, partitions);
+    hide_other_users_partitions(call, partitions);
     return json(api::PartitionList{std::move(partitions)});
 }
 
@@ -97,17 +97,18 @@ Response issue_ticket(Call& call) {
 Response revoke_ticket(Call& call) {
     for (const PartitionInfo& partition : store::live_partitions(call.connection)) {
         const bool is_meant =
-            partition.site == manual_site && std::to_string(number(partition.id)) == call.subject;
-        if (!is_meant || (call.horizon() && partition.group.owner != call.owner)) continue;
+            partition.site == manual_site && std::to_string(number(partition.id)) == call.path_argument;
+        if (!is_meant || (call.visible_owner() && partition.group.owner != call.owner)) continue;
         store::end_partition(call.database, partition.id, "its ticket was revoked");
         return {.body = "{}"};
     }
     fail(ErrorKind::not_found, "you have no ticket for partition {}: see 'htcgrid partitions'",
-         quote(call.subject));
+         quote(call.path_argument));
 }
 
 Response show_usage(Call& call) {
-    store::UsageQuery query{.user = call.horizon(), .site = printable(call.parameter("site").value_or(""))};
+    store::UsageQuery query{.user = call.visible_owner(),
+                            .site = printable(call.parameter("site").value_or(""))};
     if (call.parameter("within")) query.since = time_now() - std::chrono::seconds{call.integer("within", 0)};
     if (!query.site.empty() && std::ranges::count(store::read_sites(call.connection, store::Removed::include),
                                                   query.site, &SiteInfo::name) == 0)

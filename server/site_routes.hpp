@@ -14,7 +14,7 @@ Response issue_ticket(Call& call);
 Response revoke_ticket(Call& call);
 Response show_usage(Call& call);
 
-/// Leaves the shared ones, and the caller's own.
-void hide_others(const Call& call, std::vector<PartitionInfo>& partitions);
+/// Removes other users' partitions, and leaves the shared ones and the caller's own.
+void hide_other_users_partitions(const Call& call, std::vector<PartitionInfo>& partitions);
 
 }  // namespace htcgrid::server

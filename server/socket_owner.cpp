@@ -61,7 +61,7 @@ std::optional<inet_diag_msg> find_socket(const Fd& kernel, const SocketAddress& 
 
 std::optional<uid_t> loopback_peer_uid(int socket) {
     const Fd kernel{::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)};
-    // A caller can bring about a shortage, and must gain nothing by it.
+    // A caller can cause a shortage of descriptors or memory, and must gain nothing by it.
     if (!kernel && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM))
         return no_account;
     SocketAddress ours{.v6 = {}};

@@ -19,31 +19,32 @@ std::optional<Error> failure_of(const std::function<void()>& work) {
     }
 }
 
-Visit::Visit(Authenticator& authenticator, Allowance& allowance, const Request& request,
-             db::Connection& connection)
-    : allowance_{allowance},
+RequestIdentity::RequestIdentity(Authenticator& authenticator, AnonymousRateLimit& anonymous_limit,
+                                 const Request& request, db::Connection& connection)
+    : anonymous_limit_{anonymous_limit},
       peer_{*request.peer},
       has_credential_{!peer_.chain.empty() || !request.authorization.empty()} {
-    stranger_ = failure_of([&] { caller_ = authenticator.identify(request, connection); });
+    auth_error_ = failure_of([&] { caller_ = authenticator.identify(request, connection); });
 }
 
-Visit::~Visit() {
-    if (stranger_ && may_go_on_) allowance_.charge(peer_.address, Clock::now() - began_, Clock::now());
+RequestIdentity::~RequestIdentity() {
+    if (auth_error_ && is_within_limit_)
+        anonymous_limit_.charge(peer_.address, Clock::now() - began_, Clock::now());
 }
 
-void Visit::check_allowance() const {
-    if (!stranger_ || may_go_on_) return;
-    if (has_credential_) throw Error{*stranger_};
+void RequestIdentity::check_rate_limit() const {
+    if (!auth_error_ || is_within_limit_) return;
+    if (has_credential_) throw Error{*auth_error_};
     fail(ErrorKind::unavailable,
          "callers without a credential get a quarter of a second each second, and your address has had that");
 }
 
-const identity::Caller& Visit::caller() const {
-    if (!stranger_) return caller_;
-    if (stranger_->kind() == ErrorKind::forbidden && may_go_on_)
+const identity::Caller& RequestIdentity::caller() const {
+    if (!auth_error_) return caller_;
+    if (auth_error_->kind() == ErrorKind::forbidden && is_within_limit_)
         log::warn("refused {}: {}", peer_.uid ? fmt::format("uid {}", *peer_.uid) : to_string(peer_.address),
-                  stranger_->what());
-    throw Error{*stranger_};
+                  auth_error_->what());
+    throw Error{*auth_error_};
 }
 
 }  // namespace htcgrid::server

@@ -8,34 +8,34 @@
 
 namespace htcgrid::server {
 
-/// What `work` has thrown, if anything. Our own faults are logged.
+/// Runs `work` and returns what it has thrown, if anything. Internal errors are logged.
 [[nodiscard]] std::optional<Error> failure_of(const std::function<void()>& work);
 
-/// Who a request is from. If that is unknown, the time spent on it is taken from its address's allowance.
-class Visit {
+/// Who a request is from. If that is unknown, the time spent on it is charged to its address's rate limit.
+class RequestIdentity {
 public:
-    Visit(Authenticator& authenticator, Allowance& allowance, const Request& request,
-          db::Connection& connection);
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit();
+    RequestIdentity(Authenticator& authenticator, AnonymousRateLimit& anonymous_limit, const Request& request,
+                    db::Connection& connection);
+    RequestIdentity(const RequestIdentity&) = delete;
+    RequestIdentity& operator=(const RequestIdentity&) = delete;
+    ~RequestIdentity();
 
-    [[nodiscard]] const std::optional<Error>& stranger() const { return stranger_; }
+    [[nodiscard]] const std::optional<Error>& auth_error() const { return auth_error_; }
 
-    /// Throws if it is a stranger who has had enough.
-    void check_allowance() const;
+    /// Throws if the caller is unauthenticated and its address is over the rate limit.
+    void check_rate_limit() const;
 
-    /// Throws, and logs why, if it is a stranger.
+    /// Throws, and logs why, if the caller is unauthenticated.
     const identity::Caller& caller() const;  // NOLINT(*-nodiscard): also called for the check alone
 
 private:
     Clock::time_point began_ = Clock::now();
-    Allowance& allowance_;
+    AnonymousRateLimit& anonymous_limit_;
     const Peer& peer_;
     bool has_credential_;
-    bool may_go_on_ = allowance_.has_some(peer_.address, began_);
+    bool is_within_limit_ = anonymous_limit_.allows(peer_.address, began_);
     identity::Caller caller_;
-    std::optional<Error> stranger_;
+    std::optional<Error> auth_error_;
 };
 
 }  // namespace htcgrid::server

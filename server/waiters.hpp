@@ -13,35 +13,35 @@ namespace htcgrid::server {
 
 /// Requests that wait for jobs to change. They hold no thread and no connection while they do.
 /// Use it from the loop's thread.
-class Waiters {
+class WaitingRequests {
 public:
-    /// Runs on a worker, and says whether it has answered. It must answer if it is the last look.
-    using Look = std::function<bool(store::Database&, bool is_last)>;
+    /// Runs on a worker, and returns whether it has answered the request. It must answer if `is_last`.
+    using Check = std::function<bool(store::Database&, bool is_last)>;
 
-    Waiters(net::EventLoop& loop, Workers& workers) : loop_{loop}, workers_{workers} {}
+    WaitingRequests(net::EventLoop& loop, WorkerPool& workers) : loop_{loop}, workers_{workers} {}
 
-    enum class Minds : bool { ends, changes };
+    enum class WakeOn : bool { ends, changes };
 
-    /// Looks now, whenever a hint says that one of the jobs has done what it minds, and at the deadline.
-    void add(std::set<JobId> jobs, Minds minds, Clock::time_point deadline, Look look_at_jobs);
-    void hear(const db::Hint& hint);
+    /// Checks now, whenever a hint reports a `wake_on` event for one of the jobs, and at the deadline.
+    void add(std::set<JobId> jobs, WakeOn wake_on, Clock::time_point deadline, Check check_jobs);
+    void on_hint(const db::Hint& hint);
 
 private:
     struct Waiter {
         std::set<JobId> jobs;
-        Minds minds = Minds::changes;
+        WakeOn wake_on = WakeOn::changes;
         Clock::time_point deadline;
-        Look look;
+        Check check;
         std::unique_ptr<net::Timer> timer;
-        bool is_looking = false;
-        bool must_look_again = false;
+        bool is_checking = false;
+        bool must_check_again = false;
     };
 
-    void look(std::int64_t id);
-    void after_look(std::int64_t id, bool has_answered);
+    void check(std::int64_t id);
+    void after_check(std::int64_t id, bool has_answered);
 
     net::EventLoop& loop_;
-    Workers& workers_;
+    WorkerPool& workers_;
     std::map<std::int64_t, Waiter> waiters_;
     std::int64_t last_id_ = 0;
 };

@@ -2,7 +2,7 @@
 
 namespace htcgrid::server {
 
-Workers::Workers(int count, const std::string& conninfo, const store::Database::Announce& announce) {
+WorkerPool::WorkerPool(int count, const std::string& conninfo, const store::Database::Announce& announce) {
     while (std::ssize(threads_) < count) {
         threads_.emplace_back([this, conninfo, announce](const std::stop_token& stop) {
             store::Database database{conninfo, announce};
@@ -16,13 +16,13 @@ Workers::Workers(int count, const std::string& conninfo, const store::Database::
     }
 }
 
-void Workers::submit(Work work) {
+void WorkerPool::submit(Work work) {
     const std::scoped_lock lock{mutex_};
     queue_.push_back(std::move(work));
     has_work_.notify_one();
 }
 
-Workers::Work Workers::next(const std::stop_token& stop) {
+WorkerPool::Work WorkerPool::next(const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
     if (!has_work_.wait(lock, stop, [&] { return !queue_.empty(); })) return {};
     Work work = std::move(queue_.front());

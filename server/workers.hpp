@@ -12,12 +12,12 @@
 namespace htcgrid::server {
 
 /// A fixed number of threads with a database connection each, however many clients there are.
-class Workers {
+class WorkerPool {
 public:
     /// It must not throw.
     using Work = std::function<void(store::Database&)>;
 
-    Workers(int count, const std::string& conninfo, const store::Database::Announce& announce);
+    WorkerPool(int count, const std::string& conninfo, const store::Database::Announce& announce);
     void submit(Work work);
 
 private:

@@ -1,4 +1,4 @@
-// Cobalt as it is on later machines, and as it was on Blue Gene/L.
+// The drivers for Cobalt on later machines, and for Cobalt on Blue Gene/L.
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -14,28 +14,28 @@ namespace htcgrid::controller {
 namespace {
 
 /// In script mode the launcher keeps to the node mode by itself.
-Words submit(const BatchRequest& request) {
-    Words words{"qsub",
-                "-n",
-                std::to_string(request.nodes),
-                "-t",
-                whole_minutes(request.time),
-                "--cwd",
-                request.directory,
-                "-O",
-                fmt::format("{}/{}", request.directory, request.tag),
-                "--mode",
-                "script"};
+Argv submit(const BatchRequest& request) {
+    Argv words{"qsub",
+               "-n",
+               std::to_string(request.nodes),
+               "-t",
+               whole_minutes(request.time),
+               "--cwd",
+               request.directory,
+               "-O",
+               fmt::format("{}/{}", request.directory, request.tag),
+               "--mode",
+               "script"};
     add_option(words, "-q", request.queue_or_reservation());
     add_option(words, "-A", request.project);
-    return finished(std::move(words), request, {"--jobname", request.tag},
-                    {fmt::format("{}/{}", request.directory, job_file)});
+    return complete_command(std::move(words), request, {"--jobname", request.tag},
+                            {fmt::format("{}/{}", request.directory, job_file)});
 }
 
 /// The launcher itself is the job, once on each node or with vn twice. No script runs there, so the set-up
 /// comes before cqsub. The base name of -O is the job's name.
-Words submit_to_blue_gene(const BatchRequest& request) {
-    Words program = request.launcher;
+Argv submit_to_blue_gene(const BatchRequest& request) {
+    Argv program = request.launcher;
     program.insert(
         program.begin() + 1,
         {"--time", fmt::format("{}ms", in_milliseconds(request.time - overhead_of(request.time) / 2))});
@@ -44,32 +44,32 @@ Words submit_to_blue_gene(const BatchRequest& request) {
             refuse("cqsub splits arguments at spaces, and {} has one: give the site another directory",
                    quote(word));
     }
-    Words words{"cqsub",
-                "-n",
-                std::to_string(request.nodes / launchers_per_node(request.site, request.mode)),
-                "-t",
-                whole_minutes(request.time),
-                "-m",
-                std::string{name_of(request.mode)},
-                "-C",
-                request.directory};
+    Argv words{"cqsub",
+               "-n",
+               std::to_string(request.nodes / launchers_per_node(request.site, request.mode)),
+               "-t",
+               whole_minutes(request.time),
+               "-m",
+               std::string{name_of(request.mode)},
+               "-C",
+               request.directory};
     add_option(words, "-q", request.site.queue);
     add_option(words, "-p", request.project);
     if (!request.site.setup.empty()) {
         const std::string setup = after_setup(request.site.setup, "the site's setup");
         words.insert(words.begin(), {"bash", "-c", "{\n" + setup + R"(} >&2; exec "$@")", "bash"});
     }
-    return finished(std::move(words), request, {"-O", fmt::format("{}/{}", request.directory, request.tag)},
-                    program);
+    return complete_command(std::move(words), request,
+                            {"-O", fmt::format("{}/{}", request.directory, request.tag)}, program);
 }
 
-/// A message may follow on the same line.
+/// A message may follow the job's id on the same line.
 std::optional<std::string> read_handle(std::string_view line) {
     const std::string_view id = split(line, ' ').front();
     return is_number(id) ? std::optional{std::string{id}} : std::nullopt;
 }
 
-/// Blocks of "JobID: 1234" and then lines like "    State : running".
+/// A listing has one block per job: "JobID: 1234", and then lines like "    State : running".
 std::vector<BatchJob> read_listing(std::string_view text) {
     std::vector<BatchJob> jobs;
     for (const std::string_view line : split(text, '\n')) {
@@ -99,15 +99,15 @@ constexpr Driver cobalt{
     .submit = submit,
     .read_handle = read_handle,
     .refusals = refusals,
-    // With no jobs to show it may exit with 1, and print nothing at all.
-    .list = [](const std::string& user) -> Words {
+    // With no jobs to show, qstat may exit with 1 and print nothing at all.
+    .list = [](const std::string& user) -> Argv {
         return {"sh", "-c",
                 R"(text=$(qstat -l -u "$1" --header JobID:JobName:State 2>&1); status=$?
 printf '%s\n' "$text"; [ $status = 1 ] && [ -z "$text" ] || exit $status)",
                 "qstat", user};
     },
     .read_listing = read_listing,
-    .cancel = [](const std::string& handle) -> Words { return {"qdel", handle}; },
+    .cancel = [](const std::string& handle) -> Argv { return {"qdel", handle}; },
     .starter = R"(mpiexec -f "$COBALT_NODEFILE" -n "$HTCGRID_NODES" -ppn 1 "$@")",
     .timing = "ends=${COBALT_ENDTIME%.*}",
     .hosts = R"(cat "$COBALT_NODEFILE")",
@@ -117,9 +117,9 @@ constexpr Driver cobalt_bgl{
     .submit = submit_to_blue_gene,
     .read_handle = read_handle,
     .refusals = refusals,
-    .list = [](const std::string& /*user*/) -> Words { return {"cqstat", "-f", "-l"}; },
+    .list = [](const std::string& /*user*/) -> Argv { return {"cqstat", "-f", "-l"}; },
     .read_listing = read_listing,
-    .cancel = [](const std::string& handle) -> Words { return {"cqdel", handle}; },
+    .cancel = [](const std::string& handle) -> Argv { return {"cqdel", handle}; },
 };
 
 }  // namespace htcgrid::controller

@@ -16,19 +16,19 @@ const Driver& driver_for(const SiteDefinition& site) {
     return *drivers.at(static_cast<std::size_t>(site.scheduler.value_or(Scheduler::slurm)));
 }
 
-void add_option(Words& words, const char* option, const std::string& value) {
+void add_option(Argv& words, const char* option, const std::string& value) {
     if (!value.empty()) words.insert(words.end(), {option, value});
 }
 
-Words finished(Words words, const BatchRequest& request, const Words& naming, const Words& program) {
+Argv complete_command(Argv words, const BatchRequest& request, const Argv& naming, const Argv& program) {
     words.insert(words.end(), request.site.arguments.begin(), request.site.arguments.end());
     words.insert(words.end(), naming.begin(), naming.end());
     words.insert(words.end(), program.begin(), program.end());
     return words;
 }
 
-/// qsub reads it in its own time zone, which may be far from ours.
-Words with_begin_time(Words qsub, const BatchRequest& request) {
+/// qsub reads the begin time in its own time zone, which may be far from ours.
+Argv with_begin_time(Argv qsub, const BatchRequest& request) {
     if (!request.begin) return qsub;
     std::string digits = format_utc(*request.begin);
     std::erase_if(digits, [](char letter) { return letter < '0' || letter > '9'; });
@@ -55,7 +55,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> ch
     return std::ranges::count(choices, word) > 0;
 }
 
-void refuse_queue(const std::string& queue, Words known) {
+void refuse_queue(const std::string& queue, Argv known) {
     std::ranges::sort(known);
     known.erase(std::ranges::unique(known).begin(), known.end());
     refuse("{}; the queues are: {}",

@@ -1,4 +1,5 @@
-// What differs between batch schedulers: the words of their commands, and how to read the answers. No I/O.
+// A driver holds what differs between batch schedulers: their command lines, and how to parse the output. It
+// does no I/O.
 #pragma once
 
 #include <optional>
@@ -11,9 +12,9 @@
 
 namespace htcgrid::controller {
 
-using Words = std::vector<std::string>;
+using Argv = std::vector<std::string>;
 
-// In a partition's directory, where its submit command runs.
+// These files are in a partition's directory, where its submit command runs.
 inline constexpr const char* job_file = "job.sh";
 inline constexpr const char* log_file = "log";
 
@@ -23,16 +24,16 @@ struct BatchRequest {
     std::string project;
     std::string directory;
     int nodes = 1;
-    int cores = 1;             ///< Of each.
-    std::optional<int> ranks;  ///< On each, if it is a job's own allocation.
+    int cores = 1;             ///< The cores of each node.
+    std::optional<int> ranks;  ///< The ranks on each node, if the allocation is one job's own.
     NodeMode mode = NodeMode::vn;
     Duration time{};
-    Words launcher;  ///< Its command, without a time limit.
+    Argv launcher;  ///< The launcher's command line, without a time limit.
     std::optional<Timestamp> begin;
-    Duration begins_in{};  ///< From now until then.
+    Duration begins_in{};  ///< The time from now until `begin`.
     std::string reservation;
 
-    /// For a scheduler where a reservation is a queue.
+    /// Returns the queue to submit to, for a scheduler that treats a reservation as a queue.
     [[nodiscard]] const std::string& queue_or_reservation() const {
         return reservation.empty() ? site.queue : reservation;
     }
@@ -40,8 +41,8 @@ struct BatchRequest {
 
 enum class BatchState {
     waiting,
-    running,  ///< Or in any state that we do not know.
-    stuck,    ///< It will wait for ever.
+    running,  ///< This includes any state that we do not know.
+    stuck,    ///< The job would wait for ever.
     over,
 };
 
@@ -50,8 +51,8 @@ struct BatchJob {
     std::string name;
     BatchState state = BatchState::running;
     std::string reason;
-    bool has_lost_node =
-        false;  ///< The scheduler has given up on a node, where the job's processes may live on.
+    /// Whether the scheduler has given up on a node, where the job's processes may live on.
+    bool has_lost_node = false;
 };
 
 /// The smallest node of a queue, and its limits.
@@ -60,34 +61,34 @@ struct QueueShape {
     std::optional<std::int64_t> memory;
     std::optional<Duration> time_limit;
     std::optional<int> nodes;
-    Capacity largest;  ///< Zero for what is not known.
+    Capacity largest;  ///< The largest node's size, with zero for what is not known.
 };
 
-/// The readers throw Error if they cannot make sense of the text.
+/// The `read_` functions throw Error if they cannot parse the text.
 struct Driver {
-    Words (*submit)(const BatchRequest&);
-    /// Gets each line of what that printed.
+    Argv (*submit)(const BatchRequest&);
+    /// Is called for each line that the submit command printed, and returns the job's id if the line has it.
     std::optional<std::string> (*read_handle)(std::string_view line);
-    /// With one of these in its words, a submit command has surely made no job.
+    /// If a submit command's output contains one of these, it has certainly made no job.
     std::span<const std::string_view> refusals;
 
-    /// All the jobs of one user.
-    Words (*list)(const std::string& user);
+    /// Returns the command that lists all jobs of one user.
+    Argv (*list)(const std::string& user);
     std::vector<BatchJob> (*read_listing)(std::string_view);
-    Words (*cancel)(const std::string& handle);
+    Argv (*cancel)(const std::string& handle);
 
-    /// Shell that runs "$@" once on each node.
+    /// This shell code runs "$@" once on each node.
     const char* starter = "";
-    /// Shell that may set `began` and `ends`, in seconds since 1970.
+    /// This shell code may set `began` and `ends`, in seconds since 1970.
     const char* timing = "";
-    /// Shell that prints the allocation's hosts, each at the start of one or more lines.
+    /// This shell code prints the allocation's hosts, each at the start of one or more lines.
     const char* hosts = "uname -n";
 
     // These may be null.
-    Words (*describe)() = nullptr;
+    Argv (*describe)() = nullptr;
     QueueShape (*read_shape)(const std::string& queue, std::string_view) = nullptr;
-    /// Prints why a job is stuck, where the listing does not say.
-    Words (*explain)(const std::string& handle) = nullptr;
+    /// Returns a command that prints why a job is stuck, where the listing does not say.
+    Argv (*explain)(const std::string& handle) = nullptr;
 };
 
 extern const Driver slurm;
@@ -99,23 +100,23 @@ extern const Driver cobalt_bgl;
 
 [[nodiscard]] const Driver& driver_for(const SiteDefinition& site);
 
-// For the drivers.
+// The rest are helpers for the drivers.
 
-/// Leaves out an option that has no value.
-void add_option(Words& words, const char* option, const std::string& value);
+/// Appends the option and its value, unless the value is empty.
+void add_option(Argv& words, const char* option, const std::string& value);
 /// Adds the site's own arguments, which thereby override ours, then the option that names the job, and
 /// then what is to be run. The name comes after the site's arguments because a job is known by it.
-[[nodiscard]] Words finished(Words words, const BatchRequest& request, const Words& naming,
-                             const Words& program = {job_file});
+[[nodiscard]] Argv complete_command(Argv words, const BatchRequest& request, const Argv& naming,
+                                    const Argv& program = {job_file});
 
 /// Adds -a, for a qsub of POSIX's kind, if the request has a begin time.
-[[nodiscard]] Words with_begin_time(Words qsub, const BatchRequest& request);
+[[nodiscard]] Argv with_begin_time(Argv qsub, const BatchRequest& request);
 
 [[nodiscard]] std::string whole_minutes(Duration time);
-/// "01:30:00".
+/// Formats a time like "01:30:00".
 [[nodiscard]] std::string clock_time(Duration time);
 [[nodiscard]] bool is_number(std::string_view text);
 [[nodiscard]] bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
-[[noreturn]] void refuse_queue(const std::string& queue, Words known);
+[[noreturn]] void refuse_queue(const std::string& queue, Argv known);
 
 }  // namespace htcgrid::controller

@@ -10,38 +10,38 @@
 namespace htcgrid::controller {
 namespace {
 
-/// -C '' keeps it from looking for options in the script, where it would read any line.
-Words submit(const BatchRequest& request) {
-    Words words{"qsub",
-                "-terse",
-                "-w",
-                "e",
-                "-C",
-                "",
-                "-r",
-                "n",
-                "-notify",
-                "-S",
-                "/bin/sh",
-                "-cwd",
-                "-j",
-                "y",
-                "-o",
-                log_file,
-                "-l",
-                "h_rt=" + clock_time(request.time),
-                "-pe",
-                request.site.parallel_environment,
-                std::to_string(std::int64_t{request.nodes} * request.cores)};
+/// -C '' keeps qsub from looking for options in the script, where it would read any line.
+Argv submit(const BatchRequest& request) {
+    Argv words{"qsub",
+               "-terse",
+               "-w",
+               "e",
+               "-C",
+               "",
+               "-r",
+               "n",
+               "-notify",
+               "-S",
+               "/bin/sh",
+               "-cwd",
+               "-j",
+               "y",
+               "-o",
+               log_file,
+               "-l",
+               "h_rt=" + clock_time(request.time),
+               "-pe",
+               request.site.parallel_environment,
+               std::to_string(std::int64_t{request.nodes} * request.cores)};
     add_option(words, "-q", request.site.queue);
     add_option(words, "-A", request.project);
     add_option(words, "-ar", request.reservation);
-    return finished(with_begin_time(std::move(words), request), request, {"-N", request.tag});
+    return complete_command(with_begin_time(std::move(words), request), request, {"-N", request.tag});
 }
 
 std::optional<std::string> read_handle(std::string_view line) {
-    if (constexpr std::string_view lead = "Your job "; line.starts_with(lead))
-        line = split(line.substr(lead.size()), ' ').front();
+    if (constexpr std::string_view prefix = "Your job "; line.starts_with(prefix))
+        line = split(line.substr(prefix.size()), ' ').front();
     return is_number(line) ? std::optional{std::string{line}} : std::nullopt;
 }
 
@@ -71,7 +71,7 @@ std::vector<BatchJob> read_listing(std::string_view text) {
     return jobs;
 }
 
-/// "1:00:00:00" is a day. Nothing for "infinity".
+/// Parses a time such as "1:00:00:00", which is a day. Returns nothing for "infinity".
 std::optional<Duration> read_time(std::string_view text) {
     constexpr std::array seconds_in{1, 60, 3600, 86400};
     const auto parts = split(text, ':');
@@ -85,7 +85,7 @@ QueueShape read_shape(const std::string& queue, std::string_view text) {
     const pugi::xml_document document = parse(text);
     const bool is_plain = !queue.empty() && queue.find_first_of("*?,@") == std::string::npos;
     QueueShape shape;
-    Words known;
+    Argv known;
     Duration longest{};
     for (const pugi::xpath_node& found : document.select_nodes("//Queue-List")) {
         const pugi::xml_node node = found.node();
@@ -113,9 +113,9 @@ constexpr Driver gridengine{
     .submit = submit,
     .read_handle = read_handle,
     .refusals = refusals,
-    .list = [](const std::string& user) -> Words { return {"qstat", "-xml", "-u", user}; },
+    .list = [](const std::string& user) -> Argv { return {"qstat", "-xml", "-u", user}; },
     .read_listing = read_listing,
-    .cancel = [](const std::string& handle) -> Words { return {"qdel", handle}; },
+    .cancel = [](const std::string& handle) -> Argv { return {"qdel", handle}; },
     // The other hosts have no host file, so each is told its slots.
     .starter =
         R"(awk '{ slots[$1] += $2 } END { for (host in slots) print host, slots[host] }' "$PE_HOSTFILE" | {
@@ -123,9 +123,9 @@ constexpr Driver gridengine{
     wait
 })",
     .hosts = R"(cat "$PE_HOSTFILE")",
-    .describe = []() -> Words { return {"qstat", "-F", "h_rt", "-xml", "-u", "nobody"}; },
+    .describe = []() -> Argv { return {"qstat", "-F", "h_rt", "-xml", "-u", "nobody"}; },
     .read_shape = read_shape,
-    .explain = [](const std::string& handle) -> Words {
+    .explain = [](const std::string& handle) -> Argv {
         return {"sh", "-c", R"(qstat -j "$1" | sed -n 's/^error reason[^:]*: *//p')", "sh", handle};
     },
 };

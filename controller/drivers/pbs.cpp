@@ -1,4 +1,4 @@
-// OpenPBS and PBS Pro, and Torque.
+// The drivers for OpenPBS (with PBS Pro) and for Torque.
 #include <algorithm>
 #include <pugixml.hpp>
 
@@ -12,16 +12,16 @@
 namespace htcgrid::controller {
 namespace {
 
-Words submit_with(Words words, const BatchRequest& request, const std::string& queue) {
+Argv submit_with(Argv words, const BatchRequest& request, const std::string& queue) {
     words.insert(words.end(), {"-l", "walltime=" + clock_time(request.time), "-r", "n", "-S", "/bin/sh", "-j",
                                "oe", "-o", log_file});
     add_option(words, "-q", queue);
     add_option(words, "-A", request.project);
-    return finished(with_begin_time(std::move(words), request), request, {"-N", request.tag});
+    return complete_command(with_begin_time(std::move(words), request), request, {"-N", request.tag});
 }
 
 /// Without -f, qsub leaves a process behind.
-Words submit_to_openpbs(const BatchRequest& request) {
+Argv submit_to_openpbs(const BatchRequest& request) {
     const SiteDefinition& site = request.site;
     std::string chunks = fmt::format("select={}:ncpus={}:mpiprocs={}", request.nodes, request.cores,
                                      request.ranks.value_or(1));
@@ -31,23 +31,23 @@ Words submit_to_openpbs(const BatchRequest& request) {
                        request.queue_or_reservation());
 }
 
-Words submit_to_torque(const BatchRequest& request) {
+Argv submit_to_torque(const BatchRequest& request) {
     std::string nodes = fmt::format("nodes={}:ppn={}", request.nodes, request.cores);
     if (request.site.gpus > 0) nodes += fmt::format(":gpus={}", request.site.gpus);
-    Words words{"qsub", "-l", nodes};
+    Argv words{"qsub", "-l", nodes};
     if (!request.reservation.empty())
-        add_option(words, "-l", "advres=" + request.reservation);  // Moab's and Maui's.
+        add_option(words, "-l", "advres=" + request.reservation);  // This is Moab's and Maui's syntax.
     return submit_with(std::move(words), request, request.site.queue);
 }
 
-/// "53.server.example.org". All of it is the id.
+/// The id is the whole line, such as "53.server.example.org".
 std::optional<std::string> read_handle(std::string_view line) {
     const bool is_id = is_number(split(line, '.').front()) && line.find(' ') == std::string_view::npos;
     return is_id ? std::optional{std::string{line}} : std::nullopt;
 }
 
 /// A job that ends between the two commands makes qstat exit with 153 or 35, after it has printed the rest.
-Words list_with(const char* qstat, const std::string& user) {
+Argv list_with(const char* qstat, const std::string& user) {
     return {"sh", "-c",
             fmt::format(R"(ids=$(qselect -u "$1") || exit; [ -n "$ids" ] || exit 0; set -f
 {} $ids; status=$?; case $status in 35 | 153) ;; *) exit $status ;; esac)",
@@ -93,7 +93,7 @@ std::vector<BatchJob> read_torque_listing(std::string_view text) {
     return jobs;
 }
 
-Words cancel(const std::string& handle) {
+Argv cancel(const std::string& handle) {
     return {"qdel", handle};
 }
 

@@ -17,22 +17,22 @@ std::string log_path(const BatchRequest& request) {
                                                 : replace_all(path, "\\", "\\\\");
 }
 
-Words submit(const BatchRequest& request) {
+Argv submit(const BatchRequest& request) {
     const SiteDefinition& site = request.site;
-    Words words{"sbatch",
-                "--parsable",
-                "--no-requeue",
-                "-N",
-                std::to_string(request.nodes),
-                "-t",
-                whole_minutes(request.time),
-                "-o",
-                log_path(request),
-                "--open-mode=append",
-                fmt::format("--ntasks-per-node={}", request.ranks.value_or(1))};
-    const bool takes_part = site.cores && !request.ranks;
-    words.push_back(takes_part ? fmt::format("--cpus-per-task={}", request.cores) : "--exclusive");
-    if (site.memory || !takes_part)
+    Argv words{"sbatch",
+               "--parsable",
+               "--no-requeue",
+               "-N",
+               std::to_string(request.nodes),
+               "-t",
+               whole_minutes(request.time),
+               "-o",
+               log_path(request),
+               "--open-mode=append",
+               fmt::format("--ntasks-per-node={}", request.ranks.value_or(1))};
+    const bool shares_node = site.cores && !request.ranks;
+    words.push_back(shares_node ? fmt::format("--cpus-per-task={}", request.cores) : "--exclusive");
+    if (site.memory || !shares_node)
         words.push_back(fmt::format("--mem={}M", site.memory.value_or(0) / mebibyte));
     if (site.gpus > 0) words.push_back(fmt::format("--gres=gpu:{}", site.gpus));
     // One dead node need not end the others.
@@ -43,13 +43,13 @@ Words submit(const BatchRequest& request) {
     if (request.begin)
         words.push_back(fmt::format("--begin=now+{}",
                                     std::chrono::ceil<std::chrono::seconds>(request.begins_in).count()));
-    return finished(std::move(words), request, {"-J", request.tag});
+    return complete_command(std::move(words), request, {"-J", request.tag});
 }
 
-/// "5", or "5;cluster". A site's wrapper may drop --parsable.
+/// sbatch prints "5" or "5;cluster", or a sentence if a site's wrapper drops --parsable.
 std::optional<std::string> read_handle(std::string_view line) {
-    if (constexpr std::string_view lead = "Submitted batch job "; line.starts_with(lead))
-        line = split(line.substr(lead.size()), ' ').front();
+    if (constexpr std::string_view prefix = "Submitted batch job "; line.starts_with(prefix))
+        line = split(line.substr(prefix.size()), ' ').front();
     const std::string_view id = split(line, ';').front();
     return is_number(id) ? std::optional{std::string{id}} : std::nullopt;
 }
@@ -59,11 +59,11 @@ BatchState state_of(std::string_view state, std::string_view reason) {
                           "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"}))
         return BatchState::over;
     if (!is_one_of(state, {"PENDING", "CONFIGURING", "REQUEUED"})) return BatchState::running;
-    const bool is_hopeless =
+    const bool can_never_start =
         is_one_of(reason, {"PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig", "BadConstraints",
                            "InvalidAccount", "InvalidQOS", "AccountNotAllowed", "QOSNotAllowed"}) ||
         (reason.find("Max") != std::string_view::npos && reason.find("PerJob") != std::string_view::npos);
-    return is_hopeless ? BatchState::stuck : BatchState::waiting;
+    return can_never_start ? BatchState::stuck : BatchState::waiting;
 }
 
 std::vector<BatchJob> read_listing(std::string_view text) {
@@ -79,7 +79,7 @@ std::vector<BatchJob> read_listing(std::string_view text) {
     return jobs;
 }
 
-/// "10:00", "1:00:00" or "1-00:00:00".
+/// Parses a time such as "10:00", "1:00:00" or "1-00:00:00".
 std::optional<Duration> read_time(std::string_view text) {
     const auto colons = std::ranges::count(text, ':');
     if (colons == 0) return std::nullopt;
@@ -88,7 +88,7 @@ std::optional<Duration> read_time(std::string_view text) {
 
 QueueShape read_shape(const std::string& queue, std::string_view text) {
     QueueShape shape;
-    Words known;
+    Argv known;
     int widest = limits::nodes;
     for (const std::string_view line : split(text, '\n')) {
         const auto fields = split(trim(line), '|');
@@ -124,17 +124,17 @@ constexpr Driver slurm{
     .submit = submit,
     .read_handle = read_handle,
     .refusals = refusals,
-    .list = [](const std::string& user) -> Words {
+    .list = [](const std::string& user) -> Argv {
         return {"squeue", "-h", "-a", "-t", "all", "-u", user, "-o", "%i|%T|%r|%j"};
     },
     .read_listing = read_listing,
-    .cancel = [](const std::string& handle) -> Words { return {"scancel", handle}; },
+    .cancel = [](const std::string& handle) -> Argv { return {"scancel", handle}; },
     .starter = R"(srun --ntasks-per-node=1 ${SLURM_CPUS_PER_TASK:+-c $SLURM_CPUS_PER_TASK} --export=ALL \
     --cpu-bind=none --mpi=none --kill-on-bad-exit=0 --no-kill --wait=0 "$@")",
     .timing = R"(times=$(SLURM_TIME_FORMAT=%s timeout 10 squeue -h -j "$SLURM_JOB_ID" -o '%S %e')
 began=${times% *} ends=${times#* })",
     .hosts = "scontrol show hostnames",
-    .describe = []() -> Words { return {"sinfo", "-h", "-a", "-e", "-o", "%P|%c|%m|%l|%D|%s"}; },
+    .describe = []() -> Argv { return {"sinfo", "-h", "-a", "-e", "-o", "%P|%c|%m|%l|%D|%s"}; },
     .read_shape = read_shape,
 };
 

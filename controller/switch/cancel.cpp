@@ -27,11 +27,12 @@ std::string variable(const char* name) {
 fs::path controlled_by_root(const fs::path& path) {
     std::error_code error;
     fs::path real = path.is_absolute() ? fs::canonical(path, error) : fs::path{};
-    for (fs::path place = real; place.has_relative_path(); place = place.parent_path()) {
+    for (fs::path ancestor = real; ancestor.has_relative_path(); ancestor = ancestor.parent_path()) {
         struct stat status{};
-        if (::lstat(place.c_str(), &status) != 0 || status.st_uid != 0 || S_ISLNK(status.st_mode)) return {};
+        if (::lstat(ancestor.c_str(), &status) != 0 || status.st_uid != 0 || S_ISLNK(status.st_mode))
+            return {};
         // In a sticky directory, such as /tmp, nobody else can replace an entry of root's.
-        const bool protects_entries = place != real && (status.st_mode & S_ISVTX) != 0;
+        const bool protects_entries = ancestor != real && (status.st_mode & S_ISVTX) != 0;
         if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && !protects_entries) return {};
     }
     return real;

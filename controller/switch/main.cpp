@@ -18,10 +18,10 @@ using namespace htcgrid;
 int refuse(const char* subject, const char* cause) {
     static_cast<void>(
         std::fprintf(stderr, "%s: %s: %s\n", switch_program, subject, cause));  // NOLINT(*-std-print)
-    return 126;  // As a shell says of a command that it could not run.
+    return 126;  // A shell uses this status for a command that it could not run.
 }
 
-/// The file's mode should see to this already.
+/// This is a second check: the program's file mode should already keep other callers out.
 bool is_called_by_a_service() {
     std::vector<gid_t> groups(std::max(::getgroups(0, nullptr), 0));
     if (::getgroups(static_cast<int>(groups.size()), groups.data()) < 0) return false;
@@ -29,7 +29,7 @@ bool is_called_by_a_service() {
     return has_group(groups, service_group);
 }
 
-bool become(uid_t uid, gid_t gid, const std::vector<gid_t>& groups) {
+bool drop_privileges_to(uid_t uid, gid_t gid, const std::vector<gid_t>& groups) {
     return ::setgroups(groups.size(), groups.data()) == 0 && ::setresgid(gid, gid, gid) == 0 &&
            ::setresuid(uid, uid, uid) == 0 && ::setuid(0) != 0;
 }
@@ -42,7 +42,7 @@ const char* switch_to(const char* name, decltype(objection_to) objection) {
     const gid_t gid = entry->pw_gid;
     const std::vector<gid_t> groups = groups_of(name, gid);
     if (const char* const cause = objection(uid, groups)) return cause;
-    if (become(uid, gid, groups)) return nullptr;
+    if (drop_privileges_to(uid, gid, groups)) return nullptr;
     return "cannot switch: this program must be set-uid root, on a file system that allows it";
 }
 

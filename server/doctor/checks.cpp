@@ -22,10 +22,10 @@ namespace {
 
 using namespace doctor;
 
-/// Empty if what answers speaks no TLS. Throws if nothing does.
+/// Returns an empty chain if the server there does not speak TLS. Throws if nothing answers.
 identity::Chain certificates_shown_at(const Address& address) {
-    constexpr int patience_seconds = 5;
-    const Fd socket = connect_to(address, patience_seconds);
+    constexpr int timeout_seconds = 5;
+    const Fd socket = connect_to(address, timeout_seconds);
     const Owned<SSL_CTX, SSL_CTX_free> context{SSL_CTX_new(TLS_client_method())};
     const Owned<SSL, SSL_free> connection{SSL_new(context.get())};
     SSL_set_fd(connection.get(), socket.get());
@@ -78,7 +78,7 @@ Findings check_schedulers(const std::vector<SiteDefinition>& sites, const fs::pa
     for (const SiteDefinition& site : sites) {
         const std::string check = "site " + site.name;
         attempt(findings, check, "see that its scheduler answers on this host, or correct its settings", [&] {
-            const auto queue = controller::Clerk{site, {.connections = connections}, {}}.describe();
+            const auto queue = controller::SchedulerClient{site, {.connections = connections}, {}}.describe();
             const SiteInfo shape = controller::shape_site(site, queue.value_or(controller::QueueShape{}));
             const std::string size =
                 shape.is_guessed ? "an unknown size" : count_of(shape.node.cores, "core");

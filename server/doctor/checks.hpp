@@ -10,12 +10,12 @@ namespace htcgrid::server {
 
 [[nodiscard]] doctor::Findings check_node_programs();
 
-/// True if its tables are those of this release. `init` is the command that makes them.
+/// Returns whether the tables are those of this release. `init` is the command that makes them.
 bool check_database(doctor::Findings& findings, db::Connection& connection, const std::string& init);
 
-/// Those of the settings, and those that `site add` has put into the database.
+/// Returns the sites of the settings, and those that `site add` has put into the database.
 [[nodiscard]] std::vector<SiteDefinition> all_sites(const Settings& settings, db::Connection& connection);
-/// Asks each one's scheduler, as the controller does.
+/// Queries each site's scheduler, as the controller does.
 [[nodiscard]] doctor::Findings check_schedulers(const std::vector<SiteDefinition>& sites,
                                                 const fs::path& connections = {});
 
@@ -23,7 +23,7 @@ bool check_database(doctor::Findings& findings, db::Connection& connection, cons
 identity::Chain check_grid_files(doctor::Findings& findings, const fs::path& directory,
                                  const std::string& host_name);
 
-/// Whether a TLS server with that certificate listens there.
+/// Finds out whether a TLS server with that certificate listens there.
 [[nodiscard]] doctor::PortFacts probe_port(const Address& address, const identity::Chain& own);
 
 }  // namespace htcgrid::server

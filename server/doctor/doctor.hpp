@@ -1,4 +1,4 @@
-// The checks that take a service's settings or credentials. They change nothing.
+// The checks that need a service's settings or credentials. They change nothing.
 #pragma once
 
 #include "libhtcgrid/doctor/finding.hpp"

@@ -17,27 +17,29 @@ namespace {
 using namespace doctor;
 
 /// Throws unless we could keep a home there.
-Finding check_room(const Home& home) {
-    // A new database, and its log of changes.
-    constexpr std::int64_t least_room = 200 * mebibyte;
-    fs::path place = home.root();
-    while (!fs::exists(place)) place = place.parent_path();
-    if (::access(place.c_str(), W_OK | X_OK) != 0) fail_on_file("write to", place);
-    if (!fs::is_directory(place)) fail_on_file("write to", place, ENOTDIR);
+Finding check_home_directory(const Home& home) {
+    // This is enough for a new database and its write-ahead log.
+    constexpr std::int64_t minimum_free_space = 200 * mebibyte;
+    fs::path ancestor = home.root();
+    while (!fs::exists(ancestor)) ancestor = ancestor.parent_path();
+    if (::access(ancestor.c_str(), W_OK | X_OK) != 0) fail_on_file("write to", ancestor);
+    if (!fs::is_directory(ancestor)) fail_on_file("write to", ancestor, ENOTDIR);
     if (struct stat run{}; ::stat(home.run().c_str(), &run) == 0 && run.st_uid != ::geteuid())
         refuse("{} is another user's home", quote(home.root().native()));
-    const auto room = static_cast<std::int64_t>(fs::space(place).available);
+    const auto room = static_cast<std::int64_t>(fs::space(ancestor).available);
     const std::string detail = fmt::format("{}, with {} free", home.root().native(), format_size(room));
-    return room >= least_room ? good("home", detail)
-                              : warning("home", detail, "make room, or set HTCGRID_HOME to a larger disk");
+    return room >= minimum_free_space
+               ? good("home", detail)
+               : warning("home", detail, "make room, or set HTCGRID_HOME to a larger disk");
 }
 
-void check_own_doors(Findings& findings, const Home& home, const GridSettings& grid) {
-    const auto note = read_grid_note(home);
-    if (!note) return;
-    check_grid_files(findings, note->security, grid.host_name);
+void check_own_grid_listeners(Findings& findings, const Home& home, const GridSettings& grid) {
+    const auto config = read_grid_config(home);
+    if (!config) return;
+    check_grid_files(findings, config->security, grid.host_name);
     if (const auto failure = read_failure(home); failure && !fs::exists(home.grid_exports()))
-        findings.push_back(fault("grid doors", failure->what(), "mend that, and run 'htcgrid up --grid'"));
+        findings.push_back(
+            fault("grid endpoints", failure->what(), "mend that, and run 'htcgrid up --grid'"));
 }
 
 }  // namespace
@@ -52,7 +54,7 @@ Findings examine_home(const Home& home) {
     }
     bool is_up = false;
     const bool has_home = attempt(findings, "home", "set HTCGRID_HOME to a directory of your own", [&] {
-        findings.push_back(check_room(home));
+        findings.push_back(check_home_directory(home));
         is_up = home.is_up();
     });
     if (!has_home) return findings;
@@ -77,7 +79,7 @@ Findings examine_home(const Home& home) {
         if (attempt(findings, "database", restart, [&] { connection.run_script("select"); }) &&
             check_database(findings, connection, restart))
             sites = all_sites(settings, connection);
-        check_own_doors(findings, home, settings.grid);
+        check_own_grid_listeners(findings, home, settings.grid);
     }
     append(findings, check_schedulers(sites, home.connections()));
     return findings;

@@ -30,7 +30,7 @@ void become_service() {
     ::setenv("HOME", account->home.c_str(), 1);  // libpq looks there for a password.
 }
 
-/// False if what we would see is not what the services see.
+/// Returns false if this account would not see what the services see.
 bool check_account(Findings& findings) {
     const std::string add = "as root, useradd --system --user-group --create-home htcgrid";
     if (::geteuid() == 0 && !attempt(findings, "account", add, become_service)) return false;
@@ -96,14 +96,14 @@ void check_dispatchers(Findings& findings, const std::vector<Address>& addresses
 }
 
 Finding check_controller(db::Connection& connection) {
-    // One may have just been started.
+    // A controller may have only just been started.
     return eventually([&] { return store::has_leader(connection, "controller"); }, 1s)
                ? good("controller", "one leads")
                : fault("controller", "none leads, so no partition is ordered",
                        "start one, as with 'systemctl start htcgrid-controller'; if one runs, see its log");
 }
 
-/// False if none answers. A host may well have only other roles.
+/// Returns false if no gateway answers, which is normal on a host that has only other roles.
 bool check_gateway(Findings& findings, const fs::path& socket) {
     if (!RoleLock::holder(socket.native() + ".lock")) {
         findings.push_back(warning("gateway", "none listens on " + socket.native(),
@@ -119,14 +119,14 @@ bool check_gateway(Findings& findings, const fs::path& socket) {
     });
 }
 
-void check_doors(Findings& findings, const Settings& settings, bool has_gateway) {
+void check_grid_listeners(Findings& findings, const Settings& settings, bool has_gateway) {
     const ServiceSettings& service = settings.service;
     if (!service.grid_security) return;
     const identity::Chain host = check_grid_files(findings, *service.grid_security, settings.grid.host_name);
-    const auto check = [&](const char* door, std::uint16_t port) {
+    const auto check = [&](const char* protocol, std::uint16_t port) {
         const PortFacts facts = probe_port({settings.grid.listen, port}, host);
         // With no gateway here, a port is worth a line only if another program has taken it.
-        if (has_gateway || !facts.silence) findings.push_back(judge_port(door, "gateway", facts));
+        if (has_gateway || !facts.silence) findings.push_back(judge_port(protocol, "gateway", facts));
     };
     check("HTTPS", service.https_port);
     if (service.gram_port) check("GRAM5", *service.gram_port);
@@ -155,7 +155,7 @@ Findings examine_site(const fs::path& settings_file) {
         findings.push_back(check_controller(connection));
     }
     check_dispatchers(findings, settings.service.dispatchers, dispatcher);
-    check_doors(findings, settings, check_gateway(findings, settings.service.socket));
+    check_grid_listeners(findings, settings, check_gateway(findings, settings.service.socket));
     append(findings, check_schedulers(sites));
     if (sites.empty()) {
         findings.push_back(warning("sites", "there is none, so jobs will wait",

@@ -15,36 +15,37 @@
 namespace htcgrid::server {
 namespace {
 
-/// In its file, NULs separate these.
-struct CopiesNote {
-    std::string id;  ///< The same in all copies. It tells them from a new home at one of their paths.
+/// In the file `copies`, NULs separate these fields.
+struct CopiesRecord {
+    /// All copies share the id, which distinguishes them from a new home at one of their paths.
+    std::string id;
     std::vector<std::string> paths;
 };
 
-std::optional<CopiesNote> read_copies_note(const Home& home) {
+std::optional<CopiesRecord> read_copies_record(const Home& home) {
     const auto text = try_read_file(home.run() / "copies");
     if (!text) return std::nullopt;
     const auto fields = split(*text, '\0');
-    return CopiesNote{std::string{fields.front()}, {fields.begin() + 1, fields.end()}};
+    return CopiesRecord{std::string{fields.front()}, {fields.begin() + 1, fields.end()}};
 }
 
-void note_path(const Home& home, const std::string& path) {
-    CopiesNote note = read_copies_note(home).value_or(CopiesNote{random_token()});
-    if (std::ranges::count(note.paths, path) > 0) return;
-    note.paths.push_back(path);
-    std::string text = note.id;
-    for (const std::string& known : note.paths) text += '\0' + known;
+void record_path(const Home& home, const std::string& path) {
+    CopiesRecord record = read_copies_record(home).value_or(CopiesRecord{random_token()});
+    if (std::ranges::count(record.paths, path) > 0) return;
+    record.paths.push_back(path);
+    std::string text = record.id;
+    for (const std::string& known : record.paths) text += '\0' + known;
     replace_file(home.run() / "copies", text);
 }
 
 std::vector<Home> other_copies(const Home& home) {
     std::vector<Home> copies;
-    const CopiesNote note = read_copies_note(home).value_or(CopiesNote{});
-    for (const std::string& path : note.paths) {
+    const CopiesRecord record = read_copies_record(home).value_or(CopiesRecord{});
+    for (const std::string& path : record.paths) {
         const Home other{path};
-        const auto theirs = read_copies_note(other);
+        const auto theirs = read_copies_record(other);
         std::error_code ignored;
-        if (theirs && theirs->id == note.id && !fs::equivalent(other.run(), home.run(), ignored))
+        if (theirs && theirs->id == record.id && !fs::equivalent(other.run(), home.run(), ignored))
             copies.push_back(other);
     }
     return copies;
@@ -77,10 +78,10 @@ std::optional<Home> running_copy(const Home& home) {
 void start_as_only_copy(const Home& home) {
     refuse_running_copy(home);
     const std::string path = fs::canonical(home.root());
-    note_path(home, path);
+    record_path(home, path);
     for (const Home& other : other_copies(home)) {
         try {
-            note_path(other, path);
+            record_path(other, path);
         } catch (const Error&) {
             continue;  // A copy that cannot be written cannot be started either.
         }

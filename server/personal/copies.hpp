@@ -8,8 +8,8 @@
 
 namespace htcgrid::server {
 
-/// The original of this home, or a copy of it, whose gateway runs or is starting on any host, or whose
-/// launcher still runs on this one.
+/// Returns the original of this home, or a copy of it, whose gateway runs or is starting on any host, or
+/// whose launcher still runs on this one.
 [[nodiscard]] std::optional<Home> running_copy(const Home& home);
 
 /// Throws if there is a running copy. Otherwise it notes this path, here and in the other copies. The

@@ -23,10 +23,10 @@ constexpr std::int64_t leftover_room = 2 * mebibyte;
 /// This is long enough for cancelled tasks to end and be recorded.
 constexpr Clock::duration loan_time = std::chrono::seconds{20};
 constexpr Clock::duration compaction_interval = std::chrono::seconds{5};
-constexpr Clock::duration disk_look_interval = std::chrono::seconds{2};
+constexpr Clock::duration disk_check_interval = std::chrono::seconds{2};
 
 bool has_database_run_out() {
-    return db::DiskFullReports::any_within(2 * disk_look_interval);
+    return db::DiskFullReports::any_within(2 * disk_check_interval);
 }
 
 }  // namespace
@@ -144,7 +144,7 @@ void DiskReserve::run(const std::stop_token& stop) {
         if (measure() && (is_database_down || has_database_run_out()))
             lend(is_database_down ? 0 : working_room);
         refill();
-        stop_signal_.wait_for(lock, stop, disk_look_interval, [] { return false; });
+        stop_signal_.wait_for(lock, stop, disk_check_interval, [] { return false; });
     }
 }
 

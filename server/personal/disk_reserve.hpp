@@ -24,7 +24,7 @@ public:
     [[nodiscard]] bool is_full() override;
     void lend_room() override;
 
-    /// As of the last look, which is at most two seconds old.
+    /// Returns the result of the last measurement, which is at most two seconds old.
     [[nodiscard]] bool was_full() const { return was_full_; }
 
 private:
@@ -35,7 +35,7 @@ private:
     /// tables.
     void rely_on_table_space();
 
-    // These need the mutex.
+    // The caller of these holds the mutex.
     [[nodiscard]] std::int64_t available() const;
     [[nodiscard]] bool can_allocate(std::int64_t bytes) const;
     bool measure();

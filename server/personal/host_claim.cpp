@@ -19,14 +19,14 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Returns the record that names this host, which it makes if the home is free.
-HostRecord claim_home(const Home& home) {
+HostRecord acquire_home(const Home& home) {
     const HostIdentity self = HostIdentity::of_this_process();
     for (;;) {
         const auto record = read_host_record(home);
         if (record && record->host == self) return *record;
         if (const auto host = other_host(home)) fail_on_other_host(home, *host);
         // The name is ours. Either we have rebooted, or two hosts or containers share that name.
-        if (record && shows_life(home, activity_stamp(home)))
+        if (record && is_still_active(home, activity_stamp(home)))
             fail_on_other_host(home, "another host or container named " + self.name);
         record_this_host(home, record);
     }
@@ -41,7 +41,7 @@ void kill_each_process_that(const std::function<bool(const ProcessStatus&)>& mat
     }
 }
 
-/// A thread that is started meanwhile takes no signal that another thread waits for.
+/// Blocks all signals, so that a thread started meanwhile takes none that another thread waits for.
 class SignalsBlocked {
 public:
     SignalsBlocked() {
@@ -75,7 +75,7 @@ std::string activity_stamp(const Home& home) {
     return stamp;
 }
 
-bool shows_life(const Home& home, const std::string& stamp, Duration watch) {
+bool is_still_active(const Home& home, const std::string& stamp, Duration watch) {
     const auto end = Clock::now() + std::max<Duration>(watch, 3 * heartbeat_interval);
     while (Clock::now() < end) {
         std::this_thread::sleep_for(250ms);
@@ -94,7 +94,7 @@ void record_this_host(const Home& home, const std::optional<HostRecord>& earlier
         if (earlier) ::unlink(earlier->file.c_str());
         int error = 0;
         std::optional<HostRecord> record;
-        // The record has the last word, since NFS may report a failure for a rename that it has done.
+        // The record decides, since NFS may report a failure for a rename that it has done.
         const auto is_settled = [&] {
             error = ::rename(draft.c_str(), host_record_directory(home).c_str()) == 0 ? 0 : errno;
             record = read_host_record(home);
@@ -110,8 +110,8 @@ void record_this_host(const Home& home, const std::optional<HostRecord>& earlier
     remove_tree(draft);
 }
 
-HostClaim::HostClaim(const Home& home, Children children)
-    : home_{home}, children_{children}, record_{claim_home(home)}, run_{home.run()}, postgres_{home} {
+HostOwnership::HostOwnership(const Home& home, Children children)
+    : home_{home}, children_{children}, record_{acquire_home(home)}, run_{home.run()}, postgres_{home} {
     renew();
     const SignalsBlocked blocked;
     heartbeat_ = std::jthread{[this](const std::stop_token& stop) {
@@ -123,7 +123,7 @@ HostClaim::HostClaim(const Home& home, Children children)
     }};
 }
 
-void HostClaim::renew() {
+void HostOwnership::renew() {
     const std::scoped_lock lock{mutex_};
     std::erase_if(launchers_, [](const std::string& identity) { return !living_process(identity); });
     for (const pid_t pid : controller::local_launchers(home_)) launchers_.insert(process_identity(pid));
@@ -148,7 +148,7 @@ void HostClaim::renew() {
 
 /// An orderly stop would write to the database, and cancel batch jobs that are the new host's by now. A
 /// launcher's shepherds kill its tasks when it dies.
-void HostClaim::stop_at_once() const {
+void HostOwnership::stop_at_once() const {
     for (const std::string& identity : launchers_) {
         if (const auto pid = living_process(identity)) ::kill(*pid, SIGKILL);
     }
@@ -160,7 +160,7 @@ void HostClaim::stop_at_once() const {
     std::_Exit(exit_no_gateway);
 }
 
-void HostClaim::release_if_stopped() {
+void HostOwnership::release_if_stopped() {
     if (has_locked_role(home_) || postgres_.pid() || !controller::local_launchers(home_).empty()) return;
     heartbeat_ = {};
     // With the pid file of a PostgreSQL that has crashed, the name in this lock would count as a record.

@@ -1,4 +1,4 @@
-// Making, keeping and ending the record that this host runs a home's gateway.
+// Makes, renews and removes the record that this host runs a home's gateway.
 //
 // No lock is involved. A record is put in place by renaming a directory that holds it, which on any POSIX
 // file system, NFS and Lustre included, fails while the old directory holds another.
@@ -16,19 +16,19 @@ namespace htcgrid::server {
 /// How often a running gateway touches its record.
 inline constexpr std::chrono::seconds heartbeat_interval{2};
 
-/// Text that changes with each heartbeat, and with each change to the database, on whichever host.
+/// Returns text that changes with each heartbeat and each change to the database, on whichever host.
 [[nodiscard]] std::string activity_stamp(const Home& home);
 
-/// Watches for that long, and for at least three heartbeats. It returns at the first sign of life, and
-/// compares no clocks.
-[[nodiscard]] bool shows_life(const Home& home, const std::string& stamp, Duration watch = {});
+/// Returns true as soon as the activity stamp differs from `stamp`. It waits for `watch`, and for at least
+/// three heartbeats. It compares no clocks.
+[[nodiscard]] bool is_still_active(const Home& home, const std::string& stamp, Duration watch = {});
 
 /// Records this host in place of `earlier`. Throws if another host has come first.
 void record_this_host(const Home& home, const std::optional<HostRecord>& earlier);
 
 /// While it lives the record names this host, and has a heartbeat. If the record is taken away, it kills the
 /// database and the launchers, and ends this process.
-class HostClaim {
+class HostOwnership {
 public:
     /// Whether this process's children are killed too. The server's must be, since it may have started a
     /// launcher since the last heartbeat. The supervisor's must not: they include the shepherds of a launcher
@@ -36,16 +36,16 @@ public:
     enum class Children { spared, killed };
 
     /// Throws, having changed nothing, if another host has the home. Make it before taking a role's lock.
-    explicit HostClaim(const Home& home, Children children = Children::spared);
+    explicit HostOwnership(const Home& home, Children children = Children::spared);
 
-    /// One heartbeat, for a thread that may have been suspended and is about to act. For any thread.
+    /// Makes one heartbeat, for a thread that may have been suspended and is about to act. It is thread-safe.
     void renew();
 
     /// Lets any host start the home, unless something of it still runs here. The caller holds the lifecycle
     /// lock, and no role's.
     void release_if_stopped();
 
-    /// It keeps to the data that it began with, even after a takeover has replaced that.
+    /// The result refers to the data that it began with, even after a takeover has replaced that.
     [[nodiscard]] const PrivatePostgres& postgres() const { return postgres_; }
 
 private:

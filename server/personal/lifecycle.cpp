@@ -22,8 +22,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Long enough for PostgreSQL to recover from a crash.
-constexpr auto patience = 120s;
+/// This is long enough for PostgreSQL to recover from a crash.
+constexpr auto lifecycle_timeout = 120s;
 
 RoleLock wait_for_lock(const fs::path& path, const std::function<void(pid_t)>& meanwhile = {}) {
     std::optional<RoleLock> lock;
@@ -34,13 +34,13 @@ RoleLock wait_for_lock(const fs::path& path, const std::function<void(pid_t)>& m
             if (holder && holder->pid > 0) meanwhile(holder->pid);
             return lock.has_value();
         },
-        patience);
+        lifecycle_timeout);
     if (!lock) fail(ErrorKind::unavailable, "another process keeps {} locked", quote(path.native()));
     return std::move(*lock);
 }
 
-/// One `up` or `down` at a time.
-RoleLock take_turn(const Home& home) {
+/// Only one `up` or `down` runs at a time.
+RoleLock lock_lifecycle(const Home& home) {
     return wait_for_lock(lifecycle_lock(home));
 }
 
@@ -85,8 +85,8 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
         const bool has_failed = view.problem &&
                                 std::ranges::count(view.partitions, local_site, &PartitionInfo::site) == 0 &&
                                 Clock::now() - *first_answer > 2s;
-        if (read_grid_note(home) && !fs::exists(home.grid_exports())) {
-            obstacle = "the grid doors have not opened";
+        if (read_grid_config(home) && !fs::exists(home.grid_exports())) {
+            obstacle = "the grid endpoints have not opened";
             return false;
         }
         if (std::ranges::any_of(view.sites,
@@ -95,65 +95,67 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
             return false;
         return can_run_tasks(view, slots) || has_failed;
     };
-    if (!eventually(is_ready, patience))
+    if (!eventually(is_ready, lifecycle_timeout))
         fail(ErrorKind::unavailable, "the gateway did not come up: {}", obstacle);
     if (view.problem && !can_run_tasks(view, slots)) fail(ErrorKind::unavailable, "{}", *view.problem);
     return view;
 }
 
-void tell(const std::string& line) {
+void print_line(const std::string& line) {
     static_cast<void>(try_write(STDERR_FILENO, line + "\n"));
 }
 
-/// What is not given stays as it is while the doors are open.
-std::optional<GridNote> plan_doors(const Home& home, const UpRequest& request, const GridSettings& settings) {
+/// While the grid listeners are open, an option that is not given keeps its earlier value.
+std::optional<GridConfig> prepare_grid_config(const Home& home, const UpRequest& request,
+                                              const GridSettings& settings) {
     if (!request.grid && !request.grid_security && !request.https_port && !request.gram_port)
-        return read_grid_note(home);
-    GridNote note = read_grid_note(home).value_or(GridNote{home.grid_security()});
-    if (request.grid_security) note.security = fs::absolute(*request.grid_security);
-    if (request.https_port) note.https_port = static_cast<std::uint16_t>(*request.https_port);
-    if (request.gram_port) note.gram_port = static_cast<std::uint16_t>(*request.gram_port);
-    if (note.security == home.grid_security()) make_own_grid_security(home, settings.host_name);
-    for (const std::string& warning : check_grid_security({note.security}, settings.host_name))
-        tell("htcgrid: " + warning);
-    return note;
+        return read_grid_config(home);
+    GridConfig config = read_grid_config(home).value_or(GridConfig{home.grid_security()});
+    if (request.grid_security) config.security = fs::absolute(*request.grid_security);
+    if (request.https_port) config.https_port = static_cast<std::uint16_t>(*request.https_port);
+    if (request.gram_port) config.gram_port = static_cast<std::uint16_t>(*request.gram_port);
+    if (config.security == home.grid_security()) make_own_grid_security(home, settings.host_name);
+    for (const std::string& warning : check_grid_security({config.security}, settings.host_name))
+        print_line("htcgrid: " + warning);
+    return config;
 }
 
-void tell_of_doors(const Home& home, const GridNote& note) {
+void print_grid_addresses(const Home& home, const GridConfig& config) {
     const auto exports = try_read_file(home.grid_exports());
     if (!exports) return;
-    const auto doors = api::parse_reply<api::Exports>(*exports);
-    tell(fmt::format(R"sh(Its grid doors are at {} and {}, with {}. For clients: eval "$(htcgrid env)")sh",
-                     doors.https.value_or(""), doors.gram5.value_or(""),
-                     note.security == home.grid_security()
-                         ? "a CA of its own"
-                         : "the certificates in " + printable(note.security.native())));
+    const auto addresses = api::parse_reply<api::Exports>(*exports);
+    print_line(
+        fmt::format(R"sh(Its grid endpoints are at {} and {}, with {}. For clients: eval "$(htcgrid env)")sh",
+                    addresses.https.value_or(""), addresses.gram5.value_or(""),
+                    config.security == home.grid_security()
+                        ? "a CA of its own"
+                        : "the certificates in " + printable(config.security.native())));
 }
 
 void start_services(const Home& home, const UpRequest& request, const Settings& settings,
                     const PrivatePostgres& postgres) {
     const std::optional<int>& slots = request.slots;
-    const std::optional<GridNote> earlier_doors = read_grid_note(home);
-    const std::optional<GridNote> doors = plan_doors(home, request, settings.grid);
+    const std::optional<GridConfig> earlier_grid = read_grid_config(home);
+    const std::optional<GridConfig> grid = prepare_grid_config(home, request, settings.grid);
     const bool was_up = home.is_up();
     postgres.initialise();
     replace_file(home.conninfo(), postgres.shareable_conninfo());
-    write_grid_note(home, doors);
+    write_grid_config(home, grid);
     clear_failure(home);
     if (slots) write_slots(home, *slots);
-    if (const auto server = server_pid(home)) ::kill(*server, look_signal);
+    if (const auto server = server_pid(home)) ::kill(*server, reload_signal);
     if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise");
     try {
         const Overview view = await_readiness(home, slots);
         const auto site = std::ranges::find(view.sites, local_site, &SiteInfo::name);
-        tell(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
-                         count_of(site->node.cores, "slot")));
-        if (site->is_reserved) tell("Jobs go to its batch sites, unless they have --site local.");
-        if (view.problem) tell("Problem: " + *view.problem);
-        if (view.problem && was_up) tell("A change to htcgrid.toml takes effect after 'htcgrid down'.");
-        if (doors) tell_of_doors(home, *doors);
+        print_line(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
+                               count_of(site->node.cores, "slot")));
+        if (site->is_reserved) print_line("Jobs go to its batch sites, unless they have --site local.");
+        if (view.problem) print_line("Problem: " + *view.problem);
+        if (view.problem && was_up) print_line("A change to htcgrid.toml takes effect after 'htcgrid down'.");
+        if (grid) print_grid_addresses(home, *grid);
     } catch (const Error&) {
-        write_grid_note(home, earlier_doors);
+        write_grid_config(home, earlier_grid);
         if (!was_up && controller::local_launchers(home).empty()) stop_everything(home);
         throw;
     }
@@ -162,21 +164,22 @@ void start_services(const Home& home, const UpRequest& request, const Settings& 
 }  // namespace
 
 void bring_up(const Home& home, const UpRequest& request) {
-    // This comes first, since where locks are shared the wait for a turn would be a wait for that host.
+    // This comes first: where hosts share locks, the wait for the lifecycle lock would be a wait for that
+    // host.
     if (const auto host = other_host(home); host && !request.takes_over) fail_on_other_host(home, *host);
     const Settings settings = read_settings(home.settings());  // A mistake there is shown here, not in a log.
     home.create();
-    const RoleLock turn = take_turn(home);
+    const RoleLock lifecycle = lock_lifecycle(home);
     if (const auto host = request.takes_over ? other_host(home) : std::nullopt) {
-        tell(fmt::format("Watching for signs of life from {}...", *host));
+        print_line(fmt::format("Watching for signs of life from {}...", *host));
         take_over(home, *host, settings.lease);
     }
-    HostClaim claim{home};
+    HostOwnership ownership{home};
     try {
         if (!home.is_up()) start_as_only_copy(home);
-        start_services(home, request, settings, claim.postgres());
+        start_services(home, request, settings, ownership.postgres());
     } catch (const Error&) {
-        claim.release_if_stopped();
+        ownership.release_if_stopped();
         throw;
     }
 }
@@ -185,19 +188,19 @@ void take_down(const Home& home) {
     // The pids in a copy of a running home are the original's.
     if (std::error_code ignored;
         !fs::exists(home.database(), ignored) || (!home.is_up() && running_copy(home))) {
-        tell("htcgrid is not running.");
+        print_line("htcgrid is not running.");
         return;
     }
     home.create();
-    const RoleLock turn = take_turn(home);
-    HostClaim claim{home};
+    const RoleLock lifecycle = lock_lifecycle(home);
+    HostOwnership ownership{home};
     const bool was_up = home.is_up();
     stop_everything(home);
-    write_grid_note(home, std::nullopt);
-    Reach::forget(home);
-    claim.release_if_stopped();
-    tell(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
-                : "htcgrid is not running.");
+    write_grid_config(home, std::nullopt);
+    DispatcherAddresses::forget(home);
+    ownership.release_if_stopped();
+    print_line(was_up ? "htcgrid is down. Unfinished jobs go on at the next 'htcgrid up'."
+                      : "htcgrid is not running.");
 }
 
 }  // namespace htcgrid::server

@@ -1,4 +1,4 @@
-// `htcgrid up` and `htcgrid down`.
+// Implements `htcgrid up` and `htcgrid down`.
 #pragma once
 
 #include <optional>
@@ -9,8 +9,8 @@ namespace htcgrid::server {
 
 struct UpRequest {
     std::optional<int> slots;
-    bool takes_over = false;  ///< From a host that is gone.
-    bool grid = false;        ///< The next three imply it.
+    bool takes_over = false;  ///< Whether to take the home over from a host that is gone.
+    bool grid = false;        ///< The next three options imply this one.
     std::optional<fs::path> grid_security;
     std::optional<int> https_port;
     std::optional<int> gram_port;

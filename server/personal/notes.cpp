@@ -16,7 +16,7 @@ std::optional<Integer> read_number(const fs::path& file) {
     return to_integer<Integer>(trim(try_read_file(file).value_or("")));
 }
 
-fs::path port_file(const Home& home, PortOf listener) {
+fs::path port_file(const Home& home, ListenerKind listener) {
     constexpr std::array names{"port", "https-port", "gram-port", "page-port"};
     return home.run() / names.at(static_cast<std::size_t>(listener));
 }
@@ -31,33 +31,33 @@ void write_slots(const Home& home, int slots) {
     replace_file(home.run() / "slots", std::to_string(slots));
 }
 
-std::optional<std::uint16_t> read_port(const Home& home, PortOf listener) {
+std::optional<std::uint16_t> read_port(const Home& home, ListenerKind listener) {
     return read_number<std::uint16_t>(port_file(home, listener));
 }
 
-void write_port(const Home& home, PortOf listener, std::uint16_t port) {
+void write_port(const Home& home, ListenerKind listener, std::uint16_t port) {
     if (read_port(home, listener) != port) replace_file(port_file(home, listener), std::to_string(port));
 }
 
-std::string GridNote::text() const {
+std::string GridConfig::text() const {
     const auto text_of = [](std::optional<std::uint16_t> port) { return port ? std::to_string(*port) : ""; };
     return fmt::format("{}{}{}\n{}", text_of(https_port), gram_port ? " " : "", text_of(gram_port),
                        security.native());
 }
 
-std::optional<GridNote> read_grid_note(const Home& home) {
+std::optional<GridConfig> read_grid_config(const Home& home) {
     const auto text = try_read_file(home.run() / "grid");
     if (!text) return std::nullopt;
     const std::size_t end = text->find('\n');
     const std::vector<std::string_view> ports = split(std::string_view{*text}.substr(0, end), ' ');
-    return GridNote{text->substr(end + 1), to_integer<std::uint16_t>(ports.front()),
-                    ports.size() > 1 ? to_integer<std::uint16_t>(ports.back()) : std::nullopt};
+    return GridConfig{text->substr(end + 1), to_integer<std::uint16_t>(ports.front()),
+                      ports.size() > 1 ? to_integer<std::uint16_t>(ports.back()) : std::nullopt};
 }
 
-void write_grid_note(const Home& home, const std::optional<GridNote>& note) {
+void write_grid_config(const Home& home, const std::optional<GridConfig>& config) {
     const fs::path file = home.run() / "grid";
-    if (note && try_read_file(file) == note->text()) return;
-    note ? replace_file(file, note->text()) : static_cast<void>(::unlink(file.c_str()));
+    if (config && try_read_file(file) == config->text()) return;
+    config ? replace_file(file, config->text()) : static_cast<void>(::unlink(file.c_str()));
     ::unlink(home.grid_exports().c_str());
 }
 

@@ -1,4 +1,4 @@
-// What the processes of personal mode leave for each other in the home.
+// The small files in the home through which the processes of personal mode pass state to each other.
 #pragma once
 
 #include <optional>
@@ -10,22 +10,22 @@
 
 namespace htcgrid::server {
 
-/// Held by whoever starts or stops the home, so that on one host they take turns.
+/// Whoever starts or stops the home holds this lock, so that on one host they take turns.
 [[nodiscard]] inline fs::path lifecycle_lock(const Home& home) {
     return home.run() / "lifecycle.lock";
 }
 
-/// The last `up --slots`, or else the cores that this process may use.
+/// Returns the value of the last `up --slots`, or else the cores that this process may use.
 [[nodiscard]] int read_slots(const Home& home);
 void write_slots(const Home& home, int slots);
 
 /// Each listener keeps its port across restarts, so that launchers and clients find it again.
-enum class PortOf { dispatcher, https, gram, page };
-[[nodiscard]] std::optional<std::uint16_t> read_port(const Home& home, PortOf listener);
-void write_port(const Home& home, PortOf listener, std::uint16_t port);
+enum class ListenerKind { dispatcher, https, gram, page };
+[[nodiscard]] std::optional<std::uint16_t> read_port(const Home& home, ListenerKind listener);
+void write_port(const Home& home, ListenerKind listener, std::uint16_t port);
 
 /// What `up --grid` asked for. It holds until `down`.
-struct GridNote {
+struct GridConfig {
     fs::path security;
     std::optional<std::uint16_t> https_port;
     std::optional<std::uint16_t> gram_port;
@@ -33,11 +33,11 @@ struct GridNote {
     [[nodiscard]] std::string text() const;
 };
 
-[[nodiscard]] std::optional<GridNote> read_grid_note(const Home& home);
-/// The doors count as closed until the server has acted on a change.
-void write_grid_note(const Home& home, const std::optional<GridNote>& note);
+[[nodiscard]] std::optional<GridConfig> read_grid_config(const Home& home);
+/// The grid listeners count as closed until the server has acted on a change.
+void write_grid_config(const Home& home, const std::optional<GridConfig>& config);
 
-/// Why a service could not start, for `up` to show.
+/// Returns why a service could not start, for `up` to show.
 [[nodiscard]] std::optional<Error> read_failure(const Home& home);
 void write_failure(const Home& home, const Error& error) noexcept;
 void clear_failure(const Home& home);

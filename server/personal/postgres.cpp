@@ -36,10 +36,10 @@ fs::path make_cluster_directory(const Home& home, const std::optional<Account>& 
 
 /// Root may have unpacked our archive in its own home, where PostgreSQL's account cannot follow.
 void check_open_to_all(const fs::path& program) {
-    for (fs::path place = program; place.has_relative_path(); place = place.parent_path()) {
-        if ((fs::status(place).permissions() & fs::perms::others_exec) != fs::perms::none) continue;
+    for (fs::path ancestor = program; ancestor.has_relative_path(); ancestor = ancestor.parent_path()) {
+        if ((fs::status(ancestor).permissions() & fs::perms::others_exec) != fs::perms::none) continue;
         refuse("PostgreSQL will not run as root, and others may not enter {}: move htcgrid, as to /opt",
-               quote(place.native()));
+               quote(ancestor.native()));
     }
 }
 
@@ -98,7 +98,7 @@ std::string PrivatePostgres::conninfo() const {
     return conninfo_for(handle_.short_path());
 }
 
-/// PostgreSQL never touches that file again. No copy can keep its change time, not even one made over it.
+/// PostgreSQL never rewrites PG_VERSION, and no copy can keep its change time, not even one made over it.
 std::string PrivatePostgres::data_stamp() const {
     return stamp_of(handle_.short_path() / "data/PG_VERSION");
 }
@@ -144,7 +144,7 @@ void PrivatePostgres::initialise() const {
 }
 
 pid_t PrivatePostgres::start() const {
-    // PostgreSQL takes a zombie, or a stranger that now has its old pid, for a running copy of itself.
+    // PostgreSQL takes a zombie, or another process that now has its old pid, for a running copy of itself.
     if (const auto recorded = recorded_pid(); recorded && process_status(*recorded) && !pid()) {
         ::unlink((handle_.short_path() / "data/postmaster.pid").c_str());
         ::unlink((handle_.short_path() / socket_name).concat(".lock").c_str());

@@ -8,7 +8,7 @@
 
 namespace htcgrid::server {
 
-/// The one that this home runs, or would. Throws if it is not installed.
+/// Returns the `postgres` program that this home runs, or would run. Throws if it is not installed.
 [[nodiscard]] fs::path postgres_program(const Home& home);
 
 /// Where a takeover puts the data that is about to replace the home's.
@@ -22,12 +22,12 @@ class PrivatePostgres {
 public:
     explicit PrivatePostgres(const Home& home);
 
-    /// Good within this process, while this object lives.
+    /// The result is valid only in this process, and while this object lives.
     [[nodiscard]] std::string conninfo() const;
-    /// Good for any process of the user.
+    /// The result is valid in any process of the user.
     [[nodiscard]] std::string shareable_conninfo() const;
     [[nodiscard]] const fs::path& log() const { return log_; }
-    /// A text that stays the same for as long as the data stay in place, and differs for any copy of them.
+    /// Returns text that stays the same while the data stay in place, and differs for any copy of them.
     [[nodiscard]] std::string data_stamp() const;
 
     /// Creates the cluster unless it exists. A crash meanwhile leaves none.

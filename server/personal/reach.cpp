@@ -10,14 +10,15 @@
 namespace htcgrid::server {
 namespace {
 
-fs::path note_in(const Home& home) {
+fs::path addresses_file(const Home& home) {
     return home.run() / "addresses";
 }
 
 }  // namespace
 
-Reach::Reach(Home home, dispatcher::Service& dispatcher) : home_{std::move(home)}, dispatcher_{dispatcher} {
-    for (const std::string& address : comma_list(try_read_file(note_in(home_)).value_or(""))) {
+DispatcherAddresses::DispatcherAddresses(Home home, dispatcher::Service& dispatcher)
+    : home_{std::move(home)}, dispatcher_{dispatcher} {
+    for (const std::string& address : comma_list(try_read_file(addresses_file(home_)).value_or(""))) {
         try {
             static_cast<void>(open(address));
         } catch (const Error& error) {
@@ -26,21 +27,21 @@ Reach::Reach(Home home, dispatcher::Service& dispatcher) : home_{std::move(home)
     }
 }
 
-Address Reach::open(const std::string& host) {
+Address DispatcherAddresses::open(const std::string& host) {
     const std::string address = outward_address(host);
     if (address.empty()) return {loopback, dispatcher_.port()};
     const std::scoped_lock lock{mutex_};
     if (!addresses_.contains(address)) {
         dispatcher_.listen_also(address);
         addresses_.insert(address);
-        replace_file(note_in(home_), fmt::format("{}", fmt::join(addresses_, ",")));
+        replace_file(addresses_file(home_), fmt::format("{}", fmt::join(addresses_, ",")));
         log::info("the dispatcher also listens on {}", address);
     }
     return {address, dispatcher_.port()};
 }
 
-void Reach::forget(const Home& home) {
-    ::unlink(note_in(home).c_str());
+void DispatcherAddresses::forget(const Home& home) {
+    ::unlink(addresses_file(home).c_str());
 }
 
 }  // namespace htcgrid::server

@@ -12,11 +12,12 @@ inline constexpr const char* loopback = "127.0.0.1";
 
 /// The dispatcher of personal mode listens on loopback, until a site or a ticket needs it on an address that
 /// other nodes can reach. It then stays there, across restarts, until `down`.
-class Reach {
+class DispatcherAddresses {
 public:
-    Reach(Home home, dispatcher::Service& dispatcher);
+    DispatcherAddresses(Home home, dispatcher::Service& dispatcher);
 
-    /// Where a launcher is to turn, if it knows this machine as `host`. For any thread.
+    /// Returns the address for a launcher that knows this machine as `host`, and listens there. It is
+    /// thread-safe.
     [[nodiscard]] Address open(const std::string& host);
 
     static void forget(const Home& home);

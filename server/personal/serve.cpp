@@ -30,8 +30,8 @@ using namespace std::chrono_literals;
 std::unique_ptr<dispatcher::Service> start_dispatcher(const Home& home, dispatcher::Service::Options options,
                                                       db::HintBus& hints) {
     std::unique_ptr<dispatcher::Service> service;
-    write_port(home, PortOf::dispatcher,
-               on_a_free_port(read_port(home, PortOf::dispatcher), [&](std::uint16_t port) {
+    write_port(home, ListenerKind::dispatcher,
+               on_a_free_port(read_port(home, ListenerKind::dispatcher), [&](std::uint16_t port) {
                    options.address = {loopback, port};
                    service = std::make_unique<dispatcher::Service>(options, hints);
                }));
@@ -47,40 +47,44 @@ std::vector<ProcessInfo> list_processes(const Home& home, const PrivatePostgres&
 }
 
 ApiContext api_context(const Home& home, const Settings& settings, const PrivatePostgres& postgres,
-                       Reach& reach, DiskSpace& disk) {
+                       DispatcherAddresses& dispatcher_addresses, DiskSpace& disk) {
     const auto account = [own = own_account_info(home)](const std::string& name) {
         if (name == own.name) return own;
         fail(ErrorKind::forbidden,
              "you are mapped to the account {}, and this gateway can run tasks only as {}", quote(name),
              quote(own.name));
     };
-    return {
-        .settings = settings,
-        .processes = [&] { return list_processes(home, postgres); },
-        .account = account,
-        .https_port = [&] { return read_port(home, PortOf::https).value_or(usual_https_port); },
-        .dispatchers =
-            [&](const std::string& host) { return std::vector{reach.open(host.empty() ? loopback : host)}; },
-        .dispatcher_certificate = Secrets{home.run()}.dispatcher_identity().certificate,
-        .admins = {account_of(::geteuid()).name},
-        .disk = &disk};
+    return {.settings = settings,
+            .processes = [&] { return list_processes(home, postgres); },
+            .account = account,
+            .https_port = [&] { return read_port(home, ListenerKind::https).value_or(usual_https_port); },
+            .dispatchers =
+                [&](const std::string& host) {
+                    return std::vector{dispatcher_addresses.open(host.empty() ? loopback : host)};
+                },
+            .dispatcher_certificate = Secrets{home.run()}.dispatcher_identity().certificate,
+            .admins = {account_of(::geteuid()).name},
+            .disk = &disk};
 }
 
-/// Once it has been asked for, it comes back with the server, so that a tunnel to it stays good.
+/// Once the page's port has been opened, it reopens with the server, so that a tunnel to it keeps working.
 PagePort::Options personal_page(const Home& home) {
-    return {.opens_at_once = read_port(home, PortOf::page).has_value(),
+    return {.opens_at_once = read_port(home, ListenerKind::page).has_value(),
             .choose = [&](const PagePort::Listen& listen) {
-                write_port(home, PortOf::page, on_a_free_port(read_port(home, PortOf::page), listen));
+                write_port(home, ListenerKind::page,
+                           on_a_free_port(read_port(home, ListenerKind::page), listen));
             }};
 }
 
 /// Returns the signal that ended the wait, or nothing if the server is to start over with other slots.
-std::optional<int> stand_by(const Home& home, const RoleLock& lock, const SignalWaiter& signals, int slots,
-                            GridDoors& doors) {
+std::optional<int> wait_for_signal_or_new_slots(const Home& home, const RoleLock& lock,
+                                                const SignalWaiter& signals, int slots,
+                                                GridListeners& grid_listeners) {
     while (!lock.is_orphaned()) {
-        if (const auto signal = signals.wait(2s); signal.value_or(look_signal) != look_signal) return signal;
+        if (const auto signal = signals.wait(2s); signal.value_or(reload_signal) != reload_signal)
+            return signal;
         if (read_slots(home) != slots) return std::nullopt;
-        doors.tend();
+        grid_listeners.reconcile();
         reap_children();
         if (!RoleLock::holder(home.supervisor_lock()) && !lock.is_orphaned()) start_role(home, "supervise");
     }
@@ -101,7 +105,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const Settings settings = read_settings(home.settings());
     const PrivatePostgres postgres{home};
     const std::string conninfo = postgres.conninfo();
-    DiskReserve disk{home, conninfo};  // First, since PostgreSQL may need room to start.
+    DiskReserve disk{home, conninfo};  // This comes first, since PostgreSQL may need room to start.
     if (!prepare_database(conninfo, settings, {home.run()}, signals, postgres.data_stamp())) return;
     find_long_output(home, conninfo);
 
@@ -110,41 +114,42 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     dispatching.is_disk_full = [&] { return disk.was_full(); };
     const auto dispatcher = start_dispatcher(home, std::move(dispatching), hints);
     const Address address{loopback, dispatcher->port()};
-    Reach reach{home, *dispatcher};
+    DispatcherAddresses dispatcher_addresses{home, *dispatcher};
     const std::jthread reaper = start_reaper(conninfo, hints);
-    const std::jthread unfolder = start_unfolder(conninfo, settings, hints);
+    const std::jthread child_job_submitter = start_child_job_submitter(conninfo, settings, hints);
     const std::jthread expiry = start_expiry(conninfo, settings, hints, home.overflow());
-    const ApiContext api = api_context(home, settings, postgres, reach, disk);
+    const ApiContext api = api_context(home, settings, postgres, dispatcher_addresses, disk);
     const controller::BatchContext batch{
         .conninfo = conninfo,
-        .places = {home.batch(), home.overflow(), home.connections()},
+        .paths = {home.batch(), home.overflow(), home.connections()},
         .certificate = api.dispatcher_certificate,
         .dispatchers = [&](const SiteDefinition& site) {
             if (site.is_tunnelled()) return std::vector{address};
-            return std::vector{reach.open(site.address.empty() ? host_name() : site.address)};
+            return std::vector{dispatcher_addresses.open(site.address.empty() ? host_name() : site.address)};
         }};
-    GridDoors doors{home, conninfo, api, hints};
+    GridListeners grid_listeners{home, conninfo, api, hints};
     std::optional<Gateway> gateway;
     std::optional<int> signal;
     while (!signal) {
         const int slots = read_slots(home);
         const controller::LocalSite local{
             home, settings, slots, {.dispatchers = {address}, .certificate = batch.certificate}};
-        // The server's lock sees to it that there is only one, so its successor need not wait for the lead.
+        // The server's lock allows only one controller, so a successor need not wait for the lead.
         controller::Controller controller{{batch, settings, "personal", local}, hints};
-        doors.tend();  // First: when the socket answers, `up` takes the doors to be open.
+        // This comes first, because `up` assumes that the grid listeners are open once the socket answers.
+        grid_listeners.reconcile();
         if (!gateway)
             gateway.emplace(Gateway::Options{.conninfo = conninfo,
-                                             .place = home.run() / Home::api_socket_name,
+                                             .endpoint = home.run() / Home::api_socket_name,
                                              .api = api,
                                              .page = personal_page(home)},
                             hints);
         log::info("htcgridd {} serves {}, with its dispatcher on {}", version(), count_of(slots, "slot"),
                   to_string(address));
-        signal = stand_by(home, lock, signals, slots, doors);
-        if (signal == wind_down_signal) controller.wind_down();
+        signal = wait_for_signal_or_new_slots(home, lock, signals, slots, grid_listeners);
+        if (signal == shutdown_signal) controller.shut_down();
     }
-    if (signal == wind_down_signal) {
+    if (signal == shutdown_signal) {
         controller::stop_local_launchers(home, settings);
         close_connections(home.connections());
     }
@@ -154,14 +159,14 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
 }  // namespace
 
 void serve(const Home& home) {
-    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, wind_down_signal, look_signal};
+    const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, shutdown_signal, reload_signal};
     const auto lock = RoleLock::try_take(home.server_lock());
     if (!lock) fail(ErrorKind::conflict, "a server is running in {} already", quote(home.root().native()));
     log::write_to(home.logs() / "server.log");
     try {
         run_services(home, *lock, signals);
     } catch (const Error& error) {
-        // The database's absence passes, and the supervisor reports it if it does not.
+        // An unavailable database is usually temporary, and the supervisor reports it if it is not.
         if (error.kind() != ErrorKind::unavailable) write_failure(home, error);
         throw;
     }
@@ -189,7 +194,7 @@ void issue_ticket(const Home& home, TicketRequest request) {
                   .dispatchers = std::move(request.dispatchers),
                   .certificate = Secrets{home.run()}.dispatcher_identity().certificate};
     if (ticket.dispatchers.empty())
-        ticket.dispatchers.push_back({loopback, read_port(home, PortOf::dispatcher).value_or(0)});
+        ticket.dispatchers.push_back({loopback, read_port(home, ListenerKind::dispatcher).value_or(0)});
     write_ticket(request.file, ticket);  // A path that cannot be written must leave no partition behind.
     const PrivatePostgres postgres{home};
     db::Connection connection{postgres.conninfo()};

@@ -1,4 +1,4 @@
-// The server of personal mode, and further parts that can be added to it by hand.
+// The server of personal mode, and the dispatchers and partitions that can be added to it by hand.
 #pragma once
 
 #include <optional>
@@ -9,17 +9,17 @@
 
 namespace htcgrid::server {
 
-/// The gateway with its grid doors, a dispatcher and the controller, until a signal ends them.
+/// Runs the gateway with its grid listeners, a dispatcher and the controller, until a signal ends them.
 void serve(const Home& home);
 
-/// One more dispatcher on the home's database. Prints its address once it listens.
+/// Runs one more dispatcher on the home's database, and prints its address once it listens.
 void serve_dispatcher(const Home& home, const Address& address);
 
 struct TicketRequest {
     fs::path file;
     Group group;
     std::optional<Duration> time_limit;
-    std::vector<Address> dispatchers;  ///< By default the server's own.
+    std::vector<Address> dispatchers;  ///< The default is the server's own dispatcher.
 };
 
 /// Makes a partition for launchers that the user starts, and writes its ticket.

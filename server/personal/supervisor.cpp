@@ -17,21 +17,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Our own children wake us when they die. This is for those that an earlier supervisor started.
-constexpr Clock::duration look_interval = 2s;
+/// Our own children wake us when they die. Polling is for processes that an earlier supervisor started.
+constexpr Clock::duration liveness_check_interval = 2s;
 
 /// One process to keep alive.
-class Charge {
+class SupervisedProcess {
 public:
-    Charge(const char* name, std::function<std::optional<pid_t>()> find, std::function<pid_t()> start)
+    SupervisedProcess(const char* name, std::function<std::optional<pid_t>()> find,
+                      std::function<pid_t()> start)
         : name_{name}, find_{std::move(find)}, start_{std::move(start)} {}
 
     [[nodiscard]] std::optional<pid_t> pid() const { return living_process(identity_); }
     [[nodiscard]] int early_deaths() const { return early_deaths_; }
 
-    /// Returns how soon to look again.
-    Clock::duration tend() {
-        if (pid()) return look_interval;
+    /// Restarts the process if it has died, and returns how soon to check again.
+    Clock::duration restart_if_dead() {
+        if (pid()) return liveness_check_interval;
         const auto now = Clock::now();
         if (!std::exchange(identity_, {}).empty()) {
             log::warn("the {} has stopped, and is being started again", name_);
@@ -43,7 +44,7 @@ public:
         next_start_ = now + 1s;
         const auto running = find_();
         identity_ = process_identity(running ? *running : start_());
-        return look_interval;
+        return liveness_check_interval;
     }
 
 private:
@@ -56,8 +57,8 @@ private:
     int early_deaths_ = 0;
 };
 
-/// PostgreSQL appends to it, so it can be emptied under its hands.
-void bound_log(const fs::path& file) {
+/// Rotates a large log. PostgreSQL appends to its log, so the file can be emptied while it is open.
+void rotate_log(const fs::path& file) {
     std::error_code error;
     if (fs::file_size(file, error) < 4 * mebibyte || error) return;
     fs::copy_file(file, fs::path{file}.replace_extension(".1.log"), fs::copy_options::overwrite_existing,
@@ -70,41 +71,43 @@ void stop_processes(const Home& home, std::optional<pid_t> server, std::optional
     try {
         settings = read_settings(home.settings());
     } catch (const Error& error) {
-        log::warn("{}", error.what());  // A slip in that file must not keep anybody from stopping.
+        log::warn("{}", error.what());  // A mistake in that file must not prevent a stop.
     }
-    if (server) end_process(*server, wind_down_signal, settings.kill_grace + 30s);
+    if (server) end_process(*server, shutdown_signal, settings.kill_grace + 30s);
     controller::stop_local_launchers(home, settings);
     constexpr int fast_shutdown = SIGINT;
     if (database) end_process(*database, fast_shutdown, 60s);
 }
 
-/// Returns when told to stop, and everything has stopped.
-void keep_running(const Home& home, HostClaim& claim, const RoleLock& lock, const SignalWaiter& signals) {
+/// Returns after a signal, once everything has stopped.
+void keep_running(const Home& home, HostOwnership& ownership, const RoleLock& lock,
+                  const SignalWaiter& signals) {
     log::write_to(home.logs() / "supervisor.log");
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const PrivatePostgres& postgres = claim.postgres();
-    Charge database{"database", [&] { return postgres.pid(); }, [&] { return postgres.start(); }};
-    Charge server{"server", [&] { return server_pid(home); }, [&] { return start_role(home, "serve"); }};
-    log::Complaint complain;
+    const PrivatePostgres& postgres = ownership.postgres();
+    SupervisedProcess database{"database", [&] { return postgres.pid(); }, [&] { return postgres.start(); }};
+    SupervisedProcess server{"server", [&] { return server_pid(home); },
+                             [&] { return start_role(home, "serve"); }};
+    log::Complaint warn;
     while (!lock.is_orphaned()) {
-        claim.renew();
+        ownership.renew();
         reap_children();
-        Clock::duration pause = look_interval;
+        Clock::duration pause = liveness_check_interval;
         try {
             const int deaths = database.early_deaths();
-            pause = std::min(database.tend(), server.tend());
-            // It fails a few times by rights, while the processes of a killed predecessor leave.
+            pause = std::min(database.restart_if_dead(), server.restart_if_dead());
+            // PostgreSQL is expected to fail a few times while the processes of a killed predecessor exit.
             if (constexpr int tolerated = 6; database.early_deaths() > std::max(deaths, tolerated)) {
                 fail(ErrorKind::unavailable, "PostgreSQL does not start:\n{}", last_lines(postgres.log(), 4));
             }
         } catch (const Error& error) {
-            complain(error.what());
+            warn(error.what());
             write_failure(home, error);
         }
-        for (const fs::path& file : {postgres.log(), home.logs() / "stderr.log"}) bound_log(file);
+        for (const fs::path& file : {postgres.log(), home.logs() / "stderr.log"}) rotate_log(file);
         if (signals.wait(pause).value_or(SIGCHLD) != SIGCHLD) break;
     }
-    claim.renew();
+    ownership.renew();
     stop_processes(home, server.pid(), database.pid());
     reap_children();
 }
@@ -128,14 +131,14 @@ pid_t start_role(const Home& home, const char* role) {
 
 void supervise(const Home& home) {
     const SignalWaiter signals{SIGTERM, SIGINT, SIGHUP, SIGCHLD};
-    HostClaim claim{home};
+    HostOwnership ownership{home};
     auto lock = RoleLock::try_take(home.supervisor_lock());
     if (!lock) return;
-    keep_running(home, claim, *lock, signals);
+    keep_running(home, ownership, *lock, signals);
     if (lock->is_orphaned()) return;
     lock.reset();
     // The signal may have come from a logout or a shutdown, with no `down` to free the home for other hosts.
-    if (const auto turn = RoleLock::try_take(lifecycle_lock(home))) claim.release_if_stopped();
+    if (const auto lifecycle = RoleLock::try_take(lifecycle_lock(home))) ownership.release_if_stopped();
 }
 
 void stop_services(const Home& home) {

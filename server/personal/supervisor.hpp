@@ -8,17 +8,17 @@
 namespace htcgrid::server {
 
 /// Asks the server to have the launchers hand back their tasks before it exits. SIGTERM leaves them running.
-inline constexpr int wind_down_signal = SIGUSR1;
+inline constexpr int shutdown_signal = SIGUSR1;
 
-/// Asks it to look now at what `up` has noted. A server that does not know this one ignores it.
-inline constexpr int look_signal = SIGURG;
+/// Asks the server to read the state files that `up` has written. An older server ignores this signal.
+inline constexpr int reload_signal = SIGURG;
 
 [[nodiscard]] std::optional<pid_t> server_pid(const Home& home);
 
 /// Starts `htcgridd ROLE` for the home, detached, with a clean environment.
 pid_t start_role(const Home& home, const char* role);
 
-/// Returns when told to stop, and everything has stopped; or at once if the home has a supervisor.
+/// Returns after a signal, once everything has stopped; or at once if the home already has a supervisor.
 void supervise(const Home& home);
 
 /// Stops the launchers, the server and PostgreSQL. The caller holds the supervisor's lock.

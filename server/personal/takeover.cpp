@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view draft_prefix = "draft-";
 
-[[noreturn]] void fail_on_life(const Home& home, const std::string& host) {
+[[noreturn]] void fail_on_active_host(const Home& home, const std::string& host) {
     fail(ErrorKind::unavailable,
          "the gateway in {} is alive on {}, so nothing was taken over: to move it, run 'htcgrid down' there",
          quote(home.root().native()), host);
@@ -41,7 +41,7 @@ void replace_cluster(const Home& home, const fs::path& draft) {
     ::fsync(open_file(home.database(), O_RDONLY | O_DIRECTORY).get());
 }
 
-/// That is the old data, and what interrupted takeovers have left.
+/// Removes the old data, and what interrupted takeovers have left.
 void remove_drafts(const Home& home) {
     for (const auto& entry : fs::directory_iterator{home.database()}) {
         if (entry.path().filename().native().starts_with(draft_prefix)) remove_tree(entry);
@@ -54,14 +54,15 @@ void take_over(const Home& home, const std::string& host, Duration watch) {
     const std::string stamp = activity_stamp(home);
     const auto earlier = read_host_record(home);
     // A gateway with no record has no heartbeat either.
-    if ((!earlier && has_locked_role(home)) || shows_life(home, stamp, watch)) fail_on_life(home, host);
+    if ((!earlier && has_locked_role(home)) || is_still_active(home, stamp, watch))
+        fail_on_active_host(home, host);
 
     const fs::path data = cluster_directory(home) / "data";
     const fs::path draft = home.database() / (std::string{draft_prefix} + random_token());
     const bool has_data = fs::exists(data);
     try {
         if (has_data) copy_data(data, draft);
-        if (activity_stamp(home) != stamp) fail_on_life(home, other_host(home).value_or(host));
+        if (activity_stamp(home) != stamp) fail_on_active_host(home, other_host(home).value_or(host));
         record_this_host(home, earlier);
     } catch (const Error&) {
         remove_tree(draft);
@@ -70,7 +71,7 @@ void take_over(const Home& home, const std::string& host, Duration watch) {
     if (has_data) replace_cluster(home, draft);
     // The file system may go on honouring the old host's locks.
     for (const fs::path& lock : {home.supervisor_lock(), home.server_lock()}) ::unlink(lock.c_str());
-    Reach::forget(home);
+    DispatcherAddresses::forget(home);
     remove_drafts(home);
 }
 

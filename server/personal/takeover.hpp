@@ -1,4 +1,4 @@
-// `htcgrid up --take-over`.
+// Implements `htcgrid up --take-over`.
 //
 // A silent host may only be suspended, or cut off from the file system, and its PostgreSQL may write again
 // later. So this host goes on with a copy of the data, to which that PostgreSQL has no descriptor.

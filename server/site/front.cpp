@@ -16,7 +16,7 @@
 namespace htcgrid::server {
 namespace {
 
-/// htcgrid-switch has the last word. This spares a user a job that would never start.
+/// htcgrid-switch makes the real decision. This early check spares a user a job that would never start.
 api::AccountInfo runnable_account(identity::UserGroup& group, const std::string& name) {
     const auto account = find_account(name);
     const std::vector<gid_t> groups = account ? groups_of(name.c_str(), account->gid) : std::vector<gid_t>{};
@@ -68,7 +68,7 @@ PagePort::Options site_page(const ServiceSettings& service) {
 
 }  // namespace
 
-Front::Front(const Settings& settings, Secrets secrets, db::HintBus& hints)
+SiteGateway::SiteGateway(const Settings& settings, Secrets secrets, db::HintBus& hints)
     : service_{settings.service},
       secrets_{std::move(secrets)},
       hints_{hints},
@@ -78,37 +78,37 @@ Front::Front(const Settings& settings, Secrets secrets, db::HintBus& hints)
     if (!socket_lock_)
         fail(ErrorKind::conflict, "another gateway listens on {}: give this one a --socket of its own",
              quote(service_.socket.native()));
-    if (service_.grid_security) open_doors({*service_.grid_security});
+    if (service_.grid_security) open_grid_listeners({*service_.grid_security});
     socket_.emplace(Gateway::Options{.conninfo = service_.database,
-                                     .place = service_.socket,
+                                     .endpoint = service_.socket,
                                      .api = api_,
                                      .page = site_page(service_)},
                     hints_);
     if (::chmod(service_.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service_.socket);
-    unfolder_ = start_unfolder(service_.database, settings, hints_);
+    child_job_submitter_ = start_child_job_submitter(service_.database, settings, hints_);
     expiry_ = start_expiry(service_.database, settings, hints_);
     log::info("htcgridd {} serves HTCGRID_URL=unix:{}", version(), service_.socket.native());
 }
 
-void Front::open_doors(const GridSecurity& security) {
+void SiteGateway::open_grid_listeners(const GridSecurity& security) {
     std::string stamp = stamp_of(security.host_certificate()) + stamp_of(security.host_key());
-    if (doors_ && stamp == certificate_stamp_) return;
-    Gateway::Options options = door_options(service_.database, api_, security, secrets_);
-    std::get<TlsPlace>(options.place).address.port = service_.https_port;
-    doors_.reset();
+    if (https_ && stamp == certificate_stamp_) return;
+    Gateway::Options options = https_options(service_.database, api_, security, secrets_);
+    std::get<TlsEndpoint>(options.endpoint).address.port = service_.https_port;
+    https_.reset();
     gatekeeper_.reset();
     if (service_.gram_port) {
         Gatekeeper::Options gram5 = gatekeeper_options(options, *service_.gram_port);
         gram5.admits = api_.admits;
         gatekeeper_.emplace(std::move(gram5), hints_);
     }
-    doors_.emplace(std::move(options), hints_);
+    https_.emplace(std::move(options), hints_);
     certificate_stamp_ = std::move(stamp);
-    log::info("the grid doors are open at https://{}",
+    log::info("the grid endpoints are open at https://{}",
               to_string(Address{api_.settings.grid.host_name, service_.https_port}));
 }
 
-Duration Front::tend() {
+Duration SiteGateway::reconcile() {
     const Duration pause = std::min<Duration>(candidacy_.interval(), std::chrono::seconds{2});
     if (!service_.grid_security) return pause;
     const GridSecurity security{*service_.grid_security};
@@ -122,9 +122,9 @@ Duration Front::tend() {
             reaper_ = start_reaper(service_.database, hints_);
             log::info("this gateway sends the notifications");
         }
-        open_doors(security);
+        open_grid_listeners(security);
     } catch (const Error& error) {
-        complain_(error.what());
+        warn_(error.what());
     }
     return pause;
 }

@@ -10,17 +10,17 @@
 
 namespace htcgrid::server {
 
-/// The gateway of site mode: a socket for every account of its host, and the grid doors. Of all its copies,
-/// one also sends the notifications and ends the grid resources.
-class Front {
+/// The gateway of site mode: a socket for every account of its host, and the grid listeners. Of all its
+/// copies, one also sends the notifications and ends the grid resources.
+class SiteGateway {
 public:
-    Front(const Settings& settings, Secrets secrets, db::HintBus& hints);
+    SiteGateway(const Settings& settings, Secrets secrets, db::HintBus& hints);
 
-    /// Follows a renewed host certificate, and the lead. Returns how soon to call it again.
-    Duration tend();
+    /// Reacts to a renewed host certificate and to a change of leader. Returns how soon to call it again.
+    Duration reconcile();
 
 private:
-    void open_doors(const GridSecurity& security);
+    void open_grid_listeners(const GridSecurity& security);
 
     ServiceSettings service_;
     Secrets secrets_;
@@ -30,14 +30,14 @@ private:
     store::Candidacy candidacy_;
     std::optional<RoleLock> socket_lock_;
     std::optional<Gateway> socket_;
-    std::optional<Gateway> doors_;
+    std::optional<Gateway> https_;
     std::optional<Gatekeeper> gatekeeper_;
     std::string certificate_stamp_;
     std::optional<seg::Notifier> notifier_;
     std::jthread reaper_;
-    std::jthread unfolder_;
+    std::jthread child_job_submitter_;
     std::jthread expiry_;
-    log::Complaint complain_;
+    log::Complaint warn_;
 };
 
 }  // namespace htcgrid::server

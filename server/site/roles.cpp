@@ -73,9 +73,9 @@ void run_gateway(const RoleRequest& request) {
     const Secrets secrets = secrets_of(settings);
     if (!prepare_database(service.database, settings, secrets, signals)) return;
     db::HintBus hints{service.database};
-    Front front{settings, secrets, hints};
+    SiteGateway gateway{settings, secrets, hints};
     announce_readiness();
-    while (!signals.wait(front.tend())) {
+    while (!signals.wait(gateway.reconcile())) {
     }
 }
 

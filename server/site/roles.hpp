@@ -10,7 +10,7 @@ namespace htcgrid::server {
 
 struct RoleRequest {
     fs::path settings;
-    // In place of what the settings say, for a further copy on the same host.
+    // These override the settings, for a further copy on the same host.
     std::optional<fs::path> socket;
     std::optional<int> https_port;
     std::optional<int> gram_port;
