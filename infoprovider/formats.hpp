@@ -1,4 +1,5 @@
-// The load, in the words of each information system. docs/grid.md says what the figures mean.
+// Writes the gateway's load in the format of each information system. docs/grid.md says what the figures
+// mean.
 #pragma once
 
 #include <array>

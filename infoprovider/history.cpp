@@ -27,7 +27,7 @@ HistoryPoint mean_between(std::span<const LoadSample> samples, Timestamp from, T
         mean.busy += weight * sample->busy_seconds;
         mean.throughput += weight * static_cast<double>(sample->tasks);
     }
-    // Brief tasks are reported a little late, and so can crowd into one sample.
+    // Brief tasks are reported a little late, and so can pile up in one sample.
     return {to, rounded(mean.slots), rounded(std::min(mean.busy, mean.slots)), rounded(mean.throughput)};
 }
 
@@ -42,7 +42,7 @@ History in_steps(std::span<const LoadSample> samples, Duration within) {
     const Timestamp start = now - within;
     for (Timestamp to = start - start.time_since_epoch() % step + step; to < now; to += step)
         history.points.push_back(mean_between(samples, to - step, to));
-    // A whole step too, since the mean of a moment would jump about.
+    // The last point covers a whole step too, since the mean of a moment would jump about.
     history.points.push_back(mean_between(samples, now - step, now));
     return history;
 }

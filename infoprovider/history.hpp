@@ -6,8 +6,9 @@
 
 namespace htcgrid::info {
 
-/// The samples follow each other, and the last ends now. Gives the time `within` that, in even steps which
-/// stay where they are as time passes. A sample is shared among the steps that it overlaps.
+/// Averages consecutive samples, of which the last ends now, over the period `within` before now. The steps
+/// are of equal length, and their boundaries stay fixed as time passes. A sample is divided among the steps
+/// that it overlaps.
 [[nodiscard]] History in_steps(std::span<const LoadSample> samples, Duration within);
 
 }  // namespace htcgrid::info

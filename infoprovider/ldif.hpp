@@ -20,14 +20,14 @@ public:
         return add(attribute, std::to_string(value));
     }
 
-    /// With the blank line that a BDII needs before another provider's output.
+    /// The text ends with the blank line that a BDII needs before another provider's output.
     [[nodiscard]] std::string text() const { return text_ + "\n"; }
 
 private:
     std::string text_;
 };
 
-/// GLUE's word for a limit that is not set, or a time that is not known.
+/// GLUE's value for a limit that is not set, or a time that is not known.
 inline constexpr std::int64_t glue_unset = 999'999'999;
 
 template <class Unit>
@@ -35,7 +35,7 @@ template <class Unit>
     return time ? std::min<std::int64_t>(std::chrono::floor<Unit>(*time).count(), glue_unset) : glue_unset;
 }
 
-/// Monitoring knows 444444 as "the provider failed", and brokers shun it.
+/// Monitoring tools read 444444 as "the provider failed", and brokers avoid such a queue.
 [[nodiscard]] inline std::int64_t glue_waiting(const Load& load, std::int64_t tasks) {
     return load.is_up ? tasks : 444'444;
 }

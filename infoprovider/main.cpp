@@ -13,13 +13,13 @@ namespace htcgrid::info {
 namespace {
 
 constexpr const char* program_name = "htcgrid-info";
-constexpr std::chrono::seconds patience{20};
+constexpr std::chrono::seconds gateway_timeout{20};
 
-void tell(std::string_view line) {
+void print_warning(std::string_view line) {
     static_cast<void>(try_write(STDERR_FILENO, fmt::format("{}: {}\n", program_name, line)));
 }
 
-fs::path memory_of(const api::Destination& destination) {
+fs::path cache_file_of(const api::Destination& destination) {
     if (const auto* home = std::get_if<Home>(&destination)) return home->run() / "last-load";
     const fs::path directory = fs::temp_directory_path() / fmt::format("htcgrid-{}", ::geteuid());
     make_private_directory(directory);
@@ -29,7 +29,7 @@ fs::path memory_of(const api::Destination& destination) {
     return directory / ("last-load-" + sha256(place));
 }
 
-Load never_seen(const api::Destination& destination) {
+Load default_load(const api::Destination& destination) {
     const GridSettings defaults;
     Address address{defaults.host_name, usual_https_port};
     if (const auto* remote = std::get_if<api::Remote>(&destination))
@@ -39,12 +39,12 @@ Load never_seen(const api::Destination& destination) {
             .platform = machine_type()};
 }
 
-/// A memory that cannot be kept must not cost the answer.
-void try_to(const std::function<void()>& work) {
+/// Runs `work` and only reports a failure, so that a cache that cannot be written does not lose the answer.
+void try_or_warn(const std::function<void()>& work) {
     try {
         work();
     } catch (const std::exception& error) {
-        tell(error.what());
+        print_warning(error.what());
     }
 }
 
@@ -53,18 +53,18 @@ Load find_load() {
     if (auto* const remote = std::get_if<api::Remote>(&destination))
         *remote = {.url = remote->url, .ca_directory = remote->ca_directory};
     std::optional<Load> load;
-    try_to([&] {
+    try_or_warn([&] {
         api::Gateway gateway{destination};
-        gateway.transport().set_deadline(Clock::now() + patience);
+        gateway.transport().set_deadline(Clock::now() + gateway_timeout);
         load = gateway.load();
-        replace_file(memory_of(destination), api::to_json(load.value_or(Load{})));
+        replace_file(cache_file_of(destination), api::to_json(load.value_or(Load{})));
     });
-    if (load && !load->outages.empty()) tell(describe_outages(load->outages));
+    if (load && !load->outages.empty()) print_warning(describe_outages(load->outages));
     if (load) return *load;
-    try_to([&] {
-        if (const auto last = try_read_file(memory_of(destination))) load = api::parse_reply<Load>(*last);
+    try_or_warn([&] {
+        if (const auto last = try_read_file(cache_file_of(destination))) load = api::parse_reply<Load>(*last);
     });
-    return closed(load.value_or(never_seen(destination)), time_now());
+    return as_closed(load.value_or(default_load(destination)), time_now());
 }
 
 int run(int argc, char** argv) {

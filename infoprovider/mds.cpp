@@ -12,12 +12,12 @@ namespace {
 using Pairs = std::initializer_list<std::pair<const char*, std::string>>;
 
 /// The schemas have 32-bit numbers.
-std::string figure(std::int64_t value) {
+std::string as_int32(std::int64_t value) {
     return std::to_string(std::min<std::int64_t>(value, std::numeric_limits<std::int32_t>::max()));
 }
 
 std::string minutes_or(std::optional<Duration> time, const char* otherwise) {
-    return time ? figure(in_glue_units<std::chrono::minutes>(time)) : otherwise;
+    return time ? as_int32(in_glue_units<std::chrono::minutes>(time)) : otherwise;
 }
 
 pugi::xml_node add(pugi::xml_node parent, const char* name, Pairs attributes) {
@@ -41,18 +41,18 @@ std::string mds_scheduler_document(const Load& load) {
     for (const QueueLoad& queue : load.queues) {
         pugi::xml_node element = add(root, "Queue", {{"name", queue.name}});
         for (const auto& [name, value] :
-             Pairs{{"totalnodes", figure(queue.slots.total)},
-                   {"freenodes", figure(queue.slots.free)},
-                   {"totalJobs", figure(queue.running + queue.waiting + queue.blocked)},
-                   {"runningJobs", figure(queue.running)},
+             Pairs{{"totalnodes", as_int32(queue.slots.total)},
+                   {"freenodes", as_int32(queue.slots.free)},
+                   {"totalJobs", as_int32(queue.running + queue.waiting + queue.blocked)},
+                   {"runningJobs", as_int32(queue.running)},
                    {"maxtime", minutes_or(queue.time_limit, "unlimited")},
                    {"maxCPUtime", "unlimited"},
-                   {"maxCount", figure(limits::tasks_per_job)},
+                   {"maxCount", as_int32(limits::tasks_per_job)},
                    {"maxReqNodes", "1"},
                    {"maxRunningJobs", "unlimited"},
                    {"maxJobsInQueue", "unlimited"},
                    {"maxTotalMemory", "unknown"},
-                   {"maxSingleMemory", figure(queue.node.memory / mebibyte)},
+                   {"maxSingleMemory", as_int32(queue.node.memory / mebibyte)},
                    {"whenActive", "unknown"},
                    {"status", load.is_up ? "enabled" : "disabled"},
                    {"dispatchType", "batch"}}) {
@@ -74,16 +74,16 @@ std::string mds_computing_elements(const Load& load) {
              {"ce:LRMSVersion", load.version},
              {"ce:GRAMVersion", "4.0"},
              {"ce:HostName", load.listing.host},
-             {"ce:GatekeeperPort", figure(load.listing.port)},
-             {"ce:TotalCPUs", figure(queue.slots.total)}});
+             {"ce:GatekeeperPort", as_int32(load.listing.port)},
+             {"ce:TotalCPUs", as_int32(queue.slots.total)}});
         add(element, "ce:State",
             {{"ce:Status", load.is_up ? "enabled" : "disabled"},
-             {"ce:TotalJobs", figure(queue.running + queue.waiting + queue.blocked)},
-             {"ce:RunningJobs", figure(queue.running)},
-             {"ce:WaitingJobs", figure(queue.waiting + queue.blocked)},
-             {"ce:FreeCPUs", figure(queue.slots.free)},
+             {"ce:TotalJobs", as_int32(queue.running + queue.waiting + queue.blocked)},
+             {"ce:RunningJobs", as_int32(queue.running)},
+             {"ce:WaitingJobs", as_int32(queue.waiting + queue.blocked)},
+             {"ce:FreeCPUs", as_int32(queue.slots.free)},
              {"ce:EstimatedResponseTime",
-              figure(in_glue_units<std::chrono::seconds>(queue.estimated_wait))}});
+              as_int32(in_glue_units<std::chrono::seconds>(queue.estimated_wait))}});
         add(element, "ce:Policy",
             {{"ce:MaxWallClockTime", minutes_or(queue.time_limit, "-1")},
              {"ce:MaxCPUTime", "-1"},

@@ -12,10 +12,10 @@ struct PageFile {
     const char* content_type;
 };
 
-/// For the path of a request: "/", or "/page/NAME".
+/// Returns the file for a request's path, which is "/" or "/page/NAME".
 [[nodiscard]] std::optional<PageFile> page_file(std::string_view path);
 
-/// The build writes this one.
+/// The build generates this function.
 [[nodiscard]] std::span<const EmbeddedFile> page_contents();
 
 }  // namespace htcgrid::info

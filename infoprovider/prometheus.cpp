@@ -11,7 +11,7 @@
 namespace htcgrid::info {
 namespace {
 
-/// Values by the label `state`; an empty state is no label.
+/// Each value is paired with its label `state`. An empty state means no label.
 using Samples = std::vector<std::pair<std::string_view, double>>;
 
 std::string label(std::string_view name, std::string_view value) {

@@ -26,7 +26,7 @@ void add_partitions(QueueLoad& queue, const std::string& site, std::span<const P
         const bool is_set_apart = partition.site == local_site && partition.group.is_reserved;
         if (!covers(site, partition.site) || (site.empty() && is_set_apart)) continue;
         ++(partition.state < PartitionState::running ? queue.queued_partitions : queue.running_partitions);
-        // The idle cores of one that is draining will take no task.
+        // The idle cores of a draining partition will take no task.
         const bool is_draining = partition.state == PartitionState::draining;
         queue.slots.total += is_draining ? partition.used.cores : partition.capacity.cores;
         queue.slots.busy += partition.used.cores;
@@ -35,17 +35,17 @@ void add_partitions(QueueLoad& queue, const std::string& site, std::span<const P
     if (queue.slots.total > 0) queue.utilisation = static_cast<double>(queue.slots.busy) / queue.slots.total;
 }
 
-/// Tasks that name no site are in the way at each.
+/// Tasks that name no site count towards every site.
 void add_work(QueueLoad& queue, const std::string& site, std::span<const SiteWork> work) {
     std::int64_t wanted_cores = 0;
     Duration time_to_clear{};
-    for (const SiteWork& part : work) {
-        if (!site.empty() && !part.site.empty() && !names_site(part.site, site)) continue;
-        queue.running += part.running;
-        queue.waiting += part.ready;
-        queue.blocked += part.blocked;
-        wanted_cores += part.ready_cores;
-        time_to_clear += part.ready_core_time / std::max(queue.slots.total, 1);
+    for (const SiteWork& site_work : work) {
+        if (!site.empty() && !site_work.site.empty() && !names_site(site_work.site, site)) continue;
+        queue.running += site_work.running;
+        queue.waiting += site_work.ready;
+        queue.blocked += site_work.blocked;
+        wanted_cores += site_work.ready_cores;
+        time_to_clear += site_work.ready_core_time / std::max(queue.slots.total, 1);
     }
     if (queue.slots.total > 0)
         queue.estimated_wait = wanted_cores < queue.slots.free ? Duration{} : time_to_clear;
@@ -81,7 +81,7 @@ Load with_outages(Load load, std::vector<Outage> outages) {
     return load;
 }
 
-Load closed(Load last, Timestamp now) {
+Load as_closed(Load last, Timestamp now) {
     last.outages.clear();
     last.is_up = false;
     last.at = now;

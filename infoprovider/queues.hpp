@@ -1,4 +1,4 @@
-// The one computation of how busy the gateway is. Every format only words its result.
+// Computes how busy the gateway is. Every output format only presents this result.
 #pragma once
 
 #include <span>
@@ -8,13 +8,13 @@
 
 namespace htcgrid::info {
 
-/// The queue `default`, which is the whole gateway; and where there are several sites, one for each.
+/// Returns the queue `default`, which is the whole gateway, and one queue for each site if there are several.
 [[nodiscard]] std::vector<QueueLoad> measure_queues(const Overview& view, std::span<const SiteWork> work);
 
 /// During an outage the gateway is not up, no slot counts as free, and no wait can be estimated.
 [[nodiscard]] Load with_outages(Load load, std::vector<Outage> outages);
 
-/// The same entries, for a gateway that does not answer.
-[[nodiscard]] Load closed(Load last, Timestamp now);
+/// Returns the same queues marked as closed, for a gateway that does not answer.
+[[nodiscard]] Load as_closed(Load last, Timestamp now);
 
 }  // namespace htcgrid::info

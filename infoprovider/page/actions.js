@@ -1,7 +1,7 @@
 // Cancelling, retrying, holding and releasing.
 
 import { ApiError, post } from "./api.js";
-import { ask, toast } from "./dialog.js";
+import { showDialog, toast } from "./dialog.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 
@@ -9,7 +9,7 @@ import * as format from "./format.js";
 
 const DONE = { retry: "Retrying", release: "Released", hold: "Holding", cancel: "Cancelled" };
 
-/** Those that would change something. */
+/** The actions that would change something. */
 export function actionsFor(/** @type {Partial<Counts>} */ { failed, held, waiting, ready, running }) {
     const applies = { retry: failed, release: held, hold: waiting || ready, cancel: held || waiting || ready || running };
     return /** @type {Action[]} */ (Object.keys(applies)).filter(action => applies[action]);
@@ -25,7 +25,7 @@ export function actionButton(action, target, refresh) {
     const word = format.capital(action);
     async function act() {
         const warning = h("p", {}, "What is running will be ended. What is cancelled cannot be retried.");
-        if (action === "cancel" && !(await ask(`Cancel ${subject}?`, warning, "Keep it", `Cancel ${subject}`))) return;
+        if (action === "cancel" && !(await showDialog(`Cancel ${subject}?`, warning, "Keep it", `Cancel ${subject}`))) return;
         try {
             const { tasks } = await post(`/v1/jobs/${target}/${action}`);
             toast(tasks > 0 ? `${DONE[action]} ${format.countOf(tasks, "task")}.` : `There was nothing to ${action}.`);

@@ -1,7 +1,7 @@
-// Requests to the gateway, under this browser's login. That is kept for this origin alone, where a cookie
-// would go to every port of the machine, and so to its other users.
+// Requests to the gateway, under this browser's login. The login is in local storage, which only this origin
+// can read. A cookie would go to every port of the machine, and so to its other users.
 
-const LOGIN = "htcgrid.login";
+const LOGIN_KEY = "htcgrid.login";
 
 /** @type {Login | null} */
 let login = null;
@@ -22,15 +22,15 @@ export class ApiError extends Error {
  */
 async function send(method, path, body) {
     // A tunnel that has died leaves a request hanging.
-    const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), 30_000);
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), 30_000);
     let reply, answer;
     try {
         reply = await fetch(path, {
             method,
             headers: login ? { Authorization: `Bearer ${login.token}` } : {},
             body: body && JSON.stringify(body),
-            signal: patience.signal,
+            signal: timeout.signal,
         });
         answer = await reply.json();
     } catch {
@@ -38,14 +38,14 @@ async function send(method, path, body) {
     } finally {
         clearTimeout(timer);
     }
-    // That header is cut to whole seconds, so only a larger error is believed.
+    // The Date header is cut to whole seconds, so only a larger error is believed.
     const error = (Date.now() - Date.parse(reply.headers.get("Date") ?? "")) / 1000;
     clockError = Math.abs(error) > 5 ? error : 0;
     if (!reply.ok) throw new ApiError(answer.kind, answer.error);
     return answer;
 }
 
-/** @param {string} path @param {Record<string, string | number | null>} query Null ones are left out. */
+/** @param {string} path @param {Record<string, string | number | null>} query Nulls are left out. */
 export function get(path, query = {}) {
     const pairs = Object.entries(query).flatMap(([name, value]) => (value === null ? [] : `${name}=${value}`));
     return send("GET", pairs.length > 0 ? `${path}?${pairs.join("&")}` : path);
@@ -56,23 +56,23 @@ export function post(path, body) {
     return send("POST", path, body);
 }
 
-/** By the gateway's clock, in seconds since 1970. */
+/** The time by the gateway's clock, in seconds since 1970. */
 export function now() {
     return Date.now() / 1000 - clockError;
 }
 
 export function currentLogin() {
-    login ??= JSON.parse(localStorage.getItem(LOGIN) ?? "null");
+    login ??= JSON.parse(localStorage.getItem(LOGIN_KEY) ?? "null");
     return login;
 }
 
 export async function logIn(/** @type {string} */ code) {
     login = await post("/v1/login", { code });
-    localStorage.setItem(LOGIN, JSON.stringify(login));
+    localStorage.setItem(LOGIN_KEY, JSON.stringify(login));
 }
 
-/** Leaves a newer one alone, which another tab may have stored. */
+/** Leaves a newer login alone, which another tab may have stored. */
 export function forgetLogin() {
-    if (localStorage.getItem(LOGIN) === JSON.stringify(login)) localStorage.removeItem(LOGIN);
+    if (localStorage.getItem(LOGIN_KEY) === JSON.stringify(login)) localStorage.removeItem(LOGIN_KEY);
     login = null;
 }

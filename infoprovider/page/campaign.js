@@ -8,7 +8,7 @@ import { refresher } from "./refresh.js";
 import { clockTicks } from "./scales.js";
 import { badge, cardHeading, linkTo, remark, table } from "./widgets.js";
 
-const MOST_ROWS = 20;
+const MAX_ROWS = 20;
 const DAY = 86_400;
 
 /** @typedef {[from: number, to: number]} Period */
@@ -20,12 +20,12 @@ export function isCampaign(/** @type {Job} */ job) {
 }
 
 /** @param {number} time @param {Period} period */
-function tickWords(time, [from, to]) {
-    return to - from > DAY ? format.moment(time) : format.timeOfDay(time);
+function tickLabel(time, [from, to]) {
+    return to - from > DAY ? format.dateAndTime(time) : format.timeOfDay(time);
 }
 
-/** It rises while a leg runs, if that leg was saved. */
-function curve(/** @type {Campaign} */ { legs, progress }, /** @type {number} */ end) {
+/** The curve rises during each leg that was saved. */
+function progressCurve(/** @type {Campaign} */ { legs, progress }, /** @type {number} */ end) {
     const points = legs.flatMap(({ state, started, ended, from, reached }) =>
         state === "saved" ? [{ x: started, y: from }, { x: ended ?? started, y: reached ?? from }] : []);
     return [{ x: legs[0].started, y: legs[0].from }, ...points, { x: end, y: progress }];
@@ -35,32 +35,32 @@ function curve(/** @type {Campaign} */ { legs, progress }, /** @type {number} */
 function timeline({ legs }, period) {
     const [from, to] = period;
     const percent = (/** @type {number} */ time) => (100 * (time - from)) / (to - from);
-    const stays = legs.flatMap(leg => leg.places.map(place => ({ ...place, leg, row: `${place.component} ${place.site}` })));
-    const bar = (/** @type {(typeof stays)[0]} */ { leg, component, site, processes }) => {
+    const placements = legs.flatMap(leg => leg.places.map(place => ({ ...place, leg, row: `${place.component} ${place.site}` })));
+    const bar = (/** @type {(typeof placements)[0]} */ { leg, component, site, processes }) => {
         const words = `Leg ${leg.number}, ${leg.state}: ${component} at ${site} on ${format.countOf(processes, "processor")}`;
         const style = { left: `${percent(leg.started)}%`, width: `${percent(leg.ended ?? to) - percent(leg.started)}%` };
         return h("i", { "key": leg.number, "class": COLOURS[leg.state], "role": "img", "aria-label": words, "title": words, style },
             h("span", {}, `${processes}`));
     };
     const row = (/** @type {string} */ key) => {
-        const own = stays.filter(stay => stay.row === key);
+        const inRow = placements.filter(placement => placement.row === key);
         return h("li", { key },
-            h("div.name", {}, h("span", {}, own[0].component, " ", remark(`at ${own[0].site}`))),
-            h("div.time", {}, h("div.track", {}, own.map(bar))));
+            h("div.name", {}, h("span", {}, inRow[0].component, " ", remark(`at ${inRow[0].site}`))),
+            h("div.time", {}, h("div.track", {}, inRow.map(bar))));
     };
     const margin = 0.08 * (to - from);
-    const ticks = clockTicks(from + margin, to - margin, 3).map(at => h("span", { style: { left: `${percent(at)}%` } }, tickWords(at, period)));
+    const ticks = clockTicks(from + margin, to - margin, 3).map(at => h("span", { style: { left: `${percent(at)}%` } }, tickLabel(at, period)));
     return [
         cardHeading("Processors", h("span.legend", {}, h("span.done", {}, "saved"), h("span.running", {}, "running"), h("span.failed", {}, "failed"))),
         h("ul.timeline.stays", {},
             h("li.axis", { "aria-hidden": "true" }, h("div.time", {}, ticks)),
-            [...new Set(stays.map(stay => stay.row))].sort().map(row)),
+            [...new Set(placements.map(placement => placement.row))].sort().map(row)),
     ];
 }
 
 /** @param {Campaign} campaign @param {number} end */
 function legTable({ legs, unit }, end) {
-    const rows = legs.slice(-MOST_ROWS).reverse().map(leg => ({
+    const rows = legs.slice(-MAX_ROWS).reverse().map(leg => ({
         key: leg.number,
         cells: [
             `Leg ${leg.number}`,
@@ -74,7 +74,7 @@ function legTable({ legs, unit }, end) {
     return [
         cardHeading("Legs"),
         table("legs", ["number:Leg", "state:State", "figure:Took", "reached:Reached", "cause:Layout"], rows),
-        legs.length > MOST_ROWS && h("footer", {}, remark("There are more: see ", h("code", {}, "htcgrid campaign FILE --status"))),
+        legs.length > MAX_ROWS && h("footer", {}, remark("There are more: see ", h("code", {}, "htcgrid campaign FILE --status"))),
     ];
 }
 
@@ -97,8 +97,8 @@ export function campaignCards(view, job) {
             type: "line",
             datasets: [{ fill: true, borderWidth: 1.5, borderColor: colour("done"), backgroundColor: colour("done", "38") }],
             x: { afterBuildTicks },
-            xTick: time => tickWords(time, period),
-            tipTitle: point => format.moment(point.parsed.x, true),
+            xTick: time => tickLabel(time, period),
+            tipTitle: point => format.dateAndTime(point.parsed.x, true),
             tipLine: ({ raw }) => `${unit} ${raw.y}`,
         });
         element.append(create(h("section.card", { id: "progress" }, cardHeading("Progress", heading), made.element)), places, legs);
@@ -117,7 +117,7 @@ export function campaignCards(view, job) {
         unit = campaign.unit;
         const words = `${unit} ${campaign.progress} of ${campaign.goal}, in ${format.duration(period[1] - start)}`;
         render(heading, words);
-        (chart ??= makeCards()).draw([curve(campaign, period[1])], period, format.capital(words));
+        (chart ??= makeCards()).draw([progressCurve(campaign, period[1])], period, format.capital(words));
         render(places, timeline(campaign, period));
         render(legs, legTable(campaign, period[1]));
     });

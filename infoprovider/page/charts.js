@@ -2,20 +2,20 @@
 
 import { create, h } from "./dom.js";
 
-/** One of theme.css, looked up at each drawing so that it follows light and dark. */
+/** A colour from theme.css, looked up at each drawing so that it follows light and dark. */
 export function colour(/** @type {string} */ name, opacity = "") {
     return () => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + opacity;
 }
 
 /**
  * @param {import("./refresh.js").View} view
- * @param {object} look
- * @param {string} look.type
- * @param {object[]} look.datasets
- * @param {object} look.x More options for that axis.
- * @param {(value: number) => string} look.xTick
- * @param {(point: any) => string} look.tipTitle
- * @param {(point: any) => string} look.tipLine
+ * @param {object} options
+ * @param {string} options.type
+ * @param {object[]} options.datasets
+ * @param {object} options.x More options for that axis.
+ * @param {(value: number) => string} options.xTick
+ * @param {(point: any) => string} options.tipTitle
+ * @param {(point: any) => string} options.tipLine
  */
 export function makeChart(view, { type, datasets, x, xTick, tipTitle, tipLine }) {
     const canvas = create(h("canvas", { role: "img" }));
@@ -51,8 +51,8 @@ export function makeChart(view, { type, datasets, x, xTick, tipTitle, tipLine })
 
     /**
      * @param {{ x: number, y: number }[][]} series One for each dataset.
-     * @param {[number, number]} range Of x.
-     * @param {string} description For those who cannot see it.
+     * @param {[number, number]} range The range of the x axis.
+     * @param {string} description The text that a screen reader speaks.
      */
     function draw(series, [min, max], description) {
         if (signal.aborted) return;

@@ -1,7 +1,7 @@
-// From what is typed into the form to a job description. The spellings are those of the command line.
+// Turns the submit form into a job description. Values are written as on the command line.
 
-/** Of one field. */
-export class Mistake extends Error {
+/** An invalid value in one field of the form. */
+export class FieldError extends Error {
     /** @param {string} field @param {string} message */
     constructor(field, message) {
         super(message);
@@ -12,30 +12,30 @@ export class Mistake extends Error {
 /** @type {Record<string, number>} */
 const SECONDS = { ms: 0.001, s: 1, m: 60, min: 60, h: 3600, d: 86_400 };
 
-/** "90s", "1h30m", "01:30:00" or "2-12:00:00". */
+/** Parses "90s", "1h30m", "01:30:00" or "2-12:00:00". */
 function parseDuration(/** @type {string} */ typed) {
     const words = typed.toLowerCase().replaceAll(" ", "");
     const clock = words.match(/^(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)$/);
     if (clock) return [86_400, 3600, 60, 1].reduce((sum, unit, at) => sum + unit * Number(clock[at + 1] ?? 0), 0);
     const term = /(\d+(?:\.\d+)?)(ms|min|[smhd])/g;
-    if (words.replace(term, "") !== "") throw new Mistake("time", "Give a time with its unit, such as 90s, 1h30m or 01:30:00.");
+    if (words.replace(term, "") !== "") throw new FieldError("time", "Give a time with its unit, such as 90s, 1h30m or 01:30:00.");
     return [...words.matchAll(term)].reduce((sum, [, count, unit]) => sum + Number(count) * SECONDS[unit], 0);
 }
 
-/** "512M" or "1.5GiB". */
+/** Parses "512M" or "1.5GiB". */
 function parseSize(/** @type {string} */ typed) {
     if (typed === "") return 0;
     const [, count, unit] = typed.toUpperCase().match(/^(\d+(?:\.\d+)?) *([KMGT])(?:I?B)?$/) ?? [];
-    if (!count) throw new Mistake("memory", "Give a size with its unit, such as 512M or 4G.");
+    if (!count) throw new FieldError("memory", "Give a size with its unit, such as 512M or 4G.");
     return Math.ceil(Number(count) * 1024 ** ("KMGT".indexOf(unit) + 1));
 }
 
-/** "1-100,200-300:10%8". */
+/** Parses indices such as "1-100,200-300:10%8". */
 function parseArray(/** @type {string} */ typed) {
     const [, ranges, most] = typed.replaceAll(" ", "").match(/^(.*?)(?:%(\d+))?$/) ?? [];
     const array = ranges.split(",").map(range => {
         const [, first, last, step] = range.match(/^(\d+)(?:-(\d+)(?::(\d+))?)?$/) ?? [];
-        if (!first) throw new Mistake("array", "Give indices such as 1-100, or 0-90:10,200 for every tenth and one more.");
+        if (!first) throw new FieldError("array", "Give indices such as 1-100, or 0-90:10,200 for every tenth and one more.");
         return { first: Number(first), last: Number(last ?? first), step: Number(step ?? 1) };
     });
     return { array, max_running: most ? Number(most) : null };
@@ -46,16 +46,16 @@ function tasksOf(form) {
     if (form.tasks === "array") return parseArray(form.array);
     if (form.tasks !== "lines") return {};
     const lines = form.lines.split(/\r?\n/).filter(line => line.trim() !== "");
-    if (lines.length === 0) throw new Mistake("lines", "Give at least one line.");
+    if (lines.length === 0) throw new FieldError("lines", "Give at least one line.");
     return { lines };
 }
 
-/** Throws a Mistake. What only the gateway can judge is left to it. */
+/** Throws a FieldError. Checks that need the gateway are left to it. */
 export function describeJob(/** @type {Record<string, string>} */ form) {
     const script = form.command.replaceAll("\r\n", "\n").trim();
-    if (script === "") throw new Mistake("command", "Give a command to run.");
+    if (script === "") throw new FieldError("command", "Give a command to run.");
     const directory = form.directory.trim();
-    if (/^[^/]/.test(directory)) throw new Mistake("directory", "Give the whole path, beginning with /.");
+    if (/^[^/]/.test(directory)) throw new FieldError("directory", "Give the whole path, beginning with /.");
     return {
         shell: script,
         ...tasksOf(form),

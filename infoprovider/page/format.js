@@ -1,4 +1,4 @@
-// Values as people read them.
+// Formats values for people to read.
 
 /** @type {State[]} In the order of a progress bar. */
 export const STATES = ["done", "failed", "cancelled", "running", "ready", "waiting", "held"];
@@ -14,7 +14,7 @@ export function text(/** @type {Bytes | null} */ bytes) {
     return new TextDecoder().decode(Uint8Array.from(atob(bytes.base64), letter => letter.charCodeAt(0)));
 }
 
-/** On one line, with nothing that could hide or reorder the text around it. */
+/** Returns the text on one line, with nothing that could hide or reorder the text around it. */
 export function line(/** @type {Bytes | null} */ bytes) {
     return text(bytes).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, letter => {
         const escaped = JSON.stringify(letter).slice(1, -1);
@@ -39,17 +39,17 @@ export function number(/** @type {number} */ value) {
     return numbers.format(value);
 }
 
-/** "1 task", "2,000 tasks". */
+/** Returns text such as "1 task" or "2,000 tasks". */
 export function countOf(/** @type {number} */ count, /** @type {string} */ noun) {
     return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** With as many digits as tell something. */
+/** Rounds to a whole number, or to two significant digits below 10. */
 export function roughly(/** @type {number} */ value) {
     return number(value >= 10 ? Math.round(value) : Number(value.toPrecision(2)));
 }
 
-/** "40 ms", "2.5 s", "3 min 20 s", "2 d 4 h". */
+/** Returns text such as "40 ms", "2.5 s", "3 min 20 s" or "2 d 4 h". */
 export function duration(/** @type {number} */ seconds) {
     if (seconds <= 0) return "0 s";
     if (seconds < 0.9995) return `${roughly(seconds * 1000)} ms`;
@@ -61,12 +61,12 @@ export function duration(/** @type {number} */ seconds) {
     return pair(Math.round(seconds / 3600), 24, "d", "h");
 }
 
-/** For an estimate or an age, which would flicker if it were exact. */
+/** Rounds an estimate or an age, which would flicker if it were exact. */
 export function coarseDuration(/** @type {number} */ seconds) {
     return duration(seconds < 90 ? Math.max(Math.round(seconds), 1) : Math.round(seconds / 60) * 60);
 }
 
-/** As the command line has it: "512M". */
+/** Writes a size as the command line does, such as "512M". */
 export function size(/** @type {number} */ bytes) {
     const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
     return roughly(bytes / 1024 ** power) + "BKMGT"[power];
@@ -87,18 +87,18 @@ export function timeOfDay(/** @type {number} */ time, withSeconds = false) {
     return (withSeconds ? fineClock : clock).format(time * 1000);
 }
 
-/** With the date, unless that is today. */
-export function moment(/** @type {number} */ time, withSeconds = false) {
+/** The date is left out if it is today's. */
+export function dateAndTime(/** @type {number} */ time, withSeconds = false) {
     const isToday = new Date(time * 1000).toDateString() === new Date().toDateString();
     return (isToday ? "" : `${calendar.format(time * 1000)}, `) + timeOfDay(time, withSeconds);
 }
 
-/** "7 done, 2 running". */
+/** Returns text such as "7 done, 2 running". */
 export function counts(/** @type {Partial<Counts>} */ byState) {
     return STATES.flatMap(state => (byState[state] ? `${number(byState[state] ?? 0)} ${state}` : [])).join(", ");
 }
 
-/** For a shell. A script that is run by `sh -c` or `--shell` stands for itself. */
+/** Quotes a command for a shell. A script that is run by `sh -c` or `--shell` is shown as it is. */
 export function command(/** @type {Bytes[]} */ words) {
     const quoted = (/** @type {string} */ word) =>
         /^[\w@%+=:,./{}-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
@@ -124,7 +124,7 @@ const CAUSES = {
     failure_limit: "Too many others failed",
 };
 
-/** @type {Record<number, string>} Those that are numbered alike on every Linux. */
+/** @type {Record<number, string>} The signals that are numbered alike on every Linux. */
 const SIGNALS = { 1: "HUP", 2: "INT", 4: "ILL", 6: "ABRT", 8: "FPE", 9: "KILL", 11: "SEGV", 13: "PIPE", 15: "TERM" };
 
 export function cause(/** @type {Ending} */ { reason, exit_code, signal }) {

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
-import { atAGlance, canShowEach, withEachNode } from "./grouping.js";
+import { canShowEach, groupedDrawing, ungroupedDrawing } from "./grouping.js";
 import { refresher } from "./refresh.js";
 import { cardHeading, chooser, linkTo, remark } from "./widgets.js";
 
@@ -11,13 +11,13 @@ import { cardHeading, chooser, linkTo, remark } from "./widgets.js";
 /** @typedef {import("./grouping.js").Drawing} Drawing */
 /** @typedef {{ x: number, y: number }} Point */
 
-const MOST_NODES = 5000;
+const MAX_NODES = 5000;
 const WIDTH = 156;
 const HEIGHT = 46;
 const LONGEST_NAME = 18;
 
 /** @type {State[]} A box has the colour of the first of these that any of its nodes is in. */
-const TELLING_STATES = ["failed", "running", "ready", "held", "waiting", "cancelled", "done"];
+const STATE_PRECEDENCE = ["failed", "running", "ready", "held", "waiting", "cancelled", "done"];
 
 function layOut(/** @type {Drawing} */ { boxes, arrows }) {
     const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 8, ranksep: 48, marginx: 4, marginy: 4 });
@@ -31,7 +31,7 @@ function layOut(/** @type {Drawing} */ { boxes, arrows }) {
     return { width, height, centres, paths };
 }
 
-/** From the side of one box to that of the other. It runs level past the columns of boxes between them. */
+/** An arrow from the side of one box to that of the other. It runs level past the columns between them. */
 function pathBetween(/** @type {Point} */ from, /** @type {Point} */ to, /** @type {Point[]} */ bends) {
     const reach = (Math.sign(to.x - from.x) * WIDTH) / 2;
     // dagre gives a point at each end, and between them one for each gap and each column by turns.
@@ -47,14 +47,14 @@ function pathBetween(/** @type {Point} */ from, /** @type {Point} */ to, /** @ty
     return path;
 }
 
-/** It leads to the node that most wants a look. */
+/** Draws a box, which links to the DAG node that most needs attention. */
 function boxAt(/** @type {Point} */ { x, y }, /** @type {Box} */ { name, members }, /** @type {number} */ job) {
     /** @type {Partial<Counts>} */
     const counts = {};
     for (const { state } of members) counts[state] = (counts[state] ?? 0) + 1;
-    const state = TELLING_STATES.find(other => counts[other]) ?? "done";
+    const state = STATE_PRECEDENCE.find(other => counts[other]) ?? "done";
     const isGroup = members.length > 1;
-    const share = counts[state] === members.length ? "" : `${format.number(counts[state] ?? 0)} of `;
+    const countPrefix = counts[state] === members.length ? "" : `${format.number(counts[state] ?? 0)} of `;
     const label = `${name}: ${isGroup ? format.counts(counts) : state}`;
     const href = linkTo(job, members.find(member => member.state === state)?.index);
     return h("a.box", { href, "class": state, "aria-label": label, "transform": `translate(${x - WIDTH / 2} ${y - HEIGHT / 2})` },
@@ -62,7 +62,7 @@ function boxAt(/** @type {Point} */ { x, y }, /** @type {Box} */ { name, members
         isGroup && h("rect", { key: "behind", x: 3, y: 3, width: WIDTH, height: HEIGHT, rx: 7 }),
         h("rect", { width: WIDTH, height: HEIGHT, rx: 7 }),
         h("text", { x: 11, y: 19 }, name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name),
-        h("text.state", { x: 11, y: 35 }, isGroup ? `${share}${format.number(members.length)} ${state}` : state));
+        h("text.state", { x: 11, y: 35 }, isGroup ? `${countPrefix}${format.number(members.length)} ${state}` : state));
 }
 
 /** @param {import("./refresh.js").View} view @param {number} job */
@@ -70,16 +70,16 @@ export function workflowGraph(view, job) {
     const element = create(h("section.card", { id: "graph" }));
     let showsEach = false;
     let isKnownEmpty = false;
-    /** @type {{ shape: string, places: ReturnType<typeof layOut> } | null} Its shape stays as its states change. */
+    /** @type {{ shape: string, places: ReturnType<typeof layOut> } | null} It is reused as states change. */
     let layout = null;
 
     function draw(/** @type {Graph} */ graph) {
-        const glance = atAGlance(graph);
-        const drawing = showsEach ? withEachNode(graph) : glance;
+        const grouped = groupedDrawing(graph);
+        const drawing = showsEach ? ungroupedDrawing(graph) : grouped;
         const shape = JSON.stringify([drawing.boxes.length, drawing.arrows]);
         if (layout?.shape !== shape) layout = { shape, places: layOut(drawing) };
         const { width, height, centres, paths } = layout.places;
-        const isGrouped = glance.boxes.length < graph.nodes.length;
+        const isGrouped = grouped.boxes.length < graph.nodes.length;
         const choose = (/** @type {boolean} */ each) => {
             showsEach = each;
             draw(graph);
@@ -101,7 +101,7 @@ export function workflowGraph(view, job) {
 
     const refresh = refresher(view, 2000, async () => {
         if (isKnownEmpty) return;
-        const graph = /** @type {Graph} */ (await get(`/v1/jobs/${job}/graph`, { limit: MOST_NODES }));
+        const graph = /** @type {Graph} */ (await get(`/v1/jobs/${job}/graph`, { limit: MAX_NODES }));
         isKnownEmpty = graph.nodes.length === 0;
         if (!isKnownEmpty) draw(graph);
     });

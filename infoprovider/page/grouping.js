@@ -1,13 +1,13 @@
-// Making a large workflow small enough to read, by gathering like nodes into one box.
+// Makes a large workflow small enough to read, by grouping similar DAG nodes into one box.
 
 import * as format from "./format.js";
 
 /** @typedef {{ name: string, members: Graph["nodes"] }} Box */
 /** @typedef {{ boxes: Box[], arrows: [number, number][] }} Drawing Arrows are by position among the boxes. */
 
-/** Past these the layout takes long, and gives a tangle. */
-const MOST_BOXES = 60;
-const MOST_ARROWS = 250;
+/** Past these limits the layout takes long, and gives a tangle. */
+const MAX_BOXES = 60;
+const MAX_ARROWS = 250;
 
 /** For each node, the length of the longest path to it. */
 function depthsOf(/** @type {Graph} */ { nodes, edges }) {
@@ -36,7 +36,7 @@ function stemOf(/** @type {Graph["nodes"][0]} */ node) {
     return nameOf(node).replace(/\d+/g, "*");
 }
 
-/** What the names begin with, if they are not all of one stem. */
+/** Names a box by its members' stem, or by their common prefix if their stems differ. */
 function boxName(/** @type {Graph["nodes"]} */ members) {
     if (members.length === 1) return nameOf(members[0]);
     const stems = members.map(stemOf).sort();
@@ -48,7 +48,7 @@ function boxName(/** @type {Graph["nodes"]} */ members) {
 }
 
 /** @param {Graph} graph @param {(position: number) => string | number} keyOf @returns {Drawing} */
-function gather({ nodes, edges }, keyOf) {
+function groupBy({ nodes, edges }, keyOf) {
     /** @type {Map<string | number, Graph["nodes"]>} */
     const groups = new Map();
     nodes.forEach((node, position) => {
@@ -72,30 +72,30 @@ function widestLevel(/** @type {number[]} */ depths) {
     return Math.max(...widths);
 }
 
-/** Whether it could be drawn with a box for each node, if the user insists. */
+/** Whether the graph could be drawn with a box for each node, if the user insists. */
 export function canShowEach(/** @type {Graph} */ { nodes, edges }) {
-    return nodes.length <= 3 * MOST_BOXES && edges.length <= 2 * MOST_ARROWS;
+    return nodes.length <= 3 * MAX_BOXES && edges.length <= 2 * MAX_ARROWS;
 }
 
-export function withEachNode(/** @type {Graph} */ graph) {
-    return gather(graph, position => position);
+export function ungroupedDrawing(/** @type {Graph} */ graph) {
+    return groupBy(graph, position => position);
 }
 
 /** The finest grouping that is easy to take in. */
-export function atAGlance(/** @type {Graph} */ graph) {
+export function groupedDrawing(/** @type {Graph} */ graph) {
     const depths = depthsOf(graph);
     const stems = graph.nodes.map(stemOf);
     const band = Math.ceil((Math.max(...depths) + 1) / 8);
     /** @type {((position: number) => string | number)[]} */
     const keys = [position => position, position => `${depths[position]} ${stems[position]}`, position => stems[position]];
     for (const keyOf of keys) {
-        const drawing = gather(graph, keyOf);
-        const levels = drawing.boxes.length > MOST_BOXES ? null : depthsOf({
+        const drawing = groupBy(graph, keyOf);
+        const levels = drawing.boxes.length > MAX_BOXES ? null : depthsOf({
             ...graph,
             nodes: drawing.boxes.map(({ members }, index) => ({ ...members[0], index })),
             edges: drawing.arrows.map(([parent, child]) => ({ parent, child })),
         });
-        if (levels && drawing.arrows.length <= MOST_ARROWS && widestLevel(levels) <= 10) return drawing;
+        if (levels && drawing.arrows.length <= MAX_ARROWS && widestLevel(levels) <= 10) return drawing;
     }
-    return gather(graph, position => Math.floor(depths[position] / band));
+    return groupBy(graph, position => Math.floor(depths[position] / band));
 }

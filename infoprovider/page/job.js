@@ -13,11 +13,11 @@ import { endedIn, totalOf } from "./pace.js";
 import { poll, refresher } from "./refresh.js";
 import { runTimes } from "./run_times.js";
 import { taskList } from "./task_list.js";
-import { factList, jobBadge, notice, progressBar, prose } from "./widgets.js";
+import { factList, gatewayMessage, jobBadge, notice, progressBar } from "./widgets.js";
 
 /** @typedef {import("./refresh.js").View} View */
 
-function needs(/** @type {Job["resources"]} */ { cpus, memory, gpus, time, mode, nodes }) {
+function describeResources(/** @type {Job["resources"]} */ { cpus, memory, gpus, time, mode, nodes }) {
     const isWhole = mode === "co" || nodes > 1;
     const parts = [
         isWhole ? format.countOf(nodes, "whole node") : format.countOf(cpus, "core"),
@@ -46,10 +46,10 @@ function facts(job, summary) {
     const command = format.command(summary?.command ?? []);
     return [
         factList([
-            ["Submitted", format.moment(job.submitted, true)],
-            ["Started", job.started !== null && format.moment(job.started, true)],
-            ["Ended", job.ended !== null && format.moment(job.ended, true)],
-            [job.workflow ? "Largest need" : "Each needs", needs(job.resources)],
+            ["Submitted", format.dateAndTime(job.submitted, true)],
+            ["Started", job.started !== null && format.dateAndTime(job.started, true)],
+            ["Ended", job.ended !== null && format.dateAndTime(job.ended, true)],
+            [job.workflow ? "Largest need" : "Each needs", describeResources(job.resources)],
             ["Site", summary?.site],
             ["Project", format.line(job.project)],
             ["Directory", format.line(summary?.directory ?? "")],
@@ -58,8 +58,8 @@ function facts(job, summary) {
     ];
 }
 
-/** A job of one task has its output here, and not a step further on. */
-function soleOutput(/** @type {View} */ view, /** @type {number} */ id) {
+/** A job of one task shows its output here, so that the user need not open the task. */
+function singleTaskOutput(/** @type {View} */ view, /** @type {number} */ id) {
     const element = create(h("div.stack"));
     const refresh = refresher(view, 2000, async () => render(element, outputCards(id, await readOutput(id, 0, null))));
     return { element, refresh };
@@ -78,13 +78,13 @@ export function jobView(view, id) {
     const histogram = runTimes(view);
     const graph = workflowGraph(view, id);
     const tasks = taskList(view, id, () => /** @type {Job} */ (job));
-    const output = soleOutput(view, id);
+    const output = singleTaskOutput(view, id);
     const campaign = campaignCards(view, () => /** @type {Job} */ (job));
 
     function draw() {
         if (!job) return;
         const name = format.line(job.name);
-        view.entitle(`Job ${id}: ${name}`);
+        view.setTitle(`Job ${id}: ${name}`);
         render(head,
             h("header.title", {},
                 h("div", {},
@@ -92,14 +92,14 @@ export function jobView(view, id) {
                     h("h1", {}, h("bdi", {}, name), jobBadge(job))),
                 h("div.actions", {}, actionsFor(job.counts).map(action => actionButton(action, `${id}`, status.now)))),
             h("section.card.stack", { id: "job" },
-                !isCampaign(job) && progress(job), job.state !== "done" && why && notice(prose(why), job.state), facts(job, summary)));
+                !isCampaign(job) && progress(job), job.state !== "done" && why && notice(gatewayMessage(why), job.state), facts(job, summary)));
     }
 
     const explanation = refresher(view, 2000, async () => {
         ({ why } = await get(`/v1/jobs/${id}/why`));
         draw();
     });
-    const figures = refresher(view, 4000, async () => {
+    const summaryRefresher = refresher(view, 4000, async () => {
         const { counts } = /** @type {Job} */ (job);
         const fresh = (summary = /** @type {Summary} */ (await get(`/v1/jobs/${id}/summary`)));
         draw();
@@ -110,13 +110,13 @@ export function jobView(view, id) {
         const before = job;
         const latest = (job = /** @type {Job} */ (await get(`/v1/jobs/${id}`)));
         draw();
-        const followers = [explanation, tasks.refresh, ...(totalOf(latest.counts) === 1 ? [output.refresh] : [])];
-        if (isCampaign(latest)) followers.push(campaign.refresh);
+        const dependents = [explanation, tasks.refresh, ...(totalOf(latest.counts) === 1 ? [output.refresh] : [])];
+        if (isCampaign(latest)) dependents.push(campaign.refresh);
         // These change even while the job does not: reasons for waiting, output, and the time that has passed.
-        if (latest.ended === null) followers.forEach(follower => follower.soon());
+        if (latest.ended === null) dependents.forEach(dependent => dependent.soon());
         if (latest.version === before?.version) return;
-        const isTurn = latest.state !== before?.state || latest.counts.failed < before.counts.failed;
-        for (const follower of [...followers, figures, ...(isCampaign(latest) ? [] : [graph.refresh])]) isTurn ? follower.now() : follower.soon();
+        const isMajorChange = latest.state !== before?.state || latest.counts.failed < before.counts.failed;
+        for (const dependent of [...dependents, summaryRefresher, ...(isCampaign(latest) ? [] : [graph.refresh])]) isMajorChange ? dependent.now() : dependent.soon();
     });
     return [head, campaign.element, graph.element, h("div.pair", {}, failures, histogram.element), tasks.element, output.element];
 }

@@ -1,6 +1,6 @@
-// Keys that spare some tabbing.
+// Keyboard shortcuts.
 
-import { ask } from "./dialog.js";
+import { showDialog } from "./dialog.js";
 import { h } from "./dom.js";
 
 /** @type {Record<string, [string, () => void]>} */
@@ -26,7 +26,7 @@ function step(/** @type {number} */ direction) {
 
 export function showKeys() {
     const entries = Object.entries(SHORTCUTS).map(([key, [meaning]]) => [h("dt", {}, h("kbd", {}, key)), h("dd", {}, meaning)]);
-    ask("Keys", h("dl.keys", {}, entries), "Close");
+    showDialog("Keys", h("dl.keys", {}, entries), "Close");
 }
 
 export function onKey(/** @type {KeyboardEvent} */ event) {

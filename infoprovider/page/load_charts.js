@@ -6,7 +6,7 @@ import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { poll } from "./refresh.js";
 import { clockTicks } from "./scales.js";
-import { chosenSpan } from "./span.js";
+import { chosenTimeRange } from "./span.js";
 import { cardHeading, remark } from "./widgets.js";
 
 /** @typedef {import("./refresh.js").View} View */
@@ -20,7 +20,7 @@ function timeChart(view, datasets, tipLine) {
     const afterBuildTicks = (/** @type {any} */ axis) => {
         axis.ticks = clockTicks(axis.min, axis.max, Math.max(axis.chart.width / 80, 3)).map(value => ({ value }));
     };
-    const tipTitle = (/** @type {any} */ point) => format.moment(point.parsed.x, true);
+    const tipTitle = (/** @type {any} */ point) => format.dateAndTime(point.parsed.x, true);
     return makeChart(view, { type: "line", datasets, x: { afterBuildTicks }, xTick: time => format.timeOfDay(time), tipTitle, tipLine });
 }
 
@@ -41,22 +41,22 @@ export function loadCharts(view) {
         h("section.card", { id: "throughput" }, cardHeading("Throughput", unitName), throughput.element)));
 
     const refresh = poll(view, 3000, async () => {
-        const span = chosenSpan();
-        const { points } = /** @type {LoadHistory} */ (await get("/v1/history", { within: span }));
+        const range = chosenTimeRange();
+        const { points } = /** @type {LoadHistory} */ (await get("/v1/history", { within: range }));
         const end = points[points.length - 1].at;
         const [busy, total] = [mean(points.map(point => point.busy)), mean(points.map(point => point.slots))];
         slots.draw(
             [points.map(point => ({ x: point.at, y: point.busy })),
              points.map(point => ({ x: point.at, y: point.slots, idle: point.slots - point.busy }))],
-            [end - span, end],
-            `In the last ${format.duration(span)}, ${format.roughly(busy)} of ${format.roughly(total)} slots were busy on average`);
+            [end - range, end],
+            `In the last ${format.duration(range)}, ${format.roughly(busy)} of ${format.roughly(total)} slots were busy on average`);
         const peak = Math.max(...points.map(point => point.throughput));
         unit = format.rateUnit(peak);
         render(unitName, `tasks/${unit.name}`);
         throughput.draw(
             [points.map(point => ({ x: point.at, y: point.throughput * unit.seconds }))],
-            [end - span, end],
-            `In the last ${format.duration(span)}, tasks ended at up to ${format.rate(peak)}`);
+            [end - range, end],
+            `In the last ${format.duration(range)}, tasks ended at up to ${format.rate(peak)}`);
     });
     return { element, refresh };
 }

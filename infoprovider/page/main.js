@@ -10,7 +10,7 @@ import { overview } from "./overview.js";
 import { partitionsView } from "./partitions.js";
 import { submitView } from "./submit.js";
 import { taskView } from "./task.js";
-import { prose } from "./widgets.js";
+import { gatewayMessage } from "./widgets.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 /** @typedef {import("./refresh.js").View} View */
@@ -31,13 +31,13 @@ function contentAt(view, /** @type {string} */ address) {
 function show(/** @type {(view: View) => Content} */ makeContent) {
     showing.abort();
     const { signal } = (showing = new AbortController());
-    const entitle = (/** @type {string} */ title) => {
+    const setTitle = (/** @type {string} */ title) => {
         if (!signal.aborted) document.title = `${title} · htcgrid`;
     };
     drawMasthead();
     report(null);
     const content = create(h("div.view", { tabindex: -1 }));
-    render(content, makeContent({ signal, entitle, report: error => signal.aborted || report(error) }));
+    render(content, makeContent({ signal, setTitle, report: error => signal.aborted || report(error) }));
     render(byId("view"), content);
     scrollTo(0, 0);
     /** @type {HTMLElement} */ (content.querySelector("textarea") ?? content).focus({ preventScroll: true });
@@ -45,7 +45,7 @@ function show(/** @type {(view: View) => Content} */ makeContent) {
 
 function showMessage(/** @type {string} */ title, /** @type {Content[]} */ ...content) {
     show(view => {
-        view.entitle(title);
+        view.setTitle(title);
         return h("section.message", {}, h("h1", {}, title), content);
     });
 }
@@ -62,7 +62,7 @@ function report(/** @type {ApiError | null} */ error) {
         if (currentLogin()) navigate();
         else showLoggedOut("Your login has ended");
     } else if (error?.kind === "not_found" || error?.kind === "invalid") {
-        showMessage("Not found", h("p", {}, prose(format.sentence(error.message))), h("a", { href: "#/" }, "All jobs"));
+        showMessage("Not found", h("p", {}, gatewayMessage(format.sentence(error.message))), h("a", { href: "#/" }, "All jobs"));
     } else {
         render(byId("trouble"), error && `${format.sentence(error.message)} Trying again…`);
     }
@@ -90,7 +90,7 @@ function drawMasthead() {
     ]);
 }
 
-/** Says whether the page can go on: a used link is as good as any to a browser that is logged in. */
+/** Logs in, and returns whether the page can go on. A used link is harmless if we are logged in already. */
 async function openLink(/** @type {URLSearchParams} */ link) {
     history.replaceState(null, "", link.has("job") ? `#/jobs/${link.get("job")}` : "#/");
     try {
@@ -98,7 +98,7 @@ async function openLink(/** @type {URLSearchParams} */ link) {
     } catch (error) {
         if (!(error instanceof ApiError)) throw error;
         if (currentLogin()) return true;
-        // The page gives its own remedy, which in a message follows a colon.
+        // The page gives its own remedy, so drop the gateway's, which follows the colon.
         showLoggedOut(format.capital(error.message.split(": ")[0]));
         return false;
     }
@@ -107,7 +107,7 @@ async function openLink(/** @type {URLSearchParams} */ link) {
 
 async function navigate() {
     if (location.hash.startsWith("#code=")) {
-        showing.abort(); // Its requests are under the earlier login.
+        showing.abort(); // The old view's requests use the earlier login.
         if (!(await openLink(new URLSearchParams(location.hash.slice(1))))) return;
     }
     if (currentLogin()) show(view => contentAt(view, location.hash));

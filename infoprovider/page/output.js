@@ -6,10 +6,10 @@ import * as format from "./format.js";
 import { cardHeading, remark } from "./widgets.js";
 
 /** A browser takes seconds to lay out megabytes. */
-const MOST_SHOWN = 100_000;
+const MAX_SHOWN = 100_000;
 
 /**
- * Of the tasks between two indices that have printed anything.
+ * Reads the output of the tasks between two indices that have printed anything.
  * @param {number} job
  * @param {number} from
  * @param {number | null} to
@@ -45,12 +45,12 @@ function streamCard(job, task, stream) {
     const title = stream === "stdout" ? "Standard output" : "Standard error";
     const cat = h("code", {}, `htcgrid cat ${job}.${task.index}${stream === "stderr" ? " --stderr" : ""}`);
     return h("section.card", { key: stream, id: stream },
-        cardHeading(title, whole.length > MOST_SHOWN && remark("only its end: see ", cat)),
-        h("div.output", { "tabindex": 0, "role": "region", "aria-label": title }, h("pre", {}, whole.slice(-MOST_SHOWN))),
+        cardHeading(title, whole.length > MAX_SHOWN && remark("only its end: see ", cat)),
+        h("div.output", { "tabindex": 0, "role": "region", "aria-label": title }, h("pre", {}, whole.slice(-MAX_SHOWN))),
         overflow && h("footer", {}, remark(describeOverflow(overflow))));
 }
 
-/** @param {number} job @param {TaskOutput[]} tasks One, or none. */
+/** @param {number} job @param {TaskOutput[]} tasks It holds one task, or none. */
 export function outputCards(job, tasks) {
     return tasks.map(task => [streamCard(job, task, "stderr"), streamCard(job, task, "stdout")]);
 }

@@ -6,8 +6,8 @@ import * as format from "./format.js";
 import { jobList } from "./job_list.js";
 import { loadCharts } from "./load_charts.js";
 import { poll } from "./refresh.js";
-import { spanChooser } from "./span.js";
-import { notice, prose } from "./widgets.js";
+import { timeRangeChooser } from "./span.js";
+import { gatewayMessage, notice } from "./widgets.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
@@ -17,8 +17,8 @@ function tile(name, figure, detail) {
 }
 
 function tiles(/** @type {Info} */ { slots, queues, partitions }) {
-    const sum = (/** @type {(queue: Info["queues"][0]) => number} */ part) =>
-        queues.reduce((total, queue) => total + part(queue), 0);
+    const sum = (/** @type {(queue: Info["queues"][0]) => number} */ countOf) =>
+        queues.reduce((total, queue) => total + countOf(queue), 0);
     const blocked = sum(queue => queue.counts.waiting + queue.counts.held);
     const queued = partitions.filter(partition => partition.state === "queued" || partition.state === "submitting");
     return h("dl.tiles", {},
@@ -31,16 +31,16 @@ function tiles(/** @type {Info} */ { slots, queues, partitions }) {
 
 /** @param {import("./refresh.js").View} view */
 export function overview(view) {
-    view.entitle("Overview");
-    const standing = create(h("div.stack", { id: "standing" }));
+    view.setTitle("Overview");
+    const summary = create(h("div.stack", { id: "standing" }));
     poll(view, 2000, async () => {
         const info = /** @type {Info} */ (await get("/v1/info"));
-        const say = (/** @type {Bytes} */ words) => prose(format.sentence(format.text(words)));
-        render(standing,
+        const say = (/** @type {Bytes} */ words) => gatewayMessage(format.sentence(format.text(words)));
+        render(summary,
             info.problem && notice(say(info.problem), "failed"),
             info.warnings.map(warning => notice(say(warning), "held")),
             tiles(info));
     });
     const charts = loadCharts(view);
-    return [h("header.title", {}, h("h1", {}, "Overview"), spanChooser(charts.refresh.now)), standing, charts.element, jobList(view)];
+    return [h("header.title", {}, h("h1", {}, "Overview"), timeRangeChooser(charts.refresh.now)), summary, charts.element, jobList(view)];
 }

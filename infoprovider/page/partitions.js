@@ -5,11 +5,11 @@ import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { poll } from "./refresh.js";
 import { clockTicks } from "./scales.js";
-import { chosenSpan, spanChooser } from "./span.js";
+import { chosenTimeRange, timeRangeChooser } from "./span.js";
 import { badge, cardHeading, linkTo, remark, table } from "./widgets.js";
 
-const MOST_ROWS = 100;
-/** The timeline goes on past this moment, by this share of the time before it. */
+const MAX_ROWS = 100;
+/** The timeline goes on past this moment, by this fraction of the time before it. */
 const AHEAD = 0.15;
 
 /** @type {Record<Partition["state"], State>} */
@@ -24,22 +24,22 @@ function percent({ from, to }, time) {
 
 /** @param {Partition} partition @param {Window} window */
 function track({ ordered, started, ended, time_left: timeLeft, failed }, window) {
-    const stretch = (/** @type {string} */ kind, /** @type {number} */ from, /** @type {number} */ to) => {
+    const segment = (/** @type {string} */ kind, /** @type {number} */ from, /** @type {number} */ to) => {
         const [left, right] = [percent(window, from), percent(window, to)];
         return right > left && h("i", { key: kind, class: kind, style: { left: `${left}%`, width: `${right - left}%` } });
     };
     const end = ended ?? window.now;
-    const story = `Ordered at ${format.moment(ordered, true)}, queued for ${format.duration((started ?? end) - ordered)}` +
+    const description = `Ordered at ${format.dateAndTime(ordered, true)}, queued for ${format.duration((started ?? end) - ordered)}` +
         (started === null ? "" : `, ran for ${format.duration(end - started)}`);
-    return h("div.track", { "role": "img", "aria-label": story, "title": story },
-        stretch("held", ordered, started ?? end),
-        started !== null && stretch(failed ? "failed" : "running", started, end),
-        started !== null && timeLeft !== null && stretch("ahead", end, end + timeLeft),
+    return h("div.track", { "role": "img", "aria-label": description, "title": description },
+        segment("held", ordered, started ?? end),
+        started !== null && segment(failed ? "failed" : "running", started, end),
+        started !== null && timeLeft !== null && segment("ahead", end, end + timeLeft),
         h("b", { style: { left: `${percent(window, window.now)}%` } }));
 }
 
 /** @param {Partition} partition @param {number} time */
-function standing(partition, time) {
+function stateDetail(partition, time) {
     const { state, capacity, time_left: timeLeft } = partition;
     if (state === "queued" || state === "submitting") return `for ${format.coarseDuration(time - partition.ordered)}`;
     if (state === "ended") return `after ${format.countOf(partition.finished_tasks, "task")}`;
@@ -55,7 +55,7 @@ function entry(partition, window) {
         h("div.name", {},
             h("span", {}, h("span.id", {}, `${id}`), site),
             remark(origin.filter(Boolean).join(", "), job !== null && [", for ", h("a", { href: linkTo(job) }, `job ${job}`)])),
-        h("div.state", {}, failed ? badge("failed") : badge(COLOURS[state], state), remark(standing(partition, window.now))),
+        h("div.state", {}, failed ? badge("failed") : badge(COLOURS[state], state), remark(stateDetail(partition, window.now))),
         h("div.time", {},
             track(partition, window),
             reason && h("span.reason", {}, "The scheduler says: ", h("b", {}, format.line(reason))),
@@ -76,8 +76,8 @@ function timeline(/** @type {Partition[]} */ partitions, /** @type {number} */ s
         cardHeading("Timeline", legend),
         h("ul.timeline", {},
             h("li.axis", { "aria-hidden": "true" }, h("div.time", {}, ticks, tick(time, "now"))),
-            shown.slice(0, MOST_ROWS).map(partition => entry(partition, window))),
-        shown.length > MOST_ROWS && h("footer", {}, remark("There are more: see ", h("code", {}, "htcgrid partitions --all"))),
+            shown.slice(0, MAX_ROWS).map(partition => entry(partition, window))),
+        shown.length > MAX_ROWS && h("footer", {}, remark("There are more: see ", h("code", {}, "htcgrid partitions --all"))),
     ];
 }
 
@@ -101,15 +101,15 @@ function siteRow(/** @type {Site} */ site) {
 
 /** @param {import("./refresh.js").View} view */
 export function partitionsView(view) {
-    view.entitle("Partitions");
+    view.setTitle("Partitions");
     const element = create(h("div.stack"));
     const refresh = poll(view, 2000, async () => {
         /** @type {[{ partitions: Partition[] }, { sites: Site[] }]} */
-        const [{ partitions }, { sites }] = await Promise.all([get("/v1/partitions", { ended: MOST_ROWS + 1 }), get("/v1/sites")]);
+        const [{ partitions }, { sites }] = await Promise.all([get("/v1/partitions", { ended: MAX_ROWS + 1 }), get("/v1/sites")]);
         const columns = ["name:Site", "scheduler:Scheduler", "node:Node", "most:Partitions", "limit:Time limit", "cause:Note"];
         render(element,
-            h("section.card", { id: "timeline" }, timeline(partitions, chosenSpan())),
+            h("section.card", { id: "timeline" }, timeline(partitions, chosenTimeRange())),
             h("section.card", { id: "sites" }, cardHeading("Sites"), table("sites", columns, sites.map(siteRow))));
     });
-    return [h("header.title", {}, h("h1", {}, "Partitions"), spanChooser(refresh.now)), element];
+    return [h("header.title", {}, h("h1", {}, "Partitions"), timeRangeChooser(refresh.now)), element];
 }

@@ -6,21 +6,21 @@ import { ApiError } from "./api.js";
  * What is on show, until the user goes elsewhere.
  * @typedef {object} View
  * @property {AbortSignal} signal
- * @property {(title: string) => void} entitle
+ * @property {(title: string) => void} setTitle
  * @property {(error: ApiError | null) => void} report How the latest request went.
  */
 
 /**
  * @typedef {object} Refresher
- * @property {() => void} soon Once it has rested from the last time.
- * @property {() => void} now For what the user is waiting for.
+ * @property {() => void} soon Refreshes once the pause after the last refresh is over.
+ * @property {() => void} now Refreshes without a pause, because the user is waiting.
  */
 
-/** A slow answer is asked for less often. */
-const REST_FOR_WORK = 4;
-const LONGEST_REST = 15_000;
+/** The pause is this many times as long as the work took, so that a slow request is made less often. */
+const PAUSE_FACTOR = 4;
+const MAX_PAUSE = 15_000;
 
-async function whileHidden() {
+async function waitUntilVisible() {
     while (document.hidden)
         await new Promise(resume => document.addEventListener("visibilitychange", resume, { once: true }));
 }
@@ -28,11 +28,11 @@ async function whileHidden() {
 /**
  * Does `work` whenever it is asked to, one at a time, and again after a failure.
  * @param {View} view
- * @param {number} rest In milliseconds.
+ * @param {number} interval The shortest pause, in milliseconds.
  * @param {() => Promise<void>} work
  * @returns {Refresher}
  */
-export function refresher(view, rest, work) {
+export function refresher(view, interval, work) {
     let isWanted = false;
     let isUrgent = false;
     let isBusy = false;
@@ -52,13 +52,13 @@ export function refresher(view, rest, work) {
     async function run() {
         isBusy = true;
         while (isWanted) {
-            await whileHidden();
+            await waitUntilVisible();
             if (view.signal.aborted) return;
             isWanted = isUrgent = false;
             const began = performance.now();
             await attempt();
             if (isUrgent) continue;
-            const pause = Math.max(rest, Math.min(REST_FOR_WORK * (performance.now() - began), LONGEST_REST));
+            const pause = Math.max(interval, Math.min(PAUSE_FACTOR * (performance.now() - began), MAX_PAUSE));
             await new Promise(resume => setTimeout((wake = () => resume(null)), pause));
         }
         isBusy = false;
@@ -81,11 +81,11 @@ export function refresher(view, rest, work) {
 /**
  * Does `work` at once, and then again and again.
  * @param {View} view
- * @param {number} rest
+ * @param {number} interval
  * @param {() => Promise<void>} work
  */
-export function poll(view, rest, work) {
-    const repeater = refresher(view, rest, () => {
+export function poll(view, interval, work) {
+    const repeater = refresher(view, interval, () => {
         repeater.soon();
         return work();
     });

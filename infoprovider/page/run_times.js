@@ -20,10 +20,10 @@ export function runTimes(view) {
         tipLine: ({ raw }) => format.countOf(raw.y, "task"),
     });
 
-    /** @param {Summary} summary @param {number} done The job's own count. */
+    /** @param {Summary} summary @param {number} done The job's total of done tasks. */
     function draw({ run_times: times, peak_memory: memory }, done) {
         if (times.length < 2) return render(element);
-        const at = (/** @type {number} */ share) => format.duration(quantile(times, share));
+        const at = (/** @type {number} */ fraction) => format.duration(quantile(times, fraction));
         render(element,
             cardHeading("Run time", remark(times.length < done
                 ? `a sample of ${format.number(times.length)} of the ${format.number(done)} done`

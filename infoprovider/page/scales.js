@@ -16,7 +16,7 @@ function roundTimeAbove(/** @type {number} */ seconds) {
 }
 
 /**
- * At most so many round times of day, in the browser's zone.
+ * Returns at most `most` round times of day, in the browser's zone.
  * @param {number} from
  * @param {number} to
  * @param {number} most
@@ -29,7 +29,7 @@ export function clockTicks(from, to, most) {
     return ticks;
 }
 
-/** Even bins, unless a few long tasks would then crowd all the others into one. */
+/** The bins are of equal width, unless a few long tasks would then crowd all the others into one. */
 function binEdges(/** @type {number[]} */ sorted) {
     const [least, most] = [sorted[0], sorted[sorted.length - 1]];
     const width = roundTimeAbove(Math.max((most - least) / 30, most / 40));
@@ -49,6 +49,6 @@ export function histogram(/** @type {number[]} */ sorted) {
     return { edges, counts };
 }
 
-export function quantile(/** @type {number[]} */ sorted, /** @type {number} */ share) {
-    return sorted[Math.max(Math.ceil(share * sorted.length) - 1, 0)];
+export function quantile(/** @type {number[]} */ sorted, /** @type {number} */ fraction) {
+    return sorted[Math.max(Math.ceil(fraction * sorted.length) - 1, 0)];
 }

@@ -3,21 +3,21 @@
 import { create, h, render } from "./dom.js";
 import { chooser } from "./widgets.js";
 
-const SPAN = "htcgrid.span";
+const RANGE_KEY = "htcgrid.span";
 
 /** @type {[number, string][]} */
-const SPANS = [[600, "10 min"], [3600, "1 h"], [21_600, "6 h"], [86_400, "24 h"]];
+const RANGES = [[600, "10 min"], [3600, "1 h"], [21_600, "6 h"], [86_400, "24 h"]];
 
-/** In seconds. */
-export function chosenSpan() {
-    return (SPANS.find(([seconds]) => `${seconds}` === localStorage.getItem(SPAN)) ?? SPANS[0])[0];
+/** The range that the user has chosen, in seconds. */
+export function chosenTimeRange() {
+    return (RANGES.find(([seconds]) => `${seconds}` === localStorage.getItem(RANGE_KEY)) ?? RANGES[0])[0];
 }
 
-export function spanChooser(/** @type {() => void} */ refresh) {
+export function timeRangeChooser(/** @type {() => void} */ refresh) {
     const element = create(h("div"));
-    const draw = () => render(element, chooser("Time shown", SPANS, chosenSpan(), choose));
+    const draw = () => render(element, chooser("Time shown", RANGES, chosenTimeRange(), choose));
     function choose(/** @type {number} */ seconds) {
-        localStorage.setItem(SPAN, `${seconds}`);
+        localStorage.setItem(RANGE_KEY, `${seconds}`);
         draw();
         refresh();
     }

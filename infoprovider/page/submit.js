@@ -1,16 +1,16 @@
 // The form for a new job.
 
 import { ApiError, get, post } from "./api.js";
-import { Mistake, describeJob } from "./description.js";
+import { FieldError, describeJob } from "./description.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { describeNode } from "./partitions.js";
 import { refresher } from "./refresh.js";
-import { linkTo, notice, prose, remark } from "./widgets.js";
+import { gatewayMessage, linkTo, notice, remark } from "./widgets.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
-/** @type {Record<string, string>} It outlasts the view, since the next job is often like the last. */
+/** @type {Record<string, string>} The values outlast the view, since the next job is often like the last. */
 let draft = { tasks: "one", array: "1-10" };
 
 /** @type {Record<string, [string, string]>} The name of each choice, and what it means for the command. */
@@ -22,13 +22,13 @@ const TASKS = {
 
 /** @param {import("./refresh.js").View} view */
 export function submitView(view) {
-    view.entitle("New job");
+    view.setTitle("New job");
     const initial = draft;
     /** @type {Site[]} */
     let sites = [];
-    /** @type {Mistake | ApiError | null} */
+    /** @type {FieldError | ApiError | null} */
     let failure = null;
-    /** Sent again after a lost reply, or by a double click, the same form is still one job. */
+    /** The key makes a form that is sent twice, after a lost reply or by a double click, only one job. */
     let key = crypto.randomUUID();
     const form = /** @type {HTMLFormElement} */ (create(h("form.card.submit", { onsubmit: submit, oninput: change, onkeydown })));
 
@@ -49,10 +49,10 @@ export function submitView(view) {
         try {
             location.hash = linkTo((await post("/v1/jobs", { ...describeJob(typed), key })).id);
         } catch (error) {
-            if (!(error instanceof Mistake || error instanceof ApiError)) throw error;
+            if (!(error instanceof FieldError || error instanceof ApiError)) throw error;
             failure = error;
             draw();
-            if (error instanceof Mistake) document.getElementById(error.field)?.focus();
+            if (error instanceof FieldError) document.getElementById(error.field)?.focus();
         }
     }
 
@@ -63,15 +63,15 @@ export function submitView(view) {
      * @param {Content} [options]
      */
     function field(name, label, { tag = "input", hint, span = 2, ...attributes }, options) {
-        const mistake = failure instanceof Mistake && failure.field === name && failure.message;
+        const fieldError = failure instanceof FieldError && failure.field === name && failure.message;
         const common = {
             name, "id": name, "spellcheck": "false", "autocapitalize": "off", "autocomplete": "off",
-            "aria-invalid": mistake && "true", "aria-describedby": `${name}-hint`,
+            "aria-invalid": fieldError && "true", "aria-describedby": `${name}-hint`,
         };
         return h("div.field", { key: name, class: `span-${span}`, hidden: name in TASKS && draft.tasks !== name },
             h("label", { for: name }, label),
             h(tag, { ...common, ...attributes, value: tag === "input" && initial[name] }, tag === "textarea" ? initial[name] : options),
-            h("span.remark", { id: `${name}-hint`, class: mistake && "problem" }, mistake || hint));
+            h("span.remark", { id: `${name}-hint`, class: fieldError && "problem" }, fieldError || hint));
     }
 
     function draw() {
@@ -94,7 +94,7 @@ export function submitView(view) {
             field("gpus", "GPUs", { type: "number", min: 0, placeholder: "0" }),
             field("retries", "Retries", { type: "number", min: 0, placeholder: "0" }),
             field("directory", "Directory", { placeholder: "your home" }),
-            h("div.span-6", { role: "alert" }, failure instanceof ApiError && notice(prose(format.sentence(failure.message)), "failed")),
+            h("div.span-6", { role: "alert" }, failure instanceof ApiError && notice(gatewayMessage(format.sentence(failure.message)), "failed")),
             h("footer.span-6", {}, remark("Tasks get a plain environment, and not that of your shell."), h("button.primary", {}, "Submit")));
     }
 

@@ -7,7 +7,7 @@ import * as format from "./format.js";
 import { outputCards, readOutput } from "./output.js";
 import { poll } from "./refresh.js";
 import { timeOf } from "./task_list.js";
-import { badge, cardHeading, linkTo, notice, prose, table } from "./widgets.js";
+import { badge, cardHeading, gatewayMessage, linkTo, notice, table } from "./widgets.js";
 
 const COLUMNS = ["number:Attempt", "when:Started", "figure:Time", "figure cpu:CPU time", "figure memory:Memory", "host:Host", "cause:Outcome"];
 
@@ -15,7 +15,7 @@ function row(/** @type {Attempt} */ attempt) {
     const outcome = attempt.ended === null ? "Running" : format.cause(attempt) || "Succeeded";
     const cells = [
         `${attempt.number}`,
-        attempt.started !== null && format.moment(attempt.started, true),
+        attempt.started !== null && format.dateAndTime(attempt.started, true),
         timeOf(attempt),
         attempt.cpu_time !== null && format.duration(attempt.cpu_time),
         attempt.peak_memory !== null && format.size(attempt.peak_memory),
@@ -28,7 +28,7 @@ function row(/** @type {Attempt} */ attempt) {
 /** @param {import("./refresh.js").View} view @param {number} id @param {number} index */
 export function taskView(view, id, index) {
     const target = `${id}.${index}`;
-    view.entitle(`Task ${target}`);
+    view.setTitle(`Task ${target}`);
     const element = create(h("div.stack"));
     let shown = "";
     const refresh = poll(view, 1500, async () => {
@@ -40,10 +40,10 @@ export function taskView(view, id, index) {
         ]);
         if (task?.index !== index) throw new ApiError("not_found", `there is no task ${target}`);
         // Its output may be megabytes, and is not read again unless it can have changed.
-        const standing = JSON.stringify([task, why]);
-        if (standing === shown && task.state !== "running") return;
+        const snapshot = JSON.stringify([task, why]);
+        if (snapshot === shown && task.state !== "running") return;
         const output = await readOutput(id, index, index);
-        shown = standing;
+        shown = snapshot;
         render(element,
             h("header.title", {},
                 h("div", {},
@@ -51,7 +51,7 @@ export function taskView(view, id, index) {
                         h("a", { href: linkTo(id) }, `${id} `, h("bdi", {}, format.line(job.name))), ` / ${index}`),
                     h("h1", {}, h("bdi", {}, job.workflow ? format.line(task.line) : `Task ${target}`), badge(task.state))),
                 h("div.actions", {}, actionsFor({ [task.state]: 1 }).map(action => actionButton(action, target, refresh.now)))),
-            task.state !== "done" && notice(prose(why), task.state),
+            task.state !== "done" && notice(gatewayMessage(why), task.state),
             !job.workflow && task.line !== null && h("pre.command", { "tabindex": 0, "aria-label": "Its line" }, format.text(task.line)),
             task.history.length > 0 && h("section.card", { key: "attempts", id: "attempts" },
                 cardHeading("Attempts"), table("attempts", COLUMNS, task.history.map(row))),

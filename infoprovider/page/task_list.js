@@ -20,7 +20,7 @@ export function timeOf(/** @type {Attempt | undefined} */ attempt) {
 }
 
 /** Reads the last thing that each task has printed. That of an ended attempt is read only once. */
-function lastWordsReader(/** @type {number} */ job) {
+function lastLineReader(/** @type {number} */ job) {
     /** @type {Map<string, string>} */
     let known = new Map();
     const keyOf = (/** @type {Task} */ task) => `${task.index} ${task.attempts} ${task.state}`;
@@ -62,9 +62,9 @@ function row(job, task, output) {
  */
 export function taskList(view, id, currentJob) {
     const element = create(h("section.card", { id: "tasks" }));
-    const lastWordsOf = lastWordsReader(id);
+    const lastLinesOf = lastLineReader(id);
     const place = () => places.get(id) ?? { state: null, starts: [0] };
-    function turnTo(/** @type {number[]} */ starts, state = place().state) {
+    function goToPage(/** @type {number[]} */ starts, state = place().state) {
         places.set(id, { state, starts });
         refresh.now();
     }
@@ -72,14 +72,14 @@ export function taskList(view, id, currentJob) {
         create(h("input", { type: "number", min: 0, max: HIGHEST_INDEX, required: true, id: "from-index" })));
     function jump(/** @type {Event} */ event) {
         event.preventDefault();
-        turnTo([...place().starts, index.valueAsNumber]);
+        goToPage([...place().starts, index.valueAsNumber]);
     }
 
     const refresh = refresher(view, 2000, async () => {
         const { state, starts } = place();
         /** @type {{ tasks: Task[], next: number | null }} */
         const { tasks, next } = await get(`/v1/jobs/${id}/tasks`, { from: starts.at(-1) ?? 0, limit: PAGE_SIZE, state });
-        const lines = await lastWordsOf(tasks);
+        const lines = await lastLinesOf(tasks);
         const { counts, workflow } = currentJob();
         const states = format.STATES.filter(other => counts[other] > 0 || other === state);
         /** @type {[State | null, string][]} */
@@ -87,14 +87,14 @@ export function taskList(view, id, currentJob) {
         const columns = [`name:${workflow ? "Node" : "Task"}`, "state:State", "cause:Outcome", "figure:Time", "figure memory:Memory", "host:Host", "words:Last output"];
         render(element,
             cardHeading(workflow ? "Nodes" : "Tasks",
-                (states.length > 1 || state) && chooser("Tasks shown", choices, state, chosen => turnTo([0], chosen))),
+                (states.length > 1 || state) && chooser("Tasks shown", choices, state, chosen => goToPage([0], chosen))),
             tasks.length > 0
                 ? table("tasks", columns, tasks.map((task, position) => row(id, task, lines[position])))
                 : h("p.empty", {}, `No ${state ?? ""} tasks${starts.length > 1 ? " from there on" : ""}.`),
             totalOf(counts) > PAGE_SIZE && h("footer", {},
                 h("form", { onsubmit: jump }, h("label", { for: "from-index" }, "From index"), index),
-                pageButton("Previous", starts.length > 1 && (() => turnTo(starts.slice(0, -1)))),
-                pageButton("Next", next !== null && (() => turnTo([...starts, next])))));
+                pageButton("Previous", starts.length > 1 && (() => goToPage(starts.slice(0, -1)))),
+                pageButton("Next", next !== null && (() => goToPage([...starts, next])))));
     });
     return { element, refresh };
 }

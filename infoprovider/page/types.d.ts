@@ -1,4 +1,5 @@
-// For the type check alone: what the page reads of the JSON API (docs/api.md), and its two libraries.
+// The types of what the page reads from the JSON API (docs/api.md), and of its two libraries. Only the type
+// check uses this file.
 
 /** Users' text, which need not be UTF-8. */
 type Bytes = string | { base64: string };

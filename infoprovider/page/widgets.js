@@ -1,4 +1,4 @@
-// The small parts that several views have.
+// Small components that several views use.
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
@@ -11,7 +11,7 @@ export function linkTo(job, index) {
     return index === undefined ? `#/jobs/${job}` : `#/jobs/${job}.${index}`;
 }
 
-/** @param {State} state Its colour. @param {string} word */
+/** @param {State} state The state that gives the colour. @param {string} word */
 export function badge(state, word = state) {
     return h("span.badge", { class: state }, format.capital(word));
 }
@@ -29,9 +29,9 @@ export function progressBar(/** @type {Counts} */ counts) {
         "aria-valuetext": format.counts(counts),
         "title": format.counts(counts),
     };
-    const share = (/** @type {State} */ state) => ({ flexGrow: (1000 * counts[state]) / totalOf(counts) });
+    const segmentStyle = (/** @type {State} */ state) => ({ flexGrow: (1000 * counts[state]) / totalOf(counts) });
     const states = format.STATES.filter(state => counts[state] > 0);
-    return h("div.bar", attributes, states.map(state => h("i", { key: state, class: state, style: share(state) })));
+    return h("div.bar", attributes, states.map(state => h("i", { key: state, class: state, style: segmentStyle(state) })));
 }
 
 /**
@@ -61,16 +61,16 @@ export function chooser(label, choices, chosen, choose) {
 }
 
 /**
- * One that cannot be used stays in the order of tabbing, so that focus is not lost on the last page.
+ * A disabled button stays in the tab order, so that focus is not lost on the last page.
  * @param {string} words
- * @param {(() => void) | false} turn
+ * @param {(() => void) | false} onClick
  */
-export function pageButton(words, turn) {
-    return h("button", { "type": "button", "aria-disabled": `${!turn}`, "onclick": turn }, words);
+export function pageButton(words, onClick) {
+    return h("button", { "type": "button", "aria-disabled": `${!onClick}`, "onclick": onClick }, words);
 }
 
 /**
- * @param {string} name Its class.
+ * @param {string} name The table's CSS class.
  * @param {string[]} columns Each as "CLASS:Heading".
  * @param {{ key: number | string, cells: Content[] }[]} rows
  */
@@ -90,10 +90,10 @@ export function factList(facts) {
 }
 
 /**
- * The gateway's words. A command in them is set off, and one that only looks leads to what it would show.
+ * Shows a gateway message. A command in it is set as code, and `why` or `cat` links to its job or task.
  * @param {Bytes} words
  */
-export function prose(words) {
+export function gatewayMessage(words) {
     return format.line(words).split(/'(htcgrid [^']+)'/).map((part, position) => {
         if (position % 2 === 0) return part;
         const [, target] = part.match(/^htcgrid (?:why|cat) (\d+(?:\.\d+)?)\b/) ?? [];
@@ -102,7 +102,7 @@ export function prose(words) {
     });
 }
 
-/** @param {Content} words @param {string} state Its colour. */
+/** @param {Content} words @param {string} state The state that gives the colour. */
 export function notice(words, state) {
     return h("p.notice", { class: state }, words);
 }

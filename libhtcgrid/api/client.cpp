@@ -17,7 +17,7 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 JobId Client::submit(JobDescription job) {
-    // A task that passes on its whole environment does not mean to set these.
+    // A task that submits a job with its whole environment does not mean to pass on these variables.
     std::erase_if(job.environment, [&](const auto& variable) {
         return is_set_by_htcgrid(variable.first, job.resources.gpus) &&
                environment_variable(variable.first.c_str()) == variable.second;
@@ -44,10 +44,10 @@ TaskPage Client::tasks(JobId job, const TaskQuery& query) {
 }
 
 OutputPage Client::output(JobId job, const OutputQuery& query) {
-    // A page ends once its long output has passed this, so that a job's output need not fit in memory.
+    // A page ends once its output exceeds this size, so that a job's output need not fit in memory.
     constexpr std::size_t bytes_per_page = 256 * mebibyte;
     OutputPage page = gateway_->output(job, query);
-    std::optional<std::string> first_loss;
+    std::optional<std::string> first_problem;
     std::size_t bytes = 0;
     for (auto task = page.tasks.begin(); task != page.tasks.end(); ++task) {
         if (bytes > bytes_per_page) {
@@ -56,11 +56,11 @@ OutputPage Client::output(JobId job, const OutputQuery& query) {
             page.tasks.erase(task, page.tasks.end());
             break;
         }
-        const std::vector<std::string> losses = api::append_overflows(*gateway_, job, *task);
-        if (!first_loss && !losses.empty()) first_loss = losses.front();
+        const std::vector<std::string> problems = api::append_overflows(*gateway_, job, *task);
+        if (!first_problem && !problems.empty()) first_problem = problems.front();
         bytes += task->out.size() + task->err.size();
     }
-    if (first_loss) throw IncompleteOutput{*first_loss, std::move(page)};
+    if (first_problem) throw IncompleteOutput{*first_problem, std::move(page)};
     return page;
 }
 

@@ -39,7 +39,7 @@ void Curl::set_body(std::string_view body) const {
 void Curl::use_grid_files(const std::optional<identity::CredentialFiles>& credential,
                           const std::optional<fs::path>& ca_directory) const {
     if (ca_directory) {
-        // Hashed directories are read as needed. The system's bundle would take 50 ms a connection.
+        // Hashed directories are read as needed. Loading the system's bundle would take 50 ms per connection.
         const char* system = nullptr;
         curl_easy_getinfo(get(), CURLINFO_CAPATH, &system);
         if (system != nullptr) set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
@@ -49,7 +49,7 @@ void Curl::use_grid_files(const std::optional<identity::CredentialFiles>& creden
     if (!credential) return;
     set(CURLOPT_SSLCERT, credential->certificate.c_str());
     set(CURLOPT_SSLKEY, credential->key.c_str());
-    set(CURLOPT_KEYPASSWD, "");  // Or OpenSSL would ask on the terminal.
+    set(CURLOPT_KEYPASSWD, "");  // Otherwise OpenSSL would ask for a passphrase on the terminal.
 }
 
 long Curl::status() const {
@@ -64,7 +64,7 @@ std::string Curl::cause(CURLcode code) const {
 
 Url parse_url(const std::string& text) {
     const Owned<CURLU, curl_url_cleanup> url{curl_url()};
-    const auto part = [&](CURLUPart which) {
+    const auto component = [&](CURLUPart which) {
         char* bytes = nullptr;
         curl_url_get(url.get(), which, &bytes, CURLU_DEFAULT_PORT);
         const Owned<char, curl_free> owned{bytes};
@@ -72,12 +72,12 @@ Url parse_url(const std::string& text) {
     };
     const unsigned leniency = CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE | CURLU_PATH_AS_IS;
     if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), leniency) != CURLUE_OK ||
-        part(CURLUPART_HOST).empty())
+        component(CURLUPART_HOST).empty())
         refuse("{} is not a URL such as https://HOST:PORT", quote(text));
-    const std::string port = part(CURLUPART_PORT);
-    return {.scheme = part(CURLUPART_SCHEME),
-            .address = parse_address(part(CURLUPART_HOST) + ":" + (port.empty() ? "0" : port)),
-            .path = part(CURLUPART_PATH)};
+    const std::string port = component(CURLUPART_PORT);
+    return {.scheme = component(CURLUPART_SCHEME),
+            .address = parse_address(component(CURLUPART_HOST) + ":" + (port.empty() ? "0" : port)),
+            .path = component(CURLUPART_PATH)};
 }
 
 }  // namespace htcgrid::api

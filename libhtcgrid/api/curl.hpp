@@ -1,4 +1,4 @@
-// What the users of libcurl share.
+// Wrappers for libcurl, used by everything that makes HTTP requests.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ using HeaderList = Owned<curl_slist, curl_slist_free_all>;
 
 [[nodiscard]] HeaderList make_list(const std::vector<std::string>& lines);
 
-/// One transfer at a time. It speaks only HTTP and HTTPS, with TLS 1.2 or later.
+/// A libcurl handle, which runs one transfer at a time. It speaks only HTTP and HTTPS, with TLS 1.2 or later.
 class Curl {
 public:
     Curl();
@@ -39,7 +39,7 @@ public:
                         const std::optional<fs::path>& ca_directory) const;
 
     [[nodiscard]] long status() const;
-    /// Of a transfer that ended with this code.
+    /// The error message for a transfer that ended with this code.
     [[nodiscard]] std::string cause(CURLcode code) const;
 
 private:
@@ -50,11 +50,11 @@ private:
 
 struct Url {
     std::string scheme;
-    Address address;   ///< With port 0 if it names none, and its scheme has no usual one.
-    std::string path;  ///< Still percent-encoded.
+    Address address;   ///< The port is 0 if the URL names none and its scheme has no default.
+    std::string path;  ///< The path is still percent-encoded.
 };
 
-/// Throws unless it has a scheme and a host.
+/// Throws unless the URL has a scheme and a host.
 [[nodiscard]] Url parse_url(const std::string& text);
 
 }  // namespace htcgrid::api

@@ -11,7 +11,8 @@
 
 namespace htcgrid::api {
 
-/// The JSON API, a function a route. Client is the part of it that we promise to keep.
+/// A client of the JSON API, with one function for each route. The public class Client offers the subset that
+/// we promise to keep stable.
 class Gateway {
 public:
     explicit Gateway(Destination destination) : transport_{std::move(destination)} {}
@@ -27,7 +28,7 @@ public:
     Affected act(const Target& target, std::string_view action);
 
     JobStatus status(JobId job);
-    /// Newest first.
+    /// Lists jobs, newest first.
     std::vector<JobStatus> list(std::optional<JobId> before, int limit, bool unfinished);
     /// Returns the jobs as they then are, whether the condition held or the time ran out.
     std::vector<JobStatus> wait(const WaitRequest& request);
@@ -42,7 +43,7 @@ public:
     void define_site(const SiteDefinition& site);
     void remove_site(const std::string& name);
     JobId start_trial(const TrialRequest& request);
-    /// The live ones, after up to so many of the latest that have ended.
+    /// Lists up to `ended` of the partitions that ended last, and then the live ones.
     std::vector<PartitionInfo> partitions(int ended);
     IssuedTicket issue_ticket(const TicketRequest& request);
     void revoke_ticket(PartitionId partition);

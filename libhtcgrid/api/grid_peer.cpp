@@ -9,12 +9,13 @@
 namespace htcgrid::api {
 namespace {
 
-int check_peer(X509_STORE_CTX* shown, void* argument) {
+int check_peer(X509_STORE_CTX* presented, void* argument) {
     GridPeerCheck& check = *static_cast<GridPeerCheck*>(argument);
     identity::Chain chain;
-    const STACK_OF(X509)* const links = X509_STORE_CTX_get0_untrusted(shown);
-    chain.reserve(std::max(sk_X509_num(links), 0));
-    for (int i = 0; i < sk_X509_num(links); ++i) chain.push_back(identity::share(sk_X509_value(links, i)));
+    const STACK_OF(X509)* const certificates = X509_STORE_CTX_get0_untrusted(presented);
+    chain.reserve(std::max(sk_X509_num(certificates), 0));
+    for (int i = 0; i < sk_X509_num(certificates); ++i)
+        chain.push_back(identity::add_reference(sk_X509_value(certificates, i)));
     try {
         const std::string subject =
             identity::verify_chain(chain, check.ca_directory, identity::Role::server).subject;
@@ -23,7 +24,7 @@ int check_peer(X509_STORE_CTX* shown, void* argument) {
         return 1;
     } catch (const Error& error) {
         check.objection = error.what();
-        X509_STORE_CTX_set_error(shown, X509_V_ERR_APPLICATION_VERIFICATION);
+        X509_STORE_CTX_set_error(presented, X509_V_ERR_APPLICATION_VERIFICATION);
         return 0;
     }
 }

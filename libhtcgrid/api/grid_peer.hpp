@@ -1,21 +1,22 @@
-// Calling a grid user's own server.
+// TLS checks for requests to a server that a grid user runs.
 #pragma once
 
 #include "libhtcgrid/api/curl.hpp"
 
 namespace htcgrid::api {
 
-/// Such a server shows its user's proxy, which libcurl's own check would refuse.
+/// Verifies a server that presents its user's proxy certificate, which libcurl's own check would refuse.
 struct GridPeerCheck {
     fs::path ca_directory;
-    std::string subject;  ///< Whom it must stand for; empty for anybody.
+    std::string subject;  ///< The subject that the server must have. If it is empty, any is accepted.
     std::string objection{};
 
-    /// In place of libcurl's check. It must outlive the transfer.
+    /// Replaces libcurl's check with this one. This object must outlive the transfer.
     void install(const Curl& curl);
 };
 
-/// Globus's servers end a reply that has no body by dropping the connection, which libcurl may take amiss.
+/// Whether the server has replied. Globus's servers end a reply that has no body by dropping the connection,
+/// which libcurl may report as an error.
 [[nodiscard]] bool is_answered(const Curl& curl, CURLcode code);
 
 }  // namespace htcgrid::api

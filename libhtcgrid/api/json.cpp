@@ -18,9 +18,10 @@
 namespace htcgrid::api {
 namespace {
 
-// Output keeps the order of the fields. Input uses the tree, since a list is searched in linear time.
-using Written = nlohmann::ordered_json;
-using Parsed = nlohmann::json;
+// Output keeps the order of the fields. Input uses the map-based type, since the ordered one finds a field in
+// linear time.
+using OutputJson = nlohmann::ordered_json;
+using InputJson = nlohmann::json;
 
 template <class T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
@@ -28,28 +29,28 @@ concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 template <class T>
 concept Vector = std::same_as<T, std::vector<typename T::value_type>>;
 
-Written write_bytes(const std::string& bytes) {
-    return is_utf8(bytes) ? Written(bytes) : Written{{"base64", to_base64(bytes)}};
+OutputJson write_bytes(const std::string& bytes) {
+    return is_utf8(bytes) ? OutputJson(bytes) : OutputJson{{"base64", to_base64(bytes)}};
 }
 
-/// A list of NAME=VALUE, since the keys of a JSON object cannot be bytes.
-Written write_environment(const Environment& environment) {
-    Written list = Written::array();
+/// Writes a list of NAME=VALUE, since the keys of a JSON object cannot be arbitrary bytes.
+OutputJson write_environment(const Environment& environment) {
+    OutputJson list = OutputJson::array();
     for (const auto& [name, value] : environment)
         list.push_back(write_bytes(fmt::format("{}={}", name, value)));
     return list;
 }
 
 template <class T>
-Written write(const T& value) {
+OutputJson write(const T& value) {
     if constexpr (std::same_as<T, std::string>) {
         return write_bytes(value);
     } else if constexpr (std::same_as<T, Environment>) {
         return write_environment(value);
     } else if constexpr (Optional<T>) {
-        return value ? write(*value) : Written{};
+        return value ? write(*value) : OutputJson{};
     } else if constexpr (Vector<T>) {
-        Written list = Written::array();
+        OutputJson list = OutputJson::array();
         for (const auto& element : value) list.push_back(write(element));
         return list;
     } else if constexpr (Named<T>) {
@@ -63,7 +64,7 @@ Written write(const T& value) {
     } else if constexpr (std::same_as<T, Timestamp>) {
         return write(value.time_since_epoch());
     } else {
-        Written object = Written::object();
+        OutputJson object = OutputJson::object();
         Fields<T>::list(value, [&](const char* name, const auto& member) { object[name] = write(member); });
         return object;
     }
@@ -74,7 +75,7 @@ public:
     explicit Reader(bool is_strict) : is_strict_{is_strict} {}
 
     template <class T>
-    void read(Parsed& json, T& value) {
+    void read(InputJson& json, T& value) {
         if constexpr (std::same_as<T, std::string>) {
             value = read_bytes(json);
         } else if constexpr (std::same_as<T, Environment>) {
@@ -84,7 +85,7 @@ public:
         } else if constexpr (Vector<T>) {
             expect(json.is_array(), "a list");
             value.reserve(json.size());
-            for (Parsed& element : json) read(element, value.emplace_back());
+            for (InputJson& element : json) read(element, value.emplace_back());
         } else if constexpr (Named<T>) {
             value = parse_name<T>(read_bytes(json));
         } else if constexpr (std::same_as<T, bool>) {
@@ -108,7 +109,7 @@ private:
         if (!holds) refuse("in the JSON, {} must be {}", field_, what);
     }
 
-    std::string read_bytes(Parsed& json) const {
+    std::string read_bytes(InputJson& json) const {
         if (json.is_string()) return std::move(json.get_ref<std::string&>());
         const auto encoded = json.find("base64");
         std::optional<std::string> bytes;
@@ -118,10 +119,10 @@ private:
         return std::move(bytes).value_or("");
     }
 
-    Environment read_environment(Parsed& json) const {
+    Environment read_environment(InputJson& json) const {
         expect(json.is_array(), "a list of NAME=VALUE");
         Environment environment;
-        for (Parsed& element : json) {
+        for (InputJson& element : json) {
             const std::string entry = read_bytes(element);
             const std::size_t equals = entry.find('=');
             expect(equals != std::string::npos, "a list of NAME=VALUE");
@@ -131,7 +132,7 @@ private:
     }
 
     template <class Integer>
-    [[nodiscard]] Integer read_integer(const Parsed& json) const {
+    [[nodiscard]] Integer read_integer(const InputJson& json) const {
         const bool fits = json.is_number_unsigned()
                               ? std::in_range<Integer>(json.get<std::uint64_t>())
                               : json.is_number_integer() && std::in_range<Integer>(json.get<std::int64_t>());
@@ -139,13 +140,13 @@ private:
         return json.get<Integer>();
     }
 
-    [[nodiscard]] double read_number(const Parsed& json) const {
+    [[nodiscard]] double read_number(const InputJson& json) const {
         expect(json.is_number() && std::abs(json.get<double>()) < 1e12, "a number of ordinary size");
         return json.get<double>();
     }
 
     template <class Object>
-    void read_object(Parsed& json, Object& object) {
+    void read_object(InputJson& json, Object& object) {
         expect(json.is_object(), "an object");
         const char* const outer = field_;
         Fields<Object>::list(object, [&](const char* name, auto& member) {
@@ -166,7 +167,7 @@ private:
 };
 
 /// Parsed JSON takes many times the room of its text, so the values are counted first.
-void check_shape(std::string_view text) {
+void check_json_limits(std::string_view text) {
     std::int64_t depth = 0;
     std::int64_t values = 0;
     bool in_string = false;
@@ -187,17 +188,17 @@ void check_shape(std::string_view text) {
     }
 }
 
-Parsed parse_text(std::string_view text) {
+InputJson parse_text(std::string_view text) {
     try {
-        return Parsed::parse(text);
-    } catch (const Parsed::exception& error) {
+        return InputJson::parse(text);
+    } catch (const InputJson::exception& error) {
         const std::string_view cause = error.what();
         refuse("the body is not valid JSON: {}", printable(cause.substr(cause.find("] ") + 2, 200)));
     }
 }
 
 template <class Message>
-Message read_message(Parsed json, bool is_strict) {
+Message read_message(InputJson json, bool is_strict) {
     Message message;
     Reader{is_strict}.read(json, message);
     return message;
@@ -212,9 +213,9 @@ std::string to_json(const Message& message) {
 
 template <class Message>
 Message parse_request(std::string text) {
-    check_shape(text);
-    Parsed json = parse_text(text);
-    std::string{}.swap(text);  // A long list of lines is not to be in memory three times over.
+    check_json_limits(text);
+    InputJson json = parse_text(text);
+    std::string{}.swap(text);  // Free the text, or a long list of lines would be in memory three times.
     return read_message<Message>(std::move(json), true);
 }
 

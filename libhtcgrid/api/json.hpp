@@ -1,4 +1,4 @@
-// The JSON form of the model. json.cpp lists the types that these exist for.
+// Converts the model to and from JSON. json.cpp lists the types for which these templates are instantiated.
 #pragma once
 
 #include <string>
@@ -6,15 +6,15 @@
 
 namespace htcgrid::api {
 
-/// On one line, and always valid UTF-8.
+/// The result is one line, and is always valid UTF-8.
 template <class Message>
 [[nodiscard]] std::string to_json(const Message& message);
 
-/// For what a client sends: size and depth are limited, and an unknown field is refused.
+/// Parses a client's request. Its size and depth are limited, and an unknown field is refused.
 template <class Message>
 [[nodiscard]] Message parse_request(std::string text);
 
-/// For what a gateway answers: it may be newer, so an unknown field is passed over.
+/// Parses a gateway's reply. The gateway may be newer than we are, so an unknown field is ignored.
 template <class Message>
 [[nodiscard]] Message parse_reply(std::string_view text);
 

@@ -26,13 +26,13 @@ public:
         path.native().copy(std::data(address.sun_path), sizeof address.sun_path - 1);
         // NOLINTNEXTLINE(*-reinterpret-cast): as the interface demands
         if (::connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
-            break_off();
+            throw_unavailable();
     }
 
-    /// Whether the server has closed it since its last answer.
-    [[nodiscard]] bool is_spent() const {
+    /// Whether the server has closed the connection since its last reply.
+    [[nodiscard]] bool is_closed() const {
         pollfd watched{socket_.get(), POLLIN, 0};
-        return !is_kept_ || ::poll(&watched, 1, 0) != 0;
+        return !keep_alive_ || ::poll(&watched, 1, 0) != 0;
     }
 
     Reply exchange(const Request& request, Clock::time_point deadline) {
@@ -46,7 +46,7 @@ public:
     }
 
 private:
-    [[noreturn]] static void break_off(const std::string& cause = error_text()) {
+    [[noreturn]] static void throw_unavailable(const std::string& cause = error_text()) {
         throw Error{ErrorKind::unavailable, cause};
     }
 
@@ -56,7 +56,7 @@ private:
         if (left <= 0 ||
             ::poll(&watched, 1,
                    static_cast<int>(std::min<std::int64_t>(left, std::numeric_limits<int>::max()))) == 0)
-            break_off("it took too long");
+            throw_unavailable("it took too long");
     }
 
     /// A server that refuses a request may stop reading it, and its answer is then still to be read.
@@ -78,28 +78,28 @@ private:
             await(POLLIN, deadline);
             const ssize_t size = ::read(socket_.get(), buffer.data(), buffer.size());
             if (size < 0 && (errno == EAGAIN || errno == EINTR)) continue;
-            if (size <= 0) break_off("it hung up");
+            if (size <= 0) throw_unavailable("it hung up");
             unparsed.append(buffer.data(), size);
             boost::system::error_code error;
             unparsed.erase(0, parser.put(boost::asio::const_buffer{unparsed.data(), unparsed.size()}, error));
-            if (error && error != http::error::need_more) break_off(error.message());
+            if (error && error != http::error::need_more) throw_unavailable(error.message());
         }
-        is_kept_ = parser.keep_alive();
+        keep_alive_ = parser.keep_alive();
         return {parser.get().result_int(), std::move(parser.get().body())};
     }
 
     Fd socket_;
-    bool is_kept_ = false;
+    bool keep_alive_ = false;
 };
 
 LocalHttp::LocalHttp() = default;
 LocalHttp::~LocalHttp() = default;
 
 std::optional<Reply> LocalHttp::exchange(const fs::path& socket, const Request& request,
-                                         Clock::duration patience) {
+                                         Clock::duration timeout) {
     try {
-        if (!connection_ || connection_->is_spent()) connection_ = std::make_unique<Connection>(socket);
-        return connection_->exchange(request, Clock::now() + patience);
+        if (!connection_ || connection_->is_closed()) connection_ = std::make_unique<Connection>(socket);
+        return connection_->exchange(request, Clock::now() + timeout);
     } catch (const Error& error) {
         connection_.reset();
         cause_ = error.what();

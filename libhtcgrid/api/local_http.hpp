@@ -10,8 +10,8 @@
 
 namespace htcgrid::api {
 
-/// HTTP on a socket of this machine, which is kept from one request to the next. To load and start libcurl
-/// would take a third of the time that `htcgrid run` needs for a brief task.
+/// An HTTP client for a Unix socket, which keeps its connection between requests. Loading and starting
+/// libcurl would take a third of the time that `htcgrid run` needs for a brief task.
 class LocalHttp {
 public:
     struct Request {
@@ -26,9 +26,9 @@ public:
     LocalHttp& operator=(const LocalHttp&) = delete;
     ~LocalHttp();
 
-    /// Nothing if there is no whole answer in time. `cause` then says why.
+    /// Returns nothing if no complete reply arrives in time. `cause` then says why.
     [[nodiscard]] std::optional<Reply> exchange(const fs::path& socket, const Request& request,
-                                                Clock::duration patience);
+                                                Clock::duration timeout);
     [[nodiscard]] const std::string& cause() const { return cause_; }
 
 private:

@@ -1,4 +1,4 @@
-// The bodies by which a browser logs in to the status page. See docs/security.md.
+// The request and reply bodies by which a browser logs in to the status page. See docs/security.md.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,9 @@ namespace htcgrid::api {
 struct Link {
     std::string code;
     Timestamp expires;
-    std::optional<int> port;  ///< On the gateway's loopback. Absent over HTTPS, which has the page itself.
+    /// The page's port on the gateway's loopback address. It is absent over HTTPS, where the same listener
+    /// serves the page.
+    std::optional<int> port;
 };
 
 /// What `htcgrid web` prints.

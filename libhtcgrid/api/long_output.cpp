@@ -22,7 +22,7 @@ public:
           file_{
               .index = task.index, .attempt = task.attempt, .part = overflow.stream == Stream::out ? 1 : 2} {}
 
-    /// Returns nothing if it cannot be read, and `problem` then says why.
+    /// Returns "" if the file cannot be read, and `problem` then says why.
     std::string piece_at(std::int64_t offset) {
         try {
             return overflow_.path.starts_with('/') ? piece_on_node(offset) : stored_piece(offset);
@@ -35,12 +35,12 @@ public:
 
     [[nodiscard]] const std::string& problem() const { return problem_; }
 
-    /// Expiry keeps the job until it is told.
+    /// The gateway does not expire the job until its files are marked as delivered.
     void mark_delivered() {
         try {
             gateway_.mark_delivered(job_, {.files = {file_}});
         } catch (const Error&) {  // NOLINT(*-empty-catch)
-            // The reader has it all, and the job is only kept longer.
+            // The caller has all the output. A failure only means that the job is kept longer.
         }
     }
 
@@ -65,7 +65,8 @@ private:
     Gateway& gateway_;
     JobId job_;
     const Overflow& overflow_;
-    OutputFile file_;  // As the gateway knows it. Parts 1 and 2 stand for the streams' files on a node.
+    // The file as the gateway lists it. Output numbers 1 and 2 stand for the streams' files on a node.
+    OutputFile file_;
     std::string problem_ = "the file is shorter than it was";
 };
 
@@ -96,18 +97,18 @@ std::optional<std::string> read_overflow(Gateway& gateway, JobId job, const Task
 }
 
 std::vector<std::string> append_overflows(Gateway& gateway, JobId job, TaskOutput& task) {
-    std::vector<std::string> losses;
+    std::vector<std::string> problems;
     for (Overflow& overflow : std::exchange(task.overflow, {})) {
         std::string& stream = overflow.stream == Stream::out ? task.out : task.err;
         const std::int64_t before = std::ssize(stream);
-        auto loss =
+        auto problem =
             read_overflow(gateway, job, task, overflow, [&](std::string_view piece) { stream += piece; });
-        if (!loss) continue;
+        if (!problem) continue;
         overflow.size -= std::ssize(stream) - before;
         task.overflow.push_back(std::move(overflow));
-        losses.push_back(std::move(*loss));
+        problems.push_back(std::move(*problem));
     }
-    return losses;
+    return problems;
 }
 
 }  // namespace htcgrid::api

@@ -16,13 +16,13 @@ namespace htcgrid::api {
 
 struct Submitted {
     JobId id{};
-    bool created = false;  ///< False if its key had been used before.
+    bool created = false;  ///< False if a job with the same key existed already.
 };
 
-/// A job whose tasks differ. It has no array, lines, commands or edges: the plan has those.
+/// A job whose tasks differ. Its description has no array, lines, commands or edges: `spec` has those.
 struct PlannedJob {
     JobDescription job;
-    std::string plan;  ///< A Plan of workflow.proto.
+    std::string plan;  ///< The serialized specification of the tasks. See workflow.proto.
 };
 
 struct JobList {
@@ -34,11 +34,11 @@ enum class Until { all, any, change };
 struct WaitRequest {
     std::vector<JobId> jobs;
     Until until = Until::all;
-    std::int64_t version = 0;  ///< For `change`: the sum of the versions last seen.
+    std::int64_t version = 0;  ///< With `Until::change`, this is the sum of the versions last seen.
     Duration timeout{};
 };
 
-/// For `all` and `any`.
+/// Whether a wait for all or any of the jobs to end is over. It does not apply to `Until::change`.
 [[nodiscard]] inline bool has_come_to(Until until, std::span<const JobStatus> jobs) {
     const auto is_over = [](const JobStatus& job) { return has_ended(job.state); };
     return until == Until::any ? std::ranges::any_of(jobs, is_over) : std::ranges::all_of(jobs, is_over);
@@ -59,7 +59,7 @@ struct Explanation {
     std::string why;
 };
 
-/// Of some tasks, or with no range of the job itself.
+/// A change of state of a range of tasks, or of the job itself if there is no range.
 struct Event {
     std::int64_t seq = 0;
     Timestamp at;
@@ -80,11 +80,11 @@ struct OutputFile {
     std::string name;
     std::int64_t size = 0;
     bool executable = false;
-    bool succeeded = false;  ///< The attempt that made it.
+    bool succeeded = false;  ///< Whether the attempt that wrote the file succeeded.
 };
 
 struct FileList {
-    std::string directory;  ///< The job's own.
+    std::string directory;  ///< The job's working directory.
     std::vector<OutputFile> files;
 };
 
@@ -96,7 +96,8 @@ struct FileState {
 struct Exports {
     std::string database;
     std::optional<std::string> https;
-    std::optional<std::string> ca_directory;  ///< With `proxy`, only if the home has a CA of its own.
+    /// This and `proxy` are set only if the home has a CA of its own.
+    std::optional<std::string> ca_directory;
     std::optional<std::string> proxy;
     std::optional<std::string> gram5;
 };
@@ -107,16 +108,17 @@ struct StreamEvent {
     std::optional<std::string> owner;
     Event event;
     std::optional<int> exit_code;
-    std::optional<Stage> stage;  ///< That has failed, in a job with stages.
+    std::optional<Stage> stage;  ///< The stage that failed, if the job has stages.
 };
 
-/// The caller's account, as GRAM's variables have it.
+/// The caller's account, which gives the values of GRAM's variables.
 struct AccountInfo {
     std::string name;
     std::string home;
     std::string scratch;
     std::string location;  ///< Where htcgrid is installed.
-    /// This account's own key for digests that the gateway will store, and that cover variables.
+    /// The account's own HMAC key, for digests that cover environment variables and that the gateway will
+    /// store.
     std::string digest_key{};
 };
 
@@ -130,7 +132,7 @@ struct TokenInfo {
     std::string name;
     Timestamp created;
     std::optional<Timestamp> expires;
-    std::optional<std::string> token;  ///< Only when it has just been made.
+    std::optional<std::string> token;  ///< The secret. It is set only in the reply that creates the token.
 };
 
 struct TokenList {
@@ -146,7 +148,7 @@ struct SiteMatch {
     SiteInfo site;
     bool fits = false;
     std::optional<std::string> why_not;
-    std::optional<Installation> program;  ///< That the job would get there.
+    std::optional<Installation> program;  ///< The installation that the job would use at that site.
 };
 
 struct Discovery {
@@ -174,7 +176,7 @@ struct UsageList {
 };
 
 struct TrialRequest {
-    std::string site;  ///< From the route.
+    std::string site;  ///< It comes from the request's path, and is not in the body.
     std::string project;
 };
 
@@ -186,17 +188,17 @@ struct TrialReport {
     std::optional<PartitionInfo> partition;
 };
 
-/// For launchers that a user starts.
+/// A request for a ticket, for launchers that a user starts by hand.
 struct TicketRequest {
     std::optional<std::string> project;
     std::optional<NodeMode> mode;
     Duration time = std::chrono::days{1};
-    std::string address;  ///< In personal mode, what their nodes call the gateway's machine.
+    std::string address;  ///< In personal mode, the name by which those nodes reach the gateway's machine.
 };
 
 struct IssuedTicket {
     PartitionId partition{};
-    std::string ticket;  ///< The content of its file.
+    std::string ticket;  ///< The content of the ticket file.
 };
 
 struct FailedShard {
@@ -209,9 +211,10 @@ struct FailedShard {
 /// What `htcgrid farm` prints, and keeps in its status file.
 struct FarmStatus {
     TaskState state = TaskState::running;
-    TaskCounts counts;     ///< Of shards. Until the input has been read to its end, `waiting` is an estimate.
-    bool counted = false;  ///< It has been.
-    std::int64_t records = 0;  ///< In the shards that have been merged.
+    /// The shards in each state. Until the whole input has been read, `waiting` is an estimate.
+    TaskCounts counts;
+    bool counted = false;      ///< Whether the whole input has been read, so that the totals are exact.
+    std::int64_t records = 0;  ///< The number of records in the shards that have been merged.
     std::int64_t output_bytes = 0;
     std::vector<JobId> jobs;
     std::vector<FailedShard> failures;

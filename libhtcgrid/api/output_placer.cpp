@@ -65,43 +65,44 @@ bool have_same_content(const fs::path& one, const fs::path& other) {
 OutputPlacer::OutputPlacer(Gateway& gateway, JobId job)
     : gateway_{gateway}, job_{job}, submitted_{gateway.status(job).submitted} {}
 
-fs::path OutputPlacer::place(const fs::path& draft, const OutputFile& file, const fs::path& path) {
+fs::path OutputPlacer::place(const fs::path& temp_file, const OutputFile& file, const fs::path& path) {
     fs::path name = path;
     try {
-        if (holds_newer_file(path, draft, file.index)) {
+        if (holds_newer_file(path, temp_file, file.index)) {
             // The same bytes are there already, and the file must go on counting as newer.
-            if (have_same_content(path, draft)) return path;
-            while (fs::exists(name) && !have_same_content(name, draft))
+            if (have_same_content(path, temp_file)) return path;
+            while (fs::exists(name) && !have_same_content(name, temp_file))
                 name += "." + to_string({job_, file.index});
         }
-        if (!record_origin(draft, {submitted_, file.index}) && !file.succeeded) {
+        if (!record_origin(temp_file, {submitted_, file.index}) && !file.succeeded) {
             // Without the record, only an early time lets the output of a retry replace this one.
-            fs::last_write_time(draft, std::chrono::file_clock::from_sys(submitted_by_clock_of(draft) - 2s));
+            fs::last_write_time(temp_file,
+                                std::chrono::file_clock::from_sys(submit_time_on_clock_of(temp_file) - 2s));
         }
-        fs::rename(draft, name);
+        fs::rename(temp_file, name);
     } catch (const fs::filesystem_error& error) {
         fail_on_file("write", name, error.code().value());
     }
     return name;
 }
 
-bool OutputPlacer::holds_newer_file(const fs::path& path, const fs::path& draft, TaskIndex index) {
+bool OutputPlacer::holds_newer_file(const fs::path& path, const fs::path& temp_file, TaskIndex index) {
     if (!fs::is_regular_file(path)) return false;
     if (const auto origin = read_origin(path))
         return origin->submitted == submitted_ ? origin->index != index : origin->submitted > submitted_;
-    return modification_time(path) > submitted_by_clock_of(draft);
+    return modification_time(path) > submit_time_on_clock_of(temp_file);
 }
 
 /// The gateway, this machine and a file server each have a clock of their own, so only ages can be compared.
-Timestamp OutputPlacer::submitted_by_clock_of(const fs::path& draft) {
+Timestamp OutputPlacer::submit_time_on_clock_of(const fs::path& temp_file) {
     if (!gateway_lag_) {
         const std::optional<Timestamp> there =
             gateway_.transport().is_local() ? std::nullopt : std::optional{gateway_.load().at};
         gateway_lag_ = there ? time_now() - *there : Duration{};
     }
     const Duration age = time_now() - *gateway_lag_ - submitted_;
-    if (::utimensat(AT_FDCWD, draft.c_str(), nullptr, 0) != 0) fail_on_file("write", draft);
-    const Timestamp now = modification_time(draft);
+    if (::utimensat(AT_FDCWD, temp_file.c_str(), nullptr, 0) != 0) fail_on_file("write", temp_file);
+    const Timestamp now = modification_time(temp_file);
     // A file's time lags by up to one tick of the kernel's clock, and some file systems keep only seconds.
     const bool has_only_seconds = now == std::chrono::floor<std::chrono::seconds>(now);
     return now - age + (has_only_seconds ? 1000ms : 10ms);

@@ -15,13 +15,13 @@ class OutputPlacer {
 public:
     OutputPlacer(Gateway& gateway, JobId job);
 
-    /// Renames `draft` to `path`. If a newer file is there, the draft gets the task's number added to its
-    /// name. Returns the name that it got.
-    fs::path place(const fs::path& draft, const OutputFile& file, const fs::path& path);
+    /// Renames `temp_file` to `path`. If a newer file is there, the download gets the task's number added to
+    /// its name. Returns the name that it got.
+    fs::path place(const fs::path& temp_file, const OutputFile& file, const fs::path& path);
 
 private:
-    [[nodiscard]] bool holds_newer_file(const fs::path& path, const fs::path& draft, TaskIndex index);
-    [[nodiscard]] Timestamp submitted_by_clock_of(const fs::path& draft);
+    [[nodiscard]] bool holds_newer_file(const fs::path& path, const fs::path& temp_file, TaskIndex index);
+    [[nodiscard]] Timestamp submit_time_on_clock_of(const fs::path& temp_file);
 
     Gateway& gateway_;
     JobId job_;

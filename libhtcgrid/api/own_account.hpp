@@ -12,7 +12,7 @@ namespace htcgrid {
     return {account.name, account.home, scratch, location};
 }
 
-/// Of the user that we are, in personal mode.
+/// Describes this process's own account, for personal mode.
 [[nodiscard]] inline api::AccountInfo own_account_info(const Home& home) {
     return account_info(working_account(), home.scratch());
 }

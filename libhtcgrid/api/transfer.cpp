@@ -22,15 +22,15 @@ void check_size(std::int64_t size, const fs::path& path) {
          quote(path.native()), format_size(limits::file_bytes));
 }
 
-fs::path make_draft_name(const fs::path& path) {
+fs::path make_temp_name(const fs::path& path) {
     make_directories(path.parent_path());
     return path.parent_path() / (".htcgrid-" + random_token());
 }
 
-/// `path` is for messages.
-void write_draft(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& draft,
-                 const fs::path& path) {
-    Fd out{::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file.executable ? 0777 : 0666)};
+/// Downloads the file to `temp_file`. `path` is used only in messages.
+void download_to_temp(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& temp_file,
+                      const fs::path& path) {
+    Fd out{::open(temp_file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file.executable ? 0777 : 0666)};
     if (!out) fail_on_file("write", path);
     for (std::int64_t offset = 0; offset < file.size;) {
         const std::string piece = gateway.output_piece(job, file, offset);
@@ -48,7 +48,7 @@ public:
     FileFetcher(Gateway& gateway, const Target& target)
         : gateway_{gateway}, target_{target}, placer_{gateway, target.job} {}
 
-    /// Says whether the user now has the file.
+    /// Returns whether the user now has the file.
     bool fetch(const OutputFile& file, const fs::path& directory) {
         try {
             download(file, directory);
@@ -80,9 +80,9 @@ private:
         fs::path path = directory / file.name;
         // What a failed task left may be half written, and must not replace a good file.
         if (std::error_code ignored; !file.succeeded && fs::exists(path, ignored)) path += ".failed";
-        const PassingFile draft{make_draft_name(path)};
-        write_draft(gateway_, target_.job, file, draft.path(), path);
-        const fs::path name = placer_.place(draft.path(), file, path);
+        const PassingFile temp_file{make_temp_name(path)};
+        download_to_temp(gateway_, target_.job, file, temp_file.path(), path);
+        const fs::path name = placer_.place(temp_file.path(), file, path);
         if (name == path) return;
         add_problem(ErrorKind::conflict,
                     fmt::format("{} is newer than job {}, and is left as it is. The output of {} is in {}",
@@ -91,9 +91,9 @@ private:
     }
 
     void add_problem(ErrorKind kind, std::string problem) {
-        constexpr int most_told = 5;
+        constexpr int max_reported = 5;
         if (++problem_count_ == 1) kind_ = kind;
-        if (problem_count_ <= most_told) problems_.push_back(std::move(problem));
+        if (problem_count_ <= max_reported) problems_.push_back(std::move(problem));
     }
 
     Gateway& gateway_;
@@ -107,20 +107,20 @@ private:
 }  // namespace
 
 void download_file(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& path) {
-    const PassingFile draft{make_draft_name(path)};
-    write_draft(gateway, job, file, draft.path(), path);
-    if (::rename(draft.path().c_str(), path.c_str()) != 0) fail_on_file("write", path);
+    const PassingFile temp_file{make_temp_name(path)};
+    download_to_temp(gateway, job, file, temp_file.path(), path);
+    if (::rename(temp_file.path().c_str(), path.c_str()) != 0) fail_on_file("write", path);
 }
 
 std::string upload_pieces(Gateway& gateway, const std::function<std::string(std::int64_t)>& piece_at,
                           const fs::path& path) {
     Sha256 hash;
     std::int64_t size = 0;
-    for (bool is_whole = false; !is_whole;) {
+    for (bool is_complete = false; !is_complete;) {
         const std::string piece = piece_at(size);
         check_size(size += std::ssize(piece), path);
         hash.add(piece);
-        is_whole = std::ssize(piece) < limits::file_piece_bytes;
+        is_complete = std::ssize(piece) < limits::file_piece_bytes;
     }
     std::string digest = hash.finish();
     if (gateway.offer_file(digest)) return digest;
@@ -136,7 +136,7 @@ std::string upload_file(Gateway& gateway, const fs::path& path) {
     }
     const std::int64_t start = ::lseek(file.get(), 0, SEEK_CUR);
     if (start < 0) {
-        // The digest comes first, so what cannot be read twice is kept meanwhile.
+        // The digest is sent before the content, so input that cannot be read twice is copied to memory.
         const Fd pipe = std::exchange(file, Fd{::memfd_create("upload", MFD_CLOEXEC)});
         std::int64_t size = 0;
         for (std::string piece; !(piece = read_up_to(pipe.get(), limits::file_piece_bytes, path)).empty();) {

@@ -17,14 +17,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Long enough for PostgreSQL to recover from a crash.
-constexpr Clock::duration restart_patience = 60s;
+/// This is long enough for PostgreSQL to recover from a crash.
+constexpr Clock::duration restart_timeout = 60s;
 /// A remote gateway that has never answered is more likely mistyped than restarting.
-constexpr Clock::duration first_contact_patience = 3s;
+constexpr Clock::duration first_contact_timeout = 3s;
 constexpr auto longest_request = 10min;
 constexpr long status_unavailable = 503;
 
-std::size_t collect(char* data, std::size_t /*unit*/, std::size_t size, void* reply) {
+std::size_t append_to_reply(char* data, std::size_t /*unit*/, std::size_t size, void* reply) {
     static_cast<std::string*>(reply)->append(data, size);
     return size;
 }
@@ -66,7 +66,7 @@ Transport::Transport(Destination destination) : destination_{std::move(destinati
         return;
     }
     curl_ = std::make_shared<Curl>();
-    // OpenSSL's own account of a bad file is hard to read.
+    // Load the credential now, because OpenSSL's own message about a bad file is hard to read.
     if (remote->credential)
         static_cast<void>(
             identity::load_credential(remote->credential->certificate, remote->credential->key));
@@ -77,11 +77,11 @@ fs::path Transport::socket_path() const {
                              : std::get<SiteSocket>(destination_).path;
 }
 
-Clock::duration Transport::patience() const {
+Clock::duration Transport::request_timeout() const {
     return std::max<Clock::duration>(deadline_ ? *deadline_ - Clock::now() : longest_request, 1ms);
 }
 
-std::string Transport::explain_silence(const std::string& cause) const {
+std::string Transport::describe_no_reply(const std::string& cause) const {
     if (home() != nullptr)
         return fmt::format("the gateway does not answer ({}): see the logs in {}", cause,
                            quote(home()->logs().native()));
@@ -89,22 +89,22 @@ std::string Transport::explain_silence(const std::string& cause) const {
                        quote(socket_path().native()));
 }
 
-Transport::Try Transport::try_locally(const char* method, const std::string& path, std::string_view body,
-                                      const std::vector<std::string>& headers) {
+Transport::TryResult Transport::try_locally(const char* method, const std::string& path,
+                                            std::string_view body, const std::vector<std::string>& headers) {
     if (!socket_directory_) {
         if (home() != nullptr) home()->require_up();
         if (::access(socket_path().parent_path().c_str(), X_OK) != 0)
-            throw Error{ErrorKind::unavailable, explain_silence(error_text())};
+            throw Error{ErrorKind::unavailable, describe_no_reply(error_text())};
         socket_directory_.emplace(socket_path().parent_path());
     }
     auto reply = local_->exchange(socket_directory_->short_path() / socket_path().filename(),
-                                  {method, path, body, headers}, patience());
+                                  {method, path, body, headers}, request_timeout());
     if (reply) return {std::move(reply)};
-    return {.failure = explain_silence(local_->cause())};
+    return {.failure = describe_no_reply(local_->cause())};
 }
 
-Transport::Try Transport::try_remotely(const char* method, const std::string& path, std::string_view body,
-                                       std::vector<std::string> headers) {
+Transport::TryResult Transport::try_remotely(const char* method, const std::string& path,
+                                             std::string_view body, std::vector<std::string> headers) {
     const Remote& remote = std::get<Remote>(destination_);
     Reply reply;
     curl_->start_over(remote.url + path);
@@ -112,9 +112,9 @@ Transport::Try Transport::try_remotely(const char* method, const std::string& pa
     headers.emplace_back("Expect:");
     if (!remote.token.empty()) headers.push_back("Authorization: Bearer " + remote.token);
     curl_->set_headers(headers);
-    curl_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(patience() / 1ms));
+    curl_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(request_timeout() / 1ms));
     curl_->set(CURLOPT_CUSTOMREQUEST, method);
-    curl_->set(CURLOPT_WRITEFUNCTION, collect);
+    curl_->set(CURLOPT_WRITEFUNCTION, append_to_reply);
     curl_->set(CURLOPT_WRITEDATA, &reply.body);
     if (!body.empty()) curl_->set_body(body);
     const CURLcode code = curl_easy_perform(curl_->get());
@@ -128,22 +128,22 @@ Transport::Try Transport::try_remotely(const char* method, const std::string& pa
              remote.url, curl_->cause(code));
     }
     return {.failure = fmt::format("the gateway at {} does not answer: {}", remote.url, curl_->cause(code)),
-            .may_pass = code != CURLE_COULDNT_RESOLVE_HOST};
+            .is_retryable = code != CURLE_COULDNT_RESOLVE_HOST};
 }
 
 Reply Transport::exchange(const char* method, const std::string& path, std::string_view body,
                           const std::vector<std::string>& headers) {
     const auto began = Clock::now();
     for (auto pause = 5ms;; pause = std::min(pause * 2, 100ms)) {
-        auto [reply, failure, may_pass] =
+        auto [reply, failure, is_retryable] =
             is_local() ? try_locally(method, path, body, headers) : try_remotely(method, path, body, headers);
         if (reply) has_been_answered_ = true;
         if (reply && reply->status != status_unavailable) return std::move(*reply);
         socket_directory_.reset();
         if (home() != nullptr) home()->require_up();
         const auto give_up =
-            began + (home() != nullptr || has_been_answered_ ? restart_patience : first_contact_patience);
-        if (!may_pass || Clock::now() + pause >= std::min(give_up, deadline_.value_or(give_up))) {
+            began + (home() != nullptr || has_been_answered_ ? restart_timeout : first_contact_timeout);
+        if (!is_retryable || Clock::now() + pause >= std::min(give_up, deadline_.value_or(give_up))) {
             if (reply) return std::move(*reply);
             throw Error{ErrorKind::unavailable, failure};
         }

@@ -18,14 +18,14 @@ namespace htcgrid::api {
 class Curl;
 class LocalHttp;
 
-/// A gateway's HTTPS listener, and what to show it.
+/// A gateway's HTTPS endpoint, and the credentials to present to it.
 struct Remote {
     std::string url;  ///< https://HOST:PORT
     std::string token;
     std::optional<identity::CredentialFiles> credential;
     std::optional<fs::path> ca_directory;
 
-    /// With $HTCGRID_TOKEN, or else the user's proxy. Any path in the URL is dropped.
+    /// Uses $HTCGRID_TOKEN, or else the user's proxy. Any path in the URL is dropped.
     [[nodiscard]] static Remote from_environment(const std::string& url);
 };
 
@@ -36,9 +36,9 @@ struct SiteSocket {
 
 using Destination = std::variant<Home, SiteSocket, Remote>;
 
-/// https://HOST:PORT, or unix:PATH.
+/// Parses https://HOST:PORT or unix:PATH.
 [[nodiscard]] Destination destination_at(const std::string& url);
-/// $HTCGRID_URL, or else the user's home.
+/// Returns the gateway at $HTCGRID_URL, or else the one in the user's home.
 [[nodiscard]] Destination destination_from_environment();
 
 struct Reply {
@@ -46,8 +46,9 @@ struct Reply {
     std::string body;
 };
 
-/// HTTP to a gateway. A request that meets a restart of the server or the database is sent again. At worst
-/// that makes a token or ticket whose secret nobody has, or finds that what it was to remove is gone.
+/// Sends HTTP requests to a gateway. A request that is interrupted by a restart of the server or the database
+/// is sent again. At worst, the repeat leaves a token or ticket whose secret nobody has, or finds that what
+/// it was to remove is already gone.
 class Transport {
 public:
     explicit Transport(Destination destination);
@@ -59,28 +60,28 @@ public:
     Reply exchange(const char* method, const std::string& path, std::string_view body,
                    const std::vector<std::string>& headers);
 
-    /// From now on, requests are given up at this time.
+    /// Later requests fail if they have not finished by this time.
     void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
 
     [[nodiscard]] const Destination& destination() const { return destination_; }
-    /// Whether the gateway shares our files.
+    /// Whether the gateway sees the same files as we do.
     [[nodiscard]] bool is_local() const { return !std::holds_alternative<Remote>(destination_); }
-    /// Null unless it is a personal gateway.
+    /// The home of a personal gateway. It is null for any other.
     [[nodiscard]] const Home* home() const { return std::get_if<Home>(&destination_); }
 
 private:
-    struct Try {
+    struct TryResult {
         std::optional<Reply> reply;
         std::string failure;
-        bool may_pass = true;
+        bool is_retryable = true;
     };
 
-    Try try_locally(const char* method, const std::string& path, std::string_view body,
-                    const std::vector<std::string>& headers);
-    Try try_remotely(const char* method, const std::string& path, std::string_view body,
-                     std::vector<std::string> headers);
-    [[nodiscard]] Clock::duration patience() const;
-    [[nodiscard]] std::string explain_silence(const std::string& cause) const;
+    TryResult try_locally(const char* method, const std::string& path, std::string_view body,
+                          const std::vector<std::string>& headers);
+    TryResult try_remotely(const char* method, const std::string& path, std::string_view body,
+                           std::vector<std::string> headers);
+    [[nodiscard]] Clock::duration request_timeout() const;
+    [[nodiscard]] std::string describe_no_reply(const std::string& cause) const;
     [[nodiscard]] fs::path socket_path() const;
 
     Destination destination_;

@@ -1,4 +1,4 @@
-// For the few files that include CLI11.
+// Helpers for parsing command lines. Only the few files that include CLI11 should include this one.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@
 
 namespace htcgrid {
 
-/// CLI11 would only say that a subcommand is required.
+/// Refuses an unknown subcommand by name. CLI11 would only say that a subcommand is required.
 inline void check_command_names(const CLI::App& app, std::span<const char* const> words) {
     std::string usage = app.get_name();
     std::vector<const CLI::App*> commands = app.get_subcommands({});
@@ -28,7 +28,7 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
     }
 }
 
-/// False if the request was for help or the version, which has then been printed.
+/// Returns false if the user asked for help or the version, which has then been printed.
 [[nodiscard]] inline bool parse_arguments(CLI::App& app, int argc, const char* const* argv) {
     app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), version()));
     if (argc > 1) check_command_names(app, {argv + 1, argv + argc});
@@ -50,7 +50,8 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
     }
 }
 
-/// An option whose text goes to `read`, which may throw Error. CLI11 would take 010 for octal.
+/// Adds an option whose text is passed to `read`, which may throw Error. CLI11's own conversion would take
+/// 010 for octal.
 inline CLI::Option* add_read_option(CLI::App& app, const std::string& name, const std::string& value_name,
                                     const std::string& help, std::function<void(const std::string&)> read) {
     const auto read_and_name = [name, read = std::move(read)](const std::string& text) {

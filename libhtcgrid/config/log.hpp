@@ -27,7 +27,7 @@ void warn(fmt::format_string<Args...> message, Args&&... args) {
     write(Level::warning, fmt::format(message, std::forward<Args>(args)...));
 }
 
-/// For a failure in a retry loop: the same words are logged at most once a minute.
+/// Logs a failure in a retry loop. The same text is logged at most once a minute.
 class Complaint {
 public:
     void operator()(std::string line);

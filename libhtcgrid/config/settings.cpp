@@ -18,7 +18,7 @@ Duration duration_between(const std::string& text, Duration least, Duration most
     refuse("it must be between {} and {}", format_duration(least), format_duration(most));
 }
 
-std::optional<Duration> keeping_time(const std::string& text) {
+std::optional<Duration> retention_time(const std::string& text) {
     if (lower_case(trim(text)) == "forever") return std::nullopt;
     try {
         return duration_between(text, 1s, limits::time);
@@ -44,7 +44,7 @@ std::string ip_address(const std::string& text) {
     return text;
 }
 
-/// These go into certificates, URLs and LDAP names.
+/// These names go into certificates, URLs and LDAP names, so few characters are allowed.
 std::string plain_name(const std::string& text) {
     if (!is_host_name(text)) refuse("{} must be made of letters, digits and . - _", quote(text));
     return text;
@@ -81,7 +81,7 @@ TomlReaders common_readers(Settings& settings) {
         {"overflow_output", [&](Text text) { settings.overflow_output = size_between(text, 0, huge); }},
         {"file_patience", [&](Text text) { settings.file_patience = duration_between(text, 0s, 1h); }},
         {"quarantine", [&](Text text) { settings.quarantine = duration_between(text, 0s, 24h); }},
-        {"keep_jobs", [&](Text text) { settings.keep_jobs = keeping_time(text); }},
+        {"keep_jobs", [&](Text text) { settings.keep_jobs = retention_time(text); }},
         {"grid.listen", [&](Text text) { settings.grid.listen = ip_address(text); }},
         {"grid.host_name", [&](Text text) { settings.grid.host_name = plain_name(text); }},
         {"grid.callbacks", [&](Text text) { settings.grid.callbacks = networks(text); }},
@@ -92,7 +92,7 @@ TomlReaders common_readers(Settings& settings) {
     };
 }
 
-TomlFamily site_family(std::vector<SiteDefinition>& sites, bool may_share) {
+TomlNamedTables site_tables(std::vector<SiteDefinition>& sites, bool allows_shared_sites) {
     const auto open = [&sites](Text name) {
         SiteDefinition& site = sites.emplace_back(SiteDefinition{.name = name});
         TomlReaders readers;
@@ -103,18 +103,18 @@ TomlFamily site_family(std::vector<SiteDefinition>& sites, bool may_share) {
         }
         return readers;
     };
-    const auto close = [&sites, may_share] {
+    const auto close = [&sites, allows_shared_sites] {
         validate(sites.back());
-        check_suits_mode(sites.back(), may_share);
+        check_suits_mode(sites.back(), allows_shared_sites);
     };
     return {"site", open, close};
 }
 
 /// The default of offline_limit depends on the lease, which may come later in the file.
 void read_into(Settings& settings, const std::filesystem::path& file, const TomlReaders& readers,
-               bool may_share) {
+               bool allows_shared_sites) {
     settings.offline_limit = {};
-    read_toml_file(file, readers, {site_family(settings.sites, may_share)});
+    read_toml_file(file, readers, {site_tables(settings.sites, allows_shared_sites)});
     if (settings.offline_limit == Duration{})
         settings.offline_limit = leases_per_offline_limit * settings.lease;
     if (settings.offline_limit < settings.lease)
@@ -143,7 +143,7 @@ Settings read_site_settings(const std::filesystem::path& file) {
     const auto beside_file = [&](Text text) { return std::filesystem::absolute(file).parent_path() / text; };
     ServiceSettings& service = settings.service;
     service.secrets = beside_file("secrets");
-    constexpr int plenty = 2'000'000'000;
+    constexpr int max_queued_tasks = 2'000'000'000;
     TomlReaders readers = common_readers(settings);
     readers.insert({
         {"database", [&](Text text) { service.database = text; }},
@@ -159,7 +159,7 @@ Settings read_site_settings(const std::filesystem::path& file) {
         {"grid.gram_port",
          [&](Text text) { service.gram_port = static_cast<std::uint16_t>(count_between(text, 1, 65535)); }},
         {"limits.queued_tasks",
-         [&](Text text) { settings.limits.queued_tasks = count_between(text, 1, plenty); }},
+         [&](Text text) { settings.limits.queued_tasks = count_between(text, 1, max_queued_tasks); }},
         {"limits.requests_per_second",
          [&](Text text) { settings.limits.requests_per_second = count_between(text, 1, 1'000'000); }},
     });

@@ -1,4 +1,4 @@
-// htcgrid.toml. docs/configuration.md describes each setting.
+// The settings of htcgrid.toml. docs/configuration.md describes each one.
 #pragma once
 
 #include <chrono>
@@ -15,26 +15,28 @@ namespace htcgrid {
 struct GridSettings {
     std::string listen = "127.0.0.1";
     std::string host_name = "localhost";
-    std::vector<Network> callbacks;  ///< Allowed beside the address that a request came from.
+    /// The networks that callbacks may go to, besides the address that the request came from.
+    std::vector<Network> callbacks;
     int notify_attempts = 20;
     std::string site_name = "htcgrid";
     std::vector<std::string> vos{"local"};
 };
 
-/// What only site mode has.
+/// The settings that only site mode has.
 struct ServiceSettings {
-    std::string database;  ///< For libpq.
+    std::string database;  ///< A libpq connection string.
     std::filesystem::path secrets;
     std::filesystem::path socket = "/run/htcgrid/api.sock";
-    std::vector<Address> dispatchers;  ///< As the nodes know them.
+    std::vector<Address> dispatchers;  ///< The addresses by which nodes reach them.
     std::vector<std::string> admins;
-    std::optional<std::filesystem::path> grid_security;  ///< Opens the grid doors.
+    std::optional<std::filesystem::path> grid_security;  ///< Setting it enables the grid protocols.
     std::uint16_t https_port = usual_https_port;
-    std::optional<std::uint16_t> gram_port;  ///< Opens the GRAM5 door too.
-    std::optional<std::uint16_t> page_port;  ///< On loopback. By default the usual one, or any that is free.
+    std::optional<std::uint16_t> gram_port;  ///< Setting it also enables GRAM5.
+    /// The status page's port on loopback. If it is unset, the default port is used, or else any free one.
+    std::optional<std::uint16_t> page_port;
 };
 
-/// For each user.
+/// Limits that apply to each user separately.
 struct UserLimits {
     std::optional<std::int64_t> queued_tasks;
     std::optional<int> requests_per_second;
@@ -54,14 +56,16 @@ struct Settings {
     std::optional<Duration> local_time_limit;
     Duration file_patience = std::chrono::seconds{10};
     Duration quarantine = std::chrono::minutes{10};
-    std::optional<Duration> keep_jobs = std::chrono::days{90};  ///< After their end. Absent for ever.
+    /// How long a job is kept after it ends. If it is absent, jobs are kept for ever.
+    std::optional<Duration> keep_jobs = std::chrono::days{90};
     GridSettings grid;
     UserLimits limits;
     std::vector<SiteDefinition> sites;
     ServiceSettings service;
 };
 
-/// For personal mode: the defaults if there is no such file. A mistake is reported with its line.
+/// Reads the settings of personal mode, or returns the defaults if there is no such file. An error names its
+/// line.
 [[nodiscard]] Settings read_settings(const std::filesystem::path& file);
 [[nodiscard]] Settings read_site_settings(const std::filesystem::path& file);
 

@@ -11,7 +11,7 @@ namespace htcgrid {
 
 std::vector<Address> in_own_order(std::vector<Address> dispatchers, PartitionId partition) {
     if (dispatchers.size() < 2) return dispatchers;
-    // The first choices go round. So do the second, or one dispatcher would get all the load of a dead one.
+    // The first choice rotates. So does the second, or one dispatcher would get all the load of a dead one.
     const std::int64_t count = std::ssize(dispatchers);
     const auto rest = dispatchers.begin() + 1;
     std::ranges::rotate(dispatchers, dispatchers.begin() + number(partition) % count);

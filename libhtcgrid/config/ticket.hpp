@@ -9,7 +9,8 @@
 
 namespace htcgrid {
 
-/// A batch script leaves the launcher this variable, with the others as they were before the site's set-up.
+/// A batch script passes this variable to the launcher. It holds the environment as it was before the site's
+/// set-up ran.
 inline constexpr const char* before_setup_variable = "HTCGRID_BEFORE_SETUP";
 
 /// `htcgrid-launcher --relay PORT HOST` prints the greeting, and then where it listens.
@@ -20,11 +21,11 @@ inline constexpr std::string_view relay_greeting = "htcgrid relays from ";
 struct Ticket {
     PartitionId partition{};
     std::string secret;
-    std::vector<Address> dispatchers;  ///< In the order to try them.
-    std::string certificate;           ///< The dispatchers', in PEM.
+    std::vector<Address> dispatchers;  ///< The launcher tries them in this order.
+    std::string certificate;           ///< The dispatchers' certificate, in PEM.
 };
 
-/// So that each partition turns first to another, and the load spreads.
+/// Rotates the list so that different partitions try different dispatchers first, which spreads the load.
 [[nodiscard]] std::vector<Address> in_own_order(std::vector<Address> dispatchers, PartitionId partition);
 
 [[nodiscard]] std::string ticket_text(const Ticket& ticket);

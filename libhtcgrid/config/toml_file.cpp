@@ -49,25 +49,26 @@ void read_value(const std::string& key, const toml::node& node, const TomlReader
     refuse("there is no such setting; the settings are {}", known);
 }
 
-class Reading {
+class TomlTableReader {
 public:
-    Reading(const fs::path& file, const std::vector<TomlFamily>& families)
-        : file_{file}, families_{families} {}
+    TomlTableReader(const fs::path& file, const std::vector<TomlNamedTables>& named_tables)
+        : file_{file}, named_tables_{named_tables} {}
 
-    /// The readers' keys begin with `prefix`. For messages, `place` comes before that.
+    /// The readers' keys begin with `prefix`. In messages, `place` is put before the key.
     void read_table(const toml::table& table, const TomlReaders& readers, const std::string& prefix,
                     const std::string& place) const {
         for (const auto& [name, node] : table) {
             const std::string key = prefix + replace_all(lower_case(name.str()), "-", "_");
             const toml::table* const inner = node.as_table();
-            const auto family =
-                place.empty() ? std::ranges::find(families_, key, &TomlFamily::key) : families_.end();
-            if (inner == nullptr && family != families_.end()) {
-                at(node, key, [&] { refuse("write each as a table with a name: [{}.NAME]", key); });
+            const auto group = place.empty() ? std::ranges::find(named_tables_, key, &TomlNamedTables::key)
+                                             : named_tables_.end();
+            if (inner == nullptr && group != named_tables_.end()) {
+                with_location(node, key,
+                              [&] { refuse("write each as a table with a name: [{}.NAME]", key); });
             } else if (inner == nullptr || readers.contains(key + "{}")) {
-                at(node, place + key, [&, &value = node] { read_value(key, value, readers); });
-            } else if (family != families_.end()) {
-                read_family(*family, *inner);
+                with_location(node, place + key, [&, &value = node] { read_value(key, value, readers); });
+            } else if (group != named_tables_.end()) {
+                read_named_tables(*group, *inner);
             } else {
                 read_table(*inner, readers, key + ".", place);
             }
@@ -75,17 +76,19 @@ public:
     }
 
 private:
-    void read_family(const TomlFamily& family, const toml::table& members) const {
+    void read_named_tables(const TomlNamedTables& group, const toml::table& members) const {
         for (const auto& [name, node] : members) {
-            const std::string place = fmt::format("{}.{}", family.key, name.str());
+            const std::string place = fmt::format("{}.{}", group.key, name.str());
             if (!node.is_table())
-                at(node, place, [&] { refuse("it belongs in a table such as [{}.NAME]", family.key); });
-            read_table(*node.as_table(), family.open(std::string{name.str()}), "", place + ".");
-            at(node, place, family.close);
+                with_location(node, place,
+                              [&] { refuse("it belongs in a table such as [{}.NAME]", group.key); });
+            read_table(*node.as_table(), group.open(std::string{name.str()}), "", place + ".");
+            with_location(node, place, group.close);
         }
     }
 
-    void at(const toml::node& node, const std::string& key, const std::function<void()>& work) const {
+    void with_location(const toml::node& node, const std::string& key,
+                       const std::function<void()>& work) const {
         try {
             work();
         } catch (const Error& error) {
@@ -95,20 +98,20 @@ private:
     }
 
     const fs::path& file_;
-    const std::vector<TomlFamily>& families_;
+    const std::vector<TomlNamedTables>& named_tables_;
 };
 
 }  // namespace
 
 void read_toml_file(const fs::path& file, const TomlReaders& readers,
-                    const std::vector<TomlFamily>& families) {
-    read_toml(read_file(file, mebibyte), file, readers, families);
+                    const std::vector<TomlNamedTables>& named_tables) {
+    read_toml(read_file(file, mebibyte), file, readers, named_tables);
 }
 
 void read_toml(std::string_view content, const fs::path& file, const TomlReaders& readers,
-               const std::vector<TomlFamily>& families) {
+               const std::vector<TomlNamedTables>& named_tables) {
     try {
-        Reading{file, families}.read_table(toml::parse(content), readers, "", "");
+        TomlTableReader{file, named_tables}.read_table(toml::parse(content), readers, "", "");
     } catch (const toml::parse_error& error) {
         refuse("{}, line {}: {}. The file must be TOML in UTF-8, with lines like: name = \"text\"",
                printable(file.native()), error.source().begin.line, printable(error.description()));

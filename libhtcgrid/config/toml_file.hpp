@@ -8,28 +8,29 @@
 
 namespace htcgrid {
 
-/// For each dotted key, what to do with its value, which comes as text, a list with commas. A key that is
-/// written here with [] after it gets a list's entries one by one, and with {} a table's, as KEY=VALUE.
-/// [words] is like [], but refuses a lone text with spaces. A reader throws Error to refuse.
+/// Maps each dotted key to a function that reads its value. The value arrives as text, and a list arrives
+/// joined by commas. A suffix on the key changes that: with [] the reader gets a list's entries one by one,
+/// and with {} it gets a table's entries, as KEY=VALUE. [words] is like [], but refuses a single string that
+/// has spaces. A reader throws Error to refuse a value.
 using TomlReaders = std::map<std::string, std::function<void(const std::string&)>>;
 
-/// Tables such as [site.NAME], whose names the writer chooses.
-struct TomlFamily {
+/// A group of tables such as [site.NAME], whose names the file's author chooses.
+struct TomlNamedTables {
     std::string key;
     std::function<TomlReaders(const std::string& name)> open;
-    std::function<void()> close;  ///< May refuse the table as a whole.
+    std::function<void()> close;  ///< Is called after each table, and may throw to refuse it as a whole.
 };
 
 /// Keys may be in any letter case, with - for _. An unknown key or a refused value is reported with file
 /// and line.
 void read_toml_file(const std::filesystem::path& file, const TomlReaders& readers,
-                    const std::vector<TomlFamily>& families = {});
+                    const std::vector<TomlNamedTables>& named_tables = {});
 
-/// Likewise for the content of such a file.
+/// As `read_toml_file`, for content that has already been read from `file`.
 void read_toml(std::string_view content, const std::filesystem::path& file, const TomlReaders& readers,
-               const std::vector<TomlFamily>& families = {});
+               const std::vector<TomlNamedTables>& named_tables = {});
 
-/// A TOML string.
+/// Quotes the text as a TOML string.
 [[nodiscard]] std::string toml_quote(const std::string& text);
 
 }  // namespace htcgrid

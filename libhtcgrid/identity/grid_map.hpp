@@ -14,10 +14,10 @@ public:
     /// A bad line is left out, so that it locks out nobody else.
     explicit GridMap(std::string_view text);
 
-    /// The first is the default. Empty if the subject is not listed.
+    /// The subject's accounts, of which the first is the default. It is empty if the subject is not listed.
     [[nodiscard]] std::vector<std::string> accounts_of(std::string_view subject) const;
 
-    /// One for each bad line, starting with its number.
+    /// A message for each bad line, starting with the line's number.
     [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
 private:

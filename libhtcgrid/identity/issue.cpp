@@ -22,9 +22,9 @@ Key owned_key(EVP_PKEY* key) {
     return {key, EVP_PKEY_free};
 }
 
-class Draft {
+class CertificateBuilder {
 public:
-    Draft(const Key& key, Timestamp expiry) {
+    CertificateBuilder(const Key& key, Timestamp expiry) {
         constexpr long clock_skew_seconds = 300;
         const auto end = std::chrono::floor<std::chrono::seconds>(expiry).time_since_epoch().count();
         require(certificate_ && X509_set_version(get(), X509_VERSION_3) == 1 &&
@@ -51,12 +51,12 @@ public:
         require(extension && X509_add_ext(get(), extension.get(), -1) == 1);
     }
 
-    void describe(const CertificateOrder& order) const {
-        for (const auto& [field, value] : order.name) add_to_name(field, value);
-        add_extension(NID_basic_constraints, order.is_authority ? "critical,CA:TRUE" : "critical,CA:FALSE");
-        add_extension(NID_key_usage, order.is_authority ? "critical,keyCertSign,cRLSign" : holder_key_usage);
+    void apply_spec(const CertificateOrder& spec) const {
+        for (const auto& [field, value] : spec.name) add_to_name(field, value);
+        add_extension(NID_basic_constraints, spec.is_authority ? "critical,CA:TRUE" : "critical,CA:FALSE");
+        add_extension(NID_key_usage, spec.is_authority ? "critical,keyCertSign,cRLSign" : holder_key_usage);
         std::string hosts;
-        for (const std::string& host : order.hosts)
+        for (const std::string& host : spec.hosts)
             hosts += fmt::format("{}{}:{}", hosts.empty() ? "" : ",", parse_ip(host) ? "IP" : "DNS", host);
         if (!hosts.empty()) add_extension(NID_subject_alt_name, hosts);
     }
@@ -82,16 +82,16 @@ Key make_elliptic_key() {
     return owned_key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
 }
 
-Credential issue_self_signed(const CertificateOrder& order, const Key& key) {
-    const Draft draft{key, order.expiry};
-    draft.describe(order);
-    return {{draft.sign(draft.get(), key)}, key};
+Credential issue_self_signed(const CertificateOrder& spec, const Key& key) {
+    const CertificateBuilder builder{key, spec.expiry};
+    builder.apply_spec(spec);
+    return {{builder.sign(builder.get(), key)}, key};
 }
 
-Credential issue_certificate(const CertificateOrder& order, const Key& key, const Credential& authority) {
-    const Draft draft{key, order.expiry};
-    draft.describe(order);
-    return {{draft.sign(authority.chain.front().get(), authority.key)}, key};
+Credential issue_certificate(const CertificateOrder& spec, const Key& key, const Credential& authority) {
+    const CertificateBuilder builder{key, spec.expiry};
+    builder.apply_spec(spec);
+    return {{builder.sign(authority.chain.front().get(), authority.key)}, key};
 }
 
 std::string certificate_request(const Key& key) {
@@ -114,15 +114,15 @@ Credential issue_proxy(const Credential& issuer, const Key& key) {
     const X509* const signer = issuer.chain.front().get();
     const bool is_limited = std::ranges::any_of(
         issuer.chain, [](const Certificate& link) { return proxy_rights(link) == ProxyRights::limited; });
-    const Draft draft{key, expiry_of(issuer.chain)};
-    require(X509_set_subject_name(draft.get(), X509_get_subject_name(signer)) == 1);
-    draft.add_to_name("CN", std::to_string(draft.serial()));
-    draft.add_extension(NID_key_usage, holder_key_usage);
-    draft.add_extension(
+    const CertificateBuilder builder{key, expiry_of(issuer.chain)};
+    require(X509_set_subject_name(builder.get(), X509_get_subject_name(signer)) == 1);
+    builder.add_to_name("CN", std::to_string(builder.serial()));
+    builder.add_extension(NID_key_usage, holder_key_usage);
+    builder.add_extension(
         NID_proxyCertInfo,
         fmt::format("critical,language:{}", is_limited ? limited_proxy_language : SN_id_ppl_inheritAll));
     Credential proxy{issuer.chain, key};
-    proxy.chain.insert(proxy.chain.begin(), draft.sign(signer, issuer.key));
+    proxy.chain.insert(proxy.chain.begin(), builder.sign(signer, issuer.key));
     return proxy;
 }
 

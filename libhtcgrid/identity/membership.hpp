@@ -1,5 +1,5 @@
 // Who is in the group htcgrid-users. The C library reports a directory service that is down much as it
-// reports an entry that is not there, so a user counts as an outsider only on positive evidence.
+// reports an entry that is not there, so a user counts as a non-member only on positive evidence.
 #pragma once
 
 #include <map>
@@ -22,7 +22,7 @@ struct MembershipEvidence {
 
 [[nodiscard]] Membership judge_membership(const MembershipEvidence& evidence);
 
-/// Looks users up anew each time, so that a removal counts at once. It is for any thread.
+/// Looks users up anew each time, so that a removal counts at once. It is thread-safe.
 class UserGroup {
 public:
     [[nodiscard]] Membership look_up(const std::string& user);

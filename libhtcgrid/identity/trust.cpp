@@ -15,8 +15,8 @@
 namespace htcgrid::identity {
 namespace {
 
-/// A revocation list can expire with no change to any file.
-constexpr std::chrono::minutes longest_verdict{1};
+/// A result is reused only this long, since a revocation list can expire with no change to any file.
+constexpr std::chrono::minutes max_result_age{1};
 
 void free_stack(STACK_OF(X509) * stack) {
     sk_X509_free(stack);
@@ -31,7 +31,7 @@ fs::path issuers_file(const fs::path& directory, const X509* certificate, std::s
 }
 
 /// A CA need not have a revocation list, but one that is there must be readable.
-int pass_over_absent_list(int is_good, X509_STORE_CTX* context) {
+int ignore_missing_crl(int is_good, X509_STORE_CTX* context) {
     if (is_good == 1 || X509_STORE_CTX_get_error(context) != X509_V_ERR_UNABLE_TO_GET_CRL) return is_good;
     const auto& directory = *static_cast<const fs::path*>(X509_STORE_CTX_get_ex_data(context, 0));
     const fs::path list = issuers_file(directory, X509_STORE_CTX_get_current_cert(context), "r0");
@@ -39,7 +39,7 @@ int pass_over_absent_list(int is_good, X509_STORE_CTX* context) {
     return fs::exists(fs::symlink_status(list, ignored)) ? 0 : 1;
 }
 
-std::string complaint_about(int error, bool is_proxy) {
+std::string describe_verify_error(int error, bool is_proxy) {
     switch (error) {
         case X509_V_ERR_CERT_HAS_EXPIRED:
             return is_proxy ? "has expired: make a new one with grid-proxy-init" : "has expired";
@@ -59,7 +59,7 @@ std::string complaint_about(int error, bool is_proxy) {
     }
 }
 
-/// Returns the chain as completed up to its root.
+/// Returns the chain, completed up to its root.
 Chain verify_signatures(const Chain& chain, fs::path directory, Role role) {
     const Owned<X509_STORE, X509_STORE_free> store{X509_STORE_new()};
     const Owned<X509_STORE_CTX, X509_STORE_CTX_free> owned{X509_STORE_CTX_new()};
@@ -78,20 +78,20 @@ Chain verify_signatures(const Chain& chain, fs::path directory, Role role) {
     X509_STORE_CTX_set_depth(context, limits::chain_certificates);
     X509_VERIFY_PARAM_set_auth_level(X509_STORE_CTX_get0_param(context), 2);
     X509_STORE_CTX_set_ex_data(context, 0, &directory);
-    X509_STORE_CTX_set_verify_cb(context, pass_over_absent_list);
+    X509_STORE_CTX_set_verify_cb(context, ignore_missing_crl);
     const bool is_good = X509_verify_cert(context) == 1;
     ERR_clear_error();
     if (!is_good) {
         X509* const current = X509_STORE_CTX_get_current_cert(context);
-        const Certificate culprit = current == nullptr ? chain.front() : share(current);
+        const Certificate culprit = current == nullptr ? chain.front() : add_reference(current);
         const bool is_proxy = proxy_rights(culprit).has_value();
         fail(ErrorKind::forbidden, "the {} {} {}", is_proxy ? "proxy" : "certificate",
-             quote(subject_of(culprit)), complaint_about(X509_STORE_CTX_get_error(context), is_proxy));
+             quote(subject_of(culprit)), describe_verify_error(X509_STORE_CTX_get_error(context), is_proxy));
     }
     Chain completed;
     const STACK_OF(X509)* const links = X509_STORE_CTX_get0_chain(context);
     completed.reserve(sk_X509_num(links));
-    for (int i = 0; i < sk_X509_num(links); ++i) completed.push_back(share(sk_X509_value(links, i)));
+    for (int i = 0; i < sk_X509_num(links); ++i) completed.push_back(add_reference(sk_X509_value(links, i)));
     return completed;
 }
 
@@ -108,13 +108,13 @@ void check_policy(const Certificate& certificate, const Certificate& issuer, con
     }
 }
 
-void note_evidence(VerifiedChain& verified, const Chain& chain, const fs::path& directory) {
+void record_file_stamps(VerifiedChain& verified, const Chain& chain, const fs::path& directory) {
     for (const Certificate& link : chain) {
         if (proxy_rights(link)) continue;
         for (const char* const extension : {"0", "r0", "signing_policy"}) {
             const fs::path file = issuers_file(directory, link.get(), extension);
-            if (std::ranges::count(verified.evidence, file, &std::pair<fs::path, std::string>::first) == 0)
-                verified.evidence.emplace_back(file, stamp_of(file));
+            if (std::ranges::count(verified.file_stamps, file, &std::pair<fs::path, std::string>::first) == 0)
+                verified.file_stamps.emplace_back(file, stamp_of(file));
         }
     }
 }
@@ -122,19 +122,20 @@ void note_evidence(VerifiedChain& verified, const Chain& chain, const fs::path& 
 }  // namespace
 
 bool VerifiedChain::still_holds() const {
-    return time_now() < good_until &&
+    return time_now() < valid_until &&
            std::ranges::all_of(
-               evidence, [](const auto& file) { return stamp_of(file.first) == file.second; });
+               file_stamps, [](const auto& file) { return stamp_of(file.first) == file.second; });
 }
 
 VerifiedChain verify_chain(const Chain& chain, const fs::path& ca_directory, Role role) {
     if (chain.empty() || std::ssize(chain) > limits::chain_certificates)
         fail(ErrorKind::forbidden, "a chain must have 1 to {} certificates", limits::chain_certificates);
     VerifiedChain verified;
-    note_evidence(verified, chain, ca_directory);  // First, or a file that changes meanwhile would be missed.
+    // Stamp the files first, or a change during the check would be missed.
+    record_file_stamps(verified, chain, ca_directory);
     const Chain completed = verify_signatures(chain, ca_directory, role);
-    note_evidence(verified, completed, ca_directory);
-    verified.good_until = std::min<Timestamp>(expiry_of(completed), time_now() + longest_verdict);
+    record_file_stamps(verified, completed, ca_directory);
+    verified.valid_until = std::min<Timestamp>(expiry_of(completed), time_now() + max_result_age);
     for (std::size_t i = 0; i + 1 < completed.size(); ++i) {
         const auto rights = proxy_rights(completed[i]);
         if (rights == ProxyRights::other) {

@@ -8,23 +8,24 @@
 namespace htcgrid::identity {
 
 struct VerifiedChain {
-    std::string subject;  ///< Of its first certificate that is no proxy.
+    std::string subject;  ///< The subject of the first certificate that is not a proxy.
     bool is_limited = false;
-    Timestamp good_until;
-    std::vector<std::pair<fs::path, std::string>> evidence;  ///< The files that were used, and their stamps.
+    Timestamp valid_until;
+    /// The files that the check used, each with its stamp.
+    std::vector<std::pair<fs::path, std::string>> file_stamps;
 
-    /// Whether a new check could come out no differently.
+    /// Whether a new check would give the same result.
     [[nodiscard]] bool still_holds() const;
 };
 
-/// A server may show a user's proxy, whose certificate is often marked as for clients alone.
+/// A server may present a user's proxy, whose certificate is often marked as only for clients.
 enum class Role { client, server };
 
 /// Throws an Error of kind `forbidden` that gives the reason.
 [[nodiscard]] VerifiedChain verify_chain(const Chain& chain, const fs::path& ca_directory,
                                          Role role = Role::client);
 
-/// What the files of a CA are named by.
+/// The hash by which a CA's files are named.
 [[nodiscard]] std::string hashed_name(const Certificate& authority);
 
 }  // namespace htcgrid::identity

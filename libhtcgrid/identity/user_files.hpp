@@ -12,10 +12,11 @@ struct CredentialFiles {
     fs::path key;
 };
 
-/// $X509_USER_PROXY, or /tmp/x509up_uUID if it is the user's own, or $X509_USER_CERT with $X509_USER_KEY.
+/// Tries $X509_USER_PROXY, then /tmp/x509up_uUID if the user owns it, then $X509_USER_CERT with
+/// $X509_USER_KEY.
 [[nodiscard]] std::optional<CredentialFiles> find_user_credential();
 
-/// $X509_CERT_DIR, or ~/.globus/certificates, or /etc/grid-security/certificates.
+/// Tries $X509_CERT_DIR, then ~/.globus/certificates, then /etc/grid-security/certificates.
 [[nodiscard]] std::optional<fs::path> find_ca_directory();
 
 }  // namespace htcgrid::identity

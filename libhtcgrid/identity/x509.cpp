@@ -54,7 +54,7 @@ std::string text_of(const ASN1_STRING* value) {
 
 }  // namespace
 
-Certificate share(X509* certificate) {
+Certificate add_reference(X509* certificate) {
     X509_up_ref(certificate);
     return {certificate, X509_free};
 }
@@ -131,7 +131,7 @@ std::optional<std::size_t> der_size(std::string_view bytes) {
     long size = 0;
     int tag = 0;
     int kind = 0;
-    // It reports a length that goes past the bytes as an error, and still gives it.
+    // OpenSSL reports a length that goes past the bytes as an error, but still returns the length.
     ASN1_get_object(&content, &size, &tag, &kind, std::ssize(bytes));
     ERR_clear_error();
     return content - octets(bytes) + size;

@@ -1,4 +1,4 @@
-// Certificates and keys, and the forms that they travel in.
+// Certificates and keys, and their encodings.
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ namespace htcgrid::identity {
 using Certificate = std::shared_ptr<X509>;
 using Key = std::shared_ptr<EVP_PKEY>;
 
-/// The holder's own certificate first, and then its issuers'.
+/// The holder's own certificate comes first, and then those of its issuers.
 using Chain = std::vector<Certificate>;
 
 struct Credential {
@@ -25,43 +25,45 @@ struct Credential {
     Key key;
 };
 
-/// Takes one more reference to it.
-[[nodiscard]] Certificate share(X509* certificate);
+/// Increments the certificate's reference count, and returns an owner of that reference.
+[[nodiscard]] Certificate add_reference(X509* certificate);
 
-/// What the other end of a TLS connection has shown, unchecked. Its user links OpenSSL::SSL.
+/// The unverified chain that the other end of a TLS connection has presented. A caller must link
+/// OpenSSL::SSL.
 [[nodiscard]] Chain peer_chain(const SSL* connection);
 
-/// Every certificate in the text.
+/// Reads every certificate in the text.
 [[nodiscard]] Chain read_chain(std::string_view pem);
 
-/// The two may be one file, as a proxy is. Throws if they do not belong together, or the key has a
-/// passphrase.
+/// The certificate and key may be in one file, as in a proxy. Throws if they do not match, or if the key has
+/// a passphrase.
 [[nodiscard]] Credential load_credential(const fs::path& certificate_file, const fs::path& key_file);
 
 [[nodiscard]] std::string to_pem(const Certificate& certificate);
 [[nodiscard]] std::string to_pem(const Key& key);
-/// As a proxy file has it: the first certificate, the key, the other certificates.
+/// Uses the order of a proxy file: the first certificate, the key, and then the other certificates.
 [[nodiscard]] std::string to_pem(const Credential& credential);
 
-/// A DER sequence of certificates, which has the holder's last.
+/// A PKI path is a DER sequence of certificates, with the holder's last.
 [[nodiscard]] std::string to_pki_path(const Chain& chain);
 [[nodiscard]] Chain from_pki_path(std::string_view der);
 
-/// Certificates in DER, one after the other. Empty unless that is all that there is.
+/// Parses concatenated DER certificates. The result is empty if the bytes hold anything else.
 [[nodiscard]] Chain from_der(std::string_view der);
-/// Of the DER sequence that the bytes start with, once its header is there.
+/// The size of the DER sequence that the bytes start with, or nothing while its header is incomplete.
 [[nodiscard]] std::optional<std::size_t> der_size(std::string_view bytes);
 
-/// "/O=Grid/CN=Ann". Throws if a part of the name could pass for two.
+/// Returns a name such as "/O=Grid/CN=Ann". Throws if one field of the name could be mistaken for two.
 [[nodiscard]] std::string subject_of(const Certificate& certificate);
 
-/// For comparing names as Globus does: without regard to letter case, or to the synonyms of a field.
+/// Normalizes a name for comparison as Globus does, ignoring letter case and the synonyms of a field.
 [[nodiscard]] std::string comparable_name(std::string_view name);
 
-/// A name as Globus's files have it, where a backslash guards the next character and \xC3 is a byte.
+/// Decodes a name from one of Globus's files, where a backslash escapes the next character and \xC3 is a
+/// byte.
 [[nodiscard]] std::string unescape_name(std::string_view name);
 
-/// When the first of them expires.
+/// The earliest expiry of any certificate in the chain.
 [[nodiscard]] Timestamp expiry_of(const Chain& chain);
 
 [[nodiscard]] Key public_key_of(const Certificate& certificate);
@@ -73,7 +75,7 @@ enum class ProxyRights { all, limited, other };
 
 inline constexpr const char* limited_proxy_language = "1.3.6.1.4.1.3536.1.1.1.9";
 
-/// Nothing if it is no proxy.
+/// Returns nothing if the certificate is not a proxy.
 [[nodiscard]] std::optional<ProxyRights> proxy_rights(const Certificate& certificate);
 
 }  // namespace htcgrid::identity

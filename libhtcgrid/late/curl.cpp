@@ -1,5 +1,5 @@
 // Loads libcurl, with the thirty libraries that it needs, only when a command first calls it. Most never do.
-// A function that is missing here is found by the linker as usual, and then costs each command that time.
+// A function that is missing here is linked as usual, and then every command pays for loading libcurl.
 #include <dlfcn.h>
 
 #include <cstdarg>
@@ -14,7 +14,7 @@
 namespace {
 
 template <class Function>
-Function* real(Function& /*ours*/, const char* name) {
+Function* load_function(Function& /*ours*/, const char* name) {
     static void* const library = ::dlopen("libcurl.so.4", RTLD_LAZY);
     void* const function = library == nullptr ? nullptr : ::dlsym(library, name);
     if (function != nullptr) return reinterpret_cast<Function*>(function);  // NOLINT(*-reinterpret-cast)
@@ -28,7 +28,7 @@ using UrlToRead = std::conditional_t<LIBCURL_VERSION_NUM >= 0x080000, const CURL
 
 // NOLINTBEGIN(*-macro-usage, *-variadic-*, *-vararg, cert-dcl50-cpp, *-parameter-name,
 // *-array-to-pointer-decay)
-#define REAL(function) real(function, #function)
+#define REAL(function) load_function(function, #function)
 
 CURL* curl_easy_init() {
     return REAL(curl_easy_init)();

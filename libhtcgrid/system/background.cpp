@@ -43,8 +43,8 @@ BackgroundProgress::Verdict BackgroundProgress::judge(const Activity& activity, 
         window_ = Window{now, activity};
         last_busy_ = now;
     }
-    ++window_->looks;
-    if (activity.is_runnable) ++window_->runnable_looks;
+    ++window_->samples;
+    if (activity.is_runnable) ++window_->runnable_samples;
     const Window past = *window_;
     const Clock::duration length = now - past.start;
     if (length < window) return Verdict::working;
@@ -55,7 +55,7 @@ BackgroundProgress::Verdict BackgroundProgress::judge(const Activity& activity, 
     const std::int64_t written = std::abs(activity.written_bytes - past.at_start.written_bytes);
     const std::int64_t read = std::abs(activity.read_bytes - past.at_start.read_bytes);
     const bool is_reading = activity.unread_bytes != past.at_start.unread_bytes || read > 256 * kibibyte;
-    const bool is_mostly_runnable = 2 * past.runnable_looks > past.looks;
+    const bool is_mostly_runnable = 2 * past.runnable_samples > past.samples;
     if (cpu_time > length / 5 || written > 64 * kibibyte || is_reading || is_mostly_runnable) {
         last_busy_ = now;
         return Verdict::working;
@@ -66,21 +66,21 @@ BackgroundProgress::Verdict BackgroundProgress::judge(const Activity& activity, 
     return has_input ? Verdict::stuck : Verdict::endless;
 }
 
-std::string describe_ended(std::span<const ProcessStatus> processes, BackgroundProgress::Verdict verdict) {
-    constexpr std::size_t most_names = 5;
+std::string describe_ended(std::span<const ProcessStatus> processes, BackgroundProgress::Verdict state) {
+    constexpr std::size_t max_names = 5;
     std::set<std::string> names;
     for (const ProcessStatus& process : processes) {
         const std::string name = printable(trim(read_process_file(process.pid, "comm")));
-        if (!name.empty() && names.size() < most_names) names.insert(name);
+        if (!name.empty() && names.size() < max_names) names.insert(name);
     }
     const char* const subject = processes.size() == 1 ? "process was" : "processes were";
-    if (verdict == BackgroundProgress::Verdict::idle)
+    if (state == BackgroundProgress::Verdict::idle)
         return fmt::format("{} idle background {} ended: {}", processes.size(), subject,
                            fmt::join(names, ", "));
     return fmt::format(
         "{} background {} ended after {} of {}: {}", processes.size(), subject,
         format_duration(BackgroundProgress::slow_limit),
-        verdict == BackgroundProgress::Verdict::stuck ? "leaving piped input unread" : "little activity",
+        state == BackgroundProgress::Verdict::stuck ? "leaving piped input unread" : "little activity",
         fmt::join(names, ", "));
 }
 

@@ -17,22 +17,22 @@ namespace htcgrid {
 struct Activity {
     Duration cpu_time{};
     std::int64_t written_bytes = 0;
-    std::int64_t read_bytes =
-        0;  ///< What is sent on a socket does not count as written, but it has been read.
-    std::int64_t unread_bytes = 0;  ///< In the pipes that are their standard input.
-    bool is_runnable = false;       ///< One of them is running, or waits for a core or a disk.
+    /// Data sent on a socket does not count as written, but it had to be read first.
+    std::int64_t read_bytes = 0;
+    std::int64_t unread_bytes = 0;  ///< The bytes that wait in the pipes that are their standard input.
+    bool is_runnable = false;       ///< Whether any of them is running, or waits for a core or a disk.
 };
 
 [[nodiscard]] Activity measure_activity(std::span<const ProcessStatus> processes);
 
-/// Judges a series of measurements, one window of time after the other. It does no I/O.
+/// Classifies a series of measurements, one window of time after the other. It does no I/O.
 class BackgroundProgress {
 public:
     enum class Verdict {
         working,
         idle,     ///< They have done nothing for a whole window.
         endless,  ///< They have done only a little in each window, for longer than `slow_limit`.
-        stuck,    ///< Likewise, or they have done nothing, and there is input that they have not read.
+        stuck,    ///< They have done little or nothing for that long, and have input that they have not read.
     };
 
     static constexpr std::chrono::milliseconds look_interval{100};
@@ -45,8 +45,8 @@ private:
     struct Window {
         Clock::time_point start;
         Activity at_start;
-        int looks = 0;
-        int runnable_looks = 0;
+        int samples = 0;
+        int runnable_samples = 0;
     };
 
     std::optional<Window> window_;
@@ -55,6 +55,6 @@ private:
 
 /// A note for an attempt's history, such as "1 idle background process was ended: sleep".
 [[nodiscard]] std::string describe_ended(std::span<const ProcessStatus> processes,
-                                         BackgroundProgress::Verdict verdict);
+                                         BackgroundProgress::Verdict state);
 
 }  // namespace htcgrid

@@ -16,8 +16,9 @@ namespace {
 
 constexpr const char* stream_name = "a command's stream";
 
-/// Not a pipe: some commands leave a process behind that would hold it open.
-Fd stream_with(std::string_view content) {
+/// Returns a file in memory. A pipe will not do, since some commands leave a process behind that would hold
+/// it open.
+Fd memory_file_with(std::string_view content) {
     Fd file{::memfd_create("stream", MFD_CLOEXEC)};
     if (!file) fail_on_file("make", stream_name);
     write_all(file.get(), content, stream_name);
@@ -30,8 +31,9 @@ std::string content_of(const Fd& stream) {
     return read_up_to(stream.get(), 64 * mebibyte, stream_name);
 }
 
-/// The limit is kept by `timeout`, since we may die first, and may not signal another account's process.
-std::vector<std::string> wrapped(const Command& command) {
+/// The program `timeout` enforces the limit, since we may die first, and may not signal another account's
+/// process.
+std::vector<std::string> wrap_with_timeout(const Command& command) {
     std::vector<std::string> words{
         "/usr/bin/timeout", "-s", "KILL",           fmt::format("{:.3f}", in_seconds(command.patience)),
         "/usr/bin/env",     "-C", command.directory};
@@ -42,20 +44,20 @@ std::vector<std::string> wrapped(const Command& command) {
 }  // namespace
 
 std::string gist(std::string_view text) {
-    constexpr std::ptrdiff_t most_lines = 5;
+    constexpr std::ptrdiff_t max_lines = 5;
     constexpr std::size_t longest_line = 300;
     std::vector<std::string> lines;
     for (const std::string_view line : split(text, '\n')) {
         if (!trim(line).empty()) lines.push_back(printable(trim(line).substr(0, longest_line)));
     }
     return fmt::format("{}",
-                       fmt::join(lines.end() - std::min(most_lines, std::ssize(lines)), lines.end(), " | "));
+                       fmt::join(lines.end() - std::min(max_lines, std::ssize(lines)), lines.end(), " | "));
 }
 
 std::vector<std::string> as_user(const std::string& user, const std::vector<std::string>& environment,
                                  const std::vector<std::string>& words) {
     std::vector<std::string> all{sibling_program(switch_program), user, "/usr/bin/env"};
-    // Only these, since a command line is public.
+    // Only these variables are passed, since anybody can read a command line.
     for (const std::string& entry : environment) {
         if (entry.starts_with("LD_") || entry.starts_with("TMPDIR=")) all.push_back(entry);
     }
@@ -64,10 +66,10 @@ std::vector<std::string> as_user(const std::string& user, const std::vector<std:
 }
 
 CommandResult run_command(const Command& command, const std::stop_token& stop) {
-    const Fd in = stream_with(command.input);
-    const Fd out = stream_with("");
-    const Fd err = stream_with("");
-    const std::vector<std::string> words = wrapped(command);
+    const Fd in = memory_file_with(command.input);
+    const Fd out = memory_file_with("");
+    const Fd err = memory_file_with("");
+    const std::vector<std::string> words = wrap_with_timeout(command);
     const auto began = Clock::now();
     const pid_t child = start_process({.program = words.front(),
                                        .arguments = words,

@@ -12,28 +12,31 @@ namespace htcgrid {
 struct Command {
     std::vector<std::string> words;  ///< The program is looked for on the PATH of `environment`.
     std::vector<std::string> environment;
-    std::string user;  ///< Empty for ourselves. Any other takes htcgrid-switch.
+    std::string user;  ///< The account to run as, through htcgrid-switch. If it is empty, ours is used.
     std::string directory = "/";
     std::string input;
     Duration patience = std::chrono::minutes{1};
 };
 
 struct CommandResult {
-    int status = 0;  ///< 128 plus the signal if one ended it; 125 to 127 if it could not be run.
+    /// It is 128 plus the signal if one ended the command, and 125 to 127 if the command could not be run.
+    int status = 0;
     bool has_timed_out = false;
     std::string out;
     std::string err;
 };
 
-/// The last few lines of what a command has printed, as one.
+/// The last few lines of a command's output, joined into one line.
 [[nodiscard]] std::string gist(std::string_view text);
 
-/// The words that run `words` under that account, with variables that a set-uid program would be robbed of.
+/// The command line that runs `words` under that account. It restores the variables that the loader removes
+/// from a set-uid program's environment.
 [[nodiscard]] std::vector<std::string> as_user(const std::string& user,
                                                const std::vector<std::string>& environment,
                                                const std::vector<std::string>& words);
 
-/// Throws if nothing could be started, or on a stop, which leaves the command to its time limit.
+/// Throws if nothing could be started, or if a stop is requested. After a stop, the command runs on until its
+/// timeout.
 [[nodiscard]] CommandResult run_command(const Command& command, const std::stop_token& stop = {});
 
 }  // namespace htcgrid

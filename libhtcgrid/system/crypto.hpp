@@ -23,7 +23,7 @@ class Sha256 {
 public:
     Sha256();
     void add(std::string_view bytes);
-    /// In hexadecimal. Ends the computation.
+    /// Ends the computation, and returns the digest in hexadecimal.
     [[nodiscard]] std::string finish();
 
 private:
@@ -43,7 +43,7 @@ private:
 
 /// Encrypts and authenticates, with AES-256-GCM. `secret` must be random, as a token is.
 [[nodiscard]] std::string seal(std::string_view secret, std::string_view bytes);
-/// Nothing if another secret sealed it, or it has been changed.
+/// Returns nothing if the data was sealed with another secret, or has been changed.
 [[nodiscard]] std::optional<std::string> unseal(std::string_view secret, std::string_view sealed);
 
 [[nodiscard]] inline const unsigned char* octets(std::string_view bytes) {

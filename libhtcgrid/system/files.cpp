@@ -73,7 +73,7 @@ std::string stamp_of(const fs::path& path) {
 
 void PassingFile::write(std::string_view content) const {
     const Fd file = open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
-    ::fchmod(file.get(), 0600);  // Whatever the umask.
+    ::fchmod(file.get(), 0600);  // The umask may have cleared the owner's bits.
     write_all(file.get(), content, path_);
 }
 
@@ -112,10 +112,11 @@ void write_all(int fd, std::string_view bytes, const fs::path& path) {
 }
 
 void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
-    const fs::path draft = fmt::format("{}.{}.new", path.native(), ::getpid());
-    const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode);
+    const fs::path temp_file = fmt::format("{}.{}.new", path.native(), ::getpid());
+    const Fd file = open_file(temp_file, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode);
     write_all(file.get(), content, path);
-    if (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) fail_on_file("write", path);
+    if (::fsync(file.get()) != 0 || ::rename(temp_file.c_str(), path.c_str()) != 0)
+        fail_on_file("write", path);
 }
 
 void make_directories(const fs::path& path) {

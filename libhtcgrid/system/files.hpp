@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// Throws "cannot VERB 'PATH': CAUSE".
 [[noreturn]] void fail_on_file(std::string_view verb, const fs::path& path, int code = errno);
 
-/// Always close-on-exec.
+/// The descriptor is always close-on-exec.
 [[nodiscard]] Fd open_file(const fs::path& path, int flags, mode_t mode = 0600);
 
 /// Reads until it has `size` bytes or the file ends. `path` is for messages.
@@ -32,29 +32,29 @@ namespace fs = std::filesystem;
 /// Text that differs whenever the file has been changed, replaced, made or removed.
 [[nodiscard]] std::string stamp_of(const fs::path& path);
 
-/// Nothing if it cannot be read.
+/// Returns nothing if the file cannot be read.
 [[nodiscard]] std::optional<std::string> try_read_file(const fs::path& path);
 
 /// The end of a log, or "" if there is none.
 [[nodiscard]] std::string last_lines(const fs::path& path, int count);
 
-/// False, with errno set, on failure.
+/// Returns false on failure, with errno set.
 [[nodiscard]] bool try_write(int fd, std::string_view bytes);
 void write_all(int fd, std::string_view bytes, const fs::path& path);
 
-/// Atomic, durable, and by default readable by the owner alone.
+/// Replaces the file atomically and durably. By default only the owner can read it.
 void replace_file(const fs::path& path, std::string_view content, mode_t mode = 0600);
 
-/// With its parents. Does nothing if it exists.
+/// Creates the directory and its parents. Does nothing if it exists.
 void make_directories(const fs::path& path);
 
-/// Creates it if need be, checks that it is this user's, and closes it to everybody else.
+/// Creates the directory if necessary, checks that this user owns it, and closes it to everybody else.
 void make_private_directory(const fs::path& path);
 
-/// As far as it can, read-only directories included.
+/// Removes as much of the tree as it can, including read-only directories.
 void remove_tree(const fs::path& path) noexcept;
 
-/// Whatever lies at this path is removed when the object goes.
+/// Removes the file at this path when the object is destroyed.
 class PassingFile {
 public:
     explicit PassingFile(fs::path path) : path_{std::move(path)} {}
@@ -63,18 +63,18 @@ public:
     ~PassingFile() { ::unlink(path_.c_str()); }
 
     [[nodiscard]] const fs::path& path() const { return path_; }
-    /// Makes it, for the owner alone.
+    /// Creates the file, which only its owner can read.
     void write(std::string_view content) const;
 
 private:
     fs::path path_;
 };
 
-/// A short name for a directory, whatever its path: a socket's name may have only 107 bytes.
+/// Gives a directory a short path, however long its real one is. A socket's path may have only 107 bytes.
 class DirectoryHandle {
 public:
     explicit DirectoryHandle(const fs::path& directory);
-    /// Good within this process, while the handle lives.
+    /// The path is valid only in this process, and while the handle lives.
     [[nodiscard]] fs::path short_path() const;
 
 private:

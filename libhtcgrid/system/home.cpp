@@ -12,15 +12,15 @@ Home::Home(const fs::path& root) : root_{fs::absolute(root)} {}
 Home Home::from_environment() {
     const std::string chosen = environment_variable("HTCGRID_HOME").value_or("");
     if (!chosen.empty()) return Home{chosen};
-    const std::string users = environment_variable("HOME").value_or("");
-    return Home{fs::path{users.empty() ? account_of(::geteuid()).home : users} / ".htcgrid"};
+    const std::string user_home = environment_variable("HOME").value_or("");
+    return Home{fs::path{user_home.empty() ? account_of(::geteuid()).home : user_home} / ".htcgrid"};
 }
 
 void Home::create() const {
     try {
         if (std::error_code ignored; !fs::exists(root_, ignored)) make_private_directory(root_);
-        for (const fs::path& part : {run(), database(), logs(), overflow(), partitions(), scratch()}) {
-            make_private_directory(part);
+        for (const fs::path& directory : {run(), database(), logs(), overflow(), partitions(), scratch()}) {
+            make_private_directory(directory);
         }
     } catch (const Error& error) {
         refuse("{}. Set HTCGRID_HOME to a directory of your own", error.what());

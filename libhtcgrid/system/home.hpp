@@ -6,12 +6,12 @@
 
 namespace htcgrid {
 
-/// Where personal mode keeps things. Each subdirectory is its owner's alone.
+/// The directory where personal mode keeps its files. Only the owner can enter its subdirectories.
 class Home {
 public:
     explicit Home(const fs::path& root);
 
-    /// $HTCGRID_HOME, by default ~/.htcgrid.
+    /// Returns $HTCGRID_HOME, or by default ~/.htcgrid.
     [[nodiscard]] static Home from_environment();
 
     static constexpr std::string_view api_socket_name = "api.sock";
@@ -37,7 +37,7 @@ public:
     /// How to reach the private PostgreSQL, as of the last `up`.
     [[nodiscard]] fs::path conninfo() const { return run() / "conninfo"; }
 
-    /// What `htcgrid env` exports of the grid doors, in JSON. It is there while they are open.
+    /// What `htcgrid env` exports about the grid protocols, in JSON. The file exists while they are enabled.
     [[nodiscard]] fs::path grid_exports() const { return run() / "grid-exports"; }
 
     void create() const;
@@ -45,7 +45,7 @@ public:
     /// Whether the gateway runs, or has a supervisor that is about to restart it.
     /// Throws if it runs on another machine.
     [[nodiscard]] bool is_up() const;
-    /// Throws, with the remedy, unless it is up.
+    /// Throws an error that gives the remedy, unless the gateway is up.
     void require_up() const;
 
 private:

@@ -1,4 +1,4 @@
-// What this process has been given of its machine, and who it is.
+// This process's account and environment, and the machine's resources that it may use.
 #pragma once
 
 #include <sys/types.h>
@@ -20,9 +20,9 @@ struct Account {
     std::string home;
 };
 
-/// A uid that the system cannot name, as in some containers, goes by its number.
+/// If the uid has no name, as in some containers, its number serves as the name.
 [[nodiscard]] Account account_of(uid_t uid);
-/// Ours, as a task has it: as at a login, a home that is not there becomes "/".
+/// This process's account, as a task sees it. As at a login, a missing home directory becomes "/".
 [[nodiscard]] Account working_account();
 [[nodiscard]] std::optional<Account> find_account(const std::string& name);
 
@@ -31,9 +31,9 @@ using Environment = std::map<std::string, std::string>;
 [[nodiscard]] Environment current_environment();
 [[nodiscard]] std::optional<std::string> environment_variable(const char* name);
 [[nodiscard]] std::string host_name();
-/// Such as x86_64.
+/// The architecture, such as x86_64.
 [[nodiscard]] std::string machine_type();
-/// Its name and its release.
+/// The operating system's name and release.
 [[nodiscard]] std::pair<std::string, std::string> operating_system();
 [[nodiscard]] Timestamp time_now();
 

@@ -18,8 +18,8 @@ bool may_database_run(const Home& home) {
     return !error && fs::file_time_type::clock::now() - written < std::chrono::hours{1};
 }
 
-/// A gateway from before there were records has left only its host's name in its lock. PostgreSQL's files
-/// tell whether it has stopped since, even where its lock cannot be seen.
+/// A gateway too old to write a host record has left only its host's name in its lock file. PostgreSQL's
+/// files show whether it has stopped since, even where its lock cannot be seen.
 std::optional<std::string> host_without_record(const Home& home) {
     const std::string name = printable(try_read_file(home.supervisor_lock()).value_or(""));
     if (name.empty() || name == host_name()) return std::nullopt;

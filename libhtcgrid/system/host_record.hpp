@@ -39,8 +39,8 @@ struct HostRecord {
 
 [[nodiscard]] std::optional<HostRecord> read_host_record(const Home& home);
 
-/// Whether the supervisor or the server holds its lock. Neither of them may ask, since it would lose the
-/// lock.
+/// Whether the supervisor or the server holds its lock. Neither may call this: opening and closing the file
+/// would drop its own lock.
 [[nodiscard]] bool has_locked_role(const Home& home);
 
 /// The name of the host that runs the gateway, or that died while it did, unless that is this host.

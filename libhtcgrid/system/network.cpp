@@ -77,9 +77,9 @@ Network parse_network(std::string_view text) {
     return {*base, 128 - width + bits};
 }
 
-std::optional<IpAddress> choose_callback(std::span<const IpAddress> candidates, const IpAddress& asker,
+std::optional<IpAddress> choose_callback(std::span<const IpAddress> candidates, const IpAddress& requester,
                                          std::span<const Network> allowed) {
-    if (std::ranges::count(candidates, asker) > 0) return asker;
+    if (std::ranges::count(candidates, requester) > 0) return requester;
     for (const IpAddress& candidate : candidates) {
         if (std::ranges::any_of(allowed, [&](const Network& network) { return network.contains(candidate); }))
             return candidate;
@@ -132,15 +132,15 @@ BoundSocket bind_to_any_port(const std::string& host) {
     return {std::move(socket), to_integer<std::uint16_t>(port.data()).value_or(0)};
 }
 
-Fd connect_to(const Address& address, int patience_seconds) {
+Fd connect_to(const Address& address, int timeout_seconds) {
     const auto found = look_up(address);
     if (!found) fail(ErrorKind::unavailable, "there is no host {}", quote(address.host));
     int error = 0;
     for (const addrinfo* entry = found.get(); entry != nullptr; entry = entry->ai_next) {
         Fd socket{::socket(entry->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-        const timeval patience{.tv_sec = patience_seconds};
+        const timeval timeout{.tv_sec = timeout_seconds};
         for (const int step : {SO_SNDTIMEO, SO_RCVTIMEO})
-            ::setsockopt(socket.get(), SOL_SOCKET, step, &patience, sizeof patience);
+            ::setsockopt(socket.get(), SOL_SOCKET, step, &timeout, sizeof timeout);
         if (::connect(socket.get(), entry->ai_addr, entry->ai_addrlen) == 0) return socket;
         error = errno;
     }

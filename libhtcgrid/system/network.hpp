@@ -13,10 +13,10 @@
 
 namespace htcgrid {
 
-/// That of Globus Toolkit 4.
+/// The port of Globus Toolkit 4.
 inline constexpr std::uint16_t usual_https_port = 8443;
 
-/// That of a Globus gatekeeper.
+/// The port of a Globus gatekeeper.
 inline constexpr std::uint16_t usual_gram_port = 2119;
 
 struct Address {
@@ -24,7 +24,7 @@ struct Address {
     std::uint16_t port = 0;
 };
 
-/// "HOST:PORT" or "[IPV6]:PORT".
+/// Parses "HOST:PORT" or "[IPV6]:PORT".
 [[nodiscard]] Address parse_address(std::string_view text);
 [[nodiscard]] std::string to_string(const Address& address);
 
@@ -44,22 +44,22 @@ struct Network {
     [[nodiscard]] bool contains(const IpAddress& address) const;
 };
 
-/// "192.0.2.0/24", "2001:db8::/32", or a single address.
+/// Parses "192.0.2.0/24", "2001:db8::/32", or a single address.
 [[nodiscard]] Network parse_network(std::string_view text);
 
-/// Of a host's addresses, the one that may be called back: the asker's own, or else one in `allowed`.
+/// Chooses which of a host's addresses may be called back: the requester's own, or else one in `allowed`.
 [[nodiscard]] std::optional<IpAddress> choose_callback(std::span<const IpAddress> candidates,
-                                                       const IpAddress& asker,
+                                                       const IpAddress& requester,
                                                        std::span<const Network> allowed);
 
-/// Whether it is made of what names and addresses of hosts are made of.
+/// Whether the text is an IP address, or has only the characters that a host name may have.
 [[nodiscard]] bool is_host_name(std::string_view text);
 
-/// Empty if the name is unknown. It may block.
+/// Returns no addresses if the name is unknown. It may block.
 [[nodiscard]] std::vector<IpAddress> resolve_host(const std::string& host);
 
-/// The one by which other machines can reach it: IPv4 if there is a choice. Empty if it has only loopback
-/// addresses. Throws if there is no such host, unless that is this machine.
+/// The address by which other machines can reach the host, preferably IPv4. It is empty if the host has only
+/// loopback addresses. Throws if there is no such host, unless the name is this machine's.
 [[nodiscard]] std::string outward_address(const std::string& host);
 
 struct BoundSocket {
@@ -70,7 +70,7 @@ struct BoundSocket {
 /// A TCP socket on some free port of that address. It does not listen yet.
 [[nodiscard]] BoundSocket bind_to_any_port(const std::string& host);
 
-/// A blocking TCP connection, on which no step takes longer than so many seconds.
-[[nodiscard]] Fd connect_to(const Address& address, int patience_seconds);
+/// Opens a blocking TCP connection, on which no single operation takes longer than the timeout.
+[[nodiscard]] Fd connect_to(const Address& address, int timeout_seconds);
 
 }  // namespace htcgrid

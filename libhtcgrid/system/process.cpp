@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Copies a descriptor to a number above those that the child is to get, so that none is overwritten.
-Fd lifted(int fd, int floor) {
+Fd duplicate_above(int fd, int floor) {
     Fd copy{::fcntl(fd, F_DUPFD_CLOEXEC, floor)};
     if (!copy && errno != EBADF) fail(ErrorKind::internal, "cannot copy a descriptor: {}", error_text());
     return copy;
@@ -26,14 +26,15 @@ Fd lifted(int fd, int floor) {
 
 void close_on_exec_from(int first) noexcept {
     if (::close_range(first, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
-    const long end = std::min(::sysconf(_SC_OPEN_MAX), 65536L);  // For kernels before 5.11.
+    const long end = std::min(::sysconf(_SC_OPEN_MAX), 65536L);  // Kernels before 5.11 lack that flag.
     for (int fd = first; fd < end; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
 
 /// Runs in the child, which may have been forked from many threads: no allocation, no locks.
-void become(const Launch& launch, const std::vector<Fd>& fds, char* const* argv, char* const* envp) noexcept {
-    // First, since glibc changes the ids of other threads, such as a sanitizer's, with a signal.
-    if (const auto& account = launch.account) {
+void exec_in_child(const Launch& spec, const std::vector<Fd>& fds, char* const* argv,
+                   char* const* envp) noexcept {
+    // Change the ids first, since glibc changes those of other threads, such as a sanitizer's, with a signal.
+    if (const auto& account = spec.account) {
         if (::setgroups(0, nullptr) != 0 || ::setgid(account->gid) != 0 || ::setuid(account->uid) != 0)
             return;
     }
@@ -44,7 +45,7 @@ void become(const Launch& launch, const std::vector<Fd>& fds, char* const* argv,
     int next = 0;
     for (const Fd& fd : fds) ::dup2(fd.get(), next++);
     close_on_exec_from(next);
-    if (::chdir("/") == 0) ::execve(launch.program.c_str(), argv, envp);
+    if (::chdir("/") == 0) ::execve(spec.program.c_str(), argv, envp);
 }
 
 const std::string& boot_id() {
@@ -54,35 +55,36 @@ const std::string& boot_id() {
 
 }  // namespace
 
-pid_t start_process(const Launch& launch) {
-    const int floor = 3 + static_cast<int>(launch.pass_fds.size());
-    const Fd log = launch.log.empty() ? Fd{} : open_file(launch.log, O_WRONLY | O_CREAT | O_APPEND);
-    const Fd nothing = open_file("/dev/null", O_RDONLY);
-    const std::array usual{nothing.get(), log ? log.get() : STDOUT_FILENO, log ? log.get() : STDERR_FILENO};
+pid_t start_process(const Launch& spec) {
+    const int floor = 3 + static_cast<int>(spec.pass_fds.size());
+    const Fd log = spec.log.empty() ? Fd{} : open_file(spec.log, O_WRONLY | O_CREAT | O_APPEND);
+    const Fd dev_null = open_file("/dev/null", O_RDONLY);
+    const std::array default_streams{dev_null.get(), log ? log.get() : STDOUT_FILENO,
+                                     log ? log.get() : STDERR_FILENO};
     std::vector<Fd> fds;
     fds.reserve(floor);
-    for (const int fd : launch.streams.value_or(usual)) fds.push_back(lifted(fd, floor));
-    for (const int fd : launch.pass_fds) fds.push_back(lifted(fd, floor));
+    for (const int fd : spec.streams.value_or(default_streams)) fds.push_back(duplicate_above(fd, floor));
+    for (const int fd : spec.pass_fds) fds.push_back(duplicate_above(fd, floor));
 
     // The pipe closes on a successful exec, and otherwise carries errno.
     std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_on_file("start", launch.program);
-    const Fd verdict{ends[0]};
-    Fd teller = lifted(Fd{ends[1]}.get(), floor);
-    const std::vector<char*> argv = c_strings(launch.arguments);
-    const std::vector<char*> envp = c_strings(launch.environment);
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_on_file("start", spec.program);
+    const Fd error_reader{ends[0]};
+    Fd error_writer = duplicate_above(Fd{ends[1]}.get(), floor);
+    const std::vector<char*> argv = c_strings(spec.arguments);
+    const std::vector<char*> envp = c_strings(spec.environment);
     const pid_t child = ::fork();
-    if (child < 0) fail_on_file("start", launch.program);
+    if (child < 0) fail_on_file("start", spec.program);
     if (child == 0) {
-        become(launch, fds, argv.data(), envp.data());
+        exec_in_child(spec, fds, argv.data(), envp.data());
         const int code = errno;
-        ::_exit(::write(teller.get(), &code, sizeof code) < 0 ? 126 : 127);
+        ::_exit(::write(error_writer.get(), &code, sizeof code) < 0 ? 126 : 127);
     }
-    teller = {};
+    error_writer = {};
     int code = 0;
-    if (::read(verdict.get(), &code, sizeof code) <= 0) return child;
+    if (::read(error_reader.get(), &code, sizeof code) <= 0) return child;
     wait_for_exit(child);
-    fail_on_file("start", launch.program, code);
+    fail_on_file("start", spec.program, code);
 }
 
 int wait_for_exit(pid_t child) {
@@ -199,8 +201,8 @@ std::optional<pid_t> living_process(std::string_view identity) {
     return pid;
 }
 
-bool eventually(const std::function<bool()>& condition, Clock::duration patience) {
-    const auto deadline = Clock::now() + patience;
+bool eventually(const std::function<bool()>& condition, Clock::duration timeout) {
+    const auto deadline = Clock::now() + timeout;
     for (auto pause = 2ms; !condition(); pause = std::min(pause * 2, 25ms)) {
         if (Clock::now() >= deadline) return false;
         std::this_thread::sleep_for(pause);
@@ -208,12 +210,12 @@ bool eventually(const std::function<bool()>& condition, Clock::duration patience
     return true;
 }
 
-void end_process(pid_t pid, int signal, Clock::duration patience) {
+void end_process(pid_t pid, int signal, Clock::duration timeout) {
     const std::string identity = process_identity(pid);
     const auto is_gone = [&] { return !living_process(identity); };
     ::kill(pid, signal);
     ::kill(pid, SIGCONT);
-    if (eventually(is_gone, patience)) return;
+    if (eventually(is_gone, timeout)) return;
     ::kill(pid, SIGKILL);
     eventually(is_gone, 5s);
 }
@@ -226,14 +228,14 @@ SignalWaiter::SignalWaiter(std::initializer_list<int> signals) {
 
 std::optional<int> SignalWaiter::wait(Clock::duration timeout) const {
     const auto whole = std::chrono::floor<std::chrono::seconds>(timeout);
-    const timespec span{.tv_sec = whole.count(),
-                        .tv_nsec = std::chrono::nanoseconds{timeout - whole}.count()};
-    const int signal = ::sigtimedwait(&signals_, nullptr, &span);
+    const timespec limit{.tv_sec = whole.count(),
+                         .tv_nsec = std::chrono::nanoseconds{timeout - whole}.count()};
+    const int signal = ::sigtimedwait(&signals_, nullptr, &limit);
     return signal > 0 ? std::optional{signal} : std::nullopt;
 }
 
 void reset_signal_actions() noexcept {
-    // By system call, because glibc hides two signals that its own posix_spawn leaves ignored.
+    // Use the system call, because glibc hides two signals that its own posix_spawn leaves ignored.
     const std::array<unsigned long, 4> default_action{};
     for (int signal = 1; signal < NSIG; ++signal) {
         ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, NSIG / 8);

@@ -21,16 +21,16 @@ using Clock = std::chrono::steady_clock;
 
 struct Launch {
     fs::path program;
-    std::vector<std::string> arguments;  ///< Starting with the name that it is to see as its own.
+    std::vector<std::string> arguments;  ///< The first is the name that the program sees as its own.
     std::vector<std::string> environment;
-    fs::path log;               ///< Standard output and error are appended here. Empty keeps ours.
+    fs::path log;  ///< Standard output and error are appended here. If it is empty, they go where ours do.
     std::vector<int> pass_fds;  ///< These become descriptors 3, 4 and so on. No others are inherited.
     std::optional<Account> account;
     std::optional<std::array<int, 3>> streams;  ///< Descriptors 0 to 2, in place of `log`.
 };
 
 /// Starts the program in "/", in a session of its own, with default signals. Throws if it cannot run.
-pid_t start_process(const Launch& launch);
+pid_t start_process(const Launch& spec);
 
 /// Waits for a child and returns its exit code, or 128 plus the signal.
 int wait_for_exit(pid_t child);
@@ -41,20 +41,22 @@ void reap_children();
 /// NAME=VALUE strings as execve wants them. They point into `strings`.
 [[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
-/// Those of our variables that a service or launcher may inherit: enough to run, and nothing private.
+/// The variables that a service or launcher may inherit from us. They are enough to run, and hold nothing
+/// private.
 [[nodiscard]] std::vector<std::string> service_environment();
 
-/// Is set for a gateway and its launcher if they were started inside a batch job, whose end will end them.
+/// This variable is set for a gateway and its launcher if they were started inside a batch job, whose end
+/// will end them.
 inline constexpr const char* in_allocation_variable = "HTCGRID_IN_ALLOCATION";
 
 /// Raises the soft limits that would end or fail a long-lived process. They were meant for the shell that
 /// happened to start it.
 void lift_soft_limits();
 
-/// "; REMEDY" for a program that execve has failed on, or nothing.
+/// Returns "; REMEDY" for a program that execve has failed on, or "" if no remedy is known.
 [[nodiscard]] std::string advice_on_exec(const fs::path& program, int error);
 
-/// One of our programs: beside this one, or else on the PATH.
+/// Finds one of htcgrid's programs beside this one, or else on the PATH.
 [[nodiscard]] fs::path sibling_program(std::string_view name);
 
 /// Searches as execvp does. A relative result is relative to `directory`.
@@ -68,23 +70,23 @@ struct ProcessStatus {
     bool is_zombie = false;
     std::int64_t start_ticks = 0;
     std::int64_t resident_bytes = 0;
-    std::chrono::microseconds cpu_time{};  ///< With that of its children that it has waited for.
-    bool is_runnable = false;              ///< It is running, or waits for a core or a disk.
+    std::chrono::microseconds cpu_time{};  ///< It includes the time of children that it has waited for.
+    bool is_runnable = false;              ///< Whether it is running, or waits for a core or a disk.
 };
 
 [[nodiscard]] std::optional<ProcessStatus> process_status(pid_t pid);
 
-/// Names a process for good, even after its pid is used again or the machine restarts.
+/// Identifies a process uniquely, even after its pid is used again or the machine restarts.
 [[nodiscard]] std::string process_identity(pid_t pid);
 
-/// The pid of that very process, if it still runs.
+/// The pid of the process with that identity, if it still runs.
 [[nodiscard]] std::optional<pid_t> living_process(std::string_view identity);
 
-/// Polls until the condition holds, and says whether it did in time.
-bool eventually(const std::function<bool()>& condition, Clock::duration patience);
+/// Polls until the condition holds, and returns whether it did in time.
+bool eventually(const std::function<bool()>& condition, Clock::duration timeout);
 
-/// Asks a process to end with `signal`, and kills it if it outlasts its time.
-void end_process(pid_t pid, int signal, Clock::duration patience);
+/// Asks a process to end with `signal`, and kills it if it still runs after the timeout.
+void end_process(pid_t pid, int signal, Clock::duration timeout);
 
 /// Blocks signals in this thread and those that it starts later, so that they can be waited for.
 class SignalWaiter {

@@ -35,7 +35,7 @@ private:
 [[nodiscard]] std::int64_t resident_bytes(std::span<const ProcessStatus> processes);
 /// Leaves out the pages of mapped files, which the kernel can drop and read again.
 [[nodiscard]] std::int64_t allocated_bytes(std::span<const ProcessStatus> processes);
-/// Like allocated_bytes, but a page that several processes share counts once.
+/// This is like allocated_bytes, but a page that several processes share counts once.
 [[nodiscard]] std::int64_t proportional_bytes(std::span<const ProcessStatus> processes);
 
 }  // namespace htcgrid

@@ -20,7 +20,7 @@ void fill_closed_streams() {
     }
 }
 
-int complain(std::string_view name, const std::exception& error, ExitStatus status) {
+int report_error(std::string_view name, const std::exception& error, ExitStatus status) {
     static_cast<void>(try_write(STDERR_FILENO, fmt::format("{}: {}\n", name, error.what())));
     return status;
 }
@@ -37,9 +37,9 @@ int run_program(std::string_view name, const std::function<int()>& body) noexcep
         return body();
     } catch (const Error& error) {
         const bool is_gateway = error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal;
-        return complain(name, error, is_gateway ? exit_no_gateway : exit_bad_input);
+        return report_error(name, error, is_gateway ? exit_no_gateway : exit_bad_input);
     } catch (const std::exception& error) {
-        return complain(name, error, exit_bad_input);
+        return report_error(name, error, exit_bad_input);
     }
 }
 

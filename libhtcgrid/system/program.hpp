@@ -1,4 +1,4 @@
-// What the main functions share.
+// Code that every program's main function uses.
 #pragma once
 
 #include <cstdint>

@@ -13,8 +13,8 @@ namespace htcgrid {
 namespace {
 
 struct PipeEnds {
-    Fd from;
-    Fd into;
+    Fd read_end;
+    Fd write_end;
 };
 
 PipeEnds open_pipe_ends() {
@@ -23,12 +23,12 @@ PipeEnds open_pipe_ends() {
     return {Fd{ends[0]}, Fd{ends[1]}};
 }
 
-std::string after_a_mark(const std::string& script) {
+std::string with_start_mark(const std::string& script) {
     return fmt::format("echo; echo {}\n{}", ssh_mark, script);
 }
 
-/// Whoever ends us has probably ended our scripts too, so their results would mislead.
-void check_not_being_ended() {
+/// Whoever sent us SIGTERM has probably ended our scripts too, so their results would mislead.
+void throw_if_terminating() {
     sigset_t pending{};
     if (::sigpending(&pending) == 0 && ::sigismember(&pending, SIGTERM) == 1)
         fail(ErrorKind::unavailable, "it was interrupted");
@@ -43,7 +43,8 @@ pid_t start_attached(const std::vector<std::string>& words, int in, int out) {
     if (out >= 0) ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
     posix_spawnattr_t attributes{};
     ::posix_spawnattr_init(&attributes);
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);  // None blocked, whichever we wait for.
+    // The child starts with no signals blocked, whichever ones we block.
+    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t child = 0;
     const int error =
         ::posix_spawn(&child, words.front().c_str(), &actions, &attributes, c_strings(words).data(), environ);
@@ -58,42 +59,43 @@ Shell::Shell(const SiteDefinition& site, const fs::path& sockets) : host_{site.s
 }
 
 pid_t Shell::start(const std::string& script, int in, int out) const {
-    check_not_being_ended();
+    throw_if_terminating();
     if (ssh_) return start_attached(ssh_->to_run(script), in, out);
     return start_attached({"/bin/sh", "-c", (starts_at_home_ ? "cd || exit\n" : "") + script}, in, out);
 }
 
 int Shell::await(pid_t child) const {
     const int status = wait_for_exit(child);
-    check_not_being_ended();
+    throw_if_terminating();
     if (ssh_ && status == ssh_failure) fail(ErrorKind::unavailable, "the connection to {} was lost", host_);
     return status;
 }
 
 int Shell::run(const std::string& script) const {
-    const Fd nothing = open_file("/dev/null", O_RDWR);
-    return await(start(script, nothing.get(), nothing.get()));
+    const Fd dev_null = open_file("/dev/null", O_RDWR);
+    return await(start(script, dev_null.get(), dev_null.get()));
 }
 
 std::string Shell::ask(const std::string& script) const {
     PipeEnds ends = open_pipe_ends();
-    const pid_t child = start(after_a_mark(script), open_file("/dev/null", O_RDONLY).get(), ends.into.get());
-    ends.into = {};
-    const std::string said = read_up_to(ends.from.get(), mebibyte, "a pipe");
-    ends.from = {};
+    const pid_t child =
+        start(with_start_mark(script), open_file("/dev/null", O_RDONLY).get(), ends.write_end.get());
+    ends.write_end = {};
+    const std::string output = read_up_to(ends.read_end.get(), mebibyte, "a pipe");
+    ends.read_end = {};
     static_cast<void>(await(child));
-    const std::size_t mark = said.find(fmt::format("{}\n", ssh_mark));
-    return mark == std::string::npos ? "" : said.substr(mark + ssh_mark.size() + 1);
+    const std::size_t mark = output.find(fmt::format("{}\n", ssh_mark));
+    return mark == std::string::npos ? "" : output.substr(mark + ssh_mark.size() + 1);
 }
 
 bool pipe_between(const Shell& sender, const std::string& sending, const Shell& receiver,
                   const std::string& receiving) {
     PipeEnds ends = open_pipe_ends();
-    const Fd nothing = open_file("/dev/null", O_RDWR);
-    const pid_t first = sender.start(after_a_mark(sending), nothing.get(), ends.into.get());
+    const Fd dev_null = open_file("/dev/null", O_RDWR);
+    const pid_t first = sender.start(with_start_mark(sending), dev_null.get(), ends.write_end.get());
     const pid_t second = receiver.start(
         fmt::format("while IFS= read -r line && [ \"$line\" != {} ]; do :; done\n{}", ssh_mark, receiving),
-        ends.from.get(), nothing.get());
+        ends.read_end.get(), dev_null.get());
     ends = {};
     int received = 0;
     try {

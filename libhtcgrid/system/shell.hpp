@@ -9,24 +9,24 @@
 
 namespace htcgrid {
 
-/// Unlike `start_process`, it keeps our terminal, for ssh's questions and for Ctrl-C. `in` and `out` are its
-/// standard input and output, or -1 for ours.
+/// Starts a process that, unlike one from `start_process`, keeps our terminal for ssh's prompts and for
+/// Ctrl-C. `in` and `out` are its standard input and output, or -1 for ours.
 [[nodiscard]] pid_t start_attached(const std::vector<std::string>& words, int in, int out);
 
-/// A script's standard error is ours. Each call throws `unavailable` if the connection is lost, or if a
-/// SIGTERM that we have blocked is waiting.
+/// Runs scripts, whose standard error is ours. Each call throws `unavailable` if the connection is lost, or
+/// if a SIGTERM that we have blocked is pending.
 class Shell {
 public:
-    /// This machine's, in the current directory.
+    /// Scripts run on this machine, in the current directory.
     Shell() = default;
-    /// In the home on that site's front end.
+    /// Scripts run on that site's front end, in the account's home directory.
     Shell(const SiteDefinition& site, const fs::path& sockets);
 
     [[nodiscard]] pid_t start(const std::string& script, int in, int out = -1) const;
-    /// Returns its exit status.
+    /// Waits for a script and returns its exit status.
     [[nodiscard]] int await(pid_t child) const;
     [[nodiscard]] int run(const std::string& script) const;
-    /// The first megabyte of what it prints.
+    /// Runs a script and returns the first megabyte that it prints.
     [[nodiscard]] std::string ask(const std::string& script) const;
 
 private:
@@ -35,7 +35,7 @@ private:
     bool starts_at_home_ = false;
 };
 
-/// Returns whether both have succeeded.
+/// Pipes the output of one script into another, and returns whether both succeeded.
 [[nodiscard]] bool pipe_between(const Shell& sender, const std::string& sending, const Shell& receiver,
                                 const std::string& receiving);
 

@@ -20,7 +20,7 @@ struct Names<LimitedResource> {
 [[nodiscard]] int rlimit_number(LimitedResource resource);
 [[nodiscard]] std::optional<LimitedResource> resource_of_rlimit(int number);
 
-/// Those of this process, one for each resource.
+/// This process's soft limits, one for each resource.
 [[nodiscard]] std::vector<SoftLimit> current_soft_limits();
 
 }  // namespace htcgrid

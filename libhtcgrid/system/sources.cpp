@@ -21,7 +21,7 @@
 namespace htcgrid {
 namespace {
 
-/// A larger program is known by its size and time, since each node of a workflow would read it again.
+/// A larger program is identified by its size and time, since each node of a workflow would read it again.
 constexpr std::int64_t largest_source_read = 4 * mebibyte;
 
 std::string digest_of_source(const fs::path& path) {
@@ -36,7 +36,7 @@ std::string digest_of_source(const fs::path& path) {
 struct NamedSource {
     std::string name;
     fs::path directory;
-    bool is_script = false;  ///< It is a path even without a slash.
+    bool is_script = false;  ///< A script's name is a path even if it has no slash.
 };
 
 bool is_runnable(const std::string& word, const fs::path& directory, std::string_view search_path) {
@@ -53,11 +53,11 @@ ShellVariables shell_variables(Environment environment, std::string_view search_
     return environment;
 }
 
-void name_sources_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
-                          std::vector<NamedSource>& names);
+void collect_source_names_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
+                                  std::vector<NamedSource>& names);
 
-void name_sources(std::span<const std::string> words, const fs::path& directory,
-                  const ShellVariables& variables, std::vector<NamedSource>& names) {
+void collect_source_names(std::span<const std::string> words, const fs::path& directory,
+                          const ShellVariables& variables, std::vector<NamedSource>& names) {
     if (words.empty()) return;
     names.push_back({words.front(), directory});
     // Each wrapper has options of its own, so its program is taken to be the next word that can be run.
@@ -74,15 +74,15 @@ void name_sources(std::span<const std::string> words, const fs::path& directory,
             names.push_back({words[*call.script], directory, true});
         }
         if (call.is_posix_shell && !call.code.empty())
-            name_sources_in_code(words[call.code.front()], directory, variables, names);
+            collect_source_names_in_code(words[call.code.front()], directory, variables, names);
     }
 }
 
-void name_sources_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
-                          std::vector<NamedSource>& names) {
+void collect_source_names_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
+                                  std::vector<NamedSource>& names) {
     for (const auto& [words, input_file] : simple_commands(code, variables)) {
         if (words.size() == 2 && words.front() == "cd") directory /= words.back();
-        name_sources(words, directory, variables, names);
+        collect_source_names(words, directory, variables, names);
         if (!input_file.empty() && runs_its_input(words)) names.push_back({input_file, directory, true});
     }
 }
@@ -99,14 +99,15 @@ fs::path directory_of_tasks(const JobDescription& job) {
     return job.directory.starts_with("~/") ? working_account().home + job.directory.substr(1) : job.directory;
 }
 
-std::vector<NamedSource> name_job_sources(const JobDescription& job, const fs::path& directory,
+std::vector<NamedSource> job_source_names(const JobDescription& job, const fs::path& directory,
                                           std::string_view search_path) {
     ShellVariables variables = shell_variables(job.environment, search_path);
     if (!variables.contains("HOME")) variables["HOME"] = working_account().home;
     std::vector<NamedSource> names;
-    if (!job.from_catalogue) name_sources(job.command, directory, variables, names);
-    if (!job.shell.empty()) name_sources_in_code(job.shell, directory, variables, names);
-    for (const std::string& code : job.commands) name_sources_in_code(code, directory, variables, names);
+    if (!job.from_catalogue) collect_source_names(job.command, directory, variables, names);
+    if (!job.shell.empty()) collect_source_names_in_code(job.shell, directory, variables, names);
+    for (const std::string& code : job.commands)
+        collect_source_names_in_code(code, directory, variables, names);
     if (!job.stdin_path.empty() && runs_its_input(job.command))
         names.push_back({job.stdin_path, directory, true});
     return names;
@@ -133,7 +134,7 @@ FoundSource SourceFinder::file(const std::string& name, const fs::path& path) {
 std::vector<FoundSource> SourceFinder::in_command(std::span<const std::string> words,
                                                   const fs::path& directory, std::string_view search_path) {
     std::vector<NamedSource> names;
-    name_sources(words, directory, shell_variables({}, search_path), names);
+    collect_source_names(words, directory, shell_variables({}, search_path), names);
     std::vector<FoundSource> found;
     for (const NamedSource& source : names) {
         // Only the shell knows which file a name with a variable in it means.
@@ -165,7 +166,7 @@ std::vector<FoundSource> find_sources(const JobDescription& job) {
         if (!found.empty() && found.back().digest.empty()) found.pop_back();
     };
     const std::vector<IndexRange> indices = indices_of(job);
-    for (const NamedSource& source : name_job_sources(job, directory, search_path)) {
+    for (const NamedSource& source : job_source_names(job, directory, search_path)) {
         if (!differs_by_task(job, source)) {
             add(source);
             continue;

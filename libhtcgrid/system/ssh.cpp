@@ -12,7 +12,7 @@
 namespace htcgrid {
 namespace {
 
-/// Among the sockets, a link to the agent of the latest login.
+/// The name of a link, in the sockets' directory, to the agent of the latest login.
 constexpr std::string_view agent_link = "agent";
 
 }  // namespace
@@ -43,7 +43,7 @@ std::vector<std::string> Ssh::to_run(std::string_view script) const {
 }
 
 std::vector<std::string> Ssh::to_forward(std::uint16_t port) const {
-    // Without a configuration, or it would ask for the forwardings in that too.
+    // Use no configuration file, or ssh would also ask for the forwardings in that file.
     std::vector<std::string> words{words_.begin(), std::ranges::find(words_, "-o")};
     words.insert(words.end(), {"-F", "none", "-O", "forward", "-R",
                                fmt::format("127.0.0.1:0:127.0.0.1:{}", port), "--", host_});
@@ -54,9 +54,9 @@ void remember_agent(const fs::path& sockets) {
     const std::string agent = environment_variable("SSH_AUTH_SOCK").value_or("");
     if (!agent.starts_with('/')) return;
     make_private_directory(sockets);
-    const fs::path draft = sockets / random_token();
-    fs::create_symlink(agent, draft);
-    fs::rename(draft, sockets / agent_link);
+    const fs::path temp_link = sockets / random_token();
+    fs::create_symlink(agent, temp_link);
+    fs::rename(temp_link, sockets / agent_link);
 }
 
 void close_connections(const fs::path& sockets) {

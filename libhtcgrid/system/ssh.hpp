@@ -1,5 +1,5 @@
-// Command lines for the user's own OpenSSH. All that go to one host share one connection, which the first
-// opens.
+// Builds command lines for the user's own OpenSSH. All commands for one host use one connection, which the
+// first of them opens.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace htcgrid {
 
-/// The exit status with which ssh tells of its own failure.
+/// The exit status by which ssh reports its own failure.
 inline constexpr int ssh_failure = 255;
 
 /// An account's start-up files may print something, so a script whose output is read prints this line first.
@@ -23,9 +23,11 @@ public:
     /// Makes the directory `sockets` if need be. A host whose key is not known is refused, or asked about.
     Ssh(const SiteDefinition& site, const fs::path& sockets, Prompts prompts = Prompts::none);
 
-    /// Runs a script in /bin/sh there, in the account's home. It arrives as it is, whatever the login shell.
+    /// The command that runs a script in /bin/sh on the host, in the account's home. The script arrives
+    /// unchanged, whatever the login shell.
     [[nodiscard]] std::vector<std::string> to_run(std::string_view script) const;
-    /// Has the open connection forward a loopback port of that host to one of ours, and print which.
+    /// The command that makes the open connection forward a loopback port of the host to one of ours. It
+    /// prints the host's port.
     [[nodiscard]] std::vector<std::string> to_forward(std::uint16_t port) const;
 
 private:
@@ -33,14 +35,14 @@ private:
     std::vector<std::string> words_;
 };
 
-/// Has later connections ask this process's ssh agent, if it has one. The gateway outlives each login, and
-/// with it each agent.
+/// Makes later connections use this process's ssh agent, if it has one. The gateway outlives each login, and
+/// so each agent.
 void remember_agent(const fs::path& sockets);
 
 /// Closes all the connections whose sockets lie there.
 void close_connections(const fs::path& sockets);
 
-/// A path as one word for a shell, in which a leading ~/ still means the home.
+/// Quotes a path as one word for a shell, in which a leading ~/ still means the home.
 [[nodiscard]] std::string shell_path(std::string_view path);
 
 }  // namespace htcgrid

@@ -1,4 +1,5 @@
-// Whose account htcgrid-switch may take on. It stands alone, since that program links nothing of ours.
+// Decides which accounts htcgrid-switch may run as. This header is self-contained, since that program links
+// none of our libraries.
 #pragma once
 
 #include <grp.h>
@@ -16,14 +17,15 @@ inline constexpr const char* switch_program = "htcgrid-switch";
 /// With this first argument it cancels a batch job of htcgrid's, for a user who need not be a member any
 /// more.
 inline constexpr const char* switch_cancel_option = "--cancel";
-/// Its members may switch.
+/// Members of this group may run htcgrid-switch.
 inline constexpr const char* service_group = "htcgrid";
-/// Its members may be switched to.
+/// htcgrid-switch may run as a member of this group.
 inline constexpr const char* user_group = "htcgrid-users";
 
 struct GroupEntry {
     gid_t gid = 0;
-    std::vector<std::string> members;  ///< Those that the entry names. A directory service may know more.
+    /// The members that the entry names. A directory service may know more.
+    std::vector<std::string> members;
 };
 
 /// `lookup` is getgrnam_r or getgrgid_r.
@@ -49,9 +51,9 @@ struct GroupEntry {
     std::vector<gid_t> groups;
     for (int count = 64;;) {
         groups.resize(count);
-        const bool is_whole = ::getgrouplist(account, primary, groups.data(), &count) >= 0;
+        const bool is_complete = ::getgrouplist(account, primary, groups.data(), &count) >= 0;
         groups.resize(count);
-        if (is_whole) return groups;
+        if (is_complete) return groups;
     }
 }
 
@@ -60,7 +62,7 @@ struct GroupEntry {
     return wanted && std::ranges::count(groups, *wanted) > 0;
 }
 
-/// Why nothing at all is run as that account. Null for an ordinary user.
+/// The reason why nothing at all may run as that account, or null for an ordinary user.
 [[nodiscard]] inline const char* objection_to_privileges(uid_t uid, const std::vector<gid_t>& groups) {
     if (uid == 0 || std::ranges::count(groups, 0) > 0)
         return "nothing is ever run as root, or in root's group";
@@ -68,7 +70,7 @@ struct GroupEntry {
     return nullptr;
 }
 
-/// Null if there is none.
+/// The reason why htcgrid-switch may not run as that account, or null if it may.
 [[nodiscard]] inline const char* objection_to(uid_t uid, const std::vector<gid_t>& groups) {
     if (const char* const cause = objection_to_privileges(uid, groups)) return cause;
     return has_group(groups, user_group) ? nullptr : "it is not in the group htcgrid-users";

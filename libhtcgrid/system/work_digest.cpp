@@ -27,7 +27,7 @@ void add_job_files(FieldDigest& digest, const JobDescription& job) {
     digest.add(outputs).add(job.new_files_are_outputs ? 1 : 0);
 }
 
-void add_job_needs(FieldDigest& digest, const JobDescription& job) {
+void add_job_resources(FieldDigest& digest, const JobDescription& job) {
     const auto& [cpus, memory, gpus, time, mode, nodes] = job.resources;
     digest.add(cpus).add(memory).add(gpus).add(time.count()).add(name_of(mode)).add(nodes);
     digest.add(job.site).add(job.architecture).add(job.pin ? 1 : 0).add(job.own_allocation ? 1 : 0);
@@ -78,7 +78,7 @@ Environment given_variables(const JobDescription& job) {
 }
 
 // Digests are stored, so a later field may be added only when it differs from its default.
-std::string digest_of_work(const JobDescription& job, std::string_view plan) {
+std::string digest_of_work(const JobDescription& job, std::string_view spec) {
     FieldDigest digest;
     digest.add(job.command).add(job.shell).add(job.from_catalogue ? 1 : 0).add(job.lines).add(job.commands);
     const std::vector<IndexRange> indices = job.array.empty() ? job.array : indices_of(job);
@@ -86,9 +86,9 @@ std::string digest_of_work(const JobDescription& job, std::string_view plan) {
     for (const auto& [first, last, step] : indices) digest.add(first).add(last).add(step);
     digest.add(std::ssize(job.edges));
     for (const auto& [parent, child] : job.edges) digest.add(parent).add(child);
-    digest.add(plan).add(given_variables(job));
+    digest.add(spec).add(given_variables(job));
     add_job_files(digest, job);
-    add_job_needs(digest, job);
+    add_job_resources(digest, job);
     if (job.gram) add_gram_options(digest, *job.gram);
     return digest.finish();
 }

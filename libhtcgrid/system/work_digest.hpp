@@ -1,4 +1,4 @@
-// Whether two submissions are the same work. No I/O.
+// Decides whether two submissions are the same work. It does no I/O.
 #pragma once
 
 #include <optional>
@@ -26,13 +26,13 @@ private:
     Sha256 digest_;
 };
 
-/// Those that the user has set for the job, and that it has not merely inherited.
+/// The variables that the user has set for the job, without those that it has merely inherited.
 [[nodiscard]] Environment given_variables(const JobDescription& job);
 
 /// Covers everything that can change what the tasks compute. It leaves out inherited variables, the umask and
 /// ulimits, and what only says when they run or who pays: name, project, priority, hold, after, race and
-/// max_running. `plan` stands for the tasks of a job that has a plan. For `sources`, see `changed_source`.
-[[nodiscard]] std::string digest_of_work(const JobDescription& job, std::string_view plan = {});
+/// max_running. `spec` stands for the tasks of a workflow. For `sources`, see `changed_source`.
+[[nodiscard]] std::string digest_of_work(const JobDescription& job, std::string_view spec = {});
 
 /// The name of a file that both lists have, with different digests. A file that only one of them has does not
 /// count, since an earlier job may have made it in the meantime.
