@@ -7,10 +7,10 @@
 
 namespace htcgrid::workflow {
 
-/// The build writes this one.
+/// The build generates the definition of this function.
 [[nodiscard]] std::span<const EmbeddedFile> built_in_files();
 
-/// Empty if there is none of that name.
+/// Returns the content of the built-in file with that name, or an empty string if there is none.
 [[nodiscard]] inline std::string_view built_in(std::string_view name) {
     const auto files = built_in_files();
     const auto found = std::ranges::find(files, name, &EmbeddedFile::name);

@@ -12,112 +12,112 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// Each lane costs the dispatcher a little in every round.
-constexpr std::size_t few_lanes = 100;
+/// Each task group costs the dispatcher a little in every round.
+constexpr std::size_t max_task_groups = 100;
 
-enum class Grain { needs_and_priority, needs, rough_needs };
+enum class Grouping { needs_and_priority, needs, rough_needs };
 
-using LaneKey = std::tuple<std::string, int, std::int64_t, int, std::int64_t, int, bool>;
-using Lanes = std::vector<std::vector<int>>;
+using GroupKey = std::tuple<std::string, int, std::int64_t, int, std::int64_t, int, bool>;
+using NodeGroups = std::vector<std::vector<int>>;
 
-/// A category with a limit is one lane, whatever its nodes need.
-LaneKey key_of(const PlannedNode& node, const Outline& outline, Grain grain) {
-    if (outline.most_running.contains(node.category)) return {node.category, 0, 0, 0, 0, 0, false};
+/// A category with a throttle is one task group, whatever its nodes need.
+GroupKey key_of(const GraphNode& node, const WorkflowGraph& graph, Grouping grouping) {
+    if (graph.max_running.contains(node.category)) return {node.category, 0, 0, 0, 0, 0, false};
     const auto size = [&](std::int64_t amount) -> std::int64_t {
-        return grain == Grain::rough_needs
+        return grouping == Grouping::rough_needs
                    ? static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(amount)))
                    : amount;
     };
-    const wire::Share& share = node.share;
+    const wire::Share& resources = node.resources;
     return {"",
-            share.cpus(),
-            size(share.memory()),
-            share.gpus(),
-            size(share.time_limit_ms()),
-            grain == Grain::needs_and_priority ? node.priority : 0,
-            node.travels};
+            resources.cpus(),
+            size(resources.memory()),
+            resources.gpus(),
+            size(resources.time_limit_ms()),
+            grouping == Grouping::needs_and_priority ? node.priority : 0,
+            node.has_remote_job};
 }
 
-Lanes lanes_by(const Outline& outline, Grain grain) {
-    Lanes lanes;
-    std::map<LaneKey, std::size_t> positions;
-    for (int node = 0; node < std::ssize(outline.nodes); ++node) {
+NodeGroups group_by(const WorkflowGraph& graph, Grouping grouping) {
+    NodeGroups groups;
+    std::map<GroupKey, std::size_t> positions;
+    for (int node = 0; node < std::ssize(graph.nodes); ++node) {
         const auto [entry, is_new] =
-            positions.try_emplace(key_of(outline.nodes[node], outline, grain), lanes.size());
-        if (is_new) lanes.emplace_back();
-        lanes[entry->second].push_back(node);
+            positions.try_emplace(key_of(graph.nodes[node], graph, grouping), groups.size());
+        if (is_new) groups.emplace_back();
+        groups[entry->second].push_back(node);
     }
-    return lanes;
+    return groups;
 }
 
-Lanes choose_lanes(const Outline& outline) {
-    const std::size_t most = few_lanes + outline.most_running.size();
-    Lanes lanes = lanes_by(outline, Grain::needs);
-    if (lanes.size() == 1) return lanes;
-    if (lanes.size() > most) return lanes_by(outline, Grain::rough_needs);
-    Lanes finer = lanes_by(outline, Grain::needs_and_priority);
-    return finer.size() <= most ? finer : lanes;
+NodeGroups choose_groups(const WorkflowGraph& graph) {
+    const std::size_t most = max_task_groups + graph.max_running.size();
+    NodeGroups groups = group_by(graph, Grouping::needs);
+    if (groups.size() == 1) return groups;
+    if (groups.size() > most) return group_by(graph, Grouping::rough_needs);
+    NodeGroups finer = group_by(graph, Grouping::needs_and_priority);
+    return finer.size() <= most ? finer : groups;
 }
 
-void widen(wire::Share& share, const wire::Share& other) {
-    share.set_cpus(std::max(share.cpus(), other.cpus()));
-    share.set_memory(std::max(share.memory(), other.memory()));
-    share.set_gpus(std::max(share.gpus(), other.gpus()));
-    const bool has_limit = share.time_limit_ms() > 0 && other.time_limit_ms() > 0;
-    share.set_time_limit_ms(has_limit ? std::max(share.time_limit_ms(), other.time_limit_ms()) : 0);
+void widen(wire::Share& resources, const wire::Share& other) {
+    resources.set_cpus(std::max(resources.cpus(), other.cpus()));
+    resources.set_memory(std::max(resources.memory(), other.memory()));
+    resources.set_gpus(std::max(resources.gpus(), other.gpus()));
+    const bool has_limit = resources.time_limit_ms() > 0 && other.time_limit_ms() > 0;
+    resources.set_time_limit_ms(has_limit ? std::max(resources.time_limit_ms(), other.time_limit_ms()) : 0);
 }
 
 }  // namespace
 
-wire::Plan arrange(Outline outline) {
-    wire::Plan plan;
-    std::vector<TaskIndex> indices(outline.nodes.size());
-    for (std::vector<int>& members : choose_lanes(outline)) {
+wire::Plan compile_graph(WorkflowGraph graph) {
+    wire::Plan spec;
+    std::vector<TaskIndex> indices(graph.nodes.size());
+    for (std::vector<int>& members : choose_groups(graph)) {
         std::ranges::stable_sort(members, std::greater{},
-                                 [&](int node) { return outline.nodes[node].priority; });
-        const PlannedNode& first = outline.nodes[members.front()];
-        wire::Plan::Lane& lane = *plan.add_lanes();
-        lane.set_tasks(static_cast<int>(members.size()));
-        lane.set_priority(first.priority);
-        *lane.mutable_share() = first.share;
-        if (const auto limit = outline.most_running.find(first.category); limit != outline.most_running.end())
-            lane.set_max_running(limit->second);
-        if (std::ranges::all_of(members, [&](int node) { return outline.nodes[node].travels; }))
-            lane.set_site(local_site);
+                                 [&](int node) { return graph.nodes[node].priority; });
+        const GraphNode& first = graph.nodes[members.front()];
+        wire::Plan::Lane& group = *spec.add_lanes();
+        group.set_tasks(static_cast<int>(members.size()));
+        group.set_priority(first.priority);
+        *group.mutable_share() = first.resources;
+        if (const auto limit = graph.max_running.find(first.category); limit != graph.max_running.end())
+            group.set_max_running(limit->second);
+        if (std::ranges::all_of(members, [&](int node) { return graph.nodes[node].has_remote_job; }))
+            group.set_site(local_site);
         for (const int member : members) {
-            PlannedNode& node = outline.nodes[member];
-            widen(*lane.mutable_share(), node.share);
-            wire::Plan::Task& task = *plan.add_tasks();
+            GraphNode& node = graph.nodes[member];
+            widen(*group.mutable_share(), node.resources);
+            wire::Plan::Task& task = *spec.add_tasks();
             task.set_name(std::move(node.name));
             task.set_version(std::move(node.version));
             *task.mutable_step() = std::move(node.step);
-            indices[member] = plan.tasks_size();
+            indices[member] = spec.tasks_size();
         }
     }
-    for (const auto& [parent, child] : outline.edges) {
-        plan.add_parents(indices[parent]);
-        plan.add_children(indices[child]);
+    for (const auto& [parent, child] : graph.edges) {
+        spec.add_parents(indices[parent]);
+        spec.add_children(indices[child]);
     }
-    if (outline.final_node) plan.set_final_index(indices[*outline.final_node]);
-    return plan;
+    if (graph.final_node) spec.set_final_index(indices[*graph.final_node]);
+    return spec;
 }
 
-std::string encode(const wire::Plan& plan) {
-    if (const auto size = static_cast<std::int64_t>(plan.ByteSizeLong()); size > limits::plan_bytes) {
+std::string encode(const wire::Plan& spec) {
+    if (const auto size = static_cast<std::int64_t>(spec.ByteSizeLong()); size > limits::plan_bytes) {
         fail(ErrorKind::too_large,
              "the workflow's description takes {}, and the limit is {}: split it into sub-DAGs",
              format_size(size), format_size(limits::plan_bytes));
     }
-    return plan.SerializeAsString();
+    return spec.SerializeAsString();
 }
 
 wire::Share share_of(const Resources& needs) {
-    wire::Share share;
-    share.set_cpus(needs.cpus);
-    share.set_memory(needs.memory);
-    share.set_gpus(needs.gpus);
-    share.set_time_limit_ms(in_milliseconds(needs.time));
-    return share;
+    wire::Share resources;
+    resources.set_cpus(needs.cpus);
+    resources.set_memory(needs.memory);
+    resources.set_gpus(needs.gpus);
+    resources.set_time_limit_ms(in_milliseconds(needs.time));
+    return resources;
 }
 
 }  // namespace htcgrid::workflow

@@ -1,4 +1,4 @@
-// From the nodes of a workflow to the plan that the gateway takes. No I/O.
+// Compiles the graph of a workflow into the message that the gateway takes. No I/O.
 #pragma once
 
 #include <map>
@@ -12,29 +12,29 @@
 
 namespace htcgrid::workflow {
 
-struct PlannedNode {
+struct GraphNode {
     std::string name;
     wire::Step step;
-    wire::Share share;
+    wire::Share resources;
     int priority = 0;
     std::string category;
-    bool travels = false;   ///< It runs on the gateway's machine, and only sends its job away.
-    std::string version{};  ///< See libhtcgrid/model/node_version.hpp.
+    bool has_remote_job = false;  ///< It runs on the gateway's machine, and sends its job to a site.
+    std::string version{};        ///< See libhtcgrid/model/node_version.hpp.
 };
 
-struct Outline {
-    std::vector<PlannedNode> nodes;
-    std::vector<Edge> edges;  ///< Between positions in `nodes`.
+struct WorkflowGraph {
+    std::vector<GraphNode> nodes;
+    std::vector<Edge> edges;  ///< Their ends are positions in `nodes`.
     std::optional<int> final_node;
-    std::map<std::string, int> most_running;  ///< By category.
+    std::map<std::string, int> max_running;  ///< The throttle of each category.
 };
 
-/// Like nodes get neighbouring indices, in order of priority, since of the ready tasks in a lane the lowest
-/// goes first.
-[[nodiscard]] wire::Plan arrange(Outline outline);
+/// Similar nodes get neighbouring indices, in order of priority, because the ready task with the lowest index
+/// in a task group starts first.
+[[nodiscard]] wire::Plan compile_graph(WorkflowGraph graph);
 
-/// In base64 it must fit a request.
-[[nodiscard]] std::string encode(const wire::Plan& plan);
+/// Serializes the workflow. Throws if it is too large to fit in a request as base64.
+[[nodiscard]] std::string encode(const wire::Plan& spec);
 
 [[nodiscard]] wire::Share share_of(const Resources& needs);
 

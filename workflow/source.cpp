@@ -7,30 +7,31 @@
 
 namespace htcgrid::workflow {
 
-std::string to_string(const Place& place) {
-    return place.line == 0 ? printable(place.file)
-                           : fmt::format("{}, line {}", printable(place.file), place.line);
+std::string to_string(const SourceLocation& location) {
+    return location.line == 0 ? printable(location.file)
+                              : fmt::format("{}, line {}", printable(location.file), location.line);
 }
 
-PlacedError::PlacedError(const Place& place, const Error& error)
-    : Error{error.kind(), fmt::format("{}: {}", to_string(place), error.what())} {}
+LocatedError::LocatedError(const SourceLocation& location, const Error& error)
+    : Error{error.kind(), fmt::format("{}: {}", to_string(location), error.what())} {}
 
 std::vector<std::string> Warnings::lines() const {
     constexpr std::size_t most = 30;
-    std::multimap<Place, std::string> in_order;
-    for (const auto& [text, places] : places_) {
+    std::multimap<SourceLocation, std::string> in_order;
+    for (const auto& [text, locations] : locations_) {
         const std::string others =
-            places.size() == 1 ? ""
-                               : fmt::format(" (and in {})", count_of(std::ssize(places) - 1, "more place"));
-        in_order.emplace(*places.begin(), text + others);
+            locations.size() == 1
+                ? ""
+                : fmt::format(" (and in {})", count_of(std::ssize(locations) - 1, "more place"));
+        in_order.emplace(*locations.begin(), text + others);
     }
     std::vector<std::string> all;
-    for (const auto& [place, text] : in_order) {
+    for (const auto& [location, text] : in_order) {
         if (all.size() == most) {
             all.push_back("and " + count_of(std::ssize(in_order) - std::ssize(all), "more warning"));
             break;
         }
-        all.push_back(fmt::format("{}: {}", to_string(place), text));
+        all.push_back(fmt::format("{}: {}", to_string(location), text));
     }
     return all;
 }
@@ -44,7 +45,7 @@ std::string plain_text(std::string_view content) {
     for (std::size_t start = 0; start <= content.size();) {
         std::string_view line = content.substr(start, content.find(line_end, start) - start);
         start += line.size() + 1;
-        // Files that were joined with cat have a mark at the start of each.
+        // Files that were joined with cat have a byte-order mark at the start of each.
         while (line != without_byte_order_mark(line)) line = without_byte_order_mark(line);
         while (line.ends_with('\r')) line.remove_suffix(1);
         text.append(line).push_back('\n');

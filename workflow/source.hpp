@@ -1,4 +1,4 @@
-// The text files that describe work, and the places in them that messages name.
+// Reads the text files that describe work, and tracks the locations in them that messages name.
 #pragma once
 
 #include <map>
@@ -11,49 +11,51 @@
 
 namespace htcgrid::workflow {
 
-struct Place {
+struct SourceLocation {
     std::string file;
     int line = 0;
-    friend auto operator<=>(const Place&, const Place&) = default;
+    friend auto operator<=>(const SourceLocation&, const SourceLocation&) = default;
 };
 
-/// "a.dag, line 3".
-[[nodiscard]] std::string to_string(const Place& place);
+/// Returns text such as "a.dag, line 3".
+[[nodiscard]] std::string to_string(const SourceLocation& location);
 
-/// An error whose message names its place already.
-class PlacedError : public Error {
+/// An error whose message already names its location.
+class LocatedError : public Error {
 public:
-    PlacedError(const Place& place, const Error& error);
+    LocatedError(const SourceLocation& location, const Error& error);
 };
 
-/// Adds the place to an error that has none.
+/// Calls `work`, and adds the location to any error from it that has none.
 template <class Work>
-auto at(const Place& place, Work work) {
+auto at(const SourceLocation& location, Work work) {
     try {
         return work();
-    } catch (const PlacedError&) {
+    } catch (const LocatedError&) {
         throw;
     } catch (const Error& error) {
-        throw PlacedError{place, error};
+        throw LocatedError{location, error};
     }
 }
 
 template <class... Args>
-[[noreturn]] void refuse_at(const Place& place, fmt::format_string<Args...> message, Args&&... args) {
-    throw PlacedError{place, Error{ErrorKind::invalid, fmt::format(message, std::forward<Args>(args)...)}};
+[[noreturn]] void refuse_at(const SourceLocation& location, fmt::format_string<Args...> message,
+                            Args&&... args) {
+    throw LocatedError{location,
+                       Error{ErrorKind::invalid, fmt::format(message, std::forward<Args>(args)...)}};
 }
 
-/// A warning that many places earn is given once.
+/// Collects warnings. One that applies to many locations is printed only once.
 class Warnings {
 public:
-    void add(const Place& place, const std::string& text) { places_[text].insert(place); }
+    void add(const SourceLocation& location, const std::string& text) { locations_[text].insert(location); }
     [[nodiscard]] std::vector<std::string> lines() const;
 
 private:
-    std::map<std::string, std::set<Place>> places_;
+    std::map<std::string, std::set<SourceLocation>> locations_;
 };
 
-/// In UTF-8, with no byte-order mark, and with lines that end in \n alone.
+/// Converts text to UTF-8, with no byte-order mark, and with lines that end in \n alone.
 [[nodiscard]] std::string plain_text(std::string_view content);
 [[nodiscard]] std::string read_plain_text(const fs::path& file);
 
@@ -68,12 +70,12 @@ public:
     explicit LineReader(std::string_view text, int first_number = 1)
         : rest_{text}, number_{first_number - 1} {}
 
-    /// Trimmed, joined where one ends in a backslash, and neither blank nor a comment.
+    /// Returns the next line that is neither blank nor a comment, trimmed. A final backslash continues it.
     [[nodiscard]] std::optional<Line> next();
-    /// The lines as they are, up to one that starts with `end`. Throws if none does.
+    /// Returns the lines unchanged, up to one that starts with `end`. Throws if none does.
     [[nodiscard]] std::string block_until(std::string_view end);
 
-    /// What followed that end on its line.
+    /// Returns the text that followed `end` on the line that closed the last block.
     [[nodiscard]] std::string_view after_block() const { return after_block_; }
 
 private:
@@ -84,7 +86,7 @@ private:
     int number_;
 };
 
-/// Removes the first word, and the blanks around it.
+/// Removes the first word and the blanks around it from `text`, and returns the word.
 std::string_view take_word(std::string_view& text);
 
 }  // namespace htcgrid::workflow

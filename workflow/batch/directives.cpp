@@ -10,7 +10,7 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// As in 12, 12_3, 12[3], 12[] or 12.server.
+/// Parses a job or task id such as 12, 12_3, 12[3], 12[] or 12.server.
 Target target_in(std::string_view text) {
     const std::size_t end = text.find_first_of("_[.");
     const auto job = to_integer<std::int64_t>(text.substr(0, end));
@@ -37,11 +37,11 @@ int positive_count(std::string_view text) {
 }
 
 Duration clock_time(std::string_view text) {
-    const std::vector<std::string_view> parts = split(text, ':');
+    const std::vector<std::string_view> fields = split(text, ':');
     std::chrono::seconds time{};
-    for (const std::string_view part : parts) {
-        const auto value = part.empty() ? 0 : to_integer<int>(part);
-        if (!value || *value < 0 || parts.size() > 3)
+    for (const std::string_view field : fields) {
+        const auto value = field.empty() ? 0 : to_integer<int>(field);
+        if (!value || *value < 0 || fields.size() > 3)
             refuse("{} is not a time such as 01:30:00", quote(text));
         time = time * 60 + std::chrono::seconds{*value};
     }
@@ -62,16 +62,16 @@ void read_array(std::string_view text, JobDescription& job) {
 void read_dependencies(std::string_view text, BatchScript& script) {
     if (text.find('?') != std::string_view::npos) refuse("a choice between dependencies cannot be honoured");
     for (const std::string& entry : comma_list(text)) {
-        const std::vector<std::string_view> parts = split(entry, ':');
-        const std::string kind = replace_all(lower_case(parts.front()), "array", "");
+        const std::vector<std::string_view> fields = split(entry, ':');
+        const std::string kind = replace_all(lower_case(fields.front()), "array", "");
         if (kind == "singleton") {
             script.after_names.emplace_back();
             continue;
         }
         if (kind != "afterok" && kind != "afterany")
-            refuse("{} cannot be honoured: only afterok, afterany and singleton can", quote(parts.front()));
-        if (parts.size() == 1) refuse("{} names no job", quote(entry));
-        for (const std::string_view id : std::span{parts}.subspan(1))
+            refuse("{} cannot be honoured: only afterok, afterany and singleton can", quote(fields.front()));
+        if (fields.size() == 1) refuse("{} names no job", quote(entry));
+        for (const std::string_view id : std::span{fields}.subspan(1))
             (kind == "afterok" ? script.job.after : script.job.after_any).push_back(target_in(id));
     }
 }

@@ -8,7 +8,7 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// Each has a value that is one word for a shell.
+/// Pairs of a name and a value, where each value is a single shell word.
 using ShellWords = std::vector<std::pair<std::string, std::string>>;
 
 constexpr const char* job_id = R"("$HTCGRID_JOB_ID")";
@@ -16,17 +16,17 @@ constexpr const char* task_index = R"("$HTCGRID_TASK_INDEX")";
 constexpr const char* user = R"("$USER")";
 constexpr const char* host = R"("$htcgrid_host")";
 
-/// Quotes the pattern, but for the first of the marks that fits at each place.
-std::string fill_pattern(std::string_view pattern, const ShellWords& marks) {
+/// Quotes the pattern for the shell, and replaces each placeholder by the value of its first match.
+std::string fill_pattern(std::string_view pattern, const ShellWords& placeholders) {
     std::string word;
     std::string text;
     while (!pattern.empty()) {
-        const auto mark =
-            std::ranges::find_if(marks, [&](const auto& one) { return pattern.starts_with(one.first); });
-        if (mark == marks.end()) text += pattern.front();
-        if (mark != marks.end())
-            word += (text.empty() ? "" : shell_quote(std::exchange(text, {}))) + mark->second;
-        pattern.remove_prefix(mark == marks.end() ? 1 : mark->first.size());
+        const auto placeholder = std::ranges::find_if(
+            placeholders, [&](const auto& one) { return pattern.starts_with(one.first); });
+        if (placeholder == placeholders.end()) text += pattern.front();
+        if (placeholder != placeholders.end())
+            word += (text.empty() ? "" : shell_quote(std::exchange(text, {}))) + placeholder->second;
+        pattern.remove_prefix(placeholder == placeholders.end() ? 1 : placeholder->first.size());
     }
     return word + (text.empty() ? "" : shell_quote(text));
 }
@@ -54,7 +54,8 @@ public:
           is_array_{!job.array.empty()},
           indices_{indices_of(job)},
           name_{shell_quote(job.name)},
-          origin_{submit_directory.starts_with('/') ? shell_quote(submit_directory) : R"("$PWD")"} {}
+          submit_directory_{submit_directory.starts_with('/') ? shell_quote(submit_directory) : R"("$PWD")"} {
+    }
 
     [[nodiscard]] std::string text() const {
         std::string text =
@@ -65,7 +66,9 @@ public:
             text +=
                 node_file("PE_HOSTFILE", 8, R"(uniq -c | awk '{ print $2, $1, "htcgrid", "UNDEFINED" }')");
         if (!script_.umask.empty()) text += fmt::format("umask {}\n", script_.umask);
-        const auto path_of = [&](const std::string& pattern) { return fill_pattern(pattern, marks()); };
+        const auto path_of = [&](const std::string& pattern) {
+            return fill_pattern(pattern, placeholders());
+        };
         text += fmt::format("exec <{} || exit\n",
                             script_.stdin_pattern.empty() ? "/dev/null" : path_of(script_.stdin_pattern));
         const bool has_out = !script_.stdout_pattern.empty() && job_.stdout_path.empty();
@@ -87,7 +90,7 @@ private:
         return is_array_ ? fmt::format("{}_{}", job_id, task_index) : job_id;
     }
 
-    [[nodiscard]] ShellWords marks() const {
+    [[nodiscard]] ShellWords placeholders() const {
         if (script_.dialect == Dialect::pbs)
             return {{"^array_index^", task_index},
                     {"$PBS_JOBID", job_id},
@@ -103,24 +106,25 @@ private:
                     {"$USER", user},
                     {"$HOSTNAME", host}};
         }
-        ShellWords marks{{"%%", "%"},      {"%A", job_id}, {"%a", task_index}, {"%j", own_id()},
-                         {"%J", own_id()}, {"%x", name_},  {"%u", user},       {"%N", host},
-                         {"%n", "0"},      {"%t", "0"},    {"%s", "batch"}};
+        ShellWords placeholders{{"%%", "%"},      {"%A", job_id}, {"%a", task_index}, {"%j", own_id()},
+                                {"%J", own_id()}, {"%x", name_},  {"%u", user},       {"%N", host},
+                                {"%n", "0"},      {"%t", "0"},    {"%s", "batch"}};
         for (int width = 1; width < 10; ++width) {
             const auto padded = [&](const char* number) {
                 return fmt::format(R"sh("$(printf %0{}d {})")sh", width, number);
             };
             for (const char* const zero : {"", "0"}) {
-                marks.emplace_back(fmt::format("%{}{}a", zero, width), padded(task_index));
-                marks.emplace_back(fmt::format("%{}{}A", zero, width), padded(job_id));
-                marks.emplace_back(fmt::format("%{}{}j", zero, width), is_array_ ? own_id() : padded(job_id));
+                placeholders.emplace_back(fmt::format("%{}{}a", zero, width), padded(task_index));
+                placeholders.emplace_back(fmt::format("%{}{}A", zero, width), padded(job_id));
+                placeholders.emplace_back(fmt::format("%{}{}j", zero, width),
+                                          is_array_ ? own_id() : padded(job_id));
             }
         }
-        return marks;
+        return placeholders;
     }
 
     [[nodiscard]] std::string redirect(int stream, const std::string& pattern) const {
-        std::string path = fill_pattern(pattern, marks());
+        std::string path = fill_pattern(pattern, placeholders());
         const bool names_the_task = path.find(task_index) != std::string::npos;
         const char* const file = "htcgrid_file";  // Its name must be none of the user's.
         std::string text = fmt::format("{}={}\n", file, path);
@@ -148,7 +152,7 @@ private:
         const auto of_array = [&](const std::string& value) { return is_array_ ? value : "undefined"; };
         ShellWords all;
         if (script_.dialect == Dialect::grid_engine) {
-            all = {{"SGE_O_WORKDIR", origin_},
+            all = {{"SGE_O_WORKDIR", submit_directory_},
                    {"JOB_NAME", name_},
                    {"NSLOTS", cpus},
                    {"SGE_TASK_ID", of_array(task_index)},
@@ -157,7 +161,7 @@ private:
                    {"SGE_TASK_STEPSIZE", of_array(step)}};
             add_id(all, "JOB_ID", job_id);
         } else if (script_.dialect == Dialect::pbs) {
-            all = {{"PBS_O_WORKDIR", origin_},
+            all = {{"PBS_O_WORKDIR", submit_directory_},
                    {"PBS_JOBNAME", name_},
                    {"NCPUS", R"("$HTCGRID_CPUS")"},
                    {"PBS_NP", cpus},
@@ -185,7 +189,7 @@ private:
     [[nodiscard]] ShellWords slurm_variables() const {
         // Options may have overridden the directives.
         const int cpus_per_rank = script_.ranks == 1 ? job_.resources.cpus : script_.cpus_per_rank;
-        ShellWords all{{"SLURM_SUBMIT_DIR", origin_},
+        ShellWords all{{"SLURM_SUBMIT_DIR", submit_directory_},
                        {"SLURM_JOB_NAME", name_},
                        {"SLURM_NTASKS", std::to_string(script_.ranks)},
                        {"SLURM_CPUS_PER_TASK", std::to_string(cpus_per_rank)},
@@ -201,7 +205,7 @@ private:
         return all;
     }
 
-    /// In an allocation of its own the scheduler's id stays, for MPI to find.
+    /// In the job's own allocation the scheduler's id is kept, because MPI looks for it.
     void add_id(ShellWords& all, const char* name, const std::string& value) const {
         all.emplace_back(name, job_.own_allocation ? fmt::format("${{{}:-{}}}", name, value) : value);
     }
@@ -211,7 +215,7 @@ private:
     bool is_array_;
     std::vector<IndexRange> indices_;
     std::string name_;
-    std::string origin_;
+    std::string submit_directory_;
 };
 
 }  // namespace

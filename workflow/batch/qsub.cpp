@@ -1,4 +1,4 @@
-// PBS and Grid Engine, which agree on many of qsub's options.
+// Reads the directives of PBS and Grid Engine, which agree on many of qsub's options.
 #include <algorithm>
 #include <span>
 
@@ -8,13 +8,13 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// Without a host.
+/// Returns the path in [HOST:]PATH.
 std::string path_in(const std::string& text) {
     const std::size_t colon = text.find(':');
     return colon < text.find('/') ? text.substr(colon + 1) : text;
 }
 
-/// False if it is not one of those that both have.
+/// Returns false if the option is not one that both schedulers have.
 bool read_common(const Directive& directive, BatchScript& script) {
     const std::map<std::string, std::string*> texts{
         {"-A", &script.job.project}, {"-N", &script.job.name}, {"-q", &script.queue}};
@@ -44,10 +44,11 @@ void read_pbs_resource(const std::string& entry, BatchScript& script, Unused& un
     Resources& needs = script.job.resources;
     if (name == "select" || name == "nodes") {
         if (value.find('+') != std::string::npos) refuse("nodes of several kinds cannot be honoured");
-        std::vector<std::string_view> parts = split(value, ':');
-        if (to_integer<int>(parts.front())) needs.nodes = positive_count(parts.front());
-        for (const std::string_view part : std::span{parts}.subspan(to_integer<int>(parts.front()) ? 1 : 0))
-            read_pbs_resource(std::string{part}, script, unused);
+        std::vector<std::string_view> fields = split(value, ':');
+        if (to_integer<int>(fields.front())) needs.nodes = positive_count(fields.front());
+        for (const std::string_view field :
+             std::span{fields}.subspan(to_integer<int>(fields.front()) ? 1 : 0))
+            read_pbs_resource(std::string{field}, script, unused);
     } else if (name == "ncpus" || name == "ppn" || name == "procs") {
         script.ranks_per_node = positive_count(value);
     } else if (name == "ngpus" || name == "gpus") {

@@ -11,12 +11,12 @@
 namespace htcgrid::workflow {
 namespace {
 
-struct Marked {
+struct DirectiveLine {
     Dialect dialect = Dialect::none;
     std::string_view rest;
 };
 
-Marked directive_in(std::string_view line) {
+DirectiveLine directive_in(std::string_view line) {
     constexpr auto marks = std::to_array<std::pair<std::string_view, Dialect>>(
         {{"#sbatch", Dialect::slurm}, {"#pbs", Dialect::pbs}, {"#$", Dialect::grid_engine}});
     for (const auto& [mark, dialect] : marks) {
@@ -27,7 +27,7 @@ Marked directive_in(std::string_view line) {
     return {};
 }
 
-/// Up to a comment.
+/// Splits the text into words as a shell would, up to a comment.
 std::vector<std::string> shell_words(std::string_view text) {
     std::vector<std::string> words;
     char open_quote = 0;
@@ -49,16 +49,16 @@ std::vector<std::string> shell_words(std::string_view text) {
     return words;
 }
 
-std::vector<Directive> directives_in(const Marked& marked) {
+std::vector<Directive> directives_in(const DirectiveLine& directive_line) {
     std::vector<Directive> directives;
-    for (const std::string& word : shell_words(marked.rest)) {
+    for (const std::string& word : shell_words(directive_line.rest)) {
         if (!directives.empty() && (word.size() < 2 || !word.starts_with('-') ||
                                     std::isdigit(static_cast<unsigned char>(word[1])) != 0)) {
             directives.back().values.push_back(word);
             continue;
         }
         const bool is_long = word.starts_with("--");
-        const std::size_t short_size = marked.dialect == Dialect::grid_engine ? word.size() : 2;
+        const std::size_t short_size = directive_line.dialect == Dialect::grid_engine ? word.size() : 2;
         const std::size_t end = is_long ? word.find('=') : short_size;
         directives.push_back({word.substr(0, end)});
         if (end < word.size()) directives.back().values.push_back(word.substr(is_long ? end + 1 : end));
@@ -66,7 +66,7 @@ std::vector<Directive> directives_in(const Marked& marked) {
     return directives;
 }
 
-/// Without one of these the script would do something else, so a warning is not enough.
+/// Refuses an option without which the script would behave differently, so that a warning is not enough.
 void refuse_if_essential(Dialect dialect, std::string_view unused) {
     struct Essential {
         Dialect dialect;
@@ -96,14 +96,15 @@ void refuse_if_essential(Dialect dialect, std::string_view unused) {
     }
 }
 
-void obey(const Marked& marked, const Place& place, BatchScript& script, Warnings& warnings) {
+void execute(const DirectiveLine& directive_line, const SourceLocation& location, BatchScript& script,
+             Warnings& warnings) {
     constexpr std::array readers{read_slurm, read_pbs, read_grid_engine};
-    const auto read = readers.at(static_cast<std::size_t>(marked.dialect) - 1);
-    for (const Directive& directive : directives_in(marked)) {
+    const auto read = readers.at(static_cast<std::size_t>(directive_line.dialect) - 1);
+    for (const Directive& directive : directives_in(directive_line)) {
         try {
             for (const std::string& unused : read(directive, script)) {
-                refuse_if_essential(marked.dialect, unused);
-                warnings.add(place, printable(unused) + " has no effect here");
+                refuse_if_essential(directive_line.dialect, unused);
+                warnings.add(location, printable(unused) + " has no effect here");
             }
         } catch (const Error& error) {
             fail(error.kind(), "{}: {}", printable(directive.option), error.what());
@@ -121,7 +122,7 @@ bool runs_any_of(std::string_view text, std::initializer_list<std::string_view> 
     return false;
 }
 
-void settle_resources(BatchScript& script, std::string_view text) {
+void derive_resources(BatchScript& script, std::string_view text) {
     Resources& needs = script.job.resources;
     if (script.ranks_per_node > 0 && needs.nodes == 1)
         needs.nodes = (script.ranks - 1) / script.ranks_per_node + 1;
@@ -158,22 +159,22 @@ BatchScript read_batch_script(std::string_view text, const std::string& file, Wa
     BatchScript script{.job = {.name = printable(fs::path{file}.filename().native().substr(0, 60))},
                        .interpreter = interpreter_of(text)};
     bool has_commands = false;
-    Place place{file};
+    SourceLocation location{file};
     for (const std::string_view line : split(text, '\n')) {
-        ++place.line;
-        const Marked marked = directive_in(line);
+        ++location.line;
+        const DirectiveLine directive_line = directive_in(line);
         has_commands = has_commands || (!trim(line).empty() && !trim(line).starts_with('#'));
-        if (marked.dialect == Dialect::none) continue;
-        if (has_commands && marked.dialect != Dialect::grid_engine) {
-            warnings.add(place, "a directive after the first command has no effect, here as there");
-        } else if (script.dialect != Dialect::none && marked.dialect != script.dialect) {
-            warnings.add(place, "the directives of a second scheduler have no effect");
+        if (directive_line.dialect == Dialect::none) continue;
+        if (has_commands && directive_line.dialect != Dialect::grid_engine) {
+            warnings.add(location, "a directive after the first command has no effect, here as there");
+        } else if (script.dialect != Dialect::none && directive_line.dialect != script.dialect) {
+            warnings.add(location, "the directives of a second scheduler have no effect");
         } else {
-            script.dialect = marked.dialect;
-            at(place, [&] { obey(marked, place, script, warnings); });
+            script.dialect = directive_line.dialect;
+            at(location, [&] { execute(directive_line, location, script, warnings); });
         }
     }
-    settle_resources(script, text);
+    derive_resources(script, text);
     if (script.uses_srun && !script.job.own_allocation)
         warnings.add({file},
                      "its tasks share allocations, where srun has no place: run the program without it");

@@ -1,4 +1,4 @@
-// A script with the directives of Slurm, PBS or Grid Engine. No I/O.
+// Parses a script with the directives of Slurm, PBS or Grid Engine. No I/O.
 #pragma once
 
 #include <htcgrid/job.hpp>
@@ -12,21 +12,21 @@ enum class Dialect { none, slurm, pbs, grid_engine };
 
 struct BatchScript {
     Dialect dialect = Dialect::none;
-    JobDescription job;  ///< Without its command. Its directory may be relative, and its variables are only
-                         ///< the script's.
+    /// The job has no command yet. Its directory may be relative, and it has only the script's variables.
+    JobDescription job;
     std::vector<std::string> interpreter;
     std::string queue;
-    std::vector<std::string> after_names;  ///< Of jobs that must have ended.
+    std::vector<std::string> after_names;  ///< The names of jobs that must have ended first.
     bool inherits_environment = true;
-    std::vector<std::string> passed_variables;  ///< NAME or NAME=VALUE.
+    std::vector<std::string> passed_variables;  ///< Each is NAME or NAME=VALUE.
 
-    // As written, with the scheduler's patterns.
+    // These paths are as the script gives them, with the scheduler's placeholders.
     std::string stdin_pattern;
     std::string stdout_pattern;
     std::string stderr_pattern;
     bool joins_streams = false;
     bool appends = false;
-    std::string umask;  ///< In octal, or empty for the submitter's.
+    std::string umask;  ///< It is in octal, or empty to keep the submitter's.
 
     int ranks = 1;
     int cpus_per_rank = 1;
@@ -42,9 +42,9 @@ struct BatchScript {
 [[nodiscard]] BatchScript read_batch_script(std::string_view text, const std::string& file,
                                             Warnings& warnings);
 
-/// In prologue.cpp. A shell command that sets the scheduler's variables, opens its files, and runs the
-/// script. That comes on its standard input, so a copy of it has to be that of the job, which is otherwise
-/// complete.
+/// Returns a shell command that sets the scheduler's variables, opens its files, and runs the script. The
+/// command finds the script on its standard input, so the caller must make a copy of the script the job's
+/// input. `job` must be otherwise complete. It is defined in prologue.cpp.
 [[nodiscard]] std::vector<std::string> batch_command(const BatchScript& script, const JobDescription& job,
                                                      const std::string& submit_directory);
 

@@ -9,7 +9,7 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// MINUTES[:SECONDS], HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES[:SECONDS]].
+/// Parses MINUTES[:SECONDS], HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES[:SECONDS]].
 Duration slurm_time(const std::string& text) {
     if (lower_case(text) == "infinite" || lower_case(text) == "unlimited") return {};
     const std::size_t dash = text.find('-');
@@ -22,12 +22,12 @@ Duration slurm_time(const std::string& text) {
     return std::chrono::days{*days} + clock_time(rest);
 }
 
-/// [TYPE:]COUNT, or a type alone.
+/// Parses [TYPE:]COUNT, or a type alone, which means one GPU.
 int gpus_in(const std::string& text) {
     return to_integer<int>(split(text, ':').back()).value_or(1);
 }
 
-/// [B:]SIGNAL[@SECONDS].
+/// Parses [B:]SIGNAL[@SECONDS].
 Warning warning_in(const std::string& text) {
     const std::string signal{split(text, ':').back()};
     return parse_warning(signal + (signal.find('@') == std::string::npos ? "@60s" : "s"));
@@ -52,7 +52,7 @@ std::string unabbreviated(const std::string& name) {
          "mem",           "mem-per-cpu",   "nodes",     "ntasks",         "ntasks-per-node", "open-mode",
          "output",        "partition",     "signal",    "tasks-per-node", "test-only",       "time",
          "workdir"});
-    // They are sorted, so --ntask is --ntasks and not --ntasks-per-node.
+    // The options are sorted, so --ntask means --ntasks and not --ntasks-per-node.
     std::vector<std::string_view> matches;
     std::ranges::copy_if(options, std::back_inserter(matches),
                          [&](std::string_view option) { return option.starts_with(name); });

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Holds one allocation of a campaign, and runs components in it as the director orders. outpost.hpp has the files
-# that they share. It stops components in time by itself, so a director that is away costs no work.
-# Usage: agent.sh DIRECTORY GRACE_MS BEAT_SECONDS
+# Holds one allocation of a campaign, and runs components in it as the director orders.
+# site_directory.hpp lists the files through which they communicate. The agent stops components in time by
+# itself, so no work is lost while the director is down.
+# Usage: agent.sh DIRECTORY GRACE_MS POLL_SECONDS
 set -u
-base=$1 grace=$2 beat=$3
+base=$1 grace=$2 poll_interval=$3
 [[ $base != \~/* ]] || base=$HOME/${base:2}
 order=$base/order-$HTCGRID_JOB_ID
 
@@ -19,33 +20,33 @@ end_group() {
 }
 
 # Runs component $2 of leg $1, and asks it to stop at the time $3 at the latest.
-tend() {
-    local leg=$base/$1 name=$2 began asked='' verdict='' pid status
+run_component() {
+    local leg=$base/$1 name=$2 began asked='' outcome='' pid status
     cd "$leg/$name" || exit
     began=$(now)
     set -m
     bash "../$name.run" >"../$name.log" 2>&1 </dev/null &
     pid=$!
     set +m
-    while [[ -z $verdict ]] && is_alive $pid; do
+    while [[ -z $outcome ]] && is_alive $pid; do
         if [[ -e $leg/.kill || -e $order ]]; then
-            verdict="was ended"
+            outcome="was ended"
         elif [[ -n $asked ]]; then
-            (($(now) - asked <= grace)) || verdict="did not stop within its grace time"
+            (($(now) - asked <= grace)) || outcome="did not stop within its grace time"
         elif [[ -e $leg/.stop ]] || (($(now) >= $3)); then
             asked=$(now)
             HTCGRID_PID=$pid bash "../$name.stop" >>"../$name.log" 2>&1 </dev/null &
         fi
-        sleep "$beat"
+        sleep "$poll_interval"
     done
     end_group $pid
     wait $pid
     status=$?
     began=$(($(now) - began))
-    ((status == 0)) || verdict=${verdict:-exited with status $status}
-    [[ -n $verdict ]] || verdict=$(bash "../$name.seal" 2>&1 | tail -1)
-    echo "$began $verdict" >"../$name.draft" && mv "../$name.draft" "../$name.end"
-    echo "ended $1 $name $began $verdict"
+    ((status == 0)) || outcome=${outcome:-exited with status $status}
+    [[ -n $outcome ]] || outcome=$(bash "../$name.seal" 2>&1 | tail -1)
+    echo "$began $outcome" >"../$name.draft" && mv "../$name.draft" "../$name.end"
+    echo "ended $1 $name $began $outcome"
 }
 
 address_of() {
@@ -55,16 +56,16 @@ address_of() {
 }
 
 (umask 077 && mkdir -p "$base") || exit
-# Whoever could write there could give orders.
+# The directory must be ours, because anyone who can write to it can give orders.
 [[ -O $base && ! -L $base ]] || { echo "$base is not our own directory" >&2; exit 1; }
 addresses=("$HTCGRID_HOST")
 while read -r host; do addresses+=("$(address_of "$host")"); done < <(uniq "$HTCGRID_MACHINE_FILE" | tail -n +2)
 echo "ready ${addresses[*]}"
 
-while sleep "$beat"; do
+while sleep "$poll_interval"; do
     [[ -e $order ]] || continue
-    wait # For the components of an earlier leg, which have seen it too.
+    wait # The components of an earlier leg see the new order too, and end.
     read -r leg stop_at names <"$order"
     rm -f "$order"
-    for name in $names; do tend "$leg" "$name" "$stop_at" 2>/dev/null & done
+    for name in $names; do run_component "$leg" "$name" "$stop_at" 2>/dev/null & done
 done

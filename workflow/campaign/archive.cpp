@@ -13,7 +13,7 @@
 
 namespace htcgrid::workflow::campaign {
 
-std::string verifying() {
+std::string verify_command() {
     // A component with no restart files has an empty list, which sha256sum would not take.
     return fmt::format(
         "{{ [ -e {0} ] && {{ [ ! -s {0} ] || sha256sum -c --strict --status {0} 2>/dev/null; }}; }}",
@@ -43,11 +43,11 @@ void Archive::save(const CampaignReport& report) const {
     replace_file(root_ / "state.json", api::to_json(report) + "\n", 0666);
 }
 
-bool Archive::is_whole(const Leg& set) const {
-    return std::ranges::all_of(set.places, [&](const LegPlace& place) {
-        const fs::path directory = leg(set.number) / place.component;
-        return Shell{}.run(
-                   fmt::format("cd {} 2>/dev/null && {}", shell_quote(directory.native()), verifying())) == 0;
+bool Archive::is_intact(const Leg& saved) const {
+    return std::ranges::all_of(saved.places, [&](const LegPlace& place) {
+        const fs::path directory = leg(saved.number) / place.component;
+        return Shell{}.run(fmt::format("cd {} 2>/dev/null && {}", shell_quote(directory.native()),
+                                       verify_command())) == 0;
     });
 }
 
@@ -58,13 +58,13 @@ double Archive::progress_in(int number, const Campaign& campaign) const {
         const Component& component = campaign.components[i];
         const std::string& file = campaign.habits[i].progress;
         if (file.empty()) continue;
-        const auto told = leading_number(read_piece(leg(number) / component.name / file, 0, 200));
-        if (!told) refuse("{} of {} does not begin with a number", quote(file), quote(component.name));
-        if (first != nullptr && *told != progress)
+        const auto reported = leading_number(read_piece(leg(number) / component.name / file, 0, 200));
+        if (!reported) refuse("{} of {} does not begin with a number", quote(file), quote(component.name));
+        if (first != nullptr && *reported != progress)
             refuse("{} stopped at {} and {} at {}, so their restart files do not belong together",
-                   quote(first->name), progress, quote(component.name), *told);
+                   quote(first->name), progress, quote(component.name), *reported);
         first = &component;
-        progress = *told;
+        progress = *reported;
     }
     return progress;
 }
@@ -77,19 +77,19 @@ void Archive::flush(int number) const {
     for (const fs::path& directory : {leg(number), leg(number).parent_path()}) sync(directory);
 }
 
-void Archive::tidy(const CampaignReport& report, const Campaign& campaign) const {
+void Archive::prune(const CampaignReport& report, const Campaign& campaign) const {
     std::error_code ignored;
     int newer = 0;
-    for (const Leg& set : std::views::reverse(report.legs)) {
-        if (set.state != LegState::saved) continue;
+    for (const Leg& saved : std::views::reverse(report.legs)) {
+        if (saved.state != LegState::saved) continue;
         if (++newer == 1) {
-            fs::create_directory_symlink(leg(set.number).lexically_relative(root_), root_ / "latest.new",
+            fs::create_directory_symlink(leg(saved.number).lexically_relative(root_), root_ / "latest.new",
                                          ignored);
             fs::rename(root_ / "latest.new", root_ / "latest", ignored);
         }
         for (std::size_t i = 0; i < campaign.components.size() && newer > campaign.keep; ++i) {
             const Component& component = campaign.components[i];
-            const fs::path directory = leg(set.number) / component.name;
+            const fs::path directory = leg(saved.number) / component.name;
             if (!fs::remove(directory / sums_file, ignored)) continue;
             for (const std::string& path : campaign.habits[i].restart) {
                 const auto overlaps = [&](const std::string& output) {

@@ -19,9 +19,9 @@ namespace {
 
 using Text = const std::string&;
 
-constexpr int most_sizes = 1000;
+constexpr int max_sizes = 1000;
 
-Duration span_of(Text text) {
+Duration positive_duration(Text text) {
     const Duration time = parse_duration(text);
     if (time <= Duration{} || time > limits::time)
         refuse("it must be above 0s and at most {} days", limits::time.count());
@@ -35,7 +35,7 @@ double amount_of(Text text) {
     return *amount;
 }
 
-/// Numbers differ between machines, and names do not.
+/// Signals are kept by name, because their numbers differ between machines.
 std::string signal_named(Text text) {
     std::string name = lower_case(trim(text));
     if (name == "none") return "";
@@ -46,15 +46,15 @@ std::string signal_named(Text text) {
     refuse("{} is not one of: USR1, USR2, TERM, INT, HUP, QUIT, ALRM, XCPU, none", quote(text));
 }
 
-/// In one spelling, so that paths can be compared.
-std::string plain_path(Text text) {
+/// Normalizes a path, so that paths can be compared.
+std::string normalized_path(Text text) {
     if (text.find_first_of("*?") != std::string::npos)
         refuse("{} is a pattern: name the files, or a directory that holds them", quote(text));
-    return (fs::path{path_inside(text)} / "").lexically_normal().parent_path();
+    return (fs::path{checked_relative_path(text)} / "").lexically_normal().parent_path();
 }
 
 std::string restart_path(Text text) {
-    std::string path = plain_path(text);
+    std::string path = normalized_path(text);
     if (path.empty() || path == sums_file)
         refuse("{} would take in the list of sums: name the files or directories", quote(text));
     return path;
@@ -62,10 +62,10 @@ std::string restart_path(Text text) {
 
 void add_sizes(std::vector<int>& sizes, Text text) {
     for (const IndexRange& range : parse_array(text).ranges) {
-        if (std::ssize(sizes) + size_of(range) > most_sizes)
-            refuse("the limit is {} sizes", with_commas(most_sizes));
+        if (std::ssize(sizes) + size_of(range) > max_sizes)
+            refuse("the limit is {} sizes", with_commas(max_sizes));
         for (std::int64_t i = 0; i < size_of(range); ++i)
-            sizes.push_back(count_between(std::to_string(index_at(range, i)), 1, limits::nodes));
+            sizes.push_back(parse_count(std::to_string(index_at(range, i)), 1, limits::nodes));
     }
 }
 
@@ -79,15 +79,15 @@ public:
         signal_.reset();
         Component& component = campaign_.components.emplace_back(Component{name});
         Habits& it = campaign_.habits.emplace_back();
-        TomlReaders readers = readers_for(component);
+        TomlReaders readers = component_readers(component);
         for (const char* const key : {"processes", "reservation", "memory", "gpus"}) readers.erase(key);
         readers["start"] = [&](Text text) { start_ = parse_name<Start>(lower_case(text)); };
-        readers["inputs[]"] = [&](Text text) { component.inputs.push_back(path_inside(text)); };
-        readers["outputs[]"] = [&](Text text) { component.outputs.push_back(plain_path(text)); };
+        readers["inputs[]"] = [&](Text text) { component.inputs.push_back(checked_relative_path(text)); };
+        readers["outputs[]"] = [&](Text text) { component.outputs.push_back(normalized_path(text)); };
         readers["scaling{}"] = [&](Text text) {
             const std::size_t equals = text.find('=');
-            it.scaling[count_between(text.substr(0, equals), 1, limits::nodes)] =
-                span_of(text.substr(equals + 1));
+            it.scaling[parse_count(text.substr(0, equals), 1, limits::nodes)] =
+                positive_duration(text.substr(equals + 1));
         };
         readers["sizes"] = [&](Text text) { add_sizes(it.sizes, text); };
         readers["restart[]"] = [&](Text text) { it.restart.push_back(restart_path(text)); };
@@ -122,12 +122,12 @@ private:
 };
 
 void check_queue(std::span<const Queue> queues) {
-    if (queues.size() > most_queues) refuse("the limit is {} sites", most_queues);
+    if (queues.size() > max_queues) refuse("the limit is {} sites", max_queues);
     if (queues.back().processors == 0)
         refuse("say how many processors to ask for there, as in processors = 32");
 }
 
-std::optional<std::string> lack_of(const Campaign& it) {
+std::optional<std::string> first_problem(const Campaign& it) {
     if (it.goal <= it.from)
         return "it needs a goal beyond its start: the progress at which it ends, as in goal = 36500";
     if (it.queues.empty()) return "it has no queue: each is a table such as [site.north]";
@@ -169,7 +169,7 @@ Campaign read_campaign(std::string_view content, const fs::path& file) {
     };
     const auto open_queue = [&](Text name) -> TomlReaders {
         Queue& queue = it.queues.emplace_back(Queue{name});
-        return {{"processors", [&](Text text) { queue.processors = count_between(text, 1, limits::nodes); }},
+        return {{"processors", [&](Text text) { queue.processors = parse_count(text, 1, limits::nodes); }},
                 {"directory", [&](Text text) { queue.directory = text; }}};
     };
     read_toml(content, file,
@@ -178,17 +178,17 @@ Campaign read_campaign(std::string_view content, const fs::path& file) {
                {"unit", [&](Text text) { it.unit = printable(text.substr(0, 60)); }},
                {"from", [&](Text text) { it.from = amount_of(text); }},
                {"goal", [&](Text text) { it.goal = amount_of(text); }},
-               {"grace", [&](Text text) { it.grace = span_of(text); }},
-               {"change", [&](Text text) { it.change = span_of(text); }},
-               {"patience", [&](Text text) { it.patience = span_of(text); }},
-               {"save_every", [&](Text text) { it.save_every = span_of(text); }},
-               {"keep", [&](Text text) { it.keep = count_between(text, 2, 1'000'000); }},
-               {"tries", [&](Text text) { it.tries = count_between(text, 1, limits::retries); }}},
+               {"grace", [&](Text text) { it.grace = positive_duration(text); }},
+               {"change", [&](Text text) { it.change = positive_duration(text); }},
+               {"patience", [&](Text text) { it.patience = positive_duration(text); }},
+               {"save_every", [&](Text text) { it.save_every = positive_duration(text); }},
+               {"keep", [&](Text text) { it.keep = parse_count(text, 2, 1'000'000); }},
+               {"tries", [&](Text text) { it.tries = parse_count(text, 1, limits::retries); }}},
               {{"component", [&](Text name) { return reader.open(name); }, [&] { reader.close(); }},
                {"connection", open_connection, [] {}},
                {"site", open_queue, [&] { check_queue(it.queues); }}});
-    check_as_a_whole(file, it.components, it.connections);
-    if (const auto lack = lack_of(it)) refuse("{}: {}", printable(file.native()), *lack);
+    check_connections(file, it.components, it.connections);
+    if (const auto problem = first_problem(it)) refuse("{}: {}", printable(file.native()), *problem);
     return it;
 }
 

@@ -1,23 +1,23 @@
-// The file of a campaign. docs/campaigns.md has each key.
+// Reads a campaign's TOML file. docs/campaigns.md describes each key.
 #pragma once
 
 #include "workflow/coupled/description.hpp"
 
 namespace htcgrid::workflow::campaign {
 
-/// In a component's directory, here and at a site.
+/// The checksums of the restart files, in a component's directory in the archive and at a site.
 inline constexpr const char* sums_file = "SHA256SUMS";
 
-inline constexpr int most_queues = 16;
+inline constexpr int max_queues = 16;
 
 /// What a campaign must know of a component, beyond how to start it.
 struct Habits {
     std::map<int, Duration> scaling;  ///< The time for one unit of progress, by the number of processes.
-    std::vector<int> sizes;           ///< In order.
+    std::vector<int> sizes;           ///< The allowed numbers of processes, in ascending order.
     std::vector<std::string> restart;
-    std::string progress;  ///< The file in which it tells that, if it does. It is among `restart`.
-    std::string signal;    ///< That asks it to stop, by name. Empty for none.
-    std::string stop;      ///< A command that does.
+    std::string progress;  ///< The file that holds its progress, if any. It is also listed in `restart`.
+    std::string signal;    ///< The name of the signal that asks it to stop, or empty for none.
+    std::string stop;      ///< A command that asks it to stop.
 };
 
 struct Queue {
@@ -39,15 +39,15 @@ struct Campaign {
     int keep = 3;
     int tries = 5;
     std::vector<Queue> queues;
-    std::vector<Component> components;  ///< By name.
-    std::vector<Habits> habits;         ///< One for each.
+    std::vector<Component> components;  ///< They are sorted by name.
+    std::vector<Habits> habits;         ///< There is one for each component.
     std::vector<Connection> connections;
 };
 
-/// `file` is for messages.
+/// `file` is used only in error messages.
 [[nodiscard]] Campaign read_campaign(std::string_view content, const fs::path& file);
 
-/// The number at the start of the text, if there is one.
+/// Returns the number at the start of the text, if there is one.
 [[nodiscard]] std::optional<double> leading_number(std::string_view text);
 
 }  // namespace htcgrid::workflow::campaign

@@ -21,26 +21,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::ptrdiff_t most_legs_shown = 1000;
-/// Any but 0 and 1 has the task start again.
+constexpr std::ptrdiff_t max_legs_shown = 1000;
+/// Any exit status but 0 and 1 makes the task start again.
 constexpr int interrupted = exit_no_gateway;
 
-bool may_pass(const Error& error) {
+bool is_transient(const Error& error) {
     return error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal;
 }
 
-void say(int stream, const std::string& line) {
+void log_line(int stream, const std::string& line) {
     static_cast<void>(try_write(stream, fmt::format("{} {}\n", format_utc(time_now()), line)));
 }
 
-void tell_gateway(api::Gateway& gateway, CampaignReport report) {
+void send_report(api::Gateway& gateway, CampaignReport report) {
     report.legs.erase(report.legs.begin(),
-                      report.legs.end() - std::min(most_legs_shown, std::ssize(report.legs)));
+                      report.legs.end() - std::min(max_legs_shown, std::ssize(report.legs)));
     gateway.transport().send("PUT", fmt::format("/v1/jobs/{}/campaign", number(report.job)),
                              api::to_json(report));
 }
 
-/// It lies beside the scripts of that site's partitions, unless the file says otherwise.
+/// The directory lies beside the scripts of the site's partitions, unless the campaign's file names a place.
 std::string directory_at(const SiteDefinition& site, const Queue& queue, const Home& home,
                          const std::string& id) {
     std::string parent = queue.directory.empty() ? site.directory : queue.directory;
@@ -56,21 +56,21 @@ public:
           archive_{archive},
           report_{report},
           campaign_{read_campaign(read_file(archive.description(), mebibyte), archive.description())},
-          terrain_{campaign_, gateway.sites()},
-          strategy_{campaign_, terrain_.model()},
-          posts_{gateway, campaign_, terrain_, report} {
+          site_model_{campaign_, gateway.sites()},
+          strategy_{campaign_, site_model_.model()},
+          agents_{gateway, campaign_, site_model_, report} {
         if (campaign_.name.empty()) campaign_.name = gateway.status(report.job).name;
         for (int queue = 0; queue < std::ssize(campaign_.queues); ++queue) {
-            const SiteDefinition site = terrain_.site(queue).definition.value_or(SiteDefinition{});
-            outposts_.emplace_back(site, directory_at(site, campaign_.queues[queue], home, report.id),
-                                   home.connections(), archive);
+            const SiteDefinition site = site_model_.site(queue).definition.value_or(SiteDefinition{});
+            directories_.emplace_back(site, directory_at(site, campaign_.queues[queue], home, report.id),
+                                      home.connections(), archive);
         }
         report.unit = campaign_.unit;
         report.goal = campaign_.goal;
         note_progress();
         for (const Leg& leg : report.legs) learn_from(leg);
         if (!report.legs.empty() && report.legs.back().state <= LegState::running)
-            take_over(report.legs.back());
+            resume_leg(report.legs.back());
     }
 
     int run(const SignalWaiter& signals) {
@@ -78,24 +78,24 @@ public:
             try {
                 if (const std::optional<int> status = step(signals)) return *status;
             } catch (const Error& error) {
-                if (!may_pass(error)) throw;
+                if (!is_transient(error)) throw;
             }
             try {
-                publish(describe_standing(report_));
-            } catch (const Error&) {  // NOLINT(*-empty-catch): it is not worth a leg, whose end insists
+                publish(describe_status(report_));
+            } catch (const Error&) {  // NOLINT(*-empty-catch): a leg's end must save, but this need not
             }
-            if (signals.wait(beat_of(campaign_))) return leave();
+            if (signals.wait(poll_interval(campaign_))) return handle_sigterm();
         }
     }
 
 private:
-    [[nodiscard]] LegRunner::Surroundings surroundings() {
-        return {campaign_, terrain_, archive_, outposts_, posts_};
+    [[nodiscard]] LegRunner::Context leg_context() {
+        return {campaign_, site_model_, archive_, directories_, agents_};
     }
 
-    void take_over(Leg& leg) {
+    void resume_leg(Leg& leg) {
         const std::optional<Layout> layout = layout_of(leg, campaign_);
-        runner_.emplace(surroundings(), leg, layout.value_or(Layout{}));
+        runner_.emplace(leg_context(), leg, layout.value_or(Layout{}));
         if (layout && leg.state == LegState::running) return;
         runner_->abandon("it was interrupted");
         runner_.reset();
@@ -109,8 +109,8 @@ private:
     }
 
     void note_progress() {
-        const Leg* const set = last_saved(report_);
-        report_.progress = set == nullptr ? campaign_.from : set->reached.value_or(0);
+        const Leg* const saved = last_saved(report_);
+        report_.progress = saved == nullptr ? campaign_.from : saved->reached.value_or(0);
     }
 
     void publish(std::string note) {
@@ -118,84 +118,84 @@ private:
         std::string text = api::to_json(report_);
         if (text == published_) return;
         archive_.save(report_);
-        tell_gateway(gateway_, report_);
+        send_report(gateway_, report_);
         published_ = std::move(text);
     }
 
-    /// Returns the exit status, at the end.
+    /// Returns the exit status once the campaign has ended.
     std::optional<int> step(const SignalWaiter& signals) {
-        posts_.look();
-        const bool is_to_stop = ::access(archive_.stop_request().c_str(), F_OK) == 0;
+        agents_.poll();
+        const bool is_stop_requested = ::access(archive_.stop_request().c_str(), F_OK) == 0;
         if (runner_) {
-            tend(*runner_, is_to_stop);
+            poll_leg(*runner_, is_stop_requested);
             if (!runner_)
-                return std::nullopt;  // Its files took time to fetch, so the queues need a new look.
+                return std::nullopt;  // Fetching the files took time, so the queues must be polled again.
         }
         if (!runner_ && report_.progress >= report_.goal)
-            return wind_up(
+            return finish(
                 fmt::format("The campaign has reached {}. Its last files are in {}.",
                             describe_progress(report_), quote((archive_.root() / "latest").native())),
                 exit_success);
-        if (!runner_ && is_to_stop) {
-            wind_up(describe_stop(report_), exit_task_failed);
-            // Its job has neither failed nor reached the goal.
+        if (!runner_ && is_stop_requested) {
+            finish(describe_stop(report_), exit_task_failed);
+            // The director cancels its own job, which has neither failed nor reached the goal.
             end_tenancy(gateway_, report_.job);
             static_cast<void>(signals.wait(1min));
             return exit_task_failed;
         }
-        if (!runner_) check_hope();
-        carry_out(strategy_.decide(standing()));
+        if (!runner_) check_can_continue();
+        apply(strategy_.decide(snapshot()));
         return std::nullopt;
     }
 
-    void tend(LegRunner& runner, bool is_to_stop) {
+    void poll_leg(LegRunner& runner, bool is_stop_requested) {
         const Leg& leg = report_.legs.back();
-        if (is_to_stop && time_now() - leg.started >= campaign_.change) runner.ask_to_stop();
+        if (is_stop_requested && time_now() - leg.started >= campaign_.change) runner.ask_to_stop();
         if (runner.is_stopping() && !change_began_) change_began_ = Clock::now();
-        runner.tend();
-        if (leg.state != LegState::running) close(runner);
+        runner.poll();
+        if (leg.state != LegState::running) finish_leg(runner);
     }
 
-    void close(const LegRunner& runner) {
+    void finish_leg(const LegRunner& runner) {
         const Leg& leg = report_.legs.back();
         if (leg.state == LegState::saved) {
             report_.failures = 0;
-            for (const Spot& spot : runner.layout()) posts_.note_saved_leg(spot.site);
+            for (const SiteAssignment& assignment : runner.layout()) agents_.note_saved_leg(assignment.site);
         } else {
-            blame(runner.suspect(), leg.note);
+            record_failure(runner.suspect(), leg.note);
             change_began_.reset();
         }
         runner_.reset();
         learn_from(leg);
         note_progress();
         archive_.save(report_);
-        archive_.tidy(report_, campaign_);
-        say(STDOUT_FILENO, describe_leg(leg, report_.unit));
+        archive_.prune(report_, campaign_);
+        log_line(STDOUT_FILENO, describe_leg(leg, report_.unit));
     }
 
-    void blame(const std::optional<LegRunner::Suspect>& suspect, const std::string& why) {
+    void record_failure(const std::optional<LegRunner::Suspect>& suspect, const std::string& why) {
         if (!suspect || !suspect->is_unreachable) ++report_.failures;
         if (!suspect) return;
-        const bool is_spare = strategy_.best(posts_.trusted().reset(suspect->queue)).has_value();
-        posts_.note_failed_leg(suspect->queue, why, suspect->is_unreachable, is_spare);
+        const bool is_spare = strategy_.best(agents_.usable_now().reset(suspect->queue)).has_value();
+        agents_.note_failed_leg(suspect->queue, why, suspect->is_unreachable, is_spare);
     }
 
-    void check_hope() {
+    void check_can_continue() {
         if (report_.failures >= campaign_.tries)
             refuse("{} in a row made no progress. In the last, {}. The logs are in {}",
                    count_of(report_.failures, "leg"), report_.legs.back().note,
                    quote(archive_.leg(report_.legs.back().number).native()));
-        const Sites hopeful = posts_.hopeful();
-        if (strategy_.best(hopeful)) return;
+        const Sites viable = agents_.viable();
+        if (strategy_.best(viable)) return;
         for (std::size_t i = 0; i < report_.queues.size(); ++i) {
-            if (!hopeful[i])
+            if (!viable[i])
                 refuse("it cannot do without site {}, where {} failed: {}", quote(report_.queues[i].site),
                        count_of(campaign_.tries, "job"), report_.queues[i].problem);
         }
     }
 
-    [[nodiscard]] Standing standing() const {
-        Standing now{.posts = posts_.standing(),
+    [[nodiscard]] Standing snapshot() const {
+        Standing now{.posts = agents_.snapshot(),
                      .work_left = report_.goal - report_.progress,
                      .last_change = last_change_};
         if (runner_) {
@@ -206,22 +206,22 @@ private:
         return now;
     }
 
-    void carry_out(const Moves& moves) {
-        for (int queue = 0; queue < std::ssize(outposts_); ++queue) {
-            if (moves.release[queue]) posts_.release(queue);
-            if (moves.submit[queue]) posts_.submit(queue, outposts_[queue].directory());
+    void apply(const Moves& decision) {
+        for (int queue = 0; queue < std::ssize(directories_); ++queue) {
+            if (decision.release[queue]) agents_.release(queue);
+            if (decision.submit[queue]) agents_.submit(queue, directories_[queue].directory());
         }
-        if (moves.stop && runner_) runner_->ask_to_stop();
-        if (moves.start) start(*moves.start);
+        if (decision.stop && runner_) runner_->ask_to_stop();
+        if (decision.start) start(*decision.start);
         if (!runner_) change_began_.reset();
     }
 
-    /// The last that is still whole. Nothing if the campaign is at its start.
-    std::optional<int> set_to_start_from() {
+    /// Returns the last saved leg whose restart files are intact, or nothing if the campaign is at its start.
+    std::optional<int> find_restart_leg() {
         std::optional<int> lost;
         for (Leg& leg : std::views::reverse(report_.legs)) {
             if (leg.state != LegState::saved) continue;
-            if (!archive_.is_whole(leg)) {
+            if (!archive_.is_intact(leg)) {
                 lost = lost.value_or(leg.number);
                 continue;
             }
@@ -229,7 +229,7 @@ private:
                 if (later.state != LegState::saved) continue;
                 later.state = LegState::failed;
                 later.note = "its restart files have been damaged since";
-                say(STDOUT_FILENO, describe_leg(later, report_.unit));
+                log_line(STDOUT_FILENO, describe_leg(later, report_.unit));
             }
             return leg.number;
         }
@@ -238,11 +238,11 @@ private:
         return std::nullopt;
     }
 
-    void start(const Moves::Start& start) {
+    void start(const Moves::NextLeg& start) {
         Leg leg{.number = static_cast<int>(report_.legs.size()) + 1,
                 .started = time_now(),
                 .stops = time_now() + start.length};
-        const std::optional<int> set = set_to_start_from();
+        const std::optional<int> restart_leg = find_restart_leg();
         note_progress();
         leg.from = report_.progress;
         for (const auto& [site, processors] : start.layout) {
@@ -251,61 +251,61 @@ private:
                                   queue.job.value_or(JobId{})});
         }
         LegRunner& runner =
-            runner_.emplace(surroundings(), report_.legs.emplace_back(std::move(leg)), start.layout);
+            runner_.emplace(leg_context(), report_.legs.emplace_back(std::move(leg)), start.layout);
         archive_.save(report_);
-        runner.start(set);
+        runner.start(restart_leg);
         if (change_began_) last_change_ = std::chrono::floor<Duration>(Clock::now() - *change_began_);
         change_began_.reset();
-        if (report_.legs.back().state == LegState::failed) close(runner);
+        if (report_.legs.back().state == LegState::failed) finish_leg(runner);
     }
 
-    int wind_up(const std::string& note, int status) {
-        posts_.release_all();
+    int finish(const std::string& note, int status) {
+        agents_.release_all();
         publish(note);
-        for (const Outpost& outpost : outposts_) {
+        for (const SiteDirectory& directory : directories_) {
             try {
-                outpost.clear();
+                directory.clear();
             } catch (const Error& error) {
-                say(STDERR_FILENO, error.what());
+                log_line(STDERR_FILENO, error.what());
             }
         }
-        say(STDOUT_FILENO, note);
+        log_line(STDOUT_FILENO, note);
         return status;
     }
 
-    /// Unless it is cancelled, the allocations run on for the next director.
-    int leave() {
+    /// Unless the director's job was cancelled, the allocations keep running for the next director.
+    int handle_sigterm() {
         const JobStatus own = gateway_.status(report_.job);
         if (own.stopping == 0 && !has_ended(own.state)) return interrupted;
         if (runner_) {
-            posts_.release_all();
+            agents_.release_all();
             runner_->abandon("it was cancelled");
         }
-        return wind_up(describe_stop(report_), exit_task_failed);
+        return finish(describe_stop(report_), exit_task_failed);
     }
 
     api::Gateway& gateway_;
     const Archive& archive_;
     CampaignReport& report_;
     Campaign campaign_;
-    Terrain terrain_;
+    Terrain site_model_;
     Strategy strategy_;
-    Posts posts_;
-    std::vector<Outpost> outposts_;
+    AgentJobs agents_;
+    std::vector<SiteDirectory> directories_;
     std::optional<LegRunner> runner_;
     std::optional<Clock::time_point> change_began_;
     Duration last_change_{};
     std::string published_;
 };
 
-/// A full disk must not keep it from letting the allocations go.
+/// The report is saved last, so that a full disk cannot keep the allocations from being released.
 void give_up(api::Gateway& gateway, const Archive& archive, CampaignReport& report, std::string_view why) {
     report.note = fmt::format("The campaign has given up at {}: {}. Mend that, and submit it again to go on.",
                               describe_progress(report), why.substr(0, why.find_last_not_of('.') + 1));
-    say(STDERR_FILENO, report.note);
+    log_line(STDERR_FILENO, report.note);
     release_every_post(gateway, report);
     for (CampaignQueue& queue : report.queues) queue.is_running = false;
-    tell_gateway(gateway, report);
+    send_report(gateway, report);
     archive.save(report);
 }
 
@@ -323,7 +323,7 @@ int direct(const Home& home, const Archive& archive, JobId own) {
     try {
         return Director{gateway, home, archive, report}.run(signals);
     } catch (const Error& error) {
-        if (may_pass(error)) throw;
+        if (is_transient(error)) throw;
         give_up(gateway, archive, report, error.what());
     }
     return exit_task_failed;

@@ -1,5 +1,5 @@
-// The process that keeps a campaign going. It is a task on the gateway's machine, so it starts again after
-// any crash, and goes on from the archive.
+// The director is the process that keeps a campaign going. It is a task on the gateway's machine, so it is
+// restarted after any crash, and resumes from the archive.
 #pragma once
 
 #include "libhtcgrid/api/gateway.hpp"
@@ -7,8 +7,8 @@
 
 namespace htcgrid::workflow::campaign {
 
-/// As job `own`, until the goal is reached, it gives up, or it is stopped. Returns its exit status: 1 if it
-/// is not to start again. It prints a line for each leg.
+/// Runs the director as job `own` until it reaches the goal, gives up or is stopped. It prints a line for
+/// each leg. Returns the exit status, which is 1 if it must not be restarted.
 [[nodiscard]] int direct(const Home& home, const Archive& archive, JobId own);
 
 }  // namespace htcgrid::workflow::campaign

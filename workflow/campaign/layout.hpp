@@ -1,7 +1,7 @@
-// Where each component of a campaign runs, and on how many processors. No I/O.
+// Chooses where each component of a campaign runs, and on how many processors. No I/O.
 //
-// Coupled components go at the pace of the slowest, and each connection between two sites adds its cost. A
-// pace is in seconds for one unit of progress.
+// A unit time is the seconds that one unit of progress takes. Coupled components advance as slowly as the
+// slowest, and each connection between two sites adds its cost.
 #pragma once
 
 #include <bitset>
@@ -10,49 +10,50 @@
 
 namespace htcgrid::workflow::campaign {
 
-/// By their positions among a campaign's queues.
-using Sites = std::bitset<most_queues>;
+/// A set of sites, by their positions among the campaign's queues.
+using Sites = std::bitset<max_queues>;
 
-struct Spot {
+struct SiteAssignment {
     int site = 0;
     int processors = 0;
-    friend bool operator==(const Spot&, const Spot&) = default;
+    friend bool operator==(const SiteAssignment&, const SiteAssignment&) = default;
 };
 
-/// A spot for each component.
-using Layout = std::vector<Spot>;
+/// A layout has one assignment for each component.
+using Layout = std::vector<SiteAssignment>;
 
 struct Model {
     struct Part {
-        std::map<int, double> paces;  ///< At each size that it may have.
+        std::map<int, double> paces;  ///< The unit time at each allowed number of processes.
         Sites sites;
-        std::vector<double> slowness;  ///< At each site: the measured pace over that one.
+        std::vector<double> slowness;  ///< For each site, the measured unit time over the declared one.
     };
-    struct Crossing {
+    struct Link {
         int one = 0;
         int other = 0;
         double cost = 0;
     };
 
-    std::vector<int> processors;  ///< At each site.
+    std::vector<int> processors;  ///< The number of processors at each site.
     std::vector<Part> parts;
-    std::vector<Crossing> crossings;
+    std::vector<Link> crossings;
     bool is_measured = false;
 };
 
-/// Every component may run at every site.
+/// Returns a model in which every component may run at every site.
 [[nodiscard]] Model model_of(const Campaign& campaign);
 
 [[nodiscard]] double pace_of(const Model& model, const Layout& layout);
 
-/// Corrects the model by a measured pace. Only the whole can be measured, so those components get the blame
-/// that were predicted to be slowest. `trust` is from 0 to 1.
-void learn(Model& model, const Layout& layout, double pace, double trust);
+/// Corrects the model with a measured unit time. Only the whole layout can be measured, so the error is put
+/// down to the components that were predicted to be slowest. `weight` is from 0 to 1.
+void learn(Model& model, const Layout& layout, double unit_time, double weight);
 
-/// Up to so many ways to share the components among the sites, all are tried. Beyond that, seeded annealing.
+/// The search tries every way to spread the components over the sites if there are at most this many.
+/// Otherwise it uses seeded annealing.
 inline constexpr std::int64_t most_tried_exactly = 100'000;
 
-/// The quickest, and of those the one with the fewest sites. Nothing if none fits.
+/// Returns the quickest layout, with ties going to the one with the fewest sites, or nothing if none fits.
 [[nodiscard]] std::optional<Layout> best_layout(const Model& model, Sites available,
                                                 std::int64_t exact_up_to = most_tried_exactly);
 

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::string_view lost_allocation = "lost its allocation";
 
-/// Below those that Linux gives to outgoing connections, and new for each leg.
-int some_first_port() {
+/// Each leg gets new ports, below those that Linux gives to outgoing connections.
+int random_first_port() {
     return 10'000 + static_cast<int>(std::random_device{}() % (22'000 - limits::components));
 }
 
@@ -35,19 +35,19 @@ std::optional<Layout> layout_of(const Leg& leg, const Campaign& campaign) {
     return layout;
 }
 
-void LegRunner::start(std::optional<int> set) {
-    const Campaign& campaign = around_.campaign;
-    Muster muster{.leg = leg_.number, .layout = layout_, .first_port = some_first_port()};
+void LegRunner::start(std::optional<int> restart_leg) {
+    const Campaign& campaign = context_.campaign;
+    LegSetup setup{.leg = leg_.number, .layout = layout_, .first_port = random_first_port()};
     for (int queue = 0; queue < std::ssize(campaign.queues); ++queue)
-        muster.addresses.push_back(around_.posts.addresses(queue));
-    const std::vector<Scripts> scripts = scripts_for(campaign, around_.terrain, muster);
+        setup.addresses.push_back(context_.agents.addresses(queue));
+    const std::vector<Scripts> scripts = scripts_for(campaign, context_.site_model, setup);
     int site = 0;
     try {
         std::map<int, std::vector<std::string>> names;
         for (std::size_t i = 0; i < layout_.size(); ++i) {
             site = layout_[i].site;
-            around_.outposts[site].place(leg_.number, campaign.components[i], campaign.habits[i], set,
-                                         scripts[i]);
+            context_.directories[site].prepare(leg_.number, campaign.components[i], campaign.habits[i],
+                                               restart_leg, scripts[i]);
             names[site].push_back(campaign.components[i].name);
         }
         if (leg_.stops - time_now() < campaign.change / 2)
@@ -56,7 +56,7 @@ void LegRunner::start(std::optional<int> set) {
         for (const auto& [queue, components] : names) {
             site = queue;
             const auto place = std::ranges::find(leg_.places, components.front(), &LegPlace::component);
-            around_.outposts[site].start(leg_.number, place->job, leg_.stops - time_now(), components);
+            context_.directories[site].start(leg_.number, place->job, leg_.stops - time_now(), components);
         }
         leg_.state = LegState::running;
         leg_.started = time_now();
@@ -67,100 +67,102 @@ void LegRunner::start(std::optional<int> set) {
 }
 
 void LegRunner::ask_to_stop() {
-    is_asked_ = true;
-    tell_all("stop");
+    is_stop_requested_ = true;
+    order_all("stop");
 }
 
-void LegRunner::tell_all(std::string_view word) {
-    for (const Spot& spot : layout_) {
-        if (told_.contains({spot.site, word})) continue;
+void LegRunner::order_all(std::string_view word) {
+    for (const SiteAssignment& assignment : layout_) {
+        if (sent_orders_.contains({assignment.site, word})) continue;
         try {
-            around_.outposts[spot.site].order(leg_.number, word);
-            told_.emplace(spot.site, word);
+            context_.directories[assignment.site].order(leg_.number, word);
+            sent_orders_.emplace(assignment.site, word);
         } catch (const Error&) {  // NOLINT(*-empty-catch): its agent ends the leg in time by itself
         }
     }
 }
 
-void LegRunner::gather_ends() {
+void LegRunner::read_ends() {
     for (std::size_t i = 0; i < layout_.size(); ++i) {
         if (ends_.contains(i)) continue;
         const LegPlace& place = leg_.places[i];
         const int site = layout_[i].site;
-        std::string line = around_.posts.end_of(site, leg_.number, place.component);
-        if (line.empty() && around_.posts.is_alive(site, place.job)) continue;
-        // Its agent's last words may not have reached the gateway.
-        if (line.empty()) line = around_.outposts[site].end_of(leg_.number, place.component);
+        std::string line = context_.agents.end_of(site, leg_.number, place.component);
+        if (line.empty() && context_.agents.is_alive(site, place.job)) continue;
+        // The agent's last output may not have reached the gateway.
+        if (line.empty()) line = context_.directories[site].end_of(leg_.number, place.component);
         if (line.empty()) line = fmt::format("0 {}", lost_allocation);
         const std::size_t gap = line.find(' ');
         const End end{std::chrono::milliseconds{to_integer<std::int64_t>(line.substr(0, gap)).value_or(0)},
                       line.substr(gap + 1)};
-        if (end.verdict != "ok" && !culprit_) {
-            culprit_ = i;
-            if (end.verdict != lost_allocation) suspect_ = {site};
+        if (end.outcome != "ok" && !first_failed_) {
+            first_failed_ = i;
+            if (end.outcome != lost_allocation) suspect_ = {site};
         }
         ends_[i] = end;
         first_end_ = first_end_.value_or(time_now());
     }
 }
 
-void LegRunner::tend() {
-    const Campaign& campaign = around_.campaign;
-    std::string trouble;
+void LegRunner::poll() {
+    const Campaign& campaign = context_.campaign;
+    std::string problem;
     try {
-        gather_ends();
-        if (culprit_) tell_all("kill");
-        // One that has ended unasked has most likely reached the goal, and a signal could only spoil the
-        // others' end.
-        if (is_asked_ || time_now() - first_end_.value_or(time_now()) > campaign.grace) ask_to_stop();
-        if (ends_.size() == layout_.size()) return collect();
-        if (culprit_)
-            trouble = fmt::format("{} {}", quote(leg_.places[*culprit_].component), ends_[*culprit_].verdict);
-        if (time_now() > leg_.stops + campaign.grace) trouble = "a component has not been heard of";
+        read_ends();
+        if (first_failed_) order_all("kill");
+        // A component that ends unasked has most likely reached the goal. A signal could only spoil the end
+        // of the others, so they get the grace time first.
+        if (is_stop_requested_ || time_now() - first_end_.value_or(time_now()) > campaign.grace)
+            ask_to_stop();
+        if (ends_.size() == layout_.size()) return collect_results();
+        if (first_failed_)
+            problem = fmt::format("{} {}", quote(leg_.places[*first_failed_].component),
+                                  ends_[*first_failed_].outcome);
+        if (time_now() > leg_.stops + campaign.grace) problem = "a component has not been heard of";
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::unavailable) return abandon(error.what());
-        trouble = error.what();
+        problem = error.what();
     }
-    trouble_since_ = trouble.empty() ? std::nullopt : std::optional{trouble_since_.value_or(time_now())};
-    if (time_now() - trouble_since_.value_or(time_now()) > campaign.patience) abandon(trouble);
+    problem_since_ = problem.empty() ? std::nullopt : std::optional{problem_since_.value_or(time_now())};
+    if (time_now() - problem_since_.value_or(time_now()) > campaign.patience) abandon(problem);
 }
 
-void LegRunner::collect() {
-    const Campaign& campaign = around_.campaign;
+void LegRunner::collect_results() {
+    const Campaign& campaign = context_.campaign;
     std::string faults;
     for (std::size_t i = 0; i < layout_.size(); ++i) {
         const LegPlace& place = leg_.places[i];
-        const std::string log = around_.outposts[layout_[i].site].fetch_log(leg_.number, place.component);
-        // One that fails takes its peers with it, so there is no telling which was first.
-        const std::string& verdict = ends_[i].verdict;
-        if (verdict == "ok" || (verdict == "was ended" && culprit_ != i)) continue;
+        const std::string log = context_.directories[layout_[i].site].fetch_log(leg_.number, place.component);
+        // A failing component takes its peers with it, and we cannot know which was first, so all are listed.
+        const std::string& outcome = ends_[i].outcome;
+        if (outcome == "ok" || (outcome == "was ended" && first_failed_ != i)) continue;
         faults += fmt::format("{}{} at site {} {}{}", faults.empty() ? "" : "; ", quote(place.component),
-                              quote(place.site), verdict,
+                              quote(place.site), outcome,
                               log.empty() ? "" : fmt::format(" (it last printed: {})", log));
     }
-    if (culprit_) return fail_leg(faults);
+    if (first_failed_) return fail_leg(faults);
     Duration run_time{};
     for (std::size_t i = 0; i < layout_.size(); ++i) {
-        around_.outposts[layout_[i].site].fetch(leg_.number, campaign.components[i], campaign.habits[i]);
+        context_.directories[layout_[i].site].fetch(leg_.number, campaign.components[i], campaign.habits[i]);
         run_time = std::max(run_time, ends_[i].run_time);
     }
-    if (!around_.archive.is_whole(leg_))
+    if (!context_.archive.is_intact(leg_))
         fail(ErrorKind::unavailable, "its restart files are not as they were when its components ended");
-    const double reached = around_.archive.progress_in(leg_.number, campaign);
+    const double reached = context_.archive.progress_in(leg_.number, campaign);
     if (reached <= leg_.from) refuse("it started at {} and stopped at {}", leg_.from, reached);
-    around_.archive.flush(leg_.number);
+    context_.archive.flush(leg_.number);
     leg_.state = LegState::saved;
     leg_.reached = reached;
     leg_.ended = leg_.started + run_time;
 }
 
 void LegRunner::abandon(std::string why) {
-    tell_all("kill");
+    order_all("kill");
     fail_leg(std::move(why));
 }
 
 void LegRunner::fail_leg(std::string why) {
-    around_.archive.discard(leg_);
+    context_.archive.discard(leg_);
     leg_.state = LegState::failed;
     leg_.ended = time_now();
     leg_.note = std::move(why);

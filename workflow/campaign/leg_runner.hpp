@@ -1,4 +1,4 @@
-// Takes one leg after another from its start to a saved set of restart files, or to a failure.
+// Runs one leg, from its start until its restart files are saved or it has failed.
 #pragma once
 
 #include <set>
@@ -8,62 +8,62 @@
 
 namespace htcgrid::workflow::campaign {
 
-/// Nothing if the campaign no longer has those components, sites or sizes.
+/// Returns the leg's layout, or nothing if the campaign no longer has its components, sites or sizes.
 [[nodiscard]] std::optional<Layout> layout_of(const Leg& leg, const Campaign& campaign);
 
 class LegRunner {
 public:
-    struct Surroundings {
+    struct Context {
         const Campaign& campaign;
-        const Terrain& terrain;
+        const Terrain& site_model;
         const Archive& archive;
-        std::span<const Outpost> outposts;
-        const Posts& posts;
+        std::span<const SiteDirectory> directories;
+        const AgentJobs& agents;
     };
 
     struct Suspect {
         int queue = 0;
-        bool is_unreachable = false;  ///< Then the failure does not count against the campaign.
+        bool is_unreachable = false;  ///< If so, the failure does not count against the campaign.
     };
 
     /// The leg may be one that an earlier director has started.
-    LegRunner(const Surroundings& around, Leg& leg, Layout layout)
-        : around_{around}, leg_{leg}, layout_{std::move(layout)} {}
+    LegRunner(const Context& context, Leg& leg, Layout layout)
+        : context_{context}, leg_{leg}, layout_{std::move(layout)} {}
 
-    /// From the restart files of leg `set`.
-    void start(std::optional<int> set);
+    /// Starts the leg from the restart files of `restart_leg`, or from the beginning if there is none.
+    void start(std::optional<int> restart_leg);
     void ask_to_stop();
-    /// Until the leg is saved or has failed.
-    void tend();
+    /// Checks on the components. Call it repeatedly until the leg is saved or has failed.
+    void poll();
     void abandon(std::string why);
 
     [[nodiscard]] const Layout& layout() const { return layout_; }
-    [[nodiscard]] bool is_stopping() const { return is_asked_ || first_end_.has_value(); }
-    /// Where it has failed, if that site may be the cause.
+    [[nodiscard]] bool is_stopping() const { return is_stop_requested_ || first_end_.has_value(); }
+    /// Returns the site where the leg has failed, if that site may be the cause.
     [[nodiscard]] const std::optional<Suspect>& suspect() const { return suspect_; }
 
 private:
     struct End {
         Duration run_time{};
-        std::string verdict;
+        std::string outcome;
     };
 
-    void gather_ends();
-    /// Each site gets it once, when it can be reached.
-    void tell_all(std::string_view word);
-    void collect();
+    void read_ends();
+    /// Sends the order once to each site. An unreachable site is tried again at the next call.
+    void order_all(std::string_view word);
+    void collect_results();
     void fail_leg(std::string why);
 
-    Surroundings around_;
+    Context context_;
     Leg& leg_;
     Layout layout_;
     std::map<std::size_t, End> ends_;
-    std::optional<std::size_t> culprit_;  // The first component that was seen to fail.
-    std::set<std::pair<int, std::string_view>> told_;
+    std::optional<std::size_t> first_failed_;  // The first component that was seen to fail.
+    std::set<std::pair<int, std::string_view>> sent_orders_;
     std::optional<Timestamp> first_end_;
-    std::optional<Timestamp> trouble_since_;
+    std::optional<Timestamp> problem_since_;
     std::optional<Suspect> suspect_;
-    bool is_asked_ = false;
+    bool is_stop_requested_ = false;
 };
 
 }  // namespace htcgrid::workflow::campaign

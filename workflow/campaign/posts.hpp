@@ -1,4 +1,4 @@
-// The one job that a campaign keeps in each queue. Its task is agent.sh.
+// A campaign keeps one job in each queue, to hold an allocation. Its task, the agent, is agent.sh.
 #pragma once
 
 #include "libhtcgrid/api/gateway.hpp"
@@ -8,68 +8,70 @@
 
 namespace htcgrid::workflow::campaign {
 
-/// How often the director and the agents look for news.
-[[nodiscard]] Duration beat_of(const Campaign& campaign);
+/// Returns how often the director and the agents poll.
+[[nodiscard]] Duration poll_interval(const Campaign& campaign);
 
-/// Cancels the campaign's jobs in all queues, whatever the report knows of them. Returns how many were not
-/// ending already.
+/// Cancels the campaign's jobs in all queues, even those that the report does not list. Returns how many were
+/// not already ending.
 int release_every_post(api::Gateway& gateway, const CampaignReport& report);
 
-class Posts {
+class AgentJobs {
 public:
-    /// It keeps `report.queues` up to date, and cancels the jobs at sites that the campaign no longer has.
-    Posts(api::Gateway& gateway, const Campaign& campaign, const Terrain& terrain, CampaignReport& report);
+    /// This object keeps `report.queues` up to date. It cancels jobs at sites that the campaign no longer
+    /// has.
+    AgentJobs(api::Gateway& gateway, const Campaign& campaign, const Terrain& site_model,
+              CampaignReport& report);
 
-    void look();
-    [[nodiscard]] std::vector<Standing::Post> standing() const;
-    /// Those where allocations have not failed too often.
-    [[nodiscard]] Sites hopeful() const;
-    /// Those of them that are not set aside.
-    [[nodiscard]] Sites trusted() const;
+    void poll();
+    [[nodiscard]] std::vector<Standing::Post> snapshot() const;
+    /// Returns the sites where allocations have not failed too often.
+    [[nodiscard]] Sites viable() const;
+    /// Returns the viable sites that are not set aside after a failed leg.
+    [[nodiscard]] Sites usable_now() const;
 
-    /// Not while it pauses after a failure.
+    /// Submits an agent to the queue, unless the queue is in backoff after a failure.
     void submit(int queue, const std::string& directory);
     void release(int queue);
     void release_all();
-    /// A leg has failed there. If it cannot be reached, or that happens again and the campaign could do
-    /// without it, it is set aside for a while.
+    /// Records that a leg has failed at this site. The site is set aside for a while if it is unreachable, or
+    /// if legs fail there repeatedly and the campaign can do without it.
     void note_failed_leg(int queue, const std::string& why, bool is_unreachable, bool is_spare);
-    void note_saved_leg(int queue) { records_.at(queue) = {}; }
+    void note_saved_leg(int queue) { leg_failures_.at(queue) = {}; }
 
     [[nodiscard]] bool is_alive(int queue, JobId job) const;
     [[nodiscard]] const std::vector<std::string>& addresses(int queue) const {
-        return posts_.at(queue).addresses;
+        return agents_.at(queue).addresses;
     }
-    /// What its agent has said of that component's end: the same as the .end file, or nothing.
+    /// Returns the agent's report of that component's end, which equals the .end file, or an empty string.
     [[nodiscard]] std::string end_of(int queue, int leg, const std::string& name) const;
 
 private:
-    struct Post {
-        bool has_job = false;                  // Or its batch job has yet to leave the queue.
-        bool has_ended = false;                // Its job has.
-        std::optional<Clock::time_point> end;  // Of its allocation, while that runs.
-        std::string said;
+    struct Agent {
+        bool has_job = false;                  // It stays true until the batch job leaves the queue.
+        bool has_ended = false;                // Whether the agent's job has ended.
+        std::optional<Clock::time_point> end;  // When the allocation ends, if it is running.
+        std::string output;
         std::vector<std::string> addresses;
         int failures = 0;
-        Clock::time_point pause_end;
+        Clock::time_point backoff_until;
     };
 
-    /// How legs have fared at a site, over all its allocations.
-    struct Record {
+    /// The failures of legs at a site, over all its allocations.
+    struct LegFailures {
         int failed_legs = 0;
-        Clock::time_point aside_until;
+        Clock::time_point set_aside_until;
         std::string why;
     };
 
-    void look_at(Post& post, CampaignQueue& queue, JobId job, std::span<const PartitionInfo> partitions);
-    void note_failure(Post& post, CampaignQueue& queue, std::string why) const;
+    void poll_agent(Agent& agent, CampaignQueue& queue, JobId job, std::span<const PartitionInfo> partitions);
+    void note_failure(Agent& agent, CampaignQueue& queue, std::string why) const;
 
     api::Gateway& gateway_;
     const Campaign& campaign_;
-    const Terrain& terrain_;
+    const Terrain& site_model_;
     CampaignReport& report_;
-    std::vector<Post> posts_;
-    std::vector<Record> records_;
+    std::vector<Agent> agents_;
+    std::vector<LegFailures> leg_failures_;
 };
 
 }  // namespace htcgrid::workflow::campaign

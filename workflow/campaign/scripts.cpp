@@ -11,8 +11,8 @@
 namespace htcgrid::workflow::campaign {
 namespace {
 
-/// How many of its site's processors come before each component's. Plain ones run on the first node, so they
-/// come first.
+/// Returns the position of each component's first processor within its site's allocation. Plain components
+/// run on the first node, so they come first.
 std::vector<int> offsets_in(const Layout& layout, std::span<const Component> components) {
     std::vector<int> offsets(layout.size());
     std::map<int, int> taken;
@@ -33,10 +33,10 @@ std::string exports_of(const std::map<std::string, std::string>& variables) {
     return lines;
 }
 
-/// Its share of the machine file keeps it off the other components' processors.
-std::string starting(Component component, const Berth& berth, int processors, int offset) {
+/// Each component gets its own lines of the machine file, which keeps it off the others' processors.
+std::string start_script(Component component, const Berth& placement, int processors, int offset) {
     component.processes = processors;
-    const std::string mpiexec = berth.site->definition.value_or(SiteDefinition{}).mpiexec;
+    const std::string mpiexec = placement.site->definition.value_or(SiteDefinition{}).mpiexec;
     const bool is_srun = fs::path{split(trim(mpiexec), ' ').front()}.filename() == "srun";
     std::string script =
         fmt::format(R"(sed -n {0},{1}p "$HTCGRID_MACHINE_FILE" > ../{2}.machines
@@ -46,15 +46,17 @@ export HTCGRID_MACHINE_FILE=${{PWD%/*}}/{2}.machines SLURM_OVERLAP=1
                     is_srun ? "unset SLURM_NTASKS_PER_NODE SLURM_NNODES SLURM_JOB_NUM_NODES; export "
                               "SLURM_HOSTFILE=$HTCGRID_MACHINE_FILE\n"
                             : "");
-    std::vector<std::string> words = command_of(
-        component, berth, is_srun ? "--distribution=arbitrary" : R"(-machinefile "$HTCGRID_MACHINE_FILE")");
+    std::vector<std::string> words =
+        command_of(component, placement,
+                   is_srun ? "--distribution=arbitrary" : R"(-machinefile "$HTCGRID_MACHINE_FILE")");
     std::ranges::copy(component.arguments, std::back_inserter(words));
     for (const std::string& word : words) script += " " + shell_quote(word);
     return script + "\n";
 }
 
-/// The files of the leg before are there from the start, and must not pass for new ones.
-std::string sealing(const std::string& name, const Habits& habits) {
+/// Returns a script that checks the restart files and writes their checksums. The previous leg's files are
+/// there from the start, and must not be mistaken for new ones.
+std::string checksum_script(const std::string& name, const Habits& habits) {
     return fmt::format(R"sh(set -o pipefail -- {}
 for file; do [ -e "$file" ] || {{ echo "left no restart file '${{file#./}}'"; exit; }}; done
 [ $# = 0 ] || [ -n "$(find -L "$@" -type f -newer ../{}.run)" ] || {{ echo "wrote no new restart file"; exit; }}
@@ -71,20 +73,20 @@ std::string as_paths(std::span<const std::string> paths) {
     return words;
 }
 
-std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& terrain, const Muster& muster) {
-    const Layout& layout = muster.layout;
+std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& site_model, const LegSetup& setup) {
+    const Layout& layout = setup.layout;
     const std::vector<int> offsets = offsets_in(layout, campaign.components);
     Gang gang;
     for (std::size_t i = 0; i < layout.size(); ++i) {
         const auto [site, processors] = layout[i];
-        const std::vector<std::string>& nodes = muster.addresses.at(site);
+        const std::vector<std::string>& nodes = setup.addresses.at(site);
         const std::size_t node =
-            campaign.components[i].start == Start::plain ? 0 : offsets[i] / terrain.allocation(site).cpus;
+            campaign.components[i].start == Start::plain ? 0 : offsets[i] / site_model.allocation(site).cpus;
         const Address contact{nodes.at(std::min(node, nodes.size() - 1)),
-                              static_cast<std::uint16_t>(muster.first_port + i)};
+                              static_cast<std::uint16_t>(setup.first_port + i)};
         gang.members.push_back({.name = campaign.components[i].name,
                                 .processes = processors,
-                                .seat = Seat{terrain.site(site).name, to_string(contact)}});
+                                .seat = Seat{site_model.site(site).name, to_string(contact)}});
     }
     std::vector<Scripts> all;
     for (std::size_t i = 0; i < layout.size(); ++i) {
@@ -92,14 +94,15 @@ std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& terrai
         const Habits& habits = campaign.habits[i];
         std::map<std::string, std::string> variables = peer_variables(gang, gang.members[i]);
         variables["HTCGRID_GOAL"] = fmt::format("{}", campaign.goal);
-        variables["HTCGRID_LEG"] = std::to_string(muster.leg);
+        variables["HTCGRID_LEG"] = std::to_string(setup.leg);
         const std::string exports = exports_of(variables) + exports_of(component.environment);
         const std::string signalling =
             habits.signal.empty() ? "" : fmt::format("kill -s {} \"$HTCGRID_PID\"\n", habits.signal);
-        all.push_back({.run = exports + starting(component, terrain.berth(component, layout[i].site),
-                                                 layout[i].processors, offsets[i]),
-                       .stop = fmt::format("{}{}{}\n", exports, signalling, habits.stop),
-                       .seal = sealing(component.name, habits)});
+        all.push_back(
+            {.run = exports + start_script(component, site_model.placement(component, layout[i].site),
+                                           layout[i].processors, offsets[i]),
+             .stop = fmt::format("{}{}{}\n", exports, signalling, habits.stop),
+             .seal = checksum_script(component.name, habits)});
     }
     return all;
 }

@@ -11,18 +11,18 @@ struct Scripts {
     std::string seal;
 };
 
-/// Words for a shell, which no program takes for options.
+/// Quotes the paths as shell words, each starting with ./ so that no program takes it for an option.
 [[nodiscard]] std::string as_paths(std::span<const std::string> paths);
 
-struct Muster {
+struct LegSetup {
     int leg = 0;
     Layout layout;
-    std::vector<std::vector<std::string>> addresses;  ///< Of the nodes at each site.
+    std::vector<std::vector<std::string>> addresses;  ///< The addresses of the nodes at each site.
     int first_port = 0;
 };
 
-/// One for each component.
-[[nodiscard]] std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& terrain,
-                                               const Muster& muster);
+/// Returns the scripts of each component.
+[[nodiscard]] std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& site_model,
+                                               const LegSetup& setup);
 
 }  // namespace htcgrid::workflow::campaign

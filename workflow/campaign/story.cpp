@@ -27,7 +27,7 @@ std::string describe_leg(const Leg& ended, const std::string& unit) {
                        format_duration(ended.ended.value_or(ended.started) - ended.started));
 }
 
-std::string describe_standing(const CampaignReport& report) {
+std::string describe_status(const CampaignReport& report) {
     std::string text = fmt::format("The campaign has saved {}, and ", describe_progress(report));
     if (!report.legs.empty() && report.legs.back().state <= LegState::running) {
         text +=

@@ -17,29 +17,31 @@ const std::optional<Layout>& Strategy::best(Sites available) {
 
 void Strategy::learn_from(const Layout& layout, double work, Duration time) {
     if (work <= 0 || time <= Duration{}) return;
-    // A short leg tells mostly of how long the components take to start and stop.
+    // A short leg gets little weight, since it mostly measures how long the components take to start and
+    // stop.
     learn(model_, layout, in_seconds(time) / work, in_seconds(time) / in_seconds(time + 4 * change_));
     layouts_.clear();
 }
 
-/// The best with all allocations, the best of those that outlast it, and so on.
-std::vector<Strategy::Option> Strategy::options_in(const Standing& standing) {
+/// Returns the best layout on all allocations, then the best on those that outlast it, and so on.
+std::vector<Strategy::Option> Strategy::options_for(const Standing& snapshot) {
     std::vector<Option> options;
     for (Duration after = change_;;) {
         Sites available;
-        for (std::size_t site = 0; site < standing.posts.size(); ++site)
-            available[site] = standing.posts[site].usable > after;
+        for (std::size_t site = 0; site < snapshot.posts.size(); ++site)
+            available[site] = snapshot.posts[site].usable > after;
         const std::optional<Layout>& layout = best(available);
         if (!layout) return options;
         after = Duration::max();
-        for (const Spot& spot : *layout)
-            after = std::min(after, standing.posts[spot.site].usable.value_or(Duration{}));
+        for (const SiteAssignment& assignment : *layout)
+            after = std::min(after, snapshot.posts[assignment.site].usable.value_or(Duration{}));
         options.push_back({*layout, in_seconds(after)});
     }
 }
 
-Strategy::Prospect Strategy::best_from(double time, std::span<const Option> options, double change) const {
-    Prospect most;
+Strategy::ExpectedWork Strategy::best_from(double time, std::span<const Option> options,
+                                           double change) const {
+    ExpectedWork most;
     for (std::size_t i = 0; i < options.size(); ++i) {
         const Option& option = options[i];
         if (option.end <= time) continue;
@@ -50,42 +52,42 @@ Strategy::Prospect Strategy::best_from(double time, std::span<const Option> opti
     return most;
 }
 
-bool Strategy::is_worth_stopping(const Standing& standing, const Standing::Run& run,
+bool Strategy::is_worth_stopping(const Standing& snapshot, const Standing::Run& run,
                                  std::span<const Option> options) const {
     // Components that have only just started may not be listening yet.
     if (run.age < change_ || run.left <= Duration{}) return false;
-    const double change = in_seconds(std::max(change_, standing.last_change));
-    const Prospect changed = best_from(change, options, change);
+    const double change = in_seconds(std::max(change_, snapshot.last_change));
+    const ExpectedWork changed = best_from(change, options, change);
     if (changed.first == nullptr || changed.first->layout == run.layout) return false;
-    const double pace = pace_of(model_, run.layout);
-    const double work_left = standing.work_left - in_seconds(run.age) / pace;
+    const double unit_time = pace_of(model_, run.layout);
+    const double work_left = snapshot.work_left - in_seconds(run.age) / unit_time;
     const double left = in_seconds(run.left);
-    const double to_goal = work_left * pace;
+    const double to_goal = work_left * unit_time;
     if (to_goal <= left && to_goal <= change + work_left * pace_of(model_, changed.first->layout))
         return false;
     // Predictions are rough, so a small gain does not count.
-    const double margin = change / 4 / pace;
-    return changed.work > left / pace + best_from(left + change, options, change).work + margin;
+    const double margin = change / 4 / unit_time;
+    return changed.work > left / unit_time + best_from(left + change, options, change).work + margin;
 }
 
-Moves Strategy::decide(const Standing& standing) {
-    Moves moves;
-    const Sites in_use = standing.run ? sites_of(standing.run->layout) : Sites{};
-    for (std::size_t site = 0; site < standing.posts.size(); ++site) {
-        const Standing::Post& post = standing.posts[site];
-        moves.submit[site] = !post.has_job;
-        moves.release[site] = post.usable.value_or(Duration::max()) <= change_ && !in_use[site];
+Moves Strategy::decide(const Standing& snapshot) {
+    Moves decision;
+    const Sites in_use = snapshot.run ? sites_of(snapshot.run->layout) : Sites{};
+    for (std::size_t site = 0; site < snapshot.posts.size(); ++site) {
+        const Standing::Post& queue = snapshot.posts[site];
+        decision.submit[site] = !queue.has_job;
+        decision.release[site] = queue.usable.value_or(Duration::max()) <= change_ && !in_use[site];
     }
-    const std::vector<Option> options = options_in(standing);
-    if (standing.run) {
-        moves.stop = is_worth_stopping(standing, *standing.run, options);
+    const std::vector<Option> options = options_for(snapshot);
+    if (snapshot.run) {
+        decision.stop = is_worth_stopping(snapshot, *snapshot.run, options);
     } else if (const Option* const first =
                    best_from(in_seconds(change_), options, in_seconds(change_)).first) {
         auto length = std::chrono::round<Duration>(std::chrono::duration<double>{first->end});
         if (save_every_ && length > *save_every_ + 2 * change_) length = *save_every_;
-        moves.start = {first->layout, length};
+        decision.start = {first->layout, length};
     }
-    return moves;
+    return decision;
 }
 
 }  // namespace htcgrid::workflow::campaign

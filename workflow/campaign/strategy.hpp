@@ -1,8 +1,7 @@
-// What a campaign does next. No I/O: the director and the benchmark's simulation both ask here.
+// Decides what a campaign does next. No I/O: the director and the benchmark's simulation both use it.
 //
-// It weighs the work that would get done by the ends of the allocations that are running now. A layout lasts
-// until the first of its allocations ends, and then the best of the rest takes over, after the cost of a
-// change.
+// It compares how much work would be done before the running allocations end. A layout lasts until the first
+// of its allocations ends. The best layout on the rest then takes over, after the time that a change costs.
 #pragma once
 
 #include "workflow/campaign/layout.hpp"
@@ -12,29 +11,29 @@ namespace htcgrid::workflow::campaign {
 struct Standing {
     struct Post {
         bool has_job = false;
-        std::optional<Duration> usable;  ///< While that runs: until components there must be asked to stop.
+        std::optional<Duration> usable;  ///< For a running job, the time until it must stop its components.
     };
     struct Run {
         Layout layout;
         Duration age{};
-        Duration left{};  ///< Until it is asked to stop anyway. Zero once it has been.
+        Duration left{};  ///< The time until the leg is due to stop. It is zero once the leg is stopping.
     };
 
-    std::vector<Post> posts;  ///< One for each queue.
+    std::vector<Post> posts;
     std::optional<Run> run;
     double work_left = 0;
-    Duration last_change{};  ///< As measured.
+    Duration last_change{};  ///< The measured time that the last change of layout took.
 };
 
 struct Moves {
-    struct Start {
+    struct NextLeg {
         Layout layout;
-        Duration length{};  ///< From now until it is asked to stop.
+        Duration length{};  ///< The time from now until the leg is asked to stop.
     };
 
     Sites submit;
     Sites release;
-    std::optional<Start> start;
+    std::optional<NextLeg> start;
     bool stop = false;
 };
 
@@ -42,8 +41,8 @@ class Strategy {
 public:
     Strategy(const Campaign& campaign, Model model);
 
-    [[nodiscard]] Moves decide(const Standing& standing);
-    /// Of a leg that has ended well.
+    [[nodiscard]] Moves decide(const Standing& snapshot);
+    /// Corrects the model with the work and the run time of a leg that was saved.
     void learn_from(const Layout& layout, double work, Duration time);
     [[nodiscard]] const std::optional<Layout>& best(Sites available);
     [[nodiscard]] const Model& model() const { return model_; }
@@ -54,20 +53,20 @@ private:
         double end = 0;  // In seconds from now.
     };
 
-    struct Prospect {
+    struct ExpectedWork {
         double work = 0;
         const Option* first = nullptr;
     };
 
-    [[nodiscard]] std::vector<Option> options_in(const Standing& standing);
-    [[nodiscard]] Prospect best_from(double time, std::span<const Option> options, double change) const;
-    [[nodiscard]] bool is_worth_stopping(const Standing& standing, const Standing::Run& run,
+    [[nodiscard]] std::vector<Option> options_for(const Standing& snapshot);
+    [[nodiscard]] ExpectedWork best_from(double time, std::span<const Option> options, double change) const;
+    [[nodiscard]] bool is_worth_stopping(const Standing& snapshot, const Standing::Run& run,
                                          std::span<const Option> options) const;
 
     Model model_;
     Duration change_;
     std::optional<Duration> save_every_;
-    std::map<unsigned long, std::optional<Layout>> layouts_;  // By the sites that they may use.
+    std::map<unsigned long, std::optional<Layout>> layouts_;  // The best one for each set of sites.
 };
 
 }  // namespace htcgrid::workflow::campaign

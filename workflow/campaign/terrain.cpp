@@ -10,12 +10,12 @@
 namespace htcgrid::workflow::campaign {
 namespace {
 
-Sites sites_for_part(const Campaign& campaign, std::size_t part, std::span<const SiteInfo> sites) {
-    const Component& component = campaign.components[part];
-    const int least = campaign.habits[part].sizes.front();
+Sites sites_for_component(const Campaign& campaign, std::size_t index, std::span<const SiteInfo> sites) {
+    const Component& component = campaign.components[index];
+    const int least = campaign.habits[index].sizes.front();
     Sites fitting;
-    for (const Berth& berth : berths_for(component, {}, sites)) {
-        const auto queue = std::ranges::find(campaign.queues, berth.site->name, &Queue::site);
+    for (const Berth& placement : placements_for(component, {}, sites)) {
+        const auto queue = std::ranges::find(campaign.queues, placement.site->name, &Queue::site);
         if (queue != campaign.queues.end() && queue->processors >= least)
             fitting.set(queue - campaign.queues.begin());
     }
@@ -33,9 +33,9 @@ Terrain::Terrain(const Campaign& campaign, std::span<const SiteInfo> sites) : mo
     for (const Queue& queue : campaign.queues) add_queue(campaign, queue, sites);
     Sites useful;
     int least = 0;
-    for (std::size_t part = 0; part < model_.parts.size(); ++part) {
-        useful |= model_.parts[part].sites = sites_for_part(campaign, part, sites);
-        least += campaign.habits[part].sizes.front();
+    for (std::size_t index = 0; index < model_.parts.size(); ++index) {
+        useful |= model_.parts[index].sites = sites_for_component(campaign, index, sites);
+        least += campaign.habits[index].sizes.front();
     }
     if (!best_layout(model_, useful))
         refuse(
@@ -66,10 +66,10 @@ void Terrain::add_queue(const Campaign& campaign, const Queue& queue, std::span<
             quote(site.name), format_duration(given), format_duration(needed));
 }
 
-Berth Terrain::berth(const Component& component, int queue) const {
+Berth Terrain::placement(const Component& component, int queue) const {
     Component there = component;
     there.site.clear();
-    return berths_for(there, {}, {&site(queue), 1}).front();
+    return placements_for(there, {}, {&site(queue), 1}).front();
 }
 
 }  // namespace htcgrid::workflow::campaign

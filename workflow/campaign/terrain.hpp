@@ -1,4 +1,4 @@
-// A campaign, fitted to the gateway's sites. No I/O.
+// Matches a campaign's queues and components with the gateway's sites. No I/O.
 #pragma once
 
 #include "workflow/campaign/layout.hpp"
@@ -8,15 +8,14 @@ namespace htcgrid::workflow::campaign {
 
 class Terrain {
 public:
-    /// Throws, naming the unmet need, if a queue cannot be had or is of no use, or if the components fit
-    /// nowhere.
+    /// Throws, naming the unmet need, if a queue is unavailable or useless, or if the components fit nowhere.
     Terrain(const Campaign& campaign, std::span<const SiteInfo> sites);
 
     [[nodiscard]] const Model& model() const { return model_; }
     [[nodiscard]] const SiteInfo& site(int queue) const { return sites_.at(queue); }
-    /// `cpus` is the processors on each node.
+    /// Returns what to ask for in that queue. `cpus` is the number of processors on each node.
     [[nodiscard]] const Resources& allocation(int queue) const { return allocations_.at(queue); }
-    [[nodiscard]] Berth berth(const Component& component, int queue) const;
+    [[nodiscard]] Berth placement(const Component& component, int queue) const;
 
 private:
     void add_queue(const Campaign& campaign, const Queue& queue, std::span<const SiteInfo> sites);

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Brings a private cluster up from the first node of its allocation, and takes it down again. It starts among the
-# parts of the recipe, and prints the clients' variables once the engine is ready.
+# Brings a private cluster up from the first node of its allocation, and takes it down again. It starts in a
+# directory that holds the recipe's scripts, and prints the clients' variables once the engine is ready.
 # Usage: keeper.sh SECONDS PATIENCE_SECONDS PORTS
 lifetime=$1 patience=$2 ports=$3
 set --
 
-# The partition's directory is the owner's alone, all nodes see it, and it goes when the partition does.
+# The partition's directory is private to the owner, visible to all nodes, and removed with the partition.
 export HTCGRID_CLUSTER=${HTCGRID_MACHINE_FILE%/*}/cluster
 own=$HTCGRID_CLUSTER/.htcgrid logs=$HTCGRID_CLUSTER/log head='' starter=''
 

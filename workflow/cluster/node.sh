@@ -3,8 +3,9 @@
 # Usage: node.sh DIRECTORY
 own=$1
 
-# Engines detach their processes, so these are known by a variable, or as descendants of one that has it.
-sweep() {
+# Kills the engine's processes and removes its scratch directory. Engines detach their processes, so they are
+# found by a variable in their environment, or as descendants of a process that has it.
+clean_up() {
     local round victims
     for round in 1 2 3 4 5; do
         victims=$(cat /proc/[0-9]*/stat | awk -v marked="$(grep -lzxF "HTCGRID_NODE_DIRECTORY=$scratch" /proc/[0-9]*/environ | cut -d/ -f3 | tr '\n' ' ')" '
@@ -27,11 +28,11 @@ if [[ $2 == janitor ]]; then
     scratch=$3
     trap '' HUP INT TERM
     cat >/dev/null
-    sweep
+    clean_up
     exit
 fi
 
-# The starter has the site's variables, and may pass none on.
+# The site's starter command may pass on no variables, so keeper.sh has saved them in a file.
 # shellcheck source=/dev/null
 . "$own/variables"
 export HTCGRID_NODE=${SLURMD_NODENAME:-$(uname -n)}
@@ -39,9 +40,10 @@ read -r address _ < <(getent ahostsv4 "$(uname -n)" | awk '!/^127\./')
 export HTCGRID_NODE_ADDRESS=${address:-127.0.0.1}
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/htcgrid-cluster-XXXXXXXX") || exit
 
-# A scheduler may kill this script outright. The janitor is out of its sight, and sweeps when the pipe closes.
+# A scheduler may kill this script outright. The janitor runs in a session of its own, and cleans up when
+# the pipe closes.
 exec 9> >(exec >/dev/null 2>&1; setsid bash "$0" "$own" janitor "$scratch" <&0 &)
-trap sweep EXIT
+trap clean_up EXIT
 
 is_wanted() { [[ -d $own && ! -e $own/stop ]]; }
 

@@ -16,7 +16,7 @@
 namespace htcgrid::workflow {
 namespace {
 
-constexpr int most_ports = 100;
+constexpr int max_ports = 100;
 
 std::string checked_variable(const std::string& entry) {
     const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
@@ -27,8 +27,8 @@ std::string checked_variable(const std::string& entry) {
     return entry;
 }
 
-/// Of all that the shell knows, only $ keeps its meaning.
-std::string settings_of(const Recipe& recipe) {
+/// Returns a script that exports the recipe's variables. In their values only $ is special to the shell.
+std::string settings_script(const Recipe& recipe) {
     std::string script = after_setup(recipe.setup);
     std::string names;
     for (std::string entry : recipe.environment) {
@@ -40,8 +40,8 @@ std::string settings_of(const Recipe& recipe) {
     return script + fmt::format("for_clients=({})\n", names);
 }
 
-/// It runs under `bash -e`, which would end without a word.
-std::string telling_of_failure(const std::string& script) {
+/// The script runs under `bash -e`, which would otherwise exit without saying what failed.
+std::string with_error_trap(const std::string& script) {
     return trim(script).empty() ? "" : R"(trap 'echo "this has failed: $BASH_COMMAND" >&2' ERR; )" + script;
 }
 
@@ -60,23 +60,23 @@ std::string recipe_text(const std::string& name) {
 
 Recipe read_recipe(const std::string& name) {
     using Text = const std::string&;
-    Recipe it{.name = printable(fs::path{name}.stem().native().substr(0, 60))};
+    Recipe recipe{.name = printable(fs::path{name}.stem().native().substr(0, 60))};
     read_toml(recipe_text(name), name,
-              {{"programs[]", [&](Text text) { it.programs.push_back(text); }},
-               {"env[]", [&](Text text) { it.environment.push_back(checked_variable(text)); }},
-               {"ports", [&](Text text) { it.ports = count_between(text, 0, most_ports); }},
-               {"patience", [&](Text text) { it.patience = parse_duration(text); }},
-               {"setup", [&](Text text) { it.setup = text; }},
-               {"prepare", [&](Text text) { it.prepare = text; }},
-               {"head", [&](Text text) { it.head = text; }},
-               {"node", [&](Text text) { it.node = text; }},
-               {"ready", [&](Text text) { it.ready = text; }}});
-    if (trim(it.head).empty() && trim(it.node).empty())
+              {{"programs[]", [&](Text text) { recipe.programs.push_back(text); }},
+               {"env[]", [&](Text text) { recipe.environment.push_back(checked_variable(text)); }},
+               {"ports", [&](Text text) { recipe.ports = parse_count(text, 0, max_ports); }},
+               {"patience", [&](Text text) { recipe.patience = parse_duration(text); }},
+               {"setup", [&](Text text) { recipe.setup = text; }},
+               {"prepare", [&](Text text) { recipe.prepare = text; }},
+               {"head", [&](Text text) { recipe.head = text; }},
+               {"node", [&](Text text) { recipe.node = text; }},
+               {"ready", [&](Text text) { recipe.ready = text; }}});
+    if (trim(recipe.head).empty() && trim(recipe.node).empty())
         refuse("{} starts nothing: it needs a head or a node command", printable(name));
-    if (trim(it.ready).empty())
+    if (trim(recipe.ready).empty())
         refuse("{} needs a command that succeeds once the engine is ready, as in ready = \"engine status\"",
                printable(name));
-    return it;
+    return recipe;
 }
 
 std::string looking_for_programs(const Recipe& recipe) {
@@ -98,10 +98,10 @@ Tenancy cluster_tenancy(const Recipe& recipe, JobDescription job) {
             .arguments = std::move(arguments),
             .files = {{"keeper.sh", std::string{built_in("keeper.sh")}},
                       {"node.sh", std::string{built_in("node.sh")}},
-                      {"settings", settings_of(recipe)},
-                      {"prepare", telling_of_failure(recipe.prepare)},
-                      {"head", telling_of_failure(recipe.head)},
-                      {"node", telling_of_failure(recipe.node)},
+                      {"settings", settings_script(recipe)},
+                      {"prepare", with_error_trap(recipe.prepare)},
+                      {"head", with_error_trap(recipe.head)},
+                      {"node", with_error_trap(recipe.node)},
                       {"ready", recipe.ready}}};
 }
 

@@ -1,4 +1,4 @@
-// The recipe of a private cluster. docs/clusters.md has each key.
+// Reads the recipe of a private cluster. docs/clusters.md describes each key.
 #pragma once
 
 #include "workflow/coupled/tenancy.hpp"
@@ -8,10 +8,10 @@ namespace htcgrid::workflow {
 struct Recipe {
     std::string name;
     std::vector<std::string> programs;
-    std::vector<std::string> environment;  ///< NAME=VALUE, in which variables are expanded.
+    std::vector<std::string> environment;  ///< NAME=VALUE entries, in which variables are expanded.
     int ports = 1;
     Duration patience = std::chrono::minutes{2};
-    // Shell.
+    // The remaining members are shell scripts.
     std::string setup;
     std::string prepare;
     std::string head;
@@ -19,14 +19,15 @@ struct Recipe {
     std::string ready;
 };
 
-/// Of a file, or of a recipe that comes with htcgrid.
+/// Returns the text of the built-in recipe with that name, or else of that file.
 [[nodiscard]] std::string recipe_text(const std::string& name);
 [[nodiscard]] Recipe read_recipe(const std::string& name);
 
-/// Shell that prints each of its programs that is missing, after the word "missing".
+/// Returns a shell script that prints "missing PROGRAM" for each of the recipe's programs that it cannot
+/// find.
 [[nodiscard]] std::string looking_for_programs(const Recipe& recipe);
 
-/// The job, with keeper.sh as its script.
+/// Returns the cluster's job, whose script is keeper.sh.
 [[nodiscard]] Tenancy cluster_tenancy(const Recipe& recipe, JobDescription job);
 
 }  // namespace htcgrid::workflow

@@ -13,12 +13,12 @@ namespace {
 
 struct Number {
     double value = 0;
-    bool is_whole = true;  // Two such divide without a remainder.
+    bool is_integer = true;  // Dividing two integers drops the remainder.
 };
 
 struct Operator {
     std::string_view symbol;
-    int strength;
+    int precedence;
     double (*apply)(double, double);
 };
 
@@ -46,9 +46,9 @@ class Calculator {
 public:
     explicit Calculator(std::string_view text) : rest_{text} {}
 
-    std::optional<double> whole() {
+    std::optional<double> evaluate() {
         const Number result = expression(1, 0);
-        if (!is_sound_ || !trim(rest_).empty() || !std::isfinite(result.value)) return std::nullopt;
+        if (!is_valid_ || !trim(rest_).empty() || !std::isfinite(result.value)) return std::nullopt;
         return result.value;
     }
 
@@ -60,24 +60,24 @@ private:
         return true;
     }
 
-    Number expression(int least_strength, int depth) {
+    Number expression(int min_precedence, int depth) {
         Number left = operand(depth);
-        while (is_sound_) {
+        while (is_valid_) {
             const auto* const next = std::ranges::find_if(
                 operators, [&](const Operator& one) { return trim(rest_).starts_with(one.symbol); });
-            if (next == operators.end() || next->strength < least_strength) break;
+            if (next == operators.end() || next->precedence < min_precedence) break;
             take(next->symbol);
-            const Number right = expression(next->strength + 1, depth);
-            left = {next->apply(left.value, right.value), left.is_whole && right.is_whole};
-            if (left.is_whole) left.value = std::trunc(left.value);
+            const Number right = expression(next->precedence + 1, depth);
+            left = {next->apply(left.value, right.value), left.is_integer && right.is_integer};
+            if (left.is_integer) left.value = std::trunc(left.value);
         }
         return left;
     }
 
     Number operand(int depth) {
-        constexpr int deepest = 100;
-        is_sound_ = is_sound_ && depth < deepest;
-        if (!is_sound_) return {};
+        constexpr int max_depth = 100;
+        is_valid_ = is_valid_ && depth < max_depth;
+        if (!is_valid_) return {};
         if (take("true") || take("yes")) return {1};
         if (take("false") || take("no")) return {0};
         if (take("!")) return {truth(operand(depth + 1).value == 0)};
@@ -87,26 +87,26 @@ private:
             number.value = -number.value;
         } else if (take("(")) {
             number = expression(1, depth + 1);
-            is_sound_ = is_sound_ && take(")");
+            is_valid_ = is_valid_ && take(")");
         } else {
             const auto [end, error] =
                 std::from_chars(std::to_address(rest_.begin()), std::to_address(rest_.end()), number.value);
-            is_sound_ = error == std::errc{};
+            is_valid_ = error == std::errc{};
             const std::string_view digits = rest_.substr(0, end - rest_.data());
-            number.is_whole = digits.find_first_of(".e") == std::string_view::npos;
+            number.is_integer = digits.find_first_of(".e") == std::string_view::npos;
             rest_.remove_prefix(digits.size());
         }
         return number;
     }
 
     std::string_view rest_;
-    bool is_sound_ = true;
+    bool is_valid_ = true;
 };
 
 }  // namespace
 
 std::optional<double> calculate(std::string_view expression) {
-    return Calculator{lower_case(expression)}.whole();
+    return Calculator{lower_case(expression)}.evaluate();
 }
 
 }  // namespace htcgrid::workflow

@@ -5,7 +5,7 @@
 
 namespace htcgrid::workflow {
 
-/// The value of a ClassAd expression that holds only numbers, true, false and operators. True is 1.
+/// Evaluates a ClassAd expression that holds only numbers, true, false and operators. True is 1.
 [[nodiscard]] std::optional<double> calculate(std::string_view expression);
 
 }  // namespace htcgrid::workflow

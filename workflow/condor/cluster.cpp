@@ -7,13 +7,13 @@
 
 namespace htcgrid::workflow {
 
-std::vector<wire::Proc> read_procs(const Description& description, const Setting& setting, Library& library,
-                                   const wire::Share& defaults, Warnings& warnings) {
+std::vector<wire::Proc> read_procs(const Description& description, const Setting& context,
+                                   Library& submit_files, const wire::Share& defaults, Warnings& warnings) {
     std::vector<wire::Proc> procs;
     std::int64_t bytes = 0;
-    Findings findings;
-    for_each_job(description, setting, library, findings, [&](Macros& macros) {
-        procs.push_back(read_proc(macros, setting.directory, defaults, warnings));
+    EvaluationRecord record;
+    for_each_job(description, context, submit_files, record, [&](Macros& macros) {
+        procs.push_back(read_proc(macros, context.directory, defaults, warnings));
         if (procs.size() == 1) warn_of_unused(macros, warnings);
         bytes += static_cast<std::int64_t>(procs.back().ByteSizeLong());
         if (bytes > limits::plan_bytes)
@@ -21,7 +21,8 @@ std::vector<wire::Proc> read_procs(const Description& description, const Setting
                  format_size(limits::plan_bytes));
         return true;
     });
-    if (procs.empty()) refuse_at(description.place, "it queues no job: its count is 0, or its list is empty");
+    if (procs.empty())
+        refuse_at(description.location, "it queues no job: its count is 0, or its list is empty");
     return procs;
 }
 
@@ -31,12 +32,11 @@ bool is_plain(const wire::Proc& proc) {
 }
 
 wire::Plan plan_cluster(std::vector<wire::Proc> procs, const wire::Step& rules) {
-    Outline outline;
+    WorkflowGraph graph;
     for (wire::Proc& proc : procs) {
-        PlannedNode node{fmt::format("process{}", outline.nodes.size()), rules, proc.share(),
-                         proc.priority()};
-        node.travels = !proc.site().empty();
-        if (node.travels) node.share = share_of({});
+        GraphNode node{fmt::format("process{}", graph.nodes.size()), rules, proc.share(), proc.priority()};
+        node.has_remote_job = !proc.site().empty();
+        if (node.has_remote_job) node.resources = share_of({});
         if (is_plain(proc)) {
             *node.step.mutable_shortcut() = std::move(*proc.mutable_program());
         } else {
@@ -44,9 +44,9 @@ wire::Plan plan_cluster(std::vector<wire::Proc> procs, const wire::Step& rules) 
             *work.mutable_proc() = std::move(proc);
             node.step.set_node(work.SerializeAsString());
         }
-        outline.nodes.push_back(std::move(node));
+        graph.nodes.push_back(std::move(node));
     }
-    return arrange(std::move(outline));
+    return compile_graph(std::move(graph));
 }
 
 void fill_in_cluster(wire::Proc& proc, std::int64_t cluster) {

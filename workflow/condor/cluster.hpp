@@ -1,4 +1,4 @@
-// The jobs of one submit file, as a workflow without edges.
+// Compiles the jobs of one submit file into a workflow without edges.
 #pragma once
 
 #include "workflow/condor/description.hpp"
@@ -9,14 +9,14 @@ namespace htcgrid::workflow {
 /// Stands for $(Cluster) until the job has an id.
 inline constexpr std::string_view cluster_mark = "%(Cluster)";
 
-[[nodiscard]] std::vector<wire::Proc> read_procs(const Description& description, const Setting& setting,
-                                                 Library& library, const wire::Share& defaults,
+[[nodiscard]] std::vector<wire::Proc> read_procs(const Description& description, const Setting& context,
+                                                 Library& submit_files, const wire::Share& defaults,
                                                  Warnings& warnings);
 
-/// Whether it is no more than its program.
+/// Whether the job needs nothing but to run its program, and so can do without htcgrid-node.
 [[nodiscard]] bool is_plain(const wire::Proc& proc);
 
-/// `rules` are the retries and the like of each.
+/// `rules` holds the retries and similar settings for each job.
 [[nodiscard]] wire::Plan plan_cluster(std::vector<wire::Proc> procs, const wire::Step& rules);
 
 void fill_in_cluster(wire::Proc& proc, std::int64_t cluster);

@@ -17,10 +17,10 @@
 namespace htcgrid::workflow {
 namespace {
 
-using Spellings = std::initializer_list<std::string_view>;
+using Aliases = std::initializer_list<std::string_view>;
 
-/// With these the job would do something else than it can here.
-constexpr auto impossible = std::to_array<std::pair<std::string_view, std::string_view>>({
+/// These commands cannot be honoured, and ignoring them would change what the job does. Each has a remedy.
+constexpr auto unsupported_commands = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"container_image", "start the container from a script"},
     {"docker_image", "start the container from a script"},
     {"my.singularityimage", "start the container from a script"},
@@ -35,8 +35,8 @@ constexpr auto impossible = std::to_array<std::pair<std::string_view, std::strin
     {"remote_initialdir", "use initialdir"},
 });
 
-/// These change nothing that a user would miss.
-constexpr auto harmless = std::to_array<std::string_view>(
+/// These commands are ignored without a warning, since they change nothing that a user would miss.
+constexpr auto ignored_commands = std::to_array<std::string_view>(
     {"stream_output", "stream_error", "stream_input", "copy_to_spool", "notify_user", "log_xml"});
 
 std::string without_quotes(const std::string& text) {
@@ -44,7 +44,7 @@ std::string without_quotes(const std::string& text) {
                                                                            : text;
 }
 
-/// The new syntax stands in double quotes.
+/// Splits text in HTCondor's new syntax if it is in double quotes, and otherwise in the old one.
 std::vector<std::string> words_in(const std::string& text, std::string_view old_separators) {
     if (!text.starts_with('"')) return condor::split_at_any(replace_all(text, "\\\"", "\""), old_separators);
     const std::string inside = without_quotes(text);
@@ -62,26 +62,26 @@ public:
     wire::Proc read(const wire::Share& defaults) {
         try {
             *proc_.mutable_share() = defaults;
-            check_possible();
+            check_supported();
             read_universe();
             read_transfers();
             read_program();
-            read_needs();
+            read_resources();
             read_environment();
             return std::move(proc_);
         } catch (const Error& error) {
-            if (place_ == nullptr) throw;
-            throw PlacedError{*place_, error};
+            if (location_ == nullptr) throw;
+            throw LocatedError{*location_, error};
         }
     }
 
 private:
-    /// Nothing if it is empty. Errors from now on are blamed on its line.
-    std::optional<std::string> value(Spellings names) {
+    /// Returns the command's value, or nothing if it is empty. Later errors are attributed to its line.
+    std::optional<std::string> value(Aliases names) {
         for (const std::string_view name : names) {
             const Macros::Definition* const definition = macros_.find(name);
             if (definition == nullptr) continue;
-            place_ = definition->place;
+            location_ = definition->location;
             name_ = name;
             std::string text{trim(macros_.expand(definition->value))};
             for (const std::string& unknown : macros_.take_undefined())
@@ -92,10 +92,10 @@ private:
     }
 
     void warn(std::string_view words) {
-        if (place_ != nullptr) warnings_.add(*place_, fmt::format("{} {}", name_, words));
+        if (location_ != nullptr) warnings_.add(*location_, fmt::format("{} {}", name_, words));
     }
 
-    bool flag(Spellings names, bool otherwise) {
+    bool flag(Aliases names, bool otherwise) {
         const auto text = value(names);
         if (!text) return otherwise;
         const std::string word = lower_case(*text);
@@ -105,7 +105,7 @@ private:
         return *number != 0;
     }
 
-    std::optional<std::int64_t> number(Spellings names, std::int64_t least, std::int64_t most) {
+    std::optional<std::int64_t> number(Aliases names, std::int64_t least, std::int64_t most) {
         const auto text = value(names);
         if (!text) return std::nullopt;
         const auto result = calculate(*text);
@@ -116,8 +116,8 @@ private:
         return std::llround(std::ceil(*result));
     }
 
-    void check_possible() {
-        for (const auto& [name, remedy] : impossible) {
+    void check_supported() {
+        for (const auto& [name, remedy] : unsupported_commands) {
             if (const auto text = value({name}); text && calculate(*text) != 0)
                 refuse("{} cannot be honoured: {}", replace_all(name, "my.", "+"), remedy);
         }
@@ -179,7 +179,7 @@ private:
         const auto initial = value({"initialdir", "initial_dir"});
         const fs::path directory = initial ? directory_ / *initial : directory_;
         program.set_directory(directory);
-        const auto path_of = [&](Spellings names) {
+        const auto path_of = [&](Aliases names) {
             const auto path = value(names);
             return path ? (directory / *path).native() : "";
         };
@@ -190,12 +190,12 @@ private:
             for (const char* const word : {"/bin/sh", "-c", line->c_str()}) program.add_arguments(word);
             return;
         }
-        const bool travels = flag({"transfer_executable", "my.remote_transferexecutable"}, true);
-        proc_.set_transfers_executable(travels && proc_.transfers());
-        place_ = nullptr;
+        const bool is_transferred = flag({"transfer_executable", "my.remote_transferexecutable"}, true);
+        proc_.set_transfers_executable(is_transferred && proc_.transfers());
+        location_ = nullptr;
         const auto executable = value({"executable"});
         if (!executable) refuse("the job has no executable");
-        program.add_arguments((travels ? directory_ : fs::path{"."}) / *executable);
+        program.add_arguments((is_transferred ? directory_ : fs::path{"."}) / *executable);
         for (const std::string& word : words_in(value({"arguments", "args"}).value_or(""), condor::blanks))
             program.add_arguments(word);
     }
@@ -230,7 +230,7 @@ private:
     }
 
     void read_memory() {
-        const Spellings names{"request_memory", "requestmemory"};
+        const Aliases names{"request_memory", "requestmemory"};
         const std::string text = lower_case(value(names).value_or(""));
         const std::size_t unit = text.find_first_not_of("0123456789. ");
         if (unit > 0 && unit < text.size() && text.find_first_not_of("kmgtib", unit) == std::string::npos) {
@@ -240,17 +240,17 @@ private:
         }
     }
 
-    void read_needs() {
-        wire::Share& share = *proc_.mutable_share();
+    void read_resources() {
+        wire::Share& resources = *proc_.mutable_share();
         if (const auto cpus = number({"request_cpus", "requestcpus"}, 1, limits::slots))
-            share.set_cpus(static_cast<int>(*cpus));
+            resources.set_cpus(static_cast<int>(*cpus));
         if (const auto gpus = number({"request_gpus", "requestgpus"}, 0, limits::slots))
-            share.set_gpus(static_cast<int>(*gpus));
+            resources.set_gpus(static_cast<int>(*gpus));
         read_memory();
-        const Spellings times{"allowed_execute_duration", "allowed_job_duration", "batch_runtime",
-                              "my.maxruntime"};
+        const Aliases times{"allowed_execute_duration", "allowed_job_duration", "batch_runtime",
+                            "my.maxruntime"};
         if (const auto seconds = number(times, 1, std::chrono::seconds{limits::time}.count()))
-            share.set_time_limit_ms(*seconds * 1000);
+            resources.set_time_limit_ms(*seconds * 1000);
         proc_.set_priority(
             static_cast<int>(number({"priority"}, -limits::priority, limits::priority).value_or(0)));
         proc_.set_max_retries(static_cast<int>(number({"max_retries"}, 0, limits::retries).value_or(0)));
@@ -261,7 +261,7 @@ private:
     Warnings& warnings_;
     wire::Proc proc_;
     std::string universe_;
-    const Place* place_ = nullptr;
+    const SourceLocation* location_ = nullptr;
     std::string_view name_;
 };
 
@@ -278,10 +278,12 @@ wire::Proc read_proc(Macros& macros, const fs::path& directory, const wire::Shar
 
 void warn_of_unused(const Macros& macros, Warnings& warnings) {
     for (const auto& [name, definition] : macros.definitions()) {
-        if (definition.is_used || definition.place == nullptr || std::ranges::count(harmless, name) > 0)
+        if (definition.is_used || definition.location == nullptr ||
+            std::ranges::count(ignored_commands, name) > 0)
             continue;
-        warnings.add(*definition.place, fmt::format("{} has no effect here",
-                                                    name.starts_with("my.") ? "+" + name.substr(3) : name));
+        warnings.add(
+            *definition.location,
+            fmt::format("{} has no effect here", name.starts_with("my.") ? "+" + name.substr(3) : name));
     }
 }
 

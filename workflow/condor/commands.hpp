@@ -1,4 +1,4 @@
-// What the commands of a submit file mean here.
+// Translates the commands of a submit file into htcgrid's terms.
 #pragma once
 
 #include "schemas/workflow.pb.h"
@@ -6,15 +6,15 @@
 
 namespace htcgrid::workflow {
 
-/// The job that the macros describe. `defaults` are for the needs that they do not state. Throws if it would
-/// not do here what it does in HTCondor.
+/// Returns the job that the macros describe. `defaults` gives the resources that they do not state. Throws if
+/// the job would behave differently here than in HTCondor.
 [[nodiscard]] wire::Proc read_proc(Macros& macros, const fs::path& directory, const wire::Share& defaults,
                                    Warnings& warnings);
 
-/// Afterwards: names the lines that nothing has used.
+/// Warns of the lines that nothing has used. Call it after `read_proc`.
 void warn_of_unused(const Macros& macros, Warnings& warnings);
 
-/// The files that the job cannot start without, and that are not there.
+/// Returns the missing files that the job needs in order to start.
 [[nodiscard]] std::vector<fs::path> missing_files(const wire::Proc& proc);
 
 [[nodiscard]] bool is_url(std::string_view name);

@@ -38,11 +38,11 @@ Statement parse_statement(std::string_view line, LineReader& reader) {
         return {.kind = Kind::queue, .text = text};
     }
     static const std::map<std::string, Kind> conditions{
-        {"if", Kind::if_so}, {"elif", Kind::else_if}, {"else", Kind::otherwise}, {"endif", Kind::end_if}};
+        {"if", Kind::if_then}, {"elif", Kind::else_if}, {"else", Kind::otherwise}, {"endif", Kind::end_if}};
     if (const auto kind = conditions.find(word); kind != conditions.end())
         return {.kind = kind->second, .text = std::string{rest}};
     static const std::map<std::string, Kind> with_colon{
-        {"include", Kind::include}, {"includeifexist", Kind::include_if_there}, {"error", Kind::error}};
+        {"include", Kind::include}, {"includeifexist", Kind::include_if_exists}, {"error", Kind::error}};
     const std::size_t colon = line.find(':');
     const auto kind = with_colon.find(replace_all(lower_case(trim(line.substr(0, colon))), " ", ""));
     if (colon == std::string_view::npos || kind == with_colon.end() || line.ends_with('|'))
@@ -51,11 +51,11 @@ Statement parse_statement(std::string_view line, LineReader& reader) {
 }
 
 void check_nesting(const Description& description) {
-    std::vector<const Place*> open;
+    std::vector<const SourceLocation*> open;
     for (const Statement& statement : description.statements) {
-        if (statement.kind == Kind::if_so) open.push_back(&statement.place);
-        if (statement.kind > Kind::if_so && open.empty())
-            refuse_at(statement.place, "there is no if before this");
+        if (statement.kind == Kind::if_then) open.push_back(&statement.location);
+        if (statement.kind > Kind::if_then && open.empty())
+            refuse_at(statement.location, "there is no if before this");
         if (statement.kind == Kind::end_if) open.pop_back();
     }
     if (!open.empty()) refuse_at(*open.back(), "this if has no endif");
@@ -63,29 +63,29 @@ void check_nesting(const Description& description) {
 
 class Evaluation {
 public:
-    Evaluation(const Setting& setting, Library& library, Findings& findings,
+    Evaluation(const Setting& context, Library& submit_files, EvaluationRecord& record,
                const std::function<bool(Macros&)>& visit)
-        : setting_{setting},
-          library_{library},
-          findings_{findings},
+        : context_{context},
+          submit_files_{submit_files},
+          record_{record},
           visit_{visit},
-          macros_{setting.environment} {
-        for (const auto& [name, value] : setting.prepended) macros_.define(name, value);
+          macros_{context.environment} {
+        for (const auto& [name, value] : context.prepended) macros_.define(name, value);
     }
 
     void run(const Description& description, int depth) {
-        if (depth > limits::workflow_depth || std::ssize(findings_.files) > limits::subjobs)
+        if (depth > limits::workflow_depth || std::ssize(record_.files) > limits::subjobs)
             refuse(
                 "there are too many includes, past the limit of {} deep or {} in all: does a file include "
                 "itself?",
                 limits::workflow_depth, with_commas(limits::subjobs));
-        findings_.files.push_back(&description);
+        record_.files.push_back(&description);
         std::vector<Branch> branches;
         for (const Statement& statement : description.statements) {
-            if (is_over_) return;
-            at(statement.place, [&] {
-                if (statement.kind >= Kind::if_so) return follow(statement, branches);
-                if (branches.empty() || branches.back() == Branch::taken) obey(statement, depth);
+            if (is_stopped_) return;
+            at(statement.location, [&] {
+                if (statement.kind >= Kind::if_then) return update_branches(statement, branches);
+                if (branches.empty() || branches.back() == Branch::taken) execute(statement, depth);
             });
         }
     }
@@ -94,14 +94,14 @@ public:
     void finish(const Description& description) {
         if (has_queued_) return;
         if (!description.file.empty())
-            refuse_at(description.place, "it has no queue statement: end it with one");
-        at(description.place, [&] { enqueue({.place = description.place}); });
+            refuse_at(description.location, "it has no queue statement: end it with one");
+        at(description.location, [&] { enqueue({.location = description.location}); });
     }
 
 private:
-    enum class Branch { taken, sought, passed };
+    enum class Branch { taken, pending, skipped };
 
-    bool holds(std::string_view condition) {
+    bool is_true(std::string_view condition) {
         const bool is_negated = condition.starts_with('!');
         std::string_view rest = condition.substr(is_negated ? 1 : 0);
         if (lower_case(take_word(rest)) == "defined") {
@@ -118,48 +118,49 @@ private:
         return *value != 0;
     }
 
-    void follow(const Statement& statement, std::vector<Branch>& branches) {
+    void update_branches(const Statement& statement, std::vector<Branch>& branches) {
         if (statement.kind == Kind::end_if) return branches.pop_back();
-        if (statement.kind == Kind::if_so)
-            branches.push_back(branches.empty() || branches.back() == Branch::taken ? Branch::sought
-                                                                                    : Branch::passed);
+        if (statement.kind == Kind::if_then)
+            branches.push_back(branches.empty() || branches.back() == Branch::taken ? Branch::pending
+                                                                                    : Branch::skipped);
         Branch& branch = branches.back();
-        if (branch != Branch::sought) {
-            branch = Branch::passed;
-        } else if (statement.kind == Kind::otherwise || holds(statement.text)) {
+        if (branch != Branch::pending) {
+            branch = Branch::skipped;
+        } else if (statement.kind == Kind::otherwise || is_true(statement.text)) {
             branch = Branch::taken;
         }
     }
 
-    void obey(const Statement& statement, int depth) {
+    void execute(const Statement& statement, int depth) {
         if (statement.kind == Kind::assign)
-            return macros_.define(statement.name, statement.text, &statement.place);
+            return macros_.define(statement.name, statement.text, &statement.location);
         if (statement.kind == Kind::queue) return enqueue(statement);
         const std::string text = macros_.expand(statement.text);
         if (statement.kind == Kind::error) refuse("{}", printable(text));
-        const fs::path file = setting_.directory / text;
+        const fs::path file = context_.directory / text;
         if (statement.kind == Kind::include || ::access(file.c_str(), F_OK) == 0)
-            run(library_.read(file), depth + 1);
+            run(submit_files_.read(file), depth + 1);
     }
 
     void enqueue(const Statement& statement) {
         if (!std::exchange(has_queued_, true)) {
-            for (const auto& [name, value] : setting_.appended) macros_.define(name, value);
+            for (const auto& [name, value] : context_.appended) macros_.define(name, value);
         }
         // The lines of a list may name the loop's own variables, so they are left for later.
         const std::string_view head = std::string_view{statement.text}.substr(0, statement.text.find('\n'));
         const Queue queue = parse_queue(macros_.expand(head) + statement.text.substr(head.size()));
-        const bool stands_in = setting_.is_survey && queue.looks_outside();
-        if (stands_in) findings_.is_open_ended = true;
-        if (stands_in && queue.source == Queue::Source::file)
-            findings_.lists.emplace_back(setting_.directory / queue.text, statement.place);
-        // A 1 passes for a number, a name and a size alike.
-        const std::vector<Item> items = stands_in ? std::vector<Item>{{0, {queue.variables.size(), "1"}}}
-                                                  : items_of(queue, setting_.directory, setting_.environment);
+        const bool uses_placeholder = context_.is_preview && queue.has_external_items();
+        if (uses_placeholder) record_.has_skipped_items = true;
+        if (uses_placeholder && queue.source == Queue::Source::file)
+            record_.lists.emplace_back(context_.directory / queue.text, statement.location);
+        // The placeholder is 1, which is valid as a number, a name and a size.
+        const std::vector<Item> items = uses_placeholder
+                                            ? std::vector<Item>{{0, {queue.variables.size(), "1"}}}
+                                            : items_of(queue, context_.directory, context_.environment);
         for (const Item& item : items) {
             for (std::size_t i = 0; queue.source != Queue::Source::none && i < item.values.size(); ++i)
                 macros_.define(queue.variables[i], item.values[i]);
-            for (std::int64_t step = 0; step < queue.count && !is_over_; ++step) emit(item.index, step);
+            for (std::int64_t step = 0; step < queue.count && !is_stopped_; ++step) emit(item.index, step);
         }
     }
 
@@ -176,28 +177,28 @@ private:
             if (!taken_names_.contains(name)) macros_.define(name, std::to_string(value));
         }
         ++jobs_;
-        is_over_ = !visit_(macros_);
+        is_stopped_ = !visit_(macros_);
     }
 
-    const Setting& setting_;
-    Library& library_;
-    Findings& findings_;
+    const Setting& context_;
+    Library& submit_files_;
+    EvaluationRecord& record_;
     const std::function<bool(Macros&)>& visit_;
     Macros macros_;
     std::set<std::string_view> taken_names_;
     std::int64_t jobs_ = 0;
     bool has_queued_ = false;
-    bool is_over_ = false;
+    bool is_stopped_ = false;
 };
 
 }  // namespace
 
-Description parse_description(std::string_view text, const Place& start) {
-    Description description{.place = start};
+Description parse_description(std::string_view text, const SourceLocation& start) {
+    Description description{.location = start};
     for (LineReader reader{text, std::max(start.line, 1)}; const auto line = reader.next();) {
-        const Place place{start.file, line->number};
-        description.statements.push_back(at(place, [&] { return parse_statement(line->text, reader); }));
-        description.statements.back().place = place;
+        const SourceLocation location{start.file, line->number};
+        description.statements.push_back(at(location, [&] { return parse_statement(line->text, reader); }));
+        description.statements.back().location = location;
     }
     check_nesting(description);
     return description;
@@ -213,9 +214,9 @@ const Description& Library::read(const fs::path& file) {
     return files_[file] = std::move(description);
 }
 
-void for_each_job(const Description& description, const Setting& setting, Library& library,
-                  Findings& findings, const std::function<bool(Macros&)>& visit) {
-    Evaluation evaluation{setting, library, findings, visit};
+void for_each_job(const Description& description, const Setting& context, Library& submit_files,
+                  EvaluationRecord& record, const std::function<bool(Macros&)>& visit) {
+    Evaluation evaluation{context, submit_files, record, visit};
     evaluation.run(description, 0);
     evaluation.finish(description);
 }

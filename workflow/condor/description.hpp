@@ -1,4 +1,4 @@
-// An HTCondor submit file: its statements, and the jobs that they come to.
+// Parses an HTCondor submit file into statements, and evaluates them into jobs.
 #pragma once
 
 #include <functional>
@@ -9,28 +9,28 @@
 namespace htcgrid::workflow {
 
 struct Statement {
-    enum class Kind { assign, queue, include, include_if_there, error, if_so, else_if, otherwise, end_if };
+    enum class Kind { assign, queue, include, include_if_exists, error, if_then, else_if, otherwise, end_if };
 
     Kind kind = Kind::assign;
     std::string name;
     std::string text;
-    Place place;
+    SourceLocation location;
 };
 
 struct Description {
-    Place place;  ///< Of its beginning.
+    SourceLocation location;  ///< Where the description begins.
     std::vector<Statement> statements;
-    fs::path file;  ///< Empty if it stood within another.
+    fs::path file;  ///< It is empty if the description was written inside a DAG file.
     std::string stamp;
 };
 
-/// `start` is the place of the text's first line.
-[[nodiscard]] Description parse_description(std::string_view text, const Place& start);
+/// `start` is the location of the text's first line.
+[[nodiscard]] Description parse_description(std::string_view text, const SourceLocation& start);
 
-/// Reads each file once.
+/// Reads and parses each submit file only once.
 class Library {
 public:
-    /// Messages name files from there.
+    /// Messages name files relative to `base`.
     explicit Library(fs::path base) : base_{std::move(base)} {}
     const Description& read(const fs::path& file);
 
@@ -47,18 +47,19 @@ struct Setting {
     const Environment& environment;
     Variables prepended;
     Variables appended;
-    /// Take no items from outside the description: one job with empty variables stands for them.
-    bool is_survey = false;
+    /// A preview reads no items from outside the description: one job with placeholder values stands for
+    /// them.
+    bool is_preview = false;
 };
 
-struct Findings {
+struct EvaluationRecord {
     std::vector<const Description*> files;
-    bool is_open_ended = false;                     ///< A survey has passed over some items.
-    std::vector<std::pair<fs::path, Place>> lists;  ///< The files that those would have come from.
+    bool has_skipped_items = false;                          ///< Whether a preview has skipped any items.
+    std::vector<std::pair<fs::path, SourceLocation>> lists;  ///< The files that hold the skipped items.
 };
 
 /// Calls `visit` for each job, until it returns false.
-void for_each_job(const Description& description, const Setting& setting, Library& library,
-                  Findings& findings, const std::function<bool(Macros&)>& visit);
+void for_each_job(const Description& description, const Setting& context, Library& submit_files,
+                  EvaluationRecord& record, const std::function<bool(Macros&)>& visit);
 
 }  // namespace htcgrid::workflow

@@ -25,7 +25,7 @@ std::int64_t integer_at(const Arguments& arguments, std::size_t position) {
 }
 
 template <class Value>
-std::string printed(const Arguments& arguments, const char* usual_format, Value value) {
+std::string format_number(const Arguments& arguments, const char* usual_format, Value value) {
     const std::string format = arguments.size() > 1 ? arguments[1] : usual_format;
     const auto is_long_number = [](char a, char b, char c) {
         return std::isdigit(a) != 0 && std::isdigit(b) != 0 && std::isdigit(c) != 0;
@@ -71,8 +71,8 @@ std::string random_integer(const Arguments& arguments) {
     return std::to_string(least + step * random_up_to((most - least) / step));
 }
 
-/// The letters choose the directory (p), its last part (d), the name (n) and the extension (x).
-std::string parts_of_path(std::string_view letters, std::string text) {
+/// The letters choose the directory (p), its last component (d), the name (n) and the extension (x).
+std::string select_from_path(std::string_view letters, std::string text) {
     const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
     if (text.size() > 1 && text.starts_with('"') && text.ends_with('"'))
         text = text.substr(1, text.size() - 2);
@@ -90,18 +90,18 @@ std::string parts_of_path(std::string_view letters, std::string text) {
 }  // namespace
 
 std::optional<std::string> apply_function(std::string_view function, std::vector<std::string> arguments) {
-    if (function == "INT") return printed(arguments, "%d", integer_at(arguments, 0));
-    if (function == "REAL") return printed(arguments, "%.16G", real_at(arguments, 0));
+    if (function == "INT") return format_number(arguments, "%d", integer_at(arguments, 0));
+    if (function == "REAL") return format_number(arguments, "%.16G", real_at(arguments, 0));
     if (function == "SUBSTR") return substring(arguments);
     if (function == "CHOICE") return choice(arguments);
     if (function == "RANDOM_CHOICE") return arguments[random_up_to(std::ssize(arguments) - 1)];
     if (function == "RANDOM_INTEGER") return random_integer(arguments);
-    if (function == "BASENAME") return parts_of_path("nx", arguments.front());
-    if (function == "DIRNAME") return parts_of_path("p", arguments.front());
+    if (function == "BASENAME") return select_from_path("nx", arguments.front());
+    if (function == "DIRNAME") return select_from_path("p", arguments.front());
     if (function == "STRING" || function == "EVAL")
         refuse("${} takes ClassAds, and there are none here", function);
     if (function.starts_with('F') && lower_case(function.substr(1)) == function.substr(1))
-        return parts_of_path(function.substr(1), arguments.front());
+        return select_from_path(function.substr(1), arguments.front());
     return std::nullopt;
 }
 

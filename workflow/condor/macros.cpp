@@ -41,7 +41,7 @@ bool is_macro_name(std::string_view text) {
     });
 }
 
-void Macros::define(std::string_view name, std::string_view value, const Place* place) {
+void Macros::define(std::string_view name, std::string_view value, const SourceLocation* location) {
     const std::string key = name.starts_with('+') ? "my." + lower_case(name.substr(1)) : lower_case(name);
     Definition& definition = definitions_[key];
     std::string text;
@@ -58,7 +58,7 @@ void Macros::define(std::string_view name, std::string_view value, const Place* 
         value.remove_prefix(from);
     }
     definition.value = text.append(value);
-    definition.place = place;
+    definition.location = location;
 }
 
 const Macros::Definition* Macros::find(std::string_view name) {
@@ -96,7 +96,7 @@ std::string Macros::expand(std::string_view text, int depth) {
     return expanded += text;
 }
 
-std::optional<std::string> Macros::refer(std::string_view body, int depth) {
+std::optional<std::string> Macros::expand_reference(std::string_view body, int depth) {
     const std::size_t colon = body.find(':');
     const std::string name = expand(body.substr(0, colon), depth);
     if (!is_macro_name(name)) return std::nullopt;
@@ -108,12 +108,12 @@ std::optional<std::string> Macros::refer(std::string_view body, int depth) {
 }
 
 std::optional<std::string> Macros::call(std::string_view function, std::string_view body, int depth) {
-    if (function.empty()) return refer(body, depth);
+    if (function.empty()) return expand_reference(body, depth);
     const std::string text = expand(body, depth);
     if (function == "$") {
-        const bool is_sum = text.starts_with('[') && text.ends_with(']');
+        const bool is_expression = text.starts_with('[') && text.ends_with(']');
         const auto value =
-            is_sum ? calculate(std::string_view{text}.substr(1, text.size() - 2)) : std::nullopt;
+            is_expression ? calculate(std::string_view{text}.substr(1, text.size() - 2)) : std::nullopt;
         if (!value)
             refuse("$$({}) stands for something of the machine that HTCondor picks, and there is none",
                    printable(text));

@@ -31,7 +31,7 @@ std::vector<FoundSource> sources_of(const wire::Proc& proc, const Environment& e
     std::vector<FoundSource> files = finder.in_command(words, directory, search_path);
     for (FoundSource& file : files) {
         if (file.name.starts_with('/')) continue;
-        // A script that is transferred arrives under its last name.
+        // A script that is transferred arrives under its base name.
         const auto input = std::ranges::find_if(proc.inputs(), [&](const std::string& name) {
             return fs::path{name}.filename() == fs::path{file.name}.lexically_normal();
         });

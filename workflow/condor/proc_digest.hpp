@@ -1,4 +1,4 @@
-// What decides the result of one job of a submit file.
+// Digests what decides the result of one job of a submit file.
 #pragma once
 
 #include "libhtcgrid/system/sources.hpp"
@@ -7,14 +7,14 @@
 
 namespace htcgrid::workflow {
 
-/// Adds its arguments and the names of its files. Its variables and what it needs are left out.
+/// Adds the job's arguments and the names of its files. Its variables and resource request are left out.
 void add_proc(FieldDigest& digest, const wire::Proc& proc);
 
-/// Its scripts and programs, but for the system's. `environment` is the one that it may inherit.
+/// Returns the job's scripts and programs, except the system's. `environment` is the one that it may inherit.
 [[nodiscard]] std::vector<FoundSource> sources_of(const wire::Proc& proc, const Environment& environment,
                                                   SourceFinder& finder);
 
-/// Leaves out those in /bin, /usr/bin and the like, which may differ from node to node.
+/// Leaves out the programs in /bin, /usr/bin and the like, which may differ from node to node.
 [[nodiscard]] std::vector<FoundSource> without_system_programs(std::vector<FoundSource> files);
 
 }  // namespace htcgrid::workflow

@@ -52,10 +52,10 @@ void read_head(Queue& queue, std::string_view head, bool has_items) {
 void take_slice(Queue& queue, std::string_view& text) {
     const std::string_view slice = text.substr(0, text.find(']'));
     if (!text.starts_with('[') || slice == text || slice.find(':') == std::string_view::npos) return;
-    const std::vector<std::string_view> parts = split(slice.substr(1), ':');
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-        const auto number = to_integer<int>(trim(parts[i]));
-        if (i > 2 || (!number && !trim(parts[i]).empty()) || (i == 2 && number.value_or(1) < 1))
+    const std::vector<std::string_view> fields = split(slice.substr(1), ':');
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+        const auto number = to_integer<int>(trim(fields[i]));
+        if (i > 2 || (!number && !trim(fields[i]).empty()) || (i == 2 && number.value_or(1) < 1))
             refuse("queue: {}] is not a slice such as [0:10:2]", printable(slice));
         queue.slice.at(i) = number;
     }

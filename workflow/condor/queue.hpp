@@ -14,24 +14,24 @@ namespace htcgrid::workflow {
 struct Queue {
     enum class Source { none, list, lines, file, command, patterns };
 
-    std::int64_t count = 1;  ///< For each item.
+    std::int64_t count = 1;  ///< The number of jobs for each item.
     std::vector<std::string> variables{"Item"};
     Source source = Source::none;
     std::string text;  ///< The items, or where they come from.
     bool takes_files = true;
     bool takes_directories = true;
-    std::array<std::optional<int>, 3> slice;  ///< As in Python.
+    std::array<std::optional<int>, 3> slice;  ///< The start, stop and step, as in a Python slice.
 
-    /// Whether its items may change until its turn comes.
-    [[nodiscard]] bool looks_outside() const { return source >= Source::file; }
+    /// Whether the items come from outside the submit file, and so may change before the node starts.
+    [[nodiscard]] bool has_external_items() const { return source >= Source::file; }
 };
 
-/// From what follows the word, with its macros expanded.
+/// Parses the text after the word `queue`, whose macros must already be expanded.
 [[nodiscard]] Queue parse_queue(std::string_view text);
 
 struct Item {
     std::int64_t index = 0;
-    std::vector<std::string> values;  ///< One for each variable.
+    std::vector<std::string> values;  ///< There is one value for each variable.
 };
 
 [[nodiscard]] std::vector<Item> items_of(const Queue& queue, const fs::path& directory,

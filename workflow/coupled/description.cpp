@@ -16,7 +16,7 @@ namespace {
 
 using Text = const std::string&;
 
-/// It ends up with the components' own spelling.
+/// Checks the connection's component names, and replaces them with the components' own spelling.
 void check_connection(Connection& it, std::span<const Component> components) {
     for (std::string& name : it.between) {
         const auto found = std::ranges::find(components, lower_case(name),
@@ -40,19 +40,19 @@ void check_outputs_differ(std::span<const Component> components) {
 
 }  // namespace
 
-int count_between(Text text, int least, int most) {
+int parse_count(Text text, int least, int most) {
     const int count = to_integer<int>(trim(text)).value_or(least - 1);
     if (count < least || count > most)
         refuse("{} is not a whole number from {} to {}", quote(text), least, with_commas(most));
     return count;
 }
 
-std::string path_inside(Text path) {
+std::string checked_relative_path(Text path) {
     if (!stays_inside(path)) refuse("{} must be a relative path without '..'", quote(path));
     return path;
 }
 
-TomlReaders readers_for(Component& it) {
+TomlReaders component_readers(Component& it) {
     const auto read_variable = [&](Text text) {
         const std::size_t equals = text.find('=');
         if (equals == 0 || equals == std::string::npos) refuse("{} is not like NAME=VALUE", quote(text));
@@ -60,16 +60,16 @@ TomlReaders readers_for(Component& it) {
     };
     return {{"program", [&](Text text) { it.program = text; }},
             {"arguments[words]", [&](Text text) { it.arguments.push_back(text); }},
-            {"processes", [&](Text text) { it.processes = count_between(text, 1, limits::nodes); }},
+            {"processes", [&](Text text) { it.processes = parse_count(text, 1, limits::nodes); }},
             {"start", [&](Text text) { it.start = parse_name<Start>(lower_case(text)); }},
             {"site", [&](Text text) { it.site = text; }},
             {"architecture", [&](Text text) { it.architecture = text; }},
             {"reservation", [&](Text text) { check_reservation(it.reservation = text); }},
             {"memory", [&](Text text) { it.memory = parse_size(text); }},
-            {"gpus", [&](Text text) { it.gpus = count_between(text, 0, limits::slots); }},
+            {"gpus", [&](Text text) { it.gpus = parse_count(text, 0, limits::slots); }},
             {"env[]", read_variable},
             {"inputs[]", [&](Text text) { it.inputs.push_back(text); }},
-            {"outputs[]", [&](Text text) { it.outputs.push_back(path_inside(text)); }}};
+            {"outputs[]", [&](Text text) { it.outputs.push_back(checked_relative_path(text)); }}};
 }
 
 void check_component(std::span<const Component> components) {
@@ -83,7 +83,7 @@ void check_component(std::span<const Component> components) {
             "after it");
     if (std::ssize(components) > limits::components) refuse("the limit is {} components", limits::components);
     if (it.program.empty()) refuse("it names no program");
-    if (it.brings_program()) path_inside(it.program);
+    if (it.brings_program()) checked_relative_path(it.program);
     if (!it.reservation.empty() && comma_list(it.site).size() != 1)
         refuse("a reservation is at one site: name it");
     for (const Component& other : components.first(components.size() - 1)) {
@@ -96,8 +96,8 @@ bool Component::brings_program() const {
     return program.find('/') != std::string::npos && !program.starts_with('/') && !program.starts_with("~/");
 }
 
-void check_as_a_whole(const fs::path& file, std::span<const Component> components,
-                      std::span<Connection> connections) {
+void check_connections(const fs::path& file, std::span<const Component> components,
+                       std::span<Connection> connections) {
     if (components.empty())
         refuse("{} has no component: each is a table such as [component.ocean]", printable(file.native()));
     for (Connection& connection : connections) {
@@ -113,7 +113,7 @@ void check_as_a_whole(const fs::path& file, std::span<const Component> component
 CoupledJob read_coupled_job(const fs::path& file) {
     CoupledJob job;
     const auto open_component = [&](Text name) {
-        return readers_for(job.components.emplace_back(Component{name}));
+        return component_readers(job.components.emplace_back(Component{name}));
     };
     const auto open_connection = [&](Text name) -> TomlReaders {
         Connection& it = job.connections.emplace_back(Connection{name});
@@ -130,14 +130,14 @@ CoupledJob read_coupled_job(const fs::path& file) {
          {"project", [&](Text text) { job.project = text; }},
          {"time", [&](Text text) { job.time = parse_duration(text); }},
          {"timeout", read_timeout},
-         {"tries", [&](Text text) { job.coupling.tries = count_between(text, 1, limits::retries); }}},
+         {"tries", [&](Text text) { job.coupling.tries = parse_count(text, 1, limits::retries); }}},
         {{"component", open_component,
           [&] {
               check_component(job.components);
               check_outputs_differ(job.components);
           }},
          {"connection", open_connection, [] {}}});
-    check_as_a_whole(file, job.components, job.connections);
+    check_connections(file, job.components, job.connections);
     return job;
 }
 

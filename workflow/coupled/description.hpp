@@ -1,4 +1,4 @@
-// The file of a coupled job. docs/coupled.md has each key.
+// Reads a coupled job's TOML file. docs/coupled.md describes each key.
 #pragma once
 
 #include "libhtcgrid/config/toml_file.hpp"
@@ -15,24 +15,24 @@ struct Component {
     std::vector<std::string> arguments;
     int processes = 1;
     Start start = Start::plain;
-    std::string site;  ///< Or several to choose from, with commas between. Empty for any.
+    std::string site;  ///< A site, or a comma-separated list to choose from. Empty means any site.
     std::string architecture;
     std::string reservation;
-    std::int64_t memory = 0;  ///< Of each node.
+    std::int64_t memory = 0;  ///< The bytes that it needs on each node.
     int gpus = 0;
     std::map<std::string, std::string> environment;
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
 
-    /// Whether the program is a file beside the description, which travels with it.
+    /// Whether the program is a file beside the description, which must be copied to the site.
     [[nodiscard]] bool brings_program() const;
 };
 
 struct Connection {
     std::string name;
     std::vector<std::string> between;
-    std::int64_t rate = 0;  ///< Bytes a second.
-    Duration cost{};  ///< In a campaign, for each unit of progress while its ends are at different sites.
+    std::int64_t rate = 0;  ///< The data rate, in bytes per second.
+    Duration cost{};        ///< In a campaign, the time added to each unit of progress when it crosses sites.
 };
 
 struct CoupledJob {
@@ -40,23 +40,23 @@ struct CoupledJob {
     std::string project;
     Duration time{};
     Coupling coupling;
-    std::vector<Component> components;  ///< By name.
+    std::vector<Component> components;  ///< They are sorted by name.
     std::vector<Connection> connections;
 };
 
 [[nodiscard]] CoupledJob read_coupled_job(const fs::path& file);
 
-// A campaign's file has components and connections too.
+// The reader of campaigns uses these functions too, since its file also has components and connections.
 
-[[nodiscard]] TomlReaders readers_for(Component& it);
-/// The last, which has just been read.
+[[nodiscard]] TomlReaders component_readers(Component& it);
+/// Checks the last component, which has just been read.
 void check_component(std::span<const Component> components);
-/// The connections end up with the components' own spelling.
-void check_as_a_whole(const fs::path& file, std::span<const Component> components,
-                      std::span<Connection> connections);
-[[nodiscard]] int count_between(const std::string& text, int least, int most);
-/// Returns the path, unless it leaves its directory.
-std::string path_inside(const std::string& path);
+/// Checks that there are components and that the connections name them, and normalizes those names' case.
+void check_connections(const fs::path& file, std::span<const Component> components,
+                       std::span<Connection> connections);
+[[nodiscard]] int parse_count(const std::string& text, int least, int most);
+/// Returns the path. Throws if it leads out of its directory.
+std::string checked_relative_path(const std::string& path);
 
 }  // namespace htcgrid::workflow
 

@@ -9,9 +9,9 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// It ends with the first copy that fails, with that one's status, and the shepherd then ends the others.
-/// Each tells its status through a pipe, since `wait -n` misses those that end early. One that does not
-/// tell has been killed, most likely by a scheduler's SIGTERM.
+/// The script exits with the status of the first copy that fails, and the shepherd then ends the others. Each
+/// copy reports its status through a pipe, since `wait -n` misses those that end early. A copy that does not
+/// report has been killed, most likely by a scheduler's SIGTERM.
 std::string start_copies(int copies, const std::string& program) {
     return fmt::format(R"(exec 3>&1
 for ((told = 0; told < {0}; told++)); do read -r status || exit 143; [ "$status" = 0 ] || exit "$status"; done < <(
@@ -20,12 +20,12 @@ for ((told = 0; told < {0}; told++)); do read -r status || exit 143; [ "$status"
                        copies, program);
 }
 
-wire::Step step_of(const Component& component, const Berth& berth) {
+wire::Step step_of(const Component& component, const Berth& placement) {
     wire::Step step;
     step.set_aborts_on_failure(true);
     step.mutable_luggage()->mutable_outputs()->Add(component.outputs.begin(), component.outputs.end());
     wire::Program& program = *step.mutable_shortcut();
-    for (const std::string& word : command_of(component, berth)) program.add_arguments(word);
+    for (const std::string& word : command_of(component, placement)) program.add_arguments(word);
     program.mutable_arguments()->Add(component.arguments.begin(), component.arguments.end());
     program.set_inherits_environment(true);
     std::map<std::string, std::string> variables = component.environment;
@@ -41,45 +41,46 @@ wire::Step step_of(const Component& component, const Berth& berth) {
 
 }  // namespace
 
-std::vector<std::string> command_of(const Component& component, const Berth& berth,
+std::vector<std::string> command_of(const Component& component, const Berth& placement,
                                     std::string_view mpi_options) {
-    const std::string& path = berth.installation == nullptr ? component.program : berth.installation->path;
-    const std::string setup = berth.installation == nullptr ? "" : berth.installation->setup;
+    const std::string& path =
+        placement.installation == nullptr ? component.program : placement.installation->path;
+    const std::string setup = placement.installation == nullptr ? "" : placement.installation->setup;
     std::string start = fmt::format(R"(exec {} "$@")", shell_path(path));
     if (component.start == Start::mpi) {
         start = fmt::format(R"(exec {} {} -n {} {} "$@")",
-                            berth.site->definition.value_or(SiteDefinition{}).mpiexec, mpi_options,
+                            placement.site->definition.value_or(SiteDefinition{}).mpiexec, mpi_options,
                             component.processes, shell_path(path));
     } else if (component.processes > 1) {
         start = start_copies(component.processes, shell_path(path));
     } else if (setup.empty() && !path.starts_with("~/")) {
-        return {path};  // With no shell between, a failure to start is blamed as one.
+        return {path};  // Without a shell, a failure to start is reported as such.
     }
     return {"/bin/bash", setup.empty() ? "-c" : "-lc", after_setup(setup) + start, component.name};
 }
 
-wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> berths) {
-    wire::Plan plan;
-    wire::Plan::Coupling& coupling = *plan.mutable_coupling();
+wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> placements) {
+    wire::Plan spec;
+    wire::Plan::Coupling& coupling = *spec.mutable_coupling();
     coupling.set_timeout_ms(std::chrono::ceil<std::chrono::milliseconds>(job.coupling.timeout).count());
     coupling.set_tries(job.coupling.tries);
     coupling.set_begin_s(std::chrono::ceil<std::chrono::seconds>(job.coupling.begin.value_or(Timestamp{}))
                              .time_since_epoch()
                              .count());
-    for (std::size_t i = 0; i < berths.size(); ++i) {
+    for (std::size_t i = 0; i < placements.size(); ++i) {
         const Component& component = job.components.at(i);
-        wire::Plan::Task& task = *plan.add_tasks();
+        wire::Plan::Task& task = *spec.add_tasks();
         task.set_name(component.name);
-        *task.mutable_step() = step_of(component, berths[i]);
-        wire::Plan::Lane& lane = *plan.add_lanes();
-        lane.set_tasks(1);
-        *lane.mutable_share() = share_of(berths[i].resources);
-        lane.set_site(berths[i].site->name);
-        lane.set_nodes(berths[i].resources.nodes);
-        lane.set_processes(component.processes);
-        lane.set_reservation(component.reservation);
+        *task.mutable_step() = step_of(component, placements[i]);
+        wire::Plan::Lane& group = *spec.add_lanes();
+        group.set_tasks(1);
+        *group.mutable_share() = share_of(placements[i].resources);
+        group.set_site(placements[i].site->name);
+        group.set_nodes(placements[i].resources.nodes);
+        group.set_processes(component.processes);
+        group.set_reservation(component.reservation);
     }
-    return plan;
+    return spec;
 }
 
 }  // namespace htcgrid::workflow

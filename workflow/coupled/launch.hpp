@@ -1,4 +1,4 @@
-// From a coupled job and its layout to the plan that the gateway takes. No I/O.
+// Compiles a coupled job and its placements into the message that the gateway takes. No I/O.
 #pragma once
 
 #include "schemas/workflow.pb.h"
@@ -6,11 +6,12 @@
 
 namespace htcgrid::workflow {
 
-/// What starts it there, but for its arguments. The options are shell, for the site's mpiexec.
-[[nodiscard]] std::vector<std::string> command_of(const Component& component, const Berth& berth,
+/// Returns the command that starts the component there, without its arguments. `mpi_options` is shell text
+/// for the site's mpiexec.
+[[nodiscard]] std::vector<std::string> command_of(const Component& component, const Berth& placement,
                                                   std::string_view mpi_options = "");
 
-/// A task and a lane for each component. Their luggage still lacks the inputs.
-[[nodiscard]] wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> berths);
+/// Makes a task and a task group for each component. The caller must add their input files.
+[[nodiscard]] wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> placements);
 
 }  // namespace htcgrid::workflow

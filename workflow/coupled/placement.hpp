@@ -1,4 +1,4 @@
-// Which component of a coupled job goes to which site. No I/O.
+// Chooses a site for each component of a coupled job. No I/O.
 #pragma once
 
 #include "workflow/coupled/description.hpp"
@@ -7,17 +7,17 @@ namespace htcgrid::workflow {
 
 struct Berth {
     const SiteInfo* site = nullptr;
-    Resources resources;  ///< `cpus` is the processes on each node.
+    Resources resources;  ///< `cpus` is the number of processes on each node.
     const Installation* installation = nullptr;
 };
 
-/// One for each site that can run it. Throws, naming the unmet need, if there is none.
-[[nodiscard]] std::vector<Berth> berths_for(const Component& component, Duration time,
-                                            std::span<const SiteInfo> sites);
+/// Returns a placement at each site that can run the component. Throws, naming the unmet need, if none can.
+[[nodiscard]] std::vector<Berth> placements_for(const Component& component, Duration time,
+                                                std::span<const SiteInfo> sites);
 
-/// One for each component. Of the layouts within the sites' limits it takes, in this order: the one with the
-/// fewest components at sites that are down, the least data between sites, the shortest predicted wait for
-/// the last allocation, and the fewest sites. Throws, naming the unmet need, if there is none.
+/// Returns a placement for each component. Among the layouts within the sites' limits it minimizes, in this
+/// order: the components at sites that are down, the data between sites, the predicted wait for the last
+/// allocation, and the number of sites. Throws, naming the unmet need, if no layout fits.
 [[nodiscard]] std::vector<Berth> place_components(const CoupledJob& job, std::span<const SiteInfo> sites);
 
 }  // namespace htcgrid::workflow

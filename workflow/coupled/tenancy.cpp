@@ -17,21 +17,21 @@ void check_tenancy(const JobDescription& job, std::span<const SiteInfo> sites) {
     if (site == sites.end() || !site->definition)
         refuse("there is no batch site {}: 'htcgrid site list' shows the sites", quote(job.site));
     const bool is_too_long = job.resources.time > site->longest_task().value_or(job.resources.time);
-    if (const auto lack = unmet_need(*site, {.resources = job.resources, .own_allocation = true}))
-        refuse("{}{}", *lack, is_too_long ? "; lower --time, or raise the site's" : "");
+    if (const auto unmet = unmet_need(*site, {.resources = job.resources, .own_allocation = true}))
+        refuse("{}{}", *unmet, is_too_long ? "; lower --time, or raise the site's" : "");
 }
 
-api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& tenancy) {
-    JobDescription job = tenancy.job;
+api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& request) {
+    JobDescription job = request.job;
     const SiteInfo site{.name = std::exchange(job.site, {})};
-    const Berth berth{&site, std::exchange(job.resources, {})};
+    const Berth placement{&site, std::exchange(job.resources, {})};
     Component script{
-        .name = fs::path{tenancy.script}.stem(), .program = "/bin/bash", .arguments = {tenancy.script}};
-    std::ranges::copy(tenancy.arguments, std::back_inserter(script.arguments));
-    wire::Plan plan =
-        plan_coupled({.coupling = {.timeout = limits::time}, .components = {script}}, {&berth, 1});
-    for (const auto& file : tenancy.files) {
-        wire::InputFile& input = *plan.mutable_tasks(0)->mutable_step()->mutable_luggage()->add_inputs();
+        .name = fs::path{request.script}.stem(), .program = "/bin/bash", .arguments = {request.script}};
+    std::ranges::copy(request.arguments, std::back_inserter(script.arguments));
+    wire::Plan spec =
+        plan_coupled({.coupling = {.timeout = limits::time}, .components = {script}}, {&placement, 1});
+    for (const auto& file : request.files) {
+        wire::InputFile& input = *spec.mutable_tasks(0)->mutable_step()->mutable_luggage()->add_inputs();
         input.set_name(file.first);
         input.set_digest(api::upload_pieces(
             gateway,
@@ -39,8 +39,8 @@ api::Submitted submit_tenancy(api::Gateway& gateway, const Tenancy& tenancy) {
             file.first));
     }
     // A campaign must find its allocation by the key even if its description has been edited meanwhile.
-    plan.set_definition(tenancy.script);
-    return gateway.submit_plan({std::move(job), encode(plan)});
+    spec.set_definition(request.script);
+    return gateway.submit_plan({std::move(job), encode(spec)});
 }
 
 std::vector<JobStatus> live_jobs_keyed(api::Gateway& gateway, std::string_view prefix) {

@@ -11,43 +11,44 @@
 namespace htcgrid::workflow {
 
 struct DagNode {
-    enum class Role { usual, done, join };
+    enum class Role { normal, done, join };
 
     wire::Node node;
-    wire::Step rules;  ///< Its retries and what aborts it.
-    Place place;
-    Role role = Role::usual;
+    wire::Step rules;  ///< The node's retries, and the result that aborts the workflow.
+    SourceLocation location;
+    Role role = Role::normal;
     bool has_own_retries = false;
     int priority = 0;
     std::string category;
 };
 
 struct DagEdge {
-    Edge edge;  ///< Between positions in `nodes`.
-    const Place* place = nullptr;
+    Edge edge;  ///< Its ends are positions in `nodes`.
+    const SourceLocation* location = nullptr;
 };
 
 struct Dag {
     std::deque<DagNode> nodes;
     std::vector<DagEdge> edges;
-    std::deque<Place> edge_places;
+    std::deque<SourceLocation> edge_locations;
     std::optional<int> final_node;
-    std::map<std::string, int> most_running;  ///< By category.
-    Environment environment;                  ///< From ENV SET.
+    std::map<std::string, int> max_running;  ///< The throttle of each category.
+    Environment environment;                 ///< The variables from ENV SET.
 };
 
-/// In reader.cpp. Paths are relative to `directory`. The graph is checked, and the submit files are not
-/// looked at.
+/// Reads a DAG and checks its graph, but not its submit files. Paths are relative to `directory`. It is
+/// defined in reader.cpp.
 [[nodiscard]] Dag read_dag(const fs::path& file, const fs::path& directory, Warnings& warnings);
 
-// In graph.cpp. No I/O.
+// The rest is defined in graph.cpp, and does no I/O.
 
-/// Every parent to every child. Where that would be very many edges, they meet in a node that does nothing.
-void connect(Dag& dag, std::vector<int> parents, std::vector<int> children, const Place& place);
+/// Connects every parent to every child. Where that would take very many edges, they meet in a join node that
+/// does nothing.
+void connect(Dag& dag, std::vector<int> parents, std::vector<int> children, const SourceLocation& location);
 /// Drops repeated edges, and refuses a cycle.
 void check_graph(Dag& dag);
 
-/// But for the final node, which runs each time.
+/// Marks the named nodes as done, except the final node, which runs each time.
 void mark_done(Dag& dag, const std::set<std::string>& names);
 
 struct DagSize {
@@ -55,7 +56,7 @@ struct DagSize {
     std::int64_t edges = 0;
 };
 
-/// As the files have it: without the nodes that `connect` has added.
+/// Counts the nodes and edges as the files have them, without the join nodes that `connect` has added.
 [[nodiscard]] DagSize size_of(const Dag& dag);
 [[nodiscard]] std::string to_dot(const Dag& dag);
 

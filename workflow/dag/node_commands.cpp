@@ -10,15 +10,15 @@
 namespace htcgrid::workflow {
 namespace {
 
-using Change = std::function<void(DagNode&)>;
+using NodeEdit = std::function<void(DagNode&)>;
 
 constexpr int any_number = std::numeric_limits<int>::max();
 
-int exit_value(Words& words) {
+int exit_value(WordReader& words) {
     return words.number("an exit status", -any_number, any_number);
 }
 
-Change read_vars(Words& words) {
+NodeEdit read_vars(WordReader& words) {
     const bool appends = words.take("append");
     if (!appends) words.take("prepend");
     std::vector<std::pair<std::string, std::string>> pairs{words.assignment()};
@@ -37,7 +37,7 @@ Change read_vars(Words& words) {
     };
 }
 
-Change read_retry(Words& words) {
+NodeEdit read_retry(WordReader& words) {
     const int retries = std::min(words.number("the number of retries", 0, any_number), limits::retries);
     const auto unless = words.take("unless-exit") ? std::optional{exit_value(words)} : std::nullopt;
     return [=](DagNode& target) {
@@ -47,7 +47,7 @@ Change read_retry(Words& words) {
     };
 }
 
-Change read_abort(Words& words) {
+NodeEdit read_abort(WordReader& words) {
     const int value = exit_value(words);
     const int result = words.take("return") ? words.number("the value to return", 0, 255) : value;
     return [=](DagNode& target) {
@@ -56,7 +56,7 @@ Change read_abort(Words& words) {
     };
 }
 
-NodeCommand read_script(Words& words, const Place& place, Warnings& warnings) {
+NodeCommand read_script(WordReader& words, const SourceLocation& location, Warnings& warnings) {
     wire::Node::Script script;
     if (words.take("defer")) {
         script.set_defer_status(exit_value(words));
@@ -65,16 +65,16 @@ NodeCommand read_script(Words& words, const Place& place, Warnings& warnings) {
     if (words.take("debug")) {
         words.next("a file");
         words.next("STDOUT, STDERR or ALL");
-        warnings.add(place, "SCRIPT DEBUG has no effect here: 'htcgrid cat' has a script's output");
+        warnings.add(location, "SCRIPT DEBUG has no effect here: 'htcgrid cat' has a script's output");
     }
     const std::string kind = lower_case(words.next("PRE or POST"));
     if (kind != "pre" && kind != "post" && kind != "hold")
         refuse("a script is PRE or POST, and not {}", quote(kind));
-    if (kind == "hold") warnings.add(place, "SCRIPT HOLD has no effect here: a job that cannot run fails");
+    if (kind == "hold") warnings.add(location, "SCRIPT HOLD has no effect here: a job that cannot run fails");
     std::string node = words.next("a node's name");
     script.add_words(words.next("the script"));
     for (const std::string& word : condor::split_at_any(words.rest(), condor::blanks)) script.add_words(word);
-    words = Words{""};
+    words = WordReader{""};
     return {std::move(node), [=](DagNode& target) {
                 if (kind != "hold")
                     *(kind == "pre" ? target.node.mutable_pre() : target.node.mutable_post()) = script;
@@ -87,30 +87,30 @@ std::string category_name(const std::string& prefix, const std::string& name) {
     return name.starts_with('+') ? name : prefix + name;
 }
 
-std::optional<NodeCommand> parse_node_command(const std::string& keyword, Words& words,
-                                              const std::string& prefix, const Place& place,
+std::optional<NodeCommand> parse_node_command(const std::string& keyword, WordReader& words,
+                                              const std::string& prefix, const SourceLocation& location,
                                               Warnings& warnings) {
-    if (keyword == "script") return read_script(words, place, warnings);
-    static const std::map<std::string, Change (*)(Words&, const std::string&)> readers{
-        {"vars", [](Words& rest, const std::string&) { return read_vars(rest); }},
-        {"retry", [](Words& rest, const std::string&) { return read_retry(rest); }},
-        {"abort-dag-on", [](Words& rest, const std::string&) { return read_abort(rest); }},
+    if (keyword == "script") return read_script(words, location, warnings);
+    static const std::map<std::string, NodeEdit (*)(WordReader&, const std::string&)> readers{
+        {"vars", [](WordReader& rest, const std::string&) { return read_vars(rest); }},
+        {"retry", [](WordReader& rest, const std::string&) { return read_retry(rest); }},
+        {"abort-dag-on", [](WordReader& rest, const std::string&) { return read_abort(rest); }},
         {"done",
-         [](Words&, const std::string&) -> Change {
+         [](WordReader&, const std::string&) -> NodeEdit {
              return [](DagNode& target) { target.role = DagNode::Role::done; };
          }},
         {"pre_skip",
-         [](Words& rest, const std::string&) -> Change {
+         [](WordReader& rest, const std::string&) -> NodeEdit {
              return [value = exit_value(rest)](DagNode& target) { target.node.set_pre_skip(value); };
          }},
         {"priority",
-         [](Words& rest, const std::string&) -> Change {
+         [](WordReader& rest, const std::string&) -> NodeEdit {
              return [value = rest.number("a priority", -any_number, any_number)](DagNode& target) {
                  target.priority = value;
              };
          }},
         {"category",
-         [](Words& rest, const std::string& scope) -> Change {
+         [](WordReader& rest, const std::string& scope) -> NodeEdit {
              return [name = category_name(scope, rest.next("a category"))](DagNode& target) {
                  target.category = name;
              };

@@ -1,4 +1,4 @@
-// The commands that say something of one node, or of ALL_NODES.
+// Parses the DAG commands that apply to one node, or to ALL_NODES.
 #pragma once
 
 #include <functional>
@@ -13,12 +13,13 @@ struct NodeCommand {
     std::function<void(DagNode&)> apply;
 };
 
-/// Nothing if the keyword, which is in lower case, is of another kind. Names of categories get the prefix.
-[[nodiscard]] std::optional<NodeCommand> parse_node_command(const std::string& keyword, Words& words,
-                                                            const std::string& prefix, const Place& place,
+/// Returns nothing if the lower-case keyword is not a node command. Category names get the prefix.
+[[nodiscard]] std::optional<NodeCommand> parse_node_command(const std::string& keyword, WordReader& words,
+                                                            const std::string& prefix,
+                                                            const SourceLocation& location,
                                                             Warnings& warnings);
 
-/// One that starts with + is the same in every splice.
+/// Adds a splice's prefix, unless the name starts with +, which makes it the same in every splice.
 [[nodiscard]] std::string category_name(const std::string& prefix, const std::string& name);
 
 }  // namespace htcgrid::workflow

@@ -23,8 +23,8 @@ std::string upper_case(std::string text) {
     return text;
 }
 
-/// What the scopes of one workflow share.
-struct Reading {
+/// The state that is common to all the scopes of one workflow.
+struct ParseState {
     Dag& dag;
     const fs::path& base;
     Warnings& warnings;
@@ -33,18 +33,18 @@ struct Reading {
 };
 
 /// The nodes that a name stands for.
-struct Ends {
-    std::vector<int> first;  // As a child.
-    std::vector<int> last;   // As a parent.
+struct NamedNodes {
+    std::vector<int> first;  // These are meant where the name is a child.
+    std::vector<int> last;   // These are meant where the name is a parent.
     bool is_splice = false;
 };
 
 /// The top file or one splice, with the files that it includes.
 class Scope {
 public:
-    Scope(Reading& reading, fs::path directory, std::string prefix, int depth)
-        : reading_{reading},
-          dag_{reading.dag},
+    Scope(ParseState& state, fs::path directory, std::string prefix, int depth)
+        : state_{state},
+          dag_{state.dag},
           directory_{std::move(directory)},
           prefix_{std::move(prefix)},
           depth_{depth} {}
@@ -54,15 +54,15 @@ public:
             refuse("files are nested deeper than the limit of {}: does one name itself?",
                    limits::workflow_depth);
         const std::string text = read_plain_text(file);
-        reading_.bytes += std::ssize(text);
-        if (++reading_.files > limits::tasks_with_edges || reading_.bytes > 2 * limits::workflow_file_bytes)
+        state_.bytes += std::ssize(text);
+        if (++state_.files > limits::tasks_with_edges || state_.bytes > 2 * limits::workflow_file_bytes)
             fail(ErrorKind::too_large, "the splices and includes add up to more than one workflow can hold");
-        const std::string name = file.lexically_normal().lexically_proximate(reading_.base);
+        const std::string name = file.lexically_normal().lexically_proximate(state_.base);
         for (LineReader lines{text}; auto line = lines.next();) {
-            const Place place{name, line->number};
-            at(place, [&] {
-                if (!define(Words{line->text}, place, lines, includes))
-                    later_.emplace_back(std::move(line->text), place);
+            const SourceLocation location{name, line->number};
+            at(location, [&] {
+                if (!define(WordReader{line->text}, location, lines, includes))
+                    second_pass_.emplace_back(std::move(line->text), location);
             });
         }
     }
@@ -74,9 +74,9 @@ public:
             if (const auto named = descriptions_.find(work.submit_file()); named != descriptions_.end())
                 *work.mutable_description() = named->second;
         }
-        for (const auto& command : later_)
-            at(command.second, [&] { obey(Words{command.first}, command.second); });
-        later_.clear();
+        for (const auto& command : second_pass_)
+            at(command.second, [&] { execute(WordReader{command.first}, command.second); });
+        second_pass_.clear();
     }
 
     /// Names in a rescue file reach into splices.
@@ -84,33 +84,33 @@ public:
         std::set<std::string> done;
         const std::string text = read_plain_text(file);
         for (LineReader lines{text}; const auto line = lines.next();) {
-            if (Words words{line->text}; words.take("done")) done.emplace(words.rest());
+            if (WordReader words{line->text}; words.take("done")) done.emplace(words.rest());
         }
         mark_done(dag_, done);
-        reading_.warnings.add(
-            {file.lexically_proximate(reading_.base)},
+        state_.warnings.add(
+            {file.lexically_proximate(state_.base)},
             fmt::format("DAGMan has left this, so its {} will not run; delete it to start over",
                         count_of(std::ssize(done), "DONE node")));
     }
 
 private:
-    /// False if the command belongs to the second pass.
-    bool define(Words words, const Place& place, LineReader& lines, int includes) {
+    /// Returns false if the command belongs to the second pass.
+    bool define(WordReader words, const SourceLocation& location, LineReader& lines, int includes) {
         if (words.take("job") || words.take("node")) {
-            add_node(words, place, &lines);
+            add_node(words, location, &lines);
         } else if (words.take("final")) {
             if (dag_.final_node || depth_ > 0) refuse("a workflow has one FINAL node, and a splice has none");
-            dag_.final_node = add_node(words, place, &lines);
+            dag_.final_node = add_node(words, location, &lines);
         } else if (words.take("subdag")) {
             if (!words.take("external")) refuse("SUBDAG is followed by EXTERNAL");
-            add_node(words, place, nullptr);
+            add_node(words, location, nullptr);
         } else if (words.take("splice")) {
             add_splice(words);
         } else if (words.take("include")) {
             read(directory_ / words.next("a file"), includes + 1);
         } else if (words.take("submit-description")) {
             const std::string name = words.next("a name");
-            const auto text = inline_text(words.next("{"), place, lines);
+            const auto text = inline_text(words.next("{"), location, lines);
             if (!text) refuse("SUBMIT-DESCRIPTION takes a name, and then {{");
             descriptions_[name] = *text;
         } else {
@@ -120,17 +120,17 @@ private:
         return true;
     }
 
-    static std::optional<wire::Node::Text> inline_text(const std::string& opening, const Place& place,
-                                                       LineReader& lines) {
+    static std::optional<wire::Node::Text> inline_text(const std::string& opening,
+                                                       const SourceLocation& location, LineReader& lines) {
         if (opening != "{" && !opening.starts_with("@=")) return std::nullopt;
         wire::Node::Text text;
-        text.set_file(place.file);
-        text.set_line(place.line + 1);
+        text.set_file(location.file);
+        text.set_line(location.line + 1);
         text.set_text(lines.block_until(opening == "{" ? "}" : "@" + opening.substr(2)));
         return text;
     }
 
-    Ends& claim_name(const std::string& name) {
+    NamedNodes& define_name(const std::string& name) {
         const std::string lowered = lower_case(name);
         if (name.empty() || name.find('+') != std::string::npos || lowered == "parent" ||
             lowered == "child" || lowered == "all_nodes")
@@ -140,25 +140,25 @@ private:
         return entry->second;
     }
 
-    /// Without `lines` it is a sub-DAG.
-    int add_node(Words& words, const Place& place, LineReader* lines) {
+    /// If `lines` is null, the node is a sub-DAG.
+    int add_node(WordReader& words, const SourceLocation& location, LineReader* lines) {
         if (std::ssize(dag_.nodes) >= limits::tasks_with_edges)
             fail(ErrorKind::too_large, "the limit is {} nodes in one workflow: split it into sub-DAGs",
                  with_commas(limits::tasks_with_edges));
         const auto position = static_cast<int>(dag_.nodes.size());
         const std::string name = words.next("a node's name");
-        claim_name(name) = {{position}, {position}};
+        define_name(name) = {{position}, {position}};
         own_nodes_.push_back(position);
-        DagNode& added = dag_.nodes.emplace_back(DagNode{.place = place});
+        DagNode& added = dag_.nodes.emplace_back(DagNode{.location = location});
         wire::Node& node = added.node;
         node.set_name(prefix_ + name);
         node.set_directory(directory_);
         const std::string file = words.next("a file");
         if (lines == nullptr) {
             node.set_dag_file(file);
-        } else if (const auto text = inline_text(file, place, *lines)) {
+        } else if (const auto text = inline_text(file, location, *lines)) {
             *node.mutable_description() = *text;
-            if (words.empty()) words = Words{lines->after_block()};
+            if (words.empty()) words = WordReader{lines->after_block()};
         } else {
             node.set_submit_file(file);
         }
@@ -175,29 +175,29 @@ private:
         }
     }
 
-    void add_splice(Words& words) {
+    void add_splice(WordReader& words) {
         const std::string name = words.next("a splice's name");
         const std::string file = words.next("a file");
         const fs::path directory = words.take("dir") ? directory_ / words.next("a directory") : directory_;
-        Ends& ends = claim_name(name);
+        NamedNodes& named_nodes = define_name(name);
         const auto first = static_cast<int>(dag_.nodes.size());
         const std::size_t first_edge = dag_.edges.size();
-        Scope splice{reading_, directory, prefix_ + name + "+", depth_ + 1};
+        Scope splice{state_, directory, prefix_ + name + "+", depth_ + 1};
         splice.read(directory / file);
         splice.finish();
         std::vector<bool> has_parent(dag_.nodes.size() - first);
         std::vector<bool> has_child(has_parent.size());
-        for (const auto& [edge, place] : std::span{dag_.edges}.subspan(first_edge))
+        for (const auto& [edge, location] : std::span{dag_.edges}.subspan(first_edge))
             has_parent[edge.child - first] = has_child[edge.parent - first] = true;
         if (has_parent.empty()) refuse("{} has no nodes", quote(file));
-        ends.is_splice = true;
+        named_nodes.is_splice = true;
         for (int node = first; node < std::ssize(dag_.nodes); ++node) {
-            if (!has_parent[node - first]) ends.first.push_back(node);
-            if (!has_child[node - first]) ends.last.push_back(node);
+            if (!has_parent[node - first]) named_nodes.first.push_back(node);
+            if (!has_child[node - first]) named_nodes.last.push_back(node);
         }
     }
 
-    const Ends& find(const std::string& name) const {
+    const NamedNodes& find(const std::string& name) const {
         if (const auto found = names_.find(name); found != names_.end()) return found->second;
         for (const auto& entry : names_) {
             if (lower_case(entry.first) == lower_case(name))
@@ -207,20 +207,21 @@ private:
         refuse("there is no node {}: add a JOB line for it", quote(name));
     }
 
-    void add_edges(Words& words, const Place& place) {
+    void add_edges(WordReader& words, const SourceLocation& location) {
         std::vector<int> parents;
         std::vector<int> children;
         for (std::vector<int>* side = &parents; !words.empty() && !words.rest().starts_with('#');) {
             if (side == &parents && words.take("child")) side = &children;
-            const Ends& ends = find(words.next("a child"));
-            if (ends.first.front() == dag_.final_node) refuse("a FINAL node has no parents and no children");
-            const std::vector<int>& nodes = side == &parents ? ends.last : ends.first;
+            const NamedNodes& named_nodes = find(words.next("a child"));
+            if (named_nodes.first.front() == dag_.final_node)
+                refuse("a FINAL node has no parents and no children");
+            const std::vector<int>& nodes = side == &parents ? named_nodes.last : named_nodes.first;
             side->insert(side->end(), nodes.begin(), nodes.end());
             if (std::ssize(*side) > limits::edges)
                 fail(ErrorKind::too_large, "the limit is {} edges", with_commas(limits::edges));
         }
         if (parents.empty() || children.empty()) refuse("the form is PARENT NODE... CHILD NODE...");
-        connect(dag_, std::move(parents), std::move(children), place);
+        connect(dag_, std::move(parents), std::move(children), location);
     }
 
     void apply(const NodeCommand& command) {
@@ -230,23 +231,24 @@ private:
             }
             return;
         }
-        const Ends& ends = find(command.node);
-        if (ends.is_splice) refuse("{} is a splice, and this command takes a node", quote(command.node));
-        command.apply(dag_.nodes[ends.first.front()]);
+        const NamedNodes& named_nodes = find(command.node);
+        if (named_nodes.is_splice)
+            refuse("{} is a splice, and this command takes a node", quote(command.node));
+        command.apply(dag_.nodes[named_nodes.first.front()]);
     }
 
-    void obey(Words words, const Place& place) {
+    void execute(WordReader words, const SourceLocation& location) {
         const std::string keyword = lower_case(words.next("a command"));
-        if (const auto command = parse_node_command(keyword, words, prefix_, place, reading_.warnings)) {
+        if (const auto command = parse_node_command(keyword, words, prefix_, location, state_.warnings)) {
             apply(*command);
         } else if (keyword == "parent") {
-            add_edges(words, place);
+            add_edges(words, location);
         } else if (keyword == "maxjobs") {
             const std::string category = category_name(prefix_, words.next("a category"));
-            dag_.most_running[category] =
+            dag_.max_running[category] =
                 words.number("the number of nodes", 1, std::numeric_limits<int>::max());
         } else if (keyword == "env") {
-            // Every variable of the submitter's is there without a GET.
+            // ENV GET needs no action, since the job already has all the submitter's variables.
             if (!words.take("set")) return;
             const std::string_view text = words.rest();
             const bool is_new_syntax = text.size() > 1 && text.starts_with('"') && text.ends_with('"');
@@ -256,7 +258,7 @@ private:
                 dag_.environment[std::string{trim(name)}] = value;
             return;
         } else if (std::ranges::count(without_effect, keyword) > 0) {
-            return reading_.warnings.add(place, upper_case(keyword) + " has no effect here");
+            return state_.warnings.add(location, upper_case(keyword) + " has no effect here");
         } else if (std::ranges::count(not_honoured, keyword) > 0) {
             refuse("{} cannot be honoured: run this workflow with DAGMan, through htcgrid-gahp",
                    upper_case(keyword));
@@ -266,15 +268,15 @@ private:
         words.finish();
     }
 
-    Reading& reading_;
+    ParseState& state_;
     Dag& dag_;
     fs::path directory_;
     std::string prefix_;
     int depth_;
-    std::unordered_map<std::string, Ends> names_;
+    std::unordered_map<std::string, NamedNodes> names_;
     std::vector<int> own_nodes_;
     std::map<std::string, wire::Node::Text> descriptions_;
-    std::vector<std::pair<std::string, Place>> later_;
+    std::vector<std::pair<std::string, SourceLocation>> second_pass_;
 };
 
 std::optional<fs::path> newest_rescue_file(const fs::path& file) {
@@ -290,8 +292,8 @@ std::optional<fs::path> newest_rescue_file(const fs::path& file) {
 
 Dag read_dag(const fs::path& file, const fs::path& directory, Warnings& warnings) {
     Dag dag;
-    Reading reading{dag, directory, warnings};
-    Scope top{reading, directory, "", 0};
+    ParseState state{dag, directory, warnings};
+    Scope top{state, directory, "", 0};
     top.read(file);
     top.finish();
     if (const auto rescue = newest_rescue_file(file)) top.read_rescue(*rescue);

@@ -12,42 +12,43 @@
 namespace htcgrid::workflow {
 namespace {
 
-constexpr std::array momentary{"cluster", "clusterid", "dagmanjobid", "retry", "dag_status", "failed_count"};
+constexpr std::array startup_macros{"cluster", "clusterid",  "dagmanjobid",
+                                    "retry",   "dag_status", "failed_count"};
 
-bool depends_on_the_moment(const Macros& macros) {
-    return std::ranges::any_of(momentary,
+bool uses_startup_macros(const Macros& macros) {
+    return std::ranges::any_of(startup_macros,
                                [&](const char* name) { return macros.definitions().at(name).is_used; });
 }
 
-bool is_there(const fs::path& file) {
+bool file_is_present(const fs::path& file) {
     return ::access(file.c_str(), F_OK) == 0;
 }
 
-class Surveyor {
+class NodeCompiler {
 public:
-    Surveyor(const DagOptions& options, Warnings& warnings)
-        : options_{options}, warnings_{warnings}, library_{options.directory} {}
+    NodeCompiler(const DagOptions& options, Warnings& warnings)
+        : options_{options}, warnings_{warnings}, submit_files_{options.directory} {}
 
-    PlannedNode plan(DagNode& source, bool has_parents) {
+    GraphNode compile(DagNode& source, bool has_parents) {
         wire::Node& node = source.node;
-        PlannedNode planned{node.name(), {}, options_.defaults, source.priority, source.category};
-        planned.version = node.version();
-        if (source.role != DagNode::Role::usual) return planned;
-        planned.step = source.rules;
-        if (!source.has_own_retries) planned.step.set_retries(options_.retries);
+        GraphNode compiled{node.name(), {}, options_.defaults, source.priority, source.category};
+        compiled.version = node.version();
+        if (source.role != DagNode::Role::normal) return compiled;
+        compiled.step = source.rules;
+        if (!source.has_own_retries) compiled.step.set_retries(options_.retries);
         *node.mutable_defaults() = options_.defaults;
         node.set_site(options_.site);
-        if (!options_.site.empty()) planned.share = share_of({});
-        place_ = &source.place;
+        if (!options_.site.empty()) compiled.resources = share_of({});
+        location_ = &source.location;
         may_come_later_ = has_parents;
         check_scripts(node);
         may_come_later_ = has_parents || node.has_pre();
         if (node.has_dag_file()) check_sub_dag(node);
-        if (node.has_submit_file() || node.has_description()) survey(node, planned);
-        if (!planned.step.has_shortcut()) planned.step.clear_sources();
+        if (node.has_submit_file() || node.has_description()) preview_jobs(node, compiled);
+        if (!compiled.step.has_shortcut()) compiled.step.clear_sources();
         if (node.work_case() != wire::Node::WORK_NOT_SET || node.has_pre() || node.has_post())
-            planned.step.set_node(node.SerializeAsString());
-        return planned;
+            compiled.step.set_node(node.SerializeAsString());
+        return compiled;
     }
 
 private:
@@ -56,28 +57,28 @@ private:
         return quote(near.native().starts_with("../..") ? file.native() : near.native());
     }
 
-    void note_missing(const fs::path& file, const Place& place, bool is_worth_a_warning) const {
+    void note_missing(const fs::path& file, const SourceLocation& location, bool is_worth_a_warning) const {
         if (options_.allows_missing) return;
         const bool is_on_path =
             is_worth_a_warning && find_program(file.filename().native(), default_search_path);
         if (!may_come_later_)
-            refuse_at(place, "there is no file {}{}", shown(file),
+            refuse_at(location, "there is no file {}{}", shown(file),
                       is_on_path ? "; the PATH is not searched, so give the program's full path" : "");
-        if (is_worth_a_warning) warnings_.add(place, fmt::format("there is no file {} yet", shown(file)));
+        if (is_worth_a_warning) warnings_.add(location, fmt::format("there is no file {} yet", shown(file)));
     }
 
     void check_scripts(const wire::Node& node) {
         if (!options_.checks_programs) return;
         for (const wire::Node::Script* const script : {&node.pre(), &node.post()}) {
-            if (!script->words().empty() && !is_there(fs::path{node.directory()} / script->words(0)))
-                note_missing(fs::path{node.directory()} / script->words(0), *place_, true);
+            if (!script->words().empty() && !file_is_present(fs::path{node.directory()} / script->words(0)))
+                note_missing(fs::path{node.directory()} / script->words(0), *location_, true);
             may_come_later_ = may_come_later_ || node.has_pre();  // The PRE script may make the POST script.
         }
     }
 
     void check_sub_dag(const wire::Node& node) {
         const fs::path file = fs::path{node.directory()} / node.dag_file();
-        if (!is_there(file)) return note_missing(file, *place_, false);
+        if (!file_is_present(file)) return note_missing(file, *location_, false);
         if (options_.depth >= limits::workflow_depth)
             refuse("sub-DAGs are nested deeper than the limit of {}: does one name itself?",
                    limits::workflow_depth);
@@ -90,7 +91,7 @@ private:
         static_cast<void>(plan_dag(read_dag(file, inner.directory, warnings_), inner, warnings_));
     }
 
-    /// Null if its file is yet to be made.
+    /// Returns null if the node's submit file is yet to be made.
     const Description* description_of(const wire::Node& node) {
         if (node.has_description()) {
             const wire::Node::Text& text = node.description();
@@ -99,45 +100,45 @@ private:
             return &entry->second;
         }
         const fs::path file = fs::path{node.directory()} / node.submit_file();
-        if (is_there(file)) return &library_.read(file);
+        if (file_is_present(file)) return &submit_files_.read(file);
         if (node.has_pre() || options_.allows_missing) return nullptr;
         refuse("there is no file {}{}", shown(file),
                may_come_later_ ? "; if an earlier node makes it, add --allow-missing" : "");
     }
 
-    void survey(const wire::Node& node, PlannedNode& planned) {
+    void preview_jobs(const wire::Node& node, GraphNode& compiled) {
         const Description* const description = description_of(node);
         if (description == nullptr) return;
-        Setting setting = setting_of(node, options_.environment, {});
-        setting.is_survey = true;
-        Findings findings;
+        Setting context = evaluation_context_of(node, options_.environment, {});
+        context.is_preview = true;
+        EvaluationRecord record;
         wire::Proc proc;
         int jobs = 0;
-        bool is_settled = true;
-        for_each_job(*description, setting, library_, findings, [&](Macros& macros) {
+        bool is_static = true;
+        for_each_job(*description, context, submit_files_, record, [&](Macros& macros) {
             if (++jobs > 1) return false;
-            proc = read_proc(macros, setting.directory, options_.defaults, warnings_);
-            is_settled = !depends_on_the_moment(macros);
-            if (surveyed_.insert(description).second) warn_of_unused(macros, warnings_);
+            proc = read_proc(macros, context.directory, options_.defaults, warnings_);
+            is_static = !uses_startup_macros(macros);
+            if (previewed_.insert(description).second) warn_of_unused(macros, warnings_);
             return true;
         });
         if (options_.checks_programs) {
-            for (const auto& [file, place] : findings.lists) {
-                if (!is_there(file)) note_missing(file, place, false);
+            for (const auto& [file, location] : record.lists) {
+                if (!file_is_present(file)) note_missing(file, location, false);
             }
         }
-        planned.travels = !proc.site().empty();
-        if (planned.travels) planned.share = share_of({});
-        if (findings.is_open_ended || jobs == 0) return;
-        if (options_.checks_programs && is_settled) check_files(proc, node);
+        compiled.has_remote_job = !proc.site().empty();
+        if (compiled.has_remote_job) compiled.resources = share_of({});
+        if (record.has_skipped_items || jobs == 0) return;
+        if (options_.checks_programs && is_static) check_files(proc, node);
         if (jobs > 1) return;
-        if (!planned.travels) planned.share = proc.share();
-        if (planned.priority == 0) planned.priority = proc.priority();
-        if (!is_settled || !is_plain(proc) || node.has_pre() || node.has_post()) return;
-        *planned.step.mutable_shortcut() = std::move(*proc.mutable_program());
-        for (const Description* const read : findings.files) {
+        if (!compiled.has_remote_job) compiled.resources = proc.share();
+        if (compiled.priority == 0) compiled.priority = proc.priority();
+        if (!is_static || !is_plain(proc) || node.has_pre() || node.has_post()) return;
+        *compiled.step.mutable_shortcut() = std::move(*proc.mutable_program());
+        for (const Description* const read : record.files) {
             if (read->file.empty()) continue;
-            wire::Variable& source = *planned.step.add_sources();
+            wire::Variable& source = *compiled.step.add_sources();
             source.set_name(read->file);
             source.set_value(read->stamp);
         }
@@ -146,71 +147,72 @@ private:
     /// A later node's input is usually an earlier one's output, but its program seldom is.
     void check_files(const wire::Proc& proc, const wire::Node& node) const {
         for (const fs::path& file : missing_files(proc))
-            note_missing(file, *place_, file == proc.program().arguments(0) && !node.has_pre());
+            note_missing(file, *location_, file == proc.program().arguments(0) && !node.has_pre());
     }
 
     const DagOptions& options_;
     Warnings& warnings_;
-    Library library_;
-    std::map<Place, Description> inline_descriptions_;
-    std::set<const Description*> surveyed_;
+    Library submit_files_;
+    std::map<SourceLocation, Description> inline_descriptions_;
+    std::set<const Description*> previewed_;
     std::set<fs::path> checked_dags_;
 
-    // Of the node in hand.
-    const Place* place_ = nullptr;
+    // These two describe the node that is being compiled.
+    const SourceLocation* location_ = nullptr;
     bool may_come_later_ = false;  // Something runs before it, and may make a file that it needs.
 };
 
 }  // namespace
 
-Setting setting_of(const wire::Node& node, const Environment& environment, const Moment& moment) {
-    Setting setting{node.directory(), environment, {{"job", node.name()}, {"dag_node_name", node.name()}}};
-    const std::array<std::int64_t, momentary.size()> values{moment.cluster,    moment.cluster,
-                                                            moment.workflow,   moment.retry,
-                                                            moment.dag_status, moment.failed_count};
+Setting evaluation_context_of(const wire::Node& node, const Environment& environment,
+                              const StartupValues& startup) {
+    Setting context{node.directory(), environment, {{"job", node.name()}, {"dag_node_name", node.name()}}};
+    const std::array<std::int64_t, startup_macros.size()> values{startup.cluster,    startup.cluster,
+                                                                 startup.workflow,   startup.retry,
+                                                                 startup.dag_status, startup.failed_count};
     for (std::size_t i = 0; i < values.size(); ++i)
-        setting.prepended.emplace_back(momentary.at(i), std::to_string(values.at(i)));
-    if (!node.site().empty()) setting.prepended.emplace_back("htcgrid_site", node.site());
+        context.prepended.emplace_back(startup_macros.at(i), std::to_string(values.at(i)));
+    if (!node.site().empty()) context.prepended.emplace_back("htcgrid_site", node.site());
     for (const wire::Variable& variable : node.prepended())
-        setting.prepended.emplace_back(variable.name(), variable.value());
+        context.prepended.emplace_back(variable.name(), variable.value());
     for (const wire::Variable& variable : node.appended())
-        setting.appended.emplace_back(variable.name(), variable.value());
-    return setting;
+        context.appended.emplace_back(variable.name(), variable.value());
+    return context;
 }
 
 wire::Plan plan_dag(Dag dag, const DagOptions& options, Warnings& warnings) {
-    Outline outline{.final_node = dag.final_node, .most_running = std::move(dag.most_running)};
+    WorkflowGraph graph{.final_node = dag.final_node, .max_running = std::move(dag.max_running)};
     std::vector<bool> has_parents(dag.nodes.size());
     if (dag.final_node) has_parents[*dag.final_node] = dag.nodes.size() > 1;
     const auto is_done = [&](TaskIndex node) { return dag.nodes[node].role == DagNode::Role::done; };
-    for (const auto& [edge, place] : dag.edges) {
+    for (const auto& [edge, location] : dag.edges) {
         has_parents[edge.child] = true;
-        if (!is_done(edge.parent) && !is_done(edge.child)) outline.edges.push_back(edge);
+        if (!is_done(edge.parent) && !is_done(edge.child)) graph.edges.push_back(edge);
     }
-    Surveyor surveyor{options, warnings};
+    NodeCompiler compiler{options, warnings};
     std::map<std::string, std::string> category_needs;
-    outline.nodes.reserve(dag.nodes.size());
+    graph.nodes.reserve(dag.nodes.size());
     for (; !dag.nodes.empty(); dag.nodes.pop_front()) {
         DagNode& node = dag.nodes.front();
-        outline.nodes.push_back(
-            at(node.place, [&] { return surveyor.plan(node, has_parents[outline.nodes.size()]); }));
-        if (!outline.most_running.contains(node.category)) continue;
-        const std::string needs = outline.nodes.back().share.SerializeAsString();
+        graph.nodes.push_back(
+            at(node.location, [&] { return compiler.compile(node, has_parents[graph.nodes.size()]); }));
+        if (!graph.max_running.contains(node.category)) continue;
+        const std::string needs = graph.nodes.back().resources.SerializeAsString();
         if (category_needs.try_emplace(node.category, needs).first->second != needs)
             warnings.add(
-                node.place,
+                node.location,
                 fmt::format(
                     "the nodes of the category {} differ, and each is given the most that any asks for",
                     quote(node.category)));
     }
-    wire::Plan plan = arrange(std::move(outline));
-    plan.set_resumes(true);
+    wire::Plan spec = compile_graph(std::move(graph));
+    spec.set_resumes(true);
     for (const auto& [name, value] : dag.environment) {
-        wire::Variable& variable = *plan.add_environment();
+        wire::Variable& variable = *spec.add_environment();
         variable.set_name(name);
         variable.set_value(value);
     }
-    return plan;
+    return spec;
 }
 
 }  // namespace htcgrid::workflow

@@ -1,6 +1,6 @@
-// From a DAG to a plan. DAGMan reads a node's files when the node starts, and so does htcgrid-node. They are
-// read beforehand too: to find mistakes, to learn what each node needs, and to spare the plain ones that
-// reading.
+// Compiles a DAG into the message that the gateway takes. DAGMan reads a node's files when the node starts,
+// and so does htcgrid-node. They are also read here, beforehand: to find mistakes, to learn what each node
+// needs, and so that plain nodes can skip the later reading.
 #pragma once
 
 #include "workflow/condor/description.hpp"
@@ -13,16 +13,16 @@ struct DagOptions {
     Environment environment;
     wire::Share defaults;
     int retries = 0;
-    bool checks_programs = true;  ///< And their input files.
-    bool allows_missing = false;  ///< Any file may be made by an earlier node.
-    int depth = 0;                ///< Within sub-DAGs.
-    std::string site;             ///< Where the nodes that name none travel to.
+    bool checks_programs = true;  ///< Whether to check that programs and input files exist.
+    bool allows_missing = false;  ///< Whether any missing file may yet be made by an earlier node.
+    int depth = 0;                ///< How deeply this DAG is nested in others.
+    std::string site;             ///< The site for the jobs of nodes that name none.
 };
 
 [[nodiscard]] wire::Plan plan_dag(Dag dag, const DagOptions& options, Warnings& warnings);
 
-/// What DAGMan tells a node as it starts.
-struct Moment {
+/// The values that DAGMan gives a node when it starts.
+struct StartupValues {
     std::int64_t workflow = 0;
     std::int64_t cluster = 0;
     int retry = 0;
@@ -30,7 +30,7 @@ struct Moment {
     std::int64_t failed_count = 0;
 };
 
-[[nodiscard]] Setting setting_of(const wire::Node& node, const Environment& environment,
-                                 const Moment& moment);
+[[nodiscard]] Setting evaluation_context_of(const wire::Node& node, const Environment& environment,
+                                            const StartupValues& startup);
 
 }  // namespace htcgrid::workflow

@@ -22,103 +22,103 @@ Environment environment_within(const Dag& dag, const Environment& outer) {
 
 void add_graph(FieldDigest& digest, const Dag& dag) {
     digest.add(dag.environment).add(dag.final_node.value_or(-1)).add(std::ssize(dag.edges));
-    for (const DagEdge& joint : dag.edges) digest.add(joint.edge.parent).add(joint.edge.child);
+    for (const DagEdge& dag_edge : dag.edges) digest.add(dag_edge.edge.parent).add(dag_edge.edge.child);
     for (const DagNode& node : dag.nodes) digest.add(node.node.name()).add(static_cast<int>(node.role));
 }
 
 }  // namespace
 
-struct NodeVersions::Reading {
+struct NodeVersions::DigestBuilder {
     FieldDigest digest;
     bool is_complete = true;
 };
 
-void NodeVersions::add_file(const FoundSource& file, Reading& reading) {
-    reading.digest.add(file.digest);
-    reading.is_complete = reading.is_complete && !file.digest.empty();
+void NodeVersions::add_file(const FoundSource& file, DigestBuilder& builder) {
+    builder.digest.add(file.digest);
+    builder.is_complete = builder.is_complete && !file.digest.empty();
     digests_[file.path] = file.digest;
     stamps_[file.path] = file.stamp;
 }
 
-void NodeVersions::add_jobs(const wire::Node& node, const Environment& environment, Reading& reading) {
+void NodeVersions::add_jobs(const wire::Node& node, const Environment& environment, DigestBuilder& builder) {
     const wire::Node::Text& text = node.description();
     const Description own = parse_description(text.text(), {text.file(), text.line()});
     const Description& description =
-        node.has_description() ? own : library_.read(fs::path{node.directory()} / node.submit_file());
-    Setting setting = setting_of(node, environment, {});
-    setting.is_survey = true;
-    Findings findings;
+        node.has_description() ? own : submit_files_.read(fs::path{node.directory()} / node.submit_file());
+    Setting context = evaluation_context_of(node, environment, {});
+    context.is_preview = true;
+    EvaluationRecord record;
     Warnings ignored;
-    for_each_job(description, setting, library_, findings, [&](Macros& macros) {
-        const wire::Proc proc = read_proc(macros, setting.directory, share_of({}), ignored);
-        add_proc(reading.digest, proc);
+    for_each_job(description, context, submit_files_, record, [&](Macros& macros) {
+        const wire::Proc proc = read_proc(macros, context.directory, share_of({}), ignored);
+        add_proc(builder.digest, proc);
         // The job's own list of variables also has those that it inherits.
         for (const char* const name : {"environment", "env", "getenv"}) {
             const Macros::Definition* const definition = macros.find(name);
-            reading.digest.add(definition == nullptr ? "" : macros.expand(definition->value));
+            builder.digest.add(definition == nullptr ? "" : macros.expand(definition->value));
         }
-        for (const FoundSource& file : sources_of(proc, environment, finder_)) add_file(file, reading);
+        for (const FoundSource& file : sources_of(proc, environment, finder_)) add_file(file, builder);
         return true;
     });
-    for (const auto& list : findings.lists) add_file(finder_.file(list.first, list.first), reading);
-    for (const Description* const read : findings.files) {
+    for (const auto& list : record.lists) add_file(finder_.file(list.first, list.first), builder);
+    for (const Description* const read : record.files) {
         if (!read->file.empty()) digests_[read->file] = finder_.file(read->file, read->file).digest;
     }
 }
 
-NodeVersions::Work NodeVersions::read_sub_dag(const wire::Node& node, const Environment& environment,
-                                              int depth) {
+NodeVersions::NodeDigest NodeVersions::read_sub_dag(const wire::Node& node, const Environment& environment,
+                                                    int depth) {
     const fs::path file = fs::path{node.directory()} / node.dag_file();
     // The entry is made first, so that a DAG that names itself finds it.
     const auto [entry, is_new] =
-        sub_dags_.try_emplace(node.directory() + '\0' + node.dag_file(), Work{"", false});
+        sub_dags_.try_emplace(node.directory() + '\0' + node.dag_file(), NodeDigest{"", false});
     if (!is_new || depth >= limits::workflow_depth) return entry->second;
     Warnings ignored;
     const Dag dag = read_dag(file, node.directory(), ignored);
     digests_[file] = definition_of(dag);
     const Environment inner = environment_within(dag, environment);
-    Reading reading;
-    add_graph(reading.digest, dag);
+    DigestBuilder builder;
+    add_graph(builder.digest, dag);
     for (const DagNode& member : dag.nodes) {
-        const Work work = read_node(member.node, inner, depth + 1);
-        reading.digest.add(work.digest);
-        reading.is_complete = reading.is_complete && work.is_complete;
+        const NodeDigest node_digest = read_node(member.node, inner, depth + 1);
+        builder.digest.add(node_digest.digest);
+        builder.is_complete = builder.is_complete && node_digest.is_complete;
     }
-    return entry->second = {reading.digest.finish(), reading.is_complete};
+    return entry->second = {builder.digest.finish(), builder.is_complete};
 }
 
-NodeVersions::Work NodeVersions::read_node(const wire::Node& node, const Environment& environment,
-                                           int depth) {
-    Reading reading;
-    reading.digest.add(node.directory()).add(node.has_pre_skip() ? std::to_string(node.pre_skip()) : "");
+NodeVersions::NodeDigest NodeVersions::read_node(const wire::Node& node, const Environment& environment,
+                                                 int depth) {
+    DigestBuilder builder;
+    builder.digest.add(node.directory()).add(node.has_pre_skip() ? std::to_string(node.pre_skip()) : "");
     for (const wire::Node::Script* const script : {&node.pre(), &node.post()}) {
         std::vector<std::string> words{script->words().begin(), script->words().end()};
-        reading.digest.add(words);
+        builder.digest.add(words);
         if (words.empty()) continue;
         words.front() = fs::path{node.directory()} / words.front();
         for (const FoundSource& file : without_system_programs(
                  finder_.in_command(words, node.directory(), search_path_in(environment))))
-            add_file(file, reading);
+            add_file(file, builder);
     }
     try {
-        if (node.has_submit_file() || node.has_description()) add_jobs(node, environment, reading);
+        if (node.has_submit_file() || node.has_description()) add_jobs(node, environment, builder);
         if (node.has_dag_file()) {
-            const Work work = read_sub_dag(node, environment, depth);
-            reading.digest.add(work.digest);
-            reading.is_complete = reading.is_complete && work.is_complete;
+            const NodeDigest node_digest = read_sub_dag(node, environment, depth);
+            builder.digest.add(node_digest.digest);
+            builder.is_complete = builder.is_complete && node_digest.is_complete;
         }
     } catch (const Error&) {
-        reading.is_complete = false;  // An earlier node may yet make the file, or mend it.
+        builder.is_complete = false;  // An earlier node may yet make the file, or mend it.
     }
-    return {reading.digest.finish(), reading.is_complete};
+    return {builder.digest.finish(), builder.is_complete};
 }
 
 std::string NodeVersions::of(const wire::Node& node, const Environment& environment) {
     stamps_.clear();
-    const Work work = read_node(node, environment, 0);
+    const NodeDigest node_digest = read_node(node, environment, 0);
     FieldDigest digest;
-    digest.add(node.context()).add(work.digest);
-    return work.is_complete ? short_digest(digest) : incomplete_version_mark + short_digest(digest);
+    digest.add(node.context()).add(node_digest.digest);
+    return node_digest.is_complete ? short_digest(digest) : incomplete_version_mark + short_digest(digest);
 }
 
 void NodeVersions::assign(Dag& dag, std::string_view context, const Environment& environment) {
@@ -159,18 +159,18 @@ std::vector<std::string> keep_done_nodes(Dag& dag,
     for (const DagNode& node : dag.nodes) {
         const auto earlier = done.find(node.node.name());
         const std::string& version = node.node.version();
-        is_kept.push_back(node.role != DagNode::Role::usual ||
+        is_kept.push_back(node.role != DagNode::Role::normal ||
                           (earlier != done.end() && earlier->second.value_or(version) == version));
     }
     std::vector<Edge> edges;
-    for (const DagEdge& joint : dag.edges) {
-        if (dag.nodes[joint.edge.child].role != DagNode::Role::done) edges.push_back(joint.edge);
+    for (const DagEdge& dag_edge : dag.edges) {
+        if (dag.nodes[dag_edge.edge.child].role != DagNode::Role::done) edges.push_back(dag_edge.edge);
     }
     clear_descendants(is_kept, edges);
     std::vector<std::string> repeated;
     for (int position = 0; position < std::ssize(dag.nodes); ++position) {
         DagNode& node = dag.nodes[position];
-        if (node.role != DagNode::Role::usual || position == dag.final_node) continue;
+        if (node.role != DagNode::Role::normal || position == dag.final_node) continue;
         if (is_kept[position]) {
             node.role = DagNode::Role::done;
         } else if (done.contains(node.node.name())) {

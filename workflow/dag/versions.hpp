@@ -18,32 +18,32 @@ public:
     /// variables that the user has given to the workflow.
     void assign(Dag& dag, std::string_view context, const Environment& environment);
 
-    /// All the submit files, sub-DAGs, scripts and programs that have been found so far.
+    /// Returns all the submit files, sub-DAGs, scripts and programs that have been found so far.
     [[nodiscard]] std::vector<SourceFile> sources() const;
 
 private:
-    struct Work {
+    struct NodeDigest {
         std::string digest;
         bool is_complete = true;  ///< Whether all its files were there.
     };
-    struct Reading;
+    struct DigestBuilder;
 
-    [[nodiscard]] Work read_node(const wire::Node& node, const Environment& environment, int depth);
-    [[nodiscard]] Work read_sub_dag(const wire::Node& node, const Environment& environment, int depth);
-    void add_jobs(const wire::Node& node, const Environment& environment, Reading& reading);
-    void add_file(const FoundSource& file, Reading& reading);
+    [[nodiscard]] NodeDigest read_node(const wire::Node& node, const Environment& environment, int depth);
+    [[nodiscard]] NodeDigest read_sub_dag(const wire::Node& node, const Environment& environment, int depth);
+    void add_jobs(const wire::Node& node, const Environment& environment, DigestBuilder& builder);
+    void add_file(const FoundSource& file, DigestBuilder& builder);
 
-    Library library_{""};
+    Library submit_files_{""};
     SourceFinder finder_;
-    std::map<std::string, Work> sub_dags_;
-    std::map<std::string, std::string> digests_;  ///< By path.
-    std::map<std::string, std::string> stamps_;  ///< Of the programs of the last node that was read, by path.
+    std::map<std::string, NodeDigest> sub_dags_;
+    std::map<std::string, std::string> digests_;  ///< The digest of each file, by path.
+    std::map<std::string, std::string> stamps_;   ///< The stamps of the last node's programs, by path.
 };
 
-/// A digest of what the DAG's own files say. The files that its nodes name are not part of it.
+/// Returns a digest of what the DAG's own files say. It leaves out the files that the nodes name.
 [[nodiscard]] std::string definition_of(const Dag& dag);
 
-/// Has the nodes skipped that an earlier run has done, but for the final node, those whose version has
+/// Marks as done the nodes that an earlier run has done, except the final node, nodes whose version has
 /// changed, and the descendants of any that will run. A version is absent if the earlier run recorded none.
 /// Returns the names of the nodes that were done and will run again.
 std::vector<std::string> keep_done_nodes(Dag& dag,

@@ -5,9 +5,9 @@
 
 namespace htcgrid::workflow {
 
-Words::Words(std::string_view text) : rest_{trim(text)} {}
+WordReader::WordReader(std::string_view text) : rest_{trim(text)} {}
 
-std::string Words::quoted() {
+std::string WordReader::quoted() {
     std::string text;
     for (std::size_t at = 1; at < rest_.size(); ++at) {
         if (rest_[at] == '"') {
@@ -20,12 +20,12 @@ std::string Words::quoted() {
     refuse("the double quote in {} is never closed", quote(rest_));
 }
 
-std::string Words::next(std::string_view what) {
+std::string WordReader::next(std::string_view what) {
     if (empty()) refuse("the line ends where {} is due", what);
     return rest_.starts_with('"') ? quoted() : std::string{take_word(rest_)};
 }
 
-int Words::number(std::string_view what, int least, int most) {
+int WordReader::number(std::string_view what, int least, int most) {
     const std::string word = next(what);
     const auto value = to_integer<int>(std::string_view{word}.substr(word.starts_with('+') ? 1 : 0));
     if (!value || *value < least || *value > most)
@@ -34,14 +34,14 @@ int Words::number(std::string_view what, int least, int most) {
     return *value;
 }
 
-bool Words::take(std::string_view keyword) {
+bool WordReader::take(std::string_view keyword) {
     std::string_view rest = rest_;
     if (lower_case(take_word(rest)) != keyword || rest.starts_with('=')) return false;
     rest_ = rest;
     return true;
 }
 
-std::pair<std::string, std::string> Words::assignment() {
+std::pair<std::string, std::string> WordReader::assignment() {
     const std::size_t equals = rest_.find('=');
     const std::string name{trim(rest_.substr(0, equals))};
     if (equals == std::string_view::npos ||
@@ -52,7 +52,7 @@ std::pair<std::string, std::string> Words::assignment() {
     return {name, quoted()};
 }
 
-void Words::finish() const {
+void WordReader::finish() const {
     if (!empty() && !rest_.starts_with('#')) refuse("{} is not expected here", quote(rest_));
 }
 

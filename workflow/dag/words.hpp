@@ -6,22 +6,22 @@
 
 namespace htcgrid::workflow {
 
-/// What is left of one line of a DAG file.
-class Words {
+/// Reads the words of one line of a DAG file.
+class WordReader {
 public:
-    explicit Words(std::string_view text);
+    explicit WordReader(std::string_view text);
 
     [[nodiscard]] bool empty() const { return rest_.empty(); }
     [[nodiscard]] std::string_view rest() const { return rest_; }
 
-    /// It may stand in double quotes. `what` is for the message if there is none.
+    /// Returns the next word, which may be in double quotes. `what` names it in the error if it is missing.
     std::string next(std::string_view what);
     int number(std::string_view what, int least, int most);
-    /// Only if it is this keyword, which is given in lower case.
+    /// Consumes the next word only if it is this keyword, which is given in lower case.
     bool take(std::string_view keyword);
-    /// NAME="VALUE", as VARS has it.
+    /// Reads NAME="VALUE", as in a VARS line.
     std::pair<std::string, std::string> assignment();
-    /// Refuses any more but a comment.
+    /// Throws if anything but a comment is left on the line.
     void finish() const;
 
 private:

@@ -13,7 +13,7 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// The lock is on the output, and where a file system has no locks there is none.
+/// Locks the output file itself. On a file system without locks the farm runs unlocked.
 Fd lock_output(const fs::path& output) {
     Fd file = open_file(output, O_WRONLY | O_CREAT, 0666);
     if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
@@ -37,7 +37,7 @@ std::int64_t length_of(const fs::path& path) {
     return error ? 0 : static_cast<std::int64_t>(size);
 }
 
-/// Unlike stamp_of, it outlasts a move.
+/// Unlike stamp_of, this stamp stays the same when the file is moved.
 std::string stamp_of_content(const fs::path& path) {
     std::error_code ignored;
     return fmt::format("{} {}", length_of(path),
@@ -53,29 +53,30 @@ const wire::FarmState::Failure* find_gap(const wire::FarmState& state, std::int6
 
 }  // namespace
 
-Harvest::Harvest(fs::path output, const FarmVersion& version, const Input& input, bool restarts)
+OutputMerger::OutputMerger(fs::path output, const FarmVersion& version, const Input& input, bool restarts)
     : output_path_{std::move(output)} {
     if (std::error_code ignored;
         output_path_ == "-" || fs::is_other(output_path_, ignored) || fs::is_directory(output_path_, ignored))
         refuse("the output must be a plain file, so that a run can resume, and {} is none",
                quote(output_path_.native()));
     if (fs::exists(output_path_)) lock_ = lock_output(output_path_);
-    if (const auto text = try_read_file(beside(".farm"))) {
+    if (const auto text = try_read_file(with_suffix(".farm"))) {
         wire::FarmState earlier;
         if (!earlier.ParseFromString(*text) || earlier.recipe().empty())
             refuse("{} is not a farm's record of its progress: move it away",
-                   quote(beside(".farm").native()));
-        // What has no result yet has nothing to lose.
-        const bool is_barren = earlier.mark().shards() == earlier.failures_size() && !earlier.has_earlier();
-        if (!restarts && (!is_barren || !version.change_since(earlier))) take_up(earlier, version, input);
-        // The shards that it has left at the gateway may have run an edit that has since been undone.
+                   quote(with_suffix(".farm").native()));
+        // A run that has no result yet can be replaced without loss.
+        const bool has_no_results =
+            earlier.mark().shards() == earlier.failures_size() && !earlier.has_earlier();
+        if (!restarts && (!has_no_results || !version.change_since(earlier))) resume(earlier, version, input);
+        // The earlier run's jobs may have run an edited source, even if the edit has since been undone.
         if (!is_resumed_ || version.has_been_touched_since(earlier)) {
             abandoned_id_ = earlier.id();
             state_.clear_id();
         }
         state_.set_oldest_job(earlier.oldest_job());
     } else if (!restarts) {
-        for (const fs::path& file : {failed_path(), beside(".earlier")}) {
+        for (const fs::path& file : {failed_path(), with_suffix(".earlier")}) {
             if (fs::exists(file))
                 refuse("{} would be overwritten: move it away, or add --restart", quote(file.native()));
         }
@@ -86,20 +87,20 @@ Harvest::Harvest(fs::path output, const FarmVersion& version, const Input& input
     state_.set_input_stamp(input.stamp());
 }
 
-void Harvest::refuse_change(std::string_view what) const {
+void OutputMerger::refuse_change(std::string_view what) const {
     htcgrid::fail(ErrorKind::conflict,
                   "{} since the unfinished run for {}: undo that, or start over with --restart", what,
                   quote(output_path_.native()));
 }
 
-void Harvest::take_up(const wire::FarmState& earlier, const FarmVersion& version, const Input& input) {
+void OutputMerger::resume(const wire::FarmState& earlier, const FarmVersion& version, const Input& input) {
     if (const auto change = version.change_since(earlier)) refuse_change(*change);
     if (earlier.has_input_size() && input.size() && earlier.input_size() != input.size())
         refuse_change("the input has changed");
-    const bool is_moved = earlier.has_earlier() && fs::exists(beside(".earlier"));
+    const bool is_moved = earlier.has_earlier() && fs::exists(with_suffix(".earlier"));
     if (length_of(output_path_) < earlier.mark().output_bytes() ||
         (earlier.has_earlier() &&
-         length_of(is_moved ? beside(".earlier") : output_path_) < earlier.earlier().output_bytes()))
+         length_of(is_moved ? with_suffix(".earlier") : output_path_) < earlier.earlier().output_bytes()))
         refuse_change("the output has been cut or removed");
     if (earlier.has_ended() && earlier.output_stamp() != stamp_of_content(output_path_))
         refuse_change("the output has been edited");
@@ -115,12 +116,12 @@ void Harvest::take_up(const wire::FarmState& earlier, const FarmVersion& version
     *state_.mutable_gaps() = earlier.failures();
 }
 
-void Harvest::verify(const Shard& shard) {
+void OutputMerger::verify(const Shard& shard) {
     if (shard.number == state_.mark().shards() && shard.digest != state_.mark().digest())
         refuse_change("the input has changed");
     if (shard.number != state_.earlier().shards() || shard.digest == state_.earlier().digest()) return;
     if (output_) {
-        // What this run has merged is of the wrong input.
+        // The results that this run has merged come from the wrong input.
         state_.clear_mark();
         state_.clear_earlier_copied();
         state_.clear_failures();
@@ -130,23 +131,23 @@ void Harvest::verify(const Shard& shard) {
     refuse_change("the input has changed");
 }
 
-void Harvest::verify_length(std::int64_t shards) const {
+void OutputMerger::verify_length(std::int64_t shards) const {
     if (shards < std::max(state_.mark().shards(), state_.earlier().shards()))
         refuse_change("the input has changed");
 }
 
-bool Harvest::needs(const Shard& shard) const {
+bool OutputMerger::needs(const Shard& shard) const {
     return shard.number > state_.mark().shards() &&
            (shard.number > state_.earlier().shards() || find_gap(state_, shard.number) != nullptr);
 }
 
-void Harvest::open() {
+void OutputMerger::open() {
     if (output_) return;
-    if (starts_second_run_ || !state_.has_earlier()) ::unlink(beside(".earlier").c_str());
+    if (starts_second_run_ || !state_.has_earlier()) ::unlink(with_suffix(".earlier").c_str());
     if (!lock_) lock_ = lock_output(output_path_);
     save();
-    if (state_.has_earlier() && !fs::exists(beside(".earlier"))) {
-        fs::rename(output_path_, beside(".earlier"));
+    if (state_.has_earlier() && !fs::exists(with_suffix(".earlier"))) {
+        fs::rename(output_path_, with_suffix(".earlier"));
         lock_ = lock_output(output_path_);
     }
     written_ = state_.mark().output_bytes();
@@ -156,20 +157,20 @@ void Harvest::open() {
         failed_ = open_at_length(failed_path(), std::min(state_.failed_bytes(), length_of(failed_path())));
 }
 
-void Harvest::flush() {
+void OutputMerger::flush() {
     if (output_) write_all(output_.get(), unwritten_, output_path_);
     unwritten_.clear();
 }
 
-void Harvest::write(std::string_view bytes) {
+void OutputMerger::write(std::string_view bytes) {
     unwritten_ += bytes;
     written_ += std::ssize(bytes);
     if (std::ssize(unwritten_) >= mebibyte) flush();
 }
 
-void Harvest::copy_earlier_up_to(std::int64_t offset) {
+void OutputMerger::copy_earlier_up_to(std::int64_t offset) {
     while (state_.earlier_copied() < offset) {
-        const std::string piece = read_piece(beside(".earlier"), state_.earlier_copied(),
+        const std::string piece = read_piece(with_suffix(".earlier"), state_.earlier_copied(),
                                              std::min(offset - state_.earlier_copied(), mebibyte));
         if (piece.empty()) refuse_change("the output has been cut");
         write(piece);
@@ -178,11 +179,11 @@ void Harvest::copy_earlier_up_to(std::int64_t offset) {
     state_.mutable_mark()->set_output_bytes(written_);
 }
 
-void Harvest::begin(const Shard& shard) {
+void OutputMerger::begin(const Shard& shard) {
     if (const auto* const gap = find_gap(state_, shard.number)) copy_earlier_up_to(gap->output_offset());
 }
 
-void Harvest::fail(const Shard& shard, const std::string& cause) {
+void OutputMerger::fail(const Shard& shard, const std::string& cause) {
     if (!failed_) failed_ = open_at_length(failed_path(), 0);
     for (std::int64_t offset = 0; offset < shard.size; offset += limits::file_piece_bytes)
         write_all(failed_.get(), shard.piece_at(offset), failed_path());
@@ -195,7 +196,7 @@ void Harvest::fail(const Shard& shard, const std::string& cause) {
     failure.set_cause(cause);
 }
 
-void Harvest::end(const Shard& shard) {
+void OutputMerger::end(const Shard& shard) {
     if (shard.number == state_.earlier().shards()) copy_earlier_up_to(state_.earlier().output_bytes());
     wire::FarmState::Mark& mark = *state_.mutable_mark();
     mark.set_shards(shard.number);
@@ -204,22 +205,22 @@ void Harvest::end(const Shard& shard) {
     mark.set_output_bytes(written_);
 }
 
-void Harvest::save() {
+void OutputMerger::save() {
     flush();
     sync_file(output_, output_path_);
     sync_file(failed_, failed_path());
-    replace_file(beside(".farm"), state_.SerializeAsString());
+    replace_file(with_suffix(".farm"), state_.SerializeAsString());
 }
 
-void Harvest::finish() {
+void OutputMerger::finish() {
     flush();
     state_.set_output_stamp(stamp_of_content(output_path_));
     state_.clear_earlier();
     state_.clear_gaps();
     state_.set_has_ended(!state_.failures().empty());
     save();
-    ::unlink(beside(".earlier").c_str());
-    if (state_.failures().empty()) ::unlink(beside(".farm").c_str());
+    ::unlink(with_suffix(".earlier").c_str());
+    if (state_.failures().empty()) ::unlink(with_suffix(".farm").c_str());
 }
 
 }  // namespace htcgrid::workflow

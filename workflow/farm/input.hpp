@@ -10,20 +10,21 @@ struct z_stream_s;  // NOLINT(readability-identifier-naming): the name is zlib's
 
 namespace htcgrid::workflow {
 
-/// The bytes of a file, or of standard input for "-", unpacked if it is gzip, and without a byte-order mark.
+/// Reads a file, or standard input for "-". It unpacks gzip, and drops a byte-order mark.
 class Input {
 public:
     explicit Input(const std::string& path);
 
-    /// Empty at the end. It is good until the next call. Throws if the file is cut short or damaged.
+    /// Returns the next bytes, which are valid until the next call, or none at the end. Throws if the file is
+    /// cut short or damaged.
     [[nodiscard]] std::string_view read();
 
-    /// For messages.
+    /// Returns the input's name for use in messages.
     [[nodiscard]] const std::string& name() const { return name_; }
-    /// These two are of the file as it is stored. A pipe has no size.
+    /// The size and the position count stored bytes, before unpacking. A pipe has no size.
     [[nodiscard]] std::optional<std::int64_t> size() const { return size_; }
     [[nodiscard]] std::int64_t position() const;
-    /// Changes when a file is written to.
+    /// Returns a string that changes when the file is written to.
     [[nodiscard]] std::string stamp() const;
 
 private:
@@ -40,7 +41,7 @@ private:
     std::string unpacked_;
     std::shared_ptr<z_stream_s> gzip_;
     bool is_within_member_ = false;
-    bool is_bgzip_ = false;  ///< Its members are small, so it can be cut short between two.
+    bool is_bgzip_ = false;  ///< A bgzip file has small members, so it can be cut short between two.
     bool was_last_member_empty_ = false;
     bool has_begun_ = false;
 };

@@ -9,8 +9,8 @@
 namespace htcgrid::workflow {
 namespace {
 
-std::int64_t letters_in(std::string_view part) {
-    return static_cast<std::int64_t>(part.find_last_not_of(" \t\r\n") + 1);
+std::int64_t letters_in(std::string_view fragment) {
+    return static_cast<std::int64_t>(fragment.find_last_not_of(" \t\r\n") + 1);
 }
 
 }  // namespace
@@ -26,26 +26,26 @@ RecordFormat guess_format(std::string_view beginning, std::string_view name) {
     return is_named({".fa", ".faa", ".fna", ".fasta"}) ? RecordFormat::fasta : RecordFormat::lines;
 }
 
-bool RecordScanner::take(std::string_view part) {
-    const bool starts_line = std::exchange(is_at_line_start_, part.ends_with(line_end_));
+bool RecordScanner::take(std::string_view fragment) {
+    const bool starts_line = std::exchange(is_at_line_start_, fragment.ends_with(line_end_));
     if (starts_line) ++line_;
     if (format_ != RecordFormat::fastq)
-        return starts_line && (format_ == RecordFormat::lines || part.starts_with('>'));
-    const bool begins_record = starts_line && begin_fastq_line(part);
-    if (field_ == Field::sequence) bases_ += letters_in(part);
-    if (field_ == Field::quality) scores_ += letters_in(part);
+        return starts_line && (format_ == RecordFormat::lines || fragment.starts_with('>'));
+    const bool begins_record = starts_line && begin_fastq_line(fragment);
+    if (field_ == Field::sequence) bases_ += letters_in(fragment);
+    if (field_ == Field::quality) scores_ += letters_in(fragment);
     if (is_at_line_start_) end_fastq_line();
     return begins_record;
 }
 
-bool RecordScanner::begin_fastq_line(std::string_view part) {
-    if (field_ == Field::sequence && part.starts_with('@'))
+bool RecordScanner::begin_fastq_line(std::string_view fragment) {
+    if (field_ == Field::sequence && fragment.starts_with('@'))
         refuse("the FASTQ record before this has no + line");
-    if (field_ == Field::sequence && part.starts_with('+')) field_ = Field::plus;
-    if (field_ != Field::between || letters_in(part) == 0) return false;
-    if (!part.starts_with('@'))
+    if (field_ == Field::sequence && fragment.starts_with('+')) field_ = Field::plus;
+    if (field_ != Field::between || letters_in(fragment) == 0) return false;
+    if (!fragment.starts_with('@'))
         refuse("a FASTQ record starts with @, and this is {}; for other text, add --format lines",
-               quote(trim(part)));
+               quote(trim(fragment)));
     field_ = Field::header;
     sequence_lines_ = bases_ = scores_ = 0;
     return true;

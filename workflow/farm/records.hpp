@@ -1,4 +1,4 @@
-// Where records begin. No I/O, and no line is held, since one may be a chromosome long.
+// Finds where records begin. It does no I/O and buffers no line, since one may hold a whole chromosome.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace htcgrid::workflow {
 
 enum class RecordFormat { fasta, fastq, lines };
 
-/// By the file's first bytes, and for old FASTA files with ; comments by its name.
+/// Guesses from the file's first bytes, and from its name for old FASTA files that start with ; comments.
 [[nodiscard]] RecordFormat guess_format(std::string_view beginning, std::string_view name);
 
 class RecordScanner {
@@ -20,19 +20,19 @@ public:
 
     [[nodiscard]] char line_end() const { return line_end_; }
 
-    /// Takes the next part of a line, with the newline if that is the last part. Says whether a record begins
-    /// with it. Throws if a FASTQ record is malformed.
-    bool take(std::string_view part);
-    /// The input has ended.
+    /// Takes the next fragment of a line, with the newline if it is the last fragment. Returns whether a
+    /// record begins with it. Throws if a FASTQ record is malformed.
+    bool take(std::string_view fragment);
+    /// Call this at the end of the input. Throws if that is within a FASTQ record.
     void finish();
 
-    /// Of the last part.
+    /// Returns the line number of the last fragment.
     [[nodiscard]] std::int64_t line() const { return line_; }
 
 private:
     enum class Field { between, header, sequence, plus, quality };
 
-    bool begin_fastq_line(std::string_view part);
+    bool begin_fastq_line(std::string_view fragment);
     void end_fastq_line();
 
     RecordFormat format_;

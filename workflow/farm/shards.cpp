@@ -43,7 +43,7 @@ std::string Shard::piece_at(std::int64_t position) const {
     return spool->read(offset + position, std::min(size - position, limits::file_piece_bytes));
 }
 
-Cutter::Cutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size)
+ShardCutter::ShardCutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size)
     : input_{path}, size_{size} {
     refill();
     format_ = format.value_or(guess_format(buffer_, path));
@@ -53,7 +53,7 @@ Cutter::Cutter(const std::string& path, std::optional<RecordFormat> format, Shar
     advance();
 }
 
-void Cutter::refill() {
+void ShardCutter::refill() {
     try {
         buffer_ = input_.read();
     } catch (const Error& error) {
@@ -62,30 +62,31 @@ void Cutter::refill() {
     }
 }
 
-void Cutter::advance() {
+void ShardCutter::advance() {
     if (buffer_.empty()) refill();
     is_at_end_ = buffer_.empty();
-    part_ = buffer_.substr(0, std::min(buffer_.find(scanner_.line_end()), buffer_.size() - 1) + 1);
-    buffer_.remove_prefix(part_.size());
+    fragment_ = buffer_.substr(0, std::min(buffer_.find(scanner_.line_end()), buffer_.size() - 1) + 1);
+    buffer_.remove_prefix(fragment_.size());
     try {
-        is_at_end_ ? scanner_.finish() : static_cast<void>(part_begins_record_ = scanner_.take(part_));
+        is_at_end_ ? scanner_.finish()
+                   : static_cast<void>(fragment_begins_record_ = scanner_.take(fragment_));
     } catch (const Error& error) {
         refuse("{}, line {}: {}", input_.name(), scanner_.line(), error.what());
     }
 }
 
-Shard Cutter::next_shard(const std::shared_ptr<Spool>& spool) {
+Shard ShardCutter::next_shard(const std::shared_ptr<Spool>& spool) {
     Shard shard{.number = ++shards_, .first_record = records_ + 1, .spool = spool, .offset = spool->size()};
     Sha256 digest;
     digest.add(digest_);
     for (; !is_at_end_; advance()) {
-        if (part_begins_record_ && shard.records > 0 &&
+        if (fragment_begins_record_ && shard.records > 0 &&
             (shard.records >= size_.records || shard.size >= size_.bytes))
             break;
-        if (part_begins_record_) ++shard.records;
-        shard.size += std::ssize(part_);
-        digest.add(part_);
-        spool->append(part_);
+        if (fragment_begins_record_) ++shard.records;
+        shard.size += std::ssize(fragment_);
+        digest.add(fragment_);
+        spool->append(fragment_);
         if (shard.size > limits::file_bytes)
             fail(ErrorKind::too_large,
                  "{}, line {}: a shard is larger than the limit of 4G: is --format right?", input_.name(),
@@ -96,7 +97,7 @@ Shard Cutter::next_shard(const std::shared_ptr<Spool>& spool) {
     return shard;
 }
 
-std::vector<Shard> Cutter::next_batch() {
+std::vector<Shard> ShardCutter::next_batch() {
     std::vector<Shard> batch;
     const auto spool = std::make_shared<Spool>();
     while (!is_at_end_ && batch.size() < shards_per_batch && spool->size() < bytes_per_batch)

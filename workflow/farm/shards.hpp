@@ -8,7 +8,7 @@
 
 namespace htcgrid::workflow {
 
-/// A shard ends with the record that reaches either.
+/// A shard ends with the record that reaches either of these limits.
 struct ShardSize {
     std::int64_t records = 0;
     std::int64_t bytes = 0;
@@ -32,23 +32,23 @@ private:
 };
 
 struct Shard {
-    std::int64_t number = 0;  ///< From 1, as records are.
+    std::int64_t number = 0;  ///< Shards and records are numbered from 1.
     std::int64_t first_record = 0;
     std::int64_t records = 0;
-    std::string digest;  ///< Of the input up to its end.
+    std::string digest;  ///< A digest of the input up to the end of this shard.
     std::shared_ptr<Spool> spool;
     std::int64_t offset = 0;
     std::int64_t size = 0;
 
-    /// At most one piece of a stored file.
+    /// Returns the shard's bytes from `position` on, at most limits::file_piece_bytes of them.
     [[nodiscard]] std::string piece_at(std::int64_t position) const;
 };
 
-class Cutter {
+class ShardCutter {
 public:
-    Cutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size);
+    ShardCutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size);
 
-    /// The shards for one job. None at the end of the input.
+    /// Returns the shards for one job, or none at the end of the input.
     [[nodiscard]] std::vector<Shard> next_batch();
 
     [[nodiscard]] const Input& input() const { return input_; }
@@ -58,7 +58,7 @@ public:
 
 private:
     void refill();
-    /// Moves `part_` on.
+    /// Moves `fragment_` on to the next line, or to as much of it as the buffer holds.
     void advance();
     Shard next_shard(const std::shared_ptr<Spool>& spool);
 
@@ -67,8 +67,8 @@ private:
     RecordFormat format_ = RecordFormat::lines;
     RecordScanner scanner_{format_};
     std::string_view buffer_;
-    std::string_view part_;  ///< Scanned, and in no shard yet.
-    bool part_begins_record_ = false;
+    std::string_view fragment_;  ///< This text has been scanned, but is in no shard yet.
+    bool fragment_begins_record_ = false;
     bool is_at_end_ = false;
     std::int64_t shards_ = 0;
     std::int64_t records_ = 0;

@@ -15,7 +15,7 @@ FarmVersion::FarmVersion(const JobDescription& job, std::vector<FoundSource> sou
     for (const std::string& word : job.command) command.add({word.c_str(), word.size() + 1});
     command.add(job.shell);
     command_ = command.finish();
-    // The directory is taken from the output's, so that both may be moved together.
+    // The directory is made relative to the output's, so that both may be moved together.
     std::error_code ignored;
     const fs::path directory = job.directory.starts_with('/')
                                    ? fs::proximate(job.directory, fs::absolute(output).parent_path(), ignored)

@@ -1,4 +1,5 @@
-// What decides a farm's results, so that a run never joins those of two programs. Resources may change.
+// Identifies what decides a farm's results, so that one output never mixes the results of two programs.
+// Resource requests are left out, and may change between runs.
 #pragma once
 
 #include "libhtcgrid/system/sources.hpp"
@@ -21,7 +22,7 @@ public:
     /// Whether a source has been written to since then. It may have been edited, and the edit undone.
     [[nodiscard]] bool has_been_touched_since(const wire::FarmState& earlier) const;
 
-    /// The name of a source whose content is no longer what it was when this run began.
+    /// Returns the name of a source whose content has changed since this run began.
     [[nodiscard]] std::optional<std::string> find_edited_source();
 
 private:

@@ -56,7 +56,7 @@ void await_background() {
 
 }  // namespace
 
-std::vector<std::string> own_variables() {
+std::vector<std::string> own_environment() {
     std::vector<std::string> entries;
     for (char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
     return entries;

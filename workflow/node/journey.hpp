@@ -1,6 +1,5 @@
-// A job that runs at a site which need not see the workflow's files. Its node runs on the gateway's machine,
-// twice: to put its inputs into the store and unfold into a part at that site, and then to bring the outputs
-// home.
+// Stages the files of a job whose site need not see them. Its DAG node runs twice on the gateway's machine:
+// first to upload the inputs and submit a child job to that site, and then to fetch the outputs.
 #pragma once
 
 #include "libhtcgrid/api/gateway.hpp"
@@ -8,20 +7,20 @@
 
 namespace htcgrid::workflow {
 
-class Journey {
+class RemoteStaging {
 public:
     /// `home` is the gateway's.
-    Journey(const wire::Proc& proc, fs::path scratch, const std::string& home);
+    RemoteStaging(const wire::Proc& proc, fs::path scratch, const std::string& home);
 
-    [[nodiscard]] wire::Plan set_out();
+    [[nodiscard]] wire::Plan stage_in();
     /// Returns what is wrong with the first file that cannot be had.
-    [[nodiscard]] std::optional<std::string> come_home(JobId part, bool has_succeeded);
+    [[nodiscard]] std::optional<std::string> stage_out(JobId child_job, bool has_succeeded);
 
 private:
-    void pack(wire::Luggage& luggage, const fs::path& file, const std::string& name);
+    void upload_input(wire::Luggage& staged_files, const fs::path& file, const std::string& name);
 
     const wire::Proc& proc_;
-    Scratch scratch_;
+    ScratchDirectory scratch_;
     api::Gateway gateway_;
 };
 

@@ -1,5 +1,5 @@
-// htcgrid-node runs one node of a workflow, as DAGMan would: its PRE script, its job, and its POST script.
-// A node that is more than one job, or that needs more than it was given, unfolds
+// htcgrid-node runs one DAG node, as DAGMan would: its PRE script, its job, and its POST script. A node that
+// is more than one job, or that needs more than it was given, submits a child job
 // (libhtcgrid/store/parts.hpp).
 #include <fcntl.h>
 
@@ -33,7 +33,7 @@ Report ended_with(int result, const std::string& detail = "") {
     return report;
 }
 
-Report mishap(wire::Ending ending, const std::string& detail) {
+Report failure_report(wire::Ending ending, const std::string& detail) {
     Report report = ended_with(never_ran, detail);
     report.set_ending(ending);
     return report;
@@ -57,16 +57,16 @@ public:
             !node_.ParseFromString(orders_.step().node()))
             refuse("its orders cannot be read");
         if (node_.has_proc()) fill_in_cluster(*node_.mutable_proc(), orders_.attempt().job());
-        const wire::Tally& tally = orders_.tally();
+        const wire::Tally& status = orders_.tally();
         constexpr int has_failures = 2;
         constexpr int is_aborted = 3;
-        const int status_so_far = tally.failed_nodes() > 0 ? has_failures : 0;
+        const int status_so_far = status.failed_nodes() > 0 ? has_failures : 0;
         const std::int64_t job = orders_.attempt().job();
-        moment_ = {.workflow = job,
-                   .cluster = job * 1'000'000 + orders_.attempt().index(),
-                   .retry = tally.failures(),
-                   .dag_status = tally.is_aborted() ? is_aborted : status_so_far,
-                   .failed_count = tally.failed_nodes()};
+        startup_ = {.workflow = job,
+                    .cluster = job * 1'000'000 + orders_.attempt().index(),
+                    .retry = status.failures(),
+                    .dag_status = status.is_aborted() ? is_aborted : status_so_far,
+                    .failed_count = status.failed_nodes()};
     }
 
     Report run() {
@@ -84,8 +84,8 @@ private:
 
     Report run_stages() {
         read_version();
-        const bool has_unfolded = orders_.tally().has_part_result();
-        if (node_.has_pre() && !has_unfolded) {
+        const bool has_child_ended = orders_.tally().has_part_result();
+        if (node_.has_pre() && !has_child_ended) {
             Report pre = run_script(node_.pre(), "PRE", std::nullopt);
             if (pre.has_deferral()) return pre;
             if (node_.has_pre_skip() && pre.result() == node_.pre_skip())
@@ -93,7 +93,7 @@ private:
             if (pre.result() != 0) return pre;
             read_version();  // The script may have made the job's files.
         }
-        Report job = guarded("", [&] { return has_unfolded ? after_part() : run_work(); });
+        Report job = catching_errors("", [&] { return has_child_ended ? finish_child_job() : run_work(); });
         if (job.unfolds() || !node_.has_post()) return job;
         Report post = run_script(node_.post(), "POST", job.result());
         if (job.result() != 0 && !post.has_deferral()) {
@@ -104,44 +104,45 @@ private:
         return post;
     }
 
-    static Report guarded(const std::string& subject, const std::function<Report()>& work) {
+    static Report catching_errors(const std::string& subject, const std::function<Report()>& work) {
         try {
             return work();
         } catch (const std::exception& error) {
-            return mishap(wire::COULD_NOT_START, subject + error.what());
+            return failure_report(wire::COULD_NOT_START, subject + error.what());
         }
     }
 
-    [[nodiscard]] Report result_of_part() const {
-        const wire::Tally& tally = orders_.tally();
-        if (!tally.part_problem().empty()) return mishap(wire::COULD_NOT_START, tally.part_problem());
-        const std::string detail = fmt::format("in job {}", tally.part());
+    [[nodiscard]] Report child_job_result() const {
+        const wire::Tally& status = orders_.tally();
+        if (!status.part_problem().empty())
+            return failure_report(wire::COULD_NOT_START, status.part_problem());
+        const std::string detail = fmt::format("in job {}", status.part());
         // Below the signals are the numbers for jobs that had no status of their own.
-        return ended_with(tally.part_result() < -SIGRTMAX ? 1 : tally.part_result(), detail);
+        return ended_with(status.part_result() < -SIGRTMAX ? 1 : status.part_result(), detail);
     }
 
-    [[nodiscard]] Journey journey() const {
+    [[nodiscard]] RemoteStaging remote_staging() const {
         return {node_.proc(), directory_ / "scratch", orders_.gateway_home()};
     }
 
-    [[nodiscard]] Report after_part() const {
-        Report report = result_of_part();
+    [[nodiscard]] Report finish_child_job() const {
+        Report report = child_job_result();
         if (node_.proc().site().empty() || report.result() == never_ran) return report;
-        const auto problem = journey().come_home(JobId{orders_.tally().part()}, report.result() == 0);
-        return problem && report.result() == 0 ? mishap(wire::OUTPUT_FAILED, *problem) : report;
+        const auto problem = remote_staging().stage_out(JobId{orders_.tally().part()}, report.result() == 0);
+        return problem && report.result() == 0 ? failure_report(wire::OUTPUT_FAILED, *problem) : report;
     }
 
     [[nodiscard]] Report run_script(const wire::Node::Script& script, const char* kind,
                                     std::optional<int> returned) const {
         std::map<std::string, std::string> macros{{"$job", node_.name()},
                                                   {"$node", node_.name()},
-                                                  {"$retry", std::to_string(moment_.retry)},
+                                                  {"$retry", std::to_string(startup_.retry)},
                                                   {"$max_retries", std::to_string(orders_.step().retries())},
-                                                  {"$dag_status", std::to_string(moment_.dag_status)},
-                                                  {"$failed_count", std::to_string(moment_.failed_count)}};
+                                                  {"$dag_status", std::to_string(startup_.dag_status)},
+                                                  {"$failed_count", std::to_string(startup_.failed_count)}};
         if (returned) {
             macros.insert({{"$return", std::to_string(*returned)},
-                           {"$jobid", fmt::format("{}.0", moment_.cluster)},
+                           {"$jobid", fmt::format("{}.0", startup_.cluster)},
                            {"$pre_script_return", node_.has_pre() ? "0" : "-1"}});
         }
         wire::Program program;
@@ -151,8 +152,8 @@ private:
             program.add_arguments(macro == macros.end() ? word : macro->second);
         }
         program.set_arguments(0, fs::path{node_.directory()} / program.arguments(0));
-        return guarded(fmt::format("its {} script: ", kind), [&] {
-            const int result = run_child(program, own_variables());
+        return catching_errors(fmt::format("its {} script: ", kind), [&] {
+            const int result = run_child(program, own_environment());
             if (!script.has_defer_status() || result != script.defer_status())
                 return ended_with(result, fmt::format("in its {} script", kind));
             Report report = ended_with(0, fmt::format("its {} script asked to be run again later", kind));
@@ -165,7 +166,8 @@ private:
     Report run_work() {
         if (node_.work_case() == wire::Node::WORK_NOT_SET) return ended_with(0);
         if (node_.has_proc()) {
-            return node_.proc().site().empty() ? run_with_retries(node_.proc()) : unfold(journey().set_out());
+            return node_.proc().site().empty() ? run_with_retries(node_.proc())
+                                               : submit_child(remote_staging().stage_in());
         }
         const fs::path directory = node_.directory();
         const Environment environment = current_environment();
@@ -178,30 +180,31 @@ private:
                                      .site = node_.site()};
             Dag dag = read_dag(directory / node_.dag_file(), directory, warnings);
             NodeVersions{}.assign(dag, node_.context(), environment);
-            const wire::Plan plan = plan_dag(std::move(dag), options, warnings);
+            const wire::Plan spec = plan_dag(std::move(dag), options, warnings);
             for (const std::string& line : warnings.lines())
                 write_all(STDERR_FILENO, "htcgrid: " + line + "\n", "standard error");
-            return unfold(plan);
+            return submit_child(spec);
         }
-        Library library{directory};
+        Library submit_files{directory};
         const wire::Node::Text& text = node_.description();
         const Description description = node_.has_description()
                                             ? parse_description(text.text(), {text.file(), text.line()})
-                                            : library.read(directory / node_.submit_file());
-        std::vector<wire::Proc> procs = read_procs(description, setting_of(node_, environment, moment_),
-                                                   library, node_.defaults(), warnings);
+                                            : submit_files.read(directory / node_.submit_file());
+        std::vector<wire::Proc> procs =
+            read_procs(description, evaluation_context_of(node_, environment, startup_), submit_files,
+                       node_.defaults(), warnings);
         if (procs.size() == 1 && procs.front().site().empty() &&
             is_within(procs.front().share(), orders_.share()))
             return run_with_retries(procs.front());
         wire::Step rules;
         rules.set_aborts_on_failure(true);
-        return unfold(plan_cluster(std::move(procs), rules));
+        return submit_child(plan_cluster(std::move(procs), rules));
     }
 
-    [[nodiscard]] Report unfold(const wire::Plan& plan) const {
-        write_new_file(directory_ / "plan", encode(plan));
+    [[nodiscard]] Report submit_child(const wire::Plan& spec) const {
+        write_new_file(directory_ / "plan", encode(spec));
         Report report =
-            ended_with(0, fmt::format("{}{}", child_job_detail, count_of(plan.tasks_size(), "task")));
+            ended_with(0, fmt::format("{}{}", child_job_detail, count_of(spec.tasks_size(), "task")));
         report.set_unfolds(true);
         return report;
     }
@@ -218,23 +221,23 @@ private:
     [[nodiscard]] Report run_proc(const wire::Proc& proc) const {
         const auto& bare = orders_.bare_environment();
         const std::vector<std::string> environment = proc.program().inherits_environment()
-                                                         ? own_variables()
+                                                         ? own_environment()
                                                          : std::vector<std::string>{bare.begin(), bare.end()};
         if (!proc.transfers()) return ended_with(run_child(proc.program(), environment));
-        Scratch scratch{proc, directory_ / "scratch"};
-        scratch.bring_in();
+        ScratchDirectory scratch{proc, directory_ / "scratch"};
+        scratch.copy_inputs();
         const int result = run_child(scratch.program(), environment);
         if (result != 0 && proc.only_on_success()) return ended_with(result);
-        const auto problem = scratch.bring_back();
+        const auto problem = scratch.copy_outputs();
         // A job that failed is not blamed as well for the files that it did not get to.
-        return problem && result == 0 ? mishap(wire::OUTPUT_FAILED, *problem) : ended_with(result);
+        return problem && result == 0 ? failure_report(wire::OUTPUT_FAILED, *problem) : ended_with(result);
     }
 
     fs::path directory_;
     wire::NodeOrders orders_;
     wire::Node node_;
-    Moment moment_;
-    std::string version_;  ///< The one that it runs in.
+    StartupValues startup_;
+    std::string version_;  ///< The version that the node has as it runs.
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace htcgrid::workflow {
 namespace {
 
-/// Of the files at the top, by name.
+/// Returns the stamps of the files directly in the directory, by name.
 std::map<std::string, std::string> stamps_in(const fs::path& directory) {
     std::map<std::string, std::string> stamps;
     for (const fs::directory_entry& entry : fs::directory_iterator{directory}) {
@@ -26,17 +26,17 @@ void copy_tree(const fs::path& from, const fs::path& to) {
     fs::create_directories(to.parent_path(), error);
     fs::copy(from, to, fs::copy_options::recursive | fs::copy_options::overwrite_existing, error);
     if (error) fail_on_file("transfer", from, error.value());
-    // So that a change within the same tick of the clock still shows.
+    // The copy is backdated, so that a change within the same tick of the clock still shows.
     fs::last_write_time(to, fs::file_time_type::clock::now() - std::chrono::seconds{2}, error);
 }
 
-void deliver(const fs::path& from, const fs::path& to) {
-    if (!fs::is_directory(from)) return deliver_file(from, to);
+void copy_tree_atomically(const fs::path& from, const fs::path& to) {
+    if (!fs::is_directory(from)) return copy_atomically(from, to);
     make_directories(to);
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator{from}) {
         const fs::path target = to / entry.path().lexically_relative(from);
         if (entry.is_directory()) make_directories(target);
-        if (entry.is_regular_file()) deliver_file(entry, target);
+        if (entry.is_regular_file()) copy_atomically(entry, target);
     }
 }
 
@@ -48,13 +48,13 @@ void download(const std::string& url, const fs::path& directory) {
          stage_arguments({.stage_in = {{url, url_of_path(file)}}, .attempts = 3}, Stage::stage_in))
         stager.add_arguments(word);
     stager.set_directory(directory);
-    if (run_child(stager, own_variables()) != 0)
+    if (run_child(stager, own_environment()) != 0)
         refuse("cannot fetch {}; its standard error says why", quote(url));
 }
 
 }  // namespace
 
-void deliver_file(const fs::path& from, const fs::path& to) {
+void copy_atomically(const fs::path& from, const fs::path& to) {
     make_directories(to.parent_path());
     std::error_code error;
     if (fs::is_other(to, error)) return;  // Such as /dev/null.
@@ -67,14 +67,14 @@ void deliver_file(const fs::path& from, const fs::path& to) {
     if (error) fail_on_file("write", to, error.value());
 }
 
-Scratch::Scratch(const wire::Proc& proc, fs::path root)
-    : proc_{proc}, home_{proc.program().directory()}, root_{std::move(root)} {
+ScratchDirectory::ScratchDirectory(const wire::Proc& proc, fs::path root)
+    : proc_{proc}, job_directory_{proc.program().directory()}, root_{std::move(root)} {
     remove_tree(root_);
     make_directories(root_);
 }
 
-void Scratch::bring_in() {
-    for (const std::string& name : proc_.inputs()) bring_in(name);
+void ScratchDirectory::copy_inputs() {
+    for (const std::string& name : proc_.inputs()) copy_input(name);
     if (proc_.transfers_executable()) {
         const fs::path source = proc_.program().arguments(0);
         copy_tree(source, root_ / source.filename());
@@ -83,15 +83,15 @@ void Scratch::bring_in() {
     if (!proc_.lists_outputs()) stamps_ = stamps_in(root_);
 }
 
-void Scratch::bring_in(const std::string& name) const {
+void ScratchDirectory::copy_input(const std::string& name) const {
     if (is_url(name)) return download(name, root_);
-    const fs::path source = condor::without_final_slash(home_ / name);
+    const fs::path source = condor::without_final_slash(job_directory_ / name);
     if (proc_.keeps_paths() && stays_inside(name))
         return copy_tree(source, condor::without_final_slash(root_ / name));
     copy_tree(source, name.ends_with('/') ? root_ : root_ / source.filename());
 }
 
-wire::Program Scratch::program() const {
+wire::Program ScratchDirectory::program() const {
     wire::Program program = proc_.program();
     program.set_directory(root_);
     if (proc_.transfers_executable())
@@ -102,16 +102,16 @@ wire::Program Scratch::program() const {
     return program;
 }
 
-void Scratch::bring_back(const std::string& listed) const {
+void ScratchDirectory::copy_output(const std::string& listed) const {
     const fs::path path = condor::without_final_slash(listed);
     if (std::error_code ignored; !fs::exists(root_ / path, ignored))
         refuse("it made no file {}", quote(listed));
     fs::path name = listed.ends_with('/') ? fs::path{} : path.filename();
     if (proc_.keeps_paths()) name = path;
-    deliver(root_ / path, condor::Remaps{proc_.remaps()}.place(home_, path, name));
+    copy_tree_atomically(root_ / path, condor::Remaps{proc_.remaps()}.place(job_directory_, path, name));
 }
 
-std::optional<std::string> Scratch::bring_back() const {
+std::optional<std::string> ScratchDirectory::copy_outputs() const {
     std::vector<std::string> names{proc_.outputs().begin(), proc_.outputs().end()};
     if (!proc_.lists_outputs()) {
         for (const auto& [name, stamp] : stamps_in(root_)) {
@@ -122,7 +122,7 @@ std::optional<std::string> Scratch::bring_back() const {
     std::optional<std::string> problem;
     for (const std::string& name : names) {
         try {
-            bring_back(name);
+            copy_output(name);
         } catch (const std::exception& error) {
             if (!problem) problem = error.what();
         }

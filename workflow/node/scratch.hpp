@@ -9,31 +9,31 @@
 
 namespace htcgrid::workflow {
 
-/// It appears whole or not at all.
-void deliver_file(const fs::path& from, const fs::path& to);
+/// Copies a file so that it appears at `to` whole or not at all.
+void copy_atomically(const fs::path& from, const fs::path& to);
 
-class Scratch {
+class ScratchDirectory {
 public:
     /// Makes the directory afresh.
-    Scratch(const wire::Proc& proc, fs::path root);
+    ScratchDirectory(const wire::Proc& proc, fs::path root);
 
     [[nodiscard]] const fs::path& root() const { return root_; }
 
-    /// All the job's inputs.
-    void bring_in();
+    /// Copies all the job's inputs into the directory.
+    void copy_inputs();
 
-    /// The job's program, as it runs there.
+    /// Returns the job's program, adjusted to run in the directory.
     [[nodiscard]] wire::Program program() const;
 
-    /// Each file appears whole or not at all. Returns what is wrong with the first that cannot be had.
-    [[nodiscard]] std::optional<std::string> bring_back() const;
+    /// Copies each output back, whole or not at all. Returns what is wrong with the first that fails.
+    [[nodiscard]] std::optional<std::string> copy_outputs() const;
 
 private:
-    void bring_in(const std::string& name) const;
-    void bring_back(const std::string& listed) const;
+    void copy_input(const std::string& name) const;
+    void copy_output(const std::string& listed) const;
 
     const wire::Proc& proc_;
-    fs::path home_;
+    fs::path job_directory_;
     fs::path root_;
     std::map<std::string, std::string> stamps_;
 };
