@@ -13,7 +13,7 @@
 namespace htcgrid::doctor {
 namespace {
 
-bool is_current_list(const fs::path& file) {
+bool is_current_crl(const fs::path& file) {
     const Owned<BIO, BIO_free> input{BIO_new_file(file.c_str(), "r")};
     if (!input) return false;
     const Owned<X509_CRL, X509_CRL_free> list{PEM_read_bio_X509_CRL(input.get(), nullptr, nullptr, nullptr)};
@@ -51,7 +51,7 @@ Findings check_authorities(const fs::path& directory) {
     std::vector<fs::path> files{fs::directory_iterator{directory, ignored}, {}};
     std::ranges::sort(files);
     for (const fs::path& file : files) {
-        if (file.extension() == ".r0" && !is_current_list(file)) facts.stale_lists.push_back(file.filename());
+        if (file.extension() == ".r0" && !is_current_crl(file)) facts.stale_lists.push_back(file.filename());
         if (file.extension() != ".0") continue;
         const identity::Chain authority = identity::read_chain(try_read_file(file).value_or(""));
         if (authority.empty()) continue;

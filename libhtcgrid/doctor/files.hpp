@@ -6,7 +6,7 @@
 
 namespace htcgrid::doctor {
 
-/// One of ours, where this program would look for it.
+/// Checks one of htcgrid's programs, in the place where this program would look for it.
 [[nodiscard]] Finding check_program(std::string_view name, const std::string& package);
 
 enum class Holder : bool { user, host };

@@ -14,11 +14,11 @@ namespace htcgrid::doctor {
 
 void append(Findings& findings, const Findings& more);
 
-/// False if `work` throws, which is then noted as a fault with that remedy.
+/// Runs `work`. If it throws, this adds a fault with that remedy and returns false.
 bool attempt(Findings& findings, const std::string& check, const std::string& remedy,
              const std::function<void()>& work);
 
-/// Writes them to standard output, and returns the exit status.
+/// Writes the findings to standard output, and returns the exit status.
 int print_report(const Findings& findings, bool as_json);
 
 }  // namespace htcgrid::doctor

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int oldest_postgres = 15;
-/// For one copy of each role, and a few sites.
+/// This many connections are enough for one copy of each service and a few sites.
 constexpr int least_connections = 35;
 
 bool mentions(std::string_view text, std::string_view words) {
@@ -54,18 +54,18 @@ Finding judge_program(const ProgramFacts& program, std::string_view own_version)
 
 Finding judge_switch(const SwitchFacts& program) {
     const std::string check = "htcgrid-switch";
-    const std::string mend =
+    const std::string remedy =
         fmt::format("as root, chown root:htcgrid {0} && chmod 4750 {0}", shell_quote(program.path));
     if (program.is_on_nosuid_mount) {
         return fault(check, program.path + " is on a file system that is mounted nosuid",
                      "install htcgrid on another");
     }
     if (program.owner != 0 || (program.mode & S_ISUID) == 0)
-        return fault(check, program.path + " is not set-uid root", mend);
+        return fault(check, program.path + " is not set-uid root", remedy);
     if (!program.is_of_service_group || (program.mode & S_IXGRP) == 0)
-        return fault(check, program.path + " is not for the group htcgrid to run", mend);
+        return fault(check, program.path + " is not for the group htcgrid to run", remedy);
     if ((program.mode & (S_IWGRP | S_IWOTH | S_IXOTH)) != 0)
-        return fault(check, program.path + " is open to more than it should be", mend);
+        return fault(check, program.path + " is open to more than it should be", remedy);
     return good(check, "set-uid root, for the group htcgrid alone");
 }
 
@@ -92,15 +92,15 @@ Findings judge_database(const DatabaseFacts& database, const std::string& init) 
     return findings;
 }
 
-std::string remedy_for_database(std::string_view complaint, const std::string& account) {
-    const bool is_absent = mentions(complaint, "does not exist");
-    if (is_absent && mentions(complaint, "role \""))
+std::string remedy_for_database(std::string_view message, const std::string& account) {
+    const bool is_absent = mentions(message, "does not exist");
+    if (is_absent && mentions(message, "role \""))
         return fmt::format("as postgres, createuser {0} && createdb -O {0} htcgrid", account);
     if (is_absent) return fmt::format("as postgres, createdb -O {} with that name", account);
-    if (mentions(complaint, "pooler")) return "give PostgreSQL's own host and port in the setting database";
-    if (mentions(complaint, "password"))
+    if (mentions(message, "pooler")) return "give PostgreSQL's own host and port in the setting database";
+    if (mentions(message, "password"))
         return fmt::format("put the password into ~{}/.pgpass, with mode 600", account);
-    if (mentions(complaint, "pg_hba.conf") || mentions(complaint, "authentication"))
+    if (mentions(message, "pg_hba.conf") || mentions(message, "authentication"))
         return fmt::format("admit {} from this host in PostgreSQL's pg_hba.conf", account);
     return "start PostgreSQL, or correct the setting database";
 }
@@ -111,14 +111,14 @@ Findings judge_credential(const CredentialFacts& credential) {
     const std::string renew = is_of_host ? "get a new one from your CA; the gateway takes it up by itself"
                                          : "make a new one with grid-proxy-init";
     const Duration left = credential.time_left;
-    const Duration notice = is_of_host ? 30 * 24h : 1h;
-    const std::string life = fmt::format("{} is good for {}", credential.subject, format_duration(left));
+    const Duration warning_period = is_of_host ? 30 * 24h : 1h;
+    const std::string validity = fmt::format("{} is good for {}", credential.subject, format_duration(left));
     Findings findings;
     if (left <= 0s) {
         findings.push_back(fault(
             check, fmt::format("{} expired {} ago", credential.subject, format_duration(-left)), renew));
     } else {
-        findings.push_back(left < notice ? warning(check, life, renew) : good(check, life));
+        findings.push_back(left < warning_period ? warning(check, validity, renew) : good(check, validity));
     }
     // A host's key may be root's, for the service to read through its group.
     if ((credential.key_mode & (is_of_host ? S_IRWXO : S_IRWXO | S_IRWXG)) != 0) {
@@ -161,13 +161,13 @@ Finding judge_port(const std::string& check, const std::string& role, const Port
                              role));
 }
 
-std::string remedy_for_refusal(std::string_view complaint) {
-    if (mentions(complaint, "htcgrid-users"))
+std::string remedy_for_refusal(std::string_view message) {
+    if (mentions(message, "htcgrid-users"))
         return "ask an administrator to run: usermod -aG htcgrid-users ACCOUNT";
-    if (mentions(complaint, "no task can run")) return "submit from an ordinary account";
-    if (mentions(complaint, "grid-mapfile")) return "send that name to the gateway's administrator";
-    if (mentions(complaint, "no certificate and no token")) return "get one of the two";
-    if (mentions(complaint, "token"))
+    if (mentions(message, "no task can run")) return "submit from an ordinary account";
+    if (mentions(message, "grid-mapfile")) return "send that name to the gateway's administrator";
+    if (mentions(message, "no certificate and no token")) return "get one of the two";
+    if (mentions(message, "token"))
         return "make a new one on the gateway's host, with 'htcgrid token create'";
     return "make a new proxy with grid-proxy-init, from a CA that the gateway trusts";
 }

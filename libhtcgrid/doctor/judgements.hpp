@@ -1,4 +1,4 @@
-// From what `doctor` has seen to its verdict and remedy. No I/O.
+// Turns the facts that `doctor` has gathered into verdicts and remedies. These functions do no I/O.
 #pragma once
 
 #include <sys/types.h>
@@ -14,8 +14,8 @@ namespace htcgrid::doctor {
 struct ProgramFacts {
     std::string name;
     std::string package;
-    std::string path;  ///< Empty if it was not found.
-    int status = 0;    ///< Of `--version`.
+    std::string path;  ///< It is empty if the program was not found.
+    int status = 0;    ///< The exit status of `--version`. `answer` is what that printed.
     std::string answer;
 };
 
@@ -33,11 +33,11 @@ struct SwitchFacts {
 
 /// `init` is the command that makes the tables.
 [[nodiscard]] Findings judge_database(const DatabaseFacts& database, const std::string& init);
-/// For what libpq has said of a connection that `account` could not make.
-[[nodiscard]] std::string remedy_for_database(std::string_view complaint, const std::string& account);
+/// Suggests a remedy for libpq's error message about a connection that `account` could not make.
+[[nodiscard]] std::string remedy_for_database(std::string_view message, const std::string& account);
 
 struct CredentialFacts {
-    bool is_of_host = false;  ///< Otherwise it is a user's, and most likely a proxy.
+    bool is_of_host = false;  ///< If false, the credential is a user's, and most likely a proxy.
     std::string subject;
     Duration time_left{};
     std::string key_path;
@@ -46,30 +46,30 @@ struct CredentialFacts {
 
 [[nodiscard]] Findings judge_credential(const CredentialFacts& credential);
 
-/// Of a directory of CAs. The lists hold names of files.
+/// The facts about a directory of CAs. The lists hold file names.
 struct AuthorityFacts {
     std::string directory;
     int count = 0;
     std::vector<std::string> expired;
     std::vector<std::string> without_policy;
-    std::vector<std::string> stale_lists;  ///< Of revocations: past their time, or unreadable.
+    std::vector<std::string> stale_lists;  ///< Revocation lists that are out of date or unreadable.
 };
 
 [[nodiscard]] Findings judge_authorities(const AuthorityFacts& authorities);
 
 struct PortFacts {
     std::string address;
-    std::optional<std::string> silence;  ///< Why no connection came about.
+    std::optional<std::string> silence;  ///< Why the connection failed, if it did.
     bool shows_our_certificate = false;
 };
 
-/// `role` is the one that should listen there.
+/// `role` is the service that should listen on the port.
 [[nodiscard]] Finding judge_port(const std::string& check, const std::string& role, const PortFacts& port);
 
-/// For what a gateway has said in turning its caller away.
-[[nodiscard]] std::string remedy_for_refusal(std::string_view complaint);
+/// Suggests a remedy for the message with which a gateway has refused its caller.
+[[nodiscard]] std::string remedy_for_refusal(std::string_view message);
 [[nodiscard]] Findings judge_gateway(const Overview& view, std::string_view own_version);
-/// By what the controller has last heard from their schedulers.
+/// Judges the sites by the controller's latest answers from their schedulers.
 [[nodiscard]] Findings judge_sites(std::span<const SiteInfo> sites);
 
 }  // namespace htcgrid::doctor

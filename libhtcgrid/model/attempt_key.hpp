@@ -8,12 +8,12 @@
 
 namespace htcgrid {
 
-/// Names one try at one task.
+/// Identifies one attempt at one task.
 struct AttemptKey {
     JobId job{};
     TaskIndex index = 0;
     int number = 0;
-    std::int64_t token = 0;  ///< Random, so that a restored database cannot give the same key out again.
+    std::int64_t token = 0;  ///< It is random, so that a restored database cannot repeat a key.
     friend auto operator<=>(const AttemptKey&, const AttemptKey&) = default;
 };
 

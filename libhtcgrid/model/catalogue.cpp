@@ -13,24 +13,24 @@
 namespace htcgrid {
 namespace {
 
-/// Each part's number, and what follows that.
+/// For each field between dots, its leading number and the text after that number.
 using Version = std::vector<std::pair<std::int64_t, std::string>>;
 
 Version version_of(std::string_view text) {
     Version version;
     if (text.empty()) return version;
-    for (const std::string_view part : split(text, '.')) {
-        const std::size_t digits = std::min(part.find_first_not_of("0123456789"), part.size());
-        version.emplace_back(to_integer<std::int64_t>(part.substr(0, digits)).value_or(-1),
-                             lower_case(part.substr(digits)));
+    for (const std::string_view field : split(text, '.')) {
+        const std::size_t digits = std::min(field.find_first_not_of("0123456789"), field.size());
+        version.emplace_back(to_integer<std::int64_t>(field.substr(0, digits)).value_or(-1),
+                             lower_case(field.substr(digits)));
     }
     return version;
 }
 
 bool suits_version(const Version& version, std::string_view wanted) {
     if (wanted.ends_with('+')) return version >= version_of(wanted.substr(0, wanted.size() - 1));
-    const Version lead = version_of(wanted);
-    return lead.size() <= version.size() && std::equal(lead.begin(), lead.end(), version.begin());
+    const Version prefix = version_of(wanted);
+    return prefix.size() <= version.size() && std::equal(prefix.begin(), prefix.end(), version.begin());
 }
 
 std::pair<std::string_view, std::string_view> name_and_version(std::string_view label) {
@@ -53,8 +53,8 @@ void check_installation(const Installation& program) {
                with_commas(limits::path_bytes));
 }
 
-/// Linux and Debian have different names for some.
-std::string plain_architecture(std::string_view name) {
+/// Linux and Debian have different names for some architectures. This returns Linux's.
+std::string canonical_architecture(std::string_view name) {
     const std::string word = lower_case(name);
     if (word == "amd64" || word == "x86-64") return "x86_64";
     return word == "arm64" ? "aarch64" : word;
@@ -62,7 +62,7 @@ std::string plain_architecture(std::string_view name) {
 
 std::optional<std::string> lacking_software(const SiteInfo& site, const JobDescription& job) {
     if (!job.architecture.empty() &&
-        plain_architecture(job.architecture) != plain_architecture(site.architecture))
+        canonical_architecture(job.architecture) != canonical_architecture(site.architecture))
         return fmt::format("site {} has {} processors, and not {}", quote(site.name),
                            quote(site.architecture), quote(job.architecture));
     if (!site.definition || !job.from_catalogue || find_installation(site, job.command.at(0)) != nullptr)
@@ -164,21 +164,21 @@ std::optional<std::string> unmet_need(const SiteInfo& site, JobDescription job) 
         return fmt::format("site {} gives no job an allocation of its own", quote(site.name));
     const Offer offer = offer_at(site, demand);
     const auto misfit = explain_misfit(demand, {&offer, 1});
-    // The remedy is for the job as a whole to choose.
+    // The remedy is cut off, because the caller chooses one for the job as a whole.
     return misfit ? std::optional{misfit->substr(0, misfit->rfind("; "))} : std::nullopt;
 }
 
 std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites) {
     std::string named = named_sites(job.site, sites);
-    const bool goes_anywhere = named.empty() && (brings_all_its_files(job) || job.from_catalogue);
+    const bool is_portable = named.empty() && (brings_all_its_files(job) || job.from_catalogue);
     const auto is_open_remote = [](const SiteInfo& site) { return site.is_remote() && site.is_open(); };
     if (!job.from_catalogue && job.architecture.empty() &&
-        !(goes_anywhere && std::ranges::any_of(sites, is_open_remote)))
+        !(is_portable && std::ranges::any_of(sites, is_open_remote)))
         return named;
     std::set<std::string> fitting;
     std::vector<std::string> lacks;
     for (const SiteInfo& site : sites) {
-        if (!site.definition || !site.is_open() || !(goes_anywhere || site.is_among(named))) continue;
+        if (!site.definition || !site.is_open() || !(is_portable || site.is_among(named))) continue;
         if (auto lack = lacking_software(site, job)) {
             lacks.push_back(std::move(*lack));
         } else {

@@ -5,28 +5,30 @@
 
 namespace htcgrid {
 
-/// "NAME[@VERSION]=PATH[;SETUP]".
+/// Parses "NAME[@VERSION]=PATH[;SETUP]".
 [[nodiscard]] Installation parse_installation(std::string_view text);
-/// "NAME" or "NAME@VERSION".
+/// Returns "NAME" or "NAME@VERSION".
 [[nodiscard]] std::string label_of(const Installation& program);
 
-/// Shell for `bash -l` that runs a set-up, and exits if one of its commands fails. It leaves the arguments
-/// alone. The message calls the set-up `name`, which is plain text for double quotes.
+/// Returns code for `bash -l` that runs `setup`, and exits if one of its commands fails. The script's
+/// arguments are preserved. The error message calls the set-up `name`, which must be safe within double
+/// quotes.
 [[nodiscard]] std::string after_setup(const std::string& setup, std::string_view name = "the set-up");
 
-/// In place of any with the same name and version.
+/// Adds the program, and replaces any that has the same name and version.
 void put_program(std::vector<Installation>& catalogue, Installation program);
 void check_catalogue(std::span<const Installation> catalogue);
 
-/// The highest version that suits NAME, NAME@2.14 (that one, or 2.14.1 and the like) or NAME@2.14+ (or any
-/// later). Null if there is none.
+/// Finds the highest version that matches `wanted`, or returns null. NAME matches any version, NAME@2.14
+/// matches 2.14 and 2.14.1, and NAME@2.14+ matches any later version too.
 [[nodiscard]] const Installation* find_installation(const SiteInfo& site, std::string_view wanted);
 
-/// What keeps the job from running at that batch site, whichever sites it names.
+/// Says why the job cannot run at that batch site, if it cannot. The job's own list of sites is ignored.
 [[nodiscard]] std::optional<std::string> unmet_need(const SiteInfo& site, JobDescription job);
 
-/// The sites that the job may run at, for its Demand. A remote site is among them only if the job names it,
-/// or does not depend on this machine's files. Throws if it names no real site, or none has its program.
+/// Lists the sites that the job may run at, for `Demand::site`. A remote site is included only if the job
+/// names it, or does not depend on this machine's files. Throws if the job names an unknown site, or if no
+/// site has its program.
 [[nodiscard]] std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites);
 
 }  // namespace htcgrid

@@ -12,7 +12,7 @@ struct ClusterInfo {
     int nodes = 1;
     bool is_ready = false;
     std::optional<Duration> time_left;
-    std::map<std::string, std::string> environment;  ///< For its clients, once it is ready.
+    std::map<std::string, std::string> environment;  ///< The variables that clients need, once it is ready.
 };
 
 struct ClusterList {

@@ -11,25 +11,27 @@ namespace htcgrid::condor {
 
 inline constexpr std::string_view blanks = " \t\r\n";
 
-/// The new syntax, without its outer quotes: single quotes keep blanks, and two of them within those are one.
+/// Splits arguments in HTCondor's new syntax, given without the outer double quotes. Single quotes protect
+/// blanks, and within them two single quotes stand for one.
 [[nodiscard]] std::vector<std::string> split_arguments(std::string_view text);
-/// Without the empty words.
+/// Splits the text at any of the separators, and drops empty words.
 [[nodiscard]] std::vector<std::string> split_at_any(std::string_view text, std::string_view separators);
-/// From NAME=value.
+/// Parses entries of the form NAME=value.
 [[nodiscard]] std::map<std::string, std::string> variables_in(const std::vector<std::string>& entries);
-/// Of transfer_output_files.
+/// Parses the value of transfer_output_files.
 [[nodiscard]] std::vector<std::string> output_names(std::string_view list);
 
 [[nodiscard]] std::filesystem::path without_final_slash(const std::string& name);
 void refuse_url(std::string_view command, const std::string& name);
 
-/// transfer_output_remaps: "name=path;name=path", where a backslash guards the next character.
+/// The value of transfer_output_remaps: "name=path;name=path". A backslash escapes the next character.
 class Remaps {
 public:
     explicit Remaps(std::string_view list);
 
     [[nodiscard]] bool contains(const std::string& name) const { return paths_.contains(name); }
-    /// Where an output goes that is listed so, and would otherwise get that name in that directory.
+    /// Returns the destination of an output that the job lists as `listed`. Without a remap it is `directory
+    /// / name`.
     [[nodiscard]] std::filesystem::path place(const std::filesystem::path& directory,
                                               const std::string& listed, const std::string& name) const;
 

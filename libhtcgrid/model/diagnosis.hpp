@@ -1,4 +1,4 @@
-// What `doctor` says, and what the database tells it.
+// The findings of `doctor`, and the facts that it reads from the database.
 #pragma once
 
 #include <string>
@@ -11,26 +11,28 @@ namespace htcgrid::doctor {
 enum class Verdict { ok, warning, fault };
 
 struct Finding {
-    std::string check;  ///< Its subject, such as "database".
+    std::string check;  ///< What was checked, such as "database".
     Verdict verdict = Verdict::ok;
     std::string detail;
-    std::string remedy;  ///< Empty only if it is ok.
+    std::string remedy;  ///< It is empty only if the verdict is ok.
 };
 
 using Findings = std::vector<Finding>;
 
 struct Report {
-    bool is_healthy = true;  ///< It may still have warnings.
+    bool is_healthy = true;  ///< Whether no finding is a fault. There may still be warnings.
     Findings findings;
 };
 
 struct DatabaseFacts {
+    /// PostgreSQL's major version.
     int major = 0;
     bool has_fsync = true;
     bool has_autovacuum = true;
     int max_connections = 0;
     bool may_create_tables = true;
-    std::size_t schema = 0;  ///< 0 if it has no tables yet.
+    std::size_t schema = 0;  ///< The version of the tables, or 0 if there are none yet.
+    /// The version of the tables that this program expects.
     std::size_t own_schema = 0;
 };
 

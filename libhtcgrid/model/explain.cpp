@@ -34,14 +34,15 @@ std::string describe_parent(const Circumstances& facts, const Target& parent) {
            (facts.parent_name.empty() ? "" : fmt::format(" ({})", printable(facts.parent_name)));
 }
 
-/// A retry of a part alone would not reach its node, and a later retry of the workflow would run it twice.
+/// Retrying only a child job would not update its DAG node, and a later retry of the workflow would run it
+/// twice. So the advice is to retry the workflow.
 std::int64_t job_to_retry(const Circumstances& facts) {
     return number(facts.workflow.value_or(facts.job.id));
 }
 
-/// The same key would return this job again. A client that is given no key makes one up for each submission,
-/// and ends it with 32 random digits or a UUID.
-const char* with_new_key(const Circumstances& facts) {
+/// Advises a new key if the user chose this one, because the same key would return this job again. A key that
+/// the client generated needs no advice, and ends in 32 random digits or a UUID.
+const char* new_key_advice(const Circumstances& facts) {
     const std::string& key = facts.job.key;
     const std::size_t random_length = key.size() - (key.find_last_not_of("0123456789abcdef-") + 1);
     return key.empty() || random_length >= 32 ? "" : " under a new --key";
@@ -73,10 +74,10 @@ std::string remedy(const Circumstances& facts) {
     const char* const inputs = facts.has_inputs ? ", with the input files as they were at submission" : "";
     const std::string retry =
         facts.last_own_index || facts.gang
-            ? fmt::format("then submit the job again{}", with_new_key(facts))
+            ? fmt::format("then submit the job again{}", new_key_advice(facts))
             : fmt::format("'htcgrid retry {}' runs failed tasks again{}", job_to_retry(facts), inputs);
     const Reason reason = facts.task.reason.value_or(Reason::exit);
-    // A node or a batch script opens its own files. The ending's detail names them, if they are known.
+    // A DAG node or a batch script opens its own files. The attempt's detail names them, if they are known.
     if (!facts.has_captured_errors && facts.stderr_path.empty() &&
         (reason == Reason::exit || reason == Reason::signal)) {
         return facts.task.history.back().detail.empty()
@@ -89,10 +90,10 @@ std::string remedy(const Circumstances& facts) {
         case Reason::exit:
         case Reason::signal: return fmt::format("See {}; {}.", errors, retry);
         case Reason::time_limit:
-            return fmt::format("Submit it{} with more than --time {}.", with_new_key(facts),
+            return fmt::format("Submit it{} with more than --time {}.", new_key_advice(facts),
                                format_duration(asked.time));
         case Reason::out_of_memory:
-            return fmt::format("Submit it{} with more than --memory {}.", with_new_key(facts),
+            return fmt::format("Submit it{} with more than --memory {}.", new_key_advice(facts),
                                format_size(asked.memory));
         case Reason::launcher_lost:
         case Reason::launcher_stopped:
@@ -115,13 +116,13 @@ const char* with_its_gang(const Gang& gang) {
     return gang.members.size() > 1 ? " with all that is coupled to it" : "";
 }
 
-/// For a task whose parent has failed or was cancelled.
-std::string blame_parent(const Circumstances& facts, const Target& parent) {
+/// Explains a task whose parent has failed or was cancelled.
+std::string explain_failed_parent(const Circumstances& facts, const Target& parent) {
     const std::string cause =
         fmt::format("{}, which it comes after, did not succeed", describe_parent(facts, parent));
     if (facts.is_parent_purged) {
         return fmt::format("{} and has been purged. To run it, submit it again{} without that --after.",
-                           cause, with_new_key(facts));
+                           cause, new_key_advice(facts));
     }
     return fmt::format("{}. See 'htcgrid why {}': if that can be retried, this comes back with it.", cause,
                        to_string(parent));
@@ -131,7 +132,7 @@ std::string why_held(const Circumstances& facts) {
     const std::int64_t job = number(facts.job.id);
     if (facts.parent && facts.has_parent_failed) {
         return fmt::format("is held, and 'htcgrid release {}' would cancel it, because {}", job,
-                           blame_parent(facts, *facts.parent));
+                           explain_failed_parent(facts, *facts.parent));
     }
     const std::string later =
         facts.parent ? fmt::format(" once {} has finished", describe_parent(facts, *facts.parent)) : "";
@@ -143,12 +144,12 @@ std::string why_cancelled(const Circumstances& facts) {
         return fmt::format(
             "was cancelled because its owner was taken out of the group htcgrid-users. Submit it again{} to "
             "run it.",
-            with_new_key(facts));
+            new_key_advice(facts));
     }
     if (facts.gang && facts.task.reason != Reason::dependency) {
         const std::string& note = facts.gang->note;
         return fmt::format("was stopped{}{}{}. Submit it again{} to run it.", with_its_gang(*facts.gang),
-                           note.empty() ? "" : ", because ", note, with_new_key(facts));
+                           note.empty() ? "" : ", because ", note, new_key_advice(facts));
     }
     if (facts.task.reason == Reason::failure_limit && is_stage_task(facts))
         return "was left out after the stage-out failed, so that the results are still where the job wrote "
@@ -160,13 +161,13 @@ std::string why_cancelled(const Circumstances& facts) {
                            job_to_retry(facts));
     }
     if (facts.task.reason == Reason::dependency && facts.parent)
-        return "was cancelled because " + blame_parent(facts, *facts.parent);
+        return "was cancelled because " + explain_failed_parent(facts, *facts.parent);
     if (facts.workflow) {
         return fmt::format(
             "was cancelled on request. If that has failed its node, 'htcgrid retry {}' runs it again.",
             job_to_retry(facts));
     }
-    return fmt::format("was cancelled on request. Submit it again{} to run it.", with_new_key(facts));
+    return fmt::format("was cancelled on request. Submit it again{} to run it.", new_key_advice(facts));
 }
 
 std::string busy_resource(const Resources& asked, Obstacle missing) {
@@ -180,11 +181,11 @@ std::string why_no_launcher(const Circumstances& facts) {
     const char* const advice = facts.gateway.is_site_mode
                                    ? "start one with 'htcgrid ticket', or ask the administrator to add a site"
                                    : "get slots with 'htcgrid up --slots N'";
-    const std::string prospect =
+    const std::string supply =
         find_problem(facts.estate, facts.job.owner).value_or(is_expected ? "one is on its way" : advice);
     if (facts.has_draining_node)
-        return "the partition that suits it is ending, and takes no more tasks: " + prospect;
-    return "no launcher is connected: " + prospect;
+        return "the partition that suits it is ending, and takes no more tasks: " + supply;
+    return "no launcher is connected: " + supply;
 }
 
 std::string describe_quarantine(const Quarantine& quarantine) {
@@ -192,22 +193,22 @@ std::string describe_quarantine(const Quarantine& quarantine) {
                        quarantine.host, whole_seconds(quarantine.time_left));
 }
 
-/// For a task that no node which takes tasks could run.
+/// Explains a task that fits none of the nodes that currently take tasks.
 std::string why_no_node(const Circumstances& facts, std::span<const Offer> offers) {
     const Demand& demand = facts.demand;
     if (has_outage(facts, Outage::controller))
         return "no running partition suits it, and " + outage_text(facts);
-    const std::optional<std::string> prospect = outlook(demand, facts.estate);
+    const std::optional<std::string> supply = explain_partition_supply(demand, facts.estate);
     if (facts.quarantine)
-        return describe_quarantine(*facts.quarantine) + (prospect ? ". Also, " + *prospect : "");
-    if (prospect) return *prospect;
+        return describe_quarantine(*facts.quarantine) + (supply ? ". Also, " + *supply : "");
+    if (supply) return *supply;
     if (has_batch_site(demand, facts.estate)) return "a partition is about to be ordered for it";
     if (offers.empty() || facts.has_draining_node) return why_no_launcher(facts);
     return "no running partition suits it: " + explain_misfit(demand, offers).value_or("");
 }
 
-/// What would keep the task waiting even if a node were free.
-std::optional<std::string> why_held_back(const Circumstances& facts) {
+/// Names the throttle that would keep the task waiting even if a node were free.
+std::optional<std::string> why_throttled(const Circumstances& facts) {
     if (facts.max_running && facts.job.counts.running + facts.parked >= *facts.max_running)
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
     if (facts.full_category)
@@ -216,7 +217,7 @@ std::optional<std::string> why_held_back(const Circumstances& facts) {
 }
 
 std::string why_not_started(const Circumstances& facts) {
-    if (auto cause = why_held_back(facts)) return std::move(*cause);
+    if (auto cause = why_throttled(facts)) return std::move(*cause);
     const Demand& demand = facts.demand;
     std::vector<Offer> offers;
     std::optional<Obstacle> missing;
@@ -234,9 +235,10 @@ std::string why_not_started(const Circumstances& facts) {
                                    busy_resource(demand.resources, *missing));
     if (facts.jobs_ahead > 0) text += ", after " + count_of(facts.jobs_ahead, "job") + " of higher priority";
     if (facts.quarantine) text += ". Also, " + describe_quarantine(*facts.quarantine);
-    const std::optional<std::string> prospect =
-        has_outage(facts, Outage::controller) ? outage_text(facts) : outlook(demand, facts.estate);
-    return prospect ? fmt::format("{}. Also, {}", text, *prospect) : text;
+    const std::optional<std::string> supply = has_outage(facts, Outage::controller)
+                                                  ? outage_text(facts)
+                                                  : explain_partition_supply(demand, facts.estate);
+    return supply ? fmt::format("{}. Also, {}", text, *supply) : text;
 }
 
 std::string why_waiting_after_restore(Duration time_left) {
@@ -266,7 +268,7 @@ std::string why_silent(const Circumstances& facts, const SilentLauncher& launche
 }
 
 std::string why_ready(const Circumstances& facts) {
-    // Leases run out during an outage through no launcher's fault, so that is looked at first.
+    // An outage is checked first, because it makes leases run out through no fault of the launchers.
     const bool is_gathering = facts.gang && facts.gang->state == GangState::gathering;
     if (is_dispatch_stopped(facts) || (is_gathering && has_outage(facts, Outage::controller)))
         return fmt::format("is ready, and waits because {}.", outage_text(facts));
@@ -310,11 +312,11 @@ std::string describe_state(const Circumstances& facts) {
     return {};
 }
 
-std::string predicate(const Circumstances& facts) {
+std::string describe_state_and_outage(const Circumstances& facts) {
     const std::string text = describe_state(facts);
-    const bool has_told =
+    const bool mentions_outage =
         !facts.gateway.outages.empty() && text.find(outage_text(facts)) != std::string::npos;
-    return has_told ? text : text + outage_remark(facts);
+    return mentions_outage ? text : text + outage_remark(facts);
 }
 
 }  // namespace
@@ -349,12 +351,13 @@ std::string where_errors_are(const std::string& stderr_path) {
 
 std::string describe_ending(const Attempt& attempt) {
     if (!attempt.ended) return "is running";
-    const std::string aside = attempt.detail.empty() ? "" : fmt::format(" ({})", attempt.detail);
-    if (!attempt.reason) return "succeeded" + aside;
+    const std::string detail = attempt.detail.empty() ? "" : fmt::format(" ({})", attempt.detail);
+    if (!attempt.reason) return "succeeded" + detail;
     switch (*attempt.reason) {
         case Reason::exit:
-            return fmt::format("exited with status {}{}", attempt.exit_code.value_or(1), aside);
-        case Reason::signal: return "was killed by signal " + signal_name(attempt.signal.value_or(0)) + aside;
+            return fmt::format("exited with status {}{}", attempt.exit_code.value_or(1), detail);
+        case Reason::signal:
+            return "was killed by signal " + signal_name(attempt.signal.value_or(0)) + detail;
         case Reason::could_not_start: return "could not start: " + attempt.detail;
         case Reason::time_limit: return "ran past its time limit";
         case Reason::out_of_memory:
@@ -372,7 +375,7 @@ std::string describe_ending(const Attempt& attempt) {
 std::string explain_task(const Circumstances& facts) {
     const bool is_named = is_stage_task(facts) || facts.job.workflow;
     const std::string name = is_named ? fmt::format(" ({})", printable(facts.task.line.value_or(""))) : "";
-    return fmt::format("Task {}{} {}", task_name(facts), name, predicate(facts));
+    return fmt::format("Task {}{} {}", task_name(facts), name, describe_state_and_outage(facts));
 }
 
 std::string explain_job(const Circumstances& facts) {
@@ -382,7 +385,7 @@ std::string explain_job(const Circumstances& facts) {
         return fmt::format("Job {} is done, by its FINAL node or ABORT-DAG-ON, with {}.", id,
                            format_counts(counts));
     if (counts.total() == 1 || facts.job.state == TaskState::done) {
-        return fmt::format("Job {} {}", id, predicate(facts));
+        return fmt::format("Job {} {}", id, describe_state_and_outage(facts));
     }
     return fmt::format("Job {} has {}. {}", id, format_counts(counts), explain_task(facts));
 }

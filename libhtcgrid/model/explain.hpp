@@ -1,4 +1,4 @@
-// The sentences of `htcgrid why`.
+// Writes the explanations that `htcgrid why` prints.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ struct NodeLoad {
     Capacity used;
 };
 
-/// What the gateway knows beside the tables.
+/// What the gateway knows that is not in the database.
 struct GatewayFacts {
     std::vector<Outage> outages;
     bool is_site_mode = false;
@@ -31,28 +31,29 @@ struct SilentLauncher {
     Duration silence{};
 };
 
-/// What bears on one task.
+/// Everything that is needed to explain the state of one task.
 struct Circumstances {
     JobStatus job;
     GatewayFacts gateway;
     TaskStatus task;
     Demand demand;
     std::optional<int> max_running;
-    std::optional<TaskIndex> last_own_index;  ///< Only if the job has stages.
-    std::optional<Target> parent;             ///< One that is not done: a failed one if there is any.
-    bool has_parent_failed = false;           ///< It has failed or was cancelled.
+    /// The last index that is not a stage task. It is set only if the job has stages.
+    std::optional<TaskIndex> last_own_index;
+    std::optional<Target> parent;    ///< A parent that is not done. A failed one is preferred.
+    bool has_parent_failed = false;  ///< Whether `parent` has failed or was cancelled.
     bool is_parent_purged = false;
-    std::string parent_name;        ///< Of a node.
-    std::optional<JobId> part;      ///< That a node has unfolded into.
-    std::string part_story;         ///< Why that has failed.
-    std::optional<JobId> workflow;  ///< The outermost one that the job is a part of.
+    std::string parent_name;        ///< The parent's name, if it is a DAG node.
+    std::optional<JobId> part;      ///< The child job that this DAG node has submitted.
+    std::string part_story;         ///< Why the child job failed.
+    std::optional<JobId> workflow;  ///< The outermost workflow, if the job is a child job.
     bool awaits_part = false;
     bool is_deferred = false;
-    int parked = 0;  ///< Nodes that run as parts.
+    int parked = 0;  ///< How many of the job's DAG nodes run as child jobs.
     bool is_final = false;
-    bool stops_only_by_abort = false;  ///< The job has no limit on its failures.
-    std::optional<int> full_category;  ///< Its limit.
-    std::string stderr_path;           ///< Empty if the stream is captured.
+    bool stops_only_by_abort = false;  ///< Whether the job has no limit on its failures.
+    std::optional<int> full_category;  ///< The throttle of the task's category, if that is full.
+    std::string stderr_path;           ///< It is empty if the stream is captured.
     bool has_captured_errors = false;
     bool has_inputs = false;
     std::optional<Duration> restore_wait;  ///< How much longer its job starts no task, after a restore.
@@ -60,35 +61,34 @@ struct Circumstances {
     Estate estate;
     Paces paces;
     bool is_race = false;
-    std::vector<NodeLoad> nodes;  ///< Those that take tasks.
-    std::int64_t jobs_ahead = 0;  ///< The owner's runnable jobs of higher priority.
+    std::vector<NodeLoad> nodes;  ///< The nodes that take tasks.
+    std::int64_t jobs_ahead = 0;  ///< How many runnable jobs of the owner have a higher priority.
 
-    /// Of the quarantined nodes that would suit the task, the first to come back.
+    /// The quarantine that ends first, among the nodes that would suit the task.
     std::optional<Quarantine> quarantine;
-    bool has_draining_node = false;  ///< A node that would suit the task takes no more tasks.
+    bool has_draining_node = false;  ///< Whether a node that would suit the task takes no more tasks.
     std::optional<SilentLauncher> silent_launcher;
-    bool is_evicted = false;  ///< The job was cancelled because its owner left the group htcgrid-users.
+    bool is_evicted = false;  ///< Whether the job was cancelled because its owner left htcgrid-users.
 };
 
-/// "2 running, 7 done", leaving out states with none.
+/// Returns text such as "2 running, 7 done". States with no tasks are left out.
 [[nodiscard]] std::string format_counts(TaskCounts counts);
 
-/// The state whose tasks best account for where a job stands.
+/// Picks the state whose tasks best explain the state of the whole job.
 [[nodiscard]] TaskState telling_state(const TaskCounts& counts);
 
-/// For the detail of a node that has failed. Empty if the stream has no file.
+/// Names the file of standard error, for the detail of a failed DAG node. It is empty if there is no file.
 [[nodiscard]] std::string where_errors_are(const std::string& stderr_path);
 
 /// How an attempt ended, such as "exited with status 3".
 [[nodiscard]] std::string describe_ending(const Attempt& attempt);
 
-/// A further sentence, with a space before it, if an outage holds an unfinished task up. Otherwise it is
-/// empty.
+/// Returns a sentence with a leading space if an outage delays the task, and otherwise an empty string.
 [[nodiscard]] std::string outage_remark(const Circumstances& facts);
 
 [[nodiscard]] std::string explain_task(const Circumstances& facts);
 
-/// `facts` are those of a task in the job's telling state.
+/// `facts` must describe a task that is in the job's representative state.
 [[nodiscard]] std::string explain_job(const Circumstances& facts);
 
 }  // namespace htcgrid

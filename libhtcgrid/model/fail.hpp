@@ -13,7 +13,7 @@ template <class... Args>
     throw Error{kind, fmt::format(message, std::forward<Args>(args)...)};
 }
 
-/// Turns down bad input.
+/// Throws an Error of kind `invalid`, for bad input.
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
     fail(ErrorKind::invalid, message, std::forward<Args>(args)...);

@@ -8,7 +8,8 @@
 namespace htcgrid {
 namespace {
 
-/// A task with no limit is judged by its job's others, but a new partition always gives it a chance.
+/// A task with no time limit is assumed to take as long as its job's other tasks. The estimate is capped at
+/// half of the partition's lifetime, so that the task always fits a new partition.
 Duration time_needed(const Demand& demand, const Offer& offer) {
     if (demand.resources.time > Duration{} || !demand.usual_time || !offer.lifetime)
         return demand.resources.time;

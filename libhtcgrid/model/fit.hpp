@@ -1,4 +1,4 @@
-// Whether a task may and can run on a node. Submission, dispatch and `why` all ask here.
+// Decides whether a task may and can run on a node. Submission, dispatch and `why` all use these rules.
 #pragma once
 
 #include <chrono>
@@ -15,7 +15,7 @@ namespace htcgrid {
 /// A task must be due to end this long before its partition does.
 inline constexpr std::chrono::seconds end_margin{1};
 
-/// So much of one node.
+/// An amount of a node's resources.
 struct Capacity {
     int cores = 0;
     std::int64_t memory = 0;
@@ -26,20 +26,20 @@ struct Capacity {
     friend bool operator==(const Capacity&, const Capacity&) = default;
 };
 
-/// The tasks that a partition takes. What is absent does not matter.
+/// Says which tasks a partition takes. An absent field matches any task.
 struct Group {
     std::optional<std::string> owner;
     std::optional<std::string> project;
     std::optional<NodeMode> mode;
-    std::int64_t queue = 0;    ///< That of the one job which it is for.
-    bool is_reserved = false;  ///< For tasks that name its site.
+    std::int64_t queue = 0;    ///< The queue of the one job that the partition is for, or 0.
+    bool is_reserved = false;  ///< Whether it takes only tasks that name its site.
     friend auto operator<=>(const Group&, const Group&) = default;
 };
 
 enum class Placement {
-    packed,  ///< Into partitions, with other jobs.
-    own,     ///< An allocation of its own, where its task starts on the first node.
-    trial,   ///< A small partition of its own, for `htcgrid site test`.
+    packed,  ///< The tasks share partitions with other jobs.
+    own,     ///< The job has its own allocation, and its task starts on the first node.
+    trial,   ///< The job has a small partition of its own, for `htcgrid site test`.
 };
 
 template <>
@@ -51,11 +51,11 @@ struct Names<Placement> {
 struct Demand {
     std::string owner;
     std::string project;
-    std::string site;  ///< Empty for any. Several have commas between them.
+    std::string site;  ///< A comma-separated list of sites, or empty for any site.
     Resources resources;
     Placement placement = Placement::packed;
-    std::int64_t queue = 0;              ///< Unless it is packed.
-    std::optional<Duration> usual_time;  ///< Of a job's finished tasks.
+    std::int64_t queue = 0;              ///< The job's own queue, or 0 if the placement is `packed`.
+    std::optional<Duration> usual_time;  ///< The typical run time of the job's finished tasks.
 };
 
 /// A node that exists, or that a site could provide.
@@ -64,14 +64,15 @@ struct Offer {
     Group group;
     Capacity node;
     std::optional<Duration> longest_task;
-    int nodes = 1;                     ///< That one task can have.
-    std::optional<Duration> lifetime;  ///< Of its partition, from start to end.
+    int nodes = 1;                     ///< How many nodes one task can have.
+    std::optional<Duration> lifetime;  ///< How long its partition lasts, from start to end.
 };
 
-/// In order of how nearly the task fits.
+/// Why a task does not fit a node. A later value means that the task comes closer to fitting.
 enum class Obstacle { group, site, nodes, gpus, memory, cores, time };
 
-/// For a job with only its staging left, which is to be done in the allocation that it has.
+/// Drops the time requirement of a job that has only staging left, so that the staging can run in the
+/// allocation that the job already has.
 void waive_time(Demand& demand);
 
 /// Whether a list such as "a,b" has that site.
@@ -79,15 +80,16 @@ void waive_time(Demand& demand);
 
 [[nodiscard]] bool admits(const Group& group, const Demand& demand);
 
-/// What one task takes up of a node.
+/// Returns how much of the node one task occupies.
 [[nodiscard]] Capacity footprint(const Resources& resources, const Capacity& node);
 
 [[nodiscard]] std::optional<Obstacle> shortage(const Capacity& needed, const Capacity& available);
 
-/// What would keep the task off this node even if it were idle.
+/// Returns what would keep the task off this node even if the node were idle.
 [[nodiscard]] std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer);
 
-/// If there are offers and the task fits none: the limit that it misses on the nearest, and the remedy.
+/// If there are offers and the task fits none, names the limit that it exceeds on the closest one, and the
+/// remedy.
 [[nodiscard]] std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers);
 
 }  // namespace htcgrid

@@ -15,10 +15,10 @@ using namespace std::chrono_literals;
 
 /// A wait this old counts half.
 constexpr Duration half_life = 6h;
-/// Besides, its weight halves in every such time, so that it comes to count less than hope.
-constexpr Duration fading_time = 7 * 24h;
-/// The weight of the hope that there is no wait at all.
-constexpr double hope = 0.02;
+/// A wait's weight also halves in every such period, so that it eventually falls below `prior_weight`.
+constexpr Duration decay_time = 7 * 24h;
+/// The weight of the prior assumption that there is no wait at all.
+constexpr double prior_weight = 0.02;
 
 double doublings_between(double one, double other) {
     return std::abs(std::log2(std::max(one, 1.0) / std::max(other, 1.0)));
@@ -26,13 +26,13 @@ double doublings_between(double one, double other) {
 
 /// Schedulers let narrow and short jobs slip ahead, and the width matters more.
 double weight_of(const QueueWait& wait, int nodes, Duration time_limit) {
-    const double unlikeness = doublings_between(wait.nodes, nodes) +
-                              doublings_between(in_seconds(wait.time_limit), in_seconds(time_limit)) / 2;
-    return std::exp2(-in_seconds(wait.age) / in_seconds(fading_time)) /
-           ((1 + in_seconds(wait.age) / in_seconds(half_life)) * (1 + unlikeness * unlikeness));
+    const double distance = doublings_between(wait.nodes, nodes) +
+                            doublings_between(in_seconds(wait.time_limit), in_seconds(time_limit)) / 2;
+    return std::exp2(-in_seconds(wait.age) / in_seconds(decay_time)) /
+           ((1 + in_seconds(wait.age) / in_seconds(half_life)) * (1 + distance * distance));
 }
 
-std::string roughly(Duration time) {
+std::string format_rounded(Duration time) {
     return format_duration(time < 10min ? Duration{std::chrono::round<std::chrono::seconds>(time)}
                                         : Duration{std::chrono::round<std::chrono::minutes>(time)});
 }
@@ -46,11 +46,12 @@ bool has_choice(std::span<const SiteInfo> sites) {
 
 Duration predict_wait(std::span<const QueueWait> waits, int nodes, Duration time_limit) {
     double sum = 0;
-    double weights = hope;
+    double weights = prior_weight;
     for (const bool has_started : {true, false}) {
         const double so_far = sum / weights;
         for (const QueueWait& wait : waits) {
-            // One that did not start is taken to have been half way, and tells only of a longer wait.
+            // A partition that did not start is assumed to have been half way through its wait. It can only
+            // raise the prediction.
             const double length = in_seconds(wait.length) * (has_started ? 1 : 2);
             if (wait.has_started != has_started || (!has_started && length < so_far)) continue;
             const double weight = weight_of(wait, nodes, time_limit);
@@ -66,8 +67,8 @@ Forecast forecast(const SiteInfo& site, const Demand& demand, const Paces& paces
     if (site.definition)
         prediction.wait = predict_wait(site.waits, partition_nodes(*site.definition, demand),
                                        partition_time(site.time_limit.value_or(Duration{}), demand));
-    if (const auto pace = paces.find(site.name); pace != paces.end()) {
-        prediction.run = pace->second;
+    if (const auto known = paces.find(site.name); known != paces.end()) {
+        prediction.run = known->second;
     } else if (!paces.empty()) {
         prediction.run = {};
         for (const auto& [name, time] : paces) prediction.run += time / std::ssize(paces);
@@ -82,23 +83,24 @@ Forecast after_waiting(Forecast fresh, Duration waited) {
 
 std::optional<std::string> describe_forecasts(std::span<const SiteInfo> sites, const Demand& demand,
                                               const Paces& paces) {
-    std::multimap<Duration, std::string> parts;
+    std::multimap<Duration, std::string> clauses;
     for (const SiteInfo& site : sites) {
         if (!site.definition || !site.is_open() || obstacle(demand, offer_at(site, demand))) continue;
         const Forecast prediction = forecast(site, demand, paces);
         const std::string run =
-            prediction.run > Duration{} ? fmt::format(" and {} to run", roughly(prediction.run)) : "";
+            prediction.run > Duration{} ? fmt::format(" and {} to run", format_rounded(prediction.run)) : "";
         if (site.problem) {
-            parts.emplace(Duration::max(), fmt::format("site {} is set aside", quote(site.name)));
+            clauses.emplace(Duration::max(), fmt::format("site {} is set aside", quote(site.name)));
         } else {
-            parts.emplace(prediction.turnaround(),
-                          fmt::format("at site {}, {} in the queue{}", quote(site.name),
-                                      site.waits.empty() ? "no known wait" : roughly(prediction.wait), run));
+            clauses.emplace(
+                prediction.turnaround(),
+                fmt::format("at site {}, {} in the queue{}", quote(site.name),
+                            site.waits.empty() ? "no known wait" : format_rounded(prediction.wait), run));
         }
     }
-    if (parts.size() < 2) return std::nullopt;
+    if (clauses.size() < 2) return std::nullopt;
     std::string text;
-    for (const auto& [turnaround, part] : parts) text += (text.empty() ? "Predicted: " : "; ") + part;
+    for (const auto& [turnaround, clause] : clauses) text += (text.empty() ? "Predicted: " : "; ") + clause;
     return text + ".";
 }
 

@@ -11,7 +11,7 @@
 namespace htcgrid {
 namespace {
 
-/// One with no limit is taken to be long, and so asks for half of an allocation's time.
+/// A member with no time limit is assumed to run long, so it needs half of an allocation's time.
 void expect_long_run(Demand& demand) {
     demand.usual_time = limits::time;
 }
@@ -27,16 +27,16 @@ bool can_start_in(const PartitionInfo& partition, Demand demand) {
     return !obstacle(demand, offer);
 }
 
-const GangMember* first_unseated(const Gang& gang, const Estate& estate) {
-    const auto late = std::ranges::find_if_not(gang.members, [&](const GangMember& member) {
+const GangMember* first_unready_member(const Gang& gang, const Estate& estate) {
+    const auto unready = std::ranges::find_if_not(gang.members, [&](const GangMember& member) {
         const auto suits = [&](const PartitionInfo& one) { return can_start_in(one, member.demand); };
         return member.state == TaskState::ready && member.seat &&
                std::ranges::any_of(estate.partitions, suits);
     });
-    return late == gang.members.end() ? nullptr : &*late;
+    return unready == gang.members.end() ? nullptr : &*unready;
 }
 
-std::optional<GangDecision> after_a_members_end(const Gang& gang) {
+std::optional<GangDecision> decide_if_member_ended(const Gang& gang) {
     for (const TaskState state : {TaskState::failed, TaskState::cancelled}) {
         const auto member = std::ranges::find(gang.members, state, &GangMember::state);
         if (member == gang.members.end()) continue;
@@ -87,23 +87,26 @@ void expect_long_runs(std::span<const Gang> gangs, std::span<Need> needs) {
     for (const Gang& gang : gangs) {
         if (gang.state != GangState::gathering) continue;
         for (Need& need : needs) {
-            const auto is_its = [&](const GangMember& one) { return one.demand.queue == need.demand.queue; };
-            if (std::ranges::any_of(gang.members, is_its)) expect_long_run(need.demand);
+            const auto is_same_queue = [&](const GangMember& one) {
+                return one.demand.queue == need.demand.queue;
+            };
+            if (std::ranges::any_of(gang.members, is_same_queue)) expect_long_run(need.demand);
         }
     }
 }
 
 GangDecision decide(const Gang& gang, const Estate& estate) {
-    if (auto decision = after_a_members_end(gang)) return *decision;
+    if (auto decision = decide_if_member_ended(gang)) return *decision;
     if (gang.state == GangState::started) {
-        // Its task would otherwise start again, alone.
+        // A member that has lost its allocation would otherwise start again, without the others.
         for (const GangMember& member : gang.members) {
             if (member.state < TaskState::running && !member.seat)
                 return {GangStep::fail, quote(member.name) + " lost its allocation"};
         }
         return {};
     }
-    if (gang.begins_in == Duration{} && first_unseated(gang, estate) == nullptr) return {GangStep::start};
+    if (gang.begins_in == Duration{} && first_unready_member(gang, estate) == nullptr)
+        return {GangStep::start};
     if (auto note = too_many_failures(gang, estate)) return {GangStep::fail, std::move(*note)};
     const bool is_active = std::ranges::any_of(gang.members, &GangMember::is_active);
     if (is_active != gang.gathering_for.has_value())
@@ -118,13 +121,14 @@ std::string describe_gathering(const Gang& gang, const Estate& estate) {
     if (gang.begins_in > Duration{})
         return "its begin time is " +
                format_duration(std::chrono::ceil<std::chrono::seconds>(gang.begins_in)) + " away";
-    const GangMember* const late = first_unseated(gang, estate);
-    if (late == nullptr) return "all its allocations are running, and it is about to start";
-    if (late->state == TaskState::held) return quote(late->name) + " is held";
-    if (late->state != TaskState::ready && (late->seat || !late->is_active))
-        return quote(late->name) + " is not ready";
-    return fmt::format("{} has no allocation: {}", quote(late->name),
-                       outlook(late->demand, estate).value_or("one is about to be ordered"));
+    const GangMember* const unready = first_unready_member(gang, estate);
+    if (unready == nullptr) return "all its allocations are running, and it is about to start";
+    if (unready->state == TaskState::held) return quote(unready->name) + " is held";
+    if (unready->state != TaskState::ready && (unready->seat || !unready->is_active))
+        return quote(unready->name) + " is not ready";
+    return fmt::format(
+        "{} has no allocation: {}", quote(unready->name),
+        explain_partition_supply(unready->demand, estate).value_or("one is about to be ordered"));
 }
 
 std::map<std::string, std::string> peer_variables(const Gang& gang, const GangMember& member) {

@@ -1,6 +1,7 @@
-// A gang is tasks that start together or not at all: the components of a coupled job, or the subjobs of a
-// multijob. Each has an allocation of its own. While the gang gathers, those get no task. It starts when all
-// are running, and is given up as a whole if that takes too long or too many tries, or if one member fails.
+// A gang is a set of tasks that start together or not at all: the components of a coupled job, or the subjobs
+// of a multijob. Each member has an allocation of its own, which gets no task while the gang is gathering.
+// The gang starts when all allocations are running. It is given up as a whole if that takes too long or too
+// many tries, or if one member fails.
 #pragma once
 
 #include "libhtcgrid/model/outlook.hpp"
@@ -15,21 +16,21 @@ struct Names<GangState> {
     static constexpr std::array words{"gathering", "started", "ended"};
 };
 
-/// On what terms a gang gathers.
+/// The limits within which a gang must gather its allocations.
 struct Coupling {
-    Duration timeout =
-        std::chrono::hours{1};  ///< From its begin time, or from when a member first could run.
-    int tries = 3;              ///< It is given up when so many allocations have failed.
+    /// It counts from the begin time, or from when a member first could run.
+    Duration timeout = std::chrono::hours{1};
+    int tries = 3;  ///< The gang is given up when this many allocations have failed.
     std::optional<Timestamp> begin;
 };
 
 void validate(const Coupling& coupling);
 void check_reservation(std::string_view name);
 
-/// A member's allocation, which is running.
+/// The running allocation of one member.
 struct Seat {
     std::string site;
-    std::string contact;  ///< HOST:PORT
+    std::string contact;  ///< The address for its peers, as HOST:PORT.
 };
 
 struct GangMember {
@@ -40,7 +41,7 @@ struct GangMember {
     int processes = 1;
     std::string reservation;
     TaskState state = TaskState::ready;
-    bool is_active = true;  ///< Its job wants an allocation, if only to stage files in.
+    bool is_active = true;  ///< Whether its job wants an allocation, even if only to stage files in.
     std::optional<Seat> seat;
 };
 
@@ -50,11 +51,12 @@ struct Gang {
     Coupling coupling;
     Duration begins_in{};
     std::optional<Duration> gathering_for;
-    std::string note;  ///< Why it was given up.
+    std::string note;  ///< Why the gang was given up.
     std::vector<GangMember> members;
 };
 
-/// Has the planner replace an allocation that has grown too short for a member with no time limit.
+/// Marks gathering members that have no time limit as long tasks, so that the planner replaces an allocation
+/// with too little time left for them.
 void expect_long_runs(std::span<const Gang> gangs, std::span<Need> needs);
 
 enum class GangStep { none, start_clock, stop_clock, start, finish, cancel, fail };
@@ -66,10 +68,10 @@ struct GangDecision {
 
 [[nodiscard]] GangDecision decide(const Gang& gang, const Estate& estate);
 
-/// What a gang that is gathering still waits for.
+/// Says what a gathering gang still waits for.
 [[nodiscard]] std::string describe_gathering(const Gang& gang, const Estate& estate);
 
-/// What a member is told of itself and the others, as the gang starts.
+/// Returns the environment variables that describe a member and its peers when the gang starts.
 [[nodiscard]] std::map<std::string, std::string> peer_variables(const Gang& gang, const GangMember& member);
 
 }  // namespace htcgrid

@@ -7,7 +7,8 @@
 
 namespace htcgrid {
 
-/// The tasks that the edges name, each after all its parents. Those on a cycle, or behind one, are left out.
+/// Sorts the tasks that the edges name so that each comes after all its parents. Tasks on a cycle, and their
+/// descendants, are left out.
 [[nodiscard]] std::vector<TaskIndex> topological_order(std::span<const Edge> edges);
 
 }  // namespace htcgrid

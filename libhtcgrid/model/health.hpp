@@ -8,7 +8,7 @@
 
 namespace htcgrid {
 
-/// In order of gravity. A dispatcher or a controller is out if every copy is stopped, frozen or failing.
+/// The most serious outage comes first. A service is out if every copy of it is stopped, frozen or failing.
 enum class Outage { disk_full, dispatcher, controller };
 
 template <>
@@ -16,10 +16,10 @@ struct Names<Outage> {
     static constexpr std::array words{"disk_full", "dispatcher", "controller"};
 };
 
-/// Such as "no dispatcher is working, and no controller is working".
+/// Returns text such as "no dispatcher is working and no controller is working".
 [[nodiscard]] std::string describe_outages(std::span<const Outage> outages);
 
-/// The same, with what follows from it and what a user can do. There must be at least one.
+/// Describes the outages, their effect and what a user can do. `outages` must not be empty.
 [[nodiscard]] std::string explain_outages(std::span<const Outage> outages, bool is_site_mode);
 
 }  // namespace htcgrid

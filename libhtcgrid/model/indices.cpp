@@ -23,7 +23,7 @@ bool interleave(std::span<const IndexRange> sorted) {
 }
 
 /// Rebuilds ranges such as 1-9:2 and 2-10:2 from their members.
-std::vector<IndexRange> untangle(std::span<const IndexRange> ranges) {
+std::vector<IndexRange> rebuild_interleaved(std::span<const IndexRange> ranges) {
     std::vector<TaskIndex> members;
     members.reserve(size_of(ranges));
     for (const IndexRange& range : ranges) {
@@ -99,7 +99,7 @@ std::vector<IndexRange> indices_of(const JobDescription& job) {
              with_commas(size_of(ranges)), with_commas(limits::tasks_per_job));
     }
     std::ranges::sort(ranges, {}, &IndexRange::first);
-    if (interleave(ranges)) ranges = untangle(ranges);
+    if (interleave(ranges)) ranges = rebuild_interleaved(ranges);
     if (std::ssize(ranges) > limits::array_ranges) {
         fail(ErrorKind::too_large, "the array falls into more than the limit of {} ranges: use --each-line",
              with_commas(limits::array_ranges));

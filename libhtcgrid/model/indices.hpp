@@ -35,7 +35,7 @@ inline constexpr TaskIndex highest_index = std::numeric_limits<TaskIndex>::max()
 
 [[nodiscard]] std::int64_t size_of(std::span<const IndexRange> ranges);
 
-/// For ranges as indices_of returns them.
+/// The ranges must be sorted and must not interleave, as `indices_of` returns them.
 [[nodiscard]] bool contains(std::span<const IndexRange> ranges, TaskIndex index);
 
 /// A job's indices as ascending ranges that do not interleave and that end on a member.
@@ -47,7 +47,7 @@ struct ArraySpec {
     std::optional<int> max_running;
 };
 
-/// "1-100,200-300:10%8".
+/// Parses text such as "1-100,200-300:10%8".
 [[nodiscard]] ArraySpec parse_array(std::string_view array);
 
 }  // namespace htcgrid

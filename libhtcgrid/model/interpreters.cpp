@@ -15,7 +15,8 @@ enum class Operand {
     ignored,  ///< More options may follow, as for su.
 };
 
-/// Lists of names have spaces between them. The other fields are letters of short options.
+/// The options of one family of interpreters. `programs` and the long options are space-separated lists. The
+/// other strings hold the letters of short options.
 struct OptionSyntax {
     std::string_view programs;
     std::string_view code{};         ///< These take code.
@@ -66,8 +67,8 @@ constexpr std::array option_syntaxes{
     OptionSyntax{.programs = "env", .code = "S", .values = "uC", .long_code = "--split-string"},
 };
 
-/// Without its directory and its version: /usr/bin/python3.11 is python.
-std::string_view plain_name(std::string_view program) {
+/// Strips a program's directory and version: /usr/bin/python3.11 becomes python.
+std::string_view base_name(std::string_view program) {
     program.remove_prefix(program.rfind('/') + 1);
     const std::size_t last = program.find_last_not_of("0123456789.-");
     return last == std::string_view::npos ? program : program.substr(0, last + 1);
@@ -116,8 +117,8 @@ std::size_t read_option(std::span<const std::string> words, std::size_t at, cons
 InterpreterCall read_call(std::span<const std::string> words, std::size_t program, const OptionSyntax& syntax,
                           bool is_certain) {
     InterpreterCall call{.program = program};
-    const std::string_view name = plain_name(words[program]);
-    const bool goes_on = syntax.operand == Operand::ignored;
+    const std::string_view name = base_name(words[program]);
+    const bool skips_operands = syntax.operand == Operand::ignored;
     bool awaits_lock_file = name == "flock";
     std::size_t at = program + 1;
     for (; at < words.size() && !call.script; ++at) {
@@ -125,7 +126,7 @@ InterpreterCall read_call(std::span<const std::string> words, std::size_t progra
             at = read_option(words, at, syntax, call);
             // Python's own options end with its code, and the rest are the code's.
             if (syntax.script == "m" && !call.code.empty()) break;
-        } else if (!goes_on && !std::exchange(awaits_lock_file, false)) {
+        } else if (!skips_operands && !std::exchange(awaits_lock_file, false)) {
             break;
         }
     }
@@ -152,7 +153,7 @@ bool is_listed(std::string_view word, std::string_view list) {
 
 bool is_wrapper(std::string_view program) {
     return is_listed(
-        plain_name(program),
+        base_name(program),
         "env nice time timeout nohup ionice stdbuf taskset numactl chrt setsid setarch prlimit "
         "command exec sudo flock busybox unshare strace ltrace valgrind perf xvfb-run srun mpirun "
         "mpiexec aprun singularity apptainer conda mamba micromamba uv pixi poetry pipenv");
@@ -164,7 +165,7 @@ std::vector<InterpreterCall> find_interpreters(std::span<const std::string> word
     std::vector<InterpreterCall> calls;
     bool is_certain = true;
     for (std::size_t at = 0; at < words.size() && calls.size() < most_calls; ++at) {
-        const std::string_view name = plain_name(words[at]);
+        const std::string_view name = base_name(words[at]);
         // In `grep bash -c FILE` no shell is run.
         if (at == 0 && is_listed(name, "echo printf grep egrep fgrep zgrep rg")) break;
         const auto* const syntax = std::ranges::find_if(

@@ -1,4 +1,4 @@
-// Which words of a command are code for a shell or another interpreter, and which names its script.
+// Finds the words of a command that are code for a shell or another interpreter, or that name its script.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,8 @@ struct InterpreterCall {
     std::vector<std::size_t> code;
     std::optional<std::size_t> script;
     bool is_posix_shell = false;
-    /// It is the first word, or follows a wrapper such as env. Otherwise it may be only an argument.
+    /// Whether the interpreter is the first word, or follows a wrapper such as env. Otherwise its name may be
+    /// only an argument.
     bool is_certain = false;
 };
 
@@ -25,7 +26,7 @@ struct InterpreterCall {
 /// Whether the program runs another that its arguments name, as env, nice and mpirun do.
 [[nodiscard]] bool is_wrapper(std::string_view program);
 
-/// Whether the word is one of those in a list that has spaces between them.
+/// Whether the word is in the space-separated list.
 [[nodiscard]] bool is_listed(std::string_view word, std::string_view list);
 
 }  // namespace htcgrid

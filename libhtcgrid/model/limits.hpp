@@ -19,21 +19,21 @@ inline constexpr std::int64_t tasks_with_edges = 500'000;
 inline constexpr std::int64_t edges = 1'000'000;
 inline constexpr std::int64_t parents = 10'000;
 inline constexpr std::int64_t lanes = 10'000;
-inline constexpr std::int64_t plan_bytes = 90 * mebibyte;  ///< In base64 it is within a request.
+inline constexpr std::int64_t plan_bytes = 90 * mebibyte;  ///< Its base64 form still fits in one request.
 inline constexpr std::int64_t plan_values = 8'000'000;
 inline constexpr std::int64_t step_bytes = 2 * mebibyte;
 inline constexpr int failed_shards = 100'000;
 inline constexpr int workflow_depth = 32;
 inline constexpr std::int64_t workflow_file_bytes = 128 * mebibyte;
 
-/// Linux takes no longer argument or variable.
+/// Linux refuses an argument or a variable that is longer than this.
 inline constexpr std::int64_t argument_bytes = 128 * kibibyte - 1;
 inline constexpr std::int64_t command_bytes = 2 * mebibyte;
 inline constexpr std::int64_t path_bytes = 4095;
 inline constexpr std::int64_t label_bytes = 255;
 
 inline constexpr std::int64_t files_per_task = 10'000;
-inline constexpr std::int64_t file_name_bytes = 4 * mebibyte;  ///< Keeps a task within one message.
+inline constexpr std::int64_t file_name_bytes = 4 * mebibyte;  ///< This keeps a task within one message.
 inline constexpr std::int64_t inputs_per_job = 500'000;
 inline constexpr std::int64_t file_bytes = 4 * gibibyte;
 inline constexpr std::int64_t file_piece_bytes = mebibyte;

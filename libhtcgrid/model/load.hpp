@@ -1,4 +1,4 @@
-// How busy the gateway is, as anybody may be told. It names no user and no job.
+// How busy the gateway is. Anybody may see this, so it names no user and no job.
 #pragma once
 
 #include <optional>
@@ -27,15 +27,15 @@ struct QueueLoad {
     double utilisation = 0;
     int running_partitions = 0;
     int queued_partitions = 0;
-    std::int64_t running = 0;                ///< Tasks, like the next two.
-    std::int64_t waiting = 0;                ///< For a slot.
-    std::int64_t blocked = 0;                ///< Held, or waiting for parents.
-    std::optional<Duration> estimated_wait;  ///< Absent if there are no slots.
+    std::int64_t running = 0;                ///< How many tasks are running.
+    std::int64_t waiting = 0;                ///< How many tasks wait for a slot.
+    std::int64_t blocked = 0;                ///< How many tasks are held, or wait for parents.
+    std::optional<Duration> estimated_wait;  ///< It is absent if there are no slots.
     std::optional<Duration> time_limit;
-    Capacity node;  ///< The largest.
+    Capacity node;  ///< The size of the largest node.
 };
 
-/// What an information system calls this gateway.
+/// How a grid information system identifies this gateway.
 struct Listing {
     std::string host;
     int port = 0;
@@ -46,7 +46,7 @@ struct Listing {
 struct Load {
     Listing listing;
     std::string version;
-    std::string platform;  ///< As uname has it.
+    std::string platform;  ///< The platform as uname reports it.
     bool is_up = true;     ///< Whether the gateway answers and has no outage.
     Timestamp at;
     std::vector<QueueLoad> queues;
@@ -55,7 +55,7 @@ struct Load {
 
 /// The unfinished tasks that ask for one site, and those that run there.
 struct SiteWork {
-    std::string site;  ///< Empty for any.
+    std::string site;  ///< It is empty for tasks that may run at any site.
     std::int64_t ready = 0;
     std::int64_t blocked = 0;
     std::int64_t ready_cores = 0;

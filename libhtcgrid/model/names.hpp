@@ -13,7 +13,7 @@
 
 namespace htcgrid {
 
-/// Specialised with `words`, in the order of the enumerators.
+/// Each enumeration specialises this with an array `words`, in the order of its enumerators.
 template <class Enum>
 struct Names;
 
@@ -79,13 +79,13 @@ template <Named Enum>
     return static_cast<std::int64_t>(job);
 }
 
-/// Throws unless it is JOB or JOB.INDEX.
+/// Parses JOB or JOB.INDEX, and throws for anything else.
 [[nodiscard]] Target parse_target(std::string_view text);
 
-/// "7" or "7.3".
+/// Returns "7" or "7.3".
 [[nodiscard]] std::string to_string(const Target& target);
 
-/// "job 7" or "task 7.3".
+/// Returns "job 7" or "task 7.3".
 [[nodiscard]] std::string describe(const Target& target);
 
 [[noreturn]] void fail_no_such(const Target& target);

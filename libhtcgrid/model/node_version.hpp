@@ -1,4 +1,4 @@
-// A node's version is a digest of what it runs: its commands, its given variables and directory, and the
+// A DAG node's version is a digest of what it runs: its commands, its given variables and directory, and the
 // content of its scripts and programs. A resumed workflow keeps a node only if it was done in the same
 // version.
 //
@@ -21,12 +21,12 @@ inline constexpr char incomplete_version_mark = '~';
 /// The version of a node whose files changed while it ran. It equals no other.
 inline constexpr std::string_view mixed_version = "mixed";
 
-/// How the detail of an attempt starts if it has left a child job to run.
+/// An attempt's detail starts with this if the attempt has submitted a child job.
 inline constexpr std::string_view child_job_detail = "it unfolded into ";
 
 [[nodiscard]] std::string with_version(std::string_view detail, std::string_view version);
 
-/// The version in which a node that is done has run.
+/// Returns the version in which a finished node actually ran.
 [[nodiscard]] std::string version_run(const std::string& submitted, std::span<const Attempt> history);
 
 /// Clears the flag of each node that has an ancestor whose flag is clear. The edges hold positions in

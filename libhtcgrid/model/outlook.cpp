@@ -24,7 +24,7 @@ std::string describe_problem(const SiteInfo& site) {
                        site.problem.value_or(""));
 }
 
-std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinition& rules,
+std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinition& definition,
                                          const Demand& demand, const Estate& estate) {
     int all = 0;
     int own = 0;
@@ -33,10 +33,10 @@ std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinit
         ++all;
         if (partition.group.owner == demand.owner) ++own;
     }
-    if (all >= rules.max_partitions) return fmt::format("its limit of {}", count_of(all, "partition"));
-    if (own >= rules.max_per_user.value_or(rules.max_partitions))
+    if (all >= definition.max_partitions) return fmt::format("its limit of {}", count_of(all, "partition"));
+    if (own >= definition.max_per_user.value_or(definition.max_partitions))
         return fmt::format("its limit of {} for one user", count_of(own, "partition"));
-    const int nodes = demand.placement == Placement::packed ? rules.nodes : demand.resources.nodes;
+    const int nodes = demand.placement == Placement::packed ? definition.nodes : demand.resources.nodes;
     const Duration time = std::max<Duration>(demand.resources.time * 10 / 9, std::chrono::minutes{1});
     const double least =
         core_hours(std::int64_t{nodes} * site.node.cores, std::chrono::ceil<std::chrono::minutes>(time));
@@ -44,35 +44,35 @@ std::optional<std::string> limit_reached(const SiteInfo& site, const SiteDefinit
         return fmt::format(
             "its limit of {} core-hours, with {:.2f} unspoken for and {:.2f} needed for the shortest "
             "partition",
-            rules.core_hours.value_or(0), std::max(*left, 0.0), least);
+            definition.core_hours.value_or(0), std::max(*left, 0.0), least);
     return std::nullopt;
 }
 
-std::optional<std::string> outlook_at(const SiteInfo& site, const SiteDefinition& rules, const Demand& demand,
-                                      const Estate& estate) {
+std::optional<std::string> explain_supply_at(const SiteInfo& site, const SiteDefinition& definition,
+                                             const Demand& demand, const Estate& estate) {
     const Group group = group_at(site, demand);
-    std::vector<std::string> parts;
+    std::vector<std::string> clauses;
     const auto coming = std::ranges::find_if(estate.partitions, [&](const PartitionInfo& partition) {
         return partition.site == site.name && partition.group == group &&
                partition.state < PartitionState::running;
     });
     const bool is_coming = coming != estate.partitions.end();
     if (is_coming)
-        parts.push_back(fmt::format("partition {} of site {} {}", number(coming->id), quote(site.name),
-                                    describe_wait(*coming)));
+        clauses.push_back(fmt::format("partition {} of site {} {}", number(coming->id), quote(site.name),
+                                      describe_wait(*coming)));
     for (const Setback& setback : estate.setbacks) {
         if (!setback.is_of(site.name, group)) continue;
-        parts.push_back(describe(setback));
+        clauses.push_back(describe(setback));
         if (is_coming) continue;
-        parts.back() += fmt::format(
+        clauses.back() += fmt::format(
             ", and one is tried again in {}, or after 'htcgrid site test {}'",
             format_duration(std::chrono::ceil<std::chrono::seconds>(setback.pause_left())), site.name);
     }
-    if (site.problem) parts.push_back(describe_problem(site));
-    if (const auto limit = limit_reached(site, rules, demand, estate); limit && !is_coming)
-        parts.push_back(fmt::format("site {} has reached {}", quote(site.name), *limit));
-    if (parts.empty()) return std::nullopt;
-    return fmt::format("{}", fmt::join(parts, "; "));
+    if (site.problem) clauses.push_back(describe_problem(site));
+    if (const auto limit = limit_reached(site, definition, demand, estate); limit && !is_coming)
+        clauses.push_back(fmt::format("site {} has reached {}", quote(site.name), *limit));
+    if (clauses.empty()) return std::nullopt;
+    return fmt::format("{}", fmt::join(clauses, "; "));
 }
 
 }  // namespace
@@ -93,19 +93,20 @@ bool has_batch_site(const Demand& demand, const Estate& estate) {
         estate.sites, [&](const SiteInfo& site) { return site.definition && site.is_among(demand.site); });
 }
 
-std::optional<std::string> outlook(const Demand& demand, const Estate& estate) {
+std::optional<std::string> explain_partition_supply(const Demand& demand, const Estate& estate) {
     const auto is_named = [&](const SiteInfo& site) { return site.is_among(demand.site); };
     if (!demand.site.empty() && std::ranges::none_of(estate.sites, is_named))
         return fmt::format("site {} has been removed: add it again, or cancel the job", quote(demand.site));
     const std::vector<Offer> offers = offers_at(estate.sites, demand);
-    std::vector<std::string> parts;
+    std::vector<std::string> clauses;
     for (const SiteInfo& site : estate.sites) {
         if (!site.definition || !site.is_among(demand.site)) continue;
-        if (!site.is_open() && site.problem) parts.push_back(describe_problem(site));
+        if (!site.is_open() && site.problem) clauses.push_back(describe_problem(site));
         if (!site.is_open() || obstacle(demand, offer_at(site, demand))) continue;
-        if (auto text = outlook_at(site, *site.definition, demand, estate)) parts.push_back(std::move(*text));
+        if (auto text = explain_supply_at(site, *site.definition, demand, estate))
+            clauses.push_back(std::move(*text));
     }
-    if (!parts.empty()) return fmt::format("{}", fmt::join(parts, "; "));
+    if (!clauses.empty()) return fmt::format("{}", fmt::join(clauses, "; "));
     if (!has_batch_site(demand, estate) && demand.placement != Placement::packed)
         return "it needs an allocation of its own, and there is no batch site: see 'htcgrid site add'";
     if (const auto misfit = explain_misfit(demand, offers); misfit && has_batch_site(demand, estate))
@@ -117,8 +118,8 @@ std::optional<std::string> find_problem(const Estate& estate, const std::optiona
     for (const SiteInfo& site : estate.sites) {
         if (site.problem) return describe_problem(site);
         for (const Setback& setback : estate.setbacks) {
-            const bool is_theirs = !user || setback.owner.empty() || setback.owner == user;
-            if (site.is_open() && setback.site == site.name && setback.queue == 0 && is_theirs &&
+            const bool affects_user = !user || setback.owner.empty() || setback.owner == user;
+            if (site.is_open() && setback.site == site.name && setback.queue == 0 && affects_user &&
                 setback.age < std::chrono::hours{1})
                 return fmt::format("{}, last {} ago", describe(setback),
                                    format_duration(std::chrono::ceil<std::chrono::seconds>(setback.age)));

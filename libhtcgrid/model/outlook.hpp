@@ -1,4 +1,4 @@
-// The part of `htcgrid why` that looks to the batch schedulers.
+// The state of all sites at one moment, and what `htcgrid why` says about their batch schedulers.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace htcgrid {
 
-/// All sites, with their live partitions and open setbacks.
+/// All sites, with their live partitions and current backoffs.
 struct Estate {
     std::vector<SiteInfo> sites;
     std::vector<PartitionInfo> partitions;
@@ -18,14 +18,14 @@ struct Estate {
 
 [[nodiscard]] bool has_batch_site(const Demand& demand, const Estate& estate);
 
-/// Where more room for these tasks is to come from, or why it is not. Nothing if there is no news of that.
-[[nodiscard]] std::optional<std::string> outlook(const Demand& demand, const Estate& estate);
+/// Says which partition is on its way for these tasks, or why none is. It may have nothing to report.
+[[nodiscard]] std::optional<std::string> explain_partition_supply(const Demand& demand, const Estate& estate);
 
-/// Something that is wrong at a site, for that user or with none for anybody.
+/// Describes a problem at a site that affects `user`, or that affects anybody if no user is given.
 [[nodiscard]] std::optional<std::string> find_problem(const Estate& estate,
                                                       const std::optional<std::string>& user);
 
-/// What a partition that no launcher has joined is waiting for, such as "is queued as 17: Priority".
+/// Says what a partition that no launcher has joined is waiting for, such as "is queued as batch job 17".
 [[nodiscard]] std::string describe_wait(const PartitionInfo& partition);
 
 }  // namespace htcgrid

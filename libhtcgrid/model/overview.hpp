@@ -13,7 +13,7 @@
 
 namespace htcgrid {
 
-/// The unfinished jobs of one group.
+/// The unfinished jobs of one partition group.
 struct QueueInfo {
     std::string owner;
     std::string project;
@@ -35,12 +35,12 @@ struct Overview {
     std::vector<SiteInfo> sites;
     std::vector<PartitionInfo> partitions;
     std::optional<std::string> problem;  ///< An outage, or else why partitions fail to start.
-    std::vector<std::string> warnings;   ///< Of what slows the gateway.
+    std::vector<std::string> warnings;   ///< Each names something that slows the gateway.
     std::vector<ProcessInfo> processes;
     Load load;
 };
 
-/// Of one user and project. A shared partition's idle time is nobody's.
+/// The usage of one user and project. A shared partition's idle time is charged to nobody.
 struct Usage {
     std::string user;
     std::string project;

@@ -5,13 +5,13 @@
 namespace htcgrid {
 
 bool PartitionInfo::is_unproved() const {
-    constexpr Duration youth = std::chrono::minutes{1};
-    return joined == 0 ||
-           (finished_tasks == 0 && run_time < std::min(youth, time_limit.value_or(2 * youth) / 2));
+    constexpr Duration proving_time = std::chrono::minutes{1};
+    return joined == 0 || (finished_tasks == 0 &&
+                           run_time < std::min(proving_time, time_limit.value_or(2 * proving_time) / 2));
 }
 
-bool Setback::is_of(const std::string& place, const Group& group) const {
-    return site == place && owner == group.owner.value_or("") && project == group.project.value_or("") &&
+bool Setback::is_of(const std::string& site_name, const Group& group) const {
+    return site == site_name && owner == group.owner.value_or("") && project == group.project.value_or("") &&
            queue == group.queue;
 }
 

@@ -1,4 +1,4 @@
-// Allocations, what they are wanted for, and how they have failed.
+// Partitions, the work that they are needed for, and the backoff after they fail.
 #pragma once
 
 #include <map>
@@ -27,7 +27,7 @@ struct Names<PartitionState> {
     static constexpr std::array words{"submitting", "queued", "running", "draining", "ended"};
 };
 
-/// A node that fails tasks which others do not, and gets none for a while.
+/// A node that gets no tasks for a while, because it fails tasks that succeed on other nodes.
 struct Quarantine {
     std::string host;
     Duration time_left{};
@@ -44,7 +44,7 @@ struct PartitionOrder {
     Group group;
     std::optional<JobId> job;
     int nodes = 0;
-    int cores = 0;  ///< Of each.
+    int cores = 0;  ///< The cores of each node.
     Duration time{};
 };
 
@@ -52,35 +52,35 @@ struct PartitionInfo {
     PartitionId id{};
     std::string site;
     PartitionState state = PartitionState::submitting;
-    std::string handle;  ///< The site's own name for it.
+    std::string handle;  ///< The site's id for it, such as the id of its batch job.
     Group group;
     std::string note;  ///< Why it is ending or has ended, or why its submission is in doubt.
     bool has_failed = false;
 
-    // Only at a batch scheduler.
-    std::string tag;  ///< Our name for it there.
+    // Only a partition at a batch site has these fields.
+    std::string tag;  ///< The name that htcgrid gives its batch job.
     std::optional<JobId> job;
     Placement placement = Placement::packed;
-    int ranks = 1;  ///< On each node of a job's own allocation.
+    int ranks = 1;  ///< The ranks on each node of a job's own allocation.
     int nodes = 0;
-    int cores = 0;  ///< Of each, as ordered.
+    int cores = 0;  ///< The cores of each node, as ordered.
     std::string directory;
-    std::string reason;  ///< The scheduler's, for keeping it waiting.
+    std::string reason;  ///< The scheduler's reason for keeping it queued.
     std::optional<Timestamp> begin;
     std::string reservation;
 
     int launchers = 0;
-    int silent_launchers =
-        0;              ///< These are out of contact and still have tasks. They are not among `launchers`.
-    int joined = 0;     ///< Launchers that have connected, whether or not they still are.
-    Capacity capacity;  ///< Of all its launchers together, like `used`.
+    /// How many launchers are out of contact and still have tasks. `launchers` does not count them.
+    int silent_launchers = 0;
+    int joined = 0;     ///< How many launchers have ever connected.
+    Capacity capacity;  ///< This and `used` are sums over all its launchers.
     Capacity used;
     Capacity largest_node;
     std::vector<Quarantine> quarantined;
-    std::vector<NodeUse> open_nodes;  ///< The others.
-    int tasks = 0;                    ///< Running or prefetched.
+    std::vector<NodeUse> open_nodes;  ///< The nodes that are not quarantined.
+    int tasks = 0;                    ///< How many tasks are running or prefetched.
     std::int64_t finished_tasks = 0;
-    bool has_had_tasks = false;  ///< Finished or interrupted.
+    bool has_had_tasks = false;  ///< Whether any task has finished or been interrupted here.
 
     Timestamp ordered;
     std::optional<Timestamp> started;
@@ -90,17 +90,19 @@ struct PartitionInfo {
     std::optional<Duration> time_left;
     std::optional<Duration> since_submission;
     std::optional<Duration> run_time;
-    Duration idle_time{};  ///< Since a launcher last joined or a task last ended.
-    Duration busy_time{};  ///< How long its running tasks are expected to go on. Only for the planner.
+    Duration idle_time{};  ///< The time since a launcher last joined or a task last ended.
+    Duration busy_time{};  ///< How long its running tasks are expected to go on. Only the planner uses it.
 
-    /// Whether it has yet to finish a task, or to last for a minute or half its time. To go unasked before
-    /// that is to fail, where an expiry or a preemption afterwards is not.
+    /// Whether no launcher has joined yet, or the partition has neither finished a task nor lasted a minute
+    /// (or half its time limit, if that is less). If it ends unexpectedly before then, it has failed. A later
+    /// expiry or preemption is no failure.
     [[nodiscard]] bool is_unproved() const;
-    /// The scheduler's command failed, and may have made a job all the same.
+    /// Whether the submit command failed in a way that may still have created a batch job.
     [[nodiscard]] bool is_in_doubt() const { return state == PartitionState::submitting && !note.empty(); }
 };
 
-/// A group's partitions at a site fail. An empty owner or project stands for any.
+/// A record that a partition group's partitions keep failing at a site, which delays the next submission. An
+/// empty owner or project stands for any.
 struct Setback {
     std::string site;
     std::string owner;
@@ -110,8 +112,8 @@ struct Setback {
     Duration age{};
     std::string note;
 
-    [[nodiscard]] bool is_of(const std::string& place, const Group& group) const;
-    /// Until one more may be tried. It doubles with each failure.
+    [[nodiscard]] bool is_of(const std::string& site_name, const Group& group) const;
+    /// Returns the time until another partition may be submitted. The pause doubles with each failure.
     [[nodiscard]] Duration pause_left() const;
 };
 
@@ -120,8 +122,9 @@ struct QueueWait {
     int nodes = 1;
     Duration time_limit{};
     Duration length{};
-    Duration age{};            ///< Since the wait ended.
-    bool has_started = false;  ///< Or else it was withdrawn, or still waits, and would have taken longer.
+    Duration age{};  ///< The time since the wait ended.
+    /// If false, the partition was withdrawn or still waits, so `length` is only a lower bound.
+    bool has_started = false;
 };
 
 /// How long a program's tasks have taken, by site.
@@ -130,14 +133,14 @@ using Paces = std::map<std::string, Duration>;
 /// Runnable tasks that are alike in what they ask for, and roughly in length.
 struct Need {
     Demand demand;
-    JobId job{};  ///< The oldest.
+    JobId job{};  ///< The oldest of their jobs.
     std::int64_t tasks = 0;
-    std::optional<Duration> mean_time;  ///< Of their jobs' finished tasks.
-    bool is_mean_settled = false;       ///< Enough have finished to believe it.
+    std::optional<Duration> mean_time;  ///< The mean run time of their jobs' finished tasks.
+    bool is_mean_settled = false;       ///< Whether enough tasks have finished to trust `mean_time`.
     Duration age{};
     bool is_race = false;
     std::string program;
-    Paces paces;  ///< Only where there is a choice of sites.
+    Paces paces;  ///< It is filled in only if there are several batch sites.
 };
 
 }  // namespace htcgrid

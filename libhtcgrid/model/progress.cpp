@@ -8,7 +8,7 @@
 namespace htcgrid {
 namespace {
 
-/// Adds a stage to the journey, and says whether the job is still at it.
+/// Appends the stage's milestone, and returns whether the job is still at that stage.
 bool stays_at(Journey& journey, Phase phase, const std::optional<Standing>& task, bool has_fault) {
     if (!task) return false;
     if (task->state == TaskState::held) {
@@ -44,29 +44,30 @@ Journey journey_of(const StageFacts& facts) {
     return journey;
 }
 
-Progress combine(std::span<const Progress> parts) {
-    Progress whole;
+Progress combine(std::span<const Progress> subjobs) {
+    Progress combined;
     Milestone slowest{Phase::failed};
     std::set<Phase> passed;
-    for (const Progress& part : parts) {
-        if (part.journey.back().rank() < slowest.rank()) slowest = part.journey.back();
-        for (const Milestone& milestone : part.journey) passed.insert(milestone.phase);
+    for (const Progress& subjob : subjobs) {
+        if (subjob.journey.back().rank() < slowest.rank()) slowest = subjob.journey.back();
+        for (const Milestone& milestone : subjob.journey) passed.insert(milestone.phase);
     }
     for (const Phase phase : passed) {
-        if (phase < std::min(slowest.phase, Phase::done)) whole.journey.push_back({phase});
+        if (phase < std::min(slowest.phase, Phase::done)) combined.journey.push_back({phase});
     }
     if (slowest.is_final()) {
-        for (const Progress& part : parts) {
-            if (!whole.fault && part.fault) {
-                JobFault& fault = whole.fault.emplace(part.fault.value_or(JobFault{}));
-                fault.description = fmt::format("subjob {}: {}", &part - parts.data() + 1, fault.description);
+        for (const Progress& subjob : subjobs) {
+            if (!combined.fault && subjob.fault) {
+                JobFault& fault = combined.fault.emplace(subjob.fault.value_or(JobFault{}));
+                fault.description =
+                    fmt::format("subjob {}: {}", &subjob - subjobs.data() + 1, fault.description);
             }
-            if (whole.exit_code.value_or(0) == 0) whole.exit_code = part.exit_code.value_or(0);
+            if (combined.exit_code.value_or(0) == 0) combined.exit_code = subjob.exit_code.value_or(0);
         }
-        if (whole.fault) slowest = {Phase::failed};
+        if (combined.fault) slowest = {Phase::failed};
     }
-    whole.journey.push_back(slowest);
-    return whole;
+    combined.journey.push_back(slowest);
+    return combined;
 }
 
 int gram_error_code(Stage stage, Reason reason) {

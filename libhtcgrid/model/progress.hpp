@@ -1,5 +1,5 @@
-// A job as GRAM sees it. Its state there follows from the states of its tasks, and so does the way
-// that it came: nothing is stored for it, and a state that nobody was there to see is not lost.
+// A job as GRAM sees it. Its GRAM state and the states that it has passed through are both derived from the
+// states of its tasks. So nothing is stored for them, and a state that no client saw at the time is not lost.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ struct Milestone {
     Phase phase = Phase::pending;
     bool is_holding = false;
 
-    /// Rises as a job goes on.
+    /// Returns a number that rises as a job advances.
     [[nodiscard]] constexpr int rank() const { return 2 * static_cast<int>(phase) + (is_holding ? 0 : 1); }
     [[nodiscard]] static constexpr Milestone of_rank(int rank) {
         return {static_cast<Phase>(rank / 2), rank % 2 == 0};
@@ -28,16 +28,16 @@ struct Milestone {
     friend bool operator==(const Milestone&, const Milestone&) = default;
 };
 
-/// The milestones that a job has passed, and last the one that it is at. Never empty.
+/// The milestones that a job has passed, followed by its current one. The list is never empty.
 using Journey = std::vector<Milestone>;
 
 struct StageFacts {
     std::optional<Standing> stage_in;
     std::optional<Standing> stage_out;
     std::optional<Standing> clean_up;
-    TaskCounts own;          ///< Of the program's tasks.
-    bool has_run = false;    ///< One of them started.
-    bool has_fault = false;  ///< Something went wrong, other than the program's exit status.
+    TaskCounts own;          ///< The counts of the program's own tasks, without the stage tasks.
+    bool has_run = false;    ///< Whether one of those tasks has started.
+    bool has_fault = false;  ///< Whether something went wrong, other than the program's exit status.
 };
 
 /// Why a job failed.
@@ -46,15 +46,17 @@ struct JobFault {
     Reason reason = Reason::cancelled;
     std::string description;
     std::optional<Timestamp> at;
-    /// What kept it from starting, such as {"executable", "/bin/nope"}.
+    /// The attribute and path that kept the job from starting, such as {"executable", "/bin/nope"}.
     std::optional<std::pair<std::string, std::string>> bad_path;
-    std::optional<Transfer> transfer;  ///< The one that a stage failed at.
-    std::optional<std::string> unmet;  ///< What the door could not provide, so that there is no job.
+    std::optional<Transfer> transfer;  ///< The transfer at which a stage failed.
+    /// A requested feature that is not supported, so that no job was created.
+    std::optional<std::string> unmet;
 };
 
 struct Progress {
     Journey journey;
-    std::optional<int> exit_code;  ///< Once the program has ended: that of its first task to fail, or 0.
+    /// Once the program has ended, this is the exit code of its first failed task, or 0.
+    std::optional<int> exit_code;
     std::optional<JobFault> fault;
 };
 
@@ -64,10 +66,11 @@ struct Progress {
 
 [[nodiscard]] Journey journey_of(const StageFacts& facts);
 
-/// Of a job made of several: it is as far as the slowest, and has failed once all have ended and one has.
-[[nodiscard]] Progress combine(std::span<const Progress> parts);
+/// Combines the subjobs of a multijob. It is as far along as its slowest subjob, and it has failed once all
+/// subjobs have ended and one of them has failed.
+[[nodiscard]] Progress combine(std::span<const Progress> subjobs);
 
-/// The number that Globus has for this kind of failure.
+/// Returns the Globus error code for this kind of failure.
 [[nodiscard]] int gram_error_code(Stage stage, Reason reason);
 
 }  // namespace htcgrid

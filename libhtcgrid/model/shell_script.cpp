@@ -13,7 +13,7 @@
 namespace htcgrid {
 namespace {
 
-constexpr std::string_view take_value = R"(export HTCGRID_VALUE="$1"; shift; )";
+constexpr std::string_view value_prologue = R"(export HTCGRID_VALUE="$1"; shift; )";
 constexpr std::string_view bare_value = "${HTCGRID_VALUE}";
 constexpr std::string_view quoted_value = R"("${HTCGRID_VALUE}")";
 constexpr int deepest_nesting = 64;
@@ -37,8 +37,8 @@ struct HereDocument {
     std::string delimiter;
     bool strips_tabs = false;
     bool is_quoted = false;
-    bool is_code = false;   ///< An interpreter reads it as its program.
-    std::size_t begin = 0;  ///< Of the delimiter, in the output.
+    bool is_code = false;   ///< Whether an interpreter reads it as its program.
+    std::size_t begin = 0;  ///< The position of the delimiter in the output. `size` is its length.
     std::size_t size = 0;
 };
 
@@ -47,15 +47,15 @@ struct CommandList {
     std::vector<std::string> words;
     std::optional<std::string> word;
     std::string input_file;
-    std::string previous;        ///< The last word, even if an operator of [[ ]] has come since.
-    std::string open;            ///< A '(' for each open parenthesis, and a 'c' for each open `case`.
-    bool is_in_test = false;     ///< Between [[ and ]].
-    bool is_target = false;      ///< The word belongs to a redirection.
-    bool is_input = false;       ///< That is a here-string.
-    bool is_input_file = false;  ///< That is a `<` for standard input.
-    bool reads_value = false;    ///< The command has a here-string with a placeholder.
+    std::string previous;                ///< The last word, even if an operator of [[ ]] has come since.
+    std::string open;                    ///< A '(' for each open parenthesis, and a 'c' for each open `case`.
+    bool is_in_test = false;             ///< Whether the reader is between [[ and ]].
+    bool is_redirection_target = false;  ///< Whether the word is the target of a redirection.
+    bool is_here_string = false;         ///< Whether that redirection is a here-string.
+    bool is_input_file = false;          ///< Whether that redirection is a `<` for standard input.
+    bool reads_value = false;            ///< Whether the command has a here-string with a placeholder.
     std::vector<HereDocument> documents;
-    std::size_t earlier_documents = 0;  ///< Those of earlier commands on the line.
+    std::size_t earlier_documents = 0;  ///< How many of `documents` belong to earlier commands on the line.
 };
 
 /// Copies a script piece by piece, following bash's rules for quotes.
@@ -70,7 +70,7 @@ public:
         const bool is_argument = !commands_.empty() && commands_.back().words.size() > 1 &&
                                  commands_.back().words.back() == placeholder &&
                                  !is_listed(commands_.back().words.front(), "done fi esac } [[");
-        return {std::string{take_value} + out_, uses_value_, is_argument && out_.ends_with(quoted_value)};
+        return {std::string{value_prologue} + out_, uses_value_, is_argument && out_.ends_with(quoted_value)};
     }
 
     std::vector<SimpleCommand> take_commands() { return std::move(commands_); }
@@ -123,7 +123,7 @@ private:
         word += copy(precedes_value ? 1 : 2).back();
     }
 
-    /// The inside of $'...'.
+    /// Reads the inside of $'...'.
     void read_c_string(std::string& word) {
         const std::string replacement = fmt::format("'{}$'", quoted_value);
         while (!rest_.empty() && !copy_if_next("'")) {
@@ -135,7 +135,7 @@ private:
         }
     }
 
-    /// The inside of double quotes, or the body of a here-document, in which a double quote is plain.
+    /// Reads the inside of double quotes, or the body of a here-document, in which a double quote is plain.
     void read_expanded_text(std::string& word, bool ends_at_quote) {
         while (!rest_.empty() && !(ends_at_quote && copy_if_next("\""))) {
             if (rest_.starts_with('\\')) {
@@ -146,7 +146,7 @@ private:
         }
     }
 
-    /// One character or quoted piece of a word that is not within quotes.
+    /// Reads one character or one quoted piece of a word, starting outside any quotes.
     void read_unquoted(std::string_view replacement, std::string& word) {
         if (rest_.starts_with("\\{}")) {
             rest_.remove_prefix(3);
@@ -231,7 +231,7 @@ private:
         });
     }
 
-    /// With a placeholder they become $(...), which needs no second level of backslashes.
+    /// Backticks that hold a placeholder become $(...), which needs no second level of backslashes.
     void read_backticks(bool is_in_double_quotes) {
         const std::string_view escapable = is_in_double_quotes ? "$`\\\"" : "$`\\";
         std::string inside;
@@ -306,8 +306,8 @@ private:
         const std::string word = std::exchange(list.word, std::nullopt).value_or("");
         if (is_in_sequence(word))
             refuse("bash expands {{A..B}} before it knows the value of {{}}: use seq, as in $(seq 1 {{}})");
-        if (std::exchange(list.is_target, false)) {
-            list.reads_value = list.reads_value || (list.is_input && has_placeholder(word));
+        if (std::exchange(list.is_redirection_target, false)) {
+            list.reads_value = list.reads_value || (list.is_here_string && has_placeholder(word));
             if (list.is_input_file) list.input_file = word;
             return;
         }
@@ -333,7 +333,7 @@ private:
             refuse_text_in({"a here-string that an interpreter reads", advice_for_input});
         for (; list.earlier_documents < list.documents.size(); ++list.earlier_documents)
             list.documents[list.earlier_documents].is_code = runs_input;
-        list.is_target = false;
+        list.is_redirection_target = false;
         SimpleCommand command{std::exchange(list.words, {}), std::exchange(list.input_file, {})};
         if (!command.words.empty()) commands_.push_back(std::move(command));
     }
@@ -342,11 +342,11 @@ private:
         const std::optional<int> descriptor = to_integer<int>(list.word.value_or(""));
         if (descriptor) list.word.reset();
         end_word(list);
-        list.is_input = copy_if_next("<<<");
-        if (!list.is_input && copy_if_next("<<")) return list.documents.push_back(read_delimiter());
-        const std::string_view sign = list.is_input ? "<<<" : copy(rest_.find_first_not_of("<>&|", 1));
+        list.is_here_string = copy_if_next("<<<");
+        if (!list.is_here_string && copy_if_next("<<")) return list.documents.push_back(read_delimiter());
+        const std::string_view sign = list.is_here_string ? "<<<" : copy(rest_.find_first_not_of("<>&|", 1));
         list.is_input_file = sign == "<" && descriptor.value_or(0) == 0;
-        list.is_target = true;
+        list.is_redirection_target = true;
     }
 
     /// Reads the operator that comes next. Returns false at the parenthesis that closes a $(...).
@@ -391,7 +391,7 @@ private:
 
     std::string_view rest_;
     PlaceholderValue value_;
-    const ShellVariables* variables_;  // Null when compiling, since a node may have other values.
+    const ShellVariables* variables_;  // It is null when compiling, since a node may have other values.
     std::string out_;
     std::vector<SimpleCommand> commands_;
     EvaluatedPlace evaluated_in_;

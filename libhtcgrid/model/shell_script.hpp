@@ -18,7 +18,7 @@ enum class PlaceholderValue {
 };
 
 struct CompiledScript {
-    /// It holds no {}, and takes the value as its first argument. The others then move down to $1 and on.
+    /// The script without any {}. It takes the value as its first argument, and shifts the others down to $1.
     std::string text;
     bool uses_value = false;          ///< Whether any {} was a placeholder, and not in a comment or escaped.
     bool ends_with_argument = false;  ///< Whether its last word is a {} that is an argument of a program.
@@ -28,7 +28,7 @@ struct CompiledScript {
 [[nodiscard]] CompiledScript compile_script(std::string_view script, PlaceholderValue value);
 
 struct SimpleCommand {
-    std::vector<std::string> words;  ///< Without quotes, redirections and leading assignments.
+    std::vector<std::string> words;  ///< Quotes, redirections and leading assignments are removed.
     std::string input_file;          ///< The FILE of `< FILE`, or empty.
 };
 

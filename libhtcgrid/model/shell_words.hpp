@@ -1,5 +1,6 @@
-// Where bash evaluates a word again after it has expanded it. A line there could run commands: in arithmetic,
-// for example, a[$(date)] runs date. The words here have lost their quotes, and still hold their {}.
+// Finds the places where bash evaluates a word again after expanding it. An input line that lands there could
+// run commands: in arithmetic, for example, a[$(date)] runs date. The words given to these functions have
+// lost their quotes, and still hold their {}.
 #pragma once
 
 #include <optional>
@@ -14,13 +15,13 @@ namespace htcgrid {
 /// Whether a word at the start of a command is a keyword or an assignment, so that the program comes later.
 [[nodiscard]] bool precedes_program(std::string_view word);
 
-/// As in {1..{}}.
+/// Whether a {} is in a sequence expression, as in {1..{}}.
 [[nodiscard]] bool is_in_sequence(std::string_view word);
 
-/// As in a[{}]=1.
+/// Whether a {} is in the subscript of an assignment, as in a[{}]=1.
 [[nodiscard]] bool is_in_subscript(std::string_view word);
 
-/// For two neighbouring words within [[ ]], as in [[ {} -gt 1 ]].
+/// Whether two neighbouring words within [[ ]] make bash evaluate a {}, as in [[ {} -gt 1 ]].
 [[nodiscard]] bool is_evaluated_by_test(std::string_view left, std::string_view right);
 
 /// The program of a simple command that would take a {} as code or as a variable's name, if there is one.

@@ -113,7 +113,7 @@ Demand demand_of(const std::string& owner, const JobDescription& job, std::span<
     }
     needs.mode = NodeMode::co;
     demand.placement = Placement::own;
-    demand.queue = -1;  // It has none yet.
+    demand.queue = -1;  // The job's own queue does not exist yet.
     return demand;
 }
 

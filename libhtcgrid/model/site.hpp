@@ -10,56 +10,61 @@
 
 namespace htcgrid {
 
-/// This machine, in personal mode.
+/// The site that stands for this machine in personal mode.
 inline constexpr const char* local_site = "local";
-/// Launchers that are started by hand.
+/// The site of launchers that are started by hand.
 inline constexpr const char* manual_site = "manual";
 
 struct SiteInfo {
     std::string name;
     std::string scheduler;
-    Capacity node;  ///< No cores if it provides no nodes by itself. No memory if that is yet to be seen.
+    /// The size of a node. It has 0 cores if the site provides no nodes by itself, and 0 memory if the memory
+    /// is not known yet.
+    Capacity node;
     std::optional<Duration> time_limit;
-    bool is_reserved = false;  ///< For tasks that name it.
+    bool is_reserved = false;  ///< Whether the site takes only tasks that name it.
 
     // Only a batch site has these.
     std::optional<SiteDefinition> definition;
     std::optional<int> max_nodes;
     bool is_from_file = false;
-    bool is_checked = true;   ///< Its scheduler has been asked about this definition.
-    bool is_guessed = false;  ///< That would not say how many cores a node has.
+    bool is_checked = true;   ///< Whether its scheduler has been asked about this definition.
+    bool is_guessed = false;  ///< Whether the cores of a node are a guess, as the scheduler gave none.
     bool is_removed = false;
-    std::optional<std::string> problem;  ///< With its scheduler's commands.
-    double core_hours_spent = 0;         ///< By partitions that have ended.
+    std::optional<std::string> problem;  ///< Why its scheduler's commands fail, if they do.
+    double core_hours_spent = 0;         ///< This counts only partitions that have ended.
     std::string architecture;
-    std::vector<QueueWait> waits;            ///< Only where there is a choice of sites.
-    std::optional<Duration> predicted_wait;  ///< From those, for one of its usual partitions.
+    std::vector<QueueWait> waits;  ///< It is filled in only if there are several batch sites.
+    /// The wait that `waits` predicts for a partition of the usual size.
+    std::optional<Duration> predicted_wait;
 
     [[nodiscard]] bool is_remote() const { return definition && !definition->ssh.empty(); }
-    /// Whether tasks that ask for those sites, or for none, may run here.
+    /// Whether tasks whose list of sites is `wanted` may run here. An empty list allows any site that is not
+    /// remote.
     [[nodiscard]] bool is_among(std::string_view wanted) const;
     [[nodiscard]] bool is_open() const { return node.cores > 0 && !is_removed; }
     [[nodiscard]] std::optional<Duration> longest_task() const;
 };
 
-/// Of a batch job's time, so much is set aside for starting and ending.
+/// Returns how much of a batch job's time is set aside for starting and ending: 10%, but between 5 seconds
+/// and 5 minutes.
 [[nodiscard]] Duration overhead_of(Duration time_limit);
-/// Of that, so much for the launchers to hand their tasks back.
+/// Returns the third of that overhead in which the launchers hand their tasks back.
 [[nodiscard]] Duration parting_time(Duration time_limit);
 
-/// The group of the partitions that a batch site would start for these tasks.
+/// Returns the group of the partitions that a batch site would start for these tasks.
 [[nodiscard]] Group group_at(const SiteInfo& site, const Demand& demand);
-/// A node of a new partition for them.
+/// Describes a node of a new partition for these tasks.
 [[nodiscard]] Offer offer_at(const SiteInfo& site, const Demand& demand);
-/// Those of the open sites that the demand does not rule out by name.
+/// Returns an offer for each open site that the demand's list of sites allows.
 [[nodiscard]] std::vector<Offer> offers_at(std::span<const SiteInfo> sites, const Demand& demand);
 
-// The size of a new partition for them at a batch site. A job's own allocation has `spare` time beyond its
-// needs.
+// These two give the size of a new partition for the tasks at a batch site. A job's own allocation gets
+// `spare` time beyond what it needs.
 [[nodiscard]] int partition_nodes(const SiteDefinition& site, const Demand& demand);
 [[nodiscard]] Duration partition_time(Duration limit, const Demand& demand, Duration spare = {});
 
-/// Blue Gene/L's virtual node mode makes two nodes of each.
+/// Returns 2 in Blue Gene/L's virtual node mode, which splits each node in two, and otherwise 1.
 [[nodiscard]] int launchers_per_node(const SiteDefinition& site, std::optional<NodeMode> mode);
 
 /// What the site's budget still allows, if its live partitions run to their limits.

@@ -95,7 +95,8 @@ void check_texts(const Site& site) {
     }
 }
 
-/// ssh would take one that begins with - for an option, and hands it to any ProxyCommand's shell.
+/// A host name must be plain, because ssh takes one that begins with - for an option, and passes the name to
+/// the shell of any ProxyCommand.
 void check_host(const char* key, Text host) {
     const auto is_plain = [](unsigned char letter) {
         return std::isalnum(letter) != 0 ||
@@ -129,7 +130,7 @@ void check_values(const Site& site) {
     check_texts(site);
 }
 
-/// So that a value out of range is refused where it is written.
+/// Checks the values after each setting is read, so that an error points at the setting that caused it.
 template <void (*read)(Site&, Text)>
 void checked(Site& site, Text text) {
     read(site, text);
@@ -175,9 +176,9 @@ constexpr auto settings = std::to_array<SiteSetting>({
      checked<read_text<&Site::directory>>},
     {"address", "HOST", "What the nodes call this machine (its host name)",
      checked<read_text<&Site::address>>},
-    {"poll", "TIME", "Ask the scheduler for news this often, and sooner after a change (30s)",
+    {"poll", "TIME", "How often to query the scheduler; sooner after a change (30s)",
      checked<read_duration<&Site::poll>>},
-    {"patience", "TIME", "With a scheduler's command, a lost job, or a launcher's first contact (1m)",
+    {"patience", "TIME", "Timeout for a scheduler's command, a lost job, or a launcher's first contact (1m)",
      checked<read_duration<&Site::patience>>},
     {"ssh", "[USER@]HOST", "Reach the scheduler through ssh; no file system need be shared",
      checked<read_text<&Site::ssh>>},

@@ -28,12 +28,12 @@ struct Installation {
     std::string name;
     std::string version;
     std::string path;
-    std::string setup;  ///< For a login shell.
+    std::string setup;  ///< Commands for a login shell to run before the program.
 
     friend bool operator==(const Installation&, const Installation&) = default;
 };
 
-/// What is absent is asked of the scheduler, or has no limit.
+/// An absent setting is asked of the scheduler, or has no limit.
 struct SiteDefinition {
     std::string name;
     std::optional<Scheduler> scheduler;
@@ -64,11 +64,11 @@ struct SiteDefinition {
     Duration poll = std::chrono::seconds{30};
     Duration patience = std::chrono::minutes{1};
 
-    std::string ssh;  ///< [USER@]HOST of its front end, if it is remote.
+    std::string ssh;  ///< The [USER@]HOST of its front end, if the site is remote.
     std::vector<std::string> ssh_arguments;
     std::string front;
     std::string architecture;
-    std::optional<std::int64_t> bandwidth;  ///< Bytes a second.
+    std::optional<std::int64_t> bandwidth;  ///< It is in bytes per second.
     std::string mpiexec = "mpiexec";
     std::vector<Installation> programs;
 
@@ -81,22 +81,22 @@ struct SiteDefinition {
 /// One setting as text: a key of [site.NAME], and with hyphens an option of `htcgrid site add`.
 struct SiteSetting {
     const char* key;
-    const char* value_name;  ///< Null for a switch, whose text is true or false.
+    const char* value_name;  ///< It is null for a switch, whose text is true or false.
     const char* help;
-    /// Throws Error to refuse the text. For a list it adds an entry.
+    /// Stores the text in the definition, or throws Error. For a list it appends an entry.
     void (*read)(SiteDefinition&, const std::string&);
     bool is_list = false;
 };
 
 [[nodiscard]] std::span<const SiteSetting> site_settings();
 
-/// Cobalt's qsub has no option for the time at which a job may begin.
+/// Whether a batch job can be given a begin time. Cobalt's qsub has no option for that.
 [[nodiscard]] bool takes_begin_time(const SiteDefinition& site);
 
 void check_site_name(const std::string& name);
 /// Throws, naming the setting, if it is out of range or the settings do not go together.
 void validate(const SiteDefinition& site);
-/// Throws if it has a setting that only the other mode takes.
+/// Throws if the site has a setting that is only for the other of personal mode and site mode.
 void check_suits_mode(const SiteDefinition& site, bool is_site_mode);
 
 }  // namespace htcgrid

@@ -78,10 +78,10 @@ StageOrders parse_stage_arguments(const std::vector<std::string>& arguments) {
     const auto attempts = arguments.empty() ? std::nullopt : to_integer<int>(arguments.front());
     if (!attempts || arguments.size() % words_per_transfer != 1)
         refuse("this program moves the files of a job, and is started by htcgrid-launcher");
-    StageOrders orders{.attempts = *attempts};
+    StageOrders parsed{.attempts = *attempts};
     for (auto word = arguments.begin() + 1; word != arguments.end(); word += words_per_transfer)
-        orders.transfers.push_back({word[0], word[1], !word[2].empty(), word[3], word[4]});
-    return orders;
+        parsed.transfers.push_back({word[0], word[1], !word[2].empty(), word[3], word[4]});
+    return parsed;
 }
 
 std::string describe_failure(const Transfer& transfer) {

@@ -1,5 +1,5 @@
-// A job that moves files does so in tasks of its own, which therefore run as its owner, on its nodes,
-// and with every promise that a task has. Around the program's tasks 1 to N stand these three:
+// A job stages its files in extra tasks. Staging therefore runs as the job's owner, on the job's nodes, and
+// with every guarantee that a task has. Up to three such tasks surround the program's tasks 1 to N:
 //
 //   0 stage-in  ->  1..N  ->  N+1 stage-out  ->  N+2 clean-up
 #pragma once
@@ -25,21 +25,22 @@ struct StageTask {
 
 struct StageEdge {
     Edge edge;
-    bool is_lenient = false;  ///< The child runs even if the parent fails.
+    bool is_lenient = false;  ///< Whether the child runs even if the parent fails.
 };
 
-/// For a stage other than `run`.
+/// Returns the index of the stage's task. The stage must not be `run`, which has many tasks.
 [[nodiscard]] TaskIndex index_of(Stage stage, TaskIndex last_own_index);
 [[nodiscard]] Stage stage_at(TaskIndex index, TaskIndex last_own_index);
 
-/// One for each stage that has files, or is to be held.
+/// Returns one task for each stage that has files, or is to be held.
 [[nodiscard]] std::vector<StageTask> stage_tasks(const JobDescription& job);
 [[nodiscard]] std::vector<StageEdge> stage_edges(const JobDescription& job);
 
-/// A transfer to nowhere is a deletion, and one from nowhere makes a directory.
+/// Lists a stage's transfers. One with an empty `to` deletes a file, and one with an empty `from` makes a
+/// directory.
 [[nodiscard]] std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage);
 
-/// What htcgrid-stage is told.
+/// The parsed command line of htcgrid-stage.
 struct StageOrders {
     int attempts = 1;
     std::vector<Transfer> transfers;
@@ -48,7 +49,7 @@ struct StageOrders {
 [[nodiscard]] std::vector<std::string> stage_arguments(const GramOptions& gram, Stage stage);
 [[nodiscard]] StageOrders parse_stage_arguments(const std::vector<std::string>& arguments);
 
-/// "cannot copy 'A' to 'B'", as htcgrid-stage says it.
+/// Returns the message that htcgrid-stage prints if the transfer fails, such as "cannot copy 'A' to 'B'".
 [[nodiscard]] std::string describe_failure(const Transfer& transfer);
 
 enum class Scheme { file, http, https, gsiftp };
@@ -64,19 +65,19 @@ struct Names<Scheme> {
     return scheme_of(transfer.from) == Scheme::gsiftp || scheme_of(transfer.to) == Scheme::gsiftp;
 }
 
-/// A data: URL, which may be the source of a transfer.
+/// These two convert between text and a data: URL, which may be the source of a transfer.
 [[nodiscard]] std::string url_holding(std::string_view text);
 [[nodiscard]] std::optional<std::string> text_in_url(std::string_view url);
 
 [[nodiscard]] std::string url_of_path(const std::string& path);
 
-/// Still percent-encoded.
+/// Returns the last component of the URL's path, still percent-encoded.
 [[nodiscard]] std::string_view file_name_in(std::string_view url);
 
 /// Throws if the URL names a host, or no absolute path.
 [[nodiscard]] std::string path_of_file_url(std::string_view url);
 
-/// Leaves slashes, and whatever else may stand in a URL's path.
+/// Slashes, and other characters that are safe in a URL's path, stay as they are.
 [[nodiscard]] std::string percent_encode(std::string_view path);
 /// A % that starts no escape stands for itself.
 [[nodiscard]] std::string percent_decode(std::string_view text);

@@ -11,13 +11,13 @@ Standing moved(Standing task, TaskState state, std::optional<Reason> reason = {}
     return task;
 }
 
-Standing admitted(const Standing& task, Gate gate) {
+Standing moved_by_gate(const Standing& task, Gate gate) {
     if (gate == Gate::broken) return moved(task, TaskState::cancelled, Reason::dependency);
     return moved(task, gate == Gate::open ? TaskState::ready : TaskState::waiting);
 }
 
 /// Charges a failed attempt to the right budget, and says whether the task may run again.
-bool charge(Standing& task, Reason reason, const Budgets& budgets) {
+bool charge_failure(Standing& task, Reason reason, const Budgets& budgets) {
     if (reason == Reason::launcher_lost && task.state == TaskState::running) {
         return ++task.losses <= budgets.losses;
     }
@@ -41,43 +41,44 @@ Gate gate_behind(TaskState parent) {
 
 Standing after_gate(Standing task, Gate gate) {
     const bool depends = task.state == TaskState::waiting || task.reason == Reason::dependency;
-    return depends ? admitted(task, gate) : task;
+    return depends ? moved_by_gate(task, gate) : task;
 }
 
 Standing after_action(Standing task, Action action, Gate gate) {
     switch (action) {
         case Action::cancel:
-            // Otherwise a retry of its parent, or of its job, would bring it back.
+            // A cancelled task gets the reason `cancelled`, so that a retry of its parent or job cannot
+            // revive it.
             if (task.state == TaskState::cancelled) return after_wish(task, Wish::cancel);
             return has_ended(task.state) ? task : after_wish(task, Wish::cancel);
         case Action::hold: return has_ended(task.state) ? task : after_wish(task, Wish::hold);
-        case Action::release: return task.state == TaskState::held ? admitted(task, gate) : task;
+        case Action::release: return task.state == TaskState::held ? moved_by_gate(task, gate) : task;
         case Action::retry:
             if (task.state != TaskState::failed && task.reason != Reason::failure_limit) return task;
-            return admitted({.attempts = task.attempts}, gate);
+            return moved_by_gate({.attempts = task.attempts}, gate);
     }
     return task;
 }
 
-Standing after_wish(Standing task, std::optional<Wish> wish) {
-    if (!wish) return task;
-    if (wish == Wish::hold) return moved(task, TaskState::held);
+Standing after_wish(Standing task, std::optional<Wish> pending) {
+    if (!pending) return task;
+    if (pending == Wish::hold) return moved(task, TaskState::held);
     return moved(task, TaskState::cancelled,
-                 wish == Wish::cancel ? Reason::cancelled : Reason::failure_limit);
+                 pending == Wish::cancel ? Reason::cancelled : Reason::failure_limit);
 }
 
-Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> wish,
+Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> pending,
                        const Budgets& budgets) {
     ++task.attempts;
     if (!reason) return moved(task, TaskState::done);
-    if (reason == Reason::cancelled) return after_wish(task, wish > Wish::hold ? wish : Wish::cancel);
-    if (!charge(task, *reason, budgets)) return moved(task, TaskState::failed, reason);
-    return after_wish(moved(task, TaskState::ready), wish);
+    if (reason == Reason::cancelled) return after_wish(task, pending > Wish::hold ? pending : Wish::cancel);
+    if (!charge_failure(task, *reason, budgets)) return moved(task, TaskState::failed, reason);
+    return after_wish(moved(task, TaskState::ready), pending);
 }
 
-Standing after_unfolding(Standing task, std::optional<Wish> wish) {
+Standing after_unfolding(Standing task, std::optional<Wish> pending) {
     ++task.attempts;
-    return after_wish(moved(task, TaskState::waiting), wish);
+    return after_wish(moved(task, TaskState::waiting), pending);
 }
 
 std::int64_t& count_in(TaskCounts& counts, TaskState state) {

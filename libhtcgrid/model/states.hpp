@@ -21,7 +21,7 @@ struct Transition {
     std::string_view when;
 };
 
-/// The store refuses any other change. A test holds docs/architecture.md to this table.
+/// The store refuses any other change. A test checks that docs/architecture.md matches this table.
 inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::held, TaskState::waiting, "released before its parents are done"},
     {TaskState::held, TaskState::ready, "released"},
@@ -51,7 +51,7 @@ inline constexpr std::array<Transition, 21> state_table{{
 /// What a task's parents allow. With several parents, the greatest value holds.
 enum class Gate { open, closed, broken };
 
-/// What is to happen to a task that is in a launcher's hands.
+/// A hold or cancel that takes effect when a launcher gives the task up.
 enum class Wish { hold, cancel, failure_limit };
 
 enum class Action { cancel, hold, release, retry };
@@ -71,14 +71,15 @@ struct Names<Action> {
     static constexpr std::array words{"cancel", "hold", "release", "retry"};
 };
 
-/// All that decides a task's future.
+/// A task's state, with the counters that decide whether it may run again.
 struct Standing {
     TaskState state = TaskState::ready;
-    std::optional<Reason> reason;  ///< Only when failed or cancelled.
+    std::optional<Reason> reason;  ///< It is set only if the task has failed or was cancelled.
     int attempts = 0;
-    int failures = 0;       ///< Its own fault.
-    int losses = 0;         ///< Its launcher vanished while it ran.
-    int interruptions = 0;  ///< Its launcher left in good order, or vanished before it was seen to start.
+    int failures = 0;  ///< How many attempts failed through the task's own fault.
+    int losses = 0;    ///< How often its launcher vanished while the task ran.
+    /// How often its launcher stopped cleanly, or vanished before the task was seen to start.
+    int interruptions = 0;
     friend bool operator==(const Standing&, const Standing&) = default;
 };
 
@@ -89,27 +90,29 @@ struct Budgets {
     int interruptions = 25;
 };
 
-/// The gate that a parent in this state is to its children.
+/// Returns the state of the edges from a parent that is in this state.
 [[nodiscard]] Gate gate_behind(TaskState parent);
 
-/// Its parents changed.
+/// Updates a task after the state of its parents has changed.
 [[nodiscard]] Standing after_gate(Standing task, Gate gate);
 
-/// For a task that no launcher has. An action that does not apply changes nothing.
+/// Applies a user's action to a task that no launcher has. An action that does not apply changes nothing.
 [[nodiscard]] Standing after_action(Standing task, Action action, Gate gate);
 
-/// For a task that is not running and has not ended.
-[[nodiscard]] Standing after_wish(Standing task, std::optional<Wish> wish);
+/// Applies a pending action, if there is one, to a task that is not running and has not ended.
+[[nodiscard]] Standing after_wish(Standing task, std::optional<Wish> pending);
 
-/// An attempt ended, in success if there is no reason. `task.attempts` does not count it yet.
-[[nodiscard]] Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> wish,
+/// Updates a task after an attempt has ended. No reason means success. `task.attempts` must not count this
+/// attempt yet.
+[[nodiscard]] Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> pending,
                                      const Budgets& budgets);
 
-/// An attempt ended in a wait: for a job that the task has unfolded into, or for a deferred script.
-[[nodiscard]] Standing after_unfolding(Standing task, std::optional<Wish> wish);
+/// Updates a task after an attempt that leaves it waiting for a child job or for a deferred script.
+[[nodiscard]] Standing after_unfolding(Standing task, std::optional<Wish> pending);
 
 [[nodiscard]] std::int64_t& count_in(TaskCounts& counts, TaskState state);
-/// A workflow may have a result of its own, which counts once it has ended.
+/// Derives a job's state from its tasks. A workflow may have a `result` of its own, which decides the state
+/// once all tasks have ended.
 [[nodiscard]] TaskState job_state(const TaskCounts& counts, std::optional<int> result = {});
 
 }  // namespace htcgrid

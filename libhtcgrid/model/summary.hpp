@@ -1,4 +1,4 @@
-// A job at a glance. Of a large one only so many tasks are looked at.
+// A summary of one job. For a large job, only a limited number of tasks is examined.
 #pragma once
 
 #include <optional>
@@ -12,19 +12,19 @@ namespace htcgrid {
 /// Tasks that have failed in the same way.
 struct FailureGroup {
     Reason reason = Reason::exit;
-    std::optional<int> exit_code;  ///< Only if that is the reason, like the signal.
+    std::optional<int> exit_code;  ///< This and `signal` are each set only if they are the reason.
     std::optional<int> signal;
     std::int64_t tasks = 0;
-    std::vector<TaskIndex> examples;  ///< The first few.
+    std::vector<TaskIndex> examples;  ///< The first few of these tasks.
 };
 
 struct JobSummary {
-    std::vector<std::string> command;  ///< Empty if each task has its own.
+    std::vector<std::string> command;  ///< It is empty if each task has its own command.
     std::string directory;
     std::string site;
-    std::vector<FailureGroup> failures;       ///< The largest first.
-    std::vector<Duration> run_times;          ///< Of tasks that are done, the shortest first.
-    std::optional<std::int64_t> peak_memory;  ///< The highest among those.
+    std::vector<FailureGroup> failures;       ///< The largest group comes first.
+    std::vector<Duration> run_times;          ///< The run times of tasks that are done, the shortest first.
+    std::optional<std::int64_t> peak_memory;  ///< The highest peak among those tasks.
 };
 
 struct GraphNode {
@@ -33,7 +33,7 @@ struct GraphNode {
     TaskState state = TaskState::ready;
 };
 
-/// Empty for a job whose tasks do not wait for each other.
+/// The tasks and edges of a job. It is empty if the job's tasks do not wait for each other.
 struct JobGraph {
     std::vector<GraphNode> nodes;
     std::vector<Edge> edges;

@@ -13,13 +13,13 @@
 namespace htcgrid {
 namespace {
 
-/// As in 3, -3 and +03.
+/// Accepts text such as 3, -3 and +03.
 bool is_exponent(std::string_view text) {
     if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
     return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-/// As in 7, -7, 0.25 and 1e-3.
+/// Accepts text such as 7, -7, 0.25 and 1e-3.
 bool is_decimal_number(std::string_view line) {
     const std::size_t mark = line.find_first_of("eE");
     if (mark != std::string_view::npos && !is_exponent(line.substr(mark + 1))) return false;
@@ -29,7 +29,7 @@ bool is_decimal_number(std::string_view line) {
            line.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
-/// True too for an array, which has no lines.
+/// This is also true for an array, which has no lines.
 bool has_only_numbers(const JobDescription& job) {
     return std::ranges::all_of(job.lines, is_decimal_number);
 }
@@ -74,7 +74,8 @@ std::vector<std::string> task_arguments(const JobDescription& job) {
     std::vector<std::string> words = job.command;
     if (has_only_numbers(job)) return words;
     const std::vector<InterpreterCall> calls = find_interpreters(job.command);
-    // From the last, so that an added word does not move those that are still to be read.
+    // The calls are handled last to first, so that an added word does not move those that are still to be
+    // read.
     for (const InterpreterCall& call : std::views::reverse(calls)) {
         if (std::ranges::none_of(call.code, [&](std::size_t at) { return has_placeholder(job.command[at]); }))
             continue;

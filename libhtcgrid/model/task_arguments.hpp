@@ -1,4 +1,4 @@
-// From a job's `command` or `shell` to the arguments that its tasks are started with.
+// Turns a job's `command` or `shell` into the arguments that its tasks are started with.
 #pragma once
 
 #include <string>

@@ -13,7 +13,7 @@ namespace utf = boost::locale::utf;
 
 struct Character {
     std::size_t size;
-    std::optional<utf::code_point> code;  // Absent for a stray byte.
+    std::optional<utf::code_point> code;  // It is absent for a byte that is not valid UTF-8.
 };
 
 Character first_character(std::string_view bytes) {

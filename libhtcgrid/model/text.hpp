@@ -1,4 +1,4 @@
-// Users' bytes, taken apart or made safe to show.
+// Helpers that parse text from users, or make it safe to show.
 #pragma once
 
 #include <charconv>
@@ -14,13 +14,13 @@ namespace htcgrid {
 
 [[nodiscard]] bool is_utf8(std::string_view bytes);
 
-/// Valid UTF-8 on one line: control characters and stray bytes become \n, \x1b and the like.
+/// Returns valid UTF-8 on one line: control characters and stray bytes become \n, \x1b and the like.
 [[nodiscard]] std::string printable(std::string_view bytes);
 
-/// Printable, in quotation marks, and cut short if long: for messages.
+/// Formats bytes for a message: printable, in quotation marks, and cut short if they are long.
 [[nodiscard]] std::string quote(std::string_view bytes);
 
-/// One word for a POSIX shell.
+/// Quotes the bytes as one word for a POSIX shell.
 [[nodiscard]] std::string shell_quote(std::string_view bytes);
 
 [[nodiscard]] std::string lower_case(std::string_view text);
@@ -31,15 +31,16 @@ namespace htcgrid {
 /// The entries between commas, trimmed, without the empty ones.
 [[nodiscard]] std::vector<std::string> comma_list(std::string_view text);
 [[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
-/// Windows PowerShell writes UTF-16. Nothing unless the content has both its mark and NULs.
+/// Converts UTF-16, which Windows PowerShell writes, to UTF-8. Returns nothing unless the content has both a
+/// byte order mark and NULs.
 [[nodiscard]] std::optional<std::string> from_utf16(std::string_view content);
 /// The byte that the text's first two characters spell in hexadecimal, if they do.
 [[nodiscard]] std::optional<char> hex_byte(std::string_view text);
 
-/// "1,234,567".
+/// Returns text such as "1,234,567".
 [[nodiscard]] std::string with_commas(std::int64_t value);
 
-/// "1 task", "2,000 tasks".
+/// Returns text such as "1 task" or "2,000 tasks".
 [[nodiscard]] std::string count_of(std::int64_t count, std::string_view noun);
 
 /// The whole text as a decimal number, if it is one and fits.

@@ -24,7 +24,7 @@ struct Quantity {
     std::string_view unit;
 };
 
-/// Takes one "1.5h" off the front.
+/// Removes one quantity, such as "1.5h", from the front of the text and returns it.
 std::optional<Quantity> take_quantity(std::string_view& text) {
     if (text.find_first_of(numerals) != 0) return std::nullopt;
     Quantity quantity;

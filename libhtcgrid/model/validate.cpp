@@ -43,10 +43,10 @@ void check_between(std::int64_t value, std::int64_t least, std::int64_t most, st
 }
 
 void check_numbers(const JobDescription& job) {
-    constexpr int plenty = 1'000'000;
-    check_between(job.resources.cpus, 1, plenty, "cpus");
-    check_between(job.resources.gpus, 0, plenty, "gpus");
-    check_between(job.resources.nodes, 1, plenty, "nodes");
+    constexpr int largest_count = 1'000'000;
+    check_between(job.resources.cpus, 1, largest_count, "cpus");
+    check_between(job.resources.gpus, 0, largest_count, "gpus");
+    check_between(job.resources.nodes, 1, largest_count, "nodes");
     if (job.resources.memory < 0) refuse("memory cannot be negative");
     if (job.resources.time < Duration{} || job.resources.time > limits::time) {
         refuse("time must be between 0 and {} days", limits::time.count());

@@ -17,7 +17,7 @@ void validate(const JobDescription& job);
 
 /// Whether htcgrid sets that variable itself for a task with so many GPUs, whatever the job says.
 [[nodiscard]] bool is_set_by_htcgrid(std::string_view name, int gpus);
-/// Throws if it does. This is for a variable that the user has given.
+/// Throws if the user has given a variable that htcgrid sets itself.
 void check_not_overridden(std::string_view name, int gpus);
 
 /// Whether the path is relative and cannot lead out of the directory that it is taken from.
@@ -31,7 +31,7 @@ void check_not_overridden(std::string_view name, int gpus);
 /// Whether {} means anything: the job is an array, or made of lines or commands, and is not GRAM's.
 [[nodiscard]] bool has_many_tasks(const JobDescription& job);
 
-/// A path of the description as one task sees it.
+/// Returns a path of the description with each {} replaced by the task's index or line.
 [[nodiscard]] std::string path_for_task(const JobDescription& job, std::string_view path, TaskIndex index);
 
 }  // namespace htcgrid

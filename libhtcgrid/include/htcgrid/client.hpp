@@ -31,11 +31,11 @@ struct OutputQuery {
     bool unfinished = false;  ///< Include tasks that have not ended, rather than stop at the first.
 };
 
-/// A connection to a gateway, for one thread at a time. Every call throws Error on failure, and
-/// rides out a restart of the gateway.
+/// A connection to a gateway, for one thread at a time. Every call throws Error on failure, and survives a
+/// restart of the gateway.
 class Client {
 public:
-    /// The gateway at $HTCGRID_URL, or else the personal one in $HTCGRID_HOME, by default ~/.htcgrid.
+    /// Uses the gateway at $HTCGRID_URL, or else the personal one in $HTCGRID_HOME, by default ~/.htcgrid.
     Client();
     explicit Client(const std::filesystem::path& home);
     Client(Client&& other) noexcept;
@@ -49,11 +49,12 @@ public:
 
     JobStatus status(JobId job);
     TaskPage tasks(JobId job, const TaskQuery& query = {});
-    /// Includes long output. If any part is missing it throws IncompleteOutput, which holds the rest.
+    /// Returns what the tasks printed, including long output. If some of it is missing, this throws
+    /// IncompleteOutput, which holds the rest.
     OutputPage output(JobId job, const OutputQuery& query = {});
     /// Returns when the job has ended or the time is up, whichever is first.
     JobStatus wait(JobId job, std::optional<Duration> timeout = {});
-    /// A sentence on why it waits or why it failed.
+    /// Explains why the job or task waits, or why it failed.
     std::string why(const Target& target);
     /// Writes the job's output files under `directory`, and returns their number. It replaces no file
     /// that is newer than the job: it then writes the output beside that file, and throws at the end.

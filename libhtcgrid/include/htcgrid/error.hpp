@@ -7,9 +7,9 @@ namespace htcgrid {
 
 enum class ErrorKind {
     invalid,      ///< The request is malformed, or can never be met.
-    too_large,    ///< It is past a stated limit.
-    not_found,    ///< No such job, task or file, or it is somebody else's.
-    conflict,     ///< It does not suit the job's present state.
+    too_large,    ///< The request exceeds a stated limit.
+    not_found,    ///< The job, task or file does not exist, or is somebody else's.
+    conflict,     ///< The request does not suit the job's present state.
     forbidden,    ///< The gateway does not serve this user.
     unavailable,  ///< No gateway or database answered. Trying again may help.
     internal,

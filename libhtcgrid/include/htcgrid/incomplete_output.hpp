@@ -15,7 +15,7 @@ public:
     IncompleteOutput(const std::string& message, OutputPage page)
         : Error{ErrorKind::not_found, message}, page_{std::make_shared<OutputPage>(std::move(page))} {}
 
-    /// All that could be read. A task's `overflow` lists what it still lacks.
+    /// Returns the output that could be read. Each task's `overflow` lists what is missing.
     [[nodiscard]] const OutputPage& page() const noexcept { return *page_; }
 
 private:

@@ -1,4 +1,4 @@
-// What a user asks for.
+// The description of a job, as a user submits it.
 #pragma once
 
 #include <chrono>
@@ -36,7 +36,7 @@ enum class NodeMode {
 /// What each task needs. Zero memory or time means no limit.
 struct Resources {
     int cpus = 1;
-    std::int64_t memory = 0;  ///< Bytes.
+    std::int64_t memory = 0;  ///< It is in bytes.
     int gpus = 0;
     Duration time{};
     NodeMode mode = NodeMode::vn;
@@ -51,8 +51,8 @@ struct Warning {
 
 /// A file that is placed in a task's scratch directory.
 struct InputFile {
-    std::string name{};    ///< A relative path.
-    std::string digest{};  ///< From Client::upload.
+    std::string name{};    ///< The file's path, relative to the scratch directory.
+    std::string digest{};  ///< The digest that Client::upload returned.
     bool executable = false;
     std::optional<TaskIndex> task{};  ///< The one task that gets it; by default all do.
 };
@@ -68,29 +68,32 @@ struct Transfer {
     std::string from{};
     std::string to{};
     bool executable = false;
-    std::string from_subject{};  ///< Of a GridFTP server that has no host certificate.
+    /// These two are the subject names to expect of GridFTP servers that have no host certificate.
+    std::string from_subject{};
     std::string to_subject{};
 };
 
 enum class Stage { stage_in, run, stage_out, clean_up };
 
-/// For a job in one of GRAM's languages. Such a job keeps GRAM's conventions too: {} is plain text, a
-/// program is looked for in the job's directory before the PATH, and stream files are appended to.
+/// Options for a job that was written in one of GRAM's languages. Such a job keeps GRAM's conventions too: {}
+/// is plain text, a program is looked for in the job's directory before the PATH, and stream files are
+/// appended to.
 struct GramOptions {
     // Each of these three adds a task, before or after the job's own, which must be numbered from 1.
     std::vector<Transfer> stage_in{};
-    std::vector<Transfer> stage_out{};    ///< Whatever the program's exit status.
+    std::vector<Transfer> stage_out{};    ///< These are copied whatever the program's exit status.
     std::vector<std::string> clean_up{};  ///< URLs to delete at the end, even after a failure.
-    int attempts = 1;                     ///< At each of those files.
+    int attempts = 1;                     ///< How often each of those files is tried.
 
     std::optional<Stage> hold{};     ///< Wait for a release before this stage.
-    Duration cpu_time{};             ///< A limit for each process; zero for none.
-    bool may_exceed_memory = false;  ///< The memory asked for is a need, and no limit.
+    Duration cpu_time{};             ///< The limit on each process's CPU time, or zero for none.
+    bool may_exceed_memory = false;  ///< If true, the requested memory is needed but is not a limit.
     bool capture = false;            ///< Also capture streams that go to files.
 
-    std::vector<std::string> directories{};  ///< File URLs to make, for the owner alone, before the stage-in.
-    /// These are stored whole, even if they also go to files: the part past `captured_output` as an output
-    /// file.
+    /// File URLs of directories to make before the stage-in. Only the owner can access them.
+    std::vector<std::string> directories{};
+    /// These two store the whole stream, even if it also goes to a file. What exceeds `captured_output` is
+    /// stored as an output file.
     bool keep_stdout = false;
     bool keep_stderr = false;
 };
@@ -107,26 +110,27 @@ enum class LimitedResource { cpu, fsize, data, stack, core, rss, nproc, nofile, 
 /// A soft limit for a task's processes, as `ulimit -S` sets it. The node's hard limit caps it.
 struct SoftLimit {
     LimitedResource resource = LimitedResource::cpu;
-    std::optional<std::int64_t> value{};  ///< In seconds, bytes or as a count. Absent for no limit.
+    /// The limit in seconds, in bytes or as a count. It is absent for no limit.
+    std::optional<std::int64_t> value{};
 };
 
 /// One submission. Arguments, variables, lines and paths are bytes, in any encoding, without NUL.
 struct JobDescription {
     std::vector<std::string> command{};  ///< The program and its arguments. No shell is involved.
 
-    // At most one of these three. With none the job is one task, of index 1.
+    // A job sets at most one of these three. With none it is one task, of index 1.
     std::vector<IndexRange> array{};      ///< A task for each index, which replaces {}.
     std::vector<std::string> lines{};     ///< A task for each line, which replaces {}.
     std::vector<std::string> commands{};  ///< A task for each shell command, in place of `command`.
 
     std::string name{};
     std::string project{};
-    std::string site{};  ///< By default any. Several have commas between them.
+    std::string site{};  ///< A comma-separated list of sites. By default any site may run the job.
     std::string key{};   ///< Submissions with the same key are one job. Different work is refused.
 
     Resources resources{};
     bool pin = false;  ///< Bind each task to its cores.
-    int priority = 0;  ///< Higher goes first, among one owner's jobs.
+    int priority = 0;  ///< Among one owner's jobs, the one with the higher priority goes first.
     int retries = 0;
     std::optional<int> max_failures{};  ///< Cancel the rest once this many tasks have failed.
     std::optional<int> max_running{};
@@ -135,10 +139,10 @@ struct JobDescription {
     std::vector<Edge> edges{};
 
     std::map<std::string, std::string> environment{};
-    std::string directory{};  ///< Absolute, or from ~/. By default the owner's home.
+    std::string directory{};  ///< It is absolute, or starts with ~/. The default is the owner's home.
     unsigned umask = 022;
     std::string stdin_path{};
-    std::string stdin_digest{};  ///< From Client::upload, in place of `stdin_path`.
+    std::string stdin_digest{};  ///< A digest from Client::upload, to use in place of `stdin_path`.
     std::string stdout_path{};   ///< By default the stream is captured.
     std::string stderr_path{};
 
@@ -153,14 +157,15 @@ struct JobDescription {
     std::optional<Warning> warning{};
     /// Every file that a task makes or changes at the top of its scratch directory is an output too.
     bool new_files_are_outputs = false;
-    /// Like `after`, but these need only have ended, well or not.
+    /// These are like `after`, but they need only have ended, with or without success.
     std::vector<Target> after_any{};
 
     /// Queue at all of its sites at once, and not only where the predicted turnaround is least.
     bool race = false;
     /// The first word of `command` is NAME or NAME@VERSION, to be found in a site's catalogue.
     bool from_catalogue = false;
-    std::string architecture{};  ///< Of the site's processors, as `uname -m` has it.
+    /// The architecture that the site's processors must have, as `uname -m` prints it.
+    std::string architecture{};
 
     /// A command for bash, in place of `command`. The value of {} stays text, inside or outside any quotes.
     std::string shell{};

@@ -1,4 +1,4 @@
-// What a user is told.
+// The status and output of jobs and tasks, as the gateway reports them.
 #pragma once
 
 #include <chrono>
@@ -65,22 +65,23 @@ struct JobStatus {
     std::optional<Timestamp> started{};
     std::optional<Timestamp> ended{};
     std::int64_t stopping = 0;  ///< Tasks that a launcher has yet to give up after a cancel or hold.
-    std::int64_t version = 0;   ///< Grows with every change.
-    std::string key{};          ///< As submitted, or as the client has made it up.
-    bool workflow = false;      ///< Its tasks are nodes. Some may need other than `resources`.
+    std::int64_t version = 0;   ///< A counter that grows with every change to the job.
+    std::string key{};          ///< The key as submitted, or the one that the client generated.
+    bool workflow = false;      ///< Whether its tasks are DAG nodes, whose needs may differ from `resources`.
     std::optional<Target> submitted_by{};  ///< The task that submitted it, if one did.
 };
 
 struct Attempt {
     int number = 0;
     std::string host{};
-    std::optional<Timestamp> started{};  ///< Absent if the launcher was lost before it told of a start.
+    /// It is absent if the launcher was lost before it reported a start.
+    std::optional<Timestamp> started{};
     std::optional<Timestamp> ended{};
     std::optional<Reason> reason{};
     std::optional<int> exit_code{};
     std::optional<int> signal{};
     std::optional<Duration> cpu_time{};
-    std::optional<std::int64_t> peak_memory{};  ///< Bytes.
+    std::optional<std::int64_t> peak_memory{};  ///< It is in bytes.
     std::string detail{};
     std::string site{};
 };
@@ -103,7 +104,8 @@ struct TaskStatus {
     std::optional<int> signal{};
     std::optional<Reason> reason{};
     int attempts = 0;
-    std::optional<std::string> line{};  ///< Its entry of `lines` or `commands`, or its stage or node.
+    /// Its entry of `lines` or `commands`, or the name of its stage or DAG node.
+    std::optional<std::string> line{};
     std::vector<Attempt> history{};
     std::vector<Overflow> overflow{};
     /// For a DAG's node that is done, a digest of its commands, variables, scripts and programs.
@@ -125,9 +127,9 @@ struct TaskOutput {
 };
 
 struct OutputPage {
-    std::vector<TaskOutput> tasks{};  ///< Only those that printed something.
+    std::vector<TaskOutput> tasks{};  ///< Only tasks that printed something are listed.
     std::optional<TaskIndex> next{};
-    bool blocked = false;  ///< The page stops because task `next` has not ended.
+    bool blocked = false;  ///< Whether the page stops because task `next` has not ended.
 };
 
 }  // namespace htcgrid
