@@ -1,4 +1,4 @@
-// Connections and leases. The transaction that moves tasks is in exchange.cpp.
+// This file handles connections and leases. The transaction that moves tasks is in exchange.cpp.
 #include "launcher/dispatcher/dispatcher.hpp"
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The tables are looked at this often even with no hint, since hints can be lost.
+/// The tables are polled this often even without a hint, since hints can be lost.
 constexpr Duration longest_tick = 2s;
 constexpr Duration longest_idle_tick = 10s;
 
@@ -47,15 +47,15 @@ Clock::time_point Dispatcher::step(const std::vector<Arrival>& arrivals, const d
     try {
         Reports reports;
         for (const Arrival& arrival : arrivals) receive(arrival, reports, now);
-        const bool has_newcomers = std::exchange(has_newcomers_, false);
-        if (is_tick) keep_leases(now);
-        if (is_tick || hint.work || has_newcomers) wants_round_ = true;
+        const bool has_new_launchers = std::exchange(has_new_launchers_, false);
+        if (is_tick) maintain_leases(now);
+        if (is_tick || hint.work || has_new_launchers) wants_round_ = true;
         exchange(reports, now);
-        if (is_tick || hint.wishes || has_newcomers) relay_wishes();
-        if (is_tick) relay_renewals(now);
+        if (is_tick || hint.wishes || has_new_launchers) forward_pending_actions();
+        if (is_tick) forward_renewals(now);
     } catch (const Error& error) {
         complain_(fmt::format("the dispatcher is pausing: {}", error.what()));
-        for (const Arrival& arrival : arrivals) outlet_.close(arrival.connection);
+        for (const Arrival& arrival : arrivals) sender_.close(arrival.connection);
         while (!peers_.empty()) drop(peers_.begin()->first);
         last_failure_ = error;
         healthy_since_.reset();
@@ -84,68 +84,68 @@ void Dispatcher::receive(const Arrival& arrival, Reports& reports, Clock::time_p
     if (message && !is_known && message->hello().has_died()) {
         store::confirm_death(database_, message->hello());
         // An empty message tells the guard that this is committed.
-        outlet_.send(connection, {});
-        outlet_.close(connection);
+        sender_.send(connection, {});
+        sender_.close(connection);
     } else if (message && !is_known && message->has_hello()) {
-        greet(connection, message->hello(), now);
+        admit(connection, message->hello(), now);
     } else if (message && is_known && message->has_report()) {
         // The heartbeat of an idle launcher changes nothing.
         if (!peer->second.is_idle() || peer->second.is_paused()) wants_round_ = true;
-        peer->second.hear(message->report(), now);
-        weigh_streak(peer->second, now);
+        peer->second.apply_report(message->report(), now);
+        check_for_bad_node(peer->second, now);
         reports.emplace_back(connection, &message->report());
     } else if (message && is_known && message->has_piece_request()) {
         wire::FromDispatcher reply;
         *reply.mutable_piece() = store::input_piece(database_.connection(), peer->second.session().launcher,
                                                     message->piece_request());
-        outlet_.send(connection, reply);
+        sender_.send(connection, reply);
     } else {
         drop(connection);
     }
 }
 
-void Dispatcher::greet(ConnectionId connection, const wire::Hello& hello, Clock::time_point now) {
-    std::variant<store::Admission, wire::Refusal> verdict = wire::Refusal{};
+void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, Clock::time_point now) {
+    std::variant<store::Admission, wire::Refusal> outcome = wire::Refusal{};
     if (hello.protocol() > net::protocol_version) {
-        std::get<wire::Refusal>(verdict).set_message("it is newer than the dispatcher: upgrade htcgridd");
+        std::get<wire::Refusal>(outcome).set_message("it is newer than the dispatcher: upgrade htcgridd");
     } else if (hello.protocol() < net::protocol_version) {
-        std::get<wire::Refusal>(verdict).set_message(
+        std::get<wire::Refusal>(outcome).set_message(
             "it is older than the dispatcher: upgrade htcgrid-launcher");
     } else {
-        verdict = store::admit(database_, hello, {settings_.lease, settings_.offline_limit});
+        outcome = store::admit(database_, hello, {settings_.lease, settings_.offline_limit});
     }
     wire::FromDispatcher reply;
-    if (const auto* refusal = std::get_if<wire::Refusal>(&verdict)) {
+    if (const auto* refusal = std::get_if<wire::Refusal>(&outcome)) {
         complain_(fmt::format("refused a launcher on {}: {}", quote(hello.host()), refusal->message()));
         *reply.mutable_refusal() = *refusal;
-        outlet_.send(connection, reply);
-        outlet_.close(connection);
+        sender_.send(connection, reply);
+        sender_.close(connection);
         return;
     }
-    const auto& admission = std::get<store::Admission>(verdict);
+    const auto& admission = std::get<store::Admission>(outcome);
     const LauncherId launcher = admission.session.launcher;
     if (const auto earlier = connections_.find(launcher); earlier != connections_.end())
         drop(earlier->second);
     peers_.try_emplace(connection, admission, now);
     connections_[launcher] = connection;
-    has_newcomers_ = has_had_newcomers_ = true;
+    has_new_launchers_ = has_new_launchers_since_tick_ = true;
     log::info("launcher {} of partition {} is connected from {}, with {} and {}",
               static_cast<std::int64_t>(launcher), hello.partition(), hello.host(),
               count_of(hello.cores(), "core"), count_of(std::ssize(admission.claims), "task"));
     *reply.mutable_welcome() = welcome_for(admission, settings_);
-    outlet_.send(connection, reply);
+    sender_.send(connection, reply);
 }
 
 void Dispatcher::drop(ConnectionId connection) {
-    outlet_.close(connection);
+    sender_.close(connection);
     const auto entry = peers_.extract(connection);
     if (!entry) return;
     connections_.erase(entry.mapped().session().launcher);
-    // It keeps its tasks, and the controller may now find that it is dead.
+    // The launcher keeps its tasks. The controller is woken, since it may now find the launcher dead.
     database_.announce({.partitions = true});
 }
 
-void Dispatcher::keep_leases(Clock::time_point now) {
+void Dispatcher::maintain_leases(Clock::time_point now) {
     std::vector<store::Lease> leases;
     for (const auto& [connection, peer] : peers_) {
         const Duration left = settings_.lease - std::chrono::ceil<Duration>(now - peer.last_heard());
@@ -158,10 +158,10 @@ void Dispatcher::keep_leases(Clock::time_point now) {
     }
     for (const ConnectionId connection : gone) drop(connection);
 
-    // If we or the database were away, or its clock has jumped, leases ran out through no launcher's
-    // fault. They then get a whole one to return.
-    const Clock::duration by_its_clock = renewal.time - std::exchange(database_time_, renewal.time);
-    if (!healthy_since_ || std::max(now - last_tick_, by_its_clock) > settings_.lease / 2)
+    // If this dispatcher or the database was down, or the database's clock has jumped, leases expired through
+    // no launcher's fault. The launchers then get one whole lease to reconnect.
+    const Clock::duration database_elapsed = renewal.time - std::exchange(database_time_, renewal.time);
+    if (!healthy_since_ || std::max(now - last_tick_, database_elapsed) > settings_.lease / 2)
         healthy_since_ = now;
     if (now - *healthy_since_ < settings_.lease) return;
     while (const int expired = store::expire_leases(database_)) {
@@ -175,37 +175,38 @@ void Dispatcher::keep_leases(Clock::time_point now) {
     }
 }
 
-void Dispatcher::weigh_streak(Peer& peer, Clock::time_point now) {
-    Streak& streak = peer.streak();
-    if (!streak.is_due() || settings_.quarantine == Duration{}) return;
+void Dispatcher::check_for_bad_node(Peer& peer, Clock::time_point now) {
+    BadNodeDetector& detector = peer.bad_node_detector();
+    if (!detector.is_due() || settings_.quarantine == Duration{}) return;
     const LauncherId launcher = peer.session().launcher;
-    if (!streak.weigh(
-            store::read_witnesses(database_.connection(), launcher, streak.jobs(), streak.proof_time()), now))
+    if (!detector.evaluate(store::read_witnesses(database_.connection(), launcher, detector.jobs(),
+                                                 detector.min_healthy_run_time()),
+                           now))
         return;
-    streak.rest_until(now + settings_.quarantine);
+    detector.suspend_until(now + settings_.quarantine);
     store::quarantine_launcher(database_, launcher, settings_.quarantine);
     log::warn("launcher {} fails tasks that others do not, and gets none for {}",
               static_cast<std::int64_t>(launcher), format_duration(settings_.quarantine));
 }
 
-void Dispatcher::relay_wishes() {
+void Dispatcher::forward_pending_actions() {
     if (is_idle()) return;
     std::map<ConnectionId, wire::FromDispatcher> messages;
-    for (const auto& [launcher, attempt, wish] : store::read_wishes(database_.connection())) {
+    for (const auto& [launcher, attempt, action] : store::read_wishes(database_.connection())) {
         const auto connection = connections_.find(launcher);
         if (connection == connections_.end()) continue;
         wire::Orders& orders = *messages[connection->second].mutable_orders();
-        set_id(wish == Wish::hold ? *orders.add_recall() : *orders.add_cancel(), attempt);
+        set_id(action == Wish::hold ? *orders.add_recall() : *orders.add_cancel(), attempt);
     }
-    for (const auto& [connection, message] : messages) outlet_.send(connection, message);
+    for (const auto& [connection, message] : messages) sender_.send(connection, message);
 }
 
-/// Each is sent for a few ticks, so that it also reaches a task that was just starting. A launcher that has
-/// been away may have missed any.
-void Dispatcher::relay_renewals(Clock::time_point now) {
+/// Each renewed proxy is sent for a few ticks, so that it also reaches a task that was just starting. After a
+/// launcher has connected all are sent, since it may have missed any of them.
+void Dispatcher::forward_renewals(Clock::time_point now) {
     if (is_idle()) return;
     std::optional<Duration> within = std::chrono::ceil<Duration>(now - last_tick_) + 2 * longest_tick;
-    if (std::exchange(has_had_newcomers_, false)) within.reset();
+    if (std::exchange(has_new_launchers_since_tick_, false)) within.reset();
     for (const auto& [launcher, attempt, sealed_proxy] :
          store::read_renewals(database_.connection(), within)) {
         const auto connection = connections_.find(launcher);
@@ -214,7 +215,7 @@ void Dispatcher::relay_renewals(Clock::time_point now) {
         wire::Assignment& renewal = *message.mutable_orders()->add_renew();
         set_id(*renewal.mutable_attempt(), attempt);
         renewal.set_detail(proxy_as_detail(sealed_proxy));
-        outlet_.send(connection->second, message);
+        sender_.send(connection->second, message);
     }
 }
 

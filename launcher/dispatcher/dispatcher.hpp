@@ -1,9 +1,9 @@
-// Stands between launchers and the task table. Whatever arrived during one transaction goes into the
-// next, which records every report and claims the tasks to replace them: under load a commit serves
-// many tasks, and a lone task waits for nothing.
+// The dispatcher connects launchers to the task table. All messages that arrive during one transaction go
+// into the next, which records every report and claims new tasks for the freed slots. Under load one commit
+// serves many tasks, and a lone task does not wait for a batch.
 //
-// Nothing is acknowledged or handed out before it is committed. If a transaction fails, even with its
-// outcome unknown, every launcher is disconnected; each then says again what it holds.
+// Nothing is acknowledged or assigned before it is committed. If a transaction fails, even with its outcome
+// unknown, every launcher is disconnected. Each then reconnects and lists its tasks again.
 #pragma once
 
 #include <map>
@@ -23,7 +23,7 @@ enum class ConnectionId : std::int64_t {};
 
 struct Arrival {
     ConnectionId connection{};
-    std::optional<wire::FromLauncher> message;  ///< Absent when the connection has closed.
+    std::optional<wire::FromLauncher> message;  ///< This is empty when the connection has closed.
 };
 
 class Outlet {
@@ -34,25 +34,25 @@ public:
     virtual ~Outlet() = default;
 
     virtual void send(ConnectionId connection, const wire::FromDispatcher& message) = 0;
-    /// After what has been sent.
+    /// Closes the connection after the messages that have been sent on it.
     virtual void close(ConnectionId connection) = 0;
 };
 
 class Dispatcher {
 public:
-    Dispatcher(store::Database& database, Settings settings, Outlet& outlet, std::string sealing_secret = {})
+    Dispatcher(store::Database& database, Settings settings, Outlet& sender, std::string sealing_secret = {})
         : database_{database},
           settings_{std::move(settings)},
-          outlet_{outlet},
+          sender_{sender},
           sealing_secret_{std::move(sealing_secret)} {}
 
-    /// Returns when it is to be called again if nothing arrives before.
+    /// Handles the messages and the hint. Returns the time of the next call, if nothing arrives before then.
     Clock::time_point step(const std::vector<Arrival>& arrivals, const db::Hint& hint, Clock::time_point now);
 
-    /// While it is set, results are recorded and orders passed on, but no task is handed out.
+    /// A paused dispatcher records results and forwards orders, but assigns no task.
     void set_paused(bool is_paused) { is_paused_ = is_paused; }
 
-    /// What made it drop its launchers in the last step, if anything did.
+    /// The error that disconnected all launchers in the last step, if there was one.
     [[nodiscard]] const std::optional<Error>& last_failure() const { return last_failure_; }
 
 private:
@@ -62,24 +62,24 @@ private:
     [[nodiscard]] bool is_idle() const;
     [[nodiscard]] Clock::time_point next_tick() const;
     void receive(const Arrival& arrival, Reports& reports, Clock::time_point now);
-    void greet(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
+    void admit(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
     void drop(ConnectionId connection);
-    void keep_leases(Clock::time_point now);
-    void weigh_streak(Peer& peer, Clock::time_point now);
+    void maintain_leases(Clock::time_point now);
+    void check_for_bad_node(Peer& peer, Clock::time_point now);
 
     void exchange(const Reports& reports, Clock::time_point now);
     void record(store::Ledger& ledger, const Reports& reports, Round& round);
     void claim(store::Ledger& ledger, Round& round, Clock::time_point now);
-    [[nodiscard]] std::map<std::string, OwnerShare> owner_shares(
+    [[nodiscard]] std::map<std::string, OwnerShare> owner_usage(
         std::span<const store::RunnableJob> jobs) const;
-    void hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
+    void send_assignments(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
     [[nodiscard]] std::string proxy_as_detail(std::string_view sealed);
-    void relay_wishes();
-    void relay_renewals(Clock::time_point now);
+    void forward_pending_actions();
+    void forward_renewals(Clock::time_point now);
 
     store::Database& database_;
     Settings settings_;
-    Outlet& outlet_;
+    Outlet& sender_;
     std::string sealing_secret_;
     std::map<ConnectionId, Peer> peers_;
     std::map<LauncherId, ConnectionId> connections_;
@@ -87,11 +87,11 @@ private:
     std::int64_t turn_ = 0;
     std::set<JobId> contended_;
     SilenceWatch silence_watch_;
-    bool has_newcomers_ = false;
-    bool has_had_newcomers_ = false;  ///< Since the last tick.
+    bool has_new_launchers_ = false;
+    bool has_new_launchers_since_tick_ = false;  ///< Whether a launcher has connected since the last tick.
     bool wants_round_ = false;
     Clock::time_point last_tick_;
-    Timestamp database_time_;  ///< At that tick.
+    Timestamp database_time_;  ///< The database's clock at the last tick.
     std::optional<Clock::time_point> healthy_since_;
     std::optional<Error> last_failure_;
     bool is_paused_ = false;

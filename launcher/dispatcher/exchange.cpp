@@ -1,4 +1,4 @@
-// The dispatcher's hot path: one transaction that takes in reports and gives out tasks.
+// This is the dispatcher's hot path: one transaction that records reports and assigns tasks.
 #include <algorithm>
 #include <utility>
 
@@ -10,36 +10,37 @@
 namespace htcgrid::dispatcher {
 namespace {
 
-constexpr int most_jobs = 1024;
+constexpr int max_jobs = 1024;
 
-bool has_news(const wire::Report& report) {
+bool has_updates(const wire::Report& report) {
     return report.starts_size() + report.chunks_size() + report.results_size() + report.returned_size() > 0 ||
            report.goodbye();
 }
 
-/// Enough jobs of each queue to fill every free core, and some more to take turns or reserve.
-int jobs_to_consider(std::span<const Taker> takers) {
+/// Returns how many jobs to read from each queue: enough to fill every free core, and some more that can take
+/// turns or reserve room.
+int jobs_to_consider(std::span<const Taker> launchers) {
     constexpr int spare = 16;
     int count = spare;
-    for (const Taker& taker : takers) count += std::max(0, taker.offer.node.cores - taker.used.cores);
-    return std::min(count, most_jobs);
+    for (const Taker& taker : launchers) count += std::max(0, taker.offer.node.cores - taker.used.cores);
+    return std::min(count, max_jobs);
 }
 
 }  // namespace
 
-/// What a transaction decided. The peers change only once it is committed.
+/// The decisions of one transaction. The peers are updated only once it is committed.
 struct Dispatcher::Round {
     store::LockedSessions locked;
     std::set<ConnectionId> superseded;
     std::map<store::Lane, Demand> demands;
     std::map<JobId, std::string> commands;
     store::Claims claims;
-    bool is_full = false;  ///< It stopped at a limit on its size, not for want of tasks or room.
+    bool is_full = false;  ///< Whether the round stopped at its size limit, with tasks and room left.
 };
 
 void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
     Round round;
-    const auto changes_something = [&](const auto& entry) { return has_news(*entry.second); };
+    const auto changes_something = [&](const auto& entry) { return has_updates(*entry.second); };
     const auto has_room = [](const auto& entry) { return entry.second.has_room(); };
     if ((std::exchange(wants_round_, false) && std::ranges::any_of(peers_, has_room)) ||
         std::ranges::any_of(reports, changes_something)) {
@@ -58,10 +59,10 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
         if (peers_.contains(connection))
             replies[connection].mutable_orders()->set_acknowledged(report->sequence());
     }
-    hand_out(round, replies);
+    send_assignments(round, replies);
     for (auto& [connection, reply] : replies) {
         peers_.at(connection).prune_jobs(*reply.mutable_orders());
-        outlet_.send(connection, reply);
+        sender_.send(connection, reply);
     }
 }
 
@@ -69,20 +70,20 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
     std::vector<store::Session> sessions;
     for (const auto& [connection, report] : reports) {
         const auto peer = peers_.find(connection);
-        if (peer != peers_.end() && has_news(*report)) sessions.push_back(peer->second.session());
+        if (peer != peers_.end() && has_updates(*report)) sessions.push_back(peer->second.session());
     }
     round.locked = store::lock_sessions(ledger.connection(), sessions);
     std::vector<store::LauncherReport> accepted;
     for (const auto& [connection, report] : reports) {
         const auto peer = peers_.find(connection);
-        if (peer == peers_.end() || !has_news(*report)) continue;
+        if (peer == peers_.end() || !has_updates(*report)) continue;
         if (const LauncherId launcher = peer->second.session().launcher; round.locked.contains(launcher)) {
             accepted.push_back({launcher, report});
         } else {
             round.superseded.insert(connection);
         }
     }
-    // A job that was locked when we last wanted it is waited for now, in lock order.
+    // Jobs that another transaction had locked in the last round are waited for now, in lock order.
     std::vector<JobId> jobs = store::jobs_in(accepted);
     jobs.insert(jobs.end(), contended_.begin(), contended_.end());
     ledger.lock(std::move(jobs));
@@ -93,51 +94,52 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
 }
 
 void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point now) {
-    std::vector<Taker> takers;
+    std::vector<Taker> launchers;
     std::vector<store::Session> sessions;
     for (const auto& [connection, peer] : peers_) {
         if (!peer.takes_tasks(now) || round.superseded.contains(connection)) continue;
-        takers.push_back(peer.as_taker(now));
+        launchers.push_back(peer.availability(now));
         sessions.push_back(peer.session());
     }
-    if (takers.empty()) return;
+    if (launchers.empty()) return;
     const auto fits_some = [&](const Demand& demand) {
-        // Whether a job's own allocation has time enough depends on what is left of the job.
-        return std::ranges::any_of(takers, [&](const Taker& taker) {
+        // Whether a job's own allocation has enough time left depends on how much of the job remains.
+        return std::ranges::any_of(launchers, [&](const Taker& taker) {
             const auto found = obstacle(demand, taker.offer);
             return !found || (found == Obstacle::time && demand.placement == Placement::own);
         });
     };
-    const auto jobs = store::runnable_jobs(ledger, fits_some, jobs_to_consider(takers));
+    const auto jobs = store::runnable_jobs(ledger, fits_some, jobs_to_consider(launchers));
 
     std::vector<store::Grant> grants;
-    for (const auto& [job, taker, is_wary, goes_ahead] : match(jobs, takers, owner_shares(jobs))) {
+    for (const auto& [job, taker, avoids_failed_tasks, goes_ahead] :
+         match(jobs, launchers, owner_usage(jobs))) {
         grants.push_back({.session = sessions[taker],
                           .lane = jobs[job].lane(),
                           .queue = jobs[job].queue,
                           .goes_ahead = goes_ahead});
-        if (is_wary) grants.back().shunned = takers[taker].shunned;
+        if (avoids_failed_tasks) grants.back().shunned = launchers[taker].avoided;
         round.demands.try_emplace(jobs[job].lane(), jobs[job].demand);
     }
-    round.is_full = grants.size() == most_matches || std::ssize(round.demands) >= most_jobs;
+    round.is_full = grants.size() == max_matches || std::ssize(round.demands) >= max_jobs;
     round.claims = store::claim_tasks(ledger, grants, round.locked);
 
     std::set<JobId> unknown;
     for (const store::ClaimedTask& task : round.claims.tasks) {
-        if (!peers_.at(connections_.at(task.launcher)).knows(task.attempt.job))
+        if (!peers_.at(connections_.at(task.launcher)).has_job(task.attempt.job))
             unknown.insert(task.attempt.job);
     }
     round.commands = store::read_commands(ledger.connection(), unknown);
 }
 
-std::map<std::string, OwnerShare> Dispatcher::owner_shares(std::span<const store::RunnableJob> jobs) const {
+std::map<std::string, OwnerShare> Dispatcher::owner_usage(std::span<const store::RunnableJob> jobs) const {
     std::map<std::string, OwnerShare> owners;
     for (const store::RunnableJob& job : jobs) {
         const auto turn = owner_turns_.find(job.demand.owner);
         owners[job.demand.owner].turn = turn == owner_turns_.end() ? 0 : turn->second;
     }
     if (owners.size() > 1) {
-        for (const auto& [connection, peer] : peers_) peer.add_shares(owners);
+        for (const auto& [connection, peer] : peers_) peer.add_usage_to(owners);
     }
     return owners;
 }
@@ -151,22 +153,23 @@ std::string Dispatcher::proxy_as_detail(std::string_view sealed) {
     return detail.SerializeAsString();
 }
 
-void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
-    for (const LauncherId launcher : round.claims.closed) peers_.at(connections_.at(launcher)).stop_giving();
+void Dispatcher::send_assignments(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
+    for (const LauncherId launcher : round.claims.closed)
+        peers_.at(connections_.at(launcher)).stop_assigning();
     std::map<ConnectionId, std::size_t> sizes;
-    for (const auto& [launcher, attempt, detail, sealed_proxy, lane, goes_ahead, has_retries_left] :
+    for (const auto& [launcher, attempt, detail, sealed_proxy, task_group, goes_ahead, has_retries_left] :
          round.claims.tasks) {
         const ConnectionId connection = connections_.at(launcher);
         Peer& peer = peers_.at(connection);
         wire::FromDispatcher& reply = replies[connection];
         std::size_t& size = sizes[connection];
         if (size > net::full_message) {
-            outlet_.send(connection, std::exchange(reply, {}));
+            sender_.send(connection, std::exchange(reply, {}));
             size = 0;
         }
-        const Demand& demand = round.demands.at(lane);
-        if (!peer.knows(attempt.job)) {
-            peer.teach(attempt.job);
+        const Demand& demand = round.demands.at(task_group);
+        if (!peer.has_job(attempt.job)) {
+            peer.note_job_sent(attempt.job);
             wire::Job& job = *reply.mutable_orders()->add_jobs();
             job.set_id(number(attempt.job));
             job.set_command(round.commands.at(attempt.job));
@@ -177,10 +180,10 @@ void Dispatcher::hand_out(const Round& round, std::map<ConnectionId, wire::FromD
         set_id(*assignment.mutable_attempt(), attempt);
         assignment.set_goes_ahead(goes_ahead);
         assignment.set_has_retries_left(has_retries_left);
-        // Two encoded messages, one after the other, read as one with the fields of both.
+        // Two concatenated protobuf messages parse as one message with the fields of both.
         assignment.set_detail(sealed_proxy.empty() ? detail : detail + proxy_as_detail(sealed_proxy));
         size += assignment.detail().size();
-        peer.give(attempt, demand.owner, demand.resources);
+        peer.assign(attempt, demand.owner, demand.resources);
         owner_turns_[demand.owner] = ++turn_;
     }
 }

@@ -6,7 +6,7 @@
 
 namespace htcgrid::dispatcher {
 
-/// The key and self-signed certificate in that private file, which is made if it is missing.
+/// Reads the key and self-signed certificate from a private file, and creates the file if it is missing.
 [[nodiscard]] net::TlsIdentity load_or_create_identity(const std::filesystem::path& file);
 
 }  // namespace htcgrid::dispatcher

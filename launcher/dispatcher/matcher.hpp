@@ -1,13 +1,13 @@
-// Decides which job's tasks go to which launcher. It is a function of values.
+// The matcher decides which job's tasks go to which launcher. It is a pure function.
 //
-// Turns: the owner who holds the fewest cores goes next. Among that owner's jobs the highest priority
-// goes, then the one that holds the fewest cores, then the one that has waited longest.
-// Runs: each launcher and each job in a round costs rows of its own. So a job that could fill every node
-// fills one after the other, and when all jobs are such streams of brief tasks, a turn is many tasks.
-// Reserving: a job that is short of its share and finds no room keeps what it lacks on one node from
-// those behind it, so a stream of small tasks cannot starve a large one.
+// Turns: the owner who holds the fewest cores goes next. Among that owner's jobs the highest priority wins,
+// then the job that holds the fewest cores, then the one that has waited longest.
+// Packing: each launcher and each job in a round costs database rows. So a job that could fill every node
+// fills them one by one, and when all jobs are such streams of brief tasks, a turn is many tasks.
+// Reserving: a job that has less than its fair amount and finds no room reserves the missing resource on one
+// node against the jobs behind it, so a stream of small tasks cannot starve a large one.
 // Prefetch: only jobs whose tasks have proved brief are sent beyond a launcher's free cores.
-// Going ahead: a small job does not wait behind what was prefetched for a large one.
+// Expediting: a small job does not wait behind the tasks that were prefetched for a large one.
 // Retries: a task is not tried again where it has just failed, if some other launcher has not failed its job.
 #pragma once
 
@@ -20,30 +20,31 @@
 
 namespace htcgrid::dispatcher {
 
-/// Beyond this a round is ended, to bound its transaction. Another follows at once.
-inline constexpr std::size_t most_matches = 8192;
+/// A round ends at this many matches, to bound its transaction. Another round follows at once.
+inline constexpr std::size_t max_matches = 8192;
 
 struct Taker {
     Offer offer;
-    Capacity used;                        ///< By its running and prefetched tasks.
-    int prefetch = 0;                     ///< Cores' worth of tasks that it wants beyond its own cores.
-    std::span<const AttemptKey> shunned;  ///< Tasks that have just failed there.
+    Capacity used;                        ///< What its running and prefetched tasks occupy.
+    int prefetch = 0;                     ///< How many cores of tasks it wants beyond its own cores.
+    std::span<const AttemptKey> avoided;  ///< Tasks that have just failed there.
 };
 
 struct OwnerShare {
     int cores = 0;
-    std::int64_t turn = 0;  ///< Greater if served more recently.
+    std::int64_t turn = 0;  ///< This is greater for an owner who was served more recently.
 };
 
-/// One task, by position in the arguments.
+/// The assignment of one task. `job` and `launcher` are positions in the arguments of `match`.
 struct Match {
     std::size_t job = 0;
     std::size_t taker = 0;
-    bool is_wary = false;  ///< It must not be one of the taker's shunned tasks.
+    bool avoids_failed_tasks =
+        false;  ///< Whether the task must not be one that has just failed on the launcher.
     bool goes_ahead = false;
 };
 
-[[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<Taker> takers,
+[[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<Taker> launchers,
                                        std::map<std::string, OwnerShare> owners);
 
 }  // namespace htcgrid::dispatcher

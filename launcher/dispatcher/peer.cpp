@@ -8,36 +8,37 @@ namespace htcgrid::dispatcher {
 
 Peer::Peer(const store::Admission& admission, Clock::time_point now)
     : session_{admission.session}, offer_{admission.offer}, admitted_{now}, last_heard_{now} {
-    for (const store::HeldClaim& claim : admission.claims) give(claim.attempt, claim.owner, claim.resources);
-    streak_.rest_until(now + admission.quarantine_left);
+    for (const store::HeldClaim& claim : admission.claims)
+        assign(claim.attempt, claim.owner, claim.resources);
+    detector_.suspend_until(now + admission.quarantine_left);
 }
 
-Taker Peer::as_taker(Clock::time_point now) const {
-    Taker taker{.offer = offer_, .used = used_, .prefetch = prefetch_, .shunned = streak_.shunned(now)};
+Taker Peer::availability(Clock::time_point now) const {
+    Taker taker{.offer = offer_, .used = used_, .prefetch = prefetch_, .avoided = detector_.avoided(now)};
     if (auto& longest = taker.offer.longest_task) *longest -= std::chrono::ceil<Duration>(now - admitted_);
     return taker;
 }
 
-void Peer::add_shares(std::map<std::string, OwnerShare>& owners) const {
+void Peer::add_usage_to(std::map<std::string, OwnerShare>& owners) const {
     for (const auto& [owner, cores] : cores_by_owner_) owners[owner].cores += cores;
 }
 
-void Peer::hear(const wire::Report& report, Clock::time_point now) {
+void Peer::apply_report(const wire::Report& report, Clock::time_point now) {
     last_heard_ = now;
     prefetch_ = std::clamp(report.prefetch(), 0, limits::slots);
-    if (report.leaving() || report.goodbye()) stop_giving();
+    if (report.leaving() || report.goodbye()) stop_assigning();
     for (const auto* const endings : {&report.results(), &report.ended()}) {
         for (const wire::Result& result : *endings) {
-            if (release(result.attempt())) streak_.hear(result, now);
+            if (release(result.attempt())) detector_.add_result(result, now);
         }
     }
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
     is_paused_ = report.is_paused();
 }
 
-void Peer::give(const AttemptKey& attempt, const std::string& owner, const Resources& resources) {
+void Peer::assign(const AttemptKey& attempt, const std::string& owner, const Resources& resources) {
     const Capacity size = footprint(resources, offer_.node);
-    if (!held_.try_emplace(attempt, Holding{owner, size}).second) return;
+    if (!held_.try_emplace(attempt, HeldTask{owner, size}).second) return;
     used_ += size;
     cores_by_owner_[owner] += size.cores;
 }

@@ -16,27 +16,27 @@ public:
 
     [[nodiscard]] const store::Session& session() const { return session_; }
     [[nodiscard]] bool takes_tasks(Clock::time_point now) const {
-        return takes_tasks_ && !is_paused_ && !streak_.is_resting(now);
+        return takes_tasks_ && !is_paused_ && !detector_.is_suspended(now);
     }
     [[nodiscard]] bool is_idle() const { return held_.empty(); }
     [[nodiscard]] bool is_paused() const { return is_paused_; }
     [[nodiscard]] bool has_room() const { return used_.cores < offer_.node.cores || prefetch_ > 0; }
-    [[nodiscard]] Streak& streak() { return streak_; }
+    [[nodiscard]] BadNodeDetector& bad_node_detector() { return detector_; }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
-    [[nodiscard]] Taker as_taker(Clock::time_point now) const;
-    void add_shares(std::map<std::string, OwnerShare>& owners) const;
+    [[nodiscard]] Taker availability(Clock::time_point now) const;
+    void add_usage_to(std::map<std::string, OwnerShare>& owners) const;
 
-    void hear(const wire::Report& report, Clock::time_point now);
-    void give(const AttemptKey& attempt, const std::string& owner, const Resources& resources);
-    void stop_giving() { takes_tasks_ = false; }
+    void apply_report(const wire::Report& report, Clock::time_point now);
+    void assign(const AttemptKey& attempt, const std::string& owner, const Resources& resources);
+    void stop_assigning() { takes_tasks_ = false; }
 
-    [[nodiscard]] bool knows(JobId job) const { return known_jobs_.contains(job); }
-    void teach(JobId job) { known_jobs_.insert(job); }
-    /// Once it knows many jobs, lets it forget those of which it has no task.
+    [[nodiscard]] bool has_job(JobId job) const { return known_jobs_.contains(job); }
+    void note_job_sent(JobId job) { known_jobs_.insert(job); }
+    /// Once the launcher has cached many jobs, orders it to forget those of which it has no task.
     void prune_jobs(wire::Orders& orders);
 
 private:
-    struct Holding {
+    struct HeldTask {
         std::string owner;
         Capacity size;
     };
@@ -48,14 +48,14 @@ private:
     Offer offer_;
     Clock::time_point admitted_;
     Clock::time_point last_heard_;
-    std::map<AttemptKey, Holding> held_;
+    std::map<AttemptKey, HeldTask> held_;
     std::map<std::string, int> cores_by_owner_;
     Capacity used_;
     int prefetch_ = 0;
     bool takes_tasks_ = true;
     bool is_paused_ = false;
     std::set<JobId> known_jobs_;
-    Streak streak_;
+    BadNodeDetector detector_;
 };
 
 }  // namespace htcgrid::dispatcher

@@ -14,14 +14,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto hello_patience = 10s;
+constexpr auto hello_timeout = 10s;
 
-/// Descriptors that launchers may not use up: the database, the API and the logs need them.
+/// Returns how many descriptors launchers may not use, since the database, the API and the logs need them.
 std::int64_t reserved_descriptors(std::int64_t limit) {
     return std::clamp<std::int64_t>(limit / 4, 24, 1024);
 }
 
-/// What has come in since the database thread last looked.
+/// The messages and hints that the database thread has not taken yet.
 class Inbox {
 public:
     void put(Arrival arrival) {
@@ -33,7 +33,7 @@ public:
     void put(const db::Hint& hint) {
         if (!hint.work && !hint.wishes) return;
         const std::scoped_lock lock{mutex_};
-        // A step looks for work after all else that it does, so it needs no hint of its own making.
+        // A step ends by looking for work, so it can ignore the hints that it has caused itself.
         hint_.merge({.work = hint.work && std::this_thread::get_id() != reader_,
                      .wishes = hint.wishes,
                      .all_jobs = hint.all_jobs && hint.wishes});
@@ -55,14 +55,14 @@ private:
     std::thread::id reader_;
 };
 
-/// The connections. Its Outlet side may be called from any thread.
-class Switchboard final : public Outlet {
+/// Owns the launchers' connections. `send` and `close` may be called from any thread.
+class ConnectionTable final : public Outlet {
 public:
-    Switchboard(net::EventLoop& loop, Inbox& inbox) : loop_{loop}, inbox_{inbox} {}
+    ConnectionTable(net::EventLoop& loop, Inbox& inbox) : loop_{loop}, inbox_{inbox} {}
 
     void accept(const std::shared_ptr<net::Channel>& channel, const std::string& peer) {
         const std::int64_t most = descriptors_ - reserved_descriptors(descriptors_);
-        if (std::ssize(lines_) >= most) {
+        if (std::ssize(connections_) >= most) {
             complain_of_limit_(fmt::format(
                 "turning launchers away: {} are connected, and the limit on open files is {}. Raise it "
                 "(ulimit -n), or start another dispatcher",
@@ -70,59 +70,60 @@ public:
             return;
         }
         const auto id = ConnectionId{++last_id_};
-        Line& line = lines_[id];
-        line.channel = channel;
-        line.patience = std::make_unique<net::Timer>(loop_, [this, id] { hang_up(id); });
-        line.patience->set(hello_patience);
+        Connection& entry = connections_[id];
+        entry.channel = channel;
+        entry.timeout = std::make_unique<net::Timer>(loop_, [this, id] { disconnect(id); });
+        entry.timeout->set(hello_timeout);
         channel->set_message_limit(net::largest_hello);
         channel->start({.on_message = [this, id](std::string_view bytes) { receive(id, bytes); },
                         .on_close =
                             [this, id, peer](const std::string& cause) {
-                                if (!lines_.at(id).has_spoken)
+                                if (!connections_.at(id).has_sent_message)
                                     complain_(fmt::format("a connection from {} failed: {}", peer, cause));
-                                hang_up(id);
+                                disconnect(id);
                             }});
     }
 
     void send(ConnectionId connection, const wire::FromDispatcher& message) override {
         loop_.post([this, connection, bytes = message.SerializeAsString(), is_welcome = message.has_welcome(),
-                    is_piece = message.has_piece(), is_receipt = message.orders().acknowledged() != 0] {
-            const auto line = lines_.find(connection);
-            if (line == lines_.end()) return;
+                    is_piece = message.has_piece(),
+                    is_acknowledgement = message.orders().acknowledged() != 0] {
+            const auto entry = connections_.find(connection);
+            if (entry == connections_.end()) return;
             if (is_welcome) {
-                line->second.patience.reset();
-                line->second.channel->set_message_limit(net::largest_message);
+                entry->second.timeout.reset();
+                entry->second.channel->set_message_limit(net::largest_message);
             }
-            if (is_piece) line->second.awaits_piece = false;
-            if (is_receipt) line->second.awaits_receipt = false;
-            line->second.channel->send(bytes);
+            if (is_piece) entry->second.awaits_piece = false;
+            if (is_acknowledgement) entry->second.awaits_acknowledgement = false;
+            entry->second.channel->send(bytes);
         });
     }
 
     void close(ConnectionId connection) override {
         loop_.post([this, connection] {
-            const auto line = lines_.find(connection);
-            if (line == lines_.end()) return;
-            // A stopped peer reads nothing, so the last words get only so long to leave.
-            line->second.channel->finish();
-            line->second.patience =
-                std::make_unique<net::Timer>(loop_, [this, connection] { hang_up(connection); });
-            line->second.patience->set(200ms);
+            const auto entry = connections_.find(connection);
+            if (entry == connections_.end()) return;
+            // A stopped peer reads nothing, so the remaining messages get only a short time to be sent.
+            entry->second.channel->finish();
+            entry->second.timeout =
+                std::make_unique<net::Timer>(loop_, [this, connection] { disconnect(connection); });
+            entry->second.timeout->set(200ms);
         });
     }
 
 private:
-    struct Line {
+    struct Connection {
         std::shared_ptr<net::Channel> channel;
-        std::unique_ptr<net::Timer> patience;  // Runs until the launcher is admitted.
-        bool has_spoken = false;
+        std::unique_ptr<net::Timer> timeout;  // This timer runs until the launcher is admitted.
+        bool has_sent_message = false;
         bool awaits_piece = false;
-        bool awaits_receipt = false;
+        bool awaits_acknowledgement = false;
 
-        /// A launcher has one report and one request under way at a time, and reads the answers. So no peer
-        /// can fill our memory.
-        bool takes_its_turn(const wire::FromLauncher& message) {
-            if (message.has_report()) return !std::exchange(awaits_receipt, true);
+        /// Returns whether the protocol allows this message now. A launcher has one report and one request in
+        /// flight at a time, and reads the answers, so no peer can fill the dispatcher's memory.
+        bool allows(const wire::FromLauncher& message) {
+            if (message.has_report()) return !std::exchange(awaits_acknowledgement, true);
             return !message.has_piece_request() ||
                    (!std::exchange(awaits_piece, true) &&
                     std::cmp_less(channel->unsent_bytes(), net::largest_message));
@@ -130,38 +131,38 @@ private:
     };
 
     void receive(ConnectionId id, std::string_view bytes) {
-        Line& line = lines_.at(id);
-        const bool is_out_of_turn = std::exchange(line.has_spoken, true) && line.patience;
+        Connection& entry = connections_.at(id);
+        const bool is_out_of_turn = std::exchange(entry.has_sent_message, true) && entry.timeout;
         wire::FromLauncher message;
         if (is_out_of_turn || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-            !line.takes_its_turn(message)) {
-            hang_up(id);
+            !entry.allows(message)) {
+            disconnect(id);
         } else {
             inbox_.put({id, std::move(message)});
         }
     }
 
-    void hang_up(ConnectionId id) {
-        const auto line = lines_.extract(id);
-        if (!line) return;
-        line.mapped().channel->close();
-        if (line.mapped().has_spoken) inbox_.put(Arrival{.connection = id});
+    void disconnect(ConnectionId id) {
+        const auto entry = connections_.extract(id);
+        if (!entry) return;
+        entry.mapped().channel->close();
+        if (entry.mapped().has_sent_message) inbox_.put(Arrival{.connection = id});
     }
 
     net::EventLoop& loop_;
     Inbox& inbox_;
     std::int64_t descriptors_ = raise_descriptor_limit();
     std::int64_t last_id_ = 0;
-    std::map<ConnectionId, Line> lines_;
+    std::map<ConnectionId, Connection> connections_;
     log::Complaint complain_;
     log::Complaint complain_of_limit_;
 };
 
 }  // namespace
 
-class Service::Parts {
+class Service::Impl {
 public:
-    Parts(const Options& options, db::HintBus& hints)
+    Impl(const Options& options, db::HintBus& hints)
         // After half a lease its launchers turn to another dispatcher, which needs our locks.
         : database_{options.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); },
                     std::max<Duration>(options.settings.lease / 2, 5s)},
@@ -185,7 +186,7 @@ public:
 
 private:
     void serve(const Options& options, const std::stop_token& stop) {
-        Dispatcher dispatcher{database_, options.settings, switchboard_, options.sealing_secret};
+        Dispatcher dispatcher{database_, options.settings, connections_, options.sealing_secret};
         for (Clock::time_point next; !stop.stop_requested();) {
             const auto [arrivals, hint] = inbox_.take(next, stop);
             dispatcher.set_paused(options.is_disk_full());
@@ -201,9 +202,9 @@ private:
 
     net::EventLoop loop_;
     Inbox inbox_;
-    Switchboard switchboard_{loop_, inbox_};
+    ConnectionTable connections_{loop_, inbox_};
     net::TlsListener::OnAccept on_accept_ = [this](const auto& channel, const std::string& peer) {
-        switchboard_.accept(channel, peer);
+        connections_.accept(channel, peer);
     };
     net::TlsIdentity identity_;
     net::TlsListener listener_;
@@ -214,16 +215,16 @@ private:
 };
 
 Service::Service(const Options& options, db::HintBus& hints)
-    : parts_{std::make_unique<Parts>(options, hints)} {}
+    : impl_{std::make_unique<Impl>(options, hints)} {}
 
 Service::~Service() = default;
 
 void Service::listen_also(const std::string& host) {
-    parts_->listen_also(host);
+    impl_->listen_also(host);
 }
 
 std::uint16_t Service::port() const {
-    return parts_->port();
+    return impl_->port();
 }
 
 }  // namespace htcgrid::dispatcher

@@ -18,8 +18,8 @@ public:
         Settings settings;
         Address address;
         net::TlsIdentity identity;
-        std::string sealing_secret;  ///< Opens delegated proxies.
-        /// While this says yes, results are recorded but no task is handed out. It must be quick.
+        std::string sealing_secret;  ///< The secret that decrypts delegated proxies.
+        /// While this returns true, results are recorded but no task is assigned. It must return quickly.
         std::function<bool()> is_disk_full = [] { return false; };
     };
 
@@ -30,12 +30,12 @@ public:
     ~Service();
 
     [[nodiscard]] std::uint16_t port() const;
-    /// On the same port of one more address. For any thread. Throws if it cannot.
+    /// Listens on the same port of one more address, and throws if it cannot. Any thread may call this.
     void listen_also(const std::string& host);
 
 private:
-    class Parts;
-    std::unique_ptr<Parts> parts_;
+    class Impl;
+    std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace htcgrid::dispatcher

@@ -11,8 +11,8 @@ namespace htcgrid::dispatcher {
 
 /// Decides when the tasks of a silent launcher must be dead. It does no I/O.
 ///
-/// It counts from when this dispatcher first saw the silence, on its own monotonic clock. The database's
-/// clock would not do, since a step forward would start a task again while its first copy still runs.
+/// The time counts from when this dispatcher first saw the silence, on its own monotonic clock. A forward
+/// jump of the database's clock would start a task again while its first copy still runs.
 class SilenceWatch {
 public:
     /// Takes all the launchers that are silent now, and returns those that can be written off.
@@ -20,7 +20,8 @@ public:
                                                       Duration lease, Clock::time_point now);
 
 private:
-    std::map<std::pair<LauncherId, int>, Clock::time_point> first_seen_;  ///< By launcher and session.
+    /// The key is a launcher and its session number.
+    std::map<std::pair<LauncherId, int>, Clock::time_point> first_seen_;
 };
 
 }  // namespace htcgrid::dispatcher

@@ -8,11 +8,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t remembered = 32;
-constexpr int probation = 4;
-constexpr auto rest = 1s;
-/// After this a retry may come back to the same launcher, rather than wait for another to be free.
-constexpr auto shunning_time = 30s;
+constexpr std::size_t max_recent_failures = 32;
+constexpr int probation_failures = 4;
+constexpr auto suspension_time = 1s;
+/// After this time a retry may return to the same launcher, rather than wait for another to be free.
+constexpr auto avoidance_time = 30s;
 
 bool may_be_the_nodes_fault(const wire::Result& result) {
     return result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED ||
@@ -21,59 +21,59 @@ bool may_be_the_nodes_fault(const wire::Result& result) {
 
 }  // namespace
 
-void Streak::start_over() {
-    length_ = 0;
-    next_look_ = first_look;
+void BadNodeDetector::reset() {
+    failures_ = 0;
+    next_check_ = first_check;
     is_on_probation_ = false;
-    latest_.clear();
+    recent_failures_.clear();
     longest_run_ = {};
 }
 
-void Streak::hear(const wire::Result& result, Clock::time_point now) {
-    if (result.ending() == wire::EXITED && result.exit_code() == 0) return start_over();
+void BadNodeDetector::add_result(const wire::Result& result, Clock::time_point now) {
+    if (result.ending() == wire::EXITED && result.exit_code() == 0) return reset();
     if (!may_be_the_nodes_fault(result)) return;
-    if (!is_resting(now)) ++length_;
-    if (latest_.size() == remembered) latest_.erase(latest_.begin());
-    latest_.push_back(key_of(result.attempt()));
+    if (!is_suspended(now)) ++failures_;
+    if (recent_failures_.size() == max_recent_failures) recent_failures_.erase(recent_failures_.begin());
+    recent_failures_.push_back(key_of(result.attempt()));
     longest_run_ = std::max(longest_run_, std::min<Duration>(Duration{result.run_us()}, 24h));
     last_failure_ = now;
 }
 
-std::vector<JobId> Streak::jobs() const {
+std::vector<JobId> BadNodeDetector::jobs() const {
     std::set<JobId> jobs;
-    for (const AttemptKey& attempt : latest_) jobs.insert(attempt.job);
+    for (const AttemptKey& attempt : recent_failures_) jobs.insert(attempt.job);
     return {jobs.begin(), jobs.end()};
 }
 
-Duration Streak::proof_time() const {
+Duration BadNodeDetector::min_healthy_run_time() const {
     return std::max<Duration>(4 * longest_run_, 500ms);
 }
 
-bool Streak::weigh(std::span<const store::Witness> witnesses, Clock::time_point now) {
-    int thriving = 0;
+bool BadNodeDetector::evaluate(std::span<const store::Witness> other_nodes, Clock::time_point now) {
+    int healthy = 0;
     int failing = 0;
     int undecided = 0;
     std::int64_t successes = 0;
-    for (const store::Witness& witness : witnesses) {
-        if (4 * witness.bad > witness.good) {
+    for (const store::Witness& node : other_nodes) {
+        if (4 * node.bad > node.good) {
             ++failing;
         } else {
-            ++(witness.good > 0 ? thriving : undecided);
-            successes += witness.good;
+            ++(node.good > 0 ? healthy : undecided);
+            successes += node.good;
         }
     }
-    if (is_on_probation_ && thriving > failing && successes >= 2) {
-        start_over();
+    if (is_on_probation_ && healthy > failing && successes >= 2) {
+        reset();
         return true;
     }
-    is_on_probation_ = !is_on_probation_ && thriving + undecided > failing;
-    if (is_on_probation_) rests_until_ = now + rest;
-    next_look_ = length_ + (is_on_probation_ ? probation : std::min(length_, 1024));
+    is_on_probation_ = !is_on_probation_ && healthy + undecided > failing;
+    if (is_on_probation_) suspended_until_ = now + suspension_time;
+    next_check_ = failures_ + (is_on_probation_ ? probation_failures : std::min(failures_, 1024));
     return false;
 }
 
-std::span<const AttemptKey> Streak::shunned(Clock::time_point now) const {
-    return now - last_failure_ < shunning_time ? std::span{latest_} : std::span<const AttemptKey>{};
+std::span<const AttemptKey> BadNodeDetector::avoided(Clock::time_point now) const {
+    return now - last_failure_ < avoidance_time ? std::span{recent_failures_} : std::span<const AttemptKey>{};
 }
 
 }  // namespace htcgrid::dispatcher

@@ -1,7 +1,8 @@
-// Tells a bad node from bad tasks. No I/O.
+// Distinguishes a bad node from bad tasks. It does no I/O.
 //
-// After a run of failures, a launcher's jobs are looked at elsewhere. If they fare well there, it rests for
-// a moment, so that the others can take any stretch of bad tasks. If it then fails again, it is quarantined.
+// After several failures in a row on a launcher, the same jobs' results on other nodes are checked. If the
+// jobs succeed there, the launcher is suspended for a moment, so that the others can take any stretch of bad
+// tasks. If it then fails again, it is quarantined.
 #pragma once
 
 #include <span>
@@ -12,35 +13,35 @@
 
 namespace htcgrid::dispatcher {
 
-class Streak {
+class BadNodeDetector {
 public:
-    void hear(const wire::Result& result, Clock::time_point now);
+    void add_result(const wire::Result& result, Clock::time_point now);
 
-    /// Whether it is time for `weigh`.
-    [[nodiscard]] bool is_due() const { return length_ >= next_look_; }
+    /// Whether there have been enough failures to call `evaluate`.
+    [[nodiscard]] bool is_due() const { return failures_ >= next_check_; }
     [[nodiscard]] std::vector<JobId> jobs() const;
-    /// A task that has run this long elsewhere has got past whatever stops them here.
-    [[nodiscard]] Duration proof_time() const;
-    /// Says whether the launcher is to be quarantined.
-    [[nodiscard]] bool weigh(std::span<const store::Witness> witnesses, Clock::time_point now);
+    /// A task that has run this long on another node has passed the point at which tasks fail on this one.
+    [[nodiscard]] Duration min_healthy_run_time() const;
+    /// Returns whether the launcher must be quarantined.
+    [[nodiscard]] bool evaluate(std::span<const store::Witness> other_nodes, Clock::time_point now);
 
-    void rest_until(Clock::time_point end) { rests_until_ = end; }
-    [[nodiscard]] bool is_resting(Clock::time_point now) const { return now < rests_until_; }
-    /// Tasks that have just failed here, whose retries should go elsewhere.
-    [[nodiscard]] std::span<const AttemptKey> shunned(Clock::time_point now) const;
+    void suspend_until(Clock::time_point end) { suspended_until_ = end; }
+    [[nodiscard]] bool is_suspended(Clock::time_point now) const { return now < suspended_until_; }
+    /// Returns the tasks that have just failed here, whose retries should go elsewhere.
+    [[nodiscard]] std::span<const AttemptKey> avoided(Clock::time_point now) const;
 
 private:
-    static constexpr int first_look = 8;
+    static constexpr int first_check = 8;
 
-    void start_over();
+    void reset();
 
-    int length_ = 0;
-    int next_look_ = first_look;
+    int failures_ = 0;
+    int next_check_ = first_check;
     bool is_on_probation_ = false;
-    std::vector<AttemptKey> latest_;
+    std::vector<AttemptKey> recent_failures_;
     Duration longest_run_{};
     Clock::time_point last_failure_;
-    Clock::time_point rests_until_;
+    Clock::time_point suspended_until_;
 };
 
 }  // namespace htcgrid::dispatcher

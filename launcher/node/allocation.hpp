@@ -1,4 +1,4 @@
-// What a batch scheduler has given this node, as its variables tell.
+// Reads from a batch scheduler's environment variables what it has allocated on this node.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 namespace htcgrid::node {
 
 struct Allocation {
-    std::optional<std::string> host;  ///< The scheduler's name for it.
+    std::optional<std::string> host;  ///< The scheduler's name for this node.
     std::optional<int> cores;
     std::optional<std::int64_t> memory;
     std::optional<Timestamp> end;
@@ -20,16 +20,16 @@ struct Allocation {
 [[nodiscard]] Allocation read_allocation(const Environment& variables, std::string_view host_file,
                                          const std::string& host);
 
-/// Older releases of Slurm set no variable for it.
+/// Asks squeue when the batch job ends, since older releases of Slurm set no variable for that.
 [[nodiscard]] std::optional<Timestamp> ask_slurm_for_end(const Environment& variables);
 
 /// What a site's set-up script has done to the variables.
 struct SetupEffect {
     Environment changed;
-    Environment added_paths;  ///< Of those like PATH, the new entries alone.
+    Environment added_paths;  ///< For variables like PATH, only the new entries.
 };
 
-/// The script leaves the earlier variables in one more, in base64.
+/// Compares the variables with those from before the script, which it saves in one variable, in base64.
 [[nodiscard]] SetupEffect effect_of_setup(Environment variables);
 
 }  // namespace htcgrid::node

@@ -7,8 +7,8 @@
 namespace htcgrid::node {
 namespace {
 
-/// A shared launcher may serve many accounts in its life.
-constexpr std::size_t most_idle_appenders = 8;
+/// Idle appenders are limited, since a shared launcher may serve many accounts in its life.
+constexpr std::size_t max_idle_appenders = 8;
 
 wire::Result failed_append(wire::Ending ending, const std::string& detail) {
     wire::Result answer;
@@ -21,7 +21,7 @@ wire::Result failed_append(wire::Ending ending, const std::string& detail) {
 
 Appenders::Appender& Appenders::appender_for(const std::string& guest) {
     if (const auto found = appenders_.find(guest); found != appenders_.end()) return found->second;
-    if (appenders_.size() >= most_idle_appenders) {
+    if (appenders_.size() >= max_idle_appenders) {
         std::erase_if(appenders_, [](const auto& entry) {
             if (entry.second.waiting.empty()) entry.second.process.channel->finish();
             return entry.second.waiting.empty();
@@ -30,7 +30,7 @@ Appenders::Appender& Appenders::appender_for(const std::string& guest) {
     Appender& appender = appenders_.emplace(guest, Appender{starter_.start(guest)}).first->second;
     appender.process.channel->start(
         {.on_message = [this, guest](std::string_view bytes) { receive(guest, bytes); },
-         .on_close = [this, guest](const std::string&) { lose(guest); }});
+         .on_close = [this, guest](const std::string&) { handle_death(guest); }});
     return appender;
 }
 
@@ -59,14 +59,14 @@ void Appenders::receive(const std::string& guest, std::string_view bytes) {
     if (waiting.empty() || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return;
     const Runner::OnFilesDone on_done = std::move(waiting.front());
     waiting.pop_front();
-    // A guest's process can say anything, so only a short detail is taken from it.
-    const wire::Result& told = message.result();
-    on_done(told.ending() == wire::EXITED
+    // A guest's process is not trusted, so only a short detail is taken from its answer.
+    const wire::Result& reported = message.result();
+    on_done(reported.ending() == wire::EXITED
                 ? wire::Result{}
-                : failed_append(wire::OUTPUT_FAILED, told.detail().substr(0, 2000)));
+                : failed_append(wire::OUTPUT_FAILED, reported.detail().substr(0, 2000)));
 }
 
-void Appenders::lose(const std::string& guest) {
+void Appenders::handle_death(const std::string& guest) {
     const Appender dead = std::move(appenders_.extract(guest).mapped());
     dead.process.channel->close();
     for (const Runner::OnFilesDone& on_done : dead.waiting)

@@ -6,41 +6,41 @@ namespace htcgrid::node {
 
 void Backlog::push(Task task, Clock::time_point now) {
     waiting_cores_ += task.size.cores;
-    std::deque<Waiting>& line = lines_.at(task.goes_ahead ? 1 : 0);
-    line.push_back({std::move(task), now});
+    std::deque<Waiting>& queue = queues_.at(task.goes_ahead ? 1 : 0);
+    queue.push_back({std::move(task), now});
 }
 
-std::size_t Backlog::next_line() const {
-    return lines_.at(turn_).empty() ? 1 - turn_ : turn_;
+std::size_t Backlog::next_queue() const {
+    return queues_.at(turn_).empty() ? 1 - turn_ : turn_;
 }
 
 std::deque<Task> Backlog::pop(Clock::time_point now, int slots,
                               const std::function<bool(const Task&)>& suits_following) {
-    constexpr std::chrono::milliseconds moment{15};
-    const std::size_t number = next_line();
+    constexpr std::chrono::milliseconds batch_time{15};
+    const std::size_t number = next_queue();
     turn_ = 1 - number;
-    // Enough are left for the other slots.
+    // A batch leaves enough tasks for the other slots.
     const auto most_cores =
-        std::min<std::int64_t>(prefetch(now) * moment / horizon, waiting_cores_ / 2) / slots;
+        std::min<std::int64_t>(prefetch(now) * batch_time / prefetch_window, waiting_cores_ / 2) / slots;
     const int cores_before = waiting_cores_;
-    std::deque<Waiting>& line = lines_.at(number);
+    std::deque<Waiting>& queue = queues_.at(number);
     std::deque<Task> tasks;
-    const auto may_follow = [&](const Task& next) {
+    const auto fits_batch = [&](const Task& next) {
         return cores_before - waiting_cores_ + next.size.cores <= most_cores && !next.goes_ahead &&
                next.command == tasks.front().command && suits_following(tasks.front()) &&
                suits_following(next);
     };
-    while (tasks.empty() || (!line.empty() && may_follow(line.front().task))) {
-        waiting_cores_ -= tasks.emplace_back(std::move(line.front().task)).size.cores;
-        line.pop_front();
+    while (tasks.empty() || (!queue.empty() && fits_batch(queue.front().task))) {
+        waiting_cores_ -= tasks.emplace_back(std::move(queue.front().task)).size.cores;
+        queue.pop_front();
     }
     return tasks;
 }
 
 std::vector<AttemptKey> Backlog::remove_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
     std::vector<AttemptKey> removed;
-    for (std::deque<Waiting>& line : lines_) {
-        std::erase_if(line, [&](const Waiting& entry) {
+    for (std::deque<Waiting>& queue : queues_) {
+        std::erase_if(queue, [&](const Waiting& entry) {
             if (!is_unwanted(entry.task.key)) return false;
             waiting_cores_ -= entry.task.size.cores;
             removed.push_back(entry.task.key);
@@ -51,17 +51,17 @@ std::vector<AttemptKey> Backlog::remove_if(const std::function<bool(const Attemp
 }
 
 std::vector<AttemptKey> Backlog::remove_stale(Clock::time_point now) {
-    const auto is_stale = [&](const auto& line) {
-        return !line.empty() && now - line.front().since >= patience;
+    const auto is_stale = [&](const auto& queue) {
+        return !queue.empty() && now - queue.front().since >= patience;
     };
-    if (std::ranges::none_of(lines_, is_stale)) return {};
-    // Those behind it go too, or they would overtake it.
+    if (std::ranges::none_of(queues_, is_stale)) return {};
+    // The tasks behind a stale one are removed too, or they would overtake it.
     return remove_if([](const AttemptKey&) { return true; });
 }
 
 void Backlog::for_each(const std::function<void(const Task&)>& visit) const {
-    for (const std::deque<Waiting>& line : lines_) {
-        for (const Waiting& entry : line) visit(entry.task);
+    for (const std::deque<Waiting>& queue : queues_) {
+        for (const Waiting& entry : queue) visit(entry.task);
     }
 }
 
@@ -71,17 +71,17 @@ void Backlog::note_finished(int cores, Clock::time_point now) {
 }
 
 int Backlog::prefetch(Clock::time_point now) {
-    for (; !finished_.empty() && now - finished_.front().first > horizon; finished_.pop_front()) {
+    for (; !finished_.empty() && now - finished_.front().first > prefetch_window; finished_.pop_front()) {
         finished_cores_ -= finished_.front().second;
     }
     return finished_cores_;
 }
 
-bool Backlog::is_well_stocked(Clock::time_point now, Clock::duration trip) {
+bool Backlog::outlasts_round_trip(Clock::time_point now, Clock::duration round_trip) {
     const int finished = prefetch(now);
     if (finished == 0) return !empty();
     const Clock::duration lasts = (now - finished_.front().first) * waiting_cores_ / finished;
-    return lasts > std::min<Clock::duration>(2 * trip, horizon / 2);
+    return lasts > std::min<Clock::duration>(2 * round_trip, prefetch_window / 2);
 }
 
 }  // namespace htcgrid::node

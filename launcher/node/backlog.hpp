@@ -11,21 +11,21 @@
 
 namespace htcgrid::node {
 
-/// The tasks that wait for a slot here, and the measure of how many there should be. They start in order,
-/// but those that go ahead take turns with the others.
+/// Holds the tasks that wait for a slot on this node, and estimates how many there should be. They start in
+/// order, except that expedited tasks alternate with the others.
 class Backlog {
 public:
-    /// The prefetch is what this node finished in so long: nothing for long tasks, and for brief ones
-    /// enough to let their results gather and to cover the trip to the dispatcher.
-    static constexpr std::chrono::milliseconds horizon{300};
-    /// A task that has waited this long goes back, since a slot elsewhere may be idle.
+    /// The launcher prefetches as much as it has finished within this time. That is nothing for long tasks.
+    /// For brief ones it is enough to batch their results and to cover the round trip to the dispatcher.
+    static constexpr std::chrono::milliseconds prefetch_window{300};
+    /// A task that has waited this long is returned to the dispatcher, since a slot elsewhere may be idle.
     static constexpr std::chrono::milliseconds patience{1000};
 
     void push(Task task, Clock::time_point now);
-    [[nodiscard]] bool empty() const { return lines_[0].empty() && lines_[1].empty(); }
-    [[nodiscard]] const Task& front() const { return lines_.at(next_line()).front().task; }
-    /// The front task, and as followers those behind it that are like it, as far as one of so many slots has
-    /// lately finished them in a moment.
+    [[nodiscard]] bool empty() const { return queues_[0].empty() && queues_[1].empty(); }
+    [[nodiscard]] const Task& front() const { return queues_.at(next_queue()).front().task; }
+    /// Removes the front task, and the tasks of the same job behind it that can be batched with it. A batch
+    /// is about what one of the `slots` has lately finished in 15 ms.
     [[nodiscard]] std::deque<Task> pop(Clock::time_point now, int slots,
                                        const std::function<bool(const Task&)>& suits_following);
 
@@ -34,10 +34,10 @@ public:
     void for_each(const std::function<void(const Task&)>& visit) const;
 
     void note_finished(int cores, Clock::time_point now);
-    /// In cores.
+    /// Returns how many cores of tasks should be prefetched.
     [[nodiscard]] int prefetch(Clock::time_point now);
-    /// Whether what is in hand will outlast a trip to the dispatcher, so that results can gather.
-    [[nodiscard]] bool is_well_stocked(Clock::time_point now, Clock::duration trip);
+    /// Whether the waiting tasks will outlast a round trip to the dispatcher, so that results can be batched.
+    [[nodiscard]] bool outlasts_round_trip(Clock::time_point now, Clock::duration round_trip);
 
 private:
     struct Waiting {
@@ -45,9 +45,10 @@ private:
         Clock::time_point since;
     };
 
-    [[nodiscard]] std::size_t next_line() const;
+    [[nodiscard]] std::size_t next_queue() const;
 
-    std::array<std::deque<Waiting>, 2> lines_;  ///< By `goes_ahead`.
+    /// Ordinary tasks are in the first queue, and expedited tasks in the second.
+    std::array<std::deque<Waiting>, 2> queues_;
     std::size_t turn_ = 1;
     int waiting_cores_ = 0;
     std::deque<std::pair<Clock::time_point, int>> finished_;

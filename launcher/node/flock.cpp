@@ -21,12 +21,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For a guest to end its task when it is told to, and to move its files.
+/// A guest gets these times to stop its task when ordered, and to transfer its files.
 constexpr auto guest_stop_time = 30s;
 constexpr auto guest_file_time = 10min;
 
-/// Without a limit to enforce, looking only sharpens the peak of a task with several processes.
-Clock::duration look_interval(const Task& task, Clock::duration cost) {
+/// Without a limit to enforce, a scan only refines the peak of a task with several processes, so it is rare.
+Clock::duration scan_interval(const Task& task, Clock::duration cost) {
     return std::max<Clock::duration>(task.memory_limit() > 0 ? 40ms : 1s, 20 * cost);
 }
 
@@ -39,15 +39,15 @@ void order_stop(net::Channel& channel, const AttemptKey& attempt, wire::Ending c
 
 }  // namespace
 
-Flock::Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers)
+ShepherdPool::ShepherdPool(net::EventLoop& loop, NodeResources resources, Handlers handlers)
     : resources_{std::move(resources)},
       handlers_{std::move(handlers)},
       slots_{resources_.capacity()},
       starter_{loop},
       appenders_{loop, starter_},
-      memory_timer_{loop, [this] { look_at_memory(); }} {}
+      memory_timer_{loop, [this] { scan_memory(); }} {}
 
-void Flock::set_offline_deadline(Clock::time_point deadline) {
+void ShepherdPool::set_offline_deadline(Clock::time_point deadline) {
     const Clock::duration left = deadline - Clock::now();
     offline_deadline_ = time_since_boot() + left;
     wire::ToShepherd order;
@@ -60,7 +60,7 @@ void Flock::set_offline_deadline(Clock::time_point deadline) {
     }
 }
 
-Flock::Shepherd& Flock::engage_shepherd(const std::string& guest) {
+ShepherdPool::Shepherd& ShepherdPool::acquire_shepherd(const std::string& guest) {
     const auto suits = [&](ShepherdId id) { return shepherds_.at(id).guest == guest; };
     if (const auto found = std::ranges::find_if(idle_ | std::views::reverse, suits); found != idle_.rend()) {
         Shepherd& shepherd = shepherds_.at(*found);
@@ -68,30 +68,30 @@ Flock::Shepherd& Flock::engage_shepherd(const std::string& guest) {
         return shepherd;
     }
     if (!idle_.empty() && std::ssize(shepherds_) >= 2 * resources_.slots) {
-        shepherds_.extract(idle_.front()).mapped().channel->close();  // It then exits.
+        shepherds_.extract(idle_.front()).mapped().channel->close();  // The shepherd then exits.
         idle_.erase(idle_.begin());
         reap_children();
     }
     return start_shepherd(guest);
 }
 
-Flock::Shepherd& Flock::start_shepherd(const std::string& guest) {
+ShepherdPool::Shepherd& ShepherdPool::start_shepherd(const std::string& guest) {
     ShepherdProcess process = starter_.start(guest);
     const auto id = static_cast<ShepherdId>(++started_);
     Shepherd& shepherd =
         shepherds_[id] = {.pid = process.pid, .guest = guest, .channel = std::move(process.channel)};
     shepherd.channel->start({.on_message = [this, id](std::string_view bytes) { receive(id, bytes); },
-                             .on_close = [this, id](const std::string&) { bury(id, "was killed"); }});
+                             .on_close = [this, id](const std::string&) { handle_death(id, "was killed"); }});
     return shepherd;
 }
 
-/// What is left out is watched task by task, or takes long anyway.
-bool Flock::suits_following(const Task& task) const {
+/// The tasks that are excluded need to be watched one by one, or take long anyway.
+bool ShepherdPool::suits_following(const Task& task) const {
     return task.guest.empty() && task.memory_limit() == 0 && !task.command->sandboxed() &&
            task.detail.credential().empty() && task.detail.stage().empty() && !task.detail.has_step();
 }
 
-wire::ToShepherd Flock::order_to_run(Shepherd& shepherd, const Watched& running) const {
+wire::ToShepherd ShepherdPool::order_to_run(Shepherd& shepherd, const MonitoredTask& running) const {
     const Task& task = running.task;
     wire::ToShepherd order;
     if (offline_deadline_) {
@@ -114,38 +114,38 @@ wire::ToShepherd Flock::order_to_run(Shepherd& shepherd, const Watched& running)
         for (const int slot : running.allotment.slots)
             run.add_cpus(resources_.cpus.at(slot % resources_.cpus.size()));
     }
-    for (const Task& next : running.followers) {
-        wire::Follower& follower = *run.add_followers();
-        set_id(*follower.mutable_attempt(), next.key);
-        *follower.mutable_detail() = next.detail;
+    for (const Task& next : running.batched_tasks) {
+        wire::Follower& batched = *run.add_followers();
+        set_id(*batched.mutable_attempt(), next.key);
+        *batched.mutable_detail() = next.detail;
     }
     return order;
 }
 
-void Flock::start(std::deque<Task>& tasks) {
-    Shepherd& shepherd = engage_shepherd(tasks.front().guest);
-    Watched& running =
-        shepherd.running.emplace(Watched{{.task = std::move(tasks.front()), .started = Clock::now()}});
+void ShepherdPool::start(std::deque<Task>& tasks) {
+    Shepherd& shepherd = acquire_shepherd(tasks.front().guest);
+    MonitoredTask& running =
+        shepherd.running.emplace(MonitoredTask{{.task = std::move(tasks.front()), .started = Clock::now()}});
     tasks.pop_front();
-    running.followers = std::move(tasks);
+    running.batched_tasks = std::move(tasks);
     const Task& task = running.task;
     running.allotment = slots_.take(task.size).value_or(Allotment{});
     shepherd.channel->send(order_to_run(shepherd, running).SerializeAsString());
     if (const std::chrono::milliseconds limit{task.command->time_limit_ms()};
         limit > 0ms && !task.guest.empty() && task.detail.stage().empty())
         running.overdue_at = running.started + limit + guest_file_time;
-    memory_timer_.set_within(look_interval(task, last_look_cost_));
+    memory_timer_.set_within(scan_interval(task, last_scan_cost_));
 }
 
-void Flock::recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
+void ShepherdPool::recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) {
     for (auto& [id, shepherd] : shepherds_) {
-        // Any order will do.
-        if (shepherd.running && std::ranges::any_of(shepherd.running->followers, is_unwanted, &Task::key))
+        // Any order makes a shepherd return its batched tasks, even an empty one.
+        if (shepherd.running && std::ranges::any_of(shepherd.running->batched_tasks, is_unwanted, &Task::key))
             shepherd.channel->send("");
     }
 }
 
-void Flock::stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cause) {
+void ShepherdPool::stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cause) {
     order_stop(*shepherd.channel, attempt, cause);
     if (!shepherd.running || shepherd.guest.empty()) return;
     const auto due =
@@ -153,18 +153,18 @@ void Flock::stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cau
     shepherd.running->overdue_at = std::min(shepherd.running->overdue_at, due);
 }
 
-void Flock::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
+void ShepherdPool::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
     for (auto& [id, shepherd] : shepherds_) {
         if (!shepherd.running) continue;
         std::vector<AttemptKey> attempts{shepherd.running->task.key};
-        std::ranges::transform(shepherd.running->followers, std::back_inserter(attempts), &Task::key);
+        std::ranges::transform(shepherd.running->batched_tasks, std::back_inserter(attempts), &Task::key);
         for (const AttemptKey& attempt : attempts) {
             if (is_unwanted(attempt)) stop(shepherd, attempt, cause);
         }
     }
 }
 
-void Flock::renew_credential(const AttemptKey& attempt, const std::string& proxy) {
+void ShepherdPool::renew_credential(const AttemptKey& attempt, const std::string& proxy) {
     for (auto& [id, shepherd] : shepherds_) {
         if (!shepherd.running || shepherd.running->task.key != attempt) continue;
         wire::ToShepherd order;
@@ -173,77 +173,78 @@ void Flock::renew_credential(const AttemptKey& attempt, const std::string& proxy
     }
 }
 
-void Flock::for_each(const std::function<void(Running&)>& visit) {
+void ShepherdPool::for_each(const std::function<void(Running&)>& visit) {
     for (auto& [id, shepherd] : shepherds_) {
         if (shepherd.running) visit(*shepherd.running);
     }
 }
 
-void Flock::receive(ShepherdId id, std::string_view bytes) {
+void ShepherdPool::receive(ShepherdId id, std::string_view bytes) {
     wire::FromShepherd message;
     Shepherd& shepherd = shepherds_.at(id);
     if (!shepherd.running || !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return;
-    Watched& running = *shepherd.running;
-    // An honest one has read the last piece before it asks for the next.
+    MonitoredTask& running = *shepherd.running;
+    // A well-behaved shepherd has read the last piece before it asks for the next.
     if (message.has_piece_request() && shepherd.channel->unsent_bytes() < limits::file_piece_bytes) {
         wire::ToShepherd reply;
         *reply.mutable_piece() = piece_for_guest(setup_, running.task, message.piece_request());
         shepherd.channel->send(reply.SerializeAsString());
     }
     if (!shepherd.guest.empty())
-        message = running.gate.vet(setup_, running.task,
-                                   std::chrono::ceil<Duration>(Clock::now() - running.started), message);
+        message = running.filter.vet(setup_, running.task,
+                                     std::chrono::ceil<Duration>(Clock::now() - running.started), message);
     for (wire::Chunk& chunk : *message.mutable_chunks()) handlers_.on_chunk(std::move(chunk));
-    if (message.goes_on() && !running.followers.empty())
-        return go_on(running, std::move(*message.mutable_result()),
-                     std::move(*message.mutable_pending_outputs()));
-    if (message.has_result() || message.returns_followers()) return_followers(running);
+    if (message.goes_on() && !running.batched_tasks.empty())
+        return advance_batch(running, std::move(*message.mutable_result()),
+                             std::move(*message.mutable_pending_outputs()));
+    if (message.has_result() || message.returns_followers()) return_batched_tasks(running);
     if (!message.has_result()) return;
-    const Watched ended = std::move(running);
+    const MonitoredTask ended = std::move(running);
     shepherd.running.reset();
     idle_.push_back(id);
     finish(ended, std::move(*message.mutable_result()), std::move(*message.mutable_pending_outputs()));
 }
 
-void Flock::return_followers(Watched& running) const {
-    for (const Task& task : std::exchange(running.followers, {})) handlers_.on_return(task);
+void ShepherdPool::return_batched_tasks(MonitoredTask& running) const {
+    for (const Task& task : std::exchange(running.batched_tasks, {})) handlers_.on_return(task);
 }
 
-void Flock::go_on(Watched& running, wire::Result result, PendingOutputs outputs) const {
-    const Task ended = std::exchange(running.task, std::move(running.followers.front()));
-    running.followers.pop_front();
+void ShepherdPool::advance_batch(MonitoredTask& running, wire::Result result, PendingOutputs outputs) const {
+    const Task ended = std::exchange(running.task, std::move(running.batched_tasks.front()));
+    running.batched_tasks.pop_front();
     running.started = Clock::now();
-    running.is_announced = false;
+    running.is_start_reported = false;
     handlers_.on_result(std::move(result), ended, std::move(outputs));
 }
 
-void Flock::finish(const Watched& running, wire::Result result, PendingOutputs outputs) {
+void ShepherdPool::finish(const MonitoredTask& running, wire::Result result, PendingOutputs outputs) {
     slots_.give_back(running.allotment);
     result.set_peak_memory(running.memory.peak(result.peak_memory()));
     handlers_.on_result(std::move(result), running.task, std::move(outputs));
 }
 
-/// We are a subreaper too, so a dead shepherd's task is now our only children that are not shepherds.
-void Flock::kill_strays(const std::string& guest) {
+/// The launcher is a subreaper too, so it adopts the processes of a dead shepherd's task. They are its only
+/// children that are not shepherds.
+void ShepherdPool::kill_orphans(const std::string& guest) {
     const auto are_gone = [&] {
         reap_children();
         const ProcessTree tree;
-        std::vector<ProcessStatus> strays;
+        std::vector<ProcessStatus> orphans;
         for (const ProcessStatus& child : tree.children(::getpid())) {
             if (std::ranges::count(shepherds_ | std::views::values, child.pid, &Shepherd::pid) > 0 ||
                 appenders_.has_process(child.pid))
                 continue;
-            std::ranges::copy(tree.descendants(child.pid), std::back_inserter(strays));
-            strays.push_back(child);
+            std::ranges::copy(tree.descendants(child.pid), std::back_inserter(orphans));
+            orphans.push_back(child);
         }
         Command as_guest{
             .words = {"/bin/sh", "-c", "kill -KILL \"$@\"", "kill"}, .user = guest, .patience = 2s};
-        for (const ProcessStatus& stray : strays) {
-            ::kill(stray.pid, SIGKILL);
-            as_guest.words.push_back(std::to_string(stray.pid));
+        for (const ProcessStatus& orphan : orphans) {
+            ::kill(orphan.pid, SIGKILL);
+            as_guest.words.push_back(std::to_string(orphan.pid));
         }
-        if (!guest.empty() && !strays.empty()) static_cast<void>(run_command(as_guest));
-        return strays.empty();
+        if (!guest.empty() && !orphans.empty()) static_cast<void>(run_command(as_guest));
+        return orphans.empty();
     };
     try {
         eventually(are_gone, 2s);
@@ -252,45 +253,45 @@ void Flock::kill_strays(const std::string& guest) {
     }
 }
 
-void Flock::bury(ShepherdId id, const char* cause) {
+void ShepherdPool::handle_death(ShepherdId id, const char* cause) {
     const Shepherd dead = std::move(shepherds_.extract(id).mapped());
     log::warn("shepherd {} {}", dead.pid, cause);
     dead.channel->close();
-    const std::optional<Watched>& running = dead.running;
+    const std::optional<MonitoredTask>& running = dead.running;
     std::erase(idle_, id);
-    kill_strays(dead.guest);
+    kill_orphans(dead.guest);
     if (!running) return;
     wire::Result result;
     set_id(*result.mutable_attempt(), running->task.key);
     result.set_ending(wire::LOST);
     result.set_detail(fmt::format("the process that watched it {}", cause));
     result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - running->started).count());
-    for (const Task& follower : running->followers) {
+    for (const Task& batched : running->batched_tasks) {
         wire::Result loss;
-        set_id(*loss.mutable_attempt(), follower.key);
+        set_id(*loss.mutable_attempt(), batched.key);
         loss.set_ending(wire::LOST);
         loss.set_detail(result.detail());
         loss.set_is_start_unknown(true);
-        handlers_.on_result(std::move(loss), follower, {});
+        handlers_.on_result(std::move(loss), batched, {});
     }
     finish(*running, std::move(result), {});
 }
 
-void Flock::look_at_memory() {
+void ShepherdPool::scan_memory() {
     if (is_idle()) return;
     const auto began = Clock::now();
     const ProcessTree tree;
     std::vector<ShepherdId> overdue;
     for (auto& [id, shepherd] : shepherds_) {
-        if (!shepherd.running || !shepherd.running->followers.empty()) continue;
+        if (!shepherd.running || !shepherd.running->batched_tasks.empty()) continue;
         if (shepherd.running->memory.measure(shepherd.running->task, tree.descendants(shepherd.pid)))
             order_stop(*shepherd.channel, shepherd.running->task.key, wire::OUT_OF_MEMORY);
         if (began > shepherd.running->overdue_at) overdue.push_back(id);
     }
-    last_look_cost_ = Clock::now() - began;
-    for (const ShepherdId id : overdue) bury(id, "did not end it in time");
+    last_scan_cost_ = Clock::now() - began;
+    for (const ShepherdId id : overdue) handle_death(id, "did not end it in time");
     for_each([&](const Running& running) {
-        memory_timer_.set_within(look_interval(running.task, last_look_cost_));
+        memory_timer_.set_within(scan_interval(running.task, last_scan_cost_));
     });
 }
 

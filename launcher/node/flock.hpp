@@ -14,18 +14,18 @@
 
 namespace htcgrid::node {
 
-/// The running tasks, each under a shepherd, and the slots that they occupy. One look at /proc serves
-/// to watch the memory of them all.
-class Flock final : public Runner {
+/// Runs each task under a shepherd, and accounts for the slots that the tasks occupy. One scan of /proc
+/// measures the memory of all tasks.
+class ShepherdPool final : public Runner {
 public:
-    struct Watched : Running {
+    struct MonitoredTask : Running {
         MemoryUse memory;
-        GuestGate gate;
-        /// By then a guest that has not finished is killed from outside.
+        GuestGate filter;
+        /// If a guest's task has not finished by this time, the launcher kills it.
         Clock::time_point overdue_at = Clock::time_point::max();
     };
 
-    Flock(net::EventLoop& loop, NodeResources resources, Handlers handlers);
+    ShepherdPool(net::EventLoop& loop, NodeResources resources, Handlers handlers);
 
     void set_up(wire::NodeSetup setup, std::optional<Clock::time_point> deadline) override {
         setup_ = std::move(setup);
@@ -50,30 +50,30 @@ public:
     void for_each(const std::function<void(Running&)>& visit) override;
 
 private:
-    /// Not its pid, which can be used again while its socket is still open.
+    /// A pid would not do as an id, since it can be reused while the shepherd's socket is still open.
     enum class ShepherdId : std::int64_t {};
 
     struct Shepherd {
         pid_t pid = 0;
         std::string guest;
         std::shared_ptr<net::Channel> channel;
-        std::shared_ptr<const wire::Command> command;  ///< The one that it has been told.
-        std::optional<Watched> running;
-        std::chrono::nanoseconds offline_deadline{};  ///< The one that it has been told.
+        std::shared_ptr<const wire::Command> command;  ///< The last command that was sent to it.
+        std::optional<MonitoredTask> running;
+        std::chrono::nanoseconds offline_deadline{};  ///< The last deadline that was sent to it.
     };
 
-    /// It is then no longer among the idle.
-    Shepherd& engage_shepherd(const std::string& guest);
+    /// Takes a shepherd off the idle list, or starts a new one.
+    Shepherd& acquire_shepherd(const std::string& guest);
     Shepherd& start_shepherd(const std::string& guest);
-    [[nodiscard]] wire::ToShepherd order_to_run(Shepherd& shepherd, const Watched& running) const;
+    [[nodiscard]] wire::ToShepherd order_to_run(Shepherd& shepherd, const MonitoredTask& running) const;
     void stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cause);
     void receive(ShepherdId id, std::string_view bytes);
-    void return_followers(Watched& running) const;
-    void go_on(Watched& running, wire::Result result, PendingOutputs outputs) const;
-    void finish(const Watched& running, wire::Result result, PendingOutputs outputs);
-    void bury(ShepherdId id, const char* cause);
-    void kill_strays(const std::string& guest);
-    void look_at_memory();
+    void return_batched_tasks(MonitoredTask& running) const;
+    void advance_batch(MonitoredTask& running, wire::Result result, PendingOutputs outputs) const;
+    void finish(const MonitoredTask& running, wire::Result result, PendingOutputs outputs);
+    void handle_death(ShepherdId id, const char* cause);
+    void kill_orphans(const std::string& guest);
+    void scan_memory();
 
     NodeResources resources_;
     Handlers handlers_;
@@ -83,11 +83,11 @@ private:
     std::map<ShepherdId, Shepherd> shepherds_;
     std::vector<ShepherdId> idle_;
     std::int64_t started_ = 0;
-    std::optional<std::chrono::nanoseconds> offline_deadline_;  ///< Since the machine booted.
+    std::optional<std::chrono::nanoseconds> offline_deadline_;  ///< This counts from the machine's boot.
     ShepherdStarter starter_;
     Appenders appenders_;
     net::Timer memory_timer_;
-    Clock::duration last_look_cost_{};
+    Clock::duration last_scan_cost_{};
 };
 
 }  // namespace htcgrid::node

@@ -18,8 +18,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int guard_socket = 3;
-/// If the guard gives up, the tasks only run again later.
-constexpr Clock::duration guard_patience = 30s;
+/// If the guard times out, the only harm is that the tasks run again later.
+constexpr Clock::duration guard_timeout = 30s;
 
 /// Tries the ticket's dispatchers in turn, until one has answered.
 class DeathReport {
@@ -33,14 +33,14 @@ public:
         hello.set_token(token_prefix_of(mark));
         hello.set_has_died(true);
         retry_timer_.set({});
-        give_up_timer_.set(guard_patience);
+        give_up_timer_.set(guard_timeout);
     }
 
 private:
     void send() {
         if (channel_) channel_->close();
         const Address& address = ticket_.dispatchers.at(tries_++ % ticket_.dispatchers.size());
-        channel_ = net::dial(loop_, address, ticket_.certificate);
+        channel_ = net::connect_tls(loop_, address, ticket_.certificate);
         channel_->start({.on_message = [this](std::string_view) { loop_.stop(); },
                          .on_close = [this](const std::string&) { retry_timer_.set(500ms); }});
         channel_->send(message_.SerializeAsString());
@@ -90,8 +90,8 @@ int run_guard(const fs::path& ticket_file, const std::string& mark_text) {
         static_cast<void>(std::signal(signal, SIG_IGN));
 
     if (char dismissal = 0; ::read(guard_socket, &dismissal, 1) != 0) return exit_success;
-    if (!eventually([&] { return kill_marked_processes(mark); }, guard_patience)) return exit_success;
-    // The list of dispatchers may have changed since.
+    if (!eventually([&] { return kill_marked_processes(mark); }, guard_timeout)) return exit_success;
+    // The list of dispatchers may have changed since the guard started.
     if (std::error_code ignored; fs::exists(ticket_file, ignored)) ticket = read_ticket(ticket_file);
     net::EventLoop loop;
     DeathReport report{loop, std::move(ticket), mark};

@@ -1,5 +1,5 @@
-// A launcher's guard is a small process that waits for the launcher to die. It then kills whatever the tasks
-// have left, and tells a dispatcher. So the tasks can run again at once, and not only after the time
+// A launcher's guard is a small process that waits for the launcher to die. It then kills what is left of the
+// tasks, and reports the death to a dispatcher. So the tasks can run again at once, without waiting for
 // offline_limit.
 #pragma once
 
@@ -14,16 +14,16 @@ namespace htcgrid::node {
 /// its descriptor 3 is a socket whose other end only the launcher has.
 inline constexpr std::string_view guard_name = "htcgrid-guard";
 
-/// How each token of the launcher with that mark begins.
+/// Returns the prefix of every token of the launcher with that mark.
 [[nodiscard]] std::string token_prefix_of(ProcessMark mark);
 
 class Guard {
 public:
-    /// It must be started before this process takes the mark or adopts orphans, since it is not one of the
-    /// tasks.
+    /// Starts the guard. This must happen before the launcher takes the mark or adopts orphans, or the guard
+    /// would count as one of the tasks.
     Guard(const fs::path& ticket, ProcessMark mark);
 
-    /// Lets it exit without doing anything.
+    /// Lets the guard exit without doing anything.
     void dismiss() const;
 
 private:

@@ -36,14 +36,15 @@ void GuestGate::store_piece(const fs::path& file, const wire::Chunk& chunk) {
     }
 }
 
-wire::Result GuestGate::vet_result(const wire::Result& told) const {
-    const auto is_whole = [&, part = first_file_part](const wire::OutputFile& file) mutable {
+wire::Result GuestGate::check_result(const wire::Result& reported) const {
+    const auto is_whole = [&, output_number = first_file_output](const wire::OutputFile& file) mutable {
         const auto stored = stored_.find(file.part());
-        return file.part() == part++ && file.size() == (stored == stored_.end() ? 0 : stored->second);
+        return file.part() == output_number++ &&
+               file.size() == (stored == stored_.end() ? 0 : stored->second);
     };
-    if (told.ByteSizeLong() <= 2 * limits::file_name_bytes && told.overflows_size() <= 2 &&
-        told.files_size() <= limits::files_per_task && std::ranges::all_of(told.files(), is_whole))
-        return told;
+    if (reported.ByteSizeLong() <= 2 * limits::file_name_bytes && reported.overflows_size() <= 2 &&
+        reported.files_size() <= limits::files_per_task && std::ranges::all_of(reported.files(), is_whole))
+        return reported;
     wire::Result failure;
     failure.set_ending(wire::OUTPUT_FAILED);
     failure.set_detail("its output files did not reach the launcher whole");
@@ -52,35 +53,35 @@ wire::Result GuestGate::vet_result(const wire::Result& told) const {
 
 wire::FromShepherd GuestGate::vet(const wire::NodeSetup& setup, const Task& task, Duration run_time,
                                   const wire::FromShepherd& message) {
-    // An honest shepherd sends each stream at most five times a second.
-    const std::int64_t most_chunks = 20 + run_time / std::chrono::milliseconds{100};
-    wire::FromShepherd vetted;
+    // A well-behaved shepherd sends each stream at most five times a second.
+    const std::int64_t max_chunks = 20 + run_time / std::chrono::milliseconds{100};
+    wire::FromShepherd checked;
     for (const wire::Chunk& chunk : message.chunks()) {
-        if (chunk.part() < 1 || chunk.part() >= first_file_part + limits::files_per_task) continue;
-        if (chunk.part() >= first_file_part) {
+        if (chunk.part() < 1 || chunk.part() >= first_file_output + limits::files_per_task) continue;
+        if (chunk.part() >= first_file_output) {
             store_piece(outgoing_file(setup.scratch(), task.key, chunk.part()), chunk);
             continue;
         }
         std::int64_t& captured = captured_.at(chunk.part() - 1);
-        if (++chunks_ > most_chunks || captured + std::ssize(chunk.data()) > setup.rules().captured_bytes())
+        if (++chunks_ > max_chunks || captured + std::ssize(chunk.data()) > setup.rules().captured_bytes())
             continue;
-        wire::Chunk& kept = *vetted.add_chunks();
+        wire::Chunk& kept = *checked.add_chunks();
         set_id(*kept.mutable_attempt(), task.key);
         kept.set_part(chunk.part());
         kept.set_offset(captured);
         kept.set_data(chunk.data());
         captured += std::ssize(chunk.data());
     }
-    if (!message.has_result()) return vetted;
+    if (!message.has_result()) return checked;
     // These only go back to a process of the same account, so it is enough to limit their size.
     for (const wire::PendingOutput& pending : message.pending_outputs()) {
-        if (vetted.pending_outputs_size() < 2 && std::cmp_less(pending.ByteSizeLong(), 64 * kibibyte))
-            *vetted.add_pending_outputs() = pending;
+        if (checked.pending_outputs_size() < 2 && std::cmp_less(pending.ByteSizeLong(), 64 * kibibyte))
+            *checked.add_pending_outputs() = pending;
     }
-    wire::Result& result = *vetted.mutable_result() = vet_result(message.result());
+    wire::Result& result = *checked.mutable_result() = check_result(message.result());
     set_id(*result.mutable_attempt(), task.key);
     result.set_run_us(run_time.count());
-    return vetted;
+    return checked;
 }
 
 }  // namespace htcgrid::node

@@ -25,23 +25,26 @@ struct EndedTask {
 
 struct HoldingTimes {
     Duration result{};
-    Duration slot{};  ///< Until the dispatcher may fill its slot. A dying allocation should get no new task.
+    /// The time until the dispatcher may refill the task's slot. An allocation that is ending should get no
+    /// new task.
+    Duration slot{};
 };
 
 /// The node on which a task has ended.
 struct NodeFacts {
-    bool is_in_allocation = false;  ///< False only where no scheduler is known to end our processes.
+    /// This is false only where no scheduler is known to end our processes.
+    bool is_in_allocation = false;
     bool is_warned_of_end = false;  ///< Whether the scheduler sends SIGCONT before it ends the allocation.
     bool has_other_tasks = false;   ///< Whether other tasks are running or queued on the node.
 };
 
 [[nodiscard]] HoldingTimes holding_times(const wire::Result& result, const NodeFacts& node);
 
-/// Whether the end of the allocation could have made a task end so. Our own limits and orders are not in
-/// doubt.
+/// Whether the end of the allocation could have caused this result. A task that htcgrid ended itself, by a
+/// limit or an order, is not in doubt.
 [[nodiscard]] bool may_be_interruption(const wire::Result& result);
 
-/// Makes the result that of an attempt which was cut short, and so delivers no files.
+/// Turns the result into that of an interrupted attempt, which delivers no files.
 void mark_interrupted(wire::Result& result, wire::Ending ending);
 
 class HeldResults {
@@ -50,7 +53,7 @@ public:
 
     [[nodiscard]] bool empty() const { return tasks_.empty(); }
     [[nodiscard]] std::vector<AttemptKey> attempts() const;
-    /// When a result or a slot is next due.
+    /// Returns when the next result or slot is due.
     [[nodiscard]] std::optional<Clock::time_point> next_due() const;
 
     [[nodiscard]] std::vector<EndedTask> take_due(Clock::time_point now);

@@ -13,14 +13,14 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-/// How long successes may gather while no slot is waiting on them. Each report costs a commit.
-constexpr auto gathering_time = 200ms;
-/// Likewise a failure, which may stop its job, and output.
-constexpr auto news_delay = 40ms;
-/// A task that ends within this time needs no word of its start.
+/// How long successful results are batched while no slot is waiting for a task. Each report costs a commit.
+constexpr auto result_batching_time = 200ms;
+/// Output and failures are batched for less time. A failure may stop its job.
+constexpr auto update_delay = 40ms;
+/// A task that ends within this time needs no separate report of its start.
 constexpr auto start_delay = 10ms;
-/// Beyond the tasks' grace, how long a leaving launcher tries to deliver their results.
-constexpr auto farewell_time = 5s;
+/// How long an exiting launcher tries to deliver results, after the tasks' grace period.
+constexpr auto delivery_timeout = 5s;
 
 /// One user's --warn may cost the other users of a partition at most this much of its time.
 constexpr auto longest_shared_retirement = 15min;
@@ -31,7 +31,7 @@ bool is_success(const wire::Result& result) {
     return result.ending() == wire::EXITED && result.exit_code() == 0;
 }
 
-void blame_on_termination(wire::Result& result) {
+void attribute_to_termination(wire::Result& result) {
     if (may_be_interruption(result) && !result.is_start_unknown())
         mark_interrupted(result, wire::LAUNCHER_STOPPED);
 }
@@ -48,12 +48,13 @@ bool any_task(const AttemptKey& /*attempt*/) {
     return true;
 }
 
-std::shared_ptr<const wire::Command> with_share(const wire::Command& shared, const wire::Share& share) {
+std::shared_ptr<const wire::Command> with_resources(const wire::Command& shared,
+                                                    const wire::Share& resources) {
     auto command = std::make_shared<wire::Command>(shared);
-    command->set_cpus(share.cpus());
-    command->set_memory(share.memory());
-    command->set_gpus(share.gpus());
-    command->set_time_limit_ms(share.time_limit_ms());
+    command->set_cpus(resources.cpus());
+    command->set_memory(resources.memory());
+    command->set_gpus(resources.gpus());
+    command->set_time_limit_ms(resources.time_limit_ms());
     return command;
 }
 
@@ -75,7 +76,7 @@ Launcher::Launcher(Machine& machine, LauncherOptions options)
                                   {.on_chunk =
                                        [this](wire::Chunk chunk) {
                                            outbox_.add(std::move(chunk));
-                                           report_timer_.set_within(news_delay);
+                                           report_timer_.set_within(update_delay);
                                        },
                                    .on_result =
                                        [this](wire::Result result, const Task& task, PendingOutputs outputs) {
@@ -84,23 +85,23 @@ Launcher::Launcher(Machine& machine, LauncherOptions options)
                                    .on_return =
                                        [this](const Task& task) {
                                            outbox_.give_back(task.key);
-                                           report_timer_.set_within(news_delay);
+                                           report_timer_.set_within(update_delay);
                                        }})},
       outbox_{options_.scratch},
       files_{*runner_, outbox_,
              [this] {
-                 plan_report(false, false);
+                 schedule_report(false, false);
                  exit_if_done();
              }},
       uplink_{machine,
               options_.token_prefix,
-              {.introduce = [this](wire::Hello& hello) { introduce(hello); },
+              {.fill_hello = [this](wire::Hello& hello) { fill_hello(hello); },
                .on_message = [this](const wire::FromDispatcher& message) { receive(message); },
-               .on_dismissal = [this](const std::string& cause) { give_up(cause); }}},
+               .on_rejection = [this](const std::string& cause) { give_up(cause); }}},
       report_timer_{time_, [this] { report(); }},
-      heartbeat_timer_{time_, [this] { beat(); }},
+      heartbeat_timer_{time_, [this] { send_heartbeat(); }},
       backlog_timer_{time_, [this] { advance(); }},
-      // If we were slow to wake, a signal may be waiting too. One more turn of the loop lets it come first.
+      // If the timer fired late, a signal may be pending too. One more turn of the loop handles it first.
       holding_timer_{time_,
                      [this] {
                          release_until_ = time_.now();
@@ -124,11 +125,11 @@ void Launcher::for_each_task(const std::function<void(const Task&)>& visit) {
     backlog_.for_each(visit);
     runner_->for_each([&](const Runner::Running& running) {
         visit(running.task);
-        std::ranges::for_each(running.followers, visit);
+        std::ranges::for_each(running.batched_tasks, visit);
     });
 }
 
-void Launcher::introduce(wire::Hello& hello) {
+void Launcher::fill_hello(wire::Hello& hello) {
     const Capacity node = options_.resources.capacity();
     hello.set_host(options_.host);
     if (options_.deadline)
@@ -144,28 +145,28 @@ void Launcher::introduce(wire::Hello& hello) {
     for (const AttemptKey& attempt : files_.pending()) set_id(*hello.add_held(), attempt);
     reported_at_ = time_.now();
 
-    // All that was under way is said again.
+    // Everything that was in flight on the old connection is sent again.
     outbox_.rewind();
     staging_.rewind();
     jobs_.clear();
-    runner_->for_each([](Runner::Running& running) { running.is_announced = false; });
+    runner_->for_each([](Runner::Running& running) { running.is_start_reported = false; });
     awaits_acknowledgement_ = false;
     if (has_said_goodbye_) machine_.exit();
 }
 
 void Launcher::receive(const wire::FromDispatcher& message) {
-    if (message.has_welcome()) settle_in(message.welcome());
-    if (message.has_orders()) obey(message.orders());
+    if (message.has_welcome()) handle_welcome(message.welcome());
+    if (message.has_orders()) handle_orders(message.orders());
     if (message.has_piece()) take_piece(message.piece());
     advance();
     if (is_report_due_) report();
 }
 
-void Launcher::settle_in(const wire::Welcome& welcome) {
+void Launcher::handle_welcome(const wire::Welcome& welcome) {
     heartbeat_ = milliseconds{welcome.lease_ms()} / 6;
     heartbeat_timer_.set_within(heartbeat_);
     kill_grace_ = milliseconds{welcome.rules().kill_grace_ms()};
-    options_.start_patience.reset();
+    options_.start_timeout.reset();
     if (welcome.has_time_left_ms()) {
         const auto end = time_.now() + milliseconds{welcome.time_left_ms()};
         options_.deadline = std::min(options_.deadline.value_or(end), end);
@@ -182,23 +183,23 @@ void Launcher::settle_in(const wire::Welcome& welcome) {
     if (welcome.rules().site() != local_site) options_.is_in_allocation = true;
     offline_limit_ = milliseconds{welcome.offline_limit_ms()};
     extend_offline_deadline();
-    // These may be about to run elsewhere, so they get no grace.
+    // Stale tasks may be about to run elsewhere, so they get no grace period.
     withdraw(welcome.stale(), wire::LOST);
     for (const wire::AttemptId& attempt : welcome.stale()) stale_.insert(key_of(attempt));
     is_report_due_ = true;
 }
 
-/// It counts from when we sent what has now been answered, since the answer may have been long under way.
+/// The deadline counts from when the answered message was sent, since the answer may have been delayed.
 void Launcher::extend_offline_deadline() {
     if (offline_limit_ == Duration{}) return;
     offline_deadline_ = reported_at_ + offline_limit_;
     runner_->set_offline_deadline(offline_deadline_);
 }
 
-void Launcher::obey(const wire::Orders& orders) {
+void Launcher::handle_orders(const wire::Orders& orders) {
     if (awaits_acknowledgement_ && orders.acknowledged() == sequence_) {
         awaits_acknowledgement_ = false;
-        trip_ = std::max(time_.now() - reported_at_, trip_ * 3 / 4);
+        round_trip_ = std::max(time_.now() - reported_at_, round_trip_ * 3 / 4);
         files_.acknowledge(outbox_.acknowledge());
         extend_offline_deadline();
         if (has_said_goodbye_) machine_.exit();
@@ -235,7 +236,7 @@ void Launcher::accept(const wire::Assignment& assignment) {
                       "its environment was sealed with another secret: restore the file sealing-secret that "
                       "belongs to the database");
     } else {
-        task.command = task.detail.has_share() ? with_share(*job->second.command, task.detail.share())
+        task.command = task.detail.has_share() ? with_resources(*job->second.command, task.detail.share())
                                                : job->second.command;
         if (options_.is_shared) task.guest = job->second.owner;
         task.size = size_of_task(*task.command, options_.resources.capacity());
@@ -279,7 +280,7 @@ void Launcher::give_back_if(const std::function<bool(const AttemptKey&)>& is_unw
     }
 }
 
-/// A new task may be the next attempt at one that is stale, so those must be dead first.
+/// A new task may be the next attempt of a stale one, so all stale tasks must be dead first.
 bool Launcher::may_start_tasks() {
     if (!stale_.empty()) {
         bool has_stale_task = false;
@@ -307,8 +308,8 @@ void Launcher::advance() {
             for (const Task& task : tasks) fail_to_start(task.key, error.what());
         }
     }
-    if (has_started) report_timer_.set_within(backlog_.empty() ? start_delay : gathering_time);
-    if (!backlog_.empty()) backlog_timer_.set_within(Backlog::horizon);
+    if (has_started) report_timer_.set_within(backlog_.empty() ? start_delay : result_batching_time);
+    if (!backlog_.empty()) backlog_timer_.set_within(Backlog::prefetch_window);
     if (!uplink_.is_up()) return;
     if (auto request = staging_.next_request()) {
         wire::FromLauncher message;
@@ -319,10 +320,10 @@ void Launcher::advance() {
 
 void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outputs) {
     const auto now = time_.now();
-    if (is_terminated_) blame_on_termination(result);
+    if (is_terminated_) attribute_to_termination(result);
     if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline) {
         if (now >= options_.deadline) result.set_detail("its partition reached its time limit");
-        // It was warned of the partition's end, and would be warned again at once if it came back here.
+        // The task was warned of the partition's end, and would be warned again at once if it came back here.
         Duration warning = milliseconds{task.command->warning_ms()};
         if (options_.is_shared) warning = std::min<Duration>(warning, longest_shared_retirement);
         if (now + warning + 1s >= options_.deadline) is_retiring_ = true;
@@ -350,7 +351,7 @@ void Launcher::release_due(Clock::time_point time) {
     if (now < paused_until_) return;
     for (EndedTask& task : held_.take_due(time)) release(std::move(task));
     for (wire::Result& ending : held_.take_free_slots(now)) {
-        plan_report(false, !is_success(ending));
+        schedule_report(false, !is_success(ending));
         free_slots_.push_back(std::move(ending));
     }
     if (const auto due = held_.next_due()) holding_timer_.set_within(*due - now);
@@ -360,15 +361,15 @@ void Launcher::release_due(Clock::time_point time) {
 void Launcher::release(EndedTask task) {
     // By now the task may have run elsewhere, and added its output there.
     if (time_.now() >= offline_deadline_ && !task.outputs.empty()) mark_interrupted(task.result, wire::LOST);
-    plan_report(task.goes_ahead, !is_success(task.result));
+    schedule_report(task.goes_ahead, !is_success(task.result));
     files_.add(std::move(task));
 }
 
-void Launcher::plan_report(bool is_urgent, bool is_failure) {
-    if (is_urgent || !backlog_.is_well_stocked(time_.now(), trip_)) {
-        report_timer_.set_within({});  // Behind the other results that are at hand.
+void Launcher::schedule_report(bool is_urgent, bool is_failure) {
+    if (is_urgent || !backlog_.outlasts_round_trip(time_.now(), round_trip_)) {
+        report_timer_.set_within({});  // The timer fires after the other results that are ready.
     } else {
-        report_timer_.set_within(is_failure ? news_delay : gathering_time);
+        report_timer_.set_within(is_failure ? update_delay : result_batching_time);
     }
 }
 
@@ -404,7 +405,7 @@ void Launcher::report() {
     has_said_goodbye_ = is_leaving_ && is_idle() && outbox_.empty();
     report.set_goodbye(has_said_goodbye_);
     runner_->for_each([&](Runner::Running& running) {
-        if (std::exchange(running.is_announced, true)) return;
+        if (std::exchange(running.is_start_reported, true)) return;
         wire::Start& start = *report.add_starts();
         set_id(*start.mutable_attempt(), running.task.key);
         start.set_age_us(std::chrono::floor<Duration>(now - running.started).count());
@@ -416,12 +417,12 @@ void Launcher::report() {
     report_timer_.cancel();
 }
 
-void Launcher::beat() {
+void Launcher::send_heartbeat() {
     heartbeat_timer_.set(heartbeat_);
     report();
-    const Duration patience = options_.start_patience.value_or(options_.patience);
-    if (!uplink_.is_up() && is_idle() && uplink_.silence() > patience) {
-        give_up(fmt::format("no dispatcher has answered for {}", format_duration(patience)));
+    const Duration timeout = options_.start_timeout.value_or(options_.idle_timeout);
+    if (!uplink_.is_up() && is_idle() && uplink_.silence() > timeout) {
+        give_up(fmt::format("no dispatcher has answered for {}", format_duration(timeout)));
     }
 }
 
@@ -445,16 +446,16 @@ bool Launcher::may_have_claims() const {
 void Launcher::leave(const std::string& cause) {
     if (std::exchange(is_leaving_, true)) return;
     log::info("leaving: {}", cause);
-    // If it leaves by its own choice, its allocation is still whole, unless there has been a warning.
+    // If the launcher exits by its own choice, its allocation is intact, unless there has been a warning.
     is_terminated_ = is_terminated_ || time_.now() < paused_until_;
     for (EndedTask& task : held_.take_if(any_task)) {
-        if (is_terminated_) blame_on_termination(task.result);
+        if (is_terminated_) attribute_to_termination(task.result);
         release(std::move(task));
     }
     give_back_if(any_task);
     runner_->stop_if(any_task, wire::LAUNCHER_STOPPED);
     if (!uplink_.is_up() && is_idle() && outbox_.empty()) machine_.exit();
-    exit_timer_.set(kill_grace_ + farewell_time);
+    exit_timer_.set(kill_grace_ + delivery_timeout);
     report();
 }
 

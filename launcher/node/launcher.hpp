@@ -1,4 +1,4 @@
-// Runs what a dispatcher sends, and keeps each result until it is acknowledged.
+// The launcher runs the tasks that a dispatcher sends, and keeps each result until it is acknowledged.
 //
 // A task goes from Staging (waiting for files) to the Backlog (waiting for a slot) to the Runner
 // (running) to HeldResults (its ending is in doubt) to ResultFiles (its output is being added to a file) to
@@ -21,33 +21,34 @@ namespace htcgrid::node {
 struct LauncherOptions {
     std::string host;
     NodeResources resources;
-    fs::path scratch;  ///< Its own, and empty.
+    fs::path scratch;  ///< An empty directory that only this launcher uses.
     fs::path overflow_directory;
-    Duration patience{};  ///< With nothing running, it leaves after this long without a dispatcher.
-    std::optional<Duration> start_patience;  ///< Likewise, before its first contact.
+    Duration idle_timeout{};                ///< An idle launcher exits after this long without a dispatcher.
+    std::optional<Duration> start_timeout;  ///< This replaces `idle_timeout` until the first contact.
     std::optional<Clock::time_point> deadline;
     Environment task_defaults;
     Environment task_prefixes;
     bool is_shared = false;
-    bool is_in_allocation = false;  ///< It counts as true at every site but the local one.
+    bool is_in_allocation = false;  ///< This is taken as true at every site but the local one.
     bool is_warned_of_end = false;  ///< Whether `pause` is called before the allocation ends.
-    std::string token_prefix;       ///< By this its guard can name it.
-    std::string contact;            ///< Of a job's own allocation.
+    std::string token_prefix;       ///< The guard identifies the launcher by this prefix.
+    /// In a job's own allocation, the HOST:PORT at which its peers can reach the task.
+    std::string contact;
 };
 
 class Launcher {
 public:
     Launcher(Machine& machine, LauncherOptions options);
 
-    /// Its allocation is ending. It ends its tasks, hands them back, and then exits.
+    /// Stops the tasks, returns them to the dispatcher and then exits, because the allocation is ending.
     void terminate();
-    /// Its allocation may be about to end, so for a moment it starts no task and sends no result.
+    /// Starts no task and sends no result for a moment, because the allocation may be about to end.
     void pause();
 
     /// Whether a dispatcher may still count some task as ours.
     [[nodiscard]] bool may_have_claims() const;
 
-    /// Why it had to go, unless it was asked to or its time was up.
+    /// Why the launcher had to exit. This is empty if it was asked to, or if its time was up.
     [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
 private:
@@ -56,10 +57,10 @@ private:
         std::string owner;
     };
 
-    void introduce(wire::Hello& hello);
+    void fill_hello(wire::Hello& hello);
     void receive(const wire::FromDispatcher& message);
-    void settle_in(const wire::Welcome& welcome);
-    void obey(const wire::Orders& orders);
+    void handle_welcome(const wire::Welcome& welcome);
+    void handle_orders(const wire::Orders& orders);
     void accept(const wire::Assignment& assignment);
     void take_piece(const wire::FilePiece& piece);
     void extend_offline_deadline();
@@ -75,20 +76,20 @@ private:
     void hold(EndedTask task);
     void release_due(Clock::time_point time);
     void release(EndedTask task);
-    void plan_report(bool is_urgent, bool is_failure);
+    void schedule_report(bool is_urgent, bool is_failure);
     void exit_if_done();
     [[nodiscard]] bool is_idle() const;
     [[nodiscard]] bool is_paused() const { return is_retiring_ || time_.now() < paused_until_; }
     void fail_to_start(const AttemptKey& attempt, const std::string& cause);
     void report();
-    void beat();
+    void send_heartbeat();
     void for_each_task(const std::function<void(const Task&)>& visit);
 
     Machine& machine_;
     net::Timekeeper& time_ = machine_.time();
     LauncherOptions options_;
     std::map<JobId, KnownJob> jobs_;
-    std::set<AttemptKey> stale_;  ///< These were being killed when we last looked.
+    std::set<AttemptKey> stale_;  ///< Stale attempts that were still being killed at the last check.
     HeldResults held_;
     std::vector<wire::Result> free_slots_;  ///< Held results whose free slots are not yet reported.
     Staging staging_;
@@ -104,9 +105,9 @@ private:
     Clock::time_point offline_deadline_ = Clock::time_point::max();
     Clock::time_point paused_until_;
     bool has_been_welcomed_ = false;
-    bool is_retiring_ = false;  ///< It takes no more tasks, and leaves once it is idle.
+    bool is_retiring_ = false;  ///< Whether it takes no more tasks, and exits once it is idle.
     bool is_terminated_ = false;
-    Clock::duration trip_{};  ///< The longest that a recent report has waited for its answer.
+    Clock::duration round_trip_{};  ///< The longest that a recent report has waited for its answer.
     bool awaits_acknowledgement_ = false;
     bool is_report_due_ = false;
     bool is_leaving_ = false;

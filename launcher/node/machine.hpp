@@ -8,7 +8,7 @@
 
 namespace htcgrid::node {
 
-/// All that a launcher has of the world outside it, apart from its tasks' files.
+/// The launcher's only interface to the outside world, apart from its tasks' files. Simulations replace it.
 class Machine {
 public:
     Machine() = default;
@@ -23,9 +23,9 @@ public:
                                                              const std::string& certificate) = 0;
     [[nodiscard]] virtual std::unique_ptr<Runner> make_runner(const NodeResources& resources,
                                                               Runner::Handlers handlers) = 0;
-    /// Between the two, at random.
+    /// Returns a random duration between the two.
     [[nodiscard]] virtual Clock::duration jitter(Clock::duration least, Clock::duration most) = 0;
-    /// The launcher is done.
+    /// The launcher calls this when it is done.
     virtual void exit() = 0;
 };
 

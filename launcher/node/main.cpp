@@ -19,8 +19,8 @@ using Text = const std::string&;
 
 constexpr const char* program_name = "htcgrid-launcher";
 
-/// For handing tasks back, before a scheduler ends the allocation.
-constexpr Duration parting = 10s;
+/// The launcher stops this long before a scheduler ends the allocation, to return its tasks.
+constexpr Duration shutdown_margin = 10s;
 
 struct Arguments {
     std::string ticket;
@@ -32,7 +32,7 @@ struct Arguments {
     std::optional<std::int64_t> mark;
 };
 
-/// Whoever gives us a mark kills our tasks after our death. Otherwise a guard does.
+/// Whoever gives the launcher a mark kills its tasks after it has died. Without one, a guard does that.
 void serve(const fs::path& ticket, std::optional<std::int64_t> given_mark, LauncherOptions options) {
     const ProcessMark mark = given_mark ? ProcessMark{*given_mark} : new_process_mark();
     options.token_prefix = token_prefix_of(mark);
@@ -53,8 +53,8 @@ void serve(const fs::path& ticket, std::optional<std::int64_t> given_mark, Launc
     if (const auto& failure = launcher.failure()) fail(ErrorKind::unavailable, "{}", printable(*failure));
 }
 
-/// Where the peers of a coupled task can reach it. The port is free now, and the system is slow to give it
-/// out again.
+/// Returns the address at which the peers of a coupled task can reach it. The port is free now, and the
+/// kernel is slow to reuse it.
 std::string choose_contact() {
     std::string host = environment_variable("HTCGRID_NODE_ADDRESS").value_or("");
     if (host.empty()) host = outward_address(host_name());
@@ -71,7 +71,7 @@ void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) 
     add_read_option(app, "--time", "TIME", "Leave after this long (just before its batch job ends)",
                     [&](Text text) { arguments.time_left = parse_duration(text); });
     add_read_option(app, "--patience", "TIME", "Leave when idle and out of contact for this long (1h)",
-                    [&](Text text) { options.patience = parse_duration(text); });
+                    [&](Text text) { options.idle_timeout = parse_duration(text); });
     app.add_option("--scratch", arguments.scratch,
                    "Where to keep input files and tasks' directories ($TMPDIR)");
     app.add_option("--overflow", arguments.overflow, "Where long output goes (output/ beside the ticket)");
@@ -79,7 +79,7 @@ void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) 
                    "Log to this file, of bounded size, and not to standard error");
     app.option_defaults()->group("For the controller's own scripts");
     add_read_option(app, "--start-patience", "TIME", "Wait this long for the ticket, and for a first contact",
-                    [&](Text text) { options.start_patience = parse_duration(text); });
+                    [&](Text text) { options.start_timeout = parse_duration(text); });
     app.add_flag("--lead", arguments.leads, "Give tasks our variables, so that they can use the other nodes");
     app.add_option("--mark", arguments.mark,
                    "The number by which the controller finds our tasks after our death");
@@ -96,7 +96,7 @@ int run(int argc, char** argv) {
     LauncherOptions options{.host = allocation.host.value_or(host_name()),
                             .resources = {allocation.cores.value_or(static_cast<int>(cpus.size())), cpus,
                                           allocation.memory.value_or(granted_memory()), granted_gpus()},
-                            .patience = 1h,
+                            .idle_timeout = 1h,
                             .is_in_allocation = variables.contains(in_allocation_variable),
                             .is_warned_of_end = allocation.warns_of_end};
     Arguments arguments;
@@ -109,7 +109,7 @@ int run(int argc, char** argv) {
     if (arguments.time_left) {
         options.deadline = began + *arguments.time_left;
     } else if (const auto end = allocation.end ? allocation.end : ask_slurm_for_end(variables)) {
-        options.deadline = Clock::now() + (*end - time_now() - parting);
+        options.deadline = Clock::now() + (*end - time_now() - shutdown_margin);
     }
     if (arguments.leads) options.contact = choose_contact();
     const SetupEffect setup = effect_of_setup(variables);
@@ -117,7 +117,7 @@ int run(int argc, char** argv) {
     options.task_prefixes = setup.added_paths;
     options.task_defaults.erase(before_setup_variable);
     const fs::path ticket = fs::absolute(arguments.ticket);
-    eventually([&] { return ::access(ticket.c_str(), F_OK) == 0; }, options.start_patience.value_or(0s));
+    eventually([&] { return ::access(ticket.c_str(), F_OK) == 0; }, options.start_timeout.value_or(0s));
     options.overflow_directory =
         arguments.overflow.empty() ? ticket.parent_path() / "output" : fs::path{arguments.overflow};
     if (!arguments.overflow.starts_with("~/"))

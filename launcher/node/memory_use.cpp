@@ -17,13 +17,13 @@ bool MemoryUse::measure(const Task& task, std::span<const ProcessStatus> process
         // A process that has just exited shows no memory at all.
         if (used > 0) most_mapped_ = std::max(most_mapped_, resident - used);
     }
-    // What a guest's processes share is hidden from us, so their sum is only a suspicion for it to check.
+    // The launcher cannot see what a guest's processes share, so the guest has to confirm their sum.
     const bool is_exact = processes.size() == 1 || task.guest.empty();
     if (processes.size() > 1 && is_exact && matters(used)) used = proportional_bytes(processes);
     if (is_exact) peak_ = std::max(peak_, used);
-    looks_over_limit_ = is_over(used) ? looks_over_limit_ + 1 : 0;
-    // Between vfork and exec two processes each show all of one memory, so a second look must agree.
-    return looks_over_limit_ > (processes.size() > 1 ? 1 : 0);
+    scans_over_limit_ = is_over(used) ? scans_over_limit_ + 1 : 0;
+    // Between vfork and exec two processes each show the same memory, so a second scan must agree.
+    return scans_over_limit_ > (processes.size() > 1 ? 1 : 0);
 }
 
 std::int64_t MemoryUse::peak(std::int64_t largest_process) const {

@@ -7,10 +7,10 @@
 
 namespace htcgrid::node {
 
-/// The memory of one task, from one look at its processes to the next. Mapped files do not count.
+/// Tracks the memory of one task across scans of its processes. Mapped files do not count.
 class MemoryUse {
 public:
-    /// Says whether the task is over its limit.
+    /// Returns whether the task is over its limit.
     [[nodiscard]] bool measure(const Task& task, std::span<const ProcessStatus> processes);
 
     /// `largest_process` is the kernel's figure, which misses no brief peak but includes mapped files.
@@ -19,7 +19,7 @@ public:
 private:
     std::int64_t peak_ = 0;
     std::int64_t most_mapped_ = 0;
-    int looks_over_limit_ = 0;
+    int scans_over_limit_ = 0;
 };
 
 }  // namespace htcgrid::node

@@ -34,8 +34,8 @@ std::vector<AttemptKey> Outbox::finished() const {
 
 bool Outbox::fill(wire::Report& report, Clock::time_point now) {
     std::size_t bytes = 0;
-    for (under_way_ = 0; under_way_ < entries_.size() && bytes < net::full_message; ++under_way_) {
-        Entry& entry = entries_[under_way_];
+    for (in_flight_ = 0; in_flight_ < entries_.size() && bytes < net::full_message; ++in_flight_) {
+        Entry& entry = entries_[in_flight_];
         if (const auto* chunk = std::get_if<wire::Chunk>(&entry)) {
             *report.add_chunks() = *chunk;
             bytes += chunk->ByteSizeLong();
@@ -49,7 +49,7 @@ bool Outbox::fill(wire::Report& report, Clock::time_point now) {
             return false;
         }
     }
-    return under_way_ == entries_.size();
+    return in_flight_ == entries_.size();
 }
 
 bool Outbox::fill_from_file(Upload& upload, wire::Report& report, std::size_t& bytes) {
@@ -58,7 +58,8 @@ bool Outbox::fill_from_file(Upload& upload, wire::Report& report, std::size_t& b
         const std::int64_t wanted = std::min(limits::file_piece_bytes, upload.size - upload.sent);
         std::string piece;
         try {
-            piece = read_piece(outgoing_file(scratch_, upload.attempt, upload.part), upload.sent, wanted);
+            piece = read_piece(outgoing_file(scratch_, upload.attempt, upload.output_number), upload.sent,
+                               wanted);
             if (std::ssize(piece) < wanted) refuse("an output file shrank while it was being sent");
         } catch (const Error& error) {
             note_unreadable(upload, error.what());
@@ -66,7 +67,7 @@ bool Outbox::fill_from_file(Upload& upload, wire::Report& report, std::size_t& b
         }
         wire::Chunk& chunk = *report.add_chunks();
         set_id(*chunk.mutable_attempt(), upload.attempt);
-        chunk.set_part(upload.part);
+        chunk.set_part(upload.output_number);
         chunk.set_offset(upload.sent);
         chunk.set_data(std::move(piece));
         upload.sent += wanted;
@@ -82,18 +83,18 @@ void Outbox::note_unreadable(const Upload& upload, const std::string& cause) {
         ended->result.set_ending(wire::OUTPUT_FAILED);
         ended->result.set_detail(cause);
         auto& files = *ended->result.mutable_files();
-        const auto file = std::ranges::find(files, upload.part, &wire::OutputFile::part);
+        const auto file = std::ranges::find(files, upload.output_number, &wire::OutputFile::part);
         if (file != files.end()) files.erase(file);
     }
 }
 
 std::vector<AttemptKey> Outbox::acknowledge() {
     std::vector<AttemptKey> recorded;
-    for (; under_way_ > 0; --under_way_) {
+    for (; in_flight_ > 0; --in_flight_) {
         if (const auto* ended = std::get_if<Ended>(&entries_.front()))
             recorded.push_back(key_of(ended->result.attempt()));
         if (const auto* upload = std::get_if<Upload>(&entries_.front())) {
-            ::unlink(outgoing_file(scratch_, upload->attempt, upload->part).c_str());
+            ::unlink(outgoing_file(scratch_, upload->attempt, upload->output_number).c_str());
         }
         entries_.pop_front();
     }
@@ -104,7 +105,7 @@ std::vector<AttemptKey> Outbox::acknowledge() {
 }
 
 void Outbox::rewind() {
-    under_way_ = 0;
+    in_flight_ = 0;
     std::erase_if(entries_, [](const Entry& entry) { return std::holds_alternative<AttemptKey>(entry); });
     for (Entry& entry : entries_) {
         if (auto* const upload = std::get_if<Upload>(&entry)) upload->sent = upload->acknowledged;

@@ -9,31 +9,33 @@
 
 namespace htcgrid::node {
 
-/// What the dispatcher has yet to acknowledge, in order. One report is under way at a time.
+/// Holds, in order, what the dispatcher has not yet acknowledged. One report is in flight at a time.
 class Outbox {
 public:
     explicit Outbox(fs::path scratch) : scratch_{std::move(scratch)} {}
 
     void add(wire::Chunk chunk);
-    /// Its files go ahead of it.
+    /// Adds a result. Its output files are sent before it.
     void add(wire::Result result, Clock::time_point ended);
     void give_back(const AttemptKey& attempt);
 
     [[nodiscard]] bool empty() const { return entries_.empty(); }
-    /// The attempts whose results are here.
+    /// Returns the attempts whose results are in the outbox.
     [[nodiscard]] std::vector<AttemptKey> finished() const;
 
-    /// Puts the oldest entries into a report, up to a full message. Says whether all went in.
+    /// Puts the oldest entries into a report, up to a full message. Returns whether all of them fit.
     bool fill(wire::Report& report, Clock::time_point now);
-    /// The report last filled is durable. Returns the attempts whose results were in it.
+    /// Drops the entries of the last report, which is now durable. Returns the attempts whose results it
+    /// held.
     std::vector<AttemptKey> acknowledge();
-    /// A new connection begins, with a Hello that makes the returns needless.
+    /// Prepares to send everything again on a new connection. Returned tasks are dropped, since the Hello
+    /// already shows that the launcher does not have them.
     void rewind();
 
 private:
     struct Upload {
         AttemptKey attempt;
-        int part = 0;
+        int output_number = 0;
         std::int64_t size = 0;
         std::int64_t acknowledged = 0;
         std::int64_t sent = 0;
@@ -44,13 +46,13 @@ private:
     };
     using Entry = std::variant<wire::Chunk, Upload, Ended, AttemptKey>;
 
-    /// Says whether the whole file is now in the report.
+    /// Returns whether the whole file is now in the report.
     bool fill_from_file(Upload& upload, wire::Report& report, std::size_t& bytes);
     void note_unreadable(const Upload& upload, const std::string& cause);
 
     fs::path scratch_;
     std::deque<Entry> entries_;
-    std::size_t under_way_ = 0;  ///< Entries that the last report completed.
+    std::size_t in_flight_ = 0;  ///< How many entries the last report held completely.
 };
 
 }  // namespace htcgrid::node

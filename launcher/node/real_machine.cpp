@@ -12,7 +12,8 @@ Ticket RealMachine::current_ticket() {
     try {
         ticket_ = read_ticket(ticket_file_);
     } catch (const Error& error) {
-        // Any other failure may be a file system's bad moment, and the ticket in hand still serves.
+        // Any other failure of the file system may be transient, and the ticket that was read last still
+        // works.
         if (::access(ticket_file_.c_str(), F_OK) != 0 && errno == ENOENT)
             throw Error{ErrorKind::not_found, error.what()};
     }
@@ -20,15 +21,15 @@ Ticket RealMachine::current_ticket() {
 }
 
 std::shared_ptr<net::Channel> RealMachine::dial(const Address& address, const std::string& certificate) {
-    return net::dial(loop_, address, certificate);
+    return net::connect_tls(loop_, address, certificate);
 }
 
 std::unique_ptr<Runner> RealMachine::make_runner(const NodeResources& resources, Runner::Handlers handlers) {
-    return std::make_unique<Flock>(loop_, resources, std::move(handlers));
+    return std::make_unique<ShepherdPool>(loop_, resources, std::move(handlers));
 }
 
 Clock::duration RealMachine::jitter(Clock::duration least, Clock::duration most) {
-    return Clock::duration{std::uniform_int_distribution{least.count(), most.count()}(dice_)};
+    return Clock::duration{std::uniform_int_distribution{least.count(), most.count()}(random_)};
 }
 
 }  // namespace htcgrid::node

@@ -12,7 +12,7 @@ public:
     RealMachine(net::EventLoop& loop, fs::path ticket_file);
 
     [[nodiscard]] net::Timekeeper& time() override { return loop_; }
-    /// It is read anew each time, so its list of dispatchers can be changed.
+    /// Reads the ticket again each time, so that its list of dispatchers can be changed.
     [[nodiscard]] Ticket current_ticket() override;
     [[nodiscard]] std::shared_ptr<net::Channel> dial(const Address& address,
                                                      const std::string& certificate) override;
@@ -25,7 +25,7 @@ private:
     net::EventLoop& loop_;
     fs::path ticket_file_;
     Ticket ticket_;
-    std::minstd_rand dice_{std::random_device{}()};
+    std::minstd_rand random_{std::random_device{}()};
 };
 
 }  // namespace htcgrid::node

@@ -20,10 +20,11 @@ namespace {
 
 constexpr const char* own_loopback = "127.0.0.1";
 
-/// Two connections. Neither is read while the other has not taken what came from it, so no buffer grows.
+/// Joins two connections. One is read only when the other has taken all its earlier bytes, so no buffer
+/// grows.
 class Splice {
 public:
-    Splice(Fd caller, Fd callee) : ends_{End{std::move(caller)}, End{std::move(callee)}} {
+    Splice(Fd client, Fd server) : ends_{End{std::move(client)}, End{std::move(server)}} {
         const int yes = 1;
         for (const End& end : ends_)
             ::setsockopt(end.socket.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
@@ -31,45 +32,45 @@ public:
 
     void watch(std::vector<pollfd>& watched) const {
         for (const int side : {0, 1}) {
-            const int events =
-                (ends_.at(1 - side).owed.empty() ? POLLIN : 0) | (ends_.at(side).owed.empty() ? 0 : POLLOUT);
+            const int events = (ends_.at(1 - side).unsent.empty() ? POLLIN : 0) |
+                               (ends_.at(side).unsent.empty() ? 0 : POLLOUT);
             watched.push_back({events == 0 ? -1 : ends_.at(side).socket.get(), static_cast<short>(events)});
         }
     }
 
-    /// False once either has closed.
+    /// Returns false once either connection has closed.
     bool move_bytes() { return pass(ends_[0], ends_[1]) && pass(ends_[1], ends_[0]); }
 
 private:
     struct End {
         Fd socket;
-        std::string owed;
+        std::string unsent;
     };
 
     static bool pass(const End& from, End& to) {
-        if (to.owed.empty()) {
+        if (to.unsent.empty()) {
             static std::array<char, 65536> buffer;
             const ssize_t size = ::recv(from.socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
             if (size <= 0) return size < 0 && errno == EAGAIN;
-            to.owed.assign(buffer.data(), size);
+            to.unsent.assign(buffer.data(), size);
         }
         const ssize_t sent =
-            ::send(to.socket.get(), to.owed.data(), to.owed.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (sent > 0) to.owed.erase(0, sent);
+            ::send(to.socket.get(), to.unsent.data(), to.unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent > 0) to.unsent.erase(0, sent);
         return sent >= 0 || errno == EAGAIN;
     }
 
     std::array<End, 2> ends_;
 };
 
-void admit_caller(const Fd& listener, const Address& onward, std::list<Splice>& splices) {
-    Fd caller{::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
-    // Out of descriptors, the listener would wake us without pause.
-    if (!caller) return std::this_thread::sleep_for(std::chrono::milliseconds{10});
+void accept_client(const Fd& listener, const Address& target, std::list<Splice>& splices) {
+    Fd client{::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
+    // When descriptors have run out, the listener stays readable and the loop would spin.
+    if (!client) return std::this_thread::sleep_for(std::chrono::milliseconds{10});
     try {
-        splices.emplace_back(std::move(caller), connect_to(onward, 5));
+        splices.emplace_back(std::move(client), connect_to(target, 5));
     } catch (const Error& error) {
-        // The caller is hung up on, and dials again.
+        // The client's connection is closed, and it will connect again.
         if (error.kind() != ErrorKind::unavailable) throw;
     }
 }
@@ -78,7 +79,7 @@ void admit_caller(const Fd& listener, const Address& onward, std::list<Splice>& 
 
 int run_relay(const std::string& port, const std::string& host) {
     raise_descriptor_limit();
-    const Address onward = parse_address(fmt::format("{}:{}", own_loopback, port));
+    const Address target = parse_address(fmt::format("{}:{}", own_loopback, port));
     std::string address = outward_address(host.empty() ? host_name() : host);
     if (address.empty()) address = own_loopback;
     const BoundSocket listener = bind_to_any_port(address);
@@ -98,7 +99,7 @@ int run_relay(const std::string& port, const std::string& host) {
             next += 2;
             return (watched[next].revents | watched[next + 1].revents) != 0 && !splice.move_bytes();
         });
-        if (watched[1].revents != 0) admit_caller(listener.socket, onward, splices);
+        if (watched[1].revents != 0) accept_client(listener.socket, target, splices);
     }
 }
 

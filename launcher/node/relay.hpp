@@ -5,8 +5,8 @@
 
 namespace htcgrid::node {
 
-/// Listens on the address of `host`, or of this machine if that is empty, and joins each caller to the
-/// loopback port. It sees only TLS. Returns when standard input ends.
+/// Listens on the address of `host`, or of this machine if that is empty, and forwards each connection to the
+/// loopback port. The relay sees only encrypted bytes. Returns when standard input ends.
 int run_relay(const std::string& port, const std::string& host);
 
 }  // namespace htcgrid::node

@@ -18,8 +18,7 @@ void ResultFiles::add(EndedTask task) {
     order.set_step(file_step_for(task.result, task.has_retries_left));
     *order.mutable_outputs() = std::move(task.outputs);
     const bool is_discarded = order.step() == wire::FileOrder::DISCARD;
-    // After a failure the record stays, so that `retry` can take the failed output out of a file that grows
-    // live.
+    // After a failure the record stays, so that `retry` can remove the failed output from a live file.
     if (order.step() == wire::FileOrder::APPEND) {
         auto& [guest, removal] = removals_[attempt];
         guest = task.guest;

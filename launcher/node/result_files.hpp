@@ -9,11 +9,11 @@
 
 namespace htcgrid::node {
 
-/// What becomes of the output that a task has for a shared file. Only that of its last attempt is added.
+/// Decides what happens to a task's output for a shared file. Only the last attempt's output is appended.
 [[nodiscard]] wire::FileOrder::Step file_step_for(const wire::Result& result, bool has_retries_left);
 
-/// Takes results that are no longer in doubt to the outbox. A task's output is first added to its shared file
-/// (launcher/shepherd/shared_file.hpp), so that a task is done only when the file has all of it.
+/// Moves results that are no longer in doubt to the outbox. A task's output is first appended to its shared
+/// file (launcher/shepherd/shared_file.hpp), so that a task is done only when the file has all of it.
 class ResultFiles {
 public:
     /// `on_ready` is called when a result that had to wait for its file has reached the outbox.
@@ -27,7 +27,7 @@ public:
 
     /// These attempts are no longer ours, so their tasks' records must stay for the attempts that follow.
     void keep_records_if(const std::function<bool(const AttemptKey&)>& is_stale);
-    /// The dispatcher has these results.
+    /// Removes the records of these attempts, whose results the dispatcher has stored.
     void acknowledge(std::span<const AttemptKey> attempts);
 
 private:
@@ -36,7 +36,7 @@ private:
     std::function<void()> on_ready_;
     std::set<AttemptKey> pending_;
     std::map<AttemptKey, std::pair<std::string, wire::FileOrder>>
-        removals_;  ///< With the guest to order it of.
+        removals_;  ///< Each order is kept with the guest that must execute it.
 };
 
 }  // namespace htcgrid::node

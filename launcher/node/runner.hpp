@@ -11,23 +11,26 @@
 
 namespace htcgrid::node {
 
-/// The running tasks of a node. A Flock runs real processes; benchmarks and simulations only pretend to.
+/// Runs the tasks of a node. ShepherdPool starts real processes; benchmarks and simulations use fakes.
 class Runner {
 public:
     struct Running {
         Task task;
         Allotment allotment;
         Clock::time_point started;
-        bool is_announced = false;
-        std::deque<Task> followers;  ///< To run after it in its slot. Some may have, unknown to us as yet.
+        bool is_start_reported = false;
+        /// These tasks run next in the same slot. Some may have run already, without the launcher knowing
+        /// yet.
+        std::deque<Task> batched_tasks;
     };
 
-    /// Never called from within a call to the runner.
+    /// The handlers are never called from within a call to the runner.
     struct Handlers {
         std::function<void(wire::Chunk)> on_chunk;
-        /// The task's processes are gone. Its slots are free, unless a follower has them.
+        /// Called when the task's processes are gone. Its slots are free, unless a batched task has taken
+        /// them.
         std::function<void(wire::Result, const Task&, PendingOutputs)> on_result;
-        /// A follower that never began.
+        /// Called for a batched task that never started.
         std::function<void(const Task&)> on_return;
     };
 
@@ -45,17 +48,16 @@ public:
     virtual void set_offline_deadline(Clock::time_point deadline) = 0;
 
     [[nodiscard]] virtual bool has_room(const Task& task) const = 0;
-    /// Whether it may have followers, or be one.
+    /// Whether the task may be part of a batch.
     [[nodiscard]] virtual bool suits_following(const Task& task) const = 0;
-    /// The first task, with the rest as its followers. If it throws it has left them alone.
+    /// Starts the first task, and batches the others behind it. If this throws, `tasks` is unchanged.
     virtual void start(std::deque<Task>& tasks) = 0;
-    /// Such followers come back, unless they have begun.
+    /// Takes back the unwanted batched tasks, unless they have started.
     virtual void recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) = 0;
     virtual void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) = 0;
     virtual void renew_credential(const AttemptKey& attempt, const std::string& proxy) = 0;
 
-    /// Has the order carried out under the guest's account. `on_done` is empty for an order that has no
-    /// answer.
+    /// Executes the order under the guest's account. `on_done` is empty for an order that has no answer.
     virtual void finish_files(const std::string& guest, const wire::FileOrder& order,
                               const OnFilesDone& on_done) = 0;
 

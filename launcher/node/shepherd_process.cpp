@@ -11,7 +11,7 @@
 namespace htcgrid::node {
 namespace {
 
-/// A shepherd that fails to start cannot say why.
+/// Tries the switch of accounts first, because a shepherd that fails to start cannot say why.
 void check_switch_to(const std::string& guest) {
     const CommandResult trial =
         run_command({.words = {"/bin/true"}, .user = guest, .patience = std::chrono::seconds{10}});
@@ -37,7 +37,7 @@ ShepherdProcess ShepherdStarter::start(const std::string& guest) {
     if (!guest.empty()) {
         if (!known_guests_.contains(guest)) check_switch_to(guest);
         known_guests_.insert(guest);
-        launch.log = "/dev/null";  // Our own log is not the guest's to write.
+        launch.log = "/dev/null";  // A guest must not write to the launcher's log.
         launch.arguments = as_user(guest, launch.environment,
                                    {sibling_program("htcgrid-launcher"), launch.arguments.front()});
         launch.program = launch.arguments.front();

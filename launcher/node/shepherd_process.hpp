@@ -8,17 +8,18 @@
 
 namespace htcgrid::node {
 
-/// It exits when its channel is closed.
+/// A shepherd exits when its channel is closed.
 struct ShepherdProcess {
     pid_t pid = 0;
-    std::shared_ptr<net::Channel> channel;  ///< It has not been started.
+    std::shared_ptr<net::Channel> channel;  ///< The caller must start this channel.
 };
 
 class ShepherdStarter {
 public:
     explicit ShepherdStarter(net::EventLoop& loop) : loop_{loop} {}
 
-    /// Starts one under the guest's account, or under ours if `guest` is empty. Throws if it cannot.
+    /// Starts a shepherd under the guest's account, or the launcher's if `guest` is empty. Throws if it
+    /// cannot.
     [[nodiscard]] ShepherdProcess start(const std::string& guest);
 
 private:

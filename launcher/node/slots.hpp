@@ -11,14 +11,14 @@ namespace htcgrid::node {
 
 struct NodeResources {
     int slots = 1;
-    std::vector<int> cpus;  ///< Slots may outnumber these, and then share them.
+    std::vector<int> cpus;  ///< If there are more slots than CPUs, the slots share them.
     std::int64_t memory = 0;
     std::vector<std::string> gpus;
 
     [[nodiscard]] Capacity capacity() const { return {slots, memory, static_cast<int>(gpus.size())}; }
 };
 
-/// What one running task has to itself.
+/// The resources that are reserved for one running task.
 struct Allotment {
     std::vector<int> slots;
     std::vector<int> gpus;  ///< Positions in NodeResources::gpus.

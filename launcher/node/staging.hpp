@@ -14,7 +14,7 @@
 
 namespace htcgrid::node {
 
-/// The node's cache of input files, and the tasks that wait for theirs. Pieces are asked for one at a time.
+/// The node's cache of input files, and the tasks that wait for them. Pieces are requested one at a time.
 class Staging {
 public:
     struct Outcome {
@@ -25,15 +25,15 @@ public:
 
     explicit Staging(fs::path scratch) : scratch_{std::move(scratch)} {}
 
-    /// Hands the task back if it lacks nothing.
+    /// Returns the task if all its files are cached, and otherwise keeps it until they are.
     [[nodiscard]] std::optional<Task> add(Task task);
     std::vector<AttemptKey> remove_if(const std::function<bool(const AttemptKey&)>& is_unwanted);
     void for_each(const std::function<void(const Task&)>& visit) const;
 
-    /// Nothing while a request is under way.
+    /// Returns nothing while a request is in flight.
     [[nodiscard]] std::optional<wire::PieceRequest> next_request();
     [[nodiscard]] Outcome receive(const wire::FilePiece& piece);
-    /// The request under way went with its connection.
+    /// Forgets the request in flight, which was lost with its connection.
     void rewind() { requested_for_.reset(); }
 
     [[nodiscard]] bool is_overfull() const;

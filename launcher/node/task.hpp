@@ -12,14 +12,14 @@ namespace htcgrid::node {
 
 using PendingOutputs = google::protobuf::RepeatedPtrField<wire::PendingOutput>;
 
-/// A task in this launcher's hands.
+/// A task that this launcher has claimed.
 struct Task {
     AttemptKey key;
     std::shared_ptr<const wire::Command> command;
     wire::TaskDetail detail;
     Capacity size;
     std::string guest;        ///< Its owner, if that is not the launcher's account.
-    bool goes_ahead = false;  ///< Of those that were prefetched.
+    bool goes_ahead = false;  ///< Whether it may overtake the prefetched tasks.
     bool has_retries_left = false;
 
     [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*command, detail); }

@@ -10,9 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Clock::duration welcome_patience = 10s;
-constexpr Clock::duration shortest_pause = 50ms;
-constexpr Clock::duration longest_pause = 3s;
+constexpr Clock::duration welcome_timeout = 10s;
+constexpr Clock::duration min_backoff = 50ms;
+constexpr Clock::duration max_backoff = 3s;
 
 /// The clock counts nanoseconds, and a greater time would overflow it.
 void bound_times(wire::Welcome& welcome) {
@@ -34,10 +34,10 @@ Uplink::Uplink(Machine& machine, std::string token_prefix, Handlers handlers)
       handlers_{std::move(handlers)},
       token_prefix_{std::move(token_prefix)},
       token_{token_prefix_ + random_token()},
-      longest_silence_{welcome_patience},
-      dial_timer_{machine.time(), [this] { dial(); }},
+      longest_silence_{welcome_timeout},
+      connect_timer_{machine.time(), [this] { dial(); }},
       silence_timer_{machine.time(), [this] { check_silence(); }} {
-    dial_timer_.set({});
+    connect_timer_.set({});
 }
 
 void Uplink::send(const wire::FromLauncher& message) {
@@ -48,7 +48,7 @@ void Uplink::dial() {
     try {
         ticket_ = machine_.current_ticket();
     } catch (const Error& error) {
-        handlers_.on_dismissal(error.what());
+        handlers_.on_rejection(error.what());
         return;
     }
     dispatcher_ %= ticket_.dispatchers.size();
@@ -62,9 +62,9 @@ void Uplink::dial() {
     hello.set_secret(ticket_.secret);
     hello.set_token(token_);
     hello.set_session(++session_);
-    handlers_.introduce(hello);
+    handlers_.fill_hello(hello);
     send(message);
-    silence_timer_.set(std::min(welcome_patience, longest_silence_));
+    silence_timer_.set(std::min(welcome_timeout, longest_silence_));
 }
 
 void Uplink::receive(std::string_view bytes) {
@@ -75,12 +75,12 @@ void Uplink::receive(std::string_view bytes) {
     }
     last_heard_ = machine_.time().now();
     if (message.has_refusal() && message.refusal().lease_expired()) {
-        // Under a new name it is told that all its tasks are stale.
+        // With a new token the launcher will learn that all its tasks are stale.
         token_ = token_prefix_ + random_token();
         retry("it refused this launcher: " + message.refusal().message());
     } else if (message.has_refusal()) {
-        hang_up();
-        handlers_.on_dismissal("the dispatcher refused this launcher: " + message.refusal().message());
+        disconnect();
+        handlers_.on_rejection("the dispatcher refused this launcher: " + message.refusal().message());
     } else {
         if (message.has_welcome()) {
             bound_times(*message.mutable_welcome());
@@ -103,7 +103,7 @@ void Uplink::check_silence() {
     }
 }
 
-void Uplink::hang_up() {
+void Uplink::disconnect() {
     is_up_ = false;
     channel_->close();
     silence_timer_.cancel();
@@ -111,13 +111,13 @@ void Uplink::hang_up() {
 
 void Uplink::retry(const std::string& cause) {
     complain_(fmt::format("no contact with {}: {}", to_string(ticket_.dispatchers[dispatcher_]), cause));
-    hang_up();
+    disconnect();
     ++dispatcher_;
-    // The pause grows with each round of the list, and is random so that launchers do not return as one.
+    // The backoff grows with each round of the list, and is random so that launchers do not reconnect
+    // together.
     const std::size_t rounds = std::min<std::size_t>(failures_++ / ticket_.dispatchers.size(), 10);
-    const Clock::duration most =
-        std::min({shortest_pause * (1U << rounds), longest_pause, longest_silence_ / 2});
-    dial_timer_.set(machine_.jitter(most / 4, most));
+    const Clock::duration most = std::min({min_backoff * (1U << rounds), max_backoff, longest_silence_ / 2});
+    connect_timer_.set(machine_.jitter(most / 4, most));
 }
 
 }  // namespace htcgrid::node

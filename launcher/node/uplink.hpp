@@ -10,16 +10,15 @@
 
 namespace htcgrid::node {
 
-/// Keeps a connection to one of the ticket's dispatchers, going on to the next when it fails or falls
-/// silent.
+/// Keeps a connection to one of the ticket's dispatchers, and tries the next when that fails or is silent.
 class Uplink {
 public:
     struct Handlers {
-        /// Fills in the node and what it holds.
-        std::function<void(wire::Hello&)> introduce;
+        /// Fills in the node's resources and the attempts that it holds.
+        std::function<void(wire::Hello&)> fill_hello;
         std::function<void(const wire::FromDispatcher&)> on_message;
-        /// There is no point in trying again.
-        std::function<void(const std::string& cause)> on_dismissal;
+        /// Called when there is no point in connecting again.
+        std::function<void(const std::string& cause)> on_rejection;
     };
 
     Uplink(Machine& machine, std::string token_prefix, Handlers handlers);
@@ -32,7 +31,7 @@ public:
 private:
     void dial();
     void receive(std::string_view bytes);
-    void hang_up();
+    void disconnect();
     void retry(const std::string& cause);
     void check_silence();
 
@@ -48,7 +47,7 @@ private:
     std::size_t failures_ = 0;
     Clock::duration longest_silence_;
     Clock::time_point last_heard_ = machine_.time().now();
-    net::Timer dial_timer_;
+    net::Timer connect_timer_;
     net::Timer silence_timer_;
     log::Complaint complain_;
 };

@@ -21,8 +21,8 @@ void GuestFiles::fetch(std::span<const std::string> digests) {
         request.set_digest(digest);
         for (bool is_whole = false; !is_whole;
              request.set_offset(request.offset() + limits::file_piece_bytes)) {
-            leash_.send(message);
-            const wire::FilePiece piece = leash_.await_piece();
+            launcher_.send(message);
+            const wire::FilePiece piece = launcher_.await_piece();
             if (piece.denied()) refuse("the launcher would not hand over an input file");
             write_all(file.get(), piece.data(), path);
             is_whole = std::ssize(piece.data()) < limits::file_piece_bytes;
@@ -44,7 +44,7 @@ void GuestFiles::send(const wire::Result& result) {
             } catch (const Error&) {
                 break;  // The launcher finds the file short, and says so.
             }
-            leash_.send(message);
+            launcher_.send(message);
         }
     }
 }

@@ -1,5 +1,5 @@
-// In a shared partition a shepherd runs under its task's account, as the launcher's guest. Neither opens a
-// file of the other's: the guest has a scratch directory of its own, and files travel over the leash.
+// In a shared partition a shepherd runs under its task's account, as the launcher's guest. Neither opens the
+// other's files: the guest has its own scratch directory, and files are sent over their connection.
 #pragma once
 
 #include <span>
@@ -10,22 +10,23 @@
 
 namespace htcgrid::node {
 
-/// For one task. The files that it has fetched go when it does.
+/// Transfers the files of one task. Its destructor deletes the guest's copies.
 class GuestFiles {
 public:
-    GuestFiles(fs::path scratch, Leash& leash) : scratch_{std::move(scratch)}, leash_{leash} {}
+    GuestFiles(fs::path scratch, LauncherConnection& launcher)
+        : scratch_{std::move(scratch)}, launcher_{launcher} {}
     GuestFiles(const GuestFiles&) = delete;
     GuestFiles& operator=(const GuestFiles&) = delete;
     ~GuestFiles();
 
-    /// Into the places where a launcher's own shepherd finds them. May throw Stopped.
+    /// Fetches input files to the paths where any shepherd expects them. This may throw Stopped.
     void fetch(std::span<const std::string> digests);
-    /// The result's files, which are then deleted.
+    /// Sends the result's output files, which are then deleted.
     void send(const wire::Result& result);
 
 private:
     fs::path scratch_;
-    Leash& leash_;
+    LauncherConnection& launcher_;
     std::vector<fs::path> held_;
 };
 

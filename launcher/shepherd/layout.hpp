@@ -1,4 +1,4 @@
-// Where things lie in a launcher's scratch directory.
+// The names of the files in a launcher's scratch directory.
 #pragma once
 
 #include <fmt/core.h>
@@ -10,8 +10,8 @@
 
 namespace htcgrid::node {
 
-/// Parts 1 and 2 of a task's output are its streams.
-inline constexpr int first_file_part = 3;
+/// Outputs 1 and 2 of an attempt are its standard output and standard error.
+inline constexpr int first_file_output = 3;
 
 class ScratchDirectory {
 public:
@@ -29,7 +29,8 @@ private:
     fs::path path_;
 };
 
-/// "7.3.1-5f0c9a21d4e87b36". The token keeps apart the files of attempts from before and after a restore.
+/// Returns a name like "7.3.1-5f0c9a21d4e87b36". The token separates the files of attempts from before and
+/// after a restore of the database.
 [[nodiscard]] inline std::string attempt_name(const AttemptKey& attempt) {
     return fmt::format("{}.{}.{}-{:x}", number(attempt.job), attempt.index, attempt.number, attempt.token);
 }
@@ -46,13 +47,14 @@ private:
     return scratch / ("proxy-" + attempt_name(attempt));
 }
 
-[[nodiscard]] inline fs::path feed_file(const fs::path& scratch, const AttemptKey& attempt) {
+[[nodiscard]] inline fs::path inline_input_file(const fs::path& scratch, const AttemptKey& attempt) {
     return scratch / ("shard-" + attempt_name(attempt));
 }
 
-/// An output file, kept here until the dispatcher has it.
-[[nodiscard]] inline fs::path outgoing_file(const fs::path& scratch, const AttemptKey& attempt, int part) {
-    return scratch / fmt::format("output-{}.{}", attempt_name(attempt), part);
+/// Returns where an output file is kept until the dispatcher has it.
+[[nodiscard]] inline fs::path outgoing_file(const fs::path& scratch, const AttemptKey& attempt,
+                                            int output_number) {
+    return scratch / fmt::format("output-{}.{}", attempt_name(attempt), output_number);
 }
 
 }  // namespace htcgrid::node

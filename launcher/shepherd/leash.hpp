@@ -21,33 +21,34 @@ struct Stopped : std::exception {
 
 /// A shepherd's blocking connection to its launcher.
 ///
-/// A word with the launcher costs a fifth of a process's start. So a brief task may come with followers,
-/// which run after it, and their results go back together. That ends at any order, or when `due` comes: the
-/// results so far are then sent, and the followers that are left go back.
-class Leash {
+/// One round trip between a shepherd and its launcher costs about 20% of starting a process. So a brief task
+/// may come with a batch of others, which run after it, and their results are sent together. Any order ends
+/// the batch, and so does `batch_deadline`: the results so far are then sent, and the remaining tasks are
+/// returned.
+class LauncherConnection {
 public:
-    explicit Leash(Fd socket) : socket_{std::move(socket)} {}
+    explicit LauncherConnection(Fd socket) : socket_{std::move(socket)} {}
 
-    [[nodiscard]] int fd() const { return is_cut_ ? -1 : socket_.get(); }
+    [[nodiscard]] int fd() const { return is_closed_ ? -1 : socket_.get(); }
     /// Whether the launcher has died.
-    [[nodiscard]] bool is_cut() const { return is_cut_; }
+    [[nodiscard]] bool is_closed() const { return is_closed_; }
 
     /// Waits for more bytes.
     void fill();
-    /// An order that has arrived whole. A stop for another task than the present one comes out empty.
+    /// Returns the next complete order, if any. A stop for any task but the current one is returned empty.
     [[nodiscard]] std::optional<wire::ToShepherd> next();
     void send(const wire::FromShepherd& message);
 
     void begin(wire::RunTask& task);
-    /// Takes the task's result. Says whether there is a follower, and if so puts it in the task's place.
+    /// Takes the task's result. If a batched task is next, puts it in `task` and returns true.
     [[nodiscard]] bool finish(wire::FromShepherd message, wire::RunTask& task);
-    [[nodiscard]] Clock::time_point due() const { return due_; }
-    void catch_up();
+    [[nodiscard]] Clock::time_point batch_deadline() const { return batch_deadline_; }
+    void end_batch();
 
-    /// As the newest order that has been read gave it.
+    /// The deadline from the newest order that has been read.
     [[nodiscard]] OfflineDeadline& deadline() { return deadline_; }
 
-    // These throw Stopped.
+    // The next three functions throw Stopped.
     /// For the moment before a task's first process is made.
     void check_deadline();
     [[nodiscard]] wire::FilePiece await_piece();
@@ -60,12 +61,12 @@ private:
 
     Fd socket_;
     net::FrameReader reader_;
-    bool is_cut_ = false;
+    bool is_closed_ = false;
     OfflineDeadline deadline_;
     AttemptKey attempt_;
-    std::deque<wire::Follower> followers_;
+    std::deque<wire::Follower> batched_tasks_;
     std::string unsent_;
-    Clock::time_point due_ = Clock::time_point::max();
+    Clock::time_point batch_deadline_ = Clock::time_point::max();
 };
 
 }  // namespace htcgrid::node

@@ -1,7 +1,8 @@
 // The time by which a task must be dead if its launcher has lost contact, since it may then run elsewhere.
 //
-// The launcher moves the deadline on while it is in contact. Each shepherd keeps it by itself, so that it
-// holds when the launcher is frozen. It goes by CLOCK_BOOTTIME, which runs on while the machine is suspended.
+// The launcher extends the deadline while it is in contact. Each shepherd enforces it by itself, so that it
+// holds when the launcher is frozen. It uses CLOCK_BOOTTIME, which also counts while the machine is
+// suspended.
 #pragma once
 
 #include <ctime>
@@ -12,7 +13,7 @@
 namespace htcgrid::node {
 
 /// The detail of an attempt that was killed at its deadline.
-inline constexpr const char* offline_ending =
+inline constexpr const char* offline_detail =
     "it was out of contact for longer than the setting offline_limit";
 
 [[nodiscard]] std::chrono::nanoseconds time_since_boot();
@@ -25,7 +26,7 @@ public:
     ~OfflineDeadline();
 
     void set(std::chrono::nanoseconds since_boot);
-    /// The greatest time if there is no deadline.
+    /// Returns the maximum time if there is no deadline.
     [[nodiscard]] Clock::time_point time() const;
 
     /// While this is on, the kernel kills the shepherd a second after the deadline, in case it is frozen or

@@ -23,10 +23,10 @@ std::string_view take_front(std::string_view& bytes, std::int64_t most) {
 
 }  // namespace
 
-OutputSink::OutputSink(int part, const StreamPlan& plan, const wire::NodeSetup& setup,
+OutputSink::OutputSink(int output_number, const StreamSpec& spec, const wire::NodeSetup& setup,
                        const wire::AttemptId& attempt)
-    : part_{part}, plan_{plan}, setup_{setup}, attempt_{attempt} {
-    if (!plan.path.empty()) named_.emplace(plan, setup, attempt.number());
+    : output_number_{output_number}, spec_{spec}, setup_{setup}, attempt_{attempt} {
+    if (!spec.path.empty()) named_.emplace(spec, setup, attempt.number());
     // Writing to a pipe can block, and we must stay free to end the task.
     if (named_) task_end_ = named_->take_if_pipe();
     if (task_end_) {
@@ -45,10 +45,10 @@ bool OutputSink::read() {
     const ssize_t size = ::read(our_end_.get(), buffer.data(), buffer.size());
     if (size <= 0) return false;
     const std::string_view bytes{buffer.data(), static_cast<std::size_t>(size)};
-    const bool is_captured = !named_ || plan_.is_kept;
+    const bool is_captured = !named_ || spec_.is_kept;
     if (failure_) return true;
     note_failure_of([&] {
-        const std::size_t kept = is_captured || plan_.captures_too ? keep_beginning(bytes) : 0;
+        const std::size_t kept = is_captured || spec_.captures_too ? keep_beginning(bytes) : 0;
         if (named_) named_->write(bytes);
         if (is_captured && kept < bytes.size()) overflow(bytes.substr(kept));
     });
@@ -64,12 +64,12 @@ std::size_t OutputSink::keep_beginning(std::string_view bytes) {
 
 std::string OutputSink::overflow_name() const {
     return fmt::format("{}.{}", attempt_name(key_of(attempt_)),
-                       name_of(part_ == 1 ? Stream::out : Stream::err));
+                       name_of(output_number_ == 1 ? Stream::out : Stream::err));
 }
 
 void OutputSink::overflow(std::string_view bytes) {
     if (!overflow_) {
-        const fs::path directory = plan_.is_kept ? setup_.scratch() : setup_.overflow_directory();
+        const fs::path directory = spec_.is_kept ? setup_.scratch() : setup_.overflow_directory();
         make_directories(directory);
         overflow_path_ = directory / overflow_name();
         overflow_ = open_file(overflow_path_, O_WRONLY | O_CREAT | O_TRUNC);
@@ -86,7 +86,7 @@ void OutputSink::send_to(wire::FromShepherd& message) {
     if (unsent_.empty()) return;
     wire::Chunk& chunk = *message.add_chunks();
     *chunk.mutable_attempt() = attempt_;
-    chunk.set_part(part_);
+    chunk.set_part(output_number_);
     chunk.set_offset(captured_ - std::ssize(unsent_));
     chunk.set_data(std::exchange(unsent_, {}));
 }
@@ -101,17 +101,17 @@ void OutputSink::note_failure_of(const std::function<void()>& write) {
 
 void OutputSink::report_overflow(wire::Result& result) {
     wire::Overflow& overflow = *result.add_overflows();
-    overflow.set_part(part_);
-    overflow.set_path(plan_.is_kept ? overflow_name() : overflow_path_.native());
+    overflow.set_part(output_number_);
+    overflow.set_path(spec_.is_kept ? overflow_name() : overflow_path_.native());
     overflow.set_size(overflowed_);
     overflow.set_dropped(dropped_);
-    if (!plan_.is_kept) return;
-    const int part = first_file_part + result.files_size();
+    if (!spec_.is_kept) return;
+    const int output_number = first_file_output + result.files_size();
     // If that fails, the launcher finds no file and says so.
-    static_cast<void>(
-        ::rename(overflow_path_.c_str(), outgoing_file(setup_.scratch(), key_of(attempt_), part).c_str()));
+    static_cast<void>(::rename(overflow_path_.c_str(),
+                               outgoing_file(setup_.scratch(), key_of(attempt_), output_number).c_str()));
     wire::OutputFile& file = *result.add_files();
-    file.set_part(part);
+    file.set_part(output_number);
     file.set_name(overflow_name());
     file.set_size(overflowed_ + (dropped_ > 0 ? std::ssize(cut_mark) : 0));
 }

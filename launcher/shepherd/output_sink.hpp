@@ -10,15 +10,15 @@
 
 namespace htcgrid::node {
 
-/// Takes one stream of a task through a pipe. Even a named file is written here and not by the task,
-/// so that a failed write is noticed when the task ignores it.
+/// Receives one stream of a task through a pipe. Even a named file is written here and not by the task, so
+/// that a failed write is noticed when the task ignores it.
 ///
-/// A captured stream has three stretches: its beginning goes to the store, what follows to an overflow
-/// file on this node, and what is past that file's limit is counted and dropped. The overflow file of a
-/// stream that is kept goes to the store too, once the task has ended.
+/// The beginning of a captured stream goes to the store, and what follows goes to an overflow file on this
+/// node. Bytes past that file's limit are counted and dropped. If the stream is kept, its overflow file goes
+/// to the store too, once the task has ended.
 class OutputSink {
 public:
-    OutputSink(int part, const StreamPlan& plan, const wire::NodeSetup& setup,
+    OutputSink(int output_number, const StreamSpec& spec, const wire::NodeSetup& setup,
                const wire::AttemptId& attempt);
 
     [[nodiscard]] int task_end() const { return task_end_.get(); }
@@ -26,13 +26,13 @@ public:
     [[nodiscard]] bool has_unsent() const {
         return !unsent_.empty() || (named_ && named_->has_unfinished_line());
     }
-    /// The first write that failed.
+    /// The error of the first write that failed.
     [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
-    /// Reads once, and says whether there was anything.
+    /// Reads once, and returns whether there were any bytes.
     bool read();
     void send_to(wire::FromShepherd& message);
-    /// When the task's processes are gone.
+    /// Adds the rest of the output to the message. Call this when the task's processes are gone.
     void finish(wire::FromShepherd& message);
 
 private:
@@ -44,8 +44,8 @@ private:
     void report_overflow(wire::Result& result);
     [[nodiscard]] std::string overflow_name() const;
 
-    int part_;
-    const StreamPlan& plan_;
+    int output_number_;
+    const StreamSpec& spec_;
     const wire::NodeSetup& setup_;
     const wire::AttemptId& attempt_;
     Fd our_end_;

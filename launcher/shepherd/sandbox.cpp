@@ -23,7 +23,7 @@ void Sandbox::place(const google::protobuf::RepeatedPtrField<wire::InputFile>& i
         fs::copy_file(cached_file(scratch_, input.digest()), path, fs::copy_options::overwrite_existing,
                       error);
         if (!error) fs::permissions(path, fs::perms(input.executable() ? 0755 : 0644), error);
-        // So that a change within the same tick of the clock still shows.
+        // The file is backdated, so that a change within the same tick of the clock still shows.
         if (!error)
             fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::seconds{2}, error);
         if (error) fail_on_file("place the input", input.name(), error.value());
@@ -61,14 +61,14 @@ void Sandbox::collect_file(const fs::path& name, wire::Result& result) const {
     if (size > limits::file_bytes) {
         refuse("{} is larger than the limit of {}", quote(name.native()), format_size(limits::file_bytes));
     }
-    const int part = first_file_part + result.files_size();
-    const fs::path outgoing = outgoing_file(scratch_, attempt_, part);
-    // A link costs nothing, but only a file of the sandbox's own is sure not to change any more.
+    const int output_number = first_file_output + result.files_size();
+    const fs::path outgoing = outgoing_file(scratch_, attempt_, output_number);
+    // A hard link is cheap, but the target of a symbolic link may still change, so that is copied.
     std::error_code cannot_link;
     if (!fs::is_symlink(path)) fs::create_hard_link(path, outgoing, cannot_link);
     if (fs::is_symlink(path) || cannot_link) fs::copy_file(path, outgoing);
     wire::OutputFile& file = *result.add_files();
-    file.set_part(part);
+    file.set_part(output_number);
     file.set_name(name.lexically_normal().native());
     file.set_size(size);
     file.set_executable((fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none);

@@ -11,7 +11,7 @@
 
 namespace htcgrid::node {
 
-/// The scratch directory of a task whose files travel through the store. It goes when this does.
+/// The scratch directory of a task whose files are staged through the store. The destructor removes it.
 class Sandbox {
 public:
     Sandbox(fs::path scratch, const AttemptKey& attempt);
@@ -21,21 +21,21 @@ public:
 
     [[nodiscard]] const fs::path& root() const { return root_; }
 
-    /// Copies from the node's cache, so that a task may change its inputs.
+    /// Copies the inputs from the node's cache, so that the task may change them.
     void place(const google::protobuf::RepeatedPtrField<wire::InputFile>& inputs) const;
 
     /// Makes the directories that these files are to be written in.
     void prepare_for(std::span<const std::string> outputs) const;
 
-    /// Of the files at the top, by name.
+    /// The stamps of the files in the top directory, by name.
     using Stamps = std::map<std::string, std::string>;
     [[nodiscard]] Stamps stamps() const;
-    /// These names, and those of the files at the top that have been made or changed since.
+    /// Returns `names`, and the files in the top directory that are new or have changed since `before`.
     [[nodiscard]] std::vector<std::string> with_changed(std::vector<std::string> names,
                                                         const Stamps& before) const;
 
-    /// Moves the files, and those in any directory among them, out for sending, and lists them in
-    /// `result`. Returns what is wrong with the first that cannot be had.
+    /// Moves the outputs to where they are sent from, and lists them in `result`. A directory stands for all
+    /// the files in it. Returns the error of the first output that cannot be collected.
     [[nodiscard]] std::optional<std::string> collect(std::span<const std::string> outputs,
                                                      wire::Result& result) const;
 

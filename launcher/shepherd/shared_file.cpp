@@ -14,29 +14,29 @@
 namespace htcgrid::node {
 namespace {
 
-/// Empty at the end of the output.
+/// Returns an empty string at the end of the output.
 std::string piece_of(const wire::PendingOutput& output, std::int64_t offset) {
     if (!output.spool().empty()) return read_piece(output.spool(), offset, mebibyte);
     return offset < std::ssize(output.data()) ? output.data().substr(offset) : "";
 }
 
-/// Returns false on a file system that has no locks, and if the lock is kept by somebody who is not writing.
-/// Closing the file lets go of the lock.
+/// Returns false on a file system that has no locks, or if the lock's holder is not writing. Closing the file
+/// releases the lock.
 bool lock_whole(const Fd& file) {
-    constexpr std::chrono::seconds patience{10};
+    constexpr std::chrono::seconds timeout{10};
     flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     off_t size = -1;
     for (Clock::time_point last_growth; ::fcntl(file.get(), F_OFD_SETLK, &whole) != 0;) {
         if (errno != EAGAIN && errno != EACCES) return false;
         if (const off_t now = ::lseek(file.get(), 0, SEEK_END); std::exchange(size, now) != now)
             last_growth = Clock::now();
-        if (Clock::now() - last_growth > patience) return false;
+        if (Clock::now() - last_growth > timeout) return false;
         std::this_thread::sleep_for(std::chrono::milliseconds{2});
     }
     return true;
 }
 
-/// Where the holder of a file's lock notes the append that is under way.
+/// Returns the file in which the holder of the lock notes its current append.
 fs::path note_for(const fs::path& path, const fs::path& record) {
     return record.parent_path() / sha256(path.native());
 }
@@ -62,7 +62,7 @@ void undo_unfinished_append(const Fd& file, const fs::path& note) {
     if (::ftruncate(file.get(), noted.offset()) != 0) fail_on_file("write", noted.path());
 }
 
-/// A task does not fail for want of a note, which is needed only after a crash.
+/// Errors are ignored, since the note is needed only after a crash.
 void write_note(const fs::path& note, const wire::PendingOutput& output) {
     std::error_code ignored;
     fs::create_directories(note.parent_path(), ignored);
@@ -108,7 +108,7 @@ void mend_shared_file(const fs::path& path, const fs::path& record) {
     undo_unfinished_append(file, note.path());
 }
 
-void carry_out(const wire::FileOrder& order) {
+void execute_file_order(const wire::FileOrder& order) {
     std::list<PassingFile> spools;
     for (const wire::PendingOutput& output : order.outputs()) spools.emplace_back(output.spool());
     for (const wire::PendingOutput& output : order.outputs()) {

@@ -1,7 +1,7 @@
-// Adds the output of a task that has ended to a file that several tasks share: whole, and once.
+// Appends the output of an ended task to a file that several tasks share, in one piece and exactly once.
 //
-// The file is locked meanwhile. A note of the append is written first, so that the next writer can take out
-// the half of one that was cut short. Afterwards the note is renamed to the task's record (stream_file.hpp).
+// The file is locked during the append. A note of the append is written first, so that the next writer can
+// undo an append that was interrupted. Afterwards the note is renamed to the task's record (stream_file.hpp).
 // If the launcher is lost before the result is stored, the next attempt finds that record and adds nothing.
 #pragma once
 
@@ -10,11 +10,10 @@
 
 namespace htcgrid::node {
 
-/// Takes out the half of an append that was cut short. That needs its spool file, so it comes before one is
-/// deleted.
+/// Undoes an interrupted append. That needs the append's spool file, so call this before deleting one.
 void mend_shared_file(const fs::path& path, const fs::path& record);
 
-/// Throws if a file cannot be written, which then holds none of that output.
-void carry_out(const wire::FileOrder& order);
+/// Throws if a file cannot be written. That file then holds none of the order's output.
+void execute_file_order(const wire::FileOrder& order);
 
 }  // namespace htcgrid::node

@@ -42,18 +42,18 @@ bool ended_by_itself(const wire::Result& result) {
     return result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED;
 }
 
-void blame(wire::Result& result, wire::Ending ending, const std::string& detail) {
+void set_failure(wire::Result& result, wire::Ending ending, const std::string& detail) {
     result.set_ending(ending);
     result.set_detail(detail);
 }
 
-/// The first of the paths that it cannot start without, and that is not there.
-std::optional<fs::path> missing_path(const TaskPlan& plan) {
-    const fs::path directory = plan.directory;
-    std::vector<fs::path> needed{directory, directory / plan.stdin_path};
-    if (plan.arguments.at(0).find('/') != std::string::npos)
-        needed.push_back(directory / plan.arguments.front());
-    for (const StreamPlan* const stream : {&plan.out, &plan.err}) {
+/// Returns the first missing path among those that the task needs to start.
+std::optional<fs::path> missing_path(const TaskSpec& spec) {
+    const fs::path directory = spec.directory;
+    std::vector<fs::path> needed{directory, directory / spec.stdin_path};
+    if (spec.arguments.at(0).find('/') != std::string::npos)
+        needed.push_back(directory / spec.arguments.front());
+    for (const StreamSpec* const stream : {&spec.out, &spec.err}) {
         if (!stream->path.empty()) needed.push_back((directory / stream->path).parent_path().parent_path());
     }
     for (fs::path& path : needed) {
@@ -65,16 +65,16 @@ std::optional<fs::path> missing_path(const TaskPlan& plan) {
 class Shepherd {
 public:
     void serve() {
-        while (!leash_.is_cut()) {
-            auto order = leash_.next();
-            if (!order) leash_.fill();
+        while (!launcher_.is_closed()) {
+            auto order = launcher_.next();
+            if (!order) launcher_.fill();
             if (order && order->has_files()) finish_files(order->files());
             // A stop that comes here was for a task that had just ended.
             if (!order || !order->has_run()) continue;
             wire::RunTask& task = *order->mutable_run();
             take_setup(task);
-            leash_.begin(task);
-            while (leash_.finish(run(task), task)) {
+            launcher_.begin(task);
+            while (launcher_.finish(run(task), task)) {
             }
         }
     }
@@ -84,11 +84,11 @@ private:
         wire::FromShepherd answer;
         wire::Result& result = *answer.mutable_result();
         try {
-            carry_out(order);
+            execute_file_order(order);
         } catch (const Error& error) {
-            blame(result, wire::OUTPUT_FAILED, error.what());
+            set_failure(result, wire::OUTPUT_FAILED, error.what());
         }
-        if (order.step() != wire::FileOrder::REMOVE_RECORDS) leash_.send(answer);
+        if (order.step() != wire::FileOrder::REMOVE_RECORDS) launcher_.send(answer);
     }
 
     void take_setup(wire::RunTask& task) {
@@ -107,14 +107,14 @@ private:
         *result.mutable_attempt() = task.attempt();
         const auto started = Clock::now();
         try {
-            setup_.is_guest() ? run_as_guest(task, message) : run_planned(task, message);
+            setup_.is_guest() ? run_as_guest(task, message) : prepare_and_run(task, message);
         } catch (const Stopped& stop) {
             result.set_ending(stop.ending);
         } catch (const std::exception& error) {
-            blame(result, wire::COULD_NOT_START, error.what());
+            set_failure(result, wire::COULD_NOT_START, error.what());
         }
         if (task.detail().has_step())
-            judge_step(task.detail().step(), task.detail().tally().failures(), result);
+            decide_next_step(task.detail().step(), task.detail().tally().failures(), result);
         result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
         return message;
     }
@@ -126,43 +126,44 @@ private:
             own_scratch_.emplace(::access(beside.c_str(), W_OK | X_OK) == 0 ? beside : "/tmp");
         }
         setup_.set_scratch(own_scratch_->path().native());
-        GuestFiles files{setup_.scratch(), leash_};
+        GuestFiles files{setup_.scratch(), launcher_};
         files.fetch(digests_of(command_, task.detail()));
-        run_planned(task, message);
+        prepare_and_run(task, message);
         files.send(message.result());
     }
 
-    void run_planned(const wire::RunTask& task, wire::FromShepherd& message) {
+    void prepare_and_run(const wire::RunTask& task, wire::FromShepherd& message) {
         if (task.detail().has_step()) return run_step(task, message);
-        TaskPlan plan = plan_task(command_, task, account_, setup_);
-        if (!task.detail().stage().empty()) plan.arguments.front() = sibling_program(stage_program);
+        TaskSpec spec = make_task_spec(command_, task, account_, setup_);
+        if (!task.detail().stage().empty()) spec.arguments.front() = sibling_program(stage_program);
         std::optional<PassingFile> proxy;
-        if (!plan.proxy_path.empty()) proxy.emplace(plan.proxy_path).write(task.detail().credential());
-        std::optional<PassingFile> feed;
-        if (!plan.feed_path.empty()) lay_out(task.detail().feed(), feed.emplace(plan.feed_path));
-        command_.sandboxed() ? run_in_sandbox(task, plan, message) : run_program(task, plan, message);
+        if (!spec.proxy_path.empty()) proxy.emplace(spec.proxy_path).write(task.detail().credential());
+        std::optional<PassingFile> input;
+        if (!spec.inline_input_path.empty())
+            write_inline_input(task.detail().feed(), input.emplace(spec.inline_input_path));
+        command_.sandboxed() ? run_in_sandbox(task, spec, message) : run_program(task, spec, message);
     }
 
-    void lay_out(const wire::Feed& feed, const PassingFile& file) const {
-        if (feed.digest().empty()) return file.write(feed.data());
-        // A copy, since the task may change it.
-        fs::copy_file(cached_file(setup_.scratch(), feed.digest()), file.path());
+    void write_inline_input(const wire::Feed& input, const PassingFile& file) const {
+        if (input.digest().empty()) return file.write(input.data());
+        // The file is copied, since the task may change it.
+        fs::copy_file(cached_file(setup_.scratch(), input.digest()), file.path());
     }
 
     void run_step(const wire::RunTask& task, wire::FromShepherd& message) {
         const wire::Step& step = task.detail().step();
-        const auto plan = [&](const wire::Program& program) {
-            return plan_own_program(program, command_, task, account_, setup_);
+        const auto spec_of = [&](const wire::Program& program) {
+            return make_dag_program_spec(program, command_, task, account_, setup_);
         };
         if (step.has_luggage()) {
             wire::Program program = step.shortcut();
             program.set_directory(sandbox_of(setup_.scratch(), key_of(task.attempt())));
-            TaskPlan travelling = plan(program);
-            travelling.outputs = {step.luggage().outputs().begin(), step.luggage().outputs().end()};
-            return run_in_sandbox(task, travelling, message);
+            TaskSpec staged = spec_of(program);
+            staged.outputs = {step.luggage().outputs().begin(), step.luggage().outputs().end()};
+            return run_in_sandbox(task, staged, message);
         }
         if (!task.detail().tally().has_part_result() && can_take_shortcut(step)) {
-            run_program(task, plan(step.shortcut()), message);
+            run_program(task, spec_of(step.shortcut()), message);
             wire::Result& result = *message.mutable_result();
             if (ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0) &&
                 !step.shortcut().stderr_path().empty())
@@ -171,76 +172,76 @@ private:
         }
         if (step.node().empty()) return message.mutable_result()->set_exit_code(0);
         const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
-        run_program(task, plan(write_orders(sandbox, command_, task, plan({}).environment)), message);
+        run_program(task, spec_of(write_orders(sandbox, command_, task, spec_of({}).environment)), message);
         read_report(sandbox, *message.mutable_result());
     }
 
-    /// A shared file system may show a new file late. What has failed to appear is not waited for again.
-    void await_paths(const TaskPlan& plan) {
-        const std::chrono::milliseconds patience{setup_.rules().file_patience_ms()};
-        if (patience.count() == 0) return;
-        const auto give_up = Clock::now() + patience;
-        auto missing = missing_path(plan);
-        for (; missing && missing != last_missing_ && Clock::now() < give_up; missing = missing_path(plan))
-            leash_.pause(std::chrono::milliseconds{100});
+    /// A shared file system may show a new file late. A path that has timed out is not waited for again.
+    void await_paths(const TaskSpec& spec) {
+        const std::chrono::milliseconds timeout{setup_.rules().file_patience_ms()};
+        if (timeout.count() == 0) return;
+        const auto deadline = Clock::now() + timeout;
+        auto missing = missing_path(spec);
+        for (; missing && missing != last_missing_ && Clock::now() < deadline; missing = missing_path(spec))
+            launcher_.pause(std::chrono::milliseconds{100});
         last_missing_ = std::move(missing);
     }
 
-    void run_in_sandbox(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
-        const wire::Luggage& luggage = task.detail().step().luggage();
+    void run_in_sandbox(const wire::RunTask& task, const TaskSpec& spec, wire::FromShepherd& message) {
+        const wire::Luggage& files = task.detail().step().luggage();
         const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
         sandbox.place(command_.inputs());
         sandbox.place(task.detail().inputs());
-        sandbox.place(luggage.inputs());
+        sandbox.place(files.inputs());
         // A job that was written for HTCondor makes its own directories.
-        if (!task.detail().has_step()) sandbox.prepare_for(plan.outputs);
-        const bool wants_new = command_.collects_new_files() || luggage.collects_new_files();
+        if (!task.detail().has_step()) sandbox.prepare_for(spec.outputs);
+        const bool wants_new = command_.collects_new_files() || files.collects_new_files();
         const Sandbox::Stamps before = wants_new ? sandbox.stamps() : Sandbox::Stamps{};
-        run_program(task, plan, message);
+        run_program(task, spec, message);
         wire::Result& result = *message.mutable_result();
         if (result.ending() == wire::LOST || result.ending() == wire::LAUNCHER_STOPPED) return;
         const auto problem =
-            sandbox.collect(wants_new ? sandbox.with_changed(plan.outputs, before) : plan.outputs, result);
-        // A task that failed is not blamed as well for the files that it did not get to.
+            sandbox.collect(wants_new ? sandbox.with_changed(spec.outputs, before) : spec.outputs, result);
+        // Missing output files are not reported for a task that has failed anyway.
         if (problem && result.ending() == wire::EXITED && result.exit_code() == 0) {
-            blame(result, wire::OUTPUT_FAILED, *problem);
+            set_failure(result, wire::OUTPUT_FAILED, *problem);
         }
     }
 
-    void run_program(const wire::RunTask& task, const TaskPlan& plan, wire::FromShepherd& message) {
-        await_paths(plan);
-        leash_.check_deadline();
-        if (::chdir(plan.directory.c_str()) != 0) fail_on_file("enter the directory", plan.directory);
+    void run_program(const wire::RunTask& task, const TaskSpec& spec, wire::FromShepherd& message) {
+        await_paths(spec);
+        launcher_.check_deadline();
+        if (::chdir(spec.directory.c_str()) != 0) fail_on_file("enter the directory", spec.directory);
         pin_to(task.cpus());
-        const Fd input = open_stdin(plan.stdin_path);
+        const Fd input = open_stdin(spec.stdin_path);
         std::vector<OutputSink> sinks;
         sinks.reserve(2);
-        sinks.emplace_back(1, plan.out, setup_, task.attempt());
-        if (plan.err.path.empty() || plan.err.path != plan.out.path)
-            sinks.emplace_back(2, plan.err, setup_, task.attempt());
+        sinks.emplace_back(1, spec.out, setup_, task.attempt());
+        if (spec.err.path.empty() || spec.err.path != spec.out.path)
+            sinks.emplace_back(2, spec.err, setup_, task.attempt());
         const pid_t leader =
-            spawn_task(plan, {input.get(), sinks.front().task_end(), sinks.back().task_end()}, limits_);
+            spawn_task(spec, {input.get(), sinks.front().task_end(), sinks.back().task_end()}, limits_);
         group_killer_.set_group(leader);
 
         wire::Result& result = *message.mutable_result();
-        const WatchRules rules{.time_limit = plan.time_limit,
+        const WatchRules rules{.time_limit = spec.time_limit,
                                .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()},
                                .warning_signal = command_.warning_signal(),
-                               .warn_after = plan.warn_after,
-                               .warns_of_partition_end = plan.warns_of_partition_end,
+                               .warn_after = spec.warn_after,
+                               .warns_of_partition_end = spec.warns_of_partition_end,
                                .memory_limit = memory_limit_of(command_, task.detail()),
                                .checks_memory = setup_.is_guest(),
-                               .proxy_path = plan.proxy_path};
-        watch_task(leader, rules, sinks, leash_, child_signals_.get(), result);
+                               .proxy_path = spec.proxy_path};
+        watch_task(leader, rules, sinks, launcher_, child_signals_.get(), result);
         for (OutputSink& sink : sinks) {
             sink.finish(message);
-            const bool is_to_blame = ended_by_itself(result) || result.ending() == wire::OUTPUT_FAILED;
-            if (const auto& failure = sink.failure(); failure && is_to_blame)
-                blame(result, wire::OUTPUT_FAILED, *failure);
+            const bool may_override = ended_by_itself(result) || result.ending() == wire::OUTPUT_FAILED;
+            if (const auto& failure = sink.failure(); failure && may_override)
+                set_failure(result, wire::OUTPUT_FAILED, *failure);
         }
     }
 
-    /// The task inherits our mask.
+    /// Sets the shepherd's own CPU affinity, which the task inherits.
     void pin_to(const google::protobuf::RepeatedField<int>& cpus) {
         if (cpus.empty() && !is_pinned_) return;
         is_pinned_ = !cpus.empty();
@@ -252,7 +253,7 @@ private:
     }
 
     Fd child_signals_ = block_signals_and_watch_children();
-    Leash leash_{Fd{launcher_socket}};
+    LauncherConnection launcher_{Fd{launcher_socket}};
     Account account_ = working_account();
     std::vector<int> all_cpus_ = granted_cpus();
     bool is_pinned_ = false;

@@ -13,7 +13,7 @@
 namespace htcgrid::node {
 namespace {
 
-struct Birth {
+struct SpawnArguments {
     const char* program;
     char* const* argv;
     char* const* envp;
@@ -23,24 +23,24 @@ struct Birth {
     int error = 0;
 };
 
-// This shares our memory until the exec, as in posix_spawn. That cannot set a parent-death signal,
-// and spends a hundred system calls on signal handlers that a shepherd does not have.
+// The child shares our memory until the exec, as in posix_spawn. posix_spawn itself cannot set a parent-death
+// signal, and spends a hundred system calls on signal handlers that a shepherd does not have.
 int become_task(void* argument) {
-    Birth& birth = *static_cast<Birth*>(argument);
+    SpawnArguments& spawn = *static_cast<SpawnArguments*>(argument);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::setpgid(0, 0);
-    // SIGXCPU, and SIGKILL for a process that goes on.
-    const rlimit cpu{birth.cpu_seconds, birth.cpu_seconds + 5};
-    if (birth.cpu_seconds > 0) ::setrlimit(RLIMIT_CPU, &cpu);
+    // The soft limit sends SIGXCPU, and the hard limit kills a process that continues.
+    const rlimit cpu{spawn.cpu_seconds, spawn.cpu_seconds + 5};
+    if (spawn.cpu_seconds > 0) ::setrlimit(RLIMIT_CPU, &cpu);
     int next = 0;
-    for (const int stream : birth.streams) ::dup2(stream, next++);
-    for (const auto& [resource, limit] : *birth.limits) {
-        if (resource != RLIMIT_CPU || birth.cpu_seconds == 0) ::setrlimit(resource, &limit);
+    for (const int stream : spawn.streams) ::dup2(stream, next++);
+    for (const auto& [resource, limit] : *spawn.limits) {
+        if (resource != RLIMIT_CPU || spawn.cpu_seconds == 0) ::setrlimit(resource, &limit);
     }
     const sigset_t none{};
     ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
-    ::execve(birth.program, birth.argv, birth.envp);
-    birth.error = errno;
+    ::execve(spawn.program, spawn.argv, spawn.envp);
+    spawn.error = errno;
     return 127;
 }
 
@@ -73,25 +73,25 @@ ProcessLimits limits_for(const wire::Command& command) {
     return limits;
 }
 
-pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams, const ProcessLimits& limits) {
-    const std::string& name = plan.arguments.at(0);
-    const auto program = find_program(name, plan.search_path);
+pid_t spawn_task(const TaskSpec& spec, const std::array<int, 3>& streams, const ProcessLimits& limits) {
+    const std::string& name = spec.arguments.at(0);
+    const auto program = find_program(name, spec.search_path);
     if (!program) refuse("there is no program {} on the PATH; give its full path", quote(name));
-    const std::vector<char*> argv = c_strings(plan.arguments);
-    const std::vector<char*> envp = c_strings(plan.environment);
-    Birth birth{program->c_str(),
-                argv.data(),
-                envp.data(),
-                streams,
-                static_cast<rlim_t>(std::chrono::ceil<std::chrono::seconds>(plan.cpu_limit).count()),
-                &limits};
+    const std::vector<char*> argv = c_strings(spec.arguments);
+    const std::vector<char*> envp = c_strings(spec.environment);
+    SpawnArguments spawn{program->c_str(),
+                         argv.data(),
+                         envp.data(),
+                         streams,
+                         static_cast<rlim_t>(std::chrono::ceil<std::chrono::seconds>(spec.cpu_limit).count()),
+                         &limits};
     alignas(16) static std::array<char, 64 * kibibyte> stack;
     const pid_t child =
-        ::clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &birth);
+        ::clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &spawn);
     if (child < 0) refuse("no process could be made: {}", error_text());
-    if (birth.error == 0) return child;
+    if (spawn.error == 0) return child;
     wait_for_exit(child);
-    refuse("{}: {}{}", quote(name), error_text(birth.error), advice_on_exec(*program, birth.error));
+    refuse("{}: {}{}", quote(name), error_text(spawn.error), advice_on_exec(*program, spawn.error));
 }
 
 }  // namespace htcgrid::node

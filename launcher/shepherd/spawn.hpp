@@ -24,14 +24,14 @@ private:
     std::array<Fd, 2> ends_;
 };
 
-/// The limits of a job that differ from ours, each cut down to our hard limit.
+/// The limits of a job that differ from the shepherd's, each capped at the hard limit.
 using ProcessLimits = std::vector<std::pair<int, rlimit>>;
 [[nodiscard]] ProcessLimits limits_for(const wire::Command& command);
 
 /// Starts the task's program in our directory, with these as descriptors 0 to 2, no blocked signals
 /// and a process group of its own. Throws, with the cause and the remedy, if it cannot be run.
 /// The caller must have one thread and no signal handlers.
-[[nodiscard]] pid_t spawn_task(const TaskPlan& plan, const std::array<int, 3>& streams,
+[[nodiscard]] pid_t spawn_task(const TaskSpec& spec, const std::array<int, 3>& streams,
                                const ProcessLimits& limits);
 
 }  // namespace htcgrid::node

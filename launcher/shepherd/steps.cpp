@@ -22,11 +22,11 @@ wire::Program write_orders(const Sandbox& sandbox, const wire::Command& command,
     *orders.mutable_attempt() = task.attempt();
     *orders.mutable_step() = task.detail().step();
     *orders.mutable_tally() = task.detail().tally();
-    wire::Share& share = *orders.mutable_share();
-    share.set_cpus(task.cores());
-    share.set_memory(command.memory());
-    share.set_gpus(command.gpus());
-    share.set_time_limit_ms(command.time_limit_ms());
+    wire::Share& resources = *orders.mutable_share();
+    resources.set_cpus(task.cores());
+    resources.set_memory(command.memory());
+    resources.set_gpus(command.gpus());
+    resources.set_time_limit_ms(command.time_limit_ms());
     orders.mutable_bare_environment()->Add(bare_environment.begin(), bare_environment.end());
     orders.set_gateway_home(environment_variable("HTCGRID_HOME").value_or(""));
     const fs::path file = sandbox.root() / "orders";

@@ -14,9 +14,9 @@
 namespace htcgrid::node {
 namespace {
 
-/// So much of a shared file's output stays in memory. More goes to a spool file.
-constexpr std::int64_t most_held_output = 16 * kibibyte;
-constexpr std::int64_t longest_held_line = mebibyte;
+/// This much output for a shared file stays in memory. More goes to a spool file.
+constexpr std::int64_t max_buffered_output = 16 * kibibyte;
+constexpr std::int64_t max_buffered_line = mebibyte;
 
 struct stat status_of(const Fd& file) {
     struct stat status{};
@@ -39,9 +39,9 @@ void close_written(Fd file, const fs::path& path) {
     if (::close(file.release()) != 0) fail_on_file("write", path);
 }
 
-StreamFile::StreamFile(const StreamPlan& plan, const wire::NodeSetup& setup, int attempt)
-    : path_{fs::absolute(plan.path)},
-      mode_{plan.mode},
+StreamFile::StreamFile(const StreamSpec& spec, const wire::NodeSetup& setup, int attempt)
+    : path_{fs::absolute(spec.path)},
+      mode_{spec.mode},
       attempt_{attempt},
       scratch_{setup.scratch()},
       file_{open_named(path_, mode_)} {
@@ -52,7 +52,7 @@ StreamFile::StreamFile(const StreamPlan& plan, const wire::NodeSetup& setup, int
         return;
     }
     record_path_ =
-        fs::path{setup.overflow_directory()} / "appends" / sha256(plan.writer + path_.native()).substr(0, 32);
+        fs::path{setup.overflow_directory()} / "appends" / sha256(spec.writer + path_.native()).substr(0, 32);
     if (attempt_ > 1) undo_earlier_attempt();
 }
 
@@ -86,8 +86,8 @@ void StreamFile::write(std::string_view bytes) {
     held_ += bytes;
     has_grown_ = true;
     if (mode_ == StreamMode::live) {
-        append_live(std::ssize(held_) > longest_held_line ? held_.size() : held_.find_last_of("\r\n") + 1);
-    } else if (std::ssize(held_) > most_held_output) {
+        append_live(std::ssize(held_) > max_buffered_line ? held_.size() : held_.find_last_of("\r\n") + 1);
+    } else if (std::ssize(held_) > max_buffered_output) {
         spool_held();
     }
 }
@@ -100,7 +100,7 @@ void StreamFile::append_live(std::size_t size) {
     if (size == 0) return;
     if (written_ == 0) {
         start_ = status_of(file_).st_size;
-        // A task does not fail for want of a record, which only a later attempt would read.
+        // Errors are ignored, since only a later attempt would read the record.
         std::error_code ignored;
         fs::create_directories(record_path_.parent_path(), ignored);
         record_ = Fd{::open(record_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
@@ -114,7 +114,7 @@ void StreamFile::append_live(std::size_t size) {
 
 void StreamFile::spool_held() {
     if (!spool_) {
-        // The file's own disk is the one that is known to be meant for so much.
+        // The spool goes beside the file, since only that disk is known to be meant for so much output.
         spool_path_ = spool_beside(attempt_);
         if (::access(path_.parent_path().c_str(), W_OK) != 0) spool_path_ = scratch_ / spool_path_.filename();
         spool_ = open_file(spool_path_, O_WRONLY | O_CREAT | O_TRUNC);

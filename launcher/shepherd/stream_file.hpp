@@ -1,4 +1,4 @@
-// Writes the file of a task's --stdout or --stderr. What it held before stays, unless it is the task's own.
+// Writes the file of a task's --stdout or --stderr. Earlier content stays, unless the file is the task's own.
 //
 // An attempt that is run again must leave nothing behind in a file that is appended to. So there are small
 // files, called records, in appends/ of the directory for long output. A record is removed once the
@@ -15,16 +15,16 @@ namespace htcgrid::node {
 
 class StreamFile {
 public:
-    /// Opens the file, and takes out what an earlier attempt at the task has left at its end.
-    StreamFile(const StreamPlan& plan, const wire::NodeSetup& setup, int attempt);
+    /// Opens the file, and removes what an earlier attempt of the task has left at its end.
+    StreamFile(const StreamSpec& spec, const wire::NodeSetup& setup, int attempt);
 
-    /// Hands the file over if it is a named pipe, which the task must write by itself.
+    /// Gives up the file if it is a named pipe, which the task must write by itself.
     [[nodiscard]] Fd take_if_pipe();
 
     void write(std::string_view bytes);
 
-    /// A file that grows live gets whole lines, since other jobs may write it too. The start of a line
-    /// follows once nothing has been written between two calls of `flush_if_quiet`.
+    /// A live file gets whole lines, since other jobs may write it too. An unfinished line is written once no
+    /// output has come between two calls of `flush_if_quiet`.
     [[nodiscard]] bool has_unfinished_line() const { return mode_ == StreamMode::live && !held_.empty(); }
     void flush_if_quiet();
 
@@ -46,7 +46,7 @@ private:
     std::string held_;  ///< The bytes that are in no file yet.
     bool has_grown_ = false;
 
-    // These are for a file that grows live. Its record says where our output began, and how long it is.
+    // These are for a live file. Its record says where this attempt's output began, and how long it is.
     Fd record_;
     std::int64_t start_ = 0;
     std::int64_t written_ = 0;

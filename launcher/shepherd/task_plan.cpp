@@ -15,9 +15,9 @@
 namespace htcgrid::node {
 namespace {
 
-/// `own` is the program of a node.
-void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::RunTask& task,
-                      const Account& account, const wire::NodeSetup& setup, const wire::Program* own) {
+/// `own` is the program of a DAG node, or null for any other task.
+void set_environment(TaskSpec& spec, const wire::Command& command, const wire::RunTask& task,
+                     const Account& account, const wire::NodeSetup& setup, const wire::Program* own) {
     std::vector<const wire::Variable*> given;
     const auto give = [&](const auto& list) {
         for (const wire::Variable& variable : list) given.push_back(&variable);
@@ -48,7 +48,7 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
         if (std::ranges::any_of(given, is_it))
             path = extended.emplace_back(prefix.value() + std::string{path});
     }
-    variables["PWD"] = plan.directory;
+    variables["PWD"] = spec.directory;
     // A task that has asked for no GPUs may name devices itself.
     if (!gpus.empty() || std::ranges::count(given, "CUDA_VISIBLE_DEVICES", &wire::Variable::name) == 0)
         variables["CUDA_VISIBLE_DEVICES"] = gpus;
@@ -57,12 +57,12 @@ void plan_environment(TaskPlan& plan, const wire::Command& command, const wire::
     variables["HTCGRID_ATTEMPT"] = attempt;
     variables["HTCGRID_CPUS"] = cores;
     variables["HTCGRID_SITE"] = setup.rules().site();
-    if (!plan.proxy_path.empty()) variables["X509_USER_PROXY"] = plan.proxy_path;
+    if (!spec.proxy_path.empty()) variables["X509_USER_PROXY"] = spec.proxy_path;
 
-    plan.search_path = fmt::format("{}{}", command.gram_conventions() ? ".:" : "", variables["PATH"]);
-    plan.environment.reserve(variables.size());
+    spec.search_path = fmt::format("{}{}", command.gram_conventions() ? ".:" : "", variables["PATH"]);
+    spec.environment.reserve(variables.size());
     for (const auto& [name, value] : variables) {
-        std::string& entry = plan.environment.emplace_back();
+        std::string& entry = spec.environment.emplace_back();
         entry.reserve(name.size() + 1 + value.size());
         entry.append(name).append("=").append(value);
     }
@@ -79,7 +79,7 @@ std::optional<Duration> warning_time(const wire::Command& command, const wire::R
         std::max(*end - command.warning_ms(), std::min<std::int64_t>(*end / 2, 1000))};
 }
 
-/// An allocation of a job's own is that job's time limit, as it is for any batch job.
+/// The end of a job's own allocation counts as that job's time limit, as it does for any batch job.
 bool warns_of_partition_end(const wire::Command& command, const wire::RunTask& task) {
     const std::int64_t limit = command.time_limit_ms();
     return task.has_time_left_ms() && command.nodes() == 0 && (limit == 0 || task.time_left_ms() < limit);
@@ -94,8 +94,8 @@ StreamMode stream_mode(const wire::Command& command, const std::string& path) {
     return is_single || command.has_one_task() ? StreamMode::live : StreamMode::shared;
 }
 
-TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, const Account& account,
-                      const std::string& scratch) {
+TaskSpec spec_for_program(const wire::Command& command, const wire::RunTask& task, const Account& account,
+                          const std::string& scratch) {
     const bool is_literal = command.kind() == wire::Command::SINGLE || command.gram_conventions();
     const std::string value = command.kind() == wire::Command::LINES ? task.detail().line()
                                                                      : std::to_string(task.attempt().index());
@@ -103,8 +103,8 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
         return is_literal ? text : replace_all(text, placeholder, value);
     };
     const auto stream = [&](const std::string& path, bool is_kept) {
-        if (path.empty()) return StreamPlan{.is_kept = is_kept};
-        return StreamPlan{
+        if (path.empty()) return StreamSpec{.is_kept = is_kept};
+        return StreamSpec{
             .path = fill(path),
             .mode = stream_mode(command, path),
             .writer = fmt::format("{} {}.{}", command.token(), task.attempt().job(), task.attempt().index()),
@@ -112,7 +112,7 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
             .is_kept = is_kept};
     };
 
-    TaskPlan plan{.stdin_path = fill(command.stdin_path()),
+    TaskSpec spec{.stdin_path = fill(command.stdin_path()),
                   .out = stream(command.stdout_path(), command.keeps_stdout()),
                   .err = stream(command.stderr_path(), command.keeps_stderr()),
                   .time_limit = std::chrono::milliseconds{command.time_limit_ms()},
@@ -120,42 +120,43 @@ TaskPlan plan_program(const wire::Command& command, const wire::RunTask& task, c
                   .warn_after = warning_time(command, task),
                   .warns_of_partition_end = warns_of_partition_end(command, task)};
     if (command.kind() == wire::Command::COMMANDS)
-        plan.arguments = {"/bin/bash", "--norc", "-c", task.detail().line()};
-    for (const std::string& argument : command.arguments()) plan.arguments.push_back(fill(argument));
-    for (const std::string& output : command.outputs()) plan.outputs.push_back(fill(output));
+        spec.arguments = {"/bin/bash", "--norc", "-c", task.detail().line()};
+    for (const std::string& argument : command.arguments()) spec.arguments.push_back(fill(argument));
+    for (const std::string& output : command.outputs()) spec.outputs.push_back(fill(output));
     if (task.detail().has_feed()) {
-        plan.feed_path = feed_file(scratch, key_of(task.attempt())).native() + task.detail().feed().suffix();
-        if (std::ranges::none_of(plan.arguments, has_placeholder)) plan.stdin_path = plan.feed_path;
-        for (std::string& argument : plan.arguments)
-            argument = replace_all(argument, placeholder, plan.feed_path);
+        spec.inline_input_path =
+            inline_input_file(scratch, key_of(task.attempt())).native() + task.detail().feed().suffix();
+        if (std::ranges::none_of(spec.arguments, has_placeholder)) spec.stdin_path = spec.inline_input_path;
+        for (std::string& argument : spec.arguments)
+            argument = replace_all(argument, placeholder, spec.inline_input_path);
     }
-    if (!command.stdin_digest().empty()) plan.stdin_path = cached_file(scratch, command.stdin_digest());
+    if (!command.stdin_digest().empty()) spec.stdin_path = cached_file(scratch, command.stdin_digest());
     if (command.sandboxed()) {
-        plan.directory = sandbox_of(scratch, key_of(task.attempt()));
+        spec.directory = sandbox_of(scratch, key_of(task.attempt()));
     } else {
-        plan.directory = command.directory().empty() ? account.home : fill(command.directory());
-        if (plan.directory.starts_with("~/")) plan.directory.replace(0, 1, account.home);
+        spec.directory = command.directory().empty() ? account.home : fill(command.directory());
+        if (spec.directory.starts_with("~/")) spec.directory.replace(0, 1, account.home);
     }
-    return plan;
+    return spec;
 }
 
-/// The name that the job gave becomes this site's program.
-void use_installation(TaskPlan& plan, const wire::Command& command, const Account& account,
+/// Replaces the program's name with the path at which this site has installed it.
+void use_installation(TaskSpec& spec, const wire::Command& command, const Account& account,
                       const std::string& site) {
     const auto found = std::ranges::find(command.installations(), site, &wire::Installation::site);
     if (found == command.installations().end()) return;
-    std::string& program = plan.arguments.at(0) = found->path();
+    std::string& program = spec.arguments.at(0) = found->path();
     if (program.starts_with("~/")) program.replace(0, 1, account.home);
     if (found->setup().empty()) return;
     const std::string script = after_setup(found->setup()) + R"(exec "$0" "$@")";
-    plan.arguments.insert(plan.arguments.begin(), {"/bin/bash", "-lc", script});
+    spec.arguments.insert(spec.arguments.begin(), {"/bin/bash", "-lc", script});
 }
 
-/// The job's directory may be among the things that it is to make.
-TaskPlan plan_stage(const wire::TaskDetail& detail) {
-    TaskPlan plan{.arguments = {std::string{stage_program}}, .directory = "/"};
-    plan.arguments.insert(plan.arguments.end(), detail.stage().begin(), detail.stage().end());
-    return plan;
+/// A stage task runs in /, since it may have to create the job's directory.
+TaskSpec spec_for_stage(const wire::TaskDetail& detail) {
+    TaskSpec spec{.arguments = {std::string{stage_program}}, .directory = "/"};
+    spec.arguments.insert(spec.arguments.end(), detail.stage().begin(), detail.stage().end());
+    return spec;
 }
 
 }  // namespace
@@ -174,34 +175,35 @@ std::vector<std::string> digests_of(const wire::Command& command, const wire::Ta
     return all;
 }
 
-TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task, const Account& account,
-                   const wire::NodeSetup& setup) {
+TaskSpec make_task_spec(const wire::Command& command, const wire::RunTask& task, const Account& account,
+                        const wire::NodeSetup& setup) {
     const std::string& scratch = setup.scratch();
-    TaskPlan plan = task.detail().stage().empty() ? plan_program(command, task, account, scratch)
-                                                  : plan_stage(task.detail());
-    if (task.detail().stage().empty()) use_installation(plan, command, account, setup.rules().site());
-    if (plan.stdin_path.empty()) plan.stdin_path = "/dev/null";
-    if (!task.detail().credential().empty()) plan.proxy_path = proxy_file(scratch, key_of(task.attempt()));
-    plan_environment(plan, command, task, account, setup, nullptr);
-    return plan;
+    TaskSpec spec = task.detail().stage().empty() ? spec_for_program(command, task, account, scratch)
+                                                  : spec_for_stage(task.detail());
+    if (task.detail().stage().empty()) use_installation(spec, command, account, setup.rules().site());
+    if (spec.stdin_path.empty()) spec.stdin_path = "/dev/null";
+    if (!task.detail().credential().empty()) spec.proxy_path = proxy_file(scratch, key_of(task.attempt()));
+    set_environment(spec, command, task, account, setup, nullptr);
+    return spec;
 }
 
-TaskPlan plan_own_program(const wire::Program& program, const wire::Command& command,
-                          const wire::RunTask& task, const Account& account, const wire::NodeSetup& setup) {
-    TaskPlan plan{.arguments = {program.arguments().begin(), program.arguments().end()},
+TaskSpec make_dag_program_spec(const wire::Program& program, const wire::Command& command,
+                               const wire::RunTask& task, const Account& account,
+                               const wire::NodeSetup& setup) {
+    TaskSpec spec{.arguments = {program.arguments().begin(), program.arguments().end()},
                   .directory = program.directory(),
                   .stdin_path = program.stdin_path().empty() ? "/dev/null" : program.stdin_path(),
                   .out = {program.stdout_path()},
                   .err = {program.stderr_path()},
                   .time_limit = std::chrono::milliseconds{command.time_limit_ms()}};
-    plan_environment(plan, command, task, account, setup, &program);
-    return plan;
+    set_environment(spec, command, task, account, setup, &program);
+    return spec;
 }
 
-void judge_step(const wire::Step& step, int failures, wire::Result& result) {
+void decide_next_step(const wire::Step& step, int failures, wire::Result& result) {
     const bool is_its_own = result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED;
     if (result.ending() == wire::CANCELLED || result.verdict() != wire::AS_USUAL) return;
-    // DAGMan's number for a job that was removed.
+    // This is DAGMan's result for a job that was removed.
     constexpr int removed = -1002;
     const int own_value = result.has_signal() ? -result.signal() : result.exit_code();
     const int value = is_its_own ? own_value : removed;

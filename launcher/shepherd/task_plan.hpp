@@ -1,4 +1,4 @@
-// Works out exactly what one task runs. No I/O.
+// Works out exactly what one task runs. Nothing here does I/O.
 #pragma once
 
 #include <chrono>
@@ -14,52 +14,52 @@ namespace htcgrid::node {
 enum class StreamMode {
     replace,  ///< The file is this task's own, and each attempt empties it.
     live,     ///< The output is appended as it comes.
-    shared,   ///< Other tasks of the job write the file too, so the output is appended after the task has
-              ///< ended.
+    shared,   ///< Several tasks write the file, so the output is appended when the task ends.
 };
 
-struct StreamPlan {
-    std::string path;  ///< Empty to capture the stream.
+struct StreamSpec {
+    std::string path;  ///< If this is empty, the stream is captured.
     StreamMode mode = StreamMode::replace;
-    std::string writer;  ///< Is the same for all attempts at this task, and for no other task.
+    std::string writer;  ///< An id that is the same for all attempts of this task, and for no other task.
     bool captures_too = false;
-    bool is_kept = false;  ///< All of it is to reach the store, even if it has a path.
+    bool is_kept = false;  ///< Whether the whole stream must reach the store, even if it has a path.
 };
 
-struct TaskPlan {
+struct TaskSpec {
     std::vector<std::string> arguments;
     std::vector<std::string> environment;
     std::string search_path;
     std::string directory;
     std::string stdin_path;
-    StreamPlan out;
-    StreamPlan err;
+    StreamSpec out;
+    StreamSpec err;
     std::vector<std::string> outputs;
-    std::string proxy_path;  ///< Where its delegated proxy is to be put, if it has one.
-    std::string feed_path;   ///< Likewise.
+    std::string proxy_path;         ///< Where to write the delegated proxy, if the task has one.
+    std::string inline_input_path;  ///< Where to write the inline input, if the task has one.
     std::chrono::milliseconds time_limit{};
     std::chrono::milliseconds cpu_limit{};
     std::optional<Duration> warn_after;
-    bool warns_of_partition_end = false;  ///< The warning is not for a limit of the task's own.
+    /// Whether the warning is for the partition's end, and not for the task's own limit.
+    bool warns_of_partition_end = false;
 };
 
-/// Zero for none. A job's limits are for its program, and not for its stage tasks.
+/// Returns zero for no limit. A job's limits apply to its program, and not to its stage tasks.
 [[nodiscard]] std::int64_t memory_limit_of(const wire::Command& command, const wire::TaskDetail& detail);
 
-/// Of the files that it needs.
+/// Returns the digests of the input files that the task needs.
 [[nodiscard]] std::vector<std::string> digests_of(const wire::Command& command,
                                                   const wire::TaskDetail& detail);
 
-/// The environment is the job's, over the defaults and under what htcgrid must set.
-[[nodiscard]] TaskPlan plan_task(const wire::Command& command, const wire::RunTask& task,
-                                 const Account& account, const wire::NodeSetup& setup);
+/// In the environment the job's variables override the defaults, and htcgrid's own override the job's.
+[[nodiscard]] TaskSpec make_task_spec(const wire::Command& command, const wire::RunTask& task,
+                                      const Account& account, const wire::NodeSetup& setup);
 
-/// For a node of a workflow.
-[[nodiscard]] TaskPlan plan_own_program(const wire::Program& program, const wire::Command& command,
-                                        const wire::RunTask& task, const Account& account,
-                                        const wire::NodeSetup& setup);
+/// Works out how to run a program of a DAG node.
+[[nodiscard]] TaskSpec make_dag_program_spec(const wire::Program& program, const wire::Command& command,
+                                             const wire::RunTask& task, const Account& account,
+                                             const wire::NodeSetup& setup);
 
-/// Adds the verdict on a node that has failed so often before.
-void judge_step(const wire::Step& step, int failures, wire::Result& result);
+/// Sets the result's next step, for a DAG node that has already failed `failures` times.
+void decide_next_step(const wire::Step& step, int failures, wire::Result& result);
 
 }  // namespace htcgrid::node

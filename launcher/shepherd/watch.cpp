@@ -18,9 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A task that ends sooner than this may have escaped the launcher's looks at its memory.
+/// A task that ends sooner than this may have been missed by the launcher's memory scans.
 constexpr auto unobserved_time = 200ms;
-/// A process may fork between our look at /proc and our signal, so SIGKILL is repeated.
+/// A process may fork between the scan of /proc and the signal, so SIGKILL is repeated.
 constexpr auto kill_interval = 20ms;
 constexpr auto never = Clock::time_point::max();
 
@@ -30,30 +30,30 @@ std::int64_t microseconds_in(const timeval& time) {
 
 class Watch {
 public:
-    Watch(pid_t leader, const WatchRules& rules, std::span<OutputSink> sinks, Leash& leash,
+    Watch(pid_t leader, const WatchRules& rules, std::span<OutputSink> sinks, LauncherConnection& launcher,
           wire::Result& result)
-        : leader_{leader}, rules_{rules}, sinks_{sinks}, leash_{leash}, result_{result} {
+        : leader_{leader}, rules_{rules}, sinks_{sinks}, launcher_{launcher}, result_{result} {
         if (rules.time_limit > Duration{}) deadline_ = started_ + rules.time_limit;
         if (rules.warn_after) warning_ = started_ + *rules.warn_after;
     }
 
     void run(int child_signals) {
         for (;;) {
-            obey_launcher();
+            handle_orders();
             std::array<pollfd, 4> watched{
-                {{child_signals, POLLIN, 0}, {leash_.fd(), POLLIN, 0}, {-1, 0, 0}, {-1, 0, 0}}};
+                {{child_signals, POLLIN, 0}, {launcher_.fd(), POLLIN, 0}, {-1, 0, 0}, {-1, 0, 0}}};
             for (std::size_t i = 0; i < sinks_.size(); ++i)
                 watched.at(2 + i) = {sinks_[i].our_end(), POLLIN, 0};
             ::poll(watched.data(), watched.size(), timeout());
             if (watched[0].revents != 0 && reap(child_signals)) return check_brief_peak();
-            if (watched[1].revents != 0) leash_.fill();
+            if (watched[1].revents != 0) launcher_.fill();
             for (std::size_t i = 0; i < sinks_.size(); ++i) {
                 if (watched.at(2 + i).revents != 0) take_output(sinks_[i]);
             }
             const auto now = Clock::now();
-            if (now >= leash_.due()) leash_.catch_up();
+            if (now >= launcher_.batch_deadline()) launcher_.end_batch();
             if (now >= warning_) warn();
-            if (now >= next_background_look_) look_at_background();
+            if (now >= next_background_check_) check_background();
             if (now >= deadline_) on_deadline();
             if (now >= next_send_) send_output();
         }
@@ -63,15 +63,15 @@ private:
     enum class Phase { running, terminating, killing };
 
     [[nodiscard]] int timeout() const {
-        const auto offline = phase_ == Phase::killing ? never : leash_.deadline().time();
-        const auto next =
-            std::min({warning_, deadline_, next_send_, next_background_look_, leash_.due(), offline});
+        const auto offline = phase_ == Phase::killing ? never : launcher_.deadline().time();
+        const auto next = std::min(
+            {warning_, deadline_, next_send_, next_background_check_, launcher_.batch_deadline(), offline});
         if (next == never) return -1;
         const auto left = std::chrono::ceil<std::chrono::milliseconds>(next - Clock::now());
         return static_cast<int>(std::clamp<std::chrono::milliseconds>(left, 0ms, 1h).count());
     }
 
-    /// Says whether the last process is gone. We are a subreaper, so orphans come to us.
+    /// Returns whether the last process is gone. The shepherd is a subreaper, so it adopts all orphans.
     bool reap(int child_signals) {
         signalfd_siginfo ignored{};
         while (::read(child_signals, &ignored, sizeof ignored) < 0 && errno == EINTR) {
@@ -98,30 +98,30 @@ private:
         }
         if (phase_ != Phase::running) return;
         result_.set_ending(WIFEXITED(status) ? wire::EXITED : wire::SIGNALLED);
-        next_background_look_ = Clock::now() + BackgroundProgress::look_interval;
-        // Whatever it has done since the warning, it has not run as it would have with enough time.
+        next_background_check_ = Clock::now() + BackgroundProgress::look_interval;
+        // Whatever the task did after the warning, it has not run as it would have with enough time.
         if (has_warned_ && rules_.warns_of_partition_end) {
             result_.set_ending(wire::LAUNCHER_STOPPED);
             result_.set_detail("it was warned of its partition's end");
         }
     }
 
-    /// The first process has exited, and others are left.
-    void look_at_background() {
-        next_background_look_ = never;
+    /// Checks on the processes that are left after the task's first process has exited.
+    void check_background() {
+        next_background_check_ = never;
         if (phase_ != Phase::running) return;
         const auto began = Clock::now();
         const std::vector<ProcessStatus> left = ProcessTree{}.descendants(::getpid());
-        const auto verdict = background_.judge(measure_activity(left), began);
-        if (verdict == BackgroundProgress::Verdict::working) {
+        const auto progress = background_.judge(measure_activity(left), began);
+        if (progress == BackgroundProgress::Verdict::working) {
             // Reading all of /proc is slow on a crowded node.
-            next_background_look_ = began + std::max<Clock::duration>(BackgroundProgress::look_interval,
-                                                                      10 * (Clock::now() - began));
+            next_background_check_ = began + std::max<Clock::duration>(BackgroundProgress::look_interval,
+                                                                       10 * (Clock::now() - began));
             return;
         }
-        if (!left.empty() && result_.detail().empty()) result_.set_detail(describe_ended(left, verdict));
+        if (!left.empty() && result_.detail().empty()) result_.set_detail(describe_ended(left, progress));
         // What was piped to them is lost, so the task has not done its work.
-        if (verdict == BackgroundProgress::Verdict::stuck && result_.ending() == wire::EXITED &&
+        if (progress == BackgroundProgress::Verdict::stuck && result_.ending() == wire::EXITED &&
             result_.exit_code() == 0)
             result_.set_ending(wire::OUTPUT_FAILED);
         terminate();
@@ -150,15 +150,15 @@ private:
         return used > rules_.memory_limit;
     }
 
-    void obey_launcher() {
-        while (const auto order = leash_.next()) {
+    void handle_orders() {
+        while (const auto order = launcher_.next()) {
             if (order->has_stop() && (order->stop() != wire::OUT_OF_MEMORY || is_out_of_memory()))
                 stop(order->stop());
             if (order->has_credential() && !rules_.proxy_path.empty()) renew_proxy(order->credential());
         }
-        if (leash_.is_cut()) stop(wire::LOST);
-        if (Clock::now() < leash_.deadline().time()) return;
-        if (phase_ == Phase::running) result_.set_detail(offline_ending);
+        if (launcher_.is_closed()) stop(wire::LOST);
+        if (Clock::now() < launcher_.deadline().time()) return;
+        if (phase_ == Phase::running) result_.set_detail(offline_detail);
         stop(wire::LOST);
     }
 
@@ -169,8 +169,8 @@ private:
         }
     }
 
-    /// The first cause stands. It also applies after the first process has exited, since the others may not
-    /// have finished their work.
+    /// Stops the task, and records the first cause. This also applies after the first process has exited,
+    /// since the others may not have finished their work.
     void stop(wire::Ending cause) {
         if (phase_ == Phase::running) result_.set_ending(cause);
         // A task that is eating the node's memory, or that is about to run elsewhere, gets no grace.
@@ -191,13 +191,13 @@ private:
 
     void kill() {
         phase_ = Phase::killing;
-        // A group dies at one stroke, which outruns a process that keeps forking.
+        // A process group is killed atomically, which also catches a process that keeps forking.
         if (!has_leader_ended_) ::kill(-leader_, SIGKILL);
         ProcessTree{}.signal_descendants(::getpid(), SIGKILL);
         deadline_ = Clock::now() + kill_interval;
     }
 
-    /// Not to its children: a script that traps the signal would lose them to it.
+    /// Only the first process gets the warning. It would kill the children of a script that traps it.
     void warn() {
         warning_ = never;
         has_warned_ = phase_ == Phase::running && !has_leader_ended_;
@@ -209,10 +209,10 @@ private:
     void take_output(OutputSink& sink) {
         sink.read();
         if (sink.failure()) stop(wire::OUTPUT_FAILED);
-        plan_sending(sink);
+        schedule_send(sink);
     }
 
-    void plan_sending(const OutputSink& sink) {
+    void schedule_send(const OutputSink& sink) {
         if (!sink.has_unsent() || next_send_ != never) return;
         // A brief task's output travels with its result, and a long one's does not flood the store.
         const auto now = Clock::now();
@@ -224,22 +224,22 @@ private:
         wire::FromShepherd message;
         for (OutputSink& sink : sinks_) {
             sink.send_to(message);
-            plan_sending(sink);
+            schedule_send(sink);
         }
-        if (message.chunks_size() > 0) leash_.send(message);
+        if (message.chunks_size() > 0) launcher_.send(message);
     }
 
     pid_t leader_;
     WatchRules rules_;
     std::span<OutputSink> sinks_;
-    Leash& leash_;
+    LauncherConnection& launcher_;
     wire::Result& result_;
     Phase phase_ = Phase::running;
     bool has_leader_ended_ = false;
     bool has_warned_ = false;
     std::int64_t page_faults_ = 0;
     BackgroundProgress background_;
-    Clock::time_point next_background_look_ = never;
+    Clock::time_point next_background_check_ = never;
     Clock::time_point started_ = Clock::now();
     Clock::time_point warning_ = never;
     Clock::time_point deadline_ = never;
@@ -249,11 +249,11 @@ private:
 
 }  // namespace
 
-void watch_task(pid_t leader, const WatchRules& rules, std::span<OutputSink> sinks, Leash& leash,
-                int child_signals, wire::Result& result) {
-    leash.deadline().enforce(true);
-    Watch{leader, rules, sinks, leash, result}.run(child_signals);
-    leash.deadline().enforce(false);
+void watch_task(pid_t leader, const WatchRules& rules, std::span<OutputSink> sinks,
+                LauncherConnection& launcher, int child_signals, wire::Result& result) {
+    launcher.deadline().enforce(true);
+    Watch{leader, rules, sinks, launcher, result}.run(child_signals);
+    launcher.deadline().enforce(false);
 }
 
 }  // namespace htcgrid::node

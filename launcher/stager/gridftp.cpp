@@ -8,11 +8,11 @@
 namespace htcgrid::stager {
 namespace {
 
-/// Globus spreads a complaint over many lines.
+/// Globus spreads an error message over many lines.
 std::string in_one_line(std::string_view text) {
     std::string line;
-    for (const std::string_view part : split(text.substr(0, 2000), '\n')) {
-        if (!trim(part).empty()) line += (line.empty() ? "" : " ") + printable(trim(part));
+    for (const std::string_view piece : split(text.substr(0, 2000), '\n')) {
+        if (!trim(piece).empty()) line += (line.empty() ? "" : " ") + printable(trim(piece));
     }
     return line;
 }

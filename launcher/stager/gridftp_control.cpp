@@ -22,33 +22,33 @@ namespace htcgrid::stager {
 namespace {
 
 constexpr std::uint16_t usual_port = 2811;
-constexpr int patience_seconds = 120;
+constexpr int timeout_seconds = 120;
 
 class ControlChannel {
 public:
-    explicit ControlChannel(const Address& server) : socket_{connect_to(server, patience_seconds)} {
+    explicit ControlChannel(const Address& server) : socket_{connect_to(server, timeout_seconds)} {
         const auto files = identity::find_user_credential();
         const auto ca_directory = identity::find_ca_directory();
         if (!files || !ca_directory) refuse("gsiftp needs a proxy and a CA directory");
         const identity::Credential own = identity::load_credential(files->certificate, files->key);
         expect("220", read_reply());
-        expect("334", say("AUTH GSSAPI"));
-        shake_hands(own);
+        expect("334", exchange("AUTH GSSAPI"));
+        handshake(own);
         check_server(server.host, own, *ca_directory);
         SSL_write(tls_.get(), "0", 1);
-        expect("235", say("ADAT " + take_records()));
+        expect("235", exchange("ADAT " + take_records()));
         expect("331", command("USER :globus-mapping:"));
         expect("230", command("PASS dummy"));
     }
 
-    /// Returns the reply, opened.
+    /// Sends an encrypted command, and returns the decrypted reply.
     std::string command(const std::string& line) {
         const std::string text = line + "\r\n";
         SSL_write(tls_.get(), text.data(), static_cast<int>(text.size()));
-        const std::string sealed = say("ENC " + take_records());
+        const std::string sealed = exchange("ENC " + take_records());
         if (!sealed.starts_with("63")) refuse("the server says: {}", printable(trim(sealed)));
-        for (const std::string_view part : split(trim(sealed), '\n'))
-            give_records(part.substr(std::min<std::size_t>(4, part.size())));
+        for (const std::string_view piece : split(trim(sealed), '\n'))
+            give_records(piece.substr(std::min<std::size_t>(4, piece.size())));
         std::string reply;
         std::array<char, 4096> buffer{};
         for (std::size_t size = 0; SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &size) == 1;)
@@ -62,7 +62,7 @@ public:
     }
 
 private:
-    void shake_hands(const identity::Credential& own) {
+    void handshake(const identity::Credential& own) {
         SSL* const tls = tls_.get();
         // Globus adds steps of its own to TLS 1.3.
         SSL_set_min_proto_version(tls, TLS1_2_VERSION);
@@ -73,13 +73,13 @@ private:
         SSL_set_bio(tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
         for (int result = SSL_connect(tls); result != 1; result = SSL_connect(tls)) {
             if (SSL_get_error(tls, result) != SSL_ERROR_WANT_READ) refuse("the TLS handshake failed");
-            const std::string reply = say("ADAT " + take_records());
+            const std::string reply = exchange("ADAT " + take_records());
             expect("335 ADAT=", reply);
             give_records(reply.substr(reply.find('=') + 1));
         }
     }
 
-    /// It must be that host, or else a server that the user runs.
+    /// The server must have that host's certificate, or else the user's own.
     void check_server(const std::string& host, const identity::Credential& own,
                       const fs::path& ca_directory) const {
         const identity::Chain chain = identity::peer_chain(tls_.get());
@@ -104,12 +104,12 @@ private:
         BIO_write(SSL_get_rbio(tls_.get()), records.data(), static_cast<int>(records.size()));
     }
 
-    [[nodiscard]] std::string say(const std::string& line) const {
+    [[nodiscard]] std::string exchange(const std::string& line) const {
         if (!try_write(socket_.get(), line + "\r\n")) refuse("the server has gone: {}", error_text());
         return read_reply();
     }
 
-    /// Its last line has a space after the code, and those before have a hyphen.
+    /// The last line of a reply has a space after the code, and earlier lines have a hyphen.
     [[nodiscard]] std::string read_reply() const {
         std::string reply;
         std::array<char, 4096> buffer{};
@@ -131,13 +131,13 @@ private:
 }  // namespace
 
 void gridftp_delete(const std::string& url) {
-    api::Url parts = api::parse_url(url);
-    if (parts.address.port == 0) parts.address.port = usual_port;
-    const std::string path = percent_decode(parts.path);
+    api::Url parsed = api::parse_url(url);
+    if (parsed.address.port == 0) parsed.address.port = usual_port;
+    const std::string path = percent_decode(parsed.path);
     if (path.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)
         refuse("FTP cannot name such a file");
-    if (path.ends_with('/')) check_spares_home(path);
-    ControlChannel channel{parts.address};
+    if (path.ends_with('/')) refuse_if_contains_home(path);
+    ControlChannel channel{parsed.address};
     const std::string reply = channel.command((path.ends_with('/') ? "SITE RDEL " : "DELE ") + path);
     if (reply.find("No such file") == std::string::npos) ControlChannel::expect("2", reply);
 }

@@ -22,7 +22,8 @@ std::size_t read_from(char* data, std::size_t /*unit*/, std::size_t size, void* 
     return got < 0 ? CURL_READFUNC_ABORT : got;
 }
 
-/// Returns the HTTP status. A server that is not its host's may be the user's own, such as globusrun's.
+/// Returns the HTTP status. A server without its host's certificate is accepted if it has the user's own, as
+/// globusrun's server does.
 long request(const std::string& url, const std::function<void(const api::Curl&)>& prepare) {
     const auto credential = identity::find_user_credential();
     const auto authorities = identity::find_ca_directory();

@@ -18,7 +18,7 @@ bool is_within(const fs::path& path, const fs::path& directory) {
 }
 
 void flush(const fs::path& path) {
-    // Some file systems cannot, and some directories may be written but not read.
+    // Some file systems cannot fsync, and some directories may be written but not read.
     const Fd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     if (file && ::fsync(file.get()) != 0 && errno != EINVAL) fail_on_file("write", path);
 }
@@ -73,7 +73,7 @@ void copy_tree(const fs::path& from, const fs::path& to) {
                problems.size() > 1 ? fmt::format(", and {} more", problems.size() - 1) : "");
 }
 
-void check_spares_home(const fs::path& directory) {
+void refuse_if_contains_home(const fs::path& directory) {
     if (is_within(account_of(::geteuid()).home, directory)) refuse("that would delete the home directory");
 }
 
@@ -85,7 +85,7 @@ void remove_path(const fs::path& path) {
     const fs::file_status status = fs::symlink_status(entry, error);
     if (fs::is_character_file(status) || fs::is_block_file(status)) return;
     if (fs::is_directory(status)) {
-        check_spares_home(entry);
+        refuse_if_contains_home(entry);
         if (path.has_filename() && !fs::is_empty(entry))
             refuse("it is a directory with files in it: end the URL with /");
     }

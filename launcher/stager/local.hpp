@@ -1,5 +1,5 @@
-// Files on the job's own node. A clean-up may delete the source next, so nothing here reports success for
-// what has not reached the disk.
+// Copies and deletes files on the job's own node. A clean-up may delete the source next, so nothing here
+// reports success before the data has reached the disk.
 #pragma once
 
 #include <functional>
@@ -8,16 +8,16 @@
 
 namespace htcgrid::stager {
 
-/// Has `write` make the file under another name, and then puts it in place whole.
+/// Calls `write` to make the file under a temporary name, and then renames it atomically.
 void place_file(const fs::path& path, bool executable, const std::function<void(const fs::path&)>& write);
 
 void copy_file(const fs::path& from, const fs::path& to);
-/// Links stay links. One entry that cannot be copied stops no other.
+/// Links are copied as links. If one entry cannot be copied, the others still are.
 void copy_tree(const fs::path& from, const fs::path& to);
 
-/// "${GLOBUS_USER_HOME}/" with the rest forgotten must not cost somebody their home.
-void check_spares_home(const fs::path& directory);
-/// With all that is in it only if the path ends with /. Of a link, only the link goes.
+/// Throws if the directory holds the user's home, as "${GLOBUS_USER_HOME}/" does when the rest is forgotten.
+void refuse_if_contains_home(const fs::path& directory);
+/// A directory's content is removed only if the path ends with /. A link is removed and not followed.
 void remove_path(const fs::path& path);
 
 }  // namespace htcgrid::stager

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Says why on standard error if it fails.
+/// Runs the transfer with retries. If it fails, prints the cause on standard error.
 bool succeeds(const Transfer& transfer, int attempts) {
     for (int attempt = 1;; ++attempt) {
         try {

@@ -62,7 +62,7 @@ void copy(const Transfer& transfer) {
     if (scheme_of(file.from) == Scheme::file) return send(path_of_file_url(file.from), file);
     if (scheme_of(file.from) == Scheme::gsiftp && !is_http(file.to)) return gridftp_copy(file);
     const PassingFile relay{fs::temp_directory_path() / ("htcgrid-" + random_token())};
-    relay.write("");  // Private, before anything is in it.
+    relay.write("");  // This makes the file private before it holds any data.
     fetch(file, relay.path());
     send(relay.path(), file);
 }

@@ -10,15 +10,15 @@
 namespace htcgrid::stager {
 
 void copy(const Transfer& transfer);
-/// What is not there counts as deleted.
+/// Deleting a file that does not exist succeeds.
 void remove(const std::string& url);
 
-// In http.cpp.
+// These are in http.cpp.
 void http_get(const std::string& url, const fs::path& file);
 void http_put(const fs::path& file, const std::string& url);
 void http_delete(const std::string& url);
 
-// In gridftp.cpp and gridftp_control.cpp.
+// These are in gridftp.cpp and gridftp_control.cpp.
 void gridftp_copy(const Transfer& transfer);
 void gridftp_delete(const std::string& url);
 

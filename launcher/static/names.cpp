@@ -21,7 +21,7 @@ namespace {
     ::__nss_configure_lookup("hosts", "files dns");
 }
 
-/// Empty if the node does not know either.
+/// Returns an empty string if getent does not know the key either.
 std::string ask_getent(const char* database, const std::string& key) {
     try {
         return htcgrid::run_command({{"getent", database, "--", key}, htcgrid::service_environment()}).out;

@@ -30,7 +30,7 @@ template <class Stream>
 class StreamChannel final : public Channel, public std::enable_shared_from_this<StreamChannel<Stream>> {
 public:
     using Done = std::function<void(const error_code&)>;
-    /// Connects and shakes hands, as far as the stream needs it.
+    /// Connects and does the TLS handshake, if the stream needs them.
     using Opener = std::function<void(Stream&, Done)>;
 
     StreamChannel(Stream stream, Opener open) : stream_{std::move(stream)}, open_{std::move(open)} {}
@@ -38,7 +38,7 @@ public:
     void start(Handlers handlers) override {
         handlers_ = std::move(handlers);
         open_(stream_, [self = this->shared_from_this()](const error_code& error) {
-            if (self->gave_up(error)) return;
+            if (self->close_on_error(error)) return;
             self->can_write_ = true;
             self->write();
             self->read();
@@ -54,34 +54,34 @@ public:
     void set_message_limit(std::size_t bytes) override { reader_.set_limit(bytes); }
 
     void close() override {
-        is_silent_ = is_closed_ = true;
+        is_finishing_ = is_closed_ = true;
         error_code ignored;
         stream_.lowest_layer().close(ignored);
     }
 
     void finish() override {
-        is_silent_ = true;
+        is_finishing_ = true;
         write();
     }
 
 private:
-    void break_off(const std::string& cause) {
-        const bool was_silent = is_silent_;
+    void abort_with(const std::string& cause) {
+        const bool was_finishing = is_finishing_;
         close();
-        if (!was_silent) handlers_.on_close(cause);
+        if (!was_finishing) handlers_.on_close(cause);
     }
 
-    bool gave_up(const error_code& error) {
+    bool close_on_error(const error_code& error) {
         const bool hung_up = error == asio::error::eof || error == ssl::error::stream_truncated;
-        if (error || is_closed_) break_off(hung_up ? "the connection was closed" : error.message());
+        if (error || is_closed_) abort_with(hung_up ? "the connection was closed" : error.message());
         return is_closed_;
     }
 
     std::optional<std::string_view> next_message() {
         try {
-            return is_silent_ ? std::nullopt : reader_.next();
+            return is_finishing_ ? std::nullopt : reader_.next();
         } catch (const Error& error) {
-            break_off(error.what());
+            abort_with(error.what());
             return std::nullopt;
         }
     }
@@ -89,25 +89,25 @@ private:
     void read() {
         stream_.async_read_some(asio::buffer(incoming_),
                                 [self = this->shared_from_this()](const error_code& error, std::size_t size) {
-                                    if (self->gave_up(error)) return;
+                                    if (self->close_on_error(error)) return;
                                     self->reader_.feed({self->incoming_.data(), size});
                                     while (const auto next = self->next_message())
                                         self->handlers_.on_message(*next);
-                                    if (!self->is_silent_) self->read();
+                                    if (!self->is_finishing_) self->read();
                                 });
     }
 
     void write() {
         if (!can_write_ || is_closed_) return;
         if (unsent_.empty()) {
-            if (is_silent_) close();
+            if (is_finishing_) close();
             return;
         }
         can_write_ = false;
         outgoing_ = std::exchange(unsent_, {});
         asio::async_write(stream_, asio::buffer(outgoing_),
                           [self = this->shared_from_this()](const error_code& error, std::size_t) {
-                              if (self->gave_up(error)) return;
+                              if (self->close_on_error(error)) return;
                               self->can_write_ = true;
                               self->write();
                           });
@@ -121,7 +121,7 @@ private:
     std::string unsent_;
     std::string outgoing_;
     bool can_write_ = false;
-    bool is_silent_ = false;
+    bool is_finishing_ = false;
     bool is_closed_ = false;
 };
 
@@ -134,7 +134,7 @@ ssl::context tls_context() {
     return context;
 }
 
-void shake_hands(TlsStream& stream, ssl::stream_base::handshake_type side, TlsChannel::Done done) {
+void handshake(TlsStream& stream, ssl::stream_base::handshake_type side, TlsChannel::Done done) {
     error_code ignored;
     stream.lowest_layer().set_option(tcp::no_delay{true}, ignored);
     stream.async_handshake(side, std::move(done));
@@ -142,7 +142,7 @@ void shake_hands(TlsStream& stream, ssl::stream_base::handshake_type side, TlsCh
 
 void connect(TlsStream& stream, const Address& address, const TlsChannel::Done& done) {
     const auto on_connect = [&stream, done](const error_code& error, const tcp::endpoint&) {
-        error ? done(error) : shake_hands(stream, ssl::stream_base::client, done);
+        error ? done(error) : handshake(stream, ssl::stream_base::client, done);
     };
     auto resolver = std::make_shared<tcp::resolver>(stream.get_executor());
     resolver->async_resolve(address.host, std::to_string(address.port), tcp::resolver::numeric_service,
@@ -161,7 +161,8 @@ std::shared_ptr<Channel> local_channel(EventLoop& loop, Fd socket) {
         [](LocalSocket&, const auto& done) { done(error_code{}); });
 }
 
-std::shared_ptr<Channel> dial(EventLoop& loop, const Address& address, const std::string& certificate) {
+std::shared_ptr<Channel> connect_tls(EventLoop& loop, const Address& address,
+                                     const std::string& certificate) {
     ssl::context context = tls_context();
     context.set_verify_mode(ssl::verify_peer);
     // The certificate is pinned, so its dates add nothing, and a node's clock may be wrong.
@@ -174,9 +175,9 @@ std::shared_ptr<Channel> dial(EventLoop& loop, const Address& address, const std
         [address](TlsStream& stream, const TlsChannel::Done& done) { connect(stream, address, done); });
 }
 
-class TlsListener::Parts {
+class TlsListener::Impl {
 public:
-    Parts(EventLoop& loop, const Address& address, const TlsIdentity& identity, OnAccept on_accept)
+    Impl(EventLoop& loop, const Address& address, const TlsIdentity& identity, OnAccept on_accept)
         : acceptor_{loop.context()}, on_accept_{std::move(on_accept)}, retry_{loop, [this] { accept(); }} {
         try {
             context_.use_certificate_chain(asio::buffer(identity.certificate));
@@ -208,8 +209,8 @@ private:
             }
             on_accept_(std::make_shared<TlsChannel>(TlsStream{std::move(socket), context_},
                                                     [](TlsStream& stream, TlsChannel::Done done) {
-                                                        shake_hands(stream, ssl::stream_base::server,
-                                                                    std::move(done));
+                                                        handshake(stream, ssl::stream_base::server,
+                                                                  std::move(done));
                                                     }),
                        peer_.address().to_string());
             accept();
@@ -226,12 +227,12 @@ private:
 
 TlsListener::TlsListener(EventLoop& loop, const Address& address, const TlsIdentity& identity,
                          OnAccept on_accept)
-    : parts_{std::make_unique<Parts>(loop, address, identity, std::move(on_accept))} {}
+    : impl_{std::make_unique<Impl>(loop, address, identity, std::move(on_accept))} {}
 
 TlsListener::~TlsListener() = default;
 
 std::uint16_t TlsListener::port() const {
-    return parts_->port();
+    return impl_->port();
 }
 
 }  // namespace htcgrid::net

@@ -27,22 +27,22 @@ public:
     virtual void start(Handlers handlers) = 0;
     /// Nothing leaves before the peer's certificate has been checked.
     virtual void send(std::string_view message) = 0;
-    /// Waiting behind what is being written.
+    /// How many bytes are queued behind the current write.
     [[nodiscard]] virtual std::int64_t unsent_bytes() const = 0;
     virtual void set_message_limit(std::size_t bytes) = 0;
-    /// No handler is called after this.
+    /// Closes the connection. No handler is called after this.
     virtual void close() = 0;
-    /// Likewise, but what has been sent is first written out.
+    /// This is like `close`, but first writes out the messages that are queued.
     virtual void finish() = 0;
 };
 
 [[nodiscard]] std::shared_ptr<Channel> local_channel(EventLoop& loop, Fd socket);
 
-/// Trusts `certificate`, which is PEM, and nothing else.
-[[nodiscard]] std::shared_ptr<Channel> dial(EventLoop& loop, const Address& address,
-                                            const std::string& certificate);
+/// Makes a TLS connection that trusts only `certificate`, which is PEM.
+[[nodiscard]] std::shared_ptr<Channel> connect_tls(EventLoop& loop, const Address& address,
+                                                   const std::string& certificate);
 
-/// In PEM.
+/// A certificate and its private key, both in PEM.
 struct TlsIdentity {
     std::string certificate;
     std::string key;
@@ -61,8 +61,8 @@ public:
     [[nodiscard]] std::uint16_t port() const;
 
 private:
-    class Parts;
-    std::unique_ptr<Parts> parts_;
+    class Impl;
+    std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace htcgrid::net

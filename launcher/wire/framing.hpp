@@ -12,7 +12,7 @@ namespace htcgrid::net {
 
 inline constexpr std::uint32_t protocol_version = 2;
 inline constexpr std::size_t largest_message = 64 * mebibyte;
-/// All that a peer may send before it has shown its secret.
+/// A peer's messages have this limit until it has shown its secret.
 inline constexpr std::size_t largest_hello = mebibyte;
 /// A sender starts a new message once it has gathered this much.
 inline constexpr std::size_t full_message = 4 * mebibyte;
@@ -24,7 +24,8 @@ public:
     void set_limit(std::size_t bytes) { limit_ = bytes; }
     void feed(std::string_view bytes);
 
-    /// The next whole message, good until the next `feed`. Throws on one past the limit.
+    /// Returns the next complete message, which is valid until the next `append`. Throws if it is over the
+    /// limit.
     [[nodiscard]] std::optional<std::string_view> next();
 
 private:

@@ -31,7 +31,7 @@ private:
 
 }  // namespace
 
-struct EventLoop::Parts {
+struct EventLoop::Impl {
     asio::io_context context{1};
     std::optional<asio::signal_set> signals;
     std::function<void(int)> on_signal;
@@ -46,35 +46,35 @@ struct EventLoop::Parts {
     }
 };
 
-EventLoop::EventLoop() : parts_{std::make_unique<Parts>()} {}
+EventLoop::EventLoop() : impl_{std::make_unique<Impl>()} {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
-    const auto busy = asio::make_work_guard(parts_->context);
-    parts_->context.run();
+    const auto busy = asio::make_work_guard(impl_->context);
+    impl_->context.run();
 }
 
 void EventLoop::stop() {
-    parts_->context.stop();
+    impl_->context.stop();
 }
 
 void EventLoop::post(std::function<void()> work) {
-    asio::post(parts_->context, std::move(work));
+    asio::post(impl_->context, std::move(work));
 }
 
 void EventLoop::on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) {
-    asio::signal_set& set = parts_->signals.emplace(parts_->context);
+    asio::signal_set& set = impl_->signals.emplace(impl_->context);
     for (const int signal : signals) set.add(signal);
-    parts_->on_signal = std::move(handler);
-    parts_->await_signal();
+    impl_->on_signal = std::move(handler);
+    impl_->await_signal();
 }
 
 asio::io_context& EventLoop::context() {
-    return parts_->context;
+    return impl_->context;
 }
 
 std::unique_ptr<Alarm> EventLoop::make_alarm() {
-    return std::make_unique<LoopAlarm>(parts_->context);
+    return std::make_unique<LoopAlarm>(impl_->context);
 }
 
 }  // namespace htcgrid::net

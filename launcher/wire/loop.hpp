@@ -1,4 +1,4 @@
-// Asio's event loop behind a small face, so that few files pay to compile it.
+// Asio's event loop behind a small interface, so that few files have to compile Asio.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,7 @@ public:
     [[nodiscard]] Clock::time_point now() const override { return Clock::now(); }
     [[nodiscard]] std::unique_ptr<Alarm> make_alarm() override;
 
-    /// Until `stop`.
+    /// Runs the loop until `stop` is called.
     void run();
     // These two may be called from any thread.
     void stop();
@@ -31,8 +31,8 @@ public:
     [[nodiscard]] boost::asio::io_context& context();
 
 private:
-    struct Parts;
-    std::unique_ptr<Parts> parts_;
+    struct Impl;
+    std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace htcgrid::net

@@ -1,4 +1,4 @@
-// Time, as an event loop keeps it or as a simulation does.
+// Timers that work with both a real event loop and a simulated clock.
 #pragma once
 
 #include <chrono>
@@ -22,7 +22,7 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Alarm> make_alarm() = 0;
 };
 
-/// What a Timer is made of.
+/// The low-level wake-up on which a Timer is built.
 class Alarm {
 public:
     Alarm() = default;
@@ -30,7 +30,7 @@ public:
     Alarm& operator=(const Alarm&) = delete;
     virtual ~Alarm() = default;
 
-    /// An earlier setting may still ring, at any time.
+    /// The callback of an earlier call may still run, at any time.
     virtual void ring_at(Timekeeper::Clock::time_point time, std::function<void()> ring) = 0;
 };
 
@@ -45,7 +45,7 @@ public:
     ~Timer();
 
     void set(Clock::duration delay);
-    /// Leaves an earlier setting alone.
+    /// Sets the timer, unless it is already set to expire sooner.
     void set_within(Clock::duration delay);
     void cancel();
 
