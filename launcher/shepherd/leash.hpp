@@ -49,7 +49,7 @@ public:
     [[nodiscard]] OfflineDeadline& deadline() { return deadline_; }
 
     // The next three functions throw Stopped.
-    /// For the moment before a task's first process is made.
+    /// Checks the offline deadline, just before a task's first process is started.
     void check_deadline();
     [[nodiscard]] wire::FilePiece await_piece();
     void pause(std::chrono::milliseconds time);
