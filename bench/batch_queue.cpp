@@ -18,7 +18,7 @@ void BatchQueue::cancel(std::int64_t id) {
     has_changed_ = true;
 }
 
-std::pair<Duration, int> BatchQueue::promise_for(int nodes) const {
+std::pair<Duration, int> BatchQueue::reservation_for(int nodes) const {
     std::multimap<Duration, int> deadlines;
     for (const auto& [end, run] : running_) deadlines.emplace(run.deadline, run.request.nodes);
     int spare = free_ - nodes;
@@ -36,15 +36,15 @@ std::vector<std::int64_t> BatchQueue::advance(Duration now) {
     }
     std::vector<std::int64_t> started;
     if (!std::exchange(has_changed_, false)) return started;
-    std::optional<std::pair<Duration, int>> promise;  // To the first job that must wait.
+    std::optional<std::pair<Duration, int>> reservation;  // It is made for the first job that must wait.
     waiting_.remove_if([&](const Request& request) {
         if (request.nodes > free_) {
-            if (!promise) promise = promise_for(request.nodes);
+            if (!reservation) reservation = reservation_for(request.nodes);
             return false;
         }
-        if (promise && now + request.limit > promise->first) {
-            if (request.nodes > promise->second) return false;
-            promise->second -= request.nodes;
+        if (reservation && now + request.limit > reservation->first) {
+            if (request.nodes > reservation->second) return false;
+            reservation->second -= request.nodes;
         }
         free_ -= request.nodes;
         running_.emplace(now + std::min(request.length, request.limit), Run{request, now + request.limit});

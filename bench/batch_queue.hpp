@@ -13,7 +13,7 @@ namespace htcgrid::bench {
 class BatchQueue {
 public:
     struct Request {
-        std::int64_t id = 0;  ///< 0 for other people's.
+        std::int64_t id = 0;  ///< It is 0 for the jobs of other users.
         int nodes = 1;
         Duration limit{};
         Duration length{};
@@ -36,12 +36,13 @@ private:
         Duration deadline{};
     };
 
-    /// When the limits let so many nodes be free, and how many more are free then.
-    [[nodiscard]] std::pair<Duration, int> promise_for(int nodes) const;
+    /// Returns the time at which the running jobs' limits will have freed `nodes` nodes, and how many more
+    /// are free then.
+    [[nodiscard]] std::pair<Duration, int> reservation_for(int nodes) const;
 
     int free_;
     std::list<Request> waiting_;
-    std::multimap<Duration, Run> running_;  // By their real ends.
+    std::multimap<Duration, Run> running_;  // The key is the time at which a job really ends.
     bool has_changed_ = false;
 };
 

@@ -1,6 +1,6 @@
 """Measures Globus's clients against htcgrid and the stock gatekeeper, and DAGMan with a continent of tiles.
 
-It is to run as root, on a network and with a host name of its own: those clients listen on every address.
+It must run as root, on a network and with a host name of its own: those clients listen on every address.
 """
 
 import contextlib
@@ -63,7 +63,7 @@ def compare_gatekeepers(rounds: int = 11) -> None:
 
 
 def prepare_pool(base: Path) -> None:
-    """It runs as nobody, and has a token."""
+    """Configures an HTCondor pool that runs as the user nobody, and reaches the gateway with a token."""
     files = base / "pool-files"
     files.mkdir()
     shutil.copy(ROOT / "build/bin/htcgrid-gahp", files)

@@ -29,7 +29,7 @@ def pid_of(role: str) -> int:
 
 
 def peak_of(pid: int) -> float:
-    """Resident, in megabytes."""
+    """Returns the process's peak resident memory."""
     fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return int(fields["VmHWM"].split()[0]) * 1024 / 1e6
 

@@ -1,4 +1,4 @@
-"""What a measurement comes to, as a line of text and as a bar of the chart."""
+"""The result of a measurement, as a line of text and as a bar of the chart."""
 
 import statistics
 from collections.abc import Sequence
@@ -27,23 +27,23 @@ class Figure:
         return "" if self.at_most is None else f"at most {self.at_most:g}"
 
     def against_target(self, value: float) -> float:
-        """Greater is better, and 1 is the target."""
+        """Scales the value so that 1 is the target, and greater is better."""
         return value / self.at_least if self.at_least else (self.at_most or value) / value
 
     def __str__(self) -> str:
         spread = f" ({min(self.values):.3g} to {max(self.values):.3g})" if len(self.values) > 1 else ""
-        verdict = "met" if self.against_target(self.median) >= 1 else "MISSED"
-        remarks = [f"{self.target}: {verdict}" if self.target else "", self.detail]
+        result = "met" if self.against_target(self.median) >= 1 else "MISSED"
+        remarks = [f"{self.target}: {result}" if self.target else "", self.detail]
         return "; ".join([f"{self.title}: {self.median:.3g}{spread}", *filter(None, remarks)])
 
 
 def ratios(ours: Sequence[float], theirs: Sequence[float]) -> list[float]:
-    """Round by round."""
+    """Divides the results round by round."""
     return [one / other for one, other in zip(ours, theirs, strict=True)]
 
 
 def bars(rows: Sequence[tuple[str, float, bool, str]]) -> str:
-    """For gnuplot. Each has a title, a length, whether it stands out, and a label."""
+    """Returns gnuplot commands. Each row has a title, a length, whether it stands out, and a label."""
     lines = [
         f'{-n} "{title}" {length} {0x2166AC if stands_out else 0xBBBBBB} "{label}"\n'
         for n, (title, length, stands_out, label) in enumerate(rows)
@@ -57,18 +57,18 @@ plot $bars using ($3 / 2):1:($3 / 2):(0.35):4:ytic(2) with boxxy fill solid nobo
 """
 
 
-def draw(shares: Sequence[Figure], targets: Sequence[Figure], file: Path) -> None:
-    """Shares of the ceiling above, and below how each figure stands to its target."""
-    upper, lower = (len(panel) + 3 if panel else 0 for panel in (shares, targets))
+def draw(rates: Sequence[Figure], targets: Sequence[Figure], file: Path) -> None:
+    """Draws rates as fractions of spawn_ceiling above, and the other figures against their targets below."""
+    upper, lower = (len(panel) + 3 if panel else 0 for panel in (rates, targets))
     script = f"""
 set terminal svg size 860, {24 * (upper + lower)} font "sans-serif,13" background "white" noenhanced
 set output "{file}"
 set multiplot; unset key; set border 2; set ytics scale 0; unset xtics; set lmargin 34
 """
-    if shares:
+    if rates:
         script += f"""set origin 0, {lower / (upper + lower)}; set size 1, {upper / (upper + lower)}
 set title "/bin/true on two slots, as a share of bare posix_spawn"; set xrange [0:1]"""
-        script += bars([(it.title, it.median, it.title == "htcgrid", f"{it.median:.2f}") for it in shares])
+        script += bars([(it.title, it.median, it.title == "htcgrid", f"{it.median:.2f}") for it in rates])
     if targets:
         script += f"""set origin 0, 0; set size 1, {lower / (upper + lower)}; set xrange [0:3]
 set title "The line is each one's target; longer is better, and cut at twice"

@@ -14,7 +14,7 @@ from commands import output_of, report
 
 @contextlib.contextmanager
 def fresh_home(slots: int = 2, settings: str = "") -> Iterator[None]:
-    """Meanwhile the working directory is an empty one, and psql reaches the home's database."""
+    """Starts a gateway. Inside the block the working directory is new, and psql reaches its database."""
     with tempfile.TemporaryDirectory() as base, contextlib.chdir(base):
         os.environ["HTCGRID_HOME"] = f"{base}/home"
         Path("home").mkdir()
@@ -66,7 +66,7 @@ def submit(tasks: int, *command: object) -> str:
 
 
 def seconds_to_run(tasks: int, *command: object) -> float:
-    """From the start of the command until the last result is recorded and its output has been read."""
+    """Times `htcgrid run` until the last result is recorded and its output has been read."""
     began = time.monotonic()
     output_of("htcgrid", "run", "--array", f"1-{tasks}", "--", *command)
     seconds = time.monotonic() - began

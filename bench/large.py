@@ -33,7 +33,7 @@ def measure_backlog() -> None:
 
 
 def compare_notifications(rounds: int, clients: int = 64) -> None:
-    """Freezing the one connection that notifies takes every NOTIFY away, and nothing else."""
+    """Freezing the one connection that notifies suppresses every NOTIFY, and changes nothing else."""
     submit(2, "sleep", "1h")
     query = "select pid from pg_stat_activity where query ~ '^listen|^select pg_notify'"
     notifier = int(sql(query))
@@ -69,8 +69,8 @@ def kept_connection_rate(connection: http.client.HTTPConnection, path: str, bodi
     return len(bodies) / (time.monotonic() - began)
 
 
-def compare_doors(rounds: int, count: int = 1000) -> None:
-    """Held jobs, each with a key or JobID, one after another on one connection with a proxy."""
+def compare_protocols(rounds: int, count: int = 1000) -> None:
+    """Submits held jobs, each with a key or JobID, one after another on one connection with a proxy."""
     output_of("htcgrid", "up", "--grid")
     exports = report("env")
     tls = ssl.create_default_context(capath=exports["X509_CERT_DIR"])
@@ -103,6 +103,6 @@ def measure_lines() -> None:
 if __name__ == "__main__":
     with fresh_home():
         measure_backlog()
-        compare_doors(rounds=5)
+        compare_protocols(rounds=5)
         measure_lines()
         compare_notifications(rounds=5)

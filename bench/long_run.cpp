@@ -22,10 +22,11 @@ constexpr Duration time_limit = 12h;
 constexpr Duration warm_up = 14 * 24h;
 constexpr Duration length = 156h;
 constexpr Duration tick = 1min;
-constexpr Duration stopping_time = 3min;  // To write restart files,
-constexpr Duration starting_time = 7min;  // and to move and read them.
+constexpr Duration stopping_time = 3min;  // The time to write restart files.
+constexpr Duration starting_time = 7min;  // The time to move and read them.
 
-/// Shaped like a climate model. A component takes `work / processors + serial` seconds for a day.
+/// The campaign resembles a climate model. A component takes `work / processors + serial` seconds to compute
+/// one model day.
 constexpr std::string_view description = R"(
 goal = 1e9
 grace = "5m"
@@ -44,8 +45,8 @@ ice = { between = ["hub", "ice"], cost = "5s" }
 land = { between = ["hub", "land"], cost = "5s" }
 )";
 
-struct Tally {
-    double days = 0;  // Of the model, that are saved.
+struct Totals {
+    double days = 0;  // The model days that have been saved.
     double idle_hours = 0;
     double unallocated_hours = 0;
     double legs = 0;
@@ -54,32 +55,35 @@ struct Tally {
 struct Machine {
     BatchQueue queue;
     std::span<const RigidJob> arrivals;
-    std::int64_t job = 0;  // Ours, if it has one.
+    std::int64_t job = 0;  // The id of our batch job here, or 0.
     std::optional<Duration> end;
 };
 
-class World {
+class CampaignSimulation {
 public:
-    /// The campaign has only the queues in `chosen`, and does not know `truth`.
-    World(const Campaign& campaign, const Model& truth, std::span<const std::vector<RigidJob>> workloads,
-          Sites chosen)
-        : campaign_{campaign}, truth_{truth}, chosen_{chosen}, strategy_{campaign, model_of(campaign)} {
+    /// The campaign may use only the queues in `chosen`. Its strategy does not see `true_model`.
+    CampaignSimulation(const Campaign& campaign, const Model& true_model,
+                       std::span<const std::vector<RigidJob>> workloads, Sites chosen)
+        : campaign_{campaign},
+          true_model_{true_model},
+          chosen_{chosen},
+          strategy_{campaign, model_of(campaign)} {
         for (std::size_t site = 0; site < workloads.size(); ++site)
             machines_.push_back({BatchQueue{machine_sizes.at(site)}, workloads[site]});
     }
 
-    Tally run() && {
+    Totals run() && {
         for (now_ = {}; now_ < warm_up + length; now_ += tick) {
             for (Machine& machine : machines_) advance(machine);
             if (now_ < warm_up) continue;
             if (std::ranges::none_of(machines_, [](const Machine& one) { return one.end.has_value(); }))
-                tally_.unallocated_hours += in_seconds(tick) / 3600;
+                totals_.unallocated_hours += in_seconds(tick) / 3600;
             if (run_ && now_ >= run_->stops + stopping_time) save();
-            carry_out(strategy_.decide(standing()));
+            apply(strategy_.decide(current_state()));
         }
         if (run_) save();
-        tally_.idle_hours = in_seconds(length - computing_) / 3600;
-        return tally_;
+        totals_.idle_hours = in_seconds(length - computing_) / 3600;
+        return totals_;
     }
 
 private:
@@ -98,18 +102,19 @@ private:
         if (!machine.queue.advance(now_).empty()) machine.end = now_ + time_limit;
     }
 
-    [[nodiscard]] Standing standing() const {
-        Standing now{.work_left = campaign_.goal - tally_.days};
+    [[nodiscard]] Standing current_state() const {
+        Standing now{.work_left = campaign_.goal - totals_.days};
         for (std::size_t site = 0; site < machines_.size(); ++site) {
             const Machine& machine = machines_[site];
-            Standing::Post& post = now.posts.emplace_back(Standing::Post{machine.job != 0 || !chosen_[site]});
-            if (machine.end) post.usable = *machine.end - now_ - campaign_.grace;
+            Standing::Post& state =
+                now.posts.emplace_back(Standing::Post{machine.job != 0 || !chosen_[site]});
+            if (machine.end) state.usable = *machine.end - now_ - campaign_.grace;
         }
         if (run_) now.run = {run_->layout, now_ - run_->started, std::max(run_->stops - now_, Duration{})};
         return now;
     }
 
-    void carry_out(const Moves& moves) {
+    void apply(const Moves& moves) {
         for (std::size_t site = 0; site < machines_.size(); ++site) {
             Machine& machine = machines_[site];
             if (moves.release[site]) {
@@ -128,61 +133,61 @@ private:
         const Run run = std::exchange(run_, std::nullopt).value_or(Run{});
         const Duration computing =
             std::max(std::min(run.stops, now_) - run.started - starting_time, Duration{});
-        const double days = in_seconds(computing) / pace_of(truth_, run.layout);
+        const double days = in_seconds(computing) / pace_of(true_model_, run.layout);
         strategy_.learn_from(run.layout, days, now_ - run.started);
         computing_ += computing;
-        tally_.days += days;
-        ++tally_.legs;
+        totals_.days += days;
+        ++totals_.legs;
     }
 
     const Campaign& campaign_;
-    const Model& truth_;
+    const Model& true_model_;
     Sites chosen_;
     Strategy strategy_;
     std::vector<Machine> machines_;
     std::optional<Run> run_;
     Duration now_{};
     Duration computing_{};
-    Tally tally_;
+    Totals totals_;
 };
 
-/// On all queues, and on the one that proves best.
-std::pair<Tally, Tally> play(const Campaign& campaign, int seed) {
-    Random random(seed);  // NOLINT(bugprone-random-generator-seed): it is to repeat
-    Model truth = model_of(campaign);
+/// Returns the results on all queues together, and on the single queue that proves best.
+std::pair<Totals, Totals> run_seed(const Campaign& campaign, int seed) {
+    Random random(seed);  // NOLINT(bugprone-random-generator-seed): runs must be repeatable
+    Model true_model = model_of(campaign);
     std::vector<std::vector<RigidJob>> workloads;
     for (const int size : machine_sizes) {
         const double slowness = std::pow(1.25, 2 * uniform(random) - 1);
-        for (Model::Part& part : truth.parts) part.slowness[workloads.size()] = slowness;
-        // The load is that of a long time, of which the campaign sees a part.
+        for (Model::Part& component : true_model.parts) component.slowness[workloads.size()] = slowness;
+        // The load is an average over 120 days, of which the campaign sees only a few.
         workloads.push_back(make_workload(random, size, 120 * 24h, load, time_limit));
     }
-    Tally best;
+    Totals best;
     for (std::size_t site = 0; site < workloads.size(); ++site) {
-        if (const Tally alone = World{campaign, truth, workloads, Sites{}.set(site)}.run();
+        if (const Totals alone = CampaignSimulation{campaign, true_model, workloads, Sites{}.set(site)}.run();
             alone.days > best.days)
             best = alone;
     }
-    return {World{campaign, truth, workloads, Sites{}.set()}.run(), best};
+    return {CampaignSimulation{campaign, true_model, workloads, Sites{}.set()}.run(), best};
 }
 
 void compare(int first_seed, int last_seed, bool takes_half) {
     Campaign campaign = read_campaign(description, "the benchmark");
     for (Queue& queue : campaign.queues) queue.processors /= takes_half ? 2 : 1;
-    std::vector<std::pair<Tally, Tally>> plays;
-    for (int seed = first_seed; seed <= last_seed; ++seed) plays.push_back(play(campaign, seed));
+    std::vector<std::pair<Totals, Totals>> results;
+    for (int seed = first_seed; seed <= last_seed; ++seed) results.push_back(run_seed(campaign, seed));
     fmt::print("{:<28}{:>10}{:>13}  {}\n", takes_half ? "Jobs of half a queue" : "Jobs of a whole queue",
                "campaign", "best single", "ratio");
-    for (const auto& [name, figure] : {std::pair{"Model days computed", &Tally::days},
-                                       {"Hours with nothing running", &Tally::idle_hours},
-                                       {"Hours with no allocation", &Tally::unallocated_hours},
-                                       {"Legs", &Tally::legs}}) {
+    for (const auto& [name, figure] : {std::pair{"Model days computed", &Totals::days},
+                                       {"Hours with nothing running", &Totals::idle_hours},
+                                       {"Hours with no allocation", &Totals::unallocated_hours},
+                                       {"Legs", &Totals::legs}}) {
         double ours = 0;
         double single = 0;
         std::vector<double> ratios;
-        for (const auto& [all, best] : plays) {
-            ours += all.*figure / static_cast<double>(plays.size());
-            single += best.*figure / static_cast<double>(plays.size());
+        for (const auto& [all, best] : results) {
+            ours += all.*figure / static_cast<double>(results.size());
+            single += best.*figure / static_cast<double>(results.size());
             ratios.push_back(all.*figure / best.*figure);
         }
         fmt::print("{:<28}{:>10.1f}{:>13.1f}  {:.2f} ({:.2f} to {:.2f})\n", name, ours, single, ours / single,

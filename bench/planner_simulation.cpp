@@ -22,14 +22,14 @@ using bench::uniform;
 constexpr int task_count = 12'000;
 constexpr int long_tasks = 5;
 constexpr int node_cores = 24;
-constexpr int most_partitions = 50;
+constexpr int partition_limit = 50;
 constexpr Duration mean_length = 6min;
 constexpr Duration time_limit = 12h;
-constexpr Duration start_up = 20s;  // Charged, before a launcher connects.
+constexpr Duration start_up = 20s;  // This time is charged before a launcher connects.
 constexpr Duration tick = 1s;
 constexpr int ticks_per_plan = 2;
 
-/// Gamma-distributed: a shape of 1 is exponential, and a greater one is narrower.
+/// Draws from a gamma distribution: a shape of 1 is exponential, and a greater one is narrower.
 Duration draw(Random& random, Duration mean, int shape) {
     double sum = 0;
     for (int i = 0; i < shape; ++i) sum -= std::log(uniform(random));
@@ -44,14 +44,14 @@ std::vector<Duration> make_tasks(Random& random, int shape) {
 }
 
 struct Outcome {
-    double charged = 0;  // Core-hours.
+    double charged = 0;  // In core-hours.
     Duration elapsed{};
     std::size_t partitions = 0;
 };
 
-/// It is given up the moment that its last task ends.
+/// The baseline is one fixed allocation, which is released as soon as its last task ends.
 Outcome run_fixed(std::span<const Duration> tasks, Duration wait) {
-    constexpr int cores = most_partitions * node_cores;
+    constexpr int cores = partition_limit * node_cores;
     std::priority_queue<Duration, std::vector<Duration>, std::greater<>> free_at;
     for (int core = 0; core < cores; ++core) free_at.push(start_up);
     Duration end{};
@@ -72,7 +72,7 @@ public:
                                   .scheduler = Scheduler::slurm,
                                   .cores = node_cores,
                                   .time = time_limit,
-                                  .max_partitions = most_partitions,
+                                  .max_partitions = partition_limit,
                                   .fill = fill};
         site_ = controller::shape_site(site, {});
     }
@@ -80,7 +80,7 @@ public:
     Outcome run() && {
         for (int step = 0; !waiting_.empty() || !allocations_.empty(); ++step, now_ += tick) {
             for (Allocation& allocation : allocations_) advance(allocation);
-            if (step % ticks_per_plan == 0) carry_out(controller::plan_partitions(look()));
+            if (step % ticks_per_plan == 0) apply(controller::plan_partitions(planner_input()));
         }
         return outcome_;
     }
@@ -131,8 +131,8 @@ private:
             info.busy_time += std::max(mean_so_far() - (now_ - run.began), now_ - run.began) / info.tasks;
     }
 
-    /// What the store would tell. The tasks have no --time.
-    [[nodiscard]] controller::Situation look() const {
+    /// Builds the planner's input as the store would. The tasks have no --time.
+    [[nodiscard]] controller::Situation planner_input() const {
         controller::Situation situation{.estate = {.sites = {site_}}};
         std::int64_t running = 0;
         for (const Allocation& allocation : allocations_) {
@@ -149,7 +149,7 @@ private:
         return situation;
     }
 
-    void carry_out(const controller::Plan& plan) {
+    void apply(const controller::Plan& plan) {
         std::erase_if(surplus_since_,
                       [&](const auto& entry) { return std::ranges::count(plan.surplus, entry.first) == 0; });
         for (const PartitionId partition : plan.surplus) surplus_since_.try_emplace(partition, now_);
@@ -197,7 +197,7 @@ void print_case(const Case& one) {
     std::vector<double> ratios;
     std::array<double, 4> means{};
     for (int seed = 1; seed <= seeds; ++seed) {
-        Random random(seed);  // NOLINT(bugprone-random-generator-seed): it is to repeat
+        Random random(seed);  // NOLINT(bugprone-random-generator-seed): runs must be repeatable
         const std::vector<Duration> tasks = make_tasks(random, one.shape);
         const double used = core_hours(1, std::accumulate(tasks.begin(), tasks.end(), Duration{}));
         const Outcome planned = Simulation{tasks, random, one.mean_wait, one.fill}.run();

@@ -9,12 +9,12 @@ PretendRunner::PretendRunner(net::Timekeeper& time, const NodeResources& resourc
     : time_{time}, slots_{resources.capacity()}, handlers_{std::move(handlers)}, script_{std::move(script)} {}
 
 void PretendRunner::start(std::deque<Task>& tasks) {
-    Fate fate = script_(tasks.front());
+    Fate outcome = script_(tasks.front());
     Running running{.task = std::move(tasks.front()), .started = time_.now()};
     running.allotment = slots_.take(running.task.size).value_or(Allotment{});
-    timer_.set_within(fate.run_time);
-    const Clock::time_point end = running.started + fate.run_time;
-    by_end_.emplace(end, Pretence{std::move(running), std::move(fate)});
+    timer_.set_within(outcome.run_time);
+    const Clock::time_point end = running.started + outcome.run_time;
+    by_end_.emplace(end, Entry{std::move(running), std::move(outcome)});
 }
 
 void PretendRunner::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
@@ -24,33 +24,33 @@ void PretendRunner::stop_if(const std::function<bool(const AttemptKey&)>& is_unw
         if (!is_unwanted(place->second.running.task.key)) continue;
         auto stopped = by_end_.extract(place);
         stopped.key() = now;
-        stopped.mapped().fate = {};
-        stopped.mapped().fate.result.set_ending(cause);
+        stopped.mapped().outcome = {};
+        stopped.mapped().outcome.result.set_ending(cause);
         by_end_.insert(std::move(stopped));
         timer_.set_within({});
     }
 }
 
 void PretendRunner::for_each(const std::function<void(Running&)>& visit) {
-    for (auto& [end, pretence] : by_end_) visit(pretence.running);
+    for (auto& [end, entry] : by_end_) visit(entry.running);
 }
 
 void PretendRunner::end_due_tasks() {
     const Clock::time_point now = time_.now();
     for (auto due = std::distance(by_end_.begin(), by_end_.upper_bound(now)); due > 0; --due) {
         auto ended = by_end_.extract(by_end_.begin());
-        auto& [running, fate] = ended.mapped();
+        auto& [running, outcome] = ended.mapped();
         slots_.give_back(running.allotment);
-        set_id(*fate.result.mutable_attempt(), running.task.key);
-        fate.result.set_run_us(std::chrono::floor<Duration>(ended.key() - running.started).count());
-        if (!fate.output.empty()) {
+        set_id(*outcome.result.mutable_attempt(), running.task.key);
+        outcome.result.set_run_us(std::chrono::floor<Duration>(ended.key() - running.started).count());
+        if (!outcome.output.empty()) {
             wire::Chunk chunk;
-            *chunk.mutable_attempt() = fate.result.attempt();
+            *chunk.mutable_attempt() = outcome.result.attempt();
             chunk.set_part(1);
-            chunk.set_data(std::move(fate.output));
+            chunk.set_data(std::move(outcome.output));
             handlers_.on_chunk(std::move(chunk));
         }
-        handlers_.on_result(std::move(fate.result), running.task, {});
+        handlers_.on_result(std::move(outcome.result), running.task, {});
     }
     if (!by_end_.empty()) timer_.set_within(by_end_.begin()->first - time_.now());
 }

@@ -7,15 +7,15 @@
 
 namespace htcgrid::node {
 
-/// Keeps slots as a Flock does, and starts no process.
+/// A runner that allocates slots as a ShepherdPool does, but starts no process.
 class PretendRunner final : public Runner {
 public:
     struct Fate {
         Duration run_time{};
-        wire::Result result;  ///< Without its attempt and its time.
+        wire::Result result;  ///< The runner fills in the attempt and the run time.
         std::string output;
     };
-    /// Called as each task starts.
+    /// The script is called as each task starts, and decides its outcome.
     using Script = std::function<Fate(const Task&)>;
 
     PretendRunner(net::Timekeeper& time, const NodeResources& resources, Handlers handlers, Script script);
@@ -36,9 +36,9 @@ public:
     void for_each(const std::function<void(Running&)>& visit) override;
 
 private:
-    struct Pretence {
+    struct Entry {
         Running running;
-        Fate fate;
+        Fate outcome;
     };
 
     void end_due_tasks();
@@ -47,7 +47,7 @@ private:
     Slots slots_;
     Handlers handlers_;
     Script script_;
-    std::multimap<Clock::time_point, Pretence> by_end_;
+    std::multimap<Clock::time_point, Entry> by_end_;
     net::Timer timer_{time_, [this] { end_due_tasks(); }};
 };
 

@@ -1,4 +1,4 @@
-"""Many slots, a long queue, a long life, and none of these."""
+"""Measures a gateway with many slots, with a long queue, over a long run, and when idle."""
 
 import contextlib
 import os
@@ -18,11 +18,11 @@ def real_slots(slots: int = 256, waves: int = 60) -> Iterator[Figure]:
     """A slot counts as busy only for the second that each task asks for."""
     with fresh_home(slots):
         seconds_to_run(slots, "sleep", 1)
-        share = waves / seconds_to_run(slots * waves, "sleep", 1)
-    yield Figure(f"Busy share of {slots} real slots", [share], at_least=0.97)
+        busy = waves / seconds_to_run(slots * waves, "sleep", 1)
+    yield Figure(f"Busy share of {slots} real slots", [busy], at_least=0.97)
 
 
-BUSY_SHARE = """
+BUSY_FRACTION = """
 with run as (select started_at, ended_at from attempt),
      times as (select (select started_at from run order by 1 offset {slots} - 1 limit 1) as full_at,
                       max(started_at) as dry_at, min(started_at) as first_at from run)
@@ -32,22 +32,22 @@ from run, times group by first_at, full_at, dry_at"""
 
 
 def many_slots(launchers: int = 2048, each: int = 64, waves: int = 3) -> Iterator[Figure]:
-    """From when every slot has had a task until the last task starts."""
+    """Measures from when every slot has had a task until the last task starts."""
     slots = launchers * each
     with fresh_home(slots=0), simulated_launchers(launchers, each):
         seconds_to_run(slots * waves, "sleep", "60s")
         if int(sql("select count(*) from attempt")) != slots * waves:
             raise SystemExit("some task ran twice")
-        share, ramp = map(float, sql(BUSY_SHARE.format(slots=slots)).split("|"))
+        busy, ramp = map(float, sql(BUSY_FRACTION.format(slots=slots)).split("|"))
         memory = peak_megabytes("server")
-    yield Figure(f"Busy share of {slots:,} slots", [share], at_least=0.98, detail=f"full after {ramp:.1f} s")
+    yield Figure(f"Busy share of {slots:,} slots", [busy], at_least=0.98, detail=f"full after {ramp:.1f} s")
     yield Figure("Their server's memory, in GB", [memory / 1000], at_most=1)
 
 
 def with_backlog(jobs: int, each: int = 100_000) -> tuple[float, float, float, float]:
-    """The times of status and info, the rate of the tasks 10,000 to 90,000, and the server's memory."""
+    """Returns the times of status and info, the rate of tasks 10,000 to 90,000, and the server's memory."""
     with fresh_home(slots=0):
-        with simulated_launchers(1, 1):  # Or they would be refused, as there is nowhere to run them.
+        with simulated_launchers(1, 1):  # With nowhere to run, the jobs would be refused.
             ids = [
                 output_of("htcgrid", "submit", "--hold", "--array", f"1-{each}", "--", PROGRAM)
                 for _ in range(jobs)
@@ -103,18 +103,18 @@ def old_snapshot(tasks: int = 200_000) -> Iterator[Figure]:
     def rate() -> float:
         return tasks / seconds_to_run(tasks, PROGRAM)
 
-    def hindered_rate() -> float:
+    def rate_with_snapshot() -> float:
         with open_snapshot():
             return rate()
 
     with fresh_home(slots=0), simulated_launchers(16, 64):
-        before, during, after = alternate(rate, hindered_rate, rate, rounds=3)
+        before, during, after = alternate(rate, rate_with_snapshot, rate, rounds=3)
     yield Figure("Dispatch beside an old snapshot", ratios(during, before), at_least=0.8)
     yield Figure("Dispatch after it", ratios(after, before), at_least=0.8)
 
 
 def cpu_seconds(pid: int) -> float:
-    """With that of its descendants, living or dead."""
+    """Returns the CPU time of the process and its descendants, living or dead."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     seconds = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
     for thread in Path(f"/proc/{pid}/task").iterdir():

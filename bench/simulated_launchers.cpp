@@ -13,21 +13,21 @@
 namespace htcgrid::node {
 namespace {
 
-PretendRunner::Fate fate_of(const Task& task) {
+PretendRunner::Fate outcome_of(const Task& task) {
     const auto& words = task.command->arguments();
-    PretendRunner::Fate fate;
-    if (words.size() == 2 && words[0] == "sleep") fate.run_time = parse_duration(words[1]);
-    fate.result.set_exit_code(0);
-    return fate;
+    PretendRunner::Fate outcome;
+    if (words.size() == 2 && words[0] == "sleep") outcome.run_time = parse_duration(words[1]);
+    outcome.result.set_exit_code(0);
+    return outcome;
 }
 
-class IdleMachine final : public RealMachine {
+class FakeRunnerMachine final : public RealMachine {
 public:
-    IdleMachine(net::EventLoop& loop, const fs::path& ticket, int& living)
+    FakeRunnerMachine(net::EventLoop& loop, const fs::path& ticket, int& living)
         : RealMachine{loop, ticket}, living_{living} {}
 
     std::unique_ptr<Runner> make_runner(const NodeResources& resources, Runner::Handlers handlers) override {
-        return std::make_unique<PretendRunner>(time(), resources, std::move(handlers), fate_of);
+        return std::make_unique<PretendRunner>(time(), resources, std::move(handlers), outcome_of);
     }
 
     void exit() override {
@@ -45,15 +45,16 @@ int run(std::span<char*> arguments) {
     raise_descriptor_limit();
     net::EventLoop loop;
     int living = 0;
-    std::list<IdleMachine> machines;
+    std::list<FakeRunnerMachine> machines;
     std::list<Launcher> launchers;
-    // Together they would starve each other's handshakes, as they do not have a node each.
+    // The launchers start 4 ms apart. They share one machine, so simultaneous handshakes would starve each
+    // other.
     net::Timer starter{loop, [&] {
                            launchers.emplace_back(
                                machines.emplace_back(loop, arguments[1], living),
                                LauncherOptions{.host = fmt::format("simulated-{}", launchers.size()),
                                                .resources = {.slots = std::stoi(arguments[3])},
-                                               .patience = std::chrono::minutes{2}});
+                                               .idle_timeout = std::chrono::minutes{2}});
                            ++living;
                            if (std::ssize(launchers) < std::stoi(arguments[2]))
                                starter.set(std::chrono::milliseconds{4});

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 constexpr int site_count = 3;
 constexpr int machine_nodes = 128;
 constexpr double load = 0.8;
-constexpr double our_share = 0.02;
+constexpr double our_fraction = 0.02;
 constexpr Duration tick = 2min;
 
 /// Everybody asks for half as much time again as they need.
@@ -31,22 +31,22 @@ Duration limit_for(const RigidJob& job) {
 
 struct Arrival {
     RigidJob job;
-    int site = 0;  // Where it would go, if it is not ours.
+    int site = 0;  // The site that gets the job, if it is not ours.
     bool is_ours = false;
 };
 
 std::vector<Arrival> make_arrivals(int seed, Duration span) {
-    Random random(seed);  // NOLINT(bugprone-random-generator-seed): it is to repeat
+    Random random(seed);  // NOLINT(bugprone-random-generator-seed): runs must be repeatable
     std::vector<Arrival> arrivals;
     for (int site = 0; site < site_count; ++site) {
         for (const RigidJob& job : make_workload(random, machine_nodes, span, load))
-            arrivals.push_back({job, site, uniform(random) <= our_share});
+            arrivals.push_back({job, site, uniform(random) <= our_fraction});
     }
     std::ranges::stable_sort(arrivals, {}, [](const Arrival& arrival) { return arrival.job.arrival; });
     return arrivals;
 }
 
-/// The first three are the sites themselves.
+/// The first three policies always use one site.
 enum class Policy { first, second, third, round_robin, prediction_alone, choice, race };
 
 /// Hours and allocations are means over our jobs.
@@ -80,12 +80,12 @@ public:
         }
         const auto count = static_cast<double>(jobs_.size());
         return {core_hours(1, turnaround_) / count, core_hours(1, wait_) / count,
-                static_cast<double>(tickets_.size()) / count};
+                static_cast<double>(submissions_.size()) / count};
     }
 
 private:
-    /// A partition, for as long as it is remembered.
-    struct Ticket {
+    /// The record of a partition that was submitted.
+    struct Submission {
         PartitionOrder order;
         Duration submitted{};
         std::optional<Duration> until;  // When it started, or was withdrawn.
@@ -105,7 +105,7 @@ private:
         if (policy_ < Policy::round_robin) need.demand.site = std::to_string(static_cast<int>(policy_));
         if (policy_ == Policy::round_robin) need.demand.site = std::to_string(jobs_.size() % site_count);
         if (policy_ == Policy::prediction_alone) {
-            look();
+            update_planner_input();
             const auto turnaround = [&](const SiteInfo& site) {
                 return forecast(site, need.demand, {}).turnaround();
             };
@@ -123,50 +123,52 @@ private:
         } while (now_ >= next_plan_ && plan());
     }
 
-    /// Its launcher gets the task, unless another has been quicker. The planner has no more to do with it
-    /// then.
+    /// Starts a partition. Its launcher gets the task, unless another has been quicker. From then on the
+    /// planner no longer sees the partition.
     void start(std::int64_t id) {
-        Ticket& ticket = tickets_.at(id - 1);
-        ticket.until = now_;
-        ticket.has_started = true;
+        Submission& submission = submissions_.at(id - 1);
+        submission.until = now_;
+        submission.has_started = true;
         std::erase_if(situation_.estate.partitions,
                       [&](const PartitionInfo& partition) { return number(partition.id) == id; });
         next_plan_ = now_;
-        if (std::erase_if(situation_.needs, [&](const Need& need) { return need.job == ticket.order.job; }) ==
-            0)
-            return queue_of(ticket).cancel(id);
-        const RigidJob& job = jobs_.at(ticket.order.group.queue - 1);
+        if (std::erase_if(situation_.needs,
+                          [&](const Need& need) { return need.job == submission.order.job; }) == 0)
+            return queue_of(submission).cancel(id);
+        const RigidJob& job = jobs_.at(submission.order.group.queue - 1);
         wait_ += now_ - job.arrival;
         turnaround_ += now_ - job.arrival + job.length;
     }
 
-    BatchQueue& queue_of(const Ticket& ticket) { return queues_.at(std::stoi(ticket.order.site)); }
+    BatchQueue& queue_of(const Submission& submission) {
+        return queues_.at(std::stoi(submission.order.site));
+    }
 
-    /// What the store would tell.
-    void look() {
+    /// Updates the planner's input as the store would.
+    void update_planner_input() {
         for (PartitionInfo& partition : situation_.estate.partitions)
-            partition.age = now_ - tickets_.at(number(partition.id) - 1).submitted;
+            partition.age = now_ - submissions_.at(number(partition.id) - 1).submitted;
         if (policy_ < Policy::prediction_alone) return;
         for (SiteInfo& site : situation_.estate.sites) {
             site.waits.clear();
-            for (const Ticket* const ticket : latest_[site.name]) {
-                const Duration until = ticket->until.value_or(now_);
-                site.waits.push_back({ticket->order.nodes, ticket->order.time, until - ticket->submitted,
-                                      now_ - until, ticket->has_started});
+            for (const Submission* const submission : latest_[site.name]) {
+                const Duration until = submission->until.value_or(now_);
+                site.waits.push_back({submission->order.nodes, submission->order.time,
+                                      until - submission->submitted, now_ - until, submission->has_started});
             }
         }
     }
 
-    /// Says whether it has changed anything.
+    /// Runs the planner, and returns whether that has changed anything.
     bool plan() {
         next_plan_ = now_ + tick;
         if (situation_.needs.empty() && situation_.estate.partitions.empty()) return false;
-        look();
+        update_planner_input();
         const controller::Plan plan = controller::plan_partitions(situation_);
         for (const controller::Release& release : plan.releases) {
-            Ticket& ticket = tickets_.at(number(release.partition) - 1);
-            ticket.until = now_;
-            queue_of(ticket).cancel(number(release.partition));
+            Submission& submission = submissions_.at(number(release.partition) - 1);
+            submission.until = now_;
+            queue_of(submission).cancel(number(release.partition));
             std::erase_if(situation_.estate.partitions,
                           [&](const PartitionInfo& partition) { return partition.id == release.partition; });
         }
@@ -175,13 +177,14 @@ private:
     }
 
     void submit(const PartitionOrder& order) {
-        const Ticket& ticket = tickets_.emplace_back(Ticket{order, now_});
-        std::deque<const Ticket*>& latest = latest_[order.site];
-        latest.push_back(&ticket);
+        const Submission& submission = submissions_.emplace_back(Submission{order, now_});
+        std::deque<const Submission*>& latest = latest_[order.site];
+        latest.push_back(&submission);
         if (latest.size() > remembered_waits) latest.pop_front();
-        queue_of(ticket).submit(
-            {std::ssize(tickets_), order.nodes, order.time, jobs_.at(order.group.queue - 1).length});
-        situation_.estate.partitions.push_back({.id = PartitionId{std::ssize(tickets_)},
+        queue_of(submission)
+            .submit(
+                {std::ssize(submissions_), order.nodes, order.time, jobs_.at(order.group.queue - 1).length});
+        situation_.estate.partitions.push_back({.id = PartitionId{std::ssize(submissions_)},
                                                 .site = order.site,
                                                 .state = PartitionState::queued,
                                                 .group = order.group,
@@ -196,8 +199,8 @@ private:
     std::vector<BatchQueue> queues_{site_count, BatchQueue{machine_nodes}};
     controller::Situation situation_;
     std::vector<RigidJob> jobs_;
-    std::deque<Ticket> tickets_;
-    std::map<std::string, std::deque<const Ticket*>> latest_;
+    std::deque<Submission> submissions_;
+    std::map<std::string, std::deque<const Submission*>> latest_;
     Duration now_{};
     Duration next_plan_{};
     Duration turnaround_{};

@@ -45,7 +45,7 @@ def array_rate(rig: str, tasks: int) -> float:
 
 
 def cold_rate(tasks: int) -> float:
-    """The gateway is up, and has no partition and no launcher."""
+    """Measures from a gateway that is up, but has no partition and no launcher."""
     seconds = seconds_to_run(tasks, PROGRAM)
     await_empty_queue()
     return tasks / seconds

@@ -1,4 +1,4 @@
-"""How fast tasks and submissions go through, each beside a yardstick."""
+"""Measures how fast tasks and submissions go through, each beside a baseline."""
 
 import json
 import os
@@ -31,7 +31,7 @@ def sql_floor(batch: int) -> float:
 
 
 def peers() -> dict[str, Callable[[], float]]:
-    """Those of peer_rates.py are run if $PEERS names a Python that has them."""
+    """Returns other task runners. Those of peer_rates.py are included if $PEERS names a Python with them."""
 
     def rate(tasks: int, *command: str) -> float:
         return tasks / timed(*command, PROGRAM, stdin="".join(f"{index}\n" for index in range(tasks)))
@@ -128,7 +128,7 @@ def submission_rate(jobs: int, clients: int) -> float:
 
 def submissions(jobs: int = 10_000, rounds: int = 3) -> Iterator[Figure]:
     with fresh_home():
-        submit(2, "sleep", "1h")  # So that they are ready, and the dispatcher looks at them, but none runs.
+        submit(2, "sleep", "1h")  # With both slots full, the dispatcher sees the new jobs but starts none.
         floor, ours = alternate(lambda: sql_floor(1), lambda: submission_rate(jobs, 64), rounds=rounds)
         if int(sql("select sum(ready) from job")) != jobs * rounds:
             raise SystemExit("not every submission is recorded")

@@ -37,9 +37,9 @@ def main() -> None:
         for figure in MEASURES[name]():
             print(figure, flush=True)
             figures.append(figure)
-    shares = sorted((figure for figure in figures if not figure.target), key=lambda figure: -figure.median)
+    rates = sorted((figure for figure in figures if not figure.target), key=lambda figure: -figure.median)
     if figures:
-        draw(shares, [figure for figure in figures if figure.target], options.chart)
+        draw(rates, [figure for figure in figures if figure.target], options.chart)
         print("The chart is", options.chart)
 
 

@@ -30,12 +30,12 @@ def measure_loading() -> None:
 
 
 def write_proteins(gigabytes: float) -> None:
-    dice = random.Random(1)
+    rng = random.Random(1)
     letters = bytes(b"ACDEFGHIKLMNPQRSTVWY"[byte % 20] for byte in range(256))
     with open("in.faa", "wb") as file:
         while file.tell() < gigabytes * 1e9:
             file.write(
-                b">p%d\n%s\n" % (file.tell(), dice.randbytes(dice.randint(100, 700)).translate(letters))
+                b">p%d\n%s\n" % (file.tell(), rng.randbytes(rng.randint(100, 700)).translate(letters))
             )
 
 
@@ -59,12 +59,12 @@ def measure_farm(gigabytes: float = 2) -> None:
     print(
         f"launcher {peak_of(launcher):.0f} MB, shepherd {max(peak_of(int(pid)) for pid in shepherds):.0f} MB"
     )
-    peaks = [max(size for n, size in enumerate(sizes) if 4 * n // len(sizes) == part) for part in range(4)]
+    peaks = [max(size for n, size in enumerate(sizes) if 4 * n // len(sizes) == i) for i in range(4)]
     print("The database's size in each quarter of the run, in MB:", *(f"{peak:.0f}" for peak in peaks))
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable[[], None]] = {"loading": measure_loading, "farm": measure_farm}
-    for name in sys.argv[1:] or parts:
+    measures: dict[str, Callable[[], None]] = {"loading": measure_loading, "farm": measure_farm}
+    for name in sys.argv[1:] or measures:
         with fresh_home():
-            parts[name]()
+            measures[name]()

@@ -43,7 +43,7 @@ int draw_nodes(Random& random, int machine_nodes) {
     return std::min(static_cast<int>(std::lround(nodes)), machine_nodes);
 }
 
-/// In seconds. Wide jobs are more often long.
+/// Draws a job's run time in seconds. Wide jobs are more often long.
 double draw_length(Random& random, int nodes) {
     for (;;) {
         const bool is_brief = uniform(random) <= 0.78 - 0.0054 * nodes;
@@ -53,7 +53,7 @@ double draw_length(Random& random, int nodes) {
     }
 }
 
-/// In seconds of an hour that is as busy as the average.
+/// Draws the time between two arrivals, in seconds, for an hour that is as busy as the average.
 double draw_gap(Random& random) {
     for (;;) {
         if (const double logarithm = gamma_variate(random, 10.2303 * 1.0225, 0.4871); logarithm <= 13)
@@ -71,8 +71,8 @@ std::array<double, half_hours> daily_cycle() {
     return weights;
 }
 
-/// The time at which so many average seconds have gone by.
-double by_the_clock(double average_seconds) {
+/// Converts seconds at the average arrival rate into seconds on the clock, following the daily cycle.
+double to_clock_seconds(double average_seconds) {
     static const std::array<double, half_hours> weights = daily_cycle();
     const double days = std::floor(average_seconds / (half_hours * half_hour));
     double left = average_seconds / half_hour - days * half_hours;
@@ -105,7 +105,7 @@ std::vector<RigidJob> make_workload(Random& random, int machine_nodes, Duration 
         arrivals.push_back(elapsed);
     }
     for (std::size_t i = 0; i < jobs.size(); ++i)
-        jobs[i].arrival = whole_seconds(by_the_clock(arrivals[i] / elapsed * in_seconds(span)));
+        jobs[i].arrival = whole_seconds(to_clock_seconds(arrivals[i] / elapsed * in_seconds(span)));
     return jobs;
 }
 

@@ -13,8 +13,8 @@ namespace htcgrid::bench {
 
 using Random = std::mt19937_64;
 
-/// Above 0 and up to 1. The standard library's distributions differ between compilers, and its generator does
-/// not.
+/// Returns a number above 0 and up to 1. The standard library's distributions are avoided, because they
+/// differ between compilers, while its generator does not.
 [[nodiscard]] double uniform(Random& random);
 
 struct RigidJob {
@@ -23,8 +23,8 @@ struct RigidJob {
     Duration length{};
 };
 
-/// In order of arrival. The gaps are stretched, within the daily cycle, until the jobs ask for that share of
-/// the machine. A job that would take longer than `longest` is cut there.
+/// Returns jobs in order of arrival. The gaps are stretched, within the daily cycle, until the jobs ask for
+/// the fraction `load` of the machine. A job that would take longer than `longest` is cut to that.
 [[nodiscard]] std::vector<RigidJob> make_workload(Random& random, int machine_nodes, Duration span,
                                                   double load, Duration longest = Duration::max());
 

@@ -1,4 +1,4 @@
-// cancel, hold, release, retry and purge.
+// The commands cancel, hold, release, retry and purge.
 #include <map>
 
 #include <fmt/core.h>
@@ -15,7 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// So that the next command finds the tasks cancelled or held, and their processes gone.
+/// Waits until the launchers have stopped the job's tasks, so that the next command finds them cancelled or
+/// held, and their processes gone.
 void await_launchers(api::Gateway& gateway, JobId id) {
     const auto deadline = Clock::now() + 15s;
     JobStatus job = gateway.status(id);
@@ -29,27 +30,27 @@ void await_launchers(api::Gateway& gateway, JobId id) {
     }
 }
 
-std::string summary(std::string_view action, const Target& target, std::int64_t tasks) {
+std::string describe_action(std::string_view action, const Target& target, std::int64_t tasks) {
     if (tasks == 0)
         return fmt::format("Nothing to {} in {}; see 'htcgrid why {}'.", action, describe(target),
                            to_string(target));
-    const std::map<std::string_view, std::string_view> past{{"cancel", "Cancelled"},
-                                                            {"hold", "Held"},
-                                                            {"release", "Released"},
-                                                            {"retry", "Queued again"},
-                                                            {"purge", "Purged"}};
-    if (target.index) return fmt::format("{}: {}.", past.at(action), describe(target));
-    return fmt::format("{}: {} of {}.", past.at(action), count_of(tasks, "task"), describe(target));
+    const std::map<std::string_view, std::string_view> past_tense{{"cancel", "Cancelled"},
+                                                                  {"hold", "Held"},
+                                                                  {"release", "Released"},
+                                                                  {"retry", "Queued again"},
+                                                                  {"purge", "Purged"}};
+    if (target.index) return fmt::format("{}: {}.", past_tense.at(action), describe(target));
+    return fmt::format("{}: {} of {}.", past_tense.at(action), count_of(tasks, "task"), describe(target));
 }
 
 }  // namespace
 
 int act(std::string_view action, const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    // A slip in the last name must not leave the first ones acted on.
+    // All targets are checked first, so that a typo in the last does not leave the others acted on.
     std::vector<Target> targets;
     for (const std::string& text : options.targets) {
-        const auto& [job, index] = targets.emplace_back(resolve(gateway, text));
+        const auto& [job, index] = targets.emplace_back(resolve_target(gateway, text));
         index ? static_cast<void>(task_status(gateway, job, *index)) : static_cast<void>(gateway.status(job));
     }
     for (const Target& target : targets) {
@@ -63,7 +64,7 @@ int act(std::string_view action, const Options& options) {
         const std::int64_t tasks =
             action == "purge" ? api::purge(gateway, target) : gateway.act(target, action).tasks;
         total += tasks;
-        if (!options.json) note(summary(action, target, tasks));
+        if (!options.json) note(describe_action(action, target, tasks));
     }
     if (action == "cancel" || action == "hold") {
         for (const Target& target : targets) await_launchers(gateway, target.job);

@@ -27,7 +27,7 @@ using workflow::campaign::Campaign;
 using workflow::campaign::Habits;
 using workflow::campaign::Terrain;
 
-CampaignReport report_in(const Archive& archive) {
+CampaignReport load_report(const Archive& archive) {
     auto report = archive.load();
     if (!report)
         refuse("there is no {}: that campaign has not been submitted, or that is not its file",
@@ -49,7 +49,8 @@ int show_legs(const CampaignReport& report, bool json) {
     return exit_success;
 }
 
-/// The director's job, if it has not ended. Its key tells it from another gateway's of that number.
+/// Returns the director's job, if it has not ended. It is found by its key, because the same job number on
+/// another gateway would be another job.
 std::optional<JobId> live_director(api::Gateway& gateway, const CampaignReport& report) {
     if (report.id.empty()) return std::nullopt;
     const std::vector<JobStatus> jobs = workflow::live_jobs_keyed(gateway, "director-" + report.id);
@@ -57,12 +58,12 @@ std::optional<JobId> live_director(api::Gateway& gateway, const CampaignReport& 
 }
 
 int stop_campaign(api::Gateway& gateway, const Archive& archive) {
-    if (const auto job = live_director(gateway, report_in(archive))) {
+    if (const auto job = live_director(gateway, load_report(archive))) {
         replace_file(archive.stop_request(), "");
         watch_jobs(gateway, {*job}, {});
     }
-    // A director that was cancelled or lost while it was not running has let nothing go.
-    const CampaignReport report = report_in(archive);
+    // A director that was cancelled or lost while it was not running has not released its allocations.
+    const CampaignReport report = load_report(archive);
     const int left = workflow::campaign::release_every_post(gateway, report);
     note(left == 0 ? printable(report.note) : workflow::campaign::describe_stop(report));
     return exit_success;
@@ -84,10 +85,10 @@ void check_inputs(const Campaign& campaign, const Archive& archive) {
     }
 }
 
-void check_goes_on(const Campaign& campaign, const CampaignReport& report, const Archive& archive) {
-    const Leg* const set = workflow::campaign::last_saved(report);
-    if (set == nullptr) return;
-    if (!std::ranges::equal(set->places, campaign.components, {}, &LegPlace::component,
+void check_can_resume(const Campaign& campaign, const CampaignReport& report, const Archive& archive) {
+    const Leg* const saved = workflow::campaign::last_saved(report);
+    if (saved == nullptr) return;
+    if (!std::ranges::equal(saved->places, campaign.components, {}, &LegPlace::component,
                             &workflow::Component::name))
         refuse("the restart files in {} are of other components: move that away to start over",
                quote(archive.root().native()));
@@ -100,30 +101,31 @@ void check_goes_on(const Campaign& campaign, const CampaignReport& report, const
             quote(archive.description().native()));
 }
 
-int show_best_layout(const Campaign& campaign, const Terrain& terrain, double progress, bool json) {
+int show_best_layout(const Campaign& campaign, const Terrain& site_model, double progress, bool json) {
     using namespace workflow::campaign;
-    const auto layout = best_layout(terrain.model(), Sites{}.set()).value_or(Layout{});
+    const auto layout = best_layout(site_model.model(), Sites{}.set()).value_or(Layout{});
     api::Layout places;
     for (const auto& [site, processors] : layout) {
         places.components.push_back({campaign.components[places.components.size()].name,
-                                     terrain.site(site).name,
-                                     (processors - 1) / terrain.allocation(site).cpus + 1, processors});
+                                     site_model.site(site).name,
+                                     (processors - 1) / site_model.allocation(site).cpus + 1, processors});
     }
     print_layout(places, json);
-    const std::chrono::duration<double> pace{pace_of(terrain.model(), layout)};
+    const std::chrono::duration<double> time_per_unit{pace_of(site_model.model(), layout)};
     const auto shown = [](std::chrono::duration<double> time) {
         return format_duration(
             std::chrono::round<Duration>(std::min<std::chrono::duration<double>>(time, 10 * limits::time)));
     };
     note(fmt::format("That is with every allocation running. Each {} should then take {}, and the rest {}.",
-                     campaign.unit, shown(pace), shown(pace * std::max(campaign.goal - progress, 0.0))));
+                     campaign.unit, shown(time_per_unit),
+                     shown(time_per_unit * std::max(campaign.goal - progress, 0.0))));
     return exit_success;
 }
 
-/// One node, which runs again after any end but success and giving up.
-std::string plan_director(const fs::path& file, const Home& home) {
-    wire::Plan plan;
-    wire::Plan::Task& task = *plan.add_tasks();
+/// Encodes a workflow of one task, the director, which is rerun unless it succeeds or gives up.
+std::string encode_director(const fs::path& file, const Home& home) {
+    wire::Plan spec;
+    wire::Plan::Task& task = *spec.add_tasks();
     task.set_name("director");
     wire::Step& step = *task.mutable_step();
     step.set_retries(limits::retries / 10);
@@ -137,7 +139,7 @@ std::string plan_director(const fs::path& file, const Home& home) {
     wire::Variable& variable = *program.add_environment();
     variable.set_name("HTCGRID_HOME");
     variable.set_value(home.root());
-    return workflow::encode(plan);
+    return workflow::encode(spec);
 }
 
 api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs::path& file,
@@ -165,19 +167,19 @@ api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs
                        .key = fmt::format("director-{}-{}", report.id, random_token()),
                        .environment = {{"PATH", environment_variable("PATH").value_or("/usr/bin:/bin")}},
                        .directory = archive.origin()};
-    return gateway.submit_plan({std::move(job), plan_director(file, home)});
+    return gateway.submit_plan({std::move(job), encode_director(file, home)});
 }
 
 }  // namespace
 
 int campaign(const CampaignCommand& command) {
     const Archive archive{command.file};
-    if (command.directs) {
+    if (command.is_director) {
         const auto own = to_integer<std::int64_t>(environment_variable("HTCGRID_JOB_ID").value_or(""));
         if (!own) refuse("{} is for a campaign's own job", director_flag);
         return workflow::campaign::direct(Home::from_environment(), archive, JobId{*own});
     }
-    if (command.shows_status) return show_legs(report_in(archive), command.json);
+    if (command.shows_status) return show_legs(load_report(archive), command.json);
     api::Gateway gateway = api::Gateway::from_environment();
     const Home* const home = gateway.transport().home();
     if (home == nullptr)
@@ -189,17 +191,18 @@ int campaign(const CampaignCommand& command) {
     const Campaign described = workflow::campaign::read_campaign(content, command.file);
     check_inputs(described, archive);
     const CampaignReport report = archive.load().value_or(CampaignReport{});
-    check_goes_on(described, report, archive);
+    check_can_resume(described, report, archive);
     ensure_up(*home);
     const std::vector<SiteInfo> sites = gateway.sites();
-    const Terrain terrain{described, sites};
+    const Terrain site_model{described, sites};
     if (command.dry_run)
-        return show_best_layout(described, terrain, std::max(report.progress, described.from), command.json);
+        return show_best_layout(described, site_model, std::max(report.progress, described.from),
+                                command.json);
     if (std::ranges::none_of(sites,
                              [](const SiteInfo& site) { return site.name == local_site && site.is_open(); }))
         refuse("its director needs a slot on this machine: see 'htcgrid up --slots'");
-    return announce(gateway, submit_director(gateway, *home, command.file, content, described.name),
-                    command.wait, command.json);
+    return print_id_and_wait(gateway, submit_director(gateway, *home, command.file, content, described.name),
+                             command.wait, command.json);
 }
 
 }  // namespace htcgrid::cli

@@ -1,4 +1,5 @@
-// cluster start, env, list, stop and recipe. A cluster is a job, known by its key, whose task is keeper.sh.
+// The commands cluster start, env, list, stop and recipe. A cluster is a job whose task is keeper.sh. It is
+// recognised by its key.
 #include <algorithm>
 #include <csignal>
 #include <thread>
@@ -24,16 +25,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A token, a colon and the site's name follow.
-constexpr std::string_view cluster_key = "private-cluster:";
+/// A cluster's key is this prefix, a random token, a colon and the site's name.
+constexpr std::string_view cluster_key_prefix = "private-cluster:";
 
 ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
     ClusterInfo cluster{job.id, job.name, std::string{split(job.key, ':').back()}, job.resources.nodes};
     if (job.state != TaskState::running) return cluster;
     cluster.time_left = job.resources.time - time_between(job.started, std::nullopt);
-    const std::string said = workflow::said_by(gateway, job.id).out;
-    cluster.is_ready = job.stopping == 0 && said.ends_with("\nready\n");
-    for (const std::string_view line : split(cluster.is_ready ? std::string_view{said} : "", '\n')) {
+    const std::string output = workflow::said_by(gateway, job.id).out;
+    cluster.is_ready = job.stopping == 0 && output.ends_with("\nready\n");
+    for (const std::string_view line : split(cluster.is_ready ? std::string_view{output} : "", '\n')) {
         if (const auto words = split(line, ' '); words.size() == 3 && words[0] == "variable")
             cluster.environment[std::string{words[1]}] = from_base64(words[2]).value_or("");
     }
@@ -41,8 +42,8 @@ ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
 }
 
 JobStatus cluster_job(api::Gateway& gateway, const std::string& target) {
-    JobStatus job = gateway.status(resolve(gateway, target).job);
-    if (!job.key.starts_with(cluster_key))
+    JobStatus job = gateway.status(resolve_target(gateway, target).job);
+    if (!job.key.starts_with(cluster_key_prefix))
         refuse("job {} is no cluster: 'htcgrid cluster list' shows those", number(job.id));
     return job;
 }
@@ -60,22 +61,23 @@ SiteInfo site_for_cluster(api::Gateway& gateway, const std::string& name) {
     return std::move(sites.front());
 }
 
-/// As on its nodes, where the job's PATH comes after what the set-up adds.
+/// Looks for the recipe's programs on the front end. As on the nodes, the job's PATH comes after what the
+/// site's set-up adds.
 void check_programs(const Shell& shell, const workflow::Recipe& recipe, const SiteDefinition& site,
                     const JobDescription& job) {
     std::string script = site_prologue(site);
     if (const auto path = job.environment.find("PATH"); path != job.environment.end())
         script += fmt::format("PATH=$PATH:{}\n", shell_quote(path->second));
     script += workflow::looking_for_programs(recipe) + "echo; echo looked";
-    const std::string said = shell.ask("exec /bin/bash -lc " + shell_quote(script));
-    for (const std::string_view line : split(said, '\n')) {
-        if (constexpr std::string_view lead = "missing "; line.starts_with(lead))
+    const std::string output = shell.ask("exec /bin/bash -lc " + shell_quote(script));
+    for (const std::string_view line : split(output, '\n')) {
+        if (constexpr std::string_view prefix = "missing "; line.starts_with(prefix))
             refuse(
                 "recipe {} needs the program {}, which site {} lacks: install it, or put it on the PATH with "
                 "--env or the site's --setup",
-                quote(recipe.name), quote(line.substr(lead.size())), quote(site.name));
+                quote(recipe.name), quote(line.substr(prefix.size())), quote(site.name));
     }
-    if (said.find("\nlooked\n") == std::string::npos)
+    if (output.find("\nlooked\n") == std::string::npos)
         refuse("the set-up fails on the front end of site {}", quote(site.name));
 }
 
@@ -84,8 +86,8 @@ void await_release(api::Gateway& gateway, JobId job) {
     const auto is_gone = [&] {
         return std::ranges::count(gateway.partitions(0), job, &PartitionInfo::job) == 0;
     };
-    for (const auto give_up = Clock::now() + 2min; !is_gone(); std::this_thread::sleep_for(200ms)) {
-        if (Clock::now() > give_up)
+    for (const auto deadline = Clock::now() + 2min; !is_gone(); std::this_thread::sleep_for(200ms)) {
+        if (Clock::now() > deadline)
             fail(ErrorKind::unavailable,
                  "its scheduler has yet to end the allocation, and will be asked again: see 'htcgrid "
                  "partitions'");
@@ -128,22 +130,22 @@ int start_cluster(const Options& options) {
     const workflow::Recipe recipe = workflow::read_recipe(options.targets.at(0));
     api::Gateway gateway = api::Gateway::from_environment();
     const SiteInfo site = site_for_cluster(gateway, options.needs.site);
-    const SiteDefinition rules = site.definition.value_or(SiteDefinition{});
+    const SiteDefinition definition = site.definition.value_or(SiteDefinition{});
     Submission submission{.job = options.needs};
     JobDescription& job = submission.job;
     job.command = {"cluster", recipe.name};
     job.name = recipe.name;
     job.site = site.name;
-    job.key = fmt::format("{}{}:{}", cluster_key, random_token(), site.name);
+    job.key = fmt::format("{}{}:{}", cluster_key_prefix, random_token(), site.name);
     job.resources.mode = NodeMode::co;
     if (job.resources.time == Duration{})
         job.resources.time = site.longest_task().value_or(1h) - overhead_of(site.time_limit.value_or(1h));
     workflow::check_tenancy(job, {&site, 1});
-    add_surroundings(submission, {.variables = options.variables}, !site.is_remote());
-    const Shell shell = shell_at(gateway, rules);
-    check_programs(shell, recipe, rules, job);
+    add_process_context(submission, {.variables = options.variables}, !site.is_remote());
+    const Shell shell = shell_at(gateway, definition);
+    check_programs(shell, recipe, definition, job);
     job.environment["HTCGRID_FRONT_END"] =
-        rules.front.empty() ? std::string{trim(shell.ask("uname -n"))} : rules.front;
+        definition.front.empty() ? std::string{trim(shell.ask("uname -n"))} : definition.front;
     validate(job);
     return await_ready(gateway, workflow::submit_tenancy(gateway, workflow::cluster_tenancy(recipe, job)).id,
                        options);
@@ -165,20 +167,20 @@ int show_cluster_env(const Options& options) {
 int list_clusters(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     ClusterList all;
-    for (const JobStatus& job : workflow::live_jobs_keyed(gateway, cluster_key))
+    for (const JobStatus& job : workflow::live_jobs_keyed(gateway, cluster_key_prefix))
         all.clusters.insert(all.clusters.begin(), cluster_of(gateway, job));
     std::vector<TableRow> rows{{"CLUSTER", "RECIPE", "SITE", "NODES", "STATE", "TIME LEFT"}};
     for (const ClusterInfo& it : all.clusters) {
-        const char* const standing = it.time_left ? "starting" : "queued";
+        const char* const pending_state = it.time_left ? "starting" : "queued";
         rows.push_back({std::to_string(number(it.id)), it.recipe, it.site, std::to_string(it.nodes),
-                        it.is_ready ? "ready" : standing,
+                        it.is_ready ? "ready" : pending_state,
                         it.time_left ? format_duration(*it.time_left) : "-"});
     }
     print(options.json ? api::to_json(all) + "\n" : format_table(rows));
     return exit_success;
 }
 
-/// Its nodes get the chance to tidy up, which a scheduler's cancel would not give them.
+/// First asks the cluster to stop by itself, because a scheduler's cancel would not let its nodes clean up.
 int stop_cluster(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     const JobStatus job = cluster_job(gateway, options.targets.at(0));

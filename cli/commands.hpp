@@ -1,4 +1,5 @@
-// One function a command. Each returns the exit status. Targets are as typed: 7, 7.3, 7.NODE or last.
+// Each command is one function, which returns the exit status. Targets are passed as the user typed them: 7,
+// 7.3, 7.NODE or last.
 #pragma once
 
 #include <optional>
@@ -56,7 +57,7 @@ struct DagCommand {
     bool wait = false;
     bool dot = false;
     bool allows_missing = false;
-    std::optional<std::string> resumes;
+    std::optional<std::string> resume_from;
 };
 
 struct CoupleCommand {
@@ -73,10 +74,10 @@ struct CampaignCommand {
     bool dry_run = false;
     bool shows_status = false;
     bool stops = false;
-    bool directs = false;
+    bool is_director = false;
 };
 
-/// With it, `campaign` is the task of the job that it has submitted.
+/// With this hidden flag, `campaign` acts as the director: the task of the job that it has submitted.
 inline constexpr const char* director_flag = "--as-director";
 
 struct FarmCommand {
@@ -94,7 +95,7 @@ int up(const Options& options);
 int down(const Options& options);
 int env(const Options& options);
 int show_info(const Options& options);
-int examine(const Options& options);
+int run_doctor(const Options& options);
 int submit(const SubmitOptions& options);
 int run(const SubmitOptions& options);
 int dag(const DagCommand& command, const SubmitOptions& options);
@@ -131,17 +132,18 @@ int show_usage(const Options& options);
 /// `action` is cancel, hold, release, retry or purge.
 int act(std::string_view action, const Options& options);
 
-// Shared by several of them.
+// Several commands use these helpers.
 
 /// Starts personal mode unless it is running.
 void ensure_up(const Home& home);
-/// Prints the id of a workflow or a coupled job, and with `waits` follows it to its end.
-int announce(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json);
+/// Prints the id of a workflow or a coupled job. With `waits`, it also waits for the job to end.
+int print_id_and_wait(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json);
 void print_layout(const api::Layout& layout, bool json);
-[[nodiscard]] Target resolve(api::Gateway& gateway, std::string_view text);
+/// Turns what the user typed, such as last or 7.NODE, into a job id and perhaps a task index.
+[[nodiscard]] Target resolve_target(api::Gateway& gateway, std::string_view text);
 /// Throws if there is no such task.
 [[nodiscard]] TaskStatus task_status(api::Gateway& gateway, JobId job, TaskIndex index);
-/// The job's status with its tasks, page by page.
+/// Prints the job's status and its tasks as one JSON object, reading the tasks page by page.
 void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::optional<TaskState> state);
 
 }  // namespace htcgrid::cli

@@ -1,4 +1,4 @@
-// What a submission needs of the gateway before it can be sent.
+// Completes a submission with what needs the gateway (parents, site and uploads), and sends it.
 #include <fnmatch.h>
 
 #include <map>
@@ -16,7 +16,8 @@ namespace {
 
 void add_parents(api::Gateway& gateway, const std::vector<std::string>& lists, std::vector<Target>& parents) {
     for (const std::string& list : lists) {
-        for (const std::string_view parent : split(list, ',')) parents.push_back(resolve(gateway, parent));
+        for (const std::string_view parent : split(list, ','))
+            parents.push_back(resolve_target(gateway, parent));
     }
 }
 
@@ -25,10 +26,10 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
     for (auto page = gateway.list(std::nullopt, limits::page_rows, true); !page.empty();
          page = gateway.list(page.back().id, limits::page_rows, true)) {
         for (const JobStatus& job : page) {
-            const auto is_its = [&](const std::string& name) {
+            const auto matches = [&](const std::string& name) {
                 return ::fnmatch(name.c_str(), job.name.c_str(), 0) == 0;
             };
-            if (std::ranges::any_of(submission.after_names, is_its))
+            if (std::ranges::any_of(submission.after_names, matches))
                 submission.job.after_any.push_back({job.id});
         }
     }
@@ -36,7 +37,7 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
 
 std::string site_for_queue(api::Gateway& gateway, const std::string& queue) {
     for (const SiteInfo& site : gateway.sites()) {
-        if (site.is_remote()) continue;  // The job is described in this machine's terms.
+        if (site.is_remote()) continue;  // The job's paths are those of this machine.
         if (site.name == queue || (site.definition && site.definition->queue == queue)) return site.name;
     }
     note(fmt::format("htcgrid: warning: no site has the queue {}, so the job may run at any", quote(queue)));
@@ -45,7 +46,7 @@ std::string site_for_queue(api::Gateway& gateway, const std::string& queue) {
 
 }  // namespace
 
-void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions& options) {
+void complete_submission(api::Gateway& gateway, Submission& submission, const SubmitOptions& options) {
     JobDescription& job = submission.job;
     if (!(options.after.empty() && options.after_any.empty()) && !job.inputs.empty()) {
         note("htcgrid: input files are copied now, and not when the jobs of --after have ended");
@@ -55,7 +56,7 @@ void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions
     add_parents(gateway, options.after_any, job.after_any);
     add_parents_by_name(gateway, submission);
     if (!submission.queue.empty()) job.site = site_for_queue(gateway, submission.queue);
-    if (submission.runs_here && !job.key.empty() && !submission.plan && !submission.script)
+    if (submission.runs_here && !job.key.empty() && !submission.workflow_spec && !submission.script)
         job.sources = names_and_digests(find_sources(job));
     std::map<fs::path, std::string> digests;
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
@@ -63,7 +64,7 @@ void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions
         if (digest.empty()) digest = api::upload_file(gateway, submission.input_sources[i]);
         job.inputs[i].digest = digest;
     }
-    if (submission.feeds_stdin) job.stdin_digest = api::upload_file(gateway, "-");
+    if (submission.copies_stdin) job.stdin_digest = api::upload_file(gateway, "-");
     if (const auto& script = submission.script) {
         job.stdin_digest = api::upload_pieces(
             gateway, [&](std::int64_t offset) { return script->substr(offset, limits::file_piece_bytes); },
@@ -71,11 +72,12 @@ void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions
     }
 }
 
-api::Submitted send(api::Gateway& gateway, Submission submission) {
+api::Submitted send_submission(api::Gateway& gateway, Submission submission) {
     const std::string key = submission.job.key;
     const api::Submitted submitted =
-        submission.plan ? gateway.submit_plan({std::move(submission.job), std::move(*submission.plan)})
-                        : gateway.submit(std::move(submission.job));
+        submission.workflow_spec
+            ? gateway.submit_plan({std::move(submission.job), std::move(*submission.workflow_spec)})
+            : gateway.submit(std::move(submission.job));
     if (!key.empty() && !submitted.created) {
         note(fmt::format("htcgrid: key {} belongs to job {}, so that job is used and no new one is submitted",
                          quote(key), number(submitted.id)));

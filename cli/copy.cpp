@@ -1,5 +1,6 @@
-// cp. One tar is piped into another, in a hidden directory beside the target. The copy takes the target's
-// name only once both have succeeded, so a lost connection leaves the target as it was.
+// The command cp. One tar is piped into another, which unpacks in a hidden directory beside the target. The
+// copy takes the target's name only once both have succeeded, so a lost connection leaves the target as it
+// was.
 #include "cli/commands.hpp"
 #include "cli/front_end.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -44,31 +45,31 @@ void copy_one(const Location& source, const Location& target) {
     const bool is_directory = kind == 10;
     const std::string last = fs::path{path}.filename();
     const std::string name = shell_quote(last.empty() || last == ".." ? "." : last);
-    const std::string aim = fmt::format(R"(target={}
+    const std::string prologue = fmt::format(R"(target={}
 case $target in */) target=$target{} ;; *) [ ! -d "$target" ] || target=$target/{} ;; esac
 draft=${{target%/*}}/.htcgrid-{}
 )",
-                                        shell_quote(target.path), name, name, random_token());
-    const std::string sending = is_directory
-                                    ? fmt::format("cd {} && exec tar -chf - .", shell_quote(path))
-                                    : fmt::format("cd {} && exec tar -chf - --no-unquote ./{}",
-                                                  shell_quote(fs::path{path}.parent_path().native()), name);
-    const std::string finishing =
+                                             shell_quote(target.path), name, name, random_token());
+    const std::string send_script =
+        is_directory ? fmt::format("cd {} && exec tar -chf - .", shell_quote(path))
+                     : fmt::format("cd {} && exec tar -chf - --no-unquote ./{}",
+                                   shell_quote(fs::path{path}.parent_path().native()), name);
+    const std::string commit_script =
         is_directory
             ? R"(if [ -e "$target" ]; then cp -RlfT "$draft" "$target"; else mv -T "$draft" "$target"; fi)"
             : fmt::format(R"(mv -fT "$draft"/{} "$target")", name);
-    const std::string tidying =
+    const std::string cleanup_script =
         R"(; status=$?; chmod -R u+w "$draft" 2>/dev/null; rm -rf "$draft"; exit $status)";
     bool has_arrived = false;
     try {
         has_arrived =
-            pipe_between(source.shell, sending, target.shell,
-                         aim + R"(mkdir -p "$draft" && cd "$draft" && exec tar -xf - --no-same-owner)");
+            pipe_between(source.shell, send_script, target.shell,
+                         prologue + R"(mkdir -p "$draft" && cd "$draft" && exec tar -xf - --no-same-owner)");
     } catch (const Error&) {
-        static_cast<void>(target.shell.run(aim + "false" + tidying));
+        static_cast<void>(target.shell.run(prologue + "false" + cleanup_script));
         throw;
     }
-    if (target.shell.run(aim + (has_arrived ? finishing : "false") + tidying) != 0)
+    if (target.shell.run(prologue + (has_arrived ? commit_script : "false") + cleanup_script) != 0)
         refuse("{} was not copied to {}", quote(source.shown), quote(target.shown));
 }
 

@@ -31,7 +31,7 @@ workflow::CoupledJob read_with_options(const CoupleCommand& command, const JobDe
     return job;
 }
 
-/// As a job of its own, whose inputs have been found but not sent.
+/// Describes the component as a job of its own, whose inputs have been found but not uploaded.
 Submission files_of(const workflow::Component& component, const fs::path& directory) {
     Submission files{.job = {.command = {component.program},
                              .environment = component.environment,
@@ -52,21 +52,23 @@ Submission files_of(const workflow::Component& component, const fs::path& direct
     return files;
 }
 
-void send_inputs(api::Gateway& gateway, const Submission& files, wire::Luggage& luggage) {
+void send_inputs(api::Gateway& gateway, const Submission& files, wire::Luggage& staged) {
     for (std::size_t i = 0; i < files.job.inputs.size(); ++i) {
-        wire::InputFile& input = *luggage.add_inputs();
+        wire::InputFile& input = *staged.add_inputs();
         input.set_name(files.job.inputs[i].name);
         input.set_executable(files.job.inputs[i].executable);
         input.set_digest(api::upload_file(gateway, files.input_sources[i]));
     }
 }
 
-/// The plan itself will not do for a key, since the sites' load decides where each component runs.
-std::string definition_of(const std::string& file, const workflow::CoupledJob& job, const wire::Plan& plan) {
+/// Returns the digest that is compared when a key is reused. The encoded workflow cannot serve for that,
+/// since the sites' load decides where each component runs.
+std::string definition_digest(const std::string& file, const workflow::CoupledJob& job,
+                              const wire::Plan& spec) {
     FieldDigest digest;
     digest.add(try_read_file(file).value_or("")).add(job.time.count());
     for (const workflow::Component& component : job.components) digest.add(component.site);
-    for (const wire::Plan::Task& task : plan.tasks()) {
+    for (const wire::Plan::Task& task : spec.tasks()) {
         std::map<std::string, std::string> inputs;
         for (const wire::InputFile& input : task.step().luggage().inputs())
             inputs[input.name()] = input.digest();
@@ -75,11 +77,11 @@ std::string definition_of(const std::string& file, const workflow::CoupledJob& j
     return digest.finish();
 }
 
-int show_layout(const wire::Plan& plan, bool json) {
+int show_layout(const wire::Plan& spec, bool json) {
     api::Layout layout;
-    for (int i = 0; i < plan.tasks_size(); ++i) {
-        const wire::Plan::Lane& lane = plan.lanes(i);
-        layout.components.push_back({plan.tasks(i).name(), lane.site(), lane.nodes(), lane.processes()});
+    for (int i = 0; i < spec.tasks_size(); ++i) {
+        const wire::Plan::Lane& group = spec.lanes(i);
+        layout.components.push_back({spec.tasks(i).name(), group.site(), group.nodes(), group.processes()});
     }
     print_layout(layout, json);
     return exit_success;
@@ -105,8 +107,8 @@ int couple(const CoupleCommand& command, const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     const std::vector<SiteInfo> sites = gateway.sites();
-    wire::Plan plan = workflow::plan_coupled(coupled, workflow::place_components(coupled, sites));
-    if (options.dry_run) return show_layout(plan, options.json);
+    wire::Plan spec = workflow::plan_coupled(coupled, workflow::place_components(coupled, sites));
+    if (options.dry_run) return show_layout(spec, options.json);
 
     Submission submission{.job = {.command = {"couple", fs::path{command.file}.filename()},
                                   .name = coupled.name,
@@ -114,18 +116,19 @@ int couple(const CoupleCommand& command, const SubmitOptions& options) {
                                   .key = options.job.key,
                                   .hold = options.job.hold,
                                   .directory = directory}};
-    add_surroundings(submission, options, false);
-    complete(gateway, submission, options);
-    for (int i = 0; i < plan.tasks_size(); ++i)
-        send_inputs(gateway, files[i], *plan.mutable_tasks(i)->mutable_step()->mutable_luggage());
-    plan.set_definition(definition_of(command.file, coupled, plan));
-    const auto is_remote = [&](const wire::Plan::Lane& lane) {
-        return std::ranges::find(sites, lane.site(), &SiteInfo::name)->is_remote();
+    add_process_context(submission, options, false);
+    complete_submission(gateway, submission, options);
+    for (int i = 0; i < spec.tasks_size(); ++i)
+        send_inputs(gateway, files[i], *spec.mutable_tasks(i)->mutable_step()->mutable_luggage());
+    spec.set_definition(definition_digest(command.file, coupled, spec));
+    const auto is_remote = [&](const wire::Plan::Lane& group) {
+        return std::ranges::find(sites, group.site(), &SiteInfo::name)->is_remote();
     };
-    if (gateway.transport().is_local() && std::ranges::none_of(plan.lanes(), is_remote))
+    if (gateway.transport().is_local() && std::ranges::none_of(spec.lanes(), is_remote))
         submission.job.soft_limits = current_soft_limits();
-    submission.plan = workflow::encode(plan);
-    return announce(gateway, send(gateway, std::move(submission)), command.wait, options.json);
+    submission.workflow_spec = workflow::encode(spec);
+    return print_id_and_wait(gateway, send_submission(gateway, std::move(submission)), command.wait,
+                             options.json);
 }
 
 }  // namespace htcgrid::cli

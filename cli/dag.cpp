@@ -12,29 +12,29 @@
 namespace htcgrid::cli {
 namespace {
 
-struct Loaded {
+struct LoadedDag {
     fs::path directory;
     workflow::DagSize size;
     std::string dot;
-    std::string plan;
+    std::string workflow_spec;
     workflow::Warnings warnings;
     std::vector<SourceFile> sources;
     std::vector<std::string> repeated;  ///< The nodes that were done in the earlier run, and will run again.
 };
 
-/// By name, with their versions.
+/// Maps the name of each DAG node that is done to its version.
 using DoneNodes = std::map<std::string, std::optional<std::string>>;
 
-/// What a DAG is loaded with, wherever its files are.
+/// The options for loading a DAG that do not depend on its directory.
 struct LoadOptions {
     bool is_dry_run = false;
     DoneNodes done;
-    std::string far_site;
+    std::string remote_site;
     std::string context;  ///< A digest of the given variables. Without it the nodes get no versions.
 };
 
 /// The digest is stored, so it is keyed: otherwise a reader of the database could test guesses at a variable.
-std::string context_of(const JobDescription& job, api::Gateway& gateway) {
+std::string variables_digest(const JobDescription& job, api::Gateway& gateway) {
     return keyed_digest(gateway.account().digest_key, FieldDigest{}.add(given_variables(job)).finish());
 }
 
@@ -51,9 +51,9 @@ DoneNodes nodes_done_in(api::Gateway& gateway, JobId job) {
     return done;
 }
 
-Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
-                const LoadOptions& load) {
-    Loaded loaded{directory};
+LoadedDag load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
+                   const LoadOptions& load) {
+    LoadedDag loaded{directory};
     workflow::Dag dag = workflow::read_dag(fs::absolute(command.file), directory, loaded.warnings);
     const std::string definition = workflow::definition_of(dag);
     workflow::NodeVersions versions;
@@ -68,25 +68,25 @@ Loaded load_dag(const DagCommand& command, const JobDescription& job, const fs::
                                  .retries = job.retries,
                                  .checks_programs = !load.is_dry_run,
                                  .allows_missing = command.allows_missing,
-                                 .site = load.far_site};
+                                 .site = load.remote_site};
     options.environment.insert(job.environment.begin(), job.environment.end());
-    wire::Plan plan = workflow::plan_dag(std::move(dag), options, loaded.warnings);
-    plan.set_definition(definition);
-    loaded.plan = workflow::encode(plan);
+    wire::Plan spec = workflow::plan_dag(std::move(dag), options, loaded.warnings);
+    spec.set_definition(definition);
+    loaded.workflow_spec = workflow::encode(spec);
     return loaded;
 }
 
-/// DAGMan looks for files from the current directory. If that fails, the DAG's own is worth a try.
-Loaded load_from_likeliest(const DagCommand& command, const JobDescription& job, const SubmitOptions& options,
-                           const LoadOptions& load) {
-    const fs::path beside = fs::absolute(command.file).lexically_normal().parent_path();
+/// Looks for the DAG's files from the current directory, as DAGMan does, and then from the DAG's own.
+LoadedDag load_with_fallback(const DagCommand& command, const JobDescription& job,
+                             const SubmitOptions& options, const LoadOptions& load) {
+    const fs::path dag_directory = fs::absolute(command.file).lexically_normal().parent_path();
     std::exception_ptr first_error;
-    for (const fs::path& directory : {fs::path{job.directory}, beside}) {
+    for (const fs::path& directory : {fs::path{job.directory}, dag_directory}) {
         try {
             return load_dag(command, job, directory, load);
         } catch (const Error&) {
             if (!first_error) first_error = std::current_exception();
-            if (!options.job.directory.empty() || beside == job.directory) break;
+            if (!options.job.directory.empty() || dag_directory == job.directory) break;
         }
     }
     std::rethrow_exception(first_error);
@@ -98,17 +98,18 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
     LoadOptions load{.is_dry_run = options.dry_run};
-    if (command.resumes) load.done = nodes_done_in(gateway, resolve(gateway, *command.resumes).job);
-    // The nodes stay here with the files, and send their jobs there.
-    const bool is_far = distance_of(submission.job, gateway) == Distance::remote_site;
-    if (is_far) load.far_site = std::exchange(submission.job.site, local_site);
+    if (command.resume_from)
+        load.done = nodes_done_in(gateway, resolve_target(gateway, *command.resume_from).job);
+    // For a remote site, the DAG nodes run here with the files, and submit their jobs to that site.
+    const bool is_remote = locality_of(submission.job, gateway) == Locality::remote_site;
+    if (is_remote) load.remote_site = std::exchange(submission.job.site, local_site);
     if (const Home* const home = gateway.transport().home(); home != nullptr && !options.dry_run) {
         // A DAG with a mistake must not start the gateway.
-        if (!home->is_up()) load_from_likeliest(command, submission.job, options, load);
+        if (!home->is_up()) load_with_fallback(command, submission.job, options, load);
         ensure_up(*home);
     }
-    if (command.resumes || !options.dry_run) load.context = context_of(submission.job, gateway);
-    Loaded loaded = load_from_likeliest(command, submission.job, options, load);
+    if (command.resume_from || !options.dry_run) load.context = variables_digest(submission.job, gateway);
+    LoadedDag loaded = load_with_fallback(command, submission.job, options, load);
     if (loaded.directory != submission.job.directory) {
         note(fmt::format("htcgrid: its files are not here but in {}, so it runs there",
                          quote(loaded.directory.native())));
@@ -130,9 +131,10 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
     }
     submission.job.directory = loaded.directory;
     submission.job.sources = std::move(loaded.sources);
-    submission.plan = std::move(loaded.plan);
-    complete(gateway, submission, options);
-    return announce(gateway, send(gateway, std::move(submission)), command.wait, options.json);
+    submission.workflow_spec = std::move(loaded.workflow_spec);
+    complete_submission(gateway, submission, options);
+    return print_id_and_wait(gateway, send_submission(gateway, std::move(submission)), command.wait,
+                             options.json);
 }
 
 }  // namespace htcgrid::cli

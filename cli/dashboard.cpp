@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t longest_history = 500;
 
-void remember(std::deque<double>& history, double value) {
+void add_to_history(std::deque<double>& history, double value) {
     history.push_back(value);
     if (history.size() > longest_history) history.pop_front();
 }
@@ -30,17 +30,18 @@ std::int64_t finished_between(const Overview& before, const Overview& after) {
     return finished;
 }
 
-/// The newest values that fit, oldest first. Only nothing gets the lowest mark.
-std::string sparkline(const std::deque<double>& history, double least_top, int width, bool has_blocks) {
+/// Draws the newest values that fit, oldest first. Only zero gets the lowest mark.
+std::string sparkline(const std::deque<double>& history, double min_scale, int width,
+                      bool has_block_characters) {
     constexpr std::array blocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     constexpr std::array marks{"_", ".", ":", "-", "=", "+", "*", "#"};
     const auto first = history.end() - std::clamp<std::ptrdiff_t>(width, 0, std::ssize(history));
     if (history.end() - first < 2) return "";
-    const double top = std::max(least_top, *std::max_element(first, history.end()));
+    const double top = std::max(min_scale, *std::max_element(first, history.end()));
     std::string line;
     for (auto value = first; value != history.end(); ++value) {
         const auto level = *value > 0 ? static_cast<std::size_t>(std::ceil(*value / top * 7)) : 0;
-        line += (has_blocks ? blocks : marks).at(level);
+        line += (has_block_characters ? blocks : marks).at(level);
     }
     return line;
 }
@@ -61,7 +62,8 @@ std::vector<TableRow> only_columns(const std::vector<TableRow>& rows,
     return narrow;
 }
 
-/// After a blank line, in at most `room` lines with it. `more` stands for the rows that are left out.
+/// Appends a blank line and the table, in at most `room` lines together. The line `more` replaces the rows
+/// that do not fit.
 void add_table(std::vector<std::string>& lines, std::vector<TableRow> rows, std::ptrdiff_t room,
                std::string_view more) {
     if (rows.size() == 1 || room < 3) return;
@@ -75,34 +77,35 @@ void add_table(std::vector<std::string>& lines, std::vector<TableRow> rows, std:
 }  // namespace
 
 void Dashboard::add_look(Overview view, std::vector<JobStatus> jobs) {
-    if (!busy_shares_.empty() && view.load.at > view_.load.at) {
-        remember(throughputs_, static_cast<double>(finished_between(view_, view)) /
-                                   in_seconds(view.load.at - view_.load.at));
+    if (!utilisations_.empty() && view.load.at > view_.load.at) {
+        add_to_history(throughputs_, static_cast<double>(finished_between(view_, view)) /
+                                         in_seconds(view.load.at - view_.load.at));
     }
-    remember(busy_shares_, view.utilisation);
+    add_to_history(utilisations_, view.utilisation);
     view_ = std::move(view);
     jobs_ = std::move(jobs);
-    trouble_.clear();
+    error_.clear();
     measure_jobs();
 }
 
 void Dashboard::measure_jobs() {
-    std::map<JobId, JobPace> paces;
+    std::map<JobId, JobRate> job_rates;
     for (const JobStatus& job : jobs_) {
         if (!job.started || has_ended(job.state)) continue;
-        const auto known = paces_.find(job.id);
-        Pace pace = known == paces_.end() ? Pace{0, job.started->time_since_epoch()} : known->second.pace;
-        const double rate = pace.note(job.counts.ended(), view_.load.at.time_since_epoch()).value_or(0);
-        paces.emplace(job.id, JobPace{std::move(pace), rate});
+        const auto known = job_rates_.find(job.id);
+        Pace meter =
+            known == job_rates_.end() ? Pace{0, job.started->time_since_epoch()} : known->second.meter;
+        const double rate = meter.note(job.counts.ended(), view_.load.at.time_since_epoch()).value_or(0);
+        job_rates.emplace(job.id, JobRate{std::move(meter), rate});
     }
-    paces_ = std::move(paces);
+    job_rates_ = std::move(job_rates);
 }
 
 std::vector<std::string> Dashboard::summary(const Canvas& canvas) const {
     constexpr int text_width = 52;
-    const auto line = [&](const std::string& text, const std::deque<double>& history, double least_top) {
+    const auto line = [&](const std::string& text, const std::deque<double>& history, double min_scale) {
         const std::string graph =
-            sparkline(history, least_top, canvas.columns - text_width - 1, canvas.has_blocks);
+            sparkline(history, min_scale, canvas.columns - text_width - 1, canvas.has_block_characters);
         return graph.empty() ? text : fmt::format("{:{}} {}", text, text_width, graph);
     };
     const SlotCounts& slots = view_.slots;
@@ -111,11 +114,11 @@ std::vector<std::string> Dashboard::summary(const Canvas& canvas) const {
         fmt::format("htcgrid {}  {}", printable(view_.version), format_time(view_.load.at)),
         line(fmt::format("Slots  {} {} of {} busy", format_bar(slots.busy, slots.total, 16),
                          with_commas(slots.busy), with_commas(slots.total)),
-             busy_shares_, 1),
+             utilisations_, 1),
         line(fmt::format("Tasks  {}{}", format_backlog(view_.load),
                          has_rate ? ", " + format_rate(throughputs_.back()) : ""),
              throughputs_, 0)};
-    if (!trouble_.empty()) lines.push_back("No answer: " + printable(trouble_));
+    if (!error_.empty()) lines.push_back("No answer: " + printable(error_));
     if (view_.problem) lines.push_back("Problem: " + printable(*view_.problem));
     for (const std::string& warning : view_.warnings) lines.push_back("Warning: " + printable(warning));
     return lines;
@@ -128,8 +131,8 @@ std::vector<TableRow> Dashboard::job_rows(const Canvas& canvas) const {
     const auto unless_zero = [](std::int64_t count) { return count == 0 ? "-" : with_commas(count); };
     for (const JobStatus& job : jobs_) {
         const TaskCounts& counts = job.counts;
-        const auto known = paces_.find(job.id);
-        const double rate = known == paces_.end() ? 0 : known->second.rate;
+        const auto known = job_rates_.find(job.id);
+        const double rate = known == job_rates_.end() ? 0 : known->second.rate;
         rows.push_back({std::to_string(number(job.id)),
                         std::string{first_characters(printable(job.name), 12 + spare)},
                         std::string{name_of(job.state)},

@@ -1,4 +1,4 @@
-// What `htcgrid top` shows, as a function of the looks that it has had.
+// Renders the screen of `htcgrid top` from successive snapshots of the gateway.
 #pragma once
 
 #include <deque>
@@ -15,23 +15,23 @@ namespace htcgrid::cli {
 struct Canvas {
     int rows = 0;
     int columns = 0;
-    bool has_blocks = false;  ///< It can show Unicode's.
+    bool has_block_characters = false;  ///< Whether the terminal can show Unicode's block characters.
 };
 
 class Dashboard {
 public:
     /// The jobs come in the order in which they are to be shown.
     void add_look(Overview view, std::vector<JobStatus> jobs);
-    /// Shown until the next look, above what the last one saw.
-    void set_trouble(std::string trouble) { trouble_ = std::move(trouble); }
+    /// The error is shown above the last snapshot, until the next snapshot is added.
+    void set_error(std::string error) { error_ = std::move(error); }
 
-    /// Printable lines that fit.
+    /// Returns printable lines that fit the canvas.
     [[nodiscard]] std::vector<std::string> draw(const Canvas& canvas) const;
 
 private:
-    struct JobPace {
-        Pace pace;
-        double rate = 0;  ///< 0 while no task has ended.
+    struct JobRate {
+        Pace meter;
+        double rate = 0;  ///< In tasks a second. It is 0 while no task has ended.
     };
 
     void measure_jobs();
@@ -40,10 +40,10 @@ private:
 
     Overview view_;
     std::vector<JobStatus> jobs_;
-    std::map<JobId, JobPace> paces_;
-    std::deque<double> busy_shares_;
+    std::map<JobId, JobRate> job_rates_;
+    std::deque<double> utilisations_;
     std::deque<double> throughputs_;
-    std::string trouble_;
+    std::string error_;
 };
 
 }  // namespace htcgrid::cli

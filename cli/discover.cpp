@@ -1,4 +1,4 @@
-// discover, and site program.
+// The commands discover and site program.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -72,13 +72,13 @@ int discover(const Options& options) {
 int register_program(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     SiteDefinition site = batch_site_named(gateway, options.targets.at(0));
-    const auto is_meant = [&](const Installation& program) {
+    const auto matches = [&](const Installation& program) {
         return lower_case(options.program) ==
                lower_case(options.program.find('@') == std::string::npos ? program.name : label_of(program));
     };
     if (!options.removes) {
         put_program(site.programs, parse_installation(options.program));
-    } else if (std::erase_if(site.programs, is_meant) == 0) {
+    } else if (std::erase_if(site.programs, matches) == 0) {
         refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name), quote(options.program));
     }
     gateway.define_site(site);

@@ -1,4 +1,5 @@
-// doctor: checks what a client can see, and leaves what takes a service's credentials to htcgridd.
+// The command doctor. It checks what a client can see, and leaves the checks that need a service's
+// credentials to htcgridd.
 #include <dlfcn.h>
 
 #include "cli/commands.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 using doctor::Findings;
 
-void consult_htcgridd(Findings& findings, const std::vector<std::string>& options) {
+void run_server_checks(Findings& findings, const std::vector<std::string>& options) {
     findings.push_back(doctor::check_program("htcgridd", "htcgrid-server"));
     if (findings.back().verdict == doctor::Verdict::fault) return;
     Command command{.words = {sibling_program("htcgridd"), "doctor", "--json"},
@@ -33,9 +34,9 @@ void consult_htcgridd(Findings& findings, const std::vector<std::string>& option
     });
 }
 
-/// Nothing if it does not answer, or not to us.
-std::optional<Overview> call_on(Findings& findings, const api::Destination& destination,
-                                const std::string& place, const std::string& remedy) {
+/// Returns the gateway's overview, or nothing if the gateway does not answer or refuses this user.
+std::optional<Overview> check_gateway(Findings& findings, const api::Destination& destination,
+                                      const std::string& place, const std::string& remedy) {
     std::optional<Overview> view;
     doctor::attempt(findings, "gateway", remedy, [&] {
         api::Gateway gateway{destination};
@@ -55,28 +56,29 @@ std::optional<Overview> call_on(Findings& findings, const api::Destination& dest
     return view;
 }
 
-void examine_place(Findings& findings, const Home& home) {
+void check_destination(Findings& findings, const Home& home) {
     if (const fs::path socket = ServiceSettings{}.socket; ::access(socket.c_str(), F_OK) == 0) {
         findings.push_back(doctor::warning("HTCGRID_URL",
                                            "it is not set, though this host has a site's gateway",
                                            "to use that, export HTCGRID_URL=unix:" + socket.native()));
     }
-    consult_htcgridd(findings, {});
+    run_server_checks(findings, {});
     if (other_host(home)) return;  // htcgridd has reported that.
     if (has_locked_role(home)) {
-        call_on(findings, home, home.root(), "run 'htcgrid up', which starts whatever has died");
+        check_gateway(findings, home, home.root(), "run 'htcgrid up', which starts whatever has died");
     } else {
         findings.push_back(doctor::good("gateway", "not running; 'htcgrid up' or a submission starts it"));
     }
 }
 
-void examine_place(Findings& findings, const api::SiteSocket& socket) {
-    const auto view = call_on(findings, socket, socket.path,
-                              "an administrator should run 'htcgrid doctor --config FILE' on this host");
+void check_destination(Findings& findings, const api::SiteSocket& socket) {
+    const auto view =
+        check_gateway(findings, socket, socket.path,
+                      "an administrator should run 'htcgrid doctor --config FILE' on this host");
     if (view) doctor::append(findings, doctor::judge_sites(view->sites));
 }
 
-void examine_place(Findings& findings, const api::Remote& remote) {
+void check_destination(Findings& findings, const api::Remote& remote) {
     if (remote.ca_directory) doctor::append(findings, doctor::check_authorities(*remote.ca_directory));
     if (const auto& files = remote.credential) {
         const bool is_readable = doctor::attempt(findings, "proxy", "make one with grid-proxy-init", [&] {
@@ -85,13 +87,13 @@ void examine_place(Findings& findings, const api::Remote& remote) {
         });
         if (!is_readable) return;
     }
-    const auto view =
-        call_on(findings, remote, remote.url,
-                "check HTCGRID_URL, X509_CERT_DIR and any firewall, or tell the gateway's administrator");
+    const auto view = check_gateway(
+        findings, remote, remote.url,
+        "check HTCGRID_URL, X509_CERT_DIR and any firewall, or tell the gateway's administrator");
     if (view) doctor::append(findings, doctor::judge_sites(view->sites));
 }
 
-void examine_destination(Findings& findings) {
+void check_configured_destination(Findings& findings) {
     const std::string url = environment_variable("HTCGRID_URL").value_or("");
     if (!url.empty() && !url.starts_with("unix:") && ::dlopen("libcurl.so.4", RTLD_LAZY) == nullptr) {
         findings.push_back(doctor::fault("libcurl", "it is needed for a remote gateway, and cannot be loaded",
@@ -101,19 +103,19 @@ void examine_destination(Findings& findings) {
     std::optional<api::Destination> destination;
     doctor::attempt(findings, "HTCGRID_URL", "set it to https://HOST:PORT or unix:PATH, or unset it",
                     [&] { destination = api::destination_from_environment(); });
-    if (destination) std::visit([&](const auto& place) { examine_place(findings, place); }, *destination);
+    if (destination) std::visit([&](const auto& place) { check_destination(findings, place); }, *destination);
 }
 
 }  // namespace
 
-int examine(const Options& options) {
-    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
+int run_doctor(const Options& options) {
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // An inherited SIG_IGN would make waitpid fail.
     const fs::path program = fs::read_symlink("/proc/self/exe");
     Findings findings{doctor::good("htcgrid", fmt::format("{}, {}", version(), program.native()))};
     if (options.config) {
-        consult_htcgridd(findings, {"--config", fs::absolute(*options.config)});
+        run_server_checks(findings, {"--config", fs::absolute(*options.config)});
     } else {
-        examine_destination(findings);
+        check_configured_destination(findings);
     }
     return doctor::print_report(findings, options.json);
 }

@@ -29,10 +29,10 @@ bool describes_outer_job(std::string_view name) {
 }
 
 bool is_inside_batch_job(const Environment& environment) {
-    const Words signs{"SLURM_JOB_ID", "PBS_JOBID", "SGE_TASK_ID",
-                      "COBALT_JOBID", "LSB_JOBID", "_CONDOR_SCRATCH_DIR"};
+    const Words markers{"SLURM_JOB_ID", "PBS_JOBID", "SGE_TASK_ID",
+                        "COBALT_JOBID", "LSB_JOBID", "_CONDOR_SCRATCH_DIR"};
     return std::ranges::any_of(
-        signs, [&](std::string_view name) { return environment.contains(std::string{name}); });
+        markers, [&](std::string_view name) { return environment.contains(std::string{name}); });
 }
 
 /// Outside a batch job these common names are the user's own.
@@ -43,21 +43,21 @@ bool is_set_by_schedulers(std::string_view name) {
 
 }  // namespace
 
-Environment inheritable(Environment submitters) {
-    const bool is_nested = is_inside_batch_job(submitters);
-    std::erase_if(submitters, [&](const auto& entry) {
+Environment inheritable(Environment submitter_variables) {
+    const bool is_nested = is_inside_batch_job(submitter_variables);
+    std::erase_if(submitter_variables, [&](const auto& entry) {
         return describes_outer_job(entry.first) || (is_nested && is_set_by_schedulers(entry.first));
     });
-    return submitters;
+    return submitter_variables;
 }
 
 void apply_assignments(Environment& environment, std::span<const std::string> assignments,
-                       const Environment& submitters) {
+                       const Environment& submitter_variables) {
     for (const std::string& assignment : assignments) {
         const std::size_t equals = assignment.find('=');
         if (equals != std::string::npos) {
             environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
-        } else if (const auto own = submitters.find(assignment); own != submitters.end()) {
+        } else if (const auto own = submitter_variables.find(assignment); own != submitter_variables.end()) {
             environment[assignment] = own->second;
         } else {
             refuse("--env: {} is not set here; write NAME=VALUE", quote(assignment));

@@ -7,12 +7,12 @@
 
 namespace htcgrid::cli {
 
-/// What tasks inherit of the submitter's variables: all but those that describe an outer batch job or
+/// Returns the submitter's variables that tasks inherit: all but those that describe an outer batch job or
 /// task, and htcgrid's own credentials.
-[[nodiscard]] Environment inheritable(Environment submitters);
+[[nodiscard]] Environment inheritable(Environment submitter_variables);
 
 /// Applies each "NAME=VALUE", or "NAME" to pass on the submitter's value.
 void apply_assignments(Environment& environment, std::span<const std::string> assignments,
-                       const Environment& submitters);
+                       const Environment& submitter_variables);
 
 }  // namespace htcgrid::cli

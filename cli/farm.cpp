@@ -11,9 +11,9 @@
 namespace htcgrid::cli {
 namespace {
 
-constexpr int usual_records = 32;
-constexpr int usual_retries = 2;
-constexpr int usual_max_failures = 100;
+constexpr int default_records = 32;
+constexpr int default_retries = 2;
+constexpr int default_max_failures = 100;
 
 workflow::FarmOrders orders_for(const FarmCommand& command, JobDescription job) {
     const fs::path output =
@@ -33,10 +33,10 @@ workflow::FarmOrders orders_for(const FarmCommand& command, JobDescription job) 
     if (command.output.ends_with(".gz"))
         note("htcgrid: the output is not compressed, unless the program compresses what it prints");
     constexpr auto any = std::numeric_limits<std::int64_t>::max();
-    const std::int64_t otherwise = command.size ? any : usual_records;
-    const std::int64_t records = command.records ? *command.records : otherwise;
-    const int max_failures = std::exchange(job.max_failures, std::nullopt).value_or(usual_max_failures);
-    job.retries = command.retries.value_or(usual_retries);
+    const std::int64_t fallback = command.size ? any : default_records;
+    const std::int64_t records = command.records ? *command.records : fallback;
+    const int max_failures = std::exchange(job.max_failures, std::nullopt).value_or(default_max_failures);
+    job.retries = command.retries.value_or(default_retries);
     return {command.input,  output,       command.format,  {records, command.size.value_or(any)},
             std::move(job), max_failures, command.restarts};
 }
@@ -53,7 +53,7 @@ public:
         if (!first_ended_) first_ended_ = counts.ended();
         if (now > explain_at_ && bar_.is_enabled() && !status.jobs.empty()) {
             explain_at_ = Clock::time_point::max();
-            say(gateway_.why({status.jobs.front()}));
+            print_note(gateway_.why({status.jobs.front()}));
         }
         bar_.show(counts, first_ended_.value_or(0), began_);
         if (now > next_write_) write(status);
@@ -65,12 +65,12 @@ public:
             replace_file(fs::absolute(*command_.status_file), api::to_json(status) + "\n", 0666);
     }
 
-    void pass_on(std::string_view bytes) {
+    void write_stderr(std::string_view bytes) {
         bar_.hide();
         static_cast<void>(try_write(STDERR_FILENO, bytes));
     }
 
-    void say(const std::string& line) { pass_on(line + "\n"); }
+    void print_note(const std::string& line) { write_stderr(line + "\n"); }
 
 private:
     const FarmCommand& command_;
@@ -82,29 +82,30 @@ private:
     std::optional<std::int64_t> first_ended_;
 };
 
-void sum_up(const api::FarmStatus& status, const FarmCommand& command, const fs::path& failed_path,
-            FarmDisplay& display) {
+void print_summary(const api::FarmStatus& status, const FarmCommand& command, const fs::path& failed_path,
+                   FarmDisplay& display) {
     for (const auto& [shard, first, last, cause] : status.failures)
-        display.say(fmt::format("Shard {} (records {} to {}) {}", shard, first, last, cause));
+        display.print_note(fmt::format("Shard {} (records {} to {}) {}", shard, first, last, cause));
     const std::string output = quote(command.output);
     if (status.state == TaskState::cancelled) {
-        display.say(
+        display.print_note(
             fmt::format("Stopped after {}. The same command resumes.", count_of(status.records, "record")));
     } else if (status.state == TaskState::failed) {
         const bool is_whole = status.counted && status.counts.cancelled == 0;
-        display.say(
+        display.print_note(
             fmt::format("{} failed{}, so {} lacks results. Their records are in {}. The same command runs "
                         "only what is missing.",
                         count_of(status.counts.failed, "shard"), is_whole ? "" : ", which is --max-failures",
                         output, quote(failed_path.native())));
     } else if (status.output_bytes == 0 && status.records > 0) {
-        display.say(
+        display.print_note(
             fmt::format("No shard has printed anything, so {} is empty. Does the program write a file of its "
                         "own? Give it /dev/stdout for that.",
                         output));
     } else {
-        display.say(fmt::format("{} has the results of {}, from {}.", output,
-                                count_of(status.records, "record"), count_of(status.counts.done, "shard")));
+        display.print_note(fmt::format("{} has the results of {}, from {}.", output,
+                                       count_of(status.records, "record"),
+                                       count_of(status.counts.done, "shard")));
     }
 }
 
@@ -125,8 +126,8 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
         gateway,
         std::move(orders),
         {.on_progress = [&](const api::FarmStatus& status) { display.show(status); },
-         .on_stderr = [&](std::string_view bytes) { display.pass_on(bytes); },
-         .on_note = [&](const std::string& line) { display.say("htcgrid: " + line); },
+         .on_stderr = [&](std::string_view bytes) { display.write_stderr(bytes); },
+         .on_note = [&](const std::string& line) { display.print_note("htcgrid: " + line); },
          .is_interrupted =
              [&] { return is_interrupted = is_interrupted || (signals && signals->wait({})); }}};
     display.write(farm.status(TaskState::running));
@@ -141,7 +142,7 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
         fail(error.kind(), "{}. The same command resumes", error.what());
     }
     display.write(status);
-    sum_up(status, command, farm.failed_path(), display);
+    print_summary(status, command, farm.failed_path(), display);
     if (options.json) print_line(api::to_json(status));
     return status.state == TaskState::done ? exit_success : exit_task_failed;
 }

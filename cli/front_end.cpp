@@ -18,8 +18,8 @@ bool has_terminal() {
 
 bool log_in(const Home& home, const SiteDefinition& site) {
     const Ssh ssh{site, home.connections(), has_terminal() ? Ssh::Prompts::on_terminal : Ssh::Prompts::none};
-    const Fd nothing = open_file("/dev/null", O_RDWR);
-    return wait_for_exit(start_attached(ssh.to_run(":"), nothing.get(), nothing.get())) == 0;
+    const Fd dev_null = open_file("/dev/null", O_RDWR);
+    return wait_for_exit(start_attached(ssh.to_run(":"), dev_null.get(), dev_null.get())) == 0;
 }
 
 void check_login_options(const SubmitOptions& options) {
@@ -86,7 +86,7 @@ std::string site_prologue(const SiteDefinition& site) {
     return script + after_setup(site.setup);
 }
 
-void offer_login(api::Gateway& gateway, const SiteDefinition& site) {
+void try_login(api::Gateway& gateway, const SiteDefinition& site) {
     const Home* const home = gateway.transport().home();
     if (home == nullptr || site.ssh.empty()) return;
     remember_agent(home->connections());
@@ -99,9 +99,9 @@ int run_at_front_end(const SubmitOptions& options) {
     const SiteDefinition site = batch_site_named(gateway, options.job.site);
     const std::string script = "exec /bin/bash -lc " + shell_quote(login_script(options, site));
     const Shell shell = shell_at(gateway, site);
-    // As for a task, and so that ssh does not eat the input of a loop around us.
-    const Fd nothing = open_file("/dev/null", O_RDONLY);
-    return shell.await(shell.start(script, nothing.get()));
+    // Standard input is /dev/null, as for a task, so that ssh cannot consume the input of an enclosing loop.
+    const Fd dev_null = open_file("/dev/null", O_RDONLY);
+    return shell.await(shell.start(script, dev_null.get()));
 }
 
 }  // namespace htcgrid::cli

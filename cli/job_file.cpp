@@ -18,18 +18,19 @@
 namespace htcgrid::cli {
 namespace {
 
+/// Copies each of `members` from `options` to `object`, unless it has its default value in `options`.
 template <class Object, class... Members>
-void take_given(Object& object, const Object& options, Members Object::*... members) {
+void copy_non_defaults(Object& object, const Object& options, Members Object::*... members) {
     const Object defaults;
     ((object.*members = options.*members == defaults.*members ? object.*members : options.*members), ...);
 }
 
-/// RSL as an editor has saved it, or nothing if it is no RSL.
+/// Returns the content as plain RSL, whatever its encoding and line ends, or nothing if it is not RSL.
 std::optional<std::string> as_rsl(const std::string& content, std::string_view path) {
     std::string text{without_byte_order_mark(from_utf16(content).value_or(content))};
     const std::string_view start = trim(text).substr(0, 1);
-    const bool is_named_so = lower_case(path).ends_with(".rsl") && start != "<";
-    if (!is_named_so && (start.empty() || start.find_first_of("&+|(") != 0)) return std::nullopt;
+    const bool has_rsl_suffix = lower_case(path).ends_with(".rsl") && start != "<";
+    if (!has_rsl_suffix && (start.empty() || start.find_first_of("&+|(") != 0)) return std::nullopt;
     return gram::rsl::with_plain_line_ends(text);
 }
 
@@ -69,8 +70,8 @@ public:
                  with_commas(limits::subjobs));
         for (const gram::rsl::Spec& request : is_multi ? std::span{whole.parts} : std::span{&whole, 1}) {
             add(is_multi, [&](const std::string& job_id) {
-                const gram::rsl::Surroundings around{account_, job_id, base_};
-                const gram::rsl::Job job = read_job(evaluate(without_routing(request), around), around);
+                const gram::rsl::Surroundings context{account_, job_id, base_};
+                const gram::rsl::Job job = read_job(evaluate(without_routing(request), context), context);
                 file_.is_dry_run = file_.is_dry_run || job.is_dry_run;
                 return job.description;
             });
@@ -115,13 +116,13 @@ private:
 
 void apply_options(JobDescription& job, const SubmitOptions& options) {
     using Job = JobDescription;
-    take_given(job, options.job, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key, &Job::pin,
-               &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running, &Job::hold,
-               &Job::stdin_path, &Job::stdout_path, &Job::stderr_path, &Job::own_allocation, &Job::race,
-               &Job::architecture);
+    copy_non_defaults(job, options.job, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key,
+                      &Job::pin, &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running,
+                      &Job::hold, &Job::stdin_path, &Job::stdout_path, &Job::stderr_path,
+                      &Job::own_allocation, &Job::race, &Job::architecture);
     if (options.job.warning) job.warning = options.job.warning;
-    take_given(job.resources, options.job.resources, &Resources::cpus, &Resources::memory, &Resources::gpus,
-               &Resources::time, &Resources::mode, &Resources::nodes);
+    copy_non_defaults(job.resources, options.job.resources, &Resources::cpus, &Resources::memory,
+                      &Resources::gpus, &Resources::time, &Resources::mode, &Resources::nodes);
     if (options.given.contains("--cpus")) job.resources.cpus = options.job.resources.cpus;
     if (options.given.contains("--gpus")) job.resources.gpus = options.job.resources.gpus;
     if (options.given.contains("--mode")) job.resources.mode = options.job.resources.mode;

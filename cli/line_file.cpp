@@ -35,7 +35,7 @@ std::vector<std::string> split_lines(std::string_view content, std::string_view 
     for (std::int64_t number = 1; !rest.empty(); ++number) {
         std::string_view line = rest.substr(0, rest.find(line_end));
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-        // Files that were joined with cat have a mark at the start of each.
+        // Files that were joined with cat may each start with a byte-order mark.
         while (line != without_byte_order_mark(line)) line = without_byte_order_mark(line);
         while (line.ends_with('\r')) line.remove_suffix(1);
         if (trim(line).empty() || (comments == Comments::skip && trim(line).starts_with('#'))) continue;

@@ -1,4 +1,4 @@
-// The files of --each-line and --commands.
+// Reads the files of --each-line and --commands.
 #pragma once
 
 #include <string>
@@ -9,12 +9,12 @@ namespace htcgrid::cli {
 
 enum class Comments { keep, skip };
 
-/// The lines that are not blank, without line ends or a byte-order mark, and otherwise byte for byte.
+/// Returns the lines that are not blank, without line ends or a byte-order mark, and otherwise byte for byte.
 /// UTF-16 becomes UTF-8. `source` names the file in errors.
 [[nodiscard]] std::vector<std::string> split_lines(std::string_view content, std::string_view source,
                                                    Comments comments);
 
-/// "-" is standard input.
+/// Reads a file, or standard input for "-", and splits it into lines.
 [[nodiscard]] std::vector<std::string> read_lines(const std::string& path, Comments comments);
 
 }  // namespace htcgrid::cli

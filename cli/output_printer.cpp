@@ -70,14 +70,14 @@ void OutputPrinter::print_pages(bool unfinished) {
 
 void OutputPrinter::print_followed(TaskOutput& followed, const TaskOutput& task, bool has_ended) {
     const std::string name = describe({job_, task.index});
-    if (std::exchange(followed.attempt, task.attempt) != task.attempt) tell(name + " runs again");
+    if (std::exchange(followed.attempt, task.attempt) != task.attempt) print_note(name + " runs again");
     const auto print_rest = [&](Stream stream, int fd, std::string& given, const std::string& printed) {
         if (fd < 0) return;
         const RerunOutput rerun = compare_rerun(given, printed, has_ended);
         if (rerun == RerunOutput::undecided) return;
         if (rerun == RerunOutput::differs) {
-            tell(fmt::format("{} printed something else when it ran again, so its {} starts over", name,
-                             name_of(stream)));
+            print_note(fmt::format("{} printed something else when it ran again, so its {} starts over", name,
+                                   name_of(stream)));
             // Standard error is only a log, unless it is all that was asked for. On a terminal, the message
             // above separates the two attempts.
             const bool is_log = stream == Stream::err && routing_.out >= 0;
@@ -100,10 +100,10 @@ void OutputPrinter::print_overflow(const TaskOutput& task, const Overflow& overf
         api::read_overflow(gateway_, job_, task, overflow, [&](std::string_view piece) { write(fd, piece); });
     if (!loss) return;
     is_whole_ = false;
-    tell(*loss);
+    print_note(*loss);
 }
 
-void OutputPrinter::tell(const std::string& message) {
+void OutputPrinter::print_note(const std::string& message) {
     if (before_write_) before_write_();
     note("htcgrid: " + message);
 }

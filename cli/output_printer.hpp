@@ -24,11 +24,11 @@ public:
     OutputPrinter(api::Gateway& gateway, const Target& target, Routing routing,
                   std::function<void()> before_write = {});
 
-    /// Up to the first task that has not ended, and says whether there is none.
+    /// Prints the output up to the first task that has not ended. Returns true if every task has ended.
     bool print_ended();
-    /// What that task has printed so far.
+    /// Prints what the first unfinished task has printed so far.
     void print_running();
-    /// All that there is now, of ended tasks and others.
+    /// Prints all remaining output, whether or not its tasks have ended.
     void print_all();
 
     /// Whether nothing was missing from what it has printed so far.
@@ -44,7 +44,7 @@ private:
     void print_pages(bool unfinished);
     void print_followed(TaskOutput& followed, const TaskOutput& task, bool has_ended);
     void print_overflow(const TaskOutput& task, const Overflow& overflow);
-    void tell(const std::string& message);
+    void print_note(const std::string& message);
     void write(int fd, std::string_view bytes);
 
     api::Gateway& gateway_;

@@ -11,7 +11,7 @@
 namespace htcgrid::cli {
 
 std::optional<double> Pace::note(std::int64_t ended, Duration now) {
-    if (ended < samples_.back().second) samples_.clear();  // A retry starts it anew.
+    if (ended < samples_.back().second) samples_.clear();  // A retry has lowered the count, so start over.
     if (samples_.empty() || samples_.back().second != ended) samples_.emplace_back(now, ended);
     while (samples_.size() > 30 && now - samples_.front().first > std::chrono::seconds{10})
         samples_.pop_front();
@@ -32,8 +32,8 @@ std::string format_time_left(const TaskCounts& counts, double tasks_a_second) {
     return format_duration(std::chrono::seconds{std::llround(std::min(seconds, 1e9))});
 }
 
-std::string format_bar(std::int64_t part, std::int64_t whole, std::int64_t width) {
-    const std::int64_t filled = width * std::min(part, whole) / std::max<std::int64_t>(whole, 1);
+std::string format_bar(std::int64_t done, std::int64_t total, std::int64_t width) {
+    const std::int64_t filled = width * std::min(done, total) / std::max<std::int64_t>(total, 1);
     return fmt::format("[{}{}]", std::string(filled, '#'), std::string(width - filled, '.'));
 }
 

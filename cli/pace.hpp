@@ -1,4 +1,4 @@
-// How fast tasks end, and how that is shown.
+// Measures the rate at which tasks end, and formats rates and progress bars.
 #pragma once
 
 #include <deque>
@@ -11,11 +11,11 @@ namespace htcgrid::cli {
 
 class Pace {
 public:
-    /// So many tasks had ended at that time, on any one clock.
+    /// `ended` tasks had ended at `time`. Any clock will do, if all samples use the same one.
     Pace(std::int64_t ended, Duration time) : samples_{{time, ended}} {}
 
-    /// Returns the tasks a second over the last ten seconds, or as far back as it takes to see a few dozen
-    /// end. Nothing while none has.
+    /// Adds a sample, and returns the tasks a second over the last ten seconds, or the last 30 samples if
+    /// those reach further back. Returns nothing while no task has ended.
     std::optional<double> note(std::int64_t ended, Duration now);
 
 private:
@@ -24,7 +24,7 @@ private:
 
 [[nodiscard]] std::string format_rate(double tasks_a_second);
 [[nodiscard]] std::string format_time_left(const TaskCounts& counts, double tasks_a_second);
-/// "[###.......]", with `width` marks.
-[[nodiscard]] std::string format_bar(std::int64_t part, std::int64_t whole, std::int64_t width);
+/// Returns a bar such as "[###.......]", with `width` marks.
+[[nodiscard]] std::string format_bar(std::int64_t done, std::int64_t total, std::int64_t width);
 
 }  // namespace htcgrid::cli

@@ -69,9 +69,9 @@ void ProgressBar::show(const TaskCounts& counts, std::int64_t ended_then,
     const auto since_began = [&](Clock::time_point time) {
         return std::chrono::floor<Duration>(time - began_);
     };
-    if (!pace_ && then) pace_.emplace(ended_then, since_began(*then));
-    const auto rate = pace_ ? pace_->note(counts.ended(), since_began(now)) : std::nullopt;
-    if (now - began_ < 200ms) return;  // A quick job needs no flicker.
+    if (!meter_ && then) meter_.emplace(ended_then, since_began(*then));
+    const auto rate = meter_ ? meter_->note(counts.ended(), since_began(now)) : std::nullopt;
+    if (now - began_ < 200ms) return;  // For a quick job the bar would only flicker.
     is_shown_ =
         try_write(STDERR_FILENO, std::string{clear_line} + format_progress(counts, rate, terminal_width()));
 }

@@ -13,13 +13,13 @@ namespace htcgrid::cli {
 
 [[nodiscard]] TaskCounts sum_counts(std::span<const JobStatus> jobs);
 
-/// One line of at most `width` columns. `rate` is in tasks a second.
+/// Returns one line of at most `width` columns. `rate` is in tasks a second.
 [[nodiscard]] std::string format_progress(const TaskCounts& counts, std::optional<double> rate, int width);
 
-/// A line on standard error, if that is a terminal. It is gone when this is.
+/// Draws a line of progress on standard error, if that is a terminal. The destructor erases it.
 class ProgressBar {
 public:
-    /// The time left changes even when no task does.
+    /// The bar is redrawn this often, since the time left changes even when no task does.
     static constexpr std::chrono::seconds redraw_interval{1};
 
     ProgressBar();
@@ -29,7 +29,7 @@ public:
 
     [[nodiscard]] bool is_enabled() const { return is_enabled_; }
     void show(std::span<const JobStatus> jobs);
-    /// So many had ended at that time.
+    /// The rate is measured from the time `then`, at which `ended_then` tasks had ended.
     void show(const TaskCounts& counts, std::int64_t ended_then, std::optional<Clock::time_point> then);
     void hide();
 
@@ -37,7 +37,7 @@ private:
     bool is_enabled_;
     bool is_shown_ = false;
     Clock::time_point began_ = Clock::now();
-    std::optional<Pace> pace_;
+    std::optional<Pace> meter_;
 };
 
 }  // namespace htcgrid::cli

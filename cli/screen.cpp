@@ -13,9 +13,10 @@
 namespace htcgrid::cli {
 namespace {
 
-// The alternate screen, with no cursor. Lines do not wrap, since some characters take two columns.
-constexpr std::string_view take_over = "\x1b[?1049h\x1b[?25l\x1b[?7l";
-constexpr std::string_view give_back = "\x1b[?7h\x1b[?25h\x1b[?1049l";
+// These switch to and from the alternate screen, with no cursor. Line wrapping is off there, since some
+// characters take two columns.
+constexpr std::string_view enter_alternate_screen = "\x1b[?1049h\x1b[?25l\x1b[?7l";
+constexpr std::string_view leave_alternate_screen = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 Fd catch_terminal_signals() {
     sigset_t signals{};
@@ -46,17 +47,17 @@ Screen::Screen() : signals_{catch_terminal_signals()} {
 
 void Screen::enter() {
     if (termios mode{}; ::tcgetattr(STDIN_FILENO, &mode) == 0) {
-        keyboard_ = mode;
+        original_mode_ = mode;
         mode.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
         mode.c_cc[VMIN] = 1;
         ::tcsetattr(STDIN_FILENO, TCSANOW, &mode);
     }
-    static_cast<void>(try_write(STDOUT_FILENO, take_over));
+    static_cast<void>(try_write(STDOUT_FILENO, enter_alternate_screen));
 }
 
 void Screen::leave() {
-    static_cast<void>(try_write(STDOUT_FILENO, give_back));
-    if (keyboard_) ::tcsetattr(STDIN_FILENO, TCSANOW, &*keyboard_);
+    static_cast<void>(try_write(STDOUT_FILENO, leave_alternate_screen));
+    if (original_mode_) ::tcsetattr(STDIN_FILENO, TCSANOW, &*original_mode_);
 }
 
 Canvas Screen::canvas() {
@@ -70,20 +71,21 @@ void Screen::show(std::span<const std::string> lines) {
     std::string frame = "\x1b[H";
     for (const std::string& line : lines)
         frame.append(&line == lines.data() ? "" : "\n").append("\x1b[K").append(line);
-    // Clearing from a full line's end would take its last character.
+    // Clear from a new line: clearing from the end of a full one would erase its last character.
     if (std::ssize(lines) < canvas().rows) frame += "\n\x1b[J";
     print(frame);
 }
 
 Screen::Event Screen::wait(Clock::time_point deadline) {
-    std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {keyboard_ ? STDIN_FILENO : -1, POLLIN, 0}}};
+    std::array<pollfd, 2> watched{
+        {{signals_.get(), POLLIN, 0}, {original_mode_ ? STDIN_FILENO : -1, POLLIN, 0}}};
     const Duration left = std::max(std::chrono::ceil<Duration>(deadline - Clock::now()), Duration{});
     if (::poll(watched.data(), watched.size(), static_cast<int>(in_milliseconds(left))) <= 0)
         return Event::time_is_up;
-    return watched[0].revents != 0 ? take_signal() : take_keys();
+    return watched[0].revents != 0 ? read_signal() : read_keys();
 }
 
-Screen::Event Screen::take_signal() {
+Screen::Event Screen::read_signal() {
     signalfd_siginfo signal{};
     if (::read(signals_.get(), &signal, sizeof signal) < 0) return Event::quit;
     if (signal.ssi_signo != SIGTSTP) return signal.ssi_signo == SIGWINCH ? Event::redraw : Event::quit;
@@ -93,7 +95,7 @@ Screen::Event Screen::take_signal() {
     return Event::redraw;
 }
 
-Screen::Event Screen::take_keys() {
+Screen::Event Screen::read_keys() {
     std::array<char, 64> keys{};
     if (::read(STDIN_FILENO, keys.data(), keys.size()) <= 0) return Event::quit;
     const auto quits = [](char key) { return key == 'q' || key == 'Q'; };

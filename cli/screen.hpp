@@ -12,7 +12,7 @@
 
 namespace htcgrid::cli {
 
-/// The whole terminal of standard output. It is given back as it was.
+/// Takes over the whole terminal of standard output. The destructor restores it.
 class Screen {
 public:
     enum class Event : std::uint8_t { time_is_up, redraw, quit };
@@ -31,11 +31,11 @@ public:
 private:
     void enter();
     void leave();
-    [[nodiscard]] Event take_signal();
-    [[nodiscard]] static Event take_keys();
+    [[nodiscard]] Event read_signal();
+    [[nodiscard]] static Event read_keys();
 
     Fd signals_;
-    std::optional<termios> keyboard_;  ///< As we found it. Nothing if standard input is not one.
+    std::optional<termios> original_mode_;  ///< The original mode, if standard input is a terminal.
 };
 
 }  // namespace htcgrid::cli

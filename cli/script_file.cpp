@@ -17,8 +17,8 @@ namespace htcgrid::cli {
 namespace {
 
 Submission from_batch_script(const std::string& path, const std::string& text, SubmitOptions options,
-                             Distance distance) {
-    const bool is_local = distance == Distance::here;
+                             Locality locality) {
+    const bool is_local = locality == Locality::here;
     if (options.job.stdin_path == "-") refuse("a batch script takes no --stdin -: name a file");
     workflow::Warnings warnings;
     workflow::BatchScript script = workflow::read_batch_script(text, path, warnings);
@@ -30,36 +30,36 @@ Submission from_batch_script(const std::string& path, const std::string& text, S
     apply_options(job, options);
     if (job.site.empty()) submission.queue = script.queue;
     if (!options.job.directory.empty()) job.directory = options.job.directory;
-    if (distance == Distance::remote_site) job.directory = from_home(job.directory);
+    if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
     if (is_local) job.directory = task_directory(job);
     if (is_local && !fs::is_directory(job.directory))
         refuse("{}: there is no directory {}", printable(path), quote(job.directory));
     options.clean_environment = options.clean_environment || !script.inherits_environment;
     options.variables.insert(options.variables.begin(), script.passed_variables.begin(),
                              script.passed_variables.end());
-    add_surroundings(submission, options, is_local);
+    add_process_context(submission, options, is_local);
     job.command = workflow::batch_command(script, job, is_local ? task_directory({}) : job.directory);
     job.command.insert(job.command.end(), options.job.command.begin(), options.job.command.end());
     workflow::at({path}, [&] { validate(job); });
     return submission;
 }
 
-void override_needs(wire::Share& share, const SubmitOptions& options) {
+void override_resources(wire::Share& request, const SubmitOptions& options) {
     const Resources& given = options.job.resources;
-    if (options.given.contains("--cpus")) share.set_cpus(given.cpus);
-    if (given.memory > 0) share.set_memory(given.memory);
-    if (options.given.contains("--gpus")) share.set_gpus(given.gpus);
-    if (given.time > Duration{}) share.set_time_limit_ms(in_milliseconds(given.time));
+    if (options.given.contains("--cpus")) request.set_cpus(given.cpus);
+    if (given.memory > 0) request.set_memory(given.memory);
+    if (options.given.contains("--gpus")) request.set_gpus(given.gpus);
+    if (given.time > Duration{}) request.set_time_limit_ms(in_milliseconds(given.time));
 }
 
-/// A dry run shows the first job, and how many there are.
+/// Describes the first of the submit file's jobs, and how many there are, for a dry run.
 void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
     const wire::Program& program = procs.front().program();
-    const wire::Share& share = procs.front().share();
+    const wire::Share& request = procs.front().share();
     job.command = {program.arguments().begin(), program.arguments().end()};
     job.array = {{1, static_cast<TaskIndex>(procs.size())}};
-    job.resources = {share.cpus(), share.memory(), share.gpus(),
-                     std::chrono::milliseconds{share.time_limit_ms()}};
+    job.resources = {request.cpus(), request.memory(), request.gpus(),
+                     std::chrono::milliseconds{request.time_limit_ms()}};
     if (!program.inherits_environment()) job.environment.clear();
     for (const wire::Variable& variable : program.environment())
         job.environment[variable.name()] = variable.value();
@@ -72,7 +72,7 @@ void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
 }
 
 /// Returns a digest of the jobs without what they merely inherit, and lists their programs in `job`.
-std::string define_for_key(const std::vector<wire::Proc>& procs, JobDescription& job) {
+std::string digest_for_key(const std::vector<wire::Proc>& procs, JobDescription& job) {
     FieldDigest digest;
     SourceFinder finder;
     std::map<std::string, std::string> programs;
@@ -95,20 +95,20 @@ std::string define_for_key(const std::vector<wire::Proc>& procs, JobDescription&
 }
 
 Submission from_submit_file(const std::string& path, const std::string& text, const SubmitOptions& options,
-                            Distance distance) {
+                            Locality locality) {
     const JobDescription& given = options.job;
     if (!given.command.empty() || !given.array.empty() || given.own_allocation || given.warning ||
         !(given.stdin_path + given.stdout_path + given.stderr_path).empty())
         refuse(
             "an HTCondor submit file takes no program, --array, --nodes, --warn, --stdin, --stdout or "
             "--stderr");
-    Submission submission = workflow_submission(path, options, distance != Distance::remote_gateway);
+    Submission submission = workflow_submission(path, options, locality != Locality::remote_gateway);
     JobDescription& job = submission.job;
     workflow::Description description = workflow::parse_description(text, {path});
     description.file = path;
     const std::string mark{workflow::cluster_mark};
     workflow::Setting setting{job.directory, job.environment, {{"cluster", mark}, {"clusterid", mark}}};
-    if (distance == Distance::remote_site)
+    if (locality == Locality::remote_site)
         setting.prepended.emplace_back("htcgrid_site", std::exchange(job.site, local_site));
     workflow::Library library{job.directory};
     workflow::Warnings warnings;
@@ -118,19 +118,19 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
     const bool starts_now =
         !options.dry_run && options.after.empty() && options.after_any.empty() && !job.hold;
     for (wire::Proc& proc : procs) {
-        override_needs(*proc.mutable_share(), options);
+        override_resources(*proc.mutable_share(), options);
         for (const fs::path& file : starts_now ? workflow::missing_files(proc) : std::vector<fs::path>{}) {
             if (file.native().find(mark) == std::string::npos)
                 refuse("{}: there is no file {}", printable(path), quote(file.native()));
         }
     }
     if (options.dry_run) describe_first(procs, job);
-    wire::Step rules;
-    rules.set_retries(job.retries);
-    const std::string definition = job.key.empty() ? "" : define_for_key(procs, job);
-    wire::Plan plan = workflow::plan_cluster(std::move(procs), rules);
-    plan.set_definition(definition);
-    submission.plan = workflow::encode(plan);
+    wire::Step step;
+    step.set_retries(job.retries);
+    const std::string definition = job.key.empty() ? "" : digest_for_key(procs, job);
+    wire::Plan spec = workflow::plan_cluster(std::move(procs), step);
+    spec.set_definition(definition);
+    submission.workflow_spec = workflow::encode(spec);
     return submission;
 }
 
@@ -153,13 +153,13 @@ Submission workflow_submission(const fs::path& file, const SubmitOptions& option
     job.command = {std::string{node_program}, file.filename()};
     if (job.name.empty()) job.name = printable(file.filename().native().substr(0, 60));
     job.directory = task_directory(job);
-    add_surroundings(submission, options, true);
+    add_process_context(submission, options, true);
     validate(job);
     return submission;
 }
 
 std::optional<Submission> from_script_or_submit_file(const std::string& path, const std::string& content,
-                                                     const SubmitOptions& options, Distance distance) {
+                                                     const SubmitOptions& options, Locality locality) {
     const std::string text = workflow::plain_text(content);
     const std::string name = lower_case(path);
     if (trim(text).empty() && !name.ends_with(".xml")) refuse("{} is empty", quote(path));
@@ -177,8 +177,8 @@ std::optional<Submission> from_script_or_submit_file(const std::string& path, co
     if (text.find('\0') != std::string::npos)
         refuse("{} is not text; to run a program, name it after --", printable(source));
     if (name.ends_with(".sh") || trim(text).starts_with("#!") || workflow::has_directives(text))
-        return from_batch_script(source, text, options, distance);
-    return from_submit_file(source, text, options, distance);
+        return from_batch_script(source, text, options, locality);
+    return from_submit_file(source, text, options, locality);
 }
 
 }  // namespace htcgrid::cli

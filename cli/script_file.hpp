@@ -6,13 +6,13 @@
 
 namespace htcgrid::cli {
 
-/// Nothing if the content is in one of Globus's languages.
+/// Returns nothing if the content is in one of Globus's languages, RSL or XML.
 [[nodiscard]] std::optional<Submission> from_script_or_submit_file(const std::string& path,
                                                                    const std::string& content,
                                                                    const SubmitOptions& options,
-                                                                   Distance distance);
+                                                                   Locality locality);
 
-/// A job whose tasks are nodes, yet without its plan. `file` is what they come from.
+/// Returns the submission of the workflow in `file`. The caller has yet to set `workflow_spec`.
 [[nodiscard]] Submission workflow_submission(const fs::path& file, const SubmitOptions& options,
                                              bool is_local);
 

@@ -1,4 +1,4 @@
-// up, down, env and info.
+// The commands up, down, env and info.
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
@@ -20,7 +20,7 @@ int call_htcgridd(const Home& home, std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(), program);
     std::vector<std::string> environment = service_environment();
     environment.push_back("HTCGRID_HOME=" + home.root().native());
-    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // An inherited SIG_IGN would make waitpid fail.
     return wait_for_exit(start_process(
         {.program = program, .arguments = std::move(arguments), .environment = std::move(environment)}));
 }

@@ -22,29 +22,29 @@ std::string remark_on(const SiteInfo& site) {
     if (!site.is_checked) return "its scheduler has yet to be asked";
     if (site.is_reserved && !site.is_remote()) return fmt::format("only for --site {}", site.name);
     if (!site.definition) return "";
-    std::vector<std::string> parts;
-    if (site.is_remote()) parts.push_back("through ssh to " + site.definition->ssh);
-    if (site.definition->is_shared) parts.emplace_back("shared");
+    std::vector<std::string> remarks;
+    if (site.is_remote()) remarks.push_back("through ssh to " + site.definition->ssh);
+    if (site.definition->is_shared) remarks.emplace_back("shared");
     if (const auto budget = site.definition->core_hours)
-        parts.push_back(fmt::format("{:.2f} of {} core-hours spent", site.core_hours_spent, *budget));
-    return fmt::format("{}", fmt::join(parts, "; "));
+        remarks.push_back(fmt::format("{:.2f} of {} core-hours spent", site.core_hours_spent, *budget));
+    return fmt::format("{}", fmt::join(remarks, "; "));
 }
 
 std::string remark_on(const PartitionInfo& partition) {
-    std::vector<std::string> parts;
-    if (partition.job) parts.push_back(fmt::format("for job {}", number(*partition.job)));
+    std::vector<std::string> remarks;
+    if (partition.job) remarks.push_back(fmt::format("for job {}", number(*partition.job)));
     if (partition.state == PartitionState::running && partition.launchers < partition.nodes && !partition.job)
-        parts.push_back(fmt::format("{} of its launchers are connected", partition.launchers));
+        remarks.push_back(fmt::format("{} of its launchers are connected", partition.launchers));
     if (partition.site == manual_site && partition.launchers == 0 && partition.state != PartitionState::ended)
-        parts.emplace_back("a ticket with no launcher");
+        remarks.emplace_back("a ticket with no launcher");
     if (partition.group.is_reserved && partition.site == local_site)
-        parts.push_back("only for --site " + partition.site);
+        remarks.push_back("only for --site " + partition.site);
     for (const auto& [host, time_left] : partition.quarantined)
-        parts.push_back(fmt::format("{} is quarantined for {}", host, in_whole_seconds(time_left)));
+        remarks.push_back(fmt::format("{} is quarantined for {}", host, in_whole_seconds(time_left)));
     for (const std::string& text : {partition.reason, partition.note}) {
-        if (!text.empty()) parts.push_back(text);
+        if (!text.empty()) remarks.push_back(text);
     }
-    return fmt::format("{}", fmt::join(parts, "; "));
+    return fmt::format("{}", fmt::join(remarks, "; "));
 }
 
 }  // namespace
@@ -59,10 +59,12 @@ std::string format_node(const Capacity& node) {
 std::vector<TableRow> site_rows(std::span<const SiteInfo> sites) {
     std::vector<TableRow> rows{{"SITE", "SCHEDULER", "QUEUE", "NODE", "PARTITIONS", "TIME LIMIT", "NOTE"}};
     for (const SiteInfo& site : sites) {
-        const std::optional<SiteDefinition>& rules = site.definition;
+        const std::optional<SiteDefinition>& definition = site.definition;
         rows.push_back(
-            {site.name, site.scheduler, rules ? or_dash(rules->queue) : "-", format_node(site.node),
-             rules ? fmt::format("{}, each {}", rules->max_partitions, count_of(rules->nodes, "node")) : "-",
+            {site.name, site.scheduler, definition ? or_dash(definition->queue) : "-", format_node(site.node),
+             definition
+                 ? fmt::format("{}, each {}", definition->max_partitions, count_of(definition->nodes, "node"))
+                 : "-",
              in_whole_seconds(site.time_limit), remark_on(site)});
     }
     return rows;

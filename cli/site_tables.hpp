@@ -1,4 +1,4 @@
-// Sites and partitions as tables.
+// Formats sites and partitions as tables.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@
 
 namespace htcgrid::cli {
 
-/// "8 cores, 16G, 1 GPU".
+/// Returns text such as "8 cores, 16G, 1 GPU".
 [[nodiscard]] std::string format_node(const Capacity& node);
 
 [[nodiscard]] std::vector<TableRow> site_rows(std::span<const SiteInfo> sites);

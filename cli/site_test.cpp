@@ -1,4 +1,4 @@
-// site test: runs one task in a small partition of its own, and tells how far it got.
+// The command site test. It runs one task in a small partition of its own, and reports how far that got.
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
@@ -26,21 +26,21 @@ std::string advice_for(const PartitionInfo& partition) {
     return "";
 }
 
-class Trial {
+class SiteTest {
 public:
-    Trial(api::Gateway& gateway, const api::TrialRequest& request)
+    SiteTest(api::Gateway& gateway, const api::TrialRequest& request)
         : gateway_{gateway}, site_{request.site}, job_{gateway.start_trial(request)} {}
 
-    api::TrialReport run(Duration patience) {
-        const bool has_outcome = follow_until([&] { return is_decided(); }, patience);
+    api::TrialReport run(Duration timeout) {
+        const bool has_outcome = poll_until([&] { return is_decided(); }, timeout);
         api::TrialReport report{.why = gateway_.why({job_}), .has_timed_out = !has_outcome};
         const TaskStatus task = gateway_.tasks(job_, {}).tasks.at(0);
         const OutputPage output = gateway_.output(job_, {});
         gateway_.act({job_}, "cancel");
-        if (has_outcome && partition_) follow_until([&] { return has_ended(); }, 1min);
+        if (has_outcome && partition_) poll_until([&] { return has_ended(); }, 1min);
         if (htcgrid::has_ended(gateway_.status(job_).state)) gateway_.act({job_}, "purge");
         report.partition = partition_;
-        if (has_outcome && partition_) judge(report, *partition_, task, output);
+        if (has_outcome && partition_) fill_report(report, *partition_, task, output);
         return report;
     }
 
@@ -52,11 +52,11 @@ private:
         return partition_ ? is_over || htcgrid::has_ended(gateway_.status(job_).state) : false;
     }
 
-    /// False after a signal, or if the time runs out.
-    bool follow_until(const std::function<bool()>& condition, Duration patience) {
+    /// Polls until the condition holds. Returns false after a signal, or if the time runs out.
+    bool poll_until(const std::function<bool()>& condition, Duration timeout) {
         const auto began = Clock::now();
-        for (bool has_explained = false; Clock::now() < began + patience && !signals_.wait(200ms);) {
-            look();
+        for (bool has_explained = false; Clock::now() < began + timeout && !signals_.wait(200ms);) {
+            poll_partition();
             if (condition()) return true;
             if (!partition_ && Clock::now() > began + 5s && !std::exchange(has_explained, true))
                 note(gateway_.why({job_}));
@@ -64,22 +64,22 @@ private:
         return false;
     }
 
-    void look() {
+    void poll_partition() {
         for (PartitionInfo& partition : gateway_.partitions(100)) {
             if (partition.job == job_ && (!partition_ || partition_->id == partition.id))
                 partition_ = std::move(partition);
         }
         if (!partition_ || partition_->state >= PartitionState::draining) return;
-        std::string news = fmt::format(
+        std::string progress = fmt::format(
             "Partition {} {}.", number(partition_->id),
             partition_->joined == 0
                 ? describe_wait(*partition_)
                 : fmt::format("has {} of {}", partition_->joined, count_of(partition_->nodes, "launcher")));
-        if (news != last_news_) note(last_news_ = std::move(news));
+        if (progress != last_progress_) note(last_progress_ = std::move(progress));
     }
 
-    void judge(api::TrialReport& report, const PartitionInfo& partition, const TaskStatus& task,
-               const OutputPage& output) const {
+    void fill_report(api::TrialReport& report, const PartitionInfo& partition, const TaskStatus& task,
+                     const OutputPage& output) const {
         const auto fails = [&](const std::string& cause) {
             report.why = fmt::format("Site {} fails: {}", site_, cause);
         };
@@ -100,15 +100,15 @@ private:
     std::string site_;
     JobId job_;
     std::optional<PartitionInfo> partition_;
-    std::string last_news_;
+    std::string last_progress_;
 };
 
 }  // namespace
 
 int test_site(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    offer_login(gateway, batch_site_named(gateway, options.targets.at(0)));
-    api::TrialReport report = Trial{gateway, {options.targets.at(0), options.project}}.run(
+    try_login(gateway, batch_site_named(gateway, options.targets.at(0)));
+    api::TrialReport report = SiteTest{gateway, {options.targets.at(0), options.project}}.run(
         options.timeout.value_or(std::chrono::days{1}));
     if (report.has_timed_out) report.why = "The test was given up. " + report.why;
     print_line(options.json ? api::to_json(report) : report.why);

@@ -1,4 +1,4 @@
-// site add, list and remove, partitions, and ticket.
+// The commands site add, site list, site remove, partitions and ticket.
 #include <algorithm>
 #include <thread>
 
@@ -23,20 +23,20 @@ std::optional<SiteInfo> find_site(api::Gateway& gateway, const std::string& name
     return std::nullopt;
 }
 
-/// A personal gateway may have been started from a shell that could not reach the scheduler, and this one
-/// can.
+/// Copies the scheduler's variables from this shell into the site, because a personal gateway may have been
+/// started from a shell that lacked them.
 void add_scheduler_variables(SiteDefinition& site) {
     for (const std::string_view word : scheduler_variables) {
         const std::string name{word};
-        const auto is_it = [&](const std::string& entry) { return entry.starts_with(name + "="); };
+        const auto is_same_variable = [&](const std::string& entry) { return entry.starts_with(name + "="); };
         if (const auto value = environment_variable(name.c_str());
-            value && std::ranges::none_of(site.environment, is_it))
+            value && std::ranges::none_of(site.environment, is_same_variable))
             site.environment.push_back(fmt::format("{}={}", name, *value));
     }
 }
 
 SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
-    for (const auto give_up = Clock::now() + 2 * definition.patience + 10s; Clock::now() < give_up;) {
+    for (const auto deadline = Clock::now() + 2 * definition.patience + 10s; Clock::now() < deadline;) {
         const auto site = find_site(gateway, definition.name);
         if (!site) fail(ErrorKind::conflict, "somebody has removed the site again");
         if (site->is_checked || site->problem) return *site;
@@ -46,11 +46,11 @@ SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
          quote(definition.name));
 }
 
-void tell_of(const SiteInfo& site, const SiteDefinition& rules, bool is_first) {
+void print_added_site(const SiteInfo& site, const SiteDefinition& definition, bool is_first) {
     note(fmt::format("Site {} has up to {}, each of {} ({}) for {}. Try it with 'htcgrid site test {}'.",
-                     site.name, count_of(rules.max_partitions, "partition"), count_of(rules.nodes, "node"),
-                     format_node(site.node), format_duration(site.time_limit.value_or(Duration{})),
-                     site.name));
+                     site.name, count_of(definition.max_partitions, "partition"),
+                     count_of(definition.nodes, "node"), format_node(site.node),
+                     format_duration(site.time_limit.value_or(Duration{})), site.name));
     if (site.is_guessed)
         note("The scheduler would not say how large its nodes are. The first partition will show it.");
     if (site.is_remote()) {
@@ -68,7 +68,7 @@ void tell_of(const SiteInfo& site, const SiteDefinition& rules, bool is_first) {
 int add_site(const Options& options) {
     SiteDefinition definition = options.site;
     definition.name = options.targets.at(0);
-    if (!definition.ssh.empty()) definition.directory = from_home(definition.directory);
+    if (!definition.ssh.empty()) definition.directory = relative_to_home(definition.directory);
     if (!definition.directory.empty() && !definition.directory.starts_with("~/"))
         definition.directory = fs::absolute(definition.directory).lexically_normal();
     validate(definition);
@@ -80,7 +80,7 @@ int add_site(const Options& options) {
     const auto local = find_site(gateway, local_site);
     const auto earlier = find_site(gateway, definition.name).value_or(SiteInfo{}).definition;
     if (earlier && definition.programs.empty()) definition.programs = earlier->programs;
-    offer_login(gateway, definition);
+    try_login(gateway, definition);
     gateway.define_site(definition);
     const SiteInfo site = await_check(gateway, definition);
     if (!site.is_checked) {
@@ -88,7 +88,8 @@ int add_site(const Options& options) {
         refuse("site {} was not {}: {}", quote(site.name), earlier ? "changed" : "added",
                site.problem.value_or(""));
     }
-    options.json ? print_line(api::to_json(site)) : tell_of(site, definition, local && !local->is_reserved);
+    options.json ? print_line(api::to_json(site))
+                 : print_added_site(site, definition, local && !local->is_reserved);
     return exit_success;
 }
 

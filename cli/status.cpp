@@ -1,4 +1,4 @@
-// status, list and why.
+// The commands status, list and why.
 #include <algorithm>
 #include <utility>
 
@@ -27,7 +27,7 @@ void for_each_page(api::Gateway& gateway, JobId job, std::optional<TaskState> st
     }
 }
 
-/// The job's object, left open inside its list of tasks.
+/// Returns the job's JSON object up to the opening bracket of its list of tasks.
 std::string json_up_to_tasks(const JobStatus& job) {
     std::string text = api::to_json(job);
     text.pop_back();
@@ -57,7 +57,7 @@ void print_job(const JobStatus& job) {
     print(format_table(rows));
 }
 
-/// Time, CPU time, peak memory and host.
+/// Appends the attempt's run time, CPU time, peak memory and host.
 void add_usage(TableRow& row, const Attempt& attempt) {
     row.push_back(attempt.started ? format_duration(time_between(attempt.started, attempt.ended)) : "-");
     row.push_back(attempt.cpu_time ? format_duration(*attempt.cpu_time) : "-");
@@ -132,7 +132,7 @@ void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::opt
 
 int status(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve(gateway, options.targets.at(0));
+    const Target target = resolve_target(gateway, options.targets.at(0));
     const JobStatus job = gateway.status(target.job);
     const bool shows_tasks = options.tasks || options.state;
     if (target.index) {
@@ -178,7 +178,7 @@ int list(const Options& options) {
 
 int why(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const api::Explanation explanation{gateway.why(resolve(gateway, options.targets.at(0)))};
+    const api::Explanation explanation{gateway.why(resolve_target(gateway, options.targets.at(0)))};
     print_line(options.json ? api::to_json(explanation) : printable(explanation.why));
     return exit_success;
 }

@@ -58,8 +58,8 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
     }
 }
 
-/// A task that runs in a scratch directory needs its relative paths to travel too.
-void add_travelling_files(Submission& submission, std::vector<std::string> inputs) {
+/// A task that runs in a scratch directory also needs the files at its relative paths to be staged.
+void add_staged_files(Submission& submission, std::vector<std::string> inputs) {
     JobDescription& job = submission.job;
     if (varies(job, job.directory))
         refuse("--cwd cannot hold {{}} when files travel with --input or --output");
@@ -68,7 +68,7 @@ void add_travelling_files(Submission& submission, std::vector<std::string> input
         refuse("--output takes no patterns such as {}: name each file, or a directory that holds them",
                quote(output));
     }
-    const auto travels = [](const std::string& path, std::string_view what) {
+    const auto needs_staging = [](const std::string& path, std::string_view what) {
         if (is_relative(path) && !stays_inside(path)) {
             refuse(
                 "with --input or --output a task runs in a scratch directory, where {} {} leads nowhere: "
@@ -78,17 +78,18 @@ void add_travelling_files(Submission& submission, std::vector<std::string> input
         return is_relative(path);
     };
     const std::string program = job.command.empty() ? "" : job.command.front();
-    if (program.find('/') != std::string::npos && travels(program, "the program")) inputs.push_back(program);
-    if (travels(job.stdin_path, "--stdin")) inputs.push_back(job.stdin_path);
+    if (program.find('/') != std::string::npos && needs_staging(program, "the program"))
+        inputs.push_back(program);
+    if (needs_staging(job.stdin_path, "--stdin")) inputs.push_back(job.stdin_path);
     for (const std::string& path : {job.stdout_path, job.stderr_path}) {
-        if (travels(path, "the file") && std::ranges::count(job.outputs, path) == 0)
+        if (needs_staging(path, "the file") && std::ranges::count(job.outputs, path) == 0)
             job.outputs.push_back(path);
     }
     add_inputs(submission, inputs);
 }
 
 /// Whether a site's set-up script may put a program on the PATH.
-bool may_be_set_up(const JobDescription& job, api::Gateway& gateway) {
+bool has_setup_script(const JobDescription& job, api::Gateway& gateway) {
     if (const Home* const home = gateway.transport().home(); home != nullptr && !home->is_up()) return false;
     return std::ranges::any_of(gateway.sites(), [&](const SiteInfo& site) {
         return site.definition && !site.definition->setup.empty() && site.is_among(job.site);
@@ -111,7 +112,7 @@ void check_program(const JobDescription& job, api::Gateway& gateway) {
         refuse("there is no program {}; no shell is involved, so write each argument apart, or use sh -c",
                quote(name));
     }
-    if (!found && may_be_set_up(job, gateway)) return;
+    if (!found && has_setup_script(job, gateway)) return;
     if (!found)
         refuse("there is no program {} on the PATH; check its name, or give its full path", quote(name));
     const fs::path program = job.directory / *found;
@@ -160,7 +161,7 @@ void check_files(const JobDescription& job, api::Gateway& gateway) {
     check_stream_files(job);
 }
 
-void warn_if_left_behind(const JobDescription& job) {
+void warn_if_program_not_staged(const JobDescription& job) {
     if (job.command.empty() || job.from_catalogue) return;
     const std::string& name = job.command.front();
     if (is_relative(name) && name.find('/') != std::string::npos && ::access(name.c_str(), X_OK) == 0)
@@ -189,7 +190,8 @@ void check_given_directory(const JobDescription& job, std::span<const std::strin
     }
 }
 
-/// One in the settings has left no trace before the gateway's first start.
+/// A remote site in the settings file leaves no other trace until the gateway first starts, so that file is
+/// searched too.
 bool may_have_remote_sites(const Home& home) {
     std::error_code ignored;
     return fs::exists(home.connections(), ignored) ||
@@ -201,15 +203,15 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     if (!options.inputs.empty() || !options.job.outputs.empty())
         refuse("--file takes no --input or --output: let the file stage them");
     const std::string content = read_job_text(file);
-    const Distance distance = distance_of(options.job, gateway);
-    if (auto script = from_script_or_submit_file(file, content, options, distance))
+    const Locality locality = locality_of(options.job, gateway);
+    if (auto script = from_script_or_submit_file(file, content, options, locality))
         return {std::move(*script)};
     if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
     const Home* const home = gateway.transport().home();
     const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
     const JobDescription place{.directory = options.job.directory};
     std::string base = place.directory.empty() ? account.home : place.directory;
-    const bool is_local = distance == Distance::here;
+    const bool is_local = locality == Locality::here;
     if (is_local) base = task_directory(place);
     std::vector<Submission> submissions;
     auto [jobs, is_dry_run] = read_job_file(file, content, options, account, base);
@@ -217,7 +219,8 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
         submissions.push_back({.job = std::move(job), .is_dry_run = is_dry_run || options.dry_run});
         // The file may name a site itself.
         const std::string& site = submissions.back().job.site;
-        add_surroundings(submissions.back(), options, distance_of({.site = site}, gateway) == Distance::here);
+        add_process_context(submissions.back(), options,
+                            locality_of({.site = site}, gateway) == Locality::here);
         validate(submissions.back().job);
         if (!is_local) check_needs_no_delegation(submissions.back().job);
     }
@@ -226,16 +229,18 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
 
 }  // namespace
 
-Distance distance_of(const JobDescription& job, api::Gateway& gateway) {
-    if (!gateway.transport().is_local()) return Distance::remote_gateway;
-    // Most submissions are spared the question.
+Locality locality_of(const JobDescription& job, api::Gateway& gateway) {
+    if (!gateway.transport().is_local()) return Locality::remote_gateway;
+    // Without remote sites, which is the usual case, there is no need to ask the gateway.
     const Home* const home = gateway.transport().home();
-    if (home == nullptr || !may_have_remote_sites(*home)) return Distance::here;
+    if (home == nullptr || !may_have_remote_sites(*home)) return Locality::here;
     ensure_up(*home);
     const std::vector<SiteInfo> sites = gateway.sites();
     const std::string allowed = sites_for(job, sites);
-    const auto is_far = [&](const SiteInfo& site) { return site.is_remote() && site.is_among(allowed); };
-    return std::ranges::any_of(sites, is_far) ? Distance::remote_site : Distance::here;
+    const auto is_remote_candidate = [&](const SiteInfo& site) {
+        return site.is_remote() && site.is_among(allowed);
+    };
+    return std::ranges::any_of(sites, is_remote_candidate) ? Locality::remote_site : Locality::here;
 }
 
 std::string task_directory(const JobDescription& job) {
@@ -251,11 +256,11 @@ std::string task_directory(const JobDescription& job) {
     return job.directory.empty() ? here : here / job.directory;
 }
 
-std::string from_home(const std::string& directory) {
+std::string relative_to_home(const std::string& directory) {
     return is_relative(directory) && !directory.starts_with("~/") ? "~/" + directory : directory;
 }
 
-void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local) {
+void add_process_context(Submission& submission, const SubmitOptions& options, bool is_local) {
     JobDescription& job = submission.job;
     job.umask = ::umask(0);
     ::umask(job.umask);
@@ -269,29 +274,29 @@ void add_surroundings(Submission& submission, const SubmitOptions& options, bool
             if (job.environment.insert(variable).second) job.inherited.push_back(variable.first);
         }
     }
-    submission.feeds_stdin = job.stdin_path == "-";
-    if (submission.feeds_stdin) job.stdin_path.clear();
+    submission.copies_stdin = job.stdin_path == "-";
+    if (submission.copies_stdin) job.stdin_path.clear();
 }
 
 Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway) {
     Submission submission{.job = options.job, .is_dry_run = options.dry_run};
     JobDescription& job = submission.job;
     add_tasks(job, options);
-    const bool brings_files = !options.inputs.empty() || !job.outputs.empty();
-    job.new_files_are_outputs = brings_files;  // It stands for the inputs, which are added later.
-    const Distance distance = distance_of(job, gateway);
+    const bool stages_files = !options.inputs.empty() || !job.outputs.empty();
+    job.new_files_are_outputs = stages_files;  // This stands in for the inputs, which are added later.
+    const Locality locality = locality_of(job, gateway);
     job.new_files_are_outputs = options.job.new_files_are_outputs;
-    const bool is_local = distance == Distance::here;
-    // Files travel from here, whatever directory is meant on a remote gateway.
-    if (distance == Distance::remote_gateway) job.directory.clear();
-    if (brings_files || (is_local && !job.directory.starts_with("~/"))) job.directory = task_directory(job);
-    add_surroundings(submission, options, is_local);
-    if (brings_files) add_travelling_files(submission, options.inputs);
-    if (distance == Distance::remote_gateway) job.directory = options.job.directory;
-    if (distance == Distance::remote_site) job.directory = from_home(job.directory);
+    const bool is_local = locality == Locality::here;
+    // Files are staged from the current directory, whatever --cwd means on a remote gateway.
+    if (locality == Locality::remote_gateway) job.directory.clear();
+    if (stages_files || (is_local && !job.directory.starts_with("~/"))) job.directory = task_directory(job);
+    add_process_context(submission, options, is_local);
+    if (stages_files) add_staged_files(submission, options.inputs);
+    if (locality == Locality::remote_gateway) job.directory = options.job.directory;
+    if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
     validate(job);
-    if (distance == Distance::remote_site && job.directory.empty()) warn_if_left_behind(job);
-    // What a job that starts later needs may not have been made yet.
+    if (locality == Locality::remote_site && job.directory.empty()) warn_if_program_not_staged(job);
+    // The files of a job that starts later may not exist yet, so they are not checked.
     if (is_local && options.after.empty() && options.after_any.empty() && !job.hold)
         check_files(job, gateway);
     return submission;

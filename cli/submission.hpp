@@ -1,4 +1,4 @@
-// From the options of `submit` and `run` to a job description, checked against this machine's files.
+// Turns the options of `submit` and `run` into a job description, checked against this machine's files.
 #pragma once
 
 #include <optional>
@@ -13,56 +13,56 @@
 namespace htcgrid::cli {
 
 struct SubmitOptions {
-    JobDescription job;  ///< With the options that need no further work.
+    JobDescription job;  ///< Holds the options that map directly to a field of the job.
     std::optional<std::string> each_line;
     std::optional<std::string> commands;
     std::optional<std::string> file;
-    std::optional<std::string> program;  ///< Of the catalogue.
+    std::optional<std::string> program;  ///< The name of a program in the sites' catalogues.
     std::vector<std::string> after;
     std::vector<std::string> after_any;
     std::vector<std::string> variables;
     std::vector<std::string> inputs;
-    std::set<std::string> given;  ///< The names of the options, since one may restate a default.
+    std::set<std::string> given;  ///< The names of the given options, since one may restate a default.
     bool clean_environment = false;
     bool at_front_end = false;
     bool dry_run = false;
     bool json = false;
 };
 
-/// A description that lacks only its parents and the digests of its files.
+/// A job description that lacks only its parents and the digests of its files.
 struct Submission {
     JobDescription job;
-    std::vector<fs::path> input_sources;  ///< One for each of job.inputs.
-    bool feeds_stdin = false;             ///< Every task gets a copy of our standard input.
+    std::vector<fs::path> input_sources;  ///< The local path of each of job.inputs.
+    bool copies_stdin = false;            ///< Every task gets a copy of our standard input.
     bool is_dry_run = false;
-    std::optional<std::string> plan;       ///< For a job whose tasks differ.
-    std::optional<std::string> script;     ///< Which is to be its standard input.
-    std::string queue;                     ///< That a script asks for.
-    std::vector<std::string> after_names;  ///< Likewise.
-    bool runs_here = false;                ///< Its tasks see this machine's files.
+    std::optional<std::string> workflow_spec;  ///< The tasks, if they have programs of their own.
+    std::optional<std::string> script;         ///< A batch script, which becomes the job's standard input.
+    std::string queue;                         ///< The scheduler queue that the script asks for.
+    std::vector<std::string> after_names;      ///< Patterns for the names of jobs that the script waits for.
+    bool runs_here = false;                    ///< Whether the tasks see this machine's files.
 };
 
-/// From the options alone.
+/// Builds the submission from the options alone, without --file.
 [[nodiscard]] Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway);
 
 /// Whether a job may run where this machine's files are not seen, and why.
-enum class Distance { here, remote_site, remote_gateway };
-[[nodiscard]] Distance distance_of(const JobDescription& job, api::Gateway& gateway);
+enum class Locality { here, remote_site, remote_gateway };
+[[nodiscard]] Locality locality_of(const JobDescription& job, api::Gateway& gateway);
 
-/// Absolute, from the current one.
+/// Returns the job's directory, made absolute from the current one.
 [[nodiscard]] std::string task_directory(const JobDescription& job);
-/// At a remote site a relative directory starts at the home.
-[[nodiscard]] std::string from_home(const std::string& directory);
-/// The umask, the ulimits and the variables. Remote tasks get none of ours unasked. Those of a file come over
-/// ours.
-void add_surroundings(Submission& submission, const SubmitOptions& options, bool is_local);
+/// Puts ~/ before a relative directory, which at a remote site starts at the user's home.
+[[nodiscard]] std::string relative_to_home(const std::string& directory);
+/// Gives the job this process's umask, ulimits and variables. Remote tasks get no ulimits, and only the
+/// variables of --env. Variables that a job file sets override inherited ones.
+void add_process_context(Submission& submission, const SubmitOptions& options, bool is_local);
 
-/// In complete.cpp. Starts the gateway if need be, uploads the files and finds the parents.
-void complete(api::Gateway& gateway, Submission& submission, const SubmitOptions& options);
-[[nodiscard]] api::Submitted send(api::Gateway& gateway, Submission submission);
+/// Starts the gateway if need be, uploads the files and finds the parents. See send.cpp.
+void complete_submission(api::Gateway& gateway, Submission& submission, const SubmitOptions& options);
+[[nodiscard]] api::Submitted send_submission(api::Gateway& gateway, Submission submission);
 
-/// Several only for the file of a multijob. Bad input starts and submits nothing: a local gateway is not
-/// touched, and a remote one is at most asked about the user's account.
+/// Returns one submission, or several for the file of a multijob. Bad input starts and submits nothing: a
+/// local gateway is not touched, and a remote one is at most asked about the user's account.
 [[nodiscard]] std::vector<Submission> prepare_submissions(const SubmitOptions& options,
                                                           api::Gateway& gateway);
 

@@ -1,4 +1,4 @@
-// submit and run.
+// The commands submit and run.
 #include <cstdlib>
 #include <thread>
 
@@ -17,7 +17,7 @@
 namespace htcgrid::cli {
 namespace {
 
-/// One object, or {"jobs": [...]} for a multijob.
+/// Prints one object, or {"jobs": [...]} for a multijob.
 void print_json_of(const std::vector<std::string>& objects) {
     print_line(objects.size() == 1 ? objects.front()
                                    : fmt::format(R"({{"jobs":[{}]}})", fmt::join(objects, ",")));
@@ -31,11 +31,11 @@ int show_dry_run(const std::vector<Submission>& submissions) {
     return exit_success;
 }
 
-/// If the gateway refuses one, those before it are cancelled.
+/// If the gateway refuses one job, those before it are cancelled.
 std::vector<api::Submitted> submit_all(api::Gateway& gateway, std::vector<Submission> jobs) {
     std::vector<api::Submitted> submitted;
     try {
-        for (Submission& job : jobs) submitted.push_back(send(gateway, std::move(job)));
+        for (Submission& job : jobs) submitted.push_back(send_submission(gateway, std::move(job)));
     } catch (const Error& error) {
         if (submitted.empty()) throw;
         for (const api::Submitted& earlier : submitted) {
@@ -82,7 +82,8 @@ struct PrintedJob {
 PrintedJob print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent) {
     ProgressBar bar;
     OutputPrinter printer{gateway, {job}, {STDOUT_FILENO, STDERR_FILENO}, [&] { bar.hide(); }};
-    // A task may run again, and only a person can tell the output of its two attempts apart.
+    // Live output goes only to a terminal: a task may run again, and a program that reads a pipe could not
+    // tell the two attempts apart.
     const bool is_live = ::isatty(STDOUT_FILENO) == 1;
     auto explain_at = bar.is_enabled() ? Clock::now() + std::chrono::seconds{2} : Clock::time_point::max();
     const auto on_change = [&](std::span<const JobStatus> jobs) {
@@ -94,8 +95,8 @@ PrintedJob print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent)
             bar.hide();
             note(gateway.why({job}));
         }
-        const bool speaks_for_itself = counts.total() == 1 && counts.running == 1;
-        speaks_for_itself || printer.is_mid_line() ? bar.hide() : bar.show(jobs);
+        const bool is_single_running_task = counts.total() == 1 && counts.running == 1;
+        is_single_running_task || printer.is_mid_line() ? bar.hide() : bar.show(jobs);
         return true;
     };
     WatchOptions watch{.on_change = on_change};
@@ -123,7 +124,7 @@ int finish_run(api::Gateway& gateway, const PrintedJob& printed) {
         status = exit_status_of(task);
         needs_explanation = task.reason != Reason::exit;
     }
-    int delivery = conclude(gateway, job, needs_explanation) ? exit_success : exit_bad_input;
+    int delivery = fetch_and_explain(gateway, job, needs_explanation) ? exit_success : exit_bad_input;
     if (!printed.is_output_whole) delivery = report_incomplete_output({job.id});
     return status == exit_success ? delivery : status;
 }
@@ -134,7 +135,7 @@ int submit(const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
     if (submissions.front().is_dry_run) return show_dry_run(submissions);
-    for (Submission& submission : submissions) complete(gateway, submission, options);
+    for (Submission& submission : submissions) complete_submission(gateway, submission, options);
     std::vector<std::string> objects;
     for (const api::Submitted& submitted : submit_all(gateway, std::move(submissions))) {
         objects.push_back(api::to_json(submitted));
@@ -151,9 +152,9 @@ int run(const SubmitOptions& options) {
     if (submissions.front().is_dry_run) return show_dry_run(submissions);
     if (submissions.size() > 1)
         refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
-    complete(gateway, submissions.front(), options);
+    complete_submission(gateway, submissions.front(), options);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
-    const JobId id = send(gateway, std::move(submissions.front())).id;
+    const JobId id = send_submission(gateway, std::move(submissions.front())).id;
     handle_signals(signals, gateway.transport().destination(), id);
 
     PrintedJob job;

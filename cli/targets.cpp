@@ -21,7 +21,8 @@ TaskIndex find_node(api::Gateway& gateway, JobId job, std::string_view name) {
          number(job), quote(name));
 }
 
-/// Of those that the user has submitted, and not a task or a campaign. A task sees its own submissions too.
+/// Returns the newest job that the user has submitted, skipping those that a task or a campaign has
+/// submitted. Inside a task, that task's own submissions count too.
 JobId newest_job(api::Gateway& gateway) {
     const std::optional<Target> own = own_task();
     const auto is_ours = [&](const std::optional<Target>& submitter) {
@@ -38,7 +39,7 @@ JobId newest_job(api::Gateway& gateway) {
 
 }  // namespace
 
-Target resolve(api::Gateway& gateway, std::string_view text) {
+Target resolve_target(api::Gateway& gateway, std::string_view text) {
     const std::string_view name = trim(text);
     std::string job{name.substr(0, name.find('.'))};
     const std::string_view rest = name.substr(job.size());

@@ -78,23 +78,23 @@ Timestamp parse_moment(std::string_view text, Timestamp now) {
     const bool is_utc = text.ends_with('Z');
     const std::string plain = replace_all(text.substr(0, text.size() - (is_utc ? 1 : 0)), " ", "T");
     const std::time_t today = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count();
-    const auto moment_of = [&](std::tm parts) {
-        parts.tm_isdst = -1;
-        return Timestamp{std::chrono::seconds{is_utc ? ::timegm(&parts) : std::mktime(&parts)}};
+    const auto to_timestamp = [&](std::tm fields) {
+        fields.tm_isdst = -1;
+        return Timestamp{std::chrono::seconds{is_utc ? ::timegm(&fields) : std::mktime(&fields)}};
     };
     for (const std::string_view format : {"%H:%M", "%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"}) {
-        std::tm parts{};
-        is_utc ? ::gmtime_r(&today, &parts) : ::localtime_r(&today, &parts);
-        parts.tm_sec = 0;
-        const char* const rest = ::strptime(plain.c_str(), std::string{format}.c_str(), &parts);
+        std::tm fields{};
+        is_utc ? ::gmtime_r(&today, &fields) : ::localtime_r(&today, &fields);
+        fields.tm_sec = 0;
+        const char* const rest = ::strptime(plain.c_str(), std::string{format}.c_str(), &fields);
         if (rest == nullptr || *rest != '\0') continue;
-        const std::chrono::year_month_day date{std::chrono::year{parts.tm_year + 1900},
-                                               std::chrono::month(parts.tm_mon + 1),
-                                               std::chrono::day(parts.tm_mday)};
+        const std::chrono::year_month_day date{std::chrono::year{fields.tm_year + 1900},
+                                               std::chrono::month(fields.tm_mon + 1),
+                                               std::chrono::day(fields.tm_mday)};
         if (!date.ok()) break;
-        if (format.starts_with("%H") && moment_of(parts) <= now) ++parts.tm_mday;
-        if (moment_of(parts) <= now) refuse("{} is in the past", quote(text));
-        return moment_of(parts);
+        if (format.starts_with("%H") && to_timestamp(fields) <= now) ++fields.tm_mday;
+        if (to_timestamp(fields) <= now) refuse("{} is in the past", quote(text));
+        return to_timestamp(fields);
     }
     refuse("{} is not a time such as 18:00, 2030-01-31T18:00 or +2h", quote(text));
 }

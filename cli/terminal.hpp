@@ -10,26 +10,27 @@
 
 namespace htcgrid::cli {
 
-/// Throws if it cannot be written.
+/// Writes to standard output, and throws if that fails.
 void print(std::string_view text);
 void print_line(std::string_view line);
+/// Writes a line to standard error, and ignores a failure.
 void note(std::string_view line);
 
 using TableRow = std::vector<std::string>;
 
-/// Columns as wide as their widest cell. Cells are made printable.
+/// Makes each column as wide as its widest cell. Cells are made printable.
 [[nodiscard]] std::string format_table(const std::vector<TableRow>& rows);
 
-/// The first so many characters of valid UTF-8.
+/// Returns the first `count` characters of valid UTF-8.
 [[nodiscard]] std::string_view first_characters(std::string_view utf8, std::size_t count);
 
-/// What is absent counts as now.
+/// A missing start or end counts as now.
 [[nodiscard]] Duration time_between(std::optional<Timestamp> start, std::optional<Timestamp> end);
 
-/// In local time.
+/// Formats the time in the local time zone.
 [[nodiscard]] std::string format_time(Timestamp time);
-/// "+2h" from now, the next "18:00", or "2030-01-31T18:00", in local time unless a Z follows. It must be to
-/// come.
+/// Parses "+2h" (from now), "18:00" (the next such time) or "2030-01-31T18:00". The time is local unless a Z
+/// follows, and must be in the future.
 [[nodiscard]] Timestamp parse_moment(std::string_view text, Timestamp now);
 
 }  // namespace htcgrid::cli

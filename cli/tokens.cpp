@@ -1,4 +1,4 @@
-// token create, list and revoke.
+// The commands token create, list and revoke.
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/json.hpp"
@@ -31,9 +31,9 @@ int revoke_token(const Options& options) {
     const std::string& wanted = options.targets.at(0);
     std::vector<std::int64_t> ids;
     for (const api::TokenInfo& token : gateway.list_tokens().tokens) {
-        const bool is_meant =
+        const bool matches =
             to_integer<std::int64_t>(wanted) ? std::to_string(token.id) == wanted : token.name == wanted;
-        if (is_meant && !wanted.empty()) ids.push_back(token.id);
+        if (matches && !wanted.empty()) ids.push_back(token.id);
     }
     // What was typed may be a token itself, which must not be echoed into a log.
     if (ids.empty())

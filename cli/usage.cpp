@@ -1,4 +1,4 @@
-// usage.
+// The command usage.
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"

@@ -1,4 +1,4 @@
-// wait, cat and fetch.
+// The commands wait, cat and fetch.
 #include <algorithm>
 #include <utility>
 
@@ -20,15 +20,15 @@
 namespace htcgrid::cli {
 namespace {
 
-/// One that has ended without running will not come to run, so it counts too.
-bool has_arrived(const JobStatus& job, const Options& options) {
+/// With --until running, a job that has ended without running counts too, since it never will run.
+bool meets_condition(const JobStatus& job, const Options& options) {
     return has_ended(job.state) || (options.until_running && job.started);
 }
 
-bool is_over(std::span<const JobStatus> jobs, const Options& options) {
-    const auto arrivals =
-        std::ranges::count_if(jobs, [&](const JobStatus& job) { return has_arrived(job, options); });
-    return arrivals >= (options.any ? 1 : std::ssize(jobs));
+bool are_enough_satisfied(std::span<const JobStatus> jobs, const Options& options) {
+    const auto satisfied =
+        std::ranges::count_if(jobs, [&](const JobStatus& job) { return meets_condition(job, options); });
+    return satisfied >= (options.any ? 1 : std::ssize(jobs));
 }
 
 std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& options) {
@@ -40,7 +40,7 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& 
     }
     std::vector<JobId> ids;
     for (const std::string& text : options.targets) {
-        const Target target = resolve(gateway, text);
+        const Target target = resolve_target(gateway, text);
         if (target.index) refuse("wait takes whole jobs: write {}", number(target.job));
         ids.push_back(target.job);
     }
@@ -49,7 +49,7 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& 
     if (bar.is_enabled() || options.until_running) {
         watch.on_change = [&](std::span<const JobStatus> jobs) {
             bar.show(jobs);
-            return !is_over(jobs, options);
+            return !are_enough_satisfied(jobs, options);
         };
     }
     std::vector<JobStatus> jobs = watch_jobs(gateway, ids, watch);
@@ -57,7 +57,7 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& 
     return jobs;
 }
 
-/// Says whether the output was whole.
+/// Returns false if some of the output is missing.
 bool print_output_json(api::Gateway& gateway, const Target& target) {
     bool is_whole = true;
     const char* separator = "";
@@ -86,19 +86,19 @@ int wait(const Options& options) {
     if (options.json) print_line(api::to_json(api::JobList{jobs}));
     int status = exit_success;
     for (const JobStatus& job : jobs) {
-        if (!has_arrived(job, options)) continue;
-        // Whatever has become of it since, it has run.
+        if (!meets_condition(job, options)) continue;
+        // With --until running, a job that has started is a success, however it has ended since.
         const bool has_started = options.until_running && job.started;
-        if (!has_started && !conclude(gateway, job, true)) status = exit_bad_input;
+        if (!has_started && !fetch_and_explain(gateway, job, true)) status = exit_bad_input;
         if (options.any && !options.json) print_line(std::to_string(number(job.id)));
         if (!has_started && job.state != TaskState::done) status = std::max<int>(status, exit_task_failed);
     }
-    if (is_over(jobs, options)) return status;
+    if (are_enough_satisfied(jobs, options)) return status;
     fail(ErrorKind::unavailable, "timed out after {}, with {}",
          format_duration(options.timeout.value_or(Duration{})), format_counts(sum_counts(jobs)));
 }
 
-int announce(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json) {
+int print_id_and_wait(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json) {
     const std::string id = std::to_string(number(submitted.id));
     if (!json) print_line(id);
     if (!waits && json) print_line(api::to_json(submitted));
@@ -110,7 +110,7 @@ int announce(api::Gateway& gateway, const api::Submitted& submitted, bool waits,
 
 int cat(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve(gateway, options.targets.at(0));
+    const Target target = resolve_target(gateway, options.targets.at(0));
     const TaskState state = target.index ? task_status(gateway, target.job, *target.index).state
                                          : gateway.status(target.job).state;
     if (options.json)
@@ -138,7 +138,7 @@ int cat(const Options& options) {
 
 int fetch(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve(gateway, options.targets.at(0));
+    const Target target = resolve_target(gateway, options.targets.at(0));
     const std::int64_t count = api::fetch_files(gateway, target, {.directory = options.directory});
     if (options.json) {
         print_line(fmt::format(R"({{"files":{}}})", count));

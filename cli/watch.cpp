@@ -22,14 +22,14 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
         if (!options.on_change) continue;
         if (!options.on_change(seen)) return seen;
         const std::int64_t version = api::version_of(seen);
-        // A busy job is looked at on a beat that its end cuts short. A quiet one wakes us when it changes.
+        // A busy job is polled every 100 ms, or sooner if it ends. For a quiet one, wait for its next change.
         const bool is_busy = std::exchange(request.version, version) != version;
         request.until = is_busy ? options.until : api::Until::change;
         request.timeout = is_busy ? 100ms : options.redraw_interval;
     }
 }
 
-bool conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
+bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
     bool has_all_files = true;
     try {
         api::fetch_files(gateway, {job.id}, {.undelivered = true});

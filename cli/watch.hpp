@@ -14,16 +14,16 @@ struct WatchOptions {
     std::optional<Clock::time_point> deadline;
     /// If set, it is called as the jobs change, at most ten times a second. It returns false to stop.
     std::function<bool(std::span<const JobStatus>)> on_change;
-    /// It is also called after so long without a change.
+    /// `on_change` is also called after this long without a change.
     Duration redraw_interval = std::chrono::hours{1};
 };
 
-/// Sleeps in the gateway, which wakes it on events. Returns the jobs as last seen.
+/// Waits by long polling, which the gateway answers on events. Returns the jobs as last seen.
 std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId>& jobs,
                                   const WatchOptions& options);
 
 /// Fetches the ended job's output files, and says on standard error why it did not succeed, if so.
 /// Returns false, having said why, unless each file has arrived under its name.
-[[nodiscard]] bool conclude(api::Gateway& gateway, const JobStatus& job, bool explain_failure);
+[[nodiscard]] bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain_failure);
 
 }  // namespace htcgrid::cli

@@ -1,4 +1,4 @@
-// web: a link to the status page.
+// The command web, which prints a link to the status page.
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
@@ -15,9 +15,9 @@ namespace htcgrid::cli {
 namespace {
 
 /// Throws if there is no such job or task, before a link is spent on it.
-std::string place_on_page(api::Gateway& gateway, const Options& options) {
+std::string job_parameter(api::Gateway& gateway, const Options& options) {
     if (options.targets.empty()) return "";
-    const Target target = resolve(gateway, options.targets.front());
+    const Target target = resolve_target(gateway, options.targets.front());
     gateway.status(target.job);
     if (target.index) static_cast<void>(task_status(gateway, target.job, *target.index));
     return "&job=" + to_string(target);
@@ -60,7 +60,7 @@ bool open_browser(const std::string& url) {
     }
 }
 
-void tell_how_to_open(const api::Link& link) {
+void explain_how_to_open(const api::Link& link) {
     const auto left = std::chrono::round<std::chrono::minutes>(link.expires - time_now());
     note(fmt::format("That link logs you in once{}.",
                      left.count() > 0 ? ", within " + count_of(left.count(), "minute") : ""));
@@ -83,18 +83,18 @@ int web(const Options& options) {
     if (const Home* const home = transport.home(); home != nullptr && !home->is_up()) {
         if (const int status = up({}); status != exit_success) return status;
     }
-    const std::string place = place_on_page(gateway, options);
+    const std::string place = job_parameter(gateway, options);
     const auto link = api::parse_reply<api::Link>(transport.send("POST", "/v1/links"));
     const auto* const remote = std::get_if<api::Remote>(&transport.destination());
     const std::string origin = remote != nullptr ? remote->url : fresh_origin(link.port.value_or(0));
     const std::string url = fmt::format("{}/#code={}{}", origin, printable(link.code), place);
     print_line(options.json ? api::to_json(api::PageAddress{url, link.port, link.expires}) : url);
-    // Whoever takes the link from a pipe wants it unused.
+    // A link logs in only once, so no browser is opened if it is printed for another program.
     const bool is_wanted = !options.no_browser && !options.json && ::isatty(STDOUT_FILENO) == 1;
     if (is_wanted && has_display() && open_browser(url)) {
         note("It opens in your browser, and logs in only once.");
     } else {
-        tell_how_to_open(link);
+        explain_how_to_open(link);
     }
     return exit_success;
 }

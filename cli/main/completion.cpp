@@ -21,7 +21,7 @@ Candidates candidates_from(const auto& words) {
     return candidates;
 }
 
-/// Tab must not hang or complain, so a gateway that is down or slow has nothing to offer.
+/// Completion must not hang or print errors, so a gateway that is down or slow yields no candidates.
 Candidates ask_gateway(const std::function<void(api::Gateway&, Candidates&)>& ask) {
     Candidates candidates;
     try {
@@ -56,7 +56,7 @@ Candidates values_for(const CLI::Option& option) {
     if (option.get_name() == "--site" || option.get_description() == "The site") return known_sites();
     if (type == "STATE") return candidates_from(Names<TaskState>::words);
     if (type.find('|') != std::string::npos) return candidates_from(split(type, '|'));
-    // Their help is the list of their values.
+    // The help text of these options lists their values.
     if (type == "FORMAT" || type == "KIND")
         return candidates_from(comma_list(replace_all(option.get_description(), " or ", ",")));
     return {};

@@ -1,4 +1,4 @@
-// What the shells ask when Tab is pressed. The answers come from the grammar, so they cannot drift from it.
+// Tab completion for shells. The candidates come from the option parser, so they always match it.
 #pragma once
 
 #include <span>

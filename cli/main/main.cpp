@@ -43,16 +43,17 @@ public:
         app_.formatter(std::make_shared<HelpFormatter>());
         app_.footer(overall_examples);
         app_.require_subcommand(0, 1);
-        add_submitting("submit", "Submit a job, and print its id", submit);
-        add_submitting("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels", run);
+        add_submit_command("submit", "Submit a job, and print its id", submit);
+        add_submit_command("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels",
+                           run);
         add_workflows();
         add_clusters();
-        add_looking();
+        add_queries();
         add_web();
-        add_acting();
+        add_job_actions();
         add_services();
         add_sites();
-        add_reaching();
+        add_discover_and_copy();
         add_partitions();
         add_tokens();
     }
@@ -86,8 +87,8 @@ private:
         return command;
     }
 
-    CLI::App& add_reporting(Text name, Text help, Text example,
-                            const std::function<int(const Options&)>& action) {
+    CLI::App& add_json_command(Text name, Text help, Text example,
+                               const std::function<int(const Options&)>& action) {
         CLI::App& command = add(name, help, example, action);
         command.add_flag("--json", options_.json, "Print JSON");
         return command;
@@ -102,7 +103,7 @@ private:
         return command;
     }
 
-    CLI::App& with_word(CLI::App& command, Text name, Text help) {
+    CLI::App& with_argument(CLI::App& command, Text name, Text help) {
         command.add_option(name, options_.targets, help)
             ->type_name("")
             ->required()
@@ -117,7 +118,7 @@ private:
         });
     }
 
-    void add_submitting(Text name, Text help, int (*action)(const SubmitOptions&)) {
+    void add_submit_command(Text name, Text help, int (*action)(const SubmitOptions&)) {
         CLI::App& command = *app_.add_subcommand(name, help);
         add_submit_options(command, submit_options_);
         actions_[&command] = [this, action] { return action(submit_options_); };
@@ -149,38 +150,39 @@ private:
                 "  htcgrid cluster stop $id",
                 {});
         cluster.require_subcommand(1);
-        CLI::App& starting = with_word(
+        CLI::App& starting = with_argument(
             add_verb(cluster, "start", "Bring one up, and print its id once it is ready", start_cluster),
             "RECIPE", "spark, gridengine, or a file");
         add_cluster_options(starting, options_);
         CLI::App& showing =
-            with_word(add_verb(cluster, "env", "Print shell exports for its clients", show_cluster_env), "ID",
-                      "The cluster");
+            with_argument(add_verb(cluster, "env", "Print shell exports for its clients", show_cluster_env),
+                          "ID", "The cluster");
         for (CLI::App* const verb :
              {&starting, &showing, &add_verb(cluster, "list", "List your clusters", list_clusters)})
             verb->add_flag("--json", options_.json, "Print JSON");
-        with_word(
+        with_argument(
             add_verb(cluster, "stop", "Take it down, and wait until its allocation is gone", stop_cluster),
             "ID", "The cluster");
-        with_word(add_verb(cluster, "recipe", "Print a recipe, to make your own from", show_recipe), "RECIPE",
-                  "spark or gridengine");
+        with_argument(add_verb(cluster, "recipe", "Print a recipe, to make your own from", show_recipe),
+                      "RECIPE", "spark or gridengine");
     }
 
-    void add_looking() {
+    void add_queries() {
         CLI::App& status_command =
-            with_targets(add_reporting("status", "Show a job, or a task and its attempts",
-                                       "htcgrid status last --state failed", status),
+            with_targets(add_json_command("status", "Show a job, or a task and its attempts",
+                                          "htcgrid status last --state failed", status),
                          1);
         status_command.add_flag("--tasks", options_.tasks, "List its tasks");
         add_read_option(status_command, "--state", "STATE", "List its tasks in this state",
                         [this](Text text) { options_.state = parse_name<TaskState>(lower_case(text)); });
 
-        CLI::App& list_command = add_reporting("list", "List your jobs", "htcgrid list --unfinished", list);
+        CLI::App& list_command =
+            add_json_command("list", "List your jobs", "htcgrid list --unfinished", list);
         list_command.add_flag("--unfinished", options_.unfinished, "Only those that have not ended");
         add_number_option(list_command, "--limit", options_.limit, 1, highest_index, "Only the newest N");
 
-        CLI::App& top_command = add_reporting("top", "Watch slots, jobs and partitions, until q is pressed",
-                                              "htcgrid top --every 10s", top);
+        CLI::App& top_command = add_json_command(
+            "top", "Watch slots, jobs and partitions, until q is pressed", "htcgrid top --every 10s", top);
         add_read_option(top_command, "--every", "TIME", "Look this often (2s)", [this](Text text) {
             options_.every = parse_duration(text);
             if (*options_.every < std::chrono::milliseconds{100} || *options_.every > std::chrono::hours{1})
@@ -188,9 +190,9 @@ private:
         });
 
         CLI::App& wait_command =
-            with_targets(add_reporting("wait", "Wait for jobs to end, and fetch their output files",
-                                       "htcgrid wait 7 8 --any --timeout 1h", wait),
-                         plenty);
+            with_targets(add_json_command("wait", "Wait for jobs to end, and fetch their output files",
+                                          "htcgrid wait 7 8 --any --timeout 1h", wait),
+                         largest_count);
         wait_command.get_option("JOB")->description("A job such as 7 or last");
         wait_command.add_flag("--any", options_.any, "Return when one has ended, and print its id");
         add_read_option(wait_command, "--until", "running|ended",
@@ -203,33 +205,35 @@ private:
                         [this](Text text) { options_.timeout = parse_duration(text); });
 
         CLI::App& cat_command = with_targets(
-            add_reporting("cat", "Print captured output, in task order", "htcgrid cat 7.3 --stderr", cat), 1);
+            add_json_command("cat", "Print captured output, in task order", "htcgrid cat 7.3 --stderr", cat),
+            1);
         cat_command.add_flag("--stderr", options_.show_stderr,
                              "Their standard error, not their standard output");
         cat_command.add_flag("--follow", options_.follow, "Keep printing until the end")->excludes("--json");
 
         CLI::App& fetch_command = with_targets(
-            add_reporting("fetch", "Write a job's --output files", "htcgrid fetch 7 --to results", fetch), 1);
+            add_json_command("fetch", "Write a job's --output files", "htcgrid fetch 7 --to results", fetch),
+            1);
         add_text_option(fetch_command, "--to", "DIR", "Where to (the directory that it was submitted from)",
                         options_.directory);
 
-        with_targets(add_reporting("why", "Say why it is waiting or why it failed, and what to do",
-                                   "htcgrid why 7.3", why),
+        with_targets(add_json_command("why", "Say why it is waiting or why it failed, and what to do",
+                                      "htcgrid why 7.3", why),
                      1);
     }
 
     void add_web() {
-        CLI::App& command =
-            with_targets(add_reporting("web", "Print a link that logs you in to the status page, and open it",
-                                       "htcgrid web last", web),
-                         1);
+        CLI::App& command = with_targets(
+            add_json_command("web", "Print a link that logs you in to the status page, and open it",
+                             "htcgrid web last", web),
+            1);
         command.get_option("JOB")->required(false)->description("Open it at this job or task");
         command.add_flag("--no-browser", options_.no_browser, "Only print the link");
         command.add_flag("--logout", options_.log_out, "Instead, log all your browsers out")
             ->excludes("JOB", "--json");
     }
 
-    void add_acting() {
+    void add_job_actions() {
         const std::initializer_list<std::pair<const char*, const char*>> actions{
             {"cancel", "Cancel jobs or tasks, ending their processes"},
             {"hold", "Keep tasks from starting; running ones go on"},
@@ -238,17 +242,17 @@ private:
             {"purge", "Delete ended jobs, or a task's stored output"}};
         for (const auto& [name, help] : actions) {
             with_targets(
-                add_reporting(name, help, fmt::format("htcgrid {} 7 8.3", name),
-                              [action = name](const Options& options) { return act(action, options); }),
-                plenty);
+                add_json_command(name, help, fmt::format("htcgrid {} 7 8.3", name),
+                                 [action = name](const Options& options) { return act(action, options); }),
+                largest_count);
         }
         app_.get_subcommand("purge")->add_flag("--force", options_.force,
                                                "Even output files that were never fetched");
     }
 
     void add_services() {
-        CLI::App& info_command = add_reporting("info", "Show slots, queues, partitions and utilisation",
-                                               "htcgrid info --json", show_info);
+        CLI::App& info_command = add_json_command("info", "Show slots, queues, partitions and utilisation",
+                                                  "htcgrid info --json", show_info);
         add_read_option(info_command, "--format", "FORMAT", "text, json, glue1, glue2, mds or prometheus",
                         [this](Text text) {
                             constexpr std::array formats{"text",  "json", "glue1",
@@ -277,10 +281,10 @@ private:
         add_number_option(up_command, "--gram-port", options_.gram_port, 1, 65535,
                           "GRAM5 on this port (the last one, 2119, or any that is free)");
         add("down", "Stop personal mode; running tasks start afresh at the next up", "htcgrid down", down);
-        add_reporting("env", "Print shell exports for the running gateway",
-                      R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);
-        add_text_option(add_reporting("doctor", "Check the installation, and say how to mend each fault",
-                                      "htcgrid doctor --config /etc/htcgrid/htcgrid.toml", examine),
+        add_json_command("env", "Print shell exports for the running gateway",
+                         R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);
+        add_text_option(add_json_command("doctor", "Check the installation, and say how to mend each fault",
+                                         "htcgrid doctor --config /etc/htcgrid/htcgrid.toml", run_doctor),
                         "--config", "FILE",
                         "Check the services of site mode that have these settings, as root", options_.config);
     }
@@ -295,8 +299,8 @@ private:
                 {});
         site.require_subcommand(1);
         CLI::App& adding =
-            with_word(add_verb(site, "add", "Add a site, or replace all its settings", add_site), "NAME",
-                      "What you will call it");
+            with_argument(add_verb(site, "add", "Add a site, or replace all its settings", add_site), "NAME",
+                          "What you will call it");
         for (const SiteSetting& setting : site_settings()) {
             const std::string name = "--" + replace_all(setting.key, "_", "-");
             const auto read = [this, &setting](Text text) { setting.read(options_.site, text); };
@@ -309,16 +313,16 @@ private:
             }
         }
         CLI::App& registering =
-            with_word(add_verb(site, "program", "Put a program into a site's catalogue, or take it out",
-                               register_program),
-                      "SITE", "The site");
+            with_argument(add_verb(site, "program", "Put a program into a site's catalogue, or take it out",
+                                   register_program),
+                          "SITE", "The site");
         registering
             .add_option("PROGRAM", options_.program,
                         "NAME[@VERSION]=PATH[;SETUP], where SETUP is for a login shell")
             ->type_name("")
             ->required();
         registering.add_flag("--remove", options_.removes, "Take NAME[@VERSION] out");
-        CLI::App& testing = with_word(
+        CLI::App& testing = with_argument(
             add_verb(site, "test", "Run one small partition there, and explain what fails", test_site),
             "NAME", "The site");
         add_text_option(testing, "--project", "NAME", "The project to run under", options_.project);
@@ -327,14 +331,14 @@ private:
         for (CLI::App* const verb :
              {&adding, &testing, &add_verb(site, "list", "List the sites", list_sites)})
             verb->add_flag("--json", options_.json, "Print JSON");
-        with_word(add_verb(site, "remove", "Remove a site; its running tasks finish", remove_site), "NAME",
-                  "The site");
+        with_argument(add_verb(site, "remove", "Remove a site; its running tasks finish", remove_site),
+                      "NAME", "The site");
     }
 
-    void add_reaching() {
+    void add_discover_and_copy() {
         add_discovery_options(
-            add_reporting("discover", "Show which sites fit some needs, and why the others do not",
-                          "htcgrid discover --program blastp@2.12+ --cpus 16 --memory 64G", discover),
+            add_json_command("discover", "Show which sites fit some needs, and why the others do not",
+                             "htcgrid discover --program blastp@2.12+ --cpus 16 --memory 64G", discover),
             options_);
         add("cp", "Copy files and directories to, from or between sites",
             "htcgrid cp src Makefile far:model/ && htcgrid cp far:model/result.nc .", copy)
@@ -345,14 +349,14 @@ private:
     }
 
     void add_partitions() {
-        CLI::App& partitions = add_reporting("partitions", "List the allocations that run your tasks",
-                                             "htcgrid partitions --all", list_partitions);
+        CLI::App& partitions = add_json_command("partitions", "List the allocations that run your tasks",
+                                                "htcgrid partitions --all", list_partitions);
         partitions.add_flag("--all", options_.all, "Also the last 100 that have ended, and why");
         add_number_option(partitions, "--limit", options_.limit, 1, limits::page_rows,
                           "Likewise, the last N");
 
-        CLI::App& usage = add_reporting("usage", "Show core-hours used and left idle, by user and project",
-                                        "htcgrid usage --since 30d --format csv", show_usage);
+        CLI::App& usage = add_json_command("usage", "Show core-hours used and left idle, by user and project",
+                                           "htcgrid usage --since 30d --format csv", show_usage);
         add_read_option(usage, "--format", "FORMAT", "text, json or csv", [this](Text text) {
             constexpr std::array formats{"text", "json", "csv"};
             if (std::ranges::count(formats, lower_case(text)) == 0) refuse_word(text, formats);
@@ -366,7 +370,7 @@ private:
         add_text_option(usage, "--site", "NAME", "Only this site", options_.site.name);
 
         api::TicketRequest& request = options_.ticket;
-        CLI::App& ticket = with_word(
+        CLI::App& ticket = with_argument(
             add("ticket", "Write a ticket for launchers that you start yourself",
                 "htcgrid ticket --address login1 my.ticket && srun htcgrid-launcher my.ticket", write_ticket),
             "FILE", "Where to write it");
@@ -392,8 +396,8 @@ private:
                         [this](Text text) { options_.token.lifetime = parse_duration(text); });
         for (CLI::App* const verb : {&create, &add_verb(token, "list", "List your tokens", list_tokens)})
             verb->add_flag("--json", options_.json, "Print JSON");
-        with_word(add_verb(token, "revoke", "Revoke a token", revoke_token), "TOKEN",
-                  "Its number or its name");
+        with_argument(add_verb(token, "revoke", "Revoke a token", revoke_token), "TOKEN",
+                      "Its number or its name");
     }
 
     CLI::App app_{"htcgrid runs many small tasks, quickly, and loses none.", "htcgrid"};

@@ -87,12 +87,12 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
 void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
     Resources& needs = job.resources;
     app.option_defaults()->group(heading);
-    add_number_option(app, "--cpus", needs.cpus, 1, plenty, "Cores (1)");
+    add_number_option(app, "--cpus", needs.cpus, 1, largest_count, "Cores (1)");
     add_read_option(
         app, "--memory", "SIZE",
         app.get_name() == "dag" ? "Memory, such as 4G" : "Memory, such as 4G; a task that takes more fails",
         [&](Text text) { needs.memory = above_zero(parse_size(text)); });
-    add_number_option(app, "--gpus", needs.gpus, 0, plenty, "GPUs (0)");
+    add_number_option(app, "--gpus", needs.gpus, 0, largest_count, "GPUs (0)");
     add_read_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
                     [&](Text text) { needs.time = above_zero(parse_duration(text)); });
     add_read_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
@@ -101,7 +101,7 @@ void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
 }
 
 void add_allocation_options(CLI::App& app, JobDescription& job) {
-    add_number_option(app, "--nodes", job.resources.nodes, 1, plenty,
+    add_number_option(app, "--nodes", job.resources.nodes, 1, largest_count,
                       "Whole nodes, in an allocation of its own; --cpus is then the MPI ranks on each")
         ->excludes("--mode")
         ->each([&](Text) {
@@ -112,7 +112,7 @@ void add_allocation_options(CLI::App& app, JobDescription& job) {
                     [&](Text text) { job.warning = parse_warning(text); });
 }
 
-void add_place_options(CLI::App& app, JobDescription& job) {
+void add_placement_options(CLI::App& app, JobDescription& job) {
     app.option_defaults()->group("When and where");
     add_read_option(app, "--name", "NAME", "A name to show",
                     [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
@@ -146,7 +146,7 @@ void add_software_options(CLI::App& app, Name& program, JobDescription& job) {
 
 void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
-    add_place_options(app, job);
+    add_placement_options(app, job);
     add_parent_options(app, options);
     add_number_option(app, "--retries", job.retries, 0, limits::retries,
                       "Run a failed task again up to N times (0)");
@@ -154,7 +154,7 @@ void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
                       "Cancel the rest once N tasks have failed");
 }
 
-void add_surrounding_options(CLI::App& app, SubmitOptions& options) {
+void add_environment_options(CLI::App& app, SubmitOptions& options) {
     app.option_defaults()->group("Directory, environment and files");
     add_text_option(app, "--cwd", "DIR", "Run here (the current directory)", options.job.directory);
     add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
@@ -197,7 +197,7 @@ void add_submit_options(CLI::App& app, SubmitOptions& options) {
     if (app.get_name() == "run")
         app.add_flag("--login", options.at_front_end,
                      "Run one short command on the front end of --site, and not as a job");
-    add_surrounding_options(app, options);
+    add_environment_options(app, options);
     add_file_options(app, options);
 }
 
@@ -212,14 +212,14 @@ void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options)
         ->excludes("--json")
         ->each([&](Text) { options.dry_run = true; });
     add_text_option(app, "--resume", "JOB", "Skip the unchanged nodes that are done in that earlier run",
-                    command.resumes);
+                    command.resume_from);
     app.add_flag("--allow-missing", command.allows_missing,
                  "Take a missing file for one that a node will make");
     add_resource_options(app, options.job, "What a node needs, unless its submit file says");
     add_scheduling_options(app, options);
     add_number_option(app, "--max-running", options.job.max_running, 1, highest_index,
                       "Run only N nodes at a time");
-    add_surrounding_options(app, options);
+    add_environment_options(app, options);
 }
 
 void add_couple_options(CLI::App& app, CoupleCommand& command, SubmitOptions& options) {
@@ -257,7 +257,7 @@ void add_campaign_options(CLI::App& app, CampaignCommand& command) {
         ->excludes("--wait", "--dry-run");
     app.add_flag("--stop", command.stops, "Have it save its restart files, and let its allocations go")
         ->excludes("--wait", "--dry-run", "--status", "--json");
-    app.add_flag(director_flag, command.directs)->group("");
+    app.add_flag(director_flag, command.is_director)->group("");
 }
 
 void add_cluster_options(CLI::App& app, Options& options) {
@@ -305,8 +305,8 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
     add_text_option(app, "--status", "FILE", "Keep its progress here, as JSON", command.status_file);
     app.add_flag("--json", options.json, "Print that JSON at the end");
     add_resource_options(app, options.job, "What each shard needs");
-    add_place_options(app, options.job);
-    add_surrounding_options(app, options);
+    add_placement_options(app, options.job);
+    add_environment_options(app, options);
 }
 
 }  // namespace htcgrid::cli

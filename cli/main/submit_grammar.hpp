@@ -8,7 +8,7 @@ namespace htcgrid::cli {
 
 using Text = const std::string&;
 
-inline constexpr int plenty = 1'000'000;
+inline constexpr int largest_count = 1'000'000;
 
 CLI::Option* add_text_option(CLI::App& app, Text name, Text value_name, Text help, auto& value) {
     return add_read_option(app, name, value_name, help, [&value](Text text) {

@@ -33,22 +33,22 @@ std::string state_line(const std::string& state, bool is_holding) {
 }
 
 void destroy(const WsOptions& options, ws::Client& client, const ws::Endpoint& job) {
-    const auto delegated = client.find_in_description(job, delegation_note);
+    const auto delegated = client.find_in_description(job, delegation_extension);
     client.destroy(job);
-    tell(options, "Destroying job...Done.");
+    print_progress(options, "Destroying job...Done.");
     if (!delegated) return;
     try {
         client.destroy({job.base_url, ws::Service::delegation, *delegated});
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found) throw;  // It may have expired.
     }
-    tell(options, "Cleaning up any delegated credentials...Done.");
+    print_progress(options, "Cleaning up any delegated credentials...Done.");
 }
 
 /// Captured output comes through the JSON API, on the same port.
-class Streams {
+class OutputStreamer {
 public:
-    Streams(const WsOptions& options, const ws::Endpoint& job)
+    OutputStreamer(const WsOptions& options, const ws::Endpoint& job)
         : gateway_{api::Remote::from_environment(job.base_url)},
           out_{open(options.stdout_file, STDOUT_FILENO)},
           err_{open(options.stderr_file, STDERR_FILENO)} {}
@@ -83,42 +83,42 @@ private:
     std::list<OutputPrinter> printers_;
 };
 
-/// Tells each state once, and in order, however many passed between two looks.
-class StateTeller {
+/// Prints each state once, and in order, however many passed between two polls.
+class StatePrinter {
 public:
-    explicit StateTeller(const WsOptions& options) : options_{options} {}
+    explicit StatePrinter(const WsOptions& options) : options_{options} {}
 
-    /// Says whether there was news.
-    bool tell_passed(const ws::JobReport& report) {
-        const std::size_t before = told_.size();
-        for (const std::string& state : report.passed) tell_once(state_line(state, false));
-        if (!report.is_final()) tell_once(state_line(report.state, report.is_holding));
-        return told_.size() > before;
+    /// Returns whether it has printed a new state.
+    bool print_new_states(const ws::JobReport& report) {
+        const std::size_t before = printed_.size();
+        for (const std::string& state : report.passed) print_once(state_line(state, false));
+        if (!report.is_final()) print_once(state_line(report.state, report.is_holding));
+        return printed_.size() > before;
     }
 
 private:
-    void tell_once(const std::string& line) {
-        if (told_.insert(line).second) tell(options_, line);
+    void print_once(const std::string& line) {
+        if (printed_.insert(line).second) print_progress(options_, line);
     }
 
     const WsOptions& options_;
-    std::set<std::string> told_;
+    std::set<std::string> printed_;
 };
 
-std::string how_to_come_back(const ws::Endpoint& job) {
+std::string how_to_reattach(const ws::Endpoint& job) {
     return "The job goes on. To come back with -monitor -j FILE, save this:\n" + ws::to_xml(job);
 }
 
 int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals) {
     ws::Client client = client_for(job);
-    std::optional<Streams> streams;
+    std::optional<OutputStreamer> streams;
     if (options.streams) streams.emplace(options, job);
-    StateTeller teller{options};
+    StatePrinter state_printer{options};
     ws::JobReport report;
     std::optional<int> signal;
     for (auto pause = 5ms; !signal; signal = signals.wait(pause)) {
         report = client.report(job);
-        pause = teller.tell_passed(report) ? 5ms : std::min(pause * 3 / 2, 1000ms);
+        pause = state_printer.print_new_states(report) ? 5ms : std::min(pause * 3 / 2, 1000ms);
         try {
             if (streams) streams->print(report);
         } catch (const Error&) {
@@ -129,10 +129,10 @@ int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const S
         if (report.is_final() || signal) break;
     }
     if (signal == SIGTERM) {
-        note("htcgrid-ws: terminated. " + how_to_come_back(job));
+        note("htcgrid-ws: terminated. " + how_to_reattach(job));
         return 128 + SIGTERM;
     }
-    if (report.is_final()) tell(options, state_line(report.state, false));
+    if (report.is_final()) print_progress(options, state_line(report.state, false));
     if (!options.keeps_job) destroy(options, client, job);
     if (report.fault) note("htcgrid-ws: Job failed: " + *report.fault);
     const int status = report.state == "Done" ? report.exit_code.value_or(0) : exit_task_failed;
@@ -144,7 +144,7 @@ int follow_to_the_end(const WsOptions& options, const ws::Endpoint& job, const S
 
 }  // namespace
 
-void tell(const WsOptions& options, std::string_view line) {
+void print_progress(const WsOptions& options, std::string_view line) {
     if (!options.is_quiet) note(line);
 }
 
@@ -153,7 +153,7 @@ int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter
         return follow_to_the_end(options, job, signals);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found)
-            fail(error.kind(), "{}. {}", error.what(), how_to_come_back(job));
+            fail(error.kind(), "{}. {}", error.what(), how_to_reattach(job));
         note("htcgrid-ws: Job failed: it has been destroyed, or its termination time has passed");
         return exit_task_failed;
     }
@@ -167,7 +167,8 @@ int ws_status(const WsOptions& options) {
     const ws::Endpoint job = saved_job(options);
     const ws::JobReport report = client_for(job).report(job);
     print_line(state_line(report.state, report.is_holding));
-    if (report.state == "Done") tell(options, fmt::format("Exit code: {}", report.exit_code.value_or(0)));
+    if (report.state == "Done")
+        print_progress(options, fmt::format("Exit code: {}", report.exit_code.value_or(0)));
     if (report.fault) note("htcgrid-ws: Job failed: " + *report.fault);
     return exit_success;
 }
@@ -175,7 +176,7 @@ int ws_status(const WsOptions& options) {
 int ws_release(const WsOptions& options) {
     const ws::Endpoint job = saved_job(options);
     client_for(job).release(job);
-    tell(options, "Releasing job...Done.");
+    print_progress(options, "Releasing job...Done.");
     return exit_success;
 }
 

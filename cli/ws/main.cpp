@@ -47,8 +47,8 @@ Example:
   htcgrid-ws -submit -F gw.example.org -s -c /bin/hostname
 )";
 
-/// As globusrun-ws has it, or as our other commands do.
-Timestamp parse_ending(Text text) {
+/// Parses the value of -term, in the syntax of globusrun-ws or as a duration like those of htcgrid.
+Timestamp parse_termination_time(Text text) {
     if (!text.starts_with('+')) {
         std::tm local{.tm_isdst = -1};
         const char* const rest = ::strptime(text.c_str(), "%m/%d/%Y %H:%M", &local);
@@ -75,7 +75,8 @@ void add_options(CLI::App& app, WsOptions& options) {
              {"--se,--stderr-file", &options.stderr_file}}) {
         app.add_option(names, *value);
     }
-    add_read_option(app, "--term", "TIME", "", [&](Text text) { options.ends_at = parse_ending(text); });
+    add_read_option(app, "--term", "TIME", "",
+                    [&](Text text) { options.ends_at = parse_termination_time(text); });
     app.add_flag("-b,--batch", options.is_batch);
     app.add_flag("-J,--job-delegate", options.delegates_for_job);
     app.add_flag("-S,--staging-delegate", options.delegates_for_staging);

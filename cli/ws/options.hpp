@@ -31,7 +31,7 @@ struct WsOptions {
     bool keeps_job = false;
 };
 
-// The modes. Each returns the exit status.
+// Each mode is one function, which returns the exit status.
 int ws_submit(const WsOptions& options);
 int ws_validate(const WsOptions& options);
 int ws_status(const WsOptions& options);
@@ -39,13 +39,13 @@ int ws_monitor(const WsOptions& options);
 int ws_release(const WsOptions& options);
 int ws_kill(const WsOptions& options);
 
-// Shared by them.
+// Several modes use these helpers.
 
 /// The extension that names the credential which we delegated, and are to destroy with the job.
-inline constexpr std::string_view delegation_note = "delegatedByClient";
+inline constexpr std::string_view delegation_extension = "delegatedByClient";
 
-/// On standard error, unless -q.
-void tell(const WsOptions& options, std::string_view line);
+/// Prints a line on standard error, unless -q was given.
+void print_progress(const WsOptions& options, std::string_view line);
 
 /// Reports the job's states and output until it ends or a signal comes, and then destroys it.
 int follow(const WsOptions& options, const ws::Endpoint& job, const SignalWaiter& signals);

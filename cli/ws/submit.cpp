@@ -1,4 +1,4 @@
-// -submit and -validate.
+// The modes -submit and -validate.
 #include <fcntl.h>
 
 #include "cli/job_file.hpp"
@@ -33,13 +33,13 @@ gram::XmlJob read_job(const WsOptions& options) {
     return gram::XmlJob::parse(xml::to_text(job), "the command");
 }
 
-/// As far as that can be done without knowing the account or the gateway.
+/// Validates the job, as far as that can be done without knowing the account or the gateway.
 void check(const gram::XmlJob& file) {
     const gram::Variables anybody{{"user", "/home/user", "/scratch", "/usr"}, "id"};
     for (const Node job : file.jobs()) validate(gram::translate(file.read(job), anybody, "/"));
 }
 
-/// A file that cannot be written must be found before there is a job that nobody could reach.
+/// This is checked before submitting, or there could be a job whose endpoint reference is lost.
 void check_writable(const std::string& file) {
     if (file.empty()) return;
     const bool is_new = !fs::exists(fs::symlink_status(file));
@@ -72,9 +72,9 @@ ws::Endpoint choose_factory(const WsOptions& options, const gram::XmlJob& job) {
     const bool has_scheme = contact.find("://") != std::string::npos;
     api::Url url = api::parse_url(has_scheme ? contact : "bare://" + contact);
     if (url.address.port == 0) url.address.port = usual_https_port;
-    const std::string usual_type = job.is_multi() ? "Multi" : "Fork";
+    const std::string default_type = job.is_multi() ? "Multi" : "Fork";
     return {fmt::format("{}://{}", has_scheme ? url.scheme : "https", to_string(url.address)),
-            ws::Service::factory, options.factory_type.empty() ? usual_type : options.factory_type};
+            ws::Service::factory, options.factory_type.empty() ? default_type : options.factory_type};
 }
 
 void add_extension(Node job, std::string_view name, std::string_view value) {
@@ -83,14 +83,14 @@ void add_extension(Node job, std::string_view name, std::string_view value) {
     xml::declare(add_element(extensions, fmt::format("htcgrid:{}", name), value), {"htcgrid"});
 }
 
-/// What a multijob has, its subjobs have by default.
+/// The credential is added only to the outer job, since the subjobs of a multijob inherit it.
 void add_credential(const WsOptions& options, Node job, const ws::Endpoint& credential) {
     for (const auto& [is_wanted, name] :
          {std::pair{options.delegates_for_job, "desc:jobCredentialEndpoint"},
           std::pair{options.delegates_for_staging, "desc:stagingCredentialEndpoint"}}) {
         if (is_wanted && job.child(name).empty()) ws::add_endpoint(job, name, credential);
     }
-    add_extension(job, delegation_note, credential.key);
+    add_extension(job, delegation_extension, credential.key);
 }
 
 ws::Endpoint delegate(const WsOptions& options, ws::Client& client, const api::Remote& gateway) {
@@ -98,7 +98,7 @@ ws::Endpoint delegate(const WsOptions& options, ws::Client& client, const api::R
         refuse("-J and -S need a proxy, and no HTCGRID_TOKEN: make one with grid-proxy-init");
     ws::Endpoint credential =
         client.delegate(identity::load_credential(gateway.credential->certificate, gateway.credential->key));
-    tell(options, "Delegating user credentials...Done.");
+    print_progress(options, "Delegating user credentials...Done.");
     return credential;
 }
 
@@ -129,8 +129,8 @@ int ws_submit(const WsOptions& options) {
         check_writable(file);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
     const ws::Endpoint job = create(options, description);
-    tell(options, "Submitting job...Done.\nJob ID: uuid:" + job.key);
-    if (options.ends_at) tell(options, "Termination time: " + format_utc(*options.ends_at));
+    print_progress(options, "Submitting job...Done.\nJob ID: uuid:" + job.key);
+    if (options.ends_at) print_progress(options, "Termination time: " + format_utc(*options.ends_at));
     if (!options.output_file.empty()) {
         write_line(options.output_file, ws::to_xml(job));
     } else if (options.is_batch) {
@@ -141,8 +141,8 @@ int ws_submit(const WsOptions& options) {
 
 int ws_validate(const WsOptions& options) {
     check(read_job(options));
-    tell(options,
-         "The job description is valid. Whether a gateway has such queues and nodes is not checked.");
+    print_progress(
+        options, "The job description is valid. Whether a gateway has such queues and nodes is not checked.");
     return exit_success;
 }
 

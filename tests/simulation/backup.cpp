@@ -8,7 +8,7 @@
 namespace htcgrid::simulation {
 namespace {
 
-/// Each comes after those that it refers to.
+/// Each table comes after those that it refers to.
 constexpr std::array tables{"site",    "partition",  "launcher",    "usage",       "setback",
                             "queue",   "job",        "job_command", "task_span",   "claim",
                             "attempt", "dependency", "event",       "output_chunk"};

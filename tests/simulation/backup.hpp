@@ -4,7 +4,7 @@
 
 namespace htcgrid::simulation {
 
-/// Copies the tables that a story changes, and the counter of job numbers.
+/// Copies the tables that a scenario changes, and the counter of job numbers.
 void take_backup(db::Connection& connection);
 
 /// Puts them back, as a restore of that backup would.

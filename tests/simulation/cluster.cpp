@@ -14,17 +14,18 @@ constexpr const char* secret = "secret";
 
 }  // namespace
 
-Cluster::Cluster(World& world, Truth& truth, std::deque<Head>& heads, Duration time_limit)
-    : world_{world}, truth_{truth}, heads_{heads} {
+Cluster::Cluster(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers,
+                 Duration time_limit)
+    : world_{world}, oracle_{oracle}, dispatchers_{dispatchers} {
     const SiteDefinition definition{.name = "cluster",
                                     .scheduler = Scheduler::slurm,
-                                    .nodes = 1 + world.below(2),
+                                    .nodes = 1 + world.random_below(2),
                                     .time = time_limit,
-                                    .max_partitions = 1 + world.below(2),
+                                    .max_partitions = 1 + world.random_below(2),
                                     .idle = 2s,
                                     .fill = 0s};
     site_ = {.name = definition.name,
-             .node = {1 + world.below(3), 1000},
+             .node = {1 + world.random_below(3), 1000},
              .time_limit = time_limit,
              .definition = definition};
     store::define_site(world.database(), definition);
@@ -51,7 +52,7 @@ void Cluster::pass() {
     for (const PartitionOrder& order : plan.orders) store::order_partition(connection, order);
     for (const PartitionInfo& partition :
          plan.orders.empty() ? situation.estate.partitions : store::live_partitions(connection))
-        tend(partition);
+        update_partition(partition);
     if (is_restored_) {
         const std::vector<PartitionInfo> known = store::live_partitions(connection);
         std::erase_if(allocations_, [&](const auto& entry) {
@@ -62,12 +63,12 @@ void Cluster::pass() {
         throw BrokenPromise{"the site has more partitions than it allows"};
 }
 
-void Cluster::tend(const PartitionInfo& partition) {
+void Cluster::update_partition(const PartitionInfo& partition) {
     db::Connection& connection = world_.database().connection();
     if (!partition.since_submission && store::begin_submission(connection, partition.id, secret, "/")) {
         store::note_partition_handle(connection, partition.id, "job");
         allocations_.try_emplace(partition.id);
-        world_.after(world_.up_to(1s), [this, id = partition.id] { start(id); });
+        world_.after(world_.random_up_to(1s), [this, id = partition.id] { start(id); });
     }
     const auto found = allocations_.find(partition.id);
     const bool is_draining = partition.state == PartitionState::draining;
@@ -78,7 +79,7 @@ void Cluster::tend(const PartitionInfo& partition) {
         if (!has_failed && (allocation.is_queued || std::ranges::any_of(allocation.nodes, &Node::is_alive)))
             return;
         for (const Node* const node : allocation.nodes) {
-            if (has_failed) truth_.note_mishap(node->host());
+            if (has_failed) oracle_.note_fault(node->host());
         }
         allocations_.erase(found);
     }
@@ -94,18 +95,19 @@ void Cluster::start(PartitionId partition) {
     const Duration limit = site_.time_limit.value_or(Duration{});
     for (int left = site_.definition.value_or(SiteDefinition{}).nodes; left > 0; --left) {
         Ticket ticket{.partition = partition, .secret = secret};
-        for (std::size_t i = 0, first = world_.below(2); i < heads_.size(); ++i)
-            ticket.dispatchers.push_back({"head", static_cast<std::uint16_t>((first + i) % heads_.size())});
+        for (std::size_t i = 0, first = world_.random_below(2); i < dispatchers_.size(); ++i)
+            ticket.dispatchers.push_back(
+                {"head", static_cast<std::uint16_t>((first + i) % dispatchers_.size())});
         Node& node = nodes_.emplace_back(
-            world_, truth_, heads_, std::move(ticket),
+            world_, oracle_, dispatchers_, std::move(ticket),
             node::LauncherOptions{.host = fmt::format("node-{}", nodes_.size()),
                                   .resources = {.slots = site_.node.cores, .memory = site_.node.memory},
-                                  .patience = 15min,
+                                  .idle_timeout = 15min,
                                   .deadline = world_.now() + limit - parting_time(limit),
                                   .token_prefix = fmt::format("node-{} ", nodes_.size())});
         found->second.nodes.push_back(&node);
         world_.trace("{} is up in partition {}", node.host(), number(partition));
-        world_.after(limit - parting_time(limit), [this, &node] { truth_.note_mishap(node.host()); });
+        world_.after(limit - parting_time(limit), [this, &node] { oracle_.note_fault(node.host()); });
         world_.after(limit, [&node] { node.kill(); });
     }
 }
@@ -119,12 +121,12 @@ void Cluster::cancel(Allocation& allocation) {
     }
 }
 
-Node* Cluster::some_node() {
+Node* Cluster::random_node() {
     std::vector<Node*> living;
     for (Node& node : nodes_) {
         if (node.is_alive()) living.push_back(&node);
     }
-    return living.empty() ? nullptr : living[world_.below(living.size())];
+    return living.empty() ? nullptr : living[world_.random_below(living.size())];
 }
 
 }  // namespace htcgrid::simulation

@@ -11,20 +11,20 @@ namespace htcgrid::simulation {
 class Cluster {
 public:
     /// Defines its site. Its allocations last for `time_limit`.
-    Cluster(World& world, Truth& truth, std::deque<Head>& heads, Duration time_limit);
+    Cluster(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers, Duration time_limit);
 
-    /// One look by the controller. It throws whatever the database does.
+    /// Makes one pass of the controller. Errors of the database are thrown on.
     void pass();
     /// The controller forgets all that is not stored.
     void restart_controller() { surplus_since_.clear(); }
 
     /// The scheduler gives up on the node's allocation, and cannot tell whether its processes live on.
     void fail_node(const Node& node) { failed_.insert(node.partition()); }
-    /// The database no longer knows of some allocations.
+    /// After a restore, the database no longer knows of some allocations.
     void note_restore() { is_restored_ = true; }
 
-    /// Null if none is alive.
-    [[nodiscard]] Node* some_node();
+    /// Returns a living node at random, or null if there is none.
+    [[nodiscard]] Node* random_node();
     [[nodiscard]] bool is_empty() const { return allocations_.empty(); }
 
 private:
@@ -34,13 +34,13 @@ private:
         bool is_cancelled = false;
     };
 
-    void tend(const PartitionInfo& partition);
+    void update_partition(const PartitionInfo& partition);
     void start(PartitionId partition);
     void cancel(Allocation& allocation);
 
     World& world_;
-    Truth& truth_;
-    std::deque<Head>& heads_;
+    Oracle& oracle_;
+    std::deque<DispatcherProcess>& dispatchers_;
     SiteInfo site_;
     std::map<PartitionId, Clock::time_point> surplus_since_;
     std::map<PartitionId, Allocation> allocations_;

@@ -4,106 +4,107 @@ namespace htcgrid::simulation {
 
 using namespace std::chrono_literals;
 
-Clock::time_point Link::next_arrival(Clock::time_point& last) {
-    return last = std::max(last, world_.now() + world_.up_to(5ms));
+Clock::time_point SimulatedChannel::next_arrival(Clock::time_point& last) {
+    return last = std::max(last, world_.now() + world_.random_up_to(5ms));
 }
 
-void Link::start(Handlers handlers) {
+void SimulatedChannel::start(Handlers handlers) {
     handlers_ = std::move(handlers);
-    const auto id = head_.accept(shared_from_this());
+    const auto id = dispatcher_.accept(shared_from_this());
     id_ = id.value_or(dispatcher::ConnectionId{});
-    if (!id) send_down(std::nullopt);
+    if (!id) send_to_launcher(std::nullopt);
 }
 
-void Link::send_up(std::optional<wire::FromLauncher> message) {
-    world_.at(next_arrival(last_up_), [self = shared_from_this(), message = std::move(message)] {
+void SimulatedChannel::send_to_dispatcher(std::optional<wire::FromLauncher> message) {
+    world_.at(next_arrival(last_to_dispatcher_), [self = shared_from_this(), message = std::move(message)] {
         if (self->is_silent_) return;
         if (message && message->has_report()) self->on_report(message->report());
-        self->head_.arrive({self->id_, message});
+        self->dispatcher_.arrive({self->id_, message});
     });
 }
 
-void Link::send_down(std::optional<std::string> bytes) {
-    launcher_.at(next_arrival(last_down_), [self = shared_from_this(), bytes = std::move(bytes)] {
+void SimulatedChannel::send_to_launcher(std::optional<std::string> bytes) {
+    launcher_.at(next_arrival(last_to_launcher_), [self = shared_from_this(), bytes = std::move(bytes)] {
         if (self->is_silent_ || self->is_closed_) return;
         self->is_closed_ = !bytes;
         bytes ? self->handlers_.on_message(*bytes) : self->handlers_.on_close("the connection was closed");
     });
 }
 
-void Link::send(std::string_view bytes) {
+void SimulatedChannel::send(std::string_view bytes) {
     wire::FromLauncher message;
     message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
-    if (!is_closed_) send_up(std::move(message));
+    if (!is_closed_) send_to_dispatcher(std::move(message));
 }
 
-void Link::close() {
-    if (!std::exchange(is_closed_, true)) send_up(std::nullopt);
+void SimulatedChannel::close() {
+    if (!std::exchange(is_closed_, true)) send_to_dispatcher(std::nullopt);
 }
 
-void Link::stall(Duration time) {
-    Clock::time_point& last = world_.one_in(2) ? last_up_ : last_down_;
+void SimulatedChannel::stall(Duration time) {
+    Clock::time_point& last = world_.one_in(2) ? last_to_dispatcher_ : last_to_launcher_;
     last = std::max(last, world_.now() + time);
 }
 
-/// Whatever is under way is dropped.
-void Link::reset() {
+/// Messages that are in flight are dropped.
+void SimulatedChannel::reset() {
     is_silent_ = true;
-    head_.arrive({id_, std::nullopt});
+    dispatcher_.arrive({id_, std::nullopt});
     launcher_.at(world_.now(), [self = shared_from_this()] {
         if (!std::exchange(self->is_closed_, true)) self->handlers_.on_close("the connection was reset");
     });
 }
 
-void Link::repeat(const wire::Report& report) {
+void SimulatedChannel::repeat(const wire::Report& report) {
     wire::FromLauncher message;
     *message.mutable_report()->mutable_starts() = report.starts();
     *message.mutable_report()->mutable_chunks() = report.chunks();
     *message.mutable_report()->mutable_results() = report.results();
-    if (!is_closed_) send_up(std::move(message));
+    if (!is_closed_) send_to_dispatcher(std::move(message));
 }
 
-void Head::start() {
+void DispatcherProcess::start() {
     if (dispatcher_) return;
     dispatcher_ = std::make_unique<dispatcher::Dispatcher>(world_.database(), settings_, *this);
     step_at(world_.now());
 }
 
-void Head::kill() {
+void DispatcherProcess::kill() {
     process.kill();
     dispatcher_.reset();
     inbox_.clear();
     next_step_ = Clock::time_point::max();
-    while (!links_.empty()) close(links_.begin()->first);
+    while (!channels_.empty()) close(channels_.begin()->first);
 }
 
-void Head::hear(const db::Hint& hint) {
+void DispatcherProcess::on_hint(const db::Hint& hint) {
     if (!dispatcher_ || (!hint.work && !hint.wishes)) return;
     hint_.merge(hint);
-    step_at(world_.now() + world_.up_to(20ms));
+    step_at(world_.now() + world_.random_up_to(20ms));
 }
 
-std::optional<dispatcher::ConnectionId> Head::accept(std::shared_ptr<Link> link) {
+std::optional<dispatcher::ConnectionId> DispatcherProcess::accept(std::shared_ptr<SimulatedChannel> channel) {
     if (!dispatcher_) return std::nullopt;
-    return links_.emplace(dispatcher::ConnectionId{++connections_}, std::move(link)).first->first;
+    return channels_.emplace(dispatcher::ConnectionId{++connections_}, std::move(channel)).first->first;
 }
 
-void Head::arrive(dispatcher::Arrival arrival) {
-    if (!links_.contains(arrival.connection)) return;
-    if (!arrival.message) links_.erase(arrival.connection);
+void DispatcherProcess::arrive(dispatcher::Arrival arrival) {
+    if (!channels_.contains(arrival.connection)) return;
+    if (!arrival.message) channels_.erase(arrival.connection);
     inbox_.push_back(std::move(arrival));
-    step_at(world_.now() + world_.up_to(10ms));
+    step_at(world_.now() + world_.random_up_to(10ms));
 }
 
-void Head::send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) {
-    if (links_.contains(connection)) links_.at(connection)->send_down(message.SerializeAsString());
+void DispatcherProcess::send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) {
+    if (channels_.contains(connection))
+        channels_.at(connection)->send_to_launcher(message.SerializeAsString());
 }
 
-void Head::close(dispatcher::ConnectionId connection) {
-    if (const auto link = links_.extract(connection)) link.mapped()->send_down(std::nullopt);
+void DispatcherProcess::close(dispatcher::ConnectionId connection) {
+    if (const auto channel = channels_.extract(connection)) channel.mapped()->send_to_launcher(std::nullopt);
 }
 
-void Head::step_at(Clock::time_point time) {
+void DispatcherProcess::step_at(Clock::time_point time) {
     if (time >= next_step_) return;
     next_step_ = time;
     process.at(time, [this, time] {
@@ -111,7 +112,7 @@ void Head::step_at(Clock::time_point time) {
     });
 }
 
-void Head::step() {
+void DispatcherProcess::step() {
     next_step_ = Clock::time_point::max();
     static_cast<void>(world_.database());
     const auto next = dispatcher_->step(std::exchange(inbox_, {}), std::exchange(hint_, {}), world_.now());

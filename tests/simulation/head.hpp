@@ -9,12 +9,13 @@
 
 namespace htcgrid::simulation {
 
-class Head;
+class DispatcherProcess;
 
-/// A launcher's end. As with TLS, what does arrive arrives in order.
-class Link final : public net::Channel, public std::enable_shared_from_this<Link> {
+/// A launcher's end of a connection. As with TLS, the messages that do arrive arrive in order.
+class SimulatedChannel final : public net::Channel, public std::enable_shared_from_this<SimulatedChannel> {
 public:
-    Link(World& world, Process& launcher, Head& head) : world_{world}, launcher_{launcher}, head_{head} {}
+    SimulatedChannel(World& world, Process& launcher, DispatcherProcess& service)
+        : world_{world}, launcher_{launcher}, dispatcher_{service} {}
 
     void start(Handlers handlers) override;
     void send(std::string_view bytes) override;
@@ -23,45 +24,45 @@ public:
     void close() override;
     void finish() override { close(); }
 
-    // For the dispatcher's end. With no bytes it hangs up.
-    void send_down(std::optional<std::string> bytes);
+    // The dispatcher's end calls this. With no bytes it closes the connection.
+    void send_to_launcher(std::optional<std::string> bytes);
 
-    // Faults.
+    // These inject faults.
     void fall_silent() { is_silent_ = true; }
     void stall(Duration time);
     void reset();
-    /// Tells some old news again, on this connection.
+    /// Sends an earlier report again, on this connection.
     void repeat(const wire::Report& report);
 
     std::function<void(const wire::Report&)> on_report;
 
 private:
-    void send_up(std::optional<wire::FromLauncher> message);
+    void send_to_dispatcher(std::optional<wire::FromLauncher> message);
     Clock::time_point next_arrival(Clock::time_point& last);
 
     World& world_;
     Process& launcher_;
-    Head& head_;
+    DispatcherProcess& dispatcher_;
     dispatcher::ConnectionId id_{};
     Handlers handlers_;
-    Clock::time_point last_up_;
-    Clock::time_point last_down_;
+    Clock::time_point last_to_dispatcher_;
+    Clock::time_point last_to_launcher_;
     bool is_silent_ = false;
     bool is_closed_ = false;
 };
 
-class Head final : public dispatcher::Outlet {
+class DispatcherProcess final : public dispatcher::Outlet {
 public:
-    /// `on_failure` is told whenever the dispatcher has had to drop its launchers.
-    Head(World& world, Settings settings, std::function<void(const Error&)> on_failure)
+    /// `on_failure` is called whenever the dispatcher has had to drop its launchers.
+    DispatcherProcess(World& world, Settings settings, std::function<void(const Error&)> on_failure)
         : process{world}, world_{world}, settings_{std::move(settings)}, on_failure_{std::move(on_failure)} {}
 
     void start();
     void kill();
-    void hear(const db::Hint& hint);
+    void on_hint(const db::Hint& hint);
 
-    /// Nothing if it is down.
-    std::optional<dispatcher::ConnectionId> accept(std::shared_ptr<Link> link);
+    /// Returns nothing if the dispatcher is down.
+    std::optional<dispatcher::ConnectionId> accept(std::shared_ptr<SimulatedChannel> channel);
     void arrive(dispatcher::Arrival arrival);
 
     void send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) override;
@@ -77,7 +78,7 @@ private:
     Settings settings_;
     std::function<void(const Error&)> on_failure_;
     std::unique_ptr<dispatcher::Dispatcher> dispatcher_;
-    std::map<dispatcher::ConnectionId, std::shared_ptr<Link>> links_;
+    std::map<dispatcher::ConnectionId, std::shared_ptr<SimulatedChannel>> channels_;
     std::int64_t connections_ = 0;
     std::vector<dispatcher::Arrival> inbox_;
     db::Hint hint_;

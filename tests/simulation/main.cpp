@@ -1,5 +1,5 @@
-// Plays the seeds FIRST to LAST on the PostgreSQL in $HTCGRID_DATABASE, and names the first that breaks a
-// promise. A single seed is told step by step. SQL is run on the new tables, to see whether a flaw is caught.
+// Runs the seeds FIRST to LAST on the PostgreSQL in $HTCGRID_DATABASE, and names the first that breaks a
+// promise. A single seed is traced step by step. SQL is run on the new tables, to plant a bug for the checks.
 // Usage: simulation FIRST LAST [SQL] [--late-signals] [--unnoticed-restore]
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -11,7 +11,8 @@
 namespace htcgrid::simulation {
 namespace {
 
-/// These hide PostgreSQL's own, which come later on the search path. No commit needs to be durable here.
+/// These functions hide PostgreSQL's own, which come later on the search path. No commit needs to be durable
+/// here.
 constexpr const char* simulated_clock = R"(
     set search_path = public, pg_catalog; set simulated.now = 0; set synchronous_commit = off;
     create function now() returns timestamptz language sql stable
@@ -28,35 +29,35 @@ int run(std::span<char*> arguments) {
     db::Connection{server}.run_script(("create database " + name).c_str());
     log::write_to("simulation.log");
 
-    std::unique_ptr<Story> story;
+    std::unique_ptr<Scenario> scenario;
     store::Database database{server + " dbname=" + name, [&](const db::Hint& hint) {
-                                 if (story) story->hear(hint);
+                                 if (scenario) scenario->on_hint(hint);
                              }};
     database.connection().run_script(simulated_clock);
     db::migrate(database.connection());
-    Flaws flaws;
-    for (const std::string flaw : arguments.subspan(3)) {
-        if (flaw == "--late-signals") {
-            flaws.late_signals = true;
-        } else if (flaw == "--unnoticed-restore") {
-            flaws.unnoticed_restore = true;
+    UnsupportedFaults unsupported;
+    for (const std::string argument : arguments.subspan(3)) {
+        if (argument == "--late-signals") {
+            unsupported.late_signals = true;
+        } else if (argument == "--unnoticed-restore") {
+            unsupported.unnoticed_restore = true;
         } else {
-            database.connection().run_script(flaw.c_str());
+            database.connection().run_script(argument.c_str());
         }
     }
     std::size_t runs = 0;
     int faults = 0;
     for (int seed = first; seed <= last; ++seed) {
         try {
-            story = std::make_unique<Story>(seed, database, first == last, flaws);
-            story->play();
+            scenario = std::make_unique<Scenario>(seed, database, first == last, unsupported);
+            scenario->run();
         } catch (const std::exception& error) {
             fmt::print("seed {0}: {1}. To follow it: simulation {0} {0}\n", seed, error.what());
             return exit_task_failed;
         }
-        runs += story->runs();
-        faults += story->faults();
-        story.reset();
+        runs += scenario->runs();
+        faults += scenario->faults();
+        scenario.reset();
         empty_tables(database.connection());
         database.connection().run_script("update installation set origin = '', waits_until = null");
         if (seed % 25 == 0)

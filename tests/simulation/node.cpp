@@ -16,10 +16,11 @@ private:
 
 }  // namespace
 
-Node::Node(World& world, Truth& truth, std::deque<Head>& heads, Ticket ticket, node::LauncherOptions options)
+Node::Node(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers, Ticket ticket,
+           node::LauncherOptions options)
     : world_{world},
-      truth_{truth},
-      heads_{heads},
+      oracle_{oracle},
+      dispatchers_{dispatchers},
       ticket_{std::move(ticket)},
       host_{options.host},
       launcher_{*this, std::move(options)} {}
@@ -41,7 +42,7 @@ void Node::kill() {
 
 void Node::crash() {
     kill_launcher();
-    world_.after(world_.up_to(std::chrono::seconds{3}), [this] {
+    world_.after(world_.random_up_to(std::chrono::seconds{3}), [this] {
         tasks_->kill_all();
         if (now() >= cut_off_until_ && world_.one_in(2)) report_death();
     });
@@ -54,9 +55,9 @@ void Node::report_death() {
     hello.set_secret(ticket_.secret);
     hello.set_token(host_ + " ");
     hello.set_has_died(true);
-    const auto link = std::make_shared<Link>(world_, guard_, heads_.front());
-    link->start({.on_message = [](std::string_view) {}, .on_close = [](const std::string&) {}});
-    link->send(message.SerializeAsString());
+    const auto channel = std::make_shared<SimulatedChannel>(world_, guard_, dispatchers_.front());
+    channel->start({.on_message = [](std::string_view) {}, .on_close = [](const std::string&) {}});
+    channel->send(message.SerializeAsString());
 }
 
 void Node::kill_launcher() {
@@ -64,40 +65,41 @@ void Node::kill_launcher() {
     world_.trace("{} is gone", host_);
     process_.kill();
     tasks_->lose_launcher();
-    if (link_) link_->close();
+    if (channel_) channel_->close();
 }
 
 void Node::cut_off_for(Duration time) {
     cut_off_until_ = std::max(cut_off_until_, now() + time);
-    if (link_) link_->fall_silent();
+    if (channel_) channel_->fall_silent();
 }
 
-void Node::repeat_old_news() {
-    for (const wire::Report& report : told_) {
-        if (world_.one_in(2)) link_->repeat(report);
+void Node::repeat_old_reports() {
+    for (const wire::Report& report : sent_reports_) {
+        if (world_.one_in(2)) channel_->repeat(report);
     }
 }
 
 std::shared_ptr<net::Channel> Node::dial(const Address& address, const std::string& /*certificate*/) {
-    link_ = std::make_shared<Link>(world_, process_, heads_.at(address.port));
-    link_->on_report = [this](const wire::Report& report) {
-        // What has no sequence number is a repeat already.
+    channel_ = std::make_shared<SimulatedChannel>(world_, process_, dispatchers_.at(address.port));
+    channel_->on_report = [this](const wire::Report& report) {
+        // A report without a sequence number is itself a repeat.
         if (report.sequence() > 0 && report.starts_size() + report.results_size() > 0)
-            told_.push_back(report);
+            sent_reports_.push_back(report);
     };
-    if (now() < cut_off_until_) link_->fall_silent();
-    return link_;
+    if (now() < cut_off_until_) channel_->fall_silent();
+    return channel_;
 }
 
 std::unique_ptr<node::Runner> Node::make_runner(const node::NodeResources& resources,
                                                 node::Runner::Handlers handlers) {
-    auto tasks = std::make_unique<Tasks>(world_, truth_, process_, host_, resources, std::move(handlers));
+    auto tasks =
+        std::make_unique<SimulatedTasks>(world_, oracle_, process_, host_, resources, std::move(handlers));
     tasks_ = tasks.get();
     return tasks;
 }
 
 Clock::duration Node::jitter(Clock::duration least, Clock::duration most) {
-    return least + world_.up_to(std::chrono::floor<Duration>(most - least));
+    return least + world_.random_up_to(std::chrono::floor<Duration>(most - least));
 }
 
 std::unique_ptr<net::Alarm> Node::make_alarm() {

@@ -1,4 +1,4 @@
-// A real launcher on a machine that can fail, and whose tasks are only pretended.
+// A real launcher with simulated tasks, on a machine that can fail.
 #pragma once
 
 #include <deque>
@@ -11,27 +11,28 @@ namespace htcgrid::simulation {
 
 class Node final : public node::Machine, public net::Timekeeper {
 public:
-    Node(World& world, Truth& truth, std::deque<Head>& heads, Ticket ticket, node::LauncherOptions options);
+    Node(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers, Ticket ticket,
+         node::LauncherOptions options);
 
     [[nodiscard]] PartitionId partition() const { return ticket_.partition; }
     [[nodiscard]] const std::string& host() const { return host_; }
-    /// Whether the launcher or any of its tasks is.
+    /// Whether the launcher or any of its tasks is alive.
     [[nodiscard]] bool is_alive() const { return is_alive_ || tasks_->has_processes(); }
 
     void terminate();
-    /// As a scheduler ends an allocation: the tasks' children die first, and the launcher is signalled `lag`
-    /// later.
+    /// Ends the allocation as a scheduler does: the tasks' children die first, and the launcher is signalled
+    /// `lag` later.
     void preempt(Duration lag, bool gives_warning);
     /// The launcher and all its tasks die at once.
     void kill();
     /// The launcher alone dies. Its tasks outlive it for a while, and its guard may then report the death.
     void crash();
     void freeze_for(Duration time) { process_.freeze_for(time); }
-    /// Until then nothing passes, on any connection.
+    /// For that long, no message passes on any of the node's connections.
     void cut_off_for(Duration time);
-    /// Its newest connection, if it has had one.
-    [[nodiscard]] Link* link() const { return link_.get(); }
-    void repeat_old_news();
+    /// Returns the newest connection, or null if there has been none.
+    [[nodiscard]] SimulatedChannel* channel() const { return channel_.get(); }
+    void repeat_old_reports();
 
     [[nodiscard]] net::Timekeeper& time() override { return *this; }
     [[nodiscard]] Ticket current_ticket() override { return ticket_; }
@@ -50,17 +51,17 @@ private:
     void report_death();
 
     World& world_;
-    Truth& truth_;
-    std::deque<Head>& heads_;
+    Oracle& oracle_;
+    std::deque<DispatcherProcess>& dispatchers_;
     Ticket ticket_;
     std::string host_;
     Process process_{world_};
-    std::shared_ptr<Link> link_;
-    std::vector<wire::Report> told_;
+    std::shared_ptr<SimulatedChannel> channel_;
+    std::vector<wire::Report> sent_reports_;
     Clock::time_point cut_off_until_;
     bool is_alive_ = true;
     Process guard_{world_};
-    Tasks* tasks_ = nullptr;  ///< The launcher owns them.
+    SimulatedTasks* tasks_ = nullptr;  ///< The launcher owns them.
     node::Launcher launcher_;
 };
 

@@ -1,5 +1,5 @@
-// One seed: users submit while faults strike, then the faults stop, and everything has to come right.
-// In a third of the seeds only the services suffer, and then no task may be lost.
+// The run of one seed: users submit jobs while faults are injected, then the faults stop, and every job has
+// to end correctly. In a third of the seeds only the services have faults, and then no task may be lost.
 #pragma once
 
 #include "tests/simulation/cluster.hpp"
@@ -7,52 +7,53 @@
 namespace htcgrid::simulation {
 
 /// Faults that the product does not promise to survive. They show that the checks can fail.
-struct Flaws {
+struct UnsupportedFaults {
     bool late_signals = false;       ///< A launcher is signalled seconds after its tasks, with no warning.
     bool unnoticed_restore = false;  ///< The services do not look for a restore.
 };
 
-class Story {
+class Scenario {
 public:
-    Story(unsigned seed, store::Database& database, bool is_traced, Flaws flaws);
+    Scenario(unsigned seed, store::Database& database, bool is_traced, UnsupportedFaults unsupported);
 
-    /// Throws BrokenPromise.
-    void play();
-    /// To be called after each commit. It throws if the commit's outcome is to be unknown.
-    void hear(const db::Hint& hint);
+    /// Runs the scenario to its end. Throws BrokenPromise if a check fails.
+    void run();
+    /// The database calls this after each commit. It throws to simulate a commit whose outcome is unknown.
+    void on_hint(const db::Hint& hint);
 
-    [[nodiscard]] std::size_t runs() const { return truth_.runs(); }
+    [[nodiscard]] std::size_t runs() const { return oracle_.runs(); }
     [[nodiscard]] int faults() const { return faults_; }
 
 private:
-    /// A service's work, which may fail only while a fault is upon the database.
-    bool attempt(const std::function<void()>& work);
-    void judge(const Error& error);
-    void control();
+    /// Runs a service's work, and returns whether it succeeded. Only an injected database fault may make it
+    /// fail.
+    bool try_service_work(const std::function<void()>& work);
+    void check_expected_failure(const Error& error);
+    void run_controller();
 
-    [[nodiscard]] JobDescription invent_job(int serial);
+    [[nodiscard]] JobDescription random_job(int serial);
     void submit(const JobDescription& job);
-    void meddle(JobId job, Action action);
+    void request_action(JobId job, Action action);
 
-    void strike();
-    void strike_service();
-    void strike_node(Node& node);
+    void inject_fault();
+    void inject_service_fault();
+    void inject_node_fault(Node& node);
     void set_database_down(bool is_down);
     void back_up_and_restore();
-    /// As a service does when it starts. Another `data_stamp` than before tells it of a restore.
+    /// Checks the installation as a starting service does. A changed `data_stamp` reveals a restore.
     void check_installation(const std::string& data_stamp);
 
     World world_;
-    Flaws flaws_;
-    bool spares_nodes_ = world_.one_in(3);
-    bool has_slow_tasks_ =
-        !spares_nodes_ && world_.one_in(12);  ///< They outlast a lease and the offline limit.
-    bool has_restore_ = !spares_nodes_ && world_.one_in(8);
+    UnsupportedFaults unsupported_;
+    bool has_reliable_nodes_ = world_.one_in(3);
+    /// Slow tasks outlast a lease and the offline limit.
+    bool has_slow_tasks_ = !has_reliable_nodes_ && world_.one_in(12);
+    bool has_restore_ = !has_reliable_nodes_ && world_.one_in(8);
     Settings settings_;
-    Truth truth_{world_, settings_.max_losses};
-    std::deque<Head> heads_;
+    Oracle oracle_{world_, settings_.max_losses};
+    std::deque<DispatcherProcess> dispatchers_;
     Cluster cluster_;
-    int unanswered_ = 0;
+    int pending_requests_ = 0;
     int faults_ = 0;
     bool is_database_down_ = false;
     bool loses_next_answer_ = false;

@@ -15,31 +15,31 @@ Outcome cut_short(wire::Ending ending) {
 
 }  // namespace
 
-Tasks::Tasks(World& world, Truth& truth, Process& launcher, std::string host,
-             const node::NodeResources& resources, Handlers handlers)
+SimulatedTasks::SimulatedTasks(World& world, Oracle& oracle, Process& launcher, std::string host,
+                               const node::NodeResources& resources, Handlers handlers)
     : world_{world},
-      truth_{truth},
+      oracle_{oracle},
       launcher_{launcher},
       host_{std::move(host)},
       slots_{resources.capacity()},
       handlers_{std::move(handlers)} {}
 
-void Tasks::start(std::deque<node::Task>& tasks) {
+void SimulatedTasks::start(std::deque<node::Task>& tasks) {
     const AttemptKey attempt = tasks.front().key;
-    const auto [run_time, outcome] = truth_.begin(tasks.front(), host_);
+    const auto [run_time, outcome] = oracle_.begin(tasks.front(), host_);
     Running running{.task = std::move(tasks.front()), .started = world_.now()};
     running.allotment = slots_.take(running.task.size).value_or(node::Allotment{});
     tasks_.emplace(attempt, Entry{std::move(running)});
     world_.after(run_time, [this, attempt, natural = outcome] { end(attempt, natural); });
 }
 
-void Tasks::end(const AttemptKey& attempt, Outcome outcome) {
+void SimulatedTasks::end(const AttemptKey& attempt, Outcome outcome) {
     const auto entry = tasks_.find(attempt);
     if (entry == tasks_.end() || !std::exchange(entry->second.is_alive, false)) return;
     set_id(*outcome.result.mutable_attempt(), attempt);
     outcome.result.set_run_us(
         std::chrono::floor<Duration>(world_.now() - entry->second.running.started).count());
-    truth_.end(attempt, outcome);
+    oracle_.end(attempt, outcome);
     if (is_launcher_dead_) return;
     launcher_.at(world_.now(), [this, attempt, outcome] {
         const Running running = std::move(tasks_.extract(attempt).mapped().running);
@@ -55,39 +55,39 @@ void Tasks::end(const AttemptKey& attempt, Outcome outcome) {
     });
 }
 
-void Tasks::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
+void SimulatedTasks::stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) {
     for (const auto& [attempt, entry] : tasks_) {
         if (is_unwanted(attempt)) end(attempt, cut_short(cause));
     }
 }
 
-void Tasks::kill_children() {
+void SimulatedTasks::kill_children() {
     for (const auto& [attempt, entry] : tasks_) {
         Outcome outcome{.output = "half"};
         constexpr std::array statuses{0, 0, 1, 128 + SIGTERM};
-        outcome.result.set_exit_code(statuses.at(world_.below(statuses.size())));
+        outcome.result.set_exit_code(statuses.at(world_.random_below(statuses.size())));
         end(attempt, outcome);
     }
 }
 
-void Tasks::kill_all() {
+void SimulatedTasks::kill_all() {
     stop_if([](const AttemptKey&) { return true; }, wire::LOST);
 }
 
-bool Tasks::has_processes() const {
+bool SimulatedTasks::has_processes() const {
     return std::ranges::any_of(tasks_, [](const auto& entry) { return entry.second.is_alive; });
 }
 
-void Tasks::set_offline_deadline(Clock::time_point deadline) {
+void SimulatedTasks::set_offline_deadline(Clock::time_point deadline) {
     offline_deadline_ = deadline;
     world_.at(deadline, [this] {
         if (world_.now() < offline_deadline_ || !has_processes()) return;
-        truth_.note_offline_kill(host_);
+        oracle_.note_offline_kill(host_);
         kill_all();
     });
 }
 
-void Tasks::for_each(const std::function<void(Running&)>& visit) {
+void SimulatedTasks::for_each(const std::function<void(Running&)>& visit) {
     for (auto& [attempt, entry] : tasks_) visit(entry.running);
 }
 

@@ -7,15 +7,15 @@
 
 namespace htcgrid::simulation {
 
-class Tasks final : public node::Runner {
+class SimulatedTasks final : public node::Runner {
 public:
-    Tasks(World& world, Truth& truth, Process& launcher, std::string host,
-          const node::NodeResources& resources, Handlers handlers);
+    SimulatedTasks(World& world, Oracle& oracle, Process& launcher, std::string host,
+                   const node::NodeResources& resources, Handlers handlers);
 
     /// Kills a child of each task. The task then soon exits with any status, and with only half its output.
     void kill_children();
     void kill_all();
-    /// The tasks' results then go nowhere.
+    /// Once the launcher is dead, the tasks' results are lost.
     void lose_launcher() { is_launcher_dead_ = true; }
     [[nodiscard]] bool has_processes() const;
 
@@ -33,7 +33,7 @@ public:
     void for_each(const std::function<void(Running&)>& visit) override;
 
 private:
-    /// It stays here until the launcher has heard of its end.
+    /// An entry is kept until the launcher has handled the task's end.
     struct Entry {
         Running running;
         bool is_alive = true;
@@ -42,7 +42,7 @@ private:
     void end(const AttemptKey& attempt, Outcome outcome);
 
     World& world_;
-    Truth& truth_;
+    Oracle& oracle_;
     Process& launcher_;
     std::string host_;
     node::Slots slots_;

@@ -1,4 +1,4 @@
-// What really happened, and whether the records keep the promises about it.
+// Records what really happened, and checks that the database agrees with it and keeps htcgrid's promises.
 #pragma once
 
 #include <set>
@@ -16,32 +16,33 @@ struct BrokenPromise : std::runtime_error {
 struct Outcome {
     wire::Result result;
     std::string output;
-    bool is_whole = false;  ///< The task ran to its own end, undisturbed.
+    bool is_undisturbed = false;  ///< The task ran to its own end, undisturbed.
 };
 
-class Truth {
+class Oracle {
 public:
-    Truth(World& world, int max_losses) : world_{world}, max_losses_{max_losses} {}
+    Oracle(World& world, int max_losses) : world_{world}, max_losses_{max_losses} {}
 
     void acknowledge(const JobDescription& job, JobId id);
     void note_cancel(JobId job) { cancelled_.insert(job); }
-    /// Something happened to it that may cost it its tasks.
-    void note_mishap(const std::string& host) { unlucky_.insert(host); }
-    void note_mishap_everywhere() { are_all_unlucky_ = true; }
+    /// The host has had a fault that may cost it its tasks.
+    void note_fault(const std::string& host) { faulty_hosts_.insert(host); }
+    void note_fault_everywhere() { are_all_hosts_faulty_ = true; }
 
-    /// A node has killed its tasks for want of contact. Throws if nothing should have lasted so long.
+    /// A node has killed its tasks because it lost contact. Throws if no fault should have lasted that long.
     void note_offline_kill(const std::string& host);
     void allow_offline_kills() { allows_offline_kills_ = true; }
 
     void note_backup();
-    /// The jobs that were acknowledged since the backup are gone, and so is part of the others' history.
+    /// After a restore, the jobs acknowledged since the backup are gone, and so is some of the others'
+    /// history.
     void note_restore();
 
     /// Decides how long the task will run, and how it will end.
     [[nodiscard]] std::pair<Duration, Outcome> begin(const node::Task& task, const std::string& host);
     void end(const AttemptKey& attempt, const Outcome& outcome);
 
-    /// Once every job has ended. Throws BrokenPromise.
+    /// Checks the database once every job has ended. Throws BrokenPromise.
     void check() const;
 
     [[nodiscard]] std::size_t runs() const { return runs_.size(); }
@@ -52,12 +53,12 @@ private:
         Clock::time_point began;
         std::optional<wire::Result> result;
         Clock::time_point ended;
-        std::string task;  ///< With its job's key, since a job's number can come again after a restore.
+        std::string task;  ///< The name includes the job's key, since a restore can repeat job numbers.
         std::string output;
-        bool is_whole = false;
+        bool is_undisturbed = false;
     };
 
-    /// The first run of that attempt. Only a restore makes a second.
+    /// Returns the first run of that attempt. Only a restore causes a second.
     [[nodiscard]] const Run* find_run(const AttemptKey& key) const;
     void check_done(const std::string& task, const std::string& output) const;
 
@@ -68,10 +69,10 @@ private:
 
     World& world_;
     int max_losses_;
-    std::map<std::string, std::pair<JobId, JobDescription>> jobs_;  ///< By key.
+    std::map<std::string, std::pair<JobId, JobDescription>> jobs_;  ///< The map's key is the job's key.
     std::set<JobId> cancelled_;
-    std::set<std::string> unlucky_;
-    bool are_all_unlucky_ = false;
+    std::set<std::string> faulty_hosts_;
+    bool are_all_hosts_faulty_ = false;
     bool allows_offline_kills_ = false;
     bool is_restored_ = false;
     std::set<std::string> keys_in_backup_;

@@ -12,7 +12,7 @@ JsonBytes = Union[str, dict[str, str]]
 def as_bytes(word: Word) -> bytes:
     if isinstance(word, (str, bytes, os.PathLike)):
         return os.fsencode(word)
-    if isinstance(word, (int, float, Number)):  # The last is for NumPy's.
+    if isinstance(word, (int, float, Number)):  # Number covers NumPy's scalars.
         return str(word).encode()
     raise TypeError(f"a program can be given strings, bytes, paths and numbers, but not {word!r:.80}")
 

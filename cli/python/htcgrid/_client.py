@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ._bytes import Word
-from ._description import Command, Distance, Options, as_lines, describe
+from ._description import Command, Locality, Options, as_lines, describe
 from ._destination import find_destination
 from ._job import Job
 from ._transport import Transport
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack  # Type checkers bring it with them.
+    from typing_extensions import Unpack  # Type checkers include this module.
 
 
 class Client:
-    """A gateway. Every call rides out its restart, and may be made from any thread or forked process.
+    """A gateway's client. Calls survive its restart, and may be made from any thread or forked process.
 
     The `url` is `https://HOST:PORT` or `unix:PATH`. By default it is $HTCGRID_URL, and without that the
-    personal gateway in $HTCGRID_HOME or ~/.htcgrid is used. Over HTTPS it shows the `token`, or else
+    personal gateway in $HTCGRID_HOME or ~/.htcgrid is used. Over HTTPS it sends the `token`, or else
     $HTCGRID_TOKEN, or else your X.509 proxy.
     """
 
@@ -40,12 +40,12 @@ class Client:
         return self._submit(command, as_lines(inputs), options)
 
     def job(self, id: int) -> Job:
-        """One of your jobs, however it was submitted."""
+        """Returns one of your jobs, however it was submitted."""
         job = Job(self._transport, int(id))
         job.status()
         return job
 
-    def _distance(self, wanted: object) -> Distance:
+    def _locality(self, wanted: object) -> Locality:
         if not self._transport.destination.is_local:
             return "remote gateway"
         if not isinstance(wanted, str) or not wanted:
@@ -55,7 +55,7 @@ class Client:
         return "remote site" if any((site.get("settings") or {}).get("ssh") for site in sites) else "here"
 
     def _submit(self, command: Command, lines: list[bytes], options: Mapping[str, Any]) -> Job:
-        job = describe(command, lines, options, self._distance(options.get("site")))
+        job = describe(command, lines, options, self._locality(options.get("site")))
         # With a key, a request whose reply was lost can be sent again.
         job["key"] = job.get("key") or secrets.token_hex(16)
         return Job(self._transport, self._transport.post("/v1/jobs", job)["id"])

@@ -17,7 +17,7 @@ from ._surroundings import SET_FOR_EACH_TASK, current_soft_limits, current_umask
 PLACEHOLDER = b"{}"
 DEFAULT_PATH = b"/usr/local/bin:/usr/bin:/bin"
 Command = Union[Iterable[Word], str, bytes]  # One string needs shell=True.
-Distance = Literal["here", "remote gateway", "remote site"]
+Locality = Literal["here", "remote gateway", "remote site"]
 
 
 class Options(TypedDict, total=False):
@@ -57,7 +57,7 @@ STREAMS = ("stdin", "stdout", "stderr")
 
 
 def describe(
-    command: Command, lines: list[bytes], options: Mapping[str, Any], distance: Distance
+    command: Command, lines: list[bytes], options: Mapping[str, Any], locality: Locality
 ) -> dict[str, Any]:
     check_names(options)
     given = {name: value for name, value in options.items() if value is not None}
@@ -69,8 +69,8 @@ def describe(
     # As with xargs, an input that is given no place becomes the last argument.
     if lines and words and not any(PLACEHOLDER in text for text in (*words, *streams.values(), cwd)):
         words.append(PLACEHOLDER)
-    is_local = distance == "here"
-    if distance == "remote site" and cwd and not cwd.startswith((b"/", b"~/")):
+    is_local = locality == "here"
+    if locality == "remote site" and cwd and not cwd.startswith((b"/", b"~/")):
         cwd = b"~/" + cwd
     inherited = inheritable(os.environb) if is_local and not given.get("clean_env") else {}
     directory = local_directory(cwd, lines) if is_local else cwd
@@ -102,7 +102,7 @@ def check_names(options: Iterable[str]) -> None:
 
 
 def as_words(words: Iterable[Word], advice: str) -> list[bytes]:
-    """A string is iterable too, and would be taken letter by letter."""
+    """Refuses a string, which is iterable too, and would be taken letter by letter."""
     if isinstance(words, (str, bytes)) or not isinstance(words, Iterable):
         raise TypeError(f"{advice}, and not {words!r:.80}")
     return [as_bytes(word) for word in words]

@@ -20,14 +20,14 @@ LONGEST_SOCKET_NAME = 100
 
 
 class Destination(ABC):
-    is_local = True  # It shares our files.
+    is_local = True  # Whether the gateway sees this machine's files.
 
     @abstractmethod
     def connect(self, timeout: float) -> HTTPConnection:
-        """Raises OSError for what may pass, and Error for what will not."""
+        """Raises OSError for a failure that may be temporary, and Error for a permanent one."""
 
     @abstractmethod
-    def explain_silence(self, cause: Exception) -> str:
+    def explain_no_answer(self, cause: Exception) -> str:
         ...
 
     def headers(self) -> dict[str, str]:
@@ -35,7 +35,7 @@ class Destination(ABC):
 
 
 class Socket(Destination):
-    """Of a gateway in site mode, on this machine."""
+    """The Unix socket of a gateway in site mode, on this machine."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -54,12 +54,12 @@ class Socket(Destination):
             raise
         return connection
 
-    def explain_silence(self, cause: Exception) -> str:
+    def explain_no_answer(self, cause: Exception) -> str:
         return f"the gateway at {self} does not answer ({cause}): check the URL, or tell its administrator"
 
 
 class Home(Socket):
-    """A personal gateway. Its locks tell one that is restarting from one that is down."""
+    """A personal gateway. Its locks show whether it is restarting or down."""
 
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
@@ -83,7 +83,7 @@ class Home(Socket):
                 raise
         raise Error("unavailable", f"no gateway is running in {self}: start one with 'htcgrid up'")
 
-    def explain_silence(self, cause: Exception) -> str:
+    def explain_no_answer(self, cause: Exception) -> str:
         return f"the gateway does not answer ({cause}): see the logs in {str(self.root / 'log')!r}"
 
 
@@ -114,7 +114,7 @@ class Remote(Destination):
             ) from None
         return connection
 
-    def explain_silence(self, cause: Exception) -> str:
+    def explain_no_answer(self, cause: Exception) -> str:
         return f"the gateway at {self} does not answer: {cause}"
 
     def headers(self) -> dict[str, str]:

@@ -28,5 +28,5 @@ class IncompleteOutput(Error):
         self.output = output
 
 
-# Tracebacks are to show the names that can be caught.
+# Tracebacks should show the public names, by which these errors can be caught.
 Error.__module__ = Failed.__module__ = IncompleteOutput.__module__ = "htcgrid"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ._errors import Error, Failed, IncompleteOutput
-from ._output import last_words, read_outputs
+from ._output import stderr_tail, read_outputs
 from ._records import Output, State, Status, Task, has_ended, read_status, read_task
 from ._transport import Transport
 
@@ -40,8 +40,8 @@ class Job:
                 raise TimeoutError(f"job {self.id} is still {job['state']} after {timeout:g} seconds")
         if check and job["state"] != "done":
             failed, _ = self._page(0, 1, "failed")
-            words = last_words(self._transport, failed[0]) if failed else ""
-            raise Failed(job["state"], self.why() + words)
+            tail = stderr_tail(self._transport, failed[0]) if failed else ""
+            raise Failed(job["state"], self.why() + tail)
         return read_status(job)
 
     def output(self, *, check: bool = True) -> Iterator[Output]:
@@ -53,7 +53,7 @@ class Job:
         for tasks in self._ended_pages():
             for output, losses in read_outputs(self._transport, tasks):
                 if check and (task := output.task).state != "done":
-                    raise Failed(task.state, self.why(task.index) + last_words(self._transport, task))
+                    raise Failed(task.state, self.why(task.index) + stderr_tail(self._transport, task))
                 if check and losses:
                     raise IncompleteOutput("not_found", "; ".join(losses), output)
                 for loss in losses:

@@ -15,9 +15,9 @@ from ._transport import Transport
 
 
 def read_outputs(transport: Transport, tasks: list[Task]) -> Iterator[tuple[Output, list[str]]]:
-    """One for each of some neighbouring tasks, though the gateway leaves out those that were silent.
+    """Yields an output for each of these consecutive tasks, though the gateway omits the silent ones.
 
-    Each comes with a sentence for each stream of which a part is missing.
+    Each output comes with a sentence for each of its streams that is incomplete.
     """
     printed: dict[int, Any] = {}
     unread: int | None = tasks[0].index
@@ -27,11 +27,11 @@ def read_outputs(transport: Transport, tasks: list[Task]) -> Iterator[tuple[Outp
             page = transport.get(f"/v1/jobs/{task.job_id}/output", query)
             printed, unread = {entry["index"]: entry for entry in page["tasks"]}, page["next"]
         entry = printed.get(task.index)
-        yield (Output(task, b"", b"", False), []) if entry is None else join(transport, task, entry)
+        yield (Output(task, b"", b"", False), []) if entry is None else join_overflow(transport, task, entry)
 
 
-def last_words(transport: Transport, task: Task) -> str:
-    """The end of its standard error, to add to a message."""
+def stderr_tail(transport: Transport, task: Task) -> str:
+    """Returns the end of the task's standard error, to add to a message."""
     query = {"from": task.index, "to": task.index, "unfinished": 1}
     for entry in transport.get(f"/v1/jobs/{task.job_id}/output", query)["tasks"]:
         is_whole = all(overflow["stream"] != "stderr" for overflow in entry["overflow"])
@@ -46,7 +46,7 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
-def join(transport: Transport, task: Task, entry: dict[str, Any]) -> tuple[Output, list[str]]:
+def join_overflow(transport: Transport, task: Task, entry: dict[str, Any]) -> tuple[Output, list[str]]:
     streams = {name: from_json(entry[name]) for name in ("stdout", "stderr")}
     losses = []
     for overflow in entry["overflow"]:
@@ -71,18 +71,18 @@ def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
 def read_overflow(transport: Transport, task: Task, attempt: int, overflow: dict[str, Any]) -> bytes:
     path = from_json(overflow["path"])
     if os.path.isabs(path):
-        # To the gateway, the parts 1 and 2 stand for the streams' files on a node.
-        part = 1 if overflow["stream"] == "stdout" else 2
+        # To the gateway, the output numbers 1 and 2 stand for the streams' files on a node.
+        output_number = 1 if overflow["stream"] == "stdout" else 2
         data = read_file_on_node(transport, overflow)
     elif path and (file := find_stored_file(transport, task, path)):
-        part = file["part"]
+        output_number = file["part"]
         data = read_stored_file(transport, task, file)[: overflow["size"]]
     else:
         return b""
     if len(data) == overflow["size"]:
-        # Expiry keeps the job until it is told. If it cannot be told, the job is only kept longer.
+        # The job does not expire until this delivery is reported. If that fails, it is only kept longer.
         with contextlib.suppress(Error):
-            files = [{"index": task.index, "attempt": attempt, "part": part}]
+            files = [{"index": task.index, "attempt": attempt, "part": output_number}]
             transport.post(f"/v1/jobs/{task.job_id}/delivered", {"files": files})
     return data
 

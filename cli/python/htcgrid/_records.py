@@ -1,4 +1,4 @@
-"""What the gateway tells of a job. Each is a snapshot."""
+"""What the gateway reports about a job. Each record is a snapshot."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def has_ended(state: State) -> bool:
 
 @dataclass(frozen=True)
 class Status:
-    """Of a job, with the number of its tasks in each state."""
+    """The state of a job, with the number of its tasks in each state."""
 
     name: str
     state: State

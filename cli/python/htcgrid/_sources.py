@@ -15,7 +15,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from string import Template
 
-LARGEST_READ = 4 * 2**20  # A larger program is known by its size and time.
+LARGEST_READ = 4 * 2**20  # A larger program is identified by its size and modification time.
 SHELL = re.compile(r"(r?ba|da|z|k)?sh")
 INTERPRETER = re.compile(SHELL.pattern + r"|t?csh|python[\d.]*|perl|ruby|Rscript|julia|node|lua|source|\.")
 WRAPPERS = "env nice time timeout nohup stdbuf taskset numactl exec srun mpirun mpiexec".split()

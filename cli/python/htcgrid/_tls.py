@@ -36,7 +36,7 @@ def find_authorities() -> str | None:
 
 
 def tls_context(credential: Credential | None, authorities: str | None) -> ssl.SSLContext:
-    """A proxy that has been renewed is taken up, since a wait may outlast it."""
+    """Reads the proxy each time, since it may be renewed during a long wait."""
     try:
         content = b"".join(Path(file).read_bytes() for file in credential or ())
         return make_context(credential, authorities, hash(content))
@@ -53,13 +53,13 @@ def tls_context(credential: Credential | None, authorities: str | None) -> ssl.S
 
 
 @functools.lru_cache(maxsize=8)
-def make_context(credential: Credential | None, authorities: str | None, edition: int) -> ssl.SSLContext:
-    # Not create_default_context, which from Python 3.13 refuses CAs that curl and the grid tools take.
+def make_context(credential: Credential | None, authorities: str | None, content_hash: int) -> ssl.SSLContext:
+    # From Python 3.13, create_default_context would refuse CAs that curl and the grid tools accept.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_2
     context.load_default_certs()
     if authorities:
         context.load_verify_locations(capath=authorities)
     if credential:
-        context.load_cert_chain(*credential, password="")  # Or OpenSSL would ask on the terminal.
+        context.load_cert_chain(*credential, password="")  # The password stops OpenSSL from prompting.
     return context

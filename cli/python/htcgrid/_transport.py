@@ -15,18 +15,18 @@ from urllib.parse import urlencode
 from ._destination import Destination, Home
 from ._errors import Error
 
-# All are seconds.
-RESTART_PATIENCE = 60  # Long enough for PostgreSQL to recover from a crash.
+# These timeouts are in seconds.
+RESTART_TIMEOUT = 60  # This is long enough for PostgreSQL to recover from a crash.
 FIRST_CONTACT_PATIENCE = 3  # A gateway that has never answered is more likely mistyped than restarting.
-CONNECT_PATIENCE = 30
+CONNECT_TIMEOUT = 30
 LONGEST_REQUEST = 600
-GRACE = 5  # For an answer that is due just at the caller's deadline.
+GRACE = 5  # Extra time for an answer that is due just at the caller's deadline.
 
 
 class Transport:
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
-        self._is_known = isinstance(destination, Home)
+        self._is_known_gateway = isinstance(destination, Home)
 
     def get(self, path: str, query: Mapping[str, object] | None = None) -> Any:
         return self._parse(self.get_bytes(path, query or {}))
@@ -41,33 +41,33 @@ class Transport:
         return self._parse(self._send("POST", path, data, deadline))
 
     def _send(self, method: str, path: str, body: bytes | None, deadline: float) -> bytes:
-        pause, give_up = 0.005, math.inf
+        pause, retry_until = 0.005, math.inf
         while True:
             try:
                 status, reply = self._exchange(method, path, body, deadline + GRACE)
             except (OSError, HTTPException) as cause:
-                failure = Error("unavailable", self.destination.explain_silence(cause))
+                failure = Error("unavailable", self.destination.explain_no_answer(cause))
             else:
                 if status == HTTPStatus.OK:
-                    self._is_known = True
+                    self._is_known_gateway = True
                     return reply
                 failure = self._read_failure(reply)
                 if status != HTTPStatus.SERVICE_UNAVAILABLE:
                     raise failure
             now = time.monotonic()
-            patience = RESTART_PATIENCE if self._is_known else FIRST_CONTACT_PATIENCE
-            give_up = min(give_up, deadline, now + patience)
-            if now + pause >= give_up:
+            timeout = RESTART_TIMEOUT if self._is_known_gateway else FIRST_CONTACT_PATIENCE
+            retry_until = min(retry_until, deadline, now + timeout)
+            if now + pause >= retry_until:
                 raise failure
             time.sleep(pause)
             pause = min(pause * 2, 0.1)
 
     def _exchange(self, method: str, path: str, body: bytes | None, deadline: float) -> tuple[int, bytes]:
-        """On a connection of its own, so that there is none to share, to close, or to find gone stale."""
-        patience = max(min(deadline - time.monotonic(), LONGEST_REQUEST), GRACE)
+        """Uses a new connection each time, so that none is shared between threads, left open or stale."""
+        timeout = max(min(deadline - time.monotonic(), LONGEST_REQUEST), GRACE)
         headers = {"Content-Type": "application/json", **self.destination.headers()}
-        with contextlib.closing(self.destination.connect(min(patience, CONNECT_PATIENCE))) as connection:
-            connection.sock.settimeout(patience)
+        with contextlib.closing(self.destination.connect(min(timeout, CONNECT_TIMEOUT))) as connection:
+            connection.sock.settimeout(timeout)
             # A server that refuses a request may stop reading it, and its answer is then still to be read.
             with contextlib.suppress(BrokenPipeError, ConnectionResetError):
                 connection.request(method, path, body, headers)
@@ -79,15 +79,15 @@ class Transport:
             failure = json.loads(reply)
             error = Error(failure["kind"], failure["error"])
         except (ValueError, LookupError, TypeError):
-            return self._stranger()
-        self._is_known = True
+            return self._not_a_gateway()
+        self._is_known_gateway = True
         return error
 
     def _parse(self, reply: bytes) -> Any:
         try:
             return json.loads(reply)
         except ValueError:
-            raise self._stranger() from None
+            raise self._not_a_gateway() from None
 
-    def _stranger(self) -> Error:
+    def _not_a_gateway(self) -> Error:
         return Error("unavailable", f"what answers at {self.destination} is no htcgrid gateway")
