@@ -35,7 +35,7 @@ std::optional<std::string> SilenceJudge::judge(BackendState state) {
     silence_ += pause_;
     unknown_for_ = state == BackendState::unknown ? unknown_for_ + pause_ : Duration{};
     pause_ = state == BackendState::working ? std::min(2 * pause_, longest_pause) : shortest_pause;
-    // One sighting proves nothing, since the answer may have been on its way at that moment.
+    // One such probe proves nothing, since the answer may have been on its way at that moment.
     const bool is_waiting = state == BackendState::waiting_on_client;
     if (std::exchange(was_waiting_on_client_, is_waiting) && is_waiting)
         return "PostgreSQL is waiting for us, so the data is lost on the way";

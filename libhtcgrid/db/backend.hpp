@@ -1,5 +1,5 @@
-// The PostgreSQL process that serves a connection, as a second connection sees it. This is how a connection
-// that has gone silent is told from a statement that is slow or waits for a lock.
+// The PostgreSQL process that serves a connection, as a second connection sees it. Probing it distinguishes a
+// connection that has gone silent from a statement that is slow or waits for a lock.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@ namespace htcgrid::db {
 
 struct Backend {
     int pid = 0;
-    std::string started;  ///< This tells it from a later process with the same pid, on any server.
+    std::string started;  ///< The start time distinguishes it from a later process with the same pid.
 };
 
 enum class BackendState {
@@ -22,10 +22,10 @@ enum class BackendState {
     unknown,        ///< The second connection was refused, as at the server's limit on connections.
 };
 
-/// Asks over a new connection.
+/// Looks up the backend's state over a new connection.
 [[nodiscard]] BackendState probe_backend(const std::string& conninfo, const Backend& backend);
 
-/// Ends it over a new connection if that is possible, which frees its locks and its place at the server.
+/// Tries to end the backend over a new connection, which frees its locks and its connection slot.
 void terminate_backend(const std::string& conninfo, const Backend& backend);
 
 /// Decides from successive probes whether to go on waiting for a connection that has sent nothing.

@@ -48,10 +48,10 @@ PGconn* connect(const std::string& conninfo) {
     return PQconnectdbParams(keys.data(), values.data(), expands_dbname);
 }
 
-/// The transaction was rolled back through no fault of its own.
-class Collision : public Error {
+/// The transaction was rolled back for a deadlock or a serialization failure, and may be retried.
+class TransactionConflict : public Error {
 public:
-    explicit Collision(const std::string& message) : Error{ErrorKind::unavailable, message} {}
+    explicit TransactionConflict(const std::string& message) : Error{ErrorKind::unavailable, message} {}
 };
 
 std::string_view field_of(const PGresult* result, int code) {
@@ -65,13 +65,13 @@ bool says_disk_full(const PGresult* result) {
            field_of(result, PG_DIAG_MESSAGE_PRIMARY).ends_with(": Disk quota exceeded");
 }
 
-bool is_socket_ready(PGconn* connection, short events, Duration patience) {
+bool is_socket_ready(PGconn* connection, short events, Duration timeout) {
     // OpenSSL may hold the rest of a record, which poll cannot see.
     if (const auto* const tls = static_cast<SSL*>(PQsslStruct(connection, "OpenSSL"));
         tls != nullptr && SSL_pending(tls) > 0)
         return true;
     pollfd watched{PQsocket(connection), events, 0};
-    return ::poll(&watched, 1, static_cast<int>(in_milliseconds(patience))) != 0;
+    return ::poll(&watched, 1, static_cast<int>(in_milliseconds(timeout))) != 0;
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ Connection Connection::for_brief_statements(std::string conninfo) {
 
 pg_conn* Connection::open() {
     if (connection_) return connection_.get();
-    // What has gone with the connection must not go on outside its transaction.
+    // If a transaction was lost with its connection, its remaining statements must not run on a new one.
     if (is_in_transaction_) fail(ErrorKind::unavailable, "the task database has broken off a transaction");
     prepared_.clear();
     backend_ = {};
@@ -126,7 +126,7 @@ pg_conn* Connection::open() {
     return connection_.get();
 }
 
-/// A pooler makes up the process id that it gives a client, and so is found out here.
+/// A pooler gives its client a made-up process id, so comparing the two ids detects one.
 void Connection::identify_backend() {
     const Rows rows = finish(PQsendQuery(connection_.get(), R"(
         select pid, coalesce(extract(epoch from backend_start)::text, '')
@@ -153,7 +153,7 @@ void Connection::set_name(std::string name) noexcept {
 
 void Connection::drop_if_unresponsive() noexcept {
     constexpr Duration idle_time = std::chrono::seconds{2};
-    if (!connection_ || std::chrono::steady_clock::now() - last_heard_ < idle_time) return;
+    if (!connection_ || std::chrono::steady_clock::now() - last_received_ < idle_time) return;
     const auto usual_limit = std::exchange(time_limit_, std::chrono::seconds{1});
     try {
         run_script("");
@@ -165,7 +165,7 @@ void Connection::drop_if_unresponsive() noexcept {
 
 void Connection::drop() noexcept {
     connection_.reset();
-    unanswered_ = 0;
+    pending_results_ = 0;
 }
 
 void Connection::drop_and_fail() {
@@ -196,19 +196,19 @@ void Connection::await_socket(short events) {
             give_up(*time_limit_, "it should have answered at once");
     } else {
         bool has_warned = false;
-        for (SilenceJudge judge; !is_socket_ready(connection, events, judge.pause());) {
-            const auto cause = judge.judge(probe_backend(conninfo_, backend_));
-            if (cause && !is_socket_ready(connection, events, {})) give_up(judge.silence(), *cause);
-            if (judge.silence() >= long_statement_time && !std::exchange(has_warned, true)) {
+        for (SilenceJudge monitor; !is_socket_ready(connection, events, monitor.pause());) {
+            const auto cause = monitor.judge(probe_backend(conninfo_, backend_));
+            if (cause && !is_socket_ready(connection, events, {})) give_up(monitor.silence(), *cause);
+            if (monitor.silence() >= long_statement_time && !std::exchange(has_warned, true)) {
                 log::warn(
                     "the task database has been busy with one statement for {}: see its process {} in "
                     "pg_stat_activity",
-                    format_duration(judge.silence()), backend_.pid);
+                    format_duration(monitor.silence()), backend_.pid);
             }
         }
     }
     if (PQconsumeInput(connection) == 0) drop_and_fail();
-    last_heard_ = std::chrono::steady_clock::now();
+    last_received_ = std::chrono::steady_clock::now();
 }
 
 void Connection::flush() {
@@ -246,12 +246,13 @@ Rows Connection::checked(pg_result* result) {
     const bool is_disk_full = says_disk_full(result);
     if (is_disk_full) DiskFullReports::add();
     const std::string_view state = field_of(result, PG_DIAG_SQLSTATE);
-    const bool is_ending = state.starts_with("57P") || state == "25P03";  // A shutdown, or our stall.
+    const bool is_ending = state.starts_with("57P") || state == "25P03";  // A shutdown, or stall_limit_.
     if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || is_ending) drop_and_fail();
-    const std::string said = printable(field_of(result, PG_DIAG_MESSAGE_PRIMARY));
-    if (is_disk_full) fail(ErrorKind::unavailable, "the disk of the task database is full: {}", said);
-    const std::string message = "the task database says: " + said;
-    if (state.starts_with("40")) throw Collision{message};
+    const std::string server_message = printable(field_of(result, PG_DIAG_MESSAGE_PRIMARY));
+    if (is_disk_full)
+        fail(ErrorKind::unavailable, "the disk of the task database is full: {}", server_message);
+    const std::string message = "the task database says: " + server_message;
+    if (state.starts_with("40")) throw TransactionConflict{message};
     const bool lacks_resources = state.starts_with("53");
     throw Error{lacks_resources ? ErrorKind::unavailable : ErrorKind::internal, message};
 }
@@ -278,19 +279,19 @@ void Connection::post(const sql::Query& query, std::span<const Parameter> parame
                             lengths.data(), formats.data(), binary_results) == 0 ||
         PQpipelineSync(connection) == 0)
         drop_and_fail();
-    ++unanswered_;
+    ++pending_results_;
     flush();
 }
 
 Rows Connection::collect() {
     Rows last{nullptr};
     std::exception_ptr failure;
-    while (unanswered_ > 0) {
+    while (pending_results_ > 0) {
         PGresult* const result = next_result();
         if (result == nullptr && PQstatus(connection_.get()) == CONNECTION_OK) continue;
         if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             PQclear(result);
-            if (--unanswered_ == 0) PQexitPipelineMode(connection_.get());
+            if (--pending_results_ == 0) PQexitPipelineMode(connection_.get());
             continue;
         }
         try {
@@ -312,11 +313,11 @@ void Connection::roll_back() noexcept {
     try {
         if (connection_) run_script("rollback");
     } catch (const Error&) {
-        drop();  // That rolls back too.
+        drop();  // Closing the connection also rolls back.
     }
 }
 
-void Connection::within(const sql::Query& begin, const std::function<void()>& work) {
+void Connection::run_in_transaction(const sql::Query& begin, const std::function<void()>& work) {
     post(begin, {});
     is_in_transaction_ = true;
     try {
@@ -333,16 +334,16 @@ void Connection::within(const sql::Query& begin, const std::function<void()>& wo
 void Connection::transact(const std::function<void()>& work) {
     for (int tries_left = 5;; --tries_left) {
         try {
-            within(sql::begin, work);
+            run_in_transaction(sql::begin, work);
             return;
-        } catch (const Collision&) {
+        } catch (const TransactionConflict&) {
             if (tries_left == 0) throw;
         }
     }
 }
 
 void Connection::read_consistently(const std::function<void()>& work) {
-    is_in_transaction_ ? work() : within(sql::begin_reading, work);
+    is_in_transaction_ ? work() : run_in_transaction(sql::begin_reading, work);
 }
 
 std::int64_t Connection::session() {

@@ -77,7 +77,7 @@ struct Notification {
     std::string payload;
 };
 
-inline constexpr Duration usual_stall_limit = std::chrono::minutes{1};
+inline constexpr Duration default_stall_limit = std::chrono::minutes{1};
 
 /// How long a statement may take that does no real work, such as one that sets a connection up.
 inline constexpr Duration brief_statement_limit = std::chrono::seconds{10};
@@ -91,15 +91,16 @@ class Connection {
 public:
     /// PostgreSQL ends a transaction that we leave alone for `stall_limit`. Otherwise a process that is
     /// frozen or cut off would keep its locks from all the others.
-    explicit Connection(std::string conninfo, Duration stall_limit = usual_stall_limit);
+    explicit Connection(std::string conninfo, Duration stall_limit = default_stall_limit);
 
-    /// One that gives up after `brief_statement_limit`, without asking what PostgreSQL is doing.
+    /// Makes a connection that gives up after `brief_statement_limit`, without probing its backend.
     [[nodiscard]] static Connection for_brief_statements(std::string conninfo);
 
     /// Sets what PostgreSQL shows as its `application_name`, now if it is open and after each reconnection.
     void set_name(std::string name) noexcept;
 
-    /// If it has been idle and does not answer within a second, the next statement gets a new connection.
+    /// Drops the connection if it has been idle and does not answer within a second. The next statement then
+    /// reconnects.
     void drop_if_unresponsive() noexcept;
 
     template <class... Values>
@@ -110,7 +111,8 @@ public:
         return collect();
     }
 
-    /// Within a transaction it does not wait for the answer, and a later statement throws if this one fails.
+    /// Like `run`, but within a transaction it does not wait for the answer. If this statement fails, a later
+    /// one throws.
     template <class... Values>
     void send(const sql::Query& query, Values&&... values) {
         const std::array<Parameter, sizeof...(Values)> parameters{
@@ -119,16 +121,16 @@ public:
         if (!is_in_transaction_) collect();
     }
 
-    /// Statements without parameters, such as a migration.
+    /// Runs statements that have no parameters, such as a migration.
     void run_script(const char* text);
 
     /// Commits if `work` returns and rolls back if it throws. Starts over after a deadlock.
     void transact(const std::function<void()>& work);
 
-    /// Lets `work` see one moment of the database. Within a transaction it is part of that.
+    /// Runs `work` on one snapshot of the database, or in the current transaction if there is one.
     void read_consistently(const std::function<void()>& work);
 
-    /// Connects if need be. The number rises with each new connection.
+    /// Connects if necessary, and returns a number that rises with each new connection.
     [[nodiscard]] std::int64_t session();
     [[nodiscard]] int socket();
     [[nodiscard]] std::vector<Notification> take_notifications();
@@ -146,7 +148,7 @@ private:
     /// Waits for all that has been posted, and returns the rows of the last.
     Rows collect();
     Rows checked(pg_result* result);
-    void within(const sql::Query& begin, const std::function<void()>& work);
+    void run_in_transaction(const sql::Query& begin, const std::function<void()>& work);
     void roll_back() noexcept;
     void drop() noexcept;
     [[noreturn]] void drop_and_fail();
@@ -158,11 +160,12 @@ private:
     std::unordered_set<std::string_view> prepared_;
     std::string name_;
     Backend backend_;
-    std::optional<Backend> abandoned_;    ///< That of a lost connection, which the next connection is to end.
-    std::optional<Duration> time_limit_;  ///< For each answer. Without one, silence is probed.
+    std::optional<Backend> abandoned_;  ///< The backend of a lost connection. The next connection ends it.
+    /// The timeout for each answer. Without one, a silent backend is probed.
+    std::optional<Duration> time_limit_;
     bool is_brief_ = false;
-    std::chrono::steady_clock::time_point last_heard_;
-    int unanswered_ = 0;
+    std::chrono::steady_clock::time_point last_received_;
+    int pending_results_ = 0;
     bool is_in_transaction_ = false;
     std::int64_t session_ = 0;
 };

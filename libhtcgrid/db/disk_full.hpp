@@ -1,5 +1,5 @@
-// When PostgreSQL last told any connection of this process that its disk is full. The database cannot store
-// that fact at such a time, so it is kept here.
+// Remembers when PostgreSQL last reported a full disk to any connection of this process. The database cannot
+// store that fact at such a time, so it is kept in memory.
 #pragma once
 
 #include <atomic>

@@ -11,28 +11,28 @@
 
 namespace htcgrid::db {
 
-/// Lets a thread sleep until there is a hint that it cares for.
+/// Lets a thread sleep until a relevant hint arrives.
 class Doorbell {
 public:
-    Doorbell(HintBus& hints, std::function<bool(const Hint&)> matters)
-        : subscription_{hints.subscribe([this, matters = std::move(matters)](const Hint& hint) {
-              if (!matters(hint)) return;
+    Doorbell(HintBus& hints, std::function<bool(const Hint&)> is_relevant)
+        : subscription_{hints.subscribe([this, is_relevant = std::move(is_relevant)](const Hint& hint) {
+              if (!is_relevant(hint)) return;
               const std::scoped_lock lock{mutex_};
-              has_rung_ = true;
-              ring_.notify_one();
+              has_hint_ = true;
+              condition_.notify_one();
           })} {}
 
-    /// Returns at once if it has rung since the last wait.
+    /// Returns at once if a relevant hint has arrived since the last wait.
     void wait(const std::stop_token& stop, std::chrono::steady_clock::duration longest) {
         std::unique_lock lock{mutex_};
-        ring_.wait_for(lock, stop, longest, [&] { return has_rung_; });
-        has_rung_ = false;
+        condition_.wait_for(lock, stop, longest, [&] { return has_hint_; });
+        has_hint_ = false;
     }
 
 private:
     std::mutex mutex_;
-    std::condition_variable_any ring_;
-    bool has_rung_ = false;
+    std::condition_variable_any condition_;
+    bool has_hint_ = false;
     HintBus::Subscription subscription_;
 };
 

@@ -21,11 +21,11 @@ std::string encode(const Hint& hint) {
     constexpr std::size_t most_jobs = 300;
     std::string payload;
     if (hint.work) payload += "work ";
-    if (hint.wishes) payload += "wishes ";
+    if (hint.wishes) payload += "pending_actions ";
     if (hint.partitions) payload += "partitions ";
     if (hint.notices) payload += "notices ";
-    if (hint.endings) payload += "endings ";
-    if (hint.plans) payload += "plans ";
+    if (hint.endings) payload += "terminations ";
+    if (hint.plans) payload += "child_jobs ";
     if (hint.job_ended) payload += "ended ";
     if (hint.all_jobs || hint.jobs.size() > most_jobs) return payload + "jobs";
     for (const JobId job : hint.jobs) payload += std::to_string(number(job)) + " ";
@@ -36,11 +36,11 @@ Hint decode_hint(std::string_view payload) {
     Hint hint;
     for (const std::string_view word : split(payload, ' ')) {
         if (word == "work") hint.work = true;
-        if (word == "wishes") hint.wishes = true;
+        if (word == "pending_actions") hint.wishes = true;
         if (word == "partitions") hint.partitions = true;
         if (word == "notices") hint.notices = true;
-        if (word == "endings") hint.endings = true;
-        if (word == "plans") hint.plans = true;
+        if (word == "terminations") hint.endings = true;
+        if (word == "child_jobs") hint.plans = true;
         if (word == "ended") hint.job_ended = true;
         if (word == "jobs") hint.all_jobs = true;
         if (const auto job = to_integer<std::int64_t>(word)) hint.jobs.insert(JobId{*job});

@@ -11,14 +11,14 @@ namespace htcgrid::db {
 /// Says where the tables are worth another look. Hints may be lost or repeated: the tables are the truth.
 struct Hint {
     bool work = false;        ///< Tasks became ready.
-    bool wishes = false;      ///< Tasks are to be stopped or recalled.
+    bool wishes = false;      ///< Claimed tasks are to be stopped or recalled.
     bool partitions = false;  ///< Launchers or partitions came or went.
-    bool notices = false;     ///< Subscribers are to be told something.
+    bool notices = false;     ///< There are notices or output to send to subscribers.
     bool endings = false;     ///< A grid resource's termination time is near.
-    bool plans = false;       ///< A node has written one.
+    bool plans = false;       ///< A DAG node has a child job to submit, or a deferred script.
     bool all_jobs = false;
-    bool job_ended = false;  ///< One of the jobs that changed.
-    std::set<JobId> jobs;    ///< These changed.
+    bool job_ended = false;  ///< One of the jobs that changed has ended.
+    std::set<JobId> jobs;    ///< The jobs that changed.
 
     [[nodiscard]] static Hint everything() { return {true, true, true, true, true, true, true, true, {}}; }
     [[nodiscard]] bool empty() const {
@@ -28,7 +28,7 @@ struct Hint {
     friend bool operator==(const Hint&, const Hint&) = default;
 };
 
-/// Short enough for a NOTIFY.
+/// The result is short enough for a NOTIFY payload.
 [[nodiscard]] std::string encode(const Hint& hint);
 [[nodiscard]] Hint decode_hint(std::string_view payload);
 

@@ -10,17 +10,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// After a NOTIFY, hints gather for this long. The first after a quiet spell goes at once.
+/// After a NOTIFY, hints are collected for this long. The first hint after a quiet time is sent at once.
 constexpr auto notify_interval = 20ms;
 constexpr auto reconnect_interval = 200ms;
-/// A connection that only listens would never notice that it has gone silent, so it asks after this long.
+/// A connection that only listens would never notice that it has gone silent, so it sends a statement this
+/// often.
 constexpr auto ping_interval = 15s;
 
 }  // namespace
 
 HintBus::HintBus(std::string conninfo)
     : connection_{std::move(conninfo)},
-      doorbell_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
+      wake_fd_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)},
       thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
 HintBus::Subscription HintBus::subscribe(Listener listener) {
@@ -46,15 +47,15 @@ void HintBus::deliver(const Hint& hint) {
 }
 
 void HintBus::wake() const {
-    ::eventfd_write(doorbell_.get(), 1);
+    ::eventfd_write(wake_fd_.get(), 1);
 }
 
-void HintBus::relay(const std::stop_token& stop) {
+void HintBus::listen_and_notify(const std::stop_token& stop) {
     connection_.run_script("listen htcgrid; set synchronous_commit = off");
-    deliver(Hint::everything());  // Whatever was said while we were away.
+    deliver(Hint::everything());  // Hints may have been missed while we were disconnected.
     while (!stop.stop_requested()) {
-        eventfd_t rings = 0;
-        ::eventfd_read(doorbell_.get(), &rings);
+        eventfd_t wakeups = 0;
+        ::eventfd_read(wake_fd_.get(), &wakeups);
         Hint outgoing;
         {
             const std::scoped_lock lock{mutex_};
@@ -65,7 +66,7 @@ void HintBus::relay(const std::stop_token& stop) {
             if (!notification.is_own) deliver(decode_hint(notification.payload));
         }
         if (!outgoing.empty()) std::this_thread::sleep_for(notify_interval);
-        std::array<pollfd, 2> watched{{{doorbell_.get(), POLLIN, 0}, {connection_.socket(), POLLIN, 0}}};
+        std::array<pollfd, 2> watched{{{wake_fd_.get(), POLLIN, 0}, {connection_.socket(), POLLIN, 0}}};
         if (!stop.stop_requested() && ::poll(watched.data(), watched.size(), ping_interval / 1ms) == 0)
             connection_.run_script("listen htcgrid");
     }
@@ -75,7 +76,7 @@ void HintBus::run(const std::stop_token& stop) {
     const std::stop_callback on_stop{stop, [this] { wake(); }};
     while (!stop.stop_requested()) {
         try {
-            relay(stop);
+            listen_and_notify(stop);
         } catch (const Error&) {
             // The services that need the database report its absence.
             std::this_thread::sleep_for(reconnect_interval);

@@ -12,8 +12,9 @@
 
 namespace htcgrid::db {
 
-/// Carries hints within this process at once, and to others by NOTIFY. Commits that notify all queue
-/// on one lock in PostgreSQL, so none of ours does: a thread here merges hints and sends them after.
+/// Delivers hints within this process at once, and to other processes by NOTIFY. In PostgreSQL all commits
+/// that notify queue on one lock, so our transactions never notify. A thread here merges the hints and sends
+/// them afterwards.
 class HintBus {
 public:
     using Listener = std::function<void(const Hint&)>;
@@ -32,11 +33,11 @@ public:
 private:
     void deliver(const Hint& hint);
     void wake() const;
-    void relay(const std::stop_token& stop);
+    void listen_and_notify(const std::stop_token& stop);
     void run(const std::stop_token& stop);
 
     Connection connection_;
-    Fd doorbell_;
+    Fd wake_fd_;
     std::mutex mutex_;
     std::list<Listener> listeners_;
     Hint unsent_;

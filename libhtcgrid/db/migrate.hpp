@@ -4,7 +4,7 @@
 
 namespace htcgrid::db {
 
-/// Applies the migrations that the database lacks, all or none. Refuses one made by a newer htcgrid.
+/// Applies the migrations that the database lacks, all or none. Refuses a database of a newer htcgrid.
 void migrate(Connection& connection);
 
 }  // namespace htcgrid::db

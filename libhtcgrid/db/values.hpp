@@ -1,4 +1,4 @@
-// C++ values as statement parameters, and back out of binary results.
+// Converts C++ values to statement parameters, and binary result fields to C++ values.
 #pragma once
 
 #include <concepts>
@@ -60,7 +60,7 @@ void append_element(std::string& array, const std::optional<std::string>& elemen
 [[nodiscard]] std::string start_bytea_array(std::size_t size);
 void append_bytea(std::string& array, std::string_view element);
 
-/// An SQL array with one value from each row.
+/// Builds an SQL array with one value from each row.
 template <class Rows, class Projection = std::identity>
 [[nodiscard]] Parameter column(const Rows& rows, Projection projection = {}) {
     std::string array = "{";
@@ -75,10 +75,10 @@ template <class Rows, class Projection>
     return {.data = std::move(array), .is_binary = true};
 }
 
-/// A boolean or an integer of any width.
+/// Decodes a boolean, or an integer of any width.
 [[nodiscard]] std::int64_t decode_integer(std::string_view field);
 
-/// Throws unless there is a value: the query and its reader disagree.
+/// Throws if the field is NULL, which means that the query and its reader disagree.
 [[nodiscard]] std::string_view required(std::optional<std::string_view> field);
 
 template <class T>
@@ -90,7 +90,7 @@ template <class T>
     } else if constexpr (std::integral<T> || std::is_enum_v<T> || std::same_as<T, Duration>) {
         return static_cast<T>(decode_integer(required(field)));
     } else if constexpr (std::same_as<T, Timestamp>) {
-        constexpr std::chrono::seconds year_2000{946'684'800};  // PostgreSQL counts from there.
+        constexpr std::chrono::seconds year_2000{946'684'800};  // This is PostgreSQL's epoch.
         return Timestamp{year_2000 + from_field<Duration>(field)};
     } else {
         return T{required(field)};

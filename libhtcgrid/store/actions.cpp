@@ -33,22 +33,22 @@ std::int64_t act_on_unclaimed(Ledger& ledger, const Target& target, Action actio
 
 std::int64_t act_on_claimed(Ledger& ledger, const Target& target, Action action) {
     switch (action) {
-        case Action::cancel: return ledger.wish(target.job, indices_in(target), Wish::cancel);
-        case Action::hold: return ledger.wish(target.job, indices_in(target), Wish::hold);
-        case Action::release: return ledger.wish(target.job, indices_in(target), std::nullopt);
+        case Action::cancel: return ledger.set_pending_action(target.job, indices_in(target), Wish::cancel);
+        case Action::hold: return ledger.set_pending_action(target.job, indices_in(target), Wish::hold);
+        case Action::release: return ledger.set_pending_action(target.job, indices_in(target), std::nullopt);
         case Action::retry: break;
     }
     return 0;
 }
 
-/// A retry takes back the workflow's result, and its final node is to run again.
+/// A retry clears the workflow's result, and makes its final node run again.
 std::int64_t retry_workflow(Ledger& ledger, const Target& target) {
     JobRow& job = ledger.edit(target.job);
-    if (job.is_left_to_final()) {
+    if (job.has_only_final_node_left()) {
         fail(ErrorKind::conflict, "job {} has come to its final node: retry it when that has ended",
              number(target.job));
     }
-    if (job.has_parts) ledger.connection().run(sql::spend_parts_of_cancelled_tasks, target.job);
+    if (job.has_child_jobs) ledger.connection().run(sql::consume_child_jobs_of_cancelled_tasks, target.job);
     const std::int64_t retried = act_on_unclaimed(ledger, target, Action::retry);
     if (retried == 0) return 0;
     job.result.reset();
@@ -73,7 +73,8 @@ std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
     if (action == Action::retry && ledger.find(target.job)->has_steps) return retry_workflow(ledger, target);
     const std::int64_t affected =
         act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
-    for (const JobId part : ledger.lock_parts(target.job, indices_in(target))) act_on(ledger, {part}, action);
+    for (const JobId child : ledger.lock_child_jobs(target.job, indices_in(target)))
+        act_on(ledger, {child}, action);
     return affected;
 }
 
@@ -89,7 +90,7 @@ void abandon(Ledger& ledger, JobId job) {
     ledger.revise_tasks(job, std::move(others), [](const Standing& task, Gate gate) {
         return after_action(task, Action::cancel, gate);
     });
-    ledger.wish(job, {0, clean_up - 1}, Wish::cancel);
+    ledger.set_pending_action(job, {0, clean_up - 1}, Wish::cancel);
     act_on(ledger, {job, clean_up}, Action::release);
 }
 
@@ -110,8 +111,8 @@ api::Affected act(Database& database, const std::string& owner, const Target& ta
         // The output for which expiry has spared the job may be replaced now.
         if (action == Action::retry && affected.tasks > 0) restart_expiry(ledger.connection(), target.job);
     });
-    // Afterwards, since a submission locks the tally before any job.
-    if (action == Action::retry) database.connection().run(sql::add_to_tally, owner, affected.tasks);
+    // This runs after the transaction, because a submission locks the quota counter before any job.
+    if (action == Action::retry) database.connection().run(sql::add_to_quota_counter, owner, affected.tasks);
     return affected;
 }
 

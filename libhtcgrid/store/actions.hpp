@@ -9,16 +9,16 @@
 
 namespace htcgrid::store {
 
-/// A task in a launcher's hands changes state only once the launcher has let go of it.
+/// A claimed task changes state only once its launcher has given it up.
 api::Affected act(Database& database, const std::string& owner, const Target& target, Action action);
 
 /// Locks the target's job, and returns the target's state. Throws unless it is the owner's.
 TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target);
 
-// For a job that the ledger has locked.
+// The functions below need the job to be locked by the ledger.
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action);
-/// Cancels all of it but its clean-up, which then runs even if it was held.
+/// Cancels all of a job's tasks except its clean-up, which then runs even if it was held.
 void abandon(Ledger& ledger, JobId job);
 
 }  // namespace htcgrid::store

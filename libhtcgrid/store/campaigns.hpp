@@ -1,4 +1,4 @@
-// What the directors of campaigns report.
+// Stores the reports that the directors of campaigns send.
 #pragma once
 
 #include "libhtcgrid/db/connection.hpp"
@@ -9,7 +9,7 @@ namespace htcgrid::store {
 void put_campaign(db::Connection& connection, const std::string& owner, JobId job,
                   const CampaignReport& report);
 
-/// Nothing unless that job is a campaign's director, and has reported.
+/// Returns nothing unless the job is a campaign's director and has sent a report.
 [[nodiscard]] std::optional<CampaignReport> find_campaign(db::Connection& connection,
                                                           const std::string& owner, JobId job);
 

@@ -30,7 +30,7 @@ std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> gra
     }
     if (!sessions.empty()) {
         for (db::Row row :
-             ledger.connection().run(sql::lock_takers, db::column(std::views::keys(sessions)))) {
+             ledger.connection().run(sql::lock_granted_launchers, db::column(std::views::keys(sessions)))) {
             const auto launcher = row.next<LauncherId>();
             const bool is_current = row.next<int>() == sessions[launcher];
             (is_current && row.next<bool>() ? open : claims.closed).insert(launcher);
@@ -42,30 +42,30 @@ std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> gra
     return kept;
 }
 
-/// Of the lanes that have a limit of their own, how many more tasks each may have out.
-std::map<Lane, int> room_in_lanes(Ledger& ledger, std::span<const Grant> grants) {
-    std::vector<Lane> lanes;
+/// For each task group that has its own `max_running`, returns how many more of its tasks may be claimed.
+std::map<Lane, int> room_in_task_groups(Ledger& ledger, std::span<const Grant> grants) {
+    std::vector<Lane> groups;
     for (const Grant& grant : grants) {
         const JobRow* const job = ledger.find(grant.lane.job);
-        if (job != nullptr && job->has_lanes) lanes.push_back(grant.lane);
+        if (job != nullptr && job->has_task_groups) groups.push_back(grant.lane);
     }
     std::map<Lane, int> room;
-    if (lanes.empty()) return room;
-    for (db::Row row : ledger.connection().run(sql::read_lane_room, db::column(lanes, &Lane::job),
-                                               db::column(lanes, &Lane::last))) {
-        const Lane& lane = lanes.at(row.next<std::size_t>() - 1);
+    if (groups.empty()) return room;
+    for (db::Row row : ledger.connection().run(sql::read_task_group_room, db::column(groups, &Lane::job),
+                                               db::column(groups, &Lane::last))) {
+        const Lane& lane = groups.at(row.next<std::size_t>() - 1);
         row.read(room[lane]);
     }
     return room;
 }
 
-/// Locks the grants' jobs, and says how many tasks each lane can really spare.
+/// Locks the grants' jobs, and returns how many tasks each task group may give within the throttles.
 std::map<Lane, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
     std::vector<JobId> jobs;
     jobs.reserve(grants.size());
     for (const Grant& grant : grants) jobs.push_back(grant.lane.job);
     ledger.lock_if_free(std::move(jobs));
-    const std::map<Lane, int> room = room_in_lanes(ledger, grants);
+    const std::map<Lane, int> room = room_in_task_groups(ledger, grants);
     std::map<Lane, int> wanted;
     std::map<JobId, int> totals;
     for (const Grant& grant : grants) {
@@ -76,7 +76,8 @@ std::map<Lane, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants,
         }
         int& count = wanted[grant.lane];
         const auto limit = room.find(grant.lane);
-        if (job->claimed + job->parked + totals[job->id] >= job->max_running.value_or(highest_index) ||
+        if (job->claimed + job->active_children + totals[job->id] >=
+                job->max_running.value_or(highest_index) ||
             (limit != room.end() && count >= limit->second))
             continue;
         ++count;
@@ -90,9 +91,9 @@ struct ReadyTask {
     Standing standing;
 };
 
-/// Takes what each lane can spare, and as many more as the launchers may pass over.
-std::map<Lane, std::deque<ReadyTask>> take_supply(Ledger& ledger, std::span<const Grant> grants,
-                                                  std::map<Lane, int> wanted) {
+/// Takes the wanted tasks of each task group, plus one for each task that a launcher may have to skip.
+std::map<Lane, std::deque<ReadyTask>> take_ready_tasks(Ledger& ledger, std::span<const Grant> grants,
+                                                       std::map<Lane, int> wanted) {
     std::set<std::pair<LauncherId, Lane>> counted;
     for (const auto& [session, lane, queue, shunned, goes_ahead] : grants) {
         if (!shunned.empty() && wanted.contains(lane) && counted.emplace(session.launcher, lane).second)
@@ -109,7 +110,7 @@ std::map<Lane, std::deque<ReadyTask>> take_supply(Ledger& ledger, std::span<cons
     return supply;
 }
 
-bool is_shunned(const Grant& grant, TaskIndex index) {
+bool is_excluded(const Grant& grant, TaskIndex index) {
     return std::ranges::any_of(grant.shunned, [&](const AttemptKey& failed) {
         return failed.job == grant.lane.job && failed.index == index;
     });
@@ -121,7 +122,7 @@ db::Rows run_for_tasks(Ledger& ledger, const sql::Query& query, std::span<const 
         db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }));
 }
 
-/// Fills in one member of those tasks whose job has such a thing.
+/// Fills in `member` of the tasks from `query`, unless none of their jobs has the flag `has_it`.
 void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::* has_it,
                   const sql::Query& query, std::string ClaimedTask::* member) {
     const auto needs_it = [&](const ClaimedTask& task) { return ledger.find(task.attempt.job)->*has_it; };
@@ -132,33 +133,33 @@ void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::
     }
 }
 
-/// Tells each node how it and its workflow stand.
-void add_tallies(Ledger& ledger, std::vector<ClaimedTask>& tasks, std::span<const Standing> standings) {
+/// Adds to each DAG node's detail its own failure count, its workflow's status and its child job's result.
+void add_dag_statuses(Ledger& ledger, std::vector<ClaimedTask>& tasks, std::span<const Standing> standings) {
     std::map<std::size_t, wire::TaskDetail> details;
-    bool has_parts = false;
+    bool has_child_jobs = false;
     for (std::size_t i = 0; i < tasks.size(); ++i) {
         const JobRow& job = *ledger.find(tasks[i].attempt.job);
         if (!job.has_steps) continue;
-        has_parts = has_parts || job.has_parts;
-        wire::Tally& tally = *details[i].mutable_tally();
-        tally.set_failures(standings[i].failures);
-        tally.set_failed_nodes(job.counts.failed);
-        tally.set_is_aborted(job.result.has_value());
+        has_child_jobs = has_child_jobs || job.has_child_jobs;
+        wire::Tally& status = *details[i].mutable_tally();
+        status.set_failures(standings[i].failures);
+        status.set_failed_nodes(job.counts.failed);
+        status.set_is_aborted(job.result.has_value());
     }
-    if (has_parts) {
-        for (db::Row row : run_for_tasks(ledger, sql::read_part_results, tasks)) {
-            wire::Tally& tally = *details[row.next<std::size_t>() - 1].mutable_tally();
-            tally.set_part_result(row.next<int>());
-            tally.set_part(row.next<std::int64_t>());
-            tally.set_part_problem(row.next<std::string>());
+    if (has_child_jobs) {
+        for (db::Row row : run_for_tasks(ledger, sql::read_child_job_results, tasks)) {
+            wire::Tally& status = *details[row.next<std::size_t>() - 1].mutable_tally();
+            status.set_part_result(row.next<int>());
+            status.set_part(row.next<std::int64_t>());
+            status.set_part_problem(row.next<std::string>());
         }
     }
     // Two encoded messages, one after the other, read as one with the fields of both.
     for (const auto& [position, detail] : details) tasks[position].detail += detail.SerializeAsString();
 }
 
-/// Only nodes have anything sealed of their own, so other tasks cost nothing here.
-void open_steps(Ledger& ledger, std::vector<ClaimedTask>& tasks) {
+/// Only DAG nodes have sealed details, so other tasks cost nothing here.
+void unseal_steps(Ledger& ledger, std::vector<ClaimedTask>& tasks) {
     for (ClaimedTask& task : tasks) {
         if (ledger.find(task.attempt.job)->has_steps) task.detail = opened_detail(std::move(task.detail));
     }
@@ -180,14 +181,15 @@ std::vector<RunnableJob> stored_jobs(db::Connection& connection, std::span<const
     return jobs;
 }
 
-/// What the query runnable_jobs would give once the row is written, but for the demand.
+/// Returns what the query runnable_jobs would give once the row is written, except for the demand.
 RunnableJob as_runnable(const JobRow& row) {
     const auto live = static_cast<int>(row.counts.ready + row.counts.running);
     return {.id = row.id,
             .priority = row.priority,
             .turn = row.turn,
             .claimed = row.claimed,
-            .available = std::min(live, row.max_running.value_or(highest_index) - row.parked) - row.claimed,
+            .available =
+                std::min(live, row.max_running.value_or(highest_index) - row.active_children) - row.claimed,
             .mean_run = row.runs > 0 ? std::optional{row.run_time / row.runs} : std::nullopt,
             .nears_failure_limit = row.max_failures && row.counts.failed > 0,
             .has_retries = row.budgets.retries > 0,
@@ -216,12 +218,12 @@ std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(
     }
     std::vector<RunnableQueue> queues;
     std::vector<RunnableJob> jobs;
-    JobId last_waiting{};  // After a restore: see installation.hpp.
+    JobId last_waiting{};  // Jobs up to this one wait after a restore (see installation.hpp).
     for (db::Row row :
          ledger.connection().run(sql::runnable_queues, db::column(std::views::keys(unwritten)))) {
         const RunnableQueue queue = read_queue(row);
         if (!is_wanted(queue.demand)) continue;
-        if (queue.demand.placement == Placement::own && is_gated(ledger.connection(), queue.id)) continue;
+        if (queue.demand.placement == Placement::own && awaits_gang(ledger.connection(), queue.id)) continue;
         if (const bool has_stored_jobs = row.next<bool>(); has_stored_jobs) queues.push_back(queue);
         row.read(last_waiting);
         for (auto [entry, end] = unwritten.equal_range(queue.id); entry != end; ++entry) {
@@ -244,7 +246,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     if (grants.empty()) return claims;
     const std::vector<Grant> possible = for_open_launchers(ledger, grants, locked, claims);
     std::map<Lane, int> spare = tasks_to_take(ledger, possible, claims);
-    auto supply = take_supply(ledger, possible, spare);
+    auto supply = take_ready_tasks(ledger, possible, spare);
     std::vector<Standing> standings;
     std::vector<std::int64_t> queues;
     // One token serves the whole round, since its attempts differ in their numbers.
@@ -252,7 +254,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     for (const Grant& grant : possible) {
         std::deque<ReadyTask>& tasks = supply[grant.lane];
         const auto task = std::ranges::find_if(
-            tasks, [&](const ReadyTask& ready) { return !is_shunned(grant, ready.index); });
+            tasks, [&](const ReadyTask& ready) { return !is_excluded(grant, ready.index); });
         if (task == tasks.end() || spare[grant.lane]-- <= 0) continue;
         claims.tasks.push_back(
             {.launcher = grant.session.launcher,
@@ -282,8 +284,8 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
                  &ClaimedTask::sealed_proxy);
-    open_steps(ledger, claims.tasks);
-    add_tallies(ledger, claims.tasks, standings);
+    unseal_steps(ledger, claims.tasks);
+    add_dag_statuses(ledger, claims.tasks, standings);
     return claims;
 }
 

@@ -18,7 +18,7 @@ struct RunnableQueue {
     Demand demand;
 };
 
-/// Or one lane of it.
+/// A job, or one task group of a job, that has tasks to hand out.
 struct RunnableJob {
     JobId id{};
     Demand demand;
@@ -37,25 +37,25 @@ struct RunnableJob {
 
 [[nodiscard]] RunnableQueue read_queue(db::Row& row);
 
-/// Settles the ledger's consequences. Then, of each queue that is wanted, gives at least the `per_queue` jobs
-/// that are next by priority and turn. It locks nothing more.
+/// Applies the ledger's consequences. Then returns, for each wanted queue, at least the `per_queue` jobs that
+/// are next by priority and turn. It takes no further locks.
 [[nodiscard]] std::vector<RunnableJob> runnable_jobs(Ledger& ledger,
                                                      const std::function<bool(const Demand&)>& is_wanted,
                                                      int per_queue);
 
-/// One task of a lane, for a launcher.
+/// The matcher's decision to give a launcher one task of a task group.
 struct Grant {
     Session session;
     Lane lane;
     std::int64_t queue = 0;
-    std::span<const AttemptKey> shunned;  ///< Not one of these tasks.
+    std::span<const AttemptKey> shunned;  ///< The launcher must not be given any of these tasks.
     bool goes_ahead = false;
 };
 
 struct ClaimedTask {
     LauncherId launcher{};
     AttemptKey attempt;
-    std::string detail;  ///< A wire::TaskDetail.
+    std::string detail;  ///< A serialized wire::TaskDetail.
     std::string sealed_proxy;
     Lane lane;
     bool goes_ahead = false;
@@ -63,16 +63,17 @@ struct ClaimedTask {
 };
 
 struct Claims {
-    std::vector<ClaimedTask> tasks;  ///< In the order of their grants.
-    std::set<LauncherId> closed;     ///< These take no more tasks.
-    std::set<JobId> contended;       ///< Another transaction had these locked.
-    bool is_short = false;           ///< Some grant was not met, so another round may find more.
+    std::vector<ClaimedTask> tasks;  ///< The tasks are in the order of their grants.
+    std::set<LauncherId> closed;     ///< These launchers take no more tasks.
+    std::set<JobId> contended;       ///< Another transaction had these jobs locked.
+    bool is_short = false;           ///< Some grant got no task, so another round may find more.
 };
 
-/// Never waits for a lock. `locked` are launchers that this transaction has locked already.
+/// Claims a task for each grant where possible, and never waits for a lock. `locked` has the launchers that
+/// this transaction has already locked.
 [[nodiscard]] Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked);
 
-/// Each job's wire::Command.
+/// Returns each job's serialized wire::Command.
 [[nodiscard]] std::map<JobId, std::string> read_commands(db::Connection& connection,
                                                          const std::set<JobId>& jobs);
 

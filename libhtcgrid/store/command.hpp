@@ -1,4 +1,4 @@
-// A job description in the form that launchers get.
+// Converts a job description into the form that launchers get.
 #pragma once
 
 #include <htcgrid/job.hpp>
@@ -11,7 +11,8 @@ namespace htcgrid::store {
 
 [[nodiscard]] wire::Command shared_command(const JobDescription& job, const Demand& demand);
 
-/// If another secret has sealed it, it has the field `sealed` in place of its arguments and environment.
+/// If the command was sealed with another secret, it has the field `sealed` in place of its arguments and
+/// environment.
 [[nodiscard]] wire::Command read_command(db::Connection& connection, JobId job);
 
 void add_input(google::protobuf::RepeatedPtrField<wire::InputFile>& inputs, const InputFile& input);

@@ -12,28 +12,28 @@
 
 namespace htcgrid::store {
 
-void Ledger::draw_consequences() {
+void Ledger::apply_consequences() {
     while (enforce_failure_limits() || lift_holds_after_faults() || move_gates() || move_final_gates() ||
-           tell_of_ended_parts()) {
+           report_ended_child_jobs()) {
     }
 }
 
 void Ledger::settle() {
-    draw_consequences();
+    apply_consequences();
     write_spans();
-    write_lanes();
+    write_task_groups();
     write_jobs();
 }
 
 std::vector<const JobRow*> Ledger::settle_lazily() {
-    draw_consequences();
+    apply_consequences();
     std::vector<const JobRow*> unwritten;
     for (const auto& [id, job] : jobs_) {
         if (job.is_dirty) unwritten.push_back(&job);
     }
-    // How these stand in line is not in their row alone.
-    const auto is_intricate = [](const JobRow* job) { return job->has_lanes || job->last_own_index; };
-    if (std::ranges::none_of(unwritten, is_intricate)) return unwritten;
+    // The job row alone does not show which tasks are runnable in a job with task groups or stage tasks.
+    const auto needs_write = [](const JobRow* job) { return job->has_task_groups || job->last_own_index; };
+    if (std::ranges::none_of(unwritten, needs_write)) return unwritten;
     settle();
     return {};
 }
@@ -54,51 +54,51 @@ void Ledger::stop_early(JobId job, std::optional<TaskIndex> spared) {
     revise(
         job, {TaskState::held, TaskState::waiting, TaskState::ready},
         [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); }, spared);
-    wish(job, every_index, Wish::failure_limit);
-    for (const JobId part : lock_parts(job, every_index)) {
-        JobRow& row = edit(part);
-        row.result = row.result.value_or(1);  // So that its own final node knows.
-        stop_early(part, row.final_index);
+    set_pending_action(job, every_index, Wish::failure_limit);
+    for (const JobId child : lock_child_jobs(job, every_index)) {
+        JobRow& row = edit(child);
+        row.result = row.result.value_or(1);  // Its final node must see that it failed.
+        stop_early(child, row.final_index);
     }
 }
 
-std::vector<JobId> Ledger::lock_parts(JobId job, const IndexRange& indices, bool ended_too) {
-    if (!jobs_.at(job).has_parts) return {};
-    auto parts =
-        connection_.run(sql::list_parts, job, indices.first, indices.last, ended_too).first_column<JobId>();
-    lock(parts);
-    std::erase_if(parts, [&](JobId part) { return find(part) == nullptr; });
-    return parts;
+std::vector<JobId> Ledger::lock_child_jobs(JobId job, const IndexRange& indices, bool ended_too) {
+    if (!jobs_.at(job).has_child_jobs) return {};
+    auto children = connection_.run(sql::list_child_jobs, job, indices.first, indices.last, ended_too)
+                        .first_column<JobId>();
+    lock(children);
+    std::erase_if(children, [&](JobId child) { return find(child) == nullptr; });
+    return children;
 }
 
-void Ledger::end_part(JobId job, TaskIndex index, std::optional<JobId> part, int result,
-                      const std::string& problem) {
+void Ledger::end_child_job(JobId job, TaskIndex index, std::optional<JobId> child, int result,
+                           const std::string& problem) {
     lock({job});
     if (find(job) == nullptr) return;
-    for (db::Row row : connection_.run(sql::end_part, job, index, part, result,
+    for (db::Row row : connection_.run(sql::end_child_job, job, index, child, result,
                                        problem.empty() ? std::nullopt : std::optional{problem})) {
-        if (const bool had_unfolded = row.next<bool>(); had_unfolded) park(job, index, -1);
+        if (const bool had_child_job = row.next<bool>(); had_child_job) count_active_child(job, index, -1);
         revise_tasks(job, {index}, after_gate);
     }
 }
 
-bool Ledger::tell_of_ended_parts() {
-    bool has_told = false;
+bool Ledger::report_ended_child_jobs() {
+    bool has_reported = false;
     for (auto& [id, job] : jobs_) {
         const TaskState state = job.state();
-        if (!job.parent_job || std::exchange(job.has_told_of_end, has_ended(state)) || !has_ended(state))
+        if (!job.parent_job || std::exchange(job.has_reported_end, has_ended(state)) || !has_ended(state))
             continue;
-        end_part(*job.parent_job, job.parent_index.value_or(0), id,
-                 job.result.value_or(state == TaskState::done ? 0 : 1));
-        has_told = true;
+        end_child_job(*job.parent_job, job.parent_index.value_or(0), id,
+                      job.result.value_or(state == TaskState::done ? 0 : 1));
+        has_reported = true;
     }
-    return has_told;
+    return has_reported;
 }
 
 bool Ledger::move_final_gates() {
     bool has_moved = false;
     for (auto& [id, job] : jobs_) {
-        const bool is_open = job.is_left_to_final();
+        const bool is_open = job.has_only_final_node_left();
         if (!job.final_index || std::exchange(job.is_final_gate_open, is_open) == is_open) continue;
         connection_.run(sql::set_final_gate, id, is_open ? Gate::open : Gate::closed);
         revise_tasks(id, {*job.final_index}, after_gate);
@@ -107,8 +107,9 @@ bool Ledger::move_final_gates() {
     return has_moved;
 }
 
-/// Nobody would release a job that has failed, and so it would never be cleaned up. After a failed stage-out
-/// it must not be, since the clean-up would delete the only copy of the results.
+/// Releases the held tasks of a staged job that has failed. Nobody else would, so the job would never be
+/// cleaned up. After a failed stage-out the clean-up is cancelled instead, since it would delete the only
+/// copy of the results.
 bool Ledger::lift_holds_after_faults() {
     const auto release = [](const Standing& task, Gate gate) {
         return after_action(task, Action::release, gate);
@@ -125,7 +126,7 @@ bool Ledger::lift_holds_after_faults() {
             lifted = true;
         }
         if (job.counts.held == 0) continue;
-        // One copy's fault is no reason to let the other copies go.
+        // When one copy of the program fails, the other copies stay held.
         fault == Stage::run
             ? revise_tasks(id, {index_of(Stage::stage_out, last), index_of(Stage::clean_up, last)}, release)
             : revise(id, {TaskState::held}, release);
@@ -138,7 +139,7 @@ bool Ledger::move_gates() {
     std::vector<GateChange> changes = std::exchange(gate_changes_, {});
     for (auto& [id, job] : jobs_) {
         const Gate gate = gate_behind(job.state());
-        if (std::exchange(job.gate, gate) != gate && job.has_children)
+        if (std::exchange(job.gate, gate) != gate && job.has_dependents)
             changes.push_back({id, only(whole_job), gate});
     }
     if (changes.empty()) return false;
@@ -160,7 +161,7 @@ bool Ledger::move_gates() {
     }
     lock(std::move(ids));
     for (auto& [id, children] : affected) {
-        if (find(id) == nullptr) continue;  // Purged meanwhile.
+        if (find(id) == nullptr) continue;  // The job has been purged meanwhile.
         if (std::ranges::count(children.indices, whole_job) > 0) {
             revise(id, {TaskState::cancelled, TaskState::waiting}, after_gate);
         } else if (children.may_spread) {
@@ -172,7 +173,8 @@ bool Ledger::move_gates() {
     return true;
 }
 
-/// Level by level, a failure at the head of a long chain would cost three statements a task.
+/// Revises all descendants of `roots` in one pass. Going level by level, a failure at the head of a long
+/// chain would cost three statements for each task.
 void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
     std::vector<Edge> edges;
     struct Parent {
@@ -190,7 +192,7 @@ void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
     }
     std::vector<TaskIndex> order = topological_order(edges);
     std::erase_if(order, [&](TaskIndex task) { return !parents.contains(task); });
-    // A task with a parent that is not done is in no launcher's hands, and has a row to itself.
+    // A task with a parent that is not done is never claimed, and has a span to itself.
     std::unordered_map<TaskIndex, Standing> tasks;
     for (const auto& [span, gate] : take_around(job, order)) tasks[span.indices.last] = span.standing;
 

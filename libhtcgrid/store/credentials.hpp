@@ -24,18 +24,18 @@ struct StoredCredential {
     Timestamp ends_at;
 };
 
-/// Returns its key. It ends when the proxy expires.
+/// Stores a credential that ends when the proxy expires, and returns its key.
 [[nodiscard]] std::string add_credential(db::Connection& connection, const std::string& owner,
                                          const SealedProxy& proxy);
 
-/// Throws an Error of kind `not_found` unless it is the caller's.
+/// Throws an Error of kind `not_found` unless the credential is the caller's.
 [[nodiscard]] StoredCredential find_credential(db::Connection& connection, const identity::Caller& caller,
                                                const std::string& key);
 
-/// Running tasks get the new proxy too. False if the credential is gone.
+/// Replaces the proxy, for running tasks too. Returns false if the credential is gone.
 bool refresh_credential(db::Connection& connection, CredentialId credential, const SealedProxy& proxy);
 
-/// Jobs that have it keep it until they end.
+/// Sets the termination time. Jobs that have the credential keep it until they end.
 void end_credential_at(db::Connection& connection, CredentialId credential, Timestamp time);
 
 struct CredentialUse {

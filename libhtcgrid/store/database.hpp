@@ -10,16 +10,17 @@ namespace htcgrid::store {
 
 class Ledger;
 
-/// One thread's way to the task table.
+/// One thread's connection to the task table.
 class Database {
 public:
     using Announce = std::function<void(const db::Hint&)>;
 
-    Database(std::string conninfo, Announce announce, Duration stall_limit = db::usual_stall_limit);
+    Database(std::string conninfo, Announce announce, Duration stall_limit = db::default_stall_limit);
 
     [[nodiscard]] db::Connection& connection() { return connection_; }
 
-    /// One durable transaction, announced once it is committed. `work` may be run more than once.
+    /// Runs `work` in one durable transaction, and publishes its hint after the commit. `work` may be run
+    /// more than once.
     void change(const std::function<void(Ledger&)>& work);
 
     void announce(const db::Hint& hint) const { announce_(hint); }

@@ -68,10 +68,10 @@ std::vector<api::StreamEvent> read_page(db::Connection& connection, EventCursor&
         api::StreamEvent& line = page.emplace_back();
         line.event = read_event(row);
         std::optional<TaskIndex> last_own_index;
-        std::optional<TaskIndex> culprit;
-        row.read(line.job, line.owner, last_own_index, culprit, line.exit_code);
-        if (line.event.state == TaskState::failed && last_own_index && culprit)
-            line.stage = stage_at(*culprit, *last_own_index);
+        std::optional<TaskIndex> failed_index;
+        row.read(line.job, line.owner, last_own_index, failed_index, line.exit_code);
+        if (line.event.state == TaskState::failed && last_own_index && failed_index)
+            line.stage = stage_at(*failed_index, *last_own_index);
         last_read = line.event.seq;
         if (const bool is_purged = row.next<bool>(); is_purged) page.pop_back();
     }
@@ -111,7 +111,7 @@ std::vector<api::StreamEvent> next_events(db::Connection& connection, EventCurso
         if (!cursor.is_within_window()) open_window(connection, cursor);
         if (!cursor.is_within_window()) return {};
         if (auto events = read_page(connection, cursor); !events.empty())
-            return events;  // Or purged meanwhile.
+            return events;  // A page is empty if its jobs have been purged meanwhile.
     }
 }
 

@@ -16,22 +16,22 @@
 namespace htcgrid::store {
 
 struct EventCursor {
-    std::string read;    ///< A snapshot.
-    std::string window;  ///< The newer one, and the numbers in it that are left.
+    std::string read;    ///< The snapshot whose events have all been read.
+    std::string window;  ///< The newer snapshot. Its events numbered in (after, last] are still to be read.
     std::int64_t after = 0;
     std::int64_t last = 0;
 
     [[nodiscard]] bool is_within_window() const { return after < last; }
 };
 
-/// On one line.
+/// Formats the cursor as one line of text.
 [[nodiscard]] std::string to_string(const EventCursor& cursor);
 [[nodiscard]] std::optional<EventCursor> parse_cursor(std::string_view text);
 
-/// Before the first event of that time or later; with no time, after all that there are.
+/// Returns a cursor before the first event at or after `time`. With no time, it is after all existing events.
 [[nodiscard]] EventCursor cursor_at(db::Connection& connection, std::optional<Timestamp> time);
 
-/// Moves the cursor past the next page. Empty only if there is nothing new.
+/// Returns the next page and moves the cursor past it. The page is empty only if there is nothing new.
 [[nodiscard]] std::vector<api::StreamEvent> next_events(db::Connection& connection, EventCursor& cursor);
 
 [[nodiscard]] std::optional<EventCursor> load_cursor(db::Connection& connection, const std::string& reader);

@@ -57,7 +57,7 @@ Eviction evict(Database& database, const std::string& user) {
         if (!partition.tag.empty()) eviction.batch_jobs.push_back(std::move(partition));
     }
     // Partitions that could not be submitted as this user say nothing about their site.
-    connection.run(sql::forget_setbacks, user);
+    connection.run(sql::clear_submit_backoffs, user);
     return eviction;
 }
 

@@ -19,8 +19,8 @@ struct EvictedPartition {
 };
 
 struct Eviction {
-    std::int64_t tasks = 0;  ///< That were cancelled this time.
-    int partitions = 0;      ///< That were ended this time.
+    std::int64_t tasks = 0;  ///< How many tasks this call cancelled.
+    int partitions = 0;      ///< How many partitions this call ended.
     std::vector<EvictedPartition> batch_jobs;
 };
 

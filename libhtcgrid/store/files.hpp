@@ -10,7 +10,7 @@
 
 namespace htcgrid::store {
 
-/// Whether the owner has stored this file. If so, it is kept for the submission to come.
+/// Returns whether the owner has stored this file. If so, it is kept for the coming submission.
 [[nodiscard]] bool offer_file(db::Connection& connection, const std::string& owner,
                               const std::string& digest);
 
@@ -21,7 +21,8 @@ struct FileUpload {
     std::string_view data;
 };
 
-/// The last piece has the whole checked against its digest. Returns whether the file is now stored.
+/// Stores one piece, and after the last one checks the whole file against its digest. Returns whether the
+/// file is now complete.
 bool put_file_piece(db::Connection& connection, const std::string& owner, const FileUpload& upload);
 
 [[nodiscard]] wire::FilePiece input_piece(db::Connection& connection, LauncherId launcher,

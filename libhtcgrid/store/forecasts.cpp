@@ -18,7 +18,7 @@ void add_waits(db::Connection& connection, std::span<SiteInfo> sites) {
 void add_paces(db::Connection& connection, std::span<Need> needs) {
     if (needs.empty()) return;
     std::map<std::pair<std::string, std::string>, Paces> by_program_and_owner;
-    for (db::Row row : connection.run(sql::read_paces, db::column(needs, &Need::program))) {
+    for (db::Row row : connection.run(sql::read_run_time_estimates, db::column(needs, &Need::program))) {
         std::pair<std::string, std::string> key;
         std::string site;
         row.read(key.first, key.second, site);
@@ -27,9 +27,11 @@ void add_paces(db::Connection& connection, std::span<Need> needs) {
     for (Need& need : needs) need.paces = by_program_and_owner[{need.program, need.demand.owner}];
 }
 
-void record_paces(db::Connection& connection, std::optional<Timestamp>& mark) {
-    if (const auto reached = connection.run(sql::record_paces, mark).front().next<std::optional<Timestamp>>())
-        mark = reached;
+void record_paces(db::Connection& connection, std::optional<Timestamp>& recorded_until) {
+    if (const auto reached = connection.run(sql::record_run_time_estimates, recorded_until)
+                                 .front()
+                                 .next<std::optional<Timestamp>>())
+        recorded_until = reached;
 }
 
 }  // namespace htcgrid::store

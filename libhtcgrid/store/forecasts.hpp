@@ -1,4 +1,4 @@
-// What is remembered of sites, for the predictions of libhtcgrid/model/forecast.hpp.
+// The past queue waits and run times at sites, for the predictions of libhtcgrid/model/forecast.hpp.
 #pragma once
 
 #include "libhtcgrid/db/connection.hpp"
@@ -9,8 +9,8 @@ namespace htcgrid::store {
 void add_waits(db::Connection& connection, std::span<SiteInfo> sites);
 void add_paces(db::Connection& connection, std::span<Need> needs);
 
-/// Learns from the jobs that have ended since `mark`, and moves that on. This keeps it off the dispatcher's
-/// path.
-void record_paces(db::Connection& connection, std::optional<Timestamp>& mark);
+/// Updates the estimates from the jobs that have ended since `recorded_until`, and advances that time. Doing
+/// this after the fact keeps the cost away from the dispatcher.
+void record_paces(db::Connection& connection, std::optional<Timestamp>& recorded_until);
 
 }  // namespace htcgrid::store

@@ -29,13 +29,13 @@ Gang read_gang(db::Connection& connection, GangId id) {
 }
 
 /// A member may have been held, cancelled or purged since the gang was read.
-bool is_still_to_start(Ledger& ledger, const Gang& gang, const Estate& estate) {
+bool is_still_to_start(Ledger& ledger, const Gang& gang, const Estate& snapshot) {
     const auto is_there = [&](const GangMember& member) { return ledger.find(member.job) != nullptr; };
     return std::ranges::all_of(gang.members, is_there) &&
-           decide(read_gang(ledger.connection(), gang.id), estate).step == GangStep::start;
+           decide(read_gang(ledger.connection(), gang.id), snapshot).step == GangStep::start;
 }
 
-void tell_of_peers(Ledger& ledger, const Gang& gang) {
+void add_peer_variables(Ledger& ledger, const Gang& gang) {
     std::vector<std::string> details;
     for (const GangMember& member : gang.members) {
         wire::TaskDetail detail;
@@ -61,7 +61,7 @@ void stop_members(Ledger& ledger, const Gang& gang, bool is_failure) {
             job.result = job.result.value_or(1);
             job.is_aborting = true;
         } else if (!has_ended(task_state(ledger.connection(), member.job, member.task))) {
-            // A subjob whose program has ended still brings its files out.
+            // A subjob whose program has ended still stages its files out.
             abandon(ledger, member.job);
         }
     }
@@ -89,13 +89,13 @@ std::optional<Gang> gang_of(db::Connection& connection, JobId job) {
     return found.empty() ? std::nullopt : std::optional{read_gang(connection, found.front().next<GangId>())};
 }
 
-bool is_gated(db::Connection& connection, std::int64_t queue) {
-    const db::Rows found = connection.run(sql::is_gated, queue);
+bool awaits_gang(db::Connection& connection, std::int64_t queue) {
+    const db::Rows found = connection.run(sql::awaits_gang, queue);
     return !found.empty() && found.front().next<bool>();
 }
 
-GangStep take_step(Database& database, const Gang& gang, const Estate& estate) {
-    const GangDecision decision = decide(gang, estate);
+GangStep take_step(Database& database, const Gang& gang, const Estate& snapshot) {
+    const GangDecision decision = decide(gang, snapshot);
     const GangStep step = decision.step;
     if (step == GangStep::start_clock || step == GangStep::stop_clock)
         database.connection().run(sql::note_gathering, gang.id, step == GangStep::start_clock);
@@ -105,10 +105,10 @@ GangStep take_step(Database& database, const Gang& gang, const Estate& estate) {
         jobs.reserve(gang.members.size());
         for (const GangMember& member : gang.members) jobs.push_back(member.job);
         ledger.lock(std::move(jobs));
-        if (step == GangStep::start && !is_still_to_start(ledger, gang, estate)) return;
+        if (step == GangStep::start && !is_still_to_start(ledger, gang, snapshot)) return;
         const GangState next = step == GangStep::start ? GangState::started : GangState::ended;
         if (ledger.connection().run(sql::move_gang, gang.id, next, printable(decision.note)).empty()) return;
-        if (step == GangStep::start) tell_of_peers(ledger, gang);
+        if (step == GangStep::start) add_peer_variables(ledger, gang);
         if (step > GangStep::finish) stop_members(ledger, gang, step == GangStep::fail);
     });
     return step;

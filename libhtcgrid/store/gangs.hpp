@@ -6,18 +6,19 @@
 
 namespace htcgrid::store {
 
-/// In the transaction that adds the members' jobs. Of each it takes the queue, task, name, size and
-/// reservation.
+/// Call this in the transaction that adds the members' jobs. It stores each member's queue, task, name, size
+/// and reservation.
 void add_gang(db::Connection& connection, const Coupling& coupling, std::span<const GangMember> members);
 
-// These two belong inside a transaction, so as to see one moment.
+// Call these two inside a transaction, so that they see one snapshot.
 [[nodiscard]] std::vector<Gang> live_gangs(db::Connection& connection);
 [[nodiscard]] std::optional<Gang> gang_of(db::Connection& connection, JobId job);
 
 /// Whether the queue's task must wait for the rest of a gang.
-[[nodiscard]] bool is_gated(db::Connection& connection, std::int64_t queue);
+[[nodiscard]] bool awaits_gang(db::Connection& connection, std::int64_t queue);
 
-/// Decides on the next one, and returns it. Safe to repeat, and to take late.
-GangStep take_step(Database& database, const Gang& gang, const Estate& estate);
+/// Decides on the gang's next step, takes it and returns it. This is safe to repeat, and safe if `gang` is
+/// out of date.
+GangStep take_step(Database& database, const Gang& gang, const Estate& snapshot);
 
 }  // namespace htcgrid::store

@@ -23,16 +23,17 @@
 namespace htcgrid::store {
 namespace {
 
-/// Rolls back a submission that another with its client id has overtaken.
-struct Overtaken : std::exception {};
+/// Thrown to roll back a submission when another one with the same client id has committed first.
+struct DuplicateClientId : std::exception {};
 
 using Queues = std::map<const NewGridJob*, Admitted>;
 
-void check_room_for_parts(db::Connection& connection, const NewGridJob& wanted, const Queues& queues) {
+void check_room_for_subjobs(db::Connection& connection, const NewGridJob& wanted, const Queues& queues) {
     for (const SiteInfo& site : read_sites(connection)) {
         if (!site.definition) continue;
-        const auto subjobs = std::ranges::count(
-            wanted.parts, site.name, [&](const NewGridJob& part) { return queues.at(&part).demand.site; });
+        const auto subjobs = std::ranges::count(wanted.parts, site.name, [&](const NewGridJob& subjob) {
+            return queues.at(&subjob).demand.site;
+        });
         const int most = std::min(site.definition->max_partitions,
                                   site.definition->max_per_user.value_or(site.definition->max_partitions));
         if (subjobs > most)
@@ -46,15 +47,16 @@ void admit(db::Connection& connection, const std::string& owner, const NewGridJo
         validate(*wanted.job);
         queues[&wanted] = admit_job(connection, owner, *wanted.job);
     }
-    for (const NewGridJob& part : wanted.parts) {
-        admit(connection, owner, part, queues);
-        if (wanted.coupling && (!part.job || queues.at(&part).queue))
+    for (const NewGridJob& subjob : wanted.parts) {
+        admit(connection, owner, subjob, queues);
+        if (wanted.coupling && (!subjob.job || queues.at(&subjob).queue))
             refuse("in a joint start each subjob needs a batch site, and no holdState that cannot be met");
     }
-    if (wanted.coupling) check_room_for_parts(connection, wanted, queues);
+    if (wanted.coupling) check_room_for_subjobs(connection, wanted, queues);
 }
 
-void couple_parts(Ledger& ledger, const NewGridJob& wanted, const GridJob& added, const Queues& queues) {
+void add_gang_of_subjobs(Ledger& ledger, const NewGridJob& wanted, const GridJob& added,
+                         const Queues& queues) {
     std::vector<GangMember> members;
     for (std::size_t i = 0; i < wanted.parts.size(); ++i) {
         const Demand& demand = queues.at(&wanted.parts[i]).demand;
@@ -66,8 +68,8 @@ void couple_parts(Ledger& ledger, const NewGridJob& wanted, const GridJob& added
 
 void check_staged_total(const NewGridJob& wanted) {
     std::int64_t tasks = 0;
-    for (const NewGridJob& part : wanted.parts) {
-        if (part.job && !stage_tasks(*part.job).empty()) tasks += size_of(indices_of(*part.job));
+    for (const NewGridJob& subjob : wanted.parts) {
+        if (subjob.job && !stage_tasks(*subjob.job).empty()) tasks += size_of(indices_of(*subjob.job));
     }
     if (tasks > limits::staged_tasks) {
         fail(ErrorKind::too_large,
@@ -92,21 +94,21 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
     }
     if (!parent) added.ends_at = submission.ends_at;
     if (wanted.job) {
-        Terms terms = submission.terms;
-        if (submission.job.coupling) terms.max_losses = 0;  // A subjob must not start again alone.
+        Terms settings = submission.terms;
+        if (submission.job.coupling) settings.max_losses = 0;  // A subjob must not start again alone.
         ensure_queue(ledger.connection(), queues.at(&wanted));
-        added.job = add_job(ledger, *wanted.job, queues.at(&wanted), terms);
+        added.job = add_job(ledger, *wanted.job, queues.at(&wanted), settings);
     }
     if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);
     const db::Rows rows = ledger.connection().run(
         sql::add_grid_job, added.key, added.owner, added.subject,
         parent ? std::nullopt : submission.client_id, parent, added.job, added.unmet,
         db::bytea(seal_bytes(wanted.description)), added.ends_at, added.door, added.awaits_commit, exit_code);
-    if (rows.empty()) throw Overtaken{};
+    if (rows.empty()) throw DuplicateClientId{};
     added.id = rows.front().next<GridJobId>();
-    for (const NewGridJob& part : wanted.parts)
-        added.parts.push_back(add(ledger, submission, part, added.id, queues));
-    if (wanted.coupling) couple_parts(ledger, wanted, added, queues);
+    for (const NewGridJob& subjob : wanted.parts)
+        added.parts.push_back(add(ledger, submission, subjob, added.id, queues));
+    if (wanted.coupling) add_gang_of_subjobs(ledger, wanted, added, queues);
     return added;
 }
 
@@ -115,15 +117,15 @@ std::optional<GridJob> read_first(db::Connection& connection, const db::Rows& id
     return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
 }
 
-/// `next` runs through the progress of the jobs that it and its parts stand for.
+/// `next` iterates over the progress of the jobs behind the grid job and its subjobs.
 Progress assemble(const GridJob& job, std::vector<Progress>::const_iterator& next) {
     if (job.job) return *next++;
     if (job.unmet) return failed_with({.unmet = job.unmet});
     if (job.outcome) return *job.outcome;
-    std::vector<Progress> parts;
-    parts.reserve(job.parts.size());
-    for (const GridJob& part : job.parts) parts.push_back(assemble(part, next));
-    return combine(parts);
+    std::vector<Progress> all;
+    all.reserve(job.parts.size());
+    for (const GridJob& subjob : job.parts) all.push_back(assemble(subjob, next));
+    return combine(all);
 }
 
 void change_jobs(Database& database, const GridJob& job, const std::function<void(Ledger&, JobId)>& change,
@@ -131,7 +133,7 @@ void change_jobs(Database& database, const GridJob& job, const std::function<voi
     database.change([&](Ledger& ledger) {
         const std::vector<JobId> jobs = job.jobs();
         ledger.lock(jobs);
-        // A hold that nobody has been told of yet would leave no trace.
+        // Queue the notices first, or subscribers would never learn of a hold that this change ends.
         ledger.hint().notices = queue_news(ledger.connection(), jobs);
         for (const JobId id : jobs) {
             if (ledger.find(id) != nullptr) change(ledger, id);
@@ -145,8 +147,8 @@ void change_jobs(Database& database, const GridJob& job, const std::function<voi
 std::vector<JobId> GridJob::jobs() const {
     std::vector<JobId> ids;
     if (job) ids.push_back(*job);
-    for (const GridJob& part : parts) {
-        if (part.job) ids.push_back(*part.job);
+    for (const GridJob& subjob : parts) {
+        if (subjob.job) ids.push_back(*subjob.job);
     }
     return ids;
 }
@@ -158,7 +160,7 @@ std::optional<GridJob> find_by_client_id(db::Connection& connection, const ident
 }
 
 std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission& submission,
-                                       const std::function<void(Ledger&, const GridJob&)>& meanwhile) {
+                                       const std::function<void(Ledger&, const GridJob&)>& also_add) {
     check_staged_total(submission.job);
     Queues queues;
     admit(database.connection(), submission.caller.account(), submission.job, queues);
@@ -167,9 +169,9 @@ std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission&
         database.change([&](Ledger& ledger) {
             Queues own = queues;  // The transaction may start over.
             added = add(ledger, submission, submission.job, std::nullopt, own);
-            meanwhile(ledger, added);
+            also_add(ledger, added);
         });
-    } catch (const Overtaken&) {
+    } catch (const DuplicateClientId&) {
         return std::nullopt;
     }
     announce_ending(database, added.ends_at);
@@ -234,7 +236,7 @@ bool commit(Database& database, const GridJob& job) {
 
 void cancel(Database& database, const GridJob& job) {
     change_jobs(database, job, [&](Ledger& ledger, JobId id) {
-        // Or it would be taken for one whose commit never came.
+        // Otherwise it would look like a job whose commit never came.
         if (job.awaits_commit) ledger.connection().run(sql::commit_grid_job, job.id);
         abandon(ledger, id);
     });
@@ -242,18 +244,18 @@ void cancel(Database& database, const GridJob& job) {
 
 void destroy(Database& database, const GridJob& job) {
     std::vector<GridJobId> ids{job.id};
-    for (const GridJob& part : job.parts) ids.push_back(part.id);
+    for (const GridJob& subjob : job.parts) ids.push_back(subjob.id);
     change_jobs(database, job, abandon, [&](Ledger& ledger) {
         ledger.connection().run(sql::mark_grid_jobs_destroyed, db::column(ids));
     });
 }
 
-void keep_outcome(Ledger& ledger, JobId job) {
+void save_outcome(Ledger& ledger, JobId job) {
     db::Connection& connection = ledger.connection();
     if (!connection.run(sql::is_grid_job, job).front().next<bool>()) return;
     if (queue_news(connection, {&job, 1})) ledger.hint().notices = true;
-    const auto [journey, exit_code, fault] = read_progress(connection, {&job, 1}).front();
-    connection.run(sql::keep_grid_outcome, job, exit_code.value_or(0),
+    const auto [milestones, exit_code, fault] = read_progress(connection, {&job, 1}).front();
+    connection.run(sql::save_grid_outcome, job, exit_code.value_or(0),
                    fault ? std::optional{printable(fault->description)} : std::nullopt,
                    fault ? std::optional{fault->reason} : std::nullopt);
 }
@@ -264,7 +266,7 @@ void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> 
 }
 
 void put_off_commit(db::Connection& connection, GridJobId id, Duration delay) {
-    connection.run(sql::put_off_commit, id, delay);
+    connection.run(sql::postpone_commit, id, delay);
 }
 
 void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& proxy) {
@@ -277,7 +279,7 @@ void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& 
         const identity::Caller owner{{job.owner}, job.subject};
         const std::string key = add_credential(connection, job.owner, proxy);
         id = find_credential(connection, owner, key).id;
-        connection.run(sql::give_own_credential, job.id, id);
+        connection.run(sql::set_own_credential, job.id, id);
         if (is_live) attach_credentials(connection, owner, row->id, {{every_index, key}});
     }
     if (is_live) return;
@@ -288,7 +290,7 @@ void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& 
 std::optional<Duration> reap_resources(Database& database) {
     db::Connection& connection = database.connection();
     const auto time_to_next = [&] {
-        return connection.run(sql::time_to_next_ending).front().next<std::optional<Duration>>();
+        return connection.run(sql::time_to_next_termination).front().next<std::optional<Duration>>();
     };
     if (const auto left = time_to_next(); !left || *left > Duration{}) return left;
     const auto expired = connection.run(sql::find_expired_grid_jobs).first_column<GridJobId>();

@@ -1,4 +1,4 @@
-// Samples of the gateway's load. They come from its accounts, so dispatchers do nothing for them.
+// Samples of the gateway's load. They are computed from the usage accounts, so they cost dispatchers nothing.
 #pragma once
 
 #include <vector>
@@ -8,11 +8,11 @@
 
 namespace htcgrid::store {
 
-/// Adds one that ends now, unless the last is younger than `least`. False if no task is running, so that
-/// nothing will change unannounced.
+/// Adds a sample that ends now, unless the last one is younger than `least`. Returns false if no task is
+/// running, in which case the load cannot change without a hint.
 [[nodiscard]] bool sample_load(db::Connection& connection, Duration least);
 
-/// In order. The last is not stored, and ends now.
+/// Returns the samples, oldest first. The last one is not stored, and ends now.
 [[nodiscard]] std::vector<LoadSample> read_load_samples(db::Connection& connection, Duration within);
 
 }  // namespace htcgrid::store

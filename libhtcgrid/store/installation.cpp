@@ -9,7 +9,8 @@
 namespace htcgrid::store {
 namespace {
 
-/// Together these are more than a gateway gives out. The second also keeps two restores of one backup apart.
+/// Together these skip more job numbers than a gateway can have given out. The second also keeps two restores
+/// of one backup apart.
 constexpr std::int64_t numbers_skipped = 1'000'000;
 constexpr std::int64_t numbers_skipped_per_second = 100;
 
@@ -65,7 +66,7 @@ std::string guard_against_lost_history(db::Connection& connection, const Install
     std::string line = fmt::format(
         "the database has been restored, copied or failed over, so job numbers go on from {}", last + 1);
     if (continuity == Continuity::restored) connection.run(sql::revoke_claims);
-    // The launchers that may be out there were given the limit of the earlier settings.
+    // Launchers that may still be running were given the limit of the earlier settings.
     const Duration wait = std::max(check.recorded.restore_wait, check.current.restore_wait);
     if (continuity == Continuity::restored && !connection.run(sql::begin_restore_wait, last, wait).empty())
         line += fmt::format(", and earlier jobs start no task for {}", format_duration(wait));
@@ -77,17 +78,17 @@ std::string guard_against_lost_history(db::Connection& connection, const Install
 void check_installation(db::Connection& connection, const std::optional<ServiceFacts>& facts) {
     if (const InstallationCheck check = read_installation(connection, facts); check.recorded == check.current)
         return;
-    std::string news;
+    std::string message;
     connection.transact([&] {
         // Of the connections that notice at once, only the first finds a difference after this.
         connection.run(sql::lock_installation);
         const InstallationCheck check = read_installation(connection, facts);
-        news = guard_against_lost_history(connection, check);
+        message = guard_against_lost_history(connection, check);
         const InstallationRow& row = check.current;
         connection.run(sql::write_installation, row.origin, row.timeline, row.data_stamp,
                        row.has_sync_standby, row.restore_wait);
     });
-    if (!news.empty()) log::warn("{}", news);
+    if (!message.empty()) log::warn("{}", message);
 }
 
 std::optional<Duration> restore_wait_of(db::Connection& connection, JobId job) {

@@ -13,13 +13,13 @@
 
 namespace htcgrid::store {
 
-/// What a service knows when it starts, and the database cannot tell.
+/// What a starting service knows, and the database does not.
 struct ServiceFacts {
     Duration restore_wait{};  ///< How long a task can outlive its launcher's last contact.
     std::string data_stamp;   ///< In personal mode, a text that differs for each copy of the data directory.
 };
 
-/// For a service that starts, and without `facts` for each new connection that is to change jobs.
+/// A service calls this when it starts. Each new connection that will change jobs calls it without `facts`.
 void check_installation(db::Connection& connection, const std::optional<ServiceFacts>& facts = {});
 
 /// How much longer the job must wait after a restore, if it must.

@@ -24,7 +24,7 @@ std::vector<SourceFile> parse_sources(const std::string& stored) {
 }
 
 /// The fingerprint of schema 9 and before, which covers only the command and the tasks.
-std::string first_fingerprint(const JobDescription& job, const std::vector<std::string>& command) {
+std::string legacy_fingerprint(const JobDescription& job, const std::vector<std::string>& command) {
     Sha256 digest;
     for (const auto* list : {&command, &job.lines, &job.commands}) {
         digest.add(std::to_string(list->size()) + ":");
@@ -59,26 +59,26 @@ auto files_in(const wire::Command& command) {
                       std::set<std::string>{command.outputs().begin(), command.outputs().end()}};
 }
 
-/// For a job of schema 9 or before. What its fingerprint lacks is taken from its command, as far as that
-/// tells.
-bool is_same_as_first_stored(const JobDescription& job, const wire::Command& stored,
-                             const std::string& fingerprint) {
+/// Compares with a job stored by schema 9 or before. What its fingerprint lacks is taken from its command, as
+/// far as the command shows it.
+bool matches_legacy_job(const JobDescription& job, const wire::Command& stored,
+                        const std::string& fingerprint) {
     const std::vector<std::string> before{stored.arguments().begin(), stored.arguments().end()};
-    if (fingerprint != first_fingerprint(job, is_same_batch_command(before, job) ? before : job.command))
+    if (fingerprint != legacy_fingerprint(job, is_same_batch_command(before, job) ? before : job.command))
         return false;
     Environment variables;
     for (const wire::Variable& variable : stored.environment()) variables[variable.name()] = variable.value();
     // A client of that time does not say which variables it has inherited.
-    const bool tells_inherited = !job.inherited.empty();
+    const bool lists_inherited = !job.inherited.empty();
     return files_in(stored) == files_in(shared_command(job, {})) &&
-           (!tells_inherited || std::ranges::includes(variables, given_variables(job)));
+           (!lists_inherited || std::ranges::includes(variables, given_variables(job)));
 }
 
 }  // namespace
 
-std::string fingerprint_of(const JobDescription& job, std::string_view plan) {
+std::string fingerprint_of(const JobDescription& job, std::string_view spec) {
     // The key goes in too, so that the table does not show which jobs have the same variables.
-    return job.key.empty() ? "" : digest_with_secret("work " + digest_of_work(job, plan) + job.key);
+    return job.key.empty() ? "" : digest_with_secret("work " + digest_of_work(job, spec) + job.key);
 }
 
 std::string stored_sources(const JobDescription& job) {
@@ -100,8 +100,7 @@ std::optional<JobId> find_by_key(db::Connection& connection, const std::string& 
     std::string earlier;
     std::optional<std::string> sources;
     rows.front().read(id, earlier, sources);
-    if (sources ? earlier != fingerprint
-                : !is_same_as_first_stored(job, read_command(connection, id), earlier)) {
+    if (sources ? earlier != fingerprint : !matches_legacy_job(job, read_command(connection, id), earlier)) {
         fail(ErrorKind::conflict,
              "key {} belongs to job {}, which runs something else: its command, files, directory, given "
              "variables or resources differ. Use another key",

@@ -10,14 +10,15 @@
 
 namespace htcgrid::store {
 
-/// What is stored with a key and compared later. Empty without a key. It depends on the gateway's secret, so
-/// a reader of the table cannot test guesses at a variable. For `plan`, see `digest_of_work`.
-[[nodiscard]] std::string fingerprint_of(const JobDescription& job, std::string_view plan = {});
+/// Returns the digest that is stored with a key and compared later, or "" without a key. It depends on the
+/// gateway's secret, so a reader of the table cannot test guesses at a variable. For the second argument, see
+/// `digest_of_work`.
+[[nodiscard]] std::string fingerprint_of(const JobDescription& job, std::string_view spec = {});
 
 /// The job's `sources`, as they are stored with its key.
 [[nodiscard]] std::string stored_sources(const JobDescription& job);
 
-/// The owner's job with the same key, if there is one. Throws if that is different work.
+/// Returns the owner's job with the same key, if there is one. Throws if that job is different work.
 [[nodiscard]] std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner,
                                                const JobDescription& job, const std::string& fingerprint);
 

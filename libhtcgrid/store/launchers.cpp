@@ -32,7 +32,7 @@ bool is_plausible(const wire::Hello& hello) {
            std::ssize(hello.contact()) <= 2 * limits::label_bytes;
 }
 
-/// All but its node.
+/// Reads every field of an offer except the size of its node.
 Offer read_offer(db::Row& row) {
     Offer offer;
     Group& group = offer.group;
@@ -45,7 +45,7 @@ Offer read_offer(db::Row& row) {
 void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
     std::set<AttemptKey> held;
     for (const wire::AttemptId& id : hello.held()) held.insert(key_of(id));
-    std::vector<Handback> unknown_to_it;
+    std::vector<ReturnedClaim> unknown_to_it;
     for (db::Row row : ledger.connection().run(sql::read_claims, admission.session.launcher)) {
         HeldClaim claim;
         Resources& needs = claim.resources;
@@ -97,12 +97,12 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
     return admission;
 }
 
-/// With a cause their tasks count as lost, and without one as never started.
+/// Ends the launchers. With a cause their tasks count as lost, and without one as never started.
 void end_launchers(Ledger& ledger, std::span<const LauncherId> launchers, const std::string& cause) {
     if (launchers.empty()) return;
-    std::vector<Handback> claims;
+    std::vector<ReturnedClaim> claims;
     for (db::Row row : ledger.connection().run(sql::end_launchers, db::column(launchers))) {
-        Handback& claim = claims.emplace_back(Handback{.loss = cause});
+        ReturnedClaim& claim = claims.emplace_back(ReturnedClaim{.loss = cause});
         row.read(claim.launcher, claim.attempt.job, claim.attempt.index, claim.attempt.number,
                  claim.attempt.token);
     }
@@ -129,9 +129,9 @@ std::variant<Admission, wire::Refusal> admit(Database& database, const wire::Hel
         return refusal(fmt::format(
             "it does not describe its node properly: the limits are {0} slots, {0} GPUs and {1} of memory",
             with_commas(limits::slots), format_size(limits::node_memory)));
-    std::variant<Admission, wire::Refusal> verdict;
-    database.change([&](Ledger& ledger) { verdict = try_admit(ledger, hello, terms); });
-    return verdict;
+    std::variant<Admission, wire::Refusal> outcome;
+    database.change([&](Ledger& ledger) { outcome = try_admit(ledger, hello, terms); });
+    return outcome;
 }
 
 void confirm_death(Database& database, const wire::Hello& hello) {
@@ -226,12 +226,12 @@ void silence_launchers_of(Ledger& ledger, PartitionId partition) {
         ledger.connection().run(sql::lock_launchers_of_partition, partition).first_column<LauncherId>());
 }
 
-std::vector<WishedClaim> read_wishes(db::Connection& connection) {
-    std::vector<WishedClaim> claims;
-    for (db::Row row : connection.run(sql::read_wishes)) {
-        WishedClaim& claim = claims.emplace_back();
+std::vector<ClaimWithPendingAction> read_wishes(db::Connection& connection) {
+    std::vector<ClaimWithPendingAction> claims;
+    for (db::Row row : connection.run(sql::read_pending_actions)) {
+        ClaimWithPendingAction& claim = claims.emplace_back();
         row.read(claim.launcher, claim.attempt.job, claim.attempt.index, claim.attempt.number,
-                 claim.attempt.token, claim.wish);
+                 claim.attempt.token, claim.pending_action);
     }
     return claims;
 }
@@ -247,12 +247,12 @@ std::vector<RenewedClaim> read_renewals(db::Connection& connection, std::optiona
 
 std::vector<Witness> read_witnesses(db::Connection& connection, LauncherId suspect,
                                     std::span<const JobId> jobs, Duration proof_time) {
-    std::vector<Witness> witnesses;
-    for (db::Row row : connection.run(sql::read_witnesses, suspect, db::column(jobs), proof_time)) {
-        Witness& witness = witnesses.emplace_back();
-        row.read(witness.good, witness.bad);
+    std::vector<Witness> stats;
+    for (db::Row row : connection.run(sql::read_node_failure_stats, suspect, db::column(jobs), proof_time)) {
+        Witness& entry = stats.emplace_back();
+        row.read(entry.good, entry.bad);
     }
-    return witnesses;
+    return stats;
 }
 
 void quarantine_launcher(Database& database, LauncherId launcher, Duration time) {

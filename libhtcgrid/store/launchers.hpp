@@ -34,9 +34,9 @@ struct HeldClaim {
 
 struct Admission {
     Session session;
-    Offer offer;  ///< Its `longest_task` is as of now.
+    Offer offer;  ///< Its `longest_task` is counted from now.
     std::vector<HeldClaim> claims;
-    std::vector<AttemptKey> stale;  ///< It holds these, but they are no longer its own.
+    std::vector<AttemptKey> stale;  ///< The launcher holds these attempts, but no longer has their claims.
     Duration quarantine_left{};
 };
 
@@ -52,11 +52,11 @@ struct LeaseTerms {
 /// A launcher's guard has said that the launcher and all its tasks are dead (launcher/node/guard.hpp).
 void confirm_death(Database& database, const wire::Hello& hello);
 
-/// Whether its partition takes more tasks.
+/// Whether a launcher's partition takes more tasks.
 enum class Intake : bool { closed, open };
 using LockedSessions = std::map<LauncherId, Intake>;
 
-/// Locks the launchers whose sessions are still current, and returns them. Comes before any job's lock.
+/// Locks the launchers whose sessions are still current, and returns them. Call this before locking any job.
 [[nodiscard]] LockedSessions lock_sessions(db::Connection& connection, std::span<const Session> sessions);
 
 struct Lease {
@@ -65,8 +65,8 @@ struct Lease {
 };
 
 struct Renewal {
-    LockedSessions current;  ///< The others have a newer session, or have been written off.
-    Timestamp time;          ///< By the database's clock.
+    LockedSessions current;  ///< Launchers missing here have a newer session, or have been written off.
+    Timestamp time;          ///< The time of the renewal, by the database's clock.
 };
 
 [[nodiscard]] Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases);
@@ -83,26 +83,27 @@ struct SilentLauncherRecord {
 
 [[nodiscard]] std::vector<SilentLauncherRecord> read_silent_launchers(db::Connection& connection);
 
-/// Its tasks are lost, unless it has returned since that session. They must be dead by now.
+/// Records a silent launcher's tasks as lost, unless it has reconnected since that session. The caller must
+/// be sure that the tasks are dead by now.
 void write_off_launcher(Database& database, const Session& session);
 
-/// The launcher, which is locked, said goodbye: it started none of the tasks that it still has.
+/// Ends a locked launcher that has left in good order. It started none of the tasks that it still has.
 void retire_launcher(Ledger& ledger, LauncherId launcher);
 
-/// For a partition whose processes are all dead.
+/// Ends the launchers of a partition whose processes are all dead.
 void lose_launchers_of(Ledger& ledger, PartitionId partition, const std::string& cause);
 
-/// For a partition that has ended while its tasks may still run.
+/// Marks as silent the launchers of a partition that has ended while its tasks may still run.
 void silence_launchers_of(Ledger& ledger, PartitionId partition);
 
-struct WishedClaim {
+struct ClaimWithPendingAction {
     LauncherId launcher{};
     AttemptKey attempt;
-    Wish wish = Wish::cancel;
+    Wish pending_action = Wish::cancel;
 };
 
-/// Claims that their launchers are to stop or give back.
-[[nodiscard]] std::vector<WishedClaim> read_wishes(db::Connection& connection);
+/// Returns the claims that their launchers are to stop or give back.
+[[nodiscard]] std::vector<ClaimWithPendingAction> read_wishes(db::Connection& connection);
 
 struct RenewedClaim {
     LauncherId launcher{};
@@ -110,17 +111,17 @@ struct RenewedClaim {
     std::string sealed_proxy;
 };
 
-/// The claims whose proxy was refreshed so recently, or ever.
+/// Returns the claims whose proxy was refreshed within that time or, with no time, ever.
 [[nodiscard]] std::vector<RenewedClaim> read_renewals(db::Connection& connection,
                                                       std::optional<Duration> within);
 
-/// How some jobs fare on one launcher.
+/// How the attempts of some jobs have turned out on one launcher.
 struct Witness {
     std::int64_t good = 0;  ///< Attempts that succeeded, or have lasted for a while.
     std::int64_t bad = 0;
 };
 
-/// Of each launcher but `suspect` that has had their tasks lately.
+/// Returns an entry for each launcher except `suspect` that has recently had tasks of these jobs.
 [[nodiscard]] std::vector<Witness> read_witnesses(db::Connection& connection, LauncherId suspect,
                                                   std::span<const JobId> jobs, Duration proof_time);
 void quarantine_launcher(Database& database, LauncherId launcher, Duration time);

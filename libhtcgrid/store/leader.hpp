@@ -20,11 +20,12 @@ public:
     /// Resigns, if the database answers.
     ~Candidacy();
 
-    /// Takes or keeps the lead if it can. Call it at least each `interval`.
+    /// Takes or keeps the lead if it can. Call it at least once in each `interval`.
     [[nodiscard]] bool leads();
     [[nodiscard]] Duration interval() const { return lease_ / 4; }
 
-    /// Within a transaction: whether nobody else has led since `leads`. If so, nobody will before the commit.
+    /// Call this within a transaction. Returns whether nobody else has led since `leads`. If so, nobody will
+    /// before the commit.
     [[nodiscard]] bool confirm();
 
 private:
@@ -36,7 +37,7 @@ private:
     Clock::time_point renewed_;
 };
 
-/// Unlike that of any other process.
+/// Returns a holder name that no other process has.
 [[nodiscard]] std::string unique_holder();
 
 }  // namespace htcgrid::store

@@ -12,7 +12,7 @@
 namespace htcgrid::store {
 namespace {
 
-/// Bounds the memory of a change to a job whose tasks have all gone their own ways.
+/// This bounds the memory needed to change a job in which every task has a span of its own.
 constexpr int spans_per_batch = 10'000;
 
 TaskSpan read_span(db::Row& row) {
@@ -28,13 +28,14 @@ JobRow read_job(db::Row& row) {
     row.read(job.id, job.owner);
     read_counts(row, job.counts);
     row.read(job.claimed, job.budgets.retries, job.budgets.losses, job.max_failures, job.max_running,
-             job.has_details, job.has_edges, job.has_children, job.runs, job.run_time, job.last_own_index,
-             job.has_credentials, job.has_steps, job.has_lanes, job.has_parts, job.parked, job.final_index,
-             job.result, job.parent_job, job.parent_index, job.queue, job.priority, job.turn);
+             job.has_details, job.has_edges, job.has_dependents, job.runs, job.run_time, job.last_own_index,
+             job.has_credentials, job.has_steps, job.has_task_groups, job.has_child_jobs, job.active_children,
+             job.final_index, job.result, job.parent_job, job.parent_index, job.queue, job.priority,
+             job.turn);
     job.announced = job.state();
     job.gate = gate_behind(job.state());
-    job.is_final_gate_open = job.is_left_to_final();
-    job.has_told_of_end = has_ended(job.state());
+    job.is_final_gate_open = job.has_only_final_node_left();
+    job.has_reported_end = has_ended(job.state());
     return job;
 }
 
@@ -94,19 +95,19 @@ JobRow& Ledger::edit(JobId job) {
 void Ledger::count(JobRow& job, const TaskSpan& span, Gate gate_before) {
     const TaskState state = span.standing.state;
     count_in(job.counts, state) += size_of(span.indices);
-    job.is_news = true;
+    job.has_visible_change = true;
     if (state == TaskState::failed) job.has_new_failures = true;
     if (state == TaskState::failed && job.last_own_index && !job.new_fault) {
         const Stage stage = stage_at(span.indices.first, *job.last_own_index);
         if (stage != Stage::run || span.standing.reason != Reason::exit) job.new_fault = stage;
     }
-    if (job.has_children && gate_behind(state) != gate_before) {
+    if (job.has_dependents && gate_behind(state) != gate_before) {
         gate_changes_.push_back({span.job, span.indices, gate_behind(state)});
     }
     if (state == TaskState::ready) hint_.work = true;
-    // In a job with lanes each task that has not ended has a row of its own.
-    if (job.has_lanes && state == TaskState::ready)
-        lane_changes_.push_back({span.job, span.indices.first, 1});
+    // In a job with task groups, each task that has not ended has a span of its own.
+    if (job.has_task_groups && state == TaskState::ready)
+        task_group_changes_.push_back({span.job, span.indices.first, 1});
     moves_.push_back(span);
 }
 
@@ -125,8 +126,8 @@ void Ledger::put(TaskState from, const TaskSpan& span) {
     }
     JobRow& job = edit(span.job);
     count_in(job.counts, from) -= size_of(span.indices);
-    if (job.has_lanes && (from == TaskState::ready || from == TaskState::running))
-        lane_changes_.push_back({span.job, span.indices.first, -1});
+    if (job.has_task_groups && (from == TaskState::ready || from == TaskState::running))
+        task_group_changes_.push_back({span.job, span.indices.first, -1});
     count(job, span, gate_behind(from));
 }
 
@@ -134,7 +135,7 @@ void Ledger::start(JobId job, TaskIndex index, int attempt) {
     JobRow& row = edit(job);
     --row.counts.ready;
     ++row.counts.running;
-    row.is_news = row.has_new_starts = true;
+    row.has_visible_change = row.has_new_starts = true;
     starts_.push_back({job, only(index), {.state = TaskState::running, .attempts = attempt}});
 }
 
@@ -142,7 +143,7 @@ void Ledger::claim(JobId job, TaskIndex index) {
     JobRow& row = edit(job);
     ++row.claimed;
     row.was_served = true;
-    if (row.has_lanes) lane_changes_.push_back({.job = job, .index = index, .claimed = 1});
+    if (row.has_task_groups) task_group_changes_.push_back({.job = job, .index = index, .claimed = 1});
 }
 
 void Ledger::unclaim(JobId job, TaskIndex index, std::optional<Duration> run_time) {
@@ -152,21 +153,22 @@ void Ledger::unclaim(JobId job, TaskIndex index, std::optional<Duration> run_tim
         ++row.runs;
         row.run_time += std::min(*run_time, Duration::max() - row.run_time);
     }
-    if (row.max_running || row.has_lanes) hint_.work = true;
-    if (row.has_lanes)
-        lane_changes_.push_back({.job = job, .index = index, .claimed = -1, .run_time = run_time});
+    if (row.max_running || row.has_task_groups) hint_.work = true;
+    if (row.has_task_groups)
+        task_group_changes_.push_back({.job = job, .index = index, .claimed = -1, .run_time = run_time});
 }
 
-void Ledger::park(JobId job, TaskIndex index, int change) {
+void Ledger::count_active_child(JobId job, TaskIndex index, int change) {
     JobRow& row = edit(job);
-    row.parked += change;
+    row.active_children += change;
     hint_.work = true;
-    if (row.has_lanes) lane_changes_.push_back({.job = job, .index = index, .parked = change});
+    if (row.has_task_groups)
+        task_group_changes_.push_back({.job = job, .index = index, .active_children = change});
 }
 
 bool Ledger::take_unwritten(JobId job, std::vector<TaskSpan>& taken) {
     const JobRow& row = jobs_.at(job);
-    if (row.has_lanes || !row.is_news) return false;
+    if (row.has_task_groups || !row.has_visible_change) return false;
     const auto is_ready = [&](const TaskSpan& span) {
         return span.job == job && span.standing.state == TaskState::ready;
     };
@@ -186,9 +188,9 @@ std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wan
         if (std::ranges::count(spans_, TaskState::ready,
                                [](const TaskSpan& span) { return span.standing.state; }) > 0)
             write_spans();
-        const auto lanes = std::views::keys(stored);
-        for (db::Row row : connection_.run(sql::take_ready_spans, db::column(lanes, &Lane::job),
-                                           db::column(lanes, &Lane::first), db::column(lanes, &Lane::last),
+        const auto groups = std::views::keys(stored);
+        for (db::Row row : connection_.run(sql::take_ready_spans, db::column(groups, &Lane::job),
+                                           db::column(groups, &Lane::first), db::column(groups, &Lane::last),
                                            db::column(std::views::values(stored)))) {
             spans.push_back(read_span(row));
         }
@@ -197,7 +199,7 @@ std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wan
                       [](const TaskSpan& span) { return std::pair{span.job, span.indices.first}; });
     std::map<Lane, std::vector<TaskSpan>> taken;
     for (TaskSpan& span : spans) {
-        auto& [lane, left] = *std::prev(wanted.upper_bound({span.job, span.indices.first}));
+        auto& [group, left] = *std::prev(wanted.upper_bound({span.job, span.indices.first}));
         if (left == 0) {
             spans_.push_back(span);
             continue;
@@ -208,7 +210,7 @@ std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wan
             span.indices.last = index_at(all, left - 1);
         }
         left -= static_cast<int>(size_of(span.indices));
-        taken[lane].push_back(span);
+        taken[group].push_back(span);
     }
     return taken;
 }
@@ -264,7 +266,7 @@ std::int64_t Ledger::revise_tasks(JobId job, std::vector<TaskIndex> indices, con
     std::int64_t changed = 0;
     for (const auto& [span, gate] : take_around(job, indices)) {
         const auto keep = [&](std::int64_t from, std::int64_t to) {
-            if (const auto part = clip(span.indices, from, to)) spans_.push_back({job, *part, span.standing});
+            if (const auto rest = clip(span.indices, from, to)) spans_.push_back({job, *rest, span.standing});
         };
         std::int64_t next = span.indices.first;
         for (auto index = std::ranges::lower_bound(indices, span.indices.first);
@@ -279,18 +281,20 @@ std::int64_t Ledger::revise_tasks(JobId job, std::vector<TaskIndex> indices, con
     return changed;
 }
 
-std::int64_t Ledger::wish(JobId job, const IndexRange& indices, std::optional<Wish> wish) {
+std::int64_t Ledger::set_pending_action(JobId job, const IndexRange& indices,
+                                        std::optional<Wish> pending_action) {
     if (jobs_.at(job).claimed == 0) return 0;
     const auto started =
-        connection_.run(sql::set_wishes, job, indices.first, indices.last, wish).first_column<int>();
+        connection_.run(sql::set_pending_actions, job, indices.first, indices.last, pending_action)
+            .first_column<int>();
     if (started.empty()) return 0;
     hint_.wishes = true;
     touch(job);
     // A hold, and so its withdrawal, leaves a running task alone.
-    return wish > Wish::hold ? std::ssize(started) : std::ranges::count(started, 0);
+    return pending_action > Wish::hold ? std::ssize(started) : std::ranges::count(started, 0);
 }
 
-/// What has happened so far goes ahead of what follows from it.
+/// Fixes the order of the events so far, so that they come before the events of their consequences.
 void Ledger::order_events() {
     for (auto* const events : {&starts_, &moves_}) {
         coalesce(*events, [](const TaskSpan&) { return true; });
@@ -320,13 +324,14 @@ void Ledger::write_spans() {
     spans_.clear();
 }
 
-void Ledger::write_lanes() {
-    const std::vector<LaneChange> changes = std::exchange(lane_changes_, {});
+void Ledger::write_task_groups() {
+    const std::vector<TaskGroupChange> changes = std::exchange(task_group_changes_, {});
     if (changes.empty()) return;
-    connection_.send(sql::write_lanes, db::column(changes, &LaneChange::job),
-                     db::column(changes, &LaneChange::index), db::column(changes, &LaneChange::live),
-                     db::column(changes, &LaneChange::claimed), db::column(changes, &LaneChange::run_time),
-                     db::column(changes, &LaneChange::parked));
+    connection_.send(
+        sql::write_task_groups, db::column(changes, &TaskGroupChange::job),
+        db::column(changes, &TaskGroupChange::index), db::column(changes, &TaskGroupChange::live),
+        db::column(changes, &TaskGroupChange::claimed), db::column(changes, &TaskGroupChange::run_time),
+        db::column(changes, &TaskGroupChange::active_children));
 }
 
 void Ledger::write_jobs() {
@@ -341,10 +346,10 @@ void Ledger::write_jobs() {
         // A brief task may start and end within one transaction.
         if (std::exchange(job.has_new_starts, false)) announce(job, TaskState::running);
         announce(job, state);
-        if (job.is_news) hint_.jobs.insert(id);
-        if (job.is_news && has_ended(state)) hint_.job_ended = true;
+        if (job.has_visible_change) hint_.jobs.insert(id);
+        if (job.has_visible_change && has_ended(state)) hint_.job_ended = true;
         rows.push_back(job);
-        job.is_dirty = job.is_news = job.was_served = false;
+        job.is_dirty = job.has_visible_change = job.was_served = false;
     }
     if (rows.empty()) return;
     const auto counts = [&](std::int64_t TaskCounts::* member) {
@@ -353,13 +358,13 @@ void Ledger::write_jobs() {
     connection_.send(sql::write_jobs, db::column(rows, &JobRow::id), counts(&TaskCounts::held),
                      counts(&TaskCounts::waiting), counts(&TaskCounts::ready), counts(&TaskCounts::running),
                      counts(&TaskCounts::done), counts(&TaskCounts::failed), counts(&TaskCounts::cancelled),
-                     db::column(rows, &JobRow::claimed), db::column(rows, &JobRow::has_children),
+                     db::column(rows, &JobRow::claimed), db::column(rows, &JobRow::has_dependents),
                      db::column(rows, &JobRow::runs), db::column(rows, &JobRow::run_time),
-                     db::column(rows, &JobRow::is_news), db::column(rows, &JobRow::was_served),
+                     db::column(rows, &JobRow::has_visible_change), db::column(rows, &JobRow::was_served),
                      db::column(rows, [](const JobRow& job) { return has_ended(job.state()); }),
                      db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced),
-                     db::column(rows, &JobRow::has_parts), db::column(rows, &JobRow::result),
-                     db::column(rows, &JobRow::parked));
+                     db::column(rows, &JobRow::has_child_jobs), db::column(rows, &JobRow::result),
+                     db::column(rows, &JobRow::active_children));
     std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
     connection_.send(sql::end_own_credentials, db::column(moved, &JobRow::id));

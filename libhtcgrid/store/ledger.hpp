@@ -17,13 +17,13 @@ namespace htcgrid::store {
 
 /// In the table `dependency`, the index that stands for a whole job.
 inline constexpr TaskIndex whole_job = -1;
-/// Likewise, for all tasks but the final one, and for the job that a task has unfolded into.
+/// These parent indices stand for all tasks except the final node, and for the waiting node's child job.
 inline constexpr TaskIndex all_others = -2;
-inline constexpr TaskIndex own_part = -3;
+inline constexpr TaskIndex own_child_job = -3;
 
 inline constexpr IndexRange every_index{.first = 0, .last = highest_index};
 
-/// The tasks of a job that stand in one line: all, or those of one row of the table `lane`.
+/// The tasks of a job that queue together: all of them, or those of one row of the table `task_group`.
 struct Lane {
     JobId job{};
     TaskIndex first = 0;
@@ -42,15 +42,15 @@ struct JobRow {
     std::optional<int> max_running;
     bool has_details = false;
     bool has_edges = false;
-    bool has_children = false;
+    bool has_dependents = false;
     std::int64_t runs = 0;
     Duration run_time{};
-    std::optional<TaskIndex> last_own_index;  ///< Only if it has stage tasks.
+    std::optional<TaskIndex> last_own_index;  ///< This is set only if the job has stage tasks.
     bool has_credentials = false;
     bool has_steps = false;
-    bool has_lanes = false;
-    bool has_parts = false;
-    int parked = 0;
+    bool has_task_groups = false;
+    bool has_child_jobs = false;
+    int active_children = 0;
     std::optional<TaskIndex> final_index;
     std::optional<int> result;
     std::optional<JobId> parent_job;
@@ -60,23 +60,23 @@ struct JobRow {
     std::int64_t turn = 0;
 
     [[nodiscard]] TaskState state() const { return job_state(counts, result); }
-    [[nodiscard]] bool is_left_to_final() const {
-        return final_index && parked == 0 && counts.total() - counts.ended() == 1;
+    [[nodiscard]] bool has_only_final_node_left() const {
+        return final_index && active_children == 0 && counts.total() - counts.ended() == 1;
     }
 
-    // What this transaction has done to it.
-    std::optional<TaskState> announced;  ///< Its state in its newest event.
-    Gate gate = Gate::closed;            ///< As its children last saw it.
+    // The members below track what this transaction has done to the job.
+    std::optional<TaskState> announced;  ///< The job's state in its newest event.
+    Gate gate = Gate::closed;            ///< The gate as the job's dependents last saw it.
     bool is_dirty = false;
-    bool is_news = false;
+    bool has_visible_change = false;
     bool was_served = false;
     bool has_new_starts = false;
     bool has_new_failures = false;
-    /// The first stage, if it has any, to fail other than by its program's status.
+    /// The first stage to fail for a reason other than the program's exit status. Only staged jobs have one.
     std::optional<Stage> new_fault;
     bool is_aborting = false;
     bool is_final_gate_open = false;
-    bool has_told_of_end = false;  ///< The node that it is a part of.
+    bool has_reported_end = false;  ///< Whether the DAG node that waits for this child job knows of its end.
 };
 
 class Ledger {
@@ -88,51 +88,54 @@ public:
     [[nodiscard]] db::Connection& connection() { return connection_; }
     [[nodiscard]] db::Hint& hint() { return hint_; }
 
-    /// Locks those that exist, in order.
+    /// Locks those of the jobs that exist, in order of id.
     void lock(std::vector<JobId> jobs);
-    /// Passes over any that another transaction has locked.
+    /// Like `lock`, but skips any job that another transaction has locked.
     void lock_if_free(std::vector<JobId> jobs);
     /// Takes charge of a row that this transaction inserted.
     void adopt(JobRow job);
     [[nodiscard]] const JobRow* find(JobId job) const;
-    /// A locked job, which will be written back.
+    /// Returns a locked job's row, and marks it to be written back.
     JobRow& edit(JobId job);
     /// Wakes those who watch the job.
-    void touch(JobId job) { edit(job).is_news = true; }
+    void touch(JobId job) { edit(job).has_visible_change = true; }
 
-    /// New tasks.
+    /// Adds new tasks.
     void add(const TaskSpan& span);
-    /// Puts tasks that were taken in state `from` into the table.
+    /// Puts tasks that were taken out in state `from` back into the table.
     void put(TaskState from, const TaskSpan& span);
-    /// A claimed task began to run.
+    /// Records that a claimed task began to run.
     void start(JobId job, TaskIndex index, int attempt);
 
-    /// A launcher was given a task, or no longer has it. `run_time` is that of an attempt that has ended.
+    /// These record that a launcher was given a task, or no longer has it. `run_time` is that of an attempt
+    /// that has ended.
     void claim(JobId job, TaskIndex index);
     void unclaim(JobId job, TaskIndex index, std::optional<Duration> run_time);
 
-    /// Takes up to so many ready tasks of each lane, lowest indices first.
+    /// Takes up to the wanted number of ready tasks from each task group, lowest indices first.
     [[nodiscard]] std::map<Lane, std::vector<TaskSpan>> take_ready(std::map<Lane, int> wanted);
 
-    // Apply a rule to tasks that no launcher has, and return how many changed state.
+    // These apply a rule to unclaimed tasks, and return how many changed state.
     std::int64_t revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
                         std::optional<TaskIndex> spared = {});
     std::int64_t revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule);
 
-    /// Sets or withdraws the wish on claimed tasks, and returns how many that affects.
-    std::int64_t wish(JobId job, const IndexRange& indices, std::optional<Wish> wish);
+    /// Sets or withdraws the pending action of claimed tasks, and returns how many that affects.
+    std::int64_t set_pending_action(JobId job, const IndexRange& indices, std::optional<Wish> pending_action);
 
-    /// Locks the jobs that these tasks have unfolded into.
-    std::vector<JobId> lock_parts(JobId job, const IndexRange& indices, bool ended_too = false);
-    /// A node has begun (1) or ceased (-1) to run as a part.
-    void park(JobId job, TaskIndex index, int change);
-    /// Lets a node go on that waits for that part. With none, its pause is over or its plan is refused.
-    void end_part(JobId job, TaskIndex index, std::optional<JobId> part, int result,
-                  const std::string& problem = "");
+    /// Locks and returns the child jobs of these DAG nodes.
+    std::vector<JobId> lock_child_jobs(JobId job, const IndexRange& indices, bool ended_too = false);
+    /// Records that a DAG node has begun (1) or ceased (-1) to wait for a child job.
+    void count_active_child(JobId job, TaskIndex index, int change);
+    /// Wakes the DAG node that waits for `child`. With no `child`, the node's pause is over or its child job
+    /// was refused.
+    void end_child_job(JobId job, TaskIndex index, std::optional<JobId> child, int result,
+                       const std::string& problem = "");
 
-    /// Carries out all consequences and writes everything. More changes may follow.
+    /// Applies all consequences and writes everything. More changes may follow.
     void settle();
-    /// Likewise, but it may leave the writing for later. Returns the jobs whose rows are then out of date.
+    /// Like `flush`, but it may leave the writing for later. Returns the jobs whose rows are then out of
+    /// date.
     [[nodiscard]] std::vector<const JobRow*> settle_lazily();
 
 private:
@@ -143,34 +146,35 @@ private:
         bool is_passed_on = false;  ///< Its children within the job have been revised already.
     };
 
-    struct LaneChange {
+    struct TaskGroupChange {
         JobId job;
         TaskIndex index;
         int live = 0;
         int claimed = 0;
         std::optional<Duration> run_time;
-        int parked = 0;
+        int active_children = 0;
     };
 
     void lock_with(const sql::Query& query, std::vector<JobId> jobs);
     void count(JobRow& job, const TaskSpan& span, Gate gate_before);
     std::int64_t apply(const Rule& rule, const TaskSpan& span, Gate gate);
-    /// Out of those that are yet to be written, if no ready task of the job lies in the table.
+    /// Takes the job's ready spans from those not yet written, provided that the table has none of its ready
+    /// tasks.
     bool take_unwritten(JobId job, std::vector<TaskSpan>& taken);
     void order_events();
     void write_spans();
     void write_jobs();
-    void write_lanes();
+    void write_task_groups();
     std::vector<std::pair<TaskSpan, Gate>> take_around(JobId job, std::span<const TaskIndex> indices);
 
-    // In consequences.cpp.
-    void draw_consequences();
+    // These are defined in consequences.cpp.
+    void apply_consequences();
     bool enforce_failure_limits();
     void stop_early(JobId job, std::optional<TaskIndex> spared);
     bool lift_holds_after_faults();
     bool move_gates();
     bool move_final_gates();
-    bool tell_of_ended_parts();
+    bool report_ended_child_jobs();
     void revise_descendants(JobId job, std::span<const TaskIndex> roots);
 
     db::Connection& connection_;
@@ -180,7 +184,7 @@ private:
     std::vector<TaskSpan> moves_;
     std::vector<TaskSpan> events_;
     std::vector<GateChange> gate_changes_;
-    std::vector<LaneChange> lane_changes_;
+    std::vector<TaskGroupChange> task_group_changes_;
     db::Hint hint_;
 };
 

@@ -10,12 +10,12 @@ namespace htcgrid::store {
 namespace {
 
 constexpr std::string_view login_prefix = "htcgrid_page_";
-constexpr Duration link_lifetime = std::chrono::minutes{10};  // Time enough to set up a tunnel.
+constexpr Duration link_lifetime = std::chrono::minutes{10};  // This leaves time to set up a tunnel.
 constexpr Duration login_lifetime = std::chrono::hours{12};
 constexpr int logins_per_user = 100;
 
-/// Once this process has gone, any account can listen on its port on loopback, and is then sent the login of
-/// each open page, and the code of any link that is opened. So both are good at this process alone.
+/// Once this process has gone, any account can listen on its loopback port, and would be sent the login of
+/// each open page and the code of any link that is opened. So both are valid only in this process.
 std::string digest_of_secret(std::string_view secret, bool is_remote) {
     static const std::string this_process = random_token();
     return is_remote ? sha256(secret) : sha256(this_process + std::string{secret});
@@ -23,12 +23,12 @@ std::string digest_of_secret(std::string_view secret, bool is_remote) {
 
 }  // namespace
 
-api::Link make_link(db::Connection& connection, const std::string& owner, const Sponsor& sponsor) {
+api::Link make_link(db::Connection& connection, const std::string& owner, const Sponsor& origin) {
     api::Link link{.code = random_token()};
-    const Duration lifetime = std::min(login_lifetime, sponsor.time_left.value_or(login_lifetime));
+    const Duration lifetime = std::min(login_lifetime, origin.time_left.value_or(login_lifetime));
     const db::Rows added = connection.run(
-        sql::add_login, owner, digest_of_secret(link.code, sponsor.is_remote), sponsor.is_remote,
-        link_lifetime, lifetime, sponsor.token ? std::optional{sha256(*sponsor.token)} : std::nullopt);
+        sql::add_login, owner, digest_of_secret(link.code, origin.is_remote), origin.is_remote, link_lifetime,
+        lifetime, origin.token ? std::optional{sha256(*origin.token)} : std::nullopt);
     if (added.empty()) fail(ErrorKind::forbidden, "the token has been revoked");
     added.front().read(link.expires);
     connection.run(sql::trim_logins, owner, logins_per_user);

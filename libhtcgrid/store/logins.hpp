@@ -9,16 +9,17 @@
 
 namespace htcgrid::store {
 
-/// How its owner was known. A login works on the same kind of port alone, and ends when that proof does.
+/// How the user who asks for a link was authenticated. The login works only on the same kind of port, and
+/// ends when the token or proxy does.
 struct Sponsor {
     bool is_remote = false;
     std::optional<std::string> token;
-    std::optional<Duration> time_left;  ///< Of a proxy.
+    std::optional<Duration> time_left;  ///< The remaining lifetime of the user's proxy.
 };
 
-/// Past a hundred, the owner's oldest link or login ends.
+/// If the owner then has more than 100 links and logins, the oldest one ends.
 [[nodiscard]] api::Link make_link(db::Connection& connection, const std::string& owner,
-                                  const Sponsor& sponsor);
+                                  const Sponsor& origin);
 
 /// Whether a bearer token is meant as a login.
 [[nodiscard]] bool is_login(std::string_view token);
@@ -28,7 +29,7 @@ struct Sponsor {
 [[nodiscard]] std::string owner_of_login(db::Connection& connection, std::string_view token, bool is_remote);
 
 void end_login(db::Connection& connection, std::string_view token, bool is_remote);
-/// Their links too.
+/// Ends all of the owner's logins and unopened links.
 void end_logins_of(db::Connection& connection, const std::string& owner);
 
 }  // namespace htcgrid::store

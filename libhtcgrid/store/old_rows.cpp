@@ -9,13 +9,13 @@ namespace {
 /// A row may have a mebibyte or more.
 constexpr int old_rows_at_once = 200;
 
-void seal_old_plans(db::Connection& connection, JobId job, const std::vector<TaskIndex>& nodes) {
-    for (db::Row row : connection.run(sql::read_plan_chunks, job, db::column(nodes))) {
+void seal_old_child_specs(db::Connection& connection, JobId job, const std::vector<TaskIndex>& nodes) {
+    for (db::Row row : connection.run(sql::read_child_spec_chunks, job, db::column(nodes))) {
         TaskIndex index = 0;
         int attempt = 0;
         std::int64_t offset = 0;
         row.read(index, attempt, offset);
-        connection.run(sql::replace_plan_chunk, job, index, attempt, offset,
+        connection.run(sql::replace_child_spec_chunk, job, index, attempt, offset,
                        db::bytea(seal_bytes(row.next<std::string_view>())));
     }
 }
@@ -23,20 +23,20 @@ void seal_old_plans(db::Connection& connection, JobId job, const std::vector<Tas
 void seal_old_steps(db::Connection& connection, JobId job) {
     for (TaskIndex last = -1;;) {
         std::vector<TaskIndex> indices;
-        std::vector<TaskIndex> with_plans;
+        std::vector<TaskIndex> with_child_jobs;
         std::vector<std::string> details;
         for (db::Row row : connection.run(sql::read_details_after, job, last, old_rows_at_once)) {
             indices.push_back(row.next<TaskIndex>());
             wire::TaskDetail detail;
             detail.ParseFromString(row.next<std::string>());
-            if (writes_only_plans(detail)) with_plans.push_back(indices.back());
+            if (writes_only_child_spec(detail)) with_child_jobs.push_back(indices.back());
             seal_step(detail);
             details.push_back(detail.SerializeAsString());
         }
         if (indices.empty()) return;
         connection.run(sql::replace_details, job, db::column(indices),
                        db::bytea_column(details, std::identity{}));
-        seal_old_plans(connection, job, with_plans);
+        seal_old_child_specs(connection, job, with_child_jobs);
         last = indices.back();
     }
 }

@@ -14,7 +14,7 @@ namespace {
 constexpr int tasks_per_page = 4000;
 constexpr std::int64_t bytes_per_page = 4 * mebibyte;
 constexpr int files_per_page = 1000;
-constexpr int stdout_part = 1;
+constexpr int stdout_number = 1;
 
 std::optional<TaskIndex> first_unfinished(db::Connection& connection, JobId job, const OutputQuery& query) {
     constexpr std::array states{TaskState::held, TaskState::waiting, TaskState::ready, TaskState::running};
@@ -23,8 +23,8 @@ std::optional<TaskIndex> first_unfinished(db::Connection& connection, JobId job,
     return spans.front().indices.first;
 }
 
-/// The page's tasks and its end, without the output itself.
-OutputPage plan_page(db::Connection& connection, JobId job, const OutputQuery& query) {
+/// Chooses the page's tasks and where it ends, without reading the output itself.
+OutputPage select_page_tasks(db::Connection& connection, JobId job, const OutputQuery& query) {
     OutputPage page;
     if (!query.unfinished) page.next = first_unfinished(connection, job, query);
     page.blocked = page.next.has_value();
@@ -49,7 +49,7 @@ void fill_page(db::Connection& connection, JobId job, std::vector<TaskOutput>& t
     const db::Parameter attempts = db::column(tasks, &TaskOutput::attempt);
     for (db::Row row : connection.run(sql::read_output, job, indices, attempts)) {
         TaskOutput& task = tasks.at(row.next<std::size_t>() - 1);
-        std::string& stream = row.next<int>() == stdout_part ? task.out : task.err;
+        std::string& stream = row.next<int>() == stdout_number ? task.out : task.err;
         stream += row.next<std::string_view>();
     }
     for (db::Row row : connection.run(sql::read_overflows, job, indices, attempts)) {
@@ -61,7 +61,7 @@ void fill_page(db::Connection& connection, JobId job, std::vector<TaskOutput>& t
 }  // namespace
 
 Overflow read_overflow(db::Row& row) {
-    Overflow overflow{.stream = row.next<int>() == stdout_part ? Stream::out : Stream::err};
+    Overflow overflow{.stream = row.next<int>() == stdout_number ? Stream::out : Stream::err};
     row.read(overflow.host, overflow.path, overflow.size, overflow.dropped);
     return overflow;
 }
@@ -81,7 +81,7 @@ OutputPage output_page(db::Connection& connection, const std::string& owner, Job
                        const OutputQuery& query) {
     OutputPage page;
     connection.read_consistently([&] {
-        page = plan_page(connection, job_status(connection, owner, job).id, query);
+        page = select_page_tasks(connection, job_status(connection, owner, job).id, query);
         if (!page.tasks.empty()) fill_page(connection, job, page.tasks);
     });
     return page;
@@ -92,9 +92,9 @@ api::FileList list_output_files(db::Connection& connection, const std::string& o
     const JobId job = job_status(connection, owner, target.job).id;
     if (target.index) static_cast<void>(task_state(connection, job, *target.index));
     api::FileList list;
-    for (db::Row row :
-         connection.run(sql::list_output_files, job, target.index.value_or(query.from), query.from_part,
-                        target.index.value_or(highest_index), query.undelivered, files_per_page)) {
+    for (db::Row row : connection.run(sql::list_output_files, job, target.index.value_or(query.from),
+                                      query.from_output_number, target.index.value_or(highest_index),
+                                      query.undelivered, files_per_page)) {
         api::OutputFile& file = list.files.emplace_back();
         row.read(file.index, file.attempt, file.part, file.name, file.size, file.executable, file.succeeded);
     }

@@ -17,20 +17,20 @@ namespace htcgrid::store {
                                      const OutputQuery& query);
 
 struct FileQuery {
-    TaskIndex from = 0;  ///< With `from_part`, the first file wanted.
-    int from_part = 0;
+    TaskIndex from = 0;  ///< With the next member, this names the first file wanted.
+    int from_output_number = 0;
     bool undelivered = false;
 };
 
 [[nodiscard]] api::FileList list_output_files(db::Connection& connection, const std::string& owner,
                                               const Target& target, const FileQuery& query);
 
-/// The piece that starts at `offset`.
+/// Returns the piece of the file that starts at `offset`.
 [[nodiscard]] std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
                                        const api::OutputFile& file, std::int64_t offset);
 
-/// Notes that the user has these files, so that `wait` does not write them again and the job may expire.
-/// The parts 1 and 2 stand for the long output of the two streams.
+/// Notes that the user has these files, so that `wait` does not write them again and the job may expire. The
+/// output numbers 1 and 2 stand for the long output of the two streams.
 void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,
                     const std::vector<api::OutputFile>& files);
 
@@ -43,7 +43,8 @@ void relocate_overflows(db::Connection& connection, const std::filesystem::path&
 
 [[nodiscard]] Overflow read_overflow(db::Row& row);
 
-/// Each comes with the position of its task in the two columns. Output that has been purged is left out.
+/// Returns each record of long output with the position of its task in the two columns. Output that has been
+/// purged is left out.
 [[nodiscard]] std::vector<std::pair<std::size_t, Overflow>> read_overflows(db::Connection& connection,
                                                                            JobId job, db::Parameter indices,
                                                                            db::Parameter attempts);

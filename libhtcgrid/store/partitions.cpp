@@ -12,7 +12,7 @@
 namespace htcgrid::store {
 namespace {
 
-/// A letter and then letters and digits, 15 in all: every scheduler takes that.
+/// A tag is 15 letters and digits and starts with a letter, which every scheduler accepts as a name.
 std::string new_tag() {
     return "htc" + random_token().substr(0, 12);
 }
@@ -31,8 +31,9 @@ std::vector<PartitionInfo> read_partitions(db::Connection& connection, const db:
     return partitions;
 }
 
-void blame(db::Connection& connection, PartitionId partition) {
-    if (!connection.run(sql::blame_partition, partition).empty()) connection.run(sql::add_setback, partition);
+void record_partition_failure(db::Connection& connection, PartitionId partition) {
+    if (!connection.run(sql::mark_partition_failed, partition).empty())
+        connection.run(sql::extend_submit_backoff, partition);
 }
 
 PartitionInfo* find_in(std::span<PartitionInfo> partitions, PartitionId id) {
@@ -87,7 +88,7 @@ void drop_unsent_partition(db::Connection& connection, PartitionId partition, co
 }
 
 void note_doubt(db::Connection& connection, PartitionId partition, const std::string& note) {
-    connection.run(sql::note_doubt, partition, printable(note));
+    connection.run(sql::note_uncertain_submission, partition, printable(note));
 }
 
 void note_partition_handle(db::Connection& connection, PartitionId partition, const std::string& handle) {
@@ -96,7 +97,7 @@ void note_partition_handle(db::Connection& connection, PartitionId partition, co
 
 void note_partition_standing(db::Connection& connection, PartitionId partition, const std::string& reason,
                              bool has_started) {
-    connection.run(sql::note_partition_standing, partition, printable(reason), has_started);
+    connection.run(sql::note_scheduler_status, partition, printable(reason), has_started);
 }
 
 void amend_partition_note(db::Connection& connection, PartitionId partition, const std::string& note) {
@@ -106,13 +107,13 @@ void amend_partition_note(db::Connection& connection, PartitionId partition, con
 void drain_partition(db::Connection& connection, PartitionId partition, const std::string& note,
                      Fault fault) {
     connection.run(sql::drain_partition, partition, printable(note));
-    if (fault == Fault::yes) blame(connection, partition);
+    if (fault == Fault::yes) record_partition_failure(connection, partition);
 }
 
 void end_partition(Database& database, PartitionId partition, const std::string& note, Fault fault,
                    Processes processes) {
     database.change([&](Ledger& ledger) {
-        if (fault == Fault::yes) blame(ledger.connection(), partition);
+        if (fault == Fault::yes) record_partition_failure(ledger.connection(), partition);
         ledger.connection().run(sql::end_partition, partition, printable(note));
         if (processes == Processes::dead) {
             lose_launchers_of(ledger, partition, note);
@@ -147,8 +148,8 @@ std::vector<PartitionInfo> ended_partitions(db::Connection& connection,
 }
 
 std::vector<PartitionInfo> written_off_partitions(db::Connection& connection, const std::string& site,
-                                                  Duration patience) {
-    return read_partitions(connection, connection.run(sql::list_written_off_partitions, site, patience));
+                                                  Duration timeout) {
+    return read_partitions(connection, connection.run(sql::list_written_off_partitions, site, timeout));
 }
 
 std::set<std::string> ended_tags(db::Connection& connection, std::span<const std::string> tags) {

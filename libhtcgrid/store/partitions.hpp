@@ -1,4 +1,5 @@
-// The life of a partition. At a batch scheduler it is ordered, then begun, and only then submitted.
+// The life of a partition. At a batch site it is first ordered, then marked as being submitted, and only then
+// sent to the scheduler.
 #pragma once
 
 #include <set>
@@ -10,14 +11,14 @@
 
 namespace htcgrid::store {
 
-/// One whose time runs from now. Of its secret only a digest is kept.
+/// Adds a partition whose time limit runs from now. Only a digest of its secret is kept.
 [[nodiscard]] PartitionId add_partition(db::Connection& connection, const std::string& site,
                                         const Group& group, std::optional<Duration> time_limit,
                                         const std::string& secret);
 
-/// Stores the intent, under a tag of its own.
+/// Stores the intent to submit a partition, under a new tag.
 void order_partition(db::Connection& connection, const PartitionOrder& order);
-/// True for one caller alone, who may then ask the scheduler.
+/// Returns true for exactly one caller, which may then submit the partition to the scheduler.
 [[nodiscard]] bool begin_submission(db::Connection& connection, PartitionId partition,
                                     const std::string& secret, const std::string& directory);
 /// Ends an order, unless its submission has begun.
@@ -27,10 +28,10 @@ void note_partition_handle(db::Connection& connection, PartitionId partition, co
 void note_partition_standing(db::Connection& connection, PartitionId partition, const std::string& reason,
                              bool has_started);
 
-/// Of one that is draining.
+/// Replaces the note of a partition that is draining.
 void amend_partition_note(db::Connection& connection, PartitionId partition, const std::string& note);
 
-/// A fault is a setback for the partition's group.
+/// A fault starts or lengthens the submit backoff of the partition's group.
 enum class Fault : bool { no, yes };
 
 void drain_partition(db::Connection& connection, PartitionId partition, const std::string& note = {},
@@ -38,18 +39,20 @@ void drain_partition(db::Connection& connection, PartitionId partition, const st
 /// Whether a scheduler or the node itself has confirmed that none of a partition's processes is left.
 enum class Processes : bool { unknown, dead };
 
-/// The tasks that its launchers still have are lost, with `note` as the cause, as soon as they must be dead.
+/// Ends the partition. The tasks that its launchers still have are lost, with `note` as the cause, as soon as
+/// they must be dead.
 void end_partition(Database& database, PartitionId partition, const std::string& note,
                    Fault fault = Fault::no, Processes processes = Processes::unknown);
 
 [[nodiscard]] std::vector<PartitionInfo> live_partitions(db::Connection& connection);
-/// The latest of that user's and the shared ones, or with no user of all.
+/// Returns the latest ended partitions of that user and the shared ones or, with no user, of everybody.
 [[nodiscard]] std::vector<PartitionInfo> ended_partitions(db::Connection& connection,
                                                           const std::optional<std::string>& user, int limit);
-/// Lately given up for lost, after `patience` in doubt.
+/// Returns the partitions that were recently given up as lost, after their submission had been uncertain for
+/// `timeout`.
 [[nodiscard]] std::vector<PartitionInfo> written_off_partitions(db::Connection& connection,
-                                                                const std::string& site, Duration patience);
-/// Those of the tags whose partitions have ended.
+                                                                const std::string& site, Duration timeout);
+/// Returns those of the tags whose partitions have ended.
 [[nodiscard]] std::set<std::string> ended_tags(db::Connection& connection, std::span<const std::string> tags);
 void estimate_busy_time(db::Connection& connection, std::span<PartitionInfo> partitions);
 

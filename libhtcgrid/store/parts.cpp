@@ -15,30 +15,31 @@
 namespace htcgrid::store {
 namespace {
 
-/// As DAGMan has it for a job that could not be submitted.
+/// DAGMan uses this result for a job that could not be submitted.
 constexpr int refused_result = -1001;
 
-struct DuePart {
-    std::optional<int> attempt;  // None for a pause.
+struct DueChildJob {
+    std::optional<int> attempt;  // This is absent for the pause of a deferred script.
     std::optional<JobId> last_job;
 };
 
-std::optional<DuePart> read_due(db::Connection& connection, JobId job, TaskIndex index) {
-    std::optional<DuePart> due;
-    for (db::Row row : connection.run(sql::read_due_part, job, index)) {
-        DuePart& part = due.emplace();
-        row.read(part.attempt, part.last_job);
+std::optional<DueChildJob> read_due(db::Connection& connection, JobId job, TaskIndex index) {
+    std::optional<DueChildJob> due;
+    for (db::Row row : connection.run(sql::read_due_child_job, job, index)) {
+        DueChildJob& child = due.emplace();
+        row.read(child.attempt, child.last_job);
     }
     return due;
 }
 
-/// What DAGMan would write in a rescue file. Nothing if the job was a whole success, or has been purged.
+/// Returns what DAGMan would write in a rescue file. That is empty if all of the job succeeded, or it has
+/// been purged.
 Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId job) {
     Rescue rescue;
-    std::map<TaskIndex, JobId> parts;
-    for (db::Row row : connection.run(sql::read_last_parts, job)) {
+    std::map<TaskIndex, JobId> children;
+    for (db::Row row : connection.run(sql::read_last_child_jobs, job)) {
         const auto index = row.next<TaskIndex>();
-        row.read(parts[index]);
+        row.read(children[index]);
     }
     bool is_whole = true;
     try {
@@ -48,8 +49,8 @@ Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId j
             for (const TaskStatus& task : page.tasks) {
                 is_whole = is_whole && task.state == TaskState::done;
                 if (task.state == TaskState::done) rescue.done[task.line.value_or("")] = task.version;
-                if (parts.contains(task.index))
-                    rescue.last_parts[task.line.value_or("")] = parts.at(task.index);
+                if (children.contains(task.index))
+                    rescue.last_child_jobs[task.line.value_or("")] = children.at(task.index);
             }
             next = page.next;
         }
@@ -59,14 +60,15 @@ Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId j
     return is_whole ? Rescue{} : rescue;
 }
 
-std::string read_plan(db::Connection& connection, JobId job, TaskIndex index, std::optional<int> attempt) {
-    std::string plan;
-    for (db::Row row : connection.run(sql::read_plan, job, index, attempt, limits::plan_bytes))
-        plan += open_bytes(row.next<std::string_view>(), "its plan");
-    return plan;
+std::string read_child_spec(db::Connection& connection, JobId job, TaskIndex index,
+                            std::optional<int> attempt) {
+    std::string spec;
+    for (db::Row row : connection.run(sql::read_child_spec, job, index, attempt, limits::plan_bytes))
+        spec += open_bytes(row.next<std::string_view>(), "its plan");
+    return spec;
 }
 
-/// A part runs where and as its workflow does.
+/// A child job inherits its workflow's site, environment and settings.
 JobDescription inherit_from(db::Connection& connection, const JobStatus& workflow, const TaskStatus& node) {
     const wire::Command command = read_command(connection, workflow.id);
     if (!command.sealed().empty()) fail_on_other_secret("its workflow's environment");
@@ -79,7 +81,7 @@ JobDescription inherit_from(db::Connection& connection, const JobStatus& workflo
                        .directory = command.directory(),
                        .umask = command.umask(),
                        .submitted_by = Target{workflow.id, node.index}};
-    connection.run(sql::read_job_terms, workflow.id).front().read(job.site, job.race);
+    connection.run(sql::read_job_scheduling, workflow.id).front().read(job.site, job.race);
     for (const wire::Variable& variable : command.environment()) {
         job.environment[variable.name()] = variable.value();
         job.inherited.push_back(variable.name());
@@ -92,36 +94,36 @@ JobDescription inherit_from(db::Connection& connection, const JobStatus& workflo
     return job;
 }
 
-class Unfolding {
+class ChildJobSubmission {
 public:
-    Unfolding(Database& database, JobId job, TaskIndex index, DuePart due)
+    ChildJobSubmission(Database& database, JobId job, TaskIndex index, DueChildJob due)
         : database_{database}, job_{job}, index_{index}, due_{due} {}
 
-    void submit(const std::string& owner, const Terms& terms) {
+    void submit(const std::string& owner, const Terms& settings) {
         db::Connection& connection = database_.connection();
         if (connection.run(sql::measure_depth, job_).front().next<int>() >= limits::workflow_depth)
             refuse("sub-DAGs are nested deeper than the limit of {}", limits::workflow_depth);
         const TaskPage page = task_page(connection, owner, job_, {.from = index_, .limit = 1});
-        PlannedJob part{inherit_from(connection, job_status(connection, owner, job_), page.tasks.at(0)),
-                        read_plan(connection, job_, index_, due_.attempt)};
-        if (part.resumes() && due_.last_job) part.resume(read_rescue(connection, owner, *due_.last_job));
-        part.admit(connection, owner);
+        PlannedJob child{inherit_from(connection, job_status(connection, owner, job_), page.tasks.at(0)),
+                         read_child_spec(connection, job_, index_, due_.attempt)};
+        if (child.resumes() && due_.last_job) child.resume(read_rescue(connection, owner, *due_.last_job));
+        child.admit(connection, owner);
         database_.change([&](Ledger& ledger) {
-            const JobId id = part.add(ledger, terms, Target{job_, index_}).value_or(JobId{});
+            const JobId id = child.add(ledger, settings, Target{job_, index_}).value_or(JobId{});
             // The workflow is locked last, since its results wait meanwhile. If it has moved on, all is
             // undone.
             if (!lock_if_due(ledger)) fail(ErrorKind::conflict, "another service has submitted it");
             const TaskState state = task_state(connection, job_, index_);
             if (has_ended(state)) refuse("its node was cancelled");
-            connection.run(sql::start_part, job_, index_, id);
+            connection.run(sql::start_child_job, job_, index_, id);
             if (state == TaskState::held) act_on(ledger, {id}, Action::hold);
         });
     }
 
-    void go_on_without_part(const std::string& problem) {
+    void wake_without_child_job(const std::string& problem) {
         database_.change([&](Ledger& ledger) {
             if (lock_if_due(ledger))
-                ledger.end_part(job_, index_, std::nullopt, refused_result, printable(problem));
+                ledger.end_child_job(job_, index_, std::nullopt, refused_result, printable(problem));
         });
     }
 
@@ -135,13 +137,13 @@ private:
     Database& database_;
     JobId job_;
     TaskIndex index_;
-    DuePart due_;
+    DueChildJob due_;
 };
 
 }  // namespace
 
-std::optional<Duration> tend_parts(Database& database, const Terms& terms) {
-    const db::Rows next = database.connection().run(sql::find_next_due_part);
+std::optional<Duration> tend_parts(Database& database, const Terms& settings) {
+    const db::Rows next = database.connection().run(sql::find_next_due_child_job);
     if (next.empty()) return std::nullopt;
     JobId job{};
     TaskIndex index = 0;
@@ -150,12 +152,12 @@ std::optional<Duration> tend_parts(Database& database, const Terms& terms) {
     next.front().read(job, index, owner, due_in);
     const auto due = read_due(database.connection(), job, index);
     if (!due) return std::max(due_in, Duration{});
-    Unfolding unfolding{database, job, index, *due};
+    ChildJobSubmission submission{database, job, index, *due};
     try {
-        due->attempt ? unfolding.submit(owner, terms) : unfolding.go_on_without_part("");
+        due->attempt ? submission.submit(owner, settings) : submission.wake_without_child_job("");
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::unavailable) throw;
-        unfolding.go_on_without_part(error.what());
+        submission.wake_without_child_job(error.what());
     }
     return Duration{};
 }

@@ -10,16 +10,16 @@ namespace htcgrid::store {
 /// What an earlier run of a workflow has left, by the names of its nodes.
 struct Rescue {
     std::map<std::string, std::optional<std::string>> done;  ///< With their versions, where those are known.
-    std::map<std::string, JobId> last_parts;
+    std::map<std::string, JobId> last_child_jobs;
 };
 
 class PlannedJob {
 public:
-    /// Refuses one that is malformed.
-    PlannedJob(JobDescription job, const std::string& plan);
+    /// Refuses a job that is malformed.
+    PlannedJob(JobDescription job, const std::string& spec);
 
     [[nodiscard]] const JobDescription& description() const { return job_; }
-    [[nodiscard]] bool resumes() const { return plan_.resumes(); }
+    [[nodiscard]] bool resumes() const { return spec_.resumes(); }
 
     /// It is empty without a key.
     [[nodiscard]] const std::string& fingerprint() const { return fingerprint_; }
@@ -28,14 +28,14 @@ public:
     /// descendants of any that will run.
     void resume(const Rescue& rescue);
 
-    /// Belongs before the transaction. Refuses a job with a task that could never run.
+    /// Call this before the transaction. Refuses a job with a task that could never run.
     void admit(db::Connection& connection, const std::string& owner);
-    /// Nothing if its key is taken. It may be a part of a node.
-    [[nodiscard]] std::optional<JobId> add(Ledger& ledger, Terms terms,
+    /// Returns nothing if the key is taken. With `node`, the job is that DAG node's child job.
+    [[nodiscard]] std::optional<JobId> add(Ledger& ledger, Terms settings,
                                            std::optional<Target> node = {}) const;
 
 private:
-    struct AdmittedLane {
+    struct AdmittedTaskGroup {
         IndexRange indices;
         Admitted admitted;
         int priority = 0;
@@ -43,22 +43,23 @@ private:
     };
 
     void check_tasks();
-    void check_lanes();
+    void check_task_groups();
     void check_coupling() const;
-    [[nodiscard]] bool has_steps() const { return plan_.tasks(0).has_step(); }
+    [[nodiscard]] bool has_steps() const { return spec_.tasks(0).has_step(); }
     void add_details(Ledger& ledger, JobId id) const;
-    void add_lanes(db::Connection& connection, JobId id, std::span<const AdmittedLane> lanes) const;
+    void add_task_groups(db::Connection& connection, JobId id,
+                         std::span<const AdmittedTaskGroup> groups) const;
 
     JobDescription job_;
-    wire::Plan plan_;
+    wire::Plan spec_;
     std::string fingerprint_;
     Admitted admitted_;
-    std::vector<AdmittedLane> lanes_;
-    std::map<TaskIndex, JobId> last_parts_;
+    std::vector<AdmittedTaskGroup> task_groups_;
+    std::map<TaskIndex, JobId> last_child_jobs_;
 };
 
 /// Stores the whole job durably, or nothing.
 api::Submitted submit_plan(Database& database, const std::string& owner, api::PlannedJob request,
-                           const Terms& terms);
+                           const Terms& settings);
 
 }  // namespace htcgrid::store

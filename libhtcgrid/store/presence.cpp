@@ -30,7 +30,7 @@ Presence::Presence(db::Connection& connection, Outage role) : connection_{connec
 }
 
 void Presence::report(const std::optional<Error>& failure) {
-    // A connection that is lost shows by itself, and only for as long as it is.
+    // A lost connection needs no report: it is missing from PostgreSQL's list for as long as it is lost.
     if (failure && failure->kind() == ErrorKind::internal) failed_at_ = Clock::now();
     std::string_view trouble;
     if (failed_at_ && Clock::now() - *failed_at_ < trouble_memory) trouble = other_trouble;

@@ -13,13 +13,15 @@
 
 namespace htcgrid::store {
 
-/// Shows one service to the gateways. The service must use the connection at least each quarter of a lease.
+/// Makes one service's status visible to the gateways. The service must use the connection at least once in
+/// each quarter of a lease.
 class Presence {
 public:
-    /// `role` is the outage that its absence means. It connects, if the database answers.
+    /// `role` is the outage that the service's absence means. The constructor connects, if the database
+    /// answers.
     Presence(db::Connection& connection, Outage role);
 
-    /// To be called after each round of work, with what made that fail.
+    /// Call this after each round of work, with the error if the round failed.
     void report(const std::optional<Error>& failure);
 
     /// Replaces a connection that has broken while it was idle, as at a restart of PostgreSQL.
@@ -32,8 +34,8 @@ private:
     std::string_view trouble_;
 };
 
-/// The services that no connection stands for, and a full disk if a service or this process has met one
-/// lately.
+/// Returns the services that have no active connection, and a full disk if a service or this process has met
+/// one recently.
 [[nodiscard]] std::vector<Outage> find_outages(db::Connection& connection, Duration lease);
 
 }  // namespace htcgrid::store

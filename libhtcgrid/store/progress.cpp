@@ -17,7 +17,7 @@ namespace {
 struct JobFacts {
     TaskIndex last_own_index = highest_index;
     StageFacts stages;
-    bool has_mishaps = false;  // Some task failed or was cancelled.
+    bool has_unsuccessful_tasks = false;  // Some task failed or was cancelled.
 };
 
 void read_facts(db::Row& row, std::optional<JobFacts>& facts) {
@@ -27,7 +27,7 @@ void read_facts(db::Row& row, std::optional<JobFacts>& facts) {
     if (!facts) {
         facts = {.last_own_index = last_own_index.value_or(highest_index),
                  .stages = {.own = counts},
-                 .has_mishaps = counts.failed + counts.cancelled > 0};
+                 .has_unsuccessful_tasks = counts.failed + counts.cancelled > 0};
     }
     const auto index = row.next<std::optional<TaskIndex>>();
     if (!index) return;
@@ -48,18 +48,18 @@ std::optional<TaskStatus> first_task(db::Connection& connection, JobId job, Task
     return page.tasks.empty() ? std::nullopt : std::optional{std::move(page.tasks.front())};
 }
 
-/// htcgrid-stage has said on its standard error what it could not do.
-void add_stage_complaint(db::Connection& connection, JobId job, const TaskStatus& task, JobFault& fault) {
-    for (db::Row row : connection.run(sql::read_stage_complaint, job, task.index, task.attempts)) {
+/// Finds the failed transfer in what htcgrid-stage wrote to its standard error.
+void add_stage_error(db::Connection& connection, JobId job, const TaskStatus& task, JobFault& fault) {
+    for (db::Row row : connection.run(sql::read_stage_error, job, task.index, task.attempts)) {
         wire::TaskDetail detail;
         detail.ParseFromString(row.next<std::string>());
-        const auto complaint = row.next<std::string>();
+        const auto error_text = row.next<std::string>();
         for (const Transfer& transfer :
              parse_stage_arguments({detail.stage().begin(), detail.stage().end()}).transfers) {
-            const std::size_t start = complaint.find(describe_failure(transfer));
+            const std::size_t start = error_text.find(describe_failure(transfer));
             if (start == std::string::npos) continue;
             fault.transfer = transfer;
-            fault.description = printable(split(std::string_view{complaint}.substr(start), '\n').front());
+            fault.description = printable(split(std::string_view{error_text}.substr(start), '\n').front());
             return;
         }
     }
@@ -75,7 +75,7 @@ JobFault fault_of(db::Connection& connection, JobId job, const TaskStatus& task,
     fault.description = fmt::format("the {} {}", stage == Stage::run ? "program" : name_of(stage),
                                     describe_ending(task.history.back()));
     if (stage != Stage::run) {
-        add_stage_complaint(connection, job, task, fault);
+        add_stage_error(connection, job, task, fault);
     } else if (fault.reason == Reason::could_not_start) {
         const wire::Command command = read_command(connection, job);
         const std::string program = command.arguments().empty() ? "" : command.arguments(0);
@@ -93,7 +93,7 @@ JobFault fault_of(db::Connection& connection, JobId job, const TaskStatus& task,
     return fault;
 }
 
-void add_mishaps(db::Connection& connection, JobId job, JobFacts& facts, Progress& progress) {
+void add_unsuccessful_tasks(db::Connection& connection, JobId job, JobFacts& facts, Progress& progress) {
     StageFacts& stages = facts.stages;
     const auto note_run = [&](const TaskStatus& task) {
         if (task.attempts > 0 && task.reason != Reason::could_not_start) stages.has_run = true;
@@ -123,7 +123,7 @@ Progress progress_of(db::Connection& connection, JobId job, JobFacts facts) {
     const TaskCounts& own = facts.stages.own;
     facts.stages.has_run = own.running + own.done > 0;
     if (own.done == own.total()) progress.exit_code = 0;
-    if (facts.has_mishaps) add_mishaps(connection, job, facts, progress);
+    if (facts.has_unsuccessful_tasks) add_unsuccessful_tasks(connection, job, facts, progress);
     progress.journey = journey_of(facts.stages);
     if (own.ended() < own.total()) progress.exit_code.reset();
     if (progress.journey.back().phase != Phase::failed) progress.fault.reset();

@@ -1,4 +1,4 @@
-// Gathers the facts from which model/progress.hpp tells where a job stands.
+// Gathers the facts from which model/progress.hpp works out a job's progress.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 
 namespace htcgrid::store {
 
-/// In the order asked. It checks no owner. A job that has been purged counts as cancelled.
+/// Returns the jobs' progress in the order asked, without checking owners. A purged job counts as cancelled.
 [[nodiscard]] std::vector<Progress> read_progress(db::Connection& connection, std::span<const JobId> jobs);
 
 }  // namespace htcgrid::store

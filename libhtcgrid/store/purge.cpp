@@ -15,11 +15,11 @@
 namespace htcgrid::store {
 namespace {
 
-/// What one transaction deletes of each table.
+/// One transaction deletes at most about this many rows of each table.
 constexpr int rows_per_sweep = 5000;
 constexpr int jobs_per_sweep = 500;
 
-/// Rows are swept in the order of these.
+/// How far the deletion of a job's rows has come. It goes in order of task index and event number.
 struct SweepPosition {
     std::int64_t task = whole_job;
     std::int64_t event = 0;
@@ -27,7 +27,8 @@ struct SweepPosition {
 
 constexpr SweepPosition sweep_end{highest_index, std::numeric_limits<std::int64_t>::max() - 1};
 
-/// Adds the job and its parts, unless one of those has not ended. Returns that.
+/// Appends the job and its child jobs at every depth. If one of them has not ended, it appends nothing and
+/// returns that one.
 std::optional<JobId> add_family(Ledger& ledger, JobId job, std::vector<JobId>& jobs) {
     const std::size_t earlier = jobs.size();
     jobs.push_back(job);
@@ -37,20 +38,20 @@ std::optional<JobId> add_family(Ledger& ledger, JobId job, std::vector<JobId>& j
             jobs.resize(earlier);
             return member;
         }
-        std::ranges::copy(ledger.lock_parts(member, every_index, true), std::back_inserter(jobs));
+        std::ranges::copy(ledger.lock_child_jobs(member, every_index, true), std::back_inserter(jobs));
     }
     return std::nullopt;
 }
 
-struct Remains {
+struct Leftovers {
     std::vector<Overflow> overflow;
     std::vector<JobId> to_sweep;
 };
 
-/// They are locked.
-Remains remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
+/// The jobs must be locked.
+Leftovers remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
     db::Connection& connection = ledger.connection();
-    Remains remains;
+    Leftovers leftovers;
     std::vector<JobId> small;
     std::set<std::string> owners;
     std::int64_t rows = 0;
@@ -58,18 +59,18 @@ Remains remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
         const JobRow& job = *ledger.find(id);
         const std::int64_t size = std::max(job.counts.total(), job.runs);
         const bool fits = rows + size <= rows_per_sweep;
-        (fits ? small : remains.to_sweep).push_back(id);
+        (fits ? small : leftovers.to_sweep).push_back(id);
         rows += fits ? size : 0;
         owners.insert(job.owner);
-        keep_outcome(ledger, id);
+        save_outcome(ledger, id);
         ledger.hint().jobs.insert(id);
     }
     ledger.hint().job_ended = true;
     connection.send(sql::purge_tasks, db::column(small), whole_job, sweep_end.task, 0, sweep_end.event);
-    connection.send(sql::add_purged_jobs, db::column(remains.to_sweep));
+    connection.send(sql::add_purged_jobs, db::column(leftovers.to_sweep));
     for (db::Row row : connection.run(sql::purge_overflows, db::column(jobs))) {
         if (Overflow overflow = read_overflow(row); !overflow.path.empty())
-            remains.overflow.push_back(std::move(overflow));
+            leftovers.overflow.push_back(std::move(overflow));
     }
     std::vector<std::int64_t> files;
     Timestamp submitted;
@@ -77,10 +78,10 @@ Remains remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
         row.read(files.emplace_back(), submitted);
     for (const std::string& owner : owners)
         connection.send(sql::purge_files, owner, db::column(files), submitted);
-    return remains;
+    return leftovers;
 }
 
-/// Returns where to go on, if anywhere.
+/// Deletes one batch of rows, and returns where the next batch starts, if there is one.
 std::optional<SweepPosition> sweep_some(db::Connection& connection, JobId job, const SweepPosition& from) {
     std::optional<SweepPosition> next;
     connection.transact([&] {
@@ -105,7 +106,7 @@ void sweep(db::Connection& connection, JobId job, const std::stop_token& stop) {
         position = sweep_some(connection, job, *position);
 }
 
-/// Returns the files that it had on nodes.
+/// Deletes a task's output, and returns the files of long output that it had on nodes.
 std::vector<Overflow> remove_output(Ledger& ledger, JobId job, TaskIndex index) {
     db::Connection& connection = ledger.connection();
     std::vector<Overflow> overflows;
@@ -117,7 +118,7 @@ std::vector<Overflow> remove_output(Ledger& ledger, JobId job, TaskIndex index) 
     return overflows;
 }
 
-/// Each job, with the one that it expires with: itself, or the outermost workflow that it is a part of.
+/// Maps each job to the one that it expires with: itself or, for a child job, its outermost workflow.
 using Families = std::map<JobId, JobId>;
 
 /// Puts off the expiry of the families that are to be spared, and returns the members of the others.
@@ -132,7 +133,7 @@ std::vector<JobId> leave_out_spared(db::Connection& connection, const Families& 
     const std::set<JobId> unfetched = families_found_by(sql::find_jobs_with_unfetched_output);
     std::set<JobId> spared = families_found_by(sql::find_jobs_with_lifetime_left);
     spared.insert(unfetched.begin(), unfetched.end());
-    if (!spared.empty()) connection.send(sql::put_off_expiry, db::column(spared), db::column(unfetched));
+    if (!spared.empty()) connection.send(sql::postpone_expiry, db::column(spared), db::column(unfetched));
     std::vector<JobId> others;
     for (const auto& [job, outermost] : families) {
         if (!spared.contains(outermost)) others.push_back(job);
@@ -140,26 +141,26 @@ std::vector<JobId> leave_out_spared(db::Connection& connection, const Families& 
     return others;
 }
 
-/// Says whether it has removed or spared any.
+/// Returns whether it has removed or spared any job.
 bool remove_expired(Database& database, Duration keep, const Expiry& expiry) {
     db::Connection& connection = database.connection();
     const auto found = connection.run(sql::find_expired_jobs, keep, jobs_per_sweep).first_column<JobId>();
     if (found.empty()) return false;
     Families families;
-    Remains remains;
+    Leftovers leftovers;
     database.change([&](Ledger& ledger) {
         families.clear();
         ledger.lock_if_free(found);
         for (const JobId job :
-             connection.run(sql::keep_expired_jobs, db::column(found), keep).first_column<JobId>()) {
+             connection.run(sql::recheck_expired_jobs, db::column(found), keep).first_column<JobId>()) {
             std::vector<JobId> members;
             if (ledger.find(job) != nullptr) add_family(ledger, job, members);
             for (const JobId member : members) families[member] = job;
         }
         const std::vector<JobId> jobs = leave_out_spared(connection, families);
-        remains = jobs.empty() ? Remains{} : remove_jobs(ledger, jobs);
+        leftovers = jobs.empty() ? Leftovers{} : remove_jobs(ledger, jobs);
     });
-    if (expiry.on_overflow) std::ranges::for_each(remains.overflow, expiry.on_overflow);
+    if (expiry.on_overflow) std::ranges::for_each(leftovers.overflow, expiry.on_overflow);
     return !families.empty();
 }
 
@@ -167,9 +168,9 @@ bool remove_expired(Database& database, Duration keep, const Expiry& expiry) {
 
 api::Affected purge(Database& database, const std::string& owner, const Target& target) {
     std::int64_t tasks = 1;
-    Remains remains;
+    Leftovers leftovers;
     database.change([&](Ledger& ledger) {
-        remains = {};
+        leftovers = {};
         if (const TaskState state = lock_target(ledger, owner, target); !has_ended(state)) {
             fail(ErrorKind::conflict, "{} is still {}: wait for it or cancel it before you purge it",
                  describe(target), name_of(state));
@@ -178,22 +179,22 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
         if (target.index || ledger.find(target.job)->parent_job)
             restart_expiry(ledger.connection(), target.job);
         if (target.index) {
-            remains.overflow = remove_output(ledger, target.job, *target.index);
+            leftovers.overflow = remove_output(ledger, target.job, *target.index);
             return;
         }
         std::vector<JobId> jobs;
-        if (const auto part = add_family(ledger, target.job, jobs)) {
-            fail(ErrorKind::conflict, "job {0}, which is a part of job {1}, has not ended: wait for it",
-                 number(*part), number(target.job));
+        if (const auto child = add_family(ledger, target.job, jobs)) {
+            fail(ErrorKind::conflict, "job {0}, which is a child job of job {1}, has not ended: wait for it",
+                 number(*child), number(target.job));
         }
         tasks = ledger.find(target.job)->counts.total();
-        remains = remove_jobs(ledger, jobs);
+        leftovers = remove_jobs(ledger, jobs);
     });
     try {
-        for (const JobId job : remains.to_sweep) sweep(database.connection(), job, {});
+        for (const JobId job : leftovers.to_sweep) sweep(database.connection(), job, {});
     } catch (const Error&) {  // NOLINT(*-empty-catch): the job is gone, and expiry sweeps up the rest
     }
-    return {tasks, std::move(remains.overflow)};
+    return {tasks, std::move(leftovers.overflow)};
 }
 
 Duration expire_jobs(Database& database, const Expiry& expiry, const std::stop_token& stop) {
@@ -204,7 +205,7 @@ Duration expire_jobs(Database& database, const Expiry& expiry, const std::stop_t
     }
     if (!expiry.keep) return Duration::max();
     if (remove_expired(database, *expiry.keep, expiry)) return {};
-    // What is overdue and still here is locked, or has a part that is stopping.
+    // A job that is overdue and still here is locked, or has a child job that is stopping.
     return std::max<Duration>(connection.run(sql::time_to_next_expiry, *expiry.keep).front().next<Duration>(),
                               std::chrono::seconds{1});
 }

@@ -1,6 +1,6 @@
-// Deleting jobs that have ended, at a user's word or when their time is up. A job vanishes in one short
-// transaction. If it is large its tasks' rows follow in many more, so that nothing waits for long, and
-// whoever next calls `expire_jobs` finishes what a crash has left.
+// Deleting jobs that have ended, at a user's request or when they expire. A job vanishes in one short
+// transaction. If it is large its tasks' rows follow in many more, so that nothing waits for long. After a
+// crash, the next call of `expire_jobs` finishes the work.
 #pragma once
 
 #include <functional>
@@ -16,14 +16,15 @@ namespace htcgrid::store {
 api::Affected purge(Database& database, const std::string& owner, const Target& target);
 
 struct Expiry {
-    std::optional<Duration> keep;  ///< After a job's end. Absent for ever.
-    /// Told of each file on a node that no job refers to any more.
+    /// How long a job is kept after its end. If absent, it is kept for ever.
+    std::optional<Duration> keep;
+    /// This is called for each file on a node that no job refers to any more.
     std::function<void(const Overflow&)> on_overflow;
 };
 
-/// Deletes some of what is due, and returns how soon there will be more. It spares a job while that or one of
-/// its parts has output files or long output that nobody has fetched, and a GRAM job until its termination
-/// time.
+/// Deletes some of the expired jobs, and returns how soon there will be more. It spares a job while that job
+/// or one of its child jobs has output files or long output that nobody has fetched. It spares a GRAM job
+/// until its termination time.
 [[nodiscard]] Duration expire_jobs(Database& database, const Expiry& expiry,
                                    const std::stop_token& stop = {});
 

@@ -6,9 +6,9 @@
 namespace htcgrid::store {
 
 void add_relay(Ledger& ledger, GridJobId job, const Relay& relay) {
-    const auto& [index, attempt, part, offset, skip] = relay.position;
+    const auto& [index, attempt, output_number, offset, skip] = relay.position;
     ledger.connection().run(sql::add_relay, job, relay.source, relay.stream, relay.url, relay.peer,
-                            relay.follows, index, attempt, part, offset, skip);
+                            relay.follows, index, attempt, output_number, offset, skip);
     ledger.hint().notices = true;
 }
 
@@ -23,11 +23,11 @@ bool has_relays(db::Connection& connection) {
 
 std::vector<StoredRelay> relays_with_news(db::Connection& connection) {
     std::vector<StoredRelay> relays;
-    for (db::Row row : connection.run(sql::read_relays_with_news)) {
+    for (db::Row row : connection.run(sql::read_relays_with_new_output)) {
         auto& [id, job, owner, relay, failures, due_in] = relays.emplace_back();
-        auto& [index, attempt, part, offset, skip] = relay.position;
+        auto& [index, attempt, output_number, offset, skip] = relay.position;
         row.read(id, job, owner, relay.source, relay.stream, relay.url, relay.peer, relay.follows, index,
-                 attempt, part, offset, skip, failures, due_in);
+                 attempt, output_number, offset, skip, failures, due_in);
     }
     return relays;
 }
@@ -41,8 +41,8 @@ void begin_relay_piece(db::Connection& connection, RelayId id) {
 }
 
 void advance_relay(db::Connection& connection, RelayId id, const StreamPiece& delivered) {
-    const auto& [index, attempt, part, offset, skip] = delivered.next;
-    connection.run(sql::advance_relay, id, index, attempt, part, offset, skip,
+    const auto& [index, attempt, output_number, offset, skip] = delivered.next;
+    connection.run(sql::advance_relay, id, index, attempt, output_number, offset, skip,
                    delivered.has_caught_up ? delivered.version : -1);
 }
 

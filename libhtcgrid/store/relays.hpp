@@ -17,7 +17,7 @@ struct Relay {
     Stream stream = Stream::out;
     std::string url;
     std::string peer;     ///< The ADDRESS:PORT to connect to.
-    bool follows = true;  ///< Or else it ends when it has caught up.
+    bool follows = true;  ///< If false, the relay ends once it has caught up.
     StreamPosition position{};
 };
 
@@ -25,7 +25,7 @@ struct Relay {
 void add_relay(Ledger& ledger, GridJobId job, const Relay& relay);
 void remove_relays(Ledger& ledger, GridJobId job);
 
-// For the seg.
+// The rest of this file is for the event service (seg/).
 
 struct StoredRelay {
     RelayId id{};
@@ -37,13 +37,13 @@ struct StoredRelay {
 };
 
 [[nodiscard]] bool has_relays(db::Connection& connection);
-/// Those whose source has changed since they last caught up, longest due first.
+/// Returns the relays whose source job has changed since they last caught up, the longest overdue first.
 [[nodiscard]] std::vector<StoredRelay> relays_with_news(db::Connection& connection);
 
-/// Records a failure that the client is told of when the job ends. The relay keeps sending.
+/// Records a failure that is reported to the client when the job ends. The relay keeps sending.
 void note_relay_failure(db::Connection& connection, RelayId id, const std::string& failure);
 
-/// Comes before a piece is sent. One of the three below comes after it.
+/// Call this before sending a piece, and one of the three below afterwards.
 void begin_relay_piece(db::Connection& connection, RelayId id);
 void advance_relay(db::Connection& connection, RelayId id, const StreamPiece& delivered);
 void postpone_relay(db::Connection& connection, RelayId id, Duration pause);

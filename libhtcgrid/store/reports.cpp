@@ -15,9 +15,9 @@ namespace {
 
 constexpr std::size_t longest_detail = 2000;
 
-/// Something that a launcher told of an attempt.
+/// One message of a launcher about an attempt.
 template <class Message>
-struct Told {
+struct Reported {
     LauncherId launcher;
     AttemptKey attempt;
     const Message* message;
@@ -55,13 +55,14 @@ void send_for_attempts(Ledger& ledger, const sql::Query& query, const Items& ite
 }
 
 template <class Message, class Getter>
-db::Parameter told_column(const std::vector<Told<Message>>& items, Getter getter) {
-    return db::column(items, [&](const Told<Message>& item) { return std::invoke(getter, *item.message); });
+db::Parameter message_column(const std::vector<Reported<Message>>& items, Getter getter) {
+    return db::column(items,
+                      [&](const Reported<Message>& item) { return std::invoke(getter, *item.message); });
 }
 
 template <class Message, class Getter>
-db::Parameter told_bytes(const std::vector<Told<Message>>& items, Getter getter) {
-    return db::bytea_column(items, [&](const Told<Message>& item) -> std::string_view {
+db::Parameter message_bytes(const std::vector<Reported<Message>>& items, Getter getter) {
+    return db::bytea_column(items, [&](const Reported<Message>& item) -> std::string_view {
         return std::invoke(getter, *item.message);
     });
 }
@@ -71,8 +72,8 @@ db::Parameter token_column(const Items& items) {
     return db::column(items, [](const auto& item) { return item.attempt.token; });
 }
 
-/// One launcher's nonsense must not fail the commit that others share.
-Duration sane(std::int64_t microseconds) {
+/// An absurd value from one launcher must not fail the commit that also has other launchers' reports.
+Duration clamped_duration(std::int64_t microseconds) {
     return std::clamp(Duration{microseconds}, Duration{}, Duration{limits::time});
 }
 
@@ -91,13 +92,13 @@ std::optional<Reason> reason_for(const wire::Result& result) {
 }
 
 Attempt attempt_from(const wire::Result& result, Timestamp now) {
-    const Timestamp ended = now - sane(result.age_us());
-    return {.started = ended - sane(result.run_us()),
+    const Timestamp ended = now - clamped_duration(result.age_us());
+    return {.started = ended - clamped_duration(result.run_us()),
             .ended = ended,
             .reason = reason_for(result),
             .exit_code = result.has_exit_code() ? std::optional{result.exit_code()} : std::nullopt,
             .signal = result.has_signal() ? std::optional{result.signal()} : std::nullopt,
-            .cpu_time = sane(result.cpu_us()),
+            .cpu_time = clamped_duration(result.cpu_us()),
             .peak_memory = result.peak_memory(),
             .detail = printable(result.detail().substr(0, longest_detail))};
 }
@@ -109,10 +110,10 @@ Attempt lost_attempt(const std::string& cause, std::optional<Timestamp> started,
             .detail = cause.empty() ? "its launcher forgot it" : printable(cause)};
 }
 
-void record_starts(Ledger& ledger, const std::vector<Told<wire::Start>>& starts) {
+void record_starts(Ledger& ledger, const std::vector<Reported<wire::Start>>& starts) {
     if (starts.empty()) return;
-    const auto age = [](const wire::Start& start) { return sane(start.age_us()); };
-    for (db::Row row : run_for_attempts(ledger, sql::mark_started, starts, told_column(starts, age),
+    const auto age = [](const wire::Start& start) { return clamped_duration(start.age_us()); };
+    for (db::Row row : run_for_attempts(ledger, sql::mark_started, starts, message_column(starts, age),
                                         token_column(starts))) {
         AttemptKey key;
         row.read(key.job, key.index, key.number);
@@ -120,12 +121,13 @@ void record_starts(Ledger& ledger, const std::vector<Told<wire::Start>>& starts)
     }
 }
 
-/// A plan holds the variables of a child job. Its chunks are pointed at sealed copies, which go into
+/// The spec of a child job holds its variables. This points its chunks at sealed copies, which go into
 /// `copies`.
-void seal_plans(Ledger& ledger, std::vector<Told<wire::Chunk>>& chunks, std::deque<wire::Chunk>& copies) {
-    std::vector<Told<wire::Chunk>*> candidates;
-    for (Told<wire::Chunk>& chunk : chunks) {
-        if (chunk.message->part() != plan_part) continue;
+void seal_child_specs(Ledger& ledger, std::vector<Reported<wire::Chunk>>& chunks,
+                      std::deque<wire::Chunk>& copies) {
+    std::vector<Reported<wire::Chunk>*> candidates;
+    for (Reported<wire::Chunk>& chunk : chunks) {
+        if (chunk.message->part() != child_spec_output) continue;
         const JobRow* const job = ledger.find(chunk.attempt.job);
         if (job != nullptr && job->has_steps) candidates.push_back(&chunk);
     }
@@ -134,29 +136,29 @@ void seal_plans(Ledger& ledger, std::vector<Told<wire::Chunk>>& chunks, std::deq
              sql::read_claimed_details,
              db::column(candidates, [](const auto* chunk) { return chunk->attempt.job; }),
              db::column(candidates, [](const auto* chunk) { return chunk->attempt.index; }))) {
-        Told<wire::Chunk>& chunk = *candidates.at(row.next<std::size_t>() - 1);
+        Reported<wire::Chunk>& chunk = *candidates.at(row.next<std::size_t>() - 1);
         wire::TaskDetail detail;
-        if (!detail.ParseFromString(row.next<std::string>()) || !writes_only_plans(detail)) continue;
+        if (!detail.ParseFromString(row.next<std::string>()) || !writes_only_child_spec(detail)) continue;
         wire::Chunk& copy = copies.emplace_back(*chunk.message);
         copy.set_data(seal_bytes(copy.data()));
         chunk.message = &copy;
     }
 }
 
-void record_chunks(Ledger& ledger, std::vector<Told<wire::Chunk>> chunks) {
+void record_chunks(Ledger& ledger, std::vector<Reported<wire::Chunk>> chunks) {
     if (chunks.empty()) return;
     std::deque<wire::Chunk> sealed;
-    seal_plans(ledger, chunks, sealed);
+    seal_child_specs(ledger, chunks, sealed);
     for (db::Row row :
-         run_for_attempts(ledger, sql::add_chunks, chunks, told_column(chunks, &wire::Chunk::part),
-                          told_column(chunks, &wire::Chunk::offset), told_bytes(chunks, &wire::Chunk::data),
-                          token_column(chunks))) {
+         run_for_attempts(ledger, sql::add_chunks, chunks, message_column(chunks, &wire::Chunk::part),
+                          message_column(chunks, &wire::Chunk::offset),
+                          message_bytes(chunks, &wire::Chunk::data), token_column(chunks))) {
         ledger.touch(row.next<JobId>());
     }
 }
 
 void record_overflows(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
-    std::vector<Told<wire::Overflow>> overflows;
+    std::vector<Reported<wire::Overflow>> overflows;
     for (const EndedAttempt& ended : attempts) {
         if (ended.result == nullptr) continue;
         for (const auto& overflow : ended.result->overflows()) {
@@ -164,17 +166,17 @@ void record_overflows(Ledger& ledger, const std::vector<EndedAttempt>& attempts)
         }
     }
     if (overflows.empty()) return;
-    send_for_attempts(ledger, sql::add_overflows, overflows, told_column(overflows, &wire::Overflow::part),
-                      told_bytes(overflows, &wire::Overflow::path),
-                      told_column(overflows, &wire::Overflow::size),
-                      told_column(overflows, &wire::Overflow::dropped));
+    send_for_attempts(ledger, sql::add_overflows, overflows, message_column(overflows, &wire::Overflow::part),
+                      message_bytes(overflows, &wire::Overflow::path),
+                      message_column(overflows, &wire::Overflow::size),
+                      message_column(overflows, &wire::Overflow::dropped));
 }
 
 void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
     std::vector<AttemptKey> repeats;
     std::vector<AttemptKey> owners;
     std::vector<int> succeeded;
-    std::vector<Told<wire::OutputFile>> files;
+    std::vector<Reported<wire::OutputFile>> files;
     for (const EndedAttempt& ended : attempts) {
         if (ended.attempt.number > 1) repeats.push_back(ended.attempt);
         if (ended.result == nullptr || ended.result->verdict() == wire::UNFOLD) continue;
@@ -191,9 +193,9 @@ void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
                                  std::move(more)...);
     };
     run(sql::drop_earlier_files, repeats);
-    run(sql::add_output_files, owners, told_column(files, &wire::OutputFile::part),
-        told_bytes(files, &wire::OutputFile::name), told_column(files, &wire::OutputFile::size),
-        told_column(files, &wire::OutputFile::executable), db::column(succeeded));
+    run(sql::add_output_files, owners, message_column(files, &wire::OutputFile::part),
+        message_bytes(files, &wire::OutputFile::name), message_column(files, &wire::OutputFile::size),
+        message_column(files, &wire::OutputFile::executable), db::column(succeeded));
 }
 
 void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
@@ -210,33 +212,33 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
 }
 
 void begin_wait(Ledger& ledger, const AttemptKey& attempt, const wire::Result& result) {
-    ledger.edit(attempt.job).has_parts = ledger.hint().plans = true;
+    ledger.edit(attempt.job).has_child_jobs = ledger.hint().plans = true;
     const std::optional<int> none;
     if (result.verdict() == wire::UNFOLD) {
-        ledger.connection().run(sql::await_part, attempt.job, attempt.index, attempt.number, 0, none);
-        return ledger.park(attempt.job, attempt.index, 1);
+        ledger.connection().run(sql::await_child_job, attempt.job, attempt.index, attempt.number, 0, none);
+        return ledger.count_active_child(attempt.job, attempt.index, 1);
     }
     const wire::Deferral& deferral = result.deferral();
-    ledger.connection().run(sql::await_part, attempt.job, attempt.index, none,
+    ledger.connection().run(sql::await_child_job, attempt.job, attempt.index, none,
                             std::max(deferral.seconds(), 1),
                             deferral.has_job_result() ? std::optional{deferral.job_result()} : none);
 }
 
-/// What a node's result means for it and for its workflow.
+/// Applies a DAG node's result to its workflow, and returns the node's next state.
 Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& task,
-                    const wire::Result& result, std::optional<Wish> wish) {
+                    const wire::Result& result, std::optional<Wish> pending_action) {
     JobRow& job = ledger.edit(attempt.job);
     const std::optional<Reason> reason = reason_for(result);
     if (!reason && (result.verdict() == wire::UNFOLD || result.verdict() == wire::DEFER)) {
         begin_wait(ledger, attempt, result);
-        return after_unfolding(task, wish);
+        return after_unfolding(task, pending_action);
     }
     if (reason == Reason::launcher_lost || reason == Reason::launcher_stopped)
-        return after_attempt(task, reason, wish, job.budgets);
-    if (job.has_parts) ledger.connection().run(sql::spend_part, attempt.job, attempt.index);
+        return after_attempt(task, reason, pending_action, job.budgets);
+    if (job.has_child_jobs) ledger.connection().run(sql::consume_child_job, attempt.job, attempt.index);
     Budgets budgets = job.budgets;
     if (result.verdict() == wire::GIVE_UP || result.verdict() == wire::ABORT) budgets.retries = 0;
-    const Standing next = after_attempt(task, reason, wish, budgets);
+    const Standing next = after_attempt(task, reason, pending_action, budgets);
     if (attempt.index == job.final_index) {
         if (next.state == TaskState::done || next.state == TaskState::failed) job.result = reason ? 1 : 0;
     } else if (result.verdict() == wire::ABORT && !job.result) {
@@ -246,22 +248,23 @@ Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& t
     return next;
 }
 
-/// Moves the task of a claim that has just been deleted, and returns the attempt that it amounts to.
-std::optional<Attempt> close_claim(Ledger& ledger, const Handback& claim, db::Row& row) {
+/// Changes the state of a task whose claim has just been deleted, and returns the attempt to record, if any.
+std::optional<Attempt> close_claim(Ledger& ledger, const ReturnedClaim& claim, db::Row& row) {
     const auto [id, index, number, token] = claim.attempt;
     Standing task{.attempts = number - 1};
-    std::optional<Wish> wish;
+    std::optional<Wish> pending_action;
     std::optional<Timestamp> started;
     Timestamp now;
-    row.read(task.failures, task.losses, task.interruptions, wish, started, now);
+    row.read(task.failures, task.losses, task.interruptions, pending_action, started, now);
     const JobRow& job = ledger.edit(id);
-    ledger.unclaim(id, index,
-                   claim.result == nullptr ? std::nullopt : std::optional{sane(claim.result->run_us())});
+    ledger.unclaim(
+        id, index,
+        claim.result == nullptr ? std::nullopt : std::optional{clamped_duration(claim.result->run_us())});
     if (claim.result != nullptr && !started) ledger.start(id, index, number);
     if (claim.result != nullptr || started) task.state = TaskState::running;
 
     if (task.state == TaskState::ready && claim.loss.empty()) {
-        ledger.put(task.state, {id, only(index), after_wish(task, wish)});
+        ledger.put(task.state, {id, only(index), after_wish(task, pending_action)});
         ledger.hint().work = true;
         return std::nullopt;
     }
@@ -274,8 +277,8 @@ std::optional<Attempt> close_claim(Ledger& ledger, const Handback& claim, db::Ro
     }
     ledger.put(task.state, {id, only(index),
                             job.has_steps && claim.result != nullptr
-                                ? after_step(ledger, claim.attempt, task, *claim.result, wish)
-                                : after_attempt(task, attempt.reason, wish, job.budgets)});
+                                ? after_step(ledger, claim.attempt, task, *claim.result, pending_action)
+                                : after_attempt(task, attempt.reason, pending_action, job.budgets)});
     return attempt;
 }
 
@@ -293,36 +296,38 @@ std::vector<JobId> jobs_in(std::span<const LauncherReport> reports) {
 }
 
 void record_reports(Ledger& ledger, std::span<const LauncherReport> reports) {
-    std::vector<Told<wire::Start>> starts;
-    std::vector<Told<wire::Chunk>> chunks;
-    std::vector<Handback> handbacks;
+    std::vector<Reported<wire::Start>> starts;
+    std::vector<Reported<wire::Chunk>> chunks;
+    std::vector<ReturnedClaim> returned_claims;
     for (const auto& [launcher, report] : reports) {
         for (const auto& start : report->starts())
             starts.push_back({launcher, key_of(start.attempt()), &start});
         for (const auto& chunk : report->chunks())
             chunks.push_back({launcher, key_of(chunk.attempt()), &chunk});
         for (const auto& result : report->results()) {
-            const bool is_doubt = result.is_start_unknown() && !result.detail().empty();
-            handbacks.push_back({launcher, key_of(result.attempt()), is_doubt ? nullptr : &result,
-                                 is_doubt ? result.detail().substr(0, longest_detail) : ""});
+            const bool may_have_started = result.is_start_unknown() && !result.detail().empty();
+            returned_claims.push_back({launcher, key_of(result.attempt()),
+                                       may_have_started ? nullptr : &result,
+                                       may_have_started ? result.detail().substr(0, longest_detail) : ""});
         }
-        for (const auto& returned : report->returned()) handbacks.push_back({launcher, key_of(returned)});
+        for (const auto& returned : report->returned())
+            returned_claims.push_back({launcher, key_of(returned)});
     }
     ledger.lock(jobs_in(reports));
     record_starts(ledger, starts);
     record_chunks(ledger, std::move(chunks));
-    take_back(ledger, handbacks);
+    take_back(ledger, returned_claims);
 }
 
-void take_back(Ledger& ledger, std::span<const Handback> claims) {
+void take_back(Ledger& ledger, std::span<const ReturnedClaim> claims) {
     if (claims.empty()) return;
     std::vector<JobId> jobs;
     jobs.reserve(claims.size());
-    for (const Handback& claim : claims) jobs.push_back(claim.attempt.job);
+    for (const ReturnedClaim& claim : claims) jobs.push_back(claim.attempt.job);
     ledger.lock(std::move(jobs));
     std::vector<EndedAttempt> attempts;
     for (db::Row row : run_for_attempts(ledger, sql::take_claims, claims, token_column(claims))) {
-        const Handback& claim = claims[row.next<std::size_t>() - 1];
+        const ReturnedClaim& claim = claims[row.next<std::size_t>() - 1];
         const auto queue = row.next<std::int64_t>();
         if (auto attempt = close_claim(ledger, claim, row)) {
             attempts.push_back({claim.launcher, claim.attempt, std::move(*attempt), claim.result, queue});

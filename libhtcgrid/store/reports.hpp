@@ -1,4 +1,4 @@
-// Records what launchers tell, many at a time. News that matches no claim is stale, and is dropped.
+// Records launchers' reports, many at a time. A message that matches no claim is stale, and is dropped.
 #pragma once
 
 #include <span>
@@ -16,20 +16,20 @@ struct LauncherReport {
     const wire::Report* report = nullptr;
 };
 
-/// The jobs that the reports speak of.
+/// Returns the jobs that the reports mention.
 [[nodiscard]] std::vector<JobId> jobs_in(std::span<const LauncherReport> reports);
 
 /// The launchers must be locked, and their sessions current.
 void record_reports(Ledger& ledger, std::span<const LauncherReport> reports);
 
 /// A claim that leaves its launcher: with a result, or lost, or with neither if it never started.
-struct Handback {
+struct ReturnedClaim {
     LauncherId launcher{};
     AttemptKey attempt;
     const wire::Result* result = nullptr;
     std::string loss;
 };
 
-void take_back(Ledger& ledger, std::span<const Handback> claims);
+void take_back(Ledger& ledger, std::span<const ReturnedClaim> claims);
 
 }  // namespace htcgrid::store

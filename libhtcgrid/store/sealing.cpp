@@ -75,7 +75,7 @@ std::string opened_detail(std::string stored) {
     return opened_message<wire::TaskDetail>(std::move(stored));
 }
 
-bool writes_only_plans(const wire::TaskDetail& detail) {
+bool writes_only_child_spec(const wire::TaskDetail& detail) {
     return detail.has_step() && !detail.step().has_luggage();
 }
 

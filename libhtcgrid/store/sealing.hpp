@@ -1,6 +1,6 @@
 // Environments hold secrets, so whatever may contain one is stored sealed, with a secret that is not in the
-// database: a job's variables and arguments, a node's programs, the plan of a child job, and a grid job's
-// description. Arguments are included because job files and recipes expand variables into them.
+// database: a job's variables and arguments, a DAG node's programs, and the descriptions of child jobs and
+// grid jobs. Arguments are included because job files and recipes expand variables into them.
 #pragma once
 
 #include <optional>
@@ -19,13 +19,13 @@ void use_sealing_secret(std::string secret);
 [[nodiscard]] std::string digest_with_secret(std::string_view bytes);
 
 [[nodiscard]] std::string seal_bytes(std::string_view bytes);
-/// Throws if another secret has sealed them. `what` names them in the message.
+/// Throws if the bytes were sealed with another secret. `what` names them in the message.
 [[nodiscard]] std::string open_bytes(std::string_view sealed, std::string_view what);
 [[noreturn]] void fail_on_other_secret(std::string_view what);
 
-/// The form of a job's command in the table job_command. It also gets a new token.
+/// Returns a job's command as it is stored in the table job_command, with a new token.
 [[nodiscard]] std::string stored_command(wire::Command command, bool has_one_task);
-/// Moves the programs of its step, if it has any, into the field `sealed`.
+/// Moves the programs of the task's step, if it has any, into the field `sealed`.
 void seal_step(wire::TaskDetail& detail);
 
 // These turn a stored message into the one that launchers get. If another secret has sealed it, it keeps its
@@ -33,9 +33,10 @@ void seal_step(wire::TaskDetail& detail);
 [[nodiscard]] std::string opened_command(std::string stored);
 [[nodiscard]] std::string opened_detail(std::string stored);
 
-/// Whether a task's first file is the plan of a child job. Only a node with files that travel makes others.
-[[nodiscard]] bool writes_only_plans(const wire::TaskDetail& detail);
-/// The part of a node's output that holds its plan.
-inline constexpr int plan_part = 3;
+/// Whether a task's first output file can only be the spec of a child job. Only a DAG node with staged
+/// files writes other files.
+[[nodiscard]] bool writes_only_child_spec(const wire::TaskDetail& detail);
+/// The output number under which a DAG node writes the spec of its child job.
+inline constexpr int child_spec_output = 3;
 
 }  // namespace htcgrid::store

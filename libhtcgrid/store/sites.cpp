@@ -23,7 +23,8 @@ void check_not_from_file(const SiteInfo& site) {
         fail(ErrorKind::conflict, "site {} comes from the settings file: change it there", quote(site.name));
 }
 
-/// Its partitions could no longer be found, or cancelled.
+/// Refuses to change the scheduler of a site with live partitions, which could then be neither found nor
+/// cancelled.
 void check_keeps_scheduler(db::Connection& connection, const SiteInfo& old, const SiteDefinition& site) {
     if (!old.definition || (old.definition->scheduler == site.scheduler && old.definition->ssh == site.ssh))
         return;
@@ -32,7 +33,8 @@ void check_keeps_scheduler(db::Connection& connection, const SiteInfo& old, cons
          old.scheduler, old.is_remote() ? " on " + old.definition->ssh : "");
 }
 
-/// The stored text may be an earlier release's, so it is not the text that is compared.
+/// Runs `work` if the stored definition equals `site`. The parsed values are compared, since an earlier
+/// release may have written the text differently.
 void unless_changed(db::Connection& connection, const SiteDefinition& site,
                     const std::function<void()>& work) {
     connection.transact([&] {
@@ -79,7 +81,7 @@ void define_file_sites(Database& database, std::span<const SiteDefinition> sites
 
 void note_site_shape(Database& database, const SiteInfo& site) {
     unless_changed(database.connection(), site.definition.value_or(SiteDefinition{}), [&] {
-        database.connection().run(sql::note_site_shape, site.name, site.architecture, site.node.cores,
+        database.connection().run(sql::note_site_capacity, site.name, site.architecture, site.node.cores,
                                   site.node.memory, site.node.gpus, site.time_limit, site.max_nodes,
                                   site.is_guessed, site.is_remote());
     });
@@ -125,14 +127,14 @@ SiteInfo read_batch_site(db::Connection& connection, const std::string& name) {
 }
 
 Estate read_estate(db::Connection& connection, Removed removed) {
-    Estate estate{.sites = read_sites(connection, removed), .partitions = live_partitions(connection)};
-    for (db::Row row : connection.run(sql::read_setbacks)) {
-        Setback& setback = estate.setbacks.emplace_back();
-        row.read(setback.site, setback.owner, setback.project, setback.queue, setback.in_a_row, setback.age,
-                 setback.note);
+    Estate snapshot{.sites = read_sites(connection, removed), .partitions = live_partitions(connection)};
+    for (db::Row row : connection.run(sql::read_submit_backoffs)) {
+        Setback& backoff = snapshot.setbacks.emplace_back();
+        row.read(backoff.site, backoff.owner, backoff.project, backoff.queue, backoff.in_a_row, backoff.age,
+                 backoff.note);
     }
-    if (has_choice(estate.sites)) add_waits(connection, estate.sites);
-    return estate;
+    if (has_choice(snapshot.sites)) add_waits(connection, snapshot.sites);
+    return snapshot;
 }
 
 std::vector<Need> read_needs(db::Connection& connection) {

@@ -1,4 +1,4 @@
-// Sites, and what is wanted of them.
+// Stores sites, and reads the demand for them.
 #pragma once
 
 #include <string>
@@ -9,12 +9,12 @@
 
 namespace htcgrid::store {
 
-/// One that is not a batch site.
+/// Adds or updates a site that is not a batch site.
 void put_site(db::Connection& connection, const SiteInfo& site);
 
 /// Adds a batch site or changes it. It is used once the controller has asked its scheduler about it.
 void define_site(Database& database, const SiteDefinition& site);
-/// Its partitions finish their tasks and go.
+/// Removes a batch site. Its partitions finish their tasks and end.
 void remove_site(Database& database, const std::string& name);
 /// Makes these the sites that come from the settings file.
 void define_file_sites(Database& database, std::span<const SiteDefinition> sites);
@@ -24,7 +24,7 @@ void note_site_shape(Database& database, const SiteInfo& site);
 void note_site_problem(db::Connection& connection, const SiteDefinition& site,
                        const std::optional<std::string>& problem);
 
-/// What its launchers have shown of its cores and memory.
+/// Records the cores and memory that the site's launchers have reported.
 void note_site_node(db::Connection& connection, const std::string& name, const Capacity& node);
 
 enum class Removed : bool { leave_out, include };
@@ -34,11 +34,11 @@ enum class Removed : bool { leave_out, include };
 /// Throws if there is no batch site of that name.
 [[nodiscard]] SiteInfo read_batch_site(db::Connection& connection, const std::string& name);
 
-// These belong inside a transaction, so as to see one moment.
+// Call these inside a transaction, so that they see one snapshot.
 [[nodiscard]] Estate read_estate(db::Connection& connection, Removed removed = Removed::leave_out);
 [[nodiscard]] std::vector<Need> read_needs(db::Connection& connection);
 
-/// Throws, naming the limit, if there are nodes to be had and the task fits none.
+/// Throws an error that names the limit if there are sites to judge by and the task fits none of them.
 void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand);
 
 }  // namespace htcgrid::store

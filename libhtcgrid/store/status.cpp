@@ -57,7 +57,7 @@ void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& t
     }
 }
 
-/// The tasks have their lines and histories already.
+/// The tasks must already have their lines and histories.
 void add_versions(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
     std::vector<TaskIndex> named;
     for (const TaskStatus& task : tasks) {

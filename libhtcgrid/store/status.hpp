@@ -1,4 +1,4 @@
-// Looking at jobs and tasks. To a user, another's job is no job.
+// Reads the status of jobs and tasks. Another user's job is treated as if it did not exist.
 #pragma once
 
 #include <span>
@@ -13,7 +13,7 @@
 
 namespace htcgrid::store {
 
-/// In the order asked. Throws if one is missing.
+/// Returns the jobs in the order asked. Throws if one is missing.
 [[nodiscard]] std::vector<JobStatus> job_statuses(db::Connection& connection, const std::string& owner,
                                                   std::span<const JobId> jobs);
 [[nodiscard]] JobStatus job_status(db::Connection& connection, const std::string& owner, JobId job);
@@ -24,7 +24,7 @@ struct JobQuery {
     bool unfinished = false;
 };
 
-/// Newest first.
+/// Returns the jobs newest first.
 [[nodiscard]] std::vector<JobStatus> list_jobs(db::Connection& connection, const std::string& owner,
                                                const JobQuery& query);
 
@@ -34,9 +34,9 @@ struct JobQuery {
 [[nodiscard]] std::vector<api::Event> job_events(db::Connection& connection, const std::string& owner,
                                                  JobId job, std::int64_t after, int limit);
 
-// For the rest of the store. These check no owner, and belong inside a transaction.
+// The functions below are for the rest of the store. They check no owner, and belong inside a transaction.
 
-/// The first spans in those states, cut so as to begin at `from` or later.
+/// Returns the first spans in those states, clipped to begin at `from` or later.
 [[nodiscard]] std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskIndex from,
                                                std::span<const TaskState> states, int limit);
 [[nodiscard]] TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query);

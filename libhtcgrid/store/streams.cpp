@@ -18,7 +18,7 @@ constexpr int chunks_per_page = 8;
 
 struct Bounds {
     std::int64_t version = 0;
-    TaskIndex last = 0;  // Of the tasks that can be read.
+    TaskIndex last = 0;  // The last task whose output can be read.
     bool is_over = true;
 };
 
@@ -38,11 +38,11 @@ Bounds read_bounds(db::Connection& connection, JobId job) {
 }
 
 std::string_view read_chunk(db::Row& row, StreamPosition& key) {
-    row.read(key.index, key.attempt, key.part, key.offset);
+    row.read(key.index, key.attempt, key.output_number, key.offset);
     return row.next<std::string_view>();
 }
 
-int part_of(Stream stream) {
+int output_number_of(Stream stream) {
     return stream == Stream::out ? 1 : 2;
 }
 
@@ -55,8 +55,8 @@ struct Captured {
 /// Reads the chunks that start before `end`.
 Captured read_captured(db::Connection& connection, JobId job, const StreamPosition& end) {
     Captured captured;
-    for (db::Row row :
-         connection.run(sql::read_captured_chunks, job, end.index, end.attempt, end.part, end.offset)) {
+    for (db::Row row : connection.run(sql::read_captured_chunks, job, end.index, end.attempt,
+                                      end.output_number, end.offset)) {
         row.read(captured.last_offset);
         captured.text += row.next<std::string_view>();
     }
@@ -68,7 +68,7 @@ StreamPosition position_after(db::Connection& connection, JobId job, StreamPosit
                               std::int64_t size) {
     within.offset = size;
     const std::int64_t chunk_start = read_captured(connection, job, within).last_offset;
-    return {within.index, within.attempt, within.part, chunk_start, size - chunk_start};
+    return {within.index, within.attempt, within.output_number, chunk_start, size - chunk_start};
 }
 
 /// Moves a reader's position from an earlier attempt to the newest one. The position stays as it is while the
@@ -80,11 +80,11 @@ RerunOutput follow_rerun(db::Connection& connection, JobId job, Stream stream, b
     if (newest == position.attempt) return RerunOutput::continues;
     if (newest == 0) return RerunOutput::undecided;
 
-    const StreamPosition end{position.index, newest, part_of(stream),
+    const StreamPosition end{position.index, newest, output_number_of(stream),
                              std::numeric_limits<std::int64_t>::max()};
     const std::string given = read_captured(connection, job, position).text;
     // A reader that has gone on into the long output has text that is no longer stored for a comparison.
-    const RerunOutput rerun = position.part == end.part
+    const RerunOutput rerun = position.output_number == end.output_number
                                   ? compare_rerun(given, read_captured(connection, job, end).text, has_ended)
                                   : RerunOutput::differs;
     if (rerun == RerunOutput::differs) position = {end.index, newest};
@@ -93,7 +93,7 @@ RerunOutput follow_rerun(db::Connection& connection, JobId job, Stream stream, b
 }
 
 void add_overflows(db::Connection& connection, JobId job, Stream stream, TaskIndex last, StreamPiece& piece) {
-    for (db::Row row : connection.run(sql::read_stream_overflows, job, part_of(stream), last)) {
+    for (db::Row row : connection.run(sql::read_stream_overflows, job, output_number_of(stream), last)) {
         const Overflow overflow = read_overflow(row);
         if (overflow.path.empty()) {
             piece.loss = "part of it has been purged";
@@ -122,8 +122,8 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
         }
         while (!piece.has_caught_up && std::ssize(piece.bytes) < mebibyte) {
             const db::Rows chunks =
-                connection.run(sql::read_stream_onwards, job, stream, next.index, next.attempt, next.part,
-                               next.offset, last, chunks_per_page);
+                connection.run(sql::read_stream_onwards, job, stream, next.index, next.attempt,
+                               next.output_number, next.offset, last, chunks_per_page);
             piece.has_caught_up = chunks.size() < chunks_per_page;
             for (db::Row row : chunks) {
                 if (std::ssize(piece.bytes) >= mebibyte) {
@@ -135,7 +135,7 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
                 ++next.offset;
             }
         }
-        // Or a stream that stays empty would be looked for among all ended tasks' output, every time.
+        // Otherwise each read of a stream that stays empty would search the output of all ended tasks.
         if (piece.has_caught_up && next.index < last) next = {.index = last};
         if (piece.has_caught_up && is_over) add_overflows(connection, job, stream, last, piece);
     });
@@ -157,7 +157,7 @@ StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream
     for (;;) {
         const db::Rows chunks =
             connection.run(sql::read_stream_backwards, job, stream, position.index, position.attempt,
-                           position.part, position.offset, chunks_per_page);
+                           position.output_number, position.offset, chunks_per_page);
         if (chunks.empty()) return {};
         for (db::Row row : chunks) {
             const std::string_view data = read_chunk(row, position);

@@ -23,7 +23,8 @@
 namespace htcgrid::store {
 namespace {
 
-/// Empty for a list of commands, and for a shell command, whose first program says little of its run time.
+/// Returns the name under which run times are remembered. It is empty for a list of commands, and for a shell
+/// command, whose first program says little about its run time.
 std::string program_of(const JobDescription& job) {
     constexpr std::size_t longest = 60;
     if (job.command.empty()) return "";
@@ -88,7 +89,7 @@ std::set<std::string_view> digests_in(const JobDescription& job) {
     return digests;
 }
 
-/// Returns what the job's own parents allow.
+/// Stores the job's edges, and returns the gate that the parents of the whole job give.
 Gate add_dependencies(Ledger& ledger, JobId id, const JobDescription& job) {
     const JobRow& own = *ledger.find(id);
     struct Dependency {
@@ -111,7 +112,7 @@ Gate add_dependencies(Ledger& ledger, JobId id, const JobDescription& job) {
             if (row == nullptr || row->owner != own.owner || parent == id) fail_no_such({parent});
             const TaskState state = index ? task_state(ledger.connection(), parent, *index) : row->state();
             const Gate gate = is_lenient && has_ended(state) ? Gate::open : gate_behind(state);
-            ledger.edit(parent).has_children = true;
+            ledger.edit(parent).has_dependents = true;
             dependencies.push_back({parent, index.value_or(whole_job), whole_job, gate, is_lenient});
             worst = std::max(worst, gate);
         }
@@ -143,7 +144,7 @@ std::int64_t run_for_queue(db::Connection& connection, const sql::Query& query, 
 void check_quota(db::Connection& connection, const std::string& owner, std::int64_t tasks,
                  std::int64_t limit) {
     std::int64_t total = 0;
-    for (const sql::Query* const query : {&sql::raise_tally, &sql::recount_tally}) {
+    for (const sql::Query* const query : {&sql::raise_quota_counter, &sql::recount_quota_counter}) {
         connection.run(*query, owner, tasks).front().read(total);
         if (total <= limit) return;
     }
@@ -201,7 +202,7 @@ void add_tasks(Ledger& ledger, JobId id, const JobDescription& job) {
     const JobRow& row = *ledger.find(id);
     std::set<TaskIndex> children;
     for (const Edge& edge : job.edges) children.insert(edge.child);
-    for (const StageEdge& joint : stage_edges(job)) children.insert(joint.edge.child);
+    for (const StageEdge& stage_edge : stage_edges(job)) children.insert(stage_edge.edge.child);
     if (row.final_index) children.insert(*row.final_index);
     const auto add = [&](const IndexRange& range, Stage stage) {
         const bool is_held = job.hold || (job.gram && job.gram->hold == stage);
@@ -219,21 +220,21 @@ void add_tasks(Ledger& ledger, JobId id, const JobDescription& job) {
 }
 
 std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
-                                 const Terms& terms, JobRow row, const wire::Command& command,
+                                 const Terms& settings, JobRow row, const wire::Command& command,
                                  const std::string& fingerprint) {
     db::Connection& connection = ledger.connection();
     const Demand& demand = admitted.demand;
     row.owner = demand.owner;
-    if (terms.max_queued_tasks)
+    if (settings.max_queued_tasks)
         check_quota(connection, row.owner, size_of(indices_of(job)) + std::ssize(stage_tasks(job)),
-                    *terms.max_queued_tasks);
+                    *settings.max_queued_tasks);
     const std::int64_t queue = ensure_queue(connection, admitted);
     const db::Rows added = connection.run(
         sql::add_job, row.owner, name_of_job(job), job.key.empty() ? std::nullopt : std::optional{job.key},
         fingerprint, queue, job.priority, job.retries, job.max_failures, job.max_running, row.has_details,
-        row.has_edges, terms.max_losses, db::bytea(stored_command(command, size_of(indices_of(job)) == 1)),
-        row.last_own_index, row.has_steps, row.has_lanes, row.final_index, row.parent_job, row.parent_index,
-        job.race, row.has_steps ? "" : program_of(job),
+        row.has_edges, settings.max_losses, db::bytea(stored_command(command, size_of(indices_of(job)) == 1)),
+        row.last_own_index, row.has_steps, row.has_task_groups, row.final_index, row.parent_job,
+        row.parent_index, job.race, row.has_steps ? "" : program_of(job),
         job.submitted_by ? std::optional{job.submitted_by->job} : std::nullopt,
         job.submitted_by.value_or(Target{}).index, db::bytea(stored_sources(job)));
     if (added.empty()) return std::nullopt;
@@ -243,17 +244,17 @@ std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admi
 }
 
 std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
-                             const Terms& terms, const std::string& fingerprint) {
+                             const Terms& settings, const std::string& fingerprint) {
     JobRow row{.has_details = has_details(job)};
     if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
-    row.has_edges = row.has_children = !job.edges.empty() || row.last_own_index.has_value();
+    row.has_edges = row.has_dependents = !job.edges.empty() || row.last_own_index.has_value();
     wire::Command command = shared_command(job, admitted.demand);
     command.mutable_installations()->Add(admitted.installations.begin(), admitted.installations.end());
-    const auto id = add_job_row(ledger, job, admitted, terms, row, command, fingerprint);
+    const auto id = add_job_row(ledger, job, admitted, settings, row, command, fingerprint);
     if (!id) return std::nullopt;
     if (row.has_details) add_details(ledger.connection(), *id, job);
     attach_files(ledger, *id, digests_in(job));
-    // Parents are locked last: their results wait meanwhile.
+    // Parents are locked last, because their results cannot be recorded while they are locked.
     add_tasks(ledger, *id, job);
     return id;
 }
@@ -267,22 +268,22 @@ api::Submitted submit_once(Database& database, const std::string& owner, const J
     std::optional<JobId> created;
     database.change([&](Ledger& ledger) { created = add(ledger); });
     if (created) return {.id = *created, .created = true};
-    if (const auto twin = find_by_key(connection, owner, job, fingerprint)) return {.id = *twin};
+    if (const auto concurrent = find_by_key(connection, owner, job, fingerprint)) return {.id = *concurrent};
     fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
 }
 
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
-                      const Terms& terms) {
+                      const Terms& settings) {
     validate(job);
     Admitted admitted;
     const std::string fingerprint = fingerprint_of(job);
     return submit_once(
         database, owner, job, fingerprint, [&] { admitted = admit_job(database.connection(), owner, job); },
-        [&](Ledger& ledger) { return add_job(ledger, job, admitted, terms, fingerprint); });
+        [&](Ledger& ledger) { return add_job(ledger, job, admitted, settings, fingerprint); });
 }
 
 JobId submit_trial(Database& database, const std::string& owner, const api::TrialRequest& request,
-                   const Terms& terms) {
+                   const Terms& settings) {
     const SiteInfo site = read_batch_site(database.connection(), request.site);
     if (!site.is_checked && site.problem)
         fail(ErrorKind::conflict, "site {} cannot be used: {}", quote(site.name), *site.problem);
@@ -291,14 +292,14 @@ JobId submit_trial(Database& database, const std::string& owner, const api::Tria
                              .project = request.project,
                              .site = site.name};
     validate(job);
-    // One at a time, since tests are let past a site's limits.
+    // Only one test may run at a time, since tests are exempt from a site's limits.
     for (const JobId earlier :
          database.connection().run(sql::find_trials, owner, job.site).first_column<JobId>())
         act(database, owner, {earlier}, Action::cancel);
     const Admitted admitted{{owner, job.project, job.site, job.resources, Placement::trial}};
     JobId created{};
     database.change(
-        [&](Ledger& ledger) { created = add_job(ledger, job, admitted, terms).value_or(JobId{}); });
+        [&](Ledger& ledger) { created = add_job(ledger, job, admitted, settings).value_or(JobId{}); });
     return created;
 }
 

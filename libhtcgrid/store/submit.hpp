@@ -11,50 +11,50 @@
 
 namespace htcgrid::store {
 
-/// What the gateway's settings say of a submission.
+/// The gateway's settings that apply to a submission.
 struct Terms {
     int max_losses = 0;
-    std::optional<std::int64_t> max_queued_tasks;  ///< Of one owner.
+    std::optional<std::int64_t> max_queued_tasks;  ///< The limit on one owner's unfinished tasks.
 };
 
 /// Stores the whole job durably, or nothing. Refuses one that is malformed or could never run.
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
-                      const Terms& terms);
+                      const Terms& settings);
 
-/// A job that runs one brief task in a small partition of its own at that batch site.
+/// Submits a job that runs one brief task in a small partition of its own at that batch site.
 [[nodiscard]] JobId submit_trial(Database& database, const std::string& owner,
-                                 const api::TrialRequest& request, const Terms& terms);
+                                 const api::TrialRequest& request, const Terms& settings);
 
-// The two steps of `submit`, for a valid job that is part of a larger transaction.
+// Below are the two steps of `submit`, for adding a valid job within a larger transaction.
 
 struct Admitted {
     Demand demand;
-    std::optional<std::int64_t> queue;              ///< Absent if it is to have one of its own.
-    std::vector<wire::Installation> installations;  ///< Of a program from the catalogue.
+    std::optional<std::int64_t> queue;  ///< This is absent if the job is to have a queue of its own.
+    /// Where each site has the program, if that is from the catalogue.
+    std::vector<wire::Installation> installations;
 };
 
-/// Belongs before the transaction. Refuses a job that could never run.
+/// Call this before the transaction. Refuses a job that could never run.
 [[nodiscard]] Admitted admit_job(db::Connection& connection, const std::string& owner,
                                  const JobDescription& job);
-/// Makes its queue, if it is to have one of its own and has none yet.
+/// Returns the job's queue, and first creates it if the job is to have its own and has none yet.
 std::int64_t ensure_queue(db::Connection& connection, Admitted& admitted);
-/// Nothing if its key is taken.
+/// Returns nothing if the job's key is taken.
 [[nodiscard]] std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job,
-                                           const Admitted& admitted, const Terms& terms,
+                                           const Admitted& admitted, const Terms& settings,
                                            const std::string& fingerprint = {});
 
-// The parts of those, for a job with a plan.
+// Below are the pieces of those steps, for jobs whose tasks differ.
 
-/// Runs `add`, which returns nothing if the key is taken, in a transaction. A job that has the key comes back
-/// in its place, unless it is other work than `fingerprint` stands for. `prepare` comes before the
-/// transaction.
+/// Runs `prepare`, and then `add` in a transaction. `add` returns nothing if the key is taken. The job that
+/// has the key is then returned instead, unless its work does not match `fingerprint`.
 api::Submitted submit_once(Database& database, const std::string& owner, const JobDescription& job,
                            const std::string& fingerprint, const std::function<void()>& prepare,
                            const std::function<std::optional<JobId>(Ledger&)>& add);
-/// `row` has what the description does not show. Nothing if its key is taken.
+/// `row` supplies the columns that the description does not. Returns nothing if the key is taken.
 [[nodiscard]] std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
-                                               const Terms& terms, JobRow row, const wire::Command& command,
-                                               const std::string& fingerprint);
+                                               const Terms& settings, JobRow row,
+                                               const wire::Command& command, const std::string& fingerprint);
 
 /// Writes tasks' details in batches.
 class DetailWriter {
@@ -78,7 +78,7 @@ private:
 };
 
 void attach_files(Ledger& ledger, JobId id, const std::set<std::string_view>& digests);
-/// With their dependencies.
+/// Adds the job's tasks and their dependencies.
 void add_tasks(Ledger& ledger, JobId id, const JobDescription& job);
 
 }  // namespace htcgrid::store

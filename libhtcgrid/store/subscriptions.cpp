@@ -31,7 +31,8 @@ void queue_milestones(db::Connection& connection, std::span<const GridJob> jobs,
 
 std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consumer,
                       std::optional<Timestamp> ends_at) {
-    // No event can then commit between our look at the job and the seg's first sight of the subscription.
+    // With the lock, no event can commit between our read of the job and the event service's first sight of
+    // the subscription.
     ledger.lock(job.jobs());
     ledger.settle();
     db::Connection& connection = ledger.connection();
@@ -117,7 +118,7 @@ void settle_notices(db::Connection& connection, std::span<const NoticeOutcome> o
         return outcome.kind == delivered ? bit_of(outcome.notice.milestone) : 0;
     };
     connection.run(
-        sql::settle_notices,
+        sql::record_notice_outcomes,
         db::column(outcomes, [](const NoticeOutcome& outcome) { return outcome.notice.subscription.id; }),
         db::column(outcomes, settled),
         db::column(outcomes,

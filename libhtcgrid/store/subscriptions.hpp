@@ -1,4 +1,4 @@
-// Who is to be told of a grid job's milestones, and which they have yet to be told of.
+// Subscriptions to a grid job's milestones, and the notices that are still to be sent for them.
 #pragma once
 
 #include <optional>
@@ -21,7 +21,7 @@ inline constexpr unsigned every_milestone = 0xffff;
 struct Consumer {
     std::string url;
     std::string peer;     ///< The ADDRESS:PORT to connect to.
-    std::string context;  ///< What the door needs to word a message.
+    std::string context;  ///< What the protocol needs to compose a message.
     unsigned wanted = every_milestone;
 };
 
@@ -32,33 +32,34 @@ struct Subscription {
     std::optional<Timestamp> ends_at;
 };
 
-/// Returns its key. The consumer is told first of the milestone that the job is at.
+/// Returns the new subscription's key. Its first notice is of the milestone that the job is at.
 [[nodiscard]] std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consumer,
                                     std::optional<Timestamp> ends_at);
 
-/// The key of one that this very consumer has.
+/// Returns the key of this consumer's subscription to the job, if it already has one.
 [[nodiscard]] std::optional<std::string> find_same_subscription(db::Connection& connection, GridJobId job,
                                                                 const Consumer& consumer);
 
-/// Throws an Error of kind `not_found` unless its job is the caller's.
+/// Throws an Error of kind `not_found` unless the subscription's job is the caller's.
 [[nodiscard]] Subscription find_subscription(db::Connection& connection, const identity::Caller& caller,
                                              const std::string& key);
 
 void end_subscription_at(Database& database, SubscriptionId id, std::optional<Timestamp> time);
 void remove_subscription(db::Connection& connection, SubscriptionId id);
-/// False if that URL was not subscribed.
+/// Returns false if that URL was not subscribed.
 bool unsubscribe(db::Connection& connection, GridJobId job, const std::string& url);
-/// Its notices are kept meanwhile.
+/// The notices of a paused subscription are kept.
 void pause_subscription(Database& database, SubscriptionId id, bool is_paused);
 
-// For the seg. The number of statements does not depend on the number of subscriptions.
+// The rest is for the event service (seg/). Its number of statements does not depend on the number of
+// subscriptions.
 
 [[nodiscard]] bool has_open_subscriptions(db::Connection& connection);
 
 /// Queues the milestones that these jobs have reached, and says whether anybody is waiting for them.
 bool queue_news(db::Connection& connection, std::span<const JobId> jobs);
 
-/// The oldest milestone that a subscriber has not been told of.
+/// The oldest milestone that has not yet been sent to a subscriber.
 struct Notice {
     Subscription subscription;
     Milestone milestone;
@@ -66,7 +67,7 @@ struct Notice {
     Duration due_in{};
 };
 
-/// For each peer, so many of those that are due first.
+/// Returns the `per_peer` notices of each peer that are due first.
 [[nodiscard]] std::vector<Notice> next_notices(db::Connection& connection,
                                                std::span<const SubscriptionId> except, int per_peer);
 

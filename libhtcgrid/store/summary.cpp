@@ -34,7 +34,7 @@ Outline read_outline(db::Connection& connection, JobId job) {
     return it;
 }
 
-/// With no more than their index, state and reason.
+/// Returns tasks with only their index, state and reason filled in.
 std::vector<TaskStatus> bare_tasks(db::Connection& connection, JobId job, TaskIndex from,
                                    std::span<const TaskState> states, int limit) {
     std::vector<TaskStatus> tasks;
@@ -75,7 +75,7 @@ std::vector<FailureGroup> read_failures(db::Connection& connection, JobId job) {
     return group_by_cause(failed);
 }
 
-/// Into ranges of about the same length.
+/// Cuts the indices into `count` ranges of about the same length.
 std::vector<IndexRange> cut_evenly(TaskIndex first, TaskIndex last, int count) {
     const std::int64_t length = std::int64_t{last} - first + 1;
     std::vector<IndexRange> ranges;
@@ -98,7 +98,7 @@ void add_run_times(db::Connection& connection, JobId job, const Outline& outline
     }
 }
 
-/// Returns the ranges of indices that it has taken whole.
+/// Adds tasks to the graph, and returns the ranges of indices that it has added completely.
 std::vector<IndexRange> add_nodes(db::Connection& connection, JobId job, int most,
                                   std::optional<TaskIndex> tail_end, JobGraph& graph) {
     std::vector<IndexRange> ranges;

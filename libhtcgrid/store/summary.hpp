@@ -1,4 +1,5 @@
-// A job at a glance, for the same work whatever its size. To a user, another's job is no job.
+// Summaries of a job, whose cost does not depend on its size. Another user's job is treated as if it did not
+// exist.
 #pragma once
 
 #include <string>
@@ -8,12 +9,12 @@
 
 namespace htcgrid::store {
 
-/// Its failures are those of the first 5,000 failed tasks. Its run times are those of 2,000 attempts, from
-/// all over its indices.
+/// The summary covers the first 5,000 failed tasks, and the run times of 2,000 attempts sampled from all over
+/// the job's indices.
 [[nodiscard]] JobSummary job_summary(db::Connection& connection, const std::string& owner, JobId job);
 
-/// Past `most_nodes` it has the first and the last, where a workflow usually fans out and gathers again.
-/// It has at most five times as many edges.
+/// For a job with more than `most_nodes` tasks, the graph has the first and the last ones, where a workflow
+/// usually fans out and gathers again. It has at most five times `most_nodes` edges.
 [[nodiscard]] JobGraph job_graph(db::Connection& connection, const std::string& owner, JobId job,
                                  int most_nodes);
 

@@ -26,16 +26,16 @@ namespace {
 
 void gather_for_node(db::Connection& connection, Circumstances& facts) {
     const JobId job = facts.job.id;
-    for (db::Row row : connection.run(sql::read_lane_terms, job, facts.task.index)) {
+    for (db::Row row : connection.run(sql::read_task_group_scheduling, job, facts.task.index)) {
         const auto usual_time = std::exchange(facts.demand, read_queue(row).demand).usual_time;
         facts.demand.usual_time = usual_time;
         row.read(facts.full_category);
     }
-    for (db::Row row : connection.run(sql::find_part, job, facts.task.index))
+    for (db::Row row : connection.run(sql::find_child_job, job, facts.task.index))
         row.read(facts.part, facts.is_deferred);
     if (!facts.parent || facts.parent->job != job) return;
     const TaskIndex parent = facts.parent->index.value_or(whole_job);
-    facts.awaits_part = parent == own_part;
+    facts.awaits_part = parent == own_child_job;
     if (parent < 0) {
         facts.parent.reset();
     } else {
@@ -76,7 +76,7 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
         facts.demand = {.owner = owner, .project = facts.job.project, .resources = facts.job.resources};
     std::optional<TaskIndex> final_index;
     Need need{.demand = {.owner = owner}};
-    connection.run(sql::read_job_terms, target.job)
+    connection.run(sql::read_job_scheduling, target.job)
         .front()
         .read(demand.site, facts.is_race, need.program, demand.placement, demand.queue, demand.usual_time,
               facts.max_running, facts.last_own_index, facts.jobs_ahead, final_index,
@@ -111,12 +111,12 @@ Circumstances gather(db::Connection& connection, const std::string& owner, const
     return facts;
 }
 
-/// A node that has failed in its part is explained by that.
-void follow_part(db::Connection& connection, const std::string& owner, Circumstances& facts) {
+/// A DAG node whose child job has failed is explained by that job's failure.
+void explain_child_job(db::Connection& connection, const std::string& owner, Circumstances& facts) {
     if (!facts.part || facts.task.state != TaskState::failed) return;
     try {
         Circumstances inner = gather(connection, owner, {*facts.part}, facts.gateway);
-        follow_part(connection, owner, inner);
+        explain_child_job(connection, owner, inner);
         if (inner.task.state != TaskState::done) facts.part_story = explain_task(inner);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found) throw;
@@ -124,7 +124,8 @@ void follow_part(db::Connection& connection, const std::string& owner, Circumsta
     if (facts.part_story.empty()) facts.part.reset();
 }
 
-/// While it lasts PostgreSQL keeps every version of a row, and dispatch has to step over them all.
+/// Warns of an old transaction. While one is open PostgreSQL keeps every version of a row, and dispatch has
+/// to step over them all.
 std::optional<std::string> old_transaction(db::Connection& connection) {
     constexpr int least_commits = 200;
     constexpr Duration least_time = std::chrono::seconds{5};
@@ -151,11 +152,11 @@ std::string why(db::Connection& connection, const std::string& owner, const Targ
     Circumstances facts;
     connection.read_consistently([&] {
         facts = gather(connection, owner, target, gateway);
-        follow_part(connection, owner, facts);
+        explain_child_job(connection, owner, facts);
     });
-    // A campaign's director has the last word, unless it has died.
-    const bool has_spoken = facts.task.state == TaskState::running || facts.task.exit_code == 1;
-    if (facts.job.workflow && has_spoken && !target.index && !facts.silent_launcher) {
+    // For a campaign the director's own report is the explanation, unless the director has died.
+    const bool has_reported = facts.task.state == TaskState::running || facts.task.exit_code == 1;
+    if (facts.job.workflow && has_reported && !target.index && !facts.silent_launcher) {
         if (const auto campaign = find_campaign(connection, owner, target.job))
             return printable(campaign->note) + outage_remark(facts);
     }
@@ -163,11 +164,11 @@ std::string why(db::Connection& connection, const std::string& owner, const Targ
 }
 
 Overview overview(db::Connection& connection, const std::optional<std::string>& user) {
-    Estate estate = read_estate(connection);
-    Overview view{.problem = find_problem(estate, user)};
+    Estate snapshot = read_estate(connection);
+    Overview view{.problem = find_problem(snapshot, user)};
     if (auto warning = old_transaction(connection)) view.warnings.push_back(std::move(*warning));
-    view.sites = std::move(estate.sites);
-    view.partitions = std::move(estate.partitions);
+    view.sites = std::move(snapshot.sites);
+    view.partitions = std::move(snapshot.partitions);
     for (db::Row row : connection.run(sql::sum_queues)) {
         QueueInfo& queue = view.queues.emplace_back();
         row.read(queue.owner, queue.project, queue.mode, queue.jobs);

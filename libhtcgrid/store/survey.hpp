@@ -12,7 +12,8 @@ namespace htcgrid::store {
 [[nodiscard]] std::string why(db::Connection& connection, const std::string& owner, const Target& target,
                               const GatewayFacts& gateway = {});
 
-/// Only its queues, sites, partitions and problem. That is one that `user` has, and the rest are everybody's.
+/// Fills in only the queues, sites, partitions and problem. The problem is one that `user` has, and the rest
+/// covers all users.
 [[nodiscard]] Overview overview(db::Connection& connection, const std::optional<std::string>& user);
 
 [[nodiscard]] std::vector<SiteWork> work_by_site(db::Connection& connection);

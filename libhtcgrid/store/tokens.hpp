@@ -13,7 +13,7 @@ namespace htcgrid::store {
 [[nodiscard]] api::TokenList list_tokens(db::Connection& connection, const std::string& owner);
 void revoke_token(db::Connection& connection, const std::string& owner, std::int64_t id);
 
-/// Throws an Error of kind `forbidden` unless it is a living token.
+/// Throws an Error of kind `forbidden` if the token is unknown, revoked or expired.
 [[nodiscard]] std::string owner_of_token(db::Connection& connection, std::string_view token);
 
 }  // namespace htcgrid::store

@@ -9,7 +9,7 @@ namespace htcgrid::store {
 /// returns how many bytes of new output fit into that rest, or fewer.
 [[nodiscard]] std::int64_t vacuum(db::Connection& connection);
 
-/// Lets PostgreSQL write over the log that it has, which would otherwise grow.
+/// Lets PostgreSQL reuse its write-ahead log, which would otherwise grow.
 void checkpoint(db::Connection& connection);
 
 }  // namespace htcgrid::store

@@ -6,7 +6,7 @@
 
 namespace htcgrid::store {
 
-/// It needs no tables, and changes nothing.
+/// This works on a database without tables, and changes nothing.
 [[nodiscard]] doctor::DatabaseFacts describe_database(db::Connection& connection);
 
 [[nodiscard]] bool has_leader(db::Connection& connection, const std::string& role);

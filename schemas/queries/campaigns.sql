@@ -1,7 +1,7 @@
 -- Reports of campaigns (libhtcgrid/store/campaigns.hpp).
 
 -- name: put_campaign
--- The lock keeps a purge from passing it by.
+-- The lock keeps a concurrent purge of the job from missing this row.
 insert into campaign select id, $2 from job where id = $1 for key share
 on conflict (job_id) do update set report = excluded.report;
 

@@ -6,13 +6,13 @@ with recursive hop (id) as (
     union all
     select (select queue_id from job where runnable and queue_id > hop.id order by queue_id limit 1)
     from hop where hop.id is not null),
-lane_hop (id) as (
-    (select queue_id from lane where runnable order by queue_id limit 1)
+group_hop (id) as (
+    (select queue_id from task_group where runnable order by queue_id limit 1)
     union all
-    select (select queue_id from lane where runnable and queue_id > lane_hop.id order by queue_id limit 1)
-    from lane_hop where lane_hop.id is not null),
+    select (select queue_id from task_group where runnable and queue_id > group_hop.id order by queue_id limit 1)
+    from group_hop where group_hop.id is not null),
 found (ids) as materialized (select array(select id from hop where id is not null
-                                          union all select id from lane_hop where id is not null))
+                                          union all select id from group_hop where id is not null))
 select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, id = any (ids),
        (select last_job from restore_wait)
 from found, lateral (select * from queue where id = any (ids || $1::bigint[]) offset 0) as queue;
@@ -22,31 +22,31 @@ from found, lateral (select * from queue where id = any (ids || $1::bigint[]) of
 select position, head.*
 from unnest($1::bigint[]) with ordinality as wanted (queue, position),
      lateral ((select id, 0, 2147483647, priority, turn, claimed,
-                      least(ready + running, max_running - parked) - claimed,
+                      least(ready + running, max_running - active_children) - claimed,
                       run_us / nullif(runs, 0),
                       max_failures is not null and failed > 0, retries > 0,
                       case when last_own_index is null then false else has_only_stages_left(job) end
                from job where runnable and queue_id = wanted.queue and least(id, parent_job) > $3::bigint
                order by priority desc, turn limit $2)
               union all
-              select job_id, first_index, last_index, lane.priority, lane.turn, lane.claimed,
-                     least(least(live, lane.max_running - lane.parked) - lane.claimed,
-                           job.max_running - job.parked - job.claimed),
-                     lane.run_us / nullif(lane.runs, 0),
+              select job_id, first_index, last_index, task_group.priority, task_group.turn, task_group.claimed,
+                     least(least(live, task_group.max_running - task_group.active_children) - task_group.claimed,
+                           job.max_running - job.active_children - job.claimed),
+                     task_group.run_us / nullif(task_group.runs, 0),
                      max_failures is not null and failed > 0, retries > 0, false
-              from (select * from lane where runnable and queue_id = wanted.queue
-                      and ($3 = 0 or (select least(id, parent_job) from job where id = lane.job_id) > $3)
-                    order by priority desc, turn limit $2) as lane,
+              from (select * from task_group where runnable and queue_id = wanted.queue
+                      and ($3 = 0 or (select least(id, parent_job) from job where id = task_group.job_id) > $3)
+                    order by priority desc, turn limit $2) as task_group,
                    lateral (select * from job where id = job_id offset 0) as job
-              where job.claimed + job.parked < coalesce(job.max_running, 2147483647)) as head;
+              where job.claimed + job.active_children < coalesce(job.max_running, 2147483647)) as head;
 
--- name: read_lane_room
-select position, max_running - parked - claimed
+-- name: read_task_group_room
+select position, max_running - active_children - claimed
 from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, last, position),
-     lateral (select * from lane where job_id = job and last_index = last offset 0) as found
+     lateral (select * from task_group where job_id = job and last_index = last offset 0) as found
 where max_running is not null;
 
--- name: lock_takers
+-- name: lock_granted_launchers
 -- Waiting for a launcher's row while holding a job's could deadlock.
 select launcher.id, session, launcher.ended_at is null and not is_silent and partition.state = 'running'
 from launcher join partition on partition.id = partition_id

@@ -15,7 +15,7 @@ update credential set ends_at = from_microseconds($2), is_destroyed = from_micro
 where id = $1;
 
 -- name: end_own_credentials
--- Those that were delegated to the jobs $1 alone.
+-- Ends the credentials that were delegated to the jobs $1 alone.
 update credential set ends_at = now() where id = any (array(
     select credential_id from unnest($1::bigint[]) as ended (job),
                               lateral (select credential_id from grid_job where job_id = job offset 0) as found));
@@ -33,7 +33,8 @@ from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, 
 where first_index <= index;
 
 -- name: reap_credentials
--- One that an unfinished job has, or that a client is yet to be called with, is looked at again shortly.
+-- A credential that an unfinished job has, or that is still needed to call a client, is checked again
+-- shortly.
 with ended as (
     select id, exists (select from job_credential
                        where credential_id = credential.id

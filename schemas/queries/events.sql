@@ -16,7 +16,7 @@ from (select seq, at from event where transaction_id >= pg_snapshot_xmax($1::pg_
 where at >= from_microseconds($2);
 
 -- name: read_event_window
--- Of a job's own failure, the cause is that of its newest task to fail.
+-- For the failure of a whole job, the cause is that of its latest task to fail.
 select event.seq, at, first_index, last_index, step, state, coalesce(event.reason, cause.reason), attempt,
        job_id, job.owner, job.last_own_index, coalesce(cause.index, first_index),
        (select exit_code from attempt

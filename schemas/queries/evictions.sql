@@ -1,8 +1,8 @@
 -- Ending the work of a user who is no longer admitted (controller/evictor.hpp).
 
 -- name: list_active_users
--- Those with an unfinished job, a live partition, or one that ended within $1 and may still be queued at its
--- scheduler. The recursion reads one job of each owner.
+-- Lists the users with an unfinished job, a live partition, or a partition that ended within $1 and may still
+-- be queued at its scheduler. The recursion reads one job of each owner.
 with recursive owners (owner) as (
     (select owner from job where ended_at is null order by owner limit 1)
     union all
@@ -29,5 +29,5 @@ select id, site, tag, false from partition
 where ended_at > now() - $2::bigint * interval '1 microsecond' and submitted_at is not null and started_at is null
   and owner = $1;
 
--- name: forget_setbacks
-delete from setback where owner = $1;
+-- name: clear_submit_backoffs
+delete from submit_backoff where owner = $1;

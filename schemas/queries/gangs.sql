@@ -2,7 +2,7 @@
 
 -- name: add_gang
 with added as (insert into gang (timeout_us, tries, begin_at) values ($1, $2, from_microseconds($3)) returning id),
-     told as (update job set has_details = true where id = any ($5::bigint[]))
+     flagged as (update job set has_details = true where id = any ($5::bigint[]))
 insert into gang_member
 select queue, added.id, job, task, name, processes, nullif(reservation, '')
 from added, unnest($4::bigint[], $5::bigint[], $6::integer[], $7::text[], $8::integer[], $9::text[])
@@ -25,7 +25,7 @@ select queue.id, queue.owner, project, queue.site, cpus, memory, gpus, time_limi
        member.job_id, task_index, name, processes,
        (select ready + running > 0 and id > (select last_job from restore_wait) from job where id = member.job_id),
        seat.*
-from gang_member as member cross join queue_at(member.queue_id) as queue
+from gang_member as member cross join queue_by_id(member.queue_id) as queue
 left join lateral (
     select site, coalesce(contact, host)
     from partition join launcher on partition.id = partition_id
@@ -33,7 +33,7 @@ left join lateral (
     order by launcher.id limit 1) as seat on true
 where gang_id = $1 order by member.job_id, task_index;
 
--- name: is_gated
+-- name: awaits_gang
 -- A member may stage its files in while it waits for the others.
 select (select state = 'gathering' from gang where id = gang_id)
        and not coalesce((select state = 'ready' from task_span where job_id = member.job_id and last_index = 0), false)

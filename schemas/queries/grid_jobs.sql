@@ -1,20 +1,20 @@
 -- name: add_grid_job
 insert into grid_job (key, owner, subject, client_id, parent_id, job_id, unmet, sealed_description, ends_at,
-                      door, awaits_commit, exit_code)
+                      protocol, awaits_commit, exit_code)
 values ($1, $2, $3, $4, $5, $6, $7, $8, from_microseconds($9), $10, $11, $12)
 on conflict (client_id, owner, subject) where client_id is not null do nothing
 returning id;
 
 -- name: find_grid_job
 select id from (select * from grid_job where key = $1 offset 0) as found
-where door = $2 and not is_destroyed and coalesce(ends_at > now(), true);
+where protocol = $2 and not is_destroyed and coalesce(ends_at > now(), true);
 
 -- name: find_grid_job_by_client_id
 select id from grid_job where client_id = $1 and owner = $2 and subject = $3;
 
 -- name: read_grid_jobs
--- Each of $1, and after it its parts.
-select position, found.id, key, owner, subject, job_id, unmet, ends_at, door, awaits_commit, lost_stream, loss,
+-- Returns each grid job of $1, followed by its subjobs.
+select position, found.id, key, owner, subject, job_id, unmet, ends_at, protocol, awaits_commit, lost_stream, loss,
        credential_id, (select sealed_proxy from credential where id = credential_id), exit_code, fault, reason
 from unnest($1::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from grid_job where id = wanted.id
@@ -28,7 +28,7 @@ select sealed_description from grid_job where id = $1;
 -- name: end_grid_job_at
 update grid_job set ends_at = from_microseconds($2) where id = $1 and not is_destroyed;
 
--- name: put_off_commit
+-- name: postpone_commit
 update grid_job set ends_at = ends_at + $2::bigint * interval '1 microsecond'
 where id = $1 and awaits_commit and not is_destroyed;
 
@@ -36,7 +36,7 @@ where id = $1 and awaits_commit and not is_destroyed;
 update grid_job set awaits_commit = false, ends_at = null
 where id = $1 and awaits_commit and not is_destroyed and ends_at > now() returning id;
 
--- name: give_own_credential
+-- name: set_own_credential
 update grid_job set credential_id = $2 where id = $1;
 
 -- name: mark_grid_jobs_destroyed
@@ -47,15 +47,16 @@ where id = any ($1::bigint[]);
 -- name: is_grid_job
 select exists (select from grid_job where job_id = $1);
 
--- name: keep_grid_outcome
--- It counts as destroyed. A part's row stays with its parent, which goes with its last job.
+-- name: save_grid_outcome
+-- The grid job counts as destroyed. A subjob's row stays with its parent, which is destroyed with its last
+-- job.
 with kept as (
     update grid_job set (job_id, exit_code, fault, reason, is_destroyed, client_id) = (null, $2, $3, $4, true, null),
                         ends_at = case when parent_id is null then now() + interval '1 day' end
     where job_id = $1 returning id, parent_id)
 update grid_job set is_destroyed = true, client_id = null, ends_at = now() + interval '1 day'
 where id = (select parent_id from kept)
-  and (select count(job_id) from grid_job as part where part.parent_id = grid_job.id) = 1;
+  and (select count(job_id) from grid_job as subjob where subjob.parent_id = grid_job.id) = 1;
 
 -- name: find_expired_grid_jobs
 select id from grid_job where ends_at <= now() and not is_destroyed order by ends_at limit 100;
@@ -64,7 +65,7 @@ select id from grid_job where ends_at <= now() and not is_destroyed order by end
 with unsubscribed as (delete from subscription where ends_at <= now())
 delete from grid_job where ends_at <= now() and is_destroyed;
 
--- name: time_to_next_ending
+-- name: time_to_next_termination
 select microseconds_until(least((select min(ends_at) from grid_job), (select min(ends_at) from subscription),
                                 (select min(ends_at) from credential)));
 
@@ -97,10 +98,10 @@ from unnest(array['failed', 'cancelled']::task_state[]) with ordinality as wante
               order by last_index limit 1) as span
 order by rank limit 1;
 
--- name: read_stage_complaint
+-- name: read_stage_error
 select detail, data
 from task_detail,
      lateral (select data from output_chunk
-              where job_id = $1 and task_index = $2 and attempt = $3 and part = 2 and byte_offset = 0
+              where job_id = $1 and task_index = $2 and attempt = $3 and output_number = 2 and byte_offset = 0
               offset 0) as found
 where job_id = $1 and task_index = $2;

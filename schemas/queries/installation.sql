@@ -1,8 +1,8 @@
 -- Noticing a restored database (libhtcgrid/store/installation.hpp).
 
 -- name: read_installation
--- What is recorded, then how things are now, and last whether this server was promoted from a streaming
--- standby that had replayed all that it received.
+-- Returns the recorded values, then the current ones, and last whether this server was promoted from a
+-- streaming standby that had replayed all that it received.
 select origin, timeline, data_stamp, has_sync_standby, wait_us,
        concat_ws('/', (select system_identifier from pg_control_system()),
                  (select oid from pg_database where datname = current_database()), tableoid),

@@ -4,9 +4,9 @@ select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 
 from partition where id = $1 and secret_digest = $2 for no key update;
 
 -- name: join_launcher
--- No row comes back for a launcher that has been written off, or that has connected again since.
--- The first launcher of a batch job tells when that began ($11 ago) and when it ends. A quarantine
--- stays with its host.
+-- No row comes back for a launcher that has been written off, or that has connected again since. The first
+-- launcher of a batch job reports when that job began ($11 ago) and when it ends. A launcher inherits the
+-- quarantine of its host.
 with started as (
     update partition
     set state = 'running', reason = null, note = null, cores = case when tag is not null then greatest(cores, $5) end,
@@ -28,7 +28,7 @@ returning id, session, coalesce(microseconds_until(quarantined_until), 0);
 
 -- name: read_claims
 select job_id, task_index, attempt, token, owner, cpus, memory, gpus, mode
-from claim, queue_at(queue_id) where launcher_id = $1;
+from claim, queue_by_id(queue_id) where launcher_id = $1;
 
 -- name: lock_sessions
 select id, session, (select state = 'running' from partition where id = partition_id)
@@ -47,7 +47,7 @@ select id from launcher where ended_at is null and not is_silent and expires_at 
 order by id limit 64 for no key update skip locked;
 
 -- name: mark_launchers_silent
--- Those that have no task are ended at once, since there is nothing to wait for.
+-- Launchers that have no task are ended at once, since there is nothing to wait for.
 update launcher
 set is_silent = true,
     ended_at = case when (select job_id from claim where launcher_id = launcher.id limit 1) is null then now() end
@@ -76,8 +76,8 @@ select id from launcher where partition_id = $1 and ended_at is null order by id
 with ended as (update launcher set ended_at = now() where id = any ($1::bigint[]))
 select launcher_id, job_id, task_index, attempt, token from claim where launcher_id = any ($1::bigint[]);
 
--- name: read_wishes
-select launcher_id, job_id, task_index, attempt, token, wish from wished_claim;
+-- name: read_pending_actions
+select launcher_id, job_id, task_index, attempt, token, pending_action from claim_with_pending_action;
 
 -- name: read_renewals
 select launcher_id, uses.job_id, task_index, attempt, held.token, sealed_proxy
@@ -99,12 +99,13 @@ from launcher join partition on partition.id = partition_id,
                      partition.state = 'draining'
               from (select queue_id, count(*) as tasks, count(started_at) as running from claim
                     where launcher_id = launcher.id group by queue_id) as held,
-                   queue_at(held.queue_id) as queue) as used
+                   queue_by_id(held.queue_id) as queue) as used
 where launcher.ended_at is null and not is_silent order by launcher.id;
 
--- name: read_witnesses
--- How the jobs $2 fare on each launcher but $1. An attempt that has lasted for $3 counts as good. A user's own
--- launchers, which can say anything, are no witnesses against a shared one.
+-- name: read_node_failure_stats
+-- Counts the good and bad attempts of the jobs $2 on each launcher except $1. An attempt that has lasted for
+-- $3 counts as good. A user's own launchers can report anything, so they are no evidence against a shared
+-- one.
 select count(*) filter (where is_good), count(*) filter (where not is_good)
 from unnest($2::bigint[]) as wanted (job),
      lateral ((select launcher_id, reason is null as is_good, reason from attempt

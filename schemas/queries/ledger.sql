@@ -1,19 +1,19 @@
 -- The one path by which tasks change state (libhtcgrid/store/ledger.cpp).
 
 -- name: lock_jobs
--- A part that ends changes its workflow, which is older, and so must be locked first.
+-- A child job that ends changes its workflow, which is older, and so must be locked first.
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
-       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
-       last_own_index, has_credentials, has_steps, has_lanes, has_parts, parked, final_index, result,
-       parent_job, parent_index, queue_id, priority, turn
+       retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
+       last_own_index, has_credentials, has_steps, has_task_groups, has_child_jobs, active_children,
+       final_index, result, parent_job, parent_index, queue_id, priority, turn
 from job where id = any ($1::bigint[] || array(select parent_job from job where id = any ($1::bigint[])))
 order by id for no key update;
 
 -- name: lock_free_jobs
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
-       retries, max_losses, max_failures, max_running, has_details, has_edges, has_children, runs, run_us,
-       last_own_index, has_credentials, has_steps, has_lanes, has_parts, parked, final_index, result,
-       parent_job, parent_index, queue_id, priority, turn
+       retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
+       last_own_index, has_credentials, has_steps, has_task_groups, has_child_jobs, active_children,
+       final_index, result, parent_job, parent_index, queue_id, priority, turn
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -22,32 +22,35 @@ with announced as (
 update job set
     held = new.held, waiting = new.waiting, ready = new.ready, running = new.running, done = new.done,
     failed = new.failed, cancelled = new.cancelled, claimed = new.claimed,
-    has_children = new.has_children, runs = new.runs, run_us = new.run_us,
-    has_parts = new.has_parts, result = new.result, parked = new.parked,
-    version = version + new.is_news::integer,
+    has_dependents = new.has_dependents, runs = new.runs, run_us = new.run_us,
+    has_child_jobs = new.has_child_jobs, result = new.result, active_children = new.active_children,
+    version = version + new.has_visible_change::integer,
     turn = case when new.was_served then nextval('job_turn') else turn end,
     started_at = coalesce(started_at, case when new.running + new.runs > 0 then now() end),
     ended_at = case when new.has_ended then coalesce(ended_at, clock_timestamp()) end
 from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
             $7::integer[], $8::integer[], $9::integer[], $10::boolean[], $11::bigint[], $12::bigint[],
             $13::boolean[], $14::boolean[], $15::boolean[], $18::boolean[], $19::integer[], $20::integer[])
-     as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_children, runs, run_us,
-             is_news, was_served, has_ended, has_parts, result, parked),
+     as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_dependents, runs, run_us,
+             has_visible_change, was_served, has_ended, has_child_jobs, result, active_children),
      lateral (select ctid from job where id = new.id offset 0) as found
 where job.ctid = found.ctid;
 
--- name: write_lanes
-update lane set live = lane.live + sums.live, claimed = lane.claimed + sums.claimed, runs = lane.runs + sums.runs,
-                parked = lane.parked + sums.parked, run_us = least(lane.run_us + sums.run_us, 9e18),
-                turn = case when was_served then nextval('job_turn') else turn end
-from (select found.ctid as place, sum(live) as live, sum(claimed) as claimed, sum(parked) as parked,
+-- name: write_task_groups
+update task_group
+set live = task_group.live + sums.live, claimed = task_group.claimed + sums.claimed,
+    active_children = task_group.active_children + sums.active_children,
+    runs = task_group.runs + sums.runs, run_us = least(task_group.run_us + sums.run_us, 9e18),
+    turn = case when was_served then nextval('job_turn') else turn end
+from (select found.ctid as place, sum(live) as live, sum(claimed) as claimed,
+             sum(active_children) as active_children,
              count(run_us) as runs, coalesce(sum(run_us), 0) as run_us, bool_or(claimed > 0) as was_served
       from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::bigint[], $6::integer[])
-           as change (job, index, live, claimed, run_us, parked),
-           lateral (select ctid from lane where job_id = job and last_index >= index
+           as change (job, index, live, claimed, run_us, active_children),
+           lateral (select ctid from task_group where job_id = job and last_index >= index
                     order by last_index limit 1) as found
       group by found.ctid) as sums
-where lane.ctid = sums.place;
+where task_group.ctid = sums.place;
 
 -- name: write_spans
 with announced as (
@@ -64,7 +67,7 @@ delete from task_span where ctid = any (array(
     select place from span_by_state
     where job_id = $1 and state = $2 and last_index > $3 order by last_index limit $4))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
-          (select gate from gate_at(job_id, last_index));
+          (select gate from gate_of_task(job_id, last_index));
 
 -- name: take_spans_around
 delete from task_span where ctid = any (array(
@@ -74,10 +77,10 @@ delete from task_span where ctid = any (array(
                   where job_id = $1 and last_index >= wanted.index order by last_index limit 1) as span
     where span.first_index <= wanted.index))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
-          (select gate from gate_at(job_id, last_index));
+          (select gate from gate_of_task(job_id, last_index));
 
 -- name: take_ready_spans
--- Of each job or lane, the fewest leading spans that hold the wanted number of tasks.
+-- Takes from each job or task group the fewest leading spans that hold the wanted number of tasks.
 delete from task_span where ctid = any (array(
     select place
     from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[]) as wanted (job, first, last, count),
@@ -90,7 +93,7 @@ delete from task_span where ctid = any (array(
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions;
 
 -- name: move_gates
--- Returns the children that are yet to hear of it.
+-- Returns the children whose states are still to be revised.
 with moved as (
     update dependency set gate = case when is_lenient and parent.gate = 'broken' then 'open' else parent.gate end
     from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[], $5::boolean[])
@@ -103,8 +106,7 @@ with moved as (
 select child_job, child_index, gate from moved where child_index = -1 or not is_passed_on;
 
 -- name: read_edges_below
--- Every edge into the tasks $2 of a job and their descendants.
--- With each comes what the job's own parents allow.
+-- Returns every edge into the tasks $2 of a job and their descendants, each with the gate of the whole job.
 with recursive below (index) as (
     select unnest($2::integer[])
     union
@@ -112,15 +114,15 @@ with recursive below (index) as (
     from below, lateral (select child_index from dependency
                          where parent_job = $1 and parent_index = below.index and child_job = $1
                          offset 0) as children)
-select edge.*, (select gate from gate_at($1, -1))
+select edge.*, (select gate from gate_of_task($1, -1))
 from below, lateral (select parent_index, child_index, gate, is_lenient from dependency_by_child
                      where child_job = $1 and child_index = below.index offset 0) as edge;
 
--- name: set_wishes
--- A cancel overrides any other wish, and is final. Only a hold can be withdrawn.
-update claim set wish = $4::wish
+-- name: set_pending_actions
+-- A cancel overrides any other pending action, and is final. Only a hold can be withdrawn.
+update claim set pending_action = $4::pending_action
 where job_id = $1 and task_index between $2 and $3
-  and case when $4::wish is null then wish = 'hold'
-           when $4::wish = 'hold' then wish is null
-           else wish is null or (wish <> 'cancel' and wish <> $4::wish) end
+  and case when $4::pending_action is null then pending_action = 'hold'
+           when $4::pending_action = 'hold' then pending_action is null
+           else pending_action is null or (pending_action <> 'cancel' and pending_action <> $4::pending_action) end
 returning started_at is not null;

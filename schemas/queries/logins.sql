@@ -1,5 +1,5 @@
 -- name: add_login
--- It lasts for $5, and no longer than the token with the digest $6.
+-- The login lasts for $5, and no longer than the token with the digest $6.
 insert into login (owner, digest, is_remote, token_id, expires_at, ends_at)
 select $1, $2, $3, token.id, least(now() + $4::bigint * interval '1 microsecond', term.ends_at), term.ends_at
 from (values (true)) as always

@@ -2,7 +2,7 @@
 -- How much the newest attempt of each task has printed.
 select task_index, attempt, size
 from (select task_index, attempt, sum(octet_length(data)) as size from output_chunk
-      where job_id = $1 and task_index between $2 and $3 and part <= 2
+      where job_id = $1 and task_index between $2 and $3 and output_number <= 2
       group by task_index, attempt order by task_index, attempt) as printed
 where attempt = coalesce(
     (select claim.attempt - (started_at is null)::integer from claim
@@ -12,35 +12,36 @@ where attempt = coalesce(
 order by task_index limit $4;
 
 -- name: read_output
-select position, part, data
+select position, output_number, data
 from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position),
-     lateral (select part, byte_offset, data from output_chunk
-              where job_id = $1 and task_index = index and attempt = number and part <= 2 offset 0) as found
-order by position, part, byte_offset;
+     lateral (select output_number, byte_offset, data from output_chunk
+              where job_id = $1 and task_index = index and attempt = number and output_number <= 2
+              offset 0) as found
+order by position, output_number, byte_offset;
 
 -- name: read_overflows
 select position, found.*
 from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position),
-     lateral (select part, host, path, size, dropped from output_overflow
+     lateral (select output_number, host, path, size, dropped from output_overflow
               where job_id = $1 and task_index = index and attempt = number offset 0) as found
-order by position, part;
+order by position, output_number;
 
 -- name: list_output_files
-select task_index, attempt, part, name, size, executable, succeeded from output_file
-where job_id = $1 and (task_index, part) >= ($2, $3) and task_index <= $4 and not (delivered and $5)
-order by task_index, part limit $6;
+select task_index, attempt, output_number, name, size, executable, succeeded from output_file
+where job_id = $1 and (task_index, output_number) >= ($2, $3) and task_index <= $4 and not (delivered and $5)
+order by task_index, output_number limit $6;
 
 -- name: read_output_piece
 select data from output_chunk
-where job_id = $1 and task_index = $2 and attempt = $3 and part = $4 and byte_offset = $5;
+where job_id = $1 and task_index = $2 and attempt = $3 and output_number = $4 and byte_offset = $5;
 
 -- name: read_stream_overflows
--- Those of the stream $2 of the tasks up to $3.
-select part, host, path, size, dropped from output_overflow
-where job_id = $1 and task_index between 1 and $3 and part = $2;
+-- Returns the long output of the stream $2 of the tasks up to $3.
+select output_number, host, path, size, dropped from output_overflow
+where job_id = $1 and task_index between 1 and $3 and output_number = $2;
 
 -- name: restart_expiry
--- A part goes with its workflow, so the time is that of the outermost job.
+-- A child job expires with its workflow, so the time is set on the outermost job.
 with recursive above (id, parent) as (
     select id, parent_job from job where id = $1
     union all
@@ -53,13 +54,14 @@ update output_file set delivered = true where job_id = $1 and name = any ($2::by
 -- name: mark_overflows_delivered
 update output_overflow set delivered = true where ctid = any (array(
     select found.ctid
-    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, part),
+    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, output_number),
          lateral (select ctid from output_overflow
-                  where job_id = $1 and task_index = index and attempt = number and part = fetched.part
-                  offset 0) as found));
+                  where job_id = $1 and task_index = index and attempt = number
+                    and output_number = fetched.output_number offset 0) as found));
 
 -- name: relocate_overflows
--- Those named like one of the files $3, and recorded elsewhere, are now in the directory $4 on the host $5.
+-- Long output that is named like one of the files $3, but recorded elsewhere, is now in the directory $4 on
+-- the host $5.
 update output_overflow
 set host = $5, path = $4::bytea || convert_to(substring(encode(path, 'escape') from '[^/]*$'), 'UTF8')
 where ctid = any (array(
@@ -72,7 +74,7 @@ where ctid = any (array(
 -- name: mark_delivered
 update output_file set delivered = true where ctid = any (array(
     select found.ctid
-    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, part),
+    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, output_number),
          lateral (select ctid from output_file
-                  where job_id = $1 and task_index = index and part = fetched.part and attempt = number
-                  offset 0) as found));
+                  where job_id = $1 and task_index = index and output_number = fetched.output_number
+                    and attempt = number offset 0) as found));

@@ -14,7 +14,7 @@ values ($1, 'submitting', '', $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
 update partition set secret_digest = $2, directory = $3, submitted_at = now()
 where id = $1 and submitted_at is null and state = 'submitting' returning id;
 
--- name: note_doubt
+-- name: note_uncertain_submission
 update partition set note = $2, submitted_at = now() where id = $1 and state = 'submitting';
 
 -- name: note_partition_handle
@@ -22,7 +22,7 @@ update partition set handle = $2, state = case state when 'submitting' then 'que
                      note = case state when 'submitting' then null else note end
 where id = $1;
 
--- name: note_partition_standing
+-- name: note_scheduler_status
 update partition set reason = nullif($2, ''), started_at = coalesce(started_at, case when $3 then now() end)
 where id = $1;
 
@@ -36,17 +36,17 @@ update partition set note = $2 where id = $1 and state = 'draining';
 update partition set state = 'ended', ended_at = now(), note = coalesce(nullif($2, ''), note)
 where id = $1 and submitted_at is null and state <> 'ended';
 
--- name: blame_partition
+-- name: mark_partition_failed
 update partition set has_failed = true where id = $1 and not has_failed returning id;
 
--- name: add_setback
-insert into setback (site, owner, project, queue_id, in_a_row, partition_id)
-select site, owner, project, queue_id, coalesce(in_a_row + (created_at > at)::integer, 1), $1
+-- name: extend_submit_backoff
+insert into submit_backoff (site, owner, project, queue_id, consecutive_failures, partition_id)
+select site, owner, project, queue_id, coalesce(consecutive_failures + (created_at > at)::integer, 1), $1
 from (select site, coalesce(owner, '') as owner, coalesce(project, '') as project, queue_id, created_at
-      from partition where id = $1) as blamed
-left join open_setback using (site, owner, project, queue_id)
+      from partition where id = $1) as failing
+left join active_submit_backoff using (site, owner, project, queue_id)
 on conflict (site, owner, project, queue_id) do update
-    set (in_a_row, at, partition_id) = (excluded.in_a_row, now(), $1);
+    set (consecutive_failures, at, partition_id) = (excluded.consecutive_failures, now(), $1);
 
 -- name: end_partition
 with ended as (
@@ -63,7 +63,7 @@ select id from partition where ended_at is not null and ($1::text is null or coa
 order by ended_at desc limit $2;
 
 -- name: list_written_off_partitions
--- These were never seen at their scheduler, so they may yet turn up there.
+-- These partitions were never seen at their scheduler, so they may yet turn up there.
 select id from partition
 where ended_at > now() - interval '1 hour' and site = $1 and submitted_at is not null and started_at is null
   and case when handle is null then ended_at > submitted_at + $2::bigint * interval '1 microsecond' else has_failed end;
@@ -90,8 +90,8 @@ from partition,
 where id = any ($1::bigint[]) order by id;
 
 -- name: estimate_busy_time
--- How long each partition's running tasks will go on. One that has outlived its job's others is taken to
--- be half way.
+-- Estimates how long each partition's running tasks will go on. A task that has run longer than is usual for
+-- its job is taken to be half done.
 select partition_id, avg(greatest(usual - age, age))::bigint
 from launcher,
      lateral (select job_id, -microseconds_until(started_at) as age from claim

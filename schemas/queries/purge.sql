@@ -1,33 +1,35 @@
 -- name: list_task_overflows
-select part, host, path, size, dropped from output_overflow where job_id = $1 and task_index = $2 and path <> '';
+select output_number, host, path, size, dropped from output_overflow
+where job_id = $1 and task_index = $2 and path <> '';
 
 -- name: note_purged_output
--- An overflow without a path tells a reader how many bytes of that stream are gone.
-insert into output_overflow (job_id, task_index, attempt, part, host, path, size, dropped, delivered)
-select $1, $2, attempt, part, '', '', 0, sum(octet_length(data)), true from output_chunk
-where job_id = $1 and task_index = $2 and part <= 2
-group by attempt, part having sum(octet_length(data)) > 0
-on conflict (job_id, task_index, attempt, part) do update
+-- A row without a path shows a reader how many bytes of that stream are gone.
+insert into output_overflow (job_id, task_index, attempt, output_number, host, path, size, dropped, delivered)
+select $1, $2, attempt, output_number, '', '', 0, sum(octet_length(data)), true from output_chunk
+where job_id = $1 and task_index = $2 and output_number <= 2
+group by attempt, output_number having sum(octet_length(data)) > 0
+on conflict (job_id, task_index, attempt, output_number) do update
     set host = '', path = '', size = 0, delivered = true,
         dropped = excluded.dropped + output_overflow.size + output_overflow.dropped;
 
 -- name: purge_output
--- The first chunk of each stream stays, empty, and so do the names of the files. Readers then come upon the loss.
+-- The first chunk of each stream stays, empty, and so do the names of the files. Readers then notice the
+-- loss.
 with emptied as (update output_chunk set data = ''
-                 where job_id = $1 and task_index = $2 and part <= 2 and byte_offset = 0),
+                 where job_id = $1 and task_index = $2 and output_number <= 2 and byte_offset = 0),
      files as (update output_file set delivered = true where job_id = $1 and task_index = $2)
-delete from output_chunk where job_id = $1 and task_index = $2 and (part > 2 or byte_offset > 0);
+delete from output_chunk where job_id = $1 and task_index = $2 and (output_number > 2 or byte_offset > 0);
 
 -- name: purge_overflows
 delete from output_overflow where ctid = any (array(
     select found.ctid
     from unnest($1::bigint[]) as job, lateral (select ctid from output_overflow where job_id = job offset 0) as found))
-returning part, host, path, size, dropped;
+returning output_number, host, path, size, dropped;
 
 -- name: purge_jobs
--- All but their tasks' rows. Returns the input files that they had.
-with lanes as (delete from lane where job_id = any ($1::bigint[])),
-     parts as (delete from part where job_id = any ($1::bigint[])),
+-- Deletes all of the jobs' rows except those of their tasks. Returns the input files that they had.
+with task_groups as (delete from task_group where job_id = any ($1::bigint[])),
+     children as (delete from child_job where job_id = any ($1::bigint[])),
      campaigns as (delete from campaign where job_id = any ($1::bigint[])),
      commands as (delete from job_command where job_id = any ($1::bigint[])),
      uses as (delete from job_file where ctid = any (array(
@@ -53,8 +55,8 @@ delete from file where id = any (array(
     for update skip locked));
 
 -- name: purge_tasks
--- Of the jobs $1, the tasks $2 to $3 and the events $4 to $5. Edges to their children stay, so that a child of
--- a failed job does not become ready.
+-- Deletes the tasks $2 to $3 and the events $4 to $5 of the jobs $1. Edges to their children stay, so that a
+-- child of a failed job does not become ready.
 with jobs (job) as (select unnest($1::bigint[])),
 spans as (delete from task_span where ctid = any (array(
     select found.ctid from jobs, lateral (select ctid from task_span where job_id = job
@@ -85,7 +87,8 @@ insert into purged_job select unnest($1::bigint[]);
 select job_id from purged_job order by job_id limit 1;
 
 -- name: measure_sweep
--- The task and the event that lie $4 rows beyond $2 and $3, unless there are fewer. Sweepers take turns.
+-- Returns the task and the event that lie $4 rows beyond $2 and $3, or null if there are fewer rows. The lock
+-- makes concurrent sweeps take turns.
 select least(
     (select last_index from task_span where job_id = $1 and last_index >= $2::bigint order by 1 offset $4 limit 1),
     (select task_index from task_detail where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1),
@@ -98,7 +101,8 @@ from purged_job where job_id = $1 for update;
 delete from purged_job where job_id = $1;
 
 -- name: find_expired_jobs
--- A job's time counts at the earliest from the upgrade that brought expiry. A part goes with its workflow.
+-- A job's time counts at the earliest from the upgrade that brought expiry. A child job expires with its
+-- workflow.
 select id from job
 where greatest(ended_at, kept_from) < now() - $1::bigint * interval '1 microsecond'
   and ended_at is not null and parent_job is null
@@ -111,8 +115,8 @@ select $1::bigint + microseconds_until(greatest(
            order by 1 limit 1), now()),
     (select applied_at from schema_version where version = 6)));
 
--- name: keep_expired_jobs
--- Those that have not been retried or fetched from since they were found.
+-- name: recheck_expired_jobs
+-- Returns the jobs that have not been retried or fetched from since they were found to be expired.
 select id from unnest($1::bigint[]) as found (job),
                lateral (select id, ended_at, kept_from from job where id = found.job offset 0) as current
 where ended_at is not null and greatest(ended_at, kept_from) < now() - $2::bigint * interval '1 microsecond';
@@ -133,7 +137,7 @@ select job from unnest($1::bigint[]) as job,
                 lateral (select ends_at, parent_id, is_destroyed from grid_job where job_id = job offset 0) as own
 where not is_destroyed and coalesce(ends_at, (select ends_at from grid_job where id = own.parent_id)) > now();
 
--- name: put_off_expiry
+-- name: postpone_expiry
 -- The jobs $2 are spared until they are fetched from. The others of $1 are looked at again after keep_jobs.
 update job set kept_from = case when id = any ($2::bigint[]) then 'infinity' else now() end
 where id = any ($1::bigint[]);

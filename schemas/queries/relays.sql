@@ -1,14 +1,15 @@
 -- name: add_relay
-insert into relay (grid_job_id, job_id, stream, url, peer, follows, task_index, attempt, part, byte_offset, skip)
+insert into relay (grid_job_id, job_id, stream, url, peer, follows,
+                   task_index, attempt, output_number, byte_offset, skip)
 values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: remove_relays
-with forgiven as (update grid_job set lost_stream = null, loss = null where id = $1 and loss is not null)
+with cleared as (update grid_job set lost_stream = null, loss = null where id = $1 and loss is not null)
 delete from relay where grid_job_id = $1;
 
--- name: read_relays_with_news
+-- name: read_relays_with_new_output
 select id, grid_job_id, (select owner from grid_job where id = grid_job_id), job_id, stream, url, peer, follows,
-       task_index, attempt, part, byte_offset, skip, failures, microseconds_until(due_at)
+       task_index, attempt, output_number, byte_offset, skip, failures, microseconds_until(due_at)
 from relay where seen_version is distinct from (select version from job where id = job_id)
 order by due_at;
 
@@ -16,7 +17,8 @@ order by due_at;
 select exists (select from relay);
 
 -- name: begin_relay_piece
--- If the last piece was never settled, it is about to be sent again, and the client is told so at the job's end.
+-- If the last piece's outcome was never recorded, it is about to be sent again. The client is warned at the
+-- job's end.
 with began as (update relay set is_sending = true where id = $1)
 update grid_job
 set lost_stream = (select stream from relay where id = $1),
@@ -28,7 +30,7 @@ update grid_job set lost_stream = relay.stream, loss = $2
 from relay where relay.id = $1 and grid_job.id = relay.grid_job_id;
 
 -- name: advance_relay
-update relay set (task_index, attempt, part, byte_offset, skip, seen_version) = ($2, $3, $4, $5, $6, $7),
+update relay set (task_index, attempt, output_number, byte_offset, skip, seen_version) = ($2, $3, $4, $5, $6, $7),
                  failures = 0, due_at = now(), is_sending = false
 where id = $1;
 
@@ -48,21 +50,22 @@ select version, last_own_index from job where id = $1;
 select * from counted_attempt($1, $2);
 
 -- name: read_captured_chunks
--- Those of one attempt's stream that start before the offset $5.
+-- Returns the chunks of one attempt's stream that start before the offset $5.
 select byte_offset, data from output_chunk
-where job_id = $1 and task_index = $2 and attempt = $3 and part = $4 and byte_offset < $5 order by byte_offset;
+where job_id = $1 and task_index = $2 and attempt = $3 and output_number = $4 and byte_offset < $5
+order by byte_offset;
 
 -- name: read_stream_onwards
-select task_index, attempt, part, byte_offset, data from stream_chunk
-where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) >= ($3, $4, $5, $6)
+select task_index, attempt, output_number, byte_offset, data from stream_chunk
+where job_id = $1 and stream = $2 and (task_index, attempt, output_number, byte_offset) >= ($3, $4, $5, $6)
   and task_index <= $7 and attempt = (select * from counted_attempt(job_id, task_index))
-order by task_index, attempt, part, byte_offset limit $8;
+order by task_index, attempt, output_number, byte_offset limit $8;
 
 -- name: read_stream_backwards
-select task_index, attempt, part, byte_offset, data from stream_chunk
-where job_id = $1 and stream = $2 and (task_index, attempt, part, byte_offset) < ($3, $4, $5, $6)
+select task_index, attempt, output_number, byte_offset, data from stream_chunk
+where job_id = $1 and stream = $2 and (task_index, attempt, output_number, byte_offset) < ($3, $4, $5, $6)
   and task_index >= 1 and attempt = (select * from counted_attempt(job_id, task_index))
-order by task_index desc, attempt desc, part desc, byte_offset desc limit $7;
+order by task_index desc, attempt desc, output_number desc, byte_offset desc limit $7;
 
 -- name: measure_stream
 select coalesce(sum(octet_length(data)), 0) from stream_chunk

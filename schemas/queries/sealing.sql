@@ -31,15 +31,15 @@ from unnest($2::integer[], $3::bytea[]) as new (index, detail),
      lateral (select ctid from task_detail where job_id = $1 and task_index = index offset 0) as found
 where task_detail.ctid = found.ctid;
 
--- name: read_plan_chunks
+-- name: read_child_spec_chunks
 select index, attempt, byte_offset, data
 from unnest($2::integer[]) as wanted (index),
      lateral (select attempt, byte_offset, data from output_chunk
-              where job_id = $1 and task_index = index and part = 3 offset 0) as found;
+              where job_id = $1 and task_index = index and output_number = 3 offset 0) as found;
 
--- name: replace_plan_chunk
+-- name: replace_child_spec_chunk
 update output_chunk set data = $5
-where job_id = $1 and task_index = $2 and attempt = $3 and part = 3 and byte_offset = $4;
+where job_id = $1 and task_index = $2 and attempt = $3 and output_number = 3 and byte_offset = $4;
 
 -- name: lock_unsealed_descriptions
 select id, description from grid_job where description is not null order by id limit $1 for no key update;

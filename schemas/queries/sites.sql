@@ -11,14 +11,14 @@ with defined as (
         set (scheduler, definition, is_from_file, is_checked, is_removed, problem) = ($2, $3, $4, false, false, null),
             cores = case when site.is_removed then 0 else site.cores end,
             spent_core_ms = case when site.is_removed then 0 else site.spent_core_ms end)
-delete from setback where site = $1;
+delete from submit_backoff where site = $1;
 
 -- name: lock_site
 select definition from site where name = $1 and definition is not null and not is_removed for no key update;
 
--- name: note_site_shape
+-- name: note_site_capacity
 -- From now on this machine runs only the tasks that ask for it, unless that site is remote ($9).
-with shaped as (
+with measured as (
     update site set (architecture, cores, memory, gpus, time_limit_us, max_nodes, is_guessed, is_checked, problem)
                   = ($2, greatest($3, case when $8 then cores end), $4, $5, $6, $7, $8, true, null)
     where name = $1)
@@ -41,30 +41,31 @@ select name, scheduler, cores, memory, gpus, time_limit_us, max_nodes, is_from_f
        is_guessed, problem, coalesce(architecture, ''), spent_core_ms, definition
 from site where $1 or not is_removed order by name;
 
--- name: read_setbacks
-select open_setback.site, open_setback.owner, open_setback.project, open_setback.queue_id, in_a_row,
+-- name: read_submit_backoffs
+select backoff.site, backoff.owner, backoff.project, backoff.queue_id, consecutive_failures,
        -microseconds_until(at), coalesce(note, '')
-from open_setback join partition on partition.id = partition_id order by at desc;
+from active_submit_backoff as backoff join partition on partition.id = partition_id order by at desc;
 
 -- name: read_needs
--- Runnable tasks, by queue and by rough length. The first tasks of a job to end are its shortest, so their
--- mean is believed only once as many have ended as are running.
+-- Sums the runnable tasks by queue and by rough length. The first tasks of a job to end are its shortest, so
+-- their mean is trusted only once as many have ended as are running.
 select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, need.*
 from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) / sum(tasks))::bigint, max(mean),
              bool_and(is_settled), -microseconds_until(min(submitted_at)), bool_and(is_staging), is_race,
              min(program)
       from (select id, queue_id, submitted_at, is_race, program,
-                   least(ready + running, max_running - parked) - claimed as tasks,
+                   least(ready + running, max_running - active_children) - claimed as tasks,
                    run_us / nullif(runs, 0) as mean, runs > 0 and runs >= running as is_settled,
                    case when last_own_index is null then false else has_only_stages_left(job) end as is_staging
             from job where runnable and least(id, parent_job) > (select last_job from restore_wait)
             union all
-            select job_id, lane.queue_id, submitted_at, is_race, program,
-                   least(least(live, lane.max_running - lane.parked) - lane.claimed,
-                         job.max_running - job.parked - job.claimed),
-                   lane.run_us / nullif(lane.runs, 0), lane.runs > 0 and lane.runs >= lane.claimed, false
-            from lane, lateral (select * from job where id = job_id offset 0) as job
-            where lane.runnable and least(job.id, parent_job) > (select last_job from restore_wait)) as job
+            select job_id, task_group.queue_id, submitted_at, is_race, program,
+                   least(least(live, task_group.max_running - task_group.active_children) - task_group.claimed,
+                         job.max_running - job.active_children - job.claimed),
+                   task_group.run_us / nullif(task_group.runs, 0),
+                   task_group.runs > 0 and task_group.runs >= task_group.claimed, false
+            from task_group, lateral (select * from job where id = job_id offset 0) as job
+            where task_group.runnable and least(job.id, parent_job) > (select last_job from restore_wait)) as job
       where tasks > 0
       group by queue_id, is_race, is_settled, floor(ln(mean + 1))) as need,
      lateral (select * from queue where id = need.queue_id offset 0) as queue

@@ -1,7 +1,7 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, memory, gpus, time_limit_us, mode, nodes, submitted_at, started_at, ended_at, version,
-       (select count(*) from wished_claim where job_id = job.id), coalesce(key, ''), has_steps, result,
+       (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), has_steps, result,
        submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
@@ -61,25 +61,25 @@ from event where job_id = $1 and seq > $2 order by seq limit $3;
 -- name: read_command
 select command from job_command where job_id = $1;
 
--- name: read_job_terms
+-- name: read_job_scheduling
 select site, is_race, program, placement, case when placement <> 'packed' then queue.id else 0 end, run_us / nullif(runs, 0),
        max_running, last_own_index,
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
           and other.priority > job.priority),
-       final_index, max_failures is null, parked
+       final_index, max_failures is null, active_children
 from job join queue on queue.id = queue_id where job.id = $1;
 
--- name: read_lane_terms
+-- name: read_task_group_scheduling
 select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement,
-       case when claimed + parked >= max_running then max_running end
-from (select * from lane where job_id = $1 and last_index >= $2 order by last_index limit 1) as lane,
+       case when claimed + active_children >= max_running then max_running end
+from (select * from task_group where job_id = $1 and last_index >= $2 order by last_index limit 1) as task_group,
      lateral (select * from queue where id = queue_id offset 0) as queue;
 
 -- name: has_captured_errors
 -- A purge leaves an empty chunk behind.
 select exists (select from output_chunk
-               where job_id = $1 and task_index = $2 and attempt = $3 and part = 2 and length(data) > 0);
+               where job_id = $1 and task_index = $2 and attempt = $3 and output_number = 2 and length(data) > 0);
 
 -- name: find_blocking_parent
 -- A parent that has failed comes before one that is unfinished. One that has been purged comes first of all,
@@ -113,8 +113,8 @@ from job join queue on queue.id = queue_id
 where ended_at is null group by job.owner, project, mode order by job.owner, project, mode;
 
 -- name: sum_backlog
--- By the site that jobs ask for. A task is taken to run as long as its job's others have; failing that,
--- for its time limit; failing that, for a minute.
+-- Sums the backlog by the site that jobs ask for. A task is taken to run as long as its job's others have;
+-- failing that, for its time limit; failing that, for a minute.
 select site, sum(ready), sum(held + waiting), sum(ready::bigint * cpus)::bigint,
        least(sum(ready::numeric * cpus * coalesce(run_us / nullif(runs, 0), nullif(time_limit_us, 0), 60000000)),
              1e18)::bigint
@@ -125,7 +125,8 @@ select site, sum((select count(*) from claim where launcher_id = launcher.id and
 from launcher join partition on partition.id = partition_id where launcher.ended_at is null group by site;
 
 -- name: find_old_transaction
--- Of another role's sessions we may not see since when. Ours never stay long, and a vacuum holds nothing back.
+-- The start time of another role's transaction may be hidden. Ours never stay open long, and a vacuum holds
+-- nothing back.
 select pid, coalesce(usename::text, ''), coalesce(application_name, ''), behind, -microseconds_until(xact_start)
 from pg_stat_activity, lateral (values (greatest(age(backend_xmin), age(backend_xid)))) as lag (behind)
 where behind >= $1 and coalesce(-microseconds_until(xact_start) > $2, true) and usename is not null

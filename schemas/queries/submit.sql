@@ -21,12 +21,12 @@ select id from found union all select id from added;
 insert into queue (owner, project, site, mode, cpus, memory, gpus, time_limit_us, nodes, placement)
 values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) returning id;
 
--- name: raise_tally
-insert into task_tally values ($1, $2) on conflict (owner) do update set tasks = task_tally.tasks + $2
-returning tasks;
+-- name: raise_quota_counter
+insert into task_quota_counter values ($1, $2)
+on conflict (owner) do update set tasks = task_quota_counter.tasks + $2 returning tasks;
 
--- name: recount_tally
-update task_tally
+-- name: recount_quota_counter
+update task_quota_counter
 set tasks = $2 + (select coalesce(sum(held + waiting + ready + running), 0) from job
                   where owner = $1 and ended_at is null)
 where owner = $1 returning tasks;
@@ -34,7 +34,7 @@ where owner = $1 returning tasks;
 -- name: add_job
 with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, retries, max_failures, max_running,
-                     has_details, has_edges, has_children, max_losses, last_own_index, has_steps, has_lanes,
+                     has_details, has_edges, has_dependents, max_losses, last_own_index, has_steps, has_task_groups,
                      final_index, parent_job, parent_index, is_race, program, submitter_job, submitter_index)
     values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14, $15, $16, $17, $18, $19, $20, $21,
             $22, $23)
@@ -47,8 +47,8 @@ insert into task_detail (job_id, task_index, detail, version)
 select $1, index, detail, nullif(version, '')
 from unnest($2::integer[], $3::bytea[], $4::text[]) as added (index, detail, version);
 
--- name: add_lanes
-insert into lane (job_id, first_index, last_index, queue_id, priority, max_running)
+-- name: add_task_groups
+insert into task_group (job_id, first_index, last_index, queue_id, priority, max_running)
 select $1, * from unnest($2::integer[], $3::integer[], $4::bigint[], $5::integer[], $6::integer[]);
 
 -- name: attach_files
@@ -71,5 +71,5 @@ select id from job
 where owner = $1 and ended_at is null
   and (select placement = 'trial' and site = $2 from queue where id = queue_id);
 
--- name: add_to_tally
-update task_tally set tasks = tasks + $2 where owner = $1;
+-- name: add_to_quota_counter
+update task_quota_counter set tasks = tasks + $2 where owner = $1;

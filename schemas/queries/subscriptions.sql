@@ -27,7 +27,7 @@ update subscription set is_paused = $2 where id = $1;
 select exists (select from subscription where not is_finished);
 
 -- name: find_watched_grid_jobs
--- Those that stand for the jobs $1, and their parents, if somebody is waiting to hear of them.
+-- Returns the grid jobs of the jobs $1, and their parents, if they have an unfinished subscription.
 select distinct watched.id
 from unnest($1::bigint[]) as changed (job),
      lateral (select id, parent_id from grid_job where job_id = job offset 0) as found,
@@ -36,16 +36,17 @@ where (select bool_or(not is_finished) from subscription where grid_job_id = wat
 
 -- name: queue_milestones
 update subscription
-set unsent = unsent | (news.milestones >> (reached + 1) << (reached + 1) & wanted),
+set unsent = unsent | (latest.milestones >> (reached + 1) << (reached + 1) & wanted),
     due_at = case when unsent = 0 then now() else due_at end,
-    reached = news.newest, is_finished = news.is_final
-from unnest($1::bigint[], $2::integer[], $3::integer[], $4::boolean[]) as news (job, milestones, newest, is_final),
-     lateral (select id from subscription where grid_job_id = news.job offset 0) as found
-where subscription.id = found.id and reached < news.newest and is_finished is not true;
+    reached = latest.newest, is_finished = latest.is_final
+from unnest($1::bigint[], $2::integer[], $3::integer[], $4::boolean[])
+     as latest (job, milestones, newest, is_final),
+     lateral (select id from subscription where grid_job_id = latest.job offset 0) as found
+where subscription.id = found.id and reached < latest.newest and is_finished is not true;
 
 -- name: read_due_notices
--- Hops along the index from each peer to the next, so that one's backlog does not hide another's.
--- News of a job's end, which is all that lies outside the mask $3, waits for its output.
+-- Hops along the index from each peer to the next, so that one peer's backlog does not hide another's. The
+-- notice of a job's end, which is all that lies outside the mask $3, waits until its output has been relayed.
 with recursive hop (peer) as (
     (select peer from subscription where unsent <> 0 and not is_paused order by peer limit 1)
     union all
@@ -60,7 +61,7 @@ from hop, lateral (select * from subscription
                    order by due_at limit $2) as head
 order by failures, due_at;
 
--- name: settle_notices
+-- name: record_notice_outcomes
 update subscription
 set unsent = unsent & ~settled.milestones, failures = settled.failures,
     is_finished = is_finished or settled.gives_up, due_at = now() + settled.pause * interval '1 microsecond'

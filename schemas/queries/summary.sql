@@ -1,4 +1,4 @@
--- A job at a glance, for the same work whatever its size (libhtcgrid/store/summary.hpp).
+-- Summaries of a job, whose cost does not depend on its size (libhtcgrid/store/summary.hpp).
 
 -- name: read_job_outline
 select has_edges, runs, (select site from queue where id = queue_id),
@@ -15,7 +15,7 @@ from unnest($2::integer[]) with ordinality as wanted (index, position),
               order by number desc limit 1) as found;
 
 -- name: sample_successes
--- Among the first $4 attempts of each range of indices.
+-- Returns the successes among the first $4 attempts of each range of indices.
 select (1000000 * extract(epoch from ended_at - started_at))::bigint as run_us, peak_memory
 from unnest($2::integer[], $3::integer[]) as wanted (first, last),
      lateral (select started_at, ended_at, reason, peak_memory from attempt
@@ -23,7 +23,7 @@ from unnest($2::integer[], $3::integer[]) as wanted (first, last),
 where reason is null and started_at is not null order by run_us;
 
 -- name: read_edges_between
--- From the tasks $2 into the ranges $3 to $4.
+-- Returns the edges from the tasks $2 into the ranges $3 to $4.
 select index, child_index
 from unnest($2::integer[]) as parents (index), unnest($3::integer[], $4::integer[]) as children (first, last),
      lateral (select child_index from dependency

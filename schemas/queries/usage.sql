@@ -8,13 +8,13 @@ with chosen as materialized (
     where (ended_at is null or ended_at >= from_microseconds($2)) and $3 in ('', site)
       and ($1::text is null or coalesce(owner, $1) = $1)),
 used as materialized (
-    select chosen.*, part.*
+    select chosen.*, consumed.*
     from chosen join launcher on partition_id = chosen.id,
          lateral (select owner, project, tasks, core_seconds from usage where launcher_id = launcher.id
                   union all
                   select owner, project, 0, extract(epoch from now() - started_at) * cores_taken(needs, cores)
-                  from claim, queue_at(claim.queue_id) as needs
-                  where launcher_id = launcher.id and started_at is not null offset 0) as part),
+                  from claim, queue_by_id(claim.queue_id) as needs
+                  where launcher_id = launcher.id and started_at is not null offset 0) as consumed),
 idle as (
     select payer, account, sum(seconds) as seconds
     from (select id, payer, account, charged as seconds from chosen where is_charged
