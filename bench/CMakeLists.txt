@@ -9,8 +9,8 @@ foreach(simulation planner_simulation site_choice long_run)
     target_link_libraries(${simulation} PRIVATE simulated_machines)
 endforeach()
 
-add_library(pretend_runner STATIC EXCLUDE_FROM_ALL pretend_runner.cpp)
-target_link_libraries(pretend_runner PUBLIC htcgrid_node)
+add_library(fake_runner STATIC EXCLUDE_FROM_ALL fake_runner.cpp)
+target_link_libraries(fake_runner PUBLIC htcgrid_node)
 
 add_executable(simulated_launchers EXCLUDE_FROM_ALL simulated_launchers.cpp)
-target_link_libraries(simulated_launchers PRIVATE pretend_runner)
+target_link_libraries(simulated_launchers PRIVATE fake_runner)

@@ -62,7 +62,7 @@ struct Machine {
 class CampaignSimulation {
 public:
     /// The campaign may use only the queues in `chosen`. Its strategy does not see `true_model`.
-    CampaignSimulation(const Campaign& campaign, const Model& true_model,
+    CampaignSimulation(const Campaign& campaign, const PerformanceModel& true_model,
                        std::span<const std::vector<RigidJob>> workloads, Sites chosen)
         : campaign_{campaign},
           true_model_{true_model},
@@ -102,38 +102,38 @@ private:
         if (!machine.queue.advance(now_).empty()) machine.end = now_ + time_limit;
     }
 
-    [[nodiscard]] Standing current_state() const {
-        Standing now{.work_left = campaign_.goal - totals_.days};
+    [[nodiscard]] CampaignSnapshot current_state() const {
+        CampaignSnapshot now{.work_left = campaign_.goal - totals_.days};
         for (std::size_t site = 0; site < machines_.size(); ++site) {
             const Machine& machine = machines_[site];
-            Standing::Post& state =
-                now.posts.emplace_back(Standing::Post{machine.job != 0 || !chosen_[site]});
+            CampaignSnapshot::QueueState& state =
+                now.queues.emplace_back(CampaignSnapshot::QueueState{machine.job != 0 || !chosen_[site]});
             if (machine.end) state.usable = *machine.end - now_ - campaign_.grace;
         }
         if (run_) now.run = {run_->layout, now_ - run_->started, std::max(run_->stops - now_, Duration{})};
         return now;
     }
 
-    void apply(const Moves& moves) {
+    void apply(const Decision& decision) {
         for (std::size_t site = 0; site < machines_.size(); ++site) {
             Machine& machine = machines_[site];
-            if (moves.release[site]) {
+            if (decision.release[site]) {
                 machine.queue.cancel(std::exchange(machine.job, 0));
                 machine.end.reset();
             }
-            if (!moves.submit[site]) continue;
+            if (!decision.submit[site]) continue;
             machine.job = 1;
             machine.queue.submit({machine.job, campaign_.queues[site].processors, time_limit, time_limit});
         }
-        if (moves.stop && run_) run_->stops = now_;
-        if (moves.start) run_ = {moves.start->layout, now_, now_ + moves.start->length};
+        if (decision.stop && run_) run_->stops = now_;
+        if (decision.start) run_ = {decision.start->layout, now_, now_ + decision.start->length};
     }
 
     void save() {
         const Run run = std::exchange(run_, std::nullopt).value_or(Run{});
         const Duration computing =
             std::max(std::min(run.stops, now_) - run.started - starting_time, Duration{});
-        const double days = in_seconds(computing) / pace_of(true_model_, run.layout);
+        const double days = in_seconds(computing) / unit_time_of(true_model_, run.layout);
         strategy_.learn_from(run.layout, days, now_ - run.started);
         computing_ += computing;
         totals_.days += days;
@@ -141,7 +141,7 @@ private:
     }
 
     const Campaign& campaign_;
-    const Model& true_model_;
+    const PerformanceModel& true_model_;
     Sites chosen_;
     Strategy strategy_;
     std::vector<Machine> machines_;
@@ -154,11 +154,12 @@ private:
 /// Returns the results on all queues together, and on the single queue that proves best.
 std::pair<Totals, Totals> run_seed(const Campaign& campaign, int seed) {
     Random random(seed);  // NOLINT(bugprone-random-generator-seed): runs must be repeatable
-    Model true_model = model_of(campaign);
+    PerformanceModel true_model = model_of(campaign);
     std::vector<std::vector<RigidJob>> workloads;
     for (const int size : machine_sizes) {
         const double slowness = std::pow(1.25, 2 * uniform(random) - 1);
-        for (Model::Part& component : true_model.parts) component.slowness[workloads.size()] = slowness;
+        for (PerformanceModel::ComponentModel& component : true_model.components)
+            component.slowness[workloads.size()] = slowness;
         // The load is an average over 120 days, of which the campaign sees only a few.
         workloads.push_back(make_workload(random, size, 120 * 24h, load, time_limit));
     }

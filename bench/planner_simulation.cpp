@@ -74,7 +74,7 @@ public:
                                   .time = time_limit,
                                   .max_partitions = partition_limit,
                                   .fill = fill};
-        site_ = controller::shape_site(site, {});
+        site_ = controller::resolve_site(site, {});
     }
 
     Outcome run() && {
@@ -124,7 +124,7 @@ private:
         info.capacity = info.largest_node = site_.node;
         info.tasks = info.used.cores = static_cast<int>(allocation.runs.size());
         info.open_nodes = {{site_.node, info.used}};
-        info.time_left = time_limit - parting_time(time_limit) - run_time;
+        info.time_left = time_limit - hand_back_time(time_limit) - run_time;
         info.idle_time = now_ - allocation.active_at;
         info.busy_time = {};
         for (const Run& run : allocation.runs)
@@ -132,21 +132,21 @@ private:
     }
 
     /// Builds the planner's input as the store would. The tasks have no --time.
-    [[nodiscard]] controller::Situation planner_input() const {
-        controller::Situation situation{.estate = {.sites = {site_}}};
+    [[nodiscard]] controller::PlannerInput planner_input() const {
+        controller::PlannerInput input{.snapshot = {.sites = {site_}}};
         std::int64_t running = 0;
         for (const Allocation& allocation : allocations_) {
-            situation.estate.partitions.push_back(allocation.info);
+            input.snapshot.partitions.push_back(allocation.info);
             running += allocation.info.tasks;
         }
-        for (const auto& [partition, since] : surplus_since_) situation.surplus_for[partition] = now_ - since;
-        if (waiting_.empty()) return situation;
-        Need& need =
-            situation.needs.emplace_back(Need{.tasks = std::ssize(waiting_),
-                                              .is_mean_settled = finished_ > 0 && finished_ >= running,
-                                              .age = now_});
+        for (const auto& [partition, since] : surplus_since_) input.surplus_for[partition] = now_ - since;
+        if (waiting_.empty()) return input;
+        CapacityNeed& need =
+            input.needs.emplace_back(CapacityNeed{.tasks = std::ssize(waiting_),
+                                                  .is_mean_reliable = finished_ > 0 && finished_ >= running,
+                                                  .age = now_});
         if (finished_ > 0) need.mean_time = need.demand.usual_time = mean_so_far();
-        return situation;
+        return input;
     }
 
     void apply(const controller::Plan& plan) {

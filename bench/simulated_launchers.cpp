@@ -3,7 +3,7 @@
 // Usage: simulated_launchers TICKET LAUNCHERS SLOTS
 #include <list>
 
-#include "bench/pretend_runner.hpp"
+#include "bench/fake_runner.hpp"
 #include "launcher/node/launcher.hpp"
 #include "launcher/node/real_machine.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -13,9 +13,9 @@
 namespace htcgrid::node {
 namespace {
 
-PretendRunner::Fate outcome_of(const Task& task) {
+FakeRunner::Outcome outcome_of(const Task& task) {
     const auto& words = task.command->arguments();
-    PretendRunner::Fate outcome;
+    FakeRunner::Outcome outcome;
     if (words.size() == 2 && words[0] == "sleep") outcome.run_time = parse_duration(words[1]);
     outcome.result.set_exit_code(0);
     return outcome;
@@ -27,7 +27,7 @@ public:
         : RealMachine{loop, ticket}, living_{living} {}
 
     std::unique_ptr<Runner> make_runner(const NodeResources& resources, Runner::Handlers handlers) override {
-        return std::make_unique<PretendRunner>(time(), resources, std::move(handlers), outcome_of);
+        return std::make_unique<FakeRunner>(time(), resources, std::move(handlers), outcome_of);
     }
 
     void exit() override {

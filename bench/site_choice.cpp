@@ -65,18 +65,18 @@ public:
                                             .cores = 1,
                                             .time = 96h,
                                             .max_partitions = 100};
-            situation_.estate.sites.push_back(controller::shape_site(definition, {}));
+            input_.snapshot.sites.push_back(controller::resolve_site(definition, {}));
         }
     }
 
     Outcome run(std::span<const Arrival> arrivals) && {
-        while (!arrivals.empty() || !situation_.needs.empty()) {
+        while (!arrivals.empty() || !input_.needs.empty()) {
             for (; !arrivals.empty() && arrivals.front().job.arrival <= now_; arrivals = arrivals.subspan(1))
                 admit(arrivals.front());
             settle();
             Duration next = arrivals.empty() ? Duration::max() : arrivals.front().job.arrival;
             for (const BatchQueue& queue : queues_) next = std::min(next, queue.next_end());
-            now_ = situation_.needs.empty() ? next : std::min(next, next_plan_);
+            now_ = input_.needs.empty() ? next : std::min(next, next_plan_);
         }
         const auto count = static_cast<double>(jobs_.size());
         return {core_hours(1, turnaround_) / count, core_hours(1, wait_) / count,
@@ -96,12 +96,13 @@ private:
         const RigidJob& job = arrival.job;
         if (!arrival.is_ours) return queues_[arrival.site].submit({0, job.nodes, limit_for(job), job.length});
         jobs_.push_back(job);
-        Need need{.demand = {.resources = {.time = limit_for(job), .mode = NodeMode::co, .nodes = job.nodes},
-                             .placement = Placement::own,
-                             .queue = std::ssize(jobs_)},
-                  .job = JobId{std::ssize(jobs_)},
-                  .tasks = 1,
-                  .is_race = policy_ == Policy::race};
+        CapacityNeed need{
+            .demand = {.resources = {.time = limit_for(job), .mode = NodeMode::co, .nodes = job.nodes},
+                       .placement = Placement::own,
+                       .queue = std::ssize(jobs_)},
+            .job = JobId{std::ssize(jobs_)},
+            .tasks = 1,
+            .is_race = policy_ == Policy::race};
         if (policy_ < Policy::round_robin) need.demand.site = std::to_string(static_cast<int>(policy_));
         if (policy_ == Policy::round_robin) need.demand.site = std::to_string(jobs_.size() % site_count);
         if (policy_ == Policy::prediction_alone) {
@@ -109,9 +110,9 @@ private:
             const auto turnaround = [&](const SiteInfo& site) {
                 return forecast(site, need.demand, {}).turnaround();
             };
-            need.demand.site = std::ranges::min_element(situation_.estate.sites, {}, turnaround)->name;
+            need.demand.site = std::ranges::min_element(input_.snapshot.sites, {}, turnaround)->name;
         }
-        situation_.needs.push_back(need);
+        input_.needs.push_back(need);
         next_plan_ = now_;
     }
 
@@ -129,11 +130,11 @@ private:
         Submission& submission = submissions_.at(id - 1);
         submission.until = now_;
         submission.has_started = true;
-        std::erase_if(situation_.estate.partitions,
+        std::erase_if(input_.snapshot.partitions,
                       [&](const PartitionInfo& partition) { return number(partition.id) == id; });
         next_plan_ = now_;
-        if (std::erase_if(situation_.needs,
-                          [&](const Need& need) { return need.job == submission.order.job; }) == 0)
+        if (std::erase_if(input_.needs,
+                          [&](const CapacityNeed& need) { return need.job == submission.order.job; }) == 0)
             return queue_of(submission).cancel(id);
         const RigidJob& job = jobs_.at(submission.order.group.queue - 1);
         wait_ += now_ - job.arrival;
@@ -146,10 +147,10 @@ private:
 
     /// Updates the planner's input as the store would.
     void update_planner_input() {
-        for (PartitionInfo& partition : situation_.estate.partitions)
+        for (PartitionInfo& partition : input_.snapshot.partitions)
             partition.age = now_ - submissions_.at(number(partition.id) - 1).submitted;
         if (policy_ < Policy::prediction_alone) return;
-        for (SiteInfo& site : situation_.estate.sites) {
+        for (SiteInfo& site : input_.snapshot.sites) {
             site.waits.clear();
             for (const Submission* const submission : latest_[site.name]) {
                 const Duration until = submission->until.value_or(now_);
@@ -162,14 +163,14 @@ private:
     /// Runs the planner, and returns whether that has changed anything.
     bool plan() {
         next_plan_ = now_ + tick;
-        if (situation_.needs.empty() && situation_.estate.partitions.empty()) return false;
+        if (input_.needs.empty() && input_.snapshot.partitions.empty()) return false;
         update_planner_input();
-        const controller::Plan plan = controller::plan_partitions(situation_);
+        const controller::Plan plan = controller::plan_partitions(input_);
         for (const controller::Release& release : plan.releases) {
             Submission& submission = submissions_.at(number(release.partition) - 1);
             submission.until = now_;
             queue_of(submission).cancel(number(release.partition));
-            std::erase_if(situation_.estate.partitions,
+            std::erase_if(input_.snapshot.partitions,
                           [&](const PartitionInfo& partition) { return partition.id == release.partition; });
         }
         for (const PartitionOrder& order : plan.orders) submit(order);
@@ -180,24 +181,24 @@ private:
         const Submission& submission = submissions_.emplace_back(Submission{order, now_});
         std::deque<const Submission*>& latest = latest_[order.site];
         latest.push_back(&submission);
-        if (latest.size() > remembered_waits) latest.pop_front();
+        if (latest.size() > wait_history_size) latest.pop_front();
         queue_of(submission)
             .submit(
                 {std::ssize(submissions_), order.nodes, order.time, jobs_.at(order.group.queue - 1).length});
-        situation_.estate.partitions.push_back({.id = PartitionId{std::ssize(submissions_)},
-                                                .site = order.site,
-                                                .state = PartitionState::queued,
-                                                .group = order.group,
-                                                .tag = "simulated",
-                                                .placement = Placement::own,
-                                                .nodes = order.nodes,
-                                                .cores = order.cores,
-                                                .time_limit = order.time});
+        input_.snapshot.partitions.push_back({.id = PartitionId{std::ssize(submissions_)},
+                                              .site = order.site,
+                                              .state = PartitionState::queued,
+                                              .group = order.group,
+                                              .tag = "simulated",
+                                              .placement = Placement::own,
+                                              .nodes = order.nodes,
+                                              .cores = order.cores,
+                                              .time_limit = order.time});
     }
 
     Policy policy_;
     std::vector<BatchQueue> queues_{site_count, BatchQueue{machine_nodes}};
-    controller::Situation situation_;
+    controller::PlannerInput input_;
     std::vector<RigidJob> jobs_;
     std::deque<Submission> submissions_;
     std::map<std::string, std::deque<const Submission*>> latest_;

@@ -12,20 +12,20 @@
 #include "libhtcgrid/system/host.hpp"
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "workflow/campaign/agent_jobs.hpp"
 #include "workflow/campaign/director.hpp"
-#include "workflow/campaign/posts.hpp"
-#include "workflow/campaign/story.hpp"
-#include "workflow/campaign/terrain.hpp"
-#include "workflow/coupled/tenancy.hpp"
-#include "workflow/plan.hpp"
+#include "workflow/campaign/messages.hpp"
+#include "workflow/campaign/site_model.hpp"
+#include "workflow/coupled/allocation_job.hpp"
+#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::cli {
 namespace {
 
 using workflow::campaign::Archive;
 using workflow::campaign::Campaign;
-using workflow::campaign::Habits;
-using workflow::campaign::Terrain;
+using workflow::campaign::ComponentSettings;
+using workflow::campaign::SiteModel;
 
 CampaignReport load_report(const Archive& archive) {
     auto report = archive.load();
@@ -53,7 +53,7 @@ int show_legs(const CampaignReport& report, bool json) {
 /// another gateway would be another job.
 std::optional<JobId> live_director(api::Gateway& gateway, const CampaignReport& report) {
     if (report.id.empty()) return std::nullopt;
-    const std::vector<JobStatus> jobs = workflow::live_jobs_keyed(gateway, "director-" + report.id);
+    const std::vector<JobStatus> jobs = workflow::live_jobs_with_key_prefix(gateway, "director-" + report.id);
     return jobs.empty() ? std::nullopt : std::optional{jobs.front().id};
 }
 
@@ -64,7 +64,7 @@ int stop_campaign(api::Gateway& gateway, const Archive& archive) {
     }
     // A director that was cancelled or lost while it was not running has not released its allocations.
     const CampaignReport report = load_report(archive);
-    const int left = workflow::campaign::release_every_post(gateway, report);
+    const int left = workflow::campaign::cancel_all_agents(gateway, report);
     note(left == 0 ? printable(report.note) : workflow::campaign::describe_stop(report));
     return exit_success;
 }
@@ -94,14 +94,15 @@ void check_can_resume(const Campaign& campaign, const CampaignReport& report, co
                quote(archive.root().native()));
     const Campaign before =
         workflow::campaign::read_campaign(read_file(archive.description(), mebibyte), archive.description());
-    if (!std::ranges::equal(before.habits, campaign.habits, {}, &Habits::restart, &Habits::restart))
+    if (!std::ranges::equal(before.settings, campaign.settings, {}, &ComponentSettings::restart,
+                            &ComponentSettings::restart))
         refuse(
             "'restart' and 'progress' cannot change once files are saved: set them as in {}, or move that "
             "directory away to start over",
             quote(archive.description().native()));
 }
 
-int show_best_layout(const Campaign& campaign, const Terrain& site_model, double progress, bool json) {
+int show_best_layout(const Campaign& campaign, const SiteModel& site_model, double progress, bool json) {
     using namespace workflow::campaign;
     const auto layout = best_layout(site_model.model(), Sites{}.set()).value_or(Layout{});
     api::Layout places;
@@ -111,7 +112,7 @@ int show_best_layout(const Campaign& campaign, const Terrain& site_model, double
                                      (processors - 1) / site_model.allocation(site).cpus + 1, processors});
     }
     print_layout(places, json);
-    const std::chrono::duration<double> time_per_unit{pace_of(site_model.model(), layout)};
+    const std::chrono::duration<double> time_per_unit{unit_time_of(site_model.model(), layout)};
     const auto shown = [](std::chrono::duration<double> time) {
         return format_duration(
             std::chrono::round<Duration>(std::min<std::chrono::duration<double>>(time, 10 * limits::time)));
@@ -167,7 +168,7 @@ api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs
                        .key = fmt::format("director-{}-{}", report.id, random_token()),
                        .environment = {{"PATH", environment_variable("PATH").value_or("/usr/bin:/bin")}},
                        .directory = archive.origin()};
-    return gateway.submit_plan({std::move(job), encode_director(file, home)});
+    return gateway.submit_workflow({std::move(job), encode_director(file, home)});
 }
 
 }  // namespace
@@ -177,7 +178,7 @@ int campaign(const CampaignCommand& command) {
     if (command.is_director) {
         const auto own = to_integer<std::int64_t>(environment_variable("HTCGRID_JOB_ID").value_or(""));
         if (!own) refuse("{} is for a campaign's own job", director_flag);
-        return workflow::campaign::direct(Home::from_environment(), archive, JobId{*own});
+        return workflow::campaign::run_director(Home::from_environment(), archive, JobId{*own});
     }
     if (command.shows_status) return show_legs(load_report(archive), command.json);
     api::Gateway gateway = api::Gateway::from_environment();
@@ -194,7 +195,7 @@ int campaign(const CampaignCommand& command) {
     check_can_resume(described, report, archive);
     ensure_up(*home);
     const std::vector<SiteInfo> sites = gateway.sites();
-    const Terrain site_model{described, sites};
+    const SiteModel site_model{described, sites};
     if (command.dry_run)
         return show_best_layout(described, site_model, std::max(report.progress, described.from),
                                 command.json);

@@ -32,7 +32,7 @@ ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
     ClusterInfo cluster{job.id, job.name, std::string{split(job.key, ':').back()}, job.resources.nodes};
     if (job.state != TaskState::running) return cluster;
     cluster.time_left = job.resources.time - time_between(job.started, std::nullopt);
-    const std::string output = workflow::said_by(gateway, job.id).out;
+    const std::string output = workflow::output_so_far(gateway, job.id).out;
     cluster.is_ready = job.stopping == 0 && output.ends_with("\nready\n");
     for (const std::string_view line : split(cluster.is_ready ? std::string_view{output} : "", '\n')) {
         if (const auto words = split(line, ' '); words.size() == 3 && words[0] == "variable")
@@ -68,8 +68,8 @@ void check_programs(const Shell& shell, const workflow::Recipe& recipe, const Si
     std::string script = site_prologue(site);
     if (const auto path = job.environment.find("PATH"); path != job.environment.end())
         script += fmt::format("PATH=$PATH:{}\n", shell_quote(path->second));
-    script += workflow::looking_for_programs(recipe) + "echo; echo looked";
-    const std::string output = shell.ask("exec /bin/bash -lc " + shell_quote(script));
+    script += workflow::program_check_script(recipe) + "echo; echo looked";
+    const std::string output = shell.output_of("exec /bin/bash -lc " + shell_quote(script));
     for (const std::string_view line : split(output, '\n')) {
         if (constexpr std::string_view prefix = "missing "; line.starts_with(prefix))
             refuse(
@@ -105,7 +105,7 @@ int await_ready(api::Gateway& gateway, JobId id, const Options& options) {
             return exit_success;
         }
         if (has_ended(job.state)) {
-            const std::string log = workflow::said_by(gateway, id).err;
+            const std::string log = workflow::output_so_far(gateway, id).err;
             for (const std::string_view line : split(trim(log), '\n'))
                 note(printable(replace_all(line, "\t", "    ")));
             note(fmt::format("htcgrid: the cluster did not come up{}",
@@ -118,7 +118,7 @@ int await_ready(api::Gateway& gateway, JobId id, const Options& options) {
             note(gateway.why({id}));
         const bool is_late = options.timeout && Clock::now() - began > *options.timeout;
         if (!is_late && !signals.wait(200ms)) continue;
-        workflow::end_tenancy(gateway, id);
+        workflow::cancel_unless_purged(gateway, id);
         note("htcgrid: the cluster was not ready yet, and is cancelled");
         return is_late ? exit_no_gateway : exit_task_failed;
     }
@@ -140,15 +140,16 @@ int start_cluster(const Options& options) {
     job.resources.mode = NodeMode::co;
     if (job.resources.time == Duration{})
         job.resources.time = site.longest_task().value_or(1h) - overhead_of(site.time_limit.value_or(1h));
-    workflow::check_tenancy(job, {&site, 1});
+    workflow::check_allocation_job(job, {&site, 1});
     add_process_context(submission, {.variables = options.variables}, !site.is_remote());
     const Shell shell = shell_at(gateway, definition);
     check_programs(shell, recipe, definition, job);
     job.environment["HTCGRID_FRONT_END"] =
-        definition.front.empty() ? std::string{trim(shell.ask("uname -n"))} : definition.front;
+        definition.front.empty() ? std::string{trim(shell.output_of("uname -n"))} : definition.front;
     validate(job);
-    return await_ready(gateway, workflow::submit_tenancy(gateway, workflow::cluster_tenancy(recipe, job)).id,
-                       options);
+    return await_ready(
+        gateway, workflow::submit_allocation_job(gateway, workflow::cluster_allocation_job(recipe, job)).id,
+        options);
 }
 
 int show_cluster_env(const Options& options) {
@@ -167,7 +168,7 @@ int show_cluster_env(const Options& options) {
 int list_clusters(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     ClusterList all;
-    for (const JobStatus& job : workflow::live_jobs_keyed(gateway, cluster_key_prefix))
+    for (const JobStatus& job : workflow::live_jobs_with_key_prefix(gateway, cluster_key_prefix))
         all.clusters.insert(all.clusters.begin(), cluster_of(gateway, job));
     std::vector<TableRow> rows{{"CLUSTER", "RECIPE", "SITE", "NODES", "STATE", "TIME LEFT"}};
     for (const ClusterInfo& it : all.clusters) {
@@ -194,7 +195,7 @@ int stop_cluster(const Options& options) {
     } catch (const Error& error) {
         note(fmt::format("htcgrid: {}, so it is cancelled", error.what()));
     }
-    if (!has_ended(gateway.status(job.id).state)) workflow::end_tenancy(gateway, job.id);
+    if (!has_ended(gateway.status(job.id).state)) workflow::cancel_unless_purged(gateway, job.id);
     await_release(gateway, job.id);
     return exit_success;
 }

@@ -11,7 +11,7 @@
 #include "libhtcgrid/system/soft_limits.hpp"
 #include "libhtcgrid/system/work_digest.hpp"
 #include "workflow/coupled/launch.hpp"
-#include "workflow/plan.hpp"
+#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -52,7 +52,7 @@ Submission files_of(const workflow::Component& component, const fs::path& direct
     return files;
 }
 
-void send_inputs(api::Gateway& gateway, const Submission& files, wire::Luggage& staged) {
+void send_inputs(api::Gateway& gateway, const Submission& files, wire::StagedFiles& staged) {
     for (std::size_t i = 0; i < files.job.inputs.size(); ++i) {
         wire::InputFile& input = *staged.add_inputs();
         input.set_name(files.job.inputs[i].name);
@@ -70,7 +70,7 @@ std::string definition_digest(const std::string& file, const workflow::CoupledJo
     for (const workflow::Component& component : job.components) digest.add(component.site);
     for (const wire::Plan::Task& task : spec.tasks()) {
         std::map<std::string, std::string> inputs;
-        for (const wire::InputFile& input : task.step().luggage().inputs())
+        for (const wire::InputFile& input : task.step().staged_files().inputs())
             inputs[input.name()] = input.digest();
         digest.add(inputs);
     }
@@ -80,7 +80,7 @@ std::string definition_digest(const std::string& file, const workflow::CoupledJo
 int show_layout(const wire::Plan& spec, bool json) {
     api::Layout layout;
     for (int i = 0; i < spec.tasks_size(); ++i) {
-        const wire::Plan::Lane& group = spec.lanes(i);
+        const wire::Plan::TaskGroup& group = spec.task_groups(i);
         layout.components.push_back({spec.tasks(i).name(), group.site(), group.nodes(), group.processes()});
     }
     print_layout(layout, json);
@@ -107,7 +107,7 @@ int couple(const CoupleCommand& command, const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     const std::vector<SiteInfo> sites = gateway.sites();
-    wire::Plan spec = workflow::plan_coupled(coupled, workflow::place_components(coupled, sites));
+    wire::Plan spec = workflow::compile_coupled_job(coupled, workflow::place_components(coupled, sites));
     if (options.dry_run) return show_layout(spec, options.json);
 
     Submission submission{.job = {.command = {"couple", fs::path{command.file}.filename()},
@@ -119,12 +119,12 @@ int couple(const CoupleCommand& command, const SubmitOptions& options) {
     add_process_context(submission, options, false);
     complete_submission(gateway, submission, options);
     for (int i = 0; i < spec.tasks_size(); ++i)
-        send_inputs(gateway, files[i], *spec.mutable_tasks(i)->mutable_step()->mutable_luggage());
+        send_inputs(gateway, files[i], *spec.mutable_tasks(i)->mutable_step()->mutable_staged_files());
     spec.set_definition(definition_digest(command.file, coupled, spec));
-    const auto is_remote = [&](const wire::Plan::Lane& group) {
+    const auto is_remote = [&](const wire::Plan::TaskGroup& group) {
         return std::ranges::find(sites, group.site(), &SiteInfo::name)->is_remote();
     };
-    if (gateway.transport().is_local() && std::ranges::none_of(spec.lanes(), is_remote))
+    if (gateway.transport().is_local() && std::ranges::none_of(spec.task_groups(), is_remote))
         submission.job.soft_limits = current_soft_limits();
     submission.workflow_spec = workflow::encode(spec);
     return print_id_and_wait(gateway, send_submission(gateway, std::move(submission)), command.wait,

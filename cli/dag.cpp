@@ -6,7 +6,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "libhtcgrid/system/work_digest.hpp"
-#include "workflow/dag/steps.hpp"
+#include "workflow/dag/compile.hpp"
 #include "workflow/dag/versions.hpp"
 
 namespace htcgrid::cli {
@@ -64,13 +64,13 @@ LoadedDag load_dag(const DagCommand& command, const JobDescription& job, const f
     if (command.dot) loaded.dot = workflow::to_dot(dag);
     workflow::DagOptions options{.directory = directory,
                                  .environment = dag.environment,
-                                 .defaults = workflow::share_of(job.resources),
+                                 .defaults = workflow::request_of(job.resources),
                                  .retries = job.retries,
                                  .checks_programs = !load.is_dry_run,
                                  .allows_missing = command.allows_missing,
                                  .site = load.remote_site};
     options.environment.insert(job.environment.begin(), job.environment.end());
-    wire::Plan spec = workflow::plan_dag(std::move(dag), options, loaded.warnings);
+    wire::Plan spec = workflow::compile_dag(std::move(dag), options, loaded.warnings);
     spec.set_definition(definition);
     loaded.workflow_spec = workflow::encode(spec);
     return loaded;

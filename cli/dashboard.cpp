@@ -76,7 +76,7 @@ void add_table(std::vector<std::string>& lines, std::vector<TableRow> rows, std:
 
 }  // namespace
 
-void Dashboard::add_look(Overview view, std::vector<JobStatus> jobs) {
+void Dashboard::add_snapshot(Overview view, std::vector<JobStatus> jobs) {
     if (!utilisations_.empty() && view.load.at > view_.load.at) {
         add_to_history(throughputs_, static_cast<double>(finished_between(view_, view)) /
                                          in_seconds(view.load.at - view_.load.at));
@@ -93,9 +93,10 @@ void Dashboard::measure_jobs() {
     for (const JobStatus& job : jobs_) {
         if (!job.started || has_ended(job.state)) continue;
         const auto known = job_rates_.find(job.id);
-        Pace meter =
-            known == job_rates_.end() ? Pace{0, job.started->time_since_epoch()} : known->second.meter;
-        const double rate = meter.note(job.counts.ended(), view_.load.at.time_since_epoch()).value_or(0);
+        RateMeter meter =
+            known == job_rates_.end() ? RateMeter{0, job.started->time_since_epoch()} : known->second.meter;
+        const double rate =
+            meter.add_sample(job.counts.ended(), view_.load.at.time_since_epoch()).value_or(0);
         job_rates.emplace(job.id, JobRate{std::move(meter), rate});
     }
     job_rates_ = std::move(job_rates);

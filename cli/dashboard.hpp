@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/pace.hpp"
+#include "cli/rate_meter.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/model/overview.hpp"
 
@@ -21,7 +21,7 @@ struct Canvas {
 class Dashboard {
 public:
     /// The jobs come in the order in which they are to be shown.
-    void add_look(Overview view, std::vector<JobStatus> jobs);
+    void add_snapshot(Overview view, std::vector<JobStatus> jobs);
     /// The error is shown above the last snapshot, until the next snapshot is added.
     void set_error(std::string error) { error_ = std::move(error); }
 
@@ -30,7 +30,7 @@ public:
 
 private:
     struct JobRate {
-        Pace meter;
+        RateMeter meter;
         double rate = 0;  ///< In tasks a second. It is 0 while no task has ended.
     };
 

@@ -17,7 +17,7 @@ namespace htcgrid::cli {
 namespace {
 
 api::SiteMatch match_at(const SiteInfo& site, const JobDescription& job) {
-    api::SiteMatch match{.site = site, .why_not = unmet_need(site, job)};
+    api::SiteMatch match{.site = site, .why_not = unmet_requirement(site, job)};
     match.fits = !match.why_not;
     const Installation* const program =
         job.from_catalogue ? find_installation(site, job.command.front()) : nullptr;

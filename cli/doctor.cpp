@@ -23,10 +23,10 @@ void run_server_checks(Findings& findings, const std::vector<std::string>& optio
     if (findings.back().verdict == doctor::Verdict::fault) return;
     Command command{.words = {sibling_program("htcgridd"), "doctor", "--json"},
                     .environment = service_environment(),
-                    .patience = std::chrono::minutes{30}};
+                    .timeout = std::chrono::minutes{30}};
     command.words.insert(command.words.end(), options.begin(), options.end());
     command.environment.push_back("HTCGRID_HOME=" + Home::from_environment().root().native());
-    doctor::attempt(findings, "htcgridd", "run 'htcgridd doctor' to see how far it gets", [&] {
+    doctor::try_check(findings, "htcgridd", "run 'htcgridd doctor' to see how far it gets", [&] {
         const CommandResult result = run_command(command);
         if (result.out.empty())
             refuse("its checks ended with status {}: {}", result.status, trim(result.err));
@@ -38,7 +38,7 @@ void run_server_checks(Findings& findings, const std::vector<std::string>& optio
 std::optional<Overview> check_gateway(Findings& findings, const api::Destination& destination,
                                       const std::string& place, const std::string& remedy) {
     std::optional<Overview> view;
-    doctor::attempt(findings, "gateway", remedy, [&] {
+    doctor::try_check(findings, "gateway", remedy, [&] {
         api::Gateway gateway{destination};
         gateway.transport().set_deadline(Clock::now() + std::chrono::seconds{15});
         findings.push_back(
@@ -64,7 +64,7 @@ void check_destination(Findings& findings, const Home& home) {
     }
     run_server_checks(findings, {});
     if (other_host(home)) return;  // htcgridd has reported that.
-    if (has_locked_role(home)) {
+    if (is_gateway_lock_held(home)) {
         check_gateway(findings, home, home.root(), "run 'htcgrid up', which starts whatever has died");
     } else {
         findings.push_back(doctor::good("gateway", "not running; 'htcgrid up' or a submission starts it"));
@@ -81,9 +81,10 @@ void check_destination(Findings& findings, const api::SiteSocket& socket) {
 void check_destination(Findings& findings, const api::Remote& remote) {
     if (remote.ca_directory) doctor::append(findings, doctor::check_authorities(*remote.ca_directory));
     if (const auto& files = remote.credential) {
-        const bool is_readable = doctor::attempt(findings, "proxy", "make one with grid-proxy-init", [&] {
+        const bool is_readable = doctor::try_check(findings, "proxy", "make one with grid-proxy-init", [&] {
             const identity::Chain chain = identity::load_credential(files->certificate, files->key).chain;
-            doctor::append(findings, doctor::check_credential(chain, files->key, doctor::Holder::user));
+            doctor::append(findings,
+                           doctor::check_credential(chain, files->key, doctor::CredentialOwner::user));
         });
         if (!is_readable) return;
     }
@@ -101,8 +102,8 @@ void check_configured_destination(Findings& findings) {
         return;
     }
     std::optional<api::Destination> destination;
-    doctor::attempt(findings, "HTCGRID_URL", "set it to https://HOST:PORT or unix:PATH, or unset it",
-                    [&] { destination = api::destination_from_environment(); });
+    doctor::try_check(findings, "HTCGRID_URL", "set it to https://HOST:PORT or unix:PATH, or unset it",
+                      [&] { destination = api::destination_from_environment(); });
     if (destination) std::visit([&](const auto& place) { check_destination(findings, place); }, *destination);
 }
 

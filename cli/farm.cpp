@@ -15,7 +15,7 @@ constexpr int default_records = 32;
 constexpr int default_retries = 2;
 constexpr int default_max_failures = 100;
 
-workflow::FarmOrders orders_for(const FarmCommand& command, JobDescription job) {
+workflow::FarmOptions orders_for(const FarmCommand& command, JobDescription job) {
     const fs::path output =
         fs::is_symlink(command.output) ? fs::weakly_canonical(command.output) : fs::path{command.output};
     for (const std::string& file : {output.native(), output.native() + ".failed",
@@ -120,7 +120,7 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
     FarmDisplay display{command, gateway};
     std::optional<SignalWaiter> signals;
     bool is_interrupted = false;
-    workflow::FarmOrders orders = orders_for(command, submission.job);
+    workflow::FarmOptions orders = orders_for(command, submission.job);
     if (submission.runs_here) orders.sources = find_sources(submission.job);
     workflow::Farm farm{
         gateway,

@@ -19,7 +19,7 @@ bool has_terminal() {
 bool log_in(const Home& home, const SiteDefinition& site) {
     const Ssh ssh{site, home.connections(), has_terminal() ? Ssh::Prompts::on_terminal : Ssh::Prompts::none};
     const Fd dev_null = open_file("/dev/null", O_RDWR);
-    return wait_for_exit(start_attached(ssh.to_run(":"), dev_null.get(), dev_null.get())) == 0;
+    return wait_for_exit(start_attached(ssh.command_to_run(":"), dev_null.get(), dev_null.get())) == 0;
 }
 
 void check_login_options(const SubmitOptions& options) {
@@ -43,7 +43,7 @@ std::string login_script(const SubmitOptions& options, const SiteDefinition& sit
         if (program == nullptr)
             refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name),
                    quote(*options.program));
-        script += after_setup(program->setup);
+        script += setup_prologue(program->setup);
         command = " " + shell_path(program->path);
     }
     for (const std::string& word : options.job.command) command += " " + shell_quote(word);
@@ -83,7 +83,7 @@ std::string site_prologue(const SiteDefinition& site) {
     std::string script;
     for (const std::string& entry : site.environment)
         script += fmt::format("export {}\n", shell_quote(entry));
-    return script + after_setup(site.setup);
+    return script + setup_prologue(site.setup);
 }
 
 void try_login(api::Gateway& gateway, const SiteDefinition& site) {

@@ -65,12 +65,12 @@ public:
         gram::rsl::Spec whole;
         with_source("", [&] { whole = gram::rsl::parse(text); });
         const bool is_multi = whole.symbol == "+";
-        if (is_multi && std::ssize(whole.parts) > limits::subjobs)
+        if (is_multi && std::ssize(whole.children) > limits::subjobs)
             fail(ErrorKind::too_large, "{} has more requests than the limit of {}", source_,
                  with_commas(limits::subjobs));
-        for (const gram::rsl::Spec& request : is_multi ? std::span{whole.parts} : std::span{&whole, 1}) {
+        for (const gram::rsl::Spec& request : is_multi ? std::span{whole.children} : std::span{&whole, 1}) {
             add(is_multi, [&](const std::string& job_id) {
-                const gram::rsl::Surroundings context{account_, job_id, base_};
+                const gram::rsl::RequestOrigin context{account_, job_id, base_};
                 const gram::rsl::Job job = read_job(evaluate(without_routing(request), context), context);
                 file_.is_dry_run = file_.is_dry_run || job.is_dry_run;
                 return job.description;

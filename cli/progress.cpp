@@ -70,7 +70,7 @@ void ProgressBar::show(const TaskCounts& counts, std::int64_t ended_then,
         return std::chrono::floor<Duration>(time - began_);
     };
     if (!meter_ && then) meter_.emplace(ended_then, since_began(*then));
-    const auto rate = meter_ ? meter_->note(counts.ended(), since_began(now)) : std::nullopt;
+    const auto rate = meter_ ? meter_->add_sample(counts.ended(), since_began(now)) : std::nullopt;
     if (now - began_ < 200ms) return;  // For a quick job the bar would only flicker.
     is_shown_ =
         try_write(STDERR_FILENO, std::string{clear_line} + format_progress(counts, rate, terminal_width()));

@@ -6,7 +6,7 @@
 
 #include <htcgrid/status.hpp>
 
-#include "cli/pace.hpp"
+#include "cli/rate_meter.hpp"
 #include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::cli {
@@ -37,7 +37,7 @@ private:
     bool is_enabled_;
     bool is_shown_ = false;
     Clock::time_point began_ = Clock::now();
-    std::optional<Pace> meter_;
+    std::optional<RateMeter> meter_;
 };
 
 }  // namespace htcgrid::cli

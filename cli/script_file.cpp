@@ -40,11 +40,11 @@ Submission from_batch_script(const std::string& path, const std::string& text, S
     add_process_context(submission, options, is_local);
     job.command = workflow::batch_command(script, job, is_local ? task_directory({}) : job.directory);
     job.command.insert(job.command.end(), options.job.command.begin(), options.job.command.end());
-    workflow::at({path}, [&] { validate(job); });
+    workflow::with_location({path}, [&] { validate(job); });
     return submission;
 }
 
-void override_resources(wire::Share& request, const SubmitOptions& options) {
+void override_resources(wire::ResourceRequest& request, const SubmitOptions& options) {
     const Resources& given = options.job.resources;
     if (options.given.contains("--cpus")) request.set_cpus(given.cpus);
     if (given.memory > 0) request.set_memory(given.memory);
@@ -55,7 +55,7 @@ void override_resources(wire::Share& request, const SubmitOptions& options) {
 /// Describes the first of the submit file's jobs, and how many there are, for a dry run.
 void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
     const wire::Program& program = procs.front().program();
-    const wire::Share& request = procs.front().share();
+    const wire::ResourceRequest& request = procs.front().resources();
     job.command = {program.arguments().begin(), program.arguments().end()};
     job.array = {{1, static_cast<TaskIndex>(procs.size())}};
     job.resources = {request.cpus(), request.memory(), request.gpus(),
@@ -78,7 +78,7 @@ std::string digest_for_key(const std::vector<wire::Proc>& procs, JobDescription&
     std::map<std::string, std::string> programs;
     for (const wire::Proc& proc : procs) {
         workflow::add_proc(digest, proc);
-        digest.add(proc.share().SerializeAsString()).add(proc.site());
+        digest.add(proc.resources().SerializeAsString()).add(proc.site());
         Environment own;
         for (const wire::Variable& variable : proc.program().environment()) {
             const auto outer = job.environment.find(variable.name());
@@ -104,21 +104,22 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
             "--stderr");
     Submission submission = workflow_submission(path, options, locality != Locality::remote_gateway);
     JobDescription& job = submission.job;
-    workflow::Description description = workflow::parse_description(text, {path});
+    workflow::SubmitDescription description = workflow::parse_description(text, {path});
     description.file = path;
     const std::string mark{workflow::cluster_mark};
-    workflow::Setting setting{job.directory, job.environment, {{"cluster", mark}, {"clusterid", mark}}};
+    workflow::EvaluationContext setting{
+        job.directory, job.environment, {{"cluster", mark}, {"clusterid", mark}}};
     if (locality == Locality::remote_site)
         setting.prepended.emplace_back("htcgrid_site", std::exchange(job.site, local_site));
-    workflow::Library library{job.directory};
+    workflow::SubmitFileCache library{job.directory};
     workflow::Warnings warnings;
     std::vector<wire::Proc> procs =
-        workflow::read_procs(description, setting, library, workflow::share_of({}), warnings);
+        workflow::read_procs(description, setting, library, workflow::request_of({}), warnings);
     print_warnings(warnings);
     const bool starts_now =
         !options.dry_run && options.after.empty() && options.after_any.empty() && !job.hold;
     for (wire::Proc& proc : procs) {
-        override_resources(*proc.mutable_share(), options);
+        override_resources(*proc.mutable_resources(), options);
         for (const fs::path& file : starts_now ? workflow::missing_files(proc) : std::vector<fs::path>{}) {
             if (file.native().find(mark) == std::string::npos)
                 refuse("{}: there is no file {}", printable(path), quote(file.native()));
@@ -128,7 +129,7 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
     wire::Step step;
     step.set_retries(job.retries);
     const std::string definition = job.key.empty() ? "" : digest_for_key(procs, job);
-    wire::Plan spec = workflow::plan_cluster(std::move(procs), step);
+    wire::Plan spec = workflow::compile_cluster(std::move(procs), step);
     spec.set_definition(definition);
     submission.workflow_spec = workflow::encode(spec);
     return submission;

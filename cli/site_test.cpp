@@ -5,7 +5,7 @@
 #include "cli/front_end.hpp"
 #include "cli/site_tables.hpp"
 #include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/outlook.hpp"
+#include "libhtcgrid/model/site_snapshot.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/program.hpp"

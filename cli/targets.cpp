@@ -31,7 +31,8 @@ JobId newest_job(api::Gateway& gateway) {
     for (auto page = gateway.list({}, 1, false); !page.empty();
          page = gateway.list(page.back().id, 100, false)) {
         for (const JobStatus& job : page) {
-            if (is_ours(job.submitted_by) && !job.key.starts_with(campaign_post_key)) return job.id;
+            if (is_ours(job.submitted_by) && !job.key.starts_with(campaign_allocation_key_prefix))
+                return job.id;
         }
     }
     fail(ErrorKind::not_found, "you have no jobs, so there is no last one: submit one first");

@@ -73,7 +73,7 @@ std::string format_time(Timestamp time) {
     return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &local)};
 }
 
-Timestamp parse_moment(std::string_view text, Timestamp now) {
+Timestamp parse_future_time(std::string_view text, Timestamp now) {
     if (text.starts_with('+')) return now + parse_duration(text.substr(1));
     const bool is_utc = text.ends_with('Z');
     const std::string plain = replace_all(text.substr(0, text.size() - (is_utc ? 1 : 0)), " ", "T");

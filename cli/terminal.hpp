@@ -31,6 +31,6 @@ using TableRow = std::vector<std::string>;
 [[nodiscard]] std::string format_time(Timestamp time);
 /// Parses "+2h" (from now), "18:00" (the next such time) or "2030-01-31T18:00". The time is local unless a Z
 /// follows, and must be in the future.
-[[nodiscard]] Timestamp parse_moment(std::string_view text, Timestamp now);
+[[nodiscard]] Timestamp parse_future_time(std::string_view text, Timestamp now);
 
 }  // namespace htcgrid::cli

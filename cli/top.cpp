@@ -27,7 +27,7 @@ std::vector<JobStatus> jobs_to_show(api::Gateway& gateway, int most) {
 
 void refresh(api::Gateway& gateway, Dashboard& dashboard, const Canvas& canvas) {
     std::vector<JobStatus> jobs = jobs_to_show(gateway, std::min(canvas.rows, 1000));
-    dashboard.add_look(gateway.info(), std::move(jobs));
+    dashboard.add_snapshot(gateway.info(), std::move(jobs));
 }
 
 void show_until_quit(api::Gateway& gateway, Dashboard& dashboard, Duration interval) {

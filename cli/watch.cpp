@@ -18,7 +18,7 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
         const Duration left = std::max(std::chrono::floor<Duration>(deadline - Clock::now()), Duration{});
         request.timeout = std::min(request.timeout, left);
         std::vector<JobStatus> seen = gateway.wait(request);
-        if (has_come_to(options.until, seen) || left == Duration{}) return seen;
+        if (is_wait_over(options.until, seen) || left == Duration{}) return seen;
         if (!options.on_change) continue;
         if (!options.on_change(seen)) return seen;
         const std::int64_t version = api::version_of(seen);

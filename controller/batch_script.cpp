@@ -65,7 +65,8 @@ status=$?
                        // `module` needs a login shell.
                        fmt::arg("login", request.site.setup.empty() ? "" : "-l "),
                        fmt::arg("node_script", path_of(request, node_script_file)),
-                       fmt::arg("margin", seconds_in(parting_time(request.time))), fmt::arg("start", start));
+                       fmt::arg("margin", seconds_in(hand_back_time(request.time))),
+                       fmt::arg("start", start));
 }
 
 std::string node_script(const BatchRequest& request) {
@@ -75,7 +76,7 @@ std::string node_script(const BatchRequest& request) {
     if (site.gpus == 0) script += "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}\n";
     if (!site.setup.empty()) {
         script += fmt::format("export {}=\"$(env -0 | base64 -w0)\"\n", before_setup_variable);
-        script += after_setup(site.setup, "the site's setup");
+        script += setup_prologue(site.setup, "the site's setup");
     }
     script += R"(htcgrid_left=$((htcgrid_left - SECONDS))
 ((htcgrid_left > 0)) || { echo "htcgrid: the partition's time was up before its launcher could start" >&2; exit 1; }

@@ -60,7 +60,7 @@ void BatchSite::step() {
     if (wants_check_.exchange(false) && !check_) check_.emplace();
     if (check_ && Clock::now() >= check_->next) check();
     std::set<std::string> accounts;
-    std::set<Group> failing;
+    std::set<PartitionGroup> failing;
     std::vector<PartitionInfo> partitions = read_partitions();
     if (site_.is_tunnelled()) maintain_tunnel(!partitions.empty());
     for (PartitionInfo& partition : partitions) {
@@ -113,7 +113,7 @@ void BatchSite::check() {
         static_cast<void>(dispatcher_addresses());
         // A description that the scheduler gave earlier is better than a guess.
         if (const auto shape = scheduler_.describe(); shape || !known.is_checked) {
-            resolved = shape_site(site_, shape.value_or(QueueShape{}));
+            resolved = resolve_site(site_, shape.value_or(QueueDescription{}));
             resolved->architecture = scheduler_.architecture();
         } else if (!known.is_guessed && known.node.memory > 0) {
             scheduler_.note_node_memory(known.node.memory);
@@ -122,7 +122,7 @@ void BatchSite::check() {
         if (check_) back_off(*check_);
         return set_problem(error.what());
     }
-    resolved ? store::note_site_shape(database_, *resolved) : set_problem(std::nullopt);
+    resolved ? store::note_site_capacity(database_, *resolved) : set_problem(std::nullopt);
     check_.reset();
 }
 
@@ -148,7 +148,7 @@ void BatchSite::maintain_tunnel(bool is_needed) {
 void BatchSite::submit(PartitionInfo& partition) {
     Ticket ticket{.partition = partition.id, .secret = random_token(), .certificate = context_.certificate};
     try {
-        ticket.dispatchers = in_own_order(dispatcher_addresses(), partition.id);
+        ticket.dispatchers = order_for_partition(dispatcher_addresses(), partition.id);
         partition.directory = scheduler_.directory_for(partition);
     } catch (const Error& error) {
         if (stop_.stop_requested()) throw;
@@ -165,7 +165,8 @@ void BatchSite::submit(PartitionInfo& partition) {
     }
     log::warn("site {} could not submit partition {}: {}", site_.name, number(partition.id),
               submission.failure);
-    if (submission.is_in_doubt) return store::note_doubt(connection_, partition.id, submission.failure);
+    if (submission.is_in_doubt)
+        return store::note_uncertain_submission(connection_, partition.id, submission.failure);
     store::end_partition(database_, partition.id, submission.failure, Fault::yes);
     scheduler_.clean_up(partition);
 }
@@ -227,8 +228,8 @@ void BatchSite::handle_listing_failure(const std::string& account, const Error& 
                 database_, partition.id,
                 fmt::format("it was given up because its scheduler cannot be asked: {}", error.what()));
         } else if (partition.joined == 0) {
-            store::note_partition_standing(connection_, partition.id,
-                                           fmt::format("nothing; {}", error.what()), false);
+            store::note_scheduler_status(connection_, partition.id, fmt::format("nothing; {}", error.what()),
+                                         false);
         }
     }
 }
@@ -257,8 +258,7 @@ void BatchSite::update_from_listing(const PartitionInfo& partition, const BatchJ
         database_.announce({.partitions = true});
     } else if (partition.joined == 0) {
         const bool has_started = job->state == BatchState::running;
-        store::note_partition_standing(connection_, partition.id, has_started ? "" : job->reason,
-                                       has_started);
+        store::note_scheduler_status(connection_, partition.id, has_started ? "" : job->reason, has_started);
     }
 }
 

@@ -13,9 +13,9 @@
 #include <set>
 #include <thread>
 
-#include "controller/clerk.hpp"
+#include "controller/scheduler_client.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/db/doorbell.hpp"
+#include "libhtcgrid/db/hint_waiter.hpp"
 #include "libhtcgrid/store/database.hpp"
 
 namespace htcgrid::controller {
@@ -89,8 +89,8 @@ private:
     std::map<std::string, Clock::time_point> watched_accounts_;
     std::atomic<bool> wants_check_ = false;
     std::atomic<bool> cancels_busy_partitions_ = false;
-    log::Complaint warn_;
-    db::Doorbell hint_waiter_;
+    log::RateLimitedWarning warn_;
+    db::HintWaiter hint_waiter_;
     std::jthread thread_;
 };
 

@@ -10,8 +10,8 @@
 #include "controller/evictor.hpp"
 #include "controller/local_site.hpp"
 #include "controller/planner.hpp"
-#include "libhtcgrid/store/leader.hpp"
-#include "libhtcgrid/store/presence.hpp"
+#include "libhtcgrid/store/leader_election.hpp"
+#include "libhtcgrid/store/service_health.hpp"
 
 namespace htcgrid::controller {
 
@@ -37,32 +37,32 @@ private:
     void run(const std::stop_token& stop);
     void run_pass();
     [[nodiscard]] bool renew_leadership();
-    [[nodiscard]] Situation read_planner_input();
+    [[nodiscard]] PlannerInput read_planner_input();
     /// Returns whether it has changed any gang.
-    [[nodiscard]] bool advance_gangs(const Situation& situation);
+    [[nodiscard]] bool advance_gangs(const PlannerInput& input);
     void apply_plan(const Plan& plan);
-    void sync_site_workers(const Estate& estate);
-    void do_housekeeping(const Estate& estate);
+    void sync_site_workers(const SiteSnapshot& snapshot);
+    void do_housekeeping(const SiteSnapshot& snapshot);
 
     Options options_;
     db::HintBus& hints_;
     store::Database database_;
     db::Connection& connection_ = database_.connection();
-    store::Presence presence_{connection_, Outage::controller};
-    store::Candidacy candidacy_;
+    store::ServiceHealth health_{connection_, Outage::controller};
+    store::LeaderElection election_;
     std::optional<Evictor> evictor_;
     bool leads_ = false;
     bool is_idle_ = false;
     std::map<std::string, BatchSite> sites_;
     std::map<PartitionId, Clock::time_point> surplus_since_;
-    std::map<Group, std::int64_t> turns_;
+    std::map<PartitionGroup, std::int64_t> turns_;
     std::int64_t turn_ = 0;
     std::optional<Timestamp> run_times_mark_;
     std::atomic<bool> has_open_batch_site_ = false;  ///< Whether waiting tasks can lead to an order.
     std::atomic<bool> is_shutting_down_ = false;
     std::atomic<bool> has_shut_down_ = false;
     std::atomic<bool> has_partition_hint_ = false;
-    db::Doorbell hint_waiter_;
+    db::HintWaiter hint_waiter_;
     std::jthread thread_;
 };
 

@@ -20,7 +20,7 @@ Command cancel_command(const SiteDefinition& site, const std::string& user, cons
     Command command{.words = {sibling_program(switch_program), switch_cancel_option, user,
                               site.scheduler ? std::string{name_of(*site.scheduler)} : "", tag},
                     .environment = site.environment,
-                    .patience = site.patience};
+                    .timeout = site.patience};
     const auto is_path = [](const std::string& entry) { return entry.starts_with("PATH="); };
     if (std::ranges::none_of(command.environment, is_path))
         command.environment.push_back("PATH=" + environment_variable("PATH").value_or(""));
@@ -57,7 +57,7 @@ void Evictor::check_users(const std::stop_token& stop) {
     for (const std::string& user : users) {
         const identity::Membership membership = group_.look_up(user);
         if (membership == identity::Membership::unknown) unknown.push_back(user);
-        if (membership != identity::Membership::outsider) {
+        if (membership != identity::Membership::non_member) {
             outsiders_.erase(user);
             continue;
         }
@@ -97,7 +97,7 @@ void Evictor::cancel_batch_job(const std::string& user, const store::EvictedPart
     cancellation.pause *= 2;
     if (result.status == 0) return;
     log::warn("site {}: cannot cancel the batch job named {} of {}, which will end as soon as it starts: {}",
-              site->name, partition.tag, quote(user), gist(result.out + "\n" + result.err));
+              site->name, partition.tag, quote(user), summarize_output(result.out + "\n" + result.err));
 }
 
 }  // namespace htcgrid::controller

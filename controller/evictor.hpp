@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/db/doorbell.hpp"
+#include "libhtcgrid/db/hint_waiter.hpp"
 #include "libhtcgrid/identity/membership.hpp"
 #include "libhtcgrid/store/evictions.hpp"
 
@@ -37,9 +37,9 @@ private:
     };
     /// The keys are the user, and then the partition's tag.
     std::map<std::string, std::map<std::string, Cancellation>> cancellations_;
-    log::Complaint warn_;
+    log::RateLimitedWarning warn_;
     std::atomic<bool> is_idle_ = false;  ///< Whether no user has a job or a partition.
-    db::Doorbell hint_waiter_;
+    db::HintWaiter hint_waiter_;
     std::jthread thread_;
 };
 

@@ -41,7 +41,7 @@ std::string await_relay(const Fd& relay, Duration timeout, const std::stop_token
         if (size > 0) output.append(buffer.data(), size);
         return size == 0 || (output.find(relay_greeting) != std::string::npos && output.ends_with('\n'));
     };
-    eventually([&] { return has_reported() || stop.stop_requested(); }, timeout);
+    poll_until([&] { return has_reported() || stop.stop_requested(); }, timeout);
     return output;
 }
 
@@ -54,13 +54,13 @@ CommandResult FrontEnd::run_locally(std::vector<std::string> words, std::string 
     return run_command({.words = std::move(words),
                         .environment = service_environment(),
                         .input = std::move(input),
-                        .patience = site_.patience},
+                        .timeout = site_.patience},
                        stop_);
 }
 
 CommandResult FrontEnd::run_script(const std::string& script, std::string input) const {
     CommandResult result =
-        run_locally(ssh_.to_run(fmt::format("echo {}\n{}", ssh_mark, script)), std::move(input));
+        run_locally(ssh_.command_to_run(fmt::format("echo {}\n{}", ssh_mark, script)), std::move(input));
     if (auto output = after_mark(result.out)) {
         result.out = std::move(*output);
     } else {
@@ -75,7 +75,7 @@ std::string FrontEnd::failure_message(const CommandResult& result) const {
     if (result.err.find("Host key verification failed") != std::string::npos)
         return fmt::format("the host key of {0} is unknown or has changed: check it with 'ssh {0}'",
                            site_.ssh);
-    const std::string output = gist(result.err.empty() ? result.out : result.err);
+    const std::string output = summarize_output(result.err.empty() ? result.out : result.err);
     if (output.find("Permission denied (") != std::string::npos)
         return fmt::format("{} If it wants a password or a code, log in with 'htcgrid site test {}'", output,
                            site_.name);
@@ -92,7 +92,7 @@ for name in {}; do [ -z "${{!name}}" ] || echo "$name=${{!name}}"; done)",
     const auto lines = split(trim(answer), '\n');
     if (result.status != 0 || lines.size() < 3)
         fail(ErrorKind::unavailable, "{}",
-             result.status == ssh_failure ? gist(result.err) : failure_message(result));
+             result.status == ssh_failure ? summarize_output(result.err) : failure_message(result));
     LoginInfo& info =
         login_info_.emplace(LoginInfo{std::string{lines[0]}, std::string{lines[1]}, printable(lines[2])});
     std::ranges::copy_if(std::vector<std::string>{lines.begin() + 3, lines.end()},
@@ -141,7 +141,7 @@ cat > draft-$$ && [ "$(wc -c < draft-$$)" -eq {1} ] && chmod u+x draft-$$ && mv 
         result = run_script(script, std::move(content));
     }
     if (result.status == 0) return path;
-    if (result.status == ssh_failure) fail(ErrorKind::unavailable, "{}", gist(result.err));
+    if (result.status == ssh_failure) fail(ErrorKind::unavailable, "{}", summarize_output(result.err));
     refuse("the launcher cannot be placed in {} on {}: {}. {}", quote(directory), site_.ssh,
            failure_message(result),
            result.status == 126
@@ -152,8 +152,8 @@ cat > draft-$$ && [ "$(wc -c < draft-$$)" -eq {1} ] && chmod u+x draft-$$ && mv 
 Address FrontEnd::open_tunnel(const std::string& launcher, std::uint16_t dispatcher_port) {
     close_tunnel();
     if (const CommandResult opened = run_script(":"); opened.status != 0)
-        fail(ErrorKind::unavailable, "{}", gist(opened.err));
-    const CommandResult forwarded = run_locally(ssh_.to_forward(dispatcher_port));
+        fail(ErrorKind::unavailable, "{}", summarize_output(opened.err));
+    const CommandResult forwarded = run_locally(ssh_.command_to_forward(dispatcher_port));
     const auto port = to_integer<std::uint16_t>(trim(forwarded.out));
     if (!port)
         fail(ErrorKind::unavailable,
@@ -162,7 +162,7 @@ Address FrontEnd::open_tunnel(const std::string& launcher, std::uint16_t dispatc
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_on_file("start", "ssh");
     Fd ours{ends[0]};
-    const std::vector<std::string> words = ssh_.to_run(
+    const std::vector<std::string> words = ssh_.command_to_run(
         fmt::format("exec {} {} {} {}", shell_quote(launcher), relay_flag, *port, shell_quote(site_.front)));
     if (const Fd theirs{ends[1]}; theirs) {
         start_process({.program = words.front(),
@@ -173,7 +173,8 @@ Address FrontEnd::open_tunnel(const std::string& launcher, std::uint16_t dispatc
     const std::string output = await_relay(ours, site_.patience, stop_);
     const std::size_t found = output.find(relay_greeting);
     if (found == std::string::npos)
-        fail(ErrorKind::unavailable, "the relay on {} does not start: {}", site_.ssh, gist(output));
+        fail(ErrorKind::unavailable, "the relay on {} does not start: {}", site_.ssh,
+             summarize_output(output));
     relay_address_ =
         parse_address(split(std::string_view{output}.substr(found + relay_greeting.size()), '\n').front());
     if (!parse_ip(relay_address_.host)) refuse("the relay on {} has reported no address", site_.ssh);

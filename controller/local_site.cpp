@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "controller/standing_plan.hpp"
+#include "controller/local_plan.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/partitions.hpp"
@@ -28,7 +28,7 @@ std::vector<fs::path> partition_directories(const Home& home) {
 }
 
 std::optional<pid_t> launcher_in(const fs::path& directory) {
-    const auto pid = living_process(try_read_file(directory / process_file).value_or(""));
+    const auto pid = find_live_process(try_read_file(directory / process_file).value_or(""));
     if (!pid) return std::nullopt;
     // A copy of a running home names the original's launcher, which writes to the original's file.
     std::error_code error;
@@ -39,7 +39,7 @@ std::optional<pid_t> launcher_in(const fs::path& directory) {
 /// Kills what a dead launcher has left behind, and says whether nothing is left.
 bool kill_leftovers(const fs::path& directory) {
     const auto mark = to_integer<std::int64_t>(try_read_file(directory / mark_file).value_or(""));
-    return !mark || eventually([&] { return kill_marked_processes(ProcessMark{*mark}); },
+    return !mark || poll_until([&] { return kill_marked_processes(ProcessMark{*mark}); },
                                std::chrono::milliseconds{200});
 }
 
@@ -77,9 +77,10 @@ fs::path LocalSite::directory_of(PartitionId partition) const {
     return home_.partitions() / std::to_string(number(partition));
 }
 
-void LocalSite::reconcile(store::Database& database, const Estate& estate, std::span<const Need> needs) {
-    StandingSite state{.site = *std::ranges::find(estate.sites, local_site, &SiteInfo::name)};
-    for (const PartitionInfo& partition : estate.partitions) {
+void LocalSite::reconcile(store::Database& database, const SiteSnapshot& snapshot,
+                          std::span<const CapacityNeed> needs) {
+    LocalSiteState state{.site = *std::ranges::find(snapshot.sites, local_site, &SiteInfo::name)};
+    for (const PartitionInfo& partition : snapshot.partitions) {
         if (partition.site != local_site) continue;
         const fs::path directory = directory_of(partition.id);
         const auto launcher = launcher_in(directory);
@@ -98,14 +99,14 @@ void LocalSite::reconcile(store::Database& database, const Estate& estate, std::
         }
         state.partitions.push_back(partition);
     }
-    const Group group{.owner = account_of(::geteuid()).name, .is_reserved = state.site.is_reserved};
-    for (const Setback& backoff : estate.setbacks) {
+    const PartitionGroup group{.owner = account_of(::geteuid()).name, .is_reserved = state.site.is_reserved};
+    for (const SubmitBackoff& backoff : snapshot.backoffs) {
         // Whoever restarts us may have mended the site, so it gets one try without a wait.
-        if (backoff.is_of(local_site, group) && has_tried_) state.pause_left = backoff.pause_left();
+        if (backoff.applies_to(local_site, group) && has_tried_) state.pause_left = backoff.pause_left();
     }
-    for (const Need& need : needs) state.runnable.push_back(need.demand);
+    for (const CapacityNeed& need : needs) state.runnable.push_back(need.demand);
 
-    const StandingPlan plan = plan_standing(state);
+    const LocalPlan plan = plan_local_site(state);
     for (const PartitionId partition : plan.drain) {
         store::drain_partition(database.connection(), partition, "it was replaced");
         database.announce({.partitions = true});
@@ -114,7 +115,7 @@ void LocalSite::reconcile(store::Database& database, const Estate& estate, std::
     if (plan.start) start(database, group);
 }
 
-void LocalSite::start(store::Database& database, const Group& group) {
+void LocalSite::start(store::Database& database, const PartitionGroup& group) {
     has_tried_ = true;
     Ticket ticket = ticket_;
     ticket.secret = random_token();

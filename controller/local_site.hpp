@@ -5,7 +5,7 @@
 
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/config/ticket.hpp"
-#include "libhtcgrid/model/outlook.hpp"
+#include "libhtcgrid/model/site_snapshot.hpp"
 #include "libhtcgrid/store/database.hpp"
 #include "libhtcgrid/system/home.hpp"
 #include "libhtcgrid/system/process.hpp"
@@ -22,11 +22,12 @@ public:
 
     [[nodiscard]] const SiteInfo& info() const { return info_; }
 
-    void reconcile(store::Database& database, const Estate& estate, std::span<const Need> needs);
+    void reconcile(store::Database& database, const SiteSnapshot& snapshot,
+                   std::span<const CapacityNeed> needs);
 
 private:
     [[nodiscard]] fs::path directory_of(PartitionId partition) const;
-    void start(store::Database& database, const Group& group);
+    void start(store::Database& database, const PartitionGroup& group);
     [[nodiscard]] pid_t start_launcher(const Ticket& ticket) const;
     void cancel(PartitionId partition);
     void end(store::Database& database, PartitionId partition, const std::string& note, bool is_fault);

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "controller/ordering.hpp"
-#include "controller/rivals.hpp"
+#include "controller/order_policy.hpp"
+#include "controller/redundant_orders.hpp"
 #include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::controller {
@@ -27,7 +27,7 @@ constexpr Duration trial_gathering_time = 20s;
 
 /// A need, with the number of its tasks that no partition has been counted on for yet.
 struct NeedBalance {
-    const Need* need = nullptr;
+    const CapacityNeed* need = nullptr;
     TaskTimeEstimate task_time;
     std::int64_t left = 0;
     int suppliers = 0;
@@ -43,11 +43,11 @@ struct NeedBalance {
 };
 
 /// The longest tasks come first, since they have the least choice.
-std::vector<NeedBalance> count_against_supplies(std::span<const Need> needs, std::span<Supply> supplies,
-                                                int strictness) {
+std::vector<NeedBalance> count_against_supplies(std::span<const CapacityNeed> needs,
+                                                std::span<Supply> supplies, int strictness) {
     std::vector<NeedBalance> balances;
     balances.reserve(needs.size());
-    for (const Need& need : needs)
+    for (const CapacityNeed& need : needs)
         balances.push_back({&need, estimate_task_time(need, supplies), need.tasks});
     std::ranges::stable_sort(balances, std::greater{},
                              [](const NeedBalance& balance) { return balance.task_time.time; });
@@ -59,17 +59,17 @@ std::vector<NeedBalance> count_against_supplies(std::span<const Need> needs, std
 
 class Planner {
 public:
-    explicit Planner(const Situation& situation) : situation_{situation}, policy_{situation} {}
+    explicit Planner(const PlannerInput& input) : input_{input}, policy_{input} {}
 
     Plan run() && {
-        for (const PartitionInfo& partition : situation_.estate.partitions) review_partition(partition);
+        for (const PartitionInfo& partition : input_.snapshot.partitions) review_partition(partition);
         std::ranges::stable_partition(supplies_,
                                       [](const Supply& supply) { return supply.partition->joined > 0; });
         withdraw_surplus();
         expected_supplies_ = supplies_;
-        std::vector<NeedBalance> balances = count_against_supplies(situation_.needs, supplies_, 1);
+        std::vector<NeedBalance> balances = count_against_supplies(input_.needs, supplies_, 1);
         std::erase_if(balances, [](const NeedBalance& balance) { return balance.left == 0; });
-        while (plan_.orders.size() < max_orders_per_plan && order_one(balances, situation_.estate.sites)) {
+        while (plan_.orders.size() < max_orders_per_plan && order_one(balances, input_.snapshot.sites)) {
         }
         order_at_other_sites();
         for (const NeedBalance& balance : balances) {
@@ -80,7 +80,7 @@ public:
 
 private:
     [[nodiscard]] const SiteInfo& site_named(const std::string& name) const {
-        return *std::ranges::find(situation_.estate.sites, name, &SiteInfo::name);
+        return *std::ranges::find(input_.snapshot.sites, name, &SiteInfo::name);
     }
 
     void release(const PartitionInfo& partition, std::string note, bool is_fault = false) {
@@ -119,7 +119,7 @@ private:
     void release_if_idle(const Supply& supply, const SiteInfo& site, const SiteDefinition& rules) {
         const PartitionInfo& partition = *supply.partition;
         const Demand* left_out = nullptr;
-        for (const Need& need : situation_.needs) {
+        for (const CapacityNeed& need : input_.needs) {
             const auto found = obstacle(need.demand, supply.offer);
             // A partition whose nodes are all in quarantine stays too, or the scheduler would hand them out
             // again.
@@ -169,7 +169,7 @@ private:
         if (sites.size() < 2) return wanted;
         for (const std::string& site : sites) {
             std::vector<Supply> seen = supplies_counted_at(site, supplies_);
-            count_against_supplies(situation_.needs, seen, 2);
+            count_against_supplies(input_.needs, seen, 2);
             for (const Supply& supply : seen) {
                 if (supply.unclaimed < 1) wanted.insert(supply.partition->id);
             }
@@ -179,18 +179,18 @@ private:
 
     void withdraw_surplus() {
         std::vector<Supply> for_twice_the_work = supplies_;
-        count_against_supplies(situation_.needs, for_twice_the_work, 2);
+        count_against_supplies(input_.needs, for_twice_the_work, 2);
         const std::set<PartitionId> redundant = wanted_as_redundant();
-        std::set<Group> busy;
-        for (const PartitionInfo& partition : situation_.estate.partitions) {
+        std::set<PartitionGroup> busy;
+        for (const PartitionInfo& partition : input_.snapshot.partitions) {
             if (partition.tasks > 0) busy.insert(partition.group);
         }
         for (const Supply& supply : for_twice_the_work) {
             const PartitionInfo& partition = *supply.partition;
             if (partition.joined > 0 || supply.unclaimed < 1 || redundant.contains(partition.id)) continue;
-            const auto since = situation_.surplus_for.find(partition.id);
+            const auto since = input_.surplus_for.find(partition.id);
             if (busy.contains(partition.group) &&
-                (since == situation_.surplus_for.end() || since->second < surplus_grace)) {
+                (since == input_.surplus_for.end() || since->second < surplus_grace)) {
                 plan_.surplus.push_back(partition.id);
                 continue;
             }
@@ -200,13 +200,13 @@ private:
     }
 
     /// Forecasts are cached, because they are needed often and each one reads the site's whole history.
-    const Forecast& forecast_at(const SiteInfo& site, const Need& need) {
+    const Forecast& forecast_at(const SiteInfo& site, const CapacityNeed& need) {
         const auto [entry, is_new] = forecasts_.try_emplace({&site, &need});
-        if (is_new) entry->second = forecast(site, need.demand, need.paces);
+        if (is_new) entry->second = forecast(site, need.demand, need.run_times);
         return entry->second;
     }
 
-    std::optional<PartitionOrder> at_best_site(const Need& need, std::span<const SiteInfo> sites) {
+    std::optional<PartitionOrder> at_best_site(const CapacityNeed& need, std::span<const SiteInfo> sites) {
         std::optional<PartitionOrder> best;
         OrderPolicy::Rank best_rank{};
         for (const SiteInfo& site : sites) {
@@ -248,10 +248,10 @@ private:
     }
 
     void order_at_other_sites() {
-        const std::vector<SiteInfo>& sites = situation_.estate.sites;
-        if (!has_choice(sites)) return;
-        std::map<const SiteInfo*, std::set<const Need*>> needs_by_site;
-        for (const Need& need : situation_.needs) {
+        const std::vector<SiteInfo>& sites = input_.snapshot.sites;
+        if (!has_several_batch_sites(sites)) return;
+        std::map<const SiteInfo*, std::set<const CapacityNeed*>> needs_by_site;
+        for (const CapacityNeed& need : input_.needs) {
             // A gang member must have a single allocation, whose address its peers can be given.
             if (policy_.is_for_a_gang(need.demand)) continue;
             std::vector<const SiteInfo*> candidates;
@@ -265,7 +265,7 @@ private:
         }
         for (const auto& site_needs : needs_by_site) {
             std::vector<Supply> seen = supplies_counted_at(site_needs.first->name, expected_supplies_);
-            std::vector<NeedBalance> balances = count_against_supplies(situation_.needs, seen, 1);
+            std::vector<NeedBalance> balances = count_against_supplies(input_.needs, seen, 1);
             std::erase_if(balances, [&](const NeedBalance& balance) {
                 return balance.left == 0 || !site_needs.second.contains(balance.need);
             });
@@ -275,8 +275,8 @@ private:
     }
 
     /// Tasks that have no partition at all are not to wait for another group's idle or spare one.
-    void make_room_for(const Need& need) {
-        for (const SiteInfo& site : situation_.estate.sites) {
+    void make_room_for(const CapacityNeed& need) {
+        for (const SiteInfo& site : input_.snapshot.sites) {
             const auto proposal = policy_.propose(site, need);
             const auto* const blocker = std::get_if<OrderBlocker>(&proposal);
             if (blocker == nullptr || *blocker < OrderBlocker::site_limit || making_room_.contains(site.name))
@@ -295,25 +295,25 @@ private:
         }
     }
 
-    const Situation& situation_;
+    const PlannerInput& input_;
     OrderPolicy policy_;
     std::vector<Supply> supplies_;
     // The supplies and the new orders, with no tasks counted against them.
     std::vector<Supply> expected_supplies_;
-    std::map<std::pair<const SiteInfo*, const Need*>, Forecast> forecasts_;
+    std::map<std::pair<const SiteInfo*, const CapacityNeed*>, Forecast> forecasts_;
     std::set<std::string> making_room_;  // Sites where a partition is about to end.
     Plan plan_;
 };
 
 }  // namespace
 
-Group family_of(Group group) {
+PartitionGroup fairness_group(PartitionGroup group) {
     if (group.queue != 0) group.queue = -1;
     return group;
 }
 
-Plan plan_partitions(const Situation& situation) {
-    return Planner{situation}.run();
+Plan plan_partitions(const PlannerInput& input) {
+    return Planner{input}.run();
 }
 
 }  // namespace htcgrid::controller

@@ -18,18 +18,18 @@
 
 namespace htcgrid::controller {
 
-struct Situation {
-    Estate estate;  ///< It includes the sites that have been removed.
-    std::vector<Need> needs;
+struct PlannerInput {
+    SiteSnapshot snapshot;  ///< It includes the sites that have been removed.
+    std::vector<CapacityNeed> needs;
     /// How long each partition has been in `Plan::surplus`.
     std::map<PartitionId, Duration> surplus_for;
     /// The turn of each `fairness_group`, which is greater if it has had an order more recently.
-    std::map<Group, std::int64_t> turns;
+    std::map<PartitionGroup, std::int64_t> turns;
     std::vector<Gang> gangs;
 };
 
 /// Maps an owner's parallel jobs of one project to one group, so that they take turns and back off together.
-[[nodiscard]] Group family_of(Group group);
+[[nodiscard]] PartitionGroup fairness_group(PartitionGroup group);
 
 struct Release {
     PartitionId partition{};
@@ -43,6 +43,6 @@ struct Plan {
     std::vector<PartitionId> surplus;  ///< These are queued and not wanted, but are kept for now.
 };
 
-[[nodiscard]] Plan plan_partitions(const Situation& situation);
+[[nodiscard]] Plan plan_partitions(const PlannerInput& input);
 
 }  // namespace htcgrid::controller

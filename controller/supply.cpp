@@ -81,10 +81,10 @@ Supply supply_of(const PartitionInfo& partition, const SiteInfo& site) {
     return supply;
 }
 
-TaskTimeEstimate estimate_task_time(const Need& need, std::span<const Supply> supplies) {
+TaskTimeEstimate estimate_task_time(const CapacityNeed& need, std::span<const Supply> supplies) {
     const Duration limit = need.demand.resources.time;
     const Duration mean = need.mean_time.value_or(Duration{});
-    if (need.is_mean_settled) return {mean, true};
+    if (need.is_mean_reliable) return {mean, true};
     if (limit > Duration{}) return {limit, true};
     Duration served{};
     for (const Supply& supply : supplies) {

@@ -35,7 +35,7 @@ struct Supply {
 
 /// Estimates from their jobs' finished tasks, or else from their time limit. With neither, the longer the
 /// tasks have waited beside running partitions, the longer they are assumed to run.
-[[nodiscard]] TaskTimeEstimate estimate_task_time(const Need& need, std::span<const Supply> supplies);
+[[nodiscard]] TaskTimeEstimate estimate_task_time(const CapacityNeed& need, std::span<const Supply> supplies);
 
 /// How long a partition should be kept busy to be worth having. While its last tasks end its other cores
 /// idle, for a time in proportion to the tasks' length.

@@ -32,7 +32,7 @@ std::string base_end_reason(const PartitionInfo& partition, const BatchJob* job,
 
 }  // namespace
 
-SiteInfo shape_site(const SiteDefinition& definition, const QueueShape& queue) {
+SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& queue) {
     const Duration longest = queue.time_limit.value_or(limits::time);
     if (definition.time > longest)
         refuse("time is {}, and the queue's limit is {}",

@@ -11,7 +11,7 @@ namespace htcgrid::controller {
 
 /// Returns the site with the gaps in its definition filled from its queue. Throws if the definition asks for
 /// more than the queue has.
-[[nodiscard]] SiteInfo shape_site(const SiteDefinition& definition, const QueueShape& queue);
+[[nodiscard]] SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& queue);
 
 /// Returns the size of the site's nodes, with what was unknown filled in from the partition's launchers.
 [[nodiscard]] Capacity observed_node_size(const SiteInfo& site, const PartitionInfo& partition);

@@ -7,17 +7,17 @@ target_link_libraries(htcgrid_languages PUBLIC libhtcgrid pugixml::pugixml PRIVA
 add_library(htcgrid_soap STATIC ws/soap.cpp ws/client.cpp)
 target_link_libraries(htcgrid_soap PUBLIC htcgrid_languages htcgrid_soap_bindings)
 
-add_library(htcgrid_doors STATIC door/context.cpp)
-target_link_libraries(htcgrid_doors PUBLIC htcgrid_languages htcgrid_config htcgrid_store)
+add_library(htcgrid_protocol_common STATIC protocol/context.cpp)
+target_link_libraries(htcgrid_protocol_common PUBLIC htcgrid_languages htcgrid_config htcgrid_store)
 
-file(GLOB door_sources CONFIGURE_DEPENDS ws/*.cpp)
-list(FILTER door_sources EXCLUDE REGEX "/(soap|client)\\.cpp$")
-add_library(htcgrid_ws_door STATIC ${door_sources} $<TARGET_OBJECTS:htcgrid_soap_dispatch>)
-target_link_libraries(htcgrid_ws_door PUBLIC htcgrid_soap htcgrid_doors)
+file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)
+list(FILTER ws_sources EXCLUDE REGEX "/(soap|client)\\.cpp$")
+add_library(htcgrid_ws_protocol STATIC ${ws_sources} $<TARGET_OBJECTS:htcgrid_soap_dispatch>)
+target_link_libraries(htcgrid_ws_protocol PUBLIC htcgrid_soap htcgrid_protocol_common)
 
 file(GLOB gram5_sources CONFIGURE_DEPENDS gram5/*.cpp)
-add_library(htcgrid_gram5_door STATIC ${gram5_sources})
-target_link_libraries(htcgrid_gram5_door PUBLIC htcgrid_doors PRIVATE OpenSSL::SSL)
+add_library(htcgrid_gram5_protocol STATIC ${gram5_sources})
+target_link_libraries(htcgrid_gram5_protocol PUBLIC htcgrid_protocol_common PRIVATE OpenSSL::SSL)
 
 file(GLOB condor_sources CONFIGURE_DEPENDS condor/*.cpp)
 list(FILTER condor_sources EXCLUDE REGEX "/main\\.cpp$")

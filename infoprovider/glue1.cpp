@@ -32,7 +32,7 @@ void add_state(Ldif& ldif, const Load& load, const QueueLoad& queue) {
 }
 
 void add_queue(Ldif& ldif, const Load& load, const QueueLoad& queue) {
-    const Listing& listing = load.listing;
+    const GatewayListing& listing = load.listing;
     const std::string id = id_of(load, queue);
     const std::string name = start(ldif, "GlueCE", "GlueCEUniqueID", id, base);
     ldif.add("GlueCEName", queue.name)

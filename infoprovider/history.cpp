@@ -33,7 +33,7 @@ HistoryPoint mean_between(std::span<const LoadSample> samples, Timestamp from, T
 
 }  // namespace
 
-History in_steps(std::span<const LoadSample> samples, Duration within) {
+History resample_history(std::span<const LoadSample> samples, Duration within) {
     History history{.step = std::max<Duration>(std::chrono::ceil<std::chrono::seconds>(within / steps),
                                                std::chrono::seconds{1})};
     if (samples.empty()) return history;

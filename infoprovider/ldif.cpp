@@ -45,7 +45,7 @@ Ldif& Ldif::add(std::string_view attribute, std::string_view value) {
     return *this;
 }
 
-std::string factory_url(const Listing& listing) {
+std::string factory_url(const GatewayListing& listing) {
     return fmt::format("https://{}/wsrf/services/ManagedJobFactoryService",
                        to_string(Address{listing.host, static_cast<std::uint16_t>(listing.port)}));
 }

@@ -40,6 +40,6 @@ template <class Unit>
     return load.is_up ? tasks : 444'444;
 }
 
-[[nodiscard]] std::string factory_url(const Listing& listing);
+[[nodiscard]] std::string factory_url(const GatewayListing& listing);
 
 }  // namespace htcgrid::info

@@ -31,7 +31,7 @@ fs::path cache_file_of(const api::Destination& destination) {
 
 Load default_load(const api::Destination& destination) {
     const GridSettings defaults;
-    Address address{defaults.host_name, usual_https_port};
+    Address address{defaults.host_name, default_https_port};
     if (const auto* remote = std::get_if<api::Remote>(&destination))
         address = api::parse_url(remote->url).address;
     return {.listing = {address.host, address.port, defaults.site_name, defaults.vos},
@@ -75,11 +75,11 @@ int run(int argc, char** argv) {
         "and 2.0 LDIF. If the gateway does not answer or cannot run tasks, its entries are printed as "
         "closed.",
         program_name};
-    add_read_option(app, "--format", "glue1|glue2|mds|prometheus|json", "Only this",
-                    [&](const std::string& text) {
-                        json = lower_case(text) == "json";
-                        if (!json) format = parse_name<Format>(lower_case(text));
-                    });
+    add_parsed_option(app, "--format", "glue1|glue2|mds|prometheus|json", "Only this",
+                      [&](const std::string& text) {
+                          json = lower_case(text) == "json";
+                          if (!json) format = parse_name<Format>(lower_case(text));
+                      });
     app.add_flag("--json", json, "Print JSON")->excludes("--format");
     app.footer("Example:\n  HTCGRID_URL=https://gw.example.org:8443 htcgrid-info --format glue2");
     if (!parse_arguments(app, argc, argv)) return exit_success;

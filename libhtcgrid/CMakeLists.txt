@@ -23,8 +23,8 @@ target_link_libraries(htcgrid_config PUBLIC libhtcgrid PRIVATE spdlog::spdlog to
 set_source_files_properties(config/toml_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # htcgrid needs no spdlog.
 
 # For programs that are started often, and seldom reach a remote gateway.
-add_library(late_curl OBJECT late/curl.cpp)
-target_link_libraries(late_curl PRIVATE libhtcgrid)
+add_library(lazy_curl OBJECT lazy/curl.cpp)
+target_link_libraries(lazy_curl PRIVATE libhtcgrid)
 
 # The task table. Only services link this, since only they hold database credentials.
 file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp)

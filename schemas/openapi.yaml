@@ -45,7 +45,7 @@ paths:
     get:
       operationId: listJobs
       tags: [jobs]
-      summary: List jobs, newest first, without the parts of workflows
+      summary: List jobs, newest first, without child jobs
       parameters:
         - {name: before, in: query, description: An id., schema: {type: integer, format: int64, minimum: 0}}
         - {name: unfinished, in: query, schema: {$ref: '#/components/schemas/Flag'}}

@@ -1,7 +1,7 @@
 // htcgrid-seg: prints the stream of events, or keeps it in daily files.
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/db/doorbell.hpp"
+#include "libhtcgrid/db/hint_waiter.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/home.hpp"
@@ -68,8 +68,9 @@ public:
 
     [[noreturn]] void follow() {
         db::HintBus hints{conninfo_};
-        db::Doorbell waiter{hints, [](const db::Hint& hint) { return hint.all_jobs || !hint.jobs.empty(); }};
-        log::Complaint log_problem;
+        db::HintWaiter waiter{hints,
+                              [](const db::Hint& hint) { return hint.all_jobs || !hint.jobs.empty(); }};
+        log::RateLimitedWarning log_problem;
         for (;;) {
             try {
                 catch_up();
@@ -97,16 +98,16 @@ int run(int argc, char** argv) {
         "  001;TIME;JOB;STATE;EXIT     1 pending, 2 active, 4 failed (with a GRAM error code), 8 done\n"
         "It reads the database in $HTCGRID_DATABASE, or else that of the running personal gateway.",
         program_name};
-    add_read_option(app, "-t,--since", "TIME",
-                    "Start at these seconds since 1970, or so long ago, as in 2h (now)",
-                    [&](Text text) { options.since = parse_time(text); });
+    add_parsed_option(app, "-t,--since", "TIME",
+                      "Start at these seconds since 1970, or so long ago, as in 2h (now)",
+                      [&](Text text) { options.since = parse_time(text); });
     auto* const tasks =
         app.add_flag("--tasks", options.tasks, "A line for each task's changes, as JOB.INDEX");
     app.add_flag("--json", options.json, "A JSON object for each change of a job, or of a range of tasks")
         ->excludes(tasks);
-    add_read_option(app, "-d,--log-directory", "DIR",
-                    "Keep daily files there, going on where the last run stopped",
-                    [&](Text text) { options.directory = text; });
+    add_parsed_option(app, "-d,--log-directory", "DIR",
+                      "Keep daily files there, going on where the last run stopped",
+                      [&](Text text) { options.directory = text; });
     app.add_flag("--once", options.once, "Exit on catching up, rather than wait for more");
     app.footer("Example:\n  htcgrid-seg --since 1h --once");
     if (!parse_arguments(app, argc, argv)) return exit_success;

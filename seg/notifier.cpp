@@ -64,7 +64,7 @@ private:
         if (Clock::now() >= next_round()) {
             last_round_ = Clock::now();
             may_have_notices_ = false;
-            if (!outcomes_.empty()) store::settle_notices(connection_, outcomes_);
+            if (!outcomes_.empty()) store::record_notice_outcomes(connection_, outcomes_);
             outcomes_.clear();
             fill_outbox();
         }
@@ -77,7 +77,7 @@ private:
         const auto idle = std::chrono::ceil<Duration>(std::min(next_poll(), next_round()) - Clock::now());
         for (const auto& [id, failure] : sender_.poll(idle)) {
             const store::Notice notice = std::move(in_flight_.extract(id).mapped());
-            outbox_.returned(notice);
+            outbox_.mark_finished(notice);
             outcomes_.push_back(outcome_of(notice, failure));
         }
     }
@@ -103,7 +103,7 @@ private:
         const std::vector<JobId> jobs{changed.begin(), changed.end()};
         if (!jobs.empty() || !is_saved_) {
             connection_.transact([&] {
-                if (store::queue_news(connection_, jobs)) may_have_notices_ = true;
+                if (store::queue_notices(connection_, jobs)) may_have_notices_ = true;
                 store::save_cursor(connection_, cursor_name, cursor);
             });
             is_saved_ = true;
@@ -129,7 +129,7 @@ private:
     void fill_outbox() {
         std::multimap<store::GridJobId, store::Notice> notices;
         std::vector<store::GridJobId> ids;
-        for (store::Notice& notice : outbox_.with_room(due_notices())) {
+        for (store::Notice& notice : outbox_.those_that_fit(due_notices())) {
             const store::GridJobId job = notice.subscription.job;
             if (!notices.contains(job)) ids.push_back(job);
             notices.emplace(job, std::move(notice));
@@ -160,7 +160,7 @@ private:
 
     Options options_;
     db::Connection connection_{options_.conninfo};
-    HttpSender sender_{options_.courier};
+    HttpSender sender_{options_.sender_options};
     Outbox outbox_;
     std::map<std::int64_t, store::Notice> in_flight_;
     std::optional<store::EventCursor> cursor_;
@@ -172,13 +172,13 @@ private:
     std::atomic<bool> is_watching_ = true;  ///< Whether any subscription is open.
     std::atomic<bool> has_updates_ = true;
     std::atomic<bool> may_have_notices_ = true;
-    log::Complaint log_problem_;
+    log::RateLimitedWarning log_problem_;
     db::HintBus::Subscription subscription_;
     std::jthread thread_;
 };
 
 Notifier::Notifier(Options options, db::HintBus& hints)
-    : relayer_{options.conninfo, options.courier, options.attempts, hints},
+    : relayer_{options.conninfo, options.sender_options, options.attempts, hints},
       worker_{std::make_unique<Worker>(std::move(options), hints)} {}
 
 Notifier::~Notifier() = default;

@@ -20,7 +20,7 @@ public:
 
     struct Options {
         std::string conninfo;
-        HttpSender::Options courier;
+        HttpSender::Options sender_options;
         int attempts = 1;  ///< A subscription is given up when a notice has failed this often.
         Compose compose;
     };

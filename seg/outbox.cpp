@@ -15,7 +15,7 @@ const std::string& peer_of(const store::Notice& notice) {
 
 }  // namespace
 
-std::vector<store::Notice> Outbox::with_room(std::vector<store::Notice> notices) const {
+std::vector<store::Notice> Outbox::those_that_fit(std::vector<store::Notice> notices) const {
     std::map<std::string, int> entries_of_peer;
     for (const auto& [id, peer] : peers_) ++entries_of_peer[peer];
     std::vector<store::Notice> taken;
@@ -50,7 +50,7 @@ std::vector<Outbox::Entry> Outbox::take() {
     return to_send;
 }
 
-void Outbox::returned(const store::Notice& notice) {
+void Outbox::mark_finished(const store::Notice& notice) {
     peers_.erase(notice.subscription.id);
     if (--in_flight_[peer_of(notice)] == 0) in_flight_.erase(peer_of(notice));
 }

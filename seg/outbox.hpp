@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "libhtcgrid/store/subscriptions.hpp"
-#include "seg/courier.hpp"
+#include "seg/http_sender.hpp"
 
 namespace htcgrid::seg {
 
@@ -23,11 +23,11 @@ public:
     };
 
     /// Returns those of the notices that there is room for.
-    [[nodiscard]] std::vector<store::Notice> with_room(std::vector<store::Notice> notices) const;
+    [[nodiscard]] std::vector<store::Notice> those_that_fit(std::vector<store::Notice> notices) const;
     void add(Entry entry);
     /// Returns the entries that may be sent now. Each counts as in flight until `mark_finished`.
     [[nodiscard]] std::vector<Entry> take();
-    void returned(const store::Notice& notice);
+    void mark_finished(const store::Notice& notice);
 
     [[nodiscard]] bool empty() const { return peers_.empty(); }
     [[nodiscard]] std::vector<store::SubscriptionId> subscriptions() const;

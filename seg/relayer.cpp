@@ -83,7 +83,7 @@ private:
         is_watching_ = true;  // Set it before the query, or a hint that arrives meanwhile would be missed.
         is_watching_ = store::has_relays(connection_);
         if (!is_watching_) return;
-        for (store::StoredRelay& stored : store::relays_with_news(connection_)) {
+        for (store::StoredRelay& stored : store::relays_with_new_output(connection_)) {
             if (stored.due_in > Duration{}) {
                 next_due_ = std::min(next_due_, Clock::now() + stored.due_in);
             } else if (has_room_for(stored)) {
@@ -164,7 +164,7 @@ private:
     Clock::time_point next_due_;
     std::atomic<bool> is_watching_ = true;  ///< Whether any relay exists.
     std::atomic<bool> has_updates_ = true;
-    log::Complaint log_problem_;
+    log::RateLimitedWarning log_problem_;
     db::HintBus::Subscription subscription_;
     std::jthread thread_;
 };

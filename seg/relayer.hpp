@@ -6,7 +6,7 @@
 #include <string>
 
 #include "libhtcgrid/db/hint_bus.hpp"
-#include "seg/courier.hpp"
+#include "seg/http_sender.hpp"
 
 namespace htcgrid::seg {
 

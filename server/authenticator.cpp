@@ -6,7 +6,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/tokens.hpp"
-#include "server/browsers.hpp"
+#include "server/browser_security.hpp"
 
 namespace htcgrid::server {
 
@@ -70,7 +70,7 @@ identity::Caller Authenticator::by_credential(const Request& request, db::Connec
 }
 
 identity::Caller Authenticator::by_certificate(Peer& peer, const GridSecurity& security) {
-    if (!peer.verified || !peer.verified->still_holds())
+    if (!peer.verified || !peer.verified->is_current())
         peer.verified = identity::verify_chain(peer.chain, security.authorities());
     const std::string& subject = peer.verified->subject;
     if (peer.verified->is_limited)
@@ -84,7 +84,7 @@ identity::Caller Authenticator::by_certificate(Peer& peer, const GridSecurity& s
 
 std::vector<std::string> Authenticator::accounts_of(const std::string& subject, const fs::path& file) {
     const std::scoped_lock lock{mutex_};
-    if (std::string stamp = stamp_of(file); stamp != map_stamp_) {
+    if (std::string stamp = file_stamp(file); stamp != map_stamp_) {
         map_ = {};
         try {
             map_ = identity::GridMap{read_file(file, limits::grid_map_bytes)};

@@ -28,7 +28,7 @@ struct Call {
         return std::ranges::count(context.admins, owner) > 0 ? std::nullopt : std::optional{owner};
     }
 
-    [[nodiscard]] store::Terms terms() const {
+    [[nodiscard]] store::SubmitSettings submit_settings() const {
         return {context.settings.max_losses, context.settings.limits.queued_tasks};
     }
 

@@ -2,11 +2,11 @@
 
 #include <thread>
 
-#include "gram_adapter/gram5/door.hpp"
+#include "gram_adapter/gram5/protocol.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
 #include "server/rate_limit.hpp"
-#include "server/visit.hpp"
-#include "server/workers.hpp"
+#include "server/request_identity.hpp"
+#include "server/worker_pool.hpp"
 
 namespace htcgrid::server {
 
@@ -17,7 +17,7 @@ public:
         std::string conninfo;
         TlsEndpoint endpoint;
         GridSecurity security;
-        gram::DoorContext grid_context;
+        gram::ProtocolContext grid_context;
         std::shared_ptr<RateLimit> rate_limit;  ///< It is null if there is no limit.
         AccountFilter admits;
     };

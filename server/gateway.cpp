@@ -12,7 +12,7 @@
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "server/browsers.hpp"
+#include "server/browser_security.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -24,7 +24,7 @@ constexpr Duration longest_wait = std::chrono::seconds{30};
 
 bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
     if (request.until == api::Until::change) return api::version_of(jobs) != request.version;
-    return has_come_to(request.until, jobs);
+    return is_wait_over(request.until, jobs);
 }
 
 Response as_response(ws::SoapReply reply) {

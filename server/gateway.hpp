@@ -2,14 +2,14 @@
 
 #include <thread>
 
-#include "gram_adapter/ws/door.hpp"
+#include "gram_adapter/ws/protocol.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
-#include "server/chronicler.hpp"
+#include "server/load_sampler.hpp"
 #include "server/page_port.hpp"
+#include "server/request_identity.hpp"
 #include "server/routes.hpp"
-#include "server/visit.hpp"
-#include "server/waiters.hpp"
+#include "server/waiting_requests.hpp"
 
 namespace htcgrid::server {
 
@@ -22,7 +22,7 @@ public:
         ListenEndpoint endpoint;
         ApiContext api;
         std::optional<GridSecurity> security{};
-        std::optional<gram::DoorContext> grid_context{};
+        std::optional<gram::ProtocolContext> grid_context{};
         /// If it is set, the gateway also records the load history.
         std::optional<PagePort::Options> page{};
     };

@@ -5,7 +5,7 @@
 #include <boost/asio/write.hpp>
 
 #include "gram_adapter/gram5/session.hpp"
-#include "server/crowd.hpp"
+#include "server/connection_limiter.hpp"
 #include "server/listener.hpp"
 #include "server/tls_context.hpp"
 
@@ -20,7 +20,7 @@ struct Gram5ListenerState {
     Gram5Handler handle;
     std::shared_ptr<SSL_CTX> tls;
     ConnectionLimiter limiter;
-    log::Complaint warn{};
+    log::RateLimitedWarning warn{};
 };
 
 /// The client and the server take turns, so there is never a read and a write at once.

@@ -6,7 +6,7 @@
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/system/host.hpp"
-#include "server/conversation.hpp"
+#include "server/http_connection.hpp"
 #include "server/socket_owner.hpp"
 #include "server/tls_context.hpp"
 

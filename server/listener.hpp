@@ -60,7 +60,7 @@ private:
     Protocol::endpoint peer_;
     AcceptHandler on_accept_;
     net::Timer retry_;
-    log::Complaint warn_;
+    log::RateLimitedWarning warn_;
 };
 
 /// Throws an Error of kind `conflict` if the port is taken.

@@ -4,7 +4,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "server/doctor/doctor.hpp"
-#include "server/personal/host_claim.hpp"
+#include "server/personal/host_ownership.hpp"
 #include "server/personal/lifecycle.hpp"
 #include "server/personal/serve.hpp"
 #include "server/personal/supervisor.hpp"
@@ -17,25 +17,25 @@ constexpr const char* program_name = "htcgridd";
 
 void add_ticket_options(CLI::App& command, TicketRequest& request) {
     using Text = const std::string&;
-    add_read_option(command, "FILE", "PATH", "Where to write it", [&](Text text) {
+    add_parsed_option(command, "FILE", "PATH", "Where to write it", [&](Text text) {
         request.file = text;
     })->required();
-    add_read_option(command, "--dispatcher", "HOST:PORT",
-                    "One to try, in order (repeatable; by default the server's)",
-                    [&](Text text) { request.dispatchers.push_back(parse_address(text)); })
+    add_parsed_option(command, "--dispatcher", "HOST:PORT",
+                      "One to try, in order (repeatable; by default the server's)",
+                      [&](Text text) { request.dispatchers.push_back(parse_address(text)); })
         ->take_all();
-    add_read_option(command, "--project", "NAME", "Take only this project's tasks",
-                    [&](Text text) { request.group.project = printable(text); });
-    add_read_option(command, "--mode", "vn|co", "Take only tasks of this node mode",
-                    [&](Text text) { request.group.mode = parse_name<NodeMode>(lower_case(text)); });
-    add_read_option(command, "--time", "TIME", "End the partition this long from now",
-                    [&](Text text) { request.time_limit = parse_duration(text); });
+    add_parsed_option(command, "--project", "NAME", "Take only this project's tasks",
+                      [&](Text text) { request.group.project = printable(text); });
+    add_parsed_option(command, "--mode", "vn|co", "Take only tasks of this node mode",
+                      [&](Text text) { request.group.mode = parse_name<NodeMode>(lower_case(text)); });
+    add_parsed_option(command, "--time", "TIME", "End the partition this long from now",
+                      [&](Text text) { request.time_limit = parse_duration(text); });
 }
 
 CLI::Option* add_config_option(CLI::App& command, RoleRequest& request) {
-    return add_read_option(command, "--config", "FILE",
-                           "The site's settings, such as /etc/htcgrid/htcgrid.toml",
-                           [&](const std::string& text) { request.settings = text; });
+    return add_parsed_option(command, "--config", "FILE",
+                             "The site's settings, such as /etc/htcgrid/htcgrid.toml",
+                             [&](const std::string& text) { request.settings = text; });
 }
 
 void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
@@ -50,8 +50,8 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
     add_role("init", "Check the settings, and make the secrets and the tables", initialise_site);
     CLI::App& gateway =
         add_role("gateway", "Serve users on a socket, and at the grid endpoints", run_gateway);
-    add_read_option(gateway, "--socket", "PATH", "In place of the setting",
-                    [&](Text text) { request.socket = text; });
+    add_parsed_option(gateway, "--socket", "PATH", "In place of the setting",
+                      [&](Text text) { request.socket = text; });
     add_number_option(gateway, "--https-port", request.https_port, 1, 65535, "In place of the setting");
     add_number_option(gateway, "--gram-port", request.gram_port, 1, 65535, "In place of the setting");
     add_number_option(gateway, "--page-port", request.page_port, 1, 65535, "In place of the setting");
@@ -65,7 +65,7 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
                      : run_dispatcher(request);
              });
     add_config_option(dispatcher, request);
-    add_read_option(
+    add_parsed_option(
         dispatcher, "--listen", "HOST:PORT",
         "By default the first of the setting dispatchers that is free here, or a port on loopback",
         [&](Text text) { request.listen = parse_address(text); });
@@ -75,7 +75,7 @@ void add_site_roles(CLI::App& app, const Home& home, RoleRequest& request) {
 int run(int argc, char** argv) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it came ignored, no child could be waited for.
-    lift_soft_limits();
+    raise_soft_limits();
     const Home home = Home::from_environment();
     UpRequest up_request;
     RoleRequest role;
@@ -92,8 +92,8 @@ int run(int argc, char** argv) {
                       "Tasks to run at once on this machine");
     up.add_flag("--take-over", up_request.takes_over, "Move the gateway here from a host that is gone");
     up.add_flag("--grid", up_request.grid, "Open the grid endpoints");
-    add_read_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",
-                    [&](const std::string& text) { up_request.grid_security = text; });
+    add_parsed_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",
+                      [&](const std::string& text) { up_request.grid_security = text; });
     add_number_option(up, "--https-port", up_request.https_port, 1, 65535, "The port for HTTPS");
     add_number_option(up, "--gram-port", up_request.gram_port, 1, 65535, "The port for GRAM5");
     app.add_subcommand("down", "Stop personal mode")->callback([&] { take_down(home); });

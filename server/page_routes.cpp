@@ -7,18 +7,19 @@
 #include "libhtcgrid/store/summary.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "server/authenticator.hpp"
-#include "server/browsers.hpp"
+#include "server/browser_security.hpp"
 
 namespace htcgrid::server {
 
 Response make_link(Call& call) {
     const Peer& peer = *call.request.peer;
-    store::Sponsor sponsor{.is_remote = peer.is_remote(), .token = bearer_of(call.request)};
-    if (sponsor.token && store::is_login(*sponsor.token))
+    store::LoginOrigin login_origin{.is_remote = peer.is_remote(), .token = bearer_of(call.request)};
+    if (login_origin.token && store::is_login(*login_origin.token))
         fail(ErrorKind::forbidden, "a login cannot prolong itself: 'htcgrid web' makes a new link");
-    if (sponsor.is_remote && !sponsor.token) sponsor.time_left = identity::expiry_of(peer.chain) - time_now();
-    api::Link link = store::make_link(call.connection, call.owner, sponsor);
-    if (!sponsor.is_remote) link.port = call.context.page_port();
+    if (login_origin.is_remote && !login_origin.token)
+        login_origin.time_left = identity::expiry_of(peer.chain) - time_now();
+    api::Link link = store::make_link(call.connection, call.owner, login_origin);
+    if (!login_origin.is_remote) link.port = call.context.page_port();
     return json(link);
 }
 
@@ -41,7 +42,7 @@ Response show_history(Call& call) {
     const std::chrono::seconds within{
         call.integer<std::int64_t>("within", 3600, 1, std::chrono::seconds{longest_history}.count())};
     // The first step begins a little earlier.
-    return json(info::in_steps(
+    return json(info::resample_history(
         store::read_load_samples(call.connection, within + within / 50 + std::chrono::seconds{1}), within));
 }
 

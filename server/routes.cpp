@@ -9,13 +9,13 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/output.hpp"
-#include "libhtcgrid/store/plans.hpp"
-#include "libhtcgrid/store/presence.hpp"
 #include "libhtcgrid/store/purge.hpp"
 #include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/store/service_health.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "libhtcgrid/store/survey.hpp"
 #include "libhtcgrid/store/tokens.hpp"
+#include "libhtcgrid/store/why_and_info.hpp"
+#include "libhtcgrid/store/workflow_builder.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "server/page_routes.hpp"
@@ -41,12 +41,13 @@ Response with_reserve(Call& call) {
 
 Response submit(Call& call) {
     const auto job = api::parse_request<JobDescription>(std::move(call.body));
-    return json(store::submit(call.database, call.owner, job, call.terms()));
+    return json(store::submit(call.database, call.owner, job, call.submit_settings()));
 }
 
 Response submit_plan(Call& call) {
-    return json(store::submit_plan(call.database, call.owner,
-                                   api::parse_request<api::PlannedJob>(std::move(call.body)), call.terms()));
+    return json(store::submit_workflow(call.database, call.owner,
+                                       api::parse_request<api::WorkflowSubmission>(std::move(call.body)),
+                                       call.submit_settings()));
 }
 
 Response list_jobs(Call& call) {

@@ -65,7 +65,8 @@ Response remove_site(Call& call) {
 Response test_site(Call& call) {
     auto request = optional_body<api::TrialRequest>(call);
     request.site = call.path_argument;
-    return json(api::Submitted{store::submit_trial(call.database, call.owner, request, call.terms()), true});
+    return json(api::Submitted{
+        store::submit_trial(call.database, call.owner, request, call.submit_settings()), true});
 }
 
 Response list_partitions(Call& call) {
@@ -90,7 +91,7 @@ Response issue_ticket(Call& call) {
     ticket.partition =
         store::add_partition(call.connection, manual_site, {call.owner, request.project, request.mode},
                              request.time, ticket.secret);
-    ticket.dispatchers = in_own_order(std::move(ticket.dispatchers), ticket.partition);
+    ticket.dispatchers = order_for_partition(std::move(ticket.dispatchers), ticket.partition);
     return json(api::IssuedTicket{ticket.partition, ticket_text(ticket)});
 }
 

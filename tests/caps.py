@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness import SANITIZER, Grid, remove_tree
-from soap import Door
+from soap import GramGateway
 
 K, M, G = 2**10, 2**20, 2**30
 
@@ -54,17 +54,17 @@ class CappedGrid(Grid):
 
 
 @contextlib.contextmanager
-def capped_door(settings=""):
+def capped_gram(settings=""):
     with contextlib.ExitStack() as stack:
         root = Path(tempfile.mkdtemp(prefix="htcgrid-test-"))
         stack.callback(remove_tree, root)
         root.chmod(0o711)
         grid = stack.enter_context(contextlib.closing(CappedGrid(root / "0", settings)))
-        door = Door(grid, 2)
+        gram = GramGateway(grid, 2)
         grid.await_launchers(1)
         for name, most in CAPS.items():
             assert resource.prlimit(grid.pid("server"), resource_named(name)) == (most, most)
-        yield door
+        yield gram
 
 
 def names_limit(refusal, words):

@@ -7,7 +7,7 @@ import pytest
 from globus import Globus
 from harness import Grid, remove_tree
 from schedulers import Machine
-from soap import Consumer, Door
+from soap import Consumer, GramGateway
 
 
 def pytest_addoption(parser):
@@ -67,14 +67,14 @@ def grid(make_grid):
 
 
 @pytest.fixture
-def make_door(make_grid):
-    """Starts homes with their grid doors open, each under a CA of the test's."""
-    return lambda slots=2, **options: Door(make_grid(**options), slots)
+def make_gram(make_grid):
+    """Starts homes with their grid endpoints open, each under a CA of the test's."""
+    return lambda slots=2, **options: GramGateway(make_grid(**options), slots)
 
 
 @pytest.fixture
-def door(make_door):
-    return make_door()
+def gram(make_gram):
+    return make_gram()
 
 
 @pytest.fixture

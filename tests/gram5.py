@@ -30,15 +30,15 @@ def frame(target, body):
 
 
 class Client:
-    def __init__(self, door, credential=None, version=ssl.TLSVersion.TLSv1_2):
-        self.door, self.credential = door, credential or door.ca.issue("Ann").proxy()
-        self.file = self.credential.save(door.grid.base / f"gram-{id(self)}.pem")
-        self.tls = ssl.create_default_context(capath=door.authorities)
+    def __init__(self, gram, credential=None, version=ssl.TLSVersion.TLSv1_2):
+        self.gram, self.credential = gram, credential or gram.ca.issue("Ann").proxy()
+        self.file = self.credential.save(gram.grid.base / f"gram-{id(self)}.pem")
+        self.tls = ssl.create_default_context(capath=gram.authorities)
         self.tls.minimum_version = self.tls.maximum_version = version
         self.tls.load_cert_chain(self.file)
 
     def connect(self):
-        plain = socket.create_connection(("127.0.0.1", self.door.gram_port), PATIENCE)
+        plain = socket.create_connection(("127.0.0.1", self.gram.gram_port), PATIENCE)
         return self.tls.wrap_socket(plain, server_hostname="localhost")
 
     def sign(self, request, signer=None, **options):
@@ -58,7 +58,7 @@ class Client:
 
     def submit(self, rsl, *arguments, status=0, **options):
         reply = self.try_submit(
-            rsl.replace("&", f'&(directory="{self.door.work}")', "restart" not in rsl), *arguments, **options
+            rsl.replace("&", f'&(directory="{self.gram.work}")', "restart" not in rsl), *arguments, **options
         )
         assert reply["status"] == status, reply
         return reply["job-manager-url"]

@@ -1,4 +1,4 @@
-"""A gateway with its grid doors open, a plain SOAP client for it, and a consumer of notifications."""
+"""A gateway with its grid endpoints open, a plain SOAP client for it, and a consumer of notifications."""
 
 import base64
 import contextlib
@@ -182,17 +182,17 @@ class Resource:
 class Client:
     """Checks every reply against the original schemas."""
 
-    def __init__(self, door, credential=None, token=None, source="127.0.0.1"):
-        self.door, self.credential, self.source = door, credential, source
+    def __init__(self, gram, credential=None, token=None, source="127.0.0.1"):
+        self.gram, self.credential, self.source = gram, credential, source
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self.tls = ssl.create_default_context(capath=door.authorities)
+        self.tls = ssl.create_default_context(capath=gram.authorities)
         if credential:
-            self.file = credential.save(door.grid.base / f"proxy-{credential.chain[0].serial_number}.pem")
+            self.file = credential.save(gram.grid.base / f"proxy-{credential.chain[0].serial_number}.pem")
             self.tls.load_cert_chain(self.file)
 
     def connect(self):
         return http.client.HTTPSConnection(
-            "localhost", self.door.port, context=self.tls, timeout=PATIENCE, source_address=(self.source, 0)
+            "localhost", self.gram.port, context=self.tls, timeout=PATIENCE, source_address=(self.source, 0)
         )
 
     def request(self, method, path, body=None, connection=None, headers={}):
@@ -245,13 +245,13 @@ class Client:
         )
         credential = Resource.at(self, self.service("DelegationFactoryService").call(request)[0])
         credential.reference = (
-            f"<wsa:Address>{self.door.url}</wsa:Address>"
+            f"<wsa:Address>{self.gram.url}</wsa:Address>"
             f"<wsa:ReferenceProperties>{credential.header}</wsa:ReferenceProperties>"
         )
         return credential
 
 
-class Door:
+class GramGateway:
     """Ann is mapped to the account that runs the tests, and Bob to another."""
 
     def __init__(self, grid, slots):

@@ -28,7 +28,7 @@ public:
 
 /// Calls `work`, and adds the location to any error from it that has none.
 template <class Work>
-auto at(const SourceLocation& location, Work work) {
+auto with_location(const SourceLocation& location, Work work) {
     try {
         return work();
     } catch (const LocatedError&) {

@@ -173,8 +173,8 @@ private:
                                           "htcgrid status last --state failed", status),
                          1);
         status_command.add_flag("--tasks", options_.tasks, "List its tasks");
-        add_read_option(status_command, "--state", "STATE", "List its tasks in this state",
-                        [this](Text text) { options_.state = parse_name<TaskState>(lower_case(text)); });
+        add_parsed_option(status_command, "--state", "STATE", "List its tasks in this state",
+                          [this](Text text) { options_.state = parse_name<TaskState>(lower_case(text)); });
 
         CLI::App& list_command =
             add_json_command("list", "List your jobs", "htcgrid list --unfinished", list);
@@ -183,7 +183,7 @@ private:
 
         CLI::App& top_command = add_json_command(
             "top", "Watch slots, jobs and partitions, until q is pressed", "htcgrid top --every 10s", top);
-        add_read_option(top_command, "--every", "TIME", "Look this often (2s)", [this](Text text) {
+        add_parsed_option(top_command, "--every", "TIME", "Look this often (2s)", [this](Text text) {
             options_.every = parse_duration(text);
             if (*options_.every < std::chrono::milliseconds{100} || *options_.every > std::chrono::hours{1})
                 refuse("it must be from 100ms to 1h");
@@ -195,14 +195,15 @@ private:
                          largest_count);
         wait_command.get_option("JOB")->description("A job such as 7 or last");
         wait_command.add_flag("--any", options_.any, "Return when one has ended, and print its id");
-        add_read_option(wait_command, "--until", "running|ended",
-                        "With running, a job need only have started", [this](Text text) {
-                            constexpr std::array states{"running", "ended"};
-                            if (std::ranges::count(states, lower_case(text)) == 0) refuse_word(text, states);
-                            options_.until_running = lower_case(text) == "running";
-                        });
-        add_read_option(wait_command, "--timeout", "TIME", "Give up after this long, with exit status 3",
-                        [this](Text text) { options_.timeout = parse_duration(text); });
+        add_parsed_option(wait_command, "--until", "running|ended",
+                          "With running, a job need only have started", [this](Text text) {
+                              constexpr std::array states{"running", "ended"};
+                              if (std::ranges::count(states, lower_case(text)) == 0)
+                                  refuse_word(text, states);
+                              options_.until_running = lower_case(text) == "running";
+                          });
+        add_parsed_option(wait_command, "--timeout", "TIME", "Give up after this long, with exit status 3",
+                          [this](Text text) { options_.timeout = parse_duration(text); });
 
         CLI::App& cat_command = with_targets(
             add_json_command("cat", "Print captured output, in task order", "htcgrid cat 7.3 --stderr", cat),
@@ -253,15 +254,15 @@ private:
     void add_services() {
         CLI::App& info_command = add_json_command("info", "Show slots, queues, partitions and utilisation",
                                                   "htcgrid info --json", show_info);
-        add_read_option(info_command, "--format", "FORMAT", "text, json, glue1, glue2, mds or prometheus",
-                        [this](Text text) {
-                            constexpr std::array formats{"text",  "json", "glue1",
-                                                         "glue2", "mds",  "prometheus"};
-                            if (std::ranges::count(formats, lower_case(text)) == 0)
-                                refuse_word(text, formats);
-                            options_.json = lower_case(text) == "json";
-                            options_.format = find_name<info::Format>(lower_case(text));
-                        })
+        add_parsed_option(info_command, "--format", "FORMAT", "text, json, glue1, glue2, mds or prometheus",
+                          [this](Text text) {
+                              constexpr std::array formats{"text",  "json", "glue1",
+                                                           "glue2", "mds",  "prometheus"};
+                              if (std::ranges::count(formats, lower_case(text)) == 0)
+                                  refuse_word(text, formats);
+                              options_.json = lower_case(text) == "json";
+                              options_.format = find_name<info::Format>(lower_case(text));
+                          })
             ->excludes("--json");
         CLI::App& up_command =
             add("up", "Start personal mode in $HTCGRID_HOME (~/.htcgrid), or whatever of it has died",
@@ -307,7 +308,7 @@ private:
             if (setting.value_name == nullptr) {
                 adding.add_flag_callback(name, [read] { read("true"); }, setting.help);
             } else if (auto* const option =
-                           add_read_option(adding, name, setting.value_name, setting.help, read);
+                           add_parsed_option(adding, name, setting.value_name, setting.help, read);
                        setting.is_list) {
                 option->take_all();
             }
@@ -326,8 +327,8 @@ private:
             add_verb(site, "test", "Run one small partition there, and explain what fails", test_site),
             "NAME", "The site");
         add_text_option(testing, "--project", "NAME", "The project to run under", options_.project);
-        add_read_option(testing, "--timeout", "TIME", "Give up after this long, with exit status 3",
-                        [this](Text text) { options_.timeout = parse_duration(text); });
+        add_parsed_option(testing, "--timeout", "TIME", "Give up after this long, with exit status 3",
+                          [this](Text text) { options_.timeout = parse_duration(text); });
         for (CLI::App* const verb :
              {&adding, &testing, &add_verb(site, "list", "List the sites", list_sites)})
             verb->add_flag("--json", options_.json, "Print JSON");
@@ -357,16 +358,16 @@ private:
 
         CLI::App& usage = add_json_command("usage", "Show core-hours used and left idle, by user and project",
                                            "htcgrid usage --since 30d --format csv", show_usage);
-        add_read_option(usage, "--format", "FORMAT", "text, json or csv", [this](Text text) {
+        add_parsed_option(usage, "--format", "FORMAT", "text, json or csv", [this](Text text) {
             constexpr std::array formats{"text", "json", "csv"};
             if (std::ranges::count(formats, lower_case(text)) == 0) refuse_word(text, formats);
             options_.json = lower_case(text) == "json";
             options_.csv = lower_case(text) == "csv";
         })->excludes("--json");
         usage.add_flag("--csv", options_.csv, "Print CSV")->excludes("--json", "--format");
-        add_read_option(usage, "--since", "TIME",
-                        "Only partitions that were there within so long, such as 30d",
-                        [this](Text text) { options_.since = parse_duration(text); });
+        add_parsed_option(usage, "--since", "TIME",
+                          "Only partitions that were there within so long, such as 30d",
+                          [this](Text text) { options_.since = parse_duration(text); });
         add_text_option(usage, "--site", "NAME", "Only this site", options_.site.name);
 
         api::TicketRequest& request = options_.ticket;
@@ -380,10 +381,10 @@ private:
         add_text_option(ticket, "--address", "HOST", "What their nodes call this machine (they are on it)",
                         request.address);
         add_text_option(ticket, "--project", "NAME", "Take only this project's tasks", request.project);
-        add_read_option(ticket, "--mode", "vn|co", "Take only tasks of this node mode",
-                        [&](Text text) { request.mode = parse_name<NodeMode>(lower_case(text)); });
-        add_read_option(ticket, "--time", "TIME", "It expires, and they leave, this long from now (1d)",
-                        [&](Text text) { request.time = parse_duration(text); });
+        add_parsed_option(ticket, "--mode", "vn|co", "Take only tasks of this node mode",
+                          [&](Text text) { request.mode = parse_name<NodeMode>(lower_case(text)); });
+        add_parsed_option(ticket, "--time", "TIME", "It expires, and they leave, this long from now (1d)",
+                          [&](Text text) { request.time = parse_duration(text); });
     }
 
     void add_tokens() {
@@ -392,8 +393,8 @@ private:
         token.require_subcommand(1);
         CLI::App& create = add_verb(token, "create", "Print a new token", create_token);
         add_text_option(create, "--name", "NAME", "What it is for", options_.token.name);
-        add_read_option(create, "--time", "TIME", "It expires after this long (never)",
-                        [this](Text text) { options_.token.lifetime = parse_duration(text); });
+        add_parsed_option(create, "--time", "TIME", "It expires after this long (never)",
+                          [this](Text text) { options_.token.lifetime = parse_duration(text); });
         for (CLI::App* const verb : {&create, &add_verb(token, "list", "List your tokens", list_tokens)})
             verb->add_flag("--json", options_.json, "Print JSON");
         with_argument(add_verb(token, "revoke", "Revoke a token", revoke_token), "TOKEN",

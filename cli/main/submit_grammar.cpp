@@ -61,7 +61,7 @@ CLI::Option* add_shell_option(CLI::App& app, JobDescription& job) {
 void add_task_options(CLI::App& app, SubmitOptions& options) {
     JobDescription& job = options.job;
     app.option_defaults()->group("Many tasks");
-    auto* const array = add_read_option(
+    auto* const array = add_parsed_option(
         app, "--array", "RANGES", "A task an index, as in 1-100,200-300:10%8 (8 at a time)", [&](Text text) {
             ArraySpec spec = parse_array(text);
             if (text.starts_with('0') && text.size() > 1 &&
@@ -88,15 +88,15 @@ void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
     Resources& needs = job.resources;
     app.option_defaults()->group(heading);
     add_number_option(app, "--cpus", needs.cpus, 1, largest_count, "Cores (1)");
-    add_read_option(
+    add_parsed_option(
         app, "--memory", "SIZE",
         app.get_name() == "dag" ? "Memory, such as 4G" : "Memory, such as 4G; a task that takes more fails",
         [&](Text text) { needs.memory = above_zero(parse_size(text)); });
     add_number_option(app, "--gpus", needs.gpus, 0, largest_count, "GPUs (0)");
-    add_read_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
-                    [&](Text text) { needs.time = above_zero(parse_duration(text)); });
-    add_read_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
-                    [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
+    add_parsed_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
+                      [&](Text text) { needs.time = above_zero(parse_duration(text)); });
+    add_parsed_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
+                      [&](Text text) { needs.mode = parse_name<NodeMode>(lower_case(text)); });
     app.add_flag("--pin", job.pin, "Bind each task to its cores");
 }
 
@@ -108,14 +108,14 @@ void add_allocation_options(CLI::App& app, JobDescription& job) {
             job.resources.mode = NodeMode::co;
             job.own_allocation = true;
         });
-    add_read_option(app, "--warn", "SIGNAL@TIME", "A signal so long before its time is up, such as USR1@5m",
-                    [&](Text text) { job.warning = parse_warning(text); });
+    add_parsed_option(app, "--warn", "SIGNAL@TIME", "A signal so long before its time is up, such as USR1@5m",
+                      [&](Text text) { job.warning = parse_warning(text); });
 }
 
 void add_placement_options(CLI::App& app, JobDescription& job) {
     app.option_defaults()->group("When and where");
-    add_read_option(app, "--name", "NAME", "A name to show",
-                    [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
+    add_parsed_option(app, "--name", "NAME", "A name to show",
+                      [&](Text text) { job.name = is_utf8(text) ? text : printable(text); });
     add_text_option(app, "--project", "NAME", "The project to run under", job.project);
     add_text_option(app, "--site", "NAME,...", "Run only at these sites", job.site);
     app.add_flag("--race", job.race,
@@ -231,13 +231,15 @@ void add_couple_options(CLI::App& app, CoupleCommand& command, SubmitOptions& op
     app.add_flag("--json", options.json, "Print JSON");
     app.add_flag("--wait", command.wait, "Wait for it to end, and fetch its outputs");
     app.add_flag("--dry-run", options.dry_run, "Only check it, and show which component would run where");
-    add_read_option(app, "--begin", "TIME", "Not before this: 18:00, 2030-01-31T18:00 or +2h",
-                    [&](Text text) { command.begin = parse_moment(text, time_now()); });
-    add_read_option(app, "--timeout", "TIME", "Give up unless all allocations are running after so long (1h)",
-                    [&](Text text) { command.timeout = parse_duration(text); });
-    add_read_option(app, "--time", "TIME", "A time limit for each component",
-                    [&](Text text) { job.resources.time = above_zero(parse_duration(text)); });
-    add_read_option(app, "--name", "NAME", "A name to show", [&](Text text) { job.name = printable(text); });
+    add_parsed_option(app, "--begin", "TIME", "Not before this: 18:00, 2030-01-31T18:00 or +2h",
+                      [&](Text text) { command.begin = parse_future_time(text, time_now()); });
+    add_parsed_option(app, "--timeout", "TIME",
+                      "Give up unless all allocations are running after so long (1h)",
+                      [&](Text text) { command.timeout = parse_duration(text); });
+    add_parsed_option(app, "--time", "TIME", "A time limit for each component",
+                      [&](Text text) { job.resources.time = above_zero(parse_duration(text)); });
+    add_parsed_option(app, "--name", "NAME", "A name to show",
+                      [&](Text text) { job.name = printable(text); });
     add_text_option(app, "--project", "NAME", "The project to run under", job.project);
     add_text_option(app, "--site", "NAME,...", "For the components that name none", job.site);
     add_parent_options(app, options);
@@ -264,10 +266,11 @@ void add_cluster_options(CLI::App& app, Options& options) {
     JobDescription& job = options.needs;
     add_text_option(app, "--site", "NAME", "A batch site (the only one)", job.site);
     add_number_option(app, "--nodes", job.resources.nodes, 1, limits::nodes, "Whole nodes (1)");
-    add_read_option(app, "--time", "TIME", "It ends by itself after so long (as long as the site allows)",
-                    [&](Text text) { job.resources.time = above_zero(parse_duration(text)); });
-    add_read_option(app, "--timeout", "TIME", "Give up unless it is ready after so long, with exit status 3",
-                    [&](Text text) { options.timeout = parse_duration(text); });
+    add_parsed_option(app, "--time", "TIME", "It ends by itself after so long (as long as the site allows)",
+                      [&](Text text) { job.resources.time = above_zero(parse_duration(text)); });
+    add_parsed_option(app, "--timeout", "TIME",
+                      "Give up unless it is ready after so long, with exit status 3",
+                      [&](Text text) { options.timeout = parse_duration(text); });
     add_text_option(app, "--project", "NAME", "The project to run under", job.project);
     add_text_option(app, "--env", "NAME[=VALUE]", "Set a variable (repeatable)", options.variables)
         ->take_all();
@@ -290,10 +293,10 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
                     command.output)
         ->required();
     add_number_option(app, "--records", command.records, 1, highest_index, "In each shard (32)");
-    add_read_option(app, "--size", "SIZE",
-                    "Cut by size instead, such as 1M, or by whichever is reached first",
-                    [&](Text text) { command.size = above_zero(parse_size(text)); });
-    add_read_option(
+    add_parsed_option(app, "--size", "SIZE",
+                      "Cut by size instead, such as 1M, or by whichever is reached first",
+                      [&](Text text) { command.size = above_zero(parse_size(text)); });
+    add_parsed_option(
         app, "--format", "FORMAT", "fasta, fastq or lines (by the input's first character)",
         [&](Text text) { command.format = parse_name<workflow::RecordFormat>(lower_case(text)); });
     add_number_option(app, "--retries", command.retries, 0, limits::retries,

@@ -11,7 +11,7 @@ using Text = const std::string&;
 inline constexpr int largest_count = 1'000'000;
 
 CLI::Option* add_text_option(CLI::App& app, Text name, Text value_name, Text help, auto& value) {
-    return add_read_option(app, name, value_name, help, [&value](Text text) {
+    return add_parsed_option(app, name, value_name, help, [&value](Text text) {
         if (text.empty()) refuse("the value is empty");
         if constexpr (requires { value.emplace_back(); }) {
             value.push_back(text);

@@ -75,8 +75,8 @@ void add_options(CLI::App& app, WsOptions& options) {
              {"--se,--stderr-file", &options.stderr_file}}) {
         app.add_option(names, *value);
     }
-    add_read_option(app, "--term", "TIME", "",
-                    [&](Text text) { options.ends_at = parse_termination_time(text); });
+    add_parsed_option(app, "--term", "TIME", "",
+                      [&](Text text) { options.ends_at = parse_termination_time(text); });
     app.add_flag("-b,--batch", options.is_batch);
     app.add_flag("-J,--job-delegate", options.delegates_for_job);
     app.add_flag("-S,--staging-delegate", options.delegates_for_staging);

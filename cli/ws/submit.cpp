@@ -71,7 +71,7 @@ ws::Endpoint choose_factory(const WsOptions& options, const gram::XmlJob& job) {
     // With a scheme that it does not know, libcurl adds no port of its own.
     const bool has_scheme = contact.find("://") != std::string::npos;
     api::Url url = api::parse_url(has_scheme ? contact : "bare://" + contact);
-    if (url.address.port == 0) url.address.port = usual_https_port;
+    if (url.address.port == 0) url.address.port = default_https_port;
     const std::string default_type = job.is_multi() ? "Multi" : "Fork";
     return {fmt::format("{}://{}", has_scheme ? url.scheme : "https", to_string(url.address)),
             ws::Service::factory, options.factory_type.empty() ? default_type : options.factory_type};

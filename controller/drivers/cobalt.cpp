@@ -56,7 +56,7 @@ Argv submit_to_blue_gene(const BatchRequest& request) {
     add_option(words, "-q", request.site.queue);
     add_option(words, "-p", request.project);
     if (!request.site.setup.empty()) {
-        const std::string setup = after_setup(request.site.setup, "the site's setup");
+        const std::string setup = setup_prologue(request.site.setup, "the site's setup");
         words.insert(words.begin(), {"bash", "-c", "{\n" + setup + R"(} >&2; exec "$@")", "bash"});
     }
     return complete_command(std::move(words), request,

@@ -56,7 +56,7 @@ struct BatchJob {
 };
 
 /// The smallest node of a queue, and its limits.
-struct QueueShape {
+struct QueueDescription {
     std::optional<int> cores;
     std::optional<std::int64_t> memory;
     std::optional<Duration> time_limit;
@@ -86,7 +86,7 @@ struct Driver {
 
     // These may be null.
     Argv (*describe)() = nullptr;
-    QueueShape (*read_shape)(const std::string& queue, std::string_view) = nullptr;
+    QueueDescription (*read_description)(const std::string& queue, std::string_view) = nullptr;
     /// Returns a command that prints why a job is stuck, where the listing does not say.
     Argv (*explain)(const std::string& handle) = nullptr;
 };

@@ -81,10 +81,10 @@ std::optional<Duration> read_time(std::string_view text) {
     return seconds > 0 ? std::optional<Duration>{std::chrono::seconds{seconds}} : std::nullopt;
 }
 
-QueueShape read_shape(const std::string& queue, std::string_view text) {
+QueueDescription read_description(const std::string& queue, std::string_view text) {
     const pugi::xml_document document = parse(text);
     const bool is_plain = !queue.empty() && queue.find_first_of("*?,@") == std::string::npos;
-    QueueShape shape;
+    QueueDescription shape;
     Argv known;
     Duration longest{};
     for (const pugi::xpath_node& found : document.select_nodes("//Queue-List")) {
@@ -124,7 +124,7 @@ constexpr Driver gridengine{
 })",
     .hosts = R"(cat "$PE_HOSTFILE")",
     .describe = []() -> Argv { return {"qstat", "-F", "h_rt", "-xml", "-u", "nobody"}; },
-    .read_shape = read_shape,
+    .read_description = read_description,
     .explain = [](const std::string& handle) -> Argv {
         return {"sh", "-c", R"(qstat -j "$1" | sed -n 's/^error reason[^:]*: *//p')", "sh", handle};
     },

@@ -86,8 +86,8 @@ std::optional<Duration> read_time(std::string_view text) {
     return parse_duration(fmt::format("{}{}", colons == 1 ? "0:" : "", text));
 }
 
-QueueShape read_shape(const std::string& queue, std::string_view text) {
-    QueueShape shape;
+QueueDescription read_description(const std::string& queue, std::string_view text) {
+    QueueDescription shape;
     Argv known;
     int widest = limits::nodes;
     for (const std::string_view line : split(text, '\n')) {
@@ -135,7 +135,7 @@ constexpr Driver slurm{
 began=${times% *} ends=${times#* })",
     .hosts = "scontrol show hostnames",
     .describe = []() -> Argv { return {"sinfo", "-h", "-a", "-e", "-o", "%P|%c|%m|%l|%D|%s"}; },
-    .read_shape = read_shape,
+    .read_description = read_description,
 };
 
 }  // namespace htcgrid::controller

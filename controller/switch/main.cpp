@@ -35,7 +35,7 @@ bool drop_privileges_to(uid_t uid, gid_t gid, const std::vector<gid_t>& groups) 
 }
 
 /// Returns why it has not switched to that account, or null.
-const char* switch_to(const char* name, decltype(objection_to) objection) {
+const char* switch_to(const char* name, decltype(why_cannot_switch_to) objection) {
     const passwd* const entry = ::getpwnam(name);
     if (entry == nullptr) return "there is no such account";
     const uid_t uid = entry->pw_uid;
@@ -50,7 +50,7 @@ int cancel_job(const char* user, const char* scheduler, const char* tag) {
     const char* const script = cancel_script(scheduler);
     if (script == nullptr) return refuse(scheduler, "its jobs cannot be cancelled by name");
     if (!is_partition_tag(tag)) return refuse(tag, "that is not the name of a batch job of htcgrid");
-    if (const char* const cause = switch_to(user, objection_to_privileges)) return refuse(user, cause);
+    if (const char* const cause = switch_to(user, why_too_privileged)) return refuse(user, cause);
     run_cancel_script(script, tag, user);
     return refuse(user, "cannot run the scheduler's command");
 }
@@ -65,7 +65,7 @@ int main(int argc, char** argv) {
                       "htcgrid-switch USER /PROGRAM ARG..., or htcgrid-switch --cancel USER SCHEDULER TAG");
     if (!is_called_by_a_service()) return refuse("refused", "only members of the group htcgrid may use this");
     if (cancels) return cancel_job(words[2], words[3], words[4]);
-    if (const char* const cause = switch_to(words[1], objection_to)) return refuse(words[1], cause);
+    if (const char* const cause = switch_to(words[1], why_cannot_switch_to)) return refuse(words[1], cause);
     ::execv(words[2], &words[2]);
     return refuse(words[2], "cannot be run by that account");
 }

@@ -23,7 +23,7 @@ static void require(int holds, const char* what) {
     MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-// The sea listens, and the air dials.
+// The sea listens, and the air connects.
 static int meet_peer(int is_sea) {
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *sea;
     require(getaddrinfo(getenv("HTCGRID_HOST_sea"), getenv("HTCGRID_PORT_sea"), &hints, &sea) == 0, "no sea");

@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "gram_adapter/condor/errands.hpp"
+#include "gram_adapter/condor/gateway_requests.hpp"
 #include "gram_adapter/condor/lines.hpp"
 
 namespace htcgrid::condor {

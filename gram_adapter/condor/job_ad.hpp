@@ -42,7 +42,7 @@ public:
     struct Place {
         fs::path path;
         /// The prefix of `path`, or all of it, that the user named. Only this may contain a symbolic link.
-        fs::path own_part;
+        fs::path user_prefix;
     };
 
     /// Returns nothing for a file that the job has not asked for.

@@ -11,7 +11,7 @@ constexpr std::size_t max_words = 16;
 
 }  // namespace
 
-std::vector<Words> LineReader::feed(std::string_view bytes) {
+std::vector<Words> LineReader::consume(std::string_view bytes) {
     std::vector<Words> lines;
     for (const char character : bytes) {
         if (character != '\n' || is_escaped_) {

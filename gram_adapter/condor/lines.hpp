@@ -15,7 +15,7 @@ class LineReader {
 public:
     /// Returns the lines that these bytes complete. A line that exceeds the size limit is returned with no
     /// words.
-    [[nodiscard]] std::vector<Words> feed(std::string_view bytes);
+    [[nodiscard]] std::vector<Words> consume(std::string_view bytes);
 
 private:
     void add(char character);

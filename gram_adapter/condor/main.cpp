@@ -3,7 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "gram_adapter/condor/console.hpp"
+#include "gram_adapter/condor/command_handler.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -37,7 +37,7 @@ void print(std::string_view text) {
         const ssize_t size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
         if (size < 0 && errno == EINTR) continue;
         if (size <= 0) std::_Exit(exit_success);
-        for (const Words& line : reader.feed({buffer.data(), static_cast<std::size_t>(size)})) {
+        for (const Words& line : reader.consume({buffer.data(), static_cast<std::size_t>(size)})) {
             if (!handler.handle(line)) std::_Exit(exit_success);
         }
     }

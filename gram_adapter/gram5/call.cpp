@@ -56,20 +56,20 @@ std::string Call::contact_of(const std::string& key) const {
 store::GridJob Call::job_at(std::string_view contact, Code otherwise) const {
     try {
         return store::find_grid_job(connection(), client.caller, key_in(contact).value_or(""),
-                                    store::Door::gram5);
+                                    store::GridProtocol::gram5);
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found) throw;
         throw GramError{otherwise, fmt::format("you have no job at {}", quote(contact))};
     }
 }
 
-gram::rsl::Surroundings Call::request_origin(const std::string& account, const std::string& key) const {
-    gram::rsl::Surroundings origin{.account = context.common.account(account),
-                                   .job_id = key,
-                                   .contact = contact_of(key),
-                                   .subject = client.caller.subject,
-                                   .gatekeeper = own_address(*this),
-                                   .gatekeeper_subject = identity::subject_of(context.host_certificate)};
+gram::rsl::RequestOrigin Call::request_origin(const std::string& account, const std::string& key) const {
+    gram::rsl::RequestOrigin origin{.account = context.common.account(account),
+                                    .job_id = key,
+                                    .contact = contact_of(key),
+                                    .subject = client.caller.subject,
+                                    .gatekeeper = own_address(*this),
+                                    .gatekeeper_subject = identity::subject_of(context.host_certificate)};
     origin.base = origin.account.home;
     if (const std::string url = body.field("callback-url"); !url.empty())
         origin.client_host = client_url(url).address.host;

@@ -1,7 +1,7 @@
 // One GRAM5 request with its context, as the operations see it.
 #pragma once
 
-#include "gram_adapter/gram5/door.hpp"
+#include "gram_adapter/gram5/protocol.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
 #include "libhtcgrid/store/relays.hpp"
 
@@ -20,8 +20,8 @@ struct Call {
     /// Finds the caller's job at a contact, or at a contact's path. Throws a GramError with the code
     /// `otherwise` if there is none.
     [[nodiscard]] store::GridJob job_at(std::string_view contact, Code otherwise) const;
-    [[nodiscard]] gram::rsl::Surroundings request_origin(const std::string& account,
-                                                         const std::string& key) const;
+    [[nodiscard]] gram::rsl::RequestOrigin request_origin(const std::string& account,
+                                                          const std::string& key) const;
 
     /// Returns the ADDRESS:PORT at which to call a URL of the client's. This function and the next two may
     /// look up a host name, so call them before starting a transaction.

@@ -14,7 +14,7 @@ void check_proxy_size(std::size_t size) {
 
 }  // namespace
 
-std::optional<Request> Dialogue::hear(std::string_view bytes) {
+std::optional<Request> Dialogue::receive(std::string_view bytes) {
     if (step_ == Step::over || step_ == Step::answer) return std::nullopt;
     input_ += bytes;
     try {

@@ -29,7 +29,7 @@ struct Reply {
 class Dialogue {
 public:
     /// Returns a request once it is complete. No other is returned until that one has been answered.
-    [[nodiscard]] std::optional<Request> hear(std::string_view bytes);
+    [[nodiscard]] std::optional<Request> receive(std::string_view bytes);
     void answer(const Reply& reply);
 
     /// The output must be sent in one TLS record.

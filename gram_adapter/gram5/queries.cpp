@@ -71,7 +71,7 @@ public:
 private:
     [[nodiscard]] GramStatus current_status() const {
         const Progress progress = store::read_progress(call_.connection(), {&job_, 1}).front();
-        return status_at(progress.journey.back(), job_, progress);
+        return status_at(progress.milestones.back(), job_, progress);
     }
 
     /// globus-job-clean gives up if this fails, even for a job that has ended.
@@ -88,7 +88,7 @@ private:
         if (call_.request.delegated) {
             const store::SealedProxy proxy = call_.delegated_proxy(job_.owner);
             call_.database.change(
-                [&](store::Ledger& ledger) { store::give_own_credential(ledger, job_, proxy); });
+                [&](store::Ledger& ledger) { store::set_own_credential(ledger, job_, proxy); });
         }
         return {status_reply(current_status()).bytes, !call_.request.delegated};
     }
@@ -140,7 +140,7 @@ private:
         const auto seconds = to_integer<int>(words);
         if (!seconds || *seconds < 0)
             throw GramError{Code::bad_query, "a commit is put off by a number of seconds"};
-        store::put_off_commit(call_.connection(), job_.id, std::chrono::seconds{*seconds});
+        store::postpone_commit(call_.connection(), job_.id, std::chrono::seconds{*seconds});
     }
 
     void redirect(std::string_view text) {

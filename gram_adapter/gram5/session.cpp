@@ -26,7 +26,7 @@ bool Session::has_succeeded(int result) const {
 std::optional<Request> Session::receive(std::string_view bytes) {
     received_ += std::ssize(bytes);
     if (received_ > mebibyte) refuse("it has sent more than any GRAM5 request has");
-    const std::string records = filter_.pass(bytes);
+    const std::string records = filter_.strip_lengths(bytes);
     ERR_clear_error();
     BIO_write(SSL_get_rbio(tls_.get()), records.data(), static_cast<int>(records.size()));
     if (!is_secured_) {
@@ -38,7 +38,7 @@ std::optional<Request> Session::receive(std::string_view bytes) {
     std::array<char, 16 * kibibyte> buffer{};
     for (std::size_t size = 0;
          !is_over() && has_succeeded(SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &size));) {
-        std::optional<Request> request = dialogue_.hear({buffer.data(), size});
+        std::optional<Request> request = dialogue_.receive({buffer.data(), size});
         send(dialogue_.take_output());
         if (request) return request;
     }

@@ -47,7 +47,7 @@ Reply restart(const Call& call, const rsl::Attributes& attributes) {
     const auto consumer = callback_consumer_of(call, job.key);
     const store::SealedProxy proxy = call.delegated_proxy(job.owner);
     call.database.change([&](store::Ledger& ledger) {
-        store::give_own_credential(ledger, job, proxy);
+        store::set_own_credential(ledger, job, proxy);
         send_streams(ledger, job, relays);
         register_callback(ledger, job, consumer);
     });
@@ -69,7 +69,7 @@ void check_fits(const Call& call, const std::string& owner, const JobDescription
     }
 }
 
-void add_environment(JobDescription& job, const Call& call, const rsl::Surroundings& origin) {
+void add_environment(JobDescription& job, const Call& call, const rsl::RequestOrigin& origin) {
     job.environment.insert({{"X509_CERT_DIR", call.context.common.ca_directory},
                             {"GLOBUS_LOCATION", origin.account.location},
                             {"GLOBUS_GRAM_JOB_CONTACT", origin.contact}});
@@ -80,8 +80,8 @@ Reply store_job(const Call& call, const store::GridSubmission& submission, const
     const auto consumer = callback_consumer_of(call, submission.job.key);
     const auto job = store::submit_grid_job(call.database, submission,
                                             [&](store::Ledger& ledger, const store::GridJob& added) {
-                                                ledger.settle();
-                                                store::give_own_credential(ledger, added, proxy);
+                                                ledger.flush();
+                                                store::set_own_credential(ledger, added, proxy);
                                                 add_relays(ledger, added);
                                                 register_callback(ledger, added, consumer);
                                             });
@@ -96,9 +96,9 @@ Reply submit(const Call& call, const std::string& account) {
     store::GridSubmission submission{
         .caller = gram::choose_account(call.client.caller, account, "the username"),
         .job = {.key = random_uuid(), .description = printable(text)},
-        .terms = call.context.common.terms(),
-        .door = store::Door::gram5};
-    const rsl::Surroundings origin = call.request_origin(submission.caller.account(), submission.job.key);
+        .submit_settings = call.context.common.submit_settings(),
+        .protocol = store::GridProtocol::gram5};
+    const rsl::RequestOrigin origin = call.request_origin(submission.caller.account(), submission.job.key);
     const rsl::Attributes attributes = rsl::evaluate(rsl::parse(text), origin);
     if (attributes.has("restart")) return restart(call, attributes);
 

@@ -13,7 +13,7 @@ bool starts_record(char first) {
 
 }  // namespace
 
-std::string TokenFilter::pass(std::string_view bytes) {
+std::string TokenFilter::strip_lengths(std::string_view bytes) {
     std::string records;
     while (!bytes.empty()) {
         if (remaining_ > 0) {

@@ -9,7 +9,7 @@ namespace htcgrid::gram5 {
 /// that follow. This filter removes the lengths.
 class TokenFilter {
 public:
-    [[nodiscard]] std::string pass(std::string_view bytes);
+    [[nodiscard]] std::string strip_lengths(std::string_view bytes);
     [[nodiscard]] bool has_seen_length() const { return has_seen_length_; }
 
 private:

@@ -103,16 +103,16 @@ public:
         plain.reserve(values.size());
         for (const Value& value : values) {
             plain.push_back(is_list(value)
-                                ? Value{.kind = value.kind, .at = value.at, .parts = apply(value.parts)}
+                                ? Value{.kind = value.kind, .at = value.at, .children = apply(value.children)}
                                 : Value{.at = value.at, .text = text_of(value)});
         }
         return plain;
     }
 
     void define(const Value& pair) {
-        if (!is_list(pair) || !is_flat(pair.parts, 2, 2))
+        if (!is_list(pair) || !is_flat(pair.children, 2, 2))
             refuse_at(pair.at, substitution_failed, "rsl_substitution takes pairs such as (NAME value)");
-        variables_.insert_or_assign(text_of(pair.parts.front()), text_of(pair.parts.back()));
+        variables_.insert_or_assign(text_of(pair.children.front()), text_of(pair.children.back()));
     }
 
 private:
@@ -120,14 +120,14 @@ private:
         if (value.kind == Value::Kind::literal) return value.text;
         if (value.kind == Value::Kind::variable) return look_up(value);
         std::string text;
-        for (const Value& child : value.parts) text += text_of(child);
+        for (const Value& child : value.children) text += text_of(child);
         return text;
     }
 
     std::string look_up(const Value& variable) {
-        if (!is_flat(variable.parts, 1, 1))
+        if (!is_flat(variable.children, 1, 1))
             refuse_at(variable.at, substitution_failed, "a variable is written $(NAME), with no default");
-        const std::string name = text_of(variable.parts.front());
+        const std::string name = text_of(variable.children.front());
         const auto found = variables_.find(name);
         if (found == variables_.end())
             refuse_at(variable.at, substitution_failed,
@@ -147,7 +147,7 @@ private:
 
 void check_flat(const Spec& request) {
     if (request.symbol != "&") refuse_at(request.at, bad_rsl, "a job must start with &");
-    for (const Spec& child : request.parts) {
+    for (const Spec& child : request.children) {
         if (child.symbol != "=")
             refuse_at(child.at, bad_rsl,
                       fmt::format("a job has only relations with =, and none with {}", child.symbol));
@@ -159,7 +159,7 @@ void check_flat(const Spec& request) {
 std::optional<std::string> scratch_parent(const Spec& request, const Definitions& variables) {
     Substitution substitution{variables};
     std::optional<std::string> parent;
-    for (const Spec& relation : request.parts) {
+    for (const Spec& relation : request.children) {
         const std::string name = canonical(relation.attribute);
         if (name == "scratchdir") parent = substitution.apply(relation.values).front().text;
         if (name != "rslsubstitution") continue;
@@ -184,7 +184,7 @@ Attributes::Attributes(const Spec& request, Definitions variables, const std::st
         variables["SCRATCH_DIRECTORY"] = scratch_directory_;
     }
     Substitution substitution{std::move(variables)};
-    for (const Spec& relation : request.parts) {
+    for (const Spec& relation : request.children) {
         const Row* const row = find_row(relation.attribute);
         Relation plain{relation.at};
         if (row != nullptr && row->name == "rsl_substitution") {
@@ -262,8 +262,8 @@ std::vector<std::string> Attributes::words(std::string_view name) const {
 std::vector<std::pair<std::string, std::string>> Attributes::pairs(std::string_view name) const {
     std::vector<std::pair<std::string, std::string>> all;
     for (const Value& pair : values_of(name)) {
-        if (!is_flat(pair.parts, 2, 2)) refuse_shape(name, "pairs, each in parentheses");
-        all.emplace_back(pair.parts.front().text, pair.parts.back().text);
+        if (!is_flat(pair.children, 2, 2)) refuse_shape(name, "pairs, each in parentheses");
+        all.emplace_back(pair.children.front().text, pair.children.back().text);
     }
     return all;
 }
@@ -273,15 +273,16 @@ std::vector<std::string> Attributes::destinations(std::string_view name) const {
     if (is_flat(values, 1, 2)) return {values.front().text};
     std::vector<std::string> all;
     for (const Value& entry : values) {
-        if (!is_flat(entry.parts, 1, 2)) refuse_shape(name, "a file or URL, or several, each in parentheses");
-        all.push_back(entry.parts.front().text);
+        if (!is_flat(entry.children, 1, 2))
+            refuse_shape(name, "a file or URL, or several, each in parentheses");
+        all.push_back(entry.children.front().text);
     }
     return all;
 }
 
 Spec without_routing(Spec request) {
     constexpr std::array routing{"resourcemanagercontact", "label", "subjobstarttype", "subjobcommstype"};
-    std::erase_if(request.parts, [&](const Spec& child) {
+    std::erase_if(request.children, [&](const Spec& child) {
         return std::ranges::count(routing, canonical(child.attribute)) > 0;
     });
     return request;

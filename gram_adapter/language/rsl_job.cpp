@@ -77,7 +77,7 @@ GramJob read_plain_attributes(const Attributes& given) {
 /// its own, is kept meanwhile in a private spool directory.
 class FileMapper {
 public:
-    FileMapper(const Attributes& given, const Surroundings& origin, GramJob& job)
+    FileMapper(const Attributes& given, const RequestOrigin& origin, GramJob& job)
         : given_{given}, origin_{origin}, job_{job}, directory_{fs::path{origin.base} / job.directory} {}
 
     std::vector<LiveStream> map_files() {
@@ -97,7 +97,7 @@ public:
         if (given_.has("remote_io_url")) {
             const std::string file = spool_path("remote_io_url");
             job_.stage_in.transfers.push_back(
-                {url_holding(given_.word("remote_io_url") + "\n"), url_of_path(file)});
+                {data_url_of(given_.word("remote_io_url") + "\n"), url_of_path(file)});
             job_.environment.emplace_back("GLOBUS_REMOTE_IO_URL", file);
         }
         map_output();
@@ -197,14 +197,14 @@ private:
     }
 
     const Attributes& given_;
-    const Surroundings& origin_;
+    const RequestOrigin& origin_;
     GramJob& job_;
     fs::path directory_;
     bool has_spool_ = false;
     std::vector<LiveStream> live_;
 };
 
-Job read_unchecked(const Attributes& attributes, const Surroundings& origin) {
+Job read_unchecked(const Attributes& attributes, const RequestOrigin& origin) {
     GramJob requested = read_plain_attributes(attributes);
     Job job{.live = FileMapper{attributes, origin, requested}.map_files(),
             .commit_timeout = commit_timeout_of(attributes),
@@ -217,7 +217,7 @@ Job read_unchecked(const Attributes& attributes, const Surroundings& origin) {
 
 }  // namespace
 
-Attributes evaluate(const Spec& request, const Surroundings& origin) {
+Attributes evaluate(const Spec& request, const RequestOrigin& origin) {
     const std::string& contact = origin.contact.empty() ? origin.job_id : origin.contact;
     const auto [system, release] = operating_system();
     return {request,
@@ -239,7 +239,7 @@ Attributes evaluate(const Spec& request, const Surroundings& origin) {
             origin.job_id};
 }
 
-Job read_job(const Attributes& attributes, const Surroundings& origin) {
+Job read_job(const Attributes& attributes, const RequestOrigin& origin) {
     attributes.check_valid_for(Purpose::submit);
     if (!attributes.has("executable"))
         throw GramError{Code::executable_missing, "the job names no executable"};

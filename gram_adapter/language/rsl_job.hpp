@@ -13,7 +13,7 @@ namespace htcgrid::gram::rsl {
 
 /// Who makes a request, and where. For a job that does not come through GRAM5, only the first three fields
 /// are known.
-struct Surroundings {
+struct RequestOrigin {
     api::AccountInfo account;
     std::string job_id;
     std::string base;  ///< The directory of a job that names none.
@@ -25,7 +25,7 @@ struct Surroundings {
 };
 
 /// Evaluates a request with Globus's predefined variables.
-[[nodiscard]] Attributes evaluate(const Spec& request, const Surroundings& origin);
+[[nodiscard]] Attributes evaluate(const Spec& request, const RequestOrigin& origin);
 
 /// A stream that the gateway is to send to the client's own terminal, as it comes.
 struct LiveStream {
@@ -41,7 +41,7 @@ struct Job {
 };
 
 /// Throws a GramError if the job is invalid.
-[[nodiscard]] Job read_job(const Attributes& attributes, const Surroundings& origin);
+[[nodiscard]] Job read_job(const Attributes& attributes, const RequestOrigin& origin);
 
 /// Reads the streams for a job that exists already. Their only possible new destination is the client.
 [[nodiscard]] std::vector<LiveStream> read_live_streams(const Attributes& attributes);

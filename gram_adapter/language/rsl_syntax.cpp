@@ -108,7 +108,7 @@ private:
         if (!accept("$")) expected("a value");
         if (!accept("(")) expected("the ( of $(NAME)");
         value.kind = Value::Kind::variable;
-        value.parts = values(depth + 1);
+        value.children = values(depth + 1);
         if (!rest_.starts_with(')')) expected(")");
         take(1);
         return value;
@@ -118,12 +118,12 @@ private:
         Value result{.kind = Value::Kind::joined, .at = at_};
         for (bool continues = true; continues;) {
             const bool is_quoted = next_is_one_of(quotes);
-            result.parts.push_back(simple(depth));
+            result.children.push_back(simple(depth));
             continues = !is_quoted && (next_is_unquoted() || rest_.starts_with('$'));
             skip_blanks();
             continues = continues || accept("#");
         }
-        if (result.parts.size() == 1) return std::move(result.parts.front());
+        if (result.children.size() == 1) return std::move(result.children.front());
         return result;
     }
 
@@ -132,7 +132,7 @@ private:
         std::vector<Value> all;
         do {
             if (const Position start = at_; accept("(")) {
-                all.push_back({.kind = Value::Kind::list, .at = start, .parts = values(depth + 1)});
+                all.push_back({.kind = Value::Kind::list, .at = start, .children = values(depth + 1)});
                 if (!accept(")")) expected(")");
             } else {
                 all.push_back(joined(depth));
@@ -148,10 +148,10 @@ private:
             spec.symbol = take(1);
             skip_blanks();
             while (accept("(")) {
-                spec.parts.push_back(specification(depth + 1));
+                spec.children.push_back(specification(depth + 1));
                 if (!accept(")")) expected(")");
             }
-            if (spec.parts.empty()) expected("(");
+            if (spec.children.empty()) expected("(");
             return spec;
         }
         if (!next_is_literal()) expected("an attribute's name");

@@ -25,15 +25,15 @@ struct Value {
     enum class Kind { literal, variable, joined, list };
     Kind kind = Kind::literal;
     Position at;
-    std::string text;          ///< The text of a literal.
-    std::vector<Value> parts;  ///< The contents of a value of any other kind.
+    std::string text;             ///< The text of a literal.
+    std::vector<Value> children;  ///< The contents of a value of any other kind.
 };
 
 /// An operator with its operands, or a relation with its attribute and values.
 struct Spec {
     Position at;
     std::string symbol;
-    std::vector<Spec> parts;
+    std::vector<Spec> children;
     std::string attribute;
     std::vector<Value> values;
 };

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gram_adapter/ws/door.hpp"
+#include "gram_adapter/ws/protocol.hpp"
 #include "gram_adapter/ws/soap.hpp"
 #include "gram_adapter/xml/document.hpp"
 
@@ -23,7 +23,7 @@ private:
 };
 
 struct Call {
-    const DoorContext& context;
+    const ProtocolContext& context;
     store::Database& database;
     const SoapRequest& request;
     Service service;

@@ -52,7 +52,7 @@ Endpoint take_delegation(const Call& call, const std::string& token) {
     call.expect({Service::delegation_factory});
     const store::SealedProxy proxy = accept(call, token);
     const std::string key = store::add_credential(call.connection(), call.request.caller().account(), proxy);
-    store::announce_ending(call.database, proxy.expiry);
+    store::announce_termination(call.database, proxy.expiry);
     return {call.request.base_url, Service::delegation, key};
 }
 
@@ -79,7 +79,7 @@ Resource open_delegation(const Call& call) {
             throw TypedFault{"wsrl:TerminationTimeChangeRejectedFault",
                              "a credential must have a termination time"};
         store::end_credential_at(call.connection(), id, *time);
-        store::announce_ending(call.database, time);
+        store::announce_termination(call.database, time);
     };
     Resource resource{.document_name = "DelegationPortTypeGTWSDLResourceProperties",
                       .destroy = [end_at] { end_at(Timestamp{}); },

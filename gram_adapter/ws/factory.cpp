@@ -60,9 +60,9 @@ void check_subjob(const Call& call, const gram::GramJob& subjob, const gram::Gra
 
 void ask_for_joint_start(store::NewGridJob& top_level, Duration timeout) {
     validate(top_level.coupling.emplace(Coupling{timeout}));
-    if (std::ssize(top_level.parts) > limits::components)
+    if (std::ssize(top_level.subjobs) > limits::components)
         fail(ErrorKind::too_large, "the limit is {} subjobs in a joint start", limits::components);
-    for (store::NewGridJob& subjob : top_level.parts) {
+    for (store::NewGridJob& subjob : top_level.subjobs) {
         if (!subjob.job) continue;
         if (!subjob.job->array.empty())
             refuse("in a joint start, a subjob with a count needs the jobType single or mpi");
@@ -81,7 +81,7 @@ store::GridSubmission build_submission(const Call& call) {
     const gram::GramJob top_level = requested.read(requested.root());
     store::GridSubmission submission{
         .caller = gram::choose_account(call.request.caller(), top_level.local_user, "localUserId"),
-        .terms = call.context.terms()};
+        .submit_settings = call.context.submit_settings()};
     const api::AccountInfo account = call.context.account(submission.caller.account());
     if (!requested.is_multi()) {
         if (top_level.joint_start) refuse("jointStart is an extension of a multiJob");
@@ -92,7 +92,7 @@ store::GridSubmission build_submission(const Call& call) {
     for (const xml::Node subjob_element : requested.jobs()) {
         const gram::GramJob subjob = requested.read(subjob_element);
         check_subjob(call, subjob, top_level);
-        submission.job.parts.push_back(build_job(call, subjob, subjob_element, account));
+        submission.job.subjobs.push_back(build_job(call, subjob, subjob_element, account));
     }
     if (top_level.joint_start) ask_for_joint_start(submission.job, *top_level.joint_start);
     return submission;
@@ -177,7 +177,7 @@ void create_job(const Call& call, const _job__createManagedJob& request,
         subscription = store::find_same_subscription(call.connection(), job->id, *consumer);
     if (consumer && !subscription)
         call.database.change([&](store::Ledger& ledger) { subscribe(ledger, *job); });
-    store::announce_ending(call.database, subscription_end);
+    store::announce_termination(call.database, subscription_end);
 
     reply.NewTerminationTime = call.soap.allocate(job->ends_at);
     reply.CurrentTime = std::time(nullptr);

@@ -11,7 +11,7 @@ using xml::add_element;
 using xml::Node;
 
 void add_progress(Resource& resource, const Progress& progress) {
-    const Milestone& now = progress.journey.back();
+    const Milestone& now = progress.milestones.back();
     resource.add_text("types:state", std::string{name_of(now.phase)});
     resource.add_text("types:holding", now.is_holding ? "true" : "false");
     resource.properties.push_back({"types:exitCode", [code = progress.exit_code](Node parent) {
@@ -21,7 +21,7 @@ void add_progress(Resource& resource, const Progress& progress) {
                                        if (progress.fault) add_job_fault(parent, progress);
                                    }});
     // This property is htcgrid's own. It lets a client that polls see every state.
-    resource.properties.push_back({"htcgrid:passedState", [milestones = progress.journey](Node parent) {
+    resource.properties.push_back({"htcgrid:passedState", [milestones = progress.milestones](Node parent) {
                                        for (const Milestone& passed :
                                             std::span{milestones}.first(milestones.size() - 1))
                                            add_element(parent, "htcgrid:passedState", name_of(passed.phase));
@@ -54,18 +54,19 @@ store::GridJob job_of(const Call& call) {
     call.expect({Service::executable_job, Service::multi_job});
     if (call.key().empty())
         fail(ErrorKind::not_found, "the header names no job: copy the ResourceID of its endpoint there");
-    return store::find_grid_job(call.connection(), call.request.caller(), call.key(), store::Door::ws_gram);
+    return store::find_grid_job(call.connection(), call.request.caller(), call.key(),
+                                store::GridProtocol::ws_gram);
 }
 
 Endpoint endpoint_of(const store::GridJob& job, const std::string& base_url) {
-    return {base_url, job.has_parts() ? Service::multi_job : Service::executable_job, job.key};
+    return {base_url, job.has_subjobs() ? Service::multi_job : Service::executable_job, job.key};
 }
 
 Resource open_job(const Call& call) {
     const store::GridJob job = job_of(call);
     Resource resource{
-        .document_name =
-            job.has_parts() ? "managedMultiJobResourceProperties" : "managedExecutableJobResourceProperties",
+        .document_name = job.has_subjobs() ? "managedMultiJobResourceProperties"
+                                           : "managedExecutableJobResourceProperties",
         .destroy = [&call, job] { store::destroy(call.database, job); },
         .end_at = [&call, id = job.id](
                       std::optional<Timestamp> time) { store::end_grid_job_at(call.database, id, time); }};
@@ -88,8 +89,8 @@ Resource open_job(const Call& call) {
                               for (const JobId id : ids)
                                   add_element(parent, "htcgrid:jobNumber", std::to_string(number(id)));
                           }});
-    if (job.has_parts()) {
-        properties.push_back({"multi:subJobEndpoint", [&call, subjobs = job.parts](Node parent) {
+    if (job.has_subjobs()) {
+        properties.push_back({"multi:subJobEndpoint", [&call, subjobs = job.subjobs](Node parent) {
                                   for (const store::GridJob& subjob : subjobs)
                                       add_endpoint(parent, "multi:subJobEndpoint",
                                                    endpoint_of(subjob, call.request.base_url));

@@ -137,7 +137,7 @@ Endpoint subscribe(const Call& call, const _wsnt__Subscribe& request) {
         if (error.kind() > ErrorKind::forbidden) throw;
         throw TypedFault{"wsnt:SubscribeCreationFailedFault", error.what()};
     }
-    store::announce_ending(call.database, ends_at);
+    store::announce_termination(call.database, ends_at);
     return {call.request.base_url, Service::subscriptions, key};
 }
 
@@ -146,7 +146,7 @@ char* current_message(const Call& call) {
     check_topic(xml::element_in(call.operation, "Topic"));
     const Progress progress = store::read_progress(call.connection(), {&job, 1}).front();
     pugi::xml_document message;
-    add_state_message(message, progress.journey.back(), progress);
+    add_state_message(message, progress.milestones.back(), progress);
     return call.soap.allocate_xml(xml::to_text(message));
 }
 

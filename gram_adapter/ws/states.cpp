@@ -32,7 +32,7 @@ FaultDetails describe_stage_fault(const JobFault& fault, int code) {
              {"faults:destination", transfer.to}}};
 }
 
-FaultDetails describe_fault(const JobFault& fault, const Journey& milestones) {
+FaultDetails describe_fault(const JobFault& fault, const Milestones& milestones) {
     constexpr int parameter_not_supported = 1;
     if (fault.unmet) {
         return {"faults:unsupportedFeatureFault",
@@ -76,7 +76,7 @@ void add_base_fault(Node parent, std::string_view name, std::string_view descrip
 void add_job_fault(Node parent, const Progress& progress) {
     const JobFault fault =
         progress.fault.value_or(JobFault{.description = "the job failed, and has been retried since"});
-    const FaultDetails details = describe_fault(fault, progress.journey);
+    const FaultDetails details = describe_fault(fault, progress.milestones);
     const std::string description = fault.unmet ? gram::why_not_held_at(*fault.unmet) : fault.description;
     const Node element =
         add_dated_fault(add_element(parent, "faults:fault"), details.element, description, fault.at);

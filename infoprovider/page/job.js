@@ -9,7 +9,7 @@ import * as format from "./format.js";
 import { workflowGraph } from "./graph.js";
 import { timing } from "./job_list.js";
 import { outputCards, readOutput } from "./output.js";
-import { endedIn, totalOf } from "./pace.js";
+import { endedIn, totalOf } from "./progress.js";
 import { poll, refresher } from "./refresh.js";
 import { runTimes } from "./run_times.js";
 import { taskList } from "./task_list.js";

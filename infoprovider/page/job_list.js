@@ -4,7 +4,7 @@ import { actionButton, actionsFor } from "./actions.js";
 import { get, now } from "./api.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
-import { endedIn, estimateProgress, totalOf } from "./pace.js";
+import { endedIn, estimateProgress, totalOf } from "./progress.js";
 import { poll } from "./refresh.js";
 import { cardHeading, chooser, jobBadge, linkTo, pageButton, progressBar, table } from "./widgets.js";
 
@@ -28,7 +28,7 @@ export function timing(/** @type {Job} */ job) {
 /** @param {Job} job @param {() => void} refresh */
 function row(job, refresh) {
     const { counts } = job;
-    const countsLine = h("span.tally", {},
+    const countsLine = h("span.counts-line", {},
         `${format.number(endedIn(counts))} of ${format.number(totalOf(counts))}`,
         counts.failed > 0 && h("span.failed", {}, `${format.number(counts.failed)} failed`));
     const actions = actionsFor(counts).filter(action => action !== "hold");

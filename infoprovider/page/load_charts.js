@@ -6,7 +6,7 @@ import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { poll } from "./refresh.js";
 import { clockTicks } from "./scales.js";
-import { chosenTimeRange } from "./span.js";
+import { chosenTimeRange } from "./time_range.js";
 import { cardHeading, remark } from "./widgets.js";
 
 /** @typedef {import("./refresh.js").View} View */

@@ -6,7 +6,7 @@ import * as format from "./format.js";
 import { jobList } from "./job_list.js";
 import { loadCharts } from "./load_charts.js";
 import { poll } from "./refresh.js";
-import { timeRangeChooser } from "./span.js";
+import { timeRangeChooser } from "./time_range.js";
 import { gatewayMessage, notice } from "./widgets.js";
 
 /** @typedef {import("./dom.js").Content} Content */

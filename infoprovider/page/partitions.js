@@ -5,7 +5,7 @@ import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { poll } from "./refresh.js";
 import { clockTicks } from "./scales.js";
-import { chosenTimeRange, timeRangeChooser } from "./span.js";
+import { chosenTimeRange, timeRangeChooser } from "./time_range.js";
 import { badge, cardHeading, linkTo, remark, table } from "./widgets.js";
 
 const MAX_ROWS = 100;

@@ -4,7 +4,7 @@ import { get, now } from "./api.js";
 import { create, h, render } from "./dom.js";
 import * as format from "./format.js";
 import { lastLine, readOutput } from "./output.js";
-import { totalOf } from "./pace.js";
+import { totalOf } from "./progress.js";
 import { refresher } from "./refresh.js";
 import { badge, cardHeading, chooser, linkTo, pageButton, table } from "./widgets.js";
 

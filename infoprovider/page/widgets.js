@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { endedIn, totalOf } from "./pace.js";
+import { endedIn, totalOf } from "./progress.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 

@@ -40,22 +40,22 @@ wire::Welcome welcome_for(const store::Admission& admission, const Settings& set
 
 }  // namespace
 
-Clock::time_point Dispatcher::step(const std::vector<Arrival>& arrivals, const db::Hint& hint,
-                                   Clock::time_point now) {
+Clock::time_point Dispatcher::step(const std::vector<IncomingMessage>& incoming_messages,
+                                   const db::Hint& hint, Clock::time_point now) {
     const bool is_tick = now >= next_tick();
     last_failure_.reset();
     try {
         Reports reports;
-        for (const Arrival& arrival : arrivals) receive(arrival, reports, now);
+        for (const IncomingMessage& incoming : incoming_messages) receive(incoming, reports, now);
         const bool has_new_launchers = std::exchange(has_new_launchers_, false);
         if (is_tick) maintain_leases(now);
         if (is_tick || hint.work || has_new_launchers) wants_round_ = true;
         exchange(reports, now);
-        if (is_tick || hint.wishes || has_new_launchers) forward_pending_actions();
+        if (is_tick || hint.pending_actions || has_new_launchers) forward_pending_actions();
         if (is_tick) forward_renewals(now);
     } catch (const Error& error) {
         complain_(fmt::format("the dispatcher is pausing: {}", error.what()));
-        for (const Arrival& arrival : arrivals) sender_.close(arrival.connection);
+        for (const IncomingMessage& incoming : incoming_messages) sender_.close(incoming.connection);
         while (!peers_.empty()) drop(peers_.begin()->first);
         last_failure_ = error;
         healthy_since_.reset();
@@ -77,8 +77,8 @@ Clock::time_point Dispatcher::next_tick() const {
     return last_tick_ + std::min(longest_tick, settings_.lease / 5);
 }
 
-void Dispatcher::receive(const Arrival& arrival, Reports& reports, Clock::time_point now) {
-    const auto& [connection, message] = arrival;
+void Dispatcher::receive(const IncomingMessage& incoming, Reports& reports, Clock::time_point now) {
+    const auto& [connection, message] = incoming;
     const auto peer = peers_.find(connection);
     const bool is_known = peer != peers_.end();
     if (message && !is_known && message->hello().has_died()) {
@@ -179,8 +179,8 @@ void Dispatcher::check_for_bad_node(Peer& peer, Clock::time_point now) {
     BadNodeDetector& detector = peer.bad_node_detector();
     if (!detector.is_due() || settings_.quarantine == Duration{}) return;
     const LauncherId launcher = peer.session().launcher;
-    if (!detector.evaluate(store::read_witnesses(database_.connection(), launcher, detector.jobs(),
-                                                 detector.min_healthy_run_time()),
+    if (!detector.evaluate(store::read_node_failure_stats(database_.connection(), launcher, detector.jobs(),
+                                                          detector.min_healthy_run_time()),
                            now))
         return;
     detector.suspend_until(now + settings_.quarantine);
@@ -192,11 +192,11 @@ void Dispatcher::check_for_bad_node(Peer& peer, Clock::time_point now) {
 void Dispatcher::forward_pending_actions() {
     if (is_idle()) return;
     std::map<ConnectionId, wire::FromDispatcher> messages;
-    for (const auto& [launcher, attempt, action] : store::read_wishes(database_.connection())) {
+    for (const auto& [launcher, attempt, action] : store::read_pending_actions(database_.connection())) {
         const auto connection = connections_.find(launcher);
         if (connection == connections_.end()) continue;
         wire::Orders& orders = *messages[connection->second].mutable_orders();
-        set_id(action == Wish::hold ? *orders.add_recall() : *orders.add_cancel(), attempt);
+        set_id(action == PendingAction::hold ? *orders.add_recall() : *orders.add_cancel(), attempt);
     }
     for (const auto& [connection, message] : messages) sender_.send(connection, message);
 }

@@ -21,17 +21,17 @@ namespace htcgrid::dispatcher {
 
 enum class ConnectionId : std::int64_t {};
 
-struct Arrival {
+struct IncomingMessage {
     ConnectionId connection{};
     std::optional<wire::FromLauncher> message;  ///< This is empty when the connection has closed.
 };
 
-class Outlet {
+class MessageSender {
 public:
-    Outlet() = default;
-    Outlet(const Outlet&) = delete;
-    Outlet& operator=(const Outlet&) = delete;
-    virtual ~Outlet() = default;
+    MessageSender() = default;
+    MessageSender(const MessageSender&) = delete;
+    MessageSender& operator=(const MessageSender&) = delete;
+    virtual ~MessageSender() = default;
 
     virtual void send(ConnectionId connection, const wire::FromDispatcher& message) = 0;
     /// Closes the connection after the messages that have been sent on it.
@@ -40,14 +40,16 @@ public:
 
 class Dispatcher {
 public:
-    Dispatcher(store::Database& database, Settings settings, Outlet& sender, std::string sealing_secret = {})
+    Dispatcher(store::Database& database, Settings settings, MessageSender& sender,
+               std::string sealing_secret = {})
         : database_{database},
           settings_{std::move(settings)},
           sender_{sender},
           sealing_secret_{std::move(sealing_secret)} {}
 
     /// Handles the messages and the hint. Returns the time of the next call, if nothing arrives before then.
-    Clock::time_point step(const std::vector<Arrival>& arrivals, const db::Hint& hint, Clock::time_point now);
+    Clock::time_point step(const std::vector<IncomingMessage>& incoming_messages, const db::Hint& hint,
+                           Clock::time_point now);
 
     /// A paused dispatcher records results and forwards orders, but assigns no task.
     void set_paused(bool is_paused) { is_paused_ = is_paused; }
@@ -61,7 +63,7 @@ private:
 
     [[nodiscard]] bool is_idle() const;
     [[nodiscard]] Clock::time_point next_tick() const;
-    void receive(const Arrival& arrival, Reports& reports, Clock::time_point now);
+    void receive(const IncomingMessage& incoming, Reports& reports, Clock::time_point now);
     void admit(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
     void drop(ConnectionId connection);
     void maintain_leases(Clock::time_point now);
@@ -70,7 +72,7 @@ private:
     void exchange(const Reports& reports, Clock::time_point now);
     void record(store::Ledger& ledger, const Reports& reports, Round& round);
     void claim(store::Ledger& ledger, Round& round, Clock::time_point now);
-    [[nodiscard]] std::map<std::string, OwnerShare> owner_usage(
+    [[nodiscard]] std::map<std::string, OwnerUsage> owner_usage(
         std::span<const store::RunnableJob> jobs) const;
     void send_assignments(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
     [[nodiscard]] std::string proxy_as_detail(std::string_view sealed);
@@ -79,7 +81,7 @@ private:
 
     store::Database& database_;
     Settings settings_;
-    Outlet& sender_;
+    MessageSender& sender_;
     std::string sealing_secret_;
     std::map<ConnectionId, Peer> peers_;
     std::map<LauncherId, ConnectionId> connections_;
@@ -95,7 +97,7 @@ private:
     std::optional<Clock::time_point> healthy_since_;
     std::optional<Error> last_failure_;
     bool is_paused_ = false;
-    log::Complaint complain_;
+    log::RateLimitedWarning complain_;
 };
 
 }  // namespace htcgrid::dispatcher

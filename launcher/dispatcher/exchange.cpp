@@ -19,10 +19,11 @@ bool has_updates(const wire::Report& report) {
 
 /// Returns how many jobs to read from each queue: enough to fill every free core, and some more that can take
 /// turns or reserve room.
-int jobs_to_consider(std::span<const Taker> launchers) {
+int jobs_to_consider(std::span<const AvailableLauncher> launchers) {
     constexpr int spare = 16;
     int count = spare;
-    for (const Taker& taker : launchers) count += std::max(0, taker.offer.node.cores - taker.used.cores);
+    for (const AvailableLauncher& launcher : launchers)
+        count += std::max(0, launcher.offer.node.cores - launcher.used.cores);
     return std::min(count, max_jobs);
 }
 
@@ -32,7 +33,7 @@ int jobs_to_consider(std::span<const Taker> launchers) {
 struct Dispatcher::Round {
     store::LockedSessions locked;
     std::set<ConnectionId> superseded;
-    std::map<store::Lane, Demand> demands;
+    std::map<store::TaskGroup, Demand> demands;
     std::map<JobId, std::string> commands;
     store::Claims claims;
     bool is_full = false;  ///< Whether the round stopped at its size limit, with tasks and room left.
@@ -50,7 +51,7 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
             if (!is_paused_) claim(ledger, round, now);
         });
         contended_ = round.claims.contended;
-        wants_round_ = round.claims.is_short || round.is_full;
+        wants_round_ = round.claims.has_unmet_grants || round.is_full;
     }
 
     for (const ConnectionId connection : round.superseded) drop(connection);
@@ -94,7 +95,7 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
 }
 
 void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point now) {
-    std::vector<Taker> launchers;
+    std::vector<AvailableLauncher> launchers;
     std::vector<store::Session> sessions;
     for (const auto& [connection, peer] : peers_) {
         if (!peer.takes_tasks(now) || round.superseded.contains(connection)) continue;
@@ -104,22 +105,22 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     if (launchers.empty()) return;
     const auto fits_some = [&](const Demand& demand) {
         // Whether a job's own allocation has enough time left depends on how much of the job remains.
-        return std::ranges::any_of(launchers, [&](const Taker& taker) {
-            const auto found = obstacle(demand, taker.offer);
+        return std::ranges::any_of(launchers, [&](const AvailableLauncher& launcher) {
+            const auto found = obstacle(demand, launcher.offer);
             return !found || (found == Obstacle::time && demand.placement == Placement::own);
         });
     };
     const auto jobs = store::runnable_jobs(ledger, fits_some, jobs_to_consider(launchers));
 
     std::vector<store::Grant> grants;
-    for (const auto& [job, taker, avoids_failed_tasks, goes_ahead] :
+    for (const auto& [job, launcher, avoids_failed_tasks, is_expedited] :
          match(jobs, launchers, owner_usage(jobs))) {
-        grants.push_back({.session = sessions[taker],
-                          .lane = jobs[job].lane(),
+        grants.push_back({.session = sessions[launcher],
+                          .task_group = jobs[job].task_group(),
                           .queue = jobs[job].queue,
-                          .goes_ahead = goes_ahead});
-        if (avoids_failed_tasks) grants.back().shunned = launchers[taker].avoided;
-        round.demands.try_emplace(jobs[job].lane(), jobs[job].demand);
+                          .is_expedited = is_expedited});
+        if (avoids_failed_tasks) grants.back().excluded = launchers[launcher].avoided;
+        round.demands.try_emplace(jobs[job].task_group(), jobs[job].demand);
     }
     round.is_full = grants.size() == max_matches || std::ssize(round.demands) >= max_jobs;
     round.claims = store::claim_tasks(ledger, grants, round.locked);
@@ -132,8 +133,8 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     round.commands = store::read_commands(ledger.connection(), unknown);
 }
 
-std::map<std::string, OwnerShare> Dispatcher::owner_usage(std::span<const store::RunnableJob> jobs) const {
-    std::map<std::string, OwnerShare> owners;
+std::map<std::string, OwnerUsage> Dispatcher::owner_usage(std::span<const store::RunnableJob> jobs) const {
+    std::map<std::string, OwnerUsage> owners;
     for (const store::RunnableJob& job : jobs) {
         const auto turn = owner_turns_.find(job.demand.owner);
         owners[job.demand.owner].turn = turn == owner_turns_.end() ? 0 : turn->second;
@@ -157,7 +158,7 @@ void Dispatcher::send_assignments(const Round& round, std::map<ConnectionId, wir
     for (const LauncherId launcher : round.claims.closed)
         peers_.at(connections_.at(launcher)).stop_assigning();
     std::map<ConnectionId, std::size_t> sizes;
-    for (const auto& [launcher, attempt, detail, sealed_proxy, task_group, goes_ahead, has_retries_left] :
+    for (const auto& [launcher, attempt, detail, sealed_proxy, task_group, is_expedited, has_retries_left] :
          round.claims.tasks) {
         const ConnectionId connection = connections_.at(launcher);
         Peer& peer = peers_.at(connection);
@@ -178,7 +179,7 @@ void Dispatcher::send_assignments(const Round& round, std::map<ConnectionId, wir
         }
         wire::Assignment& assignment = *reply.mutable_orders()->add_run();
         set_id(*assignment.mutable_attempt(), attempt);
-        assignment.set_goes_ahead(goes_ahead);
+        assignment.set_is_expedited(is_expedited);
         assignment.set_has_retries_left(has_retries_left);
         // Two concatenated protobuf messages parse as one message with the fields of both.
         assignment.set_detail(sealed_proxy.empty() ? detail : detail + proxy_as_detail(sealed_proxy));

@@ -43,8 +43,8 @@ struct Contender {
         if (resource == Obstacle::gpus) return needs().gpus > 0;
         return resource != Obstacle::memory || needs().memory > 0;
     }
-    [[nodiscard]] bool has_task_for(std::size_t taker) const {
-        const auto count = avoided.find(taker);
+    [[nodiscard]] bool has_task_for(std::size_t launcher) const {
+        const auto count = avoided.find(launcher);
         return count == avoided.end() || job->available - granted > count->second;
     }
     [[nodiscard]] bool may_prefetch() const {
@@ -57,16 +57,17 @@ using Reservations = std::map<Obstacle, const Contender*>;
 
 class Round {
 public:
-    Round(std::span<const store::RunnableJob> jobs, std::vector<Taker> launchers,
-          std::map<std::string, OwnerShare> owners)
+    Round(std::span<const store::RunnableJob> jobs, std::vector<AvailableLauncher> launchers,
+          std::map<std::string, OwnerUsage> owners)
         : launchers_{std::move(launchers)},
           reserved_(launchers_.size()),
           expedited_(launchers_.size()),
           owners_{std::move(owners)} {
         for (const store::RunnableJob& job : jobs) {
             Contender& contender = contenders_.emplace_back(Contender{.job = &job, .turn = job.turn});
-            for (std::size_t taker = 0; taker < launchers_.size(); ++taker) {
-                if (!obstacle(job.demand, launchers_[taker].offer)) contender.launchers.push_back(taker);
+            for (std::size_t launcher = 0; launcher < launchers_.size(); ++launcher) {
+                if (!obstacle(job.demand, launchers_[launcher].offer))
+                    contender.launchers.push_back(launcher);
             }
             if (job.has_retries) count_avoided(contender);
             contender.can_fill_all = !contender.is_small() && job.available >= room_for(contender);
@@ -94,18 +95,18 @@ private:
         const auto is_its = [&](const AttemptKey& failed) {
             return failed.job == contender.job->id && contains(contender.job->indices, failed.index);
         };
-        for (const std::size_t taker : contender.launchers) {
-            if (const auto count = std::ranges::count_if(launchers_[taker].avoided, is_its))
-                contender.avoided[taker] = count;
+        for (const std::size_t launcher : contender.launchers) {
+            if (const auto count = std::ranges::count_if(launchers_[launcher].avoided, is_its))
+                contender.avoided[launcher] = count;
         }
         if (contender.avoided.size() == contender.launchers.size()) contender.avoided.clear();
     }
 
     [[nodiscard]] std::int64_t room_for(const Contender& contender) const {
         std::int64_t room = 0;
-        for (const std::size_t taker : contender.launchers)
+        for (const std::size_t launcher : contender.launchers)
             room += std::max(
-                0, unused(taker).cores + (contender.may_prefetch() ? launchers_[taker].prefetch : 0));
+                0, unused(launcher).cores + (contender.may_prefetch() ? launchers_[launcher].prefetch : 0));
         return room;
     }
 
@@ -124,7 +125,7 @@ private:
         }
         while (!queues.empty() && matches_.size() < max_matches) {
             const auto queue = std::ranges::min_element(queues, {}, [&](const auto& entry) {
-                const OwnerShare& usage = owners_[entry.first];
+                const OwnerUsage& usage = owners_[entry.first];
                 return std::pair{usage.cores, usage.turn};
             });
             const std::size_t position = std::get<3>(queue->second.extract(queue->second.begin()).value());
@@ -138,46 +139,46 @@ private:
         Contender& contender = contenders_[position];
         for (int left = turn_length_; left > 0 && matches_.size() < max_matches; --left) {
             if (contender.granted >= contender.job->available) return false;
-            const auto taker = (this->*place)(contender);
-            if (!taker) return false;
-            grant(position, *taker);
+            const auto launcher = (this->*place)(contender);
+            if (!launcher) return false;
+            grant(position, *launcher);
         }
         return true;
     }
 
-    void grant(std::size_t position, std::size_t taker) {
+    void grant(std::size_t position, std::size_t launcher) {
         Contender& contender = contenders_[position];
-        const Capacity size = size_on(contender, taker);
-        launchers_[taker].used += size;
+        const Capacity size = size_on(contender, launcher);
+        launchers_[launcher].used += size;
         ++contender.granted;
-        OwnerShare& owner = owners_[contender.job->demand.owner];
+        OwnerUsage& owner = owners_[contender.job->demand.owner];
         owner.cores += size.cores;
         contender.turn = owner.turn = ++clock_;
-        matches_.push_back({position, taker, contender.avoided.contains(taker)});
+        matches_.push_back({position, launcher, contender.avoided.contains(launcher)});
     }
 
-    [[nodiscard]] Capacity size_on(const Contender& contender, std::size_t taker) const {
-        return footprint(contender.needs(), launchers_[taker].offer.node);
+    [[nodiscard]] Capacity size_on(const Contender& contender, std::size_t launcher) const {
+        return footprint(contender.needs(), launchers_[launcher].offer.node);
     }
 
-    [[nodiscard]] Capacity unused(std::size_t taker) const {
-        Capacity left = launchers_[taker].offer.node;
-        left -= launchers_[taker].used;
+    [[nodiscard]] Capacity unused(std::size_t launcher) const {
+        Capacity left = launchers_[launcher].offer.node;
+        left -= launchers_[launcher].used;
         return left;
     }
 
     [[nodiscard]] std::optional<Obstacle> reserved_against(const Contender& contender,
-                                                           std::size_t taker) const {
-        for (const auto& [resource, holder] : reserved_[taker]) {
+                                                           std::size_t launcher) const {
+        for (const auto& [resource, holder] : reserved_[launcher]) {
             if (holder != &contender && contender.uses(resource)) return resource;
         }
         return std::nullopt;
     }
 
     [[nodiscard]] std::optional<Obstacle> missing_resource(const Contender& contender,
-                                                           std::size_t taker) const {
-        const auto missing = shortage(size_on(contender, taker), unused(taker));
-        return missing ? missing : reserved_against(contender, taker);
+                                                           std::size_t launcher) const {
+        const auto missing = shortage(size_on(contender, launcher), unused(launcher));
+        return missing ? missing : reserved_against(contender, launcher);
     }
 
     /// Among the launchers that pass the test, returns the first with the most unused cores. A job that can
@@ -185,43 +186,46 @@ private:
     /// that has failed the test is not tested again.
     template <class Test>
     [[nodiscard]] std::optional<std::size_t> pick_launcher(Contender& contender, Test passes) const {
-        const auto suits = [&](std::size_t taker) { return contender.has_task_for(taker) && passes(taker); };
+        const auto suits = [&](std::size_t launcher) {
+            return contender.has_task_for(launcher) && passes(launcher);
+        };
         if (contender.can_fill_all && !matches_.empty()) {
-            const std::size_t last = matches_.back().taker;
+            const std::size_t last = matches_.back().launcher;
             if (std::ranges::binary_search(contender.launchers, last) && suits(last)) return last;
         }
         auto& heap = contender.candidates;
         if (heap.empty()) {
-            for (const std::size_t taker : contender.launchers) {
-                if (suits(taker)) heap.emplace_back(unused(taker).cores, -static_cast<std::ptrdiff_t>(taker));
+            for (const std::size_t launcher : contender.launchers) {
+                if (suits(launcher))
+                    heap.emplace_back(unused(launcher).cores, -static_cast<std::ptrdiff_t>(launcher));
             }
             std::ranges::make_heap(heap);
         }
         while (!heap.empty()) {
-            const auto taker = static_cast<std::size_t>(-heap.front().second);
-            const bool is_suited = suits(taker);
-            if (is_suited && heap.front().first == unused(taker).cores) return taker;
+            const auto launcher = static_cast<std::size_t>(-heap.front().second);
+            const bool is_suited = suits(launcher);
+            if (is_suited && heap.front().first == unused(launcher).cores) return launcher;
             std::ranges::pop_heap(heap);
-            heap.back().first = unused(taker).cores;
+            heap.back().first = unused(launcher).cores;
             is_suited ? static_cast<void>(std::ranges::push_heap(heap)) : heap.pop_back();
         }
         return std::nullopt;
     }
 
     std::optional<std::size_t> free_room(Contender& contender) {
-        const auto taker = pick_launcher(
+        const auto launcher = pick_launcher(
             contender, [&](std::size_t candidate) { return !missing_resource(contender, candidate); });
-        if (!taker && !contender.launchers.empty()) note_blocked(contender);
-        return taker;
+        if (!launcher && !contender.launchers.empty()) note_blocked(contender);
+        return launcher;
     }
 
     void note_blocked(Contender& contender) {
         std::size_t nearest = contender.launchers.front();
-        const auto nearness = [&](std::size_t taker) {
-            return std::pair{missing_resource(contender, taker), unused(taker).cores};
+        const auto nearness = [&](std::size_t launcher) {
+            return std::pair{missing_resource(contender, launcher), unused(launcher).cores};
         };
-        for (const std::size_t taker : contender.launchers) {
-            if (nearness(taker) > nearness(nearest)) nearest = taker;
+        for (const std::size_t launcher : contender.launchers) {
+            if (nearness(launcher) > nearness(nearest)) nearest = launcher;
         }
         const Obstacle missing = missing_resource(contender, nearest).value_or(Obstacle::cores);
         // An owner's jobs come here in order of priority.
@@ -244,7 +248,7 @@ private:
         if (std::ranges::none_of(short_of_cores_, is_stream)) return;
         const std::size_t earlier = matches_.size();
         take_turns(&Round::expedited_room);
-        for (Match& match : std::span{matches_}.subspan(earlier)) match.goes_ahead = true;
+        for (Match& match : std::span{matches_}.subspan(earlier)) match.is_expedited = true;
     }
 
     /// A job whose tasks may be long gets only one expedited task.
@@ -252,15 +256,15 @@ private:
         if (!contender.is_small() || !contender.is_short_of_cores ||
             (!contender.may_prefetch() && contender.tasks_held() > 0))
             return std::nullopt;
-        const auto taker = pick_launcher(contender, [&](std::size_t candidate) {
+        const auto launcher = pick_launcher(contender, [&](std::size_t candidate) {
             return unused(candidate).cores < 0 && expedited_[candidate] < small_job_tasks &&
                    size_on(contender, candidate).cores == 1 && !reserved_against(contender, candidate) &&
                    missing_resource(contender, candidate) == Obstacle::cores;
         });
-        if (!taker) return std::nullopt;
-        expedited_[*taker] += contender.may_prefetch() ? 1 : small_job_tasks;
-        std::erase_if(reserved_[*taker], [&](const auto& entry) { return entry.second == &contender; });
-        return taker;
+        if (!launcher) return std::nullopt;
+        expedited_[*launcher] += contender.may_prefetch() ? 1 : small_job_tasks;
+        std::erase_if(reserved_[*launcher], [&](const auto& entry) { return entry.second == &contender; });
+        return launcher;
     }
 
     /// A launcher that always has tasks prefetched never has a free core for a job of long tasks.
@@ -268,30 +272,31 @@ private:
         for (const Contender* contender : short_of_cores_) {
             if (contender->may_prefetch() || contender->granted == contender->job->available) continue;
             std::int64_t cores = 0;
-            for (const std::size_t taker : contender->launchers) cores += launchers_[taker].offer.node.cores;
+            for (const std::size_t launcher : contender->launchers)
+                cores += launchers_[launcher].offer.node.cores;
             const std::int64_t wanted = (contender->tasks_held() + 1) * contender->needs().cpus;
             if (contender->tasks_held() > 0 && wanted > cores / std::ssize(short_of_cores_)) continue;
-            for (const std::size_t taker : contender->launchers) launchers_[taker].prefetch = 0;
+            for (const std::size_t launcher : contender->launchers) launchers_[launcher].prefetch = 0;
         }
     }
 
     std::optional<std::size_t> prefetch_room(Contender& contender) {
         if (!contender.may_prefetch() || contender.is_outranked) return std::nullopt;
-        return pick_launcher(contender, [&](std::size_t taker) {
+        return pick_launcher(contender, [&](std::size_t launcher) {
             // Memory or a GPU will soon be free only if one of the job's own brief tasks has it.
             const bool will_have_room =
-                contender.tasks_held() > 0 || missing_resource(contender, taker) == Obstacle::cores;
-            const int prefetch = launchers_[taker].prefetch;
-            return will_have_room && !reserved_against(contender, taker) && prefetch > 0 &&
-                   size_on(contender, taker).cores <= unused(taker).cores + prefetch;
+                contender.tasks_held() > 0 || missing_resource(contender, launcher) == Obstacle::cores;
+            const int prefetch = launchers_[launcher].prefetch;
+            return will_have_room && !reserved_against(contender, launcher) && prefetch > 0 &&
+                   size_on(contender, launcher).cores <= unused(launcher).cores + prefetch;
         });
     }
 
     std::vector<Contender> contenders_;
-    std::vector<Taker> launchers_;
+    std::vector<AvailableLauncher> launchers_;
     std::vector<Reservations> reserved_;
     std::vector<int> expedited_;  // The number of expedited tasks on each launcher.
-    std::map<std::string, OwnerShare> owners_;
+    std::map<std::string, OwnerUsage> owners_;
     // For each owner and resource, the highest priority of a job that lacks the resource.
     std::map<std::string, std::map<Obstacle, int>> top_priorities_;
     std::vector<const Contender*> short_of_cores_;
@@ -302,8 +307,8 @@ private:
 
 }  // namespace
 
-std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<Taker> launchers,
-                         std::map<std::string, OwnerShare> owners) {
+std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<AvailableLauncher> launchers,
+                         std::map<std::string, OwnerUsage> owners) {
     return Round{jobs, std::move(launchers), std::move(owners)}.run();
 }
 

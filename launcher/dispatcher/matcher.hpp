@@ -23,14 +23,14 @@ namespace htcgrid::dispatcher {
 /// A round ends at this many matches, to bound its transaction. Another round follows at once.
 inline constexpr std::size_t max_matches = 8192;
 
-struct Taker {
+struct AvailableLauncher {
     Offer offer;
     Capacity used;                        ///< What its running and prefetched tasks occupy.
     int prefetch = 0;                     ///< How many cores of tasks it wants beyond its own cores.
     std::span<const AttemptKey> avoided;  ///< Tasks that have just failed there.
 };
 
-struct OwnerShare {
+struct OwnerUsage {
     int cores = 0;
     std::int64_t turn = 0;  ///< This is greater for an owner who was served more recently.
 };
@@ -38,13 +38,14 @@ struct OwnerShare {
 /// The assignment of one task. `job` and `launcher` are positions in the arguments of `match`.
 struct Match {
     std::size_t job = 0;
-    std::size_t taker = 0;
+    std::size_t launcher = 0;
     bool avoids_failed_tasks =
         false;  ///< Whether the task must not be one that has just failed on the launcher.
-    bool goes_ahead = false;
+    bool is_expedited = false;
 };
 
-[[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<Taker> launchers,
-                                       std::map<std::string, OwnerShare> owners);
+[[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs,
+                                       std::vector<AvailableLauncher> launchers,
+                                       std::map<std::string, OwnerUsage> owners);
 
 }  // namespace htcgrid::dispatcher

@@ -13,13 +13,14 @@ Peer::Peer(const store::Admission& admission, Clock::time_point now)
     detector_.suspend_until(now + admission.quarantine_left);
 }
 
-Taker Peer::availability(Clock::time_point now) const {
-    Taker taker{.offer = offer_, .used = used_, .prefetch = prefetch_, .avoided = detector_.avoided(now)};
-    if (auto& longest = taker.offer.longest_task) *longest -= std::chrono::ceil<Duration>(now - admitted_);
-    return taker;
+AvailableLauncher Peer::availability(Clock::time_point now) const {
+    AvailableLauncher launcher{
+        .offer = offer_, .used = used_, .prefetch = prefetch_, .avoided = detector_.avoided(now)};
+    if (auto& longest = launcher.offer.longest_task) *longest -= std::chrono::ceil<Duration>(now - admitted_);
+    return launcher;
 }
 
-void Peer::add_usage_to(std::map<std::string, OwnerShare>& owners) const {
+void Peer::add_usage_to(std::map<std::string, OwnerUsage>& owners) const {
     for (const auto& [owner, cores] : cores_by_owner_) owners[owner].cores += cores;
 }
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
+#include "launcher/dispatcher/bad_node_detector.hpp"
 #include "launcher/dispatcher/matcher.hpp"
-#include "launcher/dispatcher/streak.hpp"
 
 namespace htcgrid::dispatcher {
 
@@ -23,8 +23,8 @@ public:
     [[nodiscard]] bool has_room() const { return used_.cores < offer_.node.cores || prefetch_ > 0; }
     [[nodiscard]] BadNodeDetector& bad_node_detector() { return detector_; }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
-    [[nodiscard]] Taker availability(Clock::time_point now) const;
-    void add_usage_to(std::map<std::string, OwnerShare>& owners) const;
+    [[nodiscard]] AvailableLauncher availability(Clock::time_point now) const;
+    void add_usage_to(std::map<std::string, OwnerUsage>& owners) const;
 
     void apply_report(const wire::Report& report, Clock::time_point now);
     void assign(const AttemptKey& attempt, const std::string& owner, const Resources& resources);

@@ -7,7 +7,7 @@
 
 #include "launcher/dispatcher/dispatcher.hpp"
 #include "launcher/wire/framing.hpp"
-#include "libhtcgrid/store/presence.hpp"
+#include "libhtcgrid/store/service_health.hpp"
 
 namespace htcgrid::dispatcher {
 namespace {
@@ -24,39 +24,41 @@ std::int64_t reserved_descriptors(std::int64_t limit) {
 /// The messages and hints that the database thread has not taken yet.
 class Inbox {
 public:
-    void put(Arrival arrival) {
+    void put(IncomingMessage incoming) {
         const std::scoped_lock lock{mutex_};
-        arrivals_.push_back(std::move(arrival));
+        incoming_messages_.push_back(std::move(incoming));
         changed_.notify_one();
     }
 
     void put(const db::Hint& hint) {
-        if (!hint.work && !hint.wishes) return;
+        if (!hint.work && !hint.pending_actions) return;
         const std::scoped_lock lock{mutex_};
         // A step ends by looking for work, so it can ignore the hints that it has caused itself.
         hint_.merge({.work = hint.work && std::this_thread::get_id() != reader_,
-                     .wishes = hint.wishes,
-                     .all_jobs = hint.all_jobs && hint.wishes});
+                     .pending_actions = hint.pending_actions,
+                     .all_jobs = hint.all_jobs && hint.pending_actions});
         if (!hint_.empty()) changed_.notify_one();
     }
 
-    std::pair<std::vector<Arrival>, db::Hint> take(Clock::time_point deadline, const std::stop_token& stop) {
+    std::pair<std::vector<IncomingMessage>, db::Hint> take(Clock::time_point deadline,
+                                                           const std::stop_token& stop) {
         std::unique_lock lock{mutex_};
         reader_ = std::this_thread::get_id();
-        changed_.wait_until(lock, stop, deadline, [&] { return !arrivals_.empty() || !hint_.empty(); });
-        return {std::exchange(arrivals_, {}), std::exchange(hint_, {})};
+        changed_.wait_until(lock, stop, deadline,
+                            [&] { return !incoming_messages_.empty() || !hint_.empty(); });
+        return {std::exchange(incoming_messages_, {}), std::exchange(hint_, {})};
     }
 
 private:
     std::mutex mutex_;
     std::condition_variable_any changed_;
-    std::vector<Arrival> arrivals_;
+    std::vector<IncomingMessage> incoming_messages_;
     db::Hint hint_;
     std::thread::id reader_;
 };
 
 /// Owns the launchers' connections. `send` and `close` may be called from any thread.
-class ConnectionTable final : public Outlet {
+class ConnectionTable final : public MessageSender {
 public:
     ConnectionTable(net::EventLoop& loop, Inbox& inbox) : loop_{loop}, inbox_{inbox} {}
 
@@ -146,7 +148,7 @@ private:
         const auto entry = connections_.extract(id);
         if (!entry) return;
         entry.mapped().channel->close();
-        if (entry.mapped().has_sent_message) inbox_.put(Arrival{.connection = id});
+        if (entry.mapped().has_sent_message) inbox_.put(IncomingMessage{.connection = id});
     }
 
     net::EventLoop& loop_;
@@ -154,8 +156,8 @@ private:
     std::int64_t descriptors_ = raise_descriptor_limit();
     std::int64_t last_id_ = 0;
     std::map<ConnectionId, Connection> connections_;
-    log::Complaint complain_;
-    log::Complaint complain_of_limit_;
+    log::RateLimitedWarning complain_;
+    log::RateLimitedWarning complain_of_limit_;
 };
 
 }  // namespace
@@ -188,17 +190,17 @@ private:
     void serve(const Options& options, const std::stop_token& stop) {
         Dispatcher dispatcher{database_, options.settings, connections_, options.sealing_secret};
         for (Clock::time_point next; !stop.stop_requested();) {
-            const auto [arrivals, hint] = inbox_.take(next, stop);
+            const auto [incoming_messages, hint] = inbox_.take(next, stop);
             dispatcher.set_paused(options.is_disk_full());
-            next = dispatcher.step(arrivals, hint, Clock::now());
-            presence_.report(dispatcher.last_failure());
+            next = dispatcher.step(incoming_messages, hint, Clock::now());
+            health_.report(dispatcher.last_failure());
             // Such a hint follows a restart of PostgreSQL, which an idle dispatcher would notice only later.
-            if (hint.all_jobs) presence_.reconnect();
+            if (hint.all_jobs) health_.reconnect();
         }
     }
 
     store::Database database_;
-    store::Presence presence_{database_.connection(), Outage::dispatcher};
+    store::ServiceHealth health_{database_.connection(), Outage::dispatcher};
 
     net::EventLoop loop_;
     Inbox inbox_;

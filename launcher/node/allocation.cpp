@@ -72,7 +72,7 @@ std::optional<Timestamp> ask_slurm_for_end(const Environment& variables) {
     if (job == variables.end()) return std::nullopt;
     Command command{.words = {"squeue", "-h", "-j", job->second, "-o", "%e"},
                     .environment = {"SLURM_TIME_FORMAT=%s"},
-                    .patience = std::chrono::seconds{20}};
+                    .timeout = std::chrono::seconds{20}};
     for (const auto& [name, value] : variables) {
         if (name == "PATH" || name == "SLURM_CONF")
             command.environment.push_back(std::string{name} += "=" + value);

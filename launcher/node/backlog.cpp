@@ -6,7 +6,7 @@ namespace htcgrid::node {
 
 void Backlog::push(Task task, Clock::time_point now) {
     waiting_cores_ += task.size.cores;
-    std::deque<Waiting>& queue = queues_.at(task.goes_ahead ? 1 : 0);
+    std::deque<Waiting>& queue = queues_.at(task.is_expedited ? 1 : 0);
     queue.push_back({std::move(task), now});
 }
 
@@ -15,7 +15,7 @@ std::size_t Backlog::next_queue() const {
 }
 
 std::deque<Task> Backlog::pop(Clock::time_point now, int slots,
-                              const std::function<bool(const Task&)>& suits_following) {
+                              const std::function<bool(const Task&)>& can_batch) {
     constexpr std::chrono::milliseconds batch_time{15};
     const std::size_t number = next_queue();
     turn_ = 1 - number;
@@ -26,9 +26,8 @@ std::deque<Task> Backlog::pop(Clock::time_point now, int slots,
     std::deque<Waiting>& queue = queues_.at(number);
     std::deque<Task> tasks;
     const auto fits_batch = [&](const Task& next) {
-        return cores_before - waiting_cores_ + next.size.cores <= most_cores && !next.goes_ahead &&
-               next.command == tasks.front().command && suits_following(tasks.front()) &&
-               suits_following(next);
+        return cores_before - waiting_cores_ + next.size.cores <= most_cores && !next.is_expedited &&
+               next.command == tasks.front().command && can_batch(tasks.front()) && can_batch(next);
     };
     while (tasks.empty() || (!queue.empty() && fits_batch(queue.front().task))) {
         waiting_cores_ -= tasks.emplace_back(std::move(queue.front().task)).size.cores;
@@ -52,7 +51,7 @@ std::vector<AttemptKey> Backlog::remove_if(const std::function<bool(const Attemp
 
 std::vector<AttemptKey> Backlog::remove_stale(Clock::time_point now) {
     const auto is_stale = [&](const auto& queue) {
-        return !queue.empty() && now - queue.front().since >= patience;
+        return !queue.empty() && now - queue.front().since >= max_wait;
     };
     if (std::ranges::none_of(queues_, is_stale)) return {};
     // The tasks behind a stale one are removed too, or they would overtake it.

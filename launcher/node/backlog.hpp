@@ -19,7 +19,7 @@ public:
     /// For brief ones it is enough to batch their results and to cover the round trip to the dispatcher.
     static constexpr std::chrono::milliseconds prefetch_window{300};
     /// A task that has waited this long is returned to the dispatcher, since a slot elsewhere may be idle.
-    static constexpr std::chrono::milliseconds patience{1000};
+    static constexpr std::chrono::milliseconds max_wait{1000};
 
     void push(Task task, Clock::time_point now);
     [[nodiscard]] bool empty() const { return queues_[0].empty() && queues_[1].empty(); }
@@ -27,7 +27,7 @@ public:
     /// Removes the front task, and the tasks of the same job behind it that can be batched with it. A batch
     /// is about what one of the `slots` has lately finished in 15 ms.
     [[nodiscard]] std::deque<Task> pop(Clock::time_point now, int slots,
-                                       const std::function<bool(const Task&)>& suits_following);
+                                       const std::function<bool(const Task&)>& can_batch);
 
     std::vector<AttemptKey> remove_if(const std::function<bool(const AttemptKey&)>& is_unwanted);
     std::vector<AttemptKey> remove_stale(Clock::time_point now);

@@ -90,7 +90,7 @@ int run_guard(const fs::path& ticket_file, const std::string& mark_text) {
         static_cast<void>(std::signal(signal, SIG_IGN));
 
     if (char dismissal = 0; ::read(guard_socket, &dismissal, 1) != 0) return exit_success;
-    if (!eventually([&] { return kill_marked_processes(mark); }, guard_timeout)) return exit_success;
+    if (!poll_until([&] { return kill_marked_processes(mark); }, guard_timeout)) return exit_success;
     // The list of dispatchers may have changed since the guard started.
     if (std::error_code ignored; fs::exists(ticket_file, ignored)) ticket = read_ticket(ticket_file);
     net::EventLoop loop;

@@ -56,7 +56,7 @@ HoldingTimes holding_times(const wire::Result& result, const NodeFacts& node) {
 
 void mark_interrupted(wire::Result& result, wire::Ending ending) {
     result.set_ending(ending);
-    result.set_verdict(wire::AS_USUAL);
+    result.set_next_step(wire::AS_USUAL);
     result.clear_detail();
     result.clear_files();
     // An overflow with a relative path is one of those files.

@@ -20,7 +20,7 @@ struct EndedTask {
     PendingOutputs outputs;
     std::string guest;
     bool has_retries_left = false;
-    bool goes_ahead = false;
+    bool is_expedited = false;
 };
 
 struct HoldingTimes {

@@ -49,7 +49,7 @@ bool any_task(const AttemptKey& /*attempt*/) {
 }
 
 std::shared_ptr<const wire::Command> with_resources(const wire::Command& shared,
-                                                    const wire::Share& resources) {
+                                                    const wire::ResourceRequest& resources) {
     auto command = std::make_shared<wire::Command>(shared);
     command->set_cpus(resources.cpus());
     command->set_memory(resources.memory());
@@ -222,7 +222,7 @@ void Launcher::handle_orders(const wire::Orders& orders) {
 
 void Launcher::accept(const wire::Assignment& assignment) {
     Task task{.key = key_of(assignment.attempt()),
-              .goes_ahead = assignment.goes_ahead(),
+              .is_expedited = assignment.is_expedited(),
               .has_retries_left = assignment.has_retries_left()};
     const auto job = jobs_.find(task.key.job);
     if (is_leaving_ || is_paused()) {
@@ -236,8 +236,9 @@ void Launcher::accept(const wire::Assignment& assignment) {
                       "its environment was sealed with another secret: restore the file sealing-secret that "
                       "belongs to the database");
     } else {
-        task.command = task.detail.has_share() ? with_resources(*job->second.command, task.detail.share())
-                                               : job->second.command;
+        task.command = task.detail.has_resources()
+                           ? with_resources(*job->second.command, task.detail.resources())
+                           : job->second.command;
         if (options_.is_shared) task.guest = job->second.owner;
         task.size = size_of_task(*task.command, options_.resources.capacity());
         if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), time_.now());
@@ -297,10 +298,10 @@ void Launcher::advance() {
         report_timer_.set_within({});
     }
     bool has_started = false;
-    const auto suits_following = [&](const Task& task) { return runner_->suits_following(task); };
+    const auto can_batch = [&](const Task& task) { return runner_->can_batch(task); };
     const bool may_start = may_start_tasks();
     while (may_start && !backlog_.empty() && runner_->has_room(backlog_.front())) {
-        std::deque<Task> tasks = backlog_.pop(time_.now(), options_.resources.slots, suits_following);
+        std::deque<Task> tasks = backlog_.pop(time_.now(), options_.resources.slots, can_batch);
         try {
             runner_->start(tasks);
             has_started = true;
@@ -329,7 +330,7 @@ void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outp
         if (now + warning + 1s >= options_.deadline) is_retiring_ = true;
     }
     backlog_.note_finished(task.size.cores, now);
-    hold({std::move(result), now, std::move(outputs), task.guest, task.has_retries_left, task.goes_ahead});
+    hold({std::move(result), now, std::move(outputs), task.guest, task.has_retries_left, task.is_expedited});
     advance();
     exit_if_done();
 }
@@ -361,7 +362,7 @@ void Launcher::release_due(Clock::time_point time) {
 void Launcher::release(EndedTask task) {
     // By now the task may have run elsewhere, and added its output there.
     if (time_.now() >= offline_deadline_ && !task.outputs.empty()) mark_interrupted(task.result, wire::LOST);
-    schedule_report(task.goes_ahead, !is_success(task.result));
+    schedule_report(task.is_expedited, !is_success(task.result));
     files_.add(std::move(task));
 }
 
@@ -388,7 +389,7 @@ void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause
     set_id(*result.mutable_attempt(), attempt);
     result.set_ending(wire::COULD_NOT_START);
     result.set_detail(cause);
-    hold({.result = std::move(result), .ended = time_.now(), .goes_ahead = true});
+    hold({.result = std::move(result), .ended = time_.now(), .is_expedited = true});
 }
 
 void Launcher::report() {

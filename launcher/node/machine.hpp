@@ -19,8 +19,8 @@ public:
     [[nodiscard]] virtual net::Timekeeper& time() = 0;
     /// Throws an Error of kind `not_found` once the ticket has been withdrawn.
     [[nodiscard]] virtual Ticket current_ticket() = 0;
-    [[nodiscard]] virtual std::shared_ptr<net::Channel> dial(const Address& address,
-                                                             const std::string& certificate) = 0;
+    [[nodiscard]] virtual std::shared_ptr<net::Channel> connect(const Address& address,
+                                                                const std::string& certificate) = 0;
     [[nodiscard]] virtual std::unique_ptr<Runner> make_runner(const NodeResources& resources,
                                                               Runner::Handlers handlers) = 0;
     /// Returns a random duration between the two.

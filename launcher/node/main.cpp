@@ -57,7 +57,7 @@ void serve(const fs::path& ticket, std::optional<std::int64_t> given_mark, Launc
 /// kernel is slow to reuse it.
 std::string choose_contact() {
     std::string host = environment_variable("HTCGRID_NODE_ADDRESS").value_or("");
-    if (host.empty()) host = outward_address(host_name());
+    if (host.empty()) host = external_address(host_name());
     return to_string(Address{host.empty() ? host_name() : host, bind_to_any_port("0.0.0.0").port});
 }
 
@@ -66,20 +66,21 @@ void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) 
                    "The private file that names the partition, its secret and its dispatchers")
         ->required();
     add_number_option(app, "--slots", options.resources.slots, 1, limits::slots, "Cores to offer");
-    add_read_option(app, "--memory", "SIZE", "Memory to offer",
-                    [&](Text text) { options.resources.memory = parse_size(text); });
-    add_read_option(app, "--time", "TIME", "Leave after this long (just before its batch job ends)",
-                    [&](Text text) { arguments.time_left = parse_duration(text); });
-    add_read_option(app, "--patience", "TIME", "Leave when idle and out of contact for this long (1h)",
-                    [&](Text text) { options.idle_timeout = parse_duration(text); });
+    add_parsed_option(app, "--memory", "SIZE", "Memory to offer",
+                      [&](Text text) { options.resources.memory = parse_size(text); });
+    add_parsed_option(app, "--time", "TIME", "Leave after this long (just before its batch job ends)",
+                      [&](Text text) { arguments.time_left = parse_duration(text); });
+    add_parsed_option(app, "--patience", "TIME", "Leave when idle and out of contact for this long (1h)",
+                      [&](Text text) { options.idle_timeout = parse_duration(text); });
     app.add_option("--scratch", arguments.scratch,
                    "Where to keep input files and tasks' directories ($TMPDIR)");
     app.add_option("--overflow", arguments.overflow, "Where long output goes (output/ beside the ticket)");
     app.add_option("--log", arguments.log_file,
                    "Log to this file, of bounded size, and not to standard error");
     app.option_defaults()->group("For the controller's own scripts");
-    add_read_option(app, "--start-patience", "TIME", "Wait this long for the ticket, and for a first contact",
-                    [&](Text text) { options.start_timeout = parse_duration(text); });
+    add_parsed_option(app, "--start-patience", "TIME",
+                      "Wait this long for the ticket, and for a first contact",
+                      [&](Text text) { options.start_timeout = parse_duration(text); });
     app.add_flag("--lead", arguments.leads, "Give tasks our variables, so that they can use the other nodes");
     app.add_option("--mark", arguments.mark,
                    "The number by which the controller finds our tasks after our death");
@@ -117,7 +118,7 @@ int run(int argc, char** argv) {
     options.task_prefixes = setup.added_paths;
     options.task_defaults.erase(before_setup_variable);
     const fs::path ticket = fs::absolute(arguments.ticket);
-    eventually([&] { return ::access(ticket.c_str(), F_OK) == 0; }, options.start_timeout.value_or(0s));
+    poll_until([&] { return ::access(ticket.c_str(), F_OK) == 0; }, options.start_timeout.value_or(0s));
     options.overflow_directory =
         arguments.overflow.empty() ? ticket.parent_path() / "output" : fs::path{arguments.overflow};
     if (!arguments.overflow.starts_with("~/"))

@@ -14,7 +14,7 @@ void Outbox::add(wire::Chunk chunk) {
 
 void Outbox::add(wire::Result result, Clock::time_point ended) {
     for (const wire::OutputFile& file : result.files()) {
-        entries_.emplace_back(Upload{key_of(result.attempt()), file.part(), file.size()});
+        entries_.emplace_back(Upload{key_of(result.attempt()), file.output_number(), file.size()});
     }
     entries_.emplace_back(Ended{std::move(result), ended});
 }
@@ -67,7 +67,7 @@ bool Outbox::fill_from_file(Upload& upload, wire::Report& report, std::size_t& b
         }
         wire::Chunk& chunk = *report.add_chunks();
         set_id(*chunk.mutable_attempt(), upload.attempt);
-        chunk.set_part(upload.output_number);
+        chunk.set_output_number(upload.output_number);
         chunk.set_offset(upload.sent);
         chunk.set_data(std::move(piece));
         upload.sent += wanted;
@@ -83,7 +83,7 @@ void Outbox::note_unreadable(const Upload& upload, const std::string& cause) {
         ended->result.set_ending(wire::OUTPUT_FAILED);
         ended->result.set_detail(cause);
         auto& files = *ended->result.mutable_files();
-        const auto file = std::ranges::find(files, upload.output_number, &wire::OutputFile::part);
+        const auto file = std::ranges::find(files, upload.output_number, &wire::OutputFile::output_number);
         if (file != files.end()) files.erase(file);
     }
 }

@@ -1,6 +1,6 @@
 #include "launcher/node/real_machine.hpp"
 
-#include "launcher/node/flock.hpp"
+#include "launcher/node/shepherd_pool.hpp"
 #include "libhtcgrid/model/fail.hpp"
 
 namespace htcgrid::node {
@@ -20,7 +20,7 @@ Ticket RealMachine::current_ticket() {
     return ticket_;
 }
 
-std::shared_ptr<net::Channel> RealMachine::dial(const Address& address, const std::string& certificate) {
+std::shared_ptr<net::Channel> RealMachine::connect(const Address& address, const std::string& certificate) {
     return net::connect_tls(loop_, address, certificate);
 }
 

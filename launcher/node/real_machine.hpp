@@ -14,8 +14,8 @@ public:
     [[nodiscard]] net::Timekeeper& time() override { return loop_; }
     /// Reads the ticket again each time, so that its list of dispatchers can be changed.
     [[nodiscard]] Ticket current_ticket() override;
-    [[nodiscard]] std::shared_ptr<net::Channel> dial(const Address& address,
-                                                     const std::string& certificate) override;
+    [[nodiscard]] std::shared_ptr<net::Channel> connect(const Address& address,
+                                                        const std::string& certificate) override;
     [[nodiscard]] std::unique_ptr<Runner> make_runner(const NodeResources& resources,
                                                       Runner::Handlers handlers) override;
     [[nodiscard]] Clock::duration jitter(Clock::duration least, Clock::duration most) override;

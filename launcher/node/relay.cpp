@@ -80,7 +80,7 @@ void accept_client(const Fd& listener, const Address& target, std::list<Splice>&
 int run_relay(const std::string& port, const std::string& host) {
     raise_descriptor_limit();
     const Address target = parse_address(fmt::format("{}:{}", own_loopback, port));
-    std::string address = outward_address(host.empty() ? host_name() : host);
+    std::string address = external_address(host.empty() ? host_name() : host);
     if (address.empty()) address = own_loopback;
     const BoundSocket listener = bind_to_any_port(address);
     ::fcntl(listener.socket.get(), F_SETFL, O_NONBLOCK);

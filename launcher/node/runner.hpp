@@ -49,7 +49,7 @@ public:
 
     [[nodiscard]] virtual bool has_room(const Task& task) const = 0;
     /// Whether the task may be part of a batch.
-    [[nodiscard]] virtual bool suits_following(const Task& task) const = 0;
+    [[nodiscard]] virtual bool can_batch(const Task& task) const = 0;
     /// Starts the first task, and batches the others behind it. If this throws, `tasks` is unchanged.
     virtual void start(std::deque<Task>& tasks) = 0;
     /// Takes back the unwanted batched tasks, unless they have started.

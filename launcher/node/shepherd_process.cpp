@@ -14,7 +14,7 @@ namespace {
 /// Tries the switch of accounts first, because a shepherd that fails to start cannot say why.
 void check_switch_to(const std::string& guest) {
     const CommandResult trial =
-        run_command({.words = {"/bin/true"}, .user = guest, .patience = std::chrono::seconds{10}});
+        run_command({.words = {"/bin/true"}, .user = guest, .timeout = std::chrono::seconds{10}});
     if (trial.status != 0 && !trial.has_timed_out)
         refuse("the launcher cannot switch to its owner: {}", trim(trial.err));
 }
@@ -28,10 +28,10 @@ ShepherdProcess ShepherdStarter::start(const std::string& guest) {
     }
     Fd ours{ends[0]};
     const Fd theirs{ends[1]};
-    Launch launch{.program = "/proc/self/exe",
-                  .arguments = {std::string{shepherd_name}},
-                  .environment = service_environment(),
-                  .pass_fds = {theirs.get()}};
+    ProcessSpec launch{.program = "/proc/self/exe",
+                       .arguments = {std::string{shepherd_name}},
+                       .environment = service_environment(),
+                       .pass_fds = {theirs.get()}};
     if (const auto home = environment_variable("HTCGRID_HOME"); home && guest.empty())
         launch.environment.push_back("HTCGRID_HOME=" + *home);
     if (!guest.empty()) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/shepherd/task_plan.hpp"
+#include "launcher/shepherd/task_spec.hpp"
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/fit.hpp"
 
@@ -18,8 +18,8 @@ struct Task {
     std::shared_ptr<const wire::Command> command;
     wire::TaskDetail detail;
     Capacity size;
-    std::string guest;        ///< Its owner, if that is not the launcher's account.
-    bool goes_ahead = false;  ///< Whether it may overtake the prefetched tasks.
+    std::string guest;          ///< Its owner, if that is not the launcher's account.
+    bool is_expedited = false;  ///< Whether it may overtake the prefetched tasks.
     bool has_retries_left = false;
 
     [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*command, detail); }

@@ -35,7 +35,7 @@ Uplink::Uplink(Machine& machine, std::string token_prefix, Handlers handlers)
       token_prefix_{std::move(token_prefix)},
       token_{token_prefix_ + random_token()},
       longest_silence_{welcome_timeout},
-      connect_timer_{machine.time(), [this] { dial(); }},
+      connect_timer_{machine.time(), [this] { connect(); }},
       silence_timer_{machine.time(), [this] { check_silence(); }} {
     connect_timer_.set({});
 }
@@ -44,7 +44,7 @@ void Uplink::send(const wire::FromLauncher& message) {
     channel_->send(message.SerializeAsString());
 }
 
-void Uplink::dial() {
+void Uplink::connect() {
     try {
         ticket_ = machine_.current_ticket();
     } catch (const Error& error) {
@@ -52,7 +52,7 @@ void Uplink::dial() {
         return;
     }
     dispatcher_ %= ticket_.dispatchers.size();
-    channel_ = machine_.dial(ticket_.dispatchers[dispatcher_], ticket_.certificate);
+    channel_ = machine_.connect(ticket_.dispatchers[dispatcher_], ticket_.certificate);
     channel_->start({.on_message = [this](std::string_view bytes) { receive(bytes); },
                      .on_close = [this](const std::string& cause) { retry(cause); }});
     wire::FromLauncher message;

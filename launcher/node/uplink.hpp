@@ -29,7 +29,7 @@ public:
     void send(const wire::FromLauncher& message);
 
 private:
-    void dial();
+    void connect();
     void receive(std::string_view bytes);
     void disconnect();
     void retry(const std::string& cause);
@@ -49,7 +49,7 @@ private:
     Clock::time_point last_heard_ = machine_.time().now();
     net::Timer connect_timer_;
     net::Timer silence_timer_;
-    log::Complaint complain_;
+    log::RateLimitedWarning complain_;
 };
 
 }  // namespace htcgrid::node

@@ -32,12 +32,12 @@ void GuestFiles::fetch(std::span<const std::string> digests) {
 
 void GuestFiles::send(const wire::Result& result) {
     for (const wire::OutputFile& file : result.files())
-        held_.push_back(outgoing_file(scratch_, key_of(result.attempt()), file.part()));
+        held_.push_back(outgoing_file(scratch_, key_of(result.attempt()), file.output_number()));
     for (const wire::OutputFile& file : result.files()) {
-        const fs::path path = outgoing_file(scratch_, key_of(result.attempt()), file.part());
+        const fs::path path = outgoing_file(scratch_, key_of(result.attempt()), file.output_number());
         wire::FromShepherd message;
         wire::Chunk& chunk = *message.add_chunks();
-        chunk.set_part(file.part());
+        chunk.set_output_number(file.output_number());
         for (; chunk.offset() < file.size(); chunk.set_offset(chunk.offset() + limits::file_piece_bytes)) {
             try {
                 chunk.set_data(read_piece(path, chunk.offset(), limits::file_piece_bytes));

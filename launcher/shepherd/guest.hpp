@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "launcher/shepherd/leash.hpp"
+#include "launcher/shepherd/launcher_connection.hpp"
 #include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::node {

@@ -86,7 +86,7 @@ void OutputSink::send_to(wire::FromShepherd& message) {
     if (unsent_.empty()) return;
     wire::Chunk& chunk = *message.add_chunks();
     *chunk.mutable_attempt() = attempt_;
-    chunk.set_part(output_number_);
+    chunk.set_output_number(output_number_);
     chunk.set_offset(captured_ - std::ssize(unsent_));
     chunk.set_data(std::exchange(unsent_, {}));
 }
@@ -101,7 +101,7 @@ void OutputSink::note_failure_of(const std::function<void()>& write) {
 
 void OutputSink::report_overflow(wire::Result& result) {
     wire::Overflow& overflow = *result.add_overflows();
-    overflow.set_part(output_number_);
+    overflow.set_output_number(output_number_);
     overflow.set_path(spec_.is_kept ? overflow_name() : overflow_path_.native());
     overflow.set_size(overflowed_);
     overflow.set_dropped(dropped_);
@@ -111,7 +111,7 @@ void OutputSink::report_overflow(wire::Result& result) {
     static_cast<void>(::rename(overflow_path_.c_str(),
                                outgoing_file(setup_.scratch(), key_of(attempt_), output_number).c_str()));
     wire::OutputFile& file = *result.add_files();
-    file.set_part(output_number);
+    file.set_output_number(output_number);
     file.set_name(overflow_name());
     file.set_size(overflowed_ + (dropped_ > 0 ? std::ssize(cut_mark) : 0));
 }

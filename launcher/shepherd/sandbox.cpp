@@ -38,7 +38,7 @@ Sandbox::Stamps Sandbox::stamps() const {
     Stamps all;
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator{root_, ignored}) {
-        if (entry.is_regular_file(ignored)) all[entry.path().filename()] = stamp_of(entry);
+        if (entry.is_regular_file(ignored)) all[entry.path().filename()] = file_stamp(entry);
     }
     return all;
 }
@@ -68,7 +68,7 @@ void Sandbox::collect_file(const fs::path& name, wire::Result& result) const {
     if (!fs::is_symlink(path)) fs::create_hard_link(path, outgoing, cannot_link);
     if (fs::is_symlink(path) || cannot_link) fs::copy_file(path, outgoing);
     wire::OutputFile& file = *result.add_files();
-    file.set_part(output_number);
+    file.set_output_number(output_number);
     file.set_name(name.lexically_normal().native());
     file.set_size(size);
     file.set_executable((fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none);

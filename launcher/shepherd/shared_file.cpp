@@ -89,7 +89,7 @@ void append_whole(wire::PendingOutput output, bool has_succeeded) {
 
     output.set_offset(::lseek(file.get(), 0, SEEK_END));
     write_note(note, output);
-    const PassingFile passing_note{note};
+    const TemporaryFile passing_note{note};
     try {
         copy_to(file, output);
     } catch (const Error&) {
@@ -101,15 +101,15 @@ void append_whole(wire::PendingOutput output, bool has_succeeded) {
 
 }  // namespace
 
-void mend_shared_file(const fs::path& path, const fs::path& record) {
+void repair_shared_file(const fs::path& path, const fs::path& record) {
     const Fd file = open_file(path, O_WRONLY | O_APPEND | O_NOCTTY);
     if (!lock_whole(file)) return;
-    const PassingFile note{note_for(path, record)};
+    const TemporaryFile note{note_for(path, record)};
     undo_unfinished_append(file, note.path());
 }
 
 void execute_file_order(const wire::FileOrder& order) {
-    std::list<PassingFile> spools;
+    std::list<TemporaryFile> spools;
     for (const wire::PendingOutput& output : order.outputs()) spools.emplace_back(output.spool());
     for (const wire::PendingOutput& output : order.outputs()) {
         if (order.step() == wire::FileOrder::REMOVE_RECORDS) {

@@ -11,7 +11,7 @@
 namespace htcgrid::node {
 
 /// Undoes an interrupted append. That needs the append's spool file, so call this before deleting one.
-void mend_shared_file(const fs::path& path, const fs::path& record);
+void repair_shared_file(const fs::path& path, const fs::path& record);
 
 /// Throws if a file cannot be written. That file then holds none of the order's output.
 void execute_file_order(const wire::FileOrder& order);

@@ -114,7 +114,7 @@ private:
             set_failure(result, wire::COULD_NOT_START, error.what());
         }
         if (task.detail().has_step())
-            decide_next_step(task.detail().step(), task.detail().tally().failures(), result);
+            decide_next_step(task.detail().step(), task.detail().dag_status().failures(), result);
         result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
         return message;
     }
@@ -136,15 +136,15 @@ private:
         if (task.detail().has_step()) return run_step(task, message);
         TaskSpec spec = make_task_spec(command_, task, account_, setup_);
         if (!task.detail().stage().empty()) spec.arguments.front() = sibling_program(stage_program);
-        std::optional<PassingFile> proxy;
+        std::optional<TemporaryFile> proxy;
         if (!spec.proxy_path.empty()) proxy.emplace(spec.proxy_path).write(task.detail().credential());
-        std::optional<PassingFile> input;
+        std::optional<TemporaryFile> input;
         if (!spec.inline_input_path.empty())
-            write_inline_input(task.detail().feed(), input.emplace(spec.inline_input_path));
+            write_inline_input(task.detail().inline_input(), input.emplace(spec.inline_input_path));
         command_.sandboxed() ? run_in_sandbox(task, spec, message) : run_program(task, spec, message);
     }
 
-    void write_inline_input(const wire::Feed& input, const PassingFile& file) const {
+    void write_inline_input(const wire::InlineInput& input, const TemporaryFile& file) const {
         if (input.digest().empty()) return file.write(input.data());
         // The file is copied, since the task may change it.
         fs::copy_file(cached_file(setup_.scratch(), input.digest()), file.path());
@@ -155,14 +155,14 @@ private:
         const auto spec_of = [&](const wire::Program& program) {
             return make_dag_program_spec(program, command_, task, account_, setup_);
         };
-        if (step.has_luggage()) {
+        if (step.has_staged_files()) {
             wire::Program program = step.shortcut();
             program.set_directory(sandbox_of(setup_.scratch(), key_of(task.attempt())));
             TaskSpec staged = spec_of(program);
-            staged.outputs = {step.luggage().outputs().begin(), step.luggage().outputs().end()};
+            staged.outputs = {step.staged_files().outputs().begin(), step.staged_files().outputs().end()};
             return run_in_sandbox(task, staged, message);
         }
-        if (!task.detail().tally().has_part_result() && can_take_shortcut(step)) {
+        if (!task.detail().dag_status().has_child_result() && can_take_shortcut(step)) {
             run_program(task, spec_of(step.shortcut()), message);
             wire::Result& result = *message.mutable_result();
             if (ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0) &&
@@ -188,7 +188,7 @@ private:
     }
 
     void run_in_sandbox(const wire::RunTask& task, const TaskSpec& spec, wire::FromShepherd& message) {
-        const wire::Luggage& files = task.detail().step().luggage();
+        const wire::StagedFiles& files = task.detail().step().staged_files();
         const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
         sandbox.place(command_.inputs());
         sandbox.place(task.detail().inputs());

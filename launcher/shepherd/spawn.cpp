@@ -91,7 +91,7 @@ pid_t spawn_task(const TaskSpec& spec, const std::array<int, 3>& streams, const 
     if (child < 0) refuse("no process could be made: {}", error_text());
     if (spawn.error == 0) return child;
     wait_for_exit(child);
-    refuse("{}: {}{}", quote(name), error_text(spawn.error), advice_on_exec(*program, spawn.error));
+    refuse("{}: {}{}", quote(name), error_text(spawn.error), exec_failure_advice(*program, spawn.error));
 }
 
 }  // namespace htcgrid::node

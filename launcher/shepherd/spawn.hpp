@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "launcher/shepherd/task_plan.hpp"
+#include "launcher/shepherd/task_spec.hpp"
 #include "libhtcgrid/system/fd.hpp"
 
 namespace htcgrid::node {

@@ -12,7 +12,7 @@ namespace htcgrid::node {
 
 bool can_take_shortcut(const wire::Step& step) {
     return step.has_shortcut() && std::ranges::all_of(step.sources(), [](const wire::Variable& source) {
-               return stamp_of(source.name()) == source.value();
+               return file_stamp(source.name()) == source.value();
            });
 }
 
@@ -21,8 +21,8 @@ wire::Program write_orders(const Sandbox& sandbox, const wire::Command& command,
     wire::NodeOrders orders;
     *orders.mutable_attempt() = task.attempt();
     *orders.mutable_step() = task.detail().step();
-    *orders.mutable_tally() = task.detail().tally();
-    wire::Share& resources = *orders.mutable_share();
+    *orders.mutable_dag_status() = task.detail().dag_status();
+    wire::ResourceRequest& resources = *orders.mutable_resources();
     resources.set_cpus(task.cores());
     resources.set_memory(command.memory());
     resources.set_gpus(command.gpus());
@@ -55,15 +55,15 @@ void read_report(const Sandbox& sandbox, wire::Result& result) {
     if (report.ending() == wire::SIGNALLED) result.set_signal(-report.result());
     if (report.ending() == wire::EXITED) result.set_exit_code(report.result());
     if (report.has_deferral()) {
-        result.set_verdict(wire::DEFER);
+        result.set_next_step(wire::DEFER);
         *result.mutable_deferral() = report.deferral();
     }
-    if (!report.unfolds()) return;
+    if (!report.submits_child()) return;
     if (const auto problem = sandbox.collect(std::array{std::string{"plan"}}, result)) {
         result.set_ending(wire::OUTPUT_FAILED);
         result.set_detail(*problem);
     } else {
-        result.set_verdict(wire::UNFOLD);
+        result.set_next_step(wire::SUBMIT_CHILD);
     }
 }
 

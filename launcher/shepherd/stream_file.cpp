@@ -62,7 +62,7 @@ fs::path StreamFile::spool_beside(int attempt) const {
 
 void StreamFile::undo_earlier_attempt() {
     if (mode_ == StreamMode::shared) {
-        mend_shared_file(path_, record_path_);
+        repair_shared_file(path_, record_path_);
         ::unlink(spool_beside(attempt_ - 1).c_str());
         return;
     }

@@ -98,7 +98,7 @@ private:
         }
         if (phase_ != Phase::running) return;
         result_.set_ending(WIFEXITED(status) ? wire::EXITED : wire::SIGNALLED);
-        next_background_check_ = Clock::now() + BackgroundProgress::look_interval;
+        next_background_check_ = Clock::now() + BackgroundProgress::sample_interval;
         // Whatever the task did after the warning, it has not run as it would have with enough time.
         if (has_warned_ && rules_.warns_of_partition_end) {
             result_.set_ending(wire::LAUNCHER_STOPPED);
@@ -112,16 +112,17 @@ private:
         if (phase_ != Phase::running) return;
         const auto began = Clock::now();
         const std::vector<ProcessStatus> left = ProcessTree{}.descendants(::getpid());
-        const auto progress = background_.judge(measure_activity(left), began);
-        if (progress == BackgroundProgress::Verdict::working) {
+        const auto progress = background_.classify(measure_activity(left), began);
+        if (progress == BackgroundProgress::State::working) {
             // Reading all of /proc is slow on a crowded node.
-            next_background_check_ = began + std::max<Clock::duration>(BackgroundProgress::look_interval,
+            next_background_check_ = began + std::max<Clock::duration>(BackgroundProgress::sample_interval,
                                                                        10 * (Clock::now() - began));
             return;
         }
-        if (!left.empty() && result_.detail().empty()) result_.set_detail(describe_ended(left, progress));
+        if (!left.empty() && result_.detail().empty())
+            result_.set_detail(describe_ended_processes(left, progress));
         // What was piped to them is lost, so the task has not done its work.
-        if (progress == BackgroundProgress::Verdict::stuck && result_.ending() == wire::EXITED &&
+        if (progress == BackgroundProgress::State::stuck && result_.ending() == wire::EXITED &&
             result_.exit_code() == 0)
             result_.set_ending(wire::OUTPUT_FAILED);
         terminate();

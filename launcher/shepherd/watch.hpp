@@ -4,7 +4,7 @@
 
 #include <htcgrid/job.hpp>
 
-#include "launcher/shepherd/leash.hpp"
+#include "launcher/shepherd/launcher_connection.hpp"
 #include "launcher/shepherd/output_sink.hpp"
 #include "libhtcgrid/system/process.hpp"
 

@@ -24,10 +24,10 @@ void gridftp_copy(const Transfer& transfer) {
         fmt::format("{}:{}", environment_variable("PATH").value_or(""), default_search_path);
     const auto program = find_program("globus-url-copy", search_path);
     if (!program) refuse("gsiftp needs globus-url-copy on the job's node: install globus-gass-copy-progs");
-    const PassingFile log{fs::temp_directory_path() / ("htcgrid-" + random_token())};
-    Launch launch{.program = *program,
-                  .arguments = {*program, "-create-dest", "-stall-timeout", "600"},
-                  .log = log.path()};
+    const TemporaryFile log{fs::temp_directory_path() / ("htcgrid-" + random_token())};
+    ProcessSpec launch{.program = *program,
+                       .arguments = {*program, "-create-dest", "-stall-timeout", "600"},
+                       .log = log.path()};
     std::vector<std::string>& words = launch.arguments;
     if (transfer.from.ends_with('/')) words.emplace_back("-recurse");
     if (!transfer.from_subject.empty()) words.insert(words.end(), {"-source-subject", transfer.from_subject});

@@ -29,7 +29,7 @@ long request(const std::string& url, const std::function<void(const api::Curl&)>
     const auto authorities = identity::find_ca_directory();
     api::Curl curl;
     const auto perform = [&](api::GridPeerCheck* check) {
-        curl.start_over(replace_all(url, " ", "%20"));
+        curl.reset_for(replace_all(url, " ", "%20"));
         curl.use_grid_files(credential, authorities);
         curl.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
         curl.set(CURLOPT_LOW_SPEED_TIME, longest_stall_seconds);
@@ -51,7 +51,8 @@ long request(const std::string& url, const std::function<void(const api::Curl&)>
     const identity::Chain own = identity::load_credential(credential->certificate, credential->key).chain;
     api::GridPeerCheck check{*authorities, identity::verify_chain(own, *authorities).subject};
     const CURLcode second = perform(&check);
-    if (!api::is_answered(curl, second)) refuse("{}", check.objection.empty() ? curl.cause(second) : cause);
+    if (!api::has_replied(curl, second))
+        refuse("{}", check.rejection_reason.empty() ? curl.cause(second) : cause);
     return curl.status();
 }
 

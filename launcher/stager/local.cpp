@@ -48,7 +48,7 @@ void place_file(const fs::path& path, bool executable, const std::function<void(
     if (fs::is_other(target))
         refuse("{} is a device, a pipe or a socket: name a plain file", quote(path.native()));
     make_directories(target.parent_path());
-    const PassingFile draft{target.parent_path() / (".htcgrid-" + random_token())};
+    const TemporaryFile draft{target.parent_path() / (".htcgrid-" + random_token())};
     write(draft.path());
     if (executable) fs::permissions(draft.path(), fs::perms::owner_exec, fs::perm_options::add);
     flush(draft.path());

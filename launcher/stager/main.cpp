@@ -31,7 +31,7 @@ bool succeeds(const Transfer& transfer, int attempts) {
     }
 }
 
-int run(const StageOrders& orders) {
+int run(const StageArguments& orders) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     int status = exit_success;
     // One result that cannot be delivered is no reason to withhold the others.

@@ -17,7 +17,7 @@ bool is_http(std::string_view url) {
 
 void fetch(const Transfer& transfer, const fs::path& file) {
     if (is_http(transfer.from)) return http_get(transfer.from, file);
-    if (const auto text = text_in_url(transfer.from))
+    if (const auto text = text_of_data_url(transfer.from))
         return write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC, 0666).get(), *text, file);
     if (scheme_of(transfer.from) == Scheme::gsiftp)
         return gridftp_copy(
@@ -61,7 +61,7 @@ void copy(const Transfer& transfer) {
                           [&](const fs::path& draft) { fetch(file, draft); });
     if (scheme_of(file.from) == Scheme::file) return send(path_of_file_url(file.from), file);
     if (scheme_of(file.from) == Scheme::gsiftp && !is_http(file.to)) return gridftp_copy(file);
-    const PassingFile relay{fs::temp_directory_path() / ("htcgrid-" + random_token())};
+    const TemporaryFile relay{fs::temp_directory_path() / ("htcgrid-" + random_token())};
     relay.write("");  // This makes the file private before it holds any data.
     fetch(file, relay.path());
     send(relay.path(), file);

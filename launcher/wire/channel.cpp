@@ -90,7 +90,7 @@ private:
         stream_.async_read_some(asio::buffer(incoming_),
                                 [self = this->shared_from_this()](const error_code& error, std::size_t size) {
                                     if (self->close_on_error(error)) return;
-                                    self->reader_.feed({self->incoming_.data(), size});
+                                    self->reader_.append({self->incoming_.data(), size});
                                     while (const auto next = self->next_message())
                                         self->handlers_.on_message(*next);
                                     if (!self->is_finishing_) self->read();
@@ -222,7 +222,7 @@ private:
     tcp::endpoint peer_;
     OnAccept on_accept_;
     Timer retry_;
-    log::Complaint complain_;
+    log::RateLimitedWarning complain_;
 };
 
 TlsListener::TlsListener(EventLoop& loop, const Address& address, const TlsIdentity& identity,

@@ -16,7 +16,7 @@ void append_frame(std::string& stream, std::string_view message) {
     stream += message;
 }
 
-void FrameReader::feed(std::string_view bytes) {
+void FrameReader::append(std::string_view bytes) {
     buffer_.erase(0, std::exchange(consumed_, 0));
     if (buffer_.empty() && buffer_.capacity() > mebibyte) buffer_.shrink_to_fit();
     buffer_ += bytes;

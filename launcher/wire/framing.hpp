@@ -22,7 +22,7 @@ void append_frame(std::string& stream, std::string_view message);
 class FrameReader {
 public:
     void set_limit(std::size_t bytes) { limit_ = bytes; }
-    void feed(std::string_view bytes);
+    void append(std::string_view bytes);
 
     /// Returns the next complete message, which is valid until the next `append`. Throws if it is over the
     /// limit.

@@ -5,7 +5,7 @@
 
 namespace htcgrid::api {
 
-HeaderList make_list(const std::vector<std::string>& lines) {
+HeaderList make_header_list(const std::vector<std::string>& lines) {
     curl_slist* list = nullptr;
     for (const std::string& line : lines) list = curl_slist_append(list, line.c_str());
     return HeaderList{list};
@@ -15,7 +15,7 @@ Curl::Curl() : handle_{curl_easy_init()} {
     if (!handle_) fail(ErrorKind::internal, "libcurl could not be started");
 }
 
-void Curl::start_over(const std::string& url) {
+void Curl::reset_for(const std::string& url) {
     curl_easy_reset(get());
     error_.front() = '\0';
     set(CURLOPT_ERRORBUFFER, error_.data());
@@ -27,7 +27,7 @@ void Curl::start_over(const std::string& url) {
 }
 
 void Curl::set_headers(const std::vector<std::string>& lines) {
-    headers_ = make_list(lines);
+    headers_ = make_header_list(lines);
     set(CURLOPT_HTTPHEADER, headers_.get());
 }
 

@@ -15,7 +15,7 @@ namespace htcgrid::api {
 
 using HeaderList = Owned<curl_slist, curl_slist_free_all>;
 
-[[nodiscard]] HeaderList make_list(const std::vector<std::string>& lines);
+[[nodiscard]] HeaderList make_header_list(const std::vector<std::string>& lines);
 
 /// A libcurl handle, which runs one transfer at a time. It speaks only HTTP and HTTPS, with TLS 1.2 or later.
 class Curl {
@@ -28,7 +28,7 @@ public:
     [[nodiscard]] CURL* get() const { return handle_.get(); }
 
     /// Forgets the last transfer's options, and keeps its connection.
-    void start_over(const std::string& url);
+    void reset_for(const std::string& url);
 
     void set(CURLoption option, auto value) const { curl_easy_setopt(get(), option, value); }
     void set_headers(const std::vector<std::string>& lines);

@@ -159,10 +159,10 @@ struct Fields<JobDescription> {
 };
 
 template <>
-struct Fields<PlannedJob> {
-    static void list(auto& planned, auto field) {
-        field("job", planned.job);
-        field("plan", planned.plan);
+struct Fields<WorkflowSubmission> {
+    static void list(auto& submission, auto field) {
+        field("job", submission.job);
+        field("plan", submission.spec);
     }
 };
 
@@ -440,7 +440,7 @@ struct Fields<OutputFile> {
     static void list(auto& file, auto field) {
         field("index", file.index);
         field("attempt", file.attempt);
-        field("part", file.part);
+        field("part", file.output_number);
         field("name", file.name);
         field("size", file.size);
         field("executable", file.executable);

@@ -32,10 +32,10 @@ Submitted Gateway::submit(JobDescription job) {
     return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", to_json(job)));
 }
 
-Submitted Gateway::submit_plan(PlannedJob planned) {
-    if (planned.job.key.empty()) planned.job.key = random_token();
-    if (!planned.job.submitted_by) planned.job.submitted_by = own_task();
-    return parse_reply<Submitted>(transport_.send("POST", "/v1/plans", to_json(planned)));
+Submitted Gateway::submit_workflow(WorkflowSubmission submission) {
+    if (submission.job.key.empty()) submission.job.key = random_token();
+    if (!submission.job.submitted_by) submission.job.submitted_by = own_task();
+    return parse_reply<Submitted>(transport_.send("POST", "/v1/plans", to_json(submission)));
 }
 
 Affected Gateway::act(const Target& target, std::string_view action) {
@@ -146,12 +146,13 @@ void Gateway::put_piece(const std::string& digest, std::int64_t size, std::int64
 FileList Gateway::output_files(const Target& target, const OutputFile& after, bool undelivered) {
     return parse_reply<FileList>(
         transport_.send("GET", fmt::format("{}/files?from={}&part={}&undelivered={:d}", path_of(target),
-                                           after.index, after.part + 1, undelivered)));
+                                           after.index, after.output_number + 1, undelivered)));
 }
 
 std::string Gateway::output_piece(JobId job, const OutputFile& file, std::int64_t offset) {
-    return transport_.send("GET", fmt::format("{}/piece?attempt={}&part={}&offset={}",
-                                              path_of({job, file.index}), file.attempt, file.part, offset));
+    return transport_.send(
+        "GET", fmt::format("{}/piece?attempt={}&part={}&offset={}", path_of({job, file.index}), file.attempt,
+                           file.output_number, offset));
 }
 
 void Gateway::mark_delivered(JobId job, const FileList& files) {

@@ -23,7 +23,7 @@ public:
     [[nodiscard]] Transport& transport() { return transport_; }
 
     Submitted submit(JobDescription job);
-    Submitted submit_plan(PlannedJob planned);
+    Submitted submit_workflow(WorkflowSubmission submission);
     /// `action` is cancel, hold, release, retry or purge.
     Affected act(const Target& target, std::string_view action);
 

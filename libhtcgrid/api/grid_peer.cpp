@@ -23,7 +23,7 @@ int check_peer(X509_STORE_CTX* presented, void* argument) {
             refuse("what answers there is {}, and not {}", quote(subject), quote(check.subject));
         return 1;
     } catch (const Error& error) {
-        check.objection = error.what();
+        check.rejection_reason = error.what();
         X509_STORE_CTX_set_error(presented, X509_V_ERR_APPLICATION_VERIFICATION);
         return 0;
     }
@@ -52,7 +52,7 @@ void GridPeerCheck::install(const Curl& curl) {
     curl.set(CURLOPT_FORBID_REUSE, 1L);
 }
 
-bool is_answered(const Curl& curl, CURLcode code) {
+bool has_replied(const Curl& curl, CURLcode code) {
     const char* method = nullptr;
     curl_easy_getinfo(curl.get(), CURLINFO_EFFECTIVE_METHOD, &method);
     const bool expects_body = method == nullptr || std::string_view{method} == "GET";

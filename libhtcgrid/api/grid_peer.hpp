@@ -9,7 +9,7 @@ namespace htcgrid::api {
 struct GridPeerCheck {
     fs::path ca_directory;
     std::string subject;  ///< The subject that the server must have. If it is empty, any is accepted.
-    std::string objection{};
+    std::string rejection_reason{};
 
     /// Replaces libcurl's check with this one. This object must outlive the transfer.
     void install(const Curl& curl);
@@ -17,6 +17,6 @@ struct GridPeerCheck {
 
 /// Whether the server has replied. Globus's servers end a reply that has no body by dropping the connection,
 /// which libcurl may report as an error.
-[[nodiscard]] bool is_answered(const Curl& curl, CURLcode code);
+[[nodiscard]] bool has_replied(const Curl& curl, CURLcode code);
 
 }  // namespace htcgrid::api

@@ -251,7 +251,7 @@ template std::string to_json(const Login&);
 template std::string to_json(const OutputPage&);
 template std::string to_json(const Overview&);
 template std::string to_json(const PageAddress&);
-template std::string to_json(const PlannedJob&);
+template std::string to_json(const WorkflowSubmission&);
 template std::string to_json(const StreamEvent&);
 template std::string to_json(const Submitted&);
 template std::string to_json(const TaskOutput&);
@@ -273,7 +273,7 @@ template std::string to_json(const WaitRequest&);
 
 template CampaignReport parse_request(std::string);
 template JobDescription parse_request(std::string);
-template PlannedJob parse_request(std::string);
+template WorkflowSubmission parse_request(std::string);
 template WaitRequest parse_request(std::string);
 template FileList parse_request(std::string);
 template LoginRequest parse_request(std::string);

@@ -19,8 +19,9 @@ public:
         : gateway_{gateway},
           job_{job},
           overflow_{overflow},
-          file_{
-              .index = task.index, .attempt = task.attempt, .part = overflow.stream == Stream::out ? 1 : 2} {}
+          file_{.index = task.index,
+                .attempt = task.attempt,
+                .output_number = overflow.stream == Stream::out ? 1 : 2} {}
 
     /// Returns "" if the file cannot be read, and `problem` then says why.
     std::string piece_at(std::int64_t offset) {

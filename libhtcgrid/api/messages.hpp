@@ -20,9 +20,9 @@ struct Submitted {
 };
 
 /// A job whose tasks differ. Its description has no array, lines, commands or edges: `spec` has those.
-struct PlannedJob {
+struct WorkflowSubmission {
     JobDescription job;
-    std::string plan;  ///< The serialized specification of the tasks. See workflow.proto.
+    std::string spec;  ///< The serialized specification of the tasks. See workflow.proto.
 };
 
 struct JobList {
@@ -39,7 +39,7 @@ struct WaitRequest {
 };
 
 /// Whether a wait for all or any of the jobs to end is over. It does not apply to `Until::change`.
-[[nodiscard]] inline bool has_come_to(Until until, std::span<const JobStatus> jobs) {
+[[nodiscard]] inline bool is_wait_over(Until until, std::span<const JobStatus> jobs) {
     const auto is_over = [](const JobStatus& job) { return has_ended(job.state); };
     return until == Until::any ? std::ranges::any_of(jobs, is_over) : std::ranges::all_of(jobs, is_over);
 }
@@ -76,7 +76,7 @@ struct EventList {
 struct OutputFile {
     TaskIndex index = 0;
     int attempt = 0;
-    int part = 0;
+    int output_number = 0;
     std::string name;
     std::int64_t size = 0;
     bool executable = false;

@@ -80,7 +80,7 @@ private:
         fs::path path = directory / file.name;
         // What a failed task left may be half written, and must not replace a good file.
         if (std::error_code ignored; !file.succeeded && fs::exists(path, ignored)) path += ".failed";
-        const PassingFile temp_file{make_temp_name(path)};
+        const TemporaryFile temp_file{make_temp_name(path)};
         download_to_temp(gateway_, target_.job, file, temp_file.path(), path);
         const fs::path name = placer_.place(temp_file.path(), file, path);
         if (name == path) return;
@@ -107,7 +107,7 @@ private:
 }  // namespace
 
 void download_file(Gateway& gateway, JobId job, const OutputFile& file, const fs::path& path) {
-    const PassingFile temp_file{make_temp_name(path)};
+    const TemporaryFile temp_file{make_temp_name(path)};
     download_to_temp(gateway, job, file, temp_file.path(), path);
     if (::rename(temp_file.path().c_str(), path.c_str()) != 0) fail_on_file("write", path);
 }

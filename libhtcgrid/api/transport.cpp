@@ -107,7 +107,7 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
                                              std::string_view body, std::vector<std::string> headers) {
     const Remote& remote = std::get<Remote>(destination_);
     Reply reply;
-    curl_->start_over(remote.url + path);
+    curl_->reset_for(remote.url + path);
     curl_->use_grid_files(remote.credential, remote.ca_directory);
     headers.emplace_back("Expect:");
     if (!remote.token.empty()) headers.push_back("Authorization: Bearer " + remote.token);

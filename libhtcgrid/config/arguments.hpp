@@ -52,8 +52,8 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
 
 /// Adds an option whose text is passed to `read`, which may throw Error. CLI11's own conversion would take
 /// 010 for octal.
-inline CLI::Option* add_read_option(CLI::App& app, const std::string& name, const std::string& value_name,
-                                    const std::string& help, std::function<void(const std::string&)> read) {
+inline CLI::Option* add_parsed_option(CLI::App& app, const std::string& name, const std::string& value_name,
+                                      const std::string& help, std::function<void(const std::string&)> read) {
     const auto read_and_name = [name, read = std::move(read)](const std::string& text) {
         try {
             read(text);
@@ -71,7 +71,7 @@ inline CLI::Option* add_read_option(CLI::App& app, const std::string& name, cons
 template <class Integer>
 CLI::Option* add_number_option(CLI::App& app, const std::string& name, Integer& value, int least, int most,
                                const std::string& help) {
-    return add_read_option(app, name, "N", help, [&value, least, most](const std::string& text) {
+    return add_parsed_option(app, name, "N", help, [&value, least, most](const std::string& text) {
         const int number = to_integer<int>(trim(text)).value_or(least - 1);
         if (number < least || number > most) {
             refuse("{} is not a whole number from {} to {}", quote(text), least, most);

@@ -33,7 +33,7 @@ void write(Level level, std::string_view line) {
                      spdlog::string_view_t{printable(line)});
 }
 
-void Complaint::operator()(std::string line) {
+void RateLimitedWarning::operator()(std::string line) {
     const auto now = std::chrono::steady_clock::now();
     if (line == last_line_ && now - last_time_ < std::chrono::minutes{1}) return;
     write(Level::warning, line);

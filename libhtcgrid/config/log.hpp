@@ -28,7 +28,7 @@ void warn(fmt::format_string<Args...> message, Args&&... args) {
 }
 
 /// Logs a failure in a retry loop. The same text is logged at most once a minute.
-class Complaint {
+class RateLimitedWarning {
 public:
     void operator()(std::string line);
 

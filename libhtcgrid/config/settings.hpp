@@ -30,7 +30,7 @@ struct ServiceSettings {
     std::vector<Address> dispatchers;  ///< The addresses by which nodes reach them.
     std::vector<std::string> admins;
     std::optional<std::filesystem::path> grid_security;  ///< Setting it enables the grid protocols.
-    std::uint16_t https_port = usual_https_port;
+    std::uint16_t https_port = default_https_port;
     std::optional<std::uint16_t> gram_port;  ///< Setting it also enables GRAM5.
     /// The status page's port on loopback. If it is unset, the default port is used, or else any free one.
     std::optional<std::uint16_t> page_port;
@@ -49,7 +49,7 @@ struct Settings {
     /// A launcher that has had no contact for this long kills its tasks, so that they can run elsewhere.
     Duration offline_limit = leases_per_offline_limit * lease;
     Duration kill_grace = std::chrono::seconds{3};
-    int max_losses = Budgets{}.losses;
+    int max_losses = RetryBudgets{}.losses;
     std::int64_t captured_output = mebibyte;
     std::int64_t overflow_output = gibibyte;
     std::optional<std::int64_t> local_memory;

@@ -9,7 +9,7 @@
 
 namespace htcgrid {
 
-std::vector<Address> in_own_order(std::vector<Address> dispatchers, PartitionId partition) {
+std::vector<Address> order_for_partition(std::vector<Address> dispatchers, PartitionId partition) {
     if (dispatchers.size() < 2) return dispatchers;
     // The first choice rotates. So does the second, or one dispatcher would get all the load of a dead one.
     const std::int64_t count = std::ssize(dispatchers);

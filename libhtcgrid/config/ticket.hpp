@@ -26,7 +26,8 @@ struct Ticket {
 };
 
 /// Rotates the list so that different partitions try different dispatchers first, which spreads the load.
-[[nodiscard]] std::vector<Address> in_own_order(std::vector<Address> dispatchers, PartitionId partition);
+[[nodiscard]] std::vector<Address> order_for_partition(std::vector<Address> dispatchers,
+                                                       PartitionId partition);
 
 [[nodiscard]] std::string ticket_text(const Ticket& ticket);
 void write_ticket(const std::filesystem::path& file, const Ticket& ticket);

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "libhtcgrid/db/connection.hpp"
-#include "schemas/vitals.sql.hpp"
+#include "schemas/server_state.sql.hpp"
 
 namespace htcgrid::db {
 
@@ -29,7 +29,7 @@ void terminate_backend(const std::string& conninfo, const Backend& backend) {
     }
 }
 
-std::optional<std::string> SilenceJudge::judge(BackendState state) {
+std::optional<std::string> SilenceMonitor::evaluate(BackendState state) {
     constexpr Duration longest_pause = std::chrono::seconds{10};
     constexpr Duration longest_unknown = std::chrono::minutes{2};
     silence_ += pause_;

@@ -29,7 +29,7 @@ enum class BackendState {
 void terminate_backend(const std::string& conninfo, const Backend& backend);
 
 /// Decides from successive probes whether to go on waiting for a connection that has sent nothing.
-class SilenceJudge {
+class SilenceMonitor {
 public:
     /// How long to wait for the connection before the next probe.
     [[nodiscard]] Duration pause() const { return pause_; }
@@ -37,7 +37,7 @@ public:
     [[nodiscard]] Duration silence() const { return silence_; }
 
     /// Takes the result of the probe that followed a pause. Returns the reason to give up, if there is one.
-    [[nodiscard]] std::optional<std::string> judge(BackendState state);
+    [[nodiscard]] std::optional<std::string> evaluate(BackendState state);
 
 private:
     static constexpr Duration shortest_pause = std::chrono::seconds{3};

@@ -14,8 +14,8 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "schemas/server_state.sql.hpp"
 #include "schemas/service.sql.hpp"
-#include "schemas/vitals.sql.hpp"
 
 namespace htcgrid::db {
 namespace {
@@ -196,8 +196,8 @@ void Connection::await_socket(short events) {
             give_up(*time_limit_, "it should have answered at once");
     } else {
         bool has_warned = false;
-        for (SilenceJudge monitor; !is_socket_ready(connection, events, monitor.pause());) {
-            const auto cause = monitor.judge(probe_backend(conninfo_, backend_));
+        for (SilenceMonitor monitor; !is_socket_ready(connection, events, monitor.pause());) {
+            const auto cause = monitor.evaluate(probe_backend(conninfo_, backend_));
             if (cause && !is_socket_ready(connection, events, {})) give_up(monitor.silence(), *cause);
             if (monitor.silence() >= long_statement_time && !std::exchange(has_warned, true)) {
                 log::warn(

@@ -7,11 +7,11 @@ namespace htcgrid::db {
 
 void Hint::merge(const Hint& other) {
     work = work || other.work;
-    wishes = wishes || other.wishes;
+    pending_actions = pending_actions || other.pending_actions;
     partitions = partitions || other.partitions;
     notices = notices || other.notices;
-    endings = endings || other.endings;
-    plans = plans || other.plans;
+    terminations = terminations || other.terminations;
+    child_jobs = child_jobs || other.child_jobs;
     all_jobs = all_jobs || other.all_jobs;
     job_ended = job_ended || other.job_ended;
     jobs.insert(other.jobs.begin(), other.jobs.end());
@@ -21,11 +21,11 @@ std::string encode(const Hint& hint) {
     constexpr std::size_t most_jobs = 300;
     std::string payload;
     if (hint.work) payload += "work ";
-    if (hint.wishes) payload += "pending_actions ";
+    if (hint.pending_actions) payload += "pending_actions ";
     if (hint.partitions) payload += "partitions ";
     if (hint.notices) payload += "notices ";
-    if (hint.endings) payload += "terminations ";
-    if (hint.plans) payload += "child_jobs ";
+    if (hint.terminations) payload += "terminations ";
+    if (hint.child_jobs) payload += "child_jobs ";
     if (hint.job_ended) payload += "ended ";
     if (hint.all_jobs || hint.jobs.size() > most_jobs) return payload + "jobs";
     for (const JobId job : hint.jobs) payload += std::to_string(number(job)) + " ";
@@ -36,11 +36,11 @@ Hint decode_hint(std::string_view payload) {
     Hint hint;
     for (const std::string_view word : split(payload, ' ')) {
         if (word == "work") hint.work = true;
-        if (word == "pending_actions") hint.wishes = true;
+        if (word == "pending_actions") hint.pending_actions = true;
         if (word == "partitions") hint.partitions = true;
         if (word == "notices") hint.notices = true;
-        if (word == "terminations") hint.endings = true;
-        if (word == "child_jobs") hint.plans = true;
+        if (word == "terminations") hint.terminations = true;
+        if (word == "child_jobs") hint.child_jobs = true;
         if (word == "ended") hint.job_ended = true;
         if (word == "jobs") hint.all_jobs = true;
         if (const auto job = to_integer<std::int64_t>(word)) hint.jobs.insert(JobId{*job});

@@ -10,19 +10,20 @@ namespace htcgrid::db {
 
 /// Says where the tables are worth another look. Hints may be lost or repeated: the tables are the truth.
 struct Hint {
-    bool work = false;        ///< Tasks became ready.
-    bool wishes = false;      ///< Claimed tasks are to be stopped or recalled.
-    bool partitions = false;  ///< Launchers or partitions came or went.
-    bool notices = false;     ///< There are notices or output to send to subscribers.
-    bool endings = false;     ///< A grid resource's termination time is near.
-    bool plans = false;       ///< A DAG node has a child job to submit, or a deferred script.
+    bool work = false;             ///< Tasks became ready.
+    bool pending_actions = false;  ///< Claimed tasks are to be stopped or recalled.
+    bool partitions = false;       ///< Launchers or partitions came or went.
+    bool notices = false;          ///< There are notices or output to send to subscribers.
+    bool terminations = false;     ///< A grid resource's termination time is near.
+    bool child_jobs = false;       ///< A DAG node has a child job to submit, or a deferred script.
     bool all_jobs = false;
     bool job_ended = false;  ///< One of the jobs that changed has ended.
     std::set<JobId> jobs;    ///< The jobs that changed.
 
     [[nodiscard]] static Hint everything() { return {true, true, true, true, true, true, true, true, {}}; }
     [[nodiscard]] bool empty() const {
-        return !work && !wishes && !partitions && !notices && !endings && !plans && !all_jobs && jobs.empty();
+        return !work && !pending_actions && !partitions && !notices && !terminations && !child_jobs &&
+               !all_jobs && jobs.empty();
     }
     void merge(const Hint& other);
     friend bool operator==(const Hint&, const Hint&) = default;

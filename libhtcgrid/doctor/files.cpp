@@ -37,8 +37,8 @@ Finding check_program(std::string_view name, const std::string& package) {
     return judge_program(program, version());
 }
 
-Findings check_credential(const identity::Chain& chain, const fs::path& key, Holder holder) {
-    return judge_credential({.is_of_host = holder == Holder::host,
+Findings check_credential(const identity::Chain& chain, const fs::path& key, CredentialOwner holder) {
+    return judge_credential({.is_of_host = holder == CredentialOwner::host,
                              .subject = identity::subject_of(chain.front()),
                              .time_left = identity::expiry_of(chain) - time_now(),
                              .key_path = key,
@@ -51,7 +51,7 @@ Findings check_authorities(const fs::path& directory) {
     std::vector<fs::path> files{fs::directory_iterator{directory, ignored}, {}};
     std::ranges::sort(files);
     for (const fs::path& file : files) {
-        if (file.extension() == ".r0" && !is_current_crl(file)) facts.stale_lists.push_back(file.filename());
+        if (file.extension() == ".r0" && !is_current_crl(file)) facts.stale_crls.push_back(file.filename());
         if (file.extension() != ".0") continue;
         const identity::Chain authority = identity::read_chain(try_read_file(file).value_or(""));
         if (authority.empty()) continue;

@@ -9,9 +9,10 @@ namespace htcgrid::doctor {
 /// Checks one of htcgrid's programs, in the place where this program would look for it.
 [[nodiscard]] Finding check_program(std::string_view name, const std::string& package);
 
-enum class Holder : bool { user, host };
+enum class CredentialOwner : bool { user, host };
 
-[[nodiscard]] Findings check_credential(const identity::Chain& chain, const fs::path& key, Holder holder);
+[[nodiscard]] Findings check_credential(const identity::Chain& chain, const fs::path& key,
+                                        CredentialOwner holder);
 [[nodiscard]] Findings check_authorities(const fs::path& directory);
 
 }  // namespace htcgrid::doctor

@@ -45,8 +45,8 @@ void append(Findings& findings, const Findings& more) {
     findings.insert(findings.end(), more.begin(), more.end());
 }
 
-bool attempt(Findings& findings, const std::string& check, const std::string& remedy,
-             const std::function<void()>& work) {
+bool try_check(Findings& findings, const std::string& check, const std::string& remedy,
+               const std::function<void()>& work) {
     try {
         work();
         return true;

@@ -15,8 +15,8 @@ namespace htcgrid::doctor {
 void append(Findings& findings, const Findings& more);
 
 /// Runs `work`. If it throws, this adds a fault with that remedy and returns false.
-bool attempt(Findings& findings, const std::string& check, const std::string& remedy,
-             const std::function<void()>& work);
+bool try_check(Findings& findings, const std::string& check, const std::string& remedy,
+               const std::function<void()>& work);
 
 /// Writes the findings to standard output, and returns the exit status.
 int print_report(const Findings& findings, bool as_json);

@@ -142,14 +142,14 @@ Findings judge_authorities(const AuthorityFacts& authorities) {
     warn_of(authorities.expired, "expired", "replace or remove them");
     warn_of(authorities.without_policy, "without a signing policy, so that their users are refused",
             "install each one's HASH.signing_policy");
-    warn_of(authorities.stale_lists, "stale revocation lists, so that their CAs' users are refused",
+    warn_of(authorities.stale_crls, "stale revocation lists, so that their CAs' users are refused",
             "fetch them anew, as with fetch-crl");
     return findings;
 }
 
 Finding judge_port(const std::string& check, const std::string& role, const PortFacts& port) {
-    if (port.silence) {
-        return fault(check, *port.silence,
+    if (port.connect_error) {
+        return fault(check, *port.connect_error,
                      fmt::format("start the {0} on that host, as with 'systemctl start htcgrid-{0}'; if it "
                                  "runs, see its log and any firewall",
                                  role));

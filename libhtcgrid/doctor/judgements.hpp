@@ -52,14 +52,14 @@ struct AuthorityFacts {
     int count = 0;
     std::vector<std::string> expired;
     std::vector<std::string> without_policy;
-    std::vector<std::string> stale_lists;  ///< Revocation lists that are out of date or unreadable.
+    std::vector<std::string> stale_crls;  ///< Revocation lists that are out of date or unreadable.
 };
 
 [[nodiscard]] Findings judge_authorities(const AuthorityFacts& authorities);
 
 struct PortFacts {
     std::string address;
-    std::optional<std::string> silence;  ///< Why the connection failed, if it did.
+    std::optional<std::string> connect_error;  ///< Why the connection failed, if it did.
     bool shows_our_certificate = false;
 };
 

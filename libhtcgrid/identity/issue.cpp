@@ -51,7 +51,7 @@ public:
         require(extension && X509_add_ext(get(), extension.get(), -1) == 1);
     }
 
-    void apply_spec(const CertificateOrder& spec) const {
+    void apply_spec(const CertificateSpec& spec) const {
         for (const auto& [field, value] : spec.name) add_to_name(field, value);
         add_extension(NID_basic_constraints, spec.is_authority ? "critical,CA:TRUE" : "critical,CA:FALSE");
         add_extension(NID_key_usage, spec.is_authority ? "critical,keyCertSign,cRLSign" : holder_key_usage);
@@ -82,13 +82,13 @@ Key make_elliptic_key() {
     return owned_key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
 }
 
-Credential issue_self_signed(const CertificateOrder& spec, const Key& key) {
+Credential issue_self_signed(const CertificateSpec& spec, const Key& key) {
     const CertificateBuilder builder{key, spec.expiry};
     builder.apply_spec(spec);
     return {{builder.sign(builder.get(), key)}, key};
 }
 
-Credential issue_certificate(const CertificateOrder& spec, const Key& key, const Credential& authority) {
+Credential issue_certificate(const CertificateSpec& spec, const Key& key, const Credential& authority) {
     const CertificateBuilder builder{key, spec.expiry};
     builder.apply_spec(spec);
     return {{builder.sign(authority.chain.front().get(), authority.key)}, key};
@@ -104,7 +104,7 @@ std::string certificate_request(const Key& key) {
     return der;
 }
 
-Credential load_or_create_own(const fs::path& file, const std::string& name, Key (*make_key)()) {
+Credential load_or_create_self_signed(const fs::path& file, const std::string& name, Key (*make_key)()) {
     constexpr std::chrono::sys_days never{std::chrono::year{9999} / 12 / 31};
     if (!fs::exists(file)) replace_file(file, to_pem(issue_self_signed({{{"CN", name}}, never}, make_key())));
     return load_credential(file, file);

@@ -23,11 +23,11 @@ MembershipEvidence gather_evidence(const std::string& user) {
 
 }  // namespace
 
-Membership judge_membership(const MembershipEvidence& evidence) {
+Membership decide_membership(const MembershipEvidence& evidence) {
     if (!evidence.has_group) return Membership::unknown;
     if (evidence.is_listed || evidence.is_in_group) return Membership::member;
     const bool is_certain = evidence.was_listed || (evidence.has_account && evidence.has_primary_group);
-    return is_certain ? Membership::outsider : Membership::unknown;
+    return is_certain ? Membership::non_member : Membership::unknown;
 }
 
 Membership UserGroup::look_up(const std::string& user) {
@@ -35,9 +35,9 @@ Membership UserGroup::look_up(const std::string& user) {
     const std::scoped_lock lock{mutex_};
     const auto last = last_answers_.find(user);
     evidence.was_listed = last != last_answers_.end() && last->second.was_listed;
-    const Membership membership = judge_membership(evidence);
+    const Membership membership = decide_membership(evidence);
     if (membership == Membership::member) last_answers_[user] = {true, evidence.is_listed};
-    if (membership == Membership::outsider) last_answers_[user].is_member = false;
+    if (membership == Membership::non_member) last_answers_[user].is_member = false;
     return membership;
 }
 

@@ -8,7 +8,7 @@
 
 namespace htcgrid::identity {
 
-enum class Membership { member, outsider, unknown };
+enum class Membership { member, non_member, unknown };
 
 /// What the lookups for one user have found.
 struct MembershipEvidence {
@@ -20,7 +20,7 @@ struct MembershipEvidence {
     bool was_listed = false;         ///< The group's entry named the user when they were last a member.
 };
 
-[[nodiscard]] Membership judge_membership(const MembershipEvidence& evidence);
+[[nodiscard]] Membership decide_membership(const MembershipEvidence& evidence);
 
 /// Looks users up anew each time, so that a removal counts at once. It is thread-safe.
 class UserGroup {

@@ -114,17 +114,17 @@ void record_file_stamps(VerifiedChain& verified, const Chain& chain, const fs::p
         for (const char* const extension : {"0", "r0", "signing_policy"}) {
             const fs::path file = issuers_file(directory, link.get(), extension);
             if (std::ranges::count(verified.file_stamps, file, &std::pair<fs::path, std::string>::first) == 0)
-                verified.file_stamps.emplace_back(file, stamp_of(file));
+                verified.file_stamps.emplace_back(file, file_stamp(file));
         }
     }
 }
 
 }  // namespace
 
-bool VerifiedChain::still_holds() const {
+bool VerifiedChain::is_current() const {
     return time_now() < valid_until &&
            std::ranges::all_of(
-               file_stamps, [](const auto& file) { return stamp_of(file.first) == file.second; });
+               file_stamps, [](const auto& file) { return file_stamp(file.first) == file.second; });
 }
 
 VerifiedChain verify_chain(const Chain& chain, const fs::path& ca_directory, Role role) {

@@ -15,7 +15,7 @@ struct VerifiedChain {
     std::vector<std::pair<fs::path, std::string>> file_stamps;
 
     /// Whether a new check would give the same result.
-    [[nodiscard]] bool still_holds() const;
+    [[nodiscard]] bool is_current() const;
 };
 
 /// A server may present a user's proxy, whose certificate is often marked as only for clients.

@@ -9,7 +9,7 @@
 namespace htcgrid {
 
 /// The start of the key of each job that holds one of a campaign's allocations.
-inline constexpr std::string_view campaign_post_key = "campaign-post:";
+inline constexpr std::string_view campaign_allocation_key_prefix = "campaign-post:";
 
 enum class LegState { starting, running, saved, failed };
 

@@ -112,7 +112,7 @@ std::string label_of(const Installation& program) {
     return program.version.empty() ? program.name : program.name + "@" + program.version;
 }
 
-std::string after_setup(const std::string& setup, std::string_view name) {
+std::string setup_prologue(const std::string& setup, std::string_view name) {
     if (setup.empty()) return "";
     // `set -e` would also apply within functions and sourced files, and `module` and conda's scripts are not
     // written for it. This trap looks only at the set-up's own commands.
@@ -153,7 +153,7 @@ const Installation* find_installation(const SiteInfo& site, std::string_view wan
     return best;
 }
 
-std::optional<std::string> unmet_need(const SiteInfo& site, JobDescription job) {
+std::optional<std::string> unmet_requirement(const SiteInfo& site, JobDescription job) {
     if (!site.is_open())
         return fmt::format("site {} cannot be used ({})", quote(site.name),
                            site.problem.value_or("its scheduler has yet to be asked"));

@@ -13,7 +13,7 @@ namespace htcgrid {
 /// Returns code for `bash -l` that runs `setup`, and exits if one of its commands fails. The script's
 /// arguments are preserved. The error message calls the set-up `name`, which must be safe within double
 /// quotes.
-[[nodiscard]] std::string after_setup(const std::string& setup, std::string_view name = "the set-up");
+[[nodiscard]] std::string setup_prologue(const std::string& setup, std::string_view name = "the set-up");
 
 /// Adds the program, and replaces any that has the same name and version.
 void put_program(std::vector<Installation>& catalogue, Installation program);
@@ -24,7 +24,7 @@ void check_catalogue(std::span<const Installation> catalogue);
 [[nodiscard]] const Installation* find_installation(const SiteInfo& site, std::string_view wanted);
 
 /// Says why the job cannot run at that batch site, if it cannot. The job's own list of sites is ignored.
-[[nodiscard]] std::optional<std::string> unmet_need(const SiteInfo& site, JobDescription job);
+[[nodiscard]] std::optional<std::string> unmet_requirement(const SiteInfo& site, JobDescription job);
 
 /// Lists the sites that the job may run at, for `Demand::site`. A remote site is included only if the job
 /// names it, or does not depend on this machine's files. Throws if the job names an unknown site, or if no

@@ -21,28 +21,28 @@ std::string signal_name(int signal) {
     return name == nullptr ? std::to_string(signal) : fmt::format("{} (SIG{})", signal, name);
 }
 
-std::string task_name(const Circumstances& facts) {
+std::string task_name(const TaskFacts& facts) {
     return to_string(Target{facts.job.id, facts.task.index});
 }
 
-bool is_stage_task(const Circumstances& facts) {
+bool is_stage_task(const TaskFacts& facts) {
     return facts.last_own_index && stage_at(facts.task.index, *facts.last_own_index) != Stage::run;
 }
 
-std::string describe_parent(const Circumstances& facts, const Target& parent) {
+std::string describe_parent(const TaskFacts& facts, const Target& parent) {
     return describe(parent) +
            (facts.parent_name.empty() ? "" : fmt::format(" ({})", printable(facts.parent_name)));
 }
 
 /// Retrying only a child job would not update its DAG node, and a later retry of the workflow would run it
 /// twice. So the advice is to retry the workflow.
-std::int64_t job_to_retry(const Circumstances& facts) {
+std::int64_t job_to_retry(const TaskFacts& facts) {
     return number(facts.workflow.value_or(facts.job.id));
 }
 
 /// Advises a new key if the user chose this one, because the same key would return this job again. A key that
 /// the client generated needs no advice, and ends in 32 random digits or a UUID.
-const char* new_key_advice(const Circumstances& facts) {
+const char* new_key_advice(const TaskFacts& facts) {
     const std::string& key = facts.job.key;
     const std::size_t random_length = key.size() - (key.find_last_not_of("0123456789abcdef-") + 1);
     return key.empty() || random_length >= 32 ? "" : " under a new --key";
@@ -52,21 +52,21 @@ std::string whole_seconds(Duration time) {
     return format_duration(std::chrono::ceil<std::chrono::seconds>(time));
 }
 
-bool has_outage(const Circumstances& facts, Outage outage) {
+bool has_outage(const TaskFacts& facts, Outage outage) {
     return std::ranges::count(facts.gateway.outages, outage) > 0;
 }
 
 /// Running partitions go on without a controller.
-bool is_dispatch_stopped(const Circumstances& facts) {
+bool is_dispatch_stopped(const TaskFacts& facts) {
     return has_outage(facts, Outage::disk_full) || has_outage(facts, Outage::dispatcher);
 }
 
-std::string outage_text(const Circumstances& facts) {
+std::string outage_text(const TaskFacts& facts) {
     return explain_outages(facts.gateway.outages, facts.gateway.is_site_mode);
 }
 
-std::string remedy(const Circumstances& facts) {
-    if (facts.part) return facts.part_story;
+std::string remedy(const TaskFacts& facts) {
+    if (facts.child_job) return facts.child_job_failure;
     const Resources& asked = facts.demand.resources;
     const std::string errors = facts.stderr_path.empty() || is_stage_task(facts)
                                    ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
@@ -103,10 +103,11 @@ std::string remedy(const Circumstances& facts) {
     }
 }
 
-std::string why_failed(const Circumstances& facts) {
+std::string why_failed(const TaskFacts& facts) {
     if (facts.task.history.empty()) return "failed.";
-    const std::string tries =
-        facts.task.attempts > 1 && !facts.part ? fmt::format(" after {} attempts", facts.task.attempts) : "";
+    const std::string tries = facts.task.attempts > 1 && !facts.child_job
+                                  ? fmt::format(" after {} attempts", facts.task.attempts)
+                                  : "";
     return fmt::format("failed{}: it {}. {}", tries, describe_ending(facts.task.history.back()),
                        remedy(facts));
 }
@@ -117,7 +118,7 @@ const char* with_its_gang(const Gang& gang) {
 }
 
 /// Explains a task whose parent has failed or was cancelled.
-std::string explain_failed_parent(const Circumstances& facts, const Target& parent) {
+std::string explain_failed_parent(const TaskFacts& facts, const Target& parent) {
     const std::string cause =
         fmt::format("{}, which it comes after, did not succeed", describe_parent(facts, parent));
     if (facts.is_parent_purged) {
@@ -128,7 +129,7 @@ std::string explain_failed_parent(const Circumstances& facts, const Target& pare
                        to_string(parent));
 }
 
-std::string why_held(const Circumstances& facts) {
+std::string why_held(const TaskFacts& facts) {
     const std::int64_t job = number(facts.job.id);
     if (facts.parent && facts.has_parent_failed) {
         return fmt::format("is held, and 'htcgrid release {}' would cancel it, because {}", job,
@@ -139,7 +140,7 @@ std::string why_held(const Circumstances& facts) {
     return fmt::format("is held. 'htcgrid release {}' lets it run{}.", job, later);
 }
 
-std::string why_cancelled(const Circumstances& facts) {
+std::string why_cancelled(const TaskFacts& facts) {
     if (facts.is_evicted && facts.task.reason == Reason::cancelled) {
         return fmt::format(
             "was cancelled because its owner was taken out of the group htcgrid-users. Submit it again{} to "
@@ -176,13 +177,13 @@ std::string busy_resource(const Resources& asked, Obstacle missing) {
     return asked.mode == NodeMode::co ? "an idle node" : count_of(asked.cpus, "free core");
 }
 
-std::string why_no_launcher(const Circumstances& facts) {
-    const bool is_expected = std::ranges::any_of(facts.estate.sites, &SiteInfo::is_open);
+std::string why_no_launcher(const TaskFacts& facts) {
+    const bool is_expected = std::ranges::any_of(facts.snapshot.sites, &SiteInfo::is_open);
     const char* const advice = facts.gateway.is_site_mode
                                    ? "start one with 'htcgrid ticket', or ask the administrator to add a site"
                                    : "get slots with 'htcgrid up --slots N'";
-    const std::string supply =
-        find_problem(facts.estate, facts.job.owner).value_or(is_expected ? "one is on its way" : advice);
+    const std::string supply = find_site_problem(facts.snapshot, facts.job.owner)
+                                   .value_or(is_expected ? "one is on its way" : advice);
     if (facts.has_draining_node)
         return "the partition that suits it is ending, and takes no more tasks: " + supply;
     return "no launcher is connected: " + supply;
@@ -194,29 +195,29 @@ std::string describe_quarantine(const Quarantine& quarantine) {
 }
 
 /// Explains a task that fits none of the nodes that currently take tasks.
-std::string why_no_node(const Circumstances& facts, std::span<const Offer> offers) {
+std::string why_no_node(const TaskFacts& facts, std::span<const Offer> offers) {
     const Demand& demand = facts.demand;
     if (has_outage(facts, Outage::controller))
         return "no running partition suits it, and " + outage_text(facts);
-    const std::optional<std::string> supply = explain_partition_supply(demand, facts.estate);
+    const std::optional<std::string> supply = explain_partition_supply(demand, facts.snapshot);
     if (facts.quarantine)
         return describe_quarantine(*facts.quarantine) + (supply ? ". Also, " + *supply : "");
     if (supply) return *supply;
-    if (has_batch_site(demand, facts.estate)) return "a partition is about to be ordered for it";
+    if (has_batch_site(demand, facts.snapshot)) return "a partition is about to be ordered for it";
     if (offers.empty() || facts.has_draining_node) return why_no_launcher(facts);
     return "no running partition suits it: " + explain_misfit(demand, offers).value_or("");
 }
 
 /// Names the throttle that would keep the task waiting even if a node were free.
-std::optional<std::string> why_throttled(const Circumstances& facts) {
-    if (facts.max_running && facts.job.counts.running + facts.parked >= *facts.max_running)
+std::optional<std::string> why_throttled(const TaskFacts& facts) {
+    if (facts.max_running && facts.job.counts.running + facts.tasks_in_child_jobs >= *facts.max_running)
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
     if (facts.full_category)
         return fmt::format("its category may run only {} at a time", count_of(*facts.full_category, "node"));
     return std::nullopt;
 }
 
-std::string why_not_started(const Circumstances& facts) {
+std::string why_not_started(const TaskFacts& facts) {
     if (auto cause = why_throttled(facts)) return std::move(*cause);
     const Demand& demand = facts.demand;
     std::vector<Offer> offers;
@@ -237,7 +238,7 @@ std::string why_not_started(const Circumstances& facts) {
     if (facts.quarantine) text += ". Also, " + describe_quarantine(*facts.quarantine);
     const std::optional<std::string> supply = has_outage(facts, Outage::controller)
                                                   ? outage_text(facts)
-                                                  : explain_partition_supply(demand, facts.estate);
+                                                  : explain_partition_supply(demand, facts.snapshot);
     return supply ? fmt::format("{}. Also, {}", text, *supply) : text;
 }
 
@@ -249,7 +250,7 @@ std::string why_waiting_after_restore(Duration time_left) {
         format_duration(std::chrono::ceil<std::chrono::seconds>(time_left)));
 }
 
-std::string earlier_attempt(const Circumstances& facts) {
+std::string earlier_attempt(const TaskFacts& facts) {
     const auto history = std::views::reverse(facts.task.history);
     const auto last = std::ranges::find_if(history, [](const Attempt& one) { return one.ended.has_value(); });
     if (last == history.end()) return "";
@@ -259,7 +260,7 @@ std::string earlier_attempt(const Circumstances& facts) {
         was_cut_off ? " If it needs longer than a whole partition, raise the site's time." : "");
 }
 
-std::string why_silent(const Circumstances& facts, const SilentLauncher& launcher) {
+std::string why_silent(const TaskFacts& facts, const SilentLauncher& launcher) {
     return fmt::format(
         "its launcher on {} is out of contact, and has been for {}. The task runs again elsewhere only once "
         "it "
@@ -267,7 +268,7 @@ std::string why_silent(const Circumstances& facts, const SilentLauncher& launche
         launcher.host, whole_seconds(launcher.silence), format_duration(facts.gateway.offline_limit));
 }
 
-std::string why_ready(const Circumstances& facts) {
+std::string why_ready(const TaskFacts& facts) {
     // An outage is checked first, because it makes leases run out through no fault of the launchers.
     const bool is_gathering = facts.gang && facts.gang->state == GangState::gathering;
     if (is_dispatch_stopped(facts) || (is_gathering && has_outage(facts, Outage::controller)))
@@ -275,14 +276,14 @@ std::string why_ready(const Circumstances& facts) {
     if (facts.silent_launcher) return "was handed out, but " + why_silent(facts, *facts.silent_launcher);
     if (facts.gang && is_gathering)
         return fmt::format("is to start{}, and waits because {}.", with_its_gang(*facts.gang),
-                           describe_gathering(*facts.gang, facts.estate));
-    const auto forecasts = describe_forecasts(facts.estate.sites, facts.demand, facts.paces);
+                           describe_gathering(*facts.gang, facts.snapshot));
+    const auto forecasts = describe_forecasts(facts.snapshot.sites, facts.demand, facts.run_times);
     return fmt::format("is ready, and waits because {}.{}{}{}", why_not_started(facts),
                        forecasts && facts.is_race ? " It races at all its sites." : "",
                        forecasts ? " " + *forecasts : "", earlier_attempt(facts));
 }
 
-std::string why_running(const Circumstances& facts) {
+std::string why_running(const TaskFacts& facts) {
     const std::string host = facts.task.history.empty() ? "a launcher" : facts.task.history.back().host;
     if (is_dispatch_stopped(facts)) return fmt::format("was running on {} at its last report.", host);
     if (facts.silent_launcher) return "was running, but " + why_silent(facts, *facts.silent_launcher);
@@ -290,14 +291,15 @@ std::string why_running(const Circumstances& facts) {
                        earlier_attempt(facts), task_name(facts));
 }
 
-std::string describe_state(const Circumstances& facts) {
+std::string describe_state(const TaskFacts& facts) {
     switch (facts.task.state) {
         case TaskState::held: return why_held(facts);
         case TaskState::waiting:
-            if (facts.awaits_part && facts.is_deferred) return "is waiting to run its deferred script again.";
-            if (facts.awaits_part && facts.part)
-                return fmt::format("runs as job {0}. See 'htcgrid why {0}'.", number(*facts.part));
-            if (facts.awaits_part) return "is about to run as a job of its own.";
+            if (facts.awaits_child_job && facts.is_deferred)
+                return "is waiting to run its deferred script again.";
+            if (facts.awaits_child_job && facts.child_job)
+                return fmt::format("runs as job {0}. See 'htcgrid why {0}'.", number(*facts.child_job));
+            if (facts.awaits_child_job) return "is about to run as a job of its own.";
             if (!facts.parent)
                 return facts.is_final ? "is final, and waits for all others." : "is waiting for its parents.";
             return fmt::format("is waiting for {} to finish. See 'htcgrid why {}'.",
@@ -312,7 +314,7 @@ std::string describe_state(const Circumstances& facts) {
     return {};
 }
 
-std::string describe_state_and_outage(const Circumstances& facts) {
+std::string describe_state_and_outage(const TaskFacts& facts) {
     const std::string text = describe_state(facts);
     const bool mentions_outage =
         !facts.gateway.outages.empty() && text.find(outage_text(facts)) != std::string::npos;
@@ -321,7 +323,7 @@ std::string describe_state_and_outage(const Circumstances& facts) {
 
 }  // namespace
 
-std::string outage_remark(const Circumstances& facts) {
+std::string outage_remark(const TaskFacts& facts) {
     if (facts.gateway.outages.empty() || has_ended(facts.task.state)) return "";
     return fmt::format(" At present {}.", outage_text(facts));
 }
@@ -336,7 +338,7 @@ std::string format_counts(TaskCounts counts) {
     return text;
 }
 
-TaskState telling_state(const TaskCounts& counts) {
+TaskState representative_state(const TaskCounts& counts) {
     TaskCounts copy = counts;
     for (const TaskState state : {TaskState::ready, TaskState::held, TaskState::waiting, TaskState::running,
                                   TaskState::failed, TaskState::cancelled}) {
@@ -372,13 +374,13 @@ std::string describe_ending(const Attempt& attempt) {
     }
 }
 
-std::string explain_task(const Circumstances& facts) {
+std::string explain_task(const TaskFacts& facts) {
     const bool is_named = is_stage_task(facts) || facts.job.workflow;
     const std::string name = is_named ? fmt::format(" ({})", printable(facts.task.line.value_or(""))) : "";
     return fmt::format("Task {}{} {}", task_name(facts), name, describe_state_and_outage(facts));
 }
 
-std::string explain_job(const Circumstances& facts) {
+std::string explain_job(const TaskFacts& facts) {
     const TaskCounts& counts = facts.job.counts;
     const std::int64_t id = number(facts.job.id);
     if (facts.job.state == TaskState::done && counts.done < counts.total())

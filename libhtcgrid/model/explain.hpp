@@ -32,7 +32,7 @@ struct SilentLauncher {
 };
 
 /// Everything that is needed to explain the state of one task.
-struct Circumstances {
+struct TaskFacts {
     JobStatus job;
     GatewayFacts gateway;
     TaskStatus task;
@@ -43,13 +43,13 @@ struct Circumstances {
     std::optional<Target> parent;    ///< A parent that is not done. A failed one is preferred.
     bool has_parent_failed = false;  ///< Whether `parent` has failed or was cancelled.
     bool is_parent_purged = false;
-    std::string parent_name;        ///< The parent's name, if it is a DAG node.
-    std::optional<JobId> part;      ///< The child job that this DAG node has submitted.
-    std::string part_story;         ///< Why the child job failed.
-    std::optional<JobId> workflow;  ///< The outermost workflow, if the job is a child job.
-    bool awaits_part = false;
+    std::string parent_name;         ///< The parent's name, if it is a DAG node.
+    std::optional<JobId> child_job;  ///< The child job that this DAG node has submitted.
+    std::string child_job_failure;   ///< Why the child job failed.
+    std::optional<JobId> workflow;   ///< The outermost workflow, if the job is a child job.
+    bool awaits_child_job = false;
     bool is_deferred = false;
-    int parked = 0;  ///< How many of the job's DAG nodes run as child jobs.
+    int tasks_in_child_jobs = 0;  ///< How many of the job's DAG nodes run as child jobs.
     bool is_final = false;
     bool stops_only_by_abort = false;  ///< Whether the job has no limit on its failures.
     std::optional<int> full_category;  ///< The throttle of the task's category, if that is full.
@@ -58,8 +58,8 @@ struct Circumstances {
     bool has_inputs = false;
     std::optional<Duration> restore_wait;  ///< How much longer its job starts no task, after a restore.
     std::optional<Gang> gang;
-    Estate estate;
-    Paces paces;
+    SiteSnapshot snapshot;
+    RunTimesBySite run_times;
     bool is_race = false;
     std::vector<NodeLoad> nodes;  ///< The nodes that take tasks.
     std::int64_t jobs_ahead = 0;  ///< How many runnable jobs of the owner have a higher priority.
@@ -75,7 +75,7 @@ struct Circumstances {
 [[nodiscard]] std::string format_counts(TaskCounts counts);
 
 /// Picks the state whose tasks best explain the state of the whole job.
-[[nodiscard]] TaskState telling_state(const TaskCounts& counts);
+[[nodiscard]] TaskState representative_state(const TaskCounts& counts);
 
 /// Names the file of standard error, for the detail of a failed DAG node. It is empty if there is no file.
 [[nodiscard]] std::string where_errors_are(const std::string& stderr_path);
@@ -84,11 +84,11 @@ struct Circumstances {
 [[nodiscard]] std::string describe_ending(const Attempt& attempt);
 
 /// Returns a sentence with a leading space if an outage delays the task, and otherwise an empty string.
-[[nodiscard]] std::string outage_remark(const Circumstances& facts);
+[[nodiscard]] std::string outage_remark(const TaskFacts& facts);
 
-[[nodiscard]] std::string explain_task(const Circumstances& facts);
+[[nodiscard]] std::string explain_task(const TaskFacts& facts);
 
 /// `facts` must describe a task that is in the job's representative state.
-[[nodiscard]] std::string explain_job(const Circumstances& facts);
+[[nodiscard]] std::string explain_job(const TaskFacts& facts);
 
 }  // namespace htcgrid

@@ -75,7 +75,7 @@ bool names_site(std::string_view list, std::string_view site) {
     }
 }
 
-bool admits(const Group& group, const Demand& demand) {
+bool admits(const PartitionGroup& group, const Demand& demand) {
     return (!group.owner || group.owner == demand.owner) &&
            (!group.project || group.project == demand.project) &&
            (!group.mode || group.mode == demand.resources.mode) && group.queue == demand.queue;

@@ -27,13 +27,13 @@ struct Capacity {
 };
 
 /// Says which tasks a partition takes. An absent field matches any task.
-struct Group {
+struct PartitionGroup {
     std::optional<std::string> owner;
     std::optional<std::string> project;
     std::optional<NodeMode> mode;
     std::int64_t queue = 0;    ///< The queue of the one job that the partition is for, or 0.
     bool is_reserved = false;  ///< Whether it takes only tasks that name its site.
-    friend auto operator<=>(const Group&, const Group&) = default;
+    friend auto operator<=>(const PartitionGroup&, const PartitionGroup&) = default;
 };
 
 enum class Placement {
@@ -61,7 +61,7 @@ struct Demand {
 /// A node that exists, or that a site could provide.
 struct Offer {
     std::string site;
-    Group group;
+    PartitionGroup group;
     Capacity node;
     std::optional<Duration> longest_task;
     int nodes = 1;                     ///< How many nodes one task can have.
@@ -78,7 +78,7 @@ void waive_time(Demand& demand);
 /// Whether a list such as "a,b" has that site.
 [[nodiscard]] bool names_site(std::string_view list, std::string_view site);
 
-[[nodiscard]] bool admits(const Group& group, const Demand& demand);
+[[nodiscard]] bool admits(const PartitionGroup& group, const Demand& demand);
 
 /// Returns how much of the node one task occupies.
 [[nodiscard]] Capacity footprint(const Resources& resources, const Capacity& node);

@@ -39,7 +39,7 @@ std::string format_rounded(Duration time) {
 
 }  // namespace
 
-bool has_choice(std::span<const SiteInfo> sites) {
+bool has_several_batch_sites(std::span<const SiteInfo> sites) {
     return std::ranges::count_if(
                sites, [](const SiteInfo& site) { return site.definition && !site.is_removed; }) > 1;
 }
@@ -62,16 +62,16 @@ Duration predict_wait(std::span<const QueueWait> waits, int nodes, Duration time
     return std::chrono::round<Duration>(std::chrono::duration<double>{std::max(sum, 0.0) / weights});
 }
 
-Forecast forecast(const SiteInfo& site, const Demand& demand, const Paces& paces) {
+Forecast forecast(const SiteInfo& site, const Demand& demand, const RunTimesBySite& run_times) {
     Forecast prediction{.run = demand.usual_time.value_or(demand.resources.time)};
     if (site.definition)
         prediction.wait = predict_wait(site.waits, partition_nodes(*site.definition, demand),
                                        partition_time(site.time_limit.value_or(Duration{}), demand));
-    if (const auto known = paces.find(site.name); known != paces.end()) {
+    if (const auto known = run_times.find(site.name); known != run_times.end()) {
         prediction.run = known->second;
-    } else if (!paces.empty()) {
+    } else if (!run_times.empty()) {
         prediction.run = {};
-        for (const auto& [name, time] : paces) prediction.run += time / std::ssize(paces);
+        for (const auto& [name, time] : run_times) prediction.run += time / std::ssize(run_times);
     }
     return prediction;
 }
@@ -82,11 +82,11 @@ Forecast after_waiting(Forecast fresh, Duration waited) {
 }
 
 std::optional<std::string> describe_forecasts(std::span<const SiteInfo> sites, const Demand& demand,
-                                              const Paces& paces) {
+                                              const RunTimesBySite& run_times) {
     std::multimap<Duration, std::string> clauses;
     for (const SiteInfo& site : sites) {
         if (!site.definition || !site.is_open() || obstacle(demand, offer_at(site, demand))) continue;
-        const Forecast prediction = forecast(site, demand, paces);
+        const Forecast prediction = forecast(site, demand, run_times);
         const std::string run =
             prediction.run > Duration{} ? fmt::format(" and {} to run", format_rounded(prediction.run)) : "";
         if (site.problem) {

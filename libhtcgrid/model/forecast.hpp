@@ -7,10 +7,10 @@
 namespace htcgrid {
 
 /// How many of a site's latest partitions the prediction uses.
-inline constexpr int remembered_waits = 100;
+inline constexpr int wait_history_size = 100;
 
 /// Whether there are several batch sites. With fewer, the planner needs no predictions.
-[[nodiscard]] bool has_choice(std::span<const SiteInfo> sites);
+[[nodiscard]] bool has_several_batch_sites(std::span<const SiteInfo> sites);
 
 /// Returns a weighted mean of the waits. Recent waits of partitions of a similar size weigh most. The mean
 /// sinks to zero as the waits age, so a site that once was slow gets tried again.
@@ -25,7 +25,7 @@ struct Forecast {
 
 /// Predicts for a new partition at a batch site. If the program has never run there, its mean run time at the
 /// other sites is used.
-[[nodiscard]] Forecast forecast(const SiteInfo& site, const Demand& demand, const Paces& paces);
+[[nodiscard]] Forecast forecast(const SiteInfo& site, const Demand& demand, const RunTimesBySite& run_times);
 
 /// Adjusts a forecast for a partition that has already been queued for `waited`. Most batch jobs start at
 /// once or wait very long, so the longer one has waited, the longer it is likely to go on waiting.
@@ -33,6 +33,7 @@ struct Forecast {
 
 /// Describes the forecast for each site. Returns nothing unless the tasks have a choice of sites.
 [[nodiscard]] std::optional<std::string> describe_forecasts(std::span<const SiteInfo> sites,
-                                                            const Demand& demand, const Paces& paces);
+                                                            const Demand& demand,
+                                                            const RunTimesBySite& run_times);
 
 }  // namespace htcgrid

@@ -27,11 +27,11 @@ bool can_start_in(const PartitionInfo& partition, Demand demand) {
     return !obstacle(demand, offer);
 }
 
-const GangMember* first_unready_member(const Gang& gang, const Estate& estate) {
+const GangMember* first_unready_member(const Gang& gang, const SiteSnapshot& snapshot) {
     const auto unready = std::ranges::find_if_not(gang.members, [&](const GangMember& member) {
         const auto suits = [&](const PartitionInfo& one) { return can_start_in(one, member.demand); };
-        return member.state == TaskState::ready && member.seat &&
-               std::ranges::any_of(estate.partitions, suits);
+        return member.state == TaskState::ready && member.allocation &&
+               std::ranges::any_of(snapshot.partitions, suits);
     });
     return unready == gang.members.end() ? nullptr : &*unready;
 }
@@ -48,17 +48,17 @@ std::optional<GangDecision> decide_if_member_ended(const Gang& gang) {
                                                       : std::nullopt;
 }
 
-std::optional<std::string> too_many_failures(const Gang& gang, const Estate& estate) {
+std::optional<std::string> too_many_failures(const Gang& gang, const SiteSnapshot& snapshot) {
     int failures = 0;
     std::string latest;
-    for (const Setback& setback : estate.setbacks) {
-        const auto member = std::ranges::find(gang.members, setback.queue,
+    for (const SubmitBackoff& backoff : snapshot.backoffs) {
+        const auto member = std::ranges::find(gang.members, backoff.queue,
                                               [](const GangMember& one) { return one.demand.queue; });
         if (member == gang.members.end()) continue;
-        failures += setback.in_a_row;
+        failures += backoff.failures_in_a_row;
         if (latest.empty())
-            latest = fmt::format("the last for {} at site {}: {}", quote(member->name), quote(setback.site),
-                                 setback.note);
+            latest = fmt::format("the last for {} at site {}: {}", quote(member->name), quote(backoff.site),
+                                 backoff.note);
     }
     if (failures < gang.coupling.tries) return std::nullopt;
     return fmt::format("{} failed, {}", count_of(failures, "allocation"), latest);
@@ -83,10 +83,10 @@ void check_reservation(std::string_view name) {
         refuse("a reservation's name is letters, digits and . - _ @, and {} is not", quote(name));
 }
 
-void expect_long_runs(std::span<const Gang> gangs, std::span<Need> needs) {
+void expect_long_runs(std::span<const Gang> gangs, std::span<CapacityNeed> needs) {
     for (const Gang& gang : gangs) {
         if (gang.state != GangState::gathering) continue;
-        for (Need& need : needs) {
+        for (CapacityNeed& need : needs) {
             const auto is_same_queue = [&](const GangMember& one) {
                 return one.demand.queue == need.demand.queue;
             };
@@ -95,52 +95,52 @@ void expect_long_runs(std::span<const Gang> gangs, std::span<Need> needs) {
     }
 }
 
-GangDecision decide(const Gang& gang, const Estate& estate) {
+GangDecision decide(const Gang& gang, const SiteSnapshot& snapshot) {
     if (auto decision = decide_if_member_ended(gang)) return *decision;
     if (gang.state == GangState::started) {
         // A member that has lost its allocation would otherwise start again, without the others.
         for (const GangMember& member : gang.members) {
-            if (member.state < TaskState::running && !member.seat)
+            if (member.state < TaskState::running && !member.allocation)
                 return {GangStep::fail, quote(member.name) + " lost its allocation"};
         }
         return {};
     }
-    if (gang.begins_in == Duration{} && first_unready_member(gang, estate) == nullptr)
+    if (gang.begins_in == Duration{} && first_unready_member(gang, snapshot) == nullptr)
         return {GangStep::start};
-    if (auto note = too_many_failures(gang, estate)) return {GangStep::fail, std::move(*note)};
+    if (auto note = too_many_failures(gang, snapshot)) return {GangStep::fail, std::move(*note)};
     const bool is_active = std::ranges::any_of(gang.members, &GangMember::is_active);
     if (is_active != gang.gathering_for.has_value())
         return {is_active ? GangStep::start_clock : GangStep::stop_clock};
     if (gang.gathering_for < gang.coupling.timeout) return {};
     return {GangStep::fail,
             fmt::format("its timeout of {} ran out while {}", format_duration(gang.coupling.timeout),
-                        describe_gathering(gang, estate))};
+                        describe_gathering(gang, snapshot))};
 }
 
-std::string describe_gathering(const Gang& gang, const Estate& estate) {
+std::string describe_gathering(const Gang& gang, const SiteSnapshot& snapshot) {
     if (gang.begins_in > Duration{})
         return "its begin time is " +
                format_duration(std::chrono::ceil<std::chrono::seconds>(gang.begins_in)) + " away";
-    const GangMember* const unready = first_unready_member(gang, estate);
+    const GangMember* const unready = first_unready_member(gang, snapshot);
     if (unready == nullptr) return "all its allocations are running, and it is about to start";
     if (unready->state == TaskState::held) return quote(unready->name) + " is held";
-    if (unready->state != TaskState::ready && (unready->seat || !unready->is_active))
+    if (unready->state != TaskState::ready && (unready->allocation || !unready->is_active))
         return quote(unready->name) + " is not ready";
     return fmt::format(
         "{} has no allocation: {}", quote(unready->name),
-        explain_partition_supply(unready->demand, estate).value_or("one is about to be ordered"));
+        explain_partition_supply(unready->demand, snapshot).value_or("one is about to be ordered"));
 }
 
 std::map<std::string, std::string> peer_variables(const Gang& gang, const GangMember& member) {
     std::map<std::string, std::string> variables{{"HTCGRID_COMPONENT", member.name}, {"HTCGRID_PEERS", ""}};
     for (const GangMember& other : gang.members) {
-        const Seat seat = other.seat.value_or(Seat{});
-        const std::size_t colon = seat.contact.rfind(':');
+        const MemberAllocation allocation = other.allocation.value_or(MemberAllocation{});
+        const std::size_t colon = allocation.contact.rfind(':');
         const std::map<std::string, std::string> facts{
-            {"HOST", replace_all(replace_all(seat.contact.substr(0, colon), "[", ""), "]", "")},
-            {"PORT", colon == std::string::npos ? "" : seat.contact.substr(colon + 1)},
+            {"HOST", replace_all(replace_all(allocation.contact.substr(0, colon), "[", ""), "]", "")},
+            {"PORT", colon == std::string::npos ? "" : allocation.contact.substr(colon + 1)},
             {"PROCESSES", std::to_string(other.processes)},
-            {"SITE", seat.site}};
+            {"SITE", allocation.site}};
         for (const auto& [fact, value] : facts) {
             variables[fmt::format("HTCGRID_{}_{}", fact, other.name)] = value;
             if (&other == &member) variables["HTCGRID_" + fact] = value;

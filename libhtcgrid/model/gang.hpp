@@ -4,7 +4,7 @@
 // many tries, or if one member fails.
 #pragma once
 
-#include "libhtcgrid/model/outlook.hpp"
+#include "libhtcgrid/model/site_snapshot.hpp"
 
 namespace htcgrid {
 
@@ -28,7 +28,7 @@ void validate(const Coupling& coupling);
 void check_reservation(std::string_view name);
 
 /// The running allocation of one member.
-struct Seat {
+struct MemberAllocation {
     std::string site;
     std::string contact;  ///< The address for its peers, as HOST:PORT.
 };
@@ -42,7 +42,7 @@ struct GangMember {
     std::string reservation;
     TaskState state = TaskState::ready;
     bool is_active = true;  ///< Whether its job wants an allocation, even if only to stage files in.
-    std::optional<Seat> seat;
+    std::optional<MemberAllocation> allocation;
 };
 
 struct Gang {
@@ -57,7 +57,7 @@ struct Gang {
 
 /// Marks gathering members that have no time limit as long tasks, so that the planner replaces an allocation
 /// with too little time left for them.
-void expect_long_runs(std::span<const Gang> gangs, std::span<Need> needs);
+void expect_long_runs(std::span<const Gang> gangs, std::span<CapacityNeed> needs);
 
 enum class GangStep { none, start_clock, stop_clock, start, finish, cancel, fail };
 
@@ -66,10 +66,10 @@ struct GangDecision {
     std::string note;
 };
 
-[[nodiscard]] GangDecision decide(const Gang& gang, const Estate& estate);
+[[nodiscard]] GangDecision decide(const Gang& gang, const SiteSnapshot& snapshot);
 
 /// Says what a gathering gang still waits for.
-[[nodiscard]] std::string describe_gathering(const Gang& gang, const Estate& estate);
+[[nodiscard]] std::string describe_gathering(const Gang& gang, const SiteSnapshot& snapshot);
 
 /// Returns the environment variables that describe a member and its peers when the gang starts.
 [[nodiscard]] std::map<std::string, std::string> peer_variables(const Gang& gang, const GangMember& member);

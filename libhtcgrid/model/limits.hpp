@@ -18,10 +18,11 @@ inline constexpr std::int64_t array_ranges = 100'000;
 inline constexpr std::int64_t tasks_with_edges = 500'000;
 inline constexpr std::int64_t edges = 1'000'000;
 inline constexpr std::int64_t parents = 10'000;
-inline constexpr std::int64_t lanes = 10'000;
-inline constexpr std::int64_t plan_bytes = 90 * mebibyte;  ///< Its base64 form still fits in one request.
-inline constexpr std::int64_t plan_values = 8'000'000;
-inline constexpr std::int64_t step_bytes = 2 * mebibyte;
+inline constexpr std::int64_t task_groups = 10'000;
+inline constexpr std::int64_t workflow_spec_bytes =
+    90 * mebibyte;  ///< Its base64 form still fits in one request.
+inline constexpr std::int64_t workflow_spec_values = 8'000'000;
+inline constexpr std::int64_t workflow_task_bytes = 2 * mebibyte;
 inline constexpr int failed_shards = 100'000;
 inline constexpr int workflow_depth = 32;
 inline constexpr std::int64_t workflow_file_bytes = 128 * mebibyte;

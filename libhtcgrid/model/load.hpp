@@ -36,7 +36,7 @@ struct QueueLoad {
 };
 
 /// How a grid information system identifies this gateway.
-struct Listing {
+struct GatewayListing {
     std::string host;
     int port = 0;
     std::string site;
@@ -44,7 +44,7 @@ struct Listing {
 };
 
 struct Load {
-    Listing listing;
+    GatewayListing listing;
     std::string version;
     std::string platform;  ///< The platform as uname reports it.
     bool is_up = true;     ///< Whether the gateway answers and has no outage.

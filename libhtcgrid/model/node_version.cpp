@@ -19,11 +19,11 @@ std::string version_in(const Attempt& attempt, const std::string& submitted) {
 
 }  // namespace
 
-std::string with_version(std::string_view detail, std::string_view version) {
+std::string with_version_note(std::string_view detail, std::string_view version) {
     return fmt::format("{}{}{}{}", detail, detail.empty() ? "" : "; ", version_note, version);
 }
 
-std::string version_run(const std::string& submitted, std::span<const Attempt> history) {
+std::string executed_version(const std::string& submitted, std::span<const Attempt> history) {
     if (history.empty()) return submitted;
     std::string at_end = version_in(history.back(), submitted);
     for (const Attempt& attempt : std::views::reverse(history)) {

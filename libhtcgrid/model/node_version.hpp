@@ -24,10 +24,10 @@ inline constexpr std::string_view mixed_version = "mixed";
 /// An attempt's detail starts with this if the attempt has submitted a child job.
 inline constexpr std::string_view child_job_detail = "it unfolded into ";
 
-[[nodiscard]] std::string with_version(std::string_view detail, std::string_view version);
+[[nodiscard]] std::string with_version_note(std::string_view detail, std::string_view version);
 
 /// Returns the version in which a finished node actually ran.
-[[nodiscard]] std::string version_run(const std::string& submitted, std::span<const Attempt> history);
+[[nodiscard]] std::string executed_version(const std::string& submitted, std::span<const Attempt> history);
 
 /// Clears the flag of each node that has an ancestor whose flag is clear. The edges hold positions in
 /// `flags`.

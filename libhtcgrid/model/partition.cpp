@@ -10,14 +10,14 @@ bool PartitionInfo::is_unproved() const {
                            run_time < std::min(proving_time, time_limit.value_or(2 * proving_time) / 2));
 }
 
-bool Setback::is_of(const std::string& site_name, const Group& group) const {
+bool SubmitBackoff::applies_to(const std::string& site_name, const PartitionGroup& group) const {
     return site == site_name && owner == group.owner.value_or("") && project == group.project.value_or("") &&
            queue == group.queue;
 }
 
-Duration Setback::pause_left() const {
+Duration SubmitBackoff::pause_left() const {
     using namespace std::chrono_literals;
-    const Duration pause = 1s * (1U << static_cast<unsigned>(std::clamp(in_a_row - 1, 0, 10)));
+    const Duration pause = 1s * (1U << static_cast<unsigned>(std::clamp(failures_in_a_row - 1, 0, 10)));
     return std::max(std::min<Duration>(pause, 10min) - age, Duration{});
 }
 

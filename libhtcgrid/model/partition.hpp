@@ -41,7 +41,7 @@ struct NodeUse {
 /// What a batch scheduler is to be asked for.
 struct PartitionOrder {
     std::string site;
-    Group group;
+    PartitionGroup group;
     std::optional<JobId> job;
     int nodes = 0;
     int cores = 0;  ///< The cores of each node.
@@ -53,7 +53,7 @@ struct PartitionInfo {
     std::string site;
     PartitionState state = PartitionState::submitting;
     std::string handle;  ///< The site's id for it, such as the id of its batch job.
-    Group group;
+    PartitionGroup group;
     std::string note;  ///< Why it is ending or has ended, or why its submission is in doubt.
     bool has_failed = false;
 
@@ -103,16 +103,16 @@ struct PartitionInfo {
 
 /// A record that a partition group's partitions keep failing at a site, which delays the next submission. An
 /// empty owner or project stands for any.
-struct Setback {
+struct SubmitBackoff {
     std::string site;
     std::string owner;
     std::string project;
     std::int64_t queue = 0;
-    int in_a_row = 0;
+    int failures_in_a_row = 0;
     Duration age{};
     std::string note;
 
-    [[nodiscard]] bool is_of(const std::string& site_name, const Group& group) const;
+    [[nodiscard]] bool applies_to(const std::string& site_name, const PartitionGroup& group) const;
     /// Returns the time until another partition may be submitted. The pause doubles with each failure.
     [[nodiscard]] Duration pause_left() const;
 };
@@ -128,19 +128,19 @@ struct QueueWait {
 };
 
 /// How long a program's tasks have taken, by site.
-using Paces = std::map<std::string, Duration>;
+using RunTimesBySite = std::map<std::string, Duration>;
 
 /// Runnable tasks that are alike in what they ask for, and roughly in length.
-struct Need {
+struct CapacityNeed {
     Demand demand;
     JobId job{};  ///< The oldest of their jobs.
     std::int64_t tasks = 0;
     std::optional<Duration> mean_time;  ///< The mean run time of their jobs' finished tasks.
-    bool is_mean_settled = false;       ///< Whether enough tasks have finished to trust `mean_time`.
+    bool is_mean_reliable = false;      ///< Whether enough tasks have finished to trust `mean_time`.
     Duration age{};
     bool is_race = false;
     std::string program;
-    Paces paces;  ///< It is filled in only if there are several batch sites.
+    RunTimesBySite run_times;  ///< It is filled in only if there are several batch sites.
 };
 
 }  // namespace htcgrid

@@ -9,39 +9,40 @@ namespace htcgrid {
 namespace {
 
 /// Appends the stage's milestone, and returns whether the job is still at that stage.
-bool stays_at(Journey& journey, Phase phase, const std::optional<Standing>& task, bool has_fault) {
+bool stays_at(Milestones& milestones, Phase phase, const std::optional<TaskLifecycle>& task, bool has_fault) {
     if (!task) return false;
     if (task->state == TaskState::held) {
         // A task that failed has lifted the hold, but one that was cancelled has not.
-        journey.push_back(has_fault ? Milestone{Phase::failed} : Milestone{phase, true});
+        milestones.push_back(has_fault ? Milestone{Phase::failed} : Milestone{phase, true});
         return true;
     }
-    if (!has_ended(task->state) || task->attempts > 0) journey.push_back({phase});
+    if (!has_ended(task->state) || task->attempts > 0) milestones.push_back({phase});
     return !has_ended(task->state);
 }
 
-bool stays_at_program(Journey& journey, const StageFacts& facts) {
+bool stays_at_program(Milestones& milestones, const StageFacts& facts) {
     const TaskCounts& own = facts.own;
     const bool was_reached = !facts.stage_in || facts.stage_in->state == TaskState::done;
     if (!was_reached) {
-        if (own.held > 0) journey.push_back({Phase::failed});
+        if (own.held > 0) milestones.push_back({Phase::failed});
         return own.held > 0;
     }
-    journey.push_back({Phase::pending, !facts.has_run && own.held > 0 && own.ready == 0});
-    if (facts.has_run) journey.push_back({Phase::active});
+    milestones.push_back({Phase::pending, !facts.has_run && own.held > 0 && own.ready == 0});
+    if (facts.has_run) milestones.push_back({Phase::active});
     return own.ended() < own.total();
 }
 
 }  // namespace
 
-Journey journey_of(const StageFacts& facts) {
-    Journey journey;
-    if (!stays_at(journey, Phase::stage_in, facts.stage_in, false) && !stays_at_program(journey, facts) &&
-        !stays_at(journey, Phase::stage_out, facts.stage_out, facts.has_fault) &&
-        !stays_at(journey, Phase::clean_up, facts.clean_up, facts.has_fault)) {
-        journey.push_back({facts.has_fault ? Phase::failed : Phase::done});
+Milestones milestones_of(const StageFacts& facts) {
+    Milestones milestones;
+    if (!stays_at(milestones, Phase::stage_in, facts.stage_in, false) &&
+        !stays_at_program(milestones, facts) &&
+        !stays_at(milestones, Phase::stage_out, facts.stage_out, facts.has_fault) &&
+        !stays_at(milestones, Phase::clean_up, facts.clean_up, facts.has_fault)) {
+        milestones.push_back({facts.has_fault ? Phase::failed : Phase::done});
     }
-    return journey;
+    return milestones;
 }
 
 Progress combine(std::span<const Progress> subjobs) {
@@ -49,11 +50,11 @@ Progress combine(std::span<const Progress> subjobs) {
     Milestone slowest{Phase::failed};
     std::set<Phase> passed;
     for (const Progress& subjob : subjobs) {
-        if (subjob.journey.back().rank() < slowest.rank()) slowest = subjob.journey.back();
-        for (const Milestone& milestone : subjob.journey) passed.insert(milestone.phase);
+        if (subjob.milestones.back().rank() < slowest.rank()) slowest = subjob.milestones.back();
+        for (const Milestone& milestone : subjob.milestones) passed.insert(milestone.phase);
     }
     for (const Phase phase : passed) {
-        if (phase < std::min(slowest.phase, Phase::done)) combined.journey.push_back({phase});
+        if (phase < std::min(slowest.phase, Phase::done)) combined.milestones.push_back({phase});
     }
     if (slowest.is_final()) {
         for (const Progress& subjob : subjobs) {
@@ -66,7 +67,7 @@ Progress combine(std::span<const Progress> subjobs) {
         }
         if (combined.fault) slowest = {Phase::failed};
     }
-    combined.journey.push_back(slowest);
+    combined.milestones.push_back(slowest);
     return combined;
 }
 

@@ -29,12 +29,12 @@ struct Milestone {
 };
 
 /// The milestones that a job has passed, followed by its current one. The list is never empty.
-using Journey = std::vector<Milestone>;
+using Milestones = std::vector<Milestone>;
 
 struct StageFacts {
-    std::optional<Standing> stage_in;
-    std::optional<Standing> stage_out;
-    std::optional<Standing> clean_up;
+    std::optional<TaskLifecycle> stage_in;
+    std::optional<TaskLifecycle> stage_out;
+    std::optional<TaskLifecycle> clean_up;
     TaskCounts own;          ///< The counts of the program's own tasks, without the stage tasks.
     bool has_run = false;    ///< Whether one of those tasks has started.
     bool has_fault = false;  ///< Whether something went wrong, other than the program's exit status.
@@ -54,17 +54,17 @@ struct JobFault {
 };
 
 struct Progress {
-    Journey journey;
+    Milestones milestones;
     /// Once the program has ended, this is the exit code of its first failed task, or 0.
     std::optional<int> exit_code;
     std::optional<JobFault> fault;
 };
 
 [[nodiscard]] inline Progress failed_with(JobFault fault) {
-    return {.journey = {{Phase::failed}}, .fault = std::move(fault)};
+    return {.milestones = {{Phase::failed}}, .fault = std::move(fault)};
 }
 
-[[nodiscard]] Journey journey_of(const StageFacts& facts);
+[[nodiscard]] Milestones milestones_of(const StageFacts& facts);
 
 /// Combines the subjobs of a multijob. It is as far along as its slowest subjob, and it has failed once all
 /// subjobs have ended and one of them has failed.

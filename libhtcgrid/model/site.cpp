@@ -30,7 +30,7 @@ Duration overhead_of(Duration time_limit) {
                                 5min);
 }
 
-Duration parting_time(Duration time_limit) {
+Duration hand_back_time(Duration time_limit) {
     return std::chrono::floor<std::chrono::seconds>(overhead_of(time_limit) / 3);
 }
 
@@ -43,7 +43,7 @@ bool SiteInfo::is_among(std::string_view wanted) const {
     return wanted.empty() ? !is_remote() : names_site(wanted, name);
 }
 
-Group group_at(const SiteInfo& site, const Demand& demand) {
+PartitionGroup group_at(const SiteInfo& site, const Demand& demand) {
     if (site.definition && site.definition->is_shared && demand.placement != Placement::own)
         return {.queue = demand.queue};
     return {demand.owner, demand.project, demand.resources.mode, demand.queue, site.is_remote()};

@@ -50,10 +50,10 @@ struct SiteInfo {
 /// and 5 minutes.
 [[nodiscard]] Duration overhead_of(Duration time_limit);
 /// Returns the third of that overhead in which the launchers hand their tasks back.
-[[nodiscard]] Duration parting_time(Duration time_limit);
+[[nodiscard]] Duration hand_back_time(Duration time_limit);
 
 /// Returns the group of the partitions that a batch site would start for these tasks.
-[[nodiscard]] Group group_at(const SiteInfo& site, const Demand& demand);
+[[nodiscard]] PartitionGroup group_at(const SiteInfo& site, const Demand& demand);
 /// Describes a node of a new partition for these tasks.
 [[nodiscard]] Offer offer_at(const SiteInfo& site, const Demand& demand);
 /// Returns an offer for each open site that the demand's list of sites allows.

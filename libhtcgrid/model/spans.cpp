@@ -7,7 +7,7 @@ namespace {
 
 // Across a gap there might be another task of the job, and spans must not interleave.
 bool continues(const TaskSpan& before, const TaskSpan& after) {
-    return before.job == after.job && before.standing == after.standing && before.indices.step == 1 &&
+    return before.job == after.job && before.lifecycle == after.lifecycle && before.indices.step == 1 &&
            after.indices.step == 1 && before.indices.last == after.indices.first - 1;
 }
 

@@ -12,7 +12,7 @@ namespace htcgrid {
 struct TaskSpan {
     JobId job{};
     IndexRange indices;
-    Standing standing;
+    TaskLifecycle lifecycle;
 };
 
 /// Sorts the spans, and joins neighbours that are alike where `may_join` agrees.

@@ -74,11 +74,11 @@ std::vector<std::string> stage_arguments(const GramOptions& gram, Stage stage) {
     return words;
 }
 
-StageOrders parse_stage_arguments(const std::vector<std::string>& arguments) {
+StageArguments parse_stage_arguments(const std::vector<std::string>& arguments) {
     const auto attempts = arguments.empty() ? std::nullopt : to_integer<int>(arguments.front());
     if (!attempts || arguments.size() % words_per_transfer != 1)
         refuse("this program moves the files of a job, and is started by htcgrid-launcher");
-    StageOrders parsed{.attempts = *attempts};
+    StageArguments parsed{.attempts = *attempts};
     for (auto word = arguments.begin() + 1; word != arguments.end(); word += words_per_transfer)
         parsed.transfers.push_back({word[0], word[1], !word[2].empty(), word[3], word[4]});
     return parsed;
@@ -96,11 +96,11 @@ std::optional<Scheme> scheme_of(std::string_view url) {
     return find_name<Scheme>(lower_case(url.substr(0, colon)));
 }
 
-std::string url_holding(std::string_view text) {
+std::string data_url_of(std::string_view text) {
     return std::string{data_scheme} + percent_encode(text);
 }
 
-std::optional<std::string> text_in_url(std::string_view url) {
+std::optional<std::string> text_of_data_url(std::string_view url) {
     if (!url.starts_with(data_scheme)) return std::nullopt;
     return percent_decode(url.substr(data_scheme.size()));
 }

@@ -41,13 +41,13 @@ struct StageEdge {
 [[nodiscard]] std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage);
 
 /// The parsed command line of htcgrid-stage.
-struct StageOrders {
+struct StageArguments {
     int attempts = 1;
     std::vector<Transfer> transfers;
 };
 
 [[nodiscard]] std::vector<std::string> stage_arguments(const GramOptions& gram, Stage stage);
-[[nodiscard]] StageOrders parse_stage_arguments(const std::vector<std::string>& arguments);
+[[nodiscard]] StageArguments parse_stage_arguments(const std::vector<std::string>& arguments);
 
 /// Returns the message that htcgrid-stage prints if the transfer fails, such as "cannot copy 'A' to 'B'".
 [[nodiscard]] std::string describe_failure(const Transfer& transfer);
@@ -66,8 +66,8 @@ struct Names<Scheme> {
 }
 
 /// These two convert between text and a data: URL, which may be the source of a transfer.
-[[nodiscard]] std::string url_holding(std::string_view text);
-[[nodiscard]] std::optional<std::string> text_in_url(std::string_view url);
+[[nodiscard]] std::string data_url_of(std::string_view text);
+[[nodiscard]] std::optional<std::string> text_of_data_url(std::string_view url);
 
 [[nodiscard]] std::string url_of_path(const std::string& path);
 

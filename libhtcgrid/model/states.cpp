@@ -5,19 +5,19 @@
 namespace htcgrid {
 namespace {
 
-Standing moved(Standing task, TaskState state, std::optional<Reason> reason = {}) {
+TaskLifecycle moved(TaskLifecycle task, TaskState state, std::optional<Reason> reason = {}) {
     task.state = state;
     task.reason = reason;
     return task;
 }
 
-Standing moved_by_gate(const Standing& task, Gate gate) {
+TaskLifecycle moved_by_gate(const TaskLifecycle& task, Gate gate) {
     if (gate == Gate::broken) return moved(task, TaskState::cancelled, Reason::dependency);
     return moved(task, gate == Gate::open ? TaskState::ready : TaskState::waiting);
 }
 
 /// Charges a failed attempt to the right budget, and says whether the task may run again.
-bool charge_failure(Standing& task, Reason reason, const Budgets& budgets) {
+bool charge_failure(TaskLifecycle& task, Reason reason, const RetryBudgets& budgets) {
     if (reason == Reason::launcher_lost && task.state == TaskState::running) {
         return ++task.losses <= budgets.losses;
     }
@@ -34,24 +34,25 @@ bool is_allowed(TaskState from, TaskState to) {
                                [&](const Transition& row) { return row.from == from && row.to == to; });
 }
 
-Gate gate_behind(TaskState parent) {
+Gate gate_from_parent(TaskState parent) {
     if (parent == TaskState::done) return Gate::open;
     return has_ended(parent) ? Gate::broken : Gate::closed;
 }
 
-Standing after_gate(Standing task, Gate gate) {
+TaskLifecycle after_gate(TaskLifecycle task, Gate gate) {
     const bool depends = task.state == TaskState::waiting || task.reason == Reason::dependency;
     return depends ? moved_by_gate(task, gate) : task;
 }
 
-Standing after_action(Standing task, Action action, Gate gate) {
+TaskLifecycle after_action(TaskLifecycle task, Action action, Gate gate) {
     switch (action) {
         case Action::cancel:
             // A cancelled task gets the reason `cancelled`, so that a retry of its parent or job cannot
             // revive it.
-            if (task.state == TaskState::cancelled) return after_wish(task, Wish::cancel);
-            return has_ended(task.state) ? task : after_wish(task, Wish::cancel);
-        case Action::hold: return has_ended(task.state) ? task : after_wish(task, Wish::hold);
+            if (task.state == TaskState::cancelled) return after_pending_action(task, PendingAction::cancel);
+            return has_ended(task.state) ? task : after_pending_action(task, PendingAction::cancel);
+        case Action::hold:
+            return has_ended(task.state) ? task : after_pending_action(task, PendingAction::hold);
         case Action::release: return task.state == TaskState::held ? moved_by_gate(task, gate) : task;
         case Action::retry:
             if (task.state != TaskState::failed && task.reason != Reason::failure_limit) return task;
@@ -60,25 +61,26 @@ Standing after_action(Standing task, Action action, Gate gate) {
     return task;
 }
 
-Standing after_wish(Standing task, std::optional<Wish> pending) {
+TaskLifecycle after_pending_action(TaskLifecycle task, std::optional<PendingAction> pending) {
     if (!pending) return task;
-    if (pending == Wish::hold) return moved(task, TaskState::held);
+    if (pending == PendingAction::hold) return moved(task, TaskState::held);
     return moved(task, TaskState::cancelled,
-                 pending == Wish::cancel ? Reason::cancelled : Reason::failure_limit);
+                 pending == PendingAction::cancel ? Reason::cancelled : Reason::failure_limit);
 }
 
-Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> pending,
-                       const Budgets& budgets) {
+TaskLifecycle after_attempt(TaskLifecycle task, std::optional<Reason> reason,
+                            std::optional<PendingAction> pending, const RetryBudgets& budgets) {
     ++task.attempts;
     if (!reason) return moved(task, TaskState::done);
-    if (reason == Reason::cancelled) return after_wish(task, pending > Wish::hold ? pending : Wish::cancel);
+    if (reason == Reason::cancelled)
+        return after_pending_action(task, pending > PendingAction::hold ? pending : PendingAction::cancel);
     if (!charge_failure(task, *reason, budgets)) return moved(task, TaskState::failed, reason);
-    return after_wish(moved(task, TaskState::ready), pending);
+    return after_pending_action(moved(task, TaskState::ready), pending);
 }
 
-Standing after_unfolding(Standing task, std::optional<Wish> pending) {
+TaskLifecycle after_suspension(TaskLifecycle task, std::optional<PendingAction> pending) {
     ++task.attempts;
-    return after_wish(moved(task, TaskState::waiting), pending);
+    return after_pending_action(moved(task, TaskState::waiting), pending);
 }
 
 std::int64_t& count_in(TaskCounts& counts, TaskState state) {

@@ -34,13 +34,13 @@ inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::ready, TaskState::failed, "too many launchers were lost while they had it prefetched"},
     {TaskState::ready, TaskState::cancelled, "cancelled"},
     {TaskState::running, TaskState::held, "it would run again, but was held meanwhile"},
-    {TaskState::running, TaskState::waiting, "a node has unfolded into a job, or its script is deferred"},
+    {TaskState::running, TaskState::waiting, "a node has submitted a child job, or its script is deferred"},
     {TaskState::running, TaskState::ready, "it failed with retries left, or its launcher went"},
     {TaskState::running, TaskState::done, "it exited with 0"},
     {TaskState::running, TaskState::failed, "it failed with no retries left, or lost too many launchers"},
     {TaskState::running, TaskState::cancelled, "cancelled, and its processes are gone"},
     {TaskState::done, TaskState::waiting, "a final node, when its workflow is retried"},
-    {TaskState::failed, TaskState::waiting, "likewise"},
+    {TaskState::failed, TaskState::waiting, "a final node, when its workflow is retried"},
     {TaskState::failed, TaskState::ready, "retried"},
     {TaskState::cancelled, TaskState::waiting, "the failure that cancelled it is being retried"},
     {TaskState::cancelled, TaskState::ready, "retried after the job's failure limit cancelled it"},
@@ -52,7 +52,7 @@ inline constexpr std::array<Transition, 21> state_table{{
 enum class Gate { open, closed, broken };
 
 /// A hold or cancel that takes effect when a launcher gives the task up.
-enum class Wish { hold, cancel, failure_limit };
+enum class PendingAction { hold, cancel, failure_limit };
 
 enum class Action { cancel, hold, release, retry };
 
@@ -62,7 +62,7 @@ struct Names<Gate> {
 };
 
 template <>
-struct Names<Wish> {
+struct Names<PendingAction> {
     static constexpr std::array words{"hold", "cancel", "failure_limit"};
 };
 
@@ -72,7 +72,7 @@ struct Names<Action> {
 };
 
 /// A task's state, with the counters that decide whether it may run again.
-struct Standing {
+struct TaskLifecycle {
     TaskState state = TaskState::ready;
     std::optional<Reason> reason;  ///< It is set only if the task has failed or was cancelled.
     int attempts = 0;
@@ -80,35 +80,35 @@ struct Standing {
     int losses = 0;    ///< How often its launcher vanished while the task ran.
     /// How often its launcher stopped cleanly, or vanished before the task was seen to start.
     int interruptions = 0;
-    friend bool operator==(const Standing&, const Standing&) = default;
+    friend bool operator==(const TaskLifecycle&, const TaskLifecycle&) = default;
 };
 
 /// How often a task may run again after each kind of ending.
-struct Budgets {
+struct RetryBudgets {
     int retries = 0;
     int losses = 3;
     int interruptions = 25;
 };
 
 /// Returns the state of the edges from a parent that is in this state.
-[[nodiscard]] Gate gate_behind(TaskState parent);
+[[nodiscard]] Gate gate_from_parent(TaskState parent);
 
 /// Updates a task after the state of its parents has changed.
-[[nodiscard]] Standing after_gate(Standing task, Gate gate);
+[[nodiscard]] TaskLifecycle after_gate(TaskLifecycle task, Gate gate);
 
 /// Applies a user's action to a task that no launcher has. An action that does not apply changes nothing.
-[[nodiscard]] Standing after_action(Standing task, Action action, Gate gate);
+[[nodiscard]] TaskLifecycle after_action(TaskLifecycle task, Action action, Gate gate);
 
 /// Applies a pending action, if there is one, to a task that is not running and has not ended.
-[[nodiscard]] Standing after_wish(Standing task, std::optional<Wish> pending);
+[[nodiscard]] TaskLifecycle after_pending_action(TaskLifecycle task, std::optional<PendingAction> pending);
 
 /// Updates a task after an attempt has ended. No reason means success. `task.attempts` must not count this
 /// attempt yet.
-[[nodiscard]] Standing after_attempt(Standing task, std::optional<Reason> reason, std::optional<Wish> pending,
-                                     const Budgets& budgets);
+[[nodiscard]] TaskLifecycle after_attempt(TaskLifecycle task, std::optional<Reason> reason,
+                                          std::optional<PendingAction> pending, const RetryBudgets& budgets);
 
 /// Updates a task after an attempt that leaves it waiting for a child job or for a deferred script.
-[[nodiscard]] Standing after_unfolding(Standing task, std::optional<Wish> pending);
+[[nodiscard]] TaskLifecycle after_suspension(TaskLifecycle task, std::optional<PendingAction> pending);
 
 [[nodiscard]] std::int64_t& count_in(TaskCounts& counts, TaskState state);
 /// Derives a job's state from its tasks. A workflow may have a `result` of its own, which decides the state

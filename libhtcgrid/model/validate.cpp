@@ -243,7 +243,7 @@ void check_staging(const JobDescription& job, const GramOptions& gram) {
     for (const auto* transfers : {&gram.stage_in, &gram.stage_out}) {
         check_count(std::ssize(*transfers), limits::staged_files, "files to move in one stage");
         for (const Transfer& transfer : *transfers) {
-            if (!text_in_url(transfer.from)) check_url(transfer.from);
+            if (!text_of_data_url(transfer.from)) check_url(transfer.from);
             check_url(transfer.to);
             for (const std::string& name : {transfer.from_subject, transfer.to_subject})
                 check_bytes(name, limits::path_bytes, "a subject name");

@@ -8,7 +8,7 @@
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "schemas/parts.sql.hpp"
+#include "schemas/child_jobs.sql.hpp"
 #include "schemas/submit.sql.hpp"
 
 namespace htcgrid::store {
@@ -20,7 +20,7 @@ IndexRange indices_in(const Target& target) {
 
 std::int64_t act_on_unclaimed(Ledger& ledger, const Target& target, Action action) {
     using enum TaskState;
-    const auto rule = [&](const Standing& task, Gate gate) { return after_action(task, action, gate); };
+    const auto rule = [&](const TaskLifecycle& task, Gate gate) { return after_action(task, action, gate); };
     if (target.index) return ledger.revise_tasks(target.job, {*target.index}, rule);
     switch (action) {
         case Action::cancel: return ledger.revise(target.job, {cancelled, held, waiting, ready}, rule);
@@ -33,8 +33,10 @@ std::int64_t act_on_unclaimed(Ledger& ledger, const Target& target, Action actio
 
 std::int64_t act_on_claimed(Ledger& ledger, const Target& target, Action action) {
     switch (action) {
-        case Action::cancel: return ledger.set_pending_action(target.job, indices_in(target), Wish::cancel);
-        case Action::hold: return ledger.set_pending_action(target.job, indices_in(target), Wish::hold);
+        case Action::cancel:
+            return ledger.set_pending_action(target.job, indices_in(target), PendingAction::cancel);
+        case Action::hold:
+            return ledger.set_pending_action(target.job, indices_in(target), PendingAction::hold);
         case Action::release: return ledger.set_pending_action(target.job, indices_in(target), std::nullopt);
         case Action::retry: break;
     }
@@ -53,9 +55,9 @@ std::int64_t retry_workflow(Ledger& ledger, const Target& target) {
     if (retried == 0) return 0;
     job.result.reset();
     if (!job.final_index) return retried;
-    ledger.revise_tasks(target.job, {*job.final_index}, [](const Standing& task, Gate) {
+    ledger.revise_tasks(target.job, {*job.final_index}, [](const TaskLifecycle& task, Gate) {
         const bool has_run = task.state == TaskState::done || task.state == TaskState::failed;
-        return has_run ? Standing{.state = TaskState::waiting, .attempts = task.attempts} : task;
+        return has_run ? TaskLifecycle{.state = TaskState::waiting, .attempts = task.attempts} : task;
     });
     return retried;
 }
@@ -78,7 +80,7 @@ std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
     return affected;
 }
 
-void abandon(Ledger& ledger, JobId job) {
+void cancel_except_clean_up(Ledger& ledger, JobId job) {
     const auto last_own = ledger.find(job)->last_own_index;
     if (!last_own) {
         act_on(ledger, {job}, Action::cancel);
@@ -87,10 +89,10 @@ void abandon(Ledger& ledger, JobId job) {
     const TaskIndex clean_up = index_of(Stage::clean_up, *last_own);
     std::vector<TaskIndex> others(clean_up);
     std::iota(others.begin(), others.end(), 0);
-    ledger.revise_tasks(job, std::move(others), [](const Standing& task, Gate gate) {
+    ledger.revise_tasks(job, std::move(others), [](const TaskLifecycle& task, Gate gate) {
         return after_action(task, Action::cancel, gate);
     });
-    ledger.set_pending_action(job, {0, clean_up - 1}, Wish::cancel);
+    ledger.set_pending_action(job, {0, clean_up - 1}, PendingAction::cancel);
     act_on(ledger, {job, clean_up}, Action::release);
 }
 

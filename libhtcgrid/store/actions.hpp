@@ -19,6 +19,6 @@ TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& ta
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action);
 /// Cancels all of a job's tasks except its clean-up, which then runs even if it was held.
-void abandon(Ledger& ledger, JobId job);
+void cancel_except_clean_up(Ledger& ledger, JobId job);
 
 }  // namespace htcgrid::store

@@ -7,10 +7,10 @@
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "schemas/child_jobs.sql.hpp"
 #include "schemas/claim.sql.hpp"
 #include "schemas/credentials.sql.hpp"
 #include "schemas/launcher.pb.h"
-#include "schemas/parts.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -43,39 +43,39 @@ std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> gra
 }
 
 /// For each task group that has its own `max_running`, returns how many more of its tasks may be claimed.
-std::map<Lane, int> room_in_task_groups(Ledger& ledger, std::span<const Grant> grants) {
-    std::vector<Lane> groups;
+std::map<TaskGroup, int> room_in_task_groups(Ledger& ledger, std::span<const Grant> grants) {
+    std::vector<TaskGroup> groups;
     for (const Grant& grant : grants) {
-        const JobRow* const job = ledger.find(grant.lane.job);
-        if (job != nullptr && job->has_task_groups) groups.push_back(grant.lane);
+        const JobRow* const job = ledger.find(grant.task_group.job);
+        if (job != nullptr && job->has_task_groups) groups.push_back(grant.task_group);
     }
-    std::map<Lane, int> room;
+    std::map<TaskGroup, int> room;
     if (groups.empty()) return room;
-    for (db::Row row : ledger.connection().run(sql::read_task_group_room, db::column(groups, &Lane::job),
-                                               db::column(groups, &Lane::last))) {
-        const Lane& lane = groups.at(row.next<std::size_t>() - 1);
-        row.read(room[lane]);
+    for (db::Row row : ledger.connection().run(sql::read_task_group_room, db::column(groups, &TaskGroup::job),
+                                               db::column(groups, &TaskGroup::last))) {
+        const TaskGroup& task_group = groups.at(row.next<std::size_t>() - 1);
+        row.read(room[task_group]);
     }
     return room;
 }
 
 /// Locks the grants' jobs, and returns how many tasks each task group may give within the throttles.
-std::map<Lane, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
+std::map<TaskGroup, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
     std::vector<JobId> jobs;
     jobs.reserve(grants.size());
-    for (const Grant& grant : grants) jobs.push_back(grant.lane.job);
+    for (const Grant& grant : grants) jobs.push_back(grant.task_group.job);
     ledger.lock_if_free(std::move(jobs));
-    const std::map<Lane, int> room = room_in_task_groups(ledger, grants);
-    std::map<Lane, int> wanted;
+    const std::map<TaskGroup, int> room = room_in_task_groups(ledger, grants);
+    std::map<TaskGroup, int> wanted;
     std::map<JobId, int> totals;
     for (const Grant& grant : grants) {
-        const JobRow* const job = ledger.find(grant.lane.job);
+        const JobRow* const job = ledger.find(grant.task_group.job);
         if (job == nullptr) {
-            claims.contended.insert(grant.lane.job);
+            claims.contended.insert(grant.task_group.job);
             continue;
         }
-        int& count = wanted[grant.lane];
-        const auto limit = room.find(grant.lane);
+        int& count = wanted[grant.task_group];
+        const auto limit = room.find(grant.task_group);
         if (job->claimed + job->active_children + totals[job->id] >=
                 job->max_running.value_or(highest_index) ||
             (limit != room.end() && count >= limit->second))
@@ -88,31 +88,32 @@ std::map<Lane, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants,
 
 struct ReadyTask {
     TaskIndex index;
-    Standing standing;
+    TaskLifecycle lifecycle;
 };
 
 /// Takes the wanted tasks of each task group, plus one for each task that a launcher may have to skip.
-std::map<Lane, std::deque<ReadyTask>> take_ready_tasks(Ledger& ledger, std::span<const Grant> grants,
-                                                       std::map<Lane, int> wanted) {
-    std::set<std::pair<LauncherId, Lane>> counted;
-    for (const auto& [session, lane, queue, shunned, goes_ahead] : grants) {
-        if (!shunned.empty() && wanted.contains(lane) && counted.emplace(session.launcher, lane).second)
-            wanted[lane] += static_cast<int>(shunned.size());
+std::map<TaskGroup, std::deque<ReadyTask>> take_ready_tasks(Ledger& ledger, std::span<const Grant> grants,
+                                                            std::map<TaskGroup, int> wanted) {
+    std::set<std::pair<LauncherId, TaskGroup>> counted;
+    for (const auto& [session, task_group, queue, excluded, is_expedited] : grants) {
+        if (!excluded.empty() && wanted.contains(task_group) &&
+            counted.emplace(session.launcher, task_group).second)
+            wanted[task_group] += static_cast<int>(excluded.size());
     }
-    std::map<Lane, std::deque<ReadyTask>> supply;
-    for (const auto& [lane, spans] : ledger.take_ready(std::move(wanted))) {
-        std::deque<ReadyTask>& tasks = supply[lane];
-        for (const auto& [job, indices, standing] : spans) {
+    std::map<TaskGroup, std::deque<ReadyTask>> supply;
+    for (const auto& [task_group, spans] : ledger.take_ready(std::move(wanted))) {
+        std::deque<ReadyTask>& tasks = supply[task_group];
+        for (const auto& [job, indices, lifecycle] : spans) {
             for (std::int64_t i = 0; i < size_of(indices); ++i)
-                tasks.push_back({index_at(indices, i), standing});
+                tasks.push_back({index_at(indices, i), lifecycle});
         }
     }
     return supply;
 }
 
 bool is_excluded(const Grant& grant, TaskIndex index) {
-    return std::ranges::any_of(grant.shunned, [&](const AttemptKey& failed) {
-        return failed.job == grant.lane.job && failed.index == index;
+    return std::ranges::any_of(grant.excluded, [&](const AttemptKey& failed) {
+        return failed.job == grant.task_group.job && failed.index == index;
     });
 }
 
@@ -134,24 +135,25 @@ void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::
 }
 
 /// Adds to each DAG node's detail its own failure count, its workflow's status and its child job's result.
-void add_dag_statuses(Ledger& ledger, std::vector<ClaimedTask>& tasks, std::span<const Standing> standings) {
+void add_dag_statuses(Ledger& ledger, std::vector<ClaimedTask>& tasks,
+                      std::span<const TaskLifecycle> standings) {
     std::map<std::size_t, wire::TaskDetail> details;
     bool has_child_jobs = false;
     for (std::size_t i = 0; i < tasks.size(); ++i) {
         const JobRow& job = *ledger.find(tasks[i].attempt.job);
         if (!job.has_steps) continue;
         has_child_jobs = has_child_jobs || job.has_child_jobs;
-        wire::Tally& status = *details[i].mutable_tally();
+        wire::DagStatus& status = *details[i].mutable_dag_status();
         status.set_failures(standings[i].failures);
         status.set_failed_nodes(job.counts.failed);
         status.set_is_aborted(job.result.has_value());
     }
     if (has_child_jobs) {
         for (db::Row row : run_for_tasks(ledger, sql::read_child_job_results, tasks)) {
-            wire::Tally& status = *details[row.next<std::size_t>() - 1].mutable_tally();
-            status.set_part_result(row.next<int>());
-            status.set_part(row.next<std::int64_t>());
-            status.set_part_problem(row.next<std::string>());
+            wire::DagStatus& status = *details[row.next<std::size_t>() - 1].mutable_dag_status();
+            status.set_child_result(row.next<int>());
+            status.set_child_job(row.next<std::int64_t>());
+            status.set_child_problem(row.next<std::string>());
         }
     }
     // Two encoded messages, one after the other, read as one with the fields of both.
@@ -212,7 +214,7 @@ std::vector<RunnableJob> runnable_jobs(Ledger& ledger, const std::function<bool(
                                        int per_queue) {
     std::set<JobId> outdated;
     std::multimap<std::int64_t, RunnableJob> unwritten;
-    for (const JobRow* const row : ledger.settle_lazily()) {
+    for (const JobRow* const row : ledger.flush_lazily()) {
         outdated.insert(row->id);
         if (const RunnableJob job = as_runnable(*row); job.available > 0) unwritten.emplace(row->queue, job);
     }
@@ -245,42 +247,43 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     Claims claims;
     if (grants.empty()) return claims;
     const std::vector<Grant> possible = for_open_launchers(ledger, grants, locked, claims);
-    std::map<Lane, int> spare = tasks_to_take(ledger, possible, claims);
+    std::map<TaskGroup, int> spare = tasks_to_take(ledger, possible, claims);
     auto supply = take_ready_tasks(ledger, possible, spare);
-    std::vector<Standing> standings;
+    std::vector<TaskLifecycle> standings;
     std::vector<std::int64_t> queues;
     // One token serves the whole round, since its attempts differ in their numbers.
     const std::int64_t token = std::stoll(random_token().substr(0, 15), nullptr, 16);
     for (const Grant& grant : possible) {
-        std::deque<ReadyTask>& tasks = supply[grant.lane];
+        std::deque<ReadyTask>& tasks = supply[grant.task_group];
         const auto task = std::ranges::find_if(
             tasks, [&](const ReadyTask& ready) { return !is_excluded(grant, ready.index); });
-        if (task == tasks.end() || spare[grant.lane]-- <= 0) continue;
+        if (task == tasks.end() || spare[grant.task_group]-- <= 0) continue;
         claims.tasks.push_back(
             {.launcher = grant.session.launcher,
-             .attempt = {grant.lane.job, task->index, task->standing.attempts + 1, token},
-             .lane = grant.lane,
-             .goes_ahead = grant.goes_ahead,
-             .has_retries_left = task->standing.failures < ledger.find(grant.lane.job)->budgets.retries});
-        standings.push_back(task->standing);
+             .attempt = {grant.task_group.job, task->index, task->lifecycle.attempts + 1, token},
+             .task_group = grant.task_group,
+             .is_expedited = grant.is_expedited,
+             .has_retries_left =
+                 task->lifecycle.failures < ledger.find(grant.task_group.job)->budgets.retries});
+        standings.push_back(task->lifecycle);
         queues.push_back(grant.queue);
-        ledger.claim(grant.lane.job, task->index);
+        ledger.claim(grant.task_group.job, task->index);
         tasks.erase(task);
     }
-    for (const auto& [lane, passed_over] : supply) {
-        for (const auto& [index, standing] : passed_over)
-            ledger.put(TaskState::ready, {lane.job, only(index), standing});
+    for (const auto& [task_group, passed_over] : supply) {
+        for (const auto& [index, lifecycle] : passed_over)
+            ledger.put(TaskState::ready, {task_group.job, only(index), lifecycle});
     }
-    claims.is_short = claims.tasks.size() < grants.size();
+    claims.has_unmet_grants = claims.tasks.size() < grants.size();
     if (claims.tasks.empty()) return claims;
     const auto key = [&](auto AttemptKey::* member) {
         return db::column(claims.tasks, [&](const ClaimedTask& task) { return task.attempt.*member; });
     };
     ledger.connection().send(sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher),
                              key(&AttemptKey::job), key(&AttemptKey::index), key(&AttemptKey::number),
-                             db::column(standings, &Standing::failures),
-                             db::column(standings, &Standing::losses),
-                             db::column(standings, &Standing::interruptions), db::column(queues), token);
+                             db::column(standings, &TaskLifecycle::failures),
+                             db::column(standings, &TaskLifecycle::losses),
+                             db::column(standings, &TaskLifecycle::interruptions), db::column(queues), token);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
     add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
                  &ClaimedTask::sealed_proxy);

@@ -32,7 +32,7 @@ struct RunnableJob {
     IndexRange indices = every_index;
     std::int64_t queue = 0;
 
-    [[nodiscard]] Lane lane() const { return {id, indices.first, indices.last}; }
+    [[nodiscard]] TaskGroup task_group() const { return {id, indices.first, indices.last}; }
 };
 
 [[nodiscard]] RunnableQueue read_queue(db::Row& row);
@@ -46,10 +46,10 @@ struct RunnableJob {
 /// The matcher's decision to give a launcher one task of a task group.
 struct Grant {
     Session session;
-    Lane lane;
+    TaskGroup task_group;
     std::int64_t queue = 0;
-    std::span<const AttemptKey> shunned;  ///< The launcher must not be given any of these tasks.
-    bool goes_ahead = false;
+    std::span<const AttemptKey> excluded;  ///< The launcher must not be given any of these tasks.
+    bool is_expedited = false;
 };
 
 struct ClaimedTask {
@@ -57,8 +57,8 @@ struct ClaimedTask {
     AttemptKey attempt;
     std::string detail;  ///< A serialized wire::TaskDetail.
     std::string sealed_proxy;
-    Lane lane;
-    bool goes_ahead = false;
+    TaskGroup task_group;
+    bool is_expedited = false;
     bool has_retries_left = false;
 };
 
@@ -66,7 +66,7 @@ struct Claims {
     std::vector<ClaimedTask> tasks;  ///< The tasks are in the order of their grants.
     std::set<LauncherId> closed;     ///< These launchers take no more tasks.
     std::set<JobId> contended;       ///< Another transaction had these jobs locked.
-    bool is_short = false;           ///< Some grant got no task, so another round may find more.
+    bool has_unmet_grants = false;   ///< Some grant got no task, so another round may find more.
 };
 
 /// Claims a task for each grant where possible, and never waits for a lock. `locked` has the launchers that

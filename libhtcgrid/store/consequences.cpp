@@ -7,8 +7,8 @@
 #include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/ledger.hpp"
+#include "schemas/child_jobs.sql.hpp"
 #include "schemas/ledger.sql.hpp"
-#include "schemas/parts.sql.hpp"
 
 namespace htcgrid::store {
 
@@ -18,14 +18,14 @@ void Ledger::apply_consequences() {
     }
 }
 
-void Ledger::settle() {
+void Ledger::flush() {
     apply_consequences();
     write_spans();
     write_task_groups();
     write_jobs();
 }
 
-std::vector<const JobRow*> Ledger::settle_lazily() {
+std::vector<const JobRow*> Ledger::flush_lazily() {
     apply_consequences();
     std::vector<const JobRow*> unwritten;
     for (const auto& [id, job] : jobs_) {
@@ -34,7 +34,7 @@ std::vector<const JobRow*> Ledger::settle_lazily() {
     // The job row alone does not show which tasks are runnable in a job with task groups or stage tasks.
     const auto needs_write = [](const JobRow* job) { return job->has_task_groups || job->last_own_index; };
     if (std::ranges::none_of(unwritten, needs_write)) return unwritten;
-    settle();
+    flush();
     return {};
 }
 
@@ -53,8 +53,11 @@ bool Ledger::enforce_failure_limits() {
 void Ledger::stop_early(JobId job, std::optional<TaskIndex> spared) {
     revise(
         job, {TaskState::held, TaskState::waiting, TaskState::ready},
-        [](const Standing& task, Gate) { return after_wish(task, Wish::failure_limit); }, spared);
-    set_pending_action(job, every_index, Wish::failure_limit);
+        [](const TaskLifecycle& task, Gate) {
+            return after_pending_action(task, PendingAction::failure_limit);
+        },
+        spared);
+    set_pending_action(job, every_index, PendingAction::failure_limit);
     for (const JobId child : lock_child_jobs(job, every_index)) {
         JobRow& row = edit(child);
         row.result = row.result.value_or(1);  // Its final node must see that it failed.
@@ -111,7 +114,7 @@ bool Ledger::move_final_gates() {
 /// cleaned up. After a failed stage-out the clean-up is cancelled instead, since it would delete the only
 /// copy of the results.
 bool Ledger::lift_holds_after_faults() {
-    const auto release = [](const Standing& task, Gate gate) {
+    const auto release = [](const TaskLifecycle& task, Gate gate) {
         return after_action(task, Action::release, gate);
     };
     bool lifted = false;
@@ -120,8 +123,9 @@ bool Ledger::lift_holds_after_faults() {
         if (!fault || !job.last_own_index) continue;
         const TaskIndex last = *job.last_own_index;
         if (fault == Stage::stage_out) {
-            revise_tasks(id, {index_of(Stage::clean_up, last)}, [](const Standing& task, Gate) {
-                return has_ended(task.state) ? task : after_wish(task, Wish::failure_limit);
+            revise_tasks(id, {index_of(Stage::clean_up, last)}, [](const TaskLifecycle& task, Gate) {
+                return has_ended(task.state) ? task
+                                             : after_pending_action(task, PendingAction::failure_limit);
             });
             lifted = true;
         }
@@ -138,7 +142,7 @@ bool Ledger::lift_holds_after_faults() {
 bool Ledger::move_gates() {
     std::vector<GateChange> changes = std::exchange(gate_changes_, {});
     for (auto& [id, job] : jobs_) {
-        const Gate gate = gate_behind(job.state());
+        const Gate gate = gate_from_parent(job.state());
         if (std::exchange(job.gate, gate) != gate && job.has_dependents)
             changes.push_back({id, only(whole_job), gate});
     }
@@ -193,18 +197,18 @@ void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
     std::vector<TaskIndex> order = topological_order(edges);
     std::erase_if(order, [&](TaskIndex task) { return !parents.contains(task); });
     // A task with a parent that is not done is never claimed, and has a span to itself.
-    std::unordered_map<TaskIndex, Standing> tasks;
-    for (const auto& [span, gate] : take_around(job, order)) tasks[span.indices.last] = span.standing;
+    std::unordered_map<TaskIndex, TaskLifecycle> tasks;
+    for (const auto& [span, gate] : take_around(job, order)) tasks[span.indices.last] = span.lifecycle;
 
     const std::size_t earlier_changes = gate_changes_.size();
     for (const TaskIndex index : order) {
         Gate gate = job_gate;
         for (const auto& [parent, stored, is_lenient] : parents[index]) {
             const auto revised = tasks.find(parent);
-            const Gate behind = revised == tasks.end() ? stored : gate_behind(revised->second.state);
+            const Gate behind = revised == tasks.end() ? stored : gate_from_parent(revised->second.state);
             gate = std::max(gate, is_lenient && behind == Gate::broken ? Gate::open : behind);
         }
-        Standing& task = tasks.at(index);
+        TaskLifecycle& task = tasks.at(index);
         const TaskState from = std::exchange(task, after_gate(task, gate)).state;
         put(from, {job, only(index), task});
     }

@@ -19,7 +19,7 @@ void Database::change(const std::function<void(Ledger&)>& work) {
     connection_.transact([&] {
         Ledger ledger{connection_};
         work(ledger);
-        ledger.settle();
+        ledger.flush();
         hint = std::move(ledger.hint());
     });
     announce(hint);

@@ -7,10 +7,10 @@
 namespace htcgrid::store {
 
 void add_waits(db::Connection& connection, std::span<SiteInfo> sites);
-void add_paces(db::Connection& connection, std::span<Need> needs);
+void add_run_time_estimates(db::Connection& connection, std::span<CapacityNeed> needs);
 
 /// Updates the estimates from the jobs that have ended since `recorded_until`, and advances that time. Doing
 /// this after the fact keeps the cost away from the dispatcher.
-void record_paces(db::Connection& connection, std::optional<Timestamp>& recorded_until);
+void record_run_time_estimates(db::Connection& connection, std::optional<Timestamp>& recorded_until);
 
 }  // namespace htcgrid::store

@@ -22,14 +22,14 @@ Gang read_gang(db::Connection& connection, GangId id) {
         GangMember& member = gang.members.emplace_back(GangMember{.demand = read_queue(row).demand});
         row.read(member.job, member.task, member.name, member.processes, member.is_active);
         if (const auto site = row.next<std::optional<std::string>>())
-            member.seat = Seat{*site, row.next<std::string>()};
+            member.allocation = MemberAllocation{*site, row.next<std::string>()};
         member.state = task_state(connection, member.job, member.task);
     }
     return gang;
 }
 
 /// A member may have been held, cancelled or purged since the gang was read.
-bool is_still_to_start(Ledger& ledger, const Gang& gang, const Estate& snapshot) {
+bool is_still_to_start(Ledger& ledger, const Gang& gang, const SiteSnapshot& snapshot) {
     const auto is_there = [&](const GangMember& member) { return ledger.find(member.job) != nullptr; };
     return std::ranges::all_of(gang.members, is_there) &&
            decide(read_gang(ledger.connection(), gang.id), snapshot).step == GangStep::start;
@@ -62,7 +62,7 @@ void stop_members(Ledger& ledger, const Gang& gang, bool is_failure) {
             job.is_aborting = true;
         } else if (!has_ended(task_state(ledger.connection(), member.job, member.task))) {
             // A subjob whose program has ended still stages its files out.
-            abandon(ledger, member.job);
+            cancel_except_clean_up(ledger, member.job);
         }
     }
 }
@@ -94,7 +94,7 @@ bool awaits_gang(db::Connection& connection, std::int64_t queue) {
     return !found.empty() && found.front().next<bool>();
 }
 
-GangStep take_step(Database& database, const Gang& gang, const Estate& snapshot) {
+GangStep advance_gang(Database& database, const Gang& gang, const SiteSnapshot& snapshot) {
     const GangDecision decision = decide(gang, snapshot);
     const GangStep step = decision.step;
     if (step == GangStep::start_clock || step == GangStep::stop_clock)

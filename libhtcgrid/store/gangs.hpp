@@ -19,6 +19,6 @@ void add_gang(db::Connection& connection, const Coupling& coupling, std::span<co
 
 /// Decides on the gang's next step, takes it and returns it. This is safe to repeat, and safe if `gang` is
 /// out of date.
-GangStep take_step(Database& database, const Gang& gang, const Estate& snapshot);
+GangStep advance_gang(Database& database, const Gang& gang, const SiteSnapshot& snapshot);
 
 }  // namespace htcgrid::store

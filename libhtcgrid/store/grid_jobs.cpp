@@ -31,7 +31,7 @@ using Queues = std::map<const NewGridJob*, Admitted>;
 void check_room_for_subjobs(db::Connection& connection, const NewGridJob& wanted, const Queues& queues) {
     for (const SiteInfo& site : read_sites(connection)) {
         if (!site.definition) continue;
-        const auto subjobs = std::ranges::count(wanted.parts, site.name, [&](const NewGridJob& subjob) {
+        const auto subjobs = std::ranges::count(wanted.subjobs, site.name, [&](const NewGridJob& subjob) {
             return queues.at(&subjob).demand.site;
         });
         const int most = std::min(site.definition->max_partitions,
@@ -47,7 +47,7 @@ void admit(db::Connection& connection, const std::string& owner, const NewGridJo
         validate(*wanted.job);
         queues[&wanted] = admit_job(connection, owner, *wanted.job);
     }
-    for (const NewGridJob& subjob : wanted.parts) {
+    for (const NewGridJob& subjob : wanted.subjobs) {
         admit(connection, owner, subjob, queues);
         if (wanted.coupling && (!subjob.job || queues.at(&subjob).queue))
             refuse("in a joint start each subjob needs a batch site, and no holdState that cannot be met");
@@ -58,9 +58,9 @@ void admit(db::Connection& connection, const std::string& owner, const NewGridJo
 void add_gang_of_subjobs(Ledger& ledger, const NewGridJob& wanted, const GridJob& added,
                          const Queues& queues) {
     std::vector<GangMember> members;
-    for (std::size_t i = 0; i < wanted.parts.size(); ++i) {
-        const Demand& demand = queues.at(&wanted.parts[i]).demand;
-        members.push_back({demand, added.parts[i].job.value_or(JobId{}), 1, fmt::format("subjob{}", i + 1),
+    for (std::size_t i = 0; i < wanted.subjobs.size(); ++i) {
+        const Demand& demand = queues.at(&wanted.subjobs[i]).demand;
+        members.push_back({demand, added.subjobs[i].job.value_or(JobId{}), 1, fmt::format("subjob{}", i + 1),
                            demand.resources.nodes * demand.resources.cpus});
     }
     add_gang(ledger.connection(), wanted.coupling.value_or(Coupling{}), members);
@@ -68,7 +68,7 @@ void add_gang_of_subjobs(Ledger& ledger, const NewGridJob& wanted, const GridJob
 
 void check_staged_total(const NewGridJob& wanted) {
     std::int64_t tasks = 0;
-    for (const NewGridJob& subjob : wanted.parts) {
+    for (const NewGridJob& subjob : wanted.subjobs) {
         if (subjob.job && !stage_tasks(*subjob.job).empty()) tasks += size_of(indices_of(*subjob.job));
     }
     if (tasks > limits::staged_tasks) {
@@ -85,29 +85,30 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
                   .owner = caller.account(),
                   .subject = caller.subject,
                   .unmet = wanted.unmet,
-                  .door = submission.door,
+                  .protocol = submission.protocol,
                   .awaits_commit = submission.awaits_commit};
     std::optional<int> exit_code;
-    if (!wanted.job && !wanted.unmet && wanted.parts.empty()) {
-        added.outcome = {.journey = {{Phase::done}}, .exit_code = 0};
+    if (!wanted.job && !wanted.unmet && wanted.subjobs.empty()) {
+        added.outcome = {.milestones = {{Phase::done}}, .exit_code = 0};
         exit_code = 0;
     }
     if (!parent) added.ends_at = submission.ends_at;
     if (wanted.job) {
-        Terms settings = submission.terms;
+        SubmitSettings settings = submission.submit_settings;
         if (submission.job.coupling) settings.max_losses = 0;  // A subjob must not start again alone.
         ensure_queue(ledger.connection(), queues.at(&wanted));
         added.job = add_job(ledger, *wanted.job, queues.at(&wanted), settings);
     }
     if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);
-    const db::Rows rows = ledger.connection().run(
-        sql::add_grid_job, added.key, added.owner, added.subject,
-        parent ? std::nullopt : submission.client_id, parent, added.job, added.unmet,
-        db::bytea(seal_bytes(wanted.description)), added.ends_at, added.door, added.awaits_commit, exit_code);
+    const db::Rows rows =
+        ledger.connection().run(sql::add_grid_job, added.key, added.owner, added.subject,
+                                parent ? std::nullopt : submission.client_id, parent, added.job, added.unmet,
+                                db::bytea(seal_bytes(wanted.description)), added.ends_at, added.protocol,
+                                added.awaits_commit, exit_code);
     if (rows.empty()) throw DuplicateClientId{};
     added.id = rows.front().next<GridJobId>();
-    for (const NewGridJob& subjob : wanted.parts)
-        added.parts.push_back(add(ledger, submission, subjob, added.id, queues));
+    for (const NewGridJob& subjob : wanted.subjobs)
+        added.subjobs.push_back(add(ledger, submission, subjob, added.id, queues));
     if (wanted.coupling) add_gang_of_subjobs(ledger, wanted, added, queues);
     return added;
 }
@@ -123,8 +124,8 @@ Progress assemble(const GridJob& job, std::vector<Progress>::const_iterator& nex
     if (job.unmet) return failed_with({.unmet = job.unmet});
     if (job.outcome) return *job.outcome;
     std::vector<Progress> all;
-    all.reserve(job.parts.size());
-    for (const GridJob& subjob : job.parts) all.push_back(assemble(subjob, next));
+    all.reserve(job.subjobs.size());
+    for (const GridJob& subjob : job.subjobs) all.push_back(assemble(subjob, next));
     return combine(all);
 }
 
@@ -134,7 +135,7 @@ void change_jobs(Database& database, const GridJob& job, const std::function<voi
         const std::vector<JobId> jobs = job.jobs();
         ledger.lock(jobs);
         // Queue the notices first, or subscribers would never learn of a hold that this change ends.
-        ledger.hint().notices = queue_news(ledger.connection(), jobs);
+        ledger.hint().notices = queue_notices(ledger.connection(), jobs);
         for (const JobId id : jobs) {
             if (ledger.find(id) != nullptr) change(ledger, id);
         }
@@ -147,7 +148,7 @@ void change_jobs(Database& database, const GridJob& job, const std::function<voi
 std::vector<JobId> GridJob::jobs() const {
     std::vector<JobId> ids;
     if (job) ids.push_back(*job);
-    for (const GridJob& subjob : parts) {
+    for (const GridJob& subjob : subjobs) {
         if (subjob.job) ids.push_back(*subjob.job);
     }
     return ids;
@@ -174,13 +175,13 @@ std::optional<GridJob> submit_grid_job(Database& database, const GridSubmission&
     } catch (const DuplicateClientId&) {
         return std::nullopt;
     }
-    announce_ending(database, added.ends_at);
+    announce_termination(database, added.ends_at);
     return added;
 }
 
 GridJob find_grid_job(db::Connection& connection, const identity::Caller& caller, const std::string& key,
-                      Door door) {
-    auto found = read_first(connection, connection.run(sql::find_grid_job, printable(key), door));
+                      GridProtocol protocol) {
+    auto found = read_first(connection, connection.run(sql::find_grid_job, printable(key), protocol));
     if (!found || !caller.owns(found->owner, found->subject))
         fail(ErrorKind::not_found, "there is no job {}", quote(key));
     return std::move(*found);
@@ -192,14 +193,14 @@ std::vector<GridJob> read_grid_jobs(db::Connection& connection, std::span<const 
     for (db::Row row : connection.run(sql::read_grid_jobs, db::column(ids))) {
         const GridJobId asked = ids[row.next<std::size_t>() - 1];
         GridJob job;
-        row.read(job.id, job.key, job.owner, job.subject, job.job, job.unmet, job.ends_at, job.door,
+        row.read(job.id, job.key, job.owner, job.subject, job.job, job.unmet, job.ends_at, job.protocol,
                  job.awaits_commit, job.lost_stream, job.loss, job.own_credential, job.sealed_proxy);
         const auto exit_code = row.next<std::optional<int>>();
         if (const auto fault = row.next<std::optional<std::string>>())
             job.outcome = failed_with({.reason = row.next<Reason>(), .description = *fault});
-        if (exit_code && !job.outcome) job.outcome = {.journey = {{Phase::done}}};
+        if (exit_code && !job.outcome) job.outcome = {.milestones = {{Phase::done}}};
         if (job.outcome) job.outcome->exit_code = exit_code;
-        (job.id == asked ? jobs : jobs.back().parts).push_back(std::move(job));
+        (job.id == asked ? jobs : jobs.back().subjobs).push_back(std::move(job));
     }
     return jobs;
 }
@@ -238,14 +239,14 @@ void cancel(Database& database, const GridJob& job) {
     change_jobs(database, job, [&](Ledger& ledger, JobId id) {
         // Otherwise it would look like a job whose commit never came.
         if (job.awaits_commit) ledger.connection().run(sql::commit_grid_job, job.id);
-        abandon(ledger, id);
+        cancel_except_clean_up(ledger, id);
     });
 }
 
 void destroy(Database& database, const GridJob& job) {
     std::vector<GridJobId> ids{job.id};
-    for (const GridJob& subjob : job.parts) ids.push_back(subjob.id);
-    change_jobs(database, job, abandon, [&](Ledger& ledger) {
+    for (const GridJob& subjob : job.subjobs) ids.push_back(subjob.id);
+    change_jobs(database, job, cancel_except_clean_up, [&](Ledger& ledger) {
         ledger.connection().run(sql::mark_grid_jobs_destroyed, db::column(ids));
     });
 }
@@ -253,7 +254,7 @@ void destroy(Database& database, const GridJob& job) {
 void save_outcome(Ledger& ledger, JobId job) {
     db::Connection& connection = ledger.connection();
     if (!connection.run(sql::is_grid_job, job).front().next<bool>()) return;
-    if (queue_news(connection, {&job, 1})) ledger.hint().notices = true;
+    if (queue_notices(connection, {&job, 1})) ledger.hint().notices = true;
     const auto [milestones, exit_code, fault] = read_progress(connection, {&job, 1}).front();
     connection.run(sql::save_grid_outcome, job, exit_code.value_or(0),
                    fault ? std::optional{printable(fault->description)} : std::nullopt,
@@ -262,14 +263,14 @@ void save_outcome(Ledger& ledger, JobId job) {
 
 void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time) {
     database.connection().run(sql::end_grid_job_at, id, time);
-    announce_ending(database, time);
+    announce_termination(database, time);
 }
 
-void put_off_commit(db::Connection& connection, GridJobId id, Duration delay) {
+void postpone_commit(db::Connection& connection, GridJobId id, Duration delay) {
     connection.run(sql::postpone_commit, id, delay);
 }
 
-void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& proxy) {
+void set_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& proxy) {
     db::Connection& connection = ledger.connection();
     ledger.lock(job.jobs());
     const JobRow* const row = job.job ? ledger.find(*job.job) : nullptr;
@@ -284,7 +285,7 @@ void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& 
     }
     if (is_live) return;
     end_credential_at(connection, *id, Timestamp{});
-    ledger.hint().endings = true;
+    ledger.hint().terminations = true;
 }
 
 std::optional<Duration> reap_resources(Database& database) {
@@ -300,8 +301,8 @@ std::optional<Duration> reap_resources(Database& database) {
     return time_to_next();
 }
 
-void announce_ending(const Database& database, std::optional<Timestamp> time) {
-    if (time && *time < time_now() + 2 * reaping_interval) database.announce({.endings = true});
+void announce_termination(const Database& database, std::optional<Timestamp> time) {
+    if (time && *time < time_now() + 2 * reaping_interval) database.announce({.terminations = true});
 }
 
 }  // namespace htcgrid::store

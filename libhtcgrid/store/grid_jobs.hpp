@@ -16,7 +16,7 @@ namespace htcgrid::store {
 
 enum class GridJobId : std::int64_t {};
 
-enum class Door { ws_gram, gram5 };
+enum class GridProtocol { ws_gram, gram5 };
 
 struct GridJob {
     GridJobId id{};
@@ -27,10 +27,10 @@ struct GridJob {
     std::optional<JobId> job;
     std::optional<std::string> unmet;  ///< What the job asked for that the protocol cannot provide.
     std::optional<Progress> outcome;   ///< The result of a job that has been purged, or had nothing to run.
-    std::vector<GridJob> parts;
+    std::vector<GridJob> subjobs;
     std::optional<Timestamp> ends_at;
 
-    Door door = Door::ws_gram;
+    GridProtocol protocol = GridProtocol::ws_gram;
     /// The job is held until its commit, and is destroyed if `ends_at` comes first.
     bool awaits_commit = false;
     std::optional<Stream> lost_stream;  ///< A stream that could not be sent to the client.
@@ -38,7 +38,7 @@ struct GridJob {
     std::optional<CredentialId> own_credential;
     std::optional<std::string> sealed_proxy;  ///< The proxy of `own_credential`.
 
-    [[nodiscard]] bool has_parts() const { return !job && !unmet && !outcome; }
+    [[nodiscard]] bool has_subjobs() const { return !job && !unmet && !outcome; }
     /// Returns its own job, or the jobs of its subjobs.
     [[nodiscard]] std::vector<JobId> jobs() const;
 };
@@ -49,7 +49,7 @@ struct NewGridJob {
     std::string description;
     std::optional<JobDescription> job;
     std::optional<std::string> unmet;
-    std::vector<NewGridJob> parts;
+    std::vector<NewGridJob> subjobs;
     std::vector<CredentialUse> credentials;
     /// If set, the subjobs start together. Each has one task and an allocation of its own.
     std::optional<Coupling> coupling;
@@ -60,8 +60,8 @@ struct GridSubmission {
     NewGridJob job;
     std::optional<std::string> client_id;  ///< Submissions with the same id are one job.
     std::optional<Timestamp> ends_at;
-    Terms terms;
-    Door door = Door::ws_gram;
+    SubmitSettings submit_settings;
+    GridProtocol protocol = GridProtocol::ws_gram;
     bool awaits_commit = false;
 };
 
@@ -77,7 +77,7 @@ struct GridSubmission {
 
 /// Throws an Error of kind `not_found` unless the grid job is the caller's.
 [[nodiscard]] GridJob find_grid_job(db::Connection& connection, const identity::Caller& caller,
-                                    const std::string& key, Door door);
+                                    const std::string& key, GridProtocol protocol);
 
 /// Returns those of the grid jobs that exist, without checking their owners.
 [[nodiscard]] std::vector<GridJob> read_grid_jobs(db::Connection& connection, std::span<const GridJobId> ids);
@@ -95,22 +95,22 @@ void destroy(Database& database, const GridJob& job);
 /// subscribers and its multijob.
 void save_outcome(Ledger& ledger, JobId job);
 void end_grid_job_at(Database& database, GridJobId id, std::optional<Timestamp> time);
-void put_off_commit(db::Connection& connection, GridJobId id, Duration delay);
+void postpone_commit(db::Connection& connection, GridJobId id, Duration delay);
 
 /// Sets the proxy for this job's tasks and for calling its clients, in place of any earlier one. It is
 /// deleted once the job has ended and the clients have been notified.
-void give_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& proxy);
+void set_own_credential(Ledger& ledger, const GridJob& job, const SealedProxy& proxy);
 
 /// Ends the jobs, subscriptions and credentials whose time has come, and says when the next one's will.
 [[nodiscard]] std::optional<Duration> reap_resources(Database& database);
 
 /// The reaper runs this often, so a termination time that is sooner must be announced.
 inline constexpr std::chrono::seconds reaping_interval{60};
-void announce_ending(const Database& database, std::optional<Timestamp> time);
+void announce_termination(const Database& database, std::optional<Timestamp> time);
 
 }  // namespace htcgrid::store
 
 template <>
-struct htcgrid::Names<htcgrid::store::Door> {
+struct htcgrid::Names<htcgrid::store::GridProtocol> {
     static constexpr std::array words{"ws-gram", "gram5"};
 };

@@ -35,7 +35,7 @@ bool is_plausible(const wire::Hello& hello) {
 /// Reads every field of an offer except the size of its node.
 Offer read_offer(db::Row& row) {
     Offer offer;
-    Group& group = offer.group;
+    PartitionGroup& group = offer.group;
     row.read(offer.site, group.owner, group.project, group.mode, group.queue, group.is_reserved, offer.nodes,
              offer.lifetime, offer.longest_task);
     if (offer.longest_task) *offer.longest_task -= end_margin;
@@ -82,7 +82,7 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
         offer.longest_task = std::min(offer.longest_task.value_or(Duration::max()), *time_left - end_margin);
         if (const bool is_batch_job = partition.next<bool>(); is_batch_job && offer.lifetime)
             allocation_age =
-                std::max(*offer.lifetime - parting_time(*offer.lifetime) - *time_left, Duration{});
+                std::max(*offer.lifetime - hand_back_time(*offer.lifetime) - *time_left, Duration{});
     }
 
     const auto offline_limit = offer.site == local_site ? std::nullopt : std::optional{terms.offline_limit};
@@ -226,7 +226,7 @@ void silence_launchers_of(Ledger& ledger, PartitionId partition) {
         ledger.connection().run(sql::lock_launchers_of_partition, partition).first_column<LauncherId>());
 }
 
-std::vector<ClaimWithPendingAction> read_wishes(db::Connection& connection) {
+std::vector<ClaimWithPendingAction> read_pending_actions(db::Connection& connection) {
     std::vector<ClaimWithPendingAction> claims;
     for (db::Row row : connection.run(sql::read_pending_actions)) {
         ClaimWithPendingAction& claim = claims.emplace_back();
@@ -245,11 +245,11 @@ std::vector<RenewedClaim> read_renewals(db::Connection& connection, std::optiona
     return claims;
 }
 
-std::vector<Witness> read_witnesses(db::Connection& connection, LauncherId suspect,
-                                    std::span<const JobId> jobs, Duration proof_time) {
-    std::vector<Witness> stats;
+std::vector<NodeFailureStats> read_node_failure_stats(db::Connection& connection, LauncherId suspect,
+                                                      std::span<const JobId> jobs, Duration proof_time) {
+    std::vector<NodeFailureStats> stats;
     for (db::Row row : connection.run(sql::read_node_failure_stats, suspect, db::column(jobs), proof_time)) {
-        Witness& entry = stats.emplace_back();
+        NodeFailureStats& entry = stats.emplace_back();
         row.read(entry.good, entry.bad);
     }
     return stats;

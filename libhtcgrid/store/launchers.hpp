@@ -99,11 +99,11 @@ void silence_launchers_of(Ledger& ledger, PartitionId partition);
 struct ClaimWithPendingAction {
     LauncherId launcher{};
     AttemptKey attempt;
-    Wish pending_action = Wish::cancel;
+    PendingAction pending_action = PendingAction::cancel;
 };
 
 /// Returns the claims that their launchers are to stop or give back.
-[[nodiscard]] std::vector<ClaimWithPendingAction> read_wishes(db::Connection& connection);
+[[nodiscard]] std::vector<ClaimWithPendingAction> read_pending_actions(db::Connection& connection);
 
 struct RenewedClaim {
     LauncherId launcher{};
@@ -116,14 +116,16 @@ struct RenewedClaim {
                                                       std::optional<Duration> within);
 
 /// How the attempts of some jobs have turned out on one launcher.
-struct Witness {
+struct NodeFailureStats {
     std::int64_t good = 0;  ///< Attempts that succeeded, or have lasted for a while.
     std::int64_t bad = 0;
 };
 
 /// Returns an entry for each launcher except `suspect` that has recently had tasks of these jobs.
-[[nodiscard]] std::vector<Witness> read_witnesses(db::Connection& connection, LauncherId suspect,
-                                                  std::span<const JobId> jobs, Duration proof_time);
+[[nodiscard]] std::vector<NodeFailureStats> read_node_failure_stats(db::Connection& connection,
+                                                                    LauncherId suspect,
+                                                                    std::span<const JobId> jobs,
+                                                                    Duration proof_time);
 void quarantine_launcher(Database& database, LauncherId launcher, Duration time);
 
 struct NodeRecord {

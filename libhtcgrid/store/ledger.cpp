@@ -17,9 +17,10 @@ constexpr int spans_per_batch = 10'000;
 
 TaskSpan read_span(db::Row& row) {
     TaskSpan span;
-    Standing& standing = span.standing;
-    row.read(span.job, span.indices.first, span.indices.last, span.indices.step, standing.state,
-             standing.reason, standing.attempts, standing.failures, standing.losses, standing.interruptions);
+    TaskLifecycle& lifecycle = span.lifecycle;
+    row.read(span.job, span.indices.first, span.indices.last, span.indices.step, lifecycle.state,
+             lifecycle.reason, lifecycle.attempts, lifecycle.failures, lifecycle.losses,
+             lifecycle.interruptions);
     return span;
 }
 
@@ -33,7 +34,7 @@ JobRow read_job(db::Row& row) {
              job.final_index, job.result, job.parent_job, job.parent_index, job.queue, job.priority,
              job.turn);
     job.announced = job.state();
-    job.gate = gate_behind(job.state());
+    job.gate = gate_from_parent(job.state());
     job.is_final_gate_open = job.has_only_final_node_left();
     job.has_reported_end = has_ended(job.state());
     return job;
@@ -50,8 +51,8 @@ auto index_column(const std::vector<TaskSpan>& spans, TaskIndex IndexRange::* me
 }
 
 template <class T>
-auto standing_column(const std::vector<TaskSpan>& spans, T Standing::* member) {
-    return db::column(spans, [&](const TaskSpan& span) { return span.standing.*member; });
+auto standing_column(const std::vector<TaskSpan>& spans, T TaskLifecycle::* member) {
+    return db::column(spans, [&](const TaskSpan& span) { return span.lifecycle.*member; });
 }
 
 }  // namespace
@@ -93,16 +94,16 @@ JobRow& Ledger::edit(JobId job) {
 }
 
 void Ledger::count(JobRow& job, const TaskSpan& span, Gate gate_before) {
-    const TaskState state = span.standing.state;
+    const TaskState state = span.lifecycle.state;
     count_in(job.counts, state) += size_of(span.indices);
     job.has_visible_change = true;
     if (state == TaskState::failed) job.has_new_failures = true;
     if (state == TaskState::failed && job.last_own_index && !job.new_fault) {
         const Stage stage = stage_at(span.indices.first, *job.last_own_index);
-        if (stage != Stage::run || span.standing.reason != Reason::exit) job.new_fault = stage;
+        if (stage != Stage::run || span.lifecycle.reason != Reason::exit) job.new_fault = stage;
     }
-    if (job.has_dependents && gate_behind(state) != gate_before) {
-        gate_changes_.push_back({span.job, span.indices, gate_behind(state)});
+    if (job.has_dependents && gate_from_parent(state) != gate_before) {
+        gate_changes_.push_back({span.job, span.indices, gate_from_parent(state)});
     }
     if (state == TaskState::ready) hint_.work = true;
     // In a job with task groups, each task that has not ended has a span of its own.
@@ -118,7 +119,7 @@ void Ledger::add(const TaskSpan& span) {
 
 void Ledger::put(TaskState from, const TaskSpan& span) {
     spans_.push_back(span);
-    const TaskState to = span.standing.state;
+    const TaskState to = span.lifecycle.state;
     if (to == from) return;
     if (!is_allowed(from, to)) {
         fail(ErrorKind::internal, "task {} cannot go from {} to {}",
@@ -128,7 +129,7 @@ void Ledger::put(TaskState from, const TaskSpan& span) {
     count_in(job.counts, from) -= size_of(span.indices);
     if (job.has_task_groups && (from == TaskState::ready || from == TaskState::running))
         task_group_changes_.push_back({span.job, span.indices.first, -1});
-    count(job, span, gate_behind(from));
+    count(job, span, gate_from_parent(from));
 }
 
 void Ledger::start(JobId job, TaskIndex index, int attempt) {
@@ -170,7 +171,7 @@ bool Ledger::take_unwritten(JobId job, std::vector<TaskSpan>& taken) {
     const JobRow& row = jobs_.at(job);
     if (row.has_task_groups || !row.has_visible_change) return false;
     const auto is_ready = [&](const TaskSpan& span) {
-        return span.job == job && span.standing.state == TaskState::ready;
+        return span.job == job && span.lifecycle.state == TaskState::ready;
     };
     std::int64_t unwritten = 0;
     for (const TaskSpan& span : spans_) unwritten += is_ready(span) ? size_of(span.indices) : 0;
@@ -180,24 +181,25 @@ bool Ledger::take_unwritten(JobId job, std::vector<TaskSpan>& taken) {
     return true;
 }
 
-std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wanted) {
+std::map<TaskGroup, std::vector<TaskSpan>> Ledger::take_ready(std::map<TaskGroup, int> wanted) {
     std::vector<TaskSpan> spans;
-    std::map<Lane, int> stored = wanted;
+    std::map<TaskGroup, int> stored = wanted;
     std::erase_if(stored, [&](const auto& entry) { return take_unwritten(entry.first.job, spans); });
     if (!stored.empty()) {
         if (std::ranges::count(spans_, TaskState::ready,
-                               [](const TaskSpan& span) { return span.standing.state; }) > 0)
+                               [](const TaskSpan& span) { return span.lifecycle.state; }) > 0)
             write_spans();
         const auto groups = std::views::keys(stored);
-        for (db::Row row : connection_.run(sql::take_ready_spans, db::column(groups, &Lane::job),
-                                           db::column(groups, &Lane::first), db::column(groups, &Lane::last),
-                                           db::column(std::views::values(stored)))) {
+        for (db::Row row :
+             connection_.run(sql::take_ready_spans, db::column(groups, &TaskGroup::job),
+                             db::column(groups, &TaskGroup::first), db::column(groups, &TaskGroup::last),
+                             db::column(std::views::values(stored)))) {
             spans.push_back(read_span(row));
         }
     }
     std::ranges::sort(spans, {},
                       [](const TaskSpan& span) { return std::pair{span.job, span.indices.first}; });
-    std::map<Lane, std::vector<TaskSpan>> taken;
+    std::map<TaskGroup, std::vector<TaskSpan>> taken;
     for (TaskSpan& span : spans) {
         auto& [group, left] = *std::prev(wanted.upper_bound({span.job, span.indices.first}));
         if (left == 0) {
@@ -206,7 +208,7 @@ std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wan
         }
         if (size_of(span.indices) > left) {
             const IndexRange all = span.indices;
-            spans_.push_back({span.job, {index_at(all, left), all.last, all.step}, span.standing});
+            spans_.push_back({span.job, {index_at(all, left), all.last, all.step}, span.lifecycle});
             span.indices.last = index_at(all, left - 1);
         }
         left -= static_cast<int>(size_of(span.indices));
@@ -216,9 +218,9 @@ std::map<Lane, std::vector<TaskSpan>> Ledger::take_ready(std::map<Lane, int> wan
 }
 
 std::int64_t Ledger::apply(const Rule& rule, const TaskSpan& span, Gate gate) {
-    const Standing next = rule(span.standing, gate);
-    put(span.standing.state, {span.job, span.indices, next});
-    return next.state == span.standing.state ? 0 : size_of(span.indices);
+    const TaskLifecycle next = rule(span.lifecycle, gate);
+    put(span.lifecycle.state, {span.job, span.indices, next});
+    return next.state == span.lifecycle.state ? 0 : size_of(span.indices);
 }
 
 std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
@@ -266,14 +268,15 @@ std::int64_t Ledger::revise_tasks(JobId job, std::vector<TaskIndex> indices, con
     std::int64_t changed = 0;
     for (const auto& [span, gate] : take_around(job, indices)) {
         const auto keep = [&](std::int64_t from, std::int64_t to) {
-            if (const auto rest = clip(span.indices, from, to)) spans_.push_back({job, *rest, span.standing});
+            if (const auto rest = clip(span.indices, from, to))
+                spans_.push_back({job, *rest, span.lifecycle});
         };
         std::int64_t next = span.indices.first;
         for (auto index = std::ranges::lower_bound(indices, span.indices.first);
              index != indices.end() && *index <= span.indices.last; ++index) {
             if (!contains(span.indices, *index)) continue;
             keep(next, *index - 1);
-            changed += apply(rule, {job, only(*index), span.standing}, gate);
+            changed += apply(rule, {job, only(*index), span.lifecycle}, gate);
             next = std::int64_t{*index} + 1;
         }
         keep(next, span.indices.last);
@@ -282,16 +285,16 @@ std::int64_t Ledger::revise_tasks(JobId job, std::vector<TaskIndex> indices, con
 }
 
 std::int64_t Ledger::set_pending_action(JobId job, const IndexRange& indices,
-                                        std::optional<Wish> pending_action) {
+                                        std::optional<PendingAction> pending_action) {
     if (jobs_.at(job).claimed == 0) return 0;
     const auto started =
         connection_.run(sql::set_pending_actions, job, indices.first, indices.last, pending_action)
             .first_column<int>();
     if (started.empty()) return 0;
-    hint_.wishes = true;
+    hint_.pending_actions = true;
     touch(job);
     // A hold, and so its withdrawal, leaves a running task alone.
-    return pending_action > Wish::hold ? std::ssize(started) : std::ranges::count(started, 0);
+    return pending_action > PendingAction::hold ? std::ssize(started) : std::ranges::count(started, 0);
 }
 
 /// Fixes the order of the events so far, so that they come before the events of their consequences.
@@ -308,19 +311,19 @@ void Ledger::write_spans() {
     if (spans_.empty() && events_.empty()) return;
     // A task with parents of its own needs a row of its own, for as long as they can matter.
     coalesce(spans_, [&](const TaskSpan& span) {
-        return span.standing.state == TaskState::done || !jobs_.at(span.job).has_edges;
+        return span.lifecycle.state == TaskState::done || !jobs_.at(span.job).has_edges;
     });
     const std::vector<TaskSpan> events = std::exchange(events_, {});
-    connection_.send(sql::write_spans, db::column(spans_, &TaskSpan::job),
-                     index_column(spans_, &IndexRange::first), index_column(spans_, &IndexRange::last),
-                     index_column(spans_, &IndexRange::step), standing_column(spans_, &Standing::state),
-                     standing_column(spans_, &Standing::reason), standing_column(spans_, &Standing::attempts),
-                     standing_column(spans_, &Standing::failures), standing_column(spans_, &Standing::losses),
-                     standing_column(spans_, &Standing::interruptions), db::column(events, &TaskSpan::job),
-                     index_column(events, &IndexRange::first), index_column(events, &IndexRange::last),
-                     index_column(events, &IndexRange::step), standing_column(events, &Standing::state),
-                     standing_column(events, &Standing::reason),
-                     standing_column(events, &Standing::attempts));
+    connection_.send(
+        sql::write_spans, db::column(spans_, &TaskSpan::job), index_column(spans_, &IndexRange::first),
+        index_column(spans_, &IndexRange::last), index_column(spans_, &IndexRange::step),
+        standing_column(spans_, &TaskLifecycle::state), standing_column(spans_, &TaskLifecycle::reason),
+        standing_column(spans_, &TaskLifecycle::attempts), standing_column(spans_, &TaskLifecycle::failures),
+        standing_column(spans_, &TaskLifecycle::losses),
+        standing_column(spans_, &TaskLifecycle::interruptions), db::column(events, &TaskSpan::job),
+        index_column(events, &IndexRange::first), index_column(events, &IndexRange::last),
+        index_column(events, &IndexRange::step), standing_column(events, &TaskLifecycle::state),
+        standing_column(events, &TaskLifecycle::reason), standing_column(events, &TaskLifecycle::attempts));
     spans_.clear();
 }
 
@@ -368,7 +371,7 @@ void Ledger::write_jobs() {
     std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
     connection_.send(sql::end_own_credentials, db::column(moved, &JobRow::id));
-    hint_.endings = true;
+    hint_.terminations = true;
 }
 
 }  // namespace htcgrid::store

@@ -24,11 +24,11 @@ inline constexpr TaskIndex own_child_job = -3;
 inline constexpr IndexRange every_index{.first = 0, .last = highest_index};
 
 /// The tasks of a job that queue together: all of them, or those of one row of the table `task_group`.
-struct Lane {
+struct TaskGroup {
     JobId job{};
     TaskIndex first = 0;
     TaskIndex last = highest_index;
-    friend auto operator<=>(const Lane&, const Lane&) = default;
+    friend auto operator<=>(const TaskGroup&, const TaskGroup&) = default;
 };
 
 /// A locked row of the table `job`.
@@ -37,7 +37,7 @@ struct JobRow {
     std::string owner;
     TaskCounts counts;
     int claimed = 0;
-    Budgets budgets;
+    RetryBudgets budgets;
     std::optional<int> max_failures;
     std::optional<int> max_running;
     bool has_details = false;
@@ -81,7 +81,7 @@ struct JobRow {
 
 class Ledger {
 public:
-    using Rule = std::function<Standing(const Standing&, Gate)>;
+    using Rule = std::function<TaskLifecycle(const TaskLifecycle&, Gate)>;
 
     explicit Ledger(db::Connection& connection) : connection_{connection} {}
 
@@ -113,7 +113,7 @@ public:
     void unclaim(JobId job, TaskIndex index, std::optional<Duration> run_time);
 
     /// Takes up to the wanted number of ready tasks from each task group, lowest indices first.
-    [[nodiscard]] std::map<Lane, std::vector<TaskSpan>> take_ready(std::map<Lane, int> wanted);
+    [[nodiscard]] std::map<TaskGroup, std::vector<TaskSpan>> take_ready(std::map<TaskGroup, int> wanted);
 
     // These apply a rule to unclaimed tasks, and return how many changed state.
     std::int64_t revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
@@ -121,7 +121,8 @@ public:
     std::int64_t revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule);
 
     /// Sets or withdraws the pending action of claimed tasks, and returns how many that affects.
-    std::int64_t set_pending_action(JobId job, const IndexRange& indices, std::optional<Wish> pending_action);
+    std::int64_t set_pending_action(JobId job, const IndexRange& indices,
+                                    std::optional<PendingAction> pending_action);
 
     /// Locks and returns the child jobs of these DAG nodes.
     std::vector<JobId> lock_child_jobs(JobId job, const IndexRange& indices, bool ended_too = false);
@@ -133,10 +134,10 @@ public:
                        const std::string& problem = "");
 
     /// Applies all consequences and writes everything. More changes may follow.
-    void settle();
+    void flush();
     /// Like `flush`, but it may leave the writing for later. Returns the jobs whose rows are then out of
     /// date.
-    [[nodiscard]] std::vector<const JobRow*> settle_lazily();
+    [[nodiscard]] std::vector<const JobRow*> flush_lazily();
 
 private:
     struct GateChange {

@@ -23,7 +23,7 @@ std::string digest_of_secret(std::string_view secret, bool is_remote) {
 
 }  // namespace
 
-api::Link make_link(db::Connection& connection, const std::string& owner, const Sponsor& origin) {
+api::Link make_link(db::Connection& connection, const std::string& owner, const LoginOrigin& origin) {
     api::Link link{.code = random_token()};
     const Duration lifetime = std::min(login_lifetime, origin.time_left.value_or(login_lifetime));
     const db::Rows added = connection.run(

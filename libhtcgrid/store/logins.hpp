@@ -11,7 +11,7 @@ namespace htcgrid::store {
 
 /// How the user who asks for a link was authenticated. The login works only on the same kind of port, and
 /// ends when the token or proxy does.
-struct Sponsor {
+struct LoginOrigin {
     bool is_remote = false;
     std::optional<std::string> token;
     std::optional<Duration> time_left;  ///< The remaining lifetime of the user's proxy.
@@ -19,7 +19,7 @@ struct Sponsor {
 
 /// If the owner then has more than 100 links and logins, the oldest one ends.
 [[nodiscard]] api::Link make_link(db::Connection& connection, const std::string& owner,
-                                  const Sponsor& origin);
+                                  const LoginOrigin& origin);
 
 /// Whether a bearer token is meant as a login.
 [[nodiscard]] bool is_login(std::string_view token);

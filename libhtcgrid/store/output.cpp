@@ -96,7 +96,8 @@ api::FileList list_output_files(db::Connection& connection, const std::string& o
                                       query.from_output_number, target.index.value_or(highest_index),
                                       query.undelivered, files_per_page)) {
         api::OutputFile& file = list.files.emplace_back();
-        row.read(file.index, file.attempt, file.part, file.name, file.size, file.executable, file.succeeded);
+        row.read(file.index, file.attempt, file.output_number, file.name, file.size, file.executable,
+                 file.succeeded);
     }
     if (!list.files.empty()) list.directory = read_command(connection, job).directory();
     return list;
@@ -105,7 +106,7 @@ api::FileList list_output_files(db::Connection& connection, const std::string& o
 std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
                          const api::OutputFile& file, std::int64_t offset) {
     const db::Rows rows = connection.run(sql::read_output_piece, job_status(connection, owner, job).id,
-                                         file.index, file.attempt, file.part, offset);
+                                         file.index, file.attempt, file.output_number, offset);
     if (rows.empty()) {
         fail(ErrorKind::not_found,
              "that output of {} is not in the store: it was purged, or the task ran again",
@@ -123,7 +124,7 @@ void mark_delivered(db::Connection& connection, const std::string& owner, JobId 
         for (const sql::Query* const query : {&sql::mark_delivered, &sql::mark_overflows_delivered}) {
             connection.send(*query, job, db::column(files, &api::OutputFile::index),
                             db::column(files, &api::OutputFile::attempt),
-                            db::column(files, &api::OutputFile::part));
+                            db::column(files, &api::OutputFile::output_number));
         }
     });
 }

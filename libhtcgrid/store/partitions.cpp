@@ -63,7 +63,7 @@ void add_node(PartitionInfo& partition, const NodeRecord& node) {
 
 }  // namespace
 
-PartitionId add_partition(db::Connection& connection, const std::string& site, const Group& group,
+PartitionId add_partition(db::Connection& connection, const std::string& site, const PartitionGroup& group,
                           std::optional<Duration> time_limit, const std::string& secret) {
     return connection
         .run(sql::add_partition, site, sha256(secret), group.owner, group.project, group.mode,
@@ -73,7 +73,7 @@ PartitionId add_partition(db::Connection& connection, const std::string& site, c
 }
 
 void order_partition(db::Connection& connection, const PartitionOrder& order) {
-    const Group& group = order.group;
+    const PartitionGroup& group = order.group;
     connection.run(sql::order_partition, order.site, group.owner, group.project, group.mode, group.queue,
                    order.job, order.nodes, order.cores, order.time, new_tag(), group.is_reserved);
 }
@@ -87,7 +87,7 @@ void drop_unsent_partition(db::Connection& connection, PartitionId partition, co
     connection.run(sql::drop_unsent_partition, partition, note);
 }
 
-void note_doubt(db::Connection& connection, PartitionId partition, const std::string& note) {
+void note_uncertain_submission(db::Connection& connection, PartitionId partition, const std::string& note) {
     connection.run(sql::note_uncertain_submission, partition, printable(note));
 }
 
@@ -95,8 +95,8 @@ void note_partition_handle(db::Connection& connection, PartitionId partition, co
     connection.run(sql::note_partition_handle, partition, printable(handle));
 }
 
-void note_partition_standing(db::Connection& connection, PartitionId partition, const std::string& reason,
-                             bool has_started) {
+void note_scheduler_status(db::Connection& connection, PartitionId partition, const std::string& reason,
+                           bool has_started) {
     connection.run(sql::note_scheduler_status, partition, printable(reason), has_started);
 }
 

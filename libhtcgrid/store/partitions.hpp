@@ -13,7 +13,7 @@ namespace htcgrid::store {
 
 /// Adds a partition whose time limit runs from now. Only a digest of its secret is kept.
 [[nodiscard]] PartitionId add_partition(db::Connection& connection, const std::string& site,
-                                        const Group& group, std::optional<Duration> time_limit,
+                                        const PartitionGroup& group, std::optional<Duration> time_limit,
                                         const std::string& secret);
 
 /// Stores the intent to submit a partition, under a new tag.
@@ -23,10 +23,10 @@ void order_partition(db::Connection& connection, const PartitionOrder& order);
                                     const std::string& secret, const std::string& directory);
 /// Ends an order, unless its submission has begun.
 void drop_unsent_partition(db::Connection& connection, PartitionId partition, const std::string& note);
-void note_doubt(db::Connection& connection, PartitionId partition, const std::string& note);
+void note_uncertain_submission(db::Connection& connection, PartitionId partition, const std::string& note);
 void note_partition_handle(db::Connection& connection, PartitionId partition, const std::string& handle);
-void note_partition_standing(db::Connection& connection, PartitionId partition, const std::string& reason,
-                             bool has_started);
+void note_scheduler_status(db::Connection& connection, PartitionId partition, const std::string& reason,
+                           bool has_started);
 
 /// Replaces the note of a partition that is draining.
 void amend_partition_note(db::Connection& connection, PartitionId partition, const std::string& note);

@@ -31,7 +31,7 @@ void read_facts(db::Row& row, std::optional<JobFacts>& facts) {
     }
     const auto index = row.next<std::optional<TaskIndex>>();
     if (!index) return;
-    Standing task;
+    TaskLifecycle task;
     row.read(task.state, task.attempts);
     StageFacts& stages = facts->stages;
     --count_in(stages.own, task.state);
@@ -124,9 +124,9 @@ Progress progress_of(db::Connection& connection, JobId job, JobFacts facts) {
     facts.stages.has_run = own.running + own.done > 0;
     if (own.done == own.total()) progress.exit_code = 0;
     if (facts.has_unsuccessful_tasks) add_unsuccessful_tasks(connection, job, facts, progress);
-    progress.journey = journey_of(facts.stages);
+    progress.milestones = milestones_of(facts.stages);
     if (own.ended() < own.total()) progress.exit_code.reset();
-    if (progress.journey.back().phase != Phase::failed) progress.fault.reset();
+    if (progress.milestones.back().phase != Phase::failed) progress.fault.reset();
     return progress;
 }
 

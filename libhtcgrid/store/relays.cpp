@@ -21,7 +21,7 @@ bool has_relays(db::Connection& connection) {
     return connection.run(sql::has_relays).front().next<bool>();
 }
 
-std::vector<StoredRelay> relays_with_news(db::Connection& connection) {
+std::vector<StoredRelay> relays_with_new_output(db::Connection& connection) {
     std::vector<StoredRelay> relays;
     for (db::Row row : connection.run(sql::read_relays_with_new_output)) {
         auto& [id, job, owner, relay, failures, due_in] = relays.emplace_back();

@@ -38,7 +38,7 @@ struct StoredRelay {
 
 [[nodiscard]] bool has_relays(db::Connection& connection);
 /// Returns the relays whose source job has changed since they last caught up, the longest overdue first.
-[[nodiscard]] std::vector<StoredRelay> relays_with_news(db::Connection& connection);
+[[nodiscard]] std::vector<StoredRelay> relays_with_new_output(db::Connection& connection);
 
 /// Records a failure that is reported to the client when the job ends. The relay keeps sending.
 void note_relay_failure(db::Connection& connection, RelayId id, const std::string& failure);

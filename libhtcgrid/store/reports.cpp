@@ -6,8 +6,8 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/sealing.hpp"
+#include "schemas/child_jobs.sql.hpp"
 #include "schemas/claim.sql.hpp"
-#include "schemas/parts.sql.hpp"
 #include "schemas/reports.sql.hpp"
 
 namespace htcgrid::store {
@@ -127,7 +127,7 @@ void seal_child_specs(Ledger& ledger, std::vector<Reported<wire::Chunk>>& chunks
                       std::deque<wire::Chunk>& copies) {
     std::vector<Reported<wire::Chunk>*> candidates;
     for (Reported<wire::Chunk>& chunk : chunks) {
-        if (chunk.message->part() != child_spec_output) continue;
+        if (chunk.message->output_number() != child_spec_output) continue;
         const JobRow* const job = ledger.find(chunk.attempt.job);
         if (job != nullptr && job->has_steps) candidates.push_back(&chunk);
     }
@@ -149,10 +149,10 @@ void record_chunks(Ledger& ledger, std::vector<Reported<wire::Chunk>> chunks) {
     if (chunks.empty()) return;
     std::deque<wire::Chunk> sealed;
     seal_child_specs(ledger, chunks, sealed);
-    for (db::Row row :
-         run_for_attempts(ledger, sql::add_chunks, chunks, message_column(chunks, &wire::Chunk::part),
-                          message_column(chunks, &wire::Chunk::offset),
-                          message_bytes(chunks, &wire::Chunk::data), token_column(chunks))) {
+    for (db::Row row : run_for_attempts(ledger, sql::add_chunks, chunks,
+                                        message_column(chunks, &wire::Chunk::output_number),
+                                        message_column(chunks, &wire::Chunk::offset),
+                                        message_bytes(chunks, &wire::Chunk::data), token_column(chunks))) {
         ledger.touch(row.next<JobId>());
     }
 }
@@ -166,10 +166,10 @@ void record_overflows(Ledger& ledger, const std::vector<EndedAttempt>& attempts)
         }
     }
     if (overflows.empty()) return;
-    send_for_attempts(ledger, sql::add_overflows, overflows, message_column(overflows, &wire::Overflow::part),
-                      message_bytes(overflows, &wire::Overflow::path),
-                      message_column(overflows, &wire::Overflow::size),
-                      message_column(overflows, &wire::Overflow::dropped));
+    send_for_attempts(
+        ledger, sql::add_overflows, overflows, message_column(overflows, &wire::Overflow::output_number),
+        message_bytes(overflows, &wire::Overflow::path), message_column(overflows, &wire::Overflow::size),
+        message_column(overflows, &wire::Overflow::dropped));
 }
 
 void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
@@ -179,7 +179,7 @@ void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
     std::vector<Reported<wire::OutputFile>> files;
     for (const EndedAttempt& ended : attempts) {
         if (ended.attempt.number > 1) repeats.push_back(ended.attempt);
-        if (ended.result == nullptr || ended.result->verdict() == wire::UNFOLD) continue;
+        if (ended.result == nullptr || ended.result->next_step() == wire::SUBMIT_CHILD) continue;
         for (const auto& file : ended.result->files()) {
             owners.push_back(ended.attempt);
             succeeded.push_back(ended.record.reason ? 0 : 1);
@@ -193,7 +193,7 @@ void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
                                  std::move(more)...);
     };
     run(sql::drop_earlier_files, repeats);
-    run(sql::add_output_files, owners, message_column(files, &wire::OutputFile::part),
+    run(sql::add_output_files, owners, message_column(files, &wire::OutputFile::output_number),
         message_bytes(files, &wire::OutputFile::name), message_column(files, &wire::OutputFile::size),
         message_column(files, &wire::OutputFile::executable), db::column(succeeded));
 }
@@ -212,9 +212,9 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
 }
 
 void begin_wait(Ledger& ledger, const AttemptKey& attempt, const wire::Result& result) {
-    ledger.edit(attempt.job).has_child_jobs = ledger.hint().plans = true;
+    ledger.edit(attempt.job).has_child_jobs = ledger.hint().child_jobs = true;
     const std::optional<int> none;
-    if (result.verdict() == wire::UNFOLD) {
+    if (result.next_step() == wire::SUBMIT_CHILD) {
         ledger.connection().run(sql::await_child_job, attempt.job, attempt.index, attempt.number, 0, none);
         return ledger.count_active_child(attempt.job, attempt.index, 1);
     }
@@ -225,23 +225,23 @@ void begin_wait(Ledger& ledger, const AttemptKey& attempt, const wire::Result& r
 }
 
 /// Applies a DAG node's result to its workflow, and returns the node's next state.
-Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& task,
-                    const wire::Result& result, std::optional<Wish> pending_action) {
+TaskLifecycle after_step(Ledger& ledger, const AttemptKey& attempt, const TaskLifecycle& task,
+                         const wire::Result& result, std::optional<PendingAction> pending_action) {
     JobRow& job = ledger.edit(attempt.job);
     const std::optional<Reason> reason = reason_for(result);
-    if (!reason && (result.verdict() == wire::UNFOLD || result.verdict() == wire::DEFER)) {
+    if (!reason && (result.next_step() == wire::SUBMIT_CHILD || result.next_step() == wire::DEFER)) {
         begin_wait(ledger, attempt, result);
-        return after_unfolding(task, pending_action);
+        return after_suspension(task, pending_action);
     }
     if (reason == Reason::launcher_lost || reason == Reason::launcher_stopped)
         return after_attempt(task, reason, pending_action, job.budgets);
     if (job.has_child_jobs) ledger.connection().run(sql::consume_child_job, attempt.job, attempt.index);
-    Budgets budgets = job.budgets;
-    if (result.verdict() == wire::GIVE_UP || result.verdict() == wire::ABORT) budgets.retries = 0;
-    const Standing next = after_attempt(task, reason, pending_action, budgets);
+    RetryBudgets budgets = job.budgets;
+    if (result.next_step() == wire::GIVE_UP || result.next_step() == wire::ABORT) budgets.retries = 0;
+    const TaskLifecycle next = after_attempt(task, reason, pending_action, budgets);
     if (attempt.index == job.final_index) {
         if (next.state == TaskState::done || next.state == TaskState::failed) job.result = reason ? 1 : 0;
-    } else if (result.verdict() == wire::ABORT && !job.result) {
+    } else if (result.next_step() == wire::ABORT && !job.result) {
         job.result = result.abort_return();
         job.is_aborting = true;
     }
@@ -251,8 +251,8 @@ Standing after_step(Ledger& ledger, const AttemptKey& attempt, const Standing& t
 /// Changes the state of a task whose claim has just been deleted, and returns the attempt to record, if any.
 std::optional<Attempt> close_claim(Ledger& ledger, const ReturnedClaim& claim, db::Row& row) {
     const auto [id, index, number, token] = claim.attempt;
-    Standing task{.attempts = number - 1};
-    std::optional<Wish> pending_action;
+    TaskLifecycle task{.attempts = number - 1};
+    std::optional<PendingAction> pending_action;
     std::optional<Timestamp> started;
     Timestamp now;
     row.read(task.failures, task.losses, task.interruptions, pending_action, started, now);
@@ -264,7 +264,7 @@ std::optional<Attempt> close_claim(Ledger& ledger, const ReturnedClaim& claim, d
     if (claim.result != nullptr || started) task.state = TaskState::running;
 
     if (task.state == TaskState::ready && claim.loss.empty()) {
-        ledger.put(task.state, {id, only(index), after_wish(task, pending_action)});
+        ledger.put(task.state, {id, only(index), after_pending_action(task, pending_action)});
         ledger.hint().work = true;
         return std::nullopt;
     }

@@ -76,7 +76,7 @@ std::string opened_detail(std::string stored) {
 }
 
 bool writes_only_child_spec(const wire::TaskDetail& detail) {
-    return detail.has_step() && !detail.step().has_luggage();
+    return detail.has_step() && !detail.step().has_staged_files();
 }
 
 }  // namespace htcgrid::store

@@ -79,7 +79,7 @@ void define_file_sites(Database& database, std::span<const SiteDefinition> sites
     }
 }
 
-void note_site_shape(Database& database, const SiteInfo& site) {
+void note_site_capacity(Database& database, const SiteInfo& site) {
     unless_changed(database.connection(), site.definition.value_or(SiteDefinition{}), [&] {
         database.connection().run(sql::note_site_capacity, site.name, site.architecture, site.node.cores,
                                   site.node.memory, site.node.gpus, site.time_limit, site.max_nodes,
@@ -126,23 +126,24 @@ SiteInfo read_batch_site(db::Connection& connection, const std::string& name) {
     fail(ErrorKind::not_found, "there is no batch site {}: 'htcgrid site list' shows the sites", quote(name));
 }
 
-Estate read_estate(db::Connection& connection, Removed removed) {
-    Estate snapshot{.sites = read_sites(connection, removed), .partitions = live_partitions(connection)};
+SiteSnapshot read_site_snapshot(db::Connection& connection, Removed removed) {
+    SiteSnapshot snapshot{.sites = read_sites(connection, removed),
+                          .partitions = live_partitions(connection)};
     for (db::Row row : connection.run(sql::read_submit_backoffs)) {
-        Setback& backoff = snapshot.setbacks.emplace_back();
-        row.read(backoff.site, backoff.owner, backoff.project, backoff.queue, backoff.in_a_row, backoff.age,
-                 backoff.note);
+        SubmitBackoff& backoff = snapshot.backoffs.emplace_back();
+        row.read(backoff.site, backoff.owner, backoff.project, backoff.queue, backoff.failures_in_a_row,
+                 backoff.age, backoff.note);
     }
-    if (has_choice(snapshot.sites)) add_waits(connection, snapshot.sites);
+    if (has_several_batch_sites(snapshot.sites)) add_waits(connection, snapshot.sites);
     return snapshot;
 }
 
-std::vector<Need> read_needs(db::Connection& connection) {
-    std::vector<Need> needs;
+std::vector<CapacityNeed> read_needs(db::Connection& connection) {
+    std::vector<CapacityNeed> needs;
     for (db::Row row : connection.run(sql::read_needs)) {
-        Need& need = needs.emplace_back(Need{.demand = read_queue(row).demand});
+        CapacityNeed& need = needs.emplace_back(CapacityNeed{.demand = read_queue(row).demand});
         std::int64_t queue = 0;
-        row.read(queue, need.job, need.tasks, need.mean_time, need.demand.usual_time, need.is_mean_settled,
+        row.read(queue, need.job, need.tasks, need.mean_time, need.demand.usual_time, need.is_mean_reliable,
                  need.age);
         if (const bool is_staging = row.next<bool>(); is_staging) waive_time(need.demand);
         row.read(need.is_race, need.program);

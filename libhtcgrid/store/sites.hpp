@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/model/outlook.hpp"
+#include "libhtcgrid/model/site_snapshot.hpp"
 #include "libhtcgrid/store/database.hpp"
 
 namespace htcgrid::store {
@@ -20,7 +20,7 @@ void remove_site(Database& database, const std::string& name);
 void define_file_sites(Database& database, std::span<const SiteDefinition> sites);
 
 // These two do nothing if the definition has changed meanwhile.
-void note_site_shape(Database& database, const SiteInfo& site);
+void note_site_capacity(Database& database, const SiteInfo& site);
 void note_site_problem(db::Connection& connection, const SiteDefinition& site,
                        const std::optional<std::string>& problem);
 
@@ -35,8 +35,9 @@ enum class Removed : bool { leave_out, include };
 [[nodiscard]] SiteInfo read_batch_site(db::Connection& connection, const std::string& name);
 
 // Call these inside a transaction, so that they see one snapshot.
-[[nodiscard]] Estate read_estate(db::Connection& connection, Removed removed = Removed::leave_out);
-[[nodiscard]] std::vector<Need> read_needs(db::Connection& connection);
+[[nodiscard]] SiteSnapshot read_site_snapshot(db::Connection& connection,
+                                              Removed removed = Removed::leave_out);
+[[nodiscard]] std::vector<CapacityNeed> read_needs(db::Connection& connection);
 
 /// Throws an error that names the limit if there are sites to judge by and the task fits none of them.
 void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand);

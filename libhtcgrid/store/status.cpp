@@ -66,7 +66,7 @@ void add_versions(db::Connection& connection, JobId job, std::vector<TaskStatus>
     if (named.empty()) return;
     for (db::Row row : connection.run(sql::read_node_versions, job, db::column(named))) {
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
-        task.version = version_run(row.next<std::string>(), task.history);
+        task.version = executed_version(row.next<std::string>(), task.history);
     }
 }
 
@@ -97,8 +97,8 @@ std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskInde
     std::vector<TaskSpan> spans;
     for (db::Row row : connection.run(sql::read_spans, job, from, db::column(states), limit)) {
         TaskSpan& span = spans.emplace_back(TaskSpan{.job = job});
-        row.read(span.indices.first, span.indices.last, span.indices.step, span.standing.state,
-                 span.standing.reason, span.standing.attempts);
+        row.read(span.indices.first, span.indices.last, span.indices.step, span.lifecycle.state,
+                 span.lifecycle.reason, span.lifecycle.attempts);
         span.indices = clip(span.indices, from, highest_index).value_or(span.indices);
     }
     return spans;
@@ -107,22 +107,22 @@ std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskInde
 TaskState task_state(db::Connection& connection, JobId job, TaskIndex index) {
     const auto spans = read_spans(connection, job, index, every_state, 1);
     if (spans.empty() || spans.front().indices.first != index) fail_no_such({job, index});
-    return spans.front().standing.state;
+    return spans.front().lifecycle.state;
 }
 
 TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query) {
     const auto states = query.state ? std::span{&*query.state, 1} : std::span<const TaskState>{every_state};
     TaskPage page;
-    for (const auto& [owning_job, indices, standing] :
+    for (const auto& [owning_job, indices, lifecycle] :
          read_spans(connection, job, query.from, states, query.limit + 1)) {
         for (std::int64_t i = 0; i < size_of(indices) && !page.next; ++i) {
             if (std::ssize(page.tasks) == query.limit) {
                 page.next = index_at(indices, i);
             } else {
                 page.tasks.push_back({.index = index_at(indices, i),
-                                      .state = standing.state,
-                                      .reason = standing.reason,
-                                      .attempts = standing.attempts});
+                                      .state = lifecycle.state,
+                                      .reason = lifecycle.reason,
+                                      .attempts = lifecycle.attempts});
             }
         }
     }

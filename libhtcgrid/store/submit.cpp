@@ -111,7 +111,7 @@ Gate add_dependencies(Ledger& ledger, JobId id, const JobDescription& job) {
             const JobRow* const row = ledger.find(parent);
             if (row == nullptr || row->owner != own.owner || parent == id) fail_no_such({parent});
             const TaskState state = index ? task_state(ledger.connection(), parent, *index) : row->state();
-            const Gate gate = is_lenient && has_ended(state) ? Gate::open : gate_behind(state);
+            const Gate gate = is_lenient && has_ended(state) ? Gate::open : gate_from_parent(state);
             ledger.edit(parent).has_dependents = true;
             dependencies.push_back({parent, index.value_or(whole_job), whole_job, gate, is_lenient});
             worst = std::max(worst, gate);
@@ -220,7 +220,7 @@ void add_tasks(Ledger& ledger, JobId id, const JobDescription& job) {
 }
 
 std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
-                                 const Terms& settings, JobRow row, const wire::Command& command,
+                                 const SubmitSettings& settings, JobRow row, const wire::Command& command,
                                  const std::string& fingerprint) {
     db::Connection& connection = ledger.connection();
     const Demand& demand = admitted.demand;
@@ -244,7 +244,7 @@ std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admi
 }
 
 std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
-                             const Terms& settings, const std::string& fingerprint) {
+                             const SubmitSettings& settings, const std::string& fingerprint) {
     JobRow row{.has_details = has_details(job)};
     if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
     row.has_edges = row.has_dependents = !job.edges.empty() || row.last_own_index.has_value();
@@ -273,7 +273,7 @@ api::Submitted submit_once(Database& database, const std::string& owner, const J
 }
 
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
-                      const Terms& settings) {
+                      const SubmitSettings& settings) {
     validate(job);
     Admitted admitted;
     const std::string fingerprint = fingerprint_of(job);
@@ -283,7 +283,7 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
 }
 
 JobId submit_trial(Database& database, const std::string& owner, const api::TrialRequest& request,
-                   const Terms& settings) {
+                   const SubmitSettings& settings) {
     const SiteInfo site = read_batch_site(database.connection(), request.site);
     if (!site.is_checked && site.problem)
         fail(ErrorKind::conflict, "site {} cannot be used: {}", quote(site.name), *site.problem);

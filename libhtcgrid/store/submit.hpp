@@ -12,18 +12,18 @@
 namespace htcgrid::store {
 
 /// The gateway's settings that apply to a submission.
-struct Terms {
+struct SubmitSettings {
     int max_losses = 0;
     std::optional<std::int64_t> max_queued_tasks;  ///< The limit on one owner's unfinished tasks.
 };
 
 /// Stores the whole job durably, or nothing. Refuses one that is malformed or could never run.
 api::Submitted submit(Database& database, const std::string& owner, const JobDescription& job,
-                      const Terms& settings);
+                      const SubmitSettings& settings);
 
 /// Submits a job that runs one brief task in a small partition of its own at that batch site.
 [[nodiscard]] JobId submit_trial(Database& database, const std::string& owner,
-                                 const api::TrialRequest& request, const Terms& settings);
+                                 const api::TrialRequest& request, const SubmitSettings& settings);
 
 // Below are the two steps of `submit`, for adding a valid job within a larger transaction.
 
@@ -41,7 +41,7 @@ struct Admitted {
 std::int64_t ensure_queue(db::Connection& connection, Admitted& admitted);
 /// Returns nothing if the job's key is taken.
 [[nodiscard]] std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job,
-                                           const Admitted& admitted, const Terms& settings,
+                                           const Admitted& admitted, const SubmitSettings& settings,
                                            const std::string& fingerprint = {});
 
 // Below are the pieces of those steps, for jobs whose tasks differ.
@@ -53,7 +53,7 @@ api::Submitted submit_once(Database& database, const std::string& owner, const J
                            const std::function<std::optional<JobId>(Ledger&)>& add);
 /// `row` supplies the columns that the description does not. Returns nothing if the key is taken.
 [[nodiscard]] std::optional<JobId> add_job_row(Ledger& ledger, const JobDescription& job, Admitted admitted,
-                                               const Terms& settings, JobRow row,
+                                               const SubmitSettings& settings, JobRow row,
                                                const wire::Command& command, const std::string& fingerprint);
 
 /// Writes tasks' details in batches.

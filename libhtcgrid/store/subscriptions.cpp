@@ -16,15 +16,16 @@ constexpr unsigned before_the_end = bit_of({Phase::done, true}) - 1;
 
 unsigned bits_of(const Progress& progress) {
     unsigned bits = 0;
-    for (const Milestone& milestone : progress.journey) bits |= bit_of(milestone);
+    for (const Milestone& milestone : progress.milestones) bits |= bit_of(milestone);
     return bits;
 }
 
 void queue_milestones(db::Connection& connection, std::span<const GridJob> jobs,
                       const std::vector<Progress>& progress) {
-    connection.run(sql::queue_milestones, db::column(jobs, &GridJob::id), db::column(progress, bits_of),
-                   db::column(progress, [](const Progress& one) { return one.journey.back().rank(); }),
-                   db::column(progress, [](const Progress& one) { return one.journey.back().is_final(); }));
+    connection.run(
+        sql::queue_milestones, db::column(jobs, &GridJob::id), db::column(progress, bits_of),
+        db::column(progress, [](const Progress& one) { return one.milestones.back().rank(); }),
+        db::column(progress, [](const Progress& one) { return one.milestones.back().is_final(); }));
 }
 
 }  // namespace
@@ -34,12 +35,12 @@ std::string subscribe(Ledger& ledger, const GridJob& job, const Consumer& consum
     // With the lock, no event can commit between our read of the job and the event service's first sight of
     // the subscription.
     ledger.lock(job.jobs());
-    ledger.settle();
+    ledger.flush();
     db::Connection& connection = ledger.connection();
     const std::vector<Progress> progress = read_progress(connection, {&job, 1});
     std::string key = random_uuid();
     const db::Rows added = connection.run(sql::add_subscription, key, job.id, consumer.url, consumer.peer,
-                                          consumer.context, progress.front().journey.back().rank() - 1,
+                                          consumer.context, progress.front().milestones.back().rank() - 1,
                                           ends_at, limits::subscriptions_per_job, consumer.wanted);
     if (added.empty())
         fail(ErrorKind::too_large, "the limit is {} subscriptions a job: destroy some",
@@ -69,7 +70,7 @@ Subscription find_subscription(db::Connection& connection, const identity::Calle
 
 void end_subscription_at(Database& database, SubscriptionId id, std::optional<Timestamp> time) {
     database.connection().run(sql::end_subscription_at, id, time);
-    announce_ending(database, time);
+    announce_termination(database, time);
 }
 
 void remove_subscription(db::Connection& connection, SubscriptionId id) {
@@ -89,7 +90,7 @@ bool has_open_subscriptions(db::Connection& connection) {
     return connection.run(sql::has_open_subscriptions).front().next<bool>();
 }
 
-bool queue_news(db::Connection& connection, std::span<const JobId> jobs) {
+bool queue_notices(db::Connection& connection, std::span<const JobId> jobs) {
     const auto ids = connection.run(sql::find_watched_grid_jobs, db::column(jobs)).first_column<GridJobId>();
     const std::vector<GridJob> watched = read_grid_jobs(connection, ids);
     if (watched.empty()) return false;
@@ -111,7 +112,7 @@ std::vector<Notice> next_notices(db::Connection& connection, std::span<const Sub
     return notices;
 }
 
-void settle_notices(db::Connection& connection, std::span<const NoticeOutcome> outcomes) {
+void record_notice_outcomes(db::Connection& connection, std::span<const NoticeOutcome> outcomes) {
     using enum NoticeOutcome::Kind;
     const auto settled = [](const NoticeOutcome& outcome) {
         if (outcome.kind == given_up) return every_milestone;

@@ -57,7 +57,7 @@ void pause_subscription(Database& database, SubscriptionId id, bool is_paused);
 [[nodiscard]] bool has_open_subscriptions(db::Connection& connection);
 
 /// Queues the milestones that these jobs have reached, and says whether anybody is waiting for them.
-bool queue_news(db::Connection& connection, std::span<const JobId> jobs);
+bool queue_notices(db::Connection& connection, std::span<const JobId> jobs);
 
 /// The oldest milestone that has not yet been sent to a subscriber.
 struct Notice {
@@ -78,6 +78,6 @@ struct NoticeOutcome {
     Duration pause{};
 };
 
-void settle_notices(db::Connection& connection, std::span<const NoticeOutcome> outcomes);
+void record_notice_outcomes(db::Connection& connection, std::span<const NoticeOutcome> outcomes);
 
 }  // namespace htcgrid::store

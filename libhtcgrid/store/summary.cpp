@@ -38,10 +38,10 @@ Outline read_outline(db::Connection& connection, JobId job) {
 std::vector<TaskStatus> bare_tasks(db::Connection& connection, JobId job, TaskIndex from,
                                    std::span<const TaskState> states, int limit) {
     std::vector<TaskStatus> tasks;
-    for (const auto& [owning_job, indices, standing] : read_spans(connection, job, from, states, limit)) {
+    for (const auto& [owning_job, indices, lifecycle] : read_spans(connection, job, from, states, limit)) {
         for (std::int64_t i = 0; i < size_of(indices) && std::ssize(tasks) < limit; ++i)
             tasks.push_back(
-                {.index = index_at(indices, i), .state = standing.state, .reason = standing.reason});
+                {.index = index_at(indices, i), .state = lifecycle.state, .reason = lifecycle.reason});
     }
     return tasks;
 }

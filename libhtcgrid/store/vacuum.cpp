@@ -1,6 +1,6 @@
 #include "libhtcgrid/store/vacuum.hpp"
 
-#include "schemas/vitals.sql.hpp"
+#include "schemas/server_state.sql.hpp"
 
 namespace htcgrid::store {
 

@@ -38,7 +38,7 @@ Activity measure_activity(std::span<const ProcessStatus> processes) {
     return activity;
 }
 
-BackgroundProgress::Verdict BackgroundProgress::judge(const Activity& activity, Clock::time_point now) {
+BackgroundProgress::State BackgroundProgress::classify(const Activity& activity, Clock::time_point now) {
     if (!window_) {
         window_ = Window{now, activity};
         last_busy_ = now;
@@ -47,7 +47,7 @@ BackgroundProgress::Verdict BackgroundProgress::judge(const Activity& activity, 
     if (activity.is_runnable) ++window_->runnable_samples;
     const Window past = *window_;
     const Clock::duration length = now - past.start;
-    if (length < window) return Verdict::working;
+    if (length < window) return State::working;
     window_ = Window{now, activity};
 
     // The sums fall when a process ends, which is progress too.
@@ -58,15 +58,16 @@ BackgroundProgress::Verdict BackgroundProgress::judge(const Activity& activity, 
     const bool is_mostly_runnable = 2 * past.runnable_samples > past.samples;
     if (cpu_time > length / 5 || written > 64 * kibibyte || is_reading || is_mostly_runnable) {
         last_busy_ = now;
-        return Verdict::working;
+        return State::working;
     }
     const bool has_input = activity.unread_bytes > 0;
-    if (cpu_time <= length / 20 && written == 0 && read < 16 * kibibyte && !has_input) return Verdict::idle;
-    if (now - last_busy_ <= slow_limit) return Verdict::working;
-    return has_input ? Verdict::stuck : Verdict::endless;
+    if (cpu_time <= length / 20 && written == 0 && read < 16 * kibibyte && !has_input) return State::idle;
+    if (now - last_busy_ <= slow_limit) return State::working;
+    return has_input ? State::stuck : State::endless;
 }
 
-std::string describe_ended(std::span<const ProcessStatus> processes, BackgroundProgress::Verdict state) {
+std::string describe_ended_processes(std::span<const ProcessStatus> processes,
+                                     BackgroundProgress::State state) {
     constexpr std::size_t max_names = 5;
     std::set<std::string> names;
     for (const ProcessStatus& process : processes) {
@@ -74,13 +75,13 @@ std::string describe_ended(std::span<const ProcessStatus> processes, BackgroundP
         if (!name.empty() && names.size() < max_names) names.insert(name);
     }
     const char* const subject = processes.size() == 1 ? "process was" : "processes were";
-    if (state == BackgroundProgress::Verdict::idle)
+    if (state == BackgroundProgress::State::idle)
         return fmt::format("{} idle background {} ended: {}", processes.size(), subject,
                            fmt::join(names, ", "));
     return fmt::format(
         "{} background {} ended after {} of {}: {}", processes.size(), subject,
         format_duration(BackgroundProgress::slow_limit),
-        state == BackgroundProgress::Verdict::stuck ? "leaving piped input unread" : "little activity",
+        state == BackgroundProgress::State::stuck ? "leaving piped input unread" : "little activity",
         fmt::join(names, ", "));
 }
 

@@ -28,18 +28,18 @@ struct Activity {
 /// Classifies a series of measurements, one window of time after the other. It does no I/O.
 class BackgroundProgress {
 public:
-    enum class Verdict {
+    enum class State {
         working,
         idle,     ///< They have done nothing for a whole window.
         endless,  ///< They have done only a little in each window, for longer than `slow_limit`.
         stuck,    ///< They have done little or nothing for that long, and have input that they have not read.
     };
 
-    static constexpr std::chrono::milliseconds look_interval{100};
+    static constexpr std::chrono::milliseconds sample_interval{100};
     static constexpr std::chrono::seconds window{2};
     static constexpr std::chrono::minutes slow_limit{1};
 
-    [[nodiscard]] Verdict judge(const Activity& activity, Clock::time_point now);
+    [[nodiscard]] State classify(const Activity& activity, Clock::time_point now);
 
 private:
     struct Window {
@@ -54,7 +54,7 @@ private:
 };
 
 /// A note for an attempt's history, such as "1 idle background process was ended: sleep".
-[[nodiscard]] std::string describe_ended(std::span<const ProcessStatus> processes,
-                                         BackgroundProgress::Verdict state);
+[[nodiscard]] std::string describe_ended_processes(std::span<const ProcessStatus> processes,
+                                                   BackgroundProgress::State state);
 
 }  // namespace htcgrid

@@ -35,7 +35,7 @@ std::string content_of(const Fd& stream) {
 /// process.
 std::vector<std::string> wrap_with_timeout(const Command& command) {
     std::vector<std::string> words{
-        "/usr/bin/timeout", "-s", "KILL",           fmt::format("{:.3f}", in_seconds(command.patience)),
+        "/usr/bin/timeout", "-s", "KILL",           fmt::format("{:.3f}", in_seconds(command.timeout)),
         "/usr/bin/env",     "-C", command.directory};
     words.insert(words.end(), command.words.begin(), command.words.end());
     return command.user.empty() ? words : as_user(command.user, command.environment, words);
@@ -43,7 +43,7 @@ std::vector<std::string> wrap_with_timeout(const Command& command) {
 
 }  // namespace
 
-std::string gist(std::string_view text) {
+std::string summarize_output(std::string_view text) {
     constexpr std::ptrdiff_t max_lines = 5;
     constexpr std::size_t longest_line = 300;
     std::vector<std::string> lines;
@@ -77,12 +77,12 @@ CommandResult run_command(const Command& command, const std::stop_token& stop) {
                                        .streams = std::array{in.get(), out.get(), err.get()}});
     int status = 0;
     pid_t ended = 0;
-    eventually([&] { return (ended = ::waitpid(child, &status, WNOHANG)) != 0 || stop.stop_requested(); },
-               command.patience + std::chrono::seconds{2});
+    poll_until([&] { return (ended = ::waitpid(child, &status, WNOHANG)) != 0 || stop.stop_requested(); },
+               command.timeout + std::chrono::seconds{2});
     if (ended != child && stop.stop_requested()) fail(ErrorKind::unavailable, "the service is stopping");
     CommandResult result{.status = 128 + SIGKILL, .out = content_of(out), .err = content_of(err)};
     if (ended == child) result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    result.has_timed_out = result.status == 128 + SIGKILL && Clock::now() - began >= command.patience;
+    result.has_timed_out = result.status == 128 + SIGKILL && Clock::now() - began >= command.timeout;
     return result;
 }
 

@@ -15,7 +15,7 @@ struct Command {
     std::string user;  ///< The account to run as, through htcgrid-switch. If it is empty, ours is used.
     std::string directory = "/";
     std::string input;
-    Duration patience = std::chrono::minutes{1};
+    Duration timeout = std::chrono::minutes{1};
 };
 
 struct CommandResult {
@@ -27,7 +27,7 @@ struct CommandResult {
 };
 
 /// The last few lines of a command's output, joined into one line.
-[[nodiscard]] std::string gist(std::string_view text);
+[[nodiscard]] std::string summarize_output(std::string_view text);
 
 /// The command line that runs `words` under that account. It restores the variables that the loader removes
 /// from a set-uid program's environment.

@@ -64,14 +64,14 @@ std::string read_file(const fs::path& path, std::int64_t limit) {
     fail(ErrorKind::too_large, "{} is larger than the limit of {}", quote(path.native()), format_size(limit));
 }
 
-std::string stamp_of(const fs::path& path) {
+std::string file_stamp(const fs::path& path) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0) return "-;";
     return fmt::format("{} {} {}.{};", status.st_ino, status.st_size, status.st_ctim.tv_sec,
                        status.st_ctim.tv_nsec);
 }
 
-void PassingFile::write(std::string_view content) const {
+void TemporaryFile::write(std::string_view content) const {
     const Fd file = open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
     ::fchmod(file.get(), 0600);  // The umask may have cleared the owner's bits.
     write_all(file.get(), content, path_);

@@ -30,7 +30,7 @@ namespace fs = std::filesystem;
 [[nodiscard]] std::string read_file(const fs::path& path, std::int64_t limit);
 
 /// Text that differs whenever the file has been changed, replaced, made or removed.
-[[nodiscard]] std::string stamp_of(const fs::path& path);
+[[nodiscard]] std::string file_stamp(const fs::path& path);
 
 /// Returns nothing if the file cannot be read.
 [[nodiscard]] std::optional<std::string> try_read_file(const fs::path& path);
@@ -55,12 +55,12 @@ void make_private_directory(const fs::path& path);
 void remove_tree(const fs::path& path) noexcept;
 
 /// Removes the file at this path when the object is destroyed.
-class PassingFile {
+class TemporaryFile {
 public:
-    explicit PassingFile(fs::path path) : path_{std::move(path)} {}
-    PassingFile(const PassingFile&) = delete;
-    PassingFile& operator=(const PassingFile&) = delete;
-    ~PassingFile() { ::unlink(path_.c_str()); }
+    explicit TemporaryFile(fs::path path) : path_{std::move(path)} {}
+    TemporaryFile(const TemporaryFile&) = delete;
+    TemporaryFile& operator=(const TemporaryFile&) = delete;
+    ~TemporaryFile() { ::unlink(path_.c_str()); }
 
     [[nodiscard]] const fs::path& path() const { return path_; }
     /// Creates the file, which only its owner can read.

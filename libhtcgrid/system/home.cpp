@@ -29,7 +29,7 @@ void Home::create() const {
 
 bool Home::is_up() const {
     if (const auto host = other_host(*this)) fail_on_other_host(*this, *host);
-    return has_locked_role(*this);
+    return is_gateway_lock_held(*this);
 }
 
 void Home::require_up() const {

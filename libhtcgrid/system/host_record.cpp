@@ -11,7 +11,7 @@ namespace {
 /// A gateway renews its leases all the time, so its PostgreSQL writes a checkpoint every few minutes. The
 /// hour leaves room for clocks that differ.
 bool may_database_run(const Home& home) {
-    const fs::path data = cluster_directory(home) / "data";
+    const fs::path data = postgres_directory(home) / "data";
     std::error_code error;
     if (!fs::exists(data / "postmaster.pid", error)) return false;
     const auto written = fs::last_write_time(data / "global/pg_control", error);
@@ -23,7 +23,7 @@ bool may_database_run(const Home& home) {
 std::optional<std::string> host_without_record(const Home& home) {
     const std::string name = printable(try_read_file(home.supervisor_lock()).value_or(""));
     if (name.empty() || name == host_name()) return std::nullopt;
-    return has_locked_role(home) || may_database_run(home) ? std::optional{name} : std::nullopt;
+    return is_gateway_lock_held(home) || may_database_run(home) ? std::optional{name} : std::nullopt;
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ std::optional<HostRecord> read_host_record(const Home& home) {
     return std::nullopt;
 }
 
-bool has_locked_role(const Home& home) {
+bool is_gateway_lock_held(const Home& home) {
     return RoleLock::holder(home.supervisor_lock()) || RoleLock::holder(home.server_lock());
 }
 
@@ -64,7 +64,7 @@ std::optional<std::string> other_host(const Home& home) {
     const HostIdentity self = HostIdentity::of_this_process();
     if (record->host.name != self.name) return record->host.name;
     // No lock outlives a reboot.
-    if (record->host.boot_id != self.boot_id && has_locked_role(home))
+    if (record->host.boot_id != self.boot_id && is_gateway_lock_held(home))
         return "another host named " + self.name;
     return std::nullopt;
 }

@@ -33,7 +33,7 @@ struct HostRecord {
 }
 
 /// The directory of the private PostgreSQL, with its socket and its `data/`.
-[[nodiscard]] inline fs::path cluster_directory(const Home& home) {
+[[nodiscard]] inline fs::path postgres_directory(const Home& home) {
     return home.database() / "cluster";
 }
 
@@ -41,7 +41,7 @@ struct HostRecord {
 
 /// Whether the supervisor or the server holds its lock. Neither may call this: opening and closing the file
 /// would drop its own lock.
-[[nodiscard]] bool has_locked_role(const Home& home);
+[[nodiscard]] bool is_gateway_lock_held(const Home& home);
 
 /// The name of the host that runs the gateway, or that died while it did, unless that is this host.
 [[nodiscard]] std::optional<std::string> other_host(const Home& home);

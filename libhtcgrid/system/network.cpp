@@ -106,7 +106,7 @@ std::vector<IpAddress> resolve_host(const std::string& host) {
     return addresses;
 }
 
-std::string outward_address(const std::string& host) {
+std::string external_address(const std::string& host) {
     const std::vector<IpAddress> addresses = resolve_host(host);
     if (addresses.empty() && host != host_name()) refuse("there is no host {}", quote(host));
     std::string best;

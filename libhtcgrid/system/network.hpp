@@ -14,10 +14,10 @@
 namespace htcgrid {
 
 /// The port of Globus Toolkit 4.
-inline constexpr std::uint16_t usual_https_port = 8443;
+inline constexpr std::uint16_t default_https_port = 8443;
 
 /// The port of a Globus gatekeeper.
-inline constexpr std::uint16_t usual_gram_port = 2119;
+inline constexpr std::uint16_t default_gram_port = 2119;
 
 struct Address {
     std::string host;
@@ -60,7 +60,7 @@ struct Network {
 
 /// The address by which other machines can reach the host, preferably IPv4. It is empty if the host has only
 /// loopback addresses. Throws if there is no such host, unless the name is this machine's.
-[[nodiscard]] std::string outward_address(const std::string& host);
+[[nodiscard]] std::string external_address(const std::string& host);
 
 struct BoundSocket {
     Fd socket;

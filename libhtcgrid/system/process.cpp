@@ -31,7 +31,7 @@ void close_on_exec_from(int first) noexcept {
 }
 
 /// Runs in the child, which may have been forked from many threads: no allocation, no locks.
-void exec_in_child(const Launch& spec, const std::vector<Fd>& fds, char* const* argv,
+void exec_in_child(const ProcessSpec& spec, const std::vector<Fd>& fds, char* const* argv,
                    char* const* envp) noexcept {
     // Change the ids first, since glibc changes those of other threads, such as a sanitizer's, with a signal.
     if (const auto& account = spec.account) {
@@ -55,7 +55,7 @@ const std::string& boot_id() {
 
 }  // namespace
 
-pid_t start_process(const Launch& spec) {
+pid_t start_process(const ProcessSpec& spec) {
     const int floor = 3 + static_cast<int>(spec.pass_fds.size());
     const Fd log = spec.log.empty() ? Fd{} : open_file(spec.log, O_WRONLY | O_CREAT | O_APPEND);
     const Fd dev_null = open_file("/dev/null", O_RDONLY);
@@ -122,7 +122,7 @@ std::vector<std::string> service_environment() {
     return kept;
 }
 
-void lift_soft_limits() {
+void raise_soft_limits() {
     for (const auto resource : {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS, RLIMIT_NPROC}) {
         rlimit limit{};
         ::getrlimit(resource, &limit);
@@ -131,7 +131,7 @@ void lift_soft_limits() {
     }
 }
 
-std::string advice_on_exec(const fs::path& program, int error) {
+std::string exec_failure_advice(const fs::path& program, int error) {
     if (error == EACCES)
         return fs::is_directory(program) ? "; it is a directory" : "; make it executable with chmod +x";
     if (error == E2BIG) return "; shorten its arguments or environment";
@@ -194,14 +194,14 @@ std::string process_identity(pid_t pid) {
     return fmt::format("{} {} {}", pid, status ? status->start_ticks : -1, boot_id());
 }
 
-std::optional<pid_t> living_process(std::string_view identity) {
+std::optional<pid_t> find_live_process(std::string_view identity) {
     const auto pid = to_integer<pid_t>(split(identity, ' ').front());
     const auto status = pid ? process_status(*pid) : std::nullopt;
     if (!status || status->is_zombie || process_identity(status->pid) != identity) return std::nullopt;
     return pid;
 }
 
-bool eventually(const std::function<bool()>& condition, Clock::duration timeout) {
+bool poll_until(const std::function<bool()>& condition, Clock::duration timeout) {
     const auto deadline = Clock::now() + timeout;
     for (auto pause = 2ms; !condition(); pause = std::min(pause * 2, 25ms)) {
         if (Clock::now() >= deadline) return false;
@@ -212,12 +212,12 @@ bool eventually(const std::function<bool()>& condition, Clock::duration timeout)
 
 void end_process(pid_t pid, int signal, Clock::duration timeout) {
     const std::string identity = process_identity(pid);
-    const auto is_gone = [&] { return !living_process(identity); };
+    const auto is_gone = [&] { return !find_live_process(identity); };
     ::kill(pid, signal);
     ::kill(pid, SIGCONT);
-    if (eventually(is_gone, timeout)) return;
+    if (poll_until(is_gone, timeout)) return;
     ::kill(pid, SIGKILL);
-    eventually(is_gone, 5s);
+    poll_until(is_gone, 5s);
 }
 
 SignalWaiter::SignalWaiter(std::initializer_list<int> signals) {

@@ -19,7 +19,7 @@ namespace htcgrid {
 
 using Clock = std::chrono::steady_clock;
 
-struct Launch {
+struct ProcessSpec {
     fs::path program;
     std::vector<std::string> arguments;  ///< The first is the name that the program sees as its own.
     std::vector<std::string> environment;
@@ -30,7 +30,7 @@ struct Launch {
 };
 
 /// Starts the program in "/", in a session of its own, with default signals. Throws if it cannot run.
-pid_t start_process(const Launch& spec);
+pid_t start_process(const ProcessSpec& spec);
 
 /// Waits for a child and returns its exit code, or 128 plus the signal.
 int wait_for_exit(pid_t child);
@@ -51,10 +51,10 @@ inline constexpr const char* in_allocation_variable = "HTCGRID_IN_ALLOCATION";
 
 /// Raises the soft limits that would end or fail a long-lived process. They were meant for the shell that
 /// happened to start it.
-void lift_soft_limits();
+void raise_soft_limits();
 
 /// Returns "; REMEDY" for a program that execve has failed on, or "" if no remedy is known.
-[[nodiscard]] std::string advice_on_exec(const fs::path& program, int error);
+[[nodiscard]] std::string exec_failure_advice(const fs::path& program, int error);
 
 /// Finds one of htcgrid's programs beside this one, or else on the PATH.
 [[nodiscard]] fs::path sibling_program(std::string_view name);
@@ -80,10 +80,10 @@ struct ProcessStatus {
 [[nodiscard]] std::string process_identity(pid_t pid);
 
 /// The pid of the process with that identity, if it still runs.
-[[nodiscard]] std::optional<pid_t> living_process(std::string_view identity);
+[[nodiscard]] std::optional<pid_t> find_live_process(std::string_view identity);
 
 /// Polls until the condition holds, and returns whether it did in time.
-bool eventually(const std::function<bool()>& condition, Clock::duration timeout);
+bool poll_until(const std::function<bool()>& condition, Clock::duration timeout);
 
 /// Asks a process to end with `signal`, and kills it if it still runs after the timeout.
 void end_process(pid_t pid, int signal, Clock::duration timeout);

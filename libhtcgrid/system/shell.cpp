@@ -60,7 +60,7 @@ Shell::Shell(const SiteDefinition& site, const fs::path& sockets) : host_{site.s
 
 pid_t Shell::start(const std::string& script, int in, int out) const {
     throw_if_terminating();
-    if (ssh_) return start_attached(ssh_->to_run(script), in, out);
+    if (ssh_) return start_attached(ssh_->command_to_run(script), in, out);
     return start_attached({"/bin/sh", "-c", (starts_at_home_ ? "cd || exit\n" : "") + script}, in, out);
 }
 
@@ -76,7 +76,7 @@ int Shell::run(const std::string& script) const {
     return await(start(script, dev_null.get(), dev_null.get()));
 }
 
-std::string Shell::ask(const std::string& script) const {
+std::string Shell::output_of(const std::string& script) const {
     PipeEnds ends = open_pipe_ends();
     const pid_t child =
         start(with_start_mark(script), open_file("/dev/null", O_RDONLY).get(), ends.write_end.get());

@@ -27,7 +27,7 @@ public:
     [[nodiscard]] int await(pid_t child) const;
     [[nodiscard]] int run(const std::string& script) const;
     /// Runs a script and returns the first megabyte that it prints.
-    [[nodiscard]] std::string ask(const std::string& script) const;
+    [[nodiscard]] std::string output_of(const std::string& script) const;
 
 private:
     std::optional<Ssh> ssh_;

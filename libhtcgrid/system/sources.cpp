@@ -125,7 +125,7 @@ bool differs_by_task(const JobDescription& job, const NamedSource& source) {
 
 FoundSource SourceFinder::file(const std::string& name, const fs::path& path) {
     const auto [entry, is_new] = files_.try_emplace(path.native());
-    if (is_new) entry->second = {.path = path, .stamp = stamp_of(path), .digest = digest_of_source(path)};
+    if (is_new) entry->second = {.path = path, .stamp = file_stamp(path), .digest = digest_of_source(path)};
     FoundSource found = entry->second;
     found.name = name;
     return found;

@@ -34,7 +34,7 @@ Ssh::Ssh(const SiteDefinition& site, const fs::path& sockets, Prompts prompts) :
     words_.insert(words_.end(), site.ssh_arguments.begin(), site.ssh_arguments.end());
 }
 
-std::vector<std::string> Ssh::to_run(std::string_view script) const {
+std::vector<std::string> Ssh::command_to_run(std::string_view script) const {
     std::vector<std::string> words = words_;
     words.insert(words.end(),
                  {"-o", "ClearAllForwardings=yes", "--", host_,
@@ -42,7 +42,7 @@ std::vector<std::string> Ssh::to_run(std::string_view script) const {
     return words;
 }
 
-std::vector<std::string> Ssh::to_forward(std::uint16_t port) const {
+std::vector<std::string> Ssh::command_to_forward(std::uint16_t port) const {
     // Use no configuration file, or ssh would also ask for the forwardings in that file.
     std::vector<std::string> words{words_.begin(), std::ranges::find(words_, "-o")};
     words.insert(words.end(), {"-F", "none", "-O", "forward", "-R",
@@ -67,7 +67,7 @@ void close_connections(const fs::path& sockets) {
             run_command({.words = {"ssh", "-F", "none", "-S", socket.path().filename(), "-O", "exit", "any"},
                          .environment = service_environment(),
                          .directory = sockets,
-                         .patience = std::chrono::seconds{5}}));
+                         .timeout = std::chrono::seconds{5}}));
     }
 }
 

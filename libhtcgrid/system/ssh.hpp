@@ -25,10 +25,10 @@ public:
 
     /// The command that runs a script in /bin/sh on the host, in the account's home. The script arrives
     /// unchanged, whatever the login shell.
-    [[nodiscard]] std::vector<std::string> to_run(std::string_view script) const;
+    [[nodiscard]] std::vector<std::string> command_to_run(std::string_view script) const;
     /// The command that makes the open connection forward a loopback port of the host to one of ours. It
     /// prints the host's port.
-    [[nodiscard]] std::vector<std::string> to_forward(std::uint16_t port) const;
+    [[nodiscard]] std::vector<std::string> command_to_forward(std::uint16_t port) const;
 
 private:
     std::string host_;

@@ -63,7 +63,7 @@ struct GroupEntry {
 }
 
 /// The reason why nothing at all may run as that account, or null for an ordinary user.
-[[nodiscard]] inline const char* objection_to_privileges(uid_t uid, const std::vector<gid_t>& groups) {
+[[nodiscard]] inline const char* why_too_privileged(uid_t uid, const std::vector<gid_t>& groups) {
     if (uid == 0 || std::ranges::count(groups, 0) > 0)
         return "nothing is ever run as root, or in root's group";
     if (has_group(groups, service_group)) return "nothing is run as a member of the group htcgrid";
@@ -71,8 +71,8 @@ struct GroupEntry {
 }
 
 /// The reason why htcgrid-switch may not run as that account, or null if it may.
-[[nodiscard]] inline const char* objection_to(uid_t uid, const std::vector<gid_t>& groups) {
-    if (const char* const cause = objection_to_privileges(uid, groups)) return cause;
+[[nodiscard]] inline const char* why_cannot_switch_to(uid_t uid, const std::vector<gid_t>& groups) {
+    if (const char* const cause = why_too_privileged(uid, groups)) return cause;
     return has_group(groups, user_group) ? nullptr : "it is not in the group htcgrid-users";
 }
 

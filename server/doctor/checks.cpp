@@ -5,15 +5,15 @@
 #include <fmt/core.h>
 #include <openssl/ssl.h>
 
-#include "controller/clerk.hpp"
+#include "controller/scheduler_client.hpp"
 #include "controller/tracker.hpp"
 #include "libhtcgrid/doctor/files.hpp"
 #include "libhtcgrid/identity/grid_map.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/database_facts.hpp"
 #include "libhtcgrid/store/sites.hpp"
-#include "libhtcgrid/store/vitals.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "server/authenticator.hpp"
 
@@ -34,7 +34,7 @@ identity::Chain certificates_shown_at(const Address& address) {
 }
 
 void check_grid_map(Findings& findings, const fs::path& file) {
-    attempt(findings, "grid-mapfile", R"(write it, with lines like: "/O=Grid/CN=Ann Smith" ann)", [&] {
+    try_check(findings, "grid-mapfile", R"(write it, with lines like: "/O=Grid/CN=Ann Smith" ann)", [&] {
         const identity::GridMap map{read_file(file, limits::grid_map_bytes)};
         if (map.problems().empty()) findings.push_back(good("grid-mapfile", file));
         for (const std::string& problem : map.problems()) {
@@ -77,16 +77,19 @@ Findings check_schedulers(const std::vector<SiteDefinition>& sites, const fs::pa
     Findings findings;
     for (const SiteDefinition& site : sites) {
         const std::string check = "site " + site.name;
-        attempt(findings, check, "see that its scheduler answers on this host, or correct its settings", [&] {
-            const auto queue = controller::SchedulerClient{site, {.connections = connections}, {}}.describe();
-            const SiteInfo shape = controller::shape_site(site, queue.value_or(controller::QueueShape{}));
-            const std::string size =
-                shape.is_guessed ? "an unknown size" : count_of(shape.node.cores, "core");
-            findings.push_back(
-                good(check, fmt::format("its scheduler answers, with nodes of {}; 'htcgrid site "
-                                        "test {}' tries them",
-                                        size, site.name)));
-        });
+        try_check(findings, check, "see that its scheduler answers on this host, or correct its settings",
+                  [&] {
+                      const auto queue =
+                          controller::SchedulerClient{site, {.connections = connections}, {}}.describe();
+                      const SiteInfo shape =
+                          controller::resolve_site(site, queue.value_or(controller::QueueDescription{}));
+                      const std::string size =
+                          shape.is_guessed ? "an unknown size" : count_of(shape.node.cores, "core");
+                      findings.push_back(
+                          good(check, fmt::format("its scheduler answers, with nodes of {}; 'htcgrid site "
+                                                  "test {}' tries them",
+                                                  size, site.name)));
+                  });
     }
     return findings;
 }
@@ -96,14 +99,15 @@ identity::Chain check_grid_files(Findings& findings, const fs::path& directory,
     const GridSecurity security{directory};
     const std::string check = "host certificate";
     identity::Chain chain;
-    attempt(findings, check, "put it and its key there, without a passphrase, for the gateway to read", [&] {
-        chain = identity::load_credential(security.host_certificate(), security.host_key()).chain;
-        append(findings, check_credential(chain, security.host_key(), Holder::host));
-        if (identity::is_for_host(chain.front(), host_name)) return;
-        findings.push_back(fault(check,
-                                 fmt::format("it is not for {}, so clients will distrust it", host_name),
-                                 "set grid.host_name to a name that it is for"));
-    });
+    try_check(
+        findings, check, "put it and its key there, without a passphrase, for the gateway to read", [&] {
+            chain = identity::load_credential(security.host_certificate(), security.host_key()).chain;
+            append(findings, check_credential(chain, security.host_key(), CredentialOwner::host));
+            if (identity::is_for_host(chain.front(), host_name)) return;
+            findings.push_back(fault(check,
+                                     fmt::format("it is not for {}, so clients will distrust it", host_name),
+                                     "set grid.host_name to a name that it is for"));
+        });
     append(findings, check_authorities(security.authorities()));
     check_grid_map(findings, security.grid_map());
     return chain;
@@ -116,7 +120,7 @@ PortFacts probe_port(const Address& address, const identity::Chain& own) {
         port.shows_our_certificate =
             !shown.empty() && !own.empty() && X509_cmp(shown.front().get(), own.front().get()) == 0;
     } catch (const Error& error) {
-        port.silence = error.what();
+        port.connect_error = error.what();
     }
     return port;
 }

@@ -8,8 +8,8 @@
 #include "server/doctor/checks.hpp"
 #include "server/doctor/doctor.hpp"
 #include "server/personal/copies.hpp"
-#include "server/personal/notes.hpp"
 #include "server/personal/postgres.hpp"
+#include "server/personal/state_files.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -53,7 +53,7 @@ Findings examine_home(const Home& home) {
         return findings;
     }
     bool is_up = false;
-    const bool has_home = attempt(findings, "home", "set HTCGRID_HOME to a directory of your own", [&] {
+    const bool has_home = try_check(findings, "home", "set HTCGRID_HOME to a directory of your own", [&] {
         findings.push_back(check_home_directory(home));
         is_up = home.is_up();
     });
@@ -64,19 +64,19 @@ Findings examine_home(const Home& home) {
                                  "use that one, or stop it with 'htcgrid down'"));
     }
     Settings settings;
-    attempt(findings, "settings", "correct that line; 'man htcgrid.toml' has the settings", [&] {
+    try_check(findings, "settings", "correct that line; 'man htcgrid.toml' has the settings", [&] {
         settings = read_settings(home.settings());
         findings.push_back(
             good("settings", fs::exists(home.settings()) ? home.settings().native() : "the defaults"));
     });
-    attempt(findings, "PostgreSQL", "install it where any account can run it, with its initdb on the PATH",
-            [&] { findings.push_back(good("PostgreSQL", postgres_program(home))); });
+    try_check(findings, "PostgreSQL", "install it where any account can run it, with its initdb on the PATH",
+              [&] { findings.push_back(good("PostgreSQL", postgres_program(home))); });
     std::vector<SiteDefinition> sites = settings.sites;
     if (is_up) {
         db::Connection connection{try_read_file(home.conninfo()).value_or("")};
         const std::string restart =
             "run 'htcgrid up'; if that fails, see the logs in " + home.logs().native();
-        if (attempt(findings, "database", restart, [&] { connection.run_script("select"); }) &&
+        if (try_check(findings, "database", restart, [&] { connection.run_script("select"); }) &&
             check_database(findings, connection, restart))
             sites = all_sites(settings, connection);
         check_own_grid_listeners(findings, home, settings.grid);

@@ -7,13 +7,13 @@
 #include "libhtcgrid/api/gateway.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/store/vitals.hpp"
+#include "libhtcgrid/store/database_facts.hpp"
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "libhtcgrid/system/switch_policy.hpp"
-#include "server/assembly.hpp"
 #include "server/doctor/checks.hpp"
 #include "server/doctor/doctor.hpp"
+#include "server/service_setup.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -33,7 +33,7 @@ void become_service() {
 /// Returns false if this account would not see what the services see.
 bool check_account(Findings& findings) {
     const std::string add = "as root, useradd --system --user-group --create-home htcgrid";
-    if (::geteuid() == 0 && !attempt(findings, "account", add, become_service)) return false;
+    if (::geteuid() == 0 && !try_check(findings, "account", add, become_service)) return false;
     const Account own = account_of(::geteuid());
     if (!has_group(groups_of(own.name.c_str(), own.gid), service_group)) {
         findings.push_back(fault("account", own.name + " is not in the group htcgrid",
@@ -63,7 +63,7 @@ Finding check_switch_program() {
 identity::Chain check_secrets(Findings& findings, const Secrets& secrets, const std::string& init) {
     const std::string& path = secrets.directory.native();
     identity::Chain chain;
-    attempt(findings, "secrets", init + "; or copy them from the host where that was done", [&] {
+    try_check(findings, "secrets", init + "; or copy them from the host where that was done", [&] {
         if (!secrets.is_complete()) refuse("they cannot be read in {}", path);
         chain = identity::read_chain(secrets.dispatcher_identity().certificate);
         const bool is_private = (fs::status(path).permissions() & fs::perms::others_all) == fs::perms::none;
@@ -97,7 +97,7 @@ void check_dispatchers(Findings& findings, const std::vector<Address>& addresses
 
 Finding check_controller(db::Connection& connection) {
     // A controller may have only just been started.
-    return eventually([&] { return store::has_leader(connection, "controller"); }, 1s)
+    return poll_until([&] { return store::has_leader(connection, "controller"); }, 1s)
                ? good("controller", "one leads")
                : fault("controller", "none leads, so no partition is ordered",
                        "start one, as with 'systemctl start htcgrid-controller'; if one runs, see its log");
@@ -110,7 +110,7 @@ bool check_gateway(Findings& findings, const fs::path& socket) {
                                    "if users log in here, start one: systemctl start htcgrid-gateway"));
         return false;
     }
-    return attempt(findings, "gateway", "see its log, as with 'journalctl -u htcgrid-gateway'", [&] {
+    return try_check(findings, "gateway", "see its log, as with 'journalctl -u htcgrid-gateway'", [&] {
         api::Gateway gateway{api::SiteSocket{socket}};
         gateway.transport().set_deadline(Clock::now() + 15s);
         const Overview view = gateway.info();
@@ -126,7 +126,7 @@ void check_grid_listeners(Findings& findings, const Settings& settings, bool has
     const auto check = [&](const char* protocol, std::uint16_t port) {
         const PortFacts facts = probe_port({settings.grid.listen, port}, host);
         // With no gateway here, a port is worth a line only if another program has taken it.
-        if (has_gateway || !facts.silence) findings.push_back(judge_port(protocol, "gateway", facts));
+        if (has_gateway || !facts.connect_error) findings.push_back(judge_port(protocol, "gateway", facts));
     };
     check("HTTPS", service.https_port);
     if (service.gram_port) check("GRAM5", *service.gram_port);
@@ -138,11 +138,11 @@ Findings examine_site(const fs::path& settings_file) {
     Findings findings;
     if (!check_account(findings)) return findings;
     append(findings, check_node_programs());
-    attempt(findings, switch_program, "install the package htcgrid-launcher",
-            [&] { findings.push_back(check_switch_program()); });
+    try_check(findings, switch_program, "install the package htcgrid-launcher",
+              [&] { findings.push_back(check_switch_program()); });
     Settings settings;
-    if (!attempt(findings, "settings", "correct that; 'man htcgrid.toml' has the settings",
-                 [&] { settings = read_site_settings(settings_file); }))
+    if (!try_check(findings, "settings", "correct that; 'man htcgrid.toml' has the settings",
+                   [&] { settings = read_site_settings(settings_file); }))
         return findings;
     findings.push_back(good("settings", settings_file));
 

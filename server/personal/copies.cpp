@@ -10,7 +10,7 @@
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/host_record.hpp"
 #include "libhtcgrid/system/lock.hpp"
-#include "server/personal/notes.hpp"
+#include "server/personal/state_files.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -68,7 +68,7 @@ void refuse_running_copy(const Home& home) {
 std::optional<Home> running_copy(const Home& home) {
     for (const Home& other : other_copies(home)) {
         // A launcher's tasks run on while the services are dead.
-        if (other_host(other) || has_locked_role(other) || RoleLock::holder(lifecycle_lock(other)) ||
+        if (other_host(other) || is_gateway_lock_held(other) || RoleLock::holder(lifecycle_lock(other)) ||
             !controller::local_launchers(other).empty())
             return other;
     }

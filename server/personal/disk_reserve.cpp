@@ -69,7 +69,7 @@ std::int64_t DiskReserve::available() const {
 /// Only an attempt shows whether a quota allows it.
 bool DiskReserve::can_allocate(std::int64_t bytes) const {
     if (available() < bytes) return false;
-    const PassingFile trial{directory_ / "reserve.trial"};
+    const TemporaryFile trial{directory_ / "reserve.trial"};
     const Fd file{::open(trial.path().c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
     const int error = file ? ::posix_fallocate(file.get(), 0, bytes) : errno;
     return error != ENOSPC && error != EDQUOT;

@@ -20,7 +20,7 @@ public:
     explicit OwnAuthority(const GridSecurity& security) {
         const fs::path file = security.directory / "ca.pem";
         if (!fs::exists(file)) {
-            const identity::CertificateOrder order{
+            const identity::CertificateSpec order{
                 {{"O", "htcgrid"}, {"OU", random_token().substr(0, 12)}, {"CN", "CA"}},
                 time_now() + lifetime,
                 true};

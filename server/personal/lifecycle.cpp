@@ -9,11 +9,11 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/lock.hpp"
 #include "server/personal/copies.hpp"
+#include "server/personal/dispatcher_addresses.hpp"
 #include "server/personal/grid_security.hpp"
-#include "server/personal/host_claim.hpp"
-#include "server/personal/notes.hpp"
+#include "server/personal/host_ownership.hpp"
 #include "server/personal/postgres.hpp"
-#include "server/personal/reach.hpp"
+#include "server/personal/state_files.hpp"
 #include "server/personal/supervisor.hpp"
 #include "server/personal/takeover.hpp"
 
@@ -27,7 +27,7 @@ constexpr auto lifecycle_timeout = 120s;
 
 RoleLock wait_for_lock(const fs::path& path, const std::function<void(pid_t)>& meanwhile = {}) {
     std::optional<RoleLock> lock;
-    eventually(
+    poll_until(
         [&] {
             lock = RoleLock::try_take(path);
             const auto holder = lock || !meanwhile ? std::nullopt : RoleLock::holder(path);
@@ -95,7 +95,7 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
             return false;
         return can_run_tasks(view, slots) || has_failed;
     };
-    if (!eventually(is_ready, lifecycle_timeout))
+    if (!poll_until(is_ready, lifecycle_timeout))
         fail(ErrorKind::unavailable, "the gateway did not come up: {}", obstacle);
     if (view.problem && !can_run_tasks(view, slots)) fail(ErrorKind::unavailable, "{}", *view.problem);
     return view;

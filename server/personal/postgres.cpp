@@ -24,7 +24,7 @@ std::optional<Account> account_for_postgres() {
 }
 
 fs::path make_cluster_directory(const Home& home, const std::optional<Account>& account) {
-    fs::path directory = cluster_directory(home);
+    fs::path directory = postgres_directory(home);
     // A takeover may have been cut short. This fails, as it must, while there is a directory with data.
     static_cast<void>(::rename(next_cluster_directory(home).c_str(), directory.c_str()));
     if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST)
@@ -77,7 +77,7 @@ std::string conninfo_for(const fs::path& directory) {
 }  // namespace
 
 fs::path postgres_program(const Home& home) {
-    return find_postgres_program("postgres", cluster_directory(home));
+    return find_postgres_program("postgres", postgres_directory(home));
 }
 
 fs::path next_cluster_directory(const Home& home) {
@@ -100,7 +100,7 @@ std::string PrivatePostgres::conninfo() const {
 
 /// PostgreSQL never rewrites PG_VERSION, and no copy can keep its change time, not even one made over it.
 std::string PrivatePostgres::data_stamp() const {
-    return stamp_of(handle_.short_path() / "data/PG_VERSION");
+    return file_stamp(handle_.short_path() / "data/PG_VERSION");
 }
 
 std::string PrivatePostgres::shareable_conninfo() const {

@@ -12,15 +12,15 @@
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "libhtcgrid/system/ssh.hpp"
-#include "server/assembly.hpp"
-#include "server/chores.hpp"
 #include "server/free_port.hpp"
+#include "server/maintenance.hpp"
 #include "server/personal/disk_reserve.hpp"
-#include "server/personal/grid_doors.hpp"
-#include "server/personal/notes.hpp"
+#include "server/personal/dispatcher_addresses.hpp"
+#include "server/personal/grid_listeners.hpp"
 #include "server/personal/postgres.hpp"
-#include "server/personal/reach.hpp"
+#include "server/personal/state_files.hpp"
 #include "server/personal/supervisor.hpp"
+#include "server/service_setup.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -57,7 +57,7 @@ ApiContext api_context(const Home& home, const Settings& settings, const Private
     return {.settings = settings,
             .processes = [&] { return list_processes(home, postgres); },
             .account = account,
-            .https_port = [&] { return read_port(home, ListenerKind::https).value_or(usual_https_port); },
+            .https_port = [&] { return read_port(home, ListenerKind::https).value_or(default_https_port); },
             .dispatchers =
                 [&](const std::string& host) {
                     return std::vector{dispatcher_addresses.open(host.empty() ? loopback : host)};

@@ -17,7 +17,7 @@ void serve_dispatcher(const Home& home, const Address& address);
 
 struct TicketRequest {
     fs::path file;
-    Group group;
+    PartitionGroup group;
     std::optional<Duration> time_limit;
     std::vector<Address> dispatchers;  ///< The default is the server's own dispatcher.
 };

@@ -8,9 +8,9 @@
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/system/lock.hpp"
-#include "server/personal/host_claim.hpp"
-#include "server/personal/notes.hpp"
+#include "server/personal/host_ownership.hpp"
 #include "server/personal/postgres.hpp"
+#include "server/personal/state_files.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -27,7 +27,7 @@ public:
                       std::function<pid_t()> start)
         : name_{name}, find_{std::move(find)}, start_{std::move(start)} {}
 
-    [[nodiscard]] std::optional<pid_t> pid() const { return living_process(identity_); }
+    [[nodiscard]] std::optional<pid_t> pid() const { return find_live_process(identity_); }
     [[nodiscard]] int early_deaths() const { return early_deaths_; }
 
     /// Restarts the process if it has died, and returns how soon to check again.
@@ -88,7 +88,7 @@ void keep_running(const Home& home, HostOwnership& ownership, const RoleLock& lo
     SupervisedProcess database{"database", [&] { return postgres.pid(); }, [&] { return postgres.start(); }};
     SupervisedProcess server{"server", [&] { return server_pid(home); },
                              [&] { return start_role(home, "serve"); }};
-    log::Complaint warn;
+    log::RateLimitedWarning warn;
     while (!lock.is_orphaned()) {
         ownership.renew();
         reap_children();

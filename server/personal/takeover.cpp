@@ -6,8 +6,8 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/command.hpp"
 #include "libhtcgrid/system/crypto.hpp"
-#include "server/personal/host_claim.hpp"
-#include "server/personal/reach.hpp"
+#include "server/personal/dispatcher_addresses.hpp"
+#include "server/personal/host_ownership.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -24,10 +24,10 @@ void copy_data(const fs::path& data, const fs::path& draft) {
     make_private_directory(draft);
     const CommandResult copied = run_command({.words = {"cp", "-a", "--reflink=auto", "--", data, draft},
                                               .environment = {"PATH=/usr/bin:/bin"},
-                                              .patience = std::chrono::hours{24}});
+                                              .timeout = std::chrono::hours{24}});
     if (copied.status != 0)
         refuse("a takeover needs room for a copy of {}, and that failed: {}", quote(data.native()),
-               gist(copied.err));
+               summarize_output(copied.err));
     ::unlink((draft / "data/postmaster.pid").c_str());
     if (::syncfs(open_file(draft, O_RDONLY | O_DIRECTORY).get()) != 0) fail_on_file("write", draft);
 }
@@ -36,8 +36,8 @@ void copy_data(const fs::path& data, const fs::path& draft) {
 void replace_cluster(const Home& home, const fs::path& draft) {
     remove_tree(next_cluster_directory(home));
     fs::rename(draft, next_cluster_directory(home));
-    fs::rename(cluster_directory(home), draft);
-    fs::rename(next_cluster_directory(home), cluster_directory(home));
+    fs::rename(postgres_directory(home), draft);
+    fs::rename(next_cluster_directory(home), postgres_directory(home));
     ::fsync(open_file(home.database(), O_RDONLY | O_DIRECTORY).get());
 }
 
@@ -54,10 +54,10 @@ void take_over(const Home& home, const std::string& host, Duration watch) {
     const std::string stamp = activity_stamp(home);
     const auto earlier = read_host_record(home);
     // A gateway with no record has no heartbeat either.
-    if ((!earlier && has_locked_role(home)) || is_still_active(home, stamp, watch))
+    if ((!earlier && is_gateway_lock_held(home)) || is_still_active(home, stamp, watch))
         fail_on_active_host(home, host);
 
-    const fs::path data = cluster_directory(home) / "data";
+    const fs::path data = postgres_directory(home) / "data";
     const fs::path draft = home.database() / (std::string{draft_prefix} + random_token());
     const bool has_data = fs::exists(data);
     try {

@@ -7,9 +7,9 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/switch_policy.hpp"
-#include "server/assembly.hpp"
-#include "server/site/front.hpp"
+#include "server/service_setup.hpp"
 #include "server/site/readiness.hpp"
+#include "server/site/site_gateway.hpp"
 
 namespace htcgrid::server {
 namespace {

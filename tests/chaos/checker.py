@@ -49,7 +49,7 @@ def read_records(query):
             row[:3]: row[3]
             for row in rows(
                 f"select job_id, task_index, attempt, {printed} from output_chunk "
-                "where part = 1 group by 1, 2, 3"
+                "where output_number = 1 group by 1, 2, 3"
             )
         },
     )

@@ -256,7 +256,7 @@ BOOST_AUTO_TEST_CASE(a_task_that_keeps_losing_launchers_does_stop) {
         launcher.start(launcher.held.at(0));
         lose_launchers();
     }
-    BOOST_TEST(task(job, 1).attempts == Budgets{}.losses + 1);
+    BOOST_TEST(task(job, 1).attempts == RetryBudgets{}.losses + 1);
     BOOST_TEST((task(job, 1).reason == Reason::launcher_lost));
 }
 

@@ -122,7 +122,7 @@ BOOST_AUTO_TEST_CASE(spared_jobs_neither_keep_expiry_busy_nor_hold_up_the_others
     CHECK_REFUSES(status(plain), "expired");
 
     const JobId fetched{number_from("select min(id) from job")};
-    store::mark_delivered(connection, "ann", fetched, {{.index = 1, .attempt = 1, .part = 3}});
+    store::mark_delivered(connection, "ann", fetched, {{.index = 1, .attempt = 1, .output_number = 3}});
     expire();
     BOOST_TEST(states(fetched) == "c");
     expire(1us);

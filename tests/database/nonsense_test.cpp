@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "libhtcgrid/store/output.hpp"
-#include "libhtcgrid/store/survey.hpp"
+#include "libhtcgrid/store/why_and_info.hpp"
 #include "tests/database/rig.hpp"
 
 using namespace htcgrid;
@@ -80,15 +80,16 @@ private:
         result.set_cpu_us(odd<std::int64_t>());
         result.set_peak_memory(odd<std::int64_t>());
         // An abort would soon leave nothing to talk about.
-        result.set_verdict(std::array{wire::AS_USUAL, wire::GIVE_UP, wire::UNFOLD, wire::DEFER}.at(below(4)));
+        result.set_next_step(
+            std::array{wire::AS_USUAL, wire::GIVE_UP, wire::SUBMIT_CHILD, wire::DEFER}.at(below(4)));
         result.mutable_deferral()->set_seconds(odd<int>());
         for (int left = below(3); left > 0; --left) {
             wire::Overflow& overflow = *result.add_overflows();
-            overflow.set_part(odd<int>());
+            overflow.set_output_number(odd<int>());
             overflow.set_path(odd_text());
             overflow.set_size(odd<std::int64_t>());
             wire::OutputFile& file = *result.add_files();
-            file.set_part(odd<int>());
+            file.set_output_number(odd<int>());
             file.set_name(odd_text());
             file.set_size(odd<std::int64_t>());
         }
@@ -104,7 +105,7 @@ private:
             start.set_age_us(odd<std::int64_t>());
             wire::Chunk& chunk = *report.add_chunks();
             aim(*chunk.mutable_attempt());
-            chunk.set_part(odd<int>());
+            chunk.set_output_number(odd<int>());
             chunk.set_offset(odd<std::int64_t>());
             chunk.set_data(odd_text());
             if (below(3) == 0) aim(*report.add_returned());

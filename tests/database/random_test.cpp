@@ -49,12 +49,12 @@ public:
         BOOST_REQUIRE_EQUAL(number_from("(select sum(claimed) from job) - (select count(*) from claim)"), 0);
         // No task is in a launcher's hands, or ready for them, before its parents are done.
         BOOST_REQUIRE_EQUAL(number_from(R"(
-            (select count(*) from claim, gate_at(job_id, task_index) where gate <> 'open') +
-            (select count(*) from task_span, gate_at(job_id, last_index) where state in ('ready', 'done') and gate <> 'open'))"),
+            (select count(*) from claim, gate_of_task(job_id, task_index) where gate <> 'open') +
+            (select count(*) from task_span, gate_of_task(job_id, last_index) where state in ('ready', 'done') and gate <> 'open'))"),
                             0);
         // And none waits, or stays cancelled for a parent, without cause.
         BOOST_REQUIRE_EQUAL(number_from(R"(
-            select count(*) from task_span, gate_at(job_id, last_index)
+            select count(*) from task_span, gate_of_task(job_id, last_index)
             where (state = 'waiting' and gate <> 'closed') or (reason = 'dependency' and gate <> 'broken'))"),
                             0);
     }

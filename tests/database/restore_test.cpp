@@ -1,7 +1,7 @@
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/installation.hpp"
-#include "libhtcgrid/store/plans.hpp"
 #include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/workflow_builder.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "tests/database/rig.hpp"
 
@@ -16,11 +16,11 @@ JobId add_workflow(Rig& rig, std::optional<Target> node = {}) {
     wire::Plan plan;
     for (const int cpus : {1, 2}) {
         plan.add_tasks()->mutable_step();
-        wire::Plan::Lane& lane = *plan.add_lanes();
+        wire::Plan::TaskGroup& lane = *plan.add_task_groups();
         lane.set_tasks(1);
-        lane.mutable_share()->set_cpus(cpus);
+        lane.mutable_resources()->set_cpus(cpus);
     }
-    store::PlannedJob job{{.command = {"dag"}}, plan.SerializeAsString()};
+    store::WorkflowBuilder job{{.command = {"dag"}}, plan.SerializeAsString()};
     job.admit(rig.connection, "ann");
     std::optional<JobId> id;
     rig.database.change([&](store::Ledger& ledger) { id = job.add(ledger, {}, node); });

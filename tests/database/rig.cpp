@@ -35,7 +35,7 @@ Rig::Rig() : conninfo{create_database()}, database{conninfo, ignore} {
 
 JobId Rig::submit(JobDescription job, const std::string& owner) {
     if (job.command.empty()) job.command = {"true"};
-    return store::submit(database, owner, job, {Budgets{}.losses}).id;
+    return store::submit(database, owner, job, {RetryBudgets{}.losses}).id;
 }
 
 JobId Rig::submit_array(TaskIndex tasks, const std::string& owner) {
@@ -77,7 +77,7 @@ std::int64_t Rig::number_from(const std::string& query) {
 
 Desk::Desk(const Rig& rig) : database{rig.conninfo, ignore} {}
 
-void Desk::step(const std::vector<dispatcher::Arrival>& arrivals, const db::Hint& hint) {
+void Desk::step(const std::vector<dispatcher::IncomingMessage>& arrivals, const db::Hint& hint) {
     for (auto next = dispatcher_.step(arrivals, hint, now);; next = dispatcher_.step({}, {}, now)) {
         if (dispatcher_.last_failure()) last_failure = dispatcher_.last_failure();
         if (next > now) return;

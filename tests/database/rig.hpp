@@ -38,11 +38,11 @@ private:
 };
 
 /// A dispatcher with a connection of its own, and a clock that the test moves.
-class Desk final : public dispatcher::Outlet {
+class Desk final : public dispatcher::MessageSender {
 public:
     explicit Desk(const Rig& rig);
 
-    void step(const std::vector<dispatcher::Arrival>& arrivals = {},
+    void step(const std::vector<dispatcher::IncomingMessage>& arrivals = {},
               const db::Hint& hint = db::Hint::everything());
     void send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) override;
     void close(dispatcher::ConnectionId connection) override { closed.insert(connection); }

@@ -36,7 +36,7 @@ void store_as_schema_9(Rig& rig, const wire::Command& command, const wire::TaskD
     connection.run({"old_commands", "insert into job_command select id, $1 from job"},
                    db::bytea(command.SerializeAsString()));
     wire::TaskDetail travelling = node;
-    travelling.mutable_step()->mutable_luggage()->add_outputs("file");
+    travelling.mutable_step()->mutable_staged_files()->add_outputs("file");
     connection.run(
         {"old_details", R"(insert into task_detail select 1, i, case i when 2 then $2 else $1::bytea end
                                       from generate_series(1, 450) as i)"},
@@ -88,7 +88,8 @@ BOOST_AUTO_TEST_CASE(rows_of_schema_9_are_sealed_once_and_open_as_they_were) {
     detail.ParseFromString(
         store::opened_detail(bytes_from("select detail from task_detail where task_index = 450")));
     BOOST_TEST(detail.SerializeAsString() == node.SerializeAsString());
-    const std::string plan = bytes_from("select data from output_chunk where task_index = 1 and part = 3");
+    const std::string plan =
+        bytes_from("select data from output_chunk where task_index = 1 and output_number = 3");
     BOOST_TEST(store::open_bytes(plan, "it") == password);
     BOOST_TEST(number_from("select count(*) from output_chunk where data in ('out', 'file')") == 2);
     BOOST_TEST(store::read_description(upgraded, store::GridJobId{1}) == password);

@@ -36,7 +36,7 @@ public:
         for (const Staged& job : jobs_) {
             BOOST_TEST_INFO_SCOPE("job " << number(job.id) << ": " << states(job.id));
             BOOST_TEST(has_ended(status(job.id).state));
-            BOOST_TEST(store::read_progress(connection, {&job.id, 1}).front().journey.back().is_final());
+            BOOST_TEST(store::read_progress(connection, {&job.id, 1}).front().milestones.back().is_final());
             const int clean_ups = task(job.id, index_of(Stage::clean_up, job.copies)).attempts;
             if (job.stages_out &&
                 task(job.id, index_of(Stage::stage_out, job.copies)).state == TaskState::failed) {
@@ -74,7 +74,7 @@ private:
         if (choice == 0) {
             return database.change([&](store::Ledger& ledger) {
                 ledger.lock({job.id});
-                store::abandon(ledger, job.id);
+                store::cancel_except_clean_up(ledger, job.id);
             });
         }
         const auto tasks = store::task_page(connection, "ann", job.id, {}).tasks;

@@ -2,12 +2,12 @@
 
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/files.hpp"
-#include "libhtcgrid/store/leader.hpp"
+#include "libhtcgrid/store/leader_election.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/submit.hpp"
-#include "libhtcgrid/store/survey.hpp"
+#include "libhtcgrid/store/why_and_info.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "schemas/migrations.hpp"
 #include "tests/database/rig.hpp"
@@ -86,8 +86,8 @@ BOOST_AUTO_TEST_CASE(a_database_from_before_batch_sites_keeps_its_jobs_and_gains
 }
 
 BOOST_AUTO_TEST_CASE(a_leader_that_has_been_replaced_cannot_confirm_a_plan_or_repeat_a_submission) {
-    store::Candidacy first{connection, "controller", "first", std::chrono::hours{1}};
-    store::Candidacy second{connection, "controller", "second", std::chrono::hours{1}};
+    store::LeaderElection first{connection, "controller", "first", std::chrono::hours{1}};
+    store::LeaderElection second{connection, "controller", "second", std::chrono::hours{1}};
     BOOST_TEST((first.leads() && !second.leads() && first.confirm()));
     store::order_partition(connection,
                            {.site = "test", .nodes = 1, .cores = 1, .time = std::chrono::hours{1}});
@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(partitions_that_join_and_die_young_lengthen_the_pause_and_o
                                {.site = "test", .nodes = 1, .cores = 1, .time = std::chrono::hours{1}});
         const PartitionId id = store::live_partitions(connection).back().id;
         const std::string script = fmt::format(
-            "update setback set at = at - interval '1 hour'; "
+            "update submit_backoff set at = at - interval '1 hour'; "
             "update partition set started_at = now() - interval '{1}' where id = {0}; "
             "insert into launcher values (default, {0}, '', 1, 'host', 1, 1, 0, 0, now() - interval '{1}', "
             "now())",
@@ -115,10 +115,10 @@ BOOST_AUTO_TEST_CASE(partitions_that_join_and_die_young_lengthen_the_pause_and_o
     };
     for (int failures = 1; failures <= 3; ++failures) {
         store::end_partition(database, run_for("30 seconds"), "it died", store::Fault::yes);
-        BOOST_TEST(store::read_estate(connection).setbacks.at(0).in_a_row == failures);
+        BOOST_TEST(store::read_site_snapshot(connection).backoffs.at(0).failures_in_a_row == failures);
     }
     run_for("2 minutes");
-    BOOST_TEST(store::read_estate(connection).setbacks.empty());
+    BOOST_TEST(store::read_site_snapshot(connection).backoffs.empty());
 }
 
 BOOST_AUTO_TEST_CASE(racing_submissions_with_one_key_are_one_job) {

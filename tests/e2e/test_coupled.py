@@ -169,39 +169,39 @@ def test_a_description_that_cannot_be_met_or_read_is_refused_and_one_as_people_s
     assert [(one["name"], one["site"], one["nodes"]) for one in layout] == [("Air", "a", 3), ("sea", "b", 1)]
 
 
-def test_a_multijob_can_ask_for_a_joint_start(make_door):
-    door = make_door(0)
-    grid = door.grid
+def test_a_multijob_can_ask_for_a_joint_start(make_gram):
+    gram = make_gram(0)
+    grid = gram.grid
     sites = [StandIn(grid, name=name).add() for name in "ab"]
     sites[1].set(capacity=0)
     grid.write({"in": "staged\n"})
-    stage_in = staging("fileStageIn", (f"file://{door.work}/in", f"file://{door.work}/here"))
+    stage_in = staging("fileStageIn", (f"file://{gram.work}/in", f"file://{gram.work}/here"))
 
     def create(first, second, timeout=""):
         subjobs = (
             f"<job>{shell(first)}<queue>a</queue>{stage_in}</job><job>{shell(second)}<queue>b</queue></job>"
         )
-        return door.create(
+        return gram.create(
             f"<extensions><jointStart>{timeout}</jointStart></extensions>{subjobs}", root="multiJob"
         )
 
     multi = create("echo $HTCGRID_PEERS > first", "cat here > second")
-    until((door.work / "here").exists)
+    until((gram.work / "here").exists)
     sites[0].await_listings(2)
-    assert not (door.work / "first").exists()
+    assert not (gram.work / "first").exists()
     sites[1].set(capacity=1)
     assert multi.ending() == "Done" and (grid.read("first"), grid.read("second")) == ("subjob2\n", "staged\n")
     assert create("sleep 1000", "exit 3").ending() == "Failed"
     sites[1].set(capacity=0)
     assert create("touch never", "true", "2s").ending() == "Failed"
-    assert "its timeout of 2s ran out" in grid.text("why", "last") and not (door.work / "never").exists()
+    assert "its timeout of 2s ran out" in grid.text("why", "last") and not (gram.work / "never").exists()
     assert is_released(grid, sites)
     sites[0].add("--max-partitions", 1)
     with pytest.raises(Fault, match="needs as many allocations at site 'a', which allows 1"):
         subjobs = f"<job>{shell('true')}<queue>a</queue></job>" * 2
-        door.create("<extensions><jointStart/></extensions>" + subjobs, root="multiJob")
+        gram.create("<extensions><jointStart/></extensions>" + subjobs, root="multiJob")
     with pytest.raises(Fault, match="extension of a multiJob"):
-        door.create(shell("true") + "<extensions><jointStart/></extensions>")
+        gram.create(shell("true") + "<extensions><jointStart/></extensions>")
 
 
 def test_a_key_finds_only_the_same_coupled_job(grid, sites):

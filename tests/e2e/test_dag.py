@@ -52,9 +52,8 @@ def test_every_case_has_its_outcome(grid):
     assert grid.read("subdags/first.ran") == "[]\n" and grid.read("subdags/tries") == "\n\n"
     for job in grid.json("list")["jobs"]:
         grid.cli("purge", job["id"])
-    assert {grid.sql(f"select count(*) from {table}") for table in ("job", "part", "lane", "dependency")} == {
-        "0"
-    }
+    tables = ("job", "child_job", "task_group", "dependency")
+    assert {grid.sql(f"select count(*) from {table}") for table in tables} == {"0"}
 
 
 def test_a_mistake_is_told_with_its_place_and_nothing_runs(make_grid):
@@ -214,7 +213,8 @@ def test_a_category_counts_the_nodes_that_run_as_parts(make_grid, other_lane):
     assert "may run only 1" in grid.text("why", "last.n2") and grid.counts(job)["ready"] == 2
     grid.open_gate()
     grid.cli("wait", job)
-    assert grid.sql("select sum(parked) + coalesce((select sum(parked) from lane), 0) from job") == "0"
+    in_groups = "coalesce((select sum(active_children) from task_group), 0)"
+    assert grid.sql(f"select sum(active_children) + {in_groups} from job") == "0"
 
 
 def test_a_deferred_script_leaves_its_slot_to_others(make_grid):
@@ -230,15 +230,15 @@ def test_a_deferred_script_leaves_its_slot_to_others(make_grid):
 
 def test_hold_release_and_cancel_reach_into_parts(grid):
     job = start(grid, 'JOB many gated.sub\nVARS many n="5"')
-    part = until(lambda: re.search(r"runs as job (\d+)", grid.text("why", job)))[1]
-    grid.await_running(part, 2)
+    child = until(lambda: re.search(r"runs as job (\d+)", grid.text("why", job)))[1]
+    grid.await_running(child, 2)
     grid.cli("hold", job)
-    assert grid.counts(part) == {"running": 2, "held": 3}
+    assert grid.counts(child) == {"running": 2, "held": 3}
     grid.cli("release", job)
-    assert grid.counts(part) == {"running": 2, "ready": 3} and grid.counts(job) == {"waiting": 1}
+    assert grid.counts(child) == {"running": 2, "ready": 3} and grid.counts(job) == {"waiting": 1}
     grid.cli("cancel", job)
-    grid.cli("wait", part, status=1)
-    assert grid.counts(part) == {"cancelled": 5} and grid.counts(job) == {"cancelled": 1}
+    grid.cli("wait", child, status=1)
+    assert grid.counts(child) == {"cancelled": 5} and grid.counts(job) == {"cancelled": 1}
 
 
 def test_a_file_that_is_bad_only_when_its_turn_comes_fails_its_node_with_the_cause(grid):
@@ -280,7 +280,7 @@ def test_each_node_gets_what_it_asks_for_and_a_category_its_limit(make_grid):
     kill(grid.pid("launcher"))
     grid.open_gate()
     grid.cli("wait", job)
-    assert grid.sql("select sum(live), sum(claimed), sum(runs) from lane") == "0|0|6"
+    assert grid.sql("select sum(live), sum(claimed), sum(runs) from task_group") == "0|0|6"
 
 
 def test_max_running_holds_across_lanes(make_grid):

@@ -24,11 +24,11 @@ def test_the_commands_shown_work(make_grid, page):
     assert b'"error"' not in grid.call("bash", "-euo", "pipefail", "-c", script).stdout
 
 
-def test_the_soap_client_shown_works(door):
+def test_the_soap_client_shown_works(gram):
     [program] = blocks("docs/ws-gram.md", "python")
-    shown = door.grid.call("/usr/bin/python3", "-c", program, env={**door.env, "HTCGRID_HTTPS": door.url})
+    shown = gram.grid.call("/usr/bin/python3", "-c", program, env={**gram.env, "HTCGRID_HTTPS": gram.url})
     assert b"Pending" in shown.stdout
-    door.grid.cli("wait", 1)
+    gram.grid.cli("wait", 1)
 
 
 def test_the_python_shown_works_and_prints_what_it_says(make_grid):

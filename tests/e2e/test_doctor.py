@@ -81,42 +81,42 @@ def test_the_database_and_a_scheduler_of_a_running_home(grid):
     assert "version 999" in faults(grid)[0] and "=> upgrade htcgrid" in faults(grid)[0]
 
 
-def test_the_certificates_of_the_doors(door):
-    [warning] = examine(door.grid)
+def test_the_certificates_of_the_endpoints(gram):
+    [warning] = examine(gram.grid)
     assert warning.startswith("warning host certificate: /O=Grid/CN=host/localhost is good for 8h")
-    door.host_file.chmod(0o644)
-    [fault] = faults(door.grid)
-    door.grid.call("sh", "-c", fault.partition(" => ")[2])
-    assert faults(door.grid) == []
+    gram.host_file.chmod(0o644)
+    [fault] = faults(gram.grid)
+    gram.grid.call("sh", "-c", fault.partition(" => ")[2])
+    assert faults(gram.grid) == []
 
-    door.ca.revoke(life=-HOUR)
-    door.ca.stem.with_suffix(".signing_policy").unlink()
-    door.grid_map.write_text('"/O=Grid/CN=Ann\n')
-    _, policy, revocations, grid_map = examine(door.grid)
-    assert f"{door.ca.stem.name}.0 => install each one's HASH.signing_policy" in policy
-    assert f"{door.ca.stem.name}.r0 => fetch them anew" in revocations
+    gram.ca.revoke(life=-HOUR)
+    gram.ca.stem.with_suffix(".signing_policy").unlink()
+    gram.grid_map.write_text('"/O=Grid/CN=Ann\n')
+    _, policy, revocations, grid_map = examine(gram.grid)
+    assert f"{gram.ca.stem.name}.0 => install each one's HASH.signing_policy" in policy
+    assert f"{gram.ca.stem.name}.r0 => fetch them anew" in revocations
     assert "grid-mapfile, line 1" in grid_map
 
-    door.ca.issue("host/elsewhere", life=-HOUR).save(door.security / "hostcert.pem")
-    expired, misnamed = faults(door.grid)
+    gram.ca.issue("host/elsewhere", life=-HOUR).save(gram.security / "hostcert.pem")
+    expired, misnamed = faults(gram.grid)
     assert "host/elsewhere expired 1h" in expired and "=> set grid.host_name" in misnamed
 
 
-def test_a_remote_gateway(door):
+def test_a_remote_gateway(gram):
     def remotely(**variables):
-        return faults(door.grid, env={**door.env, **{name: str(value) for name, value in variables.items()}})
+        return faults(gram.grid, env={**gram.env, **{name: str(value) for name, value in variables.items()}})
 
-    [warning] = examine(door.grid, env=door.env)
+    [warning] = examine(gram.grid, env=gram.env)
     assert warning.startswith("warning proxy: /O=Grid/CN=Ann") and "grid-proxy-init" in warning
-    proxy = door.ca.issue("Ann").proxy(-HOUR).save(door.work / "proxy")
+    proxy = gram.ca.issue("Ann").proxy(-HOUR).save(gram.work / "proxy")
     assert "expired 1h" in remotely(X509_USER_PROXY=proxy)[0]
-    door.ca.issue("Eve").proxy(8 * HOUR).save(proxy).chmod(0o640)
+    gram.ca.issue("Eve").proxy(8 * HOUR).save(proxy).chmod(0o640)
     key, account = remotely(X509_USER_PROXY=proxy)
     assert key.endswith(f"=> chmod 600 '{proxy}'")
     assert "'/O=Grid/CN=Eve' is not mapped" in account and "administrator" in account
     assert "=> make one with grid-proxy-init" in remotely(X509_USER_PROXY="absent")[0]
     assert "=> make a new one on the gateway's host" in remotely(HTCGRID_TOKEN="stale")[0]
-    authorities, gateway = remotely(X509_CERT_DIR=door.work)
+    authorities, gateway = remotely(X509_CERT_DIR=gram.work)
     assert authorities.startswith("fault CAs") and "is not trusted" in gateway
     assert "does not answer" in remotely(HTCGRID_URL=f"https://localhost:{free_port()}")[0]
     assert "=> set it to https://HOST:PORT" in remotely(HTCGRID_URL="http://localhost")[0]

@@ -84,8 +84,8 @@ def test_a_slow_transaction_is_neither_waited_for_nor_missed(make_grid):
     assert day.read_bytes() == whole
 
 
-def test_kills_lose_no_event_or_notification_while_32_writers_commit_out_of_order(door, make_consumer):
-    grid, consumer, log = door.grid, make_consumer(), door.work / "log"
+def test_kills_lose_no_event_or_notification_while_32_writers_commit_out_of_order(gram, make_consumer):
+    grid, consumer, log = gram.grid, make_consumer(), gram.work / "log"
     # Each transaction dawdles between numbering its events and committing them.
     grid.sql(
         "create function dawdle() returns trigger language plpgsql as "
@@ -93,8 +93,8 @@ def test_kills_lose_no_event_or_notification_while_32_writers_commit_out_of_orde
         "create trigger dawdle after insert on event for each statement execute function dawdle()"
     )
     seg(grid, "--json", "-d", log)
-    files = staging("fileStageIn", ("file:///etc/passwd", f"file://{door.work}/in")) + clean_up(
-        f"file://{door.work}/none"
+    files = staging("fileStageIn", ("file:///etc/passwd", f"file://{gram.work}/in")) + clean_up(
+        f"file://{gram.work}/none"
     )
 
     def persist(work):
@@ -112,7 +112,7 @@ def test_kills_lose_no_event_or_notification_while_32_writers_commit_out_of_orde
             name = f"{writer}.{turn}"
             fields = "<types:holdState>Pending</types:holdState>" + shell(f"exit {dice.randrange(2)}") + files
             job = persist(
-                lambda: door.create(
+                lambda: gram.create(
                     fields, f"<job:JobID>{name}</job:JobID>" + subscription(consumer.url, name)
                 )
             )
@@ -148,18 +148,18 @@ def test_kills_lose_no_event_or_notification_while_32_writers_commit_out_of_orde
     assert [seq for _, seq in stream] != sorted(seq for _, seq in stream), "no commit was out of order"
 
 
-def test_states_that_pass_while_the_server_is_away_are_all_told(door, make_consumer):
-    grid, consumer = door.grid, make_consumer()
+def test_states_that_pass_while_the_server_is_away_are_all_told(gram, make_consumer):
+    grid, consumer = gram.grid, make_consumer()
     _, address = grid.dispatcher()
     grid.launcher(grid.ticket("--dispatcher", address), "--slots", 1)
     grid.await_launchers(2)
     fields = (
         shell(GATED[-1])
         + "<queue>manual</queue>"
-        + staging("fileStageOut", ("file:///etc/passwd", f"file://{door.work}/out"))
-        + clean_up(f"file://{door.work}/out")
+        + staging("fileStageOut", ("file:///etc/passwd", f"file://{gram.work}/out"))
+        + clean_up(f"file://{gram.work}/out")
     )
-    door.create(fields, subscription(consumer.url))
+    gram.create(fields, subscription(consumer.url))
     until(lambda: "Active" in consumer.states())
     server = grid.pid("server")
     with stopped(server):
@@ -169,29 +169,29 @@ def test_states_that_pass_while_the_server_is_away_are_all_told(door, make_consu
     assert without_repeats(consumer.await_end()) == ["Pending", "Active", "StageOut", "CleanUp", "Done"]
 
 
-def test_dead_subscribers_delay_nobody_and_are_given_up(make_door, make_consumer):
-    door = make_door(settings="[grid]\nnotify_attempts = 3")
+def test_dead_subscribers_delay_nobody_and_are_given_up(make_gram, make_consumer):
+    gram = make_gram(settings="[grid]\nnotify_attempts = 3")
     healthy, sick, dead = make_consumer(), make_consumer(refusals=2), make_consumer(refusals=999)
     with socket.create_server(("127.0.0.1", 0), backlog=100) as deaf:
-        job = door.create("<types:holdState>Pending</types:holdState>" + TRUE)
+        job = gram.create("<types:holdState>Pending</types:holdState>" + TRUE)
         for number in range(60):
             job.subscribe(f"http://127.0.0.1:{deaf.getsockname()[1]}/", number)
         job.subscribe(healthy.url)
         job.release()
         assert healthy.await_end() == ["Pending-Hold", "Pending", "Active", "Done"]
-        assert door.grid.sql("select max(failures) from subscription") == "0", "it waited for a timeout"
-    door.create(TRUE, subscription(sick.url)).subscribe(dead.url)
+        assert gram.grid.sql("select max(failures) from subscription") == "0", "it waited for a timeout"
+    gram.create(TRUE, subscription(sick.url)).subscribe(dead.url)
     assert sick.await_end() == ["Pending", "Active", "Done"]
     until(
         lambda: f"gave up notifying '{dead.url}' after 3 attempts: it answers with HTTP status 500"
-        in door.grid.log()
+        in gram.grid.log()
     )
     assert dead.calls == 3
 
 
-def test_a_subscription_can_be_paused_and_ended(door, make_consumer):
+def test_a_subscription_can_be_paused_and_ended(gram, make_consumer):
     consumer = make_consumer()
-    job = door.create("<types:holdState>Pending</types:holdState>" + TRUE)
+    job = gram.create("<types:holdState>Pending</types:holdState>" + TRUE)
     paused, destroyed, expired, _ = (
         job.subscribe(consumer.url, name) for name in ("paused", "destroyed", "expired", "kept")
     )
@@ -200,7 +200,7 @@ def test_a_subscription_can_be_paused_and_ended(door, make_consumer):
     paused.call("<wsnt:PauseSubscription/>")
     destroyed.destroy()
     expired.end_at("2001-01-01T00:00:00Z")
-    until(lambda: door.grid.sql("select count(*) from subscription") == "2")
+    until(lambda: gram.grid.sql("select count(*) from subscription") == "2")
     job.release()
     whole = consumer.await_end("kept")
     assert collections.Counter(map(len, map(consumer.states, ("paused", "destroyed", "expired")))) == {1: 3}
@@ -217,11 +217,11 @@ def test_a_subscription_can_be_paused_and_ended(door, make_consumer):
 
 
 @pytest.mark.parametrize("allowed", [False, True])
-def test_callbacks_go_only_to_the_asking_address_unless_others_are_allowed(make_door, make_consumer, allowed):
-    door = make_door(settings='[grid]\ncallbacks = ["127.0.0.2/31"]' * allowed)
+def test_callbacks_go_only_to_the_asking_address_unless_others_are_allowed(make_gram, make_consumer, allowed):
+    gram = make_gram(settings='[grid]\ncallbacks = ["127.0.0.2/31"]' * allowed)
     first, second = make_consumer(), make_consumer(address="127.0.0.2")
-    job = door.create(TRUE)
-    from_second = job.seen_by(Client(door, door.ann.credential, source="127.0.0.2"))
+    job = gram.create(TRUE)
+    from_second = job.seen_by(Client(gram, gram.ann.credential, source="127.0.0.2"))
     for asker, url in (
         (from_second, first.url),
         (from_second, first.url.replace("127.0.0.1", "localhost")),
@@ -232,38 +232,38 @@ def test_callbacks_go_only_to_the_asking_address_unless_others_are_allowed(make_
     from_second.subscribe(second.url, "own")
     second.await_end("own")
     if allowed:
-        door.create(TRUE, subscription(second.url))
+        gram.create(TRUE, subscription(second.url))
         second.await_end()
     else:
         with pytest.raises(Fault, match="calls back only 127.0.0.1"):
-            door.create(TRUE, subscription(second.url))
-        assert len(door.grid.json("list")["jobs"]) == 1 and second.states() == []
+            gram.create(TRUE, subscription(second.url))
+        assert len(gram.grid.json("list")["jobs"]) == 1 and second.states() == []
     assert first.calls == 0
 
 
-def test_an_untrusted_consumer_is_told_nothing(door, make_consumer):
-    consumer = make_consumer(Authority("Rogue CA").host().save(door.work / "rogue.pem"), door.authorities)
-    door.create(TRUE, subscription(consumer.url))
-    until(lambda: "untrusted" in door.grid.log())
+def test_an_untrusted_consumer_is_told_nothing(gram, make_consumer):
+    consumer = make_consumer(Authority("Rogue CA").host().save(gram.work / "rogue.pem"), gram.authorities)
+    gram.create(TRUE, subscription(consumer.url))
+    until(lambda: "untrusted" in gram.grid.log())
     assert consumer.calls == 0
 
 
-def test_a_purge_costs_no_notification_and_changes_no_multijobs_result(door, make_consumer):
+def test_a_purge_costs_no_notification_and_changes_no_multijobs_result(gram, make_consumer):
     consumer = make_consumer(refusals=999)
-    job = door.create(shell("exit 3"), subscription(consumer.url))
-    multi = door.create(f"<job><executable>/nope</executable></job><job>{TRUE}</job>", root="multiJob")
-    door.grid.cli("wait", 1, 2, 3, status=1)
-    door.grid.cli("purge", 1, 2)
+    job = gram.create(shell("exit 3"), subscription(consumer.url))
+    multi = gram.create(f"<job><executable>/nope</executable></job><job>{TRUE}</job>", root="multiJob")
+    gram.grid.cli("wait", 1, 2, 3, status=1)
+    gram.grid.cli("purge", 1, 2)
     consumer.refusals = 0
     assert consumer.await_end() == ["Pending", "Active", "Done"]
     assert text(consumer.messages[-1], "//types:exitCode") == "3"
     assert job.is_gone() and "/nope" in multi.fault()["Description"]
-    door.grid.cli("purge", 3)
+    gram.grid.cli("purge", 3)
     assert multi.is_gone()
 
 
-def test_a_consumer_may_show_a_certificate_that_is_meant_for_clients(door, make_consumer):
-    personal = door.ca.issue("Ann", x509.ExtendedKeyUsage([x509.OID_CLIENT_AUTH])).proxy()
-    consumer = make_consumer(personal.save(door.work / "personal.pem"), door.authorities)
-    door.create(TRUE, subscription(consumer.url))
+def test_a_consumer_may_show_a_certificate_that_is_meant_for_clients(gram, make_consumer):
+    personal = gram.ca.issue("Ann", x509.ExtendedKeyUsage([x509.OID_CLIENT_AUTH])).proxy()
+    consumer = make_consumer(personal.save(gram.work / "personal.pem"), gram.authorities)
+    gram.create(TRUE, subscription(consumer.url))
     assert consumer.await_end()[-1] == "Done"

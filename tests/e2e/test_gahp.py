@@ -148,10 +148,10 @@ def test_a_repeated_submit_runs_once_and_a_released_job_afresh(grid, gahp):
     assert gahp.outcome(second)[0] == COMPLETED and (grid.work / "out").read_text() == "edited"
 
 
-def test_it_rides_out_a_remote_gateway_that_goes_away(door):
-    grid = door.grid
+def test_it_rides_out_a_remote_gateway_that_goes_away(gram):
+    grid = gram.grid
     (grid.base / "token").write_text(grid.text("token", "create"))
-    gahp = Gahp(grid, f'url = "{door.url}"\ntoken_file = "token"\nca_directory = "{door.authorities}"')
+    gahp = Gahp(grid, f'url = "{gram.url}"\ntoken_file = "token"\nca_directory = "{gram.authorities}"')
     job = gahp.submit(gated(grid), Out="out")
     until(lambda: gahp.status(job)[0] == RUNNING)
     with stopped(grid.supervisor()):
@@ -202,7 +202,7 @@ def test_names_from_a_lying_gateway_write_nothing_that_the_job_did_not_name(grid
         job = gahp.submit(script, Iwd=str(place), **attributes)
         grid.cli("wait", "last", env={"HOME": str(grid.base)}, cwd=grid.home)
         for part, name in enumerate(lies, 3):
-            grid.sql(f"update output_file set name = '{name}' where part = {part}")
+            grid.sql(f"update output_file set name = '{name}' where output_number = {part}")
         status, ad = gahp.outcome(job)
         assert (status == HELD and "symbolic link" in ad) if attributes else status == COMPLETED
         assert os.listdir(outside) == [] and (place / "unasked").exists() == (not attributes)

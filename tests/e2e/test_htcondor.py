@@ -8,7 +8,7 @@ import pytest
 
 from dag_cases import CASES, COMMON, files_made
 from harness import BIN, RIGS, ROOT, kill, needs_all, until, write_files
-from soap import Door
+from soap import GramGateway
 
 pytestmark = needs_all
 
@@ -19,13 +19,13 @@ class Pool:
     def __init__(self, machine, grid):
         self.machine, self.grid, self.home = machine, grid, machine.home("ann")
         grid.prefix = machine.enter
-        door = Door(grid, 2)
+        gram = GramGateway(grid, 2)
         shutil.copy(BIN / "htcgrid-gahp", machine.base)
         settings = self.home / ".config/htcgrid"
-        shutil.copytree(door.authorities, settings / "certificates")
-        shutil.copy(door.ann.file, settings / "proxy")
+        shutil.copytree(gram.authorities, settings / "certificates")
+        shutil.copy(gram.ann.file, settings / "proxy")
         (settings / "gahp.toml").write_text(
-            f'url = "{door.url}"\nproxy = "proxy"\nca_directory = "certificates"\n'
+            f'url = "{gram.url}"\nproxy = "proxy"\nca_directory = "certificates"\n'
         )
         (self.home / "more.conf").write_text(f"HTCGRID_GAHP = {machine.base}/htcgrid-gahp\n")
         self.directory = machine.base / "pool"

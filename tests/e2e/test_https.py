@@ -18,13 +18,13 @@ TRUE = "<executable>/bin/true</executable>"
 
 
 def refusal_of(client, **options):
-    """The same on both doors, and in the log."""
+    """The same on both endpoints, and in the log."""
     status, body = client.request("GET", "/v1/jobs", **options)
     reason = json.loads(body)["error"]
     with pytest.raises(Fault) as raised:
         client.create(TRUE)
     assert status == 403 and reason in str(raised.value)
-    assert f"refused 127.0.0.1: {reason}" in client.door.grid.log()
+    assert f"refused 127.0.0.1: {reason}" in client.gram.grid.log()
     return reason
 
 
@@ -57,68 +57,68 @@ def test_up_with_grid_is_all_that_one_user_needs(make_grid, user):
     assert grid.json("env")["HTCGRID_HTTPS"] == f"https://localhost:{port}"
 
 
-def test_doors_that_cannot_open_say_why_and_leave_the_gateway_as_it_was(door):
-    grid = door.grid
+def test_endpoints_that_cannot_open_say_why_and_leave_the_gateway_as_it_was(gram):
+    grid = gram.grid
     assert "hostkey.pem" in grid.refusal("up", "--grid-security", "nowhere")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Address already in use" in grid.refusal("up", "--https-port", taken.getsockname()[1])
-    door.grid_map.write_text(door.grid_map.read_text() + '"/O=Grid/CN=Unclosed ann\n')
+    gram.grid_map.write_text(gram.grid_map.read_text() + '"/O=Grid/CN=Unclosed ann\n')
     assert "grid-mapfile, line 3" in grid.cli("up", "--grid").stderr.decode()
-    assert is_let_in(door.ann)
+    assert is_let_in(gram.ann)
 
 
-def test_bad_credentials_are_refused_with_the_reason_logged(door):
-    ann = door.ca.issue("Ann")
+def test_bad_credentials_are_refused_with_the_reason_logged(gram):
+    ann = gram.ca.issue("Ann")
     rogue = Authority("Rogue CA")
     forged = ann.proxy()
-    forged.chain[0] = door.ca.issue("Bob").sign(forged.chain[0].subject, forged.key.public_key(), HOUR)
+    forged.chain[0] = gram.ca.issue("Bob").sign(forged.chain[0].subject, forged.key.public_key(), HOUR)
     cases = [
         (ann.proxy(life=-HOUR), "has expired: make a new one"),
-        (door.ca.issue("Ann", life=-HOUR).proxy(), "the certificate '/O=Grid/CN=Ann' has expired"),
+        (gram.ca.issue("Ann", life=-HOUR).proxy(), "the certificate '/O=Grid/CN=Ann' has expired"),
         (rogue.issue("Ann").proxy(), "untrusted"),
         (forged, "untrusted"),
-        (door.ca.issue("Ann", organisation="Elsewhere").proxy(), "signing policy"),
-        (door.ca.issue("Dee").proxy(), "'/O=Grid/CN=Dee' is not mapped"),
-        (door.ca.issue("x/CN=Ann"), "could pass for"),
+        (gram.ca.issue("Ann", organisation="Elsewhere").proxy(), "signing policy"),
+        (gram.ca.issue("Dee").proxy(), "'/O=Grid/CN=Dee' is not mapped"),
+        (gram.ca.issue("x/CN=Ann"), "could pass for"),
         (ann.proxy(rights="limited"), "limited"),
         (ann.proxy(rights="limited").proxy(), "limited"),
         (ann.proxy(rights="independent"), "independent"),
         (None, "no certificate and no token"),
     ]
     for credential, cause in cases:
-        assert cause in refusal_of(Client(door, credential))
-    assert door.grid.json("list")["jobs"] == []
-    below = Authority("Lower CA", parent=door.ca).install(door.authorities)
+        assert cause in refusal_of(Client(gram, credential))
+    assert gram.grid.json("list")["jobs"] == []
+    below = Authority("Lower CA", parent=gram.ca).install(gram.authorities)
     assert all(
-        is_let_in(Client(door, good))
+        is_let_in(Client(gram, good))
         for good in (ann, ann.proxy().proxy().proxy(), below.issue("Ann").proxy())
     )
     below.stem.with_suffix(".signing_policy").unlink()
-    assert "signing_policy" in refusal_of(Client(door, below.issue("Ann")))
+    assert "signing_policy" in refusal_of(Client(gram, below.issue("Ann")))
 
 
-def test_a_change_to_the_files_counts_at_once_even_on_an_open_connection(door):
-    with contextlib.closing(door.ann.connect()) as link:
-        door.ca.revoke(door.ca.issue("Somebody"))
-        assert is_let_in(door.ann, connection=link)
-        door.ca.revoke(door.ann.credential)
-        assert "has been revoked" in refusal_of(door.ann, connection=link)
-        door.ca.revoke(life=-HOUR)
-        assert "revocation list has expired" in refusal_of(door.ann, connection=link)
-        door.ca.stem.with_suffix(".r0").write_text("half a file")
-        assert "revocation list is unreadable" in refusal_of(door.ann, connection=link)
-        door.ca.revoke()
-        door.grid_map.write_text("# nobody\n")
-        assert "not mapped" in refusal_of(door.ann, connection=link)
-        door.grid_map.write_bytes(f'\ufeff\r\n"/o=grid/cn=ANN"\t{ME}'.encode())
-        assert is_let_in(door.ann, connection=link)
+def test_a_change_to_the_files_counts_at_once_even_on_an_open_connection(gram):
+    with contextlib.closing(gram.ann.connect()) as link:
+        gram.ca.revoke(gram.ca.issue("Somebody"))
+        assert is_let_in(gram.ann, connection=link)
+        gram.ca.revoke(gram.ann.credential)
+        assert "has been revoked" in refusal_of(gram.ann, connection=link)
+        gram.ca.revoke(life=-HOUR)
+        assert "revocation list has expired" in refusal_of(gram.ann, connection=link)
+        gram.ca.stem.with_suffix(".r0").write_text("half a file")
+        assert "revocation list is unreadable" in refusal_of(gram.ann, connection=link)
+        gram.ca.revoke()
+        gram.grid_map.write_text("# nobody\n")
+        assert "not mapped" in refusal_of(gram.ann, connection=link)
+        gram.grid_map.write_bytes(f'\ufeff\r\n"/o=grid/cn=ANN"\t{ME}'.encode())
+        assert is_let_in(gram.ann, connection=link)
 
 
-def test_another_users_job_looks_like_no_job_and_their_tasks_do_not_run_as_us(door, make_consumer):
-    job = door.create(shell("sleep 1000"), subscription(make_consumer().url))
-    door.grid_map.write_text(door.grid_map.read_text() + f'"/O=Grid/CN=Cy" {ME}\n')
-    bob = door.client_for("Bob")
-    for other in (bob, door.client_for("Cy")):
+def test_another_users_job_looks_like_no_job_and_their_tasks_do_not_run_as_us(gram, make_consumer):
+    job = gram.create(shell("sleep 1000"), subscription(make_consumer().url))
+    gram.grid_map.write_text(gram.grid_map.read_text() + f'"/O=Grid/CN=Cy" {ME}\n')
+    bob = gram.client_for("Bob")
+    for other in (bob, gram.client_for("Cy")):
         assert job.seen_by(other).is_gone() and job.subscriptions[0].seen_by(other).is_gone()
         with pytest.raises(Fault, match=f"ResourceUnknownFault: there is no job '{job.key}'"):
             job.seen_by(other).destroy()
@@ -131,17 +131,17 @@ def test_another_users_job_looks_like_no_job_and_their_tasks_do_not_run_as_us(do
         Fault, match=f"mapped to the account 'nobody', and this gateway can run tasks only as '{ME}'"
     ):
         bob.create(TRUE)
-    assert door.ann.request("POST", "/v1/jobs/1/cancel", headers={"Origin": "https://example.org"})[0] == 403
+    assert gram.ann.request("POST", "/v1/jobs/1/cancel", headers={"Origin": "https://example.org"})[0] == 403
     job.await_state("Active")
 
 
-def test_a_token_stands_for_its_maker_until_it_is_revoked_or_expires(door):
-    grid = door.grid
+def test_a_token_stands_for_its_maker_until_it_is_revoked_or_expires(gram):
+    grid = gram.grid
     token = grid.text("token", "create", "--name", "laptop").strip()
-    brief = Client(door, token=grid.json("token", "create", "--time", "1ms")["token"])
-    remote = {**door.env, "X509_USER_PROXY": "/absent", "HTCGRID_TOKEN": token}
+    brief = Client(gram, token=grid.json("token", "create", "--time", "1ms")["token"])
+    remote = {**gram.env, "X509_USER_PROXY": "/absent", "HTCGRID_TOKEN": token}
     assert grid.text("run", "--", "sh", "-c", "id -un; echo $HTCGRID_TOKEN", env=remote) == f"{ME}\n\n"
-    assert Client(door, token=token).create(TRUE).ending() == "Done"
+    assert Client(gram, token=token).create(TRUE).ending() == "Done"
     assert (
         token[8:]
         not in grid.sql("select token::text from token") + grid.text("token", "list", "--json") + grid.log()
@@ -149,15 +149,15 @@ def test_a_token_stands_for_its_maker_until_it_is_revoked_or_expires(door):
     assert [one["name"] for one in grid.json("token", "list", env=remote)["tokens"]] == ["laptop", ""]
     assert "own machine" in grid.refusal("token", "create", env=remote)
     assert "expired" in refusal_of(brief)
-    assert door.client_for("Bob").request("DELETE", "/v1/tokens/1")[0] == 404
+    assert gram.client_for("Bob").request("DELETE", "/v1/tokens/1")[0] == 404
     grid.cli("token", "revoke", "laptop")
     assert "revoked" in grid.refusal("list", env=remote)
     assert "no token" in grid.refusal("token", "revoke", 1)
 
 
-def test_the_command_line_works_remotely_without_our_directory_or_variables(door):
-    grid, remote = door.grid, {**door.env, "PRIVATE": "1", "HTCGRID_HOME": str(door.work / "unused")}
-    (door.work / "in").write_bytes(os.urandom(3_000_000))
+def test_the_command_line_works_remotely_without_our_directory_or_variables(gram):
+    grid, remote = gram.grid, {**gram.env, "PRIVATE": "1", "HTCGRID_HOME": str(gram.work / "unused")}
+    (gram.work / "in").write_bytes(os.urandom(3_000_000))
     assert (
         grid.text(
             "run",
@@ -177,31 +177,31 @@ def test_the_command_line_works_remotely_without_our_directory_or_variables(door
     kill(grid.pid("server"))
     grid.cli("release", job, env=remote)
     assert waiter.wait() == 0
-    assert (door.work / "out").read_bytes() == (door.work / "in").read_bytes()
-    assert not (door.work / "unused").exists()
-    assert "X509_CERT_DIR" in grid.refusal("list", env={**remote, "X509_CERT_DIR": str(door.work)}, status=3)
+    assert (gram.work / "out").read_bytes() == (gram.work / "in").read_bytes()
+    assert not (gram.work / "unused").exists()
+    assert "X509_CERT_DIR" in grid.refusal("list", env={**remote, "X509_CERT_DIR": str(gram.work)}, status=3)
     assert "/absent" in grid.refusal("list", env={**remote, "X509_USER_PROXY": "/absent"})
     assert "only by https" in grid.refusal("list", env={"HTCGRID_URL": "http://localhost"})
 
 
-def test_tls_below_version_1_2_is_refused(door):
+def test_tls_below_version_1_2_is_refused(gram):
     def shake_hands(version):
-        tls = ssl.create_default_context(capath=door.authorities)
+        tls = ssl.create_default_context(capath=gram.authorities)
         tls.set_ciphers("ALL:@SECLEVEL=0")
         with warnings.catch_warnings(action="ignore"):
             tls.minimum_version = tls.maximum_version = version
         tls.wrap_socket(
-            socket.create_connection(("127.0.0.1", door.port)), server_hostname="localhost"
+            socket.create_connection(("127.0.0.1", gram.port)), server_hostname="localhost"
         ).close()
 
     shake_hands(ssl.TLSVersion.TLSv1_2)
     shake_hands(ssl.TLSVersion.TLSv1_3)
     with pytest.raises(ssl.SSLError, match="ALERT_PROTOCOL_VERSION"):
         shake_hands(ssl.TLSVersion.TLSv1_1)
-    until(lambda: "TLS failed" in door.grid.log())
+    until(lambda: "TLS failed" in gram.grid.log())
 
 
-def test_hostile_xml_gets_a_fault_that_names_the_limit(door):
+def test_hostile_xml_gets_a_fault_that_names_the_limit(gram):
     laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 9}">' for n in range(9))
     cases = {
         "": "holds no XML",
@@ -226,24 +226,24 @@ def test_hostile_xml_gets_a_fault_that_names_the_limit(door):
     }
     for message, cause in cases.items():
         with pytest.raises(Fault, match=cause):
-            door.ann.post(FACTORY, message)
+            gram.ann.post(FACTORY, message)
     with pytest.raises(Fault, match="limit of 4M"):
-        door.ann.post(FACTORY, iter([b" " * 100_000] * 50))
+        gram.ann.post(FACTORY, iter([b" " * 100_000] * 50))
     with pytest.raises(Fault, match="64K"):
-        door.stranger.post("DefaultIndexService", " " * 100_000)
-    assert door.stranger.request("POST", "/v1/jobs", " " * 100_000)[0] == 403
-    large = door.create(f"{TRUE}<extensions><htcgrid:a>{'x' * 3_000_000}</htcgrid:a></extensions>")
+        gram.stranger.post("DefaultIndexService", " " * 100_000)
+    assert gram.stranger.request("POST", "/v1/jobs", " " * 100_000)[0] == 403
+    large = gram.create(f"{TRUE}<extensions><htcgrid:a>{'x' * 3_000_000}</htcgrid:a></extensions>")
     with pytest.raises(Fault, match="limit of 8M"):
         large.properties(*["desc:serviceLevelAgreement"] * 99)
     staged = "<types:holdState>CleanUp</types:holdState><count>6000</count>"
     with pytest.raises(Fault, match="12,000 tasks, and the limit is 10,000"):
-        door.create(f"{TRUE}{staged}<job/><job/>", root="multiJob")
+        gram.create(f"{TRUE}{staged}<job/><job/>", root="multiJob")
     assert large.ending() == "Done"
 
 
-def test_a_costly_query_is_cut_short_and_its_sender_rationed(door):
-    cap_server(door.grid)
-    greedy = Client(door, source="127.0.0.2").service("DefaultIndexService")
+def test_a_costly_query_is_cut_short_and_its_sender_rationed(gram):
+    cap_server(gram.grid)
+    greedy = Client(gram, source="127.0.0.2").service("DefaultIndexService")
     costly = "count(//*)"
     for _ in range(12):
         costly = f"count(//*[{costly} > 0])"
@@ -256,8 +256,8 @@ def test_a_costly_query_is_cut_short_and_its_sender_rationed(door):
         return "your address has had that" in str(raised.value)
 
     until(is_rationed)
-    assert is_let_in(Client(door, door.ann.credential, source="127.0.0.2"))
-    assert door.stranger.request("GET", "/metrics")[0] == 200
+    assert is_let_in(Client(gram, gram.ann.credential, source="127.0.0.2"))
+    assert gram.stranger.request("GET", "/metrics")[0] == 200
 
 
 def test_slow_and_idle_connections_starve_nobody(make_grid):

@@ -17,13 +17,13 @@ SETTINGS = (
 
 
 @pytest.fixture
-def loaded(make_door):
+def loaded(make_gram):
     """Of 5 slots, 2 tasks keep 4 busy. 10 wait, for 10 x 2 cores x 10 minutes / 5 slots. 3 are held."""
-    door = make_door(slots=5, settings=SETTINGS)
-    grid = door.grid
+    gram = make_gram(slots=5, settings=SETTINGS)
+    grid = gram.grid
     grid.await_running(grid.submit("--array", "1-12", "--cpus", 2, "--time", "10m", "--", *GATED), 2)
     grid.submit("--array", "1-3", "--hold", "--", "true")
-    return door
+    return gram
 
 
 class Directory:

@@ -74,8 +74,8 @@ def test_a_mistake_in_a_job_file_is_named_with_its_line(make_grid, good, bad, co
     assert not (grid.home / "database").exists()
 
 
-def test_options_override_a_job_file_and_a_multijob_is_several_jobs(door):
-    grid = door.grid
+def test_options_override_a_job_file_and_a_multijob_is_several_jobs(gram):
+    grid = gram.grid
     (grid.work / "job.xml").write_text(
         f"<job>{shell('echo $A$B$C; pwd')}<environment><name>A</name>"
         "<value>file</value></environment><maxTime>5</maxTime></job>"
@@ -88,11 +88,11 @@ def test_options_override_a_job_file_and_a_multijob_is_several_jobs(door):
     )
     assert grid.json("status", "last")["resources"]["time"] == 60
     assert (
-        grid.text("run", "--file", "job.xml", "--cwd", "/usr", env={**door.env, "C": "-own"})
+        grid.text("run", "--file", "job.xml", "--cwd", "/usr", env={**gram.env, "C": "-own"})
         == "file\n/usr\n"
     )
     by_gridftp = f"<job>{shell('true')}{clean_up('gsiftp://localhost:1/a')}</job>".encode()
-    assert "htcgrid-ws -submit -S" in grid.refusal("submit", "--file", "-", input=by_gridftp, env=door.env)
+    assert "htcgrid-ws -submit -S" in grid.refusal("submit", "--file", "-", input=by_gridftp, env=gram.env)
     multi = f"<multiJob>{shell('echo ${GLOBUS_JOB_ID}')}<job/><job><count>2</count></job></multiJob>".encode()
     for _ in range(2):
         assert grid.text("submit", "--file", "-", "--key", "k", input=multi) == "3\n4\n"
@@ -100,11 +100,11 @@ def test_options_override_a_job_file_and_a_multijob_is_several_jobs(door):
     assert grid.counts(4) == {"done": 2}
 
 
-def test_htcgrid_ws_streams_output_and_exits_as_the_job_did(door):
-    result = door.ws(
+def test_htcgrid_ws_streams_output_and_exits_as_the_job_did(gram):
+    result = gram.ws(
         "-submit",
         "-F",
-        f"localhost:{door.port}",
+        f"localhost:{gram.port}",
         "-Ft",
         "PBS",
         "-s",
@@ -117,57 +117,57 @@ def test_htcgrid_ws_streams_output_and_exits_as_the_job_did(door):
     )
     assert result.stdout == b"-b\r<\n" and b"err\n" in result.stderr
     assert states(result) == ["Pending", "Active", "Done"]
-    (door.work / "job.xml").write_text(
-        f"<multiJob><directory>{door.work}</directory><job>{shell('echo 1')}"
+    (gram.work / "job.xml").write_text(
+        f"<multiJob><directory>{gram.work}</directory><job>{shell('echo 1')}"
         f"<stdout>named</stdout></job><job>{shell('echo 2')}</job></multiJob>"
     )
-    result = door.ws("-submit", "-q", "-s", "-f", "job.xml")
-    assert (result.stdout, result.stderr, (door.work / "named").read_text()) == (b"1\n2\n", b"", "1\n")
+    result = gram.ws("-submit", "-q", "-s", "-f", "job.xml")
+    assert (result.stdout, result.stderr, (gram.work / "named").read_text()) == (b"1\n2\n", b"", "1\n")
     assert (
-        b"Job failed: the program could not start" in door.ws("-submit", "-q", "-c", "/nope", status=1).stderr
+        b"Job failed: the program could not start" in gram.ws("-submit", "-q", "-c", "/nope", status=1).stderr
     )
-    assert b"no factory 'Spoon'" in door.ws("-submit", "-Ft", "Spoon", "-c", "true", status=2).stderr
-    assert b"no option '-sumbit'" in door.ws("-sumbit", status=2).stderr
-    assert b"cannot write" in door.ws("-submit", "-b", "-o", "/absent/epr", "-c", "true", status=2).stderr
-    assert b"-monitor" in door.ws("-help").stdout
+    assert b"no factory 'Spoon'" in gram.ws("-submit", "-Ft", "Spoon", "-c", "true", status=2).stderr
+    assert b"no option '-sumbit'" in gram.ws("-sumbit", status=2).stderr
+    assert b"cannot write" in gram.ws("-submit", "-b", "-o", "/absent/epr", "-c", "true", status=2).stderr
+    assert b"-monitor" in gram.ws("-help").stdout
     held = f"<job><holdState>Active</holdState>{shell('true')}</job>".encode()
-    assert b"not at 'Active'" in door.ws("-submit", "-b", "-o", "epr", "-f", "-", input=held, status=2).stderr
+    assert b"not at 'Active'" in gram.ws("-submit", "-b", "-o", "epr", "-f", "-", input=held, status=2).stderr
     assert (
         b"in the past"
-        in door.ws("-submit", "-term", "12/31/2001 10:00", "-o", "epr", "-c", "true", status=2).stderr
+        in gram.ws("-submit", "-term", "12/31/2001 10:00", "-o", "epr", "-c", "true", status=2).stderr
     )
-    assert len(door.grid.json("list")["jobs"]) == 4 and not (door.work / "epr").exists()
+    assert len(gram.grid.json("list")["jobs"]) == 4 and not (gram.work / "epr").exists()
     assert (
         b"termination time has passed"
-        in door.ws("-submit", "-term", "+3s", "-c", "sleep", "999", status=1).stderr
+        in gram.ws("-submit", "-term", "+3s", "-c", "sleep", "999", status=1).stderr
     )
-    door.ws(
+    gram.ws(
         "-validate", "-f", "-", input=f"<job><localUserId>ann</localUserId>{shell('true')}</job>".encode()
     )
 
 
-def test_htcgrid_ws_comes_back_to_a_batch_job(door):
+def test_htcgrid_ws_comes_back_to_a_batch_job(gram):
     script = f"echo early; {GATED[-1]}"
-    (door.work / "job.xml").write_text(
-        f"<job><holdState>Pending</holdState><directory>{door.work}</directory>{shell(script)}</job>"
+    (gram.work / "job.xml").write_text(
+        f"<job><holdState>Pending</holdState><directory>{gram.work}</directory>{shell(script)}</job>"
     )
-    assert door.ws("-submit", "-b", "-J", "-o", "epr", "-term", "+01:00", "-f", "job.xml").stdout == b""
-    assert door.ws("-status", "-j", "epr").stdout == b"Current job state: Pending-Hold\n"
-    door.ws("-release", "-j", "epr")
-    monitor = door.grid.start(
-        "htcgrid-ws", "-monitor", "-s", "-j", "epr", env=door.env, stdout=subprocess.PIPE
+    assert gram.ws("-submit", "-b", "-J", "-o", "epr", "-term", "+01:00", "-f", "job.xml").stdout == b""
+    assert gram.ws("-status", "-j", "epr").stdout == b"Current job state: Pending-Hold\n"
+    gram.ws("-release", "-j", "epr")
+    monitor = gram.grid.start(
+        "htcgrid-ws", "-monitor", "-s", "-j", "epr", env=gram.env, stdout=subprocess.PIPE
     )
     assert monitor.stdout.readline() == b"early\n"
-    pid = door.grid.gated_pid()
+    pid = gram.grid.gated_pid()
     monitor.send_signal(signal.SIGINT)
     assert monitor.wait() == 1
     until(lambda: not is_alive(pid))
-    assert b"there is no job" in door.ws("-status", "-j", "epr", status=2).stderr
-    assert door.grid.sql("select count(*) from credential where not is_destroyed") == "0"
+    assert b"there is no job" in gram.ws("-status", "-j", "epr", status=2).stderr
+    assert gram.grid.sql("select count(*) from credential where not is_destroyed") == "0"
 
     references = {
-        door.ws("-submit", "-batch", flag, "id", "-c", "sleep", "999").stdout for flag in ("-Io", "-If")
+        gram.ws("-submit", "-batch", flag, "id", "-c", "sleep", "999").stdout for flag in ("-Io", "-If")
     }
     [reference] = references
-    door.ws("-kill", "-j", "-", input=reference)
-    until(lambda: door.grid.counts("last") == {"cancelled": 1})
+    gram.ws("-kill", "-j", "-", input=reference)
+    until(lambda: gram.grid.counts("last") == {"cancelled": 1})

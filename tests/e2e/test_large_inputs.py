@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from caps import K, M, capped_door, each
+from caps import K, M, capped_gram, each
 from harness import until
 from soap import ME
 
@@ -31,8 +31,8 @@ VOS = [f"vo{number}" for number in range(LARGE["settings lines"])]
 
 @pytest.fixture(scope="module")
 def capped():
-    with capped_door("[grid]\nvos = [\n" + "".join(f'  "{vo}",  # one a line\n' for vo in VOS) + "]") as door:
-        yield door
+    with capped_gram("[grid]\nvos = [\n" + "".join(f'  "{vo}",  # one a line\n' for vo in VOS) + "]") as gram:
+        yield gram
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import re
 
 import pytest
 
-from caps import G, K, M, capped_door, each, names_limit, sparse
+from caps import G, K, M, capped_gram, each, names_limit, sparse
 from gahp import Gahp
 from harness import ROOT, UnixConnection
-from test_door_limits import CASES as DOOR_CASES
+from test_grid_limits import CASES as GRID_CASES
 
 TRUE = "executable = /bin/true\n"
 DAYS = 24 * 3600
@@ -19,9 +19,9 @@ DIGEST = "0" * 64
 
 @pytest.fixture(scope="module")
 def gateway():
-    with capped_door() as door:
-        door.grid.write({"s.sub": TRUE + "queue\n"})
-        yield door.grid
+    with capped_gram() as gram:
+        gram.grid.write({"s.sub": TRUE + "queue\n"})
+        yield gram.grid
 
 
 def cli(*words, files=dict):
@@ -187,7 +187,7 @@ CASES = {
     "tasks_with_edges in a DAG": (dag(lambda: each("JOB n{0} s.sub\n", 500_001)), "500,000"),
     "tasks_with_edges in a plan": (plan(lambda: task() * 500_001), "limit is 500,000 nodes"),
     "tasks_with_edges in a submit file": (job_file(lambda: TRUE + "queue 500001"), "limit is 500,000 jobs"),
-    "lanes": (
+    "task_groups": (
         dag(lambda: each("JOB n{0} s.sub NOOP\nCATEGORY n{0} c{0}\nMAXJOBS c{0} 1\n", 10_001)),
         "limit is 10,000 categories",
     ),
@@ -209,11 +209,14 @@ CASES = {
         ),
         "limit of 32",
     ),
-    "plan_bytes": (job_file(lambda: f"{TRUE}arguments = {'x' * 90 * K}\nqueue 1024"), "limit of 90M"),
+    "workflow_spec_bytes": (
+        job_file(lambda: f"{TRUE}arguments = {'x' * 90 * K}\nqueue 1024"),
+        "limit of 90M",
+    ),
     # A task's step and the step's program count too.
-    "plan_values": (plan(lambda: task(field(2, field(1, b"") * 7_999_999))), "limit is 8,000,000"),
+    "workflow_spec_values": (plan(lambda: task(field(2, field(1, b"") * 7_999_999))), "limit is 8,000,000"),
     # Two heads of four bytes count too.
-    "step_bytes": (plan(lambda: task(field(1, bytes(2 * M - 7)))), "limit of 2M"),
+    "workflow_task_bytes": (plan(lambda: task(field(1, bytes(2 * M - 7)))), "limit of 2M"),
     "failed_shards": (
         cli("farm", "-i", "s.sub", "-o", "out", "--max-failures", 100_001, "--", "cat"),
         "100,000",
@@ -288,11 +291,11 @@ def test_a_task_that_makes_too_much_fails(gateway, script, words):
 
 def test_a_user_may_have_100_tickets_and_1000_tokens():
     """In a home of its own, where no other test has taken any."""
-    with capped_door() as door, door.grid.refusing():
+    with capped_gram() as gram, gram.grid.refusing():
         for things, most in (("tickets", 100), ("tokens", 1000)):
             for _ in range(most):
-                assert door.grid.api("POST", f"/v1/{things}", {})[0] == 200
-            assert f"limit is {most:,} {things}" in api(f"/v1/{things}", dict)(door.grid)
+                assert gram.grid.api("POST", f"/v1/{things}", {})[0] == 200
+            assert f"limit is {most:,} {things}" in api(f"/v1/{things}", dict)(gram.grid)
 
 
 def test_a_workflow_file_of_the_most_lines_fits_in_memory(gateway):
@@ -314,11 +317,11 @@ OTHER_TESTS = {
     "tickets_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
     "tokens_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
     "gahp_line_bytes": "test_limits.py::test_a_long_line_to_the_gahp_is_an_error",
-    "chain_certificates": "test_door_limits.py::test_a_chain_may_have_16_certificates",
-    "grid_map_bytes": "test_door_limits.py::test_too_large_a_grid_mapfile_maps_nobody",
-    "https_connections": "test_door_limits.py::test_one_connection_too_many_closes_the_longest_idle",
-    "subscriptions_per_job": "test_door_limits.py::test_a_job_may_have_100_subscriptions",
-    "tail_bytes": "test_door_limits.py::test_a_tail_is_of_the_last_16m",
+    "chain_certificates": "test_grid_limits.py::test_a_chain_may_have_16_certificates",
+    "grid_map_bytes": "test_grid_limits.py::test_too_large_a_grid_mapfile_maps_nobody",
+    "https_connections": "test_grid_limits.py::test_one_connection_too_many_closes_the_longest_idle",
+    "subscriptions_per_job": "test_grid_limits.py::test_a_job_may_have_100_subscriptions",
+    "tail_bytes": "test_grid_limits.py::test_a_tail_is_of_the_last_16m",
     "xpath_time": "test_https.py::test_a_costly_query_is_cut_short_and_its_sender_rationed",
 }
 
@@ -327,6 +330,6 @@ def test_every_constant_is_tried():
     header = (ROOT / "libhtcgrid/model/limits.hpp").read_text().partition("namespace limits {")[2]
     constants = re.findall(r"constexpr [^={]*?(\w+) ?[={]", header)
     assert len(constants) == header.count("constexpr") > 0
-    assert set(constants) - {name.split()[0] for name in (*CASES, *DOOR_CASES, *OTHER_TESTS)} == set()
+    assert set(constants) - {name.split()[0] for name in (*CASES, *GRID_CASES, *OTHER_TESTS)} == set()
     for file, test in (place.split("::") for place in OTHER_TESTS.values()):
         assert f"def {test}(" in (ROOT / "tests/e2e" / file).read_text()

@@ -117,7 +117,7 @@ def test_a_dag_passes_files_from_one_site_to_the_other_and_back_and_names_stay_t
     grid.cli("purge", job)
 
 
-def test_no_door_sends_our_variables_or_our_directory_to_a_remote_site(grid, far):
+def test_no_protocol_sends_our_variables_or_our_directory_to_a_remote_site(grid, far):
     far.shell("mkdir model")
     report = 'echo "$PWD ${OURS:-none} ${PBS_O_WORKDIR:-$PWD}" >> ~/seen'
     grid.write({"job.sh": f"#!/bin/sh\n#PBS -l walltime=30\n{report}\n"})

@@ -156,17 +156,17 @@ def test_fetch_fails_for_purged_files_after_writing_the_others(grid):
     assert sorted(os.listdir(grid.work / "again")) == ["1", "3"]
 
 
-def test_output_on_another_host_fails_a_remote_reader(make_door):
-    door = make_door(settings=SETTINGS)
-    door.grid.cli("run", "seq", 2000)
-    door.grid.sql("update output_overflow set host = 'far'")
-    result = door.grid.cli("cat", "last", env=door.env, status=2)
+def test_output_on_another_host_fails_a_remote_reader(make_gram):
+    gram = make_gram(settings=SETTINGS)
+    gram.grid.cli("run", "seq", 2000)
+    gram.grid.sql("update output_overflow set host = 'far'")
+    result = gram.grid.cli("cat", "last", env=gram.env, status=2)
     assert result.stdout == numbers(2000)[:1024] and b"on far, which cannot be read here" in result.stderr
 
 
-def test_grid_clients_are_told_of_output_that_was_cut(make_door):
-    door = make_door(settings=SETTINGS)
-    client = gram5.Client(door)
+def test_grid_clients_are_told_of_output_that_was_cut(make_gram):
+    gram = make_gram(settings=SETTINGS)
+    client = gram5.Client(gram)
     for count, state in ((2000, gram5.DONE), (9000, gram5.FAILED)):
         with contextlib.closing(gram5.Listener(client.file)) as listener:
             rsl = f'&(executable=/usr/bin/seq)(arguments={count})(stdout="{listener.url}/dev/stdout")'
@@ -174,17 +174,17 @@ def test_grid_clients_are_told_of_output_that_was_cut(make_door):
             assert listener.last_callback()["status"] == state
             assert listener.output().startswith(numbers(count)[: 17 * 1024])
         # Expiry need not spare what a client has got.
-        until(lambda: "waiting for" not in door.grid.text("status", "last"))
-    door.grid.write({"job.xml": f"<job>{shell('seq 9000')}</job>"})
-    result = door.ws("-submit", "-s", "-F", door.url, "-f", "job.xml", status=2)
+        until(lambda: "waiting for" not in gram.grid.text("status", "last"))
+    gram.grid.write({"job.xml": f"<job>{shell('seq 9000')}</job>"})
+    result = gram.ws("-submit", "-s", "-F", gram.url, "-f", "job.xml", status=2)
     assert result.stdout == numbers(9000)[: 17 * 1024] and b"was cut" in result.stderr
 
 
-def test_a_ws_client_streams_all_of_long_output_that_also_goes_to_a_file(make_door):
-    door = make_door(settings=SETTINGS)
-    door.grid.write({"job.xml": f"<job>{shell('seq 2000')}<stdout>{door.grid.work}/log</stdout></job>"})
-    assert door.ws("-submit", "-s", "-F", door.url, "-f", "job.xml").stdout == numbers(2000)
-    assert door.grid.read("log").encode() == numbers(2000)
+def test_a_ws_client_streams_all_of_long_output_that_also_goes_to_a_file(make_gram):
+    gram = make_gram(settings=SETTINGS)
+    gram.grid.write({"job.xml": f"<job>{shell('seq 2000')}<stdout>{gram.grid.work}/log</stdout></job>"})
+    assert gram.ws("-submit", "-s", "-F", gram.url, "-f", "job.xml").stdout == numbers(2000)
+    assert gram.grid.read("log").encode() == numbers(2000)
 
 
 def test_a_farm_passes_on_long_standard_error_and_says_what_it_lacks(grid):

@@ -216,10 +216,10 @@ def test_every_operation_answers_as_described(make_grid):
     assert sorted(name for name, _ in described - call.fields_seen) == sorted(UNSEEN)
 
 
-def test_every_operation_is_refused_to_those_it_is_not_for(door):
+def test_every_operation_is_refused_to_those_it_is_not_for(gram):
     stranger, holder = (
-        Caller(door.grid, Client(door, token=token))
-        for token in ("unknown", Caller(door.grid)("createToken")["token"])
+        Caller(gram.grid, Client(gram, token=token))
+        for token in ("unknown", Caller(gram.grid)("createToken")["token"])
     )
     for name, operation in sorted(OPERATIONS.items(), key=lambda item: item[1].access != "anybody"):
         subjects = [999] * len(operation.subjects)  # There is no such thing to change.
@@ -229,7 +229,7 @@ def test_every_operation_is_refused_to_those_it_is_not_for(door):
             return caller.attempt(name, *subjects, body=body)[0]
 
         assert status_for(stranger) == (200 if operation.access == "anybody" else 403), name
-        for caller in (holder, Caller(door.grid, door.ann)):
+        for caller in (holder, Caller(gram.grid, gram.ann)):
             is_refused = status_for(caller) == 403
             assert is_refused == (operation.access in ("local", "admin")), name
 

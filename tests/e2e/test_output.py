@@ -198,7 +198,7 @@ def test_an_upload_of_results_survives_a_restart_of_the_server(grid):
     job = grid.submit(
         "--output", "big", "--", "sh", "-c", "head -c 60000000 /dev/urandom > big; sha256sum big"
     )
-    until(lambda: grid.sql("select count(*) > 0 from output_chunk where part > 2") == "t")
+    until(lambda: grid.sql("select count(*) > 0 from output_chunk where output_number > 2") == "t")
     kill(server)
     grid.cli("wait", job)
     assert grid.call("sha256sum", "big").stdout.decode() == grid.text("cat", job)

@@ -235,10 +235,10 @@ def test_a_million_tasks_are_shown_a_page_at_a_time_and_a_hidden_tab_asks_for_no
     until(lambda: polls(first) > before)
 
 
-def test_a_remote_user_gets_the_page_over_https(door, browser):
-    door.grid.cli("run", "--name", "remote", "--", "true")
-    url = link(door.grid, env=door.env)
-    assert url.startswith(door.url + "/#code=")
+def test_a_remote_user_gets_the_page_over_https(gram, browser):
+    gram.grid.cli("run", "--name", "remote", "--", "true")
+    url = link(gram.grid, env=gram.env)
+    assert url.startswith(gram.url + "/#code=")
     browser.open(url)
     browser.sees("remote Done", "#jobs")
 

@@ -122,32 +122,32 @@ def test_a_login_expires_and_makes_nothing_that_would_outlive_it(grid):
     assert [ask(port, "POST", "/v1/login", {"code": code}).status for code in codes[:2]] == [403, 200]
 
 
-def test_a_remote_login_ends_with_its_proxy_or_token_and_each_keeps_to_its_port(door):
-    grid = door.grid
+def test_a_remote_login_ends_with_its_proxy_or_token_and_each_keeps_to_its_port(gram):
+    grid = gram.grid
 
     def log_in_remotely(**env):
-        link = grid.json("web", env={**door.env, **env})
-        return json.loads(door.stranger.request("POST", "/v1/login", json.dumps(code_of(link)))[1])
+        link = grid.json("web", env={**gram.env, **env})
+        return json.loads(gram.stranger.request("POST", "/v1/login", json.dumps(code_of(link)))[1])
 
-    proxy = door.ca.issue("Ann").proxy(HOUR).save(grid.work / "brief")
+    proxy = gram.ca.issue("Ann").proxy(HOUR).save(grid.work / "brief")
     assert log_in_remotely(X509_USER_PROXY=str(proxy))["expires"] <= time.time() + 3601
     token = grid.json("token", "create", "--time", "2h")
     login = log_in_remotely(HTCGRID_TOKEN=token["token"])
     assert login["expires"] == token["expires"]
 
-    client = Client(door, token=login["token"])
-    assert client.request("GET", "/v1/jobs", headers={"Origin": door.url})[0] == 200
+    client = Client(gram, token=login["token"])
+    assert client.request("GET", "/v1/jobs", headers={"Origin": gram.url})[0] == 200
     assert client.request("GET", "/v1/jobs", headers={"Origin": "https://example.org"})[0] == 403
     assert b"not for WS-GRAM" in client.request("POST", "/wsrf/services/ManagedJobFactoryService", "<a/>")[1]
     port, local = log_in(grid)
     assert ask(port, "GET", "/v1/jobs", token=login["token"]).status == 403
-    assert Client(door, token=local).request("GET", "/v1/jobs")[0] == 403
+    assert Client(gram, token=local).request("GET", "/v1/jobs")[0] == 403
     grid.cli("token", "revoke", token["id"])
     assert client.request("GET", "/v1/jobs")[0] == 403
 
     job = grid.submit("--", "true")
     for route in ("summary", "graph"):
-        assert door.client_for("Bob").request("GET", f"/v1/jobs/{job}/{route}")[0] == 404
+        assert gram.client_for("Bob").request("GET", f"/v1/jobs/{job}/{route}")[0] == 404
 
 
 @pytest.mark.slow

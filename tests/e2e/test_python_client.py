@@ -63,7 +63,7 @@ def client(connect, grid):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(_transport, "FIRST_CONTACT_PATIENCE", 0)
+    monkeypatch.setattr(_transport, "FIRST_CONTACT_TIMEOUT", 0)
 
 
 @contextlib.contextmanager
@@ -277,33 +277,33 @@ def test_it_finds_a_home_of_any_path_and_says_when_that_is_down(connect, make_gr
         connect(grid, f"unix:{grid.home}/run/api.sock").job(1)
 
 
-def test_over_https_it_shows_a_proxy_or_a_token(connect, door, impatient):
-    grid, show = door.grid, ["sh", "-c", 'echo "$PWD $MINE $GIVEN"']
-    client = connect(grid, env={**door.env, "MINE": "a"})
+def test_over_https_it_shows_a_proxy_or_a_token(connect, gram, impatient):
+    grid, show = gram.grid, ["sh", "-c", 'echo "$PWD $MINE $GIVEN"']
+    client = connect(grid, env={**gram.env, "MINE": "a"})
     job = client.submit(show, env={"GIVEN": "b"})
     assert texts(job) == [f"{grid.api('GET', '/v1/account')[1]['home']}  b\n"]
-    door.ca.issue("Ann").proxy(life=-HOUR).save(door.ann.file)
+    gram.ca.issue("Ann").proxy(life=-HOUR).save(gram.ann.file)
     with refused("forbidden", "has expired"):
         job.status()
-    door.ca.issue("Ann").proxy().save(door.ann.file)
+    gram.ca.issue("Ann").proxy().save(gram.ann.file)
     kill(grid.pid("server"))
     assert job.status().state == "done"
 
     token = grid.text("token", "create")
-    no_proxy = {**door.env, "X509_USER_PROXY": "absent"}
+    no_proxy = {**gram.env, "X509_USER_PROXY": "absent"}
     assert connect(grid, env={**no_proxy, "HTCGRID_TOKEN": token}).job(job.id).wait().state == "done"
-    assert connect(grid, door.url, env={**no_proxy, "HTCGRID_URL": ""}, token=token).job(job.id).id == job.id
+    assert connect(grid, gram.url, env={**no_proxy, "HTCGRID_URL": ""}, token=token).job(job.id).id == job.id
     with refused("forbidden", "the token is unknown"):  # The gateway answers before it has read all this.
-        connect(grid, env=door.env, token="wrong").map(["echo"], ["x" * 100_000] * 100)
+        connect(grid, env=gram.env, token="wrong").map(["echo"], ["x" * 100_000] * 100)
     Authority("Other CA").install(grid.base / "other")
     for kind, words, env in [
         ("invalid", "absent' cannot be used .No such file", no_proxy),
-        ("invalid", "needs a certificate and its key", {"X509_USER_PROXY": str(door.grid_map)}),
+        ("invalid", "needs a certificate and its key", {"X509_USER_PROXY": str(gram.grid_map)}),
         ("unavailable", "is not trusted", {"X509_CERT_DIR": str(grid.base / "other")}),
         ("unavailable", "does not answer", {"HTCGRID_URL": f"https://localhost:{free_port()}"}),
     ]:
         with refused(kind, words):
-            connect(grid, env={**door.env, **env}).job(job.id)
+            connect(grid, env={**gram.env, **env}).job(job.id)
 
 
 def test_the_example_works(grid):

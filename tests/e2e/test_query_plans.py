@@ -7,7 +7,7 @@ import pytest
 
 from harness import ROOT
 
-LARGE = re.compile(r"task_\w+|claim|attempt|dependency|event|output_\w+|job_file|file_piece")
+LARGE = re.compile(r"task_(?!group)\w+|claim|attempt|dependency|event|output_\w+|job_file|file_piece")
 SINGLE_TASK_JOBS = """
     insert into task_span select i, 1, 1, 1, 'done', null, 1, 0, 0, 0 from generate_series(1, 5000) i;
     insert into attempt select i, 1, 1, 1, now(), now() from generate_series(1, 5000) i;
@@ -18,7 +18,7 @@ KEYS = re.compile(
     r"\b(job_id|task_index|last_index|state|parent_job|parent_index|child_job|child_index|file_id)\b"
 )
 # Its index holds only the claims that are wanted.
-READS_A_PARTIAL_INDEX = {"read_wishes"}
+READS_A_PARTIAL_INDEX = {"read_pending_actions"}
 
 
 def queries():

@@ -64,20 +64,20 @@ def test_cat_follows_the_standard_error_of_a_task_that_runs_again(grid, rerun):
 
 
 @pytest.mark.parametrize("rerun", ["the same", "other"])
-def test_htcgrid_ws_follows_a_task_that_runs_again(door, rerun):
-    command = ["htcgrid-ws", "-submit", "-s", "-c", "/bin/sh", write_script(door.grid, rerun)]
-    check_follower(door.grid, door.grid.start(*command, env=door.env, **PIPES), rerun)
+def test_htcgrid_ws_follows_a_task_that_runs_again(gram, rerun):
+    command = ["htcgrid-ws", "-submit", "-s", "-c", "/bin/sh", write_script(gram.grid, rerun)]
+    check_follower(gram.grid, gram.grid.start(*command, env=gram.env, **PIPES), rerun)
 
 
 @pytest.mark.parametrize("rerun", RERUNS)
-def test_a_gram5_client_follows_a_task_that_runs_again(door, rerun):
+def test_a_gram5_client_follows_a_task_that_runs_again(gram, rerun):
     before, after, repeats_first = RERUNS[rerun]
-    client = gram5.Client(door)
+    client = gram5.Client(gram)
     with contextlib.closing(gram5.Listener(client.file)) as listener:
-        rsl = f'&(executable=/bin/sh)(arguments="{write_script(door.grid, rerun)}")'
+        rsl = f'&(executable=/bin/sh)(arguments="{write_script(gram.grid, rerun)}")'
         contact = client.submit(f'{rsl}(stdout="{listener.url}/dev/stdout")', listener)
         until(lambda: listener.output() == FIRST.encode())
-        interrupt_and_finish(door.grid, rerun)
+        interrupt_and_finish(gram.grid, rerun)
         assert listener.last_callback()["status"] == (gram5.DONE if repeats_first else gram5.FAILED)
         assert listener.output() == expected_output(rerun)
     # A client that comes later gets only the attempt that counts.
@@ -99,10 +99,10 @@ def test_follow_passes_over_the_failed_attempt_of_a_task_that_waits_to_run_again
     assert follower.communicate() == (b"attempt 2\n", b"") and follower.returncode == 0
 
 
-def test_htcgrid_ws_streams_a_job_that_was_held_before_it_ran(door):
-    door.grid.write({"job.xml": f"<job><holdState>Pending</holdState>{shell('echo released')}</job>"})
+def test_htcgrid_ws_streams_a_job_that_was_held_before_it_ran(gram):
+    gram.grid.write({"job.xml": f"<job><holdState>Pending</holdState>{shell('echo released')}</job>"})
     command = ["htcgrid-ws", "-submit", "-s", "-o", "job.epr", "-f", "job.xml"]
-    client = door.grid.start(*command, env=door.env, **PIPES)
+    client = gram.grid.start(*command, env=gram.env, **PIPES)
     assert any(b"Pending-Hold" in line for line in client.stderr)
-    door.ws("-release", "-j", "job.epr")
+    gram.ws("-release", "-j", "job.epr")
     assert client.communicate()[0] == b"released\n" and client.returncode == 0

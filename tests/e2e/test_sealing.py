@@ -33,8 +33,8 @@ def prepare(grid):
     return grid.work / "check"
 
 
-def test_a_dump_shows_no_variable_of_any_kind_of_job(door):
-    grid, check = door.grid, prepare(door.grid)
+def test_a_dump_shows_no_variable_of_any_kind_of_job(gram):
+    grid, check = gram.grid, prepare(gram.grid)
     script = "#!/bin/sh\n#SBATCH -o /dev/null\n./check script\n"
     grid.write({"commands": "./check commands\n", "script": script})
     for arguments in (
@@ -50,11 +50,11 @@ def test_a_dump_shows_no_variable_of_any_kind_of_job(door):
     grid.cli("wait", int(grid.text("dag", "outer.dag", env=INHERITED)))
 
     variable = f"<environment><name>TOKEN</name><value>{SECRET}</value></environment>"
-    single = door.create(shell("./check ws") + variable)
-    multi = door.create(f"{variable}<job>{shell('./check subjob')}</job>", root="multiJob")
+    single = gram.create(shell("./check ws") + variable)
+    multi = gram.create(f"{variable}<job>{shell('./check subjob')}</job>", root="multiJob")
     assert (single.ending(), multi.ending()) == ("Done", "Done")
     assert text(single.query("/*"), "*/desc:serviceLevelAgreement//desc:value") == SECRET
-    client = gram5.Client(door)
+    client = gram5.Client(gram)
     contact = client.submit(f"&(executable={check})(arguments=gram5)(environment=(TOKEN {SECRET}))")
     until(lambda: client.ask(contact, "status")[0] == gram5.DONE)
 

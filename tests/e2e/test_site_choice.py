@@ -26,12 +26,12 @@ def site_of(grid, *options):
 
 def test_work_goes_where_waits_and_run_times_have_been_shortest_and_why_shows_them(grid, sites):
     assert [site_of(grid, "--site", name) for name in "ab"] == ["a", "b"]
-    until(lambda: grid.sql("select string_agg(site, '' order by site) from pace") == "ab")
+    until(lambda: grid.sql("select string_agg(site, '' order by site) from run_time_estimate") == "ab")
     until(lambda: not grid.json("partitions")["partitions"])
     grid.sql("update partition set submitted_at = started_at - interval '1 hour' where site = 'a'")
     assert site_of(grid) == "b"
     until(lambda: not grid.json("partitions")["partitions"])
-    grid.sql("update pace set mean_us = 7200000000 where site = 'b'")
+    grid.sql("update run_time_estimate set mean_us = 7200000000 where site = 'b'")
     sites[0].set(capacity=0)
     job = grid.submit("--", "printenv")
     until(sites[0].live)

@@ -42,11 +42,11 @@ class Files(http.server.BaseHTTPRequestHandler):
 
 
 @pytest.fixture(params=["http", "https"])
-def web(request, door):
+def web(request, gram):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Files)
     if request.param == "https":
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(door.host_file)
+        tls.load_cert_chain(gram.host_file)
         server.socket = tls.wrap_socket(server.socket, server_side=True)
     server.files, server.url = {}, f"{request.param}://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
@@ -139,7 +139,7 @@ def test_a_job_stages_through_a_real_gridftp_server_with_a_delegated_proxy(make_
     assert list(work.iterdir()) == []
 
 
-def test_a_job_stages_over_http_whatever_its_exit_status(door, web):
+def test_a_job_stages_over_http_whatever_its_exit_status(gram, web):
     web.files.update(
         {
             "/moved": "/tool",
@@ -149,14 +149,14 @@ def test_a_job_stages_over_http_whatever_its_exit_status(door, web):
             "/old": b"",
         }
     )
-    here = f"file://{door.work}"
+    here = f"file://{gram.work}"
     stage_in = staging(
         "fileStageIn",
         (f"{web.url}/moved", f"{here}/tool"),
         (f"{web.url}/a", f"{here}/"),
         (f"{web.url}/b", f"{here}/b"),
     )
-    job = door.create(
+    job = gram.create(
         "<executable>tool</executable>"
         + stage_in.replace("<transfer>", "<maxAttempts>2</maxAttempts><transfer>", 1)
         + staging("fileStageOut", (f"{here}/sum", f"{web.url}/sum"), (f"{web.url}/a", f"{web.url}/copy"))
@@ -164,14 +164,14 @@ def test_a_job_stages_over_http_whatever_its_exit_status(door, web):
     )
     assert (job.ending(), job["types:exitCode"]) == ("Done", "3")
     assert (web.files["/sum"], web.files["/copy"], "/old" in web.files) == (b"one two", b"one ", False)
-    assert [path.name for path in door.work.iterdir()] == ["sum"]
+    assert [path.name for path in gram.work.iterdir()] == ["sum"]
 
     # A failed download spares the file that was there, the program never runs, and the clean-up does.
     web.files["/sneaky"] = "file:///etc/passwd"
     for source, cause in (("/absent", "HTTP status 404"), ("/sneaky", "not supported")):
-        (door.work / "litter").touch()
+        (gram.work / "litter").touch()
         pairs = [(f"{web.url}/a", f"{here}/litter"), (web.url + source, f"{here}/sum")]
-        fault = door.create(
+        fault = gram.create(
             shell("rm sum")
             + staging("fileStageIn", *pairs)
             + staging("fileStageOut", pairs[0])
@@ -183,7 +183,7 @@ def test_a_job_stages_over_http_whatever_its_exit_status(door, web):
             *pairs[1],
         )
         assert cause in fault["Description"]
-        assert {path.name: path.read_text() for path in door.work.iterdir()} == {"sum": "one two"}
+        assert {path.name: path.read_text() for path in gram.work.iterdir()} == {"sum": "one two"}
 
 
 def test_stages_are_tasks_that_the_command_line_can_follow(grid):
@@ -215,18 +215,18 @@ def test_stages_are_tasks_that_the_command_line_can_follow(grid):
 
 
 @pytest.mark.parametrize("hold", ["", "<types:holdState>CleanUp</types:holdState>"])
-def test_results_that_could_not_be_staged_out_are_not_cleaned_up(door, hold):
-    here = f"file://{door.work}"
-    (door.work / "in-the-way").touch()
-    job = door.create(
+def test_results_that_could_not_be_staged_out_are_not_cleaned_up(gram, hold):
+    here = f"file://{gram.work}"
+    (gram.work / "in-the-way").touch()
+    job = gram.create(
         hold
         + shell("echo dear > result")
         + staging("fileStageOut", (f"{here}/result", f"{here}/in-the-way/result"))
         + clean_up(f"{here}/result")
     )
-    assert job.ending() == "Failed" and door.grid.read("result") == "dear\n"
+    assert job.ending() == "Failed" and gram.grid.read("result") == "dear\n"
     assert "fileStageOut" in find(job.properties("fault"), "*//faults:attribute/text()")
-    assert "so that the results" in door.grid.text("why", "1.3")
+    assert "so that the results" in gram.grid.text("why", "1.3")
 
 
 def test_staging_on_the_node_loses_no_data(grid):
@@ -253,62 +253,62 @@ def test_staging_on_the_node_loses_no_data(grid):
 
 
 @pytest.mark.parametrize("state", ["Pending", "StageOut", "CleanUp"])
-def test_a_job_that_has_failed_is_cleaned_up_in_spite_of_its_hold(door, state):
-    (door.work / "litter").touch()
+def test_a_job_that_has_failed_is_cleaned_up_in_spite_of_its_hold(gram, state):
+    (gram.work / "litter").touch()
     source = "absent" if state == "Pending" else "litter"
-    job = door.create(
+    job = gram.create(
         f"<types:holdState>{state}</types:holdState><executable>/nope</executable>"
-        + staging("fileStageIn", (f"file://{door.work}/{source}", f"file://{door.work}/copy"))
-        + clean_up(f"file://{door.work}/litter")
+        + staging("fileStageIn", (f"file://{gram.work}/{source}", f"file://{gram.work}/copy"))
+        + clean_up(f"file://{gram.work}/litter")
     )
     assert job.ending() == "Failed"
-    assert not (door.work / "litter").exists() and door.grid.json("status", 1)["state"] == "failed"
+    assert not (gram.work / "litter").exists() and gram.grid.json("status", 1)["state"] == "failed"
 
 
-def test_a_task_gets_a_proxy_of_its_own_which_a_refresh_renews(door):
-    credential = door.ann.delegate(life=HOUR / 2, rights="limited")
+def test_a_task_gets_a_proxy_of_its_own_which_a_refresh_renews(gram):
+    credential = gram.ann.delegate(life=HOUR / 2, rights="limited")
     script = (
         "grid-proxy-info -exists -valid 0:45 && echo long; grid-proxy-info -identity -type; "
         "cp $X509_USER_PROXY copy; echo $X509_USER_PROXY > path"
     )
     fields = f"<jobCredentialEndpoint>{credential.reference}</jobCredentialEndpoint>" + shell(script)
-    first, second = door.create(fields), door.create(fields + "<types:holdState>Pending</types:holdState>")
+    first, second = gram.create(fields), gram.create(fields + "<types:holdState>Pending</types:holdState>")
     assert first.ending() == "Done"
-    assert door.grid.text("cat", 1) == "/O=Grid/CN=Ann\nRFC 3820 compliant limited proxy\n"
-    key = (door.work / "copy").read_text().split("PRIVATE KEY-----")[1].split()[2]
-    assert key not in (door.grid.home / "run/delegation.pem").read_text()
-    assert "PRIVATE KEY" not in door.grid.sql("select encode(sealed_proxy, 'escape') from credential")
-    assert not os.path.exists((door.work / "path").read_text().strip())
+    assert gram.grid.text("cat", 1) == "/O=Grid/CN=Ann\nRFC 3820 compliant limited proxy\n"
+    key = (gram.work / "copy").read_text().split("PRIVATE KEY-----")[1].split()[2]
+    assert key not in (gram.grid.home / "run/delegation.pem").read_text()
+    assert "PRIVATE KEY" not in gram.grid.sql("select encode(sealed_proxy, 'escape') from credential")
+    assert not os.path.exists((gram.work / "path").read_text().strip())
 
-    credential.call(f"<dlg:refreshRequest>{door.ann.token_for_delegation()}</dlg:refreshRequest>")
+    credential.call(f"<dlg:refreshRequest>{gram.ann.token_for_delegation()}</dlg:refreshRequest>")
     credential.destroy()  # As clients do, while a clean-up may still need it.
     assert credential.is_gone()
     with pytest.raises(Fault, match="no delegated credential"):
-        door.create(fields)
+        gram.create(fields)
     second.release()
     assert second.ending() == "Done"
-    assert door.grid.text("cat", 2) == "long\n/O=Grid/CN=Ann\nRFC 3820 compliant impersonation proxy\n"
-    unused = door.ann.delegate()
+    assert gram.grid.text("cat", 2) == "long\n/O=Grid/CN=Ann\nRFC 3820 compliant impersonation proxy\n"
+    unused = gram.ann.delegate()
     unused.destroy()
-    until(lambda: door.grid.sql(f"select count(*) from credential where key = '{unused.key}'") == "0")
+    until(lambda: gram.grid.sql(f"select count(*) from credential where key = '{unused.key}'") == "0")
 
 
-def test_only_its_signer_can_delegate_or_use_a_proxy(door):
-    door.grid_map.write_text(door.grid_map.read_text() + f'"/O=Grid/CN=Cy" {ME}\n')
-    cy, by_token = door.client_for("Cy"), Client(door, token=door.grid.text("token", "create").strip())
+def test_only_its_signer_can_delegate_or_use_a_proxy(gram):
+    gram.grid_map.write_text(gram.grid_map.read_text() + f'"/O=Grid/CN=Cy" {ME}\n')
+    cy, by_token = gram.client_for("Cy"), Client(gram, token=gram.grid.text("token", "create").strip())
     attempts = [
-        (cy, {"signer": door.ann.credential}, "who alone may delegate it"),
-        (by_token, {"signer": door.ann.credential}, "who alone may delegate it"),
-        (door.stranger, {"signer": door.ann.credential}, "no certificate and no token"),
-        (door.ann, {"signer": Authority("Rogue CA").issue("Ann")}, "untrusted"),
-        (door.ann, {"public_key": key_for("other").public_key()}, "not a proxy for the key"),
-        (door.ann, {"life": -HOUR}, "expired"),
-        (door.ann, {"may_sign": False}, "path length"),
+        (cy, {"signer": gram.ann.credential}, "who alone may delegate it"),
+        (by_token, {"signer": gram.ann.credential}, "who alone may delegate it"),
+        (gram.stranger, {"signer": gram.ann.credential}, "no certificate and no token"),
+        (gram.ann, {"signer": Authority("Rogue CA").issue("Ann")}, "untrusted"),
+        (gram.ann, {"public_key": key_for("other").public_key()}, "not a proxy for the key"),
+        (gram.ann, {"life": -HOUR}, "expired"),
+        (gram.ann, {"may_sign": False}, "path length"),
     ]
     for client, options, cause in attempts:
         with pytest.raises(Fault, match=cause):
             client.delegate(**options)
-    credential = door.ann.delegate()
+    credential = gram.ann.delegate()
     assert credential.seen_by(cy).is_gone()
     with pytest.raises(Fault, match="no delegated credential"):
         cy.create(f"<jobCredentialEndpoint>{credential.reference}</jobCredentialEndpoint>" + shell(GATED[-1]))

@@ -70,16 +70,16 @@ def test_ctrl_c_still_cancels_for_good(grid):
     assert grid.counts(1) == {"done": 1, "cancelled": 5}
 
 
-def test_a_terminated_ws_client_leaves_its_job_and_says_how_to_come_back(door):
-    grid = door.grid
+def test_a_terminated_ws_client_leaves_its_job_and_says_how_to_come_back(gram):
+    grid = gram.grid
     grid.write({"job.xml": f"<job><directory>{grid.work}</directory>{shell(GATED[2])}</job>"})
-    client = grid.start("htcgrid-ws", "-submit", "-s", "-F", door.url, "-f", "job.xml", env=door.env, **PIPES)
+    client = grid.start("htcgrid-ws", "-submit", "-s", "-F", gram.url, "-f", "job.xml", env=gram.env, **PIPES)
     grid.gated_pid()
     client.terminate()
     assert client.wait(PATIENCE) == 128 + signal.SIGTERM
     grid.write({"job.epr": client.stderr.read().partition(b"save this:\n")[2]})
     grid.open_gate()
-    assert door.ws("-monitor", "-s", "-j", "job.epr").stdout == b"attempt 1\n"
+    assert gram.ws("-monitor", "-s", "-j", "job.epr").stdout == b"attempt 1\n"
 
 
 def test_a_tests_process_can_be_interrupted():

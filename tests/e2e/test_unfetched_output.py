@@ -60,18 +60,18 @@ def test_expiry_spares_a_workflow_for_the_output_of_its_part(make_grid):
     until(lambda: not exists(grid, workflow) and not exists(grid, workflow + 1))
 
 
-def test_a_gram_job_lasts_until_its_termination_time(make_door):
-    door = make_door(settings=EXPIRING)
+def test_a_gram_job_lasts_until_its_termination_time(make_gram):
+    gram = make_gram(settings=EXPIRING)
     tomorrow = datetime.datetime.utcnow() + datetime.timedelta(days=1)
-    job = door.create(shell("until [ -e go ]; do sleep 0.05; done"))
+    job = gram.create(shell("until [ -e go ]; do sleep 0.05; done"))
     job.end_at(tomorrow.strftime("%Y-%m-%dT%H:%M:%SZ"))
     number = job.number()
-    door.grid.open_gate()
+    gram.grid.open_gate()
     assert job.ending() == "Done"
-    outlive_a_later_job(door.grid)
+    outlive_a_later_job(gram.grid)
     assert job.state() == "Done"
     job.destroy()
-    until(lambda: not exists(door.grid, number))
+    until(lambda: not exists(gram.grid, number))
 
 
 @pytest.mark.parametrize("command", ["wait", "fetch"])
@@ -88,10 +88,10 @@ def test_an_old_job_does_not_replace_a_newer_jobs_file_even_if_it_ends_later(gri
     assert len(os.listdir(grid.work)) == 3
 
 
-def test_a_file_that_was_edited_since_the_submission_is_kept_and_other_jobs_files_still_arrive(make_door):
-    door = make_door()
-    grid = door.grid
-    for variables in ({}, door.env):
+def test_a_file_that_was_edited_since_the_submission_is_kept_and_other_jobs_files_still_arrive(make_gram):
+    gram = make_gram()
+    grid = gram.grid
+    for variables in ({}, gram.env):
         grid.write({"r.txt": "before"})
         grid.cli("run", *writing("first"), env=variables)
         assert grid.read("r.txt") == "first\n"

@@ -395,13 +395,13 @@ def test_coupled_jobs(make_grid):
     )
 
 
-def test_a_joint_start_that_waits_for_staging(make_door):
-    door = make_door(0)
-    grid = door.grid
+def test_a_joint_start_that_waits_for_staging(make_gram):
+    gram = make_gram(0)
+    grid = gram.grid
     StandIn(grid).add()
     with socket.create_server(("127.0.0.1", 0)) as silent_server:
         source = f"http://127.0.0.1:{silent_server.getsockname()[1]}/in"
-        stage_in = staging("fileStageIn", (source, f"file://{door.work}/here"))
+        stage_in = staging("fileStageIn", (source, f"file://{gram.work}/here"))
         subjobs = f"<job>{shell('true')}{stage_in}</job><job>{shell('true')}</job>"
-        door.create(f"<extensions><jointStart/></extensions>{subjobs}", root="multiJob")
+        gram.create(f"<extensions><jointStart/></extensions>{subjobs}", root="multiJob")
         expect(grid, {"last": "and waits because 'subjob1' is not ready."})

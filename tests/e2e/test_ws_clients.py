@@ -26,13 +26,13 @@ class Validator(zeep.Plugin):
         return envelope, headers
 
 
-def zeep_client(door, wsdl, service):
+def zeep_client(gram, wsdl, service):
     session = requests.Session()
-    session.trust_env, session.verify, session.cert = False, str(door.authorities), str(door.ann.file)
+    session.trust_env, session.verify, session.cert = False, str(gram.authorities), str(gram.ann.file)
     options = {"transport": zeep.Transport(session=session), "plugins": [Validator()]}
-    address = f"{door.url}/wsrf/services/{service}"
+    address = f"{gram.url}/wsrf/services/{service}"
     if wsdl == "ours":
-        client = zeep.Client(f"{door.url}/wsrf/services/{FACTORY}?wsdl", service_name=service, **options)
+        client = zeep.Client(f"{gram.url}/wsrf/services/{FACTORY}?wsdl", service_name=service, **options)
         assert client.service._binding_options["address"] == address
     else:
         client = zeep.Client(str(SHARED / "gt4-schemas" / ORIGINALS[service]), **options)
@@ -53,16 +53,16 @@ def call_with_text(client, operation, words, **arguments):
 
 
 @pytest.mark.parametrize("wsdl", [pytest.param("original", marks=needs_shared), "ours"])
-def test_zeep_creates_holds_releases_queries_subscribes_and_destroys(door, make_consumer, wsdl):
-    consumer = make_consumer(door.ann.file, door.authorities)
-    factory, jobs, subscriptions = (zeep_client(door, wsdl, service) for service in ORIGINALS)
+def test_zeep_creates_holds_releases_queries_subscribes_and_destroys(gram, make_consumer, wsdl):
+    consumer = make_consumer(gram.ann.file, gram.authorities)
+    factory, jobs, subscriptions = (zeep_client(gram, wsdl, service) for service in ORIGINALS)
     fork, name = etree.Element(f"{{{JOB}}}ResourceID"), etree.Element(
         f"{{{NS['core']}}}NotificationConsumerKey"
     )
     fork.text, name.text = "Fork", "one"
 
     def create(job_id, script, **fields):
-        job = {"executable": "/bin/sh", "argument": ["-c", script], "directory": str(door.work), **fields}
+        job = {"executable": "/bin/sh", "argument": ["-c", script], "directory": str(gram.work), **fields}
         reply = factory.service.createManagedJob(JobID=job_id, job=job, _soapheaders=[fork])
         return reply.managedJobEndpoint.ReferenceProperties._value_1
 
@@ -80,14 +80,14 @@ def test_zeep_creates_holds_releases_queries_subscribes_and_destroys(door, make_
     subscribed = call_with_text(
         jobs, "Subscribe", "types:state", ConsumerReference=reference, TopicExpression=mixed, _soapheaders=key
     )
-    assert not (door.work / "proof").exists()
+    assert not (gram.work / "proof").exists()
     jobs.service.release(_soapheaders=key)
     assert consumer.await_end() == ["Pending-Hold", "Pending", "Active", "Done"]
     assert text(consumer.messages[-1], "//types:exitCode") == "3"
     assert text(consumer.messages[-1], "//wsnt:ProducerReference//job:ResourceID") == key[0].text
     assert consumer.callers == {"host/localhost"}
     assert values(key, "state", "exitCode") == ["done", "3"]
-    assert (door.work / "proof").read_text() == "ran\n"
+    assert (gram.work / "proof").read_text() == "ran\n"
     found = call_with_text(
         jobs,
         "QueryResourceProperties",
@@ -104,22 +104,22 @@ def test_zeep_creates_holds_releases_queries_subscribes_and_destroys(door, make_
     key = create("uuid:2", "sleep 1000")
     until(lambda: values(key, "state") == ["active"])
     jobs.service.Destroy(_soapheaders=key)
-    until(lambda: door.grid.counts("last") == {"cancelled": 1})
+    until(lambda: gram.grid.counts("last") == {"cancelled": 1})
 
 
 @needs_shared
-def test_the_messages_of_genuine_clients_replay(door, make_consumer):
-    consumer = make_consumer(door.ann.file, door.authorities)
+def test_the_messages_of_genuine_clients_replay(gram, make_consumer):
+    consumer = make_consumer(gram.ann.file, gram.authorities)
     replayed = set()
 
-    def replay(name, client=door.ann, **keys):
+    def replay(name, client=gram.ann, **keys):
         """In chunks, as the Java client sends it."""
         replayed.add(name)
         message = (SAMPLES / "ws-gram-wire" / f"{name}.xml").read_text()
         message = re.sub(r"(InitialTerminationTime>)\d{4}", r"\g<1>2999", message)
         message = re.sub(r"https://localhost:23100/[^<]*", consumer.url, message)
         message = re.sub(r"(NotificationConsumerKey xmlns[^>]*>)[^<]+", rf"\g<1>{name}", message)
-        message = message.replace("${GLOBUS_USER_HOME}", str(door.work)).replace(
+        message = message.replace("${GLOBUS_USER_HOME}", str(gram.work)).replace(
             "gsiftp://localhost:23811/in", "file:///etc/passwd"
         )
         for element, key in keys.items():
@@ -136,9 +136,9 @@ def test_the_messages_of_genuine_clients_replay(door, make_consumer):
 
     created = replay("create-and-subscribe")
     assert text(created, "job:NewTerminationTime") == "2999-12-26T11:41:48Z"
-    job, subscription = (Resource.at(door.ann, reference) for reference in created[2:])
+    job, subscription = (Resource.at(gram.ann, reference) for reference in created[2:])
     assert consumer.await_end("create-and-subscribe") == ["Pending", "Active", "Done"]
-    assert door.grid.text("cat", "last") == "hi\n"
+    assert gram.grid.text("cat", "last") == "hi\n"
     replay("destroy-subscription", SubscriptionKey=subscription.key)
     replay("destroy-job", ResourceID=job.key)
     assert subscription.is_gone() and job.is_gone()
@@ -148,23 +148,23 @@ def test_the_messages_of_genuine_clients_replay(door, make_consumer):
         "delegationFactoryEndpoint",
         "stagingDelegationFactoryEndpoint",
     ]
-    assert text(endpoints, "*/wsa:Address") == f"{door.url}/wsrf/services/DelegationFactoryService"
+    assert text(endpoints, "*/wsa:Address") == f"{gram.url}/wsrf/services/DelegationFactoryService"
     assert find(
-        replay("delegation-certificate-chain", door.stranger), "dlg:CertificateChain/wsse:BinarySecurityToken"
+        replay("delegation-certificate-chain", gram.stranger), "dlg:CertificateChain/wsse:BinarySecurityToken"
     )
-    credential = door.ann.delegate()
+    credential = gram.ann.delegate()
     for name in ("delegation-token", "delegation-refresh"):
         with pytest.raises(Fault, match="the delegation is refused"):
             replay(name, DelegationKey=credential.key)
 
-    job = Resource.at(door.ann, replay("create-with-delegation-and-staging", DelegationKey=credential.key)[2])
+    job = Resource.at(gram.ann, replay("create-with-delegation-and-staging", DelegationKey=credential.key)[2])
     job.await_state("CleanUp-Hold")
     replay("subscribe", ResourceID=job.key)
     assert [value.text for value in replay("status-poll", ResourceID=job.key)] == ["CleanUp", "true", "0"]
-    assert (door.work / "in").exists() and (door.work / "out").read_text() == "hi\n"
+    assert (gram.work / "in").exists() and (gram.work / "out").read_text() == "hi\n"
     replay("release", ResourceID=job.key)
     assert consumer.await_end("subscribe") == ["CleanUp-Hold", "CleanUp", "Done"]
-    assert not (door.work / "in").exists()
+    assert not (gram.work / "in").exists()
     # Extensions come back as they were, which is without the namespace that the schema wants.
     agreement = job.properties("desc:serviceLevelAgreement", validate=False)
     assert (
@@ -173,7 +173,7 @@ def test_the_messages_of_genuine_clients_replay(door, make_consumer):
     ) == ("bar", "2")
 
     assert (
-        text(replay("index-query", door.stranger), "ce:GLUECE/ce:ComputingElement/ce:Info/@ce:TotalCPUs")
+        text(replay("index-query", gram.stranger), "ce:GLUECE/ce:ComputingElement/ce:Info/@ce:TotalCPUs")
         == "2"
     )
     assert replayed == {path.stem for path in (SAMPLES / "ws-gram-wire").glob("*.xml")}

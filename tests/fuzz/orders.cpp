@@ -2,7 +2,7 @@
 // tests/database/nonsense_test.cpp.
 #include <deque>
 
-#include "bench/pretend_runner.hpp"
+#include "bench/fake_runner.hpp"
 #include "launcher/node/launcher.hpp"
 #include "launcher/wire/framing.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -32,15 +32,15 @@ public:
 
     net::Timekeeper& time() override { return *this; }
     Ticket current_ticket() override { return {.dispatchers = {{"head", 1}}}; }
-    std::shared_ptr<net::Channel> dial(const Address& /*address*/,
-                                       const std::string& /*certificate*/) override {
+    std::shared_ptr<net::Channel> connect(const Address& /*address*/,
+                                          const std::string& /*certificate*/) override {
         return line;
     }
     std::unique_ptr<node::Runner> make_runner(const node::NodeResources& resources,
                                               node::Runner::Handlers handlers) override {
-        return std::make_unique<node::PretendRunner>(
+        return std::make_unique<node::FakeRunner>(
             *this, resources, std::move(handlers),
-            [](const node::Task&) { return node::PretendRunner::Fate{}; });
+            [](const node::Task&) { return node::FakeRunner::Outcome{}; });
     }
     Clock::duration jitter(Clock::duration /*least*/, Clock::duration /*most*/) override { return {}; }
     void exit() override {}
@@ -69,7 +69,7 @@ void obey_orders(std::string_view input) {
     const node::Launcher launcher{
         machine, {.resources = {.slots = 2, .memory = 100, .gpus = {"0"}}, .scratch = "/dev/null/scratch"}};
     net::FrameReader frames;
-    frames.feed(input);
+    frames.append(input);
     machine.ring_alarms();
     while (const auto message = frames.next()) {
         const auto on_message = machine.line->handlers.on_message;

@@ -15,7 +15,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/batch/script.hpp"
-#include "workflow/dag/steps.hpp"
+#include "workflow/dag/compile.hpp"
 
 namespace htcgrid::fuzz {
 namespace {
@@ -26,26 +26,26 @@ void require(bool holds, const char* promise) {
 
 void run_rsl(std::string_view input) {
     namespace rsl = gram::rsl;
-    const rsl::Surroundings around{.account = {"ann", "/home/ann", "/scratch", "/usr"},
-                                   .job_id = "id",
-                                   .base = "/base",
-                                   .client_host = "client"};
-    const rsl::Attributes attributes = rsl::evaluate(rsl::parse(rsl::with_plain_line_ends(input)), around);
+    const rsl::RequestOrigin origin{.account = {"ann", "/home/ann", "/scratch", "/usr"},
+                                    .job_id = "id",
+                                    .base = "/base",
+                                    .client_host = "client"};
+    const rsl::Attributes attributes = rsl::evaluate(rsl::parse(rsl::with_plain_line_ends(input)), origin);
     attributes.has("restart") ? static_cast<void>(read_live_streams(attributes))
-                              : static_cast<void>(read_job(attributes, around));
+                              : static_cast<void>(read_job(attributes, origin));
 }
 
 void run_gram5(std::string_view input) {
     gram5::TokenFilter whole;
     gram5::TokenFilter bytewise;
     std::string records;
-    for (const char byte : input) records += bytewise.pass({&byte, 1});
-    require(records == whole.pass(input), "how the bytes arrive makes no difference");
+    for (const char byte : input) records += bytewise.strip_lengths({&byte, 1});
+    require(records == whole.strip_lengths(input), "how the bytes arrive makes no difference");
 
     // A tilde marks where the client pauses.
     gram5::Dialogue dialogue;
     for (const std::string_view piece : split(input, '~')) {
-        const auto request = dialogue.hear(piece);
+        const auto request = dialogue.receive(piece);
         if (!request) continue;
         const gram5::Body body = gram5::parse_body(request->message.body);
         const std::string echo = gram5::BodyWriter{}.quoted("echo", body.query).finish();
@@ -55,8 +55,8 @@ void run_gram5(std::string_view input) {
 }
 
 void run_gahp(std::string_view input) {
-    for (const condor::Words& line : condor::LineReader{}.feed(input)) {
-        const auto again = condor::LineReader{}.feed(condor::join_words(line) + "\n");
+    for (const condor::Words& line : condor::LineReader{}.consume(input)) {
+        const auto again = condor::LineReader{}.consume(condor::join_words(line) + "\n");
         require(again.size() == 1 && again.front() == line, "words survive being written");
     }
     // An ad, and then the names that a gateway gives.
@@ -68,7 +68,7 @@ void run_gahp(std::string_view input) {
         const auto place = destinations.of(std::string{name});
         if (!place) continue;
         const fs::path rest =
-            place->path.lexically_normal().lexically_relative(place->own_part.lexically_normal());
+            place->path.lexically_normal().lexically_relative(place->user_prefix.lexically_normal());
         require(!rest.empty() && *rest.begin() != "..", "a file stays within what the job has named");
     }
 }
@@ -79,10 +79,10 @@ void run_dag(std::string_view input) {
     write_all(file.get(), input, "the input");
     workflow::Warnings warnings;
     const workflow::DagOptions options{
-        .directory = "/nonexistent", .defaults = workflow::share_of({}), .allows_missing = true};
+        .directory = "/nonexistent", .defaults = workflow::request_of({}), .allows_missing = true};
     workflow::Dag dag = read_dag(fmt::format("/proc/self/fd/{}", file.get()), options.directory, warnings);
     const std::int64_t nodes = std::ssize(dag.nodes);
-    require(plan_dag(std::move(dag), options, warnings).tasks_size() == nodes, "each node is one task");
+    require(compile_dag(std::move(dag), options, warnings).tasks_size() == nodes, "each node is one task");
 }
 
 void run_script(std::string_view input) {

@@ -42,7 +42,7 @@ def enter_network_of(pid):
 
 
 class Installation:
-    """What both modes have. It is also the `door` of the GRAM clients.
+    """What both modes have. It is also the `endpoint` of the GRAM clients.
 
     Each mode takes a function `fill`, which puts the certificates in place, or all the files of an archive.
     """

@@ -9,7 +9,7 @@ namespace htcgrid::simulation {
 namespace {
 
 /// Each table comes after those that it refers to.
-constexpr std::array tables{"site",    "partition",  "launcher",    "usage",       "setback",
+constexpr std::array tables{"site",    "partition",  "launcher",    "usage",       "submit_backoff",
                             "queue",   "job",        "job_command", "task_span",   "claim",
                             "attempt", "dependency", "event",       "output_chunk"};
 

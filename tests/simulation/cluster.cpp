@@ -29,19 +29,19 @@ Cluster::Cluster(World& world, Oracle& oracle, std::deque<DispatcherProcess>& di
              .time_limit = time_limit,
              .definition = definition};
     store::define_site(world.database(), definition);
-    store::note_site_shape(world.database(), site_);
+    store::note_site_capacity(world.database(), site_);
 }
 
 void Cluster::pass() {
     db::Connection& connection = world_.database().connection();
-    controller::Situation situation;
+    controller::PlannerInput input;
     connection.read_consistently([&] {
-        situation = {.estate = store::read_estate(connection), .needs = store::read_needs(connection)};
-        if (!situation.needs.empty()) store::estimate_busy_time(connection, situation.estate.partitions);
+        input = {.snapshot = store::read_site_snapshot(connection), .needs = store::read_needs(connection)};
+        if (!input.needs.empty()) store::estimate_busy_time(connection, input.snapshot.partitions);
     });
     for (const auto& [partition, since] : surplus_since_)
-        situation.surplus_for[partition] = std::chrono::floor<Duration>(world_.now() - since);
-    const controller::Plan plan = plan_partitions(situation);
+        input.surplus_for[partition] = std::chrono::floor<Duration>(world_.now() - since);
+    const controller::Plan plan = plan_partitions(input);
     std::erase_if(surplus_since_,
                   [&](const auto& entry) { return std::ranges::count(plan.surplus, entry.first) == 0; });
     for (const PartitionId partition : plan.surplus) surplus_since_.try_emplace(partition, world_.now());
@@ -51,7 +51,7 @@ void Cluster::pass() {
     }
     for (const PartitionOrder& order : plan.orders) store::order_partition(connection, order);
     for (const PartitionInfo& partition :
-         plan.orders.empty() ? situation.estate.partitions : store::live_partitions(connection))
+         plan.orders.empty() ? input.snapshot.partitions : store::live_partitions(connection))
         update_partition(partition);
     if (is_restored_) {
         const std::vector<PartitionInfo> known = store::live_partitions(connection);
@@ -103,11 +103,11 @@ void Cluster::start(PartitionId partition) {
             node::LauncherOptions{.host = fmt::format("node-{}", nodes_.size()),
                                   .resources = {.slots = site_.node.cores, .memory = site_.node.memory},
                                   .idle_timeout = 15min,
-                                  .deadline = world_.now() + limit - parting_time(limit),
+                                  .deadline = world_.now() + limit - hand_back_time(limit),
                                   .token_prefix = fmt::format("node-{} ", nodes_.size())});
         found->second.nodes.push_back(&node);
         world_.trace("{} is up in partition {}", node.host(), number(partition));
-        world_.after(limit - parting_time(limit), [this, &node] { oracle_.note_fault(node.host()); });
+        world_.after(limit - hand_back_time(limit), [this, &node] { oracle_.note_fault(node.host()); });
         world_.after(limit, [&node] { node.kill(); });
     }
 }

@@ -6,7 +6,7 @@
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "tests/simulation/backup.hpp"
-#include "tests/simulation/story.hpp"
+#include "tests/simulation/scenario.hpp"
 
 namespace htcgrid::simulation {
 namespace {

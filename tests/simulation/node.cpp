@@ -79,7 +79,7 @@ void Node::repeat_old_reports() {
     }
 }
 
-std::shared_ptr<net::Channel> Node::dial(const Address& address, const std::string& /*certificate*/) {
+std::shared_ptr<net::Channel> Node::connect(const Address& address, const std::string& /*certificate*/) {
     channel_ = std::make_shared<SimulatedChannel>(world_, process_, dispatchers_.at(address.port));
     channel_->on_report = [this](const wire::Report& report) {
         // A report without a sequence number is itself a repeat.

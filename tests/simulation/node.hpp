@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "launcher/node/launcher.hpp"
-#include "tests/simulation/head.hpp"
-#include "tests/simulation/tasks.hpp"
+#include "tests/simulation/dispatcher_process.hpp"
+#include "tests/simulation/simulated_tasks.hpp"
 
 namespace htcgrid::simulation {
 
@@ -36,8 +36,8 @@ public:
 
     [[nodiscard]] net::Timekeeper& time() override { return *this; }
     [[nodiscard]] Ticket current_ticket() override { return ticket_; }
-    [[nodiscard]] std::shared_ptr<net::Channel> dial(const Address& address,
-                                                     const std::string& certificate) override;
+    [[nodiscard]] std::shared_ptr<net::Channel> connect(const Address& address,
+                                                        const std::string& certificate) override;
     [[nodiscard]] std::unique_ptr<node::Runner> make_runner(const node::NodeResources& resources,
                                                             node::Runner::Handlers handlers) override;
     [[nodiscard]] Clock::duration jitter(Clock::duration least, Clock::duration most) override;

@@ -31,9 +31,9 @@ BOOST_AUTO_TEST_SUITE(dashboard)
 
 BOOST_AUTO_TEST_CASE(it_shows_rates_time_left_and_history) {
     cli::Dashboard board;
-    board.add_look(gateway_at(10s, 0, 100), {job_with(100)});
-    board.add_look(gateway_at(12s, 2, 100), {job_with(100)});
-    board.add_look(gateway_at(20s, 4, 400), {job_with(400)});
+    board.add_snapshot(gateway_at(10s, 0, 100), {job_with(100)});
+    board.add_snapshot(gateway_at(12s, 2, 100), {job_with(100)});
+    board.add_snapshot(gateway_at(20s, 4, 400), {job_with(400)});
     const auto lines = board.draw({24, 80});
     BOOST_TEST(lines.at(1) == "Slots  [################] 4 of 4 busy                _=#");
     BOOST_TEST(lines.at(2) == "Tasks  4 running, 1,200 queued, 38/s                 _#");
@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(it_shows_rates_time_left_and_history) {
 
 BOOST_AUTO_TEST_CASE(it_fits_any_terminal_and_keeps_room_for_partitions) {
     cli::Dashboard board;
-    board.add_look(gateway_at(10s, 1, 0), std::vector(50, job_with(1, "é\x1b[2J")));
+    board.add_snapshot(gateway_at(10s, 1, 0), std::vector(50, job_with(1, "é\x1b[2J")));
     for (int rows = 1; rows < 70; ++rows) {
         for (const int columns : {1, 7, 40, 200}) {
             const auto lines = board.draw({rows, columns});
@@ -59,12 +59,12 @@ BOOST_AUTO_TEST_CASE(it_fits_any_terminal_and_keeps_room_for_partitions) {
     BOOST_TEST(lines.at(22).starts_with("PARTITION"));
 }
 
-BOOST_AUTO_TEST_CASE(a_retry_starts_the_pace_anew) {
-    cli::Pace pace{0, 0s};
-    BOOST_TEST(!pace.note(0, 1s));
-    BOOST_TEST(pace.note(100, 10s).value_or(0) == 10.0);
-    BOOST_TEST(!pace.note(60, 20s));
-    BOOST_TEST(pace.note(70, 22s).value_or(0) == 5.0);
+BOOST_AUTO_TEST_CASE(a_retry_restarts_the_rate_meter) {
+    cli::RateMeter meter{0, 0s};
+    BOOST_TEST(!meter.add_sample(0, 1s));
+    BOOST_TEST(meter.add_sample(100, 10s).value_or(0) == 10.0);
+    BOOST_TEST(!meter.add_sample(60, 20s));
+    BOOST_TEST(meter.add_sample(70, 22s).value_or(0) == 5.0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

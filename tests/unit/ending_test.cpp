@@ -21,15 +21,15 @@ wire::Result exited_after(Duration run_time, int status = 0) {
 }
 
 /// The verdict on processes that write so much every tenth of a second, and how long it takes to reach it.
-std::pair<BackgroundProgress::Verdict, Duration> verdict_on_writing(std::int64_t bytes,
-                                                                    std::int64_t unread = 0) {
+std::pair<BackgroundProgress::State, Duration> verdict_on_writing(std::int64_t bytes,
+                                                                  std::int64_t unread = 0) {
     BackgroundProgress progress;
     Activity activity{.unread_bytes = unread};
     for (Duration time{}; time < 10min; time += 100ms, activity.written_bytes += bytes) {
-        const auto verdict = progress.judge(activity, Clock::time_point{time});
-        if (verdict != BackgroundProgress::Verdict::working) return {verdict, time};
+        const auto verdict = progress.classify(activity, Clock::time_point{time});
+        if (verdict != BackgroundProgress::State::working) return {verdict, time};
     }
-    return {BackgroundProgress::Verdict::working, 10min};
+    return {BackgroundProgress::State::working, 10min};
 }
 
 constexpr NodeFacts batch_node{.is_in_allocation = true};
@@ -88,12 +88,12 @@ BOOST_AUTO_TEST_CASE(an_append_that_was_cut_short_is_taken_out_before_its_spool_
     replace_file(noted.spool(), "the whole output\n");
     replace_file(log, "earlier\nthe wh");
     replace_file(directory.path() / sha256(log.native()), noted.SerializeAsString());
-    mend_shared_file(log, directory.path() / "record");
+    repair_shared_file(log, directory.path() / "record");
     BOOST_TEST(try_read_file(log).value_or("") == "earlier\n");
 }
 
 BOOST_AUTO_TEST_CASE(background_processes_are_waited_for_while_they_work) {
-    using enum BackgroundProgress::Verdict;
+    using enum BackgroundProgress::State;
     BOOST_TEST((verdict_on_writing(0) == std::pair{idle, Duration{2s}}));
     BOOST_TEST((verdict_on_writing(10) == std::pair{endless, Duration{62s}}));
     BOOST_TEST((verdict_on_writing(100'000).first == working));

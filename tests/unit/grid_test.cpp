@@ -19,18 +19,18 @@ using Words = std::vector<std::string>;
 
 /// A letter a milestone, in capitals if it is holding: stage-in, pending, active, out, clean-up, done,
 /// failed.
-std::string letters(const Journey& journey) {
+std::string letters(const Milestones& milestones) {
     std::string text;
-    for (const auto& [phase, is_holding] : journey)
+    for (const auto& [phase, is_holding] : milestones)
         text += (is_holding ? "IPAOCDF"sv : "ipaocdf"sv).at(static_cast<std::size_t>(phase));
     return text;
 }
 
-constexpr Standing waiting{.state = TaskState::waiting};
-constexpr Standing held{.state = TaskState::held};
-constexpr Standing done{.state = TaskState::done, .attempts = 1};
-constexpr Standing failed{.state = TaskState::failed, .attempts = 1};
-constexpr Standing skipped{.state = TaskState::cancelled};
+constexpr TaskLifecycle waiting{.state = TaskState::waiting};
+constexpr TaskLifecycle held{.state = TaskState::held};
+constexpr TaskLifecycle done{.state = TaskState::done, .attempts = 1};
+constexpr TaskLifecycle failed{.state = TaskState::failed, .attempts = 1};
+constexpr TaskLifecycle skipped{.state = TaskState::cancelled};
 
 IpAddress ip(std::string_view text) {
     return parse_network(text).base;
@@ -41,26 +41,26 @@ IpAddress ip(std::string_view text) {
 BOOST_AUTO_TEST_SUITE(grid)
 
 BOOST_AUTO_TEST_CASE(a_journey_holds_only_the_states_that_had_work) {
-    BOOST_TEST(letters(journey_of({.own = {.ready = 2}})) == "p");
-    BOOST_TEST(letters(journey_of({.own = {.ready = 1, .done = 1}, .has_run = true})) == "pa");
-    BOOST_TEST(letters(journey_of({waiting, held, waiting, {.held = 1}})) == "i");
-    BOOST_TEST(letters(journey_of({done, held, waiting, {.failed = 1}, true})) == "ipaO");
-    BOOST_TEST(letters(journey_of({done, done, done, {.failed = 1}, true})) == "ipaocd");
-    BOOST_TEST(letters(journey_of({failed, skipped, done, {.cancelled = 1}, false, true})) == "icf");
+    BOOST_TEST(letters(milestones_of({.own = {.ready = 2}})) == "p");
+    BOOST_TEST(letters(milestones_of({.own = {.ready = 1, .done = 1}, .has_run = true})) == "pa");
+    BOOST_TEST(letters(milestones_of({waiting, held, waiting, {.held = 1}})) == "i");
+    BOOST_TEST(letters(milestones_of({done, held, waiting, {.failed = 1}, true})) == "ipaO");
+    BOOST_TEST(letters(milestones_of({done, done, done, {.failed = 1}, true})) == "ipaocd");
+    BOOST_TEST(letters(milestones_of({failed, skipped, done, {.cancelled = 1}, false, true})) == "icf");
 }
 
 BOOST_AUTO_TEST_CASE(a_job_that_has_failed_does_not_wait_at_a_hold) {
-    BOOST_TEST(letters(journey_of({failed, {}, waiting, {.held = 1}, false, true})) == "if");
-    BOOST_TEST(letters(journey_of({{}, {}, held, {.failed = 1}, false, true})) == "pf");
+    BOOST_TEST(letters(milestones_of({failed, {}, waiting, {.held = 1}, false, true})) == "if");
+    BOOST_TEST(letters(milestones_of({{}, {}, held, {.failed = 1}, false, true})) == "pf");
 }
 
 BOOST_AUTO_TEST_CASE(a_multijob_fails_only_once_every_part_has_ended) {
     const Progress broken = failed_with({.description = "broken"});
     const Progress active{{{Phase::pending}, {Phase::active}}};
     const Progress exited{{{Phase::pending}, {Phase::active}, {Phase::done}}, 3};
-    BOOST_TEST(letters(combine(std::vector{broken, active}).journey) == "pa");
-    BOOST_TEST(letters(combine(std::vector{exited, broken}).journey) == "paf");
-    BOOST_TEST(letters(combine(std::vector{exited, Progress{{{Phase::stage_in, true}}}}).journey) == "I");
+    BOOST_TEST(letters(combine(std::vector{broken, active}).milestones) == "pa");
+    BOOST_TEST(letters(combine(std::vector{exited, broken}).milestones) == "paf");
+    BOOST_TEST(letters(combine(std::vector{exited, Progress{{{Phase::stage_in, true}}}}).milestones) == "I");
 }
 
 BOOST_AUTO_TEST_CASE(a_file_url_has_any_number_of_slashes_but_no_host) {
@@ -144,14 +144,14 @@ BOOST_AUTO_TEST_CASE(dead_peers_with_any_backlog_leave_room_for_a_healthy_one) {
         std::vector<store::Notice> notices(
             count, {.subscription = {.consumer = {.peer = peer}}, .failures = failures});
         for (store::Notice& notice : notices) notice.subscription.id = store::SubscriptionId{++id};
-        for (const store::Notice& notice : outbox.with_room(notices)) outbox.add({notice});
+        for (const store::Notice& notice : outbox.those_that_fit(notices)) outbox.add({notice});
         return outbox.take();
     };
     const auto first = offer("deaf", 1000, 0);
     BOOST_TEST(first.size() == 8U);
     for (int peer = 0; peer < 100; ++peer) offer(std::to_string(peer), 100, 1);
     BOOST_TEST(offer("healthy", 1, 0).size() == 1U);
-    outbox.returned(first.front().notice);
+    outbox.mark_finished(first.front().notice);
     BOOST_TEST(outbox.take().size() == 1U);
 }
 

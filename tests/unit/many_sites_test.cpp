@@ -15,7 +15,7 @@ using namespace std::literals;
 namespace {
 
 SiteInfo site_of_nodes(const std::string& name, int nodes, const std::string& ssh = "") {
-    return controller::shape_site(
+    return controller::resolve_site(
         {.name = name, .scheduler = Scheduler::slurm, .cores = 1, .max_nodes = nodes, .ssh = ssh}, {});
 }
 
@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(a_layout_sends_as_little_between_sites_as_brute_force_finds
             for (const workflow::Component& other : job.components)
                 job.connections.push_back({"", {name, other.name}, up_to(1000)});
             job.components.push_back(
-                {.name = name, .program = "/p", .processes = up_to(3), .start = workflow::Start::mpi});
+                {.name = name, .program = "/p", .processes = up_to(3), .start = workflow::StartMethod::mpi});
         }
         const auto least = least_rate_of_all(job, sites);
         if (!least) {
@@ -114,8 +114,8 @@ BOOST_AUTO_TEST_CASE(a_layout_sends_as_little_between_sites_as_brute_force_finds
             continue;
         }
         std::map<std::string, const SiteInfo*> chosen;
-        for (const workflow::Berth& berth : workflow::place_components(job, sites))
-            chosen.emplace(job.components[chosen.size()].name, berth.site);
+        for (const workflow::ComponentPlacement& placement : workflow::place_components(job, sites))
+            chosen.emplace(job.components[chosen.size()].name, placement.site);
         BOOST_TEST((rate_between(job, sites, chosen) == least));
     }
     BOOST_TEST((refused > 0 && refused < 30));
@@ -123,12 +123,12 @@ BOOST_AUTO_TEST_CASE(a_layout_sends_as_little_between_sites_as_brute_force_finds
 
 BOOST_AUTO_TEST_CASE(a_begin_time_is_the_next_such_moment) {
     const Timestamp noon = std::chrono::sys_days{2030y / 1 / 31} + 12h;
-    BOOST_TEST(format_utc(cli::parse_moment("+90m", noon)) == "2030-01-31T13:30:00Z");
-    BOOST_TEST(format_utc(cli::parse_moment("18:00Z", noon)) == "2030-01-31T18:00:00Z");
-    BOOST_TEST(format_utc(cli::parse_moment("11:59:30Z", noon)) == "2030-02-01T11:59:30Z");
-    BOOST_TEST(format_utc(cli::parse_moment("2030-03-01 06:00Z", noon)) == "2030-03-01T06:00:00Z");
+    BOOST_TEST(format_utc(cli::parse_future_time("+90m", noon)) == "2030-01-31T13:30:00Z");
+    BOOST_TEST(format_utc(cli::parse_future_time("18:00Z", noon)) == "2030-01-31T18:00:00Z");
+    BOOST_TEST(format_utc(cli::parse_future_time("11:59:30Z", noon)) == "2030-02-01T11:59:30Z");
+    BOOST_TEST(format_utc(cli::parse_future_time("2030-03-01 06:00Z", noon)) == "2030-03-01T06:00:00Z");
     for (const char* const text : {"2030-02-30T06:00", "25:00", "2h", ""})
-        CHECK_REFUSES(cli::parse_moment(text, noon), "is not a time");
+        CHECK_REFUSES(cli::parse_future_time(text, noon), "is not a time");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

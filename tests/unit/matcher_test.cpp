@@ -15,13 +15,13 @@ RunnableJob job(std::int64_t turn, Resources needs = {}, const char* owner = "an
     return {.demand = {.owner = owner, .resources = needs}, .turn = turn, .available = 1000};
 }
 
-Taker node_of(int cores, int used = 0, int prefetch = 0) {
+AvailableLauncher node_of(int cores, int used = 0, int prefetch = 0) {
     return {.offer = {.node = {cores, 100, 1}}, .used = {.cores = used}, .prefetch = prefetch};
 }
 
 /// A letter a task: a for the first job, b for the second.
-std::string order(const std::vector<RunnableJob>& jobs, const std::vector<Taker>& takers,
-                  const std::map<std::string, OwnerShare>& owners = {}) {
+std::string order(const std::vector<RunnableJob>& jobs, const std::vector<AvailableLauncher>& takers,
+                  const std::map<std::string, OwnerUsage>& owners = {}) {
     std::string letters;
     for (const Match& one : match(jobs, takers, owners)) letters += static_cast<char>('a' + one.job);
     return letters;
@@ -56,15 +56,15 @@ BOOST_AUTO_TEST_CASE(a_partition_takes_only_its_group_and_site) {
     std::vector jobs{job(1, {}, "bob"), job(2), job(3, {.mode = NodeMode::co}), job(4), job(5)};
     jobs[1].demand.project = "other";
     jobs[3].demand.site = "elsewhere";
-    Taker taker = node_of(2);
-    taker.offer.group = {"ann", "", NodeMode::vn};
-    BOOST_TEST(order(jobs, {taker}) == "ee");
+    AvailableLauncher launcher = node_of(2);
+    launcher.offer.group = {"ann", "", NodeMode::vn};
+    BOOST_TEST(order(jobs, {launcher}) == "ee");
 }
 
 BOOST_AUTO_TEST_CASE(only_tasks_that_can_finish_in_time_start) {
-    Taker taker = node_of(2);
-    taker.offer.longest_task = 20s;
-    BOOST_TEST(order({job(1, {.time = 60s}), job(2, {.time = 5s})}, {taker}) == "bb");
+    AvailableLauncher launcher = node_of(2);
+    launcher.offer.longest_task = 20s;
+    BOOST_TEST(order({job(1, {.time = 60s}), job(2, {.time = 5s})}, {launcher}) == "bb");
 }
 
 BOOST_AUTO_TEST_CASE(a_whole_node_task_has_its_node_to_itself) {
@@ -75,7 +75,7 @@ BOOST_AUTO_TEST_CASE(work_spreads_over_nodes) {
     std::vector jobs{job(1)};
     jobs[0].available = 2;
     const auto matches = match(jobs, {node_of(4), node_of(4)}, {});
-    BOOST_TEST(matches.at(0).taker != matches.at(1).taker);
+    BOOST_TEST(matches.at(0).launcher != matches.at(1).launcher);
 }
 
 BOOST_AUTO_TEST_CASE(small_tasks_do_not_starve_a_wide_one) {
@@ -88,9 +88,9 @@ BOOST_AUTO_TEST_CASE(small_tasks_do_not_starve_a_wide_one) {
 BOOST_AUTO_TEST_CASE(waiting_for_a_gpu_or_memory_blocks_nobody_who_needs_neither) {
     std::vector jobs{job(1, {.gpus = 1}), job(2, {.memory = 80}), job(3, {.memory = 10}), job(4)};
     jobs[0].priority = jobs[1].priority = 9;
-    Taker taker = node_of(3);
-    taker.used = {1, 50, 1};
-    BOOST_TEST(order(jobs, {taker}) == "dd");
+    AvailableLauncher launcher = node_of(3);
+    launcher.used = {1, 50, 1};
+    BOOST_TEST(order(jobs, {launcher}) == "dd");
 }
 
 BOOST_AUTO_TEST_CASE(only_tasks_known_to_be_brief_are_prefetched) {
@@ -109,10 +109,10 @@ BOOST_AUTO_TEST_CASE(prefetching_does_not_take_what_is_kept_for_another_job) {
         std::vector jobs{job(1, {.memory = 20, .gpus = needs.gpus}), job(2, needs)};
         jobs[0].mean_run = jobs[1].mean_run = 1ms;
         jobs[0].claimed = 5;
-        Taker taker = node_of(4, 0, 3);
-        taker.used = {5, needs.memory * 5, needs.gpus * 5};
-        BOOST_TEST(order({jobs[0]}, {taker}) == "aa");
-        BOOST_TEST(order(jobs, {taker}).empty());
+        AvailableLauncher launcher = node_of(4, 0, 3);
+        launcher.used = {5, needs.memory * 5, needs.gpus * 5};
+        BOOST_TEST(order({jobs[0]}, {launcher}) == "aa");
+        BOOST_TEST(order(jobs, {launcher}).empty());
     }
 }
 
@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(a_small_job_goes_ahead_of_a_stream_that_does_not_outrank_it
     jobs[0].claimed = 500;
     jobs[1].available = 3;
     const auto ahead = [&] {
-        return std::ranges::count(match(jobs, {node_of(2, 500, 498)}, {}), true, &Match::goes_ahead);
+        return std::ranges::count(match(jobs, {node_of(2, 500, 498)}, {}), true, &Match::is_expedited);
     };
     BOOST_TEST(ahead() == 1);  // It may be long.
     jobs[1].mean_run = 1ms;
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(the_roomiest_node_gets_each_task_unless_all_will_be_full) {
         jobs[0].available = tasks;
         std::string nodes;
         for (const Match& one : match(jobs, {node_of(2), node_of(large_node), node_of(3, 3), node_of(3)}, {}))
-            nodes += std::to_string(one.taker);
+            nodes += std::to_string(one.launcher);
         return nodes;
     };
     BOOST_TEST(nodes_for(8, 4) == "11301301");

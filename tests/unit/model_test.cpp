@@ -9,10 +9,10 @@ using namespace std::literals;
 
 namespace {
 
-constexpr Standing running_task{.state = TaskState::running};
+constexpr TaskLifecycle running_task{.state = TaskState::running};
 
-int runs_until_it_fails(Reason reason, TaskState state, const Budgets& budgets) {
-    Standing task;
+int runs_until_it_fails(Reason reason, TaskState state, const RetryBudgets& budgets) {
+    TaskLifecycle task;
     while (task.state == TaskState::ready) {
         task.state = state;
         task = after_attempt(task, reason, {}, budgets);
@@ -27,7 +27,7 @@ int runs_until_it_fails(Reason reason, TaskState state, const Budgets& budgets) 
 BOOST_AUTO_TEST_SUITE(model)
 
 BOOST_AUTO_TEST_CASE(each_kind_of_failure_has_its_own_finite_budget) {
-    const Budgets budgets{.retries = 1, .losses = 4, .interruptions = 9};
+    const RetryBudgets budgets{.retries = 1, .losses = 4, .interruptions = 9};
     BOOST_TEST(runs_until_it_fails(Reason::exit, TaskState::running, budgets) == 2);
     BOOST_TEST(runs_until_it_fails(Reason::launcher_lost, TaskState::running, budgets) == 5);
     BOOST_TEST(runs_until_it_fails(Reason::launcher_lost, TaskState::ready, budgets) == 10);
@@ -35,19 +35,20 @@ BOOST_AUTO_TEST_CASE(each_kind_of_failure_has_its_own_finite_budget) {
 }
 
 BOOST_AUTO_TEST_CASE(a_task_that_finishes_before_its_cancel_arrives_keeps_its_result) {
-    BOOST_TEST(after_attempt(running_task, {}, Wish::cancel, {}).state == TaskState::done);
+    BOOST_TEST(after_attempt(running_task, {}, PendingAction::cancel, {}).state == TaskState::done);
 }
 
 BOOST_AUTO_TEST_CASE(a_wish_overrides_a_retry) {
-    BOOST_TEST(after_attempt(running_task, Reason::exit, Wish::cancel, {.retries = 5}).state ==
+    BOOST_TEST(after_attempt(running_task, Reason::exit, PendingAction::cancel, {.retries = 5}).state ==
                TaskState::cancelled);
-    BOOST_TEST(after_attempt(running_task, Reason::launcher_lost, Wish::hold, {}).state == TaskState::held);
+    BOOST_TEST(after_attempt(running_task, Reason::launcher_lost, PendingAction::hold, {}).state ==
+               TaskState::held);
 }
 
 BOOST_AUTO_TEST_CASE(retry_revives_what_a_failure_cancelled_and_not_what_the_user_did) {
-    const Standing by_user{.state = TaskState::cancelled, .reason = Reason::cancelled};
-    const Standing by_limit{.state = TaskState::cancelled, .reason = Reason::failure_limit};
-    const Standing by_parent{.state = TaskState::cancelled, .reason = Reason::dependency};
+    const TaskLifecycle by_user{.state = TaskState::cancelled, .reason = Reason::cancelled};
+    const TaskLifecycle by_limit{.state = TaskState::cancelled, .reason = Reason::failure_limit};
+    const TaskLifecycle by_parent{.state = TaskState::cancelled, .reason = Reason::dependency};
     BOOST_TEST((after_action(by_user, Action::retry, Gate::open) == by_user));
     BOOST_TEST((after_gate(by_user, Gate::closed) == by_user));
     BOOST_TEST(after_action(by_limit, Action::retry, Gate::open).state == TaskState::ready);
@@ -58,7 +59,7 @@ BOOST_AUTO_TEST_CASE(retry_revives_what_a_failure_cancelled_and_not_what_the_use
 BOOST_AUTO_TEST_CASE(only_a_final_node_ever_leaves_done) {
     for (const TaskState state : every_state)
         BOOST_TEST(is_allowed(TaskState::done, state) == (state == TaskState::waiting));
-    const Standing done{.state = TaskState::done};
+    const TaskLifecycle done{.state = TaskState::done};
     for (const Gate gate : {Gate::open, Gate::closed, Gate::broken}) {
         BOOST_CHECK(after_gate(done, gate) == done);
         for (const Action action : {Action::cancel, Action::hold, Action::release, Action::retry})

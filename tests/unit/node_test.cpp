@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(prefetched_tasks_go_back_when_no_slot_comes) {
     Backlog backlog;
     backlog.push({.key = {JobId{1}, 1, 1}, .size = {.cores = 1}}, noon);
     BOOST_TEST(backlog.remove_stale(noon + 100ms).empty());
-    BOOST_TEST(backlog.remove_stale(noon + Backlog::patience).size() == 1U);
+    BOOST_TEST(backlog.remove_stale(noon + Backlog::max_wait).size() == 1U);
     BOOST_TEST(backlog.empty());
 }
 
@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(only_very_brief_tasks_have_followers_and_those_that_go_ahea
     for (int i = 0; i < 400; ++i) backlog.note_finished(1, noon);
     BOOST_TEST(pop(noon).size() == 10U);
     for (const TaskIndex index : {1, 2})
-        backlog.push({.key = {JobId{2}, index, 1}, .size = {.cores = 1}, .goes_ahead = true}, noon);
+        backlog.push({.key = {JobId{2}, index, 1}, .size = {.cores = 1}, .is_expedited = true}, noon);
     for (const std::int64_t job : {2, 1, 2, 1, 1}) BOOST_TEST(number(pop(noon).front().key.job) == job);
     BOOST_TEST(pop(noon + 1s).size() == 1U);
 }

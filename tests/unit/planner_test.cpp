@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "controller/standing_plan.hpp"
+#include "controller/local_plan.hpp"
 #include "controller/tracker.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 #include "tests/support.hpp"
@@ -20,27 +20,28 @@ struct Cluster {
     SiteDefinition& add_site(const char* name) {
         const SiteDefinition site{
             .name = name, .scheduler = Scheduler::slurm, .cores = 48, .memory = 96 << 20};
-        return rules_of(now.estate.sites.emplace_back(shape_site(site, {})));
+        return rules_of(now.snapshot.sites.emplace_back(resolve_site(site, {})));
     }
 
-    SiteDefinition& rules() { return rules_of(now.estate.sites.front()); }
+    SiteDefinition& rules() { return rules_of(now.snapshot.sites.front()); }
     static SiteDefinition& rules_of(SiteInfo& site) {
         return site.definition ? *site.definition : site.definition.emplace();
     }
 
-    Need& want(std::int64_t tasks, Resources each = {.time = 50min}, const char* owner = "ann") {
-        return now.needs.emplace_back(Need{.demand = {.owner = owner, .resources = each}, .tasks = tasks});
+    CapacityNeed& want(std::int64_t tasks, Resources each = {.time = 50min}, const char* owner = "ann") {
+        return now.needs.emplace_back(
+            CapacityNeed{.demand = {.owner = owner, .resources = each}, .tasks = tasks});
     }
 
     /// Carries the plan out, and returns how many it ordered.
     std::size_t step() {
         plan = plan_partitions(now);
-        auto& partitions = now.estate.partitions;
+        auto& partitions = now.snapshot.partitions;
         std::erase_if(partitions, [&](const PartitionInfo& partition) {
             return std::ranges::count(plan.releases, partition.id, &Release::partition) > 0;
         });
         for (const PartitionOrder& order : plan.orders) {
-            now.turns[family_of(order.group)] = last_id + 1;
+            now.turns[fairness_group(order.group)] = last_id + 1;
             partitions.push_back({.id = PartitionId{++last_id},
                                   .site = order.site,
                                   .state = PartitionState::queued,
@@ -54,10 +55,10 @@ struct Cluster {
     }
 
     PartitionInfo& start(std::size_t position, int tasks, Duration time_left = 58min) {
-        PartitionInfo& partition = now.estate.partitions.at(position);
+        PartitionInfo& partition = now.snapshot.partitions.at(position);
         partition.state = PartitionState::running;
         partition.joined = partition.launchers = 1;
-        partition.capacity = partition.largest_node = now.estate.sites.front().node;
+        partition.capacity = partition.largest_node = now.snapshot.sites.front().node;
         partition.tasks = partition.used.cores = tasks;
         partition.open_nodes = {{partition.capacity, partition.used}};
         partition.busy_time = 50min;
@@ -66,7 +67,7 @@ struct Cluster {
         return partition;
     }
 
-    Situation now;
+    PlannerInput now;
     Plan plan;
     std::int64_t last_id = 0;
 };
@@ -76,7 +77,7 @@ struct Cluster {
 BOOST_FIXTURE_TEST_SUITE(planner, Cluster)
 
 BOOST_AUTO_TEST_CASE(long_tasks_get_a_slot_each_and_what_is_queued_is_not_ordered_twice) {
-    Need& need = want(14);
+    CapacityNeed& need = want(14);
     BOOST_TEST(step() == 1U);
     need.tasks = 97;
     BOOST_TEST(step() == 2U);
@@ -86,16 +87,16 @@ BOOST_AUTO_TEST_CASE(long_tasks_get_a_slot_each_and_what_is_queued_is_not_ordere
 }
 
 BOOST_AUTO_TEST_CASE(brief_tasks_count_by_their_total_time_as_their_finished_ones_show_it) {
-    Need& need = want(100'000);
+    CapacityNeed& need = want(100'000);
     need.mean_time = 500ms;
-    need.is_mean_settled = true;
+    need.is_mean_reliable = true;
     BOOST_TEST(step() == 2U);  // 50,000 seconds, and a partition is worth having for 48 times ten minutes.
     rules().fill = 2min;
     BOOST_TEST(step() == 7U);
 }
 
 BOOST_AUTO_TEST_CASE(tasks_of_unknown_length_get_four_partitions_and_more_as_they_prove_long) {
-    Need& need = want(10'000, {});
+    CapacityNeed& need = want(10'000, {});
     BOOST_TEST(step() == 4U);
     start(0, 48, 57min);
     need.age = 3min;
@@ -106,10 +107,11 @@ BOOST_AUTO_TEST_CASE(a_gang_starts_only_in_allocations_that_can_run_it_and_other
     Demand& demand = want(1, {.cpus = 8, .mode = NodeMode::co}).demand;
     demand.placement = Placement::own;
     demand.queue = 7;
-    now.gangs.push_back({.gathering_for = 1min, .members = {{.demand = demand, .seat = Seat{"a"}}}});
+    now.gangs.push_back(
+        {.gathering_for = 1min, .members = {{.demand = demand, .allocation = MemberAllocation{"a"}}}});
     expect_long_runs(now.gangs, now.needs);
     BOOST_TEST(step() == 1U);
-    const auto starts = [&] { return decide(now.gangs.front(), now.estate).step == GangStep::start; };
+    const auto starts = [&] { return decide(now.gangs.front(), now.snapshot).step == GangStep::start; };
     start(0, 0).open_nodes.clear();
     BOOST_TEST(!starts());
     start(0, 0).largest_node.cores = 4;
@@ -117,7 +119,7 @@ BOOST_AUTO_TEST_CASE(a_gang_starts_only_in_allocations_that_can_run_it_and_other
     start(0, 0, 31min);
     BOOST_TEST(starts());
     start(0, 0, 29min).placement = Placement::own;
-    now.estate.partitions.front().idle_time = 31min;
+    now.snapshot.partitions.front().idle_time = 31min;
     BOOST_TEST(!starts());
     BOOST_TEST(step() == 1U);
     BOOST_TEST((plan.releases.size() == 1U && !plan.releases.front().is_fault));
@@ -176,7 +178,7 @@ BOOST_AUTO_TEST_CASE(groups_that_outnumber_the_places_take_turns) {
     want(10'000, {.time = 1s}).demand.project = "short";
     std::string letters;
     for (int round = 0; round < 4; ++round) {
-        now.estate.partitions.clear();
+        now.snapshot.partitions.clear();
         step();
         letters += plan.orders.at(0).group.project.value_or("?").front();
     }
@@ -195,9 +197,9 @@ BOOST_AUTO_TEST_CASE(no_place_is_cleared_that_would_only_go_back_to_its_holder) 
 
 BOOST_AUTO_TEST_CASE(free_cores_on_several_nodes_are_no_room_for_a_wide_task) {
     rules().nodes = 2;
-    Need& need = want(2);
+    CapacityNeed& need = want(2);
     step();
-    start(0, 2).open_nodes.assign(2, {now.estate.sites[0].node, {.cores = 1}});
+    start(0, 2).open_nodes.assign(2, {now.snapshot.sites[0].node, {.cores = 1}});
     need.demand.resources.cpus = 48;
     need.tasks = 1;
     BOOST_TEST(step() == 1U);
@@ -217,17 +219,17 @@ BOOST_AUTO_TEST_CASE(many_parallel_jobs_that_fail_pause_together_and_probe_singl
         want(1, {.mode = NodeMode::co, .nodes = 2}).demand.queue = queue;
         now.needs.back().demand.placement = Placement::own;
         if (queue <= 4)
-            now.estate.setbacks.push_back(
-                {.site = "a", .owner = "ann", .queue = queue, .in_a_row = 1, .age = 1s});
+            now.snapshot.backoffs.push_back(
+                {.site = "a", .owner = "ann", .queue = queue, .failures_in_a_row = 1, .age = 1s});
     }
     BOOST_TEST(step() == 0U);
-    for (Setback& setback : now.estate.setbacks) setback.age = 2s;
+    for (SubmitBackoff& backoff : now.snapshot.backoffs) backoff.age = 2s;
     BOOST_TEST(step() == 1U);
     BOOST_TEST(step() == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_load_that_wavers_neither_cancels_nor_orders) {
-    Need& need = want(100'000, {.time = 1s});
+    CapacityNeed& need = want(100'000, {.time = 1s});
     BOOST_TEST(step() == 4U);
     for (const std::int64_t tasks : {60'000, 110'000, 50'000, 100'000}) {
         need.tasks = tasks;
@@ -245,11 +247,11 @@ BOOST_AUTO_TEST_CASE(surplus_outlasts_a_lull_beside_busy_partitions_and_goes_at_
     BOOST_TEST((plan.releases.empty() && plan.surplus.size() == 2));
     for (const PartitionId partition : plan.surplus) now.surplus_for[partition] = 1min;
     step();
-    BOOST_TEST(now.estate.partitions.size() == 1U);
+    BOOST_TEST(now.snapshot.partitions.size() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(a_partition_with_too_little_time_is_replaced_and_goes_when_idle) {
-    Need& need = want(10, {});
+    CapacityNeed& need = want(10, {});
     step();
     start(0, 1, 5min).has_had_tasks = true;
     BOOST_TEST(step() == 0U);
@@ -270,10 +272,10 @@ BOOST_AUTO_TEST_CASE(nodes_smaller_than_promised_are_a_failure_and_no_cause_to_o
 
 BOOST_AUTO_TEST_CASE(after_failures_one_probe_goes_out_and_a_healthy_site_comes_first) {
     want(10'000);
-    Setback& setback =
-        now.estate.setbacks.emplace_back(Setback{.site = "a", .owner = "ann", .in_a_row = 4, .age = 7s});
+    SubmitBackoff& backoff = now.snapshot.backoffs.emplace_back(
+        SubmitBackoff{.site = "a", .owner = "ann", .failures_in_a_row = 4, .age = 7s});
     BOOST_TEST(step() == 0U);
-    setback.age = 8s;
+    backoff.age = 8s;
     add_site("b").max_partitions = 2;
     step();
     std::string sites;
@@ -284,7 +286,7 @@ BOOST_AUTO_TEST_CASE(after_failures_one_probe_goes_out_and_a_healthy_site_comes_
 
 BOOST_AUTO_TEST_CASE(the_quickest_site_is_filled_to_its_limit_before_the_next) {
     add_site("b").max_partitions = 2;
-    now.estate.sites[0].waits = {{1, 1h, 30min, 0h, true}};
+    now.snapshot.sites[0].waits = {{1, 1h, 30min, 0h, true}};
     want(3 * 48);
     step();
     std::string sites;
@@ -295,35 +297,35 @@ BOOST_AUTO_TEST_CASE(the_quickest_site_is_filled_to_its_limit_before_the_next) {
 BOOST_AUTO_TEST_CASE(a_race_queues_at_each_site_until_one_has_started) {
     add_site("b");
     add_site("c");
-    Need& need = want(1);
+    CapacityNeed& need = want(1);
     need.demand.site = "a,b";
     need.is_race = true;
     BOOST_TEST(step() == 2U);
     BOOST_TEST((step() == 0U && plan.releases.empty() && plan.surplus.empty()));
     start(1, 0);
     BOOST_TEST(step() == 0U);
-    BOOST_TEST((now.estate.partitions.size() == 1 && now.estate.partitions[0].site == "b"));
+    BOOST_TEST((now.snapshot.partitions.size() == 1 && now.snapshot.partitions[0].site == "b"));
 }
 
 BOOST_AUTO_TEST_CASE(an_overdue_partition_or_one_at_a_silent_site_gets_one_rival_at_a_time) {
     add_site("b");
     add_site("c");
-    now.estate.sites[1].waits = {{1, 1h, 10min, 0h, true}};
-    now.estate.sites[2].waits = {{1, 1h, 20min, 0h, true}};
+    now.snapshot.sites[1].waits = {{1, 1h, 10min, 0h, true}};
+    now.snapshot.sites[2].waits = {{1, 1h, 20min, 0h, true}};
     want(1);
     BOOST_TEST((step() == 1U && plan.orders[0].site == "a"));
-    now.estate.partitions[0].age = 10min;
+    now.snapshot.partitions[0].age = 10min;
     BOOST_TEST(step() == 0U);
-    now.estate.partitions[0].age = 30min;
+    now.snapshot.partitions[0].age = 30min;
     BOOST_TEST((step() == 1U && plan.orders[0].site == "b"));
     BOOST_TEST((step() == 0U && plan.releases.empty()));
-    now.estate.sites[1].problem = "no answer";
+    now.snapshot.sites[1].problem = "no answer";
     BOOST_TEST((step() == 1U && plan.orders[0].site == "c"));
 }
 
 BOOST_AUTO_TEST_CASE(a_parallel_job_gets_an_allocation_of_its_size_and_time) {
     const JobDescription job{.resources = {.cpus = 100, .time = 10min}, .own_allocation = true};
-    now.needs.push_back({.demand = demand_of("ann", job, now.estate.sites), .tasks = 1});
+    now.needs.push_back({.demand = demand_of("ann", job, now.snapshot.sites), .tasks = 1});
     BOOST_TEST(now.needs[0].demand.resources.cpus == 34);
     want(1);
     BOOST_TEST(step() == 2U);
@@ -335,7 +337,7 @@ BOOST_AUTO_TEST_CASE(each_order_of_three_dispatchers_comes_up_once_in_six_partit
     std::set<std::string> orders;
     for (std::int64_t id = 1; id <= 6; ++id) {
         std::string hosts;
-        for (const Address& address : in_own_order({{"a"}, {"b"}, {"c"}}, PartitionId{id}))
+        for (const Address& address : order_for_partition({{"a"}, {"b"}, {"c"}}, PartitionId{id}))
             hosts += address.host;
         orders.insert(hosts);
     }
@@ -348,7 +350,7 @@ BOOST_AUTO_TEST_SUITE(standing_plan)
 
 namespace {
 
-StandingSite standing_site() {
+LocalSiteState standing_site() {
     const Capacity size{4, 100, 0};
     return {.site = {.name = "local", .node = size, .time_limit = 30min},
             .partitions = {{.state = PartitionState::running,
@@ -363,37 +365,37 @@ StandingSite standing_site() {
 BOOST_AUTO_TEST_CASE(a_partition_that_is_still_starting_is_not_ordered_twice) {
     auto state = standing_site();
     state.partitions = {{.state = PartitionState::queued}};
-    BOOST_TEST(!plan_standing(state).start);
+    BOOST_TEST(!plan_local_site(state).start);
     state.partitions[0].age = 2min;
-    BOOST_TEST(plan_standing(state).start);
+    BOOST_TEST(plan_local_site(state).start);
 }
 
 BOOST_AUTO_TEST_CASE(failures_slow_the_site_down) {
     auto state = standing_site();
     state.partitions.clear();
     state.pause_left = 0s;
-    BOOST_TEST(plan_standing(state).start);
+    BOOST_TEST(plan_local_site(state).start);
     state.pause_left = 1s;
-    BOOST_TEST(!plan_standing(state).start);
+    BOOST_TEST(!plan_local_site(state).start);
 }
 
 BOOST_AUTO_TEST_CASE(a_resized_partition_finishes_its_tasks_first) {
     auto state = standing_site();
     state.site.node.cores = 8;
     state.partitions[0].tasks = 1;
-    BOOST_TEST(plan_standing(state).drain.size() == 1U);
+    BOOST_TEST(plan_local_site(state).drain.size() == 1U);
     state.partitions[0].state = PartitionState::draining;
-    BOOST_TEST(plan_standing(state).cancel.empty());
+    BOOST_TEST(plan_local_site(state).cancel.empty());
     state.partitions[0].tasks = 0;
-    BOOST_TEST(plan_standing(state).cancel.size() == 1U);
+    BOOST_TEST(plan_local_site(state).cancel.size() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(an_idle_partition_is_replaced_only_for_a_task_that_a_new_one_could_run) {
     auto state = standing_site();
     state.runnable = {{.resources = {.time = 2h}}, {.resources = {.cpus = 9, .time = 20min}}};
-    BOOST_TEST(!plan_standing(state).start);
+    BOOST_TEST(!plan_local_site(state).start);
     state.runnable.push_back({.resources = {.time = 20min}});
-    BOOST_TEST(plan_standing(state).start);
+    BOOST_TEST(plan_local_site(state).start);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

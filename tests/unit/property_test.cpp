@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(coalescing_changes_no_task) {
         coalesce(spans, [](const TaskSpan&) { return true; });
         std::map<TaskIndex, int> after;
         for (const TaskSpan& span : spans) {
-            for (const TaskIndex index : members({&span.indices, 1})) after[index] = span.standing.attempts;
+            for (const TaskIndex index : members({&span.indices, 1})) after[index] = span.lifecycle.attempts;
         }
         RC_ASSERT(after == before);
     }));
@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(frames_survive_being_cut_anywhere) {
         std::vector<std::string> received;
         const std::size_t size = between(1, 50);
         for (std::size_t at = 0; at < stream.size(); at += size) {
-            reader.feed(stream.substr(at, size));
+            reader.append(stream.substr(at, size));
             while (const auto message = reader.next()) received.emplace_back(*message);
         }
         RC_ASSERT(received == messages);
@@ -111,10 +111,10 @@ BOOST_AUTO_TEST_CASE(frames_survive_being_cut_anywhere) {
 
 BOOST_AUTO_TEST_CASE(long_tasks_never_overfill_a_node_or_exceed_their_supply) {
     BOOST_TEST(holds([] {
-        std::vector<dispatcher::Taker> takers(between(1, 4));
-        for (auto& taker : takers) {
-            taker = {.offer = {.node = {between(1, 8), between(0, 8), between(0, 2)}},
-                     .prefetch = between(0, 9)};
+        std::vector<dispatcher::AvailableLauncher> takers(between(1, 4));
+        for (auto& launcher : takers) {
+            launcher = {.offer = {.node = {between(1, 8), between(0, 8), between(0, 2)}},
+                        .prefetch = between(0, 9)};
         }
         std::vector<store::RunnableJob> jobs(between(1, 6));
         for (auto& job : jobs) {
@@ -125,8 +125,8 @@ BOOST_AUTO_TEST_CASE(long_tasks_never_overfill_a_node_or_exceed_their_supply) {
                    .priority = between(0, 2),
                    .available = between(1, 9)};
         }
-        for (const auto& [job, taker, is_wary, goes_ahead] : dispatcher::match(jobs, takers, {})) {
-            auto& [offer, used, prefetch, shunned] = takers[taker];
+        for (const auto& [job, launcher, is_wary, is_expedited] : dispatcher::match(jobs, takers, {})) {
+            auto& [offer, used, prefetch, shunned] = takers[launcher];
             used += footprint(jobs[job].demand.resources, offer.node);
             RC_ASSERT(!shortage(used, offer.node));
             --jobs[job].available;

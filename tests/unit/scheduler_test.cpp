@@ -1,7 +1,7 @@
 // What schedulers print and set, in forms that the stand-ins and the real rigs do not produce.
 #include "controller/drivers/driver.hpp"
 #include "launcher/node/allocation.hpp"
-#include "launcher/node/guest_gate.hpp"
+#include "launcher/node/guest_filter.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;
@@ -63,8 +63,8 @@ BOOST_AUTO_TEST_CASE(a_listing_that_makes_no_sense_is_no_news) {
 }
 
 BOOST_AUTO_TEST_CASE(a_queue_of_unlike_nodes_is_judged_by_its_smallest) {
-    const QueueShape shape =
-        slurm.read_shape("", "a*|64|1|infinite|10|1-infinite\na*|32|1|infinite|5|1\nb|8|9|5:00|1|1\n");
+    const QueueDescription shape =
+        slurm.read_description("", "a*|64|1|infinite|10|1-infinite\na*|32|1|infinite|5|1\nb|8|9|5:00|1|1\n");
     BOOST_TEST((shape.cores == 32 && !shape.memory && !shape.time_limit && shape.nodes == 1));
 }
 
@@ -87,13 +87,13 @@ BOOST_AUTO_TEST_CASE(a_guest_can_speak_only_of_its_own_task_and_files) {
     wire::FromShepherd message;
     for (int i = 0; i < 1000; ++i) {
         wire::Chunk& chunk = *message.add_chunks();
-        chunk.set_part(i % 2 == 0 ? 1 : -1);
+        chunk.set_output_number(i % 2 == 0 ? 1 : -1);
         chunk.set_data(std::string(i == 0 ? 101 : 1, 'x'));
         set_id(*chunk.mutable_attempt(), {JobId{8}, 1, 1});
     }
     set_id(*message.mutable_result()->mutable_attempt(), {JobId{8}, 1, 1});
     message.mutable_result()->add_files()->set_size(1);
-    const wire::FromShepherd vetted = node::GuestGate{}.vet(setup, task, 1s, message);
+    const wire::FromShepherd vetted = node::GuestFilter{}.check(setup, task, 1s, message);
     BOOST_TEST((vetted.chunks_size() == 29 && vetted.chunks(28).offset() == 28));
     BOOST_TEST(
         (key_of(vetted.chunks(0).attempt()) == task.key && key_of(vetted.result().attempt()) == task.key));

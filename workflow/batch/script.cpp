@@ -171,7 +171,7 @@ BatchScript read_batch_script(std::string_view text, const std::string& file, Wa
             warnings.add(location, "the directives of a second scheduler have no effect");
         } else {
             script.dialect = directive_line.dialect;
-            at(location, [&] { execute(directive_line, location, script, warnings); });
+            with_location(location, [&] { execute(directive_line, location, script, warnings); });
         }
     }
     derive_resources(script, text);

@@ -56,7 +56,7 @@ double Archive::progress_in(int number, const Campaign& campaign) const {
     double progress = 0;
     for (std::size_t i = 0; i < campaign.components.size(); ++i) {
         const Component& component = campaign.components[i];
-        const std::string& file = campaign.habits[i].progress;
+        const std::string& file = campaign.settings[i].progress;
         if (file.empty()) continue;
         const auto reported = leading_number(read_piece(leg(number) / component.name / file, 0, 200));
         if (!reported) refuse("{} of {} does not begin with a number", quote(file), quote(component.name));
@@ -91,7 +91,7 @@ void Archive::prune(const CampaignReport& report, const Campaign& campaign) cons
             const Component& component = campaign.components[i];
             const fs::path directory = leg(saved.number) / component.name;
             if (!fs::remove(directory / sums_file, ignored)) continue;
-            for (const std::string& path : campaign.habits[i].restart) {
+            for (const std::string& path : campaign.settings[i].restart) {
                 const auto overlaps = [&](const std::string& output) {
                     return output.empty() || (output + "/").starts_with(path + "/") ||
                            path.starts_with(output + "/");

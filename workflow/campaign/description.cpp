@@ -78,10 +78,10 @@ public:
         start_.reset();
         signal_.reset();
         Component& component = campaign_.components.emplace_back(Component{name});
-        Habits& it = campaign_.habits.emplace_back();
+        ComponentSettings& it = campaign_.settings.emplace_back();
         TomlReaders readers = component_readers(component);
         for (const char* const key : {"processes", "reservation", "memory", "gpus"}) readers.erase(key);
-        readers["start"] = [&](Text text) { start_ = parse_name<Start>(lower_case(text)); };
+        readers["start"] = [&](Text text) { start_ = parse_name<StartMethod>(lower_case(text)); };
         readers["inputs[]"] = [&](Text text) { component.inputs.push_back(checked_relative_path(text)); };
         readers["outputs[]"] = [&](Text text) { component.outputs.push_back(normalized_path(text)); };
         readers["scaling{}"] = [&](Text text) {
@@ -99,16 +99,17 @@ public:
 
     void close() {
         check_component(campaign_.components);
-        Habits& it = campaign_.habits.back();
+        ComponentSettings& it = campaign_.settings.back();
         if (it.scaling.empty())
             refuse(
                 R"(it needs its time for one unit of progress at some sizes, as in scaling = {{ 8 = "90s", 32 = "30s" }})");
         if (it.sizes.empty()) std::ranges::copy(std::views::keys(it.scaling), std::back_inserter(it.sizes));
         std::ranges::sort(it.sizes);
         const bool is_parallel = it.sizes.back() > 1;
-        if (is_parallel && start_ == Start::plain)
+        if (is_parallel && start_ == StartMethod::plain)
             refuse("a plain component is one process, so its only size is 1");
-        campaign_.components.back().start = start_.value_or(is_parallel ? Start::mpi : Start::plain);
+        campaign_.components.back().start =
+            start_.value_or(is_parallel ? StartMethod::mpi : StartMethod::plain);
         it.signal = signal_.value_or(it.stop.empty() ? "USR1" : "");
         if (!it.progress.empty()) it.restart.push_back(it.progress);
         std::ranges::sort(it.restart);
@@ -117,7 +118,7 @@ public:
 
 private:
     Campaign& campaign_;
-    std::optional<Start> start_;
+    std::optional<StartMethod> start_;
     std::optional<std::string> signal_;
 };
 
@@ -131,10 +132,10 @@ std::optional<std::string> first_problem(const Campaign& it) {
     if (it.goal <= it.from)
         return "it needs a goal beyond its start: the progress at which it ends, as in goal = 36500";
     if (it.queues.empty()) return "it has no queue: each is a table such as [site.north]";
-    if (std::ranges::all_of(it.habits, &std::string::empty, &Habits::progress))
+    if (std::ranges::all_of(it.settings, &std::string::empty, &ComponentSettings::progress))
         return R"(no component says in which file it tells its progress, as in progress = "day.txt")";
-    if (std::ranges::all_of(it.habits,
-                            [](const Habits& one) { return one.signal.empty() && one.stop.empty(); }))
+    if (std::ranges::all_of(
+            it.settings, [](const ComponentSettings& one) { return one.signal.empty() && one.stop.empty(); }))
         return "no component can be asked to stop: give one a signal or a stop command";
     for (const Component& component : it.components) {
         const auto is_named = [&](const Queue& queue) { return names_site(component.site, queue.site); };

@@ -11,7 +11,7 @@ inline constexpr const char* sums_file = "SHA256SUMS";
 inline constexpr int max_queues = 16;
 
 /// What a campaign must know of a component, beyond how to start it.
-struct Habits {
+struct ComponentSettings {
     std::map<int, Duration> scaling;  ///< The time for one unit of progress, by the number of processes.
     std::vector<int> sizes;           ///< The allowed numbers of processes, in ascending order.
     std::vector<std::string> restart;
@@ -39,8 +39,8 @@ struct Campaign {
     int keep = 3;
     int tries = 5;
     std::vector<Queue> queues;
-    std::vector<Component> components;  ///< They are sorted by name.
-    std::vector<Habits> habits;         ///< There is one for each component.
+    std::vector<Component> components;        ///< They are sorted by name.
+    std::vector<ComponentSettings> settings;  ///< There is one for each component.
     std::vector<Connection> connections;
 };
 

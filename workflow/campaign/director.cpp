@@ -13,8 +13,8 @@
 #include "libhtcgrid/system/lock.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "workflow/campaign/leg_runner.hpp"
-#include "workflow/campaign/story.hpp"
-#include "workflow/coupled/tenancy.hpp"
+#include "workflow/campaign/messages.hpp"
+#include "workflow/coupled/allocation_job.hpp"
 
 namespace htcgrid::workflow::campaign {
 namespace {
@@ -139,7 +139,7 @@ private:
         if (!runner_ && is_stop_requested) {
             finish(describe_stop(report_), exit_task_failed);
             // The director cancels its own job, which has neither failed nor reached the goal.
-            end_tenancy(gateway_, report_.job);
+            cancel_unless_purged(gateway_, report_.job);
             static_cast<void>(signals.wait(1min));
             return exit_task_failed;
         }
@@ -194,10 +194,10 @@ private:
         }
     }
 
-    [[nodiscard]] Standing snapshot() const {
-        Standing now{.posts = agents_.snapshot(),
-                     .work_left = report_.goal - report_.progress,
-                     .last_change = last_change_};
+    [[nodiscard]] CampaignSnapshot snapshot() const {
+        CampaignSnapshot now{.queues = agents_.snapshot(),
+                             .work_left = report_.goal - report_.progress,
+                             .last_change = last_change_};
         if (runner_) {
             const Leg& leg = report_.legs.back();
             now.run = {runner_->layout(), time_now() - leg.started,
@@ -206,7 +206,7 @@ private:
         return now;
     }
 
-    void apply(const Moves& decision) {
+    void apply(const Decision& decision) {
         for (int queue = 0; queue < std::ssize(directories_); ++queue) {
             if (decision.release[queue]) agents_.release(queue);
             if (decision.submit[queue]) agents_.submit(queue, directories_[queue].directory());
@@ -238,7 +238,7 @@ private:
         return std::nullopt;
     }
 
-    void start(const Moves::NextLeg& start) {
+    void start(const Decision::NextLeg& start) {
         Leg leg{.number = static_cast<int>(report_.legs.size()) + 1,
                 .started = time_now(),
                 .stops = time_now() + start.length};
@@ -288,7 +288,7 @@ private:
     const Archive& archive_;
     CampaignReport& report_;
     Campaign campaign_;
-    Terrain site_model_;
+    SiteModel site_model_;
     Strategy strategy_;
     AgentJobs agents_;
     std::vector<SiteDirectory> directories_;
@@ -303,7 +303,7 @@ void give_up(api::Gateway& gateway, const Archive& archive, CampaignReport& repo
     report.note = fmt::format("The campaign has given up at {}: {}. Mend that, and submit it again to go on.",
                               describe_progress(report), why.substr(0, why.find_last_not_of('.') + 1));
     log_line(STDERR_FILENO, report.note);
-    release_every_post(gateway, report);
+    cancel_all_agents(gateway, report);
     for (CampaignQueue& queue : report.queues) queue.is_running = false;
     send_report(gateway, report);
     archive.save(report);
@@ -311,12 +311,12 @@ void give_up(api::Gateway& gateway, const Archive& archive, CampaignReport& repo
 
 }  // namespace
 
-int direct(const Home& home, const Archive& archive, JobId own) {
+int run_director(const Home& home, const Archive& archive, JobId own) {
     const SignalWaiter signals{SIGTERM};
     api::Gateway gateway{home};
     std::optional<RoleLock> lock;
     const auto is_ours = [&] { return (lock = RoleLock::try_take(archive.lock())).has_value(); };
-    if (!eventually(is_ours, 10s))
+    if (!poll_until(is_ours, 10s))
         fail(ErrorKind::unavailable, "another director has {}", quote(archive.root().native()));
     CampaignReport report = archive.load().value_or(CampaignReport{});
     if (std::exchange(report.job, own) != own) report.failures = 0;

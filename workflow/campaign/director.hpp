@@ -9,6 +9,6 @@ namespace htcgrid::workflow::campaign {
 
 /// Runs the director as job `own` until it reaches the goal, gives up or is stopped. It prints a line for
 /// each leg. Returns the exit status, which is 1 if it must not be restarted.
-[[nodiscard]] int direct(const Home& home, const Archive& archive, JobId own);
+[[nodiscard]] int run_director(const Home& home, const Archive& archive, JobId own);
 
 }  // namespace htcgrid::workflow::campaign

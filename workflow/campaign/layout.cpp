@@ -22,13 +22,13 @@ double unit_time_at(const std::map<int, Duration>& scaling, int size) {
     return unit_time * std::pow(in_seconds(below->second) / unit_time, way);
 }
 
-double own_unit_time(const Model::Part& component, const SiteAssignment& assignment) {
-    return component.paces.at(assignment.processors) * component.slowness.at(assignment.site);
+double own_unit_time(const PerformanceModel::ComponentModel& component, const SiteAssignment& assignment) {
+    return component.unit_times.at(assignment.processors) * component.slowness.at(assignment.site);
 }
 
-double link_cost(const Model& model, const Layout& layout) {
+double link_cost(const PerformanceModel& model, const Layout& layout) {
     double cost = 0;
-    for (const Model::Link& link : model.crossings)
+    for (const PerformanceModel::Link& link : model.links)
         cost += layout[link.one].site == layout[link.other].site ? 0 : link.cost;
     return cost;
 }
@@ -47,10 +47,10 @@ struct Candidate {
 
 class LayoutOptimizer {
 public:
-    LayoutOptimizer(const Model& model, Sites available) : model_{model} {
-        for (const Model::Part& component : model.parts) {
+    LayoutOptimizer(const PerformanceModel& model, Sites available) : model_{model} {
+        for (const PerformanceModel::ComponentModel& component : model.components) {
             auto& sizes = useful_sizes_.emplace_back();
-            for (const auto& [size, unit_time] : component.paces) {
+            for (const auto& [size, unit_time] : component.unit_times) {
                 if (sizes.empty() || unit_time < sizes.back().second) sizes.emplace_back(size, unit_time);
             }
             std::vector<int>& sites = choices_.emplace_back();
@@ -83,7 +83,7 @@ private:
             const auto [size, unit_time] = useful_sizes_[component][size_indices[component]];
             layout[component].processors = size;
             free[layout[component].site] -= size - processors_before;
-            slowest.emplace_back(unit_time * model_.parts[component].slowness[layout[component].site],
+            slowest.emplace_back(unit_time * model_.components[component].slowness[layout[component].site],
                                  component);
             std::ranges::push_heap(slowest);
         };
@@ -148,7 +148,7 @@ private:
         }
     }
 
-    const Model& model_;
+    const PerformanceModel& model_;
     // For each component, the sizes that are quicker than all smaller ones, with their unit times.
     std::vector<std::vector<std::pair<int, double>>> useful_sizes_;
     std::vector<std::vector<int>> choices_;  // The sites that each component may use.
@@ -158,57 +158,59 @@ private:
 
 }  // namespace
 
-Model model_of(const Campaign& campaign) {
-    Model model;
+PerformanceModel model_of(const Campaign& campaign) {
+    PerformanceModel model;
     for (const Queue& queue : campaign.queues) model.processors.push_back(queue.processors);
-    for (const Habits& habits : campaign.habits) {
-        Model::Part& component = model.parts.emplace_back(
-            Model::Part{.sites = Sites{}.set(), .slowness = std::vector(campaign.queues.size(), 1.0)});
-        for (const int size : habits.sizes) component.paces[size] = unit_time_at(habits.scaling, size);
+    for (const ComponentSettings& settings : campaign.settings) {
+        PerformanceModel::ComponentModel& component =
+            model.components.emplace_back(PerformanceModel::ComponentModel{
+                .sites = Sites{}.set(), .slowness = std::vector(campaign.queues.size(), 1.0)});
+        for (const int size : settings.sizes)
+            component.unit_times[size] = unit_time_at(settings.scaling, size);
     }
     const auto position = [&](const std::string& name) {
         return static_cast<int>(std::ranges::find(campaign.components, name, &Component::name) -
                                 campaign.components.begin());
     };
     for (const Connection& connection : campaign.connections)
-        model.crossings.push_back({position(connection.between.at(0)), position(connection.between.at(1)),
-                                   in_seconds(connection.cost)});
+        model.links.push_back({position(connection.between.at(0)), position(connection.between.at(1)),
+                               in_seconds(connection.cost)});
     return model;
 }
 
-double pace_of(const Model& model, const Layout& layout) {
+double unit_time_of(const PerformanceModel& model, const Layout& layout) {
     double slowest = 0;
     for (std::size_t component = 0; component < layout.size(); ++component)
-        slowest = std::max(slowest, own_unit_time(model.parts[component], layout[component]));
+        slowest = std::max(slowest, own_unit_time(model.components[component], layout[component]));
     return slowest + link_cost(model, layout);
 }
 
-void learn(Model& model, const Layout& layout, double unit_time, double weight) {
-    const double whole = pace_of(model, layout);
+void learn(PerformanceModel& model, const Layout& layout, double unit_time, double weight) {
+    const double whole = unit_time_of(model, layout);
     // An error in the first measurement is more likely due to the file's figures than to one site.
     if (!std::exchange(model.is_measured, true)) {
         const double factor = std::pow(unit_time / whole, weight);
-        for (Model::Part& component : model.parts) {
+        for (PerformanceModel::ComponentModel& component : model.components) {
             for (double& slowness : component.slowness) slowness *= factor;
         }
-        for (Model::Link& link : model.crossings) link.cost *= factor;
+        for (PerformanceModel::Link& link : model.links) link.cost *= factor;
         return;
     }
     const double predicted = whole - link_cost(model, layout);
     const double measured = predicted * unit_time / whole;
     for (std::size_t i = 0; i < layout.size(); ++i) {
-        const double own = own_unit_time(model.parts[i], layout[i]);
+        const double own = own_unit_time(model.components[i], layout[i]);
         const double slowdown = std::pow(measured / predicted, std::pow(own / predicted, 2));
         const double factor = measured > predicted ? slowdown : std::min(measured / own, 1.0);
-        model.parts[i].slowness[layout[i].site] *= std::pow(factor, weight);
+        model.components[i].slowness[layout[i].site] *= std::pow(factor, weight);
     }
-    for (Model::Link& link : model.crossings) {
+    for (PerformanceModel::Link& link : model.links) {
         if (layout[link.one].site != layout[link.other].site)
             link.cost *= std::pow(unit_time / whole, weight);
     }
 }
 
-std::optional<Layout> best_layout(const Model& model, Sites available, std::int64_t exact_up_to) {
+std::optional<Layout> best_layout(const PerformanceModel& model, Sites available, std::int64_t exact_up_to) {
     return LayoutOptimizer{model, available}.run(exact_up_to);
 }
 

@@ -22,9 +22,9 @@ struct SiteAssignment {
 /// A layout has one assignment for each component.
 using Layout = std::vector<SiteAssignment>;
 
-struct Model {
-    struct Part {
-        std::map<int, double> paces;  ///< The unit time at each allowed number of processes.
+struct PerformanceModel {
+    struct ComponentModel {
+        std::map<int, double> unit_times;  ///< The unit time at each allowed number of processes.
         Sites sites;
         std::vector<double> slowness;  ///< For each site, the measured unit time over the declared one.
     };
@@ -35,27 +35,27 @@ struct Model {
     };
 
     std::vector<int> processors;  ///< The number of processors at each site.
-    std::vector<Part> parts;
-    std::vector<Link> crossings;
+    std::vector<ComponentModel> components;
+    std::vector<Link> links;
     bool is_measured = false;
 };
 
 /// Returns a model in which every component may run at every site.
-[[nodiscard]] Model model_of(const Campaign& campaign);
+[[nodiscard]] PerformanceModel model_of(const Campaign& campaign);
 
-[[nodiscard]] double pace_of(const Model& model, const Layout& layout);
+[[nodiscard]] double unit_time_of(const PerformanceModel& model, const Layout& layout);
 
 /// Corrects the model with a measured unit time. Only the whole layout can be measured, so the error is put
 /// down to the components that were predicted to be slowest. `weight` is from 0 to 1.
-void learn(Model& model, const Layout& layout, double unit_time, double weight);
+void learn(PerformanceModel& model, const Layout& layout, double unit_time, double weight);
 
 /// The search tries every way to spread the components over the sites if there are at most this many.
 /// Otherwise it uses seeded annealing.
-inline constexpr std::int64_t most_tried_exactly = 100'000;
+inline constexpr std::int64_t max_exhaustive_layouts = 100'000;
 
 /// Returns the quickest layout, with ties going to the one with the fewest sites, or nothing if none fits.
-[[nodiscard]] std::optional<Layout> best_layout(const Model& model, Sites available,
-                                                std::int64_t exact_up_to = most_tried_exactly);
+[[nodiscard]] std::optional<Layout> best_layout(const PerformanceModel& model, Sites available,
+                                                std::int64_t exact_up_to = max_exhaustive_layouts);
 
 [[nodiscard]] Sites sites_of(const Layout& layout);
 

@@ -28,7 +28,7 @@ std::optional<Layout> layout_of(const Leg& leg, const Campaign& campaign) {
     for (const LegPlace& place : leg.places) {
         const auto queue = std::ranges::find(campaign.queues, place.site, &Queue::site);
         if (queue == campaign.queues.end() ||
-            !std::ranges::binary_search(campaign.habits[layout.size()].sizes, place.processes))
+            !std::ranges::binary_search(campaign.settings[layout.size()].sizes, place.processes))
             return std::nullopt;
         layout.push_back({static_cast<int>(queue - campaign.queues.begin()), place.processes});
     }
@@ -46,7 +46,7 @@ void LegRunner::start(std::optional<int> restart_leg) {
         std::map<int, std::vector<std::string>> names;
         for (std::size_t i = 0; i < layout_.size(); ++i) {
             site = layout_[i].site;
-            context_.directories[site].prepare(leg_.number, campaign.components[i], campaign.habits[i],
+            context_.directories[site].prepare(leg_.number, campaign.components[i], campaign.settings[i],
                                                restart_leg, scripts[i]);
             names[site].push_back(campaign.components[i].name);
         }
@@ -143,7 +143,8 @@ void LegRunner::collect_results() {
     if (first_failed_) return fail_leg(faults);
     Duration run_time{};
     for (std::size_t i = 0; i < layout_.size(); ++i) {
-        context_.directories[layout_[i].site].fetch(leg_.number, campaign.components[i], campaign.habits[i]);
+        context_.directories[layout_[i].site].fetch(leg_.number, campaign.components[i],
+                                                    campaign.settings[i]);
         run_time = std::max(run_time, ends_[i].run_time);
     }
     if (!context_.archive.is_intact(leg_))

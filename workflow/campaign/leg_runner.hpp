@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "workflow/campaign/outpost.hpp"
-#include "workflow/campaign/posts.hpp"
+#include "workflow/campaign/agent_jobs.hpp"
+#include "workflow/campaign/site_directory.hpp"
 
 namespace htcgrid::workflow::campaign {
 
@@ -15,7 +15,7 @@ class LegRunner {
 public:
     struct Context {
         const Campaign& campaign;
-        const Terrain& site_model;
+        const SiteModel& site_model;
         const Archive& archive;
         std::span<const SiteDirectory> directories;
         const AgentJobs& agents;

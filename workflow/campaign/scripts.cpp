@@ -16,7 +16,7 @@ namespace {
 std::vector<int> offsets_in(const Layout& layout, std::span<const Component> components) {
     std::vector<int> offsets(layout.size());
     std::map<int, int> taken;
-    for (const Start start : {Start::plain, Start::mpi}) {
+    for (const StartMethod start : {StartMethod::plain, StartMethod::mpi}) {
         for (std::size_t i = 0; i < layout.size(); ++i) {
             if (components[i].start != start) continue;
             offsets[i] = taken[layout[i].site];
@@ -34,7 +34,8 @@ std::string exports_of(const std::map<std::string, std::string>& variables) {
 }
 
 /// Each component gets its own lines of the machine file, which keeps it off the others' processors.
-std::string start_script(Component component, const Berth& placement, int processors, int offset) {
+std::string start_script(Component component, const ComponentPlacement& placement, int processors,
+                         int offset) {
     component.processes = processors;
     const std::string mpiexec = placement.site->definition.value_or(SiteDefinition{}).mpiexec;
     const bool is_srun = fs::path{split(trim(mpiexec), ' ').front()}.filename() == "srun";
@@ -56,13 +57,13 @@ export HTCGRID_MACHINE_FILE=${{PWD%/*}}/{2}.machines SLURM_OVERLAP=1
 
 /// Returns a script that checks the restart files and writes their checksums. The previous leg's files are
 /// there from the start, and must not be mistaken for new ones.
-std::string checksum_script(const std::string& name, const Habits& habits) {
+std::string checksum_script(const std::string& name, const ComponentSettings& settings) {
     return fmt::format(R"sh(set -o pipefail -- {}
 for file; do [ -e "$file" ] || {{ echo "left no restart file '${{file#./}}'"; exit; }}; done
 [ $# = 0 ] || [ -n "$(find -L "$@" -type f -newer ../{}.run)" ] || {{ echo "wrote no new restart file"; exit; }}
 {{ [ $# = 0 ] || find -L "$@" -type f -print0; }} | sort -zu | xargs -0r sha256sum > {} && echo ok
 )sh",
-                       as_paths(habits.restart), name, sums_file);
+                       as_paths(settings.restart), name, sums_file);
 }
 
 }  // namespace
@@ -73,36 +74,39 @@ std::string as_paths(std::span<const std::string> paths) {
     return words;
 }
 
-std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& site_model, const LegSetup& setup) {
+std::vector<Scripts> scripts_for(const Campaign& campaign, const SiteModel& site_model,
+                                 const LegSetup& setup) {
     const Layout& layout = setup.layout;
     const std::vector<int> offsets = offsets_in(layout, campaign.components);
     Gang gang;
     for (std::size_t i = 0; i < layout.size(); ++i) {
         const auto [site, processors] = layout[i];
         const std::vector<std::string>& nodes = setup.addresses.at(site);
-        const std::size_t node =
-            campaign.components[i].start == Start::plain ? 0 : offsets[i] / site_model.allocation(site).cpus;
+        const std::size_t node = campaign.components[i].start == StartMethod::plain
+                                     ? 0
+                                     : offsets[i] / site_model.allocation(site).cpus;
         const Address contact{nodes.at(std::min(node, nodes.size() - 1)),
                               static_cast<std::uint16_t>(setup.first_port + i)};
-        gang.members.push_back({.name = campaign.components[i].name,
-                                .processes = processors,
-                                .seat = Seat{site_model.site(site).name, to_string(contact)}});
+        gang.members.push_back(
+            {.name = campaign.components[i].name,
+             .processes = processors,
+             .allocation = MemberAllocation{site_model.site(site).name, to_string(contact)}});
     }
     std::vector<Scripts> all;
     for (std::size_t i = 0; i < layout.size(); ++i) {
         const Component& component = campaign.components[i];
-        const Habits& habits = campaign.habits[i];
+        const ComponentSettings& settings = campaign.settings[i];
         std::map<std::string, std::string> variables = peer_variables(gang, gang.members[i]);
         variables["HTCGRID_GOAL"] = fmt::format("{}", campaign.goal);
         variables["HTCGRID_LEG"] = std::to_string(setup.leg);
         const std::string exports = exports_of(variables) + exports_of(component.environment);
         const std::string signalling =
-            habits.signal.empty() ? "" : fmt::format("kill -s {} \"$HTCGRID_PID\"\n", habits.signal);
+            settings.signal.empty() ? "" : fmt::format("kill -s {} \"$HTCGRID_PID\"\n", settings.signal);
         all.push_back(
             {.run = exports + start_script(component, site_model.placement(component, layout[i].site),
                                            layout[i].processors, offsets[i]),
-             .stop = fmt::format("{}{}{}\n", exports, signalling, habits.stop),
-             .seal = checksum_script(component.name, habits)});
+             .stop = fmt::format("{}{}{}\n", exports, signalling, settings.stop),
+             .seal = checksum_script(component.name, settings)});
     }
     return all;
 }

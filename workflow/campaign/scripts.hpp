@@ -1,7 +1,7 @@
 // The shell scripts by which an agent runs the components of one leg. No I/O.
 #pragma once
 
-#include "workflow/campaign/terrain.hpp"
+#include "workflow/campaign/site_model.hpp"
 
 namespace htcgrid::workflow::campaign {
 
@@ -22,7 +22,7 @@ struct LegSetup {
 };
 
 /// Returns the scripts of each component.
-[[nodiscard]] std::vector<Scripts> scripts_for(const Campaign& campaign, const Terrain& site_model,
+[[nodiscard]] std::vector<Scripts> scripts_for(const Campaign& campaign, const SiteModel& site_model,
                                                const LegSetup& setup);
 
 }  // namespace htcgrid::workflow::campaign

@@ -6,7 +6,7 @@
 
 namespace htcgrid::workflow::campaign {
 
-Strategy::Strategy(const Campaign& campaign, Model model)
+Strategy::Strategy(const Campaign& campaign, PerformanceModel model)
     : model_{std::move(model)}, change_{campaign.change}, save_every_{campaign.save_every} {}
 
 const std::optional<Layout>& Strategy::best(Sites available) {
@@ -24,17 +24,17 @@ void Strategy::learn_from(const Layout& layout, double work, Duration time) {
 }
 
 /// Returns the best layout on all allocations, then the best on those that outlast it, and so on.
-std::vector<Strategy::Option> Strategy::options_for(const Standing& snapshot) {
+std::vector<Strategy::Option> Strategy::options_for(const CampaignSnapshot& snapshot) {
     std::vector<Option> options;
     for (Duration after = change_;;) {
         Sites available;
-        for (std::size_t site = 0; site < snapshot.posts.size(); ++site)
-            available[site] = snapshot.posts[site].usable > after;
+        for (std::size_t site = 0; site < snapshot.queues.size(); ++site)
+            available[site] = snapshot.queues[site].usable > after;
         const std::optional<Layout>& layout = best(available);
         if (!layout) return options;
         after = Duration::max();
         for (const SiteAssignment& assignment : *layout)
-            after = std::min(after, snapshot.posts[assignment.site].usable.value_or(Duration{}));
+            after = std::min(after, snapshot.queues[assignment.site].usable.value_or(Duration{}));
         options.push_back({*layout, in_seconds(after)});
     }
 }
@@ -45,36 +45,36 @@ Strategy::ExpectedWork Strategy::best_from(double time, std::span<const Option> 
     for (std::size_t i = 0; i < options.size(); ++i) {
         const Option& option = options[i];
         if (option.end <= time) continue;
-        const double work = (option.end - time) / pace_of(model_, option.layout) +
+        const double work = (option.end - time) / unit_time_of(model_, option.layout) +
                             best_from(option.end + change, options.subspan(i + 1), change).work;
         if (work > most.work) most = {work, &option};
     }
     return most;
 }
 
-bool Strategy::is_worth_stopping(const Standing& snapshot, const Standing::Run& run,
+bool Strategy::is_worth_stopping(const CampaignSnapshot& snapshot, const CampaignSnapshot::Run& run,
                                  std::span<const Option> options) const {
     // Components that have only just started may not be listening yet.
     if (run.age < change_ || run.left <= Duration{}) return false;
     const double change = in_seconds(std::max(change_, snapshot.last_change));
     const ExpectedWork changed = best_from(change, options, change);
     if (changed.first == nullptr || changed.first->layout == run.layout) return false;
-    const double unit_time = pace_of(model_, run.layout);
+    const double unit_time = unit_time_of(model_, run.layout);
     const double work_left = snapshot.work_left - in_seconds(run.age) / unit_time;
     const double left = in_seconds(run.left);
     const double to_goal = work_left * unit_time;
-    if (to_goal <= left && to_goal <= change + work_left * pace_of(model_, changed.first->layout))
+    if (to_goal <= left && to_goal <= change + work_left * unit_time_of(model_, changed.first->layout))
         return false;
     // Predictions are rough, so a small gain does not count.
     const double margin = change / 4 / unit_time;
     return changed.work > left / unit_time + best_from(left + change, options, change).work + margin;
 }
 
-Moves Strategy::decide(const Standing& snapshot) {
-    Moves decision;
+Decision Strategy::decide(const CampaignSnapshot& snapshot) {
+    Decision decision;
     const Sites in_use = snapshot.run ? sites_of(snapshot.run->layout) : Sites{};
-    for (std::size_t site = 0; site < snapshot.posts.size(); ++site) {
-        const Standing::Post& queue = snapshot.posts[site];
+    for (std::size_t site = 0; site < snapshot.queues.size(); ++site) {
+        const CampaignSnapshot::QueueState& queue = snapshot.queues[site];
         decision.submit[site] = !queue.has_job;
         decision.release[site] = queue.usable.value_or(Duration::max()) <= change_ && !in_use[site];
     }

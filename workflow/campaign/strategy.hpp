@@ -8,8 +8,8 @@
 
 namespace htcgrid::workflow::campaign {
 
-struct Standing {
-    struct Post {
+struct CampaignSnapshot {
+    struct QueueState {
         bool has_job = false;
         std::optional<Duration> usable;  ///< For a running job, the time until it must stop its components.
     };
@@ -19,13 +19,13 @@ struct Standing {
         Duration left{};  ///< The time until the leg is due to stop. It is zero once the leg is stopping.
     };
 
-    std::vector<Post> posts;
+    std::vector<QueueState> queues;
     std::optional<Run> run;
     double work_left = 0;
     Duration last_change{};  ///< The measured time that the last change of layout took.
 };
 
-struct Moves {
+struct Decision {
     struct NextLeg {
         Layout layout;
         Duration length{};  ///< The time from now until the leg is asked to stop.
@@ -39,13 +39,13 @@ struct Moves {
 
 class Strategy {
 public:
-    Strategy(const Campaign& campaign, Model model);
+    Strategy(const Campaign& campaign, PerformanceModel model);
 
-    [[nodiscard]] Moves decide(const Standing& snapshot);
+    [[nodiscard]] Decision decide(const CampaignSnapshot& snapshot);
     /// Corrects the model with the work and the run time of a leg that was saved.
     void learn_from(const Layout& layout, double work, Duration time);
     [[nodiscard]] const std::optional<Layout>& best(Sites available);
-    [[nodiscard]] const Model& model() const { return model_; }
+    [[nodiscard]] const PerformanceModel& model() const { return model_; }
 
 private:
     struct Option {
@@ -58,12 +58,12 @@ private:
         const Option* first = nullptr;
     };
 
-    [[nodiscard]] std::vector<Option> options_for(const Standing& snapshot);
+    [[nodiscard]] std::vector<Option> options_for(const CampaignSnapshot& snapshot);
     [[nodiscard]] ExpectedWork best_from(double time, std::span<const Option> options, double change) const;
-    [[nodiscard]] bool is_worth_stopping(const Standing& snapshot, const Standing::Run& run,
+    [[nodiscard]] bool is_worth_stopping(const CampaignSnapshot& snapshot, const CampaignSnapshot::Run& run,
                                          std::span<const Option> options) const;
 
-    Model model_;
+    PerformanceModel model_;
     Duration change_;
     std::optional<Duration> save_every_;
     std::map<unsigned long, std::optional<Layout>> layouts_;  // The best one for each set of sites.

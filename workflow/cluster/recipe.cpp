@@ -29,7 +29,7 @@ std::string checked_variable(const std::string& entry) {
 
 /// Returns a script that exports the recipe's variables. In their values only $ is special to the shell.
 std::string settings_script(const Recipe& recipe) {
-    std::string script = after_setup(recipe.setup);
+    std::string script = setup_prologue(recipe.setup);
     std::string names;
     for (std::string entry : recipe.environment) {
         names += " " + entry.substr(0, entry.find('='));
@@ -79,15 +79,15 @@ Recipe read_recipe(const std::string& name) {
     return recipe;
 }
 
-std::string looking_for_programs(const Recipe& recipe) {
-    std::string script = after_setup(recipe.setup);
+std::string program_check_script(const Recipe& recipe) {
+    std::string script = setup_prologue(recipe.setup);
     for (const std::string& program : recipe.programs)
         script +=
             fmt::format("type -P -- {0} >/dev/null || printf '\\nmissing %s\\n' {0}\n", shell_quote(program));
     return script;
 }
 
-Tenancy cluster_tenancy(const Recipe& recipe, JobDescription job) {
+AllocationJob cluster_allocation_job(const Recipe& recipe, JobDescription job) {
     const auto seconds = [](Duration time) {
         return std::to_string(std::chrono::ceil<std::chrono::seconds>(time).count());
     };

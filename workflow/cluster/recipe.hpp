@@ -1,7 +1,7 @@
 // Reads the recipe of a private cluster. docs/clusters.md describes each key.
 #pragma once
 
-#include "workflow/coupled/tenancy.hpp"
+#include "workflow/coupled/allocation_job.hpp"
 
 namespace htcgrid::workflow {
 
@@ -25,9 +25,9 @@ struct Recipe {
 
 /// Returns a shell script that prints "missing PROGRAM" for each of the recipe's programs that it cannot
 /// find.
-[[nodiscard]] std::string looking_for_programs(const Recipe& recipe);
+[[nodiscard]] std::string program_check_script(const Recipe& recipe);
 
 /// Returns the cluster's job, whose script is keeper.sh.
-[[nodiscard]] Tenancy cluster_tenancy(const Recipe& recipe, JobDescription job);
+[[nodiscard]] AllocationJob cluster_allocation_job(const Recipe& recipe, JobDescription job);
 
 }  // namespace htcgrid::workflow

@@ -7,8 +7,9 @@
 
 namespace htcgrid::workflow {
 
-std::vector<wire::Proc> read_procs(const Description& description, const Setting& context,
-                                   Library& submit_files, const wire::Share& defaults, Warnings& warnings) {
+std::vector<wire::Proc> read_procs(const SubmitDescription& description, const EvaluationContext& context,
+                                   SubmitFileCache& submit_files, const wire::ResourceRequest& defaults,
+                                   Warnings& warnings) {
     std::vector<wire::Proc> procs;
     std::int64_t bytes = 0;
     EvaluationRecord record;
@@ -16,9 +17,9 @@ std::vector<wire::Proc> read_procs(const Description& description, const Setting
         procs.push_back(read_proc(macros, context.directory, defaults, warnings));
         if (procs.size() == 1) warn_of_unused(macros, warnings);
         bytes += static_cast<std::int64_t>(procs.back().ByteSizeLong());
-        if (bytes > limits::plan_bytes)
+        if (bytes > limits::workflow_spec_bytes)
             fail(ErrorKind::too_large, "its jobs take more than the limit of {} to describe",
-                 format_size(limits::plan_bytes));
+                 format_size(limits::workflow_spec_bytes));
         return true;
     });
     if (procs.empty())
@@ -31,12 +32,13 @@ bool is_plain(const wire::Proc& proc) {
            proc.program().SerializeAsString().find(cluster_mark) == std::string::npos;
 }
 
-wire::Plan plan_cluster(std::vector<wire::Proc> procs, const wire::Step& rules) {
+wire::Plan compile_cluster(std::vector<wire::Proc> procs, const wire::Step& rules) {
     WorkflowGraph graph;
     for (wire::Proc& proc : procs) {
-        GraphNode node{fmt::format("process{}", graph.nodes.size()), rules, proc.share(), proc.priority()};
+        GraphNode node{fmt::format("process{}", graph.nodes.size()), rules, proc.resources(),
+                       proc.priority()};
         node.has_remote_job = !proc.site().empty();
-        if (node.has_remote_job) node.resources = share_of({});
+        if (node.has_remote_job) node.resources = request_of({});
         if (is_plain(proc)) {
             *node.step.mutable_shortcut() = std::move(*proc.mutable_program());
         } else {

@@ -2,22 +2,23 @@
 #pragma once
 
 #include "workflow/condor/description.hpp"
-#include "workflow/plan.hpp"
+#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::workflow {
 
 /// Stands for $(Cluster) until the job has an id.
 inline constexpr std::string_view cluster_mark = "%(Cluster)";
 
-[[nodiscard]] std::vector<wire::Proc> read_procs(const Description& description, const Setting& context,
-                                                 Library& submit_files, const wire::Share& defaults,
-                                                 Warnings& warnings);
+[[nodiscard]] std::vector<wire::Proc> read_procs(const SubmitDescription& description,
+                                                 const EvaluationContext& context,
+                                                 SubmitFileCache& submit_files,
+                                                 const wire::ResourceRequest& defaults, Warnings& warnings);
 
 /// Whether the job needs nothing but to run its program, and so can do without htcgrid-node.
 [[nodiscard]] bool is_plain(const wire::Proc& proc);
 
 /// `rules` holds the retries and similar settings for each job.
-[[nodiscard]] wire::Plan plan_cluster(std::vector<wire::Proc> procs, const wire::Step& rules);
+[[nodiscard]] wire::Plan compile_cluster(std::vector<wire::Proc> procs, const wire::Step& rules);
 
 void fill_in_cluster(wire::Proc& proc, std::int64_t cluster);
 

@@ -59,9 +59,9 @@ public:
     ProcReader(Macros& macros, const fs::path& directory, Warnings& warnings)
         : macros_{macros}, directory_{directory}, warnings_{warnings} {}
 
-    wire::Proc read(const wire::Share& defaults) {
+    wire::Proc read(const wire::ResourceRequest& defaults) {
         try {
-            *proc_.mutable_share() = defaults;
+            *proc_.mutable_resources() = defaults;
             check_supported();
             read_universe();
             read_transfers();
@@ -219,7 +219,7 @@ private:
         std::vector<std::string> entries = words_in(value({"environment", "env"}).value_or(""), ";");
         for (std::string& entry : entries) entry.erase(0, entry.find_first_not_of(condor::blanks));
         for (const auto& [name, text] : condor::variables_in(entries)) {
-            check_not_overridden(name, proc_.share().gpus());
+            check_not_overridden(name, proc_.resources().gpus());
             variables[name] = text;
         }
         for (const auto& [name, text] : variables) {
@@ -234,14 +234,14 @@ private:
         const std::string text = lower_case(value(names).value_or(""));
         const std::size_t unit = text.find_first_not_of("0123456789. ");
         if (unit > 0 && unit < text.size() && text.find_first_not_of("kmgtib", unit) == std::string::npos) {
-            proc_.mutable_share()->set_memory(parse_size(replace_all(text, " ", "")));
+            proc_.mutable_resources()->set_memory(parse_size(replace_all(text, " ", "")));
         } else if (const auto megabytes = number(names, 0, limits::node_memory / mebibyte)) {
-            proc_.mutable_share()->set_memory(*megabytes * mebibyte);
+            proc_.mutable_resources()->set_memory(*megabytes * mebibyte);
         }
     }
 
     void read_resources() {
-        wire::Share& resources = *proc_.mutable_share();
+        wire::ResourceRequest& resources = *proc_.mutable_resources();
         if (const auto cpus = number({"request_cpus", "requestcpus"}, 1, limits::slots))
             resources.set_cpus(static_cast<int>(*cpus));
         if (const auto gpus = number({"request_gpus", "requestgpus"}, 0, limits::slots))
@@ -271,7 +271,7 @@ bool is_url(std::string_view name) {
     return name.find("://") != std::string_view::npos;
 }
 
-wire::Proc read_proc(Macros& macros, const fs::path& directory, const wire::Share& defaults,
+wire::Proc read_proc(Macros& macros, const fs::path& directory, const wire::ResourceRequest& defaults,
                      Warnings& warnings) {
     return ProcReader{macros, directory, warnings}.read(defaults);
 }

@@ -8,8 +8,8 @@ namespace htcgrid::workflow {
 
 /// Returns the job that the macros describe. `defaults` gives the resources that they do not state. Throws if
 /// the job would behave differently here than in HTCondor.
-[[nodiscard]] wire::Proc read_proc(Macros& macros, const fs::path& directory, const wire::Share& defaults,
-                                   Warnings& warnings);
+[[nodiscard]] wire::Proc read_proc(Macros& macros, const fs::path& directory,
+                                   const wire::ResourceRequest& defaults, Warnings& warnings);
 
 /// Warns of the lines that nothing has used. Call it after `read_proc`.
 void warn_of_unused(const Macros& macros, Warnings& warnings);

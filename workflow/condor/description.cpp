@@ -50,7 +50,7 @@ Statement parse_statement(std::string_view line, LineReader& reader) {
     return {.kind = kind->second, .text = std::string{trim(line.substr(colon + 1))}};
 }
 
-void check_nesting(const Description& description) {
+void check_nesting(const SubmitDescription& description) {
     std::vector<const SourceLocation*> open;
     for (const Statement& statement : description.statements) {
         if (statement.kind == Kind::if_then) open.push_back(&statement.location);
@@ -63,7 +63,7 @@ void check_nesting(const Description& description) {
 
 class Evaluation {
 public:
-    Evaluation(const Setting& context, Library& submit_files, EvaluationRecord& record,
+    Evaluation(const EvaluationContext& context, SubmitFileCache& submit_files, EvaluationRecord& record,
                const std::function<bool(Macros&)>& visit)
         : context_{context},
           submit_files_{submit_files},
@@ -73,7 +73,7 @@ public:
         for (const auto& [name, value] : context.prepended) macros_.define(name, value);
     }
 
-    void run(const Description& description, int depth) {
+    void run(const SubmitDescription& description, int depth) {
         if (depth > limits::workflow_depth || std::ssize(record_.files) > limits::subjobs)
             refuse(
                 "there are too many includes, past the limit of {} deep or {} in all: does a file include "
@@ -83,7 +83,7 @@ public:
         std::vector<Branch> branches;
         for (const Statement& statement : description.statements) {
             if (is_stopped_) return;
-            at(statement.location, [&] {
+            with_location(statement.location, [&] {
                 if (statement.kind >= Kind::if_then) return update_branches(statement, branches);
                 if (branches.empty() || branches.back() == Branch::taken) execute(statement, depth);
             });
@@ -91,11 +91,11 @@ public:
     }
 
     /// A description within a DAG needs no queue statement.
-    void finish(const Description& description) {
+    void finish(const SubmitDescription& description) {
         if (has_queued_) return;
         if (!description.file.empty())
             refuse_at(description.location, "it has no queue statement: end it with one");
-        at(description.location, [&] { enqueue({.location = description.location}); });
+        with_location(description.location, [&] { enqueue({.location = description.location}); });
     }
 
 private:
@@ -180,8 +180,8 @@ private:
         is_stopped_ = !visit_(macros_);
     }
 
-    const Setting& context_;
-    Library& submit_files_;
+    const EvaluationContext& context_;
+    SubmitFileCache& submit_files_;
     EvaluationRecord& record_;
     const std::function<bool(Macros&)>& visit_;
     Macros macros_;
@@ -193,29 +193,31 @@ private:
 
 }  // namespace
 
-Description parse_description(std::string_view text, const SourceLocation& start) {
-    Description description{.location = start};
+SubmitDescription parse_description(std::string_view text, const SourceLocation& start) {
+    SubmitDescription description{.location = start};
     for (LineReader reader{text, std::max(start.line, 1)}; const auto line = reader.next();) {
         const SourceLocation location{start.file, line->number};
-        description.statements.push_back(at(location, [&] { return parse_statement(line->text, reader); }));
+        description.statements.push_back(
+            with_location(location, [&] { return parse_statement(line->text, reader); }));
         description.statements.back().location = location;
     }
     check_nesting(description);
     return description;
 }
 
-const Description& Library::read(const fs::path& file) {
+const SubmitDescription& SubmitFileCache::read(const fs::path& file) {
     if (const auto known = files_.find(file); known != files_.end()) return known->second;
-    std::string stamp = stamp_of(file);
-    Description description =
+    std::string stamp = file_stamp(file);
+    SubmitDescription description =
         parse_description(read_plain_text(file), {file.lexically_normal().lexically_proximate(base_)});
     description.file = file;
     description.stamp = std::move(stamp);
     return files_[file] = std::move(description);
 }
 
-void for_each_job(const Description& description, const Setting& context, Library& submit_files,
-                  EvaluationRecord& record, const std::function<bool(Macros&)>& visit) {
+void for_each_job(const SubmitDescription& description, const EvaluationContext& context,
+                  SubmitFileCache& submit_files, EvaluationRecord& record,
+                  const std::function<bool(Macros&)>& visit) {
     Evaluation evaluation{context, submit_files, record, visit};
     evaluation.run(description, 0);
     evaluation.finish(description);

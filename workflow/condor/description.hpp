@@ -17,7 +17,7 @@ struct Statement {
     SourceLocation location;
 };
 
-struct Description {
+struct SubmitDescription {
     SourceLocation location;  ///< Where the description begins.
     std::vector<Statement> statements;
     fs::path file;  ///< It is empty if the description was written inside a DAG file.
@@ -25,24 +25,24 @@ struct Description {
 };
 
 /// `start` is the location of the text's first line.
-[[nodiscard]] Description parse_description(std::string_view text, const SourceLocation& start);
+[[nodiscard]] SubmitDescription parse_description(std::string_view text, const SourceLocation& start);
 
 /// Reads and parses each submit file only once.
-class Library {
+class SubmitFileCache {
 public:
     /// Messages name files relative to `base`.
-    explicit Library(fs::path base) : base_{std::move(base)} {}
-    const Description& read(const fs::path& file);
+    explicit SubmitFileCache(fs::path base) : base_{std::move(base)} {}
+    const SubmitDescription& read(const fs::path& file);
 
 private:
     fs::path base_;
-    std::unordered_map<std::string, Description> files_;
+    std::unordered_map<std::string, SubmitDescription> files_;
 };
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
 /// What a description is evaluated with.
-struct Setting {
+struct EvaluationContext {
     fs::path directory;
     const Environment& environment;
     Variables prepended;
@@ -53,13 +53,14 @@ struct Setting {
 };
 
 struct EvaluationRecord {
-    std::vector<const Description*> files;
+    std::vector<const SubmitDescription*> files;
     bool has_skipped_items = false;                          ///< Whether a preview has skipped any items.
     std::vector<std::pair<fs::path, SourceLocation>> lists;  ///< The files that hold the skipped items.
 };
 
 /// Calls `visit` for each job, until it returns false.
-void for_each_job(const Description& description, const Setting& context, Library& submit_files,
-                  EvaluationRecord& record, const std::function<bool(Macros&)>& visit);
+void for_each_job(const SubmitDescription& description, const EvaluationContext& context,
+                  SubmitFileCache& submit_files, EvaluationRecord& record,
+                  const std::function<bool(Macros&)>& visit);
 
 }  // namespace htcgrid::workflow

@@ -80,7 +80,7 @@ std::vector<std::string> lines_in(std::string_view text) {
 std::vector<std::string> lines_printed_by(const std::string& command, const fs::path& directory,
                                           const Environment& environment) {
     Command run{
-        .words = {"/bin/sh", "-c", command}, .directory = directory, .patience = std::chrono::hours{1}};
+        .words = {"/bin/sh", "-c", command}, .directory = directory, .timeout = std::chrono::hours{1}};
     for (const auto& [name, value] : environment)
         run.environment.push_back(fmt::format("{}={}", name, value));
     const CommandResult result = run_command(run);

@@ -61,7 +61,7 @@ TomlReaders component_readers(Component& it) {
     return {{"program", [&](Text text) { it.program = text; }},
             {"arguments[words]", [&](Text text) { it.arguments.push_back(text); }},
             {"processes", [&](Text text) { it.processes = parse_count(text, 1, limits::nodes); }},
-            {"start", [&](Text text) { it.start = parse_name<Start>(lower_case(text)); }},
+            {"start", [&](Text text) { it.start = parse_name<StartMethod>(lower_case(text)); }},
             {"site", [&](Text text) { it.site = text; }},
             {"architecture", [&](Text text) { it.architecture = text; }},
             {"reservation", [&](Text text) { check_reservation(it.reservation = text); }},

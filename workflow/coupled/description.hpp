@@ -7,14 +7,14 @@
 
 namespace htcgrid::workflow {
 
-enum class Start { plain, mpi };
+enum class StartMethod { plain, mpi };
 
 struct Component {
     std::string name;
     std::string program;
     std::vector<std::string> arguments;
     int processes = 1;
-    Start start = Start::plain;
+    StartMethod start = StartMethod::plain;
     std::string site;  ///< A site, or a comma-separated list to choose from. Empty means any site.
     std::string architecture;
     std::string reservation;
@@ -61,6 +61,6 @@ std::string checked_relative_path(const std::string& path);
 }  // namespace htcgrid::workflow
 
 template <>
-struct htcgrid::Names<htcgrid::workflow::Start> {
+struct htcgrid::Names<htcgrid::workflow::StartMethod> {
     static constexpr std::array words{"plain", "mpi"};
 };

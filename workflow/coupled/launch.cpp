@@ -4,7 +4,7 @@
 
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/system/ssh.hpp"
-#include "workflow/plan.hpp"
+#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -20,17 +20,17 @@ for ((told = 0; told < {0}; told++)); do read -r status || exit 143; [ "$status"
                        copies, program);
 }
 
-wire::Step step_of(const Component& component, const Berth& placement) {
+wire::Step step_of(const Component& component, const ComponentPlacement& placement) {
     wire::Step step;
     step.set_aborts_on_failure(true);
-    step.mutable_luggage()->mutable_outputs()->Add(component.outputs.begin(), component.outputs.end());
+    step.mutable_staged_files()->mutable_outputs()->Add(component.outputs.begin(), component.outputs.end());
     wire::Program& program = *step.mutable_shortcut();
     for (const std::string& word : command_of(component, placement)) program.add_arguments(word);
     program.mutable_arguments()->Add(component.arguments.begin(), component.arguments.end());
     program.set_inherits_environment(true);
     std::map<std::string, std::string> variables = component.environment;
     variables.emplace("OMP_NUM_THREADS", "1");
-    if (component.start == Start::plain) variables.emplace("HTCGRID_RANK", "0");
+    if (component.start == StartMethod::plain) variables.emplace("HTCGRID_RANK", "0");
     for (const auto& [name, value] : variables) {
         wire::Variable& variable = *program.add_environment();
         variable.set_name(name);
@@ -41,13 +41,13 @@ wire::Step step_of(const Component& component, const Berth& placement) {
 
 }  // namespace
 
-std::vector<std::string> command_of(const Component& component, const Berth& placement,
+std::vector<std::string> command_of(const Component& component, const ComponentPlacement& placement,
                                     std::string_view mpi_options) {
     const std::string& path =
         placement.installation == nullptr ? component.program : placement.installation->path;
     const std::string setup = placement.installation == nullptr ? "" : placement.installation->setup;
     std::string start = fmt::format(R"(exec {} "$@")", shell_path(path));
-    if (component.start == Start::mpi) {
+    if (component.start == StartMethod::mpi) {
         start = fmt::format(R"(exec {} {} -n {} {} "$@")",
                             placement.site->definition.value_or(SiteDefinition{}).mpiexec, mpi_options,
                             component.processes, shell_path(path));
@@ -56,10 +56,10 @@ std::vector<std::string> command_of(const Component& component, const Berth& pla
     } else if (setup.empty() && !path.starts_with("~/")) {
         return {path};  // Without a shell, a failure to start is reported as such.
     }
-    return {"/bin/bash", setup.empty() ? "-c" : "-lc", after_setup(setup) + start, component.name};
+    return {"/bin/bash", setup.empty() ? "-c" : "-lc", setup_prologue(setup) + start, component.name};
 }
 
-wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> placements) {
+wire::Plan compile_coupled_job(const CoupledJob& job, std::span<const ComponentPlacement> placements) {
     wire::Plan spec;
     wire::Plan::Coupling& coupling = *spec.mutable_coupling();
     coupling.set_timeout_ms(std::chrono::ceil<std::chrono::milliseconds>(job.coupling.timeout).count());
@@ -72,9 +72,9 @@ wire::Plan plan_coupled(const CoupledJob& job, std::span<const Berth> placements
         wire::Plan::Task& task = *spec.add_tasks();
         task.set_name(component.name);
         *task.mutable_step() = step_of(component, placements[i]);
-        wire::Plan::Lane& group = *spec.add_lanes();
+        wire::Plan::TaskGroup& group = *spec.add_task_groups();
         group.set_tasks(1);
-        *group.mutable_share() = share_of(placements[i].resources);
+        *group.mutable_resources() = request_of(placements[i].resources);
         group.set_site(placements[i].site->name);
         group.set_nodes(placements[i].resources.nodes);
         group.set_processes(component.processes);

@@ -27,7 +27,7 @@ JobDescription as_job(const Component& component, Duration time, std::span<const
                           .memory = component.memory,
                           .gpus = component.gpus,
                           .time = time,
-                          .mode = component.start == Start::mpi ? NodeMode::vn : NodeMode::co},
+                          .mode = component.start == StartMethod::mpi ? NodeMode::vn : NodeMode::co},
             .own_allocation = true,
             .from_catalogue = name.find('/') == std::string::npos &&
                               (name != component.program || std::ranges::any_of(sites, has_it)),
@@ -51,7 +51,7 @@ public:
         }
     }
 
-    std::vector<Berth> run() && {
+    std::vector<ComponentPlacement> run() && {
         extend({});
         if (best_.empty())
             refuse("no set of sites can run all its components at once: {}", fmt::join(reasons_, "; or "));
@@ -74,12 +74,12 @@ private:
     };
 
     struct Layout {
-        std::vector<Berth> placements;
+        std::vector<ComponentPlacement> placements;
         std::map<const SiteInfo*, SiteUsage> usages;
         Cost cost;
     };
 
-    [[nodiscard]] Layout with_placement(Layout layout, const Berth& placement) const {
+    [[nodiscard]] Layout with_placement(Layout layout, const ComponentPlacement& placement) const {
         const std::size_t next = layout.placements.size();
         SiteUsage& usage = layout.usages[placement.site];
         ++usage.allocations;
@@ -133,7 +133,7 @@ private:
             return;
         }
         std::vector<Layout> longer;
-        for (const Berth& placement : choices_[layout.placements.size()])
+        for (const ComponentPlacement& placement : choices_[layout.placements.size()])
             longer.push_back(with_placement(layout, placement));
         steps_ += static_cast<int>(longer.size());
         std::ranges::stable_sort(longer, std::less{}, &Layout::cost);
@@ -143,9 +143,9 @@ private:
         }
     }
 
-    std::vector<std::vector<Berth>> choices_;
+    std::vector<std::vector<ComponentPlacement>> choices_;
     std::vector<std::vector<double>> rates_;  // The data rate from each component to each earlier one.
-    std::vector<Berth> best_;
+    std::vector<ComponentPlacement> best_;
     Cost best_cost_;
     std::vector<std::string> reasons_;
     int steps_ = 0;
@@ -153,16 +153,16 @@ private:
 
 }  // namespace
 
-std::vector<Berth> placements_for(const Component& component, Duration time,
-                                  std::span<const SiteInfo> sites) {
+std::vector<ComponentPlacement> placements_for(const Component& component, Duration time,
+                                               std::span<const SiteInfo> sites) {
     JobDescription job = as_job(component, time, sites);
     const std::string named = sites_for({.site = component.site}, sites);
-    std::vector<Berth> placements;
+    std::vector<ComponentPlacement> placements;
     std::vector<std::string> unmet_needs;
     for (const SiteInfo& site : sites) {
         if (!site.definition || (!named.empty() && !site.is_among(named))) continue;
         job.site = site.name;
-        if (auto unmet = unmet_need(site, job)) {
+        if (auto unmet = unmet_requirement(site, job)) {
             unmet_needs.push_back(std::move(*unmet));
         } else {
             placements.push_back({&site, demand_of("", job, sites).resources,
@@ -175,7 +175,7 @@ std::vector<Berth> placements_for(const Component& component, Duration time,
     return placements;
 }
 
-std::vector<Berth> place_components(const CoupledJob& job, std::span<const SiteInfo> sites) {
+std::vector<ComponentPlacement> place_components(const CoupledJob& job, std::span<const SiteInfo> sites) {
     return LayoutSearch{job, sites}.run();
 }
 

@@ -5,8 +5,8 @@
 
 #include "libhtcgrid/system/host.hpp"
 #include "schemas/workflow.pb.h"
-#include "workflow/plan.hpp"
 #include "workflow/source.hpp"
+#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::workflow {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "workflow/dag/dag.hpp"
-#include "workflow/dag/words.hpp"
+#include "workflow/dag/word_reader.hpp"
 
 namespace htcgrid::workflow {
 

@@ -60,7 +60,7 @@ public:
         const std::string name = file.lexically_normal().lexically_proximate(state_.base);
         for (LineReader lines{text}; auto line = lines.next();) {
             const SourceLocation location{name, line->number};
-            at(location, [&] {
+            with_location(location, [&] {
                 if (!define(WordReader{line->text}, location, lines, includes))
                     second_pass_.emplace_back(std::move(line->text), location);
             });
@@ -75,7 +75,7 @@ public:
                 *work.mutable_description() = named->second;
         }
         for (const auto& command : second_pass_)
-            at(command.second, [&] { execute(WordReader{command.first}, command.second); });
+            with_location(command.second, [&] { execute(WordReader{command.first}, command.second); });
         second_pass_.clear();
     }
 

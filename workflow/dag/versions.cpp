@@ -4,7 +4,7 @@
 #include "libhtcgrid/model/node_version.hpp"
 #include "workflow/condor/commands.hpp"
 #include "workflow/condor/proc_digest.hpp"
-#include "workflow/dag/steps.hpp"
+#include "workflow/dag/compile.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -42,15 +42,15 @@ void NodeVersions::add_file(const FoundSource& file, DigestBuilder& builder) {
 
 void NodeVersions::add_jobs(const wire::Node& node, const Environment& environment, DigestBuilder& builder) {
     const wire::Node::Text& text = node.description();
-    const Description own = parse_description(text.text(), {text.file(), text.line()});
-    const Description& description =
+    const SubmitDescription own = parse_description(text.text(), {text.file(), text.line()});
+    const SubmitDescription& description =
         node.has_description() ? own : submit_files_.read(fs::path{node.directory()} / node.submit_file());
-    Setting context = evaluation_context_of(node, environment, {});
+    EvaluationContext context = evaluation_context_of(node, environment, {});
     context.is_preview = true;
     EvaluationRecord record;
     Warnings ignored;
     for_each_job(description, context, submit_files_, record, [&](Macros& macros) {
-        const wire::Proc proc = read_proc(macros, context.directory, share_of({}), ignored);
+        const wire::Proc proc = read_proc(macros, context.directory, request_of({}), ignored);
         add_proc(builder.digest, proc);
         // The job's own list of variables also has those that it inherits.
         for (const char* const name : {"environment", "env", "getenv"}) {
@@ -61,7 +61,7 @@ void NodeVersions::add_jobs(const wire::Node& node, const Environment& environme
         return true;
     });
     for (const auto& list : record.lists) add_file(finder_.file(list.first, list.first), builder);
-    for (const Description* const read : record.files) {
+    for (const SubmitDescription* const read : record.files) {
         if (!read->file.empty()) digests_[read->file] = finder_.file(read->file, read->file).digest;
     }
 }

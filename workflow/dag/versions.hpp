@@ -33,7 +33,7 @@ private:
     void add_jobs(const wire::Node& node, const Environment& environment, DigestBuilder& builder);
     void add_file(const FoundSource& file, DigestBuilder& builder);
 
-    Library submit_files_{""};
+    SubmitFileCache submit_files_{""};
     SourceFinder finder_;
     std::map<std::string, NodeDigest> sub_dags_;
     std::map<std::string, std::string> digests_;  ///< The digest of each file, by path.

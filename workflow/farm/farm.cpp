@@ -23,7 +23,7 @@ std::string suffix_for(const std::string& input, RecordFormat format) {
 
 }  // namespace
 
-Farm::Farm(api::Gateway& gateway, FarmOrders options, FarmObserver observer)
+Farm::Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer)
     : options_{std::move(options)},
       observer_{std::move(observer)},
       cutter_{options_.input, options_.format, options_.size},

@@ -2,12 +2,12 @@
 // shards is at the gateway at a time, so neither memory nor the database grows with the input.
 #pragma once
 
-#include "workflow/farm/crew.hpp"
-#include "workflow/farm/harvest.hpp"
+#include "workflow/farm/output_merger.hpp"
+#include "workflow/farm/shard_submitter.hpp"
 
 namespace htcgrid::workflow {
 
-struct FarmOrders {
+struct FarmOptions {
     std::string input;
     fs::path output;
     std::optional<RecordFormat> format;
@@ -30,7 +30,7 @@ struct FarmObserver {
 class Farm {
 public:
     /// Refuses an input that cannot be read, and an output that belongs to another run. Changes no file.
-    Farm(api::Gateway& gateway, FarmOrders options, FarmObserver observer);
+    Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer);
 
     /// Runs the farm to its end. The returned state is done, failed or cancelled.
     api::FarmStatus run();
@@ -51,7 +51,7 @@ private:
     void merge(const ShardResult& result);
     void save();
 
-    FarmOrders options_;
+    FarmOptions options_;
     FarmObserver observer_;
     ShardCutter cutter_;
     FarmVersion version_;

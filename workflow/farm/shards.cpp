@@ -18,7 +18,7 @@ constexpr std::int64_t bytes_per_batch = 4 * mebibyte;
 }  // namespace
 
 Spool::Spool() : directory_{fs::temp_directory_path()} {
-    const PassingFile name{directory_ / ("htcgrid-" + random_token())};
+    const TemporaryFile name{directory_ / ("htcgrid-" + random_token())};
     file_ = open_file(name.path(), O_RDWR | O_CREAT | O_EXCL | O_APPEND);
 }
 

@@ -59,7 +59,7 @@ bool FarmVersion::has_been_touched_since(const wire::FarmState& earlier) const {
 
 std::optional<std::string> FarmVersion::find_edited_source() {
     for (FoundSource& source : sources_) {
-        if (stamp_of(source.path) == source.stamp) continue;
+        if (file_stamp(source.path) == source.stamp) continue;
         FoundSource now = SourceFinder{}.file(source.name, source.path);
         if (now.digest != source.digest) return source.name;
         source = std::move(now);

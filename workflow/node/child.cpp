@@ -49,8 +49,8 @@ void await_background() {
     BackgroundProgress progress;
     while (has_children()) {
         const Activity activity = measure_activity(ProcessTree{}.descendants(::getpid()));
-        if (progress.judge(activity, Clock::now()) != BackgroundProgress::Verdict::working) return;
-        std::this_thread::sleep_for(BackgroundProgress::look_interval);
+        if (progress.classify(activity, Clock::now()) != BackgroundProgress::State::working) return;
+        std::this_thread::sleep_for(BackgroundProgress::sample_interval);
     }
 }
 
@@ -85,7 +85,7 @@ int run_child(const wire::Program& program, const std::vector<std::string>& envi
     ::posix_spawn_file_actions_destroy(&actions);
     if (error != 0)
         refuse("{}: {}{}", quote(arguments.front()), error_text(error),
-               advice_on_exec(arguments.front(), error));
+               exec_failure_advice(arguments.front(), error));
     int status = 0;
     // Its orphans come to us, and must be collected as they end.
     for (pid_t ended = 0; ended != child && (ended >= 0 || errno == EINTR);)

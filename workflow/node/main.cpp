@@ -1,6 +1,6 @@
 // htcgrid-node runs one DAG node, as DAGMan would: its PRE script, its job, and its POST script. A node that
 // is more than one job, or that needs more than it was given, submits a child job
-// (libhtcgrid/store/parts.hpp).
+// (libhtcgrid/store/child_jobs.hpp).
 #include <fcntl.h>
 
 #include <csignal>
@@ -12,10 +12,10 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/helper.hpp"
 #include "workflow/condor/cluster.hpp"
-#include "workflow/dag/steps.hpp"
+#include "workflow/dag/compile.hpp"
 #include "workflow/dag/versions.hpp"
 #include "workflow/node/child.hpp"
-#include "workflow/node/journey.hpp"
+#include "workflow/node/remote_staging.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -39,7 +39,7 @@ Report failure_report(wire::Ending ending, const std::string& detail) {
     return report;
 }
 
-bool is_within(const wire::Share& wanted, const wire::Share& given) {
+bool is_within(const wire::ResourceRequest& wanted, const wire::ResourceRequest& given) {
     const bool has_time = given.time_limit_ms() == 0 ||
                           (wanted.time_limit_ms() > 0 && wanted.time_limit_ms() <= given.time_limit_ms());
     return wanted.cpus() <= given.cpus() && wanted.memory() <= given.memory() &&
@@ -53,11 +53,11 @@ void write_new_file(const fs::path& file, std::string_view content) {
 class NodeRun {
 public:
     explicit NodeRun(fs::path directory) : directory_{std::move(directory)} {
-        if (!orders_.ParseFromString(read_file(directory_ / "orders", limits::plan_bytes)) ||
+        if (!orders_.ParseFromString(read_file(directory_ / "orders", limits::workflow_spec_bytes)) ||
             !node_.ParseFromString(orders_.step().node()))
             refuse("its orders cannot be read");
         if (node_.has_proc()) fill_in_cluster(*node_.mutable_proc(), orders_.attempt().job());
-        const wire::Tally& status = orders_.tally();
+        const wire::DagStatus& status = orders_.dag_status();
         constexpr int has_failures = 2;
         constexpr int is_aborted = 3;
         const int status_so_far = status.failed_nodes() > 0 ? has_failures : 0;
@@ -72,7 +72,7 @@ public:
     Report run() {
         Report report = run_stages();
         if (version_ != node_.version() && report.result() == 0 && !report.has_deferral())
-            report.set_detail(with_version(report.detail(), version_));
+            report.set_detail(with_version_note(report.detail(), version_));
         return report;
     }
 
@@ -84,7 +84,7 @@ private:
 
     Report run_stages() {
         read_version();
-        const bool has_child_ended = orders_.tally().has_part_result();
+        const bool has_child_ended = orders_.dag_status().has_child_result();
         if (node_.has_pre() && !has_child_ended) {
             Report pre = run_script(node_.pre(), "PRE", std::nullopt);
             if (pre.has_deferral()) return pre;
@@ -94,7 +94,7 @@ private:
             read_version();  // The script may have made the job's files.
         }
         Report job = catching_errors("", [&] { return has_child_ended ? finish_child_job() : run_work(); });
-        if (job.unfolds() || !node_.has_post()) return job;
+        if (job.submits_child() || !node_.has_post()) return job;
         Report post = run_script(node_.post(), "POST", job.result());
         if (job.result() != 0 && !post.has_deferral()) {
             post.set_detail(job.result() == never_ran
@@ -113,12 +113,12 @@ private:
     }
 
     [[nodiscard]] Report child_job_result() const {
-        const wire::Tally& status = orders_.tally();
-        if (!status.part_problem().empty())
-            return failure_report(wire::COULD_NOT_START, status.part_problem());
-        const std::string detail = fmt::format("in job {}", status.part());
+        const wire::DagStatus& status = orders_.dag_status();
+        if (!status.child_problem().empty())
+            return failure_report(wire::COULD_NOT_START, status.child_problem());
+        const std::string detail = fmt::format("in job {}", status.child_job());
         // Below the signals are the numbers for jobs that had no status of their own.
-        return ended_with(status.part_result() < -SIGRTMAX ? 1 : status.part_result(), detail);
+        return ended_with(status.child_result() < -SIGRTMAX ? 1 : status.child_result(), detail);
     }
 
     [[nodiscard]] RemoteStaging remote_staging() const {
@@ -128,7 +128,8 @@ private:
     [[nodiscard]] Report finish_child_job() const {
         Report report = child_job_result();
         if (node_.proc().site().empty() || report.result() == never_ran) return report;
-        const auto problem = remote_staging().stage_out(JobId{orders_.tally().part()}, report.result() == 0);
+        const auto problem =
+            remote_staging().stage_out(JobId{orders_.dag_status().child_job()}, report.result() == 0);
         return problem && report.result() == 0 ? failure_report(wire::OUTPUT_FAILED, *problem) : report;
     }
 
@@ -180,32 +181,32 @@ private:
                                      .site = node_.site()};
             Dag dag = read_dag(directory / node_.dag_file(), directory, warnings);
             NodeVersions{}.assign(dag, node_.context(), environment);
-            const wire::Plan spec = plan_dag(std::move(dag), options, warnings);
+            const wire::Plan spec = compile_dag(std::move(dag), options, warnings);
             for (const std::string& line : warnings.lines())
                 write_all(STDERR_FILENO, "htcgrid: " + line + "\n", "standard error");
             return submit_child(spec);
         }
-        Library submit_files{directory};
+        SubmitFileCache submit_files{directory};
         const wire::Node::Text& text = node_.description();
-        const Description description = node_.has_description()
-                                            ? parse_description(text.text(), {text.file(), text.line()})
-                                            : submit_files.read(directory / node_.submit_file());
+        const SubmitDescription description = node_.has_description()
+                                                  ? parse_description(text.text(), {text.file(), text.line()})
+                                                  : submit_files.read(directory / node_.submit_file());
         std::vector<wire::Proc> procs =
             read_procs(description, evaluation_context_of(node_, environment, startup_), submit_files,
                        node_.defaults(), warnings);
         if (procs.size() == 1 && procs.front().site().empty() &&
-            is_within(procs.front().share(), orders_.share()))
+            is_within(procs.front().resources(), orders_.resources()))
             return run_with_retries(procs.front());
         wire::Step rules;
         rules.set_aborts_on_failure(true);
-        return submit_child(plan_cluster(std::move(procs), rules));
+        return submit_child(compile_cluster(std::move(procs), rules));
     }
 
     [[nodiscard]] Report submit_child(const wire::Plan& spec) const {
         write_new_file(directory_ / "plan", encode(spec));
         Report report =
             ended_with(0, fmt::format("{}{}", child_job_detail, count_of(spec.tasks_size(), "task")));
-        report.set_unfolds(true);
+        report.set_submits_child(true);
         return report;
     }
 

@@ -12,7 +12,7 @@ from ._errors import Error
 from ._job import Job
 from ._records import Task
 from ._sources import find_sources
-from ._surroundings import SET_FOR_EACH_TASK, current_soft_limits, current_umask, inheritable, own_task
+from ._environment import SET_FOR_EACH_TASK, current_soft_limits, current_umask, inheritable, own_task
 
 PLACEHOLDER = b"{}"
 DEFAULT_PATH = b"/usr/local/bin:/usr/bin:/bin"

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ._errors import Error
-from ._home import has_locked_role, other_host
+from ._home import is_gateway_lock_held, other_host
 from ._tls import find_authorities, find_credential, tls_context
 
 LONGEST_SOCKET_NAME = 100
@@ -79,7 +79,7 @@ class Home(Socket):
             advice = "set HTCGRID_HOME to a directory of your own"
             raise Error("forbidden", f"{self} is another user's home: {advice}") from None
         except OSError:
-            if has_locked_role(self.root):
+            if is_gateway_lock_held(self.root):
                 raise
         raise Error("unavailable", f"no gateway is running in {self}: start one with 'htcgrid up'")
 

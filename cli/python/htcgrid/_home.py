@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 
-def has_locked_role(home: Path) -> bool:
+def is_gateway_lock_held(home: Path) -> bool:
     return any(is_locked(home / "run" / name) for name in ("supervisor.lock", "server.lock"))
 
 
@@ -20,12 +20,12 @@ def other_host(home: Path) -> str | None:
         name = read_text(home / "run" / "supervisor.lock")
         if not name or name == own_name:
             return None
-        return name if has_locked_role(home) or may_database_run(home) else None
+        return name if is_gateway_lock_held(home) or may_database_run(home) else None
     name, boot_id, *_ = *record.splitlines(), "", ""
     if name != own_name:
         return name or "an unknown host"
     own_boot_id = (read_text(Path("/proc/sys/kernel/random/boot_id")) or "").strip()
-    return f"another host named {name}" if boot_id != own_boot_id and has_locked_role(home) else None
+    return f"another host named {name}" if boot_id != own_boot_id and is_gateway_lock_held(home) else None
 
 
 def may_database_run(home: Path) -> bool:

@@ -17,7 +17,7 @@ from ._errors import Error
 
 # These timeouts are in seconds.
 RESTART_TIMEOUT = 60  # This is long enough for PostgreSQL to recover from a crash.
-FIRST_CONTACT_PATIENCE = 3  # A gateway that has never answered is more likely mistyped than restarting.
+FIRST_CONTACT_TIMEOUT = 3  # A gateway that has never answered is more likely mistyped than restarting.
 CONNECT_TIMEOUT = 30
 LONGEST_REQUEST = 600
 GRACE = 5  # Extra time for an answer that is due just at the caller's deadline.
@@ -55,7 +55,7 @@ class Transport:
                 if status != HTTPStatus.SERVICE_UNAVAILABLE:
                     raise failure
             now = time.monotonic()
-            timeout = RESTART_TIMEOUT if self._is_known_gateway else FIRST_CONTACT_PATIENCE
+            timeout = RESTART_TIMEOUT if self._is_known_gateway else FIRST_CONTACT_TIMEOUT
             retry_until = min(retry_until, deadline, now + timeout)
             if now + pause >= retry_until:
                 raise failure

@@ -1,0 +1,254 @@
+#include "controller/scheduler_client.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "controller/batch_script.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/switch_policy.hpp"
+
+namespace htcgrid::controller {
+namespace {
+
+constexpr const char* default_path = "/usr/local/bin:/usr/bin:/bin";
+
+bool could_not_run(const CommandResult& result) {
+    return result.status >= 125 && result.status <= 127;
+}
+
+Account account_named(const std::string& name, const Account& own) {
+    const auto account = name == own.name ? own : find_account(name);
+    if (!account) fail(ErrorKind::forbidden, "there is no account {} on {}", quote(name), host_name());
+    return *account;
+}
+
+/// A site may name another launcher, such as the static one, for nodes that lack ours or its libraries.
+std::string named_launcher(const SiteDefinition& site) {
+    constexpr std::string_view variable = "HTCGRID_LAUNCHER=";
+    std::string named;
+    for (const std::string& entry : site.environment) {
+        if (entry.starts_with(variable)) named = entry.substr(variable.size());
+    }
+    return named;
+}
+
+std::string as_option(Duration time) {
+    return fmt::format("{}ms", in_milliseconds(time));
+}
+
+}  // namespace
+
+SchedulerClient::SchedulerClient(SiteDefinition site, BatchPaths paths, std::stop_token stop)
+    : site_{std::move(site)},
+      driver_{driver_for(site_)},
+      paths_{std::move(paths)},
+      stop_{std::move(stop)},
+      remote_{site_.ssh.empty() ? nullptr : std::make_unique<FrontEnd>(site_, paths_.connections, stop_)} {}
+
+const std::string& SchedulerClient::account_of(const PartitionInfo& partition) const {
+    return partition.group.owner ? *partition.group.owner : own_.name;
+}
+
+BatchPaths SchedulerClient::paths_of(const std::string& account) const {
+    BatchPaths paths = remote_ ? BatchPaths{} : paths_;
+    if (!site_.directory.empty()) {
+        paths.scripts =
+            fs::path{site_.directory} / ("htcgrid-" + (remote_ ? remote_->login_info().user : account));
+        paths.overflow = paths.scripts + "/output";
+    }
+    for (std::string* const path : {&paths.scripts, &paths.overflow}) {
+        if (path->starts_with("~/"))
+            path->replace(0, 1, remote_ ? remote_->login_info().home : account_named(account, own_).home);
+    }
+    return paths;
+}
+
+std::string SchedulerClient::directory_for(const PartitionInfo& partition) const {
+    return fs::path{paths_of(account_of(partition)).scripts} / partition.tag;
+}
+
+std::string SchedulerClient::architecture() const {
+    if (!site_.architecture.empty()) return printable(site_.architecture);
+    return remote_ ? remote_->login_info().architecture : machine_type();
+}
+
+std::string SchedulerClient::launcher() const {
+    if (std::string named = named_launcher(site_); !named.empty()) return named;
+    return remote_ ? remote_->install_launcher(paths_of(own_.name).scripts)
+                   : sibling_program("htcgrid-launcher").native();
+}
+
+std::vector<Address> SchedulerClient::addresses_for_nodes(std::vector<Address> dispatchers,
+                                                          std::span<const PartitionInfo> partitions) const {
+    if (!site_.is_tunnelled()) return dispatchers;
+    if (const auto open = remote_->tunnel()) return {*open};
+    const Address relay = remote_->open_tunnel(launcher(), dispatchers.at(0).port);
+    std::vector<std::string> directories;
+    for (const PartitionInfo& partition : partitions) {
+        if (!partition.directory.empty()) directories.push_back(partition.directory);
+    }
+    const CommandResult result =
+        run(own_.name, {"sh", "-s"}, "/", redirect_script(directories, to_string(relay)));
+    if (result.status == 0) return {relay};
+    close_tunnel();
+    fail(ErrorKind::unavailable, "its launchers cannot be redirected to the new tunnel: {}",
+         failure_message({"sh"}, result));
+}
+
+void SchedulerClient::close_tunnel() const {
+    if (remote_) remote_->close_tunnel();
+}
+
+/// PATH is the only variable that the command inherits from us.
+CommandResult SchedulerClient::run(const std::string& account, Argv words, std::string directory,
+                                   std::string input) const {
+    if (remote_) return remote_->run(words, directory, input);
+    Environment variables{{"PATH", environment_variable("PATH").value_or(default_path)},
+                          {"HOME", account_named(account, own_).home},
+                          {"USER", account},
+                          {"LOGNAME", account}};
+    for (const std::string& entry : site_.environment)
+        variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+    variables["PATH"] += fmt::format(":{}", default_path);
+    Command command{.words = std::move(words),
+                    .user = account == own_.name ? "" : account,
+                    .directory = std::move(directory),
+                    .input = std::move(input),
+                    .timeout = site_.patience};
+    for (const auto& [name, value] : variables)
+        command.environment.push_back(fmt::format("{}={}", name, value));
+    return run_command(command, stop_);
+}
+
+std::string SchedulerClient::failure_message(const Argv& words, const CommandResult& result) const {
+    const std::string& program = words.front() == "sh" && words.size() > 3 ? words[3] : words.front();
+    if (result.has_timed_out)
+        return fmt::format("{} gave no answer within {}", program, format_duration(site_.patience));
+    const std::string output = summarize_output(result.out + "\n" + result.err);
+    if (result.status == 127) return output + "; say where the scheduler's commands are with --env PATH=...";
+    return output.empty() ? fmt::format("{} exited with status {}", program, result.status) : output;
+}
+
+std::string SchedulerClient::output_of(const std::string& account, const Argv& words) const {
+    CommandResult result = run(account, words);
+    const bool is_denied = could_not_run(result) && result.err.starts_with(switch_program);
+    if (result.status != 0)
+        fail(is_denied ? ErrorKind::forbidden : ErrorKind::unavailable, "{}", failure_message(words, result));
+    return std::move(result.out);
+}
+
+std::optional<QueueDescription> SchedulerClient::describe() {
+    static_cast<void>(list(own_.name));
+    if (driver_.describe == nullptr) return QueueDescription{};
+    // Some sites keep their queues' description from users.
+    const CommandResult description = run(own_.name, driver_.describe());
+    if (description.status != 0 || trim(description.out).empty()) {
+        if (description.has_timed_out) refuse("{}", failure_message(driver_.describe(), description));
+        if (site_.cores || site_.scheduler == Scheduler::slurm) return std::nullopt;
+        refuse("{}. Give the site its cores", failure_message(driver_.describe(), description));
+    }
+    QueueDescription shape = driver_.read_description(site_.queue, description.out);
+    note_node_memory(shape.memory);
+    return shape;
+}
+
+void SchedulerClient::note_node_memory(std::optional<std::int64_t> memory) {
+    if (!site_.memory && !site_.cores) node_memory_ = memory;
+}
+
+std::vector<BatchJob> SchedulerClient::list(const std::string& account) const {
+    return driver_.read_listing(
+        output_of(account, driver_.list(remote_ ? remote_->login_info().user : account)));
+}
+
+BatchRequest SchedulerClient::request_for(const PartitionInfo& partition) const {
+    const PartitionGroup& group = partition.group;
+    BatchRequest request{
+        .site = site_,
+        .tag = partition.tag,
+        .project = group.project.value_or("").empty() ? site_.project : group.project.value_or(""),
+        .directory = partition.directory,
+        .nodes = partition.nodes,
+        .cores = partition.cores,
+        .mode = group.mode.value_or(NodeMode::vn),
+        .time = partition.time_limit.value_or(Duration{}),
+        .begin = partition.begin,
+        .begins_in = std::max(partition.begin.value_or(Timestamp{}) - time_now(), Duration{}),
+        .reservation = partition.reservation};
+    Argv& launcher = request.launcher;
+    launcher = {this->launcher(),
+                "--start-patience",
+                as_option(site_.patience),
+                "--patience",
+                as_option(std::max<Duration>(site_.idle, std::chrono::minutes{15})),
+                "--overflow",
+                group.owner ? paths_of(*group.owner).overflow : paths_.overflow};
+    if (node_memory_) add_option(launcher, "--memory", fmt::format("{}B", *node_memory_));
+    // Cobalt tells a job nothing of its cores.
+    if (site_.scheduler == Scheduler::cobalt || site_.scheduler == Scheduler::cobalt_bgl)
+        add_option(launcher, "--slots", std::to_string(partition.cores));
+    if (!group.owner) launcher.emplace_back("--shared");
+    if (partition.placement == Placement::own) {
+        request.ranks = partition.ranks;
+        launcher.emplace_back("--lead");
+        // Ranks on the other nodes must see the task's files too.
+        if (partition.nodes > 1) add_option(launcher, "--scratch", partition.directory);
+    }
+    launcher.push_back(fs::path{partition.directory} / ticket_file);
+    return request;
+}
+
+Submission SchedulerClient::submit(const PartitionInfo& partition, const Ticket& ticket) const {
+    const std::string& account = account_of(partition);
+    Argv words;
+    try {
+        const BatchRequest request = request_for(partition);
+        words = driver_.submit(request);
+        const CommandResult made =
+            run(account, {"sh", "-s"}, "/", install_script(request, ticket_text(ticket)));
+        if (made.status != 0) refuse("its files could not be written: {}", failure_message({"sh"}, made));
+    } catch (const Error& error) {
+        if (stop_.stop_requested()) throw;
+        return {.failure = error.what()};
+    }
+    const CommandResult result = run(account, words, partition.directory);
+    Submission submission;
+    for (const std::string_view line : split(result.out, '\n')) {
+        if (auto handle = driver_.read_handle(trim(line)); handle && result.status == 0)
+            submission.handle = handle;
+    }
+    if (submission.handle) return submission;
+    const auto was_printed = [output = result.out + result.err](std::string_view refusal) {
+        return output.find(refusal) != std::string::npos;
+    };
+    const bool was_refused = !result.has_timed_out && std::ranges::any_of(driver_.refusals, was_printed);
+    return {.failure = failure_message(words, result), .is_in_doubt = !was_refused && !could_not_run(result)};
+}
+
+void SchedulerClient::cancel(const std::string& account, const std::string& handle) const {
+    const Argv words = driver_.cancel(handle);
+    if (const CommandResult result = run(account, words); result.status != 0)
+        log::warn("site {}: cannot cancel {}: {}", site_.name, handle, failure_message(words, result));
+}
+
+std::string SchedulerClient::explain(const std::string& account, const BatchJob& job) const {
+    const std::string more =
+        driver_.explain == nullptr ? "" : summarize_output(run(account, driver_.explain(job.handle)).out);
+    return more.empty() ? job.reason : more;
+}
+
+std::string SchedulerClient::log_tail(const PartitionInfo& partition) const {
+    const std::string script = fmt::format("tail -q -c 4000 {} ./*.output ./*.error", log_file);
+    return summarize_output(run(account_of(partition), {"sh", "-c", script}, partition.directory).out);
+}
+
+void SchedulerClient::clean_up(const PartitionInfo& partition) const {
+    if (fs::path{partition.directory}.filename() != partition.tag) return;
+    static_cast<void>(run(account_of(partition), {"rm", "-rf", "--", partition.directory}));
+}
+
+}  // namespace htcgrid::controller

@@ -1,0 +1,76 @@
+// Runs a batch scheduler's commands and handles a partition's files. Each command runs under the partition's
+// account, with the site's `patience` as its timeout. At a remote site it runs through ssh.
+#pragma once
+
+#include <stop_token>
+
+#include "controller/drivers/driver.hpp"
+#include "controller/front_end.hpp"
+#include "libhtcgrid/config/ticket.hpp"
+
+namespace htcgrid::controller {
+
+/// Where partitions keep their files unless their site names a directory. ~/ is their owner's home.
+struct BatchPaths {
+    std::string scripts = "~/.htcgrid-batch";
+    std::string overflow = "~/.htcgrid-batch/output";
+    std::string connections;  ///< The directory for ssh's control sockets.
+};
+
+struct Submission {
+    std::optional<std::string> handle;
+    std::string failure;
+    bool is_in_doubt = false;  ///< Whether the failed command may have made a job all the same.
+};
+
+class SchedulerClient {
+public:
+    SchedulerClient(SiteDefinition site, BatchPaths paths, std::stop_token stop);
+
+    /// Returns the account that owns the partition, which is our own for a shared one.
+    [[nodiscard]] const std::string& account_of(const PartitionInfo& partition) const;
+    [[nodiscard]] std::string directory_for(const PartitionInfo& partition) const;
+
+    /// Returns the addresses at which the site's nodes reach these dispatchers. If that needs a tunnel and
+    /// none is open, it opens one and updates the tickets of those partitions. It may throw.
+    [[nodiscard]] std::vector<Address> addresses_for_nodes(std::vector<Address> dispatchers,
+                                                           std::span<const PartitionInfo> partitions) const;
+    void close_tunnel() const;
+
+    [[nodiscard]] Submission submit(const PartitionInfo& partition, const Ticket& ticket) const;
+
+    // These throw if the scheduler gives no answer, and an Error of kind `forbidden` if the account is gone.
+    /// Returns nothing if the scheduler answers but will not describe its queues.
+    [[nodiscard]] std::optional<QueueDescription> describe();
+    [[nodiscard]] std::string architecture() const;
+    /// Returns the launcher's path on the nodes, after copying it there if necessary.
+    [[nodiscard]] std::string launcher() const;
+    /// Records the memory that the scheduler reports for a node. It is passed to launchers, unless the site
+    /// sets a node size of its own.
+    void note_node_memory(std::optional<std::int64_t> memory);
+    [[nodiscard]] std::vector<BatchJob> list(const std::string& account) const;
+
+    // These are best effort. The next listing shows whether a job has gone.
+    void cancel(const std::string& account, const std::string& handle) const;
+    [[nodiscard]] std::string explain(const std::string& account, const BatchJob& job) const;
+    [[nodiscard]] std::string log_tail(const PartitionInfo& partition) const;
+    void clean_up(const PartitionInfo& partition) const;
+
+private:
+    [[nodiscard]] BatchPaths paths_of(const std::string& account) const;
+    [[nodiscard]] BatchRequest request_for(const PartitionInfo& partition) const;
+    [[nodiscard]] CommandResult run(const std::string& account, Argv words, std::string directory = "/",
+                                    std::string input = {}) const;
+    [[nodiscard]] std::string output_of(const std::string& account, const Argv& words) const;
+    [[nodiscard]] std::string failure_message(const Argv& words, const CommandResult& result) const;
+
+    SiteDefinition site_;
+    const Driver& driver_;
+    BatchPaths paths_;
+    std::stop_token stop_;
+    std::unique_ptr<FrontEnd> remote_;
+    Account own_ = htcgrid::account_of(::geteuid());
+    std::optional<std::int64_t> node_memory_ = site_.memory;
+};
+
+}  // namespace htcgrid::controller

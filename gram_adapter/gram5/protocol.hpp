@@ -1,0 +1,32 @@
+// The GRAM5 protocol. One port does the work of both Globus's gatekeeper and its job manager.
+#pragma once
+
+#include "gram_adapter/gram5/dialogue.hpp"
+#include "gram_adapter/gram5/proxy_key_cache.hpp"
+#include "gram_adapter/protocol/context.hpp"
+
+namespace htcgrid::gram5 {
+
+struct Context {
+    gram::ProtocolContext common;
+    std::uint16_t port = 0;
+    identity::Certificate host_certificate;
+    std::unique_ptr<ProxyKeyCache> keys = std::make_unique<ProxyKeyCache>();
+};
+
+struct Client {
+    IpAddress address;
+    identity::Chain chain;
+    identity::Caller caller;
+};
+
+/// Throws an Error for anything but success.
+[[nodiscard]] Reply answer(const Context& context, store::Database& database, const Client& client,
+                           const Request& request);
+/// Formats a refusal as this kind of request expects.
+[[nodiscard]] Reply refusal(const Request& request, const Error& error);
+
+[[nodiscard]] gram::Notification compose_callback(const store::Notice& notice, const store::GridJob& job,
+                                                  const Progress& progress);
+
+}  // namespace htcgrid::gram5

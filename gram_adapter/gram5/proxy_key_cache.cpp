@@ -1,0 +1,23 @@
+#include "gram_adapter/gram5/proxy_key_cache.hpp"
+
+#include "libhtcgrid/identity/issue.hpp"
+
+namespace htcgrid::gram5 {
+
+identity::Key ProxyKeyCache::key_for(const std::string& subject, const std::string& account) {
+    const auto begin_key = [] { return std::async(std::launch::async, identity::make_rsa_key).share(); };
+    const auto now = Clock::now();
+    std::unique_lock lock{mutex_};
+    std::erase_if(issued_,
+                  [&](const auto& entry) { return now - entry.second.at > std::chrono::minutes{1}; });
+    IssuedKey& issued = issued_[{subject, account}];
+    if (!issued.key.valid()) {
+        issued = {spare_.valid() ? spare_ : begin_key(), now};
+        spare_ = begin_key();
+    }
+    const std::shared_future<identity::Key> key = issued.key;
+    lock.unlock();
+    return key.get();
+}
+
+}  // namespace htcgrid::gram5

@@ -1,0 +1,57 @@
+// Code that is common to the two grid protocols, WS-GRAM and GRAM5.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/identity/x509.hpp"
+#include "libhtcgrid/store/subscriptions.hpp"
+
+namespace htcgrid::gram {
+
+/// What the server provides to a grid protocol.
+struct ProtocolContext {
+    Settings settings;
+    fs::path ca_directory;
+    identity::Credential delegation;  ///< WS-GRAM's clients delegate to this key.
+    std::string sealing_secret;
+    Timestamp started;
+    /// Looks up an account. Throws an Error of kind `forbidden` if no task can run as that account.
+    std::function<api::AccountInfo(const std::string&)> account;
+    /// Returns the XML of the property ce:GLUECE.
+    std::function<std::string(db::Connection&)> computing_elements;
+
+    [[nodiscard]] store::SubmitSettings submit_settings() const {
+        return {settings.max_losses, settings.limits.queued_tasks};
+    }
+};
+
+struct Notification {
+    std::vector<std::string> headers;
+    std::string body;
+};
+
+/// Clients' scripts name the scheduler that they were written for. All these names mean the same gateway
+/// here.
+inline constexpr std::array scheduler_kinds{"Fork", "Multi", "Condor", "PBS",         "LSF",
+                                            "SGE",  "Slurm", "Cobalt", "Loadleveler", "htcgrid"};
+
+/// Returns the caller with `account`, which is to own the job, moved to the front of its accounts. `what` is
+/// the protocol's name for that choice, for use in the error message.
+[[nodiscard]] identity::Caller choose_account(identity::Caller caller, const std::string& account,
+                                              std::string_view what);
+
+/// A protocol's names for the resources of a job.
+struct ResourceNames {
+    const char* nodes;
+    const char* memory;
+    const char* time;
+};
+
+/// The store's refusals name command-line options. This replaces them with the protocol's own terms.
+[[nodiscard]] std::string reword_refusal(std::string refusal, const ResourceNames& names);
+
+}  // namespace htcgrid::gram

@@ -1,0 +1,195 @@
+#include "libhtcgrid/store/why_and_info.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/campaigns.hpp"
+#include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/forecasts.hpp"
+#include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/installation.hpp"
+#include "libhtcgrid/store/launchers.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "schemas/child_jobs.sql.hpp"
+#include "schemas/status.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+void gather_for_node(db::Connection& connection, TaskFacts& facts) {
+    const JobId job = facts.job.id;
+    for (db::Row row : connection.run(sql::read_task_group_scheduling, job, facts.task.index)) {
+        const auto usual_time = std::exchange(facts.demand, read_queue(row).demand).usual_time;
+        facts.demand.usual_time = usual_time;
+        row.read(facts.full_category);
+    }
+    for (db::Row row : connection.run(sql::find_child_job, job, facts.task.index))
+        row.read(facts.child_job, facts.is_deferred);
+    if (!facts.parent || facts.parent->job != job) return;
+    const TaskIndex parent = facts.parent->index.value_or(whole_job);
+    facts.awaits_child_job = parent == own_child_job;
+    if (parent < 0) {
+        facts.parent.reset();
+    } else {
+        facts.parent_name =
+            read_tasks(connection, job, {.from = parent, .limit = 1}).tasks.at(0).line.value_or("");
+    }
+}
+
+void gather_for_ready_task(db::Connection& connection, TaskFacts& facts, CapacityNeed need) {
+    facts.snapshot = read_site_snapshot(connection);
+    add_run_time_estimates(connection, {&need, 1});
+    facts.run_times = need.run_times;
+    for (const NodeRecord& node : read_nodes(connection)) {
+        const bool is_quarantined = node.quarantine.time_left > Duration{};
+        if (!node.is_draining && !is_quarantined) {
+            facts.nodes.push_back(node.load);
+        } else if (obstacle(facts.demand, node.load.offer)) {
+            continue;
+        } else if (node.is_draining) {
+            facts.has_draining_node = true;
+        } else if (!facts.quarantine || node.quarantine.time_left < facts.quarantine->time_left) {
+            facts.quarantine = node.quarantine;
+        }
+    }
+}
+
+TaskFacts gather(db::Connection& connection, const std::string& owner, const Target& target,
+                 const GatewayFacts& gateway) {
+    TaskFacts facts{.job = job_status(connection, owner, target.job), .gateway = gateway};
+    TaskQuery query{.from = target.index.value_or(0), .limit = 1};
+    if (!target.index) query.state = representative_state(facts.job.counts);
+    const TaskPage page = read_tasks(connection, target.job, query);
+    if (page.tasks.empty() || (target.index && page.tasks.front().index != target.index))
+        fail_no_such(target);
+    facts.task = page.tasks.front();
+
+    Demand& demand =
+        facts.demand = {.owner = owner, .project = facts.job.project, .resources = facts.job.resources};
+    std::optional<TaskIndex> final_index;
+    CapacityNeed need{.demand = {.owner = owner}};
+    connection.run(sql::read_job_scheduling, target.job)
+        .front()
+        .read(demand.site, facts.is_race, need.program, demand.placement, demand.queue, demand.usual_time,
+              facts.max_running, facts.last_own_index, facts.jobs_ahead, final_index,
+              facts.stops_only_by_abort, facts.tasks_in_child_jobs);
+    facts.is_final = final_index == facts.task.index;
+    for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
+        Target& parent = facts.parent.emplace();
+        row.read(parent.job, parent.index, facts.has_parent_failed, facts.is_parent_purged);
+    }
+    connection.run(sql::find_outermost_workflow, target.job).front().read(facts.workflow);
+    connection.run(sql::is_evicted, target.job).front().read(facts.is_evicted);
+    for (db::Row row : connection.run(sql::find_silent_launcher, target.job, facts.task.index)) {
+        SilentLauncher& launcher = facts.silent_launcher.emplace();
+        row.read(launcher.host, launcher.silence);
+        launcher.silence += gateway.lease;
+    }
+    if (facts.job.workflow) gather_for_node(connection, facts);
+    if (demand.placement == Placement::own) facts.gang = gang_of(connection, target.job);
+    const wire::Command command = read_command(connection, target.job);
+    const std::string value = command.kind() == wire::Command::LINES ? facts.task.line.value_or("")
+                                                                     : std::to_string(facts.task.index);
+    facts.stderr_path = command.kind() == wire::Command::SINGLE || command.gram_conventions()
+                            ? command.stderr_path()
+                            : replace_all(command.stderr_path(), placeholder, value);
+    facts.has_inputs = command.inputs_size() > 0;
+    facts.restore_wait = restore_wait_of(connection, target.job);
+    if (facts.task.state == TaskState::failed)
+        connection.run(sql::has_captured_errors, target.job, facts.task.index, facts.task.attempts)
+            .front()
+            .read(facts.has_captured_errors);
+    if (facts.task.state == TaskState::ready) gather_for_ready_task(connection, facts, std::move(need));
+    return facts;
+}
+
+/// A DAG node whose child job has failed is explained by that job's failure.
+void explain_child_job(db::Connection& connection, const std::string& owner, TaskFacts& facts) {
+    if (!facts.child_job || facts.task.state != TaskState::failed) return;
+    try {
+        TaskFacts inner = gather(connection, owner, {*facts.child_job}, facts.gateway);
+        explain_child_job(connection, owner, inner);
+        if (inner.task.state != TaskState::done) facts.child_job_failure = explain_task(inner);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+    }
+    if (facts.child_job_failure.empty()) facts.child_job.reset();
+}
+
+/// Warns of an old transaction. While one is open PostgreSQL keeps every version of a row, and dispatch has
+/// to step over them all.
+std::optional<std::string> old_transaction(db::Connection& connection) {
+    constexpr int least_commits = 200;
+    constexpr Duration least_time = std::chrono::seconds{5};
+    const db::Rows rows = connection.run(sql::find_old_transaction, least_commits, least_time);
+    if (rows.empty()) return std::nullopt;
+    int pid = 0;
+    std::string role;
+    std::string program;
+    std::int64_t commits = 0;
+    std::optional<Duration> age;
+    rows.front().read(pid, role, program, commits, age);
+    return fmt::format(
+        "an old transaction slows the task database: that of PostgreSQL's process {0} (role {1}, program "
+        "{2}) "
+        "has been open for {3}{4}. Unless it is a backup, end it with: select pg_terminate_backend({0})",
+        pid, quote(role), quote(program), age ? format_duration(*age) + " and " : "",
+        count_of(commits, "commit"));
+}
+
+}  // namespace
+
+std::string why(db::Connection& connection, const std::string& owner, const Target& target,
+                const GatewayFacts& gateway) {
+    TaskFacts facts;
+    connection.read_consistently([&] {
+        facts = gather(connection, owner, target, gateway);
+        explain_child_job(connection, owner, facts);
+    });
+    // For a campaign the director's own report is the explanation, unless the director has died.
+    const bool has_reported = facts.task.state == TaskState::running || facts.task.exit_code == 1;
+    if (facts.job.workflow && has_reported && !target.index && !facts.silent_launcher) {
+        if (const auto campaign = find_campaign(connection, owner, target.job))
+            return printable(campaign->note) + outage_remark(facts);
+    }
+    return target.index ? explain_task(facts) : explain_job(facts);
+}
+
+Overview overview(db::Connection& connection, const std::optional<std::string>& user) {
+    SiteSnapshot snapshot = read_site_snapshot(connection);
+    Overview view{.problem = find_site_problem(snapshot, user)};
+    if (auto warning = old_transaction(connection)) view.warnings.push_back(std::move(*warning));
+    view.sites = std::move(snapshot.sites);
+    view.partitions = std::move(snapshot.partitions);
+    for (db::Row row : connection.run(sql::sum_queues)) {
+        QueueInfo& queue = view.queues.emplace_back();
+        row.read(queue.owner, queue.project, queue.mode, queue.jobs);
+        read_counts(row, queue.counts);
+    }
+    return view;
+}
+
+std::vector<SiteWork> work_by_site(db::Connection& connection) {
+    std::vector<SiteWork> work;
+    connection.read_consistently([&] {
+        for (db::Row row : connection.run(sql::sum_backlog)) {
+            SiteWork& asked = work.emplace_back();
+            row.read(asked.site, asked.ready, asked.blocked, asked.ready_cores, asked.ready_core_time);
+        }
+        for (db::Row row : connection.run(sql::count_running_tasks)) {
+            SiteWork& placed = work.emplace_back();
+            row.read(placed.site, placed.running);
+        }
+    });
+    return work;
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,117 @@
+#include "server/service_setup.hpp"
+
+#include "infoprovider/formats.hpp"
+#include "launcher/dispatcher/identity.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/identity/issue.hpp"
+#include "libhtcgrid/store/installation.hpp"
+#include "libhtcgrid/store/old_rows.hpp"
+#include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* identity_file = "dispatcher.pem";
+constexpr const char* sealing_file = "sealing-secret";
+constexpr const char* delegation_file = "delegation.pem";
+
+seg::Message compose(const store::Notice& notice, const store::GridJob& job, const Progress& progress) {
+    auto [headers, body] = job.protocol == store::GridProtocol::gram5
+                               ? gram5::compose_callback(notice, job, progress)
+                               : ws::compose_notification(notice, job, progress);
+    return {std::move(headers), std::move(body)};
+}
+
+}  // namespace
+
+net::TlsIdentity Secrets::dispatcher_identity() const {
+    return dispatcher::load_or_create_identity(directory / identity_file);
+}
+
+std::string Secrets::sealing_secret() const {
+    const fs::path file = directory / sealing_file;
+    if (!fs::exists(file)) replace_file(file, random_token() + random_token());
+    return read_file(file, kibibyte);
+}
+
+identity::Credential Secrets::delegation() const {
+    return identity::load_or_create_self_signed(directory / delegation_file, "htcgrid delegation",
+                                                identity::make_rsa_key);
+}
+
+bool Secrets::is_complete() const {
+    return std::ranges::all_of(
+        std::array{identity_file, sealing_file, delegation_file},
+        [&](const char* name) { return ::access((directory / name).c_str(), R_OK) == 0; });
+}
+
+bool prepare_database(const std::string& conninfo, const Settings& settings, const Secrets& secrets,
+                      const SignalWaiter& signals, const std::string& data_stamp) {
+    store::use_sealing_secret(secrets.sealing_secret());
+    // The margin is for a node's clock, and for its tasks to die.
+    const Duration restore_wait = settings.offline_limit + settings.lease / 4 + 3s;
+    db::Connection connection{conninfo};
+    log::RateLimitedWarning warn;
+    for (auto pause = 10ms;; pause = std::min(pause + 10ms, 500ms)) {
+        try {
+            db::migrate(connection);
+            store::check_installation(connection, store::ServiceFacts{restore_wait, data_stamp});
+            while (store::seal_some_old_rows(connection)) {
+                if (signals.wait(0ms)) return false;
+            }
+            return true;
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::unavailable) throw;
+            if (pause >= 200ms) warn(error.what());
+        }
+        if (signals.wait(pause)) return false;
+    }
+}
+
+dispatcher::Service::Options dispatcher_options(const std::string& conninfo, const Settings& settings,
+                                                const Secrets& secrets) {
+    return {.conninfo = conninfo,
+            .settings = settings,
+            .identity = secrets.dispatcher_identity(),
+            .sealing_secret = secrets.sealing_secret()};
+}
+
+Gateway::Options https_options(const std::string& conninfo, const ApiContext& api,
+                               const GridSecurity& security, const Secrets& secrets) {
+    const gram::ProtocolContext grid_context{
+        .settings = api.settings,
+        .ca_directory = security.authorities(),
+        .delegation = secrets.delegation(),
+        .sealing_secret = secrets.sealing_secret(),
+        .started = time_now(),
+        .account = api.account,
+        .computing_elements = [api](db::Connection& connection) {
+            return info::mds_computing_elements(build_overview(api, connection).load);
+        }};
+    const TlsEndpoint endpoint{{api.settings.grid.listen},
+                               identity::load_credential(security.host_certificate(), security.host_key())};
+    return {conninfo, endpoint, api, security, grid_context};
+}
+
+Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port) {
+    TlsEndpoint endpoint = std::get<TlsEndpoint>(https.endpoint);
+    endpoint.address.port = port;
+    return {https.conninfo, endpoint, https.security.value_or(GridSecurity{}),
+            https.grid_context.value_or(gram::ProtocolContext{}), https.api.rate_limit};
+}
+
+seg::Notifier::Options notifier_options(const std::string& conninfo, const GridSettings& settings,
+                                        const GridSecurity& security, const Secrets& secrets) {
+    return {.conninfo = conninfo,
+            .sender_options = {{security.host_certificate(), security.host_key()},
+                               security.authorities(),
+                               secrets.sealing_secret()},
+            .attempts = settings.notify_attempts,
+            .compose = compose};
+}
+
+}  // namespace htcgrid::server
