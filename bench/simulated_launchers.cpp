@@ -14,7 +14,7 @@ namespace htcgrid::node {
 namespace {
 
 FakeRunner::Outcome outcome_of(const Task& task) {
-    const auto& words = task.command->arguments();
+    const auto& words = task.spec->command;
     FakeRunner::Outcome outcome;
     if (words.size() == 2 && words[0] == "sleep") outcome.run_time = parse_duration(words[1]);
     outcome.result.set_exit_code(0);

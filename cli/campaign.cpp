@@ -17,7 +17,6 @@
 #include "workflow/campaign/messages.hpp"
 #include "workflow/campaign/site_model.hpp"
 #include "workflow/coupled/allocation_job.hpp"
-#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -123,24 +122,14 @@ int show_best_layout(const Campaign& campaign, const SiteModel& site_model, doub
     return exit_success;
 }
 
-/// Encodes a workflow of one task, the director, which is rerun unless it succeeds or gives up.
-std::string encode_director(const fs::path& file, const Home& home) {
-    wire::Plan spec;
-    wire::Plan::Task& task = *spec.add_tasks();
-    task.set_name("director");
-    wire::Step& step = *task.mutable_step();
-    step.set_retries(limits::retries / 10);
-    step.set_unless_exit(exit_task_failed);
-    wire::Program& program = *step.mutable_shortcut();
-    for (const std::string& word :
-         std::vector<std::string>{sibling_program("htcgrid"), "campaign", director_flag, fs::absolute(file)})
-        program.add_arguments(word);
-    program.set_directory("/");
-    program.set_inherits_environment(true);
-    wire::Variable& variable = *program.add_environment();
-    variable.set_name("HTCGRID_HOME");
-    variable.set_value(home.root());
-    return workflow::encode(spec);
+/// The director is rerun unless it succeeds or gives up.
+TaskSpec director_task(const fs::path& file, const Home& home) {
+    return {.name = "director",
+            .command = {sibling_program("htcgrid"), "campaign", director_flag, fs::absolute(file)},
+            .retries = limits::retries / 10,
+            .environment = {{"HTCGRID_HOME", home.root()}},
+            .directory = "/",
+            .exit_rules = ExitRules{.no_retry_on = exit_task_failed}};
 }
 
 api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs::path& file,
@@ -167,8 +156,9 @@ api::Submitted submit_director(api::Gateway& gateway, const Home& home, const fs
                        .site = local_site,
                        .key = fmt::format("director-{}-{}", report.id, random_token()),
                        .environment = {{"PATH", environment_variable("PATH").value_or("/usr/bin:/bin")}},
-                       .directory = archive.origin()};
-    return gateway.submit_workflow({std::move(job), encode_director(file, home)});
+                       .directory = archive.origin(),
+                       .tasks = {director_task(file, home)}};
+    return gateway.submit(std::move(job));
 }
 
 }  // namespace

@@ -97,6 +97,8 @@ int env(const Options& options);
 int show_info(const Options& options);
 int run_doctor(const Options& options);
 int submit(const SubmitOptions& options);
+int submit_into(const SubmitOptions& options);
+int close_jobs(const Options& options);
 int run(const SubmitOptions& options);
 int dag(const DagCommand& command, const SubmitOptions& options);
 int couple(const CoupleCommand& command, const SubmitOptions& options);

@@ -11,7 +11,6 @@
 #include "libhtcgrid/system/soft_limits.hpp"
 #include "libhtcgrid/system/work_digest.hpp"
 #include "workflow/coupled/launch.hpp"
-#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -52,37 +51,33 @@ Submission files_of(const workflow::Component& component, const fs::path& direct
     return files;
 }
 
-void send_inputs(api::Gateway& gateway, const Submission& files, wire::StagedFiles& staged) {
-    for (std::size_t i = 0; i < files.job.inputs.size(); ++i) {
-        wire::InputFile& input = *staged.add_inputs();
-        input.set_name(files.job.inputs[i].name);
-        input.set_executable(files.job.inputs[i].executable);
-        input.set_digest(api::upload_file(gateway, files.input_sources[i]));
-    }
+std::vector<InputFile> upload_inputs(api::Gateway& gateway, const Submission& files) {
+    std::vector<InputFile> inputs = files.job.inputs;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+        inputs[i].digest = api::upload_file(gateway, files.input_sources[i]);
+    return inputs;
 }
 
-/// Returns the digest that is compared when a key is reused. The encoded workflow cannot serve for that,
+/// Returns the digest that is compared when a key is reused. The tasks themselves cannot serve for that,
 /// since the sites' load decides where each component runs.
 std::string definition_digest(const std::string& file, const workflow::CoupledJob& job,
-                              const wire::Plan& spec) {
+                              std::span<const TaskSpec> tasks) {
     FieldDigest digest;
     digest.add(try_read_file(file).value_or("")).add(job.time.count());
     for (const workflow::Component& component : job.components) digest.add(component.site);
-    for (const wire::Plan::Task& task : spec.tasks()) {
+    for (const TaskSpec& task : tasks) {
         std::map<std::string, std::string> inputs;
-        for (const wire::InputFile& input : task.step().staged_files().inputs())
-            inputs[input.name()] = input.digest();
+        for (const InputFile& input : task.inputs) inputs[input.name] = input.digest;
         digest.add(inputs);
     }
     return digest.finish();
 }
 
-int show_layout(const wire::Plan& spec, bool json) {
+int show_layout(std::span<const TaskSpec> tasks, bool json) {
     api::Layout layout;
-    for (int i = 0; i < spec.tasks_size(); ++i) {
-        const wire::Plan::TaskGroup& group = spec.task_groups(i);
-        layout.components.push_back({spec.tasks(i).name(), group.site(), group.nodes(), group.processes()});
-    }
+    for (const TaskSpec& task : tasks)
+        layout.components.push_back({task.name, task.site.value_or(""), task.resources.nodes.value_or(1),
+                                     task.processes.value_or(1)});
     print_layout(layout, json);
     return exit_success;
 }
@@ -107,26 +102,25 @@ int couple(const CoupleCommand& command, const SubmitOptions& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     const std::vector<SiteInfo> sites = gateway.sites();
-    wire::Plan spec = workflow::compile_coupled_job(coupled, workflow::place_components(coupled, sites));
-    if (options.dry_run) return show_layout(spec, options.json);
-
     Submission submission{.job = {.command = {"couple", fs::path{command.file}.filename()},
                                   .name = coupled.name,
                                   .project = coupled.project,
                                   .key = options.job.key,
                                   .hold = options.job.hold,
                                   .directory = directory}};
+    JobDescription& job = submission.job;
+    workflow::add_components(job, coupled, workflow::place_components(coupled, sites));
+    if (options.dry_run) return show_layout(job.tasks, options.json);
+
     add_process_context(submission, options, false);
     complete_submission(gateway, submission, options);
-    for (int i = 0; i < spec.tasks_size(); ++i)
-        send_inputs(gateway, files[i], *spec.mutable_tasks(i)->mutable_step()->mutable_staged_files());
-    spec.set_definition(definition_digest(command.file, coupled, spec));
-    const auto is_remote = [&](const wire::Plan::TaskGroup& group) {
-        return std::ranges::find(sites, group.site(), &SiteInfo::name)->is_remote();
+    for (std::size_t i = 0; i < files.size(); ++i) job.tasks[i].inputs = upload_inputs(gateway, files[i]);
+    job.tasks_digest = definition_digest(command.file, coupled, job.tasks);
+    const auto is_remote = [&](const TaskSpec& task) {
+        return std::ranges::find(sites, task.site.value_or(""), &SiteInfo::name)->is_remote();
     };
-    if (gateway.transport().is_local() && std::ranges::none_of(spec.task_groups(), is_remote))
-        submission.job.soft_limits = current_soft_limits();
-    submission.workflow_spec = workflow::encode(spec);
+    if (gateway.transport().is_local() && std::ranges::none_of(job.tasks, is_remote))
+        job.soft_limits = current_soft_limits();
     return print_id_and_wait(gateway, send_submission(gateway, std::move(submission)), command.wait,
                              options.json);
 }

@@ -16,9 +16,9 @@ struct LoadedDag {
     fs::path directory;
     workflow::DagSize size;
     std::string dot;
-    std::string workflow_spec;
+    JobDescription job;
     workflow::Warnings warnings;
-    std::vector<SourceFile> sources;
+
     std::vector<std::string> repeated;  ///< The nodes that were done in the earlier run, and will run again.
 };
 
@@ -58,21 +58,21 @@ LoadedDag load_dag(const DagCommand& command, const JobDescription& job, const f
     const std::string definition = workflow::definition_of(dag);
     workflow::NodeVersions versions;
     if (!load.context.empty()) versions.assign(dag, load.context, job.environment);
-    if (!job.key.empty()) loaded.sources = versions.sources();
+    JobDescription base = job;
+    base.directory = directory;
+    base.tasks_digest = definition;
+    if (!job.key.empty()) base.sources = versions.sources();
     loaded.repeated = workflow::keep_done_nodes(dag, load.done);
     loaded.size = workflow::size_of(dag);
     if (command.dot) loaded.dot = workflow::to_dot(dag);
     workflow::DagOptions options{.directory = directory,
                                  .environment = dag.environment,
-                                 .defaults = workflow::request_of(job.resources),
-                                 .retries = job.retries,
+
                                  .checks_programs = !load.is_dry_run,
                                  .allows_missing = command.allows_missing,
                                  .site = load.remote_site};
     options.environment.insert(job.environment.begin(), job.environment.end());
-    wire::Plan spec = workflow::compile_dag(std::move(dag), options, loaded.warnings);
-    spec.set_definition(definition);
-    loaded.workflow_spec = workflow::encode(spec);
+    loaded.job = workflow::compile_dag(std::move(dag), std::move(base), options, loaded.warnings);
     return loaded;
 }
 
@@ -129,9 +129,7 @@ int dag(const DagCommand& command, const SubmitOptions& options) {
             print_line(fmt::format("{}, {}", count_of(nodes, "node"), count_of(edges, "edge")));
         return exit_success;
     }
-    submission.job.directory = loaded.directory;
-    submission.job.sources = std::move(loaded.sources);
-    submission.workflow_spec = std::move(loaded.workflow_spec);
+    submission.job = std::move(loaded.job);
     complete_submission(gateway, submission, options);
     return print_id_and_wait(gateway, send_submission(gateway, std::move(submission)), command.wait,
                              options.json);

@@ -127,7 +127,7 @@ void apply_options(JobDescription& job, const SubmitOptions& options) {
     if (options.given.contains("--gpus")) job.resources.gpus = options.job.resources.gpus;
     if (options.given.contains("--mode")) job.resources.mode = options.job.resources.mode;
     if (options.given.contains("--nodes")) job.resources.nodes = options.job.resources.nodes;
-    if (job.gram && options.job.resources.memory > 0) job.gram->may_exceed_memory = false;
+    if (options.job.resources.memory > 0) job.may_exceed_memory = false;
 }
 
 std::string read_job_text(const std::string& path) {

@@ -4,7 +4,6 @@
 #include "cli/job_file.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -125,13 +124,14 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
                 refuse("{}: there is no file {}", printable(path), quote(file.native()));
         }
     }
-    if (options.dry_run) describe_first(procs, job);
-    wire::Step step;
-    step.set_retries(job.retries);
-    const std::string definition = job.key.empty() ? "" : digest_for_key(procs, job);
-    wire::Plan spec = workflow::compile_cluster(std::move(procs), step);
-    spec.set_definition(definition);
-    submission.workflow_spec = workflow::encode(spec);
+    if (options.dry_run) {
+        describe_first(procs, job);
+        return submission;
+    }
+    // Without a key of the user's, no other submission can have the key that this one gets.
+    job.tasks_digest = job.key.empty() ? "none" : digest_for_key(procs, job);
+    workflow::add_procs(job, std::move(procs));
+    workflow::with_location({path}, [&] { validate(job); });
     return submission;
 }
 
@@ -149,9 +149,9 @@ Submission workflow_submission(const fs::path& file, const SubmitOptions& option
             "htcgrid-gahp",
             quote(file.native()));
     }
-    Submission submission{.job = options.job, .is_dry_run = options.dry_run};
+    Submission submission{.job = options.job, .is_dry_run = options.dry_run, .has_sources = true};
     JobDescription& job = submission.job;
-    job.command = {std::string{node_program}, file.filename()};
+    job.command = {std::string{workflow::node_program}, file.filename()};
     if (job.name.empty()) job.name = printable(file.filename().native().substr(0, 60));
     job.directory = task_directory(job);
     add_process_context(submission, options, true);

@@ -12,7 +12,7 @@ namespace htcgrid::cli {
                                                                    const SubmitOptions& options,
                                                                    Locality locality);
 
-/// Returns the submission of the workflow in `file`. The caller has yet to set `workflow_spec`.
+/// Returns the submission of the workflow in `file`. The caller has yet to add its tasks.
 [[nodiscard]] Submission workflow_submission(const fs::path& file, const SubmitOptions& options,
                                              bool is_local);
 

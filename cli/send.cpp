@@ -56,7 +56,7 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
     add_parents(gateway, options.after_any, job.after_any);
     add_parents_by_name(gateway, submission);
     if (!submission.queue.empty()) job.site = site_for_queue(gateway, submission.queue);
-    if (submission.runs_here && !job.key.empty() && !submission.workflow_spec && !submission.script)
+    if (submission.runs_here && !job.key.empty() && !submission.has_sources && !submission.script)
         job.sources = names_and_digests(find_sources(job));
     std::map<fs::path, std::string> digests;
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
@@ -74,10 +74,7 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
 
 api::Submitted send_submission(api::Gateway& gateway, Submission submission) {
     const std::string key = submission.job.key;
-    const api::Submitted submitted =
-        submission.workflow_spec
-            ? gateway.submit_workflow({std::move(submission.job), std::move(*submission.workflow_spec)})
-            : gateway.submit(std::move(submission.job));
+    const api::Submitted submitted = gateway.submit(std::move(submission.job));
     if (!key.empty() && !submitted.created) {
         note(fmt::format("htcgrid: key {} belongs to job {}, so that job is used and no new one is submitted",
                          quote(key), number(submitted.id)));

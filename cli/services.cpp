@@ -87,7 +87,7 @@ int env(const Options& options) {
     auto exports = api::parse_reply<api::Exports>(try_read_file(home.grid_exports()).value_or("{}"));
     exports.database = read_piece(home.conninfo(), 0, 65536);
     std::string lines;
-    api::Fields<api::Exports>::list(exports, [&](const char* name, const std::optional<std::string>& value) {
+    for_each_field(exports, [&](const char* name, const std::optional<std::string>& value) {
         if (value) lines += fmt::format("export {}={}\n", name, shell_quote(*value));
     });
     print(options.json ? api::to_json(exports) + "\n" : lines);

@@ -9,6 +9,7 @@
 #include "cli/job_file.hpp"
 #include "cli/line_file.hpp"
 #include "cli/script_file.hpp"
+#include "cli/task_file.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/own_account.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
@@ -40,10 +41,13 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
         refuse("--commands takes no program: each line is a command");
     if (options.given.contains("--shell") && !job.command.empty())
         refuse("--shell takes no program: put the whole command in one pair of quotes");
-    if (!options.commands && job.command.empty() && job.shell.empty()) {
+    const bool is_empty_open_job = job.open && job.array.empty() && !options.each_line;
+    if (!options.commands && !options.tasks && !is_empty_open_job && job.command.empty() &&
+        job.shell.empty()) {
         refuse("name a program to run, as in: htcgrid run --array 1-10 -- echo {{}}");
     }
-    if (job.stdin_path == "-" && (options.each_line == "-" || options.commands == "-")) {
+    if (job.stdin_path == "-" &&
+        (options.each_line == "-" || options.commands == "-" || options.tasks == "-")) {
         refuse("standard input cannot hold both the lines and --stdin: put one in a file");
     }
     if (options.commands) job.commands = read_lines(*options.commands, Comments::skip);
@@ -158,6 +162,21 @@ void check_files(const JobDescription& job, api::Gateway& gateway) {
         refuse("--cwd: there is no directory {}; create it", quote(job.directory));
     }
     check_program(job, gateway);
+    std::set<std::string_view> checked;
+    for (std::size_t position = 0; position < job.tasks.size(); ++position) {
+        // A program with a path may be among the task's inputs, or be made by an earlier task.
+        const TaskSpec& task = job.tasks[position];
+        if (task.command.empty() || task.command.front().find('/') != std::string::npos ||
+            !task.environment.empty() || task.builtin == true || !checked.insert(task.command.front()).second)
+            continue;
+        const JobDescription alone{.command = task.command,
+                                   .site = job.site,
+                                   .environment = job.environment,
+                                   .directory = job.directory,
+                                   .literal_braces = true};
+        with_subject([&] { return describe_task(job, position); }, [&] { check_program(alone, gateway); });
+    }
+
     check_stream_files(job);
 }
 
@@ -171,9 +190,10 @@ void warn_if_program_not_staged(const JobDescription& job) {
 }
 
 void check_needs_no_delegation(const JobDescription& job) {
-    if (!job.gram || job.environment.contains("X509_USER_PROXY")) return;
+    if (!job.staging || job.environment.contains("X509_USER_PROXY")) return;
     for (const StageTask& task : stage_tasks(job)) {
-        if (std::ranges::any_of(transfers_of(job.gram.value_or(GramOptions{}), task.stage), uses_gridftp))
+        if (std::ranges::any_of(transfers_of(job.staging.value_or(StagingOptions{}), task.stage),
+                                uses_gridftp))
             refuse(
                 "the {} uses gsiftp, and a remote gateway gets your proxy only from globusrun or 'htcgrid-ws "
                 "-submit -S'",
@@ -294,7 +314,8 @@ Submission submission_from_options(const SubmitOptions& options, api::Gateway& g
     if (stages_files) add_staged_files(submission, options.inputs);
     if (locality == Locality::remote_gateway) job.directory = options.job.directory;
     if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
-    validate(job);
+    if (options.tasks) add_tasks_from_file(submission, *options.tasks, is_local);
+    validate(job, options.into ? assumed_earlier_tasks(job) : EarlierTasks{});
     if (locality == Locality::remote_site && job.directory.empty()) warn_if_program_not_staged(job);
     // The files of a job that starts later may not exist yet, so they are not checked.
     if (is_local && options.after.empty() && options.after_any.empty() && !job.hold)

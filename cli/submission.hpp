@@ -16,7 +16,9 @@ struct SubmitOptions {
     JobDescription job;  ///< Holds the options that map directly to a field of the job.
     std::optional<std::string> each_line;
     std::optional<std::string> commands;
+    std::optional<std::string> tasks;
     std::optional<std::string> file;
+    std::optional<std::string> into;
     std::optional<std::string> program;  ///< The name of a program in the sites' catalogues.
     std::vector<std::string> after;
     std::vector<std::string> after_any;
@@ -35,11 +37,12 @@ struct Submission {
     std::vector<fs::path> input_sources;  ///< The local path of each of job.inputs.
     bool copies_stdin = false;            ///< Every task gets a copy of our standard input.
     bool is_dry_run = false;
-    std::optional<std::string> workflow_spec;  ///< The tasks, if they have programs of their own.
-    std::optional<std::string> script;         ///< A batch script, which becomes the job's standard input.
-    std::string queue;                         ///< The scheduler queue that the script asks for.
-    std::vector<std::string> after_names;      ///< Patterns for the names of jobs that the script waits for.
-    bool runs_here = false;                    ///< Whether the tasks see this machine's files.
+    bool has_sources =
+        false;  ///< Whether job.sources has been filled in, so that it need not be searched for.
+    std::optional<std::string> script;     ///< A batch script, which becomes the job's standard input.
+    std::string queue;                     ///< The scheduler queue that the script asks for.
+    std::vector<std::string> after_names;  ///< Patterns for the names of jobs that the script waits for.
+    bool runs_here = false;                ///< Whether the tasks see this machine's files.
 };
 
 /// Builds the submission from the options alone, without --file.

@@ -132,6 +132,7 @@ int finish_run(api::Gateway& gateway, const PrintedJob& printed) {
 }  // namespace
 
 int submit(const SubmitOptions& options) {
+    if (options.into) return submit_into(options);
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
     if (submissions.front().is_dry_run) return show_dry_run(submissions);

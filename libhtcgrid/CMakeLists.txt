@@ -12,7 +12,7 @@ target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 compile_by_folder(libhtcgrid)
-set_source_files_properties(api/json.cpp api/grid_peer.cpp api/local_http.cpp identity/peer_chain.cpp
+set_source_files_properties(api/json.cpp model/spec_codec.cpp api/grid_peer.cpp api/local_http.cpp identity/peer_chain.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(system/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 
@@ -27,7 +27,7 @@ add_library(lazy_curl OBJECT lazy/curl.cpp)
 target_link_libraries(lazy_curl PRIVATE libhtcgrid)
 
 # The task table. Only services link this, since only they hold database credentials.
-file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp)
+file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp upgrade/*.cpp)
 add_library(htcgrid_store STATIC ${store_sources})
 target_link_libraries(htcgrid_store PUBLIC libhtcgrid htcgrid_schemas
                       PRIVATE htcgrid_config OpenSSL::SSL PostgreSQL::PostgreSQL)

@@ -3,12 +3,12 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated}/schemas)
 set(embed ${CMAKE_CURRENT_SOURCE_DIR}/embed_sql.cmake)
 
-foreach(protocol launcher shepherd workflow)
+foreach(protocol launcher shepherd workflow schema9)
     set(stem ${generated}/schemas/${protocol}.pb)
     add_custom_command(
         OUTPUT ${stem}.cc ${stem}.h
         COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} schemas/${protocol}.proto
-        DEPENDS ${protocol}.proto launcher.proto)
+        DEPENDS ${protocol}.proto launcher.proto workflow.proto)
     list(APPEND sources ${stem}.cc)
 endforeach()
 

@@ -53,28 +53,6 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Jobs'}
         default: {$ref: '#/components/responses/Failure'}
-  /v1/plans:
-    post:
-      operationId: submitPlan
-      tags: [jobs]
-      summary: Submit a job whose tasks differ, as `htcgrid dag` and `htcgrid farm` do
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              description: >-
-                The `plan` is a serialised `Plan` of `schemas/workflow.proto`. It has the tasks and edges, so
-                the `job` has none, nor files or an allocation of its own.
-              additionalProperties: false
-              required: [job, plan]
-              properties:
-                job: {$ref: '#/components/schemas/JobDescription'}
-                plan: {$ref: '#/components/schemas/Bytes'}
-      responses:
-        '200': {$ref: '#/components/responses/Submitted'}
-        default: {$ref: '#/components/responses/Failure'}
   /v1/wait:
     post:
       operationId: waitForJobs
@@ -126,6 +104,43 @@ paths:
         '200':
           description: A page of tasks.
           content: {application/json: {schema: {$ref: '#/components/schemas/TaskPage'}}}
+        default: {$ref: '#/components/responses/Failure'}
+    post:
+      operationId: addTasks
+      tags: [jobs]
+      summary: Add tasks to an open job, or to the job of the calling task
+      description: >-
+        Once this is answered, the tasks are durable. Give it a `request_id` if you may have to resend it. A job
+        that takes no more tasks answers with `conflict`.
+      parameters: [$ref: '#/components/parameters/job']
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/NewTasks'}
+            example: {tasks: [{name: b, command: [echo, two], after: [a]}]}
+      responses:
+        '200':
+          description: The first and the last index of the tasks. `created` is false if they had been added before.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, first, last, created]
+                properties:
+                  id: {$ref: '#/components/schemas/JobId'}
+                  first: {type: integer}
+                  last: {type: integer}
+                  created: {type: boolean}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{job}/close:
+    post:
+      operationId: close
+      tags: [jobs]
+      summary: Let an open job end once its tasks have
+      parameters: [$ref: '#/components/parameters/job']
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
         default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{job}/output:
     get:
@@ -782,8 +797,9 @@ components:
     JobDescription:
       type: object
       description: |
-        What `htcgrid submit --dry-run` prints. It needs a `command`, a `shell` or `commands`, and takes at
-        most one of `array`, `lines` and `commands`. With none of those it is one task, of index 1.
+        What `htcgrid submit --dry-run` prints. It needs a `command`, a `shell`, `commands` or `tasks`, unless it is
+        `open`. It takes at most one of `array`, `lines`, `commands` and `tasks`. With none of those it is one task,
+        of index 1.
 
         | Field | Meaning |
         |---|---|
@@ -791,18 +807,19 @@ components:
         | `shell` | A command for bash, in place of `command`. The value of `{}` stays text, inside or outside any quotes. A line that has no `{}` becomes its last argument |
         | `lines` | A task for each, numbered from 1. The line replaces `{}` in arguments and paths |
         | `commands` | A task for each command for bash, in place of `command` |
+        | `tasks` | Tasks that differ from each other, numbered from 1. The job's other fields are their defaults |
         | `project`, `site` | The account to charge, and the only site to run at |
         | `key` | Submissions with the same key are one job. It is a `conflict` if they differ in command, tasks, given variables, directory, files, `sources`, resources or retries |
-        | `environment` | Each is `NAME=VALUE`. One that htcgrid sets itself, such as `HTCGRID_JOB_ID`, is `invalid` |
+        | `environment` | Each is `NAME=VALUE`; an object of names and values is taken too. One that htcgrid sets itself, such as `HTCGRID_JOB_ID`, is `invalid` |
         | `inherited` | The names in `environment` that were merely inherited. They do not count for the `key` |
         | `directory` | Where tasks run. It is absolute, and by default the owner's home |
         | `stdin`, `stdout`, `stderr` | Paths. By default the input is empty, and the output is captured |
         | `outputs` | Relative paths of files to store when a task ends |
       additionalProperties: false
-      anyOf: [required: [command], required: [shell], required: [commands]]
+      anyOf: [required: [command], required: [shell], required: [commands], required: [tasks], required: [open]]
       properties:
         command: {$ref: '#/components/schemas/Words'}
-        array:
+        array: &array
           type: array
           description: A task for each index, which replaces `{}` in arguments and paths.
           maxItems: 100000
@@ -866,7 +883,7 @@ components:
         stdin_digest: {type: string, pattern: '^([0-9a-f]{64})?$', description: A stored file as the input.}
         stdout: {$ref: '#/components/schemas/Bytes'}
         stderr: {$ref: '#/components/schemas/Bytes'}
-        inputs:
+        inputs: &inputs
           type: array
           description: With these or `outputs`, a task runs in a scratch directory of its own.
           maxItems: 500000
@@ -893,7 +910,7 @@ components:
         architecture: {$ref: '#/components/schemas/Label'}
         own_allocation:
           {type: boolean, default: false, description: Ask a batch scheduler for nodes for this job alone.}
-        warning:
+        warning: &warning
           type: object
           nullable: true
           description: A signal for a task, so long `before` its time limit or the end of its partition.
@@ -902,7 +919,7 @@ components:
           properties:
             signal: {type: integer, minimum: 1, maximum: 64}
             before: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 315360000}
-        gram: {$ref: '#/components/schemas/GramOptions'}
+        staging: {$ref: '#/components/schemas/Staging'}
         shell: {$ref: '#/components/schemas/Bytes'}
         inherited: {$ref: '#/components/schemas/Words'}
         sources:
@@ -915,7 +932,7 @@ components:
             properties:
               name: {$ref: '#/components/schemas/Bytes'}
               digest: {type: string, maxLength: 255, description: Any text that changes when the file does.}
-        soft_limits:
+        soft_limits: &soft_limits
           type: array
           description: For a task's processes, as `ulimit -S` sets them. Each resource may come once.
           items:
@@ -938,6 +955,157 @@ components:
           properties: &submitter
             job: {$ref: '#/components/schemas/JobId'}
             index: {type: integer, nullable: true, minimum: 0}
+        tasks: {type: array, maxItems: 500000, items: {$ref: '#/components/schemas/TaskSpec'}}
+        open: {type: boolean, default: false, description: 'It takes more tasks, and ends only after `close`.'}
+        throttles:
+          type: object
+          description: How many tasks may run at once under each throttle, by its name.
+          additionalProperties: {type: integer, minimum: 1}
+        final_task:
+          type: integer
+          nullable: true
+          description: This one of the `tasks` runs when all others have ended, and decides the job's result.
+        gang:
+          type: object
+          nullable: true
+          description: The `tasks` start together or not at all, each in an allocation of its own.
+          additionalProperties: false
+          properties:
+            timeout: {type: number, minimum: 1, maximum: 315360000, default: 3600}
+            tries: {type: integer, minimum: 1, maximum: 1000, default: 3, description: Allocations that may fail.}
+            begin: {type: number, nullable: true, minimum: 0}
+        tasks_digest: {$ref: '#/components/schemas/Bytes'}
+        streams: &streams
+          type: object
+          additionalProperties: false
+          properties:
+            mode:
+              type: string
+              enum: [automatic, append, replace]
+              default: automatic
+              description: With `automatic`, a file with `{}` in its name is replaced, and any other is appended to.
+            capture: {type: boolean, default: false, description: Also capture streams that go to files.}
+            keep_stdout: {type: boolean, default: false, description: Store its long output as an output file.}
+            keep_stderr: {type: boolean, default: false, description: Store its long output as an output file.}
+        cpu_time: {type: number, minimum: 0, maximum: 315360000, default: 0, description: For each process; 0 for any.}
+        may_exceed_memory: {type: boolean, default: false, description: The memory is reserved and is no limit.}
+        literal_braces: {type: boolean, default: false, description: '`{}` is plain text.'}
+        search_directory: {type: boolean, default: false, description: Look for the program there before the PATH.}
+    TaskSpec:
+      type: object
+      description: |
+        One task. A field that it lacks takes the job's value, and those that a job has too mean the same. Its
+        `environment` and `inputs` are added to the job's. Its own `command` has no placeholders, and in a path `{}`
+        is its index.
+
+        | Field | Meaning |
+        |---|---|
+        | `name` | It is unique within the job, and is the `line` of its status |
+        | `after` | The names of the tasks that must be done first |
+        | `throttle` | One of the job's `throttles` |
+        | `version` | A digest of its work, for resuming a child job |
+        | `reservation`, `processes` | For a member of a gang: where it runs, and what its peers are told |
+      additionalProperties: false
+      properties:
+        name: {$ref: '#/components/schemas/Bytes'}
+        after: {$ref: '#/components/schemas/Words'}
+        command: {$ref: '#/components/schemas/Words'}
+        shell: {$ref: '#/components/schemas/Bytes'}
+        resources: {type: object, additionalProperties: false, properties: *resources}
+        site: {$ref: '#/components/schemas/Label'}
+        own_allocation: {type: boolean}
+        pin: {type: boolean}
+        priority: {type: integer, minimum: -1000000, maximum: 1000000}
+        retries: {type: integer, minimum: 0, maximum: 1000}
+        throttle: {$ref: '#/components/schemas/Bytes'}
+        environment: {$ref: '#/components/schemas/Words'}
+        clean_environment: {type: boolean, description: Leave out the job's variables.}
+        directory: {$ref: '#/components/schemas/Bytes'}
+        umask: {type: integer, minimum: 0, maximum: 511}
+        stdin: {$ref: '#/components/schemas/Bytes'}
+        stdin_digest: {type: string, pattern: '^([0-9a-f]{64})?$'}
+        stdout: {$ref: '#/components/schemas/Bytes'}
+        stderr: {$ref: '#/components/schemas/Bytes'}
+        streams: *streams
+        inputs: *inputs
+        outputs: {$ref: '#/components/schemas/Words'}
+        new_files_are_outputs: {type: boolean}
+        bare_scratch: {type: boolean, description: Run in a scratch directory that holds only the inputs.}
+        inline_input:
+          type: object
+          description: >-
+            The task's own piece of input, as `data` or the `digest` of a stored file. Its path replaces `{}` in the
+            arguments, or else it is the standard input. Its file's name ends with the `suffix`.
+          additionalProperties: false
+          properties:
+            data: {$ref: '#/components/schemas/Bytes'}
+            digest: {type: string, pattern: '^([0-9a-f]{64})?$'}
+            suffix: {$ref: '#/components/schemas/Label'}
+        warning: *warning
+        soft_limits: *soft_limits
+        cpu_time: {type: number, minimum: 0, maximum: 315360000}
+        may_exceed_memory: {type: boolean}
+        literal_braces: {type: boolean}
+        search_directory: {type: boolean}
+        exit_rules:
+          type: object
+          description: The status of a task that a signal has killed is minus that signal.
+          additionalProperties: false
+          properties:
+            no_retry_on: {type: integer, nullable: true, description: With this status it is not retried.}
+            abort_on: {type: integer, nullable: true, description: With this status the other tasks are cancelled.}
+            abort_result: {type: integer, default: 0, description: 'The job is then done if this is 0, or else failed.'}
+            abort_on_failure: {type: boolean, default: false, description: Abort when it has failed for good.}
+        skip: {type: boolean, description: 'Run nothing, and be done.'}
+        builtin: {type: boolean, description: "The command is one of htcgrid's own programs."}
+        wrapper:
+          type: object
+          description: >-
+            One of htcgrid's own programs, which runs in place of the command, as `htcgrid dag` has it for a node
+            with scripts. It is left out if none of the files `bypass_if_unchanged` has changed.
+          additionalProperties: false
+          required: [program]
+          properties:
+            program: {type: string}
+            input: {$ref: '#/components/schemas/Bytes'}
+            bypass_if_unchanged:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                properties:
+                  name: {$ref: '#/components/schemas/Bytes'}
+                  digest: {type: string}
+        version: {$ref: '#/components/schemas/Label'}
+        reservation: {type: string}
+        processes: {type: integer, minimum: 1}
+    NewTasks:
+      type: object
+      description: >-
+        The `defaults` go over the job's own values, except that its command is not taken. With none of `array`,
+        `lines`, `commands` and `tasks` they describe one task. The tasks are numbered on from the job's highest
+        index, and an `array` must start above that. Within a job, additions with the same `key` are one.
+      additionalProperties: false
+      properties:
+        defaults: {$ref: '#/components/schemas/TaskSpec'}
+        array: *array
+        lines: {$ref: '#/components/schemas/Words'}
+        commands: {$ref: '#/components/schemas/Words'}
+        tasks: {type: array, maxItems: 500000, items: {$ref: '#/components/schemas/TaskSpec'}}
+        hold: {type: boolean, default: false}
+        key: {$ref: '#/components/schemas/Label'}
+        inherited: {$ref: '#/components/schemas/Words'}
+        request_id: {$ref: '#/components/schemas/Label'}
+        added_by:
+          type: object
+          nullable: true
+          description: >-
+            The running task of this job that asks, from `$HTCGRID_TASK_INDEX` and `$HTCGRID_ATTEMPT`. The job
+            then need not be open, and what an earlier attempt has added is not added again.
+          additionalProperties: false
+          properties:
+            index: {type: integer}
+            attempt: {type: integer}
     Parent:
       type: object
       description: A job, or with `index` one of its tasks.
@@ -946,17 +1114,16 @@ components:
       properties:
         job: {$ref: '#/components/schemas/JobId'}
         index: {type: integer, nullable: true, minimum: 0}
-    GramOptions:
+    Staging:
       type: object
       nullable: true
       description: >-
-        For a job in one of GRAM's languages, which keeps GRAM's conventions: `{}` is plain text, and stream
-        files are appended to. Each of `stage_in`, `stage_out` and `clean_up` (URLs to delete) adds a task.
-        The `directories` are file URLs to make before the stage-in.
+        Inputs and outputs by URL. Each of `inputs`, `outputs` and `clean_up` (URLs to delete) adds a task. The
+        `directories` are file URLs to make before the inputs are copied.
       additionalProperties: false
       properties:
-        stage_in: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/Transfer'}}
-        stage_out: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/Transfer'}}
+        inputs: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/Transfer'}}
+        outputs: {type: array, maxItems: 5000, items: {$ref: '#/components/schemas/Transfer'}}
         clean_up: {$ref: '#/components/schemas/Words'}
         directories: {$ref: '#/components/schemas/Words'}
         attempts: {type: integer, minimum: 1, maximum: 100, default: 1, description: At each file.}
@@ -965,11 +1132,6 @@ components:
           nullable: true
           enum: [stage-in, run, stage-out, clean-up, null]
           description: Wait for a release before this stage.
-        cpu_time: {type: number, minimum: 0, maximum: 315360000, default: 0, description: 0 for no limit.}
-        may_exceed_memory: {type: boolean, default: false, description: The memory is a need and no limit.}
-        capture: {type: boolean, default: false, description: Also capture streams that go to files.}
-        keep_stdout: {type: boolean, default: false, description: Store its overflow as an output file.}
-        keep_stderr: {type: boolean, default: false, description: Likewise.}
     Transfer:
       type: object
       description: >-
@@ -987,7 +1149,7 @@ components:
     Job:
       type: object
       required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
-                 stopping, version, key, workflow, submitted_by]
+                 stopping, version, key, workflow, submitted_by, open]
       properties:
         id: {$ref: '#/components/schemas/JobId'}
         state: {$ref: '#/components/schemas/State'}
@@ -1003,7 +1165,8 @@ components:
         stopping: {type: integer, description: Tasks yet to be given up after a cancel or hold.}
         version: {type: integer, format: int64, description: Grows with each change.}
         key: {type: string}
-        workflow: {type: boolean, description: Its tasks are nodes; `resources` are those of most.}
+        workflow: {type: boolean, description: Its tasks have programs of their own; `resources` are those of most.}
+        open: {type: boolean, description: It takes more tasks.}
         submitted_by:
           type: object
           nullable: true

@@ -7,6 +7,7 @@
 #include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
 #include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/additions.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/purge.hpp"
@@ -15,7 +16,6 @@
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/tokens.hpp"
 #include "libhtcgrid/store/why_and_info.hpp"
-#include "libhtcgrid/store/workflow_builder.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "server/page_routes.hpp"
@@ -44,10 +44,15 @@ Response submit(Call& call) {
     return json(store::submit(call.database, call.owner, job, call.submit_settings()));
 }
 
-Response submit_plan(Call& call) {
-    return json(store::submit_workflow(call.database, call.owner,
-                                       api::parse_request<api::WorkflowSubmission>(std::move(call.body)),
-                                       call.submit_settings()));
+Response add_tasks(Call& call) {
+    return json(store::add_to_job(call.database, call.owner, call.job(),
+                                  api::parse_request<NewTasks>(std::move(call.body)),
+                                  call.submit_settings()));
+}
+
+Response close_job(Call& call) {
+    store::close(call.database, call.owner, call.job());
+    return json(api::Affected{});
 }
 
 Response list_jobs(Call& call) {
@@ -191,10 +196,11 @@ struct Route {
 
 constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs", submit, Access::can_run_tasks},
-    {"POST", "/v1/plans", submit_plan, Access::can_run_tasks},
     {"GET", "/v1/jobs", list_jobs},
     {"GET", "/v1/jobs/*", show_job},
     {"GET", "/v1/jobs/*/tasks", show_tasks},
+    {"POST", "/v1/jobs/*/tasks", add_tasks, Access::can_run_tasks},
+    {"POST", "/v1/jobs/*/close", with_reserve<close_job>},
     {"GET", "/v1/jobs/*/output", show_output},
     {"GET", "/v1/jobs/*/events", show_events},
     {"GET", "/v1/jobs/*/why", explain},

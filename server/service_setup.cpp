@@ -6,9 +6,9 @@
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/identity/issue.hpp"
 #include "libhtcgrid/store/installation.hpp"
-#include "libhtcgrid/store/old_rows.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/upgrade/old_rows.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -60,7 +60,7 @@ bool prepare_database(const std::string& conninfo, const Settings& settings, con
         try {
             db::migrate(connection);
             store::check_installation(connection, store::ServiceFacts{restore_wait, data_stamp});
-            while (store::seal_some_old_rows(connection)) {
+            while (upgrade::convert_some_old_rows(connection)) {
                 if (signals.wait(0ms)) return false;
             }
             return true;

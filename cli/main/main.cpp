@@ -247,6 +247,9 @@ private:
                                  [action = name](const Options& options) { return act(action, options); }),
                 largest_count);
         }
+        with_targets(add_json_command("close", "Let open jobs end once their tasks have", "htcgrid close 7",
+                                      close_jobs),
+                     largest_count);
         app_.get_subcommand("purge")->add_flag("--force", options_.force,
                                                "Even output files that were never fetched");
     }

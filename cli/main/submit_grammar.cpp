@@ -78,10 +78,19 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
         add_text_option(app, "--commands", "FILE", "A task for each line, which is a command for bash",
                         options.commands)
             ->excludes(array, lines);
+    auto* const tasks =
+        add_text_option(app, "--tasks", "FILE", "A task in JSON on each line; the options are their defaults",
+                        options.tasks)
+            ->excludes(array, lines, commands);
     add_text_option(app, "--file", "FILE",
                     "A batch script, an HTCondor submit file, RSL or XML; other options override it",
                     options.file)
-        ->excludes(lines, commands);
+        ->excludes(lines, commands, tasks);
+    if (app.get_name() != "submit") return;
+    app.add_flag("--open", job.open, "Let the job take more tasks, until 'htcgrid close'")
+        ->excludes("--file");
+    add_text_option(app, "--into", "JOB",
+                    "Add the tasks to that job, which is open or is the calling task's own", options.into);
 }
 
 void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {

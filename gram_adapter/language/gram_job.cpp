@@ -59,16 +59,10 @@ void mark_program(std::vector<Transfer>& transfers, const fs::path& program) {
     }
 }
 
-GramOptions options_of(const GramJob& job, const Substitution& substitute) {
-    GramOptions options{.stage_in = transfers_of(job.stage_in, substitute),
-                        .stage_out = transfers_of(job.stage_out, substitute),
-                        .cpu_time = job.cpu_time,
-                        .may_exceed_memory = job.max_memory == 0 && job.min_memory > 0,
-                        .capture = job.is_streamed,
-                        .directories = job.directories,
-                        // A client that streams the output cannot read a file on the node.
-                        .keep_stdout = job.keeps_stdout || job.is_streamed,
-                        .keep_stderr = job.keeps_stderr || job.is_streamed};
+StagingOptions staging_of(const GramJob& job, const Substitution& substitute) {
+    StagingOptions options{.inputs = transfers_of(job.stage_in, substitute),
+                           .outputs = transfers_of(job.stage_out, substitute),
+                           .directories = job.directories};
     for (const Transfer& deletion : transfers_of(job.clean_up, substitute))
         options.clean_up.push_back(deletion.from);
     for (const StageRequest* stage : {&job.stage_in, &job.stage_out, &job.clean_up})
@@ -129,7 +123,16 @@ JobDescription translate(const GramJob& job, const Variables& variables, const s
         .directory = job.directory.empty() ? fs::path{base} : fs::path{base} / substitute(job.directory),
         .stdin_path = substitute(job.stdin_path),
         .stdout_path = substitute(job.stdout_path),
-        .stderr_path = substitute(job.stderr_path)};
+        .stderr_path = substitute(job.stderr_path),
+        .streams = {.mode = FileMode::append,
+                    .capture = job.is_streamed,
+                    // A client that streams the output cannot read a file on the node.
+                    .keep_stdout = job.keeps_stdout || job.is_streamed,
+                    .keep_stderr = job.keeps_stderr || job.is_streamed},
+        .cpu_time = job.cpu_time,
+        .may_exceed_memory = job.max_memory == 0 && job.min_memory > 0,
+        .literal_braces = true,
+        .search_directory = true};
     for (const std::string& argument : job.arguments) description.command.push_back(substitute(argument));
     for (const auto& [name, value] : job.environment)
         description.environment[substitute(name)] = substitute(value);
@@ -137,8 +140,8 @@ JobDescription translate(const GramJob& job, const Variables& variables, const s
         std::string& paths = description.environment["LD_LIBRARY_PATH"];
         paths += (paths.empty() ? "" : ":") + substitute(path);
     }
-    GramOptions& options = description.gram.emplace(options_of(job, substitute));
-    mark_program(options.stage_in, fs::path{description.directory} / description.command.front());
+    StagingOptions& staging = description.staging.emplace(staging_of(job, substitute));
+    mark_program(staging.inputs, fs::path{description.directory} / description.command.front());
     apply_count(job, description);
     return description;
 }

@@ -58,7 +58,7 @@ struct GramJob {
     std::optional<Duration> joint_start;
     std::vector<std::string> ignored_extensions;
 
-    // Only RSL sets these fields. See GramOptions for the first three.
+    // Only RSL sets these fields. See StagingOptions and StreamOptions for the first three.
     std::vector<std::string> directories;
     bool keeps_stdout = false;
     bool keeps_stderr = false;

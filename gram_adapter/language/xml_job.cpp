@@ -65,7 +65,7 @@ void read_extensions(Node extensions, GramJob& job) {
                        quote(value));
             job.mode = *mode;
         } else if (name == "jointstart") {
-            job.joint_start = value.empty() ? Coupling{}.timeout : parse_duration(value);
+            job.joint_start = value.empty() ? GangOptions{}.timeout : parse_duration(value);
         } else if (name == "streaming") {
             job.is_streamed = true;
         } else {

@@ -59,7 +59,7 @@ void check_subjob(const Call& call, const gram::GramJob& subjob, const gram::Gra
 }
 
 void ask_for_joint_start(store::NewGridJob& top_level, Duration timeout) {
-    validate(top_level.coupling.emplace(Coupling{timeout}));
+    validate(top_level.coupling.emplace(GangOptions{timeout}));
     if (std::ssize(top_level.subjobs) > limits::components)
         fail(ErrorKind::too_large, "the limit is {} subjobs in a joint start", limits::components);
     for (store::NewGridJob& subjob : top_level.subjobs) {

@@ -29,19 +29,19 @@ void BadNodeDetector::reset() {
     longest_run_ = {};
 }
 
-void BadNodeDetector::add_result(const wire::Result& result, Clock::time_point now) {
+void BadNodeDetector::add_result(const wire::Result& result, int group_number, Clock::time_point now) {
     if (result.ending() == wire::EXITED && result.exit_code() == 0) return reset();
     if (!may_be_the_nodes_fault(result)) return;
     if (!is_suspended(now)) ++failures_;
     if (recent_failures_.size() == max_recent_failures) recent_failures_.erase(recent_failures_.begin());
-    recent_failures_.push_back(key_of(result.attempt()));
+    recent_failures_.push_back({{JobId{result.attempt().job()}, group_number}, result.attempt().index()});
     longest_run_ = std::max(longest_run_, std::min<Duration>(Duration{result.run_us()}, 24h));
     last_failure_ = now;
 }
 
 std::vector<JobId> BadNodeDetector::jobs() const {
     std::set<JobId> jobs;
-    for (const AttemptKey& attempt : recent_failures_) jobs.insert(attempt.job);
+    for (const store::FailedTask& task : recent_failures_) jobs.insert(task.group.job);
     return {jobs.begin(), jobs.end()};
 }
 
@@ -72,8 +72,9 @@ bool BadNodeDetector::evaluate(std::span<const store::NodeFailureStats> other_no
     return false;
 }
 
-std::span<const AttemptKey> BadNodeDetector::avoided(Clock::time_point now) const {
-    return now - last_failure_ < avoidance_time ? std::span{recent_failures_} : std::span<const AttemptKey>{};
+std::span<const store::FailedTask> BadNodeDetector::avoided(Clock::time_point now) const {
+    return now - last_failure_ < avoidance_time ? std::span{recent_failures_}
+                                                : std::span<const store::FailedTask>{};
 }
 
 }  // namespace htcgrid::dispatcher

@@ -8,14 +8,14 @@
 #include <span>
 #include <vector>
 
-#include "libhtcgrid/store/launchers.hpp"
+#include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::dispatcher {
 
 class BadNodeDetector {
 public:
-    void add_result(const wire::Result& result, Clock::time_point now);
+    void add_result(const wire::Result& result, int group_number, Clock::time_point now);
 
     /// Whether there have been enough failures to call `evaluate`.
     [[nodiscard]] bool is_due() const { return failures_ >= next_check_; }
@@ -28,7 +28,7 @@ public:
     void suspend_until(Clock::time_point end) { suspended_until_ = end; }
     [[nodiscard]] bool is_suspended(Clock::time_point now) const { return now < suspended_until_; }
     /// Returns the tasks that have just failed here, whose retries should go elsewhere.
-    [[nodiscard]] std::span<const AttemptKey> avoided(Clock::time_point now) const;
+    [[nodiscard]] std::span<const store::FailedTask> avoided(Clock::time_point now) const;
 
 private:
     static constexpr int first_check = 8;
@@ -38,7 +38,7 @@ private:
     int failures_ = 0;
     int next_check_ = first_check;
     bool is_on_probation_ = false;
-    std::vector<AttemptKey> recent_failures_;
+    std::vector<store::FailedTask> recent_failures_;
     Duration longest_run_{};
     Clock::time_point last_failure_;
     Clock::time_point suspended_until_;

@@ -214,7 +214,7 @@ void Dispatcher::forward_renewals(Clock::time_point now) {
         wire::FromDispatcher message;
         wire::Assignment& renewal = *message.mutable_orders()->add_renew();
         set_id(*renewal.mutable_attempt(), attempt);
-        renewal.set_detail(proxy_as_detail(sealed_proxy));
+        renewal.mutable_detail()->set_credential(open_proxy(sealed_proxy));
         sender_.send(connection->second, message);
     }
 }

@@ -74,8 +74,8 @@ private:
     void claim(store::Ledger& ledger, Round& round, Clock::time_point now);
     [[nodiscard]] std::map<std::string, OwnerUsage> owner_usage(
         std::span<const store::RunnableJob> jobs) const;
-    void send_assignments(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
-    [[nodiscard]] std::string proxy_as_detail(std::string_view sealed);
+    void send_assignments(Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
+    [[nodiscard]] std::string open_proxy(std::string_view sealed);
     void forward_pending_actions();
     void forward_renewals(Clock::time_point now);
 

@@ -4,6 +4,7 @@
 
 #include "launcher/dispatcher/dispatcher.hpp"
 #include "launcher/wire/framing.hpp"
+#include "libhtcgrid/store/claim_details.hpp"
 #include "libhtcgrid/store/reports.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
@@ -33,8 +34,8 @@ int jobs_to_consider(std::span<const AvailableLauncher> launchers) {
 struct Dispatcher::Round {
     store::LockedSessions locked;
     std::set<ConnectionId> superseded;
-    std::map<store::TaskGroup, Demand> demands;
-    std::map<JobId, std::string> commands;
+    std::map<store::TaskGroupId, Demand> demands;
+    std::map<JobId, wire::SharedSpec> job_specs;
     store::Claims claims;
     bool is_full = false;  ///< Whether the round stopped at its size limit, with tasks and room left.
 };
@@ -130,7 +131,7 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
         if (!peers_.at(connections_.at(task.launcher)).has_job(task.attempt.job))
             unknown.insert(task.attempt.job);
     }
-    round.commands = store::read_commands(ledger.connection(), unknown);
+    round.job_specs = store::read_job_specs(ledger.connection(), unknown);
 }
 
 std::map<std::string, OwnerUsage> Dispatcher::owner_usage(std::span<const store::RunnableJob> jobs) const {
@@ -145,20 +146,18 @@ std::map<std::string, OwnerUsage> Dispatcher::owner_usage(std::span<const store:
     return owners;
 }
 
-std::string Dispatcher::proxy_as_detail(std::string_view sealed) {
+std::string Dispatcher::open_proxy(std::string_view sealed) {
     const auto proxy = unseal(sealing_secret_, sealed);
     if (!proxy) complain_("a delegated proxy was sealed with another key, so its tasks cannot use it");
-    wire::TaskDetail detail;
     // A task must not fall back on whatever other proxy its account has.
-    detail.set_credential(proxy.value_or("The delegated proxy could not be opened.\n"));
-    return detail.SerializeAsString();
+    return proxy.value_or("The delegated proxy could not be opened.\n");
 }
 
-void Dispatcher::send_assignments(const Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
+void Dispatcher::send_assignments(Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies) {
     for (const LauncherId launcher : round.claims.closed)
         peers_.at(connections_.at(launcher)).stop_assigning();
     std::map<ConnectionId, std::size_t> sizes;
-    for (const auto& [launcher, attempt, detail, sealed_proxy, task_group, is_expedited, has_retries_left] :
+    for (auto& [launcher, attempt, detail, sealed_proxy, task_group, is_expedited, has_retries_left] :
          round.claims.tasks) {
         const ConnectionId connection = connections_.at(launcher);
         Peer& peer = peers_.at(connection);
@@ -173,18 +172,20 @@ void Dispatcher::send_assignments(const Round& round, std::map<ConnectionId, wir
             peer.note_job_sent(attempt.job);
             wire::Job& job = *reply.mutable_orders()->add_jobs();
             job.set_id(number(attempt.job));
-            job.set_command(round.commands.at(attempt.job));
+            *job.mutable_shared() = round.job_specs.at(attempt.job);
             job.set_owner(demand.owner);
-            size += job.command().size();
+            size += job.ByteSizeLong();
         }
         wire::Assignment& assignment = *reply.mutable_orders()->add_run();
         set_id(*assignment.mutable_attempt(), attempt);
         assignment.set_is_expedited(is_expedited);
         assignment.set_has_retries_left(has_retries_left);
-        // Two concatenated protobuf messages parse as one message with the fields of both.
-        assignment.set_detail(sealed_proxy.empty() ? detail : detail + proxy_as_detail(sealed_proxy));
-        size += assignment.detail().size();
-        peer.assign(attempt, demand.owner, demand.resources);
+        if (!sealed_proxy.empty()) detail.set_credential(open_proxy(sealed_proxy));
+        if (const std::size_t detail_size = detail.ByteSizeLong(); detail_size > 0) {
+            size += detail_size;
+            *assignment.mutable_detail() = std::move(detail);
+        }
+        peer.assign(attempt, task_group.number, demand.owner, demand.resources);
         owner_turns_[demand.owner] = ++turn_;
     }
 }

@@ -92,8 +92,8 @@ private:
     using Rank = std::tuple<int, std::int64_t, std::int64_t, std::size_t>;
 
     void count_avoided(Contender& contender) const {
-        const auto is_its = [&](const AttemptKey& failed) {
-            return failed.job == contender.job->id && contains(contender.job->indices, failed.index);
+        const auto is_its = [&](const store::FailedTask& failed) {
+            return failed.group == contender.job->task_group();
         };
         for (const std::size_t launcher : contender.launchers) {
             if (const auto count = std::ranges::count_if(launchers_[launcher].avoided, is_its))

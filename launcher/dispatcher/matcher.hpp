@@ -25,9 +25,9 @@ inline constexpr std::size_t max_matches = 8192;
 
 struct AvailableLauncher {
     Offer offer;
-    Capacity used;                        ///< What its running and prefetched tasks occupy.
-    int prefetch = 0;                     ///< How many cores of tasks it wants beyond its own cores.
-    std::span<const AttemptKey> avoided;  ///< Tasks that have just failed there.
+    Capacity used;                               ///< What its running and prefetched tasks occupy.
+    int prefetch = 0;                            ///< How many cores of tasks it wants beyond its own cores.
+    std::span<const store::FailedTask> avoided;  ///< Tasks that have just failed there.
 };
 
 struct OwnerUsage {

@@ -9,7 +9,7 @@ namespace htcgrid::dispatcher {
 Peer::Peer(const store::Admission& admission, Clock::time_point now)
     : session_{admission.session}, offer_{admission.offer}, admitted_{now}, last_heard_{now} {
     for (const store::HeldClaim& claim : admission.claims)
-        assign(claim.attempt, claim.owner, claim.resources);
+        assign(claim.attempt, claim.group_number, claim.owner, claim.resources);
     detector_.suspend_until(now + admission.quarantine_left);
 }
 
@@ -30,26 +30,28 @@ void Peer::apply_report(const wire::Report& report, Clock::time_point now) {
     if (report.leaving() || report.goodbye()) stop_assigning();
     for (const auto* const endings : {&report.results(), &report.ended()}) {
         for (const wire::Result& result : *endings) {
-            if (release(result.attempt())) detector_.add_result(result, now);
+            if (const auto group_number = release(result.attempt()))
+                detector_.add_result(result, *group_number, now);
         }
     }
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
     is_paused_ = report.is_paused();
 }
 
-void Peer::assign(const AttemptKey& attempt, const std::string& owner, const Resources& resources) {
+void Peer::assign(const AttemptKey& attempt, int group_number, const std::string& owner,
+                  const Resources& resources) {
     const Capacity size = footprint(resources, offer_.node);
-    if (!held_.try_emplace(attempt, HeldTask{owner, size}).second) return;
+    if (!held_.try_emplace(attempt, HeldTask{owner, size, group_number}).second) return;
     used_ += size;
     cores_by_owner_[owner] += size.cores;
 }
 
-bool Peer::release(const wire::AttemptId& attempt) {
+std::optional<int> Peer::release(const wire::AttemptId& attempt) {
     const auto entry = held_.extract(key_of(attempt));
-    if (!entry) return false;
+    if (!entry) return std::nullopt;
     used_ -= entry.mapped().size;
     cores_by_owner_[entry.mapped().owner] -= entry.mapped().size.cores;
-    return true;
+    return entry.mapped().group_number;
 }
 
 void Peer::prune_jobs(wire::Orders& orders) {

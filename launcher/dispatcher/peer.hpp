@@ -27,7 +27,8 @@ public:
     void add_usage_to(std::map<std::string, OwnerUsage>& owners) const;
 
     void apply_report(const wire::Report& report, Clock::time_point now);
-    void assign(const AttemptKey& attempt, const std::string& owner, const Resources& resources);
+    void assign(const AttemptKey& attempt, int group_number, const std::string& owner,
+                const Resources& resources);
     void stop_assigning() { takes_tasks_ = false; }
 
     [[nodiscard]] bool has_job(JobId job) const { return known_jobs_.contains(job); }
@@ -39,10 +40,11 @@ private:
     struct HeldTask {
         std::string owner;
         Capacity size;
+        int group_number = 0;
     };
 
-    /// Frees the attempt's slot. Returns false if the slot was already free.
-    bool release(const wire::AttemptId& attempt);
+    /// Frees the attempt's slot. Returns the number of its task group, unless the slot was already free.
+    std::optional<int> release(const wire::AttemptId& attempt);
 
     store::Session session_;
     Offer offer_;

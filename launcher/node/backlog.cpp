@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace htcgrid::node {
+namespace {
+
+/// A batch runs on the cores and GPUs of its first task, with that task's shared description.
+bool shares_allotment(const Task& first, const Task& next) {
+    return next.shared == first.shared && next.size == first.size && next.spec->pin == first.spec->pin;
+}
+
+}  // namespace
 
 void Backlog::push(Task task, Clock::time_point now) {
     waiting_cores_ += task.size.cores;
@@ -27,7 +35,7 @@ std::deque<Task> Backlog::pop(Clock::time_point now, int slots,
     std::deque<Task> tasks;
     const auto fits_batch = [&](const Task& next) {
         return cores_before - waiting_cores_ + next.size.cores <= most_cores && !next.is_expedited &&
-               next.command == tasks.front().command && can_batch(tasks.front()) && can_batch(next);
+               shares_allotment(tasks.front(), next) && can_batch(tasks.front()) && can_batch(next);
     };
     while (tasks.empty() || (!queue.empty() && fits_batch(queue.front().task))) {
         waiting_cores_ -= tasks.emplace_back(std::move(queue.front().task)).size.cores;

@@ -48,24 +48,6 @@ bool any_task(const AttemptKey& /*attempt*/) {
     return true;
 }
 
-std::shared_ptr<const wire::Command> with_resources(const wire::Command& shared,
-                                                    const wire::ResourceRequest& resources) {
-    auto command = std::make_shared<wire::Command>(shared);
-    command->set_cpus(resources.cpus());
-    command->set_memory(resources.memory());
-    command->set_gpus(resources.gpus());
-    command->set_time_limit_ms(resources.time_limit_ms());
-    return command;
-}
-
-Capacity size_of_task(const wire::Command& command, const Capacity& node) {
-    return footprint({.cpus = command.cpus(),
-                      .memory = command.memory(),
-                      .gpus = command.gpus(),
-                      .mode = command.whole_node() ? NodeMode::co : NodeMode::vn},
-                     node);
-}
-
 }  // namespace
 
 Launcher::Launcher(Machine& machine, LauncherOptions options)
@@ -206,43 +188,42 @@ void Launcher::handle_orders(const wire::Orders& orders) {
         if (is_leaving_ && is_idle()) is_report_due_ = true;
     }
     for (const std::int64_t job : orders.forget_jobs()) jobs_.erase(JobId{job});
-    for (const wire::Job& job : orders.jobs()) {
-        auto command = std::make_shared<wire::Command>();
-        if (command->ParseFromString(job.command()))
-            jobs_[JobId{job.id()}] = {std::move(command), job.owner()};
-    }
+    for (const wire::Job& job : orders.jobs()) remember(job);
     for (const wire::Assignment& assignment : orders.run()) accept(assignment);
-    for (const wire::Assignment& renewal : orders.renew()) {
-        if (wire::TaskDetail detail; detail.ParseFromString(renewal.detail()))
-            runner_->renew_credential(key_of(renewal.attempt()), detail.credential());
-    }
+    for (const wire::Assignment& renewal : orders.renew())
+        runner_->renew_credential(key_of(renewal.attempt()), renewal.detail().credential());
     withdraw(orders.recall(), std::nullopt);
     withdraw(orders.cancel(), wire::CANCELLED);
 }
 
+void Launcher::remember(const wire::Job& job) {
+    try {
+        jobs_[JobId{job.id()}] = {read_shared_description(job.shared()), job.owner()};
+    } catch (const Error& error) {
+        log::warn("job {}: {}", job.id(), error.what());
+    }
+}
+
 void Launcher::accept(const wire::Assignment& assignment) {
     Task task{.key = key_of(assignment.attempt()),
+              .detail = assignment.detail(),
               .is_expedited = assignment.is_expedited(),
               .has_retries_left = assignment.has_retries_left()};
     const auto job = jobs_.find(task.key.job);
     if (is_leaving_ || is_paused()) {
         outbox_.give_back(task.key);
         is_report_due_ = true;
-    } else if (job == jobs_.end() || (options_.is_shared && job->second.owner.empty()) ||
-               !task.detail.ParseFromString(assignment.detail())) {
-        fail_to_start(task.key, "the launcher could not read its description");
-    } else if (!job->second.command->sealed().empty() || !task.detail.sealed().empty()) {
-        fail_to_start(task.key,
-                      "its environment was sealed with another secret: restore the file sealing-secret that "
-                      "belongs to the database");
-    } else {
-        task.command = task.detail.has_resources()
-                           ? with_resources(*job->second.command, task.detail.resources())
-                           : job->second.command;
-        if (options_.is_shared) task.guest = job->second.owner;
-        task.size = size_of_task(*task.command, options_.resources.capacity());
-        if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), time_.now());
+        return;
     }
+    try {
+        if (job == jobs_.end() || (options_.is_shared && job->second.owner.empty()))
+            refuse("the launcher could not read its description");
+        read_description(task, job->second.shared, options_.resources.capacity());
+    } catch (const Error& error) {
+        return fail_to_start(task.key, error.what());
+    }
+    if (options_.is_shared) task.guest = job->second.owner;
+    if (auto ready = staging_.add(std::move(task))) backlog_.push(std::move(*ready), time_.now());
 }
 
 void Launcher::take_piece(const wire::FilePiece& piece) {
@@ -325,12 +306,13 @@ void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outp
     if (result.ending() == wire::LAUNCHER_STOPPED && options_.deadline) {
         if (now >= options_.deadline) result.set_detail("its partition reached its time limit");
         // The task was warned of the partition's end, and would be warned again at once if it came back here.
-        Duration warning = milliseconds{task.command->warning_ms()};
+        Duration warning = task.spec->warning.value_or(Warning{}).before;
         if (options_.is_shared) warning = std::min<Duration>(warning, longest_shared_retirement);
         if (now + warning + 1s >= options_.deadline) is_retiring_ = true;
     }
     backlog_.note_finished(task.size.cores, now);
-    hold({std::move(result), now, std::move(outputs), task.guest, task.has_retries_left, task.is_expedited});
+    const bool would_be_retried = apply_exit_rules(task, result);
+    hold({std::move(result), now, std::move(outputs), task.guest, would_be_retried, task.is_expedited});
     advance();
     exit_if_done();
 }

@@ -53,7 +53,7 @@ public:
 
 private:
     struct KnownJob {
-        std::shared_ptr<const wire::Command> command;
+        std::shared_ptr<const SharedDescription> shared;
         std::string owner;
     };
 
@@ -61,6 +61,7 @@ private:
     void receive(const wire::FromDispatcher& message);
     void handle_welcome(const wire::Welcome& welcome);
     void handle_orders(const wire::Orders& orders);
+    void remember(const wire::Job& job);
     void accept(const wire::Assignment& assignment);
     void take_piece(const wire::FilePiece& piece);
     void extend_offline_deadline();

@@ -14,7 +14,8 @@ void Outbox::add(wire::Chunk chunk) {
 
 void Outbox::add(wire::Result result, Clock::time_point ended) {
     for (const wire::OutputFile& file : result.files()) {
-        entries_.emplace_back(Upload{key_of(result.attempt()), file.output_number(), file.size()});
+        entries_.emplace_back(Upload{key_of(result.attempt()), file.output_number(), file.size(),
+                                     result.next_step() == wire::SUBMIT_CHILD});
     }
     entries_.emplace_back(Ended{std::move(result), ended});
 }
@@ -69,6 +70,7 @@ bool Outbox::fill_from_file(Upload& upload, wire::Report& report, std::size_t& b
         set_id(*chunk.mutable_attempt(), upload.attempt);
         chunk.set_output_number(upload.output_number);
         chunk.set_offset(upload.sent);
+        chunk.set_is_child_job(upload.is_child_job);
         chunk.set_data(std::move(piece));
         upload.sent += wanted;
         bytes += wanted;

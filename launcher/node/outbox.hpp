@@ -37,6 +37,7 @@ private:
         AttemptKey attempt;
         int output_number = 0;
         std::int64_t size = 0;
+        bool is_child_job = false;
         std::int64_t acknowledged = 0;
         std::int64_t sent = 0;
     };

@@ -87,8 +87,9 @@ ShepherdPool::Shepherd& ShepherdPool::start_shepherd(const std::string& guest) {
 
 /// The tasks that are excluded need to be watched one by one, or take long anyway.
 bool ShepherdPool::can_batch(const Task& task) const {
-    return task.guest.empty() && task.memory_limit() == 0 && !task.command->sandboxed() &&
-           task.detail.credential().empty() && task.detail.stage().empty() && !task.detail.has_step();
+    return task.guest.empty() && task.memory_limit() == 0 && !uses_scratch(*task.spec) &&
+           task.detail.credential().empty() && !task.spec->wrapper && !task.spec->exit_rules &&
+           task.spec->builtin != true;
 }
 
 wire::ToShepherd ShepherdPool::order_to_run(Shepherd& shepherd, const MonitoredTask& running) const {
@@ -100,8 +101,8 @@ wire::ToShepherd ShepherdPool::order_to_run(Shepherd& shepherd, const MonitoredT
     }
     wire::RunTask& run = *order.mutable_run();
     set_id(*run.mutable_attempt(), task.key);
-    if (std::exchange(shepherd.command, task.command) != task.command) {
-        *run.mutable_command() = *task.command;
+    if (std::exchange(shepherd.shared, task.shared) != task.shared) {
+        *run.mutable_shared() = task.shared->encoded;
         *run.mutable_setup() = setup_;
         run.mutable_setup()->set_is_guest(!task.guest.empty());
     }
@@ -110,7 +111,7 @@ wire::ToShepherd ShepherdPool::order_to_run(Shepherd& shepherd, const MonitoredT
     if (deadline_)
         run.set_time_left_ms(in_milliseconds(std::chrono::floor<Duration>(*deadline_ - Clock::now())));
     for (const int gpu : running.allotment.gpus) run.add_gpus(resources_.gpus.at(gpu));
-    if (task.command->pin()) {
+    if (task.spec->pin == true) {
         for (const int slot : running.allotment.slots)
             run.add_cpus(resources_.cpus.at(slot % resources_.cpus.size()));
     }
@@ -131,8 +132,8 @@ void ShepherdPool::start(std::deque<Task>& tasks) {
     const Task& task = running.task;
     running.allotment = slots_.take(task.size).value_or(Allotment{});
     shepherd.channel->send(order_to_run(shepherd, running).SerializeAsString());
-    if (const std::chrono::milliseconds limit{task.command->time_limit_ms()};
-        limit > 0ms && !task.guest.empty() && task.detail.stage().empty())
+    if (const Duration limit = task.spec->resources.time.value_or(Duration{});
+        limit > 0ms && !task.guest.empty() && !task.spec->wrapper)
         running.overdue_at = running.started + limit + guest_file_time;
     memory_timer_.set_within(scan_interval(task, last_scan_cost_));
 }

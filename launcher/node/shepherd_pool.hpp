@@ -57,7 +57,7 @@ private:
         pid_t pid = 0;
         std::string guest;
         std::shared_ptr<net::Channel> channel;
-        std::shared_ptr<const wire::Command> command;  ///< The last command that was sent to it.
+        std::shared_ptr<const SharedDescription> shared;  ///< The last one that was sent to it.
         std::optional<MonitoredTask> running;
         std::chrono::nanoseconds offline_deadline{};  ///< The last deadline that was sent to it.
     };

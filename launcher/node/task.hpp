@@ -4,27 +4,45 @@
 #include <string>
 #include <vector>
 
-#include "launcher/shepherd/task_spec.hpp"
 #include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/fit.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
+#include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {
 
 using PendingOutputs = google::protobuf::RepeatedPtrField<wire::PendingOutput>;
 
+/// What some tasks share, as it came and as it reads.
+struct SharedDescription {
+    wire::SharedSpec encoded;
+    SharedSpec spec;
+};
+
 /// A task that this launcher has claimed.
 struct Task {
     AttemptKey key;
-    std::shared_ptr<const wire::Command> command;
+    std::shared_ptr<const SharedDescription> shared;
+    /// The task's own description over the shared one. The tasks of an array all point at the same.
+    std::shared_ptr<const TaskSpec> spec;
     wire::TaskDetail detail;
     Capacity size;
     std::string guest;          ///< Its owner, if that is not the launcher's account.
     bool is_expedited = false;  ///< Whether it may overtake the prefetched tasks.
     bool has_retries_left = false;
 
-    [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*command, detail); }
+    [[nodiscard]] std::int64_t memory_limit() const { return memory_limit_of(*spec); }
 
-    [[nodiscard]] std::vector<std::string> digests() const { return digests_of(*command, detail); }
+    [[nodiscard]] std::vector<std::string> digests() const { return digests_of(*spec); }
 };
+
+/// Throws if the description is damaged.
+[[nodiscard]] std::shared_ptr<const SharedDescription> read_shared_description(
+    const wire::SharedSpec& encoded);
+/// Sets the task's `shared`, `spec` and `size` from its `detail`. Throws if it cannot be run as described.
+void read_description(Task& task, std::shared_ptr<const SharedDescription> of_job, const Capacity& node);
+
+/// Sets the result's next step by the task's exit rules, and returns whether the task would be retried.
+bool apply_exit_rules(const Task& task, wire::Result& result);
 
 }  // namespace htcgrid::node

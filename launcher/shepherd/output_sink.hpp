@@ -5,7 +5,7 @@
 #include <string>
 
 #include "launcher/shepherd/stream_file.hpp"
-#include "launcher/shepherd/task_spec.hpp"
+#include "launcher/shepherd/task_process.hpp"
 #include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::node {

@@ -8,14 +8,14 @@
 
 #include "launcher/shepherd/guest.hpp"
 #include "launcher/shepherd/layout.hpp"
-#include "launcher/shepherd/sandbox.hpp"
 #include "launcher/shepherd/shared_file.hpp"
 #include "launcher/shepherd/spawn.hpp"
-#include "launcher/shepherd/steps.hpp"
+#include "launcher/shepherd/task_files.hpp"
 #include "launcher/shepherd/watch.hpp"
+#include "launcher/shepherd/wrapper.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/spec_codec.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -48,12 +48,12 @@ void set_failure(wire::Result& result, wire::Ending ending, const std::string& d
 }
 
 /// Returns the first missing path among those that the task needs to start.
-std::optional<fs::path> missing_path(const TaskSpec& spec) {
-    const fs::path directory = spec.directory;
-    std::vector<fs::path> needed{directory, directory / spec.stdin_path};
-    if (spec.arguments.at(0).find('/') != std::string::npos)
-        needed.push_back(directory / spec.arguments.front());
-    for (const StreamSpec* const stream : {&spec.out, &spec.err}) {
+std::optional<fs::path> missing_path(const TaskProcess& process) {
+    const fs::path directory = process.directory;
+    std::vector<fs::path> needed{directory, directory / process.stdin_path};
+    if (process.arguments.at(0).find('/') != std::string::npos)
+        needed.push_back(directory / process.arguments.front());
+    for (const StreamSpec* const stream : {&process.out, &process.err}) {
         if (!stream->path.empty()) needed.push_back((directory / stream->path).parent_path().parent_path());
     }
     for (fs::path& path : needed) {
@@ -92,11 +92,11 @@ private:
     }
 
     void take_setup(wire::RunTask& task) {
-        if (!task.has_command()) return;
-        command_ = std::move(*task.mutable_command());
+        if (!task.has_shared()) return;
+        // The launcher has read it already, so this cannot fail.
+        shared_ = decode_shared_spec(task.shared().options(), task.shared().secrets());
         setup_ = std::move(*task.mutable_setup());
-        ::umask(command_.umask());
-        limits_ = limits_for(command_);
+        shared_limits_ = limits_for(shared_.defaults.soft_limits);
         if (std::string& overflow = *setup_.mutable_overflow_directory(); overflow.starts_with("~/"))
             overflow.replace(0, 1, account_.home);
     }
@@ -107,19 +107,18 @@ private:
         *result.mutable_attempt() = task.attempt();
         const auto started = Clock::now();
         try {
-            setup_.is_guest() ? run_as_guest(task, message) : prepare_and_run(task, message);
+            const TaskSpec own = decode_task_spec(task.detail().spec());
+            setup_.is_guest() ? run_as_guest(own, task, message) : run_task(own, task, message);
         } catch (const Stopped& stop) {
             result.set_ending(stop.ending);
         } catch (const std::exception& error) {
             set_failure(result, wire::COULD_NOT_START, error.what());
         }
-        if (task.detail().has_step())
-            decide_next_step(task.detail().step(), task.detail().dag_status().failures(), result);
         result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
         return message;
     }
 
-    void run_as_guest(const wire::RunTask& task, wire::FromShepherd& message) {
+    void run_as_guest(const TaskSpec& own, const wire::RunTask& task, wire::FromShepherd& message) {
         if (!own_scratch_) {
             // Some schedulers give a job a $TMPDIR that is its owner's alone.
             const fs::path beside = fs::path{setup_.scratch()}.parent_path();
@@ -127,111 +126,115 @@ private:
         }
         setup_.set_scratch(own_scratch_->path().native());
         GuestFiles files{setup_.scratch(), launcher_};
-        files.fetch(digests_of(command_, task.detail()));
-        prepare_and_run(task, message);
+        files.fetch(digests_of(combine(shared_, own)));
+        run_task(own, task, message);
         files.send(message.result());
     }
 
-    void prepare_and_run(const wire::RunTask& task, wire::FromShepherd& message) {
-        if (task.detail().has_step()) return run_step(task, message);
-        TaskSpec spec = make_task_spec(command_, task, account_, setup_);
-        if (!task.detail().stage().empty()) spec.arguments.front() = sibling_program(stage_program);
-        std::optional<TemporaryFile> proxy;
-        if (!spec.proxy_path.empty()) proxy.emplace(spec.proxy_path).write(task.detail().credential());
+    void run_task(const TaskSpec& own, const wire::RunTask& task, wire::FromShepherd& message) {
+        wire::Result& result = *message.mutable_result();
+        if (own.skip == true) return result.set_exit_code(0);
+        TaskValues values{task.attempt().index(), task.detail().name()};
         std::optional<TemporaryFile> input;
-        if (!spec.inline_input_path.empty())
-            write_inline_input(task.detail().inline_input(), input.emplace(spec.inline_input_path));
-        command_.sandboxed() ? run_in_sandbox(task, spec, message) : run_program(task, spec, message);
+        if (own.inline_input) {
+            values.inline_input_path = inline_input_file(setup_.scratch(), key_of(task.attempt())).native() +
+                                       own.inline_input->suffix;
+            write_inline_input(*own.inline_input, input.emplace(values.inline_input_path));
+        }
+        const ResolvedTask resolved = resolve(shared_, own, values);
+        const TaskSpec& spec = resolved.spec;
+        if (const unsigned mask = spec.umask.value_or(022); std::exchange(umask_, mask) != mask)
+            ::umask(mask);
+        if (needs_wrapper(spec, task.detail().context())) return run_wrapper(spec, task, message);
+        uses_scratch(spec) ? run_in_sandbox(resolved, task, message) : run_program(resolved, task, message);
+        const bool has_failed = ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0);
+        if (has_failed && own.stderr_path && !uses_scratch(spec) && result.detail().empty())
+            result.set_detail(where_errors_are(spec.stderr_path.value_or("")));
     }
 
-    void write_inline_input(const wire::InlineInput& input, const TemporaryFile& file) const {
-        if (input.digest().empty()) return file.write(input.data());
+    void write_inline_input(const InlineInput& input, const TemporaryFile& file) const {
+        if (input.digest.empty()) return file.write(input.data);
         // The file is copied, since the task may change it.
-        fs::copy_file(cached_file(setup_.scratch(), input.digest()), file.path());
+        fs::copy_file(cached_file(setup_.scratch(), input.digest), file.path());
     }
 
-    void run_step(const wire::RunTask& task, wire::FromShepherd& message) {
-        const wire::Step& step = task.detail().step();
-        const auto spec_of = [&](const wire::Program& program) {
-            return make_dag_program_spec(program, command_, task, account_, setup_);
-        };
-        if (step.has_staged_files()) {
-            wire::Program program = step.shortcut();
-            program.set_directory(sandbox_of(setup_.scratch(), key_of(task.attempt())));
-            TaskSpec staged = spec_of(program);
-            staged.outputs = {step.staged_files().outputs().begin(), step.staged_files().outputs().end()};
-            return run_in_sandbox(task, staged, message);
-        }
-        if (!task.detail().dag_status().has_child_result() && can_take_shortcut(step)) {
-            run_program(task, spec_of(step.shortcut()), message);
-            wire::Result& result = *message.mutable_result();
-            if (ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0) &&
-                !step.shortcut().stderr_path().empty())
-                result.set_detail(where_errors_are(step.shortcut().stderr_path()));
-            return;
-        }
-        if (step.node().empty()) return message.mutable_result()->set_exit_code(0);
-        const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
-        run_program(task, spec_of(write_orders(sandbox, command_, task, spec_of({}).environment)), message);
-        read_report(sandbox, *message.mutable_result());
+    void run_wrapper(const TaskSpec& spec, const wire::RunTask& task, wire::FromShepherd& message) {
+        const Sandbox sandbox{sandbox_of(setup_.scratch(), key_of(task.attempt()))};
+        const TaskSpec runner = prepare_wrapper(sandbox, spec, shared_, {task, setup_, account_});
+        run_program(resolve(shared_, runner, {}), task, message);
+        read_wrapper_report(sandbox, setup_.scratch(), *message.mutable_result());
     }
 
     /// A shared file system may show a new file late. A path that has timed out is not waited for again.
-    void await_paths(const TaskSpec& spec) {
+    void await_paths(const TaskProcess& process) {
         const std::chrono::milliseconds timeout{setup_.rules().file_patience_ms()};
         if (timeout.count() == 0) return;
         const auto deadline = Clock::now() + timeout;
-        auto missing = missing_path(spec);
-        for (; missing && missing != last_missing_ && Clock::now() < deadline; missing = missing_path(spec))
+        auto missing = missing_path(process);
+        for (; missing && missing != last_missing_ && Clock::now() < deadline;
+             missing = missing_path(process))
             launcher_.pause(std::chrono::milliseconds{100});
         last_missing_ = std::move(missing);
     }
 
-    void run_in_sandbox(const wire::RunTask& task, const TaskSpec& spec, wire::FromShepherd& message) {
-        const wire::StagedFiles& files = task.detail().step().staged_files();
-        const Sandbox sandbox{setup_.scratch(), key_of(task.attempt())};
-        sandbox.place(command_.inputs());
-        sandbox.place(task.detail().inputs());
-        sandbox.place(files.inputs());
-        // A job that was written for HTCondor makes its own directories.
-        if (!task.detail().has_step()) sandbox.prepare_for(spec.outputs);
-        const bool wants_new = command_.collects_new_files() || files.collects_new_files();
-        const Sandbox::Stamps before = wants_new ? sandbox.stamps() : Sandbox::Stamps{};
-        run_program(task, spec, message);
+    void run_in_sandbox(const ResolvedTask& resolved, const wire::RunTask& task,
+                        wire::FromShepherd& message) {
+        const TaskSpec& spec = resolved.spec;
+        Sandbox sandbox{sandbox_of(setup_.scratch(), key_of(task.attempt()))};
+        place_inputs(sandbox, setup_.scratch(), spec.inputs);
+        if (spec.bare_scratch != true) {
+            for (const std::string& output : spec.outputs)
+                make_directories((sandbox.root() / output).parent_path());
+        }
+        const bool wants_new = spec.new_files_are_outputs == true;
+        if (wants_new) sandbox.note_files();
+        run_program(resolved, task, message);
         wire::Result& result = *message.mutable_result();
         if (result.ending() == wire::LOST || result.ending() == wire::LAUNCHER_STOPPED) return;
         const auto problem =
-            sandbox.collect(wants_new ? sandbox.with_changed(spec.outputs, before) : spec.outputs, result);
+            collect_outputs(sandbox, setup_.scratch(),
+                            wants_new ? sandbox.with_new_files(spec.outputs) : spec.outputs, result);
         // Missing output files are not reported for a task that has failed anyway.
         if (problem && result.ending() == wire::EXITED && result.exit_code() == 0) {
             set_failure(result, wire::OUTPUT_FAILED, *problem);
         }
     }
 
-    void run_program(const wire::RunTask& task, const TaskSpec& spec, wire::FromShepherd& message) {
-        await_paths(spec);
+    void run_program(const ResolvedTask& resolved, const wire::RunTask& task, wire::FromShepherd& message) {
+        TaskProcess process = make_process(resolved, shared_, {task, setup_, account_});
+        if (resolved.spec.builtin == true) process.arguments.at(0) = sibling_program(process.arguments.at(0));
+        std::optional<TemporaryFile> proxy;
+        if (!process.proxy_path.empty()) proxy.emplace(process.proxy_path).write(task.detail().credential());
+        const bool has_own_limits = resolved.spec.soft_limits != shared_.defaults.soft_limits;
+        run_process(process, has_own_limits ? limits_for(resolved.spec.soft_limits) : shared_limits_, task,
+                    message);
+    }
+
+    void run_process(const TaskProcess& process, const ProcessLimits& limits, const wire::RunTask& task,
+                     wire::FromShepherd& message) {
+        await_paths(process);
         launcher_.check_deadline();
-        if (::chdir(spec.directory.c_str()) != 0) fail_on_file("enter the directory", spec.directory);
+        if (::chdir(process.directory.c_str()) != 0) fail_on_file("enter the directory", process.directory);
         pin_to(task.cpus());
-        const Fd input = open_stdin(spec.stdin_path);
+        const Fd input = open_stdin(process.stdin_path);
         std::vector<OutputSink> sinks;
         sinks.reserve(2);
-        sinks.emplace_back(1, spec.out, setup_, task.attempt());
-        if (spec.err.path.empty() || spec.err.path != spec.out.path)
-            sinks.emplace_back(2, spec.err, setup_, task.attempt());
+        sinks.emplace_back(1, process.out, setup_, task.attempt());
+        if (process.err.path.empty() || process.err.path != process.out.path)
+            sinks.emplace_back(2, process.err, setup_, task.attempt());
         const pid_t leader =
-            spawn_task(spec, {input.get(), sinks.front().task_end(), sinks.back().task_end()}, limits_);
+            spawn_task(process, {input.get(), sinks.front().task_end(), sinks.back().task_end()}, limits);
         group_killer_.set_group(leader);
 
         wire::Result& result = *message.mutable_result();
-        const WatchRules rules{.time_limit = spec.time_limit,
+        const WatchRules rules{.time_limit = process.time_limit,
                                .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()},
-                               .warning_signal = command_.warning_signal(),
-                               .warn_after = spec.warn_after,
-                               .warns_of_partition_end = spec.warns_of_partition_end,
-                               .memory_limit = memory_limit_of(command_, task.detail()),
+                               .warning_signal = process.warning_signal,
+                               .warn_after = process.warn_after,
+                               .warns_of_partition_end = process.warns_of_partition_end,
+                               .memory_limit = process.memory_limit,
                                .checks_memory = setup_.is_guest(),
-                               .proxy_path = spec.proxy_path};
+                               .proxy_path = process.proxy_path};
         watch_task(leader, rules, sinks, launcher_, child_signals_.get(), result);
         for (OutputSink& sink : sinks) {
             sink.finish(message);
@@ -257,9 +260,10 @@ private:
     Account account_ = working_account();
     std::vector<int> all_cpus_ = granted_cpus();
     bool is_pinned_ = false;
-    wire::Command command_;
+    std::optional<unsigned> umask_;
+    SharedSpec shared_;
     wire::NodeSetup setup_;
-    ProcessLimits limits_;
+    ProcessLimits shared_limits_;
     GroupKiller group_killer_;
     std::optional<ScratchDirectory> own_scratch_;
     std::optional<fs::path> last_missing_;

@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/system/soft_limits.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -60,20 +61,19 @@ void GroupKiller::set_group(pid_t leader) const {
     for (const Fd& end : ends_) ::fcntl(end.get(), F_SETOWN, -leader);
 }
 
-ProcessLimits limits_for(const wire::Command& command) {
+ProcessLimits limits_for(std::span<const SoftLimit> soft_limits) {
     ProcessLimits limits;
-    for (const wire::SoftLimit& wanted : command.soft_limits()) {
+    for (const SoftLimit& wanted : soft_limits) {
+        const int resource = rlimit_number(wanted.resource);
         rlimit limit{};
-        // The limit on locks is the launcher's mark (libhtcgrid/system/process_mark.hpp).
-        if (wanted.resource() == RLIMIT_LOCKS || ::getrlimit(wanted.resource(), &limit) != 0) continue;
-        const rlim_t value =
-            wanted.value() < 0 ? limit.rlim_max : std::min<rlim_t>(wanted.value(), limit.rlim_max);
-        if (std::exchange(limit.rlim_cur, value) != value) limits.emplace_back(wanted.resource(), limit);
+        if (::getrlimit(resource, &limit) != 0) continue;
+        const rlim_t value = wanted.value ? std::min<rlim_t>(*wanted.value, limit.rlim_max) : limit.rlim_max;
+        if (std::exchange(limit.rlim_cur, value) != value) limits.emplace_back(resource, limit);
     }
     return limits;
 }
 
-pid_t spawn_task(const TaskSpec& spec, const std::array<int, 3>& streams, const ProcessLimits& limits) {
+pid_t spawn_task(const TaskProcess& spec, const std::array<int, 3>& streams, const ProcessLimits& limits) {
     const std::string& name = spec.arguments.at(0);
     const auto program = find_program(name, spec.search_path);
     if (!program) refuse("there is no program {} on the PATH; give its full path", quote(name));

@@ -4,8 +4,9 @@
 #include <sys/types.h>
 
 #include <array>
+#include <span>
 
-#include "launcher/shepherd/task_spec.hpp"
+#include "launcher/shepherd/task_process.hpp"
 #include "libhtcgrid/system/fd.hpp"
 
 namespace htcgrid::node {
@@ -26,12 +27,12 @@ private:
 
 /// The limits of a job that differ from the shepherd's, each capped at the hard limit.
 using ProcessLimits = std::vector<std::pair<int, rlimit>>;
-[[nodiscard]] ProcessLimits limits_for(const wire::Command& command);
+[[nodiscard]] ProcessLimits limits_for(std::span<const SoftLimit> soft_limits);
 
 /// Starts the task's program in our directory, with these as descriptors 0 to 2, no blocked signals
 /// and a process group of its own. Throws, with the cause and the remedy, if it cannot be run.
 /// The caller must have one thread and no signal handlers.
-[[nodiscard]] pid_t spawn_task(const TaskSpec& spec, const std::array<int, 3>& streams,
+[[nodiscard]] pid_t spawn_task(const TaskProcess& spec, const std::array<int, 3>& streams,
                                const ProcessLimits& limits);
 
 }  // namespace htcgrid::node

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "launcher/shepherd/task_spec.hpp"
+#include "launcher/shepherd/task_process.hpp"
 #include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::node {

@@ -31,6 +31,19 @@ JobId Client::submit(JobDescription job) {
     return gateway_->submit(std::move(job)).id;
 }
 
+IndexRange Client::add_tasks(JobId job, NewTasks tasks) {
+    std::erase_if(tasks.defaults.environment, [&](const auto& variable) {
+        return is_set_by_htcgrid(variable.first, 1) &&
+               environment_variable(variable.first.c_str()) == variable.second;
+    });
+    const api::AddedTasks added = gateway_->add_tasks(job, std::move(tasks));
+    return {added.first, added.last};
+}
+
+void Client::close(JobId job) {
+    gateway_->act({job}, "close");
+}
+
 std::string Client::upload(const std::filesystem::path& file) {
     return api::upload_file(*gateway_, fs::absolute(file));
 }

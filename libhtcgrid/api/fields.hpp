@@ -1,354 +1,154 @@
-// The fields of each JSON object, listed once for both reading and writing. Fields are only ever added.
+// The fields of the JSON API's objects, other than those that describe work. Fields are only ever added.
 #pragma once
 
-#include <htcgrid/job.hpp>
 #include <htcgrid/status.hpp>
 
+#include "libhtcgrid/api/logins.hpp"
 #include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/model/campaign_report.hpp"
+#include "libhtcgrid/model/cluster_info.hpp"
+#include "libhtcgrid/model/diagnosis.hpp"
+#include "libhtcgrid/model/history.hpp"
 #include "libhtcgrid/model/overview.hpp"
-#include "libhtcgrid/system/soft_limits.hpp"
+#include "libhtcgrid/model/summary.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
 
-namespace htcgrid::api {
+namespace htcgrid {
 
-/// `list(object, field)` calls `field(name, member)` for each member.
-template <class Object>
-struct Fields;
+BOOST_DESCRIBE_STRUCT(TaskCounts, (), (held, waiting, ready, running, done, failed, cancelled))
+BOOST_DESCRIBE_STRUCT(JobStatus, (),
+                      (id, state, counts, name, owner, project, priority, resources, submitted, started,
+                       ended, stopping, version, key, workflow, submitted_by, open))
+BOOST_DESCRIBE_STRUCT(Attempt, (),
+                      (number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail,
+                       site))
+BOOST_DESCRIBE_STRUCT(Overflow, (), (stream, host, path, size, dropped))
+BOOST_DESCRIBE_STRUCT(TaskStatus, (),
+                      (index, state, exit_code, signal, reason, attempts, line, history, overflow, version))
+BOOST_DESCRIBE_STRUCT(TaskPage, (), (tasks, next))
+BOOST_DESCRIBE_STRUCT(TaskOutput, (), (index, attempt, out, err, overflow))
+BOOST_DESCRIBE_STRUCT(OutputPage, (), (tasks, next, blocked))
+BOOST_DESCRIBE_STRUCT(Capacity, (), (cores, memory, gpus))
+BOOST_DESCRIBE_STRUCT(QueueInfo, (), (owner, project, mode, jobs, counts))
+BOOST_DESCRIBE_STRUCT(SlotCounts, (), (total, busy, free))
+BOOST_DESCRIBE_STRUCT(ProcessInfo, (), (role, pid))
+BOOST_DESCRIBE_STRUCT(QueueLoad, (),
+                      (name, slots, utilisation, running_partitions, queued_partitions, running, waiting,
+                       blocked, estimated_wait, time_limit, node))
+BOOST_DESCRIBE_STRUCT(Overview, (),
+                      (version, slots, utilisation, queues, sites, partitions, problem, warnings, processes,
+                       load))
+BOOST_DESCRIBE_STRUCT(Installation, (), (name, version, path, setup))
+BOOST_DESCRIBE_STRUCT(SiteDefinition, (),
+                      (name, scheduler, queue, project, is_shared, nodes, cores, memory, gpus, time,
+                       max_partitions, max_per_user, max_nodes, core_hours, idle, fill, environment,
+                       arguments, setup, starter, parallel_environment, directory, address, poll, patience,
+                       ssh, ssh_arguments, front, architecture, bandwidth, mpiexec, programs))
+BOOST_DESCRIBE_STRUCT(SiteInfo, (),
+                      (name, scheduler, node, time_limit, is_reserved, max_nodes, is_checked, is_guessed,
+                       problem, core_hours_spent, definition, architecture, predicted_wait))
+BOOST_DESCRIBE_STRUCT(Quarantine, (), (host, time_left))
+BOOST_DESCRIBE_STRUCT(Usage, (), (user, project, tasks, used_core_hours, idle_core_hours))
+BOOST_DESCRIBE_STRUCT(HistoryPoint, (), (at, slots, busy, throughput))
+BOOST_DESCRIBE_STRUCT(History, (), (step, points))
+BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, signal, tasks, examples))
+BOOST_DESCRIBE_STRUCT(JobSummary, (), (command, directory, site, failures, run_times, peak_memory))
+BOOST_DESCRIBE_STRUCT(GraphNode, (), (index, name, state))
+BOOST_DESCRIBE_STRUCT(JobGraph, (), (nodes, edges, is_whole))
+BOOST_DESCRIBE_STRUCT(LegPlace, (), (component, site, processes, job))
+BOOST_DESCRIBE_STRUCT(Leg, (), (number, state, started, stops, ended, from, reached, places, note))
+BOOST_DESCRIBE_STRUCT(CampaignQueue, (), (site, processors, job, is_running, problem))
+BOOST_DESCRIBE_STRUCT(CampaignReport, (), (id, job, note, unit, progress, goal, failures, queues, legs))
+BOOST_DESCRIBE_STRUCT(ClusterInfo, (), (id, recipe, site, nodes, is_ready, time_left, environment))
+BOOST_DESCRIBE_STRUCT(ClusterList, (), (clusters))
 
-template <>
-struct Fields<Target> {
-    static void list(auto& target, auto field) {
-        field("job", target.job);
-        field("index", target.index);
-    }
-};
+namespace api {
+BOOST_DESCRIBE_STRUCT(FailedShard, (), (shard, first_record, last_record, cause))
+BOOST_DESCRIBE_STRUCT(FarmStatus, (), (state, counts, counted, records, output_bytes, jobs, failures))
+BOOST_DESCRIBE_STRUCT(Submitted, (), (id, created))
+BOOST_DESCRIBE_STRUCT(JobList, (), (jobs))
+BOOST_DESCRIBE_STRUCT(WaitRequest, (), (jobs, until, version, timeout))
+BOOST_DESCRIBE_STRUCT(Affected, (), (tasks, overflow))
+BOOST_DESCRIBE_STRUCT(Explanation, (), (why))
+BOOST_DESCRIBE_STRUCT(Event, (), (seq, at, tasks, state, reason, attempt))
+BOOST_DESCRIBE_STRUCT(EventList, (), (events))
+BOOST_DESCRIBE_STRUCT(OutputFile, (), (index, attempt, output_number, name, size, executable, succeeded))
+BOOST_DESCRIBE_STRUCT(FileList, (), (directory, files))
+BOOST_DESCRIBE_STRUCT(FileState, (), (stored))
+BOOST_DESCRIBE_STRUCT(Exports, (), (database, https, ca_directory, proxy, gram5))
+BOOST_DESCRIBE_STRUCT(StreamEvent, (), (job, owner, exit_code, stage))
+BOOST_DESCRIBE_STRUCT(AccountInfo, (), (name, home, scratch, location, digest_key))
+BOOST_DESCRIBE_STRUCT(TokenRequest, (), (name, lifetime))
+BOOST_DESCRIBE_STRUCT(TokenInfo, (), (id, name, created, expires, token))
+BOOST_DESCRIBE_STRUCT(TokenList, (), (tokens))
+BOOST_DESCRIBE_STRUCT(Failure, (), (kind, error))
+BOOST_DESCRIBE_STRUCT(SiteMatch, (), (fits, why_not, program, site))
+BOOST_DESCRIBE_STRUCT(Discovery, (), (sites))
+BOOST_DESCRIBE_STRUCT(ComponentPlace, (), (name, site, nodes, processes))
+BOOST_DESCRIBE_STRUCT(Layout, (), (components))
+BOOST_DESCRIBE_STRUCT(SiteList, (), (sites))
+BOOST_DESCRIBE_STRUCT(PartitionList, (), (partitions))
+BOOST_DESCRIBE_STRUCT(UsageList, (), (usage))
+BOOST_DESCRIBE_STRUCT(TrialRequest, (), (project))
+BOOST_DESCRIBE_STRUCT(TrialReport, (), (works, why, partition))
+BOOST_DESCRIBE_STRUCT(TicketRequest, (), (project, mode, time, address))
+BOOST_DESCRIBE_STRUCT(IssuedTicket, (), (partition, ticket))
+BOOST_DESCRIBE_STRUCT(Link, (), (code, expires, port))
+BOOST_DESCRIBE_STRUCT(PageAddress, (), (url, port, expires))
+BOOST_DESCRIBE_STRUCT(LoginRequest, (), (code))
+BOOST_DESCRIBE_STRUCT(Login, (), (token, user, expires))
+BOOST_DESCRIBE_STRUCT(AddedTasks, (), (id, first, last, created))
+}  // namespace api
 
-template <>
-struct Fields<IndexRange> {
-    static void list(auto& range, auto field) {
-        field("first", range.first);
-        field("last", range.last);
-        field("step", range.step);
-    }
-};
-
-template <>
-struct Fields<Resources> {
-    static void list(auto& needs, auto field) {
-        field("cpus", needs.cpus);
-        field("memory", needs.memory);
-        field("gpus", needs.gpus);
-        field("time", needs.time);
-        field("mode", needs.mode);
-        field("nodes", needs.nodes);
-    }
-};
-
-template <>
-struct Fields<Warning> {
-    static void list(auto& warning, auto field) {
-        field("signal", warning.signal);
-        field("before", warning.before);
-    }
-};
-
-template <>
-struct Fields<InputFile> {
-    static void list(auto& input, auto field) {
-        field("name", input.name);
-        field("digest", input.digest);
-        field("executable", input.executable);
-        field("task", input.task);
-    }
-};
-
-template <>
-struct Fields<Edge> {
-    static void list(auto& edge, auto field) {
-        field("parent", edge.parent);
-        field("child", edge.child);
-    }
-};
-
-template <>
-struct Fields<Transfer> {
-    static void list(auto& transfer, auto field) {
-        field("from", transfer.from);
-        field("to", transfer.to);
-        field("executable", transfer.executable);
-        field("from_subject", transfer.from_subject);
-        field("to_subject", transfer.to_subject);
-    }
-};
-
-template <>
-struct Fields<GramOptions> {
-    static void list(auto& gram, auto field) {
-        field("stage_in", gram.stage_in);
-        field("stage_out", gram.stage_out);
-        field("clean_up", gram.clean_up);
-        field("attempts", gram.attempts);
-        field("hold", gram.hold);
-        field("cpu_time", gram.cpu_time);
-        field("may_exceed_memory", gram.may_exceed_memory);
-        field("capture", gram.capture);
-        field("directories", gram.directories);
-        field("keep_stdout", gram.keep_stdout);
-        field("keep_stderr", gram.keep_stderr);
-    }
-};
-
-template <>
-struct Fields<SourceFile> {
-    static void list(auto& source, auto field) {
-        field("name", source.name);
-        field("digest", source.digest);
-    }
-};
+namespace doctor {
+BOOST_DESCRIBE_STRUCT(Finding, (), (check, verdict, detail, remedy))
+BOOST_DESCRIBE_STRUCT(Report, (), (is_healthy, findings))
+}  // namespace doctor
 
 template <>
-struct Fields<SoftLimit> {
-    static void list(auto& limit, auto field) {
-        field("resource", limit.resource);
-        field("value", limit.value);
-    }
-};
-
+inline constexpr const char* json_name<&TaskOutput::out> = "stdout";
 template <>
-struct Fields<JobDescription> {
-    static void list(auto& job, auto field) {
-        field("command", job.command);
-        field("array", job.array);
-        field("lines", job.lines);
-        field("commands", job.commands);
-        field("name", job.name);
-        field("project", job.project);
-        field("site", job.site);
-        field("key", job.key);
-        field("resources", job.resources);
-        field("pin", job.pin);
-        field("priority", job.priority);
-        field("retries", job.retries);
-        field("max_failures", job.max_failures);
-        field("max_running", job.max_running);
-        field("hold", job.hold);
-        field("after", job.after);
-        field("edges", job.edges);
-        field("environment", job.environment);
-        field("directory", job.directory);
-        field("umask", job.umask);
-        field("stdin", job.stdin_path);
-        field("stdin_digest", job.stdin_digest);
-        field("stdout", job.stdout_path);
-        field("stderr", job.stderr_path);
-        field("inputs", job.inputs);
-        field("outputs", job.outputs);
-        field("gram", job.gram);
-        field("own_allocation", job.own_allocation);
-        field("warning", job.warning);
-        field("new_files_are_outputs", job.new_files_are_outputs);
-        field("after_any", job.after_any);
-        field("race", job.race);
-        field("from_catalogue", job.from_catalogue);
-        field("architecture", job.architecture);
-        field("shell", job.shell);
-        field("inherited", job.inherited);
-        field("sources", job.sources);
-        field("soft_limits", job.soft_limits);
-        field("submitted_by", job.submitted_by);
-    }
-};
-
+inline constexpr const char* json_name<&TaskOutput::err> = "stderr";
 template <>
-struct Fields<WorkflowSubmission> {
-    static void list(auto& submission, auto field) {
-        field("job", submission.job);
-        field("plan", submission.spec);
-    }
-};
-
+inline constexpr const char* json_name<&api::OutputFile::output_number> = "part";
 template <>
-struct Fields<TaskCounts> {
-    static void list(auto& counts, auto field) {
-        field("held", counts.held);
-        field("waiting", counts.waiting);
-        field("ready", counts.ready);
-        field("running", counts.running);
-        field("done", counts.done);
-        field("failed", counts.failed);
-        field("cancelled", counts.cancelled);
-    }
-};
-
+inline constexpr const char* json_name<&api::Exports::database> = "HTCGRID_DATABASE";
 template <>
-struct Fields<FailedShard> {
-    static void list(auto& failed, auto field) {
-        field("shard", failed.shard);
-        field("first_record", failed.first_record);
-        field("last_record", failed.last_record);
-        field("cause", failed.cause);
-    }
-};
-
+inline constexpr const char* json_name<&api::Exports::https> = "HTCGRID_HTTPS";
 template <>
-struct Fields<FarmStatus> {
-    static void list(auto& farm, auto field) {
-        field("state", farm.state);
-        field("counts", farm.counts);
-        field("counted", farm.counted);
-        field("records", farm.records);
-        field("output_bytes", farm.output_bytes);
-        field("jobs", farm.jobs);
-        field("failures", farm.failures);
-    }
-};
-
+inline constexpr const char* json_name<&api::Exports::ca_directory> = "X509_CERT_DIR";
 template <>
-struct Fields<JobStatus> {
-    static void list(auto& job, auto field) {
-        field("id", job.id);
-        field("state", job.state);
-        field("counts", job.counts);
-        field("name", job.name);
-        field("owner", job.owner);
-        field("project", job.project);
-        field("priority", job.priority);
-        field("resources", job.resources);
-        field("submitted", job.submitted);
-        field("started", job.started);
-        field("ended", job.ended);
-        field("stopping", job.stopping);
-        field("version", job.version);
-        field("key", job.key);
-        field("workflow", job.workflow);
-        field("submitted_by", job.submitted_by);
-    }
-};
-
+inline constexpr const char* json_name<&api::Exports::proxy> = "X509_USER_PROXY";
 template <>
-struct Fields<Attempt> {
-    static void list(auto& attempt, auto field) {
-        field("number", attempt.number);
-        field("host", attempt.host);
-        field("started", attempt.started);
-        field("ended", attempt.ended);
-        field("reason", attempt.reason);
-        field("exit_code", attempt.exit_code);
-        field("signal", attempt.signal);
-        field("cpu_time", attempt.cpu_time);
-        field("peak_memory", attempt.peak_memory);
-        field("detail", attempt.detail);
-        field("site", attempt.site);
-    }
-};
-
+inline constexpr const char* json_name<&api::Exports::gram5> = "HTCGRID_GRAM5";
 template <>
-struct Fields<Overflow> {
-    static void list(auto& overflow, auto field) {
-        field("stream", overflow.stream);
-        field("host", overflow.host);
-        field("path", overflow.path);
-        field("size", overflow.size);
-        field("dropped", overflow.dropped);
-    }
-};
-
+inline constexpr const char* json_name<&SiteDefinition::is_shared> = "shared";
 template <>
-struct Fields<TaskStatus> {
-    static void list(auto& task, auto field) {
-        field("index", task.index);
-        field("state", task.state);
-        field("exit_code", task.exit_code);
-        field("signal", task.signal);
-        field("reason", task.reason);
-        field("attempts", task.attempts);
-        field("line", task.line);
-        field("history", task.history);
-        field("overflow", task.overflow);
-        field("version", task.version);
-    }
-};
-
+inline constexpr const char* json_name<&SiteDefinition::environment> = "env";
 template <>
-struct Fields<TaskPage> {
-    static void list(auto& page, auto field) {
-        field("tasks", page.tasks);
-        field("next", page.next);
-    }
-};
-
+inline constexpr const char* json_name<&SiteDefinition::arguments> = "arg";
 template <>
-struct Fields<TaskOutput> {
-    static void list(auto& task, auto field) {
-        field("index", task.index);
-        field("attempt", task.attempt);
-        field("stdout", task.out);
-        field("stderr", task.err);
-        field("overflow", task.overflow);
-    }
-};
-
+inline constexpr const char* json_name<&SiteDefinition::parallel_environment> = "pe";
 template <>
-struct Fields<OutputPage> {
-    static void list(auto& page, auto field) {
-        field("tasks", page.tasks);
-        field("next", page.next);
-        field("blocked", page.blocked);
-    }
-};
-
+inline constexpr const char* json_name<&SiteDefinition::ssh_arguments> = "ssh_arg";
 template <>
-struct Fields<Capacity> {
-    static void list(auto& node, auto field) {
-        field("cores", node.cores);
-        field("memory", node.memory);
-        field("gpus", node.gpus);
-    }
-};
-
+inline constexpr const char* json_name<&SiteInfo::is_reserved> = "reserved";
 template <>
-struct Fields<QueueInfo> {
-    static void list(auto& queue, auto field) {
-        field("owner", queue.owner);
-        field("project", queue.project);
-        field("mode", queue.mode);
-        field("jobs", queue.jobs);
-        field("counts", queue.counts);
-    }
-};
-
+inline constexpr const char* json_name<&SiteInfo::is_checked> = "checked";
 template <>
-struct Fields<SlotCounts> {
-    static void list(auto& slots, auto field) {
-        field("total", slots.total);
-        field("busy", slots.busy);
-        field("free", slots.free);
-    }
-};
-
+inline constexpr const char* json_name<&SiteInfo::is_guessed> = "guessed";
 template <>
-struct Fields<ProcessInfo> {
-    static void list(auto& process, auto field) {
-        field("role", process.role);
-        field("pid", process.pid);
-    }
-};
-
+inline constexpr const char* json_name<&SiteInfo::definition> = "settings";
 template <>
-struct Fields<QueueLoad> {
-    static void list(auto& queue, auto field) {
-        field("name", queue.name);
-        field("slots", queue.slots);
-        field("utilisation", queue.utilisation);
-        field("running_partitions", queue.running_partitions);
-        field("queued_partitions", queue.queued_partitions);
-        field("running", queue.running);
-        field("waiting", queue.waiting);
-        field("blocked", queue.blocked);
-        field("estimated_wait", queue.estimated_wait);
-        field("time_limit", queue.time_limit);
-        field("node", queue.node);
-    }
-};
+inline constexpr const char* json_name<&JobGraph::is_whole> = "whole";
+template <>
+inline constexpr const char* json_name<&CampaignQueue::is_running> = "running";
+template <>
+inline constexpr const char* json_name<&ClusterInfo::is_ready> = "ready";
+template <>
+inline constexpr const char* json_name<&doctor::Report::is_healthy> = "healthy";
+
+// The JSON of these two is flatter than the structs are.
 
 template <>
 struct Fields<Load> {
@@ -367,163 +167,34 @@ struct Fields<Load> {
 };
 
 template <>
-struct Fields<Overview> {
-    static void list(auto& view, auto field) {
-        field("version", view.version);
-        field("slots", view.slots);
-        field("utilisation", view.utilisation);
-        field("queues", view.queues);
-        field("sites", view.sites);
-        field("partitions", view.partitions);
-        field("problem", view.problem);
-        field("warnings", view.warnings);
-        field("processes", view.processes);
-        field("load", view.load);
+struct Fields<PartitionInfo> {
+    static void list(auto& partition, auto field) {
+        field("id", partition.id);
+        field("site", partition.site);
+        field("state", partition.state);
+        field("handle", partition.handle);
+        field("launchers", partition.launchers);
+        field("capacity", partition.capacity);
+        field("busy_cores", partition.used.cores);
+        field("age", partition.age);
+        field("time_left", partition.time_left);
+        field("owner", partition.group.owner);
+        field("project", partition.group.project);
+        field("mode", partition.group.mode);
+        field("job", partition.job);
+        field("nodes", partition.nodes);
+        field("joined", partition.joined);
+        field("tasks", partition.tasks);
+        field("finished_tasks", partition.finished_tasks);
+        field("run_time", partition.run_time);
+        field("reason", partition.reason);
+        field("note", partition.note);
+        field("failed", partition.has_failed);
+        field("quarantined", partition.quarantined);
+        field("ordered", partition.ordered);
+        field("started", partition.started);
+        field("ended", partition.ended);
     }
 };
 
-template <>
-struct Fields<Submitted> {
-    static void list(auto& reply, auto field) {
-        field("id", reply.id);
-        field("created", reply.created);
-    }
-};
-
-template <>
-struct Fields<JobList> {
-    static void list(auto& reply, auto field) { field("jobs", reply.jobs); }
-};
-
-template <>
-struct Fields<WaitRequest> {
-    static void list(auto& request, auto field) {
-        field("jobs", request.jobs);
-        field("until", request.until);
-        field("version", request.version);
-        field("timeout", request.timeout);
-    }
-};
-
-template <>
-struct Fields<Affected> {
-    static void list(auto& reply, auto field) {
-        field("tasks", reply.tasks);
-        field("overflow", reply.overflow);
-    }
-};
-
-template <>
-struct Fields<Explanation> {
-    static void list(auto& reply, auto field) { field("why", reply.why); }
-};
-
-template <>
-struct Fields<Event> {
-    static void list(auto& event, auto field) {
-        field("seq", event.seq);
-        field("at", event.at);
-        field("tasks", event.tasks);
-        field("state", event.state);
-        field("reason", event.reason);
-        field("attempt", event.attempt);
-    }
-};
-
-template <>
-struct Fields<EventList> {
-    static void list(auto& reply, auto field) { field("events", reply.events); }
-};
-
-template <>
-struct Fields<OutputFile> {
-    static void list(auto& file, auto field) {
-        field("index", file.index);
-        field("attempt", file.attempt);
-        field("part", file.output_number);
-        field("name", file.name);
-        field("size", file.size);
-        field("executable", file.executable);
-        field("succeeded", file.succeeded);
-    }
-};
-
-template <>
-struct Fields<FileList> {
-    static void list(auto& reply, auto field) {
-        field("directory", reply.directory);
-        field("files", reply.files);
-    }
-};
-
-template <>
-struct Fields<FileState> {
-    static void list(auto& reply, auto field) { field("stored", reply.stored); }
-};
-
-template <>
-struct Fields<Exports> {
-    static void list(auto& exports, auto field) {
-        field("HTCGRID_DATABASE", exports.database);
-        field("HTCGRID_HTTPS", exports.https);
-        field("X509_CERT_DIR", exports.ca_directory);
-        field("X509_USER_PROXY", exports.proxy);
-        field("HTCGRID_GRAM5", exports.gram5);
-    }
-};
-
-template <>
-struct Fields<StreamEvent> {
-    static void list(auto& line, auto field) {
-        field("job", line.job);
-        field("owner", line.owner);
-        Fields<Event>::list(line.event, field);
-        field("exit_code", line.exit_code);
-        field("stage", line.stage);
-    }
-};
-
-template <>
-struct Fields<AccountInfo> {
-    static void list(auto& account, auto field) {
-        field("name", account.name);
-        field("home", account.home);
-        field("scratch", account.scratch);
-        field("location", account.location);
-        field("digest_key", account.digest_key);
-    }
-};
-
-template <>
-struct Fields<TokenRequest> {
-    static void list(auto& request, auto field) {
-        field("name", request.name);
-        field("lifetime", request.lifetime);
-    }
-};
-
-template <>
-struct Fields<TokenInfo> {
-    static void list(auto& token, auto field) {
-        field("id", token.id);
-        field("name", token.name);
-        field("created", token.created);
-        field("expires", token.expires);
-        field("token", token.token);
-    }
-};
-
-template <>
-struct Fields<TokenList> {
-    static void list(auto& reply, auto field) { field("tokens", reply.tokens); }
-};
-
-template <>
-struct Fields<Failure> {
-    static void list(auto& reply, auto field) {
-        field("kind", reply.kind);
-        field("error", reply.error);
-    }
-};
-
-}  // namespace htcgrid::api
+}  // namespace htcgrid

@@ -2,6 +2,8 @@
 
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/own_task.hpp"
@@ -18,6 +20,16 @@ std::string path_of_site(const std::string& name) {
     return "/v1/sites/" + name;
 }
 
+template <class Request>
+std::string checked_json(const Request& request) {
+    std::string json = to_json(request);
+    if (std::ssize(json) > limits::request_bytes) {
+        fail(ErrorKind::too_large, "the job's description takes {}, and the limit is {}: split the job",
+             format_size(std::ssize(json)), format_size(limits::request_bytes));
+    }
+    return json;
+}
+
 }  // namespace
 
 Gateway Gateway::from_environment() {
@@ -29,13 +41,13 @@ Submitted Gateway::submit(JobDescription job) {
     // With a key, a request whose reply was lost can be sent again.
     if (job.key.empty()) job.key = random_token();
     if (!job.submitted_by) job.submitted_by = own_task();
-    return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", to_json(job)));
+    return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", checked_json(job)));
 }
 
-Submitted Gateway::submit_workflow(WorkflowSubmission submission) {
-    if (submission.job.key.empty()) submission.job.key = random_token();
-    if (!submission.job.submitted_by) submission.job.submitted_by = own_task();
-    return parse_reply<Submitted>(transport_.send("POST", "/v1/plans", to_json(submission)));
+AddedTasks Gateway::add_tasks(JobId job, NewTasks tasks) {
+    tasks.request_id = random_token();
+    tasks.added_by = own_attempt_in(job);
+    return parse_reply<AddedTasks>(transport_.send("POST", path_of({job}) + "/tasks", checked_json(tasks)));
 }
 
 Affected Gateway::act(const Target& target, std::string_view action) {

@@ -23,7 +23,7 @@ public:
     [[nodiscard]] Transport& transport() { return transport_; }
 
     Submitted submit(JobDescription job);
-    Submitted submit_workflow(WorkflowSubmission submission);
+    AddedTasks add_tasks(JobId job, NewTasks tasks);
     /// `action` is cancel, hold, release, retry or purge.
     Affected act(const Target& target, std::string_view action);
 

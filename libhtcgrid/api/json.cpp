@@ -1,229 +1,112 @@
 #include "libhtcgrid/api/json.hpp"
 
-#include <cmath>
-
-#include <nlohmann/json.hpp>
-
-#include "libhtcgrid/api/doctor_fields.hpp"
-#include "libhtcgrid/api/page_fields.hpp"
-#include "libhtcgrid/api/site_fields.hpp"
-#include "libhtcgrid/api/workflow_fields.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/api/fields.hpp"
+#include "libhtcgrid/api/json_shape.hpp"
+#include "libhtcgrid/model/json_codec.hpp"
 #include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::api {
 namespace {
 
-// Output keeps the order of the fields. Input uses the map-based type, since the ordered one finds a field in
-// linear time.
-using OutputJson = nlohmann::ordered_json;
-using InputJson = nlohmann::json;
+using json_codec::Parsed;
 
-template <class T>
-concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+struct Json {
+    static constexpr bool omits_absent = false;
 
-template <class T>
-concept Vector = std::same_as<T, std::vector<typename T::value_type>>;
-
-OutputJson write_bytes(const std::string& bytes) {
-    return is_utf8(bytes) ? OutputJson(bytes) : OutputJson{{"base64", to_base64(bytes)}};
-}
-
-/// Writes a list of NAME=VALUE, since the keys of a JSON object cannot be arbitrary bytes.
-OutputJson write_environment(const Environment& environment) {
-    OutputJson list = OutputJson::array();
-    for (const auto& [name, value] : environment)
-        list.push_back(write_bytes(fmt::format("{}={}", name, value)));
-    return list;
-}
-
-template <class T>
-OutputJson write(const T& value) {
-    if constexpr (std::same_as<T, std::string>) {
-        return write_bytes(value);
-    } else if constexpr (std::same_as<T, Environment>) {
-        return write_environment(value);
-    } else if constexpr (Optional<T>) {
-        return value ? write(*value) : OutputJson{};
-    } else if constexpr (Vector<T>) {
-        OutputJson list = OutputJson::array();
-        for (const auto& element : value) list.push_back(write(element));
-        return list;
-    } else if constexpr (Named<T>) {
-        return name_of(value);
-    } else if constexpr (std::is_enum_v<T>) {
-        return static_cast<std::int64_t>(value);
-    } else if constexpr (std::is_arithmetic_v<T>) {
-        return value;
-    } else if constexpr (std::same_as<T, Duration>) {
-        return in_seconds(value);
-    } else if constexpr (std::same_as<T, Timestamp>) {
-        return write(value.time_since_epoch());
-    } else {
-        OutputJson object = OutputJson::object();
-        Fields<T>::list(value, [&](const char* name, const auto& member) { object[name] = write(member); });
-        return object;
-    }
-}
-
-class Reader {
-public:
-    explicit Reader(bool is_strict) : is_strict_{is_strict} {}
-
-    template <class T>
-    void read(InputJson& json, T& value) {
-        if constexpr (std::same_as<T, std::string>) {
-            value = read_bytes(json);
-        } else if constexpr (std::same_as<T, Environment>) {
-            value = read_environment(json);
-        } else if constexpr (Optional<T>) {
-            read(json, value.emplace());
-        } else if constexpr (Vector<T>) {
-            expect(json.is_array(), "a list");
-            value.reserve(json.size());
-            for (InputJson& element : json) read(element, value.emplace_back());
-        } else if constexpr (Named<T>) {
-            value = parse_name<T>(read_bytes(json));
-        } else if constexpr (std::same_as<T, bool>) {
-            expect(json.is_boolean(), "true or false");
-            value = json.get<bool>();
-        } else if constexpr (std::is_enum_v<T>) {
-            value = T{read_integer<std::int64_t>(json)};
-        } else if constexpr (std::integral<T>) {
-            value = read_integer<T>(json);
-        } else if constexpr (std::same_as<T, double>) {
-            value = read_number(json);
-        } else if constexpr (std::same_as<T, Duration> || std::same_as<T, Timestamp>) {
-            value = T{Duration{std::llround(read_number(json) * 1e6)}};
-        } else {
-            read_object(json, value);
-        }
+    static json_codec::Written write_bytes(const std::string& bytes) {
+        return is_utf8(bytes) ? json_codec::Written(bytes)
+                              : json_codec::Written{{"base64", to_base64(bytes)}};
     }
 
-private:
-    void expect(bool holds, std::string_view what) const {
-        if (!holds) refuse("in the JSON, {} must be {}", field_, what);
-    }
-
-    std::string read_bytes(InputJson& json) const {
-        if (json.is_string()) return std::move(json.get_ref<std::string&>());
+    static std::optional<std::string> read_bytes(const Parsed& json) {
         const auto encoded = json.find("base64");
-        std::optional<std::string> bytes;
-        if (encoded != json.end() && encoded->is_string())
-            bytes = from_base64(encoded->get_ref<std::string&>());
-        expect(bytes.has_value(), R"(a string, or {"base64": "..."})");
-        return std::move(bytes).value_or("");
+        if (encoded == json.end() || !encoded->is_string()) return std::nullopt;
+        return from_base64(encoded->get_ref<const std::string&>());
     }
-
-    Environment read_environment(InputJson& json) const {
-        expect(json.is_array(), "a list of NAME=VALUE");
-        Environment environment;
-        for (InputJson& element : json) {
-            const std::string entry = read_bytes(element);
-            const std::size_t equals = entry.find('=');
-            expect(equals != std::string::npos, "a list of NAME=VALUE");
-            environment[entry.substr(0, equals)] = entry.substr(equals + 1);
-        }
-        return environment;
-    }
-
-    template <class Integer>
-    [[nodiscard]] Integer read_integer(const InputJson& json) const {
-        const bool fits = json.is_number_unsigned()
-                              ? std::in_range<Integer>(json.get<std::uint64_t>())
-                              : json.is_number_integer() && std::in_range<Integer>(json.get<std::int64_t>());
-        expect(fits, "a whole number of ordinary size");
-        return json.get<Integer>();
-    }
-
-    [[nodiscard]] double read_number(const InputJson& json) const {
-        expect(json.is_number() && std::abs(json.get<double>()) < 1e12, "a number of ordinary size");
-        return json.get<double>();
-    }
-
-    template <class Object>
-    void read_object(InputJson& json, Object& object) {
-        expect(json.is_object(), "an object");
-        const char* const outer = field_;
-        Fields<Object>::list(object, [&](const char* name, auto& member) {
-            const auto found = json.find(name);
-            if (found == json.end()) return;
-            field_ = name;
-            if (!found->is_null()) read(*found, member);
-            json.erase(found);
-        });
-        field_ = outer;
-        if (is_strict_ && !json.empty()) {
-            refuse("in the JSON, {} has the unknown field {}", field_, quote(json.begin().key()));
-        }
-    }
-
-    bool is_strict_;
-    const char* field_ = "the body";
 };
 
-/// Parsed JSON takes many times the room of its text, so the values are counted first.
-void check_json_limits(std::string_view text) {
-    std::int64_t depth = 0;
-    std::int64_t values = 0;
-    bool in_string = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const char letter = text[at];
-        if (letter == '"') in_string = !in_string;
-        if (letter == '\\') ++at;
-        if (in_string) continue;
-        if (letter == ']' || letter == '}') --depth;
-        if ((letter == '[' || letter == '{') && ++depth > limits::request_depth) {
-            fail(ErrorKind::too_large, "the JSON is nested deeper than the limit of {}",
-                 limits::request_depth);
-        }
-        if ((letter == ',' || letter == '[' || letter == '{') && ++values > limits::request_values) {
-            fail(ErrorKind::too_large, "the JSON has more values than the limit of {}: split the job",
-                 with_commas(limits::request_values));
-        }
-    }
-}
+template <class Message>
+concept HasTaskList = std::same_as<decltype(Message::tasks), std::vector<TaskSpec>>;
 
-InputJson parse_text(std::string_view text) {
+Parsed parse_text(std::string_view text, std::string_view subject) {
     try {
-        return InputJson::parse(text);
-    } catch (const InputJson::exception& error) {
+        return Parsed::parse(text);
+    } catch (const Parsed::exception& error) {
         const std::string_view cause = error.what();
-        refuse("the body is not valid JSON: {}", printable(cause.substr(cause.find("] ") + 2, 200)));
+        refuse("{} is not valid JSON: {}", subject, printable(cause.substr(cause.find("] ") + 2, 200)));
     }
 }
 
 template <class Message>
-Message read_message(InputJson json, bool is_strict) {
+Message read_message(Parsed json, bool is_strict, const char* subject = "the body") {
     Message message;
-    Reader{is_strict}.read(json, message);
+    json_codec::Reader<Json>{is_strict, subject}.read(json, message);
     return message;
+}
+
+/// Parses the tasks one at a time, and takes them out of the text.
+std::vector<TaskSpec> extract_tasks(std::string& text, std::span<const std::string_view> elements) {
+    std::vector<TaskSpec> tasks;
+    tasks.reserve(elements.size());
+    for (const std::string_view element : elements) {
+        with_subject(
+            [&] { return fmt::format("task {}", tasks.size() + 1); },
+            [&] { tasks.push_back(read_message<TaskSpec>(parse_text(element, "it"), true, "a task")); });
+    }
+    if (!elements.empty())
+        text.erase(elements.front().data() - text.data(), elements.back().end() - elements.front().begin());
+    return tasks;
 }
 
 }  // namespace
 
 template <class Message>
 std::string to_json(const Message& message) {
-    return write(message).dump();
+    if constexpr (HasTaskList<Message>) {
+        // The tree of a long list of tasks would take many times the room of its text.
+        json_codec::Written rest = json_codec::Written::object();
+        for_each_field(message, [&]<class Member>(const char* name, const Member& member) {
+            if constexpr (!std::same_as<Member, std::vector<TaskSpec>>)
+                rest[name] = json_codec::write<Json>(member);
+        });
+        std::string text = rest.dump();
+        text.pop_back();
+        text += R"(,"tasks":[)";
+        for (const TaskSpec& task : message.tasks) {
+            if (&task != message.tasks.data()) text += ',';
+            text += json_codec::write<Json>(task).dump();
+        }
+        return text += "]}";
+    } else {
+        return json_codec::write<Json>(message).dump();
+    }
 }
 
 template <class Message>
 Message parse_request(std::string text) {
-    check_json_limits(text);
-    InputJson json = parse_text(text);
-    std::string{}.swap(text);  // Free the text, or a long list of lines would be in memory three times.
-    return read_message<Message>(std::move(json), true);
+    const std::vector<std::string_view> elements = check_shape(text, HasTaskList<Message>);
+    std::vector<TaskSpec> tasks = extract_tasks(text, elements);
+    Parsed json = parse_text(text, "the body");
+    std::string{}.swap(text);  // A long list of lines is not to be in memory three times over.
+    auto message = read_message<Message>(std::move(json), true);
+    if constexpr (HasTaskList<Message>) {
+        if (!tasks.empty()) message.tasks = std::move(tasks);
+    }
+    return message;
+}
+
+TaskSpec parse_task(std::string_view text) {
+    static_cast<void>(check_shape(text, false));
+    return read_message<TaskSpec>(parse_text(text, "it"), true, "a task");
 }
 
 template <class Message>
 Message parse_reply(std::string_view text) {
-    return read_message<Message>(parse_text(text), false);
+    return read_message<Message>(parse_text(text, "the reply"), false);
 }
 
+template std::string to_json(const AddedTasks&);
 template std::string to_json(const AccountInfo&);
 template std::string to_json(const Affected&);
 template std::string to_json(const CampaignReport&);
@@ -251,7 +134,7 @@ template std::string to_json(const Login&);
 template std::string to_json(const OutputPage&);
 template std::string to_json(const Overview&);
 template std::string to_json(const PageAddress&);
-template std::string to_json(const WorkflowSubmission&);
+template std::string to_json(const NewTasks&);
 template std::string to_json(const StreamEvent&);
 template std::string to_json(const Submitted&);
 template std::string to_json(const TaskOutput&);
@@ -273,7 +156,7 @@ template std::string to_json(const WaitRequest&);
 
 template CampaignReport parse_request(std::string);
 template JobDescription parse_request(std::string);
-template WorkflowSubmission parse_request(std::string);
+template NewTasks parse_request(std::string);
 template WaitRequest parse_request(std::string);
 template FileList parse_request(std::string);
 template LoginRequest parse_request(std::string);
@@ -283,6 +166,7 @@ template TokenRequest parse_request(std::string);
 template TrialRequest parse_request(std::string);
 
 template AccountInfo parse_reply(std::string_view);
+template AddedTasks parse_reply(std::string_view);
 template Affected parse_reply(std::string_view);
 template CampaignReport parse_reply(std::string_view);
 template doctor::Report parse_reply(std::string_view);

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include <htcgrid/task.hpp>
+
 namespace htcgrid::api {
 
 /// The result is one line, and is always valid UTF-8.
@@ -17,5 +19,8 @@ template <class Message>
 /// Parses a gateway's reply. The gateway may be newer than we are, so an unknown field is ignored.
 template <class Message>
 [[nodiscard]] Message parse_reply(std::string_view text);
+
+/// Reads one line of a file of tasks, as strictly as a request.
+[[nodiscard]] TaskSpec parse_task(std::string_view text);
 
 }  // namespace htcgrid::api

@@ -19,10 +19,11 @@ struct Submitted {
     bool created = false;  ///< False if a job with the same key existed already.
 };
 
-/// A job whose tasks differ. Its description has no array, lines, commands or edges: `spec` has those.
-struct WorkflowSubmission {
-    JobDescription job;
-    std::string spec;  ///< The serialized specification of the tasks. See workflow.proto.
+struct AddedTasks {
+    JobId id{};
+    TaskIndex first = 0;
+    TaskIndex last = 0;
+    bool created = false;  ///< It is false if these tasks had been added before.
 };
 
 struct JobList {

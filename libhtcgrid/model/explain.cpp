@@ -67,7 +67,7 @@ std::string outage_text(const TaskFacts& facts) {
 
 std::string remedy(const TaskFacts& facts) {
     if (facts.child_job) return facts.child_job_failure;
-    const Resources& asked = facts.demand.resources;
+    const Resources& asked = facts.resources;
     const std::string errors = facts.stderr_path.empty() || is_stage_task(facts)
                                    ? fmt::format("'htcgrid cat {} --stderr'", task_name(facts))
                                    : "its standard error in " + quote(facts.stderr_path);
@@ -213,7 +213,7 @@ std::optional<std::string> why_throttled(const TaskFacts& facts) {
     if (facts.max_running && facts.job.counts.running + facts.tasks_in_child_jobs >= *facts.max_running)
         return fmt::format("its job may run only {} at a time", count_of(*facts.max_running, "task"));
     if (facts.full_category)
-        return fmt::format("its category may run only {} at a time", count_of(*facts.full_category, "node"));
+        return fmt::format("its category may run only {} at a time", count_of(*facts.full_category, "task"));
     return std::nullopt;
 }
 
@@ -376,8 +376,15 @@ std::string describe_ending(const Attempt& attempt) {
 
 std::string explain_task(const TaskFacts& facts) {
     const bool is_named = is_stage_task(facts) || facts.job.workflow;
-    const std::string name = is_named ? fmt::format(" ({})", printable(facts.task.line.value_or(""))) : "";
+    const std::string name =
+        is_named && facts.task.line ? fmt::format(" ({})", printable(facts.task.line.value_or(""))) : "";
     return fmt::format("Task {}{} {}", task_name(facts), name, describe_state_and_outage(facts));
+}
+
+std::string explain_idle_open_job(const JobStatus& job) {
+    const std::string counts = job.counts.total() == 0 ? "no tasks yet" : format_counts(job.counts);
+    return fmt::format("Job {0} has {1}, and is open for more. 'htcgrid close {0}' lets it end.",
+                       number(job.id), counts);
 }
 
 std::string explain_job(const TaskFacts& facts) {

@@ -55,6 +55,7 @@ struct TaskFacts {
     std::optional<int> full_category;  ///< The throttle of the task's category, if that is full.
     std::string stderr_path;           ///< It is empty if the stream is captured.
     bool has_captured_errors = false;
+    Resources resources;  ///< The task's own request, which may be less than that of its queue.
     bool has_inputs = false;
     std::optional<Duration> restore_wait;  ///< How much longer its job starts no task, after a restore.
     std::optional<Gang> gang;
@@ -90,5 +91,7 @@ struct TaskFacts {
 
 /// `facts` must describe a task that is in the job's representative state.
 [[nodiscard]] std::string explain_job(const TaskFacts& facts);
+/// Explains an open job that has no unfinished task.
+[[nodiscard]] std::string explain_idle_open_job(const JobStatus& job);
 
 }  // namespace htcgrid

@@ -19,4 +19,15 @@ template <class... Args>
     fail(ErrorKind::invalid, message, std::forward<Args>(args)...);
 }
 
+/// Runs `work`. If that fails, the error says what it is about, which `subject()` returns.
+template <class Subject, class Work>
+decltype(auto) with_subject(Subject subject, Work work) {
+    try {
+        return work();
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unavailable) throw;
+        fail(error.kind(), "{}: {}", subject(), error.what());
+    }
+}
+
 }  // namespace htcgrid

@@ -16,7 +16,10 @@ Duration time_needed(const Demand& demand, const Offer& offer) {
     return std::min(*demand.usual_time, *offer.lifetime / 2);
 }
 
-std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer) {
+std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer, RequestSource source) {
+    const auto lower = [&](std::string_view option) {
+        return source == RequestSource::options ? fmt::format("lower --{}", option) : "ask for less";
+    };
     const Resources& asked = demand.resources;
     const std::string site = "site " + quote(offer.site);
     switch (obstacle) {
@@ -25,24 +28,25 @@ std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer)
             if (demand.site.empty()) return site + " runs only the jobs that name it";
             return fmt::format("site {} offers no node; see 'htcgrid info'", quote(demand.site));
         case Obstacle::nodes:
-            return fmt::format("it needs {} nodes, and {} gives a task {}; lower --nodes", asked.nodes, site,
-                               offer.nodes);
+            return fmt::format("it needs {} nodes, and {} gives a task {}; {}", asked.nodes, site,
+                               offer.nodes, lower("nodes"));
         case Obstacle::gpus:
-            return fmt::format("it needs {}, and a node of {} has {}; lower --gpus",
-                               count_of(asked.gpus, "GPU"), site, offer.node.gpus);
+            return fmt::format("it needs {}, and a node of {} has {}; {}", count_of(asked.gpus, "GPU"), site,
+                               offer.node.gpus, lower("gpus"));
         case Obstacle::memory:
-            return fmt::format("it needs {} of memory, and a node of {} has {}; lower --memory",
-                               format_size(asked.memory), site, format_size(offer.node.memory));
+            return fmt::format("it needs {} of memory, and a node of {} has {}; {}",
+                               format_size(asked.memory), site, format_size(offer.node.memory),
+                               lower("memory"));
         case Obstacle::cores:
-            return fmt::format("it needs {}, and a node of {} has {}; lower --cpus",
-                               count_of(asked.cpus, "core"), site, offer.node.cores);
+            return fmt::format("it needs {}, and a node of {} has {}; {}", count_of(asked.cpus, "core"), site,
+                               offer.node.cores, lower("cpus"));
         case Obstacle::time:
             if (asked.time == Duration{}) return "too little time is left, to judge by its job's other tasks";
             return fmt::format(
-                "it needs {} of time, and a partition of {} has {} for a task; lower --time, or raise the "
-                "site's",
+                "it needs {} of time, and a partition of {} has {} for a task; {}, or raise the site's",
                 format_duration(asked.time), site,
-                format_duration(std::max(offer.longest_task.value_or(Duration{}), Duration{})));
+                format_duration(std::max(offer.longest_task.value_or(Duration{}), Duration{})),
+                lower("time"));
     }
     return {};
 }
@@ -103,7 +107,8 @@ std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
     return std::nullopt;
 }
 
-std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers) {
+std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers,
+                                          RequestSource source) {
     const Offer* nearest = nullptr;
     Obstacle least = Obstacle::group;
     for (const Offer& offer : offers) {
@@ -115,7 +120,7 @@ std::optional<std::string> explain_misfit(const Demand& demand, std::span<const 
         }
     }
     if (nearest == nullptr) return std::nullopt;
-    return explain(least, demand, *nearest);
+    return explain(least, demand, *nearest, source);
 }
 
 }  // namespace htcgrid

@@ -88,8 +88,12 @@ void waive_time(Demand& demand);
 /// Returns what would keep the task off this node even if the node were idle.
 [[nodiscard]] std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer);
 
+/// Where a user has stated a request, which decides how a remedy is worded.
+enum class RequestSource { options, task };
+
 /// If there are offers and the task fits none, names the limit that it exceeds on the closest one, and the
 /// remedy.
-[[nodiscard]] std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers);
+[[nodiscard]] std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers,
+                                                        RequestSource source = RequestSource::options);
 
 }  // namespace htcgrid

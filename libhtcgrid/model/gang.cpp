@@ -66,11 +66,14 @@ std::optional<std::string> too_many_failures(const Gang& gang, const SiteSnapsho
 
 }  // namespace
 
-void validate(const Coupling& coupling) {
+void validate(const GangOptions& coupling) {
     if (coupling.timeout < std::chrono::seconds{1} || coupling.timeout > limits::time)
         refuse("the timeout of a joint start must be between 1s and {} days", limits::time.count());
     if (coupling.tries < 1 || coupling.tries > limits::retries)
         refuse("tries must be a number from 1 to {}", with_commas(limits::retries));
+    constexpr std::chrono::sys_days latest{std::chrono::year{3000} / 1 / 1};
+    if (coupling.begin && (*coupling.begin < Timestamp{} || *coupling.begin > latest))
+        refuse("the begin time of a joint start must be between the years 1970 and 3000");
 }
 
 void check_reservation(std::string_view name) {

@@ -16,15 +16,7 @@ struct Names<GangState> {
     static constexpr std::array words{"gathering", "started", "ended"};
 };
 
-/// The limits within which a gang must gather its allocations.
-struct Coupling {
-    /// It counts from the begin time, or from when a member first could run.
-    Duration timeout = std::chrono::hours{1};
-    int tries = 3;  ///< The gang is given up when this many allocations have failed.
-    std::optional<Timestamp> begin;
-};
-
-void validate(const Coupling& coupling);
+void validate(const GangOptions& coupling);
 void check_reservation(std::string_view name);
 
 /// The running allocation of one member.
@@ -48,7 +40,7 @@ struct GangMember {
 struct Gang {
     GangId id{};
     GangState state = GangState::gathering;
-    Coupling coupling;
+    GangOptions coupling;
     Duration begins_in{};
     std::optional<Duration> gathering_for;
     std::string note;  ///< Why the gang was given up.

@@ -86,7 +86,10 @@ bool contains(std::span<const IndexRange> ranges, TaskIndex index) {
 
 std::vector<IndexRange> indices_of(const JobDescription& job) {
     if (job.array.empty()) {
-        const auto count = std::max<std::size_t>({1, job.lines.size(), job.commands.size()});
+        const bool has_program = !job.command.empty() || !job.shell.empty();
+        const auto count = std::max<std::size_t>(
+            {has_program || !job.open ? 1U : 0U, job.lines.size(), job.commands.size(), job.tasks.size()});
+        if (count == 0) return {};
         return {{.first = 1, .last = static_cast<TaskIndex>(count)}};
     }
     std::vector<IndexRange> ranges = job.array;

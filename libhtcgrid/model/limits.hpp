@@ -19,9 +19,7 @@ inline constexpr std::int64_t tasks_with_edges = 500'000;
 inline constexpr std::int64_t edges = 1'000'000;
 inline constexpr std::int64_t parents = 10'000;
 inline constexpr std::int64_t task_groups = 10'000;
-inline constexpr std::int64_t workflow_spec_bytes =
-    90 * mebibyte;  ///< Its base64 form still fits in one request.
-inline constexpr std::int64_t workflow_spec_values = 8'000'000;
+inline constexpr std::int64_t task_values = 16'000'000;  ///< The JSON values in all of a request's tasks.
 inline constexpr std::int64_t workflow_task_bytes = 2 * mebibyte;
 inline constexpr int failed_shards = 100'000;
 inline constexpr int workflow_depth = 32;
@@ -39,7 +37,7 @@ inline constexpr std::int64_t inputs_per_job = 500'000;
 inline constexpr std::int64_t file_bytes = 4 * gibibyte;
 inline constexpr std::int64_t file_piece_bytes = mebibyte;
 
-inline constexpr std::int64_t request_bytes = 128 * mebibyte;
+inline constexpr std::int64_t request_bytes = 256 * mebibyte;
 inline constexpr std::int64_t request_values = 4'000'000;
 inline constexpr std::int64_t request_depth = 16;
 inline constexpr std::int64_t jobs_per_wait = 10'000;

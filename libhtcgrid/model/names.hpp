@@ -33,6 +33,17 @@ struct Names<Reason> {
 };
 
 template <>
+struct Names<LimitedResource> {
+    static constexpr std::array words{"cpu", "fsize", "data",   "stack",   "core",
+                                      "rss", "nproc", "nofile", "memlock", "as"};
+};
+
+template <>
+struct Names<FileMode> {
+    static constexpr std::array words{"automatic", "append", "replace"};
+};
+
+template <>
 struct Names<NodeMode> {
     static constexpr std::array words{"vn", "co"};
 };

@@ -18,14 +18,14 @@ TaskIndex last_own_index_of(const JobDescription& job) {
 
 }  // namespace
 
-std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage) {
-    if (stage == Stage::stage_out) return gram.stage_out;
+std::vector<Transfer> transfers_of(const StagingOptions& staging, Stage stage) {
+    if (stage == Stage::stage_out) return staging.outputs;
     std::vector<Transfer> transfers;
     if (stage == Stage::stage_in) {
-        for (const std::string& url : gram.directories) transfers.push_back({.to = url});
-        transfers.insert(transfers.end(), gram.stage_in.begin(), gram.stage_in.end());
+        for (const std::string& url : staging.directories) transfers.push_back({.to = url});
+        transfers.insert(transfers.end(), staging.inputs.begin(), staging.inputs.end());
     } else {
-        for (const std::string& url : gram.clean_up) transfers.push_back({.from = url});
+        for (const std::string& url : staging.clean_up) transfers.push_back({.from = url});
     }
     return transfers;
 }
@@ -44,7 +44,7 @@ Stage stage_at(TaskIndex index, TaskIndex last_own_index) {
 std::vector<StageTask> stage_tasks(const JobDescription& job) {
     std::vector<StageTask> tasks;
     for (const Stage stage : {Stage::stage_in, Stage::stage_out, Stage::clean_up}) {
-        if (job.gram && (job.gram->hold == stage || !transfers_of(*job.gram, stage).empty()))
+        if (job.staging && (job.staging->hold == stage || !transfers_of(*job.staging, stage).empty()))
             tasks.push_back({stage, index_of(stage, last_own_index_of(job))});
     }
     return tasks;
@@ -67,11 +67,16 @@ std::vector<StageEdge> stage_edges(const JobDescription& job) {
     return edges;
 }
 
-std::vector<std::string> stage_arguments(const GramOptions& gram, Stage stage) {
-    std::vector<std::string> words{std::to_string(gram.attempts)};
-    for (const auto& [from, to, executable, from_subject, to_subject] : transfers_of(gram, stage))
+std::vector<std::string> stage_arguments(const StagingOptions& staging, Stage stage) {
+    std::vector<std::string> words{std::to_string(staging.attempts)};
+    for (const auto& [from, to, executable, from_subject, to_subject] : transfers_of(staging, stage))
         words.insert(words.end(), {from, to, executable ? "x" : "", from_subject, to_subject});
     return words;
+}
+
+TaskSpec stage_task_spec(Stage stage, std::vector<std::string> arguments) {
+    arguments.emplace(arguments.begin(), stage_program);
+    return {.name = std::string{name_of(stage)}, .command = std::move(arguments), .builtin = true};
 }
 
 StageArguments parse_stage_arguments(const std::vector<std::string>& arguments) {

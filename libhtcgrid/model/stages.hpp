@@ -16,7 +16,6 @@
 namespace htcgrid {
 
 inline constexpr std::string_view stage_program = "htcgrid-stage";
-inline constexpr std::string_view node_program = "htcgrid-node";
 
 struct StageTask {
     Stage stage = Stage::stage_in;
@@ -38,7 +37,7 @@ struct StageEdge {
 
 /// Lists a stage's transfers. One with an empty `to` deletes a file, and one with an empty `from` makes a
 /// directory.
-[[nodiscard]] std::vector<Transfer> transfers_of(const GramOptions& gram, Stage stage);
+[[nodiscard]] std::vector<Transfer> transfers_of(const StagingOptions& staging, Stage stage);
 
 /// The parsed command line of htcgrid-stage.
 struct StageArguments {
@@ -46,7 +45,8 @@ struct StageArguments {
     std::vector<Transfer> transfers;
 };
 
-[[nodiscard]] std::vector<std::string> stage_arguments(const GramOptions& gram, Stage stage);
+[[nodiscard]] std::vector<std::string> stage_arguments(const StagingOptions& staging, Stage stage);
+[[nodiscard]] TaskSpec stage_task_spec(Stage stage, std::vector<std::string> arguments);
 [[nodiscard]] StageArguments parse_stage_arguments(const std::vector<std::string>& arguments);
 
 /// Returns the message that htcgrid-stage prints if the transfer fails, such as "cannot copy 'A' to 'B'".

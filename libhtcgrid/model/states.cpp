@@ -24,7 +24,7 @@ bool charge_failure(TaskLifecycle& task, Reason reason, const RetryBudgets& budg
     if (reason == Reason::launcher_lost || reason == Reason::launcher_stopped) {
         return ++task.interruptions <= budgets.interruptions;
     }
-    return ++task.failures <= budgets.retries;
+    return ++task.failures <= task.retries;
 }
 
 }  // namespace
@@ -56,7 +56,8 @@ TaskLifecycle after_action(TaskLifecycle task, Action action, Gate gate) {
         case Action::release: return task.state == TaskState::held ? moved_by_gate(task, gate) : task;
         case Action::retry:
             if (task.state != TaskState::failed && task.reason != Reason::failure_limit) return task;
-            return moved_by_gate({.attempts = task.attempts}, gate);
+            return moved_by_gate({.attempts = task.attempts, .retries = task.retries, .group = task.group},
+                                 gate);
     }
     return task;
 }
@@ -90,13 +91,13 @@ std::int64_t& count_in(TaskCounts& counts, TaskState state) {
     return counts.*members.at(static_cast<std::size_t>(state));
 }
 
-TaskState job_state(const TaskCounts& counts, std::optional<int> result) {
+TaskState job_state(const TaskCounts& counts, std::optional<int> result, bool is_open) {
     // An array that is under way stays running in the instant between two of its tasks.
     if (counts.running > 0 || (counts.ready > 0 && counts.done + counts.failed > 0))
         return TaskState::running;
     if (counts.ready > 0) return TaskState::ready;
     if (counts.held > 0) return TaskState::held;
-    if (counts.waiting > 0) return TaskState::waiting;
+    if (counts.waiting > 0 || is_open) return TaskState::waiting;
     if (result) return *result == 0 ? TaskState::done : TaskState::failed;
     if (counts.failed > 0) return TaskState::failed;
     return counts.cancelled > 0 ? TaskState::cancelled : TaskState::done;

@@ -80,12 +80,13 @@ struct TaskLifecycle {
     int losses = 0;    ///< How often its launcher vanished while the task ran.
     /// How often its launcher stopped cleanly, or vanished before the task was seen to start.
     int interruptions = 0;
+    int retries = 0;  ///< How many of its own failures it may have, and still run again.
+    int group = 0;    ///< The number of its task group, or 0 if its job is all one group.
     friend bool operator==(const TaskLifecycle&, const TaskLifecycle&) = default;
 };
 
-/// How often a task may run again after each kind of ending.
+/// How often a task may run again after an ending that is not its own fault.
 struct RetryBudgets {
-    int retries = 0;
     int losses = 3;
     int interruptions = 25;
 };
@@ -112,7 +113,8 @@ struct RetryBudgets {
 
 [[nodiscard]] std::int64_t& count_in(TaskCounts& counts, TaskState state);
 /// Derives a job's state from its tasks. A workflow may have a `result` of its own, which decides the state
-/// once all tasks have ended.
-[[nodiscard]] TaskState job_state(const TaskCounts& counts, std::optional<int> result = {});
+/// once all tasks have ended. An open job waits for more tasks instead of ending.
+[[nodiscard]] TaskState job_state(const TaskCounts& counts, std::optional<int> result = {},
+                                  bool is_open = false);
 
 }  // namespace htcgrid

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
@@ -11,6 +12,7 @@
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/text.hpp"
 
 namespace htcgrid {
@@ -56,6 +58,8 @@ void check_numbers(const JobDescription& job) {
     check_between(job.max_failures.value_or(1), 1, limits::tasks_per_job, "max_failures");
     check_between(job.max_running.value_or(1), 1, highest_index, "max_running");
     check_between(job.umask, 0, 0777, "umask");
+    if (job.cpu_time < Duration{} || job.cpu_time > limits::time)
+        refuse("CPU time must be between 0 and {} days", limits::time.count());
     std::set<LimitedResource> limited;
     for (const SoftLimit& limit : job.soft_limits) {
         if (limit.value.value_or(0) < 0)
@@ -72,15 +76,8 @@ void check_numbers(const JobDescription& job) {
 }
 
 void check_command(const JobDescription& job) {
-    const int kinds =
-        (job.array.empty() ? 0 : 1) + (job.lines.empty() ? 0 : 1) + (job.commands.empty() ? 0 : 1);
-    if (kinds > 1) refuse("a job takes only one of array, lines and commands");
-    if (!job.shell.empty() && (!job.command.empty() || !job.commands.empty() || job.gram))
-        refuse("a job with a shell command takes no program, commands or GRAM options");
-    if (job.commands.empty() && trim(job.shell).empty() &&
-        (job.command.empty() || job.command.front().empty())) {
-        refuse("the job names no program to run");
-    }
+    if (!job.shell.empty() && (!job.command.empty() || !job.commands.empty()))
+        refuse("a job with a shell command takes no program or commands");
     if (!job.commands.empty() && !job.command.empty()) refuse("a job takes a program or commands, not both");
 
     std::int64_t total = 0;
@@ -102,6 +99,21 @@ void check_command(const JobDescription& job) {
         check_count(std::ssize(*list), limits::lines_per_job, "lines");
         for (const std::string& line : *list) check_bytes(line, limits::argument_bytes, "a line");
     }
+}
+
+bool names_program(std::span<const std::string> command, std::string_view shell) {
+    return !trim(shell).empty() || (!command.empty() && !command.front().empty());
+}
+
+void check_kind(const JobDescription& job) {
+    const std::array is_empty{job.array.empty(), job.lines.empty(), job.commands.empty(), job.tasks.empty()};
+    if (std::ranges::count(is_empty, false) > 1)
+        refuse("a job takes only one of array, lines, commands and tasks");
+    if (job.commands.empty() && job.tasks.empty() && !names_program(job.command, job.shell) &&
+        !indices_of(job).empty())
+        refuse("the job names no program to run");
+    if (job.open && (job.staging || job.gang || job.own_allocation || job.resources.nodes > 1))
+        refuse("an open job takes no staging, and cannot have an allocation of its own");
 }
 
 void check_given_variables(const JobDescription& job) {
@@ -219,17 +231,88 @@ void check_acyclic(std::span<const Edge> edges) {
     }
 }
 
-void check_dependencies(const JobDescription& job, std::span<const IndexRange> indices) {
+void check_dependencies(const JobDescription& job, std::span<const IndexRange> indices,
+                        const EarlierTasks& earlier) {
     check_count(std::ssize(job.after) + std::ssize(job.after_any), limits::parents, "jobs to wait for");
-    if (job.edges.empty()) return;
-    check_count(std::ssize(job.edges), limits::edges, "edges");
+    if (job.final_task && (job.tasks.empty() || !contains(indices, *job.final_task)))
+        refuse("the final task is to be {}, which is not among the job's tasks", *job.final_task);
+    NamedEdges named = named_edges(job, earlier);
+    std::vector<Edge>& edges = named.within;
+    edges.insert(edges.end(), job.edges.begin(), job.edges.end());
+    check_count(std::ssize(edges) + std::ssize(named.from_earlier), limits::edges, "edges");
+    if (edges.empty()) return;
     check_count(size_of(indices), limits::tasks_with_edges, "tasks joined by edges");
-    for (const Edge& edge : job.edges) {
+    for (const Edge& edge : edges) {
         for (const TaskIndex index : {edge.parent, edge.child}) {
             if (!contains(indices, index)) refuse("an edge names task {}, which the job lacks", index);
+            if (index == job.final_task) refuse("the final task comes after all others, so it takes no edge");
         }
     }
-    check_acyclic(job.edges);
+    check_acyclic(edges);
+}
+
+void check_own_program(std::string_view name) {
+    if (!name.starts_with("htcgrid-") ||
+        name.find_first_of(std::string_view{"/\0", 2}) != std::string_view::npos)
+        refuse("{} is not the name of one of htcgrid's own programs", quote(name));
+}
+
+/// These are the members that a task has and a job lacks.
+void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
+    check_bytes(task.name, limits::path_bytes, "its name");
+    check_label(task.version, "its version");
+    check_reservation(task.reservation);
+    check_between(task.processes.value_or(1), 1, highest_index, "processes");
+    if (!task.throttle.empty() && !job.throttles.contains(task.throttle))
+        refuse("the job has no throttle {}", quote(task.throttle));
+    if (task.builtin == true) check_own_program(task.command.empty() ? "" : task.command.front());
+    if (task.wrapper) {
+        check_own_program(task.wrapper->program);
+        check_count(std::ssize(task.wrapper->input), limits::workflow_task_bytes,
+                    "bytes that describe one task");
+    }
+    if (const auto& input = task.inline_input) {
+        check_count(std::ssize(input->data), limits::workflow_task_bytes,
+                    "bytes of inline input for one task");
+        check_label(input->suffix, "a suffix");
+        if (input->suffix.find('/') != std::string::npos) refuse("a suffix cannot hold a slash");
+        if (!input->digest.empty() && !is_digest(input->digest))
+            refuse("{} is not a SHA-256 digest", quote(input->digest));
+    }
+}
+
+void check_tasks(const JobDescription& job) {
+    check_count(std::ssize(job.tasks), limits::tasks_with_edges, "tasks with descriptions of their own");
+    check_count(std::ssize(job.throttles), limits::task_groups, "throttles");
+    for (const auto& [name, limit] : job.throttles) {
+        check_bytes(name, limits::path_bytes, "the name of a throttle");
+        check_between(limit, 1, highest_index, "a throttle");
+    }
+    std::set<std::string_view> outputs;
+    for (std::size_t position = 0; position < job.tasks.size(); ++position) {
+        const TaskSpec& task = job.tasks[position];
+        with_subject([&] { return describe_task(job, position); }, [&] { validate_task(job, task); });
+        for (const std::string& output : task.outputs) {
+            if (task.bare_scratch != true && !has_placeholder(output) && !outputs.insert(output).second)
+                refuse("two tasks would write the output file {}: rename one", quote(output));
+        }
+    }
+}
+
+void check_gang(const JobDescription& job) {
+    if (!job.gang) return;
+    validate(*job.gang);
+    if (std::ssize(job.tasks) > limits::components)
+        fail(ErrorKind::too_large, "the limit is {} components in one coupled job", limits::components);
+    const auto may_run_apart = [](const TaskSpec& task) {
+        return !task.after.empty() || !task.throttle.empty() || task.retries.value_or(0) > 0;
+    };
+    if (job.tasks.empty() || !job.edges.empty() || job.final_task || job.retries > 0 || job.max_running ||
+        std::ranges::any_of(job.tasks, may_run_apart))
+        refuse(
+            "a gang is a list of tasks that all run at once and only once: it takes no edges, retries or "
+            "throttles");
+    for (const TaskSpec& task : job.tasks) check_label(task.name, "the name of a gang's member");
 }
 
 void check_url(std::string_view url) {
@@ -238,9 +321,9 @@ void check_url(std::string_view url) {
     if (scheme_of(url) == Scheme::file) static_cast<void>(path_of_file_url(url));
 }
 
-void check_staging(const JobDescription& job, const GramOptions& gram) {
-    check_between(gram.attempts, 1, limits::staging_attempts, "the attempts at a transfer");
-    for (const auto* transfers : {&gram.stage_in, &gram.stage_out}) {
+void check_staging(const JobDescription& job, const StagingOptions& staging) {
+    check_between(staging.attempts, 1, limits::staging_attempts, "the attempts at a transfer");
+    for (const auto* transfers : {&staging.inputs, &staging.outputs}) {
         check_count(std::ssize(*transfers), limits::staged_files, "files to move in one stage");
         for (const Transfer& transfer : *transfers) {
             if (!text_of_data_url(transfer.from)) check_url(transfer.from);
@@ -249,32 +332,30 @@ void check_staging(const JobDescription& job, const GramOptions& gram) {
                 check_bytes(name, limits::path_bytes, "a subject name");
         }
     }
-    check_count(std::ssize(gram.clean_up), limits::staged_files, "files to delete");
-    for (const std::string& url : gram.clean_up) check_url(url);
-    check_count(std::ssize(gram.directories), limits::staged_files, "directories to make");
-    for (const std::string& url : gram.directories) {
+    check_count(std::ssize(staging.clean_up), limits::staged_files, "files to delete");
+    for (const std::string& url : staging.clean_up) check_url(url);
+    check_count(std::ssize(staging.directories), limits::staged_files, "directories to make");
+    for (const std::string& url : staging.directories) {
         check_url(url);
         if (scheme_of(url) != Scheme::file)
             refuse("a directory is made only at a file URL, and not at {}", quote(url));
     }
     for (const StageTask& task : stage_tasks(job)) {
         std::int64_t bytes = 0;
-        for (const std::string& word : stage_arguments(gram, task.stage)) bytes += std::ssize(word) + 1;
+        for (const std::string& word : stage_arguments(staging, task.stage)) bytes += std::ssize(word) + 1;
         check_count(bytes, mebibyte, "bytes of URLs in one stage");
     }
 }
 
-void check_gram(const JobDescription& job, std::span<const IndexRange> indices) {
-    if (!job.gram) return;
-    if (!job.lines.empty() || !job.commands.empty() || !job.edges.empty() || !job.inputs.empty() ||
-        !job.outputs.empty() || job.new_files_are_outputs) {
-        refuse("a GRAM job takes no lines, commands, edges, inputs or outputs");
+void check_stages(const JobDescription& job, std::span<const IndexRange> indices) {
+    if (!job.staging) return;
+    if (!job.lines.empty() || !job.commands.empty() || !job.tasks.empty() || !job.edges.empty() ||
+        !job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs) {
+        refuse("a job with staging takes no lines, commands, tasks, edges, inputs or outputs");
     }
     if (indices.size() > 1 || indices.front().first != 1 || indices.front().step != 1)
-        refuse("the tasks of a GRAM job are numbered from 1, without gaps");
-    if (job.gram->cpu_time < Duration{} || job.gram->cpu_time > limits::time)
-        refuse("CPU time must be between 0 and {} days", limits::time.count());
-    check_staging(job, *job.gram);
+        refuse("the tasks of a job with staging are numbered from 1, without gaps");
+    check_staging(job, *job.staging);
     if (stage_tasks(job).empty()) return;
     check_count(size_of(indices), limits::staged_tasks, "tasks between its stages");
     if (job.max_failures) refuse("a job with stages takes no max_failures, which would cancel its clean-up");
@@ -282,7 +363,7 @@ void check_gram(const JobDescription& job, std::span<const IndexRange> indices) 
 
 }  // namespace
 
-void validate(const JobDescription& job) {
+void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_label(job.name, "the name");
     check_label(job.project, "the project");
     check_label(job.site, "the site");
@@ -291,6 +372,7 @@ void validate(const JobDescription& job) {
     if (job.from_catalogue && job.command.empty())
         refuse("a job from the catalogue names its program, and takes no commands");
     check_numbers(job);
+    check_kind(job);
     check_command(job);
     check_given_variables(job);
     check_sources(job);
@@ -298,8 +380,37 @@ void validate(const JobDescription& job) {
     const std::vector<IndexRange> indices = indices_of(job);
     check_inputs(job, indices);
     check_outputs(job, indices);
-    check_dependencies(job, indices);
-    check_gram(job, indices);
+    check_tasks(job);
+    check_dependencies(job, indices, earlier);
+    check_stages(job, indices);
+    check_gang(job);
+}
+
+void validate_task(const JobDescription& job, const TaskSpec& task) {
+    const bool has_own_program = !task.command.empty() || !task.shell.empty();
+    if (task.skip != true && !task.wrapper &&
+        !(has_own_program ? names_program(task.command, task.shell) : names_program(job.command, job.shell)))
+        refuse("it names no program to run");
+    check_task_only_members(job, task);
+    // The task's own members are checked as those of a job of one task.
+    JobDescription alone = job_with_defaults(task);
+    alone.resources = overlay(job.resources, task.resources);
+    if (!task.stdin_path && !task.stdin_digest) alone.stdin_path = job.stdin_path;
+    if (!task.stdout_path) alone.stdout_path = job.stdout_path;
+    check_label(alone.site, "the site");
+    check_numbers(alone);
+    check_command(alone);
+    check_given_variables(alone);
+    if (constexpr auto devices = "CUDA_VISIBLE_DEVICES";
+        alone.resources.gpus > 0 && task.clean_environment != true && job.environment.contains(devices) &&
+        std::ranges::count(job.inherited, devices) == 0)
+        check_not_overridden(devices, alone.resources.gpus);
+    check_paths(alone);
+    const std::array indices{only(1)};
+    check_inputs(alone, indices);
+    check_outputs(alone, indices);
+    if (std::ranges::any_of(task.inputs, [](const InputFile& input) { return input.task.has_value(); }))
+        refuse("its own input files take no task number");
 }
 
 bool is_set_by_htcgrid(std::string_view name, int gpus) {
@@ -330,7 +441,8 @@ bool has_placeholder(std::string_view text) {
 }
 
 bool has_many_tasks(const JobDescription& job) {
-    return !job.gram && (!job.array.empty() || !job.lines.empty() || !job.commands.empty());
+    const bool is_list = !job.lines.empty() || !job.commands.empty() || !job.tasks.empty();
+    return !job.literal_braces && (!job.array.empty() || is_list);
 }
 
 std::string path_for_task(const JobDescription& job, std::string_view path, TaskIndex index) {

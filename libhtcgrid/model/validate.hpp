@@ -5,6 +5,8 @@
 
 #include <htcgrid/job.hpp>
 
+#include "libhtcgrid/model/task_names.hpp"
+
 namespace htcgrid {
 
 inline constexpr std::string_view placeholder = "{}";
@@ -13,7 +15,9 @@ inline constexpr std::string_view placeholder = "{}";
 inline constexpr std::string_view default_search_path = "/usr/local/bin:/usr/bin:/bin";
 
 /// Throws unless the description is well formed and within the limits.
-void validate(const JobDescription& job);
+void validate(const JobDescription& job, const EarlierTasks& earlier = {});
+/// Makes those checks of one of the job's `tasks` that need none of the others.
+void validate_task(const JobDescription& job, const TaskSpec& task);
 
 /// Whether htcgrid sets that variable itself for a task with so many GPUs, whatever the job says.
 [[nodiscard]] bool is_set_by_htcgrid(std::string_view name, int gpus);
@@ -28,7 +32,7 @@ void check_not_overridden(std::string_view name, int gpus);
 
 [[nodiscard]] bool has_placeholder(std::string_view text);
 
-/// Whether {} means anything: the job is an array, or made of lines or commands, and is not GRAM's.
+/// Whether {} means anything: the job is an array or a list, and its braces are not literal.
 [[nodiscard]] bool has_many_tasks(const JobDescription& job);
 
 /// Returns a path of the description with each {} replaced by the task's index or line.

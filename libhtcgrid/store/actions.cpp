@@ -44,9 +44,9 @@ std::int64_t act_on_claimed(Ledger& ledger, const Target& target, Action action)
 }
 
 /// A retry clears the workflow's result, and makes its final node run again.
-std::int64_t retry_workflow(Ledger& ledger, const Target& target) {
+std::int64_t retry_tasks(Ledger& ledger, const Target& target) {
     JobRow& job = ledger.edit(target.job);
-    if (job.has_only_final_node_left()) {
+    if (job.has_only_final_task_left()) {
         fail(ErrorKind::conflict, "job {} has come to its final node: retry it when that has ended",
              number(target.job));
     }
@@ -57,9 +57,19 @@ std::int64_t retry_workflow(Ledger& ledger, const Target& target) {
     if (!job.final_index) return retried;
     ledger.revise_tasks(target.job, {*job.final_index}, [](const TaskLifecycle& task, Gate) {
         const bool has_run = task.state == TaskState::done || task.state == TaskState::failed;
-        return has_run ? TaskLifecycle{.state = TaskState::waiting, .attempts = task.attempts} : task;
+        return has_run ? TaskLifecycle{.state = TaskState::waiting,
+                                       .attempts = task.attempts,
+                                       .retries = task.retries,
+                                       .group = task.group}
+                       : task;
     });
     return retried;
+}
+
+void close_job(Ledger& ledger, JobId job) {
+    if (!ledger.find(job)->is_open) return;
+    ledger.edit(job).is_open = false;
+    ledger.touch(job);
 }
 
 }  // namespace
@@ -72,7 +82,8 @@ TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& ta
 }
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
-    if (action == Action::retry && ledger.find(target.job)->has_steps) return retry_workflow(ledger, target);
+    if (action == Action::retry) return retry_tasks(ledger, target);
+    if (action == Action::cancel && !target.index) close_job(ledger, target.job);
     const std::int64_t affected =
         act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
     for (const JobId child : ledger.lock_child_jobs(target.job, indices_in(target)))
@@ -94,6 +105,13 @@ void cancel_except_clean_up(Ledger& ledger, JobId job) {
     });
     ledger.set_pending_action(job, {0, clean_up - 1}, PendingAction::cancel);
     act_on(ledger, {job, clean_up}, Action::release);
+}
+
+void close(Database& database, const std::string& owner, JobId job) {
+    database.change([&](Ledger& ledger) {
+        lock_target(ledger, owner, {job});
+        close_job(ledger, job);
+    });
 }
 
 api::Affected act(Database& database, const std::string& owner, const Target& target, Action action) {

@@ -21,4 +21,7 @@ std::int64_t act_on(Ledger& ledger, const Target& target, Action action);
 /// Cancels all of a job's tasks except its clean-up, which then runs even if it was held.
 void cancel_except_clean_up(Ledger& ledger, JobId job);
 
+/// The job takes no more tasks, except from its own. A job that is not open is left as it is.
+void close(Database& database, const std::string& owner, JobId job);
+
 }  // namespace htcgrid::store

@@ -1,21 +1,23 @@
 #include "libhtcgrid/store/child_jobs.hpp"
 
+#include <ranges>
+
+#include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
-#include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "libhtcgrid/store/workflow_builder.hpp"
-#include "libhtcgrid/system/soft_limits.hpp"
 #include "schemas/child_jobs.sql.hpp"
 #include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
 
-/// DAGMan uses this result for a job that could not be submitted.
+/// A task is given this result if its child job could not be submitted. It is below every signal.
 constexpr int refused_result = -1001;
 
 struct DueChildJob {
@@ -32,10 +34,9 @@ std::optional<DueChildJob> read_due(db::Connection& connection, JobId job, TaskI
     return due;
 }
 
-/// Returns what DAGMan would write in a rescue file. That is empty if all of the job succeeded, or it has
-/// been purged.
-Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId job) {
-    Rescue rescue;
+/// It is empty if all of the job succeeded, or the job has been purged.
+EarlierRun read_earlier_run(db::Connection& connection, const std::string& owner, JobId job) {
+    EarlierRun run;
     std::map<TaskIndex, JobId> children;
     for (db::Row row : connection.run(sql::read_last_child_jobs, job)) {
         const auto index = row.next<TaskIndex>();
@@ -48,50 +49,52 @@ Rescue read_rescue(db::Connection& connection, const std::string& owner, JobId j
                 task_page(connection, owner, job, {.from = *next, .limit = limits::page_rows});
             for (const TaskStatus& task : page.tasks) {
                 is_whole = is_whole && task.state == TaskState::done;
-                if (task.state == TaskState::done) rescue.done[task.line.value_or("")] = task.version;
+                if (task.state == TaskState::done) run.done[task.line.value_or("")] = task.version;
                 if (children.contains(task.index))
-                    rescue.last_child_jobs[task.line.value_or("")] = children.at(task.index);
+                    run.child_jobs[task.line.value_or("")] = children.at(task.index);
             }
             next = page.next;
         }
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::not_found) throw;
     }
-    return is_whole ? Rescue{} : rescue;
+    return is_whole ? EarlierRun{} : run;
 }
 
 std::string read_child_spec(db::Connection& connection, JobId job, TaskIndex index,
                             std::optional<int> attempt) {
     std::string spec;
-    for (db::Row row : connection.run(sql::read_child_spec, job, index, attempt, limits::workflow_spec_bytes))
-        spec += open_bytes(row.next<std::string_view>(), "its plan");
+    for (db::Row row : connection.run(sql::read_child_spec, job, index, attempt, limits::request_bytes))
+        spec += open_bytes(row.next<std::string_view>(), "its child job");
     return spec;
 }
 
-/// A child job inherits its workflow's site, environment and settings.
-JobDescription inherit_from(db::Connection& connection, const JobStatus& workflow, const TaskStatus& node) {
-    const wire::Command command = read_command(connection, workflow.id);
-    if (!command.sealed().empty()) fail_on_other_secret("its workflow's environment");
-    JobDescription job{.command = {command.arguments().begin(), command.arguments().end()},
-                       .name = printable(node.line.value_or("").substr(0, 60)),
-                       .project = workflow.project,
-                       .resources = {.mode = workflow.resources.mode},
-                       .pin = command.pin(),
-                       .priority = workflow.priority,
-                       .directory = command.directory(),
-                       .umask = command.umask(),
-                       .submitted_by = Target{workflow.id, node.index}};
-    connection.run(sql::read_job_scheduling, workflow.id).front().read(job.site, job.race);
-    for (const wire::Variable& variable : command.environment()) {
-        job.environment[variable.name()] = variable.value();
-        job.inherited.push_back(variable.name());
+/// A child job runs where and as its parent's job does. Its priorities count from that job's.
+void inherit_from(db::Connection& connection, const JobStatus& parent, const TaskStatus& task,
+                  JobDescription& job) {
+    SharedSpec shared = read_shared_spec(connection, {parent.id}, true);
+    const JobDescription outer = job_with_defaults(shared.defaults);
+    job.command = outer.command;
+    job.name = printable(task.line.value_or("").substr(0, 60));
+    job.project = parent.project;
+    job.site = outer.site;
+    job.resources.mode = outer.resources.mode;
+    job.pin = outer.pin;
+    job.priority = parent.priority;
+    job.directory = outer.directory;
+    job.umask = outer.umask;
+    job.soft_limits = outer.soft_limits;
+    job.submitted_by = Target{parent.id, task.index};
+    std::string queue_site;
+    connection.run(sql::read_job_scheduling, parent.id).front().read(queue_site, job.race);
+    for (auto& variable : shared.environment) {
+        if (job.environment.insert(variable).second) job.inherited.push_back(variable.first);
     }
-    for (const wire::SoftLimit& limit : command.soft_limits()) {
-        if (const auto resource = resource_of_rlimit(limit.resource()))
-            job.soft_limits.push_back(
-                {*resource, limit.value() < 0 ? std::nullopt : std::optional{limit.value()}});
+    for (TaskSpec& own : job.tasks) {
+        if (own.priority) own.priority = add_priorities(parent.priority, *own.priority);
     }
-    return job;
+    if (!job.key.empty() || !job.after.empty() || !job.after_any.empty() || job.open)
+        refuse("a child job takes no key and no parents, and cannot be open");
 }
 
 class ChildJobSubmission {
@@ -104,12 +107,20 @@ public:
         if (connection.run(sql::measure_depth, job_).front().next<int>() >= limits::workflow_depth)
             refuse("sub-DAGs are nested deeper than the limit of {}", limits::workflow_depth);
         const TaskPage page = task_page(connection, owner, job_, {.from = index_, .limit = 1});
-        WorkflowBuilder child{inherit_from(connection, job_status(connection, owner, job_), page.tasks.at(0)),
-                              read_child_spec(connection, job_, index_, due_.attempt)};
-        if (child.resumes() && due_.last_job) child.resume(read_rescue(connection, owner, *due_.last_job));
-        child.admit(connection, owner);
+        auto child =
+            api::parse_request<JobDescription>(read_child_spec(connection, job_, index_, due_.attempt));
+        inherit_from(connection, job_status(connection, owner, job_), page.tasks.at(0), child);
+        validate(child);
+        std::map<TaskIndex, JobId> earlier_children;
+        const auto has_version = [](const TaskSpec& task) { return !task.version.empty(); };
+        if (due_.last_job && std::ranges::any_of(child.tasks, has_version))
+            earlier_children = resume_from(read_earlier_run(connection, owner, *due_.last_job), child);
+        const Admitted admitted = admit_job(connection, owner, child);
         database_.change([&](Ledger& ledger) {
-            const JobId id = child.add(ledger, settings, Target{job_, index_}).value_or(JobId{});
+            const JobId id = add_job(ledger, child, admitted, settings, {.parent = Target{job_, index_}})
+                                 .value_or(JobId{});
+            connection.send(sql::inherit_last_child_jobs, id, db::column(std::views::keys(earlier_children)),
+                            db::column(std::views::values(earlier_children)));
             // The workflow is locked last, since its results wait meanwhile. If it has moved on, all is
             // undone.
             if (!lock_if_due(ledger)) fail(ErrorKind::conflict, "another service has submitted it");

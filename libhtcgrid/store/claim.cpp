@@ -4,13 +4,10 @@
 #include <deque>
 #include <ranges>
 
+#include "libhtcgrid/store/claim_details.hpp"
 #include "libhtcgrid/store/gangs.hpp"
-#include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
-#include "schemas/child_jobs.sql.hpp"
 #include "schemas/claim.sql.hpp"
-#include "schemas/credentials.sql.hpp"
-#include "schemas/launcher.pb.h"
 
 namespace htcgrid::store {
 namespace {
@@ -42,31 +39,43 @@ std::vector<Grant> for_open_launchers(Ledger& ledger, std::span<const Grant> gra
     return kept;
 }
 
-/// For each task group that has its own `max_running`, returns how many more of its tasks may be claimed.
-std::map<TaskGroup, int> room_in_task_groups(Ledger& ledger, std::span<const Grant> grants) {
-    std::vector<TaskGroup> groups;
+struct Throttles {
+    using Id = std::pair<JobId, int>;
+    std::map<TaskGroupId, Id> of_group;
+    std::map<Id, int> room;  // How many more tasks may be claimed.
+
+    /// Counts one more task of the group, unless its throttle is full.
+    bool try_take(const TaskGroupId& group) {
+        const auto throttle = of_group.find(group);
+        return throttle == of_group.end() || room[throttle->second]-- > 0;
+    }
+};
+
+Throttles read_throttles(Ledger& ledger, std::span<const Grant> grants) {
+    std::vector<TaskGroupId> groups;
     for (const Grant& grant : grants) {
-        const JobRow* const job = ledger.find(grant.task_group.job);
-        if (job != nullptr && job->has_task_groups) groups.push_back(grant.task_group);
+        const bool is_new = groups.empty() || groups.back() != grant.task_group;
+        if (is_new && grant.task_group.number > 0) groups.push_back(grant.task_group);
     }
-    std::map<TaskGroup, int> room;
-    if (groups.empty()) return room;
-    for (db::Row row : ledger.connection().run(sql::read_task_group_room, db::column(groups, &TaskGroup::job),
-                                               db::column(groups, &TaskGroup::last))) {
-        const TaskGroup& task_group = groups.at(row.next<std::size_t>() - 1);
-        row.read(room[task_group]);
+    Throttles throttles;
+    if (groups.empty()) return throttles;
+    for (db::Row row : ledger.connection().run(sql::read_throttle_room, db::column(groups, &TaskGroupId::job),
+                                               db::column(groups, &TaskGroupId::number))) {
+        const TaskGroupId& group = groups.at(row.next<std::size_t>() - 1);
+        const Throttles::Id id = throttles.of_group[group] = {group.job, row.next<int>()};
+        row.read(throttles.room[id]);
     }
-    return room;
+    return throttles;
 }
 
 /// Locks the grants' jobs, and returns how many tasks each task group may give within the throttles.
-std::map<TaskGroup, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
+std::map<TaskGroupId, int> tasks_to_take(Ledger& ledger, std::span<const Grant> grants, Claims& claims) {
     std::vector<JobId> jobs;
     jobs.reserve(grants.size());
     for (const Grant& grant : grants) jobs.push_back(grant.task_group.job);
     ledger.lock_if_free(std::move(jobs));
-    const std::map<TaskGroup, int> room = room_in_task_groups(ledger, grants);
-    std::map<TaskGroup, int> wanted;
+    Throttles throttles = read_throttles(ledger, grants);
+    std::map<TaskGroupId, int> wanted;
     std::map<JobId, int> totals;
     for (const Grant& grant : grants) {
         const JobRow* const job = ledger.find(grant.task_group.job);
@@ -74,13 +83,12 @@ std::map<TaskGroup, int> tasks_to_take(Ledger& ledger, std::span<const Grant> gr
             claims.contended.insert(grant.task_group.job);
             continue;
         }
-        int& count = wanted[grant.task_group];
-        const auto limit = room.find(grant.task_group);
-        if (job->claimed + job->active_children + totals[job->id] >=
-                job->max_running.value_or(highest_index) ||
-            (limit != room.end() && count >= limit->second))
+        // The job may have been given task groups since it was read.
+        if (job->has_task_groups != (grant.task_group.number > 0)) continue;
+        const int running = job->claimed + job->active_children + totals[job->id];
+        if (running >= job->max_running.value_or(highest_index) || !throttles.try_take(grant.task_group))
             continue;
-        ++count;
+        ++wanted[grant.task_group];
         ++totals[job->id];
     }
     return wanted;
@@ -92,15 +100,15 @@ struct ReadyTask {
 };
 
 /// Takes the wanted tasks of each task group, plus one for each task that a launcher may have to skip.
-std::map<TaskGroup, std::deque<ReadyTask>> take_ready_tasks(Ledger& ledger, std::span<const Grant> grants,
-                                                            std::map<TaskGroup, int> wanted) {
-    std::set<std::pair<LauncherId, TaskGroup>> counted;
+std::map<TaskGroupId, std::deque<ReadyTask>> take_ready_tasks(Ledger& ledger, std::span<const Grant> grants,
+                                                              std::map<TaskGroupId, int> wanted) {
+    std::set<std::pair<LauncherId, TaskGroupId>> counted;
     for (const auto& [session, task_group, queue, excluded, is_expedited] : grants) {
         if (!excluded.empty() && wanted.contains(task_group) &&
             counted.emplace(session.launcher, task_group).second)
             wanted[task_group] += static_cast<int>(excluded.size());
     }
-    std::map<TaskGroup, std::deque<ReadyTask>> supply;
+    std::map<TaskGroupId, std::deque<ReadyTask>> supply;
     for (const auto& [task_group, spans] : ledger.take_ready(std::move(wanted))) {
         std::deque<ReadyTask>& tasks = supply[task_group];
         for (const auto& [job, indices, lifecycle] : spans) {
@@ -112,59 +120,9 @@ std::map<TaskGroup, std::deque<ReadyTask>> take_ready_tasks(Ledger& ledger, std:
 }
 
 bool is_excluded(const Grant& grant, TaskIndex index) {
-    return std::ranges::any_of(grant.excluded, [&](const AttemptKey& failed) {
-        return failed.job == grant.task_group.job && failed.index == index;
+    return std::ranges::any_of(grant.excluded, [&](const FailedTask& failed) {
+        return failed.group.job == grant.task_group.job && failed.index == index;
     });
-}
-
-db::Rows run_for_tasks(Ledger& ledger, const sql::Query& query, std::span<const ClaimedTask> tasks) {
-    return ledger.connection().run(
-        query, db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
-        db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }));
-}
-
-/// Fills in `member` of the tasks from `query`, unless none of their jobs has the flag `has_it`.
-void add_to_tasks(Ledger& ledger, std::vector<ClaimedTask>& tasks, bool JobRow::* has_it,
-                  const sql::Query& query, std::string ClaimedTask::* member) {
-    const auto needs_it = [&](const ClaimedTask& task) { return ledger.find(task.attempt.job)->*has_it; };
-    if (std::ranges::none_of(tasks, needs_it)) return;
-    for (db::Row row : run_for_tasks(ledger, query, tasks)) {
-        ClaimedTask& task = tasks.at(row.next<std::size_t>() - 1);
-        row.read(task.*member);
-    }
-}
-
-/// Adds to each DAG node's detail its own failure count, its workflow's status and its child job's result.
-void add_dag_statuses(Ledger& ledger, std::vector<ClaimedTask>& tasks,
-                      std::span<const TaskLifecycle> standings) {
-    std::map<std::size_t, wire::TaskDetail> details;
-    bool has_child_jobs = false;
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-        const JobRow& job = *ledger.find(tasks[i].attempt.job);
-        if (!job.has_steps) continue;
-        has_child_jobs = has_child_jobs || job.has_child_jobs;
-        wire::DagStatus& status = *details[i].mutable_dag_status();
-        status.set_failures(standings[i].failures);
-        status.set_failed_nodes(job.counts.failed);
-        status.set_is_aborted(job.result.has_value());
-    }
-    if (has_child_jobs) {
-        for (db::Row row : run_for_tasks(ledger, sql::read_child_job_results, tasks)) {
-            wire::DagStatus& status = *details[row.next<std::size_t>() - 1].mutable_dag_status();
-            status.set_child_result(row.next<int>());
-            status.set_child_job(row.next<std::int64_t>());
-            status.set_child_problem(row.next<std::string>());
-        }
-    }
-    // Two encoded messages, one after the other, read as one with the fields of both.
-    for (const auto& [position, detail] : details) tasks[position].detail += detail.SerializeAsString();
-}
-
-/// Only DAG nodes have sealed details, so other tasks cost nothing here.
-void unseal_steps(Ledger& ledger, std::vector<ClaimedTask>& tasks) {
-    for (ClaimedTask& task : tasks) {
-        if (ledger.find(task.attempt.job)->has_steps) task.detail = opened_detail(std::move(task.detail));
-    }
 }
 
 std::vector<RunnableJob> stored_jobs(db::Connection& connection, std::span<const RunnableQueue> queues,
@@ -175,8 +133,8 @@ std::vector<RunnableJob> stored_jobs(db::Connection& connection, std::span<const
                                       last_waiting)) {
         const RunnableQueue& queue = queues[row.next<std::size_t>() - 1];
         RunnableJob& job = jobs.emplace_back(RunnableJob{.demand = queue.demand, .queue = queue.id});
-        row.read(job.id, job.indices.first, job.indices.last, job.priority, job.turn, job.claimed,
-                 job.available, job.mean_run, job.nears_failure_limit, job.has_retries);
+        row.read(job.id, job.group_number, job.priority, job.turn, job.claimed, job.available, job.mean_run,
+                 job.nears_failure_limit, job.has_retries);
         job.demand.usual_time = job.mean_run;
         if (const bool is_staging = row.next<bool>(); is_staging) waive_time(job.demand);
     }
@@ -194,7 +152,7 @@ RunnableJob as_runnable(const JobRow& row) {
                 std::min(live, row.max_running.value_or(highest_index) - row.active_children) - row.claimed,
             .mean_run = row.runs > 0 ? std::optional{row.run_time / row.runs} : std::nullopt,
             .nears_failure_limit = row.max_failures && row.counts.failed > 0,
-            .has_retries = row.budgets.retries > 0,
+            .has_retries = row.has_retries,
             .queue = row.queue};
 }
 
@@ -247,7 +205,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     Claims claims;
     if (grants.empty()) return claims;
     const std::vector<Grant> possible = for_open_launchers(ledger, grants, locked, claims);
-    std::map<TaskGroup, int> spare = tasks_to_take(ledger, possible, claims);
+    std::map<TaskGroupId, int> spare = tasks_to_take(ledger, possible, claims);
     auto supply = take_ready_tasks(ledger, possible, spare);
     std::vector<TaskLifecycle> standings;
     std::vector<std::int64_t> queues;
@@ -263,11 +221,10 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
              .attempt = {grant.task_group.job, task->index, task->lifecycle.attempts + 1, token},
              .task_group = grant.task_group,
              .is_expedited = grant.is_expedited,
-             .has_retries_left =
-                 task->lifecycle.failures < ledger.find(grant.task_group.job)->budgets.retries});
+             .has_retries_left = task->lifecycle.failures < task->lifecycle.retries});
         standings.push_back(task->lifecycle);
         queues.push_back(grant.queue);
-        ledger.claim(grant.task_group.job, task->index);
+        ledger.claim(grant.task_group);
         tasks.erase(task);
     }
     for (const auto& [task_group, passed_over] : supply) {
@@ -279,27 +236,14 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     const auto key = [&](auto AttemptKey::* member) {
         return db::column(claims.tasks, [&](const ClaimedTask& task) { return task.attempt.*member; });
     };
-    ledger.connection().send(sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher),
-                             key(&AttemptKey::job), key(&AttemptKey::index), key(&AttemptKey::number),
-                             db::column(standings, &TaskLifecycle::failures),
-                             db::column(standings, &TaskLifecycle::losses),
-                             db::column(standings, &TaskLifecycle::interruptions), db::column(queues), token);
-    add_to_tasks(ledger, claims.tasks, &JobRow::has_details, sql::read_claimed_details, &ClaimedTask::detail);
-    add_to_tasks(ledger, claims.tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
-                 &ClaimedTask::sealed_proxy);
-    unseal_steps(ledger, claims.tasks);
-    add_dag_statuses(ledger, claims.tasks, standings);
+    ledger.connection().send(
+        sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher), key(&AttemptKey::job),
+        key(&AttemptKey::index), key(&AttemptKey::number), db::column(standings, &TaskLifecycle::failures),
+        db::column(standings, &TaskLifecycle::losses), db::column(standings, &TaskLifecycle::interruptions),
+        db::column(standings, &TaskLifecycle::retries), db::column(standings, &TaskLifecycle::group),
+        db::column(queues), token);
+    add_details(ledger, claims.tasks, standings);
     return claims;
-}
-
-std::map<JobId, std::string> read_commands(db::Connection& connection, const std::set<JobId>& jobs) {
-    std::map<JobId, std::string> commands;
-    if (jobs.empty()) return commands;
-    for (db::Row row : connection.run(sql::read_commands, db::column(jobs))) {
-        const auto job = row.next<JobId>();
-        commands[job] = opened_command(row.next<std::string>());
-    }
-    return commands;
 }
 
 }  // namespace htcgrid::store

@@ -29,10 +29,10 @@ struct RunnableJob {
     std::optional<Duration> mean_run;
     bool nears_failure_limit = false;
     bool has_retries = false;
-    IndexRange indices = every_index;
+    int group_number = 0;
     std::int64_t queue = 0;
 
-    [[nodiscard]] TaskGroup task_group() const { return {id, indices.first, indices.last}; }
+    [[nodiscard]] TaskGroupId task_group() const { return {id, group_number}; }
 };
 
 [[nodiscard]] RunnableQueue read_queue(db::Row& row);
@@ -43,21 +43,27 @@ struct RunnableJob {
                                                      const std::function<bool(const Demand&)>& is_wanted,
                                                      int per_queue);
 
+/// A task that has just failed on some launcher.
+struct FailedTask {
+    TaskGroupId group;
+    TaskIndex index = 0;
+};
+
 /// The matcher's decision to give a launcher one task of a task group.
 struct Grant {
     Session session;
-    TaskGroup task_group;
+    TaskGroupId task_group;
     std::int64_t queue = 0;
-    std::span<const AttemptKey> excluded;  ///< The launcher must not be given any of these tasks.
+    std::span<const FailedTask> excluded;  ///< The launcher must not be given any of these tasks.
     bool is_expedited = false;
 };
 
 struct ClaimedTask {
     LauncherId launcher{};
     AttemptKey attempt;
-    std::string detail;  ///< A serialized wire::TaskDetail.
+    wire::TaskDetail detail;
     std::string sealed_proxy;
-    TaskGroup task_group;
+    TaskGroupId task_group;
     bool is_expedited = false;
     bool has_retries_left = false;
 };
@@ -72,9 +78,5 @@ struct Claims {
 /// Claims a task for each grant where possible, and never waits for a lock. `locked` has the launchers that
 /// this transaction has already locked.
 [[nodiscard]] Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked);
-
-/// Returns each job's serialized wire::Command.
-[[nodiscard]] std::map<JobId, std::string> read_commands(db::Connection& connection,
-                                                         const std::set<JobId>& jobs);
 
 }  // namespace htcgrid::store

@@ -1,10 +1,8 @@
 // What follows from the changes in a ledger: a job's failure limit or abort, its holds, and the fate of
 // dependent tasks.
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
-#include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "schemas/child_jobs.sql.hpp"
@@ -51,6 +49,7 @@ bool Ledger::enforce_failure_limits() {
 }
 
 void Ledger::stop_early(JobId job, std::optional<TaskIndex> spared) {
+    edit(job).is_open = false;
     revise(
         job, {TaskState::held, TaskState::waiting, TaskState::ready},
         [](const TaskLifecycle& task, Gate) {
@@ -80,8 +79,12 @@ void Ledger::end_child_job(JobId job, TaskIndex index, std::optional<JobId> chil
     if (find(job) == nullptr) return;
     for (db::Row row : connection_.run(sql::end_child_job, job, index, child, result,
                                        problem.empty() ? std::nullopt : std::optional{problem})) {
-        if (const bool had_child_job = row.next<bool>(); had_child_job) count_active_child(job, index, -1);
-        revise_tasks(job, {index}, after_gate);
+        int group = 0;
+        revise_tasks(job, {index}, [&](const TaskLifecycle& task, Gate gate) {
+            group = task.group;
+            return after_gate(task, gate);
+        });
+        if (const bool had_child_job = row.next<bool>(); had_child_job) count_active_child({job, group}, -1);
     }
 }
 
@@ -92,7 +95,7 @@ bool Ledger::report_ended_child_jobs() {
         if (!job.parent_job || std::exchange(job.has_reported_end, has_ended(state)) || !has_ended(state))
             continue;
         end_child_job(*job.parent_job, job.parent_index.value_or(0), id,
-                      job.result.value_or(state == TaskState::done ? 0 : 1));
+                      result_of_child_job(state, job.result));
         has_reported = true;
     }
     return has_reported;
@@ -101,7 +104,7 @@ bool Ledger::report_ended_child_jobs() {
 bool Ledger::move_final_gates() {
     bool has_moved = false;
     for (auto& [id, job] : jobs_) {
-        const bool is_open = job.has_only_final_node_left();
+        const bool is_open = job.has_only_final_task_left();
         if (!job.final_index || std::exchange(job.is_final_gate_open, is_open) == is_open) continue;
         connection_.run(sql::set_final_gate, id, is_open ? Gate::open : Gate::closed);
         revise_tasks(id, {*job.final_index}, after_gate);
@@ -180,38 +183,23 @@ bool Ledger::move_gates() {
 /// Revises all descendants of `roots` in one pass. Going level by level, a failure at the head of a long
 /// chain would cost three statements for each task.
 void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
-    std::vector<Edge> edges;
-    struct Parent {
-        TaskIndex index = 0;
-        Gate gate = Gate::closed;
-        bool is_lenient = false;
-    };
-    std::unordered_map<TaskIndex, std::vector<Parent>> parents;
+    std::vector<GatedEdge> edges;
+    std::vector<TaskIndex> children;
     Gate job_gate = Gate::open;
     for (db::Row row : connection_.run(sql::read_edges_below, job, db::column(roots))) {
-        Edge& edge = edges.emplace_back();
-        row.read(edge.parent, edge.child);
-        Parent& parent = parents[edge.child].emplace_back(Parent{edge.parent});
-        row.read(parent.gate, parent.is_lenient, job_gate);
+        GatedEdge& gated = edges.emplace_back();
+        row.read(gated.edge.parent, gated.edge.child, gated.gate, gated.is_lenient, job_gate);
+        children.push_back(gated.edge.child);
     }
-    std::vector<TaskIndex> order = topological_order(edges);
-    std::erase_if(order, [&](TaskIndex task) { return !parents.contains(task); });
+    std::ranges::sort(children);
+    children.erase(std::unique(children.begin(), children.end()), children.end());
     // A task with a parent that is not done is never claimed, and has a span to itself.
-    std::unordered_map<TaskIndex, TaskLifecycle> tasks;
-    for (const auto& [span, gate] : take_around(job, order)) tasks[span.indices.last] = span.lifecycle;
+    std::map<TaskIndex, TaskLifecycle> tasks;
+    for (const auto& [span, gate] : take_around(job, children)) tasks[span.indices.last] = span.lifecycle;
 
     const std::size_t earlier_changes = gate_changes_.size();
-    for (const TaskIndex index : order) {
-        Gate gate = job_gate;
-        for (const auto& [parent, stored, is_lenient] : parents[index]) {
-            const auto revised = tasks.find(parent);
-            const Gate behind = revised == tasks.end() ? stored : gate_from_parent(revised->second.state);
-            gate = std::max(gate, is_lenient && behind == Gate::broken ? Gate::open : behind);
-        }
-        TaskLifecycle& task = tasks.at(index);
-        const TaskState from = std::exchange(task, after_gate(task, gate)).state;
+    for (const auto& [index, from, task] : propagate_gates(edges, std::move(tasks), job_gate))
         put(from, {job, only(index), task});
-    }
     for (GateChange& change : std::span{gate_changes_}.subspan(earlier_changes)) change.is_passed_on = true;
 }
 

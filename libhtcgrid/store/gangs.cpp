@@ -5,9 +5,10 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/gangs.sql.hpp"
-#include "schemas/launcher.pb.h"
 
 namespace htcgrid::store {
 namespace {
@@ -36,19 +37,13 @@ bool is_still_to_start(Ledger& ledger, const Gang& gang, const SiteSnapshot& sna
 }
 
 void add_peer_variables(Ledger& ledger, const Gang& gang) {
-    std::vector<std::string> details;
     for (const GangMember& member : gang.members) {
-        wire::TaskDetail detail;
-        for (const auto& [name, value] : peer_variables(gang, member)) {
-            wire::Variable& variable = *detail.add_peers();
-            variable.set_name(name);
-            variable.set_value(value);
-        }
-        details.push_back(detail.SerializeAsString());
+        std::optional<TaskSpec> spec = read_own_spec(ledger.connection(), member.job, member.task);
+        if (!spec) continue;  // It was sealed with another secret, and will fail to start.
+        for (const auto& variable : peer_variables(gang, member)) spec->environment.insert(variable);
+        ledger.connection().run(sql::replace_own_spec, member.job, member.task,
+                                db::bytea(seal_bytes(encode(*spec))));
     }
-    ledger.connection().run(sql::extend_details, db::column(gang.members, &GangMember::job),
-                            db::column(gang.members, &GangMember::task),
-                            db::bytea_column(details, std::identity{}));
     ledger.hint().work = true;
 }
 
@@ -56,7 +51,9 @@ void stop_members(Ledger& ledger, const Gang& gang, bool is_failure) {
     for (const GangMember& member : gang.members) {
         const JobRow* const row = ledger.find(member.job);
         if (row == nullptr || has_ended(row->state())) continue;
-        if (row->has_steps && is_failure) {
+        const auto is_its = [&](const GangMember& other) { return other.job == member.job; };
+        // A gang is either the tasks of one job, or one task of each of several grid jobs.
+        if (is_failure && !row->last_own_index && std::ranges::all_of(gang.members, is_its)) {
             JobRow& job = ledger.edit(member.job);
             job.result = job.result.value_or(1);
             job.is_aborting = true;
@@ -69,7 +66,7 @@ void stop_members(Ledger& ledger, const Gang& gang, bool is_failure) {
 
 }  // namespace
 
-void add_gang(db::Connection& connection, const Coupling& coupling, std::span<const GangMember> members) {
+void add_gang(db::Connection& connection, const GangOptions& coupling, std::span<const GangMember> members) {
     connection.run(sql::add_gang, coupling.timeout, coupling.tries, coupling.begin,
                    db::column(members, [](const GangMember& member) { return member.demand.queue; }),
                    db::column(members, &GangMember::job), db::column(members, &GangMember::task),

@@ -8,7 +8,7 @@ namespace htcgrid::store {
 
 /// Call this in the transaction that adds the members' jobs. It stores each member's queue, task, name, size
 /// and reservation.
-void add_gang(db::Connection& connection, const Coupling& coupling, std::span<const GangMember> members);
+void add_gang(db::Connection& connection, const GangOptions& coupling, std::span<const GangMember> members);
 
 // Call these two inside a transaction, so that they see one snapshot.
 [[nodiscard]] std::vector<Gang> live_gangs(db::Connection& connection);

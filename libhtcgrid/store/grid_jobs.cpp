@@ -32,7 +32,7 @@ void check_room_for_subjobs(db::Connection& connection, const NewGridJob& wanted
     for (const SiteInfo& site : read_sites(connection)) {
         if (!site.definition) continue;
         const auto subjobs = std::ranges::count(wanted.subjobs, site.name, [&](const NewGridJob& subjob) {
-            return queues.at(&subjob).demand.site;
+            return queues.at(&subjob).largest().demand.site;
         });
         const int most = std::min(site.definition->max_partitions,
                                   site.definition->max_per_user.value_or(site.definition->max_partitions));
@@ -49,7 +49,7 @@ void admit(db::Connection& connection, const std::string& owner, const NewGridJo
     }
     for (const NewGridJob& subjob : wanted.subjobs) {
         admit(connection, owner, subjob, queues);
-        if (wanted.coupling && (!subjob.job || queues.at(&subjob).queue))
+        if (wanted.coupling && (!subjob.job || queues.at(&subjob).largest().queue))
             refuse("in a joint start each subjob needs a batch site, and no holdState that cannot be met");
     }
     if (wanted.coupling) check_room_for_subjobs(connection, wanted, queues);
@@ -59,11 +59,11 @@ void add_gang_of_subjobs(Ledger& ledger, const NewGridJob& wanted, const GridJob
                          const Queues& queues) {
     std::vector<GangMember> members;
     for (std::size_t i = 0; i < wanted.subjobs.size(); ++i) {
-        const Demand& demand = queues.at(&wanted.subjobs[i]).demand;
+        const Demand& demand = queues.at(&wanted.subjobs[i]).largest().demand;
         members.push_back({demand, added.subjobs[i].job.value_or(JobId{}), 1, fmt::format("subjob{}", i + 1),
                            demand.resources.nodes * demand.resources.cpus});
     }
-    add_gang(ledger.connection(), wanted.coupling.value_or(Coupling{}), members);
+    add_gang(ledger.connection(), wanted.coupling.value_or(GangOptions{}), members);
 }
 
 void check_staged_total(const NewGridJob& wanted) {
@@ -96,7 +96,7 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
     if (wanted.job) {
         SubmitSettings settings = submission.submit_settings;
         if (submission.job.coupling) settings.max_losses = 0;  // A subjob must not start again alone.
-        ensure_queue(ledger.connection(), queues.at(&wanted));
+        add_own_queues(ledger.connection(), queues.at(&wanted));
         added.job = add_job(ledger, *wanted.job, queues.at(&wanted), settings);
     }
     if (added.job) attach_credentials(ledger.connection(), caller, *added.job, wanted.credentials);

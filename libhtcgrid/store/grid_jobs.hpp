@@ -52,7 +52,7 @@ struct NewGridJob {
     std::vector<NewGridJob> subjobs;
     std::vector<CredentialUse> credentials;
     /// If set, the subjobs start together. Each has one task and an allocation of its own.
-    std::optional<Coupling> coupling;
+    std::optional<GangOptions> coupling;
 };
 
 struct GridSubmission {

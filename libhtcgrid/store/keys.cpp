@@ -6,8 +6,8 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/system/work_digest.hpp"
 #include "schemas/submit.sql.hpp"
 #include "schemas/workflow.pb.h"
@@ -47,38 +47,35 @@ bool is_same_batch_command(const std::vector<std::string>& before, const JobDesc
            std::equal(code_in(before) + 1, before.end(), code_in(job.command) + 1, job.command.end());
 }
 
-auto files_in(const wire::Command& command) {
+auto files_in(const TaskSpec& task) {
     std::set<std::pair<std::string, std::string>> inputs;
-    for (const wire::InputFile& input : command.inputs()) inputs.emplace(input.name(), input.digest());
-    return std::tuple{command.directory(),
-                      command.stdin_path(),
-                      command.stdin_digest(),
-                      command.stdout_path(),
-                      command.stderr_path(),
+    for (const InputFile& input : task.inputs) inputs.emplace(input.name, input.digest);
+    return std::tuple{task.directory,
+                      task.stdin_path,
+                      task.stdin_digest,
+                      task.stdout_path,
+                      task.stderr_path,
                       inputs,
-                      std::set<std::string>{command.outputs().begin(), command.outputs().end()}};
+                      std::set<std::string>{task.outputs.begin(), task.outputs.end()}};
 }
 
 /// Compares with a job stored by schema 9 or before. What its fingerprint lacks is taken from its command, as
 /// far as the command shows it.
-bool matches_legacy_job(const JobDescription& job, const wire::Command& stored,
-                        const std::string& fingerprint) {
-    const std::vector<std::string> before{stored.arguments().begin(), stored.arguments().end()};
+bool matches_legacy_job(const JobDescription& job, const SharedSpec& stored, const std::string& fingerprint) {
+    const std::vector<std::string> before = stored.defaults.command;
     if (fingerprint != legacy_fingerprint(job, is_same_batch_command(before, job) ? before : job.command))
         return false;
-    Environment variables;
-    for (const wire::Variable& variable : stored.environment()) variables[variable.name()] = variable.value();
     // A client of that time does not say which variables it has inherited.
     const bool lists_inherited = !job.inherited.empty();
-    return files_in(stored) == files_in(shared_command(job, {})) &&
-           (!lists_inherited || std::ranges::includes(variables, given_variables(job)));
+    return files_in(stored.defaults) == files_in(defaults_of(job)) &&
+           (!lists_inherited || std::ranges::includes(stored.environment, given_variables(job)));
 }
 
 }  // namespace
 
-std::string fingerprint_of(const JobDescription& job, std::string_view spec) {
+std::string fingerprint_of(const JobDescription& job) {
     // The key goes in too, so that the table does not show which jobs have the same variables.
-    return job.key.empty() ? "" : digest_with_secret("work " + digest_of_work(job, spec) + job.key);
+    return job.key.empty() ? "" : digest_with_secret("work " + digest_of_work(job) + job.key);
 }
 
 std::string stored_sources(const JobDescription& job) {
@@ -100,7 +97,8 @@ std::optional<JobId> find_by_key(db::Connection& connection, const std::string& 
     std::string earlier;
     std::optional<std::string> sources;
     rows.front().read(id, earlier, sources);
-    if (sources ? earlier != fingerprint : !matches_legacy_job(job, read_command(connection, id), earlier)) {
+    if (sources ? earlier != fingerprint
+                : !matches_legacy_job(job, read_shared_spec(connection, {id}), earlier)) {
         fail(ErrorKind::conflict,
              "key {} belongs to job {}, which runs something else: its command, files, directory, given "
              "variables or resources differ. Use another key",

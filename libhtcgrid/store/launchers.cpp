@@ -50,7 +50,7 @@ void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
         HeldClaim claim;
         Resources& needs = claim.resources;
         row.read(claim.attempt.job, claim.attempt.index, claim.attempt.number, claim.attempt.token,
-                 claim.owner, needs.cpus, needs.memory, needs.gpus, needs.mode);
+                 claim.group_number, claim.owner, needs.cpus, needs.memory, needs.gpus, needs.mode);
         if (held.erase(claim.attempt) > 0) {
             admission.claims.push_back(std::move(claim));
         } else {

@@ -28,6 +28,7 @@ struct Session {
 
 struct HeldClaim {
     AttemptKey attempt;
+    int group_number = 0;
     std::string owner;
     Resources resources;
 };

@@ -20,7 +20,7 @@ TaskSpan read_span(db::Row& row) {
     TaskLifecycle& lifecycle = span.lifecycle;
     row.read(span.job, span.indices.first, span.indices.last, span.indices.step, lifecycle.state,
              lifecycle.reason, lifecycle.attempts, lifecycle.failures, lifecycle.losses,
-             lifecycle.interruptions);
+             lifecycle.interruptions, lifecycle.retries, lifecycle.group);
     return span;
 }
 
@@ -28,14 +28,14 @@ JobRow read_job(db::Row& row) {
     JobRow job;
     row.read(job.id, job.owner);
     read_counts(row, job.counts);
-    row.read(job.claimed, job.budgets.retries, job.budgets.losses, job.max_failures, job.max_running,
+    row.read(job.claimed, job.has_retries, job.budgets.losses, job.max_failures, job.max_running,
              job.has_details, job.has_edges, job.has_dependents, job.runs, job.run_time, job.last_own_index,
-             job.has_credentials, job.has_steps, job.has_task_groups, job.has_child_jobs, job.active_children,
-             job.final_index, job.result, job.parent_job, job.parent_index, job.queue, job.priority,
-             job.turn);
+             job.has_credentials, job.has_additions, job.has_task_groups, job.has_child_jobs,
+             job.active_children, job.final_index, job.result, job.parent_job, job.parent_index, job.queue,
+             job.priority, job.turn, job.is_open);
     job.announced = job.state();
     job.gate = gate_from_parent(job.state());
-    job.is_final_gate_open = job.has_only_final_node_left();
+    job.is_final_gate_open = job.has_only_final_task_left();
     job.has_reported_end = has_ended(job.state());
     return job;
 }
@@ -106,9 +106,8 @@ void Ledger::count(JobRow& job, const TaskSpan& span, Gate gate_before) {
         gate_changes_.push_back({span.job, span.indices, gate_from_parent(state)});
     }
     if (state == TaskState::ready) hint_.work = true;
-    // In a job with task groups, each task that has not ended has a span of its own.
     if (job.has_task_groups && state == TaskState::ready)
-        task_group_changes_.push_back({span.job, span.indices.first, 1});
+        task_group_changes_[{span.job, span.lifecycle.group}].live += size_of(span.indices);
     moves_.push_back(span);
 }
 
@@ -128,7 +127,7 @@ void Ledger::put(TaskState from, const TaskSpan& span) {
     JobRow& job = edit(span.job);
     count_in(job.counts, from) -= size_of(span.indices);
     if (job.has_task_groups && (from == TaskState::ready || from == TaskState::running))
-        task_group_changes_.push_back({span.job, span.indices.first, -1});
+        task_group_changes_[{span.job, span.lifecycle.group}].live -= size_of(span.indices);
     count(job, span, gate_from_parent(from));
 }
 
@@ -140,31 +139,34 @@ void Ledger::start(JobId job, TaskIndex index, int attempt) {
     starts_.push_back({job, only(index), {.state = TaskState::running, .attempts = attempt}});
 }
 
-void Ledger::claim(JobId job, TaskIndex index) {
-    JobRow& row = edit(job);
+void Ledger::claim(const TaskGroupId& group) {
+    JobRow& row = edit(group.job);
     ++row.claimed;
     row.was_served = true;
-    if (row.has_task_groups) task_group_changes_.push_back({.job = job, .index = index, .claimed = 1});
+    if (!row.has_task_groups) return;
+    TaskGroupChange& change = task_group_changes_[group];
+    ++change.claimed;
+    change.was_served = true;
 }
 
-void Ledger::unclaim(JobId job, TaskIndex index, std::optional<Duration> run_time) {
-    JobRow& row = edit(job);
-    --row.claimed;
-    if (run_time) {
-        ++row.runs;
-        row.run_time += std::min(*run_time, Duration::max() - row.run_time);
-    }
+void Ledger::unclaim(const TaskGroupId& group, std::optional<Duration> run_time) {
+    const auto count_end = [&](auto& totals) {
+        --totals.claimed;
+        if (!run_time) return;
+        ++totals.runs;
+        totals.run_time += std::min(*run_time, Duration::max() - totals.run_time);
+    };
+    JobRow& row = edit(group.job);
+    count_end(row);
+    if (row.has_task_groups) count_end(task_group_changes_[group]);
     if (row.max_running || row.has_task_groups) hint_.work = true;
-    if (row.has_task_groups)
-        task_group_changes_.push_back({.job = job, .index = index, .claimed = -1, .run_time = run_time});
 }
 
-void Ledger::count_active_child(JobId job, TaskIndex index, int change) {
-    JobRow& row = edit(job);
+void Ledger::count_active_child(const TaskGroupId& group, int change) {
+    JobRow& row = edit(group.job);
     row.active_children += change;
     hint_.work = true;
-    if (row.has_task_groups)
-        task_group_changes_.push_back({.job = job, .index = index, .active_children = change});
+    if (row.has_task_groups) task_group_changes_[group].active_children += change;
 }
 
 bool Ledger::take_unwritten(JobId job, std::vector<TaskSpan>& taken) {
@@ -181,27 +183,26 @@ bool Ledger::take_unwritten(JobId job, std::vector<TaskSpan>& taken) {
     return true;
 }
 
-std::map<TaskGroup, std::vector<TaskSpan>> Ledger::take_ready(std::map<TaskGroup, int> wanted) {
+std::map<TaskGroupId, std::vector<TaskSpan>> Ledger::take_ready(std::map<TaskGroupId, int> wanted) {
     std::vector<TaskSpan> spans;
-    std::map<TaskGroup, int> stored = wanted;
+    std::map<TaskGroupId, int> stored = wanted;
     std::erase_if(stored, [&](const auto& entry) { return take_unwritten(entry.first.job, spans); });
     if (!stored.empty()) {
         if (std::ranges::count(spans_, TaskState::ready,
                                [](const TaskSpan& span) { return span.lifecycle.state; }) > 0)
             write_spans();
         const auto groups = std::views::keys(stored);
-        for (db::Row row :
-             connection_.run(sql::take_ready_spans, db::column(groups, &TaskGroup::job),
-                             db::column(groups, &TaskGroup::first), db::column(groups, &TaskGroup::last),
-                             db::column(std::views::values(stored)))) {
+        for (db::Row row : connection_.run(sql::take_ready_spans, db::column(groups, &TaskGroupId::job),
+                                           db::column(groups, &TaskGroupId::number),
+                                           db::column(std::views::values(stored)))) {
             spans.push_back(read_span(row));
         }
     }
     std::ranges::sort(spans, {},
                       [](const TaskSpan& span) { return std::pair{span.job, span.indices.first}; });
-    std::map<TaskGroup, std::vector<TaskSpan>> taken;
+    std::map<TaskGroupId, std::vector<TaskSpan>> taken;
     for (TaskSpan& span : spans) {
-        auto& [group, left] = *std::prev(wanted.upper_bound({span.job, span.indices.first}));
+        auto& [group, left] = *wanted.find({span.job, span.lifecycle.group});
         if (left == 0) {
             spans_.push_back(span);
             continue;
@@ -300,6 +301,8 @@ std::int64_t Ledger::set_pending_action(JobId job, const IndexRange& indices,
 /// Fixes the order of the events so far, so that they come before the events of their consequences.
 void Ledger::order_events() {
     for (auto* const events : {&starts_, &moves_}) {
+        // An event does not show these two, so they must not keep its tasks apart.
+        for (TaskSpan& event : *events) event.lifecycle.group = event.lifecycle.retries = 0;
         coalesce(*events, [](const TaskSpan&) { return true; });
         events_.insert(events_.end(), events->begin(), events->end());
         events->clear();
@@ -320,21 +323,26 @@ void Ledger::write_spans() {
         standing_column(spans_, &TaskLifecycle::state), standing_column(spans_, &TaskLifecycle::reason),
         standing_column(spans_, &TaskLifecycle::attempts), standing_column(spans_, &TaskLifecycle::failures),
         standing_column(spans_, &TaskLifecycle::losses),
-        standing_column(spans_, &TaskLifecycle::interruptions), db::column(events, &TaskSpan::job),
-        index_column(events, &IndexRange::first), index_column(events, &IndexRange::last),
-        index_column(events, &IndexRange::step), standing_column(events, &TaskLifecycle::state),
-        standing_column(events, &TaskLifecycle::reason), standing_column(events, &TaskLifecycle::attempts));
+        standing_column(spans_, &TaskLifecycle::interruptions),
+        standing_column(spans_, &TaskLifecycle::retries), standing_column(spans_, &TaskLifecycle::group),
+        db::column(events, &TaskSpan::job), index_column(events, &IndexRange::first),
+        index_column(events, &IndexRange::last), index_column(events, &IndexRange::step),
+        standing_column(events, &TaskLifecycle::state), standing_column(events, &TaskLifecycle::reason),
+        standing_column(events, &TaskLifecycle::attempts));
     spans_.clear();
 }
 
 void Ledger::write_task_groups() {
-    const std::vector<TaskGroupChange> changes = std::exchange(task_group_changes_, {});
+    const auto changes = std::exchange(task_group_changes_, {});
     if (changes.empty()) return;
-    connection_.send(
-        sql::write_task_groups, db::column(changes, &TaskGroupChange::job),
-        db::column(changes, &TaskGroupChange::index), db::column(changes, &TaskGroupChange::live),
-        db::column(changes, &TaskGroupChange::claimed), db::column(changes, &TaskGroupChange::run_time),
-        db::column(changes, &TaskGroupChange::active_children));
+    const auto id = [&](auto TaskGroupId::* member) { return db::column(std::views::keys(changes), member); };
+    const auto sum = [&](auto TaskGroupChange::* member) {
+        return db::column(std::views::values(changes), member);
+    };
+    connection_.send(sql::write_task_groups, id(&TaskGroupId::job), id(&TaskGroupId::number),
+                     sum(&TaskGroupChange::live), sum(&TaskGroupChange::claimed),
+                     sum(&TaskGroupChange::active_children), sum(&TaskGroupChange::runs),
+                     sum(&TaskGroupChange::run_time), sum(&TaskGroupChange::was_served));
 }
 
 void Ledger::write_jobs() {
@@ -367,7 +375,8 @@ void Ledger::write_jobs() {
                      db::column(rows, [](const JobRow& job) { return has_ended(job.state()); }),
                      db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced),
                      db::column(rows, &JobRow::has_child_jobs), db::column(rows, &JobRow::result),
-                     db::column(rows, &JobRow::active_children));
+                     db::column(rows, &JobRow::active_children), db::column(rows, &JobRow::has_edges),
+                     db::column(rows, &JobRow::is_open));
     std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
     connection_.send(sql::end_own_credentials, db::column(moved, &JobRow::id));

@@ -12,23 +12,24 @@
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/db/hint.hpp"
 #include "libhtcgrid/model/spans.hpp"
+#include "libhtcgrid/model/workflow_rules.hpp"
 
 namespace htcgrid::store {
 
 /// In the table `dependency`, the index that stands for a whole job.
 inline constexpr TaskIndex whole_job = -1;
-/// These parent indices stand for all tasks except the final node, and for the waiting node's child job.
+/// These parent indices stand for all tasks except the final task, and for the waiting task's child job.
 inline constexpr TaskIndex all_others = -2;
 inline constexpr TaskIndex own_child_job = -3;
 
 inline constexpr IndexRange every_index{.first = 0, .last = highest_index};
 
-/// The tasks of a job that queue together: all of them, or those of one row of the table `task_group`.
-struct TaskGroup {
+/// The tasks of a job that queue together: those of one row of the table `task_group`, or with the number 0
+/// all of them.
+struct TaskGroupId {
     JobId job{};
-    TaskIndex first = 0;
-    TaskIndex last = highest_index;
-    friend auto operator<=>(const TaskGroup&, const TaskGroup&) = default;
+    int number = 0;
+    friend auto operator<=>(const TaskGroupId&, const TaskGroupId&) = default;
 };
 
 /// A locked row of the table `job`.
@@ -37,17 +38,19 @@ struct JobRow {
     std::string owner;
     TaskCounts counts;
     int claimed = 0;
+    bool has_retries = false;
     RetryBudgets budgets;
     std::optional<int> max_failures;
     std::optional<int> max_running;
     bool has_details = false;
+    /// Whether some of its tasks wait for others or for a child job, and so need spans of their own.
     bool has_edges = false;
     bool has_dependents = false;
     std::int64_t runs = 0;
     Duration run_time{};
     std::optional<TaskIndex> last_own_index;  ///< This is set only if the job has stage tasks.
     bool has_credentials = false;
-    bool has_steps = false;
+    bool has_additions = false;
     bool has_task_groups = false;
     bool has_child_jobs = false;
     int active_children = 0;
@@ -58,10 +61,11 @@ struct JobRow {
     std::int64_t queue = 0;
     int priority = 0;
     std::int64_t turn = 0;
+    bool is_open = false;
 
-    [[nodiscard]] TaskState state() const { return job_state(counts, result); }
-    [[nodiscard]] bool has_only_final_node_left() const {
-        return final_index && active_children == 0 && counts.total() - counts.ended() == 1;
+    [[nodiscard]] TaskState state() const { return job_state(counts, result, is_open); }
+    [[nodiscard]] bool has_only_final_task_left() const {
+        return final_index && is_final_task_due(counts, active_children, is_open);
     }
 
     // The members below track what this transaction has done to the job.
@@ -76,7 +80,7 @@ struct JobRow {
     std::optional<Stage> new_fault;
     bool is_aborting = false;
     bool is_final_gate_open = false;
-    bool has_reported_end = false;  ///< Whether the DAG node that waits for this child job knows of its end.
+    bool has_reported_end = false;  ///< Whether the task that waits for this child job knows of its end.
 };
 
 class Ledger {
@@ -109,11 +113,11 @@ public:
 
     /// These record that a launcher was given a task, or no longer has it. `run_time` is that of an attempt
     /// that has ended.
-    void claim(JobId job, TaskIndex index);
-    void unclaim(JobId job, TaskIndex index, std::optional<Duration> run_time);
+    void claim(const TaskGroupId& group);
+    void unclaim(const TaskGroupId& group, std::optional<Duration> run_time);
 
     /// Takes up to the wanted number of ready tasks from each task group, lowest indices first.
-    [[nodiscard]] std::map<TaskGroup, std::vector<TaskSpan>> take_ready(std::map<TaskGroup, int> wanted);
+    [[nodiscard]] std::map<TaskGroupId, std::vector<TaskSpan>> take_ready(std::map<TaskGroupId, int> wanted);
 
     // These apply a rule to unclaimed tasks, and return how many changed state.
     std::int64_t revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
@@ -124,11 +128,11 @@ public:
     std::int64_t set_pending_action(JobId job, const IndexRange& indices,
                                     std::optional<PendingAction> pending_action);
 
-    /// Locks and returns the child jobs of these DAG nodes.
+    /// Locks and returns the child jobs of these tasks.
     std::vector<JobId> lock_child_jobs(JobId job, const IndexRange& indices, bool ended_too = false);
-    /// Records that a DAG node has begun (1) or ceased (-1) to wait for a child job.
-    void count_active_child(JobId job, TaskIndex index, int change);
-    /// Wakes the DAG node that waits for `child`. With no `child`, the node's pause is over or its child job
+    /// Records that a task has begun (1) or ceased (-1) to wait for a child job.
+    void count_active_child(const TaskGroupId& group, int change);
+    /// Wakes the task that waits for `child`. With no `child`, the task's pause is over or its child job
     /// was refused.
     void end_child_job(JobId job, TaskIndex index, std::optional<JobId> child, int result,
                        const std::string& problem = "");
@@ -148,12 +152,12 @@ private:
     };
 
     struct TaskGroupChange {
-        JobId job;
-        TaskIndex index;
-        int live = 0;
+        std::int64_t live = 0;  ///< Ready or running tasks.
         int claimed = 0;
-        std::optional<Duration> run_time;
         int active_children = 0;
+        std::int64_t runs = 0;
+        Duration run_time{};
+        bool was_served = false;
     };
 
     void lock_with(const sql::Query& query, std::vector<JobId> jobs);
@@ -185,7 +189,7 @@ private:
     std::vector<TaskSpan> moves_;
     std::vector<TaskSpan> events_;
     std::vector<GateChange> gate_changes_;
-    std::vector<TaskGroupChange> task_group_changes_;
+    std::map<TaskGroupId, TaskGroupChange> task_group_changes_;
     db::Hint hint_;
 };
 

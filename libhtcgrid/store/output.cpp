@@ -3,7 +3,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "schemas/output.sql.hpp"
@@ -23,10 +23,17 @@ std::optional<TaskIndex> first_unfinished(db::Connection& connection, JobId job,
     return spans.front().indices.first;
 }
 
+/// An open job may yet get a task with a higher index.
+std::optional<TaskIndex> next_task_to_come(db::Connection& connection, JobId job, const OutputQuery& query) {
+    const db::Rows rows = connection.run(sql::find_next_index_of_open_job, job, query.from, query.to);
+    return rows.empty() ? std::nullopt : std::optional{rows.front().next<TaskIndex>()};
+}
+
 /// Chooses the page's tasks and where it ends, without reading the output itself.
 OutputPage select_page_tasks(db::Connection& connection, JobId job, const OutputQuery& query) {
     OutputPage page;
     if (!query.unfinished) page.next = first_unfinished(connection, job, query);
+    if (!query.unfinished && !page.next) page.next = next_task_to_come(connection, job, query);
     page.blocked = page.next.has_value();
     const TaskIndex last = page.next ? *page.next - 1 : query.to;
     std::int64_t bytes = 0;
@@ -99,7 +106,8 @@ api::FileList list_output_files(db::Connection& connection, const std::string& o
         row.read(file.index, file.attempt, file.output_number, file.name, file.size, file.executable,
                  file.succeeded);
     }
-    if (!list.files.empty()) list.directory = read_command(connection, job).directory();
+    if (!list.files.empty())
+        list.directory = read_shared_spec(connection, {job}).defaults.directory.value_or("");
     return list;
 }
 

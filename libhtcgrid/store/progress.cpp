@@ -6,8 +6,8 @@
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/grid_jobs.sql.hpp"
 
@@ -51,11 +51,12 @@ std::optional<TaskStatus> first_task(db::Connection& connection, JobId job, Task
 /// Finds the failed transfer in what htcgrid-stage wrote to its standard error.
 void add_stage_error(db::Connection& connection, JobId job, const TaskStatus& task, JobFault& fault) {
     for (db::Row row : connection.run(sql::read_stage_error, job, task.index, task.attempts)) {
-        wire::TaskDetail detail;
-        detail.ParseFromString(row.next<std::string>());
+        const std::vector<std::string> command =
+            read_own_spec(connection, job, task.index).value_or(TaskSpec{}).command;
+        if (command.empty()) return;
         const auto error_text = row.next<std::string>();
         for (const Transfer& transfer :
-             parse_stage_arguments({detail.stage().begin(), detail.stage().end()}).transfers) {
+             parse_stage_arguments({command.begin() + 1, command.end()}).transfers) {
             const std::size_t start = error_text.find(describe_failure(transfer));
             if (start == std::string::npos) continue;
             fault.transfer = transfer;
@@ -77,12 +78,12 @@ JobFault fault_of(db::Connection& connection, JobId job, const TaskStatus& task,
     if (stage != Stage::run) {
         add_stage_error(connection, job, task, fault);
     } else if (fault.reason == Reason::could_not_start) {
-        const wire::Command command = read_command(connection, job);
-        const std::string program = command.arguments().empty() ? "" : command.arguments(0);
-        const std::array<std::pair<const char*, std::string>, 5> paths{{{"directory", command.directory()},
-                                                                        {"stdin", command.stdin_path()},
-                                                                        {"stdout", command.stdout_path()},
-                                                                        {"stderr", command.stderr_path()},
+        const JobDescription spec = job_with_defaults(read_shared_spec(connection, {job}).defaults);
+        const std::string program = spec.command.empty() ? "" : spec.command.front();
+        const std::array<std::pair<const char*, std::string>, 5> paths{{{"directory", spec.directory},
+                                                                        {"stdin", spec.stdin_path},
+                                                                        {"stdout", spec.stdout_path},
+                                                                        {"stderr", spec.stderr_path},
                                                                         {"executable", program}}};
         for (const auto& [attribute, path] : paths) {
             if (path.empty() || fault.description.find(quote(path)) == std::string::npos) continue;

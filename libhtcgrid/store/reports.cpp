@@ -7,7 +7,6 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "schemas/child_jobs.sql.hpp"
-#include "schemas/claim.sql.hpp"
 #include "schemas/reports.sql.hpp"
 
 namespace htcgrid::store {
@@ -121,24 +120,11 @@ void record_starts(Ledger& ledger, const std::vector<Reported<wire::Start>>& sta
     }
 }
 
-/// The spec of a child job holds its variables. This points its chunks at sealed copies, which go into
+/// The description of a child job holds its variables. This points its chunks at sealed copies, which go into
 /// `copies`.
-void seal_child_specs(Ledger& ledger, std::vector<Reported<wire::Chunk>>& chunks,
-                      std::deque<wire::Chunk>& copies) {
-    std::vector<Reported<wire::Chunk>*> candidates;
+void seal_child_jobs(std::vector<Reported<wire::Chunk>>& chunks, std::deque<wire::Chunk>& copies) {
     for (Reported<wire::Chunk>& chunk : chunks) {
-        if (chunk.message->output_number() != child_spec_output) continue;
-        const JobRow* const job = ledger.find(chunk.attempt.job);
-        if (job != nullptr && job->has_steps) candidates.push_back(&chunk);
-    }
-    if (candidates.empty()) return;
-    for (db::Row row : ledger.connection().run(
-             sql::read_claimed_details,
-             db::column(candidates, [](const auto* chunk) { return chunk->attempt.job; }),
-             db::column(candidates, [](const auto* chunk) { return chunk->attempt.index; }))) {
-        Reported<wire::Chunk>& chunk = *candidates.at(row.next<std::size_t>() - 1);
-        wire::TaskDetail detail;
-        if (!detail.ParseFromString(row.next<std::string>()) || !writes_only_child_spec(detail)) continue;
+        if (!chunk.message->is_child_job()) continue;
         wire::Chunk& copy = copies.emplace_back(*chunk.message);
         copy.set_data(seal_bytes(copy.data()));
         chunk.message = &copy;
@@ -148,7 +134,7 @@ void seal_child_specs(Ledger& ledger, std::vector<Reported<wire::Chunk>>& chunks
 void record_chunks(Ledger& ledger, std::vector<Reported<wire::Chunk>> chunks) {
     if (chunks.empty()) return;
     std::deque<wire::Chunk> sealed;
-    seal_child_specs(ledger, chunks, sealed);
+    seal_child_jobs(chunks, sealed);
     for (db::Row row : run_for_attempts(ledger, sql::add_chunks, chunks,
                                         message_column(chunks, &wire::Chunk::output_number),
                                         message_column(chunks, &wire::Chunk::offset),
@@ -211,12 +197,13 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
     record_files(ledger, attempts);
 }
 
-void begin_wait(Ledger& ledger, const AttemptKey& attempt, const wire::Result& result) {
-    ledger.edit(attempt.job).has_child_jobs = ledger.hint().child_jobs = true;
+void begin_wait(Ledger& ledger, const AttemptKey& attempt, int group, const wire::Result& result) {
+    JobRow& job = ledger.edit(attempt.job);
+    job.has_edges = job.has_child_jobs = ledger.hint().child_jobs = true;
     const std::optional<int> none;
     if (result.next_step() == wire::SUBMIT_CHILD) {
         ledger.connection().run(sql::await_child_job, attempt.job, attempt.index, attempt.number, 0, none);
-        return ledger.count_active_child(attempt.job, attempt.index, 1);
+        return ledger.count_active_child({attempt.job, group}, 1);
     }
     const wire::Deferral& deferral = result.deferral();
     ledger.connection().run(sql::await_child_job, attempt.job, attempt.index, none,
@@ -224,28 +211,30 @@ void begin_wait(Ledger& ledger, const AttemptKey& attempt, const wire::Result& r
                             deferral.has_job_result() ? std::optional{deferral.job_result()} : none);
 }
 
-/// Applies a DAG node's result to its workflow, and returns the node's next state.
-TaskLifecycle after_step(Ledger& ledger, const AttemptKey& attempt, const TaskLifecycle& task,
-                         const wire::Result& result, std::optional<PendingAction> pending_action) {
+NextStep next_step_of(const wire::Result& result) {
+    switch (result.next_step()) {
+        case wire::NO_RETRY: return NextStep::no_retry;
+        case wire::ABORT: return NextStep::abort;
+        case wire::SUBMIT_CHILD:
+        case wire::DEFER: return NextStep::wait;
+        default: return NextStep::usual;
+    }
+}
+
+/// Applies a result to the task's job, and returns the task's next state.
+TaskLifecycle apply_result(Ledger& ledger, const AttemptKey& attempt, const TaskLifecycle& task,
+                           const wire::Result& result, std::optional<PendingAction> pending_action) {
     JobRow& job = ledger.edit(attempt.job);
-    const std::optional<Reason> reason = reason_for(result);
-    if (!reason && (result.next_step() == wire::SUBMIT_CHILD || result.next_step() == wire::DEFER)) {
-        begin_wait(ledger, attempt, result);
-        return after_suspension(task, pending_action);
-    }
-    if (reason == Reason::launcher_lost || reason == Reason::launcher_stopped)
-        return after_attempt(task, reason, pending_action, job.budgets);
-    if (job.has_child_jobs) ledger.connection().run(sql::consume_child_job, attempt.job, attempt.index);
-    RetryBudgets budgets = job.budgets;
-    if (result.next_step() == wire::GIVE_UP || result.next_step() == wire::ABORT) budgets.retries = 0;
-    const TaskLifecycle next = after_attempt(task, reason, pending_action, budgets);
-    if (attempt.index == job.final_index) {
-        if (next.state == TaskState::done || next.state == TaskState::failed) job.result = reason ? 1 : 0;
-    } else if (result.next_step() == wire::ABORT && !job.result) {
-        job.result = result.abort_return();
-        job.is_aborting = true;
-    }
-    return next;
+    const Outcome outcome{reason_for(result), next_step_of(result), result.abort_result()};
+    const OutcomeEffect effect = after_outcome(attempt.index, task, outcome, pending_action,
+                                               {job.budgets, job.final_index, job.result});
+    if (!outcome.reason && outcome.next_step == NextStep::wait)
+        begin_wait(ledger, attempt, task.group, result);
+    if (effect.consumes_child_result && job.has_child_jobs)
+        ledger.connection().run(sql::consume_child_job, attempt.job, attempt.index);
+    job.result = effect.job_result;
+    job.is_aborting = job.is_aborting || effect.aborts_job;
+    return effect.task;
 }
 
 /// Changes the state of a task whose claim has just been deleted, and returns the attempt to record, if any.
@@ -255,11 +244,12 @@ std::optional<Attempt> close_claim(Ledger& ledger, const ReturnedClaim& claim, d
     std::optional<PendingAction> pending_action;
     std::optional<Timestamp> started;
     Timestamp now;
-    row.read(task.failures, task.losses, task.interruptions, pending_action, started, now);
+    row.read(task.failures, task.losses, task.interruptions, task.retries, task.group, pending_action,
+             started, now);
     const JobRow& job = ledger.edit(id);
-    ledger.unclaim(
-        id, index,
-        claim.result == nullptr ? std::nullopt : std::optional{clamped_duration(claim.result->run_us())});
+    ledger.unclaim({id, task.group}, claim.result == nullptr
+                                         ? std::nullopt
+                                         : std::optional{clamped_duration(claim.result->run_us())});
     if (claim.result != nullptr && !started) ledger.start(id, index, number);
     if (claim.result != nullptr || started) task.state = TaskState::running;
 
@@ -276,8 +266,8 @@ std::optional<Attempt> close_claim(Ledger& ledger, const ReturnedClaim& claim, d
         ledger.touch(id);
     }
     ledger.put(task.state, {id, only(index),
-                            job.has_steps && claim.result != nullptr
-                                ? after_step(ledger, claim.attempt, task, *claim.result, pending_action)
+                            claim.result != nullptr
+                                ? apply_result(ledger, claim.attempt, task, *claim.result, pending_action)
                                 : after_attempt(task, attempt.reason, pending_action, job.budgets)});
     return attempt;
 }

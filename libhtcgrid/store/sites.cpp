@@ -151,7 +151,8 @@ std::vector<CapacityNeed> read_needs(db::Connection& connection) {
     return needs;
 }
 
-void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand) {
+void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand,
+                          RequestSource source) {
     if (demand.resources.nodes > 1 && demand.placement == Placement::packed && !demand.site.empty())
         refuse("site {} cannot give a task more than one node: leave out --nodes", quote(demand.site));
     if (demand.resources.nodes > 1 && demand.placement == Placement::packed)
@@ -162,7 +163,8 @@ void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> 
     for (const NodeRecord& node : read_nodes(connection)) {
         if (node.load.offer.site == manual_site) offers.push_back(node.load.offer);
     }
-    if (const auto misfit = explain_misfit(demand, offers)) refuse("this job could never run: {}", *misfit);
+    if (const auto misfit = explain_misfit(demand, offers, source))
+        refuse("this job could never run: {}", *misfit);
 }
 
 }  // namespace htcgrid::store

@@ -40,6 +40,7 @@ enum class Removed : bool { leave_out, include };
 [[nodiscard]] std::vector<CapacityNeed> read_needs(db::Connection& connection);
 
 /// Throws an error that names the limit if there are sites to judge by and the task fits none of them.
-void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand);
+void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand,
+                          RequestSource source);
 
 }  // namespace htcgrid::store

@@ -6,7 +6,6 @@
 #include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
-#include "schemas/launcher.pb.h"
 #include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
@@ -22,8 +21,8 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
         read_counts(row, job.counts);
         row.read(job.name, job.owner, job.project, job.priority, needs.cpus, needs.memory, needs.gpus,
                  needs.time, needs.mode, needs.nodes, job.submitted, job.started, job.ended, job.version,
-                 job.stopping, job.key, job.workflow);
-        job.state = job_state(job.counts, row.next<std::optional<int>>());
+                 job.stopping, job.key, job.workflow, job.open);
+        job.state = job_state(job.counts, row.next<std::optional<int>>(), job.open);
         if (const auto submitter = row.next<std::optional<JobId>>())
             job.submitted_by = Target{*submitter, row.next<std::optional<TaskIndex>>()};
     }
@@ -49,11 +48,9 @@ void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>&
 }
 
 void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
-    wire::TaskDetail detail;
-    for (db::Row row : connection.run(sql::read_details, job, db::column(tasks, &TaskStatus::index))) {
+    for (db::Row row : connection.run(sql::read_task_names, job, db::column(tasks, &TaskStatus::index))) {
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
-        if (detail.ParseFromString(row.next<std::string>()) && !detail.line().empty())
-            task.line = detail.line();
+        row.read(task.line);
     }
 }
 

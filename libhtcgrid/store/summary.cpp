@@ -4,7 +4,7 @@
 #include <map>
 
 #include "libhtcgrid/model/states.hpp"
-#include "libhtcgrid/store/command.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/status.sql.hpp"
 #include "schemas/summary.sql.hpp"
@@ -116,11 +116,9 @@ std::vector<IndexRange> add_nodes(db::Connection& connection, JobId job, int mos
 }
 
 void add_names(db::Connection& connection, JobId job, std::vector<GraphNode>& nodes) {
-    wire::TaskDetail detail;
-    for (db::Row row : connection.run(sql::read_details, job, db::column(nodes, &GraphNode::index))) {
+    for (db::Row row : connection.run(sql::read_task_names, job, db::column(nodes, &GraphNode::index))) {
         GraphNode& node = *std::ranges::lower_bound(nodes, row.next<TaskIndex>(), {}, &GraphNode::index);
-        if (detail.ParseFromString(row.next<std::string>()) && !detail.line().empty())
-            node.name = detail.line();
+        row.read(node.name);
     }
 }
 
@@ -131,10 +129,10 @@ JobSummary job_summary(db::Connection& connection, const std::string& owner, Job
     connection.read_consistently([&] {
         const JobStatus status = job_status(connection, owner, job);
         const Outline outline = read_outline(connection, job);
-        const wire::Command command = read_command(connection, job);
-        summary = {.directory = command.directory(), .site = outline.site};
-        if (!status.workflow && command.kind() != wire::Command::COMMANDS)
-            summary.command.assign(command.arguments().begin(), command.arguments().end());
+        const SharedSpec shared = read_shared_spec(connection, {job});
+        summary = {.directory = shared.defaults.directory.value_or(""), .site = outline.site};
+        const bool runs_its_lines = shared.in_arguments != shared.in_paths;
+        if (!status.workflow && !runs_its_lines) summary.command = shared.defaults.command;
         summary.failures = read_failures(connection, job);
         add_run_times(connection, job, outline, summary);
     });

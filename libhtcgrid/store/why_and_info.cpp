@@ -10,13 +10,13 @@
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/campaigns.hpp"
 #include "libhtcgrid/store/claim.hpp"
-#include "libhtcgrid/store/command.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sites.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/child_jobs.sql.hpp"
 #include "schemas/status.sql.hpp"
@@ -24,7 +24,7 @@
 namespace htcgrid::store {
 namespace {
 
-void gather_for_node(db::Connection& connection, TaskFacts& facts) {
+void gather_within_job(db::Connection& connection, TaskFacts& facts) {
     const JobId job = facts.job.id;
     for (db::Row row : connection.run(sql::read_task_group_scheduling, job, facts.task.index)) {
         const auto usual_time = std::exchange(facts.demand, read_queue(row).demand).usual_time;
@@ -93,15 +93,15 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
         row.read(launcher.host, launcher.silence);
         launcher.silence += gateway.lease;
     }
-    if (facts.job.workflow) gather_for_node(connection, facts);
+    gather_within_job(connection, facts);
     if (demand.placement == Placement::own) facts.gang = gang_of(connection, target.job);
-    const wire::Command command = read_command(connection, target.job);
-    const std::string value = command.kind() == wire::Command::LINES ? facts.task.line.value_or("")
-                                                                     : std::to_string(facts.task.index);
-    facts.stderr_path = command.kind() == wire::Command::SINGLE || command.gram_conventions()
-                            ? command.stderr_path()
-                            : replace_all(command.stderr_path(), placeholder, value);
-    facts.has_inputs = command.inputs_size() > 0;
+    const SharedSpec shared = read_shared_spec(connection, {target.job, facts.task.index});
+    const TaskSpec own = read_own_spec(connection, target.job, facts.task.index).value_or(TaskSpec{});
+    const TaskSpec spec = resolve(shared, own, {facts.task.index, facts.task.line.value_or("")}).spec;
+    // For these the attempt's detail says which file was used.
+    if (!spec.wrapper && !own.stderr_path) facts.stderr_path = spec.stderr_path.value_or("");
+    facts.has_inputs = !shared.defaults.inputs.empty();
+    facts.resources = overlay(Resources{}, spec.resources);
     facts.restore_wait = restore_wait_of(connection, target.job);
     if (facts.task.state == TaskState::failed)
         connection.run(sql::has_captured_errors, target.job, facts.task.index, facts.task.attempts)
@@ -149,6 +149,11 @@ std::optional<std::string> old_transaction(db::Connection& connection) {
 
 std::string why(db::Connection& connection, const std::string& owner, const Target& target,
                 const GatewayFacts& gateway) {
+    const JobStatus job = job_status(connection, owner, target.job);
+    if (!target.index && job.open && job.counts.ended() == job.counts.total())
+        return explain_idle_open_job(job);
+    if (!target.index && job.counts.total() == 0)
+        return fmt::format("Job {} was closed without tasks.", number(job.id));
     TaskFacts facts;
     connection.read_consistently([&] {
         facts = gather(connection, owner, target, gateway);

@@ -17,4 +17,12 @@ namespace htcgrid {
     return Target{JobId{job.value_or(0)}, index};
 }
 
+/// The attempt that this process belongs to, if it is one of that job.
+[[nodiscard]] inline std::optional<AddingTask> own_attempt_in(JobId job) {
+    const std::optional<Target> task = own_task();
+    const auto attempt = to_integer<int>(environment_variable("HTCGRID_ATTEMPT").value_or(""));
+    if (!task || task->job != job || !attempt) return std::nullopt;
+    return AddingTask{task->index.value_or(0), *attempt};
+}
+
 }  // namespace htcgrid

@@ -10,12 +10,6 @@
 
 namespace htcgrid {
 
-template <>
-struct Names<LimitedResource> {
-    static constexpr std::array words{"cpu", "fsize", "data",   "stack",   "core",
-                                      "rss", "nproc", "nofile", "memlock", "as"};
-};
-
 /// The number that setrlimit(2) takes, such as RLIMIT_STACK.
 [[nodiscard]] int rlimit_number(LimitedResource resource);
 [[nodiscard]] std::optional<LimitedResource> resource_of_rlimit(int number);

@@ -108,6 +108,11 @@ std::vector<NamedSource> job_source_names(const JobDescription& job, const fs::p
     if (!job.shell.empty()) collect_source_names_in_code(job.shell, directory, variables, names);
     for (const std::string& code : job.commands)
         collect_source_names_in_code(code, directory, variables, names);
+    for (const TaskSpec& task : job.tasks) {
+        const fs::path own_directory = task.directory.value_or(directory);
+        collect_source_names(task.command, own_directory, variables, names);
+        collect_source_names_in_code(task.shell, own_directory, variables, names);
+    }
     if (!job.stdin_path.empty() && runs_its_input(job.command))
         names.push_back({job.stdin_path, directory, true});
     return names;
@@ -151,7 +156,7 @@ std::string_view search_path_in(const Environment& environment) {
 
 std::vector<FoundSource> find_sources(const JobDescription& job) {
     const std::string search_path =
-        fmt::format("{}{}", job.gram ? ".:" : "", search_path_in(job.environment));
+        fmt::format("{}{}", job.search_directory ? ".:" : "", search_path_in(job.environment));
     const fs::path directory = directory_of_tasks(job);
     SourceFinder finder;
     std::vector<FoundSource> found;

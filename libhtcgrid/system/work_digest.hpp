@@ -31,8 +31,8 @@ private:
 
 /// Covers everything that can change what the tasks compute. It leaves out inherited variables, the umask and
 /// ulimits, and what only says when they run or who pays: name, project, priority, hold, after, race and
-/// max_running. `spec` stands for the tasks of a workflow. For `sources`, see `changed_source`.
-[[nodiscard]] std::string digest_of_work(const JobDescription& job, std::string_view spec = {});
+/// throttles. For `sources`, see `changed_source`.
+[[nodiscard]] std::string digest_of_work(const JobDescription& job);
 
 /// The name of a file that both lists have, with different digests. A file that only one of them has does not
 /// count, since an earlier job may have made it in the meantime.

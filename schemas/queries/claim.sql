@@ -21,30 +21,28 @@ from found, lateral (select * from queue where id = any (ids || $1::bigint[]) of
 -- Jobs up to $3, and their child jobs, wait after a restore.
 select position, head.*
 from unnest($1::bigint[]) with ordinality as wanted (queue, position),
-     lateral ((select id, 0, 2147483647, priority, turn, claimed,
+     lateral ((select id, 0, priority, turn, claimed,
                       least(ready + running, max_running - active_children) - claimed,
                       run_us / nullif(runs, 0),
-                      max_failures is not null and failed > 0, retries > 0,
+                      max_failures is not null and failed > 0, has_retries,
                       case when last_own_index is null then false else has_only_stages_left(job) end
                from job where runnable and queue_id = wanted.queue and least(id, parent_job) > $3::bigint
                order by priority desc, turn limit $2)
               union all
-              select job_id, first_index, last_index, task_group.priority, task_group.turn, task_group.claimed,
-                     least(least(live, task_group.max_running - task_group.active_children) - task_group.claimed,
-                           job.max_running - job.active_children - job.claimed),
+              select job_id, number, task_group.priority, task_group.turn, task_group.claimed, room,
                      task_group.run_us / nullif(task_group.runs, 0),
-                     max_failures is not null and failed > 0, retries > 0, false
-              from (select * from task_group where runnable and queue_id = wanted.queue
+                     max_failures is not null and failed > 0, has_retries, false
+              from (select * from task_group, room_of_group(task_group)
+                    where runnable and queue_id = wanted.queue and room > 0
                       and ($3 = 0 or (select least(id, parent_job) from job where id = task_group.job_id) > $3)
                     order by priority desc, turn limit $2) as task_group,
-                   lateral (select * from job where id = job_id offset 0) as job
-              where job.claimed + job.active_children < coalesce(job.max_running, 2147483647)) as head;
+                   lateral (select * from job where id = job_id offset 0) as job) as head;
 
--- name: read_task_group_room
-select position, max_running - active_children - claimed
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, last, position),
-     lateral (select * from task_group where job_id = job and last_index = last offset 0) as found
-where max_running is not null;
+-- name: read_throttle_room
+select position, limits.number, max_running - used
+from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, group_number, position),
+     lateral (select throttle from task_group where job_id = job and number = group_number offset 0) as found,
+     lateral (select * from throttle where job_id = job and number = found.throttle offset 0) as limits;
 
 -- name: lock_granted_launchers
 -- Waiting for a launcher's row while holding a job's could deadlock.
@@ -53,15 +51,22 @@ from launcher join partition on partition.id = partition_id
 where launcher.id = any ($1::bigint[]) for no key update of launcher skip locked;
 
 -- name: add_claims
-insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions, queue_id, token)
-select *, $9::bigint
+insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions, retries,
+                   group_number, queue_id, token)
+select *, $11::bigint
 from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
-                     $7::integer[], $8::bigint[]);
+            $7::integer[], $8::integer[], $9::integer[], $10::bigint[]);
 
 -- name: read_claimed_details
-select position, detail
+select position, coalesce(name, ''), coalesce(spec, ''), is_sealed
 from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
-     lateral (select detail from task_detail where job_id = job and task_index = index offset 0) as found;
+     lateral (select * from task_detail where job_id = job and task_index = index offset 0) as found;
 
--- name: read_commands
-select job_id, command from job_command where job_id = any ($1::bigint[]);
+-- name: read_job_specs
+select job_id, options, secrets from job_spec where job_id = any ($1::bigint[]);
+
+-- name: read_claimed_additions
+select position, options, secrets
+from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+     lateral (select * from addition where job_id = job and last_index >= index order by last_index limit 1) as found
+where first_index <= index;

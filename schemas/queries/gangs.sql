@@ -45,7 +45,7 @@ update gang set gathering_since = case when $2 then now() end where id = $1;
 -- name: move_gang
 update gang set state = $2, note = nullif($3, '') where id = $1 and state < $2 returning id;
 
--- name: extend_details
--- Two encoded messages, one after the other, read as one with the fields of both.
-insert into task_detail select * from unnest($1::bigint[], $2::integer[], $3::bytea[])
-on conflict (job_id, task_index) do update set detail = task_detail.detail || excluded.detail;
+-- name: replace_own_spec
+with marked as (update job set has_details = true where id = $1)
+insert into task_detail (job_id, task_index, spec, is_sealed) values ($1, $2, $3, true)
+on conflict (job_id, task_index) do update set spec = excluded.spec, is_sealed = true;

@@ -27,7 +27,7 @@ on conflict (partition_id, token) do update
 returning id, session, coalesce(microseconds_until(quarantined_until), 0);
 
 -- name: read_claims
-select job_id, task_index, attempt, token, owner, cpus, memory, gpus, mode
+select job_id, task_index, attempt, token, group_number, owner, cpus, memory, gpus, mode
 from claim, queue_by_id(queue_id) where launcher_id = $1;
 
 -- name: lock_sessions

@@ -3,17 +3,17 @@
 -- name: lock_jobs
 -- A child job that ends changes its workflow, which is older, and so must be locked first.
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
-       retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
-       last_own_index, has_credentials, has_steps, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn
+       has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
+       last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, is_open
 from job where id = any ($1::bigint[] || array(select parent_job from job where id = any ($1::bigint[])))
 order by id for no key update;
 
 -- name: lock_free_jobs
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
-       retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
-       last_own_index, has_credentials, has_steps, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn
+       has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
+       last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, is_open
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -24,50 +24,57 @@ update job set
     failed = new.failed, cancelled = new.cancelled, claimed = new.claimed,
     has_dependents = new.has_dependents, runs = new.runs, run_us = new.run_us,
     has_child_jobs = new.has_child_jobs, result = new.result, active_children = new.active_children,
+    has_edges = new.has_edges, is_open = new.is_open,
     version = version + new.has_visible_change::integer,
     turn = case when new.was_served then nextval('job_turn') else turn end,
     started_at = coalesce(started_at, case when new.running + new.runs > 0 then now() end),
     ended_at = case when new.has_ended then coalesce(ended_at, clock_timestamp()) end
 from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
             $7::integer[], $8::integer[], $9::integer[], $10::boolean[], $11::bigint[], $12::bigint[],
-            $13::boolean[], $14::boolean[], $15::boolean[], $18::boolean[], $19::integer[], $20::integer[])
+            $13::boolean[], $14::boolean[], $15::boolean[], $18::boolean[], $19::integer[], $20::integer[],
+            $21::boolean[], $22::boolean[])
      as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_dependents, runs, run_us,
-             has_visible_change, was_served, has_ended, has_child_jobs, result, active_children),
+             has_visible_change, was_served, has_ended, has_child_jobs, result, active_children, has_edges,
+             is_open),
      lateral (select ctid from job where id = new.id offset 0) as found
 where job.ctid = found.ctid;
 
 -- name: write_task_groups
+with sums as (
+    select found.ctid as place, job, throttle, live, claimed, active_children, runs, run_us, was_served
+    from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[],
+                $7::bigint[], $8::boolean[])
+         as change (job, group_number, live, claimed, active_children, runs, run_us, was_served),
+         lateral (select ctid, throttle from task_group where job_id = job and number = group_number offset 0) as found),
+throttles as (
+    update throttle set used = used + more
+    from (select job, throttle, sum(claimed + active_children) as more from sums where throttle is not null
+          group by job, throttle) as change,
+         lateral (select ctid from throttle where job_id = job and number = change.throttle offset 0) as found
+    where throttle.ctid = found.ctid and more <> 0)
 update task_group
 set live = task_group.live + sums.live, claimed = task_group.claimed + sums.claimed,
-    active_children = task_group.active_children + sums.active_children,
-    runs = task_group.runs + sums.runs, run_us = least(task_group.run_us + sums.run_us, 9e18),
+    runs = task_group.runs + sums.runs, run_us = least(task_group.run_us::numeric + sums.run_us, 9e18),
     turn = case when was_served then nextval('job_turn') else turn end
-from (select found.ctid as place, sum(live) as live, sum(claimed) as claimed,
-             sum(active_children) as active_children,
-             count(run_us) as runs, coalesce(sum(run_us), 0) as run_us, bool_or(claimed > 0) as was_served
-      from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::bigint[], $6::integer[])
-           as change (job, index, live, claimed, run_us, active_children),
-           lateral (select ctid from task_group where job_id = job and last_index >= index
-                    order by last_index limit 1) as found
-      group by found.ctid) as sums
-where task_group.ctid = sums.place;
+from sums where task_group.ctid = sums.place;
 
 -- name: write_spans
 with announced as (
     insert into event (job_id, first_index, last_index, step, state, reason, attempt)
-    select * from unnest($11::bigint[], $12::integer[], $13::integer[], $14::integer[], $15::task_state[],
-                         $16::end_reason[], $17::integer[]))
+    select * from unnest($13::bigint[], $14::integer[], $15::integer[], $16::integer[], $17::task_state[],
+                         $18::end_reason[], $19::integer[]))
 insert into task_span (job_id, first_index, last_index, step, state, reason,
-                       attempts, failures, losses, interruptions)
+                       attempts, failures, losses, interruptions, retries, group_number)
 select * from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::task_state[],
-                     $6::end_reason[], $7::integer[], $8::integer[], $9::integer[], $10::integer[]);
+                     $6::end_reason[], $7::integer[], $8::integer[], $9::integer[], $10::integer[],
+                     $11::integer[], $12::integer[]);
 
 -- name: take_spans_in_state
 delete from task_span where ctid = any (array(
     select place from span_by_state
     where job_id = $1 and state = $2 and last_index > $3 order by last_index limit $4))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
-          (select gate from gate_of_task(job_id, last_index));
+          retries, group_number, (select gate from gate_of_task(job_id, last_index));
 
 -- name: take_spans_around
 delete from task_span where ctid = any (array(
@@ -77,20 +84,24 @@ delete from task_span where ctid = any (array(
                   where job_id = $1 and last_index >= wanted.index order by last_index limit 1) as span
     where span.first_index <= wanted.index))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
-          (select gate from gate_of_task(job_id, last_index));
+          retries, group_number, (select gate from gate_of_task(job_id, last_index));
 
 -- name: take_ready_spans
 -- Takes from each job or task group the fewest leading spans that hold the wanted number of tasks.
 delete from task_span where ctid = any (array(
     select place
-    from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[]) as wanted (job, first, last, count),
+    from unnest($1::bigint[], $2::integer[], $3::integer[]) as wanted (job, number, count),
          lateral (select place, sum(size) over (order by last_index) - size as tasks_before
-                  from (select place, last_index, (last_index - first_index) / step + 1 as size
-                        from span_by_state where job_id = wanted.job and state = 'ready'
-                                             and last_index between wanted.first and wanted.last
-                        order by last_index limit wanted.count) as sized) as head
+                  from ((select place, last_index, (last_index - first_index) / step + 1 as size from span_by_state
+                         where wanted.number = 0 and job_id = wanted.job and state = 'ready'
+                         order by last_index limit wanted.count)
+                        union all
+                        (select place, last_index, (last_index - first_index) / step + 1 from ready_span_by_group
+                         where wanted.number > 0 and job_id = wanted.job and group_number = wanted.number
+                         order by last_index limit wanted.count)) as sized) as head
     where tasks_before < wanted.count))
-returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions;
+returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
+          retries, group_number;
 
 -- name: move_gates
 -- Returns the children whose states are still to be revised.

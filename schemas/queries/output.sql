@@ -78,3 +78,8 @@ update output_file set delivered = true where ctid = any (array(
          lateral (select ctid from output_file
                   where job_id = $1 and task_index = index and output_number = fetched.output_number
                     and attempt = number offset 0) as found));
+
+-- name: find_next_index_of_open_job
+select next from job,
+     lateral (select greatest($2::integer, (select max(last_index)::bigint + 1 from task_span where job_id = $1))) as free (next)
+where id = $1 and is_open and next <= $3::integer;

@@ -28,20 +28,21 @@ returning output_number, host, path, size, dropped;
 
 -- name: purge_jobs
 -- Deletes all of the jobs' rows except those of their tasks. Returns the input files that they had.
-with task_groups as (delete from task_group where job_id = any ($1::bigint[])),
+with task_groups as (delete from task_group where job_id = any ($1::bigint[]) returning queue_id),
+     throttles as (delete from throttle where job_id = any ($1::bigint[])),
      children as (delete from child_job where job_id = any ($1::bigint[])),
      campaigns as (delete from campaign where job_id = any ($1::bigint[])),
-     commands as (delete from job_command where job_id = any ($1::bigint[])),
+     specs as (delete from job_spec where job_id = any ($1::bigint[])),
      uses as (delete from job_file where ctid = any (array(
                   select place from unnest($1::bigint[]) as job,
                                     lateral (select place from job_file_by_job where job_id = job offset 0) as found))
               returning file_id),
      purged as (delete from job where id = any ($1::bigint[]) returning submitted_at, queue_id),
-     members as (delete from gang_member where job_id = any ($1::bigint[]) returning queue_id, gang_id),
+     members as (delete from gang_member where job_id = any ($1::bigint[]) returning gang_id),
      gangs as (delete from gang where id = any (array(select gang_id from members))
                and (select bool_and(job_id = any ($1::bigint[])) from gang_member where gang_id = gang.id)),
      own_queues as (delete from queue where placement <> 'packed'
-                    and id = any (array(select queue_id from purged union all select queue_id from members)))
+                    and id = any (array(select queue_id from purged union all select queue_id from task_groups)))
 select distinct file_id, (select max(submitted_at) from purged) from uses;
 
 -- name: purge_files
@@ -64,6 +65,9 @@ spans as (delete from task_span where ctid = any (array(
 details as (delete from task_detail where ctid = any (array(
     select found.ctid from jobs, lateral (select ctid from task_detail where job_id = job
                                           and task_index between $2 and $3 offset 0) as found))),
+additions as (delete from addition where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from addition where job_id = job
+                                          and last_index between $2 and $3 offset 0) as found))),
 attempts as (delete from attempt where ctid = any (array(
     select found.ctid from jobs, lateral (select ctid from attempt where job_id = job
                                           and task_index between $2 and $3 offset 0) as found))),
@@ -92,6 +96,7 @@ select job_id from purged_job order by job_id limit 1;
 select least(
     (select last_index from task_span where job_id = $1 and last_index >= $2::bigint order by 1 offset $4 limit 1),
     (select task_index from task_detail where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1),
+    (select last_index from addition where job_id = $1 and last_index >= $2 order by 1 offset $4 limit 1),
     (select task_index from attempt where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1),
     (select task_index from output_chunk where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1)),
     (select seq from event where job_id = $1 and seq >= $3 order by 1 offset $4 limit 1)

@@ -23,7 +23,8 @@ using unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigin
           as reported (launcher, job, index, number, token, position),
       claim_of(launcher, job, index, number, reported.token)
 where claim.ctid = place
-returning position, queue_id, failures, losses, interruptions, pending_action, started_at, now();
+returning position, queue_id, failures, losses, interruptions, retries, group_number, pending_action,
+          started_at, now();
 
 -- name: add_attempts
 with reported (launcher, job, index, number, started, ended, reason, exit_code, signal, cpu_us, peak_memory, detail,

@@ -59,12 +59,11 @@ from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) 
                    case when last_own_index is null then false else has_only_stages_left(job) end as is_staging
             from job where runnable and least(id, parent_job) > (select last_job from restore_wait)
             union all
-            select job_id, task_group.queue_id, submitted_at, is_race, program,
-                   least(least(live, task_group.max_running - task_group.active_children) - task_group.claimed,
-                         job.max_running - job.active_children - job.claimed),
+            select job_id, task_group.queue_id, submitted_at, is_race, program, room,
                    task_group.run_us / nullif(task_group.runs, 0),
                    task_group.runs > 0 and task_group.runs >= task_group.claimed, false
-            from task_group, lateral (select * from job where id = job_id offset 0) as job
+            from task_group, room_of_group(task_group),
+                 lateral (select * from job where id = job_id offset 0) as job
             where task_group.runnable and least(job.id, parent_job) > (select last_job from restore_wait)) as job
       where tasks > 0
       group by queue_id, is_race, is_settled, floor(ln(mean + 1))) as need,

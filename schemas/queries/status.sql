@@ -1,8 +1,8 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
        cpus, memory, gpus, time_limit_us, mode, nodes, submitted_at, started_at, ended_at, version,
-       (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), has_steps, result,
-       submitter_job, submitter_index
+       (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow, is_open,
+       result, submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
      lateral (select * from job where id = wanted.id offset 0) as job,
      lateral (select * from queue where id = job.queue_id offset 0) as queue
@@ -49,17 +49,25 @@ from unnest($2::integer[]) as wanted (index),
               offset 0) as found
 order by index, number;
 
--- name: read_details
-select index, detail
+-- name: read_task_names
+select index, name
 from unnest($2::integer[]) as wanted (index),
-     lateral (select detail from task_detail where job_id = $1 and task_index = index offset 0) as found;
+     lateral (select name from task_detail where job_id = $1 and task_index = index offset 0) as found
+where name is not null;
 
 -- name: read_events
 select seq, at, first_index, last_index, step, state, reason, attempt
 from event where job_id = $1 and seq > $2 order by seq limit $3;
 
--- name: read_command
-select command from job_command where job_id = $1;
+-- name: read_shared_spec
+-- That of the task $2, which may have been added later than the job's first tasks.
+select options, secrets
+from (select 1, options, secrets
+      from (select * from addition where job_id = $1 and last_index >= $2 order by last_index limit 1) as found
+      where first_index <= $2
+      union all
+      select 2, options, secrets from job_spec where job_id = $1) as specs (rank)
+order by rank limit 1;
 
 -- name: read_job_scheduling
 select site, is_race, program, placement, case when placement <> 'packed' then queue.id else 0 end, run_us / nullif(runs, 0),
@@ -72,9 +80,9 @@ from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: read_task_group_scheduling
 select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement,
-       case when claimed + active_children >= max_running then max_running end
-from (select * from task_group where job_id = $1 and last_index >= $2 order by last_index limit 1) as task_group,
-     lateral (select * from queue where id = queue_id offset 0) as queue;
+       (select max_running from throttle where job_id = $1 and number = task_group.throttle and used >= max_running)
+from task_group, lateral (select * from queue where id = queue_id offset 0) as queue
+where job_id = $1 and number = (select number from group_of_task($1, $2));
 
 -- name: has_captured_errors
 -- A purge leaves an empty chunk behind.
@@ -132,3 +140,6 @@ from pg_stat_activity, lateral (values (greatest(age(backend_xmin), age(backend_
 where behind >= $1 and coalesce(-microseconds_until(xact_start) > $2, true) and usename is not null
   and (datname = current_database() or datname is null or backend_xid is not null)
 order by behind desc limit 1;
+
+-- name: read_own_spec
+select spec, is_sealed from task_detail where job_id = $1 and task_index = $2 and spec is not null;

@@ -1,6 +1,6 @@
 -- name: find_job_by_key
 -- The lock is a write, so our answer waits for a synchronous standby even if the job's own commit did not.
-select id, fingerprint, (select sources from job_command where job_id = id)
+select id, fingerprint, (select sources from job_spec where job_id = id)
 from job where owner = $1 and key = $2 for key share;
 
 -- name: find_or_add_queue
@@ -33,23 +33,25 @@ where owner = $1 returning tasks;
 
 -- name: add_job
 with added as (
-    insert into job (owner, name, key, fingerprint, queue_id, priority, retries, max_failures, max_running,
-                     has_details, has_edges, has_dependents, max_losses, last_own_index, has_steps, has_task_groups,
-                     final_index, parent_job, parent_index, is_race, program, submitter_job, submitter_index)
-    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $11, $12, $14, $15, $16, $17, $18, $19, $20, $21,
-            $22, $23)
+    insert into job (owner, name, key, fingerprint, queue_id, priority, max_failures, max_running, max_losses,
+                     last_own_index, final_index, parent_job, parent_index, is_race, program, submitter_job,
+                     submitter_index, has_details, has_task_groups, has_retries, is_workflow, has_edges,
+                     has_dependents)
+    values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, false,
+            false)
     on conflict (owner, key) where key is not null do nothing
     returning id)
-insert into job_command (job_id, command, sources) select id, $13, $24 from added returning job_id;
+insert into job_spec (job_id, options, secrets, sources) select id, $22, $23, $24 from added returning job_id;
 
 -- name: add_task_details
-insert into task_detail (job_id, task_index, detail, version)
-select $1, index, detail, nullif(version, '')
-from unnest($2::integer[], $3::bytea[], $4::text[]) as added (index, detail, version);
+insert into task_detail (job_id, task_index, name, spec, is_sealed, version)
+select $1, index, nullif(name, ''), case when has_spec then spec end, is_sealed, nullif(version, '')
+from unnest($2::integer[], $3::bytea[], $4::bytea[], $5::boolean[], $6::boolean[], $7::text[])
+     as added (index, name, spec, has_spec, is_sealed, version);
 
 -- name: add_task_groups
-insert into task_group (job_id, first_index, last_index, queue_id, priority, max_running)
-select $1, * from unnest($2::integer[], $3::integer[], $4::bigint[], $5::integer[], $6::integer[]);
+insert into task_group (job_id, number, queue_id, priority, throttle)
+select $1, * from unnest($2::integer[], $3::bigint[], $4::integer[], $5::integer[]);
 
 -- name: attach_files
 -- Returns the digests that the owner has not uploaded.
@@ -58,7 +60,7 @@ with found as (
     from unnest($3::text[]) as wanted (digest)
     left join lateral (select id from file where owner = $2 and digest = wanted.digest and complete
                        for key share) as stored on true),
-attached as (insert into job_file select $1, id from found where id is not null)
+attached as (insert into job_file select $1, id from found where id is not null on conflict do nothing)
 select digest from found where id is null;
 
 -- name: add_dependencies
@@ -73,3 +75,8 @@ where owner = $1 and ended_at is null
 
 -- name: add_to_quota_counter
 update task_quota_counter set tasks = tasks + $2 where owner = $1;
+
+-- name: add_throttles
+insert into throttle (job_id, number, name, max_running)
+select $1, number, name, max_running
+from unnest($2::bytea[], $3::integer[]) with ordinality as added (name, max_running, number);

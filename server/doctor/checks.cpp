@@ -16,6 +16,7 @@
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "server/authenticator.hpp"
+#include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -48,7 +49,7 @@ void check_grid_map(Findings& findings, const fs::path& file) {
 
 Findings check_node_programs() {
     const std::string launcher = "htcgrid-launcher";
-    return {check_program(launcher, launcher), check_program(node_program, launcher),
+    return {check_program(launcher, launcher), check_program(workflow::node_program, launcher),
             check_program(stage_program, launcher)};
 }
 

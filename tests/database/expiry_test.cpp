@@ -48,7 +48,7 @@ struct Archive : Rig {
 
     std::int64_t rows() {
         std::int64_t count = 0;
-        for (const char* table : {"job", "job_command", "task_span", "task_detail", "attempt", "output_chunk",
+        for (const char* table : {"job", "job_spec", "task_span", "task_detail", "attempt", "output_chunk",
                                   "event", "dependency", "purged_job"})
             count += number_from(fmt::format("select count(*) from {}", table));
         return count;

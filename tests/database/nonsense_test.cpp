@@ -81,7 +81,7 @@ private:
         result.set_peak_memory(odd<std::int64_t>());
         // An abort would soon leave nothing to talk about.
         result.set_next_step(
-            std::array{wire::AS_USUAL, wire::GIVE_UP, wire::SUBMIT_CHILD, wire::DEFER}.at(below(4)));
+            std::array{wire::AS_USUAL, wire::NO_RETRY, wire::SUBMIT_CHILD, wire::DEFER}.at(below(4)));
         result.mutable_deferral()->set_seconds(odd<int>());
         for (int left = below(3); left > 0; --left) {
             wire::Overflow& overflow = *result.add_overflows();

@@ -1,7 +1,7 @@
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/sites.hpp"
-#include "libhtcgrid/store/workflow_builder.hpp"
+#include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "tests/database/rig.hpp"
 
@@ -11,19 +11,13 @@ namespace {
 
 constexpr Duration hour_of_waiting = std::chrono::hours{1};
 
-/// A workflow of two nodes, each in a lane of its own, that may be the child job of a node.
+/// A workflow of two nodes, each in a task group of its own, that may be the child job of a node.
 JobId add_workflow(Rig& rig, std::optional<Target> node = {}) {
-    wire::Plan plan;
-    for (const int cpus : {1, 2}) {
-        plan.add_tasks()->mutable_step();
-        wire::Plan::TaskGroup& lane = *plan.add_task_groups();
-        lane.set_tasks(1);
-        lane.mutable_resources()->set_cpus(cpus);
-    }
-    store::WorkflowBuilder job{{.command = {"dag"}}, plan.SerializeAsString()};
-    job.admit(rig.connection, "ann");
+    const JobDescription job{.tasks = {{.skip = true}, {.resources = {.cpus = 2}, .skip = true}}};
+    const store::Admitted admitted = store::admit_job(rig.connection, "ann", job);
     std::optional<JobId> id;
-    rig.database.change([&](store::Ledger& ledger) { id = job.add(ledger, {}, node); });
+    rig.database.change(
+        [&](store::Ledger& ledger) { id = store::add_job(ledger, job, admitted, {}, {.parent = node}); });
     return id.value_or(JobId{});
 }
 

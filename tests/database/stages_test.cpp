@@ -59,14 +59,14 @@ private:
 
     void add_job() {
         const std::vector<Transfer> files{{"file:///a", "file:///b"}};
-        GramOptions gram{.clean_up = {"file:///b"}};
-        if (roll(3) > 0) gram.stage_in = files;
-        if (roll(3) > 0) gram.stage_out = files;
-        if (roll(2) > 0) gram.hold = static_cast<Stage>(roll(4));
+        StagingOptions staging{.clean_up = {"file:///b"}};
+        if (roll(3) > 0) staging.inputs = files;
+        if (roll(3) > 0) staging.outputs = files;
+        if (roll(2) > 0) staging.hold = static_cast<Stage>(roll(4));
         const TaskIndex copies = 1 + roll(3);
-        JobDescription job{.array = {{1, copies}}, .gram = gram};
+        JobDescription job{.array = {{1, copies}}, .staging = staging};
         if (roll(3) == 0) job.after = {{parent_}};
-        jobs_.push_back({submit(job), copies, !gram.stage_out.empty()});
+        jobs_.push_back({submit(job), copies, !staging.outputs.empty()});
     }
 
     void meddle(Staged& job) {

@@ -247,7 +247,7 @@ BOOST_AUTO_TEST_CASE(purging_leaves_no_row_behind) {
     Desk desk{*this};
     PlayedLauncher{*this, desk, {.cores = 1}}.work();
     BOOST_TEST(store::purge(database, "ann", {job}).tasks == 2);
-    for (const std::string table : {"job", "job_command", "task_span", "task_detail", "attempt", "event",
+    for (const std::string table : {"job", "job_spec", "task_span", "task_detail", "attempt", "event",
                                     "dependency", "job_file", "file", "file_piece"}) {
         BOOST_TEST(number_from("select count(*) from " + table) == 0, table);
     }

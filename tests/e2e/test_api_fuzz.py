@@ -56,7 +56,7 @@ JOB = {
 }
 BODIES = {
     "/v1/jobs": JOB,
-    "/v1/plans": {"job": JOB, "plan": "a"},
+    "/v1/jobs/*/tasks": {"defaults": {"priority": 1}, "tasks": [{"name": "a", "command": ["true"]}]},
     "/v1/wait": {"jobs": [1], "until": "change", "version": -1},
     "/v1/jobs/*/delivered": {"files": [{"index": 1, "attempt": 1, "part": 3}]},
     "/v1/sites/*/test": {"project": "a"},

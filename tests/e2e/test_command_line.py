@@ -178,7 +178,7 @@ BAD_SUBMISSIONS = {
     "--each-line absent true": "cannot read 'absent': No such file",
     "--each-line . true": "Is a directory",
     "--each-line /dev/null true": "nothing to run",
-    "--each-line /dev/zero true": "larger than the limit of 128M",
+    "--each-line /dev/zero true": "larger than the limit of 256M",
     "--each-line /bin/true true": "line 1: it holds a NUL",
     "--input absent true": "cannot read 'absent'",
     "--array 1-2 --input in{} true": "cannot read 'in1'",
@@ -268,8 +268,8 @@ def test_the_api_refuses_bad_requests_and_carries_on(grid):
         code, reply = grid.api(method, path, body)
         assert (code, sorted(reply)) == (status, ["error", "kind"]), path
     connection = UnixConnection(grid.home / "run" / "api.sock")
-    connection.request("POST", "/v1/jobs", headers={"Content-Length": str(128 * 2**20 + 1)})
-    assert "limit of 128M" in json.load(connection.getresponse())["error"]
+    connection.request("POST", "/v1/jobs", headers={"Content-Length": str(256 * 2**20 + 1)})
+    assert "limit of 256M" in json.load(connection.getresponse())["error"]
     assert grid.api("POST", "/v1/jobs", {"command": ["true"]}) == (200, {"id": 1, "created": True})
     grid.cli("wait", 1)
 

@@ -304,7 +304,7 @@ def test_a_workflow_outlives_the_server_and_the_database_and_equals_a_serial_run
     grid.call("sed", "-i", "s/IF_NEEDED/YES/", "flow/step.sub")
     job = start(grid, "JOB gate gated.sub\nSUBDAG EXTERNAL S daymet.dag DIR flow\nPARENT gate CHILD S")
     grid.await_running(job)
-    with grid.locked("job_command"):
+    with grid.locked("job_spec"):
         grid.open_gate()
         until(lambda: grid.sql("select count(*) from pg_locks where not granted") == "1")
         kill(grid.pid("server"))
@@ -365,18 +365,3 @@ def test_an_input_may_be_a_url(grid):
     files = {"far/a": "fetched\n", "s.sub": inputs + "executable = /bin/cat\narguments = $(name)\nqueue"}
     grid.cli("wait", start(grid, 'JOB A s.sub\nVARS A name="a"', files))
     assert grid.text("cat", "last") == "fetched\n"
-
-
-def test_a_malformed_plan_is_refused(grid):
-    for plan in (
-        "",
-        "junk",
-        "\n\x00",
-        "\n\x02\x12\x00\x18\x05",
-        "\n\x02\x12\x00\x12\x02\x08\x07",
-        "\n\x02\x12\x00(\x02",
-    ):
-        status, reply = grid.api("POST", "/v1/plans", {"job": {"command": ["x"]}, "plan": plan})
-        assert status == 400, reply
-    status, reply = grid.api("POST", "/v1/plans", {"job": {"command": ["x"]}, "plan": "\n\x00" * 600_000})
-    assert status == 413 and grid.json("list")["jobs"] == []

@@ -88,7 +88,7 @@ def test_dagman_runs_eight_tiles_retries_a_node_and_equals_a_serial_run(pool):
 
 def test_killing_the_gridmanager_within_a_submit_runs_nothing_twice(pool):
     grid = pool.grid
-    with grid.locked("job_command"):
+    with grid.locked("job_spec"):
         pool.submit("once", f"echo ran >> {grid.work}/runs; echo result")
         until(lambda: grid.sql("select count(*) from pg_locks where not granted") == "1")
         gridmanager = pool.gridmanager()

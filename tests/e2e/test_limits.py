@@ -1,6 +1,5 @@
 """Each stated limit, one past its edge and under caps. A case's name starts with its constant, if any."""
 
-import base64
 import contextlib
 import json
 import re
@@ -77,32 +76,16 @@ def job(fields):
 
 
 def staged(options, **fields):
-    return job(lambda: {"gram": {"clean_up": ["file:///absent"], **options()}, **fields})
+    return job(lambda: {"staging": {"clean_up": ["file:///absent"], **options()}, **fields})
 
 
-def field(number, content):
-    """In Protocol Buffers."""
-    size, head = len(content), bytes([number << 3 | 2])
-    while size > 127:
-        size, head = size >> 7, head + bytes([size & 127 | 128])
-    return head + bytes([size]) + content
-
-
-def task(step=b""):
-    return field(1, field(2, step))
-
-
-def plan(content):
-    def body():
-        encoded = base64.b64encode(content()).decode()
-        return {"job": {"command": ["true"], "hold": True}, "plan": {"base64": encoded}}
-
-    return api("/v1/plans", body)
+def tasks(*listed):
+    return job(lambda: {"tasks": [make() for make in listed]})
 
 
 def announced_request(grid):
     with contextlib.closing(UnixConnection(grid.home / "run" / "api.sock")) as connection:
-        connection.request("POST", "/v1/jobs", headers={"Content-Length": str(128 * M + 1)})
+        connection.request("POST", "/v1/jobs", headers={"Content-Length": str(256 * M + 1)})
         return json.load(connection.getresponse())["error"]
 
 
@@ -176,7 +159,7 @@ CASES = {
     "jobs_per_wait": (api("/v1/wait", lambda: {"jobs": list(range(1, 10_002))}), "limit is 10,000"),
     "page_rows": (api("/v1/jobs?limit=10001", method="GET"), "10,000"),
     "edges": (
-        plan(lambda: task() * 2 + field(3, b"\1" * 1_000_001) + field(4, b"\2" * 1_000_001)),
+        job(lambda: {"tasks": [{"name": "a"}, {"after": ["a"] * 1_000_001}]}),
         "limit is 1,000,000",
     ),
     "edges in a DAG": (dag(dense_dag), "limit is 1,000,000 edges"),
@@ -185,11 +168,11 @@ CASES = {
         "limit is 500,000",
     ),
     "tasks_with_edges in a DAG": (dag(lambda: each("JOB n{0} s.sub\n", 500_001)), "500,000"),
-    "tasks_with_edges in a plan": (plan(lambda: task() * 500_001), "limit is 500,000 nodes"),
+    "tasks_with_edges in a list": (job(lambda: {"tasks": [{}] * 500_001}), "limit of 500,000"),
     "tasks_with_edges in a submit file": (job_file(lambda: TRUE + "queue 500001"), "limit is 500,000 jobs"),
     "task_groups": (
         dag(lambda: each("JOB n{0} s.sub NOOP\nCATEGORY n{0} c{0}\nMAXJOBS c{0} 1\n", 10_001)),
-        "limit is 10,000 categories",
+        "limit is 10,000",
     ),
     "workflow_file_bytes": (dag(lambda: 128 * M + 1), "limit of 128M"),
     "workflow_depth of splices": (nested_dags("SPLICE S {}.dag\n"), "limit of 32"),
@@ -209,14 +192,18 @@ CASES = {
         ),
         "limit of 32",
     ),
-    "workflow_spec_bytes": (
-        job_file(lambda: f"{TRUE}arguments = {'x' * 90 * K}\nqueue 1024"),
+    "request_bytes of a submit file": (
+        job_file(lambda: f"{TRUE}arguments = {'x' * 90 * K}\nqueue 3000"),
+        "limit of 256M",
+    ),
         "limit of 90M",
     ),
     # A task's step and the step's program count too.
-    "workflow_spec_values": (plan(lambda: task(field(2, field(1, b"") * 7_999_999))), "limit is 8,000,000"),
-    # Two heads of four bytes count too.
-    "workflow_task_bytes": (plan(lambda: task(field(1, bytes(2 * M - 7)))), "limit of 2M"),
+    "task_values": (
+        api("/v1/jobs", lambda: b'{"tasks": [' + (b"[" + b"0," * 3_999_000 + b"0],") * 5 + b"0]}"),
+        "limit of 16,000,000",
+    ),
+    "workflow_task_bytes": (tasks(lambda: {"inline_input": {"data": "x" * (2 * M + 1)}}), "2,097,152"),
     "failed_shards": (
         cli("farm", "-i", "s.sub", "-o", "out", "--max-failures", 100_001, "--", "cat"),
         "100,000",
@@ -241,8 +228,8 @@ CASES = {
         api("/v1/sites/far", lambda: {"scheduler": "cobalt", "cores": 1, "setup": "x" * (64 * K + 1)}, "PUT"),
         "settings is 64K",
     ),
-    "request_bytes": (announced_request, "limit of 128M"),
-    "request_bytes of lines": (lines(lambda: 128 * M + 1), "limit of 128M"),
+    "request_bytes": (announced_request, "limit of 256M"),
+    "request_bytes of lines": (lines(lambda: 256 * M + 1), "limit of 256M"),
     "request_values": (api("/v1/jobs", lambda: b"[" + b"0," * 4_000_000 + b"0]"), "limit of 4,000,000"),
     "request_depth": (api("/v1/jobs", lambda: b"[" * 17 + b"]" * 17), "limit of 16"),
     "xml_bytes in a file": (job_file(lambda: "<job/>".ljust(4 * M + 1)), "limit of 4M"),

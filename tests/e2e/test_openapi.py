@@ -43,7 +43,6 @@ PARTS = [part for schema in REQUESTS + REPLIES for part in schemas_in(schema)]
 FILE = b"\xff" * (2**20 + 1)  # Of two pieces.
 DIGEST = hashlib.sha256(FILE).hexdigest()
 NOT_UTF8 = {"base64": base64.b64encode(b"caf\xe9").decode()}
-PLAN = "\n\x05\x1a\x03\n\x01a"  # One task, which is fed "a".
 
 
 def source(pattern):
@@ -70,7 +69,7 @@ def test_a_reply_has_all_its_fields_and_may_gain_more():
 def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
     route = r'\{"([A-Z]+)", "(/[^"]+)", [\w<>]+(?:, Access::(\w+))?\}'
     table = re.findall(route, source("server/routes.cpp"))
-    as_described = {"": "user", "runner": "user", "onlooker": "anybody"}
+    as_described = {"": "user", "can_run_tasks": "user", "monitoring": "anybody"}
     served = [(method, path, as_described.get(who, who)) for method, path, who in table]
     described = [(one.method, as_in_server(one.path), one.access) for one in OPERATIONS.values()]
     assert sorted(described) == sorted([*served, ("POST", "/v1/wait", "user")])
@@ -78,11 +77,19 @@ def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
 
 def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands = set("FarmStatus FailedShard Exports StreamEvent TrialReport PageAddress".split())
-    only_of_commands |= {"doctor::Finding", "doctor::Report", "SiteMatch", "Layout", "ComponentPlace"}
+    only_of_commands |= {"Finding", "Report", "SiteMatch", "Layout", "ComponentPlace"}
     only_of_commands |= {"ClusterInfo", "ClusterList"}
-    structs = re.findall(r"struct Fields<([\w:]+)> \{(.*?)\n\};", source("libhtcgrid/api/*fields.hpp"), re.S)
+    text = source("libhtcgrid/api/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
+    renamed = re.findall(r'json_name<&(?:\w+::)?(\w+)::(\w+)> =\s+"(\w+)"', text)
+    json_names = {(struct, member): name for struct, member, name in renamed}
+    structs = {
+        struct: {json_names.get((struct, member), member) for member in re.findall(r"\w+", members)}
+        for struct, members in re.findall(r"BOOST_DESCRIBE_STRUCT\((\w+), \(\),\s+\((.*?)\)\)", text, re.S)
+    }
+    for struct, body in re.findall(r"struct Fields<(\w+)> \{(.*?)\n\};", text, re.S):
+        structs[struct] = set(re.findall(r'field\("(\w+)"', body))
     objects = [set(part["properties"]) for part in PARTS if "properties" in part]
-    lacking = {name for name, body in structs if set(re.findall(r'field\("(\w+)"', body)) not in objects}
+    lacking = {name for name, fields in structs.items() if fields not in objects}
     assert lacking == only_of_commands
 
     names = re.findall(r"Names<([\w:]+)> \{[^{]*words\{(.*?)\}", source("libhtcgrid/*/*.hpp"), re.S)
@@ -141,7 +148,10 @@ def tour_jobs(call, grid):
     assert call("getJob", job)["submitted_by"] == {"job": 1, "index": 2}
     assert call("listTasks", job)["tasks"][0]["version"]
 
-    job = call("submitPlan", body={"job": {"command": ["cat"]}, "plan": PLAN})["id"]
+    job = call("submitJob", body={"open": True})["id"]
+    new_task = {"command": ["cat"], "inline_input": {"data": "a"}}
+    assert call("addTasks", job, body={"defaults": {}, "tasks": [new_task]})["first"] == 1
+    call("close", job)
     wait_for(call, job)
     assert call("getOutput", job)["tasks"][0]["stdout"] == "a"
     call("getCampaign", job, status=404)
@@ -275,11 +285,28 @@ JOB = {
     "warning": {"signal": 10, "before": 60},
 }
 TRANSFER = {"from": "file:///a", "to": "file:///b", "executable": True, "from_subject": "", "to_subject": ""}
-GRAM = {
-    **{"stage_in": [TRANSFER], "stage_out": [TRANSFER], "attempts": 2, "hold": "run", "cpu_time": 60},
+STAGING = {
+    **{"inputs": [TRANSFER], "outputs": [TRANSFER], "attempts": 2, "hold": "run"},
     **dict.fromkeys(("clean_up", "directories"), ["file:///nowhere/"]),
-    **dict.fromkeys(("may_exceed_memory", "capture", "keep_stdout", "keep_stderr"), True),
 }
+OPTIONS = {
+    "streams": {"mode": "append", **dict.fromkeys(("capture", "keep_stdout", "keep_stderr"), True)},
+    **{"cpu_time": 60, **dict.fromkeys(("may_exceed_memory", "literal_braces", "search_directory"), True)},
+}
+TASK = {
+    **{name: JOB[name] for name in "command resources site priority retries umask pin environment".split()},
+    **{name: JOB[name] for name in "own_allocation directory stdin stdout stderr warning".split()},
+    **OPTIONS,
+    **{"name": "b", "after": ["a"], "throttle": "few", "version": "1", "reservation": "a", "processes": 1},
+    **dict.fromkeys(("clean_environment", "new_files_are_outputs", "bare_scratch", "skip", "builtin"), False),
+    **{"inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["out"]},
+    "inline_input": {"data": "a", "digest": DIGEST, "suffix": ".a"},
+    "soft_limits": [{"resource": "core", "value": 0}],
+    "exit_rules": {"no_retry_on": 1, "abort_on": 2, "abort_result": 0, "abort_on_failure": True},
+    "wrapper": {"program": "htcgrid-a", "input": "a", "bypass_if_unchanged": [{"name": "a", "digest": "b"}]},
+}
+FIRST_TASK = {"name": "a", "shell": "true", "stdin_digest": DIGEST}
+ADDITION = {"hold": True, "key": "", "inherited": ["A"], "request_id": ""}
 OUTPUT_FILE = dict(index=1, attempt=1, part=3, name="a", size=1, executable=False, succeeded=True)
 LEG = {
     **{"number": 1, "state": "saved", "started": 1, "stops": 3, "ended": 2, "from": 0, "reached": 1},
@@ -298,8 +325,14 @@ BODIES = [
     ("submitJob", {"shell": "true", "inherited": ["A"], "sources": [{"name": "a", "digest": "b"}]}),
     ("submitJob", {"command": ["true"], "soft_limits": [{"resource": "core", "value": 0}]}),
     ("submitJob", {"command": ["true"], "submitted_by": {"job": 1, "index": 1}}),
-    ("submitJob", {"command": ["true"], "gram": GRAM}),
-    ("submitPlan", {"job": {"command": ["cat"]}, "plan": PLAN}),
+    ("submitJob", {"command": ["true"], "staging": STAGING, **OPTIONS}),
+    ("submitJob", {"tasks": [FIRST_TASK, TASK], "throttles": {"few": 1}, "tasks_digest": "a"}),
+    ("submitJob", {"tasks": [FIRST_TASK], "final_task": 1, "open": False}),
+    ("submitJob", {"tasks": [FIRST_TASK], "gang": {"timeout": 60, "tries": 1, "begin": 1}}),
+    ("addTasks", {"defaults": {"command": ["true"]}, "lines": ["a"], **ADDITION}),
+    ("addTasks", {"defaults": {"command": ["true"]}, "array": [{"first": 1000, "last": 1000}]}),
+    ("addTasks", {"commands": ["true"], "added_by": {"index": 1, "attempt": 1}}),
+    ("addTasks", {"tasks": [{"command": ["true"]}]}),
     ("waitForJobs", {"jobs": [1], "until": "all", "version": 0, "timeout": 0}),
     ("markDelivered", {"directory": "/", "files": [OUTPUT_FILE]}),
     ("issueTicket", {"project": "a", "mode": "vn", "time": 60, "address": "127.0.0.1"}),
@@ -311,6 +344,7 @@ BODIES = [
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
+UNSUITED += "|needs batch sites|must start above|has used up|has been stopped"
 
 
 def variations(schema, value):
@@ -347,7 +381,7 @@ def disagreement(is_valid, status, reply):
 
 def test_a_request_is_taken_just_if_the_document_allows_it(make_grid):
     idle = Caller(make_grid().up(0))
-    idle("submitJob", body={"command": ["true"], "array": [{"first": 0}]})
+    idle("submitJob", body={"command": ["true"], "array": [{"first": 0}], "open": True})
     upload(idle)
     vary_parameters(idle)
     vary_bodies(idle)
@@ -368,7 +402,8 @@ def vary_bodies(idle):
             subjects = ["other"]
         if name == "logIn":
             body = {"code": idle("makeLink")["code"]}
-        idle(name, *subjects, body=body)
+        assert not disagreement(True, *idle.attempt(name, *subjects, body=body)), name
+
         document = validator(operation.request)
         for path, schema, value in places(operation.request, body):
             for other in variations(schema, value):

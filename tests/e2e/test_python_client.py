@@ -212,7 +212,7 @@ def test_long_output_is_whole_or_says_that_it_is_not(connect, make_grid):
     job = client.submit(["seq", 300_000])
     [output] = job.output()
     assert output.text == numbers and not output.truncated
-    _, kept = grid.api("POST", "/v1/jobs", {"command": ["seq", "300000"], "gram": {"keep_stdout": True}})
+    _, kept = grid.api("POST", "/v1/jobs", {"command": ["seq", "300000"], "streams": {"keep_stdout": True}})
     assert texts(client.job(kept["id"])) == [numbers]
 
     Path(grid.tasks(job.id)[0]["overflow"][0]["path"]).unlink()

@@ -111,7 +111,7 @@ def test_a_key_with_the_fingerprint_of_the_first_release_finds_its_job(grid):
     submit = ["submit", "--key", "k", "--env", "RATE=1"]
     job = grid.text(*submit, "true")
     fingerprint = hashlib.sha256(b"1:true\x000:0:1-1:1,").hexdigest()
-    grid.sql(f"update job set fingerprint = '{fingerprint}'; update job_command set sources = null")
+    grid.sql(f"update job set fingerprint = '{fingerprint}'; update job_spec set sources = null")
     assert grid.text(*submit, "true", env={"SSH_TTY": "2"}) == job
     for other in (["false"], ["--env", "RATE=2", "true"], ["--cwd", "/", "true"]):
         assert REFUSED in grid.refusal(*submit, *other)

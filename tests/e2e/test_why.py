@@ -265,7 +265,7 @@ def test_workflows(make_grid):
         },
     )
     wide = start_dag(grid, 'JOB wide gated.sub\nVARS wide n="2"', "--hold")
-    with grid.locked("job_command"):
+    with grid.locked("job_spec"):
         grid.cli("release", wide)
         expect(grid, {wide: "is about to run as a job of its own."})
     expect(grid, {wide: "runs as job *. See 'htcgrid why *'."})

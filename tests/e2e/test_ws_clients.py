@@ -206,5 +206,5 @@ def test_each_sample_job_file_gets_the_genuine_clients_verdict(make_grid):
     assert (counted["environment"], counted["array"][0]["last"]) == (["PI=3.141"], 2)
     assert [job["command"][0] for job in jobs["multijob.xml"]["jobs"]] == ["/bin/date", "/bin/echo"]
     assert jobs["jobname-extension.xml"]["name"] == "simplename"
-    assert jobs["stage-in-out-cleanup.xml"]["gram"]["stage_in"][0]["executable"]
+    assert jobs["stage-in-out-cleanup.xml"]["staging"]["inputs"][0]["executable"]
     assert jobs["stage-to-scratch.xml"]["resources"]["time"] == 600

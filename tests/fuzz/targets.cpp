@@ -78,11 +78,11 @@ void run_dag(std::string_view input) {
     const Fd file{::memfd_create("dag", MFD_CLOEXEC)};
     write_all(file.get(), input, "the input");
     workflow::Warnings warnings;
-    const workflow::DagOptions options{
-        .directory = "/nonexistent", .defaults = workflow::request_of({}), .allows_missing = true};
+    const workflow::DagOptions options{.directory = "/nonexistent", .allows_missing = true};
     workflow::Dag dag = read_dag(fmt::format("/proc/self/fd/{}", file.get()), options.directory, warnings);
     const std::int64_t nodes = std::ssize(dag.nodes);
-    require(compile_dag(std::move(dag), options, warnings).tasks_size() == nodes, "each node is one task");
+    require(std::ssize(compile_dag(std::move(dag), {}, options, warnings).tasks) == nodes,
+            "each node is one task");
 }
 
 void run_script(std::string_view input) {

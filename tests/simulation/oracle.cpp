@@ -69,14 +69,14 @@ void Oracle::note_restore() {
 
 std::pair<Duration, Outcome> Oracle::begin(const node::Task& task, const std::string& host) {
     world_.trace("{} begins {}", host, label(task.key));
-    const std::string name = task_name(task.command->arguments(1), task.key.job, task.key.index);
+    const std::string name = task_name(task.spec->command.at(1), task.key.job, task.key.index);
     check_promise(2, is_restored_ || find_run(task.key) == nullptr, label(task.key), "ran twice");
     check_promise(2, running_.insert(name).second, name, "runs twice at the same time");
     runs_[task.key] = {.host = host, .began = world_.now(), .task = name};
 
-    const std::string& kind = task.command->arguments(0);
+    const std::string& kind = task.spec->command.at(0);
     const Duration longest = kind == "brief" ? Duration{20ms} : Duration{kind == "long" ? 4s : 30s};
-    Outcome outcome{.output = fmt::format("{} of {}", label(task.key), task.command->arguments(1)),
+    Outcome outcome{.output = fmt::format("{} of {}", label(task.key), task.spec->command.at(1)),
                     .is_undisturbed = true};
     outcome.result.set_exit_code(0);
     if (world_.one_in(4)) {

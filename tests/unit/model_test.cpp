@@ -12,7 +12,7 @@ namespace {
 constexpr TaskLifecycle running_task{.state = TaskState::running};
 
 int runs_until_it_fails(Reason reason, TaskState state, const RetryBudgets& budgets) {
-    TaskLifecycle task;
+    TaskLifecycle task{.retries = 1};
     while (task.state == TaskState::ready) {
         task.state = state;
         task = after_attempt(task, reason, {}, budgets);
@@ -27,7 +27,7 @@ int runs_until_it_fails(Reason reason, TaskState state, const RetryBudgets& budg
 BOOST_AUTO_TEST_SUITE(model)
 
 BOOST_AUTO_TEST_CASE(each_kind_of_failure_has_its_own_finite_budget) {
-    const RetryBudgets budgets{.retries = 1, .losses = 4, .interruptions = 9};
+    const RetryBudgets budgets{.losses = 4, .interruptions = 9};
     BOOST_TEST(runs_until_it_fails(Reason::exit, TaskState::running, budgets) == 2);
     BOOST_TEST(runs_until_it_fails(Reason::launcher_lost, TaskState::running, budgets) == 5);
     BOOST_TEST(runs_until_it_fails(Reason::launcher_lost, TaskState::ready, budgets) == 10);
@@ -38,9 +38,10 @@ BOOST_AUTO_TEST_CASE(a_task_that_finishes_before_its_cancel_arrives_keeps_its_re
     BOOST_TEST(after_attempt(running_task, {}, PendingAction::cancel, {}).state == TaskState::done);
 }
 
-BOOST_AUTO_TEST_CASE(a_wish_overrides_a_retry) {
-    BOOST_TEST(after_attempt(running_task, Reason::exit, PendingAction::cancel, {.retries = 5}).state ==
-               TaskState::cancelled);
+BOOST_AUTO_TEST_CASE(a_pending_action_overrides_a_retry) {
+    BOOST_TEST(
+        after_attempt({.state = TaskState::running, .retries = 5}, Reason::exit, PendingAction::cancel, {})
+            .state == TaskState::cancelled);
     BOOST_TEST(after_attempt(running_task, Reason::launcher_lost, PendingAction::hold, {}).state ==
                TaskState::held);
 }

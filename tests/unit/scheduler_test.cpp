@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(a_launcher_takes_its_share_of_the_node_from_the_schedulers_
 BOOST_AUTO_TEST_CASE(a_guest_can_speak_only_of_its_own_task_and_files) {
     wire::NodeSetup setup;
     setup.mutable_rules()->set_captured_bytes(100);
-    const node::Task task{.key = {JobId{7}, 1, 1}, .command = std::make_shared<wire::Command>()};
+    const node::Task task{.key = {JobId{7}, 1, 1}, .spec = std::make_shared<TaskSpec>()};
     wire::FromShepherd message;
     for (int i = 0; i < 1000; ++i) {
         wire::Chunk& chunk = *message.add_chunks();

@@ -1,6 +1,7 @@
 #include "workflow/condor/cluster.hpp"
 
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "workflow/condor/commands.hpp"
@@ -17,9 +18,9 @@ std::vector<wire::Proc> read_procs(const SubmitDescription& description, const E
         procs.push_back(read_proc(macros, context.directory, defaults, warnings));
         if (procs.size() == 1) warn_of_unused(macros, warnings);
         bytes += static_cast<std::int64_t>(procs.back().ByteSizeLong());
-        if (bytes > limits::workflow_spec_bytes)
+        if (bytes > limits::request_bytes)
             fail(ErrorKind::too_large, "its jobs take more than the limit of {} to describe",
-                 format_size(limits::workflow_spec_bytes));
+                 format_size(limits::request_bytes));
         return true;
     });
     if (procs.empty())
@@ -28,27 +29,29 @@ std::vector<wire::Proc> read_procs(const SubmitDescription& description, const E
 }
 
 bool is_plain(const wire::Proc& proc) {
-    return !proc.transfers() && proc.max_retries() == 0 &&
-           proc.program().SerializeAsString().find(cluster_mark) == std::string::npos;
+    return !proc.transfers() && proc.program().SerializeAsString().find(cluster_mark) == std::string::npos;
 }
 
-wire::Plan compile_cluster(std::vector<wire::Proc> procs, const wire::Step& rules) {
-    WorkflowGraph graph;
+void add_procs(JobDescription& job, std::vector<wire::Proc> procs) {
+    use_condor_conventions(job);
+    job.tasks.reserve(procs.size());
     for (wire::Proc& proc : procs) {
-        GraphNode node{fmt::format("process{}", graph.nodes.size()), rules, proc.resources(),
-                       proc.priority()};
-        node.has_remote_job = !proc.site().empty();
-        if (node.has_remote_job) node.resources = request_of({});
+        TaskSpec& task = job.tasks.emplace_back(TaskSpec{.name = fmt::format("process{}", job.tasks.size())});
+        if (proc.priority() != 0) task.priority = add_priorities(job.priority, proc.priority());
+        if (proc.site().empty()) {
+            set_request(task, proc.resources(), job);
+            if (proc.max_retries() > job.retries) task.retries = proc.max_retries();
+        } else {
+            keep_at_gateway(task, job);
+        }
         if (is_plain(proc)) {
-            *node.step.mutable_shortcut() = std::move(*proc.mutable_program());
+            set_program(task, proc.program(), job);
         } else {
             wire::Node work;
             *work.mutable_proc() = std::move(proc);
-            node.step.set_node(work.SerializeAsString());
+            task.wrapper = wrapper_for(work);
         }
-        graph.nodes.push_back(std::move(node));
     }
-    return compile_graph(std::move(graph));
 }
 
 void fill_in_cluster(wire::Proc& proc, std::int64_t cluster) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "workflow/condor/description.hpp"
-#include "workflow/workflow_graph.hpp"
+#include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::workflow {
 
@@ -17,8 +17,8 @@ inline constexpr std::string_view cluster_mark = "%(Cluster)";
 /// Whether the job needs nothing but to run its program, and so can do without htcgrid-node.
 [[nodiscard]] bool is_plain(const wire::Proc& proc);
 
-/// `rules` holds the retries and similar settings for each job.
-[[nodiscard]] wire::Plan compile_cluster(std::vector<wire::Proc> procs, const wire::Step& rules);
+/// Adds a task to the job for each of these, in their order.
+void add_procs(JobDescription& job, std::vector<wire::Proc> procs);
 
 void fill_in_cluster(wire::Proc& proc, std::int64_t cluster);
 

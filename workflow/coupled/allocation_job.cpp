@@ -8,7 +8,6 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "workflow/coupled/launch.hpp"
-#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::workflow {
 
@@ -28,19 +27,16 @@ api::Submitted submit_allocation_job(api::Gateway& gateway, const AllocationJob&
     Component script{
         .name = fs::path{request.script}.stem(), .program = "/bin/bash", .arguments = {request.script}};
     std::ranges::copy(request.arguments, std::back_inserter(script.arguments));
-    wire::Plan spec =
-        compile_coupled_job({.coupling = {.timeout = limits::time}, .components = {script}}, {&placement, 1});
+    add_components(job, {.coupling = {.timeout = limits::time}, .components = {script}}, {&placement, 1});
     for (const auto& file : request.files) {
-        wire::InputFile& input = *spec.mutable_tasks(0)->mutable_step()->mutable_staged_files()->add_inputs();
-        input.set_name(file.first);
-        input.set_digest(api::upload_pieces(
-            gateway,
-            [&](std::int64_t offset) { return file.second.substr(offset, limits::file_piece_bytes); },
-            file.first));
+        const auto piece_at = [&](std::int64_t offset) {
+            return file.second.substr(offset, limits::file_piece_bytes);
+        };
+        job.tasks.front().inputs.push_back({file.first, api::upload_pieces(gateway, piece_at, file.first)});
     }
     // A campaign must find its allocation by the key even if its description has been edited meanwhile.
-    spec.set_definition(request.script);
-    return gateway.submit_workflow({std::move(job), encode(spec)});
+    job.tasks_digest = request.script;
+    return gateway.submit(std::move(job));
 }
 
 std::vector<JobStatus> live_jobs_with_key_prefix(api::Gateway& gateway, std::string_view prefix) {

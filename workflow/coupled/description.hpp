@@ -39,7 +39,7 @@ struct CoupledJob {
     std::string name;
     std::string project;
     Duration time{};
-    Coupling coupling;
+    GangOptions coupling;
     std::vector<Component> components;  ///< They are sorted by name.
     std::vector<Connection> connections;
 };

@@ -1,10 +1,12 @@
 #include "workflow/coupled/launch.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/system/ssh.hpp"
-#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -20,23 +22,23 @@ for ((told = 0; told < {0}; told++)); do read -r status || exit 143; [ "$status"
                        copies, program);
 }
 
-wire::Step step_of(const Component& component, const ComponentPlacement& placement) {
-    wire::Step step;
-    step.set_aborts_on_failure(true);
-    step.mutable_staged_files()->mutable_outputs()->Add(component.outputs.begin(), component.outputs.end());
-    wire::Program& program = *step.mutable_shortcut();
-    for (const std::string& word : command_of(component, placement)) program.add_arguments(word);
-    program.mutable_arguments()->Add(component.arguments.begin(), component.arguments.end());
-    program.set_inherits_environment(true);
-    std::map<std::string, std::string> variables = component.environment;
-    variables.emplace("OMP_NUM_THREADS", "1");
-    if (component.start == StartMethod::plain) variables.emplace("HTCGRID_RANK", "0");
-    for (const auto& [name, value] : variables) {
-        wire::Variable& variable = *program.add_environment();
-        variable.set_name(name);
-        variable.set_value(value);
-    }
-    return step;
+TaskSpec task_of(const Component& component, const ComponentPlacement& placement) {
+    Resources whole_nodes = placement.resources;
+    whole_nodes.mode = NodeMode::co;
+    TaskSpec task{.name = component.name,
+                  .command = command_of(component, placement),
+                  .resources = difference({}, whole_nodes),
+                  .site = placement.site->name,
+                  .environment = component.environment,
+                  .outputs = component.outputs,
+                  .bare_scratch = true,
+                  .exit_rules = ExitRules{.abort_on_failure = true},
+                  .reservation = component.reservation,
+                  .processes = component.processes};
+    std::ranges::copy(component.arguments, std::back_inserter(task.command));
+    task.environment.emplace("OMP_NUM_THREADS", "1");
+    if (component.start == StartMethod::plain) task.environment.emplace("HTCGRID_RANK", "0");
+    return task;
 }
 
 }  // namespace
@@ -59,28 +61,12 @@ std::vector<std::string> command_of(const Component& component, const ComponentP
     return {"/bin/bash", setup.empty() ? "-c" : "-lc", setup_prologue(setup) + start, component.name};
 }
 
-wire::Plan compile_coupled_job(const CoupledJob& job, std::span<const ComponentPlacement> placements) {
-    wire::Plan spec;
-    wire::Plan::Coupling& coupling = *spec.mutable_coupling();
-    coupling.set_timeout_ms(std::chrono::ceil<std::chrono::milliseconds>(job.coupling.timeout).count());
-    coupling.set_tries(job.coupling.tries);
-    coupling.set_begin_s(std::chrono::ceil<std::chrono::seconds>(job.coupling.begin.value_or(Timestamp{}))
-                             .time_since_epoch()
-                             .count());
-    for (std::size_t i = 0; i < placements.size(); ++i) {
-        const Component& component = job.components.at(i);
-        wire::Plan::Task& task = *spec.add_tasks();
-        task.set_name(component.name);
-        *task.mutable_step() = step_of(component, placements[i]);
-        wire::Plan::TaskGroup& group = *spec.add_task_groups();
-        group.set_tasks(1);
-        *group.mutable_resources() = request_of(placements[i].resources);
-        group.set_site(placements[i].site->name);
-        group.set_nodes(placements[i].resources.nodes);
-        group.set_processes(component.processes);
-        group.set_reservation(component.reservation);
-    }
-    return spec;
+void add_components(JobDescription& job, const CoupledJob& coupled,
+                    std::span<const ComponentPlacement> placements) {
+    job.gang = coupled.coupling;
+    job.literal_braces = job.may_exceed_memory = true;
+    for (std::size_t i = 0; i < placements.size(); ++i)
+        job.tasks.push_back(task_of(coupled.components.at(i), placements[i]));
 }
 
 }  // namespace htcgrid::workflow

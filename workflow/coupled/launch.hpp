@@ -1,7 +1,6 @@
-// Compiles a coupled job and its placements into the message that the gateway takes. No I/O.
+// Compiles a coupled job and its placements into tasks. No I/O.
 #pragma once
 
-#include "schemas/workflow.pb.h"
 #include "workflow/coupled/placement.hpp"
 
 namespace htcgrid::workflow {
@@ -12,8 +11,8 @@ namespace htcgrid::workflow {
                                                   const ComponentPlacement& placement,
                                                   std::string_view mpi_options = "");
 
-/// Makes a task and a task group for each component. The caller must add their input files.
-[[nodiscard]] wire::Plan compile_coupled_job(const CoupledJob& job,
-                                             std::span<const ComponentPlacement> placements);
+/// Makes the job a gang with a task for each component. The tasks have no inputs yet.
+void add_components(JobDescription& job, const CoupledJob& coupled,
+                    std::span<const ComponentPlacement> placements);
 
 }  // namespace htcgrid::workflow

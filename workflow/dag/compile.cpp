@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/process.hpp"
@@ -26,29 +27,39 @@ bool file_is_present(const fs::path& file) {
 
 class NodeCompiler {
 public:
-    NodeCompiler(const DagOptions& options, Warnings& warnings)
-        : options_{options}, warnings_{warnings}, submit_files_{options.directory} {}
+    NodeCompiler(const JobDescription& job, const DagOptions& options, Warnings& warnings)
+        : job_{job},
+          defaults_{request_of(job.resources)},
+          options_{options},
+          warnings_{warnings},
+          submit_files_{options.directory} {}
 
-    GraphNode compile(DagNode& source, bool has_parents) {
+    TaskSpec compile(DagNode& source, bool has_parents) {
         wire::Node& node = source.node;
-        GraphNode compiled{node.name(), {}, options_.defaults, source.priority, source.category};
-        compiled.version = node.version();
-        if (source.role != DagNode::Role::normal) return compiled;
-        compiled.step = source.rules;
-        if (!source.has_own_retries) compiled.step.set_retries(options_.retries);
-        *node.mutable_defaults() = options_.defaults;
+        TaskSpec task{.name = node.name(), .version = node.version()};
+        if (source.priority != 0) task.priority = add_priorities(job_.priority, source.priority);
+        if (source.role != DagNode::Role::normal) {
+            task.skip = true;
+            return task;
+        }
+        task.retries = source.retries;
+        task.exit_rules = source.exit_rules;
+        *node.mutable_defaults() = defaults_;
         node.set_site(options_.site);
-        if (!options_.site.empty()) compiled.resources = request_of({});
+        if (!options_.site.empty()) set_request(task, request_of({}), job_);
         location_ = &source.location;
         may_come_later_ = has_parents;
         check_scripts(node);
         may_come_later_ = has_parents || node.has_pre();
         if (node.has_dag_file()) check_sub_dag(node);
-        if (node.has_submit_file() || node.has_description()) preview_jobs(node, compiled);
-        if (!compiled.step.has_shortcut()) compiled.step.clear_sources();
-        if (node.work_case() != wire::Node::WORK_NOT_SET || node.has_pre() || node.has_post())
-            compiled.step.set_node(node.SerializeAsString());
-        return compiled;
+        if (node.has_submit_file() || node.has_description()) preview_jobs(source, task);
+        if (node.work_case() == wire::Node::WORK_NOT_SET && !node.has_pre() && !node.has_post()) {
+            task.skip = true;
+            return task;
+        }
+        task.wrapper = wrapper_for(node);
+        if (!task.command.empty()) task.wrapper->bypass_if_unchanged = std::move(source.stamps);
+        return task;
     }
 
 private:
@@ -88,7 +99,8 @@ private:
         inner.checks_programs = inner.checks_programs && !may_come_later_;
         inner.allows_missing = inner.allows_missing || may_come_later_;
         ++inner.depth;
-        static_cast<void>(compile_dag(read_dag(file, inner.directory, warnings_), inner, warnings_));
+        static_cast<void>(compile_dag(read_dag(file, inner.directory, warnings_),
+                                      {.resources = job_.resources}, inner, warnings_));
     }
 
     /// Returns null if the node's submit file is yet to be made.
@@ -106,7 +118,8 @@ private:
                may_come_later_ ? "; if an earlier node makes it, add --allow-missing" : "");
     }
 
-    void preview_jobs(const wire::Node& node, GraphNode& compiled) {
+    void preview_jobs(DagNode& source, TaskSpec& task) {
+        wire::Node& node = source.node;
         const SubmitDescription* const description = description_of(node);
         if (description == nullptr) return;
         EvaluationContext context = evaluation_context_of(node, options_.environment, {});
@@ -117,7 +130,7 @@ private:
         bool is_static = true;
         for_each_job(*description, context, submit_files_, record, [&](Macros& macros) {
             if (++jobs > 1) return false;
-            proc = read_proc(macros, context.directory, options_.defaults, warnings_);
+            proc = read_proc(macros, context.directory, defaults_, warnings_);
             is_static = !uses_startup_macros(macros);
             if (previewed_.insert(description).second) warn_of_unused(macros, warnings_);
             return true;
@@ -127,20 +140,26 @@ private:
                 if (!file_is_present(file)) note_missing(file, location, false);
             }
         }
-        compiled.has_remote_job = !proc.site().empty();
-        if (compiled.has_remote_job) compiled.resources = request_of({});
+        const bool is_remote = !proc.site().empty();
+        if (is_remote) keep_at_gateway(task, job_);
         if (record.has_skipped_items || jobs == 0) return;
         if (options_.checks_programs && is_static) check_files(proc, node);
         if (jobs > 1) return;
-        if (!compiled.has_remote_job) compiled.resources = proc.resources();
-        if (compiled.priority == 0) compiled.priority = proc.priority();
-        if (!is_static || !is_plain(proc) || node.has_pre() || node.has_post()) return;
-        *compiled.step.mutable_shortcut() = std::move(*proc.mutable_program());
+        if (!is_remote) set_request(task, proc.resources(), job_);
+        if (!task.priority && proc.priority() != 0)
+            task.priority = add_priorities(job_.priority, proc.priority());
+        if (node.has_pre() || node.has_post() || !is_static || is_remote) return;
+        if (proc.max_retries() > 0) {
+            // With rules of its own, the node must see only the job's last run, and so it runs a child job.
+            if (task.retries.value_or(job_.retries) > 0 || task.exit_rules) return;
+            task.retries = proc.max_retries();
+            node.set_has_max_retries(true);
+        }
+        if (!is_plain(proc)) return;
+        set_program(task, proc.program(), job_);
+        validate_task(job_, task);
         for (const SubmitDescription* const read : record.files) {
-            if (read->file.empty()) continue;
-            wire::Variable& source = *compiled.step.add_sources();
-            source.set_name(read->file);
-            source.set_value(read->stamp);
+            if (!read->file.empty()) source.stamps.push_back({read->file, read->stamp});
         }
     }
 
@@ -150,6 +169,8 @@ private:
             note_missing(file, *location_, file == proc.program().arguments(0) && !node.has_pre());
     }
 
+    const JobDescription& job_;
+    wire::ResourceRequest defaults_;
     const DagOptions& options_;
     Warnings& warnings_;
     SubmitFileCache submit_files_;
@@ -181,39 +202,29 @@ EvaluationContext evaluation_context_of(const wire::Node& node, const Environmen
     return context;
 }
 
-wire::Plan compile_dag(Dag dag, const DagOptions& options, Warnings& warnings) {
-    WorkflowGraph graph{.final_node = dag.final_node, .max_running = std::move(dag.max_running)};
+JobDescription compile_dag(Dag dag, JobDescription job, const DagOptions& options, Warnings& warnings) {
+    use_condor_conventions(job);
+    job.throttles = std::move(dag.max_running);
+    if (dag.final_node) job.final_task = *dag.final_node + 1;
     std::vector<bool> has_parents(dag.nodes.size());
     if (dag.final_node) has_parents[*dag.final_node] = dag.nodes.size() > 1;
     const auto is_done = [&](TaskIndex node) { return dag.nodes[node].role == DagNode::Role::done; };
     for (const auto& [edge, location] : dag.edges) {
         has_parents[edge.child] = true;
-        if (!is_done(edge.parent) && !is_done(edge.child)) graph.edges.push_back(edge);
+        if (!is_done(edge.parent) && !is_done(edge.child))
+            job.edges.push_back({edge.parent + 1, edge.child + 1});
     }
-    NodeCompiler compiler{options, warnings};
-    std::map<std::string, std::string> category_needs;
-    graph.nodes.reserve(dag.nodes.size());
+    NodeCompiler compiler{job, options, warnings};
+    job.tasks.reserve(dag.nodes.size());
     for (; !dag.nodes.empty(); dag.nodes.pop_front()) {
         DagNode& node = dag.nodes.front();
-        graph.nodes.push_back(with_location(
-            node.location, [&] { return compiler.compile(node, has_parents[graph.nodes.size()]); }));
-        if (!graph.max_running.contains(node.category)) continue;
-        const std::string needs = graph.nodes.back().resources.SerializeAsString();
-        if (category_needs.try_emplace(node.category, needs).first->second != needs)
-            warnings.add(
-                node.location,
-                fmt::format(
-                    "the nodes of the category {} differ, and each is given the most that any asks for",
-                    quote(node.category)));
+        job.tasks.push_back(with_location(
+            node.location, [&] { return compiler.compile(node, has_parents[job.tasks.size()]); }));
+        if (job.throttles.contains(node.category)) job.tasks.back().throttle = node.category;
     }
-    wire::Plan spec = compile_graph(std::move(graph));
-    spec.set_resumes(true);
-    for (const auto& [name, value] : dag.environment) {
-        wire::Variable& variable = *spec.add_environment();
-        variable.set_name(name);
-        variable.set_value(value);
-    }
-    return spec;
+    for (const auto& [name, value] : dag.environment) job.environment[name] = value;
+    std::erase_if(job.inherited, [&](const std::string& name) { return dag.environment.contains(name); });
+    return job;
 }
 
 }  // namespace htcgrid::workflow

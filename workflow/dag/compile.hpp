@@ -1,4 +1,4 @@
-// Compiles a DAG into the message that the gateway takes. DAGMan reads a node's files when the node starts,
+// Compiles a DAG into a job of tasks. DAGMan reads a node's files when the node starts,
 // and so does htcgrid-node. They are also read here, beforehand: to find mistakes, to learn what each node
 // needs, and so that plain nodes can skip the later reading.
 #pragma once
@@ -11,15 +11,17 @@ namespace htcgrid::workflow {
 struct DagOptions {
     fs::path directory;
     Environment environment;
-    wire::ResourceRequest defaults;
-    int retries = 0;
+
     bool checks_programs = true;  ///< Whether to check that programs and input files exist.
     bool allows_missing = false;  ///< Whether any missing file may yet be made by an earlier node.
     int depth = 0;                ///< How deeply this DAG is nested in others.
     std::string site;             ///< The site for the jobs of nodes that name none.
 };
 
-[[nodiscard]] wire::Plan compile_dag(Dag dag, const DagOptions& options, Warnings& warnings);
+/// Returns `job` with a task for each node, in their order. Its resources, priority and retries are their
+/// defaults.
+[[nodiscard]] JobDescription compile_dag(Dag dag, JobDescription job, const DagOptions& options,
+                                         Warnings& warnings);
 
 /// The values that DAGMan gives a node when it starts.
 struct StartupValues {

@@ -5,8 +5,8 @@
 
 #include "libhtcgrid/system/host.hpp"
 #include "schemas/workflow.pb.h"
+#include "workflow/condor/tasks.hpp"
 #include "workflow/source.hpp"
-#include "workflow/workflow_graph.hpp"
 
 namespace htcgrid::workflow {
 
@@ -14,10 +14,12 @@ struct DagNode {
     enum class Role { normal, done, join };
 
     wire::Node node;
-    wire::Step rules;  ///< The node's retries, and the result that aborts the workflow.
+    std::optional<int> retries;
+    std::optional<ExitRules> exit_rules;
+    std::vector<SourceFile> stamps;  ///< Those of the files that its version was made from.
     SourceLocation location;
     Role role = Role::normal;
-    bool has_own_retries = false;
+
     int priority = 0;
     std::string category;
 };

@@ -37,13 +37,16 @@ NodeEdit read_vars(WordReader& words) {
     };
 }
 
+ExitRules& exit_rules_of(DagNode& node) {
+    return node.exit_rules ? *node.exit_rules : node.exit_rules.emplace();
+}
+
 NodeEdit read_retry(WordReader& words) {
     const int retries = std::min(words.number("the number of retries", 0, any_number), limits::retries);
     const auto unless = words.take("unless-exit") ? std::optional{exit_value(words)} : std::nullopt;
     return [=](DagNode& target) {
-        target.has_own_retries = true;
-        target.rules.set_retries(retries);
-        if (unless) target.rules.set_unless_exit(*unless);
+        target.retries = retries;
+        if (unless) exit_rules_of(target).no_retry_on = unless;
     };
 }
 
@@ -51,8 +54,8 @@ NodeEdit read_abort(WordReader& words) {
     const int value = exit_value(words);
     const int result = words.take("return") ? words.number("the value to return", 0, 255) : value;
     return [=](DagNode& target) {
-        target.rules.set_abort_on(value);
-        target.rules.set_abort_return(result);
+        exit_rules_of(target).abort_on = value;
+        exit_rules_of(target).abort_result = result;
     };
 }
 

@@ -2,6 +2,7 @@
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/node_version.hpp"
+#include "libhtcgrid/model/spec_codec.hpp"
 #include "workflow/condor/commands.hpp"
 #include "workflow/condor/proc_digest.hpp"
 #include "workflow/dag/compile.hpp"
@@ -129,11 +130,7 @@ void NodeVersions::assign(Dag& dag, std::string_view context, const Environment&
         if (node.role == DagNode::Role::join) continue;
         node.node.set_context(own_context);
         node.node.set_version(of(node.node, inner));
-        for (const auto& [path, stamp] : stamps_) {
-            wire::Variable& source = *node.rules.add_sources();
-            source.set_name(path);
-            source.set_value(stamp);
-        }
+        for (const auto& [path, stamp] : stamps_) node.stamps.push_back({path, stamp});
     }
 }
 
@@ -149,7 +146,8 @@ std::string definition_of(const Dag& dag) {
     FieldDigest digest;
     add_graph(digest, dag);
     for (const DagNode& node : dag.nodes)
-        digest.add(node.node.SerializeAsString()).add(node.rules.SerializeAsString());
+        digest.add(node.node.SerializeAsString())
+            .add(encode(TaskSpec{.retries = node.retries, .exit_rules = node.exit_rules}));
     return digest.finish();
 }
 

@@ -12,7 +12,6 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/system/crypto.hpp"
-#include "schemas/workflow.pb.h"
 
 namespace htcgrid::workflow {
 namespace {
@@ -119,25 +118,24 @@ std::vector<SubmittedShard> ShardSubmitter::submit_batch(std::vector<Shard> shar
 }
 
 JobId ShardSubmitter::submit(std::span<SubmittedShard* const> shards, const Shard& last_shard) {
-    wire::Plan spec;
+    JobDescription job = job_;
+    job.streams.keep_stdout = true;
     for (const SubmittedShard* const submitted : shards) {
         const Shard& shard = submitted->shard;
-        wire::Plan::Task& task = *spec.add_tasks();
-        task.set_name(name_of_shard(shard));
-        wire::InlineInput& input = *task.mutable_inline_input();
-        input.set_suffix(suffix_);
+        TaskSpec& task = job.tasks.emplace_back(TaskSpec{.name = name_of_shard(shard)});
+        InlineInput& input = task.inline_input.emplace(InlineInput{.suffix = suffix_});
         const auto piece_at = [&](std::int64_t offset) { return shard.piece_at(offset); };
         if (shard.size > limits::file_piece_bytes) {
-            input.set_digest(api::upload_pieces(gateway_, piece_at, task.name()));
+            input.digest = api::upload_pieces(gateway_, piece_at, task.name);
         } else {
-            input.set_data(piece_at(0));
+            input.data = piece_at(0);
         }
     }
-    api::WorkflowSubmission request{job_, spec.SerializeAsString()};
-    request.job.key = key_prefix(last_shard) + random_token();
+
+    job.tasks_digest = job.key = key_prefix(last_shard) + random_token();
     // Later batches get lower priority. Otherwise all would run side by side, and none would end early.
-    request.job.priority = std::max(job_.priority - batches_ + 1, -limits::priority);
-    const JobId id = gateway_.submit_workflow(std::move(request)).id;
+    job.priority = std::max(job_.priority - batches_ + 1, -limits::priority);
+    const JobId id = gateway_.submit(std::move(job)).id;
     jobs_[id] = {.id = id, .counts = {.ready = std::ssize(shards)}};
     next_id_ = JobId{number(id) + 1};
     return id;

@@ -6,12 +6,14 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <map>
 #include <thread>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/background.hpp"
+#include "libhtcgrid/system/process.hpp"
 #include "libhtcgrid/system/process_tree.hpp"
 
 namespace htcgrid::workflow {
@@ -44,14 +46,41 @@ bool has_children() {
 }
 
 /// The node's next step may read what these processes write. The shepherd ends the idle ones after the last
-/// step.
-void await_background() {
+/// step. Returns false if the deadline comes first.
+bool await_background(Clock::time_point deadline) {
     BackgroundProgress progress;
     while (has_children()) {
         const Activity activity = measure_activity(ProcessTree{}.descendants(::getpid()));
-        if (progress.classify(activity, Clock::now()) != BackgroundProgress::State::working) return;
+        if (progress.classify(activity, Clock::now()) != BackgroundProgress::State::working) return true;
+        if (Clock::now() >= deadline) return false;
         std::this_thread::sleep_for(BackgroundProgress::sample_interval);
     }
+    return true;
+}
+
+/// Returns the child's wait status, or nothing if the deadline comes first.
+std::optional<int> await_exit(pid_t child, Clock::time_point deadline) {
+    const SignalWaiter signals{SIGCHLD};
+    for (;;) {
+        // Its orphans come to us, and must be collected as they end.
+        int status = 0;
+        for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
+            if (ended == child) return status;
+        }
+        if (Clock::now() >= deadline) return std::nullopt;
+        static_cast<void>(
+            signals.wait(std::min<Clock::duration>(deadline - Clock::now(), std::chrono::hours{1})));
+    }
+}
+
+void end_descendants(Duration grace) {
+    const auto signal_all = [](int signal) {
+        for (const ProcessStatus& process : ProcessTree{}.descendants(::getpid()))
+            ::kill(process.pid, signal);
+    };
+    signal_all(SIGTERM);
+    poll_until([] { return !has_children(); }, grace);
+    for (; has_children(); std::this_thread::sleep_for(std::chrono::milliseconds{10})) signal_all(SIGKILL);
 }
 
 }  // namespace
@@ -63,6 +92,11 @@ std::vector<std::string> own_environment() {
 }
 
 int run_child(const wire::Program& program, const std::vector<std::string>& environment) {
+    return run_child_within({}, program, environment).value_or(-SIGKILL);
+}
+
+std::optional<int> run_child_within(const TimeLimit& time, const wire::Program& program,
+                                    const std::vector<std::string>& environment) {
     if (::chdir(program.directory().c_str()) != 0) fail_on_file("enter the directory", program.directory());
     const bool is_one_file = !program.stdout_path().empty() && program.stdout_path() == program.stderr_path();
     const Fd input =
@@ -79,19 +113,26 @@ int run_child(const wire::Program& program, const std::vector<std::string>& envi
     const std::vector<std::string> arguments{program.arguments().begin(), program.arguments().end()};
     const std::vector<std::string> variables = merged_environment(program, environment);
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    // We block SIGCHLD in order to wait for it, and the program must not inherit that.
+    posix_spawnattr_t attributes{};
+    const sigset_t no_signals{};
+    ::posix_spawnattr_init(&attributes);
+    ::posix_spawnattr_setsigmask(&attributes, &no_signals);
+    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t child = 0;
-    const int error = ::posix_spawn(&child, arguments.at(0).c_str(), &actions, nullptr,
+    const int error = ::posix_spawn(&child, arguments.at(0).c_str(), &actions, &attributes,
                                     c_strings(arguments).data(), c_strings(variables).data());
     ::posix_spawn_file_actions_destroy(&actions);
+    ::posix_spawnattr_destroy(&attributes);
     if (error != 0)
         refuse("{}: {}{}", quote(arguments.front()), error_text(error),
                exec_failure_advice(arguments.front(), error));
-    int status = 0;
-    // Its orphans come to us, and must be collected as they end.
-    for (pid_t ended = 0; ended != child && (ended >= 0 || errno == EINTR);)
-        ended = ::waitpid(-1, &status, 0);
-    await_background();
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+    const auto deadline = time.limit > Duration{} ? Clock::now() + time.limit : Clock::time_point::max();
+    const std::optional<int> status = await_exit(child, deadline);
+    if (status && await_background(deadline))
+        return WIFEXITED(*status) ? WEXITSTATUS(*status) : -WTERMSIG(*status);
+    end_descendants(time.grace);
+    return std::nullopt;
 }
 
 }  // namespace htcgrid::workflow

@@ -5,12 +5,14 @@
 
 #include <csignal>
 
+#include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/node_version.hpp"
-#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/helper.hpp"
+#include "schemas/shepherd.pb.h"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/dag/compile.hpp"
 #include "workflow/dag/versions.hpp"
@@ -20,10 +22,12 @@
 namespace htcgrid::workflow {
 namespace {
 
-using Report = wire::NodeReport;
+using Report = wire::WrapperReport;
 
 /// What DAGMan tells a POST script of a job that could not be submitted.
 constexpr int never_ran = -1001;
+/// What it tells of a job that was removed, as one is that runs past its time limit.
+constexpr int was_removed = -1002;
 
 Report ended_with(int result, const std::string& detail = "") {
     Report report;
@@ -53,20 +57,21 @@ void write_new_file(const fs::path& file, std::string_view content) {
 class NodeRun {
 public:
     explicit NodeRun(fs::path directory) : directory_{std::move(directory)} {
-        if (!orders_.ParseFromString(read_file(directory_ / "orders", limits::workflow_spec_bytes)) ||
-            !node_.ParseFromString(orders_.step().node()))
-            refuse("its orders cannot be read");
-        if (node_.has_proc()) fill_in_cluster(*node_.mutable_proc(), orders_.attempt().job());
-        const wire::DagStatus& status = orders_.dag_status();
+        if (!input_.ParseFromString(read_file(directory_ / "input", limits::request_bytes)) ||
+            !node_.ParseFromString(input_.input()))
+            refuse("its input cannot be read");
+        granted_ = overlay(Resources{}, decode_task_spec(input_.spec()).resources);
+        if (node_.has_proc()) fill_in_cluster(*node_.mutable_proc(), input_.attempt().job());
+        const wire::AttemptContext& status = input_.context();
         constexpr int has_failures = 2;
         constexpr int is_aborted = 3;
-        const int status_so_far = status.failed_nodes() > 0 ? has_failures : 0;
-        const std::int64_t job = orders_.attempt().job();
+        const int status_so_far = status.failed_tasks() > 0 ? has_failures : 0;
+        const std::int64_t job = input_.attempt().job();
         startup_ = {.workflow = job,
-                    .cluster = job * 1'000'000 + orders_.attempt().index(),
-                    .retry = status.failures(),
+                    .cluster = job * 1'000'000 + input_.attempt().index(),
+                    .retry = node_.has_max_retries() ? 0 : status.failures(),
                     .dag_status = status.is_aborted() ? is_aborted : status_so_far,
-                    .failed_count = status.failed_nodes()};
+                    .failed_count = status.failed_tasks()};
     }
 
     Report run() {
@@ -84,7 +89,7 @@ private:
 
     Report run_stages() {
         read_version();
-        const bool has_child_ended = orders_.dag_status().has_child_result();
+        const bool has_child_ended = input_.context().has_child_result();
         if (node_.has_pre() && !has_child_ended) {
             Report pre = run_script(node_.pre(), "PRE", std::nullopt);
             if (pre.has_deferral()) return pre;
@@ -97,7 +102,7 @@ private:
         if (job.submits_child() || !node_.has_post()) return job;
         Report post = run_script(node_.post(), "POST", job.result());
         if (job.result() != 0 && !post.has_deferral()) {
-            post.set_detail(job.result() == never_ran
+            post.set_detail(job.result() <= never_ran
                                 ? fmt::format("{}, after this: {}", post.detail(), job.detail())
                                 : fmt::format("{}, after its job's {}", post.detail(), job.result()));
         }
@@ -113,7 +118,7 @@ private:
     }
 
     [[nodiscard]] Report child_job_result() const {
-        const wire::DagStatus& status = orders_.dag_status();
+        const wire::AttemptContext& status = input_.context();
         if (!status.child_problem().empty())
             return failure_report(wire::COULD_NOT_START, status.child_problem());
         const std::string detail = fmt::format("in job {}", status.child_job());
@@ -122,25 +127,26 @@ private:
     }
 
     [[nodiscard]] RemoteStaging remote_staging() const {
-        return {node_.proc(), directory_ / "scratch", orders_.gateway_home()};
+        return {node_.proc(), directory_ / "scratch", input_.gateway_home()};
     }
 
     [[nodiscard]] Report finish_child_job() const {
         Report report = child_job_result();
         if (node_.proc().site().empty() || report.result() == never_ran) return report;
         const auto problem =
-            remote_staging().stage_out(JobId{orders_.dag_status().child_job()}, report.result() == 0);
+            remote_staging().stage_out(JobId{input_.context().child_job()}, report.result() == 0);
         return problem && report.result() == 0 ? failure_report(wire::OUTPUT_FAILED, *problem) : report;
     }
 
     [[nodiscard]] Report run_script(const wire::Node::Script& script, const char* kind,
                                     std::optional<int> returned) const {
-        std::map<std::string, std::string> macros{{"$job", node_.name()},
-                                                  {"$node", node_.name()},
-                                                  {"$retry", std::to_string(startup_.retry)},
-                                                  {"$max_retries", std::to_string(orders_.step().retries())},
-                                                  {"$dag_status", std::to_string(startup_.dag_status)},
-                                                  {"$failed_count", std::to_string(startup_.failed_count)}};
+        std::map<std::string, std::string> macros{
+            {"$job", node_.name()},
+            {"$node", node_.name()},
+            {"$retry", std::to_string(startup_.retry)},
+            {"$max_retries", std::to_string((node_.has_max_retries() ? 0 : input_.context().retries()))},
+            {"$dag_status", std::to_string(startup_.dag_status)},
+            {"$failed_count", std::to_string(startup_.failed_count)}};
         if (returned) {
             macros.insert({{"$return", std::to_string(*returned)},
                            {"$jobid", fmt::format("{}.0", startup_.cluster)},
@@ -167,7 +173,7 @@ private:
     Report run_work() {
         if (node_.work_case() == wire::Node::WORK_NOT_SET) return ended_with(0);
         if (node_.has_proc()) {
-            return node_.proc().site().empty() ? run_with_retries(node_.proc())
+            return node_.proc().site().empty() ? run_proc(node_.proc())
                                                : submit_child(remote_staging().stage_in());
         }
         const fs::path directory = node_.directory();
@@ -176,15 +182,15 @@ private:
         if (node_.has_dag_file()) {
             const DagOptions options{.directory = directory,
                                      .environment = environment,
-                                     .defaults = node_.defaults(),
+
                                      .allows_missing = true,
                                      .site = node_.site()};
             Dag dag = read_dag(directory / node_.dag_file(), directory, warnings);
             NodeVersions{}.assign(dag, node_.context(), environment);
-            const wire::Plan spec = compile_dag(std::move(dag), options, warnings);
+            const JobDescription child = compile_dag(std::move(dag), empty_child_job(), options, warnings);
             for (const std::string& line : warnings.lines())
                 write_all(STDERR_FILENO, "htcgrid: " + line + "\n", "standard error");
-            return submit_child(spec);
+            return submit_child(child);
         }
         SubmitFileCache submit_files{directory};
         const wire::Node::Text& text = node_.description();
@@ -194,48 +200,59 @@ private:
         std::vector<wire::Proc> procs =
             read_procs(description, evaluation_context_of(node_, environment, startup_), submit_files,
                        node_.defaults(), warnings);
-        if (procs.size() == 1 && procs.front().site().empty() &&
-            is_within(procs.front().resources(), orders_.resources()))
-            return run_with_retries(procs.front());
-        wire::Step rules;
-        rules.set_aborts_on_failure(true);
-        return submit_child(compile_cluster(std::move(procs), rules));
+        // Each run of a program must be an attempt, so a job that is to be repeated needs a task of its own.
+        const wire::Proc& first = procs.front();
+        if (procs.size() == 1 && first.site().empty() && is_within(first.resources(), request_of(granted_)) &&
+            (first.max_retries() == 0 || node_.has_max_retries()))
+            return run_proc(first);
+        JobDescription child = empty_child_job();
+        add_procs(child, std::move(procs));
+        for (TaskSpec& task : child.tasks) task.exit_rules = ExitRules{.abort_on_failure = true};
+        return submit_child(child);
     }
 
-    [[nodiscard]] Report submit_child(const wire::Plan& spec) const {
-        write_new_file(directory_ / "plan", encode(spec));
+    [[nodiscard]] JobDescription empty_child_job() const {
+        // The gateway gives a child job the directory of its parent, so each task must name its own.
+        return {.resources = resources_of(node_.defaults(), {})};
+    }
+
+    [[nodiscard]] Report submit_child(const JobDescription& child) const {
+        write_new_file(directory_ / "child", api::to_json(child));
         Report report =
-            ended_with(0, fmt::format("{}{}", child_job_detail, count_of(spec.tasks_size(), "task")));
+            ended_with(0, fmt::format("{}{}", child_job_detail, count_of(std::ssize(child.tasks), "task")));
         report.set_submits_child(true);
         return report;
     }
 
-    [[nodiscard]] Report run_with_retries(const wire::Proc& proc) const {
-        for (int retry = 0;; ++retry) {
-            Report report = run_proc(proc);
-            if (report.result() != 0 && report.detail().empty())
-                report.set_detail(where_errors_are(proc.program().stderr_path()));
-            if (report.result() == 0 || retry >= proc.max_retries()) return report;
-        }
+    [[nodiscard]] Report run_program(const wire::Proc& proc, const wire::Program& program) const {
+        const auto& bare = input_.bare_environment();
+        const std::vector<std::string> environment = program.inherits_environment()
+                                                         ? own_environment()
+                                                         : std::vector<std::string>{bare.begin(), bare.end()};
+        using std::chrono::milliseconds;
+        const TimeLimit time{milliseconds{proc.resources().time_limit_ms()},
+                             milliseconds{input_.kill_grace_ms()}};
+        const std::optional<int> result = run_child_within(time, program, environment);
+        if (result) return ended_with(*result, *result == 0 ? "" : where_errors_are(program.stderr_path()));
+        Report report = ended_with(was_removed, "its job ran past its time limit");
+        report.set_ending(wire::TIME_LIMIT);
+        return report;
     }
 
     [[nodiscard]] Report run_proc(const wire::Proc& proc) const {
-        const auto& bare = orders_.bare_environment();
-        const std::vector<std::string> environment = proc.program().inherits_environment()
-                                                         ? own_environment()
-                                                         : std::vector<std::string>{bare.begin(), bare.end()};
-        if (!proc.transfers()) return ended_with(run_child(proc.program(), environment));
-        ScratchDirectory scratch{proc, directory_ / "scratch"};
-        scratch.copy_inputs();
-        const int result = run_child(scratch.program(), environment);
-        if (result != 0 && proc.only_on_success()) return ended_with(result);
-        const auto problem = scratch.copy_outputs();
+        if (!proc.transfers()) return run_program(proc, proc.program());
+        FileTransfer transfer{proc, directory_ / "scratch"};
+        transfer.copy_inputs();
+        Report report = run_program(proc, transfer.program());
+        if (report.result() == was_removed || (report.result() != 0 && proc.only_on_success())) return report;
+        const auto problem = transfer.copy_outputs();
         // A job that failed is not blamed as well for the files that it did not get to.
-        return problem && result == 0 ? failure_report(wire::OUTPUT_FAILED, *problem) : ended_with(result);
+        return problem && report.result() == 0 ? failure_report(wire::OUTPUT_FAILED, *problem) : report;
     }
 
     fs::path directory_;
-    wire::NodeOrders orders_;
+    wire::WrapperInput input_;
+    Resources granted_;
     wire::Node node_;
     StartupValues startup_;
     std::string version_;  ///< The version that the node has as it runs.
@@ -247,7 +264,7 @@ private:
 int main(int argc, char** argv) {
     using namespace htcgrid;
     constexpr std::string_view purpose = "Runs a node of a workflow: its PRE script, job and POST script.";
-    return run_helper(node_program, purpose, {argv + 1, argv + argc}, [](const auto& words) {
+    return run_helper(workflow::node_program, purpose, {argv + 1, argv + argc}, [](const auto& words) {
         if (words.size() != 1 || !fs::is_directory(words.back()))
             refuse(
                 "this program runs a node of a workflow, and is started by an htcgrid-launcher of its own "

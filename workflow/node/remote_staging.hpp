@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libhtcgrid/api/gateway.hpp"
-#include "workflow/node/scratch_directory.hpp"
+#include "workflow/node/file_transfer.hpp"
 
 namespace htcgrid::workflow {
 
@@ -12,15 +12,15 @@ public:
     /// `home` is the gateway's.
     RemoteStaging(const wire::Proc& proc, fs::path scratch, const std::string& home);
 
-    [[nodiscard]] wire::Plan stage_in();
+    [[nodiscard]] JobDescription stage_in();
     /// Returns what is wrong with the first file that cannot be had.
     [[nodiscard]] std::optional<std::string> stage_out(JobId child_job, bool has_succeeded);
 
 private:
-    void upload_input(wire::StagedFiles& staged_files, const fs::path& file, const std::string& name);
+    void upload_input(TaskSpec& task, const fs::path& file, const std::string& name);
 
     const wire::Proc& proc_;
-    ScratchDirectory scratch_;
+    FileTransfer transfer_;
     api::Gateway gateway_;
 };
 

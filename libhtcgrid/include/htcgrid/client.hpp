@@ -44,6 +44,10 @@ public:
 
     /// Once this returns, the job is durable.
     JobId submit(JobDescription job);
+    /// Adds tasks to an open job, or to the job of the calling task, and returns their first and last index.
+    IndexRange add_tasks(JobId job, NewTasks tasks);
+    /// The job takes no more tasks from outside, and ends when all its tasks have.
+    void close(JobId job);
     /// Stores a file for use as an input, unless it is there already, and returns its digest.
     std::string upload(const std::filesystem::path& file);
 

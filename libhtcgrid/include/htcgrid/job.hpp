@@ -8,11 +8,12 @@
 #include <string>
 #include <vector>
 
+#include <htcgrid/task.hpp>
+
 namespace htcgrid {
 
 enum class JobId : std::int64_t {};
-using TaskIndex = std::int32_t;
-using Duration = std::chrono::microseconds;
+using Timestamp = std::chrono::sys_time<Duration>;
 
 /// A job, or one of its tasks.
 struct Target {
@@ -26,35 +27,6 @@ struct IndexRange {
     TaskIndex last = 1;
     TaskIndex step = 1;
     friend bool operator==(const IndexRange&, const IndexRange&) = default;
-};
-
-enum class NodeMode {
-    vn,  ///< Tasks share a node, core by core.
-    co,  ///< A task has its node to itself.
-};
-
-/// What each task needs. Zero memory or time means no limit.
-struct Resources {
-    int cpus = 1;
-    std::int64_t memory = 0;  ///< It is in bytes.
-    int gpus = 0;
-    Duration time{};
-    NodeMode mode = NodeMode::vn;
-    int nodes = 1;
-};
-
-/// A signal for a task's first process, some time before its time limit or the end of its partition.
-struct Warning {
-    int signal = 0;
-    Duration before{};
-};
-
-/// A file that is placed in a task's scratch directory.
-struct InputFile {
-    std::string name{};    ///< The file's path, relative to the scratch directory.
-    std::string digest{};  ///< The digest that Client::upload returned.
-    bool executable = false;
-    std::optional<TaskIndex> task{};  ///< The one task that gets it; by default all do.
 };
 
 /// Within a job, task `child` starts only once task `parent` is done.
@@ -75,50 +47,31 @@ struct Transfer {
 
 enum class Stage { stage_in, run, stage_out, clean_up };
 
-/// Options for a job that was written in one of GRAM's languages. Such a job keeps GRAM's conventions too: {}
-/// is plain text, a program is looked for in the job's directory before the PATH, and stream files are
-/// appended to.
-struct GramOptions {
-    // Each of these three adds a task, before or after the job's own, which must be numbered from 1.
-    std::vector<Transfer> stage_in{};
-    std::vector<Transfer> stage_out{};    ///< These are copied whatever the program's exit status.
+/// Inputs and outputs by URL. Each stage that has any is a task, before or after the job's own tasks, which
+/// must be numbered from 1.
+struct StagingOptions {
+    std::vector<Transfer> inputs{};
+    std::vector<Transfer> outputs{};      ///< These are copied whatever the program's exit status.
     std::vector<std::string> clean_up{};  ///< URLs to delete at the end, even after a failure.
-    int attempts = 1;                     ///< How often each of those files is tried.
-
-    std::optional<Stage> hold{};     ///< Wait for a release before this stage.
-    Duration cpu_time{};             ///< The limit on each process's CPU time, or zero for none.
-    bool may_exceed_memory = false;  ///< If true, the requested memory is needed but is not a limit.
-    bool capture = false;            ///< Also capture streams that go to files.
-
-    /// File URLs of directories to make before the stage-in. Only the owner can access them.
+    /// File URLs of directories to make before the inputs are copied. Only the owner can access them.
     std::vector<std::string> directories{};
-    /// These two store the whole stream, even if it also goes to a file. What exceeds `captured_output` is
-    /// stored as an output file.
-    bool keep_stdout = false;
-    bool keep_stderr = false;
+    int attempts = 1;             ///< How often each file is tried.
+    std::optional<Stage> hold{};  ///< Wait for a release before this stage.
 };
 
-/// A script or program that a job runs, and that the gateway cannot read for itself.
-struct SourceFile {
-    std::string name{};
-    std::string digest{};  ///< Any text that changes when the file does, such as its SHA-256.
-};
-
-/// The resources of setrlimit(2): `stack` is RLIMIT_STACK, and so on.
-enum class LimitedResource { cpu, fsize, data, stack, core, rss, nproc, nofile, memlock, as };
-
-/// A soft limit for a task's processes, as `ulimit -S` sets it. The node's hard limit caps it.
-struct SoftLimit {
-    LimitedResource resource = LimitedResource::cpu;
-    /// The limit in seconds, in bytes or as a count. It is absent for no limit.
-    std::optional<std::int64_t> value{};
+/// The limits within which a gang must gather its allocations.
+struct GangOptions {
+    /// It counts from the begin time, or from when a member first could run.
+    Duration timeout = std::chrono::hours{1};
+    int tries = 3;  ///< The gang is given up when this many allocations have failed.
+    std::optional<Timestamp> begin{};
 };
 
 /// One submission. Arguments, variables, lines and paths are bytes, in any encoding, without NUL.
 struct JobDescription {
     std::vector<std::string> command{};  ///< The program and its arguments. No shell is involved.
 
-    // A job sets at most one of these three. With none it is one task, of index 1.
+    // A job sets at most one of these three and `tasks`. With none it is one task, of index 1.
     std::vector<IndexRange> array{};      ///< A task for each index, which replaces {}.
     std::vector<std::string> lines{};     ///< A task for each line, which replaces {}.
     std::vector<std::string> commands{};  ///< A task for each shell command, in place of `command`.
@@ -150,7 +103,7 @@ struct JobDescription {
     std::vector<InputFile> inputs{};
     std::vector<std::string> outputs{};
 
-    std::optional<GramOptions> gram{};
+    std::optional<StagingOptions> staging{};
 
     /// Where there is a batch scheduler, get an allocation for this job alone. More than one node implies it.
     bool own_allocation = false;
@@ -179,6 +132,52 @@ struct JobDescription {
     std::vector<SoftLimit> soft_limits{};
     /// The task that submits this job. Within a task the client fills it in.
     std::optional<Target> submitted_by{};
+
+    /// Tasks that differ from each other, numbered from 1. The job's other members are their defaults.
+    std::vector<TaskSpec> tasks{};
+    /// Whether the job takes more tasks. It then does not end until it is closed, and it may start with none.
+    bool open = false;
+    /// How many tasks may run at once under each throttle, by its name.
+    std::map<std::string, int> throttles{};
+    /// This task runs when all others have ended, with or without success, and decides the job's result.
+    std::optional<TaskIndex> final_task{};
+    /// With this, the `tasks` start together or not at all, each in an allocation of its own.
+    std::optional<GangOptions> gang{};
+    /// When a key is used again, this digest of what the user described is compared in place of `tasks`.
+    std::string tasks_digest{};
+
+    StreamOptions streams{};
+    Duration cpu_time{};             ///< The limit on each process's CPU time, or zero for none.
+    bool may_exceed_memory = false;  ///< Whether the requested memory is only reserved, and is not a limit.
+    bool literal_braces = false;     ///< Whether {} is plain text.
+    bool search_directory = false;   ///< Whether the program is looked for in `directory` before the PATH.
+};
+
+/// The running task that adds tasks to its own job.
+struct AddingTask {
+    TaskIndex index = 0;
+    int attempt = 0;
+};
+
+/// Tasks to add to a job. They are numbered on from its highest index, unless they are an array.
+struct NewTasks {
+    /// These go over the job's own values, except that the job's command is not taken. With none of the four
+    /// lists below, they describe one task.
+    TaskSpec defaults{};
+    std::vector<IndexRange> array{};
+    std::vector<std::string> lines{};
+    std::vector<std::string> commands{};
+    std::vector<TaskSpec> tasks{};  ///< Their `after` may also name tasks that the job already has.
+
+    bool hold = false;
+    std::string key{};                     ///< Within a job, additions with the same key are one addition.
+    std::vector<std::string> inherited{};  ///< This is as in JobDescription.
+
+    // The client fills in these two.
+    std::string request_id{};  ///< A random text, with which a request can be sent again.
+    /// A task may add to its job even if that is not open. What an earlier attempt of it has added is not
+    /// added again.
+    std::optional<AddingTask> added_by{};
 };
 
 }  // namespace htcgrid

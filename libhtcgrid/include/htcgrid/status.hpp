@@ -12,8 +12,6 @@
 
 namespace htcgrid {
 
-using Timestamp = std::chrono::sys_time<Duration>;
-
 enum class TaskState { held, waiting, ready, running, done, failed, cancelled };
 
 /// Why a task or an attempt ended without success.
@@ -67,8 +65,10 @@ struct JobStatus {
     std::int64_t stopping = 0;  ///< Tasks that a launcher has yet to give up after a cancel or hold.
     std::int64_t version = 0;   ///< A counter that grows with every change to the job.
     std::string key{};          ///< The key as submitted, or the one that the client generated.
-    bool workflow = false;      ///< Whether its tasks are DAG nodes, whose needs may differ from `resources`.
+    /// Whether its tasks have programs of their own. Some may then need other than `resources`.
+    bool workflow = false;
     std::optional<Target> submitted_by{};  ///< The task that submitted it, if one did.
+    bool open = false;                     ///< Whether it takes more tasks.
 };
 
 struct Attempt {

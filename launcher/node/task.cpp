@@ -1,0 +1,48 @@
+#include "launcher/node/task.hpp"
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/spec_codec.hpp"
+#include "libhtcgrid/model/workflow_rules.hpp"
+
+namespace htcgrid::node {
+
+std::shared_ptr<const SharedDescription> read_shared_description(const wire::SharedSpec& encoded) {
+    return std::make_shared<SharedDescription>(
+        SharedDescription{encoded, decode_shared_spec(encoded.options(), encoded.secrets())});
+}
+
+void read_description(Task& task, std::shared_ptr<const SharedDescription> of_job, const Capacity& node) {
+    task.shared =
+        task.detail.has_shared() ? read_shared_description(task.detail.shared()) : std::move(of_job);
+    task.detail.clear_shared();
+    if (task.shared->encoded.secrets().empty() || task.detail.is_unreadable()) {
+        refuse(
+            "its environment was sealed with another secret: restore the file sealing-secret that belongs to "
+            "the database");
+    }
+    if (task.detail.spec().empty()) {
+        task.spec = {task.shared, &task.shared->spec.defaults};
+    } else {
+        TaskSpec spec = combine(task.shared->spec, decode_task_spec(task.detail.spec()));
+        // It is in `detail` too, and may be large.
+        if (spec.inline_input) spec.inline_input->data = std::string{};
+        task.spec = std::make_shared<TaskSpec>(std::move(spec));
+    }
+    task.size = footprint(overlay(Resources{}, task.spec->resources), node);
+}
+
+bool apply_exit_rules(const Task& task, wire::Result& result) {
+    const std::optional<ExitRules>& rules = task.spec->exit_rules;
+    if (!rules || result.ending() == wire::CANCELLED || result.next_step() != wire::AS_USUAL)
+        return task.has_retries_left;
+    std::optional<int> status;
+    if (result.ending() == wire::EXITED || result.ending() == wire::SIGNALLED)
+        status = result.has_signal() ? -result.signal() : result.exit_code();
+    const Outcome outcome = htcgrid::apply_exit_rules(*rules, status, task.has_retries_left);
+    if (outcome.next_step == NextStep::usual) return task.has_retries_left;
+    result.set_next_step(outcome.next_step == NextStep::abort ? wire::ABORT : wire::NO_RETRY);
+    result.set_abort_result(outcome.abort_result);
+    return false;
+}
+
+}  // namespace htcgrid::node

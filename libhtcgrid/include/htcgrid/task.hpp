@@ -1,0 +1,171 @@
+// The description of one task: what it runs, what it needs, and which files it reads and writes.
+#pragma once
+
+#include <chrono>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace htcgrid {
+
+using TaskIndex = std::int32_t;
+using Duration = std::chrono::microseconds;
+
+enum class NodeMode {
+    vn,  ///< Tasks share a node, core by core.
+    co,  ///< A task has its node to itself.
+};
+
+/// What each task needs. Zero memory or time means no limit.
+struct Resources {
+    int cpus = 1;
+    std::int64_t memory = 0;  ///< In bytes.
+    int gpus = 0;
+    Duration time{};
+    NodeMode mode = NodeMode::vn;
+    int nodes = 1;
+    friend auto operator<=>(const Resources&, const Resources&) = default;
+};
+
+/// The members of `Resources` in which a task differs from its job.
+struct TaskResources {
+    std::optional<int> cpus{};
+    std::optional<std::int64_t> memory{};
+    std::optional<int> gpus{};
+    std::optional<Duration> time{};
+    std::optional<NodeMode> mode{};
+    std::optional<int> nodes{};
+};
+
+/// A signal for a task's first process, some time before its time limit or the end of its partition.
+struct Warning {
+    int signal = 0;
+    Duration before{};
+};
+
+/// A file that is placed in a task's scratch directory.
+struct InputFile {
+    std::string name{};    ///< Its relative path there.
+    std::string digest{};  ///< The digest that Client::upload has returned.
+    bool executable = false;
+    std::optional<TaskIndex> task{};  ///< In a job's list, the one task that gets it. By default all do.
+};
+
+/// A task's own piece of a larger input. Its file's path replaces {} in the arguments. If they have no {},
+/// it is the task's standard input.
+struct InlineInput {
+    std::string data{};
+    std::string digest{};  ///< The digest of an uploaded file, in place of `data`.
+    std::string suffix{};  ///< The end of the file's name, such as ".fa".
+};
+
+/// A file that a task depends on, and that the gateway cannot read for itself.
+struct SourceFile {
+    std::string name{};
+    std::string digest{};  ///< Any text that changes when the file does, such as its SHA-256.
+};
+
+/// The resources of setrlimit(2): `stack` is RLIMIT_STACK, and so on.
+enum class LimitedResource { cpu, fsize, data, stack, core, rss, nproc, nofile, memlock, as };
+
+/// A soft limit for a task's processes, as `ulimit -S` sets it. The node's hard limit caps it.
+struct SoftLimit {
+    LimitedResource resource = LimitedResource::cpu;
+    std::optional<std::int64_t> value{};  ///< In seconds, bytes or as a count. It is absent for no limit.
+    friend bool operator==(const SoftLimit&, const SoftLimit&) = default;
+};
+
+/// How the files of a task's standard output and standard error are written.
+enum class FileMode {
+    automatic,  ///< A file with {} in its name is replaced, and any other is appended to.
+    append,     ///< The output is appended as it comes, even if several tasks write the file.
+    replace,    ///< Each attempt empties the file first.
+};
+
+struct StreamOptions {
+    FileMode mode = FileMode::automatic;
+    bool capture = false;  ///< Whether streams that go to files are captured too.
+    /// These store a stream whole, even if it also goes to a file. The part past `captured_output` becomes an
+    /// output file.
+    bool keep_stdout = false;
+    bool keep_stderr = false;
+    friend bool operator==(const StreamOptions&, const StreamOptions&) = default;
+};
+
+/// What a task's exit status means for its retries and its job. The status of a task that a signal has killed
+/// is minus that signal.
+struct ExitRules {
+    std::optional<int> no_retry_on{};  ///< With this status the task fails, even if it has retries left.
+    std::optional<int> abort_on{};     ///< With this status the job's other tasks are cancelled.
+    int abort_result = 0;              ///< The job is then done if this is 0, and failed otherwise.
+    bool abort_on_failure = false;     ///< Whether the job is aborted when the task has failed for good.
+};
+
+/// One of htcgrid's own programs, which runs in place of a task's command. It works out what to run only when
+/// the task starts, and may submit a child job or ask to be run again later.
+struct Wrapper {
+    std::string program{};  ///< Its file name, which begins with "htcgrid-".
+    std::string input{};    ///< Its instructions, in a form of its own.
+    /// If this is set and none of these files has changed, the task's own command runs without the wrapper.
+    std::optional<std::vector<SourceFile>> bypass_if_unchanged{};
+};
+
+/// One task of a job whose tasks differ. A member that is absent or empty takes the job's value, and means
+/// what the job's member of that name does. The task's variables and inputs are added to the job's.
+struct TaskSpec {
+    std::string name{};                ///< It is unique within the job.
+    std::vector<std::string> after{};  ///< The names of the tasks that must be done before this one starts.
+
+    std::vector<std::string> command{};  ///< Unlike the job's, this command has no placeholders.
+    std::string shell{};
+
+    TaskResources resources{};
+    std::optional<std::string> site{};
+    std::optional<bool> own_allocation{};
+    std::optional<bool> pin{};
+    std::optional<int> priority{};
+    std::optional<int> retries{};
+    std::string throttle{};  ///< The name of one of the job's `throttles`.
+
+    std::map<std::string, std::string> environment{};
+    std::optional<bool> clean_environment{};  ///< Whether the job's variables are left out.
+    std::optional<std::string> directory{};
+    std::optional<unsigned> umask{};
+    std::optional<std::string> stdin_path{};
+    std::optional<std::string> stdin_digest{};
+    std::optional<std::string> stdout_path{};
+    std::optional<std::string> stderr_path{};
+    std::optional<StreamOptions> streams{};
+
+    std::vector<InputFile> inputs{};
+    std::vector<std::string> outputs{};
+    std::optional<bool> new_files_are_outputs{};
+    /// Whether the task runs in a scratch directory that holds only its inputs. Otherwise the directories for
+    /// its outputs are made too.
+    std::optional<bool> bare_scratch{};
+    std::optional<InlineInput> inline_input{};
+
+    std::optional<Warning> warning{};
+    std::vector<SoftLimit> soft_limits{};
+    std::optional<Duration> cpu_time{};
+    std::optional<bool> may_exceed_memory{};
+    std::optional<bool> literal_braces{};
+    std::optional<bool> search_directory{};
+
+    std::optional<ExitRules> exit_rules{};
+    std::optional<bool> skip{};  ///< Whether the task runs nothing, and is done as soon as it starts.
+    /// Whether `command` names one of htcgrid's own programs. It gets none of the job's files or limits.
+    std::optional<bool> builtin{};
+    std::optional<Wrapper> wrapper{};
+    /// A digest of the task's work. When a child job is resumed, a task that was done is skipped only if this
+    /// is unchanged.
+    std::string version{};
+
+    std::string reservation{};       ///< For a member of a gang, the scheduler's reservation to run in.
+    std::optional<int> processes{};  ///< For a member of a gang, the number that its peers are told.
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,170 @@
+// Converts structs to and from JSON values. It is slow to compile, so only the files that define a format
+// include it.
+//
+// A `Format` says how bytes are written (`write_bytes`, `read_bytes`), and whether members without a value
+// are left out of every object (`omits_absent`).
+#pragma once
+
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/fields.hpp"
+#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::json_codec {
+
+// Output keeps the order of the fields. Input uses the tree, since a list is searched in linear time.
+using Written = nlohmann::ordered_json;
+using Parsed = nlohmann::json;
+
+using Variables = std::map<std::string, std::string>;
+
+template <class Format, class T>
+Written write(const T& value) {
+    if constexpr (std::same_as<T, std::string>) {
+        return Format::write_bytes(value);
+    } else if constexpr (std::same_as<T, Variables>) {
+        // This is a list of NAME=VALUE, since the keys of a JSON object cannot be bytes.
+        Written list = Written::array();
+        for (const auto& [name, text] : value) list.push_back(Format::write_bytes(name + '=' + text));
+        return list;
+    } else if constexpr (Map<T>) {
+        Written object = Written::object();
+        for (const auto& [name, element] : value) object[name] = write<Format>(element);
+        return object;
+    } else if constexpr (Optional<T>) {
+        return value ? write<Format>(*value) : Written{};
+    } else if constexpr (Vector<T>) {
+        Written list = Written::array();
+        for (const auto& element : value) list.push_back(write<Format>(element));
+        return list;
+    } else if constexpr (Named<T>) {
+        return name_of(value);
+    } else if constexpr (std::is_enum_v<T>) {
+        return static_cast<std::int64_t>(value);
+    } else if constexpr (std::is_arithmetic_v<T>) {
+        return value;
+    } else if constexpr (std::same_as<T, Duration>) {
+        return in_seconds(value);
+    } else if constexpr (std::same_as<T, Timestamp>) {
+        return write<Format>(value.time_since_epoch());
+    } else {
+        Written object = Written::object();
+        for_each_field(value, [&](const char* name, const auto& member) {
+            if ((Format::omits_absent || Overrides<T>) && is_absent(member)) return;
+            object[name] = write<Format>(member);
+        });
+        return object;
+    }
+}
+
+template <class Format>
+class Reader {
+public:
+    /// A strict reader refuses fields that it does not know. `subject` names the whole value in messages.
+    explicit Reader(bool is_strict, const char* subject = "the body")
+        : is_strict_{is_strict}, field_{subject} {}
+
+    /// Strings are moved out of `json`.
+    template <class T>
+    void read(Parsed& json, T& value) {
+        if constexpr (std::same_as<T, std::string>) {
+            value = read_bytes(json);
+        } else if constexpr (std::same_as<T, Variables>) {
+            read_variables(json, value);
+        } else if constexpr (Map<T>) {
+            expect(json.is_object(), "an object");
+            for (auto entry = json.begin(); entry != json.end(); ++entry) read(*entry, value[entry.key()]);
+        } else if constexpr (Optional<T>) {
+            read(json, value.emplace());
+        } else if constexpr (Vector<T>) {
+            expect(json.is_array(), "a list");
+            value.reserve(json.size());
+            for (Parsed& element : json) read(element, value.emplace_back());
+        } else if constexpr (Named<T>) {
+            value = parse_name<T>(read_bytes(json));
+        } else if constexpr (std::same_as<T, bool>) {
+            expect(json.is_boolean(), "true or false");
+            value = json.get<bool>();
+        } else if constexpr (std::is_enum_v<T>) {
+            value = T{read_integer<std::int64_t>(json)};
+        } else if constexpr (std::integral<T>) {
+            value = read_integer<T>(json);
+        } else if constexpr (std::same_as<T, double>) {
+            value = read_number(json);
+        } else if constexpr (std::same_as<T, Duration> || std::same_as<T, Timestamp>) {
+            value = T{Duration{std::llround(read_number(json) * 1e6)}};
+        } else {
+            read_object(json, value);
+        }
+    }
+
+private:
+    void expect(bool holds, std::string_view what) const {
+        if (!holds) refuse("in the JSON, {} must be {}", field_, what);
+    }
+
+    std::string read_bytes(Parsed& json) const {
+        if (json.is_string()) return std::move(json.get_ref<std::string&>());
+        std::optional<std::string> bytes = Format::read_bytes(json);
+        expect(bytes.has_value(), R"(a string, or {"base64": "..."})");
+        return std::move(bytes).value_or("");
+    }
+
+    void read_variables(Parsed& json, Variables& variables) const {
+        if (json.is_object()) {
+            for (auto entry = json.begin(); entry != json.end(); ++entry)
+                variables[entry.key()] = read_bytes(*entry);
+            return;
+        }
+        expect(json.is_array(), "a list of NAME=VALUE");
+        for (Parsed& element : json) {
+            const std::string entry = read_bytes(element);
+            const std::size_t equals = entry.find('=');
+            expect(equals != std::string::npos, "a list of NAME=VALUE");
+            variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+        }
+    }
+
+    template <class Integer>
+    [[nodiscard]] Integer read_integer(const Parsed& json) const {
+        const bool fits = json.is_number_unsigned()
+                              ? std::in_range<Integer>(json.get<std::uint64_t>())
+                              : json.is_number_integer() && std::in_range<Integer>(json.get<std::int64_t>());
+        expect(fits, "a whole number of ordinary size");
+        return json.get<Integer>();
+    }
+
+    [[nodiscard]] double read_number(const Parsed& json) const {
+        expect(json.is_number() && std::abs(json.get<double>()) < 1e12, "a number of ordinary size");
+        return json.get<double>();
+    }
+
+    template <class Object>
+    void read_object(Parsed& json, Object& object) {
+        expect(json.is_object(), "an object");
+        const char* const outer = field_;
+        for_each_field(object, [&](const char* name, auto& member) {
+            const auto found = json.find(name);
+            if (found == json.end()) return;
+            field_ = name;
+            if (!found->is_null()) read(*found, member);
+            json.erase(found);
+        });
+        field_ = outer;
+        // A null says nothing, whatever its field.
+        for (auto entry = json.begin(); is_strict_ && entry != json.end(); ++entry) {
+            if (!entry->is_null())
+                refuse("in the JSON, {} has the unknown field {}", field_, quote(entry.key()));
+        }
+    }
+
+    bool is_strict_;
+    const char* field_;
+};
+
+}  // namespace htcgrid::json_codec

@@ -1,0 +1,74 @@
+#include "libhtcgrid/model/spec_codec.hpp"
+
+#include "libhtcgrid/model/json_codec.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
+
+namespace htcgrid {
+
+BOOST_DESCRIBE_STRUCT(SiteProgram, (), (site, path, setup))
+BOOST_DESCRIBE_STRUCT(SharedSpec, (), (defaults, in_arguments, in_paths, programs, token, has_one_task))
+
+template <>
+struct Names<Placeholder> {
+    static constexpr std::array words{"none", "index", "name"};
+};
+
+namespace {
+
+/// The library takes the bytes of a CBOR string as they are, so text in any encoding survives.
+struct Cbor {
+    static constexpr bool omits_absent = true;
+    static json_codec::Written write_bytes(std::string bytes) { return bytes; }
+    static std::optional<std::string> read_bytes(const json_codec::Parsed& /*json*/) { return std::nullopt; }
+};
+
+template <class Spec>
+std::string to_cbor(const Spec& spec) {
+    std::string bytes;
+    json_codec::Written::to_cbor(json_codec::write<Cbor>(spec), bytes);
+    return bytes;
+}
+
+template <class Spec>
+Spec from_cbor(std::string_view bytes) {
+    Spec spec;
+    if (bytes.empty()) return spec;
+    try {
+        json_codec::Parsed parsed = json_codec::Parsed::from_cbor(bytes);
+        json_codec::Reader<Cbor>{true, "a task's description"}.read(parsed, spec);
+    } catch (const json_codec::Parsed::exception&) {
+        fail(ErrorKind::internal, "a task's description is damaged");
+    }
+    return spec;
+}
+
+}  // namespace
+
+std::string encode(const TaskSpec& task) {
+    return is_absent(task) ? "" : to_cbor(task);
+}
+
+EncodedSharedSpec encode(SharedSpec shared) {
+    const TaskSpec secrets{.command = std::exchange(shared.defaults.command, {}),
+                           .environment = std::move(shared.environment)};
+    return {to_cbor(shared), to_cbor(secrets)};
+}
+
+TaskSpec decode_task_spec(std::string_view bytes) {
+    return from_cbor<TaskSpec>(bytes);
+}
+
+SharedSpec decode_shared_spec(std::string_view options, std::string_view secrets) {
+    auto shared = from_cbor<SharedSpec>(options);
+    auto hidden = from_cbor<TaskSpec>(secrets);
+    shared.defaults.command = std::move(hidden.command);
+    shared.environment = std::move(hidden.environment);
+    return shared;
+}
+
+bool may_hold_secrets(const TaskSpec& task) {
+    return !task.command.empty() || !task.environment.empty() || task.wrapper.has_value();
+}
+
+}  // namespace htcgrid

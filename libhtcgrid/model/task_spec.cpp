@@ -1,0 +1,184 @@
+#include "libhtcgrid/model/task_spec.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/task_arguments.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+
+namespace htcgrid {
+namespace {
+
+/// Sets `override` to `wanted`, unless `base` has that value anyway.
+template <class Override, class Value>
+void note_difference(Override& override, const Value& base, const Value& wanted) {
+    if constexpr (std::same_as<Override, Value>) {
+        override = wanted;
+    } else if constexpr (std::same_as<Override, std::optional<Value>>) {
+        if (wanted != base) override = wanted;
+    }
+}
+
+/// Applies an override to a member of the same name. A member of an unrelated type is left alone.
+template <class Value, class Override>
+void apply_override(Value& value, const Override& override) {
+    if (is_absent(override)) return;
+    if constexpr (Map<Value>) {
+        for (const auto& [name, entry] : override) value.insert_or_assign(name, entry);
+    } else if constexpr (Overrides<Override>) {
+        for_each_common_member<Value, Override>(
+            [&](auto member, auto overriding) { apply_override(value.*member, override.*overriding); });
+    } else if constexpr (std::same_as<Override, Value>) {
+        value = override;
+    } else if constexpr (std::same_as<Override, std::optional<Value>>) {
+        if (override) value = *override;
+    }
+}
+
+StreamMode stream_mode(const SharedSpec& shared, const TaskSpec& task, const std::optional<std::string>& path,
+                       bool is_own_path) {
+    const FileMode chosen = task.streams.value_or(StreamOptions{}).mode;
+    if (!path || chosen == FileMode::replace) return StreamMode::replace;
+    if (chosen == FileMode::append) return StreamMode::live;
+    const bool has_placeholders = shared.in_paths != Placeholder::none && task.literal_braces != true;
+    if (uses_scratch(task) && !path->starts_with('/')) return StreamMode::replace;
+    if (has_placeholders && has_placeholder(*path)) return StreamMode::replace;
+    return shared.has_one_task || is_own_path ? StreamMode::live : StreamMode::shared;
+}
+
+void fill_in(std::string& text, Placeholder kind, const TaskValues& values) {
+    if (kind == Placeholder::none || !has_placeholder(text)) return;
+    text = replace_all(text, placeholder,
+                       kind == Placeholder::name ? values.name : std::to_string(values.index));
+}
+
+void give_inline_input(TaskSpec& task, const std::string& path) {
+    if (std::ranges::none_of(task.command, has_placeholder)) task.stdin_path = path;
+    for (std::string& argument : task.command) argument = replace_all(argument, placeholder, path);
+}
+
+}  // namespace
+
+TaskSpec defaults_of(const JobDescription& job) {
+    static const JobDescription empty;
+    TaskSpec defaults;
+    for_each_common_member<TaskSpec, JobDescription>(
+        [&](auto override, auto member) { note_difference(defaults.*override, empty.*member, job.*member); });
+    defaults.name.clear();
+    defaults.resources = difference({}, job.resources);
+    std::erase_if(defaults.inputs, [](const InputFile& input) { return input.task.has_value(); });
+    return defaults;
+}
+
+JobDescription job_with_defaults(const TaskSpec& defaults) {
+    JobDescription job;
+    apply_override(job, defaults);
+    return job;
+}
+
+TaskSpec overlay(TaskSpec base, const TaskSpec& overrides) {
+    // Each of these pairs says one thing in two ways, so either member overrides both.
+    if (!overrides.command.empty() || !overrides.shell.empty()) {
+        base.command.clear();
+        base.shell.clear();
+    }
+    if (overrides.stdin_path || overrides.stdin_digest) base.stdin_path = base.stdin_digest = std::nullopt;
+    if (overrides.clean_environment == true) base.environment.clear();
+    std::vector<InputFile> inputs = std::move(base.inputs);
+    inputs.insert(inputs.end(), overrides.inputs.begin(), overrides.inputs.end());
+    apply_override(base, overrides);
+    base.inputs = std::move(inputs);
+    return base;
+}
+
+Resources overlay(Resources base, const TaskResources& overrides) {
+    apply_override(base, overrides);
+    return base;
+}
+
+TaskResources difference(const Resources& base, const Resources& wanted) {
+    TaskResources overrides;
+    for_each_common_member<TaskResources, Resources>([&](auto override, auto member) {
+        note_difference(overrides.*override, base.*member, wanted.*member);
+    });
+    return overrides;
+}
+
+SharedSpec shared_spec_of(const JobDescription& job) {
+    SharedSpec shared{.defaults = defaults_of(job),
+                      .has_one_task = !job.open && size_of(indices_of(job)) == 1};
+    shared.environment = std::exchange(shared.defaults.environment, {});
+    shared.defaults.shell.clear();
+    shared.defaults.command = task_arguments(job);
+    if (has_many_tasks(job)) {
+        shared.in_paths = job.lines.empty() ? Placeholder::index : Placeholder::name;
+        shared.in_arguments = shared.in_paths;
+    }
+    if (!job.commands.empty()) {
+        shared.defaults.command = {"/bin/bash", "--norc", "-c", std::string{placeholder}};
+        shared.in_arguments = Placeholder::name;
+    }
+    return shared;
+}
+
+TaskSpec combine(const SharedSpec& shared, const TaskSpec& own) {
+    if (own.builtin != true) return overlay(shared.defaults, own);
+    const TaskSpec& defaults = shared.defaults;
+    TaskSpec bare{.resources = defaults.resources,
+                  .own_allocation = defaults.own_allocation,
+                  .directory = "/",
+                  .umask = defaults.umask,
+                  .soft_limits = defaults.soft_limits,
+                  .may_exceed_memory = true,
+                  .literal_braces = true};
+    bare.resources.time.reset();
+    return overlay(std::move(bare), own);
+}
+
+ResolvedTask resolve(const SharedSpec& shared, const TaskSpec& own, const TaskValues& values) {
+    ResolvedTask resolved{combine(shared, own)};
+    TaskSpec& task = resolved.spec;
+    resolved.stdout_mode = stream_mode(shared, task, task.stdout_path, own.stdout_path.has_value());
+    resolved.stderr_mode = stream_mode(shared, task, task.stderr_path, own.stderr_path.has_value());
+    if (task.inline_input) {
+        give_inline_input(task, values.inline_input_path);
+        return resolved;
+    }
+    if (task.literal_braces == true) return resolved;
+    if (own.command.empty()) {
+        for (std::string& argument : task.command) fill_in(argument, shared.in_arguments, values);
+    }
+    for (auto* const path : {&task.directory, &task.stdin_path, &task.stdout_path, &task.stderr_path}) {
+        if (*path) fill_in(**path, shared.in_paths, values);
+    }
+    for (std::string& output : task.outputs) fill_in(output, shared.in_paths, values);
+    return resolved;
+}
+
+int add_priorities(int base, int offset) {
+    return static_cast<int>(
+        std::clamp<std::int64_t>(std::int64_t{base} + offset, -limits::priority, limits::priority));
+}
+
+bool uses_scratch(const TaskSpec& task) {
+    return !task.inputs.empty() || !task.outputs.empty() || task.new_files_are_outputs == true ||
+           task.bare_scratch == true;
+}
+
+std::int64_t memory_limit_of(const TaskSpec& task) {
+    return task.may_exceed_memory == true ? 0 : task.resources.memory.value_or(0);
+}
+
+std::vector<std::string> digests_of(const TaskSpec& task) {
+    std::vector<std::string> digests;
+    if (task.stdin_digest && !task.stdin_digest->empty()) digests.push_back(*task.stdin_digest);
+    if (task.inline_input && !task.inline_input->digest.empty()) digests.push_back(task.inline_input->digest);
+    for (const InputFile& input : task.inputs) digests.push_back(input.digest);
+    return digests;
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,179 @@
+#include "libhtcgrid/store/add_tasks.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/task_arguments.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/specs.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "schemas/submit.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// A request for an allocation of its own may be spread over nodes, or be packed where there is no scheduler.
+void note_admission(TaskSpec& spec, const Resources& shared, const Demand& demand) {
+    spec.own_allocation = demand.placement == Placement::own;
+    if (demand.placement == Placement::own) spec.resources = difference(shared, demand.resources);
+}
+
+TaskSpec stored_task(const JobDescription& job, TaskSpec task, const AdmittedGroup& admitted) {
+    if (!task.shell.empty()) task.command = task_arguments({.shell = std::exchange(task.shell, {})});
+    if (admitted.group.own_allocation || admitted.demand.placement == Placement::own)
+        note_admission(task, job.resources, admitted.demand);
+    return task;
+}
+
+void write_details(db::Connection& connection, const TaskPlacement& place, const JobDescription& job,
+                   const Admitted& admitted) {
+    std::map<TaskIndex, std::vector<InputFile>> own_inputs;
+    for (const auto& [name, digest, executable, task] : job.inputs) {
+        if (task) own_inputs[*task].push_back({name, digest, executable});
+    }
+    DetailWriter writer{connection, place.job};
+    for (TaskIndex index = 0; const std::string& line : job.lines.empty() ? job.commands : job.lines) {
+        if (auto inputs = own_inputs.extract(++index)) {
+            writer.add(place.offset + index, {.name = line, .inputs = std::move(inputs.mapped())});
+        } else {
+            writer.add_line(place.offset + index, line);
+        }
+    }
+    for (TaskIndex index = 0; const TaskSpec& task : job.tasks) {
+        TaskSpec spec = stored_task(job, task, admitted.groups[admitted.group_of[index]]);
+        if (const auto inputs = own_inputs.extract(++index))
+            std::ranges::copy(inputs.mapped(), std::back_inserter(spec.inputs));
+        writer.add(place.offset + index, std::move(spec));
+    }
+    for (auto& [index, inputs] : own_inputs) writer.add(place.offset + index, {.inputs = std::move(inputs)});
+    for (const auto& [stage, index] : stage_tasks(job)) {
+        writer.add(index,
+                   stage_task_spec(stage, stage_arguments(job.staging.value_or(StagingOptions{}), stage)));
+    }
+    writer.flush();
+}
+
+void attach_files(Ledger& ledger, JobId id, const JobDescription& job) {
+    std::set<std::string> digests;
+    for (const InputFile& input : job.inputs) digests.insert(input.digest);
+    if (!job.stdin_digest.empty()) digests.insert(job.stdin_digest);
+    for (const TaskSpec& task : job.tasks) {
+        for (std::string& digest : digests_of(task)) digests.insert(std::move(digest));
+    }
+    if (digests.empty()) return;
+    const db::Rows missing =
+        ledger.connection().run(sql::attach_files, id, ledger.find(id)->owner, db::column(digests));
+    if (!missing.empty())
+        refuse("no file with digest {} is stored: upload it first", missing.front().next<std::string>());
+}
+
+std::vector<Dependency> edges_within_job(db::Connection& connection, const TaskPlacement& place,
+                                         const JobDescription& job) {
+    std::vector<Dependency> edges;
+    const NamedEdges named = named_edges(job, place.earlier);
+    for (const auto* const list : {&job.edges, &named.within}) {
+        for (const auto& [parent, child] : *list)
+            edges.push_back({place.job, place.offset + parent, place.offset + child});
+    }
+    std::map<TaskIndex, Gate> earlier_gates;
+    for (const auto& [parent, child] : named.from_earlier) {
+        const auto [known, is_new] = earlier_gates.try_emplace(parent);
+        if (is_new) known->second = gate_from_parent(task_state(connection, place.job, parent));
+        edges.push_back({place.job, parent, place.offset + child, known->second});
+    }
+    for (const auto& [edge, is_lenient] : stage_edges(job))
+        edges.push_back({place.job, edge.parent, edge.child, Gate::closed, is_lenient});
+    if (job.final_task) edges.push_back({place.job, all_others, *job.final_task});
+    return edges;
+}
+
+}  // namespace
+
+TaskFeatures features_of(const JobDescription& tasks) {
+    TaskFeatures features{
+        .has_details =
+            !tasks.lines.empty() || !tasks.commands.empty() || !tasks.tasks.empty() ||
+            !stage_tasks(tasks).empty() ||
+            std::ranges::any_of(tasks.inputs, [](const InputFile& input) { return input.task.has_value(); }),
+        .has_retries = tasks.retries > 0};
+    for (const TaskSpec& task : tasks.tasks) {
+        features.has_retries |= task.retries.value_or(0) > 0;
+        features.has_own_programs |=
+            !task.command.empty() || !task.shell.empty() || task.wrapper || task.skip == true;
+    }
+    return features;
+}
+
+SharedSpec admitted_shared_spec(const JobDescription& tasks, const Admitted& admitted) {
+    SharedSpec shared = shared_spec_of(tasks);
+    shared.programs = admitted.programs;
+    if (tasks.tasks.empty()) note_admission(shared.defaults, {}, admitted.groups.front().demand);
+    return shared;
+}
+
+void check_quota(db::Connection& connection, const std::string& owner, const JobDescription& tasks,
+                 std::optional<std::int64_t> limit) {
+    if (!limit) return;
+    const std::int64_t count = size_of(indices_of(tasks)) + std::ssize(stage_tasks(tasks));
+    std::int64_t total = 0;
+    for (const sql::Query* const query : {&sql::raise_quota_counter, &sql::recount_quota_counter}) {
+        connection.run(*query, owner, count).front().read(total);
+        if (total <= *limit) return;
+    }
+    fail(ErrorKind::too_large,
+         "you have {} that have not ended, this job has {}, and the limit for one user is {}: wait for some, "
+         "or submit fewer",
+         count_of(total - count, "task"), with_commas(count), with_commas(*limit));
+}
+
+void describe_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription& tasks,
+                    const Admitted& admitted) {
+    write_details(ledger.connection(), place, tasks, admitted);
+    attach_files(ledger, place.job, tasks);
+}
+
+void add_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription& tasks,
+               const Admitted& admitted) {
+    const std::vector<Dependency> edges = edges_within_job(ledger.connection(), place, tasks);
+    add_dependencies(ledger.connection(), place.job, edges);
+    std::unordered_map<TaskIndex, Gate> gates;
+    for (const Dependency& edge : edges) gates[edge.child] = std::max(gates[edge.child], edge.gate);
+    JobRow& row = ledger.edit(place.job);
+    if (!edges.empty()) row.has_edges = row.has_dependents = true;
+
+    const auto add = [&](IndexRange range, Stage stage, int retries, std::size_t group) {
+        range.first += place.offset;
+        range.last += place.offset;
+        const bool is_held = tasks.hold || (tasks.staging && tasks.staging->hold == stage);
+        const auto own_gate = gates.find(range.first);
+        const TaskLifecycle task{.state = is_held ? TaskState::held : TaskState::waiting,
+                                 .retries = retries,
+                                 .group = place.group_numbers.at(group)};
+        const Gate gate = std::max(place.job_gate, own_gate == gates.end() ? Gate::open : own_gate->second);
+        ledger.add({place.job, range, after_gate(task, gate)});
+    };
+    for (TaskIndex index = 0; const TaskSpec& task : tasks.tasks) {
+        add(only(index + 1), Stage::run, task.retries.value_or(tasks.retries), admitted.group_of[index]);
+        ++index;
+    }
+    if (!tasks.tasks.empty()) return;
+    for (const IndexRange& range : indices_of(tasks)) {
+        if (edges.empty()) add(range, Stage::run, tasks.retries, 0);
+        for (std::int64_t i = 0; !edges.empty() && i < size_of(range); ++i)
+            add(only(index_at(range, i)), Stage::run, tasks.retries, 0);
+    }
+    for (const auto& [stage, index] : stage_tasks(tasks)) add(only(index), stage, tasks.retries, 0);
+}
+
+void add_dependencies(db::Connection& connection, JobId child_job, std::span<const Dependency> dependencies) {
+    if (dependencies.empty()) return;
+    connection.send(sql::add_dependencies, child_job, db::column(dependencies, &Dependency::parent_job),
+                    db::column(dependencies, &Dependency::parent),
+                    db::column(dependencies, &Dependency::child), db::column(dependencies, &Dependency::gate),
+                    db::column(dependencies, &Dependency::is_lenient));
+}
+
+}  // namespace htcgrid::store

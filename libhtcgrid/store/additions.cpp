@@ -1,0 +1,258 @@
+#include "libhtcgrid/store/additions.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/add_tasks.hpp"
+#include "libhtcgrid/store/gangs.hpp"
+#include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/store/specs.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/work_digest.hpp"
+#include "schemas/additions.sql.hpp"
+#include "schemas/submit.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+/// The new tasks as a job of their own, with the values that they take from their real job.
+JobDescription describe_addition(SharedSpec shared, NewTasks& request) {
+    TaskSpec& inherited = shared.defaults;
+    inherited.command.clear();
+    inherited.environment = std::move(shared.environment);
+    const bool has_program = !request.defaults.command.empty() || !request.defaults.shell.empty();
+    const bool is_one_task =
+        request.array.empty() && request.lines.empty() && request.commands.empty() && request.tasks.empty();
+    const std::optional<std::string> directory = inherited.directory;
+    TaskSpec defaults = overlay(std::move(inherited), request.defaults);
+    // The adding task's own directory is gone with it, if that is a scratch directory.
+    if (request.added_by && uses_scratch(defaults)) defaults.directory = directory;
+
+    JobDescription tasks = job_with_defaults(defaults);
+    tasks.array = std::move(request.array);
+    tasks.lines = std::move(request.lines);
+    tasks.commands = std::move(request.commands);
+    tasks.tasks = std::move(request.tasks);
+    tasks.hold = request.hold;
+    tasks.key = request.key;
+    tasks.name.clear();
+    // These were checked when the job was submitted.
+    tasks.inherited = request.inherited;
+    for (const auto& variable : tasks.environment) {
+        if (!request.defaults.environment.contains(variable.first)) tasks.inherited.push_back(variable.first);
+    }
+    if (is_one_task && !has_program) refuse("the new task names no program to run");
+    if (is_one_task) {
+        // As a list of one it may have a name and parents, and {} in its paths is its index.
+        tasks.tasks = {{.name = defaults.name,
+                        .after = defaults.after,
+                        .command = std::exchange(tasks.command, {}),
+                        .shell = std::exchange(tasks.shell, {}),
+                        .throttle = defaults.throttle}};
+    } else if (!defaults.name.empty() || !defaults.after.empty() || !defaults.throttle.empty()) {
+        refuse("a name, after or throttle belongs to one task, and cannot be a default for several");
+    }
+    return tasks;
+}
+
+class Addition {
+public:
+    Addition(db::Connection& connection, const std::string& owner, JobId job, NewTasks request)
+        : connection_{connection}, owner_{owner}, request_{std::move(request)}, place_{.job = job} {
+        const std::string project = job_status(connection, owner, job).project;
+        tasks_ = describe_addition(read_shared_spec(connection, {job}, true), request_);
+        tasks_.project = project;
+        for (db::Row row : connection.run(sql::read_throttles, job)) {
+            const auto name = row.next<std::string>();
+            row.read(throttle_numbers_[name], tasks_.throttles[name]);
+        }
+        if (!is_utf8(request_.request_id + request_.key) ||
+            std::ssize(request_.request_id) > limits::label_bytes ||
+            (request_.request_id + request_.key).find('\0') != std::string::npos)
+            refuse("a key and a request id must be short texts");
+        key_ = request_.key.empty()
+                   ? "request " + (request_.request_id.empty() ? random_token() : request_.request_id)
+                   : "key " + request_.key;
+        // The names are checked once the job is locked, since an earlier attempt may have added these very
+        // tasks.
+        validate(tasks_, assumed_earlier_tasks(tasks_));
+        fingerprint_ = digest_with_secret("addition " + digest_of_work(tasks_));
+        admitted_ = admit_job(connection, owner, tasks_);
+    }
+
+    api::AddedTasks apply(Ledger& ledger, const SubmitSettings& settings) {
+        // The quota's counter is locked before any job is. If it is full, the tasks may yet be there already.
+        std::exception_ptr over_quota;
+        try {
+            check_quota(connection_, owner_, tasks_, settings.max_queued_tasks);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::too_large) throw;
+            over_quota = std::current_exception();
+        }
+        lock_target(ledger, owner_, {place_.job});
+        if (const auto earlier = find_earlier()) return *earlier;
+        if (over_quota) std::rethrow_exception(over_quota);
+        check_job_takes_tasks(*ledger.find(place_.job));
+
+        Admitted admitted = admitted_;
+        add_own_queues(connection_, admitted);
+        const IndexRange indices = choose_indices(ledger.find(place_.job)->counts.total());
+        find_named_tasks();
+        connection_.run(sql::read_job_gate, place_.job).front().read(place_.job_gate);
+        assign_groups(ledger.edit(place_.job), admitted);
+        record(ledger.edit(place_.job), indices, admitted);
+        describe_tasks(ledger, place_, tasks_, admitted);
+        add_tasks(ledger, place_, tasks_, admitted);
+        return {place_.job, indices.first, indices.last, true};
+    }
+
+private:
+    [[nodiscard]] std::optional<AddingTask> repeating_task() const {
+        return request_.key.empty() ? request_.added_by : std::nullopt;
+    }
+
+    std::optional<api::AddedTasks> find_earlier() {
+        api::AddedTasks earlier{.id = place_.job};
+        if (const db::Rows rows = connection_.run(sql::find_addition_by_key, place_.job, key_);
+            !rows.empty()) {
+            std::string fingerprint;
+            rows.front().read(earlier.first, earlier.last, fingerprint);
+            if (fingerprint == fingerprint_) return earlier;
+            fail(ErrorKind::conflict, "key {} belongs to task {}, which runs something else. Use another key",
+                 quote(request_.key), to_string(Target{place_.job, earlier.first}));
+        }
+        const std::optional<AddingTask> adder = repeating_task();
+        if (!adder) return std::nullopt;
+        const db::Rows rows = connection_.run(sql::repeat_addition, place_.job, key_, fingerprint_,
+                                              adder->index, adder->attempt);
+        if (rows.empty()) return std::nullopt;
+        rows.front().read(earlier.first, earlier.last);
+        return earlier;
+    }
+
+    void check_job_takes_tasks(const JobRow& job) {
+        const std::int64_t id = number(job.id);
+        if (job.last_own_index || gang_of(connection_, job.id))
+            fail(ErrorKind::conflict, "job {} has staging or is coupled, so it takes no more tasks", id);
+        if (!request_.added_by) {
+            if (job.is_open) return;
+            fail(ErrorKind::conflict,
+                 "job {} is not open, so only its own tasks can add to it: see 'submit --open'", id);
+        }
+        const auto [index, attempt] = *request_.added_by;
+        const db::Rows claim = connection_.run(sql::read_adder_claim, job.id, index, attempt);
+        const auto pending =
+            claim.empty() ? std::nullopt : claim.front().next<std::optional<PendingAction>>();
+        if (claim.empty() || pending > PendingAction::hold || index == job.final_index)
+            fail(ErrorKind::conflict,
+                 "task {} has been stopped or is its job's final task, so it can add no tasks",
+                 to_string(Target{job.id, index}));
+        tasks_.hold = request_.hold || pending == PendingAction::hold;
+    }
+
+    /// Returns the first and the last index of the new tasks.
+    IndexRange choose_indices(std::int64_t earlier_tasks) {
+        const auto highest =
+            connection_.run(sql::read_highest_index, place_.job).front().next<std::optional<TaskIndex>>();
+        const std::vector<IndexRange> ranges = indices_of(tasks_);
+        if (earlier_tasks + size_of(ranges) > limits::tasks_per_job)
+            fail(ErrorKind::too_large, "the limit is {} tasks in one job",
+                 with_commas(limits::tasks_per_job));
+        if (!tasks_.array.empty() && highest >= ranges.front().first)
+            refuse("job {} has tasks up to index {}, so the array must start above that", number(place_.job),
+                   highest.value_or(0));
+        place_.offset = tasks_.array.empty() ? highest.value_or(0) : 0;
+        if (ranges.back().last > highest_index - place_.offset)
+            fail(ErrorKind::too_large, "job {} has used up its indices", number(place_.job));
+        return {place_.offset + ranges.front().first, place_.offset + ranges.back().last};
+    }
+
+    void find_named_tasks() {
+        place_.earlier.clear();
+        const std::set<std::string_view> names = names_in(tasks_);
+        if (names.empty()) return;
+        for (db::Row row :
+             connection_.run(sql::find_tasks_by_name, place_.job, db::bytea_column(names, std::identity{}))) {
+            const auto name = row.next<std::string>();
+            row.read(place_.earlier[name]);
+        }
+    }
+
+    /// New tasks join the job's groups where they can, so that many small additions do not make many groups.
+    void assign_groups(JobRow& job, const Admitted& admitted) {
+        using GroupKey = std::tuple<std::optional<std::int64_t>, int, std::optional<int>>;
+        const auto key_of_group = [&](const AdmittedGroup& one) {
+            return GroupKey{one.queue, one.group.priority, throttle_numbers_[one.group.throttle]};
+        };
+        place_.group_numbers.clear();
+        if (!job.has_task_groups) {
+            if (admitted.groups.size() == 1 &&
+                key_of_group(admitted.groups.front()) == GroupKey{job.queue, job.priority, {}})
+                return place_.group_numbers.push_back(0);
+            connection_.run(sql::give_job_a_task_group, job.id);
+            job.has_task_groups = true;
+        }
+        std::map<GroupKey, int> numbers;
+        int highest = 0;
+        for (db::Row row : connection_.run(sql::read_task_groups, job.id)) {
+            const int number = row.next<int>();
+            GroupKey key;
+            row.read(std::get<0>(key), std::get<1>(key), std::get<2>(key));
+            numbers[key] = number;
+            highest = std::max(highest, number);
+        }
+        for (const AdmittedGroup& one : admitted.groups) {
+            const auto [entry, is_new] = numbers.try_emplace(key_of_group(one), highest + 1);
+            place_.group_numbers.push_back(entry->second);
+            if (!is_new) continue;
+            const auto& [queue, priority, throttle] = entry->first;
+            connection_.send(sql::add_task_groups, job.id, db::column(std::array{++highest}),
+                             db::column(std::array{queue}), db::column(std::array{priority}),
+                             db::column(std::array{throttle}));
+        }
+        if (std::ssize(numbers) > limits::task_groups)
+            fail(ErrorKind::too_large,
+                 "the limit is {} groups of tasks with different requests or priorities in one job",
+                 with_commas(limits::task_groups));
+    }
+
+    void record(const JobRow& job, const IndexRange& indices, const Admitted& admitted) {
+        SharedSpec shared = admitted_shared_spec(tasks_, admitted);
+        shared.has_one_task = false;
+        const EncodedSharedSpec spec = stored_form(std::move(shared));
+        const TaskFeatures features = features_of(tasks_);
+        const std::optional<AddingTask> adder = repeating_task();
+        connection_.send(
+            sql::add_addition, job.id, indices.first, indices.last, db::bytea(spec.options),
+            db::bytea(spec.secrets), key_, fingerprint_, adder ? std::optional{adder->index} : std::nullopt,
+            adder ? std::optional{adder->attempt} : std::nullopt, job.has_details || features.has_details,
+            job.has_task_groups, job.has_retries || features.has_retries, features.has_own_programs);
+    }
+
+    db::Connection& connection_;
+    const std::string& owner_;
+    NewTasks request_;
+    JobDescription tasks_;
+    std::map<std::string, std::optional<int>> throttle_numbers_;
+    std::string key_;
+    std::string fingerprint_;
+    Admitted admitted_;
+    TaskPlacement place_;
+};
+
+}  // namespace
+
+api::AddedTasks add_to_job(Database& database, const std::string& owner, JobId job, NewTasks tasks,
+                           const SubmitSettings& settings) {
+    Addition addition{database.connection(), owner, job, std::move(tasks)};
+    api::AddedTasks added;
+    database.change([&](Ledger& ledger) { added = addition.apply(ledger, settings); });
+    return added;
+}
+
+}  // namespace htcgrid::store

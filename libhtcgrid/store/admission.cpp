@@ -1,0 +1,102 @@
+#include "libhtcgrid/store/admission.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/task_names.hpp"
+#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/sites.hpp"
+#include "schemas/submit.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+std::vector<SiteProgram> programs_for(const JobDescription& job, std::span<const SiteInfo> sites) {
+    std::vector<SiteProgram> programs;
+    if (!job.from_catalogue) return programs;
+    for (const SiteInfo& site : sites) {
+        if (const Installation* const found = find_installation(site, job.command.front()))
+            programs.push_back({site.name, found->path, found->setup});
+    }
+    return programs;
+}
+
+template <class... More>
+std::int64_t run_for_queue(db::Connection& connection, const sql::Query& query, const Demand& demand,
+                           More... more) {
+    const Resources& needs = demand.resources;
+    return connection
+        .run(query, demand.owner, demand.project, demand.site, needs.mode, needs.cpus, needs.memory,
+             needs.gpus, needs.time, more...)
+        .front()
+        .template next<std::int64_t>();
+}
+
+/// A job that has just what decides where the group's tasks can run. They go to a remote site only by name.
+JobDescription stand_in_for(const JobDescription& job, const TaskGroup& group) {
+    return {.command = job.command,
+            .project = job.project,
+            .site = group.site,
+            .resources = group.resources,
+            .own_allocation = group.own_allocation,
+
+            .from_catalogue = job.from_catalogue,
+            .architecture = job.architecture};
+}
+
+}  // namespace
+
+const AdmittedGroup& Admitted::largest() const {
+    return *std::ranges::max_element(groups, {}, [](const AdmittedGroup& one) { return one.group.size; });
+}
+
+Admitted admit_job(db::Connection& connection, const std::string& owner, const JobDescription& job) {
+    const std::vector<SiteInfo> sites = read_sites(connection);
+    Grouping grouping = group_tasks(job);
+    Admitted admitted{.group_of = std::move(grouping.group_of), .programs = programs_for(job, sites)};
+    std::map<std::pair<Resources, std::string>, std::int64_t> queues;
+    const auto admit = [&](const JobDescription& wanted, const TaskGroup& group, RequestSource source) {
+        AdmittedGroup& one =
+            admitted.groups.emplace_back(AdmittedGroup{group, demand_of(owner, wanted, sites)});
+        const bool is_packed = one.demand.placement == Placement::packed;
+        const auto known = queues.find({one.demand.resources, one.demand.site});
+        if (is_packed && known != queues.end()) {
+            one.queue = known->second;
+            return;
+        }
+        check_fits_somewhere(connection, sites, one.demand, source);
+        if (is_packed && job.gang) refuse("a coupled job needs batch sites: see 'htcgrid site add'");
+        if (!is_packed) return;
+        one.queue = run_for_queue(connection, sql::find_or_add_queue, one.demand);
+        queues[{one.demand.resources, one.demand.site}] = *one.queue;
+    };
+    if (job.tasks.empty()) {
+        admit(job, grouping.groups.front(), RequestSource::options);
+        return admitted;
+    }
+    if (std::ssize(grouping.groups) > limits::task_groups) {
+        fail(ErrorKind::too_large,
+             "the job's tasks fall into {} groups with different requests, priorities or throttles, and the "
+             "limit is {}",
+             with_commas(std::ssize(grouping.groups)), with_commas(limits::task_groups));
+    }
+    for (const TaskGroup& group : grouping.groups) {
+        with_subject([&] { return describe_task(job, group.first_task); },
+                     [&] { admit(stand_in_for(job, group), group, RequestSource::task); });
+    }
+    return admitted;
+}
+
+void add_own_queues(db::Connection& connection, Admitted& admitted) {
+    for (auto& [group, demand, queue] : admitted.groups) {
+        if (queue) continue;
+        demand.queue =
+            run_for_queue(connection, sql::add_own_queue, demand, demand.resources.nodes, demand.placement);
+        queue = demand.queue;
+    }
+}
+
+}  // namespace htcgrid::store

@@ -1,0 +1,15 @@
+// Reads what a launcher must be told of the tasks that it has been given.
+#pragma once
+
+#include "libhtcgrid/store/claim.hpp"
+
+namespace htcgrid::store {
+
+/// Fills in each task's `detail` and `sealed_proxy`. `lifecycles` has an entry for each task. It reads
+/// nothing for the tasks of a plain array.
+void add_details(Ledger& ledger, std::span<ClaimedTask> tasks, std::span<const TaskLifecycle> lifecycles);
+
+[[nodiscard]] std::map<JobId, wire::SharedSpec> read_job_specs(db::Connection& connection,
+                                                               const std::set<JobId>& jobs);
+
+}  // namespace htcgrid::store

@@ -1,0 +1,56 @@
+#include "workflow/condor/tasks.hpp"
+
+#include "libhtcgrid/model/site.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
+#include "libhtcgrid/model/units.hpp"
+
+namespace htcgrid::workflow {
+
+wire::ResourceRequest request_of(const Resources& needs) {
+    wire::ResourceRequest request;
+    request.set_cpus(needs.cpus);
+    request.set_memory(needs.memory);
+    request.set_gpus(needs.gpus);
+    request.set_time_limit_ms(in_milliseconds(needs.time));
+    return request;
+}
+
+Resources resources_of(const wire::ResourceRequest& request, Resources base) {
+    base.cpus = request.cpus();
+    base.memory = request.memory();
+    base.gpus = request.gpus();
+    base.time = std::chrono::milliseconds{request.time_limit_ms()};
+    return base;
+}
+
+void use_condor_conventions(JobDescription& job) {
+    job.literal_braces = true;
+    job.streams.mode = FileMode::replace;
+    job.may_exceed_memory = true;
+}
+
+void set_program(TaskSpec& task, const wire::Program& program, const JobDescription& job) {
+    task.command = {program.arguments().begin(), program.arguments().end()};
+    for (const wire::Variable& variable : program.environment())
+        task.environment[variable.name()] = variable.value();
+    if (!program.inherits_environment()) task.clean_environment = true;
+    if (program.directory() != job.directory) task.directory = program.directory();
+    if (!program.stdin_path().empty()) task.stdin_path = program.stdin_path();
+    if (!program.stdout_path().empty()) task.stdout_path = program.stdout_path();
+    if (!program.stderr_path().empty()) task.stderr_path = program.stderr_path();
+}
+
+void set_request(TaskSpec& task, const wire::ResourceRequest& request, const JobDescription& job) {
+    task.resources = difference(job.resources, resources_of(request, job.resources));
+}
+
+void keep_at_gateway(TaskSpec& task, const JobDescription& job) {
+    set_request(task, request_of({}), job);
+    task.site = local_site;
+}
+
+Wrapper wrapper_for(const wire::Node& node) {
+    return {.program = std::string{node_program}, .input = node.SerializeAsString()};
+}
+
+}  // namespace htcgrid::workflow
