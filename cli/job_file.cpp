@@ -9,6 +9,7 @@
 #include "gram_adapter/language/xml_job.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -121,12 +122,9 @@ void apply_options(JobDescription& job, const SubmitOptions& options) {
                       &Job::hold, &Job::stdin_path, &Job::stdout_path, &Job::stderr_path,
                       &Job::own_allocation, &Job::race, &Job::architecture);
     if (options.job.warning) job.warning = options.job.warning;
-    copy_non_defaults(job.resources, options.job.resources, &Resources::cpus, &Resources::memory,
-                      &Resources::gpus, &Resources::time, &Resources::mode, &Resources::nodes);
-    if (options.given.contains("--cpus")) job.resources.cpus = options.job.resources.cpus;
-    if (options.given.contains("--gpus")) job.resources.gpus = options.job.resources.gpus;
-    if (options.given.contains("--mode")) job.resources.mode = options.job.resources.mode;
-    if (options.given.contains("--nodes")) job.resources.nodes = options.job.resources.nodes;
+    job.resources = overlay(job.resources, given_resources(options));
+    // A script's ranks were for its own number of cores.
+    if (options.given.contains("--cpus") && !options.given.contains("--ranks")) job.resources.ranks = 0;
     if (options.job.resources.memory > 0) job.may_exceed_memory = false;
 }
 

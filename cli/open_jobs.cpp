@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/own_job.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/system/program.hpp"
@@ -23,9 +24,7 @@ void check_no_job_options(const SubmitOptions& options) {
 /// An option that restates the usual default must still override the job's value.
 void keep_restated_defaults(TaskSpec& defaults, const SubmitOptions& options) {
     const JobDescription& given = options.job;
-    if (options.given.contains("--cpus")) defaults.resources.cpus = given.resources.cpus;
-    if (options.given.contains("--gpus")) defaults.resources.gpus = given.resources.gpus;
-    if (options.given.contains("--mode")) defaults.resources.mode = given.resources.mode;
+    defaults.resources = given_resources(options);
     if (options.given.contains("--priority")) defaults.priority = given.priority;
     if (options.given.contains("--retries")) defaults.retries = given.retries;
     if (options.clean_environment) defaults.clean_environment = true;
@@ -48,11 +47,12 @@ NewTasks as_new_tasks(JobDescription job, const SubmitOptions& options) {
 
 }  // namespace
 
-int submit_into(const SubmitOptions& options) {
+int submit_into(SubmitOptions options) {
     check_no_job_options(options);
     api::Gateway gateway = api::Gateway::from_environment();
     const Target target = resolve_target(gateway, options.into.value_or(""));
     if (target.index) refuse("--into takes a job, and {} is a task", to_string(target));
+    options.is_into_own_job = api::is_own_job(target.job);
     Submission submission = submission_from_options(options, gateway);
     submission.has_sources = true;  // An addition does not keep them.
     if (!submission.is_dry_run) complete_submission(gateway, submission, options);

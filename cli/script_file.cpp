@@ -4,6 +4,7 @@
 #include "cli/job_file.hpp"
 #include "cli/terminal.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -44,21 +45,16 @@ Submission from_batch_script(const std::string& path, const std::string& text, S
 }
 
 void override_resources(wire::ResourceRequest& request, const SubmitOptions& options) {
-    const Resources& given = options.job.resources;
-    if (options.given.contains("--cpus")) request.set_cpus(given.cpus);
-    if (given.memory > 0) request.set_memory(given.memory);
-    if (options.given.contains("--gpus")) request.set_gpus(given.gpus);
-    if (given.time > Duration{}) request.set_time_limit_ms(in_milliseconds(given.time));
+    request = workflow::request_of(overlay(workflow::resources_of(request, {}), given_resources(options)));
 }
 
 /// Describes the first of the submit file's jobs, and how many there are, for a dry run.
 void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
     const wire::Program& program = procs.front().program();
-    const wire::ResourceRequest& request = procs.front().resources();
+
     job.command = {program.arguments().begin(), program.arguments().end()};
     job.array = {{1, static_cast<TaskIndex>(procs.size())}};
-    job.resources = {request.cpus(), request.memory(), request.gpus(),
-                     std::chrono::milliseconds{request.time_limit_ms()}};
+    job.resources = workflow::resources_of(procs.front().resources(), job.resources);
     if (!program.inherits_environment()) job.environment.clear();
     for (const wire::Variable& variable : program.environment())
         job.environment[variable.name()] = variable.value();

@@ -51,7 +51,8 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
     if (!(options.after.empty() && options.after_any.empty()) && !job.inputs.empty()) {
         note("htcgrid: input files are copied now, and not when the jobs of --after have ended");
     }
-    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    if (const Home* const home = gateway.transport().home(); home != nullptr && !options.is_into_own_job)
+        ensure_up(*home);
     add_parents(gateway, options.after, job.after);
     add_parents(gateway, options.after_any, job.after_any);
     add_parents_by_name(gateway, submission);

@@ -66,6 +66,7 @@ void ensure_up(const Home& home) {
 int up(const Options& options) {
     std::vector<std::string> arguments{"up"};
     if (options.slots) arguments.insert(arguments.end(), {"--slots", std::to_string(*options.slots)});
+    for (const std::string& resource : options.resources) arguments.push_back("--resource=" + resource);
     if (options.force) arguments.emplace_back("--take-over");
     if (options.grid) arguments.emplace_back("--grid");
     if (options.grid_security)

@@ -49,11 +49,12 @@ std::string remark_on(const PartitionInfo& partition) {
 
 }  // namespace
 
-std::string format_node(const Capacity& node) {
+std::string format_node(const ResourceSet& node) {
     if (node.cores == 0) return "-";
-    const std::string memory = node.memory > 0 ? ", " + format_size(node.memory) : "";
-    const std::string gpus = node.gpus > 0 ? ", " + count_of(node.gpus, "GPU") : "";
-    return count_of(node.cores, "core") + memory + gpus;
+    std::string text = count_of(node.cores, "core");
+    if (node.memory > 0) text += ", " + format_size(node.memory);
+    for (const auto& [name, amount] : node.named) text += ", " + describe_amount(name, amount);
+    return text;
 }
 
 std::vector<TableRow> site_rows(std::span<const SiteInfo> sites) {

@@ -9,7 +9,7 @@
 namespace htcgrid::cli {
 
 /// Returns text such as "8 cores, 16G, 1 GPU".
-[[nodiscard]] std::string format_node(const Capacity& node);
+[[nodiscard]] std::string format_node(const ResourceSet& node);
 
 [[nodiscard]] std::vector<TableRow> site_rows(std::span<const SiteInfo> sites);
 [[nodiscard]] std::vector<TableRow> partition_rows(std::span<const PartitionInfo> partitions);

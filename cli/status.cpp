@@ -38,7 +38,7 @@ std::string format_needs(const Resources& needs) {
     std::string text = needs.mode == NodeMode::co ? "a whole node" : count_of(needs.cpus, "core");
     if (needs.nodes > 1) text = count_of(needs.nodes, "whole node");
     if (needs.memory > 0) text += ", " + format_size(needs.memory);
-    if (needs.gpus > 0) text += ", " + count_of(needs.gpus, "GPU");
+    for (const auto& [name, amount] : amounts_of(needs)) text += ", " + describe_amount(name, amount);
     if (needs.time > Duration{}) text += ", " + format_duration(needs.time);
     return text;
 }

@@ -15,6 +15,8 @@
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/process.hpp"
@@ -249,6 +251,15 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
 
 }  // namespace
 
+TaskResources given_resources(const SubmitOptions& options) {
+    const Resources& values = options.job.resources;
+    TaskResources given = difference({}, values);
+    for_each_common_member<TaskResources, Resources>([&](auto override, auto member, const char* name) {
+        if (options.given.contains(fmt::format("--{}", name))) given.*override = values.*member;
+    });
+    return given;
+}
+
 Locality locality_of(const JobDescription& job, api::Gateway& gateway) {
     if (!gateway.transport().is_local()) return Locality::remote_gateway;
     // Without remote sites, which is the usual case, there is no need to ask the gateway.
@@ -304,7 +315,7 @@ Submission submission_from_options(const SubmitOptions& options, api::Gateway& g
     add_tasks(job, options);
     const bool stages_files = !options.inputs.empty() || !job.outputs.empty();
     job.new_files_are_outputs = stages_files;  // This stands in for the inputs, which are added later.
-    const Locality locality = locality_of(job, gateway);
+    const Locality locality = options.is_into_own_job ? Locality::here : locality_of(job, gateway);
     job.new_files_are_outputs = options.job.new_files_are_outputs;
     const bool is_local = locality == Locality::here;
     // Files are staged from the current directory, whatever --cwd means on a remote gateway.

@@ -26,10 +26,15 @@ struct SubmitOptions {
     std::vector<std::string> inputs;
     std::set<std::string> given;  ///< The names of the given options, since one may restate a default.
     bool clean_environment = false;
+    /// Whether `into` is the calling task's own job. The gateway may then be out of reach.
+    bool is_into_own_job = false;
     bool at_front_end = false;
     bool dry_run = false;
     bool json = false;
 };
+
+/// The resources that the options name, even where they restate a default.
+[[nodiscard]] TaskResources given_resources(const SubmitOptions& options);
 
 /// A job description that lacks only its parents and the digests of its files.
 struct Submission {

@@ -73,7 +73,7 @@ std::string node_script(const BatchRequest& request) {
     const SiteDefinition& site = request.site;
     std::string script = "htcgrid_left=$1 htcgrid_options=(\"${@:2}\")\nset --\n" + exports(site);
     // Devices that were not asked for are not ours, even where the node shows them.
-    if (site.gpus == 0) script += "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}\n";
+    if (request.devices_per_node() == 0) script += "export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES-}\n";
     if (!site.setup.empty()) {
         script += fmt::format("export {}=\"$(env -0 | base64 -w0)\"\n", before_setup_variable);
         script += setup_prologue(site.setup, "the site's setup");

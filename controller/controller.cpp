@@ -194,7 +194,7 @@ void Controller::do_housekeeping(const SiteSnapshot& snapshot) {
             partition.time_left.value_or(Duration{}) < Duration{})
             store::end_partition(database_, partition.id, "its time was up");
         const SiteInfo& site = *std::ranges::find(snapshot.sites, partition.site, &SiteInfo::name);
-        if (const Capacity node = observed_node_size(site, partition); node != site.node)
+        if (const ResourceSet node = observed_node_size(site, partition); node != site.node)
             store::note_site_node(connection_, site.name, node);
     }
 }

@@ -18,6 +18,13 @@ constexpr const char* process_file = "process";
 constexpr const char* mark_file = "mark";
 constexpr const char* stderr_file = "stderr";
 
+ResourceSet local_node(ResourceSet offered, const Settings& settings) {
+    offered.memory = settings.local_memory.value_or(granted_memory());
+    if (offered.named[gpu_resource] == 0)
+        offered.named.set(gpu_resource, std::ssize(granted_devices()) * whole_amount);
+    return offered;
+}
+
 Duration exit_timeout(const Settings& settings) {
     return settings.kill_grace + std::chrono::seconds{10};
 }
@@ -52,12 +59,11 @@ std::string launcher_end_reason(const PartitionInfo& partition, const fs::path& 
 
 }  // namespace
 
-LocalSite::LocalSite(Home home, const Settings& settings, int slots, Ticket ticket)
+LocalSite::LocalSite(Home home, const Settings& settings, const ResourceSet& offered, Ticket ticket)
     : home_{std::move(home)},
       info_{.name = local_site,
             .scheduler = local_site,
-            .node = {slots, settings.local_memory.value_or(granted_memory()),
-                     static_cast<int>(granted_gpus().size())},
+            .node = local_node(offered, settings),
             .time_limit = settings.local_time_limit},
       ticket_{std::move(ticket)},
       exit_timeout_{exit_timeout(settings)} {
@@ -143,14 +149,16 @@ pid_t LocalSite::start_launcher(const Ticket& ticket) const {
     std::vector<std::string> environment = service_environment();
     environment.push_back("HTCGRID_HOME=" +
                           home_.root().native());  // For nodes that send files to other sites.
-    const pid_t pid =
-        start_process({.program = program,
-                       .arguments = {program, "--slots", std::to_string(info_.node.cores), "--memory",
-                                     fmt::format("{}B", info_.node.memory), "--scratch", directory,
-                                     "--overflow", home_.overflow(), "--log", home_.logs() / "launcher.log",
-                                     "--mark", mark, directory / ticket_name},
-                       .environment = environment,
-                       .log = directory / stderr_file});
+    std::vector<std::string> arguments = resource_options(info_.node.named);
+    arguments.insert(
+        arguments.begin(),
+        {program, "--slots", std::to_string(info_.node.cores), "--memory",
+         fmt::format("{}B", info_.node.memory), "--scratch", directory, "--overflow", home_.overflow(),
+         "--log", home_.logs() / "launcher.log", "--mark", mark, directory / ticket_name});
+    const pid_t pid = start_process({.program = program,
+                                     .arguments = std::move(arguments),
+                                     .environment = environment,
+                                     .log = directory / stderr_file});
     replace_file(directory / process_file, process_identity(pid));
     return pid;
 }

@@ -16,9 +16,10 @@ namespace htcgrid::controller {
 /// the server.
 class LocalSite {
 public:
-    /// `ticket` holds the dispatcher's address. It is also written to the tickets of launchers from before a
-    /// restart, in case the dispatcher has moved.
-    LocalSite(Home home, const Settings& settings, int slots, Ticket ticket);
+    /// `offered` has the cores and named resources that the user has chosen. `ticket` holds the dispatcher's
+    /// address. It is also written to the tickets of launchers from before a restart, in case the dispatcher
+    /// has moved.
+    LocalSite(Home home, const Settings& settings, const ResourceSet& offered, Ticket ticket);
 
     [[nodiscard]] const SiteInfo& info() const { return info_; }
 

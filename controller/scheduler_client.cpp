@@ -191,9 +191,11 @@ BatchRequest SchedulerClient::request_for(const PartitionInfo& partition) const 
     // Cobalt tells a job nothing of its cores.
     if (site_.scheduler == Scheduler::cobalt || site_.scheduler == Scheduler::cobalt_bgl)
         add_option(launcher, "--slots", std::to_string(partition.cores));
+    for (std::string& word : resource_options(site_.resources)) launcher.push_back(std::move(word));
     if (!group.owner) launcher.emplace_back("--shared");
     if (partition.placement == Placement::own) {
         request.ranks = partition.ranks;
+        request.cores_per_rank = partition.cores_per_rank;
         launcher.emplace_back("--lead");
         // Ranks on the other nodes must see the task's files too.
         if (partition.nodes > 1) add_option(launcher, "--scratch", partition.directory);

@@ -15,13 +15,9 @@ constexpr Duration gathering_time = 1min;
 constexpr double rounding = 1e-6;
 
 std::int64_t free_slots(const Resources& needs, const NodeUse& node) {
-    const Capacity size = footprint(needs, node.size);
-    Capacity room = node.size;
+    ResourceSet room = node.size;
     room -= node.used;
-    std::int64_t tasks = room.cores / size.cores;
-    if (size.memory > 0) tasks = std::min(tasks, room.memory / size.memory);
-    if (size.gpus > 0) tasks = std::min<std::int64_t>(tasks, room.gpus / size.gpus);
-    return std::max<std::int64_t>(tasks, 0);
+    return tasks_that_fit(footprint(needs, node.size), room);
 }
 
 }  // namespace

@@ -49,15 +49,15 @@ SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& 
     // If the site uses only some of a node's cores, the memory that comes with them is unknown.
     const std::int64_t memory = definition.memory.value_or(definition.cores ? 0 : queue.memory.value_or(0));
     return {.name = definition.name,
-            .node = {cores, memory, definition.gpus},
+            .node = {cores, memory, definition.offered()},
             .time_limit = definition.time.value_or(std::min(default_time_limit, longest)),
             .definition = definition,
             .max_nodes = definition.max_nodes ? definition.max_nodes : queue.nodes,
             .is_guessed = !definition.cores && !queue.cores && definition.scheduler == Scheduler::slurm};
 }
 
-Capacity observed_node_size(const SiteInfo& site, const PartitionInfo& partition) {
-    Capacity node = site.node;
+ResourceSet observed_node_size(const SiteInfo& site, const PartitionInfo& partition) {
+    ResourceSet node = site.node;
     if (!site.definition || partition.placement == Placement::own) return node;
     if (site.is_guessed) node.cores = std::max(node.cores, partition.largest_node.cores);
     if (!site.definition->memory) node.memory = std::max(node.memory, partition.largest_node.memory);

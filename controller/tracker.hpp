@@ -14,7 +14,7 @@ namespace htcgrid::controller {
 [[nodiscard]] SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& queue);
 
 /// Returns the size of the site's nodes, with what was unknown filled in from the partition's launchers.
-[[nodiscard]] Capacity observed_node_size(const SiteInfo& site, const PartitionInfo& partition);
+[[nodiscard]] ResourceSet observed_node_size(const SiteInfo& site, const PartitionInfo& partition);
 
 /// The partition's job in a listing, or null. A number alone proves nothing: schedulers give numbers out
 /// again, and a restored database holds old ones.

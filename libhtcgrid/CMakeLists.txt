@@ -12,7 +12,7 @@ target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 compile_by_folder(libhtcgrid)
-set_source_files_properties(api/json.cpp model/spec_codec.cpp api/grid_peer.cpp api/local_http.cpp identity/peer_chain.cpp
+set_source_files_properties(api/json.cpp model/spec_codec.cpp api/grid_peer.cpp api/local_http.cpp api/own_job.cpp identity/peer_chain.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(system/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 

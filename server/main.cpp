@@ -90,6 +90,9 @@ int run(int argc, char** argv) {
         *app.add_subcommand("up", "Start personal mode")->callback([&] { bring_up(home, up_request); });
     add_number_option(up, "--slots", up_request.slots, 0, limits::slots,
                       "Tasks to run at once on this machine");
+    add_parsed_option(up, "--resource", "NAME=AMOUNT", "A named resource of this machine (repeatable)",
+                      [&](const std::string& text) { up_request.resources.push_back(text); })
+        ->take_all();
     up.add_flag("--take-over", up_request.takes_over, "Move the gateway here from a host that is gone");
     up.add_flag("--grid", up_request.grid, "Open the grid endpoints");
     add_parsed_option(up, "--grid-security", "DIR", "Their certificates and grid-mapfile",

@@ -223,6 +223,9 @@ constexpr auto routes = std::to_array<Route>({
     {"PUT", "/v1/sites/*", define_site, Access::admin},
     {"DELETE", "/v1/sites/*", remove_site, Access::admin},
     {"POST", "/v1/sites/*/test", test_site, Access::can_run_tasks},
+    {"GET", "/v1/resources", list_pools},
+    {"PUT", "/v1/resources/*", set_pool, Access::admin},
+    {"DELETE", "/v1/resources/*", remove_pool, Access::admin},
     {"GET", "/v1/partitions", list_partitions},
     {"POST", "/v1/tickets", issue_ticket, Access::local},
     {"DELETE", "/v1/tickets/*", revoke_ticket},
@@ -246,10 +249,11 @@ bool allows_anonymous(Access access, const Peer& peer) {
 void check_access(const ApiContext& context, Access access, const std::string& user, const Peer& peer) {
     if (access >= Access::local && !peer.uid)
         fail(ErrorKind::forbidden,
-             "a token, a ticket or a site is made only on the gateway's own machine, through its socket");
+             "a token, a ticket, a pool or a site is made only on the gateway's own machine, through its "
+             "socket");
     if (access == Access::can_run_tasks) static_cast<void>(context.account(user));
     if (access == Access::admin && std::ranges::count(context.admins, user) == 0)
-        fail(ErrorKind::forbidden, "only the gateway's administrators may change its sites");
+        fail(ErrorKind::forbidden, "only the gateway's administrators may change its sites and pools");
 }
 
 bool matches(std::string_view pattern, std::span<const std::string_view> segments) {

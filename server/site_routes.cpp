@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
@@ -67,6 +68,24 @@ Response test_site(Call& call) {
     request.site = call.path_argument;
     return json(api::Submitted{
         store::submit_trial(call.database, call.owner, request, call.submit_settings()), true});
+}
+
+Response list_pools(Call& call) {
+    return json(api::PoolList{store::list_pools(call.connection)});
+}
+
+Response set_pool(Call& call) {
+    const auto request = api::parse_request<api::PoolRequest>(call.body);
+    if (!request.amount) refuse("the body must give the pool's amount");
+    store::set_pool(call.database, std::string{call.path_argument}, request.amount.value_or(0));
+    log::info("{} has set pool {} to {}", call.owner, call.path_argument, request.amount.value_or(0));
+    return {.body = "{}"};
+}
+
+Response remove_pool(Call& call) {
+    store::remove_pool(call.database, std::string{call.path_argument});
+    log::info("{} has removed pool {}", call.owner, call.path_argument);
+    return {.body = "{}"};
 }
 
 Response list_partitions(Call& call) {

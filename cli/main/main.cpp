@@ -53,6 +53,7 @@ public:
         add_job_actions();
         add_services();
         add_sites();
+        add_pools();
         add_discover_and_copy();
         add_partitions();
         add_tokens();
@@ -272,6 +273,10 @@ private:
                 "htcgrid up --slots 8", up);
         add_number_option(up_command, "--slots", options_.slots, 0, limits::slots,
                           "Cores to use on this machine (all; remembered for later starts)");
+        add_parsed_option(up_command, "--resource", "NAME=AMOUNT",
+                          "A named resource of this machine (repeatable; remembered; 0 removes it)",
+                          [this](Text text) { options_.resources.push_back(text); })
+            ->take_all();
         up_command.add_flag("--take-over", options_.force,
                             "Move the gateway here from a host that is gone, if that shows no sign of life");
         up_command.add_flag("--grid", options_.grid,
@@ -337,6 +342,23 @@ private:
             verb->add_flag("--json", options_.json, "Print JSON");
         with_argument(add_verb(site, "remove", "Remove a site; its running tasks finish", remove_site),
                       "NAME", "The site");
+    }
+
+    void add_pools() {
+        CLI::App& resource =
+            add("resource", "Set, list or remove pools that all tasks share, such as licences",
+                "htcgrid resource set solver 20\n"
+                "  htcgrid submit --array 1-500 --resource solver=1 -- ./solve {}",
+                {});
+        resource.require_subcommand(1);
+        with_argument(add_verb(resource, "set", "Make a pool, or change its amount", set_pool), "NAME",
+                      "What tasks will call it")
+            .add_option("AMOUNT", options_.amount, "How much all running tasks together may have")
+            ->type_name("")
+            ->required();
+        add_verb(resource, "list", "List the pools, and how much of each is in use", list_pools)
+            .add_flag("--json", options_.json, "Print JSON");
+        with_argument(add_verb(resource, "remove", "Remove a pool", remove_pool), "NAME", "The pool");
     }
 
     void add_discover_and_copy() {

@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "cli/terminal.hpp"
+#include "libhtcgrid/model/amounts.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -93,6 +94,21 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
                     "Add the tasks to that job, which is open or is the calling task's own", options.into);
 }
 
+/// Cores, memory and GPUs may be named like any other resource.
+void read_resource(Resources& needs, Text text) {
+    const auto [name, amount] = split_resource(text);
+    if (name == "cpus") {
+        needs.cpus = to_integer<int>(amount).value_or(0);
+        if (needs.cpus < 1) refuse("{} is not a whole number of cores", quote(amount));
+    } else if (name == "memory") {
+        needs.memory = above_zero(parse_size(amount));
+    } else {
+        check_resource_name(name);
+        const double number = to_number(to_amount(parse_number(amount), name));
+        (name == gpu_resource ? needs.gpus : needs.named[name]) = number;
+    }
+}
+
 void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
     Resources& needs = job.resources;
     app.option_defaults()->group(heading);
@@ -101,7 +117,12 @@ void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
         app, "--memory", "SIZE",
         app.get_name() == "dag" ? "Memory, such as 4G" : "Memory, such as 4G; a task that takes more fails",
         [&](Text text) { needs.memory = above_zero(parse_size(text)); });
-    add_number_option(app, "--gpus", needs.gpus, 0, largest_count, "GPUs (0)");
+    add_parsed_option(app, "--gpus", "N", "GPUs, or a fraction of one such as 0.25 (0)",
+                      [&](Text text) { read_resource(needs, "gpus=" + text); });
+    add_parsed_option(app, "--resource", "NAME=AMOUNT",
+                      "A resource that nodes offer, or a pool such as licences (repeatable)",
+                      [&](Text text) { read_resource(needs, text); })
+        ->take_all();
     add_parsed_option(app, "--time", "TIME", "A time limit, such as 90s, 1h30m or 01:30:00",
                       [&](Text text) { needs.time = above_zero(parse_duration(text)); });
     add_parsed_option(app, "--mode", "vn|co", "vn shares a node (the default); co takes it whole",
@@ -111,12 +132,14 @@ void add_resource_options(CLI::App& app, JobDescription& job, Text heading) {
 
 void add_allocation_options(CLI::App& app, JobDescription& job) {
     add_number_option(app, "--nodes", job.resources.nodes, 1, largest_count,
-                      "Whole nodes, in an allocation of its own; --cpus is then the MPI ranks on each")
+                      "Whole nodes, in an allocation of its own; --cpus is then the cores of each")
         ->excludes("--mode")
         ->each([&](Text) {
             job.resources.mode = NodeMode::co;
             job.own_allocation = true;
         });
+    add_number_option(app, "--ranks", job.resources.ranks, 1, largest_count,
+                      "MPI ranks on each node, which divide its --cpus (one for each)");
     add_parsed_option(app, "--warn", "SIGNAL@TIME", "A signal so long before its time is up, such as USR1@5m",
                       [&](Text text) { job.warning = parse_warning(text); });
 }

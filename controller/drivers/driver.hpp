@@ -26,12 +26,17 @@ struct BatchRequest {
     int nodes = 1;
     int cores = 1;             ///< The cores of each node.
     std::optional<int> ranks;  ///< The ranks on each node, if the allocation is one job's own.
+    int cores_per_rank = 1;
     NodeMode mode = NodeMode::vn;
     Duration time{};
     Argv launcher;  ///< The launcher's command line, without a time limit.
     std::optional<Timestamp> begin;
     Duration begins_in{};  ///< The time from now until `begin`.
     std::string reservation;
+
+    [[nodiscard]] std::int64_t devices_per_node() const {
+        return site.offered()[gpu_resource] / whole_amount;
+    }
 
     /// Returns the queue to submit to, for a scheduler that treats a reservation as a queue.
     [[nodiscard]] const std::string& queue_or_reservation() const {
@@ -61,7 +66,7 @@ struct QueueDescription {
     std::optional<std::int64_t> memory;
     std::optional<Duration> time_limit;
     std::optional<int> nodes;
-    Capacity largest;  ///< The largest node's size, with zero for what is not known.
+    ResourceSet largest;  ///< The largest node's size, with zero for what is not known.
 };
 
 /// The `read_` functions throw Error if they cannot parse the text.

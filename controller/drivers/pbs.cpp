@@ -25,6 +25,7 @@ Argv submit_to_openpbs(const BatchRequest& request) {
     const SiteDefinition& site = request.site;
     std::string chunks = fmt::format("select={}:ncpus={}:mpiprocs={}", request.nodes, request.cores,
                                      request.ranks.value_or(1));
+    if (request.cores_per_rank > 1) chunks += fmt::format(":ompthreads={}", request.cores_per_rank);
     if (site.memory) chunks += fmt::format(":mem={}mb", *site.memory / mebibyte);
     if (site.gpus > 0) chunks += fmt::format(":ngpus={}", site.gpus);
     return submit_with({"qsub", "-f", "-l", chunks, "-l", "place=scatter:excl"}, request,

@@ -32,9 +32,12 @@ Argv submit(const BatchRequest& request) {
                fmt::format("--ntasks-per-node={}", request.ranks.value_or(1))};
     const bool shares_node = site.cores && !request.ranks;
     words.push_back(shares_node ? fmt::format("--cpus-per-task={}", request.cores) : "--exclusive");
+    if (request.cores_per_rank > 1)
+        words.push_back(fmt::format("--cpus-per-task={}", request.cores_per_rank));
     if (site.memory || !shares_node)
         words.push_back(fmt::format("--mem={}M", site.memory.value_or(0) / mebibyte));
-    if (site.gpus > 0) words.push_back(fmt::format("--gres=gpu:{}", site.gpus));
+    if (const auto devices = request.devices_per_node(); devices > 0)
+        words.push_back(fmt::format("--gres=gpu:{}", devices));
     // One dead node need not end the others.
     if (!request.ranks) words.emplace_back("--no-kill");
     add_option(words, "-p", site.queue);

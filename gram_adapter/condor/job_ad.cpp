@@ -52,7 +52,7 @@ Resources resources_of(const ClassAd& ad) {
     if (!known) refuse(R"(+remote_NodeMode must be "vn" or "co", and not {})", quote(mode));
     return {.cpus = std::max(ad.number("NodeNumber").value_or(1), 1),
             .memory = ad.number("RequestMemory").value_or(0) * mebibyte,
-            .gpus = ad.number("GPUNumber").value_or(0),
+            .gpus = static_cast<double>(ad.number("GPUNumber").value_or(0)),
             .time = std::chrono::seconds{ad.number("BatchRuntime").value_or(0)},
             .mode = *known};
 }

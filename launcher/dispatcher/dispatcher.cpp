@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -99,6 +99,8 @@ void Dispatcher::receive(const IncomingMessage& incoming, Reports& reports, Cloc
         *reply.mutable_piece() = store::input_piece(database_.connection(), peer->second.session().launcher,
                                                     message->piece_request());
         sender_.send(connection, reply);
+    } else if (message && is_known && message->has_addition() && on_addition_) {
+        on_addition_(connection, peer->second.session().launcher, message->addition());
     } else {
         drop(connection);
     }

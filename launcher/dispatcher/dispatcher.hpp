@@ -6,6 +6,7 @@
 // unknown, every launcher is disconnected. Each then reconnects and lists its tasks again.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -51,6 +52,10 @@ public:
     Clock::time_point step(const std::vector<IncomingMessage>& incoming_messages, const db::Hint& hint,
                            Clock::time_point now);
 
+    using OnAddition = std::function<void(ConnectionId, LauncherId, const wire::Addition&)>;
+    /// The handler gets the requests of tasks that add to their job, and must see that they are answered.
+    void on_addition(OnAddition handler) { on_addition_ = std::move(handler); }
+
     /// A paused dispatcher records results and forwards orders, but assigns no task.
     void set_paused(bool is_paused) { is_paused_ = is_paused; }
 
@@ -83,6 +88,7 @@ private:
     Settings settings_;
     MessageSender& sender_;
     std::string sealing_secret_;
+    OnAddition on_addition_;
     std::map<ConnectionId, Peer> peers_;
     std::map<LauncherId, ConnectionId> connections_;
     std::map<std::string, std::int64_t> owner_turns_;

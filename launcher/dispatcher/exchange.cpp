@@ -3,8 +3,9 @@
 #include <utility>
 
 #include "launcher/dispatcher/dispatcher.hpp"
-#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/store/claim_details.hpp"
+#include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/reports.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
@@ -113,13 +114,18 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     };
     const auto jobs = store::runnable_jobs(ledger, fits_some, jobs_to_consider(launchers));
 
+    const auto uses_pools = [](const store::RunnableJob& job) { return !job.demand.pools.empty(); };
+    PoolState pools;
+    if (std::ranges::any_of(jobs, uses_pools)) pools = store::lock_pools(ledger.connection());
+
     std::vector<store::Grant> grants;
     for (const auto& [job, launcher, avoids_failed_tasks, is_expedited] :
-         match(jobs, launchers, owner_usage(jobs))) {
+         match(jobs, launchers, owner_usage(jobs), std::move(pools))) {
         grants.push_back({.session = sessions[launcher],
                           .task_group = jobs[job].task_group(),
                           .queue = jobs[job].queue,
-                          .is_expedited = is_expedited});
+                          .is_expedited = is_expedited,
+                          .uses_pools = uses_pools(jobs[job])});
         if (avoids_failed_tasks) grants.back().excluded = launchers[launcher].avoided;
         round.demands.try_emplace(jobs[job].task_group(), jobs[job].demand);
     }

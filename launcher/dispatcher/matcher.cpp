@@ -18,6 +18,8 @@ constexpr int small_job_tasks = 64;
 /// A turn is this many tasks while all jobs are streams of brief tasks.
 constexpr int stream_turn = 256;
 
+const Shortage short_cores{Obstacle::cores};
+
 struct Contender {
     const store::RunnableJob* job = nullptr;
     std::vector<std::size_t> launchers;  // The launchers that the job fits when they are idle.
@@ -39,30 +41,33 @@ struct Contender {
     }
     [[nodiscard]] const Resources& needs() const { return job->demand.resources; }
     [[nodiscard]] std::int64_t tasks_held() const { return job->claimed + granted; }
-    [[nodiscard]] bool uses(Obstacle resource) const {
-        if (resource == Obstacle::gpus) return needs().gpus > 0;
-        return resource != Obstacle::memory || needs().memory > 0;
+    [[nodiscard]] const Amounts& pools() const { return job->demand.pools; }
+    [[nodiscard]] bool uses(const Shortage& resource) const {
+        if (resource.kind == Obstacle::named) return amounts_of(needs())[resource.name] > 0;
+        return resource.kind != Obstacle::memory || needs().memory > 0;
     }
     [[nodiscard]] bool has_task_for(std::size_t launcher) const {
         const auto count = avoided.find(launcher);
         return count == avoided.end() || job->available - granted > count->second;
     }
     [[nodiscard]] bool may_prefetch() const {
-        return job->mean_run && *job->mean_run < brief_task_time && !job->nears_failure_limit;
+        return job->mean_run && *job->mean_run < brief_task_time && !job->nears_failure_limit &&
+               pools().empty();
     }
 };
 
 /// For each resource of a node, the job that has reserved it.
-using Reservations = std::map<Obstacle, const Contender*>;
+using Reservations = std::map<Shortage, const Contender*>;
 
 class Round {
 public:
     Round(std::span<const store::RunnableJob> jobs, std::vector<AvailableLauncher> launchers,
-          std::map<std::string, OwnerUsage> owners)
+          std::map<std::string, OwnerUsage> owners, PoolState pools)
         : launchers_{std::move(launchers)},
           reserved_(launchers_.size()),
           expedited_(launchers_.size()),
-          owners_{std::move(owners)} {
+          owners_{std::move(owners)},
+          pools_{std::move(pools)} {
         for (const store::RunnableJob& job : jobs) {
             Contender& contender = contenders_.emplace_back(Contender{.job = &job, .turn = job.turn});
             for (std::size_t launcher = 0; launcher < launchers_.size(); ++launcher) {
@@ -106,7 +111,7 @@ private:
         std::int64_t room = 0;
         for (const std::size_t launcher : contender.launchers)
             room += std::max(
-                0, unused(launcher).cores + (contender.may_prefetch() ? launchers_[launcher].prefetch : 0));
+                0, unused_cores(launcher) + (contender.may_prefetch() ? launchers_[launcher].prefetch : 0));
         return room;
     }
 
@@ -139,6 +144,7 @@ private:
         Contender& contender = contenders_[position];
         for (int left = turn_length_; left > 0 && matches_.size() < max_matches; --left) {
             if (contender.granted >= contender.job->available) return false;
+            if (!has_room_in_pools(contender)) return false;
             const auto launcher = (this->*place)(contender);
             if (!launcher) return false;
             grant(position, *launcher);
@@ -146,10 +152,27 @@ private:
         return true;
     }
 
+    /// If a pool is short, a job that has nothing from it reserves it against the jobs behind it.
+    bool has_room_in_pools(const Contender& contender) {
+        for (const auto& [name, amount] : contender.pools()) {
+            if (reserved_pools_.contains(name)) return false;
+        }
+        const std::string_view name = pools_.short_pool(contender.pools());
+        if (name.empty()) return true;
+        const auto could_give = [&](const auto& need) { return need.second <= pools_.total[need.first]; };
+        if (contender.tasks_held() == 0 && !contender.launchers.empty() &&
+            std::ranges::all_of(contender.pools(), could_give))
+            reserved_pools_.emplace(name);
+        return false;
+    }
+
     void grant(std::size_t position, std::size_t launcher) {
         Contender& contender = contenders_[position];
-        const Capacity size = size_on(contender, launcher);
-        launchers_[launcher].used += size;
+        const ResourceSet size = size_on(contender, launcher);
+        AvailableLauncher& chosen = launchers_[launcher];
+        chosen.used += size;
+        chosen.devices.take(size, chosen.offer.node);
+        pools_.used.add(contender.pools());
         ++contender.granted;
         OwnerUsage& owner = owners_[contender.job->demand.owner];
         owner.cores += size.cores;
@@ -157,17 +180,15 @@ private:
         matches_.push_back({position, launcher, contender.avoided.contains(launcher)});
     }
 
-    [[nodiscard]] Capacity size_on(const Contender& contender, std::size_t launcher) const {
+    [[nodiscard]] ResourceSet size_on(const Contender& contender, std::size_t launcher) const {
         return footprint(contender.needs(), launchers_[launcher].offer.node);
     }
 
-    [[nodiscard]] Capacity unused(std::size_t launcher) const {
-        Capacity left = launchers_[launcher].offer.node;
-        left -= launchers_[launcher].used;
-        return left;
+    [[nodiscard]] int unused_cores(std::size_t launcher) const {
+        return launchers_[launcher].offer.node.cores - launchers_[launcher].used.cores;
     }
 
-    [[nodiscard]] std::optional<Obstacle> reserved_against(const Contender& contender,
+    [[nodiscard]] std::optional<Shortage> reserved_against(const Contender& contender,
                                                            std::size_t launcher) const {
         for (const auto& [resource, holder] : reserved_[launcher]) {
             if (holder != &contender && contender.uses(resource)) return resource;
@@ -175,9 +196,10 @@ private:
         return std::nullopt;
     }
 
-    [[nodiscard]] std::optional<Obstacle> missing_resource(const Contender& contender,
+    [[nodiscard]] std::optional<Shortage> missing_resource(const Contender& contender,
                                                            std::size_t launcher) const {
-        const auto missing = shortage(size_on(contender, launcher), unused(launcher));
+        const AvailableLauncher& one = launchers_[launcher];
+        const auto missing = shortage(size_on(contender, launcher), one.offer.node, one.used, one.devices);
         return missing ? missing : reserved_against(contender, launcher);
     }
 
@@ -197,16 +219,16 @@ private:
         if (heap.empty()) {
             for (const std::size_t launcher : contender.launchers) {
                 if (suits(launcher))
-                    heap.emplace_back(unused(launcher).cores, -static_cast<std::ptrdiff_t>(launcher));
+                    heap.emplace_back(unused_cores(launcher), -static_cast<std::ptrdiff_t>(launcher));
             }
             std::ranges::make_heap(heap);
         }
         while (!heap.empty()) {
             const auto launcher = static_cast<std::size_t>(-heap.front().second);
             const bool is_suited = suits(launcher);
-            if (is_suited && heap.front().first == unused(launcher).cores) return launcher;
+            if (is_suited && heap.front().first == unused_cores(launcher)) return launcher;
             std::ranges::pop_heap(heap);
-            heap.back().first = unused(launcher).cores;
+            heap.back().first = unused_cores(launcher);
             is_suited ? static_cast<void>(std::ranges::push_heap(heap)) : heap.pop_back();
         }
         return std::nullopt;
@@ -222,19 +244,19 @@ private:
     void note_blocked(Contender& contender) {
         std::size_t nearest = contender.launchers.front();
         const auto nearness = [&](std::size_t launcher) {
-            return std::pair{missing_resource(contender, launcher), unused(launcher).cores};
+            return std::pair{missing_resource(contender, launcher), unused_cores(launcher)};
         };
         for (const std::size_t launcher : contender.launchers) {
             if (nearness(launcher) > nearness(nearest)) nearest = launcher;
         }
-        const Obstacle missing = missing_resource(contender, nearest).value_or(Obstacle::cores);
+        const Shortage missing = missing_resource(contender, nearest).value_or(short_cores);
         // An owner's jobs come here in order of priority.
         auto& top_priorities = top_priorities_[contender.job->demand.owner];
         top_priorities.try_emplace(missing, contender.job->priority);
         contender.is_outranked = std::ranges::any_of(top_priorities, [&](const auto& top) {
             return top.second > contender.job->priority && contender.uses(top.first);
         });
-        contender.is_short_of_cores = missing == Obstacle::cores && !contender.is_outranked;
+        contender.is_short_of_cores = missing == short_cores && !contender.is_outranked;
         if (contender.is_short_of_cores) short_of_cores_.push_back(&contender);
         // A job with a task running gets room for its next when that one ends.
         if (contender.tasks_held() == 0 && !contender.is_outranked)
@@ -253,13 +275,13 @@ private:
 
     /// A job whose tasks may be long gets only one expedited task.
     std::optional<std::size_t> expedited_room(Contender& contender) {
-        if (!contender.is_small() || !contender.is_short_of_cores ||
+        if (!contender.is_small() || !contender.is_short_of_cores || !contender.pools().empty() ||
             (!contender.may_prefetch() && contender.tasks_held() > 0))
             return std::nullopt;
         const auto launcher = pick_launcher(contender, [&](std::size_t candidate) {
-            return unused(candidate).cores < 0 && expedited_[candidate] < small_job_tasks &&
+            return unused_cores(candidate) < 0 && expedited_[candidate] < small_job_tasks &&
                    size_on(contender, candidate).cores == 1 && !reserved_against(contender, candidate) &&
-                   missing_resource(contender, candidate) == Obstacle::cores;
+                   missing_resource(contender, candidate) == short_cores;
         });
         if (!launcher) return std::nullopt;
         expedited_[*launcher] += contender.may_prefetch() ? 1 : small_job_tasks;
@@ -285,10 +307,10 @@ private:
         return pick_launcher(contender, [&](std::size_t launcher) {
             // Memory or a GPU will soon be free only if one of the job's own brief tasks has it.
             const bool will_have_room =
-                contender.tasks_held() > 0 || missing_resource(contender, launcher) == Obstacle::cores;
+                contender.tasks_held() > 0 || missing_resource(contender, launcher) == short_cores;
             const int prefetch = launchers_[launcher].prefetch;
             return will_have_room && !reserved_against(contender, launcher) && prefetch > 0 &&
-                   size_on(contender, launcher).cores <= unused(launcher).cores + prefetch;
+                   size_on(contender, launcher).cores <= unused_cores(launcher) + prefetch;
         });
     }
 
@@ -297,8 +319,10 @@ private:
     std::vector<Reservations> reserved_;
     std::vector<int> expedited_;  // The number of expedited tasks on each launcher.
     std::map<std::string, OwnerUsage> owners_;
+    PoolState pools_;
+    std::set<std::string> reserved_pools_;
     // For each owner and resource, the highest priority of a job that lacks the resource.
-    std::map<std::string, std::map<Obstacle, int>> top_priorities_;
+    std::map<std::string, std::map<Shortage, int>> top_priorities_;
     std::vector<const Contender*> short_of_cores_;
     std::int64_t clock_ = 0;
     int turn_length_ = 1;
@@ -308,8 +332,8 @@ private:
 }  // namespace
 
 std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<AvailableLauncher> launchers,
-                         std::map<std::string, OwnerUsage> owners) {
-    return Round{jobs, std::move(launchers), std::move(owners)}.run();
+                         std::map<std::string, OwnerUsage> owners, PoolState pools) {
+    return Round{jobs, std::move(launchers), std::move(owners), std::move(pools)}.run();
 }
 
 }  // namespace htcgrid::dispatcher

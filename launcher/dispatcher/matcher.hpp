@@ -6,8 +6,9 @@
 // fills them one by one, and when all jobs are such streams of brief tasks, a turn is many tasks.
 // Reserving: a job that has less than its fair amount and finds no room reserves the missing resource on one
 // node against the jobs behind it, so a stream of small tasks cannot starve a large one.
-// Prefetch: only jobs whose tasks have proved brief are sent beyond a launcher's free cores.
-// Expediting: a small job does not wait behind the tasks that were prefetched for a large one.
+// A pool is reserved in the same way.
+// Prefetch: only jobs whose tasks have proved brief, and need no pool, are sent beyond a launcher's free
+// cores. Expediting: a small job does not wait behind the tasks that were prefetched for a large one.
 // Retries: a task is not tried again where it has just failed, if some other launcher has not failed its job.
 #pragma once
 
@@ -25,9 +26,10 @@ inline constexpr std::size_t max_matches = 8192;
 
 struct AvailableLauncher {
     Offer offer;
-    Capacity used;                               ///< What its running and prefetched tasks occupy.
+    ResourceSet used;                            ///< What its running and prefetched tasks occupy.
     int prefetch = 0;                            ///< How many cores of tasks it wants beyond its own cores.
     std::span<const store::FailedTask> avoided;  ///< Tasks that have just failed there.
+    DeviceUse devices{};
 };
 
 struct OwnerUsage {
@@ -46,6 +48,6 @@ struct Match {
 
 [[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs,
                                        std::vector<AvailableLauncher> launchers,
-                                       std::map<std::string, OwnerUsage> owners);
+                                       std::map<std::string, OwnerUsage> owners, PoolState pools = {});
 
 }  // namespace htcgrid::dispatcher

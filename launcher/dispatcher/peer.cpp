@@ -14,8 +14,11 @@ Peer::Peer(const store::Admission& admission, Clock::time_point now)
 }
 
 AvailableLauncher Peer::availability(Clock::time_point now) const {
-    AvailableLauncher launcher{
-        .offer = offer_, .used = used_, .prefetch = prefetch_, .avoided = detector_.avoided(now)};
+    AvailableLauncher launcher{.offer = offer_,
+                               .used = used_,
+                               .prefetch = prefetch_,
+                               .avoided = detector_.avoided(now),
+                               .devices = devices_};
     if (auto& longest = launcher.offer.longest_task) *longest -= std::chrono::ceil<Duration>(now - admitted_);
     return launcher;
 }
@@ -35,13 +38,29 @@ void Peer::apply_report(const wire::Report& report, Clock::time_point now) {
         }
     }
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
+    for (const wire::Start& start : report.starts()) note_devices(start);
     is_paused_ = report.is_paused();
+}
+
+void Peer::note_devices(const wire::Start& start) {
+    const auto exists = [&](int device) {
+        return device >= 0 && device < offer_.node.named[gpu_resource] / whole_amount;
+    };
+    if (start.devices().empty() || !std::ranges::all_of(start.devices(), exists)) return;
+    const auto entry = held_.find(key_of(start.attempt()));
+    if (entry == held_.end()) return;
+    HeldTask& task = entry->second;
+    devices_.add(task.size, task.devices, -1);
+    task.devices.assign(start.devices().begin(), start.devices().end());
+    devices_.add(task.size, task.devices, 1);
 }
 
 void Peer::assign(const AttemptKey& attempt, int group_number, const std::string& owner,
                   const Resources& resources) {
-    const Capacity size = footprint(resources, offer_.node);
-    if (!held_.try_emplace(attempt, HeldTask{owner, size, group_number}).second) return;
+    const ResourceSet size = footprint(resources, offer_.node);
+    const auto [entry, is_new] = held_.try_emplace(attempt, HeldTask{owner, size, group_number});
+    if (!is_new) return;
+    entry->second.devices = devices_.take(size, offer_.node);
     used_ += size;
     cores_by_owner_[owner] += size.cores;
 }
@@ -50,6 +69,7 @@ std::optional<int> Peer::release(const wire::AttemptId& attempt) {
     const auto entry = held_.extract(key_of(attempt));
     if (!entry) return std::nullopt;
     used_ -= entry.mapped().size;
+    devices_.add(entry.mapped().size, entry.mapped().devices, -1);
     cores_by_owner_[entry.mapped().owner] -= entry.mapped().size.cores;
     return entry.mapped().group_number;
 }

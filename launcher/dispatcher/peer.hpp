@@ -39,9 +39,12 @@ public:
 private:
     struct HeldTask {
         std::string owner;
-        Capacity size;
+        ResourceSet size;
         int group_number = 0;
+        std::vector<int> devices{};  ///< They are a guess until the launcher has reported the start.
     };
+
+    void note_devices(const wire::Start& start);
 
     /// Frees the attempt's slot. Returns the number of its task group, unless the slot was already free.
     std::optional<int> release(const wire::AttemptId& attempt);
@@ -52,7 +55,8 @@ private:
     Clock::time_point last_heard_;
     std::map<AttemptKey, HeldTask> held_;
     std::map<std::string, int> cores_by_owner_;
-    Capacity used_;
+    ResourceSet used_;
+    DeviceUse devices_;
     int prefetch_ = 0;
     bool takes_tasks_ = true;
     bool is_paused_ = false;

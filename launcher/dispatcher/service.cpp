@@ -5,8 +5,9 @@
 #include <thread>
 #include <utility>
 
+#include "launcher/dispatcher/addition_worker.hpp"
 #include "launcher/dispatcher/dispatcher.hpp"
-#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/store/service_health.hpp"
 
 namespace htcgrid::dispatcher {
@@ -88,7 +89,7 @@ public:
 
     void send(ConnectionId connection, const wire::FromDispatcher& message) override {
         loop_.post([this, connection, bytes = message.SerializeAsString(), is_welcome = message.has_welcome(),
-                    is_piece = message.has_piece(),
+                    is_piece = message.has_piece(), is_addition_reply = message.has_addition_reply(),
                     is_acknowledgement = message.orders().acknowledged() != 0] {
             const auto entry = connections_.find(connection);
             if (entry == connections_.end()) return;
@@ -97,6 +98,7 @@ public:
                 entry->second.channel->set_message_limit(net::largest_message);
             }
             if (is_piece) entry->second.awaits_piece = false;
+            if (is_addition_reply) entry->second.awaits_addition_reply = false;
             if (is_acknowledgement) entry->second.awaits_acknowledgement = false;
             entry->second.channel->send(bytes);
         });
@@ -120,15 +122,17 @@ private:
         std::unique_ptr<net::Timer> timeout;  // This timer runs until the launcher is admitted.
         bool has_sent_message = false;
         bool awaits_piece = false;
+        bool awaits_addition_reply = false;
         bool awaits_acknowledgement = false;
 
-        /// Returns whether the protocol allows this message now. A launcher has one report and one request in
+        /// Returns whether the protocol allows this message now. A launcher has one message of each kind in
         /// flight at a time, and reads the answers, so no peer can fill the dispatcher's memory.
         bool allows(const wire::FromLauncher& message) {
             if (message.has_report()) return !std::exchange(awaits_acknowledgement, true);
-            return !message.has_piece_request() ||
-                   (!std::exchange(awaits_piece, true) &&
-                    std::cmp_less(channel->unsent_bytes(), net::largest_message));
+            if (message.has_hello()) return true;
+            bool& awaits_answer = message.has_addition() ? awaits_addition_reply : awaits_piece;
+            return !std::exchange(awaits_answer, true) &&
+                   std::cmp_less(channel->unsent_bytes(), net::largest_message);
         }
     };
 
@@ -189,6 +193,12 @@ public:
 private:
     void serve(const Options& options, const std::stop_token& stop) {
         Dispatcher dispatcher{database_, options.settings, connections_, options.sealing_secret};
+        AdditionWorker additions{options.conninfo, [this](const db::Hint& hint) { database_.announce(hint); },
+                                 options.settings, connections_};
+        dispatcher.on_addition(
+            [&](ConnectionId connection, LauncherId launcher, const wire::Addition& addition) {
+                additions.put(connection, launcher, addition);
+            });
         for (Clock::time_point next; !stop.stop_requested();) {
             const auto [incoming_messages, hint] = inbox_.take(next, stop);
             dispatcher.set_paused(options.is_disk_full());

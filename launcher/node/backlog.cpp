@@ -5,7 +5,7 @@
 namespace htcgrid::node {
 namespace {
 
-/// A batch runs on the cores and GPUs of its first task, with that task's shared description.
+/// A batch runs on the cores and devices of its first task, with that task's shared description.
 bool shares_allotment(const Task& first, const Task& next) {
     return next.shared == first.shared && next.size == first.size && next.spec->pin == first.spec->pin;
 }

@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "launcher/wire/channel.hpp"
-#include "launcher/wire/framing.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "schemas/launcher.pb.h"

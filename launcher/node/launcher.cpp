@@ -112,15 +112,14 @@ void Launcher::for_each_task(const std::function<void(const Task&)>& visit) {
 }
 
 void Launcher::fill_hello(wire::Hello& hello) {
-    const Capacity node = options_.resources.capacity();
     hello.set_host(options_.host);
     if (options_.deadline)
         hello.set_time_left_ms(std::chrono::floor<milliseconds>(*options_.deadline - time_.now()).count());
     hello.set_contact(options_.contact);
     hello.set_pid(::getpid());
-    hello.set_cores(node.cores);
-    hello.set_memory(node.memory);
-    hello.set_gpus(node.gpus);
+    hello.set_cores(capacity_.cores);
+    hello.set_memory(capacity_.memory);
+    hello.set_amounts(std::string{capacity_.named});
     for_each_task([&](const Task& task) { set_id(*hello.add_held(), task.key); });
     for (const AttemptKey& attempt : outbox_.finished()) set_id(*hello.add_held(), attempt);
     for (const AttemptKey& attempt : held_.attempts()) set_id(*hello.add_held(), attempt);
@@ -130,6 +129,7 @@ void Launcher::fill_hello(wire::Hello& hello) {
     // Everything that was in flight on the old connection is sent again.
     outbox_.rewind();
     staging_.rewind();
+    additions_.rewind();
     jobs_.clear();
     runner_->for_each([](Runner::Running& running) { running.is_start_reported = false; });
     awaits_acknowledgement_ = false;
@@ -140,6 +140,7 @@ void Launcher::receive(const wire::FromDispatcher& message) {
     if (message.has_welcome()) handle_welcome(message.welcome());
     if (message.has_orders()) handle_orders(message.orders());
     if (message.has_piece()) take_piece(message.piece());
+    if (message.has_addition_reply()) additions_.receive(message.addition_reply());
     advance();
     if (is_report_due_) report();
 }
@@ -198,7 +199,8 @@ void Launcher::handle_orders(const wire::Orders& orders) {
 
 void Launcher::remember(const wire::Job& job) {
     try {
-        jobs_[JobId{job.id()}] = {read_shared_description(job.shared()), job.owner()};
+        jobs_[JobId{job.id()}] = {
+            read_shared_description(job.shared(), additions_.credential_for(JobId{job.id()})), job.owner()};
     } catch (const Error& error) {
         log::warn("job {}: {}", job.id(), error.what());
     }
@@ -218,7 +220,7 @@ void Launcher::accept(const wire::Assignment& assignment) {
     try {
         if (job == jobs_.end() || (options_.is_shared && job->second.owner.empty()))
             refuse("the launcher could not read its description");
-        read_description(task, job->second.shared, options_.resources.capacity());
+        read_description(task, job->second.shared, capacity_);
     } catch (const Error& error) {
         return fail_to_start(task.key, error.what());
     }
@@ -292,7 +294,16 @@ void Launcher::advance() {
     }
     if (has_started) report_timer_.set_within(backlog_.empty() ? start_delay : result_batching_time);
     if (!backlog_.empty()) backlog_timer_.set_within(Backlog::prefetch_window);
+    send_requests();
+}
+
+void Launcher::send_requests() {
     if (!uplink_.is_up()) return;
+    if (auto addition = additions_.next_request()) {
+        wire::FromLauncher message;
+        *message.mutable_addition() = std::move(*addition);
+        uplink_.send(message);
+    }
     if (auto request = staging_.next_request()) {
         wire::FromLauncher message;
         *message.mutable_piece_request() = std::move(*request);
@@ -392,6 +403,7 @@ void Launcher::report() {
         wire::Start& start = *report.add_starts();
         set_id(*start.mutable_attempt(), running.task.key);
         start.set_age_us(std::chrono::floor<Duration>(now - running.started).count());
+        for (const int device : running.allotment.devices) start.add_devices(device);
     });
     is_report_due_ = !outbox_.fill(report, now);
     uplink_.send(message);

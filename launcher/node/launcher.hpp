@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 
+#include "launcher/node/addition_forwarder.hpp"
 #include "launcher/node/backlog.hpp"
 #include "launcher/node/machine.hpp"
 #include "launcher/node/outbox.hpp"
@@ -34,6 +35,7 @@ struct LauncherOptions {
     std::string token_prefix;       ///< The guard identifies the launcher by this prefix.
     /// In a job's own allocation, the HOST:PORT at which its peers can reach the task.
     std::string contact;
+    std::string task_socket{};  ///< The abstract Unix socket at which tasks add to their jobs.
 };
 
 class Launcher {
@@ -44,6 +46,9 @@ public:
     void terminate();
     /// Starts no task and sends no result for a moment, because the allocation may be about to end.
     void pause();
+
+    /// Takes a connection to `task_socket`.
+    void accept_task_connection(const std::shared_ptr<net::Channel>& channel) { additions_.accept(channel); }
 
     /// Whether a dispatcher may still count some task as ours.
     [[nodiscard]] bool may_have_claims() const;
@@ -73,6 +78,7 @@ private:
 
     [[nodiscard]] bool may_start_tasks();
     void advance();
+    void send_requests();
     void finish(wire::Result result, const Task& task, PendingOutputs outputs);
     void hold(EndedTask task);
     void release_due(Clock::time_point time);
@@ -89,10 +95,12 @@ private:
     Machine& machine_;
     net::Timekeeper& time_ = machine_.time();
     LauncherOptions options_;
+    ResourceSet capacity_ = options_.resources.capacity();
     std::map<JobId, KnownJob> jobs_;
     std::set<AttemptKey> stale_;  ///< Stale attempts that were still being killed at the last check.
     HeldResults held_;
     std::vector<wire::Result> free_slots_;  ///< Held results whose free slots are not yet reported.
+    AdditionForwarder additions_{options_.task_socket, [this] { send_requests(); }};
     Staging staging_;
     Backlog backlog_;
     std::unique_ptr<Runner> runner_;

@@ -10,6 +10,7 @@
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -45,7 +46,10 @@ void serve(const fs::path& ticket, std::optional<std::int64_t> given_mark, Launc
     raise_descriptor_limit();
     net::EventLoop loop;
     RealMachine machine{loop, ticket};
+    const std::string task_socket = options.task_socket = "htcgrid-" + random_token();
     Launcher launcher{machine, std::move(options)};
+    const net::LocalListener listener{loop, task_socket,
+                                      [&](const auto& channel) { launcher.accept_task_connection(channel); }};
     loop.on_signals({SIGCONT, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU},
                     [&](int signal) { signal == SIGCONT ? launcher.pause() : launcher.terminate(); });
     loop.run();
@@ -68,6 +72,9 @@ void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) 
     add_number_option(app, "--slots", options.resources.slots, 1, limits::slots, "Cores to offer");
     add_parsed_option(app, "--memory", "SIZE", "Memory to offer",
                       [&](Text text) { options.resources.memory = parse_size(text); });
+    add_parsed_option(app, "--resource", "NAME=AMOUNT", "A named resource to offer (repeatable)",
+                      [&](Text text) { options.resources.named.assign(text); })
+        ->take_all();
     add_parsed_option(app, "--time", "TIME", "Leave after this long (just before its batch job ends)",
                       [&](Text text) { arguments.time_left = parse_duration(text); });
     add_parsed_option(app, "--patience", "TIME", "Leave when idle and out of contact for this long (1h)",
@@ -96,16 +103,19 @@ int run(int argc, char** argv) {
     const std::vector<int> cpus = granted_cpus();
     LauncherOptions options{.host = allocation.host.value_or(host_name()),
                             .resources = {allocation.cores.value_or(static_cast<int>(cpus.size())), cpus,
-                                          allocation.memory.value_or(granted_memory()), granted_gpus()},
+                                          allocation.memory.value_or(granted_memory()), granted_devices()},
                             .idle_timeout = 1h,
                             .is_in_allocation = variables.contains(in_allocation_variable),
                             .is_warned_of_end = allocation.warns_of_end};
     Arguments arguments;
-    CLI::App app{"Runs htcgrid's tasks on this node, on the cores and GPUs that it was started with.",
+    CLI::App app{"Runs htcgrid's tasks on this node, with the cores and devices that it was given.",
                  program_name};
     add_options(app, options, arguments);
     if (!parse_arguments(app, argc, argv)) return exit_success;
 
+    check_offered(options.resources.named);
+    if (const Amount devices = options.resources.named[gpu_resource]; devices > 0)
+        options.resources.devices = choose_devices(static_cast<int>(devices / whole_amount));
     if (!arguments.log_file.empty()) log::write_to(arguments.log_file);
     if (arguments.time_left) {
         options.deadline = began + *arguments.time_left;

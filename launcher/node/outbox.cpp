@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "launcher/shepherd/layout.hpp"
-#include "launcher/wire/framing.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/framing.hpp"
 
 namespace htcgrid::node {
 

@@ -104,13 +104,14 @@ wire::ToShepherd ShepherdPool::order_to_run(Shepherd& shepherd, const MonitoredT
     if (std::exchange(shepherd.shared, task.shared) != task.shared) {
         *run.mutable_shared() = task.shared->encoded;
         *run.mutable_setup() = setup_;
+        run.mutable_setup()->set_job_credential(task.shared->job_credential);
         run.mutable_setup()->set_is_guest(!task.guest.empty());
     }
     *run.mutable_detail() = task.detail;
     run.set_cores(task.size.cores);
     if (deadline_)
         run.set_time_left_ms(in_milliseconds(std::chrono::floor<Duration>(*deadline_ - Clock::now())));
-    for (const int gpu : running.allotment.gpus) run.add_gpus(resources_.gpus.at(gpu));
+    for (const int device : running.allotment.devices) run.add_devices(resources_.devices.at(device));
     if (task.spec->pin == true) {
         for (const int slot : running.allotment.slots)
             run.add_cpus(resources_.cpus.at(slot % resources_.cpus.size()));

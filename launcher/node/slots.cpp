@@ -1,38 +1,34 @@
 #include "launcher/node/slots.hpp"
 
 namespace htcgrid::node {
-namespace {
 
-std::vector<int> take_lowest(std::set<int>& free, int count) {
-    std::vector<int> taken;
-    while (std::ssize(taken) < count) taken.push_back(free.extract(free.begin()).value());
-    return taken;
+ResourceSet NodeResources::capacity() const {
+    ResourceSet node{slots, memory, named};
+    node.named.set(gpu_resource, std::ssize(devices) * whole_amount);
+    return node;
 }
 
-}  // namespace
-
-Slots::Slots(const Capacity& node) : free_memory_{node.memory} {
+Slots::Slots(const ResourceSet& node) : node_{node} {
     for (int slot = 0; slot < node.cores; ++slot) free_slots_.insert(slot);
-    for (int gpu = 0; gpu < node.gpus; ++gpu) free_gpus_.insert(gpu);
 }
 
-bool Slots::has_room(const Capacity& needed) const {
-    const Capacity free{static_cast<int>(free_slots_.size()), free_memory_,
-                        static_cast<int>(free_gpus_.size())};
-    return !shortage(needed, free);
+bool Slots::has_room(const ResourceSet& needed) const {
+    return !shortage(needed, node_, used_, devices_);
 }
 
-std::optional<Allotment> Slots::take(const Capacity& needed) {
+std::optional<Allotment> Slots::take(const ResourceSet& needed) {
     if (!has_room(needed)) return std::nullopt;
-    free_memory_ -= needed.memory;
-    return Allotment{take_lowest(free_slots_, needed.cores), take_lowest(free_gpus_, needed.gpus),
-                     needed.memory};
+    used_ += needed;
+    Allotment allotment{.devices = devices_.take(needed, node_), .size = needed};
+    while (std::ssize(allotment.slots) < needed.cores)
+        allotment.slots.push_back(free_slots_.extract(free_slots_.begin()).value());
+    return allotment;
 }
 
 void Slots::give_back(const Allotment& allotment) {
     free_slots_.insert(allotment.slots.begin(), allotment.slots.end());
-    free_gpus_.insert(allotment.gpus.begin(), allotment.gpus.end());
-    free_memory_ += allotment.memory;
+    devices_.add(allotment.size, allotment.devices, -1);
+    used_ -= allotment.size;
 }
 
 }  // namespace htcgrid::node

@@ -13,30 +13,32 @@ struct NodeResources {
     int slots = 1;
     std::vector<int> cpus;  ///< If there are more slots than CPUs, the slots share them.
     std::int64_t memory = 0;
-    std::vector<std::string> gpus;
+    std::vector<std::string> devices;  ///< Its GPUs, as CUDA names them.
+    Amounts named{};                   ///< Its other named resources.
 
-    [[nodiscard]] Capacity capacity() const { return {slots, memory, static_cast<int>(gpus.size())}; }
+    [[nodiscard]] ResourceSet capacity() const;
 };
 
 /// The resources that are reserved for one running task.
 struct Allotment {
     std::vector<int> slots;
-    std::vector<int> gpus;  ///< Positions in NodeResources::gpus.
-    std::int64_t memory = 0;
+    std::vector<int> devices;  ///< Positions in NodeResources::devices.
+    ResourceSet size;
 };
 
 class Slots {
 public:
-    explicit Slots(const Capacity& node);
+    explicit Slots(const ResourceSet& node);
 
-    [[nodiscard]] bool has_room(const Capacity& needed) const;
-    [[nodiscard]] std::optional<Allotment> take(const Capacity& needed);
+    [[nodiscard]] bool has_room(const ResourceSet& needed) const;
+    [[nodiscard]] std::optional<Allotment> take(const ResourceSet& needed);
     void give_back(const Allotment& allotment);
 
 private:
+    ResourceSet node_;
+    ResourceSet used_;
+    DeviceUse devices_;
     std::set<int> free_slots_;
-    std::set<int> free_gpus_;
-    std::int64_t free_memory_;
 };
 
 }  // namespace htcgrid::node

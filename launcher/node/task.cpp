@@ -6,14 +6,16 @@
 
 namespace htcgrid::node {
 
-std::shared_ptr<const SharedDescription> read_shared_description(const wire::SharedSpec& encoded) {
-    return std::make_shared<SharedDescription>(
-        SharedDescription{encoded, decode_shared_spec(encoded.options(), encoded.secrets())});
+std::shared_ptr<const SharedDescription> read_shared_description(const wire::SharedSpec& encoded,
+                                                                 std::string job_credential) {
+    return std::make_shared<SharedDescription>(SharedDescription{
+        encoded, decode_shared_spec(encoded.options(), encoded.secrets()), std::move(job_credential)});
 }
 
-void read_description(Task& task, std::shared_ptr<const SharedDescription> of_job, const Capacity& node) {
-    task.shared =
-        task.detail.has_shared() ? read_shared_description(task.detail.shared()) : std::move(of_job);
+void read_description(Task& task, std::shared_ptr<const SharedDescription> of_job, const ResourceSet& node) {
+    task.shared = task.detail.has_shared()
+                      ? read_shared_description(task.detail.shared(), of_job->job_credential)
+                      : std::move(of_job);
     task.detail.clear_shared();
     if (task.shared->encoded.secrets().empty() || task.detail.is_unreadable()) {
         refuse(
@@ -28,7 +30,10 @@ void read_description(Task& task, std::shared_ptr<const SharedDescription> of_jo
         if (spec.inline_input) spec.inline_input->data = std::string{};
         task.spec = std::make_shared<TaskSpec>(std::move(spec));
     }
-    task.size = footprint(overlay(Resources{}, task.spec->resources), node);
+    Resources request = overlay(Resources{}, task.spec->resources);
+    // The names that this node does not offer are pools, which the dispatcher counts.
+    std::erase_if(request.named, [&](const auto& entry) { return node.named[entry.first] == 0; });
+    task.size = footprint(request, node);
 }
 
 bool apply_exit_rules(const Task& task, wire::Result& result) {

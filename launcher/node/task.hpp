@@ -17,6 +17,7 @@ using PendingOutputs = google::protobuf::RepeatedPtrField<wire::PendingOutput>;
 struct SharedDescription {
     wire::SharedSpec encoded;
     SharedSpec spec;
+    std::string job_credential;
 };
 
 /// A task that this launcher has claimed.
@@ -26,7 +27,7 @@ struct Task {
     /// The task's own description over the shared one. The tasks of an array all point at the same.
     std::shared_ptr<const TaskSpec> spec;
     wire::TaskDetail detail;
-    Capacity size;
+    ResourceSet size;
     std::string guest;          ///< Its owner, if that is not the launcher's account.
     bool is_expedited = false;  ///< Whether it may overtake the prefetched tasks.
     bool has_retries_left = false;
@@ -38,9 +39,9 @@ struct Task {
 
 /// Throws if the description is damaged.
 [[nodiscard]] std::shared_ptr<const SharedDescription> read_shared_description(
-    const wire::SharedSpec& encoded);
+    const wire::SharedSpec& encoded, std::string job_credential = {});
 /// Sets the task's `shared`, `spec` and `size` from its `detail`. Throws if it cannot be run as described.
-void read_description(Task& task, std::shared_ptr<const SharedDescription> of_job, const Capacity& node);
+void read_description(Task& task, std::shared_ptr<const SharedDescription> of_job, const ResourceSet& node);
 
 /// Sets the result's next step by the task's exit rules, and returns whether the task would be retried.
 bool apply_exit_rules(const Task& task, wire::Result& result);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::node {

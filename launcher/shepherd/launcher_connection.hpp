@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "launcher/shepherd/offline_deadline.hpp"
-#include "launcher/wire/framing.hpp"
 #include "libhtcgrid/model/attempt_key.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/system/fd.hpp"
 #include "libhtcgrid/system/process.hpp"
 #include "schemas/shepherd.pb.h"

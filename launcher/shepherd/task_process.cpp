@@ -13,6 +13,17 @@
 namespace htcgrid::node {
 namespace {
 
+bool has_ranks(const TaskSpec& spec) {
+    const TaskResources& needs = spec.resources;
+    return needs.ranks > 0 || (spec.own_allocation == true && (needs.nodes > 1 || needs.cpus > 1));
+}
+
+int threads_per_process(const TaskSpec& spec, int cores) {
+    if (!has_ranks(spec)) return cores;
+    const int ranks = spec.resources.ranks.value_or(0);
+    return ranks > 0 ? spec.resources.cpus.value_or(1) / ranks : 1;
+}
+
 void set_environment(TaskProcess& process, const TaskSpec& spec, const SharedSpec& shared,
                      const AttemptSetting& setting) {
     const auto& [task, setup, account] = setting;
@@ -25,16 +36,16 @@ void set_environment(TaskProcess& process, const TaskSpec& spec, const SharedSpe
     const std::string job = std::to_string(task.attempt().job());
     const std::string index = std::to_string(task.attempt().index());
     const std::string attempt = std::to_string(task.attempt().number());
-    const std::string gpus = fmt::format("{}", fmt::join(task.gpus(), ","));
+    const std::string devices = fmt::format("{}", fmt::join(task.devices(), ","));
+    const std::string threads = std::to_string(threads_per_process(spec, task.cores()));
     std::map<std::string_view, std::string_view> variables{{"PATH", default_search_path},
                                                            {"HOME", account.home},
                                                            {"USER", account.name},
                                                            {"LOGNAME", account.name},
-                                                           {"OMP_NUM_THREADS", cores}};
+                                                           {"OMP_NUM_THREADS", threads}};
     for (const wire::Variable& variable : setup.defaults()) variables[variable.name()] = variable.value();
-    if (spec.own_allocation == true && (spec.resources.nodes > 1 || spec.resources.cpus > 1))
-        variables["OMP_NUM_THREADS"] = "1";  // The cores are for its ranks.
-
+    // A batch job's own value would be for all the cores.
+    if (has_ranks(spec)) variables["OMP_NUM_THREADS"] = threads;
     for (const auto* const variable : given) variables[variable->first] = variable->second;
     std::deque<std::string> extended;
     for (const wire::Variable& prefix : setup.prefixes()) {
@@ -46,15 +57,16 @@ void set_environment(TaskProcess& process, const TaskSpec& spec, const SharedSpe
             path = extended.emplace_back(prefix.value() + std::string{path});
     }
     variables["PWD"] = process.directory;
-    // A task that has asked for no GPUs may name devices itself.
-    if (!gpus.empty() ||
+    // A task that has asked for no GPU may name devices itself.
+    if (!devices.empty() ||
         std::ranges::count(given, "CUDA_VISIBLE_DEVICES", &Environment::value_type::first) == 0)
-        variables["CUDA_VISIBLE_DEVICES"] = gpus;
+        variables["CUDA_VISIBLE_DEVICES"] = devices;
     variables["HTCGRID_JOB_ID"] = job;
     variables["HTCGRID_TASK_INDEX"] = index;
     variables["HTCGRID_ATTEMPT"] = attempt;
     variables["HTCGRID_CPUS"] = cores;
     variables["HTCGRID_SITE"] = setup.rules().site();
+    variables[job_credential_variable] = setup.job_credential();
     if (!process.proxy_path.empty()) variables["X509_USER_PROXY"] = process.proxy_path;
 
     process.search_path = fmt::format("{}{}", spec.search_directory == true ? ".:" : "", variables["PATH"]);

@@ -10,9 +10,9 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/write.hpp>
 
-#include "launcher/wire/framing.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/framing.hpp"
 
 namespace htcgrid::net {
 namespace {
@@ -160,6 +160,37 @@ std::shared_ptr<Channel> local_channel(EventLoop& loop, Fd socket) {
         LocalSocket{loop.context(), asio::local::stream_protocol{}, socket.release()},
         [](LocalSocket&, const auto& done) { done(error_code{}); });
 }
+
+class LocalListener::Impl {
+public:
+    Impl(EventLoop& loop, const std::string& name, OnAccept on_accept)
+        : loop_{loop},
+          acceptor_{loop.context(), asio::local::stream_protocol::endpoint{'\0' + name}},
+          on_accept_{std::move(on_accept)},
+          retry_{loop, [this] { accept(); }} {
+        accept();
+    }
+
+private:
+    void accept() {
+        acceptor_.async_accept([this](const error_code& error, LocalSocket socket) {
+            if (error == asio::error::operation_aborted) return;
+            if (error) return retry_.set(std::chrono::milliseconds{100});
+            on_accept_(local_channel(loop_, Fd{socket.release()}));
+            accept();
+        });
+    }
+
+    EventLoop& loop_;
+    asio::basic_socket_acceptor<asio::local::stream_protocol, Executor> acceptor_;
+    OnAccept on_accept_;
+    Timer retry_;
+};
+
+LocalListener::LocalListener(EventLoop& loop, const std::string& name, OnAccept on_accept)
+    : impl_{std::make_unique<Impl>(loop, name, std::move(on_accept))} {}
+
+LocalListener::~LocalListener() = default;
 
 std::shared_ptr<Channel> connect_tls(EventLoop& loop, const Address& address,
                                      const std::string& certificate) {

@@ -38,6 +38,21 @@ public:
 
 [[nodiscard]] std::shared_ptr<Channel> local_channel(EventLoop& loop, Fd socket);
 
+/// Listens on a Unix socket in the abstract namespace, which needs no file and no clean-up.
+class LocalListener {
+public:
+    using OnAccept = std::function<void(const std::shared_ptr<Channel>& channel)>;
+
+    LocalListener(EventLoop& loop, const std::string& name, OnAccept on_accept);
+    LocalListener(const LocalListener&) = delete;
+    LocalListener& operator=(const LocalListener&) = delete;
+    ~LocalListener();
+
+private:
+    class Impl;
+    std::unique_ptr<Impl> impl_;
+};
+
 /// Makes a TLS connection that trusts only `certificate`, which is PEM.
 [[nodiscard]] std::shared_ptr<Channel> connect_tls(EventLoop& loop, const Address& address,
                                                    const std::string& certificate);

@@ -19,7 +19,7 @@ Client::~Client() = default;
 JobId Client::submit(JobDescription job) {
     // A task that submits a job with its whole environment does not mean to pass on these variables.
     std::erase_if(job.environment, [&](const auto& variable) {
-        return is_set_by_htcgrid(variable.first, job.resources.gpus) &&
+        return is_set_by_htcgrid(variable.first, needs_devices(job.resources)) &&
                environment_variable(variable.first.c_str()) == variable.second;
     });
     const bool is_local = gateway_->transport().is_local();
@@ -33,7 +33,7 @@ JobId Client::submit(JobDescription job) {
 
 IndexRange Client::add_tasks(JobId job, NewTasks tasks) {
     std::erase_if(tasks.defaults.environment, [&](const auto& variable) {
-        return is_set_by_htcgrid(variable.first, 1) &&
+        return is_set_by_htcgrid(variable.first, true) &&
                environment_variable(variable.first.c_str()) == variable.second;
     });
     const api::AddedTasks added = gateway_->add_tasks(job, std::move(tasks));

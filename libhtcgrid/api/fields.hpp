@@ -28,7 +28,7 @@ BOOST_DESCRIBE_STRUCT(TaskStatus, (),
 BOOST_DESCRIBE_STRUCT(TaskPage, (), (tasks, next))
 BOOST_DESCRIBE_STRUCT(TaskOutput, (), (index, attempt, out, err, overflow))
 BOOST_DESCRIBE_STRUCT(OutputPage, (), (tasks, next, blocked))
-BOOST_DESCRIBE_STRUCT(Capacity, (), (cores, memory, gpus))
+BOOST_DESCRIBE_STRUCT(Pool, (), (name, amount, used))
 BOOST_DESCRIBE_STRUCT(QueueInfo, (), (owner, project, mode, jobs, counts))
 BOOST_DESCRIBE_STRUCT(SlotCounts, (), (total, busy, free))
 BOOST_DESCRIBE_STRUCT(ProcessInfo, (), (role, pid))
@@ -43,7 +43,7 @@ BOOST_DESCRIBE_STRUCT(SiteDefinition, (),
                       (name, scheduler, queue, project, is_shared, nodes, cores, memory, gpus, time,
                        max_partitions, max_per_user, max_nodes, core_hours, idle, fill, environment,
                        arguments, setup, starter, parallel_environment, directory, address, poll, patience,
-                       ssh, ssh_arguments, front, architecture, bandwidth, mpiexec, programs))
+                       ssh, ssh_arguments, front, architecture, bandwidth, mpiexec, programs, resources))
 BOOST_DESCRIBE_STRUCT(SiteInfo, (),
                       (name, scheduler, node, time_limit, is_reserved, max_nodes, is_checked, is_guessed,
                        problem, core_hours_spent, definition, architecture, predicted_wait))
@@ -65,6 +65,8 @@ BOOST_DESCRIBE_STRUCT(ClusterList, (), (clusters))
 namespace api {
 BOOST_DESCRIBE_STRUCT(FailedShard, (), (shard, first_record, last_record, cause))
 BOOST_DESCRIBE_STRUCT(FarmStatus, (), (state, counts, counted, records, output_bytes, jobs, failures))
+BOOST_DESCRIBE_STRUCT(PoolList, (), (resources))
+BOOST_DESCRIBE_STRUCT(PoolRequest, (), (amount))
 BOOST_DESCRIBE_STRUCT(Submitted, (), (id, created))
 BOOST_DESCRIBE_STRUCT(JobList, (), (jobs))
 BOOST_DESCRIBE_STRUCT(WaitRequest, (), (jobs, until, version, timeout))

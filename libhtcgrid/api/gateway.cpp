@@ -1,9 +1,8 @@
 #include "libhtcgrid/api/gateway.hpp"
 
 #include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/own_job.hpp"
 #include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/own_task.hpp"
@@ -20,14 +19,9 @@ std::string path_of_site(const std::string& name) {
     return "/v1/sites/" + name;
 }
 
-template <class Request>
-std::string checked_json(const Request& request) {
-    std::string json = to_json(request);
-    if (std::ssize(json) > limits::request_bytes) {
-        fail(ErrorKind::too_large, "the job's description takes {}, and the limit is {}: split the job",
-             format_size(std::ssize(json)), format_size(limits::request_bytes));
-    }
-    return json;
+std::string path_of_pool(const std::string& name) {
+    check_resource_name(name);
+    return "/v1/resources/" + name;
 }
 
 }  // namespace
@@ -41,13 +35,14 @@ Submitted Gateway::submit(JobDescription job) {
     // With a key, a request whose reply was lost can be sent again.
     if (job.key.empty()) job.key = random_token();
     if (!job.submitted_by) job.submitted_by = own_task();
-    return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", checked_json(job)));
+    return parse_reply<Submitted>(transport_.send("POST", "/v1/jobs", to_json(job)));
 }
 
 AddedTasks Gateway::add_tasks(JobId job, NewTasks tasks) {
     tasks.request_id = random_token();
     tasks.added_by = own_attempt_in(job);
-    return parse_reply<AddedTasks>(transport_.send("POST", path_of({job}) + "/tasks", checked_json(tasks)));
+    if (is_own_job(job)) return add_to_own_job(job, tasks);
+    return parse_reply<AddedTasks>(transport_.send("POST", path_of({job}) + "/tasks", to_json(tasks)));
 }
 
 Affected Gateway::act(const Target& target, std::string_view action) {
@@ -132,6 +127,18 @@ UsageList Gateway::usage(std::optional<Duration> since, const std::string& site)
     std::string path = "/v1/usage?site=" + site;
     if (since) path += fmt::format("&within={}", std::chrono::ceil<std::chrono::seconds>(*since).count());
     return parse_reply<UsageList>(transport_.send("GET", path));
+}
+
+PoolList Gateway::pools() {
+    return parse_reply<PoolList>(transport_.send("GET", "/v1/resources"));
+}
+
+void Gateway::set_pool(const std::string& name, double amount) {
+    transport_.send("PUT", path_of_pool(name), to_json(PoolRequest{amount}));
+}
+
+void Gateway::remove_pool(const std::string& name) {
+    transport_.send("DELETE", path_of_pool(name));
 }
 
 TokenInfo Gateway::create_token(const TokenRequest& request) {

@@ -49,6 +49,10 @@ public:
     void revoke_ticket(PartitionId partition);
     UsageList usage(std::optional<Duration> since, const std::string& site);
 
+    PoolList pools();
+    void set_pool(const std::string& name, double amount);
+    void remove_pool(const std::string& name);
+
     TokenInfo create_token(const TokenRequest& request);
     TokenList list_tokens();
     void revoke_token(std::int64_t id);

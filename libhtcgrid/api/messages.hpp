@@ -11,6 +11,7 @@
 #include <htcgrid/status.hpp>
 
 #include "libhtcgrid/model/overview.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
 
 namespace htcgrid::api {
 
@@ -138,6 +139,14 @@ struct TokenInfo {
 
 struct TokenList {
     std::vector<TokenInfo> tokens;
+};
+
+struct PoolList {
+    std::vector<Pool> resources;
+};
+
+struct PoolRequest {
+    std::optional<double> amount;
 };
 
 struct SiteList {

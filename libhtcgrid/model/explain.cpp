@@ -171,9 +171,14 @@ std::string why_cancelled(const TaskFacts& facts) {
     return fmt::format("was cancelled on request. Submit it again{} to run it.", new_key_advice(facts));
 }
 
-std::string busy_resource(const Resources& asked, Obstacle missing) {
-    if (missing == Obstacle::gpus) return count_of(asked.gpus, "free GPU");
-    if (missing == Obstacle::memory) return format_size(asked.memory) + " of free memory";
+std::string busy_resource(const Resources& asked, const Shortage& missing) {
+    if (missing.kind == Obstacle::named) {
+        const Amount amount = amounts_of(asked)[missing.name];
+        const bool is_whole_devices = missing.name == gpu_resource && amount >= whole_amount;
+        return is_whole_devices ? count_of(amount / whole_amount, "free GPU")
+                                : describe_amount(missing.name, amount);
+    }
+    if (missing.kind == Obstacle::memory) return format_size(asked.memory) + " of free memory";
     return asked.mode == NodeMode::co ? "an idle node" : count_of(asked.cpus, "free core");
 }
 
@@ -217,17 +222,28 @@ std::optional<std::string> why_throttled(const TaskFacts& facts) {
     return std::nullopt;
 }
 
+std::optional<std::string> why_pool_is_short(const Amounts& needed, const PoolState& pools) {
+    const std::string_view name = pools.short_pool(needed);
+    if (name.empty()) return std::nullopt;
+    const std::string need = "it needs " + describe_amount(name, needed[name]);
+    if (needed[name] > pools.total[name]) {
+        return fmt::format("{}, and that pool now holds {}; raise it with 'htcgrid resource set {} AMOUNT'",
+                           need, to_number(pools.total[name]), name);
+    }
+    return fmt::format("{}, and other tasks have {} of the {} in that pool; it starts as they end", need,
+                       to_number(pools.used[name]), to_number(pools.total[name]));
+}
+
 std::string why_not_started(const TaskFacts& facts) {
     if (auto cause = why_throttled(facts)) return std::move(*cause);
     const Demand& demand = facts.demand;
+    if (auto cause = why_pool_is_short(demand.pools, facts.pools)) return std::move(*cause);
     std::vector<Offer> offers;
-    std::optional<Obstacle> missing;
-    for (const auto& [offer, used] : facts.nodes) {
+    std::optional<Shortage> missing;
+    for (const auto& [offer, used, devices] : facts.nodes) {
         offers.push_back(offer);
         if (obstacle(demand, offer)) continue;
-        Capacity free = offer.node;
-        free -= used;
-        const auto lacking = shortage(footprint(demand.resources, offer.node), free);
+        const auto lacking = shortage(footprint(demand.resources, offer.node), offer.node, used, devices);
         if (!lacking) return "a launcher has room, which it gets next unless that is kept for a larger task";
         missing = std::max(missing, lacking);
     }

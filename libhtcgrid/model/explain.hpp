@@ -14,7 +14,8 @@ namespace htcgrid {
 
 struct NodeLoad {
     Offer offer;
-    Capacity used;
+    ResourceSet used;
+    DeviceUse devices{};
 };
 
 /// What the gateway knows that is not in the database.
@@ -63,6 +64,7 @@ struct TaskFacts {
     RunTimesBySite run_times;
     bool is_race = false;
     std::vector<NodeLoad> nodes;  ///< The nodes that take tasks.
+    PoolState pools;
     std::int64_t jobs_ahead = 0;  ///< How many runnable jobs of the owner have a higher priority.
 
     /// The quarantine that ends first, among the nodes that would suit the task.

@@ -31,6 +31,9 @@ using Members =
 template <auto member>
 inline constexpr const char* json_name = nullptr;
 
+/// This is the JSON name of a map of numbers whose entries are fields of the enclosing object.
+inline constexpr const char* other_fields = "";
+
 template <class Object>
 struct Fields {
     static void list(auto& object, auto field) {
@@ -47,12 +50,13 @@ void for_each_field(Object& object, Visit visit) {
     Fields<std::remove_const_t<Object>>::list(object, visit);
 }
 
-/// Calls `visit(&One::member, &Other::member)` for each name that both structs have.
+/// Calls `visit(&One::member, &Other::member, name)` for each name that both structs have.
 template <class One, class Other, class Visit>
 void for_each_common_member(Visit visit) {
     boost::mp11::mp_for_each<Members<One>>([&]<class Left>(Left) {
         boost::mp11::mp_for_each<Members<Other>>([&]<class Right>(Right) {
-            if constexpr (std::string_view{Left::name} == Right::name) visit(Left::pointer, Right::pointer);
+            if constexpr (std::string_view{Left::name} == Right::name)
+                visit(Left::pointer, Right::pointer, Left::name);
         });
     });
 }

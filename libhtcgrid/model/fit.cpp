@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 
@@ -14,6 +15,23 @@ Duration time_needed(const Demand& demand, const Offer& offer) {
     if (demand.resources.time > Duration{} || !demand.usual_time || !offer.lifetime)
         return demand.resources.time;
     return std::min(*demand.usual_time, *offer.lifetime / 2);
+}
+
+std::string explain_named(const Demand& demand, const Offer& offer, RequestSource source) {
+    const ResourceSet needed = footprint(demand.resources, offer.node);
+    const std::string name = shortage(needed, offer.node).value_or(Shortage{}).name;
+    const Amount offered = offer.node.named[name];
+    const std::string problem =
+        fmt::format("it needs {}, and a node of site {} has {}", describe_amount(name, needed.named[name]),
+                    quote(offer.site), to_number(offered));
+    if (offered == 0 && name != gpu_resource) {
+        return fmt::format(
+            "{0}; check the name, make a pool with 'htcgrid resource set {1} AMOUNT', or let nodes offer it "
+            "with '--resource {1}=AMOUNT' on 'htcgrid up' or 'htcgrid site add'",
+            problem, name);
+    }
+    if (source == RequestSource::task) return problem + "; ask for less";
+    return fmt::format("{}; lower --{}", problem, name == gpu_resource ? name : "resource");
 }
 
 std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer, RequestSource source) {
@@ -30,9 +48,7 @@ std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer,
         case Obstacle::nodes:
             return fmt::format("it needs {} nodes, and {} gives a task {}; {}", asked.nodes, site,
                                offer.nodes, lower("nodes"));
-        case Obstacle::gpus:
-            return fmt::format("it needs {}, and a node of {} has {}; {}", count_of(asked.gpus, "GPU"), site,
-                               offer.node.gpus, lower("gpus"));
+        case Obstacle::named: return explain_named(demand, offer, source);
         case Obstacle::memory:
             return fmt::format("it needs {} of memory, and a node of {} has {}; {}",
                                format_size(asked.memory), site, format_size(offer.node.memory),
@@ -53,21 +69,24 @@ std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer,
 
 }  // namespace
 
-Capacity& Capacity::operator+=(const Capacity& other) {
-    cores += other.cores;
-    memory += other.memory;
-    gpus += other.gpus;
-    return *this;
-}
-
-Capacity& Capacity::operator-=(const Capacity& other) {
-    return *this += {-other.cores, -other.memory, -other.gpus};
-}
-
 void waive_time(Demand& demand) {
     if (demand.placement != Placement::own) return;
     demand.resources.time = {};
     demand.usual_time.reset();
+}
+
+void separate_pools(Demand& demand, std::span<const Pool> pools, const Amounts& offered_by_nodes) {
+    const Amounts asked{demand.resources.named};
+    for (const Pool& pool : pools) {
+        const Amount amount = asked[pool.name];
+        // An administrator empties a pool to pause its tasks, so they are still accepted then.
+        if (pool.amount > 0 && to_number(amount) > pool.amount) {
+            refuse("this job could never run: it needs {}, and that pool holds {}; ask for less",
+                   describe_amount(pool.name, amount), pool.amount);
+        }
+        demand.pools.set(pool.name, amount);
+        if (offered_by_nodes[pool.name] == 0) demand.resources.named.erase(pool.name);
+    }
 }
 
 bool names_site(std::string_view list, std::string_view site) {
@@ -85,24 +104,13 @@ bool admits(const PartitionGroup& group, const Demand& demand) {
            (!group.mode || group.mode == demand.resources.mode) && group.queue == demand.queue;
 }
 
-Capacity footprint(const Resources& resources, const Capacity& node) {
-    const int cores = resources.mode == NodeMode::co ? std::max(node.cores, resources.cpus) : resources.cpus;
-    return {.cores = cores, .memory = resources.memory, .gpus = resources.gpus};
-}
-
-std::optional<Obstacle> shortage(const Capacity& needed, const Capacity& available) {
-    if (needed.gpus > 0 && needed.gpus > available.gpus) return Obstacle::gpus;
-    if (needed.memory > 0 && needed.memory > available.memory) return Obstacle::memory;
-    if (needed.cores > available.cores) return Obstacle::cores;
-    return std::nullopt;
-}
-
 std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
     if (!admits(offer.group, demand)) return Obstacle::group;
     if (demand.site.empty() ? offer.group.is_reserved : !names_site(demand.site, offer.site))
         return Obstacle::site;
     if (demand.resources.nodes > offer.nodes) return Obstacle::nodes;
-    if (const auto missing = shortage(footprint(demand.resources, offer.node), offer.node)) return missing;
+    if (const auto missing = shortage(footprint(demand.resources, offer.node), offer.node))
+        return missing->kind;
     if (offer.longest_task && time_needed(demand, offer) > *offer.longest_task) return Obstacle::time;
     return std::nullopt;
 }

@@ -9,22 +9,12 @@
 #include <htcgrid/job.hpp>
 
 #include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
 
 namespace htcgrid {
 
 /// A task must be due to end this long before its partition does.
 inline constexpr std::chrono::seconds end_margin{1};
-
-/// An amount of a node's resources.
-struct Capacity {
-    int cores = 0;
-    std::int64_t memory = 0;
-    int gpus = 0;
-
-    Capacity& operator+=(const Capacity& other);
-    Capacity& operator-=(const Capacity& other);
-    friend bool operator==(const Capacity&, const Capacity&) = default;
-};
 
 /// Says which tasks a partition takes. An absent field matches any task.
 struct PartitionGroup {
@@ -51,39 +41,36 @@ struct Names<Placement> {
 struct Demand {
     std::string owner;
     std::string project;
-    std::string site;  ///< A comma-separated list of sites, or empty for any site.
-    Resources resources;
+    std::string site;     ///< A comma-separated list of sites, or empty for any site.
+    Resources resources;  ///< It has what a node must offer, and not what comes from pools.
     Placement placement = Placement::packed;
     std::int64_t queue = 0;              ///< The job's own queue, or 0 if the placement is `packed`.
     std::optional<Duration> usual_time;  ///< The typical run time of the job's finished tasks.
+    Amounts pools{};
 };
 
 /// A node that exists, or that a site could provide.
 struct Offer {
     std::string site;
     PartitionGroup group;
-    Capacity node;
+    ResourceSet node;
     std::optional<Duration> longest_task;
     int nodes = 1;                     ///< How many nodes one task can have.
     std::optional<Duration> lifetime;  ///< How long its partition lasts, from start to end.
 };
 
-/// Why a task does not fit a node. A later value means that the task comes closer to fitting.
-enum class Obstacle { group, site, nodes, gpus, memory, cores, time };
-
 /// Drops the time requirement of a job that has only staging left, so that the staging can run in the
 /// allocation that the job already has.
 void waive_time(Demand& demand);
+
+/// Moves the names that are pools from the demand's `resources` to its `pools`. A name that nodes offer too
+/// is needed from both. Throws if a pool that is not empty could never give that much.
+void separate_pools(Demand& demand, std::span<const Pool> pools, const Amounts& offered_by_nodes);
 
 /// Whether a list such as "a,b" has that site.
 [[nodiscard]] bool names_site(std::string_view list, std::string_view site);
 
 [[nodiscard]] bool admits(const PartitionGroup& group, const Demand& demand);
-
-/// Returns how much of the node one task occupies.
-[[nodiscard]] Capacity footprint(const Resources& resources, const Capacity& node);
-
-[[nodiscard]] std::optional<Obstacle> shortage(const Capacity& needed, const Capacity& available);
 
 /// Returns what would keep the task off this node even if the node were idle.
 [[nodiscard]] std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer);

@@ -6,12 +6,14 @@
 #pragma once
 
 #include <cmath>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/fields.hpp"
 #include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 
@@ -22,6 +24,13 @@ using Written = nlohmann::ordered_json;
 using Parsed = nlohmann::json;
 
 using Variables = std::map<std::string, std::string>;
+using Numbers = std::map<std::string, double>;
+
+/// A whole number is written without a decimal point, since clients may read it as an integer.
+inline Written write_number(double number) {
+    const bool is_whole = std::abs(number) < 1e15 && number == std::trunc(number);
+    return is_whole ? Written(static_cast<std::int64_t>(number)) : Written(number);
+}
 
 template <class Format, class T>
 Written write(const T& value) {
@@ -46,7 +55,15 @@ Written write(const T& value) {
         return name_of(value);
     } else if constexpr (std::is_enum_v<T>) {
         return static_cast<std::int64_t>(value);
-    } else if constexpr (std::is_arithmetic_v<T>) {
+    } else if constexpr (std::same_as<T, double>) {
+        return write_number(value);
+    } else if constexpr (std::same_as<T, Amounts>) {
+        return write<Format>(value.as_numbers());
+    } else if constexpr (std::same_as<T, ResourceSet>) {
+        Written object{{"cores", value.cores}, {"memory", value.memory}, {gpu_resource, 0}};
+        object.update(write<Format>(value.named));
+        return object;
+    } else if constexpr (std::integral<T>) {
         return value;
     } else if constexpr (std::same_as<T, Duration>) {
         return in_seconds(value);
@@ -56,6 +73,7 @@ Written write(const T& value) {
         Written object = Written::object();
         for_each_field(value, [&](const char* name, const auto& member) {
             if ((Format::omits_absent || Overrides<T>) && is_absent(member)) return;
+            if (*name == '\0') return object.update(write<Format>(member));
             object[name] = write<Format>(member);
         });
         return object;
@@ -98,6 +116,15 @@ public:
             value = read_number(json);
         } else if constexpr (std::same_as<T, Duration> || std::same_as<T, Timestamp>) {
             value = T{Duration{std::llround(read_number(json) * 1e6)}};
+        } else if constexpr (std::same_as<T, Amounts>) {
+            Numbers numbers;
+            read(json, numbers);
+            value = Amounts{numbers};
+        } else if constexpr (std::same_as<T, ResourceSet>) {
+            expect(json.is_object(), "an object");
+            read_field(json, "cores", value.cores);
+            read_field(json, "memory", value.memory);
+            read(json, value.named);
         } else {
             read_object(json, value);
         }
@@ -144,18 +171,34 @@ private:
         return json.get<double>();
     }
 
+    /// Reads a field if it is there, and takes it out of the object.
+    template <class T>
+    void read_field(Parsed& object, const char* name, T& member) {
+        const auto found = object.find(name);
+        if (found == object.end()) return;
+        const char* const outer = std::exchange(field_, name);
+        if (!found->is_null()) read(*found, member);
+        field_ = outer;
+        object.erase(found);
+    }
+
+    void read_other_fields(Parsed& object, Numbers& numbers) const {
+        for (auto entry = object.begin(); entry != object.end();) {
+            const bool is_number = entry->is_number();
+            if (is_number) numbers[entry.key()] = read_number(*entry);
+            entry = is_number ? object.erase(entry) : std::next(entry);
+        }
+    }
+
     template <class Object>
     void read_object(Parsed& json, Object& object) {
         expect(json.is_object(), "an object");
-        const char* const outer = field_;
-        for_each_field(object, [&](const char* name, auto& member) {
-            const auto found = json.find(name);
-            if (found == json.end()) return;
-            field_ = name;
-            if (!found->is_null()) read(*found, member);
-            json.erase(found);
+        for_each_field(object, [&]<class Member>(const char* name, Member& member) {
+            if constexpr (std::same_as<Member, Numbers>) {
+                if (*name == '\0') return read_other_fields(json, member);
+            }
+            read_field(json, name, member);
         });
-        field_ = outer;
         // A null says nothing, whatever its field.
         for (auto entry = json.begin(); is_strict_ && entry != json.end(); ++entry) {
             if (!entry->is_null())

@@ -32,7 +32,7 @@ struct QueueLoad {
     std::int64_t blocked = 0;                ///< How many tasks are held, or wait for parents.
     std::optional<Duration> estimated_wait;  ///< It is absent if there are no slots.
     std::optional<Duration> time_limit;
-    Capacity node;  ///< The size of the largest node.
+    ResourceSet node;  ///< The size of the largest node.
 };
 
 /// How a grid information system identifies this gateway.

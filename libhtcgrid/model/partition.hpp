@@ -34,8 +34,8 @@ struct Quarantine {
 };
 
 struct NodeUse {
-    Capacity size;
-    Capacity used;
+    ResourceSet size;
+    ResourceSet used;
 };
 
 /// What a batch scheduler is to be asked for.
@@ -62,6 +62,7 @@ struct PartitionInfo {
     std::optional<JobId> job;
     Placement placement = Placement::packed;
     int ranks = 1;  ///< The ranks on each node of a job's own allocation.
+    int cores_per_rank = 1;
     int nodes = 0;
     int cores = 0;  ///< The cores of each node, as ordered.
     std::string directory;
@@ -72,10 +73,10 @@ struct PartitionInfo {
     int launchers = 0;
     /// How many launchers are out of contact and still have tasks. `launchers` does not count them.
     int silent_launchers = 0;
-    int joined = 0;     ///< How many launchers have ever connected.
-    Capacity capacity;  ///< This and `used` are sums over all its launchers.
-    Capacity used;
-    Capacity largest_node;
+    int joined = 0;        ///< How many launchers have ever connected.
+    ResourceSet capacity;  ///< This and `used` are sums over all its launchers.
+    ResourceSet used;
+    ResourceSet largest_node;
     std::vector<Quarantine> quarantined;
     std::vector<NodeUse> open_nodes;  ///< The nodes that are not quarantined.
     int tasks = 0;                    ///< How many tasks are running or prefetched.

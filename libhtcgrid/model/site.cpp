@@ -19,6 +19,17 @@ bool has_own_allocations(const SiteInfo& site) {
     return site.definition && site.definition->scheduler != Scheduler::cobalt_bgl;
 }
 
+/// Divides a request that is too wide for one node evenly among several, and keeps each rank whole.
+void spread_over_nodes(Resources& needs, int cores_per_node) {
+    const int ranks = needs.ranks > 0 ? needs.ranks : needs.cpus;
+    const int cores_per_rank = needs.cpus / ranks;
+    if (cores_per_rank > cores_per_node) return;
+    needs.nodes = (ranks - 1) / (cores_per_node / cores_per_rank) + 1;
+    const int ranks_per_node = (ranks - 1) / needs.nodes + 1;
+    needs.cpus = ranks_per_node * cores_per_rank;
+    if (needs.ranks > 0) needs.ranks = ranks_per_node;
+}
+
 bool is_candidate(const SiteInfo& site, const std::string& wanted) {
     return site.is_open() && site.is_among(wanted);
 }
@@ -107,10 +118,8 @@ Demand demand_of(const std::string& owner, const JobDescription& job, std::span<
             widest = std::max(widest, site.node.cores);
     }
     if (widest == 0 || (!job.own_allocation && needs.nodes == 1)) return demand;
-    if (needs.nodes == 1 && needs.mode == NodeMode::vn && needs.cpus > widest) {
-        needs.nodes = (needs.cpus - 1) / widest + 1;
-        needs.cpus = (needs.cpus - 1) / needs.nodes + 1;
-    }
+    if (needs.nodes == 1 && needs.mode == NodeMode::vn && needs.cpus > widest)
+        spread_over_nodes(needs, widest);
     needs.mode = NodeMode::co;
     demand.placement = Placement::own;
     demand.queue = -1;  // The job's own queue does not exist yet.

@@ -20,7 +20,7 @@ struct SiteInfo {
     std::string scheduler;
     /// The size of a node. It has 0 cores if the site provides no nodes by itself, and 0 memory if the memory
     /// is not known yet.
-    Capacity node;
+    ResourceSet node;
     std::optional<Duration> time_limit;
     bool is_reserved = false;  ///< Whether the site takes only tasks that name it.
 

@@ -42,12 +42,9 @@ void read_text(Site& site, Text text) {
     site.*member = text;
 }
 
-void read_core_hours(Site& site, Text text) {
-    double hours = 0;
-    const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, hours);
-    if (error != std::errc{} || stop != end) refuse("{} is not a number", quote(text));
-    site.core_hours = hours;
+void read_resource(Site& site, Text text) {
+    const auto [name, amount] = split_resource(text);
+    name == gpu_resource ? read_count<&Site::gpus>(site, amount) : site.resources.assign(text);
 }
 
 void read_shared(Site& site, Text text) {
@@ -114,6 +111,8 @@ void check_values(const Site& site) {
     check_count("nodes", site.nodes, 1, limits::nodes);
     check_count("cores", site.cores, 1, limits::slots);
     check_count("gpus", site.gpus, 0, limits::slots);
+    if (site.resources[gpu_resource] != 0) refuse("the GPUs have a setting of their own");
+    check_offered(site.resources);
     check_count("max_partitions", site.max_partitions, 1, limits::partitions);
     check_count("max_per_user", site.max_per_user, 1, limits::partitions);
     check_count("max_nodes", site.max_nodes, 1, limits::nodes);
@@ -150,13 +149,16 @@ constexpr auto settings = std::to_array<SiteSetting>({
     {"memory", "SIZE", "Memory to take of each node (all)",
      checked<+[](Site& site, Text text) { site.memory = parse_size(text); }>},
     {"gpus", "N", "GPUs to take of each node (0)", checked<read_count<&Site::gpus>>},
+    {"resource", "NAME=AMOUNT", "A named resource that each node offers, such as fpga=2 (repeatable)",
+     checked<read_resource>, true},
     {"time", "TIME", "The time limit of a partition (1h, or the queue's limit if that is less)",
      checked<read_duration<&Site::time>>},
     {"max_partitions", "N", "Queued or running at once (10)", checked<read_count<&Site::max_partitions>>},
     {"max_per_user", "N", "Of those, for one user", checked<read_count<&Site::max_per_user>>},
     {"max_nodes", "N", "Nodes for one job with --nodes (the queue's limit)",
      checked<read_count<&Site::max_nodes>>},
-    {"core_hours", "N", "Spend no more than this in all", checked<read_core_hours>},
+    {"core_hours", "N", "Spend no more than this in all",
+     checked<+[](Site& site, Text text) { site.core_hours = parse_number(text); }>},
     {"idle", "TIME", "Give up a partition that has had no task for this long (1m)",
      checked<read_duration<&Site::idle>>},
     {"fill", "TIME", "Order a partition for each so much work per core; less is sooner, and wastes more",
@@ -197,6 +199,12 @@ constexpr auto settings = std::to_array<SiteSetting>({
 });
 
 }  // namespace
+
+Amounts SiteDefinition::offered() const {
+    Amounts all = resources;
+    all.set(gpu_resource, gpus * whole_amount);
+    return all;
+}
 
 std::span<const SiteSetting> site_settings() {
     return settings;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/model/amounts.hpp"
 #include "libhtcgrid/model/names.hpp"
 
 namespace htcgrid {
@@ -71,6 +72,10 @@ struct SiteDefinition {
     std::optional<std::int64_t> bandwidth;  ///< It is in bytes per second.
     std::string mpiexec = "mpiexec";
     std::vector<Installation> programs;
+    Amounts resources;  ///< The named resources that each node offers, apart from GPUs.
+
+    /// The named resources of each node, with its GPUs among them.
+    [[nodiscard]] Amounts offered() const;
 
     /// Whether its launchers reach the dispatcher through the ssh connection.
     [[nodiscard]] bool is_tunnelled() const { return !ssh.empty() && address.empty(); }

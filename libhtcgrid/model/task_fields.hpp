@@ -11,8 +11,8 @@ namespace htcgrid {
 
 BOOST_DESCRIBE_STRUCT(Target, (), (job, index))
 BOOST_DESCRIBE_STRUCT(IndexRange, (), (first, last, step))
-BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory, gpus, time, mode, nodes))
-BOOST_DESCRIBE_STRUCT(TaskResources, (), (cpus, memory, gpus, time, mode, nodes))
+BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory, gpus, time, mode, nodes, ranks, named))
+BOOST_DESCRIBE_STRUCT(TaskResources, (), (cpus, memory, gpus, time, mode, nodes, ranks, named))
 BOOST_DESCRIBE_STRUCT(Warning, (), (signal, before))
 BOOST_DESCRIBE_STRUCT(InputFile, (), (name, digest, executable, task))
 BOOST_DESCRIBE_STRUCT(InlineInput, (), (data, digest, suffix))
@@ -51,6 +51,12 @@ template <>
 inline constexpr bool is_overrides<TaskSpec> = true;
 template <>
 inline constexpr bool is_overrides<TaskResources> = true;
+
+// In JSON a named resource is a field like any other: {"cpus": 2, "solver": 1}.
+template <>
+inline constexpr const char* json_name<&Resources::named> = other_fields;
+template <>
+inline constexpr const char* json_name<&TaskResources::named> = other_fields;
 
 // `stdin`, `stdout` and `stderr` are macros, so no member can have these names.
 template <>

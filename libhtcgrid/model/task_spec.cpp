@@ -30,8 +30,9 @@ void apply_override(Value& value, const Override& override) {
     if constexpr (Map<Value>) {
         for (const auto& [name, entry] : override) value.insert_or_assign(name, entry);
     } else if constexpr (Overrides<Override>) {
-        for_each_common_member<Value, Override>(
-            [&](auto member, auto overriding) { apply_override(value.*member, override.*overriding); });
+        for_each_common_member<Value, Override>([&](auto member, auto overriding, const char*) {
+            apply_override(value.*member, override.*overriding);
+        });
     } else if constexpr (std::same_as<Override, Value>) {
         value = override;
     } else if constexpr (std::same_as<Override, std::optional<Value>>) {
@@ -66,8 +67,9 @@ void give_inline_input(TaskSpec& task, const std::string& path) {
 TaskSpec defaults_of(const JobDescription& job) {
     static const JobDescription empty;
     TaskSpec defaults;
-    for_each_common_member<TaskSpec, JobDescription>(
-        [&](auto override, auto member) { note_difference(defaults.*override, empty.*member, job.*member); });
+    for_each_common_member<TaskSpec, JobDescription>([&](auto override, auto member, const char*) {
+        note_difference(defaults.*override, empty.*member, job.*member);
+    });
     defaults.name.clear();
     defaults.resources = difference({}, job.resources);
     std::erase_if(defaults.inputs, [](const InputFile& input) { return input.task.has_value(); });
@@ -97,14 +99,18 @@ TaskSpec overlay(TaskSpec base, const TaskSpec& overrides) {
 
 Resources overlay(Resources base, const TaskResources& overrides) {
     apply_override(base, overrides);
+    std::erase_if(base.named, [](const auto& entry) { return entry.second == 0; });
     return base;
 }
 
 TaskResources difference(const Resources& base, const Resources& wanted) {
     TaskResources overrides;
-    for_each_common_member<TaskResources, Resources>([&](auto override, auto member) {
+    for_each_common_member<TaskResources, Resources>([&](auto override, auto member, const char*) {
         note_difference(overrides.*override, base.*member, wanted.*member);
     });
+    for (const auto& [name, amount] : base.named) {
+        if (overrides.named[name] == amount) overrides.named.erase(name);
+    }
     return overrides;
 }
 

@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
@@ -47,7 +48,7 @@ void check_between(std::int64_t value, std::int64_t least, std::int64_t most, st
 void check_numbers(const JobDescription& job) {
     constexpr int largest_count = 1'000'000;
     check_between(job.resources.cpus, 1, largest_count, "cpus");
-    check_between(job.resources.gpus, 0, largest_count, "gpus");
+    check_amounts(job.resources);
     check_between(job.resources.nodes, 1, largest_count, "nodes");
     if (job.resources.memory < 0) refuse("memory cannot be negative");
     if (job.resources.time < Duration{} || job.resources.time > limits::time) {
@@ -119,7 +120,7 @@ void check_kind(const JobDescription& job) {
 void check_given_variables(const JobDescription& job) {
     const std::set<std::string_view> inherited{job.inherited.begin(), job.inherited.end()};
     for (const auto& [name, value] : job.environment) {
-        if (!inherited.contains(name)) check_not_overridden(name, job.resources.gpus);
+        if (!inherited.contains(name)) check_not_overridden(name, needs_devices(job.resources));
     }
 }
 
@@ -402,9 +403,9 @@ void validate_task(const JobDescription& job, const TaskSpec& task) {
     check_command(alone);
     check_given_variables(alone);
     if (constexpr auto devices = "CUDA_VISIBLE_DEVICES";
-        alone.resources.gpus > 0 && task.clean_environment != true && job.environment.contains(devices) &&
-        std::ranges::count(job.inherited, devices) == 0)
-        check_not_overridden(devices, alone.resources.gpus);
+        needs_devices(alone.resources) && task.clean_environment != true &&
+        job.environment.contains(devices) && std::ranges::count(job.inherited, devices) == 0)
+        check_not_overridden(devices, true);
     check_paths(alone);
     const std::array indices{only(1)};
     check_inputs(alone, indices);
@@ -413,16 +414,16 @@ void validate_task(const JobDescription& job, const TaskSpec& task) {
         refuse("its own input files take no task number");
 }
 
-bool is_set_by_htcgrid(std::string_view name, int gpus) {
+bool is_set_by_htcgrid(std::string_view name, bool has_devices) {
     return is_listed(name, "HTCGRID_JOB_ID HTCGRID_TASK_INDEX HTCGRID_ATTEMPT HTCGRID_CPUS HTCGRID_SITE") ||
-           (name == "CUDA_VISIBLE_DEVICES" && gpus > 0);
+           name == job_credential_variable || (name == "CUDA_VISIBLE_DEVICES" && has_devices);
 }
 
-void check_not_overridden(std::string_view name, int gpus) {
-    if (is_set_by_htcgrid(name, 0))
+void check_not_overridden(std::string_view name, bool has_devices) {
+    if (is_set_by_htcgrid(name, false))
         refuse("htcgrid sets {} for each task, so it cannot be given: leave it out, or use another name",
                name);
-    if (is_set_by_htcgrid(name, gpus))
+    if (is_set_by_htcgrid(name, has_devices))
         refuse("htcgrid sets {} to the GPUs that a task has asked for: leave out either it or the GPUs",
                name);
 }

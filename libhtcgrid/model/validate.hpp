@@ -19,10 +19,13 @@ void validate(const JobDescription& job, const EarlierTasks& earlier = {});
 /// Makes those checks of one of the job's `tasks` that need none of the others.
 void validate_task(const JobDescription& job, const TaskSpec& task);
 
-/// Whether htcgrid sets that variable itself for a task with so many GPUs, whatever the job says.
-[[nodiscard]] bool is_set_by_htcgrid(std::string_view name, int gpus);
+/// With this variable a task adds to its own job (see launcher/node/addition_forwarder.hpp).
+inline constexpr const char* job_credential_variable = "HTCGRID_JOB_CREDENTIAL";
+
+/// Whether htcgrid sets that variable itself, whatever the job says. `has_devices` is for a task with a GPU.
+[[nodiscard]] bool is_set_by_htcgrid(std::string_view name, bool has_devices);
 /// Throws if the user has given a variable that htcgrid sets itself.
-void check_not_overridden(std::string_view name, int gpus);
+void check_not_overridden(std::string_view name, bool has_devices);
 
 /// Whether the path is relative and cannot lead out of the directory that it is taken from.
 [[nodiscard]] bool stays_inside(std::string_view path);

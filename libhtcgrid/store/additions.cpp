@@ -255,4 +255,15 @@ api::AddedTasks add_to_job(Database& database, const std::string& owner, JobId j
     return added;
 }
 
+api::AddedTasks add_for_launcher(Database& database, LauncherId launcher, JobId job, NewTasks tasks,
+                                 const SubmitSettings& settings) {
+    const auto [index, attempt] = tasks.added_by.value_or(AddingTask{});
+    const db::Rows owner = database.connection().run(sql::find_owner_of_claim, job, index, attempt, launcher);
+    if (owner.empty()) {
+        fail(ErrorKind::conflict, "attempt {} of task {} is not running on this node, so it can add no tasks",
+             attempt, to_string(Target{job, index}));
+    }
+    return add_to_job(database, owner.front().next<std::string>(), job, std::move(tasks), settings);
+}
+
 }  // namespace htcgrid::store

@@ -5,6 +5,7 @@
 // an earlier attempt has added the same work twice, this attempt's first two such requests add nothing.
 #pragma once
 
+#include "libhtcgrid/model/partition.hpp"
 #include "libhtcgrid/store/submit.hpp"
 
 namespace htcgrid::store {
@@ -12,5 +13,9 @@ namespace htcgrid::store {
 /// Stores all the tasks durably, or none.
 api::AddedTasks add_to_job(Database& database, const std::string& owner, JobId job, NewTasks tasks,
                            const SubmitSettings& settings);
+
+/// Does the same for a task that asks through its launcher, which must have the claim of `tasks.added_by`.
+api::AddedTasks add_for_launcher(Database& database, LauncherId launcher, JobId job, NewTasks tasks,
+                                 const SubmitSettings& settings);
 
 }  // namespace htcgrid::store

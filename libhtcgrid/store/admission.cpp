@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/task_names.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "schemas/submit.sql.hpp"
 
@@ -30,7 +31,7 @@ std::int64_t run_for_queue(db::Connection& connection, const sql::Query& query, 
     const Resources& needs = demand.resources;
     return connection
         .run(query, demand.owner, demand.project, demand.site, needs.mode, needs.cpus, needs.memory,
-             needs.gpus, needs.time, more...)
+             needs.time, needs.ranks, amounts_of(needs), demand.pools, more...)
         .front()
         .template next<std::int64_t>();
 }
@@ -42,7 +43,6 @@ JobDescription stand_in_for(const JobDescription& job, const TaskGroup& group) {
             .site = group.site,
             .resources = group.resources,
             .own_allocation = group.own_allocation,
-
             .from_catalogue = job.from_catalogue,
             .architecture = job.architecture};
 }
@@ -58,11 +58,18 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
     Grouping grouping = group_tasks(job);
     Admitted admitted{.group_of = std::move(grouping.group_of), .programs = programs_for(job, sites)};
     std::map<std::pair<Resources, std::string>, std::int64_t> queues;
+    const auto has_named = [](const TaskGroup& group) { return !group.resources.named.empty(); };
+    const auto pools =
+        std::ranges::any_of(grouping.groups, has_named) ? list_pools(connection) : std::vector<Pool>{};
+    ResourceSet offered;
+    for (const SiteInfo& site : sites) offered.raise_to(site.node);
     const auto admit = [&](const JobDescription& wanted, const TaskGroup& group, RequestSource source) {
         AdmittedGroup& one =
             admitted.groups.emplace_back(AdmittedGroup{group, demand_of(owner, wanted, sites)});
         const bool is_packed = one.demand.placement == Placement::packed;
-        const auto known = queues.find({one.demand.resources, one.demand.site});
+        const std::pair request{one.demand.resources, one.demand.site};
+        separate_pools(one.demand, pools, offered.named);
+        const auto known = queues.find(request);
         if (is_packed && known != queues.end()) {
             one.queue = known->second;
             return;
@@ -71,7 +78,7 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
         if (is_packed && job.gang) refuse("a coupled job needs batch sites: see 'htcgrid site add'");
         if (!is_packed) return;
         one.queue = run_for_queue(connection, sql::find_or_add_queue, one.demand);
-        queues[{one.demand.resources, one.demand.site}] = *one.queue;
+        queues[request] = *one.queue;
     };
     if (job.tasks.empty()) {
         admit(job, grouping.groups.front(), RequestSource::options);

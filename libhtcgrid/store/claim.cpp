@@ -103,10 +103,10 @@ struct ReadyTask {
 std::map<TaskGroupId, std::deque<ReadyTask>> take_ready_tasks(Ledger& ledger, std::span<const Grant> grants,
                                                               std::map<TaskGroupId, int> wanted) {
     std::set<std::pair<LauncherId, TaskGroupId>> counted;
-    for (const auto& [session, task_group, queue, excluded, is_expedited] : grants) {
-        if (!excluded.empty() && wanted.contains(task_group) &&
-            counted.emplace(session.launcher, task_group).second)
-            wanted[task_group] += static_cast<int>(excluded.size());
+    for (const Grant& grant : grants) {
+        if (!grant.excluded.empty() && wanted.contains(grant.task_group) &&
+            counted.emplace(grant.session.launcher, grant.task_group).second)
+            wanted[grant.task_group] += static_cast<int>(grant.excluded.size());
     }
     std::map<TaskGroupId, std::deque<ReadyTask>> supply;
     for (const auto& [task_group, spans] : ledger.take_ready(std::move(wanted))) {
@@ -158,12 +158,20 @@ RunnableJob as_runnable(const JobRow& row) {
 
 }  // namespace
 
+Amounts read_request(db::Row& row, Resources& needs) {
+    Amounts amounts;
+    Amounts pools;
+    row.read(needs.cpus, needs.memory, amounts, needs.time, needs.mode, needs.nodes, needs.ranks, pools);
+    set_amounts(needs, amounts);
+    return pools;
+}
+
 RunnableQueue read_queue(db::Row& row) {
     RunnableQueue queue;
     Demand& demand = queue.demand;
-    Resources& needs = demand.resources;
-    row.read(queue.id, demand.owner, demand.project, demand.site, needs.cpus, needs.memory, needs.gpus,
-             needs.time, needs.mode, needs.nodes, demand.placement);
+    row.read(queue.id, demand.owner, demand.project, demand.site);
+    demand.pools = read_request(row, demand.resources);
+    row.read(demand.placement);
     if (demand.placement != Placement::packed) demand.queue = queue.id;
     return queue;
 }
@@ -208,7 +216,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     std::map<TaskGroupId, int> spare = tasks_to_take(ledger, possible, claims);
     auto supply = take_ready_tasks(ledger, possible, spare);
     std::vector<TaskLifecycle> standings;
-    std::vector<std::int64_t> queues;
+    std::vector<const Grant*> met;
     // One token serves the whole round, since its attempts differ in their numbers.
     const std::int64_t token = std::stoll(random_token().substr(0, 15), nullptr, 16);
     for (const Grant& grant : possible) {
@@ -223,7 +231,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
              .is_expedited = grant.is_expedited,
              .has_retries_left = task->lifecycle.failures < task->lifecycle.retries});
         standings.push_back(task->lifecycle);
-        queues.push_back(grant.queue);
+        met.push_back(&grant);
         ledger.claim(grant.task_group);
         tasks.erase(task);
     }
@@ -241,7 +249,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
         key(&AttemptKey::index), key(&AttemptKey::number), db::column(standings, &TaskLifecycle::failures),
         db::column(standings, &TaskLifecycle::losses), db::column(standings, &TaskLifecycle::interruptions),
         db::column(standings, &TaskLifecycle::retries), db::column(standings, &TaskLifecycle::group),
-        db::column(queues), token);
+        db::column(met, &Grant::queue), db::column(met, &Grant::uses_pools), token);
     add_details(ledger, claims.tasks, standings);
     return claims;
 }

@@ -35,6 +35,8 @@ struct RunnableJob {
     [[nodiscard]] TaskGroupId task_group() const { return {id, group_number}; }
 };
 
+/// Reads the columns of a queue from `cpus` to `pools`, and returns the latter.
+[[nodiscard]] Amounts read_request(db::Row& row, Resources& needs);
 [[nodiscard]] RunnableQueue read_queue(db::Row& row);
 
 /// Applies the ledger's consequences. Then returns, for each wanted queue, at least the `per_queue` jobs that
@@ -56,6 +58,7 @@ struct Grant {
     std::int64_t queue = 0;
     std::span<const FailedTask> excluded;  ///< The launcher must not be given any of these tasks.
     bool is_expedited = false;
+    bool uses_pools = false;
 };
 
 struct ClaimedTask {

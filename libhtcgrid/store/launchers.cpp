@@ -25,9 +25,14 @@ wire::Refusal refusal(const std::string& message, bool lease_expired = false) {
 }
 
 bool is_plausible(const wire::Hello& hello) {
+    try {
+        check_offered(Amounts{hello.amounts()});
+    } catch (const Error&) {
+        return false;
+    }
     return hello.cores() > 0 && hello.cores() <= limits::slots && hello.memory() >= 0 &&
-           hello.memory() <= limits::node_memory && hello.gpus() >= 0 && hello.gpus() <= limits::slots &&
-           !hello.token().empty() && std::ssize(hello.token()) <= limits::label_bytes &&
+           hello.memory() <= limits::node_memory && !hello.token().empty() &&
+           std::ssize(hello.token()) <= limits::label_bytes &&
            std::ssize(hello.host()) <= limits::label_bytes &&
            std::ssize(hello.contact()) <= 2 * limits::label_bytes;
 }
@@ -49,8 +54,10 @@ void reconcile(Ledger& ledger, const wire::Hello& hello, Admission& admission) {
     for (db::Row row : ledger.connection().run(sql::read_claims, admission.session.launcher)) {
         HeldClaim claim;
         Resources& needs = claim.resources;
+        Amounts amounts;
         row.read(claim.attempt.job, claim.attempt.index, claim.attempt.number, claim.attempt.token,
-                 claim.group_number, claim.owner, needs.cpus, needs.memory, needs.gpus, needs.mode);
+                 claim.group_number, claim.owner, needs.cpus, needs.memory, amounts, needs.mode);
+        set_amounts(needs, amounts);
         if (held.erase(claim.attempt) > 0) {
             admission.claims.push_back(std::move(claim));
         } else {
@@ -70,7 +77,7 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
     db::Row partition = partitions.front();
     Admission admission{.offer = read_offer(partition)};
     Offer& offer = admission.offer;
-    offer.node = {hello.cores(), hello.memory(), hello.gpus()};
+    offer.node = {hello.cores(), hello.memory(), Amounts{hello.amounts()}};
     if (partition.next<PartitionState>() == PartitionState::ended ||
         offer.longest_task.value_or(Duration{}) <= -end_margin)
         return refusal("its partition has ended");
@@ -88,8 +95,8 @@ std::variant<Admission, wire::Refusal> try_admit(Ledger& ledger, const wire::Hel
     const auto offline_limit = offer.site == local_site ? std::nullopt : std::optional{terms.offline_limit};
     const db::Rows joined = connection.run(
         sql::join_launcher, hello.partition(), db::bytea(hello.token()), printable(hello.host()), hello.pid(),
-        hello.cores(), hello.memory(), hello.gpus(), terms.lease, hello.session(), time_left, allocation_age,
-        printable(hello.contact()), offline_limit);
+        hello.cores(), hello.memory(), offer.node.named, terms.lease, hello.session(), time_left,
+        allocation_age, printable(hello.contact()), offline_limit);
     if (joined.empty()) return refusal("its lease ran out, and its tasks went to others", true);
     joined.front().read(admission.session.launcher, admission.session.number, admission.quarantine_left);
     reconcile(ledger, hello, admission);
@@ -119,6 +126,25 @@ void mark_silent(Ledger& ledger, std::span<const LauncherId> launchers) {
     if (launchers.empty()) return;
     ledger.connection().run(sql::mark_launchers_silent, db::column(launchers));
     ledger.hint().partitions = true;
+}
+
+struct NodeWithAmounts {
+    LauncherId launcher{};
+    std::size_t position = 0;
+};
+
+/// Only a launcher knows which devices its tasks have, so they are assumed to be packed as it would now.
+void add_named_use(db::Connection& connection, std::span<const NodeWithAmounts> wanted,
+                   std::span<NodeRecord> nodes) {
+    if (wanted.empty()) return;
+    for (db::Row row : connection.run(sql::read_named_use, db::column(wanted, &NodeWithAmounts::launcher))) {
+        NodeLoad& load = nodes[wanted[row.next<std::size_t>() - 1].position].load;
+        const ResourceSet size{.named = row.next<Amounts>()};
+        for (int tasks = row.next<int>(); tasks > 0; --tasks) {
+            load.used += size;
+            load.devices.take(size, load.offer.node);
+        }
+    }
 }
 
 }  // namespace
@@ -262,13 +288,17 @@ void quarantine_launcher(Database& database, LauncherId launcher, Duration time)
 
 std::vector<NodeRecord> read_nodes(db::Connection& connection) {
     std::vector<NodeRecord> nodes;
+    std::vector<NodeWithAmounts> with_amounts;
     for (db::Row row : connection.run(sql::read_nodes)) {
         NodeRecord& node = nodes.emplace_back(NodeRecord{.load = {.offer = read_offer(row)}});
-        Capacity& used = node.load.used;
-        Capacity& size = node.load.offer.node;
-        row.read(size.cores, size.memory, size.gpus, node.partition, node.quarantine.host,
-                 node.quarantine.time_left, used.cores, used.memory, used.gpus, node.tasks, node.is_draining);
+        ResourceSet& used = node.load.used;
+        ResourceSet& size = node.load.offer.node;
+        const auto launcher = row.next<LauncherId>();
+        row.read(size.cores, size.memory, size.named, node.partition, node.quarantine.host,
+                 node.quarantine.time_left, used.cores, used.memory, node.tasks, node.is_draining);
+        if (!size.named.empty()) with_amounts.push_back({launcher, nodes.size() - 1});
     }
+    add_named_use(connection, with_amounts, nodes);
     return nodes;
 }
 

@@ -23,9 +23,13 @@ std::vector<PartitionInfo> read_partitions(db::Connection& connection, const db:
     for (db::Row row : connection.run(sql::read_partitions, db::column(ids.first_column<PartitionId>()))) {
         PartitionInfo& it = partitions.emplace_back();
         row.read(it.id, it.site, it.state, it.handle, it.group.owner, it.group.project, it.group.mode,
-                 it.group.queue, it.group.is_reserved, it.job, it.placement, it.ranks, it.tag, it.nodes,
-                 it.cores, it.directory, it.reason, it.note, it.has_failed, it.time_limit, it.age,
-                 it.time_left, it.since_submission, it.run_time, it.joined, it.finished_tasks,
+                 it.group.queue, it.group.is_reserved, it.job, it.placement);
+        const auto cores = row.next<int>();
+        const auto ranks = row.next<int>();
+        it.ranks = ranks > 0 ? ranks : cores;
+        it.cores_per_rank = cores / it.ranks;
+        row.read(it.tag, it.nodes, it.cores, it.directory, it.reason, it.note, it.has_failed, it.time_limit,
+                 it.age, it.time_left, it.since_submission, it.run_time, it.joined, it.finished_tasks,
                  it.has_had_tasks, it.idle_time, it.ordered, it.started, it.ended, it.begin, it.reservation);
     }
     return partitions;
@@ -42,8 +46,8 @@ PartitionInfo* find_in(std::span<PartitionInfo> partitions, PartitionId id) {
 }
 
 void add_node(PartitionInfo& partition, const NodeRecord& node) {
-    const Capacity& size = node.load.offer.node;
-    Capacity used = node.load.used;
+    const ResourceSet& size = node.load.offer.node;
+    ResourceSet used = node.load.used;
     used.cores = std::min(used.cores, size.cores);
     // Launchers that were started by hand may each have an allocation that ends before their ticket.
     if (const auto longest = node.load.offer.longest_task; longest && partition.site == manual_site)
@@ -54,9 +58,7 @@ void add_node(PartitionInfo& partition, const NodeRecord& node) {
     partition.capacity += size;
     partition.used += used;
     partition.tasks += node.tasks;
-    Capacity& largest = partition.largest_node;
-    largest = {std::max(largest.cores, size.cores), std::max(largest.memory, size.memory),
-               std::max(largest.gpus, size.gpus)};
+    partition.largest_node.raise_to(size);
     if (node.quarantine.time_left > Duration{}) return partition.quarantined.push_back(node.quarantine);
     partition.open_nodes.push_back({size, used});
 }

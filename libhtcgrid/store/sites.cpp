@@ -8,6 +8,7 @@
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/store/pools.hpp"
 #include "schemas/sites.sql.hpp"
 
 namespace htcgrid::store {
@@ -44,11 +45,22 @@ void unless_changed(db::Connection& connection, const SiteDefinition& site,
     });
 }
 
+/// No partition is ordered for tasks that a pool would keep waiting.
+void limit_to_pools(std::vector<CapacityNeed>& needs, PoolState pools) {
+    for (CapacityNeed& need : needs) {
+        for (const auto& [name, amount] : need.demand.pools)
+            need.tasks =
+                std::clamp<std::int64_t>((pools.total[name] - pools.used[name]) / amount, 0, need.tasks);
+        pools.used.add(need.demand.pools, need.tasks);
+    }
+    std::erase_if(needs, [](const CapacityNeed& need) { return need.tasks == 0; });
+}
+
 }  // namespace
 
 void put_site(db::Connection& connection, const SiteInfo& site) {
     connection.run(sql::put_site, site.name, site.scheduler, site.node.cores, site.node.memory,
-                   site.node.gpus, site.time_limit);
+                   site.node.named, site.time_limit);
 }
 
 void define_site(Database& database, const SiteDefinition& site) {
@@ -82,7 +94,7 @@ void define_file_sites(Database& database, std::span<const SiteDefinition> sites
 void note_site_capacity(Database& database, const SiteInfo& site) {
     unless_changed(database.connection(), site.definition.value_or(SiteDefinition{}), [&] {
         database.connection().run(sql::note_site_capacity, site.name, site.architecture, site.node.cores,
-                                  site.node.memory, site.node.gpus, site.time_limit, site.max_nodes,
+                                  site.node.memory, site.node.named, site.time_limit, site.max_nodes,
                                   site.is_guessed, site.is_remote());
     });
     database.announce({.partitions = true});
@@ -96,7 +108,7 @@ void note_site_problem(db::Connection& connection, const SiteDefinition& site,
     });
 }
 
-void note_site_node(db::Connection& connection, const std::string& name, const Capacity& node) {
+void note_site_node(db::Connection& connection, const std::string& name, const ResourceSet& node) {
     connection.run(sql::note_site_node, name, node.cores, node.memory);
 }
 
@@ -105,7 +117,7 @@ std::vector<SiteInfo> read_sites(db::Connection& connection, Removed removed) {
     bool has_batch_site = false;
     for (db::Row row : connection.run(sql::read_sites, removed == Removed::include)) {
         SiteInfo& site = sites.emplace_back();
-        row.read(site.name, site.scheduler, site.node.cores, site.node.memory, site.node.gpus,
+        row.read(site.name, site.scheduler, site.node.cores, site.node.memory, site.node.named,
                  site.time_limit, site.max_nodes, site.is_from_file, site.is_checked, site.is_removed,
                  site.is_guessed, site.problem, site.architecture);
         site.core_hours_spent = core_hours(row.next<std::int64_t>(), std::chrono::milliseconds{1});
@@ -148,6 +160,8 @@ std::vector<CapacityNeed> read_needs(db::Connection& connection) {
         if (const bool is_staging = row.next<bool>(); is_staging) waive_time(need.demand);
         row.read(need.is_race, need.program);
     }
+    if (std::ranges::any_of(needs, [](const CapacityNeed& need) { return !need.demand.pools.empty(); }))
+        limit_to_pools(needs, read_pool_state(connection));
     return needs;
 }
 

@@ -25,7 +25,7 @@ void note_site_problem(db::Connection& connection, const SiteDefinition& site,
                        const std::optional<std::string>& problem);
 
 /// Records the cores and memory that the site's launchers have reported.
-void note_site_node(db::Connection& connection, const std::string& name, const Capacity& node);
+void note_site_node(db::Connection& connection, const std::string& name, const ResourceSet& node);
 
 enum class Removed : bool { leave_out, include };
 

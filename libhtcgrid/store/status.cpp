@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/node_version.hpp"
+#include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "schemas/status.sql.hpp"
@@ -16,12 +17,14 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
     std::vector<JobStatus> jobs;
     for (db::Row row : connection.run(sql::read_jobs, owner, db::column(ids))) {
         JobStatus& job = jobs.emplace_back();
-        Resources& needs = job.resources;
+
         row.read(job.id);
         read_counts(row, job.counts);
-        row.read(job.name, job.owner, job.project, job.priority, needs.cpus, needs.memory, needs.gpus,
-                 needs.time, needs.mode, needs.nodes, job.submitted, job.started, job.ended, job.version,
-                 job.stopping, job.key, job.workflow, job.open);
+        row.read(job.name, job.owner, job.project, job.priority);
+        const Amounts pools = read_request(row, job.resources);
+        job.resources.named.merge(pools.as_numbers());
+        row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow,
+                 job.open);
         job.state = job_state(job.counts, row.next<std::optional<int>>(), job.open);
         if (const auto submitter = row.next<std::optional<JobId>>())
             job.submitted_by = Target{*submitter, row.next<std::optional<TaskIndex>>()};

@@ -15,6 +15,7 @@
 #include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -48,6 +49,7 @@ void gather_for_ready_task(db::Connection& connection, TaskFacts& facts, Capacit
     facts.snapshot = read_site_snapshot(connection);
     add_run_time_estimates(connection, {&need, 1});
     facts.run_times = need.run_times;
+    if (!facts.demand.pools.empty()) facts.pools = read_pool_state(connection);
     for (const NodeRecord& node : read_nodes(connection)) {
         const bool is_quarantined = node.quarantine.time_left > Duration{};
         if (!node.is_draining && !is_quarantined) {
@@ -72,15 +74,14 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
         fail_no_such(target);
     facts.task = page.tasks.front();
 
-    Demand& demand =
-        facts.demand = {.owner = owner, .project = facts.job.project, .resources = facts.job.resources};
+    Demand& demand = facts.demand;
     std::optional<TaskIndex> final_index;
     CapacityNeed need{.demand = {.owner = owner}};
-    connection.run(sql::read_job_scheduling, target.job)
-        .front()
-        .read(demand.site, facts.is_race, need.program, demand.placement, demand.queue, demand.usual_time,
-              facts.max_running, facts.last_own_index, facts.jobs_ahead, final_index,
-              facts.stops_only_by_abort, facts.tasks_in_child_jobs);
+    for (db::Row row : connection.run(sql::read_job_scheduling, target.job)) {
+        demand = read_queue(row).demand;
+        row.read(facts.is_race, need.program, demand.usual_time, facts.max_running, facts.last_own_index,
+                 facts.jobs_ahead, final_index, facts.stops_only_by_abort, facts.tasks_in_child_jobs);
+    }
     facts.is_final = final_index == facts.task.index;
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/files.hpp"
 
@@ -102,7 +103,7 @@ std::vector<int> granted_cpus() {
     return cpus;
 }
 
-std::vector<std::string> granted_gpus() {
+std::vector<std::string> granted_devices() {
     const auto visible = environment_variable("CUDA_VISIBLE_DEVICES");
     if (!visible) return nvidia_devices();
     std::vector<std::string> devices;
@@ -112,6 +113,15 @@ std::vector<std::string> granted_gpus() {
         if (!to_integer<unsigned>(name) && !name.starts_with("GPU-") && !name.starts_with("MIG-")) break;
         devices.push_back(printable(name));
     }
+    return devices;
+}
+
+std::vector<std::string> choose_devices(int count) {
+    std::vector<std::string> devices = granted_devices();
+    if (!devices.empty() && std::ssize(devices) < count)
+        refuse("this process may use only {}, not {}", count_of(std::ssize(devices), "GPU"), count);
+    while (std::ssize(devices) < count) devices.push_back(std::to_string(devices.size()));
+    devices.resize(count);
     return devices;
 }
 

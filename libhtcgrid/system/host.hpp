@@ -41,7 +41,9 @@ using Environment = std::map<std::string, std::string>;
 [[nodiscard]] std::vector<int> granted_cpus();
 
 /// The entries of CUDA_VISIBLE_DEVICES, or else every NVIDIA device.
-[[nodiscard]] std::vector<std::string> granted_gpus();
+[[nodiscard]] std::vector<std::string> granted_devices();
+/// The first `count` of those. If none can be found, they are taken to be numbered from 0.
+[[nodiscard]] std::vector<std::string> choose_devices(int count);
 
 /// The machine's memory, or the limit of this process's control group if that is less.
 [[nodiscard]] std::int64_t granted_memory();

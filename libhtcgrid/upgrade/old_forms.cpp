@@ -26,7 +26,7 @@ void add_inputs(std::vector<InputFile>& inputs, const List& list) {
 }
 
 TaskResources resources_of(const wire::ResourceRequest& request) {
-    return {request.cpus(), request.memory(), request.gpus(), milliseconds{request.time_limit_ms()}};
+    return {request.cpus(), request.memory(), request.whole_devices(), milliseconds{request.time_limit_ms()}};
 }
 
 void add_program(TaskSpec& task, const wire::Program& program) {
@@ -75,7 +75,7 @@ SharedSpec converted_job(const schema9::Command& command, JobDescription job) {
     job.command = strings_of(command.arguments());
     job.resources = {.cpus = command.cpus(),
                      .memory = command.memory(),
-                     .gpus = command.gpus(),
+                     .gpus = static_cast<double>(command.gpus()),
                      .time = milliseconds{command.time_limit_ms()},
                      .mode = command.whole_node() ? NodeMode::co : NodeMode::vn,
                      .nodes = std::max(command.nodes(), 1)};

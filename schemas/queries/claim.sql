@@ -13,7 +13,8 @@ group_hop (id) as (
     from group_hop where group_hop.id is not null),
 found (ids) as materialized (select array(select id from hop where id is not null
                                           union all select id from group_hop where id is not null))
-select id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, id = any (ids),
+select id, owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
+       placement, id = any (ids),
        (select last_job from restore_wait)
 from found, lateral (select * from queue where id = any (ids || $1::bigint[]) offset 0) as queue;
 
@@ -52,10 +53,10 @@ where launcher.id = any ($1::bigint[]) for no key update of launcher skip locked
 
 -- name: add_claims
 insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions, retries,
-                   group_number, queue_id, token)
-select *, $11::bigint
+                   group_number, queue_id, uses_pools, token)
+select *, $12::bigint
 from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
-            $7::integer[], $8::integer[], $9::integer[], $10::bigint[]);
+            $7::integer[], $8::integer[], $9::integer[], $10::bigint[], $11::boolean[]);
 
 -- name: read_claimed_details
 select position, coalesce(name, ''), coalesce(spec, ''), is_sealed

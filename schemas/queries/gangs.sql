@@ -21,7 +21,8 @@ select state, timeout_us, tries, greatest(microseconds_until(begin_at), 0),
 from gang where id = $1;
 
 -- name: read_gang_members
-select queue.id, queue.owner, project, queue.site, cpus, memory, gpus, time_limit_us, mode, nodes, placement,
+select queue.id, queue.owner, project, queue.site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
+       placement,
        member.job_id, task_index, name, processes,
        (select ready + running > 0 and id > (select last_job from restore_wait) from job where id = member.job_id),
        seat.*

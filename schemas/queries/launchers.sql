@@ -13,7 +13,7 @@ with started as (
         started_at = greatest(submitted_at, least(started_at, now() - $11::bigint * interval '1 microsecond')),
         ends_at = coalesce(ends_at, case when tag is not null then now() + $10::bigint * interval '1 microsecond' end)
     where id = $1 and state in ('submitting', 'queued'))
-insert into launcher (partition_id, token, host, pid, cores, memory, gpus, expires_at, session, ends_at,
+insert into launcher (partition_id, token, host, pid, cores, memory, amounts, expires_at, session, ends_at,
                       contact, offline_limit_us, quarantined_until)
 values ($1, $2, $3, $4, $5, $6, $7, now() + $8::bigint * interval '1 microsecond', $9,
         now() + $10::bigint * interval '1 microsecond', nullif($12, ''), $13,
@@ -27,7 +27,7 @@ on conflict (partition_id, token) do update
 returning id, session, coalesce(microseconds_until(quarantined_until), 0);
 
 -- name: read_claims
-select job_id, task_index, attempt, token, group_number, owner, cpus, memory, gpus, mode
+select job_id, task_index, attempt, token, group_number, owner, cpus, memory, amounts, mode
 from claim, queue_by_id(queue_id) where launcher_id = $1;
 
 -- name: lock_sessions
@@ -90,17 +90,26 @@ where refreshed_at > coalesce(now() - $1::bigint * interval '1 microsecond', '-i
 -- name: read_nodes
 select site, owner, project, mode, queue_id, is_reserved, case when queue_id <> 0 then nodes else 1 end,
        time_limit_us, microseconds_until(least(partition.ends_at, launcher.ends_at)),
-       launcher.cores, memory, gpus, partition.id, host,
+       launcher.id, launcher.cores, memory, amounts, partition.id, host,
        greatest(microseconds_until(quarantined_until), 0), used.*
 from launcher join partition on partition.id = partition_id,
      lateral (select coalesce(sum(running * case queue.mode when 'co' then launcher.cores else cpus end), 0)::bigint,
                      least(coalesce(sum(running::numeric * queue.memory), 0), launcher.memory)::bigint,
-                     coalesce(sum(running * queue.gpus), 0)::bigint, coalesce(sum(tasks), 0)::bigint,
+                     coalesce(sum(tasks), 0)::bigint,
                      partition.state = 'draining'
               from (select queue_id, count(*) as tasks, count(started_at) as running from claim
                     where launcher_id = launcher.id group by queue_id) as held,
                    queue_by_id(held.queue_id) as queue) as used
 where launcher.ended_at is null and not is_silent order by launcher.id;
+
+-- name: read_named_use
+-- The named resources of the tasks that are running on these launchers.
+select position, amounts, running
+from unnest($1::bigint[]) with ordinality as wanted (launcher, position),
+     lateral (select queue_id, count(*) as running from claim
+              where launcher_id = launcher and started_at is not null group by queue_id) as held,
+     queue_by_id(queue_id)
+where amounts <> '';
 
 -- name: read_node_failure_stats
 -- Counts the good and bad attempts of the jobs $2 on each launcher except $1. An attempt that has lasted for

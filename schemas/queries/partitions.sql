@@ -75,6 +75,7 @@ select tag from partition where tag = any ($1::text[]) and state = 'ended';
 select id, site, state, coalesce(handle, ''), owner, project, mode, queue_id, is_reserved, job_id,
        coalesce((select placement from queue where id = queue_id), 'packed'),
        coalesce((select cpus from queue where id = queue_id), 1),
+       coalesce((select ranks from queue where id = queue_id), 0),
        coalesce(tag, ''), coalesce(nodes, 0), coalesce(cores, 0), coalesce(directory, ''), coalesce(reason, ''),
        coalesce(note, ''), has_failed, time_limit_us, -microseconds_until(created_at),
        case when ended_at is null then microseconds_until(ends_at) end, -microseconds_until(submitted_at),

@@ -1,12 +1,12 @@
 -- name: put_site
-insert into site (name, scheduler, cores, memory, gpus, time_limit_us) values ($1, $2, $3, $4, $5, $6)
-on conflict (name) do update set (scheduler, cores, memory, gpus, time_limit_us) = ($2, $3, $4, $5, $6);
+insert into site (name, scheduler, cores, memory, amounts, time_limit_us) values ($1, $2, $3, $4, $5, $6)
+on conflict (name) do update set (scheduler, cores, memory, amounts, time_limit_us) = ($2, $3, $4, $5, $6);
 
 -- name: define_site
 -- A site that is defined anew starts with a clean record, and one that comes back with a full budget.
 with defined as (
-    insert into site (name, scheduler, cores, memory, gpus, definition, is_from_file, is_checked)
-    values ($1, $2, 0, 0, 0, $3, $4, false)
+    insert into site (name, scheduler, cores, memory, amounts, definition, is_from_file, is_checked)
+    values ($1, $2, 0, 0, '', $3, $4, false)
     on conflict (name) do update
         set (scheduler, definition, is_from_file, is_checked, is_removed, problem) = ($2, $3, $4, false, false, null),
             cores = case when site.is_removed then 0 else site.cores end,
@@ -19,7 +19,7 @@ select definition from site where name = $1 and definition is not null and not i
 -- name: note_site_capacity
 -- From now on this machine runs only the tasks that ask for it, unless that site is remote ($9).
 with measured as (
-    update site set (architecture, cores, memory, gpus, time_limit_us, max_nodes, is_guessed, is_checked, problem)
+    update site set (architecture, cores, memory, amounts, time_limit_us, max_nodes, is_guessed, is_checked, problem)
                   = ($2, greatest($3, case when $8 then cores end), $4, $5, $6, $7, $8, true, null)
     where name = $1)
 update partition set state = 'draining', note = 'a batch site was added'
@@ -37,7 +37,7 @@ update partition set state = 'draining', note = 'its site was removed'
 where ended_at is null and site = $1 and state < 'draining';
 
 -- name: read_sites
-select name, scheduler, cores, memory, gpus, time_limit_us, max_nodes, is_from_file, is_checked, is_removed,
+select name, scheduler, cores, memory, amounts, time_limit_us, max_nodes, is_from_file, is_checked, is_removed,
        is_guessed, problem, coalesce(architecture, ''), spent_core_ms, definition
 from site where $1 or not is_removed order by name;
 
@@ -49,7 +49,8 @@ from active_submit_backoff as backoff join partition on partition.id = partition
 -- name: read_needs
 -- Sums the runnable tasks by queue and by rough length. The first tasks of a job to end are its shortest, so
 -- their mean is trusted only once as many have ended as are running.
-select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement, need.*
+select queue.id, owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
+       placement, need.*
 from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) / sum(tasks))::bigint, max(mean),
              bool_and(is_settled), -microseconds_until(min(submitted_at)), bool_and(is_staging), is_race,
              min(program)
@@ -68,4 +69,4 @@ from (select queue_id, min(id), sum(tasks)::bigint, (sum(tasks::numeric * mean) 
       where tasks > 0
       group by queue_id, is_race, is_settled, floor(ln(mean + 1))) as need,
      lateral (select * from queue where id = need.queue_id offset 0) as queue
-order by 13;
+order by 15;

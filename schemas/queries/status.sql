@@ -1,6 +1,6 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
-       cpus, memory, gpus, time_limit_us, mode, nodes, submitted_at, started_at, ended_at, version,
+       cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools, submitted_at, started_at, ended_at, version,
        (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow, is_open,
        result, submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),
@@ -70,7 +70,8 @@ from (select 1, options, secrets
 order by rank limit 1;
 
 -- name: read_job_scheduling
-select site, is_race, program, placement, case when placement <> 'packed' then queue.id else 0 end, run_us / nullif(runs, 0),
+select queue.id, queue.owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
+       placement, is_race, program, run_us / nullif(runs, 0),
        max_running, last_own_index,
        (select count(*) from job as other
         where other.owner = job.owner and other.ended_at is null and other.runnable
@@ -79,7 +80,8 @@ select site, is_race, program, placement, case when placement <> 'packed' then q
 from job join queue on queue.id = queue_id where job.id = $1;
 
 -- name: read_task_group_scheduling
-select queue.id, owner, project, site, cpus, memory, gpus, time_limit_us, mode, nodes, placement,
+select queue.id, owner, project, site, cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools,
+       placement,
        (select max_running from throttle where job_id = $1 and number = task_group.throttle and used >= max_running)
 from task_group, lateral (select * from queue where id = queue_id offset 0) as queue
 where job_id = $1 and number = (select number from group_of_task($1, $2));

@@ -6,20 +6,22 @@ from job where owner = $1 and key = $2 for key share;
 -- name: find_or_add_queue
 with found as (
     select id from queue
-    where (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
-        = ($1::text, $2::text, $3::text, $4::node_mode, $5::integer, $6::bigint, $7::integer, $8::bigint)
+    where (owner, project, site, mode, cpus, memory, time_limit_us, ranks, md5(amounts || ' ' || pools))
+        = ($1::text, $2::text, $3::text, $4::node_mode, $5::integer, $6::bigint, $7::bigint, $8::integer,
+           md5($9::text || ' ' || $10::text))
       and placement = 'packed'),
 added as (
-    insert into queue (owner, project, site, mode, cpus, memory, gpus, time_limit_us)
-    select $1, $2, $3, $4, $5, $6, $7, $8 where not exists (select from found)
-    on conflict (owner, project, site, mode, cpus, memory, gpus, time_limit_us) where placement = 'packed'
+    insert into queue (owner, project, site, mode, cpus, memory, time_limit_us, ranks, amounts, pools)
+    select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 where not exists (select from found)
+    on conflict (owner, project, site, mode, cpus, memory, time_limit_us, ranks, md5(amounts || ' ' || pools))
+        where placement = 'packed'
     do update set owner = excluded.owner
     returning id)
 select id from found union all select id from added;
 
 -- name: add_own_queue
-insert into queue (owner, project, site, mode, cpus, memory, gpus, time_limit_us, nodes, placement)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) returning id;
+insert into queue (owner, project, site, mode, cpus, memory, time_limit_us, ranks, amounts, pools, nodes, placement)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) returning id;
 
 -- name: raise_quota_counter
 insert into task_quota_counter values ($1, $2)

@@ -7,6 +7,7 @@
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/host.hpp"
 #include "libhtcgrid/system/lock.hpp"
 #include "server/personal/copies.hpp"
 #include "server/personal/dispatcher_addresses.hpp"
@@ -52,9 +53,32 @@ void stop_everything(const Home& home) {
     stop_services(home);
 }
 
-bool can_run_tasks(const Overview& view, std::optional<int> slots) {
+/// What `up` was told that this machine offers.
+struct WantedNode {
+    std::optional<int> slots;
+    Amounts named;
+
+    [[nodiscard]] bool matches(ResourceSet node) const {
+        if (named[gpu_resource] == 0) node.named.set(gpu_resource, 0);
+        return node.cores == slots.value_or(node.cores) && node.named == named;
+    }
+};
+
+WantedNode wanted_node(const Home& home, const UpRequest& request) {
+    WantedNode wanted{request.slots, read_offered(home).named};
+    with_subject(
+        [] { return "--resource"; },
+        [&] {
+            for (const std::string& text : request.resources) wanted.named.assign(text);
+            check_offered(wanted.named);
+            static_cast<void>(choose_devices(static_cast<int>(wanted.named[gpu_resource] / whole_amount)));
+        });
+    return wanted;
+}
+
+bool can_run_tasks(const Overview& view, const WantedNode& wanted) {
     const auto site = std::ranges::find(view.sites, local_site, &SiteInfo::name);
-    if (site == view.sites.end() || site->node.cores != slots.value_or(site->node.cores)) return false;
+    if (site == view.sites.end() || !wanted.matches(site->node)) return false;
     return site->node.cores == 0 || std::ranges::any_of(view.partitions, [&](const PartitionInfo& partition) {
                const auto is_its_launcher = [&](const ProcessInfo& process) {
                    return std::to_string(process.pid) == partition.handle;
@@ -65,7 +89,7 @@ bool can_run_tasks(const Overview& view, std::optional<int> slots) {
            });
 }
 
-Overview await_readiness(const Home& home, std::optional<int> slots) {
+Overview await_readiness(const Home& home, const WantedNode& wanted) {
     api::Gateway gateway{home};
     Overview view;
     std::string obstacle;
@@ -93,11 +117,11 @@ Overview await_readiness(const Home& home, std::optional<int> slots) {
                                 [](const SiteInfo& site) { return !site.is_checked && !site.problem; }) &&
             Clock::now() - *first_answer < 10s)
             return false;
-        return can_run_tasks(view, slots) || has_failed;
+        return can_run_tasks(view, wanted) || has_failed;
     };
     if (!poll_until(is_ready, lifecycle_timeout))
         fail(ErrorKind::unavailable, "the gateway did not come up: {}", obstacle);
-    if (view.problem && !can_run_tasks(view, slots)) fail(ErrorKind::unavailable, "{}", *view.problem);
+    if (view.problem && !can_run_tasks(view, wanted)) fail(ErrorKind::unavailable, "{}", *view.problem);
     return view;
 }
 
@@ -134,7 +158,7 @@ void print_grid_addresses(const Home& home, const GridConfig& config) {
 
 void start_services(const Home& home, const UpRequest& request, const Settings& settings,
                     const PrivatePostgres& postgres) {
-    const std::optional<int>& slots = request.slots;
+    const WantedNode wanted = wanted_node(home, request);
     const std::optional<GridConfig> earlier_grid = read_grid_config(home);
     const std::optional<GridConfig> grid = prepare_grid_config(home, request, settings.grid);
     const bool was_up = home.is_up();
@@ -142,11 +166,12 @@ void start_services(const Home& home, const UpRequest& request, const Settings& 
     replace_file(home.conninfo(), postgres.shareable_conninfo());
     write_grid_config(home, grid);
     clear_failure(home);
-    if (slots) write_slots(home, *slots);
+    if (wanted.slots) write_slots(home, *wanted.slots);
+    if (!request.resources.empty()) write_offered_amounts(home, wanted.named);
     if (const auto server = server_pid(home)) ::kill(*server, reload_signal);
     if (!RoleLock::holder(home.supervisor_lock())) start_role(home, "supervise");
     try {
-        const Overview view = await_readiness(home, slots);
+        const Overview view = await_readiness(home, wanted);
         const auto site = std::ranges::find(view.sites, local_site, &SiteInfo::name);
         print_line(fmt::format("htcgrid is up in {}, with {}.", printable(home.root().native()),
                                count_of(site->node.cores, "slot")));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "libhtcgrid/system/home.hpp"
 
@@ -9,8 +11,9 @@ namespace htcgrid::server {
 
 struct UpRequest {
     std::optional<int> slots;
-    bool takes_over = false;  ///< Whether to take the home over from a host that is gone.
-    bool grid = false;        ///< The next three options imply this one.
+    std::vector<std::string> resources;  ///< Each is NAME=AMOUNT. Other names keep their earlier amounts.
+    bool takes_over = false;             ///< Whether to take the home over from a host that is gone.
+    bool grid = false;                   ///< The next three options imply this one.
     std::optional<fs::path> grid_security;
     std::optional<int> https_port;
     std::optional<int> gram_port;

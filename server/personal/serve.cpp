@@ -76,14 +76,14 @@ PagePort::Options personal_page(const Home& home) {
             }};
 }
 
-/// Returns the signal that ended the wait, or nothing if the server is to start over with other slots.
-std::optional<int> wait_for_signal_or_new_slots(const Home& home, const RoleLock& lock,
-                                                const SignalWaiter& signals, int slots,
-                                                GridListeners& grid_listeners) {
+/// Returns the signal that ended the wait, or nothing if the server is to start over with other resources.
+std::optional<int> wait_for_signal_or_new_resources(const Home& home, const RoleLock& lock,
+                                                    const SignalWaiter& signals, const ResourceSet& offered,
+                                                    GridListeners& grid_listeners) {
     while (!lock.is_orphaned()) {
         if (const auto signal = signals.wait(2s); signal.value_or(reload_signal) != reload_signal)
             return signal;
-        if (read_slots(home) != slots) return std::nullopt;
+        if (read_offered(home) != offered) return std::nullopt;
         grid_listeners.reconcile();
         reap_children();
         if (!RoleLock::holder(home.supervisor_lock()) && !lock.is_orphaned()) start_role(home, "supervise");
@@ -131,9 +131,9 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     std::optional<Gateway> gateway;
     std::optional<int> signal;
     while (!signal) {
-        const int slots = read_slots(home);
+        const ResourceSet offered = read_offered(home);
         const controller::LocalSite local{
-            home, settings, slots, {.dispatchers = {address}, .certificate = batch.certificate}};
+            home, settings, offered, {.dispatchers = {address}, .certificate = batch.certificate}};
         // The server's lock allows only one controller, so a successor need not wait for the lead.
         controller::Controller controller{{batch, settings, "personal", local}, hints};
         // This comes first, because `up` assumes that the grid listeners are open once the socket answers.
@@ -144,9 +144,9 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
                                              .api = api,
                                              .page = personal_page(home)},
                             hints);
-        log::info("htcgridd {} serves {}, with its dispatcher on {}", version(), count_of(slots, "slot"),
-                  to_string(address));
-        signal = wait_for_signal_or_new_slots(home, lock, signals, slots, grid_listeners);
+        log::info("htcgridd {} serves {}, with its dispatcher on {}", version(),
+                  count_of(offered.cores, "slot"), to_string(address));
+        signal = wait_for_signal_or_new_resources(home, lock, signals, offered, grid_listeners);
         if (signal == shutdown_signal) controller.shut_down();
     }
     if (signal == shutdown_signal) {

@@ -23,8 +23,13 @@ fs::path port_file(const Home& home, ListenerKind listener) {
 
 }  // namespace
 
-int read_slots(const Home& home) {
-    return read_number<int>(home.run() / "slots").value_or(static_cast<int>(granted_cpus().size()));
+ResourceSet read_offered(const Home& home) {
+    return {.cores = read_number<int>(home.run() / "slots").value_or(static_cast<int>(granted_cpus().size())),
+            .named = Amounts{try_read_file(home.run() / "resources").value_or("")}};
+}
+
+void write_offered_amounts(const Home& home, const Amounts& amounts) {
+    replace_file(home.run() / "resources", std::string{amounts});
 }
 
 void write_slots(const Home& home, int slots) {

@@ -6,6 +6,7 @@
 
 #include <htcgrid/error.hpp>
 
+#include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/system/home.hpp"
 
 namespace htcgrid::server {
@@ -15,8 +16,10 @@ namespace htcgrid::server {
     return home.run() / "lifecycle.lock";
 }
 
-/// Returns the value of the last `up --slots`, or else the cores that this process may use.
-[[nodiscard]] int read_slots(const Home& home);
+/// Returns the values of the last `up --slots` and `up --resource`. By default the cores are those that this
+/// process may use.
+[[nodiscard]] ResourceSet read_offered(const Home& home);
+void write_offered_amounts(const Home& home, const Amounts& amounts);
 void write_slots(const Home& home, int slots);
 
 /// Each listener keeps its port across restarts, so that launchers and clients find it again.

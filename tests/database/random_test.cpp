@@ -10,7 +10,7 @@ namespace {
 class Storm : public Rig {
 public:
     explicit Storm(unsigned seed) : random_{seed} {
-        for (int i = 0; i < 3; ++i) launchers_.emplace_back(*this, desks_.at(i % 2), Capacity{.cores = 2});
+        for (int i = 0; i < 3; ++i) launchers_.emplace_back(*this, desks_.at(i % 2), ResourceSet{.cores = 2});
         add_job();
     }
 

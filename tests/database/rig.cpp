@@ -4,8 +4,8 @@
 #include <ranges>
 #include <utility>
 
-#include "launcher/wire/framing.hpp"
 #include "libhtcgrid/db/migrate.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/submit.hpp"
@@ -88,7 +88,7 @@ void Desk::send(dispatcher::ConnectionId connection, const wire::FromDispatcher&
     sent[connection].push_back(message);
 }
 
-PlayedLauncher::PlayedLauncher(const Rig& rig, Desk& desk, const Capacity& node) : desk_{&desk} {
+PlayedLauncher::PlayedLauncher(const Rig& rig, Desk& desk, const ResourceSet& node) : desk_{&desk} {
     hello.set_partition(static_cast<std::int64_t>(rig.partition));
     hello.set_protocol(net::protocol_version);
     hello.set_secret("secret");

@@ -60,7 +60,7 @@ private:
 
 class PlayedLauncher {
 public:
-    PlayedLauncher(const Rig& rig, Desk& desk, const Capacity& node);
+    PlayedLauncher(const Rig& rig, Desk& desk, const ResourceSet& node);
 
     /// Opens a new connection, saying that it holds what is in `held`.
     void connect(Desk& desk);

@@ -4,8 +4,8 @@
 #include <rapidcheck.h>
 
 #include "launcher/dispatcher/matcher.hpp"
-#include "launcher/wire/framing.hpp"
 #include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/model/spans.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "tests/support.hpp"

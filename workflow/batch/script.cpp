@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "workflow/batch/directives.hpp"
 
@@ -131,6 +132,14 @@ void derive_resources(BatchScript& script, std::string_view text) {
     script.ranks = static_cast<int>(std::min<std::int64_t>(ranks_per_node * needs.nodes, limits::nodes));
     needs.cpus =
         static_cast<int>(std::min<std::int64_t>(ranks_per_node * script.cpus_per_rank, limits::nodes));
+    if (script.ranks > 1 && script.cpus_per_rank > 1 && needs.cpus % script.cpus_per_rank == 0)
+        needs.ranks = needs.cpus / script.cpus_per_rank;
+    if (script.devices_per_rank > 0) {
+        Amounts amounts;
+        amounts.set(gpu_resource,
+                    std::min<Amount>(script.devices_per_rank * ranks_per_node, limits::nodes) * whole_amount);
+        set_amounts(needs, amounts);
+    }
     if (needs.memory == 0)
         needs.memory = std::min(script.memory_per_cpu, limits::node_memory / needs.cpus) * needs.cpus;
     script.uses_srun = runs_any_of(text, {"srun"});

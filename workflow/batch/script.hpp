@@ -30,6 +30,7 @@ struct BatchScript {
 
     int ranks = 1;
     int cpus_per_rank = 1;
+    int devices_per_rank = 0;
     int ranks_per_node = 0;
     std::int64_t memory_per_cpu = 0;
     bool uses_srun = false;

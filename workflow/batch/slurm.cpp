@@ -93,7 +93,7 @@ Unused read_slurm(const Directive& directive, BatchScript& script) {
         {"export", [&](Text text) { read_export(text, script); }},
         {"gpus", read_gpus},
         {"gpus-per-node", read_gpus},
-        {"gpus-per-task", read_gpus},
+        {"gpus-per-task", [&](Text text) { script.devices_per_rank = gpus_in(text); }},
         {"gres",
          [&](Text text) {
              for (const std::string& entry : comma_list(text))

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ranges>
 
+#include "libhtcgrid/model/amounts.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/model/indices.hpp"
@@ -80,7 +81,7 @@ public:
         Component& component = campaign_.components.emplace_back(Component{name});
         ComponentSettings& it = campaign_.settings.emplace_back();
         TomlReaders readers = component_readers(component);
-        for (const char* const key : {"processes", "reservation", "memory", "gpus"}) readers.erase(key);
+        for (const char* const key : {"processes", "reservation", "memory", gpu_resource}) readers.erase(key);
         readers["start"] = [&](Text text) { start_ = parse_name<StartMethod>(lower_case(text)); };
         readers["inputs[]"] = [&](Text text) { component.inputs.push_back(checked_relative_path(text)); };
         readers["outputs[]"] = [&](Text text) { component.outputs.push_back(normalized_path(text)); };

@@ -8,11 +8,13 @@
 
 #include "libhtcgrid/model/condor_syntax.hpp"
 #include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/condor/arithmetic.hpp"
+#include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -219,7 +221,7 @@ private:
         std::vector<std::string> entries = words_in(value({"environment", "env"}).value_or(""), ";");
         for (std::string& entry : entries) entry.erase(0, entry.find_first_not_of(condor::blanks));
         for (const auto& [name, text] : condor::variables_in(entries)) {
-            check_not_overridden(name, proc_.resources().gpus());
+            check_not_overridden(name, needs_devices(resources_of(proc_.resources(), {})));
             variables[name] = text;
         }
         for (const auto& [name, text] : variables) {
@@ -244,8 +246,11 @@ private:
         wire::ResourceRequest& resources = *proc_.mutable_resources();
         if (const auto cpus = number({"request_cpus", "requestcpus"}, 1, limits::slots))
             resources.set_cpus(static_cast<int>(*cpus));
-        if (const auto gpus = number({"request_gpus", "requestgpus"}, 0, limits::slots))
-            resources.set_gpus(static_cast<int>(*gpus));
+        if (const auto devices = number({"request_gpus", "requestgpus"}, 0, limits::slots)) {
+            Resources needs = resources_of(resources, {});
+            needs.gpus = static_cast<double>(*devices);
+            resources = request_of(needs);
+        }
         read_memory();
         const Aliases times{"allowed_execute_duration", "allowed_job_duration", "batch_runtime",
                             "my.maxruntime"};

@@ -1,5 +1,6 @@
 #include "workflow/condor/tasks.hpp"
 
+#include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/units.hpp"
@@ -10,7 +11,12 @@ wire::ResourceRequest request_of(const Resources& needs) {
     wire::ResourceRequest request;
     request.set_cpus(needs.cpus);
     request.set_memory(needs.memory);
-    request.set_gpus(needs.gpus);
+    Amounts amounts = amounts_of(needs);
+    if (const Amount devices = amounts[gpu_resource]; devices >= whole_amount) {
+        request.set_whole_devices(static_cast<int>(devices / whole_amount));
+        amounts.set(gpu_resource, 0);
+    }
+    request.set_amounts(std::string{amounts});
     request.set_time_limit_ms(in_milliseconds(needs.time));
     return request;
 }
@@ -18,7 +24,9 @@ wire::ResourceRequest request_of(const Resources& needs) {
 Resources resources_of(const wire::ResourceRequest& request, Resources base) {
     base.cpus = request.cpus();
     base.memory = request.memory();
-    base.gpus = request.gpus();
+    Amounts amounts{request.amounts()};
+    if (request.whole_devices() > 0) amounts.set(gpu_resource, request.whole_devices() * whole_amount);
+    set_amounts(base, amounts);
     base.time = std::chrono::milliseconds{request.time_limit_ms()};
     return base;
 }

@@ -65,8 +65,8 @@ TomlReaders component_readers(Component& it) {
             {"site", [&](Text text) { it.site = text; }},
             {"architecture", [&](Text text) { it.architecture = text; }},
             {"reservation", [&](Text text) { check_reservation(it.reservation = text); }},
-            {"memory", [&](Text text) { it.memory = parse_size(text); }},
-            {"gpus", [&](Text text) { it.gpus = parse_count(text, 0, limits::slots); }},
+            {"memory", [&](Text text) { it.each_node.memory = parse_size(text); }},
+            {"gpus", [&](Text text) { it.each_node.gpus = parse_count(text, 0, limits::slots); }},
             {"env[]", read_variable},
             {"inputs[]", [&](Text text) { it.inputs.push_back(text); }},
             {"outputs[]", [&](Text text) { it.outputs.push_back(checked_relative_path(text)); }}};

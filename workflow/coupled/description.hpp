@@ -18,8 +18,7 @@ struct Component {
     std::string site;  ///< A site, or a comma-separated list to choose from. Empty means any site.
     std::string architecture;
     std::string reservation;
-    std::int64_t memory = 0;  ///< The bytes that it needs on each node.
-    int gpus = 0;
+    Resources each_node;  ///< The memory and the devices that it needs on each node.
     std::map<std::string, std::string> environment;
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;

@@ -21,13 +21,13 @@ constexpr int max_steps = 2'000'000;
 JobDescription as_job(const Component& component, Duration time, std::span<const SiteInfo> sites) {
     const std::string name = component.program.substr(0, component.program.find('@'));
     const auto has_it = [&](const SiteInfo& site) { return find_installation(site, name) != nullptr; };
+    Resources needs = component.each_node;
+    needs.cpus = component.processes;
+    needs.time = time;
+    needs.mode = component.start == StartMethod::mpi ? NodeMode::vn : NodeMode::co;
     return {.command = {component.program},
             .site = component.site,
-            .resources = {.cpus = component.processes,
-                          .memory = component.memory,
-                          .gpus = component.gpus,
-                          .time = time,
-                          .mode = component.start == StartMethod::mpi ? NodeMode::vn : NodeMode::co},
+            .resources = needs,
             .own_allocation = true,
             .from_catalogue = name.find('/') == std::string::npos &&
                               (name != component.program || std::ranges::any_of(sites, has_it)),

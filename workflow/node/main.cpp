@@ -9,6 +9,7 @@
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/node_version.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/helper.hpp"
@@ -43,11 +44,14 @@ Report failure_report(wire::Ending ending, const std::string& detail) {
     return report;
 }
 
-bool is_within(const wire::ResourceRequest& wanted, const wire::ResourceRequest& given) {
-    const bool has_time = given.time_limit_ms() == 0 ||
-                          (wanted.time_limit_ms() > 0 && wanted.time_limit_ms() <= given.time_limit_ms());
-    return wanted.cpus() <= given.cpus() && wanted.memory() <= given.memory() &&
-           wanted.gpus() <= given.gpus() && has_time;
+bool is_within(const wire::ResourceRequest& request, const Resources& given) {
+    const Resources wanted = resources_of(request, given);
+    const bool has_time = given.time == Duration{} || (wanted.time > Duration{} && wanted.time <= given.time);
+    const ResourceSet room{given.cpus, given.memory, amounts_of(given)};
+    const ResourceSet needed{wanted.cpus, wanted.memory, amounts_of(wanted)};
+    ResourceSet both = room;
+    both.raise_to(needed);
+    return both == room && has_time;
 }
 
 void write_new_file(const fs::path& file, std::string_view content) {
@@ -202,7 +206,7 @@ private:
                        node_.defaults(), warnings);
         // Each run of a program must be an attempt, so a job that is to be repeated needs a task of its own.
         const wire::Proc& first = procs.front();
-        if (procs.size() == 1 && first.site().empty() && is_within(first.resources(), request_of(granted_)) &&
+        if (procs.size() == 1 && first.site().empty() && is_within(first.resources(), granted_) &&
             (first.max_retries() == 0 || node_.has_max_retries()))
             return run_proc(first);
         JobDescription child = empty_child_job();

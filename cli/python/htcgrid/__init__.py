@@ -8,9 +8,9 @@ Only the names here are public.
 """
 
 from ._client import Client
-from ._description import Options
 from ._errors import Error, Failed, IncompleteOutput
 from ._job import Job
+from ._options import Options, TaskSpec
 from ._records import Output, State, Status, Task
 
 __all__ = [
@@ -24,4 +24,5 @@ __all__ = [
     "State",
     "Status",
     "Task",
+    "TaskSpec",
 ]

@@ -4,10 +4,14 @@ import secrets
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ._bytes import Word
-from ._description import Command, Locality, Options, as_lines, describe
+from ._bytes import Word, from_json
+from ._description import Locality, as_lines, describe, describe_tasks
 from ._destination import find_destination
+from ._environment import own_task
+from ._errors import Error
 from ._job import Job
+from ._options import Command, Options, TaskSpec
+from ._records import Task
 from ._transport import Transport
 
 if TYPE_CHECKING:
@@ -30,14 +34,30 @@ class Client:
 
     def submit(self, command: Command, **options: Unpack[Options]) -> Job:
         """Runs a program once, or with shell=True a command for bash. On return, the job is durable."""
-        return self._submit(command, [], options)
+        return self._send(self._describe(command, [], options))
 
     def map(self, command: Command, inputs: Iterable[Word], **options: Unpack[Options]) -> Job:
         """Runs a program for each input, as the tasks 1, 2 and so on of one job.
 
         The input replaces {} in arguments and paths. If there is no {}, it becomes the last argument.
         """
-        return self._submit(command, as_lines(inputs), options)
+        return self._send(self._describe(command, as_lines(inputs), options))
+
+    def submit_tasks(self, tasks: Iterable[TaskSpec], **options: Unpack[Options]) -> Job:
+        """Runs tasks that differ from each other as one job. The options are their defaults."""
+        job = self._describe("" if options.get("shell") else [], [], options)
+        described = describe_tasks(tasks, from_json(job["directory"]), options.get("shell"))
+        return self._send({**job, "tasks": described})
+
+    def open_job(self, **options: Unpack[Options]) -> Job:
+        """Makes a job that has no tasks yet. It takes them with `Job.add` until `Job.close`."""
+        return self._send({**self._describe([], [], options), "open": True})
+
+    def own_job(self) -> Job:
+        """Returns the job of the task that this program is. On any node it can `add` to that job."""
+        if (task := own_task()) is None:
+            raise Error("not_found", "this program is not running as a task of a job")
+        return Job(self._transport, task["job"])
 
     def job(self, id: int) -> Job:
         """Returns one of your jobs, however it was submitted."""
@@ -54,8 +74,22 @@ class Client:
         sites = [site for site in self._transport.get("/v1/sites")["sites"] if site["name"] in names]
         return "remote site" if any((site.get("settings") or {}).get("ssh") for site in sites) else "here"
 
-    def _submit(self, command: Command, lines: list[bytes], options: Mapping[str, Any]) -> Job:
+    def _describe(self, command: Command, lines: list[bytes], options: Mapping[str, Any]) -> dict[str, Any]:
         job = describe(command, lines, options, self._locality(options.get("site")))
+        gates = [name for name in ("after", "after_any") if options.get(name) is not None]
+        return {**job, **{name: parents(options[name]) for name in gates}}
+
+    def _send(self, job: dict[str, Any]) -> Job:
         # With a key, a request whose reply was lost can be sent again.
         job["key"] = job.get("key") or secrets.token_hex(16)
         return Job(self._transport, self._transport.post("/v1/jobs", job)["id"])
+
+
+def parents(after: object) -> list[dict[str, int]]:
+    if isinstance(after, Job):
+        return [{"job": after.id}]
+    if isinstance(after, Task):
+        return [{"job": after.job_id, "index": after.index}]
+    if isinstance(after, (str, bytes)) or not isinstance(after, Iterable):
+        raise TypeError(f"a job can come after a Job or a Task, such as client.job(7), but not {after!r:.80}")
+    return [parent for one in after for parent in parents(one)]

@@ -5,65 +5,32 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
-from typing import Any, Literal, TypedDict, Union
+from typing import Any, Literal
 
 from ._bytes import Word, as_bytes, to_json
 from ._errors import Error
-from ._job import Job
-from ._records import Task
+from ._options import Command, Options, TaskSpec
 from ._sources import find_sources
 from ._environment import SET_FOR_EACH_TASK, current_soft_limits, current_umask, inheritable, own_task
 
 PLACEHOLDER = b"{}"
 DEFAULT_PATH = b"/usr/local/bin:/usr/bin:/bin"
-Command = Union[Iterable[Word], str, bytes]  # One string needs shell=True.
 Locality = Literal["here", "remote gateway", "remote site"]
 
-
-class Options(TypedDict, total=False):
-    """The keywords of `submit` and `map`. They mean what the options of `htcgrid submit` do."""
-
-    name: str | None
-    project: str | None
-    site: str | None
-    key: str | None
-    priority: int | None
-    retries: int | None
-    max_failures: int | None
-    max_running: int | None
-
-    cpus: int | None
-    gpus: int | None
-    nodes: int | None
-    mode: Literal["vn", "co"] | None
-    memory: int | None  # Bytes.
-    time: float | timedelta | None  # Seconds.
-
-    after: Job | Task | Iterable[Job | Task] | None
-    after_any: Job | Task | Iterable[Job | Task] | None
-
-    shell: bool | None  # The command is one string, for bash.
-    env: Mapping[str, Word] | None
-    clean_env: bool | None
-    cwd: str | os.PathLike[str] | None
-    stdin: str | os.PathLike[str] | None
-    stdout: str | os.PathLike[str] | None
-    stderr: str | os.PathLike[str] | None
-
-
-PLAIN = ("name", "project", "site", "key", "priority", "retries", "max_failures", "max_running")
-RESOURCES = ("cpus", "gpus", "nodes", "mode", "memory", "time")
+PLAIN = ("name", "project", "site", "key", "priority", "retries", "max_failures", "max_running", "open")
+PLAIN_FOR_TASK = ("name", "site", "priority", "retries")
+RESOURCES = ("cpus", "gpus", "nodes", "ranks", "mode", "memory", "time")
+COMMAND_ADVICE = "the command is a list, such as ['echo', 'a'], unless you give shell=True"
 STREAMS = ("stdin", "stdout", "stderr")
 
 
 def describe(
     command: Command, lines: list[bytes], options: Mapping[str, Any], locality: Locality
 ) -> dict[str, Any]:
-    check_names(options)
+    check_names(options, Options.__annotations__)
     given = {name: value for name, value in options.items() if value is not None}
     script = as_script(command) if given.get("shell") else None
-    advice = "the command is a list, such as ['echo', 'a'], unless you give shell=True"
-    words = as_words(command, advice) if script is None else []
+    words = as_words(command, COMMAND_ADVICE) if script is None else []
     streams = {name: os.fsencode(given[name]) for name in STREAMS if name in given}
     cwd = os.fsencode(given.get("cwd", ""))
     # As with xargs, an input that is given no place becomes the last argument.
@@ -83,7 +50,6 @@ def describe(
         "lines": [to_json(line) for line in lines],
         **{name: given[name] for name in PLAIN if name in given},
         "resources": resources(given),
-        **{name: parents(given[name]) for name in ("after", "after_any") if name in given},
         "environment": [to_json(name + b"=" + value) for name, value in environment.items()],
         "inherited": [to_json(name) for name in inherited if name not in variables],
         "sources": sources(runs, lines, directory, environment) if is_local and given.get("key") else [],
@@ -95,10 +61,43 @@ def describe(
     }
 
 
-def check_names(options: Iterable[str]) -> None:
+def describe_tasks(tasks: Iterable[TaskSpec], directory: bytes, shell: bool | None) -> list[dict[str, Any]]:
+    """A task's relative `cwd` starts at `directory`, and `shell` is the default of that option."""
+    if isinstance(tasks, Mapping) or not isinstance(tasks, Iterable):
+        raise TypeError("the tasks are a list of dictionaries, such as [{'command': ['echo', 'a']}]")
+    described = [describe_task(task, directory, shell) for task in tasks]
+    if not described:
+        raise Error("invalid", "the list of tasks is empty")
+    return described
+
+
+def describe_task(task: Mapping[str, Any], directory: bytes, shell: bool | None) -> dict[str, Any]:
+    if not isinstance(task, Mapping):
+        raise TypeError(f"a task is a dictionary, such as {{'command': ['echo', 'a']}}, and not {task!r:.80}")
+    check_names(task, TaskSpec.__annotations__)
+    given = {name: value for name, value in task.items() if value is not None}
+    cwd = os.fsencode(given.get("cwd", ""))
+    cwd = cwd if cwd.startswith(b"~/") else os.path.join(directory, cwd)
+    fields = {
+        **{name: given[name] for name in PLAIN_FOR_TASK if name in given},
+        **{name: to_json(os.fsencode(given[name])) for name in STREAMS if name in given},
+        "resources": resources(given),
+        "environment": [to_json(name + b"=" + value) for name, value in given_variables(given, cwd).items()],
+        "clean_environment": given.get("clean_env"),
+        "directory": to_json(cwd) if "cwd" in given else None,
+        "after": [to_json(name) for name in as_words(given.get("after", []), "after is a list of names")],
+    }
+    if "command" in given and given.get("shell", shell):
+        fields["shell"] = to_json(as_script(given["command"]))
+    elif "command" in given:
+        fields["command"] = [to_json(word) for word in as_words(given["command"], COMMAND_ADVICE)]
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}
+
+
+def check_names(options: Iterable[str], known: Mapping[str, object]) -> None:
     for name in options:
-        if name not in Options.__annotations__:
-            raise TypeError(f"there is no option {name!r}; there are {', '.join(Options.__annotations__)}")
+        if name not in known:
+            raise TypeError(f"there is no option {name!r}; there are {', '.join(known)}")
 
 
 def as_words(words: Iterable[Word], advice: str) -> list[bytes]:
@@ -122,7 +121,7 @@ def as_lines(inputs: Iterable[Word]) -> list[bytes]:
 
 
 def resources(given: Mapping[str, Any]) -> dict[str, Any]:
-    needs = {name: given[name] for name in RESOURCES if name in given}
+    needs = {**given.get("resources", {}), **{name: given[name] for name in RESOURCES if name in given}}
     if isinstance(needs.get("memory"), str):
         raise TypeError("memory is a number of bytes, such as 4 * 2**30")
     if isinstance(needs.get("time"), str):
@@ -130,16 +129,6 @@ def resources(given: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(needs.get("time"), timedelta):
         needs["time"] = needs["time"].total_seconds()
     return needs
-
-
-def parents(after: object) -> list[dict[str, int]]:
-    if isinstance(after, Job):
-        return [{"job": after.id}]
-    if isinstance(after, Task):
-        return [{"job": after.job_id, "index": after.index}]
-    if isinstance(after, (str, bytes)) or not isinstance(after, Iterable):
-        raise TypeError(f"a job can come after a Job or a Task, such as client.job(7), but not {after!r:.80}")
-    return [parent for one in after for parent in parents(one)]
 
 
 def given_variables(given: Mapping[str, Any], directory: bytes) -> dict[bytes, bytes]:

@@ -2,18 +2,24 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
+import secrets
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ._description import describe_tasks
 from ._errors import Error, Failed, IncompleteOutput
+from ._options import TaskSpec
 from ._output import stderr_tail, read_outputs
+from ._own_job import add_to_own_job, is_own_job
 from ._records import Output, State, Status, Task, has_ended, read_status, read_task
 from ._transport import Transport
 
 LONGEST_WAIT = 30  # Seconds. The gateway answers then in any case.
 TASKS_PER_PAGE = 1000
+HIGHEST_INDEX = 2**31 - 1
 
 
 class Job:
@@ -28,6 +34,26 @@ class Job:
 
     def status(self) -> Status:
         return read_status(self._transport.get(self._path()))
+
+    def add(self, tasks: Iterable[TaskSpec], *, key: str | None = None) -> range:
+        """Adds tasks to an open job, or to the calling task's own job, and returns their indices.
+
+        A relative `cwd` starts at the current directory. Additions with the same `key` are one addition.
+        """
+        is_own = is_own_job(self.id)
+        directory = os.getcwdb() if is_own or self._transport.destination.is_local else b"~"
+        request = {
+            "tasks": describe_tasks(tasks, directory, shell=None),
+            "key": key,
+            "request_id": secrets.token_hex(16),  # With this, a request can be sent again.
+        }
+        path = self._path() + "/tasks"
+        added = add_to_own_job(self.id, request) if is_own else self._transport.post(path, request)
+        return range(added["first"], added["last"] + 1)
+
+    def close(self) -> None:
+        """Lets an open job end once its tasks have."""
+        self._transport.post(self._path() + "/close")
 
     def wait(self, timeout: float | None = None, *, check: bool = True) -> Status:
         """Returns once every task has ended.
@@ -93,15 +119,21 @@ class Job:
         return [read_task(self.id, task) for task in page["tasks"]], page["next"]
 
     def _ended_pages(self) -> Iterator[list[Task]]:
-        start: int | None = 0
-        while start is not None:
-            tasks, start = self._page(start, TASKS_PER_PAGE)
+        start = 0
+        while True:
+            # Until the job has ended it may get more tasks, so it is read before its last page is.
+            job = self._transport.get(self._path())
+            tasks, more = self._page(start, TASKS_PER_PAGE)
             ended = list(itertools.takewhile(lambda task: has_ended(task.state), tasks))
             if ended:
                 yield ended
+                start = ended[-1].index + 1
             if len(ended) < len(tasks):
-                start = tasks[len(ended)].index
-                self._await_task(start)
+                self._await_task(tasks[len(ended)].index)
+            elif more is None and (has_ended(job["state"]) or start > HIGHEST_INDEX):
+                return
+            elif more is None:
+                self._await("change", version=job["version"])
 
     def _await_task(self, index: int) -> None:
         version = -1

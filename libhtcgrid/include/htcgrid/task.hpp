@@ -19,14 +19,19 @@ enum class NodeMode {
     co,  ///< A task has its node to itself.
 };
 
-/// What each task needs. Zero memory or time means no limit.
+/// What each task needs on each of its nodes. Zero memory or time means no limit.
 struct Resources {
     int cpus = 1;
     std::int64_t memory = 0;  ///< In bytes.
-    int gpus = 0;
+    double gpus = 0;          ///< A whole number, or a fraction of one GPU, which tasks then share.
     Duration time{};
     NodeMode mode = NodeMode::vn;
     int nodes = 1;
+    /// The MPI ranks on each node of a job's own allocation, which divide the cores and GPUs among them. Zero
+    /// means one for each core.
+    int ranks = 0;
+    /// Amounts of other resources, by name: those that nodes offer, and pools such as licences.
+    std::map<std::string, double> named{};
     friend auto operator<=>(const Resources&, const Resources&) = default;
 };
 
@@ -34,10 +39,12 @@ struct Resources {
 struct TaskResources {
     std::optional<int> cpus{};
     std::optional<std::int64_t> memory{};
-    std::optional<int> gpus{};
+    std::optional<double> gpus{};
     std::optional<Duration> time{};
     std::optional<NodeMode> mode{};
     std::optional<int> nodes{};
+    std::optional<int> ranks{};
+    std::map<std::string, double> named{};  ///< An amount of 0 removes one that the job asks for.
 };
 
 /// A signal for a task's first process, some time before its time limit or the end of its partition.

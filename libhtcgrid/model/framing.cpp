@@ -1,4 +1,4 @@
-#include "launcher/wire/framing.hpp"
+#include "libhtcgrid/model/framing.hpp"
 
 #include <utility>
 

@@ -1,0 +1,57 @@
+"""A task adds to its own job through its launcher, as launcher/node/addition_forwarder.hpp describes."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import socket
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ._environment import own_task
+from ._errors import Error
+
+CREDENTIAL = "HTCGRID_JOB_CREDENTIAL"
+LARGEST_REQUEST = 32 * 2**20
+DATABASE_TIMEOUT = 600  # Seconds to wait for a database that is restarting or full.
+HEADER_BYTES = 4
+
+
+def is_own_job(job: int) -> bool:
+    task = own_task()
+    return task is not None and task["job"] == job and bool(os.environ.get(CREDENTIAL))
+
+
+def add_to_own_job(job: int, request: Mapping[str, Any]) -> Any:
+    """Waits for as long as the launcher is out of contact with the gateway."""
+    name, _, token = os.environ[CREDENTIAL].partition(":")
+    adder = {"index": int(os.environ["HTCGRID_TASK_INDEX"]), "attempt": int(os.environ["HTCGRID_ATTEMPT"])}
+    body = json.dumps({**request, "added_by": adder}, separators=(",", ":")).encode()
+    if len(body) > LARGEST_REQUEST:
+        raise Error("too_large", "a task can add 32M of tasks at once: add them in parts")
+    messages = (f"{job} {token}".encode(), body)
+    frames = b"".join(len(message).to_bytes(HEADER_BYTES, "big") + message for message in messages)
+    give_up = None
+    while "error" in (answer := ask_launcher(name, frames)):
+        give_up = give_up or time.monotonic() + DATABASE_TIMEOUT
+        if answer["kind"] != "unavailable" or time.monotonic() > give_up:
+            raise Error(answer["kind"], answer["error"])
+        time.sleep(0.2)
+    return answer
+
+
+def ask_launcher(name: str, frames: bytes) -> Any:
+    with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
+        try:
+            connection.connect("\0" + name)
+        except OSError as cause:
+            raise Error("unavailable", f"this task's launcher cannot be reached: {cause.strerror}") from None
+        # A launcher that refuses the token stops reading, and its answer is then still to be read.
+        with contextlib.suppress(OSError):
+            connection.sendall(frames)
+        try:
+            return json.loads(stream.read(int.from_bytes(stream.read(HEADER_BYTES), "big")))
+        except (OSError, ValueError):
+            return {"kind": "unavailable", "error": "the launcher hung up"}

@@ -1,0 +1,119 @@
+#include "libhtcgrid/model/amounts.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/model/text.hpp"
+
+namespace htcgrid {
+
+Amount to_amount(double number, std::string_view name) {
+    // Without the small addition, a number such as 0.29 would be rounded down to 0.289.
+    const double thousandths = std::floor(number * whole_amount + 1e-3);
+    if (const bool is_in_range = number == 0 || (thousandths >= 1 && number <= limits::resource_amount);
+        !is_in_range) {
+        refuse("{} must be 0 or a number from 0.001 to {}, not {}", printable(name),
+               with_commas(limits::resource_amount), number);
+    }
+    return static_cast<Amount>(thousandths);
+}
+
+double parse_number(std::string_view text) {
+    const std::string_view digits = trim(text);
+    const char* const end = std::to_address(digits.end());
+    double number = 0;
+    const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, number);
+    if (error != std::errc{} || stop != end || !std::isfinite(number))
+        refuse("{} is not a number such as 2 or 0.25", quote(text));
+    return number;
+}
+
+void check_resource_name(std::string_view name) {
+    constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
+    if (name.empty() || std::ssize(name) > limits::resource_name_bytes ||
+        letters.find(name.front()) == std::string_view::npos ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-.") != std::string_view::npos) {
+        refuse(
+            "{} cannot be the name of a resource, which is a lower-case letter and then up to {} more of "
+            "them, digits and . - _",
+            quote(name), limits::resource_name_bytes - 1);
+    }
+    constexpr std::array taken{"cores", "cpus", "memory", "mode", "nodes", "ranks", "time"};
+    if (std::ranges::count(taken, name) > 0)
+        refuse("{} has an option or a field of its own, and is no named resource", quote(name));
+}
+
+std::string describe_amount(std::string_view name, Amount amount) {
+    if (name != gpu_resource) return fmt::format("{} of {}", to_number(amount), quote(name));
+    if (amount % whole_amount == 0) return count_of(amount / whole_amount, "GPU");
+    return fmt::format("{} of a GPU", to_number(amount));
+}
+
+NameAndAmount split_resource(std::string_view text) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string_view::npos) refuse("{} is not like NAME=AMOUNT, as in solver=1", quote(text));
+    return {lower_case(trim(text.substr(0, equals))), std::string{trim(text.substr(equals + 1))}};
+}
+
+Amounts::Amounts(std::string_view text) {
+    for (const std::string& entry : comma_list(text)) assign(entry);
+}
+
+Amounts::Amounts(const std::map<std::string, double>& numbers) {
+    for (const auto& [name, number] : numbers) set(name, to_amount(number, name));
+}
+
+Amounts::operator std::string() const {
+    std::string text;
+    for (const auto& [name, amount] : amounts_)
+        text += fmt::format("{}{}={}", text.empty() ? "" : ",", name, to_number(amount));
+    return text;
+}
+
+std::map<std::string, double> Amounts::as_numbers() const {
+    std::map<std::string, double> numbers;
+    for (const auto& [name, amount] : amounts_) numbers[name] = to_number(amount);
+    return numbers;
+}
+
+Amount Amounts::operator[](std::string_view name) const {
+    const auto entry = amounts_.find(name);
+    return entry == amounts_.end() ? 0 : entry->second;
+}
+
+void Amounts::set(const std::string& name, Amount amount) {
+    if (amount == 0) {
+        amounts_.erase(name);
+    } else {
+        amounts_[name] = amount;
+    }
+}
+
+void Amounts::assign(std::string_view text) {
+    const auto [name, amount] = split_resource(text);
+    check_resource_name(name);
+    set(name, to_amount(parse_number(amount), name));
+}
+
+void Amounts::add(const Amounts& other, std::int64_t times) {
+    for (const auto& [name, amount] : other) set(name, (*this)[name] + times * amount);
+}
+
+std::vector<std::string> resource_options(const Amounts& amounts) {
+    std::vector<std::string> options;
+    for (const auto& [name, amount] : amounts)
+        options.push_back(fmt::format("--resource={}={}", name, to_number(amount)));
+    return options;
+}
+
+std::string_view PoolState::short_pool(const Amounts& needed) const {
+    for (const auto& [name, amount] : needed) {
+        if (amount > total[name] - used[name]) return name;
+    }
+    return {};
+}
+
+}  // namespace htcgrid
