@@ -3,7 +3,7 @@ add_library(htcgrid_cli STATIC ${sources})
 target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow)
 
 add_executable(htcgrid main/main.cpp main/submit_grammar.cpp main/completion.cpp)
-target_link_libraries(htcgrid PRIVATE lazy_curl htcgrid_cli CLI11::CLI11)
+target_link_libraries(htcgrid PRIVATE htcgrid_cli CLI11::CLI11)
 
 file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)
 add_executable(htcgrid-ws ${ws_sources})

@@ -17,6 +17,7 @@
 #include "workflow/campaign/messages.hpp"
 #include "workflow/campaign/site_model.hpp"
 #include "workflow/coupled/allocation_job.hpp"
+#include "workflow/reports.hpp"
 
 namespace htcgrid::cli {
 namespace {

@@ -9,7 +9,6 @@
 #include "cli/terminal.hpp"
 #include "cli/watch.hpp"
 #include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/cluster_info.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
@@ -19,6 +18,7 @@
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/program.hpp"
 #include "workflow/cluster/recipe.hpp"
+#include "workflow/reports.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -28,8 +28,8 @@ using namespace std::chrono_literals;
 /// A cluster's key is this prefix, a random token, a colon and the site's name.
 constexpr std::string_view cluster_key_prefix = "private-cluster:";
 
-ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
-    ClusterInfo cluster{job.id, job.name, std::string{split(job.key, ':').back()}, job.resources.nodes};
+api::ClusterInfo cluster_of(api::Gateway& gateway, const JobStatus& job) {
+    api::ClusterInfo cluster{job.id, job.name, std::string{split(job.key, ':').back()}, job.resources.nodes};
     if (job.state != TaskState::running) return cluster;
     cluster.time_left = job.resources.time - time_between(job.started, std::nullopt);
     const std::string output = workflow::output_so_far(gateway, job.id).out;
@@ -100,7 +100,7 @@ int await_ready(api::Gateway& gateway, JobId id, const Options& options) {
     bool has_explained = false;
     for (;;) {
         const JobStatus job = gateway.status(id);
-        if (const ClusterInfo cluster = cluster_of(gateway, job); cluster.is_ready) {
+        if (const api::ClusterInfo cluster = cluster_of(gateway, job); cluster.is_ready) {
             print_line(options.json ? api::to_json(cluster) : std::to_string(number(id)));
             return exit_success;
         }
@@ -155,7 +155,7 @@ int start_cluster(const Options& options) {
 int show_cluster_env(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     const JobStatus job = cluster_job(gateway, options.targets.at(0));
-    const ClusterInfo cluster = cluster_of(gateway, job);
+    const api::ClusterInfo cluster = cluster_of(gateway, job);
     if (!cluster.is_ready)
         refuse("cluster {} {}", number(job.id), has_ended(job.state) ? "has ended" : "is not ready");
     std::string lines;
@@ -167,11 +167,11 @@ int show_cluster_env(const Options& options) {
 
 int list_clusters(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
-    ClusterList all;
+    api::ClusterList all;
     for (const JobStatus& job : workflow::live_jobs_with_key_prefix(gateway, cluster_key_prefix))
         all.clusters.insert(all.clusters.begin(), cluster_of(gateway, job));
     std::vector<TableRow> rows{{"CLUSTER", "RECIPE", "SITE", "NODES", "STATE", "TIME LEFT"}};
-    for (const ClusterInfo& it : all.clusters) {
+    for (const api::ClusterInfo& it : all.clusters) {
         const char* const pending_state = it.time_left ? "starting" : "queued";
         rows.push_back({std::to_string(number(it.id)), it.recipe, it.site, std::to_string(it.nodes),
                         it.is_ready ? "ready" : pending_state,
@@ -185,7 +185,7 @@ int list_clusters(const Options& options) {
 int stop_cluster(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     const JobStatus job = cluster_job(gateway, options.targets.at(0));
-    ClusterInfo cluster = cluster_of(gateway, job);
+    api::ClusterInfo cluster = cluster_of(gateway, job);
     try {
         const std::string request = shell_quote(cluster.environment["HTCGRID_CLUSTER"] + "/.htcgrid/stop");
         if (cluster.is_ready &&

@@ -10,6 +10,7 @@
 #include "infoprovider/formats.hpp"
 #include "libhtcgrid/api/gateway.hpp"
 #include "workflow/farm/records.hpp"
+#include "workflow/reports.hpp"
 
 namespace htcgrid::cli {
 

@@ -11,6 +11,7 @@
 #include "libhtcgrid/system/soft_limits.hpp"
 #include "libhtcgrid/system/work_digest.hpp"
 #include "workflow/coupled/launch.hpp"
+#include "workflow/reports.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -45,8 +46,7 @@ Submission files_of(const workflow::Component& component, const fs::path& direct
         if (component.brings_program() && ::access((directory / component.program).c_str(), X_OK) != 0)
             refuse("cannot run {}: make it executable with chmod +x", quote(component.program));
     } catch (const Error& error) {
-        fail(error.kind(), "component {}: {}", quote(component.name),
-             replace_all(error.what(), "--input: ", ""));
+        throw about("component " + quote(component.name), error);
     }
     return files;
 }

@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "workflow/reports.hpp"
 
 namespace htcgrid::cli {
 namespace {

@@ -25,7 +25,7 @@ public:
     void add(const std::string& path, std::optional<TaskIndex> task) {
         const fs::path source = fs::path{submission_.job.directory} / path;
         if (path.empty() || ::access(source.c_str(), R_OK) != 0) {
-            refuse("--input: cannot read {}: {}", quote(path), error_text(path.empty() ? ENOENT : errno));
+            refuse("cannot read {}: {}", quote(path), error_text(path.empty() ? ENOENT : errno));
         }
         const fs::path name = name_in_sandbox(path);
         if (!fs::is_directory(source)) return add_file(source, name, task);
@@ -39,7 +39,7 @@ private:
     void add_file(const fs::path& source, const fs::path& name, std::optional<TaskIndex> task) {
         if (!seen_.emplace(task, source.lexically_normal(), name.lexically_normal()).second) return;
         if (std::ssize(seen_) > limits::inputs_per_job) {
-            fail(ErrorKind::too_large, "--input: the limit is {} files a job; pack them with tar",
+            fail(ErrorKind::too_large, "the limit is {} files a job; pack them with tar",
                  with_commas(limits::inputs_per_job));
         }
         submission_.input_sources.push_back(source);

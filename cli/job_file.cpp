@@ -14,6 +14,7 @@
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 #include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::cli {
@@ -28,7 +29,7 @@ void copy_non_defaults(Object& object, const Object& options, Members Object::*.
 
 /// Returns the content as plain RSL, whatever its encoding and line ends, or nothing if it is not RSL.
 std::optional<std::string> as_rsl(const std::string& content, std::string_view path) {
-    std::string text{without_byte_order_mark(from_utf16(content).value_or(content))};
+    const std::string text = to_utf8(content);
     const std::string_view start = trim(text).substr(0, 1);
     const bool has_rsl_suffix = lower_case(path).ends_with(".rsl") && start != "<";
     if (!has_rsl_suffix && (start.empty() || start.find_first_of("&+|(") != 0)) return std::nullopt;

@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 #include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::cli {
@@ -27,17 +28,12 @@ void check_line(std::string_view line, std::string_view source, std::int64_t num
 }  // namespace
 
 std::vector<std::string> split_lines(std::string_view content, std::string_view source, Comments comments) {
-    const std::optional<std::string> converted = from_utf16(content);
-    if (converted) content = *converted;
-    const char line_end = content.find('\n') == std::string::npos ? '\r' : '\n';
+    const std::string text = plain_text(content);
     std::vector<std::string> lines;
-    std::string_view rest = content;
+    std::string_view rest = text;
     for (std::int64_t number = 1; !rest.empty(); ++number) {
-        std::string_view line = rest.substr(0, rest.find(line_end));
+        const std::string_view line = rest.substr(0, rest.find('\n'));
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-        // Files that were joined with cat may each start with a byte-order mark.
-        while (line != without_byte_order_mark(line)) line = without_byte_order_mark(line);
-        while (line.ends_with('\r')) line.remove_suffix(1);
         if (trim(line).empty() || (comments == Comments::skip && trim(line).starts_with('#'))) continue;
         check_line(line, source, number);
         if (std::ssize(lines) == limits::lines_per_job) {

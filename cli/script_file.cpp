@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 #include "workflow/batch/script.hpp"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/condor/commands.hpp"
@@ -157,7 +158,7 @@ Submission workflow_submission(const fs::path& file, const SubmitOptions& option
 
 std::optional<Submission> from_script_or_submit_file(const std::string& path, const std::string& content,
                                                      const SubmitOptions& options, Locality locality) {
-    const std::string text = workflow::plain_text(content);
+    const std::string text = plain_text(content);
     const std::string name = lower_case(path);
     if (trim(text).empty() && !name.ends_with(".xml")) refuse("{} is empty", quote(path));
     if (trim(text).find_first_of("<&+|(") == 0 || name.ends_with(".rsl") || name.ends_with(".xml")) {

@@ -91,7 +91,7 @@ void add_staged_files(Submission& submission, std::vector<std::string> inputs) {
         if (needs_staging(path, "the file") && std::ranges::count(job.outputs, path) == 0)
             job.outputs.push_back(path);
     }
-    add_inputs(submission, inputs);
+    with_subject([] { return "--input"; }, [&] { add_inputs(submission, inputs); });
 }
 
 /// Whether a site's set-up script may put a program on the PATH.

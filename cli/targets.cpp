@@ -1,9 +1,9 @@
 #include "cli/commands.hpp"
-#include "libhtcgrid/model/campaign_report.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/own_task.hpp"
+#include "workflow/campaign_report.hpp"
 
 namespace htcgrid::cli {
 

@@ -8,7 +8,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "workflow/source.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -19,7 +19,7 @@ std::string read_task_text(const std::string& path, const std::string& source) {
     if (std::ssize(content) > limits::request_bytes)
         fail(ErrorKind::too_large, "{} is larger than the limit of {}", source,
              format_size(limits::request_bytes));
-    return workflow::plain_text(content);
+    return plain_text(content);
 }
 
 /// An input without a digest names a file here, which is to be sent with the job.

@@ -44,7 +44,7 @@ std::string job_script(const BatchRequest& request) {
         start = fmt::format("export HTCGRID_STARTER={}\n{}\"$@\"", shell_quote(exports(request.site) + start),
                             machine_file(request, driver, *request.ranks));
     // The script ignores a scheduler's warning signals, which the launchers handle. It exits only with 0 or
-    // 1, because Grid Engine gives meanings to the statuses 99 and 100.
+    // 1, because some schedulers give meanings to other statuses, such as 99 and 100.
     return fmt::format(R"(#!/bin/sh
 trap '' USR1 USR2
 {exports}export HTCGRID_NODES={nodes} HTCGRID_NODE_MODE={mode}

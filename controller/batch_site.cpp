@@ -179,7 +179,7 @@ void BatchSite::cancel_if_due(const PartitionInfo& partition) {
     if (partition.state != PartitionState::draining || partition.handle.empty()) return;
     if (partition.tasks > 0 && !cancels_busy_partitions_) return;
     const bool is_ending = partition.joined > 0 && partition.launchers == 0;
-    // Grid Engine can take minutes to end a parallel job, and its user should not wait that long for the
+    // A scheduler can take minutes to end a parallel job, and its user should not wait that long for the
     // cause.
     if (!tracking.cancel_at && partition.has_failed && partition.joined > 0)
         store::amend_partition_note(connection_, partition.id,

@@ -107,7 +107,7 @@ std::variant<PartitionOrder, OrderBlocker> OrderPolicy::propose(const SiteInfo& 
         return OrderBlocker::misfit;
     const SiteDefinition& rules = *site.definition;
     const Gang* const gang = value_at(gangs_, demand.queue);
-    if (gang != nullptr && gang->begins_in > Duration{} && !takes_begin_time(rules))
+    if (gang != nullptr && gang->begins_in > Duration{} && !rules.traits().takes_begin_time)
         return OrderBlocker::too_early;
     // A remote site with a problem is still polled, and is used again once it answers.
     if (site.is_remote() && site.problem && demand.placement != Placement::trial)

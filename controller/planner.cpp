@@ -151,9 +151,11 @@ private:
         const bool was_cut_short = obstacle(demand, at_first) == Obstacle::time &&
                                    partition.time_limit < site_named(partition.site).time_limit &&
                                    partition.placement == Placement::packed;
-        const auto misfit = explain_misfit(demand, {&at_first, 1});
+        const auto misfit = find_misfit(demand, {&at_first, 1});
         if (misfit && !partition.has_had_tasks && !was_cut_short)
-            return release(partition, "it could not run a task that its site promises to: " + *misfit, true);
+            return release(partition,
+                           "it could not run a task that its site promises to: " + misfit->text().message(),
+                           true);
         release(partition, partition.time_left < 2 * end_margin
                                ? "its time was up"
                                : "it could not run the tasks that were waiting");

@@ -148,7 +148,7 @@ std::optional<QueueDescription> SchedulerClient::describe() {
     const CommandResult description = run(own_.name, driver_.describe());
     if (description.status != 0 || trim(description.out).empty()) {
         if (description.has_timed_out) refuse("{}", failure_message(driver_.describe(), description));
-        if (site_.cores || site_.scheduler == Scheduler::slurm) return std::nullopt;
+        if (site_.cores || site_.traits().orders_unknown_nodes) return std::nullopt;
         refuse("{}. Give the site its cores", failure_message(driver_.describe(), description));
     }
     QueueDescription shape = driver_.read_description(site_.queue, description.out);
@@ -188,9 +188,7 @@ BatchRequest SchedulerClient::request_for(const PartitionInfo& partition) const 
                 "--overflow",
                 group.owner ? paths_of(*group.owner).overflow : paths_.overflow};
     if (node_memory_) add_option(launcher, "--memory", fmt::format("{}B", *node_memory_));
-    // Cobalt tells a job nothing of its cores.
-    if (site_.scheduler == Scheduler::cobalt || site_.scheduler == Scheduler::cobalt_bgl)
-        add_option(launcher, "--slots", std::to_string(partition.cores));
+    if (!site_.traits().tells_cores) add_option(launcher, "--slots", std::to_string(partition.cores));
     for (std::string& word : resource_options(site_.resources)) launcher.push_back(std::move(word));
     if (!group.owner) launcher.emplace_back("--shared");
     if (partition.placement == Placement::own) {

@@ -53,7 +53,7 @@ SiteInfo resolve_site(const SiteDefinition& definition, const QueueDescription& 
             .time_limit = definition.time.value_or(std::min(default_time_limit, longest)),
             .definition = definition,
             .max_nodes = definition.max_nodes ? definition.max_nodes : queue.nodes,
-            .is_guessed = !definition.cores && !queue.cores && definition.scheduler == Scheduler::slurm};
+            .is_guessed = !definition.cores && !queue.cores && definition.traits().orders_unknown_nodes};
 }
 
 ResourceSet observed_node_size(const SiteInfo& site, const PartitionInfo& partition) {

@@ -3,11 +3,11 @@
 // there is none it prints the same entries as closed.
 #include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
-#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/api/gateway.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/config/settings.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::info {
 namespace {
@@ -32,8 +32,7 @@ fs::path cache_file_of(const api::Destination& destination) {
 Load default_load(const api::Destination& destination) {
     const GridSettings defaults;
     Address address{defaults.host_name, default_https_port};
-    if (const auto* remote = std::get_if<api::Remote>(&destination))
-        address = api::parse_url(remote->url).address;
+    if (const auto* remote = std::get_if<api::Remote>(&destination)) address = parse_url(remote->url).address;
     return {.listing = {address.host, address.port, defaults.site_name, defaults.vos},
             .version = std::string{version()},
             .platform = machine_type()};

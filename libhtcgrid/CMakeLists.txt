@@ -12,7 +12,7 @@ target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 compile_by_folder(libhtcgrid)
-set_source_files_properties(api/json.cpp model/spec_codec.cpp api/grid_peer.cpp api/local_http.cpp api/own_job.cpp identity/peer_chain.cpp
+set_source_files_properties(api/json.cpp model/spec_codec.cpp api/grid_peer.cpp api/local_http.cpp api/own_job.cpp system/url.cpp identity/peer_chain.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(system/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 
@@ -21,10 +21,6 @@ file(GLOB config_sources CONFIGURE_DEPENDS config/*.cpp)
 add_library(htcgrid_config STATIC ${config_sources})
 target_link_libraries(htcgrid_config PUBLIC libhtcgrid PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus)
 set_source_files_properties(config/toml_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # htcgrid needs no spdlog.
-
-# For programs that are started often, and seldom reach a remote gateway.
-add_library(lazy_curl OBJECT lazy/curl.cpp)
-target_link_libraries(lazy_curl PRIVATE libhtcgrid)
 
 # The task table. Only services link this, since only they hold database credentials.
 file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp upgrade/*.cpp)

@@ -30,7 +30,7 @@ std::optional<HttpSender::Impersonation> HttpSender::Impersonation::of(const sto
 struct HttpSender::ActiveRequest {
     Request request;
     api::GridPeerCheck check;
-    api::HeaderList route;
+    Owned<curl_slist, curl_slist_free_all> route;
     api::Curl curl;
 };
 
@@ -52,7 +52,7 @@ void HttpSender::send(Request request) {
         return unsendable_.push_back({request.id, "the job's delegated proxy is gone"});
     ActiveRequest& active = active_requests_.emplace_back();
     active.check = {options_.ca_directory, request.impersonation ? request.impersonation->subject : ""};
-    active.route = api::make_header_list({"::" + request.peer});
+    active.route.reset(curl_slist_append(nullptr, ("::" + request.peer).c_str()));
     active.request = std::move(request);
     Message& message = active.request.message;
     message.headers.emplace_back("Expect:");

@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/submit.hpp"
+#include "libhtcgrid/system/url.hpp"
 #include "server/routes.hpp"
 
 namespace htcgrid::server {
@@ -32,13 +33,8 @@ struct Call {
         return {context.settings.max_losses, context.settings.limits.queued_tasks};
     }
 
-    [[nodiscard]] std::optional<std::string_view> parameter(std::string_view name) const {
-        for (const std::string_view pair : split(query, '&')) {
-            const std::size_t equals = pair.find('=');
-            if (equals != std::string_view::npos && pair.substr(0, equals) == name)
-                return pair.substr(equals + 1);
-        }
-        return std::nullopt;
+    [[nodiscard]] std::optional<std::string> parameter(std::string_view name) const {
+        return query_parameter(query, name);
     }
 
     template <class Integer>

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "gram_adapter/xml/namespaces.hpp"
 #include "infoprovider/page_files.hpp"
-#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/api/json.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -12,6 +10,7 @@
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/system/url.hpp"
 #include "server/browser_security.hpp"
 
 namespace htcgrid::server {
@@ -27,8 +26,8 @@ bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
     return is_wait_over(request.until, jobs);
 }
 
-Response as_response(ws::SoapReply reply) {
-    return {reply.status, std::move(reply.body), xml::content_type};
+Response as_response(const gram::HttpProtocol& protocol, gram::HttpReply reply) {
+    return {reply.status, std::move(reply.body), protocol.content_type};
 }
 
 }  // namespace
@@ -64,18 +63,22 @@ void Gateway::on_hint(const db::Hint& hint) {
     if (load_sampler_) load_sampler_->note_activity();
 }
 
-bool Gateway::is_ws_gram(const Request& request) const {
-    return options_.grid_context && ws::is_soap_path(request.path());
+const gram::HttpProtocol* Gateway::protocol_of(const Request& request) const {
+    for (const gram::HttpProtocol& protocol : options_.protocols) {
+        if (request.path().starts_with(protocol.path_prefix)) return &protocol;
+    }
+    return nullptr;
 }
 
 Response Gateway::refusal(const Request& request, const Error& error) const {
-    return is_ws_gram(request) ? as_response(ws::fault_reply(error)) : error_response(error);
+    const gram::HttpProtocol* const protocol = protocol_of(request);
+    return protocol != nullptr ? as_response(*protocol, protocol->refusal(error)) : error_response(error);
 }
 
 /// Endpoints must lead back to us by the name that this client uses.
 std::string Gateway::base_url(const Request& request) const {
     Address address;
-    const bool is_named = !failure_of([&] { address = api::parse_url("https://" + request.host).address; }) &&
+    const bool is_named = !failure_of([&] { address = parse_url("https://" + request.host).address; }) &&
                           is_host_name(address.host);
     if (!is_named)
         address = {options_.api.settings.grid.host_name,
@@ -86,7 +89,8 @@ std::string Gateway::base_url(const Request& request) const {
 void Gateway::admit(Request request, const Admit& admit) {
     workers_.submit([this, request = std::move(request), admit](store::Database& database) {
         const RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
-        const std::int64_t limit = is_ws_gram(request) ? limits::xml_bytes : limits::request_bytes;
+        const gram::HttpProtocol* const protocol = protocol_of(request);
+        const std::int64_t limit = protocol != nullptr ? protocol->body_limit : limits::request_bytes;
         if (const auto& auth_error = sender.auth_error()) {
             const std::string words =
                 fmt::format("{} (without one, the limit for a request is {})", auth_error->what(),
@@ -120,15 +124,13 @@ void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& 
         const std::string& owner = caller().account();
         return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
     }
-    if (!options_.grid_context || !is_ws_gram(request))
-        return respond(route(options_.api, database, caller, request));
-    if (request.method == "GET")
-        return respond({.body = ws::wsdl(base_url(request)), .content_type = xml::content_type});
+    const gram::HttpProtocol* const protocol = protocol_of(request);
+    if (protocol == nullptr) return respond(route(options_.api, database, caller, request));
     if (store::is_login(bearer_of(request).value_or("")))
-        fail(ErrorKind::forbidden, "a login to the status page is not for WS-GRAM");
-    const ws::SoapRequest call{base_url(request), std::string{request.path()}, std::move(request.body),
-                               request.peer->address, caller};
-    respond(as_response(ws::answer(*options_.grid_context, database, call)));
+        fail(ErrorKind::forbidden, "a login to the status page is not for the grid protocols");
+    const gram::HttpRequest call{request.method,          base_url(request),     std::string{request.path()},
+                                 std::move(request.body), request.peer->address, caller};
+    respond(as_response(*protocol, protocol->answer(options_.grid_context, database, call)));
 }
 
 void Gateway::wait(const std::string& owner, api::WaitRequest request, const Respond& respond) {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "gram_adapter/ws/protocol.hpp"
+#include "gram_adapter/protocol/http_protocol.hpp"
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
 #include "server/load_sampler.hpp"
@@ -13,8 +13,8 @@
 
 namespace htcgrid::server {
 
-/// One listener, with threads and database connections of its own. It serves the JSON API, and WS-GRAM if it
-/// has a `grid_context`. The page's port on loopback uses the threads and connections of the Unix socket.
+/// One listener, with threads and database connections of its own. It serves the JSON API and its
+/// `protocols`. The page's port on loopback uses the threads and connections of the Unix socket.
 class Gateway {
 public:
     struct Options {
@@ -22,7 +22,8 @@ public:
         ListenEndpoint endpoint;
         ApiContext api;
         std::optional<GridSecurity> security{};
-        std::optional<gram::ProtocolContext> grid_context{};
+        gram::ProtocolContext grid_context{};
+        std::vector<gram::HttpProtocol> protocols{};
         /// If it is set, the gateway also records the load history.
         std::optional<PagePort::Options> page{};
     };
@@ -37,8 +38,9 @@ private:
     void serve(Request& request, RequestIdentity& sender, store::Database& database, const Respond& respond);
     void wait(const std::string& owner, api::WaitRequest request, const Respond& respond);
 
-    [[nodiscard]] bool is_ws_gram(const Request& request) const;
-    /// Formats the error for the request's protocol: as a SOAP fault, or as JSON.
+    /// It is null for a request of the JSON API.
+    [[nodiscard]] const gram::HttpProtocol* protocol_of(const Request& request) const;
+    /// Formats the error for the request's protocol.
     [[nodiscard]] Response refusal(const Request& request, const Error& error) const;
     [[nodiscard]] std::string base_url(const Request& request) const;
 

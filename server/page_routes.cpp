@@ -1,13 +1,14 @@
 #include "server/page_routes.hpp"
 
 #include "infoprovider/history.hpp"
-#include "libhtcgrid/store/campaigns.hpp"
 #include "libhtcgrid/store/history.hpp"
+#include "libhtcgrid/store/job_reports.hpp"
 #include "libhtcgrid/store/logins.hpp"
 #include "libhtcgrid/store/summary.hpp"
 #include "libhtcgrid/system/host.hpp"
 #include "server/authenticator.hpp"
 #include "server/browser_security.hpp"
+#include "workflow/campaign_report.hpp"
 
 namespace htcgrid::server {
 
@@ -51,14 +52,14 @@ Response show_summary(Call& call) {
 }
 
 Response show_campaign(Call& call) {
-    const auto report = store::find_campaign(call.connection, call.owner, call.job());
+    const auto report = store::find_job_report(call.connection, call.owner, call.job());
     if (!report) fail(ErrorKind::not_found, "job {} has reported no campaign", number(call.job()));
-    return json(*report);
+    return {.body = *report};
 }
 
 Response report_campaign(Call& call) {
-    store::put_campaign(call.connection, call.owner, call.job(),
-                        api::parse_request<CampaignReport>(std::move(call.body)));
+    store::put_job_report(call.connection, call.owner, call.job(),
+                          api::to_json(api::parse_request<CampaignReport>(std::move(call.body))));
     return {.body = "{}"};
 }
 

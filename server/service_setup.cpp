@@ -1,5 +1,6 @@
 #include "server/service_setup.hpp"
 
+#include "gram_adapter/ws/protocol.hpp"
 #include "infoprovider/formats.hpp"
 #include "launcher/dispatcher/identity.hpp"
 #include "libhtcgrid/config/log.hpp"
@@ -94,14 +95,14 @@ Gateway::Options https_options(const std::string& conninfo, const ApiContext& ap
         }};
     const TlsEndpoint endpoint{{api.settings.grid.listen},
                                identity::load_credential(security.host_certificate(), security.host_key())};
-    return {conninfo, endpoint, api, security, grid_context};
+    return {conninfo, endpoint, api, security, grid_context, {ws::protocol}};
 }
 
 Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port) {
     TlsEndpoint endpoint = std::get<TlsEndpoint>(https.endpoint);
     endpoint.address.port = port;
-    return {https.conninfo, endpoint, https.security.value_or(GridSecurity{}),
-            https.grid_context.value_or(gram::ProtocolContext{}), https.api.rate_limit};
+    return {https.conninfo, endpoint, https.security.value_or(GridSecurity{}), https.grid_context,
+            https.api.rate_limit};
 }
 
 seg::Notifier::Options notifier_options(const std::string& conninfo, const GridSettings& settings,

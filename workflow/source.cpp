@@ -4,6 +4,7 @@
 
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::workflow {
 
@@ -13,7 +14,7 @@ std::string to_string(const SourceLocation& location) {
 }
 
 LocatedError::LocatedError(const SourceLocation& location, const Error& error)
-    : Error{error.kind(), fmt::format("{}: {}", to_string(location), error.what())} {}
+    : Error{about(to_string(location), error)} {}
 
 std::vector<std::string> Warnings::lines() const {
     constexpr std::size_t most = 30;
@@ -34,24 +35,6 @@ std::vector<std::string> Warnings::lines() const {
         all.push_back(fmt::format("{}: {}", to_string(location), text));
     }
     return all;
-}
-
-std::string plain_text(std::string_view content) {
-    const std::optional<std::string> converted = from_utf16(content);
-    if (converted) content = *converted;
-    const char line_end = content.find('\n') == std::string_view::npos ? '\r' : '\n';
-    std::string text;
-    text.reserve(content.size() + 1);
-    for (std::size_t start = 0; start <= content.size();) {
-        std::string_view line = content.substr(start, content.find(line_end, start) - start);
-        start += line.size() + 1;
-        // Files that were joined with cat have a byte-order mark at the start of each.
-        while (line != without_byte_order_mark(line)) line = without_byte_order_mark(line);
-        while (line.ends_with('\r')) line.remove_suffix(1);
-        text.append(line).push_back('\n');
-    }
-    if (content.ends_with(line_end)) text.pop_back();
-    return text;
 }
 
 std::string read_plain_text(const fs::path& file) {

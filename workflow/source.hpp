@@ -55,8 +55,7 @@ private:
     std::map<std::string, std::set<SourceLocation>> locations_;
 };
 
-/// Converts text to UTF-8, with no byte-order mark, and with lines that end in \n alone.
-[[nodiscard]] std::string plain_text(std::string_view content);
+/// Returns the `plain_text` of a file, and refuses one that is not text.
 [[nodiscard]] std::string read_plain_text(const fs::path& file);
 
 struct Line {

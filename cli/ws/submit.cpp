@@ -5,13 +5,14 @@
 #include "cli/terminal.hpp"
 #include "cli/ws/options.hpp"
 #include "gram_adapter/language/xml_job.hpp"
-#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -53,7 +54,7 @@ void write_line(const std::string& file, const std::string& line) {
 
 std::string submission_id(const WsOptions& options) {
     std::string id = options.submission_id;
-    if (!options.id_file.empty()) id = trim(without_byte_order_mark(read_file(options.id_file, kibibyte)));
+    if (!options.id_file.empty()) id = trim(to_utf8(read_file(options.id_file, kibibyte)));
     if (id.empty()) id = "uuid:" + random_uuid();
     if (!options.id_output_file.empty()) write_line(options.id_output_file, id);
     return id;
@@ -70,7 +71,7 @@ ws::Endpoint choose_factory(const WsOptions& options, const gram::XmlJob& job) {
     }
     // With a scheme that it does not know, libcurl adds no port of its own.
     const bool has_scheme = contact.find("://") != std::string::npos;
-    api::Url url = api::parse_url(has_scheme ? contact : "bare://" + contact);
+    Url url = parse_url(has_scheme ? contact : "bare://" + contact);
     if (url.address.port == 0) url.address.port = default_https_port;
     const std::string default_type = job.is_multi() ? "Multi" : "Fork";
     return {fmt::format("{}://{}", has_scheme ? url.scheme : "https", to_string(url.address)),

@@ -5,6 +5,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 #include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::condor {
@@ -43,7 +44,7 @@ api::Destination gateway_of(const GatewayOptions& given, const fs::path& home) {
 }
 
 std::string read_token(const fs::path& file) {
-    std::string token{trim(without_byte_order_mark(read_file(file, kibibyte)))};
+    std::string token{trim(to_utf8(read_file(file, kibibyte)))};
     if (token.empty() || printable(token) != token)
         refuse("{} must hold one token, and nothing else", quote(file.native()));
     return token;

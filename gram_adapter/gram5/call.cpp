@@ -1,7 +1,6 @@
 #include "gram_adapter/gram5/call.hpp"
 
 #include "gram_adapter/gram5/states.hpp"
-#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/identity/issue.hpp"
 #include "libhtcgrid/identity/trust.hpp"
 #include "libhtcgrid/model/fail.hpp"
@@ -9,6 +8,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::gram5 {
 namespace {
@@ -20,9 +20,9 @@ Address own_address(const Call& call) {
     return {is_usable ? named : call.context.common.settings.grid.host_name, call.context.port};
 }
 
-api::Url client_url(const std::string& url) {
+Url client_url(const std::string& url) {
     try {
-        api::Url parsed = api::parse_url(url);
+        Url parsed = parse_url(url);
         if (parsed.scheme == "https" && std::ssize(url) <= limits::path_bytes && printable(url) == url)
             return parsed;
     } catch (const Error&) {  // NOLINT(*-empty-catch): refused below

@@ -58,14 +58,14 @@ Reply restart(const Call& call, const rsl::Attributes& attributes) {
 void check_fits(const Call& call, const std::string& owner, const JobDescription& job) {
     try {
         static_cast<void>(store::admit_job(call.connection(), owner, job));
+    } catch (const Misfit& misfit) {
+        const Error error =
+            gram::with_own_remedy(misfit, {"host_count", "max_memory and min_memory", "max_wall_time"});
+        throw GramError{misfit.obstacle() == Obstacle::site ? Code::invalid_queue : Code::no_resources,
+                        error.what()};
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::invalid && error.kind() != ErrorKind::too_large) throw;
-        const bool is_unknown_queue =
-            !job.site.empty() &&
-            std::ranges::count(store::read_sites(call.connection()), job.site, &SiteInfo::name) == 0;
-        throw GramError{
-            is_unknown_queue ? Code::invalid_queue : Code::no_resources,
-            gram::reword_refusal(error.what(), {"host_count", "max_memory and min_memory", "max_wall_time"})};
+        throw GramError{Code::no_resources, error.what()};
     }
 }
 

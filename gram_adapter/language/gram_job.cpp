@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/load.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::gram {
 namespace {

@@ -14,18 +14,18 @@ identity::Caller choose_account(identity::Caller caller, const std::string& acco
     return caller;
 }
 
-std::string reword_refusal(std::string refusal, const ResourceNames& names) {
-    for (const auto& [cli_text, protocol_text] :
-         {std::pair{"--nodes", names.nodes},
-          {"--cpus", "count"},
-          {"--memory", names.memory},
-          {"--time", names.time},
-          {"no site", "no queue"},
-          {", or see 'htcgrid site add'", ""},
-          {"'htcgrid info' shows the sites", "name none, or one that the index lists"}}) {
-        refusal = replace_all(refusal, cli_text, protocol_text);
+Error with_own_remedy(const Misfit& misfit, const ResourceNames& names) {
+    ErrorText text = misfit.text();
+    switch (misfit.obstacle()) {
+        case Obstacle::site: text.remedy = "name no queue, or one that the index lists"; break;
+        case Obstacle::nodes: text.remedy = fmt::format("lower {}", names.nodes); break;
+        case Obstacle::cores: text.remedy = "lower count"; break;
+        case Obstacle::memory: text.remedy = fmt::format("lower {}", names.memory); break;
+        case Obstacle::time: text.remedy = fmt::format("lower {}", names.time); break;
+        case Obstacle::group:
+        case Obstacle::named: break;
     }
-    return refusal;
+    return {misfit.kind(), std::move(text)};
 }
 
 }  // namespace htcgrid::gram

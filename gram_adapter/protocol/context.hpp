@@ -8,6 +8,7 @@
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/identity/x509.hpp"
+#include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/store/subscriptions.hpp"
 
 namespace htcgrid::gram {
@@ -51,7 +52,7 @@ struct ResourceNames {
     const char* time;
 };
 
-/// The store's refusals name command-line options. This replaces them with the protocol's own terms.
-[[nodiscard]] std::string reword_refusal(std::string refusal, const ResourceNames& names);
+/// Returns the refusal with a remedy in the protocol's own terms, in place of the command line's.
+[[nodiscard]] Error with_own_remedy(const Misfit& misfit, const ResourceNames& names);
 
 }  // namespace htcgrid::gram

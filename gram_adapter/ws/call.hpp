@@ -25,7 +25,7 @@ private:
 struct Call {
     const ProtocolContext& context;
     store::Database& database;
-    const SoapRequest& request;
+    const HttpRequest& request;
     Service service;
     const Soap& soap;
     const xml::Document& document;

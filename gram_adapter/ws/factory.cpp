@@ -133,9 +133,8 @@ std::optional<store::GridJob> submit_with_gram_errors(
     const std::function<void(store::Ledger&, const store::GridJob&)>& in_transaction) {
     try {
         return store::submit_grid_job(call.database, submission, in_transaction);
-    } catch (const Error& error) {
-        throw Error{error.kind(), gram::reword_refusal(
-                                      error.what(), {"hostCount", "maxMemory and minMemory", "maxWallTime"})};
+    } catch (const Misfit& misfit) {
+        throw gram::with_own_remedy(misfit, {"hostCount", "maxMemory and minMemory", "maxWallTime"});
     }
 }
 

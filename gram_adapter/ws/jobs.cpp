@@ -3,6 +3,7 @@
 #include "gram_adapter/ws/call.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::ws {
 namespace {

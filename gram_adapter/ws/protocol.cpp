@@ -5,13 +5,14 @@
 #include "gram_adapter/ws/operations.hpp"
 #include "gram_adapter/xml/namespaces.hpp"
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "schemas/ws_gram.wsdl.hpp"
 
 namespace htcgrid::ws {
 namespace {
 
-SoapReply fault_as(const char* element, const Error& error) {
+HttpReply fault_as(const char* element, const Error& error) {
     constexpr unsigned status_fault = 500;
     constexpr unsigned status_try_again = 503;
     const bool is_server_fault =
@@ -33,7 +34,7 @@ Service service_at(std::string_view path) {
            name_of(Service::factory));
 }
 
-SoapReply dispatch(const ProtocolContext& context, store::Database& database, const SoapRequest& request) {
+HttpReply dispatch(const ProtocolContext& context, store::Database& database, const HttpRequest& request) {
     const Service service = service_at(request.path);
     if (service != Service::index && service != Service::delegation_factory) request.caller();
     const xml::Document document{request.body, "the request"};
@@ -58,13 +59,9 @@ SoapReply dispatch(const ProtocolContext& context, store::Database& database, co
     return {.body = soap.take_output()};
 }
 
-}  // namespace
-
-bool is_soap_path(std::string_view path) {
-    return path.starts_with("/wsrf/");
-}
-
-SoapReply answer(const ProtocolContext& context, store::Database& database, const SoapRequest& request) {
+HttpReply answer(const ProtocolContext& context, store::Database& database, const HttpRequest& request) {
+    if (request.method == "GET")
+        return {.body = replace_all(ws_gram_wsdl, "https://localhost:8443", request.base_url)};
     try {
         return dispatch(context, database, request);
     } catch (const TypedFault& fault) {
@@ -72,12 +69,16 @@ SoapReply answer(const ProtocolContext& context, store::Database& database, cons
     }
 }
 
-SoapReply fault_reply(const Error& error) {
+HttpReply fault_reply(const Error& error) {
     return fault_as("wsbf:BaseFault", error);
 }
 
-std::string wsdl(std::string_view base_url) {
-    return replace_all(ws_gram_wsdl, "https://localhost:8443", base_url);
-}
+}  // namespace
+
+const gram::HttpProtocol protocol{.path_prefix = "/wsrf/",
+                                  .body_limit = limits::xml_bytes,
+                                  .content_type = xml::content_type,
+                                  .answer = answer,
+                                  .refusal = fault_reply};
 
 }  // namespace htcgrid::ws

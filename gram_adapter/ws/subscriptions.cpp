@@ -2,11 +2,11 @@
 //
 //   <htcgrid:context base="https://HOST:PORT">the consumer's reference properties</htcgrid:context>
 #include "gram_adapter/ws/call.hpp"
-#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::ws {
 namespace {
@@ -16,7 +16,7 @@ using xml::Node;
 
 /// The host name is resolved only once, here, so that it cannot later come to mean another address.
 std::string allowed_peer(const Call& call, const std::string& url) {
-    const api::Url parsed = api::parse_url(url);
+    const Url parsed = parse_url(url);
     if (parsed.scheme != "https" && parsed.scheme != "http")
         refuse("a consumer's address must be https or http, and not {}", quote(url));
     const std::vector<IpAddress> candidates = resolve_host(parsed.address.host);

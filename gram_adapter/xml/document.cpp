@@ -5,26 +5,22 @@
 #include <array>
 #include <set>
 
-#include <boost/locale/encoding_utf.hpp>
-
 #include "gram_adapter/xml/nodes.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::xml {
 namespace {
 
 std::string in_utf8(std::string_view bytes) {
-    if (auto converted = from_utf16(bytes)) return std::string{without_byte_order_mark(*converted)};
     const std::string declaration =
         lower_case(bytes.substr(0, bytes.starts_with("<?xml") ? bytes.find('>') : 0));
-    if (declaration.find("8859-1\"") == std::string::npos && declaration.find("8859-1'") == std::string::npos)
-        return std::string{without_byte_order_mark(bytes)};
-    std::u32string code_points;
-    for (const char byte : bytes) code_points += static_cast<unsigned char>(byte);
-    return boost::locale::conv::utf_to_utf<char>(code_points);
+    const bool is_latin1 =
+        declaration.find("8859-1\"") != std::string::npos || declaration.find("8859-1'") != std::string::npos;
+    return to_utf8(bytes, is_latin1 ? "ISO-8859-1" : nullptr);
 }
 
 bool is_allowed(char32_t code) {

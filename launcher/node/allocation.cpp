@@ -67,7 +67,7 @@ Allocation read_allocation(const Environment& variables, std::string_view host_f
     return allocation;
 }
 
-std::optional<Timestamp> ask_slurm_for_end(const Environment& variables) {
+std::optional<Timestamp> ask_scheduler_for_end(const Environment& variables) {
     const auto job = variables.find("SLURM_JOB_ID");
     if (job == variables.end()) return std::nullopt;
     Command command{.words = {"squeue", "-h", "-j", job->second, "-o", "%e"},

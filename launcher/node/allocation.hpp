@@ -21,7 +21,7 @@ struct Allocation {
                                          const std::string& host);
 
 /// Asks squeue when the batch job ends, since older releases of Slurm set no variable for that.
-[[nodiscard]] std::optional<Timestamp> ask_slurm_for_end(const Environment& variables);
+[[nodiscard]] std::optional<Timestamp> ask_scheduler_for_end(const Environment& variables);
 
 /// What a site's set-up script has done to the variables.
 struct SetupEffect {

@@ -24,7 +24,7 @@ constexpr auto delivery_timeout = 5s;
 
 /// One user's --warn may cost the other users of a partition at most this much of its time.
 constexpr auto longest_shared_retirement = 15min;
-/// Slurm sends SIGCONT to all of a job's processes just before SIGTERM.
+/// Some schedulers send SIGCONT to all of a job's processes just before SIGTERM.
 constexpr auto pause_time = 3s;
 
 bool is_success(const wire::Result& result) {

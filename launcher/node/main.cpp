@@ -119,7 +119,7 @@ int run(int argc, char** argv) {
     if (!arguments.log_file.empty()) log::write_to(arguments.log_file);
     if (arguments.time_left) {
         options.deadline = began + *arguments.time_left;
-    } else if (const auto end = allocation.end ? allocation.end : ask_slurm_for_end(variables)) {
+    } else if (const auto end = allocation.end ? allocation.end : ask_scheduler_for_end(variables)) {
         options.deadline = Clock::now() + (*end - time_now() - shutdown_margin);
     }
     if (arguments.leads) options.contact = choose_contact();

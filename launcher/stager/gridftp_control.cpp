@@ -11,12 +11,12 @@
 
 #include "launcher/stager/local.hpp"
 #include "launcher/stager/transfer.hpp"
-#include "libhtcgrid/api/curl.hpp"
 #include "libhtcgrid/identity/trust.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::stager {
 namespace {
@@ -131,7 +131,7 @@ private:
 }  // namespace
 
 void gridftp_delete(const std::string& url) {
-    api::Url parsed = api::parse_url(url);
+    Url parsed = parse_url(url);
     if (parsed.address.port == 0) parsed.address.port = usual_port;
     const std::string path = percent_decode(parsed.path);
     if (path.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)

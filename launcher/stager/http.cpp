@@ -42,7 +42,7 @@ long request(const std::string& url, const std::function<void(const api::Curl&)>
             curl.set_headers({"Expect:"});
             curl.set(CURLOPT_INFILESIZE_LARGE, curl_off_t{-1});
         }
-        return curl_easy_perform(curl.get());
+        return curl.perform();
     };
     const CURLcode code = perform(nullptr);
     if (code == CURLE_OK) return curl.status();

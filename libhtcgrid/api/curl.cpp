@@ -1,22 +1,44 @@
 #include "libhtcgrid/api/curl.hpp"
 
+#include <dlfcn.h>
+
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
 
 namespace htcgrid::api {
+namespace {
 
-HeaderList make_header_list(const std::vector<std::string>& lines) {
-    curl_slist* list = nullptr;
-    for (const std::string& line : lines) list = curl_slist_append(list, line.c_str());
-    return HeaderList{list};
+const CurlFunctions& load_curl() {
+    static const CurlFunctions functions = [] {
+        void* const library = ::dlopen("libcurl.so.4", RTLD_LAZY);
+        CurlFunctions found{};
+        const auto load = [&]<class Pointer>(Pointer& function, const char* name) {
+            // NOLINTNEXTLINE(*-reinterpret-cast): dlsym knows no types.
+            if (library != nullptr) function = reinterpret_cast<Pointer>(::dlsym(library, name));
+            if (function == nullptr) refuse("this needs libcurl.so.4, which is not installed");
+        };
+        load(found.init, "curl_easy_init");
+        load(found.cleanup, "curl_easy_cleanup");
+        load(found.reset, "curl_easy_reset");
+        load(found.set_option, "curl_easy_setopt");
+        load(found.get_info, "curl_easy_getinfo");
+        load(found.perform, "curl_easy_perform");
+        load(found.describe_code, "curl_easy_strerror");
+        load(found.append_line, "curl_slist_append");
+        load(found.free_lines, "curl_slist_free_all");
+        return found;
+    }();
+    return functions;
 }
 
-Curl::Curl() : handle_{curl_easy_init()} {
+}  // namespace
+
+Curl::Curl() : library_{load_curl()} {
     if (!handle_) fail(ErrorKind::internal, "libcurl could not be started");
 }
 
 void Curl::reset_for(const std::string& url) {
-    curl_easy_reset(get());
+    library_.reset(get());
     error_.front() = '\0';
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_URL, url.c_str());
@@ -27,7 +49,9 @@ void Curl::reset_for(const std::string& url) {
 }
 
 void Curl::set_headers(const std::vector<std::string>& lines) {
-    headers_ = make_header_list(lines);
+    curl_slist* list = nullptr;
+    for (const std::string& line : lines) list = library_.append_line(list, line.c_str());
+    headers_.reset(list);
     set(CURLOPT_HTTPHEADER, headers_.get());
 }
 
@@ -41,7 +65,7 @@ void Curl::use_grid_files(const std::optional<identity::CredentialFiles>& creden
     if (ca_directory) {
         // Hashed directories are read as needed. Loading the system's bundle would take 50 ms per connection.
         const char* system = nullptr;
-        curl_easy_getinfo(get(), CURLINFO_CAPATH, &system);
+        get_info(CURLINFO_CAPATH, &system);
         if (system != nullptr) set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
         set(CURLOPT_CAPATH,
             fmt::format("{}:{}", ca_directory->native(), system == nullptr ? "" : system).c_str());
@@ -54,30 +78,12 @@ void Curl::use_grid_files(const std::optional<identity::CredentialFiles>& creden
 
 long Curl::status() const {
     long status = 0;
-    curl_easy_getinfo(get(), CURLINFO_RESPONSE_CODE, &status);
+    get_info(CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
 std::string Curl::cause(CURLcode code) const {
-    return printable(error_.front() == '\0' ? curl_easy_strerror(code) : error_.data());
-}
-
-Url parse_url(const std::string& text) {
-    const Owned<CURLU, curl_url_cleanup> url{curl_url()};
-    const auto component = [&](CURLUPart which) {
-        char* bytes = nullptr;
-        curl_url_get(url.get(), which, &bytes, CURLU_DEFAULT_PORT);
-        const Owned<char, curl_free> owned{bytes};
-        return std::string{bytes == nullptr ? "" : bytes};
-    };
-    const unsigned leniency = CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE | CURLU_PATH_AS_IS;
-    if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), leniency) != CURLUE_OK ||
-        component(CURLUPART_HOST).empty())
-        refuse("{} is not a URL such as https://HOST:PORT", quote(text));
-    const std::string port = component(CURLUPART_PORT);
-    return {.scheme = component(CURLUPART_SCHEME),
-            .address = parse_address(component(CURLUPART_HOST) + ":" + (port.empty() ? "0" : port)),
-            .path = component(CURLUPART_PATH)};
+    return printable(error_.front() == '\0' ? library_.describe_code(code) : error_.data());
 }
 
 }  // namespace htcgrid::api

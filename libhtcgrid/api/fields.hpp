@@ -5,8 +5,6 @@
 
 #include "libhtcgrid/api/logins.hpp"
 #include "libhtcgrid/api/messages.hpp"
-#include "libhtcgrid/model/campaign_report.hpp"
-#include "libhtcgrid/model/cluster_info.hpp"
 #include "libhtcgrid/model/diagnosis.hpp"
 #include "libhtcgrid/model/history.hpp"
 #include "libhtcgrid/model/overview.hpp"
@@ -55,22 +53,15 @@ BOOST_DESCRIBE_STRUCT(FailureGroup, (), (reason, exit_code, signal, tasks, examp
 BOOST_DESCRIBE_STRUCT(JobSummary, (), (command, directory, site, failures, run_times, peak_memory))
 BOOST_DESCRIBE_STRUCT(GraphNode, (), (index, name, state))
 BOOST_DESCRIBE_STRUCT(JobGraph, (), (nodes, edges, is_whole))
-BOOST_DESCRIBE_STRUCT(LegPlace, (), (component, site, processes, job))
-BOOST_DESCRIBE_STRUCT(Leg, (), (number, state, started, stops, ended, from, reached, places, note))
-BOOST_DESCRIBE_STRUCT(CampaignQueue, (), (site, processors, job, is_running, problem))
-BOOST_DESCRIBE_STRUCT(CampaignReport, (), (id, job, note, unit, progress, goal, failures, queues, legs))
-BOOST_DESCRIBE_STRUCT(ClusterInfo, (), (id, recipe, site, nodes, is_ready, time_left, environment))
-BOOST_DESCRIBE_STRUCT(ClusterList, (), (clusters))
 
 namespace api {
-BOOST_DESCRIBE_STRUCT(FailedShard, (), (shard, first_record, last_record, cause))
-BOOST_DESCRIBE_STRUCT(FarmStatus, (), (state, counts, counted, records, output_bytes, jobs, failures))
 BOOST_DESCRIBE_STRUCT(PoolList, (), (resources))
 BOOST_DESCRIBE_STRUCT(PoolRequest, (), (amount))
 BOOST_DESCRIBE_STRUCT(Submitted, (), (id, created))
 BOOST_DESCRIBE_STRUCT(JobList, (), (jobs))
 BOOST_DESCRIBE_STRUCT(WaitRequest, (), (jobs, until, version, timeout))
 BOOST_DESCRIBE_STRUCT(Affected, (), (tasks, overflow))
+BOOST_DESCRIBE_STRUCT(JobReport, (), (note))
 BOOST_DESCRIBE_STRUCT(Explanation, (), (why))
 BOOST_DESCRIBE_STRUCT(Event, (), (seq, at, tasks, state, reason, attempt))
 BOOST_DESCRIBE_STRUCT(EventList, (), (events))
@@ -86,8 +77,6 @@ BOOST_DESCRIBE_STRUCT(TokenList, (), (tokens))
 BOOST_DESCRIBE_STRUCT(Failure, (), (kind, error))
 BOOST_DESCRIBE_STRUCT(SiteMatch, (), (fits, why_not, program, site))
 BOOST_DESCRIBE_STRUCT(Discovery, (), (sites))
-BOOST_DESCRIBE_STRUCT(ComponentPlace, (), (name, site, nodes, processes))
-BOOST_DESCRIBE_STRUCT(Layout, (), (components))
 BOOST_DESCRIBE_STRUCT(SiteList, (), (sites))
 BOOST_DESCRIBE_STRUCT(PartitionList, (), (partitions))
 BOOST_DESCRIBE_STRUCT(UsageList, (), (usage))
@@ -143,10 +132,6 @@ template <>
 inline constexpr const char* json_name<&SiteInfo::definition> = "settings";
 template <>
 inline constexpr const char* json_name<&JobGraph::is_whole> = "whole";
-template <>
-inline constexpr const char* json_name<&CampaignQueue::is_running> = "running";
-template <>
-inline constexpr const char* json_name<&ClusterInfo::is_ready> = "ready";
 template <>
 inline constexpr const char* json_name<&doctor::Report::is_healthy> = "healthy";
 

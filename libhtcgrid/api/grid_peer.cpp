@@ -54,7 +54,7 @@ void GridPeerCheck::install(const Curl& curl) {
 
 bool has_replied(const Curl& curl, CURLcode code) {
     const char* method = nullptr;
-    curl_easy_getinfo(curl.get(), CURLINFO_EFFECTIVE_METHOD, &method);
+    curl.get_info(CURLINFO_EFFECTIVE_METHOD, &method);
     const bool expects_body = method == nullptr || std::string_view{method} == "GET";
     return code == CURLE_OK || (code == CURLE_RECV_ERROR && curl.status() >= 200 && !expects_body);
 }

@@ -57,6 +57,11 @@ struct Affected {
     std::vector<Overflow> overflow;  ///< After a purge, the files on nodes that nothing refers to any more.
 };
 
+/// What the gateway itself reads of the report that a job has sent.
+struct JobReport {
+    std::string note;
+};
+
 struct Explanation {
     std::string why;
 };
@@ -165,18 +170,6 @@ struct Discovery {
     std::vector<SiteMatch> sites;
 };
 
-/// Where a component of a coupled job is to run.
-struct ComponentPlace {
-    std::string name;
-    std::string site;
-    int nodes = 1;
-    int processes = 1;
-};
-
-struct Layout {
-    std::vector<ComponentPlace> components;
-};
-
 struct PartitionList {
     std::vector<PartitionInfo> partitions;
 };
@@ -209,25 +202,6 @@ struct TicketRequest {
 struct IssuedTicket {
     PartitionId partition{};
     std::string ticket;  ///< The content of the ticket file.
-};
-
-struct FailedShard {
-    std::int64_t shard = 0;
-    std::int64_t first_record = 0;
-    std::int64_t last_record = 0;
-    std::string cause;
-};
-
-/// What `htcgrid farm` prints, and keeps in its status file.
-struct FarmStatus {
-    TaskState state = TaskState::running;
-    /// The shards in each state. Until the whole input has been read, `waiting` is an estimate.
-    TaskCounts counts;
-    bool counted = false;      ///< Whether the whole input has been read, so that the totals are exact.
-    std::int64_t records = 0;  ///< The number of records in the shards that have been merged.
-    std::int64_t output_bytes = 0;
-    std::vector<JobId> jobs;
-    std::vector<FailedShard> failures;
 };
 
 struct Failure {

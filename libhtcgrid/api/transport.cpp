@@ -11,6 +11,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::api {
 namespace {
@@ -117,7 +118,7 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
     curl_->set(CURLOPT_WRITEFUNCTION, append_to_reply);
     curl_->set(CURLOPT_WRITEDATA, &reply.body);
     if (!body.empty()) curl_->set_body(body);
-    const CURLcode code = curl_easy_perform(curl_->get());
+    const CURLcode code = curl_->perform();
     reply.status = curl_->status();
     if (code == CURLE_OK) return {std::move(reply)};
     if (code == CURLE_SSL_CERTPROBLEM) refuse("your proxy cannot be used: {}", curl_->cause(code));

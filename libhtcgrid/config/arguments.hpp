@@ -58,7 +58,7 @@ inline CLI::Option* add_parsed_option(CLI::App& app, const std::string& name, co
         try {
             read(text);
         } catch (const Error& error) {
-            fail(error.kind(), "{}: {}", name, error.what());
+            throw about(name, error);
         }
     };
     const CLI::callback_t read_each = [read_and_name](const CLI::results_t& texts) {

@@ -3,6 +3,7 @@
 #include "libhtcgrid/identity/x509.hpp"
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::identity {
 namespace {
@@ -18,8 +19,7 @@ std::size_t closing_quote(std::string_view line) {
 }  // namespace
 
 GridMap::GridMap(std::string_view text) {
-    const std::string unix_text =
-        replace_all(replace_all(without_byte_order_mark(text), "\r\n", "\n"), "\r", "\n");
+    const std::string unix_text = plain_text(text);
     int number = 0;
     for (std::string_view rest = unix_text; !rest.empty();) {
         const std::string_view line = rest.substr(0, rest.find('\n'));

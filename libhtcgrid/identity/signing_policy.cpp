@@ -13,6 +13,7 @@
 
 #include "libhtcgrid/identity/x509.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::identity {
 namespace {
@@ -41,7 +42,8 @@ bool matches(std::string_view pattern, const std::string& subject) {
 }  // namespace
 
 bool policy_allows(std::string_view policy, std::string_view issuer, std::string_view subject) {
-    const std::vector<std::string_view> words = words_of(without_byte_order_mark(policy), '\'');
+    const std::string text = to_utf8(policy);
+    const std::vector<std::string_view> words = words_of(text, '\'');
     const auto covers_subject = [name = comparable_name(subject)](std::string_view pattern) {
         return matches(pattern, name);
     };

@@ -88,7 +88,9 @@ std::string named_sites(const std::string& list, std::span<const SiteInfo> sites
     if (list.empty()) return "";
     for (const std::string_view name : split(list, ',')) {
         if (std::ranges::count(sites, trim(name), &SiteInfo::name) == 0)
-            refuse("there is no site {}: 'htcgrid info' shows the sites", quote(trim(name)));
+            throw Misfit{Obstacle::site,
+                         {.cause = "there is no site " + quote(trim(name)),
+                          .remedy = "'htcgrid info' shows the sites"}};
         names.emplace(trim(name));
     }
     return fmt::format("{}", fmt::join(names, ","));
@@ -163,9 +165,8 @@ std::optional<std::string> unmet_requirement(const SiteInfo& site, JobDescriptio
     if (job.own_allocation && demand.placement != Placement::own)
         return fmt::format("site {} gives no job an allocation of its own", quote(site.name));
     const Offer offer = offer_at(site, demand);
-    const auto misfit = explain_misfit(demand, {&offer, 1});
-    // The remedy is cut off, because the caller chooses one for the job as a whole.
-    return misfit ? std::optional{misfit->substr(0, misfit->rfind("; "))} : std::nullopt;
+    const auto misfit = find_misfit(demand, {&offer, 1});
+    return misfit ? std::optional{misfit->text().cause} : std::nullopt;
 }
 
 std::string sites_for(const JobDescription& job, std::span<const SiteInfo> sites) {

@@ -34,7 +34,7 @@ std::string describe_parent(const TaskFacts& facts, const Target& parent) {
            (facts.parent_name.empty() ? "" : fmt::format(" ({})", printable(facts.parent_name)));
 }
 
-/// Retrying only a child job would not update its DAG node, and a later retry of the workflow would run it
+/// Retrying only a child job would not update its parent task, and a later retry of the workflow would run it
 /// twice. So the advice is to retry the workflow.
 std::int64_t job_to_retry(const TaskFacts& facts) {
     return number(facts.workflow.value_or(facts.job.id));
@@ -77,7 +77,7 @@ std::string remedy(const TaskFacts& facts) {
             ? fmt::format("then submit the job again{}", new_key_advice(facts))
             : fmt::format("'htcgrid retry {}' runs failed tasks again{}", job_to_retry(facts), inputs);
     const Reason reason = facts.task.reason.value_or(Reason::exit);
-    // A DAG node or a batch script opens its own files. The attempt's detail names them, if they are known.
+    // A wrapper or a batch script opens its own files. The attempt's detail names them, if they are known.
     if (!facts.has_captured_errors && facts.stderr_path.empty() &&
         (reason == Reason::exit || reason == Reason::signal)) {
         return facts.task.history.back().detail.empty()
@@ -210,7 +210,8 @@ std::string why_no_node(const TaskFacts& facts, std::span<const Offer> offers) {
     if (supply) return *supply;
     if (has_batch_site(demand, facts.snapshot)) return "a partition is about to be ordered for it";
     if (offers.empty() || facts.has_draining_node) return why_no_launcher(facts);
-    return "no running partition suits it: " + explain_misfit(demand, offers).value_or("");
+    const auto misfit = find_misfit(demand, offers);
+    return "no running partition suits it: " + (misfit ? misfit->text().message() : "");
 }
 
 /// Names the throttle that would keep the task waiting even if a node were free.
@@ -407,7 +408,7 @@ std::string explain_job(const TaskFacts& facts) {
     const TaskCounts& counts = facts.job.counts;
     const std::int64_t id = number(facts.job.id);
     if (facts.job.state == TaskState::done && counts.done < counts.total())
-        return fmt::format("Job {} is done, by its FINAL node or ABORT-DAG-ON, with {}.", id,
+        return fmt::format("Job {} is done, by its final task or a rule that aborts it, with {}.", id,
                            format_counts(counts));
     if (counts.total() == 1 || facts.job.state == TaskState::done) {
         return fmt::format("Job {} {}", id, describe_state_and_outage(facts));

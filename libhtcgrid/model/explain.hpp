@@ -44,13 +44,13 @@ struct TaskFacts {
     std::optional<Target> parent;    ///< A parent that is not done. A failed one is preferred.
     bool has_parent_failed = false;  ///< Whether `parent` has failed or was cancelled.
     bool is_parent_purged = false;
-    std::string parent_name;         ///< The parent's name, if it is a DAG node.
-    std::optional<JobId> child_job;  ///< The child job that this DAG node has submitted.
+    std::string parent_name;         ///< The parent's name, if it has one.
+    std::optional<JobId> child_job;  ///< The child job that this task has submitted.
     std::string child_job_failure;   ///< Why the child job failed.
     std::optional<JobId> workflow;   ///< The outermost workflow, if the job is a child job.
     bool awaits_child_job = false;
     bool is_deferred = false;
-    int tasks_in_child_jobs = 0;  ///< How many of the job's DAG nodes run as child jobs.
+    int tasks_in_child_jobs = 0;  ///< How many of the job's tasks run as child jobs.
     bool is_final = false;
     bool stops_only_by_abort = false;  ///< Whether the job has no limit on its failures.
     std::optional<int> full_category;  ///< The throttle of the task's category, if that is full.
@@ -80,7 +80,8 @@ struct TaskFacts {
 /// Picks the state whose tasks best explain the state of the whole job.
 [[nodiscard]] TaskState representative_state(const TaskCounts& counts);
 
-/// Names the file of standard error, for the detail of a failed DAG node. It is empty if there is no file.
+/// Names the file of standard error, for the detail of a task whose wrapper has failed. It is empty if there
+/// is no file.
 [[nodiscard]] std::string where_errors_are(const std::string& stderr_path);
 
 /// How an attempt ended, such as "exited with status 3".

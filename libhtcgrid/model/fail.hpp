@@ -19,6 +19,13 @@ template <class... Args>
     fail(ErrorKind::invalid, message, std::forward<Args>(args)...);
 }
 
+/// Returns the error with `subject` in front of what it was about.
+[[nodiscard]] inline Error about(const std::string& subject, const Error& error) {
+    ErrorText text = error.text();
+    text.subject = text.subject.empty() ? subject : subject + ": " + text.subject;
+    return Error{error.kind(), std::move(text)};
+}
+
 /// Runs `work`. If that fails, the error says what it is about, which `subject()` returns.
 template <class Subject, class Work>
 decltype(auto) with_subject(Subject subject, Work work) {
@@ -26,7 +33,7 @@ decltype(auto) with_subject(Subject subject, Work work) {
         return work();
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::unavailable) throw;
-        fail(error.kind(), "{}: {}", subject(), error.what());
+        throw about(subject(), error);
     }
 }
 

@@ -17,52 +17,58 @@ Duration time_needed(const Demand& demand, const Offer& offer) {
     return std::min(*demand.usual_time, *offer.lifetime / 2);
 }
 
-std::string explain_named(const Demand& demand, const Offer& offer, RequestSource source) {
+std::string ask_for_less(std::string_view option, RequestSource source) {
+    return source == RequestSource::options ? fmt::format("lower --{}", option) : "ask for less";
+}
+
+ErrorText explain_named(const Demand& demand, const Offer& offer, RequestSource source) {
     const ResourceSet needed = footprint(demand.resources, offer.node);
     const std::string name = shortage(needed, offer.node).value_or(Shortage{}).name;
     const Amount offered = offer.node.named[name];
-    const std::string problem =
-        fmt::format("it needs {}, and a node of site {} has {}", describe_amount(name, needed.named[name]),
-                    quote(offer.site), to_number(offered));
+    ErrorText text{.cause = fmt::format("it needs {}, and a node of site {} has {}",
+                                        describe_amount(name, needed.named[name]), quote(offer.site),
+                                        to_number(offered)),
+                   .remedy = ask_for_less(name == gpu_resource ? name : "resource", source)};
     if (offered == 0 && name != gpu_resource) {
-        return fmt::format(
-            "{0}; check the name, make a pool with 'htcgrid resource set {1} AMOUNT', or let nodes offer it "
-            "with '--resource {1}=AMOUNT' on 'htcgrid up' or 'htcgrid site add'",
-            problem, name);
+        text.remedy = fmt::format(
+            "check the name, make a pool with 'htcgrid resource set {0} AMOUNT', or let nodes offer it with "
+            "'--resource {0}=AMOUNT' on 'htcgrid up' or 'htcgrid site add'",
+            name);
     }
-    if (source == RequestSource::task) return problem + "; ask for less";
-    return fmt::format("{}; lower --{}", problem, name == gpu_resource ? name : "resource");
+    return text;
 }
 
-std::string explain(Obstacle obstacle, const Demand& demand, const Offer& offer, RequestSource source) {
-    const auto lower = [&](std::string_view option) {
-        return source == RequestSource::options ? fmt::format("lower --{}", option) : "ask for less";
-    };
+ErrorText explain(Obstacle obstacle, const Demand& demand, const Offer& offer, RequestSource source) {
     const Resources& asked = demand.resources;
     const std::string site = "site " + quote(offer.site);
     switch (obstacle) {
-        case Obstacle::group: return "no partition takes tasks of this owner, project and node mode";
+        case Obstacle::group:
+            return {.cause = "no partition takes tasks of this owner, project and node mode"};
         case Obstacle::site:
-            if (demand.site.empty()) return site + " runs only the jobs that name it";
-            return fmt::format("site {} offers no node; see 'htcgrid info'", quote(demand.site));
+            if (demand.site.empty()) return {.cause = site + " runs only the jobs that name it"};
+            return {.cause = fmt::format("site {} offers no node", quote(demand.site)),
+                    .remedy = "see 'htcgrid info'"};
         case Obstacle::nodes:
-            return fmt::format("it needs {} nodes, and {} gives a task {}; {}", asked.nodes, site,
-                               offer.nodes, lower("nodes"));
+            return {.cause = fmt::format("it needs {} nodes, and {} gives a task {}", asked.nodes, site,
+                                         offer.nodes),
+                    .remedy = ask_for_less("nodes", source)};
         case Obstacle::named: return explain_named(demand, offer, source);
         case Obstacle::memory:
-            return fmt::format("it needs {} of memory, and a node of {} has {}; {}",
-                               format_size(asked.memory), site, format_size(offer.node.memory),
-                               lower("memory"));
+            return {.cause = fmt::format("it needs {} of memory, and a node of {} has {}",
+                                         format_size(asked.memory), site, format_size(offer.node.memory)),
+                    .remedy = ask_for_less("memory", source)};
         case Obstacle::cores:
-            return fmt::format("it needs {}, and a node of {} has {}; {}", count_of(asked.cpus, "core"), site,
-                               offer.node.cores, lower("cpus"));
+            return {.cause = fmt::format("it needs {}, and a node of {} has {}", count_of(asked.cpus, "core"),
+                                         site, offer.node.cores),
+                    .remedy = ask_for_less("cpus", source)};
         case Obstacle::time:
-            if (asked.time == Duration{}) return "too little time is left, to judge by its job's other tasks";
-            return fmt::format(
-                "it needs {} of time, and a partition of {} has {} for a task; {}, or raise the site's",
-                format_duration(asked.time), site,
-                format_duration(std::max(offer.longest_task.value_or(Duration{}), Duration{})),
-                lower("time"));
+            if (asked.time == Duration{})
+                return {.cause = "too little time is left, to judge by its job's other tasks"};
+            return {.cause = fmt::format(
+                        "it needs {} of time, and a partition of {} has {} for a task",
+                        format_duration(asked.time), site,
+                        format_duration(std::max(offer.longest_task.value_or(Duration{}), Duration{}))),
+                    .remedy = ask_for_less("time", source) + ", or raise the site's"};
     }
     return {};
 }
@@ -115,8 +121,7 @@ std::optional<Obstacle> obstacle(const Demand& demand, const Offer& offer) {
     return std::nullopt;
 }
 
-std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers,
-                                          RequestSource source) {
+std::optional<Misfit> find_misfit(const Demand& demand, std::span<const Offer> offers, RequestSource source) {
     const Offer* nearest = nullptr;
     Obstacle least = Obstacle::group;
     for (const Offer& offer : offers) {
@@ -128,7 +133,7 @@ std::optional<std::string> explain_misfit(const Demand& demand, std::span<const 
         }
     }
     if (nearest == nullptr) return std::nullopt;
-    return explain(least, demand, *nearest, source);
+    return Misfit{least, explain(least, demand, *nearest, source)};
 }
 
 }  // namespace htcgrid

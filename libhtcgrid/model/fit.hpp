@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include <htcgrid/error.hpp>
 #include <htcgrid/job.hpp>
 
 #include "libhtcgrid/model/names.hpp"
@@ -78,9 +79,21 @@ void separate_pools(Demand& demand, std::span<const Pool> pools, const Amounts& 
 /// Where a user has stated a request, which decides how a remedy is worded.
 enum class RequestSource { options, task };
 
+/// The refusal of a job that no site could run. A front end whose users have other words for a request than
+/// the command line has can give its own remedy, by the obstacle.
+class Misfit : public Error {
+public:
+    Misfit(Obstacle obstacle, ErrorText text)
+        : Error{ErrorKind::invalid, std::move(text)}, obstacle_{obstacle} {}
+    [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+
+private:
+    Obstacle obstacle_;
+};
+
 /// If there are offers and the task fits none, names the limit that it exceeds on the closest one, and the
 /// remedy.
-[[nodiscard]] std::optional<std::string> explain_misfit(const Demand& demand, std::span<const Offer> offers,
-                                                        RequestSource source = RequestSource::options);
+[[nodiscard]] std::optional<Misfit> find_misfit(const Demand& demand, std::span<const Offer> offers,
+                                                RequestSource source = RequestSource::options);
 
 }  // namespace htcgrid

@@ -29,7 +29,7 @@ std::string executed_version(const std::string& submitted, std::span<const Attem
     for (const Attempt& attempt : std::views::reverse(history)) {
         if (!attempt.detail.starts_with(child_job_detail)) continue;
         const std::string at_start = version_in(attempt, submitted);
-        // A sub-DAG may make some of its own files.
+        // A child job may make some of its own files.
         if (at_start != at_end && !at_start.starts_with(incomplete_version_mark))
             return std::string{mixed_version};
         break;

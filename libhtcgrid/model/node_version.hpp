@@ -1,6 +1,6 @@
-// A DAG node's version is a digest of what it runs: its commands, its given variables and directory, and the
-// content of its scripts and programs. A resumed workflow keeps a node only if it was done in the same
-// version.
+// The version of a workflow's task is a digest of what it runs: its commands, its given variables and
+// directory, and the content of its scripts and programs. A resumed workflow keeps a node only if it was done
+// in the same version.
 //
 // The version at the submission is stored with the node. Its files are read when it starts, so htcgrid-node
 // works the version out again, and notes it in the attempt's detail if it differs.

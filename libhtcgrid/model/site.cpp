@@ -14,9 +14,8 @@ constexpr Duration least_overhead = 5s;
 constexpr Duration trial_time = 5min;
 constexpr int trial_nodes = 2;
 
-/// On Blue Gene/L no process can start others across nodes.
 bool has_own_allocations(const SiteInfo& site) {
-    return site.definition && site.definition->scheduler != Scheduler::cobalt_bgl;
+    return site.definition && !site.definition->traits().starts_each_core;
 }
 
 /// Divides a request that is too wide for one node evenly among several, and keeps each rank whole.
@@ -95,7 +94,7 @@ Duration partition_time(Duration limit, const Demand& demand, Duration spare) {
 }
 
 int launchers_per_node(const SiteDefinition& site, std::optional<NodeMode> mode) {
-    return site.scheduler == Scheduler::cobalt_bgl && mode == NodeMode::vn ? 2 : 1;
+    return site.traits().starts_each_core && mode == NodeMode::vn ? 2 : 1;
 }
 
 std::optional<double> core_hours_left(const SiteInfo& site, std::span<const PartitionInfo> partitions) {

@@ -18,13 +18,6 @@ using namespace std::chrono_literals;
 using Site = SiteDefinition;
 using Text = const std::string&;
 
-Scheduler scheduler_named(Text text) {
-    const std::string word = lower_case(text);
-    if (word == "sge") return Scheduler::gridengine;
-    if (word == "pbs" || word == "pbspro") return Scheduler::openpbs;
-    return parse_name<Scheduler>(word);
-}
-
 template <auto member>
 void read_count(Site& site, Text text) {
     const auto count = to_integer<int>(trim(text));
@@ -137,14 +130,14 @@ void checked(Site& site, Text text) {
 }
 
 constexpr auto settings = std::to_array<SiteSetting>({
-    {"scheduler", "KIND", "slurm, gridengine, openpbs, torque, cobalt or cobalt-bgl",
-     [](Site& site, Text text) { site.scheduler = scheduler_named(text); }},
-    {"queue", "NAME", "The scheduler's queue, or Slurm partition (its default)",
+    {"scheduler", "KIND", scheduler_list,
+     [](Site& site, Text text) { site.scheduler = parse_scheduler(text); }},
+    {"queue", "NAME", "The scheduler's queue, which some call a partition (its default)",
      checked<read_text<&Site::queue>>},
     {"project", "NAME", "The account to charge for jobs that name no project",
      checked<read_text<&Site::project>>},
     {"nodes", "N", "Nodes in a partition (1)", checked<read_count<&Site::nodes>>},
-    {"cores", "N", "Cores to take of each node (all; PBS and Cobalt must be told)",
+    {"cores", "N", "Cores to take of each node (all, if the scheduler tells how many)",
      checked<read_count<&Site::cores>>},
     {"memory", "SIZE", "Memory to take of each node (all)",
      checked<+[](Site& site, Text text) { site.memory = parse_size(text); }>},
@@ -164,15 +157,15 @@ constexpr auto settings = std::to_array<SiteSetting>({
     {"fill", "TIME", "Order a partition for each so much work per core; less is sooner, and wastes more",
      checked<read_duration<&Site::fill>>},
     {"shared", nullptr, "One pool for all users and projects (site mode)", read_shared},
-    {"env", "NAME=VALUE", "A variable for the scheduler's commands, such as SLURM_CONF (repeatable)",
+    {"env", "NAME=VALUE", "A variable for the scheduler's commands (repeatable)",
      checked<+[](Site& site, Text text) { site.environment.push_back(text); }>, true},
-    {"arg", "WORD", "One more argument for sbatch or qsub, as in --arg=--qos=low (repeatable)",
+    {"arg", "WORD", "One more argument for the submit command, as in --arg=--qos=low (repeatable)",
      checked<+[](Site& site, Text text) { site.arguments.push_back(text); }>, true},
     {"setup", "SCRIPT", "Shell commands to run first on each node, such as 'module load blast'",
      checked<read_text<&Site::setup>>},
-    {"starter", "COMMAND", "Starts its arguments once on each node (srun, qrsh, pbsdsh or mpiexec)",
+    {"starter", "COMMAND", "Starts its arguments once on each node (the scheduler's own)",
      checked<read_text<&Site::starter>>},
-    {"pe", "NAME", "Grid Engine's parallel environment (mpi)",
+    {"pe", "NAME", "The parallel environment, for a scheduler that has them (mpi)",
      checked<read_text<&Site::parallel_environment>>},
     {"directory", "DIR", "For scripts and logs, where the nodes can see it (in the home)",
      checked<read_text<&Site::directory>>},
@@ -210,10 +203,6 @@ std::span<const SiteSetting> site_settings() {
     return settings;
 }
 
-bool takes_begin_time(const SiteDefinition& site) {
-    return site.scheduler != Scheduler::cobalt && site.scheduler != Scheduler::cobalt_bgl;
-}
-
 void check_site_name(const std::string& name) {
     const auto is_plain = [](unsigned char letter) {
         return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
@@ -235,10 +224,11 @@ void validate(const SiteDefinition& site) {
     if (!site.is_tunnelled() && !site.front.empty()) refuse("front is for a site with ssh and no address");
     if (!site.scheduler) refuse("scheduler is needed: {}", settings.front().help);
     const Scheduler kind = *site.scheduler;
-    if (!site.cores && (kind == Scheduler::openpbs || kind == Scheduler::torque || kind == Scheduler::cobalt))
+    if (!site.cores && site.traits().needs_cores)
         refuse("cores is needed for {}: give the number of cores in a node", name_of(kind));
-    if (kind == Scheduler::cobalt_bgl && (site.cores || !site.starter.empty() || site.is_shared))
-        refuse("cobalt-bgl starts a launcher on each core by itself: leave out cores, starter and shared");
+    if (site.traits().starts_each_core && (site.cores || !site.starter.empty() || site.is_shared))
+        refuse("{} starts a launcher on each core by itself: leave out cores, starter and shared",
+               name_of(kind));
 }
 
 void check_suits_mode(const SiteDefinition& site, bool is_site_mode) {

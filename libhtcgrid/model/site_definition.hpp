@@ -9,20 +9,9 @@
 
 #include "libhtcgrid/model/amounts.hpp"
 #include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/model/schedulers.hpp"
 
 namespace htcgrid {
-
-enum class Scheduler { slurm, gridengine, openpbs, torque, cobalt, cobalt_bgl };
-
-template <>
-struct Names<Scheduler> {
-    static constexpr std::array words{"slurm", "gridengine", "openpbs", "torque", "cobalt", "cobalt-bgl"};
-};
-
-/// The variables by which a user's shell finds a scheduler.
-inline constexpr auto scheduler_variables = std::to_array<std::string_view>(
-    {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT",
-     "SGE_EXECD_PORT", "PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER", "COBALT_CONFIG_FILES"});
 
 /// A program in a site's catalogue.
 struct Installation {
@@ -77,6 +66,8 @@ struct SiteDefinition {
     /// The named resources of each node, with its GPUs among them.
     [[nodiscard]] Amounts offered() const;
 
+    [[nodiscard]] const SchedulerTraits& traits() const { return traits_of(scheduler.value_or(Scheduler{})); }
+
     /// Whether its launchers reach the dispatcher through the ssh connection.
     [[nodiscard]] bool is_tunnelled() const { return !ssh.empty() && address.empty(); }
 
@@ -94,9 +85,6 @@ struct SiteSetting {
 };
 
 [[nodiscard]] std::span<const SiteSetting> site_settings();
-
-/// Whether a batch job can be given a begin time. Cobalt's qsub has no option for that.
-[[nodiscard]] bool takes_begin_time(const SiteDefinition& site);
 
 void check_site_name(const std::string& name);
 /// Throws, naming the setting, if it is out of range or the settings do not go together.

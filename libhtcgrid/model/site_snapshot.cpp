@@ -109,8 +109,8 @@ std::optional<std::string> explain_partition_supply(const Demand& demand, const 
     if (!clauses.empty()) return fmt::format("{}", fmt::join(clauses, "; "));
     if (!has_batch_site(demand, snapshot) && demand.placement != Placement::packed)
         return "it needs an allocation of its own, and there is no batch site: see 'htcgrid site add'";
-    if (const auto misfit = explain_misfit(demand, offers); misfit && has_batch_site(demand, snapshot))
-        return "no site can run it: " + *misfit;
+    if (const auto misfit = find_misfit(demand, offers); misfit && has_batch_site(demand, snapshot))
+        return "no site can run it: " + misfit->text().message();
     return std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid {
 namespace {
@@ -128,27 +129,6 @@ std::string path_of_file_url(std::string_view url) {
     std::string decoded = percent_decode(path);
     if (decoded.find('\0') != std::string::npos) refuse("{} holds a NUL byte: remove it", quote(url));
     return decoded;
-}
-
-std::string percent_encode(std::string_view path) {
-    std::string text;
-    for (const char letter : path) {
-        const auto byte = static_cast<unsigned char>(letter);
-        const bool is_plain = (byte < 128 && std::isalnum(byte) != 0) ||
-                              std::string_view{"/-._~+,=@"}.find(letter) != std::string_view::npos;
-        text += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-    }
-    return text;
-}
-
-std::string percent_decode(std::string_view text) {
-    std::string bytes;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const auto byte = text[at] == '%' ? hex_byte(text.substr(at + 1)) : std::nullopt;
-        bytes += byte.value_or(text[at]);
-        if (byte) at += 2;
-    }
-    return bytes;
 }
 
 }  // namespace htcgrid

@@ -77,9 +77,4 @@ struct Names<Scheme> {
 /// Throws if the URL names a host, or no absolute path.
 [[nodiscard]] std::string path_of_file_url(std::string_view url);
 
-/// Slashes, and other characters that are safe in a URL's path, stay as they are.
-[[nodiscard]] std::string percent_encode(std::string_view path);
-/// A % that starts no escape stands for itself.
-[[nodiscard]] std::string percent_decode(std::string_view text);
-
 }  // namespace htcgrid

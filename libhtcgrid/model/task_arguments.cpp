@@ -51,7 +51,7 @@ std::vector<std::string> shell_arguments(const JobDescription& job) {
         if (!script.ends_with_argument)
             refuse("the line cannot be added to the end of the shell command: write {{}} where it belongs");
     }
-    // A farm gives the shard on standard input only if no argument holds a {}.
+    // An inline input is given on standard input only if no argument holds a {}.
     return {"/bin/bash", "--norc", "-c",
             script.text, "bash",   std::string{script.uses_value ? placeholder : ""}};
 }

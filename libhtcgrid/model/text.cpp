@@ -109,24 +109,6 @@ std::vector<std::string> comma_list(std::string_view text) {
     return entries;
 }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-    constexpr std::string_view mark = "\xEF\xBB\xBF";
-    return text.starts_with(mark) ? text.substr(mark.size()) : text;
-}
-
-std::optional<std::string> from_utf16(std::string_view content) {
-    const bool is_little = content.starts_with("\xff\xfe");
-    const bool has_mark = is_little || content.starts_with("\xfe\xff");
-    if (!has_mark || content.size() % 2 != 0 || content.find('\0') == std::string::npos) return std::nullopt;
-    std::vector<char16_t> units;
-    for (std::size_t at = 0; at < content.size(); at += 2) {
-        const unsigned low = static_cast<unsigned char>(content[is_little ? at : at + 1]);
-        const unsigned high = static_cast<unsigned char>(content[is_little ? at + 1 : at]);
-        units.push_back(static_cast<char16_t>((high << 8U) | low));
-    }
-    return boost::locale::conv::utf_to_utf<char>(units.data(), units.data() + units.size());
-}
-
 std::optional<char> hex_byte(std::string_view text) {
     unsigned char byte = 0;
     if (text.size() < 2 || std::from_chars(text.begin(), text.begin() + 2, byte, 16).ptr != text.begin() + 2)

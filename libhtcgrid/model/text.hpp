@@ -30,10 +30,6 @@ namespace htcgrid {
 
 /// The entries between commas, trimmed, without the empty ones.
 [[nodiscard]] std::vector<std::string> comma_list(std::string_view text);
-[[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
-/// Converts UTF-16, which Windows PowerShell writes, to UTF-8. Returns nothing unless the content has both a
-/// byte order mark and NULs.
-[[nodiscard]] std::optional<std::string> from_utf16(std::string_view content);
 /// The byte that the text's first two characters spell in hexadecimal, if they do.
 [[nodiscard]] std::optional<char> hex_byte(std::string_view text);
 

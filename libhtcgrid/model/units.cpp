@@ -58,7 +58,7 @@ std::optional<double> seconds_from_units(std::string_view text) {
     return total;
 }
 
-// "10:30" is minutes to Slurm and hours to LSF, so all three fields are needed.
+// "10:30" is minutes to some schedulers and hours to others, so all three fields are needed.
 std::optional<double> seconds_from_clock(std::string_view text) {
     const std::size_t dash = text.find('-');
     const auto days = dash == std::string_view::npos ? 0U : to_integer<unsigned>(text.substr(0, dash));

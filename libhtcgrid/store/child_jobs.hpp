@@ -1,5 +1,5 @@
-// What a DAG node is to run may be known only when its turn comes, from files that only its owner can read.
-// So its first attempt writes the spec of a child job, and the node waits. The child job is submitted
+// What a workflow's task is to run may be known only when its turn comes, from files that only its owner can
+// read. So its first attempt writes the spec of a child job, and the node waits. The child job is submitted
 // here. When it has ended, the node gets its result and makes a second attempt, which runs the POST script
 // and decides the node's outcome.
 #pragma once

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/store/actions.hpp"
-#include "libhtcgrid/store/grid_jobs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "schemas/purge.sql.hpp"

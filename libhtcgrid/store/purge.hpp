@@ -23,7 +23,7 @@ struct Expiry {
 };
 
 /// Deletes some of the expired jobs, and returns how soon there will be more. It spares a job while that job
-/// or one of its child jobs has output files or long output that nobody has fetched. It spares a GRAM job
+/// or one of its child jobs has output files or long output that nobody has fetched. It spares a grid job
 /// until its termination time.
 [[nodiscard]] Duration expire_jobs(Database& database, const Expiry& expiry,
                                    const std::stop_token& stop = {});

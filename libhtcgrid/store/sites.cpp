@@ -167,18 +167,22 @@ std::vector<CapacityNeed> read_needs(db::Connection& connection) {
 
 void check_fits_somewhere(db::Connection& connection, std::span<const SiteInfo> sites, const Demand& demand,
                           RequestSource source) {
-    if (demand.resources.nodes > 1 && demand.placement == Placement::packed && !demand.site.empty())
-        refuse("site {} cannot give a task more than one node: leave out --nodes", quote(demand.site));
-    if (demand.resources.nodes > 1 && demand.placement == Placement::packed)
-        refuse("no site gives a task more than one node: leave out --nodes, or see 'htcgrid site add'");
+    if (demand.resources.nodes > 1 && demand.placement == Placement::packed) {
+        const std::string cause =
+            demand.site.empty()
+                ? "no site gives a task more than one node"
+                : fmt::format("site {} cannot give a task more than one node", quote(demand.site));
+        throw Misfit{Obstacle::nodes,
+                     {.cause = cause, .remedy = "leave out --nodes, or see 'htcgrid site add'"}};
+    }
     std::vector<Offer> offers = offers_at(sites, demand);
     // With no site to judge by, or one whose size is not known yet, the job waits.
-    if (!explain_misfit(demand, offers) || !std::ranges::all_of(sites, &SiteInfo::is_checked)) return;
+    if (!find_misfit(demand, offers) || !std::ranges::all_of(sites, &SiteInfo::is_checked)) return;
     for (const NodeRecord& node : read_nodes(connection)) {
         if (node.load.offer.site == manual_site) offers.push_back(node.load.offer);
     }
-    if (const auto misfit = explain_misfit(demand, offers, source))
-        refuse("this job could never run: {}", *misfit);
+    if (const auto misfit = find_misfit(demand, offers, source))
+        throw Misfit{misfit->obstacle(), about("this job could never run", *misfit).text()};
 }
 
 }  // namespace htcgrid::store

@@ -4,15 +4,17 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "libhtcgrid/store/campaigns.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/installation.hpp"
+#include "libhtcgrid/store/job_reports.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/pools.hpp"
@@ -112,7 +114,7 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
     return facts;
 }
 
-/// A DAG node whose child job has failed is explained by that job's failure.
+/// A task whose child job has failed is explained by that job's failure.
 void explain_child_job(db::Connection& connection, const std::string& owner, TaskFacts& facts) {
     if (!facts.child_job || facts.task.state != TaskState::failed) return;
     try {
@@ -160,11 +162,11 @@ std::string why(db::Connection& connection, const std::string& owner, const Targ
         facts = gather(connection, owner, target, gateway);
         explain_child_job(connection, owner, facts);
     });
-    // For a campaign the director's own report is the explanation, unless the director has died.
+    // A job's own report is its explanation, unless its task has died.
     const bool has_reported = facts.task.state == TaskState::running || facts.task.exit_code == 1;
     if (facts.job.workflow && has_reported && !target.index && !facts.silent_launcher) {
-        if (const auto campaign = find_campaign(connection, owner, target.job))
-            return printable(campaign->note) + outage_remark(facts);
+        if (const auto report = find_job_report(connection, owner, target.job))
+            return printable(api::parse_reply<api::JobReport>(*report).note) + outage_remark(facts);
     }
     return target.index ? explain_task(facts) : explain_job(facts);
 }

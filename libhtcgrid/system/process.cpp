@@ -38,14 +38,17 @@ void exec_in_child(const ProcessSpec& spec, const std::vector<Fd>& fds, char* co
         if (::setgroups(0, nullptr) != 0 || ::setgid(account->gid) != 0 || ::setuid(account->uid) != 0)
             return;
     }
-    reset_signal_actions();
-    sigset_t none{};
+    if (!spec.is_attached) reset_signal_actions();
+    const sigset_t none{};
     ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
-    ::setsid();
     int next = 0;
     for (const Fd& fd : fds) ::dup2(fd.get(), next++);
-    close_on_exec_from(next);
-    if (::chdir("/") == 0) ::execve(spec.program.c_str(), argv, envp);
+    if (!spec.is_attached) {
+        ::setsid();
+        close_on_exec_from(next);
+        if (::chdir("/") != 0) return;
+    }
+    ::execve(spec.program.c_str(), argv, envp);
 }
 
 const std::string& boot_id() {
@@ -54,6 +57,11 @@ const std::string& boot_id() {
 }
 
 }  // namespace
+
+StartError::StartError(const fs::path& program, int error_number)
+    : Error{ErrorKind::invalid,
+            fmt::format("cannot start {}: {}", quote(program.native()), error_text(error_number))},
+      number{error_number} {}
 
 pid_t start_process(const ProcessSpec& spec) {
     const int floor = 3 + static_cast<int>(spec.pass_fds.size());
@@ -84,7 +92,7 @@ pid_t start_process(const ProcessSpec& spec) {
     int code = 0;
     if (::read(error_reader.get(), &code, sizeof code) <= 0) return child;
     wait_for_exit(child);
-    fail_on_file("start", spec.program, code);
+    throw StartError{spec.program, code};
 }
 
 int wait_for_exit(pid_t child) {
@@ -106,6 +114,12 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
     for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
     pointers.push_back(nullptr);
     return pointers;
+}
+
+std::vector<std::string> own_environment() {
+    std::vector<std::string> entries;
+    for (char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+    return entries;
 }
 
 std::vector<std::string> service_environment() {

@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include <htcgrid/error.hpp>
+
 #include "libhtcgrid/system/files.hpp"
 #include "libhtcgrid/system/host.hpp"
 
@@ -27,9 +29,17 @@ struct ProcessSpec {
     std::vector<int> pass_fds;  ///< These become descriptors 3, 4 and so on. No others are inherited.
     std::optional<Account> account;
     std::optional<std::array<int, 3>> streams;  ///< Descriptors 0 to 2, in place of `log`.
+    /// Whether it keeps our session, directory, ignored signals and inheritable descriptors, as a shell's
+    /// child does. Otherwise it starts in "/", in a session of its own.
+    bool is_attached = false;
 };
 
-/// Starts the program in "/", in a session of its own, with default signals. Throws if it cannot run.
+struct StartError : Error {
+    StartError(const fs::path& program, int error_number);
+    int number;  ///< The value of errno.
+};
+
+/// Starts the program with no signals blocked. Throws a StartError if it cannot run.
 pid_t start_process(const ProcessSpec& spec);
 
 /// Waits for a child and returns its exit code, or 128 plus the signal.
@@ -40,6 +50,9 @@ void reap_children();
 
 /// NAME=VALUE strings as execve wants them. They point into `strings`.
 [[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
+/// Our own variables, as NAME=VALUE.
+[[nodiscard]] std::vector<std::string> own_environment();
 
 /// The variables that a service or launcher may inherit from us. They are enough to run, and hold nothing
 /// private.

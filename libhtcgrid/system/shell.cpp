@@ -1,7 +1,6 @@
 #include "libhtcgrid/system/shell.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 
 #include <csignal>
 
@@ -37,21 +36,12 @@ void throw_if_terminating() {
 }  // namespace
 
 pid_t start_attached(const std::vector<std::string>& words, int in, int out) {
-    posix_spawn_file_actions_t actions{};
-    ::posix_spawn_file_actions_init(&actions);
-    if (in >= 0) ::posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
-    if (out >= 0) ::posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-    posix_spawnattr_t attributes{};
-    ::posix_spawnattr_init(&attributes);
-    // The child starts with no signals blocked, whichever ones we block.
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    pid_t child = 0;
-    const int error =
-        ::posix_spawn(&child, words.front().c_str(), &actions, &attributes, c_strings(words).data(), environ);
-    ::posix_spawnattr_destroy(&attributes);
-    ::posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) fail_on_file("start", words.front(), error);
-    return child;
+    return start_process(
+        {.program = words.front(),
+         .arguments = words,
+         .environment = own_environment(),
+         .streams = std::array{in < 0 ? STDIN_FILENO : in, out < 0 ? STDOUT_FILENO : out, STDERR_FILENO},
+         .is_attached = true});
 }
 
 Shell::Shell(const SiteDefinition& site, const fs::path& sockets) : host_{site.ssh}, starts_at_home_{true} {

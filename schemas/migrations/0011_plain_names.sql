@@ -62,3 +62,5 @@ alter view stream_chunk rename part to output_number;
 alter function queue_at rename to queue_by_id;
 alter function gate_at rename to gate_of_task;
 alter function load_after rename to load_since;
+alter table campaign rename to job_report;
+alter index campaign_pkey rename to job_report_pkey;

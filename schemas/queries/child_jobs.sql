@@ -1,4 +1,4 @@
--- Child jobs of DAG nodes (libhtcgrid/store/child_jobs.hpp), and final nodes.
+-- Child jobs (libhtcgrid/store/child_jobs.hpp), and final tasks.
 
 -- name: await_child_job
 -- With no attempt $3 this is a pause of $4 seconds, after which the node is given the result $5, if any.

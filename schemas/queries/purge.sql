@@ -31,7 +31,7 @@ returning output_number, host, path, size, dropped;
 with task_groups as (delete from task_group where job_id = any ($1::bigint[]) returning queue_id),
      throttles as (delete from throttle where job_id = any ($1::bigint[])),
      children as (delete from child_job where job_id = any ($1::bigint[])),
-     campaigns as (delete from campaign where job_id = any ($1::bigint[])),
+     reports as (delete from job_report where job_id = any ($1::bigint[])),
      specs as (delete from job_spec where job_id = any ($1::bigint[])),
      uses as (delete from job_file where ctid = any (array(
                   select place from unnest($1::bigint[]) as job,
@@ -137,7 +137,7 @@ where exists (select from output_file where job_id = job and not delivered offse
                                order by last_index limit 1));
 
 -- name: find_jobs_with_lifetime_left
--- A GRAM client has been promised the job until its termination time, which for a subjob is its multijob's.
+-- A grid client has been promised the job until its termination time, which for a subjob is its multijob's.
 select job from unnest($1::bigint[]) as job,
                 lateral (select ends_at, parent_id, is_destroyed from grid_job where job_id = job offset 0) as own
 where not is_destroyed and coalesce(ends_at, (select ends_at from grid_job where id = own.parent_id)) > now();

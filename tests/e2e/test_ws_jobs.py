@@ -114,7 +114,7 @@ def test_a_bad_request_is_refused_with_its_cause_and_submits_nothing(gram):
         "": "names no executable",
         TRUE + "<exectuable/>": "<exectuable> has no place here",
         TRUE + "<count>0</count>": "<count> must be a whole number from 1",
-        TRUE + "<queue>long</queue>": "no queue 'long'",
+        TRUE + "<queue>long</queue>": "no site 'long'; name no queue",
         TRUE + "<maxMemory>2000000000</maxMemory>": "memory",
         TRUE + "<maxWallTime>2000000000</maxWallTime>": "3650 days",
         TRUE + "<count>4</count><hostCount>2</hostCount><jobType>mpi</jobType>": "hostCount",

@@ -14,6 +14,7 @@
 #include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 #include "workflow/batch/script.hpp"
 #include "workflow/dag/compile.hpp"
 

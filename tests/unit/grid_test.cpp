@@ -7,6 +7,7 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/system/network.hpp"
+#include "libhtcgrid/system/url.hpp"
 #include "seg/outbox.hpp"
 #include "tests/support.hpp"
 

@@ -108,7 +108,7 @@ void execute(const DirectiveLine& directive_line, const SourceLocation& location
                 warnings.add(location, printable(unused) + " has no effect here");
             }
         } catch (const Error& error) {
-            fail(error.kind(), "{}: {}", printable(directive.option), error.what());
+            throw about(printable(directive.option), error);
         }
     }
 }

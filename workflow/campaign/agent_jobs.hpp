@@ -2,9 +2,9 @@
 #pragma once
 
 #include "libhtcgrid/api/gateway.hpp"
-#include "libhtcgrid/model/campaign_report.hpp"
 #include "workflow/campaign/site_model.hpp"
 #include "workflow/campaign/strategy.hpp"
+#include "workflow/campaign_report.hpp"
 
 namespace htcgrid::workflow::campaign {
 

@@ -2,8 +2,8 @@
 // says that the leg is saved. That is written only after they have all been checked and are on the disk.
 #pragma once
 
-#include "libhtcgrid/model/campaign_report.hpp"
 #include "workflow/campaign/description.hpp"
+#include "workflow/campaign_report.hpp"
 
 namespace htcgrid::workflow::campaign {
 

@@ -14,6 +14,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::workflow::campaign {
 namespace {
@@ -153,7 +154,8 @@ std::optional<std::string> first_problem(const Campaign& it) {
 }  // namespace
 
 std::optional<double> leading_number(std::string_view text) {
-    text = trim(without_byte_order_mark(text));
+    const std::string converted = to_utf8(text);
+    text = trim(converted);
     double number = 0;
     const auto read = std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), number);
     return read.ec == std::errc{} && std::isfinite(number) && number >= 0 && number < 1e15

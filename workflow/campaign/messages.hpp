@@ -1,7 +1,7 @@
 // The messages that describe a campaign's state to its user.
 #pragma once
 
-#include "libhtcgrid/model/campaign_report.hpp"
+#include "workflow/campaign_report.hpp"
 
 namespace htcgrid::workflow::campaign {
 

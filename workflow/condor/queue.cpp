@@ -10,6 +10,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 #include "workflow/condor/arithmetic.hpp"
 #include "workflow/condor/macros.hpp"
 

@@ -5,6 +5,7 @@
 #include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
+#include "workflow/reports.hpp"
 
 namespace htcgrid::workflow {
 namespace {

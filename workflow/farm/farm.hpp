@@ -4,6 +4,7 @@
 
 #include "workflow/farm/output_merger.hpp"
 #include "workflow/farm/shard_submitter.hpp"
+#include "workflow/reports.hpp"
 
 namespace htcgrid::workflow {
 

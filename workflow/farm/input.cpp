@@ -14,6 +14,7 @@
 #include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -112,7 +113,7 @@ std::string_view Input::read() {
     const std::string_view piece = next_piece();
     if (std::exchange(has_begun_, true)) return piece;
     refuse_other_encodings(piece);
-    return without_byte_order_mark(piece);
+    return piece.substr(piece.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
 }
 
 }  // namespace htcgrid::workflow

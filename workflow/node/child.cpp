@@ -1,7 +1,6 @@
 #include "workflow/node/child.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -85,12 +84,6 @@ void end_descendants(Duration grace) {
 
 }  // namespace
 
-std::vector<std::string> own_environment() {
-    std::vector<std::string> entries;
-    for (char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-    return entries;
-}
-
 int run_child(const wire::Program& program, const std::vector<std::string>& environment) {
     return run_child_within({}, program, environment).value_or(-SIGKILL);
 }
@@ -103,30 +96,20 @@ std::optional<int> run_child_within(const TimeLimit& time, const wire::Program& 
         program.stdin_path().empty() ? Fd{} : open_file(program.stdin_path(), O_RDONLY | O_NOCTTY);
     const Fd out = open_for_output(program.stdout_path());
     const Fd err = is_one_file ? Fd{} : open_for_output(program.stderr_path());
-    posix_spawn_file_actions_t actions{};
-    ::posix_spawn_file_actions_init(&actions);
-    int number = 0;
-    for (const Fd* const stream : {&input, &out, is_one_file ? &out : &err}) {
-        if (*stream) ::posix_spawn_file_actions_adddup2(&actions, stream->get(), number);
-        ++number;
-    }
-    const std::vector<std::string> arguments{program.arguments().begin(), program.arguments().end()};
-    const std::vector<std::string> variables = merged_environment(program, environment);
+    const auto stream = [](const Fd& file, int ours) { return file ? file.get() : ours; };
+    const std::string& name = program.arguments(0);
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-    // We block SIGCHLD in order to wait for it, and the program must not inherit that.
-    posix_spawnattr_t attributes{};
-    const sigset_t no_signals{};
-    ::posix_spawnattr_init(&attributes);
-    ::posix_spawnattr_setsigmask(&attributes, &no_signals);
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t child = 0;
-    const int error = ::posix_spawn(&child, arguments.at(0).c_str(), &actions, &attributes,
-                                    c_strings(arguments).data(), c_strings(variables).data());
-    ::posix_spawn_file_actions_destroy(&actions);
-    ::posix_spawnattr_destroy(&attributes);
-    if (error != 0)
-        refuse("{}: {}{}", quote(arguments.front()), error_text(error),
-               exec_failure_advice(arguments.front(), error));
+    try {
+        child = start_process({.program = name,
+                               .arguments = {program.arguments().begin(), program.arguments().end()},
+                               .environment = merged_environment(program, environment),
+                               .streams = std::array{stream(input, STDIN_FILENO), stream(out, STDOUT_FILENO),
+                                                     stream(is_one_file ? out : err, STDERR_FILENO)},
+                               .is_attached = true});
+    } catch (const StartError& error) {
+        refuse("{}: {}{}", quote(name), error_text(error.number), exec_failure_advice(name, error.number));
+    }
     const auto deadline = time.limit > Duration{} ? Clock::now() + time.limit : Clock::time_point::max();
     const std::optional<int> status = await_exit(child, deadline);
     if (status && await_background(deadline))

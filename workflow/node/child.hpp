@@ -23,7 +23,4 @@ struct TimeLimit {
 [[nodiscard]] std::optional<int> run_child_within(const TimeLimit& time, const wire::Program& program,
                                                   const std::vector<std::string>& environment);
 
-/// Returns this process's environment, as NAME=VALUE entries.
-[[nodiscard]] std::vector<std::string> own_environment();
-
 }  // namespace htcgrid::workflow

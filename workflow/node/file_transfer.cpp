@@ -5,6 +5,7 @@
 #include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/system/url.hpp"
 #include "workflow/condor/commands.hpp"
 #include "workflow/node/child.hpp"
 

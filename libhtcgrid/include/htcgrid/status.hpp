@@ -104,11 +104,11 @@ struct TaskStatus {
     std::optional<int> signal{};
     std::optional<Reason> reason{};
     int attempts = 0;
-    /// Its entry of `lines` or `commands`, or the name of its stage or DAG node.
+    /// Its entry of `lines` or `commands`, or its name.
     std::optional<std::string> line{};
     std::vector<Attempt> history{};
     std::vector<Overflow> overflow{};
-    /// For a DAG's node that is done, a digest of its commands, variables, scripts and programs.
+    /// For a workflow's task that is done, a digest of its commands, variables, scripts and programs.
     std::optional<std::string> version{};
 };
 
