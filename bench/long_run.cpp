@@ -6,8 +6,8 @@
 
 #include "bench/batch_queue.hpp"
 #include "bench/workload.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "workflow/campaign/strategy.hpp"
 
 namespace htcgrid::bench {

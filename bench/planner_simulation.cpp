@@ -10,7 +10,7 @@
 #include "bench/workload.hpp"
 #include "controller/planner.hpp"
 #include "controller/tracker.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid {
 namespace {

@@ -6,9 +6,9 @@
 #include "bench/fake_runner.hpp"
 #include "launcher/node/launcher.hpp"
 #include "launcher/node/real_machine.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::node {
 namespace {

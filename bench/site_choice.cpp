@@ -9,9 +9,9 @@
 #include "bench/workload.hpp"
 #include "controller/planner.hpp"
 #include "controller/tracker.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/forecast.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::bench {
 namespace {

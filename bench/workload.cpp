@@ -6,7 +6,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::bench {
 namespace {

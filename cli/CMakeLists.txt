@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp display/*.cpp gateway/*.cpp submission/*.cpp)
 add_library(htcgrid_cli STATIC ${sources})
 target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow)
 

@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/site.hpp"
-#include "libhtcgrid/model/text.hpp"
 
 namespace htcgrid::controller {
 namespace {

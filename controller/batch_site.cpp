@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "controller/tracker.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::controller {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/switch_policy.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/sites.hpp"
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
 
 namespace htcgrid::controller {
 namespace {
@@ -55,9 +55,9 @@ void Evictor::check_users(const std::stop_token& stop) {
     std::erase_if(cancellations_, is_inactive);
     std::vector<std::string> unknown;
     for (const std::string& user : users) {
-        const identity::Membership membership = group_.look_up(user);
-        if (membership == identity::Membership::unknown) unknown.push_back(user);
-        if (membership != identity::Membership::non_member) {
+        const auth::Membership membership = group_.look_up(user);
+        if (membership == auth::Membership::unknown) unknown.push_back(user);
+        if (membership != auth::Membership::non_member) {
             outsiders_.erase(user);
             continue;
         }

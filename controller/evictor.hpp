@@ -5,9 +5,9 @@
 #include <string>
 #include <thread>
 
+#include "libhtcgrid/auth/membership.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/hint_waiter.hpp"
-#include "libhtcgrid/identity/membership.hpp"
 #include "libhtcgrid/store/evictions.hpp"
 
 namespace htcgrid::controller {
@@ -27,7 +27,7 @@ private:
                           const std::stop_token& stop);
 
     store::Database database_;
-    identity::UserGroup group_;
+    auth::UserGroup group_;
     /// The time since which each user has been found outside the group at every check.
     std::map<std::string, std::chrono::steady_clock::time_point> outsiders_;
     struct Cancellation {

@@ -6,9 +6,9 @@
 
 #include <stop_token>
 
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/network.hpp"
-#include "libhtcgrid/system/ssh.hpp"
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/network.hpp"
+#include "libhtcgrid/remote/ssh.hpp"
 
 namespace htcgrid::controller {
 

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "controller/local_plan.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/process_mark.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/partitions.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/process_mark.hpp"
 
 namespace htcgrid::controller {
 namespace {

@@ -3,12 +3,12 @@
 #include <map>
 #include <vector>
 
+#include "libhtcgrid/base/home.hpp"
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 #include "libhtcgrid/model/site_snapshot.hpp"
 #include "libhtcgrid/store/database.hpp"
-#include "libhtcgrid/system/home.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::controller {
 

@@ -8,7 +8,7 @@
 
 #include "controller/order_policy.hpp"
 #include "controller/redundant_orders.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::controller {
 namespace {

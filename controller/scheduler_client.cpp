@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 
 #include "controller/batch_script.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/switch_policy.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
 
 namespace htcgrid::controller {
 namespace {

@@ -7,8 +7,13 @@ target_link_libraries(htcgrid_languages PUBLIC libhtcgrid pugixml::pugixml PRIVA
 add_library(htcgrid_soap STATIC ws/soap.cpp ws/client.cpp)
 target_link_libraries(htcgrid_soap PUBLIC htcgrid_languages htcgrid_soap_bindings)
 
+# What the grid protocols keep in the database, beside the task table.
+file(GLOB store_sources CONFIGURE_DEPENDS store/*.cpp)
+add_library(htcgrid_grid_store STATIC ${store_sources})
+target_link_libraries(htcgrid_grid_store PUBLIC htcgrid_languages htcgrid_store PRIVATE OpenSSL::SSL)
+
 add_library(htcgrid_protocol_common STATIC protocol/context.cpp)
-target_link_libraries(htcgrid_protocol_common PUBLIC htcgrid_languages htcgrid_config htcgrid_store)
+target_link_libraries(htcgrid_protocol_common PUBLIC htcgrid_config htcgrid_grid_store)
 
 file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)
 list(FILTER ws_sources EXCLUDE REGEX "/(soap|client)\\.cpp$")
@@ -22,7 +27,7 @@ target_link_libraries(htcgrid_gram5_protocol PUBLIC htcgrid_protocol_common PRIV
 file(GLOB condor_sources CONFIGURE_DEPENDS condor/*.cpp)
 list(FILTER condor_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(htcgrid_condor STATIC ${condor_sources})
-target_link_libraries(htcgrid_condor PUBLIC htcgrid_config)
+target_link_libraries(htcgrid_condor PUBLIC htcgrid_config htcgrid_formats)
 
 add_executable(htcgrid-gahp condor/main.cpp)
 target_link_libraries(htcgrid-gahp PRIVATE htcgrid_condor)

@@ -5,8 +5,8 @@
 #include <array>
 #include <string>
 
+#include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/model/load.hpp"
-#include "libhtcgrid/model/names.hpp"
 
 namespace htcgrid::info {
 

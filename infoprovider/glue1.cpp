@@ -3,7 +3,7 @@
 
 #include "infoprovider/formats.hpp"
 #include "infoprovider/ldif.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::info {
 namespace {

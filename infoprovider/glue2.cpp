@@ -3,8 +3,8 @@
 
 #include "infoprovider/formats.hpp"
 #include "infoprovider/ldif.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::info {
 namespace {

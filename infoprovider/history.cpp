@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::info {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/network.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/network.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::info {
 namespace {

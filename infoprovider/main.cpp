@@ -3,11 +3,11 @@
 // there is none it prints the same entries as closed.
 #include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
-#include "libhtcgrid/api/gateway.hpp"
-#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/base/url.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/config/settings.hpp"
-#include "libhtcgrid/system/url.hpp"
+#include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::info {
 namespace {

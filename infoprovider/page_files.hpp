@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "libhtcgrid/model/embedded_file.hpp"
+#include "libhtcgrid/base/embedded_file.hpp"
 
 namespace htcgrid::info {
 

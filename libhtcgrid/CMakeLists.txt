@@ -1,6 +1,6 @@
 # libhtcgrid is what is installed: the model and the API client. A program takes from the archive only
 # what it uses, so the launcher does not load libcurl.
-file(GLOB core_sources CONFIGURE_DEPENDS model/*.cpp system/*.cpp identity/*.cpp api/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.cpp model/*.cpp json/*.cpp auth/*.cpp client/*.cpp)
 add_library(libhtcgrid STATIC ${core_sources})
 add_library(htcgrid::htcgrid ALIAS libhtcgrid)
 set_target_properties(libhtcgrid PROPERTIES OUTPUT_NAME htcgrid EXPORT_NAME htcgrid)
@@ -12,9 +12,10 @@ target_link_libraries(libhtcgrid PUBLIC fmt::fmt Threads::Threads
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 compile_by_folder(libhtcgrid)
-set_source_files_properties(api/json.cpp model/spec_codec.cpp api/grid_peer.cpp api/local_http.cpp api/own_job.cpp system/url.cpp identity/peer_chain.cpp
+set_source_files_properties(json/json.cpp model/spec_codec.cpp base/url.cpp client/grid_peer.cpp
+                            client/local_http.cpp client/own_job.cpp auth/peer_chain.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(system/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(base/program.cpp PROPERTIES COMPILE_DEFINITIONS HTCGRID_VERSION="${PROJECT_VERSION}")
 
 # Settings, tickets and the log, for services and launchers.
 file(GLOB config_sources CONFIGURE_DEPENDS config/*.cpp)
@@ -27,6 +28,16 @@ file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp upgrade/*.cpp)
 add_library(htcgrid_store STATIC ${store_sources})
 target_link_libraries(htcgrid_store PUBLIC libhtcgrid htcgrid_schemas
                       PRIVATE htcgrid_config OpenSSL::SSL PostgreSQL::PostgreSQL)
+
+# Running commands at a remote site, for the controller and for workflows.
+file(GLOB remote_sources CONFIGURE_DEPENDS remote/*.cpp)
+add_library(htcgrid_remote STATIC ${remote_sources})
+target_link_libraries(htcgrid_remote PUBLIC libhtcgrid)
+
+# Other programs' syntax that several front ends read.
+file(GLOB format_sources CONFIGURE_DEPENDS formats/*.cpp)
+add_library(htcgrid_formats STATIC ${format_sources})
+target_link_libraries(htcgrid_formats PUBLIC libhtcgrid)
 
 # What `htcgrid doctor` and `htcgridd doctor` share.
 file(GLOB doctor_sources CONFIGURE_DEPENDS doctor/*.cpp)

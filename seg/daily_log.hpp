@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "libhtcgrid/base/lock.hpp"
 #include "libhtcgrid/store/events.hpp"
-#include "libhtcgrid/system/lock.hpp"
 
 namespace htcgrid::seg {
 

@@ -4,9 +4,9 @@
 #include <thread>
 #include <utility>
 
-#include "libhtcgrid/api/grid_peer.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/grid_peer.hpp"
 
 namespace htcgrid::seg {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/identity/user_files.hpp"
-#include "libhtcgrid/store/grid_jobs.hpp"
+#include "gram_adapter/store/grid_jobs.hpp"
+#include "libhtcgrid/auth/user_files.hpp"
 
 namespace htcgrid::seg {
 
@@ -24,7 +24,7 @@ struct Message {
 class HttpSender {
 public:
     struct Options {
-        identity::CredentialFiles credential;  ///< The credential that is shown to an https consumer.
+        auth::CredentialFiles credential;  ///< The credential that is shown to an https consumer.
         /// A consumer's certificate or proxy must lead to one of these CAs.
         fs::path ca_directory;
         std::string sealing_secret;

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/api/json.hpp"
+#include "gram_adapter/language/progress.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/progress.hpp"
 
 namespace htcgrid::seg {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::seg {
 

@@ -1,11 +1,11 @@
 // htcgrid-seg: prints the stream of events, or keeps it in daily files.
+#include "libhtcgrid/base/home.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/hint_waiter.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/home.hpp"
-#include "libhtcgrid/system/host.hpp"
 #include "seg/daily_log.hpp"
 #include "seg/lines.hpp"
 

@@ -6,10 +6,10 @@
 #include <set>
 #include <thread>
 
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/events.hpp"
-#include "libhtcgrid/system/process.hpp"
 #include "seg/outbox.hpp"
 
 namespace htcgrid::seg {

@@ -7,8 +7,8 @@
 #include <memory>
 #include <string>
 
+#include "gram_adapter/store/subscriptions.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
-#include "libhtcgrid/store/subscriptions.hpp"
 #include "seg/relayer.hpp"
 
 namespace htcgrid::seg {

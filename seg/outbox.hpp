@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "libhtcgrid/store/subscriptions.hpp"
+#include "gram_adapter/store/subscriptions.hpp"
 #include "seg/http_sender.hpp"
 
 namespace htcgrid::seg {

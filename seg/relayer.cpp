@@ -6,10 +6,10 @@
 #include <ranges>
 #include <thread>
 
+#include "gram_adapter/store/relays.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/store/relays.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::seg {
 namespace {

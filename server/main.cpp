@@ -1,8 +1,8 @@
 #include <malloc.h>
 
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "server/doctor/doctor.hpp"
 #include "server/personal/host_ownership.hpp"
 #include "server/personal/lifecycle.hpp"

@@ -3,12 +3,12 @@
 #include "gram_adapter/ws/protocol.hpp"
 #include "infoprovider/formats.hpp"
 #include "launcher/dispatcher/identity.hpp"
+#include "libhtcgrid/auth/issue.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/migrate.hpp"
-#include "libhtcgrid/identity/issue.hpp"
 #include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/sealing.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "libhtcgrid/upgrade/old_rows.hpp"
 
 namespace htcgrid::server {
@@ -39,9 +39,9 @@ std::string Secrets::sealing_secret() const {
     return read_file(file, kibibyte);
 }
 
-identity::Credential Secrets::delegation() const {
-    return identity::load_or_create_self_signed(directory / delegation_file, "htcgrid delegation",
-                                                identity::make_rsa_key);
+auth::Credential Secrets::delegation() const {
+    return auth::load_or_create_self_signed(directory / delegation_file, "htcgrid delegation",
+                                            auth::make_rsa_key);
 }
 
 bool Secrets::is_complete() const {
@@ -94,7 +94,7 @@ Gateway::Options https_options(const std::string& conninfo, const ApiContext& ap
             return info::mds_computing_elements(build_overview(api, connection).load);
         }};
     const TlsEndpoint endpoint{{api.settings.grid.listen},
-                               identity::load_credential(security.host_certificate(), security.host_key())};
+                               auth::load_credential(security.host_certificate(), security.host_key())};
     return {conninfo, endpoint, api, security, grid_context, {ws::protocol}};
 }
 

@@ -3,8 +3,8 @@
 
 #include "launcher/dispatcher/service.hpp"
 #include "seg/notifier.hpp"
-#include "server/gatekeeper.hpp"
-#include "server/gateway.hpp"
+#include "server/endpoints/gatekeeper.hpp"
+#include "server/endpoints/gateway.hpp"
 
 namespace htcgrid::server {
 
@@ -16,7 +16,7 @@ struct Secrets {
     /// Returns the secret that seals delegated proxies and environments in the database.
     [[nodiscard]] std::string sealing_secret() const;
     /// Clients delegate to this key.
-    [[nodiscard]] identity::Credential delegation() const;
+    [[nodiscard]] auth::Credential delegation() const;
     [[nodiscard]] bool is_complete() const;
 };
 

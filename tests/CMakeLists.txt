@@ -16,7 +16,7 @@ target_compile_definitions(unit_tests PRIVATE FUZZ_INPUTS="${CMAKE_CURRENT_SOURC
 
 file(GLOB database_sources CONFIGURE_DEPENDS database/*.cpp)
 add_executable(database_tests ${database_sources})
-target_link_libraries(database_tests PRIVATE test_support htcgrid_dispatcher)
+target_link_libraries(database_tests PRIVATE test_support htcgrid_dispatcher htcgrid_grid_store)
 
 file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
 add_executable(simulation ${simulation_sources})

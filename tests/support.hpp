@@ -6,7 +6,7 @@
 
 #include <boost/test/unit_test.hpp>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid {
 

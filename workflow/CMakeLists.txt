@@ -5,7 +5,7 @@ add_library(htcgrid_reports STATIC reports.cpp)
 target_link_libraries(htcgrid_reports PUBLIC libhtcgrid)
 
 add_library(htcgrid_workflow STATIC ${sources})
-target_link_libraries(htcgrid_workflow PUBLIC htcgrid_reports htcgrid_formats htcgrid_schemas PRIVATE htcgrid_config ZLIB::ZLIB)
+target_link_libraries(htcgrid_workflow PUBLIC htcgrid_reports htcgrid_formats htcgrid_remote htcgrid_schemas PRIVATE htcgrid_config ZLIB::ZLIB)
 compile_by_folder(htcgrid_workflow)
 file(GLOB scripts CONFIGURE_DEPENDS campaign/*.sh cluster/*.sh cluster/recipes/*.toml)
 embed_files(htcgrid_workflow workflow/built_in.hpp workflow::built_in_files ${scripts})

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/embedded_file.hpp"
+#include "libhtcgrid/base/embedded_file.hpp"
 
 namespace htcgrid::workflow {
 

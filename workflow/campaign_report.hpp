@@ -4,7 +4,7 @@
 
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid {
 

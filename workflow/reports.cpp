@@ -1,7 +1,7 @@
 #include "workflow/reports.hpp"
 
-#include "libhtcgrid/api/fields.hpp"
-#include "libhtcgrid/api/json_definitions.hpp"
+#include "libhtcgrid/json/fields.hpp"
+#include "libhtcgrid/json/json_definitions.hpp"
 #include "workflow/campaign_report.hpp"
 
 namespace htcgrid {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/encoding.hpp"
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::workflow {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::workflow {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cli/terminal.hpp"
-#include "libhtcgrid/api/gateway.hpp"
+#include "cli/display/terminal.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 
 namespace htcgrid::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "cli/main/completion.hpp"
 #include "cli/main/submit_grammar.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::cli {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <cctype>
 
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/amounts.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The options of the commands that submit.
 #pragma once
 
-#include "cli/commands.hpp"
+#include "cli/commands/commands.hpp"
 #include "libhtcgrid/config/arguments.hpp"
 
 namespace htcgrid::cli {

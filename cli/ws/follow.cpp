@@ -6,13 +6,13 @@
 #include <list>
 #include <set>
 
-#include "cli/job_file.hpp"
-#include "cli/output_printer.hpp"
-#include "cli/terminal.hpp"
+#include "cli/display/output_printer.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/submission/job_file.hpp"
 #include "cli/ws/options.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::cli {
 namespace {

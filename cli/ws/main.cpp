@@ -2,8 +2,8 @@
 #include <span>
 
 #include "cli/ws/options.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::cli {
 namespace {

@@ -1,18 +1,18 @@
 // The modes -submit and -validate.
 #include <fcntl.h>
 
-#include "cli/job_file.hpp"
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/submission/job_file.hpp"
 #include "cli/ws/options.hpp"
 #include "gram_adapter/language/xml_job.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "libhtcgrid/system/encoding.hpp"
-#include "libhtcgrid/system/program.hpp"
-#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -98,7 +98,7 @@ ws::Endpoint delegate(const WsOptions& options, ws::Client& client, const api::R
     if (!gateway.credential)
         refuse("-J and -S need a proxy, and no HTCGRID_TOKEN: make one with grid-proxy-init");
     ws::Endpoint credential =
-        client.delegate(identity::load_credential(gateway.credential->certificate, gateway.credential->key));
+        client.delegate(auth::load_credential(gateway.credential->certificate, gateway.credential->key));
     print_progress(options, "Delegating user credentials...Done.");
     return credential;
 }

@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include "controller/drivers/driver.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
-#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/site.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::controller {
 namespace {

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "controller/drivers/driver.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::controller {
 namespace {

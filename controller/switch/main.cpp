@@ -9,7 +9,7 @@
 #include <span>
 
 #include "controller/switch/cancel.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
+#include "libhtcgrid/base/switch_policy.hpp"
 
 namespace {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::condor {
 namespace {

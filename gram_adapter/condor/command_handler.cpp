@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::condor {
 namespace {

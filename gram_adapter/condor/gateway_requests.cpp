@@ -3,10 +3,10 @@
 #include <set>
 
 #include "gram_adapter/condor/job_ad.hpp"
-#include "libhtcgrid/api/transfer.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/transfer.hpp"
 
 namespace htcgrid::condor {
 namespace {

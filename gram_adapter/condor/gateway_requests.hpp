@@ -6,8 +6,8 @@
 #include "gram_adapter/condor/journal.hpp"
 #include "gram_adapter/condor/outcome.hpp"
 #include "gram_adapter/condor/settings.hpp"
-#include "libhtcgrid/api/gateway.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 
 namespace htcgrid::condor {
 

@@ -1,10 +1,10 @@
 #include "gram_adapter/condor/job_ad.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/load.hpp"
-#include "libhtcgrid/model/names.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::condor {

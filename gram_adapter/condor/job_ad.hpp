@@ -10,7 +10,7 @@
 #include <htcgrid/job.hpp>
 
 #include "gram_adapter/condor/classad.hpp"
-#include "libhtcgrid/model/condor_syntax.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 
 namespace htcgrid::condor {
 

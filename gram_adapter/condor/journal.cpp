@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/names.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::condor {
 namespace {

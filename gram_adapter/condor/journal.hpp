@@ -16,7 +16,7 @@
 
 #include <htcgrid/job.hpp>
 
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::condor {
 

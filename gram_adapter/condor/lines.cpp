@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::condor {
 namespace {

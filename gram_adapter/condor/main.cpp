@@ -4,10 +4,10 @@
 #include <cstdlib>
 
 #include "gram_adapter/condor/command_handler.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::condor {
 namespace {

@@ -1,12 +1,12 @@
 #include "gram_adapter/condor/settings.hpp"
 
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/toml_file.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/encoding.hpp"
-#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::condor {
 namespace {

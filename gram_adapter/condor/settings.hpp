@@ -2,7 +2,7 @@
 // and not the user's.
 #pragma once
 
-#include "libhtcgrid/api/transport.hpp"
+#include "libhtcgrid/client/transport.hpp"
 
 namespace htcgrid::condor {
 

@@ -1,14 +1,14 @@
 #include "gram_adapter/gram5/call.hpp"
 
 #include "gram_adapter/gram5/states.hpp"
-#include "libhtcgrid/identity/issue.hpp"
-#include "libhtcgrid/identity/trust.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/program.hpp"
-#include "libhtcgrid/system/url.hpp"
+#include "libhtcgrid/auth/issue.hpp"
+#include "libhtcgrid/auth/trust.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 
 namespace htcgrid::gram5 {
 namespace {
@@ -46,11 +46,11 @@ std::optional<std::string> key_in(std::string_view contact) {
 /// A client expects a job's server to be its own user, unless the contact ends with another name.
 std::string Call::contact_of(const std::string& key) const {
     const Address address = own_address(*this);
-    const identity::Certificate& own = context.host_certificate;
+    const auth::Certificate& own = context.host_certificate;
     return fmt::format("https://{}/{}/:{}", to_string(address), key,
-                       identity::is_for_host(own, address.host) && !parse_ip(address.host)
+                       auth::is_for_host(own, address.host) && !parse_ip(address.host)
                            ? "host@" + address.host
-                           : identity::subject_of(own));
+                           : auth::subject_of(own));
 }
 
 store::GridJob Call::job_at(std::string_view contact, Code otherwise) const {
@@ -69,7 +69,7 @@ gram::rsl::RequestOrigin Call::request_origin(const std::string& account, const 
                                     .contact = contact_of(key),
                                     .subject = client.caller.subject,
                                     .gatekeeper = own_address(*this),
-                                    .gatekeeper_subject = identity::subject_of(context.host_certificate)};
+                                    .gatekeeper_subject = auth::subject_of(context.host_certificate)};
     origin.base = origin.account.home;
     if (const std::string url = body.field("callback-url"); !url.empty())
         origin.client_host = client_url(url).address.host;
@@ -91,23 +91,23 @@ store::Consumer Call::consumer(const std::string& url, unsigned states, const st
 
 store::SealedProxy Call::delegated_proxy(const std::optional<std::string>& account) const {
     if (!request.delegated) throw GramError{Code::no_proxy, "the client has delegated no proxy"};
-    identity::Credential proxy = *request.delegated;
+    auth::Credential proxy = *request.delegated;
     if (proxy.chain.size() == 1)
         proxy.chain.insert(proxy.chain.end(), client.chain.begin(), client.chain.end());
     try {
-        const std::string subject = identity::verify_chain(proxy.chain, context.common.ca_directory).subject;
-        if (subject != client.caller.subject || !identity::proxy_rights(proxy.chain.front()) ||
-            !identity::is_for_key(proxy.chain.front(), proxy.key))
+        const std::string subject = auth::verify_chain(proxy.chain, context.common.ca_directory).subject;
+        if (subject != client.caller.subject || !auth::proxy_rights(proxy.chain.front()) ||
+            !auth::is_for_key(proxy.chain.front(), proxy.key))
             refuse("it is not a proxy of yours for the key that was offered");
         if (account) {
             // Globus delegates only from a proxy that has an RSA key and was signed by one, which takes two.
-            const identity::Key key = context.keys->key_for(subject, *account);
-            proxy = identity::issue_proxy(identity::issue_proxy(proxy, key), key);
+            const auth::Key key = context.keys->key_for(subject, *account);
+            proxy = auth::issue_proxy(auth::issue_proxy(proxy, key), key);
             // This throws if the chain allows no further proxy.
-            static_cast<void>(identity::verify_chain(proxy.chain, context.common.ca_directory));
+            static_cast<void>(auth::verify_chain(proxy.chain, context.common.ca_directory));
         }
-        return {subject, seal(context.common.sealing_secret, identity::to_pem(proxy)),
-                identity::expiry_of(proxy.chain)};
+        return {subject, seal(context.common.sealing_secret, auth::to_pem(proxy)),
+                auth::expiry_of(proxy.chain)};
     } catch (const Error& error) {
         throw GramError{Code::delegation_failed, fmt::format("the delegation is refused: {}", error.what())};
     }

@@ -3,7 +3,7 @@
 
 #include "gram_adapter/gram5/protocol.hpp"
 #include "gram_adapter/language/rsl_job.hpp"
-#include "libhtcgrid/store/relays.hpp"
+#include "gram_adapter/store/relays.hpp"
 
 namespace htcgrid::gram5 {
 

@@ -1,8 +1,8 @@
 #include "gram_adapter/gram5/dialogue.hpp"
 
 #include "gram_adapter/gram5/tokens.hpp"
-#include "libhtcgrid/identity/issue.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/auth/issue.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::gram5 {
 namespace {
@@ -54,7 +54,7 @@ bool Dialogue::take_flag() {
 }
 
 bool Dialogue::take_proxy() {
-    const std::optional<std::size_t> size = identity::der_size(input_);
+    const std::optional<std::size_t> size = auth::der_size(input_);
     check_proxy_size(size.value_or(0));
     if (!size || input_.size() < *size) return false;
     accept_proxy(std::string_view{input_}.substr(0, *size));
@@ -90,12 +90,12 @@ bool Dialogue::take_renewal() {
 
 /// The caller is not known yet, so the key must be cheap to make.
 std::string Dialogue::ask_for_proxy() {
-    key_ = identity::make_elliptic_key();
-    return identity::certificate_request(key_);
+    key_ = auth::make_elliptic_key();
+    return auth::certificate_request(key_);
 }
 
 void Dialogue::accept_proxy(std::string_view der) {
-    identity::Chain chain = identity::from_der(der);
+    auth::Chain chain = auth::from_der(der);
     if (chain.empty()) throw GramError{Code::delegation_failed, "what was delegated is no certificate"};
     request_.delegated = {std::move(chain), key_};
 }

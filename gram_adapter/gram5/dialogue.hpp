@@ -10,14 +10,14 @@
 #include <utility>
 
 #include "gram_adapter/gram5/message.hpp"
-#include "libhtcgrid/identity/x509.hpp"
+#include "libhtcgrid/auth/x509.hpp"
 
 namespace htcgrid::gram5 {
 
 struct Request {
     Message message;
     /// The proxy has not been verified. At a gatekeeper its chain is only the new certificate.
-    std::optional<identity::Credential> delegated;
+    std::optional<auth::Credential> delegated;
 };
 
 struct Reply {
@@ -51,7 +51,7 @@ private:
     Step step_ = Step::flag;
     std::string input_;
     std::string output_;
-    identity::Key key_;
+    auth::Key key_;
     Request request_;
 };
 

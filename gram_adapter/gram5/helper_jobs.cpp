@@ -1,5 +1,5 @@
 #include "gram_adapter/gram5/call.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/purge.hpp"
 
 namespace htcgrid::gram5 {

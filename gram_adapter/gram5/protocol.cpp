@@ -1,7 +1,7 @@
 #include "gram_adapter/gram5/protocol.hpp"
 
 #include "gram_adapter/gram5/call.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::gram5 {
 namespace {

@@ -10,14 +10,14 @@ namespace htcgrid::gram5 {
 struct Context {
     gram::ProtocolContext common;
     std::uint16_t port = 0;
-    identity::Certificate host_certificate;
+    auth::Certificate host_certificate;
     std::unique_ptr<ProxyKeyCache> keys = std::make_unique<ProxyKeyCache>();
 };
 
 struct Client {
     IpAddress address;
-    identity::Chain chain;
-    identity::Caller caller;
+    auth::Chain chain;
+    auth::Caller caller;
 };
 
 /// Throws an Error for anything but success.

@@ -1,11 +1,11 @@
 #include "gram_adapter/gram5/proxy_key_cache.hpp"
 
-#include "libhtcgrid/identity/issue.hpp"
+#include "libhtcgrid/auth/issue.hpp"
 
 namespace htcgrid::gram5 {
 
-identity::Key ProxyKeyCache::key_for(const std::string& subject, const std::string& account) {
-    const auto begin_key = [] { return std::async(std::launch::async, identity::make_rsa_key).share(); };
+auth::Key ProxyKeyCache::key_for(const std::string& subject, const std::string& account) {
+    const auto begin_key = [] { return std::async(std::launch::async, auth::make_rsa_key).share(); };
     const auto now = Clock::now();
     std::unique_lock lock{mutex_};
     std::erase_if(issued_,
@@ -15,7 +15,7 @@ identity::Key ProxyKeyCache::key_for(const std::string& subject, const std::stri
         issued = {spare_.valid() ? spare_ : begin_key(), now};
         spare_ = begin_key();
     }
-    const std::shared_future<identity::Key> key = issued.key;
+    const std::shared_future<auth::Key> key = issued.key;
     lock.unlock();
     return key.get();
 }

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "libhtcgrid/identity/x509.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/auth/x509.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::gram5 {
 
@@ -14,16 +14,16 @@ namespace htcgrid::gram5 {
 /// advance, and the jobs that one user submits within a minute use the same key. Any thread may call it.
 class ProxyKeyCache {
 public:
-    [[nodiscard]] identity::Key key_for(const std::string& subject, const std::string& account);
+    [[nodiscard]] auth::Key key_for(const std::string& subject, const std::string& account);
 
 private:
     struct IssuedKey {
-        std::shared_future<identity::Key> key;
+        std::shared_future<auth::Key> key;
         Clock::time_point at;
     };
 
     std::mutex mutex_;
-    std::shared_future<identity::Key> spare_;
+    std::shared_future<auth::Key> spare_;
     std::map<std::pair<std::string, std::string>, IssuedKey> issued_;
 };
 

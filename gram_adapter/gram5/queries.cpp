@@ -3,10 +3,10 @@
 
 #include "gram_adapter/gram5/call.hpp"
 #include "gram_adapter/gram5/states.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/ledger.hpp"
-#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::gram5 {
 namespace {

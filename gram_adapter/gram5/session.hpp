@@ -20,7 +20,7 @@ public:
     [[nodiscard]] std::string take_output();
     [[nodiscard]] bool is_secured() const { return is_secured_; }
     [[nodiscard]] bool is_over() const { return dialogue_.is_over(); }
-    [[nodiscard]] identity::Chain peer_chain() const { return identity::peer_chain(tls_.get()); }
+    [[nodiscard]] auth::Chain peer_chain() const { return auth::peer_chain(tls_.get()); }
 
 private:
     /// Returns false if OpenSSL needs more input, and throws if it has failed.

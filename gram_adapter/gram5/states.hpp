@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gram_adapter/language/gram_error.hpp"
-#include "libhtcgrid/store/subscriptions.hpp"
+#include "gram_adapter/store/subscriptions.hpp"
 
 namespace htcgrid::gram5 {
 

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/load.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::gram {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <htcgrid/job.hpp>
 
-#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::gram {
 

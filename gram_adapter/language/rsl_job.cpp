@@ -5,11 +5,11 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::gram::rsl {
 namespace {

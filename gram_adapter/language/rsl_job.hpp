@@ -7,7 +7,7 @@
 
 #include "gram_adapter/language/gram_job.hpp"
 #include "gram_adapter/language/rsl_attributes.hpp"
-#include "libhtcgrid/system/network.hpp"
+#include "libhtcgrid/base/network.hpp"
 
 namespace htcgrid::gram::rsl {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::gram::rsl {
 namespace {

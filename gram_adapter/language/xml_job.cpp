@@ -1,11 +1,11 @@
 #include "gram_adapter/language/xml_job.hpp"
 
 #include "gram_adapter/language/xml_grammar.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/gang.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::gram {
 namespace {

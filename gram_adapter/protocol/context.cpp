@@ -1,11 +1,11 @@
 #include "gram_adapter/protocol/context.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::gram {
 
-identity::Caller choose_account(identity::Caller caller, const std::string& account, std::string_view what) {
+auth::Caller choose_account(auth::Caller caller, const std::string& account, std::string_view what) {
     if (account.empty()) return caller;
     const auto chosen = std::ranges::find(caller.accounts, account);
     if (chosen == caller.accounts.end())

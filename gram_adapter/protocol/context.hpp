@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/api/messages.hpp"
+#include "gram_adapter/store/subscriptions.hpp"
+#include "libhtcgrid/auth/x509.hpp"
 #include "libhtcgrid/config/settings.hpp"
-#include "libhtcgrid/identity/x509.hpp"
+#include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/fit.hpp"
-#include "libhtcgrid/store/subscriptions.hpp"
 
 namespace htcgrid::gram {
 
@@ -17,7 +17,7 @@ namespace htcgrid::gram {
 struct ProtocolContext {
     Settings settings;
     fs::path ca_directory;
-    identity::Credential delegation;  ///< WS-GRAM's clients delegate to this key.
+    auth::Credential delegation;  ///< WS-GRAM's clients delegate to this key.
     std::string sealing_secret;
     Timestamp started;
     /// Looks up an account. Throws an Error of kind `forbidden` if no task can run as that account.
@@ -42,8 +42,8 @@ inline constexpr std::array scheduler_kinds{"Fork", "Multi", "Condor", "PBS",   
 
 /// Returns the caller with `account`, which is to own the job, moved to the front of its accounts. `what` is
 /// the protocol's name for that choice, for use in the error message.
-[[nodiscard]] identity::Caller choose_account(identity::Caller caller, const std::string& account,
-                                              std::string_view what);
+[[nodiscard]] auth::Caller choose_account(auth::Caller caller, const std::string& account,
+                                          std::string_view what);
 
 /// A protocol's names for the resources of a job.
 struct ResourceNames {

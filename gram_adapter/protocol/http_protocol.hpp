@@ -17,7 +17,7 @@ struct HttpRequest {
     std::string body;
     IpAddress peer;
     /// Throws an Error of kind `forbidden` if the caller is unknown.
-    std::function<const identity::Caller&()> caller;
+    std::function<const auth::Caller&()> caller;
 };
 
 struct HttpReply {

@@ -1,10 +1,10 @@
 #include "gram_adapter/ws/client.hpp"
 
 #include "gram_adapter/xml/document.hpp"
-#include "libhtcgrid/identity/issue.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/auth/issue.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::ws {
 namespace {
@@ -148,18 +148,18 @@ void Client::destroy(const Endpoint& resource) {
         [&](const Soap& soap) { return soap_recv___job__Destroy(soap.get(), reply); });
 }
 
-Endpoint Client::delegate(const identity::Credential& own) {
+Endpoint Client::delegate(const auth::Credential& own) {
     const Endpoint factory{base_url_, Service::delegation_factory};
     const xml::Document published{properties(factory, {"dlg:CertificateChain"}), "the reply"};
-    const identity::Chain theirs = identity::from_pki_path(
-        decode_token(xml::text_of(find_below(published.root(), "BinarySecurityToken"))));
-    const identity::Chain proxy = identity::issue_proxy(own, identity::public_key_of(theirs.front())).chain;
+    const auth::Chain theirs =
+        auth::from_pki_path(decode_token(xml::text_of(find_below(published.root(), "BinarySecurityToken"))));
+    const auth::Chain proxy = auth::issue_proxy(own, auth::public_key_of(theirs.front())).chain;
     Endpoint credential;
     call(
         factory, "wst:RequestSecurityToken",
         [&](const Soap& soap) {
             _wst__RequestSecurityToken request;
-            request.wsse__BinarySecurityToken.__item = to_base64(identity::to_pki_path(proxy));
+            request.wsse__BinarySecurityToken.__item = to_base64(auth::to_pki_path(proxy));
             request.wsse__BinarySecurityToken.EncodingType = soap.allocate(token_encoding);
             request.wsse__BinarySecurityToken.ValueType = soap.allocate(token_type);
             return soap_send___job__RequestSecurityToken(soap.get(), "", nullptr, &request);

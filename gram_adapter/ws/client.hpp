@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "gram_adapter/ws/soap.hpp"
-#include "libhtcgrid/api/transport.hpp"
-#include "libhtcgrid/identity/x509.hpp"
+#include "libhtcgrid/auth/x509.hpp"
+#include "libhtcgrid/client/transport.hpp"
 
 namespace htcgrid::ws {
 
@@ -38,7 +38,7 @@ public:
     [[nodiscard]] std::optional<std::string> find_in_description(const Endpoint& job, std::string_view name);
     void release(const Endpoint& job);
     void destroy(const Endpoint& resource);
-    [[nodiscard]] Endpoint delegate(const identity::Credential& own);
+    [[nodiscard]] Endpoint delegate(const auth::Credential& own);
 
 private:
     /// `send` has gSOAP write the request, and `receive` has it read the reply. Returns the reply's text.

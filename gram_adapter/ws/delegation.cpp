@@ -2,38 +2,37 @@
 // that key could use everybody's proxies, so no task gets it: the service at once signs a further proxy,
 // for a new key, and keeps only that.
 #include "gram_adapter/ws/call.hpp"
+#include "libhtcgrid/auth/issue.hpp"
+#include "libhtcgrid/auth/trust.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/identity/issue.hpp"
-#include "libhtcgrid/identity/trust.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::ws {
 namespace {
 
-void check_delegated(const Call& call, const identity::Chain& chain) {
-    const std::string subject = identity::verify_chain(chain, call.context.ca_directory).subject;
+void check_delegated(const Call& call, const auth::Chain& chain) {
+    const std::string subject = auth::verify_chain(chain, call.context.ca_directory).subject;
     // The chain is no secret, so it must come from the user who signed it.
     if (subject != call.request.caller().subject)
         fail(ErrorKind::forbidden, "it is a proxy of {}, who alone may delegate it", quote(subject));
-    if (!identity::proxy_rights(chain.front()) ||
-        !identity::is_for_key(chain.front(), call.context.delegation.key))
+    if (!auth::proxy_rights(chain.front()) || !auth::is_for_key(chain.front(), call.context.delegation.key))
         fail(ErrorKind::forbidden,
              "it is not a proxy for the key in the delegation factory's CertificateChain");
 }
 
 store::SealedProxy accept(const Call& call, const std::string& token) {
     static_cast<void>(call.context.account(call.request.caller().account()));
-    const identity::Chain chain = identity::from_pki_path(decode_token(token));
+    const auth::Chain chain = auth::from_pki_path(decode_token(token));
     try {
         check_delegated(call, chain);
-        const identity::Credential proxy =
-            identity::issue_proxy({chain, call.context.delegation.key}, identity::make_rsa_key());
+        const auth::Credential proxy =
+            auth::issue_proxy({chain, call.context.delegation.key}, auth::make_rsa_key());
         // verify_chain throws if the chain allows no further proxy.
-        return {identity::verify_chain(proxy.chain, call.context.ca_directory).subject,
-                seal(call.context.sealing_secret, identity::to_pem(proxy)), identity::expiry_of(chain)};
+        return {auth::verify_chain(proxy.chain, call.context.ca_directory).subject,
+                seal(call.context.sealing_secret, auth::to_pem(proxy)), auth::expiry_of(chain)};
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::forbidden) throw;
         log::warn("refused a delegation from {}: {}", to_string(call.request.peer), error.what());
@@ -65,7 +64,7 @@ Resource open_delegation_factory(const Call& call) {
     const auto add_chain = [&call](xml::Node parent) {
         xml::Node token =
             xml::add_element(xml::add_element(parent, "dlg:CertificateChain"), "wsse:BinarySecurityToken",
-                             to_base64(identity::to_pki_path(call.context.delegation.chain)));
+                             to_base64(auth::to_pki_path(call.context.delegation.chain)));
         token.append_attribute("EncodingType") = token_encoding;
         token.append_attribute("ValueType") = token_type;
     };

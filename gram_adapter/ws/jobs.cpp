@@ -1,9 +1,9 @@
 // Presents a job as a WSRF resource.
 #include "gram_adapter/language/xml_job.hpp"
 #include "gram_adapter/ws/call.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::ws {
 namespace {

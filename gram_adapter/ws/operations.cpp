@@ -5,10 +5,10 @@
 
 #include "gram_adapter/xml/namespaces.hpp"
 #include "gram_adapter/xml/xpath.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::ws {
 namespace {

@@ -4,9 +4,9 @@
 #include "gram_adapter/ws/call.hpp"
 #include "gram_adapter/ws/operations.hpp"
 #include "gram_adapter/xml/namespaces.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "schemas/ws_gram.wsdl.hpp"
 
 namespace htcgrid::ws {

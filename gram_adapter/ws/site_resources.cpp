@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include "gram_adapter/ws/call.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/host.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::ws {
 namespace {

@@ -4,9 +4,9 @@
 #include <cctype>
 
 #include "gram_adapter/xml/namespaces.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 // gSOAP's library needs a table of this name in order to link. The real table is given to each context.
 Namespace namespaces[] = {{}};  // NOLINT(*-avoid-c-arrays, misc-use-internal-linkage)

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "gram_adapter/language/progress.hpp"
 #include "gram_adapter/xml/namespaces.hpp"
 #include "gram_adapter/xml/nodes.hpp"
-#include "libhtcgrid/model/progress.hpp"
 #include "schemas/soap/soapH.h"
 
 namespace htcgrid::ws {

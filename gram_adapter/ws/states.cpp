@@ -3,8 +3,8 @@
 
 #include "gram_adapter/language/gram_job.hpp"
 #include "gram_adapter/ws/call.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::ws {
 namespace {

@@ -2,11 +2,11 @@
 //
 //   <htcgrid:context base="https://HOST:PORT">the consumer's reference properties</htcgrid:context>
 #include "gram_adapter/ws/call.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::ws {
 namespace {

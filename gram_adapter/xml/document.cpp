@@ -6,11 +6,11 @@
 #include <set>
 
 #include "gram_adapter/xml/nodes.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/encoding.hpp"
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::xml {
 namespace {

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "gram_adapter/xml/namespaces.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::xml {
 

@@ -9,11 +9,11 @@
 #include <csignal>
 
 #include "gram_adapter/xml/namespaces.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::xml {
 namespace {

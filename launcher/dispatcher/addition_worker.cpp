@@ -1,6 +1,6 @@
 #include "launcher/dispatcher/addition_worker.hpp"
 
-#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/store/additions.hpp"
 
 namespace htcgrid::dispatcher {

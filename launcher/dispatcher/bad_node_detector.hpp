@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/store/claim.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::dispatcher {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "libhtcgrid/model/framing.hpp"
+#include "libhtcgrid/base/framing.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/files.hpp"
 
 namespace htcgrid::dispatcher {

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "launcher/dispatcher/dispatcher.hpp"
-#include "libhtcgrid/model/framing.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/store/claim_details.hpp"
 #include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/reports.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::dispatcher {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::dispatcher {
 

@@ -7,7 +7,7 @@
 
 #include "launcher/dispatcher/addition_worker.hpp"
 #include "launcher/dispatcher/dispatcher.hpp"
-#include "libhtcgrid/model/framing.hpp"
+#include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/store/service_health.hpp"
 
 namespace htcgrid::dispatcher {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/store/launchers.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::dispatcher {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::node {
 namespace {

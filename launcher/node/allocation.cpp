@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/ticket.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::node {
 namespace {

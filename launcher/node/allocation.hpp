@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/host.hpp"
 
 namespace htcgrid::node {
 

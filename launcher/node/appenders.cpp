@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 
 namespace htcgrid::node {
 namespace {

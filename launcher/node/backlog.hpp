@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "launcher/node/task.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::node {
 

@@ -6,10 +6,10 @@
 #include <csignal>
 
 #include "launcher/wire/channel.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/framing.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/framing.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "schemas/launcher.pb.h"
 
 namespace htcgrid::node {

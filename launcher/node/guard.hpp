@@ -5,8 +5,8 @@
 
 #include <string_view>
 
-#include "libhtcgrid/system/process.hpp"
-#include "libhtcgrid/system/process_mark.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/process_mark.hpp"
 
 namespace htcgrid::node {
 

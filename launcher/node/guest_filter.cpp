@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "launcher/shepherd/layout.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/limits.hpp"
 
 namespace htcgrid::node {
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "launcher/node/task.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::node {
 namespace {

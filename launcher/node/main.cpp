@@ -7,10 +7,10 @@
 #include "launcher/node/relay.hpp"
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/shepherd.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::node {
 namespace {

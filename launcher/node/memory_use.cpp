@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/system/process_tree.hpp"
+#include "libhtcgrid/base/process_tree.hpp"
 
 namespace htcgrid::node {
 

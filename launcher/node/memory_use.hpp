@@ -3,7 +3,7 @@
 #include <span>
 
 #include "launcher/node/task.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::node {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "launcher/shepherd/layout.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/framing.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/framing.hpp"
 
 namespace htcgrid::node {
 

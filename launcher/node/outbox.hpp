@@ -4,8 +4,8 @@
 #include <variant>
 #include <vector>
 
-#include "libhtcgrid/model/attempt_key.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "schemas/attempt_key.hpp"
 
 namespace htcgrid::node {
 

@@ -1,7 +1,7 @@
 #include "launcher/node/real_machine.hpp"
 
 #include "launcher/node/shepherd_pool.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 
 namespace htcgrid::node {
 

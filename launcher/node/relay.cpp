@@ -9,11 +9,11 @@
 #include <list>
 #include <thread>
 
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/config/ticket.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/system/files.hpp"
-#include "libhtcgrid/system/host.hpp"
-#include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::node {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "launcher/node/slots.hpp"
 #include "launcher/node/task.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/process.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {

@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "launcher/shepherd/offline_deadline.hpp"
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/process_tree.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/process_tree.hpp"
 
 namespace htcgrid::node {
 namespace {

@@ -3,10 +3,10 @@
 #include <sys/socket.h>
 
 #include "launcher/shepherd/shepherd.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/switch_policy.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::node {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "launcher/shepherd/layout.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::node {
 

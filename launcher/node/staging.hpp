@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "launcher/node/task.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::node {
 

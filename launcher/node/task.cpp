@@ -1,6 +1,6 @@
 #include "launcher/node/task.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/workflow_rules.hpp"
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
+#include "schemas/attempt_key.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {

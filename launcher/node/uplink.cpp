@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/framing.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/framing.hpp"
 
 namespace htcgrid::node {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "launcher/node/machine.hpp"
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/system/process.hpp"
 #include "schemas/launcher.pb.h"
 
 namespace htcgrid::node {

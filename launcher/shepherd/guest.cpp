@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "launcher/shepherd/layout.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::node {
 

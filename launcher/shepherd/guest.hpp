@@ -6,7 +6,7 @@
 #include <string>
 
 #include "launcher/shepherd/launcher_connection.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::node {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::node {
 namespace {

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "launcher/shepherd/offline_deadline.hpp"
-#include "libhtcgrid/model/attempt_key.hpp"
-#include "libhtcgrid/model/framing.hpp"
-#include "libhtcgrid/system/fd.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/fd.hpp"
+#include "libhtcgrid/base/framing.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "schemas/attempt_key.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {

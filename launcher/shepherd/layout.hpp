@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/attempt_key.hpp"
-#include "libhtcgrid/model/names.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/names.hpp"
+#include "schemas/attempt_key.hpp"
 
 namespace htcgrid::node {
 

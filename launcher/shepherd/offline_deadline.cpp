@@ -1,6 +1,6 @@
 #include "launcher/shepherd/offline_deadline.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 
 namespace htcgrid::node {
 

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <optional>
 
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::node {
 

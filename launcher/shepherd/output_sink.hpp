@@ -6,7 +6,7 @@
 
 #include "launcher/shepherd/stream_file.hpp"
 #include "launcher/shepherd/task_process.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::node {
 

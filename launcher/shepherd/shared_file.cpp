@@ -6,10 +6,10 @@
 #include <thread>
 
 #include "launcher/shepherd/stream_file.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::node {
 namespace {

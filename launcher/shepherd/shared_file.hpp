@@ -5,7 +5,7 @@
 // If the launcher is lost before the result is stored, the next attempt finds that record and adds nothing.
 #pragma once
 
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {

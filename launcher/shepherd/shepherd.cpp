@@ -13,8 +13,8 @@
 #include "launcher/shepherd/task_files.hpp"
 #include "launcher/shepherd/watch.hpp"
 #include "launcher/shepherd/wrapper.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/explain.hpp"
-#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 
 namespace htcgrid::node {

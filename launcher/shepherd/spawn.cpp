@@ -5,11 +5,11 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/process.hpp"
-#include "libhtcgrid/system/soft_limits.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/soft_limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::node {
 namespace {

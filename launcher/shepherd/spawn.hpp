@@ -7,7 +7,7 @@
 #include <span>
 
 #include "launcher/shepherd/task_process.hpp"
-#include "libhtcgrid/system/fd.hpp"
+#include "libhtcgrid/base/fd.hpp"
 
 namespace htcgrid::node {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "launcher/shepherd/task_process.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::node {
 

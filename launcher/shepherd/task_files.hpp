@@ -6,8 +6,8 @@
 
 #include <htcgrid/task.hpp>
 
-#include "libhtcgrid/model/attempt_key.hpp"
-#include "libhtcgrid/system/sandbox.hpp"
+#include "libhtcgrid/base/sandbox.hpp"
+#include "schemas/attempt_key.hpp"
 
 namespace htcgrid::node {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "libhtcgrid/system/host.hpp"
 #include "schemas/shepherd.pb.h"
 
 namespace htcgrid::node {

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <array>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/system/background.hpp"
-#include "libhtcgrid/system/process_tree.hpp"
+#include "libhtcgrid/base/background.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/process_tree.hpp"
 
 namespace htcgrid::node {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "launcher/shepherd/launcher_connection.hpp"
 #include "launcher/shepherd/output_sink.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::node {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "launcher/shepherd/task_files.hpp"
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::node {
 

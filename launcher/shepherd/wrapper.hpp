@@ -3,7 +3,7 @@
 #pragma once
 
 #include "launcher/shepherd/task_process.hpp"
-#include "libhtcgrid/system/sandbox.hpp"
+#include "libhtcgrid/base/sandbox.hpp"
 
 namespace htcgrid::node {
 

@@ -1,9 +1,9 @@
 #include "launcher/stager/transfer.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::stager {
 namespace {

@@ -11,12 +11,12 @@
 
 #include "launcher/stager/local.hpp"
 #include "launcher/stager/transfer.hpp"
-#include "libhtcgrid/identity/trust.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/auth/trust.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid::stager {
 namespace {
@@ -27,10 +27,10 @@ constexpr int timeout_seconds = 120;
 class ControlChannel {
 public:
     explicit ControlChannel(const Address& server) : socket_{connect_to(server, timeout_seconds)} {
-        const auto files = identity::find_user_credential();
-        const auto ca_directory = identity::find_ca_directory();
+        const auto files = auth::find_user_credential();
+        const auto ca_directory = auth::find_ca_directory();
         if (!files || !ca_directory) refuse("gsiftp needs a proxy and a CA directory");
-        const identity::Credential own = identity::load_credential(files->certificate, files->key);
+        const auth::Credential own = auth::load_credential(files->certificate, files->key);
         expect("220", read_reply());
         expect("334", exchange("AUTH GSSAPI"));
         handshake(own);
@@ -62,7 +62,7 @@ public:
     }
 
 private:
-    void handshake(const identity::Credential& own) {
+    void handshake(const auth::Credential& own) {
         SSL* const tls = tls_.get();
         // Globus adds steps of its own to TLS 1.3.
         SSL_set_min_proto_version(tls, TLS1_2_VERSION);
@@ -80,15 +80,13 @@ private:
     }
 
     /// The server must have that host's certificate, or else the user's own.
-    void check_server(const std::string& host, const identity::Credential& own,
+    void check_server(const std::string& host, const auth::Credential& own,
                       const fs::path& ca_directory) const {
-        const identity::Chain chain = identity::peer_chain(tls_.get());
-        const std::string subject =
-            identity::verify_chain(chain, ca_directory, identity::Role::server).subject;
-        const bool is_host =
-            lower_case(subject).ends_with("/cn=host/" + lower_case(host)) ||
-            (!identity::proxy_rights(chain.front()) && identity::is_for_host(chain.front(), host));
-        if (!is_host && subject != identity::verify_chain(own.chain, ca_directory).subject)
+        const auth::Chain chain = auth::peer_chain(tls_.get());
+        const std::string subject = auth::verify_chain(chain, ca_directory, auth::Role::server).subject;
+        const bool is_host = lower_case(subject).ends_with("/cn=host/" + lower_case(host)) ||
+                             (!auth::proxy_rights(chain.front()) && auth::is_for_host(chain.front(), host));
+        if (!is_host && subject != auth::verify_chain(own.chain, ca_directory).subject)
             refuse("the server is {}, and not {}", quote(subject), quote(host));
     }
 

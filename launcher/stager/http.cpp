@@ -3,10 +3,10 @@
 #include <functional>
 
 #include "launcher/stager/transfer.hpp"
-#include "libhtcgrid/api/grid_peer.hpp"
-#include "libhtcgrid/identity/trust.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/auth/trust.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/grid_peer.hpp"
 
 namespace htcgrid::stager {
 namespace {
@@ -25,8 +25,8 @@ std::size_t read_from(char* data, std::size_t /*unit*/, std::size_t size, void* 
 /// Returns the HTTP status. A server without its host's certificate is accepted if it has the user's own, as
 /// globusrun's server does.
 long request(const std::string& url, const std::function<void(const api::Curl&)>& prepare) {
-    const auto credential = identity::find_user_credential();
-    const auto authorities = identity::find_ca_directory();
+    const auto credential = auth::find_user_credential();
+    const auto authorities = auth::find_ca_directory();
     api::Curl curl;
     const auto perform = [&](api::GridPeerCheck* check) {
         curl.reset_for(replace_all(url, " ", "%20"));
@@ -48,8 +48,8 @@ long request(const std::string& url, const std::function<void(const api::Curl&)>
     if (code == CURLE_OK) return curl.status();
     const std::string cause = curl.cause(code);
     if (code != CURLE_PEER_FAILED_VERIFICATION || !credential || !authorities) refuse("{}", cause);
-    const identity::Chain own = identity::load_credential(credential->certificate, credential->key).chain;
-    api::GridPeerCheck check{*authorities, identity::verify_chain(own, *authorities).subject};
+    const auth::Chain own = auth::load_credential(credential->certificate, credential->key).chain;
+    api::GridPeerCheck check{*authorities, auth::verify_chain(own, *authorities).subject};
     const CURLcode second = perform(&check);
     if (!api::has_replied(curl, second))
         refuse("{}", check.rejection_reason.empty() ? curl.cause(second) : cause);

@@ -4,10 +4,10 @@
 
 #include <vector>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::stager {
 namespace {

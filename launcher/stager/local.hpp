@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::stager {
 

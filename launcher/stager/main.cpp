@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "launcher/stager/transfer.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/helper.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/system/helper.hpp"
 
 namespace htcgrid::stager {
 namespace {

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 
 #include "launcher/stager/local.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::stager {
 namespace {

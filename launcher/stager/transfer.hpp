@@ -5,7 +5,7 @@
 
 #include <htcgrid/job.hpp>
 
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::stager {
 

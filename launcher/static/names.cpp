@@ -11,7 +11,7 @@
 
 #include <htcgrid/error.hpp>
 
-#include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/base/command.hpp"
 
 namespace {
 

@@ -10,9 +10,9 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/write.hpp>
 
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/framing.hpp"
 
 namespace htcgrid::net {
 namespace {

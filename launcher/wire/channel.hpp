@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "launcher/wire/loop.hpp"
+#include "libhtcgrid/base/fd.hpp"
 #include "libhtcgrid/config/ticket.hpp"
-#include "libhtcgrid/system/fd.hpp"
 
 namespace htcgrid::net {
 

@@ -9,9 +9,9 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid {
 

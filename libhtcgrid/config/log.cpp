@@ -4,8 +4,8 @@
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::log {
 namespace {

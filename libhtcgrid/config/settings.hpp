@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <optional>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/network.hpp"
 #include "libhtcgrid/model/site_definition.hpp"
 #include "libhtcgrid/model/states.hpp"
-#include "libhtcgrid/system/network.hpp"
 
 namespace htcgrid {
 

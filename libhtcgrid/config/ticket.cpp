@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/toml_file.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid {
 

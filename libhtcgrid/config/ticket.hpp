@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/base/network.hpp"
 #include "libhtcgrid/model/partition.hpp"
-#include "libhtcgrid/system/network.hpp"
 
 namespace htcgrid {
 

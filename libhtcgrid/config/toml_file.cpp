@@ -5,10 +5,10 @@
 
 #include <toml++/toml.h>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid {
 namespace {

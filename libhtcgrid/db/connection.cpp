@@ -9,11 +9,11 @@
 #include <libpq-fe.h>
 #include <openssl/ssl.h>
 
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/disk_full.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "schemas/server_state.sql.hpp"
 #include "schemas/service.sql.hpp"
 

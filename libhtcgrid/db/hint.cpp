@@ -1,7 +1,7 @@
 #include "libhtcgrid/db/hint.hpp"
 
-#include "libhtcgrid/model/names.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::db {
 

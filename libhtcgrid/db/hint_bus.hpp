@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
+#include "libhtcgrid/base/fd.hpp"
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/db/hint.hpp"
-#include "libhtcgrid/system/fd.hpp"
 
 namespace htcgrid::db {
 

@@ -1,6 +1,6 @@
 #include "libhtcgrid/db/migrate.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "schemas/migrations.hpp"
 #include "schemas/service.sql.hpp"
 

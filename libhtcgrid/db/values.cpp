@@ -1,6 +1,6 @@
 #include "libhtcgrid/db/values.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 
 namespace htcgrid::db {
 namespace {

@@ -11,7 +11,7 @@
 
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid::db {
 

@@ -4,11 +4,11 @@
 
 #include <openssl/pem.h>
 
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/doctor/judgements.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::doctor {
 namespace {
@@ -37,10 +37,10 @@ Finding check_program(std::string_view name, const std::string& package) {
     return judge_program(program, version());
 }
 
-Findings check_credential(const identity::Chain& chain, const fs::path& key, CredentialOwner holder) {
+Findings check_credential(const auth::Chain& chain, const fs::path& key, CredentialOwner holder) {
     return judge_credential({.is_of_host = holder == CredentialOwner::host,
-                             .subject = identity::subject_of(chain.front()),
-                             .time_left = identity::expiry_of(chain) - time_now(),
+                             .subject = auth::subject_of(chain.front()),
+                             .time_left = auth::expiry_of(chain) - time_now(),
                              .key_path = key,
                              .key_mode = static_cast<mode_t>(fs::status(key).permissions())});
 }
@@ -53,10 +53,10 @@ Findings check_authorities(const fs::path& directory) {
     for (const fs::path& file : files) {
         if (file.extension() == ".r0" && !is_current_crl(file)) facts.stale_crls.push_back(file.filename());
         if (file.extension() != ".0") continue;
-        const identity::Chain authority = identity::read_chain(try_read_file(file).value_or(""));
+        const auth::Chain authority = auth::read_chain(try_read_file(file).value_or(""));
         if (authority.empty()) continue;
         ++facts.count;
-        if (identity::expiry_of(authority) < time_now()) facts.expired.push_back(file.filename());
+        if (auth::expiry_of(authority) < time_now()) facts.expired.push_back(file.filename());
         if (!try_read_file(fs::path{file}.replace_extension(".signing_policy")))
             facts.without_policy.push_back(file.filename());
     }

@@ -1,8 +1,8 @@
 // The checks of programs and certificates, which a client and a service both make.
 #pragma once
 
+#include "libhtcgrid/auth/x509.hpp"
 #include "libhtcgrid/doctor/finding.hpp"
-#include "libhtcgrid/identity/x509.hpp"
 
 namespace htcgrid::doctor {
 
@@ -11,7 +11,7 @@ namespace htcgrid::doctor {
 
 enum class CredentialOwner : bool { user, host };
 
-[[nodiscard]] Findings check_credential(const identity::Chain& chain, const fs::path& key,
+[[nodiscard]] Findings check_credential(const auth::Chain& chain, const fs::path& key,
                                         CredentialOwner holder);
 [[nodiscard]] Findings check_authorities(const fs::path& directory);
 

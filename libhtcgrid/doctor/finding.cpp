@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/files.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::doctor {
 namespace {

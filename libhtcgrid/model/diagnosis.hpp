@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid::doctor {
 

@@ -6,12 +6,12 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/forecast.hpp"
-#include "libhtcgrid/model/names.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/states.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid {
 namespace {

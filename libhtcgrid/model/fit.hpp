@@ -9,7 +9,7 @@
 #include <htcgrid/error.hpp>
 #include <htcgrid/job.hpp>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 
 namespace htcgrid {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid {
 namespace {

@@ -10,12 +10,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/fields.hpp"
-#include "libhtcgrid/model/names.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::json_codec {
 

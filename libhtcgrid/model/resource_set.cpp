@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid {
 namespace {

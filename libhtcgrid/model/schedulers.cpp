@@ -1,6 +1,6 @@
 #include "libhtcgrid/model/schedulers.hpp"
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid {
 

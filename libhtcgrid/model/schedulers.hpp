@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid {
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <utility>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/shell_words.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid {

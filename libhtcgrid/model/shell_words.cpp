@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid {

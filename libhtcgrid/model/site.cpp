@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
-#include "libhtcgrid/model/limits.hpp"
 
 namespace htcgrid {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/model/amounts.hpp"
-#include "libhtcgrid/model/names.hpp"
 #include "libhtcgrid/model/schedulers.hpp"
 
 namespace htcgrid {

@@ -1,7 +1,7 @@
 #include "libhtcgrid/model/spec_codec.hpp"
 
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/json_codec.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 
 namespace htcgrid {

@@ -2,10 +2,10 @@
 
 #include <cctype>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/url.hpp"
 
 namespace htcgrid {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <htcgrid/status.hpp>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid {
 

@@ -4,8 +4,8 @@
 
 #include <htcgrid/job.hpp>
 
+#include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/model/fields.hpp"
-#include "libhtcgrid/model/names.hpp"
 
 namespace htcgrid {
 

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid {
 

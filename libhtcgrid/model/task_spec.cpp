@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid {

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <set>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "libhtcgrid/model/text.hpp"
 
 namespace htcgrid {
 namespace {

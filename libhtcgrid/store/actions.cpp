@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"

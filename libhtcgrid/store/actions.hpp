@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/store/database.hpp"
 

@@ -4,10 +4,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/submit.sql.hpp"

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/model/work_digest.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/add_tasks.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/work_digest.hpp"
 #include "schemas/additions.sql.hpp"
 #include "schemas/submit.sql.hpp"
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/task_names.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "schemas/submit.sql.hpp"

@@ -2,10 +2,10 @@
 
 #include <ranges>
 
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/sealing.hpp"

@@ -4,9 +4,9 @@
 #include <deque>
 #include <ranges>
 
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/store/claim_details.hpp"
 #include "libhtcgrid/store/gangs.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/claim.sql.hpp"
 
 namespace htcgrid::store {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/attempt_key.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/attempt_key.hpp"
 #include "schemas/events.sql.hpp"
 
 namespace htcgrid::store {

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::store {
 

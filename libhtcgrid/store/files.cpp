@@ -1,11 +1,11 @@
 #include "libhtcgrid/store/files.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/files.sql.hpp"
 
 namespace htcgrid::store {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/sealing.hpp"

@@ -1,6 +1,6 @@
 #include "libhtcgrid/store/history.hpp"
 
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "schemas/history.sql.hpp"
 
 namespace htcgrid::store {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "schemas/installation.sql.hpp"
 
 namespace htcgrid::store {

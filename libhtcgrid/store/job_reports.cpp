@@ -1,8 +1,8 @@
 #include "libhtcgrid/store/job_reports.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/job_reports.sql.hpp"
 

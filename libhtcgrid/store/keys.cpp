@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/model/work_digest.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
-#include "libhtcgrid/system/work_digest.hpp"
 #include "schemas/submit.sql.hpp"
 #include "schemas/workflow.pb.h"
 

@@ -5,13 +5,13 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/reports.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/launchers.sql.hpp"
 
 namespace htcgrid::store {

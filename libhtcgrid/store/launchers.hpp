@@ -13,11 +13,11 @@
 #include <variant>
 #include <vector>
 
-#include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/partition.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/store/database.hpp"
+#include "schemas/attempt_key.hpp"
 
 namespace htcgrid::store {
 

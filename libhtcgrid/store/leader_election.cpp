@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "schemas/service.sql.hpp"
 
 namespace htcgrid::store {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/db/connection.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::store {
 

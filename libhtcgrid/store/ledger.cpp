@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "schemas/credentials.sql.hpp"
 #include "schemas/ledger.sql.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "schemas/logins.sql.hpp"
 
 namespace htcgrid::store {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "libhtcgrid/api/logins.hpp"
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/json/logins.hpp"
 
 namespace htcgrid::store {
 

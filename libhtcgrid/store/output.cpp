@@ -1,11 +1,11 @@
 #include "libhtcgrid/store/output.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
-#include "libhtcgrid/system/host.hpp"
 #include "schemas/output.sql.hpp"
 
 namespace htcgrid::store {

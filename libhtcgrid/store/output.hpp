@@ -8,8 +8,8 @@
 
 #include <htcgrid/client.hpp>
 
-#include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::store {
 

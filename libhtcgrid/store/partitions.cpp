@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/launchers.hpp"
 #include "libhtcgrid/store/ledger.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/partitions.sql.hpp"
 #include "schemas/usage.sql.hpp"
 

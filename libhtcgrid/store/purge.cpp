@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/ledger.hpp"

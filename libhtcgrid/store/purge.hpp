@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <string>
 
-#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/store/database.hpp"
 
 namespace htcgrid::store {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "schemas/child_jobs.sql.hpp"
 #include "schemas/reports.sql.hpp"

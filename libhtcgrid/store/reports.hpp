@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/model/attempt_key.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/store/ledger.hpp"
+#include "schemas/attempt_key.hpp"
 
 namespace htcgrid::store {
 

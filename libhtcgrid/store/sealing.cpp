@@ -1,7 +1,7 @@
 #include "libhtcgrid/store/sealing.hpp"
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
 
 namespace htcgrid::store {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/model/health.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::store {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/partitions.hpp"

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sealing.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/status.sql.hpp"
 #include "schemas/submit.sql.hpp"
 

@@ -7,8 +7,8 @@
 
 #include <htcgrid/client.hpp>
 
-#include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/spans.hpp"
 
 namespace htcgrid::store {

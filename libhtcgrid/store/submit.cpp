@@ -5,10 +5,10 @@
 #include <numeric>
 #include <ranges>
 
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/add_tasks.hpp"

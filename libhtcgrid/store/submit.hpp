@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/store/admission.hpp"
 #include "libhtcgrid/store/database.hpp"
 #include "libhtcgrid/store/ledger.hpp"

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "libhtcgrid/api/messages.hpp"
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::store {
 

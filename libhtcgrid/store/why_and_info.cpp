@@ -4,11 +4,11 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/explain.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/forecasts.hpp"

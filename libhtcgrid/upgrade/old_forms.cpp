@@ -1,8 +1,8 @@
 #include "libhtcgrid/upgrade/old_forms.hpp"
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/soft_limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/system/soft_limits.hpp"
 
 namespace htcgrid::upgrade {
 namespace {

@@ -1,6 +1,6 @@
 #include "libhtcgrid/upgrade/old_rows.hpp"
 
-#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/upgrade/old_forms.hpp"

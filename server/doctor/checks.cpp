@@ -7,15 +7,15 @@
 
 #include "controller/scheduler_client.hpp"
 #include "controller/tracker.hpp"
+#include "libhtcgrid/auth/grid_map.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/doctor/files.hpp"
-#include "libhtcgrid/identity/grid_map.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/store/database_facts.hpp"
 #include "libhtcgrid/store/sites.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "server/authenticator.hpp"
+#include "server/api/authenticator.hpp"
 #include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::server {
@@ -24,19 +24,19 @@ namespace {
 using namespace doctor;
 
 /// Returns an empty chain if the server there does not speak TLS. Throws if nothing answers.
-identity::Chain certificates_shown_at(const Address& address) {
+auth::Chain certificates_shown_at(const Address& address) {
     constexpr int timeout_seconds = 5;
     const Fd socket = connect_to(address, timeout_seconds);
     const Owned<SSL_CTX, SSL_CTX_free> context{SSL_CTX_new(TLS_client_method())};
     const Owned<SSL, SSL_free> connection{SSL_new(context.get())};
     SSL_set_fd(connection.get(), socket.get());
     SSL_connect(connection.get());  // It may fail for want of a certificate of ours, after showing its own.
-    return identity::peer_chain(connection.get());
+    return auth::peer_chain(connection.get());
 }
 
 void check_grid_map(Findings& findings, const fs::path& file) {
     try_check(findings, "grid-mapfile", R"(write it, with lines like: "/O=Grid/CN=Ann Smith" ann)", [&] {
-        const identity::GridMap map{read_file(file, limits::grid_map_bytes)};
+        const auth::GridMap map{read_file(file, limits::grid_map_bytes)};
         if (map.problems().empty()) findings.push_back(good("grid-mapfile", file));
         for (const std::string& problem : map.problems()) {
             findings.push_back(warning("grid-mapfile", fmt::format("{}, {}", file.native(), problem),
@@ -95,16 +95,15 @@ Findings check_schedulers(const std::vector<SiteDefinition>& sites, const fs::pa
     return findings;
 }
 
-identity::Chain check_grid_files(Findings& findings, const fs::path& directory,
-                                 const std::string& host_name) {
+auth::Chain check_grid_files(Findings& findings, const fs::path& directory, const std::string& host_name) {
     const GridSecurity security{directory};
     const std::string check = "host certificate";
-    identity::Chain chain;
+    auth::Chain chain;
     try_check(
         findings, check, "put it and its key there, without a passphrase, for the gateway to read", [&] {
-            chain = identity::load_credential(security.host_certificate(), security.host_key()).chain;
+            chain = auth::load_credential(security.host_certificate(), security.host_key()).chain;
             append(findings, check_credential(chain, security.host_key(), CredentialOwner::host));
-            if (identity::is_for_host(chain.front(), host_name)) return;
+            if (auth::is_for_host(chain.front(), host_name)) return;
             findings.push_back(fault(check,
                                      fmt::format("it is not for {}, so clients will distrust it", host_name),
                                      "set grid.host_name to a name that it is for"));
@@ -114,10 +113,10 @@ identity::Chain check_grid_files(Findings& findings, const fs::path& directory,
     return chain;
 }
 
-PortFacts probe_port(const Address& address, const identity::Chain& own) {
+PortFacts probe_port(const Address& address, const auth::Chain& own) {
     PortFacts port{.address = to_string(address)};
     try {
-        const identity::Chain shown = certificates_shown_at(address);
+        const auth::Chain shown = certificates_shown_at(address);
         port.shows_our_certificate =
             !shown.empty() && !own.empty() && X509_cmp(shown.front().get(), own.front().get()) == 0;
     } catch (const Error& error) {

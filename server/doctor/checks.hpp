@@ -1,10 +1,10 @@
 // The checks that personal mode and site mode have in common.
 #pragma once
 
+#include "libhtcgrid/auth/x509.hpp"
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/doctor/judgements.hpp"
-#include "libhtcgrid/identity/x509.hpp"
 
 namespace htcgrid::server {
 
@@ -20,10 +20,10 @@ bool check_database(doctor::Findings& findings, db::Connection& connection, cons
                                                 const fs::path& connections = {});
 
 /// Returns the host's certificates, or none if they cannot be read.
-identity::Chain check_grid_files(doctor::Findings& findings, const fs::path& directory,
-                                 const std::string& host_name);
+auth::Chain check_grid_files(doctor::Findings& findings, const fs::path& directory,
+                             const std::string& host_name);
 
 /// Finds out whether a TLS server with that certificate listens there.
-[[nodiscard]] doctor::PortFacts probe_port(const Address& address, const identity::Chain& own);
+[[nodiscard]] doctor::PortFacts probe_port(const Address& address, const auth::Chain& own);
 
 }  // namespace htcgrid::server

@@ -1,8 +1,8 @@
 // The checks that need a service's settings or credentials. They change nothing.
 #pragma once
 
+#include "libhtcgrid/base/home.hpp"
 #include "libhtcgrid/doctor/finding.hpp"
-#include "libhtcgrid/system/home.hpp"
 
 namespace htcgrid::server {
 

@@ -1,10 +1,10 @@
 // The doctor of personal mode.
 #include <sys/stat.h>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/host_record.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host_record.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "server/doctor/checks.hpp"
 #include "server/doctor/doctor.hpp"
 #include "server/personal/copies.hpp"

@@ -4,13 +4,13 @@
 
 #include <cstdlib>
 
-#include "libhtcgrid/api/gateway.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/lock.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/switch_policy.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/store/database_facts.hpp"
-#include "libhtcgrid/system/lock.hpp"
-#include "libhtcgrid/system/program.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
 #include "server/doctor/checks.hpp"
 #include "server/doctor/doctor.hpp"
 #include "server/service_setup.hpp"
@@ -60,12 +60,12 @@ Finding check_switch_program() {
 }
 
 /// Returns the dispatchers' certificate, or none if it cannot be read.
-identity::Chain check_secrets(Findings& findings, const Secrets& secrets, const std::string& init) {
+auth::Chain check_secrets(Findings& findings, const Secrets& secrets, const std::string& init) {
     const std::string& path = secrets.directory.native();
-    identity::Chain chain;
+    auth::Chain chain;
     try_check(findings, "secrets", init + "; or copy them from the host where that was done", [&] {
         if (!secrets.is_complete()) refuse("they cannot be read in {}", path);
-        chain = identity::read_chain(secrets.dispatcher_identity().certificate);
+        chain = auth::read_chain(secrets.dispatcher_identity().certificate);
         const bool is_private = (fs::status(path).permissions() & fs::perms::others_all) == fs::perms::none;
         findings.push_back(
             is_private ? good("secrets", path)
@@ -74,8 +74,7 @@ identity::Chain check_secrets(Findings& findings, const Secrets& secrets, const 
     return chain;
 }
 
-void check_dispatchers(Findings& findings, const std::vector<Address>& addresses,
-                       const identity::Chain& own) {
+void check_dispatchers(Findings& findings, const std::vector<Address>& addresses, const auth::Chain& own) {
     const auto is_loopback = [](const IpAddress& address) {
         return parse_network("127.0.0.0/8").contains(address) || parse_ip("::1") == address;
     };
@@ -122,7 +121,7 @@ bool check_gateway(Findings& findings, const fs::path& socket) {
 void check_grid_listeners(Findings& findings, const Settings& settings, bool has_gateway) {
     const ServiceSettings& service = settings.service;
     if (!service.grid_security) return;
-    const identity::Chain host = check_grid_files(findings, *service.grid_security, settings.grid.host_name);
+    const auth::Chain host = check_grid_files(findings, *service.grid_security, settings.grid.host_name);
     const auto check = [&](const char* protocol, std::uint16_t port) {
         const PortFacts facts = probe_port({settings.grid.listen, port}, host);
         // With no gateway here, a port is worth a line only if another program has taken it.
@@ -148,7 +147,7 @@ Findings examine_site(const fs::path& settings_file) {
 
     const std::string init = fmt::format("runuser -u {} -- htcgridd init --config {}",
                                          account_of(::geteuid()).name, shell_quote(settings_file.native()));
-    const identity::Chain dispatcher = check_secrets(findings, {settings.service.secrets}, init);
+    const auth::Chain dispatcher = check_secrets(findings, {settings.service.secrets}, init);
     std::vector<SiteDefinition> sites = settings.sites;
     if (db::Connection connection{settings.service.database}; check_database(findings, connection, init)) {
         sites = all_sites(settings, connection);

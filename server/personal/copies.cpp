@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 
 #include "controller/local_site.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/host_record.hpp"
-#include "libhtcgrid/system/lock.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host_record.hpp"
+#include "libhtcgrid/base/lock.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "server/personal/state_files.hpp"
 
 namespace htcgrid::server {

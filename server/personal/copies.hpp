@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "libhtcgrid/system/home.hpp"
+#include "libhtcgrid/base/home.hpp"
 
 namespace htcgrid::server {
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/disk_full.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/store/vacuum.hpp"
 
 namespace htcgrid::server {

@@ -8,10 +8,10 @@
 #include <mutex>
 #include <thread>
 
+#include "libhtcgrid/base/home.hpp"
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/db/connection.hpp"
-#include "libhtcgrid/system/home.hpp"
-#include "libhtcgrid/system/process.hpp"
-#include "server/disk_space.hpp"
+#include "server/api/disk_space.hpp"
 
 namespace htcgrid::server {
 

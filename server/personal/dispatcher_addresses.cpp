@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/host.hpp"
 
 namespace htcgrid::server {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "launcher/dispatcher/service.hpp"
-#include "libhtcgrid/system/home.hpp"
+#include "libhtcgrid/base/home.hpp"
 
 namespace htcgrid::server {
 

@@ -1,7 +1,7 @@
 #include "server/personal/grid_listeners.hpp"
 
-#include "libhtcgrid/api/json.hpp"
-#include "server/free_port.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "server/http/free_port.hpp"
 #include "server/personal/grid_security.hpp"
 #include "server/service_setup.hpp"
 

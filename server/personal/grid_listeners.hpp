@@ -5,8 +5,8 @@
 
 #include "libhtcgrid/config/log.hpp"
 #include "seg/notifier.hpp"
-#include "server/gatekeeper.hpp"
-#include "server/gateway.hpp"
+#include "server/endpoints/gatekeeper.hpp"
+#include "server/endpoints/gateway.hpp"
 #include "server/personal/state_files.hpp"
 
 namespace htcgrid::server {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/system/home.hpp"
-#include "server/authenticator.hpp"
+#include "libhtcgrid/base/home.hpp"
+#include "server/api/authenticator.hpp"
 
 namespace htcgrid::server {
 

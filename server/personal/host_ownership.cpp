@@ -7,11 +7,11 @@
 #include <cstdlib>
 
 #include "controller/local_site.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/program.hpp"
 
 namespace htcgrid::server {
 namespace {

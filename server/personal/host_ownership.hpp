@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "libhtcgrid/system/host_record.hpp"
+#include "libhtcgrid/base/host_record.hpp"
 #include "server/personal/postgres.hpp"
 
 namespace htcgrid::server {

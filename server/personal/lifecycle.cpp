@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "controller/local_site.hpp"
-#include "libhtcgrid/api/gateway.hpp"
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/host.hpp"
-#include "libhtcgrid/system/lock.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/lock.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "server/personal/copies.hpp"
 #include "server/personal/dispatcher_addresses.hpp"
 #include "server/personal/grid_security.hpp"

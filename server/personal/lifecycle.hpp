@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/system/home.hpp"
+#include "libhtcgrid/base/home.hpp"
 
 namespace htcgrid::server {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "libhtcgrid/system/home.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/home.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::server {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "libhtcgrid/base/home.hpp"
 #include "libhtcgrid/config/ticket.hpp"
-#include "libhtcgrid/system/home.hpp"
 
 namespace htcgrid::server {
 

@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/api/messages.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::server {
 namespace {

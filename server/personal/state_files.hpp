@@ -6,8 +6,8 @@
 
 #include <htcgrid/error.hpp>
 
+#include "libhtcgrid/base/home.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
-#include "libhtcgrid/system/home.hpp"
 
 namespace htcgrid::server {
 

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "controller/local_site.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/lock.hpp"
 #include "libhtcgrid/config/log.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/system/lock.hpp"
 #include "server/personal/host_ownership.hpp"
 #include "server/personal/postgres.hpp"
 #include "server/personal/state_files.hpp"

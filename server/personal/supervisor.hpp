@@ -2,8 +2,8 @@
 // supervisor, and its controller for the launcher, so any one survivor of the first two restores the rest.
 #pragma once
 
-#include "libhtcgrid/system/home.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/home.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::server {
 

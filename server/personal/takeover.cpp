@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/crypto.hpp"
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "server/personal/dispatcher_addresses.hpp"
 #include "server/personal/host_ownership.hpp"
 

@@ -4,8 +4,8 @@
 // later. So this host goes on with a copy of the data, to which that PostgreSQL has no descriptor.
 #pragma once
 
-#include "libhtcgrid/system/home.hpp"
-#include "libhtcgrid/system/process.hpp"
+#include "libhtcgrid/base/home.hpp"
+#include "libhtcgrid/base/process.hpp"
 
 namespace htcgrid::server {
 

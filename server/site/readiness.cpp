@@ -3,8 +3,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "libhtcgrid/system/fd.hpp"
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/fd.hpp"
+#include "libhtcgrid/base/host.hpp"
 
 namespace htcgrid::server {
 

@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 
 #include "controller/controller.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/switch_policy.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/db/migrate.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
 #include "server/service_setup.hpp"
 #include "server/site/readiness.hpp"
 #include "server/site/site_gateway.hpp"

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "libhtcgrid/system/files.hpp"
-#include "libhtcgrid/system/network.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/network.hpp"
 
 namespace htcgrid::server {
 

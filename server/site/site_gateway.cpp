@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/api/own_account.hpp"
-#include "libhtcgrid/identity/membership.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/program.hpp"
-#include "libhtcgrid/system/switch_policy.hpp"
-#include "server/free_port.hpp"
-#include "server/maintenance.hpp"
+#include "libhtcgrid/auth/membership.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/switch_policy.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/own_account.hpp"
+#include "server/background/maintenance.hpp"
+#include "server/http/free_port.hpp"
 
 namespace htcgrid::server {
 namespace {
 
 /// htcgrid-switch makes the real decision. This early check spares a user a job that would never start.
-api::AccountInfo runnable_account(identity::UserGroup& group, const std::string& name) {
+api::AccountInfo runnable_account(auth::UserGroup& group, const std::string& name) {
     const auto account = find_account(name);
     const std::vector<gid_t> groups = account ? groups_of(name.c_str(), account->gid) : std::vector<gid_t>{};
     const char* const objection =
@@ -43,7 +43,7 @@ ApiContext api_context(const Settings& settings, const Secrets& secrets) {
             refuse("--address is for personal mode: this gateway knows where its dispatchers are");
         return all;
     };
-    const auto group = std::make_shared<identity::UserGroup>();
+    const auto group = std::make_shared<auth::UserGroup>();
     const auto admits = [group, admins](const std::string& name) {
         return std::ranges::count(admins, name) > 0 || group->admits(name);
     };

@@ -3,9 +3,9 @@
 #include <optional>
 #include <thread>
 
+#include "libhtcgrid/base/lock.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/store/leader_election.hpp"
-#include "libhtcgrid/system/lock.hpp"
 #include "server/service_setup.hpp"
 
 namespace htcgrid::server {

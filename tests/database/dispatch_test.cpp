@@ -1,9 +1,9 @@
 #include <thread>
 #include <utility>
 
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/partitions.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "tests/database/rig.hpp"
 
 using namespace htcgrid;

@@ -1,8 +1,8 @@
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/installation.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/submit.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "tests/database/rig.hpp"
 
 using namespace htcgrid;

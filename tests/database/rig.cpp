@@ -4,12 +4,12 @@
 #include <ranges>
 #include <utility>
 
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/db/migrate.hpp"
-#include "libhtcgrid/model/framing.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/submit.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <random>
 
+#include "gram_adapter/store/progress.hpp"
 #include "libhtcgrid/store/ledger.hpp"
-#include "libhtcgrid/store/progress.hpp"
 #include "tests/database/rig.hpp"
 
 using namespace htcgrid;

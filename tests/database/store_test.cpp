@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/leader_election.hpp"
@@ -8,7 +9,6 @@
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/submit.hpp"
 #include "libhtcgrid/store/why_and_info.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 #include "schemas/migrations.hpp"
 #include "tests/database/rig.hpp"
 

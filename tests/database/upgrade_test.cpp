@@ -1,6 +1,6 @@
-#include "libhtcgrid/api/json.hpp"
+#include "gram_adapter/store/grid_jobs.hpp"
 #include "libhtcgrid/db/migrate.hpp"
-#include "libhtcgrid/store/grid_jobs.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/upgrade/old_rows.hpp"

@@ -81,7 +81,7 @@ def test_no_request_makes_the_gateway_fail(make_grid):
     grid.submit("--", "sleep", "1h")  # Nothing that is made up here is to run.
     grid.await_running("last")
     server = grid.pid("server")
-    routes = re.findall(r'\{"([A-Z]+)", "(/[^"]+)"', (ROOT / "server/routes.cpp").read_text())
+    routes = re.findall(r'\{"([A-Z]+)", "(/[^"]+)"', (ROOT / "server/api/routes.cpp").read_text())
     routes += [("POST", "/v1/wait"), *[("POST", "/v1/jobs")] * 15]
     requests = int(os.environ.get("HTCGRID_TEST_MESSAGES", 4000))
     dice, statuses = random.Random(requests), Counter()

@@ -314,7 +314,7 @@ OTHER_TESTS = {
 
 
 def test_every_constant_is_tried():
-    header = (ROOT / "libhtcgrid/model/limits.hpp").read_text().partition("namespace limits {")[2]
+    header = (ROOT / "libhtcgrid/base/limits.hpp").read_text().partition("namespace limits {")[2]
     constants = re.findall(r"constexpr [^={]*?(\w+) ?[={]", header)
     assert len(constants) == header.count("constexpr") > 0
     assert set(constants) - {name.split()[0] for name in (*CASES, *GRID_CASES, *OTHER_TESTS)} == set()

@@ -68,7 +68,7 @@ def test_a_reply_has_all_its_fields_and_may_gain_more():
 
 def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
     route = r'\{"([A-Z]+)", "(/[^"]+)", [\w<>]+(?:, Access::(\w+))?\}'
-    table = re.findall(route, source("server/routes.cpp"))
+    table = re.findall(route, source("server/api/routes.cpp"))
     as_described = {"": "user", "can_run_tasks": "user", "monitoring": "anybody"}
     served = [(method, path, as_described.get(who, who)) for method, path, who in table]
     described = [(one.method, as_in_server(one.path), one.access) for one in OPERATIONS.values()]
@@ -79,7 +79,7 @@ def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands = set("FarmStatus FailedShard Exports StreamEvent TrialReport PageAddress".split())
     only_of_commands |= {"Finding", "Report", "SiteMatch", "Layout", "ComponentPlace"}
     only_of_commands |= {"ClusterInfo", "ClusterList"}
-    text = source("libhtcgrid/api/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
+    text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
     renamed = re.findall(r'json_name<&(?:\w+::)?(\w+)::(\w+)> =\s+"(\w+)"', text)
     json_names = {(struct, member): name for struct, member, name in renamed}
     structs = {

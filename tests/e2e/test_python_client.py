@@ -138,7 +138,7 @@ def test_a_failure_says_why_and_a_retry_brings_back_what_came_after(client, grid
 
 
 def test_a_task_gets_what_the_command_line_would_give_it(connect, grid):
-    source = (ROOT / "cli/environment.cpp").read_text()
+    source = (ROOT / "cli/submission/environment.cpp").read_text()
     names = {name + "X" * name.endswith("_") for name in re.findall(r'"([A-Z_]+)"', source)}
     names -= {"HTCGRID_HOME", "HTCGRID_URL"}
     signs = {name for name in names if re.search("(JOB_?ID|TASK_ID|SCRATCH_DIR)$", name)} - {"JOB_ID"}

@@ -1,7 +1,7 @@
 // libFuzzer's way in. See scripts/fuzz.
 #include <cstdint>
 
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/host.hpp"
 #include "tests/fuzz/targets.hpp"
 
 // NOLINTNEXTLINE(*-identifier-naming)

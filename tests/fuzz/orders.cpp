@@ -4,7 +4,7 @@
 
 #include "bench/fake_runner.hpp"
 #include "launcher/node/launcher.hpp"
-#include "libhtcgrid/model/framing.hpp"
+#include "libhtcgrid/base/framing.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace htcgrid::fuzz {

@@ -1,10 +1,10 @@
 // Runs the seeds FIRST to LAST on the PostgreSQL in $HTCGRID_DATABASE, and names the first that breaks a
 // promise. A single seed is traced step by step. SQL is run on the new tables, to plant a bug for the checks.
 // Usage: simulation FIRST LAST [SQL] [--late-signals] [--unnoticed-restore]
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/db/migrate.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/program.hpp"
 #include "tests/simulation/backup.hpp"
 #include "tests/simulation/scenario.hpp"
 

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/store/database.hpp"
-#include "libhtcgrid/system/process.hpp"
 
 namespace htcgrid::simulation {
 

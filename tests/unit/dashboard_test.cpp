@@ -1,4 +1,4 @@
-#include "cli/dashboard.hpp"
+#include "cli/display/dashboard.hpp"
 
 #include <algorithm>
 

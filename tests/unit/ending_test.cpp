@@ -5,7 +5,7 @@
 #include "launcher/node/result_files.hpp"
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/shared_file.hpp"
-#include "libhtcgrid/system/background.hpp"
+#include "libhtcgrid/base/background.hpp"
 #include "tests/support.hpp"
 
 namespace htcgrid::node {

@@ -1,5 +1,5 @@
 // The fuzzers' seeds, and every input that they have found a fault with.
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support.hpp"
 

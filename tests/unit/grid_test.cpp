@@ -1,13 +1,13 @@
+#include "gram_adapter/language/progress.hpp"
 #include "gram_adapter/xml/document.hpp"
 #include "gram_adapter/xml/xpath.hpp"
 #include "infoprovider/ldif.hpp"
-#include "libhtcgrid/identity/grid_map.hpp"
-#include "libhtcgrid/identity/signing_policy.hpp"
-#include "libhtcgrid/model/progress.hpp"
+#include "libhtcgrid/auth/grid_map.hpp"
+#include "libhtcgrid/auth/signing_policy.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/network.hpp"
+#include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/system/crypto.hpp"
-#include "libhtcgrid/system/network.hpp"
-#include "libhtcgrid/system/url.hpp"
 #include "seg/outbox.hpp"
 #include "tests/support.hpp"
 
@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(a_file_url_has_any_number_of_slashes_but_no_host) {
 }
 
 BOOST_AUTO_TEST_CASE(a_grid_mapfile_is_read_as_globus_reads_it) {
-    const identity::GridMap map{R"(# people
+    const auth::GridMap map{R"(# people
 "/O=Grid/CN=Ann \"A\" Smith" ann, shared  # two accounts
 /O=Grid/CN=host/a.example.org  service
 "/O=Grid/CN=Unclosed bob
@@ -95,12 +95,12 @@ BOOST_AUTO_TEST_CASE(a_signing_policy_binds_each_ca_to_its_own_names) {
         " cond_subjects globus '\"/C=XX/O=A [b]/*\"\r\n \"/C=XX/CN=?\"'\r\n"
         "access_id_CA X509 '/C=YY/CN=Other'\npos_rights globus CA:sign\ncond_subjects globus '/C=YY/O=Two "
         "Words/*'";
-    BOOST_TEST(identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/O=a [b]/OU=x/CN=Ann"));
-    BOOST_TEST(identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/CN=Z"));
-    BOOST_TEST(identity::policy_allows(policy, "/C=YY/CN=Other", "/C=YY/O=Two Words/CN=Bob"));
-    BOOST_TEST(!identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/CN=ZZ"));
-    BOOST_TEST(!identity::policy_allows(policy, "/C=XX/CN=Root CA", "/C=YY/O=Two Words/CN=Bob"));
-    BOOST_TEST(!identity::policy_allows(policy, "/C=ZZ/CN=Unlisted", "/C=XX/CN=Z"));
+    BOOST_TEST(auth::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/O=a [b]/OU=x/CN=Ann"));
+    BOOST_TEST(auth::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/CN=Z"));
+    BOOST_TEST(auth::policy_allows(policy, "/C=YY/CN=Other", "/C=YY/O=Two Words/CN=Bob"));
+    BOOST_TEST(!auth::policy_allows(policy, "/C=XX/CN=Root CA", "/C=XX/CN=ZZ"));
+    BOOST_TEST(!auth::policy_allows(policy, "/C=XX/CN=Root CA", "/C=YY/O=Two Words/CN=Bob"));
+    BOOST_TEST(!auth::policy_allows(policy, "/C=ZZ/CN=Unlisted", "/C=XX/CN=Z"));
 }
 
 BOOST_AUTO_TEST_CASE(a_callback_goes_to_the_asker_or_an_allowed_network) {

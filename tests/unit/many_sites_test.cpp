@@ -1,11 +1,11 @@
 // Predictions, catalogues, and the layout of coupled jobs.
 #include <random>
 
-#include "cli/terminal.hpp"
+#include "cli/display/terminal.hpp"
 #include "controller/tracker.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/forecast.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "tests/support.hpp"
 #include "workflow/coupled/placement.hpp"
 

@@ -1,5 +1,5 @@
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "tests/support.hpp"

@@ -1,6 +1,6 @@
 // The judgements that tell a silent database from a slow one, and a user's removal from a directory's outage.
+#include "libhtcgrid/auth/membership.hpp"
 #include "libhtcgrid/db/backend.hpp"
-#include "libhtcgrid/identity/membership.hpp"
 #include "tests/support.hpp"
 
 BOOST_AUTO_TEST_SUITE(outages)
@@ -19,8 +19,8 @@ BOOST_AUTO_TEST_CASE(a_connection_is_given_up_only_when_postgresql_is_not_workin
 }
 
 BOOST_AUTO_TEST_CASE(a_directory_that_does_not_answer_makes_nobody_an_outsider) {
-    using enum htcgrid::identity::Membership;
-    using htcgrid::identity::decide_membership;
+    using enum htcgrid::auth::Membership;
+    using htcgrid::auth::decide_membership;
     BOOST_TEST((decide_membership({.was_listed = true}) == unknown));
     BOOST_TEST((decide_membership({.has_group = true}) == unknown));
     BOOST_TEST((decide_membership({.has_group = true, .has_account = true}) == unknown));

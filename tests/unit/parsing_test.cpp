@@ -1,10 +1,10 @@
-#include "cli/environment.hpp"
-#include "cli/line_file.hpp"
-#include "cli/progress.hpp"
+#include "cli/display/progress.hpp"
+#include "cli/submission/environment.hpp"
+#include "cli/submission/line_file.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;

@@ -4,10 +4,10 @@
 #include <rapidcheck.h>
 
 #include "launcher/dispatcher/matcher.hpp"
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/framing.hpp"
+#include "libhtcgrid/base/framing.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/spans.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;

@@ -2,10 +2,10 @@
 
 #include <span>
 
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::workflow {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "workflow/batch/script.hpp"
 
 namespace htcgrid::workflow {

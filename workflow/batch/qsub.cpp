@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <span>
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "workflow/batch/directives.hpp"
 
 namespace htcgrid::workflow {

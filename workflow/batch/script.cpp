@@ -4,9 +4,9 @@
 #include <array>
 #include <cctype>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "workflow/batch/directives.hpp"
 
 namespace htcgrid::workflow {

@@ -3,7 +3,7 @@
 
 #include <htcgrid/job.hpp>
 
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/host.hpp"
 #include "workflow/source.hpp"
 
 namespace htcgrid::workflow {

@@ -2,8 +2,8 @@
 #include <array>
 #include <functional>
 
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "workflow/batch/directives.hpp"
 
 namespace htcgrid::workflow {

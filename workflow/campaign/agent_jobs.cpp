@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/command.hpp"
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "workflow/built_in.hpp"
 #include "workflow/coupled/allocation_job.hpp"
 

@@ -1,7 +1,7 @@
 // A campaign keeps one job in each queue, to hold an allocation. Its task, the agent, is agent.sh.
 #pragma once
 
-#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "workflow/campaign/site_model.hpp"
 #include "workflow/campaign/strategy.hpp"
 #include "workflow/campaign_report.hpp"

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/shell.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/remote/shell.hpp"
 
 namespace htcgrid::workflow::campaign {
 

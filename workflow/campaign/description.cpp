@@ -7,14 +7,14 @@
 #include <cstring>
 #include <ranges>
 
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/amounts.hpp"
-#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/fit.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/encoding.hpp"
 
 namespace htcgrid::workflow::campaign {
 namespace {

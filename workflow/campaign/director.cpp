@@ -4,14 +4,14 @@
 #include <csignal>
 #include <ranges>
 
-#include "libhtcgrid/api/json.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/host.hpp"
-#include "libhtcgrid/system/lock.hpp"
-#include "libhtcgrid/system/program.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/lock.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "workflow/campaign/leg_runner.hpp"
 #include "workflow/campaign/messages.hpp"
 #include "workflow/coupled/allocation_job.hpp"

@@ -2,7 +2,7 @@
 // restarted after any crash, and resumes from the archive.
 #pragma once
 
-#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "workflow/campaign/archive.hpp"
 
 namespace htcgrid::workflow::campaign {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::workflow::campaign {
 namespace {

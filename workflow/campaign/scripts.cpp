@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/network.hpp"
+#include "libhtcgrid/base/network.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "workflow/coupled/launch.hpp"
 
 namespace htcgrid::workflow::campaign {

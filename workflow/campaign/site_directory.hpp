@@ -10,7 +10,7 @@
 // The agent also prints how each component has ended, so that nobody has to poll through ssh.
 #pragma once
 
-#include "libhtcgrid/system/shell.hpp"
+#include "libhtcgrid/remote/shell.hpp"
 #include "workflow/campaign/archive.hpp"
 #include "workflow/campaign/scripts.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::workflow::campaign {
 

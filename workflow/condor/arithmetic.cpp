@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string>
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::workflow {
 namespace {

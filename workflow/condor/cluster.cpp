@@ -1,9 +1,9 @@
 #include "workflow/condor/cluster.hpp"
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "workflow/condor/commands.hpp"
 
 namespace htcgrid::workflow {

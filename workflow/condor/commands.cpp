@@ -6,12 +6,12 @@
 #include <array>
 #include <cmath>
 
-#include "libhtcgrid/model/condor_syntax.hpp"
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/condor/arithmetic.hpp"
 #include "workflow/condor/tasks.hpp"

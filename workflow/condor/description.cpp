@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "workflow/condor/arithmetic.hpp"
 #include "workflow/condor/queue.hpp"
 

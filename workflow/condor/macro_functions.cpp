@@ -3,7 +3,7 @@
 
 #include <fmt/printf.h>
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "workflow/condor/arithmetic.hpp"
 #include "workflow/condor/macros.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "workflow/condor/arithmetic.hpp"
 
 namespace htcgrid::workflow {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/host.hpp"
 #include "workflow/source.hpp"
 
 namespace htcgrid::workflow {

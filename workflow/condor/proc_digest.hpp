@@ -1,8 +1,8 @@
 // Digests what decides the result of one job of a submit file.
 #pragma once
 
-#include "libhtcgrid/system/sources.hpp"
-#include "libhtcgrid/system/work_digest.hpp"
+#include "libhtcgrid/client/sources.hpp"
+#include "libhtcgrid/model/work_digest.hpp"
 #include "schemas/workflow.pb.h"
 
 namespace htcgrid::workflow {

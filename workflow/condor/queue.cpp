@@ -6,11 +6,11 @@
 #include <cctype>
 #include <span>
 
-#include "libhtcgrid/model/condor_syntax.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/command.hpp"
-#include "libhtcgrid/system/encoding.hpp"
+#include "libhtcgrid/base/command.hpp"
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 #include "workflow/condor/arithmetic.hpp"
 #include "workflow/condor/macros.hpp"
 

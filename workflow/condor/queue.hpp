@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/host.hpp"
 #include "workflow/source.hpp"
 
 namespace htcgrid::workflow {

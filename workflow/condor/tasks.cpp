@@ -1,9 +1,9 @@
 #include "workflow/condor/tasks.hpp"
 
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "libhtcgrid/model/units.hpp"
 
 namespace htcgrid::workflow {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "workflow/coupled/launch.hpp"
 
 namespace htcgrid::workflow {

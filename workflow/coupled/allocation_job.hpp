@@ -2,7 +2,7 @@
 // never restarts by itself, and it fails with the scheduler's reason if allocations are refused.
 #pragma once
 
-#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 
 namespace htcgrid::workflow {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/toml_file.hpp"
-#include "libhtcgrid/model/fail.hpp"
 #include "libhtcgrid/model/gang.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::workflow {

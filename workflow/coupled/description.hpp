@@ -1,9 +1,9 @@
 // Reads a coupled job's TOML file. docs/coupled.md describes each key.
 #pragma once
 
+#include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/config/toml_file.hpp"
 #include "libhtcgrid/model/gang.hpp"
-#include "libhtcgrid/system/files.hpp"
 
 namespace htcgrid::workflow {
 

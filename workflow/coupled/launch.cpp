@@ -6,7 +6,7 @@
 
 #include "libhtcgrid/model/catalogue.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "libhtcgrid/system/ssh.hpp"
+#include "libhtcgrid/remote/ssh.hpp"
 
 namespace htcgrid::workflow {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "libhtcgrid/system/process.hpp"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/condor/commands.hpp"
 

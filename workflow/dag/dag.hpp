@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "libhtcgrid/system/host.hpp"
+#include "libhtcgrid/base/host.hpp"
 #include "schemas/workflow.pb.h"
 #include "workflow/condor/tasks.hpp"
 #include "workflow/source.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "workflow/dag/dag.hpp"
 
 namespace htcgrid::workflow {

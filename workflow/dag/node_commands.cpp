@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "libhtcgrid/model/condor_syntax.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 
 namespace htcgrid::workflow {
 namespace {

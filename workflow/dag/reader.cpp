@@ -5,9 +5,9 @@
 #include <span>
 #include <unordered_map>
 
-#include "libhtcgrid/model/condor_syntax.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 #include "workflow/dag/node_commands.hpp"
 
 namespace htcgrid::workflow {

@@ -1,6 +1,6 @@
 #include "workflow/dag/versions.hpp"
 
-#include "libhtcgrid/model/limits.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "workflow/condor/commands.hpp"

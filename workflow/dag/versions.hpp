@@ -2,7 +2,7 @@
 // says what a node's version is.
 #pragma once
 
-#include "libhtcgrid/system/sources.hpp"
+#include "libhtcgrid/client/sources.hpp"
 #include "workflow/condor/description.hpp"
 #include "workflow/dag/dag.hpp"
 

@@ -1,6 +1,6 @@
 #include "workflow/dag/word_reader.hpp"
 
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "workflow/condor/macros.hpp"
 
 namespace htcgrid::workflow {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "libhtcgrid/system/files.hpp"
+#include "libhtcgrid/base/files.hpp"
 
 struct z_stream_s;  // NOLINT(readability-identifier-naming): the name is zlib's
 

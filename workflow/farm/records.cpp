@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::workflow {
 namespace {

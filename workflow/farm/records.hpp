@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "libhtcgrid/model/names.hpp"
+#include "libhtcgrid/base/names.hpp"
 
 namespace htcgrid::workflow {
 

@@ -4,14 +4,14 @@
 #include <ranges>
 #include <set>
 
-#include "libhtcgrid/api/long_output.hpp"
-#include "libhtcgrid/api/transfer.hpp"
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/long_output.hpp"
+#include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/model/explain.hpp"
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/limits.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/model/units.hpp"
-#include "libhtcgrid/system/crypto.hpp"
 
 namespace htcgrid::workflow {
 namespace {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 
-#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "workflow/farm/shards.hpp"
 
 namespace htcgrid::workflow {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/work_digest.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/work_digest.hpp"
 
 namespace htcgrid::workflow {
 

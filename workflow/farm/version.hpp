@@ -2,7 +2,7 @@
 // Resource requests are left out, and may change between runs.
 #pragma once
 
-#include "libhtcgrid/system/sources.hpp"
+#include "libhtcgrid/client/sources.hpp"
 #include "schemas/workflow.pb.h"
 #include "workflow/farm/shards.hpp"
 

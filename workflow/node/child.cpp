@@ -9,11 +9,11 @@
 #include <map>
 #include <thread>
 
-#include "libhtcgrid/model/fail.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/background.hpp"
-#include "libhtcgrid/system/process.hpp"
-#include "libhtcgrid/system/process_tree.hpp"
+#include "libhtcgrid/base/background.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/process_tree.hpp"
+#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::workflow {
 namespace {

@@ -1,11 +1,11 @@
 #include "workflow/node/file_transfer.hpp"
 
-#include "libhtcgrid/model/condor_syntax.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/url.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/text.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "libhtcgrid/system/process.hpp"
-#include "libhtcgrid/system/url.hpp"
 #include "workflow/condor/commands.hpp"
 #include "workflow/node/child.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "libhtcgrid/system/sandbox.hpp"
+#include "libhtcgrid/base/sandbox.hpp"
 #include "schemas/workflow.pb.h"
 
 namespace htcgrid::workflow {

@@ -5,14 +5,14 @@
 
 #include <csignal>
 
-#include "libhtcgrid/api/json.hpp"
+#include "libhtcgrid/base/helper.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
-#include "libhtcgrid/model/limits.hpp"
 #include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
-#include "libhtcgrid/model/text.hpp"
-#include "libhtcgrid/system/helper.hpp"
 #include "schemas/shepherd.pb.h"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/dag/compile.hpp"

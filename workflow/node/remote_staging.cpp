@@ -1,8 +1,8 @@
 #include "workflow/node/remote_staging.hpp"
 
-#include "libhtcgrid/api/transfer.hpp"
-#include "libhtcgrid/model/condor_syntax.hpp"
-#include "libhtcgrid/model/fail.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 #include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::workflow {

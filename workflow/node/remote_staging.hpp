@@ -2,7 +2,7 @@
 // first to upload the inputs and submit a child job to that site, and then to fetch the outputs.
 #pragma once
 
-#include "libhtcgrid/api/gateway.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "workflow/node/file_transfer.hpp"
 
 namespace htcgrid::workflow {

@@ -1,4 +1,4 @@
-"""Whether a personal gateway runs, and on which host, by the rules of libhtcgrid/system/host_record.cpp."""
+"""Whether a personal gateway runs, and on which host, by the rules of libhtcgrid/base/host_record.cpp."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Finds the scripts and programs that a command names, so that a key is refused after one has been edited.
 
 The gateway compares only the files that both submissions list, so this need not find all that
-libhtcgrid/system/sources.cpp does. Data is left out, since the job itself may change it.
+libhtcgrid/client/sources.cpp does. Data is left out, since the job itself may change it.
 """
 
 from __future__ import annotations

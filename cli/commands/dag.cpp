@@ -1,0 +1,138 @@
+#include "cli/commands/commands.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/submission/script_file.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/work_digest.hpp"
+#include "workflow/dag/compile.hpp"
+#include "workflow/dag/versions.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+struct LoadedDag {
+    fs::path directory;
+    workflow::DagSize size;
+    std::string dot;
+    JobDescription job;
+    workflow::Warnings warnings;
+
+    std::vector<std::string> repeated;  ///< The nodes that were done in the earlier run, and will run again.
+};
+
+/// Maps the name of each DAG node that is done to its version.
+using DoneNodes = std::map<std::string, std::optional<std::string>>;
+
+/// The options for loading a DAG that do not depend on its directory.
+struct LoadOptions {
+    bool is_dry_run = false;
+    DoneNodes done;
+    std::string remote_site;
+    std::string context;  ///< A digest of the given variables. Without it the nodes get no versions.
+};
+
+/// The digest is stored, so it is keyed: otherwise a reader of the database could test guesses at a variable.
+std::string variables_digest(const JobDescription& job, api::Gateway& gateway) {
+    return keyed_digest(gateway.account().digest_key, FieldDigest{}.add(given_variables(job)).finish());
+}
+
+DoneNodes nodes_done_in(api::Gateway& gateway, JobId job) {
+    if (!gateway.status(job).workflow || !has_ended(gateway.status(job).state))
+        refuse("--resume takes a workflow that has ended, and job {} is none", number(job));
+    DoneNodes done;
+    for (std::optional<TaskIndex> next = 0; next;) {
+        const TaskPage page =
+            gateway.tasks(job, {.from = *next, .limit = limits::page_rows, .state = TaskState::done});
+        for (const TaskStatus& task : page.tasks) done[task.line.value_or("")] = task.version;
+        next = page.next;
+    }
+    return done;
+}
+
+LoadedDag load_dag(const DagCommand& command, const JobDescription& job, const fs::path& directory,
+                   const LoadOptions& load) {
+    LoadedDag loaded{directory};
+    workflow::Dag dag = workflow::read_dag(fs::absolute(command.file), directory, loaded.warnings);
+    const std::string definition = workflow::definition_of(dag);
+    workflow::NodeVersions versions;
+    if (!load.context.empty()) versions.assign(dag, load.context, job.environment);
+    JobDescription base = job;
+    base.directory = directory;
+    base.tasks_digest = definition;
+    if (!job.key.empty()) base.sources = versions.sources();
+    loaded.repeated = workflow::keep_done_nodes(dag, load.done);
+    loaded.size = workflow::size_of(dag);
+    if (command.dot) loaded.dot = workflow::to_dot(dag);
+    workflow::DagOptions options{.directory = directory,
+                                 .environment = dag.environment,
+
+                                 .checks_programs = !load.is_dry_run,
+                                 .allows_missing = command.allows_missing,
+                                 .site = load.remote_site};
+    options.environment.insert(job.environment.begin(), job.environment.end());
+    loaded.job = workflow::compile_dag(std::move(dag), std::move(base), options, loaded.warnings);
+    return loaded;
+}
+
+/// Looks for the DAG's files from the current directory, as DAGMan does, and then from the DAG's own.
+LoadedDag load_with_fallback(const DagCommand& command, const JobDescription& job,
+                             const SubmitOptions& options, const LoadOptions& load) {
+    const fs::path dag_directory = fs::absolute(command.file).lexically_normal().parent_path();
+    std::exception_ptr first_error;
+    for (const fs::path& directory : {fs::path{job.directory}, dag_directory}) {
+        try {
+            return load_dag(command, job, directory, load);
+        } catch (const Error&) {
+            if (!first_error) first_error = std::current_exception();
+            if (!options.job.directory.empty() || dag_directory == job.directory) break;
+        }
+    }
+    std::rethrow_exception(first_error);
+}
+
+}  // namespace
+
+int dag(const DagCommand& command, const SubmitOptions& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    Submission submission = workflow_submission(command.file, options, gateway.transport().is_local());
+    LoadOptions load{.is_dry_run = options.dry_run};
+    if (command.resume_from)
+        load.done = nodes_done_in(gateway, resolve_target(gateway, *command.resume_from).job);
+    // For a remote site, the DAG nodes run here with the files, and submit their jobs to that site.
+    const bool is_remote = locality_of(submission.job, gateway) == Locality::remote_site;
+    if (is_remote) load.remote_site = std::exchange(submission.job.site, local_site);
+    if (const Home* const home = gateway.transport().home(); home != nullptr && !options.dry_run) {
+        // A DAG with a mistake must not start the gateway.
+        if (!home->is_up()) load_with_fallback(command, submission.job, options, load);
+        ensure_up(*home);
+    }
+    if (command.resume_from || !options.dry_run) load.context = variables_digest(submission.job, gateway);
+    LoadedDag loaded = load_with_fallback(command, submission.job, options, load);
+    if (loaded.directory != submission.job.directory) {
+        note(fmt::format("htcgrid: its files are not here but in {}, so it runs there",
+                         quote(loaded.directory.native())));
+    }
+    print_warnings(loaded.warnings);
+    if (!loaded.repeated.empty()) {
+        note(
+            fmt::format("htcgrid: {} that had been done will run again, since a command, script or variable "
+                        "has changed. The first is {}",
+                        count_of(std::ssize(loaded.repeated), "node"), quote(loaded.repeated.front())));
+    }
+    if (options.dry_run) {
+        const auto [nodes, edges] = loaded.size;
+        if (command.dot) print(loaded.dot);
+        if (options.json) print_line(fmt::format(R"({{"nodes":{},"edges":{}}})", nodes, edges));
+        if (!command.dot && !options.json)
+            print_line(fmt::format("{}, {}", count_of(nodes, "node"), count_of(edges, "edge")));
+        return exit_success;
+    }
+    submission.job = std::move(loaded.job);
+    complete_submission(gateway, submission, options);
+    return print_id_and_wait(gateway, send_submission(gateway, std::move(submission)), command.wait,
+                             options.json);
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,151 @@
+#include "workflow/farm/farm.hpp"
+
+#include "cli/commands/commands.hpp"
+#include "cli/display/progress.hpp"
+#include "cli/display/terminal.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "workflow/reports.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+constexpr int default_records = 32;
+constexpr int default_retries = 2;
+constexpr int default_max_failures = 100;
+
+workflow::FarmOptions orders_for(const FarmCommand& command, JobDescription job) {
+    const fs::path output =
+        fs::is_symlink(command.output) ? fs::weakly_canonical(command.output) : fs::path{command.output};
+    for (const std::string& file : {output.native(), output.native() + ".failed",
+                                    output.native() + ".earlier", command.status_file.value_or("")}) {
+        if (std::error_code ignored;
+            fs::equivalent(command.input == "-" ? "/dev/stdin" : command.input, file, ignored))
+            refuse("{} would overwrite the input: name another output", quote(file));
+    }
+    for (const std::string& word : job.command) {
+        if (std::error_code ignored; fs::equivalent(command.input, word, ignored))
+            note(fmt::format(
+                "htcgrid: warning: each shard's program is given all of {}; write {{}} for the shard",
+                quote(word)));
+    }
+    if (command.output.ends_with(".gz"))
+        note("htcgrid: the output is not compressed, unless the program compresses what it prints");
+    constexpr auto any = std::numeric_limits<std::int64_t>::max();
+    const std::int64_t fallback = command.size ? any : default_records;
+    const std::int64_t records = command.records ? *command.records : fallback;
+    const int max_failures = std::exchange(job.max_failures, std::nullopt).value_or(default_max_failures);
+    job.retries = command.retries.value_or(default_retries);
+    return {command.input,  output,       command.format,  {records, command.size.value_or(any)},
+            std::move(job), max_failures, command.restarts};
+}
+
+class FarmDisplay {
+public:
+    FarmDisplay(const FarmCommand& command, api::Gateway& gateway) : command_{command}, gateway_{gateway} {}
+
+    void show(const api::FarmStatus& status) {
+        const TaskCounts& counts = status.counts;
+        const auto now = Clock::now();
+        if (counts.running > 0 || counts.ended() != first_ended_.value_or(counts.ended()))
+            explain_at_ = Clock::time_point::max();
+        if (!first_ended_) first_ended_ = counts.ended();
+        if (now > explain_at_ && bar_.is_enabled() && !status.jobs.empty()) {
+            explain_at_ = Clock::time_point::max();
+            print_note(gateway_.why({status.jobs.front()}));
+        }
+        bar_.show(counts, first_ended_.value_or(0), began_);
+        if (now > next_write_) write(status);
+    }
+
+    void write(const api::FarmStatus& status) {
+        next_write_ = Clock::now() + std::chrono::seconds{1};
+        if (command_.status_file)
+            replace_file(fs::absolute(*command_.status_file), api::to_json(status) + "\n", 0666);
+    }
+
+    void write_stderr(std::string_view bytes) {
+        bar_.hide();
+        static_cast<void>(try_write(STDERR_FILENO, bytes));
+    }
+
+    void print_note(const std::string& line) { write_stderr(line + "\n"); }
+
+private:
+    const FarmCommand& command_;
+    api::Gateway& gateway_;
+    ProgressBar bar_;
+    Clock::time_point began_ = Clock::now();
+    Clock::time_point explain_at_ = began_ + std::chrono::seconds{2};
+    Clock::time_point next_write_;
+    std::optional<std::int64_t> first_ended_;
+};
+
+void print_summary(const api::FarmStatus& status, const FarmCommand& command, const fs::path& failed_path,
+                   FarmDisplay& display) {
+    for (const auto& [shard, first, last, cause] : status.failures)
+        display.print_note(fmt::format("Shard {} (records {} to {}) {}", shard, first, last, cause));
+    const std::string output = quote(command.output);
+    if (status.state == TaskState::cancelled) {
+        display.print_note(
+            fmt::format("Stopped after {}. The same command resumes.", count_of(status.records, "record")));
+    } else if (status.state == TaskState::failed) {
+        const bool is_whole = status.counted && status.counts.cancelled == 0;
+        display.print_note(
+            fmt::format("{} failed{}, so {} lacks results. Their records are in {}. The same command runs "
+                        "only what is missing.",
+                        count_of(status.counts.failed, "shard"), is_whole ? "" : ", which is --max-failures",
+                        output, quote(failed_path.native())));
+    } else if (status.output_bytes == 0 && status.records > 0) {
+        display.print_note(
+            fmt::format("No shard has printed anything, so {} is empty. Does the program write a file of its "
+                        "own? Give it /dev/stdout for that.",
+                        output));
+    } else {
+        display.print_note(fmt::format("{} has the results of {}, from {}.", output,
+                                       count_of(status.records, "record"),
+                                       count_of(status.counts.done, "shard")));
+    }
+}
+
+}  // namespace
+
+int farm(const FarmCommand& command, const SubmitOptions& options) {
+    if (options.job.command.empty() && options.job.shell.empty())
+        refuse("name a program to run, as in: htcgrid farm -i in.faa -o out.tsv -- blastp -db ref");
+    api::Gateway gateway = api::Gateway::from_environment();
+    Submission submission = submission_from_options(options, gateway);
+    raise_descriptor_limit();
+    FarmDisplay display{command, gateway};
+    std::optional<SignalWaiter> signals;
+    bool is_interrupted = false;
+    workflow::FarmOptions orders = orders_for(command, submission.job);
+    if (submission.runs_here) orders.sources = find_sources(submission.job);
+    workflow::Farm farm{
+        gateway,
+        std::move(orders),
+        {.on_progress = [&](const api::FarmStatus& status) { display.show(status); },
+         .on_stderr = [&](std::string_view bytes) { display.write_stderr(bytes); },
+         .on_note = [&](const std::string& line) { display.print_note("htcgrid: " + line); },
+         .is_interrupted =
+             [&] { return is_interrupted = is_interrupted || (signals && signals->wait({})); }}};
+    display.write(farm.status(TaskState::running));
+    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    signals.emplace(std::initializer_list<int>{SIGINT, SIGTERM});
+    api::FarmStatus status;
+    try {
+        status = farm.run();
+    } catch (const Error& error) {
+        display.write(farm.status(TaskState::failed));
+        if (error.kind() != ErrorKind::unavailable && error.kind() != ErrorKind::not_found) throw;
+        fail(error.kind(), "{}. The same command resumes", error.what());
+    }
+    display.write(status);
+    print_summary(status, command, farm.failed_path(), display);
+    if (options.json) print_line(api::to_json(status));
+    return status.state == TaskState::done ? exit_success : exit_task_failed;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,88 @@
+// The commands for jobs that take more tasks: submit --into, and close.
+#include <algorithm>
+
+#include "cli/commands/commands.hpp"
+#include "cli/display/terminal.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/client/own_job.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+void check_no_job_options(const SubmitOptions& options) {
+    for (const char* const option : {"--open", "--file", "--project", "--race", "--after", "--after-any",
+                                     "--max-failures", "--program", "--arch"}) {
+        if (options.given.contains(option))
+            refuse("{} is for a whole job, so it cannot go with --into", option);
+    }
+    if (options.job.max_running) refuse("a limit such as %8 is for a whole job, so it cannot go with --into");
+}
+
+/// An option that restates the usual default must still override the job's value.
+void keep_restated_defaults(TaskSpec& defaults, const SubmitOptions& options) {
+    const JobDescription& given = options.job;
+    defaults.resources = given_resources(options);
+    if (options.given.contains("--priority")) defaults.priority = given.priority;
+    if (options.given.contains("--retries")) defaults.retries = given.retries;
+    if (options.clean_environment) defaults.clean_environment = true;
+}
+
+NewTasks as_new_tasks(JobDescription job, const SubmitOptions& options) {
+    NewTasks tasks{.defaults = defaults_of(job),
+                   .array = std::move(job.array),
+                   .lines = std::move(job.lines),
+                   .commands = std::move(job.commands),
+                   .tasks = std::move(job.tasks),
+                   .hold = job.hold,
+                   .key = job.key,
+                   .inherited = std::move(job.inherited)};
+    tasks.defaults.name = job.name;
+    tasks.defaults.inputs = std::move(job.inputs);
+    keep_restated_defaults(tasks.defaults, options);
+    return tasks;
+}
+
+}  // namespace
+
+int submit_into(SubmitOptions options) {
+    check_no_job_options(options);
+    api::Gateway gateway = api::Gateway::from_environment();
+    const Target target = resolve_target(gateway, options.into.value_or(""));
+    if (target.index) refuse("--into takes a job, and {} is a task", to_string(target));
+    options.is_into_own_job = api::is_own_job(target.job);
+    Submission submission = submission_from_options(options, gateway);
+    submission.has_sources = true;  // An addition does not keep them.
+    if (!submission.is_dry_run) complete_submission(gateway, submission, options);
+    NewTasks tasks = as_new_tasks(std::move(submission.job), options);
+    if (submission.is_dry_run) {
+        print_line(api::to_json(tasks));
+        return exit_success;
+    }
+    const api::AddedTasks added = gateway.add_tasks(target.job, std::move(tasks));
+    const std::string last = added.last == added.first ? "" : fmt::format("-{}", added.last);
+    print_line(options.json ? api::to_json(added) : to_string(Target{added.id, added.first}) + last);
+    return exit_success;
+}
+
+int close_jobs(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    api::JobList list;
+    for (const std::string& text : options.targets) {
+        const Target target = resolve_target(gateway, text);
+        if (target.index) refuse("close takes a job, and {} is a task", to_string(target));
+        list.jobs.push_back(gateway.status(target.job));
+    }
+    for (JobStatus& job : list.jobs) {
+        gateway.act({job.id}, "close");
+        if (!options.json)
+            note(fmt::format("Job {} {}.", number(job.id), job.open ? "is closed" : "was not open"));
+        job = gateway.status(job.id);
+    }
+    if (options.json) print_line(api::to_json(list));
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

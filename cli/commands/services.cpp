@@ -1,0 +1,89 @@
+// The commands up, down, env and info.
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/display/site_tables.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/json/fields.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/explain.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+void print_section(const std::vector<TableRow>& rows) {
+    if (rows.size() > 1) print("\n" + format_table(rows));
+}
+
+void print_overview(const Overview& view) {
+    print_line(fmt::format("{}: {} busy, {} free ({:.0f}% used)", count_of(view.slots.total, "slot"),
+                           view.slots.busy, view.slots.free, 100 * view.utilisation));
+    for (const QueueLoad& queue : view.load.queues) {
+        if (queue.name != default_queue || queue.waiting == 0 || !queue.estimated_wait) continue;
+        print_line(fmt::format("{} waiting, for an estimated {}", count_of(queue.waiting, "task"),
+                               format_duration(*queue.estimated_wait)));
+    }
+    if (view.problem) print_line("Problem: " + *view.problem);
+    for (const std::string& warning : view.warnings) print_line("Warning: " + printable(warning));
+    std::vector<TableRow> sites = site_rows(view.sites);
+    std::vector<TableRow> partitions = partition_rows(view.partitions);
+    std::vector<TableRow> queues{{"OWNER", "PROJECT", "MODE", "JOBS", "TASKS"}};
+    for (const QueueInfo& queue : view.queues) {
+        queues.push_back({queue.owner, queue.project.empty() ? "-" : queue.project,
+                          std::string{name_of(queue.mode)}, with_commas(queue.jobs),
+                          format_counts(queue.counts)});
+    }
+    std::vector<TableRow> processes{{"PROCESS", "PID"}};
+    for (const ProcessInfo& process : view.processes)
+        processes.push_back({process.role, std::to_string(process.pid)});
+    for (const auto* section : {&sites, &partitions, &queues, &processes}) print_section(*section);
+}
+
+}  // namespace
+
+int up(const Options& options) {
+    std::vector<std::string> arguments{"up"};
+    if (options.slots) arguments.insert(arguments.end(), {"--slots", std::to_string(*options.slots)});
+    for (const std::string& resource : options.resources) arguments.push_back("--resource=" + resource);
+    if (options.force) arguments.emplace_back("--take-over");
+    if (options.grid) arguments.emplace_back("--grid");
+    if (options.grid_security)
+        arguments.insert(arguments.end(), {"--grid-security", fs::absolute(*options.grid_security)});
+    if (options.https_port)
+        arguments.insert(arguments.end(), {"--https-port", std::to_string(*options.https_port)});
+    if (options.gram_port)
+        arguments.insert(arguments.end(), {"--gram-port", std::to_string(*options.gram_port)});
+    return call_htcgridd(Home::from_environment(), std::move(arguments));
+}
+
+int down(const Options& /*options*/) {
+    return call_htcgridd(Home::from_environment(), {"down"});
+}
+
+int env(const Options& options) {
+    const Home home = Home::from_environment();
+    home.require_up();
+    auto exports = api::parse_reply<api::Exports>(try_read_file(home.grid_exports()).value_or("{}"));
+    exports.database = read_piece(home.conninfo(), 0, 65536);
+    std::string lines;
+    for_each_field(exports, [&](const char* name, const std::optional<std::string>& value) {
+        if (value) lines += fmt::format("export {}={}\n", name, shell_quote(*value));
+    });
+    print(options.json ? api::to_json(exports) + "\n" : lines);
+    return exit_success;
+}
+
+int show_info(const Options& options) {
+    const Overview view = api::Gateway::from_environment().info();
+    if (options.format) {
+        print(info::format_load(view.load, *options.format));
+    } else {
+        options.json ? print_line(api::to_json(view)) : print_overview(view);
+    }
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,136 @@
+// The commands site add, site list, site remove, partitions and ticket.
+#include <algorithm>
+#include <thread>
+
+#include "cli/commands/commands.hpp"
+#include "cli/commands/front_end.hpp"
+#include "cli/display/site_tables.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/json/json.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<SiteInfo> find_site(api::Gateway& gateway, const std::string& name) {
+    for (SiteInfo& site : gateway.sites()) {
+        if (site.name == name) return std::move(site);
+    }
+    return std::nullopt;
+}
+
+/// Copies the scheduler's variables from this shell into the site, because a personal gateway may have been
+/// started from a shell that lacked them.
+void add_scheduler_variables(SiteDefinition& site) {
+    for (const std::string_view word : scheduler_variables) {
+        const std::string name{word};
+        const auto is_same_variable = [&](const std::string& entry) { return entry.starts_with(name + "="); };
+        if (const auto value = environment_variable(name.c_str());
+            value && std::ranges::none_of(site.environment, is_same_variable))
+            site.environment.push_back(fmt::format("{}={}", name, *value));
+    }
+}
+
+SiteInfo await_check(api::Gateway& gateway, const SiteDefinition& definition) {
+    for (const auto deadline = Clock::now() + 2 * definition.patience + 10s; Clock::now() < deadline;) {
+        const auto site = find_site(gateway, definition.name);
+        if (!site) fail(ErrorKind::conflict, "somebody has removed the site again");
+        if (site->is_checked || site->problem) return *site;
+        std::this_thread::sleep_for(50ms);
+    }
+    fail(ErrorKind::unavailable, "site {} is stored, and no controller has looked at it: is one running?",
+         quote(definition.name));
+}
+
+void print_added_site(const SiteInfo& site, const SiteDefinition& definition, bool is_first) {
+    note(fmt::format("Site {} has up to {}, each of {} ({}) for {}. Try it with 'htcgrid site test {}'.",
+                     site.name, count_of(definition.max_partitions, "partition"),
+                     count_of(definition.nodes, "node"), format_node(site.node),
+                     format_duration(site.time_limit.value_or(Duration{})), site.name));
+    if (site.is_guessed)
+        note("The scheduler would not say how large its nodes are. The first partition will show it.");
+    if (site.is_remote()) {
+        note(
+            fmt::format("It does not see this machine's files, so it runs the jobs that have --site {}, "
+                        "--input, --output or --program.",
+                        site.name));
+    } else if (is_first) {
+        note("From now on, this machine runs only the jobs that have --site local.");
+    }
+}
+
+}  // namespace
+
+int add_site(const Options& options) {
+    SiteDefinition definition = options.site;
+    definition.name = options.targets.at(0);
+    if (!definition.ssh.empty()) definition.directory = relative_to_home(definition.directory);
+    if (!definition.directory.empty() && !definition.directory.starts_with("~/"))
+        definition.directory = fs::absolute(definition.directory).lexically_normal();
+    validate(definition);
+    api::Gateway gateway = api::Gateway::from_environment();
+    if (const Home* const home = gateway.transport().home()) {
+        if (definition.ssh.empty()) add_scheduler_variables(definition);
+        ensure_up(*home);
+    }
+    const auto local = find_site(gateway, local_site);
+    const auto earlier = find_site(gateway, definition.name).value_or(SiteInfo{}).definition;
+    if (earlier && definition.programs.empty()) definition.programs = earlier->programs;
+    try_login(gateway, definition);
+    gateway.define_site(definition);
+    const SiteInfo site = await_check(gateway, definition);
+    if (!site.is_checked) {
+        earlier ? gateway.define_site(*earlier) : gateway.remove_site(definition.name);
+        refuse("site {} was not {}: {}", quote(site.name), earlier ? "changed" : "added",
+               site.problem.value_or(""));
+    }
+    options.json ? print_line(api::to_json(site))
+                 : print_added_site(site, definition, local && !local->is_reserved);
+    return exit_success;
+}
+
+int list_sites(const Options& options) {
+    const api::SiteList list{api::Gateway::from_environment().sites()};
+    print(options.json ? api::to_json(list) + "\n" : format_table(site_rows(list.sites)));
+    return exit_success;
+}
+
+int remove_site(const Options& options) {
+    api::Gateway::from_environment().remove_site(options.targets.at(0));
+    note(fmt::format("Site {} is removed. Its partitions finish their running tasks, and go.",
+                     options.targets.at(0)));
+    return exit_success;
+}
+
+int list_partitions(const Options& options) {
+    const int ended = options.limit.value_or(options.all ? 100 : 0);
+    const api::PartitionList list{api::Gateway::from_environment().partitions(ended)};
+    print(options.json ? api::to_json(list) + "\n" : format_table(partition_rows(list.partitions)));
+    return exit_success;
+}
+
+int write_ticket(const Options& options) {
+    if (options.targets.empty() != options.revoke.has_value())
+        refuse("give either a FILE to write, or --revoke");
+    api::Gateway gateway = api::Gateway::from_environment();
+    if (options.revoke) {
+        gateway.revoke_ticket(static_cast<PartitionId>(*options.revoke));
+        return exit_success;
+    }
+    const fs::path file = options.targets.at(0);
+    if (const Home* const home = gateway.transport().home()) ensure_up(*home);
+    // A path that cannot be written must leave no partition behind.
+    if (::access(fs::absolute(file).parent_path().c_str(), W_OK) != 0) fail_on_file("write", file);
+    const api::IssuedTicket issued = gateway.issue_ticket(options.ticket);
+    replace_file(file, issued.ticket);
+    note(fmt::format("That is partition {}, for {}. On each node, run: htcgrid-launcher {}",
+                     number(issued.partition), format_duration(options.ticket.time),
+                     printable(shell_quote(fs::absolute(file).native()))));
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

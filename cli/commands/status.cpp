@@ -1,0 +1,186 @@
+// The commands status, list and why.
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/display/terminal.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/explain.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+constexpr int page_size = 5000;
+
+void for_each_page(api::Gateway& gateway, JobId job, std::optional<TaskState> state,
+                   const std::function<void(const std::vector<TaskStatus>&)>& visit) {
+    for (std::optional<TaskIndex> next = 0; next;) {
+        const TaskPage page = gateway.tasks(job, {.from = *next, .limit = page_size, .state = state});
+        visit(page.tasks);
+        next = page.next;
+    }
+}
+
+/// Returns the job's JSON object up to the opening bracket of its list of tasks.
+std::string json_up_to_tasks(const JobStatus& job) {
+    std::string text = api::to_json(job);
+    text.pop_back();
+    return text + R"(,"tasks":[)";
+}
+
+std::string format_needs(const Resources& needs) {
+    std::string text = needs.mode == NodeMode::co ? "a whole node" : count_of(needs.cpus, "core");
+    if (needs.nodes > 1) text = count_of(needs.nodes, "whole node");
+    if (needs.memory > 0) text += ", " + format_size(needs.memory);
+    for (const auto& [name, amount] : amounts_of(needs)) text += ", " + describe_amount(name, amount);
+    if (needs.time > Duration{}) text += ", " + format_duration(needs.time);
+    return text;
+}
+
+void print_job(const JobStatus& job) {
+    print_line(fmt::format("Job {} ({}): {}", number(job.id), printable(job.name), name_of(job.state)));
+    std::vector<TableRow> rows{{"", "tasks", format_counts(job.counts)},
+                               {"", job.workflow ? "most need" : "each needs", format_needs(job.resources)}};
+    if (!job.project.empty()) rows.push_back({"", "project", job.project});
+    if (job.priority != 0) rows.push_back({"", "priority", std::to_string(job.priority)});
+    rows.push_back({"", "submitted", format_time(job.submitted)});
+    if (job.started) {
+        const std::string time = format_duration(time_between(job.started, job.ended));
+        rows.push_back(job.ended ? TableRow{"", "took", time} : TableRow{"", "started", time + " ago"});
+    }
+    print(format_table(rows));
+}
+
+/// Appends the attempt's run time, CPU time, peak memory and host.
+void add_usage(TableRow& row, const Attempt& attempt) {
+    row.push_back(attempt.started ? format_duration(time_between(attempt.started, attempt.ended)) : "-");
+    row.push_back(attempt.cpu_time ? format_duration(*attempt.cpu_time) : "-");
+    row.push_back(attempt.peak_memory ? format_size(*attempt.peak_memory) : "-");
+    row.push_back(attempt.host.empty() ? "-" : attempt.host);
+    if (!attempt.site.empty() && attempt.site != local_site) row.back() += fmt::format(" ({})", attempt.site);
+}
+
+std::string format_outcome(const TaskStatus& task) {
+    if (!task.reason) return "-";
+    if (task.reason == Reason::exit) return fmt::format("exit {}", task.exit_code.value_or(1));
+    if (task.reason == Reason::signal) return fmt::format("signal {}", task.signal.value_or(0));
+    return std::string{name_of(*task.reason)};
+}
+
+void print_overflows(JobId job, const TaskStatus& task) {
+    for (const Overflow& overflow : task.overflow) {
+        const std::string cut =
+            overflow.dropped > 0 ? fmt::format("; {} more were cut", format_size(overflow.dropped)) : "";
+        print_line(fmt::format("The {} of {} goes on for {} in {}:{}{}", name_of(overflow.stream),
+                               describe({job, task.index}), format_size(overflow.size),
+                               overflow.path.starts_with('/') ? printable(overflow.host) : "its output file",
+                               printable(overflow.path), cut));
+    }
+}
+
+void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks) {
+    if (tasks.empty()) return;
+    const char* const last_heading = job.workflow ? "NODE" : "LINE";
+    std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
+                                tasks.front().line ? last_heading : ""}};
+    for (const TaskStatus& task : tasks) {
+        TableRow& row = rows.emplace_back(TableRow{to_string(Target{job.id, task.index}),
+                                                   std::string{name_of(task.state)}, format_outcome(task),
+                                                   std::to_string(task.attempts)});
+        add_usage(row, task.history.empty() ? Attempt{} : task.history.back());
+        constexpr std::size_t longest_line = 100;
+        const std::string line = task.line.value_or("");
+        row.push_back(line.size() > longest_line ? line.substr(0, longest_line) + "..." : line);
+    }
+    print("\n" + format_table(rows));
+    for (const TaskStatus& task : tasks) print_overflows(job.id, task);
+}
+
+void print_task(const JobStatus& job, const TaskStatus& task) {
+    print_line(fmt::format("Task {} ({}): {}{}", to_string(Target{job.id, task.index}), printable(job.name),
+                           name_of(task.state), task.reason ? " (" + format_outcome(task) + ")" : ""));
+    if (task.line) print_line((job.workflow ? "  node  " : "  line  ") + printable(*task.line));
+    std::vector<TableRow> rows{{"TRY", "STARTED", "TIME", "CPU", "MEMORY", "HOST", "OUTCOME"}};
+    for (const Attempt& attempt : task.history) {
+        TableRow& row = rows.emplace_back(TableRow{
+            std::to_string(attempt.number), attempt.started ? format_time(*attempt.started) : "not seen to"});
+        add_usage(row, attempt);
+        row.push_back(describe_ending(attempt));
+    }
+    if (!task.history.empty()) print("\n" + format_table(rows));
+    print_overflows(job.id, task);
+}
+
+}  // namespace
+
+void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::optional<TaskState> state) {
+    std::string text = json_up_to_tasks(job);
+    const char* separator = "";
+    for_each_page(gateway, job.id, state, [&](const std::vector<TaskStatus>& tasks) {
+        for (const TaskStatus& task : tasks)
+            text.append(std::exchange(separator, ",")).append(api::to_json(task));
+        print(std::exchange(text, {}));
+    });
+    print_line("]}");
+}
+
+int status(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const Target target = resolve_target(gateway, options.targets.at(0));
+    const JobStatus job = gateway.status(target.job);
+    const bool shows_tasks = options.tasks || options.state;
+    if (target.index) {
+        const TaskStatus task = task_status(gateway, job.id, *target.index);
+        options.json ? print_line(json_up_to_tasks(job) + api::to_json(task) + "]}") : print_task(job, task);
+    } else if (options.json) {
+        shows_tasks ? print_json_with_tasks(gateway, job, options.state) : print_line(api::to_json(job));
+    } else {
+        print_job(job);
+        if (has_ended(job.state) && api::has_unfetched_files(gateway, target)) {
+            print_line(fmt::format("Its output files are waiting for 'htcgrid fetch {}'.", number(job.id)));
+        }
+        if (shows_tasks) {
+            for_each_page(gateway, job.id, options.state,
+                          [&](const auto& tasks) { print_task_table(job, tasks); });
+        }
+    }
+    return exit_success;
+}
+
+int list(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    std::vector<JobStatus> jobs;
+    for (int left = options.limit.value_or(std::numeric_limits<int>::max()); left > 0; left -= page_size) {
+        const auto before = jobs.empty() ? std::nullopt : std::optional{jobs.back().id};
+        const auto page = gateway.list(before, std::min(left, page_size), options.unfinished);
+        jobs.insert(jobs.end(), page.begin(), page.end());
+        if (std::ssize(page) < page_size) break;
+    }
+    std::ranges::reverse(jobs);
+    std::vector<TableRow> rows{{"JOB", "NAME", "STATE", "SUBMITTED", "TASKS"}};
+    for (const JobStatus& job : jobs) {
+        rows.push_back({std::to_string(number(job.id)), job.name, std::string{name_of(job.state)},
+                        format_time(job.submitted), format_counts(job.counts)});
+    }
+    if (options.json) {
+        print_line(api::to_json(api::JobList{jobs}));
+    } else {
+        jobs.empty() ? note("No jobs.") : print(format_table(rows));
+    }
+    return exit_success;
+}
+
+int why(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const api::Explanation explanation{gateway.why(resolve_target(gateway, options.targets.at(0)))};
+    print_line(options.json ? api::to_json(explanation) : printable(explanation.why));
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

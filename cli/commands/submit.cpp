@@ -1,0 +1,178 @@
+// The commands submit and run.
+#include <cstdlib>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/display/output_printer.hpp"
+#include "cli/display/progress.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/display/watch.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/json/json.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+/// Prints one object, or {"jobs": [...]} for a multijob.
+void print_json_of(const std::vector<std::string>& objects) {
+    print_line(objects.size() == 1 ? objects.front()
+                                   : fmt::format(R"({{"jobs":[{}]}})", fmt::join(objects, ",")));
+}
+
+int show_dry_run(const std::vector<Submission>& submissions) {
+    std::vector<std::string> objects;
+    objects.reserve(submissions.size());
+    for (const Submission& submission : submissions) objects.push_back(api::to_json(submission.job));
+    print_json_of(objects);
+    return exit_success;
+}
+
+/// If the gateway refuses one job, those before it are cancelled.
+std::vector<api::Submitted> submit_all(api::Gateway& gateway, std::vector<Submission> jobs) {
+    std::vector<api::Submitted> submitted;
+    try {
+        for (Submission& job : jobs) submitted.push_back(send_submission(gateway, std::move(job)));
+    } catch (const Error& error) {
+        if (submitted.empty()) throw;
+        for (const api::Submitted& earlier : submitted) {
+            if (earlier.created) gateway.act({earlier.id}, "cancel");
+        }
+        fail(error.kind(), "subjob {}: {}. Those before it have been cancelled", submitted.size() + 1,
+             error.what());
+    }
+    return submitted;
+}
+
+/// Ctrl-C cancels the job, and the main thread then sees it end like any other. A second signal does not wait
+/// for that. SIGTERM ends only this command, since it comes from the end of a batch job or a session, and not
+/// from a user who has no more use for the work.
+void handle_signals(const SignalWaiter& signals, const api::Destination& destination, JobId job) {
+    std::thread{[signals, destination, job] {
+        const auto next_signal = [&] {
+            for (;;) {
+                if (const auto signal = signals.wait(std::chrono::hours{1})) return *signal;
+            }
+        };
+        if (next_signal() == SIGTERM) {
+            note(fmt::format(
+                "\nhtcgrid: terminated. Job {0} goes on: see 'htcgrid wait {0}' and 'htcgrid cat {0}', "
+                "or end it with 'htcgrid cancel {0}'",
+                number(job)));
+            std::_Exit(128 + SIGTERM);
+        }
+        note(fmt::format("\nhtcgrid: cancelling job {}", number(job)));
+        const int status = run_program("htcgrid", [&] {
+            api::Gateway{destination}.act({job}, "cancel");
+            next_signal();
+            return exit_task_failed;
+        });
+        std::_Exit(status);
+    }}.detach();
+}
+
+struct PrintedJob {
+    JobStatus status;
+    bool is_output_whole = true;
+};
+
+PrintedJob print_until_it_ends(api::Gateway& gateway, JobId job, bool is_silent) {
+    ProgressBar bar;
+    OutputPrinter printer{gateway, {job}, {STDOUT_FILENO, STDERR_FILENO}, [&] { bar.hide(); }};
+    // Live output goes only to a terminal: a task may run again, and a program that reads a pipe could not
+    // tell the two attempts apart.
+    const bool is_live = ::isatty(STDOUT_FILENO) == 1;
+    auto explain_at = bar.is_enabled() ? Clock::now() + std::chrono::seconds{2} : Clock::time_point::max();
+    const auto on_change = [&](std::span<const JobStatus> jobs) {
+        const TaskCounts& counts = jobs.front().counts;
+        if (!is_silent && counts.ended() > 0) printer.print_ended();
+        if (!is_silent && is_live && counts.running > 0 && !printer.print_ended()) printer.print_running();
+        if (!jobs.front().started && Clock::now() > explain_at) {
+            explain_at = Clock::time_point::max();
+            bar.hide();
+            note(gateway.why({job}));
+        }
+        const bool is_single_running_task = counts.total() == 1 && counts.running == 1;
+        is_single_running_task || printer.is_mid_line() ? bar.hide() : bar.show(jobs);
+        return true;
+    };
+    WatchOptions watch{.on_change = on_change};
+    if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
+    JobStatus status = watch_jobs(gateway, {job}, watch).front();
+    if (!is_silent) printer.print_all();
+    return {std::move(status), printer.is_whole()};
+}
+
+int exit_status_of(const TaskStatus& task) {
+    if (task.state == TaskState::done) return exit_success;
+    if (task.state == TaskState::cancelled) return exit_task_failed;
+    if (task.reason == Reason::could_not_start) return 127;
+    if (task.signal) return 128 + *task.signal;
+    return std::max(task.exit_code.value_or(0), int{exit_task_failed});
+}
+
+/// Fetches the ended job's files, and returns the exit status. A task's own failure comes before any other.
+int finish_run(api::Gateway& gateway, const PrintedJob& printed) {
+    const JobStatus& job = printed.status;
+    int status = job.state == TaskState::done ? exit_success : exit_task_failed;
+    bool needs_explanation = true;
+    if (job.counts.total() == 1 && job.state != TaskState::done) {
+        const TaskStatus task = gateway.tasks(job.id, {}).tasks.at(0);
+        status = exit_status_of(task);
+        needs_explanation = task.reason != Reason::exit;
+    }
+    int delivery = fetch_and_explain(gateway, job, needs_explanation) ? exit_success : exit_bad_input;
+    if (!printed.is_output_whole) delivery = report_incomplete_output({job.id});
+    return status == exit_success ? delivery : status;
+}
+
+}  // namespace
+
+int submit(const SubmitOptions& options) {
+    if (options.into) return submit_into(options);
+    api::Gateway gateway = api::Gateway::from_environment();
+    std::vector<Submission> submissions = prepare_submissions(options, gateway);
+    if (submissions.front().is_dry_run) return show_dry_run(submissions);
+    for (Submission& submission : submissions) complete_submission(gateway, submission, options);
+    std::vector<std::string> objects;
+    for (const api::Submitted& submitted : submit_all(gateway, std::move(submissions))) {
+        objects.push_back(api::to_json(submitted));
+        if (!options.json) print_line(std::to_string(number(submitted.id)));
+    }
+    if (options.json) print_json_of(objects);
+    return exit_success;
+}
+
+int run(const SubmitOptions& options) {
+    if (options.at_front_end) return run_at_front_end(options);
+    api::Gateway gateway = api::Gateway::from_environment();
+    std::vector<Submission> submissions = prepare_submissions(options, gateway);
+    if (submissions.front().is_dry_run) return show_dry_run(submissions);
+    if (submissions.size() > 1)
+        refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
+    complete_submission(gateway, submissions.front(), options);
+    const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
+    const JobId id = send_submission(gateway, std::move(submissions.front())).id;
+    handle_signals(signals, gateway.transport().destination(), id);
+
+    PrintedJob job;
+    try {
+        job = print_until_it_ends(gateway, id, options.json);
+    } catch (const Error& error) {
+        // With nobody left to read, as after `| head`, the rest would run for nothing.
+        if (SignalWaiter{SIGPIPE}.wait({})) {
+            gateway.wait({.jobs = {id}, .timeout = wait_for_termination});
+            gateway.act({id}, "cancel");
+            return exit_task_failed;
+        }
+        fail(error.kind(), "{0}. Job {1} is kept: see 'htcgrid wait {1}' and 'htcgrid cat {1}'", error.what(),
+             number(id));
+    }
+    if (options.json) print_json_with_tasks(gateway, job.status, std::nullopt);
+    return finish_run(gateway, job);
+}
+
+}  // namespace htcgrid::cli

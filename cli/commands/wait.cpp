@@ -1,0 +1,151 @@
+// The commands wait, cat and fetch.
+#include <algorithm>
+#include <utility>
+
+#include "cli/commands/commands.hpp"
+#include "cli/display/output_printer.hpp"
+#include "cli/display/progress.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/display/watch.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/long_output.hpp"
+#include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/indices.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+/// With --until running, a job that has ended without running counts too, since it never will run.
+bool meets_condition(const JobStatus& job, const Options& options) {
+    return has_ended(job.state) || (options.until_running && job.started);
+}
+
+bool are_enough_satisfied(std::span<const JobStatus> jobs, const Options& options) {
+    const auto satisfied =
+        std::ranges::count_if(jobs, [&](const JobStatus& job) { return meets_condition(job, options); });
+    return satisfied >= (options.any ? 1 : std::ssize(jobs));
+}
+
+std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& options) {
+    WatchOptions watch{.until = options.any ? api::Until::any : api::Until::all};
+    if (options.timeout) {
+        watch.deadline = Clock::now() + *options.timeout;
+        // A gateway that is restarting must not keep us much past the deadline either.
+        gateway.transport().set_deadline(*watch.deadline + std::chrono::seconds{2});
+    }
+    std::vector<JobId> ids;
+    for (const std::string& text : options.targets) {
+        const Target target = resolve_target(gateway, text);
+        if (target.index) refuse("wait takes whole jobs: write {}", number(target.job));
+        ids.push_back(target.job);
+    }
+    ProgressBar bar;
+    if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
+    if (bar.is_enabled() || options.until_running) {
+        watch.on_change = [&](std::span<const JobStatus> jobs) {
+            bar.show(jobs);
+            return !are_enough_satisfied(jobs, options);
+        };
+    }
+    std::vector<JobStatus> jobs = watch_jobs(gateway, ids, watch);
+    gateway.transport().set_deadline(std::nullopt);
+    return jobs;
+}
+
+/// Returns false if some of the output is missing.
+bool print_output_json(api::Gateway& gateway, const Target& target) {
+    bool is_whole = true;
+    const char* separator = "";
+    print(R"({"tasks":[)");
+    for (std::optional<TaskIndex> next = target.index.value_or(0); next;) {
+        OutputPage page = gateway.output(target.job, {*next, target.index.value_or(highest_index), true});
+        for (TaskOutput& stored : page.tasks) {
+            TaskOutput task = std::move(stored);  // Only one task's long output is in memory at a time.
+            for (const std::string& loss : api::append_overflows(gateway, target.job, task)) {
+                note("htcgrid: " + loss);
+                is_whole = false;
+            }
+            print(std::exchange(separator, ",") + api::to_json(task));
+        }
+        next = page.next;
+    }
+    print_line("]}");
+    return is_whole;
+}
+
+}  // namespace
+
+int wait(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const std::vector<JobStatus> jobs = wait_with_progress(gateway, options);
+    if (options.json) print_line(api::to_json(api::JobList{jobs}));
+    int status = exit_success;
+    for (const JobStatus& job : jobs) {
+        if (!meets_condition(job, options)) continue;
+        // With --until running, a job that has started is a success, however it has ended since.
+        const bool has_started = options.until_running && job.started;
+        if (!has_started && !fetch_and_explain(gateway, job, true)) status = exit_bad_input;
+        if (options.any && !options.json) print_line(std::to_string(number(job.id)));
+        if (!has_started && job.state != TaskState::done) status = std::max<int>(status, exit_task_failed);
+    }
+    if (are_enough_satisfied(jobs, options)) return status;
+    fail(ErrorKind::unavailable, "timed out after {}, with {}",
+         format_duration(options.timeout.value_or(Duration{})), format_counts(sum_counts(jobs)));
+}
+
+int print_id_and_wait(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json) {
+    const std::string id = std::to_string(number(submitted.id));
+    if (!json) print_line(id);
+    if (!waits && json) print_line(api::to_json(submitted));
+    if (!waits) return exit_success;
+    const int outcome = wait({.targets = {id}});
+    if (json) print_json_with_tasks(gateway, gateway.status(submitted.id), std::nullopt);
+    return outcome;
+}
+
+int cat(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const Target target = resolve_target(gateway, options.targets.at(0));
+    const TaskState state = target.index ? task_status(gateway, target.job, *target.index).state
+                                         : gateway.status(target.job).state;
+    if (options.json)
+        return print_output_json(gateway, target) ? exit_success : report_incomplete_output(target);
+    OutputPrinter::Routing routing;
+    (options.show_stderr ? routing.err : routing.out) = STDOUT_FILENO;
+    OutputPrinter printer{gateway, target, routing};
+    if (options.follow) {
+        watch_jobs(gateway, {target.job}, {.on_change = [&](std::span<const JobStatus>) {
+                       if (printer.print_ended()) return false;
+                       printer.print_running();
+                       return true;
+                   }});
+    }
+    printer.print_all();
+    if (!options.follow && !has_ended(state)) {
+        note(fmt::format("htcgrid: {} is still {}; --follow waits for the rest", describe(target),
+                         name_of(state)));
+    }
+    if (!printer.is_whole()) return report_incomplete_output(target);
+    if (!printer.is_mixed()) return exit_success;
+    note("htcgrid: this output mixes two attempts; without --follow, cat prints only the last attempt");
+    return exit_bad_input;
+}
+
+int fetch(const Options& options) {
+    api::Gateway gateway = api::Gateway::from_environment();
+    const Target target = resolve_target(gateway, options.targets.at(0));
+    const std::int64_t count = api::fetch_files(gateway, target, {.directory = options.directory});
+    if (options.json) {
+        print_line(fmt::format(R"({{"files":{}}})", count));
+    } else {
+        note(fmt::format("Fetched {} of {}.", count_of(count, "output file"), describe(target)));
+    }
+    return exit_success;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,45 @@
+#include "cli/display/watch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/display/terminal.hpp"
+#include "libhtcgrid/client/transfer.hpp"
+
+namespace htcgrid::cli {
+
+using namespace std::chrono_literals;
+
+std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId>& jobs,
+                                  const WatchOptions& options) {
+    const auto deadline = options.deadline.value_or(Clock::time_point::max());
+    api::WaitRequest request{.jobs = jobs, .until = options.until, .timeout = options.on_change ? 0ms : 1h};
+    for (;;) {
+        const Duration left = std::max(std::chrono::floor<Duration>(deadline - Clock::now()), Duration{});
+        request.timeout = std::min(request.timeout, left);
+        std::vector<JobStatus> seen = gateway.wait(request);
+        if (is_wait_over(options.until, seen) || left == Duration{}) return seen;
+        if (!options.on_change) continue;
+        if (!options.on_change(seen)) return seen;
+        const std::int64_t version = api::version_of(seen);
+        // A busy job is polled every 100 ms, or sooner if it ends. For a quiet one, wait for its next change.
+        const bool is_busy = std::exchange(request.version, version) != version;
+        request.until = is_busy ? options.until : api::Until::change;
+        request.timeout = is_busy ? 100ms : options.redraw_interval;
+    }
+}
+
+bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
+    bool has_all_files = true;
+    try {
+        api::fetch_files(gateway, {job.id}, {.undelivered = true});
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal) throw;
+        note(std::string{"htcgrid: "} + error.what());
+        has_all_files = false;
+    }
+    if (job.state != TaskState::done && explain_failure) note(gateway.why({job.id}));
+    return has_all_files;
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,68 @@
+#include "cli/submission/environment.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool is_one_of(std::string_view name, Words words) {
+    return std::ranges::find(words, name) != words.end();
+}
+
+bool describes_outer_job(std::string_view name) {
+    // These say where a scheduler or a gateway is, which a task may need in order to submit more.
+    if (is_one_of(name,
+                  {"SLURM_CONF", "SGE_ROOT", "SGE_CELL", "PBS_CONF_FILE", "HTCGRID_HOME", "HTCGRID_URL"})) {
+        return false;
+    }
+    const Words prefixes{"SLURM_",   "SLURMD_",   "SRUN_", "PBS_",  "SGE_",       "COBALT_", "LSB_",
+                         "_CONDOR_", "FLUX_JOB_", "PMI_",  "PMIX_", "OMPI_COMM_", "HTCGRID_"};
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); }) ||
+           is_one_of(name, {"OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                            "GPU_DEVICE_ORDINAL"});
+}
+
+bool is_inside_batch_job(const Environment& environment) {
+    const Words markers{"SLURM_JOB_ID", "PBS_JOBID", "SGE_TASK_ID",
+                        "COBALT_JOBID", "LSB_JOBID", "_CONDOR_SCRATCH_DIR"};
+    return std::ranges::any_of(
+        markers, [&](std::string_view name) { return environment.contains(std::string{name}); });
+}
+
+/// Outside a batch job these common names are the user's own.
+bool is_set_by_schedulers(std::string_view name) {
+    return is_one_of(name, {"TMPDIR", "TMP", "TEMP", "JOB_ID", "JOB_NAME", "JOB_SCRIPT", "NSLOTS", "NHOSTS",
+                            "NCPUS", "PE_HOSTFILE", "QUEUE", "ENVIRONMENT"});
+}
+
+}  // namespace
+
+Environment inheritable(Environment submitter_variables) {
+    const bool is_nested = is_inside_batch_job(submitter_variables);
+    std::erase_if(submitter_variables, [&](const auto& entry) {
+        return describes_outer_job(entry.first) || (is_nested && is_set_by_schedulers(entry.first));
+    });
+    return submitter_variables;
+}
+
+void apply_assignments(Environment& environment, std::span<const std::string> assignments,
+                       const Environment& submitter_variables) {
+    for (const std::string& assignment : assignments) {
+        const std::size_t equals = assignment.find('=');
+        if (equals != std::string::npos) {
+            environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+        } else if (const auto own = submitter_variables.find(assignment); own != submitter_variables.end()) {
+            environment[assignment] = own->second;
+        } else {
+            refuse("--env: {} is not set here; write NAME=VALUE", quote(assignment));
+        }
+    }
+}
+
+}  // namespace htcgrid::cli

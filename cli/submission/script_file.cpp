@@ -1,0 +1,182 @@
+#include "cli/submission/script_file.hpp"
+
+#include "cli/display/terminal.hpp"
+#include "cli/submission/environment.hpp"
+#include "cli/submission/job_file.hpp"
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "workflow/batch/script.hpp"
+#include "workflow/condor/cluster.hpp"
+#include "workflow/condor/commands.hpp"
+#include "workflow/condor/proc_digest.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+Submission from_batch_script(const std::string& path, const std::string& text, SubmitOptions options,
+                             Locality locality) {
+    const bool is_local = locality == Locality::here;
+    if (options.job.stdin_path == "-") refuse("a batch script takes no --stdin -: name a file");
+    workflow::Warnings warnings;
+    workflow::BatchScript script = workflow::read_batch_script(text, path, warnings);
+    print_warnings(warnings);
+    if (!options.job.stdin_path.empty()) script.stdin_pattern = std::exchange(options.job.stdin_path, {});
+    Submission submission{
+        .job = script.job, .is_dry_run = options.dry_run, .script = text, .after_names = script.after_names};
+    JobDescription& job = submission.job;
+    apply_options(job, options);
+    if (job.site.empty()) submission.queue = script.queue;
+    if (!options.job.directory.empty()) job.directory = options.job.directory;
+    if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
+    if (is_local) job.directory = task_directory(job);
+    if (is_local && !fs::is_directory(job.directory))
+        refuse("{}: there is no directory {}", printable(path), quote(job.directory));
+    options.clean_environment = options.clean_environment || !script.inherits_environment;
+    options.variables.insert(options.variables.begin(), script.passed_variables.begin(),
+                             script.passed_variables.end());
+    add_process_context(submission, options, is_local);
+    job.command = workflow::batch_command(script, job, is_local ? task_directory({}) : job.directory);
+    job.command.insert(job.command.end(), options.job.command.begin(), options.job.command.end());
+    workflow::with_location({path}, [&] { validate(job); });
+    return submission;
+}
+
+void override_resources(wire::ResourceRequest& request, const SubmitOptions& options) {
+    request = workflow::request_of(overlay(workflow::resources_of(request, {}), given_resources(options)));
+}
+
+/// Describes the first of the submit file's jobs, and how many there are, for a dry run.
+void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
+    const wire::Program& program = procs.front().program();
+
+    job.command = {program.arguments().begin(), program.arguments().end()};
+    job.array = {{1, static_cast<TaskIndex>(procs.size())}};
+    job.resources = workflow::resources_of(procs.front().resources(), job.resources);
+    if (!program.inherits_environment()) job.environment.clear();
+    for (const wire::Variable& variable : program.environment())
+        job.environment[variable.name()] = variable.value();
+    job.directory = program.directory();
+    job.stdin_path = program.stdin_path();
+    job.stdout_path = program.stdout_path();
+    job.stderr_path = program.stderr_path();
+    for (const std::string& name : procs.front().inputs()) job.inputs.push_back({name});
+    job.outputs = {procs.front().outputs().begin(), procs.front().outputs().end()};
+}
+
+/// Returns a digest of the jobs without what they merely inherit, and lists their programs in `job`.
+std::string digest_for_key(const std::vector<wire::Proc>& procs, JobDescription& job) {
+    FieldDigest digest;
+    SourceFinder finder;
+    std::map<std::string, std::string> programs;
+    for (const wire::Proc& proc : procs) {
+        workflow::add_proc(digest, proc);
+        digest.add(proc.resources().SerializeAsString()).add(proc.site());
+        Environment own;
+        for (const wire::Variable& variable : proc.program().environment()) {
+            const auto outer = job.environment.find(variable.name());
+            if (outer == job.environment.end() || outer->second != variable.value())
+                own[variable.name()] = variable.value();
+        }
+        digest.add(own);
+        for (const FoundSource& file : workflow::sources_of(proc, job.environment, finder)) {
+            if (!file.digest.empty()) programs[file.path] = file.digest;
+        }
+    }
+    for (const auto& [path, content] : programs) job.sources.push_back({path, content});
+    return digest.finish();
+}
+
+Submission from_submit_file(const std::string& path, const std::string& text, const SubmitOptions& options,
+                            Locality locality) {
+    const JobDescription& given = options.job;
+    if (!given.command.empty() || !given.array.empty() || given.own_allocation || given.warning ||
+        !(given.stdin_path + given.stdout_path + given.stderr_path).empty())
+        refuse(
+            "an HTCondor submit file takes no program, --array, --nodes, --warn, --stdin, --stdout or "
+            "--stderr");
+    Submission submission = workflow_submission(path, options, locality != Locality::remote_gateway);
+    JobDescription& job = submission.job;
+    workflow::SubmitDescription description = workflow::parse_description(text, {path});
+    description.file = path;
+    const std::string mark{workflow::cluster_mark};
+    workflow::EvaluationContext setting{
+        job.directory, job.environment, {{"cluster", mark}, {"clusterid", mark}}};
+    if (locality == Locality::remote_site)
+        setting.prepended.emplace_back("htcgrid_site", std::exchange(job.site, local_site));
+    workflow::SubmitFileCache library{job.directory};
+    workflow::Warnings warnings;
+    std::vector<wire::Proc> procs =
+        workflow::read_procs(description, setting, library, workflow::request_of({}), warnings);
+    print_warnings(warnings);
+    const bool starts_now =
+        !options.dry_run && options.after.empty() && options.after_any.empty() && !job.hold;
+    for (wire::Proc& proc : procs) {
+        override_resources(*proc.mutable_resources(), options);
+        for (const fs::path& file : starts_now ? workflow::missing_files(proc) : std::vector<fs::path>{}) {
+            if (file.native().find(mark) == std::string::npos)
+                refuse("{}: there is no file {}", printable(path), quote(file.native()));
+        }
+    }
+    if (options.dry_run) {
+        describe_first(procs, job);
+        return submission;
+    }
+    // Without a key of the user's, no other submission can have the key that this one gets.
+    job.tasks_digest = job.key.empty() ? "none" : digest_for_key(procs, job);
+    workflow::add_procs(job, std::move(procs));
+    workflow::with_location({path}, [&] { validate(job); });
+    return submission;
+}
+
+}  // namespace
+
+void print_warnings(const workflow::Warnings& warnings) {
+    for (const std::string& line : warnings.lines()) note("htcgrid: warning: " + line);
+}
+
+Submission workflow_submission(const fs::path& file, const SubmitOptions& options, bool is_local) {
+    if (!is_local && !options.dry_run) {
+        refuse(
+            "{} names files of this machine, which a remote gateway cannot see: submit it on the gateway's "
+            "machine, or through "
+            "htcgrid-gahp",
+            quote(file.native()));
+    }
+    Submission submission{.job = options.job, .is_dry_run = options.dry_run, .has_sources = true};
+    JobDescription& job = submission.job;
+    job.command = {std::string{workflow::node_program}, file.filename()};
+    if (job.name.empty()) job.name = printable(file.filename().native().substr(0, 60));
+    job.directory = task_directory(job);
+    add_process_context(submission, options, true);
+    validate(job);
+    return submission;
+}
+
+std::optional<Submission> from_script_or_submit_file(const std::string& path, const std::string& content,
+                                                     const SubmitOptions& options, Locality locality) {
+    const std::string text = plain_text(content);
+    const std::string name = lower_case(path);
+    if (trim(text).empty() && !name.ends_with(".xml")) refuse("{} is empty", quote(path));
+    if (trim(text).find_first_of("<&+|(") == 0 || name.ends_with(".rsl") || name.ends_with(".xml")) {
+        // A submit file may start with +Attribute = value, and RSL's + is followed by a parenthesis.
+        const bool is_attribute = trim(text).starts_with('+') && trim(text).size() > 1 &&
+                                  std::isalpha(static_cast<unsigned char>(trim(text)[1])) != 0;
+        if (!is_attribute) return std::nullopt;
+    }
+    const std::string source = path == "-" ? "standard input" : path;
+    if (name.ends_with(".dag")) refuse("{} is a workflow: use 'htcgrid dag'", quote(path));
+    if (std::ssize(content) > limits::xml_bytes)
+        fail(ErrorKind::too_large, "{} is larger than the limit of {}", printable(source),
+             format_size(limits::xml_bytes));
+    if (text.find('\0') != std::string::npos)
+        refuse("{} is not text; to run a program, name it after --", printable(source));
+    if (name.ends_with(".sh") || trim(text).starts_with("#!") || workflow::has_directives(text))
+        return from_batch_script(source, text, options, locality);
+    return from_submit_file(source, text, options, locality);
+}
+
+}  // namespace htcgrid::cli

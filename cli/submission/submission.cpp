@@ -1,0 +1,344 @@
+#include "cli/submission/submission.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "cli/display/terminal.hpp"
+#include "cli/gateway/htcgridd.hpp"
+#include "cli/submission/environment.hpp"
+#include "cli/submission/job_file.hpp"
+#include "cli/submission/line_file.hpp"
+#include "cli/submission/script_file.hpp"
+#include "cli/submission/task_file.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/process.hpp"
+#include "libhtcgrid/base/soft_limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/own_account.hpp"
+#include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
+#include "libhtcgrid/model/validate.hpp"
+#include "workflow/batch/script.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+bool varies(const JobDescription& job, const std::string& text) {
+    return has_many_tasks(job) && has_placeholder(text);
+}
+
+bool is_relative(const std::string& path) {
+    return !path.empty() && !path.starts_with('/');
+}
+
+void add_tasks(JobDescription& job, const SubmitOptions& options) {
+    if (options.program) {
+        job.command.insert(job.command.begin(), *options.program);
+        job.from_catalogue = true;
+    }
+    if (options.commands && !job.command.empty())
+        refuse("--commands takes no program: each line is a command");
+    if (options.given.contains("--shell") && !job.command.empty())
+        refuse("--shell takes no program: put the whole command in one pair of quotes");
+    const bool is_empty_open_job = job.open && job.array.empty() && !options.each_line;
+    if (!options.commands && !options.tasks && !is_empty_open_job && job.command.empty() &&
+        job.shell.empty()) {
+        refuse("name a program to run, as in: htcgrid run --array 1-10 -- echo {{}}");
+    }
+    if (job.stdin_path == "-" &&
+        (options.each_line == "-" || options.commands == "-" || options.tasks == "-")) {
+        refuse("standard input cannot hold both the lines and --stdin: put one in a file");
+    }
+    if (options.commands) job.commands = read_lines(*options.commands, Comments::skip);
+    if (!options.each_line) return;
+    job.lines = read_lines(*options.each_line, Comments::keep);
+    const std::array paths{job.directory, job.stdin_path, job.stdout_path, job.stderr_path};
+    const auto mentions_line = [](const auto& texts) { return std::ranges::any_of(texts, has_placeholder); };
+    // As with xargs, a line that is given no place becomes the last argument.
+    if (job.shell.empty() && !mentions_line(job.command) && !mentions_line(paths) &&
+        !mentions_line(options.inputs)) {
+        job.command.emplace_back(placeholder);
+    }
+}
+
+/// A task that runs in a scratch directory also needs the files at its relative paths to be staged.
+void add_staged_files(Submission& submission, std::vector<std::string> inputs) {
+    JobDescription& job = submission.job;
+    if (varies(job, job.directory))
+        refuse("--cwd cannot hold {{}} when files travel with --input or --output");
+    for (const std::string& output : job.outputs) {
+        if (output.find('*') == std::string::npos) continue;
+        refuse("--output takes no patterns such as {}: name each file, or a directory that holds them",
+               quote(output));
+    }
+    const auto needs_staging = [](const std::string& path, std::string_view what) {
+        if (is_relative(path) && !stays_inside(path)) {
+            refuse(
+                "with --input or --output a task runs in a scratch directory, where {} {} leads nowhere: "
+                "give its absolute path",
+                what, quote(path));
+        }
+        return is_relative(path);
+    };
+    const std::string program = job.command.empty() ? "" : job.command.front();
+    if (program.find('/') != std::string::npos && needs_staging(program, "the program"))
+        inputs.push_back(program);
+    if (needs_staging(job.stdin_path, "--stdin")) inputs.push_back(job.stdin_path);
+    for (const std::string& path : {job.stdout_path, job.stderr_path}) {
+        if (needs_staging(path, "the file") && std::ranges::count(job.outputs, path) == 0)
+            job.outputs.push_back(path);
+    }
+    with_subject([] { return "--input"; }, [&] { add_inputs(submission, inputs); });
+}
+
+/// Whether a site's set-up script may put a program on the PATH.
+bool has_setup_script(const JobDescription& job, api::Gateway& gateway) {
+    if (const Home* const home = gateway.transport().home(); home != nullptr && !home->is_up()) return false;
+    return std::ranges::any_of(gateway.sites(), [&](const SiteInfo& site) {
+        return site.definition && !site.definition->setup.empty() && site.is_among(job.site);
+    });
+}
+
+void check_program(const JobDescription& job, api::Gateway& gateway) {
+    if (job.command.empty() || job.from_catalogue || varies(job, job.command.front())) return;
+    const std::string& name = job.command.front();
+    const auto path = job.environment.find("PATH");
+    const auto found =
+        find_program(name, path == job.environment.end() ? default_search_path : path->second, job.directory);
+    if (!found && ::access((fs::path{job.directory} / name).c_str(), F_OK) == 0) {
+        refuse(
+            "there is no program {} on the PATH; for the file in this directory write ./{}, or for a batch "
+            "script --file",
+            quote(name), printable(name));
+    }
+    if (!found && name.find(' ') != std::string::npos) {
+        refuse("there is no program {}; no shell is involved, so write each argument apart, or use sh -c",
+               quote(name));
+    }
+    if (!found && has_setup_script(job, gateway)) return;
+    if (!found)
+        refuse("there is no program {} on the PATH; check its name, or give its full path", quote(name));
+    const fs::path program = job.directory / *found;
+    if (const int error = ::access(program.c_str(), X_OK) == 0 ? 0 : errno) {
+        refuse("cannot run {}: {}; {}", quote(name), error_text(error),
+               error == EACCES ? "make it executable with chmod +x" : "check the path");
+    }
+    if (fs::is_directory(program)) refuse("cannot run {}: it is a directory; name a program", quote(name));
+    if (name.find('/') == std::string::npos || ::access(program.c_str(), R_OK) != 0 ||
+        !fs::is_regular_file(program))
+        return;
+    if (const std::string head = read_piece(program, 0, 4096);
+        head.starts_with("#!") && workflow::has_directives(head))
+        note(fmt::format("htcgrid: warning: {} has a scheduler's directives, which count only with --file",
+                         quote(name)));
+}
+
+void check_stream_files(const JobDescription& job) {
+    const fs::path directory = job.directory;
+    if (!job.stdin_path.empty() && !varies(job, job.stdin_path)) {
+        const fs::path input = directory / job.stdin_path;
+        if (::access(input.c_str(), R_OK) != 0)
+            refuse("--stdin: cannot read {}: {}", quote(job.stdin_path), error_text());
+        if (fs::is_directory(input)) refuse("--stdin: {} is a directory; name a file", quote(job.stdin_path));
+    }
+    for (const std::string& path : {job.stdout_path, job.stderr_path}) {
+        if (path.empty() || std::ranges::count(job.outputs, path) > 0) continue;
+        // The launcher makes the last directory if it is missing.
+        const fs::path needed = (directory / path).parent_path().parent_path();
+        std::error_code ignored;
+        if (!varies(job, needed) && !fs::is_directory(needed, ignored)) {
+            refuse("cannot write {}: there is no directory {}; create it", quote(path),
+                   quote(needed.native()));
+        }
+        if (fs::is_directory(directory / path, ignored))
+            refuse("cannot write {}: it is a directory; name a file", quote(path));
+    }
+}
+
+void check_files(const JobDescription& job, api::Gateway& gateway) {
+    if (varies(job, job.directory) || job.directory.starts_with("~/")) return;
+    if (std::error_code ignored; !fs::is_directory(job.directory, ignored)) {
+        refuse("--cwd: there is no directory {}; create it", quote(job.directory));
+    }
+    check_program(job, gateway);
+    std::set<std::string_view> checked;
+    for (std::size_t position = 0; position < job.tasks.size(); ++position) {
+        // A program with a path may be among the task's inputs, or be made by an earlier task.
+        const TaskSpec& task = job.tasks[position];
+        if (task.command.empty() || task.command.front().find('/') != std::string::npos ||
+            !task.environment.empty() || task.builtin == true || !checked.insert(task.command.front()).second)
+            continue;
+        const JobDescription alone{.command = task.command,
+                                   .site = job.site,
+                                   .environment = job.environment,
+                                   .directory = job.directory,
+                                   .literal_braces = true};
+        with_subject([&] { return describe_task(job, position); }, [&] { check_program(alone, gateway); });
+    }
+
+    check_stream_files(job);
+}
+
+void warn_if_program_not_staged(const JobDescription& job) {
+    if (job.command.empty() || job.from_catalogue) return;
+    const std::string& name = job.command.front();
+    if (is_relative(name) && name.find('/') != std::string::npos && ::access(name.c_str(), X_OK) == 0)
+        note(fmt::format(
+            "htcgrid: warning: {0} is looked for in the home at that site; to send this one, add --input {0}",
+            printable(name)));
+}
+
+void check_needs_no_delegation(const JobDescription& job) {
+    if (!job.staging || job.environment.contains("X509_USER_PROXY")) return;
+    for (const StageTask& task : stage_tasks(job)) {
+        if (std::ranges::any_of(transfers_of(job.staging.value_or(StagingOptions{}), task.stage),
+                                uses_gridftp))
+            refuse(
+                "the {} uses gsiftp, and a remote gateway gets your proxy only from globusrun or 'htcgrid-ws "
+                "-submit -S'",
+                name_of(task.stage));
+    }
+}
+
+void check_given_directory(const JobDescription& job, std::span<const std::string> assignments) {
+    for (const std::string& assignment : assignments) {
+        if (!assignment.starts_with("PWD=")) continue;
+        const std::string value = assignment.substr(assignment.find('=') + 1);
+        if (std::error_code ignored; value != job.directory && !fs::equivalent(value, job.directory, ignored))
+            refuse("htcgrid sets PWD to the task's directory, so it cannot be given: use --cwd");
+    }
+}
+
+/// A remote site in the settings file leaves no other trace until the gateway first starts, so that file is
+/// searched too.
+bool may_have_remote_sites(const Home& home) {
+    std::error_code ignored;
+    return fs::exists(home.connections(), ignored) ||
+           lower_case(try_read_file(home.settings()).value_or("")).find("ssh") != std::string::npos;
+}
+
+std::vector<Submission> from_file(const std::string& file, const SubmitOptions& options,
+                                  api::Gateway& gateway) {
+    if (!options.inputs.empty() || !options.job.outputs.empty())
+        refuse("--file takes no --input or --output: let the file stage them");
+    const std::string content = read_job_text(file);
+    const Locality locality = locality_of(options.job, gateway);
+    if (auto script = from_script_or_submit_file(file, content, options, locality))
+        return {std::move(*script)};
+    if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
+    const Home* const home = gateway.transport().home();
+    const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
+    const JobDescription place{.directory = options.job.directory};
+    std::string base = place.directory.empty() ? account.home : place.directory;
+    const bool is_local = locality == Locality::here;
+    if (is_local) base = task_directory(place);
+    std::vector<Submission> submissions;
+    auto [jobs, is_dry_run] = read_job_file(file, content, options, account, base);
+    for (JobDescription& job : jobs) {
+        submissions.push_back({.job = std::move(job), .is_dry_run = is_dry_run || options.dry_run});
+        // The file may name a site itself.
+        const std::string& site = submissions.back().job.site;
+        add_process_context(submissions.back(), options,
+                            locality_of({.site = site}, gateway) == Locality::here);
+        validate(submissions.back().job);
+        if (!is_local) check_needs_no_delegation(submissions.back().job);
+    }
+    return submissions;
+}
+
+}  // namespace
+
+TaskResources given_resources(const SubmitOptions& options) {
+    const Resources& values = options.job.resources;
+    TaskResources given = difference({}, values);
+    for_each_common_member<TaskResources, Resources>([&](auto override, auto member, const char* name) {
+        if (options.given.contains(fmt::format("--{}", name))) given.*override = values.*member;
+    });
+    return given;
+}
+
+Locality locality_of(const JobDescription& job, api::Gateway& gateway) {
+    if (!gateway.transport().is_local()) return Locality::remote_gateway;
+    // Without remote sites, which is the usual case, there is no need to ask the gateway.
+    const Home* const home = gateway.transport().home();
+    if (home == nullptr || !may_have_remote_sites(*home)) return Locality::here;
+    ensure_up(*home);
+    const std::vector<SiteInfo> sites = gateway.sites();
+    const std::string allowed = sites_for(job, sites);
+    const auto is_remote_candidate = [&](const SiteInfo& site) {
+        return site.is_remote() && site.is_among(allowed);
+    };
+    return std::ranges::any_of(sites, is_remote_candidate) ? Locality::remote_site : Locality::here;
+}
+
+std::string task_directory(const JobDescription& job) {
+    std::error_code error;
+    const fs::path here = fs::current_path(error);
+    if (job.directory.starts_with('/')) return job.directory;
+    if (error)
+        refuse("the current directory is gone ({}): change to another, or give --cwd", error.message());
+    if (varies(job, here))
+        refuse("the current directory has {{}} in its name, which would be replaced: leave it");
+    const bool lines_are_absolute = !job.lines.empty() && std::ranges::none_of(job.lines, is_relative);
+    if (job.directory.starts_with(placeholder) && lines_are_absolute) return job.directory;
+    return job.directory.empty() ? here : here / job.directory;
+}
+
+std::string relative_to_home(const std::string& directory) {
+    return is_relative(directory) && !directory.starts_with("~/") ? "~/" + directory : directory;
+}
+
+void add_process_context(Submission& submission, const SubmitOptions& options, bool is_local) {
+    JobDescription& job = submission.job;
+    job.umask = ::umask(0);
+    ::umask(job.umask);
+    const Environment own = current_environment();
+    apply_assignments(job.environment, options.variables, own);
+    check_given_directory(job, options.variables);
+    submission.runs_here = is_local;
+    if (is_local) job.soft_limits = current_soft_limits();
+    if (is_local && !options.clean_environment) {
+        for (const auto& variable : inheritable(own)) {
+            if (job.environment.insert(variable).second) job.inherited.push_back(variable.first);
+        }
+    }
+    submission.copies_stdin = job.stdin_path == "-";
+    if (submission.copies_stdin) job.stdin_path.clear();
+}
+
+Submission submission_from_options(const SubmitOptions& options, api::Gateway& gateway) {
+    Submission submission{.job = options.job, .is_dry_run = options.dry_run};
+    JobDescription& job = submission.job;
+    add_tasks(job, options);
+    const bool stages_files = !options.inputs.empty() || !job.outputs.empty();
+    job.new_files_are_outputs = stages_files;  // This stands in for the inputs, which are added later.
+    const Locality locality = options.is_into_own_job ? Locality::here : locality_of(job, gateway);
+    job.new_files_are_outputs = options.job.new_files_are_outputs;
+    const bool is_local = locality == Locality::here;
+    // Files are staged from the current directory, whatever --cwd means on a remote gateway.
+    if (locality == Locality::remote_gateway) job.directory.clear();
+    if (stages_files || (is_local && !job.directory.starts_with("~/"))) job.directory = task_directory(job);
+    add_process_context(submission, options, is_local);
+    if (stages_files) add_staged_files(submission, options.inputs);
+    if (locality == Locality::remote_gateway) job.directory = options.job.directory;
+    if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
+    if (options.tasks) add_tasks_from_file(submission, *options.tasks, is_local);
+    validate(job, options.into ? assumed_earlier_tasks(job) : EarlierTasks{});
+    if (locality == Locality::remote_site && job.directory.empty()) warn_if_program_not_staged(job);
+    // The files of a job that starts later may not exist yet, so they are not checked.
+    if (is_local && options.after.empty() && options.after_any.empty() && !job.hold)
+        check_files(job, gateway);
+    return submission;
+}
+
+std::vector<Submission> prepare_submissions(const SubmitOptions& options, api::Gateway& gateway) {
+    if (options.file) return from_file(*options.file, options, gateway);
+    std::vector<Submission> one;
+    one.push_back(submission_from_options(options, gateway));
+    return one;
+}
+
+}  // namespace htcgrid::cli

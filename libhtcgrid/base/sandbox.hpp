@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/base/files.hpp"
+
+namespace htcgrid {
+
+/// The scratch directory of one attempt. It is private to its owner, and the destructor removes it.
+class Sandbox {
+public:
+    explicit Sandbox(fs::path root);
+    Sandbox(const Sandbox&) = delete;
+    Sandbox& operator=(const Sandbox&) = delete;
+    ~Sandbox() { remove_tree(root_); }
+
+    [[nodiscard]] const fs::path& root() const { return root_; }
+
+    /// Copies a file or a whole directory to a relative path, so that the task may change it. It keeps its
+    /// permissions, unless others are given. Returns the error, if there is one.
+    [[nodiscard]] std::error_code copy_in(const fs::path& from, const fs::path& name,
+                                          std::optional<fs::perms> permissions = {}) const;
+
+    /// Remembers the files in the top directory, for `with_new_files`.
+    void note_files() { noted_ = stamps(); }
+    /// Returns `names`, and the files in the top directory that have been made or changed since `note_files`.
+    [[nodiscard]] std::vector<std::string> with_new_files(std::vector<std::string> names) const;
+
+private:
+    using Stamps = std::map<std::string, std::string>;
+    [[nodiscard]] Stamps stamps() const;
+
+    fs::path root_;
+    Stamps noted_;
+};
+
+}  // namespace htcgrid

@@ -1,0 +1,130 @@
+#include "libhtcgrid/base/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <boost/locale/encoding_utf.hpp>
+#include <fmt/core.h>
+
+namespace htcgrid {
+namespace {
+
+namespace utf = boost::locale::utf;
+
+struct Character {
+    std::size_t size;
+    std::optional<utf::code_point> code;  // It is absent for a byte that is not valid UTF-8.
+};
+
+Character first_character(std::string_view bytes) {
+    const auto* next = bytes.begin();
+    const utf::code_point code = utf::utf_traits<char>::decode(next, bytes.end());
+    if (code == utf::illegal || code == utf::incomplete) return {.size = 1};
+    return {.size = static_cast<std::size_t>(next - bytes.begin()), .code = code};
+}
+
+bool is_control(utf::code_point code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0);
+}
+
+std::string escaped(char byte) {
+    switch (byte) {
+        case '\n': return "\\n";
+        case '\r': return "\\r";
+        case '\t': return "\\t";
+        default: return fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    }
+}
+
+}  // namespace
+
+bool is_utf8(std::string_view bytes) {
+    while (!bytes.empty()) {
+        const Character character = first_character(bytes);
+        if (!character.code) return false;
+        bytes.remove_prefix(character.size);
+    }
+    return true;
+}
+
+std::string printable(std::string_view bytes) {
+    std::string text;
+    while (!bytes.empty()) {
+        const auto [size, code] = first_character(bytes);
+        if (code && !is_control(*code)) {
+            text += bytes.substr(0, size);
+        } else {
+            for (const char byte : bytes.substr(0, size)) text += escaped(byte);
+        }
+        bytes.remove_prefix(size);
+    }
+    return text;
+}
+
+std::string quote(std::string_view bytes) {
+    constexpr std::size_t longest = 300;
+    return fmt::format("'{}{}'", printable(bytes.substr(0, longest)), bytes.size() > longest ? "..." : "");
+}
+
+std::string shell_quote(std::string_view bytes) {
+    return "'" + replace_all(bytes, "'", "'\\''") + "'";
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower{text};
+    for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return lower;
+}
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blanks = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (;;) {
+        const std::size_t end = text.find(separator);
+        parts.push_back(text.substr(0, end));
+        if (end == std::string_view::npos) return parts;
+        text.remove_prefix(end + 1);
+    }
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result.append(text);
+}
+
+std::vector<std::string> comma_list(std::string_view text) {
+    std::vector<std::string> entries;
+    for (const std::string_view entry : split(text, ',')) {
+        if (!trim(entry).empty()) entries.emplace_back(trim(entry));
+    }
+    return entries;
+}
+
+std::optional<char> hex_byte(std::string_view text) {
+    unsigned char byte = 0;
+    if (text.size() < 2 || std::from_chars(text.begin(), text.begin() + 2, byte, 16).ptr != text.begin() + 2)
+        return std::nullopt;
+    return static_cast<char>(byte);
+}
+
+std::string with_commas(std::int64_t value) {
+    std::string digits = std::to_string(value);
+    const std::ptrdiff_t sign = value < 0 ? 1 : 0;
+    for (std::ptrdiff_t at = std::ssize(digits) - 3; at > sign; at -= 3) digits.insert(at, 1, ',');
+    return digits;
+}
+
+std::string count_of(std::int64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+}  // namespace htcgrid

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <htcgrid/client.hpp>
+
+#include "libhtcgrid/client/transport.hpp"
+#include "libhtcgrid/json/messages.hpp"
+#include "libhtcgrid/model/overview.hpp"
+
+namespace htcgrid::api {
+
+/// A client of the JSON API, with one function for each route. The public class Client offers the subset that
+/// we promise to keep stable.
+class Gateway {
+public:
+    explicit Gateway(Destination destination) : transport_{std::move(destination)} {}
+
+    /// The gateway that the user's environment selects.
+    [[nodiscard]] static Gateway from_environment();
+
+    [[nodiscard]] Transport& transport() { return transport_; }
+
+    Submitted submit(JobDescription job);
+    AddedTasks add_tasks(JobId job, NewTasks tasks);
+    /// `action` is cancel, hold, release, retry or purge.
+    Affected act(const Target& target, std::string_view action);
+
+    JobStatus status(JobId job);
+    /// Lists jobs, newest first.
+    std::vector<JobStatus> list(std::optional<JobId> before, int limit, bool unfinished);
+    /// Returns the jobs as they then are, whether the condition held or the time ran out.
+    std::vector<JobStatus> wait(const WaitRequest& request);
+    TaskPage tasks(JobId job, const TaskQuery& query);
+    OutputPage output(JobId job, const OutputQuery& query);
+    std::string why(const Target& target);
+    Overview info();
+    Load load();
+    AccountInfo account();
+
+    std::vector<SiteInfo> sites();
+    void define_site(const SiteDefinition& site);
+    void remove_site(const std::string& name);
+    JobId start_trial(const TrialRequest& request);
+    /// Lists up to `ended` of the partitions that ended last, and then the live ones.
+    std::vector<PartitionInfo> partitions(int ended);
+    IssuedTicket issue_ticket(const TicketRequest& request);
+    void revoke_ticket(PartitionId partition);
+    UsageList usage(std::optional<Duration> since, const std::string& site);
+
+    PoolList pools();
+    void set_pool(const std::string& name, double amount);
+    void remove_pool(const std::string& name);
+
+    TokenInfo create_token(const TokenRequest& request);
+    TokenList list_tokens();
+    void revoke_token(std::int64_t id);
+
+    bool offer_file(const std::string& digest);
+    void put_piece(const std::string& digest, std::int64_t size, std::int64_t offset, std::string_view data);
+    /// The page of files that follows `after`.
+    FileList output_files(const Target& target, const OutputFile& after, bool undelivered);
+    std::string output_piece(JobId job, const OutputFile& file, std::int64_t offset);
+    void mark_delivered(JobId job, const FileList& files);
+
+private:
+    Transport transport_;
+};
+
+}  // namespace htcgrid::api

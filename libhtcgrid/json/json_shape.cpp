@@ -1,0 +1,65 @@
+#include "libhtcgrid/json/json_shape.hpp"
+
+#include <utility>
+
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+
+namespace htcgrid::api {
+namespace {
+
+/// Returns the position of the quote that ends the string which opens at `start`.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+    std::size_t at = start + 1;
+    while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+    return at;
+}
+
+void check_values(std::int64_t count, std::int64_t limit, std::string_view what) {
+    if (count <= limit) return;
+    fail(ErrorKind::too_large, "the JSON has more {} than the limit of {}: split the job", what,
+         with_commas(limit));
+}
+
+}  // namespace
+
+std::vector<std::string_view> check_shape(std::string_view text, bool has_tasks) {
+    std::vector<std::string_view> tasks;
+    std::string_view last_string;
+    std::size_t task_start = 0;  // It is 0 outside the list of tasks.
+    std::int64_t depth = 0;
+    std::int64_t values = 0;  // These are counted outside the tasks, and within the present task.
+    std::int64_t values_before_task = 0;
+    std::int64_t task_values = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char letter = text[at];
+        if (letter == '"') {
+            const std::size_t start = std::exchange(at, end_of_string(text, at));
+            last_string = text.substr(start + 1, at - start - 1);
+            continue;
+        }
+        if (task_start > 0 && depth == 2 && (letter == ',' || letter == ']')) {
+            const std::string_view task = text.substr(task_start, at - task_start);
+            if (letter == ',' || !tasks.empty() || !trim(task).empty()) tasks.push_back(task);
+            task_values += std::exchange(values, values_before_task) - values_before_task;
+            check_values(std::ssize(tasks), limits::tasks_with_edges, "tasks");
+            check_values(task_values, limits::task_values, "values in its tasks");
+            task_start = letter == ',' ? at + 1 : 0;
+        }
+        if (letter == ']' || letter == '}') --depth;
+        if ((letter == '[' || letter == '{') && ++depth > limits::request_depth)
+            fail(ErrorKind::too_large, "the JSON is nested deeper than the limit of {}",
+                 limits::request_depth);
+        if (letter == ',' || letter == '[' || letter == '{')
+            check_values(++values, limits::request_values, "values");
+        if (has_tasks && letter == '[' && depth == 2 && last_string == "tasks") {
+            has_tasks = false;
+            task_start = at + 1;
+            values_before_task = values;
+        }
+    }
+    return tasks;
+}
+
+}  // namespace htcgrid::api

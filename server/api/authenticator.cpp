@@ -1,0 +1,101 @@
+#include "server/api/authenticator.hpp"
+
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/store/logins.hpp"
+#include "libhtcgrid/store/tokens.hpp"
+#include "server/http/browser_security.hpp"
+
+namespace htcgrid::server {
+
+std::optional<std::string> bearer_of(const Request& request) {
+    if (request.peer->uid || request.authorization.empty()) return std::nullopt;
+    constexpr std::string_view scheme = "bearer ";
+    if (!lower_case(request.authorization).starts_with(scheme))
+        fail(ErrorKind::forbidden, "the only Authorization is a Bearer token");
+    return std::string{trim(std::string_view{request.authorization}.substr(scheme.size()))};
+}
+
+void require_admitted(const AccountFilter& admits, const std::string& account) {
+    if (!admits || admits(account)) return;
+    fail(ErrorKind::forbidden,
+         "the account {} is not in the group htcgrid-users, and so may not use this gateway: ask its "
+         "administrator",
+         quote(account));
+}
+
+auth::Caller Authenticator::identify(const Request& request, db::Connection& connection) {
+    auth::Caller caller = by_credential(request, connection);
+    // A certificate must not fall back on another of its accounts when its default one is shut out.
+    require_admitted(admits_, caller.account());
+    const auto is_denied = [&](const std::string& account) {
+        try {
+            return admits_ && !admits_(account);
+        } catch (const Error&) {
+            return true;
+        }
+    };
+    std::vector<std::string>& accounts = caller.accounts;
+    accounts.erase(std::remove_if(accounts.begin() + 1, accounts.end(), is_denied), accounts.end());
+    return caller;
+}
+
+auth::Caller Authenticator::by_credential(const Request& request, db::Connection& connection) {
+    Peer& peer = *request.peer;
+    if (peer.uid == own_.uid) return {.accounts = {own_.name}};
+    if (peer.uid && serves_all_accounts_) return {.accounts = {account_of(*peer.uid).name}};
+    if (peer.uid) {
+        fail(ErrorKind::forbidden,
+             "this personal gateway serves only its owner, {}: set HTCGRID_HOME to your own", own_.name);
+    }
+    const std::optional<std::string> bearer = bearer_of(request);
+    if (bearer && store::is_login(*bearer)) {
+        const std::string owner = store::owner_of_login(connection, *bearer, peer.is_remote());
+        check_own_connection(peer, owner);
+        return {.accounts = {owner}};
+    }
+    if (peer.is_plain || !security_)
+        fail(ErrorKind::forbidden, "this port is for the status page: log in with 'htcgrid web'");
+    if (bearer) return {.accounts = {store::owner_of_token(connection, *bearer)}};
+    if (peer.chain.empty()) {
+        fail(ErrorKind::forbidden,
+             "the request has no certificate and no token: make a proxy with grid-proxy-init, or set "
+             "HTCGRID_TOKEN");
+    }
+    // A browser shows its certificate on behalf of any page.
+    if (request.origin) fail(ErrorKind::forbidden, "a web page may not use your certificate");
+    return by_certificate(peer, *security_);
+}
+
+auth::Caller Authenticator::by_certificate(Peer& peer, const GridSecurity& security) {
+    if (!peer.verified || !peer.verified->is_current())
+        peer.verified = auth::verify_chain(peer.chain, security.authorities());
+    const std::string& subject = peer.verified->subject;
+    if (peer.verified->is_limited)
+        fail(ErrorKind::forbidden, "the proxy of {} is limited: use a full one", quote(subject));
+    auth::Caller caller{accounts_of(subject, security.grid_map()), subject};
+    if (caller.accounts.empty())
+        fail(ErrorKind::forbidden, "{} is not mapped to an account: it must be added to the grid-mapfile",
+             quote(subject));
+    return caller;
+}
+
+std::vector<std::string> Authenticator::accounts_of(const std::string& subject, const fs::path& file) {
+    const std::scoped_lock lock{mutex_};
+    if (std::string stamp = file_stamp(file); stamp != map_stamp_) {
+        map_ = {};
+        try {
+            map_ = auth::GridMap{read_file(file, limits::grid_map_bytes)};
+            map_stamp_ = std::move(stamp);
+        } catch (const Error& error) {
+            log::warn("nobody is mapped: {}", error.what());
+            map_stamp_.clear();
+        }
+        for (const std::string& problem : map_.problems()) log::warn("{}, {}", file.native(), problem);
+    }
+    return map_.accounts_of(subject);
+}
+
+}  // namespace htcgrid::server

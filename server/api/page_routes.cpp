@@ -1,0 +1,70 @@
+#include "server/api/page_routes.hpp"
+
+#include "infoprovider/history.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/store/history.hpp"
+#include "libhtcgrid/store/job_reports.hpp"
+#include "libhtcgrid/store/logins.hpp"
+#include "libhtcgrid/store/summary.hpp"
+#include "server/api/authenticator.hpp"
+#include "server/http/browser_security.hpp"
+#include "workflow/campaign_report.hpp"
+
+namespace htcgrid::server {
+
+Response make_link(Call& call) {
+    const Peer& peer = *call.request.peer;
+    store::LoginOrigin login_origin{.is_remote = peer.is_remote(), .token = bearer_of(call.request)};
+    if (login_origin.token && store::is_login(*login_origin.token))
+        fail(ErrorKind::forbidden, "a login cannot prolong itself: 'htcgrid web' makes a new link");
+    if (login_origin.is_remote && !login_origin.token)
+        login_origin.time_left = auth::expiry_of(peer.chain) - time_now();
+    api::Link link = store::make_link(call.connection, call.owner, login_origin);
+    if (!login_origin.is_remote) link.port = call.context.page_port();
+    return json(link);
+}
+
+Response log_in(Call& call) {
+    const auto request = api::parse_request<api::LoginRequest>(std::move(call.body));
+    const Peer& peer = *call.request.peer;
+    const api::Login login = store::open_link(call.connection, request.code, peer.is_remote());
+    check_own_connection(peer, login.user);
+    return json(login);
+}
+
+Response log_out(Call& call) {
+    const std::string bearer = bearer_of(call.request).value_or("");
+    store::is_login(bearer) ? store::end_login(call.connection, bearer, call.request.peer->is_remote())
+                            : store::end_logins_of(call.connection, call.owner);
+    return {.body = "{}"};
+}
+
+Response show_history(Call& call) {
+    const std::chrono::seconds within{
+        call.integer<std::int64_t>("within", 3600, 1, std::chrono::seconds{longest_history}.count())};
+    // The first step begins a little earlier.
+    return json(info::resample_history(
+        store::read_load_samples(call.connection, within + within / 50 + std::chrono::seconds{1}), within));
+}
+
+Response show_summary(Call& call) {
+    return json(store::job_summary(call.connection, call.owner, call.job()));
+}
+
+Response show_campaign(Call& call) {
+    const auto report = store::find_job_report(call.connection, call.owner, call.job());
+    if (!report) fail(ErrorKind::not_found, "job {} has reported no campaign", number(call.job()));
+    return {.body = *report};
+}
+
+Response report_campaign(Call& call) {
+    store::put_job_report(call.connection, call.owner, call.job(),
+                          api::to_json(api::parse_request<CampaignReport>(std::move(call.body))));
+    return {.body = "{}"};
+}
+
+Response show_graph(Call& call) {
+    return json(store::job_graph(call.connection, call.owner, call.job(), call.limit()));
+}
+
+}  // namespace htcgrid::server

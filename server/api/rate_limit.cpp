@@ -1,0 +1,22 @@
+#include "server/api/rate_limit.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+
+namespace htcgrid::server {
+
+void RateLimit::charge(const std::string& user, Clock::time_point now) {
+    using namespace std::chrono_literals;
+    constexpr Clock::duration burst = 5s;
+    const std::scoped_lock lock{mutex_};
+    Clock::time_point& paid_off = paid_off_at_[user];
+    if (paid_off >= now + burst)
+        fail(ErrorKind::unavailable,
+             "the limit for one user is {} a second: slow down, or put many tasks in one job",
+             count_of(per_second_, "request"));
+    paid_off = std::max(paid_off, now) + Clock::duration{1s} / per_second_;
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,316 @@
+#include "server/api/routes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "infoprovider/formats.hpp"
+#include "infoprovider/queues.hpp"
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/additions.hpp"
+#include "libhtcgrid/store/files.hpp"
+#include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/purge.hpp"
+#include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/store/service_health.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/store/tokens.hpp"
+#include "libhtcgrid/store/why_and_info.hpp"
+#include "server/api/page_routes.hpp"
+#include "server/api/site_routes.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+std::vector<Outage> current_outages(const ApiContext& context, db::Connection& connection) {
+    if (context.disk != nullptr && context.disk->is_full()) return {Outage::disk_full};
+    std::vector<Outage> outages = store::find_outages(connection, context.settings.lease);
+    // We have just seen that the disk has room, which the services' reports show only later.
+    if (context.disk != nullptr) std::erase(outages, Outage::disk_full);
+    return outages;
+}
+
+/// Wraps a route that must work when the disk is full, because it is how a user makes room.
+template <Response (*answer)(Call&)>
+Response with_reserve(Call& call) {
+    if (call.context.disk != nullptr) call.context.disk->lend_room();
+    return answer(call);
+}
+
+Response submit(Call& call) {
+    const auto job = api::parse_request<JobDescription>(std::move(call.body));
+    return json(store::submit(call.database, call.owner, job, call.submit_settings()));
+}
+
+Response add_tasks(Call& call) {
+    return json(store::add_to_job(call.database, call.owner, call.job(),
+                                  api::parse_request<NewTasks>(std::move(call.body)),
+                                  call.submit_settings()));
+}
+
+Response close_job(Call& call) {
+    store::close(call.database, call.owner, call.job());
+    return json(api::Affected{});
+}
+
+Response list_jobs(Call& call) {
+    store::JobQuery query{.limit = call.limit(), .unfinished = call.flag("unfinished")};
+    query.before = JobId{call.integer("before", number(query.before))};
+    return json(api::JobList{store::list_jobs(call.connection, call.owner, query)});
+}
+
+Response show_job(Call& call) {
+    return json(store::job_status(call.connection, call.owner, call.job()));
+}
+
+Response show_tasks(Call& call) {
+    TaskQuery query{.from = call.integer("from", 0), .limit = call.limit()};
+    if (const auto state = call.parameter("state")) query.state = parse_name<TaskState>(*state);
+    return json(store::task_page(call.connection, call.owner, call.job(), query));
+}
+
+Response show_output(Call& call) {
+    const OutputQuery query{call.integer("from", 0), call.integer("to", highest_index),
+                            call.flag("unfinished")};
+    return json(store::output_page(call.connection, call.owner, call.job(), query));
+}
+
+Response show_events(Call& call) {
+    const auto after = call.integer<std::int64_t>("after", 0);
+    return json(
+        api::EventList{store::job_events(call.connection, call.owner, call.job(), after, call.limit())});
+}
+
+Response explain(Call& call) {
+    const ApiContext& context = call.context;
+    const GatewayFacts gateway{.outages = current_outages(context, call.connection),
+                               .is_site_mode = context.is_site_mode,
+                               .lease = context.settings.lease,
+                               .offline_limit = context.settings.offline_limit};
+    return json(api::Explanation{store::why(call.connection, call.owner, call.target(), gateway)});
+}
+
+Response act(Call& call) {
+    return json(store::act(call.database, call.owner, call.target(), parse_name<Action>(call.last_segment)));
+}
+
+Response purge(Call& call) {
+    return json(store::purge(call.database, call.owner, call.target()));
+}
+
+Response list_files(Call& call) {
+    const store::FileQuery query{call.integer("from", 0), call.integer("part", 0), call.flag("undelivered")};
+    return json(store::list_output_files(call.connection, call.owner, call.target(), query));
+}
+
+Response send_piece(Call& call) {
+    const auto [job, index] = call.target();
+    const api::OutputFile file{index.value_or(1), call.integer("attempt", 1), call.integer("part", 0)};
+    return {.body = store::output_piece(call.connection, call.owner, job, file,
+                                        call.integer<std::int64_t>("offset", 0)),
+            .content_type = "application/octet-stream"};
+}
+
+Response mark_delivered(Call& call) {
+    store::mark_delivered(call.connection, call.owner, call.job(),
+                          api::parse_request<api::FileList>(call.body).files);
+    return {.body = "{}"};
+}
+
+Response offer_file(Call& call) {
+    return json(
+        api::FileState{store::offer_file(call.connection, call.owner, std::string{call.path_argument})});
+}
+
+Response take_piece(Call& call) {
+    // An upload would use up the room that is kept for cancelling and purging.
+    if (call.context.disk != nullptr && call.context.disk->is_full())
+        throw Error{ErrorKind::unavailable, explain_outages(std::array{Outage::disk_full}, false)};
+    const store::FileUpload upload{std::string{call.path_argument},
+                                   call.integer<std::int64_t>("size", std::ssize(call.body)),
+                                   call.integer<std::int64_t>("offset", 0), call.body};
+    return json(api::FileState{store::put_file_piece(call.connection, call.owner, upload)});
+}
+
+Response show_info(Call& call) {
+    const std::optional<std::string> user = call.visible_owner();
+    Overview view = build_overview(call.context, call.connection, user);
+    hide_other_users_partitions(call, view.partitions);
+    std::erase_if(view.queues, [&](const QueueInfo& queue) { return user && queue.owner != user; });
+    view.processes = call.context.processes();
+    return json(view);
+}
+
+Response show_load(Call& call) {
+    return json(build_overview(call.context, call.connection).load);
+}
+
+Response show_metrics(Call& call) {
+    return {.body = info::prometheus_metrics(build_overview(call.context, call.connection).load),
+            .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+Response show_account(Call& call) {
+    api::AccountInfo account = call.context.account(call.owner);
+    account.digest_key = store::digest_with_secret("digest key of " + call.owner);
+    return json(account);
+}
+
+Response create_token(Call& call) {
+    const auto request = api::parse_request<api::TokenRequest>(call.body.empty() ? "{}" : call.body);
+    return json(store::create_token(call.connection, call.owner, request));
+}
+
+Response list_tokens(Call& call) {
+    return json(store::list_tokens(call.connection, call.owner));
+}
+
+Response revoke_token(Call& call) {
+    const auto id = to_integer<std::int64_t>(call.path_argument);
+    if (!id) refuse("a token is revoked by its number");
+    store::revoke_token(call.connection, call.owner, *id);
+    return {.body = "{}"};
+}
+
+enum class Access : std::uint8_t {
+    anybody,
+    // Anybody may call it, except on the page's port, which was not opened to publish anything and needs a
+    // user.
+    monitoring,
+    user,
+    can_run_tasks,  // The caller must be a user whose tasks can run here.
+    // The caller must be on the Unix socket, or a token or ticket could outlive the credential that asked for
+    // it.
+    local,
+    admin,  // The caller must be an administrator, and on the Unix socket.
+};
+
+struct Route {
+    std::string_view method;
+    std::string_view path;
+    Response (*answer)(Call&);
+    Access access = Access::user;
+};
+
+constexpr auto routes = std::to_array<Route>({
+    {"POST", "/v1/jobs", submit, Access::can_run_tasks},
+    {"GET", "/v1/jobs", list_jobs},
+    {"GET", "/v1/jobs/*", show_job},
+    {"GET", "/v1/jobs/*/tasks", show_tasks},
+    {"POST", "/v1/jobs/*/tasks", add_tasks, Access::can_run_tasks},
+    {"POST", "/v1/jobs/*/close", with_reserve<close_job>},
+    {"GET", "/v1/jobs/*/output", show_output},
+    {"GET", "/v1/jobs/*/events", show_events},
+    {"GET", "/v1/jobs/*/why", explain},
+    {"GET", "/v1/jobs/*/summary", show_summary},
+    {"GET", "/v1/jobs/*/graph", show_graph},
+    {"GET", "/v1/jobs/*/campaign", show_campaign},
+    {"PUT", "/v1/jobs/*/campaign", report_campaign},
+    {"POST", "/v1/jobs/*/cancel", with_reserve<act>},
+    {"POST", "/v1/jobs/*/hold", with_reserve<act>},
+    {"POST", "/v1/jobs/*/release", act, Access::can_run_tasks},
+    {"POST", "/v1/jobs/*/retry", act, Access::can_run_tasks},
+    {"POST", "/v1/jobs/*/purge", with_reserve<purge>},
+    {"GET", "/v1/jobs/*/files", list_files},
+    {"GET", "/v1/jobs/*/piece", send_piece},
+    {"POST", "/v1/jobs/*/delivered", mark_delivered},
+    {"POST", "/v1/files/*", offer_file, Access::can_run_tasks},
+    {"PUT", "/v1/files/*", take_piece, Access::can_run_tasks},
+    {"GET", "/v1/info", show_info},
+    {"GET", "/v1/sites", list_sites},
+    {"PUT", "/v1/sites/*", define_site, Access::admin},
+    {"DELETE", "/v1/sites/*", remove_site, Access::admin},
+    {"POST", "/v1/sites/*/test", test_site, Access::can_run_tasks},
+    {"GET", "/v1/resources", list_pools},
+    {"PUT", "/v1/resources/*", set_pool, Access::admin},
+    {"DELETE", "/v1/resources/*", remove_pool, Access::admin},
+    {"GET", "/v1/partitions", list_partitions},
+    {"POST", "/v1/tickets", issue_ticket, Access::local},
+    {"DELETE", "/v1/tickets/*", revoke_ticket},
+    {"GET", "/v1/usage", show_usage},
+    {"GET", "/v1/load", show_load, Access::monitoring},
+    {"GET", "/metrics", show_metrics, Access::monitoring},
+    {"GET", "/v1/history", show_history},
+    {"GET", "/v1/account", show_account},
+    {"POST", "/v1/tokens", create_token, Access::local},
+    {"GET", "/v1/tokens", list_tokens},
+    {"DELETE", "/v1/tokens/*", revoke_token},
+    {"POST", "/v1/links", make_link},
+    {"POST", "/v1/login", log_in, Access::anybody},
+    {"POST", "/v1/logout", log_out},
+});
+
+bool allows_anonymous(Access access, const Peer& peer) {
+    return access == Access::anybody || (access == Access::monitoring && !peer.is_plain);
+}
+
+void check_access(const ApiContext& context, Access access, const std::string& user, const Peer& peer) {
+    if (access >= Access::local && !peer.uid)
+        fail(ErrorKind::forbidden,
+             "a token, a ticket, a pool or a site is made only on the gateway's own machine, through its "
+             "socket");
+    if (access == Access::can_run_tasks) static_cast<void>(context.account(user));
+    if (access == Access::admin && std::ranges::count(context.admins, user) == 0)
+        fail(ErrorKind::forbidden, "only the gateway's administrators may change its sites and pools");
+}
+
+bool matches(std::string_view pattern, std::span<const std::string_view> segments) {
+    return std::ranges::equal(
+        split(pattern, '/'), segments,
+        [](std::string_view wanted, std::string_view segment) { return wanted == "*" || wanted == segment; });
+}
+
+}  // namespace
+
+Overview build_overview(const ApiContext& context, db::Connection& connection,
+                        const std::optional<std::string>& user) {
+    const GridSettings& grid = context.settings.grid;
+    Overview view = store::overview(connection, user);
+    const std::vector<Outage> outages = current_outages(context, connection);
+    if (!outages.empty()) view.problem = explain_outages(outages, context.is_site_mode);
+    view.version = version();
+    view.load = {.listing = {grid.host_name, context.https_port(), grid.site_name, grid.vos},
+                 .version = view.version,
+                 .platform = machine_type(),
+                 .at = time_now(),
+                 .queues = info::measure_queues(view, store::work_by_site(connection))};
+    view.load = info::with_outages(std::move(view.load), outages);
+    view.slots = view.load.queues.front().slots;
+    view.utilisation = view.load.queues.front().utilisation;
+    return view;
+}
+
+Response route(const ApiContext& context, store::Database& database,
+               const std::function<const auth::Caller&()>& caller, Request& request) {
+    const std::string_view target = request.target;
+    const std::string_view path = request.path();
+    const std::vector<std::string_view> segments = split(path, '/');
+    for (const Route& candidate : routes) {
+        if (candidate.method != request.method || !matches(candidate.path, segments)) continue;
+        std::string owner = allows_anonymous(candidate.access, *request.peer) ? "" : caller().account();
+        check_access(context, candidate.access, owner, *request.peer);
+        Call call{.context = context,
+                  .database = database,
+                  .connection = database.connection(),
+                  .request = request,
+                  .owner = std::move(owner),
+                  .body = std::move(request.body),
+                  .path_argument = segments.size() > 3 ? segments[3] : "",
+                  .last_segment = segments.back(),
+                  .query = target.substr(std::min(path.size() + 1, target.size()))};
+        return candidate.answer(call);
+    }
+    if (!path.starts_with("/v1/")) {
+        fail(ErrorKind::not_found,
+             "this is htcgrid. It serves /v1/, /metrics, the page of 'htcgrid web' and, over HTTPS, "
+             "/wsrf/services/ManagedJobFactoryService?wsdl");
+    }
+    fail(ErrorKind::not_found,
+         "htcgrid {} has no route {} {}. If it was upgraded while running, restart it: 'htcgrid down', "
+         "'htcgrid up'",
+         version(), printable(request.method), quote(path));
+}
+
+}  // namespace htcgrid::server

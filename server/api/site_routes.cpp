@@ -1,0 +1,140 @@
+#include "server/api/site_routes.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/config/ticket.hpp"
+#include "libhtcgrid/store/forecasts.hpp"
+#include "libhtcgrid/store/partitions.hpp"
+#include "libhtcgrid/store/pools.hpp"
+#include "libhtcgrid/store/sites.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+template <class Request>
+Request optional_body(const Call& call) {
+    return api::parse_request<Request>(call.body.empty() ? "{}" : call.body);
+}
+
+void check_ticket(const Call& call, const api::TicketRequest& request) {
+    if (request.time <= Duration{} || request.time > limits::time)
+        refuse("a ticket's time must be between 0 and {} days", limits::time.count());
+    if (const std::string project = request.project.value_or("");
+        std::ssize(project) > limits::label_bytes || printable(project) != project)
+        refuse("a project is one line of at most {} bytes", limits::label_bytes);
+    const auto is_theirs = [&](const PartitionInfo& partition) {
+        return partition.site == manual_site && partition.group.owner == call.owner;
+    };
+    if (std::ranges::count_if(store::live_partitions(call.connection), is_theirs) >= limits::tickets_per_user)
+        fail(ErrorKind::too_large, "the limit is {} tickets that have not expired: use one of them again",
+             limits::tickets_per_user);
+}
+
+}  // namespace
+
+void hide_other_users_partitions(const Call& call, std::vector<PartitionInfo>& partitions) {
+    const std::optional<std::string> user = call.visible_owner();
+    std::erase_if(partitions, [&](const PartitionInfo& partition) {
+        return user && partition.group.owner && partition.group.owner != user;
+    });
+}
+
+Response list_sites(Call& call) {
+    api::SiteList list{store::read_sites(call.connection)};
+    store::add_waits(call.connection, list.sites);
+    return json(list);
+}
+
+Response define_site(Call& call) {
+    auto site = api::parse_request<SiteDefinition>(call.body);
+    site.name = call.path_argument;
+    check_suits_mode(site, call.context.is_site_mode);
+    store::define_site(call.database, site);
+    log::info("{} has defined site {}", call.owner, site.name);
+    return {.body = "{}"};
+}
+
+Response remove_site(Call& call) {
+    store::remove_site(call.database, printable(call.path_argument));
+    log::info("{} has removed site {}", call.owner, call.path_argument);
+    return {.body = "{}"};
+}
+
+Response test_site(Call& call) {
+    auto request = optional_body<api::TrialRequest>(call);
+    request.site = call.path_argument;
+    return json(api::Submitted{
+        store::submit_trial(call.database, call.owner, request, call.submit_settings()), true});
+}
+
+Response list_pools(Call& call) {
+    return json(api::PoolList{store::list_pools(call.connection)});
+}
+
+Response set_pool(Call& call) {
+    const auto request = api::parse_request<api::PoolRequest>(call.body);
+    if (!request.amount) refuse("the body must give the pool's amount");
+    store::set_pool(call.database, std::string{call.path_argument}, request.amount.value_or(0));
+    log::info("{} has set pool {} to {}", call.owner, call.path_argument, request.amount.value_or(0));
+    return {.body = "{}"};
+}
+
+Response remove_pool(Call& call) {
+    store::remove_pool(call.database, std::string{call.path_argument});
+    log::info("{} has removed pool {}", call.owner, call.path_argument);
+    return {.body = "{}"};
+}
+
+Response list_partitions(Call& call) {
+    std::vector<PartitionInfo> partitions;
+    call.connection.read_consistently([&] {
+        partitions = store::ended_partitions(call.connection, call.visible_owner(),
+                                             call.integer<int>("ended", 0, 0, limits::page_rows));
+        std::ranges::move(store::live_partitions(call.connection), std::back_inserter(partitions));
+    });
+    hide_other_users_partitions(call, partitions);
+    return json(api::PartitionList{std::move(partitions)});
+}
+
+Response issue_ticket(Call& call) {
+    const auto request = optional_body<api::TicketRequest>(call);
+    static_cast<void>(call.context.account(call.owner));
+    check_ticket(call, request);
+    Ticket ticket{.secret = random_token(),
+                  .dispatchers = call.context.dispatchers(request.address),
+                  .certificate = call.context.dispatcher_certificate};
+    store::put_site(call.connection, {.name = manual_site, .scheduler = manual_site});
+    ticket.partition =
+        store::add_partition(call.connection, manual_site, {call.owner, request.project, request.mode},
+                             request.time, ticket.secret);
+    ticket.dispatchers = order_for_partition(std::move(ticket.dispatchers), ticket.partition);
+    return json(api::IssuedTicket{ticket.partition, ticket_text(ticket)});
+}
+
+Response revoke_ticket(Call& call) {
+    for (const PartitionInfo& partition : store::live_partitions(call.connection)) {
+        const bool is_meant =
+            partition.site == manual_site && std::to_string(number(partition.id)) == call.path_argument;
+        if (!is_meant || (call.visible_owner() && partition.group.owner != call.owner)) continue;
+        store::end_partition(call.database, partition.id, "its ticket was revoked");
+        return {.body = "{}"};
+    }
+    fail(ErrorKind::not_found, "you have no ticket for partition {}: see 'htcgrid partitions'",
+         quote(call.path_argument));
+}
+
+Response show_usage(Call& call) {
+    store::UsageQuery query{.user = call.visible_owner(),
+                            .site = printable(call.parameter("site").value_or(""))};
+    if (call.parameter("within")) query.since = time_now() - std::chrono::seconds{call.integer("within", 0)};
+    if (!query.site.empty() && std::ranges::count(store::read_sites(call.connection, store::Removed::include),
+                                                  query.site, &SiteInfo::name) == 0)
+        fail(ErrorKind::not_found, "there has never been a site {}: see 'htcgrid site list'",
+             quote(query.site));
+    return json(api::UsageList{store::read_usage(call.connection, query)});
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,72 @@
+#include "server/background/maintenance.hpp"
+
+#include "gram_adapter/store/grid_jobs.hpp"
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/db/hint_waiter.hpp"
+#include "libhtcgrid/store/child_jobs.hpp"
+#include "libhtcgrid/store/purge.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+/// Calls `step` in a loop. It returns how long to sleep; a hint with the flag `wake_on`, if given, ends that
+/// early.
+std::jthread start_maintenance_thread(
+    const std::string& conninfo, db::HintBus& hints, bool db::Hint::* wake_on, const char* subject,
+    const std::function<Duration(store::Database&, const std::stop_token&)>& step) {
+    return std::jthread{[=, &hints](const std::stop_token& stop) {
+        store::Database database{conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
+        db::HintWaiter hint_waiter{
+            hints, [wake_on](const db::Hint& hint) { return wake_on != nullptr && hint.*wake_on; }};
+        log::RateLimitedWarning warn;
+        while (!stop.stop_requested()) {
+            Duration pause = std::chrono::seconds{1};
+            try {
+                pause = step(database, stop);
+            } catch (const Error& error) {
+                warn(fmt::format("{} are held up: {}", subject, error.what()));
+            }
+            hint_waiter.wait(stop, pause);
+        }
+    }};
+}
+
+}  // namespace
+
+std::jthread start_reaper(const std::string& conninfo, db::HintBus& hints) {
+    return start_maintenance_thread(conninfo, hints, &db::Hint::terminations, "termination times",
+                                    [](store::Database& database, const std::stop_token&) {
+                                        return std::clamp<Duration>(
+                                            store::reap_resources(database).value_or(store::reaping_interval),
+                                            std::chrono::milliseconds{10}, store::reaping_interval);
+                                    });
+}
+
+std::jthread start_child_job_submitter(const std::string& conninfo, const Settings& settings,
+                                       db::HintBus& hints) {
+    const store::SubmitSettings submit_settings{settings.max_losses, settings.limits.queued_tasks};
+    return start_maintenance_thread(
+        conninfo, hints, &db::Hint::child_jobs, "the child jobs of workflows",
+        [submit_settings](store::Database& database, const std::stop_token&) {
+            constexpr Duration longest = std::chrono::seconds{20};
+            return std::min(store::submit_due_child_job(database, submit_settings).value_or(longest),
+                            longest);
+        });
+}
+
+std::jthread start_expiry(const std::string& conninfo, const Settings& settings, db::HintBus& hints,
+                          const fs::path& own_output) {
+    const store::Expiry expiry{
+        settings.keep_jobs, [own_output](const Overflow& overflow) {
+            if (!own_output.empty() && fs::path{overflow.path}.parent_path() == own_output)
+                ::unlink(overflow.path.c_str());
+        }};
+    return start_maintenance_thread(conninfo, hints, nullptr, "jobs that expire",
+                                    [expiry](store::Database& database, const std::stop_token& stop) {
+                                        return std::min<Duration>(store::expire_jobs(database, expiry, stop),
+                                                                  std::chrono::minutes{10});
+                                    });
+}
+
+}  // namespace htcgrid::server

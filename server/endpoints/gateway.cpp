@@ -1,0 +1,160 @@
+#include "server/endpoints/gateway.hpp"
+
+#include <algorithm>
+
+#include "infoprovider/page_files.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/base/url.hpp"
+#include "libhtcgrid/config/log.hpp"
+#include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/store/logins.hpp"
+#include "libhtcgrid/store/status.hpp"
+#include "server/http/browser_security.hpp"
+
+namespace htcgrid::server {
+namespace {
+
+constexpr int worker_count = 6;
+
+/// A client asks again after this, so a request whose client has gone does not stay for long.
+constexpr Duration longest_wait = std::chrono::seconds{30};
+
+bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
+    if (request.until == api::Until::change) return api::version_of(jobs) != request.version;
+    return is_wait_over(request.until, jobs);
+}
+
+Response as_response(const gram::HttpProtocol& protocol, gram::HttpReply reply) {
+    return {reply.status, std::move(reply.body), protocol.content_type};
+}
+
+}  // namespace
+
+Gateway::Gateway(Options options, db::HintBus& hints)
+    : options_{std::move(options)},
+      workers_{worker_count, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
+      http_{loop_, options_.endpoint, handlers()},
+      subscription_{hints.subscribe([this](const db::Hint& hint) {
+          if (hint.all_jobs || !hint.jobs.empty() || hint.partitions)
+              loop_.post([this, hint] { on_hint(hint); });
+      })} {
+    if (options_.page) {
+        options_.api.page_port = [&port = page_port_.emplace(loop_, handlers(), *options_.page)] {
+            return port.open();
+        };
+        load_sampler_.emplace(loop_, workers_);
+    }
+    thread_ = std::jthread{[this](const std::stop_token& stop) {
+        const std::stop_callback on_stop{stop, [this] { loop_.stop(); }};
+        loop_.run();
+    }};
+}
+
+HttpHandlers Gateway::handlers() {
+    return {
+        .admit = [this](Request request, const Admit& answer) { admit(std::move(request), answer); },
+        .handle = [this](Request request, const Respond& respond) { handle(std::move(request), respond); }};
+}
+
+void Gateway::on_hint(const db::Hint& hint) {
+    waiters_.on_hint(hint);
+    if (load_sampler_) load_sampler_->note_activity();
+}
+
+const gram::HttpProtocol* Gateway::protocol_of(const Request& request) const {
+    for (const gram::HttpProtocol& protocol : options_.protocols) {
+        if (request.path().starts_with(protocol.path_prefix)) return &protocol;
+    }
+    return nullptr;
+}
+
+Response Gateway::refusal(const Request& request, const Error& error) const {
+    const gram::HttpProtocol* const protocol = protocol_of(request);
+    return protocol != nullptr ? as_response(*protocol, protocol->refusal(error)) : error_response(error);
+}
+
+/// Endpoints must lead back to us by the name that this client uses.
+std::string Gateway::base_url(const Request& request) const {
+    Address address;
+    const bool is_named = !failure_of([&] { address = parse_url("https://" + request.host).address; }) &&
+                          is_host_name(address.host);
+    if (!is_named)
+        address = {options_.api.settings.grid.host_name,
+                   std::get<TlsEndpoint>(options_.endpoint).address.port};
+    return "https://" + to_string(address);
+}
+
+void Gateway::admit(Request request, const Admit& admit) {
+    workers_.submit([this, request = std::move(request), admit](store::Database& database) {
+        const RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
+        const gram::HttpProtocol* const protocol = protocol_of(request);
+        const std::int64_t limit = protocol != nullptr ? protocol->body_limit : limits::request_bytes;
+        if (const auto& auth_error = sender.auth_error()) {
+            const std::string words =
+                fmt::format("{} (without one, the limit for a request is {})", auth_error->what(),
+                            format_size(limits::anonymous_request_bytes));
+            return admit({limits::anonymous_request_bytes, refusal(request, {auth_error->kind(), words})});
+        }
+        admit({limit, refusal(request, {ErrorKind::too_large,
+                                        "the request is larger than the limit of " + format_size(limit)})});
+    });
+}
+
+void Gateway::handle(Request request, const Respond& respond) {
+    if (const auto objection = origin_error(request)) return respond(refusal(request, *objection));
+    if (const auto file = info::page_file(request.path());
+        file && request.method == "GET" && !request.peer->uid)
+        return respond({.body = std::string{file->content}, .content_type = file->content_type});
+    workers_.submit([this, request = std::move(request), respond](store::Database& database) mutable {
+        RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
+        if (const auto error = failure_of([&] { serve(request, sender, database, respond); }))
+            respond(refusal(request, *error));
+    });
+}
+
+void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& database,
+                    const Respond& respond) {
+    const auto caller = [&]() -> const auth::Caller& { return sender.caller(); };
+    sender.check_rate_limit();
+    if (options_.api.rate_limit && !sender.auth_error())
+        options_.api.rate_limit->charge(caller().account(), Clock::now());
+    if (request.method == "POST" && request.path() == "/v1/wait") {
+        const std::string& owner = caller().account();
+        return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
+    }
+    const gram::HttpProtocol* const protocol = protocol_of(request);
+    if (protocol == nullptr) return respond(route(options_.api, database, caller, request));
+    if (store::is_login(bearer_of(request).value_or("")))
+        fail(ErrorKind::forbidden, "a login to the status page is not for the grid protocols");
+    const gram::HttpRequest call{request.method,          base_url(request),     std::string{request.path()},
+                                 std::move(request.body), request.peer->address, caller};
+    respond(as_response(*protocol, protocol->answer(options_.grid_context, database, call)));
+}
+
+void Gateway::wait(const std::string& owner, api::WaitRequest request, const Respond& respond) {
+    if (std::ssize(request.jobs) > limits::jobs_per_wait) {
+        fail(ErrorKind::too_large, "the limit is {} jobs to wait for at once",
+             with_commas(limits::jobs_per_wait));
+    }
+    const auto deadline = Clock::now() + std::clamp(request.timeout, Duration{}, longest_wait);
+    const std::set<JobId> jobs{request.jobs.begin(), request.jobs.end()};
+    const auto wake_on = request.until == api::Until::change ? WaitingRequests::WakeOn::changes
+                                                             : WaitingRequests::WakeOn::ends;
+    const auto check = [this, owner, request = std::move(request), respond](store::Database& database,
+                                                                            bool is_last) {
+        bool is_due = false;
+        const auto error = failure_of([&] {
+            require_admitted(options_.api.admits, owner);
+            const api::JobList list{store::job_statuses(database.connection(), owner, request.jobs)};
+            is_due = is_last || is_met(request, list.jobs);
+            if (is_due) respond({.body = api::to_json(list)});
+        });
+        if (error) respond(error_response(*error));
+        return is_due || error.has_value();
+    };
+    loop_.post([this, jobs, wake_on, deadline, check] { waiters_.add(jobs, wake_on, deadline, check); });
+}
+
+}  // namespace htcgrid::server

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <thread>
+
+#include "gram_adapter/protocol/http_protocol.hpp"
+#include "libhtcgrid/db/hint_bus.hpp"
+#include "libhtcgrid/json/messages.hpp"
+#include "server/api/request_identity.hpp"
+#include "server/api/routes.hpp"
+#include "server/background/load_sampler.hpp"
+#include "server/endpoints/waiting_requests.hpp"
+#include "server/http/page_port.hpp"
+
+namespace htcgrid::server {
+
+/// One listener, with threads and database connections of its own. It serves the JSON API and its
+/// `protocols`. The page's port on loopback uses the threads and connections of the Unix socket.
+class Gateway {
+public:
+    struct Options {
+        std::string conninfo;
+        ListenEndpoint endpoint;
+        ApiContext api;
+        std::optional<GridSecurity> security{};
+        gram::ProtocolContext grid_context{};
+        std::vector<gram::HttpProtocol> protocols{};
+        /// If it is set, the gateway also records the load history.
+        std::optional<PagePort::Options> page{};
+    };
+
+    Gateway(Options options, db::HintBus& hints);
+
+private:
+    [[nodiscard]] HttpHandlers handlers();
+    void on_hint(const db::Hint& hint);
+    void admit(Request request, const Admit& admit);
+    void handle(Request request, const Respond& respond);
+    void serve(Request& request, RequestIdentity& sender, store::Database& database, const Respond& respond);
+    void wait(const std::string& owner, api::WaitRequest request, const Respond& respond);
+
+    /// It is null for a request of the JSON API.
+    [[nodiscard]] const gram::HttpProtocol* protocol_of(const Request& request) const;
+    /// Formats the error for the request's protocol.
+    [[nodiscard]] Response refusal(const Request& request, const Error& error) const;
+    [[nodiscard]] std::string base_url(const Request& request) const;
+
+    Options options_;
+    Authenticator authenticator_{options_.security, options_.api.is_site_mode, options_.api.admits};
+    AnonymousRateLimit anonymous_limit_;
+    net::EventLoop loop_;
+    std::optional<PagePort> page_port_;  // These two outlive the workers, which use them.
+    std::optional<LoadSampler> load_sampler_;
+    WorkerPool workers_;
+    WaitingRequests waiters_{loop_, workers_};
+    HttpServer http_;
+    db::HintBus::Subscription subscription_;
+    std::jthread thread_;
+};
+
+}  // namespace htcgrid::server

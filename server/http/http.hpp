@@ -1,0 +1,97 @@
+// Serves HTTP/1.1 with Boost.Beast: on a Unix socket, over TLS, or unencrypted on loopback.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include <htcgrid/error.hpp>
+
+#include "launcher/wire/loop.hpp"
+#include "libhtcgrid/auth/trust.hpp"
+#include "libhtcgrid/base/network.hpp"
+
+namespace htcgrid::server {
+
+/// The other end of a connection, which has one request at a time.
+struct Peer {
+    std::optional<uid_t> uid;  ///< The kernel reports it, on a Unix socket only.
+    IpAddress address;
+    /// The handshake proves only that the peer has the first certificate's key.
+    auth::Chain chain;
+    std::optional<auth::VerifiedChain> verified;
+    /// Whether it came to the page's port, which every local account can reach.
+    bool is_plain = false;
+    /// On the page's port, this is the account that has connected, if the kernel can tell. A browser connects
+    /// on behalf of any web page, so this proves nothing without a login.
+    std::optional<uid_t> loopback_uid;
+
+    [[nodiscard]] bool is_remote() const { return !uid && !is_plain; }
+};
+
+struct Request {
+    std::string method;
+    std::string target;
+    std::string host;
+    std::string authorization;
+    std::optional<std::string> origin;  ///< The origin of the web page that made the request.
+    std::string body;
+    std::shared_ptr<Peer> peer;
+
+    [[nodiscard]] std::string_view path() const {
+        return std::string_view{target}.substr(0, target.find('?'));
+    }
+};
+
+struct Response {
+    unsigned status = 200;
+    std::string body;
+    const char* content_type = "application/json";
+};
+
+/// How large a request's body may be, and the answer if it is larger.
+struct Admission {
+    std::int64_t limit = 0;
+    Response refusal;
+};
+
+// Call each once, from any thread.
+using Respond = std::function<void(Response)>;
+using Admit = std::function<void(Admission)>;
+
+/// Both run on the loop's thread, and must not block.
+struct HttpHandlers {
+    /// Gets the head of a request whose body may exceed the limit for unauthenticated callers.
+    std::function<void(Request, Admit)> admit;
+    std::function<void(Request, Respond)> handle;
+};
+
+[[nodiscard]] Response error_response(const Error& error);
+
+struct TlsEndpoint {
+    Address address;
+    auth::Credential credential;
+};
+
+struct LoopbackEndpoint {
+    std::uint16_t port = 0;
+};
+
+/// Where to listen: a Unix socket's path, or a port.
+using ListenEndpoint = std::variant<std::filesystem::path, TlsEndpoint, LoopbackEndpoint>;
+
+class HttpServer {
+public:
+    /// Throws an Error of kind `conflict` if the port is taken.
+    HttpServer(net::EventLoop& loop, const ListenEndpoint& endpoint, HttpHandlers handlers);
+
+private:
+    std::shared_ptr<void> listener_;
+};
+
+}  // namespace htcgrid::server
