@@ -95,7 +95,7 @@ bool has_confirmed_death(const PartitionInfo& partition, const BatchJob* job) {
 
 std::string end_reason(const PartitionInfo& partition, const BatchJob* job, const std::string& log_tail) {
     std::string reason = base_end_reason(partition, job, !log_tail.empty());
-    constexpr std::string_view opening = "; its last words: ";
+    constexpr std::string_view opening = "; its log ends: ";
     if (log_tail.empty() || reason.find(opening) != std::string::npos) return reason;
     return fmt::format("{}{}{}", reason, opening, log_tail);
 }

@@ -3,6 +3,7 @@
 // there is none it prints the same entries as closed.
 #include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/url.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/config/arguments.hpp"

@@ -439,6 +439,54 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Submitted'}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/resources:
+    get:
+      operationId: listPools
+      tags: [sites]
+      summary: List the pools, and how much of each is in use
+      responses:
+        '200':
+          description: The pools.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [resources]
+                properties:
+                  resources:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, amount, used]
+                      properties: {name: {type: string}, amount: {type: number}, used: {type: number}}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/resources/{pool}:
+    parameters: [$ref: '#/components/parameters/pool']
+    put:
+      operationId: setPool
+      tags: [sites]
+      summary: Make a pool, or change its amount
+      x-access: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [amount]
+              properties: {amount: {type: number, minimum: 0, maximum: 1000000000}}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
+    delete:
+      operationId: removePool
+      tags: [sites]
+      summary: Remove a pool. Tasks that need it wait until it is set again
+      x-access: admin
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/partitions:
     get:
       operationId: listPartitions
@@ -706,6 +754,8 @@ components:
       schema: {type: string, pattern: '^[0-9]+(\.[0-9]+)?$'}
     site:
       {name: site, in: path, required: true, schema: {type: string, pattern: '^[\w-][\w.-]*$', maxLength: 60}}
+    pool:
+      {name: pool, in: path, required: true, schema: {type: string, pattern: '^[a-z][a-z0-9_.-]*$', maxLength: 60}}
     from: {name: from, in: query, description: The first index., schema: {$ref: '#/components/schemas/Index'}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
     offset: {name: offset, in: query, schema: {type: integer, format: int64, minimum: 0, default: 0}}
@@ -728,12 +778,15 @@ components:
         application/json:
           schema:
             type: object
-            required: [kind, error]
+            required: [kind, error, subject, cause, remedy]
             properties:
               kind:
                 type: string
                 enum: [invalid, too_large, not_found, conflict, forbidden, unavailable, internal]
               error: {type: string}
+              subject: {type: string, description: What the `error` is about. It may be empty.}
+              cause: {type: string}
+              remedy: {type: string, description: It may be empty.}
     Done:
       description: It is done.
       content: {application/json: {schema: {type: object}}}
@@ -839,15 +892,27 @@ components:
         key: {$ref: '#/components/schemas/Label'}
         resources:
           type: object
-          description: What each task needs. A request that no node could meet is `invalid`.
-          additionalProperties: false
+          description: >
+            What each task needs on each of its nodes. Any other field is a named resource or a pool, as in
+            `"solver":1`. A request that no node or pool could meet is `invalid`.
+          additionalProperties: &amount {type: number, minimum: 0, maximum: 1000000000}
           properties: &resources
             cpus: {type: integer, minimum: 1, maximum: 1000000, default: 1}
             memory: {type: integer, format: int64, minimum: 0, default: 0, description: 0 for no limit.}
-            gpus: {type: integer, minimum: 0, maximum: 1000000, default: 0}
+            gpus:
+              type: number
+              minimum: 0
+              maximum: 1000000000
+              default: 0
+              description: A whole number, or a fraction of one GPU.
             time: {type: number, minimum: 0, maximum: 315360000, default: 0, description: 0 for no limit.}
             mode: {$ref: '#/components/schemas/Mode'}
             nodes: {type: integer, minimum: 1, maximum: 1000000, default: 1}
+            ranks:
+              type: integer
+              minimum: 0
+              default: 0
+              description: MPI ranks on each node, which must divide `cpus`. 0 means one for each core.
         pin: {type: boolean, default: false, description: Bind each task to its cores.}
         priority:
           {type: integer, minimum: -1000000, maximum: 1000000, default: 0, description: Higher goes first.}
@@ -1011,7 +1076,7 @@ components:
         after: {$ref: '#/components/schemas/Words'}
         command: {$ref: '#/components/schemas/Words'}
         shell: {$ref: '#/components/schemas/Bytes'}
-        resources: {type: object, additionalProperties: false, properties: *resources}
+        resources: {type: object, additionalProperties: *amount, properties: *resources}
         site: {$ref: '#/components/schemas/Label'}
         own_allocation: {type: boolean}
         pin: {type: boolean}
@@ -1158,7 +1223,8 @@ components:
         owner: {type: string}
         project: {type: string}
         priority: {type: integer}
-        resources: {type: object, required: [cpus, memory, gpus, time, mode, nodes], properties: *resources}
+        resources:
+          {type: object, required: [cpus, memory, gpus, time, mode, nodes, ranks], properties: *resources}
         submitted: {type: number}
         started: {type: number, nullable: true}
         ended: {type: number, nullable: true}
@@ -1425,6 +1491,7 @@ components:
         architecture: {$ref: '#/components/schemas/Bytes'}
         bandwidth: {type: integer, format: int64, nullable: true, minimum: 1, description: Bytes a second.}
         mpiexec: {$ref: '#/components/schemas/Bytes'}
+        resources: {type: object, additionalProperties: *amount, description: What each node offers.}
         programs:
           type: array
           maxItems: 1000
@@ -1459,7 +1526,7 @@ components:
           required: [name, scheduler, queue, project, shared, nodes, cores, memory, gpus, time,
                      max_partitions, max_per_user, max_nodes, core_hours, idle, fill, env, arg, setup,
                      starter, pe, directory, address, poll, patience, ssh, ssh_arg, front, architecture,
-                     bandwidth, mpiexec, programs]
+                     bandwidth, mpiexec, programs, resources]
           properties:
             <<: *site-settings
             programs:
@@ -1469,6 +1536,7 @@ components:
         predicted_wait: {type: number, nullable: true, description: In its queue. Null if nothing is known.}
     Capacity:
       type: object
+      description: Any other field is the amount of a named resource.
       required: [cores, memory, gpus]
       properties: {cores: {type: integer}, memory: {type: integer, format: int64}, gpus: {type: integer}}
     Partition:

@@ -19,7 +19,7 @@ std::string advice_for(const PartitionInfo& partition) {
     const auto says = [&](std::string_view words) { return partition.note.find(words) != std::string::npos; };
     if (says("no dispatcher has answered"))
         return " The nodes cannot reach the dispatcher: check the site's address or front, and any firewall.";
-    if (!partition.handle.empty() && (says("No such file") || !says("last words")) &&
+    if (!partition.handle.empty() && (says("No such file") || !says("its log ends")) &&
         !says("would never start"))
         return " The nodes must see the site's directory, and htcgrid-launcher, under the same paths as this "
                "machine.";

@@ -86,7 +86,7 @@ void print_overflows(JobId job, const TaskStatus& task) {
 
 void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks) {
     if (tasks.empty()) return;
-    const char* const last_heading = job.workflow ? "NODE" : "LINE";
+    const char* const last_heading = job.workflow ? "NAME" : "LINE";
     std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
                                 tasks.front().line ? last_heading : ""}};
     for (const TaskStatus& task : tasks) {
@@ -105,7 +105,7 @@ void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks
 void print_task(const JobStatus& job, const TaskStatus& task) {
     print_line(fmt::format("Task {} ({}): {}{}", to_string(Target{job.id, task.index}), printable(job.name),
                            name_of(task.state), task.reason ? " (" + format_outcome(task) + ")" : ""));
-    if (task.line) print_line((job.workflow ? "  node  " : "  line  ") + printable(*task.line));
+    if (task.line) print_line((job.workflow ? "  name  " : "  line  ") + printable(*task.line));
     std::vector<TableRow> rows{{"TRY", "STARTED", "TIME", "CPU", "MEMORY", "HOST", "OUTCOME"}};
     for (const Attempt& attempt : task.history) {
         TableRow& row = rows.emplace_back(TableRow{

@@ -30,7 +30,7 @@ void clean(const Call& call, std::string_view contact) {
     static_cast<void>(call.delegated_proxy(std::nullopt));
     store::destroy(call.database, job);
     try {
-        if (job.job) store::purge(call.database, job.owner, {*job.job});
+        if (job.job) store::purge(call.database, job.owner, {*job.job}, store::save_outcome);
     } catch (const Error& error) {
         // A job that is still stopping, or has files to clean up, stays until it is purged by other means.
         if (error.kind() != ErrorKind::conflict) throw;

@@ -38,7 +38,7 @@ std::string AdditionWorker::answer(Request& request) {
         return api::to_json(store::add_for_launcher(
             database_, request.launcher, JobId{request.addition.job()}, std::move(tasks), settings_));
     } catch (const Error& error) {
-        return api::to_json(api::Failure{error.kind(), error.what()});
+        return api::to_json(api::Failure::of(error));
     } catch (const std::exception& error) {
         log::warn("could not add to job {}: {}", request.addition.job(), error.what());
         return api::to_json(api::Failure{ErrorKind::internal, "the dispatcher has failed: see its log"});

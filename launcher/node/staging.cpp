@@ -17,9 +17,9 @@ bool Staging::lacks_nothing(Waiting& waiting) const {
 }
 
 std::optional<Task> Staging::add(Task task) {
-    Waiting waiting{.missing = task.digests()};
-    if (lacks_nothing(waiting)) return task;
-    waiting.task = std::move(task);
+    Waiting waiting{std::move(task)};
+    waiting.missing = waiting.task.digests();
+    if (lacks_nothing(waiting)) return std::move(waiting.task);
     waiting_.push_back(std::move(waiting));
     return std::nullopt;
 }

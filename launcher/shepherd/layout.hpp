@@ -39,6 +39,7 @@ private:
     return scratch / ("input-" + digest);
 }
 
+/// libhtcgrid/store/additions.cpp recognises this name.
 [[nodiscard]] inline fs::path sandbox_of(const fs::path& scratch, const AttemptKey& attempt) {
     return scratch / ("task-" + attempt_name(attempt));
 }

@@ -64,8 +64,7 @@ AddedTasks add_to_own_job(JobId job, const NewTasks& tasks) {
         const auto failure = parse_reply<Failure>(answer);
         if (failure.error.empty()) return parse_reply<AddedTasks>(answer);
         give_up = give_up.value_or(Clock::now() + database_timeout);
-        if (failure.kind != ErrorKind::unavailable || Clock::now() > give_up)
-            throw Error{failure.kind, printable(failure.error)};
+        if (failure.kind != ErrorKind::unavailable || Clock::now() > give_up) throw failure.as_error();
     }
 }
 

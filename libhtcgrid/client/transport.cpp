@@ -161,8 +161,7 @@ std::string Transport::send(const char* method, const std::string& path, std::st
     if (!reply.body.starts_with('{'))
         fail(ErrorKind::unavailable, "what answers, with HTTP status {}, is no htcgrid gateway",
              reply.status);
-    const auto failure = parse_reply<Failure>(reply.body);
-    throw Error{failure.kind, home() == nullptr ? printable(failure.error) : failure.error};
+    throw parse_reply<Failure>(reply.body).as_error();
 }
 
 }  // namespace htcgrid::api

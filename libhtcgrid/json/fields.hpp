@@ -74,7 +74,7 @@ BOOST_DESCRIBE_STRUCT(AccountInfo, (), (name, home, scratch, location, digest_ke
 BOOST_DESCRIBE_STRUCT(TokenRequest, (), (name, lifetime))
 BOOST_DESCRIBE_STRUCT(TokenInfo, (), (id, name, created, expires, token))
 BOOST_DESCRIBE_STRUCT(TokenList, (), (tokens))
-BOOST_DESCRIBE_STRUCT(Failure, (), (kind, error))
+BOOST_DESCRIBE_STRUCT(Failure, (), (kind, error, subject, cause, remedy))
 BOOST_DESCRIBE_STRUCT(SiteMatch, (), (fits, why_not, program, site))
 BOOST_DESCRIBE_STRUCT(Discovery, (), (sites))
 BOOST_DESCRIBE_STRUCT(SiteList, (), (sites))

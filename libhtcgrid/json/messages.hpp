@@ -10,6 +10,7 @@
 #include <htcgrid/error.hpp>
 #include <htcgrid/status.hpp>
 
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 
@@ -206,7 +207,21 @@ struct IssuedTicket {
 
 struct Failure {
     ErrorKind kind = ErrorKind::internal;
-    std::string error;
+    std::string error;  ///< The whole message, which the next three make up.
+    std::string subject{};
+    std::string cause{};
+    std::string remedy{};
+
+    [[nodiscard]] static Failure of(const Error& error) {
+        const ErrorText& text = error.text();
+        return {error.kind(), error.what(), text.subject, text.cause, text.remedy};
+    }
+
+    /// The text may be that of another machine, so it is made safe to print.
+    [[nodiscard]] Error as_error() const {
+        if (cause.empty()) return {kind, printable(error)};
+        return {kind, ErrorText{printable(subject), printable(cause), printable(remedy)}};
+    }
 };
 
 }  // namespace htcgrid::api

@@ -79,7 +79,7 @@ void separate_pools(Demand& demand, std::span<const Pool> pools, const Amounts& 
 /// Where a user has stated a request, which decides how a remedy is worded.
 enum class RequestSource { options, task };
 
-/// The refusal of a job that no site could run. A front end whose users have other words for a request than
+/// The refusal of a job that no site could run. A protocol whose users have other words for a request than
 /// the command line has can give its own remedy, by the obstacle.
 class Misfit : public Error {
 public:

@@ -44,7 +44,7 @@ std::vector<IndexRange> rebuild_interleaved(std::span<const IndexRange> ranges) 
     return rebuilt;
 }
 
-TaskIndex parse_number(std::string_view text, std::string_view array) {
+TaskIndex parse_index(std::string_view text, std::string_view array) {
     const auto value = to_integer<TaskIndex>(trim(text));
     if (value && *value >= 0) return *value;
     refuse("{} is not an array: write it like 1-100 or 1-100,200-300:10%8, with numbers from 0 to {}",
@@ -55,10 +55,10 @@ IndexRange parse_range(std::string_view text, std::string_view array) {
     const std::size_t colon = text.find(':');
     const std::string_view bounds = text.substr(0, colon);
     const std::size_t dash = bounds.find('-');
-    IndexRange range = only(parse_number(bounds.substr(0, dash), array));
+    IndexRange range = only(parse_index(bounds.substr(0, dash), array));
     // Without a dash "1:10" falls to the error below, rather than meaning task 1 alone.
-    range.last = parse_number(dash == std::string_view::npos ? text : bounds.substr(dash + 1), array);
-    if (colon != std::string_view::npos) range.step = parse_number(text.substr(colon + 1), array);
+    range.last = parse_index(dash == std::string_view::npos ? text : bounds.substr(dash + 1), array);
+    if (colon != std::string_view::npos) range.step = parse_index(text.substr(colon + 1), array);
     check_range(range);
     return range;
 }
@@ -117,7 +117,7 @@ ArraySpec parse_array(std::string_view array) {
         spec.ranges.push_back(parse_range(part, array));
     }
     if (percent != std::string_view::npos) {
-        spec.max_running = parse_number(array.substr(percent + 1), array);
+        spec.max_running = parse_index(array.substr(percent + 1), array);
         if (spec.max_running == 0) refuse("%0 would let no task run: write %1 or more");
     }
     return spec;

@@ -101,6 +101,7 @@ TaskFeatures features_of(const JobDescription& tasks) {
         .has_retries = tasks.retries > 0};
     for (const TaskSpec& task : tasks.tasks) {
         features.has_retries |= task.retries.value_or(0) > 0;
+        features.has_names |= !task.name.empty();
         features.has_own_programs |=
             !task.command.empty() || !task.shell.empty() || task.wrapper || task.skip == true;
     }

@@ -22,6 +22,7 @@ struct TaskFeatures {
     bool has_details = false;
     bool has_retries = false;
     bool has_own_programs = false;
+    bool has_names = false;
 };
 
 [[nodiscard]] TaskFeatures features_of(const JobDescription& tasks);

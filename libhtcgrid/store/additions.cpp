@@ -20,18 +20,25 @@
 namespace htcgrid::store {
 namespace {
 
+/// launcher/shepherd/layout.hpp gives a scratch directory this name.
+bool is_in_sandbox_of(const std::string& path, JobId job, const AddingTask& task) {
+    return path.find(fmt::format("/task-{}.{}.{}-", number(job), task.index, task.attempt)) !=
+           std::string::npos;
+}
+
 /// The new tasks as a job of their own, with the values that they take from their real job.
-JobDescription describe_addition(SharedSpec shared, NewTasks& request) {
+JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request) {
     TaskSpec& inherited = shared.defaults;
     inherited.command.clear();
     inherited.environment = std::move(shared.environment);
     const bool has_program = !request.defaults.command.empty() || !request.defaults.shell.empty();
     const bool is_one_task =
         request.array.empty() && request.lines.empty() && request.commands.empty() && request.tasks.empty();
-    const std::optional<std::string> directory = inherited.directory;
-    TaskSpec defaults = overlay(std::move(inherited), request.defaults);
-    // The adding task's own directory is gone with it, if that is a scratch directory.
-    if (request.added_by && uses_scratch(defaults)) defaults.directory = directory;
+    // An attempt's scratch directory is gone with it, so the new tasks keep the job's directory.
+    const std::string directory = request.defaults.directory.value_or("");
+    if (request.added_by && is_in_sandbox_of(directory, job, *request.added_by))
+        request.defaults.directory.reset();
+    const TaskSpec defaults = overlay(std::move(inherited), request.defaults);
 
     JobDescription tasks = job_with_defaults(defaults);
     tasks.array = std::move(request.array);
@@ -65,7 +72,7 @@ public:
     Addition(db::Connection& connection, const std::string& owner, JobId job, NewTasks request)
         : connection_{connection}, owner_{owner}, request_{std::move(request)}, place_{.job = job} {
         const std::string project = job_status(connection, owner, job).project;
-        tasks_ = describe_addition(read_shared_spec(connection, {job}, true), request_);
+        tasks_ = describe_addition(job, read_shared_spec(connection, {job}, true), request_);
         tasks_.project = project;
         for (db::Row row : connection.run(sql::read_throttles, job)) {
             const auto name = row.next<std::string>();
@@ -231,7 +238,8 @@ private:
             sql::add_addition, job.id, indices.first, indices.last, db::bytea(spec.options),
             db::bytea(spec.secrets), key_, fingerprint_, adder ? std::optional{adder->index} : std::nullopt,
             adder ? std::optional{adder->attempt} : std::nullopt, job.has_details || features.has_details,
-            job.has_task_groups, job.has_retries || features.has_retries, features.has_own_programs);
+            job.has_task_groups, job.has_retries || features.has_retries,
+            features.has_own_programs || features.has_names);
     }
 
     db::Connection& connection_;

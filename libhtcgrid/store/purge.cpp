@@ -49,7 +49,7 @@ struct Leftovers {
 };
 
 /// The jobs must be locked.
-Leftovers remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
+Leftovers remove_jobs(Ledger& ledger, std::span<const JobId> jobs, const BeforeRemoval& before_removal) {
     db::Connection& connection = ledger.connection();
     Leftovers leftovers;
     std::vector<JobId> small;
@@ -62,7 +62,7 @@ Leftovers remove_jobs(Ledger& ledger, std::span<const JobId> jobs) {
         (fits ? small : leftovers.to_sweep).push_back(id);
         rows += fits ? size : 0;
         owners.insert(job.owner);
-        save_outcome(ledger, id);
+        if (before_removal) before_removal(ledger, id);
         ledger.hint().jobs.insert(id);
     }
     ledger.hint().job_ended = true;
@@ -158,7 +158,7 @@ bool remove_expired(Database& database, Duration keep, const Expiry& expiry) {
             for (const JobId member : members) families[member] = job;
         }
         const std::vector<JobId> jobs = leave_out_spared(connection, families);
-        leftovers = jobs.empty() ? Leftovers{} : remove_jobs(ledger, jobs);
+        leftovers = jobs.empty() ? Leftovers{} : remove_jobs(ledger, jobs, expiry.before_removal);
     });
     if (expiry.on_overflow) std::ranges::for_each(leftovers.overflow, expiry.on_overflow);
     return !families.empty();
@@ -166,7 +166,8 @@ bool remove_expired(Database& database, Duration keep, const Expiry& expiry) {
 
 }  // namespace
 
-api::Affected purge(Database& database, const std::string& owner, const Target& target) {
+api::Affected purge(Database& database, const std::string& owner, const Target& target,
+                    const BeforeRemoval& before_removal) {
     std::int64_t tasks = 1;
     Leftovers leftovers;
     database.change([&](Ledger& ledger) {
@@ -188,7 +189,7 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
                  number(*child), number(target.job));
         }
         tasks = ledger.find(target.job)->counts.total();
-        leftovers = remove_jobs(ledger, jobs);
+        leftovers = remove_jobs(ledger, jobs, before_removal);
     });
     try {
         for (const JobId job : leftovers.to_sweep) sweep(database.connection(), job, {});

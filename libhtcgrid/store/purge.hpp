@@ -12,14 +12,19 @@
 
 namespace htcgrid::store {
 
+/// This is called with each job just before it is deleted, in the same transaction.
+using BeforeRemoval = std::function<void(Ledger&, JobId)>;
+
 /// Deletes a job that has ended, or the output and files of one task that has.
-api::Affected purge(Database& database, const std::string& owner, const Target& target);
+api::Affected purge(Database& database, const std::string& owner, const Target& target,
+                    const BeforeRemoval& before_removal);
 
 struct Expiry {
     /// How long a job is kept after its end. If absent, it is kept for ever.
     std::optional<Duration> keep;
     /// This is called for each file on a node that no job refers to any more.
     std::function<void(const Overflow&)> on_overflow;
+    BeforeRemoval before_removal;
 };
 
 /// Deletes some of the expired jobs, and returns how soon there will be more. It spares a job while that job

@@ -119,8 +119,8 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         features.has_own_programs ? "" : program_of(job),
         job.submitted_by ? std::optional{job.submitted_by->job} : std::nullopt,
         job.submitted_by.value_or(Target{}).index, features.has_details, row.has_task_groups,
-        features.has_retries, features.has_own_programs, db::bytea(spec.options), db::bytea(spec.secrets),
-        db::bytea(stored_sources(job)));
+        features.has_retries, features.has_own_programs || features.has_names, db::bytea(spec.options),
+        db::bytea(spec.secrets), db::bytea(stored_sources(job)));
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);

@@ -1,6 +1,6 @@
 -- Named resources and pools. A column `amounts` holds text such as 'fpga=1,gpus=0.25', in order of name.
 
-drop function load_after, queue_by_id, queue_of;
+drop function load_since, queue_by_id, queue_of;
 
 alter table site add amounts text not null default '';
 update site set amounts = 'gpus=' || gpus where gpus > 0;
@@ -38,7 +38,7 @@ end;
 
 -- The sample that would follow one which ended at that time, with those totals. It works from what the
 -- accounts hold anyway, so its cost grows with the slots and not with the tasks.
-create function load_after(since timestamptz, busy_then double precision, tasks_then bigint)
+create function load_since(since timestamptz, busy_then double precision, tasks_then bigint)
 returns table (slot_seconds double precision, busy_seconds double precision, tasks bigint,
                live_busy_seconds double precision, live_tasks bigint, is_busy boolean)
 language sql stable

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "gram_adapter/store/grid_jobs.hpp"
 #include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
 #include "libhtcgrid/base/host.hpp"
@@ -97,7 +98,7 @@ Response act(Call& call) {
 }
 
 Response purge(Call& call) {
-    return json(store::purge(call.database, call.owner, call.target()));
+    return json(store::purge(call.database, call.owner, call.target(), store::save_outcome));
 }
 
 Response list_files(Call& call) {

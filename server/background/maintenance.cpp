@@ -58,10 +58,12 @@ std::jthread start_child_job_submitter(const std::string& conninfo, const Settin
 std::jthread start_expiry(const std::string& conninfo, const Settings& settings, db::HintBus& hints,
                           const fs::path& own_output) {
     const store::Expiry expiry{
-        settings.keep_jobs, [own_output](const Overflow& overflow) {
+        settings.keep_jobs,
+        [own_output](const Overflow& overflow) {
             if (!own_output.empty() && fs::path{overflow.path}.parent_path() == own_output)
                 ::unlink(overflow.path.c_str());
-        }};
+        },
+        store::save_outcome};
     return start_maintenance_thread(conninfo, hints, nullptr, "jobs that expire",
                                     [expiry](store::Database& database, const std::stop_token& stop) {
                                         return std::min<Duration>(store::expire_jobs(database, expiry, stop),

@@ -86,8 +86,7 @@ std::size_t max_connections(const ListenEndpoint& endpoint) {
 }  // namespace
 
 Response error_response(const Error& error) {
-    return {.status = status_for(error.kind()),
-            .body = api::to_json(api::Failure{error.kind(), error.what()})};
+    return {.status = status_for(error.kind()), .body = api::to_json(api::Failure::of(error))};
 }
 
 HttpServer::HttpServer(net::EventLoop& loop, const ListenEndpoint& endpoint, HttpHandlers handlers) {

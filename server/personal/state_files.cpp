@@ -75,7 +75,7 @@ std::optional<Error> read_failure(const Home& home) {
 
 void write_failure(const Home& home, const Error& error) noexcept {
     try {
-        replace_file(home.run() / "failure", api::to_json(api::Failure{error.kind(), error.what()}));
+        replace_file(home.run() / "failure", api::to_json(api::Failure::of(error)));
     } catch (const Error& further) {
         log::warn("{}", further.what());
     }

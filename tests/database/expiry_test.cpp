@@ -130,7 +130,7 @@ BOOST_AUTO_TEST_CASE(spared_jobs_neither_keep_expiry_busy_nor_hold_up_the_others
 }
 
 BOOST_AUTO_TEST_CASE(purging_a_large_job_leaves_nothing) {
-    BOOST_TEST(store::purge(database, "ann", {large()}).tasks == 12'000);
+    BOOST_TEST(store::purge(database, "ann", {large()}, {}).tasks == 12'000);
     BOOST_TEST(rows() == 0);
 }
 

@@ -151,7 +151,7 @@ BOOST_AUTO_TEST_CASE(another_users_job_is_no_job) {
     CHECK_REFUSES(status(job), words);
     CHECK_REFUSES(task(job, 1), words);
     CHECK_REFUSES(act({job}, Action::cancel), words);
-    CHECK_REFUSES(store::purge(database, "ann", {job}), words);
+    CHECK_REFUSES(store::purge(database, "ann", {job}, {}), words);
     CHECK_REFUSES(store::output_page(connection, "ann", job, {}), words);
     CHECK_REFUSES(store::list_output_files(connection, "ann", {job}, {}), words);
     CHECK_REFUSES(store::why(connection, "ann", {job}), words);
@@ -235,7 +235,7 @@ BOOST_AUTO_TEST_CASE(a_held_child_stays_held_when_its_parent_ends) {
     const JobId child = submit({.hold = true, .after = {{parent}}});
     act({parent}, Action::cancel);
     BOOST_TEST(states(child) == "h");
-    store::purge(database, "ann", {parent});
+    store::purge(database, "ann", {parent}, {});
     act({child}, Action::release);
     BOOST_TEST((task(child, 1).reason == Reason::dependency));
 }
@@ -243,10 +243,10 @@ BOOST_AUTO_TEST_CASE(a_held_child_stays_held_when_its_parent_ends) {
 BOOST_AUTO_TEST_CASE(purging_leaves_no_row_behind) {
     store::put_file_piece(connection, "ann", {sha256("x"), 1, 0, "x"});
     const JobId job = submit({.lines = {"a", "b"}, .edges = {{1, 2}}, .inputs = {{"x", sha256("x")}}});
-    CHECK_REFUSES(store::purge(database, "ann", {job}), "still ready");
+    CHECK_REFUSES(store::purge(database, "ann", {job}, {}), "still ready");
     Desk desk{*this};
     PlayedLauncher{*this, desk, {.cores = 1}}.work();
-    BOOST_TEST(store::purge(database, "ann", {job}).tasks == 2);
+    BOOST_TEST(store::purge(database, "ann", {job}, {}).tasks == 2);
     for (const std::string table : {"job", "job_spec", "task_span", "task_detail", "attempt", "event",
                                     "dependency", "job_file", "file", "file_piece"}) {
         BOOST_TEST(number_from("select count(*) from " + table) == 0, table);

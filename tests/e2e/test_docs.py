@@ -12,7 +12,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-PAGES = "guide page api grid ws-gram sites globus workflows farm scripts install".split()
+PAGES = "guide tasks resources page api grid ws-gram sites globus workflows farm scripts install".split()
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])

@@ -80,6 +80,7 @@ def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands |= {"Finding", "Report", "SiteMatch", "Layout", "ComponentPlace"}
     only_of_commands |= {"ClusterInfo", "ClusterList"}
     text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
+    text = (text + source("workflow/reports.cpp")).replace("ranks, named)", "ranks)")  # It is no field itself.
     renamed = re.findall(r'json_name<&(?:\w+::)?(\w+)::(\w+)> =\s+"(\w+)"', text)
     json_names = {(struct, member): name for struct, member, name in renamed}
     structs = {
@@ -90,9 +91,10 @@ def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
         structs[struct] = set(re.findall(r'field\("(\w+)"', body))
     objects = [set(part["properties"]) for part in PARTS if "properties" in part]
     lacking = {name for name, fields in structs.items() if fields not in objects}
-    assert lacking == only_of_commands
+    assert lacking == only_of_commands | {"JobReport"}  # That is one field of a campaign's report.
 
-    names = re.findall(r"Names<([\w:]+)> \{[^{]*words\{(.*?)\}", source("libhtcgrid/*/*.hpp"), re.S)
+    headers = source("libhtcgrid/*/*.hpp") + source("workflow/*.hpp")
+    names = re.findall(r"Names<([\w:]+)> \{[^{]*words\{(.*?)\}", headers, re.S)
     words = {frozenset(re.findall(r'"([^"]+)"', listed)) for _, listed in names}
     assert {frozenset(part["enum"]) - {None} for part in PARTS if "enum" in part} <= words
 
@@ -158,7 +160,7 @@ def tour_jobs(call, grid):
     call("reportCampaign", job, body=CAMPAIGN)
     assert call("getCampaign", job) == CAMPAIGN
     call("purge", str(job))
-    assert grid.sql("select count(*) from campaign") == "0"
+    assert grid.sql("select count(*) from job_report") == "0"
 
 
 def tour_files(call, grid):
@@ -179,6 +181,9 @@ def tour_sites(call, grid):
     partition = call("issueTicket", body={"project": "chem", "mode": "co"})["partition"]
     assert partition in [listed["id"] for listed in call("listPartitions")["partitions"]]
     call("revokeTicket", partition)
+    call("setPool", "solver", body={"amount": 2.5})
+    assert call("listPools") == {"resources": [{"name": "solver", "amount": 2.5, "used": 0}]}
+    call("removePool", "solver")
 
     def site(name):
         return next(listed for listed in call("listSites")["sites"] if listed["name"] == name)
@@ -267,14 +272,14 @@ SITE = {
     **dict.fromkeys(("time", "core_hours", "idle", "fill", "poll", "patience"), 60),
     **{"memory": 2**30, "arg": ["--qos=low"], "directory": "~/batch", "bandwidth": 1},
     **{"ssh": "localhost", "ssh_arg": ["-oProxyCommand=false"], "front": ""},
-    **{"architecture": "a", "mpiexec": "a"},
+    **{"architecture": "a", "mpiexec": "a", "resources": {"fpga": 1}},
     "programs": [{"name": "a", "version": "1", "path": "a", "setup": "a"}],
 }
 JOB = {
     "command": ["echo", NOT_UTF8],
     "array": [{"first": 0, "last": 2, "step": 1}],
     **dict.fromkeys(("name", "project", "site", "key", "architecture"), ""),
-    "resources": {"cpus": 1, "memory": 1, "gpus": 0, "time": 0.5, "mode": "vn", "nodes": 1},
+    "resources": {"cpus": 1, "memory": 1, "gpus": 0, "time": 0.5, "mode": "vn", "nodes": 1, "ranks": 0},
     **dict.fromkeys(("priority", "retries", "max_failures", "max_running", "umask"), 1),
     **dict.fromkeys(("pin", "hold", "own_allocation", "new_files_are_outputs"), False),
     **{"race": False, "from_catalogue": False},
@@ -339,9 +344,10 @@ BODIES = [
     ("createToken", {"name": "", "lifetime": 60}),
     ("logIn", {"code": "a"}),
     ("testSite", {"project": "a"}),
+    ("setPool", {"amount": 1}),
     ("defineSite", SITE),
 ]
-SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST}
+SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver"}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped"

@@ -142,7 +142,7 @@ def test_a_task_gets_what_the_command_line_would_give_it(connect, grid):
     names = {name + "X" * name.endswith("_") for name in re.findall(r'"([A-Z_]+)"', source)}
     names -= {"HTCGRID_HOME", "HTCGRID_URL"}
     signs = {name for name in names if re.search("(JOB_?ID|TASK_ID|SCRATCH_DIR)$", name)} - {"JOB_ID"}
-    show = ["sh", "-c", "pwd; umask; env | grep -v ^HTCGRID_JOB_ID= | sort"]
+    show = ["sh", "-c", "pwd; umask; env | grep -v ^HTCGRID_JOB_ | sort"]
     for outer in (names - signs, *(names - signs | {sign} for sign in signs)):
         env = {**dict.fromkeys(outer, "1"), "MINE": "1"}
         assert texts(connect(grid, env=env).submit(show)) == [grid.text("run", "--", *show, env=env)]
@@ -150,9 +150,31 @@ def test_a_task_gets_what_the_command_line_would_give_it(connect, grid):
     assert texts(clean) == [grid.text("run", "--clean-env", "--env", "A=1", "--", *show, env=env)]
 
 
+def test_tasks_that_differ_are_one_job(client, grid):
+    grid.write({"d/.keep": ""})
+    grid.cli("resource", "set", "solver", 1)
+    tasks = [
+        {"after": ["make"], "command": "cat made; echo $A $HTCGRID_CPUS", "shell": True, "cwd": "d", "cpus": 2},
+        {"name": "make", "command": ["echo", 1], "stdout": "d/made", "resources": {"solver": 0.5}},
+    ]
+    assert texts(client.submit_tasks(tasks, env={"A": "a"})) == ["1\na 2\n", ""]
+    with pytest.raises(TypeError, match="no option 'comand'"):
+        client.submit_tasks([{"comand": ["true"]}])
+
+
+def test_the_output_of_an_open_job_comes_until_it_is_closed(client):
+    job = client.open_job()
+    assert job.add([{"command": ["echo", "a"]}]) == range(1, 2)
+    outputs = job.output()
+    assert next(outputs).text == "a\n"
+    assert job.add([{"command": ["echo", word]} for word in "bc"], key="k") == range(2, 4)
+    job.close()
+    assert [output.text for output in outputs] == ["b\n", "c\n"]
+
+
 def test_each_option_reaches_the_gateway(client, grid):
     grid.write({"d/in.a": "text", "d/e/.keep": ""})
-    needs = {"cpus": 2, "memory": 2**27, "gpus": 0, "time": 90, "mode": "co", "nodes": 1}
+    needs = {"cpus": 2, "memory": 2**27, "gpus": 0, "time": 90, "mode": "co", "nodes": 1, "ranks": 2}
     labels = {"name": "n", "project": "p", "key": "k", "priority": 3}
     paths = {"cwd": Path("d"), "stdin": "in.{}", "stdout": "out.{}", "stderr": "err.{}"}
     options = {**needs, **labels, **paths, "time": timedelta(seconds=90), "site": "local", "after": None}

@@ -41,7 +41,7 @@ def test_5000_tasks_of_two_projects_outlast_their_partitions_and_leave_nothing(m
         "select json_agg(served) from (select handle, count(distinct host) as nodes, "
         "array_agg(distinct needs.project) as projects from attempt "
         "join launcher on launcher.id = launcher_id join partition on partition.id = partition_id, "
-        "queue_of(attempt.job_id) as needs group by 1) as served"
+        "queue_by_id((select queue_id from job where id = attempt.job_id)) as needs group by 1) as served"
     )
     accounts = dict(line.split() for line in machine.squeue("-t", "all", "-o", "%i %a"))
     assert 4 <= len(json.loads(served)) <= len(accounts) <= 12
@@ -53,6 +53,16 @@ def test_5000_tasks_of_two_projects_outlast_their_partitions_and_leave_nothing(m
         ("beta", 2500),
     ]
     assert not list(grid.home.glob("batch/*"))
+
+
+def test_a_script_keeps_its_layout_of_ranks_and_threads(machine, grid):
+    add_site(grid, machine, "--idle", "1s")
+    show = "srun sh -c 'echo $SLURM_NTASKS $SLURM_CPUS_PER_TASK $OMP_NUM_THREADS $SLURMD_NODENAME'"
+    grid.write({"hybrid.sh": f"#!/bin/sh\n#SBATCH -N 2 --ntasks-per-node=2 -c 2 -t 1 -o out\n{show}\n"})
+    grid.cli("run", "--file", "hybrid.sh")
+    lines = grid.read("out").splitlines()
+    assert [line.split()[:3] for line in lines] == [["4", "2", "2"]] * 4
+    assert sorted(map(lines.count, set(lines))) == [2, 2]
 
 
 def test_a_two_node_mpi_job_runs_between_two_serial_stages(machine, grid):

@@ -16,14 +16,15 @@ RunnableJob job(std::int64_t turn, Resources needs = {}, const char* owner = "an
 }
 
 AvailableLauncher node_of(int cores, int used = 0, int prefetch = 0) {
-    return {.offer = {.node = {cores, 100, 1}}, .used = {.cores = used}, .prefetch = prefetch};
+    return {
+        .offer = {.node = {cores, 100, Amounts{"gpus=1"}}}, .used = {.cores = used}, .prefetch = prefetch};
 }
 
 /// A letter a task: a for the first job, b for the second.
 std::string order(const std::vector<RunnableJob>& jobs, const std::vector<AvailableLauncher>& takers,
-                  const std::map<std::string, OwnerUsage>& owners = {}) {
+                  const std::map<std::string, OwnerUsage>& owners = {}, const PoolState& pools = {}) {
     std::string letters;
-    for (const Match& one : match(jobs, takers, owners)) letters += static_cast<char>('a' + one.job);
+    for (const Match& one : match(jobs, takers, owners, pools)) letters += static_cast<char>('a' + one.job);
     return letters;
 }
 
@@ -177,6 +178,29 @@ BOOST_AUTO_TEST_CASE(streams_take_long_turns_only_among_themselves) {
     jobs[1].mean_run = 1ms;
     jobs[1].available = 10;
     BOOST_TEST(order(jobs, {node_of(4)}) == "abab");
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_limits_all_jobs_together_and_is_not_prefetched_from) {
+    std::vector jobs{job(1), job(2), job(3)};
+    jobs[0].demand.pools = jobs[1].demand.pools = Amounts{"solver=1"};
+    BOOST_TEST(order(jobs, {node_of(6)}, {}, {Amounts{"solver=4"}, Amounts{"solver=1"}}) == "abcacc");
+    jobs[0].mean_run = 1ms;
+    BOOST_TEST(order({jobs[0]}, {node_of(2, 0, 100)}, {}, {Amounts{"solver=50"}}) == "aa");
+}
+
+BOOST_AUTO_TEST_CASE(a_large_request_reserves_a_pool_unless_it_could_never_have_it) {
+    std::vector jobs{job(1), job(2)};
+    jobs[0].demand.pools = Amounts{"solver=3"};
+    jobs[1].demand.pools = Amounts{"solver=1"};
+    BOOST_TEST(order(jobs, {node_of(6)}, {}, {Amounts{"solver=3"}, Amounts{"solver=1"}}) == "");
+    BOOST_TEST(order(jobs, {node_of(6)}, {}, {Amounts{"solver=2"}}) == "bb");
+}
+
+BOOST_AUTO_TEST_CASE(fractions_of_a_gpu_fit_device_by_device) {
+    AvailableLauncher launcher = node_of(8);
+    launcher.offer.node.named = Amounts{"gpus=2"};
+    BOOST_TEST(order({job(1, {.gpus = 0.6})}, {launcher}) == "aa");
+    BOOST_TEST(order({job(1, {.gpus = 0.6}), job(2, {.gpus = 0.4})}, {launcher}) == "abab");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

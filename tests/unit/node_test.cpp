@@ -56,18 +56,20 @@ BOOST_AUTO_TEST_CASE(prefetched_tasks_go_back_when_no_slot_comes) {
     BOOST_TEST(backlog.empty());
 }
 
-BOOST_AUTO_TEST_CASE(only_very_brief_tasks_have_followers_and_those_that_go_ahead_take_turns) {
+BOOST_AUTO_TEST_CASE(only_very_brief_tasks_are_batched_and_expedited_tasks_take_turns) {
     Backlog backlog;
     const auto pop = [&](Clock::time_point now) {
         return backlog.pop(now, 2, [](const Task&) { return true; });
     };
+    const auto spec = std::make_shared<TaskSpec>();
     for (TaskIndex index = 1; index <= 100; ++index)
-        backlog.push({.key = {JobId{1}, index, 1}, .size = {.cores = 1}}, noon);
+        backlog.push({.key = {JobId{1}, index, 1}, .spec = spec, .size = {.cores = 1}}, noon);
     BOOST_TEST(pop(noon).size() == 1U);
     for (int i = 0; i < 400; ++i) backlog.note_finished(1, noon);
     BOOST_TEST(pop(noon).size() == 10U);
     for (const TaskIndex index : {1, 2})
-        backlog.push({.key = {JobId{2}, index, 1}, .size = {.cores = 1}, .is_expedited = true}, noon);
+        backlog.push({.key = {JobId{2}, index, 1}, .spec = spec, .size = {.cores = 1}, .is_expedited = true},
+                     noon);
     for (const std::int64_t job : {2, 1, 2, 1, 1}) BOOST_TEST(number(pop(noon).front().key.job) == job);
     BOOST_TEST(pop(noon + 1s).size() == 1U);
 }

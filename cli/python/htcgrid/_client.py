@@ -51,7 +51,7 @@ class Client:
 
     def open_job(self, **options: Unpack[Options]) -> Job:
         """Makes a job that has no tasks yet. It takes them with `Job.add` until `Job.close`."""
-        return self._send({**self._describe([], [], options), "open": True})
+        return self._send({**self._describe("" if options.get("shell") else [], [], options), "open": True})
 
     def own_job(self) -> Job:
         """Returns the job of the task that this program is. On any node it can `add` to that job."""
