@@ -118,7 +118,8 @@ private:
             {.id = static_cast<std::int64_t>(stored.id),
              .url = relay.url,
              .peer = relay.peer,
-             .message = {{"Content-Type: application/octet-stream"}, std::exchange(piece.bytes, {}), true},
+             .message =
+                 Message{{"Content-Type: application/octet-stream"}, std::exchange(piece.bytes, {}), true},
              .impersonation = HttpSender::Impersonation::of(jobs.front()),
              .timeout = piece_timeout});
         const store::RelayId id = stored.id;

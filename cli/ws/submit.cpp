@@ -5,6 +5,7 @@
 #include "cli/submission/job_file.hpp"
 #include "cli/ws/options.hpp"
 #include "gram_adapter/language/xml_job.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/encoding.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"

@@ -118,9 +118,9 @@ JobDescription translate(const GramJob& job, const Variables& variables, const s
         .name = job.name,
         .project = job.project,
         .site = site == default_queue ? "" : site,
-        .resources = {.memory = std::max(job.max_memory, job.min_memory),
-                      .time = job.wall_time,
-                      .mode = job.mode},
+        .resources =
+            Resources{
+                .memory = std::max(job.max_memory, job.min_memory), .time = job.wall_time, .mode = job.mode},
         .directory = job.directory.empty() ? fs::path{base} : fs::path{base} / substitute(job.directory),
         .stdin_path = substitute(job.stdin_path),
         .stdout_path = substitute(job.stdout_path),

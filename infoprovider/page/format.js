@@ -133,3 +133,11 @@ export function cause(/** @type {Ending} */ { reason, exit_code, signal }) {
     if (reason !== "signal") return CAUSES[reason] ?? reason;
     return `Killed by ${SIGNALS[signal ?? 0] ? `SIG${SIGNALS[signal ?? 0]}` : `signal ${signal}`}`;
 }
+
+/** Describes each named resource whose amount is above 0. GPUs are one of them. */
+export function amounts(/** @type {Record<string, number>} */ named) {
+    return Object.entries(named).filter(([, amount]) => amount > 0).map(([name, amount]) => {
+        if (name !== "gpus") return `${amount} of ${name}`;
+        return amount < 1 ? `${amount} of a GPU` : countOf(amount, "GPU");
+    });
+}

@@ -17,12 +17,13 @@ import { factList, gatewayMessage, jobBadge, notice, progressBar } from "./widge
 
 /** @typedef {import("./refresh.js").View} View */
 
-function describeResources(/** @type {Job["resources"]} */ { cpus, memory, gpus, time, mode, nodes }) {
+function describeResources(/** @type {Job["resources"]} */ { cpus, memory, time, mode, nodes, ranks, ...named }) {
     const isWhole = mode === "co" || nodes > 1;
     const parts = [
         isWhole ? format.countOf(nodes, "whole node") : format.countOf(cpus, "core"),
         memory > 0 && format.size(memory),
-        gpus > 0 && format.countOf(gpus, "GPU"),
+        ranks > 0 && `${format.countOf(ranks, "rank")} on each`,
+        ...format.amounts(named),
         time > 0 && format.duration(time),
     ];
     return parts.filter(Boolean).join(", ");

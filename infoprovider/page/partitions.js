@@ -81,8 +81,8 @@ function timeline(/** @type {Partition[]} */ partitions, /** @type {number} */ s
     ];
 }
 
-export function describeNode(/** @type {Capacity} */ { cores, memory, gpus }) {
-    const parts = [cores > 0 && format.countOf(cores, "core"), memory > 0 && format.size(memory), gpus > 0 && format.countOf(gpus, "GPU")];
+export function describeNode(/** @type {Capacity} */ { cores, memory, ...named }) {
+    const parts = [cores > 0 && format.countOf(cores, "core"), memory > 0 && format.size(memory), ...format.amounts(named)];
     return parts.filter(Boolean).join(", ");
 }
 

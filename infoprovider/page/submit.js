@@ -91,7 +91,7 @@ export function submitView(view) {
             field("cpus", "Cores", { type: "number", min: 1, placeholder: "1" }),
             field("memory", "Memory", { placeholder: "no limit, or 4G" }),
             field("time", "Time", { placeholder: "no limit, or 2h" }),
-            field("gpus", "GPUs", { type: "number", min: 0, placeholder: "0" }),
+            field("gpus", "GPUs", { type: "number", min: 0, step: "any", placeholder: "0" }),
             field("retries", "Retries", { type: "number", min: 0, placeholder: "0" }),
             field("directory", "Directory", { placeholder: "your home" }),
             h("div.span-6", { role: "alert" }, failure instanceof ApiError && notice(gatewayMessage(format.sentence(failure.message)), "failed")),

@@ -12,7 +12,7 @@ interface Job {
     counts: Counts;
     name: Bytes;
     project: Bytes;
-    resources: { cpus: number; memory: number; gpus: number; time: number; mode: string; nodes: number };
+    resources: { cpus: number; memory: number; gpus: number; time: number; mode: string; nodes: number; ranks: number };
     submitted: number;
     started: number | null;
     ended: number | null;

@@ -69,7 +69,7 @@ BOOST_DESCRIBE_STRUCT(OutputFile, (), (index, attempt, output_number, name, size
 BOOST_DESCRIBE_STRUCT(FileList, (), (directory, files))
 BOOST_DESCRIBE_STRUCT(FileState, (), (stored))
 BOOST_DESCRIBE_STRUCT(Exports, (), (database, https, ca_directory, proxy, gram5))
-BOOST_DESCRIBE_STRUCT(StreamEvent, (), (job, owner, exit_code, stage))
+BOOST_DESCRIBE_STRUCT(StreamEvent, (), (job, owner, event, exit_code, stage))
 BOOST_DESCRIBE_STRUCT(AccountInfo, (), (name, home, scratch, location, digest_key))
 BOOST_DESCRIBE_STRUCT(TokenRequest, (), (name, lifetime))
 BOOST_DESCRIBE_STRUCT(TokenInfo, (), (id, name, created, expires, token))
@@ -102,6 +102,8 @@ template <>
 inline constexpr const char* json_name<&TaskOutput::err> = "stderr";
 template <>
 inline constexpr const char* json_name<&api::OutputFile::output_number> = "part";
+template <>
+inline constexpr const char* json_name<&api::StreamEvent::event> = other_fields;
 template <>
 inline constexpr const char* json_name<&api::Exports::database> = "HTCGRID_DATABASE";
 template <>

@@ -10,6 +10,11 @@
 
 namespace htcgrid {
 
+void check_name_count(std::int64_t names) {
+    if (names > limits::named_resources)
+        fail(ErrorKind::too_large, "the limit is {} named resources", limits::named_resources);
+}
+
 Amount to_amount(double number, std::string_view name) {
     // Without the small addition, a number such as 0.29 would be rounded down to 0.289.
     const double thousandths = std::floor(number * whole_amount + 1e-3);
@@ -63,6 +68,7 @@ Amounts::Amounts(std::string_view text) {
 }
 
 Amounts::Amounts(const std::map<std::string, double>& numbers) {
+    check_name_count(std::ssize(numbers));
     for (const auto& [name, number] : numbers) set(name, to_amount(number, name));
 }
 
@@ -80,22 +86,24 @@ std::map<std::string, double> Amounts::as_numbers() const {
 }
 
 Amount Amounts::operator[](std::string_view name) const {
-    const auto entry = amounts_.find(name);
-    return entry == amounts_.end() ? 0 : entry->second;
+    for (const auto& [own_name, amount] : amounts_) {
+        if (own_name == name) return amount;
+    }
+    return 0;
 }
 
 void Amounts::set(const std::string& name, Amount amount) {
-    if (amount == 0) {
-        amounts_.erase(name);
-    } else {
-        amounts_[name] = amount;
-    }
+    auto entry = std::ranges::find_if(amounts_, [&](const auto& own) { return own.first >= name; });
+    if (entry == amounts_.end() || entry->first != name) entry = amounts_.emplace(entry, name, 0);
+    entry->second = amount;
+    if (amount == 0) amounts_.erase(entry);
 }
 
 void Amounts::assign(std::string_view text) {
     const auto [name, amount] = split_resource(text);
     check_resource_name(name);
     set(name, to_amount(parse_number(amount), name));
+    check_name_count(std::ssize(amounts_));
 }
 
 void Amounts::add(const Amounts& other, std::int64_t times) {

@@ -29,6 +29,9 @@ extern const char* const gpu_resource;
 /// Throws unless the name may be that of a named resource.
 void check_resource_name(std::string_view name);
 
+/// Throws if a request or a node has too many named resources. Names are searched one by one.
+void check_name_count(std::int64_t names);
+
 /// Returns text such as "2 GPUs", "0.25 of a GPU" or "2 of "solver"".
 [[nodiscard]] std::string describe_amount(std::string_view name, Amount amount);
 
@@ -56,7 +59,7 @@ public:
     friend bool operator==(const Amounts&, const Amounts&) = default;
 
 private:
-    std::map<std::string, Amount, std::less<>> amounts_;
+    std::vector<std::pair<std::string, Amount>> amounts_;  // They are few, and are in order of name.
 };
 
 /// Returns a launcher's options for offering these amounts.

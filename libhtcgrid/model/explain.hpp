@@ -56,7 +56,7 @@ struct TaskFacts {
     std::optional<int> full_category;  ///< The throttle of the task's category, if that is full.
     std::string stderr_path;           ///< It is empty if the stream is captured.
     bool has_captured_errors = false;
-    Resources resources;  ///< The task's own request, which may be less than that of its queue.
+    Resources resources = Resources();  ///< The task's own request, which may be less than that of its queue.
     bool has_inputs = false;
     std::optional<Duration> restore_wait;  ///< How much longer its job starts no task, after a restore.
     std::optional<Gang> gang;

@@ -31,7 +31,8 @@ using Members =
 template <auto member>
 inline constexpr const char* json_name = nullptr;
 
-/// This is the JSON name of a map of numbers whose entries are fields of the enclosing object.
+/// A member with this JSON name is written as fields of the enclosing object. Only a map of numbers is read
+/// so.
 inline constexpr const char* other_fields = "";
 
 template <class Object>

@@ -42,8 +42,8 @@ struct Names<Placement> {
 struct Demand {
     std::string owner;
     std::string project;
-    std::string site;     ///< A comma-separated list of sites, or empty for any site.
-    Resources resources;  ///< It has what a node must offer, and not what comes from pools.
+    std::string site;                   ///< A comma-separated list of sites, or empty for any site.
+    Resources resources = Resources();  ///< It has what a node must offer, and not what comes from pools.
     Placement placement = Placement::packed;
     std::int64_t queue = 0;              ///< The job's own queue, or 0 if the placement is `packed`.
     std::optional<Duration> usual_time;  ///< The typical run time of the job's finished tasks.

@@ -6,14 +6,6 @@
 #include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid {
-namespace {
-
-void check_resource_count(const Amounts& amounts) {
-    if (std::ranges::distance(amounts) > limits::named_resources)
-        fail(ErrorKind::too_large, "the limit is {} named resources", limits::named_resources);
-}
-
-}  // namespace
 
 const char* const gpu_resource = "gpus";
 
@@ -40,9 +32,10 @@ void ResourceSet::raise_to(const ResourceSet& other) {
 }
 
 Amounts amounts_of(const Resources& request) {
-    Amounts amounts{request.named};
-    if (request.gpus != 0) amounts.set(gpu_resource, to_amount(request.gpus, gpu_resource));
-    return amounts;
+    if (request.gpus == 0) return Amounts{request.named};
+    std::map<std::string, double> all = request.named;
+    all[gpu_resource] = request.gpus;
+    return Amounts{all};
 }
 
 void set_amounts(Resources& request, const Amounts& amounts) {
@@ -59,7 +52,6 @@ void check_amounts(const Resources& request) {
     for (const auto& entry : request.named) check_resource_name(entry.first);
     if (request.named.contains(gpu_resource)) refuse("the GPUs have a member of their own");
     const Amounts amounts = amounts_of(request);
-    check_resource_count(amounts);
     if (const Amount devices = amounts[gpu_resource]; devices > whole_amount && devices % whole_amount != 0)
         refuse("gpus must be a whole number, or a fraction of one GPU such as 0.25, not {}", request.gpus);
     if (request.ranks < 0 || (request.ranks > 0 && request.cpus % request.ranks != 0)) {
@@ -71,7 +63,7 @@ void check_amounts(const Resources& request) {
 
 void check_offered(const Amounts& amounts) {
     for (const auto& entry : amounts) check_resource_name(entry.first);
-    check_resource_count(amounts);
+    check_name_count(std::ranges::distance(amounts));
     if (const Amount devices = amounts[gpu_resource];
         devices % whole_amount != 0 || devices > limits::slots * whole_amount)
         refuse("a node has a whole number of GPUs, up to {}", limits::slots);

@@ -105,7 +105,7 @@ void check_values(const Site& site) {
     check_count("cores", site.cores, 1, limits::slots);
     check_count("gpus", site.gpus, 0, limits::slots);
     if (site.resources[gpu_resource] != 0) refuse("the GPUs have a setting of their own");
-    check_offered(site.resources);
+    check_offered(site.offered());
     check_count("max_partitions", site.max_partitions, 1, limits::partitions);
     check_count("max_per_user", site.max_per_user, 1, limits::partitions);
     check_count("max_nodes", site.max_nodes, 1, limits::nodes);

@@ -16,7 +16,7 @@ inline constexpr std::size_t most_exact_requests = 100;
 struct TaskGroup {
     /// With many different requests this is the most that any of its tasks asks for. Each task still has its
     /// own limits.
-    Resources resources;
+    Resources resources = Resources();
     std::string site;
     bool own_allocation = false;
     int priority = 0;

@@ -30,7 +30,7 @@ struct HeldClaim {
     AttemptKey attempt;
     int group_number = 0;
     std::string owner;
-    Resources resources;
+    Resources resources = Resources();
 };
 
 struct Admission {

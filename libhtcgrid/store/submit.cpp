@@ -177,8 +177,8 @@ JobId submit_trial(Database& database, const std::string& owner, const api::Tria
     for (const JobId earlier :
          database.connection().run(sql::find_trials, owner, job.site).first_column<JobId>())
         act(database, owner, {earlier}, Action::cancel);
-    const Admitted admitted{
-        .groups = {{.demand = {owner, job.project, job.site, job.resources, Placement::trial}}}};
+    Admitted admitted;
+    admitted.groups.emplace_back().demand = {owner, job.project, job.site, job.resources, Placement::trial};
     JobId created{};
     database.change(
         [&](Ledger& ledger) { created = add_job(ledger, job, admitted, settings).value_or(JobId{}); });

@@ -272,7 +272,7 @@ Overview build_overview(const ApiContext& context, db::Connection& connection,
     const std::vector<Outage> outages = current_outages(context, connection);
     if (!outages.empty()) view.problem = explain_outages(outages, context.is_site_mode);
     view.version = version();
-    view.load = {.listing = {grid.host_name, context.https_port(), grid.site_name, grid.vos},
+    view.load = {.listing = GatewayListing{grid.host_name, context.https_port(), grid.site_name, grid.vos},
                  .version = view.version,
                  .platform = machine_type(),
                  .at = time_now(),

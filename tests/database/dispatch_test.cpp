@@ -318,7 +318,7 @@ BOOST_AUTO_TEST_CASE(pitfall_24_the_work_of_a_claim_grows_with_neither_backlog_n
         for (; count > 0; --count) submit(gpu_job);
     };
     add_gpu_jobs(30);
-    PlayedLauncher launcher{*this, desk, {.cores = 3, .gpus = 1}};
+    PlayedLauncher launcher{*this, desk, {.cores = 3, .named = Amounts{"gpus=1"}}};
     const std::int64_t at_first = rows_read_for_ten_tasks(launcher);
 
     add_gpu_jobs(500);

@@ -16,7 +16,7 @@ namespace {
 class Babbler : public Rig {
 public:
     explicit Babbler(unsigned seed) : dice_{seed} {
-        for (const char* const flags : {"", "has_steps = true"}) {
+        for (const char* const flags : {"", "is_workflow = true"}) {
             const JobId job = submit({.array = {{1, 100'000}}, .retries = 1});
             if (*flags != '\0')
                 connection.run_script(

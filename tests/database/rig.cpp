@@ -29,7 +29,7 @@ void ignore(const db::Hint& /*hint*/) {}
 Rig::Rig() : conninfo{create_database()}, database{conninfo, ignore} {
     log::write_to("database_tests.log");
     db::migrate(connection);
-    store::put_site(connection, {.name = "test", .scheduler = "test", .node = {64, 1000, 4}});
+    store::put_site(connection, {.name = "test", .scheduler = "test", .node = {64, 1000, Amounts{"gpus=4"}}});
     partition = store::add_partition(connection, "test", {}, {}, "secret");
 }
 
@@ -96,7 +96,7 @@ PlayedLauncher::PlayedLauncher(const Rig& rig, Desk& desk, const ResourceSet& no
     hello.set_host("node");
     hello.set_cores(node.cores);
     hello.set_memory(node.memory);
-    hello.set_gpus(node.gpus);
+    hello.set_amounts(std::string{node.named});
     connect(desk);
 }
 

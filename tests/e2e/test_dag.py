@@ -213,8 +213,7 @@ def test_a_category_counts_the_nodes_that_run_as_parts(make_grid, other_lane):
     assert "may run only 1" in grid.text("why", "last.n2") and grid.counts(job)["ready"] == 2
     grid.open_gate()
     grid.cli("wait", job)
-    in_groups = "coalesce((select sum(active_children) from task_group), 0)"
-    assert grid.sql(f"select sum(active_children) + {in_groups} from job") == "0"
+    assert grid.sql("select sum(active_children) + (select sum(used) from throttle) from job") == "0"
 
 
 def test_a_deferred_script_leaves_its_slot_to_others(make_grid):
@@ -252,7 +251,7 @@ def test_a_file_that_is_bad_only_when_its_turn_comes_fails_its_node_with_the_cau
     }
     grid.cli("wait", start(grid, dag, files), status=1)
     assert "could not start: cannot read" in grid.text("why", "last.S")
-    assert "node 'process0'" in grid.text("why", "last.wide") and "64 cores" in grid.text("why", "last.wide")
+    assert "'process0'" in grid.text("why", "last.wide") and "64 cores" in grid.text("why", "last.wide")
     assert "it made no file 'x'" in grid.text("why", "last.lazy")
     grid.write({"x.dag": "JOB wide wide.sub", "wide.sub": "request_cpus = 64\n" + TRUE})
     assert "node 'wide'" in grid.refusal("dag", "x.dag")
@@ -274,7 +273,7 @@ def test_each_node_gets_what_it_asks_for_and_a_category_its_limit(make_grid):
         "wide1",
     }
     assert grid.json("info")["slots"]["busy"] == 7
-    assert "its category may run only 1 node" in grid.text("why", "last.few0")
+    assert "its category may run only 1 task" in grid.text("why", "last.few0")
     assert "3 free cores" in grid.text("why", "last.wide2")
     kill(grid.pid("server"))
     kill(grid.pid("launcher"))

@@ -99,6 +99,13 @@ def launcher(*options, **env):
     return refusal
 
 
+def own_addition(grid):
+    grid.write({"file": ("x" * 127 * K + "\n") * 260})
+    task = {"HTCGRID_JOB_ID": "1", "HTCGRID_TASK_INDEX": "1", "HTCGRID_ATTEMPT": "1"}
+    env = {**task, "HTCGRID_JOB_CREDENTIAL": "a:b"}
+    return grid.refusal("submit", "--into", 1, "--commands", "file", env=env)
+
+
 def file_names(total, size=4000):
     """Distinct ones, of so many bytes in all."""
     return [f"{start}".ljust(min(size, total - start), "x") for start in range(0, total, size)]
@@ -196,9 +203,10 @@ CASES = {
         job_file(lambda: f"{TRUE}arguments = {'x' * 90 * K}\nqueue 3000"),
         "limit of 256M",
     ),
-        "limit of 90M",
-    ),
-    # A task's step and the step's program count too.
+    "named_resources": (job(lambda: {"resources": {f"r{n}": 1 for n in range(33)}}), "limit is 32"),
+    "resource_name_bytes": (submit("--resource", "x" * 61 + "=1"), "up to 59 more"),
+    "resource_amount": (submit("--resource", "x=1000000001"), "to 1,000,000,000"),
+    "own_addition_bytes": (own_addition, "can add 32M at once"),
     "task_values": (
         api("/v1/jobs", lambda: b'{"tasks": [' + (b"[" + b"0," * 3_999_000 + b"0],") * 5 + b"0]}"),
         "limit of 16,000,000",
@@ -276,6 +284,13 @@ def test_a_task_that_makes_too_much_fails(gateway, script, words):
         assert failed["reason"] == "output" and words in failed["history"][0]["detail"]
 
 
+def test_a_gateway_may_have_1000_pools(grid):
+    grid.sql("insert into pool select 'p' || n, 1000 from generate_series(1, 999) as n")
+    for _ in range(2):
+        grid.cli("resource", "set", "last", 1)
+    assert "limit is 1,000 pools" in grid.refusal("resource", "set", "more", 1)
+
+
 def test_a_user_may_have_100_tickets_and_1000_tokens():
     """In a home of its own, where no other test has taken any."""
     with capped_gram() as gram, gram.grid.refusing():
@@ -303,6 +318,7 @@ def test_a_long_line_to_the_gahp_is_an_error(gateway):
 OTHER_TESTS = {
     "tickets_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
     "tokens_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
+    "pools": "test_limits.py::test_a_gateway_may_have_1000_pools",
     "gahp_line_bytes": "test_limits.py::test_a_long_line_to_the_gahp_is_an_error",
     "chain_certificates": "test_grid_limits.py::test_a_chain_may_have_16_certificates",
     "grid_map_bytes": "test_grid_limits.py::test_too_large_a_grid_mapfile_maps_nobody",

@@ -80,7 +80,7 @@ def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands |= {"Finding", "Report", "SiteMatch", "Layout", "ComponentPlace"}
     only_of_commands |= {"ClusterInfo", "ClusterList"}
     text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
-    text = (text + source("workflow/reports.cpp")).replace("ranks, named)", "ranks)")  # It is no field itself.
+    text = (text + source("workflow/reports.cpp")).replace("ranks, named)", "ranks)")  # That is no field.
     renamed = re.findall(r'json_name<&(?:\w+::)?(\w+)::(\w+)> =\s+"(\w+)"', text)
     json_names = {(struct, member): name for struct, member, name in renamed}
     structs = {
@@ -350,7 +350,8 @@ BODIES = [
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver"}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
-UNSUITED += "|needs batch sites|must start above|has used up|has been stopped"
+UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"
+UNSUITED += "|cannot be divided evenly"
 
 
 def variations(schema, value):

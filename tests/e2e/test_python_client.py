@@ -153,8 +153,9 @@ def test_a_task_gets_what_the_command_line_would_give_it(connect, grid):
 def test_tasks_that_differ_are_one_job(client, grid):
     grid.write({"d/.keep": ""})
     grid.cli("resource", "set", "solver", 1)
+    show = "cat made; echo $A $HTCGRID_CPUS"
     tasks = [
-        {"after": ["make"], "command": "cat made; echo $A $HTCGRID_CPUS", "shell": True, "cwd": "d", "cpus": 2},
+        {"after": ["make"], "command": show, "shell": True, "cwd": "d", "cpus": 2},
         {"name": "make", "command": ["echo", 1], "stdout": "d/made", "resources": {"solver": 0.5}},
     ]
     assert texts(client.submit_tasks(tasks, env={"A": "a"})) == ["1\na 2\n", ""]

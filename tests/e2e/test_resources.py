@@ -6,13 +6,13 @@ import json
 from harness import GATED, kill, until
 from schedulers import StandIn
 
-# A task that notes in the file "use" when it starts and ends, and on which devices.
-COUNTED = ["sh", "-c", "echo 1 $CUDA_VISIBLE_DEVICES >> use; sleep 0.05; echo -1 $CUDA_VISIBLE_DEVICES >> use"]
+# A task that notes in the file "use" when it starts and ends.
+COUNTED = ["sh", "-c", "echo 1 >> use; sleep 0.05; echo -1 >> use"]
 SHOW_DEVICES = ["sh", "-c", "echo $CUDA_VISIBLE_DEVICES; until [ -e go{} ]; do sleep 0.05; done"]
 
 
 def most_at_once(grid):
-    return max(itertools.accumulate(int(line.split()[0]) for line in grid.read("use").splitlines()))
+    return max(itertools.accumulate(map(int, grid.read("use").split())))
 
 
 def test_tasks_share_a_gpu_and_a_fraction_never_spans_two(make_grid):
@@ -28,7 +28,7 @@ def test_tasks_share_a_gpu_and_a_fraction_never_spans_two(make_grid):
     grid.cli("wait", small, large, status=1)
     assert sorted(grid.text("cat", small).split()) == ["5", "5", "7", "7"]
     assert sorted(grid.text("cat", f"{large}.{index}") for index in (1, 2)) == ["5\n", "7\n"]
-    assert grid.text("run", "--resource", "gpus=2", "--", *SHOW_DEVICES[:2], "echo $CUDA_VISIBLE_DEVICES") == "5,7\n"
+    assert grid.text("run", "--resource", "gpus=2", "--shell", "echo $CUDA_VISIBLE_DEVICES") == "5,7\n"
     assert "a fraction of one GPU" in grid.refusal("submit", "--gpus", 1.5, "--", "true")
 
 
@@ -38,7 +38,7 @@ def test_a_node_offers_what_it_was_told_and_why_names_what_is_short(make_grid):
     grid.await_running(job, 2)
     assert "it needs 1 of 'fpga', and other tasks are in the way" in grid.text("why", f"{job}.3")
     assert grid.text("run", "--", "echo", "others run") == "others run\n"
-    assert "a node of site 'local' has 2; lower" in grid.refusal("submit", "--resource", "fpga=3", "--", "true")
+    assert "has 2; lower --resource" in grid.refusal("submit", "--resource", "fpga=3", "--", "true")
     assert "resource set tape" in grid.refusal("submit", "--resource", "tape=1", "--", "true")
     grid.open_gate()
     grid.cli("wait", job)

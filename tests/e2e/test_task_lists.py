@@ -47,7 +47,8 @@ def test_tasks_keep_their_order_and_take_the_options_as_defaults(grid):
 
 def test_a_bad_task_is_refused_with_its_place_and_nothing_is_submitted(grid):
     true = {"command": ["true"]}
-    assert "input:2: in the JSON, a task has the unknown field 'comand'" in refusal_of(grid, [true, {"comand": []}])
+    mistyped = refusal_of(grid, [true, {"comand": []}])
+    assert "input:2: in the JSON, a task has the unknown field 'comand'" in mistyped
     assert "no program" in refusal_of(grid, [{"name": "a"}])
     assert "'nobody'" in refusal_of(grid, [{**true, "after": ["nobody"]}])
     assert "'a'" in refusal_of(grid, [{**true, "name": "a"}] * 2)
@@ -72,7 +73,8 @@ def test_each_task_has_its_own_retries_and_a_failure_cancels_only_what_follows(g
 def test_an_open_job_ends_only_after_it_is_closed(grid):
     job = grid.submit("--open")
     assert grid.text("submit", "--into", job, "--name", "first", "--", "echo", "a") == f"{job}.1\n"
-    assert grid.text("submit", "--into", job, "--each-line", "-", "--", "echo", input=b"b\nc\n") == f"{job}.2-3\n"
+    added = grid.text("submit", "--into", job, "--each-line", "-", "--", "echo", input=b"b\nc\n")
+    assert added == f"{job}.2-3\n"
     until(lambda: grid.counts(job) == {"done": 3})
     later = as_lines([{"after": ["first"], "command": ["echo", "d"], "resources": {"cpus": 2}}]).encode()
     for _ in range(2):
@@ -92,7 +94,8 @@ def test_tasks_add_tasks_on_a_node_that_cannot_reach_the_gateway(make_grid):
     grid = make_grid().up(0)
     grid.write(
         {
-            "split": f'#!/bin/sh\n[ $1 = 0 ] && exec echo leaf\nfor _ in 1 2; do {ADD} -- "$0" $(($1 - 1)) >&2; done\n',
+            "split": '#!/bin/sh\n[ $1 = 0 ] && exec echo leaf\n'
+            f'for _ in 1 2; do {ADD} -- "$0" $(($1 - 1)) >&2; done\n',
             "add.py": "import htcgrid\nprint(htcgrid.Client().own_job().add([{'command': ['./split', 3]}]))",
         }
     )
@@ -114,7 +117,8 @@ def test_a_task_that_runs_again_adds_only_what_it_has_not_added_yet(grid):
 def test_a_task_in_a_scratch_directory_adds_tasks_in_the_directory_of_its_job(grid):
     grid.write({"in.1": ""})
     script = f"{ADD} --name added -- pwd >&2; [ $HTCGRID_ATTEMPT = 2 ]"
-    assert grid.text("run", "--array", 1, "--input", "in.{}", "--retries", 1, "--shell", script) == f"{grid.work}\n"
+    grid.cli("run", "--array", 1, "--input", "in.{}", "--retries", 1, "--shell", script)
+    assert grid.counts("last") == {"done": 2}
     assert grid.text("cat", "last.added") == f"{grid.work}\n"
 
 

@@ -258,7 +258,7 @@ def test_workflows(make_grid):
     expect(
         grid,
         {
-            f"{job}.second": f"(second) {WAITS} its category may run only 1 node at a time.",
+            f"{job}.second": f"(second) {WAITS} its category may run only 1 task at a time.",
             f"{job}.next": f"is waiting for task {job}.1 (first) to finish. See 'htcgrid why {job}.1'.",
             f"{job}.deferred": "(deferred) is waiting to run its deferred script again.",
             f"{job}.last": "(last) is final, and waits for all others.",

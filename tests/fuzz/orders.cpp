@@ -67,7 +67,8 @@ private:
 void obey_orders(std::string_view input) {
     StillMachine machine;
     const node::Launcher launcher{
-        machine, {.resources = {.slots = 2, .memory = 100, .gpus = {"0"}}, .scratch = "/dev/null/scratch"}};
+        machine,
+        {.resources = {.slots = 2, .memory = 100, .devices = {"0"}}, .scratch = "/dev/null/scratch"}};
     net::FrameReader frames;
     frames.append(input);
     machine.ring_alarms();

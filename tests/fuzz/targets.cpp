@@ -88,7 +88,7 @@ void run_dag(std::string_view input) {
 
 void run_script(std::string_view input) {
     workflow::Warnings warnings;
-    const workflow::BatchScript script = read_batch_script(workflow::plain_text(input), "job.sh", warnings);
+    const workflow::BatchScript script = read_batch_script(plain_text(input), "job.sh", warnings);
     static_cast<void>(batch_command(script, script.job, "/base"));
 }
 

@@ -90,7 +90,7 @@ BOOST_AUTO_TEST_CASE(waiting_for_a_gpu_or_memory_blocks_nobody_who_needs_neither
     std::vector jobs{job(1, {.gpus = 1}), job(2, {.memory = 80}), job(3, {.memory = 10}), job(4)};
     jobs[0].priority = jobs[1].priority = 9;
     AvailableLauncher launcher = node_of(3);
-    launcher.used = {1, 50, 1};
+    launcher.used = {1, 50, Amounts{"gpus=1"}};
     BOOST_TEST(order(jobs, {launcher}) == "dd");
 }
 
@@ -106,12 +106,12 @@ BOOST_AUTO_TEST_CASE(only_tasks_known_to_be_brief_are_prefetched) {
 }
 
 BOOST_AUTO_TEST_CASE(prefetching_does_not_take_what_is_kept_for_another_job) {
-    for (const Resources needs : {Resources{.memory = 20}, Resources{.gpus = 1}, Resources{.cpus = 4}}) {
+    for (const Resources& needs : {Resources{.memory = 20}, Resources{.gpus = 1}, Resources{.cpus = 4}}) {
         std::vector jobs{job(1, {.memory = 20, .gpus = needs.gpus}), job(2, needs)};
         jobs[0].mean_run = jobs[1].mean_run = 1ms;
         jobs[0].claimed = 5;
         AvailableLauncher launcher = node_of(4, 0, 3);
-        launcher.used = {5, needs.memory * 5, needs.gpus * 5};
+        launcher.used = {5, needs.memory * 5, amounts_of({.gpus = needs.gpus * 5})};
         BOOST_TEST(order({jobs[0]}, {launcher}) == "aa");
         BOOST_TEST(order(jobs, {launcher}).empty());
     }

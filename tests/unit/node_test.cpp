@@ -29,16 +29,16 @@ wire::Report next_report(Outbox& outbox, Clock::time_point now = noon) {
 BOOST_AUTO_TEST_SUITE(launcher)
 
 BOOST_AUTO_TEST_CASE(tasks_get_disjoint_slots_and_gpus) {
-    Slots slots{{3, 10, 2}};
-    const Allotment first = slots.take({2, 6, 1}).value_or(Allotment{});
-    BOOST_TEST(!slots.take({1, 5, 0}));
-    const Allotment second = slots.take({1, 4, 1}).value_or(Allotment{});
+    Slots slots{{3, 10, Amounts{"gpus=2"}}};
+    const Allotment first = slots.take({2, 6, Amounts{"gpus=1"}}).value_or(Allotment{});
+    BOOST_TEST(!slots.take({1, 5}));
+    const Allotment second = slots.take({1, 4, Amounts{"gpus=1"}}).value_or(Allotment{});
     BOOST_TEST(first.slots == (std::vector{0, 1}));
     BOOST_TEST(second.slots == std::vector{2});
-    BOOST_TEST(second.gpus == std::vector{1});
-    BOOST_TEST(!slots.take({1, 0, 0}));
+    BOOST_TEST(second.devices == std::vector{1});
+    BOOST_TEST(!slots.take({1, 0}));
     slots.give_back(first);
-    BOOST_TEST(slots.take({2, 6, 1}).has_value());
+    BOOST_TEST(slots.take({2, 6, Amounts{"gpus=1"}}).has_value());
 }
 
 BOOST_AUTO_TEST_CASE(the_prefetch_follows_how_fast_tasks_end) {

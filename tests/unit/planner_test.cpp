@@ -351,7 +351,7 @@ BOOST_AUTO_TEST_SUITE(standing_plan)
 namespace {
 
 LocalSiteState standing_site() {
-    const ResourceSet size{4, 100, 0};
+    const ResourceSet size{4, 100};
     return {.site = {.name = "local", .node = size, .time_limit = 30min},
             .partitions = {{.state = PartitionState::running,
                             .launchers = 1,

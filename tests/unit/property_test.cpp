@@ -113,7 +113,8 @@ BOOST_AUTO_TEST_CASE(long_tasks_never_overfill_a_node_or_exceed_their_supply) {
     BOOST_TEST(holds([] {
         std::vector<dispatcher::AvailableLauncher> takers(between(1, 4));
         for (auto& launcher : takers) {
-            launcher = {.offer = {.node = {between(1, 8), between(0, 8), between(0, 2)}},
+            launcher = {.offer = {.node = {between(1, 8), between(0, 8),
+                                           Amounts{"gpus=" + std::to_string(between(0, 2))}}},
                         .prefetch = between(0, 9)};
         }
         std::vector<store::RunnableJob> jobs(between(1, 6));
@@ -121,14 +122,16 @@ BOOST_AUTO_TEST_CASE(long_tasks_never_overfill_a_node_or_exceed_their_supply) {
             job = {.demand = {.owner = std::to_string(between(1, 2)),
                               .resources = {.cpus = between(1, 4),
                                             .memory = between(0, 3),
-                                            .gpus = between(0, 1)}},
+                                            .gpus = between(0, 5) / 5.0}},
                    .priority = between(0, 2),
                    .available = between(1, 9)};
         }
         for (const auto& [job, launcher, is_wary, is_expedited] : dispatcher::match(jobs, takers, {})) {
-            auto& [offer, used, prefetch, shunned] = takers[launcher];
-            used += footprint(jobs[job].demand.resources, offer.node);
-            RC_ASSERT(!shortage(used, offer.node));
+            auto& [offer, used, prefetch, avoided, devices] = takers[launcher];
+            const ResourceSet size = footprint(jobs[job].demand.resources, offer.node);
+            RC_ASSERT(!shortage(size, offer.node, used, devices));
+            used += size;
+            devices.take(size, offer.node);
             --jobs[job].available;
             RC_ASSERT(jobs[job].available >= 0);
         }

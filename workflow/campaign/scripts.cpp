@@ -87,10 +87,10 @@ std::vector<Scripts> scripts_for(const Campaign& campaign, const SiteModel& site
                                      : offsets[i] / site_model.allocation(site).cpus;
         const Address contact{nodes.at(std::min(node, nodes.size() - 1)),
                               static_cast<std::uint16_t>(setup.first_port + i)};
-        gang.members.push_back(
-            {.name = campaign.components[i].name,
-             .processes = processors,
-             .allocation = MemberAllocation{site_model.site(site).name, to_string(contact)}});
+        GangMember& member = gang.members.emplace_back();
+        member.name = campaign.components[i].name;
+        member.processes = processors;
+        member.allocation = MemberAllocation{site_model.site(site).name, to_string(contact)};
     }
     std::vector<Scripts> all;
     for (std::size_t i = 0; i < layout.size(); ++i) {

@@ -18,7 +18,7 @@ struct Component {
     std::string site;  ///< A site, or a comma-separated list to choose from. Empty means any site.
     std::string architecture;
     std::string reservation;
-    Resources each_node;  ///< The memory and the devices that it needs on each node.
+    Resources each_node = Resources();  ///< The memory and the devices that it needs on each node.
     std::map<std::string, std::string> environment;
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;

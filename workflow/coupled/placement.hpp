@@ -7,7 +7,7 @@ namespace htcgrid::workflow {
 
 struct ComponentPlacement {
     const SiteInfo* site = nullptr;
-    Resources resources;  ///< `cpus` is the number of processes on each node.
+    Resources resources = Resources();  ///< `cpus` is the number of processes on each node.
     const Installation* installation = nullptr;
 };
 

@@ -1,4 +1,4 @@
-"""What a task inherits from the program that submits it. The rules are those of cli/submission/environment.cpp."""
+"""What a task inherits from the program that submits it. See cli/submission/environment.cpp."""
 
 from __future__ import annotations
 

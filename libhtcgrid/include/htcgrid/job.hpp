@@ -81,7 +81,7 @@ struct JobDescription {
     std::string site{};  ///< A comma-separated list of sites. By default any site may run the job.
     std::string key{};   ///< Submissions with the same key are one job. Different work is refused.
 
-    Resources resources{};
+    Resources resources = Resources();
     bool pin = false;  ///< Bind each task to its cores.
     int priority = 0;  ///< Among one owner's jobs, the one with the higher priority goes first.
     int retries = 0;

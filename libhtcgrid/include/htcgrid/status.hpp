@@ -58,7 +58,7 @@ struct JobStatus {
     std::string owner{};
     std::string project{};
     int priority = 0;
-    Resources resources{};
+    Resources resources = Resources();
     Timestamp submitted{};
     std::optional<Timestamp> started{};
     std::optional<Timestamp> ended{};

@@ -19,6 +19,9 @@ enum class NodeMode {
     co,  ///< A task has its node to itself.
 };
 
+// A member of one of the next two types is initialised with parentheses. If it had braces, GCC 12 would
+// destroy it twice when the initialiser of a later member throws.
+
 /// What each task needs on each of its nodes. Zero memory or time means no limit.
 struct Resources {
     int cpus = 1;
@@ -129,7 +132,7 @@ struct TaskSpec {
     std::vector<std::string> command{};  ///< Unlike the job's, this command has no placeholders.
     std::string shell{};
 
-    TaskResources resources{};
+    TaskResources resources = TaskResources();
     std::optional<std::string> site{};
     std::optional<bool> own_allocation{};
     std::optional<bool> pin{};
