@@ -1224,7 +1224,10 @@ components:
         project: {type: string}
         priority: {type: integer}
         resources:
-          {type: object, required: [cpus, memory, gpus, time, mode, nodes, ranks], properties: *resources}
+          type: object
+          required: [cpus, memory, gpus, time, mode, nodes, ranks]
+          properties: *resources
+          additionalProperties: *amount
         submitted: {type: number}
         started: {type: number, nullable: true}
         ended: {type: number, nullable: true}
@@ -1537,6 +1540,7 @@ components:
     Capacity:
       type: object
       description: Any other field is the amount of a named resource.
+      additionalProperties: {type: number}
       required: [cores, memory, gpus]
       properties: {cores: {type: integer}, memory: {type: integer, format: int64}, gpus: {type: integer}}
     Partition:

@@ -39,7 +39,7 @@ def validator(schema, closed=False):
     schema = json.loads(json.dumps(schema))
     for part in schemas_in(schema):
         if closed and part.get("type") == "object":
-            part["additionalProperties"] = False
+            part.setdefault("additionalProperties", False)
         if part.get("nullable"):
             part["type"] = [part["type"], "null"]
     return jsonschema.Draft4Validator(schema)
@@ -53,7 +53,7 @@ def places(schema, value, path=()):
             yield from places(schema["items"], item, (*path, index))
     elif isinstance(value, dict) and "properties" in schema:
         for name, member in value.items():
-            yield from places(schema["properties"][name], member, (*path, name))
+            yield from places(schema.get("properties", {}).get(name, {}), member, (*path, name))
 
 
 def fields_of(schema):

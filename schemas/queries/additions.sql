@@ -16,8 +16,9 @@ returning first_index, last_index;
 select pending_action from claim where job_id = $1 and task_index = $2 and attempt = $3;
 
 -- name: find_owner_of_claim
-select owner from claim, queue_by_id(queue_id)
-where job_id = $1 and task_index = $2 and attempt = $3 and launcher_id = $4;
+select owner
+from (select * from claim where job_id = $1 and task_index = $2 offset 0) as held, queue_by_id(queue_id)
+where attempt = $3 and launcher_id = $4;
 
 -- name: read_highest_index
 select greatest((select max(last_index) from task_span where job_id = $1),

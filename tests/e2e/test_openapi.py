@@ -63,7 +63,8 @@ def test_the_document_is_valid_openapi():
 
 def test_a_reply_has_all_its_fields_and_may_gain_more():
     for part in (part for reply in REPLIES for part in schemas_in(reply) if "properties" in part):
-        assert set(part["required"]) == set(part["properties"]) and "additionalProperties" not in part
+        assert set(part["required"]) == set(part["properties"])
+        assert part.get("additionalProperties") is not False
 
 
 def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():

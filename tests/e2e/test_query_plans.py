@@ -17,8 +17,8 @@ STATISTICS = {"none": "", "empty": "vacuum analyze;", "one row a job": SINGLE_TA
 KEYS = re.compile(
     r"\b(job_id|task_index|last_index|state|parent_job|parent_index|child_job|child_index|file_id)\b"
 )
-# Its index holds only the claims that are wanted.
-READS_A_PARTIAL_INDEX = {"read_pending_actions"}
+# These read the whole of an index that holds only the claims that are wanted.
+READS_A_PARTIAL_INDEX = {"read_pending_actions": "claim_expr_idx", "read_pool_use": "claim_with_pools"}
 
 
 def queries():
@@ -57,4 +57,5 @@ def test_every_query_goes_straight_to_its_rows(make_grid, statistics):
     out = grid.call("psql", grid.database(), "-XAtq0", "-vON_ERROR_STOP=1", input=script.encode()).stdout
     plans = dict(zip(names, (json.loads(plan)[0]["Plan"] for plan in out.split(b"\0")[:-1]), strict=True))
     assert len(plans) > 50
-    assert {name for name, plan in plans.items() if any(faults(plan))} <= READS_A_PARTIAL_INDEX
+    assert {name for name, plan in plans.items() if any(faults(plan))} <= set(READS_A_PARTIAL_INDEX)
+    assert all(index in json.dumps(plans[name]) for name, index in READS_A_PARTIAL_INDEX.items())

@@ -38,7 +38,7 @@ def test_tasks_keep_their_order_and_take_the_options_as_defaults(grid):
     text = as_lines(PIPELINE)
     as_saved = [text, "\ufeff\n" + text.replace("\n", "\r\n\r\n"), json.dumps(PIPELINE, indent=2)]
     for content in [*(one.encode() for one in as_saved), text.encode("utf-16")]:
-        grid.write({"tasks.jsonl": content})
+        grid.write({"tasks.jsonl": content, "b": ""})
         out = grid.text("run", "--tasks", "tasks.jsonl", "--cpus", 2, "--env", "MINE=shared")
         assert out == "one\n$MINE {}\n2 shared\nown\n"
     assert [task["line"] for task in grid.tasks("last")][:3] == ["sum", "a", "b"]
