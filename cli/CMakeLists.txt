@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp display/*.cpp gateway/*.cpp submission/*.cpp)
 add_library(htcgrid_cli STATIC ${sources})
-target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow)
+target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow
+                      PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(htcgrid main/main.cpp main/submit_grammar.cpp main/completion.cpp)
 target_link_libraries(htcgrid PRIVATE htcgrid_cli CLI11::CLI11)

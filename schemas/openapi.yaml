@@ -1095,6 +1095,7 @@ components:
         inputs: *inputs
         outputs: {$ref: '#/components/schemas/Words'}
         new_files_are_outputs: {type: boolean}
+        scratch: {type: boolean, description: Run in a scratch directory even without inputs or outputs.}
         bare_scratch: {type: boolean, description: Run in a scratch directory that holds only the inputs.}
         inline_input:
           type: object

@@ -30,8 +30,9 @@ void await_launchers(api::Gateway& gateway, JobId id) {
     }
 }
 
-std::string describe_action(std::string_view action, const Target& target, std::int64_t tasks) {
-    if (tasks == 0)
+std::string describe_action(std::string_view action, const Target& target, std::int64_t tasks, bool is_open) {
+    const bool changes_job = is_open && action != "retry";
+    if (tasks == 0 && !changes_job)
         return fmt::format("Nothing to {} in {}; see 'htcgrid why {}'.", action, describe(target),
                            to_string(target));
     const std::map<std::string_view, std::string_view> past_tense{{"cancel", "Cancelled"},
@@ -40,6 +41,7 @@ std::string describe_action(std::string_view action, const Target& target, std::
                                                                   {"retry", "Queued again"},
                                                                   {"purge", "Purged"}};
     if (target.index) return fmt::format("{}: {}.", past_tense.at(action), describe(target));
+    if (tasks == 0) return fmt::format("{}: the open {}.", past_tense.at(action), describe(target));
     return fmt::format("{}: {} of {}.", past_tense.at(action), count_of(tasks, "task"), describe(target));
 }
 
@@ -61,10 +63,11 @@ int act(std::string_view action, const Options& options) {
     }
     std::int64_t total = 0;
     for (const Target& target : targets) {
+        const bool is_open = !target.index && gateway.status(target.job).open;
         const std::int64_t tasks =
             action == "purge" ? api::purge(gateway, target) : gateway.act(target, action).tasks;
         total += tasks;
-        if (!options.json) note(describe_action(action, target, tasks));
+        if (!options.json) note(describe_action(action, target, tasks, is_open));
     }
     if (action == "cancel" || action == "hold") {
         for (const Target& target : targets) await_launchers(gateway, target.job);

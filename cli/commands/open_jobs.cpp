@@ -3,6 +3,7 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/submission/environment.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/client/own_job.hpp"
@@ -18,7 +19,8 @@ void check_no_job_options(const SubmitOptions& options) {
         if (options.given.contains(option))
             refuse("{} is for a whole job, so it cannot go with --into", option);
     }
-    if (options.job.max_running) refuse("a limit such as %8 is for a whole job, so it cannot go with --into");
+    if (options.job.max_running)
+        refuse("a limit on running tasks is for a whole job, so it cannot go with --into");
 }
 
 /// An option that restates the usual default must still override the job's value.
@@ -42,6 +44,10 @@ NewTasks as_new_tasks(JobDescription job, const SubmitOptions& options) {
     tasks.defaults.name = job.name;
     tasks.defaults.inputs = std::move(job.inputs);
     keep_restated_defaults(tasks.defaults, options);
+    if (options.is_into_own_job)
+        std::erase_if(tasks.inherited, [changed = changed_within_task()](const std::string& name) {
+            return changed.contains(name);
+        });
     return tasks;
 }
 
@@ -62,6 +68,9 @@ int submit_into(SubmitOptions options) {
         return exit_success;
     }
     const api::AddedTasks added = gateway.add_tasks(target.job, std::move(tasks));
+    if (!added.created && !options.job.key.empty())
+        note(fmt::format("htcgrid: key {} belongs to tasks that the job has, so no new ones are added",
+                         quote(options.job.key)));
     const std::string last = added.last == added.first ? "" : fmt::format("-{}", added.last);
     print_line(options.json ? api::to_json(added) : to_string(Target{added.id, added.first}) + last);
     return exit_success;

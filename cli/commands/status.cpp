@@ -44,7 +44,8 @@ std::string format_needs(const Resources& needs) {
 }
 
 void print_job(const JobStatus& job) {
-    print_line(fmt::format("Job {} ({}): {}", number(job.id), printable(job.name), name_of(job.state)));
+    print_line(fmt::format("Job {} ({}): {}", number(job.id), printable(job.name), name_of(job.state)) +
+               (job.open ? ", and open for more tasks" : ""));
     std::vector<TableRow> rows{{"", "tasks", format_counts(job.counts)},
                                {"", job.workflow ? "most need" : "each needs", format_needs(job.resources)}};
     if (!job.project.empty()) rows.push_back({"", "project", job.project});

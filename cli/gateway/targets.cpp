@@ -18,7 +18,7 @@ TaskIndex find_node(api::Gateway& gateway, JobId job, std::string_view name) {
         if (node != page.tasks.end()) return node->index;
         next = page.next;
     }
-    fail(ErrorKind::not_found, "job {0} has no node {1}: 'htcgrid status {0} --tasks' lists them",
+    fail(ErrorKind::not_found, "job {0} has no task named {1}: 'htcgrid status {0} --tasks' lists them",
          number(job), quote(name));
 }
 

@@ -70,7 +70,7 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
                 note("htcgrid: {} has no leading zeros; for those, pipe 'seq -w' into --each-line -");
             }
             job.array = std::move(spec.ranges);
-            job.max_running = spec.max_running;
+            if (spec.max_running) job.max_running = spec.max_running;
         });
     auto* const lines =
         add_text_option(app, "--each-line", "FILE", "A task a line; - is standard input", options.each_line)
@@ -184,6 +184,7 @@ void add_scheduling_options(CLI::App& app, SubmitOptions& options) {
                       "Run a failed task again up to N times (0)");
     add_number_option(app, "--max-failures", job.max_failures, 1, limits::tasks_per_job,
                       "Cancel the rest once N tasks have failed");
+    add_number_option(app, "--max-running", job.max_running, 1, highest_index, "Run only N tasks at a time");
 }
 
 void add_environment_options(CLI::App& app, SubmitOptions& options) {
@@ -249,8 +250,6 @@ void add_dag_options(CLI::App& app, DagCommand& command, SubmitOptions& options)
                  "Take a missing file for one that a node will make");
     add_resource_options(app, options.job, "What a node needs, unless its submit file says");
     add_scheduling_options(app, options);
-    add_number_option(app, "--max-running", options.job.max_running, 1, highest_index,
-                      "Run only N nodes at a time");
     add_environment_options(app, options);
 }
 

@@ -1,10 +1,14 @@
 #include "cli/submission/environment.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -49,6 +53,26 @@ Environment inheritable(Environment submitter_variables) {
         return describes_outer_job(entry.first) || (is_nested && is_set_by_schedulers(entry.first));
     });
     return submitter_variables;
+}
+
+std::set<std::string> changed_within_task() {
+    const std::string mark = fmt::format("{}={}", job_credential_variable,
+                                         environment_variable(job_credential_variable).value_or(""));
+    // The task's first process is the last of our ancestors that has its credential.
+    std::set<std::string> at_start;
+    for (auto process = process_status(::getpid()); process; process = process_status(process->parent)) {
+        const std::string listing = try_read_file(fmt::format("/proc/{}/environ", process->pid)).value_or("");
+        const std::vector<std::string_view> entries = split(listing, '\0');
+        if (std::ranges::count(entries, mark) > 0)
+            at_start = std::set<std::string>(entries.begin(), entries.end());
+    }
+    std::set<std::string> changed;
+    for (const auto& [name, value] : current_environment()) {
+        if (!at_start.contains(fmt::format("{}={}", name, value)) &&
+            !is_one_of(name, {"_", "SHLVL", "PWD", "OLDPWD"}))
+            changed.insert(name);
+    }
+    return changed;
 }
 
 void apply_assignments(Environment& environment, std::span<const std::string> assignments,

@@ -1,6 +1,7 @@
 #include "launcher/node/addition_forwarder.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "libhtcgrid/base/crypto.hpp"
@@ -13,6 +14,9 @@ namespace {
 /// Anybody on the node can connect, so clients that have shown no token are few and get little memory.
 constexpr int most_unproven_clients = 256;
 constexpr std::size_t longest_token_message = 256;
+
+/// This bounds the memory that one job can take in the launcher.
+constexpr int most_clients_of_job = 8;
 
 constexpr std::string_view wrong_token =
     R"({"kind":"forbidden","error":"HTCGRID_JOB_CREDENTIAL is not that of this job"})";
@@ -46,13 +50,12 @@ void AdditionForwarder::receive(ClientId id, std::string_view message) {
     if (!client.job) {
         const std::vector<std::string_view> words = split(message, ' ');
         // The digests are compared, so that the time this takes says nothing about the token.
-        if (words.size() != 2 || sha256(words[1]) != sha256(token_for(words[0]))) {
-            client.channel->send(wrong_token);
-            client.channel->finish();
-            clients_.erase(id);
-            return;
-        }
-        client.job = JobId{to_integer<std::int64_t>(words[0]).value_or(0)};
+        if (words.size() != 2 || sha256(words[1]) != sha256(token_for(words[0])))
+            return answer(id, wrong_token);
+        const JobId job{to_integer<std::int64_t>(words[0]).value_or(0)};
+        if (std::ranges::count(clients_ | std::views::values, job, &Client::job) >= most_clients_of_job)
+            return answer(id, "");
+        client.job = job;
         client.channel->set_message_limit(limits::own_addition_bytes);
         return;
     }
@@ -61,6 +64,13 @@ void AdditionForwarder::receive(ClientId id, std::string_view message) {
     addition.set_job(static_cast<std::int64_t>(*client.job));
     addition.set_request(std::string{message});
     on_request_();
+}
+
+void AdditionForwarder::answer(ClientId id, std::string_view message) {
+    const auto entry = clients_.extract(id);
+    if (!entry) return;
+    entry.mapped().channel->send(message);
+    entry.mapped().channel->finish();
 }
 
 void AdditionForwarder::disconnect(ClientId id) {
@@ -77,10 +87,7 @@ std::optional<wire::Addition> AdditionForwarder::next_request() {
 
 void AdditionForwarder::receive(const wire::AdditionReply& reply) {
     if (!std::exchange(is_in_flight_, false)) return;
-    if (const auto entry = clients_.extract(requests_.front().first)) {
-        entry.mapped().channel->send(reply.answer());
-        entry.mapped().channel->finish();
-    }
+    answer(requests_.front().first, reply.answer());
     requests_.pop_front();
 }
 

@@ -3,7 +3,8 @@
 //
 // A task gets HTCGRID_JOB_CREDENTIAL=SOCKET:TOKEN. SOCKET is this launcher's abstract Unix socket, and TOKEN
 // is good only here and for that task's job. The task connects and sends two framed messages, "JOB TOKEN" and
-// NewTasks in JSON. It gets one message back, with the JSON that the API would have answered.
+// NewTasks in JSON. It gets one message back, with the JSON that the API would have answered. An empty answer
+// means that the job has too many requests here, and that the task should ask again shortly.
 #pragma once
 
 #include <deque>
@@ -44,6 +45,7 @@ private:
 
     [[nodiscard]] std::string token_for(std::string_view job) const;
     void receive(ClientId id, std::string_view message);
+    void answer(ClientId id, std::string_view message);
     void disconnect(ClientId id);
 
     std::string socket_;

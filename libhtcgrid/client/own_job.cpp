@@ -61,6 +61,7 @@ AddedTasks add_to_own_job(JobId job, const NewTasks& tasks) {
     std::optional<Clock::time_point> give_up;
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds{200})) {
         const std::string answer = ask_launcher(std::string{parts.front()}, frames);
+        if (answer.empty()) continue;
         const auto failure = parse_reply<Failure>(answer);
         if (failure.error.empty()) return parse_reply<AddedTasks>(answer);
         give_up = give_up.value_or(Clock::now() + database_timeout);

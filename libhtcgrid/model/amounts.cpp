@@ -46,7 +46,14 @@ void check_resource_name(std::string_view name) {
             "them, digits and . - _",
             quote(name), limits::resource_name_bytes - 1);
     }
-    constexpr std::array taken{"cores", "cpus", "memory", "mode", "nodes", "ranks", "time"};
+    for (const auto& [mistake, meant] : {std::pair{"cpu", "cpus"},
+                                         {"cores", "cpus"},
+                                         {"gpu", gpu_resource},
+                                         {"mem", "memory"},
+                                         {"walltime", "time"}}) {
+        if (name == mistake) refuse("there is no resource {}: write {}", quote(name), meant);
+    }
+    constexpr std::array taken{"cpus", "memory", "mode", "nodes", "ranks", "time"};
     if (std::ranges::count(taken, name) > 0)
         refuse("{} has an option or a field of its own, and is no named resource", quote(name));
 }

@@ -352,7 +352,7 @@ std::string format_counts(TaskCounts counts) {
         if (count > 0)
             text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(count), name_of(state));
     }
-    return text;
+    return text.empty() ? "no tasks" : text;
 }
 
 TaskState representative_state(const TaskCounts& counts) {
@@ -399,9 +399,8 @@ std::string explain_task(const TaskFacts& facts) {
 }
 
 std::string explain_idle_open_job(const JobStatus& job) {
-    const std::string counts = job.counts.total() == 0 ? "no tasks yet" : format_counts(job.counts);
     return fmt::format("Job {0} has {1}, and is open for more. 'htcgrid close {0}' lets it end.",
-                       number(job.id), counts);
+                       number(job.id), format_counts(job.counts));
 }
 
 std::string explain_job(const TaskFacts& facts) {

@@ -7,7 +7,8 @@
 namespace htcgrid {
 
 BOOST_DESCRIBE_STRUCT(SiteProgram, (), (site, path, setup))
-BOOST_DESCRIBE_STRUCT(SharedSpec, (), (defaults, in_arguments, in_paths, programs, token, has_one_task))
+BOOST_DESCRIBE_STRUCT(SharedSpec, (),
+                      (defaults, in_arguments, in_paths, programs, token, has_one_task, shared_files))
 
 template <>
 struct Names<Placeholder> {

@@ -91,16 +91,23 @@ std::int64_t& count_in(TaskCounts& counts, TaskState state) {
     return counts.*members.at(static_cast<std::size_t>(state));
 }
 
-TaskState job_state(const TaskCounts& counts, std::optional<int> result, bool is_open) {
+Openness after_action(Openness openness, Action action) {
+    if (action == Action::retry) return openness == Openness::cut_short ? Openness::open : openness;
+    if (!is_open(openness)) return openness;
+    if (action == Action::cancel) return Openness::cut_short;
+    return action == Action::hold ? Openness::held : Openness::open;
+}
+
+TaskState job_state(const TaskCounts& counts, std::optional<int> result, Openness openness) {
     // An array that is under way stays running in the instant between two of its tasks.
     if (counts.running > 0 || (counts.ready > 0 && counts.done + counts.failed > 0))
         return TaskState::running;
     if (counts.ready > 0) return TaskState::ready;
     if (counts.held > 0) return TaskState::held;
-    if (counts.waiting > 0 || is_open) return TaskState::waiting;
+    if (counts.waiting > 0 || is_open(openness)) return TaskState::waiting;
     if (result) return *result == 0 ? TaskState::done : TaskState::failed;
     if (counts.failed > 0) return TaskState::failed;
-    return counts.cancelled > 0 ? TaskState::cancelled : TaskState::done;
+    return counts.cancelled > 0 || openness == Openness::cut_short ? TaskState::cancelled : TaskState::done;
 }
 
 }  // namespace htcgrid

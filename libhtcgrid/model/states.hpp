@@ -56,6 +56,26 @@ enum class PendingAction { hold, cancel, failure_limit };
 
 enum class Action { cancel, hold, release, retry };
 
+/// Whether a job takes more tasks from its owner.
+enum class Openness {
+    closed,
+    open,
+    held,       ///< It is open, and new tasks are held.
+    cut_short,  ///< It was cancelled or stopped while it was open, so it cannot count as done.
+};
+
+[[nodiscard]] constexpr bool is_open(Openness openness) {
+    return openness == Openness::open || openness == Openness::held;
+}
+
+/// Returns a job's openness after an action on the whole job. A retry opens a job that was cut short.
+[[nodiscard]] Openness after_action(Openness openness, Action action);
+
+template <>
+struct Names<Openness> {
+    static constexpr std::array words{"closed", "open", "held", "cut_short"};
+};
+
 template <>
 struct Names<Gate> {
     static constexpr std::array words{"open", "closed", "broken"};
@@ -115,6 +135,6 @@ struct RetryBudgets {
 /// Derives a job's state from its tasks. A workflow may have a `result` of its own, which decides the state
 /// once all tasks have ended. An open job waits for more tasks instead of ending.
 [[nodiscard]] TaskState job_state(const TaskCounts& counts, std::optional<int> result = {},
-                                  bool is_open = false);
+                                  Openness openness = Openness::closed);
 
 }  // namespace htcgrid

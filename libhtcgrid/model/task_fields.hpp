@@ -29,7 +29,7 @@ BOOST_DESCRIBE_STRUCT(GangOptions, (), (timeout, tries, begin))
 BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                       (name, after, command, shell, resources, site, own_allocation, pin, priority, retries,
                        throttle, environment, clean_environment, directory, umask, stdin_path, stdin_digest,
-                       stdout_path, stderr_path, streams, inputs, outputs, new_files_are_outputs,
+                       stdout_path, stderr_path, streams, inputs, outputs, new_files_are_outputs, scratch,
                        bare_scratch, inline_input, warning, soft_limits, cpu_time, may_exceed_memory,
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
                        reservation, processes))

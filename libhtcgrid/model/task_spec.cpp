@@ -1,6 +1,7 @@
 #include "libhtcgrid/model/task_spec.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "libhtcgrid/base/limits.hpp"
@@ -40,6 +41,37 @@ void apply_override(Value& value, const Override& override) {
     }
 }
 
+std::string file_of(const std::string& directory, const std::string& path) {
+    return (std::filesystem::path{directory} / path).lexically_normal();
+}
+
+std::vector<std::string> files_of_several_tasks(const JobDescription& job) {
+    std::map<std::string, int> writers;
+    for (const TaskSpec& task : job.tasks) {
+        const std::string out = task.stdout_path.value_or(job.stdout_path);
+        const std::string err = task.stderr_path.value_or(job.stderr_path);
+        for (const std::string& path : {out, err == out ? "" : err}) {
+            if (!path.empty()) ++writers[file_of(task.directory.value_or(job.directory), path)];
+        }
+    }
+    std::vector<std::string> files;
+    for (const auto& [file, tasks] : writers) {
+        if (tasks > 1) files.push_back(file);
+    }
+    return files;
+}
+
+/// A stream's file in a scratch directory would be lost with it, unless it is brought back.
+void add_streams_to_outputs(TaskSpec& task) {
+    if (!uses_scratch(task) || task.bare_scratch == true || task.wrapper) return;
+    for (const std::string& path : {task.stdout_path.value_or(""), task.stderr_path.value_or("")}) {
+        const auto covers = [&](const std::string& output) {
+            return (file_of("", path) + "/").starts_with(file_of(output, ""));
+        };
+        if (stays_inside(path) && std::ranges::none_of(task.outputs, covers)) task.outputs.push_back(path);
+    }
+}
+
 StreamMode stream_mode(const SharedSpec& shared, const TaskSpec& task, const std::optional<std::string>& path,
                        bool is_own_path) {
     const FileMode chosen = task.streams.value_or(StreamOptions{}).mode;
@@ -48,7 +80,10 @@ StreamMode stream_mode(const SharedSpec& shared, const TaskSpec& task, const std
     const bool has_placeholders = shared.in_paths != Placeholder::none && task.literal_braces != true;
     if (uses_scratch(task) && !path->starts_with('/')) return StreamMode::replace;
     if (has_placeholders && has_placeholder(*path)) return StreamMode::replace;
-    return shared.has_one_task || is_own_path ? StreamMode::live : StreamMode::shared;
+    if (is_own_path && shared.shared_files &&
+        !std::ranges::binary_search(*shared.shared_files, file_of(task.directory.value_or(""), *path)))
+        return StreamMode::replace;
+    return shared.has_one_task ? StreamMode::live : StreamMode::shared;
 }
 
 void fill_in(std::string& text, Placeholder kind, const TaskValues& values) {
@@ -120,11 +155,15 @@ SharedSpec shared_spec_of(const JobDescription& job) {
     shared.environment = std::exchange(shared.defaults.environment, {});
     shared.defaults.shell.clear();
     shared.defaults.command = task_arguments(job);
+    // The tasks of an array are all alike, even if only some of them have input files.
+    if (job.tasks.empty() && !job.inputs.empty()) shared.defaults.scratch = true;
+    if (job.streams.mode == FileMode::automatic) shared.shared_files = files_of_several_tasks(job);
     if (has_many_tasks(job)) {
         shared.in_paths = job.lines.empty() ? Placeholder::index : Placeholder::name;
         shared.in_arguments = shared.in_paths;
     }
     if (!job.commands.empty()) {
+        shared.defaults.literal_braces.reset();
         shared.defaults.command = {"/bin/bash", "--norc", "-c", std::string{placeholder}};
         shared.in_arguments = Placeholder::name;
     }
@@ -148,6 +187,7 @@ TaskSpec combine(const SharedSpec& shared, const TaskSpec& own) {
 ResolvedTask resolve(const SharedSpec& shared, const TaskSpec& own, const TaskValues& values) {
     ResolvedTask resolved{combine(shared, own)};
     TaskSpec& task = resolved.spec;
+    add_streams_to_outputs(task);
     resolved.stdout_mode = stream_mode(shared, task, task.stdout_path, own.stdout_path.has_value());
     resolved.stderr_mode = stream_mode(shared, task, task.stderr_path, own.stderr_path.has_value());
     if (task.inline_input) {
@@ -172,7 +212,7 @@ int add_priorities(int base, int offset) {
 
 bool uses_scratch(const TaskSpec& task) {
     return !task.inputs.empty() || !task.outputs.empty() || task.new_files_are_outputs == true ||
-           task.bare_scratch == true;
+           task.scratch == true || task.bare_scratch == true;
 }
 
 std::int64_t memory_limit_of(const TaskSpec& task) {

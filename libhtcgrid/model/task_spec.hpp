@@ -30,6 +30,9 @@ struct SharedSpec {
     std::vector<SiteProgram> programs;  ///< The one of the launcher's site replaces the first argument.
     std::string token;                  ///< A random text that tells this job from any other with its number.
     bool has_one_task = false;
+    /// The files for streams that several of the tasks name, in order. Any other file that a task names for
+    /// itself is its own. If this is absent, every such file is taken to be shared.
+    std::optional<std::vector<std::string>> shared_files{};
 };
 
 /// The members that a job has in common with a task, where they differ from those of an empty job.

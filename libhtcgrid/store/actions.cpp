@@ -8,6 +8,7 @@
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/additions.sql.hpp"
 #include "schemas/child_jobs.sql.hpp"
 #include "schemas/submit.sql.hpp"
 
@@ -66,9 +67,9 @@ std::int64_t retry_tasks(Ledger& ledger, const Target& target) {
     return retried;
 }
 
-void close_job(Ledger& ledger, JobId job) {
-    if (!ledger.find(job)->is_open) return;
-    ledger.edit(job).is_open = false;
+void set_openness(Ledger& ledger, JobId job, Openness openness) {
+    if (ledger.find(job)->openness == openness) return;
+    ledger.edit(job).openness = openness;
     ledger.touch(job);
 }
 
@@ -82,8 +83,13 @@ TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& ta
 }
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
-    if (action == Action::retry) return retry_tasks(ledger, target);
-    if (action == Action::cancel && !target.index) close_job(ledger, target.job);
+    const Openness openness = after_action(ledger.find(target.job)->openness, action);
+    if (action == Action::retry) {
+        const std::int64_t retried = retry_tasks(ledger, target);
+        if (retried > 0) set_openness(ledger, target.job, openness);
+        return retried;
+    }
+    if (!target.index) set_openness(ledger, target.job, openness);
     const std::int64_t affected =
         act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
     for (const JobId child : ledger.lock_child_jobs(target.job, indices_in(target)))
@@ -110,7 +116,13 @@ void cancel_except_clean_up(Ledger& ledger, JobId job) {
 void close(Database& database, const std::string& owner, JobId job) {
     database.change([&](Ledger& ledger) {
         lock_target(ledger, owner, {job});
-        close_job(ledger, job);
+        const JobRow& row = *ledger.find(job);
+        if (!is_open(row.openness)) return;
+        // A job without tasks has none that could wait for its parents, or be cancelled by their failure.
+        const bool would_overtake_parents =
+            row.counts.total() == 0 &&
+            ledger.connection().run(sql::read_job_gate, job).front().next<Gate>() != Gate::open;
+        set_openness(ledger, job, would_overtake_parents ? Openness::cut_short : Openness::closed);
     });
 }
 

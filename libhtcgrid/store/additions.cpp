@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/model/work_digest.hpp"
 #include "libhtcgrid/store/actions.hpp"
@@ -26,11 +27,30 @@ bool is_in_sandbox_of(const std::string& path, JobId job, const AddingTask& task
            std::string::npos;
 }
 
+/// A job's name and parents are its own, so those of a task stay.
+TaskSpec members_that_no_job_has(TaskSpec task) {
+    for_each_common_member<TaskSpec, JobDescription>([&](auto member, auto, std::string_view name) {
+        if (name != "name" && name != "after") task.*member = {};
+    });
+    return task;
+}
+
 /// The new tasks as a job of their own, with the values that they take from their real job.
 JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request) {
     TaskSpec& inherited = shared.defaults;
     inherited.command.clear();
     inherited.environment = std::move(shared.environment);
+    // Such a job came from a file in another program's language, whose conventions are not for the new tasks.
+    if (inherited.literal_braces == true)
+        inherited = {.resources = inherited.resources,
+                     .site = inherited.site,
+                     .priority = inherited.priority,
+                     .environment = inherited.environment,
+                     .directory = inherited.directory,
+                     .umask = inherited.umask,
+                     .soft_limits = inherited.soft_limits};
+    // The adding task may have read this already, and for a batch script it is the script.
+    if (request.added_by) inherited.stdin_digest.reset();
     const bool has_program = !request.defaults.command.empty() || !request.defaults.shell.empty();
     const bool is_one_task =
         request.array.empty() && request.lines.empty() && request.commands.empty() && request.tasks.empty();
@@ -54,15 +74,18 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
         if (!request.defaults.environment.contains(variable.first)) tasks.inherited.push_back(variable.first);
     }
     if (is_one_task && !has_program) refuse("the new task names no program to run");
+    TaskSpec own = members_that_no_job_has(request.defaults);
+    own.clean_environment.reset();  // This one has been applied already.
     if (is_one_task) {
         // As a list of one it may have a name and parents, and {} in its paths is its index.
-        tasks.tasks = {{.name = defaults.name,
-                        .after = defaults.after,
-                        .command = std::exchange(tasks.command, {}),
-                        .shell = std::exchange(tasks.shell, {}),
-                        .throttle = defaults.throttle}};
-    } else if (!defaults.name.empty() || !defaults.after.empty() || !defaults.throttle.empty()) {
-        refuse("a name, after or throttle belongs to one task, and cannot be a default for several");
+        own.command = std::exchange(tasks.command, {});
+        own.shell = std::exchange(tasks.shell, {});
+        tasks.tasks = {std::move(own)};
+    } else {
+        for_each_field(own, [](const char* name, const auto& member) {
+            if (!is_absent(member))
+                refuse("'{}' is for a single new task, and cannot be given for several", name);
+        });
     }
     return tasks;
 }
@@ -109,7 +132,7 @@ public:
         Admitted admitted = admitted_;
         add_own_queues(connection_, admitted);
         const IndexRange indices = choose_indices(ledger.find(place_.job)->counts.total());
-        find_named_tasks();
+        find_named_tasks(ledger.find(place_.job)->final_index);
         connection_.run(sql::read_job_gate, place_.job).front().read(place_.job_gate);
         assign_groups(ledger.edit(place_.job), admitted);
         record(ledger.edit(place_.job), indices, admitted);
@@ -146,8 +169,9 @@ private:
         const std::int64_t id = number(job.id);
         if (job.last_own_index || gang_of(connection_, job.id))
             fail(ErrorKind::conflict, "job {} has staging or is coupled, so it takes no more tasks", id);
+        tasks_.hold = request_.hold || job.openness == Openness::held;
         if (!request_.added_by) {
-            if (job.is_open) return;
+            if (is_open(job.openness)) return;
             fail(ErrorKind::conflict,
                  "job {} is not open, so only its own tasks can add to it: see 'submit --open'", id);
         }
@@ -159,7 +183,7 @@ private:
             fail(ErrorKind::conflict,
                  "task {} has been stopped or is its job's final task, so it can add no tasks",
                  to_string(Target{job.id, index}));
-        tasks_.hold = request_.hold || pending == PendingAction::hold;
+        tasks_.hold = tasks_.hold || pending == PendingAction::hold;
     }
 
     /// Returns the first and the last index of the new tasks.
@@ -179,7 +203,7 @@ private:
         return {place_.offset + ranges.front().first, place_.offset + ranges.back().last};
     }
 
-    void find_named_tasks() {
+    void find_named_tasks(std::optional<TaskIndex> final_index) {
         place_.earlier.clear();
         const std::set<std::string_view> names = names_in(tasks_);
         if (names.empty()) return;
@@ -187,6 +211,9 @@ private:
              connection_.run(sql::find_tasks_by_name, place_.job, db::bytea_column(names, std::identity{}))) {
             const auto name = row.next<std::string>();
             row.read(place_.earlier[name]);
+            if (place_.earlier[name] == final_index)
+                refuse("{} is the job's final task, which no new task can follow or be named as",
+                       quote(name));
         }
     }
 
@@ -231,6 +258,7 @@ private:
     void record(const JobRow& job, const IndexRange& indices, const Admitted& admitted) {
         SharedSpec shared = admitted_shared_spec(tasks_, admitted);
         shared.has_one_task = false;
+        shared.shared_files.reset();  // Other additions may name the same files.
         const EncodedSharedSpec spec = stored_form(std::move(shared));
         const TaskFeatures features = features_of(tasks_);
         const std::optional<AddingTask> adder = repeating_task();

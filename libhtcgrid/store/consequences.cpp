@@ -49,7 +49,8 @@ bool Ledger::enforce_failure_limits() {
 }
 
 void Ledger::stop_early(JobId job, std::optional<TaskIndex> spared) {
-    edit(job).is_open = false;
+    Openness& openness = edit(job).openness;
+    openness = after_action(openness, Action::cancel);
     revise(
         job, {TaskState::held, TaskState::waiting, TaskState::ready},
         [](const TaskLifecycle& task, Gate) {
@@ -104,9 +105,9 @@ bool Ledger::report_ended_child_jobs() {
 bool Ledger::move_final_gates() {
     bool has_moved = false;
     for (auto& [id, job] : jobs_) {
-        const bool is_open = job.has_only_final_task_left();
-        if (!job.final_index || std::exchange(job.is_final_gate_open, is_open) == is_open) continue;
-        connection_.run(sql::set_final_gate, id, is_open ? Gate::open : Gate::closed);
+        const bool is_due = job.has_only_final_task_left();
+        if (!job.final_index || std::exchange(job.is_final_gate_open, is_due) == is_due) continue;
+        connection_.run(sql::set_final_gate, id, is_due ? Gate::open : Gate::closed);
         revise_tasks(id, {*job.final_index}, after_gate);
         has_moved = true;
     }

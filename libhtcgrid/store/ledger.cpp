@@ -32,7 +32,7 @@ JobRow read_job(db::Row& row) {
              job.has_details, job.has_edges, job.has_dependents, job.runs, job.run_time, job.last_own_index,
              job.has_credentials, job.has_additions, job.has_task_groups, job.has_child_jobs,
              job.active_children, job.final_index, job.result, job.parent_job, job.parent_index, job.queue,
-             job.priority, job.turn, job.is_open);
+             job.priority, job.turn, job.openness);
     job.announced = job.state();
     job.gate = gate_from_parent(job.state());
     job.is_final_gate_open = job.has_only_final_task_left();
@@ -376,7 +376,7 @@ void Ledger::write_jobs() {
                      db::column(moved, &JobRow::id), db::column(moved, &JobRow::announced),
                      db::column(rows, &JobRow::has_child_jobs), db::column(rows, &JobRow::result),
                      db::column(rows, &JobRow::active_children), db::column(rows, &JobRow::has_edges),
-                     db::column(rows, &JobRow::is_open));
+                     db::column(rows, &JobRow::openness));
     std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
     connection_.send(sql::end_own_credentials, db::column(moved, &JobRow::id));

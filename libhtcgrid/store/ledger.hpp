@@ -61,11 +61,11 @@ struct JobRow {
     std::int64_t queue = 0;
     int priority = 0;
     std::int64_t turn = 0;
-    bool is_open = false;
+    Openness openness = Openness::closed;
 
-    [[nodiscard]] TaskState state() const { return job_state(counts, result, is_open); }
+    [[nodiscard]] TaskState state() const { return job_state(counts, result, openness); }
     [[nodiscard]] bool has_only_final_task_left() const {
-        return final_index && is_final_task_due(counts, active_children, is_open);
+        return final_index && is_final_task_due(counts, active_children, is_open(openness));
     }
 
     // The members below track what this transaction has done to the job.

@@ -45,13 +45,13 @@ void unless_changed(db::Connection& connection, const SiteDefinition& site,
     });
 }
 
-/// No partition is ordered for tasks that a pool would keep waiting.
-void limit_to_pools(std::vector<CapacityNeed>& needs, PoolState pools) {
+/// No partition is ordered for tasks that a pool would keep waiting. Each need may count on all that is free,
+/// since the others may be at sites that cannot run them now.
+void limit_to_pools(std::vector<CapacityNeed>& needs, const PoolState& pools) {
     for (CapacityNeed& need : needs) {
         for (const auto& [name, amount] : need.demand.pools)
             need.tasks =
                 std::clamp<std::int64_t>((pools.total[name] - pools.used[name]) / amount, 0, need.tasks);
-        pools.used.add(need.demand.pools, need.tasks);
     }
     std::erase_if(needs, [](const CapacityNeed& need) { return need.tasks == 0; });
 }

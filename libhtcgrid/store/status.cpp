@@ -23,9 +23,10 @@ std::vector<JobStatus> read_jobs(db::Connection& connection, const std::string& 
         row.read(job.name, job.owner, job.project, job.priority);
         const Amounts pools = read_request(row, job.resources);
         job.resources.named.merge(pools.as_numbers());
-        row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow,
-                 job.open);
-        job.state = job_state(job.counts, row.next<std::optional<int>>(), job.open);
+        row.read(job.submitted, job.started, job.ended, job.version, job.stopping, job.key, job.workflow);
+        const auto openness = row.next<Openness>();
+        job.open = is_open(openness);
+        job.state = job_state(job.counts, row.next<std::optional<int>>(), openness);
         if (const auto submitter = row.next<std::optional<JobId>>())
             job.submitted_by = Target{*submitter, row.next<std::optional<TaskIndex>>()};
     }

@@ -103,10 +103,12 @@ void add_gang_of_tasks(db::Connection& connection, JobId id, const JobDescriptio
 std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const Admitted& admitted,
                                 const SubmitSettings& settings, const JobOrigin& origin) {
     const TaskFeatures features = features_of(job);
-    JobRow row{.owner = admitted.largest().demand.owner,
-               .has_task_groups = needs_task_groups(job, admitted),
-               .final_index = job.final_task,
-               .is_open = job.open};
+    JobRow row{
+        .owner = admitted.largest().demand.owner,
+        .has_task_groups = needs_task_groups(job, admitted),
+        .final_index = job.final_task,
+    };
+    if (job.open) row.openness = job.hold ? Openness::held : Openness::open;
     if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
     if (origin.parent)
         std::tie(row.parent_job, row.parent_index) = std::pair{origin.parent->job, origin.parent->index};

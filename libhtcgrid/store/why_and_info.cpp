@@ -153,10 +153,13 @@ std::optional<std::string> old_transaction(db::Connection& connection) {
 std::string why(db::Connection& connection, const std::string& owner, const Target& target,
                 const GatewayFacts& gateway) {
     const JobStatus job = job_status(connection, owner, target.job);
-    if (!target.index && job.open && job.counts.ended() == job.counts.total())
-        return explain_idle_open_job(job);
-    if (!target.index && job.counts.total() == 0)
-        return fmt::format("Job {} was closed without tasks.", number(job.id));
+    const bool is_idle = job.counts.ended() == job.counts.total();
+    if (!target.index && is_idle && job.counts.failed + job.counts.cancelled == 0) {
+        if (job.open) return explain_idle_open_job(job);
+        if (job.state == TaskState::cancelled)
+            return fmt::format("Job {} was cancelled while it was open for more tasks.", number(job.id));
+        if (job.counts.total() == 0) return fmt::format("Job {} was closed without tasks.", number(job.id));
+    }
     TaskFacts facts;
     connection.read_consistently([&] {
         facts = gather(connection, owner, target, gateway);
@@ -168,7 +171,8 @@ std::string why(db::Connection& connection, const std::string& owner, const Targ
         if (const auto report = find_job_report(connection, owner, target.job))
             return printable(api::parse_reply<api::JobReport>(*report).note) + outage_remark(facts);
     }
-    return target.index ? explain_task(facts) : explain_job(facts);
+    if (target.index) return explain_task(facts);
+    return job.open && is_idle ? explain_idle_open_job(job) + " " + explain_task(facts) : explain_job(facts);
 }
 
 Overview overview(db::Connection& connection, const std::optional<std::string>& user) {

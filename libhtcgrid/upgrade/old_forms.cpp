@@ -104,6 +104,7 @@ SharedSpec converted_job(const schema9::Command& command, JobDescription job) {
     job.literal_braces = job.search_directory = command.gram_conventions();
 
     SharedSpec shared{.defaults = defaults_of(job)};
+    if (command.sandboxed()) shared.defaults.scratch = true;
     add_variables(shared.environment, command.environment());
     for (const schema9::Installation& installation : command.installations())
         shared.programs.push_back({installation.site(), installation.path(), installation.setup()});

@@ -92,8 +92,10 @@ alter table job drop retries;
 
 -- Open jobs ----------------------------------------------------------------------------------------
 
+create type openness as enum ('closed', 'open', 'held', 'cut_short');
+
 alter table job
-    add is_open       boolean not null default false,
+    add openness      openness not null default 'closed',
     add has_additions boolean not null default false;
 
 -- Tasks that were added to a job after its submission. They have this SharedSpec in place of the job's.

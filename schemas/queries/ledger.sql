@@ -5,7 +5,7 @@
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
        last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn, is_open
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness
 from job where id = any ($1::bigint[] || array(select parent_job from job where id = any ($1::bigint[])))
 order by id for no key update;
 
@@ -13,7 +13,7 @@ order by id for no key update;
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
        last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn, is_open
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -24,7 +24,7 @@ update job set
     failed = new.failed, cancelled = new.cancelled, claimed = new.claimed,
     has_dependents = new.has_dependents, runs = new.runs, run_us = new.run_us,
     has_child_jobs = new.has_child_jobs, result = new.result, active_children = new.active_children,
-    has_edges = new.has_edges, is_open = new.is_open,
+    has_edges = new.has_edges, openness = new.openness,
     version = version + new.has_visible_change::integer,
     turn = case when new.was_served then nextval('job_turn') else turn end,
     started_at = coalesce(started_at, case when new.running + new.runs > 0 then now() end),
@@ -32,10 +32,10 @@ update job set
 from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
             $7::integer[], $8::integer[], $9::integer[], $10::boolean[], $11::bigint[], $12::bigint[],
             $13::boolean[], $14::boolean[], $15::boolean[], $18::boolean[], $19::integer[], $20::integer[],
-            $21::boolean[], $22::boolean[])
+            $21::boolean[], $22::openness[])
      as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_dependents, runs, run_us,
              has_visible_change, was_served, has_ended, has_child_jobs, result, active_children, has_edges,
-             is_open),
+             openness),
      lateral (select ctid from job where id = new.id offset 0) as found
 where job.ctid = found.ctid;
 

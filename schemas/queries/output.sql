@@ -82,4 +82,4 @@ update output_file set delivered = true where ctid = any (array(
 -- name: find_next_index_of_open_job
 select next from job,
      lateral (select greatest($2::integer, (select max(last_index)::bigint + 1 from task_span where job_id = $1))) as free (next)
-where id = $1 and is_open and next <= $3::integer;
+where id = $1 and openness in ('open', 'held') and next <= $3::integer;

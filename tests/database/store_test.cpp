@@ -107,7 +107,7 @@ BOOST_AUTO_TEST_CASE(partitions_that_join_and_die_young_lengthen_the_pause_and_o
         const std::string script = fmt::format(
             "update submit_backoff set at = at - interval '1 hour'; "
             "update partition set started_at = now() - interval '{1}' where id = {0}; "
-            "insert into launcher values (default, {0}, '', 1, 'host', 1, 1, 0, 0, now() - interval '{1}', "
+            "insert into launcher values (default, {0}, '', 1, 'host', 1, 1, 0, now() - interval '{1}', "
             "now())",
             number(id), time);
         connection.run_script(script.c_str());

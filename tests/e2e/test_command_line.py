@@ -266,7 +266,7 @@ def test_the_api_refuses_bad_requests_and_carries_on(grid):
         ("POST", "/v1/wait", {"jobs": [9]}, 404),
     ]:
         code, reply = grid.api(method, path, body)
-        assert (code, sorted(reply)) == (status, ["error", "kind"]), path
+        assert (code, sorted(reply)) == (status, ["cause", "error", "kind", "remedy", "subject"]), path
     connection = UnixConnection(grid.home / "run" / "api.sock")
     connection.request("POST", "/v1/jobs", headers={"Content-Length": str(256 * 2**20 + 1)})
     assert "limit of 256M" in json.load(connection.getresponse())["error"]

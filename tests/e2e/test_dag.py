@@ -254,7 +254,7 @@ def test_a_file_that_is_bad_only_when_its_turn_comes_fails_its_node_with_the_cau
     assert "'process0'" in grid.text("why", "last.wide") and "64 cores" in grid.text("why", "last.wide")
     assert "it made no file 'x'" in grid.text("why", "last.lazy")
     grid.write({"x.dag": "JOB wide wide.sub", "wide.sub": "request_cpus = 64\n" + TRUE})
-    assert "node 'wide'" in grid.refusal("dag", "x.dag")
+    assert "('wide'): this job could never run" in grid.refusal("dag", "x.dag")
 
 
 def test_each_node_gets_what_it_asks_for_and_a_category_its_limit(make_grid):

@@ -305,7 +305,7 @@ TASK = {
     **OPTIONS,
     **{"name": "b", "after": ["a"], "throttle": "few", "version": "1", "reservation": "a", "processes": 1},
     **dict.fromkeys(("clean_environment", "new_files_are_outputs", "bare_scratch", "skip", "builtin"), False),
-    **{"inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["out"]},
+    **{"inputs": [{"name": "a", "digest": DIGEST}], "outputs": ["out"], "scratch": True},
     "inline_input": {"data": "a", "digest": DIGEST, "suffix": ".a"},
     "soft_limits": [{"resource": "core", "value": 0}],
     "exit_rules": {"no_retry_on": 1, "abort_on": 2, "abort_result": 0, "abort_on_failure": True},

@@ -138,7 +138,7 @@ def test_a_remote_login_ends_with_its_proxy_or_token_and_each_keeps_to_its_port(
     client = Client(gram, token=login["token"])
     assert client.request("GET", "/v1/jobs", headers={"Origin": gram.url})[0] == 200
     assert client.request("GET", "/v1/jobs", headers={"Origin": "https://example.org"})[0] == 403
-    assert b"not for WS-GRAM" in client.request("POST", "/wsrf/services/ManagedJobFactoryService", "<a/>")[1]
+    assert b"not for the grid" in client.request("POST", "/wsrf/services/ManagedJobFactoryService", "<a/>")[1]
     port, local = log_in(grid)
     assert ask(port, "GET", "/v1/jobs", token=login["token"]).status == 403
     assert Client(gram, token=local).request("GET", "/v1/jobs")[0] == 403

@@ -159,6 +159,7 @@ def test_tasks_that_differ_are_one_job(client, grid):
         {"name": "make", "command": ["echo", 1], "stdout": "d/made", "resources": {"solver": 0.5}},
     ]
     assert texts(client.submit_tasks(tasks, env={"A": "a"})) == ["1\na 2\n", ""]
+    assert client.job(grid.json("status", "last")["id"]).task("make").index == 2
     with pytest.raises(TypeError, match="no option 'comand'"):
         client.submit_tasks([{"comand": ["true"]}])
 

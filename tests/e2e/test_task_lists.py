@@ -1,5 +1,6 @@
 """Jobs whose tasks differ, open jobs, and tasks that add tasks."""
 
+import hashlib
 import json
 import os
 import signal
@@ -38,7 +39,7 @@ def test_tasks_keep_their_order_and_take_the_options_as_defaults(grid):
     text = as_lines(PIPELINE)
     as_saved = [text, "\ufeff\n" + text.replace("\n", "\r\n\r\n"), json.dumps(PIPELINE, indent=2)]
     for content in [*(one.encode() for one in as_saved), text.encode("utf-16")]:
-        grid.write({"tasks.jsonl": content, "b": ""})
+        grid.write({"tasks.jsonl": content})
         out = grid.text("run", "--tasks", "tasks.jsonl", "--cpus", 2, "--env", "MINE=shared")
         assert out == "one\n$MINE {}\n2 shared\nown\n"
     assert [task["line"] for task in grid.tasks("last")][:3] == ["sum", "a", "b"]
@@ -54,8 +55,62 @@ def test_a_bad_task_is_refused_with_its_place_and_nothing_is_submitted(grid):
     assert "'a'" in refusal_of(grid, [{**true, "name": "a"}] * 2)
     assert "cycle" in refusal_of(grid, [{**true, "name": a, "after": [b]} for a, b in ("ab", "ba")])
     assert "task 2: this job could never run" in refusal_of(grid, [true, {**true, "resources": {"cpus": 99}}])
-    assert "'cpu'" in refusal_of(grid, [{**true, "resources": {"cpu": 1}}])
+    assert "write cpus" in refusal_of(grid, [{**true, "resources": {"cpu": 1}}])
     assert grid.json("list")["jobs"] == []
+
+
+def test_a_task_is_read_as_people_write_it_or_its_mistake_is_named(make_grid):
+    grid = make_grid()
+    grid.write({"in": ""})
+    written = {"command": ["sleep", 1], "resources": {"memory": "2G", "time": "1h"}, "inputs": "in"}
+    job = grid.json("submit", "--dry-run", "--tasks", "-", input=as_lines([written]).encode())
+    assert job["tasks"] == [{"command": ["sleep", "1"], "resources": {"memory": 2**31, "time": 3600}}]
+    assert [(one["name"], one["task"]) for one in job["inputs"]] == [("in", 1)]
+    for line, message in {
+        '{"command": "echo a"}': "write 'shell'",
+        '{"shell": "a", "cwd": "b"}': "write 'directory'",
+        '{"shell": "a", "memory": "2G"}': "belongs in 'resources'",
+        '{"shell": "a", "resources": {"memory": 2000}}': '"2000M"',
+        '{"shell": "a", "shell": "b"}': "given twice",
+        '{"shell": "a",}': "remove the last comma",
+        '{"shell": "a"},': "remove the last comma",
+        '{"shell": "a"': "on one line",
+        '{"shell": "a", "name": "7"}': "taken for an index",
+        '{"shell": "a", "inputs": ["made"]}': "is an output of another task",
+        '{"shell": "a", "inputs": ["in"], "directory": "/"}': "takes no 'directory'",
+    }.items():
+        text = f'{{"shell": "a", "outputs": ["made"]}}\n\n{line}\n'
+        refusal = grid.refusal("submit", "--dry-run", "--tasks", "-", input=text.encode())
+        assert "standard input:3: " in refusal and message in refusal
+
+
+def test_a_file_of_one_task_is_replaced_and_a_shared_one_gets_each_last_attempt_whole(grid):
+    script = "echo begin; sleep 0.05; echo end; [ $HTCGRID_ATTEMPT = 2 ]"
+    tasks = [{"shell": script, "stdout": path} for path in ("own", "same", "./same", "same")]
+    grid.write({"own": "old\n", "same": "old\n"})
+    grid.cli("run", "--retries", 1, "--tasks", "-", input=as_lines(tasks).encode())
+    assert (grid.read("own"), grid.read("same")) == ("begin\nend\n", "old\n" + "begin\nend\n" * 3)
+
+
+def test_the_program_and_streams_of_a_task_in_a_scratch_directory_travel_with_it(grid):
+    grid.write({"a": "a\n", "b": "b\n", "show": "#!/bin/sh\ncat a -; echo error >&2"})
+    task = {"command": ["./show"], "inputs": ["a"], "stdin": "b", "stdout": "logs/out"}
+    grid.cli("run", "--stderr", "err.{}", "--tasks", "-", input=as_lines([task]).encode())
+    assert (grid.read("logs/out"), grid.read("err.1")) == ("a\nb\n", "error\n")
+    job = grid.submit("--open", "--input", "a")
+    grid.cli("submit", "--into", job, "--stdout", "added", "--", "cat", "a")
+    grid.cli("close", job)
+    grid.cli("wait", job)
+    assert grid.read("added") == "a\n"
+
+
+def test_every_task_of_an_array_has_a_scratch_directory_if_one_has_an_input(grid):
+    digest = hashlib.sha256(b"a").hexdigest()
+    grid.api("PUT", f"/v1/files/{digest}", b"a")
+    inputs = [{"name": "a", "digest": digest, "task": 1}]
+    job = {"command": ["pwd"], "array": [{"last": 2}], "inputs": inputs, "directory": str(grid.work)}
+    grid.cli("wait", grid.api("POST", "/v1/jobs", job)[1]["id"])
+    assert grid.text("cat", "last").count("/task-") == 2
 
 
 def test_each_task_has_its_own_retries_and_a_failure_cancels_only_what_follows(grid):
@@ -88,6 +143,71 @@ def test_an_open_job_ends_only_after_it_is_closed(grid):
     grid.cli("wait", job)
     assert grid.text("cat", job) == "a\nb\nc\nd\n"
     assert "is not open" in grid.refusal("submit", "--into", job, "--", "true")
+
+
+def test_an_open_job_that_is_cancelled_or_stopped_is_not_done(grid):
+    job = grid.submit("--open", "--", "true")
+    merge = grid.submit("--after", job, "--", "true")
+    empty = grid.submit("--open", "--after", job)
+    until(lambda: grid.counts(job) == {"done": 1})
+    assert b"Cancelled: the open job" in grid.cli("cancel", job).stderr
+    grid.cli("close", empty)
+    assert [grid.json("status", one)["state"] for one in (job, merge, empty)] == ["cancelled"] * 3
+    assert "cancelled while it was open" in grid.text("why", job)
+
+    job = grid.submit("--open", "--max-failures", 1, "--", "test", "-e", "go")
+    grid.cli("wait", job, status=1)
+    grid.open_gate()
+    grid.cli("retry", job)
+    until(lambda: grid.counts(job) == {"done": 1})
+    assert grid.json("status", job)["open"]
+
+
+def test_tasks_that_are_added_to_a_held_job_are_held(grid):
+    job = grid.submit("--open", "--hold", "--max-running", 1)
+    for held in (1, 2):
+        grid.cli("submit", "--into", job, "--", "false")
+        assert grid.tasks(job)[-1]["state"] == "held"
+        grid.cli("release", job)
+        until(lambda: grid.counts(job) == {"failed": held})
+        grid.cli("hold", job)
+    assert "exited with status 1" in grid.text("why", job)
+
+
+def test_one_new_task_has_all_the_members_of_the_defaults(grid):
+    path = f"/v1/jobs/{grid.submit('--open')}/tasks"
+    defaults = {"command": ["cat"], "inline_input": {"data": "text"}}
+    assert grid.api("POST", path, {"defaults": defaults})[0] == 200
+    assert "is for a single" in grid.api("POST", path, {"defaults": defaults, "lines": ["a"]})[1]["error"]
+    grid.cli("close", "last")
+    grid.cli("wait", "last")
+    assert grid.text("cat", "last") == "text"
+
+
+def test_a_workflow_and_a_batch_script_add_ordinary_tasks(grid):
+    behind_final = as_lines([{"command": ["true"], "after": ["last"]}])
+    adding = f"{ADD} --array 11-12 --shell 'cat; echo item {{}}' >&2"
+    grid.write(
+        {
+            "add": f"#!/bin/sh\n#SBATCH -o /dev/null\n{adding} && ! {ADD} --tasks behind_final\n",
+            "behind_final": behind_final,
+            "add.sub": "executable = add\ngetenv = true\nshould_transfer_files = no\nqueue",
+            "x.dag": "JOB add add.sub\nFINAL last {\nexecutable = /bin/true\n}",
+        }
+    )
+    for command in (["dag", "x.dag"], ["submit", "--file", "add"]):
+        grid.cli("wait", grid.json(*command)["id"])
+        assert grid.text("cat", "last") == "item 11\nitem 12\n"
+
+
+def test_many_tasks_of_one_node_add_at_once(grid):
+    grid.cli("run", "--shell", f"seq 40 | xargs -P40 -n1 {ADD} -- echo >&2")
+    assert sorted(map(int, grid.text("cat", "last").split())) == list(range(1, 41))
+
+
+def test_a_variable_that_the_task_has_set_makes_its_addition_other_work(grid):
+    script = f"RATE=0.$HTCGRID_ATTEMPT {ADD} -- printenv RATE >&2; [ $HTCGRID_ATTEMPT = 2 ]"
+    assert grid.text("run", "--retries", 1, "--shell", script) == "0.1\n0.2\n"
 
 
 def test_tasks_add_tasks_on_a_node_that_cannot_reach_the_gateway(make_grid):

@@ -76,6 +76,8 @@ def describe_task(task: Mapping[str, Any], directory: bytes, shell: bool | None)
         raise TypeError(f"a task is a dictionary, such as {{'command': ['echo', 'a']}}, and not {task!r:.80}")
     check_names(task, TaskSpec.__annotations__)
     given = {name: value for name, value in task.items() if value is not None}
+    if not isinstance(given.get("shell", False), bool):
+        raise TypeError("shell is True or False: write {'command': 'echo a', 'shell': True}")
     cwd = os.fsencode(given.get("cwd", ""))
     cwd = cwd if cwd.startswith(b"~/") else os.path.join(directory, cwd)
     fields = {

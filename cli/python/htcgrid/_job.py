@@ -93,26 +93,36 @@ class Job:
             tasks, start = self._page(start, TASKS_PER_PAGE, state)
             yield from tasks
 
-    def task(self, index: int) -> Task:
+    def task(self, index: int | str) -> Task:
+        """Returns a task by its index, or by its name."""
+        index = self._index_of(index)
         tasks, _ = self._page(max(index, 0), 1)
         if not tasks or tasks[0].index != index:
             raise Error("not_found", f"there is no task {self.id}.{index}; those of map are numbered from 1")
         return tasks[0]
 
-    def why(self, index: int | None = None) -> str:
+    def why(self, index: int | str | None = None) -> str:
         """Says why the job, or one task, is waiting or has failed, and what to do."""
         return str(self._transport.get(self._path(index) + "/why")["why"])
 
-    def cancel(self, index: int | None = None) -> int:
+    def cancel(self, index: int | str | None = None) -> int:
         """Ends the tasks, or one, and returns their number. Use `wait` to see running ones gone."""
         return int(self._transport.post(self._path(index) + "/cancel")["tasks"])
 
-    def retry(self, index: int | None = None) -> int:
+    def retry(self, index: int | str | None = None) -> int:
         """Runs the failed tasks again, or one, and returns their number. What they cancelled comes back."""
         return int(self._transport.post(self._path(index) + "/retry")["tasks"])
 
-    def _path(self, index: int | None = None) -> str:
-        return f"/v1/jobs/{self.id}" if index is None else f"/v1/jobs/{self.id}.{index:d}"
+    def _path(self, index: int | str | None = None) -> str:
+        return f"/v1/jobs/{self.id}" if index is None else f"/v1/jobs/{self.id}.{self._index_of(index):d}"
+
+    def _index_of(self, name: int | str) -> int:
+        if not isinstance(name, str):
+            return name
+        for task in self.tasks():
+            if task.input == name:
+                return task.index
+        raise Error("not_found", f"job {self.id} has no task named {name!r}")
 
     def _page(self, start: int, limit: int, state: State | None = None) -> tuple[list[Task], int | None]:
         page = self._transport.get(self._path() + "/tasks", {"from": start, "limit": limit, "state": state})

@@ -34,15 +34,17 @@ def add_to_own_job(job: int, request: Mapping[str, Any]) -> Any:
     messages = (f"{job} {token}".encode(), body)
     frames = b"".join(len(message).to_bytes(HEADER_BYTES, "big") + message for message in messages)
     give_up = None
-    while "error" in (answer := ask_launcher(name, frames)):
-        give_up = give_up or time.monotonic() + DATABASE_TIMEOUT
-        if answer["kind"] != "unavailable" or time.monotonic() > give_up:
-            raise Error(answer["kind"], answer["error"])
+    while (answer := ask_launcher(name, frames)) is None or "error" in answer:
+        if answer is not None:
+            give_up = give_up or time.monotonic() + DATABASE_TIMEOUT
+            if answer["kind"] != "unavailable" or time.monotonic() > give_up:
+                raise Error(answer["kind"], answer["error"])
         time.sleep(0.2)
     return answer
 
 
 def ask_launcher(name: str, frames: bytes) -> Any:
+    """Returns None if the launcher is busy with other requests of this job."""
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
         try:
             connection.connect("\0" + name)
@@ -52,6 +54,8 @@ def ask_launcher(name: str, frames: bytes) -> Any:
         with contextlib.suppress(OSError):
             connection.sendall(frames)
         try:
-            return json.loads(stream.read(int.from_bytes(stream.read(HEADER_BYTES), "big")))
+            header = stream.read(HEADER_BYTES)
+            is_busy = header == bytes(HEADER_BYTES)
+            return None if is_busy else json.loads(stream.read(int.from_bytes(header, "big")))
         except (OSError, ValueError):
             return {"kind": "unavailable", "error": "the launcher hung up"}

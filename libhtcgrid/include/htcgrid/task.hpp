@@ -90,7 +90,7 @@ struct SoftLimit {
 
 /// How the files of a task's standard output and standard error are written.
 enum class FileMode {
-    automatic,  ///< A file with {} in its name is replaced, and any other is appended to.
+    automatic,  ///< A file that is one task's own is replaced, and any other is appended to.
     append,     ///< The output is appended as it comes, even if several tasks write the file.
     replace,    ///< Each attempt empties the file first.
 };
@@ -153,6 +153,7 @@ struct TaskSpec {
     std::vector<InputFile> inputs{};
     std::vector<std::string> outputs{};
     std::optional<bool> new_files_are_outputs{};
+    std::optional<bool> scratch{};  ///< Whether it runs in a scratch directory even if it has no files.
     /// Whether the task runs in a scratch directory that holds only its inputs. Otherwise the directories for
     /// its outputs are made too.
     std::optional<bool> bare_scratch{};
