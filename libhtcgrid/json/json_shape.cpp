@@ -22,6 +22,14 @@ void check_values(std::int64_t count, std::int64_t limit, std::string_view what)
          with_commas(limit));
 }
 
+std::int64_t depth_after(char letter, std::int64_t depth) {
+    if (letter == ']' || letter == '}') return depth - 1;
+    if (letter != '[' && letter != '{') return depth;
+    if (depth == limits::request_depth)
+        fail(ErrorKind::too_large, "the JSON is nested deeper than the limit of {}", limits::request_depth);
+    return depth + 1;
+}
+
 }  // namespace
 
 std::vector<std::string_view> check_shape(std::string_view text, bool has_tasks) {
@@ -47,10 +55,7 @@ std::vector<std::string_view> check_shape(std::string_view text, bool has_tasks)
             check_values(task_values, limits::task_values, "values in its tasks");
             task_start = letter == ',' ? at + 1 : 0;
         }
-        if (letter == ']' || letter == '}') --depth;
-        if ((letter == '[' || letter == '{') && ++depth > limits::request_depth)
-            fail(ErrorKind::too_large, "the JSON is nested deeper than the limit of {}",
-                 limits::request_depth);
+        depth = depth_after(letter, depth);
         if (letter == ',' || letter == '[' || letter == '{')
             check_values(++values, limits::request_values, "values");
         if (has_tasks && letter == '[' && depth == 2 && last_string == "tasks") {

@@ -33,13 +33,28 @@ inline Written write_number(double number) {
 }
 
 template <class Format, class T>
+Written write(const T& value);
+
+template <class Format, class T>
+Written write_object(const T& value) {
+    Written object = Written::object();
+    for_each_field(value, [&](const char* name, const auto& member) {
+        if ((Format::omits_absent || Overrides<T>) && is_absent(member)) return;
+        if (*name == '\0') return object.update(write<Format>(member));
+        object[name] = write<Format>(member);
+    });
+    return object;
+}
+
+template <class Format, class T>
 Written write(const T& value) {
     if constexpr (std::same_as<T, std::string>) {
         return Format::write_bytes(value);
     } else if constexpr (std::same_as<T, Variables>) {
         // This is a list of NAME=VALUE, since the keys of a JSON object cannot be bytes.
         Written list = Written::array();
-        for (const auto& [name, text] : value) list.push_back(Format::write_bytes(name + '=' + text));
+        for (const auto& [name, text] : value)
+            list.push_back(Format::write_bytes(fmt::format("{}={}", name, text)));
         return list;
     } else if constexpr (Map<T>) {
         Written object = Written::object();
@@ -70,13 +85,7 @@ Written write(const T& value) {
     } else if constexpr (std::same_as<T, Timestamp>) {
         return write<Format>(value.time_since_epoch());
     } else {
-        Written object = Written::object();
-        for_each_field(value, [&](const char* name, const auto& member) {
-            if ((Format::omits_absent || Overrides<T>) && is_absent(member)) return;
-            if (*name == '\0') return object.update(write<Format>(member));
-            object[name] = write<Format>(member);
-        });
-        return object;
+        return write_object<Format>(value);
     }
 }
 

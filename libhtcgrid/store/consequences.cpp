@@ -193,7 +193,7 @@ void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
         children.push_back(gated.edge.child);
     }
     std::ranges::sort(children);
-    children.erase(std::unique(children.begin(), children.end()), children.end());
+    children.erase(std::ranges::unique(children).begin(), children.end());
     // A task with a parent that is not done is never claimed, and has a span to itself.
     std::map<TaskIndex, TaskLifecycle> tasks;
     for (const auto& [span, gate] : take_around(job, children)) tasks[span.indices.last] = span.lifecycle;

@@ -170,6 +170,7 @@ def test_pitfall_5_neither_the_services_nor_an_outer_jobs_environment_reaches_a_
     }
     seen = environment_of(grid, "--env", "OVER=new", env=outer)
     user = psutil.Process().username()
+    assert seen.pop("HTCGRID_JOB_CREDENTIAL")
     assert seen == {
         **grid.env,
         "MINE": "kept",

@@ -290,7 +290,7 @@ def test_workflows_that_end_badly(grid):
                 "was cancelled because a node's result stopped the workflow. "
                 f"'htcgrid retry {aborted}' resumes it."
             ),
-            rescued: "is done, by its FINAL node or ABORT-DAG-ON, with 1 done, 1 failed.",
+            rescued: "is done, by its final task or a rule that aborts it, with 1 done, 1 failed.",
             nested: (
                 "(inner) failed: it exited with status 1 (its standard error is in */e). "
                 f"Mend that; 'htcgrid retry {nested}' runs failed tasks again."

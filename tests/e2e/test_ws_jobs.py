@@ -51,6 +51,7 @@ def test_a_description_becomes_the_task_that_it_means(gram):
         "cpus": 1,
         "memory": 300 << 20,
         "gpus": 0,
+        "ranks": 0,
         "time": 120,
         "mode": "co",
         "nodes": 1,

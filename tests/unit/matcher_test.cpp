@@ -11,7 +11,7 @@ using store::RunnableJob;
 
 namespace {
 
-RunnableJob job(std::int64_t turn, Resources needs = {}, const char* owner = "ann") {
+RunnableJob job(std::int64_t turn, const Resources& needs = {}, const char* owner = "ann") {
     return {.demand = {.owner = owner, .resources = needs}, .turn = turn, .available = 1000};
 }
 

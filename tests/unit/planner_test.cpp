@@ -28,7 +28,8 @@ struct Cluster {
         return site.definition ? *site.definition : site.definition.emplace();
     }
 
-    CapacityNeed& want(std::int64_t tasks, Resources each = {.time = 50min}, const char* owner = "ann") {
+    CapacityNeed& want(std::int64_t tasks, const Resources& each = {.time = 50min},
+                       const char* owner = "ann") {
         return now.needs.emplace_back(
             CapacityNeed{.demand = {.owner = owner, .resources = each}, .tasks = tasks});
     }

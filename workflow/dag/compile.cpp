@@ -148,12 +148,18 @@ private:
         if (!is_remote) set_request(task, proc.resources(), job_);
         if (!task.priority && proc.priority() != 0)
             task.priority = add_priorities(job_.priority, proc.priority());
-        if (node.has_pre() || node.has_post() || !is_static || is_remote) return;
+        if (!node.has_pre() && !node.has_post() && is_static && !is_remote)
+            run_directly(proc, record, source, task);
+    }
+
+    /// Gives the task the retries and, if it can do without the wrapper, the program of the node's one job.
+    void run_directly(const wire::Proc& proc, const EvaluationRecord& record, DagNode& source,
+                      TaskSpec& task) const {
         if (proc.max_retries() > 0) {
             // With rules of its own, the node must see only the job's last run, and so it runs a child job.
             if (task.retries.value_or(job_.retries) > 0 || task.exit_rules) return;
             task.retries = proc.max_retries();
-            node.set_has_max_retries(true);
+            source.node.set_has_max_retries(true);
         }
         if (!is_plain(proc)) return;
         set_program(task, proc.program(), job_);
