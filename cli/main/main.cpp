@@ -39,24 +39,19 @@ public:
 
 class CommandLine {
 public:
-    CommandLine() {
+    /// Adding all options takes a tenth of a brief run, so commands are added only until `wanted` is there.
+    explicit CommandLine(std::string_view wanted) {
         app_.formatter(std::make_shared<HelpFormatter>());
         app_.footer(overall_examples);
         app_.require_subcommand(0, 1);
-        add_submit_command("submit", "Submit a job, and print its id", submit);
-        add_submit_command("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels",
-                           run);
-        add_workflows();
-        add_clusters();
-        add_queries();
-        add_web();
-        add_job_actions();
-        add_services();
-        add_sites();
-        add_pools();
-        add_discover_and_copy();
-        add_partitions();
-        add_tokens();
+        using Self = CommandLine;
+        for (const auto add_group :
+             {&Self::add_run_and_submit, &Self::add_workflows, &Self::add_clusters, &Self::add_queries,
+              &Self::add_web, &Self::add_job_actions, &Self::add_services, &Self::add_sites, &Self::add_pools,
+              &Self::add_discover_and_copy, &Self::add_partitions, &Self::add_tokens}) {
+            (this->*add_group)();
+            if (std::ranges::count(app_.get_subcommands({}), wanted, &CLI::App::get_name) > 0) break;
+        }
     }
 
     int execute(std::span<const char* const> words) {
@@ -123,6 +118,12 @@ private:
         CLI::App& command = *app_.add_subcommand(name, help);
         add_submit_options(command, submit_options_);
         actions_[&command] = [this, action] { return action(submit_options_); };
+    }
+
+    void add_run_and_submit() {
+        add_submit_command("submit", "Submit a job, and print its id", submit);
+        add_submit_command("run", "Submit a job, wait, and print its output in task order; Ctrl-C cancels",
+                           run);
     }
 
     void add_workflows() {
@@ -441,6 +442,7 @@ private:
 
 int main(int argc, char** argv) {
     return htcgrid::run_program("htcgrid", [&] {
-        return htcgrid::cli::CommandLine{}.execute({argv, static_cast<std::size_t>(argc)});
+        return htcgrid::cli::CommandLine{argc > 1 ? argv[1] : ""}.execute(
+            {argv, static_cast<std::size_t>(argc)});
     });
 }

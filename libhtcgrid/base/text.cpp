@@ -72,7 +72,9 @@ std::string shell_quote(std::string_view bytes) {
 
 std::string lower_case(std::string_view text) {
     std::string lower{text};
-    for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    for (char& letter : lower) {
+        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    }
     return lower;
 }
 

@@ -1,5 +1,7 @@
 #include "libhtcgrid/db/values.hpp"
 
+#include <fmt/format.h>
+
 #include "libhtcgrid/base/fail.hpp"
 
 namespace htcgrid::db {
@@ -23,6 +25,12 @@ void append_element(std::string& array, const std::optional<std::string>& elemen
         array += letter;
     }
     array += '"';
+}
+
+void append_integer(std::string& array, std::int64_t element) {
+    if (array.size() > 1) array += ',';
+    const fmt::format_int digits{element};
+    array.append(digits.data(), digits.size());
 }
 
 std::string start_bytea_array(std::size_t size) {

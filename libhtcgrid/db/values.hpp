@@ -60,12 +60,34 @@ void append_element(std::string& array, const std::optional<std::string>& elemen
 [[nodiscard]] std::string start_bytea_array(std::size_t size);
 void append_bytea(std::string& array, std::string_view element);
 
+void append_integer(std::string& array, std::int64_t element);
+
+template <class T>
+void append_value(std::string& array, const T& value) {
+    if constexpr (!Named<T> && (std::integral<T> || std::is_enum_v<T>)) {
+        append_integer(array, static_cast<std::int64_t>(value));
+    } else {
+        append_element(array, to_text(value));
+    }
+}
+
 /// Builds an SQL array with one value from each row.
 template <class Rows, class Projection = std::identity>
 [[nodiscard]] Parameter column(const Rows& rows, Projection projection = {}) {
     std::string array = "{";
-    for (const auto& row : rows) append_element(array, to_text(std::invoke(projection, row)));
+    for (const auto& row : rows) append_value(array, std::invoke(projection, row));
     return {.data = array += '}'};
+}
+
+/// This is like `column`, but the array is empty if every value is zero, empty or absent. Beside a full array
+/// `unnest` then gives NULL for each row, and PostgreSQL has nothing to parse.
+template <class Rows, class Projection>
+[[nodiscard]] Parameter sparse_column(const Rows& rows, Projection projection) {
+    for (const auto& row : rows) {
+        const auto& value = std::invoke(projection, row);
+        if (value != std::remove_cvref_t<decltype(value)>{}) return column(rows, projection);
+    }
+    return {.data = "{}"};
 }
 
 template <class Rows, class Projection>

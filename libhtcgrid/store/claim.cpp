@@ -215,7 +215,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     const std::vector<Grant> possible = for_open_launchers(ledger, grants, locked, claims);
     std::map<TaskGroupId, int> spare = tasks_to_take(ledger, possible, claims);
     auto supply = take_ready_tasks(ledger, possible, spare);
-    std::vector<TaskLifecycle> standings;
+    std::vector<TaskLifecycle> lifecycles;
     std::vector<const Grant*> met;
     // One token serves the whole round, since its attempts differ in their numbers.
     const std::int64_t token = std::stoll(random_token().substr(0, 15), nullptr, 16);
@@ -230,7 +230,7 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
              .task_group = grant.task_group,
              .is_expedited = grant.is_expedited,
              .has_retries_left = task->lifecycle.failures < task->lifecycle.retries});
-        standings.push_back(task->lifecycle);
+        lifecycles.push_back(task->lifecycle);
         met.push_back(&grant);
         ledger.claim(grant.task_group);
         tasks.erase(task);
@@ -244,13 +244,16 @@ Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSe
     const auto key = [&](auto AttemptKey::* member) {
         return db::column(claims.tasks, [&](const ClaimedTask& task) { return task.attempt.*member; });
     };
-    ledger.connection().send(
-        sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher), key(&AttemptKey::job),
-        key(&AttemptKey::index), key(&AttemptKey::number), db::column(standings, &TaskLifecycle::failures),
-        db::column(standings, &TaskLifecycle::losses), db::column(standings, &TaskLifecycle::interruptions),
-        db::column(standings, &TaskLifecycle::retries), db::column(standings, &TaskLifecycle::group),
-        db::column(met, &Grant::queue), db::column(met, &Grant::uses_pools), token);
-    add_details(ledger, claims.tasks, standings);
+    ledger.connection().send(sql::add_claims, db::column(claims.tasks, &ClaimedTask::launcher),
+                             key(&AttemptKey::job), key(&AttemptKey::index), key(&AttemptKey::number),
+                             db::sparse_column(lifecycles, &TaskLifecycle::failures),
+                             db::sparse_column(lifecycles, &TaskLifecycle::losses),
+                             db::sparse_column(lifecycles, &TaskLifecycle::interruptions),
+                             db::sparse_column(lifecycles, &TaskLifecycle::retries),
+                             db::sparse_column(lifecycles, &TaskLifecycle::group),
+                             db::column(met, &Grant::queue), db::sparse_column(met, &Grant::uses_pools),
+                             token);
+    add_details(ledger, claims.tasks, lifecycles);
     return claims;
 }
 

@@ -189,9 +189,12 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
     const auto field = [&](auto Attempt::* member) {
         return db::column(attempts, [&](const EndedAttempt& ended) { return ended.record.*member; });
     };
+    const auto rare_field = [&](auto Attempt::* member) {
+        return db::sparse_column(attempts, [&](const EndedAttempt& ended) { return ended.record.*member; });
+    };
     send_for_attempts(ledger, sql::add_attempts, attempts, field(&Attempt::started), field(&Attempt::ended),
-                      field(&Attempt::reason), field(&Attempt::exit_code), field(&Attempt::signal),
-                      field(&Attempt::cpu_time), field(&Attempt::peak_memory), field(&Attempt::detail),
+                      rare_field(&Attempt::reason), field(&Attempt::exit_code), rare_field(&Attempt::signal),
+                      field(&Attempt::cpu_time), field(&Attempt::peak_memory), rare_field(&Attempt::detail),
                       db::column(attempts, &EndedAttempt::queue));
     record_overflows(ledger, attempts);
     record_files(ledger, attempts);

@@ -54,9 +54,12 @@ where launcher.id = any ($1::bigint[]) for no key update of launcher skip locked
 -- name: add_claims
 insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, interruptions, retries,
                    group_number, queue_id, uses_pools, token)
-select *, $12::bigint
+select launcher, job, index, attempt, coalesce(failures, 0), coalesce(losses, 0), coalesce(interruptions, 0),
+       coalesce(retries, 0), coalesce(group_number, 0), queue, coalesce(uses_pools, false), $12::bigint
 from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
-            $7::integer[], $8::integer[], $9::integer[], $10::bigint[], $11::boolean[]);
+            $7::integer[], $8::integer[], $9::integer[], $10::bigint[], $11::boolean[])
+     as new (launcher, job, index, attempt, failures, losses, interruptions, retries, group_number, queue,
+             uses_pools);
 
 -- name: read_claimed_details
 select position, coalesce(name, ''), coalesce(spec, ''), is_sealed
