@@ -17,12 +17,20 @@ namespace {
 
 using Json = nlohmann::json;
 
+void check_task_count(std::int64_t tasks) {
+    if (tasks > limits::tasks_with_edges)
+        fail(ErrorKind::too_large, "the limit is {} tasks in a list: split the file",
+             with_commas(limits::tasks_with_edges));
+}
+
 /// `first_line` is the number of the text's first line in its file.
 Json parse_json(std::string_view text, const std::string& source, std::int64_t first_line) {
     std::vector<std::set<std::string>> keys;
+    std::int64_t listed_tasks = 0;
     const auto check = [&](int depth, Json::parse_event_t event, const Json& value) {
         if (depth > limits::request_depth)
             refuse("it is nested deeper than the limit of {}", limits::request_depth);
+        if (event == Json::parse_event_t::object_start && depth == 1) check_task_count(++listed_tasks);
         if (event == Json::parse_event_t::object_start) keys.emplace_back();
         if (event == Json::parse_event_t::object_end) keys.pop_back();
         if (event == Json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second)
@@ -103,6 +111,7 @@ TaskSpec read_task(Json task) {
 std::vector<WrittenTask> parse_written_tasks(std::string_view text, const std::string& source) {
     std::vector<WrittenTask> tasks;
     const auto add = [&](Json json, const std::string& place) {
+        check_task_count(std::ssize(tasks) + 1);
         TaskSpec spec = with_subject([&] { return place; }, [&] { return read_task(std::move(json)); });
         tasks.push_back({std::move(spec), place});
     };

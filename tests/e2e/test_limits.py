@@ -46,6 +46,7 @@ def reading(*words, then=()):
 
 lines = reading("submit", "--hold", "--each-line", then=["--", "echo"])
 commands = reading("submit", "--hold", "--commands")
+task_file = reading("submit", "--hold", "--tasks")
 job_file, dag = reading("submit", "--hold", "--file"), reading("dag", "--hold")
 
 
@@ -203,6 +204,7 @@ CASES = {
         job_file(lambda: f"{TRUE}arguments = {'x' * 90 * K}\nqueue 3000"),
         "limit of 256M",
     ),
+    "tasks_with_edges in a file": (task_file(lambda: "[" + "{}," * 500_000 + "{}]"), "limit is 500,000"),
     "named_resources": (job(lambda: {"resources": {f"r{n}": 1 for n in range(33)}}), "limit is 32"),
     "resource_name_bytes": (submit("--resource", "x" * 61 + "=1"), "up to 59 more"),
     "resource_amount": (submit("--resource", "x=1000000001"), "to 1,000,000,000"),
