@@ -23,19 +23,23 @@ void check_task_count(std::int64_t tasks) {
              with_commas(limits::tasks_with_edges));
 }
 
-/// `first_line` is the number of the text's first line in its file.
-Json parse_json(std::string_view text, const std::string& source, std::int64_t first_line) {
+/// `first_line` is the number of the text's first line in its file. With `listed` the text is a list, and its
+/// objects are moved there, since the parser would search the whole list after each of them.
+Json parse_json(std::string_view text, const std::string& source, std::int64_t first_line,
+                std::vector<Json>* listed = nullptr) {
     std::vector<std::set<std::string>> keys;
-    std::int64_t listed_tasks = 0;
-    const auto check = [&](int depth, Json::parse_event_t event, const Json& value) {
+    const auto check = [&](int depth, Json::parse_event_t event, Json& value) {
         if (depth > limits::request_depth)
             refuse("it is nested deeper than the limit of {}", limits::request_depth);
-        if (event == Json::parse_event_t::object_start && depth == 1) check_task_count(++listed_tasks);
+
         if (event == Json::parse_event_t::object_start) keys.emplace_back();
         if (event == Json::parse_event_t::object_end) keys.pop_back();
         if (event == Json::parse_event_t::key && !keys.back().insert(value.get<std::string>()).second)
             refuse("the field {} is given twice", quote(value.get<std::string>()));
-        return true;
+        if (listed == nullptr || depth != 1 || event != Json::parse_event_t::object_end) return true;
+        listed->push_back(std::move(value));
+        check_task_count(std::ssize(*listed));
+        return false;
     };
     try {
         return with_subject([&] { return fmt::format("{}:{}", source, first_line); },
@@ -116,8 +120,10 @@ std::vector<WrittenTask> parse_written_tasks(std::string_view text, const std::s
         tasks.push_back({std::move(spec), place});
     };
     if (trim(text).starts_with('[')) {
-        for (Json& task : parse_json(text, source, 1))
-            add(std::move(task), fmt::format("{}: task {}", source, tasks.size() + 1));
+        std::vector<Json> listed;
+        if (!parse_json(text, source, 1, &listed).empty())
+            refuse("{}: the list holds something that is not a task", source);
+        for (Json& task : listed) add(std::move(task), fmt::format("{}: task {}", source, tasks.size() + 1));
         return tasks;
     }
     for (int number = 0; const std::string_view line : split(text, '\n')) {
