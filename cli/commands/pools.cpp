@@ -1,4 +1,6 @@
 // The command resource, for pools such as licences.
+#include <fmt/core.h>
+
 #include "cli/commands/commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "libhtcgrid/base/program.hpp"

@@ -13,6 +13,7 @@
 #include "launcher/stager/transfer.hpp"
 #include "libhtcgrid/auth/trust.hpp"
 #include "libhtcgrid/auth/user_files.hpp"
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
