@@ -158,7 +158,7 @@ def test_retry_goes_on_from_a_failure_with_the_files_as_they_are_then(grid):
         "F.tries"
     ) == "1 0\n0 0\n"
     assert grid.text("cat", job + 1) == "2\n" and [one["id"] for one in grid.json("list")["jobs"]] == [job]
-    assert "has no node 'Z'" in grid.refusal("cat", "last.Z")
+    assert "has no task named 'Z'" in grid.refusal("cat", "last.Z")
 
 
 def test_an_edited_dag_resumes_an_earlier_run(grid):
