@@ -12,7 +12,7 @@ using namespace std::literals;
 namespace {
 
 struct Floor : Rig {
-    Desk desk{*this};
+    TestDispatcher test_dispatcher{*this};
 
     void expire_every_lease() {
         connection.run_script("update launcher set expires_at = now() - interval '1 second'");
@@ -20,14 +20,14 @@ struct Floor : Rig {
     }
 
     /// Lets a dispatcher tick for so long.
-    static void pass(Desk& ticking, Duration time) {
+    static void pass(TestDispatcher& ticking, Duration time) {
         for (const auto end = ticking.now + time; ticking.now < end; ticking.now += 2s) ticking.step();
     }
 
     /// Rows read by the dispatcher and by `status`, to run ten tasks of a new user.
     std::int64_t rows_read_for_ten_tasks(PlayedLauncher& launcher) {
         const auto rows_read = [&] {
-            for (db::Connection* one : {&desk.database.connection(), &connection}) {
+            for (db::Connection* one : {&test_dispatcher.database.connection(), &connection}) {
                 one->run_script("select pg_stat_force_next_flush()");
             }
             return number_from(
@@ -51,7 +51,7 @@ BOOST_AUTO_TEST_CASE(tasks_go_first_in_first_out_within_a_priority) {
     const std::vector jobs{submit({}), submit({.priority = -1}), submit({}), submit({.priority = 1}),
                            submit({})};
     std::vector<JobId> order;
-    for (const AttemptKey& attempt : PlayedLauncher{*this, desk, {.cores = 1}}.work())
+    for (const AttemptKey& attempt : PlayedLauncher{*this, test_dispatcher, {.cores = 1}}.work())
         order.push_back(attempt.job);
     BOOST_TEST((order == std::vector{jobs[3], jobs[0], jobs[2], jobs[4], jobs[1]}));
 }
@@ -59,13 +59,13 @@ BOOST_AUTO_TEST_CASE(tasks_go_first_in_first_out_within_a_priority) {
 BOOST_AUTO_TEST_CASE(owners_alternate_however_many_jobs_one_has) {
     for (int i = 0; i < 30; ++i) submit({.priority = 9});
     const JobId bobs = submit_array(3, "bob");
-    const auto order = PlayedLauncher{*this, desk, {.cores = 1}}.work();
+    const auto order = PlayedLauncher{*this, test_dispatcher, {.cores = 1}}.work();
     for (const int position : {1, 3, 5}) BOOST_TEST((order.at(position).job == bobs));
 }
 
 BOOST_AUTO_TEST_CASE(a_prefetched_task_is_not_running_and_comes_back_on_hold) {
     const JobId job = submit_array(5);
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.prefetch = 2;
     launcher.finish(launcher.held.front());
     launcher.start(launcher.held.front());
@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(a_prefetched_task_is_not_running_and_comes_back_on_hold) {
 
 BOOST_AUTO_TEST_CASE(a_result_that_is_sent_twice_is_recorded_once) {
     const JobId job = submit({.retries = 1});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.finish({job, 1, 1}, 3);
     launcher.finish({job, 1, 1}, 0);
     BOOST_TEST(states(job) == "r");
@@ -92,16 +92,16 @@ BOOST_AUTO_TEST_CASE(a_result_that_is_sent_twice_is_recorded_once) {
 
 BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_comes_just_after_reclaiming_is_refused) {
     const JobId job = submit({});
-    PlayedLauncher late{*this, desk, {.cores = 1}};
+    PlayedLauncher late{*this, test_dispatcher, {.cores = 1}};
     late.start(late.held.front());
     lose_launchers();
-    PlayedLauncher successor{*this, desk, {.cores = 1}};
+    PlayedLauncher successor{*this, test_dispatcher, {.cores = 1}};
     late.finish({job, 1, 1}, 0);
     BOOST_TEST(late.is_cut_off());
-    late.connect(desk);
+    late.connect(test_dispatcher);
     BOOST_TEST((late.refusal && late.refusal->lease_expired()));
     late.hello.set_token("anew");
-    late.connect(desk);
+    late.connect(test_dispatcher);
     for (const int attempt : {1, 2}) late.finish({job, 1, attempt}, 0);
     BOOST_TEST(!has_ended(status(job).state));
 
@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_comes_just_after_reclaiming_is_ref
 BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_races_reclaiming_either_stands_or_is_refused) {
     for (int round = 0; round < 20; ++round) {
         const JobId job = submit({});
-        PlayedLauncher launcher{*this, desk, {.cores = 1}};
+        PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
         {
             const std::jthread reclaimer{[&] { lose_launchers(); }};
             launcher.finish({job, 1, 1});
@@ -129,9 +129,9 @@ BOOST_AUTO_TEST_CASE(pitfall_18_a_result_that_races_reclaiming_either_stands_or_
 
 BOOST_AUTO_TEST_CASE(the_dispatcher_that_a_launcher_left_can_no_longer_act_for_it) {
     const JobId job = submit_array(2);
-    PlayedLauncher launcher{*this, desk, {.cores = 2}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 2}};
     PlayedLauncher echo = launcher;
-    Desk other{*this};
+    TestDispatcher other{*this};
     launcher.held.pop_back();  // This one never arrived.
     launcher.connect(other);
     BOOST_TEST(launcher.held.size() == 2U);
@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE(the_dispatcher_that_a_launcher_left_can_no_longer_act_for_i
 
 BOOST_AUTO_TEST_CASE(a_parents_event_comes_before_its_childs) {
     const JobId job = submit({.array = {{1, 2}}, .edges = {{2, 1}}});
-    PlayedLauncher{*this, desk, {.cores = 1}}.work();
+    PlayedLauncher{*this, test_dispatcher, {.cores = 1}}.work();
     std::string story;
     for (const api::Event& event : store::job_events(connection, "ann", job, 0, 100)) {
         if (event.tasks)
@@ -155,11 +155,11 @@ BOOST_AUTO_TEST_CASE(a_parents_event_comes_before_its_childs) {
 
 BOOST_AUTO_TEST_CASE(after_an_outage_launchers_get_a_whole_lease_to_return) {
     const JobId job = submit({});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.start(launcher.held.front());
     connection.run_script("update launcher set expires_at = now() - interval '1 hour'");
-    Desk restarted{*this};
-    pass(restarted, desk.settings.lease);
+    TestDispatcher restarted{*this};
+    pass(restarted, test_dispatcher.settings.lease);
     BOOST_TEST(store::read_silent_launchers(connection).empty());
     restarted.step();
     BOOST_TEST(store::read_silent_launchers(connection).size() == 1U);
@@ -168,10 +168,10 @@ BOOST_AUTO_TEST_CASE(after_an_outage_launchers_get_a_whole_lease_to_return) {
 
 BOOST_AUTO_TEST_CASE(a_silent_launchers_task_waits_for_the_offline_limit_on_the_dispatchers_own_clock) {
     const JobId job = submit({});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.start(launcher.held.front());
     expire_every_lease();
-    Desk other{*this};
+    TestDispatcher other{*this};
     pass(other, other.settings.lease + other.settings.offline_limit);
     BOOST_TEST(states(job) == "R");
     pass(other, other.settings.lease);
@@ -180,11 +180,11 @@ BOOST_AUTO_TEST_CASE(a_silent_launchers_task_waits_for_the_offline_limit_on_the_
 
 BOOST_AUTO_TEST_CASE(a_silent_launcher_that_returns_has_lost_nothing) {
     const JobId job = submit({});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.start(launcher.held.front());
     expire_every_lease();
     const store::Session silent = store::read_silent_launchers(connection).at(0).session;
-    launcher.connect(desk);
+    launcher.connect(test_dispatcher);
     store::write_off_launcher(database, silent);
     launcher.work();
     BOOST_TEST(states(job) == "d");
@@ -193,7 +193,7 @@ BOOST_AUTO_TEST_CASE(a_silent_launcher_that_returns_has_lost_nothing) {
 
 BOOST_AUTO_TEST_CASE(the_end_of_a_partition_frees_its_tasks_only_once_their_death_is_confirmed) {
     const JobId job = submit({});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.start(launcher.held.front());
     store::end_partition(database, partition, "its ticket was revoked");
     wire::Hello report = launcher.hello;
@@ -209,7 +209,7 @@ BOOST_AUTO_TEST_CASE(the_end_of_a_partition_frees_its_tasks_only_once_their_deat
 
 BOOST_AUTO_TEST_CASE(a_result_with_the_right_numbers_and_another_token_is_refused) {
     const JobId job = submit({});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     AttemptKey from_before_a_restore = launcher.held.front();
     ++from_before_a_restore.token;
     launcher.start(from_before_a_restore);
@@ -218,31 +218,32 @@ BOOST_AUTO_TEST_CASE(a_result_with_the_right_numbers_and_another_token_is_refuse
 }
 
 BOOST_AUTO_TEST_CASE(a_launcher_of_the_previous_protocol_is_told_to_upgrade) {
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.hello.set_protocol(1);
-    launcher.connect(desk);
+    launcher.connect(test_dispatcher);
     BOOST_TEST(launcher.refusal.value_or(wire::Refusal{}).message().ends_with("upgrade htcgrid-launcher"));
 }
 
 BOOST_AUTO_TEST_CASE(pitfall_19_a_step_of_the_databases_clock_expires_no_connected_launcher) {
     const JobId job = submit({});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
-    for (const auto end = desk.now + 2 * desk.settings.lease; desk.now < end; desk.now += 2s)
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
+    for (const auto end = test_dispatcher.now + 2 * test_dispatcher.settings.lease; test_dispatcher.now < end;
+         test_dispatcher.now += 2s)
         launcher.start({job, 1, 1});
-    for (int tick = 0; tick < 3; ++tick, desk.now += 2s) {
+    for (int tick = 0; tick < 3; ++tick, test_dispatcher.now += 2s) {
         connection.run_script("update launcher set expires_at = expires_at - interval '10 minutes'");
-        desk.step();
+        test_dispatcher.step();
     }
     BOOST_TEST(states(job) == "R");
 }
 
 BOOST_AUTO_TEST_CASE(a_hello_that_is_read_after_a_newer_one_takes_nothing_back) {
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     PlayedLauncher delayed = launcher;
     const JobId job = submit({});
-    launcher.connect(desk);
+    launcher.connect(test_dispatcher);
     launcher.start({job, 1, 1});
-    Desk stalled{*this};
+    TestDispatcher stalled{*this};
     delayed.connect(stalled);
     launcher.finish({job, 1, 1});
     BOOST_TEST(states(job) == "d");
@@ -252,7 +253,7 @@ BOOST_AUTO_TEST_CASE(a_hello_that_is_read_after_a_newer_one_takes_nothing_back) 
 BOOST_AUTO_TEST_CASE(a_task_that_keeps_losing_launchers_does_stop) {
     const JobId job = submit({.retries = 99});
     while (!has_ended(status(job).state)) {
-        PlayedLauncher launcher{*this, desk, {.cores = 1}};
+        PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
         launcher.start(launcher.held.at(0));
         lose_launchers();
     }
@@ -265,20 +266,20 @@ BOOST_AUTO_TEST_CASE(a_launcher_needs_its_secret_and_gets_only_its_partitions_wo
     const JobId anns = submit({.inputs = {{"x", sha256("x")}}});
     const JobId bobs = submit({}, "bob");
     partition = store::add_partition(connection, "test", {.owner = "bob"}, {}, "secret");
-    PlayedLauncher launcher{*this, desk, {.cores = 8}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 8}};
     BOOST_TEST((launcher.held.size() == 1U && launcher.held.front().job == bobs));
     wire::PieceRequest request;
     request.set_job(number(anns));
     request.set_digest(sha256("x"));
     BOOST_TEST(store::input_piece(connection, LauncherId{1}, request).denied());
     launcher.hello.set_secret("guess");
-    launcher.connect(desk);
+    launcher.connect(test_dispatcher);
     BOOST_TEST((launcher.refusal && !launcher.refusal->lease_expired()));
 }
 
 BOOST_AUTO_TEST_CASE(nonsense_from_one_launcher_does_not_fail_the_commit) {
     const JobId job = submit({});
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     wire::Report report;
     wire::Result& result = *report.add_results();
     set_id(*result.mutable_attempt(), launcher.held.front());
@@ -302,7 +303,7 @@ BOOST_AUTO_TEST_CASE(dispatchers_that_share_a_database_give_out_each_task_once) 
         threads.reserve(finished.size());
         for (auto& share : finished) {
             threads.emplace_back([&] {
-                Desk own{*this};
+                TestDispatcher own{*this};
                 share = PlayedLauncher{*this, own, {.cores = 4}}.work();
             });
         }
@@ -318,7 +319,7 @@ BOOST_AUTO_TEST_CASE(pitfall_24_the_work_of_a_claim_grows_with_neither_backlog_n
         for (; count > 0; --count) submit(gpu_job);
     };
     add_gpu_jobs(30);
-    PlayedLauncher launcher{*this, desk, {.cores = 3, .named = Amounts{"gpus=1"}}};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 3, .named = Amounts{"gpus=1"}}};
     const std::int64_t at_first = rows_read_for_ten_tasks(launcher);
 
     add_gpu_jobs(500);

@@ -54,8 +54,8 @@ struct Archive : Rig {
         return count;
     }
 
-    Desk desk{*this};
-    PlayedLauncher launcher{*this, desk, {.cores = 2}};
+    TestDispatcher test_dispatcher{*this};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 2}};
 };
 
 }  // namespace

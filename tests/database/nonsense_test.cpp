@@ -42,7 +42,7 @@ public:
     }
 
     void check() const {
-        const auto& failure = desk_.last_failure;
+        const auto& failure = test_dispatcher_.last_failure;
         BOOST_REQUIRE_MESSAGE(!failure, (failure ? failure->what() : ""));
     }
 
@@ -123,16 +123,16 @@ private:
         launcher_.hello.set_cores(std::min(odd<int>(), 3));
         launcher_.hello.set_memory(odd<std::int64_t>());
         launcher_.hello.set_time_left_ms(odd<std::int64_t>());
-        launcher_.connect(desk_);
+        launcher_.connect(test_dispatcher_);
         check();
         launcher_.hello = sound;
         launcher_.hello.set_token(std::to_string(dice_()));
-        launcher_.connect(desk_);
+        launcher_.connect(test_dispatcher_);
     }
 
     std::mt19937_64 dice_;
-    Desk desk_{*this};
-    PlayedLauncher launcher_{*this, desk_, {.cores = 4}};
+    TestDispatcher test_dispatcher_{*this};
+    PlayedLauncher launcher_{*this, test_dispatcher_, {.cores = 4}};
 };
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace {
 class Storm : public Rig {
 public:
     explicit Storm(unsigned seed) : random_{seed} {
-        for (int i = 0; i < 3; ++i) launchers_.emplace_back(*this, desks_.at(i % 2), ResourceSet{.cores = 2});
+        for (int i = 0; i < 3; ++i)
+            launchers_.emplace_back(*this, test_dispatchers_.at(i % 2), ResourceSet{.cores = 2});
         add_job();
     }
 
@@ -120,14 +121,14 @@ private:
     void lose(const PlayedLauncher& launcher) { lose_launchers("token = '" + launcher.hello.token() + "'"); }
 
     void reconnect(PlayedLauncher& launcher) {
-        launcher.connect(desks_.at(below(2)));
+        launcher.connect(test_dispatchers_.at(below(2)));
         if (!launcher.refusal) return;
         launcher.hello.set_token(launcher.hello.token() + "x");
-        launcher.connect(desks_.at(below(2)));
+        launcher.connect(test_dispatchers_.at(below(2)));
     }
 
     std::mt19937 random_;
-    std::array<Desk, 2> desks_{Desk{*this}, Desk{*this}};
+    std::array<TestDispatcher, 2> test_dispatchers_{TestDispatcher{*this}, TestDispatcher{*this}};
     std::vector<PlayedLauncher> launchers_;
     std::vector<std::pair<JobId, TaskIndex>> jobs_;
 };

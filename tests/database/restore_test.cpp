@@ -66,29 +66,29 @@ BOOST_AUTO_TEST_CASE(old_jobs_and_their_child_jobs_wait_after_a_restore_and_new_
     const JobId array = submit_array(3);
     const JobId workflow = add_workflow(*this);
     BOOST_TEST(!store::restore_wait_of(connection, array));
-    Desk desk{*this};
-    PlayedLauncher launcher{*this, desk, {.cores = 2}};
+    TestDispatcher test_dispatcher{*this};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 2}};
     BOOST_TEST(launcher.work().size() == 5);
     BOOST_TEST(states(array) + states(workflow) + states(child) == "dddddrr");
 
     connection.run_script("update installation set waits_until = now()");
-    desk.step();
+    test_dispatcher.step();
     BOOST_TEST(launcher.work().size() == 20 * 3 + 4);
 }
 
 BOOST_AUTO_TEST_CASE(a_task_that_ran_on_through_a_restore_runs_again_once_the_wait_is_over) {
     store::check_installation(connection, store::ServiceFacts{hour_of_waiting, "here"});
     const JobId job = submit_array(2);
-    Desk desk{*this};
-    PlayedLauncher launcher{*this, desk, {.cores = 1}};
+    TestDispatcher test_dispatcher{*this};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 1}};
     launcher.start(launcher.held.front());
     store::check_installation(connection, store::ServiceFacts{hour_of_waiting, "there"});
-    launcher.connect(desk);
+    launcher.connect(test_dispatcher);
     BOOST_TEST(launcher.work().empty());
     BOOST_TEST(states(job) == "rr");
 
     connection.run_script("update installation set waits_until = now()");
-    desk.step();
+    test_dispatcher.step();
     launcher.work();
     BOOST_TEST(states(job) == "dd");
     BOOST_TEST(task(job, 1).history.size() == 2U);

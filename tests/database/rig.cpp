@@ -75,20 +75,21 @@ std::int64_t Rig::number_from(const std::string& query) {
     return connection.run({name.c_str(), text.c_str()}).front().next<std::int64_t>();
 }
 
-Desk::Desk(const Rig& rig) : database{rig.conninfo, ignore} {}
+TestDispatcher::TestDispatcher(const Rig& rig) : database{rig.conninfo, ignore} {}
 
-void Desk::step(const std::vector<dispatcher::IncomingMessage>& arrivals, const db::Hint& hint) {
+void TestDispatcher::step(const std::vector<dispatcher::IncomingMessage>& arrivals, const db::Hint& hint) {
     for (auto next = dispatcher_.step(arrivals, hint, now);; next = dispatcher_.step({}, {}, now)) {
         if (dispatcher_.last_failure()) last_failure = dispatcher_.last_failure();
         if (next > now) return;
     }
 }
 
-void Desk::send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) {
+void TestDispatcher::send(dispatcher::ConnectionId connection, const wire::FromDispatcher& message) {
     sent[connection].push_back(message);
 }
 
-PlayedLauncher::PlayedLauncher(const Rig& rig, Desk& desk, const ResourceSet& node) : desk_{&desk} {
+PlayedLauncher::PlayedLauncher(const Rig& rig, TestDispatcher& test_dispatcher, const ResourceSet& node)
+    : test_dispatcher_{&test_dispatcher} {
     hello.set_partition(static_cast<std::int64_t>(rig.partition));
     hello.set_protocol(net::protocol_version);
     hello.set_secret("secret");
@@ -97,24 +98,24 @@ PlayedLauncher::PlayedLauncher(const Rig& rig, Desk& desk, const ResourceSet& no
     hello.set_cores(node.cores);
     hello.set_memory(node.memory);
     hello.set_amounts(std::string{node.named});
-    connect(desk);
+    connect(test_dispatcher);
 }
 
-void PlayedLauncher::connect(Desk& desk) {
+void PlayedLauncher::connect(TestDispatcher& test_dispatcher) {
     static std::atomic<std::int64_t> connections;
-    desk_ = &desk;
+    test_dispatcher_ = &test_dispatcher;
     connection_ = dispatcher::ConnectionId{++connections};
     refusal.reset();
     hello.set_session(hello.session() + 1);
     wire::FromLauncher message;
     *message.mutable_hello() = hello;
     for (const AttemptKey& attempt : held) set_id(*message.mutable_hello()->add_held(), attempt);
-    desk.step({{connection_, message}});
+    test_dispatcher.step({{connection_, message}});
     listen();
 }
 
 void PlayedLauncher::listen() {
-    for (const wire::FromDispatcher& message : std::exchange(desk_->sent[connection_], {})) {
+    for (const wire::FromDispatcher& message : std::exchange(test_dispatcher_->sent[connection_], {})) {
         if (message.has_refusal()) refusal = message.refusal();
         for (const auto& stale : message.welcome().stale()) std::erase(held, key_of(stale));
         for (const auto& assignment : message.orders().run())
@@ -132,7 +133,7 @@ void PlayedLauncher::report(const wire::Report& report) {
 }
 
 void PlayedLauncher::send(const wire::FromLauncher& message) {
-    desk_->step({{connection_, message}});
+    test_dispatcher_->step({{connection_, message}});
     listen();
 }
 

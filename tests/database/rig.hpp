@@ -38,9 +38,9 @@ private:
 };
 
 /// A dispatcher with a connection of its own, and a clock that the test moves.
-class Desk final : public dispatcher::MessageSender {
+class TestDispatcher final : public dispatcher::MessageSender {
 public:
-    explicit Desk(const Rig& rig);
+    explicit TestDispatcher(const Rig& rig);
 
     void step(const std::vector<dispatcher::IncomingMessage>& arrivals = {},
               const db::Hint& hint = db::Hint::everything());
@@ -60,10 +60,10 @@ private:
 
 class PlayedLauncher {
 public:
-    PlayedLauncher(const Rig& rig, Desk& desk, const ResourceSet& node);
+    PlayedLauncher(const Rig& rig, TestDispatcher& test_dispatcher, const ResourceSet& node);
 
     /// Opens a new connection, saying that it holds what is in `held`.
-    void connect(Desk& desk);
+    void connect(TestDispatcher& test_dispatcher);
     /// Takes in what the dispatcher has sent.
     void listen();
     void send(const wire::FromLauncher& message);
@@ -75,7 +75,7 @@ public:
     void give_back(AttemptKey attempt);
     /// Finishes tasks one by one while it gets any, and returns them in that order.
     std::vector<AttemptKey> work(const std::function<int(const AttemptKey&)>& exit_code = {});
-    [[nodiscard]] bool is_cut_off() const { return desk_->closed.contains(connection_); }
+    [[nodiscard]] bool is_cut_off() const { return test_dispatcher_->closed.contains(connection_); }
 
     wire::Hello hello;
     std::deque<AttemptKey> held;
@@ -87,7 +87,7 @@ private:
     [[nodiscard]] AttemptKey with_token(const AttemptKey& attempt) const;
 
     std::vector<AttemptKey> given_;
-    Desk* desk_;
+    TestDispatcher* test_dispatcher_;
     dispatcher::ConnectionId connection_{};
 };
 

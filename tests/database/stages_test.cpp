@@ -99,8 +99,8 @@ private:
     }
 
     std::mt19937 dice_;
-    Desk desk_{*this};
-    PlayedLauncher launcher_{*this, desk_, {.cores = 4}};
+    TestDispatcher test_dispatcher_{*this};
+    PlayedLauncher launcher_{*this, test_dispatcher_, {.cores = 4}};
     JobId parent_ = submit_array(4);
     std::vector<Staged> jobs_;
 };

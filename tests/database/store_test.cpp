@@ -192,8 +192,8 @@ BOOST_AUTO_TEST_CASE(a_failure_blocks_only_its_descendants_and_retry_goes_on_fro
     const JobId after_task = submit({.after = {{job, 6}}});
     const JobId after_job = submit({.array = {{1, 2}}, .after = {{job}}});
     BOOST_TEST(states(job) == "rwwwwr");
-    Desk desk{*this};
-    PlayedLauncher launcher{*this, desk, {.cores = 2}};
+    TestDispatcher test_dispatcher{*this};
+    PlayedLauncher launcher{*this, test_dispatcher, {.cores = 2}};
     launcher.work([&](const AttemptKey& attempt) {
         return attempt.job == job && (attempt.index == 2 || attempt.index == 3);
     });
@@ -222,8 +222,8 @@ BOOST_AUTO_TEST_CASE(a_failure_and_its_retry_reach_the_end_of_a_long_chain_in_a_
     JobDescription chain{.array = {{1, 5000}}};
     for (TaskIndex index = 1; index < 5000; ++index) chain.edges.push_back({index, index + 1});
     const JobId job = submit(chain);
-    Desk desk{*this};
-    PlayedLauncher{*this, desk, {.cores = 1}}.work([](const AttemptKey&) { return 1; });
+    TestDispatcher test_dispatcher{*this};
+    PlayedLauncher{*this, test_dispatcher, {.cores = 1}}.work([](const AttemptKey&) { return 1; });
     BOOST_TEST(status(job).counts.cancelled == 4999);
     act({job}, Action::retry);
     BOOST_TEST(status(job).counts.waiting == 4999);
@@ -244,8 +244,8 @@ BOOST_AUTO_TEST_CASE(purging_leaves_no_row_behind) {
     store::put_file_piece(connection, "ann", {sha256("x"), 1, 0, "x"});
     const JobId job = submit({.lines = {"a", "b"}, .edges = {{1, 2}}, .inputs = {{"x", sha256("x")}}});
     CHECK_REFUSES(store::purge(database, "ann", {job}, {}), "still ready");
-    Desk desk{*this};
-    PlayedLauncher{*this, desk, {.cores = 1}}.work();
+    TestDispatcher test_dispatcher{*this};
+    PlayedLauncher{*this, test_dispatcher, {.cores = 1}}.work();
     BOOST_TEST(store::purge(database, "ann", {job}, {}).tasks == 2);
     for (const std::string table : {"job", "job_spec", "task_span", "task_detail", "attempt", "event",
                                     "dependency", "job_file", "file", "file_piece"}) {

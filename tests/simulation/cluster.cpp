@@ -14,9 +14,9 @@ constexpr const char* secret = "secret";
 
 }  // namespace
 
-Cluster::Cluster(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers,
+Cluster::Cluster(World& world, PromiseChecker& checker, std::deque<DispatcherProcess>& dispatchers,
                  Duration time_limit)
-    : world_{world}, oracle_{oracle}, dispatchers_{dispatchers} {
+    : world_{world}, checker_{checker}, dispatchers_{dispatchers} {
     const SiteDefinition definition{.name = "cluster",
                                     .scheduler = Scheduler::slurm,
                                     .nodes = 1 + world.random_below(2),
@@ -79,7 +79,7 @@ void Cluster::update_partition(const PartitionInfo& partition) {
         if (!has_failed && (allocation.is_queued || std::ranges::any_of(allocation.nodes, &Node::is_alive)))
             return;
         for (const Node* const node : allocation.nodes) {
-            if (has_failed) oracle_.note_fault(node->host());
+            if (has_failed) checker_.note_fault(node->host());
         }
         allocations_.erase(found);
     }
@@ -99,7 +99,7 @@ void Cluster::start(PartitionId partition) {
             ticket.dispatchers.push_back(
                 {"head", static_cast<std::uint16_t>((first + i) % dispatchers_.size())});
         Node& node = nodes_.emplace_back(
-            world_, oracle_, dispatchers_, std::move(ticket),
+            world_, checker_, dispatchers_, std::move(ticket),
             node::LauncherOptions{.host = fmt::format("node-{}", nodes_.size()),
                                   .resources = {.slots = site_.node.cores, .memory = site_.node.memory},
                                   .idle_timeout = 15min,
@@ -107,7 +107,7 @@ void Cluster::start(PartitionId partition) {
                                   .token_prefix = fmt::format("node-{} ", nodes_.size())});
         found->second.nodes.push_back(&node);
         world_.trace("{} is up in partition {}", node.host(), number(partition));
-        world_.after(limit - hand_back_time(limit), [this, &node] { oracle_.note_fault(node.host()); });
+        world_.after(limit - hand_back_time(limit), [this, &node] { checker_.note_fault(node.host()); });
         world_.after(limit, [&node] { node.kill(); });
     }
 }

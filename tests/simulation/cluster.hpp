@@ -11,7 +11,8 @@ namespace htcgrid::simulation {
 class Cluster {
 public:
     /// Defines its site. Its allocations last for `time_limit`.
-    Cluster(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers, Duration time_limit);
+    Cluster(World& world, PromiseChecker& checker, std::deque<DispatcherProcess>& dispatchers,
+            Duration time_limit);
 
     /// Makes one pass of the controller. Errors of the database are thrown on.
     void pass();
@@ -39,7 +40,7 @@ private:
     void cancel(Allocation& allocation);
 
     World& world_;
-    Oracle& oracle_;
+    PromiseChecker& checker_;
     std::deque<DispatcherProcess>& dispatchers_;
     SiteInfo site_;
     std::map<PartitionId, Clock::time_point> surplus_since_;

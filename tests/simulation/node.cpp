@@ -16,10 +16,10 @@ private:
 
 }  // namespace
 
-Node::Node(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers, Ticket ticket,
+Node::Node(World& world, PromiseChecker& checker, std::deque<DispatcherProcess>& dispatchers, Ticket ticket,
            node::LauncherOptions options)
     : world_{world},
-      oracle_{oracle},
+      checker_{checker},
       dispatchers_{dispatchers},
       ticket_{std::move(ticket)},
       host_{options.host},
@@ -93,7 +93,7 @@ std::shared_ptr<net::Channel> Node::connect(const Address& address, const std::s
 std::unique_ptr<node::Runner> Node::make_runner(const node::NodeResources& resources,
                                                 node::Runner::Handlers handlers) {
     auto tasks =
-        std::make_unique<SimulatedTasks>(world_, oracle_, process_, host_, resources, std::move(handlers));
+        std::make_unique<SimulatedTasks>(world_, checker_, process_, host_, resources, std::move(handlers));
     tasks_ = tasks.get();
     return tasks;
 }

@@ -11,7 +11,7 @@ namespace htcgrid::simulation {
 
 class Node final : public node::Machine, public net::Timekeeper {
 public:
-    Node(World& world, Oracle& oracle, std::deque<DispatcherProcess>& dispatchers, Ticket ticket,
+    Node(World& world, PromiseChecker& checker, std::deque<DispatcherProcess>& dispatchers, Ticket ticket,
          node::LauncherOptions options);
 
     [[nodiscard]] PartitionId partition() const { return ticket_.partition; }
@@ -51,7 +51,7 @@ private:
     void report_death();
 
     World& world_;
-    Oracle& oracle_;
+    PromiseChecker& checker_;
     std::deque<DispatcherProcess>& dispatchers_;
     Ticket ticket_;
     std::string host_;

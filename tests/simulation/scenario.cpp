@@ -23,9 +23,9 @@ Scenario::Scenario(unsigned seed, store::Database& database, bool is_traced, Uns
                 .offline_limit = has_reliable_nodes_ ? 10 * lease : lease + 2s,
                 .max_losses = world_.random_below(3),
                 .quarantine = {}},
-      cluster_{world_, oracle_, dispatchers_,
+      cluster_{world_, checker_, dispatchers_,
                has_reliable_nodes_ || has_slow_tasks_ || world_.one_in(2) ? Duration{1h} : 20s} {
-    if (!has_reliable_nodes_) oracle_.allow_offline_kills();
+    if (!has_reliable_nodes_) checker_.allow_offline_kills();
 }
 
 void Scenario::on_hint(const db::Hint& hint) {
@@ -86,7 +86,7 @@ void Scenario::submit(const JobDescription& job) {
     loses_next_answer_ = loses_next_answer_ || world_.one_in(6);
     if (try_service_work(
             [&] { id = store::submit(world_.database(), "ann", job, {settings_.max_losses}).id; })) {
-        oracle_.acknowledge(job, id);
+        checker_.acknowledge(job, id);
         if (!world_.one_in(4)) {
             if (!has_restore_ && world_.one_in(4)) {
                 ++pending_requests_;
@@ -103,7 +103,7 @@ void Scenario::submit(const JobDescription& job) {
 
 void Scenario::request_action(JobId job, Action action) {
     world_.trace("a user asks to {} job {}", name_of(action), number(job));
-    if (action == Action::cancel) oracle_.note_cancel(job);
+    if (action == Action::cancel) checker_.note_cancel(job);
     const bool is_done = try_service_work([&] { store::act(world_.database(), "ann", {job}, action); });
     if (is_done && action != Action::hold) {
         --pending_requests_;
@@ -132,7 +132,7 @@ void Scenario::back_up_and_restore() {
     world_.trace("a backup is taken");
     check_installation("original");
     take_backup(world_.database().connection());
-    oracle_.note_backup();
+    checker_.note_backup();
     world_.after(world_.random_up_to(4s), [this] {
         world_.trace("the services are stopped, and the backup is restored");
         for (DispatcherProcess& service : dispatchers_) service.kill();
@@ -140,7 +140,7 @@ void Scenario::back_up_and_restore() {
         loses_next_answer_ = false;
         restore_backup(world_.database().connection());
         if (!unsupported_.unnoticed_restore) check_installation("restored");
-        oracle_.note_restore();
+        checker_.note_restore();
         cluster_.note_restore();
         cluster_.restart_controller();
         for (DispatcherProcess& service : dispatchers_) service.start();
@@ -177,7 +177,7 @@ void Scenario::inject_node_fault(Node& node) {
     const int fault =
         is_long_absence ? 5 + world_.random_below(2) : world_.random_below(has_reliable_nodes_ ? 3 : 14);
     world_.trace("{} suffers fault {}, for {} ms", node.host(), fault, time / 1ms);
-    if (fault >= 3) oracle_.note_fault(node.host());
+    if (fault >= 3) checker_.note_fault(node.host());
     SimulatedChannel* const channel = node.channel();
     if (channel == nullptr) return;
     switch (fault) {
@@ -195,7 +195,7 @@ void Scenario::inject_node_fault(Node& node) {
         case 11: return node.preempt(world_.random_up_to(2500ms), true);
         case 12: cluster_.fail_node(node); return node.cut_off_for(time);
         default:
-            oracle_.note_fault_everywhere();
+            checker_.note_fault_everywhere();
             dispatchers_[world_.random_below(dispatchers_.size())].process.freeze_for(time);
     }
 }
@@ -225,7 +225,7 @@ void Scenario::run() {
         world_.after(1s + world_.random_up_to(fault_period - 1s), [this] { inject_fault(); });
     if (!world_.run_until([&] { return is_over_ && !is_database_down_; }, 20min))
         throw BrokenPromise{"the jobs did not end, or their partitions were not released"};
-    oracle_.check();
+    checker_.check();
 }
 
 }  // namespace htcgrid::simulation

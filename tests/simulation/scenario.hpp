@@ -21,7 +21,7 @@ public:
     /// The database calls this after each commit. It throws to simulate a commit whose outcome is unknown.
     void on_hint(const db::Hint& hint);
 
-    [[nodiscard]] std::size_t runs() const { return oracle_.runs(); }
+    [[nodiscard]] std::size_t runs() const { return checker_.runs(); }
     [[nodiscard]] int faults() const { return faults_; }
 
 private:
@@ -50,7 +50,7 @@ private:
     bool has_slow_tasks_ = !has_reliable_nodes_ && world_.one_in(12);
     bool has_restore_ = !has_reliable_nodes_ && world_.one_in(8);
     Settings settings_;
-    Oracle oracle_{world_, settings_.max_losses};
+    PromiseChecker checker_{world_, settings_.max_losses};
     std::deque<DispatcherProcess> dispatchers_;
     Cluster cluster_;
     int pending_requests_ = 0;

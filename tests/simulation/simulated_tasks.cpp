@@ -15,10 +15,10 @@ Outcome cut_short(wire::Ending ending) {
 
 }  // namespace
 
-SimulatedTasks::SimulatedTasks(World& world, Oracle& oracle, Process& launcher, std::string host,
+SimulatedTasks::SimulatedTasks(World& world, PromiseChecker& checker, Process& launcher, std::string host,
                                const node::NodeResources& resources, Handlers handlers)
     : world_{world},
-      oracle_{oracle},
+      checker_{checker},
       launcher_{launcher},
       host_{std::move(host)},
       slots_{resources.capacity()},
@@ -26,7 +26,7 @@ SimulatedTasks::SimulatedTasks(World& world, Oracle& oracle, Process& launcher, 
 
 void SimulatedTasks::start(std::deque<node::Task>& tasks) {
     const AttemptKey attempt = tasks.front().key;
-    const auto [run_time, outcome] = oracle_.begin(tasks.front(), host_);
+    const auto [run_time, outcome] = checker_.begin(tasks.front(), host_);
     Running running{.task = std::move(tasks.front()), .started = world_.now()};
     running.allotment = slots_.take(running.task.size).value_or(node::Allotment{});
     tasks_.emplace(attempt, Entry{std::move(running)});
@@ -39,7 +39,7 @@ void SimulatedTasks::end(const AttemptKey& attempt, Outcome outcome) {
     set_id(*outcome.result.mutable_attempt(), attempt);
     outcome.result.set_run_us(
         std::chrono::floor<Duration>(world_.now() - entry->second.running.started).count());
-    oracle_.end(attempt, outcome);
+    checker_.end(attempt, outcome);
     if (is_launcher_dead_) return;
     launcher_.at(world_.now(), [this, attempt, outcome] {
         const Running running = std::move(tasks_.extract(attempt).mapped().running);
@@ -82,7 +82,7 @@ void SimulatedTasks::set_offline_deadline(Clock::time_point deadline) {
     offline_deadline_ = deadline;
     world_.at(deadline, [this] {
         if (world_.now() < offline_deadline_ || !has_processes()) return;
-        oracle_.note_offline_kill(host_);
+        checker_.note_offline_kill(host_);
         kill_all();
     });
 }

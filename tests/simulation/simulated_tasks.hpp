@@ -3,13 +3,13 @@
 #pragma once
 
 #include "launcher/node/runner.hpp"
-#include "tests/simulation/oracle.hpp"
+#include "tests/simulation/promise_checker.hpp"
 
 namespace htcgrid::simulation {
 
 class SimulatedTasks final : public node::Runner {
 public:
-    SimulatedTasks(World& world, Oracle& oracle, Process& launcher, std::string host,
+    SimulatedTasks(World& world, PromiseChecker& checker, Process& launcher, std::string host,
                    const node::NodeResources& resources, Handlers handlers);
 
     /// Kills a child of each task. The task then soon exits with any status, and with only half its output.
@@ -42,7 +42,7 @@ private:
     void end(const AttemptKey& attempt, Outcome outcome);
 
     World& world_;
-    Oracle& oracle_;
+    PromiseChecker& checker_;
     Process& launcher_;
     std::string host_;
     node::Slots slots_;

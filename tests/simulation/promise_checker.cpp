@@ -1,4 +1,4 @@
-#include "tests/simulation/oracle.hpp"
+#include "tests/simulation/promise_checker.hpp"
 
 #include <algorithm>
 #include <array>
@@ -46,28 +46,28 @@ std::optional<Reason> expected_reason(const wire::Result& result) {
 
 }  // namespace
 
-void Oracle::acknowledge(const JobDescription& job, JobId id) {
+void PromiseChecker::acknowledge(const JobDescription& job, JobId id) {
     world_.trace("{} is job {}", job.key, number(id));
     check_promise(4, jobs_.try_emplace(job.key, id, job).first->second.first == id, job.key,
                   "has become two jobs");
 }
 
-void Oracle::note_offline_kill(const std::string& host) {
+void PromiseChecker::note_offline_kill(const std::string& host) {
     world_.trace("{} kills its tasks for want of contact", host);
     check_promise(3, allows_offline_kills_, host, "killed its tasks, though only the services had trouble");
     note_fault(host);
 }
 
-void Oracle::note_backup() {
+void PromiseChecker::note_backup() {
     for (const auto& [key, job] : jobs_) keys_in_backup_.insert(key);
 }
 
-void Oracle::note_restore() {
+void PromiseChecker::note_restore() {
     is_restored_ = true;
     std::erase_if(jobs_, [&](const auto& entry) { return !keys_in_backup_.contains(entry.first); });
 }
 
-std::pair<Duration, Outcome> Oracle::begin(const node::Task& task, const std::string& host) {
+std::pair<Duration, Outcome> PromiseChecker::begin(const node::Task& task, const std::string& host) {
     world_.trace("{} begins {}", host, label(task.key));
     const std::string name = task_name(task.spec->command.at(1), task.key.job, task.key.index);
     check_promise(2, is_restored_ || find_run(task.key) == nullptr, label(task.key), "ran twice");
@@ -86,7 +86,7 @@ std::pair<Duration, Outcome> Oracle::begin(const node::Task& task, const std::st
     return {world_.random_up_to(longest), outcome};
 }
 
-void Oracle::end(const AttemptKey& attempt, const Outcome& outcome) {
+void PromiseChecker::end(const AttemptKey& attempt, const Outcome& outcome) {
     world_.trace("{} ends as {}, with {}{}", label(attempt), wire::Ending_Name(outcome.result.ending()),
                  outcome.result.exit_code(), outcome.is_undisturbed ? "" : ", cut short");
     Run& run = runs_.at(attempt);
@@ -97,14 +97,14 @@ void Oracle::end(const AttemptKey& attempt, const Outcome& outcome) {
     running_.erase(run.task);
 }
 
-const Oracle::Run* Oracle::find_run(const AttemptKey& key) const {
+const PromiseChecker::Run* PromiseChecker::find_run(const AttemptKey& key) const {
     const auto found = runs_.lower_bound({key.job, key.index, key.number});
     const bool is_it = found != runs_.end() &&
                        AttemptKey{key.job, key.index, key.number, found->first.token} == found->first;
     return is_it ? &found->second : nullptr;
 }
 
-void Oracle::check_done(const std::string& task, const std::string& output) const {
+void PromiseChecker::check_done(const std::string& task, const std::string& output) const {
     const auto is_its_run = [&](const Run& run) { return run.task == task && run.output == output; };
     const auto is_full_success = [&](const Run& run) {
         return is_its_run(run) && run.is_undisturbed && run.result && !expected_reason(*run.result);
@@ -115,7 +115,7 @@ void Oracle::check_done(const std::string& task, const std::string& output) cons
                   "is done, and did not run to its end");
 }
 
-void Oracle::check() const {
+void PromiseChecker::check() const {
     const auto stored = store::list_jobs(world_.database().connection(), "ann", {});
     for (const auto& [key, entry] : jobs_) {
         check_promise(1, std::ranges::count(stored, entry.first, &JobStatus::id) == 1, key, "is gone");
@@ -124,7 +124,7 @@ void Oracle::check() const {
     check_promise(4, is_restored_ || stored.size() == jobs_.size(), "some job", "was never asked for");
 }
 
-void Oracle::check_job(JobId id, const JobDescription& job) const {
+void PromiseChecker::check_job(JobId id, const JobDescription& job) const {
     db::Connection& connection = world_.database().connection();
     const std::vector<TaskStatus> tasks = store::read_tasks(connection, id, {}).tasks;
     check_promise(1, std::ssize(tasks) == size_of(indices_of(job)), job.key, "lacks tasks");
@@ -154,7 +154,7 @@ void Oracle::check_job(JobId id, const JobDescription& job) const {
     if (!is_restored_) check_parents(id, job, tasks);
 }
 
-void Oracle::check_attempt(const AttemptKey& key, const Attempt& attempt) const {
+void PromiseChecker::check_attempt(const AttemptKey& key, const Attempt& attempt) const {
     const Run* const run = find_run(key);
     check_promise(2, run == nullptr ? !attempt.started : run->host == attempt.host, label(key),
                   "is recorded where it did not run");
@@ -173,7 +173,7 @@ void Oracle::check_attempt(const AttemptKey& key, const Attempt& attempt) const 
         label(key), "did not end as is recorded");
 }
 
-void Oracle::check_history(JobId id, const JobDescription& job, const TaskStatus& task) const {
+void PromiseChecker::check_history(JobId id, const JobDescription& job, const TaskStatus& task) const {
     const std::string subject = to_string(Target{id, task.index});
     check_promise(2, std::ssize(task.history) == task.attempts, subject, "has gaps in its history");
     int failures = 0;
@@ -201,7 +201,8 @@ void Oracle::check_history(JobId id, const JobDescription& job, const TaskStatus
                       subject, "failed with its budget unspent");
 }
 
-void Oracle::check_parents(JobId id, const JobDescription& job, std::span<const TaskStatus> tasks) const {
+void PromiseChecker::check_parents(JobId id, const JobDescription& job,
+                                   std::span<const TaskStatus> tasks) const {
     for (const auto& [parent, child] : job.edges) {
         const auto first = runs_.lower_bound({id, child, 0});
         if (first == runs_.end() || first->first.job != id || first->first.index != child) continue;

@@ -19,9 +19,9 @@ struct Outcome {
     bool is_undisturbed = false;  ///< The task ran to its own end, undisturbed.
 };
 
-class Oracle {
+class PromiseChecker {
 public:
-    Oracle(World& world, int max_losses) : world_{world}, max_losses_{max_losses} {}
+    PromiseChecker(World& world, int max_losses) : world_{world}, max_losses_{max_losses} {}
 
     void acknowledge(const JobDescription& job, JobId id);
     void note_cancel(JobId job) { cancelled_.insert(job); }
