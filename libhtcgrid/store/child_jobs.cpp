@@ -85,8 +85,7 @@ void inherit_from(db::Connection& connection, const JobStatus& parent, const Tas
     job.umask = outer.umask;
     job.soft_limits = outer.soft_limits;
     job.submitted_by = Target{parent.id, task.index};
-    std::string queue_site;
-    connection.run(sql::read_job_scheduling, parent.id).front().read(queue_site, job.race);
+    connection.run(sql::is_race, parent.id).front().read(job.race);
     for (auto& variable : shared.environment) {
         if (job.environment.insert(variable).second) job.inherited.push_back(variable.first);
     }

@@ -79,3 +79,6 @@ select id from job where parent_job = $1 and parent_index between $2 and $3 and 
 
 -- name: set_final_gate
 update dependency set gate = $2 where parent_job = $1 and parent_index = -2;
+
+-- name: is_race
+select is_race from job where id = $1;

@@ -364,3 +364,9 @@ def test_an_input_may_be_a_url(grid):
     files = {"far/a": "fetched\n", "s.sub": inputs + "executable = /bin/cat\narguments = $(name)\nqueue"}
     grid.cli("wait", start(grid, 'JOB A s.sub\nVARS A name="a"', files))
     assert grid.text("cat", "last") == "fetched\n"
+
+
+def test_a_child_job_does_not_race_unless_its_workflow_does(grid):
+    grid.write({"x.dag": "JOB a many.sub\n", "many.sub": "executable = /bin/true\nqueue 3\n"})
+    grid.cli("dag", "x.dag", "--wait")
+    assert grid.sql("select is_race from job where parent_job = 1") == "f"
