@@ -58,18 +58,23 @@ Environment inheritable(Environment submitter_variables) {
 std::set<std::string> changed_within_task() {
     const std::string mark = fmt::format("{}={}", job_credential_variable,
                                          environment_variable(job_credential_variable).value_or(""));
-    // The task's first process is the last of our ancestors that has its credential.
-    std::set<std::string> at_start;
-    for (auto process = process_status(::getpid()); process; process = process_status(process->parent)) {
-        const std::string listing = try_read_file(fmt::format("/proc/{}/environ", process->pid)).value_or("");
+    const auto variables_of = [](pid_t pid) {
+        const std::string listing = try_read_file(fmt::format("/proc/{}/environ", pid)).value_or("");
         const std::vector<std::string_view> entries = split(listing, '\0');
-        if (std::ranges::count(entries, mark) > 0)
-            at_start = std::set<std::string>(entries.begin(), entries.end());
+        return std::set<std::string>(entries.begin(), entries.end());
+    };
+    // If we have replaced the task's first process, its variables are gone. Then all count as changed but
+    // those of the node. That does no harm, since the job's variables are the same in every attempt.
+    std::set<std::string> at_start = variables_of(::getppid());
+    // Otherwise the first process is the last of our ancestors that has the task's credential.
+    for (auto process = process_status(::getppid()); process; process = process_status(process->parent)) {
+        if (std::set<std::string> variables = variables_of(process->pid); variables.contains(mark))
+            at_start = std::move(variables);
     }
     std::set<std::string> changed;
     for (const auto& [name, value] : current_environment()) {
         if (!at_start.contains(fmt::format("{}={}", name, value)) &&
-            !is_one_of(name, {"_", "SHLVL", "PWD", "OLDPWD"}))
+            !is_one_of(name, {"_", "SHLVL", "PWD", "OLDPWD", "HOME", "USER", "LOGNAME", "X509_USER_PROXY"}))
             changed.insert(name);
     }
     return changed;

@@ -8,7 +8,8 @@ namespace htcgrid {
 
 BOOST_DESCRIBE_STRUCT(SiteProgram, (), (site, path, setup))
 BOOST_DESCRIBE_STRUCT(SharedSpec, (),
-                      (defaults, in_arguments, in_paths, programs, token, has_one_task, shared_files))
+                      (defaults, in_arguments, in_paths, programs, token, has_one_task, shared_files,
+                       given_variables))
 
 template <>
 struct Names<Placeholder> {

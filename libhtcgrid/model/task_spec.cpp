@@ -10,6 +10,7 @@
 #include "libhtcgrid/model/task_arguments.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/model/work_digest.hpp"
 
 namespace htcgrid {
 namespace {
@@ -153,6 +154,7 @@ SharedSpec shared_spec_of(const JobDescription& job) {
     SharedSpec shared{.defaults = defaults_of(job),
                       .has_one_task = !job.open && size_of(indices_of(job)) == 1};
     shared.environment = std::exchange(shared.defaults.environment, {});
+    for (const auto& variable : given_variables(job)) shared.given_variables.push_back(variable.first);
     shared.defaults.shell.clear();
     shared.defaults.command = task_arguments(job);
     // The tasks of an array are all alike, even if only some of them have input files.

@@ -33,6 +33,8 @@ struct SharedSpec {
     /// The files for streams that several of the tasks name, in order. Any other file that a task names for
     /// itself is its own. If this is absent, every such file is taken to be shared.
     std::optional<std::vector<std::string>> shared_files{};
+    /// The names of the variables that the user gave for the job. The others were inherited.
+    std::vector<std::string> given_variables{};
 };
 
 /// The members that a job has in common with a task, where they differ from those of an empty job.

@@ -58,6 +58,10 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
     const std::string directory = request.defaults.directory.value_or("");
     if (request.added_by && is_in_sandbox_of(directory, job, *request.added_by))
         request.defaults.directory.reset();
+    // As at submission, a variable that was given wins over one that a shell merely happens to have.
+    for (const std::string& name : shared.given_variables) {
+        if (std::ranges::count(request.inherited, name) > 0) request.defaults.environment.erase(name);
+    }
     const TaskSpec defaults = overlay(std::move(inherited), request.defaults);
 
     JobDescription tasks = job_with_defaults(defaults);

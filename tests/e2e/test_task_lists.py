@@ -205,6 +205,24 @@ def test_many_tasks_of_one_node_add_at_once(grid):
     assert sorted(map(int, grid.text("cat", "last").split())) == list(range(1, 41))
 
 
+def test_a_variable_of_the_job_wins_over_the_shell_that_adds_a_task(grid):
+    grid.cli("submit", "--open", "--env", "MODE=job")
+    shell = {"MODE": "shell", "OTHER": "passed"}
+    grid.cli("submit", "--into", 1, "--", "printenv", "MODE", "OTHER", env=shell)
+    grid.cli("submit", "--into", 1, "--env", "MODE=given", "--", "printenv", "MODE", env=shell)
+    grid.cli("close", 1)
+    grid.cli("wait", 1)
+    assert grid.text("cat", 1) == "job\npassed\ngiven\n"
+
+
+@pytest.mark.parametrize("rate, tasks", [("$HTCGRID_ATTEMPT", 3), ("same", 2)])
+def test_a_command_that_replaces_the_task_still_tells_other_work_from_the_same(grid, rate, tasks):
+    # The first attempt fails after it has added its task, because it cannot print the answer.
+    script = f"[ $HTCGRID_ATTEMPT = 1 ] && exec >/dev/full; RATE={rate} exec {ADD} -- printenv RATE"
+    grid.cli("run", "--retries", 1, "--shell", script)
+    assert grid.counts(1) == {"done": tasks} and grid.tasks(1)[0]["attempts"] == 2
+
+
 def test_a_variable_that_the_task_has_set_makes_its_addition_other_work(grid):
     script = f"RATE=0.$HTCGRID_ATTEMPT {ADD} -- printenv RATE >&2; [ $HTCGRID_ATTEMPT = 2 ]"
     assert grid.text("run", "--retries", 1, "--shell", script) == "0.1\n0.2\n"
