@@ -71,25 +71,24 @@ void Dispatcher::exchange(const Reports& reports, Clock::time_point now) {
 
 void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& round) {
     std::vector<store::Session> sessions;
-    for (const auto& [connection, report] : reports) {
-        const auto peer = peers_.find(connection);
-        if (peer != peers_.end() && has_updates(*report)) sessions.push_back(peer->second.session());
-    }
-    round.locked = store::lock_sessions(ledger.connection(), sessions);
     std::vector<store::LauncherReport> accepted;
     for (const auto& [connection, report] : reports) {
         const auto peer = peers_.find(connection);
         if (peer == peers_.end() || !has_updates(*report)) continue;
-        if (const LauncherId launcher = peer->second.session().launcher; round.locked.contains(launcher)) {
-            accepted.push_back({launcher, report});
-        } else {
-            round.superseded.insert(connection);
-        }
+        sessions.push_back(peer->second.session());
+        accepted.push_back({sessions.back().launcher, report});
     }
+    store::lock_sessions(ledger.connection(), sessions, round.locked);
     // Jobs that another transaction had locked in the last round are waited for now, in lock order.
     std::vector<JobId> jobs = store::jobs_in(accepted);
     jobs.insert(jobs.end(), contended_.begin(), contended_.end());
     ledger.lock(std::move(jobs));
+    ledger.connection().wait();
+    std::erase_if(accepted, [&](const store::LauncherReport& one) {
+        if (round.locked.contains(one.launcher)) return false;
+        round.superseded.insert(connections_.at(one.launcher));
+        return true;
+    });
     store::record_reports(ledger, accepted);
     for (const auto& [launcher, report] : accepted) {
         if (report->goodbye()) store::retire_launcher(ledger, launcher);

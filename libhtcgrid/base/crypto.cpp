@@ -31,14 +31,15 @@ std::string random_bytes(std::size_t count) {
 /// Encrypts or decrypts `text` in place, and fills in or checks `tag`.
 bool run_gcm(std::string_view secret, std::string_view nonce, std::string& text, std::string& tag,
              bool seals) {
+    // Without these OpenSSL looks the algorithms up on every call, which takes longer than the work.
+    static const EVP_MD* const sha = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+    static const EVP_CIPHER* const aes = EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr);
     std::array<unsigned char, 32> key{};
     const Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> owned{EVP_CIPHER_CTX_new()};
     EVP_CIPHER_CTX* const cipher = owned.get();
     int size = 0;
-    return owned &&
-           EVP_Digest(secret.data(), secret.size(), key.data(), nullptr, EVP_sha256(), nullptr) == 1 &&
-           EVP_CipherInit_ex(cipher, EVP_aes_256_gcm(), nullptr, key.data(), octets(nonce), seals ? 1 : 0) ==
-               1 &&
+    return owned && EVP_Digest(secret.data(), secret.size(), key.data(), nullptr, sha, nullptr) == 1 &&
+           EVP_CipherInit_ex(cipher, aes, nullptr, key.data(), octets(nonce), seals ? 1 : 0) == 1 &&
            EVP_CipherUpdate(cipher, writable_octets(text), &size, octets(text),
                             static_cast<int>(text.size())) == 1 &&
            (seals || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_GCM_SET_TAG, tag_size, tag.data()) == 1) &&

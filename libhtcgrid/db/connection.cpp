@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <utility>
@@ -165,7 +166,7 @@ void Connection::drop_if_unresponsive() noexcept {
 
 void Connection::drop() noexcept {
     connection_.reset();
-    pending_results_ = 0;
+    pending_.clear();
 }
 
 void Connection::drop_and_fail() {
@@ -279,23 +280,25 @@ void Connection::post(const sql::Query& query, std::span<const Parameter> parame
                             lengths.data(), formats.data(), binary_results) == 0 ||
         PQpipelineSync(connection) == 0)
         drop_and_fail();
-    ++pending_results_;
+    pending_.emplace_back();
     flush();
 }
 
 Rows Connection::collect() {
     Rows last{nullptr};
     std::exception_ptr failure;
-    while (pending_results_ > 0) {
+    while (!pending_.empty()) {
         PGresult* const result = next_result();
         if (result == nullptr && PQstatus(connection_.get()) == CONNECTION_OK) continue;
         if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             PQclear(result);
-            if (--pending_results_ == 0) PQexitPipelineMode(connection_.get());
+            pending_.pop_front();
+            if (pending_.empty()) PQexitPipelineMode(connection_.get());
             continue;
         }
         try {
             last = checked(result);
+            if (pending_.front()) pending_.front()(last);
         } catch (const Error&) {
             if (!failure) failure = std::current_exception();
         }
@@ -310,6 +313,8 @@ void Connection::run_script(const char* text) {
 }
 
 void Connection::roll_back() noexcept {
+    // What the readers refer to may be gone.
+    std::ranges::fill(pending_, nullptr);
     try {
         if (connection_) run_script("rollback");
     } catch (const Error&) {

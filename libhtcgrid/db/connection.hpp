@@ -1,6 +1,7 @@
 // The one wrapper of libpq. Statements are named and prepared, and values are always bound.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
@@ -72,6 +73,8 @@ private:
     std::unique_ptr<pg_result, void (*)(pg_result*)> result_;
 };
 
+using RowsReader = std::function<void(const Rows&)>;
+
 struct Notification {
     bool is_own = false;
     std::string payload;
@@ -121,6 +124,20 @@ public:
         if (!is_in_transaction_) collect();
     }
 
+    /// Like `send`, but `reader` gets the rows when a later statement is answered, or at `wait`. This saves a
+    /// round trip. If the transaction is rolled back first, `reader` is not called.
+    template <class... Values>
+    void send_for(RowsReader reader, const sql::Query& query, Values&&... values) {
+        const std::array<Parameter, sizeof...(Values)> parameters{
+            to_parameter(std::forward<Values>(values))...};
+        post(query, parameters);
+        pending_.back() = std::move(reader);
+        if (!is_in_transaction_) collect();
+    }
+
+    /// Waits for the answers to all that has been sent.
+    void wait() { collect(); }
+
     /// Runs statements that have no parameters, such as a migration.
     void run_script(const char* text);
 
@@ -165,7 +182,7 @@ private:
     std::optional<Duration> time_limit_;
     bool is_brief_ = false;
     std::chrono::steady_clock::time_point last_received_;
-    int pending_results_ = 0;
+    std::deque<RowsReader> pending_;  ///< The statements that await an answer. Most have no reader.
     bool is_in_transaction_ = false;
     std::int64_t session_ = 0;
 };

@@ -79,7 +79,8 @@ struct Claims {
 };
 
 /// Claims a task for each grant where possible, and never waits for a lock. `locked` has the launchers that
-/// this transaction has already locked.
+/// this transaction has already locked. The result must be moved, not copied: the commit fills in its
+/// details.
 [[nodiscard]] Claims claim_tasks(Ledger& ledger, std::span<const Grant> grants, const LockedSessions& locked);
 
 }  // namespace htcgrid::store

@@ -10,18 +10,19 @@
 namespace htcgrid::store {
 namespace {
 
-/// Runs a query whose rows begin with a position in `tasks`, unless none of their jobs has the flag
+/// Sends a query whose rows begin with a position in `tasks`, unless none of their jobs has the flag
 /// `needs_it`.
 void read_for_tasks(Ledger& ledger, std::span<ClaimedTask> tasks, bool JobRow::* needs_it,
-                    const sql::Query& query, const std::function<void(ClaimedTask&, db::Row&)>& read) {
+                    const sql::Query& query, std::function<void(std::size_t, db::Row&)> read) {
     if (std::ranges::none_of(
             tasks, [&](const ClaimedTask& task) { return ledger.find(task.attempt.job)->*needs_it; }))
         return;
-    for (db::Row row : ledger.connection().run(
-             query, db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
-             db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }))) {
-        read(tasks[row.next<std::size_t>() - 1], row);
-    }
+    const auto read_all = [read = std::move(read)](const db::Rows& rows) {
+        for (db::Row row : rows) read(row.next<std::size_t>() - 1, row);
+    };
+    ledger.connection().send_for(
+        read_all, query, db::column(tasks, [](const ClaimedTask& task) { return task.attempt.job; }),
+        db::column(tasks, [](const ClaimedTask& task) { return task.attempt.index; }));
 }
 
 void read_shared_pieces(db::Row& row, wire::SharedSpec& shared) {
@@ -29,10 +30,23 @@ void read_shared_pieces(db::Row& row, wire::SharedSpec& shared) {
     shared.set_secrets(try_open_bytes(row.next<std::string_view>()).value_or(""));
 }
 
-void read_own_detail(ClaimedTask& task, db::Row& row) {
+/// How a task and its job have fared so far, which the task's wrapper is told.
+struct Progress {
+    TaskLifecycle lifecycle;
+    std::int64_t failed_tasks = 0;
+    bool is_aborted = false;
+};
+
+void read_own_detail(ClaimedTask& task, db::Row& row, const Progress& progress) {
     wire::TaskDetail& detail = task.detail;
     detail.set_name(row.next<std::string>());
     detail.set_spec(row.next<std::string>());
+    if (detail.spec().empty()) return;
+    wire::AttemptContext& context = *detail.mutable_context();
+    context.set_failures(progress.lifecycle.failures);
+    context.set_retries(progress.lifecycle.retries);
+    context.set_failed_tasks(progress.failed_tasks);
+    context.set_is_aborted(progress.is_aborted);
     if (const bool is_sealed = row.next<bool>(); !is_sealed) return;
     std::optional<std::string> spec = try_open_bytes(detail.spec());
     detail.set_is_unreadable(!spec);
@@ -49,22 +63,22 @@ void read_child_result(ClaimedTask& task, db::Row& row) {
 }  // namespace
 
 void add_details(Ledger& ledger, std::span<ClaimedTask> tasks, std::span<const TaskLifecycle> lifecycles) {
-    read_for_tasks(ledger, tasks, &JobRow::has_details, sql::read_claimed_details, read_own_detail);
+    std::vector<Progress> progress;
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+        const JobRow& job = *ledger.find(tasks[i].attempt.job);
+        progress.push_back({lifecycles[i], job.counts.failed, job.result.has_value()});
+    }
+    read_for_tasks(ledger, tasks, &JobRow::has_details, sql::read_claimed_details,
+                   [tasks, progress = std::move(progress)](std::size_t i, db::Row& row) {
+                       read_own_detail(tasks[i], row, progress[i]);
+                   });
     read_for_tasks(
         ledger, tasks, &JobRow::has_additions, sql::read_claimed_additions,
-        [](ClaimedTask& task, db::Row& row) { read_shared_pieces(row, *task.detail.mutable_shared()); });
+        [tasks](std::size_t i, db::Row& row) { read_shared_pieces(row, *tasks[i].detail.mutable_shared()); });
     read_for_tasks(ledger, tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
-                   [](ClaimedTask& task, db::Row& row) { row.read(task.sealed_proxy); });
-    read_for_tasks(ledger, tasks, &JobRow::has_child_jobs, sql::read_child_job_results, read_child_result);
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-        if (tasks[i].detail.spec().empty() && !tasks[i].detail.has_shared()) continue;
-        const JobRow& job = *ledger.find(tasks[i].attempt.job);
-        wire::AttemptContext& context = *tasks[i].detail.mutable_context();
-        context.set_failures(lifecycles[i].failures);
-        context.set_retries(lifecycles[i].retries);
-        context.set_failed_tasks(job.counts.failed);
-        context.set_is_aborted(job.result.has_value());
-    }
+                   [tasks](std::size_t i, db::Row& row) { row.read(tasks[i].sealed_proxy); });
+    read_for_tasks(ledger, tasks, &JobRow::has_child_jobs, sql::read_child_job_results,
+                   [tasks](std::size_t i, db::Row& row) { read_child_result(tasks[i], row); });
 }
 
 std::map<JobId, wire::SharedSpec> read_job_specs(db::Connection& connection, const std::set<JobId>& jobs) {

@@ -5,8 +5,8 @@
 
 namespace htcgrid::store {
 
-/// Fills in each task's `detail` and `sealed_proxy`. `lifecycles` has an entry for each task. It reads
-/// nothing for the tasks of a plain array.
+/// Has each task's `detail` and `sealed_proxy` filled in by the time of the commit, until which `tasks` must
+/// stay where they are. `lifecycles` has an entry for each task. It reads nothing for a plain array.
 void add_details(Ledger& ledger, std::span<ClaimedTask> tasks, std::span<const TaskLifecycle> lifecycles);
 
 [[nodiscard]] std::map<JobId, wire::SharedSpec> read_job_specs(db::Connection& connection,

@@ -173,16 +173,18 @@ void confirm_death(Database& database, const wire::Hello& hello) {
     });
 }
 
-LockedSessions lock_sessions(db::Connection& connection, std::span<const Session> sessions) {
-    if (sessions.empty()) return {};
+void lock_sessions(db::Connection& connection, std::span<const Session> sessions, LockedSessions& current) {
+    current.clear();
+    if (sessions.empty()) return;
     std::map<LauncherId, int> numbers;
     for (const auto& [launcher, number] : sessions) numbers[launcher] = number;
-    LockedSessions current;
-    for (db::Row row : connection.run(sql::lock_sessions, db::column(sessions, &Session::launcher))) {
-        const auto launcher = row.next<LauncherId>();
-        if (row.next<int>() == numbers[launcher]) row.read(current[launcher]);
-    }
-    return current;
+    const auto read = [&current, numbers](const db::Rows& rows) {
+        for (db::Row row : rows) {
+            const auto launcher = row.next<LauncherId>();
+            if (row.next<int>() == numbers.at(launcher)) row.read(current[launcher]);
+        }
+    };
+    connection.send_for(read, sql::lock_sessions, db::column(sessions, &Session::launcher));
 }
 
 Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases) {
@@ -191,7 +193,8 @@ Renewal renew_leases(db::Connection& connection, std::span<const Lease> leases) 
     for (const Lease& lease : leases) sessions.push_back(lease.session);
     Renewal renewal;
     connection.transact([&] {
-        renewal.current = lock_sessions(connection, sessions);
+        lock_sessions(connection, sessions, renewal.current);
+        connection.wait();
         std::vector<Lease> current;
         std::ranges::copy_if(leases, std::back_inserter(current), [&](const Lease& lease) {
             return renewal.current.contains(lease.session.launcher);

@@ -57,8 +57,9 @@ void confirm_death(Database& database, const wire::Hello& hello);
 enum class Intake : bool { closed, open };
 using LockedSessions = std::map<LauncherId, Intake>;
 
-/// Locks the launchers whose sessions are still current, and returns them. Call this before locking any job.
-[[nodiscard]] LockedSessions lock_sessions(db::Connection& connection, std::span<const Session> sessions);
+/// Locks the launchers whose sessions are still current. They are in `current` once the connection has been
+/// waited for. Call this before locking any job.
+void lock_sessions(db::Connection& connection, std::span<const Session> sessions, LockedSessions& current);
 
 struct Lease {
     Session session;
