@@ -24,12 +24,11 @@ constexpr auto shortest_interval = 20ms;
 /// The database is polled at least this often, because a hint from another process can be lost.
 constexpr auto longest_interval = 5s;
 
-}  // namespace
-
-class Notifier::Worker {
+class Notifier {
 public:
-    Worker(Options options, db::HintBus& hints)
+    Notifier(NotifierOptions options, db::HintBus& hints)
         : options_{std::move(options)},
+          relayer_{start_relayer(options_.conninfo, options_.sender_options, options_.attempts, hints)},
           subscription_{hints.subscribe([this](const db::Hint& hint) { on_hint(hint); })},
           thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
@@ -158,7 +157,8 @@ private:
         return {notice, given_up};
     }
 
-    Options options_;
+    NotifierOptions options_;
+    std::shared_ptr<void> relayer_;
     db::Connection connection_{options_.conninfo};
     HttpSender sender_{options_.sender_options};
     Outbox outbox_;
@@ -177,10 +177,10 @@ private:
     std::jthread thread_;
 };
 
-Notifier::Notifier(Options options, db::HintBus& hints)
-    : relayer_{options.conninfo, options.sender_options, options.attempts, hints},
-      worker_{std::make_unique<Worker>(std::move(options), hints)} {}
+}  // namespace
 
-Notifier::~Notifier() = default;
+std::shared_ptr<void> start_notifier(NotifierOptions options, db::HintBus& hints) {
+    return std::make_shared<Notifier>(std::move(options), hints);
+}
 
 }  // namespace htcgrid::seg

@@ -13,27 +13,15 @@
 
 namespace htcgrid::seg {
 
-class Notifier {
-public:
+struct NotifierOptions {
+    std::string conninfo;
+    HttpSender::Options sender_options;
+    int attempts = 1;  ///< A subscription is given up when a notice has failed this often.
     /// Formats a notice for the protocol that the job came through.
-    using Compose = std::function<Message(const store::Notice&, const store::GridJob&, const Progress&)>;
-
-    struct Options {
-        std::string conninfo;
-        HttpSender::Options sender_options;
-        int attempts = 1;  ///< A subscription is given up when a notice has failed this often.
-        Compose compose;
-    };
-
-    Notifier(Options options, db::HintBus& hints);
-    Notifier(const Notifier&) = delete;
-    Notifier& operator=(const Notifier&) = delete;
-    ~Notifier();
-
-private:
-    class Worker;
-    Relayer relayer_;
-    std::unique_ptr<Worker> worker_;
+    std::function<Message(const store::Notice&, const store::GridJob&, const Progress&)> compose;
 };
+
+/// Runs the notifier and the relayer for as long as the result lives.
+[[nodiscard]] std::shared_ptr<void> start_notifier(NotifierOptions options, db::HintBus& hints);
 
 }  // namespace htcgrid::seg

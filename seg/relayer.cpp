@@ -32,12 +32,10 @@ bool is_last(const store::Relay& relay, const store::StreamPiece& piece) {
     return piece.has_caught_up && (piece.is_over || !relay.follows);
 }
 
-}  // namespace
-
-class Relayer::Worker {
+class Relayer {
 public:
-    Worker(const std::string& conninfo, const HttpSender::Options& sender_options, int attempts,
-           db::HintBus& hints)
+    Relayer(const std::string& conninfo, const HttpSender::Options& sender_options, int attempts,
+            db::HintBus& hints)
         : connection_{conninfo},
           sender_{sender_options},
           attempts_{std::min(attempts, max_relay_attempts)},
@@ -170,10 +168,11 @@ private:
     std::jthread thread_;
 };
 
-Relayer::Relayer(const std::string& conninfo, const HttpSender::Options& sender_options, int attempts,
-                 db::HintBus& hints)
-    : worker_{std::make_unique<Worker>(conninfo, sender_options, attempts, hints)} {}
+}  // namespace
 
-Relayer::~Relayer() = default;
+std::shared_ptr<void> start_relayer(const std::string& conninfo, const HttpSender::Options& sender_options,
+                                    int attempts, db::HintBus& hints) {
+    return std::make_shared<Relayer>(conninfo, sender_options, attempts, hints);
+}
 
 }  // namespace htcgrid::seg

@@ -10,18 +10,10 @@
 
 namespace htcgrid::seg {
 
-class Relayer {
-public:
-    /// A relay is given up when a piece has failed `attempts` times, or for about a minute.
-    Relayer(const std::string& conninfo, const HttpSender::Options& sender_options, int attempts,
-            db::HintBus& hints);
-    Relayer(const Relayer&) = delete;
-    Relayer& operator=(const Relayer&) = delete;
-    ~Relayer();
-
-private:
-    class Worker;
-    std::unique_ptr<Worker> worker_;
-};
+/// Relays for as long as the result lives. A relay is given up when a piece has failed `attempts` times, or
+/// for about a minute.
+[[nodiscard]] std::shared_ptr<void> start_relayer(const std::string& conninfo,
+                                                  const HttpSender::Options& sender_options, int attempts,
+                                                  db::HintBus& hints);
 
 }  // namespace htcgrid::seg

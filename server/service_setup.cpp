@@ -98,15 +98,8 @@ Gateway::Options https_options(const std::string& conninfo, const ApiContext& ap
     return {conninfo, endpoint, api, security, grid_context, {ws::protocol}};
 }
 
-Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port) {
-    TlsEndpoint endpoint = std::get<TlsEndpoint>(https.endpoint);
-    endpoint.address.port = port;
-    return {https.conninfo, endpoint, https.security.value_or(GridSecurity{}), https.grid_context,
-            https.api.rate_limit};
-}
-
-seg::Notifier::Options notifier_options(const std::string& conninfo, const GridSettings& settings,
-                                        const GridSecurity& security, const Secrets& secrets) {
+seg::NotifierOptions notifier_options(const std::string& conninfo, const GridSettings& settings,
+                                      const GridSecurity& security, const Secrets& secrets) {
     return {.conninfo = conninfo,
             .sender_options = {{security.host_certificate(), security.host_key()},
                                security.authorities(),

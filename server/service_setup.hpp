@@ -34,11 +34,7 @@ struct Secrets {
 [[nodiscard]] Gateway::Options https_options(const std::string& conninfo, const ApiContext& api,
                                              const GridSecurity& security, const Secrets& secrets);
 
-/// Returns the options of the GRAM5 listener that runs beside that HTTPS listener.
-[[nodiscard]] Gatekeeper::Options gatekeeper_options(const Gateway::Options& https, std::uint16_t port);
-
-[[nodiscard]] seg::Notifier::Options notifier_options(const std::string& conninfo,
-                                                      const GridSettings& settings,
-                                                      const GridSecurity& security, const Secrets& secrets);
+[[nodiscard]] seg::NotifierOptions notifier_options(const std::string& conninfo, const GridSettings& settings,
+                                                    const GridSecurity& security, const Secrets& secrets);
 
 }  // namespace htcgrid::server

@@ -9,13 +9,15 @@ constexpr int gram5_workers = 3;
 
 }  // namespace
 
-Gatekeeper::Gatekeeper(Options options, db::HintBus& hints)
-    : options_{std::move(options)},
-      context_{options_.grid_context, options_.endpoint.address.port,
-               options_.endpoint.credential.chain.front()},
-      workers_{gram5_workers, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
+Gatekeeper::Gatekeeper(const Gateway::Options& https, std::uint16_t port, db::HintBus& hints)
+    : rate_limit_{https.api.rate_limit},
+      context_{https.grid_context, port, std::get<TlsEndpoint>(https.endpoint).credential.chain.front()},
+      authenticator_{https.security, false, https.api.admits},
+      workers_{gram5_workers, https.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
       listener_{listen_for_gram5(
-          loop_, options_.endpoint,
+          loop_,
+          TlsEndpoint{Address{https.api.settings.grid.listen, port},
+                      std::get<TlsEndpoint>(https.endpoint).credential},
           [this](const gram5::Request& request, const Peer& peer, const Gram5Respond& respond) {
               workers_.submit([this, request, peer, respond](store::Database& database) {
                   respond(serve(request, peer, database));
@@ -32,7 +34,7 @@ gram5::Reply Gatekeeper::serve(const gram5::Request& request, const Peer& peer, 
     gram5::Reply reply;
     const auto error = failure_of([&] {
         const gram5::Client client{peer.address, peer.chain, sender.caller()};
-        if (options_.rate_limit) options_.rate_limit->charge(client.caller.account(), Clock::now());
+        if (rate_limit_) rate_limit_->charge(client.caller.account(), Clock::now());
         try {
             reply = gram5::answer(context_, database, client, request);
         } catch (const gram::GramError& coded) {

@@ -35,7 +35,7 @@ Response as_response(const gram::HttpProtocol& protocol, gram::HttpReply reply) 
 Gateway::Gateway(Options options, db::HintBus& hints)
     : options_{std::move(options)},
       workers_{worker_count, options_.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
-      http_{loop_, options_.endpoint, handlers()},
+      listener_{listen_for_http(loop_, options_.endpoint, handlers())},
       subscription_{hints.subscribe([this](const db::Hint& hint) {
           if (hint.all_jobs || !hint.jobs.empty() || hint.partitions)
               loop_.post([this, hint] { on_hint(hint); });

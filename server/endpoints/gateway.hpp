@@ -52,7 +52,7 @@ private:
     std::optional<LoadSampler> load_sampler_;
     WorkerPool workers_;
     WaitingRequests waiters_{loop_, workers_};
-    HttpServer http_;
+    std::shared_ptr<void> listener_;
     db::HintBus::Subscription subscription_;
     std::jthread thread_;
 };

@@ -89,10 +89,11 @@ Response error_response(const Error& error) {
     return {.status = status_for(error.kind()), .body = api::to_json(api::Failure::of(error))};
 }
 
-HttpServer::HttpServer(net::EventLoop& loop, const ListenEndpoint& endpoint, HttpHandlers handlers) {
+std::shared_ptr<void> listen_for_http(net::EventLoop& loop, const ListenEndpoint& endpoint,
+                                      HttpHandlers handlers) {
     const auto state = std::make_shared<ListenerState>(
         ListenerState{loop, std::move(handlers), ConnectionLimiter{max_connections(endpoint)}});
-    listener_ = std::visit([&](const auto& where) { return listen_at(state, where); }, endpoint);
+    return std::visit([&](const auto& where) { return listen_at(state, where); }, endpoint);
 }
 
 }  // namespace htcgrid::server

@@ -85,13 +85,8 @@ struct LoopbackEndpoint {
 /// Where to listen: a Unix socket's path, or a port.
 using ListenEndpoint = std::variant<std::filesystem::path, TlsEndpoint, LoopbackEndpoint>;
 
-class HttpServer {
-public:
-    /// Throws an Error of kind `conflict` if the port is taken.
-    HttpServer(net::EventLoop& loop, const ListenEndpoint& endpoint, HttpHandlers handlers);
-
-private:
-    std::shared_ptr<void> listener_;
-};
+/// Listens for as long as the result lives. Throws an Error of kind `conflict` if the port is taken.
+[[nodiscard]] std::shared_ptr<void> listen_for_http(net::EventLoop& loop, const ListenEndpoint& endpoint,
+                                                    HttpHandlers handlers);
 
 }  // namespace htcgrid::server

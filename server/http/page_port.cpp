@@ -11,9 +11,9 @@ PagePort::PagePort(net::EventLoop& loop, HttpHandlers handlers, Options options)
 
 std::uint16_t PagePort::open() {
     const std::scoped_lock lock{mutex_};
-    if (!server_) {
+    if (!listener_) {
         options_.choose([&](std::uint16_t port) {
-            server_.emplace(loop_, LoopbackEndpoint{port}, handlers_);
+            listener_ = listen_for_http(loop_, LoopbackEndpoint{port}, handlers_);
             port_ = port;
         });
         log::info("the status page is at http://127.0.0.1:{}", port_);

@@ -30,7 +30,7 @@ private:
     Options options_;
     std::mutex mutex_;
     std::uint16_t port_ = 0;
-    std::optional<HttpServer> server_;
+    std::shared_ptr<void> listener_;
 };
 
 }  // namespace htcgrid::server

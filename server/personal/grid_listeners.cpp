@@ -55,8 +55,8 @@ void GridListeners::open(const GridConfig& config) {
         });
     const std::uint16_t gram_port =
         listen(home_, ListenerKind::gram, config.gram_port, default_gram_port,
-               [&](std::uint16_t port) { gatekeeper_.emplace(gatekeeper_options(options, port), hints_); });
-    notifier_.emplace(notifier_options(conninfo_, settings, security, secrets), hints_);
+               [&](std::uint16_t port) { gatekeeper_.emplace(options, port, hints_); });
+    notifier_ = seg::start_notifier(notifier_options(conninfo_, settings, security, secrets), hints_);
     api::Exports exports{.https = "https://" + to_string(Address{settings.host_name, https_port}),
                          .gram5 = to_string(Address{settings.host_name, gram_port}) + "/jobmanager"};
     log::info("the grid endpoints are open at {} and {}", *exports.https, *exports.gram5);

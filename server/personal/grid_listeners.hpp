@@ -32,7 +32,7 @@ private:
     std::optional<std::string> stamp_;  ///< The stamp of the files that were last acted on.
     std::optional<Clock::time_point> next_try_;
     log::RateLimitedWarning warn_;
-    std::optional<seg::Notifier> notifier_;
+    std::shared_ptr<void> notifier_;
     std::optional<Gateway> gateway_;
     std::optional<Gatekeeper> gatekeeper_;
 };

@@ -98,11 +98,7 @@ void SiteGateway::open_grid_listeners(const GridSecurity& security) {
     std::get<TlsEndpoint>(options.endpoint).address.port = service_.https_port;
     https_.reset();
     gatekeeper_.reset();
-    if (service_.gram_port) {
-        Gatekeeper::Options gram5 = gatekeeper_options(options, *service_.gram_port);
-        gram5.admits = api_.admits;
-        gatekeeper_.emplace(std::move(gram5), hints_);
-    }
+    if (service_.gram_port) gatekeeper_.emplace(options, *service_.gram_port, hints_);
     https_.emplace(std::move(options), hints_);
     certificate_stamp_ = std::move(stamp);
     log::info("the grid endpoints are open at https://{}",
@@ -118,8 +114,8 @@ Duration SiteGateway::reconcile() {
             notifier_.reset();
             reaper_ = {};
         } else if (!notifier_) {
-            notifier_.emplace(notifier_options(service_.database, api_.settings.grid, security, secrets_),
-                              hints_);
+            notifier_ = seg::start_notifier(
+                notifier_options(service_.database, api_.settings.grid, security, secrets_), hints_);
             reaper_ = start_reaper(service_.database, hints_);
             log::info("this gateway sends the notifications");
         }

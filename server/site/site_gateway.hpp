@@ -33,7 +33,7 @@ private:
     std::optional<Gateway> https_;
     std::optional<Gatekeeper> gatekeeper_;
     std::string certificate_stamp_;
-    std::optional<seg::Notifier> notifier_;
+    std::shared_ptr<void> notifier_;
     std::jthread reaper_;
     std::jthread child_job_submitter_;
     std::jthread expiry_;
