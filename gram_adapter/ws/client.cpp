@@ -49,20 +49,19 @@ Endpoint read_endpoint(std::string_view text, std::string source) {
                        xml::trimmed_text_of(find_below(document.root(), "ResourceID")));
 }
 
-std::string Client::call(const Endpoint& to, std::string_view element,
-                         const std::function<int(const Soap&)>& send,
-                         const std::function<int(const Soap&)>& receive) {
+std::string Client::call(Soap& soap, const Endpoint& to, std::string_view element, auto send, auto& request,
+                         auto receive, auto& response) {
     const std::string action = action_of(element);
-    Soap soap;
     soap.set_header(to, action);
-    if (send(soap) != SOAP_OK) fail(ErrorKind::internal, "{}", soap.error_message());
+    if (send(soap.get(), "", nullptr, &request) != SOAP_OK)
+        fail(ErrorKind::internal, "{}", soap.error_message());
     api::Reply reply = transport_.exchange(
         "POST", fmt::format("{}{}", services_path, name_of(to.service)), soap.take_output(),
         {fmt::format("Content-Type: {}", xml::content_type), fmt::format("SOAPAction: \"{}\"", action)});
     if (!reply.body.starts_with('<'))
         fail(ErrorKind::unavailable, "what answers at {} is no WS-GRAM service", base_url_);
     soap.set_input(reply.body);
-    if (receive(soap) == SOAP_OK) return std::move(reply.body);
+    if (receive(soap.get(), response) == SOAP_OK) return std::move(reply.body);
     if (reply.body.find("ResourceUnknownFault") != std::string::npos)
         throw Error{ErrorKind::not_found, soap.error_message()};
     throw Error{soap.get()->error == SOAP_CLI_FAULT ? ErrorKind::invalid : ErrorKind::unavailable,
@@ -70,38 +69,26 @@ std::string Client::call(const Endpoint& to, std::string_view element,
 }
 
 std::string Client::properties(const Endpoint& resource, const std::vector<std::string>& names) {
-    return call(
-        resource, "wsrp:GetMultipleResourceProperties",
-        [&](const Soap& soap) {
-            _wsrp__GetMultipleResourceProperties request;
-            for (const std::string& name : names) request.ResourceProperty.push_back(soap.allocate_xml(name));
-            return soap_send___job__GetMultipleResourceProperties(soap.get(), "", nullptr, &request);
-        },
-        [](const Soap& soap) {
-            _wsrp__GetMultipleResourcePropertiesResponse reply;
-            return soap_recv___job__GetMultipleResourceProperties(soap.get(), reply);
-        });
+    Soap soap;
+    _wsrp__GetMultipleResourceProperties request;
+    for (const std::string& name : names) request.ResourceProperty.push_back(soap.allocate_xml(name));
+    _wsrp__GetMultipleResourcePropertiesResponse reply;
+    return call(soap, resource, "wsrp:GetMultipleResourceProperties",
+                soap_send___job__GetMultipleResourceProperties, request,
+                soap_recv___job__GetMultipleResourceProperties, reply);
 }
 
 Endpoint Client::create(const Endpoint& factory, const std::string& job_xml, const std::string& job_id,
                         std::optional<Timestamp> ends_at) {
-    Endpoint job;
-    call(
-        factory, "job:createManagedJob",
-        [&](const Soap& soap) {
-            _job__createManagedJob request;
-            request.InitialTerminationTime = soap.allocate(ends_at);
-            request.JobID = soap.allocate(job_id);
-            request.__any = soap.allocate_xml(job_xml);
-            return soap_send___job__createManagedJob(soap.get(), "", nullptr, &request);
-        },
-        [&](const Soap& soap) {
-            _job__createManagedJobResponse reply;
-            const int status = soap_recv___job__createManagedJob(soap.get(), reply);
-            if (status == SOAP_OK) job = endpoint_in(reply.managedJobEndpoint);
-            return status;
-        });
-    return job;
+    Soap soap;
+    _job__createManagedJob request;
+    request.InitialTerminationTime = soap.allocate(ends_at);
+    request.JobID = soap.allocate(job_id);
+    request.__any = soap.allocate_xml(job_xml);
+    _job__createManagedJobResponse reply;
+    call(soap, factory, "job:createManagedJob", soap_send___job__createManagedJob, request,
+         soap_recv___job__createManagedJob, reply);
+    return endpoint_in(reply.managedJobEndpoint);
 }
 
 JobReport Client::report(const Endpoint& job) {
@@ -131,21 +118,17 @@ std::optional<std::string> Client::find_in_description(const Endpoint& job, std:
 }
 
 void Client::release(const Endpoint& job) {
+    Soap soap;
     _job__release request;
     _job__releaseResponse reply;
-    call(
-        job, "job:release",
-        [&](const Soap& soap) { return soap_send___job__release(soap.get(), "", nullptr, &request); },
-        [&](const Soap& soap) { return soap_recv___job__release(soap.get(), reply); });
+    call(soap, job, "job:release", soap_send___job__release, request, soap_recv___job__release, reply);
 }
 
 void Client::destroy(const Endpoint& resource) {
+    Soap soap;
     _wsrl__Destroy request;
     _wsrl__DestroyResponse reply;
-    call(
-        resource, "wsrl:Destroy",
-        [&](const Soap& soap) { return soap_send___job__Destroy(soap.get(), "", nullptr, &request); },
-        [&](const Soap& soap) { return soap_recv___job__Destroy(soap.get(), reply); });
+    call(soap, resource, "wsrl:Destroy", soap_send___job__Destroy, request, soap_recv___job__Destroy, reply);
 }
 
 Endpoint Client::delegate(const auth::Credential& own) {
@@ -154,23 +137,15 @@ Endpoint Client::delegate(const auth::Credential& own) {
     const auth::Chain theirs =
         auth::from_pki_path(decode_token(xml::text_of(find_below(published.root(), "BinarySecurityToken"))));
     const auth::Chain proxy = auth::issue_proxy(own, auth::public_key_of(theirs.front())).chain;
-    Endpoint credential;
-    call(
-        factory, "wst:RequestSecurityToken",
-        [&](const Soap& soap) {
-            _wst__RequestSecurityToken request;
-            request.wsse__BinarySecurityToken.__item = to_base64(auth::to_pki_path(proxy));
-            request.wsse__BinarySecurityToken.EncodingType = soap.allocate(token_encoding);
-            request.wsse__BinarySecurityToken.ValueType = soap.allocate(token_type);
-            return soap_send___job__RequestSecurityToken(soap.get(), "", nullptr, &request);
-        },
-        [&](const Soap& soap) {
-            _wst__RequestSecurityTokenResponse reply;
-            const int status = soap_recv___job__RequestSecurityToken(soap.get(), reply);
-            if (status == SOAP_OK) credential = endpoint_in(reply.wsa__EndpointReference);
-            return status;
-        });
-    return credential;
+    Soap soap;
+    _wst__RequestSecurityToken request;
+    request.wsse__BinarySecurityToken.__item = to_base64(auth::to_pki_path(proxy));
+    request.wsse__BinarySecurityToken.EncodingType = soap.allocate(token_encoding);
+    request.wsse__BinarySecurityToken.ValueType = soap.allocate(token_type);
+    _wst__RequestSecurityTokenResponse reply;
+    call(soap, factory, "wst:RequestSecurityToken", soap_send___job__RequestSecurityToken, request,
+         soap_recv___job__RequestSecurityToken, reply);
+    return endpoint_in(reply.wsa__EndpointReference);
 }
 
 }  // namespace htcgrid::ws

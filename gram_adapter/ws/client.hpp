@@ -41,10 +41,9 @@ public:
     [[nodiscard]] Endpoint delegate(const auth::Credential& own);
 
 private:
-    /// `send` has gSOAP write the request, and `receive` has it read the reply. Returns the reply's text.
-    std::string call(const Endpoint& to, std::string_view element,
-                     const std::function<int(const Soap&)>& send,
-                     const std::function<int(const Soap&)>& receive);
+    /// `send` and `receive` are gSOAP's functions for the operation. Returns the reply's text.
+    std::string call(Soap& soap, const Endpoint& to, std::string_view element, auto send, auto& request,
+                     auto receive, auto& response);
     [[nodiscard]] std::string properties(const Endpoint& resource, const std::vector<std::string>& names);
 
     std::string base_url_;
