@@ -20,7 +20,7 @@ std::string state_and_exit(const api::StreamEvent& line) {
     const Stage stage = line.stage.value_or(Stage::run);
     if (event.state == TaskState::done || (event.reason == Reason::exit && stage == Stage::run))
         return pair(done, line.exit_code.value_or(1));
-    return pair(failed, gram_error_code(stage, event.reason.value_or(Reason::cancelled)));
+    return pair(failed, static_cast<int>(gram_error_code(stage, event.reason.value_or(Reason::cancelled))));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "seg/outbox.hpp"
 
+#include <ranges>
+
 namespace htcgrid::seg {
 namespace {
 
@@ -56,10 +58,8 @@ void Outbox::mark_finished(const store::Notice& notice) {
 }
 
 std::vector<store::SubscriptionId> Outbox::subscriptions() const {
-    std::vector<store::SubscriptionId> ids;
-    ids.reserve(peers_.size());
-    for (const auto& [id, peer] : peers_) ids.push_back(id);
-    return ids;
+    const auto ids = std::views::keys(peers_);
+    return {ids.begin(), ids.end()};
 }
 
 }  // namespace htcgrid::seg

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "gram_adapter/condor/classad.hpp"
+#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/explain.hpp"
 
 namespace htcgrid::condor {
@@ -11,11 +12,10 @@ namespace {
 std::string usage_of(const TaskStatus& task) {
     if (task.history.empty()) return "";
     const Attempt& last = task.history.back();
-    const auto seconds = [](Duration time) { return std::chrono::duration<double>{time}.count(); };
     const Timestamp ended = last.ended.value_or(Timestamp{});
     return fmt::format(";RemoteWallClockTime={:.3f};RemoteUserCpu={:.3f}",
-                       seconds(ended - last.started.value_or(ended)),
-                       seconds(last.cpu_time.value_or(Duration{})));
+                       in_seconds(ended - last.started.value_or(ended)),
+                       in_seconds(last.cpu_time.value_or(Duration{})));
 }
 
 }  // namespace

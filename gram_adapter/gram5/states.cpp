@@ -17,7 +17,7 @@ State state_of(Phase phase) {
 Code code_of(const JobFault& fault) {
     if (fault.stage == Stage::stage_in && fault.transfer)
         return gram::rsl::code_for_failed_stage_in(*fault.transfer);
-    if (!fault.bad_path) return Code{gram_error_code(fault.stage, fault.reason)};
+    if (!fault.bad_path) return gram_error_code(fault.stage, fault.reason);
     const std::string& attribute = fault.bad_path->first;
     if (attribute == "directory") return Code::no_directory;
     if (attribute == "stdin") return Code::no_stdin;

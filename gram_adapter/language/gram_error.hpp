@@ -19,6 +19,7 @@ enum class Code {
     no_stdin = 11,
     invalid_max_time = 13,
     invalid_count = 14,
+    execution_failed = 17,
     invalid_job_type = 19,
     invalid_my_job = 20,
     unimplemented = 27,

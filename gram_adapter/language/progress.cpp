@@ -71,15 +71,11 @@ Progress combine(std::span<const Progress> subjobs) {
     return combined;
 }
 
-int gram_error_code(Stage stage, Reason reason) {
-    constexpr int executable_not_found = 5;
-    constexpr int user_cancelled = 8;
-    constexpr int execution_failed = 17;
-    constexpr int stage_in_failed = 135;
-    constexpr int stage_out_failed = 155;
-    if (reason >= Reason::cancelled) return user_cancelled;
+gram::Code gram_error_code(Stage stage, Reason reason) {
+    using enum gram::Code;
+    if (reason >= Reason::cancelled) return cancelled;
     if (stage != Stage::run) return stage == Stage::stage_in ? stage_in_failed : stage_out_failed;
-    return reason == Reason::could_not_start ? executable_not_found : execution_failed;
+    return reason == Reason::could_not_start ? no_executable : execution_failed;
 }
 
 }  // namespace htcgrid

@@ -9,6 +9,7 @@
 
 #include <htcgrid/status.hpp>
 
+#include "gram_adapter/language/gram_error.hpp"
 #include "libhtcgrid/model/states.hpp"
 
 namespace htcgrid {
@@ -71,6 +72,6 @@ struct Progress {
 [[nodiscard]] Progress combine(std::span<const Progress> subjobs);
 
 /// Returns the Globus error code for this kind of failure.
-[[nodiscard]] int gram_error_code(Stage stage, Reason reason);
+[[nodiscard]] gram::Code gram_error_code(Stage stage, Reason reason);
 
 }  // namespace htcgrid

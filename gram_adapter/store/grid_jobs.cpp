@@ -87,11 +87,8 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
                   .unmet = wanted.unmet,
                   .protocol = submission.protocol,
                   .awaits_commit = submission.awaits_commit};
-    std::optional<int> exit_code;
-    if (!wanted.job && !wanted.unmet && wanted.subjobs.empty()) {
+    if (!wanted.job && !wanted.unmet && wanted.subjobs.empty())
         added.outcome = {.milestones = {{Phase::done}}, .exit_code = 0};
-        exit_code = 0;
-    }
     if (!parent) added.ends_at = submission.ends_at;
     if (wanted.job) {
         SubmitSettings settings = submission.submit_settings;
@@ -104,7 +101,7 @@ GridJob add(Ledger& ledger, const GridSubmission& submission, const NewGridJob& 
         ledger.connection().run(sql::add_grid_job, added.key, added.owner, added.subject,
                                 parent ? std::nullopt : submission.client_id, parent, added.job, added.unmet,
                                 db::bytea(seal_bytes(wanted.description)), added.ends_at, added.protocol,
-                                added.awaits_commit, exit_code);
+                                added.awaits_commit, added.outcome ? added.outcome->exit_code : std::nullopt);
     if (rows.empty()) throw DuplicateClientId{};
     added.id = rows.front().next<GridJobId>();
     for (const NewGridJob& subjob : wanted.subjobs)

@@ -87,7 +87,8 @@ void refresh_delegation(const Call& call, const std::string& token);
 [[nodiscard]] Resource open_delegation(const Call& call);
 
 // In states.cpp.
-void add_base_fault(xml::Node parent, std::string_view name, std::string_view description);
+xml::Node add_base_fault(xml::Node parent, std::string_view name, std::string_view description,
+                         std::optional<Timestamp> at = {});
 /// Adds the property faults:fault.
 void add_job_fault(xml::Node parent, const Progress& progress);
 void add_state_message(xml::Node parent, const Milestone& milestone, const Progress& progress);

@@ -15,11 +15,11 @@ using xml::Node;
 struct FaultDetails {
     std::string_view element;
     std::string_view state;
-    int code = 0;
+    gram::Code code{};
     std::vector<std::pair<std::string_view, std::string>> fields{};
 };
 
-FaultDetails describe_stage_fault(const JobFault& fault, int code) {
+FaultDetails describe_stage_fault(const JobFault& fault, gram::Code code) {
     constexpr std::array states{"StageIn", "", "StageOut", "CleanUp"};
     constexpr std::array attributes{"fileStageIn", "", "fileStageOut", "fileCleanUp"};
     const auto stage = static_cast<std::size_t>(fault.stage);
@@ -33,14 +33,13 @@ FaultDetails describe_stage_fault(const JobFault& fault, int code) {
 }
 
 FaultDetails describe_fault(const JobFault& fault, const Milestones& milestones) {
-    constexpr int parameter_not_supported = 1;
     if (fault.unmet) {
         return {"faults:unsupportedFeatureFault",
                 "Unsubmitted",
-                parameter_not_supported,
+                gram::Code::unknown_attribute,
                 {{"faults:attribute", "holdState"}, {"faults:feature", *fault.unmet}}};
     }
-    const int code = gram_error_code(fault.stage, fault.reason);
+    const gram::Code code = gram_error_code(fault.stage, fault.reason);
     const char* const state =
         std::ranges::count(milestones, Milestone{Phase::active}) > 0 ? "Active" : "Pending";
     if (fault.reason >= Reason::cancelled)
@@ -59,18 +58,14 @@ FaultDetails describe_fault(const JobFault& fault, const Milestones& milestones)
     return {"faults:executionFailedFault", state, code, {{"faults:attribute", attribute}}};
 }
 
-Node add_dated_fault(Node parent, std::string_view name, std::string_view description,
-                     std::optional<Timestamp> at) {
+}  // namespace
+
+Node add_base_fault(Node parent, std::string_view name, std::string_view description,
+                    std::optional<Timestamp> at) {
     const Node fault = add_element(parent, name);
     add_element(fault, "wsbf:Timestamp", format_utc(at.value_or(time_now())));
     add_element(fault, "wsbf:Description", description);
     return fault;
-}
-
-}  // namespace
-
-void add_base_fault(Node parent, std::string_view name, std::string_view description) {
-    add_dated_fault(parent, name, description, std::nullopt);
 }
 
 void add_job_fault(Node parent, const Progress& progress) {
@@ -79,10 +74,10 @@ void add_job_fault(Node parent, const Progress& progress) {
     const FaultDetails details = describe_fault(fault, progress.milestones);
     const std::string description = fault.unmet ? gram::why_not_held_at(*fault.unmet) : fault.description;
     const Node element =
-        add_dated_fault(add_element(parent, "faults:fault"), details.element, description, fault.at);
+        add_base_fault(add_element(parent, "faults:fault"), details.element, description, fault.at);
     add_element(element, "faults:stateWhenFailureOccurred", details.state);
     add_element(element, "faults:command", fault.stage == Stage::run ? "submit" : name_of(fault.stage));
-    add_element(element, "faults:gt2ErrorCode", std::to_string(details.code));
+    add_element(element, "faults:gt2ErrorCode", std::to_string(static_cast<int>(details.code)));
     for (const auto& [name, value] : details.fields) add_element(element, name, value);
 }
 

@@ -40,11 +40,6 @@ RoleLock wait_for_lock(const fs::path& path, const std::function<void(pid_t)>& m
     return std::move(*lock);
 }
 
-/// Only one `up` or `down` runs at a time.
-RoleLock lock_lifecycle(const Home& home) {
-    return wait_for_lock(lifecycle_lock(home));
-}
-
 void stop_everything(const Home& home) {
     const RoleLock lock = wait_for_lock(home.supervisor_lock(), [](pid_t supervisor) {
         ::kill(supervisor, SIGTERM);
@@ -194,7 +189,7 @@ void bring_up(const Home& home, const UpRequest& request) {
     if (const auto host = other_host(home); host && !request.takes_over) fail_on_other_host(home, *host);
     const Settings settings = read_settings(home.settings());  // A mistake there is shown here, not in a log.
     home.create();
-    const RoleLock lifecycle = lock_lifecycle(home);
+    const RoleLock lifecycle = wait_for_lock(lifecycle_lock(home));
     if (const auto host = request.takes_over ? other_host(home) : std::nullopt) {
         print_line(fmt::format("Watching for signs of life from {}...", *host));
         take_over(home, *host, settings.lease);
@@ -217,7 +212,7 @@ void take_down(const Home& home) {
         return;
     }
     home.create();
-    const RoleLock lifecycle = lock_lifecycle(home);
+    const RoleLock lifecycle = wait_for_lock(lifecycle_lock(home));
     HostOwnership ownership{home};
     const bool was_up = home.is_up();
     stop_everything(home);

@@ -1,6 +1,5 @@
 #include "workflow/cluster/recipe.hpp"
 
-#include <algorithm>
 #include <cctype>
 
 #include <fmt/format.h>
@@ -10,6 +9,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/shell_words.hpp"
 #include "workflow/built_in.hpp"
 #include "workflow/coupled/description.hpp"
 
@@ -20,9 +20,8 @@ constexpr int max_ports = 100;
 
 std::string checked_variable(const std::string& entry) {
     const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
-    const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-    if (name.empty() || name == entry || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ||
-        !std::ranges::all_of(name, is_plain))
+    if (!is_variable_name(name) || name == entry ||
+        std::isdigit(static_cast<unsigned char>(name.front())) != 0)
         refuse("{} is not like NAME=VALUE", quote(entry));
     return entry;
 }

@@ -9,6 +9,7 @@
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/toml_file.hpp"
 #include "libhtcgrid/model/gang.hpp"
+#include "libhtcgrid/model/shell_words.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::workflow {
@@ -74,10 +75,8 @@ TomlReaders component_readers(Component& it) {
 
 void check_component(std::span<const Component> components) {
     const Component& it = components.back();
-    const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-    if (it.name.empty() || it.name.size() > 60 ||
-        std::isalpha(static_cast<unsigned char>(it.name.front())) == 0 ||
-        !std::ranges::all_of(it.name, is_plain))
+    if (!is_variable_name(it.name) || it.name.size() > 60 ||
+        std::isalpha(static_cast<unsigned char>(it.name.front())) == 0)
         refuse(
             "a component's name is a letter and up to 59 letters, digits and _, since variables are named "
             "after it");
