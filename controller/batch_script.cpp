@@ -12,6 +12,8 @@
 namespace htcgrid::controller {
 namespace {
 
+constexpr const char* node_script_file = "node.sh";
+
 std::int64_t seconds_in(Duration time) {
     return std::chrono::floor<std::chrono::seconds>(time).count();
 }
@@ -33,8 +35,6 @@ std::string machine_file(const BatchRequest& request, const Driver& driver, int 
 )",
                        path_of(request, "machines"), driver.hosts, ranks);
 }
-
-}  // namespace
 
 std::string job_script(const BatchRequest& request) {
     const Driver& driver = driver_for(request.site);
@@ -84,6 +84,8 @@ exec)";
     for (const std::string& word : request.launcher) script += fmt::format(" {}", shell_quote(word));
     return script + R"( --time "${htcgrid_left}s" "${htcgrid_options[@]}")" + "\n";
 }
+
+}  // namespace
 
 std::string install_script(const BatchRequest& request, const std::string& ticket) {
     return fmt::format(

@@ -10,11 +10,7 @@
 
 namespace htcgrid::controller {
 
-inline constexpr const char* node_script_file = "node.sh";
 inline constexpr const char* ticket_file = "ticket";
-
-[[nodiscard]] std::string job_script(const BatchRequest& request);
-[[nodiscard]] std::string node_script(const BatchRequest& request);
 
 /// Returns shell code that creates the partition's private directory with both scripts and the ticket. The
 /// code contains the partition's secret, so pass it on a shell's standard input.

@@ -10,7 +10,6 @@
 #include <atomic>
 #include <functional>
 #include <map>
-#include <set>
 #include <thread>
 
 #include "controller/scheduler_client.hpp"

@@ -8,7 +8,6 @@
 
 #include "controller/order_policy.hpp"
 #include "controller/redundant_orders.hpp"
-#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::controller {
 namespace {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "libhtcgrid/base/units.hpp"
-
 namespace htcgrid::controller {
 namespace {
 

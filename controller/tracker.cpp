@@ -4,7 +4,6 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
-#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::controller {

@@ -1,7 +1,6 @@
 // Interprets a scheduler's answers about a site and its partitions. It does no I/O.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "controller/drivers/driver.hpp"

@@ -1,5 +1,4 @@
 // The drivers for Cobalt on later machines, and for Cobalt on Blue Gene/L.
-#include <algorithm>
 
 #include <fmt/core.h>
 

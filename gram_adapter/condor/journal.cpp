@@ -7,7 +7,6 @@
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/model/indices.hpp"
 
 namespace htcgrid::condor {
 namespace {

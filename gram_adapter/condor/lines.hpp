@@ -2,7 +2,6 @@
 // CR or LF within one.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

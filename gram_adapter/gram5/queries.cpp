@@ -3,7 +3,6 @@
 
 #include "gram_adapter/gram5/call.hpp"
 #include "gram_adapter/gram5/states.hpp"
-#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/ledger.hpp"

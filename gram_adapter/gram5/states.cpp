@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "gram_adapter/gram5/call.hpp"
-#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::gram5 {
 namespace {

@@ -1,12 +1,9 @@
 // Handles the submission of new jobs, and restarts.
 #include "gram_adapter/gram5/call.hpp"
-#include "gram_adapter/store/streams.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/store/ledger.hpp"
-#include "libhtcgrid/store/sites.hpp"
 
 namespace htcgrid::gram5 {
 namespace {

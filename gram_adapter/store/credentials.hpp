@@ -1,7 +1,6 @@
 // Delegated proxies. They are stored sealed, and a dispatcher opens one for each task that was given it.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

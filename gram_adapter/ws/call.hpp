@@ -1,6 +1,7 @@
 // One SOAP call, as the operations see it.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <string>
 #include <vector>
@@ -36,6 +37,13 @@ struct Call {
     [[nodiscard]] std::string key() const;
     /// Throws unless the call came to one of these services.
     void expect(std::initializer_list<Service> services) const;
+};
+
+/// The data that gSOAP's context carries to the operations. An exception is stored here, so that it does not
+/// pass through gSOAP.
+struct DispatchState {
+    Call call;
+    std::exception_ptr failure{};
 };
 
 /// A property may have any number of values, which `add` appends.

@@ -6,7 +6,6 @@
 #include "libhtcgrid/auth/trust.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
-#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
 

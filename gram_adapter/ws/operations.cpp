@@ -1,8 +1,8 @@
 // The functions that gSOAP's dispatcher calls, one for each operation of schemas/ws_gram.gsoap.
-#include "gram_adapter/ws/operations.hpp"
 
 #include <fmt/format.h>
 
+#include "gram_adapter/ws/call.hpp"
 #include "gram_adapter/xml/namespaces.hpp"
 #include "gram_adapter/xml/xpath.hpp"
 #include "libhtcgrid/base/fail.hpp"

@@ -2,7 +2,6 @@
 #include "gram_adapter/ws/protocol.hpp"
 
 #include "gram_adapter/ws/call.hpp"
-#include "gram_adapter/ws/operations.hpp"
 #include "gram_adapter/xml/namespaces.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"

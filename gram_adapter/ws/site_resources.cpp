@@ -1,5 +1,4 @@
 // The resources that describe the gateway: the job factory, and the index of MDS4.
-#include <algorithm>
 
 #include <fmt/format.h>
 

@@ -1,7 +1,6 @@
 // Runs gSOAP on strings, for both the gateway and the client. gSOAP does not handle HTTP or TLS.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <sstream>
 #include <string>

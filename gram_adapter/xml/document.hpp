@@ -13,8 +13,6 @@ public:
     Document(std::string_view bytes, std::string source);
 
     [[nodiscard]] pugi::xml_node root() const { return tree_.document_element(); }
-    /// Returns the document's text in UTF-8.
-    [[nodiscard]] const std::string& text() const { return text_; }
 
     /// Throws an Error with the message "SOURCE, line N: PROBLEM".
     [[noreturn]] void refuse_at(pugi::xml_node node, std::string_view problem) const;

@@ -6,13 +6,11 @@
 
 #include <array>
 #include <cctype>
-#include <csignal>
 
 #include "gram_adapter/xml/namespaces.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/base/limits.hpp"
-#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::xml {

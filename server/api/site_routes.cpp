@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "libhtcgrid/base/crypto.hpp"
-#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 #include "libhtcgrid/store/forecasts.hpp"

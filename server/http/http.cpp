@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/messages.hpp"

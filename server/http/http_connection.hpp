@@ -3,7 +3,6 @@
 
 #include <sys/socket.h>
 
-#include <array>
 #include <optional>
 
 #include <boost/asio/local/stream_protocol.hpp>

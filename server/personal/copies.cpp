@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "controller/local_site.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"

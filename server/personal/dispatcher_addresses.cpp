@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "libhtcgrid/base/fail.hpp"
-#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"
 

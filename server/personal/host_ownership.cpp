@@ -8,7 +8,6 @@
 
 #include "controller/local_site.hpp"
 #include "libhtcgrid/base/crypto.hpp"
-#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/log.hpp"

@@ -1,6 +1,8 @@
 #include "server/site/roles.hpp"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include "controller/controller.hpp"
 #include "libhtcgrid/base/fail.hpp"
@@ -8,7 +10,6 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/db/migrate.hpp"
 #include "server/service_setup.hpp"
-#include "server/site/readiness.hpp"
 #include "server/site/site_gateway.hpp"
 
 namespace htcgrid::server {
@@ -38,6 +39,19 @@ void check_switch() {
     if (::stat(program.c_str(), &status) != 0 || status.st_uid != 0 || (status.st_mode & S_ISUID) == 0)
         refuse("{0} cannot switch to users: as root, run 'chown root:htcgrid {0}; chmod 4750 {0}'",
                printable(program.native()));
+}
+
+/// Tells systemd, if that has started us, so that `systemctl start` returns only once the role serves.
+void announce_readiness() {
+    std::string path = environment_variable("NOTIFY_SOCKET").value_or("");
+    sockaddr_un address{.sun_family = AF_UNIX};
+    if (path.empty() || path.size() > sizeof address.sun_path) return;
+    if (path.starts_with('@')) path.front() = '\0';  // A name outside the file system.
+    path.copy(std::data(address.sun_path), path.size());
+    constexpr std::string_view message = "READY=1";
+    const Fd socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    ::sendto(socket.get(), message.data(), message.size(), 0, reinterpret_cast<const sockaddr*>(&address),
+             static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size()));
 }
 
 void serve_until_signal(const SignalWaiter& signals) {

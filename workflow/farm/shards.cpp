@@ -7,7 +7,6 @@
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
-#include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::workflow {
 namespace {
