@@ -40,9 +40,6 @@ bool has_display() {
 bool open_browser(const std::string& url) {
     const auto opener = find_program("xdg-open", environment_variable("PATH").value_or(""));
     if (!opener) return false;
-    std::vector<std::string> environment;
-    for (const auto& [name, value] : current_environment())
-        environment.push_back(fmt::format("{}={}", name, value));
     try {
         const fs::path directory = fs::temp_directory_path() / fmt::format("htcgrid-{}", ::geteuid());
         make_private_directory(directory);
@@ -51,7 +48,7 @@ bool open_browser(const std::string& url) {
                                        replace_all(replace_all(url, "&", "&amp;"), "\"", "&quot;")));
         start_process({.program = fs::absolute(*opener),
                        .arguments = {"xdg-open", file},
-                       .environment = std::move(environment),
+                       .environment = own_environment(),
                        .log = "/dev/null"});
         return true;
     } catch (const std::exception& error) {

@@ -27,13 +27,13 @@ void gridftp_copy(const Transfer& transfer) {
     const TemporaryFile log{fs::temp_directory_path() / ("htcgrid-" + random_token())};
     ProcessSpec launch{.program = *program,
                        .arguments = {*program, "-create-dest", "-stall-timeout", "600"},
+                       .environment = own_environment(),
                        .log = log.path()};
     std::vector<std::string>& words = launch.arguments;
     if (transfer.from.ends_with('/')) words.emplace_back("-recurse");
     if (!transfer.from_subject.empty()) words.insert(words.end(), {"-source-subject", transfer.from_subject});
     if (!transfer.to_subject.empty()) words.insert(words.end(), {"-dest-subject", transfer.to_subject});
     for (const std::string& url : {transfer.from, transfer.to}) words.push_back(replace_all(url, " ", "%20"));
-    for (char* const* entry = environ; *entry != nullptr; ++entry) launch.environment.emplace_back(*entry);
     if (const int status = wait_for_exit(start_process(launch)); status != 0)
         refuse("globus-url-copy ended with status {}: {}", status,
                in_one_line(try_read_file(log.path()).value_or("")));

@@ -4,7 +4,6 @@
 #include <netdb.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
@@ -88,10 +87,7 @@ std::optional<IpAddress> choose_callback(std::span<const IpAddress> candidates, 
 }
 
 bool is_host_name(std::string_view text) {
-    const auto fits = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
-    };
-    return parse_ip(text) || (!text.empty() && text.size() < 254 && std::ranges::all_of(text, fits));
+    return parse_ip(text) || (!text.empty() && text.size() < 254 && is_alphanumeric(text, ".-_"));
 }
 
 std::vector<IpAddress> resolve_host(const std::string& host) {

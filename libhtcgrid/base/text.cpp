@@ -47,6 +47,13 @@ bool is_utf8(std::string_view bytes) {
     return true;
 }
 
+bool is_alphanumeric(std::string_view text, std::string_view others) {
+    return std::ranges::all_of(text, [&](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               others.find(letter) != std::string_view::npos;
+    });
+}
+
 std::string printable(std::string_view bytes) {
     std::string text;
     while (!bytes.empty()) {

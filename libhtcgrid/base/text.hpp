@@ -14,6 +14,9 @@ namespace htcgrid {
 
 [[nodiscard]] bool is_utf8(std::string_view bytes);
 
+/// Whether each character is a letter, a digit or one of `others`. It is true for empty text.
+[[nodiscard]] bool is_alphanumeric(std::string_view text, std::string_view others);
+
 /// Returns valid UTF-8 on one line: control characters and stray bytes become \n, \x1b and the like.
 [[nodiscard]] std::string printable(std::string_view bytes);
 

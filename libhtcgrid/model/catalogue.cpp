@@ -1,7 +1,6 @@
 #include "libhtcgrid/model/catalogue.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include <fmt/format.h>
@@ -39,11 +38,8 @@ std::pair<std::string_view, std::string_view> name_and_version(std::string_view 
 }
 
 void check_installation(const Installation& program) {
-    const auto is_plain = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.' || letter == '+';
-    };
     if (program.name.empty() || std::ssize(label_of(program)) > limits::label_bytes ||
-        !std::ranges::all_of(program.name + program.version, is_plain) || program.version.ends_with('+'))
+        !is_alphanumeric(program.name + program.version, ".-_+") || program.version.ends_with('+'))
         refuse("a program's name and version are letters, digits and . - _, and {} is not",
                quote(label_of(program)));
     if (program.path.empty()) refuse("program {} needs a path", quote(program.name));

@@ -262,9 +262,8 @@ std::string why_not_started(const TaskFacts& facts) {
 std::string why_waiting_after_restore(Duration time_left) {
     return fmt::format(
         "is ready, and waits for another {} because the database was restored: it may have been started "
-        "after the "
-        "backup, and may run until then on a node that is out of contact.",
-        format_duration(std::chrono::ceil<std::chrono::seconds>(time_left)));
+        "after the backup, and may run until then on a node that is out of contact.",
+        whole_seconds(time_left));
 }
 
 std::string earlier_attempt(const TaskFacts& facts) {

@@ -1,7 +1,6 @@
 #include "libhtcgrid/model/gang.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
@@ -77,12 +76,7 @@ void validate(const GangOptions& coupling) {
 }
 
 void check_reservation(std::string_view name) {
-    const auto is_plain = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 ||
-               std::string_view{".-_@"}.find(static_cast<char>(letter)) != std::string_view::npos;
-    };
-    if (name.starts_with('-') || std::ssize(name) > limits::label_bytes ||
-        !std::ranges::all_of(name, is_plain))
+    if (name.starts_with('-') || std::ssize(name) > limits::label_bytes || !is_alphanumeric(name, ".-_@"))
         refuse("a reservation's name is letters, digits and . - _ @, and {} is not", quote(name));
 }
 

@@ -1,7 +1,6 @@
 #include "libhtcgrid/model/shell_words.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/core.h>
 
@@ -37,9 +36,7 @@ bool builtin_evaluates(std::span<const std::string> words) {
 }  // namespace
 
 bool is_variable_name(std::string_view word) {
-    return !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
-        return letter == '_' || std::isalnum(letter) != 0;
-    });
+    return !word.empty() && is_alphanumeric(word, "_");
 }
 
 bool precedes_program(std::string_view word) {

@@ -78,9 +78,8 @@ void check_texts(const Site& site) {
     if (bytes > 64 * kibibyte) refuse("the limit for a site's settings is 64K: let setup read a file");
     for (Text entry : site.environment) {
         const std::string_view name = std::string_view{entry}.substr(0, entry.find('='));
-        const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
         if (name.empty() || name == entry || std::isdigit(static_cast<unsigned char>(name.front())) != 0 ||
-            !std::ranges::all_of(name, is_plain))
+            !is_alphanumeric(name, "_"))
             refuse("env must be like NAME=VALUE, and {} is not", quote(entry));
     }
 }
@@ -88,11 +87,7 @@ void check_texts(const Site& site) {
 /// A host name must be plain, because ssh takes one that begins with - for an option, and passes the name to
 /// the shell of any ProxyCommand.
 void check_host(const char* key, Text host) {
-    const auto is_plain = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 ||
-               std::string_view{".-_@:"}.find(static_cast<char>(letter)) != std::string_view::npos;
-    };
-    if (host.starts_with('-') || host.find("@-") != std::string::npos || !std::ranges::all_of(host, is_plain))
+    if (host.starts_with('-') || host.find("@-") != std::string::npos || !is_alphanumeric(host, ".-_@:"))
         refuse("{} must be the name of a host, and {} is not", key, quote(host));
 }
 
@@ -204,10 +199,7 @@ std::span<const SiteSetting> site_settings() {
 }
 
 void check_site_name(const std::string& name) {
-    const auto is_plain = [](unsigned char letter) {
-        return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
-    };
-    if (name.empty() || name.size() > 60 || name.starts_with('.') || !std::ranges::all_of(name, is_plain))
+    if (name.empty() || name.size() > 60 || name.starts_with('.') || !is_alphanumeric(name, ".-_"))
         refuse("a site's name is up to 60 letters, digits and . - _, and {} is not", quote(name));
 }
 

@@ -168,7 +168,7 @@ void check_paths(const JobDescription& job) {
     }
     if (job.stdin_digest.empty()) return;
     if (!job.stdin_path.empty()) refuse("a job takes stdin or stdin_digest, not both");
-    if (!is_digest(job.stdin_digest)) refuse("{} is not a SHA-256 digest", quote(job.stdin_digest));
+    check_digest(job.stdin_digest);
 }
 
 void check_file_name(std::string_view name, std::string_view what) {
@@ -188,7 +188,7 @@ void check_inputs(const JobDescription& job, std::span<const IndexRange> indices
     std::map<std::optional<TaskIndex>, std::set<std::string_view>> names;
     for (const InputFile& input : job.inputs) {
         check_file_name(input.name, "input file");
-        if (!is_digest(input.digest)) refuse("{} is not a SHA-256 digest", quote(input.digest));
+        check_digest(input.digest);
         if (input.task && !contains(indices, *input.task)) {
             refuse("input file {} is for task {}, which the job lacks", quote(input.name), *input.task);
         }
@@ -277,8 +277,7 @@ void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
                     "bytes of inline input for one task");
         check_label(input->suffix, "a suffix");
         if (input->suffix.find('/') != std::string::npos) refuse("a suffix cannot hold a slash");
-        if (!input->digest.empty() && !is_digest(input->digest))
-            refuse("{} is not a SHA-256 digest", quote(input->digest));
+        if (!input->digest.empty()) check_digest(input->digest);
     }
 }
 
@@ -435,6 +434,10 @@ bool stays_inside(std::string_view path) {
 
 bool is_digest(std::string_view text) {
     return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+void check_digest(std::string_view text) {
+    if (!is_digest(text)) refuse("{} is not a SHA-256 digest", quote(text));
 }
 
 bool has_placeholder(std::string_view text) {

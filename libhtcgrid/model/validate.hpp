@@ -32,6 +32,7 @@ void check_not_overridden(std::string_view name, bool has_devices);
 
 /// Whether this is a SHA-256 in lower-case hexadecimal.
 [[nodiscard]] bool is_digest(std::string_view text);
+void check_digest(std::string_view text);
 
 [[nodiscard]] bool has_placeholder(std::string_view text);
 

@@ -11,10 +11,6 @@
 namespace htcgrid::store {
 namespace {
 
-void check_digest(const std::string& digest) {
-    if (!is_digest(digest)) refuse("{} is not a SHA-256 digest", quote(digest));
-}
-
 void check_upload(const FileUpload& upload) {
     check_digest(upload.digest);
     if (upload.size > limits::file_bytes) {
