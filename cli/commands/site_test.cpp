@@ -48,8 +48,8 @@ private:
     [[nodiscard]] bool has_ended() const { return partition_ && partition_->state == PartitionState::ended; }
 
     [[nodiscard]] bool is_decided() {
-        const bool is_over = partition_ && (partition_->state >= PartitionState::draining);
-        return partition_ ? is_over || htcgrid::has_ended(gateway_.status(job_).state) : false;
+        return partition_ && (partition_->state >= PartitionState::draining ||
+                              htcgrid::has_ended(gateway_.status(job_).state));
     }
 
     /// Polls until the condition holds. Returns false after a signal, or if the time runs out.

@@ -16,8 +16,6 @@ struct Timer::State {
 Timer::Timer(Timekeeper& time, std::function<void()> on_expiry)
     : time_{time}, state_{std::make_shared<State>(State{time.make_alarm(), std::move(on_expiry)})} {}
 
-Timer::~Timer() = default;
-
 void Timer::set(Clock::duration delay) {
     const Clock::time_point expiry = time_.now() + delay;
     state_->expiry = expiry;

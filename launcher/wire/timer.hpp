@@ -42,7 +42,7 @@ public:
     Timer(Timekeeper& time, std::function<void()> on_expiry);
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
-    ~Timer();
+    ~Timer() = default;
 
     void set(Clock::duration delay);
     /// Sets the timer, unless it is already set to expire sooner.

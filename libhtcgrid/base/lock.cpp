@@ -27,8 +27,7 @@ std::optional<RoleLock::Holder> RoleLock::holder(const fs::path& path) {
     if (!file || ::fcntl(file.get(), F_GETLK, &whole_file) != 0 || whole_file.l_type == F_UNLCK) {
         return std::nullopt;
     }
-    const std::string host = read_up_to(file.get(), 256, path);
-    return Holder{.pid = whole_file.l_pid, .host = host.empty() ? host_name() : host};
+    return Holder{whole_file.l_pid};
 }
 
 bool RoleLock::is_orphaned() const {

@@ -15,7 +15,6 @@ class RoleLock {
 public:
     struct Holder {
         pid_t pid = 0;
-        std::string host;  ///< A home on a shared file system may be in use from another machine.
     };
 
     [[nodiscard]] static std::optional<RoleLock> try_take(const fs::path& path);

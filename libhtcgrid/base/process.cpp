@@ -30,6 +30,15 @@ void close_on_exec_from(int first) noexcept {
     for (int fd = first; fd < end; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
 }
 
+/// Puts every signal back to its default action. Safe between fork and exec.
+void reset_signal_actions() noexcept {
+    // Use the system call, because glibc hides two signals that its own posix_spawn leaves ignored.
+    const std::array<unsigned long, 4> default_action{};
+    for (int signal = 1; signal < NSIG; ++signal) {
+        ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, NSIG / 8);
+    }
+}
+
 /// Runs in the child, which may have been forked from many threads: no allocation, no locks.
 void exec_in_child(const ProcessSpec& spec, const std::vector<Fd>& fds, char* const* argv,
                    char* const* envp) noexcept {
@@ -246,14 +255,6 @@ std::optional<int> SignalWaiter::wait(Clock::duration timeout) const {
                          .tv_nsec = std::chrono::nanoseconds{timeout - whole}.count()};
     const int signal = ::sigtimedwait(&signals_, nullptr, &limit);
     return signal > 0 ? std::optional{signal} : std::nullopt;
-}
-
-void reset_signal_actions() noexcept {
-    // Use the system call, because glibc hides two signals that its own posix_spawn leaves ignored.
-    const std::array<unsigned long, 4> default_action{};
-    for (int signal = 1; signal < NSIG; ++signal) {
-        ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, NSIG / 8);
-    }
 }
 
 }  // namespace htcgrid

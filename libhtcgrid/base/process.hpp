@@ -111,7 +111,4 @@ private:
     sigset_t signals_{};
 };
 
-/// Puts every signal back to its default action. Safe between fork and exec.
-void reset_signal_actions() noexcept;
-
 }  // namespace htcgrid

@@ -54,15 +54,12 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
 /// 010 for octal.
 inline CLI::Option* add_parsed_option(CLI::App& app, const std::string& name, const std::string& value_name,
                                       const std::string& help, std::function<void(const std::string&)> read) {
-    const auto read_and_name = [name, read = std::move(read)](const std::string& text) {
+    const CLI::callback_t read_each = [name, read = std::move(read)](const CLI::results_t& texts) {
         try {
-            read(text);
+            for (const std::string& text : texts) read(text);
         } catch (const Error& error) {
             throw about(name, error);
         }
-    };
-    const CLI::callback_t read_each = [read_and_name](const CLI::results_t& texts) {
-        for (const std::string& text : texts) read_and_name(text);
         return true;
     };
     return app.add_option(name, read_each, help)->type_name(value_name);

@@ -11,18 +11,15 @@ class DiskFullReports {
 public:
     using Clock = std::chrono::steady_clock;
 
-    static void add() { latest() = Clock::now(); }
+    static void add() { latest = Clock::now(); }
 
     [[nodiscard]] static bool any_within(Clock::duration time) {
-        const Clock::time_point reported = latest();
+        const Clock::time_point reported = latest;
         return reported != Clock::time_point{} && Clock::now() - reported < time;
     }
 
 private:
-    static std::atomic<Clock::time_point>& latest() {
-        static std::atomic<Clock::time_point> time{};
-        return time;
-    }
+    static inline std::atomic<Clock::time_point> latest{};
 };
 
 }  // namespace htcgrid::db

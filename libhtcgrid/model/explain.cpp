@@ -354,11 +354,10 @@ std::string format_counts(TaskCounts counts) {
     return text.empty() ? "no tasks" : text;
 }
 
-TaskState representative_state(const TaskCounts& counts) {
-    TaskCounts copy = counts;
+TaskState representative_state(TaskCounts counts) {
     for (const TaskState state : {TaskState::ready, TaskState::held, TaskState::waiting, TaskState::running,
                                   TaskState::failed, TaskState::cancelled}) {
-        if (count_in(copy, state) > 0) return state;
+        if (count_in(counts, state) > 0) return state;
     }
     return TaskState::done;
 }

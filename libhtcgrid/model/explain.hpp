@@ -78,7 +78,7 @@ struct TaskFacts {
 [[nodiscard]] std::string format_counts(TaskCounts counts);
 
 /// Picks the state whose tasks best explain the state of the whole job.
-[[nodiscard]] TaskState representative_state(const TaskCounts& counts);
+[[nodiscard]] TaskState representative_state(TaskCounts counts);
 
 /// Names the file of standard error, for the detail of a task whose wrapper has failed. It is empty if there
 /// is no file.

@@ -73,17 +73,6 @@ Overflow read_overflow(db::Row& row) {
     return overflow;
 }
 
-std::vector<std::pair<std::size_t, Overflow>> read_overflows(db::Connection& connection, JobId job,
-                                                             db::Parameter indices, db::Parameter attempts) {
-    std::vector<std::pair<std::size_t, Overflow>> overflows;
-    for (db::Row row : connection.run(sql::read_overflows, job, std::move(indices), std::move(attempts))) {
-        const std::size_t position = row.next<std::size_t>() - 1;
-        if (Overflow overflow = read_overflow(row); !overflow.path.empty())
-            overflows.emplace_back(position, std::move(overflow));
-    }
-    return overflows;
-}
-
 OutputPage output_page(db::Connection& connection, const std::string& owner, JobId job,
                        const OutputQuery& query) {
     OutputPage page;

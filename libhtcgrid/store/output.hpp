@@ -43,10 +43,4 @@ void relocate_overflows(db::Connection& connection, const std::filesystem::path&
 
 [[nodiscard]] Overflow read_overflow(db::Row& row);
 
-/// Returns each record of long output with the position of its task in the two columns. Output that has been
-/// purged is left out.
-[[nodiscard]] std::vector<std::pair<std::size_t, Overflow>> read_overflows(db::Connection& connection,
-                                                                           JobId job, db::Parameter indices,
-                                                                           db::Parameter attempts);
-
 }  // namespace htcgrid::store

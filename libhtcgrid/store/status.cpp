@@ -7,6 +7,7 @@
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
+#include "schemas/output.sql.hpp"
 #include "schemas/status.sql.hpp"
 
 namespace htcgrid::store {
@@ -130,10 +131,12 @@ TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& quer
     add_history(connection, job, page.tasks);
     add_lines(connection, job, page.tasks);
     add_versions(connection, job, page.tasks);
-    for (auto& [position, overflow] :
-         read_overflows(connection, job, db::column(page.tasks, &TaskStatus::index),
-                        db::column(page.tasks, &TaskStatus::attempts))) {
-        page.tasks.at(position).overflow.push_back(std::move(overflow));
+    for (db::Row row : connection.run(sql::read_overflows, job, db::column(page.tasks, &TaskStatus::index),
+                                      db::column(page.tasks, &TaskStatus::attempts))) {
+        TaskStatus& task = page.tasks.at(row.next<std::size_t>() - 1);
+        // Output that has been purged has no path, and is left out.
+        if (Overflow overflow = read_overflow(row); !overflow.path.empty())
+            task.overflow.push_back(std::move(overflow));
     }
     return page;
 }
