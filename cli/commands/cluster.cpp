@@ -8,7 +8,6 @@
 #include "cli/commands/front_end.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/watch.hpp"
-#include "libhtcgrid/base/command.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"

@@ -4,7 +4,6 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/work_digest.hpp"
 #include "workflow/dag/compile.hpp"
 #include "workflow/dag/versions.hpp"

@@ -3,7 +3,6 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/display/site_tables.hpp"
-#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"

@@ -3,10 +3,9 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/commands/front_end.hpp"
-#include "cli/display/site_tables.hpp"
+#include "cli/display/terminal.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/site_snapshot.hpp"
 

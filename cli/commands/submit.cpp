@@ -11,7 +11,6 @@
 #include "cli/display/watch.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
-#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::cli {

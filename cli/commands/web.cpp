@@ -7,7 +7,6 @@
 #include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/logins.hpp"
 

@@ -8,7 +8,6 @@
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/targets.hpp"
 #include "libhtcgrid/base/program.hpp"
-#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/long_output.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/rerun_output.hpp"

@@ -18,7 +18,6 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/url.hpp"
-#include "libhtcgrid/model/stages.hpp"
 
 namespace htcgrid::stager {
 namespace {

@@ -5,7 +5,6 @@
 #include "launcher/stager/local.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
-#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/stages.hpp"
 
 namespace htcgrid::stager {

@@ -10,7 +10,6 @@
 
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
-#include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 

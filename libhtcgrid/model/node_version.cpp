@@ -1,6 +1,5 @@
 #include "libhtcgrid/model/node_version.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 #include <fmt/core.h>

@@ -1,7 +1,5 @@
 #include "libhtcgrid/model/stages.hpp"
 
-#include <cctype>
-
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/url.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/node_version.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/ledger.hpp"

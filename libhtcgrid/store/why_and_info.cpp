@@ -1,7 +1,5 @@
 #include "libhtcgrid/store/why_and_info.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "libhtcgrid/base/text.hpp"
@@ -9,7 +7,6 @@
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/explain.hpp"
-#include "libhtcgrid/model/validate.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/gangs.hpp"
