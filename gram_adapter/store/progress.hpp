@@ -1,4 +1,4 @@
-// Gathers the facts from which model/progress.hpp works out a job's progress.
+// Gathers the facts from which gram_adapter/language/progress.hpp works out a job's progress.
 #pragma once
 
 #include <span>
