@@ -11,4 +11,16 @@ add_executable(htcgrid-ws ${ws_sources})
 target_link_libraries(htcgrid-ws PRIVATE htcgrid_cli htcgrid_soap CLI11::CLI11)
 install(TARGETS htcgrid htcgrid-ws COMPONENT client)
 
+# One program is all of Slurm's commands, and acts by the name of the link that it is started through.
+file(GLOB slurm_sources CONFIGURE_DEPENDS slurm/*.cpp)
+add_executable(htcgrid-slurm ${slurm_sources})
+target_link_libraries(htcgrid-slurm PRIVATE htcgrid_cli)
+install(TARGETS htcgrid-slurm COMPONENT client)
+set(slurm_commands libexec/htcgrid/slurm)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${slurm_commands})
+foreach(command sacct sbatch scancel scontrol sinfo squeue srun)
+    file(CREATE_LINK ../../../bin/htcgrid-slurm ${PROJECT_BINARY_DIR}/${slurm_commands}/${command} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${slurm_commands}/ DESTINATION ${slurm_commands} COMPONENT client)
+
 add_subdirectory(python)

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/config/ticket.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
@@ -19,7 +20,7 @@ std::int64_t seconds_in(Duration time) {
 }
 
 std::string exports(const SiteDefinition& site) {
-    std::string lines;
+    std::string lines = fmt::format("export {}=1\n", site_commands_variable);
     for (const std::string& entry : site.environment) lines += fmt::format("export {}\n", shell_quote(entry));
     return lines;
 }

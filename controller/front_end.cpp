@@ -114,6 +114,7 @@ CommandResult FrontEnd::run(const std::vector<std::string>& words, const std::st
         if (stop_.stop_requested()) throw;
         return {.status = ssh_failure, .err = error.what()};
     }
+    script += fmt::format("export {}=1\n", site_commands_variable);
     script += fmt::format(
         "PATH=$PATH:/usr/local/bin:/usr/bin:/bin\ncd {} || exit 125\nprintf %s {} | timeout -s KILL {:.0f}",
         shell_quote(directory), shell_quote(input), in_seconds(site_.patience) + 1);

@@ -110,7 +110,8 @@ CommandResult SchedulerClient::run(const std::string& account, Argv words, std::
     Environment variables{{"PATH", environment_variable("PATH").value_or(default_path)},
                           {"HOME", account_named(account, own_).home},
                           {"USER", account},
-                          {"LOGNAME", account}};
+                          {"LOGNAME", account},
+                          {site_commands_variable, "1"}};
     for (const std::string& entry : site_.environment)
         variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
     variables["PATH"] += fmt::format(":{}", default_path);

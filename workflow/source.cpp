@@ -32,7 +32,7 @@ std::vector<std::string> Warnings::lines() const {
             all.push_back("and " + count_of(std::ssize(in_order) - std::ssize(all), "more warning"));
             break;
         }
-        all.push_back(fmt::format("{}: {}", to_string(location), text));
+        all.push_back(location.file.empty() ? text : fmt::format("{}: {}", to_string(location), text));
     }
     return all;
 }

@@ -24,6 +24,7 @@ struct Options {
     std::vector<std::string> resources;
     std::string amount;
     bool grid = false;
+    bool slurm = false;
     std::optional<std::string> grid_security;
     std::optional<int> https_port;
     std::optional<int> gram_port;
@@ -105,6 +106,8 @@ int submit(const SubmitOptions& options);
 int submit_into(SubmitOptions options);
 int close_jobs(const Options& options);
 int run(const SubmitOptions& options);
+/// Submits the job, prints its output as `run` does, and returns its exit status.
+int run_submission(api::Gateway& gateway, Submission submission, const SubmitOptions& options);
 int dag(const DagCommand& command, const SubmitOptions& options);
 int couple(const CoupleCommand& command, const SubmitOptions& options);
 int campaign(const CampaignCommand& command);

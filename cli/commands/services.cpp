@@ -3,12 +3,15 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/display/site_tables.hpp"
+#include "cli/submission/batch_script.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/own_account.hpp"
 #include "libhtcgrid/json/fields.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -41,6 +44,20 @@ void print_overview(const Overview& view) {
     for (const auto* section : {&sites, &partitions, &queues, &processes}) print_section(*section);
 }
 
+/// These need no running gateway, since sbatch starts one as `submit` does.
+int print_slurm_exports(bool as_json) {
+    const std::string commands = slurm_commands_in(installation_prefix());
+    if (!fs::exists(commands + "/sbatch"))
+        refuse("htcgrid's Slurm commands are not installed in {}", quote(commands));
+    std::string path = commands;
+    const std::string before = environment_variable("PATH").value_or(std::string{default_search_path});
+    for (const std::string_view entry : split(before, ':')) {
+        if (entry != commands) path += fmt::format(":{}", entry);
+    }
+    print_line(as_json ? api::to_json(api::CommandExports{path}) : "export PATH=" + shell_quote(path));
+    return exit_success;
+}
+
 }  // namespace
 
 int up(const Options& options) {
@@ -63,6 +80,7 @@ int down(const Options& /*options*/) {
 }
 
 int env(const Options& options) {
+    if (options.slurm) return print_slurm_exports(options.json);
     const Home home = Home::from_environment();
     home.require_up();
     auto exports = api::parse_reply<api::Exports>(try_read_file(home.grid_exports()).value_or("{}"));

@@ -152,9 +152,13 @@ int run(const SubmitOptions& options) {
     if (submissions.front().is_dry_run) return show_dry_run(submissions);
     if (submissions.size() > 1)
         refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
-    complete_submission(gateway, submissions.front(), options);
+    return run_submission(gateway, std::move(submissions.front()), options);
+}
+
+int run_submission(api::Gateway& gateway, Submission submission, const SubmitOptions& options) {
+    complete_submission(gateway, submission, options);
     const SignalWaiter signals{SIGINT, SIGTERM, SIGPIPE};
-    const JobId id = send_submission(gateway, std::move(submissions.front())).id;
+    const JobId id = send_submission(gateway, std::move(submission)).id;
     handle_signals(signals, gateway.transport().destination(), id);
 
     PrintedJob job;

@@ -292,7 +292,9 @@ private:
                           "GRAM5 on this port (the last one, 2119, or any that is free)");
         add("down", "Stop personal mode; running tasks start afresh at the next up", "htcgrid down", down);
         add_json_command("env", "Print shell exports for the running gateway",
-                         R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env);
+                         R"sh(eval "$(htcgrid env)"; psql "$HTCGRID_DATABASE")sh", env)
+            .add_flag("--slurm", options_.slurm,
+                      "Instead, put htcgrid's own sbatch, squeue, srun and the like first on the PATH");
         add_text_option(add_json_command("doctor", "Check the installation, and say how to mend each fault",
                                          "htcgrid doctor --config /etc/htcgrid/htcgrid.toml", run_doctor),
                         "--config", "FILE",

@@ -1,8 +1,7 @@
 #include "cli/submission/script_file.hpp"
 
 #include "cli/display/terminal.hpp"
-#include "cli/submission/environment.hpp"
-#include "cli/submission/job_file.hpp"
+#include "cli/submission/batch_script.hpp"
 #include "libhtcgrid/base/encoding.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -17,31 +16,15 @@
 namespace htcgrid::cli {
 namespace {
 
-Submission from_batch_script(const std::string& path, const std::string& text, SubmitOptions options,
-                             Locality locality) {
-    const bool is_local = locality == Locality::here;
+Submission from_batch_script(const std::string& path, const std::string& text, const SubmitOptions& options,
+                             api::Gateway& gateway) {
     if (options.job.stdin_path == "-") refuse("a batch script takes no --stdin -: name a file");
     workflow::Warnings warnings;
-    workflow::BatchScript script = workflow::read_batch_script(text, path, warnings);
+    workflow::BatchScript script = workflow::read_batch_script(text, path, current_environment(), warnings);
+    Submission submission = workflow::with_location({path}, [&] {
+        return batch_submission(std::move(script), options, ScriptCommand::htcgrid, gateway, warnings);
+    });
     print_warnings(warnings);
-    if (!options.job.stdin_path.empty()) script.stdin_pattern = std::exchange(options.job.stdin_path, {});
-    Submission submission{
-        .job = script.job, .is_dry_run = options.dry_run, .script = text, .after_names = script.after_names};
-    JobDescription& job = submission.job;
-    apply_options(job, options);
-    if (job.site.empty()) submission.queue = script.queue;
-    if (!options.job.directory.empty()) job.directory = options.job.directory;
-    if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
-    if (is_local) job.directory = task_directory(job);
-    if (is_local && !fs::is_directory(job.directory))
-        refuse("{}: there is no directory {}", printable(path), quote(job.directory));
-    options.clean_environment = options.clean_environment || !script.inherits_environment;
-    options.variables.insert(options.variables.begin(), script.passed_variables.begin(),
-                             script.passed_variables.end());
-    add_process_context(submission, options, is_local);
-    job.command = workflow::batch_command(script, job, is_local ? task_directory({}) : job.directory);
-    job.command.insert(job.command.end(), options.job.command.begin(), options.job.command.end());
-    workflow::with_location({path}, [&] { validate(job); });
     return submission;
 }
 
@@ -157,7 +140,7 @@ Submission workflow_submission(const fs::path& file, const SubmitOptions& option
 }
 
 std::optional<Submission> from_script_or_submit_file(const std::string& path, const std::string& content,
-                                                     const SubmitOptions& options, Locality locality) {
+                                                     const SubmitOptions& options, api::Gateway& gateway) {
     const std::string text = plain_text(content);
     const std::string name = lower_case(path);
     if (trim(text).empty() && !name.ends_with(".xml")) refuse("{} is empty", quote(path));
@@ -175,8 +158,8 @@ std::optional<Submission> from_script_or_submit_file(const std::string& path, co
     if (text.find('\0') != std::string::npos)
         refuse("{} is not text; to run a program, name it after --", printable(source));
     if (name.ends_with(".sh") || trim(text).starts_with("#!") || workflow::has_directives(text))
-        return from_batch_script(source, text, options, locality);
-    return from_submit_file(source, text, options, locality);
+        return from_batch_script(source, text, options, gateway);
+    return from_submit_file(source, text, options, locality_of(options.job, gateway));
 }
 
 }  // namespace htcgrid::cli

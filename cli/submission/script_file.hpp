@@ -10,7 +10,7 @@ namespace htcgrid::cli {
 [[nodiscard]] std::optional<Submission> from_script_or_submit_file(const std::string& path,
                                                                    const std::string& content,
                                                                    const SubmitOptions& options,
-                                                                   Locality locality);
+                                                                   api::Gateway& gateway);
 
 /// Returns the submission of the workflow in `file`. The caller has yet to add its tasks.
 [[nodiscard]] Submission workflow_submission(const fs::path& file, const SubmitOptions& options,

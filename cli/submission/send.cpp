@@ -37,15 +37,6 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
     }
 }
 
-std::string site_for_queue(api::Gateway& gateway, const std::string& queue) {
-    for (const SiteInfo& site : gateway.sites()) {
-        if (site.is_remote()) continue;  // The job's paths are those of this machine.
-        if (site.name == queue || (site.definition && site.definition->queue == queue)) return site.name;
-    }
-    note(fmt::format("htcgrid: warning: no site has the queue {}, so the job may run at any", quote(queue)));
-    return "";
-}
-
 }  // namespace
 
 void complete_submission(api::Gateway& gateway, Submission& submission, const SubmitOptions& options) {
@@ -58,8 +49,8 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
     add_parents(gateway, options.after, job.after);
     add_parents(gateway, options.after_any, job.after_any);
     add_parents_by_name(gateway, submission);
-    if (!submission.queue.empty()) job.site = site_for_queue(gateway, submission.queue);
-    if (submission.runs_here && !job.key.empty() && !submission.has_sources && !submission.script)
+
+    if (submission.runs_here && !job.key.empty() && !submission.has_sources)
         job.sources = names_and_digests(find_sources(job));
     std::map<fs::path, std::string> digests;
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {

@@ -225,15 +225,14 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
     if (!options.inputs.empty() || !options.job.outputs.empty())
         refuse("--file takes no --input or --output: let the file stage them");
     const std::string content = read_job_text(file);
-    const Locality locality = locality_of(options.job, gateway);
-    if (auto script = from_script_or_submit_file(file, content, options, locality))
+    if (auto script = from_script_or_submit_file(file, content, options, gateway))
         return {std::move(*script)};
     if (!options.job.command.empty()) refuse("--file takes no program: the file names it");
     const Home* const home = gateway.transport().home();
     const api::AccountInfo account = home != nullptr ? own_account_info(*home) : gateway.account();
     const JobDescription place{.directory = options.job.directory};
     std::string base = place.directory.empty() ? account.home : place.directory;
-    const bool is_local = locality == Locality::here;
+    const bool is_local = locality_of(options.job, gateway) == Locality::here;
     if (is_local) base = task_directory(place);
     std::vector<Submission> submissions;
     auto [jobs, is_dry_run] = read_job_file(file, content, options, account, base);

@@ -44,8 +44,7 @@ struct Submission {
     bool is_dry_run = false;
     bool has_sources =
         false;  ///< Whether job.sources has been filled in, so that it need not be searched for.
-    std::optional<std::string> script;     ///< A batch script, which becomes the job's standard input.
-    std::string queue;                     ///< The scheduler queue that the script asks for.
+    std::optional<std::string> script;     ///< A batch script to upload as the job's standard input.
     std::vector<std::string> after_names;  ///< Patterns for the names of jobs that the script waits for.
     bool runs_here = false;                ///< Whether the tasks see this machine's files.
 };

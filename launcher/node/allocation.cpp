@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "libhtcgrid/base/command.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/limits.hpp"
@@ -71,7 +73,7 @@ std::optional<Timestamp> ask_scheduler_for_end(const Environment& variables) {
     const auto job = variables.find("SLURM_JOB_ID");
     if (job == variables.end()) return std::nullopt;
     Command command{.words = {"squeue", "-h", "-j", job->second, "-o", "%e"},
-                    .environment = {"SLURM_TIME_FORMAT=%s"},
+                    .environment = {"SLURM_TIME_FORMAT=%s", fmt::format("{}=1", site_commands_variable)},
                     .timeout = std::chrono::seconds{20}};
     for (const auto& [name, value] : variables) {
         if (name == "PATH" || name == "SLURM_CONF")

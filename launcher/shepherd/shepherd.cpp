@@ -8,6 +8,7 @@
 
 #include "launcher/shepherd/guest.hpp"
 #include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/private_directory.hpp"
 #include "launcher/shepherd/shared_file.hpp"
 #include "launcher/shepherd/spawn.hpp"
 #include "launcher/shepherd/task_files.hpp"
@@ -206,8 +207,11 @@ private:
         std::optional<TemporaryFile> proxy;
         if (!process.proxy_path.empty()) proxy.emplace(process.proxy_path).write(task.detail().credential());
         const bool has_own_limits = resolved.spec.soft_limits != shared_.defaults.soft_limits;
+        std::optional<PrivateDirectory> directory;
+        if (resolved.spec.private_directory == true) directory.emplace(process.environment);
         run_process(process, has_own_limits ? limits_for(resolved.spec.soft_limits) : shared_limits_, task,
                     message);
+        if (directory) directory->note_restart_request(*message.mutable_result());
     }
 
     void run_process(const TaskProcess& process, const ProcessLimits& limits, const wire::RunTask& task,
@@ -229,7 +233,7 @@ private:
         wire::Result& result = *message.mutable_result();
         const WatchRules rules{.time_limit = process.time_limit,
                                .kill_grace = std::chrono::milliseconds{setup_.rules().kill_grace_ms()},
-                               .warning_signal = process.warning_signal,
+                               .warning = process.warning,
                                .warn_after = process.warn_after,
                                .warns_of_partition_end = process.warns_of_partition_end,
                                .memory_limit = process.memory_limit,

@@ -85,7 +85,7 @@ void set_warning(TaskProcess& process, const TaskSpec& spec, const wire::RunTask
     process.warns_of_partition_end = ends_with_partition && spec.own_allocation != true;
     if (!spec.warning || (limit == 0 && !ends_with_partition)) return;
     const std::chrono::milliseconds end{ends_with_partition ? task.time_left_ms() : limit};
-    process.warning_signal = spec.warning->signal;
+    process.warning = *spec.warning;
     // A task that starts late still needs a moment to set its handler.
     process.warn_after =
         std::max(end - spec.warning->before, std::min<Duration>(end / 2, std::chrono::seconds{1}));

@@ -32,7 +32,7 @@ struct TaskProcess {
     std::chrono::milliseconds time_limit{};
     std::chrono::milliseconds cpu_limit{};
     std::int64_t memory_limit = 0;
-    int warning_signal = 0;
+    Warning warning = Warning();
     std::optional<Duration> warn_after;
     /// Whether the warning is for the partition's end, and not for the task's own limit.
     bool warns_of_partition_end = false;

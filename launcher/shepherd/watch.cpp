@@ -198,11 +198,22 @@ private:
         deadline_ = Clock::now() + kill_interval;
     }
 
-    /// Only the first process gets the warning. It would kill the children of a script that traps it.
+    /// The warning does not go to all processes, since it would kill the children of a script that traps it.
     void warn() {
         warning_ = never;
-        has_warned_ = phase_ == Phase::running && !has_leader_ended_;
-        if (has_warned_) ::kill(leader_, rules_.warning_signal);
+        if (phase_ != Phase::running || has_leader_ended_) return;
+        const Warning& warning = rules_.warning;
+        std::vector<pid_t> recipients;
+        if (warning.program.empty()) {
+            recipients.push_back(leader_);
+        } else {
+            for (const ProcessStatus& process : ProcessTree{}.descendants(::getpid())) {
+                if (read_process_file(process.pid, "comm") == warning.program + "\n")
+                    recipients.push_back(process.pid);
+            }
+        }
+        for (const pid_t recipient : recipients) ::kill(recipient, warning.signal);
+        has_warned_ = !recipients.empty();
     }
 
     void on_deadline() { phase_ == Phase::running ? stop(wire::TIME_LIMIT) : kill(); }

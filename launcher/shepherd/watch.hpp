@@ -13,7 +13,7 @@ namespace htcgrid::node {
 struct WatchRules {
     Duration time_limit{};  ///< Zero means no limit.
     Duration kill_grace{};
-    int warning_signal = 0;
+    Warning warning = Warning();
     std::optional<Duration> warn_after;
     bool warns_of_partition_end = false;
     std::int64_t memory_limit = 0;  ///< Zero means no limit.

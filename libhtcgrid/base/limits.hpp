@@ -30,6 +30,7 @@ inline constexpr std::int64_t argument_bytes = 128 * kibibyte - 1;
 inline constexpr std::int64_t command_bytes = 2 * mebibyte;
 inline constexpr std::int64_t path_bytes = 4095;
 inline constexpr std::int64_t label_bytes = 255;
+inline constexpr int labels = 32;
 
 inline constexpr std::int64_t files_per_task = 10'000;
 inline constexpr std::int64_t file_name_bytes = 4 * mebibyte;  ///< This keeps a task within one message.
@@ -43,6 +44,7 @@ inline constexpr std::int64_t request_values = 4'000'000;
 inline constexpr std::int64_t request_depth = 16;
 inline constexpr std::int64_t jobs_per_wait = 10'000;
 inline constexpr std::int64_t page_rows = 10'000;
+inline constexpr int listing_rows = 50'000;
 
 inline constexpr std::int64_t anonymous_request_bytes = 64 * kibibyte;
 inline constexpr std::int64_t xml_bytes = 4 * mebibyte;

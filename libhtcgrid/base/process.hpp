@@ -62,6 +62,10 @@ void reap_children();
 /// will end them.
 inline constexpr const char* in_allocation_variable = "HTCGRID_IN_ALLOCATION";
 
+/// This variable is set for the commands that htcgrid gives to a site's scheduler. If the PATH leads one to
+/// htcgrid's own command of that name, that runs the scheduler's instead.
+inline constexpr const char* site_commands_variable = "HTCGRID_SITE_COMMANDS";
+
 /// Raises the soft limits that would end or fail a long-lived process. They were meant for the shell that
 /// happened to start it.
 void raise_soft_limits();

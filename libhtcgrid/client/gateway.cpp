@@ -59,6 +59,22 @@ std::vector<JobStatus> Gateway::list(std::optional<JobId> before, int limit, boo
     return parse_reply<JobList>(transport_.send("GET", path)).jobs;
 }
 
+std::vector<ListedJob> Gateway::listing(ListingRequest request) {
+    std::vector<ListedJob> jobs;
+    for (bool has_more = true; has_more; has_more = request.from.has_value()) {
+        auto page = parse_reply<Listing>(transport_.send("POST", "/v1/listing", to_json(request)));
+        for (ListedJob& job : page.jobs) {
+            if (jobs.empty() || jobs.back().status.id != job.status.id) {
+                jobs.push_back(std::move(job));
+            } else {
+                std::ranges::move(job.tasks, std::back_inserter(jobs.back().tasks));
+            }
+        }
+        request.from = page.next;
+    }
+    return jobs;
+}
+
 std::vector<JobStatus> Gateway::wait(const WaitRequest& request) {
     return parse_reply<JobList>(transport_.send("POST", "/v1/wait", to_json(request))).jobs;
 }

@@ -6,6 +6,7 @@
 #include <htcgrid/client.hpp>
 
 #include "libhtcgrid/client/transport.hpp"
+#include "libhtcgrid/json/listing.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/overview.hpp"
 
@@ -30,6 +31,8 @@ public:
     JobStatus status(JobId job);
     /// Lists jobs, newest first.
     std::vector<JobStatus> list(std::optional<JobId> before, int limit, bool unfinished);
+    /// Returns all the matching jobs, even if that takes several requests.
+    std::vector<ListedJob> listing(ListingRequest request);
     /// Returns the jobs as they then are, whether the condition held or the time ran out.
     std::vector<JobStatus> wait(const WaitRequest& request);
     TaskPage tasks(JobId job, const TaskQuery& query);

@@ -6,10 +6,14 @@
 
 namespace htcgrid {
 
-[[nodiscard]] inline api::AccountInfo account_info(const Account& account, const fs::path& scratch) {
+/// The directory above the one that holds this program, such as /usr.
+[[nodiscard]] inline fs::path installation_prefix() {
     std::error_code ignored;
-    const fs::path location = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
-    return {account.name, account.home, scratch, location};
+    return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+}
+
+[[nodiscard]] inline api::AccountInfo account_info(const Account& account, const fs::path& scratch) {
+    return {account.name, account.home, scratch, installation_prefix()};
 }
 
 /// Describes this process's own account, for personal mode.

@@ -3,6 +3,7 @@
 
 #include <htcgrid/status.hpp>
 
+#include "libhtcgrid/json/listing.hpp"
 #include "libhtcgrid/json/logins.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/diagnosis.hpp"
@@ -59,6 +60,10 @@ BOOST_DESCRIBE_STRUCT(PoolList, (), (resources))
 BOOST_DESCRIBE_STRUCT(PoolRequest, (), (amount))
 BOOST_DESCRIBE_STRUCT(Submitted, (), (id, created))
 BOOST_DESCRIBE_STRUCT(JobList, (), (jobs))
+BOOST_DESCRIBE_STRUCT(ListingRequest, (), (jobs, names, states, ended_within, from))
+BOOST_DESCRIBE_STRUCT(ListedTasks, (), (indices, state, reason, attempt))
+BOOST_DESCRIBE_STRUCT(ListedJob, (), (status, has_one_task, site, directory, max_running, labels, tasks))
+BOOST_DESCRIBE_STRUCT(Listing, (), (jobs, next))
 BOOST_DESCRIBE_STRUCT(WaitRequest, (), (jobs, until, version, timeout))
 BOOST_DESCRIBE_STRUCT(Affected, (), (tasks, overflow))
 BOOST_DESCRIBE_STRUCT(JobReport, (), (note))
@@ -69,6 +74,7 @@ BOOST_DESCRIBE_STRUCT(OutputFile, (), (index, attempt, output_number, name, size
 BOOST_DESCRIBE_STRUCT(FileList, (), (directory, files))
 BOOST_DESCRIBE_STRUCT(FileState, (), (stored))
 BOOST_DESCRIBE_STRUCT(Exports, (), (database, https, ca_directory, proxy, gram5))
+BOOST_DESCRIBE_STRUCT(CommandExports, (), (path))
 BOOST_DESCRIBE_STRUCT(StreamEvent, (), (job, owner, event, exit_code, stage))
 BOOST_DESCRIBE_STRUCT(AccountInfo, (), (name, home, scratch, location, digest_key))
 BOOST_DESCRIBE_STRUCT(TokenRequest, (), (name, lifetime))
@@ -104,6 +110,8 @@ template <>
 inline constexpr const char* json_name<&api::OutputFile::output_number> = "part";
 template <>
 inline constexpr const char* json_name<&api::StreamEvent::event> = other_fields;
+template <>
+inline constexpr const char* json_name<&api::CommandExports::path> = "PATH";
 template <>
 inline constexpr const char* json_name<&api::Exports::database> = "HTCGRID_DATABASE";
 template <>

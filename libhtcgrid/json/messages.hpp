@@ -110,6 +110,11 @@ struct Exports {
     std::optional<std::string> gram5;
 };
 
+/// What `htcgrid env` exports for htcgrid's own versions of a scheduler's commands.
+struct CommandExports {
+    std::string path;
+};
+
 /// A line of `htcgrid-seg --json`.
 struct StreamEvent {
     JobId job{};

@@ -119,6 +119,9 @@ const char* with_its_gang(const Gang& gang) {
 
 /// Explains a task whose parent has failed or was cancelled.
 std::string explain_failed_parent(const TaskFacts& facts, const Target& parent) {
+    if (facts.needs_parent_to_fail)
+        return fmt::format("it was to run only if {} failed, and that is done.",
+                           describe_parent(facts, parent));
     const std::string cause =
         fmt::format("{}, which it comes after, did not succeed", describe_parent(facts, parent));
     if (facts.is_parent_purged) {

@@ -42,7 +42,8 @@ struct TaskFacts {
     /// The last index that is not a stage task. It is set only if the job has stages.
     std::optional<TaskIndex> last_own_index;
     std::optional<Target> parent;    ///< A parent that is not done. A failed one is preferred.
-    bool has_parent_failed = false;  ///< Whether `parent` has failed or was cancelled.
+    bool has_parent_failed = false;  ///< Whether `parent` has ended otherwise than the task needs.
+    bool needs_parent_to_fail = false;
     bool is_parent_purged = false;
     std::string parent_name;         ///< The parent's name, if it has one.
     std::optional<JobId> child_job;  ///< The child job that this task has submitted.

@@ -23,9 +23,19 @@ template <class T>
 concept Map = std::same_as<T, std::map<std::string, typename T::mapped_type>>;
 
 template <class Object>
-using Members =
-    boost::describe::describe_members<std::remove_const_t<Object>,
-                                      boost::describe::mod_public | boost::describe::mod_inherited>;
+using DescribedMembers =
+    boost::describe::describe_members<Object, boost::describe::mod_public | boost::describe::mod_inherited>;
+
+/// Boost lists at most 52 members at once. A larger struct lists the rest for a subclass, and names them
+/// here.
+template <class Object>
+struct MoreMembers {
+    using List = boost::mp11::mp_list<>;
+};
+
+template <class Object>
+using Members = boost::mp11::mp_append<DescribedMembers<std::remove_const_t<Object>>,
+                                       typename MoreMembers<std::remove_const_t<Object>>::List>;
 
 /// A member whose field in JSON has another name is given that name by a specialisation of this.
 template <auto member>

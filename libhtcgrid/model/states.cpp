@@ -34,9 +34,10 @@ bool is_allowed(TaskState from, TaskState to) {
                                [&](const Transition& row) { return row.from == from && row.to == to; });
 }
 
-Gate gate_from_parent(TaskState parent) {
-    if (parent == TaskState::done) return Gate::open;
-    return has_ended(parent) ? Gate::broken : Gate::closed;
+Gate gate_from_parent(TaskState parent, Condition condition) {
+    if (!has_ended(parent)) return Gate::closed;
+    const Condition met = parent == TaskState::done ? Condition::success : Condition::failure;
+    return condition == met || condition == Condition::any_end ? Gate::open : Gate::broken;
 }
 
 TaskLifecycle after_gate(TaskLifecycle task, Gate gate) {

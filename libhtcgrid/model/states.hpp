@@ -111,8 +111,11 @@ struct RetryBudgets {
     int interruptions = 25;
 };
 
+/// How a parent must end for an edge to open.
+enum class Condition { success, any_end, failure };
+
 /// Returns the state of the edges from a parent that is in this state.
-[[nodiscard]] Gate gate_from_parent(TaskState parent);
+[[nodiscard]] Gate gate_from_parent(TaskState parent, Condition condition = Condition::success);
 
 /// Updates a task after the state of its parents has changed.
 [[nodiscard]] TaskLifecycle after_gate(TaskLifecycle task, Gate gate);

@@ -13,7 +13,7 @@ BOOST_DESCRIBE_STRUCT(Target, (), (job, index))
 BOOST_DESCRIBE_STRUCT(IndexRange, (), (first, last, step))
 BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory, gpus, time, mode, nodes, ranks, named))
 BOOST_DESCRIBE_STRUCT(TaskResources, (), (cpus, memory, gpus, time, mode, nodes, ranks, named))
-BOOST_DESCRIBE_STRUCT(Warning, (), (signal, before))
+BOOST_DESCRIBE_STRUCT(Warning, (), (signal, before, program))
 BOOST_DESCRIBE_STRUCT(InputFile, (), (name, digest, executable, task))
 BOOST_DESCRIBE_STRUCT(InlineInput, (), (data, digest, suffix))
 BOOST_DESCRIBE_STRUCT(SourceFile, (), (name, digest))
@@ -32,7 +32,7 @@ BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                        stdout_path, stderr_path, streams, inputs, outputs, new_files_are_outputs, scratch,
                        bare_scratch, inline_input, warning, soft_limits, cpu_time, may_exceed_memory,
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
-                       reservation, processes))
+                       reservation, processes, private_directory))
 
 BOOST_DESCRIBE_STRUCT(JobDescription, (),
                       (command, array, lines, commands, name, project, site, key, resources, pin, priority,
@@ -42,6 +42,13 @@ BOOST_DESCRIBE_STRUCT(JobDescription, (),
                        architecture, shell, inherited, sources, soft_limits, submitted_by, tasks, open,
                        throttles, final_task, gang, tasks_digest, streams, cpu_time, may_exceed_memory,
                        literal_braces, search_directory))
+struct RestOfJobDescription : JobDescription {};
+BOOST_DESCRIBE_STRUCT(RestOfJobDescription, (),
+                      (private_directory, run_once, after_failure, after_each, labels))
+template <>
+struct MoreMembers<JobDescription> {
+    using List = DescribedMembers<RestOfJobDescription>;
+};
 
 BOOST_DESCRIBE_STRUCT(NewTasks, (),
                       (defaults, array, lines, commands, tasks, hold, key, inherited, request_id, added_by))

@@ -155,6 +155,7 @@ SharedSpec shared_spec_of(const JobDescription& job) {
                       .has_one_task = !job.open && size_of(indices_of(job)) == 1};
     shared.environment = std::exchange(shared.defaults.environment, {});
     for (const auto& variable : given_variables(job)) shared.given_variables.push_back(variable.first);
+    shared.labels = job.labels;
     shared.defaults.shell.clear();
     shared.defaults.command = task_arguments(job);
     // The tasks of an array are all alike, even if only some of them have input files.

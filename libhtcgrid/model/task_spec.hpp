@@ -35,6 +35,7 @@ struct SharedSpec {
     std::optional<std::vector<std::string>> shared_files{};
     /// The names of the variables that the user gave for the job. The others were inherited.
     std::vector<std::string> given_variables{};
+    std::map<std::string, std::string> labels{};
 };
 
 /// The members that a job has in common with a task, where they differ from those of an empty job.

@@ -71,6 +71,7 @@ void check_numbers(const JobDescription& job) {
         refuse("submitted_by names no task");
     if (const auto& warning = job.warning) {
         check_between(warning->signal, 1, 64, "a warning's signal");
+        check_label(warning->program, "a warning's program");
         if (warning->before <= Duration{} || warning->before > limits::time)
             refuse("a warning must come some time before the end, and at most {} days", limits::time.count());
     }
@@ -234,7 +235,11 @@ void check_acyclic(std::span<const Edge> edges) {
 
 void check_dependencies(const JobDescription& job, std::span<const IndexRange> indices,
                         const EarlierTasks& earlier) {
-    check_count(std::ssize(job.after) + std::ssize(job.after_any), limits::parents, "jobs to wait for");
+    check_count(parent_count(job), limits::parents, "jobs to wait for");
+    if (!job.after_each.empty()) {
+        check_count(size_of(indices), limits::tasks_with_edges, "tasks that each wait for another");
+        check_count(size_of(indices) * std::ssize(job.after_each), limits::edges, "edges");
+    }
     if (job.final_task && (job.tasks.empty() || !contains(indices, *job.final_task)))
         refuse("the final task is to be {}, which is not among the job's tasks", *job.final_task);
     NamedEdges named = named_edges(job, earlier);
@@ -369,6 +374,11 @@ void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_label(job.site, "the site");
     check_label(job.key, "the key");
     check_label(job.architecture, "the architecture");
+    check_count(std::ssize(job.labels), limits::labels, "labels");
+    for (const auto& [name, text] : job.labels) {
+        check_label(name, "the name of a label");
+        check_bytes(text, limits::path_bytes, "a label");
+    }
     if (job.from_catalogue && job.command.empty())
         refuse("a job from the catalogue names its program, and takes no commands");
     check_numbers(job);
@@ -411,6 +421,11 @@ void validate_task(const JobDescription& job, const TaskSpec& task) {
     check_outputs(alone, indices);
     if (std::ranges::any_of(task.inputs, [](const InputFile& input) { return input.task.has_value(); }))
         refuse("its own input files take no task number");
+}
+
+std::int64_t parent_count(const JobDescription& job) {
+    return std::ssize(job.after) + std::ssize(job.after_any) + std::ssize(job.after_failure) +
+           std::ssize(job.after_each);
 }
 
 bool is_set_by_htcgrid(std::string_view name, bool has_devices) {

@@ -70,9 +70,9 @@ void attach_files(Ledger& ledger, JobId id, const JobDescription& job) {
         refuse("no file with digest {} is stored: upload it first", missing.front().next<std::string>());
 }
 
-std::vector<Dependency> edges_within_job(db::Connection& connection, const TaskPlacement& place,
+std::vector<Dependency> edges_into_tasks(db::Connection& connection, const TaskPlacement& place,
                                          const JobDescription& job) {
-    std::vector<Dependency> edges;
+    std::vector<Dependency> edges = place.outer_edges;
     const NamedEdges named = named_edges(job, place.earlier);
     for (const auto* const list : {&job.edges, &named.within}) {
         for (const auto& [parent, child] : *list)
@@ -138,7 +138,7 @@ void describe_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescrip
 
 void add_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription& tasks,
                const Admitted& admitted) {
-    const std::vector<Dependency> edges = edges_within_job(ledger.connection(), place, tasks);
+    const std::vector<Dependency> edges = edges_into_tasks(ledger.connection(), place, tasks);
     add_dependencies(ledger.connection(), place.job, edges);
     std::unordered_map<TaskIndex, Gate> gates;
     for (const Dependency& edge : edges) gates[edge.child] = std::max(gates[edge.child], edge.gate);
@@ -174,7 +174,8 @@ void add_dependencies(db::Connection& connection, JobId child_job, std::span<con
     connection.send(sql::add_dependencies, child_job, db::column(dependencies, &Dependency::parent_job),
                     db::column(dependencies, &Dependency::parent),
                     db::column(dependencies, &Dependency::child), db::column(dependencies, &Dependency::gate),
-                    db::column(dependencies, &Dependency::is_lenient));
+                    db::column(dependencies, &Dependency::is_lenient),
+                    db::column(dependencies, &Dependency::needs_failure));
 }
 
 }  // namespace htcgrid::store

@@ -8,6 +8,16 @@
 
 namespace htcgrid::store {
 
+/// A row of the table `dependency`, without the child's job.
+struct Dependency {
+    JobId parent_job{};
+    TaskIndex parent = 0;
+    TaskIndex child = 0;
+    Gate gate = Gate::closed;
+    bool is_lenient = false;
+    bool needs_failure = false;
+};
+
 /// Where new tasks go in their job.
 struct TaskPlacement {
     JobId job{};
@@ -15,6 +25,7 @@ struct TaskPlacement {
     std::vector<int> group_numbers;  ///< There is one for each admitted group.
     Gate job_gate = Gate::open;      ///< What the job's own parents allow.
     EarlierTasks earlier{};
+    std::vector<Dependency> outer_edges{};  ///< The edges into single tasks from other jobs.
 };
 
 /// What the job's row must say for such tasks.
@@ -42,15 +53,6 @@ void describe_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescrip
 /// Puts the tasks into the task table, with the edges that lead to them.
 void add_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription& tasks,
                const Admitted& admitted);
-
-/// A row of the table `dependency`, without the child's job.
-struct Dependency {
-    JobId parent_job{};
-    TaskIndex parent = 0;
-    TaskIndex child = 0;
-    Gate gate = Gate::closed;
-    bool is_lenient = false;
-};
 
 void add_dependencies(db::Connection& connection, JobId child_job, std::span<const Dependency> dependencies);
 

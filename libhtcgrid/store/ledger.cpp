@@ -33,6 +33,7 @@ JobRow read_job(db::Row& row) {
              job.has_credentials, job.has_additions, job.has_task_groups, job.has_child_jobs,
              job.active_children, job.final_index, job.result, job.parent_job, job.parent_index, job.queue,
              job.priority, job.turn, job.openness);
+    if (const bool runs_once = row.next<bool>(); runs_once) job.budgets = {0, 0};
     job.announced = job.state();
     job.gate = gate_from_parent(job.state());
     job.is_final_gate_open = job.has_only_final_task_left();

@@ -40,10 +40,7 @@ TaskStatus& task_at(std::vector<TaskStatus>& tasks, TaskIndex index) {
 void add_history(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
     for (db::Row row : connection.run(sql::read_attempts, job, db::column(tasks, &TaskStatus::index))) {
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
-        Attempt& attempt = task.history.emplace_back();
-        row.read(attempt.number, attempt.host, attempt.started, attempt.ended, attempt.reason,
-                 attempt.exit_code, attempt.signal, attempt.cpu_time, attempt.peak_memory, attempt.detail,
-                 attempt.site);
+        const Attempt& attempt = task.history.emplace_back(read_attempt(row));
         if (has_ended(task.state)) {
             task.exit_code = attempt.exit_code;
             task.signal = attempt.signal;
@@ -145,6 +142,13 @@ TaskPage task_page(db::Connection& connection, const std::string& owner, JobId j
     connection.read_consistently(
         [&] { page = read_tasks(connection, job_status(connection, owner, job).id, query); });
     return page;
+}
+
+Attempt read_attempt(db::Row& row) {
+    Attempt attempt;
+    row.read(attempt.number, attempt.host, attempt.started, attempt.ended, attempt.reason, attempt.exit_code,
+             attempt.signal, attempt.cpu_time, attempt.peak_memory, attempt.detail, attempt.site);
+    return attempt;
 }
 
 api::Event read_event(db::Row& row) {

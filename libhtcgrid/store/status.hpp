@@ -40,6 +40,7 @@ struct JobQuery {
 [[nodiscard]] std::vector<TaskSpan> read_spans(db::Connection& connection, JobId job, TaskIndex from,
                                                std::span<const TaskState> states, int limit);
 [[nodiscard]] TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& query);
+[[nodiscard]] Attempt read_attempt(db::Row& row);
 [[nodiscard]] api::Event read_event(db::Row& row);
 /// Throws if there is no such task.
 [[nodiscard]] TaskState task_state(db::Connection& connection, JobId job, TaskIndex index);

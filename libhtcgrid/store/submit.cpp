@@ -15,6 +15,7 @@
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/keys.hpp"
 #include "libhtcgrid/store/ledger.hpp"
+#include "libhtcgrid/store/parents.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -37,31 +38,6 @@ std::string name_of_job(const JobDescription& job) {
         return program_of({.command = commands.front().words});
     if (!job.command.empty()) return program_of(job);
     return job.commands.empty() ? "tasks" : "commands";
-}
-
-/// Returns what the job's own parents allow.
-Gate add_parents(Ledger& ledger, JobId id, const JobDescription& job) {
-    std::vector<JobId> parents;
-    for (const auto* const list : {&job.after, &job.after_any})
-        std::ranges::transform(*list, std::back_inserter(parents), &Target::job);
-    ledger.lock(std::move(parents));
-
-    std::vector<Dependency> dependencies;
-    Gate worst = Gate::open;
-    for (const bool is_lenient : {false, true}) {
-        for (const auto& [parent, index] : is_lenient ? job.after_any : job.after) {
-            const JobRow* const row = ledger.find(parent);
-            if (row == nullptr || row->owner != ledger.find(id)->owner || parent == id)
-                fail_no_such({parent});
-            const TaskState state = index ? task_state(ledger.connection(), parent, *index) : row->state();
-            const Gate gate = is_lenient && has_ended(state) ? Gate::open : gate_from_parent(state);
-            ledger.edit(parent).has_dependents = true;
-            dependencies.push_back({parent, index.value_or(whole_job), whole_job, gate, is_lenient});
-            worst = std::max(worst, gate);
-        }
-    }
-    add_dependencies(ledger.connection(), id, dependencies);
-    return worst;
 }
 
 /// A job's own row can stand for one group, if that has the job's priority and no throttle.
@@ -122,7 +98,7 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         job.submitted_by ? std::optional{job.submitted_by->job} : std::nullopt,
         job.submitted_by.value_or(Target{}).index, features.has_details, row.has_task_groups,
         features.has_retries, features.has_own_programs || features.has_names, db::bytea(spec.options),
-        db::bytea(spec.secrets), db::bytea(stored_sources(job)));
+        db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     ledger.adopt(row);
@@ -145,7 +121,7 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, Admitted
     if (job.gang) add_gang_of_tasks(connection, *id, job, admitted);
     describe_tasks(ledger, place, job, admitted);
     // Parents are locked last, since their results wait meanwhile.
-    place.job_gate = add_parents(ledger, *id, job);
+    add_parents(ledger, job, place);
     add_tasks(ledger, place, job, admitted);
     return id;
 }

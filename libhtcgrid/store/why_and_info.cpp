@@ -84,7 +84,8 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
     facts.is_final = final_index == facts.task.index;
     for (db::Row row : connection.run(sql::find_blocking_parent, target.job, facts.task.index)) {
         Target& parent = facts.parent.emplace();
-        row.read(parent.job, parent.index, facts.has_parent_failed, facts.is_parent_purged);
+        row.read(parent.job, parent.index, facts.has_parent_failed, facts.is_parent_purged,
+                 facts.needs_parent_to_fail);
     }
     connection.run(sql::find_outermost_workflow, target.job).front().read(facts.workflow);
     connection.run(sql::is_evicted, target.job).front().read(facts.is_evicted);

@@ -5,7 +5,7 @@
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
        last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness, runs_once
 from job where id = any ($1::bigint[] || array(select parent_job from job where id = any ($1::bigint[])))
 order by id for no key update;
 
@@ -13,7 +13,7 @@ order by id for no key update;
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
        last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness, runs_once
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -106,18 +106,19 @@ returning job_id, first_index, last_index, step, state, reason, attempts, failur
 -- name: move_gates
 -- Returns the children whose states are still to be revised.
 with moved as (
-    update dependency set gate = case when is_lenient and parent.gate = 'broken' then 'open' else parent.gate end
+    update dependency set gate = gate_of_edge(parent.gate, is_lenient, needs_failure)
     from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[], $5::boolean[])
          as parent (job, first, last, gate, is_passed_on),
          lateral (select ctid from dependency
                   where parent_job = parent.job and parent_index between parent.first and parent.last
-                    and gate <> parent.gate offset 0) as found
+                    and gate <> gate_of_edge(parent.gate, is_lenient, needs_failure) offset 0) as found
     where dependency.ctid = found.ctid
-    returning child_job, child_index, dependency.gate, is_passed_on)
+    returning child_job, child_index, dependency.gate, is_passed_on and child_job = parent.job as is_passed_on)
 select child_job, child_index, gate from moved where child_index = -1 or not is_passed_on;
 
 -- name: read_edges_below
 -- Returns every edge into the tasks $2 of a job and their descendants, each with the gate of the whole job.
+-- A parent in another job has the index -1.
 with recursive below (index) as (
     select unnest($2::integer[])
     union
@@ -126,7 +127,8 @@ with recursive below (index) as (
                          where parent_job = $1 and parent_index = below.index and child_job = $1
                          offset 0) as children)
 select edge.*, (select gate from gate_of_task($1, -1))
-from below, lateral (select parent_index, child_index, gate, is_lenient from dependency_by_child
+from below, lateral (select case when parent_job = $1 then parent_index else -1 end, child_index, gate, is_lenient
+                     from dependency_by_child
                      where child_job = $1 and child_index = below.index offset 0) as edge;
 
 -- name: set_pending_actions

@@ -94,7 +94,7 @@ select exists (select from output_chunk
 -- name: find_blocking_parent
 -- A parent that has failed comes before one that is unfinished. One that has been purged comes first of all,
 -- since no retry of the others could bring the task back.
-select edge.parent_job, nullif(edge.parent_index, -1), edge.gate = 'broken', is_purged
+select edge.parent_job, nullif(edge.parent_index, -1), edge.gate = 'broken', is_purged, needs_failure
 from unnest(array[-1, $2::integer]) as wanted (index),
      lateral (select * from dependency_by_child where child_job = $1 and child_index = index and gate > 'open'
               offset 0) as edge,

@@ -38,9 +38,9 @@ with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, max_failures, max_running, max_losses,
                      last_own_index, final_index, parent_job, parent_index, is_race, program, submitter_job,
                      submitter_index, has_details, has_task_groups, has_retries, is_workflow, has_edges,
-                     has_dependents)
+                     has_dependents, runs_once)
     values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, false,
-            false)
+            false, $25)
     on conflict (owner, key) where key is not null do nothing
     returning id)
 insert into job_spec (job_id, options, secrets, sources) select id, $22, $23, $24 from added returning job_id;
@@ -66,8 +66,8 @@ attached as (insert into job_file select $1, id from found where id is not null 
 select digest from found where id is null;
 
 -- name: add_dependencies
-insert into dependency (child_job, parent_job, parent_index, child_index, gate, is_lenient)
-select $1, * from unnest($2::bigint[], $3::integer[], $4::integer[], $5::gate[], $6::boolean[])
+insert into dependency (child_job, parent_job, parent_index, child_index, gate, is_lenient, needs_failure)
+select $1, * from unnest($2::bigint[], $3::integer[], $4::integer[], $5::gate[], $6::boolean[], $7::boolean[])
 on conflict do nothing;
 
 -- name: find_trials

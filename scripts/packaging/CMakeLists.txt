@@ -16,6 +16,7 @@ endfunction()
 add_custom_target(man_pages ALL)
 install_man_page(htcgrid.1 client "run many small tasks, quickly, and lose none" $<TARGET_FILE:htcgrid>)
 install_man_page(htcgrid-ws.1 client "submit and follow jobs over WS-GRAM" $<TARGET_FILE:htcgrid-ws>)
+install_man_page(htcgrid-slurm.1 client "submit and list jobs with the commands of Slurm" $<TARGET_FILE:htcgrid-slurm>)
 install_man_page(htcgrid-gahp.1 client "pass HTCondor's jobs to htcgrid" $<TARGET_FILE:htcgrid-gahp>)
 install_man_page(htcgrid-info.1 client "publish a gateway's load" $<TARGET_FILE:htcgrid-info>)
 install_man_page(htcgrid-launcher.1 launcher "run tasks on a node" $<TARGET_FILE:htcgrid-launcher>)
@@ -67,6 +68,7 @@ file(GLOB CPACK_DEBIAN_SERVER_PACKAGE_CONTROL_EXTRA debian/server/*)
 
 set(CPACK_DEBIAN_LAUNCHER_DESCRIPTION "What runs tasks on a compute node.")
 set(CPACK_DEBIAN_LAUNCHER_PACKAGE_DEPENDS passwd)
+set(CPACK_DEBIAN_LAUNCHER_PACKAGE_RECOMMENDS "htcgrid-client ${same_release}") # Batch scripts run its srun.
 file(GLOB CPACK_DEBIAN_LAUNCHER_PACKAGE_CONTROL_EXTRA debian/launcher/*)
 
 set(CPACK_DEBIAN_DEV_DESCRIPTION "The C++ client library, for CMake and pkg-config.")

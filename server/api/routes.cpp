@@ -12,6 +12,7 @@
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/additions.hpp"
 #include "libhtcgrid/store/files.hpp"
+#include "libhtcgrid/store/listing.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/purge.hpp"
 #include "libhtcgrid/store/sealing.hpp"
@@ -60,6 +61,11 @@ Response list_jobs(Call& call) {
     store::JobQuery query{.limit = call.limit(), .unfinished = call.flag("unfinished")};
     query.before = JobId{call.integer("before", number(query.before))};
     return json(api::JobList{store::list_jobs(call.connection, call.owner, query)});
+}
+
+Response list_jobs_with_tasks(Call& call) {
+    return json(store::listing(call.connection, call.owner,
+                               api::parse_request<api::ListingRequest>(std::move(call.body))));
 }
 
 Response show_job(Call& call) {
@@ -198,6 +204,7 @@ struct Route {
 constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs", submit, Access::can_run_tasks},
     {"GET", "/v1/jobs", list_jobs},
+    {"POST", "/v1/listing", list_jobs_with_tasks},
     {"GET", "/v1/jobs/*", show_job},
     {"GET", "/v1/jobs/*/tasks", show_tasks},
     {"POST", "/v1/jobs/*/tasks", add_tasks, Access::can_run_tasks},

@@ -15,7 +15,8 @@
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/validate.hpp"
-#include "workflow/batch/script.hpp"
+#include "workflow/batch/prologue.hpp"
+#include "workflow/batch/site_fit.hpp"
 #include "workflow/dag/compile.hpp"
 
 namespace htcgrid::fuzz {
@@ -88,8 +89,9 @@ void run_dag(std::string_view input) {
 
 void run_script(std::string_view input) {
     workflow::Warnings warnings;
-    const workflow::BatchScript script = read_batch_script(plain_text(input), "job.sh", warnings);
-    static_cast<void>(batch_command(script, script.job, "/base"));
+    workflow::BatchScript script = read_batch_script(plain_text(input), "job.sh", {}, warnings);
+    fit_to_sites(script, std::nullopt, warnings);
+    static_cast<void>(batch_command(script, "/base"));
 }
 
 void run_xml(std::string_view input) {

@@ -1,130 +1,413 @@
+#include "workflow/batch/slurm.hpp"
+
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <functional>
 
+#include <fmt/format.h>
+
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/base/units.hpp"
-#include "workflow/batch/directives.hpp"
+#include "libhtcgrid/model/interpreters.hpp"
 
 namespace htcgrid::workflow {
 namespace {
 
-/// Parses MINUTES[:SECONDS], HOURS:MINUTES:SECONDS or DAYS-HOURS[:MINUTES[:SECONDS]].
-Duration slurm_time(const std::string& text) {
-    if (lower_case(text) == "infinite" || lower_case(text) == "unlimited") return {};
-    const std::size_t dash = text.find('-');
-    const auto colons = std::ranges::count(text, ':');
-    if (dash == std::string::npos) return clock_time(text) * (colons == 0 ? 60 : 1);
-    const auto days = to_integer<std::uint16_t>(text.substr(0, dash));
-    if (!days) refuse("{} is not a time such as 1-12:00:00", quote(text));
-    std::string rest = text.substr(dash + 1);
-    for (auto missing = 2 - colons; missing > 0; --missing) rest += ":0";
-    return std::chrono::days{*days} + clock_time(rest);
+// Every option of sbatch is in one of the next lists.
+
+constexpr std::string_view honoured_options =
+    "A,account= a,array= D,chdir= comment= cpus-per-gpu= c,cpus-per-task= d,dependency= m,distribution= "
+    "e,error= "
+    "exclusive? export= get-user-env? gpu-bind= G,gpus= gpus-per-node= gpus-per-socket= gpus-per-task= gres= "
+    "H,hold "
+    "i,input= J,job-name= L,licenses= mem= mem-per-cpu= mem-per-gpu= mincpus= nice? no-requeue N,nodes= "
+    "n,ntasks= "
+    "ntasks-per-gpu= ntasks-per-node= open-mode= o,output= O,overcommit p,partition= propagate? signal= "
+    "tasks-per-node= t,time= workdir=";
+
+/// These are for the command itself, or ask for what htcgrid does anyway.
+constexpr std::string_view silent_options =
+    "h,help hint= ignore-pbs kill-on-invalid-dep= ntasks-per-core= parsable Q,quiet requeue test-only "
+    "threads-per-core= usage use-min-nodes v,verbose V,version W,wait wait-all-nodes= wckey= wrap=";
+
+/// These change when or how fast a job runs, or who is told of it.
+constexpr std::string_view ignored_options =
+    "acctg-freq= cluster-constraint= contiguous S,core-spec= cpu-freq= delay-boot= gpu-freq= gres-flags= "
+    "mail-type= "
+    "mail-user= mcs-label= mem-bind= network= k,no-kill? s,oversubscribe power= prefer= priority= profile= "
+    "reboot "
+    "spread-job switches= thread-spec= time-min= tmp=";
+
+/// These describe the nodes. Without a number of tasks, they imply one that depends on the hardware.
+constexpr std::string_view socket_options =
+    "cores-per-socket= B,extra-node-info= ntasks-per-socket= sockets-per-node=";
+
+/// Only a site whose partitions are ordered with one of these can honour it.
+constexpr std::string_view site_options =
+    "batch= M,clusters= C,constraint= x,exclude= F,nodefile= w,nodelist= q,qos= reservation=";
+
+struct RefusedOptions {
+    std::string_view syntax;
+    std::string_view remedy;
+};
+
+constexpr auto refused_options = std::to_array<RefusedOptions>({
+    {"b,begin=", release_later},
+    {"bb= bbf=", "copy the files in the script"},
+    {"container= container-image= container-mounts= container-name= container-workdir=",
+     "start the container from the script"},
+    {"deadline=", "cancel the job at that time"},
+    {"export-file=", "use --export"},
+    {"gid= uid=", "submit the job from that account"},
+});
+
+/// The options that a variable can give. Its name is SBATCH_ and then the option's, or the name after a
+/// colon.
+constexpr std::string_view options_with_variables =
+    "account array:ARRAY_INX batch clusters constraint container cpus-per-gpu distribution error exclusive "
+    "export "
+    "get-user-env gpu-bind gpus gpus-per-node gpus-per-task gres hint ignore-pbs input job-name "
+    "mem:MEM_PER_NODE "
+    "mem-per-cpu mem-per-gpu no-requeue open-mode output overcommit partition qos requeue reservation signal "
+    "threads-per-core time:TIMELIMIT wait";
+
+/// The script sees the value of each of these, in a variable that is named in the same way after SLURM_.
+constexpr std::string_view restated_options =
+    "account:JOB_ACCOUNT cpus-per-gpu cpus-per-task dependency:JOB_DEPENDENCY distribution gpu-bind gpus "
+    "gpus-per-node gpus-per-socket gpus-per-task hint ntasks-per-core ntasks-per-gpu ntasks-per-node "
+    "ntasks-per-socket qos:JOB_QOS reservation:JOB_RESERVATION threads-per-core";
+
+struct OptionVariable {
+    std::string_view option;
+    std::string variable;
+};
+
+std::vector<OptionVariable> variables_of_options(std::string_view list, std::string_view prefix) {
+    std::vector<OptionVariable> pairs;
+    for (const std::string_view entry : split(list, ' ')) {
+        const std::vector<std::string_view> names = split(entry, ':');
+        std::string variable{prefix};
+        for (const unsigned char letter : names.back())
+            variable += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+        pairs.push_back({names.front(), std::move(variable)});
+    }
+    return pairs;
 }
 
-/// Parses [TYPE:]COUNT, or a type alone, which means one GPU.
-int gpus_in(const std::string& text) {
-    return to_integer<int>(split(text, ':').back()).value_or(1);
+std::vector<Option> options_in_variables(const Environment& variables) {
+    std::vector<Option> options;
+    for (const auto& [name, variable] : variables_of_options(options_with_variables, "SBATCH_")) {
+        const auto found = variables.find(variable);
+        if (found == variables.end()) continue;
+        const std::string& value = found->second;
+        const bool is_flag = is_listed(name, "ignore-pbs no-requeue overcommit requeue wait");
+        const bool is_on =
+            value.empty() || lower_case(value) == "yes" || to_integer<int>(value).value_or(0) != 0;
+        if (!is_flag || is_on) options.push_back({std::string{name}, value, {"the variable " + variable}});
+    }
+    return options;
 }
 
-/// Parses [B:]SIGNAL[@SECONDS].
-Warning warning_in(const std::string& text) {
-    const std::string signal{split(text, ':').back()};
-    return parse_warning(signal + (signal.find('@') == std::string::npos ? "@60s" : "s"));
+/// Options with the same key override each other.
+std::string_view override_key(const Option& option) {
+    if (is_listed(option.name, "mem-per-cpu mem-per-gpu")) return "mem";
+    return option.name == "no-requeue" ? "requeue" : std::string_view{option.name};
 }
 
-void read_export(const std::string& text, BatchScript& script) {
-    script.inherits_environment = false;
-    for (const std::string& entry : comma_list(text)) {
-        const std::string word = lower_case(entry);
-        if (word == "all") script.inherits_environment = true;
-        if (word != "all" && word != "none" && word != "nil") script.passed_variables.push_back(entry);
+void check_one_kind_of_memory(std::span<const Option> options) {
+    const Option* first = nullptr;
+    for (const Option& option : options) {
+        if (override_key(option) != "mem") continue;
+        if (first == nullptr) first = &option;
+        if (first->name != option.name)
+            with_option(option, [&] { refuse("it cannot go with {}", first->spelling()); });
     }
 }
 
-/// sbatch takes any unambiguous start of an option's name, as in --depend. These are the options that have an
-/// effect here or are refused, with one name for each.
-std::string unabbreviated(const std::string& name) {
-    constexpr auto options = std::to_array<std::string_view>(
-        {"account",       "array",         "begin",     "chdir",          "container",       "cpus-per-task",
-         "dependency",    "error",         "exclusive", "export",         "export-file",     "gpus",
-         "gpus-per-node", "gpus-per-task", "gres",      "hold",           "input",           "job-name",
-         "mem",           "mem-per-cpu",   "nodes",     "ntasks",         "ntasks-per-node", "open-mode",
-         "output",        "partition",     "signal",    "tasks-per-node", "test-only",       "time",
-         "workdir"});
-    // The options are sorted, so --ntask means --ntasks and not --ntasks-per-node.
-    std::vector<std::string_view> matches;
-    std::ranges::copy_if(options, std::back_inserter(matches),
-                         [&](std::string_view option) { return option.starts_with(name); });
-    if (name.empty() || matches.empty()) return name;
-    if (!matches.back().starts_with(matches.front()))
-        refuse("it may stand for --{} or --{}: write it in full", matches.front(), matches.back());
-    return std::string{matches.front()};
-}
+class SlurmReader {
+public:
+    SlurmReader(const ParsedOptions& options, BatchScript& script, Warnings& warnings)
+        : options_{options},
+          script_{script},
+          job_{script.job},
+          request_{script.request},
+          warnings_{warnings} {}
 
-std::string long_form(const std::string& option) {
-    static const std::map<std::string, std::string> short_forms{
-        {"-A", "account"},    {"-D", "chdir"},     {"-G", "gpus"},  {"-H", "hold"},
-        {"-J", "job-name"},   {"-N", "nodes"},     {"-a", "array"}, {"-c", "cpus-per-task"},
-        {"-d", "dependency"}, {"-e", "error"},     {"-i", "input"}, {"-n", "ntasks"},
-        {"-o", "output"},     {"-p", "partition"}, {"-t", "time"},  {"-b", "begin"}};
-    const auto known = short_forms.find(option);
-    if (known != short_forms.end()) return known->second;
-    return option.starts_with("--") ? unabbreviated(lower_case(option.substr(2))) : "";
-}
+    void read() {
+        for (const Option& option : options_.options) {
+            with_option(option, [&] {
+                if (!read_resource(option) && !read_process(option) && !read_scheduling(option))
+                    read_other(option);
+            });
+        }
+        // These depend on other options.
+        read_last("dependency", [&](Text text) { read_dependencies(text, script_); });
+        read_last("gpus-per-socket", [&](Text text) { read_devices_per_socket(text); });
+        read_last("gpus-per-task", [&](Text text) { read_devices_per_rank(text); });
+        read_last("ntasks-per-gpu", [&](Text text) { read_ranks_per_device(positive_count(text)); });
+        for (const auto& [name, variable] : variables_of_options(restated_options, "SLURM_"))
+            read_last(name, [&, &target = variable](Text text) { script_.variables[target] = text; });
+        if (script_.stderr_pattern.empty() && !script_.stdout_pattern.empty())
+            script_.joined = JoinedStreams::in_stdout;
+    }
+
+private:
+    using Text = const std::string&;
+    using Readers = std::initializer_list<std::pair<std::string_view, std::function<void(Text)>>>;
+
+    static bool read_with(const Option& option, Readers readers) {
+        const auto* const reader =
+            std::ranges::find(readers, option.name, [](const auto& one) { return one.first; });
+        if (reader != readers.end()) reader->second(option.text());
+        return reader != readers.end();
+    }
+
+    void read_last(std::string_view name, const std::function<void(Text)>& reader) const {
+        const Option* const option = options_.find(name);
+        if (option != nullptr && !option->text().empty())
+            with_option(*option, [&] { reader(option->text()); });
+    }
+
+    bool read_resource(const Option& option) {
+        return read_with(
+            option,
+            {
+                {"cpus-per-gpu", [&](Text text) { read_cpus_per_device(text); }},
+                {"cpus-per-task", [&](Text text) { request_.cpus_per_rank = positive_count(text); }},
+                {"exclusive", [&](Text text) { read_exclusive(lower_case(text)); }},
+                {"gpus", [&](Text text) { request_.devices = device_count(text, option); }},
+                {"gpus-per-node", [&](Text text) { request_.devices_per_node = device_count(text, option); }},
+                {"gres", [&](Text) { read_generic_resources(option); }},
+                {"licenses", [&](Text) { read_licences(option); }},
+                {"mem", [&](Text text) { read_node_memory(text); }},
+                {"mem-per-cpu", [&](Text text) { request_.memory_per_cpu = slurm_memory(text); }},
+                {"mem-per-gpu", [&](Text text) { request_.memory_per_device = slurm_memory(text); }},
+                {"mincpus", [&](Text text) { request_.cpus_per_node = positive_count(text); }},
+                {"nodes",
+                 [&](Text text) {
+                     std::tie(request_.least_nodes, request_.most_nodes) = slurm_node_range(text);
+                 }},
+                {"ntasks", [&](Text text) { request_.ranks = positive_count(text); }},
+                {"ntasks-per-node", [&](Text text) { request_.ranks_per_node = positive_count(text); }},
+                {"overcommit", [&](Text) { read_overcommit(); }},
+                {"time", [&](Text text) { job_.resources.time = slurm_time(text); }},
+            });
+    }
+
+    bool read_process(const Option& option) {
+        return read_with(option,
+                         {
+                             {"chdir", [&](Text text) { job_.directory = text; }},
+                             {"distribution", [&](Text text) { check_distribution(lower_case(text)); }},
+                             {"error", [&](Text text) { script_.stderr_pattern = text; }},
+                             {"export", [&](Text text) { read_export(text); }},
+                             {"get-user-env", [&](Text) { script_.loads_login_environment = true; }},
+                             {"input", [&](Text text) { script_.stdin_pattern = text; }},
+                             {"open-mode", [&](Text text) { read_open_mode(lower_case(text)); }},
+                             {"output", [&](Text text) { script_.stdout_pattern = text; }},
+                             {"propagate", [&](Text text) { read_propagated_limits(lower_case(text)); }},
+                             {"signal", [&](Text text) { job_.warning = slurm_warning(text); }},
+                         });
+    }
+
+    bool read_scheduling(const Option& option) {
+        return read_with(option, {
+                                     {"account", [&](Text text) { job_.project = text; }},
+                                     {"array", [&](Text text) { read_array(text, job_); }},
+                                     {"comment", [&](Text text) { job_.labels["comment"] = text; }},
+                                     {"hold", [&](Text) { job_.hold = true; }},
+                                     {"job-name", [&](Text text) { job_.name = job_name(text); }},
+                                     {"nice", [&](Text text) { read_nice(text); }},
+                                     {"no-requeue", [&](Text) { job_.run_once = true; }},
+                                     {"partition", [&](Text text) { script_.queues = comma_list(text); }},
+                                 });
+    }
+
+    void read_other(const Option& option) {
+        const std::string value = lower_case(option.text());
+        const bool asks_nothing = (option.name == "begin" && value == "now") ||
+                                  (option.name == "clusters" && value == "all") ||
+                                  (option.name == "mail-type" && value == "none");
+        if (asks_nothing) return;
+        for (const auto& [syntax, remedy] : refused_options) {
+            if (has_option(syntax, option.name)) refuse_option(remedy);
+        }
+        if (has_option(site_options, option.name) && !value.empty()) script_.site_needs.push_back({option});
+        const bool is_about_sockets = has_option(socket_options, option.name);
+        if (is_about_sockets && options_.find("ntasks") == nullptr &&
+            options_.find("ntasks-per-node") == nullptr)
+            refuse_option("say how many tasks there are, with --ntasks or --ntasks-per-node");
+        if (is_about_sockets || has_option(ignored_options, option.name))
+            warn_of_no_effect(option.location, option.spelling(), warnings_);
+        if (option.name == "hint" && value == "nomultithread")
+            script_.variables["SLURM_THREADS_PER_CORE"] = "1";
+    }
+
+    int device_count(Text text, const Option& option) {
+        if (text.find(':') != std::string::npos)
+            warn_of_no_effect(option.location, "the type of GPU", warnings_);
+        return slurm_device_count(text);
+    }
+
+    void read_generic_resources(const Option& option) {
+        std::vector<std::string> devices;
+        for (const auto& [entry, name, type, count] : generic_resources(option.text())) {
+            if (name == "gpu") {
+                devices.push_back(fmt::format("{}{:.0f}", type.empty() ? "" : type + ":", count));
+            } else if (count > 0) {
+                script_.site_needs.push_back(
+                    {Option{option.name, entry, option.location}, std::pair{name, count}});
+            }
+        }
+        if (!devices.empty())
+            request_.devices_per_node = device_count(fmt::format("{}", fmt::join(devices, ",")), option);
+    }
+
+    void read_licences(const Option& option) {
+        for (const GenericResource& licence : generic_resources(option.text())) {
+            const std::string name{split(licence.name, '@').front()};
+            script_.site_needs.push_back(
+                {Option{option.name, licence.entry, option.location}, std::pair{name, licence.count}});
+        }
+    }
+
+    void read_devices_per_socket(Text text) {
+        const Option* const sockets = options_.find("sockets-per-node");
+        if (sockets == nullptr) refuse("it needs --sockets-per-node");
+        request_.devices_per_node = count_or_zero(
+            std::to_string(std::int64_t{slurm_device_count(text)} * positive_count(sockets->text())));
+    }
+
+    void read_devices_per_rank(Text text) {
+        request_.devices_per_rank = device_count(text, *options_.find("gpus-per-task"));
+        if (request_.ranks || request_.ranks_per_node || request_.devices_per_rank == 0) return;
+        if (request_.devices == 0) refuse("it needs --ntasks or --gpus");
+        request_.ranks = std::max(1, request_.devices / request_.devices_per_rank);
+    }
+
+    void read_ranks_per_device(int ranks) {
+        if (request_.ranks_per_node || request_.devices_per_rank > 0)
+            refuse("it cannot go with --ntasks-per-node or --gpus-per-task");
+        const std::int64_t devices = std::max<std::int64_t>(
+            request_.devices, std::int64_t{request_.devices_per_node} * request_.least_nodes);
+        if (devices == 0 && !request_.ranks) refuse("it needs --ntasks or a number of GPUs");
+        if (!request_.ranks) request_.ranks = positive_count(std::to_string(devices * ranks));
+        if (devices == 0) request_.devices = (request_.ranks.value_or(1) + ranks - 1) / ranks;
+    }
+
+    void read_cpus_per_device(Text text) {
+        if (options_.find("cpus-per-task") != nullptr) refuse("it cannot go with --cpus-per-task");
+        request_.cpus_per_device = positive_count(text);
+    }
+
+    void read_node_memory(Text text) {
+        request_.memory_per_node = slurm_memory(text);
+        // Zero asks for all of a node's memory.
+        if (request_.memory_per_node == 0) job_.resources.mode = NodeMode::co;
+    }
+
+    void read_exclusive(Text scope) {
+        if (is_listed(scope, "user mcs")) return;
+        if (!scope.empty() && scope != "exclusive") refuse("{} is neither user nor mcs", quote(scope));
+        job_.resources.mode = NodeMode::co;
+    }
+
+    void read_overcommit() {
+        request_.overcommits = true;
+        script_.variables["SLURM_OVERCOMMIT"] = "1";
+    }
+
+    static void check_distribution(Text text) {
+        if (!is_listed(text.substr(0, text.find_first_of(":,")), "* block cyclic pack nopack"))
+            refuse_option("use block or cyclic");
+    }
+
+    void read_export(Text text) {
+        ExportedVariables exported = exported_variables(text);
+        if (lower_case(text) != "all") script_.variables["SLURM_EXPORT_ENV"] = text;
+        script_.inherits_environment = exported.are_all;
+        if (!exported.are_all && lower_case(text) != "nil") script_.loads_login_environment = true;
+        script_.passed_variables = std::move(exported.named);
+    }
+
+    void read_open_mode(Text mode) {
+        if (!mode.starts_with('a') && !mode.starts_with('t'))
+            refuse("{} is neither append nor truncate", quote(mode));
+        script_.appends = mode.starts_with('a');
+        script_.variables["SLURM_OPEN_MODE"] = mode.substr(0, 1);
+    }
+
+    void read_propagated_limits(Text text) {
+        if (!text.empty() && text != "all") script_.propagated_limits = comma_list(text);
+    }
+
+    void read_nice(Text text) {
+        const auto adjustment = text.empty() ? 100 : to_integer<int>(text);
+        if (!adjustment) refuse("{} is not a whole number", quote(text));
+        job_.priority = -std::clamp(*adjustment, -limits::priority, limits::priority);
+    }
+
+    const ParsedOptions& options_;
+    BatchScript& script_;
+    JobDescription& job_;
+    LayoutRequest& request_;
+    Warnings& warnings_;
+};
 
 }  // namespace
 
-Unused read_slurm(const Directive& directive, BatchScript& script) {
-    using Text = const std::string&;
-    JobDescription& job = script.job;
-    Resources& needs = job.resources;
-    Unused unused;
-    const auto read_gpus = [&](Text text) { needs.gpus = gpus_in(text); };
-    const auto read_directory = [&](Text text) { job.directory = text; };
-    const auto read_ranks_per_node = [&](Text text) { script.ranks_per_node = positive_count(text); };
-    const std::map<std::string, std::function<void(Text)>> readers{
-        {"account", [&](Text text) { job.project = text; }},
-        {"array", [&](Text text) { read_array(text, job); }},
-        {"chdir", read_directory},
-        {"cpus-per-task", [&](Text text) { script.cpus_per_rank = positive_count(text); }},
-        {"dependency", [&](Text text) { read_dependencies(text, script); }},
-        {"error", [&](Text text) { script.stderr_pattern = text; }},
-        {"export", [&](Text text) { read_export(text, script); }},
-        {"gpus", read_gpus},
-        {"gpus-per-node", read_gpus},
-        {"gpus-per-task", [&](Text text) { script.devices_per_rank = gpus_in(text); }},
-        {"gres",
-         [&](Text text) {
-             for (const std::string& entry : comma_list(text))
-                 entry.starts_with("gpu") ? read_gpus(entry) : unused.push_back("--gres=" + entry);
-         }},
-        {"input", [&](Text text) { script.stdin_pattern = text; }},
-        {"job-name", [&](Text text) { job.name = text; }},
-        {"mem", [&](Text text) { needs.memory = amount_of_memory(text, "M"); }},
-        {"mem-per-cpu", [&](Text text) { script.memory_per_cpu = amount_of_memory(text, "M"); }},
-        {"nodes", [&](Text text) { needs.nodes = positive_count(split(text, '-').front()); }},
-        {"ntasks", [&](Text text) { script.ranks = positive_count(text); }},
-        {"ntasks-per-node", read_ranks_per_node},
-        {"open-mode", [&](Text text) { script.appends = lower_case(text) == "append"; }},
-        {"output", [&](Text text) { script.stdout_pattern = text; }},
-        {"partition", [&](Text text) { script.queue = text; }},
-        {"signal", [&](Text text) { job.warning = warning_in(text); }},
-        {"tasks-per-node", read_ranks_per_node},
-        {"time", [&](Text text) { needs.time = slurm_time(text); }},
-        {"workdir", read_directory},
-    };
-    const std::string name = long_form(directive.option);
-    if (const auto reader = readers.find(name); reader != readers.end()) {
-        reader->second(directive.value());
-    } else if (name == "hold") {
-        job.hold = true;
-    } else if (name == "exclusive") {
-        needs.mode = NodeMode::co;
-    } else if (name != "begin" || lower_case(directive.value()) != "now") {
-        unused.push_back(name.empty() ? directive.option : "--" + name);
+const std::string& sbatch_syntax() {
+    static const std::string syntax = [] {
+        std::string all = fmt::format("{} {} {} {} {}", honoured_options, silent_options, ignored_options,
+                                      socket_options, site_options);
+        for (const RefusedOptions& refused : refused_options) all += fmt::format(" {}", refused.syntax);
+        return all;
+    }();
+    return syntax;
+}
+
+std::vector<Option> sbatch_options_in(std::span<const DirectiveLine> lines) {
+    std::vector<Option> options;
+    for (const DirectiveLine& line : lines) {
+        ParsedOptions parsed = with_location(line.location, [&] {
+            return parse_options(line.words, sbatch_syntax(), AfterOperand::operands);
+        });
+        if (!parsed.operands.empty()) {
+            const std::string& word = parsed.operands.front();
+            if (is_listed(lower_case(word), "hetjob packjob"))
+                refuse_at(line.location, "a heterogeneous job cannot be honoured: see 'htcgrid couple'");
+            refuse_at(line.location, "{} is not an option, and no option before it takes it as a value",
+                      quote(word));
+        }
+        if (parsed.find("wrap") != nullptr) refuse_at(line.location, "--wrap is only for the command line");
+        for (Option& option : parsed.options)
+            options.push_back({std::move(option.name), std::move(option.value), line.location});
     }
-    return unused;
+    return options;
+}
+
+ParsedOptions merge_sbatch_options(std::vector<Option> directives, const Environment& variables,
+                                   std::vector<Option> command_line) {
+    std::array sources{std::move(directives), options_in_variables(variables), std::move(command_line)};
+    ParsedOptions merged;
+    for (std::vector<Option>& source : sources) {
+        check_one_kind_of_memory(source);
+        for (Option& option : source) {
+            if (option.name == "tasks-per-node") option.name = "ntasks-per-node";
+            if (option.name == "workdir") option.name = "chdir";
+            std::erase_if(merged.options, [&](const Option& earlier) {
+                return override_key(earlier) == override_key(option);
+            });
+            merged.options.push_back(std::move(option));
+        }
+    }
+    return merged;
+}
+
+void read_slurm(const ParsedOptions& options, BatchScript& script, Warnings& warnings) {
+    script.dialect = Dialect::slurm;
+    SlurmReader{options, script, warnings}.read();
 }
 
 }  // namespace htcgrid::workflow

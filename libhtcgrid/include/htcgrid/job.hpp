@@ -151,6 +151,19 @@ struct JobDescription {
     bool may_exceed_memory = false;  ///< Whether the requested memory is only reserved, and is not a limit.
     bool literal_braces = false;     ///< Whether {} is plain text.
     bool search_directory = false;   ///< Whether the program is looked for in `directory` before the PATH.
+    /// Whether each attempt gets a directory under its $TMPDIR, which is removed after it.
+    /// HTCGRID_PRIVATE_DIR names it, and it holds an empty directory `tmp`. If the task makes a file
+    /// `restart` there, it starts again once it has ended.
+    bool private_directory = false;
+
+    /// Whether a task fails if it is interrupted or lost with its node. Otherwise it starts again.
+    bool run_once = false;
+    /// The job starts once these have failed or been cancelled, and is cancelled if one of them is done.
+    std::vector<Target> after_failure{};
+    /// Each task waits for the task with its index in these jobs, or for the whole job if that has none.
+    std::vector<JobId> after_each{};
+    /// Notes of the submitter's own, which a listing returns. They are not part of the work.
+    std::map<std::string, std::string> labels{};
 };
 
 /// The running task that adds tasks to its own job.

@@ -54,6 +54,8 @@ struct TaskResources {
 struct Warning {
     int signal = 0;
     Duration before{};
+    /// If this is set, the signal goes to the task's processes of this name, and not to its first process.
+    std::string program{};
 };
 
 /// A file that is placed in a task's scratch directory.
@@ -165,6 +167,7 @@ struct TaskSpec {
     std::optional<bool> may_exceed_memory{};
     std::optional<bool> literal_braces{};
     std::optional<bool> search_directory{};
+    std::optional<bool> private_directory{};
 
     std::optional<ExitRules> exit_rules{};
     std::optional<bool> skip{};  ///< Whether the task runs nothing, and is done as soon as it starts.
