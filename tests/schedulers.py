@@ -132,7 +132,7 @@ class Machine:
     def variables(self):
         return {"SLURM_CONF": str(self.slurm / "slurm.conf")} if self.slurm else {}
 
-    def start_slurm(self, nodes=4, cpus=4, separate_hosts=False, settings=""):
+    def start_slurm(self, nodes=4, cpus=4, separate_hosts=False, settings="", gpus=""):
         self.slurm = self.base / "slurm"
         shape = {"NODES": str(nodes), "CPUS": str(cpus), "SEPARATE_HOSTS": "1" * separate_hosts}
         if separate_hosts:
@@ -143,7 +143,7 @@ class Machine:
                 ip link add rig up type bridge; ip address add 10.231.9.1/24 dev rig"""
             self.run("sh", "-ec", script)
         quiet = ["sh", "-c", '"$@" > rig.log 2>&1 || { cat rig.log >&2; exit 1; }', "sh"]
-        self.run(*quiet, RIGS / "slurm", "start", self.slurm, **shape, EXTRA_CONF=settings)
+        self.run(*quiet, RIGS / "slurm", "start", self.slurm, **shape, GPUS=str(gpus), EXTRA_CONF=settings)
         return self
 
     def squeue(self, *options):

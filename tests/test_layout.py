@@ -39,6 +39,10 @@ PARTS_OF_DRIVERS = (
 # These speak of a scheduler that a user has come from, and not of one that htcgrid drives.
 KNOW_USERS_SCHEDULERS = (
     "workflow/batch/",
+    "cli/slurm/",
+    "cli/submission/batch_script.",
+    "cli/commands/commands.hpp",  # `env` has the option --slurm.
+    "cli/commands/services.cpp",
     "workflow/campaign/scripts.cpp",  # A user's srun is told where to place its ranks.
     "cli/main/main.cpp",  # Its help has examples.
     "cli/ws/main.cpp",

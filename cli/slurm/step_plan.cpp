@@ -240,9 +240,10 @@ private:
                                            is_listed(name, "CUDA_VISIBLE_DEVICES TMPDIR");
                 return !exported.are_all && !describes_job && std::ranges::count(exported.named, name) == 0;
             });
+            // With ALL, a variable that srun has wins over the value in the list.
             for (const std::string& entry : exported.named) {
                 if (const std::size_t equals = entry.find('='); equals != std::string::npos)
-                    environment[entry.substr(0, equals)] = entry.substr(equals + 1);
+                    environment.try_emplace(entry.substr(0, equals), entry.substr(equals + 1));
             }
         });
         const std::string ranks = std::to_string(plan_.ranks());

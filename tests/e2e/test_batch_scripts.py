@@ -5,6 +5,7 @@ import signal
 import socket
 
 from harness import GATED, PATIENCE, ROOT, until
+from schedulers import StandIn
 
 
 def described(grid, directives, *options, body="true"):
@@ -24,7 +25,7 @@ def test_the_three_dialects_ask_for_the_same(make_grid):
             " -A p\n#SBATCH --array=1-9:2%3 -H --dependency=afterany:7"
         ),
         (
-            "#SBATCH --job='my job' --cpus=4 --mem-per-c=512 --gres gpu:2 --tim 1-2:30 --acc p --begin=now\n"
+            "#SBATCH --job='my job' --cpus-per-t=4 --mem-per-c=512 --gres gpu:2 --time 1-2:30 --acco p --begin=now\n"
             "#SBATCH --arr=1-9:2%3 --hol --depend=afterany:7"
         ),
         (
@@ -52,21 +53,94 @@ def test_the_three_dialects_ask_for_the_same(make_grid):
     assert needs(described(grid, "#SBATCH -N 2 -n 7 --mem 1G", "--memory", "3G")) == (2, 4, 3 << 30, 0, 0)
     assert needs(described(grid, "#SBATCH -c 8 -G 1", "--cpus", 1, "--gpus", 0)) == (1, 1, 0, 0, 0)
     assert b"count only with --file" in grid.cli("submit", "--dry-run", "--", "./job.sh").stderr
-    assert described(grid, "#SBATCH -n 4", body="/usr/bin/mpirun ./a")["own_allocation"]
+    assert described(grid, "#PBS -l select=4", body="out=$(/usr/bin/mpirun ./a)")["own_allocation"]
+    assert not described(grid, "#SBATCH -n 4", body="srun ./a")["own_allocation"]
 
 
-def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(make_grid):
-    grid = make_grid()
+def test_chunks_and_slots_are_fitted_to_the_nodes_of_the_site(make_grid):
+    grid = make_grid().up(0)
+    StandIn(grid, capacity=0).add("--gpus", 2)
+    for directives, (nodes, cpus, ranks, gpus) in {
+        "#PBS -l select=4:ncpus=1": (1, 4, 0, 0),
+        "#PBS -l select=8:ncpus=1": (2, 4, 4, 0),
+        "#PBS -l select=2:ncpus=1,place=scatter": (2, 1, 1, 0),
+        "#PBS -l select=2:ncpus=4:mpiprocs=2:ompthreads=2": (2, 4, 2, 0),
+        "#PBS -l select=4:ncpus=1:ngpus=1": (2, 2, 2, 2),
+        "#PBS -l nodes=2:ppn=3": (2, 3, 3, 0),
+        "#$ -pe mpi 10": (3, 4, 4, 0),
+        "#$ -pe smp 10": (1, 10, 0, 0),
+        "#SBATCH -n 3 -c 2": (2, 4, 2, 0),
+        "#SBATCH -G 4": (2, 1, 1, 2),
+        "#SBATCH --exclusive": (1, 1, 0, 2),
+    }.items():
+        resources = described(grid, directives)["resources"]
+        assert [resources[name] for name in ("nodes", "cpus", "ranks", "gpus")] == [nodes, cpus, ranks, gpus]
+
+
+def test_a_qos_a_feature_or_a_licence_is_met_by_the_site_or_pool_that_has_it(make_grid):
+    grid = make_grid().up(0)
+    StandIn(grid, name="plain", capacity=0).add()
+    StandIn(grid, name="fast", capacity=0).add("--arg=-q", "--arg=high", "--arg=--constraint=avx")
+    grid.cli("resource", "set", "solver", 4)
+    job = described(grid, "#SBATCH --qos=high -C avx -L solver@db:2")
+    assert (job["site"], job["resources"]["solver"]) == ("fast", 2)
+    assert described(grid, "#SBATCH -C avx", "--site", "plain")["site"] == "plain"
+    assert "no site offers 'low'" in grid.refusal("submit", "--file", "-", input=b"#SBATCH --qos=low\n")
+
+
+def test_each_task_has_a_temporary_directory_that_goes_with_it(grid):
+    (grid.work / "tmp").mkdir()
+    body = 'ls -A "$TMPDIR"; touch "$TMPDIR/mine"; echo "$TMPDIR"'
+    for directive in ("#SBATCH -a 1-3", "#PBS -J 1-3", "#$ -t 1-3"):
+        grid.write({"job.sh": f"#!/bin/sh\n{directive}\n{body}\n"})
+        places = grid.text("run", "--file", "job.sh", env={"TMPDIR": f"{grid.work}/tmp"}).split()
+        assert len(set(places)) == len(places) == 3
+        assert all(place.startswith(f"{grid.work}/tmp/") for place in places)
+        assert not list((grid.work / "tmp").iterdir())
+    grid.write({"job.sh": f"#!/bin/sh\n#SBATCH --export=ALL,TMPDIR={grid.work}/tmp\n{body}\n"})
+    grid.cli("run", "--file", "job.sh")
+    assert (grid.work / "tmp/mine").exists()
+
+
+def test_pbs_gives_threads_and_processes_and_joins_either_stream(make_grid):
+    grid = make_grid().up(4)
+    body = "echo $OMP_NUM_THREADS $NCPUS $(wc -l <$PBS_NODEFILE) $LIST; echo error >&2"
+    directives = "#PBS -l select=1:ncpus=4:mpiprocs=2:ompthreads=2 -j eo -o out -e err -v \"LIST='a,b'\""
+    grid.write({"job.sh": f"#!/bin/sh\n{directives}\n{body}\n"})
+    grid.cli("run", "--file", "job.sh")
+    assert grid.read("err") == "2 2 2 a,b\nerror\n" and not (grid.work / "out").exists()
+
+
+def test_a_long_script_and_one_with_a_key_run_like_any_other(grid):
+    body = 'cat; [ "$1" = again ] && echo {} "$0" | grep -c {} || exec "$0" again\n'
+    grid.write({"short.sh": "#!/bin/sh\n#SBATCH -a 1\n" + body, "long.sh": "#!/bin/sh\n" + "#'\n" * 100_000 + body})
+    assert grid.text("run", "--file", "short.sh") == grid.text("run", "--file", "long.sh") == "1\n"
+    first = grid.submit("--key", "k", "--file", "short.sh")
+    assert grid.submit("--key", "k", "--file", "short.sh", env={"LANG": "C"}) == first
+
+
+def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(grid):
     for directive, words in {
         "#SBATCH --time=soon": "job.sh, line 2: --time: 'soon' is not a time",
-        "#SBATCH -c": "line 2: -c: it needs a value",
-        "#SBATCH --mem = 4G": "line 2: --mem: it takes one value",
-        "#SBATCH -d afternotok:3": "'afternotok' cannot be honoured",
+        "#SBATCH -c": "line 2: --cpus-per-task: it needs a value",
+        "#SBATCH --mem = 4G": "line 2: '4G' is not an option",
+        "#SBATCH -d after:3": "'after' cannot be honoured",
+        "#SBATCH hetjob": "line 2: a heterogeneous job cannot be honoured",
+        "#SBATCH --container-image=a": "line 2: --container-image: it cannot be honoured",
+        "#SBATCH --no-such-option": "line 2: the option --no-such-option is not supported",
+        "#SBATCH --qos=low": "line 2: --qos: no site offers 'low'",
+        "#SBATCH --gres=gpumem:20g": "line 2: --gres: no site offers 'gpumem:20g'",
+        "#PBS -l select=1:model=bro": "line 2: -l: no site offers 'model=bro'",
+        "#$ -l arch=sol-sparc": "line 2: -l: no site offers 'arch=sol-sparc'",
+        "#$ -nosuch": "line 2: -nosuch: there is no such option",
+        "#BSUB -n 2": "line 2: the directives of LSF cannot be honoured",
+        "#HQ --cpus=2": "line 2: the directives of HyperQueue cannot be honoured",
+        "# @ queue": "line 2: the directives of LoadLeveler cannot be honoured",
         "#SBATCH -d afterok:$JOB": "a shell's variables mean nothing",
         "#SBATCH --begin=now+1day": "line 2: --begin: it cannot be honoured",
-        "#SBATCH -b 18:00": "line 2: -b: it cannot be honoured",
+        "#SBATCH -b 18:00": "line 2: --begin: it cannot be honoured",
         "#SBATCH --export-file=vars": "it cannot be honoured: use --export",
-        "#SBATCH --ex=NONE": "it may stand for --exclusive or --export-file",
+        "#SBATCH --ex=NONE": "--ex may stand for --exclusive or --export",
         "#PBS -W stageout=a@host:b": "it cannot be honoured: copy the files",
         "#PBS -W umask=;id": "is not a umask",
         "#$ -a 12312359": "line 2: -a: it cannot be honoured",
@@ -84,7 +158,6 @@ def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(make_grid):
         "line 2: --mail-type has no effect",
         "line 3: the directives of a second",
         "line 6: a directive after",
-        "srun",
     ):
         assert words in shown.stderr.decode()
 
@@ -108,7 +181,7 @@ def test_arrays_get_their_variables_and_their_files(grid):
     for name, text in scripts.items():
         grid.write({name: ("\ufeff#!/bin/sh\n" + text).replace("\n", "\r\n")})
         assert grid.text("run", "--file", name, "--", "an argument") == ""
-    assert grid.read("logs/it's $HOME {}-1_003.out") == "3/2 1_3 an argument work\ne\n"
+    assert grid.read("logs/it's $HOME {}-1_003.out") == "3/2 1100000013 an argument work\ne\n"
     assert (grid.read("out.5"), grid.read("errors/n.e2.4")) == ("5 5 2[5]\n", "e\n")
     assert grid.read("n.3.6") == "6 7 1 1\n"
 

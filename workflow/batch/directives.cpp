@@ -158,7 +158,7 @@ std::pair<std::string, std::string> name_and_value(std::string_view text) {
             equals == std::string_view::npos ? "" : std::string{text.substr(equals + 1)}};
 }
 
-std::vector<std::string> variable_list(std::string_view text) {
+std::vector<std::string> variable_list(std::string_view text, Dialect dialect) {
     std::vector<std::string> entries;
     while (!trim(text).empty()) {
         text.remove_prefix(text.find_first_not_of(" \t"));
@@ -170,7 +170,8 @@ std::vector<std::string> variable_list(std::string_view text) {
         const std::size_t end =
             std::min(text.find(',', closing == std::string_view::npos ? 0 : closing), text.size());
         std::string entry{text.substr(0, end)};
-        if (closing != std::string_view::npos) entry.erase(closing, 1).erase(end_of_name + 1, 1);
+        if (closing != std::string_view::npos && dialect != Dialect::slurm)
+            entry.erase(closing, 1).erase(end_of_name + 1, 1);
         if (!entry.empty()) entries.push_back(std::move(entry));
         text.remove_prefix(std::min(end + 1, text.size()));
     }

@@ -36,8 +36,8 @@ void warn_of_start_directory(const SourceLocation& location, const BatchScript& 
 [[nodiscard]] std::string path_without_host(const std::string& text);
 /// Splits NAME=VALUE. For a bare NAME the value is empty.
 [[nodiscard]] std::pair<std::string, std::string> name_and_value(std::string_view text);
-/// Splits a list such as A=1,B='2,3',C at the commas that are not quoted.
-[[nodiscard]] std::vector<std::string> variable_list(std::string_view text);
+/// Splits a list such as A=1,B='2,3',C at the commas that are not quoted. Only Slurm leaves the quotes in.
+[[nodiscard]] std::vector<std::string> variable_list(std::string_view text, Dialect dialect);
 /// The need for a resource of qsub's -l that htcgrid has no meaning for.
 [[nodiscard]] SiteNeed need_for_resource(const std::string& entry, const SourceLocation& location);
 

@@ -71,7 +71,8 @@ private:
         } else if (name == "-S") {
             script_.interpreter = {path_without_host(option.value())};
         } else if (name == "-v") {
-            std::ranges::move(variable_list(option.value()), std::back_inserter(script_.passed_variables));
+            std::ranges::move(variable_list(option.value(), Dialect::grid_engine),
+                              std::back_inserter(script_.passed_variables));
         } else {
             return name == "-V";
         }

@@ -36,7 +36,8 @@ public:
             case 'r': job_.run_once = !yes_or_no(value); break;
             case 'S': script_.interpreter = {std::string{split(value, '@').front()}}; break;
             case 'v':
-                std::ranges::move(variable_list(value), std::back_inserter(script_.passed_variables));
+                std::ranges::move(variable_list(value, Dialect::pbs),
+                                  std::back_inserter(script_.passed_variables));
                 break;
             case 'V': break;
             case 'W': read_attributes(value); break;

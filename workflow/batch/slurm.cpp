@@ -148,6 +148,7 @@ public:
         read_last("ntasks-per-gpu", [&](Text text) { read_ranks_per_device(positive_count(text)); });
         for (const auto& [name, variable] : variables_of_options(restated_options, "SLURM_"))
             read_last(name, [&, &target = variable](Text text) { script_.variables[target] = text; });
+        if (script_.variables.contains("SLURM_THREADS_PER_CORE")) imply_one_rank_per_node();
         if (script_.stderr_pattern.empty() && !script_.stdout_pattern.empty())
             script_.joined = JoinedStreams::in_stdout;
     }
@@ -281,9 +282,19 @@ private:
 
     void read_devices_per_rank(Text text) {
         request_.devices_per_rank = device_count(text, *options_.find("gpus-per-task"));
-        if (request_.ranks || request_.ranks_per_node || request_.devices_per_rank == 0) return;
-        if (request_.devices == 0) refuse("it needs --ntasks or --gpus");
-        request_.ranks = std::max(1, request_.devices / request_.devices_per_rank);
+        if (request_.ranks_per_node || request_.devices_per_rank == 0) return;
+        imply_one_rank_per_node();
+        if (!request_.ranks && request_.devices == 0) refuse("it needs --ntasks, --nodes or --gpus");
+        if (!request_.ranks) request_.ranks = std::max(1, request_.devices / request_.devices_per_rank);
+        if (request_.devices > 0 &&
+            request_.devices != std::int64_t{request_.ranks.value_or(1)} * request_.devices_per_rank)
+            refuse("with {} it does not add up to --gpus", count_of(request_.ranks.value_or(1), "task"));
+    }
+
+    /// Beside --nodes, some options make Slurm act as if --ntasks had been given.
+    void imply_one_rank_per_node() {
+        if (request_.most_nodes && !request_.ranks && !request_.ranks_per_node)
+            request_.ranks = request_.least_nodes;
     }
 
     void read_ranks_per_device(int ranks) {

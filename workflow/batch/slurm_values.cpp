@@ -95,7 +95,7 @@ int slurm_device_count(const std::string& text) {
 
 ExportedVariables exported_variables(const std::string& text) {
     ExportedVariables exported;
-    for (std::string& entry : variable_list(text)) {
+    for (std::string& entry : variable_list(text, Dialect::slurm)) {
         const std::string word = lower_case(entry);
         exported.are_all = exported.are_all || word == "all";
         if (!is_listed(word, "all none nil")) exported.named.push_back(std::move(entry));

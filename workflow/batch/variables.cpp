@@ -109,7 +109,8 @@ done)sh",
         if (script_.dialect == Dialect::slurm) {
             return text +
                    "unset "
-                   "SLURM_{NTASKS,NPROCS,NTASKS_PER_NODE,CPUS_PER_TASK,MEM_PER_NODE,MEM_PER_CPU,JOB_ACCOUNT}"
+                   "SLURM_{NTASKS,NPROCS,NTASKS_PER_NODE,CPUS_PER_TASK,MEM_PER_NODE,MEM_PER_CPU,JOB_ACCOUNT,"
+                   "OPEN_MODE}"
                    "\n";
         }
         const std::string count = std::to_string(processes());
