@@ -192,6 +192,79 @@ CASES = {
             "twice": "#!/bin/sh\n[ -e once ] || { touch once; exit 4; }",
         },
     ),
+    "script_macros": (
+        0,
+        {
+            "x.dag": """
+            JOB good own.sub
+            SCRIPT PRE good note good.pre $NODE $NODE_COUNT $retry
+            SCRIPT POST good note good.post $SUCCESS $JOB_COUNT $EXIT_CODES $EXIT_CODE_COUNTS $JOB_ABORT_COUNT
+            JOB bad fail.sub
+            VARS bad status="3"
+            SCRIPT POST bad note bad.post $SUCCESS $EXIT_CODES $EXIT_CODE_COUNTS $PRE_SCRIPT_RETURN
+            JOB killed killed.sub
+            SCRIPT POST killed note killed.post $SUCCESS $EXIT_CODES $RETURN
+            JOB many many.sub
+            SCRIPT POST many note many.post $SUCCESS $JOB_COUNT
+            SCRIPT PRE many note many.pre
+            JOB ids ids.sub
+            SCRIPT POST ids same $CLUSTERID $DAGID $JOBID
+            """,
+            "killed.sub": "universe = local\nexecutable = die\nqueue",
+            "die": "#!/bin/sh\nkill -9 $$",
+            "many.sub": cluster("queue 3"),
+            "ids.sub": (
+                "universe = local\nexecutable = /bin/echo\narguments = $(Cluster) $(DAGManJobId) $(JobId)\n"
+                "output = ids\nqueue"
+            ),
+            "same": '#!/bin/sh\n[ "$*" = "$(cat ids)" ] && echo same > ids',
+        },
+    ),
+    "repeated_jobs": (
+        0,
+        {
+            "x.dag": "".join(f"JOB {name} {name}.sub\n" for name in ("until", "usual", "zero", "once"))
+            + "SCRIPT POST ALL_NODES /bin/true",
+            **{
+                f"{name}.sub": f"executable = fail\nshould_transfer_files = NO\narguments = {name} 4\n{more}\nqueue"
+                for name, more in {
+                    "until": "max_retries = 5\nretry_until = 4",
+                    "usual": "retry_until = ExitCode == 5",
+                    "zero": "success_exit_code = 0\nmax_retries = 1",
+                    "once": "max_retries = 5\non_exit_remove = true",
+                }.items()
+            },
+        },
+    ),
+    "job_variables": (
+        0,
+        {
+            "x.dag": """
+            JOB moved v.sub
+            VARS moved transfer="YES"
+            JOB in_place v.sub
+            VARS in_place APPEND transfer="YES"
+            VARS in_place transfer="NO"
+            """,
+            "v.sub": """
+            executable = show
+            should_transfer_files = $(transfer)
+            arguments = $$([7 / 2]) $$([7 / 2.0]) $$([2 * 1.5]) $$([1 < 2]) $$(DOLLARDOLLAR) $Fnx(SUBMIT_FILE)
+            environment = "MKL_NUM_THREADS=5 TMPDIR=/tmp LIB=$$(CondorScratchDir)/lib"
+            output = $(JOB).out
+            queue
+            """,
+            "show": """#!/bin/sh
+            echo "$@" "$BATCH_SYSTEM"
+            env | grep -E '^(CUBA|GOMAX|JULIA|MKL|NUMEXPR|OMP|OPENBLAS|TF)' | sort
+            for path in "$TMPDIR" "$TMP" "$TEMP" "$APPTAINER_CACHEDIR" "${LIB%/lib}" "$PWD"; do
+                [ -d "$path" ] && [ "$path" = "$_CONDOR_SCRATCH_DIR" ]; echo $?
+            done
+            [ "$_CONDOR_JOB_IWD" -ef . ]; echo $?
+            grep -hE '^(Cpus|RequestCpus|ProcId) ' "$_CONDOR_MACHINE_AD" "$_CONDOR_JOB_AD" | sort
+            """,
+        },
+    ),
     "final": (
         0,
         {

@@ -30,6 +30,15 @@ std::vector<std::string> split_arguments(std::string_view text) {
     return words;
 }
 
+std::vector<std::string> split_quoted(std::string_view text) {
+    const bool is_closed = text.size() > 1 && text.ends_with('"');
+    const std::string_view inside = is_closed ? text.substr(1, text.size() - 2) : "";
+    if (!is_closed || replace_all(inside, "\"\"", "").find('"') != std::string::npos)
+        refuse("{} starts with a double quote, so it must end with one, and have those within it doubled",
+               quote(text));
+    return split_arguments(replace_all(inside, "\"\"", "\""));
+}
+
 std::vector<std::string> split_at_any(std::string_view text, std::string_view separators) {
     std::vector<std::string> words;
     while (!text.empty()) {

@@ -14,6 +14,8 @@ inline constexpr std::string_view blanks = " \t\r\n";
 /// Splits arguments in HTCondor's new syntax, given without the outer double quotes. Single quotes protect
 /// blanks, and within them two single quotes stand for one.
 [[nodiscard]] std::vector<std::string> split_arguments(std::string_view text);
+/// Splits a value of a submit file that is in the new syntax, and so is in double quotes.
+[[nodiscard]] std::vector<std::string> split_quoted(std::string_view text);
 /// Splits the text at any of the separators, and drops empty words.
 [[nodiscard]] std::vector<std::string> split_at_any(std::string_view text, std::string_view separators);
 /// Parses entries of the form NAME=value.

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "workflow/condor/description.hpp"
+#include "workflow/condor/placeholders.hpp"
 #include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::workflow {
-
-/// Stands for $(Cluster) until the job has an id.
-inline constexpr std::string_view cluster_mark = "%(Cluster)";
 
 [[nodiscard]] std::vector<wire::Proc> read_procs(const SubmitDescription& description,
                                                  const EvaluationContext& context,

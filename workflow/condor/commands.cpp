@@ -1,6 +1,6 @@
 #include "workflow/condor/commands.hpp"
 
-#include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -14,28 +14,15 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/condor/arithmetic.hpp"
+#include "workflow/condor/job_environment.hpp"
+#include "workflow/condor/placeholders.hpp"
 #include "workflow/condor/tasks.hpp"
+#include "workflow/condor/unsupported.hpp"
 
 namespace htcgrid::workflow {
 namespace {
 
 using Aliases = std::initializer_list<std::string_view>;
-
-/// These commands cannot be honoured, and ignoring them would change what the job does. Each has a remedy.
-constexpr auto unsupported_commands = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"container_image", "start the container from a script"},
-    {"docker_image", "start the container from a script"},
-    {"my.singularityimage", "start the container from a script"},
-    {"my.precmd", "run that from a script"},
-    {"my.postcmd", "run that from a script"},
-    {"output_destination", "use transfer_output_remaps"},
-    {"checkpoint_exit_code", "restart the program from a script"},
-    {"success_exit_code", "let a script exit with 0 in its place"},
-    {"noop_job", "mark the node NOOP"},
-    {"hold", "use --hold"},
-    {"deferral_time", "use --hold, and release the job at that time"},
-    {"remote_initialdir", "use initialdir"},
-});
 
 /// These commands are ignored without a warning, since they change nothing that a user would miss.
 constexpr auto ignored_commands = std::to_array<std::string_view>(
@@ -46,14 +33,30 @@ std::string without_quotes(const std::string& text) {
                                                                            : text;
 }
 
-/// Splits text in HTCondor's new syntax if it is in double quotes, and otherwise in the old one.
-std::vector<std::string> words_in(const std::string& text, std::string_view old_separators) {
-    if (!text.starts_with('"')) return condor::split_at_any(replace_all(text, "\\\"", "\""), old_separators);
-    const std::string inside = without_quotes(text);
-    if (inside == text || replace_all(inside, "\"\"", "").find('"') != std::string::npos)
-        refuse("{} starts with a double quote, so it must end with one, and have those within it doubled",
-               quote(text));
-    return condor::split_arguments(replace_all(inside, "\"\"", "\""));
+/// Splits arguments in HTCondor's new syntax if they are in double quotes, and otherwise in the old one.
+std::vector<std::string> arguments_in(const std::string& text) {
+    if (text.starts_with('"')) return condor::split_quoted(text);
+    if (replace_all(text, "\\\"", "").find('"') != std::string::npos)
+        refuse(
+            "the double quotes in {} would not group words: put all the arguments in double quotes, and "
+            "group words with single ones",
+            quote(text));
+    return condor::split_at_any(replace_all(text, "\\\"", "\""), condor::blanks);
+}
+
+/// Returns the name as a submit file writes it.
+std::string shown_name(std::string_view name) {
+    return name.starts_with("my.") ? fmt::format("+{}", name.substr(3)) : std::string{name};
+}
+
+/// Returns N if the text is N or compares ExitCode with N.
+std::optional<int> exit_code_in(const std::string& text) {
+    std::string rest = replace_all(lower_case(text), " ", "");
+    if (rest.starts_with('(') && rest.ends_with(')')) rest = rest.substr(1, rest.size() - 2);
+    for (const std::string_view comparison : {"exitcode==", "exitcode=?="}) {
+        if (rest.starts_with(comparison)) rest.erase(0, comparison.size());
+    }
+    return to_integer<int>(rest);
 }
 
 class ProcReader {
@@ -64,12 +67,15 @@ public:
     wire::Proc read(const wire::ResourceRequest& defaults) {
         try {
             *proc_.mutable_resources() = defaults;
+            read_directory();
             check_supported();
             read_universe();
             read_transfers();
             read_program();
             read_resources();
+            read_retries();
             read_environment();
+            check_output_directory();
             return std::move(proc_);
         } catch (const Error& error) {
             if (location_ == nullptr) throw;
@@ -78,17 +84,22 @@ public:
     }
 
 private:
-    /// Returns the command's value, or nothing if it is empty. Later errors are attributed to its line.
+    /// Returns the value of the first of these names that is defined, or nothing if that is empty. Later
+    /// errors are attributed to its line.
     std::optional<std::string> value(Aliases names) {
         for (const std::string_view name : names) {
             const Macros::Definition* const definition = macros_.find(name);
             if (definition == nullptr) continue;
             location_ = definition->location;
-            name_ = name;
+            name_ = shown_name(name);
             std::string text{trim(macros_.expand(definition->value))};
-            for (const std::string& unknown : macros_.take_undefined())
-                warn(fmt::format("has $({}), which is not defined", unknown));
-            if (!text.empty()) return text;
+            for (const std::string& warning : macros_.take_warnings()) warn(warning);
+            if (text.find(scratch_mark) != std::string::npos &&
+                !(name.starts_with("env") && proc_.has_job_variables() && proc_.site().empty()))
+                refuse(
+                    "$$(CondorScratchDir) works only in the environment of a vanilla or local job that "
+                    "names no site");
+            return text.empty() ? std::nullopt : std::optional{std::move(text)};
         }
         return std::nullopt;
     }
@@ -107,10 +118,14 @@ private:
         return *number != 0;
     }
 
-    std::optional<std::int64_t> number(Aliases names, std::int64_t least, std::int64_t most) {
+    /// An expression that needs ClassAds is refused, unless the command only guides the scheduling.
+    std::optional<std::int64_t> number(Aliases names, std::int64_t least, std::int64_t most,
+                                       bool is_only_a_hint = false) {
         const auto text = value(names);
-        if (!text) return std::nullopt;
+        if (!text || lower_case(*text) == "undefined") return std::nullopt;
         const auto result = calculate(*text);
+        if (!result && !is_only_a_hint)
+            refuse("{} must be a number or a sum of numbers, and not {}", name_, quote(*text));
         if (!result) warn("is not a number that can be worked out here, and is left out");
         if (!result) return std::nullopt;
         if (*result < static_cast<double>(least) || *result > static_cast<double>(most))
@@ -118,18 +133,35 @@ private:
         return std::llround(std::ceil(*result));
     }
 
+    void read_directory() {
+        macros_.set_directory(directory_);
+        const auto initial = value({"initialdir", "iwd", "initial_dir", "job_iwd"});
+        proc_.mutable_program()->set_directory(initial ? directory_ / *initial : directory_);
+        macros_.set_directory(proc_.program().directory());
+    }
+
     void check_supported() {
-        for (const auto& [name, remedy] : unsupported_commands) {
-            if (const auto text = value({name}); text && calculate(*text) != 0)
-                refuse("{} cannot be honoured: {}", replace_all(name, "my.", "+"), remedy);
+        // They are sorted so that the same one is named each time.
+        std::map<std::string_view, UnsupportedCommand> found;
+        for (const auto& entry : macros_.definitions()) {
+            if (const auto command = find_unsupported(entry.first)) found[entry.first] = *command;
         }
-        if (value({"cron_minute", "cron_hour", "cron_day_of_month", "cron_month", "cron_day_of_week"}))
-            refuse("{} cannot be honoured: submit the job from cron", name_);
+        for (const auto& [name, command] : found) {
+            const auto text = value({name});
+            if (text && !(command.is_switch && calculate(*text) == 0))
+                refuse("{} cannot be honoured: {}", name_, command.remedy);
+        }
         if (lower_case(value({"notification"}).value_or("never")) != "never") warn("has no effect here");
     }
 
+    /// Recent versions of HTCondor have this command, but many older files have a macro of the same name.
+    void check_output_directory() {
+        if (!macros_.is_used("output_directory") && value({"output_directory"}))
+            refuse("output_directory cannot be honoured: use transfer_output_remaps");
+    }
+
     void read_universe() {
-        universe_ = lower_case(value({"universe"}).value_or("vanilla"));
+        universe_ = lower_case(value({"universe", "jobuniverse"}).value_or("vanilla"));
         if (universe_ != "vanilla" && universe_ != "local" && universe_ != "scheduler" && universe_ != "grid")
             refuse("the universe {} cannot be honoured: only vanilla, local, scheduler and grid can",
                    quote(universe_));
@@ -138,35 +170,50 @@ private:
         const auto site = value({"htcgrid_site"});
         if (universe_ != "local" && universe_ != "scheduler")
             proc_.set_site(without_quotes(site.value_or("")));
+        proc_.set_has_job_variables(universe_ == "vanilla" || universe_ == "local");
     }
 
     void read_transfers() {
         for (const std::string& name :
-             comma_list(without_quotes(value({"transfer_input_files"}).value_or("")))) {
+             comma_list(without_quotes(value({"transfer_input_files", "transferinputfiles"}).value_or("")))) {
             if (is_url(name) && !scheme_of(name))
                 refuse("{} is not a file, http, https or gsiftp URL", quote(name));
             proc_.add_inputs(name);
         }
-        const auto outputs = value({"transfer_output_files"});
+        const auto outputs = value({"transfer_output_files", "transferoutputfiles"});
         proc_.set_lists_outputs(outputs.has_value());
         for (const std::string& name : condor::output_names(without_quotes(outputs.value_or(""))))
             proc_.add_outputs(name);
-        proc_.set_remaps(without_quotes(value({"transfer_output_remaps"}).value_or("")));
+        proc_.set_remaps(
+            without_quotes(value({"transfer_output_remaps", "transferoutputremaps"}).value_or("")));
         static_cast<void>(condor::Remaps{proc_.remaps()});
-        proc_.set_keeps_paths(flag({"preserve_relative_paths"}, false));
-        const std::string when = lower_case(value({"when_to_transfer_output"}).value_or(""));
+        proc_.set_keeps_paths(flag({"preserve_relative_paths", "preserverelativepaths"}, false));
+        const std::string when =
+            lower_case(value({"when_to_transfer_output", "whentotransferoutput"}).value_or("on_exit"));
+        if (when != "on_exit" && when != "on_exit_or_evict" && when != "on_success")
+            refuse("{} must be ON_EXIT, ON_EXIT_OR_EVICT or ON_SUCCESS, and not {}", name_, quote(when));
         proc_.set_only_on_success(when == "on_success");
         proc_.set_transfers((needs_transfer() || !proc_.site().empty()) && universe_ != "local" &&
                             universe_ != "scheduler");
+        for (const Aliases& names :
+             {Aliases{"transfer_input", "transferin"}, Aliases{"transfer_output", "transferout"},
+              Aliases{"transfer_error", "transfererr"}}) {
+            if (!flag(names, true) && proc_.transfers())
+                refuse("{} cannot be false if files are transferred: redirect the stream in a script", name_);
+        }
     }
 
     /// A file that leaves the choice to HTCondor's configuration may have been written for either way.
     bool needs_transfer() {
-        const auto should = value({"should_transfer_files"});
+        const auto should = value({"should_transfer_files", "shouldtransferfiles"});
         if (!should)
             return !proc_.inputs().empty() || proc_.lists_outputs() || !proc_.remaps().empty() ||
                    universe_ == "grid";
-        if (const auto answer = calculate(*should)) return *answer != 0;
+        const auto answer = calculate(*should);
+        if (answer == 0 && proc_.site().empty() &&
+            (!proc_.remaps().empty() || std::ranges::any_of(proc_.inputs(), is_url)))
+            refuse("should_transfer_files cannot be NO, since remaps and URLs need a transfer");
+        if (answer) return *answer != 0;
         if (lower_case(*should) != "if_needed")
             refuse("should_transfer_files must be YES, NO or IF_NEEDED, and not {}", quote(*should));
         const auto lies_elsewhere = [](const std::string& name) {
@@ -178,9 +225,7 @@ private:
 
     void read_program() {
         wire::Program& program = *proc_.mutable_program();
-        const auto initial = value({"initialdir", "initial_dir"});
-        const fs::path directory = initial ? directory_ / *initial : directory_;
-        program.set_directory(directory);
+        const fs::path directory = program.directory();
         const auto path_of = [&](Aliases names) {
             const auto path = value(names);
             return path ? (directory / *path).native() : "";
@@ -192,35 +237,40 @@ private:
             for (const char* const word : {"/bin/sh", "-c", line->c_str()}) program.add_arguments(word);
             return;
         }
-        const bool is_transferred = flag({"transfer_executable", "my.remote_transferexecutable"}, true);
+        const bool is_transferred =
+            flag({"transfer_executable", "transferexecutable", "my.remote_transferexecutable"}, true);
         proc_.set_transfers_executable(is_transferred && proc_.transfers());
         location_ = nullptr;
-        const auto executable = value({"executable"});
+        const auto executable = value({"executable", "cmd"});
         if (!executable) refuse("the job has no executable");
         program.add_arguments((is_transferred ? directory_ : fs::path{"."}) / *executable);
-        for (const std::string& word : words_in(value({"arguments", "args"}).value_or(""), condor::blanks))
+        for (const std::string& word : arguments_in(value({"arguments2", "arguments", "args"}).value_or("")))
             program.add_arguments(word);
+    }
+
+    std::optional<std::string> proxy_path() {
+        std::optional<std::string> path = value({"x509userproxy"});
+        if (!path && flag({"use_x509userproxy"}, false)) {
+            const auto usual = macros_.environment().find("X509_USER_PROXY");
+            path = usual == macros_.environment().end() ? fmt::format("/tmp/x509up_u{}", ::getuid())
+                                                        : usual->second;
+        }
+        if (!path) return std::nullopt;
+        if (!proc_.site().empty())
+            refuse("{} cannot be honoured: a proxy is not sent to another site", name_);
+        return fs::path{proc_.program().directory()} / *path;
     }
 
     void read_environment() {
         wire::Program& program = *proc_.mutable_program();
-        Environment variables;
-        const std::string inherited = value({"getenv"}).value_or("false");
+        const std::string inherited = lower_case(value({"getenv", "get_env"}).value_or("false"));
+        if (inherited == "yes") refuse("HTCondor takes 'yes' as the name of a variable: write true");
         const auto is_all = calculate(inherited);
         program.set_inherits_environment(is_all.value_or(0) != 0);
-        for (const std::string& pattern : condor::split_at_any(is_all ? "" : inherited, ",; \t")) {
-            const bool excludes = pattern.starts_with('!');
-            for (const auto& variable : macros_.environment()) {
-                if (::fnmatch(pattern.substr(excludes ? 1 : 0).c_str(), variable.first.c_str(),
-                              FNM_CASEFOLD) != 0)
-                    continue;
-                excludes ? static_cast<void>(variables.erase(variable.first))
-                         : static_cast<void>(variables.insert(variable));
-            }
-        }
-        std::vector<std::string> entries = words_in(value({"environment", "env"}).value_or(""), ";");
-        for (std::string& entry : entries) entry.erase(0, entry.find_first_not_of(condor::blanks));
-        for (const auto& [name, text] : condor::variables_in(entries)) {
+        Environment variables = is_all ? Environment{} : select_variables(inherited, macros_.environment());
+        if (const auto proxy = proxy_path()) variables["X509_USER_PROXY"] = *proxy;
+        for (const auto& [name, text] :
+             parse_environment(value({"environment2", "environment", "env"}).value_or(""))) {
             check_not_overridden(name, needs_devices(resources_of(proc_.resources(), {})));
             variables[name] = text;
         }
@@ -232,33 +282,56 @@ private:
     }
 
     void read_memory() {
-        const Aliases names{"request_memory", "requestmemory"};
+        const Aliases names{"my.requestmemory", "request_memory", "requestmemory"};
         const std::string text = lower_case(value(names).value_or(""));
         const std::size_t unit = text.find_first_not_of("0123456789. ");
         if (unit > 0 && unit < text.size() && text.find_first_not_of("kmgtib", unit) == std::string::npos) {
             proc_.mutable_resources()->set_memory(parse_size(replace_all(text, " ", "")));
-        } else if (const auto megabytes = number(names, 0, limits::node_memory / mebibyte)) {
+        } else if (const auto megabytes = number(names, 0, limits::node_memory / mebibyte, true)) {
             proc_.mutable_resources()->set_memory(*megabytes * mebibyte);
         }
     }
 
     void read_resources() {
         wire::ResourceRequest& resources = *proc_.mutable_resources();
-        if (const auto cpus = number({"request_cpus", "requestcpus"}, 1, limits::slots))
+        if (const auto cpus = number({"my.requestcpus", "request_cpus", "requestcpus"}, 1, limits::slots))
             resources.set_cpus(static_cast<int>(*cpus));
-        if (const auto devices = number({"request_gpus", "requestgpus"}, 0, limits::slots)) {
+        if (const auto devices =
+                number({"my.requestgpus", "request_gpus", "requestgpus"}, 0, limits::slots)) {
             Resources needs = resources_of(resources, {});
             needs.gpus = static_cast<double>(*devices);
             resources = request_of(needs);
         }
         read_memory();
-        const Aliases times{"allowed_execute_duration", "allowed_job_duration", "batch_runtime",
-                            "my.maxruntime"};
-        if (const auto seconds = number(times, 1, std::chrono::seconds{limits::time}.count()))
-            resources.set_time_limit_ms(*seconds * 1000);
-        proc_.set_priority(
-            static_cast<int>(number({"priority"}, -limits::priority, limits::priority).value_or(0)));
-        proc_.set_max_retries(static_cast<int>(number({"max_retries"}, 0, limits::retries).value_or(0)));
+        std::set<std::int64_t> time_limits;
+        for (const std::string_view name :
+             {"allowed_execute_duration", "allowedexecuteduration", "my.allowedexecuteduration",
+              "allowed_job_duration", "allowedjobduration", "my.allowedjobduration", "batch_runtime",
+              "batchruntime", "my.maxruntime"}) {
+            if (const auto seconds = number({name}, 1, std::chrono::seconds{limits::time}.count()))
+                time_limits.insert(*seconds);
+        }
+        if (!time_limits.empty()) resources.set_time_limit_ms(*time_limits.begin() * 1000);
+        proc_.set_priority(static_cast<int>(
+            number({"priority", "jobprio", "prio"}, -limits::priority, limits::priority, true).value_or(0)));
+    }
+
+    void read_retries() {
+        if (const auto until = value({"retry_until"})) {
+            const auto code = exit_code_in(*until);
+            if (!code) refuse("retry_until must be an exit status here, and not {}", quote(*until));
+            proc_.set_retry_until(*code);
+        }
+        // Either of these commands makes HTCondor repeat a job, twice unless max_retries says otherwise.
+        const bool is_repeated =
+            proc_.has_retry_until() || value({"success_exit_code", "jobsuccessexitcode"});
+        const auto retries = number({"max_retries", "jobmaxretries"}, 0, limits::retries);
+        proc_.set_max_retries(static_cast<int>(retries.value_or(is_repeated ? 2 : 0)));
+        const auto removal = value({"on_exit_remove", "onexitremove"});
+        if (!removal) return;
+        if (calculate(*removal).value_or(0) == 0)
+            refuse("on_exit_remove cannot be honoured: use max_retries and retry_until");
+        proc_.set_max_retries(0);  // The job leaves HTCondor's queue after its first run.
     }
 
     Macros& macros_;
@@ -267,7 +340,7 @@ private:
     wire::Proc proc_;
     std::string universe_;
     const SourceLocation* location_ = nullptr;
-    std::string_view name_;
+    std::string name_;
 };
 
 }  // namespace
@@ -286,9 +359,7 @@ void warn_of_unused(const Macros& macros, Warnings& warnings) {
         if (definition.is_used || definition.location == nullptr ||
             std::ranges::count(ignored_commands, name) > 0)
             continue;
-        warnings.add(
-            *definition.location,
-            fmt::format("{} has no effect here", name.starts_with("my.") ? "+" + name.substr(3) : name));
+        warnings.add(*definition.location, fmt::format("{} has no effect here", shown_name(name)));
     }
 }
 

@@ -9,7 +9,18 @@
 namespace htcgrid::workflow {
 
 struct Statement {
-    enum class Kind { assign, queue, include, include_if_exists, error, if_then, else_if, otherwise, end_if };
+    enum class Kind {
+        assign,
+        queue,
+        include,
+        include_if_exists,
+        error,
+        warning,
+        if_then,
+        else_if,
+        otherwise,
+        end_if
+    };
 
     Kind kind = Kind::assign;
     std::string name;
@@ -50,6 +61,8 @@ struct EvaluationContext {
     /// A preview reads no items from outside the description: one job with placeholder values stands for
     /// them.
     bool is_preview = false;
+    /// The value of $(SUBMIT_TIME), in seconds since 1970. If it is absent, the present time is taken.
+    std::optional<std::int64_t> submit_time{};
 };
 
 struct EvaluationRecord {
@@ -60,7 +73,7 @@ struct EvaluationRecord {
 
 /// Calls `visit` for each job, until it returns false.
 void for_each_job(const SubmitDescription& description, const EvaluationContext& context,
-                  SubmitFileCache& submit_files, EvaluationRecord& record,
+                  SubmitFileCache& submit_files, EvaluationRecord& record, Warnings& warnings,
                   const std::function<bool(Macros&)>& visit);
 
 }  // namespace htcgrid::workflow

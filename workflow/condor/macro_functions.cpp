@@ -1,44 +1,75 @@
+#include "workflow/condor/macro_functions.hpp"
+
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <random>
 
 #include <fmt/printf.h>
 
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "workflow/condor/arithmetic.hpp"
-#include "workflow/condor/macros.hpp"
 
 namespace htcgrid::workflow {
 namespace {
 
 using Arguments = std::vector<std::string>;
 
-double real_at(const Arguments& arguments, std::size_t position) {
+NumericValue number_at(const Arguments& arguments, std::size_t position) {
     if (position >= arguments.size()) refuse("a macro function lacks an argument");
-    const auto value = calculate(arguments[position]);
-    constexpr double largest = 1e18;
-    if (!value || std::abs(*value) > largest) refuse("{} is not a number", quote(arguments[position]));
+    const auto value = evaluate_arithmetic(arguments[position]);
+    if (!value)
+        refuse("{} is not a number: only numbers and operators can be worked out here",
+               quote(arguments[position]));
     return *value;
 }
 
 std::int64_t integer_at(const Arguments& arguments, std::size_t position) {
-    return static_cast<std::int64_t>(real_at(arguments, position));
+    const NumericValue value = number_at(arguments, position);
+    constexpr double largest = 4e18;  // The sum or difference of two such integers does not overflow.
+    if (std::abs(as_real(value)) > largest) refuse("{} is too large", quote(arguments[position]));
+    return std::visit([](auto number) { return static_cast<std::int64_t>(number); }, value);
+}
+
+/// Whether the format has one conversion, which is one of these, with a width and precision below 100.
+bool is_number_format(const std::string& format, std::string_view conversions) {
+    const std::string rest = replace_all(format, "%%", "");
+    const std::size_t start = rest.find('%');
+    if (start == std::string::npos || start != rest.rfind('%')) return false;
+    const std::size_t end = rest.find_first_not_of("-+ #.l0123456789", start + 1);
+    if (end == std::string::npos || conversions.find(rest[end]) == std::string_view::npos) return false;
+    int digits = 0;
+    return std::ranges::all_of(rest.substr(start, end - start), [&](char letter) {
+        digits = std::isdigit(letter) == 0 ? 0 : digits + (digits > 0 || letter != '0' ? 1 : 0);
+        return digits < 3;
+    });
 }
 
 template <class Value>
 std::string format_number(const Arguments& arguments, const char* usual_format, Value value) {
     const std::string format = arguments.size() > 1 ? arguments[1] : usual_format;
-    const auto is_long_number = [](char a, char b, char c) {
-        return std::isdigit(a) != 0 && std::isdigit(b) != 0 && std::isdigit(c) != 0;
-    };
     try {
-        for (std::size_t at = 2; at < format.size(); ++at) {
-            if (is_long_number(format[at - 2], format[at - 1], format[at]))
-                throw fmt::format_error{"too wide"};
-        }
+        if (!is_number_format(format, std::integral<Value> ? "diouxX" : "eEfFgG"))
+            throw fmt::format_error{"unsuitable"};
         return fmt::sprintf(format, value);
     } catch (const fmt::format_error&) {
         refuse("{} is not a format for this number, such as {}", quote(format), usual_format);
     }
+}
+
+std::string real_number(const Arguments& arguments) {
+    const std::string text = format_number(arguments, "%.16G", as_real(number_at(arguments, 0)));
+    return arguments.size() > 1 && text.find('.') == std::string::npos ? text + ".0" : text;
+}
+
+/// Writes the result of $$([...]) as a ClassAd writes a value of its type.
+std::string classad_value(const Arguments& arguments) {
+    const NumericValue value = number_at(arguments, 0);
+    if (!std::holds_alternative<double>(value))
+        return std::visit([](auto number) { return fmt::format("{}", number); }, value);
+    const std::string text = fmt::sprintf("%.16G", as_real(value));
+    return text.find_first_of(".E") == std::string::npos ? text + ".0" : text;
 }
 
 std::string substring(const Arguments& arguments) {
@@ -71,38 +102,33 @@ std::string random_integer(const Arguments& arguments) {
     return std::to_string(least + step * random_up_to((most - least) / step));
 }
 
-/// The letters choose the directory (p), its last component (d), the name (n) and the extension (x).
-std::string select_from_path(std::string_view letters, std::string text) {
-    const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
-    if (text.size() > 1 && text.starts_with('"') && text.ends_with('"'))
-        text = text.substr(1, text.size() - 2);
-    const fs::path path = has('f') ? fs::absolute(text) : fs::path{text};
-    std::string result = letters.find_first_of("pdnx") == std::string_view::npos ? path.native() : "";
-    if (has('p') && path.has_parent_path()) result = path.parent_path() / "";
-    if (has('d') && path.has_parent_path()) result = path.parent_path().filename() / "";
-    if (has('n')) result += path.stem();
-    if (has('x')) result += path.extension();
-    if (has('b') && result.ends_with('/')) result.pop_back();
-    if (has('b') && !has('n') && result.starts_with('.') && has('x')) result.erase(0, 1);
-    return has('q') ? fmt::format("{0}{1}{0}", has('a') ? '\'' : '"', result) : result;
+using ValueFunction = std::string (*)(const Arguments&);
+
+constexpr auto value_functions = std::to_array<std::pair<std::string_view, ValueFunction>>({
+    {"$", classad_value},
+    {"INT", [](const Arguments& given) { return format_number(given, "%d", integer_at(given, 0)); }},
+    {"REAL", real_number},
+    {"SUBSTR", substring},
+    {"CHOICE", choice},
+    {"RANDOM_CHOICE", [](const Arguments& given) { return given[random_up_to(std::ssize(given) - 1)]; }},
+    {"RANDOM_INTEGER", random_integer},
+});
+
+ValueFunction find_value_function(std::string_view name) {
+    for (const auto& [known, function] : value_functions) {
+        if (known == name) return function;
+    }
+    return nullptr;
 }
 
 }  // namespace
 
-std::optional<std::string> apply_function(std::string_view function, std::vector<std::string> arguments) {
-    if (function == "INT") return format_number(arguments, "%d", integer_at(arguments, 0));
-    if (function == "REAL") return format_number(arguments, "%.16G", real_at(arguments, 0));
-    if (function == "SUBSTR") return substring(arguments);
-    if (function == "CHOICE") return choice(arguments);
-    if (function == "RANDOM_CHOICE") return arguments[random_up_to(std::ssize(arguments) - 1)];
-    if (function == "RANDOM_INTEGER") return random_integer(arguments);
-    if (function == "BASENAME") return select_from_path("nx", arguments.front());
-    if (function == "DIRNAME") return select_from_path("p", arguments.front());
-    if (function == "STRING" || function == "EVAL")
-        refuse("${} takes ClassAds, and there are none here", function);
-    if (function.starts_with('F') && lower_case(function.substr(1)) == function.substr(1))
-        return select_from_path(function.substr(1), arguments.front());
-    return std::nullopt;
+bool is_value_function(std::string_view function) {
+    return find_value_function(function) != nullptr;
+}
+
+std::string apply_function(std::string_view function, const std::vector<std::string>& arguments) {
+    return find_value_function(function)(arguments);
 }
 
 }  // namespace htcgrid::workflow

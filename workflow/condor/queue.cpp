@@ -52,7 +52,9 @@ void read_head(Queue& queue, std::string_view head, bool has_items) {
 
 void take_slice(Queue& queue, std::string_view& text) {
     const std::string_view slice = text.substr(0, text.find(']'));
-    if (!text.starts_with('[') || slice == text || slice.find(':') == std::string_view::npos) return;
+    if (!text.starts_with('[')) return;
+    if (slice == text || slice.find(':') == std::string_view::npos)
+        refuse("queue: {} must begin with a slice such as [0:10:2], or be put in parentheses", quote(text));
     const std::vector<std::string_view> fields = split(slice.substr(1), ':');
     for (std::size_t i = 0; i < fields.size(); ++i) {
         const auto number = to_integer<int>(trim(fields[i]));
@@ -72,22 +74,47 @@ void take_kind_of_match(Queue& queue, std::string_view& text) {
     text = rest;
 }
 
-std::vector<std::string> lines_in(std::string_view text) {
-    std::vector<std::string> lines;
-    for (LineReader reader{text}; auto line = reader.next();) lines.push_back(std::move(line->text));
-    return lines;
+/// A final backslash continues a row. Only a list within the submit file can have comments.
+std::vector<std::string> rows_in(std::string_view text, bool has_comments, std::set<std::string>& warnings) {
+    if (text.ends_with('\n')) text.remove_suffix(1);
+    std::vector<std::string> rows;
+    if (text.empty()) return rows;
+    bool is_continued = false;
+    for (const std::string_view line : split(text, '\n')) {
+        if (!is_continued) rows.emplace_back();
+        rows.back() += trim(line);
+        is_continued = trim(line).ends_with('\\');
+        if (is_continued) rows.back().pop_back();
+    }
+    if (std::erase(rows, "") > 0)
+        warnings.insert("queue skips the blank lines of its list, though HTCondor would queue jobs for them");
+    const auto is_comment = [](const std::string& row) { return row.starts_with('#'); };
+    if (has_comments) std::erase_if(rows, is_comment);
+    if (std::ranges::any_of(rows, is_comment))
+        warnings.insert("queue takes a line that starts with # as an item, as HTCondor does");
+    return rows;
 }
 
-std::vector<std::string> lines_printed_by(const std::string& command, const fs::path& directory,
-                                          const Environment& environment) {
-    Command run{
-        .words = {"/bin/sh", "-c", command}, .directory = directory, .timeout = std::chrono::hours{1}};
+/// HTCondor starts the command without a shell.
+std::vector<std::string> command_words(const std::string& command) {
+    if (command.starts_with('"')) return condor::split_quoted(command);
+    if (command.find_first_of("|&;<>$`*?~'\"\\") != std::string::npos)
+        refuse("queue: no shell runs {}: put it in a script, or write \"sh -c 'COMMAND'\" |", quote(command));
+    return condor::split_at_any(command, condor::blanks);
+}
+
+std::string output_of(const std::string& command, const fs::path& directory, const Environment& environment) {
+    // The shell only finds the program, which may be named relative to the directory.
+    Command run{.words = {"/bin/sh", "-c", R"(exec "$@")", "queue"},
+                .directory = directory,
+                .timeout = std::chrono::hours{1}};
+    for (const std::string& word : command_words(command)) run.words.push_back(word);
     for (const auto& [name, value] : environment)
         run.environment.push_back(fmt::format("{}={}", name, value));
     const CommandResult result = run_command(run);
     if (result.status != 0)
         refuse("queue: {} ended with status {}: {}", quote(command), result.status, quote(trim(result.err)));
-    return lines_in(plain_text(result.out));
+    return plain_text(result.out);
 }
 
 std::vector<std::string> matches(const Queue& queue, const fs::path& directory) {
@@ -113,27 +140,37 @@ std::vector<std::string> matches(const Queue& queue, const fs::path& directory) 
 }
 
 std::vector<std::string> rows_of(const Queue& queue, const fs::path& directory,
-                                 const Environment& environment) {
+                                 const Environment& environment, std::set<std::string>& warnings) {
     switch (queue.source) {
         case Queue::Source::none: return {""};
         case Queue::Source::list: return condor::split_at_any(queue.text, item_separators);
-        case Queue::Source::lines: return lines_in(queue.text);
-        case Queue::Source::file: return lines_in(read_plain_text(directory / queue.text));
-        case Queue::Source::command: return lines_printed_by(queue.text, directory, environment);
+        case Queue::Source::lines: return rows_in(queue.text, true, warnings);
+        case Queue::Source::file: return rows_in(read_plain_text(directory / queue.text), false, warnings);
+        case Queue::Source::command:
+            return rows_in(output_of(queue.text, directory, environment), false, warnings);
         case Queue::Source::patterns: return matches(queue, directory);
     }
     return {};
 }
 
-/// The last variable takes the rest of the row.
+/// The last variable takes the rest of the row. If the row has the ASCII unit separator, only that separates.
 std::vector<std::string> fields_of(std::string_view row, std::size_t count) {
+    constexpr std::string_view unit_separator = "\x1f";
+    const bool has_units = row.find(unit_separator) != std::string_view::npos;
     std::vector<std::string> fields;
+    std::string_view rest = row;
     while (fields.size() + 1 < count) {
-        row.remove_prefix(fields.emplace_back(row.substr(0, row.find_first_of(item_separators))).size());
-        row = trim(row);
-        if (row.starts_with(',')) row = trim(row.substr(1));
+        const std::size_t end =
+            std::min(rest.find_first_of(has_units ? unit_separator : item_separators), rest.size());
+        fields.emplace_back(trim(rest.substr(0, end)));
+        if (!has_units && !rest.substr(end).starts_with(',') && trim(rest.substr(end)).starts_with(','))
+            refuse("queue: {} has a blank before a comma, which HTCondor counts as two separators: remove it",
+                   quote(row));
+        rest = trim(rest.substr(std::min(end + 1, rest.size())));
     }
-    fields.emplace_back(row);
+    if (rest.find(unit_separator) != std::string_view::npos)
+        refuse("queue: {} has more fields than there are variables", quote(row));
+    fields.emplace_back(rest);
     return fields;
 }
 
@@ -151,6 +188,9 @@ Queue parse_queue(std::string_view text) {
     const bool is_inline = text.starts_with('(');
     if (is_inline && !text.ends_with(')')) refuse("queue: the list must end with )");
     if (is_inline) text = text.substr(1, text.size() - 2);
+    if (is_inline && text.starts_with('\n')) text.remove_prefix(1);
+    if (keyword == "from" && !is_inline && (text == "-" || lower_case(text).starts_with("table ")))
+        refuse("queue: 'from -' and 'from table' cannot be honoured: name a file with a row for each job");
     if (keyword != "from") {
         queue.source = keyword == "in" ? Queue::Source::list : Queue::Source::patterns;
     } else if (is_inline) {
@@ -159,20 +199,21 @@ Queue parse_queue(std::string_view text) {
         queue.source = text.ends_with('|') ? Queue::Source::command : Queue::Source::file;
     }
     queue.text = queue.source == Queue::Source::command ? trim(text.substr(0, text.size() - 1)) : text;
+    if (queue.source == Queue::Source::command) static_cast<void>(command_words(queue.text));
     return queue;
 }
 
-std::vector<Item> items_of(const Queue& queue, const fs::path& directory, const Environment& environment) {
-    const std::vector<std::string> rows = rows_of(queue, directory, environment);
+ItemList items_of(const Queue& queue, const fs::path& directory, const Environment& environment) {
+    ItemList list;
+    const std::vector<std::string> rows = rows_of(queue, directory, environment, list.warnings);
     const auto bound = [size = std::ssize(rows)](std::int64_t offset) {
         return std::clamp<std::int64_t>(offset < 0 ? size + offset : offset, 0, size);
     };
     const auto& [start, stop, step] = queue.slice;
-    std::vector<Item> items;
     for (std::int64_t i = bound(start.value_or(0)); i < bound(stop ? *stop : std::ssize(rows));
          i += step.value_or(1))
-        items.push_back({i, fields_of(rows[i], queue.variables.size())});
-    return items;
+        list.items.push_back({i, fields_of(rows[i], queue.variables.size())});
+    return list;
 }
 
 }  // namespace htcgrid::workflow

@@ -34,7 +34,12 @@ struct Item {
     std::vector<std::string> values;  ///< There is one value for each variable.
 };
 
-[[nodiscard]] std::vector<Item> items_of(const Queue& queue, const fs::path& directory,
-                                         const Environment& environment);
+struct ItemList {
+    std::vector<Item> items;
+    std::set<std::string> warnings;
+};
+
+[[nodiscard]] ItemList items_of(const Queue& queue, const fs::path& directory,
+                                const Environment& environment);
 
 }  // namespace htcgrid::workflow

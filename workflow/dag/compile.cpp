@@ -9,6 +9,8 @@
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/condor/cluster.hpp"
 #include "workflow/condor/commands.hpp"
+#include "workflow/condor/queue.hpp"
+#include "workflow/dag/script_macros.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -16,9 +18,12 @@ namespace {
 constexpr std::array startup_macros{"cluster", "clusterid",  "dagmanjobid",
                                     "retry",   "dag_status", "failed_count"};
 
+constexpr std::array date_macros{"submit_time", "year", "month", "day"};
+
 bool uses_startup_macros(const Macros& macros) {
-    return std::ranges::any_of(startup_macros,
-                               [&](const char* name) { return macros.definitions().at(name).is_used; });
+    const auto is_used = [&](const char* name) { return macros.is_used(name); };
+    return std::ranges::any_of(startup_macros, is_used) || std::ranges::any_of(date_macros, is_used) ||
+           macros.is_random();
 }
 
 bool file_is_present(const fs::path& file) {
@@ -118,6 +123,16 @@ private:
                may_come_later_ ? "; if an earlier node makes it, add --allow-missing" : "");
     }
 
+    void check_list(const fs::path& file, const SourceLocation& location) {
+        if (!file_is_present(file)) {
+            if (options_.checks_programs) note_missing(file, location, false);
+        } else if (!may_come_later_ && checked_lists_.insert(file).second) {
+            const Queue queue{.source = Queue::Source::file, .text = file};
+            const ItemList list = with_location(location, [&] { return items_of(queue, {}, {}); });
+            for (const std::string& warning : list.warnings) warnings_.add(location, warning);
+        }
+    }
+
     void preview_jobs(DagNode& source, TaskSpec& task) {
         wire::Node& node = source.node;
         const SubmitDescription* const description = description_of(node);
@@ -128,18 +143,16 @@ private:
         wire::Proc proc;
         int jobs = 0;
         bool is_static = true;
-        for_each_job(*description, context, submit_files_, record, [&](Macros& macros) {
+        for_each_job(*description, context, submit_files_, record, warnings_, [&](Macros& macros) {
             if (++jobs > 1) return false;
             proc = read_proc(macros, context.directory, defaults_, warnings_);
             is_static = !uses_startup_macros(macros);
             if (previewed_.insert(description).second) warn_of_unused(macros, warnings_);
             return true;
         });
-        if (options_.checks_programs) {
-            for (const auto& [file, location] : record.lists) {
-                if (!file_is_present(file)) note_missing(file, location, false);
-            }
-        }
+        for (const auto& [file, location] : record.lists) check_list(file, location);
+        if (jobs > 1 || record.has_skipped_items)
+            check_macros_for_many_jobs(node.post(), !record.has_skipped_items);
         const bool is_remote = !proc.site().empty();
         if (is_remote) keep_at_gateway(task, job_);
         if (record.has_skipped_items || jobs == 0) return;
@@ -157,7 +170,7 @@ private:
                       TaskSpec& task) const {
         if (proc.max_retries() > 0) {
             // With rules of its own, the node must see only the job's last run, and so it runs a child job.
-            if (task.retries.value_or(job_.retries) > 0 || task.exit_rules) return;
+            if (task.retries.value_or(job_.retries) > 0 || task.exit_rules || proc.has_retry_until()) return;
             task.retries = proc.max_retries();
             source.node.set_has_max_retries(true);
         }
@@ -183,6 +196,7 @@ private:
     std::map<SourceLocation, SubmitDescription> inline_descriptions_;
     std::set<const SubmitDescription*> previewed_;
     std::set<fs::path> checked_dags_;
+    std::set<fs::path> checked_lists_;
 
     // These two describe the node that is being compiled.
     const SourceLocation* location_ = nullptr;
@@ -200,6 +214,8 @@ EvaluationContext evaluation_context_of(const wire::Node& node, const Environmen
                                                                  startup.dag_status, startup.failed_count};
     for (std::size_t i = 0; i < values.size(); ++i)
         context.prepended.emplace_back(startup_macros.at(i), std::to_string(values.at(i)));
+    context.submit_time = startup.time;
+    if (node.has_submit_file()) context.prepended.emplace_back("submit_file", node.submit_file());
     if (!node.site().empty()) context.prepended.emplace_back("htcgrid_site", node.site());
     for (const wire::Variable& variable : node.prepended())
         context.prepended.emplace_back(variable.name(), variable.value());

@@ -30,6 +30,7 @@ struct StartupValues {
     int retry = 0;
     int dag_status = 0;
     std::int64_t failed_count = 0;
+    std::int64_t time = 0;  ///< In seconds since 1970.
 };
 
 [[nodiscard]] EvaluationContext evaluation_context_of(const wire::Node& node, const Environment& environment,

@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/formats/condor_syntax.hpp"
+#include "workflow/dag/script_macros.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -18,23 +19,32 @@ int exit_value(WordReader& words) {
     return words.number("an exit status", -any_number, any_number);
 }
 
-NodeEdit read_vars(WordReader& words) {
+NodeCommand read_vars(WordReader& words, const SourceLocation& location, Warnings& warnings) {
+    std::string node = words.next("a node's name");
     const bool appends = words.take("append");
     if (!appends) words.take("prepend");
     std::vector<std::pair<std::string, std::string>> pairs{words.assignment()};
     while (!words.empty() && !words.rest().starts_with('#')) pairs.push_back(words.assignment());
-    return [=](DagNode& target) {
+    const auto edit = [=, &warnings](DagNode& target) {
+        auto& prepended = *target.node.mutable_prepended();
+        auto& appended = *target.node.mutable_appended();
         for (const auto& [name, value] : pairs) {
-            auto& list = appends ? *target.node.mutable_appended() : *target.node.mutable_prepended();
             const auto is_it = [key = lower_case(name)](const wire::Variable& old) {
                 return lower_case(old.name()) == key;
             };
+            // In DAGMan a later line changes a variable's value, but not whether it is appended.
+            if (appends && std::ranges::any_of(prepended, is_it))
+                warnings.add(
+                    location,
+                    fmt::format("{} is appended here, though HTCondor would go on prepending it", name));
+            auto& list = appends || std::ranges::any_of(appended, is_it) ? appended : prepended;
             const auto earlier = std::ranges::find_if(list, is_it);
             wire::Variable& variable = earlier == list.end() ? *list.Add() : *earlier;
             variable.set_name(name);
             variable.set_value(replace_all(value, "$(JOB)", target.node.name()));
         }
     };
+    return {std::move(node), edit};
 }
 
 ExitRules& exit_rules_of(DagNode& node) {
@@ -77,6 +87,7 @@ NodeCommand read_script(WordReader& words, const SourceLocation& location, Warni
     std::string node = words.next("a node's name");
     script.add_words(words.next("the script"));
     for (const std::string& word : condor::split_at_any(words.rest(), condor::blanks)) script.add_words(word);
+    if (kind != "hold") check_script_macros(script, kind == "post");
     words = WordReader{""};
     return {std::move(node), [=](DagNode& target) {
                 if (kind != "hold")
@@ -94,10 +105,10 @@ std::optional<NodeCommand> parse_node_command(const std::string& keyword, WordRe
                                               const std::string& prefix, const SourceLocation& location,
                                               Warnings& warnings) {
     if (keyword == "script") return read_script(words, location, warnings);
+    if (keyword == "vars") return read_vars(words, location, warnings);
     static const std::map<std::string, NodeEdit (*)(WordReader&, const std::string&)> readers{
-        {"vars", [](WordReader& rest, const std::string&) { return read_vars(rest); }},
         {"retry", [](WordReader& rest, const std::string&) { return read_retry(rest); }},
-        {"abort-dag-on", [](WordReader& rest, const std::string&) { return read_abort(rest); }},
+        {"abort_dag_on", [](WordReader& rest, const std::string&) { return read_abort(rest); }},
         {"done",
          [](WordReader&, const std::string&) -> NodeEdit {
              return [](DagNode& target) { target.role = DagNode::Role::done; };

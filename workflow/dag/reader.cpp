@@ -7,16 +7,18 @@
 
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/formats/condor_syntax.hpp"
+#include "workflow/condor/job_environment.hpp"
+#include "workflow/dag/config_file.hpp"
 #include "workflow/dag/node_commands.hpp"
+#include "workflow/dag/script_macros.hpp"
 
 namespace htcgrid::workflow {
 namespace {
 
 constexpr auto without_effect = std::to_array<std::string_view>(
-    {"config", "dot", "jobstate_log", "node_status_file", "save_point_file", "set_job_attr"});
-constexpr auto not_honoured =
-    std::to_array<std::string_view>({"connect", "pin_in", "pin_out", "provisioner", "reject", "service"});
+    {"dot", "jobstate_log", "node_status_file", "save_point_file", "set_job_attr"});
+constexpr auto not_honoured = std::to_array<std::string_view>(
+    {"connect", "pin_in", "pin_out", "provisioner", "reject", "service", "tolerance", "weak"});
 
 std::string upper_case(std::string text) {
     std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::toupper(letter); });
@@ -108,7 +110,7 @@ private:
             add_splice(words);
         } else if (words.take("include")) {
             read(directory_ / words.next("a file"), includes + 1);
-        } else if (words.take("submit-description")) {
+        } else if (words.take("submit-description") || words.take("submit_description")) {
             const std::string name = words.next("a name");
             const auto text = inline_text(words.next("{"), location, lines);
             if (!text) refuse("SUBMIT-DESCRIPTION takes a name, and then {{");
@@ -238,7 +240,7 @@ private:
     }
 
     void execute(WordReader words, const SourceLocation& location) {
-        const std::string keyword = lower_case(words.next("a command"));
+        const std::string keyword = replace_all(lower_case(words.next("a command")), "-", "_");
         if (const auto command = parse_node_command(keyword, words, prefix_, location, state_.warnings)) {
             apply(*command);
         } else if (keyword == "parent") {
@@ -249,14 +251,16 @@ private:
                 words.number("the number of nodes", 1, std::numeric_limits<int>::max());
         } else if (keyword == "env") {
             // ENV GET needs no action, since the job already has all the submitter's variables.
-            if (!words.take("set")) return;
-            const std::string_view text = words.rest();
-            const bool is_new_syntax = text.size() > 1 && text.starts_with('"') && text.ends_with('"');
-            for (const auto& [name, value] :
-                 condor::variables_in(is_new_syntax ? condor::split_arguments(text.substr(1, text.size() - 2))
-                                                    : condor::split_at_any(text, ";")))
+            if (words.take("get")) return;
+            if (!words.take("set")) refuse("ENV is followed by GET or SET");
+            for (const auto& [name, value] : parse_environment(std::string{words.rest()}))
                 dag_.environment[std::string{trim(name)}] = value;
             return;
+        } else if (keyword == "config") {
+            const fs::path file = directory_ / words.next("a file");
+            if (::access(file.c_str(), F_OK) == 0)
+                check_dagman_settings(read_plain_text(file), file.lexically_proximate(state_.base));
+            state_.warnings.add(location, "CONFIG has no effect here");
         } else if (std::ranges::count(without_effect, keyword) > 0) {
             return state_.warnings.add(location, upper_case(keyword) + " has no effect here");
         } else if (std::ranges::count(not_honoured, keyword) > 0) {
@@ -300,6 +304,8 @@ Dag read_dag(const fs::path& file, const fs::path& directory, Warnings& warnings
     if (dag.nodes.empty())
         refuse_at({file.lexically_proximate(directory)}, "it has no JOB line, so there is nothing to run");
     check_graph(dag);
+    const std::int64_t count = size_of(dag).nodes;
+    for (DagNode& node : dag.nodes) fill_in_node_count(node.node, count);
     return dag;
 }
 

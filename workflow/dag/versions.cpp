@@ -50,13 +50,17 @@ void NodeVersions::add_jobs(const wire::Node& node, const Environment& environme
     context.is_preview = true;
     EvaluationRecord record;
     Warnings ignored;
-    for_each_job(description, context, submit_files_, record, [&](Macros& macros) {
+    for_each_job(description, context, submit_files_, record, ignored, [&](Macros& macros) {
         const wire::Proc proc = read_proc(macros, context.directory, request_of({}), ignored);
         add_proc(builder.digest, proc);
         // The job's own list of variables also has those that it inherits.
         for (const char* const name : {"environment", "env", "getenv"}) {
             const Macros::Definition* const definition = macros.find(name);
             builder.digest.add(definition == nullptr ? "" : macros.expand(definition->value));
+        }
+        for (const char* const name : {"environment2", "get_env"}) {
+            if (const auto* const definition = macros.find(name))
+                builder.digest.add(macros.expand(definition->value));
         }
         for (const FoundSource& file : sources_of(proc, environment, finder_)) add_file(file, builder);
         return true;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <csignal>
+#include <ctime>
 
 #include "libhtcgrid/base/helper.hpp"
 #include "libhtcgrid/base/limits.hpp"
@@ -15,7 +16,9 @@
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "schemas/shepherd.pb.h"
 #include "workflow/condor/cluster.hpp"
+#include "workflow/condor/job_environment.hpp"
 #include "workflow/dag/compile.hpp"
+#include "workflow/dag/script_macros.hpp"
 #include "workflow/dag/versions.hpp"
 #include "workflow/node/child.hpp"
 #include "workflow/node/remote_staging.hpp"
@@ -24,11 +27,6 @@ namespace htcgrid::workflow {
 namespace {
 
 using Report = wire::WrapperReport;
-
-/// What DAGMan tells a POST script of a job that could not be submitted.
-constexpr int never_ran = -1001;
-/// What it tells of a job that was removed, as one is that runs past its time limit.
-constexpr int was_removed = -1002;
 
 Report ended_with(int result, const std::string& detail = "") {
     Report report;
@@ -58,6 +56,11 @@ void write_new_file(const fs::path& file, std::string_view content) {
     write_all(open_file(file, O_WRONLY | O_CREAT | O_TRUNC).get(), content, file);
 }
 
+void write_warnings(const Warnings& warnings) {
+    for (const std::string& line : warnings.lines())
+        write_all(STDERR_FILENO, "htcgrid: " + line + "\n", "standard error");
+}
+
 class NodeRun {
 public:
     explicit NodeRun(fs::path directory) : directory_{std::move(directory)} {
@@ -75,7 +78,8 @@ public:
                     .cluster = job * 1'000'000 + input_.attempt().index(),
                     .retry = node_.has_max_retries() ? 0 : status.failures(),
                     .dag_status = status.is_aborted() ? is_aborted : status_so_far,
-                    .failed_count = status.failed_tasks()};
+                    .failed_count = status.failed_tasks(),
+                    .time = std::time(nullptr)};
     }
 
     Report run() {
@@ -144,26 +148,17 @@ private:
 
     [[nodiscard]] Report run_script(const wire::Node::Script& script, const char* kind,
                                     std::optional<int> returned) const {
-        std::map<std::string, std::string> macros{
-            {"$job", node_.name()},
-            {"$node", node_.name()},
-            {"$retry", std::to_string(startup_.retry)},
-            {"$max_retries", std::to_string((node_.has_max_retries() ? 0 : input_.context().retries()))},
-            {"$dag_status", std::to_string(startup_.dag_status)},
-            {"$failed_count", std::to_string(startup_.failed_count)}};
-        if (returned) {
-            macros.insert({{"$return", std::to_string(*returned)},
-                           {"$jobid", fmt::format("{}.0", startup_.cluster)},
-                           {"$pre_script_return", node_.has_pre() ? "0" : "-1"}});
-        }
-        wire::Program program;
-        program.set_directory(node_.directory());
-        for (const std::string& word : script.words()) {
-            const auto macro = macros.find(lower_case(word));
-            program.add_arguments(macro == macros.end() ? word : macro->second);
-        }
-        program.set_arguments(0, fs::path{node_.directory()} / program.arguments(0));
         return catching_errors(fmt::format("its {} script: ", kind), [&] {
+            std::optional<JobsOutcome> outcome;
+            if (returned)
+                outcome = {*returned,
+                           *returned != never_ran && needs_job_count(script) ? count_jobs().value_or(1) : 1};
+            const int max_retries = node_.has_max_retries() ? 0 : input_.context().retries();
+            wire::Program program;
+            program.set_directory(node_.directory());
+            for (const std::string& word : script_words(node_, startup_, max_retries, outcome))
+                program.add_arguments(word);
+            program.set_arguments(0, fs::path{node_.directory()} / program.arguments(0));
             const int result = run_child(program, own_environment());
             if (!script.has_defer_status() || result != script.defer_status())
                 return ended_with(result, fmt::format("in its {} script", kind));
@@ -172,6 +167,29 @@ private:
             if (returned) report.mutable_deferral()->set_job_result(*returned);
             return report;
         });
+    }
+
+    [[nodiscard]] SubmitDescription read_description(SubmitFileCache& submit_files) const {
+        const wire::Node::Text& text = node_.description();
+        return node_.has_description() ? parse_description(text.text(), {text.file(), text.line()})
+                                       : submit_files.read(fs::path{node_.directory()} / node_.submit_file());
+    }
+
+    /// Returns nothing if the items come from outside the submit file, since the jobs may have changed them.
+    [[nodiscard]] std::optional<std::int64_t> count_jobs() const {
+        if (!node_.has_description() && !node_.has_submit_file()) return 1;
+        SubmitFileCache submit_files{node_.directory()};
+        const Environment environment = current_environment();
+        EvaluationContext context = evaluation_context_of(node_, environment, startup_);
+        context.is_preview = true;
+        EvaluationRecord record;
+        Warnings ignored;
+        std::int64_t count = 0;
+        for_each_job(read_description(submit_files), context, submit_files, record, ignored, [&](Macros&) {
+            ++count;
+            return true;
+        });
+        return record.has_skipped_items ? std::nullopt : std::optional{count};
     }
 
     Report run_work() {
@@ -192,15 +210,11 @@ private:
             Dag dag = read_dag(directory / node_.dag_file(), directory, warnings);
             NodeVersions{}.assign(dag, node_.context(), environment);
             const JobDescription child = compile_dag(std::move(dag), empty_child_job(), options, warnings);
-            for (const std::string& line : warnings.lines())
-                write_all(STDERR_FILENO, "htcgrid: " + line + "\n", "standard error");
+            write_warnings(warnings);
             return submit_child(child);
         }
         SubmitFileCache submit_files{directory};
-        const wire::Node::Text& text = node_.description();
-        const SubmitDescription description = node_.has_description()
-                                                  ? parse_description(text.text(), {text.file(), text.line()})
-                                                  : submit_files.read(directory / node_.submit_file());
+        const SubmitDescription description = read_description(submit_files);
         std::vector<wire::Proc> procs =
             read_procs(description, evaluation_context_of(node_, environment, startup_), submit_files,
                        node_.defaults(), warnings);
@@ -209,9 +223,12 @@ private:
         if (procs.size() == 1 && first.site().empty() && is_within(first.resources(), granted_) &&
             (first.max_retries() == 0 || node_.has_max_retries()))
             return run_proc(first);
+        if (procs.size() > 1) check_macros_for_many_jobs(node_.post(), count_jobs().has_value());
+        write_warnings(warnings);
         JobDescription child = empty_child_job();
         add_procs(child, std::move(procs));
-        for (TaskSpec& task : child.tasks) task.exit_rules = ExitRules{.abort_on_failure = true};
+        for (TaskSpec& task : child.tasks)
+            (task.exit_rules ? *task.exit_rules : task.exit_rules.emplace()).abort_on_failure = true;
         return submit_child(child);
     }
 
@@ -228,11 +245,18 @@ private:
         return report;
     }
 
-    [[nodiscard]] Report run_program(const wire::Proc& proc, const wire::Program& program) const {
+    [[nodiscard]] Report run_program(const wire::Proc& proc, wire::Program program) const {
         const auto& bare = input_.bare_environment();
         const std::vector<std::string> environment = program.inherits_environment()
                                                          ? own_environment()
                                                          : std::vector<std::string>{bare.begin(), bare.end()};
+        if (proc.has_job_variables()) {
+            const RunPaths paths{directory_ / "scratch", directory_ / "job.ad", directory_ / "machine.ad"};
+            make_directories(paths.scratch);
+            write_new_file(paths.job_ad, job_ad_of(proc));
+            write_new_file(paths.machine_ad, machine_ad_of(proc, host_name()));
+            add_job_variables(program, environment, proc.resources().cpus(), paths);
+        }
         using std::chrono::milliseconds;
         const TimeLimit time{milliseconds{proc.resources().time_limit_ms()},
                              milliseconds{input_.kill_grace_ms()}};

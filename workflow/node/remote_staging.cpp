@@ -3,6 +3,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/formats/condor_syntax.hpp"
+#include "workflow/condor/job_environment.hpp"
 #include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::workflow {
@@ -46,6 +47,8 @@ JobDescription RemoteStaging::stage_in() {
                  .exit_rules = ExitRules{.abort_on_failure = true}});  // The child job then has its status.
     set_request(task, proc_.resources(), job);
     set_program(task, own, job);
+    if (proc_.has_retry_until()) task.exit_rules->no_retry_on = proc_.retry_until();
+    if (proc_.has_job_variables()) task.environment.merge(thread_variables(proc_.resources().cpus()));
     task.directory.reset();
     task.clean_environment = true;  // This machine's paths would mislead there.
     if (proc_.transfers_executable()) task.command.front() = "./" + task.name;
