@@ -201,9 +201,9 @@ CASES = {
             SCRIPT POST good note good.post $SUCCESS $JOB_COUNT $EXIT_CODES $EXIT_CODE_COUNTS $JOB_ABORT_COUNT
             JOB bad fail.sub
             VARS bad status="3"
-            SCRIPT POST bad note bad.post $SUCCESS $EXIT_CODES $EXIT_CODE_COUNTS $PRE_SCRIPT_RETURN
+            SCRIPT POST bad note bad.post $EXIT_CODES $EXIT_CODE_COUNTS $PRE_SCRIPT_RETURN
             JOB killed killed.sub
-            SCRIPT POST killed note killed.post $SUCCESS $EXIT_CODES $RETURN
+            SCRIPT POST killed note killed.post $EXIT_CODES $RETURN
             JOB many many.sub
             SCRIPT POST many note many.post $SUCCESS $JOB_COUNT
             SCRIPT PRE many note many.pre
@@ -249,8 +249,8 @@ CASES = {
             "v.sub": """
             executable = show
             should_transfer_files = $(transfer)
-            arguments = $$([7 / 2]) $$([7 / 2.0]) $$([2 * 1.5]) $$([1 < 2]) $$(DOLLARDOLLAR) $Fnx(SUBMIT_FILE)
-            environment = "MKL_NUM_THREADS=5 TMPDIR=/tmp LIB=$$(CondorScratchDir)/lib"
+            arguments = $$([7 / 2]) $$([7 / 2.0]) $$([0 * 1.5]) $$([1 < 2]) $$(DOLLARDOLLAR) $Fnx(SUBMIT_FILE)
+            environment = "TF_NUM_THREADS=5 TMPDIR=/tmp LIB=$$(CondorScratchDir)/lib"
             output = $(JOB).out
             queue
             """,

@@ -8,7 +8,6 @@ FILES = {
     "rows": "#a b\n  c,d \\\ne  f , g\n,h\n",
     "gaps": "a\n\nb\n",
     "loose": "a ,b\n",
-    "units": "a, b\x1f c d\n",
     "more.inc": "included = yes\n",
     "d/in": "",
     "d/other": "",
@@ -45,7 +44,7 @@ arguments = $INT(010) $INT(1e3) $INT(2.9) $INT(-7/2) $INT(1/2.0*4) $INT(true) $I
 arguments = $INT(255,%x) $INT(3,a%d,b) $INT(3,%04d) $INT(3,%+d%%) $INT(3,%lld)
 arguments = $REAL(3) $REAL(3,%g) $REAL(1e20) $REAL(1/3) $REAL(3,%.0f) $REAL(2.5,%e) $REAL(0.1*3)
 a = p,q | n = 1 | arguments = $SUBSTR(a,n) $SUBSTR(a,0,n) $Fn(a) $CHOICE(n,a) $RANDOM_CHOICE(n)
-arguments = $CHOICE(2,a,,c) $RANDOM_CHOICE(a,a) $RANDOM_INTEGER(3,4,2)
+arguments = $CHOICE(2,a,b,c) $RANDOM_CHOICE(a,a) $RANDOM_INTEGER(3,4,2)
 arguments = $BASENAME(a/b.c) $DIRNAME(a/b/c) $DIRNAME(c) $FN(a/b.c) $Fw(a/b) $Fu(a\b) $Fn(.rc) $Fx(a.)
 initialdir = d | arguments = $Ff(./a) $Ff(../a) $Ff(/a) $Fqa(a)
 if $(IsLinux) | arguments = a | endif
@@ -54,10 +53,9 @@ if ! $(no) | arguments = a | endif
 x = y | if defined $(x) | arguments = a | endif
 x = 5 | if defined $(x) | arguments = a | endif
 if defined Process | arguments = a | endif
-if false | else if false | arguments = a | else | arguments = b | endif
+if false | elif false | arguments = a | else | arguments = b | endif
 include : more.inc | include ifexist : absent | warning : hello | arguments = $(included)
 arguments = $(a)/$(b) | queue a,b from rows
-arguments = $(a)/$(b) | queue a,b from units
 arguments = $(a)/$(b) | queue a,b from cat rows |
 arguments = $(a) | queue a from "sh -c 'echo a; echo b'" |
 arguments = $(a)/$(b) | queue a,b in (1 2, 3)
@@ -112,6 +110,7 @@ skip_if_dataflow = true
 stack_size = 1000000
 want_io_proxy = true
 transfer_output = false | should_transfer_files = YES
+should_transfer_files = NO | transfer_output_remaps = "a=b"
 submit_match_directories = only
 output_directory = d
 getenv = yes
@@ -119,6 +118,7 @@ cluster = mine
 arguments = $(OPSYSANDVER)
 arguments = $SUBSTR(undefined,1)
 arguments = $Fn( a )
+arguments = $Fdd(a/b)
 arguments = $EVAL(1)
 arguments = $$(Memory)
 arguments = $CHOICE(Cluster,a,b)
@@ -139,8 +139,8 @@ arguments = $INT(3,%f)
 arguments = $REAL(3,%d)
 arguments = $INT(1/0)
 when_to_transfer_output = later
-should_transfer_files = NO | transfer_output_remaps = "a=b"
 if true | else | else | endif
+if false | else if false | else | endif
 arguments = a \ | # b | c
 error : stop
 """
@@ -174,10 +174,11 @@ class Generator:
         return self.pick("{} {} {}", "({} {} {})").format(left, operator, "3" if operator == "/" else right)
 
     def reference(self):
-        letters = "".join(letter for letter in "pddnxb" if self.random.random() < 0.4)
+        letters = "".join(letter for letter in "pdnxb" if self.random.random() < 0.4)
         offset = self.random.randint(-9, 9)
         return self.pick(
             f"$F{letters}(path)",
+            f"$Fd{letters}(a/b/{self.path()})",
             f"$F{letters}({self.path()})",
             f"${self.pick('BASENAME', 'DIRNAME')}(path)",
             f"$SUBSTR(path,{offset})",
@@ -190,7 +191,7 @@ class Generator:
         )
 
     def word(self):
-        return self.some(lambda: self.pick("x", "-", "=", "\\x", "#", "é", self.reference(), self.reference()), 3)
+        return self.some(lambda: self.pick("x", "-", "=", "\\x", "x#", "é", self.reference(), self.reference()), 3)
 
     def quoted_word(self):
         return self.pick(self.word(), f"'{self.word()} ''{self.word()}'", f'{self.word()}""', "''")

@@ -24,7 +24,7 @@ def split_new_syntax(text):
 def read_ads(text):
     """A later job's ad has only what differs from the first."""
     ads = []
-    for block in text.strip().split("\n\n"):
+    for block in text.split("\n.\n"):
         pairs = re.findall(r"^(\w+)=(.*)$", block, re.MULTILINE)
         ad = {name: value[1:-1].replace('\\"', '"') if value[:1] == '"' else value for name, value in pairs}
         if "ProcId" in ad:
@@ -48,7 +48,7 @@ def summary_of_ads(ads):
         "streams": ["" if path == "/dev/null" else os.path.join(ad["Iwd"], path) for path in streams],
         "inputs": re.findall("[^,]+", ad.get("TransferInput", "")),
         "outputs": re.findall("[^,]+", ad.get("TransferOutput", "")),
-        "cpus": sum(map(int, ad.get("RequestCpus", "1").split("+"))),
+        "cpus": sum(map(int, re.findall(r"\d+", ad.get("RequestCpus", "1")))),
         "gpus": int(ad.get("RequestGPUs", 0)),
         "megabytes": int(ad["RequestMemory"]) if ad["RequestMemory"].isdigit() else 0,
     }
@@ -59,7 +59,7 @@ def summary_of_job(job):
     return {
         "jobs": job["array"][0]["last"],
         "command": [word.replace("%(Cluster)", "1") for word in job["command"]],
-        "environment": job.get("environment", {}),
+        "environment": dict(entry.split("=", 1) for entry in job["environment"]),
         "directory": job["directory"],
         "streams": [job.get(name, "") for name in ("stdin", "stdout", "stderr")],
         "inputs": [entry["name"] for entry in job.get("inputs", [])],
@@ -77,11 +77,11 @@ class Comparison:
         has_queue = re.search("^queue", text, re.MULTILINE)
         grid.write({"s.sub": f"executable = show\n{text}\n" + ("" if has_queue else "queue\n")})
         real = subprocess.run(
-            ["unshare", "--net", CONDOR_SUBMIT, "-dry-run", "-", "s.sub"],
+            ["unshare", "--net", "sh", "-c", 'ip link set lo up; exec "$0" -dry-run - s.sub', CONDOR_SUBMIT],
             cwd=grid.work,
-            env={**ENVIRONMENT, "CONDOR_CONFIG": "/dev/null", "PATH": "/usr/bin:/bin"},
+            env={**ENVIRONMENT, "CONDOR_CONFIG": "/dev/null", "PATH": "/usr/bin:/bin:/usr/sbin"},
             capture_output=True,
-            text=True,
+            errors="replace",
         )
         ads = read_ads(real.stdout) if real.returncode == 0 else []
         self.theirs = summary_of_ads(ads) if ads else None
@@ -150,6 +150,10 @@ def test_what_is_newer_than_the_tests_htcondor_follows_the_manual(grid):
     text = "executable = show\nf = a/b.TAR.gz\narguments = $BASENAME(f, .tar.gz) $BASENAME(f,.zip) $(JobListId)"
     grid.write({**FILES, "s.sub": text + "\nqueue"})
     assert grid.text("run", "--file", "s.sub") == "[b][b.TAR.gz][1]\n"
+    dag = 'JOB A fail.sub\nVARS A status="3"\nSCRIPT POST A note post $SUCCESS $EXIT_CODE_LIST'
+    grid.write({**COMMON, "x.dag": dag})
+    grid.cli("dag", "x.dag", "--wait")
+    assert grid.read("post") == "[False][3]\n"
 
 
 def test_a_job_alone_stops_at_retry_until_and_gets_its_proxy_and_threads(grid):

@@ -54,10 +54,8 @@ Statement parse_statement(std::string_view line, LineReader& reader) {
         }
         return {.kind = Kind::queue, .text = text};
     }
-    if (word == "else" && !rest.empty() && !rest.starts_with('#')) {
-        if (lower_case(take_word(rest)) != "if") refuse("else must stand alone, or be followed by if");
-        return {.kind = Kind::else_if, .text = std::string{rest}};
-    }
+    if (word == "else" && !rest.empty() && !rest.starts_with('#'))
+        refuse("HTCondor ignores what follows else on its line: write elif for another condition");
     static const std::map<std::string, Kind> conditions{
         {"if", Kind::if_then}, {"elif", Kind::else_if}, {"else", Kind::otherwise}, {"endif", Kind::end_if}};
     if (const auto kind = conditions.find(word); kind != conditions.end())

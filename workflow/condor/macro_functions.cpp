@@ -68,8 +68,7 @@ std::string classad_value(const Arguments& arguments) {
     const NumericValue value = number_at(arguments, 0);
     if (!std::holds_alternative<double>(value))
         return std::visit([](auto number) { return fmt::format("{}", number); }, value);
-    const std::string text = fmt::sprintf("%.16G", as_real(value));
-    return text.find_first_of(".E") == std::string::npos ? text + ".0" : text;
+    return as_real(value) == 0 ? "0.0" : fmt::sprintf("%.15E", as_real(value));
 }
 
 std::string substring(const Arguments& arguments) {

@@ -1,6 +1,7 @@
 // Paths are cut as text, as HTCondor cuts them. std::filesystem would merge slashes and treat dots otherwise.
 #include <algorithm>
 
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "workflow/condor/macro_functions.hpp"
 
@@ -22,6 +23,9 @@ PathPieces pieces_of(const std::string& path) {
 
 /// For example, the last two directories of "a/b/c/" are "b/c/".
 std::string last_directories(const std::string& directory, std::ptrdiff_t count) {
+    // HTCondor drops the whole value, or crashes, if there are too few.
+    if (!directory.empty() && std::ranges::count(directory, '/') < count)
+        refuse("$F asks for {} directories, and {} has fewer", count, quote(directory));
     for (std::size_t at = directory.size(); at > 0; --at) {
         if (directory[at - 1] == '/' && count-- == 0) return directory.substr(at);
     }

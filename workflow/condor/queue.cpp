@@ -130,7 +130,6 @@ std::vector<std::string> matches(const Queue& queue, const fs::path& directory) 
                &found);  // NOLINT(*-mt-unsafe)
         for (std::string name : std::span{found.gl_pathv, found.gl_pathc}) {
             if (!(name.ends_with('/') ? queue.takes_directories : queue.takes_files)) continue;
-            if (name.ends_with('/')) name.pop_back();
             name.erase(0, is_absolute ? 0 : base.size());
             if (seen.insert(name).second) names.push_back(std::move(name));
         }
@@ -153,23 +152,20 @@ std::vector<std::string> rows_of(const Queue& queue, const fs::path& directory,
     return {};
 }
 
-/// The last variable takes the rest of the row. If the row has the ASCII unit separator, only that separates.
+/// The last variable takes the rest of the row.
 std::vector<std::string> fields_of(std::string_view row, std::size_t count) {
-    constexpr std::string_view unit_separator = "\x1f";
-    const bool has_units = row.find(unit_separator) != std::string_view::npos;
+    // Versions of HTCondor differ in how they split such a row.
+    if (count > 1 && row.find('\x1f') != std::string_view::npos)
+        refuse("queue: {} has an ASCII unit separator: use commas", quote(row));
     std::vector<std::string> fields;
     std::string_view rest = row;
     while (fields.size() + 1 < count) {
-        const std::size_t end =
-            std::min(rest.find_first_of(has_units ? unit_separator : item_separators), rest.size());
-        fields.emplace_back(trim(rest.substr(0, end)));
-        if (!has_units && !rest.substr(end).starts_with(',') && trim(rest.substr(end)).starts_with(','))
+        rest.remove_prefix(fields.emplace_back(rest.substr(0, rest.find_first_of(item_separators))).size());
+        if (!rest.starts_with(',') && trim(rest).starts_with(','))
             refuse("queue: {} has a blank before a comma, which HTCondor counts as two separators: remove it",
                    quote(row));
-        rest = trim(rest.substr(std::min(end + 1, rest.size())));
+        rest = trim(rest.substr(rest.empty() ? 0 : 1));
     }
-    if (rest.find(unit_separator) != std::string_view::npos)
-        refuse("queue: {} has more fields than there are variables", quote(row));
     fields.emplace_back(rest);
     return fields;
 }
