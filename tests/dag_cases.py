@@ -226,7 +226,9 @@ CASES = {
             "x.dag": "".join(f"JOB {name} {name}.sub\n" for name in ("until", "usual", "zero", "once"))
             + "SCRIPT POST ALL_NODES /bin/true",
             **{
-                f"{name}.sub": f"executable = fail\nshould_transfer_files = NO\narguments = {name} 4\n{more}\nqueue"
+                f"{name}.sub": (
+                    f"executable = fail\nshould_transfer_files = NO\narguments = {name} 4\n{more}\nqueue"
+                )
                 for name, more in {
                     "until": "max_retries = 5\nretry_until = 4",
                     "usual": "retry_until = ExitCode == 5",

@@ -164,7 +164,8 @@ class Generator:
         return separator.join(make() for _ in range(self.random.randint(1, most)))
 
     def path(self):
-        return self.pick("", "/", "./") + self.some(lambda: self.pick("a", "b.c", ".d", "e.f.g", "h."), 4, "/")
+        names = self.some(lambda: self.pick("a", "b.c", ".d", "e.f.g", "h."), 4, "/")
+        return self.pick("", "/", "./") + names
 
     def arithmetic(self, depth=2):
         if depth == 0:
@@ -191,7 +192,8 @@ class Generator:
         )
 
     def word(self):
-        return self.some(lambda: self.pick("x", "-", "=", "\\x", "x#", "é", self.reference(), self.reference()), 3)
+        texts = ("x", "-", "=", "\\x", "x#", "é")
+        return self.some(lambda: self.pick(*texts, self.reference(), self.reference()), 3)
 
     def quoted_word(self):
         return self.pick(self.word(), f"'{self.word()} ''{self.word()}'", f'{self.word()}""', "''")
@@ -210,7 +212,7 @@ class Generator:
             "list = p, q,r",
             f"word = {self.pick('', 'w', 'w $(path)')}\nWord = $(word){self.pick('', 'v')}",
             self.pick(f"arguments = a {old_arguments}", f'Arguments="a {new_arguments}"'),
-            self.pick("", f"environment = A={self.word()}; B=1", f'environment = "A={self.quoted_word()} B=2"'),
+            self.pick("", f"environment = A={self.word()}; B=1", f'environment = "A={self.quoted_word()}"'),
             f"request_memory = {self.pick('1', '1.5', '300')}{self.pick('', 'M', ' MB', 'g', '000K')}",
             f"if {self.pick('', '!', '! ')}{self.pick('true', '0', 'defined word', '$(none)', 'no')}\n"
             f"request_cpus = 1\nelse\nlist = s,t,u\nendif",

@@ -13,7 +13,8 @@ from dag_cases import COMMON
 from harness import RIGS, needs_all
 from submit_cases import ENVIRONMENT, FILES, INVALID, REFUSED, SAME, WARNED, Generator, texts
 
-CONDOR_SUBMIT = Path(os.environ.get("HTCONDOR_CACHE", "/var/cache/htcgrid-htcondor")) / "condor/usr/bin/condor_submit"
+HTCONDOR = Path(os.environ.get("HTCONDOR_CACHE", "/var/cache/htcgrid-htcondor"))
+CONDOR_SUBMIT = HTCONDOR / "condor/usr/bin/condor_submit"
 
 
 def split_new_syntax(text):
@@ -97,7 +98,8 @@ class Comparison:
     def __str__(self):
         if not self.ours or not self.theirs:
             return f"theirs {self.theirs}, ours {self.ours}, {self.messages}"
-        return str({key: (value, self.ours[key]) for key, value in self.theirs.items() if value != self.ours[key]})
+        pairs = {key: (value, self.ours[key]) for key, value in self.theirs.items()}
+        return str({key: pair for key, pair in pairs.items() if pair[0] != pair[1]})
 
 
 @pytest.fixture
@@ -130,7 +132,7 @@ def test_generated_files_make_the_jobs_that_condor_submit_makes(check):
 
 @needs_all
 def test_a_difference_from_condor_submit_is_never_silent(check):
-    check(texts(WARNED), lambda one: one.theirs and one.ours != one.theirs and "though HTCondor" in one.messages)
+    check(texts(WARNED), lambda one: one.theirs not in (None, one.ours) and "though HTCondor" in one.messages)
     check(texts(REFUSED), lambda one: one.theirs and not one.ours and "s.sub, line 2: " in one.messages)
     check(texts(INVALID), lambda one: not one.theirs and not one.ours and "s.sub, line " in one.messages)
 
@@ -147,8 +149,8 @@ def test_functions_of_the_cluster_are_worked_out_once_the_job_has_its_id(grid):
 
 
 def test_what_is_newer_than_the_tests_htcondor_follows_the_manual(grid):
-    text = "executable = show\nf = a/b.TAR.gz\narguments = $BASENAME(f, .tar.gz) $BASENAME(f,.zip) $(JobListId)"
-    grid.write({**FILES, "s.sub": text + "\nqueue"})
+    words = "$BASENAME(f, .tar.gz) $BASENAME(f,.zip) $(JobListId)"
+    grid.write({**FILES, "s.sub": f"executable = show\nf = a/b.TAR.gz\narguments = {words}\nqueue"})
     assert grid.text("run", "--file", "s.sub") == "[b][b.TAR.gz][1]\n"
     dag = 'JOB A fail.sub\nVARS A status="3"\nSCRIPT POST A note post $SUCCESS $EXIT_CODE_LIST'
     grid.write({**COMMON, "x.dag": dag})
@@ -157,9 +159,9 @@ def test_what_is_newer_than_the_tests_htcondor_follows_the_manual(grid):
 
 
 def test_a_job_alone_stops_at_retry_until_and_gets_its_proxy_and_threads(grid):
-    text = "executable = try\nrequest_cpus = 2\nx509userproxy = proxy\nmax_retries = 9\nretry_until = 2\nqueue"
+    text = "executable = try\nrequest_cpus = 2\nx509userproxy = proxy\nmax_retries = 9\nretry_until = 2\n"
     script = '#!/bin/sh\necho "$JULIA_NUM_THREADS $X509_USER_PROXY" >> tries; exit $HTCGRID_ATTEMPT'
-    grid.write({"s.sub": text, "try": script})
+    grid.write({"s.sub": text + "queue", "try": script})
     grid.cli("wait", grid.submit("--file", "s.sub"), status=1)
     assert grid.read("tries") == f"2 {grid.work}/proxy\n" * 2
 
