@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/formats/condor_syntax.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/condor/placeholders.hpp"
