@@ -31,6 +31,10 @@ install(FILES man/htcgrid-switch.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8 COMP
 set(data ${CMAKE_INSTALL_DATADIR})
 install(FILES completion/htcgrid DESTINATION ${data}/bash-completion/completions COMPONENT client)
 install(FILES completion/_htcgrid DESTINATION ${data}/zsh/site-functions COMPONENT client)
+set(profile ${PROJECT_SOURCE_DIR}/examples/snakemake)
+install(FILES ${profile}/config.yaml ${profile}/config.v8+.yaml DESTINATION ${data}/htcgrid/snakemake COMPONENT client)
+install(PROGRAMS ${profile}/submit ${profile}/status ${profile}/cancel
+        DESTINATION ${data}/htcgrid/snakemake COMPONENT client)
 install(FILES htcgrid.toml DESTINATION ${data}/htcgrid COMPONENT server)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system COMPONENT server)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md copyright
