@@ -230,6 +230,12 @@ def test_miniwdl_waits_for_its_job_and_gets_the_exit_status(grid, slurm):
     assert slurm(f"{sbatch} 3", status=3) == "2\n"
 
 
+def test_a_warning_does_not_hide_the_id_from_an_engine_that_reads_both_streams_as_one(slurm):
+    """batchtools takes the fourth word for the id, and Snakemake 7 takes the last."""
+    words = slurm("sbatch --mail-type=END --wrap true").split()
+    assert (words[3], words[-1]) == ("1", "1")
+
+
 def test_the_snakemake_profile_takes_the_users_default_resources(grid):
     profile = ["--profile", ROOT / "examples/snakemake", "--default-resources", "mem_mb=500"]
     # Without CI in its environment, Snakemake asks for a job's state only every ten seconds.
