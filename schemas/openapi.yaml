@@ -79,6 +79,48 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Jobs'}
         default: {$ref: '#/components/responses/Failure'}
+  /v1/listing:
+    post:
+      operationId: listJobsWithTasks
+      tags: [jobs]
+      summary: List many jobs with their tasks
+      description: A reply has at most 50,000 entries of `tasks`. An empty list in the request matches everything.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                jobs: {type: array, items: {type: integer, format: int64}, description: Unknown ids are left out.}
+                names: {$ref: '#/components/schemas/Words'}
+                states:
+                  type: array
+                  description: Only tasks in these states are listed, and only jobs that have one.
+                  items: {$ref: '#/components/schemas/State'}
+                ended_within: {type: number, nullable: true, description: Leave out jobs that ended longer ago.}
+                from:
+                  type: object
+                  nullable: true
+                  description: The `next` of the previous reply.
+                  additionalProperties: false
+                  properties: &target
+                    job: {type: integer, format: int64}
+                    index: {type: integer, nullable: true}
+            example: {states: [ready, running]}
+      responses:
+        '200':
+          description: The jobs, in order of id. The last may go on in the next reply.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, next]
+                properties:
+                  jobs: {type: array, items: {$ref: '#/components/schemas/ListedJob'}}
+                  next: {type: object, nullable: true, required: [job, index], properties: *target}
+        default: {$ref: '#/components/responses/Failure'}
   /v1/jobs/{job}:
     get:
       operationId: getJob
@@ -984,6 +1026,7 @@ components:
           properties:
             signal: {type: integer, minimum: 1, maximum: 64}
             before: {type: number, minimum: 0, exclusiveMinimum: true, maximum: 315360000}
+            program: {type: string, description: 'Signal the processes of this name, and not the first process.'}
         staging: {$ref: '#/components/schemas/Staging'}
         shell: {$ref: '#/components/schemas/Bytes'}
         inherited: {$ref: '#/components/schemas/Words'}
@@ -1056,6 +1099,38 @@ components:
         may_exceed_memory: {type: boolean, default: false, description: The memory is reserved and is no limit.}
         literal_braces: {type: boolean, default: false, description: '`{}` is plain text.'}
         search_directory: {type: boolean, default: false, description: Look for the program there before the PATH.}
+        private_directory:
+          type: boolean
+          default: false
+          description: >-
+            Each attempt gets a directory under its `$TMPDIR`, which is removed after it. `$HTCGRID_PRIVATE_DIR`
+            names it, and it holds an empty `tmp`. A task that makes a file `restart` there starts again.
+        private_variables:
+          type: array
+          description: >-
+            Entries `NAME=value` for a task with a private directory, which replace its other variables of those
+            names. `%(private)` stands for that directory, and `%(directory)`, `%(cpus)`, `%(job)` and `%(host)` for
+            the task's working directory, cores, job and node.
+          items: {$ref: '#/components/schemas/Bytes'}
+        private_files:
+          type: array
+          description: Entries `name=text` for files in the private directory, with the same placeholders.
+          items: {$ref: '#/components/schemas/Bytes'}
+        run_once: {type: boolean, default: false, description: An interrupted task fails and does not start again.}
+        after_failure:
+          type: array
+          description: Start once these have failed or been cancelled. If one is done, this job is cancelled.
+          maxItems: 10000
+          items: {$ref: '#/components/schemas/Parent'}
+        after_each:
+          type: array
+          description: Each task waits for the task with its index in these jobs, or for the job if that has none.
+          maxItems: 10000
+          items: {$ref: '#/components/schemas/JobId'}
+        labels:
+          type: array
+          description: At most 32 notes of the form `name=text`, which a listing returns. They are not part of the work.
+          items: {$ref: '#/components/schemas/Bytes'}
     TaskSpec:
       type: object
       description: |
@@ -1113,6 +1188,9 @@ components:
         may_exceed_memory: {type: boolean}
         literal_braces: {type: boolean}
         search_directory: {type: boolean}
+        private_directory: {type: boolean}
+        private_variables: {$ref: '#/components/schemas/Words'}
+        private_files: {$ref: '#/components/schemas/Words'}
         exit_rules:
           type: object
           description: The status of a task that a signal has killed is minus that signal.
@@ -1280,6 +1358,32 @@ components:
           type: string
           nullable: true
           description: For a DAG's node that is done, a digest of its commands, variables, scripts and programs.
+    ListedJob:
+      type: object
+      required: [status, has_one_task, site, directory, max_running, labels, tasks]
+      properties:
+        status: {$ref: '#/components/schemas/Job'}
+        has_one_task: {type: boolean, description: 'It is false for an array, even one with a single index.'}
+        site: {type: string}
+        directory: {$ref: '#/components/schemas/Bytes'}
+        max_running: {type: integer, nullable: true}
+        labels: {$ref: '#/components/schemas/Words'}
+        tasks:
+          type: array
+          description: Tasks that have never started are listed as ranges, and any other task by itself.
+          items:
+            type: object
+            required: [indices, state, reason, attempt]
+            properties:
+              indices:
+                type: object
+                required: [first, last, step]
+                properties: {first: {type: integer}, last: {type: integer}, step: {type: integer}}
+              state: {$ref: '#/components/schemas/State'}
+              reason: {$ref: '#/components/schemas/Reason'}
+              attempt:
+                description: The newest one.
+                oneOf: [$ref: '#/components/schemas/Attempt', {type: object, nullable: true, enum: [null]}]
     Attempt:
       type: object
       required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site]

@@ -170,8 +170,10 @@ class Grid:
             "htcgrid-stage",
             "htcgrid-node",
             "htcgrid-ws",
+            "htcgrid-slurm",
         ):
             shutil.copy(BIN / program, self.bin)
+        shutil.copytree(BIN.parent / "libexec", self.base / "libexec", symlinks=True)
         for path in (self.base, *self.base.rglob("*")):
             shutil.chown(path, user)
         self.account = {"user": user, "group": pwd.getpwnam(user).pw_gid, "extra_groups": []}

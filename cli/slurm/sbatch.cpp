@@ -95,6 +95,13 @@ int await_exit_status(api::Gateway& gateway, JobId job) {
     return status;
 }
 
+bool streams_share_a_pipe() {
+    struct stat out{};
+    struct stat err{};
+    return ::fstat(STDOUT_FILENO, &out) == 0 && ::fstat(STDERR_FILENO, &err) == 0 && S_ISFIFO(out.st_mode) &&
+           out.st_ino == err.st_ino;
+}
+
 bool has_piped_input() {
     struct stat status{};
     return ::fstat(STDIN_FILENO, &status) == 0 && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode));
@@ -132,8 +139,8 @@ int sbatch(Words words) {
     } else if (options.find("quiet") == nullptr) {
         cli::print_line(fmt::format("Submitted batch job {}", number(id)));
     }
-    // Some programs read both streams as one, and take the id from its first line.
-    print_warnings("sbatch", warnings);
+    // A program that reads both streams as one may take the id from the first line or from the last.
+    if (!streams_share_a_pipe()) print_warnings("sbatch", warnings);
     return options.find("wait") == nullptr ? exit_success : await_exit_status(gateway, id);
 }
 

@@ -10,7 +10,7 @@
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/client/own_task.hpp"
 #include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/model/private_directory.hpp"
 #include "workflow/batch/prologue.hpp"
 
 namespace htcgrid::slurm {

@@ -8,7 +8,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/own_task.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
-#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/model/private_directory.hpp"
 #include "workflow/batch/prologue.hpp"
 #include "workflow/batch/slurm_names.hpp"
 

@@ -110,7 +110,7 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
     }
     // Without a key of the user's, no other submission can have the key that this one gets.
     job.tasks_digest = job.key.empty() ? "none" : digest_for_key(procs, job);
-    workflow::add_procs(job, std::move(procs));
+    workflow::add_procs(job, std::move(procs), job.environment);
     workflow::with_location({path}, [&] { validate(job); });
     return submission;
 }

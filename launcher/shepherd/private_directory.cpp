@@ -1,6 +1,9 @@
 #include "launcher/shepherd/private_directory.hpp"
 
-#include "libhtcgrid/model/validate.hpp"
+#include <fcntl.h>
+
+#include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/model/private_directory.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -18,12 +21,26 @@ fs::path temporary_root(const std::vector<std::string>& environment) {
 
 }  // namespace
 
-PrivateDirectory::PrivateDirectory(std::vector<std::string>& environment)
-    : directory_{temporary_root(environment)} {
+PrivateDirectory::PrivateDirectory(TaskProcess& process, const TaskSpec& spec, const wire::RunTask& order)
+    : directory_{temporary_root(process.environment)} {
     make_private_directory(directory_.path() / "tmp");
-    const std::string prefix = fmt::format("{}=", private_directory_variable);
-    std::erase_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
-    environment.push_back(prefix + directory_.path().native());
+    const PrivateValues values{.private_directory = directory_.path(),
+                               .directory = process.directory,
+                               .cpus = std::to_string(order.cores()),
+                               .job = std::to_string(order.attempt().job()),
+                               .host = host_name()};
+    for (const auto& [name, text] : spec.private_files) {
+        const fs::path file = directory_.path() / name;
+        write_all(open_file(file, O_WRONLY | O_CREAT | O_EXCL).get(), fill_in_private_values(text, values),
+                  file);
+    }
+    std::erase_if(process.environment, [&](const std::string& entry) {
+        const std::string name = entry.substr(0, entry.find('='));
+        return name == private_directory_variable || spec.private_variables.contains(name);
+    });
+    for (const auto& [name, value] : spec.private_variables)
+        process.environment.push_back(name + "=" + fill_in_private_values(value, values));
+    process.environment.push_back(fmt::format("{}={}", private_directory_variable, values.private_directory));
 }
 
 void PrivateDirectory::note_restart_request(wire::Result& result) const {

@@ -208,7 +208,7 @@ private:
         if (!process.proxy_path.empty()) proxy.emplace(process.proxy_path).write(task.detail().credential());
         const bool has_own_limits = resolved.spec.soft_limits != shared_.defaults.soft_limits;
         std::optional<PrivateDirectory> directory;
-        if (resolved.spec.private_directory == true) directory.emplace(process.environment);
+        if (resolved.spec.private_directory == true) directory.emplace(process, resolved.spec, task);
         run_process(process, has_own_limits ? limits_for(resolved.spec.soft_limits) : shared_limits_, task,
                     message);
         if (directory) directory->note_restart_request(*message.mutable_result());

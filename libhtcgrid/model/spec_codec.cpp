@@ -9,7 +9,7 @@ namespace htcgrid {
 BOOST_DESCRIBE_STRUCT(SiteProgram, (), (site, path, setup))
 BOOST_DESCRIBE_STRUCT(SharedSpec, (),
                       (defaults, in_arguments, in_paths, programs, token, has_one_task, shared_files,
-                       given_variables, labels))
+                       given_variables, labels, is_array))
 
 template <>
 struct Names<Placeholder> {

@@ -32,7 +32,7 @@ BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                        stdout_path, stderr_path, streams, inputs, outputs, new_files_are_outputs, scratch,
                        bare_scratch, inline_input, warning, soft_limits, cpu_time, may_exceed_memory,
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
-                       reservation, processes, private_directory))
+                       reservation, processes, private_directory, private_variables, private_files))
 
 BOOST_DESCRIBE_STRUCT(JobDescription, (),
                       (command, array, lines, commands, name, project, site, key, resources, pin, priority,
@@ -44,7 +44,8 @@ BOOST_DESCRIBE_STRUCT(JobDescription, (),
                        literal_braces, search_directory))
 struct RestOfJobDescription : JobDescription {};
 BOOST_DESCRIBE_STRUCT(RestOfJobDescription, (),
-                      (private_directory, run_once, after_failure, after_each, labels))
+                      (private_directory, private_variables, private_files, run_once, after_failure,
+                       after_each, labels))
 template <>
 struct MoreMembers<JobDescription> {
     using List = DescribedMembers<RestOfJobDescription>;

@@ -152,7 +152,8 @@ TaskResources difference(const Resources& base, const Resources& wanted) {
 
 SharedSpec shared_spec_of(const JobDescription& job) {
     SharedSpec shared{.defaults = defaults_of(job),
-                      .has_one_task = !job.open && size_of(indices_of(job)) == 1};
+                      .has_one_task = !job.open && size_of(indices_of(job)) == 1,
+                      .is_array = !job.array.empty()};
     shared.environment = std::exchange(shared.defaults.environment, {});
     for (const auto& variable : given_variables(job)) shared.given_variables.push_back(variable.first);
     shared.labels = job.labels;

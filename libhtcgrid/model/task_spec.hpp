@@ -30,6 +30,7 @@ struct SharedSpec {
     std::vector<SiteProgram> programs;  ///< The one of the launcher's site replaces the first argument.
     std::string token;                  ///< A random text that tells this job from any other with its number.
     bool has_one_task = false;
+    bool is_array = false;
     /// The files for streams that several of the tasks name, in order. Any other file that a task names for
     /// itself is its own. If this is absent, every such file is taken to be shared.
     std::optional<std::vector<std::string>> shared_files{};

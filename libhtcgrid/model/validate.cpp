@@ -88,12 +88,19 @@ void check_command(const JobDescription& job) {
         check_bytes(argument, limits::argument_bytes, "an argument");
         total += std::ssize(argument) + 1;
     }
-    for (const auto& [name, value] : job.environment) {
-        if (name.empty() || name.find_first_of(std::string_view{"=\0", 2}) != std::string::npos) {
-            refuse("{} cannot be the name of a variable", quote(name));
+    for (const auto* const variables : {&job.environment, &job.private_variables}) {
+        for (const auto& [name, value] : *variables) {
+            if (name.empty() || name.find_first_of(std::string_view{"=\0", 2}) != std::string::npos) {
+                refuse("{} cannot be the name of a variable", quote(name));
+            }
+            check_bytes(value, limits::argument_bytes - std::ssize(name) - 1, "variable " + quote(name));
+            total += std::ssize(name) + std::ssize(value) + 2;
         }
-        check_bytes(value, limits::argument_bytes - std::ssize(name) - 1, "variable " + quote(name));
-        total += std::ssize(name) + std::ssize(value) + 2;
+    }
+    for (const auto& [name, text] : job.private_files) {
+        if (!stays_inside(name) || name.find_first_of(std::string_view{"/\0", 2}) != std::string::npos)
+            refuse("{} cannot be the name of a private file", quote(name));
+        total += std::ssize(name) + std::ssize(text);
     }
     check_count(total, limits::command_bytes, "bytes of arguments and environment");
 
@@ -123,6 +130,8 @@ void check_given_variables(const JobDescription& job) {
     for (const auto& [name, value] : job.environment) {
         if (!inherited.contains(name)) check_not_overridden(name, needs_devices(job.resources));
     }
+    for (const auto& [name, value] : job.private_variables)
+        check_not_overridden(name, needs_devices(job.resources));
 }
 
 void check_sources(const JobDescription& job) {

@@ -21,9 +21,6 @@ void validate_task(const JobDescription& job, const TaskSpec& task);
 
 /// With this variable a task adds to its own job (see launcher/node/addition_forwarder.hpp).
 inline constexpr const char* job_credential_variable = "HTCGRID_JOB_CREDENTIAL";
-/// It names the directory of a task that has `private_directory`.
-inline constexpr const char* private_directory_variable = "HTCGRID_PRIVATE_DIR";
-inline constexpr const char* restart_file = "restart";
 
 /// How many other jobs and tasks the job waits for, in any way.
 [[nodiscard]] std::int64_t parent_count(const JobDescription& job);

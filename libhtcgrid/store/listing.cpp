@@ -93,7 +93,7 @@ std::vector<api::ListedJob> group_by_job(db::Connection& connection, const std::
         job.status = std::move(statuses.at(position++));
         SharedSpec shared = decode_shared_spec(row.next<std::string_view>(), "");
         row.read(job.max_running);
-        job.has_one_task = shared.has_one_task && shared.in_paths == Placeholder::none;
+        job.has_one_task = shared.has_one_task && !shared.is_array;
         job.site = shared.defaults.site.value_or("");
         job.directory = shared.defaults.directory.value_or("");
         job.labels = std::move(shared.labels);

@@ -79,7 +79,7 @@ def test_it_has_the_routes_of_the_server_and_says_who_may_use_them():
 def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     only_of_commands = set("FarmStatus FailedShard Exports StreamEvent TrialReport PageAddress".split())
     only_of_commands |= {"Finding", "Report", "SiteMatch", "Layout", "ComponentPlace"}
-    only_of_commands |= {"ClusterInfo", "ClusterList"}
+    only_of_commands |= {"ClusterInfo", "ClusterList", "CommandExports"}
     text = source("libhtcgrid/json/fields.hpp") + source("libhtcgrid/model/task_fields.hpp")
     text = (text + source("workflow/reports.cpp")).replace("ranks, named)", "ranks)")  # That is no field.
     renamed = re.findall(r'json_name<&(?:\w+::)?(\w+)::(\w+)> =\s+"(\w+)"', text)
@@ -90,6 +90,7 @@ def test_it_has_every_field_and_word_that_the_server_reads_or_writes():
     }
     for struct, body in re.findall(r"struct Fields<(\w+)> \{(.*?)\n\};", text, re.S):
         structs[struct] = set(re.findall(r'field\("(\w+)"', body))
+    structs["JobDescription"] |= structs.pop("RestOfJobDescription")
     objects = [set(part["properties"]) for part in PARTS if "properties" in part]
     lacking = {name for name, fields in structs.items() if fields not in objects}
     assert lacking == only_of_commands | {"JobReport"}  # That is one field of a campaign's report.
@@ -124,12 +125,14 @@ def tour_jobs(call, grid):
     assert call("listEvents", job, after=0)["events"]
     assert "3" in call("explain", f"{job}.3")["why"]
     assert [group["examples"] for group in call("getSummary", job)["failures"]] == [[3], [4]]
+    assert call("listJobsWithTasks", body={"states": ["failed"]})["jobs"][0]["tasks"][0]["reason"] == "exit"
     assert call("retry", f"{job}.3")["tasks"] == 1
     wait_for(call, job)
     assert call("purge", str(job))["overflow"]
     call("getJob", job, status=404)
 
     gated = {"command": GATED, "array": [{"last": 3}], "directory": str(grid.work), "key": "k"}
+    gated |= {"labels": ["a=b"], "max_running": 2}
     job = call("submitJob", body=gated)["id"]
     grid.await_running(job)
     assert call("submitJob", body=gated) == {"id": job, "created": False}
@@ -137,6 +140,9 @@ def tour_jobs(call, grid):
     call("purge", str(job), status=409)
     assert call("hold", f"{job}.3")["tasks"] == call("release", f"{job}.3")["tasks"] == 1
     assert call("getJob", job)["state"] == call("listTasks", job)["tasks"][0]["state"] == "running"
+    listed = call("listJobsWithTasks", body={"jobs": [job]})["jobs"][0]
+    assert [tasks["state"] for tasks in listed["tasks"][:2]] == ["running", "ready"]
+    assert (listed["labels"], listed["max_running"]) == (["a=b"], 2)
     assert call("getOutput", job)["blocked"] and call("getInfo")["queues"]
     assert [listed["id"] for listed in call("listJobs", unfinished=1)["jobs"]] == [job]
     assert call("cancel", str(job))["tasks"] == 3
@@ -220,6 +226,7 @@ def tour_gateway(call, grid):
 TOURS = [tour_jobs, tour_files, tour_gateway, tour_sites]
 # Only a gateway in trouble has values for these.
 UNSEEN = {"quarantined", "host", "time_left", "problem", "warnings", "outages"}
+UNSEEN |= {"next"}  # Only a listing of over 50,000 entries has one.
 
 
 def test_every_operation_answers_as_described(make_grid):
@@ -288,7 +295,7 @@ JOB = {
     **{"environment": ["A=b"], "directory": "/", "stdin": "i", "stdout": "o", "stderr": "e"},
     "inputs": [{"name": "a", "digest": DIGEST, "executable": True, "task": 1}],
     "outputs": ["out{}"],
-    "warning": {"signal": 10, "before": 60},
+    "warning": {"signal": 10, "before": 60, "program": "a"},
 }
 TRANSFER = {"from": "file:///a", "to": "file:///b", "executable": True, "from_subject": "", "to_subject": ""}
 STAGING = {
@@ -298,6 +305,7 @@ STAGING = {
 OPTIONS = {
     "streams": {"mode": "append", **dict.fromkeys(("capture", "keep_stdout", "keep_stderr"), True)},
     **{"cpu_time": 60, **dict.fromkeys(("may_exceed_memory", "literal_braces", "search_directory"), True)},
+    **{"private_directory": True, "private_variables": ["A=%(private)"], "private_files": ["a=b"]},
 }
 TASK = {
     **{name: JOB[name] for name in "command resources site priority retries umask pin environment".split()},
@@ -335,6 +343,10 @@ BODIES = [
     ("submitJob", {"tasks": [FIRST_TASK, TASK], "throttles": {"few": 1}, "tasks_digest": "a"}),
     ("submitJob", {"tasks": [FIRST_TASK], "final_task": 1, "open": False}),
     ("submitJob", {"tasks": [FIRST_TASK], "gang": {"timeout": 60, "tries": 1, "begin": 1}}),
+    ("submitJob", {"command": ["true"], "run_once": True, "labels": ["a=b"], "after_failure": [{"job": 1}]}),
+    ("submitJob", {"command": ["true"], "array": [{"first": 0, "last": 1}], "after_each": [1]}),
+    ("listJobsWithTasks", {"jobs": [1], "names": ["a"], "states": ["held"], "ended_within": 60}),
+    ("listJobsWithTasks", {"from": {"job": 1, "index": 0}}),
     ("addTasks", {"defaults": {"command": ["true"]}, "lines": ["a"], **ADDITION}),
     ("addTasks", {"defaults": {"command": ["true"]}, "array": [{"first": 1000, "last": 1000}]}),
     ("addTasks", {"commands": ["true"], "added_by": {"index": 1, "attempt": 1}}),

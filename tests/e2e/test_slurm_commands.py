@@ -44,8 +44,8 @@ def test_the_exports_put_the_commands_first_once_and_need_no_gateway(make_grid):
 
 def test_a_script_comes_from_a_file_from_standard_input_or_from_wrap(slurm, grid):
     grid.write({"job.sh": '#!/bin/sh\n#SBATCH -a 4 --mail-type=END\necho "$@"; echo error >&2; exit 3\n'})
-    both = slurm("sbatch -W job.sh -x {} 2>&1", status=3).splitlines()
-    assert both[0] == "Submitted batch job 1" and "line 2: --mail-type has no effect" in both[1]
+    assert slurm("sbatch -W job.sh -x {} 2>warnings", status=3) == "Submitted batch job 1\n"
+    assert "line 2: --mail-type has no effect" in grid.read("warnings")
     assert grid.read("slurm-1_4.out") == "-x {}\nerror\n"
     assert slurm("sbatch --wait --parsable", input=b"#!/bin/sh\necho $SLURM_JOB_NAME\n") == "2\n"
     assert slurm("sbatch -QW -o %x.out --wrap 'echo $SLURM_JOB_ID'") == ""

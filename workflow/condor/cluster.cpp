@@ -58,11 +58,10 @@ std::vector<wire::Proc> read_procs(const SubmitDescription& description, const E
 }
 
 bool is_plain(const wire::Proc& proc) {
-    return !proc.transfers() && !proc.has_job_variables() &&
-           proc.program().SerializeAsString().find(cluster_mark) == std::string::npos;
+    return !proc.transfers() && proc.program().SerializeAsString().find(cluster_mark) == std::string::npos;
 }
 
-void add_procs(JobDescription& job, std::vector<wire::Proc> procs) {
+void add_procs(JobDescription& job, std::vector<wire::Proc> procs, const Environment& environment) {
     use_condor_conventions(job);
     job.tasks.reserve(procs.size());
     for (wire::Proc& proc : procs) {
@@ -77,6 +76,7 @@ void add_procs(JobDescription& job, std::vector<wire::Proc> procs) {
         }
         if (is_plain(proc)) {
             set_program(task, proc.program(), job);
+            set_job_variables(task, proc, environment);
         } else {
             wire::Node work;
             *work.mutable_proc() = std::move(proc);

@@ -16,7 +16,7 @@ namespace htcgrid::workflow {
 [[nodiscard]] bool is_plain(const wire::Proc& proc);
 
 /// Adds a task to the job for each of these, in their order.
-void add_procs(JobDescription& job, std::vector<wire::Proc> procs);
+void add_procs(JobDescription& job, std::vector<wire::Proc> procs, const Environment& environment);
 
 void fill_in_cluster(wire::Proc& proc, std::int64_t cluster);
 

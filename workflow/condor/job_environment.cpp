@@ -15,6 +15,9 @@
 namespace htcgrid::workflow {
 namespace {
 
+constexpr std::string_view granted_cpus = "%(cpus)";
+constexpr std::string_view private_scratch = "%(private)/tmp";
+
 /// The only wildcard is *, and letter case does not count.
 bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) {
@@ -61,44 +64,53 @@ Environment parse_environment(const std::string& text) {
     return condor::variables_in(entries);
 }
 
-Environment thread_variables(int cpus) {
+Environment thread_variables(const std::string& cpus) {
     Environment variables;
     for (const char* const name :
          {"CUBACORES", "GOMAXPROCS", "JULIA_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS",
           "OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OPENBLAS_NUM_THREADS", "PYTHON_CPU_COUNT",
           "ROOT_MAX_THREADS", "TF_LOOP_PARALLEL_ITERATIONS", "TF_NUM_THREADS"})
-        variables[name] = std::to_string(cpus);
+        variables[name] = cpus;
     return variables;
 }
 
-void add_job_variables(wire::Program& program, const std::vector<std::string>& inherited, int cpus,
-                       const RunPaths& paths) {
-    Environment variables = thread_variables(cpus);
-    for (const std::string& entry : inherited) variables.erase(entry.substr(0, entry.find('=')));
-    for (const wire::Variable& own : program.environment())
-        variables[own.name()] = replace_all(own.value(), scratch_mark, paths.scratch);
-    for (const char* const name :
-         {"_CONDOR_SCRATCH_DIR", "TMPDIR", "TMP", "TEMP", "APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"})
-        variables[name] = paths.scratch;
-    variables["_CONDOR_JOB_IWD"] = program.directory();
-    variables["_CONDOR_JOB_AD"] = paths.job_ad;
-    variables["_CONDOR_MACHINE_AD"] = paths.machine_ad;
-    variables["BATCH_SYSTEM"] = "HTCondor";
-    program.clear_environment();
-    for (const auto& [name, value] : variables) {
-        wire::Variable& variable = *program.add_environment();
-        variable.set_name(name);
-        variable.set_value(value);
+const Environment& common_job_variables() {
+    static const Environment common = [] {
+        Environment variables = thread_variables(std::string{granted_cpus});
+        for (const char* const name :
+             {"_CONDOR_SCRATCH_DIR", "TMPDIR", "TMP", "TEMP", "APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"})
+            variables[name] = private_scratch;
+        variables["_CONDOR_JOB_IWD"] = "%(directory)";
+        variables["_CONDOR_JOB_AD"] = "%(private)/job.ad";
+        variables["_CONDOR_MACHINE_AD"] = "%(private)/machine.ad";
+        variables["BATCH_SYSTEM"] = "HTCondor";
+        return variables;
+    }();
+    return common;
+}
+
+Environment own_job_variables(const wire::Program& program, const Environment& inherited) {
+    const Environment& common = common_job_variables();
+    Environment own;
+    // A job may choose its numbers of threads, but not its scratch directory.
+    for (const auto& [name, value] : common) {
+        const auto found = inherited.find(name);
+        if (value == granted_cpus && found != inherited.end()) own[name] = found->second;
     }
+    for (const wire::Variable& variable : program.environment()) {
+        const auto found = common.find(variable.name());
+        const bool is_own = found == common.end() ? variable.value().find(scratch_mark) != std::string::npos
+                                                  : found->second == granted_cpus;
+        if (is_own) own[variable.name()] = replace_all(variable.value(), scratch_mark, private_scratch);
+    }
+    return own;
 }
 
-std::string job_ad_of(const wire::Proc& proc) {
-    return fmt::format("ClusterId = {}\nProcId = {}\n{}", proc.cluster(), proc.process(),
-                       resource_attributes(proc.resources(), "Request"));
-}
-
-std::string machine_ad_of(const wire::Proc& proc, const std::string& host) {
-    return fmt::format("Machine = \"{}\"\n{}", host, resource_attributes(proc.resources(), ""));
+std::map<std::string, std::string> ad_files_of(const wire::Proc& proc) {
+    return {{"job.ad", fmt::format("ClusterId = {}\nProcId = {}\n{}",
+                                   replace_all(proc.cluster(), cluster_mark, "%(job)"), proc.process(),
+                                   resource_attributes(proc.resources(), "Request"))},
+            {"machine.ad", "Machine = \"%(host)\"\n" + resource_attributes(proc.resources(), "")}};
 }
 
 }  // namespace htcgrid::workflow

@@ -1,6 +1,7 @@
 // Works out the variables of a submit file's job. It does no I/O.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "libhtcgrid/base/host.hpp"
@@ -15,22 +16,16 @@ namespace htcgrid::workflow {
 [[nodiscard]] Environment parse_environment(const std::string& text);
 
 /// Returns the variables that tell numerical libraries how many threads to start.
-[[nodiscard]] Environment thread_variables(int cpus);
+[[nodiscard]] Environment thread_variables(const std::string& cpus);
 
-/// The paths that are made for one run of a job.
-struct RunPaths {
-    std::string scratch;
-    std::string job_ad;
-    std::string machine_ad;
-};
+/// Returns the variables that HTCondor gives every job, in the form of a task's `private_variables`.
+[[nodiscard]] const Environment& common_job_variables();
 
-/// Adds the variables that HTCondor gives a job as it starts. `inherited` is what the program has besides its
-/// own variables, with entries of the form NAME=value.
-void add_job_variables(wire::Program& program, const std::vector<std::string>& inherited, int cpus,
-                       const RunPaths& paths);
+/// Returns where the program's variables differ from those, in the same form. `inherited` is what it has
+/// besides its own.
+[[nodiscard]] Environment own_job_variables(const wire::Program& program, const Environment& inherited);
 
-/// These return the text of the files that $_CONDOR_JOB_AD and $_CONDOR_MACHINE_AD name.
-[[nodiscard]] std::string job_ad_of(const wire::Proc& proc);
-[[nodiscard]] std::string machine_ad_of(const wire::Proc& proc, const std::string& host);
+/// Returns the files that $_CONDOR_JOB_AD and $_CONDOR_MACHINE_AD name, in the form of `private_files`.
+[[nodiscard]] std::map<std::string, std::string> ad_files_of(const wire::Proc& proc);
 
 }  // namespace htcgrid::workflow

@@ -4,6 +4,7 @@
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
+#include "workflow/condor/job_environment.hpp"
 
 namespace htcgrid::workflow {
 
@@ -35,6 +36,7 @@ void use_condor_conventions(JobDescription& job) {
     job.literal_braces = true;
     job.streams.mode = FileMode::replace;
     job.may_exceed_memory = true;
+    job.private_variables = common_job_variables();
 }
 
 void set_program(TaskSpec& task, const wire::Program& program, const JobDescription& job) {
@@ -46,6 +48,15 @@ void set_program(TaskSpec& task, const wire::Program& program, const JobDescript
     if (!program.stdin_path().empty()) task.stdin_path = program.stdin_path();
     if (!program.stdout_path().empty()) task.stdout_path = program.stdout_path();
     if (!program.stderr_path().empty()) task.stderr_path = program.stderr_path();
+}
+
+void set_job_variables(TaskSpec& task, const wire::Proc& proc, const Environment& environment) {
+    if (!proc.has_job_variables()) return;
+    static const Environment none;
+    task.private_directory = true;
+    task.private_variables =
+        own_job_variables(proc.program(), proc.program().inherits_environment() ? environment : none);
+    task.private_files = ad_files_of(proc);
 }
 
 void set_request(TaskSpec& task, const wire::ResourceRequest& request, const JobDescription& job) {

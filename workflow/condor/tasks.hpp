@@ -3,6 +3,7 @@
 
 #include <htcgrid/job.hpp>
 
+#include "libhtcgrid/base/host.hpp"
 #include "schemas/workflow.pb.h"
 
 namespace htcgrid::workflow {
@@ -19,6 +20,8 @@ void use_condor_conventions(JobDescription& job);
 
 /// Makes the program the task's own. What it has in common with the job is left to the job.
 void set_program(TaskSpec& task, const wire::Program& program, const JobDescription& job);
+/// Gives the task HTCondor's variables, if the proc's universe has them. `environment` is the submitter's.
+void set_job_variables(TaskSpec& task, const wire::Proc& proc, const Environment& environment);
 void set_request(TaskSpec& task, const wire::ResourceRequest& request, const JobDescription& job);
 /// The task only sends a job to a remote site, and so runs on the gateway's machine, and needs little.
 void keep_at_gateway(TaskSpec& task, const JobDescription& job);

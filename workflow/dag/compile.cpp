@@ -162,11 +162,11 @@ private:
         if (!task.priority && proc.priority() != 0)
             task.priority = add_priorities(job_.priority, proc.priority());
         if (!node.has_pre() && !node.has_post() && is_static && !is_remote)
-            run_directly(proc, record, source, task);
+            run_directly(std::move(proc), record, source, task);
     }
 
     /// Gives the task the retries and, if it can do without the wrapper, the program of the node's one job.
-    void run_directly(const wire::Proc& proc, const EvaluationRecord& record, DagNode& source,
+    void run_directly(wire::Proc proc, const EvaluationRecord& record, DagNode& source,
                       TaskSpec& task) const {
         if (proc.max_retries() > 0) {
             // With rules of its own, the node must see only the job's last run, and so it runs a child job.
@@ -175,7 +175,10 @@ private:
             source.node.set_has_max_retries(true);
         }
         if (!is_plain(proc)) return;
+        // This is the job's id times a million, plus the node's index.
+        proc.set_cluster(fmt::format("{}{:06}", cluster_mark, job_.tasks.size() + 1));
         set_program(task, proc.program(), job_);
+        set_job_variables(task, proc, options_.environment);
         validate_task(job_, task);
         for (const SubmitDescription* const read : record.files) {
             if (!read->file.empty()) source.stamps.push_back({read->file, read->stamp});

@@ -9,9 +9,11 @@
 #include "libhtcgrid/base/helper.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/formats/condor_syntax.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/node_version.hpp"
+#include "libhtcgrid/model/private_directory.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "schemas/shepherd.pb.h"
@@ -135,7 +137,7 @@ private:
     }
 
     [[nodiscard]] RemoteStaging remote_staging() const {
-        return {node_.proc(), directory_ / "scratch", input_.gateway_home()};
+        return {node_.proc(), scratch(), input_.gateway_home()};
     }
 
     [[nodiscard]] Report finish_child_job() const {
@@ -226,7 +228,7 @@ private:
         if (procs.size() > 1) check_macros_for_many_jobs(node_.post(), count_jobs().has_value());
         write_warnings(warnings);
         JobDescription child = empty_child_job();
-        add_procs(child, std::move(procs));
+        add_procs(child, std::move(procs), environment);
         for (TaskSpec& task : child.tasks)
             (task.exit_rules ? *task.exit_rules : task.exit_rules.emplace()).abort_on_failure = true;
         return submit_child(child);
@@ -245,18 +247,33 @@ private:
         return report;
     }
 
+    /// The wrapper's own directory serves as the private directory that a task without a wrapper has.
+    void add_job_variables(const wire::Proc& proc, wire::Program& program,
+                           const std::vector<std::string>& inherited) const {
+        const PrivateValues values{.private_directory = directory_,
+                                   .directory = program.directory(),
+                                   .cpus = std::to_string(proc.resources().cpus()),
+                                   .host = host_name()};
+        make_directories(scratch());
+        for (const auto& [name, text] : ad_files_of(proc))
+            write_new_file(directory_ / name, fill_in_private_values(text, values));
+        Environment variables = own_job_variables(program, condor::variables_in(inherited));
+        variables.insert(common_job_variables().begin(), common_job_variables().end());
+        for (const auto& [name, value] : variables) {
+            wire::Variable& variable = *program.add_environment();
+            variable.set_name(name);
+            variable.set_value(fill_in_private_values(value, values));
+        }
+    }
+
+    [[nodiscard]] fs::path scratch() const { return directory_ / "tmp"; }
+
     [[nodiscard]] Report run_program(const wire::Proc& proc, wire::Program program) const {
         const auto& bare = input_.bare_environment();
         const std::vector<std::string> environment = program.inherits_environment()
                                                          ? own_environment()
                                                          : std::vector<std::string>{bare.begin(), bare.end()};
-        if (proc.has_job_variables()) {
-            const RunPaths paths{directory_ / "scratch", directory_ / "job.ad", directory_ / "machine.ad"};
-            make_directories(paths.scratch);
-            write_new_file(paths.job_ad, job_ad_of(proc));
-            write_new_file(paths.machine_ad, machine_ad_of(proc, host_name()));
-            add_job_variables(program, environment, proc.resources().cpus(), paths);
-        }
+        if (proc.has_job_variables()) add_job_variables(proc, program, environment);
         using std::chrono::milliseconds;
         const TimeLimit time{milliseconds{proc.resources().time_limit_ms()},
                              milliseconds{input_.kill_grace_ms()}};
@@ -269,7 +286,7 @@ private:
 
     [[nodiscard]] Report run_proc(const wire::Proc& proc) const {
         if (!proc.transfers()) return run_program(proc, proc.program());
-        FileTransfer transfer{proc, directory_ / "scratch"};
+        FileTransfer transfer{proc, scratch()};
         transfer.copy_inputs();
         Report report = run_program(proc, transfer.program());
         if (report.result() == was_removed || (report.result() != 0 && proc.only_on_success())) return report;

@@ -48,7 +48,8 @@ JobDescription RemoteStaging::stage_in() {
     set_request(task, proc_.resources(), job);
     set_program(task, own, job);
     if (proc_.has_retry_until()) task.exit_rules->no_retry_on = proc_.retry_until();
-    if (proc_.has_job_variables()) task.environment.merge(thread_variables(proc_.resources().cpus()));
+    if (proc_.has_job_variables())
+        task.environment.merge(thread_variables(std::to_string(proc_.resources().cpus())));
     task.directory.reset();
     task.clean_environment = true;  // This machine's paths would mislead there.
     if (proc_.transfers_executable()) task.command.front() = "./" + task.name;

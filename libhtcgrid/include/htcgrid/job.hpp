@@ -155,6 +155,13 @@ struct JobDescription {
     /// HTCGRID_PRIVATE_DIR names it, and it holds an empty directory `tmp`. If the task makes a file
     /// `restart` there, it starts again once it has ended.
     bool private_directory = false;
+    /// A task that has a private directory gets these variables, in place of any with the same names. In
+    /// their values, %(private) stands for that directory, and %(directory), %(cpus), %(job) and %(host) for
+    /// the task's working directory, cores, job and node.
+    std::map<std::string, std::string> private_variables{};
+    /// These files are written in the private directory, by their names. Their texts have the same
+    /// placeholders.
+    std::map<std::string, std::string> private_files{};
 
     /// Whether a task fails if it is interrupted or lost with its node. Otherwise it starts again.
     bool run_once = false;

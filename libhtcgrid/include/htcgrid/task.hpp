@@ -168,6 +168,8 @@ struct TaskSpec {
     std::optional<bool> literal_braces{};
     std::optional<bool> search_directory{};
     std::optional<bool> private_directory{};
+    std::map<std::string, std::string> private_variables{};
+    std::map<std::string, std::string> private_files{};
 
     std::optional<ExitRules> exit_rules{};
     std::optional<bool> skip{};  ///< Whether the task runs nothing, and is done as soon as it starts.
