@@ -1383,7 +1383,7 @@ components:
               reason: {$ref: '#/components/schemas/Reason'}
               attempt:
                 description: The newest one.
-                oneOf: [$ref: '#/components/schemas/Attempt', {type: object, nullable: true, enum: [null]}]
+                oneOf: [$ref: '#/components/schemas/Attempt', {type: object, nullable: true, maxProperties: 0}]
     Attempt:
       type: object
       required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site]

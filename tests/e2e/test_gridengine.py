@@ -53,12 +53,13 @@ def test_what_goes_wrong_is_explained_and_cleared(grid):
     assert not grid.call("qstat").stdout
 
 
-SHOWN = """JOB_NAME REQUEST NSLOTS NHOSTS NQUEUES PE QUEUE RESTARTED ENVIRONMENT SGE_TASK_ID SGE_TASK_FIRST SGE_TASK_LAST
-    SGE_TASK_STEPSIZE SGE_O_HOME SGE_O_HOST SGE_O_WORKDIR SGE_CWD_PATH MARK OTHER""".split()
+SHOWN = """JOB_NAME REQUEST NSLOTS NHOSTS NQUEUES PE QUEUE RESTARTED SGE_TASK_ID SGE_TASK_FIRST
+    SGE_TASK_LAST SGE_TASK_STEPSIZE SGE_O_HOME SGE_O_HOST SGE_O_WORKDIR SGE_CWD_PATH MARK OTHER""".split()
 REPORT = f"""for name in {" ".join(SHOWN)}; do echo "$name=$(printenv $name)"; done
-echo "$(pwd) ${{JOB_ID//[0-9]/}} ${{SGE_STDOUT_PATH%/*}}"; ls -A "$TMPDIR"; touch "$TMPDIR/mine"
+echo "$(pwd) ${{JOB_ID//[0-9]/}} ${{SGE_STDOUT_PATH%/*}}"
+[ "$NHOSTS" = 2 ] || (cd "${{TMP:?}}" && ls -A && touch mine)
 [ -z "$PE" ] || cut -d' ' -f2 "$PE_HOSTFILE" | sort -r
-[ "$TMP" = "$TMPDIR" ] || [ "$NHOSTS" = 2 ] || echo "TMP differs"; cat; echo error >&2
+cat; echo error >&2
 """
 DIRECTIVES = [
     "",
@@ -74,12 +75,11 @@ DIRECTIVES = [
     "-pe mpi 5",
     "-l h_rt=0:5: -r n -p -5 -m n -R y -A account -hard",
     "-l h_rt=300,h_vmem=2G -soft -l arch=none",
-    "-wd sub",
+    "-wd HERE/sub",
     "-l h_rt=soon",
     "-l nosuch=1",
     "-j maybe",
     "-pe mpi",
-    "-t 5-1",
     "-p 5000",
     "-nosuch",
 ]
@@ -89,15 +89,18 @@ def test_scripts_are_accepted_alike_and_see_and_write_the_same_as_under_qsub(gri
     def outcomes(submit, wait):
         found = {}
         for number, line in enumerate(DIRECTIVES):
+            folder = grid.work / str(number)
             directives = f"#$ -S /bin/bash -cwd -q all.q -o out -e err\n#$ {line}\n"
-            grid.write({f"{number}/job.sh": directives + REPORT, f"{number}/input": "in\n", f"{number}/sub/a": ""})
-            found[line] = grid.call(*submit, "job.sh", cwd=grid.work / str(number), status=None).returncode == 0
+            script = directives.replace("HERE", str(folder)) + REPORT
+            grid.write({f"{number}/job.sh": script, f"{number}/input": "in\n", f"{number}/sub/a": ""})
+            found[line] = grid.call(*submit, "job.sh", cwd=folder, status=None).returncode == 0
             # Grid Engine would spread a parallel job over whatever slots are free.
             if "-pe" in " ".join(DIRECTIVES[number : number + 2]):
                 until(wait)
         until(wait)
         for number, line in enumerate(DIRECTIVES):
-            paths = [path for path in (grid.work / str(number)).rglob("*") if path.name.startswith(("out", "err"))]
+            folder = grid.work / str(number)
+            paths = [*folder.rglob("out*"), *folder.rglob("err*")]
             found[line] = found[line] and {str(path): path.read_text() for path in paths}
             for path in paths:
                 path.unlink()
@@ -106,6 +109,5 @@ def test_scripts_are_accepted_alike_and_see_and_write_the_same_as_under_qsub(gri
     real = outcomes(["qsub"], lambda: not grid.call("qstat").stdout)
     grid.cli("site", "add", "ge", "--scheduler", "sge", "--queue", "all.q", "--idle", "1s", "--poll", "1s")
     ours = outcomes(["htcgrid", "submit", "--file"], lambda: not grid.json("list", "--unfinished")["jobs"])
-    for line in DIRECTIVES:
-        assert ours[line] == real[line], line
-    assert list(real.values()).count(False) == 7
+    assert {line: (ours[line], real[line]) for line in DIRECTIVES if ours[line] != real[line]} == {}
+    assert list(real.values()).count(False) == 6

@@ -136,7 +136,7 @@ eval "$htcgrid_given" 2>/dev/null
         return fill_pattern(pattern.starts_with("~/") ? "$HOME" + pattern.substr(1) : pattern,
                             {{"$JOB_ID", job_id_word},
                              {"$JOB_NAME", name_},
-                             {"$TASK_ID", is_array_ ? task_index_word : "undefined"},
+                             {"$TASK_ID", is_array_ ? task_index_word : "0"},
                              {"$HOME", R"("$HOME")"},
                              {"$USER", user_word},
                              {"$HOSTNAME", host_word}});

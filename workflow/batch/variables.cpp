@@ -165,7 +165,7 @@ done)sh",
             {"SGE_O_WORKDIR", submit_directory_},
             {"SGE_TASK_ID", of_array(task_index_word)},
             {"SGE_TASK_FIRST", of_array(std::to_string(indices.front().first))},
-            {"SGE_TASK_LAST", of_array(std::to_string(indices.back().last))},
+            {"SGE_TASK_LAST", of_array(std::to_string((is_array() ? job_.array : indices).back().last))},
             {"SGE_TASK_STEPSIZE", of_array(std::to_string(is_array() ? job_.array.front().step : 1))}};
         const bool has_host_file = script_.variables.contains("PE") || script_.mentions("PE_HOSTFILE");
         return export_line(all) + (has_host_file ? grid_engine_host_file() : "");
