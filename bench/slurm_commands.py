@@ -78,7 +78,10 @@ def compare(name: str, settings: str, workload: Workload, jobs: int, rounds: int
 
 
 def main() -> None:
-    workloads = {"sbatch": (call_sbatch, 1000, "calls of sbatch"), "engine": (run_engine, 200, "jobs of submitit")}
+    workloads = {
+        "sbatch": (call_sbatch, 1000, "calls of sbatch"),
+        "engine": (run_engine, 200, "jobs of submitit"),
+    }
     workload, usual_count, what = workloads[sys.argv[1]]
     jobs = int(sys.argv[2]) if sys.argv[2:] else usual_count
     print(f"\n{jobs:,} {what}, with htcgrid from a cold start; medians of 3 alternating rounds")

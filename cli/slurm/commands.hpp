@@ -32,6 +32,9 @@ struct Answered : std::exception {};
 [[nodiscard]] ParsedOptions parse_command(std::string_view name, Words words, std::string_view syntax,
                                           AfterOperand after_operand = AfterOperand::options);
 
+/// With --long, squeue and sinfo print the date before their header.
+void print_date_if_long(const ParsedOptions& options);
+
 /// Throws if the command has been given anything but options.
 void check_no_operands(const ParsedOptions& options);
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include "cli/display/terminal.hpp"
@@ -92,6 +93,11 @@ ParsedOptions parse_command(std::string_view name, Words words, std::string_view
     if (parsed.find("help") == nullptr && parsed.find("usage") == nullptr) return parsed;
     print_help(name, syntax);
     throw Answered{};
+}
+
+void print_date_if_long(const ParsedOptions& options) {
+    if (options.find("long") != nullptr && options.find("noheader") == nullptr)
+        cli::print_line(fmt::format("{:%a %b %d %H:%M:%S %Y}", fmt::localtime(std::time(nullptr))));
 }
 
 void check_no_operands(const ParsedOptions& options) {

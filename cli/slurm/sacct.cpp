@@ -1,4 +1,6 @@
 // sacct lists jobs with their results.
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "cli/display/terminal.hpp"
@@ -6,6 +8,7 @@
 #include "cli/slurm/job_records.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::slurm {
 namespace {
@@ -15,7 +18,7 @@ constexpr std::string_view sacct_syntax =
     "federation "
     "o,format= h,help e,helpformat j,jobs= local name= noconvert N,nodelist= n,noheader p,parsable "
     "P,parsable2 "
-    "r,partition= S,starttime= s,state= usage u,user= v,verbose V,version";
+    "D,duplicates r,partition= S,starttime= s,state= units= usage u,user= v,verbose V,version";
 
 constexpr const char* usual_accounting_format = "jobid,jobname,partition,account,alloccpus,state,exitcode";
 
@@ -55,12 +58,18 @@ const std::vector<Field<JobRecord>>& accounting_fields() {
         {"alloccpus", "AllocCPUS", cpus, 10},
         {"allocnodes", "AllocNodes", nodes, 10},
         {"alloctres", "AllocTRES", resources, 10},
+        {"avecpu", "AveCPU",
+         [](Job job) {
+             return job.is_batch_step ? full_time(job.attempt().cpu_time.value_or(Duration{})) : "";
+         },
+         10},
         {"cluster", "Cluster", [](Job) { return "htcgrid"; }, 10},
         {"comment", "Comment", label("comment"), 14},
         {"cputime", "CPUTime", [](Job job) { return full_time(job.run_time() * job.cpus()); }, 10},
         {"cputimeraw", "CPUTimeRAW", [](Job job) { return whole_seconds(job.run_time() * job.cpus()); }, 10},
         {"elapsed", "Elapsed", [](Job job) { return full_time(job.run_time()); }, 10},
         {"elapsedraw", "ElapsedRaw", [](Job job) { return whole_seconds(job.run_time()); }, 10},
+        {"eligible", "Eligible", submitted, 19},
         {"end", "End", [](Job job) { return date_text(job.ended(), "Unknown"); }, 19},
         {"exitcode", "ExitCode", &JobRecord::exit_code, 8},
         {"jobid", "JobID", for_step_too(&JobRecord::id), -12},
@@ -105,6 +114,23 @@ struct AccountingColumn {
     int width;
 };
 
+/// sacct takes the start of a name for the first field that begins so.
+const Field<JobRecord>& accounting_field(const std::string& name) {
+    const std::vector<Field<JobRecord>>& fields = accounting_fields();
+    const auto found = std::ranges::find_if(fields, [&](const Field<JobRecord>& field) {
+        return !name.empty() && std::string_view{field.names}.starts_with(lower_case(name));
+    });
+    return found == fields.end() ? find_field(fields, name) : *found;
+}
+
+/// Converts an amount of memory such as 2048K to the unit of --units.
+std::string in_unit(const std::string& amount, std::string_view unit) {
+    if (amount.empty() || unit.empty()) return amount;
+    const auto bytes = static_cast<double>(parse_size(amount == "0" ? "0M" : amount));
+    const double count = bytes / static_cast<double>(parse_size(fmt::format("1{}", unit)));
+    return fmt::format("{:.{}f}{}", count, count == std::floor(count) ? 0 : 2, unit);
+}
+
 std::vector<AccountingColumn> accounting_columns(const ParsedOptions& options) {
     constexpr int widest = 10'000;
     std::vector<std::string> entries = options.list("format");
@@ -114,7 +140,7 @@ std::vector<AccountingColumn> accounting_columns(const ParsedOptions& options) {
     std::vector<AccountingColumn> columns;
     for (const std::string& entry : entries) {
         const std::vector<std::string_view> parts = split(entry, '%');
-        const Field<JobRecord>& field = find_field(accounting_fields(), std::string{parts.front()});
+        const Field<JobRecord>& field = accounting_field(std::string{parts.front()});
         const int width =
             parts.size() > 1 ? std::clamp(to_integer<int>(parts.back()).value_or(0), -widest, widest) : 0;
         columns.push_back({&field, width == 0 ? field.width : width});
@@ -129,6 +155,8 @@ public:
           ends_with_delimiter_{options.find("parsable") != nullptr},
           is_parsable_{ends_with_delimiter_ || options.find("parsable2") != nullptr} {
         if (const Option* const delimiter = options.find("delimiter")) delimiter_ = delimiter->text();
+        if (const Option* const unit = options.find("units")) unit_ = unit->text();
+        if (!unit_.empty() && !is_listed(unit_, "K M G T")) refuse("--units takes K, M, G or T");
         if (options.find("noheader") != nullptr) return;
         add_line([](const AccountingColumn& column) { return std::string{column.field->header}; });
         if (!is_parsable_)
@@ -136,7 +164,10 @@ public:
     }
 
     void add(const JobRecord& record) {
-        add_line([&](const AccountingColumn& column) { return column.field->value(record); });
+        add_line([&](const AccountingColumn& column) {
+            return in_unit(column.field->value(record),
+                           is_listed(column.field->names, "maxrss reqmem") ? unit_ : "");
+        });
     }
 
     [[nodiscard]] const std::string& text() const { return text_; }
@@ -161,6 +192,7 @@ private:
     bool ends_with_delimiter_;
     bool is_parsable_;
     std::string delimiter_ = "|";
+    std::string unit_;
     std::string text_;
 };
 

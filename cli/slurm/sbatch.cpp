@@ -9,12 +9,14 @@
 #include "cli/display/terminal.hpp"
 #include "cli/display/watch.hpp"
 #include "cli/slurm/commands.hpp"
+#include "cli/slurm/job_records.hpp"
 #include "cli/submission/batch_script.hpp"
 #include "cli/submission/job_file.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/site.hpp"
 #include "workflow/batch/prologue.hpp"
 #include "workflow/batch/slurm.hpp"
 
@@ -72,12 +74,22 @@ cli::Submission submission_of(workflow::BatchScript script, const ParsedOptions&
                               workflow::Warnings& warnings) {
     workflow::read_slurm(options, script, warnings);
     script.job.literal_braces = true;
-    for (const char* const name : {"dependency", "qos"}) {
+    for (const char* const name :
+         {"constraint", "dependency", "licenses", "nodelist", "qos", "reservation"}) {
         if (const Option* const option = options.find(name))
             script.job.labels[name] = option->text().substr(0, limits::path_bytes);
     }
     return cli::batch_submission(std::move(script), std::move(submit_options), cli::ScriptCommand::sbatch,
                                  gateway, warnings);
+}
+
+void check_fits_a_site(const JobDescription& job) {
+    api::Gateway gateway = running_gateway();
+    const std::vector<SiteInfo> sites = gateway.sites();
+    Demand demand = demand_of("", job, sites);
+    separate_pools(demand, gateway.pools().resources, {});
+    if (const auto misfit = find_misfit(demand, offers_at(sites, demand), RequestSource::task))
+        throw Misfit{*misfit};
 }
 
 void print_warnings(std::string_view command, const workflow::Warnings& warnings) {
@@ -126,6 +138,7 @@ int sbatch(Words words) {
     api::Gateway gateway = api::Gateway::from_environment();
     cli::Submission submission = submission_of(std::move(script), options, submit_options, gateway, warnings);
     if (options.find("test-only") != nullptr) {
+        check_fits_a_site(submission.job);
         const Resources& needs = submission.job.resources;
         cli::note(fmt::format("sbatch: the job is valid, and asks for {} on each of {}",
                               count_of(needs.cpus, "core"), count_of(needs.nodes, "node")));

@@ -60,13 +60,17 @@ const std::vector<Field<SiteRecord>>& site_fields() {
          [](Site one) {
              return fmt::format("{}/{}/0/{}", one.busy_cores, one.cores() - one.busy_cores, one.cores());
          }},
+        {"%d disk", "TMP_DISK", [](Site) { return "0"; }},
         {"%D nodes", "NODES", [](Site one) { return std::to_string(one.nodes()); }},
+        {"%E reason", "REASON", [](Site) { return "none"; }},
         {"%f features", "AVAIL_FEATURES", [](Site) { return "(null)"; }},
         {"%F nodeaiot", "NODES(A/I/O/T)",
          [](Site one) {
              return fmt::format("{}/{}/0/{}", one.busy_nodes(), one.nodes() - one.busy_nodes(), one.nodes());
          }},
+        {"%g groups", "GROUPS", [](Site) { return "all"; }},
         {"%G gres", "GRES", generic_resources_of},
+        {"%h oversubscribe", "OVERSUBSCRIBE", [](Site) { return "NO"; }},
         {"%l time", "TIMELIMIT",
          [](Site one) {
              return one.site.longest_task() ? short_time(one.site.longest_task().value_or(Duration{}))
@@ -78,12 +82,15 @@ const std::vector<Field<SiteRecord>>& site_fields() {
         {"%N nodelist", "NODELIST", &SiteRecord::hosts},
         {"%p prioritytier", "PRIO_TIER", [](Site) { return "1"; }},
         {"%P partition", "PARTITION", [](Site one) { return one.site.name + (one.is_default ? "*" : ""); }},
+        {"%r root", "ROOT", [](Site) { return "no"; }},
         {"%R partitionname", "PARTITION", [](Site one) { return one.site.name; }},
         {"%s size", "JOB_SIZE",
          [](Site one) { return one.nodes() == 1 ? "1" : fmt::format("1-{}", one.nodes()); }},
         {"%t statecompact", "STATE", [](Site one) { return one.state("mix", "alloc"); }},
         {"%T statelong", "STATE", [](Site one) { return one.state("mixed", "allocated"); }},
         {"%V cluster", "CLUSTER", [](Site) { return "htcgrid"; }},
+        {"%w weight", "WEIGHT", [](Site) { return "1"; }},
+        {"%z socketcorethread", "S:C:T", [](Site one) { return fmt::format("{}:1:1", one.site.node.cores); }},
     };
     return fields;
 }
@@ -95,9 +102,13 @@ std::vector<Column> site_columns(const ParsedOptions& options, std::span<const S
     for (const SiteRecord& record : records) width = std::max(width, record.site.name.size() + 1);
     if (options.find("summarize") != nullptr)
         return letter_columns(fmt::format("%{}P %.5a %.10l %.16F %N", width));
-    if (options.find("Node") != nullptr) return letter_columns(fmt::format("%{0}N %.6D %.{0}P %6t", width));
-    if (options.find("long") != nullptr)
-        return letter_columns(fmt::format("%{}P %.5a %.10l %.10s %.6D %.11T %N", width));
+    const bool is_long = options.find("long") != nullptr;
+    if (options.find("Node") != nullptr) {
+        return letter_columns(fmt::format("%{0}N %.6D %.{0}P {1}", width,
+                                          is_long ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t"));
+    }
+    if (is_long)
+        return letter_columns(fmt::format("%{}P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N", width));
     return letter_columns(
         environment_variable("SINFO_FORMAT").value_or(fmt::format("%{}P %.5a %.10l %.6D %.6t %N", width)));
 }
@@ -119,6 +130,7 @@ int sinfo(Words words) {
     }
     const std::vector<std::string> lines =
         format_lines(site_columns(options, records), site_fields(), records);
+    print_date_if_long(options);
     std::set<std::string_view> printed;
     for (const std::string& line : std::span{lines}.subspan(options.find("noheader") == nullptr ? 0 : 1)) {
         if (printed.insert(line).second) cli::print_line(line);

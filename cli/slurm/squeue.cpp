@@ -63,6 +63,7 @@ const std::vector<Field<JobRecord>>& queue_fields() {
          [](Job job) {
              return job.tasks->state == TaskState::waiting ? job.label("dependency", "(null)") : "(null)";
          }},
+        {"%f feature", "FEATURES", label("constraint")},
         {"%F arrayjobid", "ARRAY_JOB_ID", [](Job job) { return std::to_string(number(job.job->status.id)); }},
         {"%i jobarrayid", "JOBID", &JobRecord::id},
         {"%j name", "NAME", [](Job job) { return job.job->status.name; }},
@@ -76,6 +77,7 @@ const std::vector<Field<JobRecord>>& queue_fields() {
         {"%L timeleft", "TIME_LEFT", time_left},
         {"%m minmemory", "MIN_MEMORY", [](Job job) { return memory_text(job.resources().memory); }},
         {"%M timeused", "TIME", [](Job job) { return short_time(job.run_time()); }},
+        {"%n reqnodes", "REQ_NODES", [](Job job) { return job.label("nodelist"); }},
         {"%N nodelist", "NODELIST", [](Job job) { return job.attempt().host; }},
         {"%o command", "COMMAND", label("command")},
         {"%P partition", "PARTITION", &JobRecord::partition},
@@ -88,7 +90,9 @@ const std::vector<Field<JobRecord>>& queue_fields() {
         {"%t statecompact", "ST", [](Job job) { return std::string{job.state().code}; }},
         {"%T state", "STATE", [](Job job) { return std::string{job.state().name}; }},
         {"%u username", "USER", [](Job job) { return job.job->status.owner; }},
+        {"%v reservation", "RESERVATION", label("reservation")},
         {"%V submittime", "SUBMIT_TIME", [](Job job) { return date_text(job.job->status.submitted, ""); }},
+        {"%W licenses", "LICENSES", label("licenses")},
         {"%y nice", "NICE", [](Job job) { return std::to_string(-job.job->status.priority); }},
         {"%Y schednodes", "SCHEDNODES", [](Job) { return "(null)"; }},
         {"%Z workdir", "WORK_DIR", [](Job job) { return job.job->directory; }},
@@ -167,6 +171,7 @@ int squeue(Words words) {
     if (const Option* const keys = options.find("sort")) sort_records(records, keys->text());
     const std::vector<std::string> lines = format_lines(columns, queue_fields(), records);
     const auto shown = std::span{lines}.subspan(options.find("noheader") == nullptr ? 0 : 1);
+    print_date_if_long(options);
     if (!shown.empty()) cli::print_line(fmt::format("{}", fmt::join(shown, "\n")));
     return exit_success;
 }

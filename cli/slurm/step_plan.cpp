@@ -8,6 +8,7 @@
 #include "cli/slurm/formats.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/indices.hpp"
+#include "workflow/batch/prologue.hpp"
 #include "workflow/batch/slurm.hpp"
 #include "workflow/batch/slurm_names.hpp"
 
@@ -255,6 +256,12 @@ private:
             environment["SLURM_NNODES"] = "1";
         }
         if (plan_.cpus_per_rank) environment["SLURM_CPUS_PER_TASK"] = std::to_string(*plan_.cpus_per_rank);
+        const bool has_default_threads = value_in(variables_, workflow::default_threads_variable, "none") ==
+                                         value_in(environment, "OMP_NUM_THREADS");
+        if (has_default_threads)
+            environment["OMP_NUM_THREADS"] =
+                std::to_string(plan_.cpus_per_rank.value_or(std::max(plan_.cpus / plan_.ranks(), 1)));
+        read("job-name", [&](Text text) { environment["SLURM_JOB_NAME"] = text; });
         environment["SLURM_CPUS_ON_NODE"] = std::to_string(plan_.cpus);
         environment["SLURM_GTIDS"] = fmt::format("{}", fmt::join(all_ranks, ","));
         environment["SLURM_LAUNCH_NODE_IPADDR"] = environment["SLURM_SRUN_COMM_HOST"] = "127.0.0.1";

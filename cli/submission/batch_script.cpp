@@ -1,6 +1,7 @@
 #include "cli/submission/batch_script.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -10,6 +11,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/own_account.hpp"
 #include "libhtcgrid/client/own_task.hpp"
+#include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -96,8 +98,18 @@ void add_counts_that_script_expects(BatchScript& script) {
         const auto is_followed_by = [&, &variable = name](const char* text) {
             return script.text.find(variable + text) != std::string::npos;
         };
-        if (script.mentions(name) && !is_followed_by("-") && !is_followed_by(":-"))
+        if (script.mentions(name) && std::ranges::none_of(std::array{"-", ":-", "=", ":="}, is_followed_by))
             script.variables.try_emplace(name, std::to_string(count));
+    }
+}
+
+/// Under Slurm each task would empty the file, and so lose the output of the others too.
+void warn_of_earlier_output(const BatchScript& script, workflow::Warnings& warnings) {
+    if (script.appends || size_of(indices_of(script.job)) == 1) return;
+    for (const std::string& path : {script.stdout_pattern, script.stderr_pattern}) {
+        std::error_code error;
+        if (fs::file_size(fs::path{script.job.directory} / path, error) > 0 && !error)
+            warnings.add({}, fmt::format("the tasks add their output to what {} already holds", quote(path)));
     }
 }
 
@@ -151,6 +163,7 @@ Submission batch_submission(BatchScript script, SubmitOptions options, ScriptCom
     job.private_directory = true;
 
     script.job = std::move(job);
+    if (is_local) warn_of_earlier_output(script, warnings);
     if (script.dialect == Dialect::slurm) add_slurm_labels(script);
     if (script.dialect == Dialect::slurm && command == ScriptCommand::htcgrid)
         add_counts_that_script_expects(script);

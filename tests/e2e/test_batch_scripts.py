@@ -25,7 +25,8 @@ def test_the_three_dialects_ask_for_the_same(make_grid):
             " -A p\n#SBATCH --array=1-9:2%3 -H --dependency=afterany:7"
         ),
         (
-            "#SBATCH --job='my job' --cpus-per-t=4 --mem-per-c=512 --gres gpu:2 --time 1-2:30 --acco p --begin=now\n"
+            "#SBATCH --job='my job' --cpus-per-t=4 --mem-per-c=512 --gres gpu:2 --time 1-2:30"
+            " --acco p --begin=now\n"
             "#SBATCH --arr=1-9:2%3 --hol --depend=afterany:7"
         ),
         (
@@ -113,7 +114,9 @@ def test_pbs_gives_threads_and_processes_and_joins_either_stream(make_grid):
 
 def test_a_long_script_and_one_with_a_key_run_like_any_other(grid):
     body = 'cat; [ "$1" = again ] && echo {} "$0" | grep -c {} || exec "$0" again\n'
-    grid.write({"short.sh": "#!/bin/sh\n#SBATCH -a 1\n" + body, "long.sh": "#!/bin/sh\n" + "#'\n" * 100_000 + body})
+    grid.write(
+        {"short.sh": "#!/bin/sh\n#SBATCH -a 1\n" + body, "long.sh": "#!/bin/sh\n" + "#'\n" * 100_000 + body}
+    )
     assert grid.text("run", "--file", "short.sh") == grid.text("run", "--file", "long.sh") == "1\n"
     first = grid.submit("--key", "k", "--file", "short.sh")
     assert grid.submit("--key", "k", "--file", "short.sh", env={"LANG": "C"}) == first

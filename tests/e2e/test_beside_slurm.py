@@ -81,7 +81,8 @@ INCOMPARABLE = (
     "CLUSTER_NAME CONF GET_USER_ENV JOB_GPUS JOB_ID JOBID JOB_NODELIST NODELIST TASK_PID TOPOLOGY_ADDR "
     "WORKING_CLUSTER ARRAY_JOB_ID"
 ).split()
-VARIABLES = f"""env | grep -E '^(SLURM_|ENVIRONMENT|MARK)' | grep -Ev '^SLURM_({"|".join(INCOMPARABLE)})=' | sort
+VARIABLES = f"""env | grep -E '^(SLURM_|ENVIRONMENT|MARK)' |
+grep -Ev '^SLURM_({"|".join(INCOMPARABLE)})=' | sort
 echo "${{SLURM_JOB_ID//[0-9]/}}" "${{CUDA_VISIBLE_DEVICES//[0-9]/D}}" "$(pwd)" $# "$(umask)"
 [ "$SLURM_JOBID $SLURM_NODELIST" = "$SLURM_JOB_ID $SLURM_JOB_NODELIST" ] || echo they differ
 """
@@ -190,9 +191,13 @@ def test_scripts_on_one_node_and_their_steps_get_the_same(sides):
     scripts = {f"case{number}": script(["-N1", line]) for number, line in enumerate(ONE_NODE)}
     scripts["steps"] = script(["-N1 -n4 -G2"], STEPS)
     # This Slurm gives the GPUs of a whole node to the script, but not to its steps.
-    scripts.update({f"whole{ranks}": script([f"-N1 --exclusive {ranks}"], VARIABLES) for ranks in ("", "-n2")})
+    scripts.update(
+        {f"whole{ranks}": script([f"-N1 --exclusive {ranks}"], VARIABLES) for ranks in ("", "-n2")}
+    )
     scripts["exported"] = script(["--export=ALL,HOME=/given,MARK='\"a,b\"'"], "echo $HOME $MARK")
-    scripts["nothing"] = script(["--export=MARK=1,UNSET"], "echo $MARK ${OUTER-gone}; srun /usr/bin/printenv MARK")
+    scripts["nothing"] = script(
+        ["--export=MARK=1,UNSET"], "echo $MARK ${OUTER-gone}; srun /usr/bin/printenv MARK"
+    )
     scripts["late"] = script(["-N1"], "true\n#SBATCH -n2\n" + VARIABLES)
     scripts["indented"] = "#!/bin/bash\n #SBATCH -n2\n#sbatch -c2\n#SBATCH-J joined\n" + VARIABLES
     scripts["bare"] = "echo no first line\n"
@@ -200,8 +205,12 @@ def test_scripts_on_one_node_and_their_steps_get_the_same(sides):
     scripts["python"] = "#!/usr/bin/env python3\n#SBATCH -c2\nimport os\nprint(os.environ['SLURM_JOB_NAME'])"
     results = compare(sides, scripts, before="export OUTER=1")
     assert len(results["steps"]["slurm-idJOB.out"]) > 90
-    compare(sides, {"layers": script(["-J file -A file -c1 --mem=10"])}, options="-c2 --mem-per-cpu=50",
-            before="export SBATCH_JOB_NAME=variable SRUN_CPUS_PER_TASK=2")
+    compare(
+        sides,
+        {"layers": script(["-J file -A file -c1 --mem=10"])},
+        options="-c2 --mem-per-cpu=50",
+        before="export SBATCH_JOB_NAME=variable SRUN_CPUS_PER_TASK=2",
+    )
 
 
 SEVERAL_NODES = [
@@ -218,11 +227,14 @@ SEVERAL_NODES = [
 
 
 def test_ranks_are_placed_alike_on_several_nodes(sides):
-    ids = 'srun -n1 -N1 -o id%j.step bash -c \'echo id$SLURM_JOB_ID\' 2>/dev/null; scontrol show hostnames | wc -l\n'
+    ids = "srun -n1 -N1 -o id%j.step bash -c 'echo id$SLURM_JOB_ID' 2>/dev/null\n"
+    ids += "scontrol show hostnames | wc -l\n"
     # A job's own allocation has its nodes whole, and so all their GPUs.
     ranks = RANKS.replace("with ${CUDA_VISIBLE_DEVICES//[0-9]/D}", "")
     body = VARIABLES.replace("|MARK)'", ")' | grep -v GPUS_ON").replace("CUDA_VISIBLE_DEVICES", "NONE")
-    scripts = {f"case{number}": script([line], body + ranks + ids) for number, line in enumerate(SEVERAL_NODES)}
+    scripts = {
+        f"case{number}": script([line], body + ranks + ids) for number, line in enumerate(SEVERAL_NODES)
+    }
     # One at a time, since Slurm would otherwise spread a job over whatever cores are free.
     assert "refused" not in compare(sides, scripts, options="--wait").values()
 

@@ -95,7 +95,7 @@ def test_scripts_are_accepted_alike_and_see_and_write_the_same_as_under_qsub(gri
             grid.write({f"{number}/job.sh": script, f"{number}/input": "in\n", f"{number}/sub/a": ""})
             found[line] = grid.call(*submit, "job.sh", cwd=folder, status=None).returncode == 0
             # Grid Engine would spread a parallel job over whatever slots are free.
-            if "-pe" in " ".join(DIRECTIVES[number : number + 2]):
+            if "-pe" in " ".join(DIRECTIVES[number:][:2]):
                 until(wait)
         until(wait)
         for number, line in enumerate(DIRECTIVES):

@@ -66,7 +66,7 @@ def test_what_is_not_supported_is_refused_by_name(slurm):
         "squeue -t lost": "invalid job state specified: lost",
         "squeue -j 99": "Invalid job id specified",
         "sacct -o jobid,ConsumedEnergy": "'ConsumedEnergy' is not supported",
-        "sinfo -o %z": "'%z' is not supported",
+        "sinfo -o %X": "'%X' is not supported",
         "scancel -s USR1 1": "--signal=USR1 is not supported",
         "scancel": "No job identification",
         "scancel -u root -n ''": "No job identification",
@@ -90,7 +90,10 @@ def test_jobs_and_arrays_are_listed_in_each_state(slurm, grid):
         f"{array}_1 R None",
     ]
     assert slurm("squeue -hr -n many -S -i -o %K").split() == list("654321")
-    assert slurm(f"squeue -j {held} -O account:6,minmemory:.8,comment:") == "ACCOUNMIN_MEMOCOMMENT\nchem        2Gwhy\n"
+    assert (
+        slurm(f"squeue -j {held} -O account:6,minmemory:.8,comment:")
+        == "ACCOUNMIN_MEMOCOMMENT\nchem        2Gwhy\n"
+    )
     assert slurm(f"squeue -j {failed} -o %i; squeue -h -u somebody-else") == "JOBID\n"
     assert slurm(f"sacct -P -o JobID,State,ExitCode -j {failed} -j {late}").splitlines() == [
         "JobID|State|ExitCode",
@@ -99,7 +102,10 @@ def test_jobs_and_arrays_are_listed_in_each_state(slurm, grid):
         f"{late}|TIMEOUT|0:0",
         f"{late}.batch|CANCELLED|0:15",
     ]
-    assert slurm("sacct -X --name bad -S now-1hour -E now -o jobid%-3,state%4") == "Jo+ Sta+ \n--- ---- \n1   FAI+ \n"
+    assert (
+        slurm("sacct -X --name bad -S now-1hour -E now -o jobid%-3,state%4")
+        == "Jo+ Sta+ \n--- ---- \n1   FAI+ \n"
+    )
     assert slurm("sacct -n -S 2001-01-01 -E 2001-01-02") == ""
     shown = slurm(f"scontrol show job {array}_1")
     assert "JobState=RUNNING" in shown and f"StdOut={grid.work}/slurm-{array}_1.out" in shown
@@ -109,14 +115,21 @@ def test_jobs_and_arrays_are_listed_in_each_state(slurm, grid):
     grid.open_gate()
     grid.cli("wait", array, held, status=1)
     done = {f"{array}_{index}": "COMPLETED" for index in (1, 2, 4)}
-    assert slurm.states(f"{array},{held}") == {**done, f"{array}_[3,5-6%1]": "CANCELLED", str(held): "COMPLETED"}
+    assert slurm.states(f"{array},{held}") == {
+        **done,
+        f"{array}_[3,5-6%1]": "CANCELLED",
+        str(held): "COMPLETED",
+    }
 
 
 def test_scancel_selects_by_name_user_and_state(slurm, grid):
     running = slurm.submit("-J a -a 1-3%1", WAITS)
     others = [slurm.submit(f"-H -J {name}") for name in "bc"]
     grid.gated_pid()
-    assert slurm("scancel -n b; scancel -t PD -n a; squeue -h -o %i").split() == [str(others[1]), f"{running}_1"]
+    assert slurm("scancel -n b; scancel -t PD -n a; squeue -h -o %i").split() == [
+        str(others[1]),
+        f"{running}_1",
+    ]
     slurm(f"scancel -u {getpass.getuser()}")
     until(lambda: not slurm("squeue -h"))
 
@@ -129,7 +142,7 @@ def test_sinfo_and_scontrol_describe_the_sites_and_expand_hosts(slurm):
 
 
 def test_a_job_can_wait_for_a_failure_or_task_by_task(slurm, grid):
-    first = slurm.submit("-H -a 1-4", '[ $SLURM_ARRAY_TASK_ID != 2 ] || [ -e mended ]')
+    first = slurm.submit("-H -a 1-4", "[ $SLURM_ARRAY_TASK_ID != 2 ] || [ -e mended ]")
     second = slurm.submit(f"-a 1-4 -d aftercorr:{first}")
     third = slurm.submit(f"-a 1-3,9 -d aftercorr:{second}")
     on_failure = slurm.submit(f"-d afternotok:{first}")
@@ -178,12 +191,14 @@ def test_a_script_requeues_itself_unless_it_is_interrupted_and_must_not_start_ag
 def test_srun_outside_a_job_is_a_job_with_its_input_output_and_status(slurm):
     ranks = slurm("seq 2 | srun -n2 -l sh -c 'cat; exit $((SLURM_PROCID * 5))'", status=5)
     assert sorted(ranks.splitlines()) == ["0: 1", "0: 2", "1: 1", "1: 2"]
-    assert slurm("htcgrid run --cpus 2 -- srun -n2 echo step; sacct -XnP -o jobname") == "step\nstep\nsh\nsrun\n"
+    assert (
+        slurm("htcgrid run --cpus 2 -- srun -n2 echo step; sacct -XnP -o jobname") == "step\nstep\nsh\nsrun\n"
+    )
 
 
 def test_ranks_keep_their_lines_whole_and_one_that_reads_nothing_holds_up_no_other(slurm, grid):
     reads = "[ $SLURM_PROCID = 1 ] && exec wc -l; until [ -e read ]; do sleep 0.1; done"
-    body = f"srun seq 100000 | sort -n | uniq -c | grep -c ' 2 '\n"
+    body = "srun seq 100000 | sort -n | uniq -c | grep -c ' 2 '\n"
     body += f"seq 500000 | srun sh -c '{reads}' | {{ head -1; touch read; }}"
     slurm(f"sbatch -QW -n2 -o out --wrap {shlex.quote(body)}")
     assert grid.read("out") == "100000\n500000\n"
@@ -192,10 +207,42 @@ def test_ranks_keep_their_lines_whole_and_one_that_reads_nothing_holds_up_no_oth
 def test_a_list_that_takes_several_replies_is_whole(slurm, grid):
     grid.cli("submit", "--hold", "--array", "1-120000:2", "--", "true")
     grid.sql(
-        "delete from task_span; insert into task_span (job_id, first_index, last_index, step, state, attempts,"
-        "failures, losses, interruptions) values (1, 1, 119999, 2, 'held', 1, 0, 0, 0)"
+        "delete from task_span; insert into task_span (job_id, first_index, last_index, step, state,"
+        "attempts, failures, losses, interruptions) values (1, 1, 119999, 2, 'held', 1, 0, 0, 0)"
     )
     last = slurm.submit("-H")
     status, first = grid.api("POST", "/v1/listing", {})
     assert (status, first["next"]) == (200, {"job": 1, "index": 100_001})
     assert slurm("squeue -hr -o %i").split() == [f"1_{index}" for index in range(1, 120_000, 2)] + [str(last)]
+
+
+def test_a_script_that_opens_its_output_again_loses_no_line(slurm, grid):
+    grid.write({"one.txt": "earlier\n"})
+    slurm("sbatch -W -o one.txt --wrap 'echo first; echo second >>/dev/stderr; echo a longer third'")
+    assert grid.read("one.txt") == "first\nsecond\na longer third\n"
+    slurm("sbatch -W -o two.txt -e ./two.txt --wrap 'echo first; echo second >&2; echo third'")
+    assert grid.read("two.txt") == "first\nsecond\nthird\n"
+    assert "what 'two.txt' already holds" in slurm("sbatch -a 1-2 -o two.txt --wrap true 2>&1 >/dev/null")
+
+
+@pytest.mark.parametrize("start", ["#!/bin/bash -l\n", "#!/bin/bash\n. /etc/profile"])
+def test_a_script_that_reads_the_profile_is_run_and_keeps_its_srun(slurm, grid, start):
+    grid.write({"job.sh": f"{start}\n#SBATCH -n 1\n(return 0 2>/dev/null) || srun echo line $LINENO\n"})
+    slurm("sbatch -W -o out job.sh")
+    assert grid.read("out") == "line 4\n"
+
+
+def test_a_step_has_a_thread_for_each_core_of_a_rank_unless_the_user_has_chosen(make_grid):
+    slurm = Slurm(make_grid().up(2))
+    slurm.grid.write({"threads": "#!/bin/sh\nprintenv OMP_NUM_THREADS\n"})
+    steps = "srun -n1 -c2 sh threads; srun -n2 -c1 sh threads"
+    slurm(
+        f"sbatch -W -n2 -o default --wrap '{steps}'; OMP_NUM_THREADS=1 sbatch -W -n2 -o own --wrap '{steps}'"
+    )
+    assert (slurm.grid.read("default"), slurm.grid.read("own")) == ("2\n1\n1\n", "1\n1\n1\n")
+
+
+def test_a_trial_submission_checks_the_sites_and_sacct_takes_units_and_short_names(slurm):
+    assert "it needs 64 cores" in slurm.error("sbatch --test-only -c 64 --wrap true")
+    slurm("sbatch --test-only --wrap true && sbatch -W --mem=512M --wrap true")
+    assert slurm("sacct -XP --units=G -o jobid,reqm") == "JobID|ReqMem\n1|0.50G\n"

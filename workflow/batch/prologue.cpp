@@ -62,7 +62,7 @@ htcgrid_hosts=("$htcgrid_host")
             has_own_tmpdir() ? "export TMPDIR=$HTCGRID_PRIVATE_DIR/tmp\n" : "export TMPDIR=${TMPDIR:-/tmp}\n";
         text += variables_code(script_, submit_directory_);
         if (!script_.umask.empty()) text += fmt::format("umask {}\n", script_.umask);
-        return text + streams_code() + start_code();
+        return text + path_code() + streams_code() + start_code();
     }
 
 private:
@@ -98,6 +98,19 @@ eval "$htcgrid_given" 2>/dev/null
                            names);
     }
 
+    /// A login profile may set the PATH anew. The script's copy then puts htcgrid's Slurm commands first
+    /// again, within its existing lines, so that their numbers stay the same.
+    [[nodiscard]] std::string path_code() const {
+        if (!job_.environment.contains(slurm_commands_variable)) return "";
+        const std::string restore = fmt::format("PATH=${}:$PATH", slurm_commands_variable);
+        std::string edits;
+        if (script_.text.find("/etc/profile") != std::string::npos)
+            edits += fmt::format(R"( -e 's#^\s*(source|\.)\s+/etc/profile\s*$#&; {}#')", restore);
+        if (is_login_shell(script_.interpreter))
+            edits += fmt::format(R"( -e '0,/^\s*[^#[:space:]]/s//{}; &/')", restore);
+        return edits.empty() ? "" : fmt::format("sed -E -i{} \"$htcgrid_script\" || exit\n", edits);
+    }
+
     [[nodiscard]] std::string streams_code() const {
         const JoinedStreams joined = script_.joined;
         const bool has_out = !script_.stdout_pattern.empty() && job_.stdout_path.empty();
@@ -117,9 +130,6 @@ eval "$htcgrid_given" 2>/dev/null
     [[nodiscard]] std::string start_code() const {
         std::string text = "exec";
         for (const std::string& word : script_.interpreter) text += " " + shell_quote(word);
-        // A login shell may set the PATH anew, so htcgrid's Slurm commands are put first again after that.
-        if (job_.environment.contains(slurm_commands_variable) && is_login_shell(script_.interpreter))
-            text += fmt::format(R"( -c 'PATH=${}:$PATH; . "$0"')", slurm_commands_variable);
         return text + R"( "$htcgrid_script" "$@")";
     }
 
@@ -127,6 +137,10 @@ eval "$htcgrid_given" 2>/dev/null
         if (script_.dialect == Dialect::slurm) return slurm_path_word(pattern);
         if (script_.dialect == Dialect::pbs) {
             return fill_pattern(pattern, {{"^array_index^", task_index_word},
+                                          {"$PBS_ARRAYID", task_index_word},
+                                          {"${PBS_ARRAYID}", task_index_word},
+                                          {"$PBS_ARRAY_INDEX", task_index_word},
+                                          {"${PBS_ARRAY_INDEX}", task_index_word},
                                           {"$PBS_JOBID", job_id_word},
                                           {"${PBS_JOBID}", job_id_word},
                                           {"$PBS_JOBNAME", name_},
@@ -186,8 +200,10 @@ eval "$htcgrid_given" 2>/dev/null
         // Tasks that share a file must not empty it for one another.
         const bool is_shared =
             size_of(indices_of(job_)) > 1 && path.find("HTCGRID_TASK_INDEX") == std::string::npos;
-        return text + fmt::format("exec {}{}\"$htcgrid_file\" || exit\n", stream,
-                                  script_.appends || is_shared ? ">>" : ">");
+        if (!script_.appends && !is_shared) text += ": >\"$htcgrid_file\" || exit\n";
+        // The script may open the same file again, as /dev/stderr, and then neither writer may overwrite the
+        // other.
+        return text + fmt::format("exec {}>>\"$htcgrid_file\" || exit\n", stream);
     }
 
     const BatchScript& script_;

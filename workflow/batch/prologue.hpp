@@ -12,6 +12,9 @@ inline constexpr const char* site_job_variable = "HTCGRID_SITE_JOB_ID";
 /// This holds the id of the script's process, which leads the task's process group.
 inline constexpr const char* script_process_variable = "HTCGRID_SCRIPT_PID";
 
+/// This is set if the script's OMP_NUM_THREADS is only htcgrid's default, which a step may then replace.
+inline constexpr const char* default_threads_variable = "HTCGRID_DEFAULT_THREADS";
+
 /// Where the command finds the script.
 enum class ScriptSource {
     command,         ///< The script is a part of the command, which saves an upload.

@@ -227,7 +227,7 @@ private:
 
     void read_other(const Option& option) {
         const std::string value = lower_case(option.text());
-        const bool asks_nothing = (option.name == "begin" && value == "now") ||
+        const bool asks_nothing = (option.name == "begin" && is_listed(value, "now now+0")) ||
                                   (option.name == "clusters" && value == "all") ||
                                   (option.name == "mail-type" && value == "none");
         if (asks_nothing) return;

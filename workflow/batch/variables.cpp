@@ -185,6 +185,8 @@ done)sh",
                            {"SLURM_PRIO_PROCESS", "0"},
                            {"SLURM_TASK_PID", "$$"},
                            {script_process_variable, "$$"}};
+        if (!job_.environment.contains("OMP_NUM_THREADS") && !script_.mentions("OMP_NUM_THREADS"))
+            all[default_threads_variable] = R"("${OMP_NUM_THREADS-}")";
         add_slurm_ranks(all);
         add_slurm_amounts(all);
         if (is_array()) add_slurm_array(all);
