@@ -28,6 +28,7 @@ public:
     void start(std::deque<Task>& tasks) override;
     void recall_if(const std::function<bool(const AttemptKey&)>& /*is_unwanted*/) override {}
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
+    void set_output_paused(bool /*is_paused*/) override {}
     void renew_credential(const AttemptKey& /*attempt*/, const std::string& /*proxy*/) override {}
     void finish_files(const std::string& /*guest*/, const wire::FileOrder& /*order*/,
                       const OnFilesDone& /*on_done*/) override {}

@@ -98,7 +98,7 @@ def chain(nodes: int = 1000) -> Iterator[Figure]:
             lambda: timed("bash", "-c", loop), lambda: timed("htcgrid", "dag", "x.dag", "--wait"), rounds=7
         )
     detail = f"{median(ours):.2f} and {median(shell):.2f} s"
-    yield Figure("A chain's time over a loop's", ratios(ours, shell), at_most=5, detail=detail)
+    yield Figure("A chain's time over a loop's", ratios(ours, shell), at_most=2, detail=detail)
 
 
 def submission_rate(jobs: int, clients: int) -> float:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import data
 import scale
 import speed
 from figures import Figure, draw
@@ -13,6 +14,12 @@ MEASURES: dict[str, Callable[[], Iterator[Figure]]] = {
     "dispatch": speed.dispatch_rate,
     "latency": speed.latency,
     "chain": speed.chain,
+    "files": data.files,
+    "farm": data.farm,
+    "output": data.output,
+    "kinds": data.kinds,
+    "requests": data.many_requests,
+    "stall": data.stall,
     "submissions": speed.submissions,
     "real-slots": scale.real_slots,
     "many-slots": scale.many_slots,

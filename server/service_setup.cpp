@@ -73,6 +73,11 @@ bool prepare_database(const std::string& conninfo, const Settings& settings, con
     }
 }
 
+void prepare_file_store(const std::string& conninfo, const fs::path& directory, store::StoreOwner owner) {
+    db::Connection connection{conninfo};
+    store::open_file_store(connection, directory, owner);
+}
+
 dispatcher::Service::Options dispatcher_options(const std::string& conninfo, const Settings& settings,
                                                 const Secrets& secrets) {
     return {.conninfo = conninfo,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launcher/dispatcher/service.hpp"
+#include "libhtcgrid/store/file_store.hpp"
 #include "seg/notifier.hpp"
 #include "server/endpoints/gatekeeper.hpp"
 #include "server/endpoints/gateway.hpp"
@@ -25,6 +26,9 @@ struct Secrets {
 [[nodiscard]] bool prepare_database(const std::string& conninfo, const Settings& settings,
                                     const Secrets& secrets, const SignalWaiter& signals,
                                     const std::string& data_stamp = {});
+
+/// Opens the file store, for a service that moves tasks' files or output.
+void prepare_file_store(const std::string& conninfo, const fs::path& directory, store::StoreOwner owner);
 
 [[nodiscard]] dispatcher::Service::Options dispatcher_options(const std::string& conninfo,
                                                               const Settings& settings,

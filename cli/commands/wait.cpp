@@ -63,7 +63,8 @@ bool print_output_json(api::Gateway& gateway, const Target& target) {
     const char* separator = "";
     print(R"({"tasks":[)");
     for (std::optional<TaskIndex> next = target.index.value_or(0); next;) {
-        OutputPage page = gateway.output(target.job, {*next, target.index.value_or(highest_index), true});
+        OutputPage page = gateway.output(target.job, {*next, target.index.value_or(highest_index), true},
+                                         api::LongStreams::none);
         for (TaskOutput& stored : page.tasks) {
             TaskOutput task = std::move(stored);  // Only one task's long output is in memory at a time.
             for (const std::string& loss : api::append_overflows(gateway, target.job, task)) {

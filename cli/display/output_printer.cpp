@@ -34,20 +34,21 @@ void OutputPrinter::print_all() {
 
 void OutputPrinter::print_running() {
     if (!next_) return;
-    for (const TaskOutput& task : gateway_.output(job_, {*next_, *next_, true}).tasks) {
+    for (const TaskOutput& task :
+         gateway_.output(job_, {*next_, *next_, true}, api::LongStreams::none).tasks) {
         // A task that waits to run again still shows the output of its last attempt.
         if (!followed_ || followed_->attempt != task.attempt) {
             const TaskStatus status = task_status(gateway_, job_, task.index);
             if (status.state != TaskState::running || status.attempts != task.attempt) return;
         }
-        if (!followed_) followed_ = TaskOutput{.index = task.index, .attempt = task.attempt};
+        if (!followed_) followed_ = FollowedTask{.index = task.index, .attempt = task.attempt};
         print_followed(*followed_, task, false);
     }
 }
 
 void OutputPrinter::print_pages(bool unfinished) {
     while (next_) {
-        const OutputPage page = gateway_.output(job_, {*next_, last_, unfinished});
+        const OutputPage page = gateway_.output(job_, {*next_, last_, unfinished}, api::LongStreams::none);
         std::span<const TaskOutput> tasks{page.tasks};
         if (followed_ && page.next != followed_->index) {
             // The page leaves the task out if its last attempt printed nothing.
@@ -58,22 +59,24 @@ void OutputPrinter::print_pages(bool unfinished) {
             followed_.reset();
         }
         for (const TaskOutput& task : tasks) {
-            write(routing_.out, task.out);
-            write(routing_.err, task.err);
-            for (const Overflow& overflow : task.overflow) print_overflow(task, overflow);
+            for (const Stream stream : {Stream::out, Stream::err}) print_stream(task, stream, 0, nullptr);
+            finish_task(task);
         }
+        api::mark_streams_delivered(gateway_, job_, std::exchange(delivered_, {}));
         next_ = page.next;
         if (page.blocked) return;
     }
 }
 
-void OutputPrinter::print_followed(TaskOutput& followed, const TaskOutput& task, bool has_ended) {
+void OutputPrinter::print_followed(FollowedTask& followed, const TaskOutput& task, bool has_ended) {
     const std::string name = describe({job_, task.index});
     if (std::exchange(followed.attempt, task.attempt) != task.attempt) print_note(name + " runs again");
-    const auto print_rest = [&](Stream stream, int fd, std::string& given, const std::string& printed) {
-        if (fd < 0) return;
-        const RerunOutput rerun = compare_rerun(given, printed, has_ended);
-        if (rerun == RerunOutput::undecided) return;
+    for (const Stream stream : {Stream::out, Stream::err}) {
+        const int fd = descriptor_for(stream);
+        if (fd < 0) continue;
+        FollowedStream& given = stream == Stream::out ? followed.out : followed.err;
+        const RerunOutput rerun = given.go_on_with(task.attempt, {gateway_, job_, task, stream}, has_ended);
+        if (rerun == RerunOutput::undecided) continue;
         if (rerun == RerunOutput::differs) {
             print_note(fmt::format("{} printed something else when it ran again, so its {} starts over", name,
                                    name_of(stream)));
@@ -81,25 +84,36 @@ void OutputPrinter::print_followed(TaskOutput& followed, const TaskOutput& task,
             // above separates the two attempts.
             const bool is_log = stream == Stream::err && routing_.out >= 0;
             if (!is_log && ::isatty(fd) == 0) is_mixed_ = true;
-            given.clear();
         }
-        write(fd, std::string_view{printed}.substr(given.size()));
-        given = printed;
-    };
-    print_rest(Stream::out, routing_.out, followed.out, task.out);
-    print_rest(Stream::err, routing_.err, followed.err, task.err);
-    if (!has_ended) return;
-    for (const Overflow& overflow : task.overflow) print_overflow(task, overflow);
+        print_stream(task, stream, given.size(), has_ended ? nullptr : &given);
+    }
+    if (has_ended) finish_task(task);
 }
 
-void OutputPrinter::print_overflow(const TaskOutput& task, const Overflow& overflow) {
-    const int fd = overflow.stream == Stream::out ? routing_.out : routing_.err;
+void OutputPrinter::print_stream(const TaskOutput& task, Stream stream, std::int64_t first,
+                                 FollowedStream* followed) {
+    const int fd = descriptor_for(stream);
     if (fd < 0) return;
-    const auto loss =
-        api::read_overflow(gateway_, job_, task, overflow, [&](std::string_view piece) { write(fd, piece); });
-    if (!loss) return;
-    is_whole_ = false;
-    print_note(*loss);
+    const api::StoredStream stored{gateway_, job_, task, stream};
+    stored.read(first, stored.size(), [&](std::string_view piece) {
+        write(fd, piece);
+        if (followed != nullptr) followed->add(piece);
+    });
+}
+
+/// Prints what is not at the gateway, or says that it is missing.
+void OutputPrinter::finish_task(const TaskOutput& task) {
+    for (const Overflow& overflow : task.overflow) {
+        const int fd = descriptor_for(overflow.stream);
+        if (fd < 0) continue;
+        if (overflow.is_stored()) {
+            delivered_.push_back({task.index, task.attempt, api::output_number_of(overflow.stream)});
+        } else if (const auto loss = api::read_overflow(gateway_, job_, task, overflow,
+                                                        [&](std::string_view piece) { write(fd, piece); })) {
+            is_whole_ = false;
+            print_note(*loss);
+        }
+    }
 }
 
 void OutputPrinter::print_note(const std::string& message) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "cli/display/followed_stream.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 
 namespace htcgrid::cli {
@@ -41,9 +42,21 @@ public:
     [[nodiscard]] bool is_mid_line() const { return is_mid_line_; }
 
 private:
+    struct FollowedTask {
+        TaskIndex index = 0;
+        int attempt = 0;
+        FollowedStream out{};
+        FollowedStream err{};
+    };
+
     void print_pages(bool unfinished);
-    void print_followed(TaskOutput& followed, const TaskOutput& task, bool has_ended);
-    void print_overflow(const TaskOutput& task, const Overflow& overflow);
+    void print_followed(FollowedTask& followed, const TaskOutput& task, bool has_ended);
+    /// Prints the stream from that byte on, and adds those bytes to `followed` unless it is null.
+    void print_stream(const TaskOutput& task, Stream stream, std::int64_t first, FollowedStream* followed);
+    void finish_task(const TaskOutput& task);
+    [[nodiscard]] int descriptor_for(Stream stream) const {
+        return stream == Stream::out ? routing_.out : routing_.err;
+    }
     void print_note(const std::string& message);
     void write(int fd, std::string_view bytes);
 
@@ -57,7 +70,9 @@ private:
     bool is_whole_ = true;
     bool is_mixed_ = false;
     /// The output of task `next_` that was printed while that task was still running.
-    std::optional<TaskOutput> followed_;
+    std::optional<FollowedTask> followed_;
+    std::vector<api::OutputFile>
+        delivered_;  ///< The long streams of the current page that have been printed.
 };
 
 /// Says on standard error that some output is missing, and returns the exit status for that.

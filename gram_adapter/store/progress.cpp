@@ -6,6 +6,7 @@
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
@@ -54,7 +55,7 @@ void add_stage_error(db::Connection& connection, JobId job, const TaskStatus& ta
         const std::vector<std::string> command =
             read_own_spec(connection, job, task.index).value_or(TaskSpec{}).command;
         if (command.empty()) return;
-        const auto error_text = row.next<std::string>();
+        const auto error_text = ChunkReader{}.read(row, 0);
         for (const Transfer& transfer :
              parse_stage_arguments({command.begin() + 1, command.end()}).transfers) {
             const std::size_t start = error_text.find(describe_failure(transfer));

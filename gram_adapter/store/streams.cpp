@@ -1,11 +1,11 @@
 #include "gram_adapter/store/streams.hpp"
 
-#include <limits>
 #include <utility>
 
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/rerun_output.hpp"
+#include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/output.sql.hpp"
@@ -37,16 +37,17 @@ Bounds read_bounds(db::Connection& connection, JobId job) {
     return bounds;
 }
 
-std::string_view read_chunk(db::Row& row, StreamPosition& key) {
+using api::output_number_of;
+
+/// So much of a stream is compared when its task runs again. A reader that has more starts over.
+constexpr std::int64_t most_compared = 8 * mebibyte;
+
+std::string read_chunk(db::Row& row, StreamPosition& key) {
     row.read(key.index, key.attempt, key.output_number, key.offset);
-    return row.next<std::string_view>();
+    return ChunkReader{}.read(row, key.offset);
 }
 
-int output_number_of(Stream stream) {
-    return stream == Stream::out ? 1 : 2;
-}
-
-/// The beginning of one attempt's stream, as it was captured in the database.
+/// The beginning of one attempt's stream, as it was captured.
 struct Captured {
     std::string text;
     std::int64_t last_offset = 0;  // The offset at which its last chunk starts.
@@ -55,10 +56,11 @@ struct Captured {
 /// Reads the chunks that start before `end`.
 Captured read_captured(db::Connection& connection, JobId job, const StreamPosition& end) {
     Captured captured;
+    ChunkReader reader;
     for (db::Row row : connection.run(sql::read_captured_chunks, job, end.index, end.attempt,
                                       end.output_number, end.offset)) {
         row.read(captured.last_offset);
-        captured.text += row.next<std::string_view>();
+        captured.text += reader.read(row, captured.last_offset);
     }
     return captured;
 }
@@ -80,11 +82,11 @@ RerunOutput follow_rerun(db::Connection& connection, JobId job, Stream stream, b
     if (newest == position.attempt) return RerunOutput::continues;
     if (newest == 0) return RerunOutput::undecided;
 
-    const StreamPosition end{position.index, newest, output_number_of(stream),
-                             std::numeric_limits<std::int64_t>::max()};
-    const std::string given = read_captured(connection, job, position).text;
-    // A reader that has gone on into the long output has text that is no longer stored for a comparison.
-    const RerunOutput rerun = position.output_number == end.output_number
+    const bool can_compare =
+        position.output_number == output_number_of(stream) && position.offset <= most_compared;
+    const std::string given = can_compare ? read_captured(connection, job, position).text : "";
+    const StreamPosition end{position.index, newest, output_number_of(stream), std::ssize(given)};
+    const RerunOutput rerun = can_compare
                                   ? compare_rerun(given, read_captured(connection, job, end).text, has_ended)
                                   : RerunOutput::differs;
     if (rerun == RerunOutput::differs) position = {end.index, newest};
@@ -95,7 +97,9 @@ RerunOutput follow_rerun(db::Connection& connection, JobId job, Stream stream, b
 void add_overflows(db::Connection& connection, JobId job, Stream stream, TaskIndex last, StreamPiece& piece) {
     for (db::Row row : connection.run(sql::read_stream_overflows, job, output_number_of(stream), last)) {
         const Overflow overflow = read_overflow(row);
-        if (overflow.path.empty()) {
+        if (overflow.is_stored()) {
+            piece.long_stream = stream;
+        } else if (overflow.path.empty()) {
             piece.loss = "part of it has been purged";
         } else if (overflow.path.starts_with('/')) {
             piece.loss = "the rest of it is in a file on its node, which 'htcgrid status --tasks' names";
@@ -130,7 +134,7 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
                     piece.has_caught_up = false;
                     break;
                 }
-                const std::string_view data = read_chunk(row, next);
+                const std::string data = read_chunk(row, next);
                 piece.bytes += data.substr(std::min(std::exchange(next.skip, 0), std::ssize(data)));
                 ++next.offset;
             }
@@ -143,11 +147,12 @@ StreamPiece read_stream(db::Connection& connection, JobId job, Stream stream, co
 }
 
 void mark_stream_delivered(db::Connection& connection, JobId job, const StreamPiece& last) {
-    if (last.files.empty()) return;
+    if (last.files.empty() && !last.long_stream) return;
     connection.transact([&] {
         restart_expiry(connection, job);
         connection.send(sql::mark_stream_delivered, job,
-                        db::bytea_column(last.files, [](std::string_view name) { return name; }));
+                        db::bytea_column(last.files, [](std::string_view name) { return name; }),
+                        last.long_stream ? output_number_of(*last.long_stream) : 0);
     });
 }
 
@@ -160,7 +165,7 @@ StreamPosition start_of_last_lines(db::Connection& connection, JobId job, Stream
                            position.output_number, position.offset, chunks_per_page);
         if (chunks.empty()) return {};
         for (db::Row row : chunks) {
-            const std::string_view data = read_chunk(row, position);
+            const std::string data = read_chunk(row, position);
             for (std::int64_t end = std::ssize(data); end > 0; --end) {
                 ++seen;
                 // The stream's last newline ends a line, and starts none.

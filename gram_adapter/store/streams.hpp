@@ -27,8 +27,9 @@ struct StreamPiece {
     std::int64_t version = 0;  ///< The job's version when the piece was read.
     bool starts_over = false;  ///< A task ran again, and printed other text than the reader has of it.
     // These two come with the last piece of a stream that is over.
-    std::optional<std::string> loss;  ///< Why part of the stream is missing.
-    std::vector<std::string> files;   ///< The output files that have held the long parts of the stream.
+    std::optional<std::string> loss;      ///< Why part of the stream is missing.
+    std::vector<std::string> files;       ///< The output files that have held the long parts of the stream.
+    std::optional<Stream> long_stream{};  ///< This is set at the end of a stream that its job is kept for.
 };
 
 /// Reads about a megabyte at most, and goes no further than the first task that has not ended.

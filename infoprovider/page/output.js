@@ -19,7 +19,7 @@ export async function readOutput(job, from, to) {
     const tasks = [];
     for (let next = /** @type {number | null} */ (from); next !== null; ) {
         /** @type {{ tasks: TaskOutput[], next: number | null }} */
-        const page = await get(`/v1/jobs/${job}/output`, { from: next, to, unfinished: 1 });
+        const page = await get(`/v1/jobs/${job}/output`, { from: next, to, unfinished: 1, long: "end" });
         tasks.push(...page.tasks);
         next = page.next;
     }
@@ -32,6 +32,7 @@ export function lastLine(/** @type {Bytes} */ stream) {
 }
 
 function describeOverflow(/** @type {TaskOutput["overflow"][number]} */ { size, path, host, dropped }) {
+    if (!path && size > 0) return `Before this come ${format.size(size)}.`;
     if (!path) return `It has been purged: ${format.size(dropped)} are gone.`;
     const cut = dropped > 0 ? ` There it was cut, and ${format.size(dropped)} more were dropped.` : "";
     return `It goes on for ${format.size(size)} in ${format.line(path)} on ${format.line(host)}.${cut}`;
@@ -42,10 +43,11 @@ function streamCard(job, task, stream) {
     const whole = format.printed(task[stream]);
     const overflow = task.overflow.find(rest => rest.stream === stream);
     if (!whole && !overflow) return null;
+    const isEnd = whole.length > MAX_SHOWN || (overflow !== undefined && !overflow.path && overflow.size > 0);
     const title = stream === "stdout" ? "Standard output" : "Standard error";
     const cat = h("code", {}, `htcgrid cat ${job}.${task.index}${stream === "stderr" ? " --stderr" : ""}`);
     return h("section.card", { key: stream, id: stream },
-        cardHeading(title, whole.length > MAX_SHOWN && remark("only its end: see ", cat)),
+        cardHeading(title, isEnd && remark("only its end: see ", cat)),
         h("div.output", { "tabindex": 0, "role": "region", "aria-label": title }, h("pre", {}, whole.slice(-MAX_SHOWN))),
         overflow && h("footer", {}, remark(describeOverflow(overflow))));
 }

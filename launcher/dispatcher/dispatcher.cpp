@@ -8,7 +8,6 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/site.hpp"
-#include "libhtcgrid/store/files.hpp"
 
 namespace htcgrid::dispatcher {
 namespace {
@@ -40,19 +39,20 @@ wire::Welcome welcome_for(const store::Admission& admission, const Settings& set
 
 }  // namespace
 
-Clock::time_point Dispatcher::step(const std::vector<IncomingMessage>& incoming_messages,
-                                   const db::Hint& hint, Clock::time_point now) {
+Clock::time_point Dispatcher::step(std::vector<IncomingMessage> incoming_messages, const db::Hint& hint,
+                                   Clock::time_point now) {
     const bool is_tick = now >= next_tick();
     last_failure_.reset();
     try {
         Reports reports;
-        for (const IncomingMessage& incoming : incoming_messages) receive(incoming, reports, now);
+        for (IncomingMessage& incoming : incoming_messages) receive(incoming, reports, now);
         const bool has_new_launchers = std::exchange(has_new_launchers_, false);
         if (is_tick) maintain_leases(now);
         if (is_tick || hint.work || has_new_launchers) wants_round_ = true;
         exchange(reports, now);
         if (is_tick || hint.pending_actions || has_new_launchers) forward_pending_actions();
         if (is_tick) forward_renewals(now);
+        if (hint.purged_inputs) order_cache_checks();
     } catch (const Error& error) {
         complain_(fmt::format("the dispatcher is pausing: {}", error.what()));
         for (const IncomingMessage& incoming : incoming_messages) sender_.close(incoming.connection);
@@ -77,8 +77,8 @@ Clock::time_point Dispatcher::next_tick() const {
     return last_tick_ + std::min(longest_tick, settings_.lease / 5);
 }
 
-void Dispatcher::receive(const IncomingMessage& incoming, Reports& reports, Clock::time_point now) {
-    const auto& [connection, message] = incoming;
+void Dispatcher::receive(IncomingMessage& incoming, Reports& reports, Clock::time_point now) {
+    auto& [connection, message] = incoming;
     const auto peer = peers_.find(connection);
     const bool is_known = peer != peers_.end();
     if (message && !is_known && message->hello().has_died()) {
@@ -94,13 +94,11 @@ void Dispatcher::receive(const IncomingMessage& incoming, Reports& reports, Cloc
         peer->second.apply_report(message->report(), now);
         check_for_bad_node(peer->second, now);
         reports.emplace_back(connection, &message->report());
-    } else if (message && is_known && message->has_piece_request()) {
-        wire::FromDispatcher reply;
-        *reply.mutable_piece() = store::input_piece(database_.connection(), peer->second.session().launcher,
-                                                    message->piece_request());
-        sender_.send(connection, reply);
-    } else if (message && is_known && message->has_addition() && on_addition_) {
-        on_addition_(connection, peer->second.session().launcher, message->addition());
+    } else if (message && is_known && !message->has_hello() &&
+               message->body_case() != wire::FromLauncher::BODY_NOT_SET) {
+        LauncherRequest request{connection, peer->second.session().launcher, std::move(*message)};
+        if (on_request_) return on_request_(std::move(request));
+        sender_.send(connection, answer_request(database_, settings_, request));
     } else {
         drop(connection);
     }
@@ -136,6 +134,12 @@ void Dispatcher::admit(ConnectionId connection, const wire::Hello& hello, Clock:
               count_of(hello.cores(), "core"), count_of(std::ssize(admission.claims), "task"));
     *reply.mutable_welcome() = welcome_for(admission, settings_);
     sender_.send(connection, reply);
+}
+
+void Dispatcher::order_cache_checks() {
+    wire::FromDispatcher order;
+    order.mutable_orders()->set_checks_cache(true);
+    for (const auto& [connection, peer] : peers_) sender_.send(connection, order);
 }
 
 void Dispatcher::drop(ConnectionId connection) {

@@ -27,6 +27,16 @@ struct IncomingMessage {
     std::optional<wire::FromLauncher> message;  ///< This is empty when the connection has closed.
 };
 
+/// A message that needs an answer, but is no part of a round.
+struct LauncherRequest {
+    ConnectionId connection{};
+    LauncherId launcher{};
+    wire::FromLauncher message;
+};
+
+[[nodiscard]] wire::FromDispatcher answer_request(store::Database& database, const Settings& settings,
+                                                  LauncherRequest& request);
+
 class MessageSender {
 public:
     MessageSender() = default;
@@ -49,12 +59,12 @@ public:
           sealing_secret_{std::move(sealing_secret)} {}
 
     /// Handles the messages and the hint. Returns the time of the next call, if nothing arrives before then.
-    Clock::time_point step(const std::vector<IncomingMessage>& incoming_messages, const db::Hint& hint,
+    Clock::time_point step(std::vector<IncomingMessage> incoming_messages, const db::Hint& hint,
                            Clock::time_point now);
 
-    using OnAddition = std::function<void(ConnectionId, LauncherId, const wire::Addition&)>;
-    /// The handler gets the requests of tasks that add to their job, and must see that they are answered.
-    void on_addition(OnAddition handler) { on_addition_ = std::move(handler); }
+    using OnRequest = std::function<void(LauncherRequest)>;
+    /// The handler must see that each request is answered. Without one, `step` answers them itself.
+    void on_request(OnRequest handler) { on_request_ = std::move(handler); }
 
     /// A paused dispatcher records results and forwards orders, but assigns no task.
     void set_paused(bool is_paused) { is_paused_ = is_paused; }
@@ -68,7 +78,7 @@ private:
 
     [[nodiscard]] bool is_idle() const;
     [[nodiscard]] Clock::time_point next_tick() const;
-    void receive(const IncomingMessage& incoming, Reports& reports, Clock::time_point now);
+    void receive(IncomingMessage& incoming, Reports& reports, Clock::time_point now);
     void admit(ConnectionId connection, const wire::Hello& hello, Clock::time_point now);
     void drop(ConnectionId connection);
     void maintain_leases(Clock::time_point now);
@@ -82,13 +92,14 @@ private:
     void send_assignments(Round& round, std::map<ConnectionId, wire::FromDispatcher>& replies);
     [[nodiscard]] std::string open_proxy(std::string_view sealed);
     void forward_pending_actions();
+    void order_cache_checks();
     void forward_renewals(Clock::time_point now);
 
     store::Database& database_;
     Settings settings_;
     MessageSender& sender_;
     std::string sealing_secret_;
-    OnAddition on_addition_;
+    OnRequest on_request_;
     std::map<ConnectionId, Peer> peers_;
     std::map<LauncherId, ConnectionId> connections_;
     std::map<std::string, std::int64_t> owner_turns_;

@@ -5,8 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "launcher/dispatcher/addition_worker.hpp"
 #include "launcher/dispatcher/dispatcher.hpp"
+#include "launcher/dispatcher/request_workers.hpp"
 #include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/store/service_health.hpp"
 
@@ -16,10 +16,21 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto hello_timeout = 10s;
+/// Some wait for the disk while others send input files.
+constexpr int transfer_threads = 3;
 
 /// Returns how many descriptors launchers may not use, since the database, the API and the logs need them.
 std::int64_t reserved_descriptors(std::int64_t limit) {
     return std::clamp<std::int64_t>(limit / 4, 24, 1024);
+}
+
+wire::FromLauncher::BodyCase answered_kind(const wire::FromDispatcher& answer) {
+    using Kind = wire::FromLauncher;
+    if (answer.orders().acknowledged() != 0) return Kind::kReport;
+    if (answer.has_piece()) return Kind::kPieceRequest;
+    if (answer.has_addition_reply()) return Kind::kAddition;
+    if (answer.has_upload_reply()) return Kind::kUpload;
+    return answer.has_cache_reply() ? Kind::kCacheCheck : Kind::BODY_NOT_SET;
 }
 
 /// The messages and hints that the database thread has not taken yet.
@@ -32,11 +43,12 @@ public:
     }
 
     void put(const db::Hint& hint) {
-        if (!hint.work && !hint.pending_actions) return;
+        if (!hint.work && !hint.pending_actions && !hint.purged_inputs) return;
         const std::scoped_lock lock{mutex_};
         // A step ends by looking for work, so it can ignore the hints that it has caused itself.
         hint_.merge({.work = hint.work && std::this_thread::get_id() != reader_,
                      .pending_actions = hint.pending_actions,
+                     .purged_inputs = hint.purged_inputs,
                      .all_jobs = hint.all_jobs && hint.pending_actions});
         if (!hint_.empty()) changed_.notify_one();
     }
@@ -89,17 +101,14 @@ public:
 
     void send(ConnectionId connection, const wire::FromDispatcher& message) override {
         loop_.post([this, connection, bytes = message.SerializeAsString(), is_welcome = message.has_welcome(),
-                    is_piece = message.has_piece(), is_addition_reply = message.has_addition_reply(),
-                    is_acknowledgement = message.orders().acknowledged() != 0] {
+                    answered = answered_kind(message)] {
             const auto entry = connections_.find(connection);
             if (entry == connections_.end()) return;
             if (is_welcome) {
                 entry->second.timeout.reset();
                 entry->second.channel->set_message_limit(net::largest_message);
             }
-            if (is_piece) entry->second.awaits_piece = false;
-            if (is_addition_reply) entry->second.awaits_addition_reply = false;
-            if (is_acknowledgement) entry->second.awaits_acknowledgement = false;
+            entry->second.awaited.erase(answered);
             entry->second.channel->send(bytes);
         });
     }
@@ -121,18 +130,14 @@ private:
         std::shared_ptr<net::Channel> channel;
         std::unique_ptr<net::Timer> timeout;  // This timer runs until the launcher is admitted.
         bool has_sent_message = false;
-        bool awaits_piece = false;
-        bool awaits_addition_reply = false;
-        bool awaits_acknowledgement = false;
+        std::set<wire::FromLauncher::BodyCase> awaited;  // The kinds of message that have not been answered.
 
         /// Returns whether the protocol allows this message now. A launcher has one message of each kind in
         /// flight at a time, and reads the answers, so no peer can fill the dispatcher's memory.
         bool allows(const wire::FromLauncher& message) {
-            if (message.has_report()) return !std::exchange(awaits_acknowledgement, true);
             if (message.has_hello()) return true;
-            bool& awaits_answer = message.has_addition() ? awaits_addition_reply : awaits_piece;
-            return !std::exchange(awaits_answer, true) &&
-                   std::cmp_less(channel->unsent_bytes(), net::largest_message);
+            if (!awaited.insert(message.body_case()).second) return false;
+            return message.has_report() || std::cmp_less(channel->unsent_bytes(), net::largest_message);
         }
     };
 
@@ -193,16 +198,17 @@ public:
 private:
     void serve(const Options& options, const std::stop_token& stop) {
         Dispatcher dispatcher{database_, options.settings, connections_, options.sealing_secret};
-        AdditionWorker additions{options.conninfo, [this](const db::Hint& hint) { database_.announce(hint); },
-                                 options.settings, connections_};
-        dispatcher.on_addition(
-            [&](ConnectionId connection, LauncherId launcher, const wire::Addition& addition) {
-                additions.put(connection, launcher, addition);
-            });
+        const auto announce = [this](const db::Hint& hint) { database_.announce(hint); };
+        RequestWorkers additions{1, options.conninfo, announce, options.settings, connections_};
+        RequestWorkers transfers{transfer_threads, options.conninfo, announce, options.settings,
+                                 connections_};
+        dispatcher.on_request([&](LauncherRequest request) {
+            (request.message.has_addition() ? additions : transfers).put(std::move(request));
+        });
         for (Clock::time_point next; !stop.stop_requested();) {
-            const auto [incoming_messages, hint] = inbox_.take(next, stop);
+            auto [incoming_messages, hint] = inbox_.take(next, stop);
             dispatcher.set_paused(options.is_disk_full());
-            next = dispatcher.step(incoming_messages, hint, Clock::now());
+            next = dispatcher.step(std::move(incoming_messages), hint, Clock::now());
             health_.report(dispatcher.last_failure());
             // Such a hint follows a restart of PostgreSQL, which an idle dispatcher would notice only later.
             if (hint.all_jobs) health_.reconnect();

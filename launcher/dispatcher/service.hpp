@@ -10,7 +10,8 @@
 
 namespace htcgrid::dispatcher {
 
-/// A running dispatcher: one thread for the launchers' connections, and one for the database.
+/// A running dispatcher: one thread for the launchers' connections, one for rounds, and workers for files and
+/// additions.
 class Service {
 public:
     struct Options {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "launcher/shepherd/layout.hpp"
+#include "launcher/shepherd/output_sink.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/config/log.hpp"
 
@@ -42,7 +43,7 @@ wire::Result GuestFilter::check_result(const wire::Result& reported) const {
         return file.output_number() == output_number++ &&
                file.size() == (stored == stored_.end() ? 0 : stored->second);
     };
-    if (reported.ByteSizeLong() <= 2 * limits::file_name_bytes && reported.overflows_size() <= 2 &&
+    if (reported.ByteSizeLong() <= 2 * limits::file_name_bytes && reported.long_streams_size() <= 2 &&
         reported.files_size() <= limits::files_per_task && std::ranges::all_of(reported.files(), is_whole))
         return reported;
     wire::Result failure;
@@ -53,8 +54,11 @@ wire::Result GuestFilter::check_result(const wire::Result& reported) const {
 
 wire::FromShepherd GuestFilter::check(const wire::NodeSetup& setup, const Task& task, Duration run_time,
                                       const wire::FromShepherd& message) {
-    // A well-behaved shepherd sends each stream at most five times a second.
-    const std::int64_t max_chunks = 20 + run_time / std::chrono::milliseconds{100};
+    // A well-behaved shepherd sends each stream at most five times a second, and whenever one has filled a
+    // chunk.
+    const std::int64_t max_chunks =
+        20 + run_time / std::chrono::milliseconds{100} + 2 * (captured_[0] + captured_[1]) / full_chunk_bytes;
+    const std::int64_t max_bytes = setup.rules().captured_bytes() + setup.rules().overflow_bytes();
     wire::FromShepherd checked;
     for (const wire::Chunk& chunk : message.chunks()) {
         if (chunk.output_number() < 1 || chunk.output_number() >= first_file_output + limits::files_per_task)
@@ -64,8 +68,7 @@ wire::FromShepherd GuestFilter::check(const wire::NodeSetup& setup, const Task& 
             continue;
         }
         std::int64_t& captured = captured_.at(chunk.output_number() - 1);
-        if (++chunks_ > max_chunks || captured + std::ssize(chunk.data()) > setup.rules().captured_bytes())
-            continue;
+        if (++chunks_ > max_chunks || captured + std::ssize(chunk.data()) > max_bytes) continue;
         wire::Chunk& kept = *checked.add_chunks();
         set_id(*kept.mutable_attempt(), task.key);
         kept.set_output_number(chunk.output_number());

@@ -59,10 +59,6 @@ void mark_interrupted(wire::Result& result, wire::Ending ending) {
     result.set_next_step(wire::AS_USUAL);
     result.clear_detail();
     result.clear_files();
-    // An overflow with a relative path is one of those files.
-    auto& overflows = *result.mutable_overflows();
-    const auto is_a_file = [](const wire::Overflow& overflow) { return !overflow.path().starts_with('/'); };
-    overflows.erase(std::ranges::remove_if(overflows, is_a_file).begin(), overflows.end());
 }
 
 void HeldResults::add(EndedTask task, const HoldingTimes& times) {

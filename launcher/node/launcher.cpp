@@ -19,6 +19,8 @@ constexpr auto result_batching_time = 200ms;
 constexpr auto update_delay = 40ms;
 /// A task that ends within this time needs no separate report of its start.
 constexpr auto start_delay = 10ms;
+/// How long output waits after the gateway could not store it.
+constexpr auto upload_retry_delay = 1s;
 /// How long an exiting launcher tries to deliver results, after the tasks' grace period.
 constexpr auto delivery_timeout = 5s;
 
@@ -58,6 +60,7 @@ Launcher::Launcher(Machine& machine, LauncherOptions options)
                                   {.on_chunk =
                                        [this](wire::Chunk chunk) {
                                            outbox_.add(std::move(chunk));
+                                           upload_timer_.set_within({});
                                            report_timer_.set_within(update_delay);
                                        },
                                    .on_result =
@@ -73,6 +76,7 @@ Launcher::Launcher(Machine& machine, LauncherOptions options)
       files_{*runner_, outbox_,
              [this] {
                  schedule_report(false, false);
+                 upload_timer_.set_within({});
                  exit_if_done();
              }},
       uplink_{machine,
@@ -128,6 +132,7 @@ void Launcher::fill_hello(wire::Hello& hello) {
 
     // Everything that was in flight on the old connection is sent again.
     outbox_.rewind();
+    upload_retry_timer_.cancel();
     staging_.rewind();
     additions_.rewind();
     jobs_.clear();
@@ -140,6 +145,8 @@ void Launcher::receive(const wire::FromDispatcher& message) {
     if (message.has_welcome()) handle_welcome(message.welcome());
     if (message.has_orders()) handle_orders(message.orders());
     if (message.has_piece()) take_piece(message.piece());
+    if (message.has_upload_reply()) handle_upload_reply(message.upload_reply());
+    if (message.has_cache_reply()) staging_.receive(message.cache_reply(), needed_inputs());
     if (message.has_addition_reply()) additions_.receive(message.addition_reply());
     advance();
     if (is_report_due_) report();
@@ -158,7 +165,7 @@ void Launcher::handle_welcome(const wire::Welcome& welcome) {
     wire::NodeSetup setup;
     *setup.mutable_rules() = welcome.rules();
     setup.set_scratch(options_.scratch.native());
-    setup.set_overflow_directory(options_.overflow_directory.native());
+    setup.set_record_directory(options_.record_directory.native());
     add_variables(*setup.mutable_defaults(), options_.task_defaults);
     add_variables(*setup.mutable_prefixes(), options_.task_prefixes);
     runner_->set_up(std::move(setup), options_.deadline);
@@ -188,6 +195,7 @@ void Launcher::handle_orders(const wire::Orders& orders) {
         if (has_said_goodbye_) machine_.exit();
         if (is_leaving_ && is_idle()) is_report_due_ = true;
     }
+    if (orders.checks_cache()) staging_.note_purge();
     for (const std::int64_t job : orders.forget_jobs()) jobs_.erase(JobId{job});
     for (const wire::Job& job : orders.jobs()) remember(job);
     for (const wire::Assignment& assignment : orders.run()) accept(assignment);
@@ -232,12 +240,29 @@ void Launcher::take_piece(const wire::FilePiece& piece) {
     Staging::Outcome outcome = staging_.receive(piece);
     for (Task& task : outcome.ready) backlog_.push(std::move(task), time_.now());
     for (const AttemptKey& attempt : outcome.failed) fail_to_start(attempt, outcome.cause);
-    if (outcome.ready.empty() || !staging_.is_overfull()) return;
+    if (!outcome.ready.empty() && staging_.is_overfull()) staging_.evict_all_but(needed_inputs());
+}
+
+std::set<std::string> Launcher::needed_inputs() {
     std::set<std::string> needed;
     for_each_task([&](const Task& task) {
         for (std::string& digest : task.digests()) needed.insert(std::move(digest));
     });
-    staging_.evict_all_but(needed);
+    return needed;
+}
+
+void Launcher::handle_upload_reply(const wire::UploadReply& reply) {
+    outbox_.uploads().receive(reply);
+    if (!reply.failure().empty()) upload_retry_timer_.set(upload_retry_delay);
+}
+
+void Launcher::send_upload() {
+    if (const wire::FromLauncher* const message = uplink_.is_up() ? outbox_.next_upload() : nullptr)
+        uplink_.send(*message);
+    runner_->set_output_paused(outbox_.uploads().is_congested(uplink_.is_up()));
+    if (!outbox_.release_uploaded()) return;
+    report_timer_.set_within({});
+    exit_if_done();
 }
 
 void Launcher::withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts,
@@ -298,7 +323,13 @@ void Launcher::advance() {
 }
 
 void Launcher::send_requests() {
+    send_upload();
     if (!uplink_.is_up()) return;
+    if (auto check = staging_.next_check()) {
+        wire::FromLauncher message;
+        *message.mutable_cache_check() = std::move(*check);
+        uplink_.send(message);
+    }
     if (auto addition = additions_.next_request()) {
         wire::FromLauncher message;
         *message.mutable_addition() = std::move(*addition);
@@ -357,6 +388,7 @@ void Launcher::release(EndedTask task) {
     if (time_.now() >= offline_deadline_ && !task.outputs.empty()) mark_interrupted(task.result, wire::LOST);
     schedule_report(task.is_expedited, !is_success(task.result));
     files_.add(std::move(task));
+    if (outbox_.has_uploading_results()) upload_timer_.set_within({});
 }
 
 void Launcher::schedule_report(bool is_urgent, bool is_failure) {
@@ -374,7 +406,7 @@ bool Launcher::is_idle() const {
 void Launcher::exit_if_done() {
     if (!is_idle()) return;
     if (failure_) machine_.exit();
-    if (is_retiring_) leave("its partition's time is nearly up");
+    if (is_retiring_ && !outbox_.has_uploading_results()) leave("its partition's time is nearly up");
 }
 
 void Launcher::fail_to_start(const AttemptKey& attempt, const std::string& cause) {
@@ -415,6 +447,7 @@ void Launcher::report() {
 void Launcher::send_heartbeat() {
     heartbeat_timer_.set(heartbeat_);
     report();
+    send_upload();
     const Duration timeout = options_.start_timeout.value_or(options_.idle_timeout);
     if (!uplink_.is_up() && is_idle() && uplink_.silence() > timeout) {
         give_up(fmt::format("no dispatcher has answered for {}", format_duration(timeout)));

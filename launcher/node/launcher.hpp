@@ -23,7 +23,7 @@ struct LauncherOptions {
     std::string host;
     NodeResources resources;
     fs::path scratch;  ///< An empty directory that only this launcher uses.
-    fs::path overflow_directory;
+    fs::path record_directory;
     Duration idle_timeout{};                ///< An idle launcher exits after this long without a dispatcher.
     std::optional<Duration> start_timeout;  ///< This replaces `idle_timeout` until the first contact.
     std::optional<Clock::time_point> deadline;
@@ -69,6 +69,9 @@ private:
     void remember(const wire::Job& job);
     void accept(const wire::Assignment& assignment);
     void take_piece(const wire::FilePiece& piece);
+    [[nodiscard]] std::set<std::string> needed_inputs();
+    void handle_upload_reply(const wire::UploadReply& reply);
+    void send_upload();
     void extend_offline_deadline();
     void withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId>& attempts,
                   std::optional<wire::Ending> if_running);
@@ -134,6 +137,11 @@ private:
     net::Timer pause_timer_;
     net::Timer deadline_timer_;
     net::Timer exit_timer_;
+    net::Timer upload_timer_{time_, [this] { send_upload(); }};
+    net::Timer upload_retry_timer_{time_, [this] {
+                                       outbox_.uploads().rewind();
+                                       send_upload();
+                                   }};
 };
 
 }  // namespace htcgrid::node

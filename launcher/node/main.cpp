@@ -81,7 +81,8 @@ void add_options(CLI::App& app, LauncherOptions& options, Arguments& arguments) 
                       [&](Text text) { options.idle_timeout = parse_duration(text); });
     app.add_option("--scratch", arguments.scratch,
                    "Where to keep input files and tasks' directories ($TMPDIR)");
-    app.add_option("--overflow", arguments.overflow, "Where long output goes (output/ beside the ticket)");
+    app.add_option("--overflow", arguments.overflow,
+                   "Where to note what tasks have added to shared files (output/ beside the ticket)");
     app.add_option("--log", arguments.log_file,
                    "Log to this file, of bounded size, and not to standard error");
     app.option_defaults()->group("For the controller's own scripts");
@@ -129,10 +130,10 @@ int run(int argc, char** argv) {
     options.task_defaults.erase(before_setup_variable);
     const fs::path ticket = fs::absolute(arguments.ticket);
     poll_until([&] { return ::access(ticket.c_str(), F_OK) == 0; }, options.start_timeout.value_or(0s));
-    options.overflow_directory =
+    options.record_directory =
         arguments.overflow.empty() ? ticket.parent_path() / "output" : fs::path{arguments.overflow};
     if (!arguments.overflow.starts_with("~/"))
-        options.overflow_directory = fs::absolute(options.overflow_directory);
+        options.record_directory = fs::absolute(options.record_directory);
     const ScratchDirectory directory{arguments.scratch};
     options.scratch = directory.path();
     serve(ticket, arguments.mark, std::move(options));

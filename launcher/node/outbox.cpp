@@ -1,6 +1,7 @@
 #include "launcher/node/outbox.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "launcher/shepherd/layout.hpp"
 #include "libhtcgrid/base/fail.hpp"
@@ -9,15 +10,48 @@
 namespace htcgrid::node {
 
 void Outbox::add(wire::Chunk chunk) {
+    if (chunk.offset() + std::ssize(chunk.data()) > limits::small_item_bytes)
+        return uploads_.add(std::move(chunk));
     entries_.emplace_back(std::move(chunk));
 }
 
 void Outbox::add(wire::Result result, Clock::time_point ended) {
+    const AttemptKey attempt = key_of(result.attempt());
     for (const wire::OutputFile& file : result.files()) {
-        entries_.emplace_back(Upload{key_of(result.attempt()), file.output_number(), file.size(),
-                                     result.next_step() == wire::SUBMIT_CHILD});
+        if (is_uploaded(result, file)) uploads_.add(attempt, file);
     }
-    entries_.emplace_back(Ended{std::move(result), ended});
+    if (uploads_.is_sending(attempt)) return uploading_.push_back({std::move(result), ended});
+    add_after_uploads({std::move(result), ended});
+}
+
+void Outbox::add_after_uploads(Ended ended) {
+    wire::Result& result = ended.result;
+    uploads_.finish(result);
+    for (const wire::OutputFile& file : result.files()) {
+        if (is_uploaded(result, file)) continue;
+        entries_.emplace_back(SmallFile{key_of(result.attempt()), file.output_number(), file.size(),
+                                        result.next_step() == wire::SUBMIT_CHILD});
+    }
+    entries_.emplace_back(std::move(ended));
+}
+
+/// A stream's beginning may be waiting for a report, and a reader must never see a later part without it.
+const wire::FromLauncher* Outbox::next_upload() {
+    return uploads_.next_message([&](const AttemptKey& attempt) {
+        return std::ranges::none_of(entries_, [&](const Entry& entry) {
+            const auto* const chunk = std::get_if<wire::Chunk>(&entry);
+            return chunk != nullptr && key_of(chunk->attempt()) == attempt;
+        });
+    });
+}
+
+bool Outbox::release_uploaded() {
+    const std::size_t before = uploading_.size();
+    for (Ended& ended : std::exchange(uploading_, {})) {
+        uploads_.is_sending(key_of(ended.result.attempt())) ? uploading_.push_back(std::move(ended))
+                                                            : add_after_uploads(std::move(ended));
+    }
+    return uploading_.size() < before;
 }
 
 void Outbox::give_back(const AttemptKey& attempt) {
@@ -26,6 +60,8 @@ void Outbox::give_back(const AttemptKey& attempt) {
 
 std::vector<AttemptKey> Outbox::finished() const {
     std::vector<AttemptKey> attempts;
+    attempts.reserve(uploading_.size());
+    for (const Ended& ended : uploading_) attempts.push_back(key_of(ended.result.attempt()));
     for (const Entry& entry : entries_) {
         if (const auto* ended = std::get_if<Ended>(&entry))
             attempts.push_back(key_of(ended->result.attempt()));
@@ -46,46 +82,47 @@ bool Outbox::fill(wire::Report& report, Clock::time_point now) {
             bytes += result.ByteSizeLong();
         } else if (const auto* attempt = std::get_if<AttemptKey>(&entry)) {
             set_id(*report.add_returned(), *attempt);
-        } else if (!fill_from_file(std::get<Upload>(entry), report, bytes)) {
+        } else if (!fill_from_file(std::get<SmallFile>(entry), report, bytes)) {
             return false;
         }
     }
     return in_flight_ == entries_.size();
 }
 
-bool Outbox::fill_from_file(Upload& upload, wire::Report& report, std::size_t& bytes) {
-    for (upload.sent = upload.acknowledged; upload.sent < upload.size;) {
+bool Outbox::fill_from_file(SmallFile& small_file, wire::Report& report, std::size_t& bytes) {
+    for (small_file.sent = small_file.acknowledged; small_file.sent < small_file.size;) {
         if (bytes >= net::full_message) return false;
-        const std::int64_t wanted = std::min(limits::file_piece_bytes, upload.size - upload.sent);
+        const std::int64_t wanted = std::min(limits::file_piece_bytes, small_file.size - small_file.sent);
         std::string piece;
         try {
-            piece = read_piece(outgoing_file(scratch_, upload.attempt, upload.output_number), upload.sent,
-                               wanted);
+            piece = read_piece(outgoing_file(scratch_, small_file.attempt, small_file.output_number),
+                               small_file.sent, wanted);
             if (std::ssize(piece) < wanted) refuse("an output file shrank while it was being sent");
         } catch (const Error& error) {
-            note_unreadable(upload, error.what());
+            note_unreadable(small_file, error.what());
             return true;
         }
         wire::Chunk& chunk = *report.add_chunks();
-        set_id(*chunk.mutable_attempt(), upload.attempt);
-        chunk.set_output_number(upload.output_number);
-        chunk.set_offset(upload.sent);
-        chunk.set_is_child_job(upload.is_child_job);
+        set_id(*chunk.mutable_attempt(), small_file.attempt);
+        chunk.set_output_number(small_file.output_number);
+        chunk.set_offset(small_file.sent);
+        chunk.set_is_child_job(small_file.is_child_job);
         chunk.set_data(std::move(piece));
-        upload.sent += wanted;
+        small_file.sent += wanted;
         bytes += wanted;
     }
     return true;
 }
 
-void Outbox::note_unreadable(const Upload& upload, const std::string& cause) {
+void Outbox::note_unreadable(const SmallFile& small_file, const std::string& cause) {
     for (Entry& entry : entries_) {
         auto* const ended = std::get_if<Ended>(&entry);
-        if (ended == nullptr || key_of(ended->result.attempt()) != upload.attempt) continue;
+        if (ended == nullptr || key_of(ended->result.attempt()) != small_file.attempt) continue;
         ended->result.set_ending(wire::OUTPUT_FAILED);
         ended->result.set_detail(cause);
         auto& files = *ended->result.mutable_files();
-        const auto file = std::ranges::find(files, upload.output_number, &wire::OutputFile::output_number);
+        const auto file =
+            std::ranges::find(files, small_file.output_number, &wire::OutputFile::output_number);
         if (file != files.end()) files.erase(file);
     }
 }
@@ -95,22 +132,24 @@ std::vector<AttemptKey> Outbox::acknowledge() {
     for (; in_flight_ > 0; --in_flight_) {
         if (const auto* ended = std::get_if<Ended>(&entries_.front()))
             recorded.push_back(key_of(ended->result.attempt()));
-        if (const auto* upload = std::get_if<Upload>(&entries_.front())) {
-            ::unlink(outgoing_file(scratch_, upload->attempt, upload->output_number).c_str());
+        if (const auto* small_file = std::get_if<SmallFile>(&entries_.front())) {
+            ::unlink(outgoing_file(scratch_, small_file->attempt, small_file->output_number).c_str());
         }
         entries_.pop_front();
     }
-    if (auto* const upload = empty() ? nullptr : std::get_if<Upload>(&entries_.front())) {
-        upload->acknowledged = upload->sent;
+    if (auto* const small_file = entries_.empty() ? nullptr : std::get_if<SmallFile>(&entries_.front())) {
+        small_file->acknowledged = small_file->sent;
     }
     return recorded;
 }
 
 void Outbox::rewind() {
+    uploads_.rewind();
     in_flight_ = 0;
     std::erase_if(entries_, [](const Entry& entry) { return std::holds_alternative<AttemptKey>(entry); });
     for (Entry& entry : entries_) {
-        if (auto* const upload = std::get_if<Upload>(&entry)) upload->sent = upload->acknowledged;
+        if (auto* const small_file = std::get_if<SmallFile>(&entry))
+            small_file->sent = small_file->acknowledged;
     }
 }
 

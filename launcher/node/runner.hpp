@@ -57,6 +57,9 @@ public:
     virtual void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) = 0;
     virtual void renew_credential(const AttemptKey& attempt, const std::string& proxy) = 0;
 
+    /// While it is paused, a task that has printed much is kept from printing more.
+    virtual void set_output_paused(bool is_paused) = 0;
+
     /// Executes the order under the guest's account. `on_done` is empty for an order that has no answer.
     virtual void finish_files(const std::string& guest, const wire::FileOrder& order,
                               const OnFilesDone& on_done) = 0;

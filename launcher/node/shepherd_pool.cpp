@@ -85,11 +85,12 @@ ShepherdPool::Shepherd& ShepherdPool::start_shepherd(const std::string& guest) {
     return shepherd;
 }
 
-/// The tasks that are excluded need to be watched one by one, or take long anyway.
+/// The tasks that are excluded need to be watched one by one, or take long anyway. A task in a batch is too
+/// brief for a scan of its memory, so its shepherd judges it by its peak.
 bool ShepherdPool::can_batch(const Task& task) const {
-    return task.guest.empty() && task.memory_limit() == 0 && !uses_scratch(*task.spec) &&
-           task.detail.credential().empty() && !task.spec->wrapper && !task.spec->exit_rules &&
-           task.spec->builtin != true;
+    const TaskSpec& spec = *task.spec;
+    return task.guest.empty() && task.detail.credential().empty() && !spec.exit_rules &&
+           spec.builtin != true && (!spec.wrapper || spec.wrapper->bypass_if_unchanged);
 }
 
 wire::ToShepherd ShepherdPool::order_to_run(Shepherd& shepherd, const MonitoredTask& running) const {
@@ -175,6 +176,18 @@ void ShepherdPool::renew_credential(const AttemptKey& attempt, const std::string
     }
 }
 
+void ShepherdPool::set_output_paused(bool is_paused) {
+    if (std::exchange(is_output_paused_, is_paused) == is_paused) return;
+    for (auto& [id, shepherd] : shepherds_) answer_for_room(shepherd);
+}
+
+void ShepherdPool::answer_for_room(Shepherd& shepherd) const {
+    if (is_output_paused_ || !std::exchange(shepherd.awaits_room, false)) return;
+    wire::ToShepherd order;
+    order.set_takes_output(true);
+    shepherd.channel->send(order.SerializeAsString());
+}
+
 void ShepherdPool::for_each(const std::function<void(Running&)>& visit) {
     for (auto& [id, shepherd] : shepherds_) {
         if (shepherd.running) visit(*shepherd.running);
@@ -192,6 +205,9 @@ void ShepherdPool::receive(ShepherdId id, std::string_view bytes) {
         *reply.mutable_piece() = piece_for_guest(setup_, running.task, message.piece_request());
         shepherd.channel->send(reply.SerializeAsString());
     }
+    shepherd.awaits_room =
+        message.awaits_room() && shepherd.channel->unsent_bytes() < limits::file_piece_bytes;
+    answer_for_room(shepherd);
     if (!shepherd.guest.empty())
         message = running.filter.check(setup_, running.task,
                                        std::chrono::ceil<Duration>(Clock::now() - running.started), message);
@@ -282,11 +298,12 @@ void ShepherdPool::handle_death(ShepherdId id, const char* cause) {
 void ShepherdPool::scan_memory() {
     if (is_idle()) return;
     const auto began = Clock::now();
-    const ProcessTree tree;
+    std::optional<ProcessTree> tree;
     std::vector<ShepherdId> overdue;
     for (auto& [id, shepherd] : shepherds_) {
         if (!shepherd.running || !shepherd.running->batched_tasks.empty()) continue;
-        if (shepherd.running->memory.measure(shepherd.running->task, tree.descendants(shepherd.pid)))
+        if (!tree) tree.emplace();
+        if (shepherd.running->memory.measure(shepherd.running->task, tree->descendants(shepherd.pid)))
             order_stop(*shepherd.channel, shepherd.running->task.key, wire::OUT_OF_MEMORY);
         if (began > shepherd.running->overdue_at) overdue.push_back(id);
     }

@@ -39,6 +39,7 @@ public:
     void start(std::deque<Task>& tasks) override;
     void recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) override;
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
+    void set_output_paused(bool is_paused) override;
     void renew_credential(const AttemptKey& attempt, const std::string& proxy) override;
 
     void finish_files(const std::string& guest, const wire::FileOrder& order,
@@ -60,11 +61,13 @@ private:
         std::shared_ptr<const SharedDescription> shared;  ///< The last one that was sent to it.
         std::optional<MonitoredTask> running;
         std::chrono::nanoseconds offline_deadline{};  ///< The last deadline that was sent to it.
+        bool awaits_room = false;
     };
 
     /// Takes a shepherd off the idle list, or starts a new one.
     Shepherd& acquire_shepherd(const std::string& guest);
     Shepherd& start_shepherd(const std::string& guest);
+    void answer_for_room(Shepherd& shepherd) const;
     [[nodiscard]] wire::ToShepherd order_to_run(Shepherd& shepherd, const MonitoredTask& running) const;
     void stop(Shepherd& shepherd, const AttemptKey& attempt, wire::Ending cause);
     void receive(ShepherdId id, std::string_view bytes);
@@ -86,6 +89,7 @@ private:
     std::optional<std::chrono::nanoseconds> offline_deadline_;  ///< This counts from the machine's boot.
     ShepherdStarter starter_;
     Appenders appenders_;
+    bool is_output_paused_ = false;
     net::Timer memory_timer_;
     Clock::duration last_scan_cost_{};
 };

@@ -11,9 +11,19 @@
 
 namespace htcgrid::node {
 
-bool Staging::lacks_nothing(Waiting& waiting) const {
-    while (!waiting.missing.empty() && cached_.contains(waiting.missing.back())) waiting.missing.pop_back();
-    return waiting.missing.empty();
+bool Staging::lacks_nothing(Waiting& waiting) {
+    for (; !waiting.missing.empty(); waiting.missing.pop_back()) {
+        const auto found = cached_.find(waiting.missing.back());
+        if (found == cached_.end()) return false;
+        // The same content may have been purged and stored again, under another name.
+        if (found->second.is_link && ::access(cached_file(scratch_, found->first).c_str(), R_OK) != 0) {
+            ::unlink(cached_file(scratch_, found->first).c_str());
+            cached_.erase(found);
+            return false;
+        }
+        found->second.job = waiting.task.key.job;
+    }
+    return true;
 }
 
 std::optional<Task> Staging::add(Task task) {
@@ -48,11 +58,21 @@ std::optional<wire::PieceRequest> Staging::next_request() {
     request.set_job(number(first.task.key.job));
     request.set_digest(download_->digest);
     request.set_offset(download_->size);
+    request.set_takes_path(may_see_store_);
     return request;
 }
 
-void Staging::store(Download& download, const wire::FilePiece& piece) {
+void Staging::link(const std::string& digest, const wire::FilePiece& piece, JobId job) {
+    std::error_code ignored;
+    may_see_store_ = ::access(piece.path().c_str(), R_OK) == 0 &&
+                     std::cmp_equal(fs::file_size(piece.path(), ignored), piece.file_size()) &&
+                     ::symlink(piece.path().c_str(), cached_file(scratch_, digest).c_str()) == 0;
+    if (may_see_store_) cached_[digest] = {.job = job, .is_link = true};
+}
+
+void Staging::store(Download& download, const wire::FilePiece& piece, JobId job) {
     if (piece.denied()) refuse("the dispatcher would not send an input file");
+    if (!piece.path().empty()) return link(download.digest, piece, job);
     const fs::path draft = scratch_ / "download";
     if (!download.file) download.file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
     write_all(download.file.get(), piece.data(), draft);
@@ -63,7 +83,7 @@ void Staging::store(Download& download, const wire::FilePiece& piece) {
     const fs::path path = cached_file(scratch_, download.digest);
     if (::close(download.file.release()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0)
         fail_on_file("write", path);
-    cached_[download.digest] = download.size;
+    cached_[download.digest] = {download.size, job};
     cached_bytes_ += download.size;
 }
 
@@ -73,10 +93,11 @@ Staging::Outcome Staging::receive(const wire::FilePiece& piece) {
     if (!job || !download_) return outcome;
     const std::string digest = download_->digest;
     try {
-        store(*download_, piece);
+        store(*download_, piece, *job);
         if (!cached_.contains(digest)) return outcome;
     } catch (const Error& error) {
         outcome.cause = error.what();
+        ::unlink((scratch_ / "download").c_str());
     }
     download_.reset();
     waiting_.remove_if([&](Waiting& waiting) {
@@ -91,15 +112,43 @@ Staging::Outcome Staging::receive(const wire::FilePiece& piece) {
     return outcome;
 }
 
+void Staging::rewind() {
+    requested_for_.reset();
+    is_checking_ = false;
+    note_purge();
+}
+
+std::optional<wire::CacheCheck> Staging::next_check() {
+    if (is_checking_ || !std::exchange(is_check_due_, false) || cached_.empty()) return std::nullopt;
+    is_checking_ = true;
+    std::set<JobId> jobs;
+    for (const auto& [digest, file] : cached_) jobs.insert(file.job);
+    wire::CacheCheck check;
+    for (const JobId job : jobs) check.add_jobs(number(job));
+    return check;
+}
+
+void Staging::receive(const wire::CacheReply& reply, const std::set<std::string>& needed) {
+    is_checking_ = false;
+    const std::set<std::int64_t> purged{reply.purged_jobs().begin(), reply.purged_jobs().end()};
+    evict_if([&](const std::string& digest, const CachedFile& file) {
+        return purged.contains(number(file.job)) && !needed.contains(digest);
+    });
+}
+
 bool Staging::is_overfull() const {
-    return cached_bytes_ > 2 * limits::file_bytes;
+    return cached_bytes_ > 8 * gibibyte;
 }
 
 void Staging::evict_all_but(const std::set<std::string>& digests) {
+    evict_if([&](const std::string& digest, const CachedFile&) { return !digests.contains(digest); });
+}
+
+void Staging::evict_if(const std::function<bool(const std::string&, const CachedFile&)>& is_unwanted) {
     std::erase_if(cached_, [&](const auto& entry) {
-        if (digests.contains(entry.first)) return false;
+        if (!is_unwanted(entry.first, entry.second)) return false;
         ::unlink(cached_file(scratch_, entry.first).c_str());
-        cached_bytes_ -= entry.second;
+        cached_bytes_ -= entry.second.size;
         return true;
     });
 }

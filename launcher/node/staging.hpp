@@ -33,8 +33,15 @@ public:
     /// Returns nothing while a request is in flight.
     [[nodiscard]] std::optional<wire::PieceRequest> next_request();
     [[nodiscard]] Outcome receive(const wire::FilePiece& piece);
-    /// Forgets the request in flight, which was lost with its connection.
-    void rewind() { requested_for_.reset(); }
+    /// Forgets the requests in flight, which were lost with their connection.
+    void rewind();
+
+    /// Notes that jobs have been purged, whose files may be in the cache.
+    void note_purge() { is_check_due_ = true; }
+    /// Returns nothing while a check is in flight, or none is due.
+    [[nodiscard]] std::optional<wire::CacheCheck> next_check();
+    /// Removes the files of those jobs, except the ones that are `needed` for other tasks.
+    void receive(const wire::CacheReply& reply, const std::set<std::string>& needed);
 
     [[nodiscard]] bool is_overfull() const;
     void evict_all_but(const std::set<std::string>& digests);
@@ -44,6 +51,11 @@ private:
         Task task;
         std::vector<std::string> missing;
     };
+    struct CachedFile {
+        std::int64_t size = 0;
+        JobId job{};           ///< The last one that has used it.
+        bool is_link = false;  ///< Whether it is a symbolic link into the file store.
+    };
     struct Download {
         std::string digest;
         Fd file;
@@ -51,15 +63,20 @@ private:
         std::int64_t size = 0;
     };
 
-    bool lacks_nothing(Waiting& waiting) const;
-    void store(Download& download, const wire::FilePiece& piece);
+    bool lacks_nothing(Waiting& waiting);
+    void store(Download& download, const wire::FilePiece& piece, JobId job);
+    void link(const std::string& digest, const wire::FilePiece& piece, JobId job);
+    void evict_if(const std::function<bool(const std::string&, const CachedFile&)>& is_unwanted);
 
     fs::path scratch_;
-    std::map<std::string, std::int64_t> cached_;
+    std::map<std::string, CachedFile> cached_;
     std::int64_t cached_bytes_ = 0;
     std::list<Waiting> waiting_;
     std::optional<Download> download_;
     std::optional<JobId> requested_for_;
+    bool may_see_store_ = true;
+    bool is_check_due_ = false;
+    bool is_checking_ = false;
 };
 
 }  // namespace htcgrid::node

@@ -5,23 +5,12 @@
 #include <array>
 #include <utility>
 
-#include "launcher/shepherd/layout.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
-#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/base/names.hpp"
+#include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::node {
-namespace {
-
-constexpr std::string_view cut_mark = "\n[htcgrid: cut here, at the limit overflow_output]\n";
-
-std::string_view take_front(std::string_view& bytes, std::int64_t most) {
-    const std::string_view front = bytes.substr(0, std::max<std::int64_t>(most, 0));
-    bytes.remove_prefix(front.size());
-    return front;
-}
-
-}  // namespace
 
 OutputSink::OutputSink(int output_number, const StreamSpec& spec, const wire::NodeSetup& setup,
                        const wire::AttemptId& attempt)
@@ -45,40 +34,23 @@ bool OutputSink::read() {
     const ssize_t size = ::read(our_end_.get(), buffer.data(), buffer.size());
     if (size <= 0) return false;
     const std::string_view bytes{buffer.data(), static_cast<std::size_t>(size)};
-    const bool is_captured = !named_ || spec_.is_kept;
     if (failure_) return true;
     note_failure_of([&] {
-        const std::size_t kept = is_captured || spec_.captures_too ? keep_beginning(bytes) : 0;
         if (named_) named_->write(bytes);
-        if (is_captured && kept < bytes.size()) overflow(bytes.substr(kept));
+        if (is_captured_whole() || spec_.captures_too) capture(bytes);
     });
     return true;
 }
 
-std::size_t OutputSink::keep_beginning(std::string_view bytes) {
-    const std::string_view kept = take_front(bytes, setup_.rules().captured_bytes() - captured_);
+void OutputSink::capture(std::string_view bytes) {
+    const wire::TaskRules& rules = setup_.rules();
+    const std::int64_t limit = rules.captured_bytes() + (is_captured_whole() ? rules.overflow_bytes() : 0);
+    const std::string_view kept = bytes.substr(0, limit - captured_);
     unsent_ += kept;
     captured_ += std::ssize(kept);
-    return kept.size();
-}
-
-std::string OutputSink::overflow_name() const {
-    return fmt::format("{}.{}", attempt_name(key_of(attempt_)),
-                       name_of(output_number_ == 1 ? Stream::out : Stream::err));
-}
-
-void OutputSink::overflow(std::string_view bytes) {
-    if (!overflow_) {
-        const fs::path directory = spec_.is_kept ? setup_.scratch() : setup_.overflow_directory();
-        make_directories(directory);
-        overflow_path_ = directory / overflow_name();
-        overflow_ = open_file(overflow_path_, O_WRONLY | O_CREAT | O_TRUNC);
-    }
-    const std::string_view spilled = take_front(bytes, setup_.rules().overflow_bytes() - overflowed_);
-    write_all(overflow_.get(), spilled, overflow_path_);
-    overflowed_ += std::ssize(spilled);
-    if (dropped_ == 0 && !bytes.empty()) write_all(overflow_.get(), cut_mark, overflow_path_);
-    dropped_ += std::ssize(bytes);
+    if (kept.size() == bytes.size() || !is_captured_whole()) return;
+    refuse("its {} passed the limit of {}; send so much to a file, or raise the setting overflow_output",
+           name_of(output_number_ == 1 ? Stream::out : Stream::err), format_size(limit));
 }
 
 void OutputSink::send_to(wire::FromShepherd& message) {
@@ -99,31 +71,15 @@ void OutputSink::note_failure_of(const std::function<void()>& write) {
     }
 }
 
-void OutputSink::report_overflow(wire::Result& result) {
-    wire::Overflow& overflow = *result.add_overflows();
-    overflow.set_output_number(output_number_);
-    overflow.set_path(spec_.is_kept ? overflow_name() : overflow_path_.native());
-    overflow.set_size(overflowed_);
-    overflow.set_dropped(dropped_);
-    if (!spec_.is_kept) return;
-    const int output_number = first_file_output + result.files_size();
-    // If that fails, the launcher finds no file and says so.
-    static_cast<void>(::rename(overflow_path_.c_str(),
-                               outgoing_file(setup_.scratch(), key_of(attempt_), output_number).c_str()));
-    wire::OutputFile& file = *result.add_files();
-    file.set_output_number(output_number);
-    file.set_name(overflow_name());
-    file.set_size(overflowed_ + (dropped_ > 0 ? std::ssize(cut_mark) : 0));
-}
-
 void OutputSink::finish(wire::FromShepherd& message) {
     while (read()) {
     }
     send_to(message);
     if (named_) note_failure_of([&] { named_->finish(message); });
-    if (!overflow_) return;
-    note_failure_of([&] { close_written(std::move(overflow_), overflow_path_); });
-    report_overflow(*message.mutable_result());
+    if (captured_ <= setup_.rules().captured_bytes()) return;
+    wire::LongStream& stream = *message.mutable_result()->add_long_streams();
+    stream.set_output_number(output_number_);
+    stream.set_size(captured_ - setup_.rules().captured_bytes());
 }
 
 }  // namespace htcgrid::node

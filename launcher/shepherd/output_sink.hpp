@@ -7,15 +7,16 @@
 #include "launcher/shepherd/stream_file.hpp"
 #include "launcher/shepherd/task_process.hpp"
 #include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::node {
+
+inline constexpr std::int64_t full_chunk_bytes = 512 * kibibyte;
 
 /// Receives one stream of a task through a pipe. Even a named file is written here and not by the task, so
 /// that a failed write is noticed when the task ignores it.
 ///
-/// The beginning of a captured stream goes to the store, and what follows goes to an overflow file on this
-/// node. Bytes past that file's limit are counted and dropped. If the stream is kept, its overflow file goes
-/// to the store too, once the task has ended.
+/// A captured stream goes to the launcher. One that passes its limit fails the task.
 class OutputSink {
 public:
     OutputSink(int output_number, const StreamSpec& spec, const wire::NodeSetup& setup,
@@ -26,6 +27,8 @@ public:
     [[nodiscard]] bool has_unsent() const {
         return !unsent_.empty() || (named_ && named_->has_unfinished_line());
     }
+    /// Whether so much has gathered that it should be sent at once.
+    [[nodiscard]] bool is_full() const { return std::ssize(unsent_) >= full_chunk_bytes; }
     /// The error of the first write that failed.
     [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
@@ -36,13 +39,10 @@ public:
     void finish(wire::FromShepherd& message);
 
 private:
-    /// Returns how many of the bytes are for the store.
-    std::size_t keep_beginning(std::string_view bytes);
-    void overflow(std::string_view bytes);
+    [[nodiscard]] bool is_captured_whole() const { return !named_ || spec_.is_kept; }
+    void capture(std::string_view bytes);
     /// Runs `write`, and notes its error if it is the first.
     void note_failure_of(const std::function<void()>& write);
-    void report_overflow(wire::Result& result);
-    [[nodiscard]] std::string overflow_name() const;
 
     int output_number_;
     const StreamSpec& spec_;
@@ -51,12 +51,8 @@ private:
     Fd our_end_;
     Fd task_end_;
     std::optional<StreamFile> named_;
-    fs::path overflow_path_;
-    Fd overflow_;
     std::string unsent_;
     std::int64_t captured_ = 0;
-    std::int64_t overflowed_ = 0;
-    std::int64_t dropped_ = 0;
     std::optional<std::string> failure_;
 };
 

@@ -98,8 +98,8 @@ private:
         shared_ = decode_shared_spec(task.shared().options(), task.shared().secrets());
         setup_ = std::move(*task.mutable_setup());
         shared_limits_ = limits_for(shared_.defaults.soft_limits);
-        if (std::string& overflow = *setup_.mutable_overflow_directory(); overflow.starts_with("~/"))
-            overflow.replace(0, 1, account_.home);
+        if (std::string& directory = *setup_.mutable_record_directory(); directory.starts_with("~/"))
+            directory.replace(0, 1, account_.home);
     }
 
     wire::FromShepherd run(const wire::RunTask& task) {
@@ -157,6 +157,7 @@ private:
         if (input.digest.empty()) return file.write(input.data);
         // The file is copied, since the task may change it.
         fs::copy_file(cached_file(setup_.scratch(), input.digest), file.path());
+        fs::permissions(file.path(), fs::perms::owner_write, fs::perm_options::add);
     }
 
     void run_wrapper(const TaskSpec& spec, const wire::RunTask& task, wire::FromShepherd& message) {

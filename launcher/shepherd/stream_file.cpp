@@ -52,7 +52,7 @@ StreamFile::StreamFile(const StreamSpec& spec, const wire::NodeSetup& setup, int
         return;
     }
     record_path_ =
-        fs::path{setup.overflow_directory()} / "appends" / sha256(spec.writer + path_.native()).substr(0, 32);
+        fs::path{setup.record_directory()} / "appends" / sha256(spec.writer + path_.native()).substr(0, 32);
     if (attempt_ > 1) undo_earlier_attempt();
 }
 

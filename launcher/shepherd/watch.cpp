@@ -42,7 +42,7 @@ public:
             handle_orders();
             std::array<pollfd, 4> watched{
                 {{child_signals, POLLIN, 0}, {launcher_.fd(), POLLIN, 0}, {-1, 0, 0}, {-1, 0, 0}}};
-            for (std::size_t i = 0; i < sinks_.size(); ++i)
+            for (std::size_t i = 0; i < sinks_.size() && !awaits_room_; ++i)
                 watched.at(2 + i) = {sinks_[i].our_end(), POLLIN, 0};
             ::poll(watched.data(), watched.size(), timeout());
             if (watched[0].revents != 0 && reap(child_signals)) return check_brief_peak();
@@ -155,6 +155,7 @@ private:
         while (const auto order = launcher_.next()) {
             if (order->has_stop() && (order->stop() != wire::OUT_OF_MEMORY || is_out_of_memory()))
                 stop(order->stop());
+            if (order->has_takes_output()) awaits_room_ = false;
             if (order->has_credential() && !rules_.proxy_path.empty()) renew_proxy(order->credential());
         }
         if (launcher_.is_closed()) stop(wire::LOST);
@@ -221,7 +222,9 @@ private:
     void take_output(OutputSink& sink) {
         sink.read();
         if (sink.failure()) stop(wire::OUTPUT_FAILED);
-        schedule_send(sink);
+        // A task that prints faster than its output can be stored waits, as it would for a slow disk.
+        if (sink.is_full()) awaits_room_ = true;
+        sink.is_full() ? send_output() : schedule_send(sink);
     }
 
     void schedule_send(const OutputSink& sink) {
@@ -238,6 +241,7 @@ private:
             sink.send_to(message);
             schedule_send(sink);
         }
+        message.set_awaits_room(awaits_room_);
         if (message.chunks_size() > 0) launcher_.send(message);
     }
 
@@ -249,6 +253,7 @@ private:
     Phase phase_ = Phase::running;
     bool has_leader_ended_ = false;
     bool has_warned_ = false;
+    bool awaits_room_ = false;
     std::int64_t page_faults_ = 0;
     BackgroundProgress background_;
     Clock::time_point next_background_check_ = never;

@@ -42,7 +42,9 @@ std::string read_up_to(int fd, std::int64_t size, const fs::path& path) {
     std::string bytes;
     std::int64_t filled = 0;
     while (filled < size) {
-        if (filled == std::ssize(bytes)) bytes.resize(std::min(size, std::max(4 * kibibyte, 2 * filled)));
+        // Most files are far smaller than `size`, but a piece of a large file is not.
+        const std::int64_t room = filled > 0 && size <= mebibyte ? size : std::max(4 * kibibyte, 2 * filled);
+        if (filled == std::ssize(bytes)) bytes.resize(std::min(size, room));
         const ssize_t got = ::read(fd, &bytes[filled], bytes.size() - filled);
         if (got == 0) break;
         if (got < 0 && errno != EINTR) fail_on_file("read", path);
@@ -109,6 +111,15 @@ bool try_write(int fd, std::string_view bytes) {
 
 void write_all(int fd, std::string_view bytes, const fs::path& path) {
     if (!try_write(fd, bytes)) fail_on_file("write", path);
+}
+
+void write_at(int fd, std::int64_t offset, std::string_view bytes, const fs::path& path) {
+    if (::lseek(fd, offset, SEEK_SET) < 0) fail_on_file("write", path);
+    write_all(fd, bytes, path);
+}
+
+void sync_to_disk(int fd, const fs::path& path) {
+    if (::fsync(fd) != 0) fail_on_file("write", path);
 }
 
 void replace_file(const fs::path& path, std::string_view content, mode_t mode) {

@@ -42,6 +42,11 @@ namespace fs = std::filesystem;
 [[nodiscard]] bool try_write(int fd, std::string_view bytes);
 void write_all(int fd, std::string_view bytes, const fs::path& path);
 
+void write_at(int fd, std::int64_t offset, std::string_view bytes, const fs::path& path);
+
+/// Waits until the file's content, or the directory's entries, are durable.
+void sync_to_disk(int fd, const fs::path& path);
+
 /// Replaces the file atomically and durably. By default only the owner can read it.
 void replace_file(const fs::path& path, std::string_view content, mode_t mode = 0600);
 

@@ -19,7 +19,8 @@ Home Home::from_environment() {
 void Home::create() const {
     try {
         if (std::error_code ignored; !fs::exists(root_, ignored)) make_private_directory(root_);
-        for (const fs::path& directory : {run(), database(), logs(), overflow(), partitions(), scratch()}) {
+        for (const fs::path& directory :
+             {run(), database(), logs(), overflow(), files(), partitions(), scratch()}) {
             make_private_directory(directory);
         }
     } catch (const Error& error) {

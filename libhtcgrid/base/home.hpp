@@ -21,6 +21,7 @@ public:
     [[nodiscard]] fs::path database() const { return root_ / "database"; }
     [[nodiscard]] fs::path logs() const { return root_ / "log"; }
     [[nodiscard]] fs::path overflow() const { return root_ / "output"; }
+    [[nodiscard]] fs::path files() const { return root_ / "files"; }
     [[nodiscard]] fs::path partitions() const { return root_ / "partitions"; }
     /// The scripts and logs of batch jobs.
     [[nodiscard]] fs::path batch() const { return root_ / "batch"; }

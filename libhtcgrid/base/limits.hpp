@@ -35,8 +35,11 @@ inline constexpr int labels = 32;
 inline constexpr std::int64_t files_per_task = 10'000;
 inline constexpr std::int64_t file_name_bytes = 4 * mebibyte;  ///< This keeps a task within one message.
 inline constexpr std::int64_t inputs_per_job = 500'000;
-inline constexpr std::int64_t file_bytes = 4 * gibibyte;
+inline constexpr std::int64_t file_bytes = 1024 * gibibyte;
 inline constexpr std::int64_t file_piece_bytes = mebibyte;
+/// A file or a stream of at most this size stays in the database, where it costs less than a file would.
+inline constexpr std::int64_t small_item_bytes = 32 * kibibyte;
+inline constexpr std::int64_t shard_bytes = 4 * gibibyte;
 
 inline constexpr std::int64_t request_bytes = 256 * mebibyte;
 inline constexpr std::int64_t own_addition_bytes = 32 * mebibyte;  ///< It must fit a launcher's message.

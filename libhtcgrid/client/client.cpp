@@ -59,7 +59,7 @@ TaskPage Client::tasks(JobId job, const TaskQuery& query) {
 OutputPage Client::output(JobId job, const OutputQuery& query) {
     // A page ends once its output exceeds this size, so that a job's output need not fit in memory.
     constexpr std::size_t bytes_per_page = 256 * mebibyte;
-    OutputPage page = gateway_->output(job, query);
+    OutputPage page = gateway_->output(job, query, api::LongStreams::none);
     std::optional<std::string> first_problem;
     std::size_t bytes = 0;
     for (auto task = page.tasks.begin(); task != page.tasks.end(); ++task) {

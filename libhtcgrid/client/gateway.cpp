@@ -85,10 +85,10 @@ TaskPage Gateway::tasks(JobId job, const TaskQuery& query) {
     return parse_reply<TaskPage>(transport_.send("GET", path));
 }
 
-OutputPage Gateway::output(JobId job, const OutputQuery& query) {
+OutputPage Gateway::output(JobId job, const OutputQuery& query, LongStreams long_streams) {
     return parse_reply<OutputPage>(
-        transport_.send("GET", fmt::format("{}/output?from={}&to={}&unfinished={:d}", path_of({job}),
-                                           query.from, query.to, query.unfinished)));
+        transport_.send("GET", fmt::format("{}/output?from={}&to={}&unfinished={:d}&long={}", path_of({job}),
+                                           query.from, query.to, query.unfinished, name_of(long_streams))));
 }
 
 std::string Gateway::why(const Target& target) {

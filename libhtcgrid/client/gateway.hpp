@@ -36,7 +36,7 @@ public:
     /// Returns the jobs as they then are, whether the condition held or the time ran out.
     std::vector<JobStatus> wait(const WaitRequest& request);
     TaskPage tasks(JobId job, const TaskQuery& query);
-    OutputPage output(JobId job, const OutputQuery& query);
+    OutputPage output(JobId job, const OutputQuery& query, LongStreams long_streams = LongStreams::beginning);
     std::string why(const Target& target);
     Overview info();
     Load load();

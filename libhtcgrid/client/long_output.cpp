@@ -12,7 +12,8 @@
 namespace htcgrid::api {
 namespace {
 
-/// Reads an overflow's file, which is either one of the task's output files or a file on its node.
+/// Reads a file in which release 0.1.0 has left long output. It is either one of the task's output files or a
+/// file on its node.
 class OverflowFile {
 public:
     OverflowFile(Gateway& gateway, JobId job, const TaskOutput& task, const Overflow& overflow)
@@ -21,7 +22,7 @@ public:
           overflow_{overflow},
           file_{.index = task.index,
                 .attempt = task.attempt,
-                .output_number = overflow.stream == Stream::out ? 1 : 2} {}
+                .output_number = output_number_of(overflow.stream)} {}
 
     /// Returns "" if the file cannot be read, and `problem` then says why.
     std::string piece_at(std::int64_t offset) {
@@ -36,14 +37,7 @@ public:
 
     [[nodiscard]] const std::string& problem() const { return problem_; }
 
-    /// The gateway does not expire the job until its files are marked as delivered.
-    void mark_delivered() {
-        try {
-            gateway_.mark_delivered(job_, {.files = {file_}});
-        } catch (const Error&) {  // NOLINT(*-empty-catch)
-            // The caller has all the output. A failure only means that the job is kept longer.
-        }
-    }
+    void mark_delivered() { mark_streams_delivered(gateway_, job_, {file_}); }
 
 private:
     std::string piece_on_node(std::int64_t offset) {
@@ -73,11 +67,53 @@ private:
 
 }  // namespace
 
+StoredStream::StoredStream(Gateway& gateway, JobId job, const TaskOutput& task, Stream stream)
+    : gateway_{gateway},
+      job_{job},
+      file_{.index = task.index, .attempt = task.attempt, .output_number = output_number_of(stream)},
+      in_page_{stream == Stream::out ? task.out : task.err},
+      size_{std::ssize(in_page_)} {
+    for (const Overflow& overflow : task.overflow) {
+        if (overflow.stream == stream && overflow.is_stored()) size_ += overflow.size;
+    }
+}
+
+void StoredStream::read(std::int64_t first, std::int64_t end,
+                        const std::function<void(std::string_view)>& write) const {
+    for (std::string fetched; first < end;) {
+        const bool is_in_page = first < std::ssize(in_page_);
+        if (!is_in_page) fetched = gateway_.output_piece(job_, file_, first);
+        const std::string_view piece = (is_in_page ? in_page_.substr(first) : fetched).substr(0, end - first);
+        if (piece.empty()) fail(ErrorKind::internal, "the gateway has sent an empty piece of output");
+        write(piece);
+        first += std::ssize(piece);
+    }
+}
+
+void mark_streams_delivered(Gateway& gateway, JobId job, std::vector<OutputFile> streams) {
+    try {
+        if (!streams.empty()) gateway.mark_delivered(job, {.files = std::move(streams)});
+    } catch (const Error&) {  // NOLINT(*-empty-catch)
+        // The caller has all the output. A failure only means that the job is kept longer.
+    }
+}
+
 std::optional<std::string> read_overflow(Gateway& gateway, JobId job, const TaskOutput& task,
                                          const Overflow& overflow,
                                          const std::function<void(std::string_view)>& write) {
     const std::string subject =
         fmt::format("the {} of {}", name_of(overflow.stream), describe({job, task.index}));
+    if (overflow.is_stored()) {
+        const StoredStream stream{gateway, job, task, overflow.stream};
+        try {
+            stream.read(stream.size() - overflow.size, stream.size(), write);
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::not_found) throw;
+            return fmt::format("{} is incomplete: {}", subject, error.what());
+        }
+        mark_streams_delivered(gateway, job, {{task.index, task.attempt, output_number_of(overflow.stream)}});
+        return std::nullopt;
+    }
     if (overflow.path.empty())
         return fmt::format("{} has been purged: {} are gone", subject, format_size(overflow.dropped));
     OverflowFile file{gateway, job, task, overflow};
@@ -99,16 +135,19 @@ std::optional<std::string> read_overflow(Gateway& gateway, JobId job, const Task
 
 std::vector<std::string> append_overflows(Gateway& gateway, JobId job, TaskOutput& task) {
     std::vector<std::string> problems;
-    for (Overflow& overflow : std::exchange(task.overflow, {})) {
-        std::string& stream = overflow.stream == Stream::out ? task.out : task.err;
-        const std::int64_t before = std::ssize(stream);
+    std::vector<Overflow> missing;
+    for (Overflow overflow : task.overflow) {
+        std::string rest;
         auto problem =
-            read_overflow(gateway, job, task, overflow, [&](std::string_view piece) { stream += piece; });
+            read_overflow(gateway, job, task, overflow, [&](std::string_view piece) { rest += piece; });
+        overflow.size -= std::ssize(rest);
+        std::string& stream = overflow.stream == Stream::out ? task.out : task.err;
+        stream = stream.empty() ? std::move(rest) : std::move(stream) + rest;
         if (!problem) continue;
-        overflow.size -= std::ssize(stream) - before;
-        task.overflow.push_back(std::move(overflow));
+        missing.push_back(std::move(overflow));
         problems.push_back(std::move(*problem));
     }
+    task.overflow = std::move(missing);
     return problems;
 }
 

@@ -1,4 +1,4 @@
-// Reads the part of a captured stream that was too long for the store, and says what is missing from it.
+// Reads the part of a stream that a page of output has left out, and says what is missing from it.
 #pragma once
 
 #include <functional>
@@ -9,6 +9,27 @@
 #include "libhtcgrid/client/gateway.hpp"
 
 namespace htcgrid::api {
+
+/// One stream of a task in a page, as far as the gateway has it.
+class StoredStream {
+public:
+    /// The page must not have been read with LongStreams::end.
+    StoredStream(Gateway& gateway, JobId job, const TaskOutput& task, Stream stream);
+
+    [[nodiscard]] std::int64_t size() const { return size_; }
+    /// Passes the bytes from `first` up to `end` to `write`. Throws if they have been purged meanwhile.
+    void read(std::int64_t first, std::int64_t end, const std::function<void(std::string_view)>& write) const;
+
+private:
+    Gateway& gateway_;
+    JobId job_;
+    OutputFile file_;
+    std::string_view in_page_;
+    std::int64_t size_;
+};
+
+/// Tells the gateway that these streams have been read, so that their job may expire.
+void mark_streams_delivered(Gateway& gateway, JobId job, std::vector<OutputFile> streams);
 
 /// Passes as much of the long output as can be read to `write`. If any is missing, returns a sentence that
 /// says so.

@@ -1,7 +1,6 @@
 #include "libhtcgrid/client/transfer.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include <fmt/format.h>
 
@@ -136,12 +135,14 @@ std::string upload_file(Gateway& gateway, const fs::path& path) {
     }
     const std::int64_t start = ::lseek(file.get(), 0, SEEK_CUR);
     if (start < 0) {
-        // The digest is sent before the content, so input that cannot be read twice is copied to memory.
-        const Fd pipe = std::exchange(file, Fd{::memfd_create("upload", MFD_CLOEXEC)});
+        // The digest is sent before the content, so input that cannot be read twice is copied to a file.
+        const TemporaryFile copy{fs::temp_directory_path() / ("htcgrid-" + random_token())};
+        const Fd pipe = std::exchange(file, open_file(copy.path(), O_RDWR | O_CREAT | O_EXCL));
+        ::unlink(copy.path().c_str());
         std::int64_t size = 0;
         for (std::string piece; !(piece = read_up_to(pipe.get(), limits::file_piece_bytes, path)).empty();) {
             check_size(size += std::ssize(piece), path);
-            write_all(file.get(), piece, path);
+            write_all(file.get(), piece, copy.path());
         }
     }
     const auto piece_at = [&](std::int64_t offset) {

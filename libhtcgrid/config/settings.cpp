@@ -148,6 +148,7 @@ Settings read_site_settings(const std::filesystem::path& file) {
     readers.insert({
         {"database", [&](Text text) { service.database = text; }},
         {"secrets", [&](Text text) { service.secrets = beside_file(text); }},
+        {"files", [&](Text text) { service.files = beside_file(text); }},
         {"socket", [&](Text text) { service.socket = beside_file(text); }},
         {"dispatchers[]", [&](Text text) { service.dispatchers.push_back(parse_address(text)); }},
         {"admins[]", [&](Text text) { service.admins.push_back(text); }},

@@ -26,6 +26,7 @@ struct GridSettings {
 struct ServiceSettings {
     std::string database;  ///< A libpq connection string.
     std::filesystem::path secrets;
+    std::filesystem::path files;  ///< The file store. If this is empty, the database holds everything.
     std::filesystem::path socket = "/run/htcgrid/api.sock";
     std::vector<Address> dispatchers;  ///< The addresses by which nodes reach them.
     std::vector<std::string> admins;
@@ -51,7 +52,7 @@ struct Settings {
     Duration kill_grace = std::chrono::seconds{3};
     int max_losses = RetryBudgets{}.losses;
     std::int64_t captured_output = mebibyte;
-    std::int64_t overflow_output = gibibyte;
+    std::int64_t overflow_output = 16 * gibibyte;
     std::optional<std::int64_t> local_memory;
     std::optional<Duration> local_time_limit;
     Duration file_patience = std::chrono::seconds{10};

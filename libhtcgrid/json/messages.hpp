@@ -10,11 +10,24 @@
 #include <htcgrid/error.hpp>
 #include <htcgrid/status.hpp>
 
+#include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 
 namespace htcgrid::api {
+
+/// The API numbers the two streams like a task's output files, which come after them.
+[[nodiscard]] constexpr int output_number_of(Stream stream) {
+    return stream == Stream::out ? 1 : 2;
+}
+
+/// What a page of output holds of a long stream. Its `overflow` counts the rest.
+enum class LongStreams {
+    beginning,  ///< As much as the setting captured_output allows.
+    end,        ///< Its last limits::small_item_bytes.
+    none,       ///< Nothing, if it is longer than that. Pieces are quicker to read than JSON.
+};
 
 struct Submitted {
     JobId id{};
@@ -234,4 +247,9 @@ struct Failure {
 template <>
 struct htcgrid::Names<htcgrid::api::Until> {
     static constexpr std::array words{"all", "any", "change"};
+};
+
+template <>
+struct htcgrid::Names<htcgrid::api::LongStreams> {
+    static constexpr std::array words{"beginning", "end", "none"};
 };

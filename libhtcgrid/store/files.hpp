@@ -1,4 +1,4 @@
-// Input files, stored once by digest, in pieces of limits::file_piece_bytes.
+// Input files, which are stored once by digest, and travel in pieces of limits::file_piece_bytes.
 #pragma once
 
 #include <string>
@@ -19,6 +19,8 @@ struct FileUpload {
     std::int64_t size = 0;
     std::int64_t offset = 0;
     std::string_view data;
+
+    [[nodiscard]] bool is_last_piece() const { return offset + std::ssize(data) == size; }
 };
 
 /// Stores one piece, and after the last one checks the whole file against its digest. Returns whether the
@@ -27,5 +29,7 @@ bool put_file_piece(db::Connection& connection, const std::string& owner, const 
 
 [[nodiscard]] wire::FilePiece input_piece(db::Connection& connection, LauncherId launcher,
                                           const wire::PieceRequest& request);
+
+[[nodiscard]] wire::CacheReply check_cache(db::Connection& connection, const wire::CacheCheck& check);
 
 }  // namespace htcgrid::store

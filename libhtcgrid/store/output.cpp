@@ -1,9 +1,12 @@
 #include "libhtcgrid/store/output.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/output.sql.hpp"
@@ -29,8 +32,49 @@ std::optional<TaskIndex> next_task_to_come(db::Connection& connection, JobId job
     return rows.empty() ? std::nullopt : std::optional{rows.front().next<TaskIndex>()};
 }
 
+/// Some bytes of one attempt's stream or file.
+struct OutputRange {
+    TaskIndex index = 0;
+    int attempt = 0;
+    int output_number = 0;
+    std::int64_t first_byte = 0;
+    std::int64_t end_byte = 0;
+};
+
+/// Returns the bytes of each range, as far as they are stored without a gap.
+std::vector<std::string> read_ranges(db::Connection& connection, JobId job,
+                                     const std::vector<OutputRange>& ranges) {
+    constexpr std::int64_t largest_chunk = 8 * mebibyte;
+    std::vector<std::string> texts(ranges.size());
+    ChunkReader reader;
+    for (db::Row row : connection.run(sql::read_output, job, db::column(ranges, &OutputRange::index),
+                                      db::column(ranges, &OutputRange::attempt),
+                                      db::column(ranges, &OutputRange::output_number),
+                                      db::column(ranges, &OutputRange::first_byte),
+                                      db::column(ranges, &OutputRange::end_byte), largest_chunk)) {
+        const auto position = row.next<std::size_t>() - 1;
+        const auto offset = row.next<std::int64_t>();
+        std::string& text = texts.at(position);
+        const std::int64_t next_byte = ranges[position].first_byte + std::ssize(text);
+        if (offset > next_byte) continue;
+        std::string bytes =
+            reader.read(row, offset, next_byte - offset, ranges[position].end_byte - next_byte);
+        text = text.empty() ? std::move(bytes) : std::move(text) + bytes;
+    }
+    return texts;
+}
+
+/// Returns the first byte and the end of what a page holds of a stream of that size.
+std::pair<std::int64_t, std::int64_t> bytes_in_page(std::int64_t size, const PageContent& content) {
+    if (content.long_streams == api::LongStreams::beginning)
+        return {0, std::min(size, content.beginning_bytes)};
+    if (size <= limits::small_item_bytes) return {0, size};
+    return {content.long_streams == api::LongStreams::end ? size - limits::small_item_bytes : size, size};
+}
+
 /// Chooses the page's tasks and where it ends, without reading the output itself.
-OutputPage select_page_tasks(db::Connection& connection, JobId job, const OutputQuery& query) {
+OutputPage select_page_tasks(db::Connection& connection, JobId job, const OutputQuery& query,
+                             const PageContent& content, std::vector<OutputRange>& ranges) {
     OutputPage page;
     if (!query.unfinished) page.next = first_unfinished(connection, job, query);
     if (!query.unfinished && !page.next) page.next = next_task_to_come(connection, job, query);
@@ -45,23 +89,33 @@ OutputPage select_page_tasks(db::Connection& connection, JobId job, const Output
             page.blocked = false;
             break;
         }
-        bytes += row.next<std::int64_t>();
+        for (const Stream stream : {Stream::out, Stream::err}) {
+            const auto size = row.next<std::int64_t>();
+            const auto [first_byte, end_byte] = bytes_in_page(size, content);
+            bytes += end_byte - first_byte;
+            if (end_byte > first_byte)
+                ranges.push_back(
+                    {task.index, task.attempt, api::output_number_of(stream), first_byte, end_byte});
+            if (end_byte - first_byte < size)
+                task.overflow.push_back({.stream = stream, .size = size - (end_byte - first_byte)});
+        }
         page.tasks.push_back(std::move(task));
     }
     return page;
 }
 
-void fill_page(db::Connection& connection, JobId job, std::vector<TaskOutput>& tasks) {
-    const db::Parameter indices = db::column(tasks, &TaskOutput::index);
-    const db::Parameter attempts = db::column(tasks, &TaskOutput::attempt);
-    for (db::Row row : connection.run(sql::read_output, job, indices, attempts)) {
-        TaskOutput& task = tasks.at(row.next<std::size_t>() - 1);
-        std::string& stream = row.next<int>() == stdout_number ? task.out : task.err;
-        stream += row.next<std::string_view>();
+void fill_page(db::Connection& connection, JobId job, const std::vector<OutputRange>& ranges,
+               std::vector<TaskOutput>& tasks) {
+    for (std::size_t position = 0; std::string& text : read_ranges(connection, job, ranges)) {
+        const OutputRange& range = ranges[position++];
+        TaskOutput& task = *std::ranges::lower_bound(tasks, range.index, {}, &TaskOutput::index);
+        (range.output_number == stdout_number ? task.out : task.err) = std::move(text);
     }
-    for (db::Row row : connection.run(sql::read_overflows, job, indices, attempts)) {
+    for (db::Row row : connection.run(sql::read_overflows, job, db::column(tasks, &TaskOutput::index),
+                                      db::column(tasks, &TaskOutput::attempt))) {
         TaskOutput& task = tasks.at(row.next<std::size_t>() - 1);
-        task.overflow.push_back(read_overflow(row));
+        if (Overflow overflow = read_overflow(row); !overflow.is_stored())
+            task.overflow.push_back(std::move(overflow));
     }
 }
 
@@ -74,11 +128,12 @@ Overflow read_overflow(db::Row& row) {
 }
 
 OutputPage output_page(db::Connection& connection, const std::string& owner, JobId job,
-                       const OutputQuery& query) {
+                       const OutputQuery& query, const PageContent& content) {
     OutputPage page;
     connection.read_consistently([&] {
-        page = select_page_tasks(connection, job_status(connection, owner, job).id, query);
-        if (!page.tasks.empty()) fill_page(connection, job, page.tasks);
+        std::vector<OutputRange> ranges;
+        page = select_page_tasks(connection, job_status(connection, owner, job).id, query, content, ranges);
+        if (!page.tasks.empty()) fill_page(connection, job, ranges, page.tasks);
     });
     return page;
 }
@@ -102,14 +157,17 @@ api::FileList list_output_files(db::Connection& connection, const std::string& o
 
 std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
                          const api::OutputFile& file, std::int64_t offset) {
-    const db::Rows rows = connection.run(sql::read_output_piece, job_status(connection, owner, job).id,
-                                         file.index, file.attempt, file.output_number, offset);
-    if (rows.empty()) {
+    const std::int64_t first_byte = std::clamp<std::int64_t>(offset, 0, 2 * limits::file_bytes);
+    const OutputRange range{file.index, file.attempt, file.output_number, first_byte,
+                            first_byte + limits::file_piece_bytes};
+    std::string piece =
+        std::move(read_ranges(connection, job_status(connection, owner, job).id, {range}).front());
+    if (piece.empty()) {
         fail(ErrorKind::not_found,
              "that output of {} is not in the store: it was purged, or the task ran again",
              describe({job, file.index}));
     }
-    return rows.front().next<std::string>();
+    return piece;
 }
 
 void mark_delivered(db::Connection& connection, const std::string& owner, JobId job,

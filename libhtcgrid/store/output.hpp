@@ -8,13 +8,20 @@
 
 #include <htcgrid/client.hpp>
 
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/json/messages.hpp"
 
 namespace htcgrid::store {
 
+/// How much of each stream a page holds.
+struct PageContent {
+    api::LongStreams long_streams = api::LongStreams::beginning;
+    std::int64_t beginning_bytes = mebibyte;
+};
+
 [[nodiscard]] OutputPage output_page(db::Connection& connection, const std::string& owner, JobId job,
-                                     const OutputQuery& query);
+                                     const OutputQuery& query, const PageContent& content = {});
 
 struct FileQuery {
     TaskIndex from = 0;  ///< With the next member, this names the first file wanted.
@@ -25,7 +32,7 @@ struct FileQuery {
 [[nodiscard]] api::FileList list_output_files(db::Connection& connection, const std::string& owner,
                                               const Target& target, const FileQuery& query);
 
-/// Returns the piece of the file that starts at `offset`.
+/// Returns at most limits::file_piece_bytes from any offset. The output numbers 1 and 2 are the two streams.
 [[nodiscard]] std::string output_piece(db::Connection& connection, const std::string& owner, JobId job,
                                        const api::OutputFile& file, std::int64_t offset);
 
@@ -37,8 +44,8 @@ void mark_delivered(db::Connection& connection, const std::string& owner, JobId 
 /// Lets `keep_jobs` count from now, even for a job that expiry has spared. It locks the job, or its workflow.
 void restart_expiry(db::Connection& connection, JobId job);
 
-/// Records that the long output in this directory is there, and not where it was written. The two differ once
-/// a home has been moved, copied or restored to another path.
+/// Release 0.1.0 left long output in files. This records that the long output in this directory is there, and
+/// not where it was written. The two differ once a home has been moved, copied or restored to another path.
 void relocate_overflows(db::Connection& connection, const std::filesystem::path& directory);
 
 [[nodiscard]] Overflow read_overflow(db::Row& row);

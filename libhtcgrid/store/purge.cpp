@@ -8,8 +8,10 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/store/actions.hpp"
+#include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
+#include "schemas/file_store.sql.hpp"
 #include "schemas/purge.sql.hpp"
 
 namespace htcgrid::store {
@@ -76,6 +78,8 @@ Leftovers remove_jobs(Ledger& ledger, std::span<const JobId> jobs, const BeforeR
     Timestamp submitted;
     for (db::Row row : connection.run(sql::purge_jobs, db::column(jobs)))
         row.read(files.emplace_back(), submitted);
+    if (!files.empty()) ledger.hint().purged_inputs = true;
+    if (has_file_store()) connection.send(sql::discard_job_directories, db::column(jobs));
     for (const std::string& owner : owners)
         connection.send(sql::purge_files, owner, db::column(files), submitted);
     return leftovers;
@@ -192,6 +196,7 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
         leftovers = remove_jobs(ledger, jobs, before_removal);
     });
     try {
+        remove_discarded_files(database.connection());
         for (const JobId job : leftovers.to_sweep) sweep(database.connection(), job, {});
     } catch (const Error&) {  // NOLINT(*-empty-catch): the job is gone, and expiry sweeps up the rest
     }
@@ -200,6 +205,7 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
 
 Duration expire_jobs(Database& database, const Expiry& expiry, const std::stop_token& stop) {
     db::Connection& connection = database.connection();
+    remove_discarded_files(connection);
     for (const JobId job : connection.run(sql::find_purged_job).first_column<JobId>()) {
         sweep(connection, job, stop);
         return {};

@@ -143,19 +143,18 @@ void record_chunks(Ledger& ledger, std::vector<Reported<wire::Chunk>> chunks) {
     }
 }
 
-void record_overflows(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
-    std::vector<Reported<wire::Overflow>> overflows;
+void record_long_streams(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
+    std::vector<Reported<wire::LongStream>> streams;
     for (const EndedAttempt& ended : attempts) {
         if (ended.result == nullptr) continue;
-        for (const auto& overflow : ended.result->overflows()) {
-            overflows.push_back({ended.launcher, ended.attempt, &overflow});
-        }
+        for (const auto& stream : ended.result->long_streams())
+            streams.push_back({ended.launcher, ended.attempt, &stream});
     }
-    if (overflows.empty()) return;
+    if (streams.empty()) return;
     send_for_attempts(
-        ledger, sql::add_overflows, overflows, message_column(overflows, &wire::Overflow::output_number),
-        message_bytes(overflows, &wire::Overflow::path), message_column(overflows, &wire::Overflow::size),
-        message_column(overflows, &wire::Overflow::dropped));
+        ledger, sql::add_long_streams, streams, message_column(streams, &wire::LongStream::output_number),
+        message_column(streams,
+                       [](const wire::LongStream& one) { return std::max<std::int64_t>(one.size(), 1); }));
 }
 
 void record_files(Ledger& ledger, const std::vector<EndedAttempt>& attempts) {
@@ -196,7 +195,7 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
                       rare_field(&Attempt::reason), field(&Attempt::exit_code), rare_field(&Attempt::signal),
                       field(&Attempt::cpu_time), field(&Attempt::peak_memory), rare_field(&Attempt::detail),
                       db::column(attempts, &EndedAttempt::queue));
-    record_overflows(ledger, attempts);
+    record_long_streams(ledger, attempts);
     record_files(ledger, attempts);
 }
 

@@ -15,13 +15,23 @@ on conflict (file_id, byte_offset) do update set data = excluded.data;
 select data from file_piece where file_id = $1 and byte_offset = $2;
 
 -- name: complete_file
-update file set complete = true where id = $1;
+-- A role that has a file store may have begun the same upload there.
+update file set complete = true, stored_path = null where id = $1;
 
 -- name: read_input_piece
 -- A launcher gets a file only while it has a task of a job that uses it.
-select size, data
-from (select id, size from file where owner = (select owner from job where id = $2) and digest = $3
-      offset 0) as file,
-     lateral (select data from file_piece where file_id = file.id and byte_offset = $4 offset 0) as piece
+select size, (select data from file_piece where file_id = file.id and byte_offset = $4), stored_path
+from (select id, size, stored_path from file where owner = (select owner from job where id = $2) and digest = $3
+      offset 0) as file
 where exists (select from job_file where job_id = $2 and file_id = file.id offset 0)
   and $2 = any (array(select job_id from claim where launcher_id = $1));
+
+-- name: find_stored_file
+select stored_path, complete from file where owner = $1 and digest = $2 and size = $3 and stored_path is not null;
+
+-- name: set_stored_path
+update file set stored_path = $2 where id = $1 and not complete;
+
+-- name: complete_stored_file
+update file set complete = true, offered_at = now(), size = $4
+where owner = $1 and digest = $2 and stored_path = $3 returning id;

@@ -99,5 +99,5 @@ from unnest(array['failed', 'cancelled']::task_state[]) with ordinality as wante
 order by rank limit 1;
 
 -- name: read_stage_error
-select data from output_chunk
+select data, stored_path, stored_size from output_chunk
 where job_id = $1 and task_index = $2 and attempt = $3 and output_number = 2 and byte_offset = 0;

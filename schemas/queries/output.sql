@@ -1,7 +1,10 @@
 -- name: measure_output
 -- How much the newest attempt of each task has printed.
-select task_index, attempt, size
-from (select task_index, attempt, sum(octet_length(data)) as size from output_chunk
+select task_index, attempt, coalesce(out_size, 0), coalesce(err_size, 0)
+from (select task_index, attempt,
+             sum(coalesce(stored_size, octet_length(data))) filter (where output_number = 1) as out_size,
+             sum(coalesce(stored_size, octet_length(data))) filter (where output_number = 2) as err_size
+      from output_chunk
       where job_id = $1 and task_index between $2 and $3 and output_number <= 2
       group by task_index, attempt order by task_index, attempt) as printed
 where attempt = coalesce(
@@ -12,12 +15,15 @@ where attempt = coalesce(
 order by task_index limit $4;
 
 -- name: read_output
-select position, output_number, data
-from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position),
-     lateral (select output_number, byte_offset, data from output_chunk
-              where job_id = $1 and task_index = index and attempt = number and output_number <= 2
-              offset 0) as found
-order by position, output_number, byte_offset;
+-- Returns the chunks that overlap each range of bytes. No chunk is larger than $7.
+select position, found.*
+from unnest($2::integer[], $3::integer[], $4::integer[], $5::bigint[], $6::bigint[]) with ordinality
+         as wanted (index, number, output, first_byte, end_byte, position),
+     lateral (select byte_offset, data, stored_path, stored_size from output_chunk
+              where job_id = $1 and task_index = index and attempt = number and output_number = output
+                and byte_offset > first_byte - $7::bigint and byte_offset < end_byte
+                and byte_offset + coalesce(stored_size, octet_length(data)) > first_byte offset 0) as found
+order by position, byte_offset;
 
 -- name: read_overflows
 select position, found.*
@@ -30,10 +36,6 @@ order by position, output_number;
 select task_index, attempt, output_number, name, size, executable, succeeded from output_file
 where job_id = $1 and (task_index, output_number) >= ($2, $3) and task_index <= $4 and not (delivered and $5)
 order by task_index, output_number limit $6;
-
--- name: read_output_piece
-select data from output_chunk
-where job_id = $1 and task_index = $2 and attempt = $3 and output_number = $4 and byte_offset = $5;
 
 -- name: read_stream_overflows
 -- Returns the long output of the stream $2 of the tasks up to $3.
@@ -49,6 +51,7 @@ with recursive above (id, parent) as (
 update job set kept_from = now() where id = (select id from above where parent is null);
 
 -- name: mark_stream_delivered
+with streams as (update output_overflow set delivered = true where job_id = $1 and output_number = $3)
 update output_file set delivered = true where job_id = $1 and name = any ($2::bytea[]);
 
 -- name: mark_overflows_delivered

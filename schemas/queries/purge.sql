@@ -3,19 +3,24 @@ select output_number, host, path, size, dropped from output_overflow
 where job_id = $1 and task_index = $2 and path <> '';
 
 -- name: note_purged_output
--- A row without a path shows a reader how many bytes of that stream are gone.
+-- A row without a path or a size shows a reader how many bytes of that stream are gone.
 insert into output_overflow (job_id, task_index, attempt, output_number, host, path, size, dropped, delivered)
-select $1, $2, attempt, output_number, '', '', 0, sum(octet_length(data)), true from output_chunk
+select $1, $2, attempt, output_number, '', '', 0, sum(coalesce(stored_size, octet_length(data))), true
+from output_chunk
 where job_id = $1 and task_index = $2 and output_number <= 2
-group by attempt, output_number having sum(octet_length(data)) > 0
+group by attempt, output_number having sum(coalesce(stored_size, octet_length(data))) > 0
 on conflict (job_id, task_index, attempt, output_number) do update
     set host = '', path = '', size = 0, delivered = true,
-        dropped = excluded.dropped + output_overflow.size + output_overflow.dropped;
+        dropped = excluded.dropped + output_overflow.dropped
+                  + case when output_overflow.path <> '' then output_overflow.size else 0 end;
 
 -- name: purge_output
 -- The first chunk of each stream stays, empty, and so do the names of the files. Readers then notice the
 -- loss.
-with emptied as (update output_chunk set data = ''
+with discarded as (insert into discarded_path
+                   select distinct stored_path from output_chunk
+                   where job_id = $1 and task_index = $2 and stored_path is not null on conflict do nothing),
+     emptied as (update output_chunk set data = '', stored_path = null, stored_size = null
                  where job_id = $1 and task_index = $2 and output_number <= 2 and byte_offset = 0),
      files as (update output_file set delivered = true where job_id = $1 and task_index = $2)
 delete from output_chunk where job_id = $1 and task_index = $2 and (output_number > 2 or byte_offset > 0);
@@ -47,13 +52,16 @@ select distinct file_id, (select max(submitted_at) from purged) from uses;
 
 -- name: purge_files
 -- A file that was offered again after the purged job came in may be on its way to another.
-delete from file where id = any (array(
-    select id from file
-    where owner = $1
-      and ((id = any ($2::bigint[]) and offered_at <= from_microseconds($3))
-           or offered_at < now() - interval '1 day')
-      and not exists (select from job_file where file_id = file.id offset 0)
-    for update skip locked));
+with purged as (
+    delete from file where id = any (array(
+        select id from file
+        where owner = $1
+          and ((id = any ($2::bigint[]) and offered_at <= from_microseconds($3))
+               or offered_at < now() - interval '1 day')
+          and not exists (select from job_file where file_id = file.id offset 0)
+        for update skip locked))
+    returning stored_path)
+insert into discarded_path select stored_path from purged where stored_path is not null on conflict do nothing;
 
 -- name: purge_tasks
 -- Deletes the tasks $2 to $3 and the events $4 to $5 of the jobs $1. Edges to their children stay, so that a
@@ -131,7 +139,7 @@ where ended_at is not null and greatest(ended_at, kept_from) < now() - $2::bigin
 select job from unnest($1::bigint[]) as job
 where exists (select from output_file where job_id = job and not delivered offset 0)
    or exists (select from (select task_index, attempt from output_overflow
-                           where job_id = job and not delivered and size > 0 and substring(path for 1) = '/'
+                           where job_id = job and not delivered and size > 0 and substring(path for 1) in ('', '/')
                            offset 0) as unread
               where attempt = (select attempts from task_span where job_id = job and last_index >= unread.task_index
                                order by last_index limit 1));

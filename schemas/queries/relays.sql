@@ -51,23 +51,23 @@ select * from counted_attempt($1, $2);
 
 -- name: read_captured_chunks
 -- Returns the chunks of one attempt's stream that start before the offset $5.
-select byte_offset, data from output_chunk
+select byte_offset, data, stored_path, stored_size from output_chunk
 where job_id = $1 and task_index = $2 and attempt = $3 and output_number = $4 and byte_offset < $5
 order by byte_offset;
 
 -- name: read_stream_onwards
-select task_index, attempt, output_number, byte_offset, data from stream_chunk
+select task_index, attempt, output_number, byte_offset, data, stored_path, stored_size from stream_chunk
 where job_id = $1 and stream = $2 and (task_index, attempt, output_number, byte_offset) >= ($3, $4, $5, $6)
   and task_index <= $7 and attempt = (select * from counted_attempt(job_id, task_index))
 order by task_index, attempt, output_number, byte_offset limit $8;
 
 -- name: read_stream_backwards
-select task_index, attempt, output_number, byte_offset, data from stream_chunk
+select task_index, attempt, output_number, byte_offset, data, stored_path, stored_size from stream_chunk
 where job_id = $1 and stream = $2 and (task_index, attempt, output_number, byte_offset) < ($3, $4, $5, $6)
   and task_index >= 1 and attempt = (select * from counted_attempt(job_id, task_index))
 order by task_index desc, attempt desc, output_number desc, byte_offset desc limit $7;
 
 -- name: measure_stream
-select coalesce(sum(octet_length(data)), 0) from stream_chunk
+select coalesce(sum(coalesce(stored_size, octet_length(data))), 0) from stream_chunk
 where job_id = $1 and stream = $2 and task_index between 1 and $3
   and attempt = (select * from counted_attempt(job_id, task_index));

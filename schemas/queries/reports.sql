@@ -49,13 +49,12 @@ select job, index, number, launcher, from_microseconds(started), from_microsecon
        exit_code, signal, cpu_us, peak_memory, nullif(detail, '')
 from reported;
 
--- name: add_overflows
+-- name: add_long_streams
+-- A row with a size and no path only notes that a long stream has not been read. Its bytes are in output_chunk.
 insert into output_overflow
-select job, index, number, output_number, (select host from launcher where id = reported.launcher),
-       path, size, dropped
-from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bytea[],
-            $7::bigint[], $8::bigint[])
-     as reported (launcher, job, index, number, output_number, path, size, dropped)
+select job, index, number, output_number, '', '', size, 0
+from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[])
+     as reported (launcher, job, index, number, output_number, size)
 on conflict do nothing;
 
 -- name: drop_earlier_files
@@ -64,12 +63,16 @@ files as (
     delete from output_file where ctid = any (array(
         select found.ctid
         from reported, lateral (select ctid from output_file
-                            where job_id = job and task_index = index offset 0) as found)))
-delete from output_chunk where ctid = any (array(
-    select found.ctid
-    from reported, lateral (select ctid from output_chunk
-                        where job_id = job and task_index = index and attempt < number and output_number > 2
-                        offset 0) as found));
+                            where job_id = job and task_index = index offset 0) as found))),
+chunks as (
+    delete from output_chunk where ctid = any (array(
+        select found.ctid
+        from reported, lateral (select ctid from output_chunk
+                            where job_id = job and task_index = index and attempt < number and output_number > 2
+                            offset 0) as found))
+    returning stored_path)
+insert into discarded_path select distinct stored_path from chunks where stored_path is not null
+on conflict do nothing;
 
 -- name: add_output_files
 insert into output_file (job_id, task_index, attempt, output_number, name, size, executable, succeeded)

@@ -89,7 +89,8 @@ where job_id = $1 and number = (select number from group_of_task($1, $2));
 -- name: has_captured_errors
 -- A purge leaves an empty chunk behind.
 select exists (select from output_chunk
-               where job_id = $1 and task_index = $2 and attempt = $3 and output_number = 2 and length(data) > 0);
+               where job_id = $1 and task_index = $2 and attempt = $3 and output_number = 2
+                 and (length(data) > 0 or stored_size > 0));
 
 -- name: find_blocking_parent
 -- A parent that has failed comes before one that is unfinished. One that has been purged comes first of all,

@@ -81,7 +81,9 @@ Response show_tasks(Call& call) {
 Response show_output(Call& call) {
     const OutputQuery query{call.integer("from", 0), call.integer("to", highest_index),
                             call.flag("unfinished")};
-    return json(store::output_page(call.connection, call.owner, call.job(), query));
+    store::PageContent content{.beginning_bytes = call.context.settings.captured_output};
+    if (const auto part = call.parameter("long")) content.long_streams = parse_name<api::LongStreams>(*part);
+    return json(store::output_page(call.connection, call.owner, call.job(), query, content));
 }
 
 Response show_events(Call& call) {

@@ -107,6 +107,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const std::string conninfo = postgres.conninfo();
     DiskReserve disk{home, conninfo};  // This comes first, since PostgreSQL may need room to start.
     if (!prepare_database(conninfo, settings, {home.run()}, signals, postgres.data_stamp())) return;
+    prepare_file_store(conninfo, home.files(), store::StoreOwner::person);
     find_long_output(home, conninfo);
 
     db::HintBus hints{conninfo};
@@ -179,6 +180,7 @@ void serve_dispatcher(const Home& home, const Address& address) {
     const Settings settings = read_settings(home.settings());
     if (!prepare_database(postgres.conninfo(), settings, {home.run()}, signals, postgres.data_stamp()))
         return;
+    prepare_file_store(postgres.conninfo(), home.files(), store::StoreOwner::person);
     db::HintBus hints{postgres.conninfo()};
     auto options = dispatcher_options(postgres.conninfo(), settings, {home.run()});
     options.address = address;

@@ -86,6 +86,7 @@ void run_gateway(const RoleRequest& request) {
     if (request.page_port) service.page_port = static_cast<std::uint16_t>(*request.page_port);
     const Secrets secrets = secrets_of(settings);
     if (!prepare_database(service.database, settings, secrets, signals)) return;
+    prepare_file_store(service.database, service.files, store::StoreOwner::site);
     db::HintBus hints{service.database};
     SiteGateway gateway{settings, secrets, hints};
     announce_readiness();
@@ -98,6 +99,7 @@ void run_dispatcher(const RoleRequest& request) {
     const Settings settings = read_as_service(request);
     auto options = dispatcher_options(settings.service.database, settings, secrets_of(settings));
     if (!prepare_database(options.conninfo, settings, secrets_of(settings), signals)) return;
+    prepare_file_store(options.conninfo, settings.service.files, store::StoreOwner::site);
     db::HintBus hints{options.conninfo};
     std::optional<dispatcher::Service> service;
     std::string failures;

@@ -32,6 +32,10 @@ public:
             request.set_job(odd<std::int64_t>());
             request.set_digest(below(2) == 0 ? std::string(64, 'a') : std::string{"\0", 1});
             request.set_offset(odd<std::int64_t>());
+        } else if (below(10) == 0) {
+            wire::Report report;
+            fill(report);
+            *message.mutable_upload()->mutable_chunks() = report.chunks();
         } else {
             fill(*message.mutable_report());
         }
@@ -84,10 +88,9 @@ private:
             std::array{wire::AS_USUAL, wire::NO_RETRY, wire::SUBMIT_CHILD, wire::DEFER}.at(below(4)));
         result.mutable_deferral()->set_seconds(odd<int>());
         for (int left = below(3); left > 0; --left) {
-            wire::Overflow& overflow = *result.add_overflows();
-            overflow.set_output_number(odd<int>());
-            overflow.set_path(odd_text());
-            overflow.set_size(odd<std::int64_t>());
+            wire::LongStream& stream = *result.add_long_streams();
+            stream.set_output_number(odd<int>());
+            stream.set_size(odd<std::int64_t>());
             wire::OutputFile& file = *result.add_files();
             file.set_output_number(odd<int>());
             file.set_name(odd_text());

@@ -30,7 +30,9 @@ Farm::Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer)
       cutter_{options_.input, options_.format, options_.size},
       version_{options_.job, options_.sources, options_.output, cutter_.format(), options_.size},
       merger_{options_.output, version_, cutter_.input(), options_.restarts},
-      submitter_{gateway, options_.job, merger_.state().id(), suffix_for(options_.input, cutter_.format())} {}
+      submitter_{gateway, options_.job, merger_.state().id(), suffix_for(options_.input, cutter_.format())} {
+    if (!merger_.state().keeps_pairs()) cutter_.split_pairs();
+}
 
 api::FarmStatus Farm::run() {
     submitter_.find_earlier_jobs(JobId{merger_.state().oldest_job()}, merger_.abandoned_id());

@@ -81,6 +81,7 @@ OutputMerger::OutputMerger(fs::path output, const FarmVersion& version, const In
                 refuse("{} would be overwritten: move it away, or add --restart", quote(file.native()));
         }
     }
+    if (!is_resumed_) state_.set_keeps_pairs(true);
     if (state_.id().empty()) state_.set_id(random_token());
     version.record_in(state_);
     if (const auto size = input.size()) state_.set_input_size(*size);
@@ -112,6 +113,7 @@ void OutputMerger::resume(const wire::FarmState& earlier, const FarmVersion& ver
         return;
     }
     state_.set_id(earlier.id());
+    state_.set_keeps_pairs(earlier.keeps_pairs());
     *state_.mutable_earlier() = earlier.mark();
     *state_.mutable_gaps() = earlier.failures();
 }

@@ -26,6 +26,18 @@ RecordFormat guess_format(std::string_view beginning, std::string_view name) {
     return is_named({".fa", ".faa", ".fna", ".fasta"}) ? RecordFormat::fasta : RecordFormat::lines;
 }
 
+bool PairFinder::is_mate(std::string_view header) {
+    const std::string_view name = header.substr(0, header.find_first_of(" \t\r\n"));
+    const std::string_view first = first_name_;
+    // SRR1.1 and SRR1.2 are two single reads, and SRR1.7.1 and SRR1.7.2 are a pair.
+    const bool has_dots = name.ends_with(".2") && first.ends_with(".1") && std::ranges::count(name, '.') > 1;
+    const bool has_numbers = has_dots || (name.ends_with("/2") && first.ends_with("/1"));
+    const std::size_t suffix = has_numbers ? 2 : 0;
+    const bool is_second = name.substr(0, name.size() - suffix) == first.substr(0, first.size() - suffix);
+    first_name_ = is_second ? "" : name;
+    return is_second;
+}
+
 bool RecordScanner::take(std::string_view fragment) {
     const bool starts_line = std::exchange(is_at_line_start_, fragment.ends_with(line_end_));
     if (starts_line) ++line_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "libhtcgrid/base/names.hpp"
@@ -12,6 +13,17 @@ enum class RecordFormat { fasta, fastq, lines };
 
 /// Guesses from the file's first bytes, and from its name for old FASTA files that start with ; comments.
 [[nodiscard]] RecordFormat guess_format(std::string_view beginning, std::string_view name);
+
+/// Recognises the second read of each pair in an interleaved file. It has the name of the first, but for a
+/// final /1 and /2, or .1 and .2 after another number.
+class PairFinder {
+public:
+    /// Takes the first line of each record in turn. Returns whether it is the mate of the one before.
+    bool is_mate(std::string_view header);
+
+private:
+    std::string first_name_;  ///< It is empty after a pair.
+};
 
 class RecordScanner {
 public:

@@ -19,6 +19,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int page_size = 10'000;
+/// An upload costs two commits, which is less than a larger shard would cost as a part of its task.
+constexpr std::int64_t largest_inline_shard = 128 * kibibyte;
 
 std::string name_of_shard(const Shard& shard) {
     return fmt::format("shard {}", shard.number);
@@ -28,16 +30,9 @@ bool has_failed_or_cancelled(const JobStatus& job) {
     return job.counts.failed + job.counts.cancelled > 0;
 }
 
-std::optional<std::string> failure_of(const TaskStatus& task, const TaskOutput& output) {
-    if (task.state != TaskState::failed || task.history.empty()) return std::nullopt;
-    const std::string_view last_line = split(trim(output.err), '\n').back();
-    return describe_ending(task.history.back()) +
-           (last_line.empty() ? "" : ": " + printable(last_line.substr(0, 200)));
-}
-
 std::optional<std::string> output_loss(const TaskOutput& output) {
     for (const Overflow& overflow : output.overflow) {
-        if (overflow.stream != Stream::out) continue;
+        if (overflow.stream != Stream::out || overflow.is_stored()) continue;
         if (overflow.path.empty()) return "had its output purged before it was merged";
         if (overflow.dropped > 0)
             return fmt::format("printed {} more than the limit overflow_output: make the shards smaller",
@@ -119,13 +114,13 @@ std::vector<SubmittedShard> ShardSubmitter::submit_batch(std::vector<Shard> shar
 
 JobId ShardSubmitter::submit(std::span<SubmittedShard* const> shards, const Shard& last_shard) {
     JobDescription job = job_;
-    job.streams.keep_stdout = true;
+
     for (const SubmittedShard* const submitted : shards) {
         const Shard& shard = submitted->shard;
         TaskSpec& task = job.tasks.emplace_back(TaskSpec{.name = name_of_shard(shard)});
         InlineInput& input = task.inline_input.emplace(InlineInput{.suffix = suffix_});
         const auto piece_at = [&](std::int64_t offset) { return shard.piece_at(offset); };
-        if (shard.size > limits::file_piece_bytes) {
+        if (shard.size > largest_inline_shard) {
             input.digest = api::upload_pieces(gateway_, piece_at, task.name);
         } else {
             input.data = piece_at(0);
@@ -162,7 +157,7 @@ std::vector<JobId> ShardSubmitter::jobs() const {
 
 std::vector<ShardResult> ShardSubmitter::results(const std::deque<SubmittedShard>& shards) {
     const JobId job = shards.front().job.value_or(JobId{});
-    OutputPage page = gateway_.output(job, {.from = shards.front().index});
+    OutputPage page = gateway_.output(job, {.from = shards.front().index}, api::LongStreams::none);
     std::vector<TaskStatus> tasks;
     if (has_failed_or_cancelled(jobs_.at(job)) || has_failed_or_cancelled(gateway_.status(job)))
         tasks = gateway_.tasks(job, {.from = shards.front().index, .limit = page_size}).tasks;
@@ -180,7 +175,7 @@ std::vector<ShardResult> ShardSubmitter::results(const std::deque<SubmittedShard
                 (result.output.attempt != 0 && result.output.attempt != task.attempts))
                 break;
             result.is_cancelled = task.state == TaskState::cancelled;
-            result.failure = failure_of(task, result.output);
+            result.failure = failure_of(job, task, result.output);
         }
         if (!result.failure) result.failure = output_loss(result.output);
         results.push_back(std::move(result));
@@ -188,11 +183,27 @@ std::vector<ShardResult> ShardSubmitter::results(const std::deque<SubmittedShard
     return results;
 }
 
+std::optional<std::string> ShardSubmitter::failure_of(JobId job, const TaskStatus& task,
+                                                      const TaskOutput& output) {
+    if (task.state != TaskState::failed || task.history.empty()) return std::nullopt;
+    std::string errors = output.err;
+    if (errors.empty() && !output.overflow.empty()) {
+        for (TaskOutput& ends :
+             gateway_.output(job, {task.index, task.index, true}, api::LongStreams::end).tasks)
+            errors = std::move(ends.err);
+    }
+    const std::string_view last_line = split(trim(errors), '\n').back();
+    return describe_ending(task.history.back()) +
+           (last_line.empty() ? "" : ": " + printable(last_line.substr(0, 200)));
+}
+
 std::optional<std::string> ShardSubmitter::read_overflow(JobId job, const TaskOutput& output, Stream stream,
                                                          const std::function<void(std::string_view)>& write) {
-    const auto overflow = std::ranges::find(output.overflow, stream, &Overflow::stream);
-    if (overflow == output.overflow.end()) return std::nullopt;
-    return api::read_overflow(gateway_, job, output, *overflow, write);
+    for (const Overflow& overflow : output.overflow) {
+        if (overflow.stream != stream) continue;
+        if (auto loss = api::read_overflow(gateway_, job, output, overflow, write)) return loss;
+    }
+    return std::nullopt;
 }
 
 void ShardSubmitter::purge_all_but(const std::deque<SubmittedShard>& shards) {

@@ -60,6 +60,8 @@ private:
     void adopt(const JobStatus& job, std::map<std::string, Target>& tasks);
     [[nodiscard]] JobId submit(std::span<SubmittedShard* const> shards, const Shard& last_shard);
     void await_end(JobId job);
+    [[nodiscard]] std::optional<std::string> failure_of(JobId job, const TaskStatus& task,
+                                                        const TaskOutput& output);
 
     api::Gateway& gateway_;
     JobDescription job_;

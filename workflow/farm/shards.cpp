@@ -11,6 +11,7 @@
 namespace htcgrid::workflow {
 namespace {
 
+constexpr std::size_t longest_name = 4096;
 constexpr std::size_t shards_per_batch = 2000;
 constexpr std::int64_t bytes_per_batch = 4 * mebibyte;
 
@@ -61,17 +62,34 @@ void ShardCutter::refill() {
     }
 }
 
+std::string_view ShardCutter::take_line() {
+    const std::string_view line =
+        buffer_.substr(0, std::min(buffer_.find(scanner_.line_end()), buffer_.size() - 1) + 1);
+    buffer_.remove_prefix(line.size());
+    return line;
+}
+
 void ShardCutter::advance() {
     if (buffer_.empty()) refill();
     is_at_end_ = buffer_.empty();
-    fragment_ = buffer_.substr(0, std::min(buffer_.find(scanner_.line_end()), buffer_.size() - 1) + 1);
-    buffer_.remove_prefix(fragment_.size());
+    fragment_ = take_line();
+    // The name of a read must be whole, so a short end of the buffer is joined with what follows.
+    while (buffer_.empty() && !fragment_.empty() && fragment_.size() < longest_name &&
+           !fragment_.ends_with(scanner_.line_end())) {
+        joined_ = std::string{fragment_};
+        refill();
+        const std::string_view rest = take_line();
+        fragment_ = joined_.append(rest);
+        if (rest.empty()) break;
+    }
     try {
         is_at_end_ ? scanner_.finish()
                    : static_cast<void>(fragment_begins_record_ = scanner_.take(fragment_));
     } catch (const Error& error) {
         refuse("{}, line {}: {}", input_.name(), scanner_.line(), error.what());
     }
+    fragment_begins_mate_ =
+        !is_at_end_ && fragment_begins_record_ && format_ != RecordFormat::lines && pairs_.is_mate(fragment_);
 }
 
 Shard ShardCutter::next_shard(const std::shared_ptr<Spool>& spool) {
@@ -79,14 +97,14 @@ Shard ShardCutter::next_shard(const std::shared_ptr<Spool>& spool) {
     Sha256 digest;
     digest.add(digest_);
     for (; !is_at_end_; advance()) {
-        if (fragment_begins_record_ && shard.records > 0 &&
-            (shard.records >= size_.records || shard.size >= size_.bytes))
+        const bool may_end = fragment_begins_record_ && !(fragment_begins_mate_ && keeps_pairs_);
+        if (may_end && shard.records > 0 && (shard.records >= size_.records || shard.size >= size_.bytes))
             break;
         if (fragment_begins_record_) ++shard.records;
         shard.size += std::ssize(fragment_);
         digest.add(fragment_);
         spool->append(fragment_);
-        if (shard.size > limits::file_bytes)
+        if (shard.size > limits::shard_bytes)
             fail(ErrorKind::too_large,
                  "{}, line {}: a shard is larger than the limit of 4G: is --format right?", input_.name(),
                  scanner_.line());

@@ -8,7 +8,7 @@
 
 namespace htcgrid::workflow {
 
-/// A shard ends with the record that reaches either of these limits.
+/// A shard ends with the record that reaches either of these limits, or with its mate.
 struct ShardSize {
     std::int64_t records = 0;
     std::int64_t bytes = 0;
@@ -48,6 +48,10 @@ class ShardCutter {
 public:
     ShardCutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size);
 
+    /// Lets a shard end between two mates, as release 0.1.0 did. A farm that it began must be cut as it was
+    /// then.
+    void split_pairs() { keeps_pairs_ = false; }
+
     /// Returns the shards for one job, or none at the end of the input.
     [[nodiscard]] std::vector<Shard> next_batch();
 
@@ -58,6 +62,7 @@ public:
 
 private:
     void refill();
+    [[nodiscard]] std::string_view take_line();
     /// Moves `fragment_` on to the next line, or to as much of it as the buffer holds.
     void advance();
     Shard next_shard(const std::shared_ptr<Spool>& spool);
@@ -69,6 +74,10 @@ private:
     std::string_view buffer_;
     std::string_view fragment_;  ///< This text has been scanned, but is in no shard yet.
     bool fragment_begins_record_ = false;
+    bool fragment_begins_mate_ = false;
+    PairFinder pairs_;
+    bool keeps_pairs_ = true;
+    std::string joined_;  ///< It holds a line that began in one piece of the input and ends in the next.
     bool is_at_end_ = false;
     std::int64_t shards_ = 0;
     std::int64_t records_ = 0;

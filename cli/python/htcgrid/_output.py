@@ -1,4 +1,4 @@
-"""Puts together what tasks have printed: the part in the database, and any overflow."""
+"""Puts together what tasks have printed: the part in a page of output, and the rest."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def read_outputs(transport: Transport, tasks: list[Task]) -> Iterator[tuple[Outp
     unread: int | None = tasks[0].index
     for task in tasks:
         if unread is not None and task.index >= unread:
-            query = {"from": unread, "to": tasks[-1].index, "unfinished": 1}
+            query = {"from": unread, "to": tasks[-1].index, "unfinished": 1, "long": "none"}
             page = transport.get(f"/v1/jobs/{task.job_id}/output", query)
             printed, unread = {entry["index"]: entry for entry in page["tasks"]}, page["next"]
         entry = printed.get(task.index)
@@ -32,14 +32,19 @@ def read_outputs(transport: Transport, tasks: list[Task]) -> Iterator[tuple[Outp
 
 def stderr_tail(transport: Transport, task: Task) -> str:
     """Returns the end of the task's standard error, to add to a message."""
-    query = {"from": task.index, "to": task.index, "unfinished": 1}
+    query = {"from": task.index, "to": task.index, "unfinished": 1, "long": "end"}
     for entry in transport.get(f"/v1/jobs/{task.job_id}/output", query)["tasks"]:
-        is_whole = all(overflow["stream"] != "stderr" for overflow in entry["overflow"])
+        has_end = all(rest["stream"] != "stderr" or is_stored(rest) for rest in entry["overflow"])
         lines = from_json(entry["stderr"])[-1000:].decode(errors="replace").strip().splitlines()[-5:]
-        if lines and is_whole:
+        if lines and has_end:
             quoted = "".join(f"\n    {printable(line)}" for line in lines)
             return f"\nThe standard error of task {task.job_id}.{task.index} ends:{quoted}"
     return ""
+
+
+def is_stored(overflow: dict[str, Any]) -> bool:
+    """Whether the gateway has these bytes. Release 0.1.0 left them in a file that has a path."""
+    return not overflow["path"] and overflow["size"] > 0
 
 
 def printable(text: str) -> str:
@@ -58,6 +63,8 @@ def join_overflow(transport: Transport, task: Task, entry: dict[str, Any]) -> tu
 
 
 def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
+    if is_stored(overflow):
+        return None
     if not overflow["path"]:
         return f"has been purged: {overflow['dropped']:,} bytes are gone"
     if bytes_read < overflow["size"]:
@@ -70,9 +77,11 @@ def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
 
 def read_overflow(transport: Transport, task: Task, attempt: int, overflow: dict[str, Any]) -> bytes:
     path = from_json(overflow["path"])
-    if os.path.isabs(path):
-        # To the gateway, the output numbers 1 and 2 stand for the streams' files on a node.
-        output_number = 1 if overflow["stream"] == "stdout" else 2
+    # To the gateway, the output numbers 1 and 2 stand for the streams.
+    output_number = 1 if overflow["stream"] == "stdout" else 2
+    if is_stored(overflow):
+        data = read_stored_file(transport, task, {**overflow, "attempt": attempt, "part": output_number})
+    elif os.path.isabs(path):
         data = read_file_on_node(transport, overflow)
     elif path and (file := find_stored_file(transport, task, path)):
         output_number = file["part"]

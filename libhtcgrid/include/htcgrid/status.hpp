@@ -88,13 +88,17 @@ struct Attempt {
 
 enum class Stream { out, err };
 
-/// The part of a captured stream that was too long for the store.
+/// A part of a stream that is not in its TaskOutput. Unless it has a path, it is at the gateway.
 struct Overflow {
     Stream stream = Stream::out;
+    /// Release 0.1.0 left long output in a file on its node. A relative path is one of the task's output
+    /// files.
     std::string host{};
-    std::string path{};  ///< If it is relative, the name of one of the task's output files.
+    std::string path{};
     std::int64_t size = 0;
-    std::int64_t dropped = 0;  ///< Bytes past the file's own limit, which are gone.
+    std::int64_t dropped = 0;  ///< Bytes that are gone, because they were purged or cut.
+
+    [[nodiscard]] bool is_stored() const { return path.empty() && size > 0; }
 };
 
 struct TaskStatus {

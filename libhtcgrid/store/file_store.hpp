@@ -1,0 +1,53 @@
+// The file store is a directory beside the database, which holds the bytes of large items.
+//
+//   id                     the store's id, which the database has too
+//   input/DIGEST.ID        an input file, which is read-only once it has been checked
+//   output/JOB/NAME        a stream or an output file of one attempt
+//
+// A file is durable before a row refers to it, and is removed only after its last row has gone. A site may
+// have no store, and the database then holds every item.
+#pragma once
+
+#include <limits>
+#include <string>
+
+#include "libhtcgrid/base/files.hpp"
+#include "libhtcgrid/db/connection.hpp"
+
+namespace htcgrid::store {
+
+enum class StoreOwner { person, site };
+
+/// Makes this the store of the whole process, before it starts threads. `directory` is empty for none. At a
+/// site it throws if the database's files are in another store.
+void open_file_store(db::Connection& connection, const fs::path& directory, StoreOwner owner);
+
+[[nodiscard]] bool has_file_store();
+/// Whether every file is of one user, whose nodes may therefore read them in place.
+[[nodiscard]] bool is_personal_store();
+/// Throws if there is no store.
+[[nodiscard]] fs::path path_in_store(const std::string& path);
+
+/// Throws unless so many bytes leave room for the database, which may be on the same disk.
+void check_room_in_store(std::int64_t bytes);
+/// Writes the bytes, and has the disk begin to store them, so that a later sync is quick.
+void write_to_store(int fd, std::int64_t offset, std::string_view bytes, const fs::path& path);
+void sync_directory_of(const fs::path& path);
+
+/// Removes the files and directories that the database no longer refers to.
+void remove_discarded_files(db::Connection& connection);
+
+/// Reads the bytes of rows of output_chunk, wherever they are.
+class ChunkReader {
+public:
+    /// The next fields of the row must be data, stored_path and stored_size. It returns at most `most` bytes,
+    /// from `skip` bytes into the chunk, which starts at `offset`.
+    [[nodiscard]] std::string read(db::Row& row, std::int64_t offset, std::int64_t skip = 0,
+                                   std::int64_t most = std::numeric_limits<std::int64_t>::max());
+
+private:
+    std::string open_path_;
+    Fd file_;
+};
+
+}  // namespace htcgrid::store

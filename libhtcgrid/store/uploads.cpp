@@ -1,0 +1,118 @@
+#include "libhtcgrid/store/uploads.hpp"
+
+#include <fcntl.h>
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/framing.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/store/file_store.hpp"
+#include "libhtcgrid/store/ledger.hpp"
+#include "schemas/attempt_key.hpp"
+#include "schemas/file_store.sql.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+struct UploadedChunk {
+    const wire::Chunk* chunk = nullptr;
+    AttemptKey attempt;
+    bool is_claimed = false;
+    bool is_cancelled = false;
+    std::string path{};  // It is empty if the bytes go to the database.
+};
+
+/// Runs a statement that begins with the launcher and the arrays of job, index, attempt number and token.
+template <class... Columns>
+db::Rows run_for_chunks(db::Connection& connection, const sql::Query& query, LauncherId launcher,
+                        const std::vector<UploadedChunk>& chunks, Columns... columns) {
+    const auto key = [&](auto AttemptKey::* member) {
+        return db::column(chunks, [&](const UploadedChunk& one) { return one.attempt.*member; });
+    };
+    return connection.run(query, launcher, key(&AttemptKey::job), key(&AttemptKey::index),
+                          key(&AttemptKey::number), key(&AttemptKey::token), std::move(columns)...);
+}
+
+bool is_within_limits(const wire::Chunk& chunk) {
+    return chunk.output_number() > 0 && chunk.offset() >= 0 && chunk.offset() <= limits::file_bytes &&
+           std::ssize(chunk.data()) <= limits::file_piece_bytes;
+}
+
+/// The token in a file's name separates attempts from before and after a restore of the database.
+void write_files(std::vector<UploadedChunk>& chunks) {
+    constexpr std::size_t most_open_files = 64;
+    check_room_in_store(net::full_message);
+    std::map<fs::path, Fd> files;
+    std::set<fs::path> directories;
+    const auto sync_files = [&] {
+        for (const auto& [path, file] : std::exchange(files, {})) sync_to_disk(file.get(), path);
+    };
+    for (UploadedChunk& one : chunks) {
+        const auto [job, index, attempt, token] = one.attempt;
+        one.path = fmt::format("output/{}/{}.{}-{:x}.{}", number(job), index, attempt,
+                               static_cast<std::uint64_t>(token), one.chunk->output_number());
+        const fs::path path = path_in_store(one.path);
+        if (directories.insert(path.parent_path()).second) make_directories(path.parent_path());
+        if (files.size() == most_open_files) sync_files();
+        Fd& file = files[path];
+        if (!file) file = open_file(path, O_WRONLY | O_CREAT);
+        write_to_store(file.get(), one.chunk->offset(), one.chunk->data(), path);
+    }
+    sync_files();
+    for (const fs::path& directory : directories) sync_directory_of(directory / "");
+    sync_directory_of(*directories.begin());
+}
+
+void add_chunk_rows(Ledger& ledger, LauncherId launcher, const std::vector<UploadedChunk>& chunks) {
+    std::vector<JobId> jobs;
+    jobs.reserve(chunks.size());
+    for (const UploadedChunk& one : chunks) jobs.push_back(one.attempt.job);
+    ledger.lock(jobs);
+    using Chunk = const UploadedChunk&;
+    const auto data = [](Chunk one) { return one.path.empty() ? std::string_view{one.chunk->data()} : ""; };
+    for (db::Row row :
+         run_for_chunks(ledger.connection(), sql::add_uploaded_chunks, launcher, chunks,
+                        db::column(chunks, [](Chunk one) { return one.chunk->output_number(); }),
+                        db::column(chunks, [](Chunk one) { return one.chunk->offset(); }),
+                        db::bytea_column(chunks, data), db::column(chunks, &UploadedChunk::path),
+                        db::column(chunks, [](Chunk one) { return std::ssize(one.chunk->data()); })))
+        ledger.touch(row.next<JobId>());
+    // A job may have been purged while its files were being written.
+    std::erase_if(jobs, [&](JobId job) { return ledger.find(job) != nullptr; });
+    if (!jobs.empty() && has_file_store())
+        ledger.connection().send(sql::discard_job_directories, db::column(jobs));
+}
+
+}  // namespace
+
+wire::UploadReply store_upload(Database& database, LauncherId launcher, const wire::Upload& upload) {
+    std::vector<UploadedChunk> chunks;
+    for (const wire::Chunk& chunk : upload.chunks()) chunks.push_back({&chunk, key_of(chunk.attempt())});
+    for (db::Row row : run_for_chunks(database.connection(), sql::find_claimed_attempts, launcher, chunks)) {
+        UploadedChunk& one = chunks.at(row.next<std::size_t>() - 1);
+        one.is_claimed = is_within_limits(*one.chunk);
+        row.read(one.is_cancelled);
+    }
+    wire::UploadReply reply;
+    std::erase_if(chunks, [&](const UploadedChunk& one) {
+        if (!one.is_claimed) set_id(*reply.add_refused(), one.attempt);
+        return !one.is_claimed;
+    });
+    if (chunks.empty()) return reply;
+    try {
+        if (has_file_store()) write_files(chunks);
+        database.change([&](Ledger& ledger) { add_chunk_rows(ledger, launcher, chunks); });
+    } catch (const Error& error) {
+        reply.set_failure(error.what());
+        // Otherwise the task that has filled the store could not be cancelled.
+        for (const UploadedChunk& one : chunks) {
+            if (one.is_cancelled) set_id(*reply.add_refused(), one.attempt);
+        }
+    }
+    return reply;
+}
+
+}  // namespace htcgrid::store
