@@ -13,7 +13,7 @@ from homes import fresh_home, quietly, seconds_to_run
 from speed import alternate
 from workflows import write_dag
 
-ROUNDS = int(__import__("os").environ.get("R", 3))  # TMP
+ROUNDS = 3
 
 
 def timed_with_sync(command: str) -> float:
@@ -85,7 +85,8 @@ def kinds(tasks: int = 5000) -> Iterator[Figure]:
     with fresh_home():
         Path("small").write_text("input\n")
         write_dag(tasks, [])
-        lines = (json.dumps({"command": [PROGRAM, str(index)]}) + "\n" for index in range(tasks))
+        # With just one argument, true would first load its locale.
+        lines = (json.dumps({"command": [PROGRAM, "task", str(index)]}) + "\n" for index in range(tasks))
         Path("tasks.jsonl").write_text("".join(lines))
         ceiling, *ours = alternate(
             lambda: float(output_of("spawn_ceiling", tasks, 2, PROGRAM)), *runners.values(), rounds=ROUNDS

@@ -127,7 +127,9 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace htcgrid::server;
-    // Otherwise glibc raises this with each large request, and every thread then keeps that much for good.
-    ::mallopt(M_MMAP_THRESHOLD, 1 << 20);  // NOLINT(*-mt-unsafe): there is no other thread yet
+    // Otherwise glibc raises these with each large request, and every thread then keeps that much for good.
+    // They leave room for the pieces of files, whose pages would otherwise be cleared anew each time.
+    ::mallopt(M_MMAP_THRESHOLD, 6 << 20);   // NOLINT(*-mt-unsafe): there is no other thread yet
+    ::mallopt(M_TRIM_THRESHOLD, 10 << 20);  // NOLINT(*-mt-unsafe)
     return htcgrid::run_program(program_name, [&] { return run(argc, argv); });
 }

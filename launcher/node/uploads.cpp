@@ -61,6 +61,11 @@ std::string Uploads::take_bytes(const AttemptKey& attempt, Range& range, std::in
     return bytes;
 }
 
+bool Uploads::should_offer_whole(const Range& range) const {
+    return may_share_disk_ && range.output_number >= first_file_output && range.offset == 0 &&
+           range.size > limits::file_piece_bytes;
+}
+
 void Uploads::add_piece(const AttemptKey& attempt, Outputs& outputs, wire::Upload& upload) {
     Range& range = outputs.unsent.front();
     const std::int64_t size = std::min(range.size, limits::file_piece_bytes);
@@ -84,19 +89,34 @@ void Uploads::add_piece(const AttemptKey& attempt, Outputs& outputs, wire::Uploa
 const wire::FromLauncher* Uploads::next_message(const std::function<bool(const AttemptKey&)>& may_begin) {
     if (is_in_flight_ || attempts_.empty()) return nullptr;
     wire::Upload& upload = *message_.mutable_upload();
-    std::size_t bytes = upload.chunks().empty() ? 0 : net::full_message;
+    const auto is_empty = [&] { return upload.chunks().empty() && !upload.has_file(); };
+    std::size_t bytes = is_empty() ? 0 : net::full_message;
     for (std::size_t idle_turns = 0; idle_turns < attempts_.size() && bytes < net::full_message;) {
         auto next = attempts_.upper_bound(last_turn_);
         auto& [attempt, outputs] = next == attempts_.end() ? *attempts_.begin() : *next;
-        last_turn_ = attempt;
+        const AttemptKey previous_turn = std::exchange(last_turn_, attempt);
         outputs.has_begun = outputs.has_begun || may_begin(attempt);
         ++idle_turns;
         if (outputs.unsent.empty() || !outputs.has_begun) continue;
-        bytes += std::min(outputs.unsent.front().size, limits::file_piece_bytes);
+        const Range& range = outputs.unsent.front();
+        if (should_offer_whole(range)) {
+            if (!is_empty()) {
+                last_turn_ = previous_turn;
+                break;
+            }
+            wire::WholeFile& file = *upload.mutable_file();
+            set_id(*file.mutable_attempt(), attempt);
+            file.set_output_number(range.output_number);
+            file.set_size(range.size);
+            file.set_directory(scratch_.native());
+            outputs.is_in_message = true;
+            break;
+        }
+        bytes += std::min(range.size, limits::file_piece_bytes);
         add_piece(attempt, outputs, upload);
         idle_turns = 0;
     }
-    is_in_flight_ = !upload.chunks().empty();
+    is_in_flight_ = !is_empty();
     return is_in_flight_ ? &message_ : nullptr;
 }
 
@@ -107,11 +127,20 @@ void Uploads::drop(Outputs& outputs, const std::string& cause) {
     if (!outputs.failure) outputs.failure = cause;
 }
 
+void Uploads::settle_whole_file(const wire::UploadReply& reply) {
+    Outputs& outputs = attempts_.at(key_of(message_.upload().file().attempt()));
+    outputs.is_in_message = false;
+    may_share_disk_ = !reply.needs_pieces();
+    if (may_share_disk_ && reply.failure().empty() && !outputs.unsent.empty()) outputs.unsent.pop_front();
+    message_.mutable_upload()->clear_file();
+}
+
 void Uploads::receive(const wire::UploadReply& reply) {
     for (const wire::AttemptId& refused : reply.refused()) {
         const auto found = attempts_.find(key_of(refused));
         if (found != attempts_.end()) drop(found->second, "its output could not be stored");
     }
+    if (message_.upload().has_file()) settle_whole_file(reply);
     // After a failure the message waits for `rewind`, without the pieces that are no longer wanted.
     const auto is_settled = [&](const wire::Chunk& chunk) {
         Outputs& outputs = attempts_.at(key_of(chunk.attempt()));

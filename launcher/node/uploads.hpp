@@ -55,8 +55,10 @@ private:
         std::optional<std::string> failure;
     };
 
+    [[nodiscard]] bool should_offer_whole(const Range& range) const;
     void add_piece(const AttemptKey& attempt, Outputs& outputs, wire::Upload& upload);
     [[nodiscard]] std::string take_bytes(const AttemptKey& attempt, Range& range, std::int64_t size) const;
+    void settle_whole_file(const wire::UploadReply& reply);
     void drop(Outputs& outputs, const std::string& cause);
 
     fs::path scratch_;
@@ -66,6 +68,7 @@ private:
     bool is_in_flight_ = false;
     std::int64_t stream_bytes_ = 0;  ///< What is unsent of all streams.
     bool is_scratch_full_ = false;
+    bool may_share_disk_ = true;  ///< It is cleared once the gateway has not been able to take a whole file.
 };
 
 }  // namespace htcgrid::node

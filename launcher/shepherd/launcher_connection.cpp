@@ -14,6 +14,11 @@ constexpr std::chrono::milliseconds max_batch_time{50};
 
 }  // namespace
 
+bool LauncherConnection::has_input_within(std::chrono::milliseconds time) const {
+    pollfd watched{fd(), POLLIN, 0};
+    return ::poll(&watched, 1, static_cast<int>(time.count())) > 0;
+}
+
 void LauncherConnection::fill() {
     static std::array<char, 16 * kibibyte> buffer;
     const ssize_t size = ::read(socket_.get(), buffer.data(), buffer.size());
@@ -51,7 +56,7 @@ wire::FilePiece LauncherConnection::await_piece() {
 
 void LauncherConnection::pause(std::chrono::milliseconds time) {
     end_batch();
-    if (pollfd watched{fd(), POLLIN, 0}; ::poll(&watched, 1, static_cast<int>(time.count())) > 0) fill();
+    if (has_input_within(time)) fill();
     while (next_unless_stopped()) {
     }
 }

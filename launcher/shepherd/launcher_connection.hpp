@@ -33,6 +33,7 @@ public:
     /// Whether the launcher has died.
     [[nodiscard]] bool is_closed() const { return is_closed_; }
 
+    [[nodiscard]] bool has_input_within(std::chrono::milliseconds time) const;
     /// Waits for more bytes.
     void fill();
     /// Returns the next complete order, if any. A stop for any task but the current one is returned empty.
@@ -43,6 +44,7 @@ public:
     /// Takes the task's result. If a batched task is next, puts it in `task` and returns true.
     [[nodiscard]] bool finish(wire::FromShepherd message, wire::RunTask& task);
     [[nodiscard]] Clock::time_point batch_deadline() const { return batch_deadline_; }
+
     void end_batch();
 
     /// The deadline from the newest order that has been read.

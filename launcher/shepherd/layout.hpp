@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/base/names.hpp"
 #include "schemas/attempt_key.hpp"
+#include "schemas/outgoing_file.hpp"
 
 namespace htcgrid::node {
 
@@ -29,12 +30,6 @@ private:
     fs::path path_;
 };
 
-/// Returns a name like "7.3.1-5f0c9a21d4e87b36". The token separates the files of attempts from before and
-/// after a restore of the database.
-[[nodiscard]] inline std::string attempt_name(const AttemptKey& attempt) {
-    return fmt::format("{}.{}.{}-{:x}", number(attempt.job), attempt.index, attempt.number, attempt.token);
-}
-
 [[nodiscard]] inline fs::path cached_file(const fs::path& scratch, const std::string& digest) {
     return scratch / ("input-" + digest);
 }
@@ -50,12 +45,6 @@ private:
 
 [[nodiscard]] inline fs::path inline_input_file(const fs::path& scratch, const AttemptKey& attempt) {
     return scratch / ("shard-" + attempt_name(attempt));
-}
-
-/// Returns where an output file is kept until the dispatcher has it.
-[[nodiscard]] inline fs::path outgoing_file(const fs::path& scratch, const AttemptKey& attempt,
-                                            int output_number) {
-    return scratch / fmt::format("output-{}.{}", attempt_name(attempt), output_number);
 }
 
 }  // namespace htcgrid::node

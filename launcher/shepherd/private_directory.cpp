@@ -1,7 +1,13 @@
 #include "launcher/shepherd/private_directory.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/model/private_directory.hpp"
 
@@ -21,19 +27,27 @@ fs::path temporary_root(const std::vector<std::string>& environment) {
 
 }  // namespace
 
-PrivateDirectory::PrivateDirectory(TaskProcess& process, const TaskSpec& spec, const wire::RunTask& order)
-    : directory_{temporary_root(process.environment)} {
-    make_private_directory(directory_.path() / "tmp");
-    const PrivateValues values{.private_directory = directory_.path(),
+void prepare_private_directory(ReusableDirectory& directory, TaskProcess& process, const TaskSpec& spec,
+                               const wire::RunTask& order) {
+    const fs::path path = temporary_root(process.environment) / ("htcgrid-" + random_token().substr(0, 12));
+    if (!directory.prepare(path, fmt::format("{}", fmt::join(std::views::keys(spec.private_files), "/"))) &&
+        ::mkdir((path / "tmp").c_str(), 0700) != 0)
+        fail_on_file("create the directory", path / "tmp");
+    const PrivateValues values{.private_directory = path,
                                .directory = process.directory,
                                .cpus = std::to_string(order.cores()),
                                .job = std::to_string(order.attempt().job()),
                                .host = host_name()};
     for (const auto& [name, text] : spec.private_files) {
-        const fs::path file = directory_.path() / name;
-        write_all(open_file(file, O_WRONLY | O_CREAT | O_EXCL).get(), fill_in_private_values(text, values),
-                  file);
+        // Emptying an existing file first would make some file systems write it to disk at once.
+        const Fd file = open_file(path / name, O_WRONLY | O_CREAT);
+        const std::string filled = fill_in_private_values(text, values);
+        write_all(file.get(), filled, path / name);
+        if (::lseek(file.get(), 0, SEEK_END) > std::ssize(filled) &&
+            ::ftruncate(file.get(), std::ssize(filled)) != 0)
+            fail_on_file("write", path / name);
     }
+    directory.offer_for_reuse();
     std::erase_if(process.environment, [&](const std::string& entry) {
         const std::string name = entry.substr(0, entry.find('='));
         return name == private_directory_variable || spec.private_variables.contains(name);
@@ -43,10 +57,10 @@ PrivateDirectory::PrivateDirectory(TaskProcess& process, const TaskSpec& spec, c
     process.environment.push_back(fmt::format("{}={}", private_directory_variable, values.private_directory));
 }
 
-void PrivateDirectory::note_restart_request(wire::Result& result) const {
+void note_restart_request(const fs::path& directory, wire::Result& result) {
     const wire::Ending ending = result.ending();
     if (ending != wire::EXITED && ending != wire::SIGNALLED && ending != wire::TIME_LIMIT) return;
-    if (::access((directory_.path() / restart_file).c_str(), F_OK) != 0) return;
+    if (::access((directory / restart_file).c_str(), F_OK) != 0) return;
     result.set_ending(wire::LAUNCHER_STOPPED);
     result.set_detail("it asked to start again");
 }

@@ -68,7 +68,7 @@ public:
     void serve() {
         while (!launcher_.is_closed()) {
             auto order = launcher_.next();
-            if (!order) launcher_.fill();
+            if (!order) await_order();
             if (order && order->has_files()) finish_files(order->files());
             // A stop that comes here was for a task that had just ended.
             if (!order || !order->has_run()) continue;
@@ -78,9 +78,22 @@ public:
             while (launcher_.finish(run(task), task)) {
             }
         }
+        remove_directories();
     }
 
 private:
+    void await_order() {
+        constexpr std::chrono::milliseconds time_to_keep{100};
+        const bool keeps_some = scratch_directory_.exists() || private_directory_.exists();
+        if (keeps_some && !launcher_.has_input_within(time_to_keep)) remove_directories();
+        launcher_.fill();
+    }
+
+    void remove_directories() {
+        scratch_directory_.remove();
+        private_directory_.remove();
+    }
+
     void finish_files(const wire::FileOrder& order) {
         wire::FromShepherd answer;
         wire::Result& result = *answer.mutable_result();
@@ -97,6 +110,7 @@ private:
         // The launcher has read it already, so this cannot fail.
         shared_ = decode_shared_spec(task.shared().options(), task.shared().secrets());
         setup_ = std::move(*task.mutable_setup());
+        scratch_directory_.remove();
         shared_limits_ = limits_for(shared_.defaults.soft_limits);
         if (std::string& directory = *setup_.mutable_record_directory(); directory.starts_with("~/"))
             directory.replace(0, 1, account_.home);
@@ -115,6 +129,9 @@ private:
         } catch (const std::exception& error) {
             set_failure(result, wire::COULD_NOT_START, error.what());
         }
+
+        scratch_directory_.finish_task();
+        private_directory_.finish_task();
         result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
         return message;
     }
@@ -182,8 +199,11 @@ private:
     void run_in_sandbox(const ResolvedTask& resolved, const wire::RunTask& task,
                         wire::FromShepherd& message) {
         const TaskSpec& spec = resolved.spec;
-        Sandbox sandbox{sandbox_of(setup_.scratch(), key_of(task.attempt()))};
-        place_inputs(sandbox, setup_.scratch(), spec.inputs);
+        const bool is_filled = scratch_directory_.prepare(
+            sandbox_of(setup_.scratch(), key_of(task.attempt())), encode(TaskSpec{.inputs = spec.inputs}));
+        Sandbox& sandbox = scratch_directory_.sandbox();
+        if (!is_filled) place_inputs(sandbox, setup_.scratch(), spec.inputs);
+        if (spec.outputs.empty()) scratch_directory_.offer_for_reuse();
         if (spec.bare_scratch != true) {
             for (const std::string& output : spec.outputs)
                 make_directories((sandbox.root() / output).parent_path());
@@ -208,11 +228,13 @@ private:
         std::optional<TemporaryFile> proxy;
         if (!process.proxy_path.empty()) proxy.emplace(process.proxy_path).write(task.detail().credential());
         const bool has_own_limits = resolved.spec.soft_limits != shared_.defaults.soft_limits;
-        std::optional<PrivateDirectory> directory;
-        if (resolved.spec.private_directory == true) directory.emplace(process, resolved.spec, task);
+        const bool has_private_directory = resolved.spec.private_directory == true;
+        if (has_private_directory)
+            prepare_private_directory(private_directory_, process, resolved.spec, task);
         run_process(process, has_own_limits ? limits_for(resolved.spec.soft_limits) : shared_limits_, task,
                     message);
-        if (directory) directory->note_restart_request(*message.mutable_result());
+        if (has_private_directory)
+            note_restart_request(private_directory_.sandbox().root(), *message.mutable_result());
     }
 
     void run_process(const TaskProcess& process, const ProcessLimits& limits, const wire::RunTask& task,
@@ -271,6 +293,8 @@ private:
     ProcessLimits shared_limits_;
     GroupKiller group_killer_;
     std::optional<ScratchDirectory> own_scratch_;
+    ReusableDirectory scratch_directory_;
+    ReusableDirectory private_directory_;
     std::optional<fs::path> last_missing_;
 };
 

@@ -1,5 +1,6 @@
 #include "libhtcgrid/base/framing.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "libhtcgrid/base/fail.hpp"
@@ -30,7 +31,11 @@ std::optional<std::string_view> FrameReader::next() {
         size = (size << 8U) | static_cast<unsigned char>(byte);
     if (size > limit_)
         fail(ErrorKind::too_large, "a message of {} bytes is past the limit of {}", size, limit_);
-    if (unread.size() < header_size + size) return std::nullopt;
+    if (unread.size() < header_size + size) {
+        // A buffer that grew by steps would copy a large message several times.
+        if (consumed_ == 0) buffer_.reserve(std::min(size, 2 * full_message) + 64 * kibibyte);
+        return std::nullopt;
+    }
     consumed_ += header_size + size;
     return unread.substr(header_size, size);
 }

@@ -39,6 +39,7 @@ inline constexpr std::int64_t file_bytes = 1024 * gibibyte;
 inline constexpr std::int64_t file_piece_bytes = mebibyte;
 /// A file or a stream of at most this size stays in the database, where it costs less than a file would.
 inline constexpr std::int64_t small_item_bytes = 32 * kibibyte;
+inline constexpr std::int64_t largest_chunk_bytes = 8 * mebibyte;  ///< Of one row of output.
 inline constexpr std::int64_t shard_bytes = 4 * gibibyte;
 
 inline constexpr std::int64_t request_bytes = 256 * mebibyte;

@@ -1,12 +1,21 @@
 #include "libhtcgrid/base/sandbox.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 
 namespace htcgrid {
 
 Sandbox::Sandbox(fs::path root) : root_{std::move(root)} {
     make_private_directory(root_);
+}
+
+bool Sandbox::rename(const fs::path& root) {
+    if (::renameat2(AT_FDCWD, root_.c_str(), AT_FDCWD, root.c_str(), RENAME_NOREPLACE) != 0) return false;
+    root_ = root;
+    return true;
 }
 
 std::error_code Sandbox::copy_in(const fs::path& from, const fs::path& name,

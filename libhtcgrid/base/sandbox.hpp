@@ -18,6 +18,9 @@ public:
 
     [[nodiscard]] const fs::path& root() const { return root_; }
 
+    /// Returns whether the directory now has that path.
+    [[nodiscard]] bool rename(const fs::path& root);
+
     /// Copies a file or a whole directory to a relative path, so that the task may change it. It keeps its
     /// permissions, unless others are given. Returns the error, if there is one.
     [[nodiscard]] std::error_code copy_in(const fs::path& from, const fs::path& name,

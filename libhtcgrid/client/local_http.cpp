@@ -73,7 +73,7 @@ private:
         parser.body_limit(std::numeric_limits<std::uint64_t>::max());
         parser.eager(true);
         std::string unparsed;
-        std::array<char, 16 * kibibyte> buffer{};
+        std::array<char, 64 * kibibyte> buffer;  // NOLINT(*-member-init): read fills it
         while (!parser.is_done()) {
             await(POLLIN, deadline);
             const ssize_t size = ::read(socket_.get(), buffer.data(), buffer.size());

@@ -15,8 +15,8 @@ struct Hint {
     bool partitions = false;       ///< Launchers or partitions came or went.
     bool notices = false;          ///< There are notices or output to send to subscribers.
     bool terminations = false;     ///< A grid resource's termination time is near.
-    bool child_jobs = false;       ///< A task has a child job to submit, or is deferred.
-    bool purged_inputs = false;    ///< A job that had input files has been purged.
+    bool child_jobs = false;  ///< A task has a child job to submit, is deferred, or is yet to be cancelled.
+    bool purged_inputs = false;  ///< A job that had input files has been purged.
     bool all_jobs = false;
     bool job_ended = false;  ///< One of the jobs that changed has ended.
     std::set<JobId> jobs;    ///< The jobs that changed.

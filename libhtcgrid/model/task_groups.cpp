@@ -53,6 +53,18 @@ void widen_to_largest(std::vector<TaskGroup>& groups) {
 
 }  // namespace
 
+Resources rounded_up(Resources request) {
+    const auto round = [](std::int64_t amount) {
+        constexpr int kept_bits = 3;
+        const int bits = 64 - std::countl_zero(static_cast<std::uint64_t>(amount));
+        const std::int64_t step = std::int64_t{1} << std::max(bits - kept_bits, 0);
+        return (amount + step - 1) / step * step;
+    };
+    request.memory = round(request.memory);
+    request.time = std::chrono::minutes{round(std::chrono::ceil<std::chrono::minutes>(request.time).count())};
+    return request;
+}
+
 Grouping group_tasks(const JobDescription& job) {
     Grouping grouping;
     if (job.tasks.empty()) {

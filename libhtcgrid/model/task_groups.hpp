@@ -34,4 +34,8 @@ struct Grouping {
 /// Each member of a gang is a group of its own, since it needs an allocation of its own.
 [[nodiscard]] Grouping group_tasks(const JobDescription& job);
 
+/// Raises the memory by less than a quarter, and likewise the time in whole minutes, so that few values
+/// remain.
+[[nodiscard]] Resources rounded_up(Resources request);
+
 }  // namespace htcgrid

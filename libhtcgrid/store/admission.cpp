@@ -36,6 +36,25 @@ std::int64_t run_for_queue(db::Connection& connection, const sql::Query& query, 
         .template next<std::int64_t>();
 }
 
+/// Each queue costs a dispatcher a little in every round. So once an owner has many that are alike, a further
+/// job joins one with a rounded request, provided that it can then run wherever it could before.
+std::optional<Demand> rounded_demand(db::Connection& connection, std::span<const SiteInfo> sites,
+                                     const Demand& exact) {
+    constexpr int most_exact_queues = 8;
+    Demand rounded = exact;
+    rounded.resources = rounded_up(exact.resources);
+    const auto is_lost = [&](const Offer& offer) {
+        return !obstacle(exact, offer) && obstacle(rounded, offer);
+    };
+    const std::vector<Offer> offers = offers_at(sites, exact);
+    if (rounded.resources == exact.resources || !std::ranges::all_of(sites, &SiteInfo::is_checked) ||
+        offers.empty() || find_misfit(exact, offers) || std::ranges::any_of(offers, is_lost))
+        return std::nullopt;
+    const db::Rows similar = connection.run(sql::count_similar_queues, exact.owner, exact.project, exact.site,
+                                            exact.resources.mode, exact.resources.cpus, most_exact_queues);
+    return similar.front().next<int>() < most_exact_queues ? std::nullopt : std::optional{rounded};
+}
+
 /// A job that has just what decides where the group's tasks can run. They go to a remote site only by name.
 JobDescription stand_in_for(const JobDescription& job, const TaskGroup& group) {
     return {.command = job.command,
@@ -77,7 +96,10 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
         check_fits_somewhere(connection, sites, one.demand, source);
         if (is_packed && job.gang) refuse("a coupled job needs batch sites: see 'htcgrid site add'");
         if (!is_packed) return;
-        one.queue = run_for_queue(connection, sql::find_or_add_queue, one.demand);
+        const auto rounded =
+            grouping.groups.size() == 1 ? rounded_demand(connection, sites, one.demand) : std::nullopt;
+        one.is_rounded = rounded.has_value();
+        one.queue = run_for_queue(connection, sql::find_or_add_queue, rounded.value_or(one.demand));
         queues[request] = *one.queue;
     };
     if (job.tasks.empty()) {
@@ -98,7 +120,7 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
 }
 
 void add_own_queues(db::Connection& connection, Admitted& admitted) {
-    for (auto& [group, demand, queue] : admitted.groups) {
+    for (auto& [group, demand, queue, is_rounded] : admitted.groups) {
         if (queue) continue;
         demand.queue =
             run_for_queue(connection, sql::add_own_queue, demand, demand.resources.nodes, demand.placement);

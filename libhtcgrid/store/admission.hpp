@@ -12,6 +12,7 @@ struct AdmittedGroup {
     TaskGroup group;
     Demand demand;
     std::optional<std::int64_t> queue{};  ///< This is absent until a queue of the group's own has been made.
+    bool is_rounded = false;              ///< Whether its queue asks for more memory or time than it does.
 };
 
 struct Admitted {

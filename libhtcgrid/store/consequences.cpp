@@ -10,6 +10,13 @@
 
 namespace htcgrid::store {
 
+namespace {
+
+/// Revising so many tasks takes about 70 ms, for which a dispatcher does nothing else.
+constexpr int most_revised_at_once = 2000;
+
+}  // namespace
+
 void Ledger::apply_consequences() {
     while (enforce_failure_limits() || lift_holds_after_faults() || move_gates() || move_final_gates() ||
            report_ended_child_jobs()) {
@@ -145,6 +152,7 @@ bool Ledger::lift_holds_after_faults() {
 
 bool Ledger::move_gates() {
     std::vector<GateChange> changes = std::exchange(gate_changes_, {});
+    const auto reached_by_failure = std::exchange(reached_by_failure_, {});
     for (auto& [id, job] : jobs_) {
         const Gate gate = gate_from_parent(job.state());
         if (std::exchange(job.gate, gate) != gate && job.has_dependents)
@@ -155,25 +163,37 @@ bool Ledger::move_gates() {
     struct Children {
         std::vector<TaskIndex> indices;
         bool may_spread = false;  // A gate that opens goes no further than the next task.
+        bool are_all_broken = true;
     };
     std::map<JobId, Children> affected;
+    std::map<JobId, std::vector<TaskIndex>> unrevised;
     std::vector<JobId> ids;
     for (db::Row row : connection_.run(
              sql::move_gates, db::column(changes, &GateChange::job),
              db::column(changes, [](const GateChange& change) { return change.indices.first; }),
              db::column(changes, [](const GateChange& change) { return change.indices.last; }),
              db::column(changes, &GateChange::gate), db::column(changes, &GateChange::is_passed_on))) {
-        Children& children = affected[ids.emplace_back(row.next<JobId>())];
-        children.indices.push_back(row.next<TaskIndex>());
-        if (row.next<Gate>() != Gate::open) children.may_spread = true;
+        const JobId id = ids.emplace_back(row.next<JobId>());
+        const auto index = row.next<TaskIndex>();
+        const auto gate = row.next<Gate>();
+        const auto reached = reached_by_failure.find(id);
+        if (gate == Gate::broken && index != whole_job && reached != reached_by_failure.end()) {
+            if (!std::ranges::binary_search(reached->second, index)) unrevised[id].push_back(index);
+            continue;
+        }
+        Children& children = affected[id];
+        children.indices.push_back(index);
+        children.may_spread = children.may_spread || gate != Gate::open;
+        children.are_all_broken = children.are_all_broken && gate == Gate::broken;
     }
+    for (const auto& [id, indices] : unrevised) leave_unrevised(id, indices);
     lock(std::move(ids));
     for (auto& [id, children] : affected) {
         if (find(id) == nullptr) continue;  // The job has been purged meanwhile.
         if (std::ranges::count(children.indices, whole_job) > 0) {
             revise(id, {TaskState::cancelled, TaskState::waiting}, after_gate);
         } else if (children.may_spread) {
-            revise_descendants(id, children.indices);
+            revise_descendants(id, children.indices, children.are_all_broken);
         } else {
             revise_tasks(id, std::move(children.indices), after_gate);
         }
@@ -181,13 +201,35 @@ bool Ledger::move_gates() {
     return true;
 }
 
-/// Revises all descendants of `roots` in one pass. Going level by level, a failure at the head of a long
-/// chain would cost three statements for each task.
-void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
+void Ledger::leave_unrevised(JobId job, std::span<const TaskIndex> indices) {
+    connection_.send(sql::add_unrevised_tasks, job, db::column(indices));
+    hint_.child_jobs = true;
+}
+
+bool Ledger::spread_some_failures() {
+    const auto jobs = connection_.run(sql::find_job_with_unrevised_tasks).first_column<JobId>();
+    lock(jobs);
+    for (const JobId job : jobs) {
+        const auto roots = connection_.run(sql::take_unrevised_tasks, job, most_revised_at_once / 2)
+                               .first_column<TaskIndex>();
+        if (find(job) != nullptr && !roots.empty()) revise_descendants(job, roots, true);
+    }
+    return !jobs.empty();
+}
+
+/// Revises the descendants of `roots` in one pass. Going level by level, a failure at the head of a long
+/// chain would cost three statements for each task. The tasks that a failure has yet to reach cannot start,
+/// so they may be left for later.
+void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots, bool may_leave_some) {
+    const int most = may_leave_some ? most_revised_at_once : highest_index;
+    if (std::ssize(roots) > most) {
+        leave_unrevised(job, roots.subspan(most));
+        roots = roots.first(most);
+    }
     std::vector<GatedEdge> edges;
     std::vector<TaskIndex> children;
     Gate job_gate = Gate::open;
-    for (db::Row row : connection_.run(sql::read_edges_below, job, db::column(roots))) {
+    for (db::Row row : connection_.run(sql::read_edges_below, job, db::column(roots), most)) {
         GatedEdge& gated = edges.emplace_back();
         row.read(gated.edge.parent, gated.edge.child, gated.gate, gated.is_lenient, job_gate);
         children.push_back(gated.edge.child);
@@ -201,6 +243,10 @@ void Ledger::revise_descendants(JobId job, std::span<const TaskIndex> roots) {
     const std::size_t earlier_changes = gate_changes_.size();
     for (const auto& [index, from, task] : propagate_gates(edges, std::move(tasks), job_gate))
         put(from, {job, only(index), task});
+    if (std::ssize(children) >= most) {
+        reached_by_failure_[job] = std::move(children);
+        return;
+    }
     for (GateChange& change : std::span{gate_changes_}.subspan(earlier_changes)) change.is_passed_on = true;
 }
 

@@ -137,6 +137,10 @@ public:
     void end_child_job(JobId job, TaskIndex index, std::optional<JobId> child, int result,
                        const std::string& problem = "");
 
+    /// Cancels some more of the tasks that a failure has yet to reach. Returns whether any job had such
+    /// tasks.
+    bool spread_some_failures();
+
     /// Applies all consequences and writes everything. More changes may follow.
     void flush();
     /// Like `flush`, but it may leave the writing for later. Returns the jobs whose rows are then out of
@@ -180,10 +184,14 @@ private:
     bool move_gates();
     bool move_final_gates();
     bool report_ended_child_jobs();
-    void revise_descendants(JobId job, std::span<const TaskIndex> roots);
+    void revise_descendants(JobId job, std::span<const TaskIndex> roots, bool may_leave_some);
+    void leave_unrevised(JobId job, std::span<const TaskIndex> indices);
 
     db::Connection& connection_;
     std::map<JobId, JobRow> jobs_;
+    /// For a job in which a failure has spread as far as one transaction lets it, the tasks that it has
+    /// reached.
+    std::map<JobId, std::vector<TaskIndex>> reached_by_failure_;
     std::vector<TaskSpan> spans_;
     std::vector<TaskSpan> starts_;
     std::vector<TaskSpan> moves_;

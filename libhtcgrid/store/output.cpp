@@ -44,14 +44,13 @@ struct OutputRange {
 /// Returns the bytes of each range, as far as they are stored without a gap.
 std::vector<std::string> read_ranges(db::Connection& connection, JobId job,
                                      const std::vector<OutputRange>& ranges) {
-    constexpr std::int64_t largest_chunk = 8 * mebibyte;
     std::vector<std::string> texts(ranges.size());
     ChunkReader reader;
-    for (db::Row row : connection.run(sql::read_output, job, db::column(ranges, &OutputRange::index),
-                                      db::column(ranges, &OutputRange::attempt),
-                                      db::column(ranges, &OutputRange::output_number),
-                                      db::column(ranges, &OutputRange::first_byte),
-                                      db::column(ranges, &OutputRange::end_byte), largest_chunk)) {
+    for (db::Row row : connection.run(
+             sql::read_output, job, db::column(ranges, &OutputRange::index),
+             db::column(ranges, &OutputRange::attempt), db::column(ranges, &OutputRange::output_number),
+             db::column(ranges, &OutputRange::first_byte), db::column(ranges, &OutputRange::end_byte),
+             limits::largest_chunk_bytes)) {
         const auto position = row.next<std::size_t>() - 1;
         const auto offset = row.next<std::int64_t>();
         std::string& text = texts.at(position);

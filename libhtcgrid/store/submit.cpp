@@ -101,6 +101,9 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
+    if (const AdmittedGroup& group = admitted.largest(); group.is_rounded)
+        ledger.connection().send(sql::set_asked_request, row.id, group.demand.resources.memory,
+                                 group.demand.resources.time);
     ledger.adopt(row);
     ledger.touch(row.id);
     return row.id;

@@ -117,7 +117,7 @@ with moved as (
 select child_job, child_index, gate from moved where child_index = -1 or not is_passed_on;
 
 -- name: read_edges_below
--- Returns every edge into the tasks $2 of a job and their descendants, each with the gate of the whole job.
+-- Returns every edge into the first $3 of the tasks $2 and their descendants, each with the gate of the whole job.
 -- A parent in another job has the index -1.
 with recursive below (index) as (
     select unnest($2::integer[])
@@ -127,9 +127,9 @@ with recursive below (index) as (
                          where parent_job = $1 and parent_index = below.index and child_job = $1
                          offset 0) as children)
 select edge.*, (select gate from gate_of_task($1, -1))
-from below, lateral (select case when parent_job = $1 then parent_index else -1 end, child_index, gate, is_lenient
-                     from dependency_by_child
-                     where child_job = $1 and child_index = below.index offset 0) as edge;
+from (select index from below limit $3) as below,
+     lateral (select case when parent_job = $1 then parent_index else -1 end, child_index, gate, is_lenient
+              from dependency_by_child where child_job = $1 and child_index = below.index offset 0) as edge;
 
 -- name: set_pending_actions
 -- A cancel overrides any other pending action, and is final. Only a hold can be withdrawn.
@@ -139,3 +139,17 @@ where job_id = $1 and task_index between $2 and $3
            when $4::pending_action = 'hold' then pending_action is null
            else pending_action is null or (pending_action <> 'cancel' and pending_action <> $4::pending_action) end
 returning started_at is not null;
+
+-- name: add_unrevised_tasks
+insert into unrevised_task select $1, unnest($2::integer[]) on conflict do nothing;
+
+-- name: find_job_with_unrevised_tasks
+select job_id from unrevised_task order by job_id limit 1;
+
+-- name: take_unrevised_tasks
+-- Leaves out the tasks whose gates a retry has mended meanwhile.
+with taken as (
+    delete from unrevised_task where ctid = any (array(
+        select ctid from unrevised_task where job_id = $1 order by task_index limit $2))
+    returning task_index)
+select task_index from taken where (select gate from gate_of_task($1, task_index)) = 'broken';

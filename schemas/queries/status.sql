@@ -1,6 +1,7 @@
 -- name: read_jobs
 select job.id, held, waiting, ready, running, done, failed, cancelled, name, job.owner, project, priority,
-       cpus, memory, amounts, time_limit_us, mode, nodes, ranks, pools, submitted_at, started_at, ended_at, version,
+       cpus, coalesce(asked_memory, memory), amounts, coalesce(asked_time_us, time_limit_us), mode, nodes, ranks, pools,
+       submitted_at, started_at, ended_at, version,
        (select count(*) from claim_with_pending_action where job_id = job.id), coalesce(key, ''), is_workflow, openness,
        result, submitter_job, submitter_index
 from unnest($2::bigint[]) with ordinality as wanted (id, position),

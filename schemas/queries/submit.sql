@@ -82,3 +82,14 @@ update task_quota_counter set tasks = tasks + $2 where owner = $1;
 insert into throttle (job_id, number, name, max_running)
 select $1, number, name, max_running
 from unnest($2::bytea[], $3::integer[]) with ordinality as added (name, max_running, number);
+
+-- name: count_similar_queues
+-- Counts up to $6 queues with work that differ from a request only in such things as memory and time.
+select count(*) from (
+    select from queue
+    where (owner, project, site, mode, cpus) = ($1::text, $2::text, $3::text, $4::node_mode, $5::integer)
+      and placement = 'packed' and exists (select from job where runnable and queue_id = queue.id offset 0)
+    limit $6) as found;
+
+-- name: set_asked_request
+update job set asked_memory = $2, asked_time_us = $3 where id = $1;

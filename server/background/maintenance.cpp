@@ -5,6 +5,7 @@
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/hint_waiter.hpp"
 #include "libhtcgrid/store/child_jobs.hpp"
+#include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/purge.hpp"
 
 namespace htcgrid::server {
@@ -50,8 +51,10 @@ std::jthread start_child_job_submitter(const std::string& conninfo, const Settin
         conninfo, hints, &db::Hint::child_jobs, "the child jobs of workflows",
         [submit_settings](store::Database& database, const std::stop_token&) {
             constexpr Duration longest = std::chrono::seconds{20};
+            bool has_spread = false;
+            database.change([&](store::Ledger& ledger) { has_spread = ledger.spread_some_failures(); });
             return std::min(store::submit_due_child_job(database, submit_settings).value_or(longest),
-                            longest);
+                            has_spread ? Duration{} : longest);
         });
 }
 

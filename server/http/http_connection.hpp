@@ -142,6 +142,8 @@ private:
     }
 
     void read_body(const error_code& error) {
+        // Beast reads only as much as the buffer has room for, which is at first 512 bytes.
+        buffer_.reserve(std::min<std::uint64_t>(parser_->content_length().value_or(0), max_unparsed_bytes));
         if (!error) http::async_read(stream_, buffer_, *parser_, then(&HttpConnection::on_body));
     }
 

@@ -199,8 +199,11 @@ std::optional<std::string> ShardSubmitter::failure_of(JobId job, const TaskStatu
 
 std::optional<std::string> ShardSubmitter::read_overflow(JobId job, const TaskOutput& output, Stream stream,
                                                          const std::function<void(std::string_view)>& write) {
+    // The gateway need not be told of this delivery, since the farm purges the job.
+    const api::StoredStream stored{gateway_, job, output, stream};
+    stored.read(std::ssize(stream == Stream::out ? output.out : output.err), stored.size(), write);
     for (const Overflow& overflow : output.overflow) {
-        if (overflow.stream != stream) continue;
+        if (overflow.stream != stream || overflow.is_stored()) continue;
         if (auto loss = api::read_overflow(gateway_, job, output, overflow, write)) return loss;
     }
     return std::nullopt;

@@ -1,0 +1,39 @@
+// Making and removing a directory costs a brief task a third of its time. So one that a task has left
+// untouched serves the next task too, under a new name, if that comes at once.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libhtcgrid/base/sandbox.hpp"
+
+namespace htcgrid::node {
+
+class ReusableDirectory {
+public:
+    /// Gives the directory this path. Returns true if it is the last task's, which was made for the same
+    /// `content`, and false if it is new and empty.
+    bool prepare(const fs::path& path, std::string content);
+    [[nodiscard]] Sandbox& sandbox() { return sandbox_.value(); }  // NOLINT(*-unchecked-optional-access)
+
+    /// Call this once the directory has been filled, unless the task is expected to change it.
+    void offer_for_reuse();
+    /// Removes the directory, unless it has been offered for this task, which has not touched it.
+    void finish_task();
+    void remove();
+    [[nodiscard]] bool exists() const { return sandbox_.has_value(); }
+
+private:
+    struct Entry {
+        fs::path name;
+        std::string stamp;
+    };
+
+    std::optional<Sandbox> sandbox_;
+    std::string content_;
+    std::vector<Entry> entries_;
+    bool is_offered_ = false;
+};
+
+}  // namespace htcgrid::node
