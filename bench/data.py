@@ -68,7 +68,9 @@ def output(tasks: int = 1000) -> Iterator[Figure]:
         program = "head -c 200000 in"
         each = f"seq {tasks} | xargs -I{{}}"
         command = f"htcgrid run --array 1-{tasks} -- {program} >out"
-        yield compare("200 kB each, over xargs", f"{each} -P2 {program} >out", command, 1.5, f"{each} {program}")
+        yield compare(
+            "200 kB each, over xargs", f"{each} -P2 {program} >out", command, 1.5, f"{each} {program}"
+        )
 
 
 def kinds(tasks: int = 5000) -> Iterator[Figure]:
@@ -111,7 +113,9 @@ def many_requests(jobs: int = 2000) -> Iterator[Figure]:
             return time.monotonic() - began, other_work
 
     alike, different = seconds(0), seconds(1)
-    for title, ours, baseline in zip(("Jobs of different memory", "Other work beside them"), different, alike):
+    for title, ours, baseline in zip(
+        ("Jobs of different memory", "Other work beside them"), different, alike
+    ):
         detail = f"{ours:.1f} and {baseline:.1f} s"
         yield Figure(f"{title}, over alike", [ours / baseline], at_most=1.5, detail=detail)
 

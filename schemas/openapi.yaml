@@ -197,6 +197,12 @@ paths:
           in: query
           description: Include tasks that have not ended, rather than stop at the first.
           schema: {$ref: '#/components/schemas/Flag'}
+        - name: long
+          in: query
+          description: >-
+            What the page holds of a long stream: its `beginning` up to the setting `captured_output`, its last
+            32K, or nothing if it is longer than that. Its `overflow` counts the rest.
+          schema: {type: string, enum: [beginning, end, none], default: beginning}
       responses:
         '200':
           description: A page of output.
@@ -344,7 +350,7 @@ paths:
         - name: size
           in: query
           description: Of the whole file; by default that of this piece.
-          schema: {type: integer, format: int64, minimum: 0, maximum: 4294967296}
+          schema: {type: integer, format: int64, minimum: 0, maximum: 1099511627776}
         - $ref: '#/components/parameters/offset'
       requestBody: {content: {application/octet-stream: {schema: {type: string, format: binary}}}}
       responses:
@@ -377,8 +383,10 @@ paths:
     get:
       operationId: getFilePiece
       tags: [files]
-      summary: Get one piece of a task's output file
-      description: The next is at this `offset` plus this piece's length. A bare job stands for its task 1.
+      summary: Get one piece of a task's output file or stream
+      description: >-
+        It starts at any `offset`. The `part` 1 is standard output and 2 is standard error, which can be read while
+        the task runs. A bare job stands for its task 1.
       parameters:
         - $ref: '#/components/parameters/target'
         - {name: attempt, in: query, schema: {type: integer, minimum: 0, default: 1}}
@@ -1453,16 +1461,16 @@ components:
     Overflow:
       type: object
       description: >-
-        The rest of a captured stream that was too long for the database. It is in the file `path` on `host`,
-        or if that is relative in the task's output file of that name. If `path` is empty the stream has been
-        purged, and `dropped` is its whole size.
+        A part of a stream that the reply leaves out. If `path` is empty, `size` bytes can be read as pieces, and
+        `dropped` bytes have been purged. Release 0.1.0 left long output in the file `path` on `host`, or if that
+        is relative in the task's output file of that name.
       required: [stream, host, path, size, dropped]
       properties:
         stream: {type: string, enum: [stdout, stderr]}
         host: {type: string}
         path: {$ref: '#/components/schemas/Bytes'}
         size: {type: integer, format: int64}
-        dropped: {type: integer, format: int64, description: Bytes past the file's own limit; they are gone.}
+        dropped: {type: integer, format: int64, description: Bytes that are gone.}
     OutputPage:
       type: object
       required: [tasks, next, blocked]

@@ -95,10 +95,18 @@ void OutputPrinter::print_stream(const TaskOutput& task, Stream stream, std::int
     const int fd = descriptor_for(stream);
     if (fd < 0) return;
     const api::StoredStream stored{gateway_, job_, task, stream};
-    stored.read(first, stored.size(), [&](std::string_view piece) {
-        write(fd, piece);
-        if (followed != nullptr) followed->add(piece);
-    });
+    try {
+        stored.read(first, stored.size(), [&](std::string_view piece) {
+            write(fd, piece);
+            if (followed != nullptr) followed->add(piece);
+        });
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::not_found) throw;
+        if (followed != nullptr) return;  // It is read again when its task has ended.
+        is_whole_ = false;
+        print_note(fmt::format("the {} of {} is incomplete: {}", name_of(stream),
+                               describe({job_, task.index}), error.what()));
+    }
 }
 
 /// Prints what is not at the gateway, or says that it is missing.

@@ -67,8 +67,9 @@ std::vector<std::string> read_ranges(db::Connection& connection, JobId job,
 std::pair<std::int64_t, std::int64_t> bytes_in_page(std::int64_t size, const PageContent& content) {
     if (content.long_streams == api::LongStreams::beginning)
         return {0, std::min(size, content.beginning_bytes)};
-    if (size <= limits::small_item_bytes) return {0, size};
-    return {content.long_streams == api::LongStreams::end ? size - limits::small_item_bytes : size, size};
+    const std::int64_t small = std::min(limits::small_item_bytes, content.beginning_bytes);
+    if (size <= small) return {0, size};
+    return {content.long_streams == api::LongStreams::end ? size - small : size, size};
 }
 
 /// Chooses the page's tasks and where it ends, without reading the output itself.

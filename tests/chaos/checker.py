@@ -20,6 +20,8 @@ class Asked:
     ids: set = field(default_factory=set)  # Those that were acknowledged for it.
     seen_ended: list = field(default_factory=list)  # How many tasks each look at it showed as ended.
     told_counts: dict = None  # At its end.
+    digests: dict = field(default_factory=dict)  # What its long output and files must be, by a name of each.
+    received: dict = field(default_factory=dict)  # The digests of what its client has got.
 
 
 @dataclass
@@ -91,6 +93,9 @@ class Checker:
             )
             if states != asked.told_counts or asked.seen_ended != sorted(asked.seen_ended):
                 yield "told otherwise", asked.key
+            for name, digest in asked.digests.items():
+                if asked.received.get(name) != digest:
+                    yield "wrong data", f"{name} of job {job}"
             for index in range(1, asked.tasks + 1):
                 yield from ((kind, f"{job}.{index}") for kind in self.faults_of(asked, job, index))
             for parent, child in asked.edges:

@@ -17,6 +17,7 @@ SETTINGS = """
 database = "host={databases} dbname=postgres connect_timeout=2 tcp_user_timeout=5000 keepalives_idle=2"
 socket = "{run}/api.sock"
 dispatchers = ["{head1}:7512", "{head2}:7512"]
+files = "{files}"
 lease = "4s"
 offline_limit = "6s"
 max_losses = 1000
@@ -135,15 +136,12 @@ class Database(Service):
         self.sql("drop schema public cascade; create schema public")
         self.run("pg_restore", "-h", self.host.address, "-d", "postgres", self.disk / "backup")
 
-    def fill_disk(self):
-        """Returns what empties it. Its own files cannot grow meanwhile."""
+    def fill(self, disk):
+        """Returns what empties the disk. No file on it can grow meanwhile."""
         self.run(
-            "sh",
-            "-c",
-            f"fallocate -l $(df --output=avail -B1 {self.disk} | tail -1) {self.disk}/junk",
-            check=False,
+            "sh", "-c", f"fallocate -l $(df --output=avail -B1 {disk} | tail -1) {disk}/junk", check=False
         )
-        return lambda: self.run("rm", "-f", self.disk / "junk")
+        return lambda: self.run("rm", "-f", disk / "junk")
 
 
 class Deployment(Site):
@@ -154,9 +152,14 @@ class Deployment(Site):
         self.services = [self.primary, self.standby]
         self.is_closing = threading.Event()
         self.keeper = threading.Thread(target=self.keep_running, daemon=True)
+        self.files = self.base / "files"
+        self.files.mkdir()
+        self.machine.run("mount", "-t", "tmpfs", "-o", "size=2g,uid=61000,mode=700", "disk", self.files)
         addresses = {name: host.address for name, host in hosts.items()}
         self.settings.write_text(
-            SETTINGS.format(databases="{db1},{db2}".format(**addresses), run=self.run, **addresses)
+            SETTINGS.format(
+                databases="{db1},{db2}".format(**addresses), run=self.run, files=self.files, **addresses
+            )
         )
         self.primary.create()
         self.standby.follow(self.primary)

@@ -40,7 +40,8 @@ class Faults:
             "kill PostgreSQL's child": lambda: send(self.one_child(self.site.primary), signal.SIGKILL),
             "stop PostgreSQL": lambda: self.freeze(self.site.primary.family()),
             "kill PostgreSQL's standby": lambda: self.kill(self.site.standby),
-            "fill PostgreSQL's disk": lambda: self.site.primary.fill_disk(),
+            "fill PostgreSQL's disk": lambda: self.site.primary.fill(self.site.primary.disk),
+            "fill the file store": lambda: self.site.primary.fill(self.site.files),
             "fail PostgreSQL over": self.fail_over,
         }
 

@@ -21,10 +21,10 @@ def test_a_job_expires_with_its_parts_files_and_long_output_but_not_its_usage(ma
     grid = make_grid(settings='keep_jobs = "1s"\ncaptured_output = "1K"').up(2)
     grid.write({"in": "x", "x.dag": "JOB a {\nexecutable = /bin/true\nqueue 2\n}\n"})
     held = grid.submit("--hold", "--", "true")
-    for arguments in (["dag", "x.dag"], ["run", "--key", "k", "--input", "in", "--", "seq", 1000]):
+    for arguments in (["dag", "x.dag"], ["run", "--key", "k", "--input", "in", "--", "seq", 10_000]):
         grid.cli(*arguments)
     until(lambda: grid.sql("select string_agg(id::text, ',') from job") == str(held))
-    until(lambda: not list((grid.home / "output").iterdir()))
+    until(lambda: not list(grid.home.glob("files/*/*")))
     assert grid.sql("select (select count(*) from file), (select count(*) from attempt)") == "0|0"
     assert "expired" in grid.refusal("status", held + 1)
     assert grid.json("usage")["usage"][0]["tasks"] >= 3
@@ -38,8 +38,8 @@ def test_jobs_can_be_kept_for_ever_and_a_wrong_time_is_named(make_grid):
 
 def test_a_home_that_was_backed_up_while_it_ran_is_restored_whole(make_grid):
     grid = make_grid(settings='captured_output = "1K"').up(1)
-    grid.write({"in": "travels\n"})
-    printed = grid.text("run", "seq", 1000)
+    grid.write({"in": "travels\n" * 10_000})
+    printed = grid.text("run", "seq", 10_000)
     running = grid.submit("--", *GATED)
     waiting = grid.submit("--input", "in", "--key", "k", "--", "cat", "in")
     grid.await_running(running)
@@ -53,7 +53,7 @@ def test_a_home_that_was_backed_up_while_it_ran_is_restored_whole(make_grid):
     follow(grid, RESTORE_HOME)
     grid.open_gate()
     grid.cli("wait", running, waiting)
-    assert (grid.text("cat", 1), grid.text("cat", waiting)) == (printed, "travels\n")
+    assert (grid.text("cat", 1), grid.text("cat", waiting)) == (printed, "travels\n" * 10_000)
     assert grid.reasons(running) == [["launcher_lost", None]]
     assert grid.submit("--input", "in", "--key", "k", "--", "cat", "in") == waiting
     assert grid.submit("--hold", "true") > 1_000_000
@@ -63,15 +63,15 @@ def test_a_home_that_was_backed_up_while_it_ran_is_restored_whole(make_grid):
 @pytest.mark.parametrize("transfer", [["mv"], ["cp", "-a"]], ids=["moved", "copied"])
 def test_long_output_goes_with_its_home_to_another_path(make_grid, transfer):
     old, new = make_grid(settings='captured_output = "1K"').up(1), make_grid()
-    printed = old.text("run", "--array", "1000-1001", "seq", "{}")
+    printed = old.text("run", "--array", "10000-10001", "seq", "{}")
     old.cli("down")
     remove_tree(new.home)
     old.call(*transfer, old.home, new.home)
     new.cli("up")
     assert new.text("cat", 1) == printed
     new.cli("purge", 1)
-    assert not list(new.home.glob("output/*"))
-    assert len(list(old.home.glob("output/*"))) == (0 if transfer == ["mv"] else 2)
+    assert not list(new.home.glob("files/output/*/*"))
+    assert len(list(old.home.glob("files/output/*/*"))) == (0 if transfer == ["mv"] else 2)
 
 
 @needs_all

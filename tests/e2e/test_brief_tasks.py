@@ -1,8 +1,10 @@
 """Very brief tasks go to a shepherd several at a time, and none of that shows."""
 
+import os
 from collections import Counter
 
 import psutil
+import pytest
 
 from harness import is_alive, kill, until
 
@@ -53,3 +55,23 @@ def test_when_a_shepherd_dies_every_task_that_it_may_have_run_has_a_recorded_cau
     for index, history in enumerate(grid.reasons(job), 1):
         assert 1 <= counts[index] <= len(history)
         assert history[-1] is None and set(history[:-1]) <= {"launcher_lost"}
+
+
+@pytest.mark.parametrize(
+    "change", ["echo x >>in", "chmod 600 in", "touch new", "rm in", "mv in d/in; touch in"]
+)
+def test_what_a_task_does_to_its_directory_never_reaches_the_next(grid, change):
+    grid.write({"in": "input", "d/other": ""})
+    look = "echo $(stat -c %a in) $(cat in) $(ls . d)"
+    script = f"{look}; echo $PWD >&2; [ $(($HTCGRID_TASK_INDEX % 7)) != 0 ] || {{ {change}; }}"
+    result = grid.cli("run", "--array", "1-300", "--input", "in", "--input", "d", "--shell", script)
+    assert set(result.stdout.decode().splitlines()) == {"644 input .: d in d: other"}
+    directories = set(result.stderr.decode().split())
+    assert len(directories) == 300
+    until(lambda: not any(map(os.path.exists, directories)))
+
+
+def test_a_brief_task_among_others_is_held_to_its_memory_limit(grid):
+    script = "[ {} != 400 ] || exec /usr/bin/python3 -c '200_000_000 * chr(1)'"
+    grid.cli("run", "--array", "1-500", "--memory", "50M", "--", "sh", "-c", script, status=1)
+    assert grid.counts(1) == {"done": 499, "failed": 1} and grid.reasons(1)[399] == ["out_of_memory"]

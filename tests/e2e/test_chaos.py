@@ -1,6 +1,7 @@
 """Real processes under random faults. scripts/chaos runs it at full size."""
 
 import contextlib
+import hashlib
 import json
 import os
 import random
@@ -16,7 +17,7 @@ from chaos.deployment import Deployment
 from chaos.faults import Faults
 from harness import needs_all, until
 
-TASKS, FAULTS, SEED = map(int, os.environ.get("HTCGRID_TEST_CHAOS", "3800 19 1").split())
+TASKS, FAULTS, SEED = map(int, os.environ.get("HTCGRID_TEST_CHAOS", "3800 20 1").split())
 
 TASK = """#!/bin/sh
 me="$HTCGRID_JOB_ID $HTCGRID_TASK_INDEX $HTCGRID_ATTEMPT"
@@ -37,6 +38,18 @@ echo "$me ended $$" >> marks
 """
 
 
+# It runs in a scratch directory. Its long output goes to standard error, since the checker reads the other.
+DATA_TASK = """#!/bin/sh
+{ cat in; echo $HTCGRID_TASK_INDEX; } > out$HTCGRID_TASK_INDEX
+seq $((HTCGRID_TASK_INDEX % 10 == 0 ? 300000 : HTCGRID_TASK_INDEX * 100)) >&2
+cd "$1" && exec ./task 1000000 1000000
+"""
+
+
+def digest(data):
+    return hashlib.sha256(data).hexdigest()
+
+
 def failures_of_array(index):
     return 1_000_000 if index % 101 == 0 else int(index % 53 == 0)
 
@@ -47,7 +60,9 @@ class Scientist:
     def __init__(self, user):
         self.user = user
         user.write({"task": TASK, "task.sub": "executable = task\narguments = 1000000 1000000\nqueue\n"})
-        user.site.machine.give(user.work / "task", "ann")
+        user.write({"data-task": DATA_TASK})
+        for name in ("task", "data-task"):
+            user.site.machine.give(user.work / name, "ann")
 
     def ask(self, *command):
         while (result := self.user.cli(*command, "--json", status=None)).returncode == 3:
@@ -70,11 +85,33 @@ class Scientist:
             lines += [f"PARENT n{parent} CHILD n{child}" for parent, child in edges]
             self.user.write({f"{key}.dag": "\n".join(lines)})
             asked, command = Asked(key, size, edges=edges, prints=False), ["dag", f"{key}.dag"]
+        elif serial % 5 == 2:
+            return self.run_with_data(key, size)
         else:
             asked = Asked(key, size, 1, failures_of_array)
-            command = ["submit", "--array", f"1-{size}", "--retries", 1, "./task", 101, 53]
+            command = ["submit", "--array", f"1-{size}", "--retries", 1, "--", "./task", 101, 53]
+        return self.follow(asked, command)
+
+    def run_with_data(self, key, size):
+        data = random.Random(key).randbytes(100_000)
+        self.user.write({f"{key}/in": data})
+        self.user.site.machine.give(self.user.work / key, "ann")
+        program = [self.user.work / "data-task", self.user.work]
+        command = ["submit", "--array", f"1-{size}", "--input", "in", "--output", "out{}", "--", *program]
+        asked = self.follow(Asked(key, size), command, cwd=self.user.work / key)
+        [job, *_] = asked.ids
+        lines = [b"%d\n" % number for number in range(1, max(300_000, size * 100) + 1)]
+        streams = (lines[: 300_000 if index % 10 == 0 else index * 100] for index in range(1, size + 1))
+        asked.digests = {f"out{index}": digest(data + b"%d\n" % index) for index in range(1, size + 1)}
+        asked.digests["stderr"] = digest(b"".join(map(b"".join, streams)))
+        self.insist("fetch", job, "--to", key)
+        asked.received = {path.name: digest(path.read_bytes()) for path in self.user.work.glob(f"{key}/out*")}
+        asked.received["stderr"] = digest(self.insist("cat", job, "--stderr").stdout)
+        return asked
+
+    def follow(self, asked, command, **options):
         for _ in range(2):
-            asked.ids.add(self.submit(command, key))
+            asked.ids.add(int(self.insist(command[0], "--key", asked.key, *command[1:], **options).stdout))
         [job, *_] = asked.ids
         while not (status := self.ask("status", job))["ended"]:
             asked.seen_ended.append(status["counts"]["done"] + status["counts"]["failed"])
@@ -82,14 +119,14 @@ class Scientist:
         asked.told_counts = {state: count for state, count in status["counts"].items() if count}
         return asked
 
-    def submit(self, command, key):
-        words = [command[0], "--key", key, *command[1:]]
-        if command[0] == "submit":
-            words.insert(-3, "--")
-        while (result := self.user.cli(*words, status=None)).returncode == 3:
+    def insist(self, *command, **options):
+        """An upload is refused while the file store is full."""
+        while True:
+            result = self.user.cli(*command, status=None, **options)
+            if result.returncode != 3 and b"has no room" not in result.stderr:
+                assert result.returncode == 0, result.stderr
+                return result
             time.sleep(0.2)
-        assert result.returncode == 0, result.stderr
-        return int(result.stdout)
 
 
 @pytest.fixture
@@ -204,3 +241,12 @@ def test_the_checker_sees_the_faults_of_a_restore(marks, forgotten, findings):
     _, *records = SOUND.values()
     found = Checker(marks, Records(*records)).findings_after_a_restore([Asked("key", 2, ids={1})], forgotten)
     assert {kind for kind, _ in found} == findings
+
+
+@pytest.mark.parametrize(
+    "received, findings", [({"out1": "a"}, []), ({"out1": "b"}, ["wrong data"]), ({}, ["wrong data"])]
+)
+def test_the_checker_compares_digests(received, findings):
+    marks, *records = SOUND.values()
+    asked = Asked("key", 2, ids={1}, told_counts={"done": 2}, digests={"out1": "a"}, received=received)
+    assert [kind for kind, _ in Checker(marks, Records(*records)).findings([asked])] == findings

@@ -209,7 +209,35 @@ def test_output_past_its_limit_fails_the_shard(make_grid):
     grid = make_grid(settings='captured_output = "1K"\noverflow_output = "2K"').up(2)
     grid.write({"in": "2000\n9000\n"})
     said = grid.refusal(*farm("--records", 1, "--", "sh", "-c", "head -c $(cat) /dev/zero"), status=1)
-    assert "Shard 2 (records 2 to 2) printed" in said and (grid.work / "out").read_bytes() == bytes(2000)
+    assert "Shard 2 (records 2 to 2)" in said and "passed the limit of 3K" in said
+    assert (grid.work / "out").read_bytes() == bytes(2000)
+
+
+def test_an_input_without_the_end_of_a_record_is_refused_at_4g(grid):
+    with (grid.work / "in").open("wb") as file:
+        file.truncate(4 * 2**30 + 1)
+    assert "limit of 4G" in grid.refusal(*farm("--", "cat"))
+
+
+@pytest.mark.parametrize(
+    "names, sizes",
+    [
+        ("a/1 a/2 b/1 b/2", [2, 2]),
+        ("a a b b c", [2, 2, 1]),
+        ("SRR1.7.1 SRR1.7.2 SRR1.8.1 SRR1.8.2", [2, 2]),
+        ("SRR1.1 SRR1.2 a/1 b/2", [1, 1, 1, 1]),
+        ("a a a a", [2, 2]),
+    ],
+)
+def test_a_shard_never_ends_between_two_mates(grid, names, sizes):
+    for record in ("@{} 1:N\nAC\n+\nII\n", ">{}\r\nAC\r\n"):
+        found = shards(grid, "".join(map(record.format, names.split())), "--records", 1)
+        assert [shard.count(record[0].encode()) for shard in found] == sizes
+
+
+def test_a_name_that_spans_two_pieces_of_the_input_is_compared_whole(grid):
+    first = ">read/1\n" + "A" * (256 * 1024 - 12) + "\n"
+    assert len(shards(grid, first + ">read/2\nAC\n", "--records", 1)) == 1
 
 
 @pytest.mark.parametrize("program", ["blastp", "hmmscan"])

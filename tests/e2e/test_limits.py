@@ -152,11 +152,12 @@ CASES = {
         for one in ("--name", "--project", "--key")
     },
     "label_bytes of a token": (cli("token", "create", "--name", "x" * 256), "at most 255"),
-    "file_bytes": (submit("--input", "large", files=lambda: {"large": 4 * G + 1}), "limit of 4G"),
+    "file_bytes": (submit("--input", "large", files=lambda: {"large": 1024 * G + 1}), "limit of 1T"),
     "file_bytes by API": (
-        api(f"/v1/files/{DIGEST}?size={4 * G + 1}", lambda: bytes(M), "PUT"),
-        "limit of 4G",
+        api(f"/v1/files/{DIGEST}?size={1024 * G + 1}", lambda: bytes(M), "PUT"),
+        "limit of 1T",
     ),
+    "labels": (job(lambda: {"labels": [f"{number}=a" for number in range(33)]}), "limit is 32"),
     "file_piece_bytes": (api(f"/v1/files/{DIGEST}", lambda: bytes(M + 1), "PUT"), "pieces of 1048576"),
     "files_per_task in": (job(lambda: inputs(map(str, range(10_001)))), "limit is 10,000"),
     "files_per_task out": (job(lambda: {"outputs": list(map(str, range(10_001)))}), "limit is 10,000"),
@@ -274,7 +275,7 @@ def test_one_past_a_limit_is_refused_by_name(gateway, name):
 @pytest.mark.parametrize(
     "script, words",
     [
-        (f"truncate -s {4 * G + 1} out", "limit of 4G"),
+        (f"truncate -s {1024 * G + 1} out", "limit of 1T"),
         ("mkdir out; cd out; seq 10001 | xargs touch", "limit of 10,000 output files"),
     ],
     ids=["file_bytes", "files_per_task"],
@@ -320,6 +321,10 @@ def test_a_long_line_to_the_gahp_is_an_error(gateway):
 OTHER_TESTS = {
     "tickets_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
     "tokens_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
+    "shard_bytes": "test_farm.py::test_an_input_without_the_end_of_a_record_is_refused_at_4g",
+    "listing_rows": "test_slurm_commands.py::test_a_list_that_takes_several_replies_is_whole",
+    "small_item_bytes": "test_file_store.py::test_large_items_are_files_and_a_purge_gives_their_room_back",
+    "largest_chunk_bytes": "test_file_store.py::test_an_output_of_several_chunks_is_linked_whole",
     "pools": "test_limits.py::test_a_gateway_may_have_1000_pools",
     "gahp_line_bytes": "test_limits.py::test_a_long_line_to_the_gahp_is_an_error",
     "chain_certificates": "test_grid_limits.py::test_a_chain_may_have_16_certificates",

@@ -4,7 +4,8 @@ import contextlib
 import json
 import os
 import pickle
-from pathlib import Path
+import socket
+
 
 import pytest
 
@@ -13,7 +14,7 @@ import htcgrid
 from harness import BUILD, SANITIZER, until
 from soap import shell
 
-SETTINGS = 'captured_output = "1K"\noverflow_output = "16K"'
+SETTINGS = 'captured_output = "1K"\noverflow_output = "63K"'
 # Only task 2 prints much.
 COMMAND = ["sh", "-c", 'if [ "$1" = 2 ]; then seq "$0"; else echo "task $1"; fi']
 
@@ -22,27 +23,53 @@ def numbers(count):
     return "".join(f"{number}\n" for number in range(1, count + 1)).encode()
 
 
-def delete(path):
-    path.unlink()
+def leave_on_node(grid, job, index, printed, dropped=0):
+    """Stores a stream as release 0.1.0 did: its beginning in the database, and the rest on its node."""
+    path = grid.home / "output" / f"{job}.{index}.1.stdout"
+    path.write_bytes(printed[1024:])
+    task = f"job_id = {job} and task_index = {index}"
+    grid.sql(f"""delete from output_chunk where {task};
+        insert into output_chunk values ({job}, {index}, 1, 1, 0, '\\x{printed[:1024].hex()}');
+        update output_overflow set host = '{socket.gethostname()}', path = '{path}', dropped = {dropped}
+        where {task}""")
+    return path
 
 
-def shorten(path):
-    os.truncate(path, 100)
+def cut(grid, job, printed):
+    leave_on_node(grid, job, 2, printed, dropped=5)
 
 
-def make_unreadable(path):
-    path.unlink()
+def delete(grid, job, printed):
+    leave_on_node(grid, job, 2, printed).unlink()
+
+
+def shorten(grid, job, printed):
+    os.truncate(leave_on_node(grid, job, 2, printed), 100)
+
+
+def make_unreadable(grid, job, printed):
+    (path := leave_on_node(grid, job, 2, printed)).unlink()
     path.mkdir()
 
 
-# For each: how many numbers task 2 prints, what becomes of its file, how many bytes are left, and the cause.
+def purge(grid, job, printed):
+    grid.cli("purge", f"{job}.2")
+
+
+def remove_from_store(grid, job, printed):
+    [path] = grid.home.glob(f"files/output/{job}/*")
+    path.unlink()
+
+
+# For each: how many numbers task 2 prints, what becomes of them, how many bytes are left, and the cause.
 LOSSES = {
-    "cut": (9000, None, 17 * 1024, "was cut"),
+    "cut": (2000, cut, 8893, "was cut"),
     "deleted": (2000, delete, 1024, "cannot be read here"),
     "short": (2000, shorten, 1124, "cannot be read here"),
     "unreadable": (2000, make_unreadable, 1024, "cannot be read here"),
-    "purged": (2000, "purge", 0, "has been purged"),
-    "short and purged": (3, "purge", 0, "has been purged"),
+    "purged": (9000, purge, 0, "has been purged"),
+    "short and purged": (3, purge, 0, "has been purged"),
+    "not in the store": (9000, remove_from_store, 0, "file store lacks"),
 }
 
 
@@ -60,10 +87,7 @@ def damaged_job(grid, loss):
     count, damage, left, _ = LOSSES[loss]
     work = ["--key", loss, "--array", "1-3", "--", *COMMAND, count, "{}"]
     grid.cli("wait", job := grid.submit(*work))
-    if damage == "purge":
-        grid.cli("purge", f"{job}.2")
-    elif damage:
-        damage(Path(grid.tasks(job)[1]["overflow"][0]["path"]))
+    damage(grid, job, numbers(count))
     return work, numbers(count)[:left]
 
 
@@ -132,17 +156,16 @@ def test_json_holds_long_output_whole(grid):
     assert task["overflow"] == []
 
 
-def test_cut_standard_error_fails_too_and_a_tasks_own_status_comes_first(grid):
-    assert b"the stderr of task 1.1 was cut" in grid.cli("run", "sh", "-c", "seq 9000 >&2", status=2).stderr
-    grid.cli("cat", "last", "--stderr", status=2)
-    assert b"was cut" in grid.cli("run", "sh", "-c", "seq 9000; exit 7", status=7).stderr
+def test_standard_error_past_its_limit_fails_its_task_too(grid):
+    said = grid.cli("run", "sh", "-c", "seq 900000 >&2; sleep 100", status=143).stderr
+    assert said.startswith(numbers(90000)[: 64 * 1024]) and b"its stderr passed the limit of 64K" in said
 
 
 def test_a_retry_brings_back_what_was_purged(grid):
     grid.cli("run", "sh", "-c", "seq 2000; test -e go", status=1)
     grid.cli("purge", "last.1")
     grid.cli("purge", "last.1")
-    assert "8.7K are gone" in grid.refusal("cat", "last") and not list((grid.home / "output").iterdir())
+    assert "8.7K are gone" in grid.refusal("cat", "last")
     grid.open_gate()
     grid.cli("retry", "last")
     assert grid.cli("cat", "last", "--follow").stdout == numbers(2000)
@@ -159,25 +182,27 @@ def test_fetch_fails_for_purged_files_after_writing_the_others(grid):
 def test_output_on_another_host_fails_a_remote_reader(make_gram):
     gram = make_gram(settings=SETTINGS)
     gram.grid.cli("run", "seq", 2000)
+    leave_on_node(gram.grid, 1, 1, numbers(2000))
     gram.grid.sql("update output_overflow set host = 'far'")
     result = gram.grid.cli("cat", "last", env=gram.env, status=2)
     assert result.stdout == numbers(2000)[:1024] and b"on far, which cannot be read here" in result.stderr
 
 
-def test_grid_clients_are_told_of_output_that_was_cut(make_gram):
+def test_grid_clients_get_long_output_and_are_told_if_it_passes_the_limit(make_gram):
     gram = make_gram(settings=SETTINGS)
     client = gram5.Client(gram)
-    for count, state in ((2000, gram5.DONE), (9000, gram5.FAILED)):
+    for count, state in ((9000, gram5.DONE), (90000, gram5.FAILED)):
         with contextlib.closing(gram5.Listener(client.file)) as listener:
             rsl = f'&(executable=/usr/bin/seq)(arguments={count})(stdout="{listener.url}/dev/stdout")'
             client.submit(rsl, listener)
             assert listener.last_callback()["status"] == state
-            assert listener.output().startswith(numbers(count)[: 17 * 1024])
+            assert listener.output().startswith(numbers(count)[: 64 * 1024])
         # Expiry need not spare what a client has got.
         until(lambda: "waiting for" not in gram.grid.text("status", "last"))
-    gram.grid.write({"job.xml": f"<job>{shell('seq 9000')}</job>"})
-    result = gram.ws("-submit", "-s", "-F", gram.url, "-f", "job.xml", status=2)
-    assert result.stdout == numbers(9000)[: 17 * 1024] and b"was cut" in result.stderr
+    gram.grid.write({"job.xml": f"<job>{shell('seq 90000')}</job>"})
+    result = gram.ws("-submit", "-s", "-F", gram.url, "-f", "job.xml", status=None)
+    assert result.returncode != 0 and b"passed the limit" in result.stderr
+    assert result.stdout == numbers(90000)[: 64 * 1024]
 
 
 def test_a_ws_client_streams_all_of_long_output_that_also_goes_to_a_file(make_gram):
@@ -187,9 +212,9 @@ def test_a_ws_client_streams_all_of_long_output_that_also_goes_to_a_file(make_gr
     assert gram.grid.read("log").encode() == numbers(2000)
 
 
-def test_a_farm_passes_on_long_standard_error_and_says_what_it_lacks(grid):
+def test_a_farm_passes_on_long_standard_error(grid):
     grid.write({"in": "2000\n9000\n"})
     script = "seq $(cat) >&2; echo ok"
     said = grid.cli("farm", "-i", "in", "-o", "out", "--records", 1, "--", "sh", "-c", script).stderr
-    assert numbers(2000) + numbers(9000)[: 17 * 1024] in said and b"was cut" in said
+    assert numbers(2000) + numbers(9000) in said
     assert grid.read("out") == "ok\nok\n"

@@ -128,6 +128,10 @@ def tour_jobs(call, grid):
     assert call("listJobsWithTasks", body={"states": ["failed"]})["jobs"][0]["tasks"][0]["reason"] == "exit"
     assert call("retry", f"{job}.3")["tasks"] == 1
     wait_for(call, job)
+    # Only release 0.1.0 has left such a file on a node.
+    grid.sql("update output_overflow set host = 'far', path = '/far/output'")
+    assert call("listTasks", job)["tasks"][1]["overflow"]
+    assert call("getOutput", job, long="end")["tasks"][1]["stdout"].endswith("\n9999\n")
     assert call("purge", str(job))["overflow"]
     call("getJob", job, status=404)
 

@@ -4,7 +4,6 @@ import os
 import random
 import re
 import subprocess
-from pathlib import Path
 
 from harness import is_alive, kill, until
 
@@ -22,42 +21,26 @@ def test_pitfall_25_many_tasks_make_no_files_and_any_one_can_be_read(grid):
     assert grid.text("cat", "last.12345") == "12345\n"
 
 
-def test_pitfall_25_endless_output_is_capped_and_the_cut_is_marked(make_grid):
-    grid = make_grid(settings='captured_output = "4K"\noverflow_output = "16K"').up(1)
-    job = grid.submit("--time", "1s", "--", "yes")
-    grid.cli("wait", job, status=1)
-    [overflow] = grid.tasks(job)[0]["overflow"]
-    assert overflow["size"] == 16384 and overflow["dropped"] > 0
-    path = Path(overflow["path"])
-    assert path.read_bytes() == b"y\n" * 8192 + b"\n[htcgrid: cut here, at the limit overflow_output]\n"
-    assert str(path) in grid.text("status", job, "--tasks")
-    result = grid.cli("cat", job, status=2)
-    assert result.stdout == b"y\n" * 10240 and b"was cut" in result.stderr
-    grid.cli("purge", job)
-    assert not path.exists()
+def test_pitfall_25_endless_output_fails_its_task_at_the_limit(make_grid):
+    grid = make_grid(settings='overflow_output = "4M"').up(1)
+    result = grid.cli("run", "yes", status=143)
+    assert result.stdout == b"y\n" * (5 * 2**19) and b"its stdout passed the limit of 5M" in result.stderr
+    assert grid.reasons(1) == [["output"]]
 
 
-def test_output_past_the_store_still_arrives_whole_and_in_order(grid):
+def test_long_output_arrives_whole_and_in_order(grid):
     data = random.Random(1).randbytes(3_000_000)
     (grid.work / "data").write_bytes(data)
     result = grid.cli("run", "--array", "1-6", "--", "sh", "-c", "cat data; echo {}; cat data >&2")
     assert result.stdout == b"".join(data + b"%d\n" % index for index in range(1, 7))
     assert result.stderr == data * 6
-    Path(grid.tasks("last")[0]["overflow"][0]["path"]).unlink()
-    assert b"cannot be read here" in grid.cli("cat", "last.1", status=2).stderr
 
 
-def test_pitfall_25_a_failed_write_is_never_a_success(make_grid):
-    grid = make_grid(settings='captured_output = "1K"').up(1)
-    careless = ["--", "sh", "-c", "until [ -e go ]; do sleep 0.05; done; head -c 5000 /dev/zero; true"]
-    captured = grid.submit(*careless)
-    token = until(lambda: grid.sql("select to_hex(token) from claim"))
-    (grid.home / "output" / f"1.1.1-{token}.stdout").symlink_to("/dev/full")
-    grid.open_gate()
-    for job in (captured, grid.submit("--stdout", "/dev/full", *careless)):
-        grid.cli("wait", job, status=1)
-        assert "No space left on device" in grid.text("why", job)
-        assert grid.reasons(job) == [["output"]]
+def test_pitfall_25_a_failed_write_is_never_a_success(grid):
+    job = grid.submit("--stdout", "/dev/full", "--", "sh", "-c", "head -c 5000 /dev/zero; true")
+    grid.cli("wait", job, status=1)
+    assert "No space left on device" in grid.text("why", job)
+    assert grid.reasons(job) == [["output"]]
     with open("/dev/full", "w") as full:
         assert b"No space left" in grid.cli("run", "--", "echo", "x", stdout=full, status=2).stderr
 
@@ -191,18 +174,6 @@ def test_no_file_is_lost_to_a_failed_task_a_blocked_path_or_a_hasty_purge(grid):
     assert "never fetched" in grid.refusal("purge", job)
     grid.cli("fetch", job, "--to", "elsewhere")
     grid.cli("purge", job)
-
-
-def test_an_upload_of_results_survives_a_restart_of_the_server(grid):
-    server = grid.pid("server")
-    job = grid.submit(
-        "--output", "big", "--", "sh", "-c", "head -c 60000000 /dev/urandom > big; sha256sum big"
-    )
-    until(lambda: grid.sql("select count(*) > 0 from output_chunk where output_number > 2") == "t")
-    kill(server)
-    grid.cli("wait", job)
-    assert grid.call("sha256sum", "big").stdout.decode() == grid.text("cat", job)
-    assert grid.reasons(job) == [[None]]
 
 
 def test_run_cancels_its_job_when_nobody_reads_any_more(grid):

@@ -239,11 +239,11 @@ def test_long_output_is_whole_or_says_that_it_is_not(connect, make_grid):
     _, kept = grid.api("POST", "/v1/jobs", {"command": ["seq", "300000"], "streams": {"keep_stdout": True}})
     assert texts(client.job(kept["id"])) == [numbers]
 
-    Path(grid.tasks(job.id)[0]["overflow"][0]["path"]).unlink()
-    with pytest.warns(match="cannot be read here") as warned:
+    os.truncate(*grid.home.glob(f"files/output/{job.id}/*"), 2**20)
+    with pytest.warns(match="file store lacks") as warned:
         [output] = job.output(check=False)
-    assert output.truncated and output.text == numbers[:1024] and warned[0].filename == __file__
-    with pytest.raises(htcgrid.IncompleteOutput, match="bytes were dropped"):
+    assert output.truncated and output.text == numbers[: 2**20] and warned[0].filename == __file__
+    with pytest.raises(htcgrid.Failed, match="passed the limit"):
         next(client.submit(["seq", 600_000]).output())
 
 

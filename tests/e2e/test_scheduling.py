@@ -3,6 +3,7 @@
 import subprocess
 
 import psutil
+import pytest
 
 from harness import GATED, is_alive, until
 
@@ -163,3 +164,29 @@ def test_pitfall_21_tasks_pass_an_old_snapshot_and_info_names_it(grid):
     assert grid.sql(warning.rpartition(": ")[2]) == "t"
     until(lambda: not is_alive(pid))
     assert grid.json("info")["warnings"] == []
+
+
+@pytest.mark.parametrize("step", [1, 2500], ids=["chain", "wide"])
+def test_a_failure_reaches_all_of_a_large_graph_and_a_retry_brings_all_back(grid, step):
+    size = 7000
+    edges = [{"parent": max(child - step, 1), "child": child} for child in range(2, size + 1)]
+    tasks = [{"shell": "test -e go"}, *[{"skip": True}] * (size - 2), {"shell": "true"}]
+
+    job = grid.api("POST", "/v1/jobs", {"tasks": tasks, "edges": edges, "directory": str(grid.work)})[1]["id"]
+    grid.cli("wait", job, status=1)
+    assert grid.counts(job) == {"failed": 1, "cancelled": size - 1}
+    assert grid.sql("select count(*) from unrevised_task") == "0"
+    grid.open_gate()
+    grid.cli("retry", job)
+    assert "cancelled" not in grid.counts(job)
+
+
+def test_many_similar_requests_share_queues_and_each_job_keeps_its_own(make_grid):
+    grid = make_grid(settings='[local]\nmemory = "1100M"').up(1)
+    grid.cli("resource", "set", "turn", 0)
+    amounts = [*range(900, 940), 1090]
+    jobs = [grid.submit("--resource", "turn=1", "--memory", f"{amount}M", "--", "true") for amount in amounts]
+    assert int(grid.sql("select count(*) from queue")) == 8 + 1 + 1
+    assert [grid.json("status", job)["resources"]["memory"] / 2**20 for job in jobs] == amounts
+    grid.cli("resource", "set", "turn", 1)
+    grid.cli("wait", *jobs)

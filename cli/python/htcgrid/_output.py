@@ -64,7 +64,8 @@ def join_overflow(transport: Transport, task: Task, entry: dict[str, Any]) -> tu
 
 def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
     if is_stored(overflow):
-        return None
+        is_whole = bytes_read == overflow["size"]
+        return None if is_whole else "is incomplete: the gateway's file store lacks a part"
     if not overflow["path"]:
         return f"has been purged: {overflow['dropped']:,} bytes are gone"
     if bytes_read < overflow["size"]:
@@ -85,7 +86,7 @@ def read_overflow(transport: Transport, task: Task, attempt: int, overflow: dict
         data = read_file_on_node(transport, overflow)
     elif path and (file := find_stored_file(transport, task, path)):
         output_number = file["part"]
-        data = read_stored_file(transport, task, file)[: overflow["size"]]
+        data = read_stored_file(transport, task, {**file, "size": overflow["size"]})
     else:
         return b""
     if len(data) == overflow["size"]:
@@ -122,7 +123,11 @@ def read_stored_file(transport: Transport, task: Task, file: dict[str, Any]) -> 
     data = bytearray()
     while len(data) < file["size"]:
         query = {"attempt": file["attempt"], "part": file["part"], "offset": len(data)}
-        if not (piece := transport.get_bytes(f"/v1/jobs/{task.job_id}.{task.index}/piece", query)):
+        try:
+            piece = transport.get_bytes(f"/v1/jobs/{task.job_id}.{task.index}/piece", query)
+        except Error as error:
+            if error.kind != "not_found":
+                raise
             break
         data += piece
-    return bytes(data)
+    return bytes(data[: file["size"]])
