@@ -1,5 +1,6 @@
 #include "cli/display/output_printer.hpp"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -115,7 +116,9 @@ void OutputPrinter::finish_task(const TaskOutput& task) {
         const int fd = descriptor_for(overflow.stream);
         if (fd < 0) continue;
         if (overflow.is_stored()) {
-            delivered_.push_back({task.index, task.attempt, api::output_number_of(overflow.stream)});
+            // A stream that goes on in a file of release 0.1.0 is delivered only once that has been read.
+            if (is_whole_ && std::ranges::count(task.overflow, overflow.stream, &Overflow::stream) == 1)
+                delivered_.push_back({task.index, task.attempt, api::output_number_of(overflow.stream)});
         } else if (const auto loss = api::read_overflow(gateway_, job_, task, overflow,
                                                         [&](std::string_view piece) { write(fd, piece); })) {
             is_whole_ = false;

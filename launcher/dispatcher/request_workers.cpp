@@ -24,7 +24,7 @@ void RequestWorkers::put(LauncherRequest request) {
 }
 
 void RequestWorkers::serve(const std::stop_token& stop) {
-    store::Database database{conninfo_, announce_};
+    store::Database database{conninfo_, announce_, stall_limit_for(settings_)};
     log::RateLimitedWarning complain;
     std::unique_lock lock{mutex_};
     while (changed_.wait(lock, stop, [&] { return !requests_.empty(); }) && !stop.stop_requested()) {

@@ -11,6 +11,11 @@
 
 namespace htcgrid::dispatcher {
 
+/// After half a lease a dispatcher's launchers turn to another, which needs its locks.
+[[nodiscard]] inline Duration stall_limit_for(const Settings& settings) {
+    return std::max<Duration>(settings.lease / 2, std::chrono::seconds{5});
+}
+
 class RequestWorkers {
 public:
     RequestWorkers(int count, std::string conninfo, store::Database::Announce announce, Settings settings,

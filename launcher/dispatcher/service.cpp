@@ -174,9 +174,9 @@ private:
 class Service::Impl {
 public:
     Impl(const Options& options, db::HintBus& hints)
-        // After half a lease its launchers turn to another dispatcher, which needs our locks.
+
         : database_{options.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); },
-                    std::max<Duration>(options.settings.lease / 2, 5s)},
+                    stall_limit_for(options.settings)},
           identity_{options.identity},
           listener_{loop_, options.address, identity_, on_accept_},
           subscription_{hints.subscribe([this](const db::Hint& hint) { inbox_.put(hint); })},

@@ -273,6 +273,12 @@ void Launcher::withdraw(const google::protobuf::RepeatedPtrField<wire::AttemptId
     const auto is_named = [&](const AttemptKey& attempt) { return keys.contains(attempt); };
     give_back_if(is_named);
     if (if_running) runner_->stop_if(is_named, *if_running);
+    if (if_running == wire::CANCELLED) {
+        outbox_.cancel_uploads_if(is_named);
+        runner_->for_each([&](const Runner::Running& running) {
+            if (is_named(running.task.key)) outbox_.uploads().cancel(running.task.key, false);
+        });
+    }
     if (if_running != wire::LOST) return;
     files_.keep_records_if(is_named);
     for (EndedTask& task : held_.take_if(is_named)) {

@@ -45,6 +45,13 @@ const wire::FromLauncher* Outbox::next_upload() {
     });
 }
 
+void Outbox::cancel_uploads_if(const std::function<bool(const AttemptKey&)>& is_cancelled) {
+    for (const Ended& ended : uploading_) {
+        if (const AttemptKey attempt = key_of(ended.result.attempt()); is_cancelled(attempt))
+            uploads_.cancel(attempt, true);
+    }
+}
+
 bool Outbox::release_uploaded() {
     const std::size_t before = uploading_.size();
     for (Ended& ended : std::exchange(uploading_, {})) {

@@ -38,6 +38,7 @@ public:
     [[nodiscard]] const wire::FromLauncher* next_upload();
     /// Moves the results whose uploads have ended into the next report. Returns whether there were any.
     bool release_uploaded();
+    void cancel_uploads_if(const std::function<bool(const AttemptKey&)>& is_cancelled);
     [[nodiscard]] Uploads& uploads() { return uploads_; }
 
 private:

@@ -205,8 +205,9 @@ void ShepherdPool::receive(ShepherdId id, std::string_view bytes) {
         *reply.mutable_piece() = piece_for_guest(setup_, running.task, message.piece_request());
         shepherd.channel->send(reply.SerializeAsString());
     }
-    shepherd.awaits_room =
-        message.awaits_room() && shepherd.channel->unsent_bytes() < limits::file_piece_bytes;
+    if (message.awaits_room() && shepherd.channel->unsent_bytes() < limits::file_piece_bytes)
+        shepherd.awaits_room = true;
+    if (message.has_result()) shepherd.awaits_room = false;
     answer_for_room(shepherd);
     if (!shepherd.guest.empty())
         message = running.filter.check(setup_, running.task,

@@ -95,10 +95,11 @@ const wire::FromLauncher* Uploads::next_message(const std::function<bool(const A
         auto next = attempts_.upper_bound(last_turn_);
         auto& [attempt, outputs] = next == attempts_.end() ? *attempts_.begin() : *next;
         const AttemptKey previous_turn = std::exchange(last_turn_, attempt);
-        outputs.has_begun = outputs.has_begun || may_begin(attempt);
         ++idle_turns;
-        if (outputs.unsent.empty() || !outputs.has_begun) continue;
+        if (outputs.unsent.empty()) continue;
         const Range& range = outputs.unsent.front();
+        if (!outputs.begun.contains(range.output_number) && !may_begin(attempt)) continue;
+        outputs.begun.insert(range.output_number);
         if (should_offer_whole(range)) {
             if (!is_empty()) {
                 last_turn_ = previous_turn;
@@ -127,6 +128,12 @@ void Uploads::drop(Outputs& outputs, const std::string& cause) {
     if (!outputs.failure) outputs.failure = cause;
 }
 
+void Uploads::cancel(const AttemptKey& attempt, bool has_ended) {
+    Outputs& outputs = attempts_[attempt];
+    outputs.is_cancelled = true;
+    if (has_ended) drop(outputs, "it was cancelled before its output was stored");
+}
+
 void Uploads::settle_whole_file(const wire::UploadReply& reply) {
     Outputs& outputs = attempts_.at(key_of(message_.upload().file().attempt()));
     outputs.is_in_message = false;
@@ -139,6 +146,9 @@ void Uploads::receive(const wire::UploadReply& reply) {
     for (const wire::AttemptId& refused : reply.refused()) {
         const auto found = attempts_.find(key_of(refused));
         if (found != attempts_.end()) drop(found->second, "its output could not be stored");
+    }
+    for (auto& [attempt, outputs] : attempts_) {
+        if (outputs.is_cancelled && !reply.failure().empty()) drop(outputs, "its output could not be stored");
     }
     if (message_.upload().has_file()) settle_whole_file(reply);
     // After a failure the message waits for `rewind`, without the pieces that are no longer wanted.
@@ -171,7 +181,7 @@ void Uploads::finish(wire::Result& result) {
     if (!failure) return;
     result.clear_files();
     if (result.ending() != wire::EXITED && result.ending() != wire::SIGNALLED) return;
-    result.set_ending(wire::OUTPUT_FAILED);
+    result.set_ending(entry.mapped().is_cancelled ? wire::CANCELLED : wire::OUTPUT_FAILED);
     result.set_detail(*failure);
 }
 

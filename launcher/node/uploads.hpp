@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "libhtcgrid/base/files.hpp"
 #include "schemas/attempt_key.hpp"
@@ -25,11 +26,14 @@ public:
     /// Adds an output file, which a shepherd has left in the scratch directory.
     void add(const AttemptKey& attempt, const wire::OutputFile& file);
 
-    /// Returns the message to send, or null if one is in flight or there is nothing to send. Only attempts
-    /// for which `may_begin` has once been true are sent.
+    /// Returns the message to send, or null if one is in flight or there is nothing to send. Each output of
+    /// an attempt waits until `may_begin` is true.
     [[nodiscard]] const wire::FromLauncher* next_message(
         const std::function<bool(const AttemptKey&)>& may_begin);
     void receive(const wire::UploadReply& reply);
+    /// Drops what is unsent of a task that has ended. What a running task prints is dropped only if the
+    /// gateway cannot store it, since the task could otherwise never end.
+    void cancel(const AttemptKey& attempt, bool has_ended);
     /// Prepares to send the last message again.
     void rewind() { is_in_flight_ = false; }
 
@@ -50,7 +54,8 @@ private:
     };
     struct Outputs {
         std::deque<Range> unsent;
-        bool has_begun = false;
+        std::set<int> begun;  ///< The output numbers that have been allowed to begin.
+        bool is_cancelled = false;
         bool is_in_message = false;
         std::optional<std::string> failure;
     };

@@ -111,6 +111,12 @@ private:
         next_background_check_ = never;
         if (phase_ != Phase::running) return;
         const auto began = Clock::now();
+        // A process that waits for us to read its output only looks idle.
+        if (awaits_room_) {
+            background_ = {};
+            next_background_check_ = began + BackgroundProgress::sample_interval;
+            return;
+        }
         const std::vector<ProcessStatus> left = ProcessTree{}.descendants(::getpid());
         const auto progress = background_.classify(measure_activity(left), began);
         if (progress == BackgroundProgress::State::working) {

@@ -111,7 +111,10 @@ std::optional<std::string> read_overflow(Gateway& gateway, JobId job, const Task
             if (error.kind() != ErrorKind::not_found) throw;
             return fmt::format("{} is incomplete: {}", subject, error.what());
         }
-        mark_streams_delivered(gateway, job, {{task.index, task.attempt, output_number_of(overflow.stream)}});
+        // A stream that goes on in a file of release 0.1.0 is delivered only once that has been read.
+        if (std::ranges::count(task.overflow, overflow.stream, &Overflow::stream) == 1)
+            mark_streams_delivered(gateway, job,
+                                   {{task.index, task.attempt, output_number_of(overflow.stream)}});
         return std::nullopt;
     }
     if (overflow.path.empty())

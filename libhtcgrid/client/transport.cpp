@@ -22,7 +22,9 @@ using namespace std::chrono_literals;
 constexpr Clock::duration restart_timeout = 60s;
 /// A remote gateway that has never answered is more likely mistyped than restarting.
 constexpr Clock::duration first_contact_timeout = 3s;
-constexpr auto longest_request = 10min;
+constexpr Clock::duration longest_request = 10min;
+/// The gateway reads the whole file before it answers its last piece.
+constexpr Clock::duration longest_upload = 3h;
 constexpr long status_unavailable = 503;
 
 std::size_t append_to_reply(char* data, std::size_t /*unit*/, std::size_t size, void* reply) {
@@ -77,8 +79,9 @@ fs::path Transport::socket_path() const {
                              : std::get<SiteSocket>(destination_).path;
 }
 
-Clock::duration Transport::request_timeout() const {
-    return std::max<Clock::duration>(deadline_ ? *deadline_ - Clock::now() : longest_request, 1ms);
+Clock::duration Transport::request_timeout(std::string_view path) const {
+    const Clock::duration longest = path.starts_with("/v1/files/") ? longest_upload : longest_request;
+    return std::max<Clock::duration>(deadline_ ? *deadline_ - Clock::now() : longest, 1ms);
 }
 
 std::string Transport::describe_no_reply(const std::string& cause) const {
@@ -98,7 +101,7 @@ Transport::TryResult Transport::try_locally(const char* method, const std::strin
         socket_directory_.emplace(socket_path().parent_path());
     }
     auto reply = local_->exchange(socket_directory_->short_path() / socket_path().filename(),
-                                  {method, path, body, headers}, request_timeout());
+                                  {method, path, body, headers}, request_timeout(path));
     if (reply) return {std::move(reply)};
     return {.failure = describe_no_reply(local_->cause())};
 }
@@ -112,7 +115,7 @@ Transport::TryResult Transport::try_remotely(const char* method, const std::stri
     headers.emplace_back("Expect:");
     if (!remote.token.empty()) headers.push_back("Authorization: Bearer " + remote.token);
     curl_->set_headers(headers);
-    curl_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(request_timeout() / 1ms));
+    curl_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(request_timeout(path) / 1ms));
     curl_->set(CURLOPT_CUSTOMREQUEST, method);
     curl_->set(CURLOPT_WRITEFUNCTION, append_to_reply);
     curl_->set(CURLOPT_WRITEDATA, &reply.body);

@@ -80,7 +80,7 @@ private:
                           const std::vector<std::string>& headers);
     TryResult try_remotely(const char* method, const std::string& path, std::string_view body,
                            std::vector<std::string> headers);
-    [[nodiscard]] Clock::duration request_timeout() const;
+    [[nodiscard]] Clock::duration request_timeout(std::string_view path) const;
     [[nodiscard]] std::string describe_no_reply(const std::string& cause) const;
     [[nodiscard]] fs::path socket_path() const;
 

@@ -74,16 +74,18 @@ fs::path path_in_store(const std::string& path) {
     return open_store().directory / path;
 }
 
-void check_room_in_store(std::int64_t bytes) {
+bool has_room_in_store(std::int64_t bytes) {
     std::error_code unknown;
     const fs::space_info space = fs::space(open_store().directory, unknown);
-    if (unknown) return;
     const auto margin = std::min(static_cast<std::int64_t>(space.capacity / 10), 512 * mebibyte);
-    if (static_cast<std::int64_t>(space.available) - bytes < margin) {
-        fail(ErrorKind::too_large,
-             "the gateway's file store has no room for {}; purge jobs, or free some of its disk",
-             format_size(bytes));
-    }
+    return unknown || static_cast<std::int64_t>(space.available) - bytes >= margin;
+}
+
+void check_room_in_store(std::int64_t bytes) {
+    if (has_room_in_store(bytes)) return;
+    fail(ErrorKind::too_large,
+         "the gateway's file store has no room for {}; purge jobs, or free some of its disk",
+         format_size(bytes));
 }
 
 void write_to_store(int fd, std::int64_t offset, std::string_view bytes, const fs::path& path) {
@@ -98,10 +100,14 @@ void sync_directory_of(const fs::path& path) {
 void remove_discarded_files(db::Connection& connection) {
     constexpr int paths_at_once = 1000;
     while (has_file_store()) {
-        const auto paths =
-            connection.run(sql::read_discarded_paths, paths_at_once).first_column<std::string>();
+        auto paths = connection.run(sql::read_discarded_paths, paths_at_once).first_column<std::string>();
         if (paths.empty()) return;
-        for (const std::string& path : paths) remove_tree(path_in_store(path));
+        // What cannot be removed now stays listed, for the next time.
+        std::erase_if(paths, [](const std::string& path) {
+            remove_tree(path_in_store(path));
+            std::error_code error;
+            return fs::exists(path_in_store(path), error) || error;
+        });
         connection.run(sql::forget_discarded_paths, db::column(paths));
         if (std::ssize(paths) < paths_at_once) return;
     }

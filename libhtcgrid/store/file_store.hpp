@@ -28,7 +28,8 @@ void open_file_store(db::Connection& connection, const fs::path& directory, Stor
 /// Throws if there is no store.
 [[nodiscard]] fs::path path_in_store(const std::string& path);
 
-/// Throws unless so many bytes leave room for the database, which may be on the same disk.
+/// Whether so many bytes leave room for the database, which may be on the same disk.
+[[nodiscard]] bool has_room_in_store(std::int64_t bytes);
 void check_room_in_store(std::int64_t bytes);
 /// Writes the bytes, and has the disk begin to store them, so that a later sync is quick.
 void write_to_store(int fd, std::int64_t offset, std::string_view bytes, const fs::path& path);

@@ -130,8 +130,13 @@ bool put_in_file_store(db::Connection& connection, const std::string& owner, con
 
 bool offer_file(db::Connection& connection, const std::string& owner, const std::string& digest) {
     check_digest(digest);
-    const db::Rows rows = connection.run(sql::offer_file, owner, digest);
-    return !rows.empty() && rows.front().next<bool>();
+    bool complete = false;
+    std::optional<std::string> stored_path;
+    for (db::Row row : connection.run(sql::offer_file, owner, digest)) row.read(complete, stored_path);
+    if (!complete || !stored_path || fs::exists(path_in_store(*stored_path))) return complete;
+    // A restored store may lack the file, which is then taken again.
+    connection.run(sql::reopen_file, owner, digest);
+    return false;
 }
 
 bool put_file_piece(db::Connection& connection, const std::string& owner, const FileUpload& upload) {

@@ -10,6 +10,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/db/disk_full.hpp"
 #include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "schemas/attempt_key.hpp"
@@ -26,7 +27,7 @@ struct UploadedChunk {
     std::int64_t size = 0;
     std::string_view data{};
     bool is_claimed = false;
-    bool is_cancelled = false;
+
     std::string path{};  // It is empty if the bytes go to the database.
 };
 
@@ -130,7 +131,6 @@ wire::UploadReply store_upload(Database& database, LauncherId launcher, const wi
     for (db::Row row : run_for_chunks(database.connection(), sql::find_claimed_attempts, launcher, chunks)) {
         UploadedChunk& one = chunks.at(row.next<std::size_t>() - 1);
         one.is_claimed = is_within_limits(one);
-        row.read(one.is_cancelled);
     }
     wire::UploadReply reply;
     std::erase_if(chunks, [&](const UploadedChunk& one) {
@@ -148,10 +148,8 @@ wire::UploadReply store_upload(Database& database, LauncherId launcher, const wi
         database.change([&](Ledger& ledger) { add_chunk_rows(ledger, launcher, chunks); });
     } catch (const Error& error) {
         reply.set_failure(error.what());
-        // Otherwise the task that has filled the store could not be cancelled.
-        for (const UploadedChunk& one : chunks) {
-            if (one.is_cancelled) set_id(*reply.add_refused(), one.attempt);
-        }
+        // This lets `why` and the published load show the cause.
+        if (error.kind() == ErrorKind::too_large) db::DiskFullReports::add();
     }
     return reply;
 }

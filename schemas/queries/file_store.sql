@@ -17,8 +17,8 @@ delete from discarded_path where path = any ($1::text[]);
 select wanted from unnest($1::bigint[]) as wanted where not exists (select from job where id = wanted offset 0);
 
 -- name: find_claimed_attempts
--- Returns the positions of the attempts that the launcher $1 has, and whether each is to be cancelled.
-select position, (select coalesce(pending_action <> 'hold', false) from claim where ctid = place)
+-- Returns the positions of the attempts that the launcher $1 has.
+select position
 from unnest($2::bigint[], $3::integer[], $4::integer[], $5::bigint[]) with ordinality
          as uploaded (job, index, number, token, position),
      claim_of($1, job, index, number, token);

@@ -1,5 +1,5 @@
 -- name: offer_file
-update file set offered_at = now() where owner = $1 and digest = $2 returning complete;
+update file set offered_at = now() where owner = $1 and digest = $2 returning complete, stored_path;
 
 -- name: open_file
 insert into file (owner, digest, size) values ($1, $2, $3)
@@ -35,3 +35,6 @@ update file set stored_path = $2 where id = $1 and not complete;
 -- name: complete_stored_file
 update file set complete = true, offered_at = now(), size = $4
 where owner = $1 and digest = $2 and stored_path = $3 returning id;
+
+-- name: reopen_file
+update file set complete = false where owner = $1 and digest = $2;

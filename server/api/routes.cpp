@@ -7,10 +7,12 @@
 #include "gram_adapter/store/grid_jobs.hpp"
 #include "infoprovider/formats.hpp"
 #include "infoprovider/queues.hpp"
+#include "libhtcgrid/base/framing.hpp"
 #include "libhtcgrid/base/host.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/additions.hpp"
+#include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/listing.hpp"
 #include "libhtcgrid/store/output.hpp"
@@ -30,7 +32,8 @@ std::vector<Outage> current_outages(const ApiContext& context, db::Connection& c
     if (context.disk != nullptr && context.disk->is_full()) return {Outage::disk_full};
     std::vector<Outage> outages = store::find_outages(connection, context.settings.lease);
     // We have just seen that the disk has room, which the services' reports show only later.
-    if (context.disk != nullptr) std::erase(outages, Outage::disk_full);
+    if (context.disk != nullptr && store::has_room_in_store(net::full_message))
+        std::erase(outages, Outage::disk_full);
     return outages;
 }
 

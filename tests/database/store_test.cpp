@@ -4,6 +4,7 @@
 #include "libhtcgrid/db/migrate.hpp"
 #include "libhtcgrid/store/files.hpp"
 #include "libhtcgrid/store/leader_election.hpp"
+#include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/partitions.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -224,10 +225,25 @@ BOOST_AUTO_TEST_CASE(a_failure_and_its_retry_reach_the_end_of_a_long_chain_in_a_
     const JobId job = submit(chain);
     TestDispatcher test_dispatcher{*this};
     PlayedLauncher{*this, test_dispatcher, {.cores = 1}}.work([](const AttemptKey&) { return 1; });
+    BOOST_TEST(status(job).counts.cancelled == 2000);
+    for (bool has_more = true; has_more;)
+        database.change([&](store::Ledger& ledger) { has_more = ledger.spread_some_failures(); });
     BOOST_TEST(status(job).counts.cancelled == 4999);
     act({job}, Action::retry);
     BOOST_TEST(status(job).counts.waiting == 4999);
     BOOST_TEST(number_from("select sum(generic_plans + custom_plans) from pg_prepared_statements") < 100);
+}
+
+BOOST_AUTO_TEST_CASE(a_retry_overtakes_a_failure_that_is_still_spreading) {
+    JobDescription chain{.array = {{1, 2500}}};
+    for (TaskIndex index = 1; index < 2500; ++index) chain.edges.push_back({index, index + 1});
+    const JobId job = submit(chain);
+    TestDispatcher test_dispatcher{*this};
+    PlayedLauncher{*this, test_dispatcher, {.cores = 1}}.work([](const AttemptKey&) { return 1; });
+    act({job}, Action::retry);
+    database.change([&](store::Ledger& ledger) { BOOST_TEST(ledger.spread_some_failures()); });
+    BOOST_TEST(status(job).counts.waiting == 2499);
+    BOOST_TEST(number_from("select count(*) from unrevised_task") == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_held_child_stays_held_when_its_parent_ends) {

@@ -207,7 +207,7 @@ def test_scripts_on_one_node_and_their_steps_get_the_same(sides):
     assert len(results["steps"]["slurm-idJOB.out"]) > 90
     compare(
         sides,
-        {"layers": script(["-J file -A file -c1 --mem=10"])},
+        {f"layers{kind}": script([f"-J file -A file -c1 --mem{kind}=10"]) for kind in ("", "-per-cpu")},
         options="-c2 --mem-per-cpu=50",
         before="export SBATCH_JOB_NAME=variable SRUN_CPUS_PER_TASK=2",
     )

@@ -77,6 +77,14 @@ def test_neither_a_task_nor_a_later_edit_alters_a_stored_file(grid):
     assert (grid.work / "again/out").read_bytes() == DATA
 
 
+def test_an_input_that_the_store_has_lost_is_taken_again(grid):
+    grid.write({"in": DATA})
+    for _ in range(2):
+        assert grid.text("run", "--input", "in", "--", "wc", "-c", "in") == f"{len(DATA)} in\n"
+        [file] = stored_files(grid)
+        file.unlink()
+
+
 def test_an_upload_of_other_content_is_refused_and_the_right_one_then_taken(grid):
     path = f"/v1/files/{hashlib.sha256(DATA[:M]).hexdigest()}"
     status, reply = grid.api("PUT", path, bytes(M))
@@ -228,10 +236,15 @@ def test_output_waits_for_room_in_a_full_store_and_its_task_can_be_cancelled(mac
     (grid.home / "files").mkdir()
     machine.run("mount", "-t", "tmpfs", "-o", "size=40m,mode=700", "disk", grid.home / "files")
     grid.prefix = machine.enter
-    grid.cli("up", "--slots", 3)
+    grid.cli("up", "--slots", 4)
     endless = grid.submit("--", "yes")
     until(lambda: "has no room" in grid.log())
-    waiting = grid.submit("--", "seq", 100_000)
+    waiting, unwanted = (grid.submit("--", "sh", "-c", f"seq 100000; touch {name}") for name in "ab")
+    until((grid.work / "b").exists)
+    grid.cli("cancel", unwanted)
+    until(lambda: grid.counts(unwanted) == {"cancelled": 1})
+    late = grid.submit("--", "sh", "-c", "seq 300000 & touch c")
+    until((grid.work / "c").exists)
     assert grid.text("run", "echo", "small") == "small\n"
     grid.write({"in": DATA * 5})
     assert "has no room" in grid.refusal("run", "--input", "in", "--", "true")
@@ -240,6 +253,7 @@ def test_output_waits_for_room_in_a_full_store_and_its_task_can_be_cancelled(mac
     assert grid.counts(waiting) == {"running": 1}
     grid.cli("purge", "--force", endless)
     assert grid.cli("cat", waiting, "--follow").stdout == grid.call("seq", 100_000).stdout
+    assert grid.cli("cat", late, "--follow").stdout == grid.call("seq", 300_000).stdout
 
 
 @needs_all

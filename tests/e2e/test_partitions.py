@@ -307,7 +307,8 @@ def test_names_and_paths_reach_the_scheduler_as_text_and_our_environment_does_no
     assert f"MINE=<{odd}>\n" in shown and not re.search("^(ODD|MARKER|SLURM|HTCGRID_BEFORE)", shown, re.M)
     [job] = scheduler.jobs()
     assert option_of(job, "-A") == odd and "--qos=a b" in job["arguments"]
-    assert set(job["environment"]) - {"LC_CTYPE"} == {"PATH", "HOME", "USER", "LOGNAME", "ODD"}
+    passed_on = {"PATH", "HOME", "USER", "LOGNAME", "ODD", "HTCGRID_SITE_COMMANDS"}
+    assert set(job["environment"]) - {"LC_CTYPE"} == passed_on
     assert not list(grid.base.rglob("pwned"))
     [ticket] = grid.home.glob("batch/*/ticket")
     secret = re.search(r"secret = .(\w+)", ticket.read_text())[1]

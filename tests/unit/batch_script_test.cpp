@@ -1,10 +1,10 @@
 // The layout of a batch script's ranks, and Slurm's ids.
 
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/model/private_directory.hpp"
 #include "tests/support.hpp"
 #include "workflow/batch/layout.hpp"
 #include "workflow/batch/slurm_names.hpp"
-#include "libhtcgrid/base/limits.hpp"
 
 using namespace htcgrid;
 using namespace htcgrid::workflow;

@@ -98,6 +98,32 @@ BOOST_AUTO_TEST_CASE(an_output_file_that_cannot_be_read_is_no_success) {
     BOOST_TEST(report.results(0).files_size() == 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_stream_is_uploaded_after_its_beginning_and_before_its_result) {
+    Outbox outbox{"/nonexistent"};
+    const auto add_chunk = [&](int output_number, std::int64_t offset, std::size_t size) {
+        wire::Chunk chunk;
+        *chunk.mutable_attempt() = result_of(1).attempt();
+        chunk.set_output_number(output_number);
+        chunk.set_offset(offset);
+        chunk.set_data(std::string(size, 'x'));
+        outbox.add(std::move(chunk));
+    };
+    add_chunk(1, 0, 100'000);
+    BOOST_TEST(outbox.next_upload() != nullptr);
+    outbox.uploads().receive({});
+    add_chunk(2, 0, 10);
+    add_chunk(2, 10, 100'000);
+    outbox.add(result_of(1), noon);
+    BOOST_TEST(outbox.next_upload() == nullptr);
+    BOOST_TEST(next_report(outbox).results_size() == 0);
+    outbox.acknowledge();
+    BOOST_TEST(outbox.next_upload() != nullptr);
+    BOOST_TEST(!outbox.release_uploaded());
+    outbox.uploads().receive({});
+    BOOST_TEST(outbox.release_uploaded());
+    BOOST_TEST(next_report(outbox).results_size() == 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_hint_of_any_size_fits_a_notification) {
     db::Hint hint{.work = true, .jobs = {JobId{7}, JobId{9}}};
     BOOST_TEST((db::decode_hint(encode(hint)) == hint));

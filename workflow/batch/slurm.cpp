@@ -400,6 +400,10 @@ std::vector<Option> sbatch_options_in(std::span<const DirectiveLine> lines) {
 
 ParsedOptions merge_sbatch_options(std::vector<Option> directives, const Environment& variables,
                                    std::vector<Option> command_line) {
+    // Either of these may override a variable with another kind of memory, but not each other.
+    std::vector<Option> given = directives;
+    given.insert(given.end(), command_line.begin(), command_line.end());
+    check_one_kind_of_memory(given);
     std::array sources{std::move(directives), options_in_variables(variables), std::move(command_line)};
     ParsedOptions merged;
     for (std::vector<Option>& source : sources) {

@@ -55,7 +55,8 @@ def join_overflow(transport: Transport, task: Task, entry: dict[str, Any]) -> tu
     streams = {name: from_json(entry[name]) for name in ("stdout", "stderr")}
     losses = []
     for overflow in entry["overflow"]:
-        rest = read_overflow(transport, task, entry["attempt"], overflow)
+        is_last = overflow is [one for one in entry["overflow"] if one["stream"] == overflow["stream"]][-1]
+        rest = read_overflow(transport, task, entry["attempt"], overflow, is_last)
         streams[overflow["stream"]] += rest
         if loss := explain_loss(overflow, len(rest)):
             losses.append(f"the {overflow['stream']} of task {task.job_id}.{task.index} {loss}")
@@ -76,7 +77,9 @@ def explain_loss(overflow: dict[str, Any], bytes_read: int) -> str | None:
     return None
 
 
-def read_overflow(transport: Transport, task: Task, attempt: int, overflow: dict[str, Any]) -> bytes:
+def read_overflow(
+    transport: Transport, task: Task, attempt: int, overflow: dict[str, Any], ends_stream: bool
+) -> bytes:
     path = from_json(overflow["path"])
     # To the gateway, the output numbers 1 and 2 stand for the streams.
     output_number = 1 if overflow["stream"] == "stdout" else 2
@@ -89,7 +92,7 @@ def read_overflow(transport: Transport, task: Task, attempt: int, overflow: dict
         data = read_stored_file(transport, task, {**file, "size": overflow["size"]})
     else:
         return b""
-    if len(data) == overflow["size"]:
+    if ends_stream and len(data) == overflow["size"]:
         # The job does not expire until this delivery is reported. If that fails, it is only kept longer.
         with contextlib.suppress(Error):
             files = [{"index": task.index, "attempt": attempt, "part": output_number}]
