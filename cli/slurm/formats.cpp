@@ -58,7 +58,7 @@ void expand_host(std::string_view pattern, const std::string& start, std::vector
         const auto first = to_integer<std::uint32_t>(ends.front());
         const auto last = to_integer<std::uint32_t>(ends.back());
         if (!first || !last || *last < *first) refuse("{} is not a range of hosts", quote(range));
-        for (std::int64_t host = *first; host <= *last; ++host) {
+        for (std::uint64_t host = *first; host <= *last; ++host) {
             expand_host(
                 pattern.substr(closing + 1),
                 fmt::format("{}{}{:0{}}", start, pattern.substr(0, opening), host, ends.front().size()),
@@ -97,7 +97,9 @@ Timestamp parse_date(const std::string& text, Timestamp now) {
     const std::string word = lower_case(text);
     if (const auto offset = word.starts_with("now") ? offset_from_now(word.substr(3)) : std::nullopt)
         return now + *offset;
-    const std::string date = is_listed(word, "today midnight") ? "00:00" : word == "noon" ? "12:00" : text;
+    std::string date = text;
+    if (is_listed(word, "today midnight")) date = "00:00";
+    if (word == "noon") date = "12:00";
     for (const char* const format : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%H:%M:%S", "%H:%M",
                                      "%m/%d/%y-%H:%M:%S", "%m/%d/%y-%H:%M", "%m/%d-%H:%M:%S", "%m/%d-%H:%M",
                                      "%m/%d/%y", "%m/%d", "%m.%d.%y", "%m.%d", "%m%d%y", "%m%d"}) {

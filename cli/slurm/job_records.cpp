@@ -168,6 +168,7 @@ std::string JobRecord::index_text() const {
             add(only(index_at(range, position)));
     }
     std::vector<std::string> texts;
+    texts.reserve(runs.size());
     for (const auto& [first, last, step] : runs)
         texts.push_back(first == last
                             ? std::to_string(first)

@@ -116,9 +116,8 @@ void show(Words operands, bool on_one_line) {
     if (operands.empty() || operands.size() > 2) refuse("show takes what to show, and at most one name");
     const std::vector<std::string_view> parts = split(operands.front(), '=');
     const std::string_view what = parts.front();
-    const std::string name = parts.size() > 1      ? std::string{parts.back()}
-                             : operands.size() > 1 ? operands.back()
-                                                   : "";
+    const std::string second_operand = operands.size() > 1 ? operands.back() : "";
+    const std::string name = parts.size() > 1 ? std::string{parts.back()} : second_operand;
     if (abbreviates(what, "jobs") || abbreviates(what, "jobid")) return show_jobs(name, on_one_line);
     if (abbreviates(what, "partitions") || abbreviates(what, "partitionname"))
         return show_partitions(name, on_one_line);

@@ -29,7 +29,7 @@ std::string time_left(const JobRecord& job) {
 std::optional<Timestamp> expected_end(const JobRecord& job) {
     const std::optional<Timestamp> start = job.attempt().started;
     if (job.ended() || !start || job.resources().time == Duration{}) return job.ended();
-    return *start + job.resources().time;
+    return start.value_or(Timestamp{}) + job.resources().time;
 }
 
 std::string reason_or_host(const JobRecord& job) {

@@ -158,7 +158,7 @@ void Uploads::receive(const wire::UploadReply& reply) {
         return !outputs.is_in_message;
     };
     auto& chunks = *message_.mutable_upload()->mutable_chunks();
-    chunks.erase(std::remove_if(chunks.begin(), chunks.end(), is_settled), chunks.end());
+    chunks.erase(std::ranges::remove_if(chunks, is_settled).begin(), chunks.end());
     is_in_flight_ = !reply.failure().empty();
     if (chunks.empty()) message_ = {};
 }

@@ -145,7 +145,8 @@ std::vector<std::string> append_overflows(Gateway& gateway, JobId job, TaskOutpu
             read_overflow(gateway, job, task, overflow, [&](std::string_view piece) { rest += piece; });
         overflow.size -= std::ssize(rest);
         std::string& stream = overflow.stream == Stream::out ? task.out : task.err;
-        stream = stream.empty() ? std::move(rest) : std::move(stream) + rest;
+        if (stream.empty()) stream.swap(rest);
+        stream += rest;
         if (!problem) continue;
         missing.push_back(std::move(overflow));
         problems.push_back(std::move(*problem));

@@ -11,15 +11,15 @@ class DiskFullReports {
 public:
     using Clock = std::chrono::steady_clock;
 
-    static void add() { latest = Clock::now(); }
+    static void add() { latest = Clock::now().time_since_epoch().count(); }
 
     [[nodiscard]] static bool any_within(Clock::duration time) {
-        const Clock::time_point reported = latest;
+        const Clock::time_point reported{Clock::duration{latest}};
         return reported != Clock::time_point{} && Clock::now() - reported < time;
     }
 
 private:
-    static inline std::atomic<Clock::time_point> latest{};
+    static inline constinit std::atomic<Clock::rep> latest{};
 };
 
 }  // namespace htcgrid::db

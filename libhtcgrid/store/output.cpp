@@ -58,7 +58,8 @@ std::vector<std::string> read_ranges(db::Connection& connection, JobId job,
         if (offset > next_byte) continue;
         std::string bytes =
             reader.read(row, offset, next_byte - offset, ranges[position].end_byte - next_byte);
-        text = text.empty() ? std::move(bytes) : std::move(text) + bytes;
+        if (text.empty()) text.swap(bytes);
+        text += bytes;
     }
     return texts;
 }

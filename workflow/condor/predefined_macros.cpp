@@ -9,7 +9,7 @@ void predefine_macros(Macros& macros, const fs::path& submit_file, std::int64_t 
     std::tm date{};
     ::localtime_r(&seconds, &date);
     static const std::string architecture = machine_type() == "x86_64" ? "X86_64" : machine_type();
-    for (auto& [name, value] : std::initializer_list<std::pair<const char*, std::string>>{
+    for (const auto& [name, value] : std::initializer_list<std::pair<const char*, std::string>>{
              {"arch", architecture},
              {"opsys", "LINUX"},
              {"islinux", "1"},

@@ -47,7 +47,8 @@ JobDescription RemoteStaging::stage_in() {
                  .exit_rules = ExitRules{.abort_on_failure = true}});  // The child job then has its status.
     set_request(task, proc_.resources(), job);
     set_program(task, own, job);
-    if (proc_.has_retry_until()) task.exit_rules->no_retry_on = proc_.retry_until();
+    if (proc_.has_retry_until())
+        task.exit_rules = {.no_retry_on = proc_.retry_until(), .abort_on_failure = true};
     if (proc_.has_job_variables())
         task.environment.merge(thread_variables(std::to_string(proc_.resources().cpus())));
     task.directory.reset();
