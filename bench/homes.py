@@ -45,12 +45,27 @@ def database_megabytes() -> float:
 
 
 @contextlib.contextmanager
-def simulated_launchers(count: int, slots: int) -> Iterator[None]:
-    quietly("htcgrid", "ticket", "ticket")
-    with open("launchers.log", "w") as log:
-        process = subprocess.Popen(["simulated_launchers", "ticket", str(count), str(slots)], stderr=log)
+def extra_dispatcher() -> Iterator[tuple[int, str]]:
+    """Gives the process id and the address of another dispatcher."""
+    with open("dispatchers.log", "a") as log:
+        process = subprocess.Popen(["htcgridd", "dispatcher"], stdout=subprocess.PIPE, stderr=log, text=True)
     try:
-        while report("info")["slots"]["total"] < count * slots:
+        yield process.pid, process.stdout.readline().strip() if process.stdout else ""
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextlib.contextmanager
+def simulated_launchers(count: int, slots: int, dispatcher: str = "", beside: int = 0) -> Iterator[None]:
+    """Returns once they have connected, in addition to `beside` launchers of the same size."""
+    ticket = Path(f"ticket{dispatcher}")
+    quietly("htcgridd", "ticket", *(["--dispatcher", dispatcher] if dispatcher else []), ticket)
+    with open("launchers.log", "a") as log:
+        command = ["simulated_launchers", str(ticket), str(count), str(slots)]
+        process = subprocess.Popen(command, stderr=log)
+    try:
+        while report("info")["slots"]["total"] < (beside + count) * slots:
             if process.poll() is not None:
                 raise SystemExit(Path("launchers.log").read_text())
             time.sleep(0.2)
@@ -58,7 +73,7 @@ def simulated_launchers(count: int, slots: int) -> Iterator[None]:
     finally:
         process.terminate()
         process.wait()
-        Path("ticket").unlink()
+        ticket.unlink()
 
 
 def submit(tasks: int, *command: object) -> str:

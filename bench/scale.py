@@ -8,9 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from commands import PROGRAM, output_of, peak_megabytes, pid_of, timed
+from commands import PROGRAM, output_of, peak_megabytes, peak_of, pid_of, timed
 from figures import Figure, ratios
-from homes import database_megabytes, fresh_home, quietly, seconds_to_run, simulated_launchers, sql
+from homes import (
+    database_megabytes,
+    extra_dispatcher,
+    fresh_home,
+    quietly,
+    seconds_to_run,
+    simulated_launchers,
+    sql,
+)
 from speed import alternate
 
 
@@ -42,6 +50,26 @@ def many_slots(launchers: int = 2048, each: int = 64, waves: int = 3) -> Iterato
         memory = peak_megabytes("server")
     yield Figure(f"Busy share of {slots:,} slots", [busy], at_least=0.98, detail=f"full after {ramp:.1f} s")
     yield Figure("Their server's memory, in GB", [memory / 1000], at_most=1)
+
+
+def million_slots(
+    dispatchers: int = 2, launchers: int = 16_384, each: int = 64, waves: int = 2
+) -> Iterator[Figure]:
+    """Like many_slots, with five-minute tasks of one job, and with dispatchers that are processes of their own."""
+    slots, share = launchers * each, launchers // dispatchers
+    with fresh_home(slots=0), contextlib.ExitStack() as stack:
+        pids = []
+        for number in range(dispatchers):
+            pid, address = stack.enter_context(extra_dispatcher())
+            pids.append(pid)
+            stack.enter_context(simulated_launchers(share, each, address, beside=number * share))
+        seconds_to_run(slots * waves, "sleep", "300s")
+        if int(sql("select count(*) from attempt")) != slots * waves:
+            raise SystemExit("some task ran twice")
+        busy, ramp = map(float, sql(BUSY_FRACTION.format(slots=slots)).split("|"))
+        memory = sum(map(peak_of, pids))
+    detail = f"full after {ramp:.0f} s; the {dispatchers} dispatchers took {memory:,.0f} MB"
+    yield Figure(f"Busy share of {slots:,} slots", [busy], at_least=0.98, detail=detail)
 
 
 def with_backlog(jobs: int, each: int = 100_000) -> tuple[float, float, float, float]:

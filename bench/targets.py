@@ -23,6 +23,7 @@ MEASURES: dict[str, Callable[[], Iterator[Figure]]] = {
     "submissions": speed.submissions,
     "real-slots": scale.real_slots,
     "many-slots": scale.many_slots,
+    "million-slots": scale.million_slots,
     "backlog": scale.backlog,
     "soak": scale.soak,
     "snapshot": scale.old_snapshot,

@@ -34,9 +34,7 @@ def write_proteins(gigabytes: float) -> None:
     letters = bytes(b"ACDEFGHIKLMNPQRSTVWY"[byte % 20] for byte in range(256))
     with open("in.faa", "wb") as file:
         while file.tell() < gigabytes * 1e9:
-            file.write(
-                b">p%d\n%s\n" % (file.tell(), rng.randbytes(rng.randint(100, 700)).translate(letters))
-            )
+            file.write(b">p%d\n%s\n" % (file.tell(), rng.randbytes(rng.randint(100, 700)).translate(letters)))
 
 
 def measure_farm(gigabytes: float = 2) -> None:

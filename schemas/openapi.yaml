@@ -332,6 +332,22 @@ paths:
         '200': {$ref: '#/components/responses/Affected'}
         default: {$ref: '#/components/responses/Failure'}
 
+  /v1/jobs/{job}/purge-done:
+    post:
+      operationId: purgeDoneTasks
+      tags: [jobs]
+      summary: Delete the output, own descriptions and inline inputs of tasks that are done
+      description: >-
+        Their names and histories stay, but no new task can follow them. It takes at most 10,000 indices, and is a
+        `conflict` if one of the tasks is not done.
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - {name: from, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - {name: to, in: query, required: true, schema: {type: integer, minimum: 0}}
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+
   /v1/files/{digest}:
     parameters: [{name: digest, in: path, required: true, schema: {$ref: '#/components/schemas/Digest'}}]
     post:
@@ -1103,6 +1119,7 @@ components:
             capture: {type: boolean, default: false, description: Also capture streams that go to files.}
             keep_stdout: {type: boolean, default: false, description: Store its long output as an output file.}
             keep_stderr: {type: boolean, default: false, description: Store its long output as an output file.}
+            at_end: {type: boolean, default: false, description: Captured standard output may wait for the task's end.}
         cpu_time: {type: number, minimum: 0, maximum: 315360000, default: 0, description: For each process; 0 for any.}
         may_exceed_memory: {type: boolean, default: false, description: The memory is reserved and is no limit.}
         literal_braces: {type: boolean, default: false, description: '`{}` is plain text.'}
@@ -1190,6 +1207,22 @@ components:
             data: {$ref: '#/components/schemas/Bytes'}
             digest: {type: string, pattern: '^([0-9a-f]{64})?$'}
             suffix: {$ref: '#/components/schemas/Label'}
+            range:
+              type: object
+              description: Bytes of a file that the node sees, which follow `data`.
+              additionalProperties: false
+              properties:
+                path: {$ref: '#/components/schemas/Bytes'}
+                offset: {type: integer, format: int64, minimum: 0}
+                size: {type: integer, format: int64, minimum: 0}
+                stamp:
+                  type: string
+                  description: The file's size and time of modification, as `SIZE SECONDS.NANOSECONDS` without padding.
+        result_suffix:
+          type: string
+          description: >-
+            The task writes its result to a file whose name ends so, and whose path replaces `{out}` in the arguments.
+            That file is captured as its standard output, and all that it prints is its standard error.
         warning: *warning
         soft_limits: *soft_limits
         cpu_time: {type: number, minimum: 0, maximum: 315360000}

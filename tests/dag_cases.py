@@ -121,8 +121,7 @@ CASES = {
     ),
     "inline": (
         0,
-        {
-            "x.dag": """
+        {"x.dag": """
             SUBMIT-DESCRIPTION shared {
                 universe = local
                 executable = note
@@ -136,13 +135,11 @@ CASES = {
             VARS A word="given"
             JOB B shared
             PARENT A CHILD B
-            """
-        },
+            """},
     ),
     "retries": (
         1,
-        {
-            "x.dag": """
+        {"x.dag": """
             JOB always fail.sub
             VARS always status="3"
             RETRY always 2
@@ -157,8 +154,7 @@ CASES = {
             JOB free own.sub
             PARENT always CHILD blocked
             PARENT second CHILD free
-            """
-        },
+            """},
     ),
     "scripts": (
         1,
@@ -269,8 +265,7 @@ CASES = {
     ),
     "final": (
         0,
-        {
-            "x.dag": """
+        {"x.dag": """
             JOB bad fail.sub
             VARS bad status="1"
             JOB good own.sub
@@ -279,8 +274,7 @@ CASES = {
             FINAL last note.sub
             VARS last words="$(DAG_STATUS) $(FAILED_COUNT)"
             SCRIPT PRE last note pre $DAG_STATUS $FAILED_COUNT
-            """
-        },
+            """},
     ),
     "failing_final": (1, {"x.dag": 'JOB good own.sub\nFINAL last fail.sub\nVARS last status="1"'}),
     "abort": (
@@ -300,15 +294,13 @@ CASES = {
     ),
     "abort_and_final": (
         0,
-        {
-            "x.dag": """
+        {"x.dag": """
             JOB bad fail.sub
             VARS bad status="5"
             ABORT-DAG-ON bad 5 RETURN 1
             FINAL last note.sub
             VARS last words="$(DAG_STATUS)"
-            """
-        },
+            """},
     ),
     "splices": (
         0,

@@ -6,6 +6,7 @@ target_link_libraries(htcgrid_reports PUBLIC libhtcgrid)
 
 add_library(htcgrid_workflow STATIC ${sources})
 target_link_libraries(htcgrid_workflow PUBLIC htcgrid_reports htcgrid_formats htcgrid_remote htcgrid_schemas PRIVATE htcgrid_config ZLIB::ZLIB)
+target_include_directories(htcgrid_workflow SYSTEM PRIVATE ${LibArchive_INCLUDE_DIRS})
 compile_by_folder(htcgrid_workflow)
 file(GLOB scripts CONFIGURE_DEPENDS campaign/*.sh cluster/*.sh cluster/recipes/*.toml)
 embed_files(htcgrid_workflow workflow/built_in.hpp workflow::built_in_files ${scripts})

@@ -14,7 +14,7 @@ BOOST_DESCRIBE_STRUCT(CampaignReport, (), (id, job, note, unit, progress, goal, 
 namespace api {
 BOOST_DESCRIBE_STRUCT(ClusterInfo, (), (id, recipe, site, nodes, is_ready, time_left, environment))
 BOOST_DESCRIBE_STRUCT(ClusterList, (), (clusters))
-BOOST_DESCRIBE_STRUCT(FailedShard, (), (shard, first_record, last_record, cause))
+BOOST_DESCRIBE_STRUCT(FailedShard, (), (shard, first_record, last_record, cause, task))
 BOOST_DESCRIBE_STRUCT(FarmStatus, (), (state, counts, counted, records, output_bytes, jobs, failures))
 BOOST_DESCRIBE_STRUCT(ComponentPlace, (), (name, site, nodes, processes))
 BOOST_DESCRIBE_STRUCT(Layout, (), (components))

@@ -22,6 +22,7 @@ struct FailedShard {
     std::int64_t first_record = 0;
     std::int64_t last_record = 0;
     std::string cause;
+    std::optional<Target> task{};  ///< The task to retry.
 };
 
 /// What `htcgrid farm` prints, and keeps in its status file.

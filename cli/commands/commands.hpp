@@ -92,6 +92,8 @@ struct FarmCommand {
     std::optional<workflow::RecordFormat> format;
     std::optional<int> records;
     std::optional<std::int64_t> size;
+    std::optional<int> header;
+    std::optional<int> output_header;
     std::optional<int> retries;
     std::optional<std::string> status_file;
     bool restarts = false;

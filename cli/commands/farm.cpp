@@ -16,11 +16,12 @@ constexpr int default_records = 32;
 constexpr int default_retries = 2;
 constexpr int default_max_failures = 100;
 
-workflow::FarmOptions orders_for(const FarmCommand& command, JobDescription job) {
+workflow::FarmOptions farm_options(const FarmCommand& command, const Submission& submission) {
+    JobDescription job = submission.job;
     const fs::path output =
         fs::is_symlink(command.output) ? fs::weakly_canonical(command.output) : fs::path{command.output};
-    for (const std::string& file : {output.native(), output.native() + ".failed",
-                                    output.native() + ".earlier", command.status_file.value_or("")}) {
+    for (const std::string& file : {output.native(), output.native() + ".failed", output.native() + ".next",
+                                    command.status_file.value_or("")}) {
         if (std::error_code ignored;
             fs::equivalent(command.input == "-" ? "/dev/stdin" : command.input, file, ignored))
             refuse("{} would overwrite the input: name another output", quote(file));
@@ -38,8 +39,19 @@ workflow::FarmOptions orders_for(const FarmCommand& command, JobDescription job)
     const std::int64_t records = command.records ? *command.records : fallback;
     const int max_failures = std::exchange(job.max_failures, std::nullopt).value_or(default_max_failures);
     job.retries = command.retries.value_or(default_retries);
-    return {command.input,  output,       command.format,  {records, command.size.value_or(any)},
-            std::move(job), max_failures, command.restarts};
+    workflow::FarmOptions options{.input = command.input,
+                                  .output = output,
+                                  .output_header_lines = command.output_header,
+                                  .max_failures = max_failures,
+                                  .restarts = command.restarts};
+    options.cutting = {.format = command.format,
+                       .records = records,
+                       .bytes = command.size.value_or(any),
+                       .header_lines = command.header.value_or(0),
+                       .may_read_in_place = submission.runs_here};
+    if (submission.runs_here) options.sources = find_sources(job);
+    options.job = std::move(job);
+    return options;
 }
 
 class FarmDisplay {
@@ -54,7 +66,7 @@ public:
         if (!first_ended_) first_ended_ = counts.ended();
         if (now > explain_at_ && bar_.is_enabled() && !status.jobs.empty()) {
             explain_at_ = Clock::time_point::max();
-            print_note(gateway_.why({status.jobs.front()}));
+            print_note(gateway_.why({status.jobs.back()}));
         }
         bar_.show(counts, first_ended_.value_or(0), began_);
         if (now > next_write_) write(status);
@@ -85,8 +97,13 @@ private:
 
 void print_summary(const api::FarmStatus& status, const FarmCommand& command, const fs::path& failed_path,
                    FarmDisplay& display) {
-    for (const auto& [shard, first, last, cause] : status.failures)
-        display.print_note(fmt::format("Shard {} (records {} to {}) {}", shard, first, last, cause));
+    for (const auto& [shard, first, last, cause, task] : status.failures) {
+        // Only in a farm's first job is a shard's number the index of its task.
+        const std::string in_job =
+            task && task->index != shard ? fmt::format(", task {}", to_string(*task)) : "";
+        display.print_note(
+            fmt::format("Shard {} (records {} to {}{}) {}", shard, first, last, in_job, cause));
+    }
     const std::string output = quote(command.output);
     if (status.state == TaskState::cancelled) {
         display.print_note(
@@ -98,10 +115,13 @@ void print_summary(const api::FarmStatus& status, const FarmCommand& command, co
                         "only what is missing.",
                         count_of(status.counts.failed, "shard"), is_whole ? "" : ", which is --max-failures",
                         output, quote(failed_path.native())));
+        if (const std::optional<Target> task = status.failures.back().task; task && is_whole)
+            display.print_note(
+                fmt::format("So does: htcgrid retry {0} && htcgrid wait {0}", number(task->job)));
     } else if (status.output_bytes == 0 && status.records > 0) {
         display.print_note(
             fmt::format("No shard has printed anything, so {} is empty. Does the program write a file of its "
-                        "own? Give it /dev/stdout for that.",
+                        "own? Give it {{out}} for that.",
                         output));
     } else {
         display.print_note(fmt::format("{} has the results of {}, from {}.", output,
@@ -116,34 +136,33 @@ int farm(const FarmCommand& command, const SubmitOptions& options) {
     if (options.job.command.empty() && options.job.shell.empty())
         refuse("name a program to run, as in: htcgrid farm -i in.faa -o out.tsv -- blastp -db ref");
     api::Gateway gateway = api::Gateway::from_environment();
-    Submission submission = submission_from_options(options, gateway);
+    const Submission submission = submission_from_options(options, gateway);
     raise_descriptor_limit();
     FarmDisplay display{command, gateway};
     std::optional<SignalWaiter> signals;
     bool is_interrupted = false;
-    workflow::FarmOptions orders = orders_for(command, submission.job);
-    if (submission.runs_here) orders.sources = find_sources(submission.job);
-    workflow::Farm farm{
-        gateway,
-        std::move(orders),
-        {.on_progress = [&](const api::FarmStatus& status) { display.show(status); },
-         .on_stderr = [&](std::string_view bytes) { display.write_stderr(bytes); },
-         .on_note = [&](const std::string& line) { display.print_note("htcgrid: " + line); },
-         .is_interrupted =
-             [&] { return is_interrupted = is_interrupted || (signals && signals->wait({})); }}};
-    display.write(farm.status(TaskState::running));
+    workflow::FarmOptions settings = farm_options(command, submission);
+    const workflow::FarmObserver observer{
+        .on_progress = [&](const api::FarmStatus& status) { display.show(status); },
+        .on_stderr = [&](std::string_view bytes) { display.write_stderr(bytes); },
+        .on_note = [&](const std::string& line) { display.print_note("htcgrid: " + line); },
+        .is_interrupted = [&] { return is_interrupted = is_interrupted || (signals && signals->wait({})); }};
+    std::optional<workflow::Farm> farm{std::in_place, gateway, settings, observer};
+    display.write(farm->status(TaskState::running));
     if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     signals.emplace(std::initializer_list<int>{SIGINT, SIGTERM});
     api::FarmStatus status;
     try {
-        status = farm.run();
+        status = farm->run();
+        settings.restarts = false;
+        if (status.state == TaskState::waiting) status = farm.emplace(gateway, settings, observer).run();
     } catch (const Error& error) {
-        display.write(farm.status(TaskState::failed));
+        if (farm) display.write(farm->status(TaskState::failed));
         if (error.kind() != ErrorKind::unavailable && error.kind() != ErrorKind::not_found) throw;
         fail(error.kind(), "{}. The same command resumes", error.what());
     }
     display.write(status);
-    print_summary(status, command, farm.failed_path(), display);
+    print_summary(status, command, farm->failed_path(), display);
     if (options.json) print_line(api::to_json(status));
     return status.state == TaskState::done ? exit_success : exit_task_failed;
 }

@@ -141,6 +141,7 @@ int fetch(const Options& options) {
     api::Gateway gateway = api::Gateway::from_environment();
     const Target target = resolve_target(gateway, options.targets.at(0));
     const std::int64_t count = api::fetch_files(gateway, target, {.directory = options.directory});
+    deliver_to_farm(gateway, gateway.status(target.job));
     if (options.json) {
         print_line(fmt::format(R"({{"files":{}}})", count));
     } else {

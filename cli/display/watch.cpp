@@ -5,6 +5,7 @@
 
 #include "cli/display/terminal.hpp"
 #include "libhtcgrid/client/transfer.hpp"
+#include "workflow/farm/gaps.hpp"
 
 namespace htcgrid::cli {
 
@@ -29,10 +30,17 @@ std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId
     }
 }
 
+void deliver_to_farm(api::Gateway& gateway, const JobStatus& job) {
+    const auto on_stderr = [](std::string_view bytes) { static_cast<void>(try_write(STDERR_FILENO, bytes)); };
+    if (const std::string said = workflow::deliver_retried_shards(gateway, job, on_stderr); !said.empty())
+        note(said);
+}
+
 bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain_failure) {
     bool has_all_files = true;
     try {
         api::fetch_files(gateway, {job.id}, {.undelivered = true});
+        deliver_to_farm(gateway, job);
     } catch (const Error& error) {
         if (error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal) throw;
         note(std::string{"htcgrid: "} + error.what());

@@ -22,6 +22,9 @@ struct WatchOptions {
 std::vector<JobStatus> watch_jobs(api::Gateway& gateway, const std::vector<JobId>& jobs,
                                   const WatchOptions& options);
 
+/// If the job is a farm's, this puts the results of its retried shards into the farm's output.
+void deliver_to_farm(api::Gateway& gateway, const JobStatus& job);
+
 /// Fetches the ended job's output files, and says on standard error why it did not succeed, if so.
 /// Returns false, having said why, unless each file has arrived under its name.
 [[nodiscard]] bool fetch_and_explain(api::Gateway& gateway, const JobStatus& job, bool explain_failure);

@@ -41,8 +41,8 @@ constexpr const char* campaign_examples = R"(Examples:
   htcgrid campaign climate.toml --stop)";
 
 constexpr const char* farm_examples =
-    R"(The program gets each shard on its standard input, or as the file {}. After any interruption, and after
-failures, the same command goes on with what is missing.
+    R"(The program gets each shard on its standard input, or as the file {}. It prints its result, or writes it
+to the file {out}. After any interruption, and after failures, the same command goes on with what is missing.
 
 Examples:
   htcgrid farm -i input.faa -o out.tsv -- blastp -db ref -outfmt 6
@@ -317,8 +317,8 @@ void add_discovery_options(CLI::App& app, Options& options) {
 void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& options) {
     app.footer(farm_examples);
     app.prefix_command();
-    add_text_option(app, "-i,--input", "FILE", "FASTA, FASTQ or lines, perhaps in gzip; - is standard input",
-                    command.input)
+    add_text_option(app, "-i,--input", "FILE",
+                    "FASTA, FASTQ, CSV or lines, perhaps compressed; - is standard input", command.input)
         ->required();
     add_text_option(app, "-o,--output", "FILE", "For all that the program prints, in the input's order",
                     command.output)
@@ -328,8 +328,12 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
                       "Cut by size instead, such as 1M, or by whichever is reached first",
                       [&](Text text) { command.size = above_zero(parse_size(text)); });
     add_parsed_option(
-        app, "--format", "FORMAT", "fasta, fastq or lines (by the input's first character)",
+        app, "--format", "FORMAT", "fasta, fastq, csv or lines (by the input's beginning and name)",
         [&](Text text) { command.format = parse_name<workflow::RecordFormat>(lower_case(text)); });
+    add_number_option(app, "--header", command.header, 0, highest_index,
+                      "Repeat the input's first N lines in each shard, and keep one header in the output");
+    add_number_option(app, "--output-header", command.output_header, 0, highest_index,
+                      "The lines of header that the program prints, if not as many");
     add_number_option(app, "--retries", command.retries, 0, limits::retries,
                       "Run a failed shard again up to N times (2)");
     add_number_option(app, "--max-failures", options.job.max_failures, 1, limits::failed_shards,

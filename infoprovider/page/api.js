@@ -18,9 +18,10 @@ export class ApiError extends Error {
 /**
  * @param {string} method
  * @param {string} path
- * @param {object} [body]
+  * @param {object} [body]
+ * @param {boolean} [wantsBytes]
  */
-async function send(method, path, body) {
+async function send(method, path, body, wantsBytes = false) {
     // A tunnel that has died leaves a request hanging.
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), 30_000);
@@ -32,7 +33,7 @@ async function send(method, path, body) {
             body: body && JSON.stringify(body),
             signal: timeout.signal,
         });
-        answer = await reply.json();
+        answer = await (wantsBytes && reply.ok ? reply.blob() : reply.json());
     } catch {
         throw new ApiError("unavailable", "the gateway does not answer");
     } finally {
@@ -49,6 +50,11 @@ async function send(method, path, body) {
 export function get(path, query = {}) {
     const pairs = Object.entries(query).flatMap(([name, value]) => (value === null ? [] : `${name}=${value}`));
     return send("GET", pairs.length > 0 ? `${path}?${pairs.join("&")}` : path);
+}
+
+/** @param {string} path @returns {Promise<Blob>} */
+export function getBytes(path) {
+    return send("GET", path, undefined, true);
 }
 
 /** @param {string} path @param {object} [body] */

@@ -85,6 +85,7 @@ wire::FromShepherd GuestFilter::check(const wire::NodeSetup& setup, const Task& 
     wire::Result& result = *checked.mutable_result() = check_result(message.result());
     set_id(*result.mutable_attempt(), task.key);
     result.set_run_us(run_time.count());
+    result.clear_stdout_file_size();
     return checked;
 }
 

@@ -240,7 +240,7 @@ void Launcher::take_piece(const wire::FilePiece& piece) {
     Staging::Outcome outcome = staging_.receive(piece);
     for (Task& task : outcome.ready) backlog_.push(std::move(task), time_.now());
     for (const AttemptKey& attempt : outcome.failed) fail_to_start(attempt, outcome.cause);
-    if (!outcome.ready.empty() && staging_.is_overfull()) staging_.evict_all_but(needed_inputs());
+    if (!outcome.ready.empty() && staging_.needs_eviction()) staging_.evict_all_but(needed_inputs());
 }
 
 std::set<std::string> Launcher::needed_inputs() {

@@ -17,8 +17,9 @@ void Outbox::add(wire::Chunk chunk) {
 
 void Outbox::add(wire::Result result, Clock::time_point ended) {
     const AttemptKey attempt = key_of(result.attempt());
+    if (result.stdout_file_size() > 0) uploads_.add_file(attempt, 1, result.stdout_file_size());
     for (const wire::OutputFile& file : result.files()) {
-        if (is_uploaded(result, file)) uploads_.add(attempt, file);
+        if (is_uploaded(result, file)) uploads_.add_file(attempt, file.output_number(), file.size());
     }
     if (uploads_.is_sending(attempt)) return uploading_.push_back({std::move(result), ended});
     add_after_uploads({std::move(result), ended});

@@ -10,6 +10,11 @@
 #include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::node {
+namespace {
+
+constexpr std::int64_t most_cached_bytes = 8 * gibibyte;
+
+}  // namespace
 
 bool Staging::lacks_nothing(Waiting& waiting) {
     for (; !waiting.missing.empty(); waiting.missing.pop_back()) {
@@ -29,6 +34,10 @@ bool Staging::lacks_nothing(Waiting& waiting) {
 std::optional<Task> Staging::add(Task task) {
     Waiting waiting{std::move(task)};
     waiting.missing = waiting.task.digests();
+    if (const auto& input = waiting.task.spec->inline_input; input && !input->digest.empty()) {
+        inline_inputs_.insert(input->digest);
+        has_new_inline_input_ = true;
+    }
     if (lacks_nothing(waiting)) return std::move(waiting.task);
     waiting_.push_back(std::move(waiting));
     return std::nullopt;
@@ -136,12 +145,17 @@ void Staging::receive(const wire::CacheReply& reply, const std::set<std::string>
     });
 }
 
-bool Staging::is_overfull() const {
-    return cached_bytes_ > 8 * gibibyte;
+bool Staging::needs_eviction() const {
+    return cached_bytes_ > most_cached_bytes || has_new_inline_input_;
 }
 
 void Staging::evict_all_but(const std::set<std::string>& digests) {
-    evict_if([&](const std::string& digest, const CachedFile&) { return !digests.contains(digest); });
+    const bool is_overfull = cached_bytes_ > most_cached_bytes;
+    evict_if([&](const std::string& digest, const CachedFile&) {
+        return !digests.contains(digest) && (is_overfull || inline_inputs_.contains(digest));
+    });
+    std::erase_if(inline_inputs_, [&](const std::string& digest) { return !digests.contains(digest); });
+    has_new_inline_input_ = false;
 }
 
 void Staging::evict_if(const std::function<bool(const std::string&, const CachedFile&)>& is_unwanted) {

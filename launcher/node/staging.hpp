@@ -43,7 +43,7 @@ public:
     /// Removes the files of those jobs, except the ones that are `needed` for other tasks.
     void receive(const wire::CacheReply& reply, const std::set<std::string>& needed);
 
-    [[nodiscard]] bool is_overfull() const;
+    [[nodiscard]] bool needs_eviction() const;
     void evict_all_but(const std::set<std::string>& digests);
 
 private:
@@ -71,6 +71,9 @@ private:
     fs::path scratch_;
     std::map<std::string, CachedFile> cached_;
     std::int64_t cached_bytes_ = 0;
+    /// Each of these files is for one task alone, so it is evicted soon after that has ended.
+    std::set<std::string> inline_inputs_;
+    bool has_new_inline_input_ = false;
     std::list<Waiting> waiting_;
     std::optional<Download> download_;
     std::optional<JobId> requested_for_;

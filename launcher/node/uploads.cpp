@@ -40,9 +40,10 @@ void Uploads::add(wire::Chunk chunk) {
     }
 }
 
-void Uploads::add(const AttemptKey& attempt, const wire::OutputFile& file) {
+void Uploads::add_file(const AttemptKey& attempt, int output_number, std::int64_t size) {
     Outputs& outputs = attempts_[attempt];
-    if (!outputs.failure) outputs.unsent.push_back({file.output_number(), 0, file.size()});
+    if (!outputs.failure)
+        outputs.unsent.push_back({.output_number = output_number, .size = size, .is_file = true});
 }
 
 std::string Uploads::take_bytes(const AttemptKey& attempt, Range& range, std::int64_t size) const {
@@ -55,15 +56,14 @@ std::string Uploads::take_bytes(const AttemptKey& attempt, Range& range, std::in
     std::string bytes = read_piece(path, range.offset, size);
     if (std::ssize(bytes) < size) refuse("an output file shrank while it was being sent");
     // A stream may go on for long, so its file gives back the room of what has been sent.
-    if (range.output_number < first_file_output)
+    if (!range.is_file)
         ::fallocate(open_file(path, O_WRONLY).get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, range.offset,
                     size);
     return bytes;
 }
 
 bool Uploads::should_offer_whole(const Range& range) const {
-    return may_share_disk_ && range.output_number >= first_file_output && range.offset == 0 &&
-           range.size > limits::file_piece_bytes;
+    return may_share_disk_ && range.is_file && range.offset == 0 && range.size >= limits::file_piece_bytes;
 }
 
 void Uploads::add_piece(const AttemptKey& attempt, Outputs& outputs, wire::Upload& upload) {
@@ -80,7 +80,7 @@ void Uploads::add_piece(const AttemptKey& attempt, Outputs& outputs, wire::Uploa
     chunk.set_offset(range.offset);
     *upload.add_chunks() = std::move(chunk);
     outputs.is_in_message = true;
-    if (range.output_number < first_file_output) stream_bytes_ -= size;
+    if (!range.is_file) stream_bytes_ -= size;
     range.offset += size;
     range.size -= size;
     if (range.size == 0) outputs.unsent.pop_front();
@@ -123,7 +123,7 @@ const wire::FromLauncher* Uploads::next_message(const std::function<bool(const A
 
 void Uploads::drop(Outputs& outputs, const std::string& cause) {
     for (const Range& range : std::exchange(outputs.unsent, {})) {
-        if (range.output_number < first_file_output) stream_bytes_ -= range.size;
+        if (!range.is_file) stream_bytes_ -= range.size;
     }
     if (!outputs.failure) outputs.failure = cause;
 }

@@ -23,8 +23,8 @@ public:
 
     /// Keeps the bytes in memory, or in the scratch directory if there are many already.
     void add(wire::Chunk chunk);
-    /// Adds an output file, which a shepherd has left in the scratch directory.
-    void add(const AttemptKey& attempt, const wire::OutputFile& file);
+    /// Adds an output file or a whole stream, which a shepherd has left in the scratch directory.
+    void add_file(const AttemptKey& attempt, int output_number, std::int64_t size);
 
     /// Returns the message to send, or null if one is in flight or there is nothing to send. Each output of
     /// an attempt waits until `may_begin` is true.
@@ -50,7 +50,8 @@ private:
         int output_number = 0;
         std::int64_t offset = 0;
         std::int64_t size = 0;
-        std::string data{};  ///< It is empty if the bytes are in the scratch directory.
+        std::string data{};    ///< It is empty if the bytes are in the scratch directory.
+        bool is_file = false;  ///< Whether it is of a finished file, and not a piece of a running stream.
     };
     struct Outputs {
         std::deque<Range> unsent;

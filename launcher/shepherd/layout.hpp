@@ -43,6 +43,10 @@ private:
     return scratch / ("proxy-" + attempt_name(attempt));
 }
 
+[[nodiscard]] inline fs::path result_directory(const fs::path& scratch, const AttemptKey& attempt) {
+    return scratch / ("result-" + attempt_name(attempt));
+}
+
 [[nodiscard]] inline fs::path inline_input_file(const fs::path& scratch, const AttemptKey& attempt) {
     return scratch / ("shard-" + attempt_name(attempt));
 }

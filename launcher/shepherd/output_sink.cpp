@@ -1,10 +1,12 @@
 #include "launcher/shepherd/output_sink.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <utility>
 
+#include "launcher/shepherd/layout.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/names.hpp"
@@ -33,20 +35,40 @@ bool OutputSink::read() {
     static std::array<char, 64 * kibibyte> buffer;
     const ssize_t size = ::read(our_end_.get(), buffer.data(), buffer.size());
     if (size <= 0) return false;
-    const std::string_view bytes{buffer.data(), static_cast<std::size_t>(size)};
-    if (failure_) return true;
+    take({buffer.data(), static_cast<std::size_t>(size)});
+    return true;
+}
+
+void OutputSink::take(std::string_view bytes) {
+    if (failure_) return;
     note_failure_of([&] {
         if (named_) named_->write(bytes);
         if (is_captured_whole() || spec_.captures_too) capture(bytes);
     });
-    return true;
+}
+
+void OutputSink::keep(std::string_view bytes) {
+    if (!file_ && (!spec_.is_sent_at_end || captured_ + std::ssize(bytes) <= full_chunk_bytes)) {
+        unsent_ += bytes;
+        return;
+    }
+    const fs::path path = outgoing_file(setup_.scratch(), key_of(attempt_), output_number_);
+    if (!file_) {
+        Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+        // The umask is the task's, and may have cleared the owner's bits.
+        ::fchmod(file.get(), S_IRUSR | S_IWUSR);
+        write_all(file.get(), unsent_, path);
+        file_ = std::move(file);
+        unsent_.clear();
+    }
+    write_all(file_.get(), bytes, path);
 }
 
 void OutputSink::capture(std::string_view bytes) {
     const wire::TaskRules& rules = setup_.rules();
     const std::int64_t limit = rules.captured_bytes() + (is_captured_whole() ? rules.overflow_bytes() : 0);
     const std::string_view kept = bytes.substr(0, limit - captured_);
-    unsent_ += kept;
+    keep(kept);
     captured_ += std::ssize(kept);
     if (kept.size() == bytes.size() || !is_captured_whole()) return;
     refuse("its {} passed the limit of {}; send so much to a file, or raise the setting overflow_output",
@@ -55,6 +77,10 @@ void OutputSink::capture(std::string_view bytes) {
 
 void OutputSink::send_to(wire::FromShepherd& message) {
     if (named_ && !failure_) note_failure_of([&] { named_->flush_if_quiet(); });
+    if (!spec_.is_sent_at_end) add_chunk(message);
+}
+
+void OutputSink::add_chunk(wire::FromShepherd& message) {
     if (unsent_.empty()) return;
     wire::Chunk& chunk = *message.add_chunks();
     *chunk.mutable_attempt() = attempt_;
@@ -75,6 +101,8 @@ void OutputSink::finish(wire::FromShepherd& message) {
     while (read()) {
     }
     send_to(message);
+    add_chunk(message);
+    if (file_) message.mutable_result()->set_stdout_file_size(captured_);
     if (named_) note_failure_of([&] { named_->finish(message); });
     if (captured_ <= setup_.rules().captured_bytes()) return;
     wire::LongStream& stream = *message.mutable_result()->add_long_streams();

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "launcher/shepherd/guest.hpp"
+#include "launcher/shepherd/inline_input.hpp"
 #include "launcher/shepherd/layout.hpp"
 #include "launcher/shepherd/private_directory.hpp"
 #include "launcher/shepherd/shared_file.hpp"
@@ -17,6 +18,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
+#include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::node {
 namespace {
@@ -130,6 +132,7 @@ private:
             set_failure(result, wire::COULD_NOT_START, error.what());
         }
 
+        input_pipe_.reset();
         scratch_directory_.finish_task();
         private_directory_.finish_task();
         result.set_run_us(std::chrono::ceil<Duration>(Clock::now() - started).count());
@@ -153,13 +156,25 @@ private:
         wire::Result& result = *message.mutable_result();
         if (own.skip == true) return result.set_exit_code(0);
         TaskValues values{task.attempt().index(), task.detail().name()};
-        std::optional<TemporaryFile> input;
-        if (own.inline_input) {
-            values.inline_input_path = inline_input_file(setup_.scratch(), key_of(task.attempt())).native() +
-                                       own.inline_input->suffix;
-            write_inline_input(*own.inline_input, input.emplace(values.inline_input_path));
+        const AttemptKey attempt = key_of(task.attempt());
+        if (own.inline_input)
+            values.inline_input_path =
+                inline_input_file(setup_.scratch(), attempt).native() + own.inline_input->suffix;
+        // A program may leave other files beside its result.
+        std::optional<Sandbox> results;
+        if (own.result_suffix) {
+            results.emplace(result_directory(setup_.scratch(), attempt));
+            values.result_path = results->root() / ("out" + *own.result_suffix);
         }
-        const ResolvedTask resolved = resolve(shared_, own, values);
+        ResolvedTask resolved = resolve(shared_, own, values);
+        std::optional<TemporaryFile> input;
+        if (own.inline_input && own.inline_input->range &&
+            resolved.spec.stdin_path == values.inline_input_path) {
+            input_pipe_.emplace(*own.inline_input);
+            resolved.spec.stdin_path.reset();
+        } else if (own.inline_input) {
+            write_inline_input(*own.inline_input, setup_.scratch(), input.emplace(values.inline_input_path));
+        }
         const TaskSpec& spec = resolved.spec;
         if (const unsigned mask = spec.umask.value_or(022); std::exchange(umask_, mask) != mask)
             ::umask(mask);
@@ -168,13 +183,6 @@ private:
         const bool has_failed = ended_by_itself(result) && (result.has_signal() || result.exit_code() != 0);
         if (has_failed && own.stderr_path && !uses_scratch(spec) && result.detail().empty())
             result.set_detail(where_errors_are(spec.stderr_path.value_or("")));
-    }
-
-    void write_inline_input(const InlineInput& input, const TemporaryFile& file) const {
-        if (input.digest.empty()) return file.write(input.data);
-        // The file is copied, since the task may change it.
-        fs::copy_file(cached_file(setup_.scratch(), input.digest), file.path());
-        fs::permissions(file.path(), fs::perms::owner_write, fs::perm_options::add);
     }
 
     void run_wrapper(const TaskSpec& spec, const wire::RunTask& task, wire::FromShepherd& message) {
@@ -249,8 +257,11 @@ private:
         sinks.emplace_back(1, process.out, setup_, task.attempt());
         if (process.err.path.empty() || process.err.path != process.out.path)
             sinks.emplace_back(2, process.err, setup_, task.attempt());
-        const pid_t leader =
-            spawn_task(process, {input.get(), sinks.front().task_end(), sinks.back().task_end()}, limits);
+        const OutputSink& printed = process.result_path.empty() ? sinks.front() : sinks.back();
+        const pid_t leader = spawn_task(process,
+                                        {input_pipe_ ? input_pipe_->task_end() : input.get(),
+                                         printed.task_end(), sinks.back().task_end()},
+                                        limits);
         group_killer_.set_group(leader);
 
         wire::Result& result = *message.mutable_result();
@@ -261,13 +272,36 @@ private:
                                .warns_of_partition_end = process.warns_of_partition_end,
                                .memory_limit = process.memory_limit,
                                .checks_memory = setup_.is_guest(),
-                               .proxy_path = process.proxy_path};
+                               .proxy_path = process.proxy_path,
+                               .input = input_pipe_ ? &*input_pipe_ : nullptr};
         watch_task(leader, rules, sinks, launcher_, child_signals_.get(), result);
+        if (input_pipe_ && input_pipe_->failure() &&
+            (ended_by_itself(result) || result.ending() == wire::COULD_NOT_START))
+            set_failure(result, wire::COULD_NOT_START, input_pipe_->failure().value_or(""));
+        if (!process.result_path.empty() && result.ending() == wire::EXITED && result.exit_code() == 0)
+            capture_result(process.result_path, sinks.front(), result);
         for (OutputSink& sink : sinks) {
             sink.finish(message);
             const bool may_override = ended_by_itself(result) || result.ending() == wire::OUTPUT_FAILED;
             if (const auto& failure = sink.failure(); failure && may_override)
                 set_failure(result, wire::OUTPUT_FAILED, *failure);
+        }
+    }
+
+    void capture_result(const fs::path& path, OutputSink& sink, wire::Result& result) {
+        try {
+            if (!fs::is_regular_file(path)) refuse("it made no file {}", result_placeholder);
+            const Fd file = open_file(path, O_RDONLY);
+            for (std::string piece;
+                 !sink.failure() && !(piece = read_up_to(file.get(), full_chunk_bytes, path)).empty();) {
+                sink.take(piece);
+                if (!sink.is_full()) continue;
+                wire::FromShepherd message;
+                sink.send_to(message);
+                launcher_.send(message);
+            }
+        } catch (const Error& error) {
+            set_failure(result, wire::OUTPUT_FAILED, error.what());
         }
     }
 
@@ -296,6 +330,7 @@ private:
     ReusableDirectory scratch_directory_;
     ReusableDirectory private_directory_;
     std::optional<fs::path> last_missing_;
+    std::optional<InputPipe> input_pipe_;
 };
 
 }  // namespace

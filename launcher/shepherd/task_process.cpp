@@ -106,6 +106,9 @@ void set_streams(TaskProcess& process, const ResolvedTask& task, const SharedSpe
     };
     process.out = stream(spec.stdout_path, task.stdout_mode, options.keep_stdout);
     process.err = stream(spec.stderr_path, task.stderr_mode, options.keep_stderr);
+    // A launcher opens no file of a guest's.
+    process.out.is_sent_at_end = options.at_end && process.out.path.empty() && !setting.node.is_guest();
+    if (spec.result_suffix) process.result_path = spec.environment.at(result_variable);
     process.stdin_path = spec.stdin_path.value_or("");
     if (spec.stdin_digest && !spec.stdin_digest->empty())
         process.stdin_path = cached_file(setting.node.scratch(), *spec.stdin_digest);

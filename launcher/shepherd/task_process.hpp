@@ -16,7 +16,8 @@ struct StreamSpec {
     StreamMode mode = StreamMode::replace;
     std::string writer;  ///< An id that is the same for all attempts of this task, and for no other task.
     bool captures_too = false;
-    bool is_kept = false;  ///< Whether the whole stream must reach the store, even if it has a path.
+    bool is_kept = false;         ///< Whether the whole stream must reach the store, even if it has a path.
+    bool is_sent_at_end = false;  ///< Whether what is captured may wait for the task's end.
 };
 
 struct TaskProcess {
@@ -28,7 +29,8 @@ struct TaskProcess {
     StreamSpec out;
     StreamSpec err;
 
-    std::string proxy_path;  ///< Where to write the delegated proxy, if the task has one.
+    std::string result_path;  ///< The file that becomes the standard output, if there is one.
+    std::string proxy_path;   ///< Where to write the delegated proxy, if the task has one.
     std::chrono::milliseconds time_limit{};
     std::chrono::milliseconds cpu_limit{};
     std::int64_t memory_limit = 0;

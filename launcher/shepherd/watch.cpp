@@ -40,13 +40,19 @@ public:
     void run(int child_signals) {
         for (;;) {
             handle_orders();
-            std::array<pollfd, 4> watched{
-                {{child_signals, POLLIN, 0}, {launcher_.fd(), POLLIN, 0}, {-1, 0, 0}, {-1, 0, 0}}};
+            if (rules_.input != nullptr && rules_.input->failure()) stop(wire::COULD_NOT_START);
+            const int input = rules_.input == nullptr ? -1 : rules_.input->our_end();
+            std::array<pollfd, 5> watched{{{child_signals, POLLIN, 0},
+                                           {launcher_.fd(), POLLIN, 0},
+                                           {-1, 0, 0},
+                                           {-1, 0, 0},
+                                           {input, POLLOUT, 0}}};
             for (std::size_t i = 0; i < sinks_.size() && !awaits_room_; ++i)
                 watched.at(2 + i) = {sinks_[i].our_end(), POLLIN, 0};
             ::poll(watched.data(), watched.size(), timeout());
             if (watched[0].revents != 0 && reap(child_signals)) return check_brief_peak();
             if (watched[1].revents != 0) launcher_.fill();
+            if (watched[4].revents != 0) rules_.input->fill();
             for (std::size_t i = 0; i < sinks_.size(); ++i) {
                 if (watched.at(2 + i).revents != 0) take_output(sinks_[i]);
             }

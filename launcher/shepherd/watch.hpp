@@ -4,6 +4,7 @@
 
 #include <htcgrid/job.hpp>
 
+#include "launcher/shepherd/inline_input.hpp"
 #include "launcher/shepherd/launcher_connection.hpp"
 #include "launcher/shepherd/output_sink.hpp"
 #include "libhtcgrid/base/process.hpp"
@@ -20,7 +21,8 @@ struct WatchRules {
     /// Whether to measure again when the launcher says that the task is over its memory limit, as a guest
     /// must.
     bool checks_memory = false;
-    std::string proxy_path;  ///< Where a renewed proxy is to be put.
+    std::string proxy_path;      ///< Where a renewed proxy is to be put.
+    InputPipe* input = nullptr;  ///< The pipe to keep filled, if the task reads one.
 };
 
 /// Forwards a task's output until its first process and all its descendants are gone, and kills them if

@@ -73,6 +73,12 @@ std::string file_stamp(const fs::path& path) {
                        status.st_ctim.tv_nsec);
 }
 
+std::string shared_stamp(int fd) {
+    struct stat status{};
+    if (::fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) return "";
+    return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
 void TemporaryFile::write(std::string_view content) const {
     const Fd file = open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
     ::fchmod(file.get(), 0600);  // The umask may have cleared the owner's bits.

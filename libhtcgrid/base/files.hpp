@@ -32,6 +32,10 @@ namespace fs = std::filesystem;
 /// Text that differs whenever the file has been changed, replaced, made or removed.
 [[nodiscard]] std::string file_stamp(const fs::path& path);
 
+/// The size of an open file and its time of modification. Unlike `file_stamp`, it is the same on every host
+/// that shares the file. It is empty for anything but a regular file.
+[[nodiscard]] std::string shared_stamp(int fd);
+
 /// Returns nothing if the file cannot be read.
 [[nodiscard]] std::optional<std::string> try_read_file(const fs::path& path);
 

@@ -41,6 +41,7 @@ inline constexpr std::int64_t file_piece_bytes = mebibyte;
 inline constexpr std::int64_t small_item_bytes = 32 * kibibyte;
 inline constexpr std::int64_t largest_chunk_bytes = 8 * mebibyte;  ///< Of one row of output.
 inline constexpr std::int64_t shard_bytes = 4 * gibibyte;
+inline constexpr std::int64_t header_bytes = mebibyte;
 
 inline constexpr std::int64_t request_bytes = 256 * mebibyte;
 inline constexpr std::int64_t own_addition_bytes = 32 * mebibyte;  ///< It must fit a launcher's message.

@@ -1,8 +1,7 @@
 #include "libhtcgrid/client/curl.hpp"
 
-#include <dlfcn.h>
-
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/late_library.hpp"
 #include "libhtcgrid/base/text.hpp"
 
 namespace htcgrid::api {
@@ -10,22 +9,17 @@ namespace {
 
 const CurlFunctions& load_curl() {
     static const CurlFunctions functions = [] {
-        void* const library = ::dlopen("libcurl.so.4", RTLD_LAZY);
+        const LateLibrary library{"libcurl.so.4"};
         CurlFunctions found{};
-        const auto load = [&]<class Pointer>(Pointer& function, const char* name) {
-            // NOLINTNEXTLINE(*-reinterpret-cast): dlsym knows no types.
-            if (library != nullptr) function = reinterpret_cast<Pointer>(::dlsym(library, name));
-            if (function == nullptr) refuse("this needs libcurl.so.4, which is not installed");
-        };
-        load(found.init, "curl_easy_init");
-        load(found.cleanup, "curl_easy_cleanup");
-        load(found.reset, "curl_easy_reset");
-        load(found.set_option, "curl_easy_setopt");
-        load(found.get_info, "curl_easy_getinfo");
-        load(found.perform, "curl_easy_perform");
-        load(found.describe_code, "curl_easy_strerror");
-        load(found.append_line, "curl_slist_append");
-        load(found.free_lines, "curl_slist_free_all");
+        library.find(found.init, "curl_easy_init");
+        library.find(found.cleanup, "curl_easy_cleanup");
+        library.find(found.reset, "curl_easy_reset");
+        library.find(found.set_option, "curl_easy_setopt");
+        library.find(found.get_info, "curl_easy_getinfo");
+        library.find(found.perform, "curl_easy_perform");
+        library.find(found.describe_code, "curl_easy_strerror");
+        library.find(found.append_line, "curl_slist_append");
+        library.find(found.free_lines, "curl_slist_free_all");
         return found;
     }();
     return functions;

@@ -49,6 +49,10 @@ Affected Gateway::act(const Target& target, std::string_view action) {
     return parse_reply<Affected>(transport_.send("POST", fmt::format("{}/{}", path_of(target), action)));
 }
 
+void Gateway::purge_done_tasks(JobId job, TaskIndex first, TaskIndex last) {
+    transport_.send("POST", fmt::format("{}/purge-done?from={}&to={}", path_of({job}), first, last));
+}
+
 JobStatus Gateway::status(JobId job) {
     return parse_reply<JobStatus>(transport_.send("GET", path_of({job})));
 }

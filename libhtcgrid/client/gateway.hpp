@@ -27,6 +27,7 @@ public:
     AddedTasks add_tasks(JobId job, NewTasks tasks);
     /// `action` is cancel, hold, release, retry or purge.
     Affected act(const Target& target, std::string_view action);
+    void purge_done_tasks(JobId job, TaskIndex first, TaskIndex last);
 
     JobStatus status(JobId job);
     /// Lists jobs, newest first.

@@ -251,7 +251,7 @@ Rows Connection::checked(pg_result* result) {
     if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || is_ending) drop_and_fail();
     const std::string server_message = printable(field_of(result, PG_DIAG_MESSAGE_PRIMARY));
     if (is_disk_full)
-        fail(ErrorKind::unavailable, "the disk of the task database is full: {}", server_message);
+        fail(ErrorKind::unavailable, "the disk of the database or file store is full: {}", server_message);
     const std::string message = "the task database says: " + server_message;
     if (state.starts_with("40")) throw TransactionConflict{message};
     const bool lacks_resources = state.starts_with("53");

@@ -24,7 +24,7 @@ std::string describe_outages(std::span<const Outage> outages) {
     std::string text;
     for (const Outage outage : outages) {
         if (!text.empty()) text += " and ";
-        text += outage == Outage::disk_full ? "the disk of the task database is full"
+        text += outage == Outage::disk_full ? "the disk of the database or file store is full"
                                             : fmt::format("no {} is working", name_of(outage));
     }
     return text;

@@ -14,6 +14,7 @@ namespace htcgrid {
 namespace {
 
 constexpr std::string_view value_prologue = R"(export HTCGRID_VALUE="$1"; shift; )";
+constexpr std::string_view value_variable = "HTCGRID_VALUE";
 constexpr std::string_view bare_value = "${HTCGRID_VALUE}";
 constexpr std::string_view quoted_value = R"("${HTCGRID_VALUE}")";
 constexpr int deepest_nesting = 64;
@@ -73,6 +74,13 @@ public:
         return {std::string{value_prologue} + out_, uses_value_, is_argument && out_.ends_with(quoted_value)};
     }
 
+    /// Has each {} become a reference to a variable that the script is given.
+    std::string refer_to(std::string_view variable) {
+        variable_ = variable;
+        read_commands(false);
+        return out_;
+    }
+
     std::vector<SimpleCommand> take_commands() { return std::move(commands_); }
 
 private:
@@ -95,7 +103,7 @@ private:
         if (!rest_.starts_with(placeholder)) return false;
         if (!evaluated_in_.name.empty()) refuse_text_in(evaluated_in_);
         rest_.remove_prefix(placeholder.size());
-        out_ += replacement;
+        out_ += replace_all(replacement, value_variable, variable_);
         word += placeholder;
         return uses_value_ = true;
     }
@@ -391,6 +399,7 @@ private:
 
     std::string_view rest_;
     PlaceholderValue value_;
+    std::string_view variable_ = value_variable;
     const ShellVariables* variables_;  // It is null when compiling, since a node may have other values.
     std::string out_;
     std::vector<SimpleCommand> commands_;
@@ -403,6 +412,14 @@ private:
 
 CompiledScript compile_script(std::string_view script, PlaceholderValue value) {
     return ScriptCompiler{script, value}.compile();
+}
+
+std::string refer_to_result_file(std::string_view script) {
+    // The compiler knows one placeholder, so each {} hides meanwhile behind a byte that no script can hold.
+    constexpr std::string_view hidden{"\0", 1};
+    const std::string swapped = fill_in_result(replace_all(script, placeholder, hidden), placeholder);
+    const std::string compiled = ScriptCompiler{swapped, PlaceholderValue::number}.refer_to(result_variable);
+    return replace_all(compiled, hidden, placeholder);
 }
 
 std::vector<SimpleCommand> simple_commands(std::string_view script, const ShellVariables& variables) {

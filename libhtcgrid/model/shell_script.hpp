@@ -27,6 +27,9 @@ struct CompiledScript {
 /// Throws, with a remedy, if the value of a {} could not stay text.
 [[nodiscard]] CompiledScript compile_script(std::string_view script, PlaceholderValue value);
 
+/// Replaces each {out} by a reference to the variable that holds the path of the task's result file.
+[[nodiscard]] std::string refer_to_result_file(std::string_view script);
+
 struct SimpleCommand {
     std::vector<std::string> words;  ///< Quotes, redirections and leading assignments are removed.
     std::string input_file;          ///< The FILE of `< FILE`, or empty.

@@ -15,10 +15,11 @@ BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory, gpus, time, mode, nodes, ran
 BOOST_DESCRIBE_STRUCT(TaskResources, (), (cpus, memory, gpus, time, mode, nodes, ranks, named))
 BOOST_DESCRIBE_STRUCT(Warning, (), (signal, before, program))
 BOOST_DESCRIBE_STRUCT(InputFile, (), (name, digest, executable, task))
-BOOST_DESCRIBE_STRUCT(InlineInput, (), (data, digest, suffix))
+BOOST_DESCRIBE_STRUCT(FileRange, (), (path, offset, size, stamp))
+BOOST_DESCRIBE_STRUCT(InlineInput, (), (data, digest, suffix, range))
 BOOST_DESCRIBE_STRUCT(SourceFile, (), (name, digest))
 BOOST_DESCRIBE_STRUCT(SoftLimit, (), (resource, value))
-BOOST_DESCRIBE_STRUCT(StreamOptions, (), (mode, capture, keep_stdout, keep_stderr))
+BOOST_DESCRIBE_STRUCT(StreamOptions, (), (mode, capture, keep_stdout, keep_stderr, at_end))
 BOOST_DESCRIBE_STRUCT(ExitRules, (), (no_retry_on, abort_on, abort_result, abort_on_failure))
 BOOST_DESCRIBE_STRUCT(Wrapper, (), (program, input, bypass_if_unchanged))
 BOOST_DESCRIBE_STRUCT(Edge, (), (parent, child))
@@ -32,7 +33,8 @@ BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                        stdout_path, stderr_path, streams, inputs, outputs, new_files_are_outputs, scratch,
                        bare_scratch, inline_input, warning, soft_limits, cpu_time, may_exceed_memory,
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
-                       reservation, processes, private_directory, private_variables, private_files))
+                       reservation, processes, private_directory, private_variables, private_files,
+                       result_suffix))
 
 BOOST_DESCRIBE_STRUCT(JobDescription, (),
                       (command, array, lines, commands, name, project, site, key, resources, pin, priority,

@@ -194,6 +194,10 @@ ResolvedTask resolve(const SharedSpec& shared, const TaskSpec& own, const TaskVa
     add_streams_to_outputs(task);
     resolved.stdout_mode = stream_mode(shared, task, task.stdout_path, own.stdout_path.has_value());
     resolved.stderr_mode = stream_mode(shared, task, task.stderr_path, own.stderr_path.has_value());
+    if (task.result_suffix) {
+        for (std::string& argument : task.command) argument = fill_in_result(argument, values.result_path);
+        task.environment[result_variable] = values.result_path;
+    }
     if (task.inline_input) {
         give_inline_input(task, values.inline_input_path);
         return resolved;

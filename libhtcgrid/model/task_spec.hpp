@@ -4,11 +4,16 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <htcgrid/job.hpp>
 
 namespace htcgrid {
+
+/// The detail of an attempt begins with this if its node could not read the range of its inline input.
+inline constexpr std::string_view unreadable_range_detail =
+    "its piece of the input cannot be read on this node";
 
 /// What replaces {}.
 enum class Placeholder { none, index, name };
@@ -64,6 +69,7 @@ struct TaskValues {
     TaskIndex index = 0;
     std::string name{};
     std::string inline_input_path{};  ///< Where its inline input will be, if it has one.
+    std::string result_path{};        ///< Where it is to write its result, if it has a `result_suffix`.
 };
 
 struct ResolvedTask {

@@ -273,6 +273,20 @@ void check_own_program(std::string_view name) {
 }
 
 /// These are the members that a task has and a job lacks.
+void check_suffix(const std::string& suffix) {
+    check_label(suffix, "a suffix");
+    if (suffix.find('/') != std::string::npos) refuse("a suffix cannot hold a slash");
+}
+
+void check_range(const InlineInput& input) {
+    const FileRange range = input.range.value_or(FileRange{});
+    if (!input.digest.empty()) refuse("an inline input takes a digest or a range, not both");
+    check_bytes(range.path, limits::path_bytes, "the path of a range");
+    check_label(range.stamp, "the stamp of a range");
+    if (!range.path.starts_with('/')) refuse("the path of a range must be absolute");
+    if (range.offset < 0 || range.size < 0) refuse("the offset and size of a range cannot be negative");
+}
+
 void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
     check_bytes(task.name, limits::path_bytes, "its name");
     check_label(task.version, "its version");
@@ -289,10 +303,13 @@ void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
     if (const auto& input = task.inline_input) {
         check_count(std::ssize(input->data), limits::workflow_task_bytes,
                     "bytes of inline input for one task");
-        check_label(input->suffix, "a suffix");
-        if (input->suffix.find('/') != std::string::npos) refuse("a suffix cannot hold a slash");
+        check_suffix(input->suffix);
         if (!input->digest.empty()) check_digest(input->digest);
+        if (input->range) check_range(*input);
     }
+    if (task.result_suffix) check_suffix(*task.result_suffix);
+    if (task.result_suffix && !task.stdout_path.value_or(job.stdout_path).empty())
+        refuse("a task's result file is its standard output, so that cannot also go to a file");
 }
 
 void check_tasks(const JobDescription& job) {
@@ -466,6 +483,16 @@ void check_digest(std::string_view text) {
 
 bool has_placeholder(std::string_view text) {
     return text.find(placeholder) != std::string_view::npos;
+}
+
+std::string fill_in_result(std::string_view text, std::string_view value) {
+    std::string filled;
+    for (std::size_t at = 0; (at = text.find(result_placeholder)) != std::string_view::npos;) {
+        filled += text.substr(0, at);
+        filled += filled.ends_with('$') ? result_placeholder : value;
+        text.remove_prefix(at + result_placeholder.size());
+    }
+    return filled.append(text);
 }
 
 bool has_many_tasks(const JobDescription& job) {

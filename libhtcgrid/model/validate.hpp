@@ -10,6 +10,11 @@
 namespace htcgrid {
 
 inline constexpr std::string_view placeholder = "{}";
+inline constexpr std::string_view result_placeholder = "{out}";
+inline constexpr const char* result_variable = "HTCGRID_OUT";
+
+/// Replaces each {out}, except in a shell's ${out}.
+[[nodiscard]] std::string fill_in_result(std::string_view text, std::string_view value);
 
 /// The PATH of a task whose job sets none.
 inline constexpr std::string_view default_search_path = "/usr/local/bin:/usr/bin:/bin";

@@ -1,7 +1,7 @@
 #include "libhtcgrid/store/add_tasks.hpp"
 
 #include <algorithm>
-#include <set>
+#include <map>
 #include <unordered_map>
 
 #include "libhtcgrid/base/fail.hpp"
@@ -56,16 +56,24 @@ void write_details(db::Connection& connection, const TaskPlacement& place, const
     writer.flush();
 }
 
-void attach_files(Ledger& ledger, JobId id, const JobDescription& job) {
-    std::set<std::string> digests;
-    for (const InputFile& input : job.inputs) digests.insert(input.digest);
-    if (!job.stdin_digest.empty()) digests.insert(job.stdin_digest);
-    for (const TaskSpec& task : job.tasks) {
-        for (std::string& digest : digests_of(task)) digests.insert(std::move(digest));
+void attach_files(Ledger& ledger, const TaskPlacement& place, const JobDescription& job) {
+    // Each digest maps to the one task whose inline input it is, or else to 0.
+    std::map<std::string, TaskIndex> files;
+    for (const InputFile& input : job.inputs) files[input.digest] = 0;
+    if (!job.stdin_digest.empty()) files[job.stdin_digest] = 0;
+    for (TaskIndex index = place.offset; const TaskSpec& task : job.tasks) {
+        ++index;
+        for (const std::string& digest : digests_of(task)) {
+            const bool is_own =
+                task.inline_input && task.inline_input->digest == digest && !files.contains(digest);
+            files[digest] = is_own ? index : 0;
+        }
     }
-    if (digests.empty()) return;
+    if (files.empty()) return;
+    using Entry = decltype(files)::value_type;
     const db::Rows missing =
-        ledger.connection().run(sql::attach_files, id, ledger.find(id)->owner, db::column(digests));
+        ledger.connection().run(sql::attach_files, place.job, ledger.find(place.job)->owner,
+                                db::column(files, &Entry::first), db::column(files, &Entry::second));
     if (!missing.empty())
         refuse("no file with digest {} is stored: upload it first", missing.front().next<std::string>());
 }
@@ -133,7 +141,7 @@ void check_quota(db::Connection& connection, const std::string& owner, const Job
 void describe_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription& tasks,
                     const Admitted& admitted) {
     write_details(ledger.connection(), place, tasks, admitted);
-    attach_files(ledger, place.job, tasks);
+    attach_files(ledger, place, tasks);
 }
 
 void add_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription& tasks,

@@ -74,6 +74,15 @@ fs::path path_in_store(const std::string& path) {
     return open_store().directory / path;
 }
 
+std::string stored_path_of_input(const std::string& digest, std::int64_t id) {
+    return fmt::format("input/{}.{}", digest, id);
+}
+
+std::string stored_path_of_output(const AttemptKey& attempt, int output_number) {
+    return fmt::format("output/{}/{}.{}-{:x}.{}", number(attempt.job), attempt.index, attempt.number,
+                       static_cast<std::uint64_t>(attempt.token), output_number);
+}
+
 bool has_room_in_store(std::int64_t bytes) {
     std::error_code unknown;
     const fs::space_info space = fs::space(open_store().directory, unknown);

@@ -13,6 +13,7 @@
 
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/db/connection.hpp"
+#include "schemas/attempt_key.hpp"
 
 namespace htcgrid::store {
 
@@ -27,6 +28,11 @@ void open_file_store(db::Connection& connection, const fs::path& directory, Stor
 [[nodiscard]] bool is_personal_store();
 /// Throws if there is no store.
 [[nodiscard]] fs::path path_in_store(const std::string& path);
+
+/// With the id in its name, removing a purged file cannot remove a later upload of the same content.
+[[nodiscard]] std::string stored_path_of_input(const std::string& digest, std::int64_t id);
+/// The token in the name separates attempts from before and after a restore of the database.
+[[nodiscard]] std::string stored_path_of_output(const AttemptKey& attempt, int output_number);
 
 /// Whether so many bytes leave room for the database, which may be on the same disk.
 [[nodiscard]] bool has_room_in_store(std::int64_t bytes);

@@ -71,9 +71,7 @@ std::optional<std::string> path_for_upload(db::Connection& connection, const std
         connection.transact([&] {
             std::int64_t file = 0;
             connection.run(sql::open_file, owner, upload.digest, upload.size).front().read(file, complete);
-            // With the id in its name, removing a purged file cannot remove a later upload of the same
-            // content.
-            path = fmt::format("input/{}.{}", upload.digest, file);
+            path = stored_path_of_input(upload.digest, file);
             connection.send(sql::set_stored_path, file, path);
         });
     }
@@ -88,9 +86,23 @@ std::string digest_of_open_file(const Fd& file, const fs::path& path) {
     return digest.finish();
 }
 
-/// Returns whether the file is now whole and durable. It is then read-only. Uploads of the same file take
-/// turns by a lock, so that none writes to it after another has checked it.
-bool write_piece(const fs::path& path, const FileUpload& upload) {
+bool put_in_file_store(db::Connection& connection, const std::string& owner, const FileUpload& upload) {
+    const std::optional<std::string> path = path_for_upload(connection, owner, upload);
+    if (!path) return true;
+    if (!write_input_piece(path_in_store(*path), upload)) return false;
+    if (!connection
+             .run(sql::complete_stored_file, owner, upload.digest, *path,
+                  static_cast<std::int64_t>(fs::file_size(path_in_store(*path))))
+             .empty())
+        return true;
+    ::unlink(path_in_store(*path).c_str());
+    fail(ErrorKind::conflict, "the file was purged while it was being sent; send it again");
+}
+
+}  // namespace
+
+/// Uploads of the same file take turns by a lock, so that none writes to it after another has checked it.
+bool write_input_piece(const fs::path& path, const FileUpload& upload) {
     const auto is_checked = [&] {
         struct stat status{};
         return ::stat(path.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) == 0;
@@ -112,21 +124,6 @@ bool write_piece(const fs::path& path, const FileUpload& upload) {
     if (::fchmod(file.get(), S_IRUSR) != 0) fail_on_file("write", path);
     return true;
 }
-
-bool put_in_file_store(db::Connection& connection, const std::string& owner, const FileUpload& upload) {
-    const std::optional<std::string> path = path_for_upload(connection, owner, upload);
-    if (!path) return true;
-    if (!write_piece(path_in_store(*path), upload)) return false;
-    if (!connection
-             .run(sql::complete_stored_file, owner, upload.digest, *path,
-                  static_cast<std::int64_t>(fs::file_size(path_in_store(*path))))
-             .empty())
-        return true;
-    ::unlink(path_in_store(*path).c_str());
-    fail(ErrorKind::conflict, "the file was purged while it was being sent; send it again");
-}
-
-}  // namespace
 
 bool offer_file(db::Connection& connection, const std::string& owner, const std::string& digest) {
     check_digest(digest);

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/db/connection.hpp"
 #include "libhtcgrid/model/overview.hpp"
 #include "schemas/launcher.pb.h"
@@ -31,5 +32,9 @@ bool put_file_piece(db::Connection& connection, const std::string& owner, const 
                                           const wire::PieceRequest& request);
 
 [[nodiscard]] wire::CacheReply check_cache(db::Connection& connection, const wire::CacheCheck& check);
+
+/// Writes a piece to a file in the store. Returns whether the file is now whole and durable, and so
+/// read-only.
+bool write_input_piece(const fs::path& path, const FileUpload& upload);
 
 }  // namespace htcgrid::store

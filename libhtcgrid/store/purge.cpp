@@ -6,11 +6,14 @@
 #include <set>
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/store/actions.hpp"
 #include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/status.hpp"
 #include "schemas/file_store.sql.hpp"
 #include "schemas/purge.sql.hpp"
 
@@ -110,14 +113,14 @@ void sweep(db::Connection& connection, JobId job, const std::stop_token& stop) {
         position = sweep_some(connection, job, *position);
 }
 
-/// Deletes a task's output, and returns the files of long output that it had on nodes.
-std::vector<Overflow> remove_output(Ledger& ledger, JobId job, TaskIndex index) {
+/// Deletes the tasks' output, and returns the files of long output that they had on nodes.
+std::vector<Overflow> remove_output(Ledger& ledger, JobId job, const IndexRange& tasks) {
     db::Connection& connection = ledger.connection();
     std::vector<Overflow> overflows;
-    for (db::Row row : connection.run(sql::list_task_overflows, job, index))
+    for (db::Row row : connection.run(sql::list_task_overflows, job, tasks.first, tasks.last))
         overflows.push_back(read_overflow(row));
-    connection.send(sql::note_purged_output, job, index);
-    connection.send(sql::purge_output, job, index);
+    connection.send(sql::note_purged_output, job, tasks.first, tasks.last);
+    connection.send(sql::purge_output, job, tasks.first, tasks.last);
     ledger.hint().jobs.insert(job);
     return overflows;
 }
@@ -184,7 +187,7 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
         if (target.index || ledger.find(target.job)->parent_job)
             restart_expiry(ledger.connection(), target.job);
         if (target.index) {
-            leftovers.overflow = remove_output(ledger, target.job, *target.index);
+            leftovers.overflow = remove_output(ledger, target.job, only(*target.index));
             return;
         }
         std::vector<JobId> jobs;
@@ -201,6 +204,31 @@ api::Affected purge(Database& database, const std::string& owner, const Target& 
     } catch (const Error&) {  // NOLINT(*-empty-catch): the job is gone, and expiry sweeps up the rest
     }
     return {tasks, std::move(leftovers.overflow)};
+}
+
+api::Affected purge_done_tasks(Database& database, const std::string& owner, JobId job,
+                               const IndexRange& tasks) {
+    if (tasks.first < 0 || tasks.last < tasks.first || size_of(tasks) > limits::page_rows)
+        refuse("from and to must give between 1 and {} indices", with_commas(limits::page_rows));
+    api::Affected purged{.tasks = size_of(tasks)};
+    db::Connection& connection = database.connection();
+    database.change([&](Ledger& ledger) {
+        using enum TaskState;
+        lock_target(ledger, owner, {job});
+        const auto others = read_spans(connection, job, tasks.first,
+                                       std::array{held, waiting, ready, running, failed, cancelled}, 1);
+        if (!others.empty() && others.front().indices.first <= tasks.last)
+            fail(ErrorKind::conflict, "{} is not done", describe({job, others.front().indices.first}));
+        restart_expiry(connection, job);
+        purged.overflow = remove_output(ledger, job, tasks);
+        std::vector<std::int64_t> files;
+        Timestamp attached;
+        for (db::Row row : connection.run(sql::purge_own_descriptions, job, tasks.first, tasks.last))
+            row.read(files.emplace_back(), attached);
+        if (!files.empty()) connection.send(sql::purge_files, owner, db::column(files), attached);
+    });
+    remove_discarded_files(connection);
+    return purged;
 }
 
 Duration expire_jobs(Database& database, const Expiry& expiry, const std::stop_token& stop) {

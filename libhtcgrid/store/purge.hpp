@@ -19,6 +19,11 @@ using BeforeRemoval = std::function<void(Ledger&, JobId)>;
 api::Affected purge(Database& database, const std::string& owner, const Target& target,
                     const BeforeRemoval& before_removal);
 
+/// Deletes the output and the own descriptions of a range of tasks, which must all be done. Their names and
+/// histories stay.
+api::Affected purge_done_tasks(Database& database, const std::string& owner, JobId job,
+                               const IndexRange& tasks);
+
 struct Expiry {
     /// How long a job is kept after its end. If absent, it is kept for ever.
     std::optional<Duration> keep;

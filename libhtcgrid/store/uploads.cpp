@@ -47,17 +47,10 @@ bool is_within_limits(const UploadedChunk& chunk) {
            chunk.size <= limits::largest_chunk_bytes;
 }
 
-/// The token in the name separates attempts from before and after a restore of the database.
-std::string stored_path_of(const UploadedChunk& chunk) {
-    const auto [job, index, attempt, token] = chunk.attempt;
-    return fmt::format("output/{}/{}.{}-{:x}.{}", number(job), index, attempt,
-                       static_cast<std::uint64_t>(token), chunk.output_number);
-}
-
 /// Gives the launcher's file a name in the store, and lists its chunks. Returns false if that cannot be done.
 bool link_file(const wire::WholeFile& file, std::vector<UploadedChunk>& chunks) {
     UploadedChunk chunk = chunks.front();
-    chunk.path = stored_path_of(chunk);
+    chunk.path = stored_path_of_output(chunk.attempt, chunk.output_number);
     const fs::path from = outgoing_file(file.directory(), chunk.attempt, chunk.output_number);
     const fs::path to = path_in_store(chunk.path);
     std::error_code error;
@@ -89,7 +82,7 @@ void write_files(std::vector<UploadedChunk>& chunks) {
         for (const auto& [path, file] : std::exchange(files, {})) sync_to_disk(file.get(), path);
     };
     for (UploadedChunk& one : chunks) {
-        one.path = stored_path_of(one);
+        one.path = stored_path_of_output(one.attempt, one.output_number);
         const fs::path path = path_in_store(one.path);
         if (directories.insert(path.parent_path()).second) make_directories(path.parent_path());
         if (files.size() == most_open_files) sync_files();

@@ -1,14 +1,14 @@
 -- name: list_task_overflows
 select output_number, host, path, size, dropped from output_overflow
-where job_id = $1 and task_index = $2 and path <> '';
+where job_id = $1 and task_index between $2 and $3 and path <> '';
 
 -- name: note_purged_output
 -- A row without a path or a size shows a reader how many bytes of that stream are gone.
 insert into output_overflow (job_id, task_index, attempt, output_number, host, path, size, dropped, delivered)
-select $1, $2, attempt, output_number, '', '', 0, sum(coalesce(stored_size, octet_length(data))), true
+select $1, task_index, attempt, output_number, '', '', 0, sum(coalesce(stored_size, octet_length(data))), true
 from output_chunk
-where job_id = $1 and task_index = $2 and output_number <= 2
-group by attempt, output_number having sum(coalesce(stored_size, octet_length(data))) > 0
+where job_id = $1 and task_index between $2 and $3 and output_number <= 2
+group by task_index, attempt, output_number having sum(coalesce(stored_size, octet_length(data))) > 0
 on conflict (job_id, task_index, attempt, output_number) do update
     set host = '', path = '', size = 0, delivered = true,
         dropped = excluded.dropped + output_overflow.dropped
@@ -19,11 +19,23 @@ on conflict (job_id, task_index, attempt, output_number) do update
 -- loss.
 with discarded as (insert into discarded_path
                    select distinct stored_path from output_chunk
-                   where job_id = $1 and task_index = $2 and stored_path is not null on conflict do nothing),
+                   where job_id = $1 and task_index between $2 and $3 and stored_path is not null on conflict do nothing),
      emptied as (update output_chunk set data = '', stored_path = null, stored_size = null
-                 where job_id = $1 and task_index = $2 and output_number <= 2 and byte_offset = 0),
-     files as (update output_file set delivered = true where job_id = $1 and task_index = $2)
-delete from output_chunk where job_id = $1 and task_index = $2 and (output_number > 2 or byte_offset > 0);
+                 where job_id = $1 and task_index between $2 and $3 and output_number <= 2 and byte_offset = 0),
+     files as (update output_file set delivered = true
+               where job_id = $1 and task_index between $2 and $3)
+delete from output_chunk
+where job_id = $1 and task_index between $2 and $3 and (output_number > 2 or byte_offset > 0);
+
+-- name: purge_own_descriptions
+-- Returns the uploaded files that only these tasks had.
+with details as (update task_detail set spec = null, is_sealed = false
+                 where job_id = $1 and task_index between $2 and $3 and spec is not null),
+     uses as (delete from job_file
+              where ctid = any (array(select place from job_file_by_job where job_id = $1))
+                and only_task between $2 and $3
+              returning file_id, attached_at)
+select file_id, max(attached_at) over () from uses;
 
 -- name: purge_overflows
 delete from output_overflow where ctid = any (array(
@@ -41,14 +53,14 @@ with task_groups as (delete from task_group where job_id = any ($1::bigint[]) re
      uses as (delete from job_file where ctid = any (array(
                   select place from unnest($1::bigint[]) as job,
                                     lateral (select place from job_file_by_job where job_id = job offset 0) as found))
-              returning file_id),
+              returning file_id, attached_at),
      purged as (delete from job where id = any ($1::bigint[]) returning submitted_at, queue_id),
      members as (delete from gang_member where job_id = any ($1::bigint[]) returning gang_id),
      gangs as (delete from gang where id = any (array(select gang_id from members))
                and (select bool_and(job_id = any ($1::bigint[])) from gang_member where gang_id = gang.id)),
      own_queues as (delete from queue where placement <> 'packed'
                     and id = any (array(select queue_id from purged union all select queue_id from task_groups)))
-select distinct file_id, (select max(submitted_at) from purged) from uses;
+select distinct file_id, greatest((select max(submitted_at) from purged), max(attached_at) over ()) from uses;
 
 -- name: purge_files
 -- A file that was offered again after the purged job came in may be on its way to another.

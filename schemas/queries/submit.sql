@@ -56,13 +56,14 @@ insert into task_group (job_id, number, queue_id, priority, throttle)
 select $1, * from unnest($2::integer[], $3::bigint[], $4::integer[], $5::integer[]);
 
 -- name: attach_files
--- Returns the digests that the owner has not uploaded.
+-- Returns the digests that the owner has not uploaded. A task of 0 in $4 stands for none.
 with found as (
-    select wanted.digest, id
-    from unnest($3::text[]) as wanted (digest)
+    select wanted.digest, id, nullif(task, 0) as task
+    from unnest($3::text[], $4::integer[]) as wanted (digest, task)
     left join lateral (select id from file where owner = $2 and digest = wanted.digest and complete
                        for key share) as stored on true),
-attached as (insert into job_file select $1, id from found where id is not null on conflict do nothing)
+attached as (insert into job_file (job_id, file_id, only_task) select $1, id, task from found where id is not null
+             on conflict (file_id, job_id) do update set only_task = null where job_file.only_task is not null)
 select digest from found where id is null;
 
 -- name: add_dependencies

@@ -112,6 +112,11 @@ Response purge(Call& call) {
     return json(store::purge(call.database, call.owner, call.target(), store::save_outcome));
 }
 
+Response purge_done_tasks(Call& call) {
+    return json(store::purge_done_tasks(call.database, call.owner, call.job(),
+                                        {call.integer("from", -1), call.integer("to", -1)}));
+}
+
 Response list_files(Call& call) {
     const store::FileQuery query{call.integer("from", 0), call.integer("part", 0), call.flag("undelivered")};
     return json(store::list_output_files(call.connection, call.owner, call.target(), query));
@@ -226,6 +231,7 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs/*/release", act, Access::can_run_tasks},
     {"POST", "/v1/jobs/*/retry", act, Access::can_run_tasks},
     {"POST", "/v1/jobs/*/purge", with_reserve<purge>},
+    {"POST", "/v1/jobs/*/purge-done", with_reserve<purge_done_tasks>},
     {"GET", "/v1/jobs/*/files", list_files},
     {"GET", "/v1/jobs/*/piece", send_piece},
     {"POST", "/v1/jobs/*/delivered", mark_delivered},

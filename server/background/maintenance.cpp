@@ -5,6 +5,7 @@
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/hint_waiter.hpp"
 #include "libhtcgrid/store/child_jobs.hpp"
+#include "libhtcgrid/store/item_mover.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/purge.hpp"
 
@@ -72,6 +73,22 @@ std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
                                         return std::min<Duration>(store::expire_jobs(database, expiry, stop),
                                                                   std::chrono::minutes{10});
                                     });
+}
+
+std::jthread start_item_mover(const std::string& conninfo, db::HintBus& hints) {
+    return std::jthread{[conninfo, &hints](const std::stop_token& stop) {
+        store::Database database{conninfo, [&](const db::Hint& hint) { hints.publish(hint); }};
+        db::HintWaiter pause{hints, [](const db::Hint&) { return false; }};
+        log::RateLimitedWarning warn;
+        for (store::ItemMover mover; !stop.stop_requested();) {
+            try {
+                if (!mover.move_some(database)) return;
+            } catch (const Error& error) {
+                warn(fmt::format("large items stay in the database for now: {}", error.what()));
+                pause.wait(stop, std::chrono::minutes{1});
+            }
+        }
+    }};
 }
 
 }  // namespace htcgrid::server

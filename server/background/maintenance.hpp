@@ -20,4 +20,7 @@ namespace htcgrid::server {
 [[nodiscard]] std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
                                         db::HintBus& hints, const std::filesystem::path& own_output = {});
 
+/// Moves large items from the database to the file store, and ends when none is left.
+[[nodiscard]] std::jthread start_item_mover(const std::string& conninfo, db::HintBus& hints);
+
 }  // namespace htcgrid::server

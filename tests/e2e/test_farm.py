@@ -1,11 +1,12 @@
-"""`htcgrid farm`."""
+"""How `htcgrid farm` runs its shards, resumes, and mends its output."""
 
+import base64
 import gzip
 import json
-import random
 import re
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,6 @@ import pytest
 from harness import PATIENCE, ROOT, kill, until
 
 TUTORIAL = Path("/usr/share/doc/hmmer/examples/tutorial")
-# Prints its shard between two marks.
-MARKED = ["sh", "-c", "printf '<'; cat; printf '}'"]
 # Prints half of its shard, and if that starts with line 41 the rest only once a file named "go" exists.
 GATED_AT_41 = [
     "sh",
@@ -34,42 +33,12 @@ def farm(*words):
     return ["farm", "-i", "in", "-o", "out", *words]
 
 
-def shards(grid, content, *options):
-    grid.write({"in": content})
-    grid.cli(*farm(*options, "--", *MARKED))
-    return [shard[1:] for shard in (grid.work / "out").read_bytes().split(b"}")[:-1]]
-
-
 def start_gated(grid):
     grid.write({"in": numbers(100)})
     process = grid.start("htcgrid", *farm("--records", 10, "--status", "status", "--", *GATED_AT_41))
     until(lambda: (grid.work / "pid").exists() and len(grid.read("runs").split()) == 10)
     until(lambda: json.loads(grid.read("status"))["records"] == 40 and grid.read("out") == numbers(40))
     return process
-
-
-def test_pitfall_27_fasta_is_cut_between_records_and_the_shards_add_up(grid):
-    dice = random.Random(27)
-    records = [
-        f">seq{n} a>b\r\n".encode()
-        + b"".join(b"ACGT" * dice.randint(1, 30) + b"\r\n" for _ in range(dice.randint(0, 5)))
-        for n in range(200)
-    ]
-    records[50] += b"A" * 3_000_000 + b"\r\n"
-    records[0] = b"\r\n" + records[0]
-    records[-1] = records[-1].rstrip()
-    whole = b"".join(records)
-    assert shards(grid, whole) == [b"".join(records[first:][:32]) for first in range(0, 200, 32)]
-    by_size = shards(grid, b"\xef\xbb\xbf" + whole, "--size", "4K")
-    assert b"".join(by_size) == whole and all(shard.lstrip().startswith(b">seq") for shard in by_size)
-    assert [4096 <= len(shard) < 4096 + 700 for shard in by_size[:-1]].count(False) == 1
-    assert (
-        shards(grid, gzip.compress(whole[:999]) + gzip.compress(whole[999:]) + bytes(99), "--size", "4K")
-        == by_size
-    )
-    assert (
-        sorted(path.name for path in grid.work.iterdir()) == ["in", "out"] and grid.json("list")["jobs"] == []
-    )
 
 
 def test_pitfall_27_a_shard_that_is_killed_halfway_is_in_the_output_once(grid):
@@ -80,58 +49,6 @@ def test_pitfall_27_a_shard_that_is_killed_halfway_is_in_the_output_once(grid):
     assert json.loads(grid.read("status"))["state"] == "done"
 
 
-def test_fastq_lines_and_bytes(grid):
-    reads = [
-        b"@r1\nACGT\n+\n@III\n",
-        b"@r2\r\nAC\r\nGT\r\n+r2\r\n+I\r\n@I\r\n\r\n",
-        b"@empty\n\n+\n\n",
-        b"@r4\nA\n+\nI",
-    ]
-    assert shards(grid, b"".join(reads), "--records", 1) == reads
-    assert shards(grid, b"\xff\x00\n\nb\nc", "--records", 2) == [b"\xff\x00\n\n", b"b\nc"]
-    assert shards(grid, b"@a\n@b\n", "--format", "lines", "--records", 1) == [b"@a\n", b"@b\n"]
-    assert shards(grid, b">a\rAC\r>b\r", "--records", 1) == [b">a\rAC\r", b">b\r"]
-    said = grid.cli(*farm("--", "test", "-e", "in")).stderr.decode()
-    assert "is given all of 'in'" in said and "No shard has printed anything" in said
-    assert shards(grid, b"") == []
-    show = "case $0 in *.fasta) cat $0 -;; esac; echo $HTCGRID_CPUS; echo said >&2"
-    result = grid.cli(
-        "farm", "-i", "-", "-o", "out", "--cpus", 2, "--", "sh", "-c", show, "{}", input=b">a\nAC\n"
-    )
-    assert grid.read("out") == ">a\nAC\n2\n" and result.stderr.startswith(b"said\n")
-
-
-def test_bad_input_is_told_with_its_place_and_is_never_a_success(grid):
-    read = b"@r\nACGT\n+\nIIII\n"
-    packed = gzip.compress(numbers(100_000).encode())
-    for content, words in {
-        read + b"@r\nACGT\n+\nIII\n" + read: "in, line 8: the FASTQ record has 4 bases and 3 quality scores",
-        read + b"r\nACGT\n+\nIIII\n": "in, line 5: a FASTQ record starts with @",
-        read + b"@r\nACGT\n" + read: "in, line 7: the FASTQ record before this has no + line",
-        read + b"@r\nACGT\n": "in, line 6: the input ends within a FASTQ record",
-        packed[:-4]: "in, after line 100000: the gzip data is cut short",
-        packed[:150_000]: "the gzip data is cut short after 150,000 bytes",
-        packed[:-8] + bytes(8): "the gzip data is damaged",
-        packed + b"junk": "the gzip data is damaged",
-        b"\x1f\x8b\x08\x04"
-        + bytes(6)
-        + b"\x06\x00BC\x02\x00\xff\xff"
-        + packed[10:]: "its end mark is missing",
-        "text".encode("utf-16"): "iconv -f UTF-16",
-    }.items():
-        grid.write({"in": content, "out": "precious"})
-        assert words in grid.refusal(*farm("--restart", "--records", 10_000, "--", "cat"))
-        assert grid.read("out") == "precious"
-    grid.write({"in": "sound"})
-    assert "overwrite the input" in grid.refusal("farm", "-i", "in", "-o", "./in", "--", "cat")
-    with (grid.work / "in").open() as given:
-        assert "overwrite the input" in grid.refusal("farm", "-i", "-", "-o", "in", "--", "cat", stdin=given)
-    grid.write({"other.failed": "mine"})
-    assert "would be overwritten" in grid.refusal("farm", "-i", "in", "-o", "other", "--", "cat")
-    assert "must be a plain file" in grid.refusal("farm", "-i", "in", "-o", "/dev/null", "--", "cat")
-    assert "no program 'nonesuch'" in grid.refusal(*farm("--", "nonesuch"))
-
-
 def test_an_input_that_is_found_cut_short_late_can_be_mended(grid):
     text = numbers(1_000_000)
     packed = gzip.compress(text.encode())
@@ -140,7 +57,7 @@ def test_an_input_that_is_found_cut_short_late_can_be_mended(grid):
     assert (grid.work / "out.farm").exists()
     grid.write({"in": packed})
     grid.cli(*farm("--records", 5000, "--", "cat"))
-    assert grid.read("out") == text and grid.sql("select count(*) from job") == "0"
+    assert grid.read("out") == text
 
 
 @pytest.mark.parametrize("how", ["kill", "interrupt", "cancel", "lose the gateway"])
@@ -164,6 +81,7 @@ def test_the_same_command_resumes(grid, make_grid, how):
     grid.open_gate()
     assert "resuming after 40 records" in grid.cli(*command, env=home).stderr.decode()
     assert grid.read("out") == numbers(100) and not (grid.work / "out.farm").exists()
+    assert how != "kill" or [job["counts"]["done"] for job in grid.json("list")["jobs"]] == [10]
     assert len(grid.read("runs").split()) == {"kill": 10, "lose the gateway": 16}.get(how, 11)
 
 
@@ -177,7 +95,7 @@ def test_a_changed_input_or_command_is_noticed(grid):
         assert "the input has changed" in grid.refusal(*command)
         assert grid.read("out") == numbers(40)
     grid.cli(*command[:1], "--restart", *command[1:])
-    assert grid.read("out") == changed and grid.json("list")["jobs"] == []
+    assert grid.read("out") == changed and [job["state"] for job in grid.json("list")["jobs"]] == ["done"]
 
 
 def test_failed_shards_are_listed_and_saved_and_the_next_run_fills_the_gaps(grid):
@@ -205,39 +123,151 @@ def test_failed_shards_are_listed_and_saved_and_the_next_run_fills_the_gaps(grid
     assert [path.name for path in grid.work.glob("out*")] == ["out"]
 
 
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_farm_is_one_job_that_keeps_its_record_and_none_of_its_data(grid, is_compressed):
+    text = numbers(1_500_000).encode()
+    grid.write({"in": gzip.compress(text, 1) if is_compressed else text})
+    status = json.loads(grid.text(*farm("--size", "1M", "--json", "--", "cat")))
+    [job] = grid.json("list")["jobs"]
+    assert (job["name"], job["state"], job["counts"]["done"]) == ("farm out", "done", 11)
+    assert status["jobs"] == [job["id"]] and (grid.work / "out").read_bytes() == text
+    assert [len(task["history"]) for task in grid.tasks(job["id"])] == [1] * 11
+    assert grid.sql("select count(*) from file") == "0"
+    assert grid.sql("select count(*) from task_detail where spec is not null") == "0"
+    assert not [path for path in (grid.home / "files").rglob("*") if path.is_file()]
+    assert "has been purged" in grid.refusal("cat", f"{job['id']}.1")
+
+
+def test_a_shard_is_read_in_place_and_a_task_that_leaves_it_unread_ends(grid):
+    grid.write({"in": numbers(500_000)})
+    process = grid.start(
+        "htcgrid", *farm("--size", "1M", "--shell", "until [ -e go ]; do sleep 0.05; done; head -1")
+    )
+    until(lambda: grid.json("list")["jobs"] and grid.counts(1).get("running") == 2)
+    assert grid.sql("select count(*) from file") == "0"
+    assert int(grid.sql("select sum(length(spec)) from task_detail")) < 4000
+    grid.open_gate()
+    assert process.wait(PATIENCE) == 0 and grid.read("out").split() == ["1", "165670", "315467", "465264"]
+
+
+def test_the_shards_are_sent_to_a_node_that_sees_another_file_by_that_name(make_grid):
+    grid = make_grid().up(1)
+    grid.write({"in": numbers(100), "copy": numbers(100)})
+    grid.await_running(grid.submit("--shell", "until [ -e go ]; do sleep 0.05; done"))
+    process = grid.start("htcgrid", *farm("--records", 10, "--", "cat"), stderr=subprocess.PIPE)
+    until(lambda: len(grid.json("list")["jobs"]) == 2 and grid.counts(2) == {"ready": 10})
+    (grid.work / "copy").rename(grid.work / "in")
+    grid.open_gate()
+    assert b"a node cannot read in, so the shards are sent" in process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 0 and grid.read("out") == numbers(100)
+    assert [job["state"] for job in grid.json("list")["jobs"]] == ["done", "done"]
+
+
+def test_an_input_that_is_edited_while_its_shards_run_stops_the_farm(grid):
+    process = start_gated(grid)
+    with (grid.work / "in").open("r+") as file:
+        file.seek(len(numbers(90)))
+        file.write("19")
+    grid.open_gate()
+    assert process.wait(PATIENCE) == 2 and grid.read("out") == numbers(40)
+    grid.cli(*farm("--records", 10, "--", *GATED_AT_41))
+    assert grid.read("out") == numbers(100).replace("91", "19")
+
+
+PICKY = "read -r n; [ ! -e bad$n ] && { while [ -e slow$n ]; do sleep 0.05; done; echo $n; }"
+
+
+def test_a_shard_that_is_retried_while_the_farm_runs_reaches_the_output(grid):
+    grid.write({"in": numbers(5), "bad2": "", "slow5": ""})
+    process = grid.start("htcgrid", *farm("--records", 1, "--shell", PICKY))
+    until(lambda: (grid.work / "out").exists() and grid.read("out") == "1\n3\n4\n")
+    (grid.work / "bad2").unlink()
+    grid.cli("retry", "1.2")
+    (grid.work / "slow5").unlink()
+    assert process.wait(PATIENCE) == 0 and grid.read("out") == numbers(5)
+    assert [path.name for path in grid.work.glob("out*")] == ["out"]
+    assert [job["state"] for job in grid.json("list")["jobs"]] == ["done"]
+
+
+def test_a_shard_that_is_retried_after_the_farm_reaches_the_output(grid):
+    grid.write({"in": numbers(5), "bad1": "", "bad3": "", "bad5": "", "picky": PICKY})
+    command = farm("--records", 1, "--retries", 0, "--", "sh", "picky")
+    assert "htcgrid retry 1 && htcgrid wait 1" in grid.refusal(*command, status=1)
+    for number in (1, 3, 5):
+        (grid.work / f"bad{number}").unlink()
+    grid.cli("retry", "1.3")
+    grid.write({"picky": PICKY + "\n"})
+    assert "'picky' has changed since the farm ran" in grid.refusal("wait", 1)
+    grid.write({"picky": PICKY})
+    assert "has gained the results of 1 shard" in grid.refusal("wait", 1, status=1)
+    assert (grid.read("out"), grid.read("out.failed")) == ("2\n3\n4\n", "1\n5\n")
+    grid.cli("retry", 1)
+    assert b"now has the results of all 5 records" in grid.cli("wait", 1).stderr
+    assert grid.read("out") == numbers(5) and [path.name for path in grid.work.glob("out*")] == ["out"]
+
+
+def test_the_same_command_takes_the_result_of_a_retry_and_runs_nothing_twice(grid):
+    grid.write({"in": numbers(3), "bad2": ""})
+    command = farm("--records", 1, "--retries", 0, "--shell", "echo >> runs; " + PICKY)
+    grid.cli(*command, status=1)
+    (grid.work / "bad2").unlink()
+    grid.cli("retry", 1)
+    grid.cli(*command)
+    assert (
+        grid.read("out") == numbers(3) and len(grid.read("runs")) == 4 and len(grid.json("list")["jobs"]) == 1
+    )
+
+
+def test_one_cancelled_shard_is_a_failure_and_the_farm_goes_on(grid):
+    grid.write({"in": numbers(3), "slow2": ""})
+    process = grid.start("htcgrid", *farm("--records", 1, "--shell", PICKY))
+    until(lambda: (grid.work / "out").exists() and grid.read("out") == "1\n")
+    grid.cli("cancel", "1.2")
+    assert process.wait(PATIENCE) == 1 and (grid.read("out"), grid.read("out.failed")) == ("1\n3\n", "2\n")
+
+
+def test_a_farm_resumes_that_the_first_release_was_mending(grid):
+    """Shards 2, 5 and 7 had failed. That release was killed in its second run, which had mended 5 but not 2."""
+    state = """
+        CiAwNjcyMmNkZTdlOTZiYTlkYmIxZjBmNjg2ZmUwYjk5MRJAMGZkYTMzMGFiYzY3NzNkYTg2N2M2OTZiMGM2NDBjZmZmODRkMzRh
+        YjUzYWVkM2Y4OTg0ZDljOTJmZjUyNjM2NxgSIhcxOCAxNzk4NzI0ODg0LjEzMzEyMzcyNSgCMkgIBhAGGkA2ZjQxZjE4ZTAwNWQw
+        ZTYyYjI5NGRhMDgxM2VjYTQ4MGM2MGUwMGIwZWNjMDI0YjA0YzFkMjU2OTliN2RhZjRhIAg6HggCEAIYASACKhRleGl0ZWQgd2l0
+        aCBzdGF0dXMgMUACUkgICRAJGkBlZWZlZTBjMzc3MWM2YmQ0Yjk3NjU2NjhhNjc4YTRiYTdjZDBlNzNjZWMzYWY0M2Y1MjFmY2Zl
+        ZWYzZjFiZTMzIAxaHggCEAIYASACKhRleGl0ZWQgd2l0aCBzdGF0dXMgMVoeCAUQBRgBIAYqFGV4aXRlZCB3aXRoIHN0YXR1cyAx
+        Wh4IBxAHGAEgCCoUZXhpdGVkIHdpdGggc3RhdHVzIDFgBg=="""
+    grid.write({"in": numbers(9), "bad": "", "slow": "", "out.farm": base64.b64decode(state)})
+    grid.write({"out": "1\n3\n4\n5\n", "out.earlier": "1\n3\n4\n6\n8\n9\n", "out.failed": "2\n"})
+    script = "read n; ! grep -q $n bad && { while grep -q $n slow; do sleep 0.1; done; echo $n; }"
+    grid.cli(*farm("--records", 1, "--", "sh", "-c", script))
+    assert grid.read("out") == numbers(9) and [path.name for path in grid.work.glob("out*")] == ["out"]
+    assert grid.counts(1)["done"] == 2
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        ["--", "sh", "-c", 'out=log; echo ${out}; sort -n -o "$1" "$0"; touch "$1.index"', "{}", "{out}"],
+        ["--shell", """echo log; cat '{}' > "{out}".part; mv '{out}.part' {out}"""],
+        ["--", "sh", "-c", "echo log; dd status=none $0", "of={out}"],
+    ],
+)
+def test_a_program_may_write_its_result_to_a_file(grid, program):
+    grid.write({"in": numbers(300_000)})
+    assert grid.cli(*farm("--size", "1500K", *program)).stderr.startswith(b"log\nlog\n")
+    assert grid.read("out") == numbers(300_000)
+
+
+def test_a_shard_that_makes_no_result_file_fails(grid):
+    grid.write({"in": "1\n"})
+    assert "it made no file {out}" in grid.refusal(*farm("--", "echo", "{out}"), status=1)
+
+
 def test_output_past_its_limit_fails_the_shard(make_grid):
     grid = make_grid(settings='captured_output = "1K"\noverflow_output = "2K"').up(2)
     grid.write({"in": "2000\n9000\n"})
     said = grid.refusal(*farm("--records", 1, "--", "sh", "-c", "head -c $(cat) /dev/zero"), status=1)
     assert "Shard 2 (records 2 to 2)" in said and "passed the limit of 3K" in said
     assert (grid.work / "out").read_bytes() == bytes(2000)
-
-
-def test_an_input_without_the_end_of_a_record_is_refused_at_4g(grid):
-    with (grid.work / "in").open("wb") as file:
-        file.truncate(4 * 2**30 + 1)
-    assert "limit of 4G" in grid.refusal(*farm("--", "cat"))
-
-
-@pytest.mark.parametrize(
-    "names, sizes",
-    [
-        ("a/1 a/2 b/1 b/2", [2, 2]),
-        ("a a b b c", [2, 2, 1]),
-        ("SRR1.7.1 SRR1.7.2 SRR1.8.1 SRR1.8.2", [2, 2]),
-        ("SRR1.1 SRR1.2 a/1 b/2", [1, 1, 1, 1]),
-        ("a a a a", [2, 2]),
-    ],
-)
-def test_a_shard_never_ends_between_two_mates(grid, names, sizes):
-    for record in ("@{} 1:N\nAC\n+\nII\n", ">{}\r\nAC\r\n"):
-        found = shards(grid, "".join(map(record.format, names.split())), "--records", 1)
-        assert [shard.count(record[0].encode()) for shard in found] == sizes
-
-
-def test_a_name_that_spans_two_pieces_of_the_input_is_compared_whole(grid):
-    first = ">read/1\n" + "A" * (256 * 1024 - 12) + "\n"
-    assert len(shards(grid, first + ">read/2\nAC\n", "--records", 1)) == 1
 
 
 @pytest.mark.parametrize("program", ["blastp", "hmmscan"])

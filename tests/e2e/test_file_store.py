@@ -270,15 +270,38 @@ def test_a_site_may_add_a_store_which_all_its_roles_must_then_share(machine):
             roles.append(site.ann.start("htcgrid-launcher", "--scratch", site.ann.work, ticket))
             result = site.ann.cli("run", "--site", "manual", "--input", "in", "--", "cat", "in")
             assert result.stdout == site.ann.cli("cat", 1).stdout == DATA
+            if text != settings:
+                until(lambda: len(list(site.run.glob("files/*put/*"))) == 3)
+                until(lambda: site.service.sql("select has_moved_items from installation") == "t")
+                assert bytes_in_database(site.service) <= 2 * 32 * 1024 and site.ann.cli("cat", 1).stdout == DATA
             for role in reversed(roles):
                 role.terminate()
                 role.wait()
 
         run_with_settings(settings)
         run_with_settings(f'files = "{site.run}/files"\n{settings}')
-        assert len(list(site.run.glob("files/output/*/*"))) == 1
+        assert len(list(site.run.glob("files/output/*/*"))) == 2
         shutil.move(site.run / "files", site.run / "moved")
         for text in (site.settings.read_text(), settings):
             site.settings.write_text(text)
             refusal = site.service.call("htcgridd", "dispatcher", "--config", site.settings, status=2).stderr
             assert b"set 'files' to the directory that all roles share" in refusal
+
+
+def test_done_tasks_are_purged_by_range_and_a_file_that_another_task_needs_stays(grid):
+    def task(content, command):
+        digest = hashlib.sha256(content).hexdigest()
+        grid.cli("run", "--stdin", "-", "--", "true", input=content)
+        return {"shell": command, "inline_input": {"digest": digest}}
+
+    tasks = [task(b"own", "cat"), task(b"shared", "cat"), task(b"shared", "test -e go && cat")]
+    job = grid.api("POST", "/v1/jobs", {"tasks": tasks, "directory": str(grid.work)})[1]["id"]
+    grid.cli("purge", 1, 2, 3)
+    grid.cli("wait", job, status=1)
+    assert grid.api("POST", f"/v1/jobs/{job}/purge-done?from=1&to=3")[0] == 409
+    assert grid.text("cat", job) == "ownshared"
+    assert grid.api("POST", f"/v1/jobs/{job}/purge-done?from=1&to=2")[0] == 200
+    assert grid.sql("select size from file") == "6" and "purged" in grid.refusal("cat", f"{job}.2")
+    grid.open_gate()
+    grid.cli("retry", job)
+    assert grid.text("cat", "--follow", f"{job}.3") == "shared"

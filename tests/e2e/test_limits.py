@@ -321,7 +321,8 @@ def test_a_long_line_to_the_gahp_is_an_error(gateway):
 OTHER_TESTS = {
     "tickets_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
     "tokens_per_user": "test_limits.py::test_a_user_may_have_100_tickets_and_1000_tokens",
-    "shard_bytes": "test_farm.py::test_an_input_without_the_end_of_a_record_is_refused_at_4g",
+    "shard_bytes": "test_farm_input.py::test_an_input_without_the_end_of_a_record_is_refused_at_4g",
+    "header_bytes": "test_farm_input.py::test_a_header_is_refused_past_1m",
     "listing_rows": "test_slurm_commands.py::test_a_list_that_takes_several_replies_is_whole",
     "small_item_bytes": "test_file_store.py::test_large_items_are_files_and_a_purge_gives_their_room_back",
     "largest_chunk_bytes": "test_file_store.py::test_an_output_of_several_chunks_is_linked_whole",

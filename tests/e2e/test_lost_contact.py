@@ -10,7 +10,7 @@ from schedulers import StandIn
 EXCLUSIVE = [
     "sh",
     "-c",
-    'exec 9> lock; flock -n 9 || touch overlap; '
+    "exec 9> lock; flock -n 9 || touch overlap; "
     + '[ "$HTCGRID_ATTEMPT" != 1 ] || { setsid env -i sleep 1000 & }; '
     + GATED[2],
 ]

@@ -167,6 +167,7 @@ def tour_jobs(call, grid):
     call("close", job)
     wait_for(call, job)
     assert call("getOutput", job)["tasks"][0]["stdout"] == "a"
+    assert call("purgeDoneTasks", job, **{"from": 1, "to": 1})["tasks"] == 1
     call("getCampaign", job, status=404)
     call("reportCampaign", job, body=CAMPAIGN)
     assert call("getCampaign", job) == CAMPAIGN
@@ -307,7 +308,7 @@ STAGING = {
     **dict.fromkeys(("clean_up", "directories"), ["file:///nowhere/"]),
 }
 OPTIONS = {
-    "streams": {"mode": "append", **dict.fromkeys(("capture", "keep_stdout", "keep_stderr"), True)},
+    "streams": {"mode": "append", **dict.fromkeys(("capture", "keep_stdout", "keep_stderr", "at_end"), True)},
     **{"cpu_time": 60, **dict.fromkeys(("may_exceed_memory", "literal_braces", "search_directory"), True)},
     **{"private_directory": True, "private_variables": ["A=%(private)"], "private_files": ["a=b"]},
 }
@@ -323,6 +324,7 @@ TASK = {
     "exit_rules": {"no_retry_on": 1, "abort_on": 2, "abort_result": 0, "abort_on_failure": True},
     "wrapper": {"program": "htcgrid-a", "input": "a", "bypass_if_unchanged": [{"name": "a", "digest": "b"}]},
 }
+RANGE = {"path": "/nowhere", "offset": 0, "size": 1, "stamp": "1 1.0"}
 FIRST_TASK = {"name": "a", "shell": "true", "stdin_digest": DIGEST}
 ADDITION = {"hold": True, "key": "", "inherited": ["A"], "request_id": ""}
 OUTPUT_FILE = dict(index=1, attempt=1, part=3, name="a", size=1, executable=False, succeeded=True)
@@ -345,6 +347,7 @@ BODIES = [
     ("submitJob", {"command": ["true"], "submitted_by": {"job": 1, "index": 1}}),
     ("submitJob", {"command": ["true"], "staging": STAGING, **OPTIONS}),
     ("submitJob", {"tasks": [FIRST_TASK, TASK], "throttles": {"few": 1}, "tasks_digest": "a"}),
+    ("submitJob", {"tasks": [{"shell": "true", "inline_input": {"range": RANGE}, "result_suffix": ".a"}]}),
     ("submitJob", {"tasks": [FIRST_TASK], "final_task": 1, "open": False}),
     ("submitJob", {"tasks": [FIRST_TASK], "gang": {"timeout": 60, "tries": 1, "begin": 1}}),
     ("submitJob", {"command": ["true"], "run_once": True, "labels": ["a=b"], "after_failure": [{"job": 1}]}),
@@ -368,7 +371,7 @@ SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": 
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"
-UNSUITED += "|cannot be divided evenly"
+UNSUITED += "|cannot be divided evenly|from and to must give"
 
 
 def variations(schema, value):

@@ -12,7 +12,7 @@ import pytest
 from harness import GATED, is_alive, kill, needs_all, stopped, until
 from site_mode import Site
 
-DISK_FULL = "the disk of the task database is full"
+DISK_FULL = "the disk of the database or file store is full"
 
 
 @pytest.fixture

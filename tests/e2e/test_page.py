@@ -1,6 +1,9 @@
 """The status page, in a real browser."""
 
+import os
 import re
+import tempfile
+from pathlib import Path
 
 import pytest
 from selenium.webdriver.common.keys import Keys
@@ -159,6 +162,19 @@ def test_names_lines_and_output_stay_text(grid, browser):
     browser.sees(command, ".command")
     assert grid.text("cat", "2.2") == "[$(touch run); 'a  b]" and not (grid.work / "run").exists()
     assert browser.texts("main img, main script") == []
+
+
+def test_long_output_shows_its_end_and_is_downloaded_whole(grid, browser):
+    printed = grid.cli("run", "--", "seq", 500_000).stdout
+    browser.open(link(grid))
+    browser.go("#/jobs/1.1")
+    browser.sees("499999", "#stdout")
+    with tempfile.TemporaryDirectory() as downloads:
+        os.chmod(downloads, 0o777)
+        browser.save_downloads_in(downloads)
+        browser.click("Download all")
+        until((file := Path(downloads, "1.1.stdout.txt")).exists)
+        assert file.read_bytes() == printed
 
 
 def test_a_workflow_is_a_graph_and_a_wide_one_is_grouped(grid, browser):

@@ -209,7 +209,7 @@ def test_a_farm_takes_no_result_of_an_edit_that_was_made_meanwhile(make_grid, is
     (grid.work / "edited").rename(grid.work / "s")
     grid.open_gate()
     assert farm.wait(PATIENCE) == (-9 if is_killed else 2)
-    grid.cli("wait", "last", status=None)
+    until(lambda: not {"ready", "running"} & set(grid.counts(1)))
     grid.write({"s": filter_script(1)})
     grid.cli(*FARM, "./s")
     assert grid.read("out") == "v1 1\nv1 2\nv1 3\n"

@@ -4,7 +4,7 @@ import pytest
 
 import htcgrid
 
-LINES = ["report v2", "a; touch ran", "$(touch ran) `touch ran`", "it's \"so\" \\"]
+LINES = ["report v2", "a; touch ran", "$(touch ran) `touch ran`", 'it\'s "so" \\']
 LINES += ["*", " -n ", "{}", "x[$(touch ran)]"]
 
 # Each prints the line between brackets.
@@ -13,7 +13,7 @@ SCRIPTS = [
     'printf %s "[{}]"',
     "printf %s '[{}]'",
     "printf '[%s]' \"$(printf %s {})\"",
-    "printf '[%s]' \"`printf %s \\\"{}\\\"`\"",
+    'printf \'[%s]\' "`printf %s \\"{}\\"`"',
     "f={}; printf '[%s]' \"$f\"  # it's {}",
     "show() { printf '[%s]' {}; }; set -- other; show more",
     "case {} in none) ;; *) printf %s \\[{}\\];; esac",

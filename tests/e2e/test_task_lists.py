@@ -232,7 +232,7 @@ def test_tasks_add_tasks_on_a_node_that_cannot_reach_the_gateway(make_grid):
     grid = make_grid().up(0)
     grid.write(
         {
-            "split": '#!/bin/sh\n[ $1 = 0 ] && exec echo leaf\n'
+            "split": "#!/bin/sh\n[ $1 = 0 ] && exec echo leaf\n"
             f'for _ in 1 2; do {ADD} -- "$0" $(($1 - 1)) >&2; done\n',
             "add.py": "import htcgrid\nprint(htcgrid.Client().own_job().add([{'command': ['./split', 3]}]))",
         }

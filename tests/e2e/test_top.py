@@ -14,9 +14,7 @@ class Terminal:
         self.ours, self.theirs = pty.openpty()
         termios.tcsetwinsize(self.theirs, (24, 100))
         self.mode = termios.tcgetattr(self.theirs)
-        self.process = grid.start(
-            "htcgrid", "top", "--every", "100ms", stdin=self.theirs, stdout=self.theirs
-        )
+        self.process = grid.start("htcgrid", "top", "--every", "100ms", stdin=self.theirs, stdout=self.theirs)
         os.set_blocking(self.ours, False)
 
     def shows(self, pattern):

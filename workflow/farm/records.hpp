@@ -9,10 +9,11 @@
 
 namespace htcgrid::workflow {
 
-enum class RecordFormat { fasta, fastq, lines };
+enum class RecordFormat { fasta, fastq, lines, csv };
 
-/// Guesses from the file's first bytes, and from its name for old FASTA files that start with ; comments.
-[[nodiscard]] RecordFormat guess_format(std::string_view beginning, std::string_view name);
+/// Tells the format from the file's first bytes and its name. Throws if cutting it into lines might split its
+/// records.
+[[nodiscard]] RecordFormat format_of(std::string_view beginning, std::string_view name);
 
 /// Recognises the second read of each pair in an interleaved file. It has the name of the first, but for a
 /// final /1 and /2, or .1 and .2 after another number.
@@ -43,7 +44,9 @@ public:
 
 private:
     enum class Field { between, header, sequence, plus, quality };
+    enum class Cell { start, plain, quoted };
 
+    void scan_csv(std::string_view fragment);
     bool begin_fastq_line(std::string_view fragment);
     void end_fastq_line();
 
@@ -52,6 +55,7 @@ private:
     std::int64_t line_ = 0;
     bool is_at_line_start_ = true;
 
+    Cell cell_ = Cell::start;
     Field field_ = Field::between;
     std::int64_t sequence_lines_ = 0;
     std::int64_t bases_ = 0;
@@ -62,5 +66,5 @@ private:
 
 template <>
 struct htcgrid::Names<htcgrid::workflow::RecordFormat> {
-    static constexpr std::array words{"fasta", "fastq", "lines"};
+    static constexpr std::array words{"fasta", "fastq", "lines", "csv"};
 };

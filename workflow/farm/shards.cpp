@@ -13,47 +13,58 @@ namespace {
 
 constexpr std::size_t longest_name = 4096;
 constexpr std::size_t shards_per_batch = 2000;
-constexpr std::int64_t bytes_per_batch = 4 * mebibyte;
+constexpr std::int64_t copied_bytes_per_batch = 4 * mebibyte;
+constexpr std::int64_t bytes_per_batch = 32 * mebibyte;
+
+/// The file has no name, so that nothing is left of it whatever happens.
+Fd open_temporary_file() {
+    const TemporaryFile name{fs::temp_directory_path() / ("htcgrid-" + random_token())};
+    return open_file(name.path(), O_RDWR | O_CREAT | O_EXCL | O_APPEND);
+}
 
 }  // namespace
 
-Spool::Spool() : directory_{fs::temp_directory_path()} {
-    const TemporaryFile name{directory_ / ("htcgrid-" + random_token())};
-    file_ = open_file(name.path(), O_RDWR | O_CREAT | O_EXCL | O_APPEND);
+std::string Shard::read(std::int64_t position, std::int64_t most) const {
+    std::string bytes(std::min(size - position, most), '\0');
+    if (::pread(file->get(), bytes.data(), bytes.size(), offset + position) != std::ssize(bytes))
+        refuse("shard {} cannot be read again: has the input been cut?", number);
+    return bytes;
 }
 
-void Spool::append(std::string_view bytes) {
-    unwritten_ += bytes;
-    size_ += std::ssize(bytes);
-    if (std::ssize(unwritten_) > 256 * kibibyte) flush();
-}
-
-void Spool::flush() {
-    write_all(file_.get(), unwritten_, directory_);
-    unwritten_.clear();
-}
-
-std::string Spool::read(std::int64_t offset, std::int64_t size) {
-    flush();
-    ::lseek(file_.get(), offset, SEEK_SET);
-    return read_up_to(file_.get(), size, directory_);
-}
-
-std::string Shard::piece_at(std::int64_t position) const {
-    return spool->read(offset + position, std::min(size - position, limits::file_piece_bytes));
-}
-
-ShardCutter::ShardCutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size)
-    : input_{path}, size_{size} {
+ShardCutter::ShardCutter(const std::string& path, const CuttingRules& rules) : input_{path}, rules_{rules} {
     refill();
-    format_ = format.value_or(guess_format(buffer_, path));
+    try {
+        // Rows of a table may be quoted, and cutting them as CSV does no harm if they are not.
+        if (!rules_.format)
+            rules_.format = rules.header_lines > 0 ? RecordFormat::csv : format_of(buffer_, path);
+    } catch (const Error& error) {
+        refuse("{}: {}", input_.name(), error.what());
+    }
+    format_ = rules_.format.value_or(format_);
+    if (rules.header_lines > 0 && (format_ == RecordFormat::fasta || format_ == RecordFormat::fastq))
+        refuse("--header is for a table, and not for {}", name_of(format_));
     const bool has_old_mac_lines =
         buffer_.find('\n') == std::string_view::npos && buffer_.find('\r') != std::string_view::npos;
     scanner_ = RecordScanner{format_, has_old_mac_lines ? '\r' : '\n'};
     advance();
+    read_header();
+    if (!is_in_place()) return;
+    file_ = std::make_shared<Fd>(::fcntl(input_.fd(), F_DUPFD_CLOEXEC, 0));
+    offset_ = input_.place().value_or(FileRange{}).offset + std::ssize(header_);
+}
+
+void ShardCutter::read_header() {
+    for (int lines = 0; rules_.header_lines > 0 && !is_at_end_; advance()) {
+        if (fragment_begins_record_ && ++lines > rules_.header_lines) break;
+        header_ += fragment_;
+        if (std::ssize(header_) > limits::header_bytes)
+            fail(ErrorKind::too_large, "{}: the header is larger than the limit of 1M", input_.name());
+    }
+    if (!header_.empty()) digest_ = sha256(header_);
 }
 
 void ShardCutter::refill() {
+    flush_fragments();
     try {
         buffer_ = input_.read();
     } catch (const Error& error) {
@@ -76,6 +87,7 @@ void ShardCutter::advance() {
     // The name of a read must be whole, so a short end of the buffer is joined with what follows.
     while (buffer_.empty() && !fragment_.empty() && fragment_.size() < longest_name &&
            !fragment_.ends_with(scanner_.line_end())) {
+        flush_fragments();
         joined_ = std::string{fragment_};
         refill();
         const std::string_view rest = take_line();
@@ -88,37 +100,62 @@ void ShardCutter::advance() {
     } catch (const Error& error) {
         refuse("{}, line {}: {}", input_.name(), scanner_.line(), error.what());
     }
-    fragment_begins_mate_ =
-        !is_at_end_ && fragment_begins_record_ && format_ != RecordFormat::lines && pairs_.is_mate(fragment_);
+    const bool has_reads = format_ == RecordFormat::fasta || format_ == RecordFormat::fastq;
+    fragment_begins_mate_ = !is_at_end_ && fragment_begins_record_ && has_reads && pairs_.is_mate(fragment_);
 }
 
-Shard ShardCutter::next_shard(const std::shared_ptr<Spool>& spool) {
-    Shard shard{.number = ++shards_, .first_record = records_ + 1, .spool = spool, .offset = spool->size()};
-    Sha256 digest;
-    digest.add(digest_);
+void ShardCutter::add_fragment() {
+    if (unhashed_.end() != fragment_.begin()) flush_fragments();
+    unhashed_ = {unhashed_.empty() ? fragment_.begin() : unhashed_.begin(), fragment_.end()};
+}
+
+void ShardCutter::flush_fragments() {
+    if (unhashed_.empty()) return;
+    hash_.add(unhashed_);
+    if (!is_in_place()) write_all(file_->get(), unhashed_, fs::temp_directory_path());
+    unhashed_ = {};
+}
+
+Shard ShardCutter::next_shard() {
+    Shard shard{.number = ++shards_, .first_record = records_ + 1, .file = file_, .offset = offset_};
+    hash_ = Sha256{};
+    hash_.add(digest_);
     for (; !is_at_end_; advance()) {
-        const bool may_end = fragment_begins_record_ && !(fragment_begins_mate_ && keeps_pairs_);
-        if (may_end && shard.records > 0 && (shard.records >= size_.records || shard.size >= size_.bytes))
+        const bool may_end = fragment_begins_record_ && !(fragment_begins_mate_ && rules_.keeps_pairs);
+        if (may_end && shard.records > 0 && (shard.records >= rules_.records || shard.size >= rules_.bytes))
             break;
         if (fragment_begins_record_) ++shard.records;
         shard.size += std::ssize(fragment_);
-        digest.add(fragment_);
-        spool->append(fragment_);
+        add_fragment();
         if (shard.size > limits::shard_bytes)
             fail(ErrorKind::too_large,
                  "{}, line {}: a shard is larger than the limit of 4G: is --format right?", input_.name(),
                  scanner_.line());
     }
+    flush_fragments();
+    offset_ += shard.size;
     records_ += shard.records;
-    shard.digest = digest_ = digest.finish();
+    shard.digest = digest_ = hash_.finish();
     return shard;
 }
 
+void ShardCutter::begin_batch() {
+    if (is_in_place()) return;
+    file_ = std::make_shared<Fd>(open_temporary_file());
+    offset_ = 0;
+}
+
 std::vector<Shard> ShardCutter::next_batch() {
+    begin_batch();
     std::vector<Shard> batch;
-    const auto spool = std::make_shared<Spool>();
-    while (!is_at_end_ && batch.size() < shards_per_batch && spool->size() < bytes_per_batch)
-        batch.push_back(next_shard(spool));
+    std::int64_t bytes = 0;
+    std::int64_t copied = 0;
+    while (!is_at_end() && batch.size() < shards_per_batch && bytes < bytes_per_batch &&
+           copied < copied_bytes_per_batch) {
+        const Shard& shard = batch.emplace_back(next_shard());
+        bytes += shard.size;
+        copied += copied_bytes(shard);
+    }
     return batch;
 }
 

@@ -1,34 +1,24 @@
-// Cuts the input into shards of whole records. The same input always gives the same shards and batches.
+// Cuts the input into shards of whole records. The same input always gives the same shards.
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "libhtcgrid/base/crypto.hpp"
 #include "workflow/farm/input.hpp"
 #include "workflow/farm/records.hpp"
 
 namespace htcgrid::workflow {
 
-/// A shard ends with the record that reaches either of these limits, or with its mate.
-struct ShardSize {
+struct CuttingRules {
+    std::optional<RecordFormat> format;
+    /// A shard ends with the record that reaches either of these limits, or with its mate.
     std::int64_t records = 0;
     std::int64_t bytes = 0;
-};
-
-/// A temporary file that has no name, so that nothing is left of it whatever happens.
-class Spool {
-public:
-    Spool();
-    void append(std::string_view bytes);
-    [[nodiscard]] std::int64_t size() const { return size_; }
-    [[nodiscard]] std::string read(std::int64_t offset, std::int64_t size);
-
-private:
-    void flush();
-
-    fs::path directory_;
-    Fd file_;
-    std::string unwritten_;
-    std::int64_t size_ = 0;
+    int header_lines = 0;
+    /// Release 0.1.0 let a shard end between two mates. A farm that it began must be cut as it was then.
+    bool keeps_pairs = true;
+    bool may_read_in_place = false;  ///< Whether the nodes are thought to see the input.
 };
 
 struct Shard {
@@ -36,28 +26,35 @@ struct Shard {
     std::int64_t first_record = 0;
     std::int64_t records = 0;
     std::string digest;  ///< A digest of the input up to the end of this shard.
-    std::shared_ptr<Spool> spool;
+    /// The records are in this file, which is the input itself or a temporary file without a name.
+    std::shared_ptr<const Fd> file;
     std::int64_t offset = 0;
     std::int64_t size = 0;
 
-    /// Returns the shard's bytes from `position` on, at most limits::file_piece_bytes of them.
-    [[nodiscard]] std::string piece_at(std::int64_t position) const;
+    /// Returns at most `most` bytes of the records, from `position` on.
+    [[nodiscard]] std::string read(std::int64_t position, std::int64_t most) const;
 };
 
 class ShardCutter {
 public:
-    ShardCutter(const std::string& path, std::optional<RecordFormat> format, ShardSize size);
+    ShardCutter(const std::string& path, const CuttingRules& rules);
 
-    /// Lets a shard end between two mates, as release 0.1.0 did. A farm that it began must be cut as it was
-    /// then.
-    void split_pairs() { keeps_pairs_ = false; }
-
-    /// Returns the shards for one job, or none at the end of the input.
+    /// Returns as many shards as are submitted together, or none at the end of the input.
     [[nodiscard]] std::vector<Shard> next_batch();
 
     [[nodiscard]] const Input& input() const { return input_; }
-    [[nodiscard]] RecordFormat format() const { return format_; }
-    [[nodiscard]] bool is_at_end() const { return is_at_end_; }
+    /// Its format is always set.
+    [[nodiscard]] const CuttingRules& rules() const { return rules_; }
+    /// The lines that come before the records of every shard.
+    [[nodiscard]] const std::string& header() const { return header_; }
+    /// Whether the shards' offsets are those of the input's own file.
+    [[nodiscard]] bool is_in_place() const { return rules_.may_read_in_place && input_.place(); }
+    /// How many bytes the gateway holds for this shard until its result is merged.
+    [[nodiscard]] std::int64_t copied_bytes(const Shard& shard) const {
+        return std::ssize(header_) + (is_in_place() ? 0 : shard.size);
+    }
+    /// A header without records still makes one shard.
+    [[nodiscard]] bool is_at_end() const { return is_at_end_ && (shards_ > 0 || header_.empty()); }
     [[nodiscard]] std::int64_t shards() const { return shards_; }
 
 private:
@@ -65,10 +62,16 @@ private:
     [[nodiscard]] std::string_view take_line();
     /// Moves `fragment_` on to the next line, or to as much of it as the buffer holds.
     void advance();
-    Shard next_shard(const std::shared_ptr<Spool>& spool);
+    void read_header();
+    void begin_batch();
+    /// Adds `fragment_` to the shard. Neighbouring fragments are hashed and copied together, which is
+    /// quicker.
+    void add_fragment();
+    void flush_fragments();
+    Shard next_shard();
 
     Input input_;
-    ShardSize size_;
+    CuttingRules rules_;
     RecordFormat format_ = RecordFormat::lines;
     RecordScanner scanner_{format_};
     std::string_view buffer_;
@@ -76,9 +79,14 @@ private:
     bool fragment_begins_record_ = false;
     bool fragment_begins_mate_ = false;
     PairFinder pairs_;
-    bool keeps_pairs_ = true;
     std::string joined_;  ///< It holds a line that began in one piece of the input and ends in the next.
     bool is_at_end_ = false;
+    std::string header_;
+
+    std::shared_ptr<const Fd> file_;
+    std::int64_t offset_ = 0;    ///< Where the next shard begins in `file_`.
+    std::string_view unhashed_;  ///< These bytes belong to the shard that is being cut.
+    Sha256 hash_;
     std::int64_t shards_ = 0;
     std::int64_t records_ = 0;
     std::string digest_;

@@ -7,14 +7,42 @@
 
 namespace htcgrid::workflow {
 
+namespace {
+
+std::string recipe_of(const JobDescription& job, const CuttingRules& rules) {
+    Sha256 recipe;
+    recipe.add(fmt::format("{} {} {};", name_of(rules.format.value_or(RecordFormat::lines)), rules.records,
+                           rules.bytes));
+    if (rules.header_lines > 0) recipe.add(fmt::format("header {};", rules.header_lines));
+    for (const std::string& word : job.command) recipe.add({word.c_str(), word.size() + 1});
+    recipe.add(job.shell);
+    return recipe.finish();
+}
+
+}  // namespace
+
+std::optional<RecordFormat> format_of_run(const wire::FarmState& earlier, const JobDescription& job,
+                                          CuttingRules rules) {
+    using enum RecordFormat;
+    for (const RecordFormat format : {fasta, fastq, lines, csv}) {
+        rules.format = format;
+        if (recipe_of(job, rules) == earlier.recipe()) return format;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> edited_source_of(const wire::FarmState& run) {
+    for (int at = 0; at < std::min(run.source_paths_size(), run.sources().files_size()); ++at) {
+        const wire::Variable& source = run.sources().files(at);
+        if (SourceFinder{}.file(source.name(), run.source_paths(at)).digest != source.value())
+            return source.name();
+    }
+    return std::nullopt;
+}
+
 FarmVersion::FarmVersion(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,
-                         RecordFormat format, ShardSize size)
-    : sources_{std::move(sources)} {
-    Sha256 command;
-    command.add(fmt::format("{} {} {};", name_of(format), size.records, size.bytes));
-    for (const std::string& word : job.command) command.add({word.c_str(), word.size() + 1});
-    command.add(job.shell);
-    command_ = command.finish();
+                         const CuttingRules& rules)
+    : command_{recipe_of(job, rules)}, sources_{std::move(sources)} {
     // The directory is made relative to the output's, so that both may be moved together.
     std::error_code ignored;
     const fs::path directory = job.directory.starts_with('/')
@@ -34,10 +62,12 @@ void FarmVersion::record_in(wire::FarmState& state) const {
     state.set_context(context_);
     state.set_source_stamps(stamps());
     state.clear_sources();
+    state.clear_source_paths();
     for (const FoundSource& source : sources_) {
         wire::Variable& file = *state.mutable_sources()->add_files();
         file.set_name(source.name);
         file.set_value(source.digest);
+        state.add_source_paths(fs::absolute(source.path).native());
     }
 }
 

@@ -8,11 +8,18 @@
 
 namespace htcgrid::workflow {
 
+/// Returns the format in which an earlier run of this command has cut its input, if it was this command.
+[[nodiscard]] std::optional<RecordFormat> format_of_run(const wire::FarmState& earlier,
+                                                        const JobDescription& job, CuttingRules rules);
+
+/// Returns the name of one of the run's scripts and programs whose content has changed since.
+[[nodiscard]] std::optional<std::string> edited_source_of(const wire::FarmState& run);
+
 class FarmVersion {
 public:
     /// `sources` are the job's scripts and programs. `output` is the farm's file.
     FarmVersion(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,
-                RecordFormat format, ShardSize size);
+                const CuttingRules& rules);
 
     void record_in(wire::FarmState& state) const;
 

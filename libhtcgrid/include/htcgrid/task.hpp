@@ -66,12 +66,24 @@ struct InputFile {
     std::optional<TaskIndex> task{};  ///< In a job's list, the one task that gets it. By default all do.
 };
 
+/// Some bytes of a file that the task's node sees.
+struct FileRange {
+    std::string path{};
+    std::int64_t offset = 0;
+    std::int64_t size = 0;
+    /// The whole file's size and time of modification, as in "1024 1700000000.5". The fraction is a number of
+    /// nanoseconds. If the node finds others, the task cannot start.
+    std::string stamp{};
+};
+
 /// A task's own piece of a larger input. Its file's path replaces {} in the arguments. If they have no {},
 /// it is the task's standard input.
 struct InlineInput {
     std::string data{};
     std::string digest{};  ///< The digest of an uploaded file, in place of `data`.
     std::string suffix{};  ///< The end of the file's name, such as ".fa".
+    std::optional<FileRange>
+        range{};  ///< These bytes follow `data`. As standard input they come through a pipe.
 };
 
 /// A file that a task depends on, and that the gateway cannot read for itself.
@@ -104,6 +116,9 @@ struct StreamOptions {
     /// output file.
     bool keep_stdout = false;
     bool keep_stderr = false;
+    /// Whether captured standard output may stay on the node until the task has ended. Much of it is then
+    /// stored more quickly.
+    bool at_end = false;
     friend bool operator==(const StreamOptions&, const StreamOptions&) = default;
 };
 
@@ -160,6 +175,10 @@ struct TaskSpec {
     /// its outputs are made too.
     std::optional<bool> bare_scratch{};
     std::optional<InlineInput> inline_input{};
+    /// If this is set, the task writes its result to a file whose name ends so. The file's path replaces
+    /// {out} in the arguments, and is in HTCGRID_OUT. It is captured as the task's standard output, and all
+    /// that the task prints is its standard error.
+    std::optional<std::string> result_suffix{};
 
     std::optional<Warning> warning{};
     std::vector<SoftLimit> soft_limits{};

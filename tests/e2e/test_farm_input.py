@@ -1,0 +1,204 @@
+"""How `htcgrid farm` reads its input and cuts it into shards."""
+
+import gzip
+import random
+import subprocess
+
+import pytest
+
+from test_farm import farm, numbers
+
+# Prints its shard between two marks.
+MARKED = ["sh", "-c", "printf '<'; cat; printf '}'"]
+
+
+def shards(grid, content, *options):
+    grid.write({"in": content})
+    grid.cli(*farm(*options, "--", *MARKED))
+    return [shard[1:] for shard in (grid.work / "out").read_bytes().split(b"}")[:-1]]
+
+
+def test_pitfall_27_fasta_is_cut_between_records_and_the_shards_add_up(grid):
+    dice = random.Random(27)
+    records = [
+        f">seq{n} a>b\r\n".encode()
+        + b"".join(b"ACGT" * dice.randint(1, 30) + b"\r\n" for _ in range(dice.randint(0, 5)))
+        for n in range(200)
+    ]
+    records[50] += b"A" * 3_000_000 + b"\r\n"
+    records[0] = b"\r\n" + records[0]
+    records[-1] = records[-1].rstrip()
+    whole = b"".join(records)
+    assert shards(grid, whole) == [b"".join(records[first:][:32]) for first in range(0, 200, 32)]
+    by_size = shards(grid, b"\xef\xbb\xbf" + whole, "--size", "4K")
+    assert b"".join(by_size) == whole and all(shard.lstrip().startswith(b">seq") for shard in by_size)
+    assert [4096 <= len(shard) < 4096 + 700 for shard in by_size[:-1]].count(False) == 1
+    assert (
+        shards(grid, gzip.compress(whole[:999]) + gzip.compress(whole[999:]) + bytes(99), "--size", "4K")
+        == by_size
+    )
+    assert sorted(path.name for path in grid.work.iterdir()) == ["in", "out"]
+
+
+def test_fastq_lines_and_bytes(grid):
+    reads = [
+        b"@r1\nACGT\n+\n@III\n",
+        b"@r2\r\nAC\r\nGT\r\n+r2\r\n+I\r\n@I\r\n\r\n",
+        b"@empty\n\n+\n\n",
+        b"@r4\nA\n+\nI",
+    ]
+    assert shards(grid, b"".join(reads), "--records", 1) == reads
+    assert shards(grid, b"\xff\x00\n\nb\nc", "--records", 2, "--format", "lines") == [
+        b"\xff\x00\n\n",
+        b"b\nc",
+    ]
+    assert shards(grid, b"@a\n@b\n", "--format", "lines", "--records", 1) == [b"@a\n", b"@b\n"]
+    assert shards(grid, b">a\rAC\r>b\r", "--records", 1) == [b">a\rAC\r", b">b\r"]
+    said = grid.cli(*farm("--", "test", "-e", "in")).stderr.decode()
+    assert "is given all of 'in'" in said and "No shard has printed anything" in said
+    assert shards(grid, b"") == []
+    show = "case $0 in *.fasta) cat $0 -;; esac; echo $HTCGRID_CPUS; echo said >&2"
+    result = grid.cli(
+        "farm", "-i", "-", "-o", "out", "--cpus", 2, "--", "sh", "-c", show, "{}", input=b">a\nAC\n"
+    )
+    assert grid.read("out") == ">a\nAC\n2\n" and result.stderr.startswith(b"said\n")
+
+
+def test_bad_input_is_told_with_its_place_and_is_never_a_success(grid):
+    read = b"@r\nACGT\n+\nIIII\n"
+    packed = gzip.compress(numbers(100_000).encode())
+    for content, words in {
+        read + b"@r\nACGT\n+\nIII\n" + read: "in, line 8: the FASTQ record has 4 bases and 3 quality scores",
+        read + b"r\nACGT\n+\nIIII\n": "in, line 5: a FASTQ record starts with @",
+        read + b"@r\nACGT\n" + read: "in, line 7: the FASTQ record before this has no + line",
+        read + b"@r\nACGT\n": "in, line 6: the input ends within a FASTQ record",
+        packed[:-4]: "in, after line 100000: the gzip data is cut short",
+        packed[:150_000]: "the gzip data is cut short after 150,000 bytes",
+        packed[:-8] + bytes(8): "the gzip data is damaged",
+        packed + b"junk": "the gzip data is damaged",
+        b"\x1f\x8b\x08\x04"
+        + bytes(6)
+        + b"\x06\x00BC\x02\x00\xff\xff"
+        + packed[10:]: "its end mark is missing",
+        "text".encode("utf-16"): "iconv -f UTF-16",
+    }.items():
+        grid.write({"in": content, "out": "precious"})
+        assert words in grid.refusal(*farm("--restart", "--records", 10_000, "--", "cat"))
+        assert grid.read("out") == "precious"
+    grid.write({"in": "sound"})
+    assert "overwrite the input" in grid.refusal("farm", "-i", "in", "-o", "./in", "--", "cat")
+    with (grid.work / "in").open() as given:
+        assert "overwrite the input" in grid.refusal("farm", "-i", "-", "-o", "in", "--", "cat", stdin=given)
+    grid.write({"other.failed": "mine"})
+    assert "would be overwritten" in grid.refusal("farm", "-i", "in", "-o", "other", "--", "cat")
+    assert "must be a plain file" in grid.refusal("farm", "-i", "in", "-o", "/dev/null", "--", "cat")
+    assert "no program 'nonesuch'" in grid.refusal(*farm("--", "nonesuch"))
+
+
+def test_an_input_without_the_end_of_a_record_is_refused_at_4g(grid):
+    with (grid.work / "in").open("wb") as file:
+        file.truncate(4 * 2**30 + 1)
+    assert "limit of 4G" in grid.refusal(*farm("--format", "lines", "--", "cat"))
+
+
+@pytest.mark.parametrize(
+    "names, sizes",
+    [
+        ("a/1 a/2 b/1 b/2", [2, 2]),
+        ("a a b b c", [2, 2, 1]),
+        ("SRR1.7.1 SRR1.7.2 SRR1.8.1 SRR1.8.2", [2, 2]),
+        ("SRR1.1 SRR1.2 a/1 b/2", [1, 1, 1, 1]),
+        ("a a a a", [2, 2]),
+    ],
+)
+def test_a_shard_never_ends_between_two_mates(grid, names, sizes):
+    for record in ("@{} 1:N\nAC\n+\nII\n", ">{}\r\nAC\r\n"):
+        found = shards(grid, "".join(map(record.format, names.split())), "--records", 1)
+        assert [shard.count(record[0].encode()) for shard in found] == sizes
+
+
+def test_a_name_that_spans_two_pieces_of_the_input_is_compared_whole(grid):
+    first = ">read/1\n" + "A" * (256 * 1024 - 12) + "\n"
+    assert len(shards(grid, first + ">read/2\nAC\n", "--records", 1)) == 1
+
+
+@pytest.mark.parametrize("tool", ["gzip", "bzip2", "xz", "zstd", "pzstd"])
+def test_a_compressed_input_is_read_whole_or_refused(grid, tool):
+    def packed(text):
+        return subprocess.run([tool, "-c"], input=text, capture_output=True, check=True).stdout
+
+    text = random.Random(1).randbytes(400_000).hex("\n", 20).encode()
+    first, second = packed(text[:500_001]), packed(text[500_001:])
+    assert b"".join(shards(grid, first + second, "--size", "300K")) == text
+    assert shards(grid, packed(b"")) == []
+    grid.cli("farm", "-i", "-", "-o", "out", "--size", "300K", "--", "cat", input=first + second)
+    assert (grid.work / "out").read_bytes() == text
+    flipped = bytearray(second)
+    flipped[len(second) // 2] ^= 1
+    for damaged in (second[:-1], second[:-9], second[:20], second[:2], bytes(flipped), b"x" + second[1:]):
+        grid.write({"in": first + damaged})
+        said = grid.refusal(*farm("--restart", "--size", "300K", "--", "cat"))
+        assert "cut short" in said or "damaged" in said
+
+
+@pytest.mark.parametrize(
+    "name, content, cause",
+    [
+        ("in", "My proteins\n>a\nMKV\nLLA\n", "it has FASTA records, but does not begin with one"),
+        ("in", "run 7\r\n@a\r\nAC\r\n+\r\nII\r\n", "it has FASTQ records, but does not begin with one"),
+        ("in.fa", "ACGT\nACGT\n", "named like FASTA"),
+        ("in.bam", gzip.compress(b"BAM\1\0\0\0\0"), "it is not text"),
+        ("in", "LOCUS       X 4 bp\nORIGIN\n 1 acgt\n//\n", "several lines"),
+        ("in.sdf", "water\n\n\n  0  0\nM  END\n$$$$\n", "several lines"),
+        ("in", '[\n{"a": 1}\n]\n', "JSON"),
+    ],
+)
+def test_an_input_of_unclear_format_is_refused_until_the_format_is_given(grid, name, content, cause):
+    grid.write({name: content})
+    said = grid.refusal("farm", "-i", name, "-o", "out", "--", "cat")
+    assert cause in said and "--format" in said and not (grid.work / "out").exists()
+    grid.cli("farm", "-i", name, "-o", "out", "--format", "lines", "--", "cat")
+
+
+def test_a_row_of_a_table_may_have_several_lines(grid):
+    rows = [b'a,"one\r\n""two""\r\nthree"\r\n', b'5" disk;x\r\n', b'"b";"\n"\n', b"c"]
+    assert shards(grid, b"".join(rows), "--format", "csv", "--records", 1) == rows
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("size", ["20K", "200K"])
+def test_a_header_goes_to_each_shard_and_once_to_the_output(grid, pack, size):
+    table = "# note\tx\nid\tsquare\n" + "".join(f"{n}\t{n * n}\n" for n in range(40_000))
+    grid.write({"in": pack(b"\xef\xbb\xbf" + table.encode()), "plain": table})
+    for script in ("cat", "cat {}", "cut -f2", "tail -n +3", "awk 'NR <= 2 || $1 > 39990'"):
+        grid.cli(*farm("--header", 2, "--size", size, "--shell", script))
+        assert (
+            grid.read("out").encode() == grid.call("sh", "-c", script.replace("{}", "") + " < plain").stdout
+        )
+
+
+def test_results_that_happen_to_begin_alike_lose_no_line(grid):
+    grid.write({"in": "kind\na\na\nb\n"})
+    command = farm("--header", 1, "--records", 1, "--shell", "tail -n +2")
+    assert "--output-header 0 --restart" in grid.refusal(*command)
+    grid.cli(*command, "--output-header", 0, "--restart")
+    assert grid.read("out") == "a\na\nb\n"
+
+
+def test_the_header_stays_first_when_the_first_shard_is_mended(grid):
+    grid.write({"in": "n\n1\n2\n3\n", "bad": "1\n"})
+    command = farm("--header", 1, "--records", 1, "--shell", "cat {}; ! grep -qxf bad {}")
+    grid.cli(*command, status=1)
+    assert (grid.read("out"), grid.read("out.failed")) == ("n\n2\n3\n", "n\n1\n")
+    grid.write({"bad": ""})
+    grid.cli(*command)
+    assert grid.read("out") == "n\n1\n2\n3\n"
+
+
+def test_a_table_without_rows_gives_its_header(grid):
+    assert shards(grid, "a,b\n", "--header", 1) == [b"a,b\n"]
+
+
+def test_a_header_is_refused_past_1m(grid):
+    grid.write({"in": "x" * 2**20 + "\n1\n"})
+    assert "limit of 1M" in grid.refusal(*farm("--header", 1, "--", "cat"))

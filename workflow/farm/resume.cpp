@@ -1,0 +1,53 @@
+#include "workflow/farm/resume.hpp"
+
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+
+namespace htcgrid::workflow {
+
+void refuse_change(const FarmFiles& files, std::string_view what) {
+    fail(ErrorKind::conflict, "{} since the unfinished run for {}: undo that, or start over with --restart",
+         what, quote(files.output_path().native()));
+}
+
+RunStart start_run(FarmFiles& files, const FarmVersion& version, const Input& input, bool restarts) {
+    wire::FarmState& state = files.state();
+    const bool has_earlier_run = !state.recipe().empty();
+    if (!has_earlier_run && !restarts) {
+        for (const fs::path& file :
+             {files.path(".failed"), files.path(".next"), files.path(".failed.next")}) {
+            if (fs::exists(file))
+                refuse("{} would be overwritten: move it away, or add --restart", quote(file.native()));
+        }
+    }
+    // A run that has no result yet can be replaced without loss.
+    const bool has_results = state.mark().shards() > state.failures_size();
+    const std::optional<std::string> change = version.change_since(state);
+    RunStart start{.is_resumed = has_earlier_run && !restarts && (has_results || !change)};
+    if (start.is_resumed) {
+        if (change) refuse_change(files, *change);
+        if (state.has_input_size() && input.size() && state.input_size() != input.size())
+            refuse_change(files, "the input has changed");
+        if (const auto edit = files.change_of_output()) refuse_change(files, *edit);
+        start.has_input_been_touched = state.input_stamp() != input.stamp();
+    }
+    // An edit matters even if it has since been undone. Release 0.1.0 recorded no request, and named its
+    // tasks differently.
+    const bool keeps_jobs = start.is_resumed && !start.has_input_been_touched &&
+                            !version.has_been_touched_since(state) && !state.request().empty();
+    if (!keeps_jobs) {
+        start.discarded_id = state.id();
+        start.oldest_discarded_job = JobId{state.oldest_job()};
+    }
+    if (!start.is_resumed) {
+        state.Clear();
+        state.set_id(random_token());
+        state.set_keeps_pairs(true);
+    }
+    version.record_in(state);
+    if (const auto size = input.size()) state.set_input_size(*size);
+    state.set_input_stamp(input.stamp());
+    return start;
+}
+
+}  // namespace htcgrid::workflow
