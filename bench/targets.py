@@ -33,7 +33,9 @@ MEASURES: dict[str, Callable[[], Iterator[Figure]]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("measures", nargs="*", help=f"some of: {', '.join(MEASURES)}; by default all")
+    parser.add_argument(
+        "measures", nargs="*", help=f"some of: {', '.join(MEASURES)}; by default all but million-slots"
+    )
     parser.add_argument(
         "--chart", type=Path, default="build/bench.svg", help="where to draw it (%(default)s)"
     )
@@ -41,7 +43,7 @@ def main() -> None:
     if unknown := set(options.measures) - set(MEASURES):
         parser.error(f"there is no measure {min(unknown)}")
     figures = []
-    for name in options.measures or MEASURES:
+    for name in options.measures or [name for name in MEASURES if name != "million-slots"]:
         for figure in MEASURES[name]():
             print(figure, flush=True)
             figures.append(figure)

@@ -38,6 +38,7 @@ struct Dispatcher::Round {
     std::map<store::TaskGroupId, Demand> demands;
     std::map<JobId, wire::SharedSpec> job_specs;
     store::Claims claims;
+    std::size_t results = 0;
     bool is_full = false;  ///< Whether the round stopped at its size limit, with tasks and room left.
 };
 
@@ -91,6 +92,7 @@ void Dispatcher::record(store::Ledger& ledger, const Reports& reports, Round& ro
     });
     store::record_reports(ledger, accepted);
     for (const auto& [launcher, report] : accepted) {
+        round.results += report->results_size();
         if (report->goodbye()) store::retire_launcher(ledger, launcher);
     }
 }
@@ -117,9 +119,12 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
     PoolState pools;
     if (std::ranges::any_of(jobs, uses_pools)) pools = store::lock_pools(ledger.connection());
 
+    // If a round recorded more results than it may replace, slots would stand idle while others were
+    // recorded.
+    const std::size_t most = std::max(max_matches, round.results);
     std::vector<store::Grant> grants;
     for (const auto& [job, launcher, avoids_failed_tasks, is_expedited] :
-         match(jobs, launchers, owner_usage(jobs), std::move(pools))) {
+         match(jobs, launchers, owner_usage(jobs), std::move(pools), most)) {
         grants.push_back({.session = sessions[launcher],
                           .task_group = jobs[job].task_group(),
                           .queue = jobs[job].queue,
@@ -128,7 +133,7 @@ void Dispatcher::claim(store::Ledger& ledger, Round& round, Clock::time_point no
         if (avoids_failed_tasks) grants.back().excluded = launchers[launcher].avoided;
         round.demands.try_emplace(jobs[job].task_group(), jobs[job].demand);
     }
-    round.is_full = grants.size() == max_matches || std::ssize(round.demands) >= max_jobs;
+    round.is_full = grants.size() == most || std::ssize(round.demands) >= max_jobs;
     round.claims = store::claim_tasks(ledger, grants, round.locked);
 
     std::set<JobId> unknown;

@@ -84,7 +84,8 @@ public:
         if (std::ranges::all_of(contenders_, is_full_stream)) turn_length_ = stream_turn;
     }
 
-    std::vector<Match> run() && {
+    std::vector<Match> run(std::size_t most) && {
+        most_ = most;
         take_turns(&Round::free_room);
         expedite_small_jobs();
         stop_prefetch_for_starved_jobs();
@@ -128,7 +129,7 @@ private:
             queues[contenders_[position].job->demand.owner].insert(rank(position));
             contenders_[position].candidates.clear();
         }
-        while (!queues.empty() && matches_.size() < max_matches) {
+        while (!queues.empty() && matches_.size() < most_) {
             const auto queue = std::ranges::min_element(queues, {}, [&](const auto& entry) {
                 const OwnerUsage& usage = owners_[entry.first];
                 return std::pair{usage.cores, usage.turn};
@@ -142,7 +143,7 @@ private:
     /// Returns whether the job may want another turn.
     bool take_turn(std::size_t position, Place place) {
         Contender& contender = contenders_[position];
-        for (int left = turn_length_; left > 0 && matches_.size() < max_matches; --left) {
+        for (int left = turn_length_; left > 0 && matches_.size() < most_; --left) {
             if (contender.granted >= contender.job->available) return false;
             if (!has_room_in_pools(contender)) return false;
             const auto launcher = (this->*place)(contender);
@@ -327,13 +328,14 @@ private:
     std::int64_t clock_ = 0;
     int turn_length_ = 1;
     std::vector<Match> matches_;
+    std::size_t most_ = 0;
 };
 
 }  // namespace
 
 std::vector<Match> match(std::span<const store::RunnableJob> jobs, std::vector<AvailableLauncher> launchers,
-                         std::map<std::string, OwnerUsage> owners, PoolState pools) {
-    return Round{jobs, std::move(launchers), std::move(owners), std::move(pools)}.run();
+                         std::map<std::string, OwnerUsage> owners, PoolState pools, std::size_t most) {
+    return Round{jobs, std::move(launchers), std::move(owners), std::move(pools)}.run(most);
 }
 
 }  // namespace htcgrid::dispatcher

@@ -21,7 +21,8 @@
 
 namespace htcgrid::dispatcher {
 
-/// A round ends at this many matches, to bound its transaction. Another round follows at once.
+/// A round ends at this many matches, to bound its transaction, unless it has recorded more results than
+/// that. Another round follows at once.
 inline constexpr std::size_t max_matches = 8192;
 
 struct AvailableLauncher {
@@ -48,6 +49,7 @@ struct Match {
 
 [[nodiscard]] std::vector<Match> match(std::span<const store::RunnableJob> jobs,
                                        std::vector<AvailableLauncher> launchers,
-                                       std::map<std::string, OwnerUsage> owners, PoolState pools = {});
+                                       std::map<std::string, OwnerUsage> owners, PoolState pools = {},
+                                       std::size_t most = max_matches);
 
 }  // namespace htcgrid::dispatcher
