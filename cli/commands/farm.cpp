@@ -1,5 +1,7 @@
 #include "workflow/farm/farm.hpp"
 
+#include <algorithm>
+
 #include "cli/commands/commands.hpp"
 #include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
@@ -7,6 +9,7 @@
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/shell_script.hpp"
 #include "workflow/reports.hpp"
 
 namespace htcgrid::cli {
@@ -26,7 +29,19 @@ workflow::FarmOptions farm_options(const FarmCommand& command, const Submission&
             fs::equivalent(command.input == "-" ? "/dev/stdin" : command.input, file, ignored))
             refuse("{} would overwrite the input: name another output", quote(file));
     }
-    for (const std::string& word : job.command) {
+    if (command.status_file && fs::weakly_canonical(fs::absolute(*command.status_file)) ==
+                                   fs::weakly_canonical(fs::absolute(output)))
+        refuse("--status would overwrite the output: name another file");
+    std::vector<std::string> words = job.command;
+    for (const SimpleCommand& simple : simple_commands(job.shell)) {
+        std::ranges::copy(simple.words, std::back_inserter(words));
+        words.push_back(simple.input_file);
+    }
+    for (const std::string& word : words) {
+        if (std::error_code ignored;
+            fs::equivalent(output, word, ignored) && !fs::exists(output.native() + ".farm"))
+            refuse("the command names {}, which the output would overwrite: name another, or remove the file",
+                   quote(word));
         if (std::error_code ignored; fs::equivalent(command.input, word, ignored))
             note(fmt::format(
                 "htcgrid: warning: each shard's program is given all of {}; write {{}} for the shard",

@@ -196,14 +196,45 @@ def test_a_shard_that_is_retried_after_the_farm_reaches_the_output(grid):
     for number in (1, 3, 5):
         (grid.work / f"bad{number}").unlink()
     grid.cli("retry", "1.3")
-    grid.write({"picky": PICKY + "\n"})
-    assert "'picky' has changed since the farm ran" in grid.refusal("wait", 1)
-    grid.write({"picky": PICKY})
     assert "has gained the results of 1 shard" in grid.refusal("wait", 1, status=1)
     assert (grid.read("out"), grid.read("out.failed")) == ("2\n3\n4\n", "1\n5\n")
     grid.cli("retry", 1)
     assert b"now has the results of all 5 records" in grid.cli("wait", 1).stderr
     assert grid.read("out") == numbers(5) and [path.name for path in grid.work.glob("out*")] == ["out"]
+
+
+def test_a_retry_that_ran_an_edited_script_never_reaches_the_output(grid):
+    grid.write({"in": numbers(3), "bad2": "", "picky": PICKY})
+    command = farm("--records", 1, "--", "sh", "picky")
+    grid.cli(*command, status=1)
+    grid.write({"picky": "echo DEBUG"})
+    grid.cli("retry", 1)
+    assert "has been written to" in grid.refusal("wait", 1)
+    grid.write({"picky": PICKY})
+    assert "has been written to" in grid.refusal("wait", 1)
+    (grid.work / "bad2").unlink()
+    grid.cli(*command)
+    assert grid.read("out") == numbers(3)
+
+
+@pytest.mark.parametrize("edit", ["rm out", ": > out", "sed -i s/x/y/ out", "echo >> out"])
+def test_an_output_that_is_changed_while_the_farm_runs_stops_it(grid, edit):
+    process = start_gated(grid)
+    grid.call("sh", "-c", edit)
+    grid.open_gate()
+    assert process.wait(PATIENCE) == 2 and (grid.work / "out.farm").exists()
+
+
+def test_an_output_that_is_edited_after_a_kill_is_refused(grid):
+    kill(start_gated(grid).pid)
+    grid.call("sed", "-i", "1i title", "out")
+    assert "the output has been edited" in grid.refusal(*farm("--records", 10, "--", *GATED_AT_41))
+
+
+def test_the_output_overwrites_no_file_that_the_command_names(grid):
+    grid.write({"in": "1\n", "out": "reference"})
+    for words in (["--", "cat", "out", "-"], ["--shell", "cat ./out -"], ["--status", "./out", "--", "cat"]):
+        assert "would overwrite" in grid.refusal(*farm(*words)) and grid.read("out") == "reference"
 
 
 def test_the_same_command_takes_the_result_of_a_retry_and_runs_nothing_twice(grid):

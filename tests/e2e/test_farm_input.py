@@ -177,12 +177,49 @@ def test_a_header_goes_to_each_shard_and_once_to_the_output(grid, pack, size):
         )
 
 
-def test_results_that_happen_to_begin_alike_lose_no_line(grid):
-    grid.write({"in": "kind\na\na\nb\n"})
-    command = farm("--header", 1, "--records", 1, "--shell", "tail -n +2")
-    assert "--output-header 0 --restart" in grid.refusal(*command)
-    grid.cli(*command, "--output-header", 0, "--restart")
-    assert grid.read("out") == "a\na\nb\n"
+@pytest.mark.parametrize(
+    "script, output",
+    [
+        ("tail -n +2", "a\na\na\n"),
+        ("wc -l", "2\n2\n2\n"),
+        ("echo renamed; tail -n +2", "renamed\na\na\na\n"),
+        ("tr '\\n' '\\r'", "kind\ra\ra\ra\r"),
+    ],
+)
+def test_results_that_begin_alike_lose_only_what_is_a_header(grid, script, output):
+    grid.write({"in": "kind\na\na\na\n"})
+    grid.cli(*farm("--header", 1, "--records", 1, "--shell", script))
+    assert (grid.work / "out").read_bytes() == output.encode() and len(grid.json("list")["jobs"]) == 1
+
+
+@pytest.mark.parametrize("lines, output", [(0, "a\na\n"), (1, "a\n")])
+def test_the_user_is_asked_about_the_header_of_a_program_that_fails_without_rows(grid, lines, output):
+    grid.write({"in": "kind\na\na\n"})
+    command = farm("--header", 1, "--records", 1, "--shell", "grep a")
+    assert "--output-header 1 if that is a header" in grid.refusal(*command)
+    grid.cli(*command, "--output-header", lines)
+    assert grid.read("out") == output
+
+
+def test_a_count_that_looks_like_a_header_at_first_stops_the_farm(grid):
+    grid.write({"in": "n\n0\n0\n5\n"})
+    sum_of_rows = "awk 'NR > 1 { sum += $1 } END { print sum + 0 }'"
+    assert "--output-header 0 --restart" in grid.refusal(
+        *farm("--header", 1, "--records", 1, "--shell", sum_of_rows)
+    )
+
+
+def test_a_header_of_a_given_length_may_differ_in_each_result(grid):
+    grid.write({"in": numbers(3)})
+    grid.cli(*farm("--output-header", 1, "--records", 1, "--shell", "echo task $HTCGRID_TASK_INDEX; cat"))
+    assert grid.read("out") == "task 1\n" + numbers(3)
+
+
+def test_a_quote_is_text_in_a_table_with_tabs_and_must_be_closed_in_csv(grid):
+    assert len(shards(grid, 'a\tb\n"1\t2\n3\t4\n', "--header", 1, "--output-header", 0, "--records", 1)) == 2
+    for content, cause in (('a,b\n"1,2\n3,4\n', "within a quoted cell"), (">a\nAC\n", "not for fasta")):
+        grid.write({"in": content})
+        assert cause in grid.refusal(*farm("--header", 1, "--", "cat"))
 
 
 def test_the_header_stays_first_when_the_first_shard_is_mended(grid):

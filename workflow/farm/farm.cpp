@@ -8,7 +8,6 @@
 #include "libhtcgrid/base/text.hpp"
 #include "workflow/farm/gaps.hpp"
 #include "workflow/farm/old_state.hpp"
-#include "workflow/farm/output_header.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -34,7 +33,9 @@ Farm::Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer)
       jobs_{gateway, options_.job, options_.output, options_.input, cutter_, state_} {
     wire::FarmState::Header& header = *state_.mutable_header();
     const int lines = options_.output_header_lines.value_or(options_.cutting.header_lines);
-    if (header.lines() != lines && state_.mark().output_bytes() > 0)
+    // The user may settle a doubt about the header, as long as nothing has been left out or repeated.
+    const bool is_undecided = header.use() == wire::FarmState::Header::UNDECIDED && header.lines() > 0;
+    if (header.lines() != lines && state_.mark().output_bytes() > 0 && !(is_undecided && lines == 0))
         refuse_change(files_, "--output-header has changed");
     header.set_lines(lines);
     header.set_is_given(options_.output_header_lines.has_value());
@@ -67,9 +68,6 @@ api::FarmStatus Farm::run() {
     if (files_.is_open()) save();
     state_.is_at_end() && state != TaskState::cancelled ? jobs_.close() : jobs_.cancel();
     if (state == TaskState::done || state == TaskState::failed) files_.finish();
-    if (state == TaskState::done && is_inferred(state_.header()))
-        observer_.on_note(fmt::format("every result began with {}, which the output has once, as its header",
-                                      quote(trim(state_.header().text()))));
     return status(state);
 }
 
@@ -244,9 +242,10 @@ Farm::Stop Farm::merge(const ShardResult& result) {
         keep_failed_records(shard, failure);
         *state_.add_failures() = std::move(failure);
     } else {
-        copy_result(
-            gateway_, result, *state_.mutable_header(),
-            {.out = [&](std::string_view bytes) { files_.write(bytes); }, .err = observer_.on_stderr});
+        copy_result(gateway_, result, *state_.mutable_header(),
+                    {.out = [&](std::string_view bytes) { files_.write(bytes); },
+                     .err = observer_.on_stderr,
+                     .header_trial = header_trial()});
         list_for_purge(state_, result.task);
     }
     wire::FarmState::Mark& mark = *state_.mutable_mark();
@@ -261,12 +260,17 @@ Farm::Stop Farm::merge(const ShardResult& result) {
     return std::nullopt;
 }
 
+HeaderTrial Farm::header_trial() {
+    return [this] { return jobs_.try_header(observer_.is_interrupted); };
+}
+
 Farm::Stop Farm::settle_failures() {
     if (state_.failures().empty()) return std::nullopt;
     save();
     for (;;) {
         const FilledGaps filled =
-            fill_gaps(gateway_, files_, observer_.on_stderr, [&] { check_for_edits(); });
+            fill_gaps(gateway_, files_, {.err = observer_.on_stderr, .header_trial = header_trial()},
+                      [&] { check_for_edits(); });
         if (filled.lacks_its_input && cutter_.is_in_place()) return switch_to_copies();
         if (!filled.is_pending) return std::nullopt;
         if (observer_.is_interrupted()) return TaskState::cancelled;

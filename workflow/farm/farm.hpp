@@ -66,6 +66,7 @@ private:
     void check_for_edits();
     Stop merge_ready();
     Stop merge(const ShardResult& result);
+    [[nodiscard]] HeaderTrial header_trial();
     /// Waits for the failed shards that are running again, and puts their results into the output.
     Stop settle_failures();
     Stop switch_to_copies();

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
+#include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
@@ -25,6 +27,12 @@ std::string stamp_of_content(const fs::path& path) {
     std::error_code ignored;
     return fmt::format("{} {}", length_of(path),
                        fs::last_write_time(path, ignored).time_since_epoch().count());
+}
+
+/// An edit that moves the results shows in this, although the file may be longer than `end` after a crash.
+std::string digest_of_tail(const fs::path& path, std::int64_t end) {
+    const std::int64_t size = std::min(end, 4 * kibibyte);
+    return size == 0 ? "" : sha256(read_piece(path, end - size, size));
 }
 
 void rename_file(const fs::path& from, const fs::path& to) {
@@ -75,6 +83,14 @@ void FileAppender::sync() {
     if (::fdatasync(file_.get()) != 0) fail_on_file("write", path_);
 }
 
+void FileAppender::check_untouched() const {
+    struct stat ours{};
+    struct stat named{};
+    if (::fstat(file_.get(), &ours) != 0 || ::stat(path_.c_str(), &named) != 0 ||
+        ours.st_ino != named.st_ino || named.st_size + std::ssize(unwritten_) != size_)
+        refuse("{} was changed or removed while the farm was writing it", quote(path_.native()));
+}
+
 FarmFiles::FarmFiles(fs::path output) : output_path_{std::move(output)} {
     if (std::error_code ignored;
         output_path_ == "-" || fs::is_other(output_path_, ignored) || fs::is_directory(output_path_, ignored))
@@ -90,6 +106,9 @@ FarmFiles::FarmFiles(fs::path output) : output_path_{std::move(output)} {
 std::optional<std::string> FarmFiles::change_of_output() const {
     if (length_of(output_path_) < state_.mark().output_bytes()) return "the output has been cut or removed";
     if (state_.has_ended() && state_.output_stamp() != stamp_of_content(output_path_))
+        return "the output has been edited";
+    if (!state_.output_tail().empty() &&
+        state_.output_tail() != digest_of_tail(output_path_, state_.mark().output_bytes()))
         return "the output has been edited";
     return std::nullopt;
 }
@@ -117,8 +136,11 @@ void FarmFiles::open() {
 
 void FarmFiles::save() {
     if (output_) output_->sync();
+    if (output_) output_->check_untouched();
     if (failed_) failed_->sync();
     if (failed_) state_.set_failed_bytes(failed_->size());
+    state_.set_output_tail(
+        digest_of_tail(state_.has_next_files() ? path(".next") : output_path_, state_.mark().output_bytes()));
     replace_file(path(".farm"), state_.SerializeAsString());
 }
 
@@ -149,6 +171,7 @@ void FarmFiles::rename_next_files() {
 
 void FarmFiles::finish() {
     if (output_) output_->sync();
+    if (output_) output_->check_untouched();
     if (state_.failures().empty() && state_.is_at_end()) {
         ::unlink(path(".farm").c_str());
         return;

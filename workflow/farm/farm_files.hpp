@@ -18,6 +18,8 @@ public:
     /// Appends the bytes from `first` up to `end` of another file.
     void copy(const fs::path& from, std::int64_t first, std::int64_t end);
     void sync();
+    /// Throws if somebody else has changed the length of the file, or has removed or replaced it.
+    void check_untouched() const;
     [[nodiscard]] std::int64_t size() const { return size_; }
 
 private:

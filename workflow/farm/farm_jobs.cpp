@@ -234,6 +234,24 @@ std::vector<Target> FarmJobs::submit(std::span<const Shard> shards) {
     return tasks;
 }
 
+std::optional<std::string> FarmJobs::try_header(const std::function<bool()>& is_interrupted) {
+    JobDescription trial = job_;
+    trial.open = false;
+    trial.labels.clear();
+    trial.priority = add_priorities(trial.priority, 1);
+    TaskSpec& task = trial.tasks.emplace_back(TaskSpec{.name = "header"});
+    task.inline_input = InlineInput{.data = cutter_.header(), .suffix = input_suffix_};
+    task.result_suffix = result_suffix_;
+    JobStatus job{.id = gateway_.submit(std::move(trial)).id};
+    while (!has_ended(job.state) && !is_interrupted())
+        job = gateway_.wait({.jobs = {job.id}, .timeout = 200ms}).at(0);
+    job = cancel_and_await(gateway_, job);
+    const OutputPage page = gateway_.output(job.id, {});
+    api::purge(gateway_, {job.id});
+    if (job.state != TaskState::done) return std::nullopt;
+    return page.tasks.empty() ? "" : page.tasks.front().out;
+}
+
 void FarmJobs::await_change() {
     // Results are read in batches, since a request for each would cost more than a brief shard does.
     std::this_thread::sleep_until(next_poll_);

@@ -2,6 +2,7 @@
 // digest of the input so far, so a later run finds what an earlier one has left.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 
@@ -38,6 +39,10 @@ public:
     /// Returns a task for each shard, which is an earlier run's if that has done it or is doing it. It
     /// returns none if somebody has cancelled or closed the job.
     [[nodiscard]] std::vector<Target> submit(std::span<const Shard> shards);
+
+    /// Runs the program on the header alone, in a job that is then purged. It returns the beginning of the
+    /// result, or nothing after a failure or an interruption.
+    [[nodiscard]] std::optional<std::string> try_header(const std::function<bool()>& is_interrupted);
 
     /// Returns when a job has changed, or after a moment.
     void await_change();

@@ -19,7 +19,7 @@ std::optional<ShardResult> result_for(api::Gateway& gateway, const Failure& fail
 
 /// Writes OUTPUT.next, and returns the state that describes it.
 wire::FarmState write_next_output(api::Gateway& gateway, const FarmFiles& files,
-                                  const std::set<std::int64_t>& done, const ByteSink& on_stderr) {
+                                  const std::set<std::int64_t>& done, ResultSinks sinks) {
     wire::FarmState next = files.state();
     next.clear_failures();
     FileAppender output{files.path(".next"), 0};
@@ -28,7 +28,8 @@ wire::FarmState write_next_output(api::Gateway& gateway, const FarmFiles& files,
         output.copy(files.output_path(), copied, end);
         copied = std::max(copied, end);
     };
-    const auto copy_header = [&] {
+    sinks.out = [&](std::string_view bytes) { output.write(bytes); };
+    sinks.on_repeated_header = [&] {
         if (output.size() == 0) copy_up_to(std::ssize(next.header().text()));
     };
     for (Failure failure : files.state().failures()) {
@@ -36,8 +37,7 @@ wire::FarmState write_next_output(api::Gateway& gateway, const FarmFiles& files,
         const std::optional<ShardResult> result =
             done.contains(failure.shard()) ? result_for(gateway, failure) : std::nullopt;
         if (result && !result->failure) {
-            copy_result(gateway, *result, *next.mutable_header(),
-                        {copy_header, [&](std::string_view bytes) { output.write(bytes); }, on_stderr});
+            copy_result(gateway, *result, *next.mutable_header(), sinks);
             list_for_purge(next, result->task);
         } else {
             failure.set_output_offset(output.size());
@@ -82,7 +82,7 @@ std::unique_ptr<FarmFiles> open_unless_locked(const fs::path& output) {
 
 }  // namespace
 
-FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ByteSink& on_stderr,
+FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ResultSinks& sinks,
                      const std::function<void()>& check) {
     FilledGaps filled;
     std::set<std::int64_t> done;
@@ -98,7 +98,7 @@ FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ByteSink& on
     check();
     wire::FarmState next;
     try {
-        next = write_next_output(gateway, files, done, on_stderr);
+        next = write_next_output(gateway, files, done, sinks);
         write_next_failed_records(files, next);
     } catch (const Error&) {
         for (const char* const suffix : {".next", ".failed.next"}) ::unlink(files.path(suffix).c_str());
@@ -119,24 +119,23 @@ std::string deliver_retried_shards(api::Gateway& gateway, const JobStatus& job, 
     wire::FarmState& state = files->state();
     const std::string name = quote(output->native());
     forget_missing_jobs(state, find_farm_jobs(gateway, state.id(), JobId{state.oldest_job()}));
-    const FilledGaps filled = fill_gaps(gateway, *files, on_stderr, [&] {
+    const FilledGaps filled = fill_gaps(gateway, *files, {.err = on_stderr}, [&] {
         std::optional<std::string> change = files->change_of_output();
-        if (const auto source = edited_source_of(state))
-            change = fmt::format("{} has changed", quote(*source));
+        if (has_touched_source(state)) change = "a script or program has been written to";
         if (!change) return;
-        fail(ErrorKind::conflict, "{} since the farm ran, so the retried shards are not put into {}", *change,
-             name);
+        fail(ErrorKind::conflict,
+             "{} since the farm ran, so the retried shards are not put into {}: run the farm's command again",
+             *change, name);
     });
-    if (filled.count == 0) return "";
-    files->finish();
+    if (filled.count > 0) files->finish();
     if (state.failures().empty() && state.is_at_end())
         return fmt::format("{} now has the results of all {}.", name,
                            count_of(state.mark().records(), "record"));
-    const std::string sentence =
-        fmt::format("{} has gained the results of {}, and lacks others: run the farm's command again", name,
-                    count_of(filled.count, "shard"));
-    if (job.state == TaskState::done) fail(ErrorKind::conflict, "{}", sentence);
-    return sentence + ".";
+    if (job.state == TaskState::done)
+        fail(ErrorKind::conflict, "{} still lacks results: run the farm's command again", name);
+    if (filled.count == 0) return "";
+    return fmt::format("{} has gained the results of {}, and lacks others.", name,
+                       count_of(filled.count, "shard"));
 }
 
 }  // namespace htcgrid::workflow

@@ -14,8 +14,9 @@ struct FilledGaps {
 };
 
 /// The state must have been saved since the last result was written. `check` is called once it is known which
-/// shards have succeeded, and may refuse their results by throwing.
-FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ByteSink& on_stderr,
+/// shards have succeeded, and may refuse their results by throwing. Of `sinks`, it supplies those for
+/// standard output itself.
+FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ResultSinks& sinks,
                      const std::function<void()>& check);
 
 /// If the job is of a farm that has ended with failures, this puts the results of its retried shards into the

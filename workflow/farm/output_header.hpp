@@ -1,18 +1,23 @@
 // Keeps one header in a farm's output. Not every program prints one, so the first lines of a result count as
-// a header only if they are the input's own, or if the first two results begin alike.
+// a header only if the user has said so, if they are the input's own, or if the program prints them for a
+// table without rows too.
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "schemas/workflow.pb.h"
 
 namespace htcgrid::workflow {
 
-/// Takes the beginning of each result in turn, and returns how many of its bytes repeat the header. Throws if
-/// the result shows that what has been left out of others was not a header.
-[[nodiscard]] std::size_t repeated_header_size(wire::FarmState::Header& header, std::string_view beginning);
+/// Returns the result of the input's header alone, or nothing if that cannot be had.
+using HeaderTrial = std::function<std::optional<std::string>()>;
 
-/// Whether lines have been left out only because the results happened to begin alike.
-[[nodiscard]] bool is_inferred(const wire::FarmState::Header& header);
+/// Takes the beginning of each result in turn, and returns how many of its bytes repeat the header. It calls
+/// `trial` at most once for a farm, and throws if it cannot tell a header from data.
+[[nodiscard]] std::size_t repeated_header_size(wire::FarmState::Header& header, std::string_view beginning,
+                                               const HeaderTrial& trial);
 
 }  // namespace htcgrid::workflow

@@ -49,7 +49,7 @@ std::string_view doubt_about_lines(std::string_view beginning) {
 
 }  // namespace
 
-RecordFormat format_of(std::string_view beginning, std::string_view name) {
+RecordFormat format_of(std::string_view beginning, std::string_view name, bool has_header) {
     const std::string plain_name = lower_case(without_compression_suffix(name));
     const auto is_named = [&](std::initializer_list<std::string_view> endings) {
         return std::ranges::any_of(endings,
@@ -57,6 +57,9 @@ RecordFormat format_of(std::string_view beginning, std::string_view name) {
     };
     if (trim(beginning).starts_with('>')) return RecordFormat::fasta;
     if (is_named({".csv"}) && beginning.find('\0') == std::string_view::npos) return RecordFormat::csv;
+    // A table with tabs has no quoting, and a quote in it is plain text.
+    if (has_header)
+        return beginning.find('\t') == std::string_view::npos ? RecordFormat::csv : RecordFormat::lines;
     if (beginning.starts_with("@HD\t") || beginning.starts_with("@SQ\t"))
         refuse("it is SAM, whose header each shard needs: give the number of its lines with --header");
     if (trim(beginning).starts_with('@') || is_named({".fq", ".fastq"})) return RecordFormat::fastq;
@@ -139,6 +142,8 @@ void RecordScanner::end_fastq_line() {
 }
 
 void RecordScanner::finish() {
+    if (cell_ == Cell::quoted)
+        refuse("the input ends within a quoted cell; if it has no quoting, add --format lines");
     if (format_ != RecordFormat::fastq) return;
     if (!std::exchange(is_at_line_start_, true)) end_fastq_line();
     if (field_ != Field::between) refuse("the input ends within a FASTQ record");

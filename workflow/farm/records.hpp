@@ -13,7 +13,7 @@ enum class RecordFormat { fasta, fastq, lines, csv };
 
 /// Tells the format from the file's first bytes and its name. Throws if cutting it into lines might split its
 /// records.
-[[nodiscard]] RecordFormat format_of(std::string_view beginning, std::string_view name);
+[[nodiscard]] RecordFormat format_of(std::string_view beginning, std::string_view name, bool has_header);
 
 /// Recognises the second read of each pair in an interleaved file. It has the name of the first, but for a
 /// final /1 and /2, or .1 and .2 after another number.

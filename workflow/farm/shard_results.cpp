@@ -8,7 +8,6 @@
 #include "libhtcgrid/client/long_output.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "workflow/farm/output_header.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -76,7 +75,8 @@ void copy_result(api::Gateway& gateway, const ShardResult& result, wire::FarmSta
     const api::StoredStream out{gateway, result.task.job, result.output, Stream::out};
     bool is_first = true;
     out.read(0, out.size(), [&](std::string_view piece) {
-        const std::size_t repeated = std::exchange(is_first, false) ? repeated_header_size(header, piece) : 0;
+        const std::size_t repeated =
+            std::exchange(is_first, false) ? repeated_header_size(header, piece, sinks.header_trial) : 0;
         if (repeated > 0 && sinks.on_repeated_header) sinks.on_repeated_header();
         sinks.out(piece.substr(repeated));
     });

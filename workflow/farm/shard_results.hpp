@@ -5,6 +5,7 @@
 
 #include "libhtcgrid/client/gateway.hpp"
 #include "schemas/workflow.pb.h"
+#include "workflow/farm/output_header.hpp"
 
 namespace htcgrid::workflow {
 
@@ -27,6 +28,7 @@ struct ResultSinks {
     std::function<void()> on_repeated_header;
     ByteSink out;
     ByteSink err;
+    HeaderTrial header_trial = [] { return std::nullopt; };
 };
 
 /// Passes on what a successful shard has printed, without a header that the output has already.

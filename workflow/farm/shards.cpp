@@ -34,9 +34,7 @@ std::string Shard::read(std::int64_t position, std::int64_t most) const {
 ShardCutter::ShardCutter(const std::string& path, const CuttingRules& rules) : input_{path}, rules_{rules} {
     refill();
     try {
-        // Rows of a table may be quoted, and cutting them as CSV does no harm if they are not.
-        if (!rules_.format)
-            rules_.format = rules.header_lines > 0 ? RecordFormat::csv : format_of(buffer_, path);
+        if (!rules_.format) rules_.format = format_of(buffer_, path, rules.header_lines > 0);
     } catch (const Error& error) {
         refuse("{}: {}", input_.name(), error.what());
     }

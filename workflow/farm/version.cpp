@@ -31,13 +31,10 @@ std::optional<RecordFormat> format_of_run(const wire::FarmState& earlier, const 
     return std::nullopt;
 }
 
-std::optional<std::string> edited_source_of(const wire::FarmState& run) {
-    for (int at = 0; at < std::min(run.source_paths_size(), run.sources().files_size()); ++at) {
-        const wire::Variable& source = run.sources().files(at);
-        if (SourceFinder{}.file(source.name(), run.source_paths(at)).digest != source.value())
-            return source.name();
-    }
-    return std::nullopt;
+bool has_touched_source(const wire::FarmState& run) {
+    std::string stamps;
+    for (const std::string& path : run.source_paths()) stamps += file_stamp(path);
+    return stamps != run.source_stamps();
 }
 
 FarmVersion::FarmVersion(const JobDescription& job, std::vector<FoundSource> sources, const fs::path& output,

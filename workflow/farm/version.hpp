@@ -12,8 +12,8 @@ namespace htcgrid::workflow {
 [[nodiscard]] std::optional<RecordFormat> format_of_run(const wire::FarmState& earlier,
                                                         const JobDescription& job, CuttingRules rules);
 
-/// Returns the name of one of the run's scripts and programs whose content has changed since.
-[[nodiscard]] std::optional<std::string> edited_source_of(const wire::FarmState& run);
+/// Whether one of the run's scripts and programs has been written to since, even if that has been undone.
+[[nodiscard]] bool has_touched_source(const wire::FarmState& run);
 
 class FarmVersion {
 public:
