@@ -55,7 +55,7 @@ def many_slots(launchers: int = 2048, each: int = 64, waves: int = 3) -> Iterato
 def million_slots(
     dispatchers: int = 2, launchers: int = 16_384, each: int = 64, waves: int = 3
 ) -> Iterator[Figure]:
-    """Like many_slots, with five-minute tasks of one job, and with dispatchers that are processes of their own."""
+    """Like many_slots, with five-minute tasks of one job, and a process for each dispatcher."""
     slots, share = launchers * each, launchers // dispatchers
     with fresh_home(slots=0), contextlib.ExitStack() as stack:
         pids = []

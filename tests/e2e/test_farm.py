@@ -258,7 +258,7 @@ def test_one_cancelled_shard_is_a_failure_and_the_farm_goes_on(grid):
 
 
 def test_a_farm_resumes_that_the_first_release_was_mending(grid):
-    """Shards 2, 5 and 7 had failed. That release was killed in its second run, which had mended 5 but not 2."""
+    """Shards 2, 5 and 7 had failed. Its second run had mended 5 but not 2, and was then killed."""
     state = """
         CiAwNjcyMmNkZTdlOTZiYTlkYmIxZjBmNjg2ZmUwYjk5MRJAMGZkYTMzMGFiYzY3NzNkYTg2N2M2OTZiMGM2NDBjZmZmODRkMzRh
         YjUzYWVkM2Y4OTg0ZDljOTJmZjUyNjM2NxgSIhcxOCAxNzk4NzI0ODg0LjEzMzEyMzcyNSgCMkgIBhAGGkA2ZjQxZjE4ZTAwNWQw

@@ -273,7 +273,9 @@ def test_a_site_may_add_a_store_which_all_its_roles_must_then_share(machine):
             if text != settings:
                 until(lambda: len(list(site.run.glob("files/*put/*"))) == 3)
                 until(lambda: site.service.sql("select has_moved_items from installation") == "t")
-                assert bytes_in_database(site.service) <= 2 * 32 * 1024 and site.ann.cli("cat", 1).stdout == DATA
+                assert (
+                    bytes_in_database(site.service) <= 2 * 32 * 1024 and site.ann.cli("cat", 1).stdout == DATA
+                )
             for role in reversed(roles):
                 role.terminate()
                 role.wait()
