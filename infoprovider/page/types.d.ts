@@ -48,6 +48,7 @@ interface Task extends Ending {
 
 interface TaskOutput {
     index: number;
+    attempt: number;
     stdout: Bytes;
     stderr: Bytes;
     overflow: { stream: "stdout" | "stderr"; host: Bytes; path: Bytes; size: number; dropped: number }[];

@@ -40,13 +40,11 @@ public:
     void run(int child_signals) {
         for (;;) {
             handle_orders();
-            if (rules_.input != nullptr && rules_.input->failure()) stop(wire::COULD_NOT_START);
-            const int input = rules_.input == nullptr ? -1 : rules_.input->our_end();
             std::array<pollfd, 5> watched{{{child_signals, POLLIN, 0},
                                            {launcher_.fd(), POLLIN, 0},
                                            {-1, 0, 0},
                                            {-1, 0, 0},
-                                           {input, POLLOUT, 0}}};
+                                           {input_to_fill(), POLLOUT, 0}}};
             for (std::size_t i = 0; i < sinks_.size() && !awaits_room_; ++i)
                 watched.at(2 + i) = {sinks_[i].our_end(), POLLIN, 0};
             ::poll(watched.data(), watched.size(), timeout());
@@ -56,17 +54,28 @@ public:
             for (std::size_t i = 0; i < sinks_.size(); ++i) {
                 if (watched.at(2 + i).revents != 0) take_output(sinks_[i]);
             }
-            const auto now = Clock::now();
-            if (now >= launcher_.batch_deadline()) launcher_.end_batch();
-            if (now >= warning_) warn();
-            if (now >= next_background_check_) check_background();
-            if (now >= deadline_) on_deadline();
-            if (now >= next_send_) send_output();
+            do_what_is_due();
         }
     }
 
 private:
     enum class Phase { running, terminating, killing };
+
+    void do_what_is_due() {
+        const auto now = Clock::now();
+        if (now >= launcher_.batch_deadline()) launcher_.end_batch();
+        if (now >= warning_) warn();
+        if (now >= next_background_check_) check_background();
+        if (now >= deadline_) on_deadline();
+        if (now >= next_send_) send_output();
+    }
+
+    /// Returns the descriptor of the input's pipe, or -1. It stops a task whose input cannot be read.
+    int input_to_fill() {
+        if (rules_.input == nullptr) return -1;
+        if (rules_.input->failure()) stop(wire::COULD_NOT_START);
+        return rules_.input->our_end();
+    }
 
     [[nodiscard]] int timeout() const {
         const auto offline = phase_ == Phase::killing ? never : launcher_.deadline().time();

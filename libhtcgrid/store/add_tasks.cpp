@@ -63,9 +63,9 @@ void attach_files(Ledger& ledger, const TaskPlacement& place, const JobDescripti
     if (!job.stdin_digest.empty()) files[job.stdin_digest] = 0;
     for (TaskIndex index = place.offset; const TaskSpec& task : job.tasks) {
         ++index;
+        const std::string own = task.inline_input ? task.inline_input->digest : "";
         for (const std::string& digest : digests_of(task)) {
-            const bool is_own =
-                task.inline_input && task.inline_input->digest == digest && !files.contains(digest);
+            const bool is_own = digest == own && !files.contains(digest);
             files[digest] = is_own ? index : 0;
         }
     }

@@ -35,7 +35,8 @@ Farm::Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer)
     const int lines = options_.output_header_lines.value_or(options_.cutting.header_lines);
     // The user may settle a doubt about the header, as long as nothing has been left out or repeated.
     const bool is_undecided = header.use() == wire::FarmState::Header::UNDECIDED && header.lines() > 0;
-    if (header.lines() != lines && state_.mark().output_bytes() > 0 && !(is_undecided && lines == 0))
+    const bool settles_doubt = is_undecided && lines == 0;
+    if (header.lines() != lines && state_.mark().output_bytes() > 0 && !settles_doubt)
         refuse_change(files_, "--output-header has changed");
     header.set_lines(lines);
     header.set_is_given(options_.output_header_lines.has_value());
@@ -214,13 +215,19 @@ Farm::Stop Farm::merge_ready() {
         if (results.empty()) break;
         // Checking after the results were read ensures that none came from an edited file.
         check_for_edits();
-        for (const ShardResult& result : results) {
-            if (window_.empty() || state_.failures_size() >= options_.max_failures) break;
-            const Target& wanted = window_.front().task;
-            if (result.task.job != wanted.job || result.task.index != wanted.index) break;
-            if (const Stop stop = merge(result)) return stop;
-        }
+        if (const Stop stop = merge(results)) return stop;
         if (std::ssize(results) < most && state_.failures_size() < options_.max_failures) break;
+    }
+    return std::nullopt;
+}
+
+Farm::Stop Farm::merge(const std::vector<ShardResult>& results) {
+    for (const ShardResult& result : results) {
+        if (window_.empty() || state_.failures_size() >= options_.max_failures) break;
+        // The next shard may be in another job, if an earlier run has done it.
+        const Target& wanted = window_.front().task;
+        if (result.task.job != wanted.job || result.task.index != wanted.index) break;
+        if (const Stop stop = merge(result)) return stop;
     }
     return std::nullopt;
 }

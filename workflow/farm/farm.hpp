@@ -65,6 +65,7 @@ private:
     /// Stops the farm if the input, a script or a program has been edited.
     void check_for_edits();
     Stop merge_ready();
+    Stop merge(const std::vector<ShardResult>& results);
     Stop merge(const ShardResult& result);
     [[nodiscard]] HeaderTrial header_trial();
     /// Waits for the failed shards that are running again, and puts their results into the output.

@@ -128,7 +128,7 @@ void FarmFiles::open() {
     state_.set_is_at_end(false);
     if (!failed_) state_.clear_failed_bytes();
     save();
-    output_.emplace(output_path_, state_.mark().output_bytes());
+    output_ = std::make_unique<FileAppender>(output_path_, state_.mark().output_bytes());
     failed_ ? rename_file(path(".failed.next"), path(".failed"))
             : static_cast<void>(::unlink(path(".failed").c_str()));
     failed_draft_.reset();
@@ -153,7 +153,7 @@ void FarmFiles::replace_by_next_files() {
     state_.set_has_next_files(true);
     save();
     rename_next_files();
-    if (was_open) output_.emplace(output_path_, state_.mark().output_bytes());
+    if (was_open) output_ = std::make_unique<FileAppender>(output_path_, state_.mark().output_bytes());
     if (was_open && !state_.failures().empty()) failed_.emplace(path(".failed"), length_of(path(".failed")));
 }
 

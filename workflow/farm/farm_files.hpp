@@ -3,6 +3,8 @@
 // mark can be cut off and made again.
 #pragma once
 
+#include <memory>
+
 #include "libhtcgrid/base/files.hpp"
 #include "schemas/workflow.pb.h"
 
@@ -54,9 +56,9 @@ public:
 
     /// Call this before the first result is written. Until then no file that the user knows has changed.
     void open();
-    [[nodiscard]] bool is_open() const { return output_.has_value(); }
-    void write(std::string_view bytes) { output_.value().write(bytes); }
-    [[nodiscard]] std::int64_t written() const { return output_.value().size(); }
+    [[nodiscard]] bool is_open() const { return output_ != nullptr; }
+    void write(std::string_view bytes) { output_->write(bytes); }
+    [[nodiscard]] std::int64_t written() const { return output_->size(); }
     void save();
 
     /// Saves the state, and with it puts OUTPUT.next and OUTPUT.failed.next in the place of the two files.
@@ -71,7 +73,7 @@ private:
     fs::path output_path_;
     wire::FarmState state_;
     Fd lock_;
-    std::optional<FileAppender> output_;
+    std::unique_ptr<FileAppender> output_;
     std::optional<TemporaryFile> failed_draft_;
     std::optional<FileAppender> failed_;
 };

@@ -126,7 +126,8 @@ public:
     std::string_view read() {
         if (!std::exchange(is_open_, true)) open();
         const la_ssize_t size =
-            is_empty_ ? 0 : check(library_.read(handle_.get(), unpacked_.data(), unpacked_.size()));
+            is_empty_ ? 0 : library_.read(handle_.get(), unpacked_.data(), unpacked_.size());
+        check(size);
         // libarchive takes bytes that begin no further stream for the end, although they may be a damaged
         // one.
         if (size == 0 && (library_.bytes_taken(handle_.get(), -1) < fetched_ || !packed_().empty()))
@@ -138,7 +139,9 @@ private:
     void open() {
         check(library_.open(handle_.get(), this, nullptr, fetch, nullptr));
         archive_entry* entry = nullptr;
-        is_empty_ = check(library_.next_header(handle_.get(), &entry)) == ARCHIVE_EOF;
+        const int status = library_.next_header(handle_.get(), &entry);
+        check(status);
+        is_empty_ = status == ARCHIVE_EOF;
     }
 
     static la_ssize_t fetch(archive* /*unused*/, void* context, const void** bytes) {
@@ -154,9 +157,9 @@ private:
         }
     }
 
-    la_ssize_t check(la_ssize_t status) const {
+    void check(la_ssize_t status) const {
         if (read_error_) std::rethrow_exception(read_error_);
-        if (status >= 0) return status;
+        if (status >= 0) return;
         const char* const cause = library_.error(handle_.get());
         refuse_damage(cause == nullptr ? "unknown" : cause);
     }
