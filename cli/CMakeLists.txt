@@ -3,7 +3,9 @@ add_library(htcgrid_cli STATIC ${sources})
 target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow
                       PRIVATE nlohmann_json::nlohmann_json)
 
-add_executable(htcgrid main/main.cpp main/submit_grammar.cpp main/completion.cpp)
+file(GLOB main_sources CONFIGURE_DEPENDS main/*.cpp)
+add_executable(htcgrid ${main_sources})
+set_target_properties(htcgrid PROPERTIES UNITY_BUILD_BATCH_SIZE 0) # CLI11 is then compiled once.
 target_link_libraries(htcgrid PRIVATE htcgrid_cli CLI11::CLI11)
 
 file(GLOB ws_sources CONFIGURE_DEPENDS ws/*.cpp)

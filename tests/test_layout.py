@@ -41,10 +41,11 @@ KNOW_USERS_SCHEDULERS = (
     "workflow/batch/",
     "cli/slurm/",
     "cli/submission/batch_script.",
-    "cli/commands/commands.hpp",  # `env` has the option --slurm.
+    "cli/commands/gateway_commands.hpp",  # `env` has the option --slurm.
+    "cli/main/gateway_grammar.cpp",
     "cli/commands/services.cpp",
     "workflow/campaign/scripts.cpp",  # A user's srun is told where to place its ranks.
-    "cli/main/main.cpp",  # Its help has examples.
+    "cli/main/site_grammar.cpp",  # Its help has examples.
     "cli/ws/main.cpp",
     "cli/submission/environment.cpp",  # The variables of an outer batch job are dropped.
     "libhtcgrid/base/process.cpp",

@@ -3,12 +3,15 @@
 
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/gateway/targets.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/transfer.hpp"
+#include "workflow/farm/farm_jobs.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -45,18 +48,27 @@ std::string describe_action(std::string_view action, const Target& target, std::
     return fmt::format("{}: {} of {}.", past_tense.at(action), count_of(tasks, "task"), describe(target));
 }
 
+/// A farm that has ended no longer collects results.
+void explain_retry_of_shards(api::Gateway& gateway, JobId job) {
+    if (const auto output = workflow::output_of_farm_job(gateway, gateway.status(job)))
+        note(fmt::format("Run 'htcgrid wait {}' to put the results into {}.", number(job),
+                         quote(output->native())));
+}
+
 }  // namespace
 
-int act(std::string_view action, const Options& options) {
+int act(const ActionCommand& command) {
+    const std::string& action = command.action;
     api::Gateway gateway = api::Gateway::from_environment();
     // All targets are checked first, so that a typo in the last does not leave the others acted on.
     std::vector<Target> targets;
-    for (const std::string& text : options.targets) {
+    for (const std::string& text : command.targets) {
         const auto& [job, index] = targets.emplace_back(resolve_target(gateway, text));
         index ? static_cast<void>(task_status(gateway, job, *index)) : static_cast<void>(gateway.status(job));
     }
     for (const Target& target : targets) {
-        if (action != "purge" || options.force || !api::has_unfetched_files(gateway, target)) continue;
+        if (action != "purge" || command.purges_unfetched || !api::has_unfetched_files(gateway, target))
+            continue;
         fail(ErrorKind::conflict,
              "{} has output files that were never fetched: run 'htcgrid fetch {}', or purge with --force",
              describe(target), to_string(target));
@@ -67,12 +79,13 @@ int act(std::string_view action, const Options& options) {
         const std::int64_t tasks =
             action == "purge" ? api::purge(gateway, target) : gateway.act(target, action).tasks;
         total += tasks;
-        if (!options.json) note(describe_action(action, target, tasks, is_open));
+        if (!command.json) note(describe_action(action, target, tasks, is_open));
+        if (action == "retry" && tasks > 0 && !is_open) explain_retry_of_shards(gateway, target.job);
     }
     if (action == "cancel" || action == "hold") {
         for (const Target& target : targets) await_launchers(gateway, target.job);
     }
-    if (options.json) print_line(fmt::format(R"({{"tasks":{}}})", total));
+    if (command.json) print_line(fmt::format(R"({{"tasks":{}}})", total));
     return exit_success;
 }
 

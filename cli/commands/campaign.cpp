@@ -1,8 +1,10 @@
 #include <algorithm>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
+#include "cli/commands/submit_commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/watch.hpp"
+#include "cli/gateway/htcgridd.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host.hpp"
@@ -11,6 +13,7 @@
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "workflow/campaign/agent_jobs.hpp"
 #include "workflow/campaign/director.hpp"

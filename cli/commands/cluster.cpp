@@ -4,16 +4,20 @@
 #include <csignal>
 #include <thread>
 
-#include "cli/commands/commands.hpp"
 #include "cli/commands/front_end.hpp"
+#include "cli/commands/site_commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/watch.hpp"
+#include "cli/gateway/htcgridd.hpp"
+#include "cli/gateway/targets.hpp"
+#include "cli/submission/submission.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/cluster/recipe.hpp"
@@ -93,14 +97,14 @@ void await_release(api::Gateway& gateway, JobId job) {
     }
 }
 
-int await_ready(api::Gateway& gateway, JobId id, const Options& options) {
+int await_ready(api::Gateway& gateway, JobId id, const StartClusterCommand& command) {
     const SignalWaiter signals{SIGINT, SIGTERM, SIGHUP};
     const auto began = Clock::now();
     bool has_explained = false;
     for (;;) {
         const JobStatus job = gateway.status(id);
         if (const api::ClusterInfo cluster = cluster_of(gateway, job); cluster.is_ready) {
-            print_line(options.json ? api::to_json(cluster) : std::to_string(number(id)));
+            print_line(command.json ? api::to_json(cluster) : std::to_string(number(id)));
             return exit_success;
         }
         if (has_ended(job.state)) {
@@ -115,7 +119,7 @@ int await_ready(api::Gateway& gateway, JobId id, const Options& options) {
         if (job.state != TaskState::running && Clock::now() - began > 10s &&
             !std::exchange(has_explained, true))
             note(gateway.why({id}));
-        const bool is_late = options.timeout && Clock::now() - began > *options.timeout;
+        const bool is_late = command.timeout && Clock::now() - began > *command.timeout;
         if (!is_late && !signals.wait(200ms)) continue;
         workflow::cancel_unless_purged(gateway, id);
         note("htcgrid: the cluster was not ready yet, and is cancelled");
@@ -125,12 +129,12 @@ int await_ready(api::Gateway& gateway, JobId id, const Options& options) {
 
 }  // namespace
 
-int start_cluster(const Options& options) {
-    const workflow::Recipe recipe = workflow::read_recipe(options.targets.at(0));
+int start_cluster(const StartClusterCommand& command) {
+    const workflow::Recipe recipe = workflow::read_recipe(command.recipe);
     api::Gateway gateway = api::Gateway::from_environment();
-    const SiteInfo site = site_for_cluster(gateway, options.needs.site);
+    const SiteInfo site = site_for_cluster(gateway, command.needs.site);
     const SiteDefinition definition = site.definition.value_or(SiteDefinition{});
-    Submission submission{.job = options.needs};
+    Submission submission{.job = command.needs};
     JobDescription& job = submission.job;
     job.command = {"cluster", recipe.name};
     job.name = recipe.name;
@@ -140,7 +144,7 @@ int start_cluster(const Options& options) {
     if (job.resources.time == Duration{})
         job.resources.time = site.longest_task().value_or(1h) - overhead_of(site.time_limit.value_or(1h));
     workflow::check_allocation_job(job, {&site, 1});
-    add_process_context(submission, {.variables = options.variables}, !site.is_remote());
+    add_process_context(submission, {.variables = command.variables}, !site.is_remote());
     const Shell shell = shell_at(gateway, definition);
     check_programs(shell, recipe, definition, job);
     job.environment["HTCGRID_FRONT_END"] =
@@ -148,23 +152,23 @@ int start_cluster(const Options& options) {
     validate(job);
     return await_ready(
         gateway, workflow::submit_allocation_job(gateway, workflow::cluster_allocation_job(recipe, job)).id,
-        options);
+        command);
 }
 
-int show_cluster_env(const Options& options) {
+int show_cluster_env(const ClusterEnvCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const JobStatus job = cluster_job(gateway, options.targets.at(0));
+    const JobStatus job = cluster_job(gateway, command.cluster);
     const api::ClusterInfo cluster = cluster_of(gateway, job);
     if (!cluster.is_ready)
         refuse("cluster {} {}", number(job.id), has_ended(job.state) ? "has ended" : "is not ready");
     std::string lines;
     for (const auto& [name, value] : cluster.environment)
         lines += fmt::format("export {}\n", shell_quote(fmt::format("{}={}", name, value)));
-    print(options.json ? api::to_json(cluster) + "\n" : lines);
+    print(command.json ? api::to_json(cluster) + "\n" : lines);
     return exit_success;
 }
 
-int list_clusters(const Options& options) {
+int list_clusters(const JsonOption& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     api::ClusterList all;
     for (const JobStatus& job : workflow::live_jobs_with_key_prefix(gateway, cluster_key_prefix))
@@ -176,14 +180,14 @@ int list_clusters(const Options& options) {
                         it.is_ready ? "ready" : pending_state,
                         it.time_left ? format_duration(*it.time_left) : "-"});
     }
-    print(options.json ? api::to_json(all) + "\n" : format_table(rows));
+    print(command.json ? api::to_json(all) + "\n" : format_table(rows));
     return exit_success;
 }
 
 /// First asks the cluster to stop by itself, because a scheduler's cancel would not let its nodes clean up.
-int stop_cluster(const Options& options) {
+int stop_cluster(const NameArgument& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const JobStatus job = cluster_job(gateway, options.targets.at(0));
+    const JobStatus job = cluster_job(gateway, command.name);
     api::ClusterInfo cluster = cluster_of(gateway, job);
     try {
         const std::string request = shell_quote(cluster.environment["HTCGRID_CLUSTER"] + "/.htcgrid/stop");
@@ -199,8 +203,8 @@ int stop_cluster(const Options& options) {
     return exit_success;
 }
 
-int show_recipe(const Options& options) {
-    print(workflow::recipe_text(options.targets.at(0)));
+int show_recipe(const NameArgument& command) {
+    print(workflow::recipe_text(command.name));
     return exit_success;
 }
 

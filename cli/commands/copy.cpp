@@ -1,12 +1,13 @@
 // The command cp. One tar is piped into another, which unpacks in a hidden directory beside the target. The
 // copy takes the target's name only once both have succeeded, so a lost connection leaves the target as it
 // was.
-#include "cli/commands/commands.hpp"
 #include "cli/commands/front_end.hpp"
+#include "cli/commands/site_commands.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -75,13 +76,13 @@ draft=${{target%/*}}/.htcgrid-{}
 
 }  // namespace
 
-int copy(const Options& options) {
-    if (options.targets.size() < 2)
+int copy(const CopyCommand& command) {
+    if (command.paths.size() < 2)
         refuse("name what to copy and where to, as in: htcgrid cp input.dat far:work/");
     api::Gateway gateway = api::Gateway::from_environment();
-    Location target = locate(gateway, options.targets.back());
-    if (options.targets.size() > 2 && !target.path.ends_with('/')) target.path += '/';
-    for (const std::string& source : std::span{options.targets}.first(options.targets.size() - 1))
+    Location target = locate(gateway, command.paths.back());
+    if (command.paths.size() > 2 && !target.path.ends_with('/')) target.path += '/';
+    for (const std::string& source : std::span{command.paths}.first(command.paths.size() - 1))
         copy_one(locate(gateway, source), target);
     return exit_success;
 }

@@ -1,11 +1,14 @@
 #include <algorithm>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
+#include "cli/commands/submit_commands.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/gateway/htcgridd.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/soft_limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/validate.hpp"

@@ -3,13 +3,14 @@
 
 #include <fmt/format.h>
 
-#include "cli/commands/commands.hpp"
 #include "cli/commands/front_end.hpp"
+#include "cli/commands/site_commands.hpp"
 #include "cli/display/site_tables.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
 
@@ -52,10 +53,10 @@ std::vector<TableRow> match_rows(std::span<const api::SiteMatch> matches) {
 
 }  // namespace
 
-int discover(const Options& options) {
-    JobDescription job = options.needs;
-    job.command = {options.program};
-    job.from_catalogue = !options.program.empty();
+int discover(const DiscoverCommand& command) {
+    JobDescription job = command.needs;
+    job.command = {command.program};
+    job.from_catalogue = !command.program.empty();
     api::Gateway gateway = api::Gateway::from_environment();
     api::Discovery found;
     for (const SiteInfo& site : gateway.sites()) {
@@ -64,22 +65,22 @@ int discover(const Options& options) {
     std::ranges::stable_sort(found.sites, {}, [](const api::SiteMatch& match) {
         return std::tuple{!match.fits, match.site.problem.has_value(), match.site.predicted_wait};
     });
-    print(options.json ? api::to_json(found) + "\n" : format_table(match_rows(found.sites)));
+    print(command.json ? api::to_json(found) + "\n" : format_table(match_rows(found.sites)));
     if (found.sites.empty()) note("There is no batch site: see 'htcgrid site add'.");
     return std::ranges::any_of(found.sites, &api::SiteMatch::fits) ? exit_success : exit_task_failed;
 }
 
-int register_program(const Options& options) {
+int register_program(const SiteProgramCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    SiteDefinition site = batch_site_named(gateway, options.targets.at(0));
+    SiteDefinition site = batch_site_named(gateway, command.site);
     const auto matches = [&](const Installation& program) {
-        return lower_case(options.program) ==
-               lower_case(options.program.find('@') == std::string::npos ? program.name : label_of(program));
+        return lower_case(command.program) ==
+               lower_case(command.program.find('@') == std::string::npos ? program.name : label_of(program));
     };
-    if (!options.removes) {
-        put_program(site.programs, parse_installation(options.program));
+    if (!command.removes) {
+        put_program(site.programs, parse_installation(command.program));
     } else if (std::erase_if(site.programs, matches) == 0) {
-        refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name), quote(options.program));
+        refuse("site {} has no program {}: see 'htcgrid discover'", quote(site.name), quote(command.program));
     }
     gateway.define_site(site);
     note(fmt::format("Site {} now has {}.", site.name, count_of(std::ssize(site.programs), "program")));

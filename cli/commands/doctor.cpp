@@ -2,7 +2,7 @@
 // credentials to htcgridd.
 #include <dlfcn.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/gateway_commands.hpp"
 #include "libhtcgrid/base/command.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/host_record.hpp"
@@ -109,16 +109,16 @@ void check_configured_destination(Findings& findings) {
 
 }  // namespace
 
-int run_doctor(const Options& options) {
+int run_doctor(const DoctorCommand& command) {
     static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // An inherited SIG_IGN would make waitpid fail.
     const fs::path program = fs::read_symlink("/proc/self/exe");
     Findings findings{doctor::good("htcgrid", fmt::format("{}, {}", version(), program.native()))};
-    if (options.config) {
-        run_server_checks(findings, {"--config", fs::absolute(*options.config)});
+    if (command.config) {
+        run_server_checks(findings, {"--config", fs::absolute(*command.config)});
     } else {
         check_configured_destination(findings);
     }
-    return doctor::print_report(findings, options.json);
+    return doctor::print_report(findings, command.json);
 }
 
 }  // namespace htcgrid::cli

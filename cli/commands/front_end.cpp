@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/submit_commands.hpp"
+#include "cli/gateway/htcgridd.hpp"
 #include "cli/submission/environment.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
 
 namespace htcgrid::cli {

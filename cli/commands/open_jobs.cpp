@@ -1,11 +1,14 @@
 // The commands for jobs that take more tasks: submit --into, and close.
 #include <algorithm>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
+#include "cli/commands/submit_commands.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/gateway/targets.hpp"
 #include "cli/submission/environment.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/own_job.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
@@ -76,21 +79,21 @@ int submit_into(SubmitOptions options) {
     return exit_success;
 }
 
-int close_jobs(const Options& options) {
+int close_jobs(const CloseCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     api::JobList list;
-    for (const std::string& text : options.targets) {
+    for (const std::string& text : command.targets) {
         const Target target = resolve_target(gateway, text);
         if (target.index) refuse("close takes a job, and {} is a task", to_string(target));
         list.jobs.push_back(gateway.status(target.job));
     }
     for (JobStatus& job : list.jobs) {
         gateway.act({job.id}, "close");
-        if (!options.json)
+        if (!command.json)
             note(fmt::format("Job {} {}.", number(job.id), job.open ? "is closed" : "was not open"));
         job = gateway.status(job.id);
     }
-    if (options.json) print_line(api::to_json(list));
+    if (command.json) print_line(api::to_json(list));
     return exit_success;
 }
 

@@ -1,18 +1,20 @@
 // The command resource, for pools such as licences.
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/gateway_commands.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/gateway/htcgridd.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::cli {
 
-int set_pool(const Options& options) {
-    const std::string name = lower_case(options.targets.at(0));
+int set_pool(const SetPoolCommand& command) {
+    const std::string name = lower_case(command.name);
     check_resource_name(name);
-    const Amount amount = to_amount(parse_number(options.amount), "the amount");
+    const Amount amount = to_amount(parse_number(command.amount), "the amount");
     api::Gateway gateway = api::Gateway::from_environment();
     if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     gateway.set_pool(name, to_number(amount));
@@ -21,14 +23,14 @@ int set_pool(const Options& options) {
     return exit_success;
 }
 
-int remove_pool(const Options& options) {
-    api::Gateway::from_environment().remove_pool(lower_case(options.targets.at(0)));
+int remove_pool(const NameArgument& command) {
+    api::Gateway::from_environment().remove_pool(lower_case(command.name));
     return exit_success;
 }
 
-int list_pools(const Options& options) {
+int list_pools(const JsonOption& command) {
     const api::PoolList list = api::Gateway::from_environment().pools();
-    if (options.json) {
+    if (command.json) {
         print_line(api::to_json(list));
         return exit_success;
     }

@@ -1,12 +1,14 @@
 // The commands up, down, env and info.
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/gateway_commands.hpp"
 #include "cli/display/site_tables.hpp"
+#include "cli/gateway/htcgridd.hpp"
 #include "cli/submission/batch_script.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/own_account.hpp"
 #include "libhtcgrid/json/fields.hpp"
 #include "libhtcgrid/json/json.hpp"
@@ -60,27 +62,27 @@ int print_slurm_exports(bool as_json) {
 
 }  // namespace
 
-int up(const Options& options) {
+int up(const UpCommand& command) {
     std::vector<std::string> arguments{"up"};
-    if (options.slots) arguments.insert(arguments.end(), {"--slots", std::to_string(*options.slots)});
-    for (const std::string& resource : options.resources) arguments.push_back("--resource=" + resource);
-    if (options.force) arguments.emplace_back("--take-over");
-    if (options.grid) arguments.emplace_back("--grid");
-    if (options.grid_security)
-        arguments.insert(arguments.end(), {"--grid-security", fs::absolute(*options.grid_security)});
-    if (options.https_port)
-        arguments.insert(arguments.end(), {"--https-port", std::to_string(*options.https_port)});
-    if (options.gram_port)
-        arguments.insert(arguments.end(), {"--gram-port", std::to_string(*options.gram_port)});
+    if (command.slots) arguments.insert(arguments.end(), {"--slots", std::to_string(*command.slots)});
+    for (const std::string& resource : command.resources) arguments.push_back("--resource=" + resource);
+    if (command.takes_over) arguments.emplace_back("--take-over");
+    if (command.opens_grid) arguments.emplace_back("--grid");
+    if (command.grid_security)
+        arguments.insert(arguments.end(), {"--grid-security", fs::absolute(*command.grid_security)});
+    if (command.https_port)
+        arguments.insert(arguments.end(), {"--https-port", std::to_string(*command.https_port)});
+    if (command.gram_port)
+        arguments.insert(arguments.end(), {"--gram-port", std::to_string(*command.gram_port)});
     return call_htcgridd(Home::from_environment(), std::move(arguments));
 }
 
-int down(const Options& /*options*/) {
+int down(const NoOptions& /*command*/) {
     return call_htcgridd(Home::from_environment(), {"down"});
 }
 
-int env(const Options& options) {
-    if (options.slurm) return print_slurm_exports(options.json);
+int env(const EnvCommand& command) {
+    if (command.slurm) return print_slurm_exports(command.json);
     const Home home = Home::from_environment();
     home.require_up();
     auto exports = api::parse_reply<api::Exports>(try_read_file(home.grid_exports()).value_or("{}"));
@@ -89,16 +91,16 @@ int env(const Options& options) {
     for_each_field(exports, [&](const char* name, const std::optional<std::string>& value) {
         if (value) lines += fmt::format("export {}={}\n", name, shell_quote(*value));
     });
-    print(options.json ? api::to_json(exports) + "\n" : lines);
+    print(command.json ? api::to_json(exports) + "\n" : lines);
     return exit_success;
 }
 
-int show_info(const Options& options) {
+int show_info(const InfoCommand& command) {
     const Overview view = api::Gateway::from_environment().info();
-    if (options.format) {
-        print(info::format_load(view.load, *options.format));
+    if (command.format) {
+        print(info::format_load(view.load, *command.format));
     } else {
-        options.json ? print_line(api::to_json(view)) : print_overview(view);
+        command.json ? print_line(api::to_json(view)) : print_overview(view);
     }
     return exit_success;
 }

@@ -1,11 +1,12 @@
 // The command site test. It runs one task in a small partition of its own, and reports how far that got.
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
 #include "cli/commands/front_end.hpp"
+#include "cli/commands/site_commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/site_snapshot.hpp"
 
@@ -104,13 +105,13 @@ private:
 
 }  // namespace
 
-int test_site(const Options& options) {
+int test_site(const TestSiteCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    try_login(gateway, batch_site_named(gateway, options.targets.at(0)));
-    api::TrialReport report = SiteTest{gateway, {options.targets.at(0), options.project}}.run(
-        options.timeout.value_or(std::chrono::days{1}));
+    try_login(gateway, batch_site_named(gateway, command.request.site));
+    api::TrialReport report =
+        SiteTest{gateway, command.request}.run(command.timeout.value_or(std::chrono::days{1}));
     if (report.has_timed_out) report.why = "The test was given up. " + report.why;
-    print_line(options.json ? api::to_json(report) : report.why);
+    print_line(command.json ? api::to_json(report) : report.why);
     if (report.has_timed_out) return exit_no_gateway;
     return report.works ? exit_success : exit_task_failed;
 }

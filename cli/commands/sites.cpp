@@ -2,13 +2,15 @@
 #include <algorithm>
 #include <thread>
 
-#include "cli/commands/commands.hpp"
 #include "cli/commands/front_end.hpp"
+#include "cli/commands/site_commands.hpp"
 #include "cli/display/site_tables.hpp"
+#include "cli/gateway/htcgridd.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::cli {
@@ -65,9 +67,9 @@ void print_added_site(const SiteInfo& site, const SiteDefinition& definition, bo
 
 }  // namespace
 
-int add_site(const Options& options) {
-    SiteDefinition definition = options.site;
-    definition.name = options.targets.at(0);
+int add_site(const AddSiteCommand& command) {
+    SiteDefinition definition = command.site;
+
     if (!definition.ssh.empty()) definition.directory = relative_to_home(definition.directory);
     if (!definition.directory.empty() && !definition.directory.starts_with("~/"))
         definition.directory = fs::absolute(definition.directory).lexically_normal();
@@ -88,47 +90,46 @@ int add_site(const Options& options) {
         refuse("site {} was not {}: {}", quote(site.name), earlier ? "changed" : "added",
                site.problem.value_or(""));
     }
-    options.json ? print_line(api::to_json(site))
+    command.json ? print_line(api::to_json(site))
                  : print_added_site(site, definition, local && !local->is_reserved);
     return exit_success;
 }
 
-int list_sites(const Options& options) {
+int list_sites(const JsonOption& command) {
     const api::SiteList list{api::Gateway::from_environment().sites()};
-    print(options.json ? api::to_json(list) + "\n" : format_table(site_rows(list.sites)));
+    print(command.json ? api::to_json(list) + "\n" : format_table(site_rows(list.sites)));
     return exit_success;
 }
 
-int remove_site(const Options& options) {
-    api::Gateway::from_environment().remove_site(options.targets.at(0));
-    note(fmt::format("Site {} is removed. Its partitions finish their running tasks, and go.",
-                     options.targets.at(0)));
+int remove_site(const NameArgument& command) {
+    api::Gateway::from_environment().remove_site(command.name);
+    note(fmt::format("Site {} is removed. Its partitions finish their running tasks, and go.", command.name));
     return exit_success;
 }
 
-int list_partitions(const Options& options) {
-    const int ended = options.limit.value_or(options.all ? 100 : 0);
+int list_partitions(const PartitionsCommand& command) {
+    const int ended = command.limit.value_or(command.all ? 100 : 0);
     const api::PartitionList list{api::Gateway::from_environment().partitions(ended)};
-    print(options.json ? api::to_json(list) + "\n" : format_table(partition_rows(list.partitions)));
+    print(command.json ? api::to_json(list) + "\n" : format_table(partition_rows(list.partitions)));
     return exit_success;
 }
 
-int write_ticket(const Options& options) {
-    if (options.targets.empty() != options.revoke.has_value())
+int write_ticket(const TicketCommand& command) {
+    if (command.file.empty() != command.revoke.has_value())
         refuse("give either a FILE to write, or --revoke");
     api::Gateway gateway = api::Gateway::from_environment();
-    if (options.revoke) {
-        gateway.revoke_ticket(static_cast<PartitionId>(*options.revoke));
+    if (command.revoke) {
+        gateway.revoke_ticket(static_cast<PartitionId>(*command.revoke));
         return exit_success;
     }
-    const fs::path file = options.targets.at(0);
+    const fs::path file = command.file;
     if (const Home* const home = gateway.transport().home()) ensure_up(*home);
     // A path that cannot be written must leave no partition behind.
     if (::access(fs::absolute(file).parent_path().c_str(), W_OK) != 0) fail_on_file("write", file);
-    const api::IssuedTicket issued = gateway.issue_ticket(options.ticket);
+    const api::IssuedTicket issued = gateway.issue_ticket(command.request);
     replace_file(file, issued.ticket);
     note(fmt::format("That is partition {}, for {}. On each node, run: htcgrid-launcher {}",
-                     number(issued.partition), format_duration(options.ticket.time),
+                     number(issued.partition), format_duration(command.request.time),
                      printable(shell_quote(fs::absolute(file).native()))));
     return exit_success;
 }

@@ -4,11 +4,13 @@
 
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/gateway/targets.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
@@ -131,35 +133,35 @@ void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::opt
     print_line("]}");
 }
 
-int status(const Options& options) {
+int status(const StatusCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve_target(gateway, options.targets.at(0));
+    const Target target = resolve_target(gateway, command.target);
     const JobStatus job = gateway.status(target.job);
-    const bool shows_tasks = options.tasks || options.state;
+    const bool shows_tasks = command.lists_tasks || command.state;
     if (target.index) {
         const TaskStatus task = task_status(gateway, job.id, *target.index);
-        options.json ? print_line(json_up_to_tasks(job) + api::to_json(task) + "]}") : print_task(job, task);
-    } else if (options.json) {
-        shows_tasks ? print_json_with_tasks(gateway, job, options.state) : print_line(api::to_json(job));
+        command.json ? print_line(json_up_to_tasks(job) + api::to_json(task) + "]}") : print_task(job, task);
+    } else if (command.json) {
+        shows_tasks ? print_json_with_tasks(gateway, job, command.state) : print_line(api::to_json(job));
     } else {
         print_job(job);
         if (has_ended(job.state) && api::has_unfetched_files(gateway, target)) {
             print_line(fmt::format("Its output files are waiting for 'htcgrid fetch {}'.", number(job.id)));
         }
         if (shows_tasks) {
-            for_each_page(gateway, job.id, options.state,
+            for_each_page(gateway, job.id, command.state,
                           [&](const auto& tasks) { print_task_table(job, tasks); });
         }
     }
     return exit_success;
 }
 
-int list(const Options& options) {
+int list(const ListCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<JobStatus> jobs;
-    for (int left = options.limit.value_or(std::numeric_limits<int>::max()); left > 0; left -= page_size) {
+    for (int left = command.limit.value_or(std::numeric_limits<int>::max()); left > 0; left -= page_size) {
         const auto before = jobs.empty() ? std::nullopt : std::optional{jobs.back().id};
-        const auto page = gateway.list(before, std::min(left, page_size), options.unfinished);
+        const auto page = gateway.list(before, std::min(left, page_size), command.unfinished);
         jobs.insert(jobs.end(), page.begin(), page.end());
         if (std::ssize(page) < page_size) break;
     }
@@ -169,7 +171,7 @@ int list(const Options& options) {
         rows.push_back({std::to_string(number(job.id)), job.name, std::string{name_of(job.state)},
                         format_time(job.submitted), format_counts(job.counts)});
     }
-    if (options.json) {
+    if (command.json) {
         print_line(api::to_json(api::JobList{jobs}));
     } else {
         jobs.empty() ? note("No jobs.") : print(format_table(rows));
@@ -177,10 +179,10 @@ int list(const Options& options) {
     return exit_success;
 }
 
-int why(const Options& options) {
+int why(const WhyCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const api::Explanation explanation{gateway.why(resolve_target(gateway, options.targets.at(0)))};
-    print_line(options.json ? api::to_json(explanation) : printable(explanation.why));
+    const api::Explanation explanation{gateway.why(resolve_target(gateway, command.target))};
+    print_line(command.json ? api::to_json(explanation) : printable(explanation.why));
     return exit_success;
 }
 

@@ -4,13 +4,15 @@
 
 #include <fmt/format.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
+#include "cli/commands/submit_commands.hpp"
 #include "cli/display/output_printer.hpp"
 #include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/watch.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::cli {

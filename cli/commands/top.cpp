@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
 #include "cli/display/dashboard.hpp"
 #include "cli/display/screen.hpp"
 #include "libhtcgrid/base/program.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::cli {
@@ -51,9 +52,9 @@ void show_until_quit(api::Gateway& gateway, Dashboard& dashboard, Duration inter
 
 }  // namespace
 
-int top(const Options& options) {
+int top(const TopCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    if (options.json) {
+    if (command.json) {
         const api::JobList list{jobs_to_show(gateway, file_canvas.rows)};
         print_line(
             fmt::format(R"({{"info":{},{})", api::to_json(gateway.info()), api::to_json(list).substr(1)));
@@ -62,7 +63,7 @@ int top(const Options& options) {
     Dashboard dashboard;
     if (Screen::is_available()) {
         refresh(gateway, dashboard, Screen::canvas());
-        show_until_quit(gateway, dashboard, options.every.value_or(std::chrono::seconds{2}));
+        show_until_quit(gateway, dashboard, command.interval);
     } else {
         refresh(gateway, dashboard, file_canvas);
         for (const std::string& line : dashboard.draw(file_canvas)) print_line(line);

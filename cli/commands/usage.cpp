@@ -1,10 +1,11 @@
 // The command usage.
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/site_commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 
 namespace htcgrid::cli {
@@ -52,12 +53,12 @@ std::string as_text(std::span<const Usage> entries) {
 
 }  // namespace
 
-int show_usage(const Options& options) {
-    const api::UsageList list = api::Gateway::from_environment().usage(options.since, options.site.name);
-    if (options.json) {
+int show_usage(const UsageCommand& command) {
+    const api::UsageList list = api::Gateway::from_environment().usage(command.since, command.site);
+    if (command.json) {
         print_line(api::to_json(list));
     } else {
-        print(options.csv ? as_csv(list.usage) : as_text(list.usage));
+        print(command.csv ? as_csv(list.usage) : as_text(list.usage));
     }
     return exit_success;
 }

@@ -2,15 +2,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/job_commands.hpp"
 #include "cli/display/output_printer.hpp"
 #include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/watch.hpp"
+#include "cli/gateway/targets.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/long_output.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/json/json.hpp"
@@ -21,35 +23,35 @@ namespace htcgrid::cli {
 namespace {
 
 /// With --until running, a job that has ended without running counts too, since it never will run.
-bool meets_condition(const JobStatus& job, const Options& options) {
-    return has_ended(job.state) || (options.until_running && job.started);
+bool meets_condition(const JobStatus& job, const WaitCommand& command) {
+    return has_ended(job.state) || (command.until_running && job.started);
 }
 
-bool are_enough_satisfied(std::span<const JobStatus> jobs, const Options& options) {
+bool are_enough_satisfied(std::span<const JobStatus> jobs, const WaitCommand& command) {
     const auto satisfied =
-        std::ranges::count_if(jobs, [&](const JobStatus& job) { return meets_condition(job, options); });
-    return satisfied >= (options.any ? 1 : std::ssize(jobs));
+        std::ranges::count_if(jobs, [&](const JobStatus& job) { return meets_condition(job, command); });
+    return satisfied >= (command.any ? 1 : std::ssize(jobs));
 }
 
-std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const Options& options) {
-    WatchOptions watch{.until = options.any ? api::Until::any : api::Until::all};
-    if (options.timeout) {
-        watch.deadline = Clock::now() + *options.timeout;
+std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const WaitCommand& command) {
+    WatchOptions watch{.until = command.any ? api::Until::any : api::Until::all};
+    if (command.timeout) {
+        watch.deadline = Clock::now() + *command.timeout;
         // A gateway that is restarting must not keep us much past the deadline either.
         gateway.transport().set_deadline(*watch.deadline + std::chrono::seconds{2});
     }
     std::vector<JobId> ids;
-    for (const std::string& text : options.targets) {
+    for (const std::string& text : command.targets) {
         const Target target = resolve_target(gateway, text);
         if (target.index) refuse("wait takes whole jobs: write {}", number(target.job));
         ids.push_back(target.job);
     }
     ProgressBar bar;
     if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
-    if (bar.is_enabled() || options.until_running) {
+    if (bar.is_enabled() || command.until_running) {
         watch.on_change = [&](std::span<const JobStatus> jobs) {
             bar.show(jobs);
-            return !are_enough_satisfied(jobs, options);
+            return !are_enough_satisfied(jobs, command);
         };
     }
     std::vector<JobStatus> jobs = watch_jobs(gateway, ids, watch);
@@ -81,22 +83,22 @@ bool print_output_json(api::Gateway& gateway, const Target& target) {
 
 }  // namespace
 
-int wait(const Options& options) {
+int wait(const WaitCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const std::vector<JobStatus> jobs = wait_with_progress(gateway, options);
-    if (options.json) print_line(api::to_json(api::JobList{jobs}));
+    const std::vector<JobStatus> jobs = wait_with_progress(gateway, command);
+    if (command.json) print_line(api::to_json(api::JobList{jobs}));
     int status = exit_success;
     for (const JobStatus& job : jobs) {
-        if (!meets_condition(job, options)) continue;
+        if (!meets_condition(job, command)) continue;
         // With --until running, a job that has started is a success, however it has ended since.
-        const bool has_started = options.until_running && job.started;
+        const bool has_started = command.until_running && job.started;
         if (!has_started && !fetch_and_explain(gateway, job, true)) status = exit_bad_input;
-        if (options.any && !options.json) print_line(std::to_string(number(job.id)));
+        if (command.any && !command.json) print_line(std::to_string(number(job.id)));
         if (!has_started && job.state != TaskState::done) status = std::max<int>(status, exit_task_failed);
     }
-    if (are_enough_satisfied(jobs, options)) return status;
+    if (are_enough_satisfied(jobs, command)) return status;
     fail(ErrorKind::unavailable, "timed out after {}, with {}",
-         format_duration(options.timeout.value_or(Duration{})), format_counts(sum_counts(jobs)));
+         format_duration(command.timeout.value_or(Duration{})), format_counts(sum_counts(jobs)));
 }
 
 int print_id_and_wait(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json) {
@@ -109,17 +111,17 @@ int print_id_and_wait(api::Gateway& gateway, const api::Submitted& submitted, bo
     return outcome;
 }
 
-int cat(const Options& options) {
+int cat(const CatCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve_target(gateway, options.targets.at(0));
+    const Target target = resolve_target(gateway, command.target);
     const TaskState state = target.index ? task_status(gateway, target.job, *target.index).state
                                          : gateway.status(target.job).state;
-    if (options.json)
+    if (command.json)
         return print_output_json(gateway, target) ? exit_success : report_incomplete_output(target);
     OutputPrinter::Routing routing;
-    (options.show_stderr ? routing.err : routing.out) = STDOUT_FILENO;
+    (command.shows_stderr ? routing.err : routing.out) = STDOUT_FILENO;
     OutputPrinter printer{gateway, target, routing};
-    if (options.follow) {
+    if (command.follows) {
         watch_jobs(gateway, {target.job}, {.on_change = [&](std::span<const JobStatus>) {
                        if (printer.print_ended()) return false;
                        printer.print_running();
@@ -127,7 +129,7 @@ int cat(const Options& options) {
                    }});
     }
     printer.print_all();
-    if (!options.follow && !has_ended(state)) {
+    if (!command.follows && !has_ended(state)) {
         note(fmt::format("htcgrid: {} is still {}; --follow waits for the rest", describe(target),
                          name_of(state)));
     }
@@ -137,12 +139,12 @@ int cat(const Options& options) {
     return exit_bad_input;
 }
 
-int fetch(const Options& options) {
+int fetch(const FetchCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve_target(gateway, options.targets.at(0));
-    const std::int64_t count = api::fetch_files(gateway, target, {.directory = options.directory});
+    const Target target = resolve_target(gateway, command.target);
+    const std::int64_t count = api::fetch_files(gateway, target, {.directory = command.directory});
     deliver_to_farm(gateway, gateway.status(target.job));
-    if (options.json) {
+    if (command.json) {
         print_line(fmt::format(R"({{"files":{}}})", count));
     } else {
         note(fmt::format("Fetched {} of {}.", count_of(count, "output file"), describe(target)));

@@ -1,12 +1,15 @@
 // The command web, which prints a link to the status page.
 #include <fmt/core.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/gateway_commands.hpp"
+#include "cli/commands/job_commands.hpp"
 #include "cli/display/terminal.hpp"
+#include "cli/gateway/targets.hpp"
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/names.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/json/logins.hpp"
 
@@ -14,9 +17,9 @@ namespace htcgrid::cli {
 namespace {
 
 /// Throws if there is no such job or task, before a link is spent on it.
-std::string job_parameter(api::Gateway& gateway, const Options& options) {
-    if (options.targets.empty()) return "";
-    const Target target = resolve_target(gateway, options.targets.front());
+std::string job_parameter(api::Gateway& gateway, const WebCommand& command) {
+    if (command.target.empty()) return "";
+    const Target target = resolve_target(gateway, command.target);
     gateway.status(target.job);
     if (target.index) static_cast<void>(task_status(gateway, target.job, *target.index));
     return "&job=" + to_string(target);
@@ -68,10 +71,10 @@ void explain_how_to_open(const api::Link& link) {
 
 }  // namespace
 
-int web(const Options& options) {
+int web(const WebCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     api::Transport& transport = gateway.transport();
-    if (options.log_out) {
+    if (command.logs_out) {
         transport.send("POST", "/v1/logout");
         note("Your browsers are logged out.");
         return exit_success;
@@ -79,14 +82,14 @@ int web(const Options& options) {
     if (const Home* const home = transport.home(); home != nullptr && !home->is_up()) {
         if (const int status = up({}); status != exit_success) return status;
     }
-    const std::string place = job_parameter(gateway, options);
+    const std::string place = job_parameter(gateway, command);
     const auto link = api::parse_reply<api::Link>(transport.send("POST", "/v1/links"));
     const auto* const remote = std::get_if<api::Remote>(&transport.destination());
     const std::string origin = remote != nullptr ? remote->url : fresh_origin(link.port.value_or(0));
     const std::string url = fmt::format("{}/#code={}{}", origin, printable(link.code), place);
-    print_line(options.json ? api::to_json(api::PageAddress{url, link.port, link.expires}) : url);
+    print_line(command.json ? api::to_json(api::PageAddress{url, link.port, link.expires}) : url);
     // A link logs in only once, so no browser is opened if it is printed for another program.
-    const bool is_wanted = !options.no_browser && !options.json && ::isatty(STDOUT_FILENO) == 1;
+    const bool is_wanted = !command.no_browser && !command.json && ::isatty(STDOUT_FILENO) == 1;
     if (is_wanted && has_display() && open_browser(url)) {
         note("It opens in your browser, and logs in only once.");
     } else {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands/submit_commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/display/watch.hpp"
 #include "cli/slurm/commands.hpp"
@@ -15,6 +15,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/site.hpp"
 #include "workflow/batch/prologue.hpp"

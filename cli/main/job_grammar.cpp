@@ -1,0 +1,111 @@
+// The options of the commands that show jobs or act on them.
+#include "cli/commands/job_commands.hpp"
+#include "cli/main/grammar.hpp"
+#include "libhtcgrid/model/indices.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+CLI::Option* add_target(CLI::App& app, auto& target) {
+    return add_argument(app, "JOB", target, "A job such as 7 or last, or a task such as 7.3");
+}
+
+void add_status(Grammar& grammar) {
+    const auto command = grammar.add("status", "Show a job, or a task and its attempts",
+                                     "htcgrid status last --state failed", status);
+    StatusCommand& options = command.options;
+    add_target(command.app, options.target);
+    command.app.add_flag("--tasks", options.lists_tasks, "List its tasks");
+    add_parsed_option(command.app, "--state", "STATE", "List its tasks in this state",
+                      [&](Text text) { options.state = parse_name<TaskState>(lower_case(text)); });
+}
+
+void add_list(Grammar& grammar) {
+    const auto [app, options] = grammar.add("list", "List your jobs", "htcgrid list --unfinished", list);
+    app.add_flag("--unfinished", options.unfinished, "Only those that have not ended");
+    add_number_option(app, "--limit", options.limit, 1, highest_index, "Only the newest N");
+}
+
+void add_top(Grammar& grammar) {
+    const auto command = grammar.add("top", "Watch slots, jobs and partitions, until q is pressed",
+                                     "htcgrid top --every 10s", top);
+    TopCommand& options = command.options;
+    add_parsed_option(command.app, "--every", "TIME", "Look this often (2s)", [&](Text text) {
+        options.interval = parse_duration(text);
+        if (options.interval < std::chrono::milliseconds{100} || options.interval > std::chrono::hours{1})
+            refuse("it must be from 100ms to 1h");
+    });
+}
+
+void add_wait(Grammar& grammar) {
+    const auto command = grammar.add("wait", "Wait for jobs to end, and fetch their output files",
+                                     "htcgrid wait 7 8 --any --timeout 1h", wait);
+    WaitCommand& options = command.options;
+    add_argument(command.app, "JOB", options.targets, "A job such as 7 or last");
+    command.app.add_flag("--any", options.any, "Return when one has ended, and print its id");
+    add_parsed_option(command.app, "--until", "running|ended", "With running, a job need only have started",
+                      [&](Text text) {
+                          options.until_running = one_of(text, std::array{"running", "ended"}) == "running";
+                      });
+    add_time_option(command.app, "--timeout", "Give up after this long, with exit status 3", options.timeout);
+}
+
+void add_cat(Grammar& grammar) {
+    const auto [app, options] =
+        grammar.add("cat", "Print captured output, in task order", "htcgrid cat 7.3 --stderr", cat);
+    add_target(app, options.target);
+    app.add_flag("--stderr", options.shows_stderr, "Their standard error, not their standard output");
+    app.add_flag("--follow", options.follows, "Keep printing until the end")->excludes("--json");
+}
+
+void add_fetch(Grammar& grammar) {
+    const auto [app, options] =
+        grammar.add("fetch", "Write a job's --output files", "htcgrid fetch 7 --to results", fetch);
+    add_target(app, options.target);
+    add_text_option(app, "--to", "DIR", "Where to (the directory that it was submitted from)",
+                    options.directory);
+}
+
+void add_why(Grammar& grammar) {
+    const auto [app, options] =
+        grammar.add("why", "Say why it is waiting or why it failed, and what to do", "htcgrid why 7.3", why);
+    add_target(app, options.target);
+}
+
+void add_web(Grammar& grammar) {
+    const auto [app, options] = grammar.add(
+        "web", "Print a link that logs you in to the status page, and open it", "htcgrid web last", web);
+    add_argument(app, "JOB", options.target, "Open it at this job or task")->required(false);
+    app.add_flag("--no-browser", options.no_browser, "Only print the link");
+    app.add_flag("--logout", options.logs_out, "Instead, log all your browsers out")
+        ->excludes("JOB", "--json");
+}
+
+void add_action(Grammar& grammar, Text name, Text help) {
+    const auto [app, options] = grammar.add(name, help, fmt::format("htcgrid {} 7 8.3", name), act);
+    options.action = name;
+    add_target(app, options.targets);
+    if (name == "purge")
+        app.add_flag("--force", options.purges_unfetched, "Even output files that were never fetched");
+}
+
+void add_close(Grammar& grammar) {
+    const auto [app, options] =
+        grammar.add("close", "Let open jobs end once their tasks have", "htcgrid close 7", close_jobs);
+    add_argument(app, "JOB", options.targets, "A job such as 7 or last");
+}
+
+}  // namespace
+
+void add_job_commands(Grammar& grammar) {
+    for (const auto add : {add_status, add_list, add_top, add_wait, add_cat, add_fetch, add_why, add_web})
+        add(grammar);
+    add_action(grammar, "cancel", "Cancel jobs or tasks, ending their processes");
+    add_action(grammar, "hold", "Keep tasks from starting; running ones go on");
+    add_action(grammar, "release", "Let held tasks start");
+    add_action(grammar, "retry", "Run failed tasks again, and then what their failure cancelled");
+    add_action(grammar, "purge", "Delete ended jobs, or a task's stored output");
+    add_close(grammar);
+}
+
+}  // namespace htcgrid::cli
