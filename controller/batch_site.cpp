@@ -34,6 +34,13 @@ BatchSite::~BatchSite() {
     stop_.request_stop();
 }
 
+/// The site's own thread reads the orders. A site that was defined again with the same settings is checked
+/// again.
+void BatchSite::reconcile(store::Database& /*database*/, const SiteInfo& site,
+                          const SiteSnapshot& /*snapshot*/, std::span<const CapacityNeed> /*needs*/) {
+    if (!site.is_checked) wants_check_ = true;
+}
+
 void BatchSite::run() {
     while (!stop_.stop_requested()) {
         auto next = Clock::now() + longest_step;

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "controller/scheduler_client.hpp"
+#include "controller/site_manager.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/db/hint_waiter.hpp"
 #include "libhtcgrid/store/database.hpp"
@@ -27,18 +28,17 @@ struct BatchContext {
     std::function<std::vector<Address>(const SiteDefinition&)> dispatchers;
 };
 
-class BatchSite {
+class BatchSite final : public SiteManager {
 public:
     BatchSite(SiteDefinition site, BatchContext context, db::HintBus& hints);
     BatchSite(const BatchSite&) = delete;
     BatchSite& operator=(const BatchSite&) = delete;
-    ~BatchSite();
+    ~BatchSite() override;
 
-    [[nodiscard]] const SiteDefinition& definition() const { return site_; }
-    /// Repeats the check of the scheduler, for a site that was defined again with the same settings.
-    void check_again() { wants_check_ = true; }
-    /// From now on a draining partition is cancelled even while it has tasks.
-    void cancel_busy_partitions() { cancels_busy_partitions_ = true; }
+    [[nodiscard]] bool is_current(const SiteInfo& site) const override { return site.definition == site_; }
+    void reconcile(store::Database& database, const SiteInfo& site, const SiteSnapshot& snapshot,
+                   std::span<const CapacityNeed> needs) override;
+    void shut_down() override { cancels_busy_partitions_ = true; }
 
 private:
     /// After a change the scheduler is asked soon, and then ever less often.

@@ -84,7 +84,7 @@ void Controller::run(const std::stop_token& stop) {
                     ? shortest_pause
                     : std::min(2 * pause, is_idle_ ? longest_idle_pause : longest_pause);
     }
-    sites_.clear();
+    managers_.clear();
     evictor_.reset();
 }
 
@@ -94,7 +94,7 @@ bool Controller::renew_leadership() {
     if (leads != leads_) log::info("this controller {}", leads ? "leads" : "no longer leads");
     if (leads && options_.evicts_outsiders && !evictor_) evictor_.emplace(options_.batch.conninfo, hints_);
     if (!leads) {
-        sites_.clear();
+        managers_.clear();
         evictor_.reset();
         has_open_batch_site_ = false;
     }
@@ -129,9 +129,9 @@ void Controller::run_pass() {
     if (has_open_batch_site_) store::record_run_time_estimates(connection_, run_times_mark_);
     const PlannerInput input = read_planner_input();
     const SiteSnapshot& snapshot = input.snapshot;
-    sync_site_workers(snapshot);
+    update_managers(snapshot);
     if (is_shutting_down_) {
-        for (auto& [name, site] : sites_) site.cancel_busy_partitions();
+        for (const auto& [name, manager] : managers_) manager->shut_down();
         apply_plan(plan_to_stop(snapshot));
         has_shut_down_ = std::ranges::none_of(snapshot.partitions, is_batch);
         return;
@@ -139,7 +139,10 @@ void Controller::run_pass() {
     // A change to a gang makes the input out of date, so the hint triggers another pass.
     if (advance_gangs(input)) return database_.announce({.partitions = true});
     apply_plan(plan_partitions(input));
-    if (options_.local) options_.local->reconcile(database_, snapshot, input.needs);
+    for (const SiteInfo& site : snapshot.sites) {
+        if (const auto found = managers_.find(site.name); found != managers_.end())
+            found->second->reconcile(database_, site, snapshot, input.needs);
+    }
     do_housekeeping(snapshot);
     const auto is_settled = [](const PartitionInfo& partition) {
         return partition.site == local_site && partition.state == PartitionState::running &&
@@ -173,18 +176,20 @@ void Controller::apply_plan(const Plan& plan) {
     database_.announce({.partitions = true});
 }
 
-void Controller::sync_site_workers(const SiteSnapshot& snapshot) {
+std::shared_ptr<SiteManager> Controller::make_manager(const SiteInfo& site) {
+    if (site.definition) return std::make_shared<BatchSite>(*site.definition, options_.batch, hints_);
+    return site.name == local_site ? options_.local : nullptr;
+}
+
+void Controller::update_managers(const SiteSnapshot& snapshot) {
     for (const SiteInfo& site : snapshot.sites) {
-        if (!site.definition) continue;
         const bool is_needed =
             !site.is_removed || std::ranges::count(snapshot.partitions, site.name, &PartitionInfo::site) > 0;
-        const auto worker = sites_.find(site.name);
-        if (worker != sites_.end() && (!is_needed || worker->second.definition() != site.definition))
-            sites_.erase(worker);
-        if (!is_needed) continue;
-        BatchSite& batch_site =
-            sites_.try_emplace(site.name, *site.definition, options_.batch, hints_).first->second;
-        if (!site.is_checked) batch_site.check_again();
+        const auto found = managers_.find(site.name);
+        if (found != managers_.end() && (!is_needed || !found->second->is_current(site)))
+            managers_.erase(found);
+        if (!is_needed || managers_.contains(site.name)) continue;
+        if (auto manager = make_manager(site)) managers_[site.name] = std::move(manager);
     }
 }
 

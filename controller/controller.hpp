@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <optional>
 #include <thread>
 
@@ -23,7 +24,7 @@ public:
         Settings settings;
         std::string holder;
         /// The constructor stores the local site, and with it the sites of the settings, before it returns.
-        std::optional<LocalSite> local;
+        std::shared_ptr<LocalSite> local;
         bool evicts_outsiders = false;  ///< Whether the work of users outside htcgrid-users is ended.
     };
 
@@ -40,7 +41,9 @@ private:
     /// Returns whether it has changed any gang.
     [[nodiscard]] bool advance_gangs(const PlannerInput& input);
     void apply_plan(const Plan& plan);
-    void sync_site_workers(const SiteSnapshot& snapshot);
+    /// Returns null for a site whose launchers are started by hand.
+    [[nodiscard]] std::shared_ptr<SiteManager> make_manager(const SiteInfo& site);
+    void update_managers(const SiteSnapshot& snapshot);
     void do_housekeeping(const SiteSnapshot& snapshot);
 
     Options options_;
@@ -52,7 +55,7 @@ private:
     std::optional<Evictor> evictor_;
     bool leads_ = false;
     bool is_idle_ = false;
-    std::map<std::string, BatchSite> sites_;
+    std::map<std::string, std::shared_ptr<SiteManager>> managers_;
     std::map<PartitionId, Clock::time_point> surplus_since_;
     std::map<PartitionGroup, std::int64_t> turns_;
     std::int64_t turn_ = 0;

@@ -83,9 +83,9 @@ fs::path LocalSite::directory_of(PartitionId partition) const {
     return home_.partitions() / std::to_string(number(partition));
 }
 
-void LocalSite::reconcile(store::Database& database, const SiteSnapshot& snapshot,
+void LocalSite::reconcile(store::Database& database, const SiteInfo& site, const SiteSnapshot& snapshot,
                           std::span<const CapacityNeed> needs) {
-    LocalSiteState state{.site = *std::ranges::find(snapshot.sites, local_site, &SiteInfo::name)};
+    LocalSiteState state{.site = site};
     for (const PartitionInfo& partition : snapshot.partitions) {
         if (partition.site != local_site) continue;
         const fs::path directory = directory_of(partition.id);

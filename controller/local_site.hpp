@@ -3,18 +3,17 @@
 #include <map>
 #include <vector>
 
+#include "controller/site_manager.hpp"
 #include "libhtcgrid/base/home.hpp"
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/config/settings.hpp"
 #include "libhtcgrid/config/ticket.hpp"
-#include "libhtcgrid/model/site_snapshot.hpp"
-#include "libhtcgrid/store/database.hpp"
 
 namespace htcgrid::controller {
 
 /// The site that is this machine. A partition is one launcher, in a session of its own so that it outlives
 /// the server.
-class LocalSite {
+class LocalSite final : public SiteManager {
 public:
     /// `offered` has the cores and named resources that the user has chosen. `ticket` holds the dispatcher's
     /// address. It is also written to the tickets of launchers from before a restart, in case the dispatcher
@@ -23,8 +22,10 @@ public:
 
     [[nodiscard]] const SiteInfo& info() const { return info_; }
 
-    void reconcile(store::Database& database, const SiteSnapshot& snapshot,
-                   std::span<const CapacityNeed> needs);
+    [[nodiscard]] bool is_current(const SiteInfo& /*site*/) const override { return true; }
+    void reconcile(store::Database& database, const SiteInfo& site, const SiteSnapshot& snapshot,
+                   std::span<const CapacityNeed> needs) override;
+    void shut_down() override {}  // The server stops the launchers last, with stop_local_launchers.
 
 private:
     [[nodiscard]] fs::path directory_of(PartitionId partition) const;

@@ -1,5 +1,6 @@
 #include "server/service_setup.hpp"
 
+#include "gram_adapter/gram5/protocol.hpp"
 #include "gram_adapter/ws/protocol.hpp"
 #include "infoprovider/formats.hpp"
 #include "launcher/dispatcher/identity.hpp"
@@ -20,10 +21,10 @@ constexpr const char* identity_file = "dispatcher.pem";
 constexpr const char* sealing_file = "sealing-secret";
 constexpr const char* delegation_file = "delegation.pem";
 
+constexpr std::array grid_protocols{&ws::protocol, &gram5::protocol};
+
 seg::Message compose(const store::Notice& notice, const store::GridJob& job, const Progress& progress) {
-    auto [headers, body] = job.protocol == store::GridProtocol::gram5
-                               ? gram5::compose_callback(notice, job, progress)
-                               : ws::compose_notification(notice, job, progress);
+    auto [headers, body] = grid_protocol(job.protocol).compose(notice, job, progress);
     return {std::move(headers), std::move(body)};
 }
 
@@ -86,6 +87,10 @@ dispatcher::Service::Options dispatcher_options(const std::string& conninfo, con
             .sealing_secret = secrets.sealing_secret()};
 }
 
+const gram::Protocol& grid_protocol(store::GridProtocol id) {
+    return **std::ranges::find(grid_protocols, id, &gram::Protocol::id);
+}
+
 Gateway::Options https_options(const std::string& conninfo, const ApiContext& api,
                                const GridSecurity& security, const Secrets& secrets) {
     const gram::ProtocolContext grid_context{
@@ -100,7 +105,11 @@ Gateway::Options https_options(const std::string& conninfo, const ApiContext& ap
         }};
     const TlsEndpoint endpoint{{api.settings.grid.listen},
                                auth::load_credential(security.host_certificate(), security.host_key())};
-    return {conninfo, endpoint, api, security, grid_context, {ws::protocol}};
+    Gateway::Options options{conninfo, endpoint, api, security, grid_context};
+    for (const gram::Protocol* const protocol : grid_protocols) {
+        if (const auto& handler = protocol->https) options.protocols.push_back(*handler);
+    }
+    return options;
 }
 
 seg::NotifierOptions notifier_options(const std::string& conninfo, const GridSettings& settings,

@@ -4,7 +4,6 @@
 #include "launcher/dispatcher/service.hpp"
 #include "libhtcgrid/store/file_store.hpp"
 #include "seg/notifier.hpp"
-#include "server/endpoints/gatekeeper.hpp"
 #include "server/endpoints/gateway.hpp"
 
 namespace htcgrid::server {
@@ -34,7 +33,9 @@ void prepare_file_store(const std::string& conninfo, const fs::path& directory, 
                                                               const Settings& settings,
                                                               const Secrets& secrets);
 
-/// Returns the options of the HTTPS listener that serves WS-GRAM. The caller fills in the port.
+[[nodiscard]] const gram::Protocol& grid_protocol(store::GridProtocol id);
+
+/// Returns the options of the HTTPS listener that serves the grid protocols. The caller fills in the port.
 [[nodiscard]] Gateway::Options https_options(const std::string& conninfo, const ApiContext& api,
                                              const GridSecurity& security, const Secrets& secrets);
 

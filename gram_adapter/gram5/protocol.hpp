@@ -3,7 +3,7 @@
 
 #include "gram_adapter/gram5/dialogue.hpp"
 #include "gram_adapter/gram5/proxy_key_cache.hpp"
-#include "gram_adapter/protocol/context.hpp"
+#include "gram_adapter/protocol/protocol.hpp"
 
 namespace htcgrid::gram5 {
 
@@ -14,11 +14,9 @@ struct Context {
     std::unique_ptr<ProxyKeyCache> keys = std::make_unique<ProxyKeyCache>();
 };
 
-struct Client {
-    IpAddress address;
-    auth::Chain chain;
-    auth::Caller caller;
-};
+using gram::Client;
+
+extern const gram::Protocol protocol;
 
 /// Throws an Error for anything but success.
 [[nodiscard]] Reply answer(const Context& context, store::Database& database, const Client& client,

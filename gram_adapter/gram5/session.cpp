@@ -1,16 +1,49 @@
-#include "gram_adapter/gram5/session.hpp"
-
+// One connection: a dialogue within Globus's variant of TLS.
 #include <array>
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "gram_adapter/gram5/protocol.hpp"
+#include "gram_adapter/gram5/tokens.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid::gram5 {
 
-Session::Session(SSL_CTX* context) : tls_{SSL_new(context), SSL_free} {
+namespace {
+
+class Session final : public gram::Session {
+public:
+    /// The TLS context must send no session tickets, which Globus's clients take for a delegation.
+    Session(std::shared_ptr<const Context> context, SSL_CTX* tls);
+
+    bool receive(std::string_view bytes) override;
+    void answer(store::Database& database, const Client& client) override;
+    void refuse_request(const Error& error) override { send_reply(refusal(request_, error)); }
+
+    std::string take_output() override;
+    [[nodiscard]] bool is_secured() const override { return is_secured_; }
+    [[nodiscard]] bool is_over() const override { return dialogue_.is_over(); }
+    [[nodiscard]] auth::Chain peer_chain() const override { return auth::peer_chain(tls_.get()); }
+
+private:
+    /// Returns false if OpenSSL needs more input, and throws if it has failed.
+    [[nodiscard]] bool has_succeeded(int result) const;
+    void send_reply(const Reply& reply);
+    void send(std::string_view bytes);
+
+    std::shared_ptr<const Context> context_;
+    std::shared_ptr<SSL> tls_;
+    TokenFilter filter_;
+    Dialogue dialogue_;
+    Request request_;
+    std::int64_t received_ = 0;
+    bool is_secured_ = false;
+};
+
+Session::Session(std::shared_ptr<const Context> context, SSL_CTX* tls)
+    : context_{std::move(context)}, tls_{SSL_new(tls), SSL_free} {
     if (!tls_) fail(ErrorKind::internal, "OpenSSL could not start a connection");
     SSL_set_bio(tls_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     SSL_set_accept_state(tls_.get());
@@ -23,14 +56,14 @@ bool Session::has_succeeded(int result) const {
     refuse("TLS failed: {}", reason == nullptr ? "the client has closed it" : reason);
 }
 
-std::optional<Request> Session::receive(std::string_view bytes) {
+bool Session::receive(std::string_view bytes) {
     received_ += std::ssize(bytes);
     if (received_ > mebibyte) refuse("it has sent more than any GRAM5 request has");
     const std::string records = filter_.strip_lengths(bytes);
     ERR_clear_error();
     BIO_write(SSL_get_rbio(tls_.get()), records.data(), static_cast<int>(records.size()));
     if (!is_secured_) {
-        if (!has_succeeded(SSL_do_handshake(tls_.get()))) return std::nullopt;
+        if (!has_succeeded(SSL_do_handshake(tls_.get()))) return false;
         is_secured_ = true;
         // In TLS 1.3 the client sends the last handshake message, but Globus's client waits for one more.
         if (filter_.has_seen_length() && SSL_version(tls_.get()) >= TLS1_3_VERSION) send({"\0", 1});
@@ -40,12 +73,22 @@ std::optional<Request> Session::receive(std::string_view bytes) {
          !is_over() && has_succeeded(SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &size));) {
         std::optional<Request> request = dialogue_.receive({buffer.data(), size});
         send(dialogue_.take_output());
-        if (request) return request;
+        if (!request) continue;
+        request_ = std::move(*request);
+        return true;
     }
-    return std::nullopt;
+    return false;
 }
 
-void Session::answer(const Reply& reply) {
+void Session::answer(store::Database& database, const Client& client) {
+    try {
+        send_reply(gram5::answer(*context_, database, client, request_));
+    } catch (const gram::GramError& coded) {
+        refuse_request(coded);  // The server would keep only its kind, and not its code.
+    }
+}
+
+void Session::send_reply(const Reply& reply) {
     dialogue_.answer(reply);
     send(dialogue_.take_output());
 }
@@ -61,5 +104,15 @@ std::string Session::take_output() {
     BIO_read(out, bytes.data(), static_cast<int>(bytes.size()));
     return bytes;
 }
+
+gram::SessionFactory open_port(const gram::ProtocolContext& common, const gram::OwnPort& port) {
+    const auto context = std::make_shared<const Context>(Context{common, port.number, port.host_certificate});
+    return [context, tls = port.tls] { return std::make_unique<Session>(context, tls.get()); };
+}
+
+}  // namespace
+
+const gram::Protocol protocol{
+    .id = store::GridProtocol::gram5, .open_port = open_port, .compose = compose_callback};
 
 }  // namespace htcgrid::gram5

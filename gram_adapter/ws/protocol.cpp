@@ -74,10 +74,12 @@ HttpReply fault_reply(const Error& error) {
 
 }  // namespace
 
-const gram::HttpProtocol protocol{.path_prefix = "/wsrf/",
-                                  .body_limit = limits::xml_bytes,
-                                  .content_type = xml::content_type,
-                                  .answer = answer,
-                                  .refusal = fault_reply};
+const gram::Protocol protocol{.id = store::GridProtocol::ws_gram,
+                              .https = gram::HttpHandler{.path_prefix = "/wsrf/",
+                                                         .body_limit = limits::xml_bytes,
+                                                         .content_type = xml::content_type,
+                                                         .answer = answer,
+                                                         .refusal = fault_reply},
+                              .compose = compose_notification};
 
 }  // namespace htcgrid::ws

@@ -1,7 +1,7 @@
 // The WS-GRAM protocol of Globus Toolkit 4.0, with its delegation and index services.
 #pragma once
 
-#include "gram_adapter/protocol/http_protocol.hpp"
+#include "gram_adapter/protocol/protocol.hpp"
 
 namespace htcgrid::ws {
 
@@ -10,7 +10,7 @@ using gram::HttpRequest;
 using gram::Notification;
 using gram::ProtocolContext;
 
-extern const gram::HttpProtocol protocol;
+extern const gram::Protocol protocol;
 
 [[nodiscard]] Notification compose_notification(const store::Notice& notice, const store::GridJob& job,
                                                 const Progress& progress);

@@ -26,7 +26,7 @@ bool is_met(const api::WaitRequest& request, std::span<const JobStatus> jobs) {
     return is_wait_over(request.until, jobs);
 }
 
-Response as_response(const gram::HttpProtocol& protocol, gram::HttpReply reply) {
+Response as_response(const gram::HttpHandler& protocol, gram::HttpReply reply) {
     return {reply.status, std::move(reply.body), protocol.content_type};
 }
 
@@ -63,15 +63,15 @@ void Gateway::on_hint(const db::Hint& hint) {
     if (load_sampler_) load_sampler_->note_activity();
 }
 
-const gram::HttpProtocol* Gateway::protocol_of(const Request& request) const {
-    for (const gram::HttpProtocol& protocol : options_.protocols) {
+const gram::HttpHandler* Gateway::protocol_of(const Request& request) const {
+    for (const gram::HttpHandler& protocol : options_.protocols) {
         if (request.path().starts_with(protocol.path_prefix)) return &protocol;
     }
     return nullptr;
 }
 
 Response Gateway::refusal(const Request& request, const Error& error) const {
-    const gram::HttpProtocol* const protocol = protocol_of(request);
+    const gram::HttpHandler* const protocol = protocol_of(request);
     return protocol != nullptr ? as_response(*protocol, protocol->refusal(error)) : error_response(error);
 }
 
@@ -89,7 +89,7 @@ std::string Gateway::base_url(const Request& request) const {
 void Gateway::admit(Request request, const Admit& admit) {
     workers_.submit([this, request = std::move(request), admit](store::Database& database) {
         const RequestIdentity sender{authenticator_, anonymous_limit_, request, database.connection()};
-        const gram::HttpProtocol* const protocol = protocol_of(request);
+        const gram::HttpHandler* const protocol = protocol_of(request);
         const std::int64_t limit = protocol != nullptr ? protocol->body_limit : limits::request_bytes;
         if (const auto& auth_error = sender.auth_error()) {
             const std::string words =
@@ -124,7 +124,7 @@ void Gateway::serve(Request& request, RequestIdentity& sender, store::Database& 
         const std::string& owner = caller().account();
         return wait(owner, api::parse_request<api::WaitRequest>(std::move(request.body)), respond);
     }
-    const gram::HttpProtocol* const protocol = protocol_of(request);
+    const gram::HttpHandler* const protocol = protocol_of(request);
     if (protocol == nullptr) return respond(route(options_.api, database, caller, request));
     if (store::is_login(bearer_of(request).value_or("")))
         fail(ErrorKind::forbidden, "a login to the status page is not for the grid protocols");

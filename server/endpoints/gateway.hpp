@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "gram_adapter/protocol/http_protocol.hpp"
+#include "gram_adapter/protocol/protocol.hpp"
 #include "libhtcgrid/db/hint_bus.hpp"
 #include "libhtcgrid/json/messages.hpp"
 #include "server/api/request_identity.hpp"
@@ -23,7 +23,7 @@ public:
         ApiContext api;
         std::optional<GridSecurity> security{};
         gram::ProtocolContext grid_context{};
-        std::vector<gram::HttpProtocol> protocols{};
+        std::vector<gram::HttpHandler> protocols{};
         /// If it is set, the gateway also records the load history.
         std::optional<PagePort::Options> page{};
     };
@@ -39,7 +39,7 @@ private:
     void wait(const std::string& owner, api::WaitRequest request, const Respond& respond);
 
     /// It is null for a request of the JSON API.
-    [[nodiscard]] const gram::HttpProtocol* protocol_of(const Request& request) const;
+    [[nodiscard]] const gram::HttpHandler* protocol_of(const Request& request) const;
     /// Formats the error for the request's protocol.
     [[nodiscard]] Response refusal(const Request& request, const Error& error) const;
     [[nodiscard]] std::string base_url(const Request& request) const;

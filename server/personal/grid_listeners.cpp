@@ -54,8 +54,9 @@ void GridListeners::open(const GridConfig& config) {
             gateway_.emplace(options, hints_);
         });
     const std::uint16_t gram_port =
-        listen(home_, ListenerKind::gram, config.gram_port, default_gram_port,
-               [&](std::uint16_t port) { gatekeeper_.emplace(options, port, hints_); });
+        listen(home_, ListenerKind::gram, config.gram_port, default_gram_port, [&](std::uint16_t port) {
+            gatekeeper_.emplace(grid_protocol(store::GridProtocol::gram5), options, port, hints_);
+        });
     notifier_ = seg::start_notifier(notifier_options(conninfo_, settings, security, secrets), hints_);
     api::Exports exports{.https = "https://" + to_string(Address{settings.host_name, https_port}),
                          .gram5 = to_string(Address{settings.host_name, gram_port}) + "/jobmanager"};

@@ -5,8 +5,8 @@
 
 #include "libhtcgrid/config/log.hpp"
 #include "seg/notifier.hpp"
-#include "server/endpoints/gatekeeper.hpp"
 #include "server/endpoints/gateway.hpp"
+#include "server/endpoints/protocol_port.hpp"
 #include "server/personal/state_files.hpp"
 
 namespace htcgrid::server {
@@ -34,7 +34,7 @@ private:
     log::RateLimitedWarning warn_;
     std::shared_ptr<void> notifier_;
     std::optional<Gateway> gateway_;
-    std::optional<Gatekeeper> gatekeeper_;
+    std::optional<ProtocolPort> gatekeeper_;
 };
 
 }  // namespace htcgrid::server

@@ -134,8 +134,8 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     std::optional<int> signal;
     while (!signal) {
         const ResourceSet offered = read_offered(home);
-        const controller::LocalSite local{
-            home, settings, offered, {.dispatchers = {address}, .certificate = batch.certificate}};
+        const auto local = std::make_shared<controller::LocalSite>(
+            home, settings, offered, Ticket{.dispatchers = {address}, .certificate = batch.certificate});
         // The server's lock allows only one controller, so a successor need not wait for the lead.
         controller::Controller controller{{batch, settings, "personal", local}, hints};
         // This comes first, because `up` assumes that the grid listeners are open once the socket answers.

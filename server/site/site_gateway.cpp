@@ -99,7 +99,8 @@ void SiteGateway::open_grid_listeners(const GridSecurity& security) {
     std::get<TlsEndpoint>(options.endpoint).address.port = service_.https_port;
     https_.reset();
     gatekeeper_.reset();
-    if (service_.gram_port) gatekeeper_.emplace(options, *service_.gram_port, hints_);
+    if (service_.gram_port)
+        gatekeeper_.emplace(grid_protocol(store::GridProtocol::gram5), options, *service_.gram_port, hints_);
     https_.emplace(std::move(options), hints_);
     certificate_stamp_ = std::move(stamp);
     log::info("the grid endpoints are open at https://{}",

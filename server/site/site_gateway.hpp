@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/lock.hpp"
 #include "libhtcgrid/config/log.hpp"
 #include "libhtcgrid/store/leader_election.hpp"
+#include "server/endpoints/protocol_port.hpp"
 #include "server/service_setup.hpp"
 
 namespace htcgrid::server {
@@ -31,7 +32,7 @@ private:
     std::optional<RoleLock> socket_lock_;
     std::optional<Gateway> socket_;
     std::optional<Gateway> https_;
-    std::optional<Gatekeeper> gatekeeper_;
+    std::optional<ProtocolPort> gatekeeper_;
     std::string certificate_stamp_;
     std::shared_ptr<void> notifier_;
     std::jthread reaper_;

@@ -1,13 +1,11 @@
-#include "server/endpoints/gram5_listener.hpp"
+#include "server/endpoints/session_listener.hpp"
 
 #include <netinet/tcp.h>
 
 #include <boost/asio/write.hpp>
 
-#include "gram_adapter/gram5/session.hpp"
 #include "server/http/connection_limiter.hpp"
 #include "server/http/listener.hpp"
-#include "server/http/tls_context.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -15,26 +13,26 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The state that the connections share, and keep alive.
-struct Gram5ListenerState {
+struct SessionListenerState {
     net::EventLoop& loop;
-    Gram5Handler handle;
-    std::shared_ptr<SSL_CTX> tls;
+    SessionHandler handle;
+    gram::SessionFactory make_session;
     ConnectionLimiter limiter;
     log::RateLimitedWarning warn{};
 };
 
 /// The client and the server take turns, so there is never a read and a write at once.
-class Gram5Connection : public std::enable_shared_from_this<Gram5Connection> {
+class SessionConnection : public std::enable_shared_from_this<SessionConnection> {
 public:
-    Gram5Connection(std::shared_ptr<Gram5ListenerState> state, TcpSocket socket, const IpAddress& address)
+    SessionConnection(std::shared_ptr<SessionListenerState> state, TcpSocket socket, const IpAddress& address)
         : state_{std::move(state)},
           socket_{std::move(socket)},
           address_{address},
-          session_{state_->tls.get()},
+          session_{state_->make_session()},
           timeout_{state_->loop, [this] { close(); }} {}
-    Gram5Connection(const Gram5Connection&) = delete;
-    Gram5Connection& operator=(const Gram5Connection&) = delete;
-    ~Gram5Connection() { state_->limiter.remove(id_); }
+    SessionConnection(const SessionConnection&) = delete;
+    SessionConnection& operator=(const SessionConnection&) = delete;
+    ~SessionConnection() { state_->limiter.remove(id_); }
 
     void start() {
         id_ = state_->limiter.add(address_, [this] { close(); });
@@ -59,38 +57,35 @@ private:
     }
 
     void receive(std::string_view bytes) {
-        const bool was_secured = session_.is_secured();
+        const bool was_secured = session_->is_secured();
         try {
-            if (const auto request = session_.receive(bytes)) return dispatch(*request);
+            if (session_->receive(bytes)) return dispatch();
         } catch (const Error& error) {
             if (!was_secured) state_->warn(fmt::format("refused {}: {}", to_string(address_), error.what()));
             is_closing_ = true;
         }
-        if (!was_secured && session_.is_secured()) timeout_.set(request_timeout);
+        if (!was_secured && session_->is_secured()) timeout_.set(request_timeout);
         write();
     }
 
-    void dispatch(const gram5::Request& request) {
+    void dispatch() {
         timeout_.cancel();
         state_->limiter.set_waiting(id_, false);
         // The worker gives up its reference, so that the connection is never destroyed on its thread.
+        const auto held = std::make_shared<std::shared_ptr<SessionConnection>>(shared_from_this());
         state_->handle(
-            request, {.address = address_, .chain = session_.peer_chain()},
-            [held = std::make_shared<std::shared_ptr<Gram5Connection>>(shared_from_this()),
-             &loop = state_->loop](gram5::Reply reply) {
-                loop.post([self = std::move(*held), reply = std::move(reply)] { self->answer(reply); });
-            });
+            *session_, {.address = address_, .chain = session_->peer_chain()},
+            [held, &loop = state_->loop] { loop.post([self = std::move(*held)] { self->send_answer(); }); });
     }
 
-    void answer(const gram5::Reply& reply) {
+    void send_answer() {
         timeout_.set(request_timeout);
         state_->limiter.set_waiting(id_, true);
-        session_.answer(reply);
         write();
     }
 
     void write() {
-        output_ = session_.take_output();
+        output_ = session_->take_output();
         asio::async_write(socket_, asio::buffer(output_),
                           [self = shared_from_this()](const error_code& error, std::size_t) {
                               if (!error) self->after_write();
@@ -99,7 +94,7 @@ private:
 
     /// Closing on bytes that are unread would reset the connection, and the client might lose our reply.
     void after_write() {
-        is_closing_ = is_closing_ || session_.is_over();
+        is_closing_ = is_closing_ || session_->is_over();
         if (is_closing_) {
             error_code ignored;
             socket_.shutdown(asio::socket_base::shutdown_send, ignored);
@@ -108,10 +103,10 @@ private:
         read();
     }
 
-    std::shared_ptr<Gram5ListenerState> state_;
+    std::shared_ptr<SessionListenerState> state_;
     TcpSocket socket_;
     IpAddress address_;
-    gram5::Session session_;
+    std::unique_ptr<gram::Session> session_;
     ConnectionLimiter::Id id_ = 0;
     net::Timer timeout_;
     std::array<char, 8 * kibibyte> input_{};
@@ -121,13 +116,12 @@ private:
 
 }  // namespace
 
-std::shared_ptr<void> listen_for_gram5(net::EventLoop& loop, const TlsEndpoint& endpoint,
-                                       Gram5Handler handle) {
-    const auto state = std::make_shared<Gram5ListenerState>(
-        Gram5ListenerState{loop, std::move(handle), grid_tls_context(endpoint.credential),
-                           ConnectionLimiter{max_port_connections(8)}});
-    return listen_on_port(loop, endpoint.address, [state](TcpSocket socket, const IpAddress& from) {
-        std::make_shared<Gram5Connection>(state, std::move(socket), from)->start();
+std::shared_ptr<void> listen_for_sessions(net::EventLoop& loop, const Address& address,
+                                          gram::SessionFactory make_session, SessionHandler handle) {
+    const auto state = std::make_shared<SessionListenerState>(SessionListenerState{
+        loop, std::move(handle), std::move(make_session), ConnectionLimiter{max_port_connections(8)}});
+    return listen_on_port(loop, address, [state](TcpSocket socket, const IpAddress& from) {
+        std::make_shared<SessionConnection>(state, std::move(socket), from)->start();
     });
 }
 
