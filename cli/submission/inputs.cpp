@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::cli {

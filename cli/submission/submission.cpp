@@ -17,6 +17,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/own_account.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/model/task_spec.hpp"

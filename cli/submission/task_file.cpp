@@ -10,6 +10,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/validate.hpp"
 

@@ -17,8 +17,8 @@
 #include "launcher/shepherd/wrapper.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
-#include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::node {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "launcher/shepherd/layout.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::node {

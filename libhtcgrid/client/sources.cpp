@@ -14,6 +14,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/shell_words.hpp"
 #include "libhtcgrid/model/validate.hpp"

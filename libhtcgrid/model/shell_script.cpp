@@ -7,8 +7,8 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/shell_words.hpp"
-#include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid {
 namespace {

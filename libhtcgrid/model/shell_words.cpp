@@ -6,7 +6,7 @@
 
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
-#include "libhtcgrid/model/validate.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 
 namespace htcgrid {
 namespace {

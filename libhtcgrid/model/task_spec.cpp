@@ -7,6 +7,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/model/validate.hpp"

@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/work_digest.hpp"
 #include "workflow/batch/slurm_names.hpp"
 #include "workflow/batch/variables.hpp"

@@ -9,9 +9,9 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
-#include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::workflow {
 namespace {
