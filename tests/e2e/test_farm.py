@@ -203,6 +203,19 @@ def test_a_shard_that_is_retried_after_the_farm_reaches_the_output(grid):
     assert grid.read("out") == numbers(5) and [path.name for path in grid.work.glob("out*")] == ["out"]
 
 
+def test_wait_says_that_a_retried_shard_cannot_reach_an_output_that_was_moved(grid):
+    grid.write({"in": numbers(3), "bad2": ""})
+    grid.cli(*farm("--records", 1, "--retries", 0, "--shell", PICKY), status=1)
+    (grid.work / "bad2").unlink()
+    grid.call("sh", "-c", "mkdir away && mv out* away")
+    assert b"Run 'htcgrid wait 1' to put the results into" in grid.cli("retry", 1).stderr
+    assert "the result of task 1.2 is in no output" in grid.refusal("wait", 1)
+    grid.call("sh", "-c", "mv away/* .")
+    grid.cli("wait", 1)
+    assert grid.read("out") == numbers(3)
+    grid.cli("wait", 1)
+
+
 def test_a_retry_that_ran_an_edited_script_never_reaches_the_output(grid):
     grid.write({"in": numbers(3), "bad2": "", "picky": PICKY})
     command = farm("--records", 1, "--", "sh", "picky")

@@ -209,6 +209,22 @@ def test_a_count_that_looks_like_a_header_at_first_stops_the_farm(grid):
     )
 
 
+@pytest.mark.parametrize("first", ["echo nothing", "printf short"])
+@pytest.mark.parametrize("header", ["n", "renamed"])
+def test_a_header_that_the_first_result_lacks_is_not_repeated_in_silence(grid, first, header):
+    grid.write({"in": "n\n1\n2\n3\n4\n"})
+    script = f"if grep -qx 1 {{}}; then {first}; else echo {header}; tail -n +2 {{}}; fi"
+    command = farm("--header", 1, "--records", 1, "--shell", script)
+    assert f"some results begin with '{header}' and others do not" in grid.refusal(*command)
+    grid.cli(*command, "--output-header", 0)
+    assert grid.read("out").endswith("".join(f"{header}\n{row}\n" for row in (2, 3, 4)))
+
+
+def test_a_result_that_is_shorter_than_its_given_header_stops_the_farm(grid):
+    grid.write({"in": numbers(3)})
+    assert "fewer whole lines" in grid.refusal(*farm("--output-header", 2, "--records", 1, "--", "cat"))
+
+
 def test_a_header_of_a_given_length_may_differ_in_each_result(grid):
     grid.write({"in": numbers(3)})
     grid.cli(*farm("--output-header", 1, "--records", 1, "--shell", "echo task $HTCGRID_TASK_INDEX; cat"))

@@ -34,8 +34,7 @@ Farm::Farm(api::Gateway& gateway, FarmOptions options, FarmObserver observer)
     wire::FarmState::Header& header = *state_.mutable_header();
     const int lines = options_.output_header_lines.value_or(options_.cutting.header_lines);
     // The user may settle a doubt about the header, as long as nothing has been left out or repeated.
-    const bool is_undecided = header.use() == wire::FarmState::Header::UNDECIDED && header.lines() > 0;
-    const bool settles_doubt = is_undecided && lines == 0;
+    const bool settles_doubt = header.use() != wire::FarmState::Header::REPEATED && lines == 0;
     if (header.lines() != lines && state_.mark().output_bytes() > 0 && !settles_doubt)
         refuse_change(files_, "--output-header has changed");
     header.set_lines(lines);

@@ -1,5 +1,6 @@
 #include "workflow/farm/gaps.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "libhtcgrid/base/fail.hpp"
@@ -80,6 +81,22 @@ std::unique_ptr<FarmFiles> open_unless_locked(const fs::path& output) {
     }
 }
 
+/// The gateway deletes a result once it is in the output, so any that it still has is missing there.
+void check_nothing_is_unmerged(api::Gateway& gateway, const JobStatus& job, const fs::path& output) {
+    if (job.state != TaskState::done) return;
+    for (std::optional<TaskIndex> next = 0; next;) {
+        const OutputPage page = gateway.output(job.id, {.from = *next}, api::LongStreams::none);
+        for (const TaskOutput& task : page.tasks) {
+            if (task.out.empty() && std::ranges::none_of(task.overflow, &Overflow::is_stored)) continue;
+            fail(ErrorKind::conflict,
+                 "the result of task {} is in no output, since this farm's {} is gone. Move that and the "
+                 "output back, and wait again",
+                 to_string(Target{job.id, task.index}), quote(output.native() + ".farm"));
+        }
+        next = page.next;
+    }
+}
+
 }  // namespace
 
 FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ResultSinks& sinks,
@@ -113,9 +130,14 @@ FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ResultSinks&
 
 std::string deliver_retried_shards(api::Gateway& gateway, const JobStatus& job, const ByteSink& on_stderr) {
     const std::optional<fs::path> output = output_of_farm_job(gateway, job);
-    if (!output || !fs::exists(output->native() + ".farm")) return "";
-    const std::unique_ptr<FarmFiles> files = open_unless_locked(*output);
-    if (!files || !files->state().has_ended() || !is_job_of_farm(job, files->state().id())) return "";
+    if (!output) return "";
+    const bool has_state = fs::exists(output->native() + ".farm");
+    const std::unique_ptr<FarmFiles> files = has_state ? open_unless_locked(*output) : nullptr;
+    if (!has_state || (files && !is_job_of_farm(job, files->state().id()))) {
+        check_nothing_is_unmerged(gateway, job, *output);
+        return "";
+    }
+    if (!files || !files->state().has_ended()) return "";
     wire::FarmState& state = files->state();
     const std::string name = quote(output->native());
     forget_missing_jobs(state, find_farm_jobs(gateway, state.id(), JobId{state.oldest_job()}));

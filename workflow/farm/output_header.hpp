@@ -16,7 +16,8 @@ namespace htcgrid::workflow {
 using HeaderTrial = std::function<std::optional<std::string>()>;
 
 /// Takes the beginning of each result in turn, and returns how many of its bytes repeat the header. It calls
-/// `trial` at most once for a farm, and throws if it cannot tell a header from data.
+/// `trial` at most once for a farm, and throws if it cannot tell a header from data, or if the first result
+/// lacks a header that others have.
 [[nodiscard]] std::size_t repeated_header_size(wire::FarmState::Header& header, std::string_view beginning,
                                                const HeaderTrial& trial);
 
