@@ -31,11 +31,17 @@ void Peer::apply_report(const wire::Report& report, Clock::time_point now) {
     last_heard_ = now;
     prefetch_ = std::clamp(report.prefetch(), 0, limits::slots);
     if (report.leaving() || report.goodbye()) stop_assigning();
-    for (const auto* const endings : {&report.results(), &report.ended()}) {
-        for (const wire::Result& result : *endings) {
-            if (const auto group_number = release(result.attempt()))
-                detector_.add_result(result, *group_number, now);
-        }
+    const auto free_slot = [&](const wire::Result& result) {
+        const auto group_number = release(result.attempt());
+        if (group_number) detector_.add_result(result, *group_number, now);
+        return group_number.has_value();
+    };
+    for (const wire::Result& result : report.results()) {
+        free_slot(result);
+        awaited_results_.erase(key_of(result.attempt()));
+    }
+    for (const wire::Result& ending : report.ended()) {
+        if (free_slot(ending)) awaited_results_.insert(key_of(ending.attempt()));
     }
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
     for (const wire::Start& start : report.starts()) note_devices(start);

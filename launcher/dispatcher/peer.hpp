@@ -18,7 +18,7 @@ public:
     [[nodiscard]] bool takes_tasks(Clock::time_point now) const {
         return takes_tasks_ && !is_paused_ && !detector_.is_suspended(now);
     }
-    [[nodiscard]] bool is_idle() const { return held_.empty(); }
+    [[nodiscard]] bool is_idle() const { return held_.empty() && awaited_results_.empty(); }
     [[nodiscard]] bool is_paused() const { return is_paused_; }
     [[nodiscard]] bool has_room() const { return used_.cores < offer_.node.cores || prefetch_ > 0; }
     [[nodiscard]] BadNodeDetector& bad_node_detector() { return detector_; }
@@ -54,6 +54,8 @@ private:
     Clock::time_point admitted_;
     Clock::time_point last_heard_;
     std::map<AttemptKey, HeldTask> held_;
+    /// The attempts whose slots are free, and whose results have yet to come. They can still be cancelled.
+    std::set<AttemptKey> awaited_results_;
     std::map<std::string, int> cores_by_owner_;
     ResourceSet used_;
     DeviceUse devices_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "launcher/dispatcher/peer.hpp"
 #include "tests/support.hpp"
 
 using namespace htcgrid;
@@ -201,6 +202,21 @@ BOOST_AUTO_TEST_CASE(fractions_of_a_gpu_fit_device_by_device) {
     launcher.offer.node.named = Amounts{"gpus=2"};
     BOOST_TEST(order({job(1, {.gpus = 0.6})}, {launcher}) == "aa");
     BOOST_TEST(order({job(1, {.gpus = 0.6}), job(2, {.gpus = 0.4})}, {launcher}) == "abab");
+}
+
+// An idle launcher is sent no cancels, and a result may wait long for room in the store.
+BOOST_AUTO_TEST_CASE(a_launcher_with_a_free_slot_is_not_idle_until_its_result_has_come) {
+    const AttemptKey attempt{JobId{1}, 1, 1};
+    Peer peer{{.offer = node_of(1).offer}, {}};
+    peer.assign(attempt, 0, "ann", {});
+    wire::Report ending;
+    set_id(*ending.add_ended()->mutable_attempt(), attempt);
+    peer.apply_report(ending, {});
+    BOOST_TEST((peer.has_room() && !peer.is_idle()));
+    wire::Report result;
+    set_id(*result.add_results()->mutable_attempt(), attempt);
+    peer.apply_report(result, {});
+    BOOST_TEST(peer.is_idle());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
