@@ -1,6 +1,5 @@
 #include "launcher/shepherd/private_directory.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <ranges>
@@ -38,15 +37,8 @@ void prepare_private_directory(ReusableDirectory& directory, TaskProcess& proces
                                .cpus = std::to_string(order.cores()),
                                .job = std::to_string(order.attempt().job()),
                                .host = host_name()};
-    for (const auto& [name, text] : spec.private_files) {
-        // Emptying an existing file first would make some file systems write it to disk at once.
-        const Fd file = open_file(path / name, O_WRONLY | O_CREAT);
-        const std::string filled = fill_in_private_values(text, values);
-        write_all(file.get(), filled, path / name);
-        if (::lseek(file.get(), 0, SEEK_END) > std::ssize(filled) &&
-            ::ftruncate(file.get(), std::ssize(filled)) != 0)
-            fail_on_file("write", path / name);
-    }
+    for (const auto& [name, text] : spec.private_files)
+        directory.write_file(name, fill_in_private_values(text, values));
     directory.offer_for_reuse();
     std::erase_if(process.environment, [&](const std::string& entry) {
         const std::string name = entry.substr(0, entry.find('='));

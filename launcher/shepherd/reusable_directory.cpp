@@ -1,26 +1,29 @@
 #include "launcher/shepherd/reusable_directory.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
-#include <fmt/core.h>
+#include "libhtcgrid/base/files.hpp"
 
 namespace htcgrid::node {
-namespace {
-
-std::string stamp_of(const fs::path& path) {
+ReusableDirectory::Stamp ReusableDirectory::stamp_of(const std::string& name) {
     struct stat status{};
-    if (::lstat(path.c_str(), &status) != 0) return "";
+    if (::lstat((sandbox().root().native() + name).c_str(), &status) != 0) return {};
     // Renaming a directory alters its time of change.
     const timespec changed = S_ISDIR(status.st_mode) ? timespec{} : status.st_ctim;
-    return fmt::format("{} {} {} {} {}.{} {}.{}", status.st_ino, status.st_mode, status.st_nlink,
-                       status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, changed.tv_sec,
-                       changed.tv_nsec);
+    return {static_cast<std::int64_t>(status.st_ino),
+            status.st_mode,
+            static_cast<std::int64_t>(status.st_nlink),
+            status.st_size,
+            status.st_mtim.tv_sec,
+            status.st_mtim.tv_nsec,
+            changed.tv_sec,
+            changed.tv_nsec};
 }
-
-}  // namespace
 
 bool ReusableDirectory::prepare(const fs::path& path, std::string content) {
     is_offered_ = false;
@@ -31,32 +34,48 @@ bool ReusableDirectory::prepare(const fs::path& path, std::string content) {
     return false;
 }
 
-void ReusableDirectory::offer_for_reuse() {
-    const fs::path& root = sandbox().root();
-    if (entries_.empty()) {
-        entries_.push_back({});
-        for (const fs::directory_entry& entry : fs::recursive_directory_iterator{root})
-            entries_.push_back({entry.path().lexically_relative(root)});
-        // They are backdated, so that a change within the same tick of the clock still shows.
-        for (const Entry& entry : entries_)
-            fs::last_write_time(root / entry.name,
-                                fs::file_time_type::clock::now() - std::chrono::seconds{2});
+void ReusableDirectory::write_file(const std::string& name, std::string text) {
+    if (const auto first = first_texts_.find(name); first != first_texts_.end() && first->second == text)
+        return;
+    const fs::path path = sandbox().root() / name;
+    // Emptying an existing file first would make some file systems write it to disk at once.
+    const Fd file = open_file(path, O_WRONLY | O_CREAT);
+    write_all(file.get(), text, path);
+    if (::lseek(file.get(), 0, SEEK_END) > std::ssize(text) && ::ftruncate(file.get(), std::ssize(text)) != 0)
+        fail_on_file("write", path);
+    if (stamps_.empty()) {
+        first_texts_[name] = std::move(text);
+        return;
     }
-    for (Entry& entry : entries_) entry.stamp = stamp_of(root / entry.name);
+    // The file is no longer backdated, so a task's change to it might not show, and it is written each time.
+    first_texts_.erase(name);
+    stamps_["/" + name] = stamp_of("/" + name);
+}
+
+void ReusableDirectory::offer_for_reuse() {
     is_offered_ = true;
+    if (!stamps_.empty()) return;
+    const fs::path& root = sandbox().root();
+    std::vector<fs::path> paths{fs::recursive_directory_iterator{root}, fs::recursive_directory_iterator{}};
+    paths.push_back(root);
+    for (const fs::path& path : paths) {
+        // It is backdated, so that a change within the same tick of the clock still shows.
+        fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::seconds{2});
+        const std::string name = path.native().substr(root.native().size());
+        stamps_[name] = stamp_of(name);
+    }
 }
 
 void ReusableDirectory::finish_task() {
-    const auto is_untouched = [&](const Entry& entry) {
-        return stamp_of(sandbox().root() / entry.name) == entry.stamp;
-    };
-    if (exists() && (!std::exchange(is_offered_, false) || !std::ranges::all_of(entries_, is_untouched)))
+    const auto is_untouched = [&](const auto& entry) { return stamp_of(entry.first) == entry.second; };
+    if (exists() && (!std::exchange(is_offered_, false) || !std::ranges::all_of(stamps_, is_untouched)))
         remove();
 }
 
 void ReusableDirectory::remove() {
     sandbox_.reset();
-    entries_.clear();
+    stamps_.clear();
+    first_texts_.clear();
     is_offered_ = false;
 }
 

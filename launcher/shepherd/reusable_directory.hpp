@@ -2,9 +2,10 @@
 // untouched serves the next task too, under a new name, if that comes at once.
 #pragma once
 
+#include <array>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "libhtcgrid/base/sandbox.hpp"
 
@@ -17,6 +18,8 @@ public:
     bool prepare(const fs::path& path, std::string content);
     [[nodiscard]] Sandbox& sandbox() { return sandbox_.value(); }  // NOLINT(*-unchecked-optional-access)
 
+    /// Gives a file at the top of the directory this text, which may differ from the last task's.
+    void write_file(const std::string& name, std::string text);
     /// Call this once the directory has been filled, unless the task is expected to change it.
     void offer_for_reuse();
     /// Removes the directory, unless it has been offered for this task, which has not touched it.
@@ -25,14 +28,15 @@ public:
     [[nodiscard]] bool exists() const { return sandbox_.has_value(); }
 
 private:
-    struct Entry {
-        fs::path name;
-        std::string stamp;
-    };
+    /// These are the fields of stat(2) that show a change.
+    using Stamp = std::array<std::int64_t, 8>;
+    [[nodiscard]] Stamp stamp_of(const std::string& name);
 
     std::optional<Sandbox> sandbox_;
     std::string content_;
-    std::vector<Entry> entries_;
+    std::map<std::string, Stamp> stamps_;  ///< Its keys are what follows the root in each path.
+    /// The text of each file that `write_file` has written only once.
+    std::map<std::string, std::string> first_texts_;
     bool is_offered_ = false;
 };
 

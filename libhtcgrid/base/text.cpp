@@ -39,6 +39,8 @@ std::string escaped(char byte) {
 }  // namespace
 
 bool is_utf8(std::string_view bytes) {
+    const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+    bytes.remove_prefix(std::ranges::find_if_not(bytes, is_ascii) - bytes.begin());
     while (!bytes.empty()) {
         const Character character = first_character(bytes);
         if (!character.code) return false;

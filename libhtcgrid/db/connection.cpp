@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <numeric>
 #include <utility>
 
 #include <libpq-fe.h>
@@ -36,6 +37,10 @@ constexpr const char* safety_settings = R"(
 
 /// A statement that takes longer than this is logged, since its service does nothing else meanwhile.
 constexpr Duration long_statement_time = std::chrono::seconds{15};
+
+/// Small statements are sent together, since each message costs PostgreSQL a wake-up and a reply. Large ones
+/// go at once, so that it works on them while we prepare the next.
+constexpr std::size_t most_unsent_bytes = 2048;
 
 /// A server that has vanished is given up within 20 seconds, and of several hosts the primary is chosen.
 /// `conninfo` comes last, and so overrides these.
@@ -167,6 +172,8 @@ void Connection::drop_if_unresponsive() noexcept {
 void Connection::drop() noexcept {
     connection_.reset();
     pending_.clear();
+    unsent_bytes_.reset();
+    pending_syncs_ = 0;
 }
 
 void Connection::drop_and_fail() {
@@ -274,31 +281,45 @@ void Connection::post(const sql::Query& query, std::span<const Parameter> parame
         formats.push_back(is_binary ? 1 : 0);
     }
     constexpr int binary_results = 1;
-    // PostgreSQL counts a stall only from a sync point, so each statement has its own.
     if (PQenterPipelineMode(connection) == 0 ||
         PQsendQueryPrepared(connection, query.name, static_cast<int>(values.size()), values.data(),
-                            lengths.data(), formats.data(), binary_results) == 0 ||
-        PQpipelineSync(connection) == 0)
+                            lengths.data(), formats.data(), binary_results) == 0)
         drop_and_fail();
     pending_.emplace_back();
+    unsent_bytes_ = std::accumulate(lengths.begin(), lengths.end(), unsent_bytes_.value_or(0));
+    if (unsent_bytes_ > most_unsent_bytes) send_posted();
+}
+
+void Connection::send_posted() {
+    if (!std::exchange(unsent_bytes_, std::nullopt)) return;
+    // PostgreSQL counts a stall only from a sync point, so whatever is sent ends with one.
+    if (PQpipelineSync(connection_.get()) == 0) drop_and_fail();
+    ++pending_syncs_;
     flush();
 }
 
 Rows Connection::collect() {
+    send_posted();
     Rows last{nullptr};
     std::exception_ptr failure;
-    while (!pending_.empty()) {
+    while (pending_syncs_ > 0) {
         PGresult* const result = next_result();
         if (result == nullptr && PQstatus(connection_.get()) == CONNECTION_OK) continue;
         if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             PQclear(result);
-            pending_.pop_front();
-            if (pending_.empty()) PQexitPipelineMode(connection_.get());
+            if (--pending_syncs_ == 0) PQexitPipelineMode(connection_.get());
+            continue;
+        }
+        // A server that is ending sends an error that answers no statement.
+        const RowsReader reader = pending_.empty() ? nullptr : std::move(pending_.front());
+        if (!pending_.empty()) pending_.pop_front();
+        if (PQresultStatus(result) == PGRES_PIPELINE_ABORTED) {
+            PQclear(result);  // An earlier statement has failed, so this one was skipped.
             continue;
         }
         try {
             last = checked(result);
-            if (pending_.front()) pending_.front()(last);
+            if (reader) reader(last);
         } catch (const Error&) {
             if (!failure) failure = std::current_exception();
         }

@@ -162,6 +162,7 @@ private:
     /// Waits for a script or a preparation. `was_sent` is what libpq returned for it.
     Rows finish(int was_sent);
     void post(const sql::Query& query, std::span<const Parameter> parameters);
+    void send_posted();
     /// Waits for all that has been posted, and returns the rows of the last.
     Rows collect();
     Rows checked(pg_result* result);
@@ -182,7 +183,9 @@ private:
     std::optional<Duration> time_limit_;
     bool is_brief_ = false;
     std::chrono::steady_clock::time_point last_received_;
-    std::deque<RowsReader> pending_;  ///< The statements that await an answer. Most have no reader.
+    std::deque<RowsReader> pending_;           ///< The statements that await an answer. Most have no reader.
+    std::optional<std::size_t> unsent_bytes_;  ///< It is absent if all statements have been sent.
+    int pending_syncs_ = 0;
     bool is_in_transaction_ = false;
     std::int64_t session_ = 0;
 };

@@ -13,15 +13,16 @@ std::string fill_in_private_values(std::string_view text, const PrivateValues& v
                                              {"%(job)", values.job},
                                              {"%(host)", values.host}}};
     std::string filled;
-    while (!text.empty()) {
+    for (std::size_t at = 0; (at = text.find('%')) != std::string_view::npos;) {
+        filled += text.substr(0, at);
+        text.remove_prefix(at);
         const auto* const found = std::ranges::find_if(
             placeholders, [&](const Entry& entry) { return text.starts_with(entry.first); });
-        const auto [replaced, value] =
-            found == placeholders.end() ? Entry{text.substr(0, 1), text.substr(0, 1)} : *found;
+        const auto [replaced, value] = found == placeholders.end() ? Entry{"%", "%"} : *found;
         filled += value;
         text.remove_prefix(replaced.size());
     }
-    return filled;
+    return filled.append(text);
 }
 
 }  // namespace htcgrid

@@ -36,7 +36,7 @@ select task_index, submitted_job from child_job where job_id = $1 and submitted_
 
 -- name: inherit_last_child_jobs
 insert into child_job (job_id, task_index, submitted_job, is_consumed)
-select $1, *, true from unnest($2::integer[], $3::bigint[]);
+select $1, unnest($2::integer[]), unnest($3::bigint[]), true;
 
 -- name: start_child_job
 update child_job set due_at = null, is_consumed = false, submitted_job = $3 where job_id = $1 and task_index = $2;
@@ -66,7 +66,8 @@ where job_id = $1
 
 -- name: read_child_job_results
 select position, result, coalesce(submitted_job, 0), coalesce(problem, '')
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
+             generate_subscripts($1, 1) as position) as wanted,
      lateral (select * from child_job where job_id = job and task_index = index offset 0) as found
 where not is_consumed and result is not null;
 

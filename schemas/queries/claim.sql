@@ -41,7 +41,8 @@ from unnest($1::bigint[]) with ordinality as wanted (queue, position),
 
 -- name: read_throttle_room
 select position, limits.number, max_running - used
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, group_number, position),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as group_number,
+             generate_subscripts($1, 1) as position) as wanted,
      lateral (select throttle from task_group where job_id = job and number = group_number offset 0) as found,
      lateral (select * from throttle where job_id = job and number = found.throttle offset 0) as limits;
 
@@ -56,14 +57,16 @@ insert into claim (launcher_id, job_id, task_index, attempt, failures, losses, i
                    group_number, queue_id, uses_pools, token)
 select launcher, job, index, attempt, coalesce(failures, 0), coalesce(losses, 0), coalesce(interruptions, 0),
        coalesce(retries, 0), coalesce(group_number, 0), queue, coalesce(uses_pools, false), $12::bigint
-from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
-            $7::integer[], $8::integer[], $9::integer[], $10::bigint[], $11::boolean[])
-     as new (launcher, job, index, attempt, failures, losses, interruptions, retries, group_number, queue,
-             uses_pools);
+from (select unnest($1::bigint[]) as launcher, unnest($2::bigint[]) as job, unnest($3::integer[]) as index,
+             unnest($4::integer[]) as attempt, unnest($5::integer[]) as failures,
+             unnest($6::integer[]) as losses, unnest($7::integer[]) as interruptions,
+             unnest($8::integer[]) as retries, unnest($9::integer[]) as group_number,
+             unnest($10::bigint[]) as queue, unnest($11::boolean[]) as uses_pools) as new;
 
 -- name: read_claimed_details
 select position, coalesce(name, ''), coalesce(spec, ''), is_sealed
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
+             generate_subscripts($1, 1) as position) as wanted,
      lateral (select * from task_detail where job_id = job and task_index = index offset 0) as found;
 
 -- name: read_job_specs
@@ -71,6 +74,7 @@ select job_id, options, secrets from job_spec where job_id = any ($1::bigint[]);
 
 -- name: read_claimed_additions
 select position, options, secrets
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
+             generate_subscripts($1, 1) as position) as wanted,
      lateral (select * from addition where job_id = job and last_index >= index order by last_index limit 1) as found
 where first_index <= index;

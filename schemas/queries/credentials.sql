@@ -22,12 +22,13 @@ update credential set ends_at = now() where id = any (array(
 
 -- name: attach_credentials
 with marked as (update job set has_credentials = true where id = $1)
-insert into job_credential select $1, * from unnest($2::integer[], $3::integer[], $4::bigint[])
+insert into job_credential select $1, unnest($2::integer[]), unnest($3::integer[]), unnest($4::bigint[])
 on conflict (job_id, last_index) do update set credential_id = excluded.credential_id;
 
 -- name: read_claimed_credentials
 select position, (select sealed_proxy from credential where id = credential_id)
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
+             generate_subscripts($1, 1) as position) as wanted,
      lateral (select * from job_credential where job_id = job and last_index >= index
               order by last_index limit 1) as found
 where first_index <= index;

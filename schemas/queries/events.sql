@@ -37,7 +37,8 @@ order by event.seq;
 
 -- name: read_exit_codes
 select position, exit_code
-from unnest($1::bigint[], $2::integer[], $3::integer[]) with ordinality as wanted (job, index, try, position),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index, unnest($3::integer[]) as try,
+             generate_subscripts($1, 1) as position) as wanted,
      lateral (select exit_code from attempt where job_id = job and task_index = index and number = try
               offset 0) as found;
 

@@ -19,16 +19,17 @@ select wanted from unnest($1::bigint[]) as wanted where not exists (select from 
 -- name: find_claimed_attempts
 -- Returns the positions of the attempts that the launcher $1 has.
 select position
-from unnest($2::bigint[], $3::integer[], $4::integer[], $5::bigint[]) with ordinality
-         as uploaded (job, index, number, token, position),
+from (select unnest($2::bigint[]) as job, unnest($3::integer[]) as index, unnest($4::integer[]) as number,
+             unnest($5::bigint[]) as token, generate_subscripts($2, 1) as position) as uploaded,
      claim_of($1, job, index, number, token);
 
 -- name: add_uploaded_chunks
 insert into output_chunk
 select job, index, number, output_number, byte_offset, data, nullif(path, ''), case when path <> '' then size end
-from unnest($2::bigint[], $3::integer[], $4::integer[], $5::bigint[], $6::integer[], $7::bigint[], $8::bytea[],
-            $9::text[], $10::integer[])
-         as uploaded (job, index, number, token, output_number, byte_offset, data, path, size),
+from (select unnest($2::bigint[]) as job, unnest($3::integer[]) as index, unnest($4::integer[]) as number,
+             unnest($5::bigint[]) as token, unnest($6::integer[]) as output_number,
+             unnest($7::bigint[]) as byte_offset, unnest($8::bytea[]) as data, unnest($9::text[]) as path,
+             unnest($10::integer[]) as size) as uploaded,
      claim_of($1, job, index, number, token)
 on conflict do nothing
 returning job_id;

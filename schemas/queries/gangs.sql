@@ -5,8 +5,9 @@ with added as (insert into gang (timeout_us, tries, begin_at) values ($1, $2, fr
      flagged as (update job set has_details = true where id = any ($5::bigint[]))
 insert into gang_member
 select queue, added.id, job, task, name, processes, nullif(reservation, '')
-from added, unnest($4::bigint[], $5::bigint[], $6::integer[], $7::text[], $8::integer[], $9::text[])
-            as member (queue, job, task, name, processes, reservation);
+from added, (select unnest($4::bigint[]) as queue, unnest($5::bigint[]) as job, unnest($6::integer[]) as task,
+                    unnest($7::text[]) as name, unnest($8::integer[]) as processes,
+                    unnest($9::text[]) as reservation) as member;
 
 -- name: list_live_gangs
 select id from gang where state <> 'ended' order by id;

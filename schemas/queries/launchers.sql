@@ -37,7 +37,7 @@ from launcher where id = any ($1::bigint[]) and ended_at is null and not is_sile
 -- name: renew_leases
 with renewed as (
     update launcher set expires_at = now() + lease.left_us * interval '1 microsecond'
-    from unnest($1::bigint[], $2::bigint[]) as lease (id, left_us),
+    from (select unnest($1::bigint[]) as id, unnest($2::bigint[]) as left_us) as lease,
          lateral (select ctid from launcher where id = lease.id offset 0) as found
     where launcher.ctid = found.ctid)
 select now();

@@ -18,7 +18,7 @@ from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
 with announced as (
-    insert into event (job_id, state) select * from unnest($16::bigint[], $17::task_state[]))
+    insert into event (job_id, state) select unnest($16::bigint[]), unnest($17::task_state[]))
 update job set
     held = new.held, waiting = new.waiting, ready = new.ready, running = new.running, done = new.done,
     failed = new.failed, cancelled = new.cancelled, claimed = new.claimed,
@@ -29,22 +29,25 @@ update job set
     turn = case when new.was_served then nextval('job_turn') else turn end,
     started_at = coalesce(started_at, case when new.running + new.runs > 0 then now() end),
     ended_at = case when new.has_ended then coalesce(ended_at, clock_timestamp()) end
-from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::integer[],
-            $7::integer[], $8::integer[], $9::integer[], $10::boolean[], $11::bigint[], $12::bigint[],
-            $13::boolean[], $14::boolean[], $15::boolean[], $18::boolean[], $19::integer[], $20::integer[],
-            $21::boolean[], $22::openness[])
-     as new (id, held, waiting, ready, running, done, failed, cancelled, claimed, has_dependents, runs, run_us,
-             has_visible_change, was_served, has_ended, has_child_jobs, result, active_children, has_edges,
-             openness),
+from (select unnest($1::bigint[]) as id, unnest($2::integer[]) as held, unnest($3::integer[]) as waiting,
+             unnest($4::integer[]) as ready, unnest($5::integer[]) as running, unnest($6::integer[]) as done,
+             unnest($7::integer[]) as failed, unnest($8::integer[]) as cancelled,
+             unnest($9::integer[]) as claimed, unnest($10::boolean[]) as has_dependents,
+             unnest($11::bigint[]) as runs, unnest($12::bigint[]) as run_us,
+             unnest($13::boolean[]) as has_visible_change, unnest($14::boolean[]) as was_served,
+             unnest($15::boolean[]) as has_ended, unnest($18::boolean[]) as has_child_jobs,
+             unnest($19::integer[]) as result, unnest($20::integer[]) as active_children,
+             unnest($21::boolean[]) as has_edges, unnest($22::openness[]) as openness) as new,
      lateral (select ctid from job where id = new.id offset 0) as found
 where job.ctid = found.ctid;
 
 -- name: write_task_groups
 with sums as (
     select found.ctid as place, job, throttle, live, claimed, active_children, runs, run_us, was_served
-    from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[],
-                $7::bigint[], $8::boolean[])
-         as change (job, group_number, live, claimed, active_children, runs, run_us, was_served),
+    from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as group_number,
+                 unnest($3::integer[]) as live, unnest($4::integer[]) as claimed,
+                 unnest($5::integer[]) as active_children, unnest($6::bigint[]) as runs,
+                 unnest($7::bigint[]) as run_us, unnest($8::boolean[]) as was_served) as change,
          lateral (select ctid, throttle from task_group where job_id = job and number = group_number offset 0) as found),
 throttles as (
     update throttle set used = used + more
@@ -61,13 +64,13 @@ from sums where task_group.ctid = sums.place;
 -- name: write_spans
 with announced as (
     insert into event (job_id, first_index, last_index, step, state, reason, attempt)
-    select * from unnest($13::bigint[], $14::integer[], $15::integer[], $16::integer[], $17::task_state[],
-                         $18::end_reason[], $19::integer[]))
+    select unnest($13::bigint[]), unnest($14::integer[]), unnest($15::integer[]), unnest($16::integer[]),
+           unnest($17::task_state[]), unnest($18::end_reason[]), unnest($19::integer[]))
 insert into task_span (job_id, first_index, last_index, step, state, reason,
                        attempts, failures, losses, interruptions, retries, group_number)
-select * from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::task_state[],
-                     $6::end_reason[], $7::integer[], $8::integer[], $9::integer[], $10::integer[],
-                     $11::integer[], $12::integer[]);
+select unnest($1::bigint[]), unnest($2::integer[]), unnest($3::integer[]), unnest($4::integer[]),
+       unnest($5::task_state[]), unnest($6::end_reason[]), unnest($7::integer[]), unnest($8::integer[]),
+       unnest($9::integer[]), unnest($10::integer[]), unnest($11::integer[]), unnest($12::integer[]);
 
 -- name: take_spans_in_state
 delete from task_span where ctid = any (array(
@@ -90,7 +93,8 @@ returning job_id, first_index, last_index, step, state, reason, attempts, failur
 -- Takes from each job or task group the fewest leading spans that hold the wanted number of tasks.
 delete from task_span where ctid = any (array(
     select place
-    from unnest($1::bigint[], $2::integer[], $3::integer[]) as wanted (job, number, count),
+    from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as number,
+                 unnest($3::integer[]) as count) as wanted,
          lateral (select place, sum(size) over (order by last_index) - size as tasks_before
                   from ((select place, last_index, (last_index - first_index) / step + 1 as size from span_by_state
                          where wanted.number = 0 and job_id = wanted.job and state = 'ready'
@@ -107,8 +111,8 @@ returning job_id, first_index, last_index, step, state, reason, attempts, failur
 -- Returns the children whose states are still to be revised.
 with moved as (
     update dependency set gate = gate_of_edge(parent.gate, is_lenient, needs_failure)
-    from unnest($1::bigint[], $2::integer[], $3::integer[], $4::gate[], $5::boolean[])
-         as parent (job, first, last, gate, is_passed_on),
+    from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as first, unnest($3::integer[]) as last,
+                 unnest($4::gate[]) as gate, unnest($5::boolean[]) as is_passed_on) as parent,
          lateral (select ctid from dependency
                   where parent_job = parent.job and parent_index between parent.first and parent.last
                     and gate <> gate_of_edge(parent.gate, is_lenient, needs_failure) offset 0) as found

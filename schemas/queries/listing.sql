@@ -40,7 +40,8 @@ order by position, last_index limit $4;
 select position, number, (select host from launcher where id = launcher_id), started_at, ended_at, reason,
        exit_code, signal, cpu_us, peak_memory, '',
        (select site from partition where id = (select partition_id from launcher where id = launcher_id))
-from unnest($1::bigint[], $2::integer[]) with ordinality as wanted (job, index, position),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
+             generate_subscripts($1, 1) as position) as wanted,
      lateral (select number, launcher_id, started_at, ended_at, reason, exit_code, signal, cpu_us, peak_memory
               from attempt where job_id = job and task_index = index
               union all

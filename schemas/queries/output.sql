@@ -17,8 +17,9 @@ order by task_index limit $4;
 -- name: read_output
 -- Returns the chunks that overlap each range of bytes. No chunk is larger than $7.
 select position, found.*
-from unnest($2::integer[], $3::integer[], $4::integer[], $5::bigint[], $6::bigint[]) with ordinality
-         as wanted (index, number, output, first_byte, end_byte, position),
+from (select unnest($2::integer[]) as index, unnest($3::integer[]) as number, unnest($4::integer[]) as output,
+             unnest($5::bigint[]) as first_byte, unnest($6::bigint[]) as end_byte,
+             generate_subscripts($2, 1) as position) as wanted,
      lateral (select byte_offset, data, stored_path, stored_size from output_chunk
               where job_id = $1 and task_index = index and attempt = number and output_number = output
                 and byte_offset > first_byte - $7::bigint and byte_offset < end_byte
@@ -27,7 +28,8 @@ order by position, byte_offset;
 
 -- name: read_overflows
 select position, found.*
-from unnest($2::integer[], $3::integer[]) with ordinality as wanted (index, number, position),
+from (select unnest($2::integer[]) as index, unnest($3::integer[]) as number,
+             generate_subscripts($2, 1) as position) as wanted,
      lateral (select output_number, host, path, size, dropped from output_overflow
               where job_id = $1 and task_index = index and attempt = number offset 0) as found
 order by position, output_number;
@@ -57,7 +59,8 @@ update output_file set delivered = true where job_id = $1 and name = any ($2::by
 -- name: mark_overflows_delivered
 update output_overflow set delivered = true where ctid = any (array(
     select found.ctid
-    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, output_number),
+    from (select unnest($2::integer[]) as index, unnest($3::integer[]) as number,
+                 unnest($4::integer[]) as output_number) as fetched,
          lateral (select ctid from output_overflow
                   where job_id = $1 and task_index = index and attempt = number
                     and output_number = fetched.output_number offset 0) as found));
@@ -69,7 +72,8 @@ update output_overflow
 set host = $5, path = $4::bytea || convert_to(substring(encode(path, 'escape') from '[^/]*$'), 'UTF8')
 where ctid = any (array(
     select found.ctid
-    from unnest($1::bigint[], $2::integer[], $3::bytea[]) as file (job, index, name),
+    from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
+                 unnest($3::bytea[]) as name) as file,
          lateral (select ctid, path from output_overflow where job_id = job and task_index = index offset 0) as found
     where substring(found.path from length(found.path) - length(name)) = '/'::bytea || name
       and found.path <> $4::bytea || name));
@@ -77,7 +81,8 @@ where ctid = any (array(
 -- name: mark_delivered
 update output_file set delivered = true where ctid = any (array(
     select found.ctid
-    from unnest($2::integer[], $3::integer[], $4::integer[]) as fetched (index, number, output_number),
+    from (select unnest($2::integer[]) as index, unnest($3::integer[]) as number,
+                 unnest($4::integer[]) as output_number) as fetched,
          lateral (select ctid from output_file
                   where job_id = $1 and task_index = index and output_number = fetched.output_number
                     and attempt = number offset 0) as found));

@@ -2,8 +2,9 @@
 
 -- name: mark_started
 update claim set started_at = now() - reported.age_us * interval '1 microsecond'
-from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[], $6::bigint[])
-         as reported (launcher, job, index, number, age_us, token),
+from (select unnest($1::bigint[]) as launcher, unnest($2::bigint[]) as job, unnest($3::integer[]) as index,
+             unnest($4::integer[]) as number, unnest($5::bigint[]) as age_us,
+             unnest($6::bigint[]) as token) as reported,
      claim_of(launcher, job, index, number, reported.token)
 where claim.ctid = place and started_at is null
 returning job_id, task_index, attempt;
@@ -11,16 +12,19 @@ returning job_id, task_index, attempt;
 -- name: add_chunks
 insert into output_chunk
 select job, index, number, output_number, byte_offset, data
-from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[], $7::bytea[],
-            $8::bigint[]) as reported (launcher, job, index, number, output_number, byte_offset, data, token),
+from (select unnest($1::bigint[]) as launcher, unnest($2::bigint[]) as job, unnest($3::integer[]) as index,
+             unnest($4::integer[]) as number, unnest($5::integer[]) as output_number,
+             unnest($6::bigint[]) as byte_offset, unnest($7::bytea[]) as data,
+             unnest($8::bigint[]) as token) as reported,
      claim_of(launcher, job, index, number, token)
 on conflict do nothing
 returning job_id;
 
 -- name: take_claims
 delete from claim
-using unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[]) with ordinality
-          as reported (launcher, job, index, number, token, position),
+using (select unnest($1::bigint[]) as launcher, unnest($2::bigint[]) as job, unnest($3::integer[]) as index,
+              unnest($4::integer[]) as number, unnest($5::bigint[]) as token,
+              generate_subscripts($1, 1) as position) as reported,
       claim_of(launcher, job, index, number, reported.token)
 where claim.ctid = place
 returning position, queue_id, failures, losses, interruptions, retries, group_number, pending_action,
@@ -29,9 +33,10 @@ returning position, queue_id, failures, losses, interruptions, retries, group_nu
 -- name: add_attempts
 with reported (launcher, job, index, number, started, ended, reason, exit_code, signal, cpu_us, peak_memory, detail,
            queue_id)
-as (select * from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::bigint[], $6::bigint[],
-                         $7::end_reason[], $8::integer[], $9::integer[], $10::bigint[], $11::bigint[], $12::text[],
-                         $13::bigint[])),
+as (select unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::integer[]), unnest($4::integer[]),
+           unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::end_reason[]), unnest($8::integer[]),
+           unnest($9::integer[]), unnest($10::bigint[]), unnest($11::bigint[]), unnest($12::text[]),
+           unnest($13::bigint[])),
 counted as (
     insert into usage
     select launcher, owner, project, sum(tasks),
@@ -53,12 +58,13 @@ from reported;
 -- A row with a size and no path only notes that a long stream has not been read. Its bytes are in output_chunk.
 insert into output_overflow
 select job, index, number, output_number, '', '', size, 0
-from unnest($1::bigint[], $2::bigint[], $3::integer[], $4::integer[], $5::integer[], $6::bigint[])
-     as reported (launcher, job, index, number, output_number, size)
+from (select unnest($1::bigint[]) as launcher, unnest($2::bigint[]) as job, unnest($3::integer[]) as index,
+             unnest($4::integer[]) as number, unnest($5::integer[]) as output_number,
+             unnest($6::bigint[]) as size) as reported
 on conflict do nothing;
 
 -- name: drop_earlier_files
-with reported (job, index, number) as (select * from unnest($1::bigint[], $2::integer[], $3::integer[])),
+with reported (job, index, number) as (select unnest($1::bigint[]), unnest($2::integer[]), unnest($3::integer[])),
 files as (
     delete from output_file where ctid = any (array(
         select found.ctid
@@ -76,6 +82,6 @@ on conflict do nothing;
 
 -- name: add_output_files
 insert into output_file (job_id, task_index, attempt, output_number, name, size, executable, succeeded)
-select * from unnest($1::bigint[], $2::integer[], $3::integer[], $4::integer[], $5::bytea[], $6::bigint[],
-                     $7::boolean[], $8::boolean[])
+select unnest($1::bigint[]), unnest($2::integer[]), unnest($3::integer[]), unnest($4::integer[]),
+       unnest($5::bytea[]), unnest($6::bigint[]), unnest($7::boolean[]), unnest($8::boolean[])
 on conflict do nothing;

@@ -48,18 +48,19 @@ insert into job_spec (job_id, options, secrets, sources) select id, $22, $23, $2
 -- name: add_task_details
 insert into task_detail (job_id, task_index, name, spec, is_sealed, version)
 select $1, index, nullif(name, ''), case when has_spec then spec end, is_sealed, nullif(version, '')
-from unnest($2::integer[], $3::bytea[], $4::bytea[], $5::boolean[], $6::boolean[], $7::text[])
-     as added (index, name, spec, has_spec, is_sealed, version);
+from (select unnest($2::integer[]) as index, unnest($3::bytea[]) as name, unnest($4::bytea[]) as spec,
+             unnest($5::boolean[]) as has_spec, unnest($6::boolean[]) as is_sealed,
+             unnest($7::text[]) as version) as added;
 
 -- name: add_task_groups
 insert into task_group (job_id, number, queue_id, priority, throttle)
-select $1, * from unnest($2::integer[], $3::bigint[], $4::integer[], $5::integer[]);
+select $1, unnest($2::integer[]), unnest($3::bigint[]), unnest($4::integer[]), unnest($5::integer[]);
 
 -- name: attach_files
 -- Returns the digests that the owner has not uploaded. A task of 0 in $4 stands for none.
 with found as (
     select wanted.digest, id, nullif(task, 0) as task
-    from unnest($3::text[], $4::integer[]) as wanted (digest, task)
+    from (select unnest($3::text[]) as digest, unnest($4::integer[]) as task) as wanted
     left join lateral (select id from file where owner = $2 and digest = wanted.digest and complete
                        for key share) as stored on true),
 attached as (insert into job_file (job_id, file_id, only_task) select $1, id, task from found where id is not null
@@ -68,7 +69,8 @@ select digest from found where id is null;
 
 -- name: add_dependencies
 insert into dependency (child_job, parent_job, parent_index, child_index, gate, is_lenient, needs_failure)
-select $1, * from unnest($2::bigint[], $3::integer[], $4::integer[], $5::gate[], $6::boolean[], $7::boolean[])
+select $1, unnest($2::bigint[]), unnest($3::integer[]), unnest($4::integer[]), unnest($5::gate[]),
+       unnest($6::boolean[]), unnest($7::boolean[])
 on conflict do nothing;
 
 -- name: find_trials
@@ -82,7 +84,8 @@ update task_quota_counter set tasks = tasks + $2 where owner = $1;
 -- name: add_throttles
 insert into throttle (job_id, number, name, max_running)
 select $1, number, name, max_running
-from unnest($2::bytea[], $3::integer[]) with ordinality as added (name, max_running, number);
+from (select unnest($2::bytea[]) as name, unnest($3::integer[]) as max_running,
+             generate_subscripts($2, 1) as number) as added;
 
 -- name: count_similar_queues
 -- Counts up to $6 queues with work that differ from a request only in such things as memory and time.

@@ -39,8 +39,8 @@ update subscription
 set unsent = unsent | (latest.milestones >> (reached + 1) << (reached + 1) & wanted),
     due_at = case when unsent = 0 then now() else due_at end,
     reached = latest.newest, is_finished = latest.is_final
-from unnest($1::bigint[], $2::integer[], $3::integer[], $4::boolean[])
-     as latest (job, milestones, newest, is_final),
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as milestones, unnest($3::integer[]) as newest,
+             unnest($4::boolean[]) as is_final) as latest,
      lateral (select id from subscription where grid_job_id = latest.job offset 0) as found
 where subscription.id = found.id and reached < latest.newest and is_finished is not true;
 
@@ -65,6 +65,6 @@ order by failures, due_at;
 update subscription
 set unsent = unsent & ~settled.milestones, failures = settled.failures,
     is_finished = is_finished or settled.gives_up, due_at = now() + settled.pause * interval '1 microsecond'
-from unnest($1::bigint[], $2::integer[], $3::integer[], $4::bigint[], $5::boolean[])
-     as settled (id, milestones, failures, pause, gives_up)
+from (select unnest($1::bigint[]) as id, unnest($2::integer[]) as milestones, unnest($3::integer[]) as failures,
+             unnest($4::bigint[]) as pause, unnest($5::boolean[]) as gives_up) as settled
 where subscription.id = settled.id;

@@ -17,7 +17,7 @@ from unnest($2::integer[]) with ordinality as wanted (index, position),
 -- name: sample_successes
 -- Returns the successes among the first $4 attempts of each range of indices.
 select (1000000 * extract(epoch from ended_at - started_at))::bigint as run_us, peak_memory
-from unnest($2::integer[], $3::integer[]) as wanted (first, last),
+from (select unnest($2::integer[]) as first, unnest($3::integer[]) as last) as wanted,
      lateral (select started_at, ended_at, reason, peak_memory from attempt
               where job_id = $1 and task_index between first and last order by task_index limit $4) as found
 where reason is null and started_at is not null order by run_us;
@@ -25,7 +25,8 @@ where reason is null and started_at is not null order by run_us;
 -- name: read_edges_between
 -- Returns the edges from the tasks $2 into the ranges $3 to $4.
 select index, child_index
-from unnest($2::integer[]) as parents (index), unnest($3::integer[], $4::integer[]) as children (first, last),
+from unnest($2::integer[]) as parents (index), (select unnest($3::integer[]) as first,
+                                                       unnest($4::integer[]) as last) as children,
      lateral (select child_index from dependency
               where parent_job = $1 and parent_index = index and child_job = $1 and child_index between first and last
               offset 0) as found

@@ -22,7 +22,7 @@ from taken,
 
 -- name: replace_job_specs
 update job_spec set options = new.options, secrets = new.secrets
-from unnest($1::bigint[], $2::bytea[], $3::bytea[]) as new (job, options, secrets),
+from (select unnest($1::bigint[]) as job, unnest($2::bytea[]) as options, unnest($3::bytea[]) as secrets) as new,
      lateral (select ctid from job_spec where job_id = job offset 0) as found
 where job_spec.ctid = found.ctid;
 
@@ -34,7 +34,7 @@ returning task_index, spec, coalesce(version, '');
 
 -- name: set_task_retries
 -- A task of a workflow has a row of its own, unless it is done.
-with wanted (index, retries) as (select * from unnest($2::integer[], $3::integer[])),
+with wanted (index, retries) as (select unnest($2::integer[]), unnest($3::integer[])),
 spans as (
     update task_span set retries = wanted.retries
     from wanted, lateral (select ctid from task_span where job_id = $1 and last_index = index offset 0) as found
