@@ -1,4 +1,3 @@
-#include <malloc.h>
 
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/units.hpp"
@@ -127,9 +126,6 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace htcgrid::server;
-    // Otherwise glibc raises these with each large request, and every thread then keeps that much for good.
-    // They leave room for the pieces of files, whose pages would otherwise be cleared anew each time.
-    ::mallopt(M_MMAP_THRESHOLD, 6 << 20);   // NOLINT(*-mt-unsafe): there is no other thread yet
-    ::mallopt(M_TRIM_THRESHOLD, 10 << 20);  // NOLINT(*-mt-unsafe)
+    htcgrid::tune_allocator();
     return htcgrid::run_program(program_name, [&] { return run(argc, argv); });
 }

@@ -1,5 +1,7 @@
 #include "cli/display/output_printer.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -8,6 +10,7 @@
 
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/targets.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/client/long_output.hpp"
 #include "libhtcgrid/model/indices.hpp"
@@ -136,6 +139,12 @@ void OutputPrinter::write(int fd, std::string_view bytes) {
     if (fd < 0 || bytes.empty()) return;
     if (before_write_) before_write_();
     write_all(fd, bytes, fd == STDOUT_FILENO ? "standard output" : "standard error");
+    // If this is a file, the disk can store much output while more arrives. For anything else the call fails.
+    constexpr std::int64_t writeback_bytes = 4 * mebibyte;
+    if ((unflushed_bytes_ += std::ssize(bytes)) > writeback_bytes) {
+        unflushed_bytes_ = 0;
+        ::sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
     if (::isatty(fd) == 1) is_mid_line_ = !bytes.ends_with('\n');
 }
 

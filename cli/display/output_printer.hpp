@@ -66,6 +66,7 @@ private:
     TaskIndex last_;
     Routing routing_;
     std::function<void()> before_write_;
+    std::int64_t unflushed_bytes_ = 0;
     bool is_mid_line_ = false;
     bool is_whole_ = true;
     bool is_mixed_ = false;

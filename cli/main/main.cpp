@@ -73,6 +73,7 @@ int execute(std::span<const char* const> words) {
 }  // namespace htcgrid::cli
 
 int main(int argc, char** argv) {
+    htcgrid::tune_allocator();
     return htcgrid::run_program(
         "htcgrid", [&] { return htcgrid::cli::execute({argv, static_cast<std::size_t>(argc)}); });
 }

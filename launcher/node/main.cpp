@@ -145,6 +145,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace htcgrid::node;
+    htcgrid::tune_allocator();
     const bool is_shepherd = argc > 0 && argv[argc - 1] == shepherd_name;
     return htcgrid::run_program(program_name, [&] {
         if (argc == 4 && argv[1] == htcgrid::relay_flag) return run_relay(argv[2], argv[3]);

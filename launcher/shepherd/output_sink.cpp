@@ -13,6 +13,11 @@
 #include "libhtcgrid/base/units.hpp"
 
 namespace htcgrid::node {
+namespace {
+
+constexpr std::size_t pipe_bytes = 64 * kibibyte;
+
+}  // namespace
 
 OutputSink::OutputSink(int output_number, const StreamSpec& spec, const wire::NodeSetup& setup,
                        const wire::AttemptId& attempt)
@@ -32,7 +37,7 @@ OutputSink::OutputSink(int output_number, const StreamSpec& spec, const wire::No
 }
 
 bool OutputSink::read() {
-    static std::array<char, 64 * kibibyte> buffer;
+    static std::array<char, pipe_bytes> buffer;
     const ssize_t size = ::read(our_end_.get(), buffer.data(), buffer.size());
     if (size <= 0) return false;
     take({buffer.data(), static_cast<std::size_t>(size)});
@@ -49,6 +54,9 @@ void OutputSink::take(std::string_view bytes) {
 
 void OutputSink::keep(std::string_view bytes) {
     if (!file_ && (!spec_.is_sent_at_end || captured_ + std::ssize(bytes) <= full_chunk_bytes)) {
+        // A task that has filled its pipe will print more, and a string that grew by steps would be copied
+        // often.
+        if (bytes.size() == pipe_bytes) unsent_.reserve(full_chunk_bytes + pipe_bytes);
         unsent_ += bytes;
         return;
     }

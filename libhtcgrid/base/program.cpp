@@ -1,6 +1,7 @@
 #include "libhtcgrid/base/program.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 
 #include <fmt/core.h>
 
@@ -29,6 +30,13 @@ int report_error(std::string_view name, const std::exception& error, ExitStatus 
 
 std::string_view version() {
     return HTCGRID_VERSION;
+}
+
+void tune_allocator() {
+    // Otherwise glibc raises these with each large request, and every thread then keeps that much for good.
+    // They leave room for the pieces of files, whose pages would otherwise be cleared anew each time.
+    ::mallopt(M_MMAP_THRESHOLD, 6 << 20);   // NOLINT(*-mt-unsafe): there is no other thread yet
+    ::mallopt(M_TRIM_THRESHOLD, 10 << 20);  // NOLINT(*-mt-unsafe)
 }
 
 int run_program(std::string_view name, const std::function<int()>& body) noexcept {

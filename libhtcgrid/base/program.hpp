@@ -16,6 +16,9 @@ enum ExitStatus : std::uint8_t {
 
 [[nodiscard]] std::string_view version();
 
+/// Sets how much freed memory a program that moves pieces of files keeps. Call it before any thread starts.
+void tune_allocator();
+
 /// Runs a program's body. An exception becomes a line on standard error and the exit status for its kind.
 int run_program(std::string_view name, const std::function<int()>& body) noexcept;
 

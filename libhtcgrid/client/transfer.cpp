@@ -35,6 +35,9 @@ void download_to_temp(Gateway& gateway, JobId job, const OutputFile& file, const
         const std::string piece = gateway.output_piece(job, file, offset);
         if (piece.empty()) fail(ErrorKind::internal, "the store holds only part of {}", quote(file.name));
         write_all(out.get(), piece, path);
+        // The disk can store a large file's pieces while the next ones arrive.
+        if (file.size > limits::file_piece_bytes)
+            ::sync_file_range(out.get(), offset, std::ssize(piece), SYNC_FILE_RANGE_WRITE);
         offset += std::ssize(piece);
     }
     // A network file system may report a full disk only now.

@@ -161,8 +161,10 @@ std::string output_piece(db::Connection& connection, const std::string& owner, J
     const std::int64_t first_byte = std::clamp<std::int64_t>(offset, 0, 2 * limits::file_bytes);
     const OutputRange range{file.index, file.attempt, file.output_number, first_byte,
                             first_byte + limits::file_piece_bytes};
-    std::string piece =
-        std::move(read_ranges(connection, job_status(connection, owner, job).id, {range}).front());
+    // The job's status takes longer to read than a piece, so it is read only for its refusal.
+    if (connection.run(sql::find_own_job, job, owner).empty())
+        static_cast<void>(job_status(connection, owner, job));
+    std::string piece = std::move(read_ranges(connection, job, {range}).front());
     if (piece.empty()) {
         fail(ErrorKind::not_found,
              "that output of {} is not in the store: it was purged, or the task ran again",

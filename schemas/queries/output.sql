@@ -91,3 +91,6 @@ update output_file set delivered = true where ctid = any (array(
 select next from job,
      lateral (select greatest($2::integer, (select max(last_index)::bigint + 1 from task_span where job_id = $1))) as free (next)
 where id = $1 and openness in ('open', 'held') and next <= $3::integer;
+
+-- name: find_own_job
+select id from job where id = $1 and owner = $2;
