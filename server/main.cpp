@@ -1,4 +1,3 @@
-
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/config/arguments.hpp"

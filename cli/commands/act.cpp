@@ -11,7 +11,7 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/transfer.hpp"
-#include "workflow/farm/farm_jobs.hpp"
+#include "workflow/farm/gaps.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -48,11 +48,15 @@ std::string describe_action(std::string_view action, const Target& target, std::
     return fmt::format("{}: {} of {}.", past_tense.at(action), count_of(tasks, "task"), describe(target));
 }
 
-/// A farm that has ended no longer collects results.
-void explain_retry_of_shards(api::Gateway& gateway, JobId job) {
-    if (const auto output = workflow::output_of_farm_job(gateway, gateway.status(job)))
-        note(fmt::format("Run 'htcgrid wait {}' to put the results into {}.", number(job),
-                         quote(output->native())));
+/// A farm that has ended no longer collects results. This returns what its user must do after a retry.
+std::map<JobId, std::string> advice_for_farms(api::Gateway& gateway, const std::vector<Target>& targets) {
+    std::map<JobId, std::string> advice;
+    for (const Target& target : targets) {
+        if (const auto output = workflow::output_for_retried_shards(gateway, gateway.status(target.job)))
+            advice[target.job] = fmt::format("Run 'htcgrid wait {}' to put the results into {}.",
+                                             number(target.job), quote(output->native()));
+    }
+    return advice;
 }
 
 }  // namespace
@@ -73,6 +77,8 @@ int act(const ActionCommand& command) {
              "{} has output files that were never fetched: run 'htcgrid fetch {}', or purge with --force",
              describe(target), to_string(target));
     }
+    std::map<JobId, std::string> advice;
+    if (action == "retry") advice = advice_for_farms(gateway, targets);
     std::int64_t total = 0;
     for (const Target& target : targets) {
         const bool is_open = !target.index && gateway.status(target.job).open;
@@ -80,8 +86,8 @@ int act(const ActionCommand& command) {
             action == "purge" ? api::purge(gateway, target) : gateway.act(target, action).tasks;
         total += tasks;
         if (!command.json) note(describe_action(action, target, tasks, is_open));
-        if (action == "retry" && tasks > 0 && !is_open) explain_retry_of_shards(gateway, target.job);
     }
+    for (const auto& [job, sentence] : advice) note(sentence);
     if (action == "cancel" || action == "hold") {
         for (const Target& target : targets) await_launchers(gateway, target.job);
     }

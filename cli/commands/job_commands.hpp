@@ -62,7 +62,7 @@ struct WhyCommand {
 int why(const WhyCommand& command);
 
 struct WebCommand {
-    std::string target;  ///< It is empty for the page's overview.
+    std::optional<std::string> target;
     bool no_browser = false;
     bool logs_out = false;
     bool json = false;

@@ -18,8 +18,8 @@ namespace {
 
 /// Throws if there is no such job or task, before a link is spent on it.
 std::string job_parameter(api::Gateway& gateway, const WebCommand& command) {
-    if (command.target.empty()) return "";
-    const Target target = resolve_target(gateway, command.target);
+    if (!command.target) return "";
+    const Target target = resolve_target(gateway, *command.target);
     gateway.status(target.job);
     if (target.index) static_cast<void>(task_status(gateway, target.job, *target.index));
     return "&job=" + to_string(target);

@@ -141,7 +141,8 @@ void OutputPrinter::write(int fd, std::string_view bytes) {
     write_all(fd, bytes, fd == STDOUT_FILENO ? "standard output" : "standard error");
     // If this is a file, the disk can store much output while more arrives. For anything else the call fails.
     constexpr std::int64_t writeback_bytes = 4 * mebibyte;
-    if ((unflushed_bytes_ += std::ssize(bytes)) > writeback_bytes) {
+    unflushed_bytes_ += std::ssize(bytes);
+    if (unflushed_bytes_ > writeback_bytes) {
         unflushed_bytes_ = 0;
         ::sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     }

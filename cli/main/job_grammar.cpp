@@ -75,7 +75,7 @@ void add_why(Grammar& grammar) {
 void add_web(Grammar& grammar) {
     const auto [app, options] = grammar.add(
         "web", "Print a link that logs you in to the status page, and open it", "htcgrid web last", web);
-    add_argument(app, "JOB", options.target, "Open it at this job or task")->required(false);
+    add_text_option(app, "JOB", "", "Open it at this job or task", options.target);
     app.add_flag("--no-browser", options.no_browser, "Only print the link");
     app.add_flag("--logout", options.logs_out, "Instead, log all your browsers out")
         ->excludes("JOB", "--json");

@@ -98,7 +98,7 @@ void add_ticket(Grammar& grammar) {
         "ticket", "Write a ticket for launchers that you start yourself",
         "htcgrid ticket --address login1 my.ticket && srun htcgrid-launcher my.ticket", write_ticket);
     api::TicketRequest& request = options.request;
-    add_argument(app, "FILE", options.file, "Where to write it")->required(false);
+    add_text_option(app, "FILE", "", "Where to write it", options.file);
     add_number_option(app, "--revoke", options.revoke, 1, highest_index,
                       "Instead, end this partition, and its launchers");
     add_text_option(app, "--address", "HOST", "What their nodes call this machine (they are on it)",

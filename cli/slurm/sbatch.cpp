@@ -120,6 +120,16 @@ bool has_piped_input() {
     return ::fstat(STDIN_FILENO, &status) == 0 && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode));
 }
 
+/// The gateway's refusal of a job that is too large would recommend htcgrid's options, which are not Slurm's.
+auto with_neutral_refusal(const JobDescription& job, const auto& submit) {
+    try {
+        return submit();
+    } catch (const Error& error) {
+        if (error.kind() == ErrorKind::invalid) check_fits_a_site(job);
+        throw;
+    }
+}
+
 }  // namespace
 
 int sbatch(Words words) {
@@ -147,7 +157,8 @@ int sbatch(Words words) {
         return exit_success;
     }
     cli::complete_submission(gateway, submission, submit_options);
-    const JobId id = cli::send_submission(gateway, std::move(submission)).id;
+    const JobId id =
+        with_neutral_refusal(submission.job, [&] { return cli::send_submission(gateway, submission).id; });
     if (options.find("parsable") != nullptr) {
         cli::print_line(std::to_string(number(id)));
     } else if (options.find("quiet") == nullptr) {
@@ -184,7 +195,8 @@ int run_step_as_job(const ParsedOptions& options) {
     submission.copies_stdin = options.find("input") == nullptr && has_piped_input();
     if (submission.copies_stdin && submission.script) refuse("its options are too long");
     print_warnings("srun", warnings);
-    return cli::run_submission(gateway, std::move(submission), submit_options);
+    return with_neutral_refusal(submission.job,
+                                [&] { return cli::run_submission(gateway, submission, submit_options); });
 }
 
 }  // namespace htcgrid::slurm

@@ -1,5 +1,5 @@
 // The interface of a grid protocol. The server knows a protocol only by this, so another one is a new folder
-// and an entry in server/service_setup.cpp.
+// and an entry in server/service_setup.cpp. One with its own port also needs a setting for that.
 #pragma once
 
 #include <functional>

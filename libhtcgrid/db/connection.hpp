@@ -115,7 +115,7 @@ public:
     }
 
     /// Like `run`, but within a transaction it does not wait for the answer. If this statement fails, a later
-    /// one throws.
+    /// one throws. A small statement may stay unsent until the next `run` or `wait`.
     template <class... Values>
     void send(const sql::Query& query, Values&&... values) {
         const std::array<Parameter, sizeof...(Values)> parameters{
@@ -135,7 +135,7 @@ public:
         if (!is_in_transaction_) collect();
     }
 
-    /// Waits for the answers to all that has been sent.
+    /// Sends what is still unsent, and waits for all answers.
     void wait() { collect(); }
 
     /// Runs statements that have no parameters, such as a migration.

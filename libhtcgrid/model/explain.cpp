@@ -82,7 +82,8 @@ std::string remedy(const TaskFacts& facts) {
         (reason == Reason::exit || reason == Reason::signal)) {
         return facts.task.history.back().detail.empty()
                    ? fmt::format(
-                         "It printed no error, unless to a file of its own or in output that was purged; {}.",
+                         "It printed no error, unless in output that was purged or to a file of its own, "
+                         "such as a batch script's output; {}.",
                          retry)
                    : fmt::format("Mend that; {}.", retry);
     }

@@ -234,12 +234,14 @@ void check_outputs(const JobDescription& job, std::span<const IndexRange> indice
     }
 }
 
-void check_acyclic(std::span<const Edge> edges) {
+void check_acyclic(const JobDescription& job, std::span<const Edge> edges) {
     std::vector<TaskIndex> startable = topological_order(edges);
     std::ranges::sort(startable);
     for (const Edge& edge : edges) {
         if (std::ranges::binary_search(startable, edge.child)) continue;
-        refuse("the edges form a cycle, so task {} could never start: remove one", edge.child);
+        const bool is_listed_task = edge.child >= 1 && edge.child <= std::ssize(job.tasks);
+        refuse("tasks come after each other in a cycle, so {} could never start",
+               is_listed_task ? describe_task(job, edge.child - 1) : fmt::format("task {}", edge.child));
     }
 }
 
@@ -264,7 +266,7 @@ void check_dependencies(const JobDescription& job, std::span<const IndexRange> i
             if (index == job.final_task) refuse("the final task comes after all others, so it takes no edge");
         }
     }
-    check_acyclic(edges);
+    check_acyclic(job, edges);
 }
 
 void check_own_program(std::string_view name) {

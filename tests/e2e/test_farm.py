@@ -207,8 +207,8 @@ def test_wait_says_that_a_retried_shard_cannot_reach_an_output_that_was_moved(gr
     grid.write({"in": numbers(3), "bad2": ""})
     grid.cli(*farm("--records", 1, "--retries", 0, "--shell", PICKY), status=1)
     (grid.work / "bad2").unlink()
-    grid.call("sh", "-c", "mkdir away && mv out* away")
     assert b"Run 'htcgrid wait 1' to put the results into" in grid.cli("retry", 1).stderr
+    grid.call("sh", "-c", "mkdir away && mv out* away")
     assert "the result of task 1.2 is in no output" in grid.refusal("wait", 1)
     grid.call("sh", "-c", "mv away/* .")
     grid.cli("wait", 1)
@@ -221,7 +221,8 @@ def test_a_retry_that_ran_an_edited_script_never_reaches_the_output(grid):
     command = farm("--records", 1, "--", "sh", "picky")
     grid.cli(*command, status=1)
     grid.write({"picky": "echo DEBUG"})
-    grid.cli("retry", 1)
+    assert "has been written to" in grid.refusal("retry", 1)
+    assert grid.api("POST", "/v1/jobs/1/retry")[1]["tasks"] == 1
     assert "has been written to" in grid.refusal("wait", 1)
     grid.write({"picky": PICKY})
     assert "has been written to" in grid.refusal("wait", 1)
@@ -260,6 +261,15 @@ def test_the_same_command_takes_the_result_of_a_retry_and_runs_nothing_twice(gri
     assert (
         grid.read("out") == numbers(3) and len(grid.read("runs")) == 4 and len(grid.json("list")["jobs"]) == 1
     )
+
+
+def test_a_job_that_a_later_run_has_made_good_is_not_retried(grid):
+    grid.write({"in": numbers(3), "bad2": ""})
+    command = farm("--records", 1, "--retries", 0, "--shell", PICKY)
+    grid.cli(*command, status=1)
+    (grid.work / "bad2").unlink()
+    grid.cli(*command)
+    assert "a later run has completed" in grid.refusal("retry", 1)
 
 
 def test_one_cancelled_shard_is_a_failure_and_the_farm_goes_on(grid):

@@ -220,6 +220,12 @@ def test_a_header_that_the_first_result_lacks_is_not_repeated_in_silence(grid, f
     assert grid.read("out").endswith("".join(f"{header}\n{row}\n" for row in (2, 3, 4)))
 
 
+def test_counts_that_are_alike_later_on_are_no_header(grid):
+    grid.write({"in": "name\nann\nbob\ncy\ndan\n"})
+    grid.cli(*farm("--header", 1, "--records", 1, "--", "awk", "/ann/ { n++ } END { print n + 0 }"))
+    assert grid.read("out") == "1\n0\n0\n0\n"
+
+
 def test_a_result_that_is_shorter_than_its_given_header_stops_the_farm(grid):
     grid.write({"in": numbers(3)})
     assert "fewer whole lines" in grid.refusal(*farm("--output-header", 2, "--records", 1, "--", "cat"))

@@ -56,6 +56,8 @@ def test_a_script_comes_from_a_file_from_standard_input_or_from_wrap(slurm, grid
 def test_what_is_not_supported_is_refused_by_name(slurm):
     for command, words in {
         "sbatch -p nope --wrap true": "sbatch: error: invalid partition specified: nope",
+        "sbatch --mem=4000G --wrap true": "; ask for less",
+        "srun -c 999 true": "; ask for less",
         "sbatch --begin=noon --wrap true": "--begin: it cannot be honoured",
         "sbatch -n1 : -n2 job.sh": "a heterogeneous job",
         "printf '#!/bin/sh\\n#PBS -J 1-2\\n' | sbatch": "line 2: this is a directive for PBS",

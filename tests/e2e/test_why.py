@@ -79,7 +79,10 @@ def test_failures(grid):
     )
     assert grid.text("cat", f"{loud}.1", "--stderr", status=None) == "oops\n"
     grid.cli("purge", f"{loud}.1")
-    silent = "It printed no error, unless to a file of its own or in output that was purged"
+    silent = (
+        "It printed no error, unless in output that was purged or to a file of its own, "
+        "such as a batch script's output"
+    )
     expect(grid, {loud: f"{silent}; {RETRY}."})
 
 

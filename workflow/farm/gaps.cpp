@@ -81,16 +81,22 @@ std::unique_ptr<FarmFiles> open_unless_locked(const fs::path& output) {
     }
 }
 
-/// The gateway deletes a result once it is in the output, so any that it still has is missing there.
+constexpr std::string_view edited_source = "a script or program has been written to";
+constexpr std::string_view rerun_advice = "run the farm's command again, with --restart if that asks for it";
+
+/// The gateway deletes a result once it is in the output, so a retried shard's that it still has is missing
+/// there. A first attempt's result may be of a shard that a resumed farm has replaced.
 void check_nothing_is_unmerged(api::Gateway& gateway, const JobStatus& job, const fs::path& output) {
     if (job.state != TaskState::done) return;
     for (std::optional<TaskIndex> next = 0; next;) {
         const OutputPage page = gateway.output(job.id, {.from = *next}, api::LongStreams::none);
         for (const TaskOutput& task : page.tasks) {
-            if (task.out.empty() && std::ranges::none_of(task.overflow, &Overflow::is_stored)) continue;
+            const bool has_result =
+                !task.out.empty() || std::ranges::any_of(task.overflow, &Overflow::is_stored);
+            if (task.attempt == 1 || !has_result) continue;
             fail(ErrorKind::conflict,
-                 "the result of task {} is in no output, since this farm's {} is gone. Move that and the "
-                 "output back, and wait again",
+                 "the result of task {} is in no output, since this farm's {} is gone. Unless a later run "
+                 "has completed the output, move both back and wait again",
                  to_string(Target{job.id, task.index}), quote(output.native() + ".farm"));
         }
         next = page.next;
@@ -128,6 +134,23 @@ FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ResultSinks&
     return filled;
 }
 
+std::optional<fs::path> output_for_retried_shards(api::Gateway& gateway, const JobStatus& job) {
+    if (job.open || job.counts.failed == 0) return std::nullopt;
+    std::optional<fs::path> output = output_of_farm_job(gateway, job);
+    if (!output) return std::nullopt;
+    const bool has_state = fs::exists(output->native() + ".farm");
+    const std::unique_ptr<FarmFiles> files = has_state ? open_unless_locked(*output) : nullptr;
+    if (!has_state || (files && !is_job_of_farm(job, files->state().id()))) {
+        fail(ErrorKind::conflict,
+             "the shards of job {} could reach no output: a later run has completed {} or started over, or "
+             "its .farm file has been moved",
+             number(job.id), quote(output->native()));
+    }
+    if (files && has_touched_source(files->state()))
+        fail(ErrorKind::conflict, "{} since the farm ran: {}", edited_source, rerun_advice);
+    return output;
+}
+
 std::string deliver_retried_shards(api::Gateway& gateway, const JobStatus& job, const ByteSink& on_stderr) {
     const std::optional<fs::path> output = output_of_farm_job(gateway, job);
     if (!output) return "";
@@ -143,11 +166,10 @@ std::string deliver_retried_shards(api::Gateway& gateway, const JobStatus& job, 
     forget_missing_jobs(state, find_farm_jobs(gateway, state.id(), JobId{state.oldest_job()}));
     const FilledGaps filled = fill_gaps(gateway, *files, {.err = on_stderr}, [&] {
         std::optional<std::string> change = files->change_of_output();
-        if (has_touched_source(state)) change = "a script or program has been written to";
+        if (has_touched_source(state)) change = edited_source;
         if (!change) return;
-        fail(ErrorKind::conflict,
-             "{} since the farm ran, so the retried shards are not put into {}: run the farm's command again",
-             *change, name);
+        fail(ErrorKind::conflict, "{} since the farm ran, so the retried shards are not put into {}: {}",
+             *change, name, rerun_advice);
     });
     if (filled.count > 0) files->finish();
     if (state.failures().empty() && state.is_at_end())

@@ -19,9 +19,13 @@ struct FilledGaps {
 FilledGaps fill_gaps(api::Gateway& gateway, FarmFiles& files, const ResultSinks& sinks,
                      const std::function<void()>& check);
 
+/// If the job is of a farm that has ended with failures, this returns the farm's output. It throws if the
+/// results of a retry could not be put there.
+[[nodiscard]] std::optional<fs::path> output_for_retried_shards(api::Gateway& gateway, const JobStatus& job);
+
 /// If the job is of a farm that has ended with failures, this puts the results of its retried shards into the
 /// output. It returns a sentence about that, or "" if there was nothing to do, and throws if the job is done
-/// and the output is not.
+/// and the output is not, or has been moved.
 [[nodiscard]] std::string deliver_retried_shards(api::Gateway& gateway, const JobStatus& job,
                                                  const ByteSink& on_stderr);
 

@@ -26,12 +26,14 @@ std::string_view first_lines(std::string_view text, int count) {
         quote(trim(lines)), remedy);
 }
 
-/// The first result had no header, so a later one's would be left in the middle of the output.
-void check_has_no_header(Header& header, std::string_view first, const HeaderTrial& trial) {
+/// The first result had no header, so a later one's would be left in the middle of the output. Lines that are
+/// a whole result, such as a count of 0, are taken for a header only if they are the input's.
+void check_has_no_header(Header& header, std::string_view beginning, const HeaderTrial& trial) {
+    const std::string_view first = first_lines(beginning, header.lines());
     if (first.empty()) return;
     bool is_header = first == header.of_input();
-    if (!is_header && first == header.text() && !header.was_tried()) {
-        is_header = trial().value_or("").starts_with(first);
+    if (!is_header && first == header.text() && first != beginning && !header.was_tried()) {
+        is_header = trial() == first;
         header.set_was_tried(!is_header);
     }
     if (is_header) refuse_partial_header(first, "run the farm's command with --output-header 0");
@@ -50,7 +52,7 @@ std::size_t repeated_header_size(Header& header, std::string_view beginning, con
             header.lines());
     }
     if (header.use() == Header::ABSENT) {
-        check_has_no_header(header, first, trial);
+        check_has_no_header(header, beginning, trial);
         return 0;
     }
     if (header.text().empty()) {
@@ -65,7 +67,7 @@ std::size_t repeated_header_size(Header& header, std::string_view beginning, con
         return first.size();
     }
     if (header.use() == Header::UNDECIDED && !is_alike) {
-        check_has_no_header(header, first, trial);
+        check_has_no_header(header, beginning, trial);
         header.set_use(Header::ABSENT);
     } else if (header.use() == Header::UNDECIDED) {
         const std::optional<std::string> without_rows = trial();
