@@ -34,7 +34,7 @@ inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::ready, TaskState::failed, "too many launchers were lost while they had it prefetched"},
     {TaskState::ready, TaskState::cancelled, "cancelled"},
     {TaskState::running, TaskState::held, "it would run again, but was held meanwhile"},
-    {TaskState::running, TaskState::waiting, "a node has submitted a child job, or its script is deferred"},
+    {TaskState::running, TaskState::waiting, "it has submitted a child job, or its script is deferred"},
     {TaskState::running, TaskState::ready, "it failed with retries left, or its launcher went"},
     {TaskState::running, TaskState::done, "it exited with 0"},
     {TaskState::running, TaskState::failed, "it failed with no retries left, or lost too many launchers"},
