@@ -10,7 +10,7 @@ namespace htcgrid::gram5 {
 struct Call {
     const Context& context;
     store::Database& database;
-    const Client& client;
+    const AuthenticatedClient& client;
     const Request& request;
     Body body;
 

@@ -40,7 +40,7 @@ Code code_of(const Error& error) {
 
 }  // namespace
 
-Reply answer(const Context& context, store::Database& database, const Client& client,
+Reply answer(const Context& context, store::Database& database, const AuthenticatedClient& client,
              const Request& request) {
     const std::string account = is_for_job(request) ? "" : check_service(request.message.target);
     if (is_ping(request)) {

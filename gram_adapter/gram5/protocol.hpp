@@ -14,13 +14,13 @@ struct Context {
     std::unique_ptr<ProxyKeyCache> keys = std::make_unique<ProxyKeyCache>();
 };
 
-using gram::Client;
+using gram::AuthenticatedClient;
 
 extern const gram::Protocol protocol;
 
 /// Throws an Error for anything but success.
-[[nodiscard]] Reply answer(const Context& context, store::Database& database, const Client& client,
-                           const Request& request);
+[[nodiscard]] Reply answer(const Context& context, store::Database& database,
+                           const AuthenticatedClient& client, const Request& request);
 /// Formats a refusal as this kind of request expects.
 [[nodiscard]] Reply refusal(const Request& request, const Error& error);
 

@@ -13,13 +13,13 @@ namespace htcgrid::gram5 {
 
 namespace {
 
-class Session final : public gram::Session {
+class Session final : public gram::ProtocolSession {
 public:
     /// The TLS context must send no session tickets, which Globus's clients take for a delegation.
     Session(std::shared_ptr<const Context> context, SSL_CTX* tls);
 
     bool receive(std::string_view bytes) override;
-    void answer(store::Database& database, const Client& client) override;
+    void answer(store::Database& database, const AuthenticatedClient& client) override;
     void refuse_request(const Error& error) override { send_reply(refusal(request_, error)); }
 
     std::string take_output() override;
@@ -80,7 +80,7 @@ bool Session::receive(std::string_view bytes) {
     return false;
 }
 
-void Session::answer(store::Database& database, const Client& client) {
+void Session::answer(store::Database& database, const AuthenticatedClient& client) {
     try {
         send_reply(gram5::answer(*context_, database, client, request_));
     } catch (const gram::GramError& coded) {

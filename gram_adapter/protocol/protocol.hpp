@@ -37,7 +37,7 @@ struct HttpHandler {
     HttpReply (*refusal)(const Error&) = nullptr;
 };
 
-struct Client {
+struct AuthenticatedClient {
     IpAddress address;
     auth::Chain chain;
     auth::Caller caller;
@@ -45,18 +45,18 @@ struct Client {
 
 /// One connection to a protocol's own port, with its TLS. It does no I/O. The client and the server take
 /// turns, so two threads never use it at once.
-class Session {
+class ProtocolSession {
 public:
-    Session() = default;
-    Session(const Session&) = delete;
-    Session& operator=(const Session&) = delete;
-    virtual ~Session() = default;
+    ProtocolSession() = default;
+    ProtocolSession(const ProtocolSession&) = delete;
+    ProtocolSession& operator=(const ProtocolSession&) = delete;
+    virtual ~ProtocolSession() = default;
 
     /// Returns true once a request is complete, which must then be answered or refused. Throws an Error if
     /// TLS fails. There may still be an alert to send.
     [[nodiscard]] virtual bool receive(std::string_view bytes) = 0;
     /// This may block on the database. If it throws an Error, the request is still to be refused.
-    virtual void answer(store::Database& database, const Client& client) = 0;
+    virtual void answer(store::Database& database, const AuthenticatedClient& client) = 0;
     virtual void refuse_request(const Error& error) = 0;
 
     [[nodiscard]] virtual std::string take_output() = 0;
@@ -71,7 +71,7 @@ struct OwnPort {
     std::shared_ptr<SSL_CTX> tls;
 };
 
-using SessionFactory = std::function<std::unique_ptr<Session>()>;
+using SessionFactory = std::function<std::unique_ptr<ProtocolSession>()>;
 
 /// A protocol has either `https` or `open_port`.
 struct Protocol {

@@ -23,7 +23,7 @@ ProtocolPort::ProtocolPort(const gram::Protocol& protocol, const Gateway::Option
       workers_{port_workers, https.conninfo, [&hints](const db::Hint& hint) { hints.publish(hint); }},
       listener_{listen_for_sessions(
           loop_, {https.api.settings.grid.listen, port}, sessions_of(protocol, https, port),
-          [this](gram::Session& session, const Peer& peer, const std::function<void()>& done) {
+          [this](gram::ProtocolSession& session, const Peer& peer, const std::function<void()>& done) {
               workers_.submit([this, &session, peer, done](store::Database& database) {
                   serve(session, peer, database);
                   done();
@@ -34,11 +34,11 @@ ProtocolPort::ProtocolPort(const gram::Protocol& protocol, const Gateway::Option
           loop_.run();
       }} {}
 
-void ProtocolPort::serve(gram::Session& session, const Peer& peer, store::Database& database) {
+void ProtocolPort::serve(gram::ProtocolSession& session, const Peer& peer, store::Database& database) {
     const Request envelope{.peer = std::make_shared<Peer>(peer)};
     const RequestIdentity sender{authenticator_, anonymous_limit_, envelope, database.connection()};
     const auto error = failure_of([&] {
-        const gram::Client client{peer.address, peer.chain, sender.caller()};
+        const gram::AuthenticatedClient client{peer.address, peer.chain, sender.caller()};
         if (rate_limit_) rate_limit_->charge(client.caller.account(), Clock::now());
         session.answer(database, client);
     });

@@ -15,7 +15,7 @@ public:
                  db::HintBus& hints);
 
 private:
-    void serve(gram::Session& session, const Peer& peer, store::Database& database);
+    void serve(gram::ProtocolSession& session, const Peer& peer, store::Database& database);
 
     std::shared_ptr<RateLimit> rate_limit_;  ///< It is null if there is no limit.
     Authenticator authenticator_;

@@ -106,7 +106,7 @@ private:
     std::shared_ptr<SessionListenerState> state_;
     TcpSocket socket_;
     IpAddress address_;
-    std::unique_ptr<gram::Session> session_;
+    std::unique_ptr<gram::ProtocolSession> session_;
     ConnectionLimiter::Id id_ = 0;
     net::Timer timeout_;
     std::array<char, 8 * kibibyte> input_{};
