@@ -147,7 +147,7 @@ def test_a_compressed_input_is_read_whole_or_refused(grid, tool):
         ("in", "My proteins\n>a\nMKV\nLLA\n", "it has FASTA records, but does not begin with one"),
         ("in", "run 7\r\n@a\r\nAC\r\n+\r\nII\r\n", "it has FASTQ records, but does not begin with one"),
         ("in.fa", "ACGT\nACGT\n", "named like FASTA"),
-        ("in.bam", gzip.compress(b"BAM\1\0\0\0\0"), "it is not text"),
+        ("in.bam", gzip.compress(b"BAM\1\0\0\0\0", mtime=0), "it is not text"),
         ("in", "LOCUS       X 4 bp\nORIGIN\n 1 acgt\n//\n", "several lines"),
         ("in.sdf", "water\n\n\n  0  0\nM  END\n$$$$\n", "several lines"),
         ("in", '[\n{"a": 1}\n]\n', "JSON"),
@@ -218,6 +218,12 @@ def test_a_header_that_the_first_result_lacks_is_not_repeated_in_silence(grid, f
     assert f"some results begin with '{header}' and others do not" in grid.refusal(*command)
     grid.cli(*command, "--output-header", 0)
     assert grid.read("out").endswith("".join(f"{header}\n{row}\n" for row in (2, 3, 4)))
+
+
+def test_a_late_header_of_a_program_that_fails_without_rows_stops_the_farm(grid):
+    grid.write({"in": "n\n1\n2\n3\n4\n"})
+    script = "grep -qx 1 {} || echo renamed; grep -vx n {}"
+    assert "begin with 'renamed'" in grid.refusal(*farm("--header", 1, "--records", 1, "--shell", script))
 
 
 def test_counts_that_are_alike_later_on_are_no_header(grid):

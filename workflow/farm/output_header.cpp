@@ -33,7 +33,9 @@ void check_has_no_header(Header& header, std::string_view beginning, const Heade
     if (first.empty()) return;
     bool is_header = first == header.of_input();
     if (!is_header && first == header.text() && first != beginning && !header.was_tried()) {
-        is_header = trial() == first;
+        // If the program fails without rows, the lines may be a header, and only the user can say.
+        const std::optional<std::string> without_rows = trial();
+        is_header = !without_rows || without_rows == first;
         header.set_was_tried(!is_header);
     }
     if (is_header) refuse_partial_header(first, "run the farm's command with --output-header 0");
