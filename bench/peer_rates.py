@@ -1,6 +1,7 @@
 """Tasks a second of other task runners, from the first submission to the last result, with workers connected.
 
-Usage: python peer_rates.py {taskvine|workqueue|parsl|dask} COUNT SLOTS
+Usage: python peer_rates.py {taskvine|workqueue|parsl|dask} COUNT SLOTS [calls]
+With `calls`, the last two run a trivial function in place of a program.
 It needs conda-forge's ndcctools, parsl and distributed, with their bin/ on the PATH. TaskVine and Work Queue
 listen on every address.
 """
@@ -64,12 +65,19 @@ def call(program: str) -> int:
     return subprocess.call([program])
 
 
+def double(text: str) -> str:
+    return text * 2
+
+
+FUNCTION = double if sys.argv[4:] == ["calls"] else call
+
+
 def parsl(count: int, slots: int) -> float:
     library = import_module("parsl")
     executor = library.HighThroughputExecutor(
         address="127.0.0.1", max_workers_per_node=slots, prefetch_capacity=16
     )
-    app = library.python_app(call)
+    app = library.python_app(FUNCTION)
     with library.load(library.Config(executors=[executor], initialize_logging=False)):
         return warm_rate(lambda tasks: [one.result() for one in [app(PROGRAM) for _ in range(tasks)]], count)
 
@@ -78,7 +86,7 @@ def dask(count: int, slots: int) -> float:
     options = {"n_workers": slots, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with import_module("distributed").Client(**options) as client:
         return warm_rate(
-            lambda tasks: list(client.gather(client.map(call, [PROGRAM] * tasks, pure=False))), count
+            lambda tasks: list(client.gather(client.map(FUNCTION, [PROGRAM] * tasks, pure=False))), count
         )
 
 

@@ -30,6 +30,13 @@ def sql_floor(batch: int) -> float:
     return float(output_of(HERE / "sql_floor", batch))
 
 
+def peer_rate(python: Path, *arguments: object) -> float:
+    # Some listen on every address, so they get a network of their own.
+    script = f'ip link set lo up; PATH="{python.parent}:$PATH" exec "$@"'
+    isolated = ("unshare", "--map-root-user", "--net", "sh", "-ec", script, "sh")
+    return float(output_of(*isolated, python, HERE / "peer_rates.py", *arguments).split()[-1])
+
+
 def peers() -> dict[str, Callable[[], float]]:
     """Returns other task runners. Those of peer_rates.py are included if $PEERS names a Python with them."""
 
@@ -37,10 +44,7 @@ def peers() -> dict[str, Callable[[], float]]:
         return tasks / timed(*command, PROGRAM, stdin="".join(f"{index}\n" for index in range(tasks)))
 
     def runner_of(peer: str, python: Path) -> Callable[[], float]:
-        # Some listen on every address, so they get a network of their own.
-        script = f'ip link set lo up; PATH="{python.parent}:$PATH" exec "$@"'
-        isolated = ("unshare", "--map-root-user", "--net", "sh", "-ec", script, "sh")
-        return lambda: float(output_of(*isolated, python, HERE / "peer_rates.py", peer, 1000, 2).split()[-1])
+        return lambda: peer_rate(python, peer, 1000, 2)
 
     runners = {
         "xargs": lambda: rate(10_000, "xargs", "-P2", "-I{}"),

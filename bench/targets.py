@@ -7,6 +7,7 @@ from pathlib import Path
 import data
 import scale
 import speed
+import sweeps
 from figures import Figure, draw
 
 MEASURES: dict[str, Callable[[], Iterator[Figure]]] = {
@@ -20,6 +21,8 @@ MEASURES: dict[str, Callable[[], Iterator[Figure]]] = {
     "kinds": data.kinds,
     "requests": data.many_requests,
     "stall": data.stall,
+    "calls": sweeps.calls,
+    "table": sweeps.table,
     "submissions": speed.submissions,
     "real-slots": scale.real_slots,
     "many-slots": scale.many_slots,

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp display/*.cpp gateway/*.cpp submission/*.cpp)
 add_library(htcgrid_cli STATIC ${sources})
 target_link_libraries(htcgrid_cli PUBLIC htcgrid_doctor htcgrid_languages htcgrid_infoprovider htcgrid_workflow
-                      PRIVATE nlohmann_json::nlohmann_json)
+                      PRIVATE htcgrid_container nlohmann_json::nlohmann_json ${CSV_LIBRARY})
 
 file(GLOB main_sources CONFIGURE_DEPENDS main/*.cpp)
 add_executable(htcgrid ${main_sources})

@@ -9,7 +9,7 @@ target_link_libraries(htcgrid_dispatcher PUBLIC htcgrid_wire htcgrid_store PRIVA
 file(GLOB node_sources CONFIGURE_DEPENDS node/*.cpp shepherd/*.cpp)
 list(FILTER node_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(htcgrid_node STATIC ${node_sources})
-target_link_libraries(htcgrid_node PUBLIC htcgrid_wire)
+target_link_libraries(htcgrid_node PUBLIC htcgrid_container htcgrid_wire)
 
 add_executable(htcgrid-launcher node/main.cpp)
 target_link_libraries(htcgrid-launcher PRIVATE htcgrid_node CLI11::CLI11)
@@ -30,6 +30,6 @@ add_dependencies(htcgrid-launcher-static htcgrid-launcher)
 target_include_directories(htcgrid-launcher-static PRIVATE ${PROJECT_SOURCE_DIR}/libhtcgrid/include)
 target_compile_definitions(htcgrid-launcher-static PRIVATE SPDLOG_FMT_EXTERNAL)
 target_link_libraries(htcgrid-launcher-static PRIVATE $<TARGET_FILE:htcgrid_node> $<TARGET_FILE:htcgrid_wire>
-                      $<TARGET_FILE:libhtcgrid> $<TARGET_FILE:htcgrid_schemas> protobuf-lite ssl crypto)
+                      $<TARGET_FILE:htcgrid_container> $<TARGET_FILE:libhtcgrid> $<TARGET_FILE:htcgrid_schemas> protobuf-lite ssl crypto)
 target_link_options(htcgrid-launcher-static PRIVATE -static -s LINKER:--wrap=getpwuid_r,--wrap=getaddrinfo)
 install(PROGRAMS $<TARGET_FILE:htcgrid-launcher-static> TYPE BIN COMPONENT launcher OPTIONAL)

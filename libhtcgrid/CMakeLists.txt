@@ -23,11 +23,15 @@ add_library(htcgrid_config STATIC ${config_sources})
 target_link_libraries(htcgrid_config PUBLIC libhtcgrid PRIVATE spdlog::spdlog tomlplusplus::tomlplusplus)
 set_source_files_properties(config/toml_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # htcgrid needs no spdlog.
 
+# Fetching container images, for launchers and for the wrapper of workflows.
+add_library(htcgrid_container STATIC container/runtime.cpp)
+target_link_libraries(htcgrid_container PUBLIC libhtcgrid)
+
 # The task table. Only services link this, since only they hold database credentials.
 file(GLOB store_sources CONFIGURE_DEPENDS db/*.cpp store/*.cpp upgrade/*.cpp)
 add_library(htcgrid_store STATIC ${store_sources})
 target_link_libraries(htcgrid_store PUBLIC libhtcgrid htcgrid_schemas
-                      PRIVATE htcgrid_config OpenSSL::SSL PostgreSQL::PostgreSQL)
+                      PRIVATE htcgrid_config htcgrid_container OpenSSL::SSL PostgreSQL::PostgreSQL)
 
 # Running commands at a remote site, for the controller and for workflows.
 file(GLOB remote_sources CONFIGURE_DEPENDS remote/*.cpp)

@@ -126,7 +126,9 @@ paths:
       operationId: getJob
       tags: [jobs]
       summary: Show a job
-      parameters: [$ref: '#/components/parameters/job']
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - {name: work, in: query, description: Fill in its `work`., schema: {$ref: '#/components/schemas/Flag'}}
       responses:
         '200':
           description: The job.
@@ -142,6 +144,7 @@ paths:
         - $ref: '#/components/parameters/from'
         - $ref: '#/components/parameters/limit'
         - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
+        - {name: work, in: query, description: Fill in each `work`., schema: {$ref: '#/components/schemas/Flag'}}
       responses:
         '200':
           description: A page of tasks.
@@ -287,9 +290,14 @@ paths:
     post:
       operationId: cancel
       tags: [jobs]
-      summary: End tasks for good
+      summary: End tasks
       description: Their processes are gone once the job's `stopping` is 0.
       parameters: [$ref: '#/components/parameters/target']
+      requestBody: &choice
+        content:
+          application/json:
+            schema: {type: object, properties: {tasks: {$ref: '#/components/schemas/TaskRange'}}}
+            example: {tasks: {first: 1, last: 10}}
       responses:
         '200': {$ref: '#/components/responses/Affected'}
         default: {$ref: '#/components/responses/Failure'}
@@ -299,6 +307,7 @@ paths:
       tags: [jobs]
       summary: Keep tasks from starting
       parameters: [$ref: '#/components/parameters/target']
+      requestBody: *choice
       responses:
         '200': {$ref: '#/components/responses/Affected'}
         default: {$ref: '#/components/responses/Failure'}
@@ -308,6 +317,7 @@ paths:
       tags: [jobs]
       summary: Let held tasks start
       parameters: [$ref: '#/components/parameters/target']
+      requestBody: *choice
       responses:
         '200': {$ref: '#/components/responses/Affected'}
         default: {$ref: '#/components/responses/Failure'}
@@ -318,6 +328,26 @@ paths:
       summary: Run failed tasks again, and whatever their failure cancelled
       description: It is a `conflict` for a job with stages, and while a workflow's final node runs.
       parameters: [$ref: '#/components/parameters/target']
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/TaskUpdate'}
+            example: {reason: out_of_memory, changes: {resources: {memory: 8000000000}}}
+      responses:
+        '200': {$ref: '#/components/responses/Affected'}
+        default: {$ref: '#/components/responses/Failure'}
+  /v1/jobs/{target}/update:
+    post:
+      operationId: update
+      tags: [jobs]
+      summary: Change tasks that have not started, or have ended without success
+      parameters: [$ref: '#/components/parameters/target']
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/TaskUpdate'}
+            example: {changes: {priority: 5}}
       responses:
         '200': {$ref: '#/components/responses/Affected'}
         default: {$ref: '#/components/responses/Failure'}
@@ -633,6 +663,8 @@ paths:
       operationId: getInfo
       tags: [gateway]
       summary: Show the gateway, as `htcgrid info` does
+      parameters:
+        - {name: disk, in: query, description: Measure the `disk`., schema: {$ref: '#/components/schemas/Flag'}}
       responses:
         '200':
           description: The gateway.
@@ -862,8 +894,9 @@ components:
         application/json:
           schema:
             type: object
-            required: [id, created]
+            required: [id, created, reused]
             properties:
+              reused: {type: integer, format: int64, description: The results that `resume` has taken.}
               id: {$ref: '#/components/schemas/JobId'}
               created: {type: boolean, description: False if its key had been used before.}
     Jobs:
@@ -880,8 +913,9 @@ components:
         application/json:
           schema:
             type: object
-            required: [tasks, overflow]
+            required: [tasks, overflow, started]
             properties:
+              started: {type: integer, format: int64, description: 'Tasks that an update has left, as nodes have them.'}
               tasks: {type: integer, format: int64}
               overflow: {type: array, items: {$ref: '#/components/schemas/Overflow'}}
     Stored:
@@ -1064,6 +1098,7 @@ components:
             properties:
               name: {$ref: '#/components/schemas/Bytes'}
               digest: {type: string, maxLength: 255, description: Any text that changes when the file does.}
+              changed: {type: number, nullable: true, description: 'When it last changed, for `resume`.'}
         soft_limits: &soft_limits
           type: array
           description: For a task's processes, as `ulimit -S` sets them. Each resource may come once.
@@ -1156,6 +1191,87 @@ components:
           type: array
           description: At most 32 notes of the form `name=text`, which a listing returns. They are not part of the work.
           items: {$ref: '#/components/schemas/Bytes'}
+        parameters: &parameters
+          type: array
+          description: >-
+            A task for each combination of one row from each table, the last table changing fastest. The values
+            replace `{NAME}`. They come row after row, and one text may hold several with a NUL between them.
+          items:
+            type: object
+            additionalProperties: false
+            required: [names, values]
+            properties:
+              names: {$ref: '#/components/schemas/Words'}
+              values: {$ref: '#/components/schemas/Words'}
+        replace: {$ref: '#/components/schemas/Bytes'}
+        varying_resources: &varying_resources
+          type: array
+          description: Entries such as `memory={size}G`, for the resources that differ from task to task.
+          items: {$ref: '#/components/schemas/Bytes'}
+        max_memory:
+          type: integer
+          format: int64
+          minimum: 0
+          default: 0
+          description: A task that runs out of memory starts again with twice as much, up to this.
+        max_time: {type: number, minimum: 0, maximum: 315360000, default: 0, description: The same for time.}
+        container: &container
+          type: object
+          nullable: true
+          description: >-
+            The `image` is an absolute path or a name in a registry, and each mount is `SOURCE[:TARGET][:ro]`.
+          additionalProperties: false
+          required: [image]
+          properties:
+            image: {$ref: '#/components/schemas/Bytes'}
+            mounts: {$ref: '#/components/schemas/Words'}
+            runtime: {type: string, nullable: true, enum: [apptainer, podman, null]}
+        resume:
+          type: integer
+          format: int64
+          nullable: true
+          description: >-
+            Tasks that are the same work as a done task of that job take its result. List the programs, scripts
+            and `source_paths` in `sources`, the last with `< ` before their names, or no edit is noticed.
+        source_paths: {$ref: '#/components/schemas/Words'}
+        mail: {type: string, description: An address that is told when the job ends.}
+    TaskRange:
+      type: object
+      nullable: true
+      description: Only these of the job's tasks.
+      additionalProperties: false
+      properties:
+        first: {$ref: '#/components/schemas/Index'}
+        last: {$ref: '#/components/schemas/Index'}
+        step: {type: integer, minimum: 1, maximum: 1}
+    TaskUpdate:
+      type: object
+      description: >-
+        The `changes` may have only `command`, `shell`, `resources`, `max_memory`, `max_time`, `site`, `priority`,
+        `retries`, `environment`, `directory` and `container`. The command has the job's placeholders.
+      additionalProperties: false
+      properties:
+        changes: {$ref: '#/components/schemas/TaskSpec'}
+        tasks: {$ref: '#/components/schemas/TaskRange'}
+        reason: {$ref: '#/components/schemas/Reason'}
+        cancelled: {type: boolean, default: false, description: A retry also takes what the user has cancelled.}
+        max_running: {type: integer, nullable: true, minimum: 1}
+    Work:
+      type: object
+      nullable: true
+      description: What it runs, if you have asked for that. Only a whole job still has its placeholders.
+      required: [command, shell, directory, stdin, stdout, stderr, inputs, outputs, container, resources]
+      properties:
+        command: {$ref: '#/components/schemas/Words'}
+        shell: {$ref: '#/components/schemas/Bytes'}
+        directory: {$ref: '#/components/schemas/Bytes'}
+        stdin: {$ref: '#/components/schemas/Bytes'}
+        stdout: {$ref: '#/components/schemas/Bytes'}
+        stderr: {$ref: '#/components/schemas/Bytes'}
+        inputs: {$ref: '#/components/schemas/Words'}
+        outputs: {$ref: '#/components/schemas/Words'}
+        container: {$ref: '#/components/schemas/Bytes'}
+        resources: {type: object, properties: *resources, additionalProperties: *amount}
     TaskSpec:
       type: object
       description: |
@@ -1261,15 +1377,20 @@ components:
                 properties:
                   name: {$ref: '#/components/schemas/Bytes'}
                   digest: {type: string}
-        version: {$ref: '#/components/schemas/Label'}
+                  changed: {type: number, nullable: true}
+        version: {type: string, maxLength: 16384, description: Any text that identifies its work.}
+        max_memory: {type: integer, format: int64, minimum: 0}
+        max_time: {type: number, minimum: 0, maximum: 315360000}
+        container: *container
+        source_paths: {$ref: '#/components/schemas/Words'}
         reservation: {type: string}
         processes: {type: integer, minimum: 1}
     NewTasks:
       type: object
       description: >-
         The `defaults` go over the job's own values, except that its command is not taken. With none of `array`,
-        `lines`, `commands` and `tasks` they describe one task. The tasks are numbered on from the job's highest
-        index, and an `array` must start above that. Within a job, additions with the same `key` are one.
+        `lines`, `commands`, `tasks` and `parameters` they describe one task. The tasks are numbered on from the
+        job's highest index, and an `array` must start above that. Within a job, additions with the same `key` are one.
       additionalProperties: false
       properties:
         defaults: {$ref: '#/components/schemas/TaskSpec'}
@@ -1281,6 +1402,9 @@ components:
         key: {$ref: '#/components/schemas/Label'}
         inherited: {$ref: '#/components/schemas/Words'}
         request_id: {$ref: '#/components/schemas/Label'}
+        parameters: *parameters
+        replace: {$ref: '#/components/schemas/Bytes'}
+        varying_resources: *varying_resources
         added_by:
           type: object
           nullable: true
@@ -1334,8 +1458,9 @@ components:
     Job:
       type: object
       required: [id, state, counts, name, owner, project, priority, resources, submitted, started, ended,
-                 stopping, version, key, workflow, submitted_by, open]
+                 stopping, version, key, workflow, submitted_by, open, work]
       properties:
+        work: {$ref: '#/components/schemas/Work'}
         id: {$ref: '#/components/schemas/JobId'}
         state: {$ref: '#/components/schemas/State'}
         counts: {$ref: '#/components/schemas/Counts'}
@@ -1382,8 +1507,16 @@ components:
         next: {type: integer, nullable: true, description: The index to ask `from` for more.}
     Task:
       type: object
-      required: [index, state, exit_code, signal, reason, attempts, line, history, overflow, version]
+      required: [index, state, exit_code, signal, reason, attempts, line, history, overflow, version, parameters,
+                 work]
       properties:
+        work: {$ref: '#/components/schemas/Work'}
+        parameters:
+          type: array
+          items:
+            type: object
+            required: [name, value]
+            properties: {name: {$ref: '#/components/schemas/Bytes'}, value: {$ref: '#/components/schemas/Bytes'}}
         index: {$ref: '#/components/schemas/Index'}
         state: {$ref: '#/components/schemas/State'}
         exit_code: {type: integer, nullable: true}
@@ -1398,7 +1531,7 @@ components:
         version:
           type: string
           nullable: true
-          description: For a DAG's node that is done, a digest of its commands, variables, scripts and programs.
+          description: That of its `TaskSpec`, if it has a name. For a DAG's node it is a digest of its work.
     ListedJob:
       type: object
       required: [status, has_one_task, site, directory, max_running, labels, tasks]
@@ -1427,8 +1560,10 @@ components:
                 oneOf: [$ref: '#/components/schemas/Attempt', {type: object, nullable: true, maxProperties: 0}]
     Attempt:
       type: object
-      required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site]
+      required: [number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail, site,
+                 work]
       properties:
+        work: {$ref: '#/components/schemas/Work'}
         number: {type: integer}
         host: {type: string}
         started: {type: number, nullable: true, description: Null if the launcher was lost before it told.}
@@ -1756,8 +1891,16 @@ components:
 
     Info:
       type: object
-      required: [version, slots, utilisation, queues, sites, partitions, problem, warnings, processes, load]
+      required: [version, slots, utilisation, queues, sites, partitions, problem, warnings, processes, load, disk]
       properties:
+        disk:
+          type: object
+          nullable: true
+          required: [database, files, free]
+          properties:
+            database: {type: integer, format: int64}
+            files: {type: integer, format: int64}
+            free: {type: integer, format: int64, nullable: true}
         version: {type: string}
         slots: {$ref: '#/components/schemas/Slots'}
         utilisation: {type: number, description: The share of the slots that is busy.}

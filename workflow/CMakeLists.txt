@@ -13,5 +13,5 @@ embed_files(htcgrid_workflow workflow/built_in.hpp workflow::built_in_files ${sc
 
 file(GLOB node_sources CONFIGURE_DEPENDS node/*.cpp)
 add_executable(htcgrid-node ${node_sources})
-target_link_libraries(htcgrid-node PRIVATE htcgrid_workflow)
+target_link_libraries(htcgrid-node PRIVATE htcgrid_workflow htcgrid_container)
 install(TARGETS htcgrid-node COMPONENT launcher)

@@ -1,4 +1,4 @@
-// The commands cancel, hold, release, retry and purge.
+// The commands cancel, hold, release, retry, update and purge.
 #include <map>
 
 #include <fmt/core.h>
@@ -6,11 +6,13 @@
 #include "cli/commands/job_commands.hpp"
 #include "cli/display/terminal.hpp"
 #include "cli/gateway/targets.hpp"
+#include "cli/submission/environment.hpp"
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/client/transfer.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 #include "workflow/farm/gaps.hpp"
 
 namespace htcgrid::cli {
@@ -33,25 +35,26 @@ void await_launchers(api::Gateway& gateway, JobId id) {
     }
 }
 
-std::string describe_action(std::string_view action, const Target& target, std::int64_t tasks, bool is_open) {
-    const bool changes_job = is_open && action != "retry";
+std::string describe_action(std::string_view action, const Selection& selection, std::int64_t tasks,
+                            bool changes_job) {
+    const Target target = selection.target();
     if (tasks == 0 && !changes_job)
-        return fmt::format("Nothing to {} in {}; see 'htcgrid why {}'.", action, describe(target),
-                           to_string(target));
-    const std::map<std::string_view, std::string_view> past_tense{{"cancel", "Cancelled"},
-                                                                  {"hold", "Held"},
-                                                                  {"release", "Released"},
-                                                                  {"retry", "Queued again"},
-                                                                  {"purge", "Purged"}};
+        return fmt::format("Nothing to {} in {}; see 'htcgrid why {}'.", action,
+                           describe_selection(selection), to_string(target));
+    const std::map<std::string_view, std::string_view> past_tense{
+        {"cancel", "Cancelled"},   {"hold", "Held"},      {"release", "Released"},
+        {"retry", "Queued again"}, {"update", "Updated"}, {"purge", "Purged"}};
     if (target.index) return fmt::format("{}: {}.", past_tense.at(action), describe(target));
-    if (tasks == 0) return fmt::format("{}: the open {}.", past_tense.at(action), describe(target));
+    if (tasks == 0)
+        return fmt::format("{}: the {}{}.", past_tense.at(action), action == "update" ? "" : "open ",
+                           describe(target));
     return fmt::format("{}: {} of {}.", past_tense.at(action), count_of(tasks, "task"), describe(target));
 }
 
 /// A farm that has ended no longer collects results. This returns what its user must do after a retry.
-std::map<JobId, std::string> advice_for_farms(api::Gateway& gateway, const std::vector<Target>& targets) {
+std::map<JobId, std::string> advice_for_farms(api::Gateway& gateway, const std::vector<Selection>& targets) {
     std::map<JobId, std::string> advice;
-    for (const Target& target : targets) {
+    for (const Selection& target : targets) {
         if (const auto output = workflow::output_for_retried_shards(gateway, gateway.status(target.job)))
             advice[target.job] = fmt::format("Run 'htcgrid wait {}' to put the results into {}.",
                                              number(target.job), quote(output->native()));
@@ -59,18 +62,75 @@ std::map<JobId, std::string> advice_for_farms(api::Gateway& gateway, const std::
     return advice;
 }
 
+/// All targets are checked first, so that a typo in the last does not leave the others acted on.
+std::vector<Selection> select(api::Gateway& gateway, const ActionCommand& command) {
+    std::vector<Selection> selections;
+    if ((command.all || command.name) == !command.targets.empty())
+        refuse("name either the jobs to {}, or --name or --all", command.action);
+    for (const std::string& text : command.targets) {
+        if (command.action != "purge") {
+            std::ranges::copy(resolve_selections(gateway, text), std::back_inserter(selections));
+            continue;
+        }
+        for (const auto& [job, index] : resolve_targets(gateway, text))
+            selections.push_back({job, index ? std::optional{only(*index)} : std::nullopt});
+    }
+    for (const Selection& selection : selections) {
+        const auto [job, index] = selection.target();
+        index ? static_cast<void>(task_status(gateway, job, *index)) : static_cast<void>(gateway.status(job));
+    }
+    if (!command.targets.empty()) return selections;
+    for_each_job(gateway, std::nullopt, true, [&](const JobStatus& job) {
+        if (!command.name || has_name(job, *command.name)) selections.push_back({job.id});
+        return true;
+    });
+    if (selections.empty() && command.name)
+        fail(ErrorKind::not_found,
+             "you have no unfinished job named {}: 'htcgrid list --unfinished' shows the names",
+             quote(*command.name));
+    if (selections.empty() && !command.json) note("You have no unfinished jobs.");
+    return selections;
+}
+
+api::Affected act_on(api::Gateway& gateway, const ActionCommand& command, const Selection& selection) {
+    if (command.action == "purge") return {api::purge(gateway, selection.target())};
+    TaskUpdate request = command.request;
+    if (!selection.is_single()) request.tasks = selection.tasks;
+    return gateway.act(selection.target(), command.action, request);
+}
+
+TaskSpec changes_in(const SubmitOptions& options, bool is_local) {
+    JobDescription given = options.job;
+    if (!given.shell.empty() && !given.command.empty())
+        refuse("--shell takes no program: put the whole command in one pair of quotes");
+    if (!given.varying_resources.empty())
+        refuse("a changed resource takes no placeholder: give one amount for these tasks");
+    apply_assignments(given.environment, options.variables, current_environment());
+    if (is_local && !given.directory.empty() && !given.directory.starts_with("~/"))
+        given.directory = task_directory(given);
+    if (is_local && given.container) anchor_container(given.container, task_directory({}));
+    TaskSpec changes = defaults_of(given);
+    changes.resources = given_resources(options);
+    // These count even if they restate the usual default.
+    if (options.given.contains("--priority")) changes.priority = given.priority;
+    if (options.given.contains("--retries")) changes.retries = given.retries;
+    return changes;
+}
+
 }  // namespace
+
+int act_with_changes(ActionCommand command, const SubmitOptions& options) {
+    command.request.changes = changes_in(options, api::Gateway::from_environment().transport().is_local());
+    command.request.max_running = options.job.max_running;
+    return act(command);
+}
 
 int act(const ActionCommand& command) {
     const std::string& action = command.action;
     api::Gateway gateway = api::Gateway::from_environment();
-    // All targets are checked first, so that a typo in the last does not leave the others acted on.
-    std::vector<Target> targets;
-    for (const std::string& text : command.targets) {
-        const auto& [job, index] = targets.emplace_back(resolve_target(gateway, text));
-        index ? static_cast<void>(task_status(gateway, job, *index)) : static_cast<void>(gateway.status(job));
-    }
-    for (const Target& target : targets) {
+    const std::vector<Selection> selections = select(gateway, command);
+    for (const Selection& selection : selections) {
+        const Target target = selection.target();
         if (action != "purge" || command.purges_unfetched || !api::has_unfetched_files(gateway, target))
             continue;
         fail(ErrorKind::conflict,
@@ -78,18 +138,22 @@ int act(const ActionCommand& command) {
              describe(target), to_string(target));
     }
     std::map<JobId, std::string> advice;
-    if (action == "retry") advice = advice_for_farms(gateway, targets);
+    if (action == "retry") advice = advice_for_farms(gateway, selections);
     std::int64_t total = 0;
-    for (const Target& target : targets) {
-        const bool is_open = !target.index && gateway.status(target.job).open;
-        const std::int64_t tasks =
-            action == "purge" ? api::purge(gateway, target) : gateway.act(target, action).tasks;
-        total += tasks;
-        if (!command.json) note(describe_action(action, target, tasks, is_open));
+    for (const Selection& selection : selections) {
+        const bool changes_job =
+            action == "update" ? command.request.max_running.has_value()
+                               : action != "retry" && !selection.tasks && gateway.status(selection.job).open;
+        const api::Affected affected = act_on(gateway, command, selection);
+        total += affected.tasks;
+        if (!command.json) note(describe_action(action, selection, affected.tasks, changes_job));
+        if (affected.started > 0)
+            note(fmt::format("Not changed: {} that had already been handed to a node.",
+                             count_of(affected.started, "task")));
     }
     for (const auto& [job, sentence] : advice) note(sentence);
     if (action == "cancel" || action == "hold") {
-        for (const Target& target : targets) await_launchers(gateway, target.job);
+        for (const Selection& selection : selections) await_launchers(gateway, selection.job);
     }
     if (command.json) print_line(fmt::format(R"({{"tasks":{}}})", total));
     return exit_success;

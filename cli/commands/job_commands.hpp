@@ -1,12 +1,12 @@
 // The commands that show jobs or act on them. Each is one function, which returns the exit status. A target
-// is passed as the user typed it: 7, 7.3, 7.NODE or last.
+// is passed as the user typed it: 7, 7.3, 7.NODE, last, or a range such as 7-9 or 7.1-10.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "libhtcgrid/client/gateway.hpp"
+#include "cli/submission/submission.hpp"
 
 namespace htcgrid::cli {
 
@@ -18,8 +18,23 @@ struct StatusCommand {
 };
 int status(const StatusCommand& command);
 
+enum class ResultFormat { text, csv, jsonl };
+
+struct ResultsCommand {
+    std::string target;
+    ResultFormat format = ResultFormat::text;
+    std::optional<TaskState> state;
+    bool with_output = false;
+    bool json = false;
+};
+int results(const ResultsCommand& command);
+
 struct ListCommand {
     bool unfinished = false;
+    std::optional<std::string> name;
+    std::vector<TaskState> states;
+    std::optional<Timestamp> since;
+    std::optional<Timestamp> until;
     std::optional<int> limit;
     bool json = false;
 };
@@ -70,12 +85,18 @@ struct WebCommand {
 int web(const WebCommand& command);
 
 struct ActionCommand {
-    std::string action;  ///< It is cancel, hold, release, retry or purge.
+    std::string action;  ///< It is cancel, hold, release, retry, update or purge.
     std::vector<std::string> targets;
+    // With one of these two it is for the user's unfinished jobs, in place of `targets`.
+    bool all = false;
+    std::optional<std::string> name;
+    TaskUpdate request = TaskUpdate();
     bool purges_unfetched = false;
     bool json = false;
 };
 int act(const ActionCommand& command);
+/// This is `act` for update and retry, which take some of the options of a submission.
+int act_with_changes(ActionCommand command, const SubmitOptions& options);
 
 struct CloseCommand {
     std::vector<std::string> targets;
@@ -88,6 +109,7 @@ int close_jobs(const CloseCommand& command);
 /// Prints the id of a workflow or a coupled job. With `waits`, it also waits for the job to end.
 int print_id_and_wait(api::Gateway& gateway, const api::Submitted& submitted, bool waits, bool json);
 /// Prints the job's status and its tasks as one JSON object, reading the tasks page by page.
-void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::optional<TaskState> state);
+void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::optional<TaskState> state,
+                           std::optional<IndexRange> range = {});
 
 }  // namespace htcgrid::cli

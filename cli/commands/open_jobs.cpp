@@ -17,8 +17,9 @@ namespace htcgrid::cli {
 namespace {
 
 void check_no_job_options(const SubmitOptions& options) {
-    for (const char* const option : {"--open", "--file", "--project", "--race", "--after", "--after-any",
-                                     "--max-failures", "--program", "--arch"}) {
+    for (const char* const option :
+         {"--open", "--file", "--project", "--race", "--after", "--after-any", "--after-each", "--resume",
+          "--mail", "--max-failures", "--program", "--arch"}) {
         if (options.given.contains(option))
             refuse("{} is for a whole job, so it cannot go with --into", option);
     }
@@ -43,7 +44,10 @@ NewTasks as_new_tasks(JobDescription job, const SubmitOptions& options) {
                    .tasks = std::move(job.tasks),
                    .hold = job.hold,
                    .key = job.key,
-                   .inherited = std::move(job.inherited)};
+                   .inherited = std::move(job.inherited),
+                   .parameters = std::move(job.parameters),
+                   .replace = job.replace,
+                   .varying_resources = job.varying_resources};
     tasks.defaults.name = job.name;
     tasks.defaults.inputs = std::move(job.inputs);
     keep_restated_defaults(tasks.defaults, options);
@@ -83,9 +87,10 @@ int close_jobs(const CloseCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     api::JobList list;
     for (const std::string& text : command.targets) {
-        const Target target = resolve_target(gateway, text);
-        if (target.index) refuse("close takes a job, and {} is a task", to_string(target));
-        list.jobs.push_back(gateway.status(target.job));
+        for (const Target& target : resolve_targets(gateway, text)) {
+            if (target.index) refuse("close takes a job, and {} is a task", to_string(target));
+            list.jobs.push_back(gateway.status(target.job));
+        }
     }
     for (JobStatus& job : list.jobs) {
         gateway.act({job.id}, "close");

@@ -30,6 +30,11 @@ void print_overview(const Overview& view) {
         print_line(fmt::format("{} waiting, for an estimated {}", count_of(queue.waiting, "task"),
                                format_duration(*queue.estimated_wait)));
     }
+    if (const auto& disk = view.disk) {
+        print_line(fmt::format("Disk: {} in the database, {} of files{}", format_size(disk->database),
+                               format_size(disk->files),
+                               disk->free ? fmt::format(", {} free", format_size(*disk->free)) : ""));
+    }
     if (view.problem) print_line("Problem: " + *view.problem);
     for (const std::string& warning : view.warnings) print_line("Warning: " + printable(warning));
     std::vector<TableRow> sites = site_rows(view.sites);
@@ -96,7 +101,7 @@ int env(const EnvCommand& command) {
 }
 
 int show_info(const InfoCommand& command) {
-    const Overview view = api::Gateway::from_environment().info();
+    const Overview view = api::Gateway::from_environment().info(!command.format);
     if (command.format) {
         print(info::format_load(view.load, *command.format));
     } else {

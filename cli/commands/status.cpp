@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands/job_commands.hpp"
 #include "cli/display/terminal.hpp"
@@ -14,20 +14,10 @@
 #include "libhtcgrid/client/transfer.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/explain.hpp"
+#include "libhtcgrid/model/work.hpp"
 
 namespace htcgrid::cli {
 namespace {
-
-constexpr int page_size = 5000;
-
-void for_each_page(api::Gateway& gateway, JobId job, std::optional<TaskState> state,
-                   const std::function<void(const std::vector<TaskStatus>&)>& visit) {
-    for (std::optional<TaskIndex> next = 0; next;) {
-        const TaskPage page = gateway.tasks(job, {.from = *next, .limit = page_size, .state = state});
-        visit(page.tasks);
-        next = page.next;
-    }
-}
 
 /// Returns the job's JSON object up to the opening bracket of its list of tasks.
 std::string json_up_to_tasks(const JobStatus& job) {
@@ -45,11 +35,40 @@ std::string format_needs(const Resources& needs) {
     return text;
 }
 
+std::string shown_command(const Work& work) {
+    constexpr std::size_t longest = 1000;
+    const std::string text = format_command(work);
+    // The command of a batch script is code that htcgrid has written around it.
+    if (text.find("htcgrid_script=") != std::string::npos) return "a batch script";
+    return text.size() > longest ? text.substr(0, longest) + "..." : text;
+}
+
+std::string list_files(std::span<const std::string> files) {
+    constexpr std::size_t most = 10;
+    const std::string rest =
+        files.size() > most ? fmt::format(", and {} more", with_commas(std::ssize(files) - most)) : "";
+    return fmt::format("{}{}", fmt::join(files.first(std::min(files.size(), most)), ", "), rest);
+}
+
+void add_work_rows(std::vector<TableRow>& rows, const Work& work) {
+    for (const auto& [label, text] : {std::pair{"command", shown_command(work)},
+                                      {"container", work.container},
+                                      {"directory", work.directory},
+                                      {"stdin", work.stdin_path},
+                                      {"stdout", work.stdout_path},
+                                      {"stderr", work.stderr_path},
+                                      {"inputs", list_files(work.inputs)},
+                                      {"outputs", list_files(work.outputs)}}) {
+        if (!text.empty()) rows.push_back({"", label, text});
+    }
+}
+
 void print_job(const JobStatus& job) {
     print_line(fmt::format("Job {} ({}): {}", number(job.id), printable(job.name), name_of(job.state)) +
                (job.open ? ", and open for more tasks" : ""));
     std::vector<TableRow> rows{{"", "tasks", format_counts(job.counts)},
                                {"", job.workflow ? "most need" : "each needs", format_needs(job.resources)}};
+    if (job.work) add_work_rows(rows, *job.work);
     if (!job.project.empty()) rows.push_back({"", "project", job.project});
     if (job.priority != 0) rows.push_back({"", "priority", std::to_string(job.priority)});
     rows.push_back({"", "submitted", format_time(job.submitted)});
@@ -89,7 +108,8 @@ void print_overflows(JobId job, const TaskStatus& task) {
 
 void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks) {
     if (tasks.empty()) return;
-    const char* const last_heading = job.workflow ? "NAME" : "LINE";
+    const char* last_heading = job.workflow ? "NAME" : "LINE";
+    if (!tasks.front().parameters.empty()) last_heading = "PARAMETERS";
     std::vector<TableRow> rows{{"TASK", "STATE", "REASON", "TRIES", "TIME", "CPU", "MEMORY", "HOST",
                                 tasks.front().line ? last_heading : ""}};
     for (const TaskStatus& task : tasks) {
@@ -108,7 +128,14 @@ void print_task_table(const JobStatus& job, const std::vector<TaskStatus>& tasks
 void print_task(const JobStatus& job, const TaskStatus& task) {
     print_line(fmt::format("Task {} ({}): {}{}", to_string(Target{job.id, task.index}), printable(job.name),
                            name_of(task.state), task.reason ? " (" + format_outcome(task) + ")" : ""));
-    if (task.line) print_line((job.workflow ? "  name  " : "  line  ") + printable(*task.line));
+    std::vector<TableRow> facts;
+    if (task.line && task.parameters.empty())
+        facts.push_back({"", job.workflow ? "name" : "line", *task.line});
+    if (!task.parameters.empty()) facts.push_back({"", "parameters", task.line.value_or("")});
+    const Work now = task.work.value_or(Work{});
+    add_work_rows(facts, now);
+    facts.push_back({"", "needs", format_needs(now.resources)});
+    print(format_table(facts));
     std::vector<TableRow> rows{{"TRY", "STARTED", "TIME", "CPU", "MEMORY", "HOST", "OUTCOME"}};
     for (const Attempt& attempt : task.history) {
         TableRow& row = rows.emplace_back(TableRow{
@@ -117,15 +144,57 @@ void print_task(const JobStatus& job, const TaskStatus& task) {
         row.push_back(describe_ending(attempt));
     }
     if (!task.history.empty()) print("\n" + format_table(rows));
+    for (const Attempt& attempt : task.history) {
+        const Work then = attempt.work.value_or(now);
+        if (then.resources != now.resources)
+            print_line(fmt::format("Try {} had {}.", attempt.number, format_needs(then.resources)));
+        if (format_command(then) != format_command(now))
+            print_line(fmt::format("Try {} ran: {}", attempt.number, printable(shown_command(then))));
+        if (then.directory != now.directory)
+            print_line(fmt::format("Try {} ran in {}.", attempt.number, printable(then.directory)));
+        if (then.container != now.container)
+            print_line(fmt::format("Try {} had the container {}.", attempt.number, quote(then.container)));
+    }
     print_overflows(job.id, task);
+}
+
+void print_one_task(api::Gateway& gateway, const JobStatus& job, TaskIndex index, bool as_json) {
+    const TaskPage page = gateway.tasks(job.id, {.from = index, .limit = 1, .with_work = true});
+    if (page.tasks.empty() || page.tasks.front().index != index) fail_no_such({job.id, index});
+    as_json ? print_line(json_up_to_tasks(job) + api::to_json(page.tasks.front()) + "]}")
+            : print_task(job, page.tasks.front());
+}
+
+void print_status(api::Gateway& gateway, const Selection& selection, const StatusCommand& command) {
+    const JobStatus job = gateway.status_with_work(selection.job);
+    if (const auto index = selection.target().index)
+        return print_one_task(gateway, job, *index, command.json);
+    const bool shows_tasks = command.lists_tasks || command.state || selection.tasks;
+    if (command.json)
+        return shows_tasks ? print_json_with_tasks(gateway, job, command.state, selection.tasks)
+                           : print_line(api::to_json(job));
+    print_job(job);
+    if (has_ended(job.state) && api::has_unfetched_files(gateway, {job.id}))
+        print_line(fmt::format("Its output files are waiting for 'htcgrid fetch {}'.", number(job.id)));
+    if (shows_tasks)
+        for_each_page(gateway, selection, command.state,
+                      [&](const auto& tasks) { print_task_table(job, tasks); });
+}
+
+bool is_listed_by(const ListCommand& command, const JobStatus& job) {
+    return (!command.name || has_name(job, *command.name)) &&
+           (command.states.empty() || std::ranges::count(command.states, job.state) > 0) &&
+           job.submitted >= command.since.value_or(Timestamp::min()) &&
+           job.submitted < command.until.value_or(Timestamp::max());
 }
 
 }  // namespace
 
-void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::optional<TaskState> state) {
+void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::optional<TaskState> state,
+                           std::optional<IndexRange> range) {
     std::string text = json_up_to_tasks(job);
     const char* separator = "";
-    for_each_page(gateway, job.id, state, [&](const std::vector<TaskStatus>& tasks) {
+    for_each_page(gateway, {job.id, range}, state, [&](const std::vector<TaskStatus>& tasks) {
         for (const TaskStatus& task : tasks)
             text.append(std::exchange(separator, ",")).append(api::to_json(task));
         print(std::exchange(text, {}));
@@ -135,36 +204,20 @@ void print_json_with_tasks(api::Gateway& gateway, const JobStatus& job, std::opt
 
 int status(const StatusCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve_target(gateway, command.target);
-    const JobStatus job = gateway.status(target.job);
-    const bool shows_tasks = command.lists_tasks || command.state;
-    if (target.index) {
-        const TaskStatus task = task_status(gateway, job.id, *target.index);
-        command.json ? print_line(json_up_to_tasks(job) + api::to_json(task) + "]}") : print_task(job, task);
-    } else if (command.json) {
-        shows_tasks ? print_json_with_tasks(gateway, job, command.state) : print_line(api::to_json(job));
-    } else {
-        print_job(job);
-        if (has_ended(job.state) && api::has_unfetched_files(gateway, target)) {
-            print_line(fmt::format("Its output files are waiting for 'htcgrid fetch {}'.", number(job.id)));
-        }
-        if (shows_tasks) {
-            for_each_page(gateway, job.id, command.state,
-                          [&](const auto& tasks) { print_task_table(job, tasks); });
-        }
-    }
+    for (const Selection& selection : resolve_selections(gateway, command.target))
+        print_status(gateway, selection, command);
     return exit_success;
 }
 
 int list(const ListCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<JobStatus> jobs;
-    for (int left = command.limit.value_or(std::numeric_limits<int>::max()); left > 0; left -= page_size) {
-        const auto before = jobs.empty() ? std::nullopt : std::optional{jobs.back().id};
-        const auto page = gateway.list(before, std::min(left, page_size), command.unfinished);
-        jobs.insert(jobs.end(), page.begin(), page.end());
-        if (std::ssize(page) < page_size) break;
-    }
+    // Jobs are numbered in about the order of their submissions, but one may take a while to be stored.
+    const Timestamp oldest = command.since ? *command.since - std::chrono::hours{1} : Timestamp::min();
+    for_each_job(gateway, std::nullopt, command.unfinished, [&](const JobStatus& job) {
+        if (is_listed_by(command, job)) jobs.push_back(job);
+        return std::ssize(jobs) < command.limit.value_or(highest_index) && job.submitted >= oldest;
+    });
     std::ranges::reverse(jobs);
     std::vector<TableRow> rows{{"JOB", "NAME", "STATE", "SUBMITTED", "TASKS"}};
     for (const JobStatus& job : jobs) {
@@ -181,8 +234,10 @@ int list(const ListCommand& command) {
 
 int why(const WhyCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const api::Explanation explanation{gateway.why(resolve_target(gateway, command.target))};
-    print_line(command.json ? api::to_json(explanation) : printable(explanation.why));
+    for (const Target& target : resolve_targets(gateway, command.target)) {
+        const api::Explanation explanation{gateway.why(target)};
+        print_line(command.json ? api::to_json(explanation) : printable(explanation.why));
+    }
     return exit_success;
 }
 

@@ -14,6 +14,9 @@
 #include "libhtcgrid/base/program.hpp"
 #include "libhtcgrid/client/gateway.hpp"
 #include "libhtcgrid/json/json.hpp"
+#include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/task_list.hpp"
+#include "libhtcgrid/model/work.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -24,11 +27,41 @@ void print_json_of(const std::vector<std::string>& objects) {
                                    : fmt::format(R"({{"jobs":[{}]}})", fmt::join(objects, ",")));
 }
 
-int show_dry_run(const std::vector<Submission>& submissions) {
+/// Returns the commands of the job's first tasks as they would run, one on each line, and then how many
+/// follow.
+std::string first_commands(const JobDescription& job) {
+    constexpr std::int64_t shown = 10;
+    const SharedSpec shared = shared_spec_of(job);
+    const OwnSpecs specs{job};
+    std::string text;
+    const auto add_line = [&](const TaskValues& task) {
+        const Work work = work_of_task(shared, specs.of(task), task);
+        std::string line = format_command(work);
+        for (const auto& [sign, path] :
+             {std::pair{"<", work.stdin_path}, {">", work.stdout_path}, {"2>", work.stderr_path}}) {
+            if (!path.empty()) line += fmt::format(" {} {}", sign, shell_word(path));
+        }
+        text += printable(line) + '\n';
+    };
+    for_each_task(job, add_line, shown);
+    const std::int64_t tasks = size_of(indices_of(job));
+    return tasks > shown ? text + fmt::format("# and {} more, of {}\n", with_commas(tasks - shown),
+                                              count_of(tasks, "task"))
+                         : text;
+}
+
+int show_dry_run(const std::vector<Submission>& submissions, const SubmitOptions& options) {
+    const JobDescription& first = submissions.front().job;
+    if (!first.parameters.empty() && !options.json) {
+        print(first_commands(first));
+        return exit_success;
+    }
     std::vector<std::string> objects;
     objects.reserve(submissions.size());
     for (const Submission& submission : submissions) objects.push_back(api::to_json(submission.job));
     print_json_of(objects);
+    if (has_many_tasks(first) && !options.file && !options.json)
+        static_cast<void>(try_write(STDERR_FILENO, first_commands(first)));
     return exit_success;
 }
 
@@ -136,7 +169,7 @@ int submit(const SubmitOptions& options) {
     if (options.into) return submit_into(options);
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
-    if (submissions.front().is_dry_run) return show_dry_run(submissions);
+    if (submissions.front().is_dry_run) return show_dry_run(submissions, options);
     for (Submission& submission : submissions) complete_submission(gateway, submission, options);
     std::vector<std::string> objects;
     for (const api::Submitted& submitted : submit_all(gateway, std::move(submissions))) {
@@ -151,7 +184,7 @@ int run(const SubmitOptions& options) {
     if (options.at_front_end) return run_at_front_end(options);
     api::Gateway gateway = api::Gateway::from_environment();
     std::vector<Submission> submissions = prepare_submissions(options, gateway);
-    if (submissions.front().is_dry_run) return show_dry_run(submissions);
+    if (submissions.front().is_dry_run) return show_dry_run(submissions, options);
     if (submissions.size() > 1)
         refuse("a multiJob is several jobs: use 'htcgrid submit', and then 'htcgrid wait'");
     return run_submission(gateway, std::move(submissions.front()), options);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cli/commands/job_commands.hpp"
+#include "cli/display/followed_files.hpp"
 #include "cli/display/output_printer.hpp"
 #include "cli/display/progress.hpp"
 #include "cli/display/terminal.hpp"
@@ -42,9 +43,10 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const WaitComma
     }
     std::vector<JobId> ids;
     for (const std::string& text : command.targets) {
-        const Target target = resolve_target(gateway, text);
-        if (target.index) refuse("wait takes whole jobs: write {}", number(target.job));
-        ids.push_back(target.job);
+        for (const Selection& selection : resolve_selections(gateway, text)) {
+            if (selection.tasks) refuse("wait takes whole jobs: write {}", number(selection.job));
+            ids.push_back(selection.job);
+        }
     }
     ProgressBar bar;
     if (bar.is_enabled()) watch.redraw_interval = ProgressBar::redraw_interval;
@@ -60,13 +62,13 @@ std::vector<JobStatus> wait_with_progress(api::Gateway& gateway, const WaitComma
 }
 
 /// Returns false if some of the output is missing.
-bool print_output_json(api::Gateway& gateway, const Target& target) {
+bool print_output_json(api::Gateway& gateway, const Selection& target) {
     bool is_whole = true;
     const char* separator = "";
     print(R"({"tasks":[)");
-    for (std::optional<TaskIndex> next = target.index.value_or(0); next;) {
-        OutputPage page = gateway.output(target.job, {*next, target.index.value_or(highest_index), true},
-                                         api::LongStreams::none);
+    for (std::optional<TaskIndex> next = target.indices().first; next;) {
+        OutputPage page =
+            gateway.output(target.job, {*next, target.indices().last, true}, api::LongStreams::none);
         for (TaskOutput& stored : page.tasks) {
             TaskOutput task = std::move(stored);  // Only one task's long output is in memory at a time.
             for (const std::string& loss : api::append_overflows(gateway, target.job, task)) {
@@ -79,6 +81,40 @@ bool print_output_json(api::Gateway& gateway, const Target& target) {
     }
     print_line("]}");
     return is_whole;
+}
+
+int print_output(api::Gateway& gateway, const Selection& selection, const CatCommand& command) {
+    const Target target = selection.target();
+    const TaskState state = target.index ? task_status(gateway, target.job, *target.index).state
+                                         : gateway.status(target.job).state;
+    if (command.json)
+        return print_output_json(gateway, selection) ? exit_success : report_incomplete_output(target);
+    const Stream stream = command.shows_stderr ? Stream::err : Stream::out;
+    if (const StreamFile file = stream_file_of(gateway, target, stream); !file.path.empty()) {
+        if (command.follows && file.can_follow) return follow_files(gateway, selection, stream);
+        note(fmt::format("htcgrid: the {} of {} goes to {}", name_of(stream), describe_selection(selection),
+                         quote(file.path)));
+    }
+    OutputPrinter::Routing routing;
+    (command.shows_stderr ? routing.err : routing.out) = STDOUT_FILENO;
+    OutputPrinter printer{gateway, target, routing};
+    printer.restrict_to(selection.indices());
+    if (command.follows) {
+        watch_jobs(gateway, {target.job}, {.on_change = [&](std::span<const JobStatus>) {
+                       if (printer.print_ended()) return false;
+                       printer.print_running();
+                       return true;
+                   }});
+    }
+    printer.print_all();
+    if (!command.follows && selection.is_single() && !has_ended(state)) {
+        note(fmt::format("htcgrid: {} is still {}; --follow waits for the rest", describe(target),
+                         name_of(state)));
+    }
+    if (!printer.is_whole()) return report_incomplete_output(target);
+    if (!printer.is_mixed()) return exit_success;
+    note("htcgrid: this output mixes two attempts; without --follow, cat prints only the last attempt");
+    return exit_bad_input;
 }
 
 }  // namespace
@@ -113,41 +149,25 @@ int print_id_and_wait(api::Gateway& gateway, const api::Submitted& submitted, bo
 
 int cat(const CatCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve_target(gateway, command.target);
-    const TaskState state = target.index ? task_status(gateway, target.job, *target.index).state
-                                         : gateway.status(target.job).state;
-    if (command.json)
-        return print_output_json(gateway, target) ? exit_success : report_incomplete_output(target);
-    OutputPrinter::Routing routing;
-    (command.shows_stderr ? routing.err : routing.out) = STDOUT_FILENO;
-    OutputPrinter printer{gateway, target, routing};
-    if (command.follows) {
-        watch_jobs(gateway, {target.job}, {.on_change = [&](std::span<const JobStatus>) {
-                       if (printer.print_ended()) return false;
-                       printer.print_running();
-                       return true;
-                   }});
-    }
-    printer.print_all();
-    if (!command.follows && !has_ended(state)) {
-        note(fmt::format("htcgrid: {} is still {}; --follow waits for the rest", describe(target),
-                         name_of(state)));
-    }
-    if (!printer.is_whole()) return report_incomplete_output(target);
-    if (!printer.is_mixed()) return exit_success;
-    note("htcgrid: this output mixes two attempts; without --follow, cat prints only the last attempt");
-    return exit_bad_input;
+    int status = exit_success;
+    for (const Selection& selection : resolve_selections(gateway, command.target))
+        status = std::max(status, print_output(gateway, selection, command));
+    return status;
 }
 
 int fetch(const FetchCommand& command) {
     api::Gateway gateway = api::Gateway::from_environment();
-    const Target target = resolve_target(gateway, command.target);
-    const std::int64_t count = api::fetch_files(gateway, target, {.directory = command.directory});
-    deliver_to_farm(gateway, gateway.status(target.job));
+    const std::vector<Target> targets = resolve_targets(gateway, command.target);
+    std::int64_t count = 0;
+    for (const Target& target : targets) {
+        count += api::fetch_files(gateway, target, {.directory = command.directory});
+        deliver_to_farm(gateway, gateway.status(target.job));
+    }
     if (command.json) {
         print_line(fmt::format(R"({{"files":{}}})", count));
     } else {
-        note(fmt::format("Fetched {} of {}.", count_of(count, "output file"), describe(target)));
+        note(fmt::format("Fetched {} of {}.", count_of(count, "output file"),
+                         targets.size() == 1 ? describe(targets.front()) : printable(command.target)));
     }
     return exit_success;
 }

@@ -25,6 +25,12 @@ public:
     OutputPrinter(api::Gateway& gateway, const Target& target, Routing routing,
                   std::function<void()> before_write = {});
 
+    /// Has it print only these of the target's tasks.
+    void restrict_to(const IndexRange& indices) {
+        next_ = indices.first;
+        last_ = indices.last;
+    }
+
     /// Prints the output up to the first task that has not ended. Returns true if every task has ended.
     bool print_ended();
     /// Prints what the first unfinished task has printed so far.

@@ -73,6 +73,17 @@ std::string format_time(Timestamp time) {
     return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &local)};
 }
 
+Timestamp parse_past_time(std::string_view text, Timestamp now) {
+    if (std::ranges::count(text, '-') < 2) return now - parse_duration(text);
+    const std::string plain = replace_all(text, " ", "T");
+    for (const char* const format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"}) {
+        std::tm fields{.tm_isdst = -1};
+        const char* const rest = ::strptime(plain.c_str(), format, &fields);
+        if (rest != nullptr && *rest == '\0') return Timestamp{std::chrono::seconds{std::mktime(&fields)}};
+    }
+    refuse("{} is not a time such as 2d, 2030-01-31 or 2030-01-31T18:00", quote(text));
+}
+
 Timestamp parse_future_time(std::string_view text, Timestamp now) {
     if (text.starts_with('+')) return now + parse_duration(text.substr(1));
     const bool is_utc = text.ends_with('Z');

@@ -29,6 +29,8 @@ using TableRow = std::vector<std::string>;
 
 /// Formats the time in the local time zone.
 [[nodiscard]] std::string format_time(Timestamp time);
+/// Parses "2d" (so long ago), "2030-01-31" or "2030-01-31T18:00", in local time.
+[[nodiscard]] Timestamp parse_past_time(std::string_view text, Timestamp now);
 /// Parses "+2h" (from now), "18:00" (the next such time) or "2030-01-31T18:00". The time is local unless a Z
 /// follows, and must be in the future.
 [[nodiscard]] Timestamp parse_future_time(std::string_view text, Timestamp now);

@@ -1,13 +1,15 @@
 // The options of the commands that show jobs or act on them.
 #include "cli/commands/job_commands.hpp"
-#include "cli/main/grammar.hpp"
+#include "cli/display/terminal.hpp"
+#include "cli/main/job_options.hpp"
 #include "libhtcgrid/model/indices.hpp"
 
 namespace htcgrid::cli {
 namespace {
 
 CLI::Option* add_target(CLI::App& app, auto& target) {
-    return add_argument(app, "JOB", target, "A job such as 7 or last, or a task such as 7.3");
+    return add_argument(app, "JOB", target,
+                        "A job such as 7 or last, a task such as 7.3, or a range such as 7-9 or 7.1-10");
 }
 
 void add_status(Grammar& grammar) {
@@ -20,9 +22,38 @@ void add_status(Grammar& grammar) {
                       [&](Text text) { options.state = parse_name<TaskState>(lower_case(text)); });
 }
 
+void add_results(Grammar& grammar) {
+    const auto command = grammar.add("results", "Print a row for each task, with its parameters and outcome",
+                                     "htcgrid results last --format csv --output > results.csv", results);
+    ResultsCommand& options = command.options;
+    add_target(command.app, options.target);
+    add_parsed_option(command.app, "--format", "text|csv|jsonl", "How to print them (text)", [&](Text text) {
+        constexpr std::array formats{"text", "csv", "jsonl"};
+        options.format =
+            static_cast<ResultFormat>(std::ranges::find(formats, one_of(text, formats)) - formats.begin());
+    })->excludes("--json");
+    command.app.add_flag("--output", options.with_output, "Add a column with what each task has printed");
+    add_parsed_option(command.app, "--state", "STATE", "Only the tasks in this state",
+                      [&](Text text) { options.state = parse_name<TaskState>(lower_case(text)); });
+}
+
 void add_list(Grammar& grammar) {
-    const auto [app, options] = grammar.add("list", "List your jobs", "htcgrid list --unfinished", list);
+    const auto command =
+        grammar.add("list", "List your jobs", "htcgrid list --name 'align*' --state failed --since 2d", list);
+    CLI::App& app = command.app;
+    ListCommand& options = command.options;
     app.add_flag("--unfinished", options.unfinished, "Only those that have not ended");
+    add_text_option(app, "--name", "PATTERN", "Only those with this name, in which * stands for any text",
+                    options.name);
+    add_parsed_option(app, "--state", "STATE,...", "Only those in these states", [&](Text text) {
+        for (const std::string& word : comma_list(lower_case(text)))
+            options.states.push_back(parse_name<TaskState>(word));
+    })->take_all();
+    add_parsed_option(app, "--since", "TIME",
+                      "Only those submitted since then: 2d, 2030-01-31 or 2030-01-31T18:00",
+                      [&](Text text) { options.since = parse_past_time(text, time_now()); });
+    add_parsed_option(app, "--until", "TIME", "Only those submitted before then",
+                      [&](Text text) { options.until = parse_past_time(text, time_now()); });
     add_number_option(app, "--limit", options.limit, 1, highest_index, "Only the newest N");
 }
 
@@ -84,9 +115,31 @@ void add_web(Grammar& grammar) {
 void add_action(Grammar& grammar, Text name, Text help) {
     const auto [app, options] = grammar.add(name, help, fmt::format("htcgrid {} 7 8.3", name), act);
     options.action = name;
-    add_target(app, options.targets);
-    if (name == "purge")
+    CLI::Option* const targets = add_target(app, options.targets);
+    if (name == "purge") {
         app.add_flag("--force", options.purges_unfetched, "Even output files that were never fetched");
+        return;
+    }
+    targets->required(false);
+    add_text_option(app, "--name", "PATTERN",
+                    "Your unfinished jobs with this name, in which * stands for any text", options.name);
+    app.add_flag("--all", options.all, "All your unfinished jobs")->excludes("--name");
+}
+
+void add_change(Grammar& grammar, Text name, Text help, Text examples) {
+    const auto command = std::make_shared<ActionCommand>(ActionCommand{.action = name});
+    CLI::App& app = *grammar.app.add_subcommand(name, help)->footer("Examples:\n  " + examples);
+    app.add_flag("--json", command->json, "Print JSON");
+    add_target(app, command->targets);
+    add_parsed_option(
+        app, "--reason", "REASON", "Only the tasks that have ended so, such as out_of_memory",
+        [command](Text text) { command->request.reason = parse_name<Reason>(lower_case(text)); });
+    if (name == "retry")
+        app.add_flag("--cancelled", command->request.cancelled, "Also the tasks that you have cancelled");
+    add_change_options(app, grammar.submit_options);
+    grammar.actions[&app] = [&grammar, command] {
+        return act_with_changes(*command, grammar.submit_options);
+    };
 }
 
 void add_close(Grammar& grammar) {
@@ -98,12 +151,18 @@ void add_close(Grammar& grammar) {
 }  // namespace
 
 void add_job_commands(Grammar& grammar) {
-    for (const auto add : {add_status, add_list, add_top, add_wait, add_cat, add_fetch, add_why, add_web})
+    for (const auto add :
+         {add_status, add_results, add_list, add_top, add_wait, add_cat, add_fetch, add_why, add_web})
         add(grammar);
     add_action(grammar, "cancel", "Cancel jobs or tasks, ending their processes");
     add_action(grammar, "hold", "Keep tasks from starting; running ones go on");
     add_action(grammar, "release", "Let held tasks start");
-    add_action(grammar, "retry", "Run failed tasks again, and then what their failure cancelled");
+    add_change(
+        grammar, "retry", "Run failed tasks again, and then what their failure cancelled",
+        "htcgrid retry 7 --reason out_of_memory --memory 8G\n  htcgrid retry 7.3 -- ./simulate --seed 3");
+    add_change(
+        grammar, "update", "Change tasks that have not started, or have failed",
+        "htcgrid update 7 --time 2h --max-running 10\n  htcgrid update 7.100-200 -- ./simulate --seed {}");
     add_action(grammar, "purge", "Delete ended jobs, or a task's stored output");
     add_close(grammar);
 }

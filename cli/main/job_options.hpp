@@ -15,6 +15,9 @@ CLI::Option* add_shell_option(CLI::App& app, JobDescription& job);
 void add_time_limit_option(CLI::App& app, Text help, JobDescription& job);
 void add_variables_option(CLI::App& app, std::vector<std::string>& variables);
 void add_resource_options(CLI::App& app, JobDescription& job, Text heading);
+void add_container_options(CLI::App& app, JobDescription& job);
+/// Adds the options that update and retry take from a submission.
+void add_change_options(CLI::App& app, SubmitOptions& options);
 void add_allocation_options(CLI::App& app, JobDescription& job);
 void add_placement_options(CLI::App& app, JobDescription& job);
 void add_parent_options(CLI::App& app, SubmitOptions& options);

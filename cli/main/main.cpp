@@ -57,14 +57,16 @@ int execute(std::span<const char* const> words) {
     if (app.get_subcommands().empty()) refuse("name a command. See 'htcgrid --help'");
     const CLI::App* const chosen = app.get_subcommands().front();
     for (const CLI::Option* const option : chosen->parse_order())
-        grammar.submit_options.given.insert(option->get_name());
+        grammar.submit_options.order.push_back(option->get_name());
+    grammar.submit_options.given = {grammar.submit_options.order.begin(), grammar.submit_options.order.end()};
     std::vector<std::string>& command = grammar.submit_options.job.command = chosen->remaining();
     if (!command.empty() && command.front().starts_with('-'))
-        refuse("there is no option {}. See 'htcgrid {} --help'", quote(command.front()), chosen->get_name());
+        refuse("there is no option {}.{} See 'htcgrid {} --help'", quote(command.front()),
+               suggest_option(*chosen, command.front()), chosen->get_name());
     if (dashes != words.end())
         command.insert(command.end(), command.empty() ? dashes + 1 : dashes, words.end());
-    if (!command.empty() && !chosen->get_prefix_command())
-        refuse("only submit, run and farm take a program after --");
+    if (!command.empty() && chosen->get_option_no_throw("--shell") == nullptr)
+        refuse("only submit, run, farm, update and retry take a program after --");
     const std::vector<CLI::App*> verbs = chosen->get_subcommands();
     return grammar.actions.at(verbs.empty() ? chosen : verbs.front())();
 }

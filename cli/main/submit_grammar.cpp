@@ -11,9 +11,12 @@ namespace {
 
 constexpr const char* submit_examples =
     R"(No shell is involved without --shell. With many tasks, {} in an argument or a path becomes the index or
-the line.
+the line, and {NAME} the value of a parameter. {.} lacks the extension, {/} is the file's name, {/.} is that
+without its extension, {//} is the directory, and {#} is the index. {NAME/.} and so on work too.
 
 Examples:
+  htcgrid COMMAND --param size=10,100 --param seed=1,2,3 -- ./simulate {size} {seed}
+  htcgrid COMMAND --table samples.csv --memory 2G..16G --shell 'align {reads} > {sample}.bam'
   htcgrid COMMAND --array 1-100 --time 10m --memory 2G -- ./simulate --seed {}
   ls *.fastq | htcgrid COMMAND --each-line - --stdout {}.count -- wc -l {}
   htcgrid COMMAND --commands jobs.txt --retries 2
@@ -45,10 +48,30 @@ void add_task_options(CLI::App& app, SubmitOptions& options) {
         add_text_option(app, "--tasks", "FILE", "A task in JSON on each line; the options are their defaults",
                         options.tasks)
             ->excludes(array, lines, commands);
+    auto* const param =
+        add_text_option(app, "--param", "NAME=A,B,C",
+                        "A task for each combination of values; NAME=@FILE takes its lines (repeatable)",
+                        options.params)
+            ->take_all()
+            ->excludes(array, lines, commands, tasks);
+    auto* const table =
+        add_text_option(app, "--table", "FILE",
+                        "A task for each row of a CSV or TSV file, whose header names the parameters",
+                        options.tables)
+            ->take_all()
+            ->excludes(array, lines, commands, tasks);
+    auto* const replace = add_text_option(app, "--replace", "TEXT",
+                                          "Use this in place of {}, and leave all braces alone", job.replace);
+    add_text_option(app, "--resume", "JOB",
+                    "Take the results of that job's done tasks, and run only what is new", options.resume);
+    add_text_option(app, "--source", "PATH",
+                    "With --resume, a task runs again if this file has changed (repeatable)",
+                    job.source_paths)
+        ->take_all();
     add_text_option(app, "--file", "FILE",
                     "A batch script, an HTCondor submit file, RSL or XML; other options override it",
                     options.file)
-        ->excludes(lines, commands, tasks);
+        ->excludes(lines, commands, tasks, param, table, replace);
     if (app.get_name() != "submit") return;
     app.add_flag("--open", job.open, "Let the job take more tasks, until 'htcgrid close'")
         ->excludes("--file");
@@ -76,7 +99,7 @@ void add_submit_options(CLI::App& app, SubmitOptions& options) {
     app.add_flag(
         "--json", options.json,
         app.get_name() == "run" ? "Print the tasks' status as JSON, not their output" : "Print JSON");
-    app.add_flag("--dry-run", options.dry_run, "Only check the job, and print it as JSON");
+    app.add_flag("--dry-run", options.dry_run, "Only check the job, and show it with its first commands");
     CLI::Option* const shell = add_shell_option(app, options.job);
     add_task_options(app, options);
     add_resource_options(app, options.job, "What each task needs");
@@ -84,7 +107,11 @@ void add_submit_options(CLI::App& app, SubmitOptions& options) {
     add_software_options(app, options.program, options.job);
     app.get_option("--program")->excludes("--commands", "--file");
     shell->excludes("--commands", "--file", "--program");
+    add_container_options(app, options.job);
     add_scheduling_options(app, options);
+    add_text_option(app, "--after-each", "JOB",
+                    "Start each task once the task with its index in that job is done", options.after_each)
+        ->take_all();
     if (app.get_name() == "run")
         app.add_flag("--login", options.at_front_end,
                      "Run one short command on the front end of --site, and not as a job");

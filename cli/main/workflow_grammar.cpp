@@ -112,6 +112,7 @@ void add_farm_options(CLI::App& app, FarmCommand& command, SubmitOptions& option
     add_text_option(app, "--status", "FILE", "Keep its progress here, as JSON", command.status_file);
     app.add_flag("--json", options.json, "Print that JSON at the end");
     add_resource_options(app, options.job, "What each shard needs");
+    add_container_options(app, options.job);
     add_placement_options(app, options.job);
     add_environment_options(app, options);
 }

@@ -155,6 +155,7 @@ Submission batch_submission(BatchScript script, SubmitOptions options, ScriptCom
     if (is_local) job.directory = task_directory(job);
     if (is_local && !fs::is_directory(job.directory))
         refuse("there is no directory {}", quote(job.directory));
+    if (is_local && job.container) anchor_container(job.container, task_directory({}));
     add_script_environment(script, submission, options, is_local);
     if (script.dialect == Dialect::slurm && locality != Locality::remote_site) {
         const fs::path prefix = is_local ? installation_prefix() : fs::path{gateway.account().location};

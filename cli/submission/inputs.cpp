@@ -5,8 +5,8 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/placeholders.hpp"
+#include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::cli {
@@ -60,14 +60,11 @@ void add_inputs(Submission& submission, const std::vector<std::string>& paths) {
     const JobDescription& job = submission.job;
     InputGatherer gatherer{submission};
     for (const std::string& path : paths) {
-        if (!has_many_tasks(job) || !has_placeholder(path)) {
+        if (placeholders_of(job).occur_in(path)) {
+            for_each_path(job, path,
+                          [&](TaskIndex index, const std::string& own) { gatherer.add(own, index); });
+        } else {
             gatherer.add(path, std::nullopt);
-            continue;
-        }
-        for (const IndexRange& range : indices_of(job)) {
-            for (std::int64_t i = 0; i < size_of(range); ++i) {
-                gatherer.add(path_for_task(job, path, index_at(range, i)), index_at(range, i));
-            }
         }
     }
 }

@@ -121,7 +121,8 @@ void apply_options(JobDescription& job, const SubmitOptions& options) {
     copy_non_defaults(job, options.job, &Job::array, &Job::name, &Job::project, &Job::site, &Job::key,
                       &Job::pin, &Job::priority, &Job::retries, &Job::max_failures, &Job::max_running,
                       &Job::hold, &Job::stdin_path, &Job::stdout_path, &Job::stderr_path,
-                      &Job::own_allocation, &Job::race, &Job::architecture);
+                      &Job::own_allocation, &Job::race, &Job::architecture, &Job::max_memory, &Job::max_time,
+                      &Job::container, &Job::source_paths, &Job::mail);
     if (options.job.warning) job.warning = options.job.warning;
     job.resources = overlay(job.resources, given_resources(options));
     // A script's ranks were for its own number of cores.

@@ -43,6 +43,7 @@ void describe_first(const std::vector<wire::Proc>& procs, JobDescription& job) {
     for (const wire::Variable& variable : program.environment())
         job.environment[variable.name()] = variable.value();
     job.directory = program.directory();
+    if (!procs.front().container_image().empty()) job.container = Container{procs.front().container_image()};
     job.stdin_path = program.stdin_path();
     job.stdout_path = program.stdout_path();
     job.stderr_path = program.stderr_path();
@@ -95,8 +96,7 @@ Submission from_submit_file(const std::string& path, const std::string& text, co
     std::vector<wire::Proc> procs =
         workflow::read_procs(description, setting, library, workflow::request_of({}), warnings);
     print_warnings(warnings);
-    const bool starts_now =
-        !options.dry_run && options.after.empty() && options.after_any.empty() && !job.hold;
+    const bool starts_now = !options.dry_run && !options.starts_later();
     for (wire::Proc& proc : procs) {
         override_resources(*proc.mutable_resources(), options);
         for (const fs::path& file : starts_now ? workflow::missing_files(proc) : std::vector<fs::path>{}) {
@@ -129,6 +129,12 @@ Submission workflow_submission(const fs::path& file, const SubmitOptions& option
             "htcgrid-gahp",
             quote(file.native()));
     }
+    const JobDescription& given = options.job;
+    if (given.container || given.max_memory > 0 || given.max_time > Duration{} || options.resume)
+        refuse(
+            "{} says what its jobs run and need, so it takes no --container, --resume or range of memory or "
+            "time",
+            quote(file.native()));
     Submission submission{.job = options.job, .is_dry_run = options.dry_run, .has_sources = true};
     JobDescription& job = submission.job;
     job.command = {std::string{workflow::node_program}, file.filename()};

@@ -19,8 +19,13 @@ namespace {
 void add_parents(api::Gateway& gateway, const std::vector<std::string>& lists, std::vector<Target>& parents) {
     for (const std::string& list : lists) {
         for (const std::string_view parent : split(list, ','))
-            parents.push_back(resolve_target(gateway, parent));
+            std::ranges::copy(resolve_targets(gateway, parent), std::back_inserter(parents));
     }
+}
+
+JobId whole_job_of(const Target& target, std::string_view option) {
+    if (target.index) refuse("{} takes a job, and {} is a task", option, to_string(target));
+    return target.job;
 }
 
 void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
@@ -41,7 +46,8 @@ void add_parents_by_name(api::Gateway& gateway, Submission& submission) {
 
 void complete_submission(api::Gateway& gateway, Submission& submission, const SubmitOptions& options) {
     JobDescription& job = submission.job;
-    if (!(options.after.empty() && options.after_any.empty()) && !job.inputs.empty()) {
+    if (!(options.after.empty() && options.after_any.empty() && options.after_each.empty()) &&
+        !job.inputs.empty()) {
         note("htcgrid: input files are copied now, and not when the jobs of --after have ended");
     }
     if (const Home* const home = gateway.transport().home(); home != nullptr && !options.is_into_own_job)
@@ -49,9 +55,12 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
     add_parents(gateway, options.after, job.after);
     add_parents(gateway, options.after_any, job.after_any);
     add_parents_by_name(gateway, submission);
+    std::vector<Target> each;
+    add_parents(gateway, options.after_each, each);
+    for (const Target& parent : each) job.after_each.push_back(whole_job_of(parent, "--after-each"));
+    if (options.resume) job.resume = whole_job_of(resolve_target(gateway, *options.resume), "--resume");
 
-    if (submission.runs_here && !job.key.empty() && !submission.has_sources)
-        job.sources = names_and_digests(find_sources(job));
+    if (submission.runs_here && (!submission.has_sources || job.resume)) job.sources = sources_to_submit(job);
     std::map<fs::path, std::string> digests;
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
         std::string& digest = digests[submission.input_sources[i]];
@@ -68,11 +77,15 @@ void complete_submission(api::Gateway& gateway, Submission& submission, const Su
 
 api::Submitted send_submission(api::Gateway& gateway, Submission submission) {
     const std::string key = submission.job.key;
+    const std::optional<JobId> resumed = submission.job.resume;
     const api::Submitted submitted = gateway.submit(std::move(submission.job));
     if (!key.empty() && !submitted.created) {
         note(fmt::format("htcgrid: key {} belongs to job {}, so that job is used and no new one is submitted",
                          quote(key), number(submitted.id)));
     }
+    if (resumed && submitted.created)
+        note(fmt::format("htcgrid: the results of {} are taken from job {}",
+                         count_of(submitted.reused, "task"), number(*resumed)));
     return submitted;
 }
 

@@ -9,17 +9,22 @@
 #include "cli/submission/environment.hpp"
 #include "cli/submission/job_file.hpp"
 #include "cli/submission/line_file.hpp"
+#include "cli/submission/parameters.hpp"
 #include "cli/submission/script_file.hpp"
 #include "cli/submission/task_file.hpp"
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/soft_limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/client/own_account.hpp"
+#include "libhtcgrid/container/runtime.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/task_fields.hpp"
+#include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/validate.hpp"
 #include "workflow/batch/script.hpp"
@@ -28,7 +33,7 @@ namespace htcgrid::cli {
 namespace {
 
 bool varies(const JobDescription& job, const std::string& text) {
-    return has_many_tasks(job) && has_placeholder(text);
+    return placeholders_of(job).occur_in(text);
 }
 
 bool is_relative(const std::string& path) {
@@ -44,24 +49,40 @@ void add_tasks(JobDescription& job, const SubmitOptions& options) {
         refuse("--commands takes no program: each line is a command");
     if (options.given.contains("--shell") && !job.command.empty())
         refuse("--shell takes no program: put the whole command in one pair of quotes");
-    const bool is_empty_open_job = job.open && job.array.empty() && !options.each_line;
+    const bool is_empty_open_job = job.open && job.array.empty() && !options.each_line &&
+                                   options.params.empty() && options.tables.empty();
     if (!options.commands && !options.tasks && !is_empty_open_job && job.command.empty() &&
         job.shell.empty()) {
         refuse("name a program to run, as in: htcgrid run --array 1-10 -- echo {{}}");
     }
-    if (job.stdin_path == "-" &&
-        (options.each_line == "-" || options.commands == "-" || options.tasks == "-")) {
-        refuse("standard input cannot hold both the lines and --stdin: put one in a file");
-    }
+    const auto reads_stdin = [](const std::string& param) { return param.ends_with("=@-"); };
+    const std::array<std::optional<std::string>, 4> files{job.stdin_path, options.each_line, options.commands,
+                                                          options.tasks};
+    if (std::ranges::count(files, "-") + std::ranges::count(options.tables, "-") +
+            std::ranges::count_if(options.params, reads_stdin) >
+        1)
+        refuse("standard input cannot hold both the lines and --stdin, or two lists: put one in a file");
+    add_parameters(job, options);
     if (options.commands) job.commands = read_lines(*options.commands, Comments::skip);
-    if (!options.each_line) return;
-    job.lines = read_lines(*options.each_line, Comments::keep);
-    const std::array paths{job.directory, job.stdin_path, job.stdout_path, job.stderr_path};
-    const auto mentions_line = [](const auto& texts) { return std::ranges::any_of(texts, has_placeholder); };
-    // As with xargs, a line that is given no place becomes the last argument.
-    if (job.shell.empty() && !mentions_line(job.command) && !mentions_line(paths) &&
-        !mentions_line(options.inputs)) {
-        job.command.emplace_back(placeholder);
+    if (options.each_line) job.lines = read_lines(*options.each_line, Comments::keep);
+}
+
+/// As with xargs, a line that is given no place becomes the last argument.
+void place_line(JobDescription& job, const SubmitOptions& options) {
+    const auto has_placeholder = [&](const std::string& text) { return varies(job, text); };
+    if (!job.lines.empty() && job.shell.empty() && std::ranges::none_of(job.command, has_placeholder) &&
+        std::ranges::none_of(options.inputs, has_placeholder) && !has_value_beside_command(job))
+        job.command.push_back(placeholders_of(job).plain());
+}
+
+void warn_of_plain_braces(const JobDescription& job, const SubmitOptions& options) {
+    if (!job.replace.empty() || (job.lines.empty() && job.array.empty())) return;
+    for (const std::string& assignment : options.variables) {
+        if (assignment.find(placeholder) == std::string::npos) continue;
+        note(fmt::format(
+            "htcgrid: warning: with an array or lines, {{}} in --env stays as it is. For the {}, write {}",
+            job.lines.empty() ? "index" : "line", job.lines.empty() ? "{#}" : "@@ and add --replace @@"));
+        return;
     }
 }
 
@@ -104,7 +125,8 @@ bool has_setup_script(const JobDescription& job, api::Gateway& gateway) {
 }
 
 void check_program(const JobDescription& job, api::Gateway& gateway) {
-    if (job.command.empty() || job.from_catalogue || varies(job, job.command.front())) return;
+    if (job.command.empty() || job.from_catalogue || job.container || varies(job, job.command.front()))
+        return;
     const std::string& name = job.command.front();
     const auto path = job.environment.find("PATH");
     const auto found =
@@ -137,6 +159,31 @@ void check_program(const JobDescription& job, api::Gateway& gateway) {
                          quote(name)));
 }
 
+void check_container_can_run(const JobDescription& job, api::Gateway& gateway) {
+    if (!job.container) return;
+    const std::string& image = job.container->image;
+    if (image.starts_with('/') && !varies(job, image) && ::access(image.c_str(), R_OK) != 0)
+        refuse("--container: cannot read {}: {}", quote(image), error_text());
+    const auto path = job.environment.find("PATH");
+    if (!container::find_runtime(*job.container,
+                                 path == job.environment.end() ? default_search_path : path->second) &&
+        !has_setup_script(job, gateway))
+        refuse(
+            "this machine has {} on the PATH, so the container cannot run; install one, or load its module",
+            describe_missing_runtime(*job.container));
+}
+
+void check_source_paths(const JobDescription& job) {
+    constexpr std::int64_t first_tasks = 1000;
+    for (const std::string& pattern : job.source_paths) {
+        const auto check = [&](TaskIndex, const std::string& path) {
+            if (::access((fs::path{job.directory} / path).c_str(), F_OK) != 0)
+                refuse("--source: cannot find {}: {}", quote(path), error_text());
+        };
+        for_each_path(job, pattern, check, varies(job, pattern) ? first_tasks : 1);
+    }
+}
+
 void check_stream_files(const JobDescription& job) {
     const fs::path directory = job.directory;
     if (!job.stdin_path.empty() && !varies(job, job.stdin_path)) {
@@ -147,13 +194,13 @@ void check_stream_files(const JobDescription& job) {
     }
     for (const std::string& path : {job.stdout_path, job.stderr_path}) {
         if (path.empty() || std::ranges::count(job.outputs, path) > 0) continue;
-        // The launcher makes the last directory if it is missing.
-        const fs::path needed = (directory / path).parent_path().parent_path();
+        // The launcher makes the directories that are missing.
         std::error_code ignored;
-        if (!varies(job, needed) && !fs::is_directory(needed, ignored)) {
-            refuse("cannot write {}: there is no directory {}; create it", quote(path),
-                   quote(needed.native()));
-        }
+        fs::path existing = (directory / path).parent_path();
+        while (existing.has_relative_path() && !fs::exists(existing, ignored))
+            existing = existing.parent_path();
+        if (!fs::is_directory(existing, ignored))
+            refuse("cannot write {}: {} is not a directory", quote(path), quote(existing.native()));
         if (fs::is_directory(directory / path, ignored))
             refuse("cannot write {}: it is a directory; name a file", quote(path));
     }
@@ -165,12 +212,15 @@ void check_files(const JobDescription& job, api::Gateway& gateway) {
         refuse("--cwd: there is no directory {}; create it", quote(job.directory));
     }
     check_program(job, gateway);
+    check_container_can_run(job, gateway);
+    check_source_paths(job);
     std::set<std::string_view> checked;
     for (std::size_t position = 0; position < job.tasks.size(); ++position) {
         // A program with a path may be among the task's inputs, or be made by an earlier task.
         const TaskSpec& task = job.tasks[position];
         if (task.command.empty() || task.command.front().find('/') != std::string::npos ||
-            !task.environment.empty() || task.builtin == true || !checked.insert(task.command.front()).second)
+            !task.environment.empty() || task.builtin == true || task.container || job.container ||
+            !checked.insert(task.command.front()).second)
             continue;
         const JobDescription alone{.command = task.command,
                                    .site = job.site,
@@ -225,6 +275,7 @@ std::vector<Submission> from_file(const std::string& file, const SubmitOptions& 
                                   api::Gateway& gateway) {
     if (!options.inputs.empty() || !options.job.outputs.empty())
         refuse("--file takes no --input or --output: let the file stage them");
+    if (!options.job.varying_resources.empty()) refuse("--file takes no placeholders in its resources");
     const std::string content = read_job_text(file);
     if (auto script = from_script_or_submit_file(file, content, options, gateway))
         return {std::move(*script)};
@@ -282,9 +333,33 @@ std::string task_directory(const JobDescription& job) {
         refuse("the current directory is gone ({}): change to another, or give --cwd", error.message());
     if (varies(job, here))
         refuse("the current directory has {{}} in its name, which would be replaced: leave it");
-    const bool lines_are_absolute = !job.lines.empty() && std::ranges::none_of(job.lines, is_relative);
-    if (job.directory.starts_with(placeholder) && lines_are_absolute) return job.directory;
+    if (placeholders_of(job).begin(job.directory)) {
+        std::set<bool> are_relative;
+        for_each_path(
+            job, job.directory,
+            [&](TaskIndex, const std::string& path) { are_relative.insert(is_relative(path)); },
+            limits::lines_per_job);
+        if (are_relative.size() > 1)
+            refuse("--cwd begins with a placeholder, so its values must be all absolute or all relative");
+        if (are_relative.contains(false)) return job.directory;
+    }
     return job.directory.empty() ? here : here / job.directory;
+}
+
+void anchor_container(std::optional<Container>& container, const fs::path& directory) {
+    if (!container) return;
+    std::string& image = container->image;
+    std::error_code ignored;
+    const bool is_file = image.starts_with('.') ||
+                         is_listed(fs::path{image}.extension().native(), ".sif .simg .sqsh .img .tar") ||
+                         fs::exists(directory / image, ignored);
+    if (is_file && is_relative(image) && !image.starts_with("~/") && image.find(':') == std::string::npos)
+        image = (directory / image).lexically_normal();
+    for (std::string& mount : container->mounts) {
+        const std::size_t colon = std::min(mount.find(':'), mount.size());
+        if (is_relative(mount))
+            mount = (directory / mount.substr(0, colon)).lexically_normal().native() + mount.substr(colon);
+    }
 }
 
 std::string relative_to_home(const std::string& directory) {
@@ -322,15 +397,17 @@ Submission submission_from_options(const SubmitOptions& options, api::Gateway& g
     if (locality == Locality::remote_gateway) job.directory.clear();
     if (stages_files || (is_local && !job.directory.starts_with("~/"))) job.directory = task_directory(job);
     add_process_context(submission, options, is_local);
+    place_line(job, options);
+    warn_of_plain_braces(job, options);
+
+    if (is_local && job.container) anchor_container(job.container, task_directory({}));
     if (stages_files) add_staged_files(submission, options.inputs);
     if (locality == Locality::remote_gateway) job.directory = options.job.directory;
     if (locality == Locality::remote_site) job.directory = relative_to_home(job.directory);
     if (options.tasks) add_tasks_from_file(submission, *options.tasks, is_local);
     validate(job, options.into ? assumed_earlier_tasks(job) : EarlierTasks{});
     if (locality == Locality::remote_site && job.directory.empty()) warn_if_program_not_staged(job);
-    // The files of a job that starts later may not exist yet, so they are not checked.
-    if (is_local && options.after.empty() && options.after_any.empty() && !job.hold)
-        check_files(job, gateway);
+    if (is_local && !options.starts_later()) check_files(job, gateway);
     return submission;
 }
 

@@ -22,15 +22,25 @@ struct SubmitOptions {
     std::optional<std::string> program;  ///< The name of a program in the sites' catalogues.
     std::vector<std::string> after;
     std::vector<std::string> after_any;
+    std::vector<std::string> after_each;
+    std::optional<std::string> resume;
+    std::vector<std::string> params;
+    std::vector<std::string> tables;
     std::vector<std::string> variables;
     std::vector<std::string> inputs;
-    std::set<std::string> given;  ///< The names of the given options, since one may restate a default.
+    std::set<std::string> given;     ///< The names of the given options, since one may restate a default.
+    std::vector<std::string> order;  ///< The same names in the order of the command line, with repeats.
     bool clean_environment = false;
     /// Whether `into` is the calling task's own job. The gateway may then be out of reach.
     bool is_into_own_job = false;
     bool at_front_end = false;
     bool dry_run = false;
     bool json = false;
+
+    /// Whether the job starts later, so that its files may not exist yet.
+    [[nodiscard]] bool starts_later() const {
+        return !after.empty() || !after_any.empty() || !after_each.empty() || job.hold;
+    }
 };
 
 /// The resources that the options name, even where they restate a default.
@@ -58,6 +68,8 @@ enum class Locality { here, remote_site, remote_gateway };
 
 /// Returns the job's directory, made absolute from the current one.
 [[nodiscard]] std::string task_directory(const JobDescription& job);
+/// Makes the paths of a container absolute, from that directory.
+void anchor_container(std::optional<Container>& container, const fs::path& directory);
 /// Puts ~/ before a relative directory, which at a remote site starts at the user's home.
 [[nodiscard]] std::string relative_to_home(const std::string& directory);
 /// Gives the job this process's umask, ulimits and variables. Remote tasks get no ulimits, and only the

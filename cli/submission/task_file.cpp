@@ -1,30 +1,18 @@
 #include "cli/submission/task_file.hpp"
 
-#include <fcntl.h>
-
 #include <map>
 
+#include "cli/submission/line_file.hpp"
 #include "cli/submission/task_json.hpp"
 #include "libhtcgrid/base/encoding.hpp"
 #include "libhtcgrid/base/fail.hpp"
-#include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid::cli {
 namespace {
-
-std::string read_task_text(const std::string& path, const std::string& source) {
-    const Fd file = path == "-" ? Fd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
-    const std::string content = read_up_to(file.get(), limits::request_bytes + 1, path);
-    if (std::ssize(content) > limits::request_bytes)
-        fail(ErrorKind::too_large, "{} is larger than the limit of {}", source,
-             format_size(limits::request_bytes));
-    return plain_text(content);
-}
 
 /// An input without a digest names a file here, which is to be sent with the job.
 void send_named_inputs(Submission& submission, std::span<const InputFile> common, TaskSpec& task) {
@@ -76,8 +64,10 @@ void add_implied_inputs(const JobDescription& job, bool has_common_inputs, TaskS
     const bool has_path = !command.empty() && command.front().find('/') != std::string::npos;
     for (const std::string& path :
          {has_path ? command.front() : "", task.stdin_path.value_or(job.stdin_path)}) {
+        const auto index = static_cast<TaskIndex>(job.tasks.size() + 1);
+        const Placeholders placeholders{.set = PlaceholderSet::all, .replace = job.replace};
         if (stays_inside(path))
-            task.inputs.push_back({replace_all(path, placeholder, std::to_string(job.tasks.size() + 1))});
+            task.inputs.push_back({placeholders.fill(path, {index, std::to_string(index)})});
     }
 }
 
@@ -88,6 +78,7 @@ void add_task(Submission& submission, std::span<const InputFile> common, TaskSpe
     if (task.directory && !task.directory->starts_with('/') && !task.directory->starts_with("~/"))
         task.directory = is_local ? fs::path{job.directory} / *task.directory
                                   : fs::path{relative_to_home(*task.directory)};
+    if (is_local) anchor_container(task.container, job.directory);
     send_named_inputs(submission, common, task);
     validate_task(job, task);
     job.tasks.push_back(std::move(task));
@@ -96,8 +87,8 @@ void add_task(Submission& submission, std::span<const InputFile> common, TaskSpe
 }  // namespace
 
 void add_tasks_from_file(Submission& submission, const std::string& path, bool is_local) {
-    const std::string source = path == "-" ? "standard input" : printable(path);
-    std::vector<WrittenTask> tasks = parse_written_tasks(read_task_text(path, source), source);
+    const std::string source = name_of_source(path);
+    std::vector<WrittenTask> tasks = parse_written_tasks(plain_text(read_source(path)), source);
     if (tasks.empty()) refuse("{} has no tasks", source);
     check_no_input_is_an_output(tasks);
     const std::vector<InputFile> common = submission.job.inputs;

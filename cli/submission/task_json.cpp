@@ -11,6 +11,7 @@
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/json/json.hpp"
 #include "libhtcgrid/model/amounts.hpp"
+#include "libhtcgrid/model/resource_text.hpp"
 
 namespace htcgrid::cli {
 namespace {
@@ -86,11 +87,27 @@ void read_units(Json& resources) {
         time = in_seconds(parse_duration(time.get<std::string>()));
 }
 
+/// Leaves the least of a range such as "2G..16G" among the resources, and gives the most a field of its own.
+void split_ranges(Json& task) {
+    for (const std::string name : {"memory", "time"}) {
+        Json& value = task["resources"][name];
+        if (!value.is_string() || value.get<std::string>().find("..") == std::string::npos) continue;
+        const auto text = value.get<std::string>();
+        TaskSpec range;
+        read_resource(range, name, text);
+        value = text.substr(0, text.find(".."));
+        if (range.max_memory) task["max_memory"] = *range.max_memory;
+        if (range.max_time) task["max_time"] = in_seconds(*range.max_time);
+    }
+}
+
 TaskSpec read_task(Json task) {
     if (!task.is_object()) refuse(R"(a task is an object, as in {{"command": ["echo", "hello"]}})");
     check_field_names(task);
+    if (task["container"].is_string()) task["container"] = Json{{"image", task["container"]}};
+    if (task["resources"].is_object()) split_ranges(task);
     if (task["resources"].is_object()) read_units(task["resources"]);
-    for (const char* const name : {"after", "inputs", "outputs"}) {
+    for (const char* const name : {"after", "inputs", "outputs", "source_paths"}) {
         if (task[name].is_string()) task[name] = Json::array({task[name]});
     }
     for (Json& input : task["inputs"]) {

@@ -19,6 +19,7 @@ AvailableLauncher Peer::availability(Clock::time_point now) const {
                                .prefetch = prefetch_,
                                .avoided = detector_.avoided(now),
                                .devices = devices_};
+    launcher.used.cores -= lent_cores_;
     if (auto& longest = launcher.offer.longest_task) *longest -= std::chrono::ceil<Duration>(now - admitted_);
     return launcher;
 }
@@ -46,6 +47,12 @@ void Peer::apply_report(const wire::Report& report, Clock::time_point now) {
     for (const wire::AttemptId& attempt : report.returned()) release(attempt);
     for (const wire::Start& start : report.starts()) note_devices(start);
     is_paused_ = report.is_paused();
+    lent_cores_ = 0;
+    for (const wire::AttemptId& attempt : report.lending()) {
+        if (const auto task = held_.find(key_of(attempt)); task != held_.end())
+            lent_cores_ += task->second.size.cores;
+    }
+    lent_cores_ = std::min(lent_cores_, used_.cores);
 }
 
 void Peer::note_devices(const wire::Start& start) {

@@ -20,7 +20,9 @@ public:
     }
     [[nodiscard]] bool is_idle() const { return held_.empty() && awaited_results_.empty(); }
     [[nodiscard]] bool is_paused() const { return is_paused_; }
-    [[nodiscard]] bool has_room() const { return used_.cores < offer_.node.cores || prefetch_ > 0; }
+    [[nodiscard]] bool has_room() const {
+        return used_.cores - lent_cores_ < offer_.node.cores || prefetch_ > 0;
+    }
     [[nodiscard]] BadNodeDetector& bad_node_detector() { return detector_; }
     [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
     [[nodiscard]] AvailableLauncher availability(Clock::time_point now) const;
@@ -58,6 +60,7 @@ private:
     std::set<AttemptKey> awaited_results_;
     std::map<std::string, int> cores_by_owner_;
     ResourceSet used_;
+    int lent_cores_ = 0;  ///< Of the cores in use, those of tasks that wait for other tasks.
     DeviceUse devices_;
     int prefetch_ = 0;
     bool takes_tasks_ = true;

@@ -23,8 +23,12 @@ constexpr std::string_view wrong_token =
 
 }  // namespace
 
-AdditionForwarder::AdditionForwarder(std::string socket, std::function<void()> on_request)
-    : socket_{std::move(socket)}, secret_{random_token()}, on_request_{std::move(on_request)} {}
+AdditionForwarder::AdditionForwarder(std::string socket, std::function<void()> on_request,
+                                     std::function<void()> on_wait)
+    : socket_{std::move(socket)},
+      secret_{random_token()},
+      on_request_{std::move(on_request)},
+      on_wait_{std::move(on_wait)} {}
 
 std::string AdditionForwarder::token_for(std::string_view job) const {
     return keyed_digest(secret_, job);
@@ -50,12 +54,23 @@ void AdditionForwarder::receive(ClientId id, std::string_view message) {
     if (!client.job) {
         const std::vector<std::string_view> words = split(message, ' ');
         // The digests are compared, so that the time this takes says nothing about the token.
-        if (words.size() != 2 || sha256(words[1]) != sha256(token_for(words[0])))
+        if ((words.size() != 2 && words.size() != 4) || sha256(words[1]) != sha256(token_for(words[0])))
             return answer(id, wrong_token);
         const JobId job{to_integer<std::int64_t>(words[0]).value_or(0)};
-        if (std::ranges::count(clients_ | std::views::values, job, &Client::job) >= most_clients_of_job)
+        const bool waits = words.size() == 4;
+        const auto is_alike = [&](const Client& other) {
+            return other.job == job && other.waiting_task.has_value() == waits;
+        };
+        if (std::ranges::count_if(clients_ | std::views::values, is_alike) >=
+            (waits ? limits::slots : most_clients_of_job))
             return answer(id, "");
         client.job = job;
+        if (waits) {
+            client.waiting_task = {to_integer<TaskIndex>(words[2]).value_or(-1),
+                                   to_integer<int>(words[3]).value_or(0)};
+            client.has_asked = true;
+            return on_wait_();
+        }
         client.channel->set_message_limit(limits::own_addition_bytes);
         return;
     }
@@ -74,10 +89,20 @@ void AdditionForwarder::answer(ClientId id, std::string_view message) {
 }
 
 void AdditionForwarder::disconnect(ClientId id) {
-    if (const auto entry = clients_.extract(id)) entry.mapped().channel->close();
+    const auto entry = clients_.extract(id);
+    if (entry) entry.mapped().channel->close();
+    if (entry && entry.mapped().waiting_task) return on_wait_();
     const auto unsent = requests_.begin() + (is_in_flight_ ? 1 : 0);
     requests_.erase(std::remove_if(unsent, requests_.end(), [&](const auto& one) { return one.first == id; }),
                     requests_.end());
+}
+
+bool AdditionForwarder::is_waiting(const AttemptKey& attempt) const {
+    return std::ranges::any_of(clients_ | std::views::values, [&](const Client& client) {
+        const std::optional<AddingTask>& task = client.waiting_task;
+        return task && client.job == attempt.job && task->index == attempt.index &&
+               task->attempt == attempt.number;
+    });
 }
 
 std::optional<wire::Addition> AdditionForwarder::next_request() {

@@ -328,6 +328,12 @@ void Launcher::advance() {
     send_requests();
 }
 
+void Launcher::update_lent_cores() {
+    runner_->lend_cores([this](const AttemptKey& attempt) { return additions_.is_waiting(attempt); });
+    advance();
+    report_timer_.set_within({});
+}
+
 void Launcher::send_requests() {
     send_upload();
     if (!uplink_.is_up()) return;
@@ -359,7 +365,7 @@ void Launcher::finish(wire::Result result, const Task& task, PendingOutputs outp
         if (now + warning + 1s >= options_.deadline) is_retiring_ = true;
     }
     backlog_.note_finished(task.size.cores, now);
-    const bool would_be_retried = apply_exit_rules(task, result);
+    const bool would_be_retried = ask_for_more(task, result) || apply_exit_rules(task, result);
     hold({std::move(result), now, std::move(outputs), task.guest, would_be_retried, task.is_expedited});
     advance();
     exit_if_done();
@@ -437,6 +443,7 @@ void Launcher::report() {
     has_said_goodbye_ = is_leaving_ && is_idle() && outbox_.empty();
     report.set_goodbye(has_said_goodbye_);
     runner_->for_each([&](Runner::Running& running) {
+        if (running.allotment.is_lent) set_id(*report.add_lending(), running.task.key);
         if (std::exchange(running.is_start_reported, true)) return;
         wire::Start& start = *report.add_starts();
         set_id(*start.mutable_attempt(), running.task.key);

@@ -82,6 +82,7 @@ private:
     [[nodiscard]] bool may_start_tasks();
     void advance();
     void send_requests();
+    void update_lent_cores();
     void finish(wire::Result result, const Task& task, PendingOutputs outputs);
     void hold(EndedTask task);
     void release_due(Clock::time_point time);
@@ -103,7 +104,8 @@ private:
     std::set<AttemptKey> stale_;  ///< Stale attempts that were still being killed at the last check.
     HeldResults held_;
     std::vector<wire::Result> free_slots_;  ///< Held results whose free slots are not yet reported.
-    AdditionForwarder additions_{options_.task_socket, [this] { send_requests(); }};
+    AdditionForwarder additions_{options_.task_socket, [this] { send_requests(); },
+                                 [this] { update_lent_cores(); }};
     Staging staging_;
     Backlog backlog_;
     std::unique_ptr<Runner> runner_;

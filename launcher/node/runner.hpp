@@ -57,6 +57,9 @@ public:
     virtual void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) = 0;
     virtual void renew_credential(const AttemptKey& attempt, const std::string& proxy) = 0;
 
+    /// The running tasks for which this holds lend their cores to others, and the rest have theirs again.
+    virtual void lend_cores(const std::function<bool(const AttemptKey&)>& /*is_waiting*/) {}
+
     /// While it is paused, a task that has printed much is kept from printing more.
     virtual void set_output_paused(bool is_paused) = 0;
 

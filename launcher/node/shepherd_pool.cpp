@@ -89,7 +89,7 @@ ShepherdPool::Shepherd& ShepherdPool::start_shepherd(const std::string& guest) {
 /// brief for a scan of its memory, so its shepherd judges it by its peak.
 bool ShepherdPool::can_batch(const Task& task) const {
     const TaskSpec& spec = *task.spec;
-    return task.guest.empty() && task.detail.credential().empty() && !spec.exit_rules &&
+    return task.guest.empty() && !spec.container && task.detail.credential().empty() && !spec.exit_rules &&
            spec.builtin != true && (!spec.wrapper || spec.wrapper->bypass_if_unchanged);
 }
 
@@ -174,6 +174,10 @@ void ShepherdPool::renew_credential(const AttemptKey& attempt, const std::string
         order.set_credential(proxy);
         shepherd.channel->send(order.SerializeAsString());
     }
+}
+
+void ShepherdPool::lend_cores(const std::function<bool(const AttemptKey&)>& is_waiting) {
+    for_each([&](Running& running) { slots_.set_lent(running.allotment, is_waiting(running.task.key)); });
 }
 
 void ShepherdPool::set_output_paused(bool is_paused) {

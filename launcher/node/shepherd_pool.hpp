@@ -39,6 +39,7 @@ public:
     void start(std::deque<Task>& tasks) override;
     void recall_if(const std::function<bool(const AttemptKey&)>& is_unwanted) override;
     void stop_if(const std::function<bool(const AttemptKey&)>& is_unwanted, wire::Ending cause) override;
+    void lend_cores(const std::function<bool(const AttemptKey&)>& is_waiting) override;
     void set_output_paused(bool is_paused) override;
     void renew_credential(const AttemptKey& attempt, const std::string& proxy) override;
 

@@ -29,6 +29,15 @@ void Slots::give_back(const Allotment& allotment) {
     free_slots_.insert(allotment.slots.begin(), allotment.slots.end());
     devices_.add(allotment.size, allotment.devices, -1);
     used_ -= allotment.size;
+    if (allotment.is_lent) used_.cores += allotment.size.cores;
+}
+
+void Slots::set_lent(Allotment& allotment, bool is_lent) {
+    if (allotment.is_lent == is_lent) return;
+    allotment.is_lent = is_lent;
+    used_.cores += is_lent ? -allotment.size.cores : allotment.size.cores;
+    free_slots_.insert(allotment.slots.begin(), allotment.slots.end());
+    allotment.slots.clear();
 }
 
 }  // namespace htcgrid::node

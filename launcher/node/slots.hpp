@@ -24,6 +24,7 @@ struct Allotment {
     std::vector<int> slots;
     std::vector<int> devices;  ///< Positions in NodeResources::devices.
     ResourceSet size;
+    bool is_lent = false;  ///< Whether other tasks may use its cores for now.
 };
 
 class Slots {
@@ -33,6 +34,8 @@ public:
     [[nodiscard]] bool has_room(const ResourceSet& needed) const;
     [[nodiscard]] std::optional<Allotment> take(const ResourceSet& needed);
     void give_back(const Allotment& allotment);
+    /// Cores are taken back at once, so the node may be overfull until the tasks that have borrowed them end.
+    void set_lent(Allotment& allotment, bool is_lent);
 
 private:
     ResourceSet node_;

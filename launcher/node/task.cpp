@@ -1,6 +1,7 @@
 #include "launcher/node/task.hpp"
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/model/revision.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/workflow_rules.hpp"
 
@@ -22,6 +23,12 @@ void read_description(Task& task, std::shared_ptr<const SharedDescription> of_jo
             "its environment was sealed with another secret: restore the file sealing-secret that belongs to "
             "the database");
     }
+    if (!task.detail.revision().empty()) {
+        task.detail.set_spec(
+            encode(revised(decode_task_spec(task.detail.spec()), decode_revision(task.detail.revision()),
+                           task.shared->spec, {task.key.index, task.detail.name()})));
+        task.detail.clear_revision();
+    }
     if (task.detail.spec().empty()) {
         task.spec = {task.shared, &task.shared->spec.defaults};
     } else {
@@ -34,6 +41,15 @@ void read_description(Task& task, std::shared_ptr<const SharedDescription> of_jo
     // The names that this node does not offer are pools, which the dispatcher counts.
     std::erase_if(request.named, [&](const auto& entry) { return node.named[entry.first] == 0; });
     task.size = footprint(request, node);
+}
+
+bool ask_for_more(const Task& task, wire::Result& result) {
+    TaskResources more;
+    if (result.ending() == wire::OUT_OF_MEMORY) more = larger_request(*task.spec, Reason::out_of_memory);
+    if (result.ending() == wire::TIME_LIMIT) more = larger_request(*task.spec, Reason::time_limit);
+    result.set_next_memory(more.memory.value_or(0));
+    result.set_next_time_us(more.time.value_or(Duration{}).count());
+    return more.memory || more.time;
 }
 
 bool apply_exit_rules(const Task& task, wire::Result& result) {

@@ -43,6 +43,10 @@ struct Task {
 /// Sets the task's `shared`, `spec` and `size` from its `detail`. Throws if it cannot be run as described.
 void read_description(Task& task, std::shared_ptr<const SharedDescription> of_job, const ResourceSet& node);
 
+/// Puts into the result the larger request with which the task is to run again, and returns whether it has
+/// one.
+bool ask_for_more(const Task& task, wire::Result& result);
+
 /// Sets the result's next step by the task's exit rules, and returns whether the task would be retried.
 bool apply_exit_rules(const Task& task, wire::Result& result);
 

@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
+#include "launcher/shepherd/container.hpp"
 #include "launcher/shepherd/guest.hpp"
 #include "launcher/shepherd/inline_input.hpp"
 #include "launcher/shepherd/layout.hpp"
@@ -56,9 +57,6 @@ std::optional<fs::path> missing_path(const TaskProcess& process) {
     std::vector<fs::path> needed{directory, directory / process.stdin_path};
     if (process.arguments.at(0).find('/') != std::string::npos)
         needed.push_back(directory / process.arguments.front());
-    for (const StreamSpec* const stream : {&process.out, &process.err}) {
-        if (!stream->path.empty()) needed.push_back((directory / stream->path).parent_path().parent_path());
-    }
     for (fs::path& path : needed) {
         if (::access(path.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ESTALE)) return std::move(path);
     }
@@ -239,8 +237,13 @@ private:
         const bool has_private_directory = resolved.spec.private_directory == true;
         if (has_private_directory)
             prepare_private_directory(private_directory_, process, resolved.spec, task);
+        std::optional<container::Run> in_container;
+        if (resolved.spec.container)
+            in_container = put_in_container(process, resolved.spec, shared_, {task, setup_, account_},
+                                            launcher_, child_signals_.get());
         run_process(process, has_own_limits ? limits_for(resolved.spec.soft_limits) : shared_limits_, task,
                     message);
+        if (in_container && message.result().ending() != wire::EXITED) in_container->remove();
         if (has_private_directory)
             note_restart_request(private_directory_.sandbox().root(), *message.mutable_result());
     }

@@ -25,7 +25,9 @@ struct stat status_of(const Fd& file) {
 }
 
 Fd open_named(const fs::path& path, StreamMode mode) {
-    ::mkdir(path.parent_path().c_str(), 0777);
+    // If a directory cannot be made, opening the file gives the cause.
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
     // Without O_NONBLOCK a named pipe that nobody reads would hang the slot.
     const int flags = O_WRONLY | O_CREAT | O_NOCTTY | (mode == StreamMode::replace ? O_TRUNC : O_APPEND);
     Fd file = open_file(path, flags | O_NONBLOCK, 0666);

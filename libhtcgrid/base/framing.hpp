@@ -10,7 +10,7 @@
 
 namespace htcgrid::net {
 
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 inline constexpr std::size_t largest_message = 64 * mebibyte;
 /// A peer's messages have this limit until it has shown its secret.
 inline constexpr std::size_t largest_hello = mebibyte;

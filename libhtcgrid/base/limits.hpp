@@ -14,6 +14,8 @@ namespace limits {
 
 inline constexpr std::int64_t tasks_per_job = 10'000'000;
 inline constexpr std::int64_t lines_per_job = 2'000'000;
+inline constexpr int parameters = 1000;
+inline constexpr int container_mounts = 100;
 inline constexpr std::int64_t array_ranges = 100'000;
 inline constexpr std::int64_t tasks_with_edges = 500'000;
 inline constexpr std::int64_t edges = 1'000'000;

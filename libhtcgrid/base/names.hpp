@@ -44,6 +44,11 @@ struct Names<FileMode> {
 };
 
 template <>
+struct Names<ContainerRuntime> {
+    static constexpr std::array words{"apptainer", "podman"};
+};
+
+template <>
 struct Names<NodeMode> {
     static constexpr std::array words{"vn", "co"};
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <numeric>
 
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/core.h>
@@ -34,6 +35,23 @@ std::string escaped(char byte) {
         case '\t': return "\\t";
         default: return fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
     }
+}
+
+/// Counts the letters that must be added, removed, replaced or swapped with a neighbour.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+    std::vector<std::vector<std::size_t>> costs(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
+    std::iota(costs[0].begin(), costs[0].end(), 0);
+    for (std::size_t i = 1; i <= from.size(); ++i) {
+        costs[i][0] = i;
+        for (std::size_t j = 1; j <= to.size(); ++j) {
+            const std::size_t replacement = from[i - 1] == to[j - 1] ? 0 : 1;
+            costs[i][j] =
+                std::min({costs[i - 1][j] + 1, costs[i][j - 1] + 1, costs[i - 1][j - 1] + replacement});
+            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+                costs[i][j] = std::min(costs[i][j], costs[i - 2][j - 2] + 1);
+        }
+    }
+    return costs.back().back();
 }
 
 }  // namespace
@@ -77,6 +95,25 @@ std::string quote(std::string_view bytes) {
 
 std::string shell_quote(std::string_view bytes) {
     return "'" + replace_all(bytes, "'", "'\\''") + "'";
+}
+
+std::string shell_word(std::string_view bytes) {
+    return !bytes.empty() && is_alphanumeric(bytes, "%+,-./:=@_") ? std::string{bytes} : shell_quote(bytes);
+}
+
+std::optional<std::string> closest_word(std::string_view word, const std::vector<std::string>& choices) {
+    constexpr std::size_t longest = 64;
+    if (word.size() < 3 || word.size() > longest) return std::nullopt;
+    std::optional<std::string> closest;
+    std::size_t least = word.size() < 6 ? 2 : 3;
+    for (const std::string& choice : choices) {
+        const std::size_t distance =
+            edit_distance(lower_case(word), lower_case(choice.substr(0, 2 * longest)));
+        if (distance >= least) continue;
+        least = distance;
+        closest = choice;
+    }
+    return closest;
 }
 
 std::string lower_case(std::string_view text) {

@@ -26,6 +26,13 @@ namespace htcgrid {
 /// Quotes the bytes as one word for a POSIX shell.
 [[nodiscard]] std::string shell_quote(std::string_view bytes);
 
+/// This is like `shell_quote`, but it leaves out the quotation marks where a shell needs none.
+[[nodiscard]] std::string shell_word(std::string_view bytes);
+
+/// Returns the choice that the word is most likely a misspelling of, if any is close enough.
+[[nodiscard]] std::optional<std::string> closest_word(std::string_view word,
+                                                      const std::vector<std::string>& choices);
+
 [[nodiscard]] std::string lower_case(std::string_view text);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);

@@ -24,9 +24,9 @@ JobId Client::submit(JobDescription job) {
     });
     const bool is_local = gateway_->transport().is_local();
     if (is_local && job.soft_limits.empty()) job.soft_limits = current_soft_limits();
-    if (is_local && !job.key.empty() && job.sources.empty()) {
+    if (is_local && job.sources.empty()) {
         validate(job);
-        job.sources = names_and_digests(find_sources(job));
+        job.sources = sources_to_submit(job);
     }
     return gateway_->submit(std::move(job)).id;
 }
@@ -106,8 +106,12 @@ std::int64_t Client::release(const Target& target) {
     return gateway_->act(target, "release").tasks;
 }
 
-std::int64_t Client::retry(const Target& target) {
-    return gateway_->act(target, "retry").tasks;
+std::int64_t Client::retry(const Target& target, const TaskUpdate& update) {
+    return gateway_->act(target, "retry", update).tasks;
+}
+
+std::int64_t Client::update(const Target& target, const TaskUpdate& update) {
+    return gateway_->act(target, "update", update).tasks;
 }
 
 std::int64_t Client::purge(const Target& target) {

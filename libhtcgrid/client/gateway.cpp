@@ -49,12 +49,21 @@ Affected Gateway::act(const Target& target, std::string_view action) {
     return parse_reply<Affected>(transport_.send("POST", fmt::format("{}/{}", path_of(target), action)));
 }
 
+Affected Gateway::act(const Target& target, std::string_view action, const TaskUpdate& request) {
+    return parse_reply<Affected>(
+        transport_.send("POST", fmt::format("{}/{}", path_of(target), action), to_json(request)));
+}
+
 void Gateway::purge_done_tasks(JobId job, TaskIndex first, TaskIndex last) {
     transport_.send("POST", fmt::format("{}/purge-done?from={}&to={}", path_of({job}), first, last));
 }
 
 JobStatus Gateway::status(JobId job) {
     return parse_reply<JobStatus>(transport_.send("GET", path_of({job})));
+}
+
+JobStatus Gateway::status_with_work(JobId job) {
+    return parse_reply<JobStatus>(transport_.send("GET", path_of({job}) + "?work=1"));
 }
 
 std::vector<JobStatus> Gateway::list(std::optional<JobId> before, int limit, bool unfinished) {
@@ -86,6 +95,7 @@ std::vector<JobStatus> Gateway::wait(const WaitRequest& request) {
 TaskPage Gateway::tasks(JobId job, const TaskQuery& query) {
     std::string path = fmt::format("{}/tasks?from={}&limit={}", path_of({job}), query.from, query.limit);
     if (query.state) path += fmt::format("&state={}", name_of(*query.state));
+    if (query.with_work) path += "&work=1";
     return parse_reply<TaskPage>(transport_.send("GET", path));
 }
 
@@ -99,8 +109,8 @@ std::string Gateway::why(const Target& target) {
     return parse_reply<Explanation>(transport_.send("GET", path_of(target) + "/why")).why;
 }
 
-Overview Gateway::info() {
-    return parse_reply<Overview>(transport_.send("GET", "/v1/info"));
+Overview Gateway::info(bool with_disk_use) {
+    return parse_reply<Overview>(transport_.send("GET", with_disk_use ? "/v1/info?disk=1" : "/v1/info"));
 }
 
 Load Gateway::load() {

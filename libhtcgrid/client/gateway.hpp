@@ -27,9 +27,12 @@ public:
     AddedTasks add_tasks(JobId job, NewTasks tasks);
     /// `action` is cancel, hold, release, retry or purge.
     Affected act(const Target& target, std::string_view action);
+    /// `action` may also be update.
+    Affected act(const Target& target, std::string_view action, const TaskUpdate& request);
     void purge_done_tasks(JobId job, TaskIndex first, TaskIndex last);
 
     JobStatus status(JobId job);
+    JobStatus status_with_work(JobId job);
     /// Lists jobs, newest first.
     std::vector<JobStatus> list(std::optional<JobId> before, int limit, bool unfinished);
     /// Returns all the matching jobs, even if that takes several requests.
@@ -39,7 +42,7 @@ public:
     TaskPage tasks(JobId job, const TaskQuery& query);
     OutputPage output(JobId job, const OutputQuery& query, LongStreams long_streams = LongStreams::beginning);
     std::string why(const Target& target);
-    Overview info();
+    Overview info(bool with_disk_use = false);
     Load load();
     AccountInfo account();
 

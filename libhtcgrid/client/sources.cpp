@@ -9,14 +9,13 @@
 #include <fmt/core.h>
 
 #include "libhtcgrid/base/crypto.hpp"
+#include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/model/indices.hpp"
-#include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/placeholders.hpp"
-#include "libhtcgrid/model/shell_script.hpp"
-#include "libhtcgrid/model/shell_words.hpp"
+#include "libhtcgrid/model/source_names.hpp"
+#include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/model/validate.hpp"
 
 namespace htcgrid {
@@ -33,59 +32,41 @@ std::string digest_of_source(const fs::path& path) {
                    : fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-/// A name in a command, and how to look for its file.
-struct NamedSource {
-    std::string name;
-    fs::path directory;
-    bool is_script = false;  ///< A script's name is a path even if it has no slash.
-};
+/// This is the time of the last change to the content, the name or the link, which no program can set back.
+std::optional<Timestamp> time_of_change(const fs::path& path) {
+    std::optional<Timestamp> latest;
+    for (const auto read_status : {::stat, ::lstat}) {
+        struct stat status{};
+        if (read_status(path.c_str(), &status) != 0) return std::nullopt;
+        const Timestamp time{std::chrono::seconds{status.st_ctim.tv_sec} +
+                             Duration{status.st_ctim.tv_nsec / 1000}};
+        latest = std::max(latest.value_or(time), time);
+    }
+    return latest;
+}
 
-bool is_runnable(const std::string& word, const fs::path& directory, std::string_view search_path) {
-    const auto found = find_program(word, search_path, directory);
+/// A file of data may be huge, so it is known by its time alone. A directory has the time of its newest
+/// entry.
+FoundSource data_source(const std::string& name, const fs::path& path) {
+    FoundSource found{.name = name, .path = path, .changed = time_of_change(path)};
     std::error_code ignored;
-    return found && fs::is_regular_file(directory / *found, ignored) &&
-           ::access((directory / *found).c_str(), X_OK) == 0;
+    if (!fs::is_regular_file(path, ignored) && !fs::is_directory(path, ignored)) return found;
+    for (const fs::directory_entry& entry :
+         fs::recursive_directory_iterator{path, fs::directory_options::skip_permission_denied, ignored})
+        found.changed = std::max(found.changed, time_of_change(entry));
+    if (found.changed) found.digest = std::to_string(found.changed->time_since_epoch().count());
+    return found;
 }
 
-/// The variables by which a shell would find files, in a task with that environment.
-ShellVariables shell_variables(Environment environment, std::string_view search_path) {
-    environment["PATH"] = search_path;
-    environment["PWD"] = ".";  // As a relative path it follows each `cd`, and each task's own directory.
-    return environment;
-}
-
-void collect_source_names_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
-                                  std::vector<NamedSource>& names);
-
-void collect_source_names(std::span<const std::string> words, const fs::path& directory,
-                          const ShellVariables& variables, std::vector<NamedSource>& names) {
-    if (words.empty()) return;
-    names.push_back({words.front(), directory});
-    // Each wrapper has options of its own, so its program is taken to be the next word that can be run.
-    for (std::size_t at = 1; at < words.size() && is_wrapper(names.back().name); ++at) {
-        if (is_runnable(words[at], directory, search_path_in(variables)))
-            names.push_back({words[at], directory});
-    }
-    for (const InterpreterCall& call : find_interpreters(words)) {
-        if (call.script && words[*call.script - 1] == "-m") {
-            names.push_back({replace_all(words[*call.script], ".", "/") + ".py", directory, true});
-        } else if (call.script &&
-                   (call.program == 0 || !words[call.program - 1].starts_with("--") || call.is_certain)) {
-            // In `tool --language python data.txt` the data is no script.
-            names.push_back({words[*call.script], directory, true});
-        }
-        if (call.is_posix_shell && !call.code.empty())
-            collect_source_names_in_code(words[call.code.front()], directory, variables, names);
-    }
-}
-
-void collect_source_names_in_code(std::string_view code, fs::path directory, const ShellVariables& variables,
-                                  std::vector<NamedSource>& names) {
-    for (const auto& [words, input_file] : simple_commands(code, variables)) {
-        if (words.size() == 2 && words.front() == "cd") directory /= words.back();
-        collect_source_names(words, directory, variables, names);
-        if (!input_file.empty() && runs_its_input(words)) names.push_back({input_file, directory, true});
-    }
+SourceSearch search_with(const Environment& environment, std::string_view search_path,
+                         std::function<void(NamedSource)> on_source) {
+    const auto is_runnable = [search_path](const NamedSource& source) {
+        const auto found = find_program(source.name, search_path, source.directory);
+        std::error_code ignored;
+        return found && fs::is_regular_file(source.directory / *found, ignored) &&
+               ::access((source.directory / *found).c_str(), X_OK) == 0;
+    };
+    return {shell_variables(environment, search_path), is_runnable, std::move(on_source)};
 }
 
 std::optional<fs::path> path_of_source(const NamedSource& source, std::string_view search_path) {
@@ -100,38 +81,62 @@ fs::path directory_of_tasks(const JobDescription& job) {
     return job.directory.starts_with("~/") ? working_account().home + job.directory.substr(1) : job.directory;
 }
 
-std::vector<NamedSource> job_source_names(const JobDescription& job, const fs::path& directory,
-                                          std::string_view search_path) {
-    ShellVariables variables = shell_variables(job.environment, search_path);
-    if (!variables.contains("HOME")) variables["HOME"] = working_account().home;
-    std::vector<NamedSource> names;
-    if (!job.from_catalogue) collect_source_names(job.command, directory, variables, names);
-    if (!job.shell.empty()) collect_source_names_in_code(job.shell, directory, variables, names);
-    for (const std::string& code : job.commands)
-        collect_source_names_in_code(code, directory, variables, names);
-    for (const TaskSpec& task : job.tasks) {
-        const fs::path own_directory = task.directory.value_or(directory);
-        collect_source_names(task.command, own_directory, variables, names);
-        collect_source_names_in_code(task.shell, own_directory, variables, names);
-    }
-    if (!job.stdin_path.empty() && runs_its_input(job.command))
-        names.push_back({job.stdin_path, directory, true});
-    return names;
-}
+/// Visits the sources of each task, with their placeholders filled in.
+void for_each_source(const JobDescription& job, std::string_view search_path, std::int64_t most_tasks,
+                     const std::function<void(NamedSource)>& visit) {
+    const fs::path directory = directory_of_tasks(job);
+    const Placeholders placeholders = placeholders_of(job);
+    SourceSearch search = search_with(job.environment, search_path, [&](NamedSource source) {
+        const bool varies = placeholders.occur_in(source.name) ||
+                            (source.is_relative_path() && placeholders.occur_in(source.directory.native()));
+        if (!varies) return visit(std::move(source));
+        const auto visit_filled = [&](const TaskValues& task) {
+            const std::string text = text_for(job, task);
+            visit({placeholders.fill(source.name, {task.index, text}),
+                   placeholders.fill(source.directory.native(), {task.index, text}), source.is_script,
+                   source.is_data});
+        };
+        for_each_task(job, visit_filled, most_tasks);
+    });
+    search.variables.try_emplace("HOME", working_account().home);
+    const bool with_data = job.resume.has_value();
+    TaskSpec common{.shell = job.shell,
+                    .stdin_path = job.stdin_path,
+                    .container = job.container,
+                    .source_paths = job.source_paths};
+    if (!job.from_catalogue) common.command = job.command;
+    search.in_task(common, directory, with_data);
 
-bool differs_by_task(const JobDescription& job, const NamedSource& source) {
-    const bool depends_on_directory =
-        !source.name.starts_with('/') && (source.is_script || source.name.find('/') != std::string::npos);
-    return has_many_tasks(job) && job.commands.empty() &&
-           (has_placeholder(source.name) ||
-            (depends_on_directory && has_placeholder(source.directory.native())));
+    // In a task's own command a placeholder is plain text, but in its paths it is the task's index.
+    TaskValues task;
+    search.on_source = [&](NamedSource source) {
+        const std::string text = std::to_string(task.index);
+        if (source.is_data) source.name = placeholders.fill(source.name, {task.index, text});
+        source.directory = placeholders.fill(source.directory.native(), {task.index, text});
+        visit(std::move(source));
+    };
+    const std::int64_t listed =
+        std::min(most_tasks, std::max(std::ssize(job.commands), std::ssize(job.tasks)));
+    for (task.index = 1; task.index <= listed; ++task.index) {
+        if (job.tasks.empty()) {
+            search.in_code(job.commands[task.index - 1], directory);
+            continue;
+        }
+        const TaskSpec& own = job.tasks[task.index - 1];
+        search.in_task(own.directory ? overlay(common, own) : own, own.directory.value_or(directory),
+                       with_data);
+    }
 }
 
 }  // namespace
 
 FoundSource SourceFinder::file(const std::string& name, const fs::path& path) {
     const auto [entry, is_new] = files_.try_emplace(path.native());
-    if (is_new) entry->second = {.path = path, .stamp = file_stamp(path), .digest = digest_of_source(path)};
+    if (is_new)
+        entry->second = {.path = path,
+                         .stamp = file_stamp(path),
+                         .digest = digest_of_source(path),
+                         .changed = time_of_change(path)};
     FoundSource found = entry->second;
     found.name = name;
     return found;
@@ -140,7 +145,9 @@ FoundSource SourceFinder::file(const std::string& name, const fs::path& path) {
 std::vector<FoundSource> SourceFinder::in_command(std::span<const std::string> words,
                                                   const fs::path& directory, std::string_view search_path) {
     std::vector<NamedSource> names;
-    collect_source_names(words, directory, shell_variables({}, search_path), names);
+    search_with({}, search_path, [&](NamedSource source) {
+        names.push_back(std::move(source));
+    }).in_command(words, directory);
     std::vector<FoundSource> found;
     for (const NamedSource& source : names) {
         // Only the shell knows which file a name with a variable in it means.
@@ -155,36 +162,37 @@ std::string_view search_path_in(const Environment& environment) {
     return path == environment.end() ? default_search_path : std::string_view{path->second};
 }
 
-std::vector<FoundSource> find_sources(const JobDescription& job) {
+std::vector<FoundSource> find_sources(const JobDescription& job, std::int64_t most_tasks) {
     const std::string search_path =
         fmt::format("{}{}", job.search_directory ? ".:" : "", search_path_in(job.environment));
     const fs::path directory = directory_of_tasks(job);
     SourceFinder finder;
     std::vector<FoundSource> found;
     std::set<std::string> seen;
-    const auto add = [&](const NamedSource& source) {
-        // The same name may mean another file after a `cd`, or in another task's directory.
-        const bool is_here = source.directory == directory || source.name.starts_with('/') ||
-                             (!source.is_script && source.name.find('/') == std::string::npos);
-        const std::string name = is_here ? source.name : (source.directory / source.name).native();
-        if (std::ssize(found) == limits::inputs_per_job || !seen.insert(name).second) return;
-        if (const auto path = path_of_source(source, search_path)) found.push_back(finder.file(name, *path));
-        if (!found.empty() && found.back().digest.empty()) found.pop_back();
-    };
-    const std::vector<IndexRange> indices = indices_of(job);
-    for (const NamedSource& source : job_source_names(job, directory, search_path)) {
-        if (!differs_by_task(job, source)) {
-            add(source);
-            continue;
+    for_each_source(job, search_path, most_tasks, [&](const NamedSource& source) {
+        const std::string name = source.listed_name(directory);
+        if (std::ssize(found) == limits::inputs_per_job) {
+            if (job.resume)
+                fail(ErrorKind::too_large, "the limit for --resume is {} scripts and files",
+                     with_commas(limits::inputs_per_job));
+            return;
         }
-        for (const IndexRange& range : indices) {
-            for (std::int64_t i = 0; i < std::min(size_of(range), limits::inputs_per_job); ++i) {
-                add({path_for_task(job, source.name, index_at(range, i)),
-                     path_for_task(job, source.directory.native(), index_at(range, i)), source.is_script});
-            }
-        }
-    }
+        const auto path = seen.insert(name).second ? path_of_source(source, search_path) : std::nullopt;
+        if (!path) return;
+        FoundSource file = source.is_data ? data_source(name, *path) : finder.file(name, *path);
+        if (!file.digest.empty()) found.push_back(std::move(file));
+    });
     return found;
+}
+
+std::vector<SourceFile> sources_to_submit(const JobDescription& job) {
+    constexpr std::int64_t first_tasks = 1000;
+    const std::vector<FoundSource> found =
+        find_sources(job, job.key.empty() && !job.resume ? first_tasks : limits::lines_per_job);
+    std::vector<SourceFile> files = names_and_digests(found);
+    for (std::size_t position = 0; job.resume && position < files.size(); ++position)
+        files[position].changed = found[position].changed;
+    return files;
 }
 
 std::vector<SourceFile> names_and_digests(std::span<const FoundSource> sources) {

@@ -1,5 +1,5 @@
-// Finds the scripts and programs that a command names. Its other arguments are not looked at, since they may
-// be data that the job itself changes. cli/python/htcgrid/_sources.py does the same in Python.
+// Reads the scripts and programs that a command names (see model/source_names.hpp).
+// cli/python/htcgrid/_sources.py does the same in Python.
 #pragma once
 
 #include <map>
@@ -11,6 +11,7 @@
 
 #include "libhtcgrid/base/files.hpp"
 #include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/base/limits.hpp"
 
 namespace htcgrid {
 
@@ -19,13 +20,12 @@ struct FoundSource {
     fs::path path;
     std::string stamp;   ///< The result of `file_stamp`, taken before the file was read.
     std::string digest;  ///< It is empty if there is no such file.
+    std::optional<Timestamp> changed{};
 };
 
 /// Finds source files and computes their digests. It reads each file only once.
 class SourceFinder {
 public:
-    /// Finds the program, any program that it wraps (`nice ./a`), an interpreter's script (`python x.py`),
-    /// and the sources of the commands in a shell's code (`sh -c './a | ./b'`).
     [[nodiscard]] std::vector<FoundSource> in_command(std::span<const std::string> words,
                                                       const fs::path& directory,
                                                       std::string_view search_path);
@@ -38,8 +38,14 @@ private:
 /// The PATH of a task that has these variables.
 [[nodiscard]] std::string_view search_path_in(const Environment& environment);
 
-/// The existing source files of all the job's tasks, each listed once.
-[[nodiscard]] std::vector<FoundSource> find_sources(const JobDescription& job);
+/// The existing source files of all the job's tasks, each listed once. For a job that resumes another, their
+/// files of data are listed too.
+[[nodiscard]] std::vector<FoundSource> find_sources(const JobDescription& job,
+                                                    std::int64_t most_tasks = limits::lines_per_job);
+
+/// The job's `sources`. Without a key or `resume` only its first tasks are looked at, so that a large job is
+/// quick to submit. A later `resume` goes by the times of the other files.
+[[nodiscard]] std::vector<SourceFile> sources_to_submit(const JobDescription& job);
 
 [[nodiscard]] std::vector<SourceFile> names_and_digests(std::span<const FoundSource> sources);
 

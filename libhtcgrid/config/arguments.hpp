@@ -14,6 +14,27 @@
 
 namespace htcgrid {
 
+/// Returns a sentence with a leading space, or an empty string if no choice is close.
+inline std::string did_you_mean(std::string_view word, const std::vector<std::string>& choices,
+                                std::string_view prefix = "") {
+    const auto closest = closest_word(word, choices);
+    return closest ? fmt::format(" Did you mean '{}{}'?", prefix, *closest) : "";
+}
+
+/// Suggests an option of the command for a word that begins with a dash.
+inline std::string suggest_option(const CLI::App& command, std::string_view word) {
+    if (!word.starts_with('-')) return "";
+    std::vector<std::string> names;
+    for (const CLI::Option* const option : command.get_options()) {
+        if (!option->get_group().empty()) std::ranges::copy(option->get_lnames(), std::back_inserter(names));
+    }
+    word = word.substr(0, word.find('='));
+    word.remove_prefix(std::min(word.find_first_not_of('-'), word.size()));
+    const auto begins_so = [&](const std::string& name) { return word.size() > 2 && name.starts_with(word); };
+    const auto shortened = std::ranges::find_if(names, begins_so);
+    return did_you_mean(shortened == names.end() ? word : *shortened, names, "--");
+}
+
 /// Refuses an unknown subcommand by name. CLI11 would only say that a subcommand is required.
 inline void check_command_names(const CLI::App& app, std::span<const char* const> words) {
     std::string usage = app.get_name();
@@ -21,7 +42,12 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
     for (const std::string_view word : words) {
         if (commands.empty() || word.starts_with('-')) return;
         const auto command = std::ranges::find(commands, word, &CLI::App::get_name);
-        if (command == commands.end()) refuse("there is no command {}. See '{} --help'", quote(word), usage);
+        if (command == commands.end()) {
+            std::vector<std::string> names;
+            std::ranges::transform(commands, std::back_inserter(names), &CLI::App::get_name);
+            refuse("there is no command {}.{} See '{} --help'", quote(word), did_you_mean(word, names),
+                   usage);
+        }
         usage += fmt::format(" {}", word);
         commands = (*command)->get_subcommands({});
     }
@@ -39,13 +65,18 @@ inline void check_command_names(const CLI::App& app, std::span<const char* const
         return false;
     } catch (const CLI::ParseError& error) {
         std::string command = app.get_name();
-        for (auto chosen = app.get_subcommands(); !chosen.empty(); chosen = chosen.front()->get_subcommands())
-            command += " " + chosen.front()->get_name();
+        const CLI::App* chosen = &app;
+        while (!chosen->get_subcommands().empty()) {
+            chosen = chosen->get_subcommands().front();
+            command += " " + chosen->get_name();
+        }
+        const std::vector<std::string> unknown = chosen->remaining();
+        const bool has_unknown = !unknown.empty() && !chosen->get_prefix_command();
         const std::string cause = printable(error.what());
         const std::size_t repeated = cause.find(": At Most 1 required");
-        refuse("{}. See '{} --help'",
+        refuse("{}.{} See '{} --help'",
                repeated == std::string::npos ? cause : cause.substr(0, repeated) + " can be given only once",
-               command);
+               has_unknown ? suggest_option(*chosen, unknown.front()) : "", command);
     }
 }
 

@@ -17,16 +17,17 @@ struct Hint {
     bool terminations = false;     ///< A grid resource's termination time is near.
     bool child_jobs = false;  ///< A task has a child job to submit, is deferred, or is yet to be cancelled.
     bool purged_inputs = false;  ///< A job that had input files has been purged.
+    bool mail = false;           ///< A job that is to be reported by mail has ended.
     bool all_jobs = false;
     bool job_ended = false;  ///< One of the jobs that changed has ended.
     std::set<JobId> jobs;    ///< The jobs that changed.
 
     [[nodiscard]] static Hint everything() {
-        return {true, true, true, true, true, true, true, true, true, {}};
+        return {true, true, true, true, true, true, true, true, true, true, {}};
     }
     [[nodiscard]] bool empty() const {
         return !work && !pending_actions && !partitions && !notices && !terminations && !child_jobs &&
-               !purged_inputs && !all_jobs && jobs.empty();
+               !purged_inputs && !mail && !all_jobs && jobs.empty();
     }
     void merge(const Hint& other);
     friend bool operator==(const Hint&, const Hint&) = default;

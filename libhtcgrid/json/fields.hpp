@@ -1,7 +1,7 @@
 // The fields of the JSON API's objects, other than those that describe work. Fields are only ever added.
 #pragma once
 
-#include <htcgrid/status.hpp>
+#include <htcgrid/client.hpp>
 
 #include "libhtcgrid/json/listing.hpp"
 #include "libhtcgrid/json/logins.hpp"
@@ -15,15 +15,22 @@
 namespace htcgrid {
 
 BOOST_DESCRIBE_STRUCT(TaskCounts, (), (held, waiting, ready, running, done, failed, cancelled))
+BOOST_DESCRIBE_STRUCT(TaskUpdate, (), (changes, tasks, reason, cancelled, max_running))
+BOOST_DESCRIBE_STRUCT(Work, (),
+                      (command, shell, directory, stdin_path, stdout_path, stderr_path, inputs, outputs,
+                       container, resources))
+BOOST_DESCRIBE_STRUCT(ParameterValue, (), (name, value))
+BOOST_DESCRIBE_STRUCT(DiskUse, (), (database, files, free))
 BOOST_DESCRIBE_STRUCT(JobStatus, (),
                       (id, state, counts, name, owner, project, priority, resources, submitted, started,
-                       ended, stopping, version, key, workflow, submitted_by, open))
+                       ended, stopping, version, key, workflow, submitted_by, open, work))
 BOOST_DESCRIBE_STRUCT(Attempt, (),
                       (number, host, started, ended, reason, exit_code, signal, cpu_time, peak_memory, detail,
-                       site))
+                       site, work))
 BOOST_DESCRIBE_STRUCT(Overflow, (), (stream, host, path, size, dropped))
 BOOST_DESCRIBE_STRUCT(TaskStatus, (),
-                      (index, state, exit_code, signal, reason, attempts, line, history, overflow, version))
+                      (index, state, exit_code, signal, reason, attempts, line, history, overflow, version,
+                       parameters, work))
 BOOST_DESCRIBE_STRUCT(TaskPage, (), (tasks, next))
 BOOST_DESCRIBE_STRUCT(TaskOutput, (), (index, attempt, out, err, overflow))
 BOOST_DESCRIBE_STRUCT(OutputPage, (), (tasks, next, blocked))
@@ -36,7 +43,7 @@ BOOST_DESCRIBE_STRUCT(QueueLoad, (),
                        blocked, estimated_wait, time_limit, node))
 BOOST_DESCRIBE_STRUCT(Overview, (),
                       (version, slots, utilisation, queues, sites, partitions, problem, warnings, processes,
-                       load))
+                       load, disk))
 BOOST_DESCRIBE_STRUCT(Installation, (), (name, version, path, setup))
 BOOST_DESCRIBE_STRUCT(SiteDefinition, (),
                       (name, scheduler, queue, project, is_shared, nodes, cores, memory, gpus, time,
@@ -58,14 +65,14 @@ BOOST_DESCRIBE_STRUCT(JobGraph, (), (nodes, edges, is_whole))
 namespace api {
 BOOST_DESCRIBE_STRUCT(PoolList, (), (resources))
 BOOST_DESCRIBE_STRUCT(PoolRequest, (), (amount))
-BOOST_DESCRIBE_STRUCT(Submitted, (), (id, created))
+BOOST_DESCRIBE_STRUCT(Submitted, (), (id, created, reused))
 BOOST_DESCRIBE_STRUCT(JobList, (), (jobs))
 BOOST_DESCRIBE_STRUCT(ListingRequest, (), (jobs, names, states, ended_within, from))
 BOOST_DESCRIBE_STRUCT(ListedTasks, (), (indices, state, reason, attempt))
 BOOST_DESCRIBE_STRUCT(ListedJob, (), (status, has_one_task, site, directory, max_running, labels, tasks))
 BOOST_DESCRIBE_STRUCT(Listing, (), (jobs, next))
 BOOST_DESCRIBE_STRUCT(WaitRequest, (), (jobs, until, version, timeout))
-BOOST_DESCRIBE_STRUCT(Affected, (), (tasks, overflow))
+BOOST_DESCRIBE_STRUCT(Affected, (), (tasks, overflow, started))
 BOOST_DESCRIBE_STRUCT(JobReport, (), (note))
 BOOST_DESCRIBE_STRUCT(Explanation, (), (why))
 BOOST_DESCRIBE_STRUCT(Event, (), (seq, at, tasks, state, reason, attempt))
@@ -102,6 +109,12 @@ BOOST_DESCRIBE_STRUCT(Finding, (), (check, verdict, detail, remedy))
 BOOST_DESCRIBE_STRUCT(Report, (), (is_healthy, findings))
 }  // namespace doctor
 
+template <>
+inline constexpr const char* json_name<&Work::stdin_path> = "stdin";
+template <>
+inline constexpr const char* json_name<&Work::stdout_path> = "stdout";
+template <>
+inline constexpr const char* json_name<&Work::stderr_path> = "stderr";
 template <>
 inline constexpr const char* json_name<&TaskOutput::out> = "stdout";
 template <>

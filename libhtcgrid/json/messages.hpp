@@ -31,7 +31,8 @@ enum class LongStreams {
 
 struct Submitted {
     JobId id{};
-    bool created = false;  ///< False if a job with the same key existed already.
+    bool created = false;     ///< False if a job with the same key existed already.
+    std::int64_t reused = 0;  ///< How many tasks have taken their results from the job that it resumes.
 };
 
 struct AddedTasks {
@@ -69,6 +70,8 @@ struct WaitRequest {
 struct Affected {
     std::int64_t tasks = 0;
     std::vector<Overflow> overflow;  ///< After a purge, the files on nodes that nothing refers to any more.
+    std::int64_t started =
+        0;  ///< After an update, how many of the tasks were with launchers, and are unchanged.
 };
 
 /// What the gateway itself reads of the report that a job has sent.

@@ -65,6 +65,36 @@ std::string outage_text(const TaskFacts& facts) {
     return explain_outages(facts.gateway.outages, facts.gateway.is_site_mode);
 }
 
+bool can_be_changed(const TaskFacts& facts) {
+    return !facts.last_own_index && !facts.gang && !facts.has_wrapper && !facts.workflow;
+}
+
+/// `option` is --memory or --time. The amounts are formatted as that option takes them.
+std::string advise_more(const TaskFacts& facts, std::string_view option, const std::string& asked,
+                        const std::string& more) {
+    if (!can_be_changed(facts))
+        return fmt::format("Submit it{} with more than {} {}.", new_key_advice(facts), option, asked);
+    std::string text = fmt::format("It had {}. 'htcgrid retry {} {} {}' runs it again with more", asked,
+                                   task_name(facts), option, more);
+    if (facts.job.counts.failed > 1) {
+        text +=
+            fmt::format(", and 'htcgrid retry {} --reason {} {} {}' all that failed so", number(facts.job.id),
+                        name_of(facts.task.reason.value_or(Reason::exit)), option, more);
+    }
+    return text + ".";
+}
+
+/// Returns a sentence with a leading space if the task's program was probably not found.
+std::string advise_other_command(const TaskFacts& facts) {
+    constexpr int not_found_by_shell = 127;
+    const bool was_not_found =
+        facts.task.reason == Reason::could_not_start || facts.task.exit_code == not_found_by_shell;
+    if (!was_not_found || !can_be_changed(facts)) return "";
+    return fmt::format(
+        " To correct its command, run 'htcgrid retry {} -- PROGRAM ARG...', or give --shell there.",
+        task_name(facts));
+}
+
 std::string remedy(const TaskFacts& facts) {
     if (facts.child_job) return facts.child_job_failure;
     const Resources& asked = facts.resources;
@@ -91,11 +121,9 @@ std::string remedy(const TaskFacts& facts) {
         case Reason::exit:
         case Reason::signal: return fmt::format("See {}; {}.", errors, retry);
         case Reason::time_limit:
-            return fmt::format("Submit it{} with more than --time {}.", new_key_advice(facts),
-                               format_duration(asked.time));
+            return advise_more(facts, "--time", format_duration(asked.time), format_duration(2 * asked.time));
         case Reason::out_of_memory:
-            return fmt::format("Submit it{} with more than --memory {}.", new_key_advice(facts),
-                               format_size(asked.memory));
+            return advise_more(facts, "--memory", format_size(asked.memory), format_size(2 * asked.memory));
         case Reason::launcher_lost:
         case Reason::launcher_stopped:
             return fmt::format("That happened too often, so check that it does not harm its node; {}.",
@@ -109,8 +137,8 @@ std::string why_failed(const TaskFacts& facts) {
     const std::string tries = facts.task.attempts > 1 && !facts.child_job
                                   ? fmt::format(" after {} attempts", facts.task.attempts)
                                   : "";
-    return fmt::format("failed{}: it {}. {}", tries, describe_ending(facts.task.history.back()),
-                       remedy(facts));
+    return fmt::format("failed{}: it {}. {}{}", tries, describe_ending(facts.task.history.back()),
+                       remedy(facts), advise_other_command(facts));
 }
 
 /// A private cluster is a gang of one.
@@ -172,7 +200,10 @@ std::string why_cancelled(const TaskFacts& facts) {
             "was cancelled on request. If that has failed its node, 'htcgrid retry {}' runs it again.",
             job_to_retry(facts));
     }
-    return fmt::format("was cancelled on request. Submit it again{} to run it.", new_key_advice(facts));
+    if (facts.last_own_index)
+        return fmt::format("was cancelled on request. Submit it again{} to run it.", new_key_advice(facts));
+    return fmt::format("was cancelled on request. 'htcgrid retry {} --cancelled' runs it again.",
+                       number(facts.job.id));
 }
 
 std::string busy_resource(const Resources& asked, const Shortage& missing) {
@@ -394,7 +425,7 @@ std::string describe_ending(const Attempt& attempt) {
 }
 
 std::string explain_task(const TaskFacts& facts) {
-    const bool is_named = is_stage_task(facts) || facts.job.workflow;
+    const bool is_named = is_stage_task(facts) || facts.job.workflow || !facts.task.parameters.empty();
     const std::string name =
         is_named && facts.task.line ? fmt::format(" ({})", printable(facts.task.line.value_or(""))) : "";
     return fmt::format("Task {}{} {}", task_name(facts), name, describe_state_and_outage(facts));
@@ -414,7 +445,10 @@ std::string explain_job(const TaskFacts& facts) {
     if (counts.total() == 1 || facts.job.state == TaskState::done) {
         return fmt::format("Job {} {}", id, describe_state_and_outage(facts));
     }
-    return fmt::format("Job {} has {}. {}", id, format_counts(counts), explain_task(facts));
+    const bool has_more_failures = counts.failed > 1 && facts.task.state == TaskState::failed;
+    return fmt::format(
+        "Job {} has {}. {}{}", id, format_counts(counts), explain_task(facts),
+        has_more_failures ? fmt::format(" 'htcgrid status {} --state failed' lists the others.", id) : "");
 }
 
 }  // namespace htcgrid

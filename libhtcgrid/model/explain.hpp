@@ -59,6 +59,7 @@ struct TaskFacts {
     bool has_captured_errors = false;
     Resources resources = Resources();  ///< The task's own request, which may be less than that of its queue.
     bool has_inputs = false;
+    bool has_wrapper = false;
     std::optional<Duration> restore_wait;  ///< How much longer its job starts no task, after a restore.
     std::optional<Gang> gang;
     SiteSnapshot snapshot;

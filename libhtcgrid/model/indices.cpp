@@ -5,6 +5,7 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/sweep.hpp"
 
 namespace htcgrid {
 namespace {
@@ -85,6 +86,10 @@ bool contains(std::span<const IndexRange> ranges, TaskIndex index) {
 }
 
 std::vector<IndexRange> indices_of(const JobDescription& job) {
+    if (!job.parameters.empty()) {
+        const TableSteps slowest = steps_of(job.parameters).front();
+        return {{.first = 1, .last = static_cast<TaskIndex>(slowest.rows * slowest.stride)}};
+    }
     if (job.array.empty()) {
         const bool has_program = !job.command.empty() || !job.shell.empty();
         const auto count = std::max<std::size_t>(

@@ -27,6 +27,13 @@ struct ProcessInfo {
     int pid = 0;
 };
 
+/// The room that the gateway's jobs take, in bytes.
+struct DiskUse {
+    std::int64_t database = 0;
+    std::int64_t files = 0;
+    std::optional<std::int64_t> free;  ///< What is left on the file store's disk, if there is a store.
+};
+
 struct Overview {
     std::string version;
     SlotCounts slots;
@@ -38,6 +45,7 @@ struct Overview {
     std::vector<std::string> warnings;   ///< Each names something that slows the gateway.
     std::vector<ProcessInfo> processes;
     Load load;
+    std::optional<DiskUse> disk;  ///< It is set only on request, since the whole file store is measured.
 };
 
 /// The usage of one user and project. A shared partition's idle time is charged to nobody.

@@ -1,6 +1,8 @@
 #include "libhtcgrid/model/shell_script.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -13,11 +15,64 @@
 namespace htcgrid {
 namespace {
 
-constexpr std::string_view value_prologue = R"(export HTCGRID_VALUE="$1"; shift; )";
-constexpr std::string_view value_variable = "HTCGRID_VALUE";
-constexpr std::string_view bare_value = "${HTCGRID_VALUE}";
-constexpr std::string_view quoted_value = R"("${HTCGRID_VALUE}")";
 constexpr int deepest_nesting = 64;
+
+/// How the shell reads the place where a placeholder stands.
+enum class Quoting {
+    none,
+    single,    ///< It is within single quotes.
+    c_string,  ///< It is within $'...'.
+    expanded,  ///< It is within double quotes, a here-document or arithmetic.
+};
+
+struct MarkedPlaceholder {
+    std::string typed;
+    bool is_number = false;
+};
+
+/// A script with a text mark in place of each of its placeholders.
+struct MarkedScript {
+    std::string text;
+    std::deque<MarkedPlaceholder> placeholders{};
+};
+
+/// Returns what the script is to have in place of a placeholder.
+using PlaceholderWriter = std::function<std::string(const std::string& typed, Quoting)>;
+
+MarkedScript mark_placeholders(std::string_view script, const Placeholders& placeholders) {
+    MarkedScript marked;
+    std::size_t next = 0;
+    for (const PlaceholderUse& use : placeholders.find_all(script)) {
+        marked.text.append(script.substr(next, use.begin - next)).push_back(text_mark);
+        marked.placeholders.push_back(
+            {std::string{script.substr(use.begin, use.size)}, placeholders.is_number(use)});
+        next = use.begin + use.size;
+    }
+    marked.text += script.substr(next);
+    return marked;
+}
+
+std::string reference_to(std::string_view variable, Quoting quoting) {
+    if (quoting == Quoting::expanded) return fmt::format("${{{}}}", variable);
+    const std::string quoted = fmt::format(R"("${{{}}}")", variable);
+    if (quoting == Quoting::none) return quoted;
+    return fmt::format("'{}{}'", quoted, quoting == Quoting::c_string ? "$" : "");
+}
+
+std::string with_backslashes_before(std::string_view special, std::string_view text) {
+    std::string escaped;
+    for (const char letter : text) {
+        if (special.find(letter) != std::string_view::npos) escaped += '\\';
+        escaped += letter;
+    }
+    return escaped;
+}
+
+std::string literal_for(const std::string& value, Quoting quoting) {
+    if (quoting == Quoting::none) return shell_word(value);
+    if (quoting == Quoting::single) return replace_all(value, "'", R"('\'')");
+    return with_backslashes_before(quoting == Quoting::c_string ? R"(\')" : R"(\"$`)", value);
+}
 
 /// A place where text is evaluated, and what to write instead.
 struct EvaluatedPlace {
@@ -48,12 +103,14 @@ struct CommandList {
     std::vector<std::string> words;
     std::optional<std::string> word;
     std::string input_file;
+    std::vector<std::string> replaced_files;
     std::string previous;                ///< The last word, even if an operator of [[ ]] has come since.
     std::string open;                    ///< A '(' for each open parenthesis, and a 'c' for each open `case`.
     bool is_in_test = false;             ///< Whether the reader is between [[ and ]].
     bool is_redirection_target = false;  ///< Whether the word is the target of a redirection.
     bool is_here_string = false;         ///< Whether that redirection is a here-string.
     bool is_input_file = false;          ///< Whether that redirection is a `<` for standard input.
+    bool is_replaced_file = false;       ///< Whether that redirection empties its file.
     bool reads_value = false;            ///< Whether the command has a here-string with a placeholder.
     std::vector<HereDocument> documents;
     std::size_t earlier_documents = 0;  ///< How many of `documents` belong to earlier commands on the line.
@@ -62,23 +119,22 @@ struct CommandList {
 /// Copies a script piece by piece, following bash's rules for quotes.
 class ScriptCompiler {
 public:
-    ScriptCompiler(std::string_view script, PlaceholderValue value, const ShellVariables* variables = nullptr)
-        : rest_{script}, value_{value}, variables_{variables} {}
+    ScriptCompiler(MarkedScript script, PlaceholderWriter write, const ShellVariables* variables = nullptr)
+        : script_{std::move(script)}, rest_{script_.text}, write_{std::move(write)}, variables_{variables} {}
 
-    CompiledScript compile() {
+    std::string compile() {
         read_commands(false);
-        if (has_placeholder(out_)) refuse("a {{}} stands where it cannot be replaced: put it in an argument");
-        const bool is_argument = !commands_.empty() && commands_.back().words.size() > 1 &&
-                                 commands_.back().words.back() == placeholder &&
-                                 !is_listed(commands_.back().words.front(), "done fi esac } [[");
-        return {std::string{value_prologue} + out_, uses_value_, is_argument && out_.ends_with(quoted_value)};
+        if (has_text_mark(out_))
+            refuse("a placeholder stands where it cannot be replaced: put it in an argument");
+        return out_;
     }
 
-    /// Has each {} become a reference to a variable that the script is given.
-    std::string refer_to(std::string_view variable) {
-        variable_ = variable;
-        read_commands(false);
-        return out_;
+    [[nodiscard]] bool ends_with_argument() const {
+        if (commands_.empty() || end_of_placeholder_ != out_.size()) return false;
+        const std::vector<std::string>& words = commands_.back().words;
+        return words.size() > 1 &&
+               (words.back() == std::string{text_mark} || words.back() == std::string{number_mark}) &&
+               !is_listed(words.front(), "done fi esac } [[");
     }
 
     std::vector<SimpleCommand> take_commands() { return std::move(commands_); }
@@ -93,19 +149,41 @@ private:
 
     bool copy_if_next(std::string_view text) { return rest_.starts_with(text) && !copy(text.size()).empty(); }
 
-    void refuse_text_in(const EvaluatedPlace& place) const {
-        if (value_ == PlaceholderValue::number) return;
+    [[noreturn]] static void refuse_text_in(const EvaluatedPlace& place) {
         refuse("a line would be run as code in {}. {}", place.name, place.advice);
     }
 
-    /// Replaces a {} if one comes next.
-    bool read_placeholder(std::string_view replacement, std::string& word) {
-        if (!rest_.starts_with(placeholder)) return false;
-        if (!evaluated_in_.name.empty()) refuse_text_in(evaluated_in_);
-        rest_.remove_prefix(placeholder.size());
-        out_ += replace_all(replacement, value_variable, variable_);
-        word += placeholder;
-        return uses_value_ = true;
+    [[nodiscard]] bool is_placeholder_at(std::size_t position) const {
+        return position < rest_.size() && rest_[position] == text_mark && !script_.placeholders.empty();
+    }
+
+    MarkedPlaceholder take_placeholder() {
+        rest_.remove_prefix(1);
+        MarkedPlaceholder next = std::move(script_.placeholders.front());
+        script_.placeholders.pop_front();
+        return next;
+    }
+
+    /// Replaces a placeholder if one comes next.
+    bool read_placeholder(Quoting quoting, std::string& word) {
+        if (!is_placeholder_at(0)) return false;
+        const auto [typed, is_number] = take_placeholder();
+        if (!evaluated_in_.name.empty() && !is_number) refuse_text_in(evaluated_in_);
+        out_ += write_(typed, quoting);
+        end_of_placeholder_ = out_.size();
+        word += is_number ? number_mark : text_mark;
+        return true;
+    }
+
+    /// No placeholder may remain as it was typed, since it would be taken for the place of an inline input.
+    void read_comment() {
+        while (!rest_.empty() && rest_.front() != '\n') {
+            if (is_placeholder_at(0)) {
+                out_ += take_placeholder().typed.insert(1, " ");
+            } else {
+                copy(1);
+            }
+        }
     }
 
     /// Runs `read` one level deeper. `place` is empty unless the shell evaluates text there.
@@ -118,26 +196,24 @@ private:
     }
 
     void read_single_quotes(std::string& word) {
-        const std::string replacement = fmt::format("'{}'", quoted_value);
         while (!rest_.empty() && !copy_if_next("'")) {
-            if (!read_placeholder(replacement, word)) word += copy(1);
+            if (!read_placeholder(Quoting::single, word)) word += copy(1);
         }
     }
 
     /// A backslash before a {} stays a backslash, and must not escape what replaces the {}.
     void read_quoted_escape(std::string& word) {
-        const bool precedes_value = rest_.substr(1).starts_with(placeholder);
+        const bool precedes_value = is_placeholder_at(1);
         if (precedes_value) out_ += '\\';
         word += copy(precedes_value ? 1 : 2).back();
     }
 
     /// Reads the inside of $'...'.
     void read_c_string(std::string& word) {
-        const std::string replacement = fmt::format("'{}$'", quoted_value);
         while (!rest_.empty() && !copy_if_next("'")) {
             if (rest_.starts_with('\\')) {
                 read_quoted_escape(word);
-            } else if (!read_placeholder(replacement, word)) {
+            } else if (!read_placeholder(Quoting::c_string, word)) {
                 word += copy(1);
             }
         }
@@ -148,18 +224,20 @@ private:
         while (!rest_.empty() && !(ends_at_quote && copy_if_next("\""))) {
             if (rest_.starts_with('\\')) {
                 read_quoted_escape(word);
-            } else if (!read_placeholder(bare_value, word) && !read_expansion(word, ends_at_quote, true)) {
+            } else if (!read_placeholder(Quoting::expanded, word) &&
+                       !read_expansion(word, ends_at_quote, true)) {
                 word += copy(1);
             }
         }
     }
 
     /// Reads one character or one quoted piece of a word, starting outside any quotes.
-    void read_unquoted(std::string_view replacement, std::string& word) {
-        if (rest_.starts_with("\\{}")) {
-            rest_.remove_prefix(3);
-            out_ += "\\{\\}";
-            word += "{ }";
+    void read_unquoted(Quoting quoting, std::string& word) {
+        if (rest_.starts_with('\\') && is_placeholder_at(1)) {
+            rest_.remove_prefix(1);
+            const std::string typed = take_placeholder().typed;
+            out_ += with_backslashes_before(typed, typed);
+            word += typed;
         } else if (rest_.starts_with('\\')) {
             word += copy(2).back();
         } else if (copy_if_next("$'")) {
@@ -168,7 +246,7 @@ private:
             read_single_quotes(word);
         } else if (copy_if_next("\"")) {
             read_expanded_text(word, true);
-        } else if (!read_placeholder(replacement, word) && !read_expansion(word, false, false)) {
+        } else if (!read_placeholder(quoting, word) && !read_expansion(word, false, false)) {
             word += copy(1);
         }
     }
@@ -197,12 +275,14 @@ private:
         const bool is_home = !list.word && rest_.starts_with('~') &&
                              rest_.substr(1, 1).find_first_not_of("/ \t\n;&|)") == std::string_view::npos;
         std::string& word = list.word ? *list.word : list.word.emplace();
-        if (!is_home || !read_value_of("HOME", 1, word)) read_unquoted(quoted_value, word);
+        if (!is_home || !read_value_of("HOME", 1, word)) read_unquoted(Quoting::none, word);
     }
 
     /// Reads what begins with a dollar sign or a backtick, if that comes next.
     bool read_expansion(std::string& word, bool is_in_double_quotes, bool is_quoted) {
-        if (rest_.starts_with("${}")) refuse("${{}} is no variable: for a dollar sign, write \\${{}}");
+        if (rest_.starts_with('$') && is_placeholder_at(1))
+            refuse("${0} is no variable: for a dollar sign, write \\${0}",
+                   printable(script_.placeholders.front().typed));
         if (read_known_variable(word)) return true;
         if (copy_if_next("$((")) {
             read_arithmetic('(', ')', 2);
@@ -224,7 +304,7 @@ private:
     void read_parameter(bool is_quoted) {
         std::string ignored;
         while (!rest_.empty() && !copy_if_next("}")) {
-            if (!is_quoted || !copy_if_next("'")) read_unquoted(bare_value, ignored);
+            if (!is_quoted || !copy_if_next("'")) read_unquoted(Quoting::expanded, ignored);
         }
     }
 
@@ -234,7 +314,7 @@ private:
             while (!rest_.empty() && open > 0) {
                 if (rest_.front() == opening) ++open;
                 if (rest_.front() == closing) --open;
-                read_unquoted(bare_value, ignored);
+                read_unquoted(Quoting::expanded, ignored);
             }
         });
     }
@@ -249,7 +329,7 @@ private:
             if (is_escape && escapable.find(rest_[end + 1]) != std::string_view::npos) ++end;
             inside += rest_[end];
         }
-        if (end == rest_.size() || !has_placeholder(inside)) return static_cast<void>(copy(end + 1));
+        if (end == rest_.size() || !has_text_mark(inside)) return static_cast<void>(copy(end + 1));
         const std::string_view after = std::exchange(rest_, inside).substr(end + 1);
         out_ += "$( ";
         read_commands(false);
@@ -279,6 +359,13 @@ private:
         return document;
     }
 
+    /// The piece must be what comes next.
+    [[nodiscard]] bool has_text_placeholder(std::string_view piece) const {
+        const auto count = std::min(std::ranges::count(piece, text_mark), std::ssize(script_.placeholders));
+        return !std::all_of(script_.placeholders.begin(), script_.placeholders.begin() + count,
+                            std::mem_fn(&MarkedPlaceholder::is_number));
+    }
+
     void read_document(const HereDocument& document) {
         std::size_t size = 0;
         std::size_t last_line = 0;
@@ -290,17 +377,17 @@ private:
             has_ended = line == document.delimiter;
         }
         std::string body{rest_.substr(0, size)};
-        if (!has_placeholder(body)) return static_cast<void>(copy(size + last_line));
+        if (!has_text_mark(body)) return static_cast<void>(copy(size + last_line));
         if (!has_ended) refuse("the here-document has no line {} to end it", quote(document.delimiter));
-        if (document.is_code) refuse_text_in({"a here-document that an interpreter reads", advice_for_input});
+        if (document.is_code && has_text_placeholder(body))
+            refuse_text_in({"a here-document that an interpreter reads", advice_for_input});
         if (document.is_quoted) {
             // A variable is expanded only if the delimiter has no quotes, so the body is escaped instead.
             if (!is_variable_name(document.delimiter))
                 refuse("end a here-document that holds {{}} with a plain word, such as EOF");
             out_.replace(document.begin, document.size,
                          fmt::format("{:{}}", document.delimiter, document.size));
-            for (const char* const special : {"\\", "$", "`"})
-                body = replace_all(body, special, std::string{"\\"} + special);
+            body = with_backslashes_before(R"(\$`)", body);
         }
         const std::string_view after = std::exchange(rest_, body).substr(size);
         std::string ignored;
@@ -315,8 +402,9 @@ private:
         if (is_in_sequence(word))
             refuse("bash expands {{A..B}} before it knows the value of {{}}: use seq, as in $(seq 1 {{}})");
         if (std::exchange(list.is_redirection_target, false)) {
-            list.reads_value = list.reads_value || (list.is_here_string && has_placeholder(word));
+            list.reads_value = list.reads_value || (list.is_here_string && has_text_mark(word));
             if (list.is_input_file) list.input_file = word;
+            if (list.is_replaced_file) list.replaced_files.push_back(word);
             return;
         }
         if (is_in_subscript(word)) refuse_text_in(in_subscript);
@@ -342,7 +430,8 @@ private:
         for (; list.earlier_documents < list.documents.size(); ++list.earlier_documents)
             list.documents[list.earlier_documents].is_code = runs_input;
         list.is_redirection_target = false;
-        SimpleCommand command{std::exchange(list.words, {}), std::exchange(list.input_file, {})};
+        SimpleCommand command{std::exchange(list.words, {}), std::exchange(list.input_file, {}),
+                              std::exchange(list.replaced_files, {})};
         if (!command.words.empty()) commands_.push_back(std::move(command));
     }
 
@@ -354,6 +443,7 @@ private:
         if (!list.is_here_string && copy_if_next("<<")) return list.documents.push_back(read_delimiter());
         const std::string_view sign = list.is_here_string ? "<<<" : copy(rest_.find_first_not_of("<>&|", 1));
         list.is_input_file = sign == "<" && descriptor.value_or(0) == 0;
+        list.is_replaced_file = is_listed(sign, "> >| &>");
         list.is_redirection_target = true;
     }
 
@@ -383,9 +473,7 @@ private:
                 end_word(list);
                 copy(1);
             } else if (letter == '#' && !list.word) {
-                const std::string_view comment = rest_.substr(0, rest_.find('\n'));
-                out_ += replace_all(comment, placeholder, "{ }");
-                rest_.remove_prefix(comment.size());
+                read_comment();
             } else if (letter == '<' || letter == '>' || rest_.starts_with("&>")) {
                 read_redirection(list);
             } else if (std::string_view{"\n;&|()"}.find(letter) != std::string_view::npos) {
@@ -397,33 +485,64 @@ private:
         end_command(list);
     }
 
+    MarkedScript script_;
     std::string_view rest_;
-    PlaceholderValue value_;
-    std::string_view variable_ = value_variable;
+    PlaceholderWriter write_;
     const ShellVariables* variables_;  // It is null when compiling, since a node may have other values.
     std::string out_;
     std::vector<SimpleCommand> commands_;
     EvaluatedPlace evaluated_in_;
     int depth_ = 0;
-    bool uses_value_ = false;
+    std::size_t end_of_placeholder_ = 0;  // Where in `out_` the last one ends.
 };
 
 }  // namespace
 
-CompiledScript compile_script(std::string_view script, PlaceholderValue value) {
-    return ScriptCompiler{script, value}.compile();
+std::string value_variable(std::size_t position) {
+    return position == 0 ? "HTCGRID_VALUE" : fmt::format("HTCGRID_VALUE_{}", position + 1);
+}
+
+CompiledScript compile_script(std::string_view script, const Placeholders& placeholders) {
+    CompiledScript compiled;
+    const auto refer = [&](const std::string& typed, Quoting quoting) {
+        const std::size_t position = std::ranges::find(compiled.values, typed) - compiled.values.begin();
+        if (position == compiled.values.size()) {
+            compiled.values.push_back(typed);
+            compiled.text += fmt::format(R"(export {}="$1"; shift; )", value_variable(position));
+        }
+        return reference_to(value_variable(position), quoting);
+    };
+    ScriptCompiler compiler{mark_placeholders(script, placeholders), refer};
+    const std::string body = compiler.compile();
+    compiled.text += body;
+    compiled.ends_with_argument = compiler.ends_with_argument();
+    return compiled;
+}
+
+std::string script_with_values(std::string_view script, const Placeholders& placeholders,
+                               const PlaceholderValues& values) {
+    const auto write = [&](const std::string& typed, Quoting quoting) {
+        return literal_for(placeholders.fill(typed, values), quoting);
+    };
+    MarkedScript marked = mark_placeholders(script, placeholders);
+    // The script was checked when it was compiled.
+    for (MarkedPlaceholder& one : marked.placeholders) one.is_number = true;
+    return ScriptCompiler{std::move(marked), write}.compile();
 }
 
 std::string refer_to_result_file(std::string_view script) {
-    // The compiler knows one placeholder, so each {} hides meanwhile behind a byte that no script can hold.
-    constexpr std::string_view hidden{"\0", 1};
-    const std::string swapped = fill_in_result(replace_all(script, placeholder, hidden), placeholder);
-    const std::string compiled = ScriptCompiler{swapped, PlaceholderValue::number}.refer_to(result_variable);
-    return replace_all(compiled, hidden, placeholder);
+    MarkedScript marked{fill_in_result(script, {&text_mark, 1})};
+    // The path is one that htcgrid has chosen, so it is as harmless as a number.
+    marked.placeholders.resize(std::ranges::count(marked.text, text_mark),
+                               {std::string{result_placeholder}, true});
+    const auto refer = [](const std::string&, Quoting quoting) {
+        return reference_to(result_variable, quoting);
+    };
+    return ScriptCompiler{std::move(marked), refer}.compile();
 }
 
 std::vector<SimpleCommand> simple_commands(std::string_view script, const ShellVariables& variables) {
-    ScriptCompiler compiler{script, PlaceholderValue::number, &variables};
+    ScriptCompiler compiler{{std::string{script}}, {}, &variables};
     try {
         static_cast<void>(compiler.compile());
         return compiler.take_commands();

@@ -1,8 +1,8 @@
 // Placeholders in a shell's script.
 //
-// The value is never written into the script. Each {} becomes a reference to a variable, quoted to suit the
-// place where it stands, and a shell does not parse what a variable holds. The few places where a shell
-// evaluates text a second time, such as eval and arithmetic, are refused.
+// The value is never written into the script. Each placeholder becomes a reference to a variable, quoted to
+// suit the place where it stands, and a shell does not parse what a variable holds. The few places where a
+// shell evaluates text a second time, such as eval and arithmetic, are refused.
 #pragma once
 
 #include <map>
@@ -10,29 +10,36 @@
 #include <string_view>
 #include <vector>
 
+#include "libhtcgrid/model/placeholders.hpp"
+
 namespace htcgrid {
 
-enum class PlaceholderValue {
-    text,
-    number,  ///< A decimal number, which is harmless as code.
-};
-
 struct CompiledScript {
-    /// The script without any {}. It takes the value as its first argument, and shifts the others down to $1.
+    /// The script without any placeholder. It takes the `values` as its first arguments, and shifts the
+    /// others down to $1.
     std::string text;
-    bool uses_value = false;          ///< Whether any {} was a placeholder, and not in a comment or escaped.
-    bool ends_with_argument = false;  ///< Whether its last word is a {} that is an argument of a program.
+    std::vector<std::string> values;  ///< The placeholders that it had, apart from comments and escapes.
+    bool ends_with_argument =
+        false;  ///< Whether its last word is a placeholder that is a program's argument.
 };
 
-/// Throws, with a remedy, if the value of a {} could not stay text.
-[[nodiscard]] CompiledScript compile_script(std::string_view script, PlaceholderValue value);
+/// The variable in which a compiled script keeps the argument at that position of `values`.
+[[nodiscard]] std::string value_variable(std::size_t position);
+
+/// Throws, with a remedy, if the value of a placeholder could not stay text.
+[[nodiscard]] CompiledScript compile_script(std::string_view script, const Placeholders& placeholders);
+
+/// Returns a script that does what the compiled one does with these values, for people to read.
+[[nodiscard]] std::string script_with_values(std::string_view script, const Placeholders& placeholders,
+                                             const PlaceholderValues& values);
 
 /// Replaces each {out} by a reference to the variable that holds the path of the task's result file.
 [[nodiscard]] std::string refer_to_result_file(std::string_view script);
 
 struct SimpleCommand {
-    std::vector<std::string> words;  ///< Quotes, redirections and leading assignments are removed.
-    std::string input_file;          ///< The FILE of `< FILE`, or empty.
+    std::vector<std::string> words;           ///< Quotes, redirections and leading assignments are removed.
+    std::string input_file;                   ///< The FILE of `< FILE`, or empty.
+    std::vector<std::string> replaced_files;  ///< The FILE of each `> FILE`.
 };
 
 using ShellVariables = std::map<std::string, std::string>;

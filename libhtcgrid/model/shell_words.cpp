@@ -1,12 +1,12 @@
 #include "libhtcgrid/model/shell_words.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
-#include "libhtcgrid/model/placeholders.hpp"
 
 namespace htcgrid {
 namespace {
@@ -17,23 +17,27 @@ bool declares_with_value(std::span<const std::string> words) {
         return word.starts_with('-') && word.find_first_of("inaA") != std::string::npos;
     });
     return std::ranges::any_of(words, [&](std::string_view word) {
-        return has_placeholder(evaluates_values ? word : word.substr(0, word.find('=')));
+        return has_text_mark(evaluates_values ? word : word.substr(0, word.find('=')));
     });
 }
 
 bool builtin_evaluates(std::span<const std::string> words) {
     const std::string& name = words.front();
     if (is_listed(name, "eval trap let alias read unset mapfile readarray getopts compgen"))
-        return std::ranges::any_of(words, has_placeholder);
+        return std::ranges::any_of(words, has_text_mark);
     if (is_listed(name, "declare typeset local export readonly")) return declares_with_value(words);
     const auto names_variable = [](const std::string& left, const std::string& right) {
-        return left == "-v" && has_placeholder(right);
+        return left == "-v" && has_text_mark(right);
     };
     return is_listed(name, "printf test [") &&
            std::ranges::adjacent_find(words, names_variable) != words.end();
 }
 
 }  // namespace
+
+bool has_text_mark(std::string_view word) {
+    return word.find(text_mark) != std::string_view::npos;
+}
 
 bool is_variable_name(std::string_view word) {
     return !word.empty() && is_alphanumeric(word, "_");
@@ -46,8 +50,10 @@ bool precedes_program(std::string_view word) {
 }
 
 bool is_in_sequence(std::string_view word) {
-    return word.find("..{}}") != std::string_view::npos || word.find("{{}..") != std::string_view::npos ||
-           word.find("..{}..") != std::string_view::npos;
+    std::string plain{word};
+    std::ranges::replace(plain, text_mark, number_mark);
+    return std::ranges::any_of(std::array{"..\1}", "{\1..", "..\1.."},
+                               [&](const char* piece) { return plain.find(piece) != std::string::npos; });
 }
 
 bool is_in_subscript(std::string_view word) {
@@ -55,20 +61,20 @@ bool is_in_subscript(std::string_view word) {
     const std::size_t close = std::min(word.find("]="), word.find("]+="));
     return close != std::string_view::npos && open < close &&
            (open == 0 || is_variable_name(word.substr(0, open))) &&
-           has_placeholder(word.substr(open, close - open));
+           has_text_mark(word.substr(open, close - open));
 }
 
 bool is_evaluated_by_test(std::string_view left, std::string_view right) {
     constexpr std::string_view comparisons = "-eq -ne -lt -le -gt -ge";
-    return (has_placeholder(left) && is_listed(right, comparisons)) ||
-           (has_placeholder(right) && (is_listed(left, comparisons) || left == "-v"));
+    return (has_text_mark(left) && is_listed(right, comparisons)) ||
+           (has_text_mark(right) && (is_listed(left, comparisons) || left == "-v"));
 }
 
 std::optional<std::string> program_that_evaluates(std::span<const std::string> words) {
-    if (std::ranges::none_of(words, has_placeholder)) return std::nullopt;
+    if (std::ranges::none_of(words, has_text_mark)) return std::nullopt;
     if (builtin_evaluates(words)) return words.front();
     for (const InterpreterCall& call : find_interpreters(words)) {
-        if (std::ranges::any_of(call.code, [&](std::size_t at) { return has_placeholder(words[at]); }))
+        if (std::ranges::any_of(call.code, [&](std::size_t at) { return has_text_mark(words[at]); }))
             return words[call.program];
     }
     return std::nullopt;

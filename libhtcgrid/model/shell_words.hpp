@@ -1,6 +1,6 @@
 // Finds the places where bash evaluates a word again after expanding it. An input line that lands there could
 // run commands: in arithmetic, for example, a[$(date)] runs date. The words given to these functions have
-// lost their quotes, and still hold their {}.
+// lost their quotes, and have a mark in place of each placeholder.
 #pragma once
 
 #include <optional>
@@ -9,6 +9,11 @@
 #include <string_view>
 
 namespace htcgrid {
+
+inline constexpr char text_mark = '\0';    ///< It stands for a placeholder whose value may be any text.
+inline constexpr char number_mark = '\1';  ///< It stands for one whose value is a number.
+
+[[nodiscard]] bool has_text_mark(std::string_view word);
 
 [[nodiscard]] bool is_variable_name(std::string_view word);
 

@@ -7,13 +7,21 @@
 namespace htcgrid {
 
 BOOST_DESCRIBE_STRUCT(SiteProgram, (), (site, path, setup))
+BOOST_DESCRIBE_STRUCT(Placeholders, (), (set, replace, names, has_only_numbers, numeric_names))
+BOOST_DESCRIBE_STRUCT(Revision, (), (changes, fixed_arguments, shell))
 BOOST_DESCRIBE_STRUCT(SharedSpec, (),
                       (defaults, in_arguments, in_paths, programs, token, has_one_task, shared_files,
-                       given_variables, labels, is_array))
+                       given_variables, labels, is_array, placeholders, fixed_arguments, shell,
+                       varying_variables, has_value_beside_command))
 
 template <>
 struct Names<Placeholder> {
     static constexpr std::array words{"none", "index", "name"};
+};
+
+template <>
+struct Names<PlaceholderSet> {
+    static constexpr std::array words{"none", "plain", "all", "all_but_plain"};
 };
 
 namespace {
@@ -53,8 +61,17 @@ std::string encode(const TaskSpec& task) {
 
 EncodedSharedSpec encode(SharedSpec shared) {
     const TaskSpec secrets{.command = std::exchange(shared.defaults.command, {}),
+                           .shell = std::exchange(shared.shell, {}),
                            .environment = std::move(shared.environment)};
     return {to_cbor(shared), to_cbor(secrets)};
+}
+
+std::string encode(const Revision& revision) {
+    return to_cbor(revision);
+}
+
+Revision decode_revision(std::string_view bytes) {
+    return from_cbor<Revision>(bytes);
 }
 
 TaskSpec decode_task_spec(std::string_view bytes) {
@@ -65,6 +82,7 @@ SharedSpec decode_shared_spec(std::string_view options, std::string_view secrets
     auto shared = from_cbor<SharedSpec>(options);
     auto hidden = from_cbor<TaskSpec>(secrets);
     shared.defaults.command = std::move(hidden.command);
+    shared.shell = std::move(hidden.shell);
     shared.environment = std::move(hidden.environment);
     return shared;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "libhtcgrid/model/revision.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid {
@@ -17,10 +18,12 @@ struct EncodedSharedSpec {
 };
 
 [[nodiscard]] std::string encode(const TaskSpec& task);
+[[nodiscard]] std::string encode(const Revision& revision);
 [[nodiscard]] EncodedSharedSpec encode(SharedSpec shared);
 
 // These throw if the bytes are malformed. Empty bytes stand for a description with nothing in it.
 [[nodiscard]] TaskSpec decode_task_spec(std::string_view bytes);
+[[nodiscard]] Revision decode_revision(std::string_view bytes);
 [[nodiscard]] SharedSpec decode_shared_spec(std::string_view options, std::string_view secrets);
 
 /// Whether the description has a member that must be stored sealed.

@@ -55,12 +55,24 @@ TaskLifecycle after_action(TaskLifecycle task, Action action, Gate gate) {
         case Action::hold:
             return has_ended(task.state) ? task : after_pending_action(task, PendingAction::hold);
         case Action::release: return task.state == TaskState::held ? moved_by_gate(task, gate) : task;
-        case Action::retry:
-            if (task.state != TaskState::failed && task.reason != Reason::failure_limit) return task;
-            return moved_by_gate({.attempts = task.attempts, .retries = task.retries, .group = task.group},
-                                 gate);
+        case Action::retry: return is_retried(task) ? after_retry(task, gate) : task;
     }
     return task;
+}
+
+bool is_retried(const TaskLifecycle& task, bool with_cancelled) {
+    return task.state == TaskState::failed || task.reason == Reason::failure_limit ||
+           (with_cancelled && task.reason == Reason::cancelled);
+}
+
+TaskLifecycle after_retry(const TaskLifecycle& task, Gate gate) {
+    return moved_by_gate({.attempts = task.attempts, .retries = task.retries, .group = task.group}, gate);
+}
+
+TaskLifecycle after_growth(TaskLifecycle task, int new_group, std::optional<PendingAction> pending) {
+    ++task.attempts;
+    task.group = new_group;
+    return after_pending_action(moved(task, TaskState::ready), pending);
 }
 
 TaskLifecycle after_pending_action(TaskLifecycle task, std::optional<PendingAction> pending) {

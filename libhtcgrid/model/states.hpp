@@ -43,7 +43,7 @@ inline constexpr std::array<Transition, 21> state_table{{
     {TaskState::failed, TaskState::waiting, "a final node, when its workflow is retried"},
     {TaskState::failed, TaskState::ready, "retried"},
     {TaskState::cancelled, TaskState::waiting, "the failure that cancelled it is being retried"},
-    {TaskState::cancelled, TaskState::ready, "retried after the job's failure limit cancelled it"},
+    {TaskState::cancelled, TaskState::ready, "retried after a failure limit or a user cancelled it"},
 }};
 
 [[nodiscard]] bool is_allowed(TaskState from, TaskState to);
@@ -122,6 +122,15 @@ enum class Condition { success, any_end, failure };
 
 /// Applies a user's action to a task that no launcher has. An action that does not apply changes nothing.
 [[nodiscard]] TaskLifecycle after_action(TaskLifecycle task, Action action, Gate gate);
+
+/// Whether a retry takes this task. A task that the user has cancelled is taken only on request.
+[[nodiscard]] bool is_retried(const TaskLifecycle& task, bool with_cancelled = false);
+/// Gives a task that has ended new budgets, and lets it run as soon as its parents allow.
+[[nodiscard]] TaskLifecycle after_retry(const TaskLifecycle& task, Gate gate);
+
+/// Updates a task that is to run again with more memory or time, which costs it none of its retries.
+[[nodiscard]] TaskLifecycle after_growth(TaskLifecycle task, int new_group,
+                                         std::optional<PendingAction> pending);
 
 /// Applies a pending action, if there is one, to a task that is not running and has not ended.
 [[nodiscard]] TaskLifecycle after_pending_action(TaskLifecycle task, std::optional<PendingAction> pending);

@@ -1,93 +1,130 @@
 #include "libhtcgrid/model/task_arguments.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
-#include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 
 namespace htcgrid {
 namespace {
 
-/// Accepts text such as 3, -3 and +03.
-bool is_exponent(std::string_view text) {
-    if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-    return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+constexpr std::size_t script_position = 3;
+
+/// Returns a placeholder for each of a task's values, with a space before it.
+std::string each_value(const Placeholders& placeholders) {
+    if (placeholders.names.empty() || !placeholders.replace.empty()) return " " + placeholders.plain();
+    std::string text;
+    for (const std::string& name : placeholders.names) text += fmt::format(" {{{}}}", name);
+    return text;
 }
 
-/// Accepts text such as 7, -7, 0.25 and 1e-3.
-bool is_decimal_number(std::string_view line) {
-    const std::size_t mark = line.find_first_of("eE");
-    if (mark != std::string_view::npos && !is_exponent(line.substr(mark + 1))) return false;
-    line = line.substr(0, mark);
-    if (line.starts_with('-')) line.remove_prefix(1);
-    return !line.empty() && line.front() != '.' && std::ranges::count(line, '.') <= 1 &&
-           line.find_first_not_of("0123456789.") == std::string_view::npos;
-}
-
-/// This is also true for an array, which has no lines.
-bool has_only_numbers(const JobDescription& job) {
-    return std::ranges::all_of(job.lines, is_decimal_number);
-}
-
-bool has_line_in_a_path(const JobDescription& job) {
-    return std::ranges::any_of(std::array{job.directory, job.stdin_path, job.stdout_path, job.stderr_path},
-                               has_placeholder) ||
-           std::ranges::any_of(job.inputs, [](const InputFile& input) { return input.task.has_value(); });
-}
-
-std::vector<std::string> shell_arguments(const JobDescription& job) {
-    // Without --norc, bash reads ~/.bashrc if the variables that it inherits are those of an ssh command.
-    if (!has_many_tasks(job)) return {"/bin/bash", "--norc", "-c", job.shell, "bash"};
-    const PlaceholderValue value = has_only_numbers(job) ? PlaceholderValue::number : PlaceholderValue::text;
-    CompiledScript script = compile_script(job.shell, value);
-    // As with a program, a line that is given no place becomes the last argument.
-    if (!script.uses_value && !job.lines.empty() && !has_line_in_a_path(job)) {
-        script = compile_script(fmt::format("{} {}", trim(job.shell), placeholder), value);
+TaskArguments compile_shell(std::string shell, const Placeholders& placeholders, bool appends_value) {
+    if (placeholders.set == PlaceholderSet::none) return {shell_arguments(shell)};
+    CompiledScript script = compile_script(shell, placeholders);
+    if (script.values.empty() && appends_value) {
+        shell = std::string{trim(shell)} + each_value(placeholders);
+        script = compile_script(shell, placeholders);
         if (!script.ends_with_argument)
-            refuse("the line cannot be added to the end of the shell command: write {{}} where it belongs");
+            refuse("the line cannot be added to the end of the shell command: write {} where it belongs",
+                   placeholders.plain());
     }
-    // An inline input is given on standard input only if no argument holds a {}.
-    return {"/bin/bash", "--norc", "-c",
-            script.text, "bash",   std::string{script.uses_value ? placeholder : ""}};
+    TaskArguments arguments{shell_arguments(script.text), {0, 1, 2, 3, 4}, std::move(shell)};
+    std::ranges::move(script.values, std::back_inserter(arguments.words));
+    return arguments;
 }
 
-/// `sh -c SCRIPT [NAME ARG...]` becomes `sh -c COMPILED NAME {} [ARG...]`.
-void pass_line_as_argument(std::vector<std::string>& words, const InterpreterCall& call) {
+/// `sh -c SCRIPT [NAME ARG...]` becomes `sh -c COMPILED NAME VALUE... [ARG...]`.
+void pass_values_as_arguments(TaskArguments& arguments, const InterpreterCall& call,
+                              const Placeholders& placeholders) {
+    std::vector<std::string>& words = arguments.words;
     const std::size_t at = call.code.front();
-    if (trim(words[at]) == placeholder)
+    if (trim(words[at]) == placeholders.plain())
         refuse("a line stays text in the script of {} -c: to run each line as a command, use --commands",
                printable(words[call.program]));
-    words[at] = compile_script(words[at], PlaceholderValue::text).text;
+    const CompiledScript script = compile_script(words[at], placeholders);
+    words[at] = script.text;
     if (at + 1 == words.size()) words.push_back(words[call.program]);
-    words.emplace(words.begin() + static_cast<std::ptrdiff_t>(at) + 2, placeholder);
+    words.insert(words.begin() + static_cast<std::ptrdiff_t>(at) + 2, script.values.begin(),
+                 script.values.end());
+    for (std::size_t& later : arguments.fixed) later += script.values.size();
+    arguments.fixed.push_back(at);
 }
 
 }  // namespace
 
-std::vector<std::string> task_arguments(const JobDescription& job) {
-    if (!job.shell.empty()) return shell_arguments(job);
-    std::vector<std::string> words = job.command;
-    if (has_only_numbers(job)) return words;
-    const std::vector<InterpreterCall> calls = find_interpreters(job.command);
+TaskArguments compile_command(const std::vector<std::string>& command, const std::string& shell,
+                              const Placeholders& placeholders, bool appends_value) {
+    if (!shell.empty()) return compile_shell(shell, placeholders, appends_value);
+    TaskArguments arguments{command};
+    const auto has_placeholder = [&](const std::string& word) { return placeholders.occur_in(word); };
+    if (appends_value && !command.empty() && std::ranges::none_of(command, has_placeholder))
+        arguments.words.push_back(placeholders.plain());
+    if (placeholders.has_only_numbers || placeholders.set == PlaceholderSet::none) return arguments;
+    const auto has_text = [&](std::size_t at) {
+        return !std::ranges::all_of(placeholders.find_all(arguments.words[at]),
+                                    [&](const PlaceholderUse& use) { return placeholders.is_number(use); });
+    };
+    const std::vector<InterpreterCall> calls = find_interpreters(arguments.words);
     // The calls are handled last to first, so that an added word does not move those that are still to be
     // read.
     for (const InterpreterCall& call : std::views::reverse(calls)) {
-        if (std::ranges::none_of(call.code, [&](std::size_t at) { return has_placeholder(job.command[at]); }))
-            continue;
+        if (std::ranges::none_of(call.code, has_text)) continue;
         if (!call.is_posix_shell || !call.is_certain) {
             refuse(
                 "a line would be run as code by {}. Take {{}} out of the code and pass it as an argument, as "
-                "in: python3 -c 'import sys; print(sys.argv[1])' {{}}, or sh -c 'wc -l < \"$1\"' sh {{}}",
-                quote(words[call.program]));
+                "in: python3 -c 'import sys; print(sys.argv[1])' {{}}, or sh -c 'wc -l < \"$1\"' sh {{}}. If "
+                "the "
+                "braces are the program's own, name another placeholder with --replace",
+                quote(arguments.words[call.program]));
         }
-        pass_line_as_argument(words, call);
+        pass_values_as_arguments(arguments, call, placeholders);
     }
-    return words;
+    return arguments;
+}
+
+TaskArguments task_arguments(const JobDescription& job) {
+    const Placeholders placeholders = placeholders_and_numbers_of(job);
+    if (!job.commands.empty()) {
+        TaskArguments each_line{shell_arguments(placeholders.plain()), {0, 1, 2}};
+        each_line.words.pop_back();
+        return each_line;
+    }
+    // A client adds the {} for a line to a program's arguments by itself.
+    const bool has_values = !job.parameters.empty() || (!job.lines.empty() && !job.shell.empty());
+    return compile_command(job.command, job.shell, placeholders,
+                           has_values && has_many_tasks(job) && !has_value_beside_command(job));
+}
+
+std::vector<std::string> fill_arguments(std::vector<std::string> words, const std::vector<std::size_t>& fixed,
+                                        const Placeholders& placeholders, const PlaceholderValues& values) {
+    std::vector<std::string> filled;
+    filled.reserve(words.size());
+    for (std::size_t position = 0; std::string& word : words) {
+        if (std::ranges::count(fixed, position++) > 0 || !placeholders.occur_in(word)) {
+            filled.push_back(std::move(word));
+        } else if (fixed.empty()) {
+            std::ranges::move(placeholders.fill_word(word, values), std::back_inserter(filled));
+        } else {
+            // A compiled script expects one argument for each placeholder.
+            filled.push_back(placeholders.fill(word, values));
+        }
+    }
+    return filled;
+}
+
+std::vector<std::string> shell_arguments(const std::string& shell) {
+    // Without --norc, bash reads ~/.bashrc if the variables that it inherits are those of an ssh command.
+    return {"/bin/bash", "--norc", "-c", shell, "bash"};
+}
+
+std::optional<std::string> shell_command_in(const std::vector<std::string>& words) {
+    if (words.size() <= script_position) return std::nullopt;
+    std::vector<std::string> usual = shell_arguments(words[script_position]);
+    if (words.size() < usual.size()) usual.pop_back();
+    return words == usual ? std::optional{words[script_position]} : std::nullopt;
 }
 
 }  // namespace htcgrid

@@ -17,7 +17,9 @@ BOOST_DESCRIBE_STRUCT(Warning, (), (signal, before, program))
 BOOST_DESCRIBE_STRUCT(InputFile, (), (name, digest, executable, task))
 BOOST_DESCRIBE_STRUCT(FileRange, (), (path, offset, size, stamp))
 BOOST_DESCRIBE_STRUCT(InlineInput, (), (data, digest, suffix, range))
-BOOST_DESCRIBE_STRUCT(SourceFile, (), (name, digest))
+BOOST_DESCRIBE_STRUCT(SourceFile, (), (name, digest, changed))
+BOOST_DESCRIBE_STRUCT(Container, (), (image, mounts, runtime))
+BOOST_DESCRIBE_STRUCT(ParameterTable, (), (names, values))
 BOOST_DESCRIBE_STRUCT(SoftLimit, (), (resource, value))
 BOOST_DESCRIBE_STRUCT(StreamOptions, (), (mode, capture, keep_stdout, keep_stderr, at_end))
 BOOST_DESCRIBE_STRUCT(ExitRules, (), (no_retry_on, abort_on, abort_result, abort_on_failure))
@@ -34,7 +36,7 @@ BOOST_DESCRIBE_STRUCT(TaskSpec, (),
                        bare_scratch, inline_input, warning, soft_limits, cpu_time, may_exceed_memory,
                        literal_braces, search_directory, exit_rules, skip, builtin, wrapper, version,
                        reservation, processes, private_directory, private_variables, private_files,
-                       result_suffix))
+                       result_suffix, max_memory, max_time, container, source_paths))
 
 BOOST_DESCRIBE_STRUCT(JobDescription, (),
                       (command, array, lines, commands, name, project, site, key, resources, pin, priority,
@@ -47,14 +49,16 @@ BOOST_DESCRIBE_STRUCT(JobDescription, (),
 struct RestOfJobDescription : JobDescription {};
 BOOST_DESCRIBE_STRUCT(RestOfJobDescription, (),
                       (private_directory, private_variables, private_files, run_once, after_failure,
-                       after_each, labels))
+                       after_each, labels, parameters, replace, varying_resources, max_memory, max_time,
+                       container, resume, source_paths, mail))
 template <>
 struct MoreMembers<JobDescription> {
     using List = DescribedMembers<RestOfJobDescription>;
 };
 
 BOOST_DESCRIBE_STRUCT(NewTasks, (),
-                      (defaults, array, lines, commands, tasks, hold, key, inherited, request_id, added_by))
+                      (defaults, array, lines, commands, tasks, hold, key, inherited, request_id, added_by,
+                       parameters, replace, varying_resources))
 BOOST_DESCRIBE_STRUCT(AddingTask, (), (index, attempt))
 
 template <>

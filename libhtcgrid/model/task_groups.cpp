@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid {
@@ -29,13 +30,19 @@ Resources rough_form(const TaskGroup& group) {
     return rough;
 }
 
+void for_each_request(const JobDescription& job, const std::function<void(const TaskSpec&)>& visit) {
+    std::ranges::for_each(job.tasks, visit);
+    if (job.varying_resources.empty()) return;
+    const OwnSpecs specs{job};
+    for_each_task(job, [&](const TaskValues& task) { visit(specs.request_of(task)); });
+}
+
 bool has_many_requests(const JobDescription& job) {
     std::set<Resources> requests;
-    for (const TaskSpec& task : job.tasks) {
-        requests.insert(overlay(job.resources, task.resources));
-        if (requests.size() > most_exact_requests) return true;
-    }
-    return false;
+    for_each_request(job, [&](const TaskSpec& task) {
+        if (requests.size() <= most_exact_requests) requests.insert(overlay(job.resources, task.resources));
+    });
+    return requests.size() > most_exact_requests;
 }
 
 /// Groups that differ only in priority or throttle must end with the same request, so that they share a
@@ -67,15 +74,16 @@ Resources rounded_up(Resources request) {
 
 Grouping group_tasks(const JobDescription& job) {
     Grouping grouping;
-    if (job.tasks.empty()) {
+    if (job.tasks.empty() && job.varying_resources.empty()) {
         grouping.groups.push_back(group_for(job, {}));
         grouping.groups.front().size = size_of(indices_of(job));
         return grouping;
     }
     const bool is_rough = has_many_requests(job);
     std::map<std::tuple<Resources, std::string, bool, int, std::string, std::size_t>, std::size_t> positions;
-    for (std::size_t task = 0; task < job.tasks.size(); ++task) {
-        TaskGroup wanted = group_for(job, job.tasks[task]);
+    for_each_request(job, [&](const TaskSpec& request) {
+        const std::size_t task = grouping.group_of.size();
+        TaskGroup wanted = group_for(job, request);
         wanted.first_task = task;
         const auto [entry, is_new] = positions.try_emplace(
             {is_rough ? rough_form(wanted) : wanted.resources, wanted.site, wanted.own_allocation,
@@ -87,7 +95,7 @@ Grouping group_tasks(const JobDescription& job) {
         group.resources.time = std::max(group.resources.time, wanted.resources.time);
         ++group.size;
         grouping.group_of.push_back(entry->second);
-    }
+    });
     if (is_rough) widen_to_largest(grouping.groups);
     return grouping;
 }

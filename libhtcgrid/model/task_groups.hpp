@@ -22,12 +22,13 @@ struct TaskGroup {
     int priority = 0;
     std::string throttle;
     std::int64_t size = 0;
-    std::size_t first_task = 0;  ///< A position in the job's `tasks`.
+    std::size_t first_task = 0;  ///< A position among the job's tasks, from 0.
 };
 
 struct Grouping {
     std::vector<TaskGroup> groups;
-    /// For each of the job's `tasks`, a position in `groups`. Other kinds of job have just one group.
+    /// For each of the job's tasks, a position in `groups`. It is empty if they cannot differ in their
+    /// requests.
     std::vector<std::size_t> group_of;
 };
 

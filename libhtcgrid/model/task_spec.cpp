@@ -81,22 +81,45 @@ StreamMode stream_mode(const SharedSpec& shared, const TaskSpec& task, const std
     if (chosen == FileMode::append) return StreamMode::live;
     const bool has_placeholders = shared.in_paths != Placeholder::none && task.literal_braces != true;
     if (uses_scratch(task) && !path->starts_with('/')) return StreamMode::replace;
-    if (has_placeholders && has_placeholder(*path)) return StreamMode::replace;
+    if (has_placeholders && shared.placeholders.occur_in(*path)) return StreamMode::replace;
     if (is_own_path && shared.shared_files &&
         !std::ranges::binary_search(*shared.shared_files, file_of(task.directory.value_or(""), *path)))
         return StreamMode::replace;
     return shared.has_one_task ? StreamMode::live : StreamMode::shared;
 }
 
-void fill_in(std::string& text, Placeholder kind, const TaskValues& values) {
-    if (kind == Placeholder::none || !has_placeholder(text)) return;
-    text = replace_all(text, placeholder,
-                       kind == Placeholder::name ? values.name : std::to_string(values.index));
+void fill_in_beside_command(TaskSpec& task, const SharedSpec& shared, const TaskSpec& own,
+                            const PlaceholderValues& values) {
+    const auto fill = [&](std::string& text) {
+        if (shared.placeholders.occur_in(text)) text = shared.placeholders.fill(text, values);
+    };
+    for (auto* const path : {&task.directory, &task.stdin_path, &task.stdout_path, &task.stderr_path}) {
+        if (*path) fill(**path);
+    }
+    std::ranges::for_each(task.outputs, fill);
+    std::ranges::for_each(task.source_paths, fill);
+    if (task.container) fill(task.container->image);
+    for (const std::string& name : shared.varying_variables) {
+        const auto variable = shared.environment.find(name);
+        if (variable == shared.environment.end() || own.clean_environment == true) continue;
+        task.environment.try_emplace(name, shared.placeholders.in_variables().fill(variable->second, values));
+    }
 }
 
-void give_inline_input(TaskSpec& task, const std::string& path) {
-    if (std::ranges::none_of(task.command, has_placeholder)) task.stdin_path = path;
-    for (std::string& argument : task.command) argument = replace_all(argument, placeholder, path);
+void give_inline_input(TaskSpec& task, const SharedSpec& shared, const TaskSpec& own,
+                       const TaskValues& values) {
+    const Placeholders placeholders = own.command.empty() && shared.placeholders.set == PlaceholderSet::all
+                                          ? shared.placeholders
+                                          : Placeholders{};
+    const std::vector<std::size_t> fixed =
+        own.command.empty() ? shared.fixed_arguments : std::vector<std::size_t>{};
+    task.command = fill_arguments(std::move(task.command), fixed, placeholders,
+                                  {values.index, values.inline_input_path});
+    // Only the placeholders that stand for the whole path let the program find the file.
+    const auto has_path = [&](const std::string& word) {
+        return word.find(values.inline_input_path) != std::string::npos;
+    };
+    if (std::ranges::none_of(task.command, has_path)) task.stdin_path = values.inline_input_path;
 }
 
 }  // namespace
@@ -156,20 +179,30 @@ SharedSpec shared_spec_of(const JobDescription& job) {
                       .has_one_task = !job.open && size_of(indices_of(job)) == 1,
                       .is_array = !job.array.empty()};
     shared.environment = std::exchange(shared.defaults.environment, {});
-    for (const auto& variable : given_variables(job)) shared.given_variables.push_back(variable.first);
+    shared.placeholders = placeholders_and_numbers_of(job);
+    const Placeholders in_variables = shared.placeholders.in_variables();
+    for (const auto& [name, value] : given_variables(job)) {
+        shared.given_variables.push_back(name);
+        if (in_variables.occur_in(value)) shared.varying_variables.push_back(name);
+    }
     shared.labels = job.labels;
     shared.defaults.shell.clear();
-    shared.defaults.command = task_arguments(job);
+    TaskArguments arguments = task_arguments(job);
+    shared.defaults.command = std::move(arguments.words);
+    shared.fixed_arguments = std::move(arguments.fixed);
+    shared.shell = std::move(arguments.shell);
     // The tasks of an array are all alike, even if only some of them have input files.
     if (job.tasks.empty() && !job.inputs.empty()) shared.defaults.scratch = true;
     if (job.streams.mode == FileMode::automatic) shared.shared_files = files_of_several_tasks(job);
     if (has_many_tasks(job)) {
-        shared.in_paths = job.lines.empty() ? Placeholder::index : Placeholder::name;
+        shared.has_value_beside_command = has_value_beside_command(job);
+        shared.in_paths =
+            job.lines.empty() && job.parameters.empty() ? Placeholder::index : Placeholder::name;
         shared.in_arguments = shared.in_paths;
     }
     if (!job.commands.empty()) {
         shared.defaults.literal_braces.reset();
-        shared.defaults.command = {"/bin/bash", "--norc", "-c", std::string{placeholder}};
+        shared.placeholders.set = PlaceholderSet::all;
         shared.in_arguments = Placeholder::name;
     }
     return shared;
@@ -200,18 +233,21 @@ ResolvedTask resolve(const SharedSpec& shared, const TaskSpec& own, const TaskVa
         task.environment[result_variable] = values.result_path;
     }
     if (task.inline_input) {
-        give_inline_input(task, values.inline_input_path);
+        give_inline_input(task, shared, own, values);
         return resolved;
     }
     if (task.literal_braces == true) return resolved;
-    if (own.command.empty()) {
-        for (std::string& argument : task.command) fill_in(argument, shared.in_arguments, values);
+    if (own.command.empty() && shared.in_arguments != Placeholder::none) {
+        task.command = fill_arguments(std::move(task.command), shared.fixed_arguments, shared.placeholders,
+                                      {values.index, text_for(shared.in_arguments, values)});
     }
-    for (auto* const path : {&task.directory, &task.stdin_path, &task.stdout_path, &task.stderr_path}) {
-        if (*path) fill_in(**path, shared.in_paths, values);
-    }
-    for (std::string& output : task.outputs) fill_in(output, shared.in_paths, values);
+    if (shared.in_paths != Placeholder::none)
+        fill_in_beside_command(task, shared, own, {values.index, text_for(shared.in_paths, values)});
     return resolved;
+}
+
+std::string text_for(Placeholder kind, const TaskValues& values) {
+    return kind == Placeholder::name ? values.name : std::to_string(values.index);
 }
 
 int add_priorities(int base, int offset) {

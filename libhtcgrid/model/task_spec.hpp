@@ -9,6 +9,8 @@
 
 #include <htcgrid/job.hpp>
 
+#include "libhtcgrid/model/placeholders.hpp"
+
 namespace htcgrid {
 
 /// The detail of an attempt begins with this if its node could not read the range of its inline input.
@@ -42,6 +44,14 @@ struct SharedSpec {
     /// The names of the variables that the user gave for the job. The others were inherited.
     std::vector<std::string> given_variables{};
     std::map<std::string, std::string> labels{};
+
+    Placeholders placeholders = Placeholders();
+    // These two are the members of TaskArguments that go with the command.
+    std::vector<std::size_t> fixed_arguments{};
+    std::string shell{};
+    std::vector<std::string> varying_variables{};  ///< The names of the variables that have placeholders.
+    /// Whether the tasks get their values even if the command has no placeholder.
+    bool has_value_beside_command = false;
 };
 
 /// The members that a job has in common with a task, where they differ from those of an empty job.
@@ -67,7 +77,7 @@ enum class StreamMode {
 /// What tells one task from the others that have the same SharedSpec.
 struct TaskValues {
     TaskIndex index = 0;
-    std::string name{};
+    std::string name{};  ///< Its name, its line, or its parameters' values with a NUL between them.
     std::string inline_input_path{};  ///< Where its inline input will be, if it has one.
     std::string result_path{};        ///< Where it is to write its result, if it has a `result_suffix`.
 };
@@ -81,6 +91,9 @@ struct ResolvedTask {
 /// The task's description before its placeholders are filled in.
 [[nodiscard]] TaskSpec combine(const SharedSpec& shared, const TaskSpec& own);
 [[nodiscard]] ResolvedTask resolve(const SharedSpec& shared, const TaskSpec& own, const TaskValues& values);
+
+/// Returns the text that fills in a placeholder of that kind.
+[[nodiscard]] std::string text_for(Placeholder kind, const TaskValues& values);
 
 /// The sum is kept within the limits of a priority.
 [[nodiscard]] int add_priorities(int base, int offset);

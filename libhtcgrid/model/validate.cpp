@@ -6,15 +6,19 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/container.hpp"
 #include "libhtcgrid/model/gang.hpp"
 #include "libhtcgrid/model/graph.hpp"
 #include "libhtcgrid/model/indices.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/output_files.hpp"
 #include "libhtcgrid/model/placeholders.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/shell_script.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/sweep.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
+#include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid {
@@ -55,6 +59,9 @@ void check_numbers(const JobDescription& job) {
     if (job.resources.time < Duration{} || job.resources.time > limits::time) {
         refuse("time must be between 0 and {} days", limits::time.count());
     }
+    check_between(job.max_memory, 0, limits::node_memory, "max_memory");
+    if (job.max_time < Duration{} || job.max_time > limits::time)
+        refuse("max_time must be between 0 and {} days", limits::time.count());
     check_between(job.priority, -limits::priority, limits::priority, "priority");
     check_between(job.retries, 0, limits::retries, "retries");
     check_between(job.max_failures.value_or(1), 1, limits::tasks_per_job, "max_failures");
@@ -85,7 +92,10 @@ void check_command(const JobDescription& job) {
 
     std::int64_t total = 0;
     check_bytes(job.shell, limits::argument_bytes, "the shell command");
-    for (const std::string& argument : task_arguments(job)) {
+    for (const std::string& argument : job.command)
+        check_bytes(argument, limits::argument_bytes, "an argument");
+    if (job.container) check_container(*job.container);
+    for (const std::string& argument : task_arguments(job).words) {
         check_bytes(argument, limits::argument_bytes, "an argument");
         total += std::ssize(argument) + 1;
     }
@@ -116,14 +126,57 @@ bool names_program(std::span<const std::string> command, std::string_view shell)
 }
 
 void check_kind(const JobDescription& job) {
-    const std::array is_empty{job.array.empty(), job.lines.empty(), job.commands.empty(), job.tasks.empty()};
+    const std::array is_empty{job.array.empty(), job.lines.empty(), job.commands.empty(), job.tasks.empty(),
+                              job.parameters.empty()};
     if (std::ranges::count(is_empty, false) > 1)
-        refuse("a job takes only one of array, lines, commands and tasks");
+        refuse("a job takes only one of array, lines, commands, tasks and parameters");
+    check_parameters(job.parameters);
+    if (!job.parameters.empty() && job.literal_braces)
+        refuse("with literal braces no task could get its parameters");
     if (job.commands.empty() && job.tasks.empty() && !names_program(job.command, job.shell) &&
         !indices_of(job).empty())
         refuse("the job names no program to run");
     if (job.open && (job.staging || job.gang || job.own_allocation || job.resources.nodes > 1))
         refuse("an open job takes no staging, and cannot have an allocation of its own");
+}
+
+void check_varying_resources(const JobDescription& job, std::span<const IndexRange> indices) {
+    if (job.varying_resources.empty()) return;
+    check_name_count(std::ssize(job.varying_resources));
+    const Placeholders placeholders = placeholders_of(job);
+    for (const auto& [name, text] : job.varying_resources) {
+        check_label(text, "a resource");
+        if (!placeholders.occur_in(text))
+            refuse("{}: {} is neither an amount nor one of this job's placeholders", printable(name),
+                   quote(text));
+    }
+    if (!job.tasks.empty() || job.staging)
+        refuse("a list of tasks, or a job with staging, takes no placeholders in its resources");
+    check_count(size_of(indices), limits::lines_per_job, "tasks with resources of their own");
+    const OwnSpecs specs{job};
+    for_each_task(job, [&](const TaskValues& task) {
+        const TaskSpec request = specs.request_of(task);
+        with_subject([&] { return describe_task(job, task); },
+                     [&] {
+                         check_numbers({.resources = overlay(job.resources, request.resources),
+                                        .max_memory = request.max_memory.value_or(0),
+                                        .max_time = request.max_time.value_or(Duration{})});
+                     });
+    });
+}
+
+void check_job_options(const JobDescription& job, std::span<const IndexRange> indices) {
+    const bool is_address = is_alphanumeric(job.mail, "@.+-_'=") && !job.mail.starts_with('-') &&
+                            !job.mail.starts_with('@') && !job.mail.ends_with('@') &&
+                            std::ranges::count(job.mail, '@') <= 1;
+    if (!is_address || std::ssize(job.mail) > limits::label_bytes)
+        refuse("{} is not one mail address", quote(job.mail));
+    if ((job.staging || job.gang) && (job.resume || job.max_memory > 0 || job.max_time > Duration{}))
+        refuse(
+            "a job with staging or a gang runs whole and once, so it takes no resume and no range of memory "
+            "or time");
+    if (job.resume)
+        check_count(size_of(indices), limits::lines_per_job, "tasks to compare with an earlier job");
 }
 
 void check_given_variables(const JobDescription& job) {
@@ -155,7 +208,11 @@ void check_paths(const JobDescription& job) {
     for (const auto* path : {&job.directory, &job.stdin_path, &job.stdout_path, &job.stderr_path}) {
         check_bytes(*path, limits::path_bytes, "a path");
     }
-    const bool starts_with_line = job.directory.starts_with(placeholder) && !job.lines.empty();
+    check_count(std::ssize(job.source_paths), limits::files_per_task, "source paths");
+    for (const std::string& path : job.source_paths) check_bytes(path, limits::path_bytes, "a path");
+    const Placeholders placeholders = placeholders_of(job);
+    const bool starts_with_line =
+        placeholders.begin(job.directory) && !(job.lines.empty() && job.parameters.empty());
     if (!job.directory.empty() && !job.directory.starts_with('/') && !job.directory.starts_with("~/") &&
         !starts_with_line) {
         refuse("the directory {} must be an absolute path", quote(job.directory));
@@ -170,7 +227,7 @@ void check_paths(const JobDescription& job) {
         if (path.empty() || path.starts_with("/dev/")) continue;
         if (path == job.stdin_path)
             refuse("writing {} would empty it before the task reads it: write to another file", quote(path));
-        if (has_many_tasks(job) && has_placeholder(path) && is_named_by_command(job, path)) {
+        if (placeholders.occur_in(path) && is_named_by_command(job, path)) {
             refuse(
                 "the command names {}, and writing the task's output there would empty it before the task "
                 "starts: write to another file, such as {}",
@@ -217,21 +274,18 @@ void check_outputs(const JobDescription& job, std::span<const IndexRange> indice
     check_name_bytes(job.outputs);
     if (job.new_files_are_outputs && size_of(indices) > 1)
         refuse("new_files_are_outputs is for a job of one task: several would overwrite each other's");
-    if (job.outputs.empty() && !has_placeholder(job.stdout_path) && !has_placeholder(job.stderr_path)) return;
-    std::set<std::string_view> lines;
-    for (const std::string& line : job.lines) {
-        if (lines.insert(line).second) continue;
-        refuse("the line {} comes twice, so one task would overwrite the other's output files", quote(line));
-    }
+    const Placeholders placeholders = placeholders_of(job);
     for (const std::string& output : job.outputs) {
         check_file_name(output, "output file");
-        if (size_of(indices) > 1 && !has_placeholder(output)) {
-            refuse("every task would overwrite output file {}: put {{}} in its name", quote(output));
+        if (size_of(indices) > 1 && !placeholders.occur_in(output)) {
+            refuse("every task would overwrite output file {}: put {} in its name", quote(output),
+                   printable(placeholders.plain()));
         }
-        for (const std::string& line : job.lines) {
-            check_file_name(replace_all(output, placeholder, line), "output file");
-        }
+        if (job.lines.empty() && job.parameters.empty()) continue;
+        for_each_path(job, output,
+                      [](TaskIndex, const std::string& path) { check_file_name(path, "output file"); });
     }
+    check_tasks_write_different_files(job);
 }
 
 void check_acyclic(const JobDescription& job, std::span<const Edge> edges) {
@@ -292,7 +346,9 @@ void check_range(const InlineInput& input) {
 
 void check_task_only_members(const JobDescription& job, const TaskSpec& task) {
     check_bytes(task.name, limits::path_bytes, "its name");
-    check_label(task.version, "its version");
+    constexpr std::int64_t longest_version = 16 * kibibyte;
+    check_bytes(task.version, longest_version, "its version");
+    if (!is_utf8(task.version)) refuse("its version is not UTF-8 text");
     check_reservation(task.reservation);
     check_between(task.processes.value_or(1), 1, highest_index, "processes");
     if (!task.throttle.empty() && !job.throttles.contains(task.throttle))
@@ -322,12 +378,13 @@ void check_tasks(const JobDescription& job) {
         check_bytes(name, limits::path_bytes, "the name of a throttle");
         check_between(limit, 1, highest_index, "a throttle");
     }
+    const Placeholders placeholders = placeholders_of(job);
     std::set<std::string_view> outputs;
     for (std::size_t position = 0; position < job.tasks.size(); ++position) {
         const TaskSpec& task = job.tasks[position];
         with_subject([&] { return describe_task(job, position); }, [&] { validate_task(job, task); });
         for (const std::string& output : task.outputs) {
-            if (task.bare_scratch != true && !has_placeholder(output) && !outputs.insert(output).second)
+            if (task.bare_scratch != true && !placeholders.occur_in(output) && !outputs.insert(output).second)
                 refuse("two tasks would write the output file {}: rename one", quote(output));
         }
     }
@@ -383,9 +440,9 @@ void check_staging(const JobDescription& job, const StagingOptions& staging) {
 
 void check_stages(const JobDescription& job, std::span<const IndexRange> indices) {
     if (!job.staging) return;
-    if (!job.lines.empty() || !job.commands.empty() || !job.tasks.empty() || !job.edges.empty() ||
-        !job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs) {
-        refuse("a job with staging takes no lines, commands, tasks, edges, inputs or outputs");
+    if (!job.lines.empty() || !job.parameters.empty() || !job.commands.empty() || !job.tasks.empty() ||
+        !job.edges.empty() || !job.inputs.empty() || !job.outputs.empty() || job.new_files_are_outputs) {
+        refuse("a job with staging takes no lines, parameters, commands, tasks, edges, inputs or outputs");
     }
     if (indices.size() > 1 || indices.front().first != 1 || indices.front().step != 1)
         refuse("the tasks of a job with staging are numbered from 1, without gaps");
@@ -403,6 +460,7 @@ void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_label(job.site, "the site");
     check_label(job.key, "the key");
     check_label(job.architecture, "the architecture");
+    check_label(job.replace, "the text to replace");
     check_count(std::ssize(job.labels), limits::labels, "labels");
     for (const auto& [name, text] : job.labels) {
         check_label(name, "the name of a label");
@@ -417,6 +475,8 @@ void validate(const JobDescription& job, const EarlierTasks& earlier) {
     check_sources(job);
     check_paths(job);
     const std::vector<IndexRange> indices = indices_of(job);
+    check_varying_resources(job, indices);
+    check_job_options(job, indices);
     check_inputs(job, indices);
     check_outputs(job, indices);
     check_tasks(job);

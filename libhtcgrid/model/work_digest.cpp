@@ -5,8 +5,12 @@
 #include <tuple>
 
 #include "libhtcgrid/model/indices.hpp"
+#include "libhtcgrid/model/interpreters.hpp"
+#include "libhtcgrid/model/source_names.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/sweep.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
 
 namespace htcgrid {
 FieldDigest& FieldDigest::add(std::string_view text) {
@@ -57,6 +61,12 @@ std::string digest_of_work(const JobDescription& job) {
     const std::vector<IndexRange> indices = job.array.empty() ? job.array : indices_of(job);
     digest.add(std::ssize(indices));
     for (const auto& [first, last, step] : indices) digest.add(first).add(last).add(step);
+    for (const ParameterTable& table : job.parameters) {
+        digest.add(table.names);
+        for_each_row(table, [&](const std::string& row) { digest.add(row); });
+    }
+    if (!job.replace.empty() || !job.varying_resources.empty())
+        digest.add(job.replace).add(job.varying_resources);
     if (job.staging) {
         for (const Stage stage : {Stage::stage_in, Stage::stage_out, Stage::clean_up})
             digest.add(stage_arguments(*job.staging, stage));
@@ -68,13 +78,38 @@ std::string digest_of_work(const JobDescription& job) {
     return digest.finish();
 }
 
+std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskIndex index) {
+    for (const std::string& name : shared.given_variables) {
+        const auto variable = shared.environment.find(name);
+        if (variable != shared.environment.end() && resolved.clean_environment != true)
+            resolved.environment.insert(*variable);
+    }
+    for_each_field(resolved, [](const char* name, auto& member) {
+        constexpr std::string_view not_of_the_work =
+            "name after resources site own_allocation pin priority retries throttle umask warning "
+            "soft_limits "
+            "cpu_time may_exceed_memory literal_braces version max_memory max_time source_paths scratch";
+        if (is_listed(name, not_of_the_work)) member = {};
+    });
+    std::ranges::sort(resolved.inputs, {}, &InputFile::name);
+    std::ranges::sort(resolved.outputs);
+    // Other tasks may move to another place in their list, and still be the same work.
+    const bool uses_index =
+        shared.is_array || std::ranges::any_of(resolved.command, [](const std::string& word) {
+            return word.find("HTCGRID_TASK_INDEX") != std::string::npos;
+        });
+    return FieldDigest{}.add(encode(resolved)).add(uses_index ? index : -1).finish();
+}
+
 std::optional<std::string> changed_source(std::span<const SourceFile> before,
                                           std::span<const SourceFile> now) {
     std::map<std::string_view, std::string_view> digests;
     for (const SourceFile& source : before) digests[source.name] = source.digest;
     for (const SourceFile& source : now) {
         const auto earlier = digests.find(source.name);
-        if (earlier != digests.end() && earlier->second != source.digest) return source.name;
+        if (!source.name.starts_with(data_source_prefix) && earlier != digests.end() &&
+            earlier->second != source.digest)
+            return source.name;
     }
     return std::nullopt;
 }

@@ -10,6 +10,7 @@
 
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/host.hpp"
+#include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid {
 
@@ -33,6 +34,10 @@ private:
 /// ulimits, and what only says when they run or who pays: name, project, priority, hold, after, race and
 /// throttles. For `sources`, see `changed_source`.
 [[nodiscard]] std::string digest_of_work(const JobDescription& job);
+
+/// Covers what one task computes, once its placeholders are filled in. Unlike `digest_of_work` it leaves out
+/// the resources, since a job is often resumed with more of them.
+[[nodiscard]] std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskIndex index);
 
 /// The name of a file that both lists have, with different digests. A file that only one of them has does not
 /// count, since an earlier job may have made it in the meantime.

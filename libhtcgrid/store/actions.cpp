@@ -4,55 +4,83 @@
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/stages.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/store/task_changer.hpp"
 #include "schemas/additions.sql.hpp"
 #include "schemas/child_jobs.sql.hpp"
 #include "schemas/submit.sql.hpp"
+#include "schemas/task_groups.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
 
-IndexRange indices_in(const Target& target) {
-    return target.index ? only(*target.index) : every_index;
+/// A job, or a range of its tasks.
+struct Selection {
+    JobId job{};
+    std::optional<IndexRange> tasks{};
+
+    [[nodiscard]] IndexRange indices() const { return tasks.value_or(every_index); }
+};
+
+Selection selection_of(const Target& target, const TaskUpdate& request = {}) {
+    if (!request.tasks) return {target.job, target.index ? std::optional{only(*target.index)} : std::nullopt};
+    const auto [first, last, step] = *request.tasks;
+    if (target.index || first < 0 || last < first || step != 1)
+        refuse("a range of tasks is for a job, and goes from its first index to its last in steps of 1");
+    return {target.job, request.tasks};
 }
 
-std::int64_t act_on_unclaimed(Ledger& ledger, const Target& target, Action action) {
+std::int64_t revise(Ledger& ledger, const Selection& selection, std::initializer_list<TaskState> states,
+                    const Ledger::Rule& rule) {
+    const IndexRange indices = selection.indices();
+    if (indices.first == indices.last) return ledger.revise_tasks(selection.job, {indices.first}, rule);
+    return ledger.revise(selection.job, states, rule, std::nullopt, indices);
+}
+
+std::int64_t act_on_unclaimed(Ledger& ledger, const Selection& selection, Action action) {
     using enum TaskState;
     const auto rule = [&](const TaskLifecycle& task, Gate gate) { return after_action(task, action, gate); };
-    if (target.index) return ledger.revise_tasks(target.job, {*target.index}, rule);
-    switch (action) {
-        case Action::cancel: return ledger.revise(target.job, {cancelled, held, waiting, ready}, rule);
-        case Action::hold: return ledger.revise(target.job, {waiting, ready}, rule);
-        case Action::release: return ledger.revise(target.job, {held}, rule);
-        case Action::retry: return ledger.revise(target.job, {cancelled, failed}, rule);
-    }
-    return 0;
+    if (action == Action::cancel) return revise(ledger, selection, {cancelled, held, waiting, ready}, rule);
+    if (action == Action::hold) return revise(ledger, selection, {waiting, ready}, rule);
+    return revise(ledger, selection, {held}, rule);
 }
 
-std::int64_t act_on_claimed(Ledger& ledger, const Target& target, Action action) {
-    switch (action) {
-        case Action::cancel:
-            return ledger.set_pending_action(target.job, indices_in(target), PendingAction::cancel);
-        case Action::hold:
-            return ledger.set_pending_action(target.job, indices_in(target), PendingAction::hold);
-        case Action::release: return ledger.set_pending_action(target.job, indices_in(target), std::nullopt);
-        case Action::retry: break;
-    }
-    return 0;
+std::int64_t act_on_claimed(Ledger& ledger, const Selection& selection, Action action) {
+    std::optional<PendingAction> pending;
+    if (action != Action::release)
+        pending = action == Action::cancel ? PendingAction::cancel : PendingAction::hold;
+    return ledger.set_pending_action(selection.job, selection.indices(), pending);
+}
+
+void check_runs_task_by_task(Ledger& ledger, JobId job, std::string_view what) {
+    if (ledger.find(job)->last_own_index)
+        fail(ErrorKind::conflict, "job {} has stages, which {} would not repeat: submit it again",
+             number(job), what);
+    if (gang_of(ledger.connection(), job))
+        fail(ErrorKind::conflict, "job {} is coupled, and {} would not start all of it: submit it again",
+             number(job), what);
 }
 
 /// A retry clears the workflow's result, and makes its final node run again.
-std::int64_t retry_tasks(Ledger& ledger, const Target& target) {
+std::int64_t retry_tasks(Ledger& ledger, const Selection& target, const TaskUpdate& request) {
     JobRow& job = ledger.edit(target.job);
     if (job.has_only_final_task_left()) {
         fail(ErrorKind::conflict, "job {} has come to its final node: retry it when that has ended",
              number(target.job));
     }
     if (job.has_child_jobs) ledger.connection().run(sql::consume_child_jobs_of_cancelled_tasks, target.job);
-    const std::int64_t retried = act_on_unclaimed(ledger, target, Action::retry);
+    const auto is_taken = [&](const TaskLifecycle& task) {
+        return is_retried(task, request.cancelled) && (!request.reason || task.reason == request.reason);
+    };
+    TaskChanger changer{ledger, target.job, target.indices(), request, is_taken};
+    const std::int64_t retried = revise(
+        ledger, target, {TaskState::cancelled, TaskState::failed}, [&](const TaskLifecycle& task, Gate gate) {
+            return is_taken(task) ? after_retry(changer.changed(task), gate) : task;
+        });
     if (retried == 0) return 0;
     job.result.reset();
     if (!job.final_index) return retried;
@@ -73,6 +101,22 @@ void set_openness(Ledger& ledger, JobId job, Openness openness) {
     ledger.touch(job);
 }
 
+std::int64_t act_on_selection(Ledger& ledger, const Selection& selection, Action action,
+                              const TaskUpdate& request) {
+    const Openness openness = after_action(ledger.find(selection.job)->openness, action);
+    if (action == Action::retry) {
+        const std::int64_t retried = retry_tasks(ledger, selection, request);
+        if (retried > 0) set_openness(ledger, selection.job, openness);
+        return retried;
+    }
+    if (!selection.tasks) set_openness(ledger, selection.job, openness);
+    const std::int64_t affected =
+        act_on_unclaimed(ledger, selection, action) + act_on_claimed(ledger, selection, action);
+    for (const JobId child : ledger.lock_child_jobs(selection.job, selection.indices()))
+        act_on(ledger, {child}, action);
+    return affected;
+}
+
 }  // namespace
 
 TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target) {
@@ -83,18 +127,7 @@ TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& ta
 }
 
 std::int64_t act_on(Ledger& ledger, const Target& target, Action action) {
-    const Openness openness = after_action(ledger.find(target.job)->openness, action);
-    if (action == Action::retry) {
-        const std::int64_t retried = retry_tasks(ledger, target);
-        if (retried > 0) set_openness(ledger, target.job, openness);
-        return retried;
-    }
-    if (!target.index) set_openness(ledger, target.job, openness);
-    const std::int64_t affected =
-        act_on_unclaimed(ledger, target, action) + act_on_claimed(ledger, target, action);
-    for (const JobId child : ledger.lock_child_jobs(target.job, indices_in(target)))
-        act_on(ledger, {child}, action);
-    return affected;
+    return act_on_selection(ledger, selection_of(target), action, {});
 }
 
 void cancel_except_clean_up(Ledger& ledger, JobId job) {
@@ -126,25 +159,50 @@ void close(Database& database, const std::string& owner, JobId job) {
     });
 }
 
-api::Affected act(Database& database, const std::string& owner, const Target& target, Action action) {
+api::Affected act(Database& database, const std::string& owner, const Target& target, Action action,
+                  const TaskUpdate& request) {
+    if (action != Action::retry &&
+        (!is_absent(request.changes) || request.reason || request.cancelled || request.max_running))
+        refuse("{} takes only a range of tasks", name_of(action));
     api::Affected affected;
     database.change([&](Ledger& ledger) {
         lock_target(ledger, owner, target);
-        if (action == Action::retry && ledger.find(target.job)->last_own_index) {
-            fail(ErrorKind::conflict, "job {} has stages, which a retry would not repeat: submit it again",
-                 number(target.job));
-        }
-        if (action == Action::retry && gang_of(ledger.connection(), target.job)) {
-            fail(ErrorKind::conflict,
-                 "job {} is coupled, and a retry would not start all of it: submit it again",
-                 number(target.job));
-        }
-        affected.tasks = act_on(ledger, target, action);
+        if (action == Action::retry) check_runs_task_by_task(ledger, target.job, "a retry");
+        affected.tasks = act_on_selection(ledger, selection_of(target, request), action, request);
         // The output for which expiry has spared the job may be replaced now.
         if (action == Action::retry && affected.tasks > 0) restart_expiry(ledger.connection(), target.job);
     });
     // This runs after the transaction, because a submission locks the quota counter before any job.
     if (action == Action::retry) database.connection().run(sql::add_to_quota_counter, owner, affected.tasks);
+    return affected;
+}
+
+api::Affected update(Database& database, const std::string& owner, const Target& target,
+                     const TaskUpdate& request) {
+    using enum TaskState;
+    if (is_absent(request.changes) && !request.max_running)
+        refuse("the update changes nothing: name an option or a command");
+    const Selection selection = selection_of(target, request);
+    const auto is_taken = [&](const TaskLifecycle& task) {
+        return task.state != done && task.state != running &&
+               (!request.reason || task.reason == request.reason);
+    };
+    api::Affected affected;
+    database.change([&](Ledger& ledger) {
+        lock_target(ledger, owner, target);
+        check_runs_task_by_task(ledger, target.job, "an update");
+        const IndexRange indices = selection.indices();
+        TaskChanger changer{ledger, target.job, indices, request, is_taken};
+        if (is_absent(request.changes)) return;
+        affected.tasks = revise(
+            ledger, selection, {ready, waiting, held, failed, cancelled},
+            [&](const TaskLifecycle& task, Gate) { return is_taken(task) ? changer.changed(task) : task; });
+        if (!selection.tasks && !request.reason) changer.show_as_the_jobs_own();
+        ledger.connection()
+            .run(sql::count_claims, target.job, indices.first, indices.last)
+            .front()
+            .read(affected.started);
+    });
     return affected;
 }
 

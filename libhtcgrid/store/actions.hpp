@@ -3,14 +3,22 @@
 
 #include <string>
 
+#include <htcgrid/client.hpp>
+
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/states.hpp"
 #include "libhtcgrid/store/database.hpp"
 
 namespace htcgrid::store {
 
-/// A claimed task changes state only once its launcher has given it up.
-api::Affected act(Database& database, const std::string& owner, const Target& target, Action action);
+/// A claimed task changes state only once its launcher has given it up. Only a retry takes more of `request`
+/// than its range of tasks.
+api::Affected act(Database& database, const std::string& owner, const Target& target, Action action,
+                  const TaskUpdate& request = {});
+
+/// Changes the tasks that are not done, and that no launcher has.
+api::Affected update(Database& database, const std::string& owner, const Target& target,
+                     const TaskUpdate& request);
 
 /// Locks the target's job, and returns the target's state. Throws unless it is the owner's.
 TaskState lock_target(Ledger& ledger, const std::string& owner, const Target& target);

@@ -7,7 +7,8 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/model/stages.hpp"
-#include "libhtcgrid/model/task_arguments.hpp"
+#include "libhtcgrid/model/task_fields.hpp"
+#include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "schemas/submit.sql.hpp"
@@ -21,34 +22,27 @@ void note_admission(TaskSpec& spec, const Resources& shared, const Demand& deman
     if (demand.placement == Placement::own) spec.resources = difference(shared, demand.resources);
 }
 
-TaskSpec stored_task(const JobDescription& job, TaskSpec task, const AdmittedGroup& admitted) {
-    if (!task.shell.empty()) task.command = task_arguments({.shell = std::exchange(task.shell, {})});
-    if (admitted.group.own_allocation || admitted.demand.placement == Placement::own)
-        note_admission(task, job.resources, admitted.demand);
-    return task;
-}
-
 void write_details(db::Connection& connection, const TaskPlacement& place, const JobDescription& job,
                    const Admitted& admitted) {
-    std::map<TaskIndex, std::vector<InputFile>> own_inputs;
-    for (const auto& [name, digest, executable, task] : job.inputs) {
-        if (task) own_inputs[*task].push_back({name, digest, executable});
-    }
+    if (!job.parameters.empty())
+        write_sweep(connection, place.job, {place.offset + 1, place.offset + indices_of(job).front().last},
+                    job.parameters);
     DetailWriter writer{connection, place.job};
-    for (TaskIndex index = 0; const std::string& line : job.lines.empty() ? job.commands : job.lines) {
-        if (auto inputs = own_inputs.extract(++index)) {
-            writer.add(place.offset + index, {.name = line, .inputs = std::move(inputs.mapped())});
-        } else {
-            writer.add_line(place.offset + index, line);
+    const OwnSpecs specs{job};
+    const bool has_lines = !job.lines.empty() || !job.commands.empty();
+    std::size_t position = 0;
+    const auto write_task = [&](const TaskValues& task) {
+        if (specs.are_all_empty()) return writer.add_line(place.offset + task.index, task.name);
+        TaskSpec spec = specs.of(task);
+        if (!admitted.group_of.empty()) {
+            const AdmittedGroup& own = admitted.groups[admitted.group_of[position++]];
+            if (own.group.own_allocation || own.demand.placement == Placement::own)
+                note_admission(spec, job.resources, own.demand);
         }
-    }
-    for (TaskIndex index = 0; const TaskSpec& task : job.tasks) {
-        TaskSpec spec = stored_task(job, task, admitted.groups[admitted.group_of[index]]);
-        if (const auto inputs = own_inputs.extract(++index))
-            std::ranges::copy(inputs.mapped(), std::back_inserter(spec.inputs));
-        writer.add(place.offset + index, std::move(spec));
-    }
-    for (auto& [index, inputs] : own_inputs) writer.add(place.offset + index, {.inputs = std::move(inputs)});
+        if (has_lines) spec.name = task.name;
+        if (!job.tasks.empty() || !is_absent(spec)) writer.add(place.offset + task.index, std::move(spec));
+    };
+    if (has_lines || !specs.are_all_empty()) for_each_task(job, write_task);
     for (const auto& [stage, index] : stage_tasks(job)) {
         writer.add(index,
                    stage_task_spec(stage, stage_arguments(job.staging.value_or(StagingOptions{}), stage)));
@@ -104,11 +98,13 @@ TaskFeatures features_of(const JobDescription& tasks) {
     TaskFeatures features{
         .has_details =
             !tasks.lines.empty() || !tasks.commands.empty() || !tasks.tasks.empty() ||
-            !stage_tasks(tasks).empty() ||
+            !stage_tasks(tasks).empty() || !tasks.varying_resources.empty() ||
             std::ranges::any_of(tasks.inputs, [](const InputFile& input) { return input.task.has_value(); }),
-        .has_retries = tasks.retries > 0};
+        .has_retries = tasks.retries > 0,
+        .may_grow = tasks.max_memory > 0 || tasks.max_time > Duration{} || !tasks.varying_resources.empty()};
     for (const TaskSpec& task : tasks.tasks) {
         features.has_retries |= task.retries.value_or(0) > 0;
+        features.may_grow |= task.max_memory || task.max_time;
         features.has_names |= !task.name.empty();
         features.has_own_programs |=
             !task.command.empty() || !task.shell.empty() || task.wrapper || task.skip == true;
@@ -119,7 +115,7 @@ TaskFeatures features_of(const JobDescription& tasks) {
 SharedSpec admitted_shared_spec(const JobDescription& tasks, const Admitted& admitted) {
     SharedSpec shared = shared_spec_of(tasks);
     shared.programs = admitted.programs;
-    if (tasks.tasks.empty()) note_admission(shared.defaults, {}, admitted.groups.front().demand);
+    if (admitted.group_of.empty()) note_admission(shared.defaults, {}, admitted.groups.front().demand);
     return shared;
 }
 
@@ -154,6 +150,7 @@ void add_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription&
     if (!edges.empty()) row.has_edges = row.has_dependents = true;
 
     const auto add = [&](IndexRange range, Stage stage, int retries, std::size_t group) {
+        const bool is_reused = std::ranges::binary_search(place.reused, range.first);
         range.first += place.offset;
         range.last += place.offset;
         const bool is_held = tasks.hold || (tasks.staging && tasks.staging->hold == stage);
@@ -161,18 +158,22 @@ void add_tasks(Ledger& ledger, const TaskPlacement& place, const JobDescription&
         const TaskLifecycle task{.state = is_held ? TaskState::held : TaskState::waiting,
                                  .retries = retries,
                                  .group = place.group_numbers.at(group)};
+        if (is_reused)
+            return ledger.add(
+                {place.job, range, {.state = TaskState::done, .attempts = 1, .group = task.group}});
         const Gate gate = std::max(place.job_gate, own_gate == gates.end() ? Gate::open : own_gate->second);
         ledger.add({place.job, range, after_gate(task, gate)});
     };
-    for (TaskIndex index = 0; const TaskSpec& task : tasks.tasks) {
-        add(only(index + 1), Stage::run, task.retries.value_or(tasks.retries), admitted.group_of[index]);
-        ++index;
-    }
-    if (!tasks.tasks.empty()) return;
+    const bool are_all_alike = edges.empty() && admitted.group_of.empty() && place.reused.empty();
+    std::size_t position = 0;
     for (const IndexRange& range : indices_of(tasks)) {
-        if (edges.empty()) add(range, Stage::run, tasks.retries, 0);
-        for (std::int64_t i = 0; !edges.empty() && i < size_of(range); ++i)
-            add(only(index_at(range, i)), Stage::run, tasks.retries, 0);
+        if (are_all_alike) add(range, Stage::run, tasks.retries, 0);
+        for (std::int64_t i = 0; !are_all_alike && i < size_of(range); ++i, ++position) {
+            const int retries =
+                tasks.tasks.empty() ? tasks.retries : tasks.tasks[position].retries.value_or(tasks.retries);
+            add(only(index_at(range, i)), Stage::run, retries,
+                admitted.group_of.empty() ? 0 : admitted.group_of[position]);
+        }
     }
     for (const auto& [stage, index] : stage_tasks(tasks)) add(only(index), stage, tasks.retries, 0);
 }

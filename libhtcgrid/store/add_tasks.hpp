@@ -26,6 +26,7 @@ struct TaskPlacement {
     Gate job_gate = Gate::open;      ///< What the job's own parents allow.
     EarlierTasks earlier{};
     std::vector<Dependency> outer_edges{};  ///< The edges into single tasks from other jobs.
+    std::vector<TaskIndex> reused{};        ///< The tasks that are done from the start, in order.
 };
 
 /// What the job's row must say for such tasks.
@@ -34,6 +35,7 @@ struct TaskFeatures {
     bool has_retries = false;
     bool has_own_programs = false;
     bool has_names = false;
+    bool may_grow = false;  ///< Whether some may move to another group, for more memory or time.
 };
 
 [[nodiscard]] TaskFeatures features_of(const JobDescription& tasks);

@@ -15,8 +15,8 @@
 #include "libhtcgrid/store/sealing.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "libhtcgrid/store/task_groups.hpp"
 #include "schemas/additions.sql.hpp"
-#include "schemas/submit.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -52,8 +52,8 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
     // The adding task may have read this already, and for a batch script it is the script.
     if (request.added_by) inherited.stdin_digest.reset();
     const bool has_program = !request.defaults.command.empty() || !request.defaults.shell.empty();
-    const bool is_one_task =
-        request.array.empty() && request.lines.empty() && request.commands.empty() && request.tasks.empty();
+    const bool is_one_task = request.array.empty() && request.lines.empty() && request.commands.empty() &&
+                             request.tasks.empty() && request.parameters.empty();
     // An attempt's scratch directory is gone with it, so the new tasks keep the job's directory.
     const std::string directory = request.defaults.directory.value_or("");
     if (request.added_by && is_in_sandbox_of(directory, job, *request.added_by))
@@ -69,13 +69,20 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
     tasks.lines = std::move(request.lines);
     tasks.commands = std::move(request.commands);
     tasks.tasks = std::move(request.tasks);
+    tasks.parameters = std::move(request.parameters);
+    tasks.replace = request.replace.empty() ? shared.placeholders.replace : request.replace;
+    tasks.varying_resources = request.varying_resources;
     tasks.hold = request.hold;
     tasks.key = request.key;
     tasks.name.clear();
     // These were checked when the job was submitted.
     tasks.inherited = request.inherited;
-    for (const auto& variable : tasks.environment) {
-        if (!request.defaults.environment.contains(variable.first)) tasks.inherited.push_back(variable.first);
+    const Placeholders placeholders = placeholders_of(tasks).in_variables();
+    for (const auto& [name, value] : tasks.environment) {
+        const bool varies =
+            std::ranges::count(shared.given_variables, name) > 0 && placeholders.occur_in(value);
+        if (varies) std::erase(tasks.inherited, name);
+        if (!varies && !request.defaults.environment.contains(name)) tasks.inherited.push_back(name);
     }
     if (is_one_task && !has_program) refuse("the new task names no program to run");
     TaskSpec own = members_that_no_job_has(request.defaults);
@@ -138,7 +145,8 @@ public:
         const IndexRange indices = choose_indices(ledger.find(place_.job)->counts.total());
         find_named_tasks(ledger.find(place_.job)->final_index);
         connection_.run(sql::read_job_gate, place_.job).front().read(place_.job_gate);
-        assign_groups(ledger.edit(place_.job), admitted);
+        if (features_of(tasks_).may_grow) ensure_task_groups(ledger, place_.job);
+        place_.group_numbers = groups_for_new_tasks(ledger, place_.job, admitted, throttle_numbers_);
         record(ledger.edit(place_.job), indices, admitted);
         describe_tasks(ledger, place_, tasks_, admitted);
         add_tasks(ledger, place_, tasks_, admitted);
@@ -221,44 +229,6 @@ private:
         }
     }
 
-    /// New tasks join the job's groups where they can, so that many small additions do not make many groups.
-    void assign_groups(JobRow& job, const Admitted& admitted) {
-        using GroupKey = std::tuple<std::optional<std::int64_t>, int, std::optional<int>>;
-        const auto key_of_group = [&](const AdmittedGroup& one) {
-            return GroupKey{one.queue, one.group.priority, throttle_numbers_[one.group.throttle]};
-        };
-        place_.group_numbers.clear();
-        if (!job.has_task_groups) {
-            if (admitted.groups.size() == 1 &&
-                key_of_group(admitted.groups.front()) == GroupKey{job.queue, job.priority, {}})
-                return place_.group_numbers.push_back(0);
-            connection_.run(sql::give_job_a_task_group, job.id);
-            job.has_task_groups = true;
-        }
-        std::map<GroupKey, int> numbers;
-        int highest = 0;
-        for (db::Row row : connection_.run(sql::read_task_groups, job.id)) {
-            const int number = row.next<int>();
-            GroupKey key;
-            row.read(std::get<0>(key), std::get<1>(key), std::get<2>(key));
-            numbers[key] = number;
-            highest = std::max(highest, number);
-        }
-        for (const AdmittedGroup& one : admitted.groups) {
-            const auto [entry, is_new] = numbers.try_emplace(key_of_group(one), highest + 1);
-            place_.group_numbers.push_back(entry->second);
-            if (!is_new) continue;
-            const auto& [queue, priority, throttle] = entry->first;
-            connection_.send(sql::add_task_groups, job.id, db::column(std::array{++highest}),
-                             db::column(std::array{queue}), db::column(std::array{priority}),
-                             db::column(std::array{throttle}));
-        }
-        if (std::ssize(numbers) > limits::task_groups)
-            fail(ErrorKind::too_large,
-                 "the limit is {} groups of tasks with different requests or priorities in one job",
-                 with_commas(limits::task_groups));
-    }
-
     void record(const JobRow& job, const IndexRange& indices, const Admitted& admitted) {
         SharedSpec shared = admitted_shared_spec(tasks_, admitted);
         shared.has_one_task = false;
@@ -266,12 +236,13 @@ private:
         const EncodedSharedSpec spec = stored_form(std::move(shared));
         const TaskFeatures features = features_of(tasks_);
         const std::optional<AddingTask> adder = repeating_task();
-        connection_.send(
-            sql::add_addition, job.id, indices.first, indices.last, db::bytea(spec.options),
-            db::bytea(spec.secrets), key_, fingerprint_, adder ? std::optional{adder->index} : std::nullopt,
-            adder ? std::optional{adder->attempt} : std::nullopt, job.has_details || features.has_details,
-            job.has_task_groups, job.has_retries || features.has_retries,
-            features.has_own_programs || features.has_names);
+        connection_.send(sql::add_addition, job.id, indices.first, indices.last, db::bytea(spec.options),
+                         db::bytea(spec.secrets), key_, fingerprint_,
+                         request_.added_by ? std::optional{request_.added_by->index} : std::nullopt,
+                         adder ? std::optional{adder->attempt} : std::nullopt,
+                         job.has_details || features.has_details, job.has_task_groups,
+                         job.has_retries || features.has_retries,
+                         features.has_own_programs || features.has_names, !tasks_.parameters.empty());
     }
 
     db::Connection& connection_;

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/container/runtime.hpp"
 #include "libhtcgrid/model/catalogue.hpp"
+#include "libhtcgrid/model/task_list.hpp"
 #include "libhtcgrid/model/task_names.hpp"
 #include "libhtcgrid/store/pools.hpp"
 #include "libhtcgrid/store/sites.hpp"
@@ -66,6 +69,35 @@ JobDescription stand_in_for(const JobDescription& job, const TaskGroup& group) {
             .architecture = job.architecture};
 }
 
+std::string describe_first_task(const JobDescription& job, const TaskGroup& group) {
+    TaskValues first;
+    for_each_task(
+        job, [&](const TaskValues& task) { first = task; }, static_cast<std::int64_t>(group.first_task) + 1);
+    return describe_task(job, first);
+}
+
+/// The gateway knows only its own machine. On any other node, a task without a runtime fails to start.
+void check_container_runtimes(const JobDescription& job, const Admitted& admitted,
+                              std::span<const SiteInfo> sites) {
+    if (std::ranges::count(sites, manual_site, &SiteInfo::name) > 0) return;
+    std::set<std::string> checked;
+    const auto check = [&](const std::optional<Container>& wanted, const Demand& demand) {
+        if (!wanted || checked.contains(describe_missing_runtime(*wanted))) return;
+        const std::vector<Offer> offers = offers_at(sites, demand);
+        if (offers.size() != 1 || offers.front().site != local_site) return;
+        const auto path = job.environment.find("PATH");
+        if (!container::find_runtime(*wanted, path == job.environment.end() ? "" : path->second))
+            refuse(
+                "this machine has {} on the PATH, so the container cannot run; install one, or load its "
+                "module",
+                describe_missing_runtime(*wanted));
+        checked.insert(describe_missing_runtime(*wanted));
+    };
+    check(job.container, admitted.largest().demand);
+    for (std::size_t position = 0; position < job.tasks.size(); ++position)
+        check(job.tasks[position].container, admitted.groups[admitted.group_of[position]].demand);
+}
+
 }  // namespace
 
 const AdmittedGroup& Admitted::largest() const {
@@ -102,8 +134,9 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
         one.queue = run_for_queue(connection, sql::find_or_add_queue, rounded.value_or(one.demand));
         queues[request] = *one.queue;
     };
-    if (job.tasks.empty()) {
+    if (admitted.group_of.empty()) {
         admit(job, grouping.groups.front(), RequestSource::options);
+        check_container_runtimes(job, admitted, sites);
         return admitted;
     }
     if (std::ssize(grouping.groups) > limits::task_groups) {
@@ -113,9 +146,10 @@ Admitted admit_job(db::Connection& connection, const std::string& owner, const J
              with_commas(std::ssize(grouping.groups)), with_commas(limits::task_groups));
     }
     for (const TaskGroup& group : grouping.groups) {
-        with_subject([&] { return describe_task(job, group.first_task); },
+        with_subject([&] { return describe_first_task(job, group); },
                      [&] { admit(stand_in_for(job, group), group, RequestSource::task); });
     }
+    check_container_runtimes(job, admitted, sites);
     return admitted;
 }
 

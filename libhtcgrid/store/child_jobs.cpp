@@ -92,7 +92,7 @@ void inherit_from(db::Connection& connection, const JobStatus& parent, const Tas
     for (TaskSpec& own : job.tasks) {
         if (own.priority) own.priority = add_priorities(parent.priority, *own.priority);
     }
-    if (!job.key.empty() || parent_count(job) > 0 || job.open)
+    if (!job.key.empty() || parent_count(job) > 0 || job.open || job.resume || !job.mail.empty())
         refuse("a child job takes no key and no parents, and cannot be open");
 }
 

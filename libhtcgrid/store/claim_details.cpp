@@ -60,6 +60,24 @@ void read_child_result(ClaimedTask& task, db::Row& row) {
     context.set_child_problem(row.next<std::string>());
 }
 
+void add_revisions(Ledger& ledger, std::span<ClaimedTask> tasks) {
+    if (std::ranges::none_of(
+            tasks, [&](const ClaimedTask& task) { return ledger.find(task.attempt.job)->has_revisions; }))
+        return;
+    const auto read_all = [tasks](const db::Rows& rows) {
+        for (db::Row row : rows) {
+            wire::TaskDetail& detail = tasks[row.next<std::size_t>() - 1].detail;
+            std::optional<std::string> revision = try_open_bytes(row.next<std::string_view>());
+            if (!revision) detail.set_is_unreadable(true);
+            detail.set_revision(std::move(revision).value_or(""));
+        }
+    };
+    ledger.connection().send_for(
+        read_all, sql::read_claimed_revisions,
+        db::column(tasks, [](const ClaimedTask& task) { return task.task_group.job; }),
+        db::column(tasks, [](const ClaimedTask& task) { return task.task_group.number; }));
+}
+
 }  // namespace
 
 void add_details(Ledger& ledger, std::span<ClaimedTask> tasks, std::span<const TaskLifecycle> lifecycles) {
@@ -75,6 +93,10 @@ void add_details(Ledger& ledger, std::span<ClaimedTask> tasks, std::span<const T
     read_for_tasks(
         ledger, tasks, &JobRow::has_additions, sql::read_claimed_additions,
         [tasks](std::size_t i, db::Row& row) { read_shared_pieces(row, *tasks[i].detail.mutable_shared()); });
+    read_for_tasks(
+        ledger, tasks, &JobRow::has_parameters, sql::read_claimed_values,
+        [tasks](std::size_t i, db::Row& row) { tasks[i].detail.set_name(row.next<std::string>()); });
+    add_revisions(ledger, tasks);
     read_for_tasks(ledger, tasks, &JobRow::has_credentials, sql::read_claimed_credentials,
                    [tasks](std::size_t i, db::Row& row) { row.read(tasks[i].sealed_proxy); });
     read_for_tasks(ledger, tasks, &JobRow::has_child_jobs, sql::read_child_job_results,

@@ -15,14 +15,6 @@
 namespace htcgrid::store {
 namespace {
 
-std::vector<SourceFile> parse_sources(const std::string& stored) {
-    wire::SourceList list;
-    if (!stored.empty()) list.ParseFromString(open_bytes(stored, "the job with this key"));
-    std::vector<SourceFile> sources;
-    for (const wire::Variable& file : list.files()) sources.push_back({file.name(), file.value()});
-    return sources;
-}
-
 /// The fingerprint of schema 9 and before, which covers only the command and the tasks.
 std::string legacy_fingerprint(const JobDescription& job, const std::vector<std::string>& command) {
     Sha256 digest;
@@ -86,6 +78,14 @@ std::string stored_sources(const JobDescription& job) {
         file.set_value(source.digest);
     }
     return job.sources.empty() ? "" : seal_bytes(list.SerializeAsString());
+}
+
+std::vector<SourceFile> parse_sources(const std::string& stored) {
+    wire::SourceList list;
+    if (!stored.empty()) list.ParseFromString(open_bytes(stored, "the earlier job"));
+    std::vector<SourceFile> sources;
+    for (const wire::Variable& file : list.files()) sources.push_back({file.name(), file.value()});
+    return sources;
 }
 
 std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner,

@@ -17,6 +17,7 @@ namespace htcgrid::store {
 
 /// The job's `sources`, as they are stored with its key.
 [[nodiscard]] std::string stored_sources(const JobDescription& job);
+[[nodiscard]] std::vector<SourceFile> parse_sources(const std::string& stored);
 
 /// Returns the owner's job with the same key, if there is one. Throws if that job is different work.
 [[nodiscard]] std::optional<JobId> find_by_key(db::Connection& connection, const std::string& owner,

@@ -8,6 +8,7 @@
 #include "libhtcgrid/model/stages.hpp"
 #include "schemas/credentials.sql.hpp"
 #include "schemas/ledger.sql.hpp"
+#include "schemas/mail.sql.hpp"
 
 namespace htcgrid::store {
 namespace {
@@ -34,6 +35,7 @@ JobRow read_job(db::Row& row) {
              job.active_children, job.final_index, job.result, job.parent_job, job.parent_index, job.queue,
              job.priority, job.turn, job.openness);
     if (const bool runs_once = row.next<bool>(); runs_once) job.budgets = {0, 0};
+    row.read(job.has_parameters, job.has_revisions, job.has_mail);
     job.announced = job.state();
     job.gate = gate_from_parent(job.state());
     job.is_final_gate_open = job.has_only_final_task_left();
@@ -115,6 +117,7 @@ void Ledger::count(JobRow& job, const TaskSpan& span, Gate gate_before) {
 void Ledger::add(const TaskSpan& span) {
     count(edit(span.job), span, Gate::closed);
     spans_.push_back(span);
+    if (std::ssize(spans_) >= spans_per_batch) write_spans();
 }
 
 void Ledger::put(TaskState from, const TaskSpan& span) {
@@ -130,6 +133,15 @@ void Ledger::put(TaskState from, const TaskSpan& span) {
     if (job.has_task_groups && (from == TaskState::ready || from == TaskState::running))
         task_group_changes_[{span.job, span.lifecycle.group}].live -= size_of(span.indices);
     count(job, span, gate_from_parent(from));
+}
+
+void Ledger::regroup(const TaskSpan& before, int group) {
+    touch(before.job);
+    const TaskState state = before.lifecycle.state;
+    if (state != TaskState::ready && state != TaskState::running) return;
+    task_group_changes_[{before.job, before.lifecycle.group}].live -= size_of(before.indices);
+    task_group_changes_[{before.job, group}].live += size_of(before.indices);
+    hint_.work = true;
 }
 
 void Ledger::start(JobId job, TaskIndex index, int attempt) {
@@ -221,28 +233,38 @@ std::map<TaskGroupId, std::vector<TaskSpan>> Ledger::take_ready(std::map<TaskGro
 
 std::int64_t Ledger::apply(const Rule& rule, const TaskSpan& span, Gate gate) {
     const TaskLifecycle next = rule(span.lifecycle, gate);
+    const bool has_moved = next.group != span.lifecycle.group;
+    if (has_moved) regroup(span, next.group);
     put(span.lifecycle.state, {span.job, span.indices, next});
-    return next.state == span.lifecycle.state ? 0 : size_of(span.indices);
+    return next.state != span.lifecycle.state || has_moved ? size_of(span.indices) : 0;
 }
 
 std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
-                            std::optional<TaskIndex> spared) {
+                            std::optional<TaskIndex> spared, const IndexRange& within) {
     std::int64_t changed = 0;
     for (const TaskState state : states) {
         TaskCounts counts = jobs_.at(job).counts;
-        for (std::int64_t after = -1, left = count_in(counts, state); left > 0;) {
+        for (std::int64_t after = std::int64_t{within.first} - 1, left = count_in(counts, state); left > 0;) {
             write_spans();
             const db::Rows rows =
-                connection_.run(sql::take_spans_in_state, job, state, after, spans_per_batch);
+                connection_.run(sql::take_spans_in_state, job, state, after, spans_per_batch, within.last);
             for (db::Row row : rows) {
                 const TaskSpan span = read_span(row);
                 after = std::max<std::int64_t>(after, span.indices.last);
                 left -= size_of(span.indices);
-                if (span.indices.first == spared) {
+                const auto inside = span.indices.first == spared
+                                        ? std::nullopt
+                                        : clip(span.indices, within.first, within.last);
+                if (!inside) {
                     put(state, span);
-                } else {
-                    changed += apply(rule, span, row.next<Gate>());
+                    continue;
                 }
+                for (const auto& outside :
+                     {clip(span.indices, 0, std::int64_t{inside->first} - 1),
+                      clip(span.indices, std::int64_t{inside->last} + 1, highest_index)}) {
+                    if (outside) put(state, {job, *outside, span.lifecycle});
+                }
+                changed += apply(rule, {job, *inside, span.lifecycle}, row.next<Gate>());
             }
             if (rows.size() < spans_per_batch) break;
         }
@@ -378,6 +400,14 @@ void Ledger::write_jobs() {
                      db::column(rows, &JobRow::has_child_jobs), db::column(rows, &JobRow::result),
                      db::column(rows, &JobRow::active_children), db::column(rows, &JobRow::has_edges),
                      db::column(rows, &JobRow::openness));
+    std::vector<JobId> to_report;
+    for (const JobRow& job : moved) {
+        if (job.has_mail && has_ended(job.announced.value_or(TaskState::ready))) to_report.push_back(job.id);
+    }
+    if (!to_report.empty()) {
+        connection_.send(sql::make_mail_due, db::column(to_report));
+        hint_.mail = true;
+    }
     std::erase_if(moved, [](const JobRow& job) { return !job.has_credentials || !has_ended(job.state()); });
     if (moved.empty()) return;
     connection_.send(sql::end_own_credentials, db::column(moved, &JobRow::id));

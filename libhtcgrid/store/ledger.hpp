@@ -62,6 +62,9 @@ struct JobRow {
     int priority = 0;
     std::int64_t turn = 0;
     Openness openness = Openness::closed;
+    bool has_parameters = false;
+    bool has_revisions = false;
+    bool has_mail = false;
 
     [[nodiscard]] TaskState state() const { return job_state(counts, result, openness); }
     [[nodiscard]] bool has_only_final_task_left() const {
@@ -108,6 +111,8 @@ public:
     void add(const TaskSpan& span);
     /// Puts tasks that were taken out in state `from` back into the table.
     void put(TaskState from, const TaskSpan& span);
+    /// Records that tasks which were taken out in that state will come back in another task group.
+    void regroup(const TaskSpan& before, int group);
     /// Records that a claimed task began to run.
     void start(JobId job, TaskIndex index, int attempt);
 
@@ -119,9 +124,9 @@ public:
     /// Takes up to the wanted number of ready tasks from each task group, lowest indices first.
     [[nodiscard]] std::map<TaskGroupId, std::vector<TaskSpan>> take_ready(std::map<TaskGroupId, int> wanted);
 
-    // These apply a rule to unclaimed tasks, and return how many changed state.
+    // These apply a rule to unclaimed tasks, and return how many changed their state or their group.
     std::int64_t revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
-                        std::optional<TaskIndex> spared = {});
+                        std::optional<TaskIndex> spared = {}, const IndexRange& within = every_index);
     std::int64_t revise_tasks(JobId job, std::vector<TaskIndex> indices, const Rule& rule);
 
     /// Sets or withdraws the pending action of claimed tasks, and returns how many that affects.

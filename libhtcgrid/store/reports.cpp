@@ -6,6 +6,7 @@
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/store/sealing.hpp"
+#include "libhtcgrid/store/task_groups.hpp"
 #include "schemas/child_jobs.sql.hpp"
 #include "schemas/reports.sql.hpp"
 
@@ -28,6 +29,7 @@ struct EndedAttempt {
     Attempt record;
     const wire::Result* result;
     std::int64_t queue;
+    int group;
 };
 
 /// Calls `use` with the arrays that the statements here begin with: launcher, job, index and attempt number.
@@ -194,7 +196,8 @@ void record_attempts(Ledger& ledger, const std::vector<EndedAttempt>& attempts) 
     send_for_attempts(ledger, sql::add_attempts, attempts, field(&Attempt::started), field(&Attempt::ended),
                       rare_field(&Attempt::reason), field(&Attempt::exit_code), rare_field(&Attempt::signal),
                       field(&Attempt::cpu_time), field(&Attempt::peak_memory), rare_field(&Attempt::detail),
-                      db::column(attempts, &EndedAttempt::queue));
+                      db::column(attempts, &EndedAttempt::queue),
+                      db::sparse_column(attempts, &EndedAttempt::group));
     record_long_streams(ledger, attempts);
     record_files(ledger, attempts);
 }
@@ -223,9 +226,30 @@ NextStep next_step_of(const wire::Result& result) {
     }
 }
 
+/// Returns the group in which the task gets the larger request that its launcher has named, if it can have
+/// that.
+std::optional<int> larger_group(Ledger& ledger, const TaskGroupId& group, const wire::Result& result) {
+    if (result.next_memory() <= 0 && result.next_time_us() <= 0) return std::nullopt;
+    Revision change;
+    if (result.next_memory() > 0)
+        change.changes.resources.memory = std::min(result.next_memory(), limits::node_memory);
+    if (result.next_time_us() > 0) change.changes.resources.time = clamped_duration(result.next_time_us());
+    try {
+        return revised_group(ledger, group, change);
+    } catch (const Error& error) {
+        // If no node has that much, the task fails as it would have without a range.
+        if (error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal) throw;
+        return std::nullopt;
+    }
+}
+
 /// Applies a result to the task's job, and returns the task's next state.
 TaskLifecycle apply_result(Ledger& ledger, const AttemptKey& attempt, const TaskLifecycle& task,
                            const wire::Result& result, std::optional<PendingAction> pending_action) {
+    if (const auto group = larger_group(ledger, {attempt.job, task.group}, result)) {
+        ledger.regroup({attempt.job, only(attempt.index), task}, *group);
+        return after_growth(task, *group, pending_action);
+    }
     JobRow& job = ledger.edit(attempt.job);
     const Outcome outcome{reason_for(result), next_step_of(result), result.abort_result()};
     const OutcomeEffect effect = after_outcome(attempt.index, task, outcome, pending_action,
@@ -240,14 +264,13 @@ TaskLifecycle apply_result(Ledger& ledger, const AttemptKey& attempt, const Task
 }
 
 /// Changes the state of a task whose claim has just been deleted, and returns the attempt to record, if any.
-std::optional<Attempt> close_claim(Ledger& ledger, const ReturnedClaim& claim, db::Row& row) {
+std::optional<Attempt> close_claim(Ledger& ledger, const ReturnedClaim& claim, int group, db::Row& row) {
     const auto [id, index, number, token] = claim.attempt;
-    TaskLifecycle task{.attempts = number - 1};
+    TaskLifecycle task{.attempts = number - 1, .group = group};
     std::optional<PendingAction> pending_action;
     std::optional<Timestamp> started;
     Timestamp now;
-    row.read(task.failures, task.losses, task.interruptions, task.retries, task.group, pending_action,
-             started, now);
+    row.read(task.failures, task.losses, task.interruptions, task.retries, pending_action, started, now);
     const JobRow& job = ledger.edit(id);
     ledger.unclaim({id, task.group}, claim.result == nullptr
                                          ? std::nullopt
@@ -321,8 +344,10 @@ void take_back(Ledger& ledger, std::span<const ReturnedClaim> claims) {
     for (db::Row row : run_for_attempts(ledger, sql::take_claims, claims, token_column(claims))) {
         const ReturnedClaim& claim = claims[row.next<std::size_t>() - 1];
         const auto queue = row.next<std::int64_t>();
-        if (auto attempt = close_claim(ledger, claim, row)) {
-            attempts.push_back({claim.launcher, claim.attempt, std::move(*attempt), claim.result, queue});
+        const int group = row.next<int>();
+        if (auto attempt = close_claim(ledger, claim, group, row)) {
+            attempts.push_back(
+                {claim.launcher, claim.attempt, std::move(*attempt), claim.result, queue, group});
         }
     }
     record_attempts(ledger, attempts);

@@ -2,8 +2,11 @@
 
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "libhtcgrid/base/crypto.hpp"
 #include "libhtcgrid/base/limits.hpp"
+#include "libhtcgrid/model/sweep.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/sealing.hpp"
 #include "schemas/status.sql.hpp"
@@ -37,6 +40,79 @@ std::optional<TaskSpec> read_own_spec(db::Connection& connection, JobId job, Tas
     rows.front().read(stored, is_sealed);
     const std::optional<std::string> bytes = is_sealed ? try_open_bytes(stored) : stored;
     return bytes ? std::optional{decode_task_spec(*bytes)} : std::nullopt;
+}
+
+std::vector<StoredTask> TaskReader::read(std::span<const TaskIndex> indices) {
+    std::vector<StoredTask> tasks;
+    for (db::Row row : connection_.run(sql::read_stored_tasks, job_, db::column(indices))) {
+        StoredTask& task = tasks.emplace_back();
+        std::string spec;
+        bool is_sealed = false;
+        std::optional<int> group;
+        std::optional<TaskIndex> addition;
+        row.read(task.values.index, task.values.name, spec, is_sealed, group, addition);
+        task.own = decode_task_spec(is_sealed ? try_open_bytes(spec).value_or("") : spec);
+        task.group = group.value_or(0);
+        const auto [shared, is_new] = shared_.try_emplace(addition);
+        if (is_new) shared->second = read_shared_spec(connection_, {job_, addition});
+        task.shared = &shared->second;
+    }
+    return tasks;
+}
+
+void TaskReader::for_each_page(std::span<const TaskSpan> spans,
+                               const std::function<void(const std::vector<StoredTask>&)>& visit) {
+    constexpr std::size_t page_size = 2000;
+    std::vector<TaskIndex> page;
+    for (const TaskSpan& span : spans) {
+        for (std::int64_t position = 0; position < size_of(span.indices); ++position) {
+            page.push_back(index_at(span.indices, position));
+            if (page.size() == page_size) visit(read(std::exchange(page, {})));
+        }
+    }
+    if (!page.empty()) visit(read(page));
+}
+
+const Revision& TaskReader::revision_of(int group) {
+    const auto [entry, is_new] = revisions_.try_emplace(group);
+    if (!is_new || group == 0) return entry->second;
+    for (db::Row row : connection_.run(sql::read_revision, job_, group))
+        entry->second = decode_revision(try_open_bytes(row.next<std::string_view>()).value_or(""));
+    return entry->second;
+}
+
+TaskSpec TaskReader::resolved(const StoredTask& task) {
+    return resolve(*task.shared, revised(task.own, revision_of(task.group), *task.shared, task.values),
+                   task.values)
+        .spec;
+}
+
+void write_sweep(db::Connection& connection, JobId job, const IndexRange& indices,
+                 std::span<const ParameterTable> tables) {
+    std::vector<std::string> names;
+    for (int number = 0; const ParameterTable& table : tables) {
+        ++number;
+        names.insert(names.end(), table.names.begin(), table.names.end());
+        TaskIndex written = 0;
+        std::int64_t bytes = 0;
+        std::vector<std::string> rows;
+        const auto flush = [&] {
+            if (rows.empty()) return;
+            connection.send(sql::add_parameter_rows, job, indices.first + written, number,
+                            db::bytea_column(rows, std::identity{}));
+            written += static_cast<TaskIndex>(std::exchange(rows, {}).size());
+            bytes = 0;
+        };
+        for_each_row(table, [&](const std::string& row) {
+            bytes += std::ssize(rows.emplace_back(row));
+            if (bytes > mebibyte || std::ssize(rows) == limits::page_rows) flush();
+        });
+        flush();
+    }
+    const std::vector<TableSteps> steps = steps_of(tables);
+    connection.send(sql::add_sweep, job, indices.first, indices.last,
+                    db::bytea(fmt::format("{}", fmt::join(names, std::string_view{"\0", 1}))),
+                    db::column(steps, &TableSteps::rows), db::column(steps, &TableSteps::stride));
 }
 
 void DetailWriter::add_line(TaskIndex index, const std::string& line) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libhtcgrid/db/connection.hpp"
+#include "libhtcgrid/model/spans.hpp"
 #include "libhtcgrid/model/spec_codec.hpp"
 
 namespace htcgrid::store {
@@ -15,6 +16,38 @@ namespace htcgrid::store {
                                           bool needs_secrets = false);
 /// It is absent if it was sealed with another secret.
 [[nodiscard]] std::optional<TaskSpec> read_own_spec(db::Connection& connection, JobId job, TaskIndex index);
+
+/// All that is stored of one task's description. What was sealed with another secret is left out.
+struct StoredTask {
+    TaskValues values;
+    TaskSpec own;
+    const SharedSpec* shared = nullptr;
+    int group = 0;
+};
+
+/// Reads the descriptions of one job's tasks. What they share is read once, and lives as long as the reader.
+class TaskReader {
+public:
+    TaskReader(db::Connection& connection, JobId job) : connection_{connection}, job_{job} {}
+
+    [[nodiscard]] std::vector<StoredTask> read(std::span<const TaskIndex> indices);
+    /// Visits the tasks of those spans, a page at a time.
+    void for_each_page(std::span<const TaskSpan> spans,
+                       const std::function<void(const std::vector<StoredTask>&)>& visit);
+    [[nodiscard]] const Revision& revision_of(int group);
+    /// Returns the task as it would run now.
+    [[nodiscard]] TaskSpec resolved(const StoredTask& task);
+
+private:
+    db::Connection& connection_;
+    JobId job_;
+    std::map<std::optional<TaskIndex>, SharedSpec> shared_;  // The key is the last index of an addition.
+    std::map<int, Revision> revisions_;
+};
+
+/// Stores the tables of a sweep whose tasks have those indices.
+void write_sweep(db::Connection& connection, JobId job, const IndexRange& indices,
+                 std::span<const ParameterTable> tables);
 
 /// Writes rows of the table task_detail, many at a time.
 class DetailWriter {

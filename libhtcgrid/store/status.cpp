@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "libhtcgrid/model/node_version.hpp"
+#include "libhtcgrid/model/sweep.hpp"
+#include "libhtcgrid/model/work.hpp"
 #include "libhtcgrid/store/claim.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "schemas/output.sql.hpp"
 #include "schemas/status.sql.hpp"
 
@@ -53,13 +56,40 @@ void add_lines(db::Connection& connection, JobId job, std::vector<TaskStatus>& t
         TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
         row.read(task.line);
     }
+    for (db::Row row : connection.run(sql::read_task_values, job, db::column(tasks, &TaskStatus::index))) {
+        TaskStatus& task = task_at(tasks, row.next<TaskIndex>());
+        const auto names = row.next<std::string_view>();
+        task.parameters = pair_up(names, row.next<std::string_view>());
+        task.line = describe_values(task.parameters);
+    }
+}
+
+/// The tasks must already have their histories.
+void add_work(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
+    std::vector<TaskIndex> indices;
+    std::ranges::transform(tasks, std::back_inserter(indices), &TaskStatus::index);
+    std::map<std::pair<TaskIndex, int>, int> groups;
+    for (db::Row row : connection.run(sql::read_groups_of_attempts, job, db::column(indices))) {
+        std::pair<TaskIndex, int> attempt;
+        row.read(attempt.first, attempt.second);
+        row.read(groups[attempt]);
+    }
+    TaskReader reader{connection, job};
+    for (const StoredTask& stored : reader.read(indices)) {
+        const auto work_in = [&](int group) {
+            return work_of_task(*stored.shared, stored.own, stored.values, reader.revision_of(group));
+        };
+        TaskStatus& task = task_at(tasks, stored.values.index);
+        task.work = work_in(stored.group);
+        for (Attempt& attempt : task.history) attempt.work = work_in(groups[{task.index, attempt.number}]);
+    }
 }
 
 /// The tasks must already have their lines and histories.
 void add_versions(db::Connection& connection, JobId job, std::vector<TaskStatus>& tasks) {
     std::vector<TaskIndex> named;
     for (const TaskStatus& task : tasks) {
-        if (task.state == TaskState::done && task.line) named.push_back(task.index);
+        if (task.line) named.push_back(task.index);
     }
     if (named.empty()) return;
     for (db::Row row : connection.run(sql::read_node_versions, job, db::column(named))) {
@@ -81,6 +111,17 @@ std::vector<JobStatus> job_statuses(db::Connection& connection, const std::strin
 
 JobStatus job_status(db::Connection& connection, const std::string& owner, JobId job) {
     return job_statuses(connection, owner, {&job, 1}).front();
+}
+
+JobStatus job_status_with_work(db::Connection& connection, const std::string& owner, JobId job) {
+    JobStatus status;
+    connection.read_consistently([&] {
+        status = job_status(connection, owner, job);
+        const int group = connection.run(sql::read_shown_group, job).front().next<int>();
+        status.work =
+            work_of_job(read_shared_spec(connection, {job}), TaskReader{connection, job}.revision_of(group));
+    });
+    return status;
 }
 
 std::vector<JobStatus> list_jobs(db::Connection& connection, const std::string& owner,
@@ -127,6 +168,7 @@ TaskPage read_tasks(db::Connection& connection, JobId job, const TaskQuery& quer
     add_history(connection, job, page.tasks);
     add_lines(connection, job, page.tasks);
     add_versions(connection, job, page.tasks);
+    if (query.with_work) add_work(connection, job, page.tasks);
     for (db::Row row : connection.run(sql::read_overflows, job, db::column(page.tasks, &TaskStatus::index),
                                       db::column(page.tasks, &TaskStatus::attempts))) {
         TaskStatus& task = page.tasks.at(row.next<std::size_t>() - 1);

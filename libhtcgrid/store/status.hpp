@@ -17,6 +17,7 @@ namespace htcgrid::store {
 [[nodiscard]] std::vector<JobStatus> job_statuses(db::Connection& connection, const std::string& owner,
                                                   std::span<const JobId> jobs);
 [[nodiscard]] JobStatus job_status(db::Connection& connection, const std::string& owner, JobId job);
+[[nodiscard]] JobStatus job_status_with_work(db::Connection& connection, const std::string& owner, JobId job);
 
 struct JobQuery {
     JobId before{std::numeric_limits<std::int64_t>::max()};

@@ -16,9 +16,11 @@
 #include "libhtcgrid/store/keys.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/parents.hpp"
+#include "libhtcgrid/store/resume.hpp"
 #include "libhtcgrid/store/sites.hpp"
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
+#include "schemas/mail.sql.hpp"
 #include "schemas/submit.sql.hpp"
 
 namespace htcgrid::store {
@@ -40,9 +42,10 @@ std::string name_of_job(const JobDescription& job) {
     return job.commands.empty() ? "tasks" : "commands";
 }
 
-/// A job's own row can stand for one group, if that has the job's priority and no throttle.
+/// A job's own row can stand for one group, if that has the job's priority and no throttle, and keeps its
+/// tasks.
 bool needs_task_groups(const JobDescription& job, const Admitted& admitted) {
-    return admitted.groups.size() > 1 || !job.throttles.empty() ||
+    return admitted.groups.size() > 1 || !job.throttles.empty() || features_of(job).may_grow ||
            admitted.groups.front().group.priority != job.priority;
 }
 
@@ -83,6 +86,7 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         .owner = admitted.largest().demand.owner,
         .has_task_groups = needs_task_groups(job, admitted),
         .final_index = job.final_task,
+        .has_mail = !job.mail.empty(),
     };
     if (job.open) row.openness = job.hold ? Openness::held : Openness::open;
     if (!stage_tasks(job).empty()) row.last_own_index = indices_of(job).back().last;
@@ -98,12 +102,14 @@ std::optional<JobId> create_job(Ledger& ledger, const JobDescription& job, const
         job.submitted_by ? std::optional{job.submitted_by->job} : std::nullopt,
         job.submitted_by.value_or(Target{}).index, features.has_details, row.has_task_groups,
         features.has_retries, features.has_own_programs || features.has_names, db::bytea(spec.options),
-        db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once);
+        db::bytea(spec.secrets), db::bytea(stored_sources(job)), job.run_once, !job.parameters.empty(),
+        row.has_mail);
     if (added.empty()) return std::nullopt;
     row.id = added.front().next<JobId>();
     if (const AdmittedGroup& group = admitted.largest(); group.is_rounded)
         ledger.connection().send(sql::set_asked_request, row.id, group.demand.resources.memory,
                                  group.demand.resources.time);
+    if (row.has_mail) ledger.connection().send(sql::add_mail, row.id, job.mail);
     ledger.adopt(row);
     ledger.touch(row.id);
     return row.id;
@@ -123,6 +129,8 @@ std::optional<JobId> add_job(Ledger& ledger, const JobDescription& job, Admitted
         place.group_numbers = add_task_groups(connection, *id, job, admitted.groups);
     if (job.gang) add_gang_of_tasks(connection, *id, job, admitted);
     describe_tasks(ledger, place, job, admitted);
+    if (job.resume) copy_results(ledger, *id, *job.resume, origin.reused);
+    std::ranges::transform(origin.reused, std::back_inserter(place.reused), &ReusedResult::index);
     // Parents are locked last, since their results wait meanwhile.
     add_parents(ledger, job, place);
     add_tasks(ledger, place, job, admitted);
@@ -136,10 +144,11 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
     const std::string fingerprint = fingerprint_of(job);
     if (const auto earlier = find_by_key(connection, owner, job, fingerprint)) return {.id = *earlier};
     const Admitted admitted = admit_job(connection, owner, job);
+    JobOrigin origin{fingerprint};
+    if (job.resume) origin.reused = find_reusable_results(connection, owner, job, *job.resume);
     std::optional<JobId> created;
-    database.change(
-        [&](Ledger& ledger) { created = add_job(ledger, job, admitted, settings, {fingerprint}); });
-    if (created) return {.id = *created, .created = true};
+    database.change([&](Ledger& ledger) { created = add_job(ledger, job, admitted, settings, origin); });
+    if (created) return {.id = *created, .created = true, .reused = std::ssize(origin.reused)};
     if (const auto twin = find_by_key(connection, owner, job, fingerprint)) return {.id = *twin};
     fail(ErrorKind::unavailable, "the job with key {} was being purged: submit it again", quote(job.key));
 }

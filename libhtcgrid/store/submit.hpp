@@ -3,6 +3,7 @@
 #include <string>
 
 #include "libhtcgrid/json/messages.hpp"
+#include "libhtcgrid/model/resume.hpp"
 #include "libhtcgrid/store/admission.hpp"
 #include "libhtcgrid/store/database.hpp"
 #include "libhtcgrid/store/ledger.hpp"
@@ -27,6 +28,7 @@ api::Submitted submit(Database& database, const std::string& owner, const JobDes
 struct JobOrigin {
     std::string fingerprint{};       ///< See keys.hpp.
     std::optional<Target> parent{};  ///< The task whose child job this is.
+    std::vector<ReusedResult> reused{};
 };
 
 /// Creates a job with its tasks, within a larger transaction. The job has been validated, and then admitted

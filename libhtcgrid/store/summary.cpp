@@ -131,8 +131,10 @@ JobSummary job_summary(db::Connection& connection, const std::string& owner, Job
         const Outline outline = read_outline(connection, job);
         const SharedSpec shared = read_shared_spec(connection, {job});
         summary = {.directory = shared.defaults.directory.value_or(""), .site = outline.site};
-        const bool runs_its_lines = shared.in_arguments != shared.in_paths;
-        if (!status.workflow && !runs_its_lines) summary.command = shared.defaults.command;
+        const Work work = job_status_with_work(connection, owner, job).work.value_or(Work{});
+        if (!status.workflow)
+            summary.command =
+                work.shell.empty() ? work.command : std::vector<std::string>{"bash", "-c", work.shell};
         summary.failures = read_failures(connection, job);
         add_run_times(connection, job, outline, summary);
     });

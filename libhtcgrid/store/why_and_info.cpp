@@ -8,6 +8,7 @@
 #include "libhtcgrid/json/messages.hpp"
 #include "libhtcgrid/model/explain.hpp"
 #include "libhtcgrid/store/claim.hpp"
+#include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/forecasts.hpp"
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/installation.hpp"
@@ -96,12 +97,13 @@ TaskFacts gather(db::Connection& connection, const std::string& owner, const Tar
     }
     gather_within_job(connection, facts);
     if (demand.placement == Placement::own) facts.gang = gang_of(connection, target.job);
-    const SharedSpec shared = read_shared_spec(connection, {target.job, facts.task.index});
-    const TaskSpec own = read_own_spec(connection, target.job, facts.task.index).value_or(TaskSpec{});
-    const TaskSpec spec = resolve(shared, own, {facts.task.index, facts.task.line.value_or("")}).spec;
+    TaskReader reader{connection, target.job};
+    const StoredTask stored = reader.read(std::array{facts.task.index}).front();
+    const TaskSpec spec = reader.resolved(stored);
+    facts.has_wrapper = spec.wrapper.has_value();
     // For these the attempt's detail says which file was used.
-    if (!spec.wrapper && !own.stderr_path) facts.stderr_path = spec.stderr_path.value_or("");
-    facts.has_inputs = !shared.defaults.inputs.empty();
+    if (!spec.wrapper && !stored.own.stderr_path) facts.stderr_path = spec.stderr_path.value_or("");
+    facts.has_inputs = !stored.shared->defaults.inputs.empty();
     facts.resources = overlay(Resources{}, spec.resources);
     facts.restore_wait = restore_wait_of(connection, target.job);
     if (facts.task.state == TaskState::failed)
@@ -185,6 +187,23 @@ Overview overview(db::Connection& connection, const std::optional<std::string>& 
         read_counts(row, queue.counts);
     }
     return view;
+}
+
+DiskUse measure_disk_use(db::Connection& connection) {
+    DiskUse use{.database = connection.run(sql::measure_database).front().next<std::int64_t>()};
+    if (!has_file_store()) return use;
+    const fs::path root = path_in_store(".");
+    // Files come and go meanwhile, so errors are passed over. A file with several names counts once in all.
+    std::error_code error;
+    for (fs::recursive_directory_iterator entry{root, error}; entry != end(entry); entry.increment(error)) {
+        const auto size = entry->file_size(error);
+        if (!error)
+            use.files +=
+                static_cast<std::int64_t>(size / std::max<std::uintmax_t>(entry->hard_link_count(error), 1));
+    }
+    if (const fs::space_info space = fs::space(root, error); !error)
+        use.free = static_cast<std::int64_t>(space.available);
+    return use;
 }
 
 std::vector<SiteWork> work_by_site(db::Connection& connection) {

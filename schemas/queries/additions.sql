@@ -34,22 +34,12 @@ from unnest($2::bytea[]) as wanted (name),
 -- name: read_throttles
 select name, number, max_running from throttle where job_id = $1;
 
--- name: read_task_groups
-select number, queue_id, priority, throttle from task_group where job_id = $1;
-
--- name: give_job_a_task_group
--- The job's tasks become its group 1, which takes over from the job's row in its queue.
-with spans as (update task_span set group_number = 1 where job_id = $1),
-     claims as (update claim set group_number = 1 where job_id = $1)
-insert into task_group (job_id, number, queue_id, priority, turn, live, claimed, runs, run_us)
-select id, 1, queue_id, priority, turn, ready + running, claimed, runs, run_us from job where id = $1;
-
 -- name: read_job_gate
 select gate from gate_of_task($1, -1);
 
 -- name: add_addition
 with marked as (
     update job set has_additions = true, has_details = $10, has_task_groups = $11, has_retries = $12,
-                   is_workflow = is_workflow or $13
+                   is_workflow = is_workflow or $13, has_parameters = has_parameters or $14
     where id = $1)
 insert into addition values ($1, $2, $3, $4, $5, $6, $7, $8, $9);

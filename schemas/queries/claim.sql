@@ -78,3 +78,16 @@ from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
              generate_subscripts($1, 1) as position) as wanted,
      lateral (select * from addition where job_id = job and last_index >= index order by last_index limit 1) as found
 where first_index <= index;
+
+-- name: read_claimed_values
+select position, cells
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as index,
+             generate_subscripts($1, 1) as position) as wanted,
+     values_of_task(job, index);
+
+-- name: read_claimed_revisions
+select position, revision
+from (select unnest($1::bigint[]) as job, unnest($2::integer[]) as group_number,
+             generate_subscripts($1, 1) as position) as wanted,
+     lateral (select revision from task_group where job_id = job and number = group_number offset 0) as found
+where revision is not null;

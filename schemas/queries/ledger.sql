@@ -5,7 +5,8 @@
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
        last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness, runs_once
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness, runs_once,
+       has_parameters, has_revisions, has_mail
 from job where id = any ($1::bigint[] || array(select parent_job from job where id = any ($1::bigint[])))
 order by id for no key update;
 
@@ -13,7 +14,8 @@ order by id for no key update;
 select id, owner, held, waiting, ready, running, done, failed, cancelled, claimed,
        has_retries, max_losses, max_failures, max_running, has_details, has_edges, has_dependents, runs, run_us,
        last_own_index, has_credentials, has_additions, has_task_groups, has_child_jobs, active_children,
-       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness, runs_once
+       final_index, result, parent_job, parent_index, queue_id, priority, turn, openness, runs_once,
+       has_parameters, has_revisions, has_mail
 from job where id = any ($1::bigint[]) for no key update skip locked;
 
 -- name: write_jobs
@@ -74,8 +76,10 @@ select unnest($1::bigint[]), unnest($2::integer[]), unnest($3::integer[]), unnes
 
 -- name: take_spans_in_state
 delete from task_span where ctid = any (array(
-    select place from span_by_state
-    where job_id = $1 and state = $2 and last_index > $3 order by last_index limit $4))
+    select place
+    from (select place, first_index from span_by_state
+          where job_id = $1 and state = $2 and last_index > $3 order by last_index limit $4) as head
+    where first_index <= $5::integer))
 returning job_id, first_index, last_index, step, state, reason, attempts, failures, losses, interruptions,
           retries, group_number, (select gate from gate_of_task(job_id, last_index));
 

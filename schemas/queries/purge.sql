@@ -49,6 +49,7 @@ with task_groups as (delete from task_group where job_id = any ($1::bigint[]) re
      throttles as (delete from throttle where job_id = any ($1::bigint[])),
      children as (delete from child_job where job_id = any ($1::bigint[])),
      reports as (delete from job_report where job_id = any ($1::bigint[])),
+     mail as (delete from job_mail where job_id = any ($1::bigint[])),
      specs as (delete from job_spec where job_id = any ($1::bigint[])),
      uses as (delete from job_file where ctid = any (array(
                   select place from unnest($1::bigint[]) as job,
@@ -88,6 +89,12 @@ details as (delete from task_detail where ctid = any (array(
 additions as (delete from addition where ctid = any (array(
     select found.ctid from jobs, lateral (select ctid from addition where job_id = job
                                           and last_index between $2 and $3 offset 0) as found))),
+sweeps as (delete from sweep where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from sweep where job_id = job
+                                          and last_index between $2 and $3 offset 0) as found))),
+parameters as (delete from parameter_row where ctid = any (array(
+    select found.ctid from jobs, lateral (select ctid from parameter_row where job_id = job
+                                          and row_index between $2 and $3 offset 0) as found))),
 attempts as (delete from attempt where ctid = any (array(
     select found.ctid from jobs, lateral (select ctid from attempt where job_id = job
                                           and task_index between $2 and $3 offset 0) as found))),
@@ -117,6 +124,7 @@ select least(
     (select last_index from task_span where job_id = $1 and last_index >= $2::bigint order by 1 offset $4 limit 1),
     (select task_index from task_detail where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1),
     (select last_index from addition where job_id = $1 and last_index >= $2 order by 1 offset $4 limit 1),
+    (select row_index from parameter_row where job_id = $1 and row_index >= $2 order by 1 offset $4 limit 1),
     (select task_index from attempt where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1),
     (select task_index from output_chunk where job_id = $1 and task_index >= $2 order by 1 offset $4 limit 1)),
     (select seq from event where job_id = $1 and seq >= $3 order by 1 offset $4 limit 1)

@@ -27,16 +27,16 @@ using (select unnest($1::bigint[]) as launcher, unnest($2::bigint[]) as job, unn
               generate_subscripts($1, 1) as position) as reported,
       claim_of(launcher, job, index, number, reported.token)
 where claim.ctid = place
-returning position, queue_id, failures, losses, interruptions, retries, group_number, pending_action,
+returning position, queue_id, group_number, failures, losses, interruptions, retries, pending_action,
           started_at, now();
 
 -- name: add_attempts
 with reported (launcher, job, index, number, started, ended, reason, exit_code, signal, cpu_us, peak_memory, detail,
-           queue_id)
+           queue_id, group_number)
 as (select unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::integer[]), unnest($4::integer[]),
            unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::end_reason[]), unnest($8::integer[]),
            unnest($9::integer[]), unnest($10::bigint[]), unnest($11::bigint[]), unnest($12::text[]),
-           unnest($13::bigint[])),
+           unnest($13::bigint[]), unnest($14::integer[])),
 counted as (
     insert into usage
     select launcher, owner, project, sum(tasks),
@@ -51,7 +51,7 @@ counted as (
             last_at = now())
 insert into attempt
 select job, index, number, launcher, from_microseconds(started), from_microseconds(ended), reason,
-       exit_code, signal, cpu_us, peak_memory, nullif(detail, '')
+       exit_code, signal, cpu_us, peak_memory, nullif(detail, ''), group_number
 from reported;
 
 -- name: add_long_streams

@@ -147,3 +147,34 @@ order by behind desc limit 1;
 
 -- name: read_own_spec
 select spec, is_sealed from task_detail where job_id = $1 and task_index = $2 and spec is not null;
+
+-- name: read_task_values
+select index, names, cells from unnest($2::integer[]) as wanted (index), values_of_task($1, index)
+where (select has_parameters from job where id = $1);
+
+-- name: read_stored_tasks
+-- The last column tells the additions of a job apart, and is null for the tasks of its submission.
+select index, coalesce(name, (select cells from values_of_task($1, index)), ''), coalesce(spec, ''),
+       coalesce(is_sealed, false), (select number from group_of_task($1, index)),
+       (select last_index
+        from (select * from addition where job_id = $1 and last_index >= index order by last_index limit 1) as found
+        where first_index <= index)
+from unnest($2::integer[]) as wanted (index)
+left join lateral (select * from task_detail where job_id = $1 and task_index = index offset 0) as own on true;
+
+-- name: read_revision
+select revision from task_group where job_id = $1 and number = $2 and revision is not null;
+
+-- name: read_shown_group
+select coalesce(shown_group, 0) from job where id = $1;
+
+-- name: read_groups_of_attempts
+select index, number, coalesce(group_number, 0)
+from unnest($2::integer[]) as wanted (index),
+     lateral (select number, group_number from attempt where job_id = $1 and task_index = index
+              union all
+              select attempt, group_number from claim where job_id = $1 and task_index = index
+              offset 0) as found;
+
+-- name: measure_database
+select pg_database_size(current_database());

@@ -38,9 +38,9 @@ with added as (
     insert into job (owner, name, key, fingerprint, queue_id, priority, max_failures, max_running, max_losses,
                      last_own_index, final_index, parent_job, parent_index, is_race, program, submitter_job,
                      submitter_index, has_details, has_task_groups, has_retries, is_workflow, has_edges,
-                     has_dependents, runs_once)
+                     has_dependents, runs_once, has_parameters, has_mail)
     values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, false,
-            false, $25)
+            false, $25, $26, $27)
     on conflict (owner, key) where key is not null do nothing
     returning id)
 insert into job_spec (job_id, options, secrets, sources) select id, $22, $23, $24 from added returning job_id;
@@ -97,3 +97,10 @@ select count(*) from (
 
 -- name: set_asked_request
 update job set asked_memory = $2, asked_time_us = $3 where id = $1;
+
+-- name: add_sweep
+insert into sweep values ($1, $2, $3, $4, $5::integer[], $6::integer[]);
+
+-- name: add_parameter_rows
+insert into parameter_row
+select $1, $2::integer + generate_subscripts($4::bytea[], 1) - 1, $3, unnest($4::bytea[]);

@@ -61,7 +61,7 @@ set(same_release "(= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_CLIENT_DESCRIPTION "The htcgrid command, the clients for Python, WS-GRAM and HTCondor, and the manual.
 Without htcgrid-server they need a gateway elsewhere.")
 set(CPACK_DEBIAN_CLIENT_PACKAGE_DEPENDS "libarchive13, libcurl4") # htcgrid loads them late, where dpkg-shlibdeps cannot see.
-set(CPACK_DEBIAN_CLIENT_PACKAGE_SUGGESTS "htcgrid-server, bash-completion, globus-proxy-utils, openssh-client, python3")
+set(CPACK_DEBIAN_CLIENT_PACKAGE_SUGGESTS "htcgrid-server, bash-completion, globus-proxy-utils, openssh-client, python3, python3-cloudpickle")
 file(GLOB CPACK_DEBIAN_CLIENT_PACKAGE_CONTROL_EXTRA debian/client/*)
 
 set(CPACK_DEBIAN_SERVER_DESCRIPTION "The services, for one user with no set-up, or for a whole site.

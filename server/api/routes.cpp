@@ -24,6 +24,7 @@
 #include "libhtcgrid/store/why_and_info.hpp"
 #include "server/api/page_routes.hpp"
 #include "server/api/site_routes.hpp"
+#include "server/background/mail.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -46,6 +47,7 @@ Response with_reserve(Call& call) {
 
 Response submit(Call& call) {
     const auto job = api::parse_request<JobDescription>(std::move(call.body));
+    if (!job.mail.empty()) static_cast<void>(find_sendmail());
     return json(store::submit(call.database, call.owner, job, call.submit_settings()));
 }
 
@@ -72,11 +74,12 @@ Response list_jobs_with_tasks(Call& call) {
 }
 
 Response show_job(Call& call) {
-    return json(store::job_status(call.connection, call.owner, call.job()));
+    const auto read = call.flag("work") ? store::job_status_with_work : store::job_status;
+    return json(read(call.connection, call.owner, call.job()));
 }
 
 Response show_tasks(Call& call) {
-    TaskQuery query{.from = call.integer("from", 0), .limit = call.limit()};
+    TaskQuery query{.from = call.integer("from", 0), .limit = call.limit(), .with_work = call.flag("work")};
     if (const auto state = call.parameter("state")) query.state = parse_name<TaskState>(*state);
     return json(store::task_page(call.connection, call.owner, call.job(), query));
 }
@@ -105,7 +108,15 @@ Response explain(Call& call) {
 }
 
 Response act(Call& call) {
-    return json(store::act(call.database, call.owner, call.target(), parse_name<Action>(call.last_segment)));
+    const auto request =
+        call.body.empty() ? TaskUpdate{} : api::parse_request<TaskUpdate>(std::move(call.body));
+    return json(
+        store::act(call.database, call.owner, call.target(), parse_name<Action>(call.last_segment), request));
+}
+
+Response update(Call& call) {
+    return json(store::update(call.database, call.owner, call.target(),
+                              api::parse_request<TaskUpdate>(std::move(call.body))));
 }
 
 Response purge(Call& call) {
@@ -157,6 +168,7 @@ Response show_info(Call& call) {
     hide_other_users_partitions(call, view.partitions);
     std::erase_if(view.queues, [&](const QueueInfo& queue) { return user && queue.owner != user; });
     view.processes = call.context.processes();
+    if (call.flag("disk")) view.disk = store::measure_disk_use(call.connection);
     return json(view);
 }
 
@@ -230,6 +242,7 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/v1/jobs/*/hold", with_reserve<act>},
     {"POST", "/v1/jobs/*/release", act, Access::can_run_tasks},
     {"POST", "/v1/jobs/*/retry", act, Access::can_run_tasks},
+    {"POST", "/v1/jobs/*/update", update, Access::can_run_tasks},
     {"POST", "/v1/jobs/*/purge", with_reserve<purge>},
     {"POST", "/v1/jobs/*/purge-done", with_reserve<purge_done_tasks>},
     {"GET", "/v1/jobs/*/files", list_files},

@@ -8,6 +8,7 @@
 #include "libhtcgrid/store/item_mover.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/purge.hpp"
+#include "server/background/mail.hpp"
 
 namespace htcgrid::server {
 namespace {
@@ -72,6 +73,13 @@ std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
                                     [expiry](store::Database& database, const std::stop_token& stop) {
                                         return std::min<Duration>(store::expire_jobs(database, expiry, stop),
                                                                   std::chrono::minutes{10});
+                                    });
+}
+
+std::jthread start_mailer(const std::string& conninfo, db::HintBus& hints) {
+    return start_maintenance_thread(conninfo, hints, &db::Hint::mail, "mails about jobs",
+                                    [](store::Database& database, const std::stop_token&) {
+                                        return send_due_mail(database.connection());
                                     });
 }
 

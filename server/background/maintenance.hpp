@@ -20,6 +20,8 @@ namespace htcgrid::server {
 [[nodiscard]] std::jthread start_expiry(const std::string& conninfo, const Settings& settings,
                                         db::HintBus& hints, const std::filesystem::path& own_output = {});
 
+[[nodiscard]] std::jthread start_mailer(const std::string& conninfo, db::HintBus& hints);
+
 /// Moves large items from the database to the file store, and ends when none is left.
 [[nodiscard]] std::jthread start_item_mover(const std::string& conninfo, db::HintBus& hints);
 

@@ -119,6 +119,7 @@ void run_services(const Home& home, const RoleLock& lock, const SignalWaiter& si
     const std::jthread reaper = start_reaper(conninfo, hints);
     const std::jthread child_job_submitter = start_child_job_submitter(conninfo, settings, hints);
     const std::jthread expiry = start_expiry(conninfo, settings, hints, home.overflow());
+    const std::jthread mailer = start_mailer(conninfo, hints);
     const std::jthread item_mover = start_item_mover(conninfo, hints);
     const ApiContext api = api_context(home, settings, postgres, dispatcher_addresses, disk);
     const controller::BatchContext batch{

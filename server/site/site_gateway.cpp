@@ -88,6 +88,7 @@ SiteGateway::SiteGateway(const Settings& settings, Secrets secrets, db::HintBus&
     if (::chmod(service_.socket.c_str(), 0666) != 0) fail_on_file("open to all users", service_.socket);
     child_job_submitter_ = start_child_job_submitter(service_.database, settings, hints_);
     expiry_ = start_expiry(service_.database, settings, hints_);
+    mailer_ = start_mailer(service_.database, hints_);
     item_mover_ = start_item_mover(service_.database, hints_);
     log::info("htcgridd {} serves HTCGRID_URL=unix:{}", version(), service_.socket.native());
 }

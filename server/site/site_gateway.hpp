@@ -38,6 +38,7 @@ private:
     std::jthread reaper_;
     std::jthread child_job_submitter_;
     std::jthread expiry_;
+    std::jthread mailer_;
     std::jthread item_mover_;
     log::RateLimitedWarning warn_;
 };

@@ -129,7 +129,7 @@ def test_a_mistake_has_its_line_and_what_is_ignored_a_warning(grid):
         "#SBATCH --mem = 4G": "line 2: '4G' is not an option",
         "#SBATCH -d after:3": "'after' cannot be honoured",
         "#SBATCH hetjob": "line 2: a heterogeneous job cannot be honoured",
-        "#SBATCH --container-image=a": "line 2: --container-image: it cannot be honoured",
+        "#SBATCH --container=a": "line 2: --container: it cannot be honoured",
         "#SBATCH --no-such-option": "line 2: the option --no-such-option is not supported",
         "#SBATCH --qos=low": "line 2: --qos: no site offers 'low'",
         "#SBATCH --gres=gpumem:20g": "line 2: --gres: no site offers 'gpumem:20g'",

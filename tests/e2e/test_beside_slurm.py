@@ -155,7 +155,6 @@ ONE_NODE = [
     "-D .. -o /dev/null",
     "-t 1 stray",
     "--Mem=1",
-    "--container-image=a",
     "--hold=yes",
     "-J 'a b' --comment=x#y -o id%j",
 ]

@@ -132,8 +132,16 @@ def test_why_points_at_what_is_really_there(grid):
 
 
 def test_a_key_makes_a_repeated_submission_one_job(grid):
-    assert grid.json("submit", "--key", "k", "--commands", "-", input=b"true") == {"id": 1, "created": True}
-    assert grid.json("submit", "--key", "k", "--commands", "-", input=b"true") == {"id": 1, "created": False}
+    assert grid.json("submit", "--key", "k", "--commands", "-", input=b"true") == {
+        "id": 1,
+        "created": True,
+        "reused": 0,
+    }
+    assert grid.json("submit", "--key", "k", "--commands", "-", input=b"true") == {
+        "id": 1,
+        "created": False,
+        "reused": 0,
+    }
     assert "belongs to job 1" in grid.refusal("submit", "--key", "k", "--", "false")
 
 
@@ -184,7 +192,7 @@ BAD_SUBMISSIONS = {
     "--array 1-2 --input in{} true": "cannot read 'in1'",
     "--output ../up true": "without '..'",
     "--stdin absent true": "cannot read 'absent'",
-    "--stdout no/such/place true": "there is no directory",
+    "--stdout plain/place true": "directory",
     "--stdout /dev/stdout true": "its output is captured",
     "--stdin plain --stdout plain true": "would empty it",
     "--output *.csv true": "no patterns",
@@ -240,7 +248,9 @@ def test_every_command_has_help_with_an_example(make_grid):
     grid.refusal()
     assert "no command 'stats'" in grid.refusal("stats")
     for command in ("site", "cluster", "token"):
-        assert f"no command 'lsit'. See 'htcgrid {command} --help'" in grid.refusal(command, "lsit")
+        assert f"no command 'lsit'. Did you mean 'list'? See 'htcgrid {command} --help'" in grid.refusal(
+            command, "lsit"
+        )
     assert b"no command 'gatway'" in grid.call("htcgridd", "gatway", status=2).stderr
 
 
@@ -270,7 +280,10 @@ def test_the_api_refuses_bad_requests_and_carries_on(grid):
     connection = UnixConnection(grid.home / "run" / "api.sock")
     connection.request("POST", "/v1/jobs", headers={"Content-Length": str(256 * 2**20 + 1)})
     assert "limit of 256M" in json.load(connection.getresponse())["error"]
-    assert grid.api("POST", "/v1/jobs", {"command": ["true"]}) == (200, {"id": 1, "created": True})
+    assert grid.api("POST", "/v1/jobs", {"command": ["true"]}) == (
+        200,
+        {"id": 1, "created": True, "reused": 0},
+    )
     grid.cli("wait", 1)
 
 
@@ -300,4 +313,4 @@ def test_a_description_has_the_ulimits_of_its_submitter(make_grid):
 def test_two_tasks_may_not_take_one_file_for_their_own(make_grid):
     for option in ("--stdout", "--stderr"):
         said = make_grid().refusal("submit", "--each-line", "-", option, "{}.txt", "true", input=b"a\nb\na")
-        assert "the line 'a' comes twice" in said
+        assert "task 1 ('a') and task 3 ('a') would both write 'a.txt'" in said

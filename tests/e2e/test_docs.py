@@ -1,5 +1,6 @@
 """The docs are true."""
 
+import csv
 import re
 import shutil
 
@@ -12,7 +13,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-PAGES = "guide tasks resources page api grid ws-gram sites globus workflows farm scripts install".split()
+PAGES = (
+    "guide sweeps tasks resources page api grid ws-gram sites globus workflows farm scripts install".split()
+)
 
 
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
@@ -24,6 +27,26 @@ def test_the_commands_shown_work(make_grid, page):
     assert b'"error"' not in grid.call("bash", "-euo", "pipefail", "-c", script).stdout
 
 
+def test_the_recipes_give_what_they_say(make_grid):
+    grid = make_grid().up(2)
+    grid.call("bash", "-euo", "pipefail", "-c", "".join(blocks("docs/recipes.md", "sh")))
+    sweep, larger, trim, align, count, merge, wings, tails = range(1, 9)
+
+    rows = list(csv.DictReader(grid.read("sweep.csv").splitlines()))
+    assert len(rows) == 80
+    assert all(
+        float(row["output"]) == int(row["size"]) * float(row["rate"]) + int(row["seed"]) for row in rows
+    )
+    first_starts = [[task["history"][0]["started"] for task in grid.tasks(job)] for job in (sweep, larger)]
+    assert first_starts[1][:60] == first_starts[0]
+
+    assert sorted(grid.read("all.txt").splitlines()) == sorted(f"3 aligned/s{n}" for n in range(1, 201))
+    assert [len(reasons) for job in (trim, merge) for reasons in grid.reasons(job)] == [1] * 201
+    assert grid.reasons(align).count(["out_of_memory", None]) == 4
+    assert grid.reasons(count).count(["could_not_start", None]) == 196
+    assert grid.counts(wings) == grid.counts(tails) == {"done": 3}
+
+
 def test_the_soap_client_shown_works(gram):
     [program] = blocks("docs/ws-gram.md", "python")
     shown = gram.grid.call("/usr/bin/python3", "-c", program, env={**gram.env, "HTCGRID_HTTPS": gram.url})
@@ -31,10 +54,11 @@ def test_the_soap_client_shown_works(gram):
     gram.grid.cli("wait", 1)
 
 
-def test_the_python_shown_works_and_prints_what_it_says(make_grid):
-    grid = make_grid().up(2)
+@pytest.mark.parametrize("page", ["python", "functions", "recipes"])
+def test_the_python_shown_works_and_prints_what_it_says(make_grid, page):
+    grid = make_grid()
     (grid.work / "cli").symlink_to(ROOT / "cli")
-    [setup], program = blocks("docs/python.md", "sh"), "".join(blocks("docs/python.md", "python"))
+    [setup], program = blocks("docs/python.md", "sh"), "".join(blocks(f"docs/{page}.md", "python"))
     shown = grid.call("bash", "-ec", setup + 'python3 -B -c "$0"', program).stdout.decode()
     assert shown.splitlines() == re.findall(r"# > (.*)", program)
 

@@ -157,6 +157,11 @@ CASES = {
         api(f"/v1/files/{DIGEST}?size={1024 * G + 1}", lambda: bytes(M), "PUT"),
         "limit of 1T",
     ),
+    "parameters": (
+        job(lambda: {"parameters": [{"names": [f"p{n}"], "values": ["1"]} for n in range(1001)]}),
+        "1,000",
+    ),
+    "container_mounts": (job(lambda: {"container": {"image": "/a", "mounts": ["/b"] * 101}}), "limit is 100"),
     "labels": (job(lambda: {"labels": [f"{number}=a" for number in range(33)]}), "limit is 32"),
     "file_piece_bytes": (api(f"/v1/files/{DIGEST}", lambda: bytes(M + 1), "PUT"), "pieces of 1048576"),
     "files_per_task in": (job(lambda: inputs(map(str, range(10_001)))), "limit is 10,000"),

@@ -139,7 +139,7 @@ def tour_jobs(call, grid):
     gated |= {"labels": ["a=b"], "max_running": 2}
     job = call("submitJob", body=gated)["id"]
     grid.await_running(job)
-    assert call("submitJob", body=gated) == {"id": job, "created": False}
+    assert call("submitJob", body=gated) == {"id": job, "created": False, "reused": 0}
     call("submitJob", body={"command": ["true"], "key": "k"}, status=409)
     call("purge", str(job), status=409)
     assert call("hold", f"{job}.3")["tasks"] == call("release", f"{job}.3")["tasks"] == 1
@@ -312,6 +312,7 @@ OPTIONS = {
     **{"cpu_time": 60, **dict.fromkeys(("may_exceed_memory", "literal_braces", "search_directory"), True)},
     **{"private_directory": True, "private_variables": ["A=%(private)"], "private_files": ["a=b"]},
 }
+SOURCE = {"name": "a", "digest": "b", "changed": 1}
 TASK = {
     **{name: JOB[name] for name in "command resources site priority retries umask pin environment".split()},
     **{name: JOB[name] for name in "own_allocation directory stdin stdout stderr warning".split()},
@@ -322,7 +323,7 @@ TASK = {
     "inline_input": {"data": "a", "digest": DIGEST, "suffix": ".a"},
     "soft_limits": [{"resource": "core", "value": 0}],
     "exit_rules": {"no_retry_on": 1, "abort_on": 2, "abort_result": 0, "abort_on_failure": True},
-    "wrapper": {"program": "htcgrid-a", "input": "a", "bypass_if_unchanged": [{"name": "a", "digest": "b"}]},
+    "wrapper": {"program": "htcgrid-a", "input": "a", "bypass_if_unchanged": [SOURCE]},
 }
 RANGE = {"path": "/nowhere", "offset": 0, "size": 1, "stamp": "1 1.0"}
 FIRST_TASK = {"name": "a", "shell": "true", "stdin_digest": DIGEST}
@@ -337,12 +338,17 @@ CAMPAIGN = {
     **{"id": "a", "job": 1, "note": "a", "unit": "a", "progress": 1, "goal": 2, "failures": 0, "legs": [LEG]},
     "queues": [{"site": "a", "processors": 1, "job": 1, "running": True, "problem": "a"}],
 }
+SWEEP = {"parameters": [{"names": ["a"], "values": ["1"]}], "varying_resources": ["cpus={a}"]}
+LIMITS = {
+    **{"resources": {"memory": 1, "time": 1}, "max_memory": 2, "max_time": 2, "source_paths": ["a"]},
+    "container": {"image": "/nowhere", "mounts": ["/a"], "runtime": "podman"},
+}
 BODIES = [
     ("reportCampaign", CAMPAIGN),
     ("submitJob", JOB),
     ("submitJob", {"command": ["cat", "{}"], "lines": ["a"], "stdin_digest": DIGEST}),
     ("submitJob", {"commands": ["true"]}),
-    ("submitJob", {"shell": "true", "inherited": ["A"], "sources": [{"name": "a", "digest": "b"}]}),
+    ("submitJob", {"shell": "true", "inherited": ["A"], "sources": [SOURCE]}),
     ("submitJob", {"command": ["true"], "soft_limits": [{"resource": "core", "value": 0}]}),
     ("submitJob", {"command": ["true"], "submitted_by": {"job": 1, "index": 1}}),
     ("submitJob", {"command": ["true"], "staging": STAGING, **OPTIONS}),
@@ -352,6 +358,12 @@ BODIES = [
     ("submitJob", {"tasks": [FIRST_TASK], "gang": {"timeout": 60, "tries": 1, "begin": 1}}),
     ("submitJob", {"command": ["true"], "run_once": True, "labels": ["a=b"], "after_failure": [{"job": 1}]}),
     ("submitJob", {"command": ["true"], "array": [{"first": 0, "last": 1}], "after_each": [1]}),
+    ("submitJob", {"shell": "echo {a}", **SWEEP, "replace": "", "mail": "", "resume": None, **LIMITS}),
+    ("submitJob", {"tasks": [{"shell": "true", **LIMITS}], "hold": True}),
+    ("addTasks", {"defaults": {"shell": "echo {a}"}, **SWEEP, "replace": ""}),
+    ("update", {"changes": {"priority": 1}, "tasks": {"first": 0, "last": 2, "step": 1}, "max_running": 1}),
+    ("retry", {"reason": "exit", "cancelled": False}),
+    *((action, {"tasks": {"first": 0, "last": 2, "step": 1}}) for action in ("hold", "release", "cancel")),
     ("listJobsWithTasks", {"jobs": [1], "names": ["a"], "states": ["held"], "ended_within": 60}),
     ("listJobsWithTasks", {"from": {"job": 1, "index": 0}}),
     ("addTasks", {"defaults": {"command": ["true"]}, "lines": ["a"], **ADDITION}),

@@ -174,7 +174,7 @@ def test_long_output_shows_its_end_and_is_downloaded_whole(grid, browser):
         browser.save_downloads_in(downloads)
         browser.click("Download all")
         until((file := Path(downloads, "1.1.stdout.txt")).exists)
-        assert file.read_bytes() == printed
+        until(lambda: file.read_bytes() == printed)  # The browser makes the file empty at first.
 
 
 def test_a_workflow_is_a_graph_and_a_wide_one_is_grouped(grid, browser):

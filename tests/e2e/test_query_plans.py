@@ -7,7 +7,9 @@ import pytest
 
 from harness import ROOT
 
-LARGE = re.compile(r"task_(?!group)\w+|claim|attempt|dependency|event|output_\w+|job_file|file_piece")
+LARGE = re.compile(
+    r"task_(?!group)\w+|parameter_row|claim|attempt|dependency|event|output_\w+|job_file|file_piece"
+)
 SINGLE_TASK_JOBS = """
     insert into task_span select i, 1, 1, 1, 'done', null, 1, 0, 0, 0 from generate_series(1, 5000) i;
     insert into attempt select i, 1, 1, 1, now(), now() from generate_series(1, 5000) i;

@@ -82,7 +82,7 @@ def test_pitfall_3_only_the_task_that_takes_too_much_memory_dies(grid):
     grid.gated_pid()
     glutton = "import time; held = b'x' * 2**30; time.sleep(1000)"
     message = grid.refusal("run", "--memory", "100M", "--", sys.executable, "-c", glutton, status=128 + 9)
-    assert "out of memory" in message and "--memory 100M" in message
+    assert "out of memory" in message and "It had 100M" in message
     [task] = grid.tasks("last")
     assert task["reason"] == "out_of_memory" and task["history"][0]["peak_memory"] > 100 * 2**20
     grid.open_gate()

@@ -64,15 +64,18 @@ def test_failures(grid):
                 "failed after 2 attempts: it was killed by signal 11 (SIGSEGV). "
                 f"See its standard error in 'e'; {RETRY}."
             ),
-            grid.submit("./broken"): f"failed: it could not start: *. Mend that; {RETRY}.",
+            grid.submit(
+                "./broken"
+            ): f"failed: it could not start: *. Mend that; {RETRY}. To correct its command, *.",
             grid.submit("--output", "x", "true"): (
                 f"failed: it could not deliver its output: *x*. Mend that; {RETRY}."
             ),
             grid.submit("--time", "1s", "--key", "k", "sleep", 1000): (
-                "failed: it ran past its time limit. Submit it under a new --key with more than --time 1s."
+                "failed: it ran past its time limit. It had 1s. 'htcgrid retry * --time 2s' runs it again with more."
             ),
             grid.submit("--memory", "50M", "--", "python3", "-c", greedy): (
-                "failed: it ran out of memory, with a peak of *M. Submit it with more than --memory 50M."
+                "failed: it ran out of memory, with a peak of *M. It had 50M. "
+                "'htcgrid retry * --memory *M' runs it again with more."
             ),
             grid.submit("true"): "is done.",
         },
@@ -161,8 +164,8 @@ def test_holding_and_cancelling(grid):
     expect(
         grid,
         {
-            later: "was cancelled on request. Submit it again to run it.",
-            held: "was cancelled on request. Submit it again under a new --key to run it.",
+            later: "was cancelled on request. 'htcgrid retry * --cancelled' runs it again.",
+            held: "was cancelled on request. 'htcgrid retry * --cancelled' runs it again.",
         },
     )
 

@@ -17,7 +17,8 @@ namespace {
 // Every option of sbatch is in one of the next lists.
 
 constexpr std::string_view honoured_options =
-    "A,account= a,array= D,chdir= comment= cpus-per-gpu= c,cpus-per-task= d,dependency= m,distribution= "
+    "A,account= a,array= D,chdir= comment= container-image= container-mounts= cpus-per-gpu= c,cpus-per-task= "
+    "d,dependency= m,distribution= "
     "e,error= "
     "exclusive? export= get-user-env? gpu-bind= G,gpus= gpus-per-node= gpus-per-socket= gpus-per-task= gres= "
     "H,hold "
@@ -55,8 +56,8 @@ struct RefusedOptions {
 constexpr auto refused_options = std::to_array<RefusedOptions>({
     {"b,begin=", release_later},
     {"bb= bbf=", "copy the files in the script"},
-    {"container= container-image= container-mounts= container-name= container-workdir=",
-     "start the container from the script"},
+    {"container= container-name= container-workdir=",
+     "use --container-image, --container-mounts and --chdir"},
     {"deadline=", "cancel the job at that time"},
     {"export-file=", "use --export"},
     {"gid= uid=", "submit the job from that account"},
@@ -142,6 +143,10 @@ public:
             });
         }
         // These depend on other options.
+        read_last("container-mounts", [&](Text text) {
+            if (!job_.container) refuse("it needs --container-image");
+            job_.container->mounts = comma_list(text);
+        });
         read_last("dependency", [&](Text text) { read_dependencies(text, script_); });
         read_last("gpus-per-socket", [&](Text text) { read_devices_per_socket(text); });
         read_last("gpus-per-task", [&](Text text) { read_devices_per_rank(text); });
@@ -200,6 +205,7 @@ private:
         return read_with(option,
                          {
                              {"chdir", [&](Text text) { job_.directory = text; }},
+                             {"container-image", [&](Text text) { read_container_image(text); }},
                              {"distribution", [&](Text text) { check_distribution(lower_case(text)); }},
                              {"error", [&](Text text) { script_.stderr_pattern = text; }},
                              {"export", [&](Text text) { read_export(text); }},
@@ -332,6 +338,12 @@ private:
     static void check_distribution(Text text) {
         if (!is_listed(text.substr(0, text.find_first_of(":,")), "* block cyclic pack nopack"))
             refuse_option("use block or cyclic");
+    }
+
+    /// The Pyxis plug-in, whose option this is, writes a # after the name of a registry.
+    void read_container_image(Text text) {
+        const bool is_path = text.starts_with('/') || text.starts_with('.');
+        job_.container = Container{is_path ? text : replace_all(text, "#", "/")};
     }
 
     void read_export(Text text) {

@@ -69,6 +69,7 @@ void add_procs(JobDescription& job, std::vector<wire::Proc> procs, const Environ
         if (proc.priority() != 0) task.priority = add_priorities(job.priority, proc.priority());
         if (proc.site().empty()) {
             set_request(task, proc.resources(), job);
+            set_container(task, proc);
             if (proc.max_retries() > job.retries) task.retries = proc.max_retries();
             if (proc.has_retry_until()) task.exit_rules = ExitRules{.no_retry_on = proc.retry_until()};
         } else {

@@ -10,6 +10,8 @@
 #include "libhtcgrid/base/text.hpp"
 #include "libhtcgrid/base/units.hpp"
 #include "libhtcgrid/formats/condor_syntax.hpp"
+#include "libhtcgrid/model/container.hpp"
+#include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/resource_set.hpp"
 #include "libhtcgrid/model/stages.hpp"
 #include "libhtcgrid/model/validate.hpp"
@@ -160,11 +162,35 @@ private:
             refuse("output_directory cannot be honoured: use transfer_output_remaps");
     }
 
+    void read_container() {
+        std::string image =
+            without_quotes(value({"container_image", "containerimage", "my.singularityimage"}).value_or(""));
+        if (image.starts_with("file://")) image.erase(0, image.find('/') + 2);
+        if (!image.empty() && !is_url(image))
+            image = (fs::path{proc_.program().directory()} / image).lexically_normal();
+        if (image.empty()) image = without_quotes(value({"docker_image", "dockerimage"}).value_or(""));
+        if (image.empty()) return;
+        if (is_url(image) && !is_listed(image.substr(0, image.find(':')), "docker oras library"))
+            refuse("the image {} cannot be fetched here: download it, and name the file", quote(image));
+        check_container({image});
+        proc_.set_container_image(image);
+        static_cast<void>(flag({"transfer_container"}, true));
+    }
+
     void read_universe() {
+        read_container();
         universe_ = lower_case(value({"universe", "jobuniverse"}).value_or("vanilla"));
+        if (universe_ == "container" || universe_ == "docker") {
+            if (proc_.container_image().empty()) refuse("the universe {0} needs {0}_image", universe_);
+            universe_ = "vanilla";
+        }
         if (universe_ != "vanilla" && universe_ != "local" && universe_ != "scheduler" && universe_ != "grid")
-            refuse("the universe {} cannot be honoured: only vanilla, local, scheduler and grid can",
-                   quote(universe_));
+            refuse(
+                "the universe {} cannot be honoured: only vanilla, container, docker, local, scheduler and "
+                "grid can",
+                quote(universe_));
+        // HTCondor runs the jobs of these two beside its scheduler, and never in a container.
+        if (universe_ == "local" || universe_ == "scheduler") proc_.clear_container_image();
         if (value({"grid_resource"}).value_or("htcgrid").find("htcgrid") == std::string::npos)
             warn("has no effect here");
         const auto site = value({"htcgrid_site"});
@@ -237,13 +263,21 @@ private:
             for (const char* const word : {"/bin/sh", "-c", line->c_str()}) program.add_arguments(word);
             return;
         }
+        // In a container, an absolute path is by default that of a program in the image.
+        const bool is_in_image =
+            !proc_.container_image().empty() && value({"executable", "cmd"}).value_or("").starts_with('/');
         const bool is_transferred =
-            flag({"transfer_executable", "transferexecutable", "my.remote_transferexecutable"}, true);
+            flag({"transfer_executable", "transferexecutable", "my.remote_transferexecutable"}, !is_in_image);
         proc_.set_transfers_executable(is_transferred && proc_.transfers());
         location_ = nullptr;
         const auto executable = value({"executable", "cmd"});
         if (!executable) refuse("the job has no executable");
-        program.add_arguments((is_transferred ? directory_ : fs::path{"."}) / *executable);
+        if (!is_transferred && !proc_.container_image().empty()) {
+            program.add_arguments(*executable);
+        } else {
+            program.add_arguments((is_transferred ? directory_ : fs::path{"."}) / *executable);
+        }
+        proc_.set_has_program_in_image(!is_transferred && !proc_.container_image().empty());
         for (const std::string& word : arguments_in(value({"arguments2", "arguments", "args"}).value_or("")))
             program.add_arguments(word);
     }
@@ -367,7 +401,7 @@ std::vector<fs::path> missing_files(const wire::Proc& proc) {
     const wire::Program& program = proc.program();
     const fs::path directory = program.directory();
     std::vector<fs::path> files{directory};
-    const bool is_here = proc.site().empty() || proc.transfers_executable();
+    const bool is_here = (proc.site().empty() || proc.transfers_executable()) && !proc.has_program_in_image();
     if (is_here && program.arguments(0).starts_with('/')) files.emplace_back(program.arguments(0));
     if (!program.stdin_path().empty()) files.emplace_back(program.stdin_path());
     for (const std::string& name : proc.inputs()) {

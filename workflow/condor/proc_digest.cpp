@@ -16,6 +16,7 @@ void add_proc(FieldDigest& digest, const wire::Proc& proc) {
     }
     digest.add(program.directory()).add(program.stdin_path()).add(program.stdout_path());
     digest.add(program.stderr_path()).add(proc.remaps());
+    if (!proc.container_image().empty()) digest.add(proc.container_image());
 }
 
 std::vector<FoundSource> sources_of(const wire::Proc& proc, const Environment& environment,

@@ -50,6 +50,15 @@ void set_program(TaskSpec& task, const wire::Program& program, const JobDescript
     if (!program.stderr_path().empty()) task.stderr_path = program.stderr_path();
 }
 
+void set_container(TaskSpec& task, const wire::Proc& proc) {
+    if (proc.container_image().empty()) return;
+    task.container = Container{proc.container_image()};
+    // HTCondor would copy the program to the job's directory.
+    const std::string program = proc.program().arguments(0);
+    if (!proc.transfers() && !proc.has_program_in_image() && program != "/bin/sh")
+        task.container->mounts = {program + ":ro"};
+}
+
 void set_job_variables(TaskSpec& task, const wire::Proc& proc, const Environment& environment) {
     if (!proc.has_job_variables()) return;
     static const Environment none;

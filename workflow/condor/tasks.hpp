@@ -22,6 +22,7 @@ void use_condor_conventions(JobDescription& job);
 void set_program(TaskSpec& task, const wire::Program& program, const JobDescription& job);
 /// Gives the task HTCondor's variables, if the proc's universe has them. `environment` is the submitter's.
 void set_job_variables(TaskSpec& task, const wire::Proc& proc, const Environment& environment);
+void set_container(TaskSpec& task, const wire::Proc& proc);
 void set_request(TaskSpec& task, const wire::ResourceRequest& request, const JobDescription& job);
 /// The task only sends a job to a remote site, and so runs on the gateway's machine, and needs little.
 void keep_at_gateway(TaskSpec& task, const JobDescription& job);

@@ -16,7 +16,7 @@ struct UnsupportedGroup {
 // HTCondor also takes most commands under the name of their job attribute, with or without a + before it. So
 // these names have no underscores and no +, and a command is compared in that form.
 constexpr auto unsupported_groups = std::to_array<UnsupportedGroup>({
-    {"containerimage dockerimage", {"start the container from a script"}},
+    {"containertargetdir containerservicenames dockernetworktype", {"start the container from a script"}},
     {"outputdestination", {"use transfer_output_remaps"}},
     {"checkpointexitcode successcheckpointexitcode", {"restart the program from a script"}},
     {"successexitcode jobsuccessexitcode", {"let a script exit with 0 in its place", true}},
@@ -45,8 +45,8 @@ constexpr auto unsupported_groups = std::to_array<UnsupportedGroup>({
 
 // These names are ordinary macros without the +, or commands that are honoured.
 constexpr auto unsupported_attributes = std::to_array<UnsupportedGroup>({
-    {"singularityimage", {"start the container from a script"}},
-    {"wantdocker wantcontainer", {"start the container from a script", true}},
+    {"containerimage dockerimage", {"use container_image"}},
+    {"wantdocker wantcontainer", {"use container_image", true}},
     {"precmd postcmd", {"run that from a script"}},
     {"cmd args arguments env environment iwd in out err jobuniverse transferinput transferoutput "
      "transferoutputremaps shouldtransferfiles whentotransferoutput transferexecutable preserverelativepaths "

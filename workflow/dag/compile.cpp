@@ -178,6 +178,7 @@ private:
         // This is the job's id times a million, plus the node's index.
         proc.set_cluster(fmt::format("{}{:06}", cluster_mark, job_.tasks.size() + 1));
         set_program(task, proc.program(), job_);
+        set_container(task, proc);
         set_job_variables(task, proc, options_.environment);
         validate_task(job_, task);
         for (const SubmitDescription* const read : record.files) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -14,6 +13,9 @@
 #include "libhtcgrid/base/process.hpp"
 #include "libhtcgrid/base/process_tree.hpp"
 #include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/container/runtime.hpp"
+#include "libhtcgrid/model/resource_set.hpp"
+#include "workflow/condor/tasks.hpp"
 
 namespace htcgrid::workflow {
 namespace {
@@ -33,7 +35,9 @@ std::vector<std::string> merged_environment(const wire::Program& program,
 
 Fd open_for_output(const fs::path& path) {
     if (path.empty()) return {};
-    ::mkdir(path.parent_path().c_str(), 0777);
+    // If a directory cannot be made, opening the file gives the cause.
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
     return open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0666);
 }
 
@@ -116,6 +120,40 @@ std::optional<int> run_child_within(const TimeLimit& time, const wire::Program& 
         return WIFEXITED(*status) ? WEXITSTATUS(*status) : -WTERMSIG(*status);
     end_descendants(time.grace);
     return std::nullopt;
+}
+
+std::optional<int> run_child_in_container(const TimeLimit& time, const wire::Proc& proc,
+                                          wire::Program program, const std::vector<std::string>& environment,
+                                          const fs::path& cache) {
+    const auto run_step = [&](const Invocation& step, const fs::path& out, const fs::path& err) {
+        wire::Program command;
+        for (const std::string& word : step.arguments) command.add_arguments(word);
+        command.set_directory(program.directory());
+        command.set_stdout_path(out);
+        command.set_stderr_path(err);
+        return run_child(command, container::entries_of(step.environment)) == 0;
+    };
+    TaskSpec task;
+    set_container(task, proc);
+    ContainerSetting setting{.directory = program.directory(),
+                             .given_variables = {"CUDA_VISIBLE_DEVICES"},
+                             .has_devices = needs_devices(resources_of(proc.resources(), {}))};
+    for (const wire::Variable& variable : program.environment())
+        setting.given_variables.insert(variable.name());
+    Invocation inside{{program.arguments().begin(), program.arguments().end()},
+                      container::parse_environment(merged_environment(program, environment))};
+    const container::Run run{task.container.value_or(Container{}),
+                             std::move(setting),
+                             std::move(inside),
+                             cache,
+                             {run_step, [] { std::this_thread::sleep_for(std::chrono::milliseconds{50}); }}};
+    program.clear_arguments();
+    program.clear_environment();
+    for (const std::string& word : run.invocation().arguments) program.add_arguments(word);
+    const std::optional<int> result =
+        run_child_within(time, program, container::entries_of(run.invocation().environment));
+    if (!result) run.remove();
+    return result;
 }
 
 }  // namespace htcgrid::workflow

@@ -6,6 +6,7 @@
 
 #include <htcgrid/task.hpp>
 
+#include "libhtcgrid/base/files.hpp"
 #include "schemas/workflow.pb.h"
 
 namespace htcgrid::workflow {
@@ -22,5 +23,11 @@ struct TimeLimit {
 /// Like `run_child`, but once the time is up it ends the program with all its processes, and returns nothing.
 [[nodiscard]] std::optional<int> run_child_within(const TimeLimit& time, const wire::Program& program,
                                                   const std::vector<std::string>& environment);
+
+/// Runs the job's program in its container. The node keeps its images in `cache`.
+[[nodiscard]] std::optional<int> run_child_in_container(const TimeLimit& time, const wire::Proc& proc,
+                                                        wire::Program program,
+                                                        const std::vector<std::string>& environment,
+                                                        const fs::path& cache);
 
 }  // namespace htcgrid::workflow

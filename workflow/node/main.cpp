@@ -277,7 +277,10 @@ private:
         using std::chrono::milliseconds;
         const TimeLimit time{milliseconds{proc.resources().time_limit_ms()},
                              milliseconds{input_.kill_grace_ms()}};
-        const std::optional<int> result = run_child_within(time, program, environment);
+        const std::optional<int> result =
+            proc.container_image().empty()
+                ? run_child_within(time, program, environment)
+                : run_child_in_container(time, proc, program, environment, directory_.parent_path());
         if (result) return ended_with(*result, *result == 0 ? "" : where_errors_are(program.stderr_path()));
         Report report = ended_with(was_removed, "its job ran past its time limit");
         report.set_ending(wire::TIME_LIMIT);

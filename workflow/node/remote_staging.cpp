@@ -47,6 +47,7 @@ JobDescription RemoteStaging::stage_in() {
                  .exit_rules = ExitRules{.abort_on_failure = true}});  // The child job then has its status.
     set_request(task, proc_.resources(), job);
     set_program(task, own, job);
+    set_container(task, proc_);
     if (proc_.has_retry_until())
         task.exit_rules = {.no_retry_on = proc_.retry_until(), .abort_on_failure = true};
     if (proc_.has_job_variables())

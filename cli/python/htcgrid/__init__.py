@@ -9,6 +9,7 @@ Only the names here are public.
 
 from ._client import Client
 from ._errors import Error, Failed, IncompleteOutput
+from ._executor import Executor
 from ._job import Job
 from ._options import Options, TaskSpec
 from ._records import Output, State, Status, Task
@@ -16,6 +17,7 @@ from ._records import Output, State, Status, Task
 __all__ = [
     "Client",
     "Error",
+    "Executor",
     "Failed",
     "IncompleteOutput",
     "Job",

@@ -1,8 +1,10 @@
 """Arguments, paths and output are bytes. JSON has them as a string, or if they are not UTF-8 in base64."""
 
 import base64
+import json
 import os
-from numbers import Number
+from collections.abc import Iterable
+from numbers import Integral, Number, Real
 from typing import Union
 
 Word = Union[str, bytes, int, float, "os.PathLike[str]", "os.PathLike[bytes]"]
@@ -17,6 +19,24 @@ def as_bytes(word: Word) -> bytes:
     raise TypeError(f"a program can be given strings, bytes, paths and numbers, but not {word!r:.80}")
 
 
+def as_words(words: Iterable[Word], advice: str) -> list[bytes]:
+    """Refuses a string, which is iterable too, and would be taken letter by letter."""
+    if isinstance(words, (str, bytes)) or not isinstance(words, Iterable):
+        raise TypeError(f"{advice}, and not {words!r:.80}")
+    return [as_bytes(word) for word in words]
+
+
+def encode_request(request: object) -> bytes:
+    return json.dumps(request, separators=(",", ":"), default=plain_number).encode()
+
+
+def plain_number(value: object) -> float:
+    """NumPy's scalars are numbers that the json module does not know."""
+    if not isinstance(value, Real):
+        raise TypeError(f"an option cannot be {value!r:.80}")
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
 def to_json(data: bytes) -> JsonBytes:
     try:
         return data.decode()
@@ -26,3 +46,7 @@ def to_json(data: bytes) -> JsonBytes:
 
 def from_json(value: JsonBytes) -> bytes:
     return value.encode() if isinstance(value, str) else base64.b64decode(value["base64"])
+
+
+def text_of(value: JsonBytes) -> str:
+    return os.fsdecode(from_json(value))

@@ -5,8 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shutil
 import socket
 import ssl
+import subprocess
+import sys
 from abc import ABC, abstractmethod
 from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
@@ -32,6 +35,9 @@ class Destination(ABC):
 
     def headers(self) -> dict[str, str]:
         return {}
+
+    def ensure_up(self) -> None:
+        """Starts the gateway, if it is one that a user starts and is not running."""
 
 
 class Socket(Destination):
@@ -67,6 +73,24 @@ class Home(Socket):
 
     def __str__(self) -> str:
         return repr(str(self.root))
+
+    def ensure_up(self) -> None:
+        if is_gateway_lock_held(self.root) or other_host(self.root):
+            return
+        if self.root.exists() and not os.access(self.root, os.W_OK):
+            return  # Connecting then says whose home it is.
+        program = shutil.which("htcgrid")
+        if program is None:
+            advice = "install htcgrid, or set HTCGRID_URL to a gateway"
+            raise Error(
+                "unavailable", f"no gateway is running in {self}, and no htcgrid is on the PATH: {advice}"
+            )
+        environment = {**os.environ, "HTCGRID_HOME": str(self.root)}
+        ran = subprocess.run([program, "up"], env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+        message = ran.stderr.decode(errors="replace")
+        if ran.returncode != 0:
+            raise Error("unavailable", f"the gateway in {self} could not be started: {message.strip()}")
+        print(message, end="", file=sys.stderr)
 
     def connect(self, timeout: float) -> HTTPConnection:
         if host := other_host(self.root):

@@ -7,15 +7,18 @@ import secrets
 import time
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ._description import describe_tasks
+from ._description import describe_tasks, describe_update
 from ._errors import Error, Failed, IncompleteOutput
-from ._options import TaskSpec
+from ._options import TaskSpec, Update
 from ._output import stderr_tail, read_outputs
-from ._own_job import add_to_own_job, is_own_job
+from ._own_job import add_to_own_job, is_own_job, lending_cores
 from ._records import Output, State, Status, Task, has_ended, read_status, read_task
 from ._transport import Transport
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 LONGEST_WAIT = 30  # Seconds. The gateway answers then in any case.
 TASKS_PER_PAGE = 1000
@@ -40,16 +43,7 @@ class Job:
 
         A relative `cwd` starts at the current directory. Additions with the same `key` are one addition.
         """
-        is_own = is_own_job(self.id)
-        directory = os.getcwdb() if is_own or self._transport.destination.is_local else b"~"
-        request = {
-            "tasks": describe_tasks(tasks, directory, shell=None),
-            "key": key,
-            "request_id": secrets.token_hex(16),  # With this, a request can be sent again.
-        }
-        path = self._path() + "/tasks"
-        added = add_to_own_job(self.id, request) if is_own else self._transport.post(path, request)
-        return range(added["first"], added["last"] + 1)
+        return self._add(describe_tasks(tasks, self._start_of_paths(), shell=None), key)
 
     def close(self) -> None:
         """Lets an open job end once its tasks have."""
@@ -109,16 +103,39 @@ class Job:
         """Ends the tasks, or one, and returns their number. Use `wait` to see running ones gone."""
         return int(self._transport.post(self._path(index) + "/cancel")["tasks"])
 
-    def retry(self, index: int | str | None = None) -> int:
-        """Runs the failed tasks again, or one, and returns their number. What they cancelled comes back."""
-        return int(self._transport.post(self._path(index) + "/retry")["tasks"])
+    def retry(
+        self, index: int | str | None = None, *, cancelled: bool = False, **changes: Unpack[Update]
+    ) -> int:
+        """Runs the failed tasks again, or one, and returns their number. What they cancelled comes back.
+
+        With `cancelled` it also takes the tasks that you have cancelled.
+        """
+        request = {**describe_update(changes, self._start_of_paths()), "cancelled": cancelled}
+        return int(self._transport.post(self._path(index) + "/retry", request)["tasks"])
+
+    def update(self, index: int | str | None = None, **changes: Unpack[Update]) -> int:
+        """Changes the tasks that have not started or have failed, or one, and returns their number."""
+        request = describe_update(changes, self._start_of_paths())
+        return int(self._transport.post(self._path(index) + "/update", request)["tasks"])
+
+    def _start_of_paths(self) -> bytes:
+        return os.getcwdb() if is_own_job(self.id) or self._transport.destination.is_local else b"~"
+
+    def _add(self, tasks: list[dict[str, Any]], key: str | None = None) -> range:
+        # With an id, a request can be sent again.
+        request = {"tasks": tasks, "key": key, "request_id": secrets.token_hex(16)}
+        if is_own_job(self.id):
+            added = add_to_own_job(self.id, request)
+        else:
+            added = self._transport.post(self._path() + "/tasks", request)
+        return range(added["first"], added["last"] + 1)
 
     def _path(self, index: int | str | None = None) -> str:
         return f"/v1/jobs/{self.id}" if index is None else f"/v1/jobs/{self.id}.{self._index_of(index):d}"
 
     def _index_of(self, name: int | str) -> int:
         if not isinstance(name, str):
-            return name
+            return int(name)
         for task in self.tasks():
             if task.input == name:
                 return task.index
@@ -157,4 +174,5 @@ class Job:
     def _await(self, until: str, deadline: float = math.inf, version: int = 0) -> Any:
         timeout = max(0, min(deadline - time.monotonic(), LONGEST_WAIT))
         request = {"jobs": [self.id], "until": until, "version": version, "timeout": timeout}
-        return self._transport.post("/v1/wait", request, deadline)["jobs"][0]
+        with lending_cores():
+            return self._transport.post("/v1/wait", request, deadline)["jobs"][0]

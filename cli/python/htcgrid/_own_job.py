@@ -1,4 +1,4 @@
-"""A task adds to its own job through its launcher, as launcher/node/addition_forwarder.hpp describes."""
+"""What a task asks of its launcher, as launcher/node/addition_forwarder.hpp describes."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import json
 import os
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ._bytes import encode_request
 from ._environment import own_task
 from ._errors import Error
 
@@ -28,11 +29,10 @@ def add_to_own_job(job: int, request: Mapping[str, Any]) -> Any:
     """Waits for as long as the launcher is out of contact with the gateway."""
     name, _, token = os.environ[CREDENTIAL].partition(":")
     adder = {"index": int(os.environ["HTCGRID_TASK_INDEX"]), "attempt": int(os.environ["HTCGRID_ATTEMPT"])}
-    body = json.dumps({**request, "added_by": adder}, separators=(",", ":")).encode()
+    body = encode_request({**request, "added_by": adder})
     if len(body) > LARGEST_REQUEST:
         raise Error("too_large", "a task can add 32M of tasks at once: add them in parts")
-    messages = (f"{job} {token}".encode(), body)
-    frames = b"".join(len(message).to_bytes(HEADER_BYTES, "big") + message for message in messages)
+    frames = as_frame(f"{job} {token}".encode()) + as_frame(body)
     give_up = None
     while (answer := ask_launcher(name, frames)) is None or "error" in answer:
         if answer is not None:
@@ -41,6 +41,27 @@ def add_to_own_job(job: int, request: Mapping[str, Any]) -> Any:
                 raise Error(answer["kind"], answer["error"])
         time.sleep(0.2)
     return answer
+
+
+@contextlib.contextmanager
+def lending_cores() -> Iterator[None]:
+    """Lets other tasks use the calling task's cores, or waiting parents could fill all slots for good."""
+    task = own_task()
+    name, _, token = os.environ.get(CREDENTIAL, "").partition(":")
+    if task is None or not token:
+        yield
+        return
+    message = f"{task['job']} {token} {task['index']} {os.environ.get('HTCGRID_ATTEMPT', 0)}"
+    with socket.socket(socket.AF_UNIX) as connection:
+        # A process that has outlived its launcher has no cores to lend.
+        with contextlib.suppress(OSError):
+            connection.connect("\0" + name)
+            connection.sendall(as_frame(message.encode()))
+        yield
+
+
+def as_frame(message: bytes) -> bytes:
+    return len(message).to_bytes(HEADER_BYTES, "big") + message
 
 
 def ask_launcher(name: str, frames: bytes) -> Any:

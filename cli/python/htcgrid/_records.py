@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ._bytes import from_json
+from ._bytes import text_of
 
 State = Literal["held", "waiting", "ready", "running", "done", "failed", "cancelled"]
 
@@ -36,6 +35,7 @@ class Task:
     signal: int | None
     reason: str | None
     attempts: int
+    parameters: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,5 @@ def read_status(job: dict[str, Any]) -> Status:
 
 def read_task(job_id: int, task: dict[str, Any]) -> Task:
     fields = {name: task[name] for name in ("index", "state", "exit_code", "signal", "reason", "attempts")}
-    return Task(job_id=job_id, input=os.fsdecode(from_json(task["line"] or "")), **fields)
+    parameters = {text_of(one["name"]): text_of(one["value"]) for one in task.get("parameters", [])}
+    return Task(job_id=job_id, input=text_of(task["line"] or ""), parameters=parameters, **fields)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import math
 import time
@@ -12,6 +13,7 @@ from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlencode
 
+from ._bytes import encode_request
 from ._destination import Destination, Home
 from ._errors import Error
 
@@ -21,6 +23,7 @@ FIRST_CONTACT_TIMEOUT = 3  # A gateway that has never answered is more likely mi
 CONNECT_TIMEOUT = 30
 LONGEST_REQUEST = 600
 GRACE = 5  # Extra time for an answer that is due just at the caller's deadline.
+PIECE_BYTES = 2**20
 
 
 class Transport:
@@ -37,8 +40,19 @@ class Transport:
 
     def post(self, path: str, body: object = None, deadline: float = math.inf) -> Any:
         """The `deadline` is on the monotonic clock."""
-        data = b"" if body is None else json.dumps(body, separators=(",", ":")).encode()
+        data = b"" if body is None else encode_request(body)
         return self._parse(self._send("POST", path, data, deadline))
+
+    def upload(self, data: bytes) -> str:
+        """Stores a file for tasks to name, and returns its digest."""
+        digest = hashlib.sha256(data).hexdigest()
+        if not self.post(f"/v1/files/{digest}")["stored"]:
+            for start in range(0, len(data), PIECE_BYTES):
+                end = start + PIECE_BYTES
+                self._send(
+                    "PUT", f"/v1/files/{digest}?size={len(data)}&offset={start}", data[start:end], math.inf
+                )
+        return digest
 
     def _send(self, method: str, path: str, body: bytes | None, deadline: float) -> bytes:
         pause, retry_until = 0.005, math.inf

@@ -23,6 +23,18 @@ struct TaskQuery {
     TaskIndex from = 0;
     int limit = 1000;
     std::optional<TaskState> state{};
+    bool with_work = false;  ///< Whether to fill in the `work` of the tasks and their attempts.
+};
+
+/// Which tasks an update or a retry is for, and what changes in them.
+struct TaskUpdate {
+    /// Only these members may be set: command, shell, resources, max_memory, max_time, site, priority,
+    /// retries, environment, directory and container. The command has the job's placeholders.
+    TaskSpec changes = TaskSpec();
+    std::optional<IndexRange> tasks{};  ///< By default it is for all of the target's tasks. The step is 1.
+    std::optional<Reason> reason{};     ///< If this is set, only tasks that have ended so are taken.
+    bool cancelled = false;             ///< Whether a retry also takes the tasks that the user has cancelled.
+    std::optional<int> max_running{};   ///< A new limit for the whole job.
 };
 
 struct OutputQuery {
@@ -68,7 +80,9 @@ public:
     std::int64_t cancel(const Target& target);
     std::int64_t hold(const Target& target);
     std::int64_t release(const Target& target);
-    std::int64_t retry(const Target& target);
+    std::int64_t retry(const Target& target, const TaskUpdate& update = {});
+    /// Changes the tasks that have not started, or have ended without success.
+    std::int64_t update(const Target& target, const TaskUpdate& update);
     std::int64_t purge(const Target& target);
 
 private:

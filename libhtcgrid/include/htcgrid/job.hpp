@@ -13,7 +13,6 @@
 namespace htcgrid {
 
 enum class JobId : std::int64_t {};
-using Timestamp = std::chrono::sys_time<Duration>;
 
 /// A job, or one of its tasks.
 struct Target {
@@ -27,6 +26,13 @@ struct IndexRange {
     TaskIndex last = 1;
     TaskIndex step = 1;
     friend bool operator==(const IndexRange&, const IndexRange&) = default;
+};
+
+/// Values for the placeholders {NAME}. A single parameter is a table with one name.
+struct ParameterTable {
+    std::vector<std::string> names{};
+    /// The values, row after row. To save memory, one string may hold several, with a NUL between them.
+    std::vector<std::string> values{};
 };
 
 /// Within a job, task `child` starts only once task `parent` is done.
@@ -71,7 +77,7 @@ struct GangOptions {
 struct JobDescription {
     std::vector<std::string> command{};  ///< The program and its arguments. No shell is involved.
 
-    // A job sets at most one of these three and `tasks`. With none it is one task, of index 1.
+    // A job sets at most one of these three, `parameters` and `tasks`. With none it is one task, of index 1.
     std::vector<IndexRange> array{};      ///< A task for each index, which replaces {}.
     std::vector<std::string> lines{};     ///< A task for each line, which replaces {}.
     std::vector<std::string> commands{};  ///< A task for each shell command, in place of `command`.
@@ -171,6 +177,21 @@ struct JobDescription {
     std::vector<JobId> after_each{};
     /// Notes of the submitter's own, which a listing returns. They are not part of the work.
     std::map<std::string, std::string> labels{};
+
+    /// A task for each combination of one row from each table. The last table changes fastest.
+    std::vector<ParameterTable> parameters{};
+    std::string replace{};  ///< If this is set, it stands for {}, and all braces are plain text.
+    /// The resources that differ from task to task, by name, as text with placeholders such as "{size}G".
+    std::map<std::string, std::string> varying_resources{};
+    /// A task that runs out of memory or time starts again with twice as much, up to these.
+    std::int64_t max_memory = 0;
+    Duration max_time{};
+    std::optional<Container> container{};
+    /// The tasks that are the same work as a done task of that job take its result, and do not run.
+    std::optional<JobId> resume{};
+    /// Files that the tasks read. With `resume`, a task runs again if one of its files has changed.
+    std::vector<std::string> source_paths{};
+    std::string mail{};  ///< The address that is told when the job ends.
 };
 
 /// The running task that adds tasks to its own job.
@@ -181,8 +202,8 @@ struct AddingTask {
 
 /// Tasks to add to a job. They are numbered on from its highest index, unless they are an array.
 struct NewTasks {
-    /// These go over the job's own values, except that the job's command is not taken. With none of the four
-    /// lists below, they describe one task.
+    /// These go over the job's own values, except that the job's command is not taken. Without `array`,
+    /// `lines`, `commands`, `tasks` and `parameters`, they describe one task.
     TaskSpec defaults{};
     std::vector<IndexRange> array{};
     std::vector<std::string> lines{};
@@ -198,6 +219,11 @@ struct NewTasks {
     /// A task may add to its job even if that is not open. What an earlier attempt of it has added is not
     /// added again.
     std::optional<AddingTask> added_by{};
+
+    // These three are as in JobDescription.
+    std::vector<ParameterTable> parameters{};
+    std::string replace{};
+    std::map<std::string, std::string> varying_resources{};
 };
 
 }  // namespace htcgrid

@@ -50,6 +50,20 @@ struct TaskCounts {
     [[nodiscard]] std::int64_t total() const { return held + waiting + ready + running + ended(); }
 };
 
+/// What a job, a task or an attempt runs. Only that of a whole job still has its placeholders.
+struct Work {
+    std::vector<std::string> command{};
+    std::string shell{};  ///< This is set in place of `command`.
+    std::string directory{};
+    std::string stdin_path{};
+    std::string stdout_path{};
+    std::string stderr_path{};
+    std::vector<std::string> inputs{};
+    std::vector<std::string> outputs{};
+    std::string container{};
+    Resources resources = Resources();
+};
+
 struct JobStatus {
     JobId id{};
     TaskState state = TaskState::ready;
@@ -69,6 +83,7 @@ struct JobStatus {
     bool workflow = false;
     std::optional<Target> submitted_by{};  ///< The task that submitted it, if one did.
     bool open = false;                     ///< Whether it takes more tasks.
+    std::optional<Work> work{};            ///< It is set only on request.
 };
 
 struct Attempt {
@@ -84,6 +99,7 @@ struct Attempt {
     std::optional<std::int64_t> peak_memory{};  ///< It is in bytes.
     std::string detail{};
     std::string site{};
+    std::optional<Work> work{};  ///< It is set only on request.
 };
 
 enum class Stream { out, err };
@@ -101,6 +117,11 @@ struct Overflow {
     [[nodiscard]] bool is_stored() const { return path.empty() && size > 0; }
 };
 
+struct ParameterValue {
+    std::string name{};
+    std::string value{};
+};
+
 struct TaskStatus {
     TaskIndex index = 0;
     TaskState state = TaskState::ready;
@@ -108,12 +129,15 @@ struct TaskStatus {
     std::optional<int> signal{};
     std::optional<Reason> reason{};
     int attempts = 0;
-    /// Its entry of `lines` or `commands`, or its name.
+    /// Its entry of `lines` or `commands`, its name, or its parameters as in "size=3 seed=1".
     std::optional<std::string> line{};
     std::vector<Attempt> history{};
     std::vector<Overflow> overflow{};
-    /// For a workflow's task that is done, a digest of its commands, variables, scripts and programs.
+    /// The `version` of a task that has a name. In a workflow it is a digest of its commands, variables,
+    /// scripts and programs.
     std::optional<std::string> version{};
+    std::vector<ParameterValue> parameters{};
+    std::optional<Work> work{};  ///< It is set only on request.
 };
 
 struct TaskPage {

@@ -13,6 +13,7 @@ namespace htcgrid {
 
 using TaskIndex = std::int32_t;
 using Duration = std::chrono::microseconds;
+using Timestamp = std::chrono::sys_time<Duration>;
 
 enum class NodeMode {
     vn,  ///< Tasks share a node, core by core.
@@ -90,6 +91,20 @@ struct InlineInput {
 struct SourceFile {
     std::string name{};
     std::string digest{};  ///< Any text that changes when the file does, such as its SHA-256.
+    /// When the file last changed. A job that resumes another compares this with the starts of that one's
+    /// tasks.
+    std::optional<Timestamp> changed{};
+};
+
+enum class ContainerRuntime { apptainer, podman };
+
+/// The container in which a task's program runs.
+struct Container {
+    /// An absolute path, a name in a registry such as "ubuntu:24.04", or a URL such as "docker://ubuntu".
+    std::string image{};
+    std::vector<std::string> mounts{};  ///< Further paths to show in it, each as SOURCE[:TARGET][:ro].
+    std::optional<ContainerRuntime> runtime{};  ///< By default it is whichever the node has.
+    friend bool operator==(const Container&, const Container&) = default;
 };
 
 /// The resources of setrlimit(2): `stack` is RLIMIT_STACK, and so on.
@@ -201,6 +216,11 @@ struct TaskSpec {
 
     std::string reservation{};       ///< For a member of a gang, the scheduler's reservation to run in.
     std::optional<int> processes{};  ///< For a member of a gang, the number that its peers are told.
+
+    std::optional<std::int64_t> max_memory{};
+    std::optional<Duration> max_time{};
+    std::optional<Container> container{};
+    std::vector<std::string> source_paths{};
 };
 
 }  // namespace htcgrid

@@ -1,0 +1,119 @@
+#include "cli/submission/parameters.hpp"
+
+#include <algorithm>
+
+#include "cli/display/terminal.hpp"
+#include "cli/submission/line_file.hpp"
+#include "cli/submission/table_file.hpp"
+#include "libhtcgrid/base/encoding.hpp"
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/placeholders.hpp"
+#include "libhtcgrid/model/sweep.hpp"
+
+namespace htcgrid::cli {
+namespace {
+
+/// All the texts of the command line in which a placeholder counts.
+std::vector<std::string> texts_with_placeholders(const JobDescription& job, const SubmitOptions& options) {
+    std::vector<std::string> texts = texts_beside_command(job);
+    for (const auto* const list :
+         {&job.command, &job.outputs, &job.source_paths, &options.inputs, &options.variables})
+        texts.insert(texts.end(), list->begin(), list->end());
+    texts.push_back(job.shell);
+    return texts;
+}
+
+bool is_named_in(std::span<const std::string> texts, const std::string& name) {
+    const Placeholders one{.set = PlaceholderSet::all, .names = {name}};
+    return std::ranges::any_of(texts, [&](const std::string& text) {
+        return std::ranges::any_of(one.find_all(text),
+                                   [](const PlaceholderUse& use) { return use.parameter.has_value(); });
+    });
+}
+
+ParameterTable read_parameter(const std::string& option) {
+    const std::size_t equals = option.find('=');
+    if (equals == std::string::npos || equals == 0)
+        refuse("--param: {} is not like NAME=A,B,C or NAME=@FILE", quote(option));
+    ParameterTable table{{option.substr(0, equals)}};
+    const std::string values = option.substr(equals + 1);
+    if (values.starts_with('@')) {
+        for (const std::string& line : read_lines(values.substr(1), Comments::keep))
+            append_value(table, line);
+        return table;
+    }
+    for (const std::string_view value : split(values, ',')) {
+        if (value.empty())
+            refuse("--param: {} has an empty value; remove a comma, or use --table", quote(option));
+        append_value(table, value);
+    }
+    return table;
+}
+
+ParameterTable read_table(const std::string& path, std::span<const std::string> texts) {
+    const std::string source = name_of_source(path);
+    const std::string text = to_utf8(read_source(path));
+    ParsedTable parsed =
+        parse_table(text, source, [&](const std::string& name) { return is_named_in(texts, name); });
+    if (parsed.has_title)
+        note(fmt::format("htcgrid: the header of {} is on line {}, and what is above it is left out", source,
+                         parsed.header_line));
+    return std::move(parsed.table);
+}
+
+void warn_of_misspellings(const Placeholders& placeholders, std::span<const std::string> texts) {
+    for (const std::string& text : texts) {
+        for (std::size_t open = text.find('{'); open != std::string::npos; open = text.find('{', open + 1)) {
+            const std::size_t close = text.find_first_of("{}", open + 1);
+            if (close == std::string::npos || text[close] == '{' || (open > 0 && text[open - 1] == '$'))
+                continue;
+            const std::string braces = text.substr(open, close + 1 - open);
+            if (placeholders.occur_in(braces)) continue;
+            if (const auto meant =
+                    closest_word(braces.substr(1, braces.find_first_of("./}") - 1), placeholders.names))
+                note(fmt::format(
+                    "htcgrid: warning: {} is no parameter, and stays as it is. Did you mean {{{}}}?",
+                    printable(braces), printable(*meant)));
+        }
+    }
+}
+
+void warn_of_unused(const JobDescription& job, const Placeholders& placeholders,
+                    std::span<const std::string> texts) {
+    bool has_any = false;
+    for (const std::string& text : texts) {
+        for (const PlaceholderUse& use : placeholders.find_all(text)) {
+            if (!use.parameter && use.form != ValueForm::index) return;
+            has_any = true;
+        }
+    }
+    for (const ParameterTable& table : job.parameters) {
+        if (has_any && table.names.size() == 1 && !is_named_in(texts, table.names.front()))
+            note(fmt::format("htcgrid: warning: {{{}}} is never used, so its tasks repeat each other",
+                             printable(table.names.front())));
+    }
+}
+
+}  // namespace
+
+void add_parameters(JobDescription& job, const SubmitOptions& options) {
+    if (!options.tables.empty() && !job.replace.empty())
+        refuse("--replace leaves all braces alone, so no column of --table could be named");
+    const std::vector<std::string> texts = texts_with_placeholders(job, options);
+    auto param = options.params.begin();
+    auto table = options.tables.begin();
+    for (const std::string& name : options.order) {
+        if (name == "--param" && param != options.params.end())
+            job.parameters.push_back(read_parameter(*param++));
+        if (name == "--table" && table != options.tables.end())
+            job.parameters.push_back(read_table(*table++, texts));
+    }
+    if (job.parameters.empty()) return;
+    check_parameters(job.parameters);
+    if (!job.replace.empty()) return;
+    warn_of_misspellings(placeholders_of(job), texts);
+    warn_of_unused(job, placeholders_of(job), texts);
+}
+
+}  // namespace htcgrid::cli

@@ -1,0 +1,76 @@
+#include "launcher/shepherd/container.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include "launcher/shepherd/spawn.hpp"
+#include "launcher/shepherd/watch.hpp"
+#include "libhtcgrid/base/limits.hpp"
+
+namespace htcgrid::node {
+namespace {
+
+/// While this lives, the shepherd adopts no orphans. Podman's first command leaves a process that all its
+/// containers need, and which must not be taken for a part of this task.
+class OrphansPassedOn {
+public:
+    OrphansPassedOn() { ::prctl(PR_SET_CHILD_SUBREAPER, 0); }
+    OrphansPassedOn(const OrphansPassedOn&) = delete;
+    OrphansPassedOn& operator=(const OrphansPassedOn&) = delete;
+    ~OrphansPassedOn() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
+};
+
+std::set<std::string> given_to_container(const Environment& environment, const TaskSpec& task,
+                                         const SharedSpec& shared) {
+    std::set<std::string> names{"OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "X509_USER_PROXY"};
+    if (task.clean_environment != true)
+        names.insert(shared.given_variables.begin(), shared.given_variables.end());
+    for (const auto& [name, value] : environment) {
+        if (name.starts_with("HTCGRID_") || task.environment.contains(name) ||
+            task.private_variables.contains(name))
+            names.insert(name);
+    }
+    return names;
+}
+
+}  // namespace
+
+container::Run put_in_container(TaskProcess& process, const TaskSpec& task, const SharedSpec& shared,
+                                const AttemptSetting& setting, LauncherConnection& launcher,
+                                int child_signals) {
+    const auto run_step = [&](const Invocation& step, const fs::path& out, const fs::path& err) {
+        const OrphansPassedOn passed_on;
+        const Fd input = open_file("/dev/null", O_RDONLY);
+        const Fd output = open_file(out, O_WRONLY | O_CREAT | O_TRUNC);
+        const Fd errors = open_file(err, O_WRONLY | O_CREAT | O_TRUNC);
+        const pid_t leader =
+            spawn_task({.arguments = step.arguments, .environment = container::entries_of(step.environment)},
+                       {input.get(), output.get(), errors.get()}, {});
+        // The launcher goes by the task's own limit, so its order to stop is checked against this one.
+        const WatchRules rules{.kill_grace = std::chrono::milliseconds{setting.node.rules().kill_grace_ms()},
+                               .memory_limit = limits::node_memory,
+                               .checks_memory = true};
+        wire::Result result;
+        watch_task(leader, rules, {}, launcher, child_signals, result);
+        if (result.ending() != wire::EXITED && result.ending() != wire::SIGNALLED)
+            throw Stopped{result.ending()};
+        return result.ending() == wire::EXITED && result.exit_code() == 0;
+    };
+    // The last task's directory may be gone, and a runtime does not start in such a one.
+    if (::chdir(process.directory.c_str()) != 0) fail_on_file("enter the directory", process.directory);
+    Invocation program{std::move(process.arguments), container::parse_environment(process.environment)};
+    ContainerSetting inside{.directory = fs::path{process.directory}.lexically_normal(),
+                            .given_variables = given_to_container(program.environment, task, shared),
+                            .has_devices = !setting.order.devices().empty(),
+                            .umask = task.umask.value_or(022)};
+    container::Run run{task.container.value_or(Container{}),
+                       std::move(inside),
+                       std::move(program),
+                       setting.node.scratch(),
+                       {run_step, [&] { launcher.pause(std::chrono::milliseconds{50}); }}};
+    process.arguments = run.invocation().arguments;
+    process.environment = container::entries_of(run.invocation().environment);
+    return run;
+}
+
+}  // namespace htcgrid::node
