@@ -1271,7 +1271,11 @@ components:
         inputs: {$ref: '#/components/schemas/Words'}
         outputs: {$ref: '#/components/schemas/Words'}
         container: {$ref: '#/components/schemas/Bytes'}
-        resources: {type: object, properties: *resources, additionalProperties: *amount}
+        resources:
+          type: object
+          required: [cpus, memory, gpus, time, mode, nodes, ranks]
+          properties: *resources
+          additionalProperties: *amount
     TaskSpec:
       type: object
       description: |

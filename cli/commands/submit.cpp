@@ -52,7 +52,9 @@ std::string first_commands(const JobDescription& job) {
 
 int show_dry_run(const std::vector<Submission>& submissions, const SubmitOptions& options) {
     const JobDescription& first = submissions.front().job;
-    if (!first.parameters.empty() && !options.json) {
+    // A program may read the JSON of an array or a list, but a person wants to see its commands.
+    const bool is_list_on_terminal = has_many_tasks(first) && !options.file && ::isatty(STDOUT_FILENO) != 0;
+    if ((!first.parameters.empty() || is_list_on_terminal) && !options.json) {
         print(first_commands(first));
         return exit_success;
     }

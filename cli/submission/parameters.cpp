@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "cli/display/terminal.hpp"
 #include "cli/submission/line_file.hpp"
 #include "cli/submission/table_file.hpp"
@@ -32,6 +34,16 @@ bool is_named_in(std::span<const std::string> texts, const std::string& name) {
     });
 }
 
+/// Recognises a range such as 1-10, 1..10 or 0:1:0.1, a list such as "1 2 3", and a pattern such as *.txt.
+bool looks_like_several_values(std::string_view text) {
+    if (text.find(',') != std::string_view::npos) return false;
+    const bool has_only_numbers = text.find_first_not_of("0123456789.-: ") == std::string_view::npos;
+    const bool has_separator = text.find_first_of(": ") != std::string_view::npos ||
+                               text.find("..") != std::string_view::npos ||
+                               (!text.starts_with('-') && std::ranges::count(text, '-') == 1);
+    return (has_only_numbers && has_separator) || text.find('*') != std::string_view::npos;
+}
+
 ParameterTable read_parameter(const std::string& option) {
     const std::size_t equals = option.find('=');
     if (equals == std::string::npos || equals == 0)
@@ -43,6 +55,11 @@ ParameterTable read_parameter(const std::string& option) {
             append_value(table, line);
         return table;
     }
+    if (looks_like_several_values(values))
+        note(fmt::format(
+            "htcgrid: warning: {} is one value. Put commas between several, as $(seq -s, 1 10) does, or "
+            "give @FILE",
+            quote(values)));
     for (const std::string_view value : split(values, ',')) {
         if (value.empty())
             refuse("--param: {} has an empty value; remove a comma, or use --table", quote(option));
@@ -70,11 +87,18 @@ void warn_of_misspellings(const Placeholders& placeholders, std::span<const std:
                 continue;
             const std::string braces = text.substr(open, close + 1 - open);
             if (placeholders.occur_in(braces)) continue;
-            if (const auto meant =
-                    closest_word(braces.substr(1, braces.find_first_of("./}") - 1), placeholders.names))
-                note(fmt::format(
-                    "htcgrid: warning: {} is no parameter, and stays as it is. Did you mean {{{}}}?",
-                    printable(braces), printable(*meant)));
+            const std::string name = braces.substr(1, braces.find_first_of("./:}") - 1);
+            const auto meant = closest_word(name, placeholders.names);
+            // Braces with other signs in them are probably a program's own, as in {a,b} or {print $1}.
+            const bool looks_like_name = !name.empty() &&
+                                         braces.find_first_of(",;$'\"=") == std::string::npos &&
+                                         braces.find("..") == std::string::npos;
+            if (!meant && !looks_like_name) continue;
+            const std::string advice =
+                meant ? fmt::format("Did you mean {{{}}}?", printable(*meant))
+                      : "The parameters are " + quote(fmt::format("{}", fmt::join(placeholders.names, ", ")));
+            note(fmt::format("htcgrid: warning: {} is no parameter, and stays as it is. {}",
+                             printable(braces), advice));
         }
     }
 }

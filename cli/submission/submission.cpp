@@ -75,6 +75,15 @@ void place_line(JobDescription& job, const SubmitOptions& options) {
         job.command.push_back(placeholders_of(job).plain());
 }
 
+void warn_of_parallels_syntax(const JobDescription& job) {
+    const auto is_list_mark = [](const std::string& word) { return word == ":::" || word == "::::"; };
+    const auto is_parallel = [](const std::string& word) { return word.ends_with("parallel"); };
+    if (std::ranges::any_of(job.command, is_list_mark) && std::ranges::none_of(job.command, is_parallel))
+        note(
+            "htcgrid: warning: ::: is passed to the program as it is; for a task for each value, use "
+            "--param");
+}
+
 void warn_of_plain_braces(const JobDescription& job, const SubmitOptions& options) {
     if (!job.replace.empty() || (job.lines.empty() && job.array.empty())) return;
     for (const std::string& assignment : options.variables) {
@@ -125,9 +134,11 @@ bool has_setup_script(const JobDescription& job, api::Gateway& gateway) {
 }
 
 void check_program(const JobDescription& job, api::Gateway& gateway) {
-    if (job.command.empty() || job.from_catalogue || job.container || varies(job, job.command.front()))
-        return;
+    if (job.command.empty() || job.from_catalogue || job.container) return;
     const std::string& name = job.command.front();
+    // A name without a path, in which a space comes before any placeholder, is a whole command in quotes.
+    const std::size_t first_mark = name.find_first_of(" /{");
+    if (varies(job, name) && (first_mark == std::string::npos || name[first_mark] != ' ')) return;
     const auto path = job.environment.find("PATH");
     const auto found =
         find_program(name, path == job.environment.end() ? default_search_path : path->second, job.directory);
@@ -138,7 +149,7 @@ void check_program(const JobDescription& job, api::Gateway& gateway) {
             quote(name), printable(name));
     }
     if (!found && name.find(' ') != std::string::npos) {
-        refuse("there is no program {}; no shell is involved, so write each argument apart, or use sh -c",
+        refuse("there is no program {}; no shell is involved, so write each argument apart, or use --shell",
                quote(name));
     }
     if (!found && has_setup_script(job, gateway)) return;
@@ -399,6 +410,7 @@ Submission submission_from_options(const SubmitOptions& options, api::Gateway& g
     add_process_context(submission, options, is_local);
     place_line(job, options);
     warn_of_plain_braces(job, options);
+    warn_of_parallels_syntax(job);
 
     if (is_local && job.container) anchor_container(job.container, task_directory({}));
     if (stages_files) add_staged_files(submission, options.inputs);

@@ -126,6 +126,7 @@ void check_is_text(std::string_view text, const std::string& source) {
         refuse("{} is a spreadsheet's own file: save it as CSV", source);
     if (text.find('\0') != std::string_view::npos)
         refuse("{} is not text: give a CSV or TSV file that is not compressed", source);
+    if (!is_utf8(text)) refuse("{} is in an encoding other than UTF-8: save it as 'CSV UTF-8'", source);
     if (trim(text).empty()) refuse("{} is empty, so there is nothing to run", source);
 }
 
@@ -186,8 +187,7 @@ ParsedTable parse_table(std::string_view text, const std::string& source,
     if (header.used_names == 0) {
         refuse(
             "{}: the command names none of its columns, which seem to be {}. Its first row must name them, "
-            "and "
-            "the command takes one as in {{{}}}",
+            "and the command takes one as in '{{{}}}'",
             source, quote(fmt::format("{}", fmt::join(header.names, ", "))),
             printable(header.names.empty() ? "NAME" : header.names.front()));
     }

@@ -51,9 +51,16 @@ FoundSource data_source(const std::string& name, const fs::path& path) {
     FoundSource found{.name = name, .path = path, .changed = time_of_change(path)};
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored) && !fs::is_directory(path, ignored)) return found;
-    for (const fs::directory_entry& entry :
-         fs::recursive_directory_iterator{path, fs::directory_options::skip_permission_denied, ignored})
-        found.changed = std::max(found.changed, time_of_change(entry));
+    using enum fs::directory_options;
+    std::set<fs::path> followed;
+    for (fs::recursive_directory_iterator entry{path, skip_permission_denied | follow_directory_symlink,
+                                                ignored};
+         entry != end(entry); entry.increment(ignored)) {
+        found.changed = std::max(found.changed, time_of_change(*entry));
+        // Links may form a loop.
+        if (entry->is_symlink(ignored) && !followed.insert(fs::canonical(*entry, ignored)).second)
+            entry.disable_recursion_pending();
+    }
     if (found.changed) found.digest = std::to_string(found.changed->time_since_epoch().count());
     return found;
 }
@@ -83,7 +90,7 @@ fs::path directory_of_tasks(const JobDescription& job) {
 
 /// Visits the sources of each task, with their placeholders filled in.
 void for_each_source(const JobDescription& job, std::string_view search_path, std::int64_t most_tasks,
-                     const std::function<void(NamedSource)>& visit) {
+                     bool with_data, const std::function<void(NamedSource)>& visit) {
     const fs::path directory = directory_of_tasks(job);
     const Placeholders placeholders = placeholders_of(job);
     SourceSearch search = search_with(job.environment, search_path, [&](NamedSource source) {
@@ -99,7 +106,7 @@ void for_each_source(const JobDescription& job, std::string_view search_path, st
         for_each_task(job, visit_filled, most_tasks);
     });
     search.variables.try_emplace("HOME", working_account().home);
-    const bool with_data = job.resume.has_value();
+
     TaskSpec common{.shell = job.shell,
                     .stdin_path = job.stdin_path,
                     .container = job.container,
@@ -162,14 +169,14 @@ std::string_view search_path_in(const Environment& environment) {
     return path == environment.end() ? default_search_path : std::string_view{path->second};
 }
 
-std::vector<FoundSource> find_sources(const JobDescription& job, std::int64_t most_tasks) {
+std::vector<FoundSource> find_sources(const JobDescription& job, std::int64_t most_tasks, bool with_data) {
     const std::string search_path =
         fmt::format("{}{}", job.search_directory ? ".:" : "", search_path_in(job.environment));
     const fs::path directory = directory_of_tasks(job);
     SourceFinder finder;
     std::vector<FoundSource> found;
     std::set<std::string> seen;
-    for_each_source(job, search_path, most_tasks, [&](const NamedSource& source) {
+    for_each_source(job, search_path, most_tasks, with_data, [&](const NamedSource& source) {
         const std::string name = source.listed_name(directory);
         if (std::ssize(found) == limits::inputs_per_job) {
             if (job.resume)
@@ -187,8 +194,9 @@ std::vector<FoundSource> find_sources(const JobDescription& job, std::int64_t mo
 
 std::vector<SourceFile> sources_to_submit(const JobDescription& job) {
     constexpr std::int64_t first_tasks = 1000;
+    const bool needs_all = !job.key.empty() || job.resume || !job.source_paths.empty();
     const std::vector<FoundSource> found =
-        find_sources(job, job.key.empty() && !job.resume ? first_tasks : limits::lines_per_job);
+        find_sources(job, needs_all ? limits::lines_per_job : first_tasks, true);
     std::vector<SourceFile> files = names_and_digests(found);
     for (std::size_t position = 0; job.resume && position < files.size(); ++position)
         files[position].changed = found[position].changed;

@@ -38,10 +38,11 @@ private:
 /// The PATH of a task that has these variables.
 [[nodiscard]] std::string_view search_path_in(const Environment& environment);
 
-/// The existing source files of all the job's tasks, each listed once. For a job that resumes another, their
-/// files of data are listed too.
+/// The existing source files of all the job's tasks, each listed once. With `with_data`, their files of data
+/// are listed too.
 [[nodiscard]] std::vector<FoundSource> find_sources(const JobDescription& job,
-                                                    std::int64_t most_tasks = limits::lines_per_job);
+                                                    std::int64_t most_tasks = limits::lines_per_job,
+                                                    bool with_data = false);
 
 /// The job's `sources`. Without a key or `resume` only its first tasks are looked at, so that a large job is
 /// quick to submit. A later `resume` goes by the times of the other files.

@@ -117,8 +117,8 @@ Run::Run(const Container& container, ContainerSetting setting, Invocation progra
     setting_.name = "htcgrid-" + random_token();
     setting_.mounts = container.mounts;
     if (const std::string home = variable_in(environment, "HOME"); is_directory(home)) setting_.home = home;
-    for (const std::string& path :
-         {std::string{"/tmp"}, std::string{"/var/tmp"}, variable_in(environment, "TMPDIR"), cache.native()}) {
+    for (const std::string& path : {std::string{"/tmp"}, std::string{"/var/tmp"}, std::string{"/dev/shm"},
+                                    variable_in(environment, "TMPDIR"), cache.native()}) {
         if (is_directory(path)) setting_.shared_directories.push_back(path);
     }
 

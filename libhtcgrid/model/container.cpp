@@ -88,7 +88,7 @@ void add_podman_options(Invocation& run, const ContainerSetting& setting) {
                                                "--log-driver=none",
                                                "--network=host",
                                                "--pid=host",
-                                               "--ipc=host",
+
                                                "--user=0:0",
                                                "--security-opt=label=disable",
                                                "--ulimit=host",

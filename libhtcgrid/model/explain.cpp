@@ -84,6 +84,15 @@ std::string advise_more(const TaskFacts& facts, std::string_view option, const s
     return text + ".";
 }
 
+/// The task was stopped while it grew, so it needs more than the peak that was seen.
+std::int64_t more_memory(const TaskFacts& facts) {
+    const std::int64_t peak =
+        facts.task.history.empty() ? 0 : facts.task.history.back().peak_memory.value_or(0);
+    std::int64_t more = 2 * std::max<std::int64_t>(facts.resources.memory, 1);
+    while (more < peak + peak / 2) more *= 2;
+    return more;
+}
+
 /// Returns a sentence with a leading space if the task's program was probably not found.
 std::string advise_other_command(const TaskFacts& facts) {
     constexpr int not_found_by_shell = 127;
@@ -92,7 +101,7 @@ std::string advise_other_command(const TaskFacts& facts) {
     if (!was_not_found || !can_be_changed(facts)) return "";
     return fmt::format(
         " To correct its command, run 'htcgrid retry {} -- PROGRAM ARG...', or give --shell there.",
-        task_name(facts));
+        facts.job.workflow ? task_name(facts) : std::to_string(number(facts.job.id)));
 }
 
 std::string remedy(const TaskFacts& facts) {
@@ -123,7 +132,7 @@ std::string remedy(const TaskFacts& facts) {
         case Reason::time_limit:
             return advise_more(facts, "--time", format_duration(asked.time), format_duration(2 * asked.time));
         case Reason::out_of_memory:
-            return advise_more(facts, "--memory", format_size(asked.memory), format_size(2 * asked.memory));
+            return advise_more(facts, "--memory", format_size(asked.memory), format_size(more_memory(facts)));
         case Reason::launcher_lost:
         case Reason::launcher_stopped:
             return fmt::format("That happened too often, so check that it does not harm its node; {}.",

@@ -24,15 +24,27 @@ public:
         for (const SourceFile& source : job.sources) {
             listed_.insert(source.name);
             const auto known = before.find(source.name);
-            if (known != before.end() && known->second == source.digest) continue;
-            // Otherwise the name may now lead to another file, whose time says nothing.
+            // If a file is older than the earlier job, or is found on the PATH, its name may now lead to
+            // another file, whose time says nothing.
             const bool was_edited =
-                source.changed > earlier.submitted && source.name.find_first_of("./") != std::string::npos;
-            const bool has_time = known == before.end() || was_edited;
-            changes_[source.name].time =
-                has_time ? source.changed.value_or(Timestamp::max()) : Timestamp::max();
+                source.changed > earlier.submitted && source.name.find_first_of("./<") != std::string::npos;
+            const Timestamp time = source.changed.value_or(Timestamp::max());
+            if (known == before.end() || known->second != source.digest) {
+                changes_[source.name] = {known == before.end() || was_edited ? time : Timestamp::max()};
+            } else if (source.changed > earlier.submitted) {
+                last_rewrite_ = std::max(last_rewrite_, time);
+            }
+        }
+        // A file that has gone matters only to the tasks that still name it.
+        for (const SourceFile& source : earlier.sources) {
+            if (listed_.insert(source.name).second)
+                changes_[source.name] = {.time = Timestamp::max(), .is_named = true};
         }
     }
+
+    /// When a file was last written that is again as it was at the earlier submission. A retry before that
+    /// may have run another version of it.
+    [[nodiscard]] Timestamp last_rewrite() const { return last_rewrite_; }
 
     /// The time of the last change among the files that the task names.
     Timestamp of_task(const TaskSpec& task) {
@@ -64,7 +76,8 @@ private:
     };
 
     const JobDescription& job_;
-    std::set<std::string_view> listed_;
+    std::set<std::string> listed_;
+    Timestamp last_rewrite_ = Timestamp::min();
     std::map<std::string, Change> changes_;
     SourceSearch search_{
         shell_variables(job_.environment,
@@ -103,14 +116,27 @@ void drop_descendants(const JobDescription& job, std::span<const Edge> earlier_e
     std::erase_if(reused, [&](const ReusedResult& one) { return !kept.contains(one.index); });
 }
 
-}  // namespace
-
 TaskDigest shorten_digest(std::string_view digest) {
     constexpr int digits = 16;
     TaskDigest numbers;
     std::from_chars(digest.begin(), digest.begin() + digits, numbers.first, digits);
     std::from_chars(digest.begin() + digits, digest.begin() + digits + digits, numbers.second, digits);
     return numbers;
+}
+
+}  // namespace
+
+EarlierResult identify_work(const JobDescription& job, const SharedSpec& shared, TaskSpec task,
+                            TaskIndex index) {
+    // A sweep over the number of cores compares what they give.
+    const bool counts_cores = std::ranges::any_of(job.varying_resources, [](const auto& resource) {
+        return resource.first != "memory" && resource.first != "time";
+    });
+    std::size_t source_paths = 0;
+    for (const std::string& path : task.source_paths) source_paths += std::hash<std::string>{}(path);
+    return {.digest = shorten_digest(digest_of_task(shared, std::move(task), index, counts_cores)),
+            .source_paths = source_paths,
+            .index = index};
 }
 
 std::vector<ReusedResult> match_results(const JobDescription& job, EarlierJob earlier,
@@ -128,14 +154,18 @@ std::vector<ReusedResult> match_results(const JobDescription& job, EarlierJob ea
         const Timestamp last_change = std::max(changes.of_task(spec), parents_end(task.index));
         // What a wrapper runs is known only when it starts.
         if (spec.wrapper || task.index == job.final_task) return;
-        const auto same = std::ranges::equal_range(
-            earlier.results, shorten_digest(digest_of_task(shared, std::move(spec), task.index)), {},
-            &EarlierResult::digest);
+        const EarlierResult work = identify_work(job, shared, std::move(spec), task.index);
+        const auto same = std::ranges::equal_range(earlier.results, work.digest, {}, &EarlierResult::digest);
         if (same.empty()) return;
         const std::int32_t position = taken[same.begin() - earlier.results.begin()]++;
-        if (position >= std::ssize(same) || same[position].started <= last_change) return;
-        reused.push_back({task.index, same[position].index, same[position].attempt});
-        starts.push_back(same[position].started);
+        if (position >= std::ssize(same)) return;
+        const EarlierResult& result = same[position];
+        // A path that only the earlier task has declared cannot be compared.
+        if (result.source_paths != 0 && result.source_paths != work.source_paths) return;
+        if (result.started <= last_change || (result.attempt > 1 && result.started <= changes.last_rewrite()))
+            return;
+        reused.push_back({task.index, result.index, result.attempt});
+        starts.push_back(result.started);
     });
     const Timestamp common_change = changes.of_unnamed_files();
     std::vector<ReusedResult> unchanged;

@@ -7,21 +7,26 @@
 #include <string>
 #include <vector>
 
-#include <htcgrid/job.hpp>
+#include "libhtcgrid/model/task_spec.hpp"
 
 namespace htcgrid {
 
 /// The first half of a digest of `digest_of_task`. Millions of them are held at once.
 using TaskDigest = std::pair<std::uint64_t, std::uint64_t>;
-[[nodiscard]] TaskDigest shorten_digest(std::string_view digest);
 
 /// A task that is done, and whose output is still whole.
 struct EarlierResult {
     TaskDigest digest;
+    std::size_t source_paths = 0;  ///< A hash of the paths that it has declared, or 0 if there are none.
     TaskIndex index = 0;
     int attempt = 0;
     Timestamp started;
 };
+
+/// Returns a result with the members that identify that task's work, for a comparison with the tasks of
+/// `job`.
+[[nodiscard]] EarlierResult identify_work(const JobDescription& job, const SharedSpec& shared, TaskSpec task,
+                                          TaskIndex index);
 
 struct EarlierJob {
     Timestamp submitted;

@@ -1,5 +1,7 @@
 #include "libhtcgrid/model/revision.hpp"
 
+#include <algorithm>
+
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/model/interpreters.hpp"
 #include "libhtcgrid/model/task_arguments.hpp"
@@ -41,11 +43,20 @@ Revision make_revision(TaskSpec changes, const SharedSpec& shared) {
             "with inputs or outputs a task runs in a scratch directory, so its directory cannot be changed");
     validate_task({.command = {"unchanged"}, .resources = overlay(Resources{}, shared.defaults.resources)},
                   changes);
+    // One amount takes the place of a range.
+    if (!changes.max_memory) changes.max_memory = changes.resources.memory;
+    if (!changes.max_time) changes.max_time = changes.resources.time;
     Revision revision{std::move(changes)};
     if (!changes_command(revision.changes)) return revision;
-    TaskArguments arguments =
-        compile_command(revision.changes.command, revision.changes.shell, placeholders_for_changes(shared),
-                        shared.in_paths == Placeholder::name && !shared.has_value_beside_command);
+    const Placeholders placeholders = placeholders_for_changes(shared);
+    const auto has_value = [&](const auto& variable) {
+        return placeholders.in_variables().occur_in(variable.second);
+    };
+    const bool has_value_elsewhere = shared.has_value_beside_command ||
+                                     placeholders.occur_in(revision.changes.directory.value_or("")) ||
+                                     std::ranges::any_of(revision.changes.environment, has_value);
+    TaskArguments arguments = compile_command(revision.changes.command, revision.changes.shell, placeholders,
+                                              shared.in_paths == Placeholder::name && !has_value_elsewhere);
     revision.changes.command = std::move(arguments.words);
     revision.changes.shell.clear();
     revision.fixed_arguments = std::move(arguments.fixed);

@@ -78,7 +78,8 @@ std::string digest_of_work(const JobDescription& job) {
     return digest.finish();
 }
 
-std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskIndex index) {
+std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskIndex index, bool counts_cores) {
+    const Resources needs = counts_cores ? overlay(Resources{}, resolved.resources) : Resources{};
     for (const std::string& name : shared.given_variables) {
         const auto variable = shared.environment.find(name);
         if (variable != shared.environment.end() && resolved.clean_environment != true)
@@ -91,6 +92,7 @@ std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskInde
             "cpu_time may_exceed_memory literal_braces version max_memory max_time source_paths scratch";
         if (is_listed(name, not_of_the_work)) member = {};
     });
+    resolved.resources = {.cpus = needs.cpus, .gpus = needs.gpus, .named = needs.named};
     std::ranges::sort(resolved.inputs, {}, &InputFile::name);
     std::ranges::sort(resolved.outputs);
     // Other tasks may move to another place in their list, and still be the same work.

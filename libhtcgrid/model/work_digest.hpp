@@ -36,8 +36,10 @@ private:
 [[nodiscard]] std::string digest_of_work(const JobDescription& job);
 
 /// Covers what one task computes, once its placeholders are filled in. Unlike `digest_of_work` it leaves out
-/// the resources, since a job is often resumed with more of them.
-[[nodiscard]] std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskIndex index);
+/// the resources, since a job is often resumed with more of them. With `counts_cores` it has all of those but
+/// memory and time.
+[[nodiscard]] std::string digest_of_task(const SharedSpec& shared, TaskSpec resolved, TaskIndex index,
+                                         bool counts_cores);
 
 /// The name of a file that both lists have, with different digests. A file that only one of them has does not
 /// count, since an earlier job may have made it in the meantime.

@@ -8,6 +8,7 @@
 #include "libhtcgrid/store/gangs.hpp"
 #include "libhtcgrid/store/ledger.hpp"
 #include "libhtcgrid/store/output.hpp"
+#include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/task_changer.hpp"
 #include "schemas/additions.sql.hpp"
@@ -65,6 +66,17 @@ void check_runs_task_by_task(Ledger& ledger, JobId job, std::string_view what) {
              number(job), what);
 }
 
+bool can_change(const TaskLifecycle& task) {
+    return task.state != TaskState::done && task.state != TaskState::running;
+}
+
+/// Whether the job's tasks all have its command, so that a fault in one task's command is in all of them.
+bool has_one_command(Ledger& ledger, JobId job) {
+    const SharedSpec shared = read_shared_spec(ledger.connection(), {job});
+    return !ledger.find(job)->has_additions && shared.in_arguments == shared.in_paths &&
+           !shared.defaults.command.empty();
+}
+
 /// A retry clears the workflow's result, and makes its final node run again.
 std::int64_t retry_tasks(Ledger& ledger, const Selection& target, const TaskUpdate& request) {
     JobRow& job = ledger.edit(target.job);
@@ -76,11 +88,24 @@ std::int64_t retry_tasks(Ledger& ledger, const Selection& target, const TaskUpda
     const auto is_taken = [&](const TaskLifecycle& task) {
         return is_retried(task, request.cancelled) && (!request.reason || task.reason == request.reason);
     };
-    TaskChanger changer{ledger, target.job, target.indices(), request, is_taken};
+    // A corrected command is also for the tasks that are yet to run, such as those that wait for a parent.
+    const bool corrects_all =
+        changes_command(request.changes) && !request.reason && has_one_command(ledger, target.job);
+    const auto is_changed = [&](const TaskLifecycle& task) {
+        return corrects_all ? can_change(task) : is_taken(task);
+    };
+    TaskChanger changer{ledger, target.job, target.indices(), request, is_changed};
+    if (corrects_all) {
+        using enum TaskState;
+        revise(ledger, target, {ready, waiting, held, cancelled}, [&](const TaskLifecycle& task, Gate) {
+            return is_changed(task) && !is_taken(task) ? changer.changed(task) : task;
+        });
+    }
     const std::int64_t retried = revise(
         ledger, target, {TaskState::cancelled, TaskState::failed}, [&](const TaskLifecycle& task, Gate gate) {
             return is_taken(task) ? after_retry(changer.changed(task), gate) : task;
         });
+    if (corrects_all && !target.tasks) changer.show_as_the_jobs_own();
     if (retried == 0) return 0;
     job.result.reset();
     if (!job.final_index) return retried;
@@ -184,8 +209,7 @@ api::Affected update(Database& database, const std::string& owner, const Target&
         refuse("the update changes nothing: name an option or a command");
     const Selection selection = selection_of(target, request);
     const auto is_taken = [&](const TaskLifecycle& task) {
-        return task.state != done && task.state != running &&
-               (!request.reason || task.reason == request.reason);
+        return can_change(task) && (!request.reason || task.reason == request.reason);
     };
     api::Affected affected;
     database.change([&](Ledger& ledger) {

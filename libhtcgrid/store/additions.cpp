@@ -78,6 +78,14 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
     // These were checked when the job was submitted.
     tasks.inherited = request.inherited;
     const Placeholders placeholders = placeholders_of(tasks).in_variables();
+    // A variable that stands for one of the job's parameters has no value in a task that lacks that
+    // parameter.
+    for (const std::string& name : shared.varying_variables) {
+        const auto variable = tasks.environment.find(name);
+        if (variable != tasks.environment.end() && !request.defaults.environment.contains(name) &&
+            !shared.placeholders.names.empty() && !placeholders.occur_in(variable->second))
+            tasks.environment.erase(variable);
+    }
     for (const auto& [name, value] : tasks.environment) {
         const bool varies =
             std::ranges::count(shared.given_variables, name) > 0 && placeholders.occur_in(value);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/store/paired_tasks.hpp"
 #include "libhtcgrid/store/status.hpp"
 
 namespace htcgrid::store {
@@ -46,6 +47,7 @@ std::vector<Dependency> edges_into_job(Ledger& ledger, const JobDescription& job
 
 void add_edges_for_each_task(Ledger& ledger, JobId parent, const JobDescription& job,
                              std::vector<Dependency>& edges) {
+    check_same_order(ledger.connection(), parent, job);
     const std::vector<TaskSpan> spans =
         read_spans(ledger.connection(), parent, 0, every_state, highest_index);
     for (const IndexRange& range : indices_of(job)) {

@@ -7,7 +7,6 @@
 #include "libhtcgrid/base/fail.hpp"
 #include "libhtcgrid/base/limits.hpp"
 #include "libhtcgrid/base/text.hpp"
-#include "libhtcgrid/model/work_digest.hpp"
 #include "libhtcgrid/store/file_store.hpp"
 #include "libhtcgrid/store/keys.hpp"
 #include "libhtcgrid/store/specs.hpp"
@@ -17,7 +16,8 @@
 namespace htcgrid::store {
 namespace {
 
-std::vector<EarlierResult> read_earlier_results(db::Connection& connection, JobId job) {
+std::vector<EarlierResult> read_earlier_results(db::Connection& connection, JobId job,
+                                                const JobDescription& later) {
     // The tasks that one of these has added would be missing if it did not run.
     const auto adding = connection.run(sql::read_adding_tasks, job).first_column<TaskIndex>();
     const std::set<TaskIndex> adders{adding.begin(), adding.end()};
@@ -26,11 +26,11 @@ std::vector<EarlierResult> read_earlier_results(db::Connection& connection, JobI
     const auto read_page = [&](const std::vector<StoredTask>& tasks) {
         const auto index_of = [](const StoredTask& task) { return task.values.index; };
         for (db::Row row : connection.run(sql::read_whole_results, job, db::column(tasks, index_of))) {
-            EarlierResult result;
-            row.read(result.index, result.attempt, result.started);
-            if (adders.contains(result.index)) continue;
-            const StoredTask& task = *std::ranges::lower_bound(tasks, result.index, {}, index_of);
-            result.digest = shorten_digest(digest_of_task(*task.shared, reader.resolved(task), result.index));
+            const auto index = row.next<TaskIndex>();
+            if (adders.contains(index)) continue;
+            const StoredTask& task = *std::ranges::lower_bound(tasks, index, {}, index_of);
+            EarlierResult result = identify_work(later, *task.shared, reader.resolved(task), index);
+            row.read(result.attempt, result.started);
             results.push_back(result);
         }
     };
@@ -39,7 +39,8 @@ std::vector<EarlierResult> read_earlier_results(db::Connection& connection, JobI
     return results;
 }
 
-EarlierJob read_earlier_job(db::Connection& connection, const std::string& owner, JobId id) {
+EarlierJob read_earlier_job(db::Connection& connection, const std::string& owner, JobId id,
+                            const JobDescription& later) {
     const JobStatus status = job_status(connection, owner, id);
     // Its unfinished tasks would run beside their twins in the new job, and write the same files.
     if (!has_ended(status.state))
@@ -48,7 +49,7 @@ EarlierJob read_earlier_job(db::Connection& connection, const std::string& owner
     if (status.counts.done > limits::lines_per_job)
         fail(ErrorKind::too_large, "the limit for a job to resume is {} done tasks: use 'htcgrid retry'",
              with_commas(limits::lines_per_job));
-    EarlierJob job{.results = read_earlier_results(connection, id)};
+    EarlierJob job{.results = read_earlier_results(connection, id, later)};
     for (db::Row row : connection.run(sql::read_earlier_sources, id)) {
         row.read(job.submitted);
         job.sources = parse_sources(row.next<std::string>());
@@ -116,7 +117,7 @@ void link_in_store(const std::string& from, const std::string& to) {
 
 std::vector<ReusedResult> find_reusable_results(db::Connection& connection, const std::string& owner,
                                                 const JobDescription& job, JobId earlier) {
-    EarlierJob before = read_earlier_job(connection, owner, earlier);
+    EarlierJob before = read_earlier_job(connection, owner, earlier, job);
     Timestamp common_end = Timestamp::min();
     for (const auto& [parents, condition] : {std::pair{&job.after, Condition::success},
                                              {&job.after_any, Condition::any_end},

@@ -6,6 +6,7 @@
 #include "libhtcgrid/store/specs.hpp"
 #include "libhtcgrid/store/status.hpp"
 #include "libhtcgrid/store/task_groups.hpp"
+#include "schemas/status.sql.hpp"
 #include "schemas/task_groups.sql.hpp"
 
 namespace htcgrid::store {
@@ -89,8 +90,10 @@ TaskLifecycle TaskChanger::changed(TaskLifecycle task) {
 void TaskChanger::show_as_the_jobs_own() {
     if (!revision_ || new_groups_.empty()) return;
     const TaskResources& asked = revision_->changes.resources;
-    ledger_.connection().run(sql::show_task_group, job_, new_groups_.begin()->second, asked.memory,
-                             asked.time);
+    // Until its first update a job shows its first group.
+    const int shown = ledger_.connection().run(sql::read_shown_group, job_).front().next<int>();
+    ledger_.connection().run(sql::show_task_group, job_, changed({.group = std::max(shown, 1)}).group,
+                             asked.memory, asked.time);
 }
 
 }  // namespace htcgrid::store

@@ -12,7 +12,7 @@ from harness import GATED, ROOT, UnixConnection, is_alive, until
 
 COMMANDS = (
     "up down env submit run status list top wait cat fetch cancel hold release retry purge why info token "
-    "site partitions usage ticket dag farm web doctor couple cp discover"
+    "site partitions usage ticket dag farm web doctor couple cp discover update results"
 ).split()
 
 
@@ -27,7 +27,14 @@ def test_status_has_the_documented_json(grid):
         [1, "done", 0, None, None, 1],
         [2, "failed", 3, None, "exit", 1],
     ]
-    assert grid.json("status", "1.2")["tasks"] == grid.json("status", 1, "--state", "failed")["tasks"]
+    [alone], [listed] = (
+        grid.json("status", "1.2")["tasks"],
+        grid.json("status", 1, "--state", "failed")["tasks"],
+    )
+    assert [alone[field] for field in fields] == [listed[field] for field in fields]
+    assert (
+        alone["work"]["command"][2] == alone["history"][0]["work"]["command"][2] == "exit $(( (2 - 1) * 3 ))"
+    )
     assert "tasks" not in grid.json("status", "last")
     assert re.search(r"1\.2 +failed +exit 3", grid.text("status", 1, "--tasks"))
 

@@ -16,7 +16,9 @@ RUNTIMES = {
 }
 MAKE_IMAGE = """
 mkdir -p image/bin image/etc image/tmp image/proc image/sys image/dev image/opt
-cp /bin/busybox image/bin/ && for name in $(/bin/busybox --list); do [ -e image/bin/$name ] || ln -s busybox image/bin/$name; done
+cp /bin/busybox image/bin/
+for name in $(/bin/busybox --list); do [ -e image/bin/$name ] || ln -s busybox image/bin/$name; done
+cp --parents /bin/bash $(ldd /bin/bash | grep -o '/[^ ]*') image/
 echo inside > image/etc/marker && touch image/etc/passwd image/etc/group
 tar --owner=0 --group=0 -C image -cf root.tar . && podman import --quiet root.tar localhost/made:1
 podman save --quiet --output image.tar localhost/made:1
@@ -36,7 +38,7 @@ def grid(request, make_grid):
     grid.call("mkdir", "-m700", grid.base / "run")
     grid.env["PATH"] = f"{grid.work}/bin:{grid.env['PATH']}:{real.parent}"
     grid.call("sh", "-ec", MAKE_IMAGE)
-    yield grid.up(2, "--gpus=2")
+    yield grid.up(2, env={"CUDA_VISIBLE_DEVICES": "0,1"})
     grid.cli("down")
     grid.call("podman", "system", "migrate")  # This ends the process that holds Podman's namespace.
 
@@ -124,9 +126,11 @@ def test_scripts_and_submit_files_name_containers(grid):
     write(
         grid,
         {
-            "job.sh": f"#!/bin/sh\n#SBATCH --container-image={grid.work}/image\n#SBATCH -o slurm.out\ncat /etc/marker\n",
+            "job.sh": f"#!/bin/sh\n#SBATCH --container-image={grid.work}/image\n"
+            "#SBATCH -o slurm.out\ncat /etc/marker\n",
             "show": "#!/bin/sh\ncat /etc/marker\n",
-            "job.sub": "universe = container\ncontainer_image = image\nexecutable = show\noutput = condor.out\nqueue\n",
+            "job.sub": "universe = container\ncontainer_image = image\nexecutable = show\n"
+            "getenv = true\noutput = condor.out\nqueue\n",
             "one.dag": "JOB A job.sub\n",
         },
     )
@@ -134,7 +138,7 @@ def test_scripts_and_submit_files_name_containers(grid):
         grid.cli("wait", grid.submit("--file", name))
         assert grid.read(output) == "inside\n"
     os.unlink(grid.work / "condor.out")
-    grid.cli("wait", grid.text("dag", "submit", "one.dag").strip())
+    grid.cli("wait", grid.text("dag", "one.dag").strip())
     assert grid.read("condor.out") == "inside\n"
 
 
@@ -154,7 +158,13 @@ def test_without_a_runtime_nothing_runs_on_the_host(make_grid):
         "directory": str(grid.work),
         "environment": [f"PATH={grid.work}/bin"],
     }
-    _, reply = grid.api("POST", "/v1/jobs", {**job, "container": {"image": f"{grid.work}/image"}})
-    assert "id" in reply, reply
-    grid.cli("wait", reply["id"], status=1)
-    assert grid.reasons(reply["id"]) == [["could_not_start"]] and not (grid.work / "made").exists()
+    job["container"] = {"image": f"{grid.work}/image"}
+    assert "neither Apptainer nor Podman" in grid.api("POST", "/v1/jobs", job)[1]["error"]
+
+    # The node may lack what the gateway had.
+    grid.write({"bin/podman": "#!/bin/sh\n"})
+    held = grid.submit("--hold", "--container=image", "--", "touch", "made")
+    os.unlink(grid.work / "bin/podman")
+    grid.cli("release", held)
+    grid.cli("wait", held, status=1)
+    assert grid.reasons(held) == [["could_not_start"]] and not (grid.work / "made").exists()

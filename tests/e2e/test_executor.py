@@ -228,6 +228,74 @@ def test_a_script_with_the_same_key_picks_up_what_has_ended_and_what_still_runs(
     assert (grid.read("ran.0"), grid.read("slow")) == ("...", ".")
 
 
+def test_an_interrupt_leaves_the_calls_that_have_a_key(grid):
+    code = 'with htcgrid.Executor(key="k") as executor:\n    print(*executor.map(gated, "abc"))'
+    script = start(grid, code)
+    until((grid.work / "b").exists)
+    script.send_signal(signal.SIGINT)
+    script.wait(PATIENCE)
+    grid.open_gate()
+    grid.cli("wait", 1)
+    assert run(grid, code) == ["a b c"] and {grid.read(name) for name in "abc"} == {"."}
+
+
+def test_a_key_notices_every_kind_of_change(grid):
+    grid.write({"package/__init__.py": "", "package/model.py": "N = 1\n", "other/x": ""})
+    code = """
+    import functools, string
+    from random import random
+    start = time.time()
+
+    def imports():
+        from package import model
+        return model.N
+
+    def results(n):
+        @functools.wraps(string.capwords)
+        def wrapper():
+            return n
+
+        partial = functools.update_wrapper(functools.partial(abs, n), imports)
+        with htcgrid.Executor(key="k") as executor:
+            futures = [executor.submit(function) for function in (imports, wrapper, partial, os.getcwd)]
+            htcgrid.Executor(key="k")
+            return [future.result() for future in futures] + [executor.submit(abs, n).result()]
+
+    assert results(1) == [1, 1, 1, os.getcwd(), 1]
+    pathlib.Path("package/model.py").write_text("N = 2\\n")
+    assert results(2) == [2, 2, 2, os.getcwd(), 2]
+    os.chdir("other")
+    assert results(2)[3] == os.getcwd()
+    with htcgrid.Executor(key="k") as executor:
+        print(executor.submit(lambda: range(9).start + random()).result())
+    """
+    assert run(grid, code) == run(grid, code.replace("assert results", "# "))
+
+
+def test_calls_share_no_state_and_draw_different_numbers(grid):
+    grid.write({"noisy": '#!/bin/sh\necho Welcome\nexec python3 "$@"\n'})
+    code = """
+    import functools
+    from random import random
+    from numpy.random import rand
+
+    def grow(items, item):
+        items.append(item)
+        return len(items)
+
+    with htcgrid.Executor(python="./noisy") as executor:
+        assert set(executor.map(functools.partial(grow, []), range(48))) == {1}
+        assert len({x for pair in executor.map(lambda _: (random(), rand()), range(4)) for x in pair}) == 8
+        parent, slow = executor.submit(list, [1, 2]), executor.submit(gated, "slow")
+        child = executor.submit(lambda items, _: items, parent, slow)
+        assert executor.submit(max, executor.submit(int, "x"), slow).exception()
+        parent.result().clear()
+        note("go")
+        assert child.result() == [1, 2]
+    """
+    run(grid, code)
+
+
 def test_results_outlast_a_restart_of_the_server(grid):
     script = start(grid, 'print(*htcgrid.Executor().map(gated, "abc"))')
     until((grid.work / "b").exists)

@@ -16,7 +16,7 @@ begin transports
 to_file:
   driver = appendfile
   file = {base}/inbox
-  user = nobody
+  user = Debian-exim
   envelope_to_add
 """
 

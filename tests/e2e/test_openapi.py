@@ -126,6 +126,8 @@ def tour_jobs(call, grid):
     assert "3" in call("explain", f"{job}.3")["why"]
     assert [group["examples"] for group in call("getSummary", job)["failures"]] == [[3], [4]]
     assert call("listJobsWithTasks", body={"states": ["failed"]})["jobs"][0]["tasks"][0]["reason"] == "exit"
+    assert call("update", f"{job}.3", body={"changes": {"priority": 1}})["tasks"] == 1
+    assert call("getInfo", disk=1)["disk"]
     assert call("retry", f"{job}.3")["tasks"] == 1
     wait_for(call, job)
     # Only release 0.1.0 has left such a file on a node.
@@ -159,7 +161,14 @@ def tour_jobs(call, grid):
     grid.write({"x.dag": "JOB a {\nexecutable = /bin/true\n}"})
     job = grid.json("dag", "x.dag", "--wait", env={"HTCGRID_JOB_ID": "1", "HTCGRID_TASK_INDEX": "2"})["id"]
     assert call("getJob", job)["submitted_by"] == {"job": 1, "index": 2}
-    assert call("listTasks", job)["tasks"][0]["version"]
+    [node] = call("listTasks", job, work=1)["tasks"]
+    assert node["version"] and node["history"][0]["work"]
+
+    job = grid.submit("--hold", "--param=a=1", "--input=x.dag", "--output=out{a}", "true")
+    assert call("getJob", job, work=1)["work"]["outputs"] == ["out{a}"]
+    [task] = call("listTasks", job, work=1)["tasks"]
+    assert (task["parameters"], task["work"]["inputs"]) == ([{"name": "a", "value": "1"}], ["x.dag"])
+    call("cancel", str(job))
 
     job = call("submitJob", body={"open": True})["id"]
     new_task = {"command": ["cat"], "inline_input": {"data": "a"}}
@@ -358,12 +367,13 @@ BODIES = [
     ("submitJob", {"tasks": [FIRST_TASK], "gang": {"timeout": 60, "tries": 1, "begin": 1}}),
     ("submitJob", {"command": ["true"], "run_once": True, "labels": ["a=b"], "after_failure": [{"job": 1}]}),
     ("submitJob", {"command": ["true"], "array": [{"first": 0, "last": 1}], "after_each": [1]}),
-    ("submitJob", {"shell": "echo {a}", **SWEEP, "replace": "", "mail": "", "resume": None, **LIMITS}),
+    ("submitJob", {"shell": "echo {a}", **SWEEP, "replace": "", "mail": "", **LIMITS}),
+    ("submitJob", {"command": ["true"], "resume": 2}),
     ("submitJob", {"tasks": [{"shell": "true", **LIMITS}], "hold": True}),
     ("addTasks", {"defaults": {"shell": "echo {a}"}, **SWEEP, "replace": ""}),
-    ("update", {"changes": {"priority": 1}, "tasks": {"first": 0, "last": 2, "step": 1}, "max_running": 1}),
+    ("update", {"changes": {"priority": 1}, "tasks": {"first": 0, "last": 2, "step": 1}}),
+    ("update", {"changes": {"priority": 1}, "max_running": 1}),
     ("retry", {"reason": "exit", "cancelled": False}),
-    *((action, {"tasks": {"first": 0, "last": 2, "step": 1}}) for action in ("hold", "release", "cancel")),
     ("listJobsWithTasks", {"jobs": [1], "names": ["a"], "states": ["held"], "ended_within": 60}),
     ("listJobsWithTasks", {"from": {"job": 1, "index": 0}}),
     ("addTasks", {"defaults": {"command": ["true"]}, "lines": ["a"], **ADDITION}),
@@ -378,6 +388,7 @@ BODIES = [
     ("testSite", {"project": "a"}),
     ("setPool", {"amount": 1}),
     ("defineSite", SITE),
+    *((action, {"tasks": {"first": 0, "last": 2, "step": 1}}) for action in ("hold", "release", "cancel")),
 ]
 SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": "solver"}
 # A schema cannot tell whether a value suits the others, or what the gateway has.
@@ -421,6 +432,8 @@ def disagreement(is_valid, status, reply):
 def test_a_request_is_taken_just_if_the_document_allows_it(make_grid):
     idle = Caller(make_grid().up(0))
     idle("submitJob", body={"command": ["true"], "array": [{"first": 0}], "open": True})
+    idle("submitJob", body={"command": ["true"]})
+    idle("cancel", "2")  # This one can be resumed.
     upload(idle)
     vary_parameters(idle)
     vary_bodies(idle)

@@ -197,14 +197,16 @@ def test_bad_input_is_refused_with_the_remedy_and_submits_nothing(client, grid):
         ("the inputs are a list", lambda: client.map(["echo"], "abc")),
         ("the inputs are a list", lambda: client.map(["echo"], None)),
         ("but not None", lambda: client.map(["echo"], [None])),
-        ("no option 'cpu'; there are name", lambda: client.submit(["true"], cpu=2)),
-        ("number of bytes", lambda: client.submit(["true"], memory="4G")),
-        ("number of seconds", lambda: client.submit(["true"], time="1h")),
+        ("no option 'cpu'; there are .*cpus", lambda: client.submit(["true"], cpu=2)),
+        ("rows of a table are dictionaries", lambda: client.sweep(["true"], table=["a"])),
         (r"client.job\(7\)", lambda: client.submit(["true"], after=[job.id])),
     ]:
         with pytest.raises(TypeError, match=words):
             call()
     for kind, words, call in [
+        ("invalid", "is not a size", lambda: client.submit(["true"], memory="4")),
+        ("invalid", "is not a duration", lambda: client.submit(["true"], time="10:30")),
+        ("invalid", "at least one value", lambda: client.sweep(["true"], {"a": []})),
         ("invalid", "no inputs", lambda: client.map(["echo"], [])),
         ("invalid", "names no program", lambda: client.map([], ["true"])),
         ("invalid", "NUL", lambda: client.map(["echo"], ["\0"])),
@@ -284,12 +286,9 @@ def test_a_submission_whose_answer_is_lost_is_one_job(connect, grid):
     assert [listed["id"] for listed in grid.json("list")["jobs"] if listed["name"] == "lost"] == [job.id]
 
 
-def test_it_finds_a_home_of_any_path_and_says_when_that_is_down(connect, make_grid, impatient):
+def test_it_finds_and_starts_a_home_of_any_path_and_says_when_that_is_down(connect, make_grid, impatient):
     grid = make_grid(home_name=f"{'a long name ' * 10}/.htcgrid")
     client = connect(grid, env={"HTCGRID_HOME": "", "HOME": str(grid.home.parent)})
-    with refused("unavailable", "start one with 'htcgrid up'"):
-        client.submit(["true"])
-    grid.up(2)
     with ThreadPoolExecutor(8) as pool:
         shown = list(pool.map(lambda number: texts(client.submit(["echo", number])), range(16)))
     assert shown == [[f"{number}\n"] for number in range(16)]

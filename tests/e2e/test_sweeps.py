@@ -122,6 +122,7 @@ def test_a_table_works_as_spreadsheets_save_it(grid):
         ('sample,reads\na,"b\n', "quot"),
         ("sample,sample\na,b\n", "two columns are named"),
         ("name,reads\na,b\n", "name"),
+        ("sample\nMüller\n".encode("cp1252"), "CSV UTF-8"),
         (b"PK\3\4\0\0", "CSV"),
     ],
 )
@@ -188,6 +189,29 @@ def test_each_task_waits_only_for_its_own_in_the_other_job(grid):
     second = grid.submit("--param=s=a,b,c", "--after-each", first, "--", "ls", "{s}")
     grid.cli("wait", second, status=1)
     assert [task["state"] for task in grid.tasks(second)] == ["done", "cancelled", "done"]
+    assert "same order" in grid.refusal("submit", "--param=s=c,b,a", "--after-each", first, "--", "ls", "{s}")
+
+
+def test_habits_from_other_tools_get_a_warning(make_grid):
+    grid = make_grid()
+    for words, warning in {
+        "--param=n=1..9 echo {n}": "is one value",
+        "--param=n=1,2 echo {n} {probe}": "{probe} is no parameter",
+        "--param=n=1,2 echo {n:.2f}": "{n:.2f} is no parameter",
+        "echo ::: a b": "use --param",
+    }.items():
+        assert warning in grid.cli("submit", "--dry-run", *words.split()).stderr.decode()
+    assert grid.cli("submit", "--dry-run", "--param=n=-1", "echo", "{n}", "{a,b}").stderr == b""
+    assert "use --shell" in grid.refusal("submit", "--array=1-2", "wc -l {} > {}.n")
+
+
+def test_added_tasks_get_no_variable_for_a_parameter_that_they_lack(grid):
+    job = grid.submit("--open", "--param=x=1", "--env=V={x}", "--shell", "echo ${V-unset}")
+    grid.cli("submit", "--into", job, "--param=x=2", "--shell", "echo ${V-unset}")
+    grid.cli("submit", "--into", job, "--param=z=3", "--shell", "echo ${V-unset} {z}")
+    grid.cli("close", job)
+    grid.cli("wait", job)
+    assert grid.text("cat", job) == "1\n2\nunset 3\n"
 
 
 def test_results_are_read_by_pandas_and_hold_no_formula(grid):

@@ -9,7 +9,11 @@ import pytest
 import htcgrid
 from harness import GATED, kill, until
 
-HOG = "#!/usr/bin/python3\nimport sys, time\ndata = b'x' * (int(sys.argv[1]) << 20)\ntime.sleep(len(data) >> 26)\n"
+HOG = """#!/usr/bin/python3
+import sys, time
+data = b"x" * (int(sys.argv[1]) << 20)
+time.sleep(len(data) >> 26)
+"""
 NOTES = '#!/bin/sh\necho "$*" >> ran\necho "result $*"\n'
 
 
@@ -31,6 +35,10 @@ def finish(grid, *options, status=0):
     return job
 
 
+def reused(grid, earlier, *options):
+    return json.loads(grid.text("submit", "--json", "--resume", earlier, *options))["reused"]
+
+
 def test_the_command_that_why_gives_helps_and_descendants_go_on(grid):
     grid.write({"hog": HOG})
     first = grid.submit("--param=m=1,130", "--memory=100M", "--", "./hog")
@@ -49,6 +57,21 @@ def test_a_range_doubles_a_limit_without_using_up_retries(grid):
     assert grid.reasons(job) == [[None], [*short, None], [*short, "out_of_memory"]]
     job = finish(grid, "--time=1s..1h", "--shell", "test $HTCGRID_ATTEMPT -gt 1 || sleep 600")
     assert grid.reasons(job)[0][0] == "time_limit"
+    job = grid.submit("--time=1s..1h", "--hold", "--", "sleep", 600)
+    grid.cli("update", job, "--time=1s")
+    grid.cli("release", job)
+    grid.cli("wait", job, status=1)
+    assert grid.reasons(job) == [["time_limit"]]
+
+
+def test_a_corrected_command_reaches_the_tasks_that_a_parent_has_cancelled(grid):
+    first = grid.submit("--param=n=1,2", "--shell", "test {n} = 1 -o -e mended")
+    second = finish(grid, "--param=n=1,2", "--after-each", first, "--shell", "ecoh {n}", status=1)
+    grid.cli("retry", second, "--shell", "echo {n}")
+    grid.write({"mended": ""})
+    grid.cli("retry", first)
+    grid.cli("wait", second)
+    assert grid.text("cat", second) == "1\n2\n" and "command     echo {n}" in grid.text("status", second)
 
 
 def test_an_update_reaches_the_tasks_that_have_not_run_and_outlasts_a_restart(grid):
@@ -151,3 +174,37 @@ def test_resume_from_python_notices_edits_too(grid, monkeypatch):
     assert lines == ["b", "c"]
     grid.write({"bin/work": NOTES.replace("ran", "../ran") + "# edited\n"})
     assert sweep(["a", "b", "c"], job)[1] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "change, options",
+    [
+        ("ln -sfn two current", ["--source=current/x"]),
+        ("echo edited > one/x", ["--source=links"]),
+        ("rm script", ["--source=links"]),
+        ("echo edited > one/x", []),
+    ],
+)
+def test_resume_notices_swapped_linked_deleted_and_forgotten_sources(grid, change, options):
+    grid.write({"one/x": "1", "two/x": "2", "script": "cat current/x"})
+    grid.call("sh", "-ec", "ln -s one current; mkdir links; ln -s ../one links/one; ln -s . links/loop")
+    job = finish(grid, *(options or ["--source=one/x"]), "--", "sh", "script")
+    assert reused(grid, job, *options, "--", "sh", "script") == bool(options)
+    grid.call("sh", "-ec", change)
+    assert reused(grid, job, *options, "--", "sh", "script") == 0
+
+
+def test_resume_tells_cores_apart_in_a_sweep_over_them(grid):
+    options = ["--cpus={n}", "--shell", "echo $HTCGRID_CPUS"]
+    job = finish(grid, "--resume", finish(grid, "--param=n=1", *options), "--param=n=2,1", *options)
+    assert grid.text("cat", job) == "2\n1\n"
+
+
+def test_resume_keeps_no_retry_that_ran_an_edit_which_was_undone(grid):
+    grid.write({"script": 'test "$1" = a'})
+    job = finish(grid, "--param=v=a,b", "--", "sh", "script", status=1)
+    grid.write({"script": "true"})
+    grid.cli("retry", job)
+    grid.cli("wait", job)
+    grid.write({"script": 'test "$1" = a'})
+    assert reused(grid, job, "--param=v=a,b", "--", "sh", "script") == 1

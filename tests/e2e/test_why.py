@@ -71,7 +71,8 @@ def test_failures(grid):
                 f"failed: it could not deliver its output: *x*. Mend that; {RETRY}."
             ),
             grid.submit("--time", "1s", "--key", "k", "sleep", 1000): (
-                "failed: it ran past its time limit. It had 1s. 'htcgrid retry * --time 2s' runs it again with more."
+                "failed: it ran past its time limit. It had 1s. "
+                "'htcgrid retry * --time 2s' runs it again with more."
             ),
             grid.submit("--memory", "50M", "--", "python3", "-c", greedy): (
                 "failed: it ran out of memory, with a peak of *M. It had 50M. "

@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_CASE(descriptions_that_could_not_work_are_refused) {
     CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .lines = {"ok", "/etc/x"}, .outputs = {"{}"}}),
                   "'/etc/x'");
     CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .lines = {"a", "a"}, .outputs = {"{}"}}),
-                  "comes twice");
+                  "come twice");
     CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .array = {{1, 2}}, .outputs = {"a"}}),
                   "put {} in its name");
     CHECK_REFUSES(validate(JobDescription{.command = {"x"}, .array = {{1, 2}}, .edges = {{1, 3}}}),

@@ -26,8 +26,8 @@ MOST_INLINE_BYTES = (
 )  # A larger batch is a file, which the tasks that it is split into then share.
 
 
-def split_into_batches(calls: Iterable[Call], totals: Mapping[Function, int]) -> Iterator[list[Call]]:
-    """The `totals` say how many calls of each function have been submitted so far."""
+def split_into_batches(calls: Iterable[Call], totals: Mapping[int, int]) -> Iterator[list[Call]]:
+    """The `totals` say how many calls of each function have been submitted so far, by its hash."""
     unfinished: dict[Function, tuple[list[Call], int]] = {}
     for call in calls:
         if call.runs_alone:
@@ -37,7 +37,7 @@ def split_into_batches(calls: Iterable[Call], totals: Mapping[Function, int]) ->
         batch.append(call)
         size += len(call.arguments) + sum(map(len, call.results))
         if (
-            len(batch) >= min(totals[call.function] // CALLS_PER_BATCHED_CALL, MOST_CALLS)
+            len(batch) >= min(totals[hash(call.function)] // CALLS_PER_BATCHED_CALL, MOST_CALLS)
             or size >= MOST_BYTES
         ):
             yield batch

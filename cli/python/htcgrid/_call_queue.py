@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ._batches import split_into_batches
-from ._calls import Call, Function, TaskId, read_outcomes
+from ._calls import Call, TaskId, read_outcomes
 from ._errors import Error, Failed
 from ._job import LONGEST_WAIT, Job
 from ._output import read_outputs, stderr_tail
 from ._records import Task, has_ended
 from ._task_feed import BatchTask, TaskFeed, runs_of
-from ._worker import RAISED
+from ._transport import Transport
 
 if TYPE_CHECKING:
     from ._worker import Outcome
@@ -30,7 +30,13 @@ Settlement = Callable[[], None]  # It settles a future. That runs callbacks, so 
 
 
 class CallQueue:
-    def __init__(self, open_job: Callable[[], Job], describe: Callable[[list[Call]], dict[str, Any]]) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        open_job: Callable[[], Job],
+        describe: Callable[[list[Call]], dict[str, Any]],
+    ) -> None:
+        self._transport = transport
         self._open_job = open_job
         self._describe = describe
         self.job: Job | None = None
@@ -39,10 +45,10 @@ class CallQueue:
         self._lock = threading.Condition()
         self._unsettled: dict[str, Call] = {}
         self._unsent: dict[Call, None] = {}  # This is an ordered set.
-        self._totals: Counter[Function] = Counter()
+        self._totals: Counter[int] = Counter()  # The keys are the hashes of functions, which may be large.
         self._tasks: dict[TaskId, BatchTask] = {}  # These have not ended.
         self._last_activity = 0.0
-        self._is_sending = False
+        self._sender: threading.Thread | None = None
         self._is_stopped = False
 
         # These two are what earlier runs with the same key have left, by the ids of calls not yet submitted.
@@ -63,7 +69,7 @@ class CallQueue:
             outcome = self._stored.pop(call.id, None)
             if outcome is None and not call.future.done():
                 self._unsettled[call.id] = call
-                self._totals[call.function] += 1
+                self._totals[hash(call.function)] += 1
                 task = self._started.pop(call.id, None)
                 call.task = task if task in self._tasks else None
                 if call.task is None:
@@ -81,12 +87,12 @@ class CallQueue:
         with self._lock:
             self._last_activity = time.monotonic()
             if call.task is not None:
-                if call.id not in self._unsettled or call.task not in self._tasks or self.job is None:
+                if call.id not in self._unsettled or call.task not in self._tasks:
                     return False
-                job, index = Job(self.job._transport, call.task[0]), call.task[1]
+                job, index = Job(self._transport, call.task[0]), call.task[1]
                 others = [other for other in self._calls_of(self._tasks[call.task]) if other is not call]
                 # Unlike a cancellation, a hold reaches only a task that has not started.
-                if others and not job._transport.post(job._path(index) + "/hold")["tasks"]:
+                if others and not self._transport.post(job._path(index) + "/hold")["tasks"]:
                     return False
                 if not job.cancel(index):
                     return False
@@ -101,15 +107,15 @@ class CallQueue:
         with self._lock:
             self._is_stopped = True
             self._lock.notify_all()
-            self._lock.wait_for(lambda: not self._is_sending)
+            self._lock.wait_for(lambda: self._sender in (None, threading.current_thread()))
 
     def _queue(self, call: Call) -> None:
         call.task = None
         self._unsent[call] = None
         self._last_activity = time.monotonic()
-        if not self._is_sending:
-            self._is_sending = True
-            threading.Thread(target=self._send_all, daemon=True).start()
+        if self._sender is None:
+            self._sender = threading.Thread(target=self._send_all, daemon=True)
+            self._sender.start()
 
     def _calls_of(self, batch: BatchTask) -> list[Call]:
         calls = filter(None, map(self._unsettled.get, batch.call_ids))
@@ -128,7 +134,7 @@ class CallQueue:
             with self._lock:
                 calls, self._unsent = list(self._unsent), {}
                 if not calls:
-                    self._is_sending = False
+                    self._sender = None
                     self._lock.notify_all()
                     return
                 for batches in requests_of(split_into_batches(calls, self._totals)):
@@ -141,14 +147,27 @@ class CallQueue:
                 settle()
 
     def _send(self, batches: list[list[Call]]) -> None:
-        if self.job is None:
-            self.job = self._open_job()
-            threading.Thread(target=self._follow, args=(TaskFeed(self.job),), daemon=True).start()
-        for index, calls in zip(self.job._add([self._describe(calls) for calls in batches]), batches):
-            task = Task(self.job.id, index, "", "ready", exit_code=None, signal=None, reason=None, attempts=0)
+        job, indices = self._add([self._describe(calls) for calls in batches])
+        for index, calls in zip(indices, batches):
+            task = Task(job.id, index, "", "ready", exit_code=None, signal=None, reason=None, attempts=0)
             self._tasks[id_of(task)] = BatchTask(task, [call.id for call in calls])
             for call in calls:
                 call.task = id_of(task)
+
+    def _add(self, tasks: list[dict[str, Any]]) -> tuple[Job, range]:
+        """Another executor with the same key may have closed the job, and the calls then go to a new one."""
+        if self.job is not None:
+            try:
+                return self.job, self.job._add(tasks)
+            except Error as error:
+                if error.kind != "conflict":
+                    raise
+            status = self.job.status()
+            if status.state == "cancelled" or status.counts["cancelled"]:
+                raise Failed("cancelled", f"the executor's job {self.job.id} has been cancelled")
+        self.job = self._open_job()
+        threading.Thread(target=self._follow, args=(TaskFeed(self.job),), daemon=True).start()
+        return self.job, self.job._add(tasks)
 
     def _follow(self, feed: TaskFeed) -> None:
         next_look = time.monotonic() + LIVE_INTERVAL
@@ -227,9 +246,9 @@ class CallQueue:
             for call in calls:
                 del self._unsettled[call.id]
             return [call.future.set_cancelled for call in calls]
-        has_crashed = task.state == "failed" and task.exit_code != RAISED
-        is_cause_known = len(batch.call_ids) == 1 or (has_crashed and len(calls) == 1 and task.attempts == 1)
-        if calls and job is self.job and is_cause_known:
+        # A later call may have passed a limit only because of those before it, so it runs again alone.
+        is_first_alone = [call.id for call in calls] == batch.call_ids[:1] and task.state == "failed"
+        if calls and job is self.job and (len(batch.call_ids) == 1 or is_first_alone):
             return self._fail(calls, explain_failure(job, task))
         for call in calls:
             # The first call without an outcome is the one that was running, and the likely cause.
@@ -261,7 +280,7 @@ def outcomes_of(job: Job, tasks: list[Task]) -> Iterator[Outcome]:
 
 
 def explain_failure(job: Job, task: Task) -> Error:
-    text = (
-        job.why(task.index) if task.state == "failed" else f"task {job.id}.{task.index} has given no result"
-    )
+    # What follows the first sentence is advice for the command line, which would not reach the future.
+    cause = job.why(task.index).partition(". ")[0]
+    text = cause if task.state == "failed" else f"task {job.id}.{task.index} has given no result"
     return Failed("failed", text + stderr_tail(job._transport, task))

@@ -10,18 +10,25 @@ from typing import Any
 PENDING_ACTIONS = threading.local()
 
 
-def when_all_done(futures: list[Future[Any]], action: Callable[[], None]) -> None:
-    unfinished = list(futures)
+def when_decided(futures: list[Future[Any]], action: Callable[[], None]) -> None:
+    """Acts once, when all the futures have a result or one of them has failed."""
+    if not futures:
+        return action()
+    unfinished = set(futures)
+    lock = threading.Lock()
 
-    def go_on(_: object = None) -> None:
-        while unfinished and unfinished[-1].done():
-            unfinished.pop()
-        if unfinished:
-            unfinished[-1].add_done_callback(go_on)
-        else:
-            run_without_recursion(action)
+    def on_done(future: Future[Any]) -> None:
+        with lock:
+            if future not in unfinished:
+                return
+            unfinished.remove(future)
+            if unfinished and not future.cancelled() and future.exception() is None:
+                return
+            unfinished.clear()
+        run_without_recursion(action)
 
-    go_on()
+    for future in futures:
+        future.add_done_callback(on_done)
 
 
 def run_without_recursion(action: Callable[[], None]) -> None:

@@ -6,13 +6,14 @@ import functools
 import io
 import pickle
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Reversible
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ._errors import Error, Failed
-from ._worker import LENGTH_BYTES
+from ._fingerprint import shared_generator_function
+from ._worker import LENGTH_BYTES, START_MARK
 
 if TYPE_CHECKING:
     from ._call_queue import CallQueue
@@ -50,6 +51,7 @@ class CallFuture(Future):  # type: ignore[type-arg]
         super().__init__()
         self._queue = queue
         self._call: Call | None = call
+        self.pickled_result = b""  # Its children get this, since the user may change the result itself.
 
     def running(self) -> bool:
         return self._call is not None and self._queue.is_running(self._call)
@@ -77,6 +79,7 @@ class CallFuture(Future):  # type: ignore[type-arg]
         except Exception as cause:
             return self.set_error(cause)
         if self.take():
+            self.pickled_result = pickled
             self.set_result(result)
 
     def take(self) -> bool:
@@ -84,6 +87,17 @@ class CallFuture(Future):  # type: ignore[type-arg]
         with SETTLING:
             call, self._call = self._call, None
         return call is not None
+
+
+def result_as_returned(future: Future[Any]) -> object:
+    result = future.result()
+    return pickle.loads(future.pickled_result) if isinstance(future, CallFuture) else result
+
+
+def cancel_unstarted(futures: Reversible[Future[Any]]) -> None:
+    for future in reversed(futures):
+        if not future.running():
+            future.cancel()
 
 
 class RemoteTraceback(Exception):
@@ -102,6 +116,7 @@ def as_exception(pickled: bytes, traceback: str) -> BaseException:
 
 def read_outcomes(output: bytes) -> Iterator[Outcome]:
     """Yields the outcomes in a worker's output, of which the last may have arrived only in part."""
+    output = output.partition(START_MARK)[2]
     stream = io.BytesIO(output)
     while length := int.from_bytes(stream.read(LENGTH_BYTES), "big"):
         if stream.tell() + length > len(output):
@@ -141,5 +156,10 @@ def pickler_type() -> Callable[[io.BytesIO], Any]:
                 return None
             self.futures.append(value)
             return len(self.futures) - 1
+
+        def reducer_override(self, value: object) -> object:
+            # With a copy of the generator's state, every task would draw the same numbers.
+            name = shared_generator_function(value)
+            return super().reducer_override(value) if name is None else (getattr, name)
 
     return Pickler

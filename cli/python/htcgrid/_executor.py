@@ -6,13 +6,15 @@ import concurrent.futures
 import os
 import re
 import sys
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from . import _worker
 from ._bytes import encode_request
-from ._calls import Function, pickle_value, pickler_type
+from ._calls import Function, cancel_unstarted, pickle_value, pickler_type
 from ._client import Client
 from ._description import check_names, describe_task
 from ._fingerprint import fingerprint
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 JOB_OPTIONS = ("name", "project", "clean_env", "max_running", "mail")
-OPTIONS_THAT_CHANGE_RESULTS = ("env", "cwd", "container", "container_mounts")
+FIELDS_THAT_CHANGE_RESULTS = ("environment", "directory", "container")
 
 
 class Executor(concurrent.futures.Executor):
@@ -66,15 +68,21 @@ class Executor(concurrent.futures.Executor):
         return other
 
     def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
-        prepared = function if isinstance(function, Function) else self._prepare(function)
-        return self._run.submit(prepared, (arguments, keywords))
+        return self._run.submit(self._prepare(function), (arguments, keywords))
 
-    def map(  # type: ignore[override]
-        self, function: Callable[..., Result], /, *iterables: Iterable[Any], **keywords: Any
+    def map(
+        self,
+        function: Callable[..., Result],
+        /,
+        *iterables: Iterable[Any],
+        timeout: float | None = None,
+        chunksize: int = 1,
     ) -> Iterator[Result]:
         """Works as that of any executor, but pickles the function only once. `chunksize` is not needed."""
-        prepared: Any = self._prepare(function)
-        return super().map(prepared, *iterables, **keywords)
+        prepared = self._prepare(function)
+        deadline = None if timeout is None else time.monotonic() + timeout
+        futures = deque(self._run.submit(prepared, (arguments, {})) for arguments in zip(*iterables))
+        return self._results_in_order(futures, deadline)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._run.shutdown(wait, cancel_futures)
@@ -88,6 +96,16 @@ class Executor(concurrent.futures.Executor):
     def __reduce__(self) -> NoReturn:
         raise TypeError("an executor cannot be sent to a call: make another htcgrid.Executor in the function")
 
+    def _results_in_order(self, futures: deque[Future[Result]], deadline: float | None) -> Iterator[Result]:
+        try:
+            while futures:
+                yield futures[0].result(None if deadline is None else deadline - time.monotonic())
+                futures.popleft()
+        finally:
+            # With a key, the results that nobody reads now can be picked up later.
+            if self._run.key is None:
+                cancel_unstarted(futures)
+
     def _set_options(self, options: dict[str, Any]) -> None:
         self._options = options
         client, depth = self._run.client, self._run.depth
@@ -96,8 +114,15 @@ class Executor(concurrent.futures.Executor):
         if self._is_this_python:
             command = [sys.executable, _worker.__file__]
         else:
-            command = [self._python or "python3", "-m", _worker.__name__]
-        task = describe_task({**options, "command": command}, os.getcwdb() if is_local else b"~", shell=None)
+            command = [
+                self._python or "python3",
+                "-c",
+                "from htcgrid._worker import main; raise SystemExit(main())",
+            ]
+        here = {"cwd": os.getcwd()} if is_local else {}
+        task = describe_task(
+            {**here, **options, "command": command}, os.getcwdb() if is_local else b"~", shell=None
+        )
         # Children go before their parents' siblings, or every parent would start and then wait.
         if depth:
             task["priority"] = task.get("priority", 0) + depth
@@ -108,7 +133,7 @@ class Executor(concurrent.futures.Executor):
             raise TypeError(f"an executor runs functions, and not {function!r:.80}")
         name = re.sub(r"\W", "", getattr(function, "__name__", "call"), flags=re.ASCII)[:100]
         task = encode_request({**self._task, "name": name or "call"})
-        setting = [self._python, *map(self._options.get, OPTIONS_THAT_CHANGE_RESULTS)]
+        setting = [self._python, *map(self._task.get, FIELDS_THAT_CHANGE_RESULTS)]
         identity = "" if self._run.key is None else fingerprint((function, setting))
         path = tuple(os.path.abspath(entry) for entry in sys.path) if self._is_this_python else ()
         return Function(pickle_value(function), task, path, identity)

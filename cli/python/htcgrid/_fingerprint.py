@@ -6,20 +6,19 @@ function of another module without saying what that module holds.
 
 from __future__ import annotations
 
-import ast
+import dis
 import functools
 import hashlib
-import importlib.util
 import io
 import pickle
 import secrets
-import site
 import sys
-import sysconfig
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
-from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+
+from ._module_versions import version_of
 
 PLAIN_TYPES = (int, float, str, bytes, tuple, list, dict, bool, type(None))
 # These are caches, or say where a class stands in its file.
@@ -31,8 +30,9 @@ IGNORED_ATTRIBUTES = (
 def fingerprint(value: object) -> str:
     try:
         return digest_of(value, ())
-    except Exception:
-        # A value that holds itself, for example, is taken to be new each time.
+    except Exception as cause:
+        reason = "it holds itself" if isinstance(cause, (RecursionError, ValueError)) else cause
+        warnings.warn(f"a call cannot be known by its key, and runs in every run: {reason}")
         return secrets.token_hex(32)
 
 
@@ -75,14 +75,38 @@ def meaning_of(value: object) -> object:
         return type(value).__name__, value.__func__
     if isinstance(value, MappingProxyType):
         return dict(value)
+    if isinstance(value, functools.cached_property):
+        return "cached_property", value.func
+    if name := shared_generator_function(value):
+        return name
     if isinstance(value, (FunctionType, type)):
-        is_imported = value.__module__ in sys.modules and value.__module__ != "__main__"
-        if is_imported and "<" not in value.__qualname__:
+        if is_imported(value):
             return value.__module__, value.__qualname__, version_of(value.__module__)
         return parts_of_class(value) if isinstance(value, type) else parts_of_function(value)
     # A decorator such as lru_cache makes an object that is pickled by its name alone.
     wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
-    return None if wrapped is None else (type(value), wrapped)
+    return (type(value), wrapped) if wrapped is not None and isinstance(value.__reduce__(), str) else None
+
+
+def shared_generator_function(value: object) -> tuple[ModuleType, str] | None:
+    """Recognises a function such as random.gauss, which is a method of its module's own generator."""
+    if isinstance(value, (BuiltinMethodType, MethodType)):
+        name = getattr(value, "__name__", "")
+        for module in filter(None, map(sys.modules.get, ("random", "numpy.random"))):
+            if getattr(module, name, None) is value:
+                return module, name
+    return None
+
+
+def is_imported(value: FunctionType | type) -> bool:
+    """A wrapper may have copied its name, so the name must lead to this very object."""
+    found: object = sys.modules.get(value.__module__)
+    for name in value.__qualname__.split("."):
+        found = getattr(found, name, None)
+    is_builtin = value.__module__ == "builtins"
+    return value.__module__ != "__main__" and (
+        is_builtin or value in (found, getattr(found, "__func__", None))
+    )
 
 
 def parts_of_class(kind: type) -> object:
@@ -91,68 +115,36 @@ def parts_of_class(kind: type) -> object:
 
 
 def parts_of_function(function: FunctionType) -> object:
-    names = sorted(set(names_in(function.__code__)) & function.__globals__.keys())
+    global_names, imported_names = names_in(function.__code__)
     return (
         function.__code__,
         function.__defaults__,
         function.__kwdefaults__,
         function.__dict__,
         [cell.cell_contents for cell in function.__closure__ or ()],
-        [(name, function.__globals__[name]) for name in names],
-        [version_of(name) for name in sorted(set(names_in(function.__code__))) if is_own_file(name)],
+        [(name, function.__globals__[name]) for name in sorted(global_names & function.__globals__.keys())],
+        [version_of(name) for name in sorted(imported_names)],
     )
 
 
-def names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+@functools.lru_cache(maxsize=1000)
+def names_in(code: CodeType) -> tuple[set[str], set[str]]:
+    """Returns the globals that the code reads, and the names that its imports may mean as modules."""
+    global_names: set[str] = set()
+    imported_names: set[str] = set()
+    module = ""
+    for instruction in instructions_of(code):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            global_names.add(instruction.argval)
+        elif instruction.opname == "IMPORT_NAME":
+            imported_names.add(module := instruction.argval)
+        elif instruction.opname == "IMPORT_FROM":
+            imported_names.add(f"{module}.{instruction.argval}")
+    return global_names, imported_names
+
+
+def instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from names_in(constant)
-
-
-@functools.lru_cache(maxsize=None)
-def version_of(name: str) -> object:
-    """For an installed module this is its package's version, and otherwise its text and its imports'."""
-    if not is_own_file(name):
-        return str(getattr(sys.modules.get(name.partition(".")[0]), "__version__", ""))
-    texts: dict[str, str] = {}
-    unread = [name]
-    while unread:
-        module = unread.pop()
-        if module not in texts and (file := own_file(module)):
-            source = file.read_bytes()
-            texts[module] = hashlib.sha256(source).hexdigest()
-            unread += imported_names(module, file, source)
-    return sorted(texts.items())
-
-
-def is_own_file(name: str) -> bool:
-    return own_file(name) is not None
-
-
-def imported_names(module: str, file: Path, source: bytes) -> Iterator[str]:
-    """Yields every name that an import statement of the module may mean as a module."""
-    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
-    yield module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(source)) if file.suffix == ".py" else ():
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from (origin, *(f"{origin}.{alias.name}" for alias in node.names))
-
-
-@functools.lru_cache(maxsize=None)
-def own_file(name: str) -> Path | None:
-    """Returns the file of a module that is not installed, without importing it."""
-    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-    loaded = getattr(sys.modules.get(name), "__file__", None)
-    stems = [Path(entry, *name.split(".")) for entry in sys.path if name and not entry.startswith(installed)]
-    files = (
-        [Path(loaded)]
-        if loaded
-        else [file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py"))]
-    )
-    if name.partition(".")[0] in ("__main__", "htcgrid"):
-        return None
-    return next((file for file in files if file.is_file() and not str(file).startswith(installed)), None)
+            yield from instructions_of(constant)

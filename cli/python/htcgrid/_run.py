@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import hashlib
 import os
@@ -18,15 +17,25 @@ from typing import Any
 from . import _worker
 from ._batches import describe_batch
 from ._call_queue import CallQueue
-from ._callbacks import when_all_done
-from ._calls import Call, CallFuture, Function, pickle_arguments, pickle_value
+from ._callbacks import when_decided
+from ._calls import (
+    Call,
+    CallFuture,
+    Function,
+    cancel_unstarted,
+    pickle_arguments,
+    pickle_value,
+    result_as_returned,
+)
 from ._client import Client
 from ._errors import Error
 from ._fingerprint import fingerprint
 from ._job import Job
+from ._module_versions import forget_modules
 
 ID_LETTERS = 20
 JOBS_PER_PAGE = 1000
+OPEN_RUNS: set[Run] = set()
 
 
 class Run:
@@ -35,16 +44,17 @@ class Run:
     def __init__(self, client: Client, key: str | None, job_options: Mapping[str, Any]) -> None:
         self.client, self.key, self.job_options = client, key, job_options
         self.depth = int(os.environ.get(_worker.DEPTH_VARIABLE, -1)) + 1
-        self.queue = CallQueue(self._open_job, self._describe)
+        self.queue = CallQueue(client._transport, self._open_job, self._describe)
         self._lock = threading.Condition()
         self._unfinished: dict[Future[Any], None] = {}  # This is an ordered set.
         self._occurrences: Counter[str] = Counter()
         self._takes_calls = True
         self._is_closed = False
         self._pid = os.getpid()
+        forget_modules()
         for job in self._earlier_jobs():
             self.queue.adopt(job)
-        atexit.register(self._at_exit)
+        OPEN_RUNS.add(self)
 
     def submit(self, function: Function, arguments: object) -> Future[Any]:
         pickled, parents = pickle_arguments(arguments)
@@ -55,17 +65,20 @@ class Run:
             if not self._takes_calls or os.getpid() != self._pid:
                 raise RuntimeError("cannot schedule new futures after shutdown, or in a forked process")
             self._unfinished[call.future] = None
+            if identity:
+                # Equal calls are numbered, so that each of many random samples has a result of its own.
+                self._occurrences[identity] += 1
+                identity += f" {self._occurrences[identity]} "
         call.future.add_done_callback(self._forget)
-        when_all_done(parents, lambda: self._start(call, parents, identity))
+        when_decided(parents, lambda: self._start(call, parents, identity))
         return call.future
 
     def shutdown(self, wait: bool, cancel_futures: bool) -> None:
         with self._lock:
             self._takes_calls = False
             unfinished = list(self._unfinished)
-        for future in reversed(unfinished) if cancel_futures else ():
-            if not future.running():
-                future.cancel()
+        if cancel_futures:
+            cancel_unstarted(unfinished)
         if not wait:
             threading.Thread(target=self.shutdown, args=(True, False), daemon=True).start()
             return
@@ -84,7 +97,7 @@ class Run:
             assert isinstance(future, CallFuture)
             future.set_cancelled()
 
-    def _at_exit(self) -> None:
+    def finish_at_exit(self) -> None:
         if os.getpid() != self._pid:
             return
         if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
@@ -101,7 +114,7 @@ class Run:
         with self._lock:
             self._takes_calls, self._is_closed = False, True
             self._lock.notify_all()
-        atexit.unregister(self._at_exit)
+        OPEN_RUNS.discard(self)
 
     def _forget(self, future: Future[Any]) -> None:
         with self._lock:
@@ -113,19 +126,14 @@ class Run:
         if self._is_closed or any(parent.cancelled() for parent in parents):
             return call.future.set_cancelled()
         try:
-            results = [parent.result() for parent in parents]
+            # If a parent has failed, the others need not be done.
+            results = [result_as_returned(parent) for parent in parents if parent.done()]
             call.results = [pickle_value(result) for result in results]
         except BaseException as error:
             return call.future.set_error(error)
-        call.id = self._name_call(identity + "".join(map(fingerprint, results))) if identity else random_id()
+        text = identity + "".join(map(fingerprint, results)) if identity else random_id()
+        call.id = hashlib.sha256(text.encode()).hexdigest()[:ID_LETTERS]
         self.queue.put(call)
-
-    def _name_call(self, identity: str) -> str:
-        """Equal calls are numbered, so that each of many random samples has a result of its own."""
-        with self._lock:
-            self._occurrences[identity] += 1
-            text = f"{identity} {self._occurrences[identity]}"
-        return hashlib.sha256(text.encode()).hexdigest()[:ID_LETTERS]
 
     def _describe(self, calls: list[Call]) -> dict[str, Any]:
         return describe_batch(calls, self.client._transport, self.depth)
@@ -154,3 +162,12 @@ class Run:
 
 def random_id() -> str:
     return secrets.token_hex(ID_LETTERS // 2)
+
+
+def finish_open_runs() -> None:
+    for run in list(OPEN_RUNS):
+        run.finish_at_exit()
+
+
+# The standard executors use this hook too, since a function of `atexit` may be unable to start a thread.
+threading._register_atexit(finish_open_runs)  # type: ignore[attr-defined]

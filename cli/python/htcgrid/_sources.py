@@ -31,9 +31,9 @@ KEYWORDS = "if then elif else while until do ! {".split()
 
 
 def find_sources(job: Mapping[str, Any], values: Values) -> list[dict[str, object]]:
-    """Returns the `sources` of a JobDescription. Data counts only for `resume`."""
+    """Returns the `sources` of a JobDescription."""
     resumes = job.get("resume") is not None
-    most = None if resumes or job.get("key") else FIRST_TASKS
+    most = None if resumes or job.get("key") or job["source_paths"] else FIRST_TASKS
     environment = dict(text_of(entry).split("=", 1) for entry in job["environment"])
     variables = {"HOME": os.path.expanduser("~"), "PATH": DEFAULT_PATH, **environment, "PWD": "."}
     home = text_of(job["directory"])
@@ -41,7 +41,6 @@ def find_sources(job: Mapping[str, Any], values: Values) -> list[dict[str, objec
         (name, role, text_of(task.get("directory", job["directory"])))
         for task in itertools.islice(job.get("tasks") or [job], most)
         for name, role in names_in_task({**job, **task, **own_command(task)}, variables)
-        if resumes or role != "data"
     )
     found: dict[str, dict[str, object]] = {}
     for pattern, role, directory in patterns:
@@ -67,12 +66,23 @@ def own_command(task: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def describe_source(file: Path, role: Role, with_time: bool) -> dict[str, object]:
-    entries = [file, *file.rglob("*")] if role == "data" else [file]
+    entries = [file, *entries_below(file)] if role == "data" else [file]
     times = [entry.lstat().st_ctime_ns for entry in entries]
     times += [entry.stat().st_ctime_ns for entry in entries if entry.exists()]
     changed = max(times) // 1000
     digest = str(changed) if role == "data" else digest_of(file)
     return {"digest": digest, "changed": changed / 10**6 if with_time else None}
+
+
+def entries_below(path: Path) -> Iterator[Path]:
+    visited = set()
+    for directory, directories, files in os.walk(path, followlinks=True):
+        visited.add(os.path.realpath(directory))
+        yield from (Path(directory, name) for name in directories + files)
+        # Links may form a loop.
+        directories[:] = [
+            name for name in directories if os.path.realpath(Path(directory, name)) not in visited
+        ]
 
 
 def digest_of(file: Path) -> str:

@@ -13,6 +13,7 @@ import pickle
 import select
 import sys
 import time
+from types import FunctionType
 
 TYPE_CHECKING = False  # Importing the typing module would take several milliseconds.
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 RAISED = 3  # This is the exit status if a call has raised an exception.
 LENGTH_BYTES = 8
+START_MARK = b"\0htcgrid outcomes\0"  # A script around the interpreter may have printed something before it.
 DEPTH_VARIABLE = "HTCGRID_CALL_DEPTH"
 SHORTEST_TURN = 0.5  # These are the seconds after which a batch gives its other calls away.
 LONGEST_TURN = 30
@@ -184,8 +186,9 @@ class Caller:
         if self.batch["python"] != sys.version_info[:2]:
             wanted = "{}.{}".format(*self.batch["python"])
             raise RuntimeError(f"the function needs Python {wanted}, but {sys.executable} is {sys.version}")
-        if self.function is None:
-            self.function = pickle.loads(self.batch["function"])
+        function = self.function or pickle.loads(self.batch["function"])
+        # An object such as a bound method has a state, which one call must not leave for the next.
+        self.function = function if isinstance(function, FunctionType) else None
         results = [pickle.loads(result) for result in call[2]]
 
         class Unpickler(pickle.Unpickler):
@@ -193,7 +196,7 @@ class Caller:
                 return results[position]
 
         arguments, keywords = Unpickler(io.BytesIO(call[1])).load()
-        return self.function(*arguments, **keywords)
+        return function(*arguments, **keywords)
 
 
 def main() -> int:
@@ -206,6 +209,7 @@ def main() -> int:
     sys.path[:] = batch["path"] or sys.path
     os.environ[DEPTH_VARIABLE] = str(batch["depth"])
     caller = Caller(batch, open(os.dup(1), "wb"))
+    os.write(1, START_MARK)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     if len(calls) == 1:

@@ -1,0 +1,62 @@
+#include "libhtcgrid/store/paired_tasks.hpp"
+
+#include <algorithm>
+
+#include "libhtcgrid/base/fail.hpp"
+#include "libhtcgrid/base/text.hpp"
+#include "libhtcgrid/model/task_list.hpp"
+#include "libhtcgrid/store/specs.hpp"
+#include "libhtcgrid/store/status.hpp"
+
+namespace htcgrid::store {
+namespace {
+
+constexpr TaskIndex most_compared = 20'000;
+
+/// Returns the placeholders for the parameters that both jobs have, as in "{sample} {seed} ".
+std::string common_parameters(const Placeholders& one, const Placeholders& other) {
+    std::string text;
+    for (const std::string& name : one.names) {
+        if (std::ranges::count(other.names, name) > 0) text += fmt::format("{{{}}} ", name);
+    }
+    return text;
+}
+
+}  // namespace
+
+void check_same_order(db::Connection& connection, JobId parent, const JobDescription& job) {
+    if (job.parameters.empty() || !job.replace.empty()) return;
+    const Placeholders own = placeholders_of(job);
+    const Placeholders parents = read_shared_spec(connection, {parent}).placeholders;
+    const std::string pattern = common_parameters(own, parents);
+    if (pattern.empty() || !parents.replace.empty()) return;
+
+    // Values that several of the parent's tasks have identify none of them, and get the index 0.
+    std::map<std::string, TaskIndex> index_by_values;
+    const auto read_page = [&](const std::vector<StoredTask>& tasks) {
+        for (const StoredTask& task : tasks) {
+            if (task.shared->placeholders.names != parents.names) continue;
+            const auto [entry, is_new] = index_by_values.try_emplace(
+                parents.fill(pattern, {task.values.index, task.values.name}), task.values.index);
+            if (!is_new) entry->second = 0;
+        }
+    };
+    std::vector<TaskSpan> spans = read_spans(connection, parent, 1, every_state, most_compared);
+    std::erase_if(spans, [](const TaskSpan& span) { return span.indices.first > most_compared; });
+    for (TaskSpan& span : spans) span.indices.last = std::min(span.indices.last, most_compared);
+    TaskReader{connection, parent}.for_each_page(spans, read_page);
+
+    const auto check = [&](const TaskValues& task) {
+        const auto twin = index_by_values.find(own.fill(pattern, {task.index, task.name}));
+        if (twin == index_by_values.end() || twin->second == 0 || twin->second == task.index ||
+            task.index > spans.back().indices.last)
+            return;
+        refuse(
+            "{} would wait for task {}.{}, but its values are those of task {}.{}: give both jobs the same "
+            "rows in the same order, or use --after",
+            describe_task(job, task), number(parent), task.index, number(parent), twin->second);
+    };
+    for_each_task(job, check, most_compared);
+}
+
+}  // namespace htcgrid::store
