@@ -296,7 +296,10 @@ paths:
       requestBody: &choice
         content:
           application/json:
-            schema: {type: object, properties: {tasks: {$ref: '#/components/schemas/TaskRange'}}}
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {tasks: {$ref: '#/components/schemas/TaskRange'}}
             example: {tasks: {first: 1, last: 10}}
       responses:
         '200': {$ref: '#/components/responses/Affected'}

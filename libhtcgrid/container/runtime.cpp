@@ -78,7 +78,10 @@ private:
             image_.starts_with("docker://") ? image_.substr(image_.find('/') + 2) : image_;
         if (is_image_path(image_) || !try_run({"image", "inspect", "--format={{.Id}}", name}))
             run({"pull", "--quiet", image_source(image_, runtime_.runtime)});
-        return std::string{trim(last_lines(stem_ + ".out", 1))};
+        std::string id{trim(last_lines(stem_ + ".out", 1))};
+        run({"image", "inspect", "--format={{range .Config.Env}}{{println .}}{{end}}", id});
+        fs::rename(stem_ + ".out", stem_ + ".variables");
+        return id;
     }
 
     const LocalImage& runtime_;
@@ -132,6 +135,9 @@ Run::Run(const Container& container, ContainerSetting setting, Invocation progra
     const std::string stem =
         cache / ("image-" + sha256(fmt::format("{} {} {} {}", image_.program, setting_.home, image, stamp)));
     image_.reference = Fetcher{image_, image, environment, stem, steps}.fetch_once();
+    const std::string variables = try_read_file(stem + ".variables").value_or("");
+    const std::vector<std::string_view> entries = split(variables, '\n');
+    image_.variables = parse_environment({entries.begin(), entries.end()});
     invocation_ = in_container(image_, setting_, std::move(program));
 }
 

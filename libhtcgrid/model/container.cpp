@@ -75,35 +75,24 @@ void add_apptainer_options(Invocation& run, const ContainerSetting& setting, con
     }
 }
 
-void add_podman_options(Invocation& run, const ContainerSetting& setting) {
+void add_podman_options(Invocation& run, const LocalImage& image, const ContainerSetting& setting) {
     // With the host's namespaces the program is an ordinary process, which signals and the launcher can
     // reach. Without root, Podman's user 0 is the task's owner. The image is read-only, as it is under
     // Apptainer, since a file that was written there would vanish with the container.
-    run.arguments.insert(run.arguments.end(), {"--log-level=fatal",
-                                               "run",
-                                               "--rm",
-                                               "--interactive",
-                                               "--name=" + setting.name,
-                                               "--pull=never",
-                                               "--log-driver=none",
-                                               "--network=host",
-                                               "--pid=host",
+    run.arguments.insert(run.arguments.end(),
+                         {"--log-level=fatal", "run", "--rm", "--interactive", "--name=" + setting.name,
+                          "--pull=never", "--log-driver=none", "--network=host", "--pid=host",
 
-                                               "--user=0:0",
-                                               "--security-opt=label=disable",
-                                               "--ulimit=host",
-                                               "--read-only",
-                                               "--read-only-tmpfs=false",
-                                               "--image-volume=ignore",
-                                               "--entrypoint=",
-                                               "--workdir=" + setting.directory,
-                                               fmt::format("--umask={:04o}", setting.umask),
-                                               "--env-host",
-                                               "--env=HOME"});
+                          "--user=0:0", "--security-opt=label=disable", "--ulimit=host", "--read-only",
+                          "--read-only-tmpfs=false", "--image-volume=ignore", "--entrypoint=",
+                          "--workdir=" + setting.directory, fmt::format("--umask={:04o}", setting.umask)});
     if (setting.has_devices) run.arguments.emplace_back("--device=nvidia.com/gpu=all");
-    // The values stay out of the arguments, which anybody on the node can read.
-    for (const std::string& name : setting.given_variables) {
-        if (run.environment.contains(name)) run.arguments.push_back("--env=" + name);
+    // The values stay out of the arguments, which anybody on the node can read. With --env-host, inherited
+    // variables would replace those of the image.
+    for (const auto& [name, value] : run.environment) {
+        const bool belongs_to_image = name == "PATH" || (name != "HOME" && image.variables.contains(name));
+        if (!belongs_to_image || setting.given_variables.contains(name))
+            run.arguments.push_back("--env=" + name);
     }
 }
 
@@ -163,7 +152,7 @@ Invocation in_container(const LocalImage& image, const ContainerSetting& setting
         return leads_to_host_software(variable.first) && !setting.given_variables.contains(variable.first);
     });
     const bool is_podman = image.runtime == ContainerRuntime::podman;
-    is_podman ? add_podman_options(run, setting) : add_apptainer_options(run, setting, image.program);
+    is_podman ? add_podman_options(run, image, setting) : add_apptainer_options(run, setting, image.program);
     for (const Mount& mount : mounts_of(setting)) run.arguments.push_back(mount_option(mount));
     const bool is_root_directory = is_podman && is_image_path(image.reference);
     if (is_root_directory) run.arguments.emplace_back("--rootfs");

@@ -28,8 +28,9 @@ void check_container(const Container& container);
 /// An image that is ready to be run on this node.
 struct LocalImage {
     ContainerRuntime runtime = ContainerRuntime::apptainer;
-    std::string program;    ///< The path of the runtime's program.
-    std::string reference;  ///< An absolute path, or the id of one of Podman's images.
+    std::string program;      ///< The path of the runtime's program.
+    std::string reference;    ///< An absolute path, or the id of one of Podman's images.
+    Environment variables{};  ///< For Podman, those that the image sets.
 };
 
 struct Invocation {

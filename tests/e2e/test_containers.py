@@ -20,7 +20,9 @@ cp /bin/busybox image/bin/
 for name in $(/bin/busybox --list); do [ -e image/bin/$name ] || ln -s busybox image/bin/$name; done
 cp --parents /bin/bash $(ldd /bin/bash | grep -o '/[^ ]*') image/
 echo inside > image/etc/marker && touch image/etc/passwd image/etc/group
-tar --owner=0 --group=0 -C image -cf root.tar . && podman import --quiet root.tar localhost/made:1
+tar --owner=0 --group=0 -C image -cf root.tar .
+podman import --quiet --change "ENV PATH=/opt/tool:/bin" --change "ENV A=image" --change "ENV B=image" \
+    root.tar localhost/made:1
 podman save --quiet --output image.tar localhost/made:1
 """
 
@@ -87,11 +89,15 @@ def test_a_task_has_its_directory_files_variables_and_status(grid):
 
 
 @needs_all
-def test_a_node_fetches_an_image_once(grid):
+def test_a_node_fetches_an_image_once_and_its_variables_count(grid):
     job = grid.submit("--container=image.tar", "--array=1-4", "--", "cat", "/etc/marker")
     grid.cli("wait", job)
     assert grid.text("cat", job) == "inside\n" * 4
     assert sum(" build " in call or call.startswith("pull") for call in grid.read("calls").splitlines()) == 1
+    script = "echo ${PATH%%:*} $A $B $C"
+    inherited = dict.fromkeys("ABC", "inherited")
+    shown = run(grid, "--container=image.tar", "--env=B=given", "--", "sh", "-c", script, env=inherited)
+    assert shown == "/opt/tool image given inherited\n"
     write(grid, {"broken.tar": "no image"})
     broken = grid.submit("--container=broken.tar", "--", "touch", "on-the-host")
     grid.cli("wait", broken, status=1)

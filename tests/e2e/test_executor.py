@@ -304,6 +304,14 @@ def test_results_outlast_a_restart_of_the_server(grid):
     assert script.communicate(timeout=PATIENCE)[0] == b"a b c\n"
 
 
+def test_calls_run_through_a_remote_gateway(gram):
+    code = f"""
+    with htcgrid.Executor(env={PYTHON}) as executor:
+        print(sum(executor.map(len, [bytes(10_000)] * 100)))
+    """
+    assert gram.grid.call(*write_script(gram.grid, code), env={**PYTHON, **gram.env}).stdout == b"1000000\n"
+
+
 def test_parents_that_wait_for_their_children_leave_them_the_slots(make_grid):
     code = """
     def leaves(depth):

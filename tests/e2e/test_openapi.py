@@ -394,7 +394,7 @@ SUBJECTS = {"job": 1, "target": "1", "site": "batch", "digest": DIGEST, "pool": 
 # A schema cannot tell whether a value suits the others, or what the gateway has.
 UNSUITED = "there is no site|no site (gives|can run)|which the job lacks|cobalt-bgl starts|link has been used"
 UNSUITED += "|needs batch sites|must start above|has used up|has been stopped|runs backwards"
-UNSUITED += "|cannot be divided evenly|from and to must give"
+UNSUITED += "|cannot be divided evenly|from and to must give|from its first index to its last"
 
 
 def variations(schema, value):
