@@ -196,7 +196,7 @@ ParsedTable parse_table(std::string_view text, const std::string& source,
     TableBuilder builder =
         with_subject([&] { return place(header.line); }, [&] { return TableBuilder{header, is_used}; });
     const auto open_quote = read_rows(text, header.dialect, [&](const CsvRow& row) {
-        if (row.line < header.line && !(names_separator && row.line == 1)) parsed.has_title = true;
+        if (row.line < header.line && (!names_separator || row.line > 1)) parsed.has_title = true;
         if (row.line > header.line) with_subject([&] { return place(row.line); }, [&] { builder.add(row); });
         return true;
     });

@@ -54,7 +54,7 @@ MarkedScript mark_placeholders(std::string_view script, const Placeholders& plac
 
 std::string reference_to(std::string_view variable, Quoting quoting) {
     if (quoting == Quoting::expanded) return fmt::format("${{{}}}", variable);
-    const std::string quoted = fmt::format(R"("${{{}}}")", variable);
+    std::string quoted = fmt::format(R"("${{{}}}")", variable);
     if (quoting == Quoting::none) return quoted;
     return fmt::format("'{}{}'", quoted, quoting == Quoting::c_string ? "$" : "");
 }
@@ -396,7 +396,7 @@ private:
         copy(last_line);
     }
 
-    void end_word(CommandList& list) {
+    static void end_word(CommandList& list) {
         if (!list.word) return;
         const std::string word = std::exchange(list.word, std::nullopt).value_or("");
         if (is_in_sequence(word))

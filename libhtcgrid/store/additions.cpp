@@ -35,6 +35,27 @@ TaskSpec members_that_no_job_has(TaskSpec task) {
     return task;
 }
 
+/// Decides which of the new tasks' variables count as inherited, and which have placeholders.
+void sort_out_variables(JobDescription& tasks, const SharedSpec& shared, const NewTasks& request) {
+    // These were checked when the job was submitted.
+    tasks.inherited = request.inherited;
+    const Placeholders placeholders = placeholders_of(tasks).in_variables();
+    // A variable that stands for one of the job's parameters has no value in a task that lacks that
+    // parameter.
+    for (const std::string& name : shared.varying_variables) {
+        const auto variable = tasks.environment.find(name);
+        if (variable != tasks.environment.end() && !request.defaults.environment.contains(name) &&
+            !shared.placeholders.names.empty() && !placeholders.occur_in(variable->second))
+            tasks.environment.erase(variable);
+    }
+    for (const auto& [name, value] : tasks.environment) {
+        const bool varies =
+            std::ranges::count(shared.given_variables, name) > 0 && placeholders.occur_in(value);
+        if (varies) std::erase(tasks.inherited, name);
+        if (!varies && !request.defaults.environment.contains(name)) tasks.inherited.push_back(name);
+    }
+}
+
 /// The new tasks as a job of their own, with the values that they take from their real job.
 JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request) {
     TaskSpec& inherited = shared.defaults;
@@ -75,23 +96,7 @@ JobDescription describe_addition(JobId job, SharedSpec shared, NewTasks& request
     tasks.hold = request.hold;
     tasks.key = request.key;
     tasks.name.clear();
-    // These were checked when the job was submitted.
-    tasks.inherited = request.inherited;
-    const Placeholders placeholders = placeholders_of(tasks).in_variables();
-    // A variable that stands for one of the job's parameters has no value in a task that lacks that
-    // parameter.
-    for (const std::string& name : shared.varying_variables) {
-        const auto variable = tasks.environment.find(name);
-        if (variable != tasks.environment.end() && !request.defaults.environment.contains(name) &&
-            !shared.placeholders.names.empty() && !placeholders.occur_in(variable->second))
-            tasks.environment.erase(variable);
-    }
-    for (const auto& [name, value] : tasks.environment) {
-        const bool varies =
-            std::ranges::count(shared.given_variables, name) > 0 && placeholders.occur_in(value);
-        if (varies) std::erase(tasks.inherited, name);
-        if (!varies && !request.defaults.environment.contains(name)) tasks.inherited.push_back(name);
-    }
+    sort_out_variables(tasks, shared, request);
     if (is_one_task && !has_program) refuse("the new task names no program to run");
     TaskSpec own = members_that_no_job_has(request.defaults);
     own.clean_environment.reset();  // This one has been applied already.

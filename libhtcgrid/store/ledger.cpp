@@ -241,6 +241,12 @@ std::int64_t Ledger::apply(const Rule& rule, const TaskSpan& span, Gate gate) {
 
 std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, const Rule& rule,
                             std::optional<TaskIndex> spared, const IndexRange& within) {
+    const auto put_outside = [&](TaskState state, const TaskSpan& span, const IndexRange& inside) {
+        for (const auto& outside : {clip(span.indices, 0, std::int64_t{inside.first} - 1),
+                                    clip(span.indices, std::int64_t{inside.last} + 1, highest_index)}) {
+            if (outside) put(state, {job, *outside, span.lifecycle});
+        }
+    };
     std::int64_t changed = 0;
     for (const TaskState state : states) {
         TaskCounts counts = jobs_.at(job).counts;
@@ -259,11 +265,7 @@ std::int64_t Ledger::revise(JobId job, std::initializer_list<TaskState> states, 
                     put(state, span);
                     continue;
                 }
-                for (const auto& outside :
-                     {clip(span.indices, 0, std::int64_t{inside->first} - 1),
-                      clip(span.indices, std::int64_t{inside->last} + 1, highest_index)}) {
-                    if (outside) put(state, {job, *outside, span.lifecycle});
-                }
+                put_outside(state, span, *inside);
                 changed += apply(rule, {job, *inside, span.lifecycle}, row.next<Gate>());
             }
             if (rows.size() < spans_per_batch) break;
