@@ -24,10 +24,14 @@ struct stat status_of(const Fd& file) {
     return status;
 }
 
-Fd open_named(const fs::path& path, StreamMode mode) {
+Fd open_named(const fs::path& path, StreamMode mode, bool makes_all_directories) {
     // If a directory cannot be made, opening the file gives the cause.
     std::error_code ignored;
-    fs::create_directories(path.parent_path(), ignored);
+    if (makes_all_directories) {
+        fs::create_directories(path.parent_path(), ignored);
+    } else {
+        fs::create_directory(path.parent_path(), ignored);
+    }
     // Without O_NONBLOCK a named pipe that nobody reads would hang the slot.
     const int flags = O_WRONLY | O_CREAT | O_NOCTTY | (mode == StreamMode::replace ? O_TRUNC : O_APPEND);
     Fd file = open_file(path, flags | O_NONBLOCK, 0666);
@@ -46,7 +50,7 @@ StreamFile::StreamFile(const StreamSpec& spec, const wire::NodeSetup& setup, int
       mode_{spec.mode},
       attempt_{attempt},
       scratch_{setup.scratch()},
-      file_{open_named(path_, mode_)} {
+      file_{open_named(path_, mode_, spec.makes_all_directories)} {
     if (mode_ == StreamMode::replace) return;
     // Nothing can be taken back from a device or a pipe, so it gets the bytes as they come.
     if (!S_ISREG(status_of(file_).st_mode)) {

@@ -99,11 +99,13 @@ void set_streams(TaskProcess& process, const ResolvedTask& task, const SharedSpe
     const wire::AttemptId& attempt = setting.order.attempt();
     const auto stream = [&](const std::optional<std::string>& path, StreamMode mode, bool is_kept) {
         if (!path || path->empty()) return StreamSpec{.is_kept = is_kept};
+        // For a job in another program's language, a path that is far off is a mistake, as it is there.
         return StreamSpec{.path = *path,
                           .mode = mode,
                           .writer = fmt::format("{} {}.{}", shared.token, attempt.job(), attempt.index()),
                           .captures_too = options.capture,
-                          .is_kept = is_kept};
+                          .is_kept = is_kept,
+                          .makes_all_directories = spec.literal_braces != true};
     };
     process.out = stream(spec.stdout_path, task.stdout_mode, options.keep_stdout);
     process.err = stream(spec.stderr_path, task.stderr_mode, options.keep_stderr);

@@ -18,6 +18,8 @@ struct StreamSpec {
     bool captures_too = false;
     bool is_kept = false;         ///< Whether the whole stream must reach the store, even if it has a path.
     bool is_sent_at_end = false;  ///< Whether what is captured may wait for the task's end.
+    /// Whether all of the file's missing directories are made, and not only the last.
+    bool makes_all_directories = false;
 };
 
 struct TaskProcess {
