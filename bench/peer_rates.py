@@ -65,11 +65,11 @@ def call(program: str) -> int:
     return subprocess.call([program])
 
 
-def double(text: str) -> str:
-    return text * 2
+def do_nothing(_: str) -> int:
+    return 0
 
 
-FUNCTION = double if sys.argv[4:] == ["calls"] else call
+FUNCTION = do_nothing if sys.argv[4:] == ["calls"] else call
 
 
 def parsl(count: int, slots: int) -> float:

@@ -19,7 +19,7 @@ import sys, time, htcgrid
 count = int(sys.argv[1])
 began = time.monotonic()
 with htcgrid.Executor() as executor:
-    assert list(executor.map(lambda text: text * 2, ["a"] * count)) == ["aa"] * count
+    assert list(executor.map(lambda _: 0, ["/bin/true"] * count)) == [0] * count
 print(count / (time.monotonic() - began))
 """
 

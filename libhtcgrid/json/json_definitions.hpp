@@ -61,23 +61,38 @@ inline std::vector<TaskSpec> extract_tasks(std::string& text, std::span<const st
     return tasks;
 }
 
+/// Appends a list without making its tree, which would take many times the room of its text.
+template <class Item>
+void append_list(std::string& text, const std::vector<Item>& items) {
+    text += '[';
+    for (const Item& item : items) {
+        if (&item != items.data()) text += ',';
+        if constexpr (std::same_as<Item, ParameterTable>) {
+            append_list(text += R"({"names":)", item.names);
+            append_list(text += R"(,"values":)", item.values);
+            text += '}';
+        } else {
+            text += json_codec::write<Json>(item).dump();
+        }
+    }
+    text += ']';
+}
+
 template <class Message>
 std::string to_json(const Message& message) {
     if constexpr (HasTaskList<Message>) {
-        // The tree of a long list of tasks would take many times the room of its text.
         json_codec::Written rest = json_codec::Written::object();
         for_each_field(message, [&]<class Member>(const char* name, const Member& member) {
-            if constexpr (!std::same_as<Member, std::vector<TaskSpec>>)
+            if constexpr (!std::same_as<Member, std::vector<TaskSpec>> &&
+                          !std::same_as<Member, std::vector<ParameterTable>>)
                 rest[name] = json_codec::write<Json>(member);
         });
         std::string text = rest.dump();
         text.pop_back();
-        text += R"(,"tasks":[)";
-        for (const TaskSpec& task : message.tasks) {
-            if (&task != message.tasks.data()) text += ',';
-            text += json_codec::write<Json>(task).dump();
-        }
-        return text += "]}";
+        append_list(text += R"(,"parameters":)", message.parameters);
+        append_list(text += R"(,"tasks":)", message.tasks);
+        text += '}';
+        return text;
     } else {
         return json_codec::write<Json>(message).dump();
     }
