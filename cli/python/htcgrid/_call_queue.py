@@ -21,8 +21,8 @@ from ._transport import Transport
 if TYPE_CHECKING:
     from ._worker import Outcome
 
-QUIET_TIME = 0.003  # Calls are sent once no other has come for this many seconds.
-LONGEST_DELAY = 0.1
+QUIET_TIME = 0.01  # Calls are sent once no other has come for this many seconds.
+LONGEST_DELAY = 0.25
 LIVE_INTERVAL = 1  # These are the seconds between looks at the output of batches that still run.
 TASKS_PER_REQUEST = 200
 
@@ -142,6 +142,8 @@ class CallQueue:
                         self._send(batches)
                     except Exception as error:
                         settlements += self._fail((call for batch in batches for call in batch), error)
+                # A thread that submits has been waiting for the lock, so its silence means nothing.
+                self._last_activity = time.monotonic()
                 self._lock.notify_all()
             for settle in settlements:
                 settle()

@@ -40,6 +40,7 @@ START_MARK = b"\0htcgrid outcomes\0"  # A script around the interpreter may have
 DEPTH_VARIABLE = "HTCGRID_CALL_DEPTH"
 SHORTEST_TURN = 0.5  # These are the seconds after which a batch gives its other calls away.
 LONGEST_TURN = 30
+MOST_PIECES = 32  # If one slow call hides many quick ones, they should not get an interpreter each.
 
 
 def task_for(batch: Batch, source: dict[str, Any], start: int, end: int) -> dict[str, Any]:
@@ -106,7 +107,9 @@ def run_shared(calls: range, run: Callable[[int], bool], give: Callable[[range, 
             await_end_of_turn(imports)
             os.close(imports)
             if left := len(os.read(claims, len(calls))):
-                give(range(calls.stop - left, calls.stop), max(1, len(calls) - left - 1))
+                give(
+                    range(calls.stop - left, calls.stop), max(len(calls) - left - 1, 1 + left // MOST_PIECES)
+                )
         except Exception as cause:
             print(
                 f"htcgrid: the client has to send the other calls again: {cause}", file=sys.stderr, flush=True
