@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ._batches import split_into_batches
-from ._calls import Call, TaskId, read_outcomes
+from ._calls import Call, Function, TaskId, read_outcomes
 from ._errors import Error, Failed
 from ._job import LONGEST_WAIT, Job
 from ._output import read_outputs, stderr_tail
@@ -46,6 +46,7 @@ class CallQueue:
         self._unsettled: dict[str, Call] = {}
         self._unsent: dict[Call, None] = {}  # This is an ordered set.
         self._totals: Counter[int] = Counter()  # The keys are the hashes of functions, which may be large.
+        self._expected: Counter[int] = Counter()
         self._tasks: dict[TaskId, BatchTask] = {}  # These have not ended.
         self._last_activity = 0.0
         self._sender: threading.Thread | None = None
@@ -63,6 +64,11 @@ class CallQueue:
         if not feed.has_ended:
             job.close()
             threading.Thread(target=self._follow, args=(feed,), daemon=True).start()
+
+    def expect(self, function: Function, count: int) -> None:
+        """Announces calls, so that the first of them go in batches as large as the last."""
+        with self._lock:
+            self._expected[hash(function)] += count
 
     def put(self, call: Call) -> None:
         with self._lock:
@@ -137,7 +143,7 @@ class CallQueue:
                     self._sender = None
                     self._lock.notify_all()
                     return
-                for batches in requests_of(split_into_batches(calls, self._totals)):
+                for batches in requests_of(split_into_batches(calls, self._totals | self._expected)):
                     try:
                         self._send(batches)
                     except Exception as error:

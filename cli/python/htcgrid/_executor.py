@@ -81,7 +81,9 @@ class Executor(concurrent.futures.Executor):
         """Works as that of any executor, but pickles the function only once. `chunksize` is not needed."""
         prepared = self._prepare(function)
         deadline = None if timeout is None else time.monotonic() + timeout
-        futures = deque(self._run.submit(prepared, (arguments, {})) for arguments in zip(*iterables))
+        calls = list(zip(*iterables))
+        self._run.queue.expect(prepared, len(calls))
+        futures = deque(self._run.submit(prepared, (arguments, {})) for arguments in calls)
         return self._results_in_order(futures, deadline)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
