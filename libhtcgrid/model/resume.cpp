@@ -32,7 +32,8 @@ public:
             if (known == before.end() || known->second != source.digest) {
                 changes_[source.name] = {known == before.end() || was_edited ? time : Timestamp::max()};
             } else if (source.changed > earlier.submitted) {
-                last_rewrite_ = std::max(last_rewrite_, time);
+                // It may have been edited and restored, and a task may have run the edit.
+                changes_[source.name] = {time};
             }
         }
         // A file that has gone matters only to the tasks that still name it.
@@ -41,10 +42,6 @@ public:
                 changes_[source.name] = {.time = Timestamp::max(), .is_named = true};
         }
     }
-
-    /// When a file was last written that is again as it was at the earlier submission. A retry before that
-    /// may have run another version of it.
-    [[nodiscard]] Timestamp last_rewrite() const { return last_rewrite_; }
 
     /// The time of the last change among the files that the task names.
     Timestamp of_task(const TaskSpec& task) {
@@ -77,7 +74,7 @@ private:
 
     const JobDescription& job_;
     std::set<std::string> listed_;
-    Timestamp last_rewrite_ = Timestamp::min();
+
     std::map<std::string, Change> changes_;
     SourceSearch search_{
         shell_variables(job_.environment,
@@ -162,8 +159,7 @@ std::vector<ReusedResult> match_results(const JobDescription& job, EarlierJob ea
         const EarlierResult& result = same[position];
         // A path that only the earlier task has declared cannot be compared.
         if (result.source_paths != 0 && result.source_paths != work.source_paths) return;
-        if (result.started <= last_change || (result.attempt > 1 && result.started <= changes.last_rewrite()))
-            return;
+        if (result.started <= last_change) return;
         reused.push_back({task.index, result.index, result.attempt});
         starts.push_back(result.started);
     });

@@ -200,11 +200,11 @@ def test_resume_tells_cores_apart_in_a_sweep_over_them(grid):
     assert grid.text("cat", job) == "2\n1\n"
 
 
-def test_resume_keeps_no_retry_that_ran_an_edit_which_was_undone(grid):
-    grid.write({"script": 'test "$1" = a'})
-    job = finish(grid, "--param=v=a,b", "--", "sh", "script", status=1)
-    grid.write({"script": "true"})
-    grid.cli("retry", job)
+def test_resume_keeps_no_result_of_an_edit_that_was_undone(grid):
+    grid.write({"script": "echo first"})
+    job = grid.submit("--hold", "--", "sh", "script")
+    grid.write({"script": "echo edited"})
+    grid.cli("release", job)
     grid.cli("wait", job)
-    grid.write({"script": 'test "$1" = a'})
-    assert reused(grid, job, "--param=v=a,b", "--", "sh", "script") == 1
+    grid.write({"script": "echo first"})
+    assert grid.text("run", "--resume", job, "--", "sh", "script") == "first\n"
