@@ -35,9 +35,9 @@ std::set<std::string> given_to_container(const Environment& environment, const T
 
 }  // namespace
 
-container::Run put_in_container(TaskProcess& process, const TaskSpec& task, const SharedSpec& shared,
-                                const AttemptSetting& setting, LauncherConnection& launcher,
-                                int child_signals) {
+container::PreparedContainer put_in_container(TaskProcess& process, const TaskSpec& task,
+                                              const SharedSpec& shared, const AttemptSetting& setting,
+                                              LauncherConnection& launcher, int child_signals) {
     const auto run_step = [&](const Invocation& step, const fs::path& out, const fs::path& err) {
         const OrphansPassedOn passed_on;
         const Fd input = open_file("/dev/null", O_RDONLY);
@@ -63,11 +63,11 @@ container::Run put_in_container(TaskProcess& process, const TaskSpec& task, cons
                             .given_variables = given_to_container(program.environment, task, shared),
                             .has_devices = !setting.order.devices().empty(),
                             .umask = task.umask.value_or(022)};
-    container::Run run{task.container.value_or(Container{}),
-                       std::move(inside),
-                       std::move(program),
-                       setting.node.scratch(),
-                       {run_step, [&] { launcher.pause(std::chrono::milliseconds{50}); }}};
+    container::PreparedContainer run{task.container.value_or(Container{}),
+                                     std::move(inside),
+                                     std::move(program),
+                                     setting.node.scratch(),
+                                     {run_step, [&] { launcher.pause(std::chrono::milliseconds{50}); }}};
     process.arguments = run.invocation().arguments;
     process.environment = container::entries_of(run.invocation().environment);
     return run;

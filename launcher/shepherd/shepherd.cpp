@@ -237,7 +237,7 @@ private:
         const bool has_private_directory = resolved.spec.private_directory == true;
         if (has_private_directory)
             prepare_private_directory(private_directory_, process, resolved.spec, task);
-        std::optional<container::Run> in_container;
+        std::optional<container::PreparedContainer> in_container;
         if (resolved.spec.container)
             in_container = put_in_container(process, resolved.spec, shared_, {task, setup_, account_},
                                             launcher_, child_signals_.get());

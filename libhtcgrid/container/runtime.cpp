@@ -25,7 +25,7 @@ std::string variable_in(const Environment& environment, const char* name) {
 class Fetcher {
 public:
     Fetcher(const LocalImage& runtime, std::string image, const Environment& environment, std::string stem,
-            const Steps& steps)
+            const FetchCallbacks& steps)
         : runtime_{runtime},
           image_{std::move(image)},
           environment_{environment},
@@ -88,7 +88,7 @@ private:
     std::string image_;
     const Environment& environment_;
     std::string stem_;
-    const Steps& steps_;
+    const FetchCallbacks& steps_;
 };
 
 }  // namespace
@@ -103,8 +103,8 @@ std::optional<fs::path> find_runtime(const Container& container, std::string_vie
     return std::nullopt;
 }
 
-Run::Run(const Container& container, ContainerSetting setting, Invocation program, const fs::path& cache,
-         const Steps& steps)
+PreparedContainer::PreparedContainer(const Container& container, ContainerSetting setting, Invocation program,
+                                     const fs::path& cache, const FetchCallbacks& steps)
     : setting_{std::move(setting)} {
     Environment& environment = program.environment;
     const auto runtime = find_runtime(container, variable_in(environment, "PATH"));
@@ -141,7 +141,7 @@ Run::Run(const Container& container, ContainerSetting setting, Invocation progra
     invocation_ = in_container(image_, setting_, std::move(program));
 }
 
-void Run::remove() const {
+void PreparedContainer::remove() const {
     std::vector<std::string> words = removal_command(image_, setting_);
     if (words.empty()) return;
     static_cast<void>(run_command({.words = std::move(words),

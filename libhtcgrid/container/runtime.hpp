@@ -13,19 +13,19 @@ namespace htcgrid::container {
 [[nodiscard]] std::optional<fs::path> find_runtime(const Container& container, std::string_view search_path);
 
 /// How the caller waits, so that it can still be stopped.
-struct Steps {
+struct FetchCallbacks {
     /// Runs a command with its two streams going to those files, and returns whether it has succeeded.
     std::function<bool(const Invocation&, const fs::path& out, const fs::path& err)> run;
     std::function<void()> pause;
 };
 
 /// One run of a program in a container.
-class Run {
+class PreparedContainer {
 public:
     /// Fetches the image into `cache`, unless a task on this node has done so. Throws if there is no runtime,
     /// or if the image cannot be had. The setting lacks its name, its home and the temporary directories.
-    Run(const Container& container, ContainerSetting setting, Invocation program, const fs::path& cache,
-        const Steps& steps);
+    PreparedContainer(const Container& container, ContainerSetting setting, Invocation program,
+                      const fs::path& cache, const FetchCallbacks& steps);
 
     [[nodiscard]] const Invocation& invocation() const { return invocation_; }
     /// Removes what the container has left behind, if it was killed.

@@ -142,11 +142,12 @@ std::optional<int> run_child_in_container(const TimeLimit& time, const wire::Pro
         setting.given_variables.insert(variable.name());
     Invocation inside{{program.arguments().begin(), program.arguments().end()},
                       container::parse_environment(merged_environment(program, environment))};
-    const container::Run run{task.container.value_or(Container{}),
-                             std::move(setting),
-                             std::move(inside),
-                             cache,
-                             {run_step, [] { std::this_thread::sleep_for(std::chrono::milliseconds{50}); }}};
+    const container::PreparedContainer run{
+        task.container.value_or(Container{}),
+        std::move(setting),
+        std::move(inside),
+        cache,
+        {run_step, [] { std::this_thread::sleep_for(std::chrono::milliseconds{50}); }}};
     program.clear_arguments();
     program.clear_environment();
     for (const std::string& word : run.invocation().arguments) program.add_arguments(word);

@@ -20,7 +20,7 @@ from ._description import check_names, describe_task
 from ._fingerprint import fingerprint
 from ._job import Job
 from ._options import Changes, ExecutorOptions
-from ._run import Run
+from ._run import ExecutorState
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -50,7 +50,7 @@ class Executor(concurrent.futures.Executor):
         pickler_type()
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         job_options = {name: given.pop(name) for name in (*JOB_OPTIONS, "site") if name in given}
-        self._run = Run(client or Client(), key, job_options)
+        self._run = ExecutorState(client or Client(), key, job_options)
         self._python = python
         self._set_options(given)
 

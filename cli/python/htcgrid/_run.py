@@ -35,10 +35,10 @@ from ._module_versions import forget_modules
 
 ID_LETTERS = 20
 JOBS_PER_PAGE = 1000
-OPEN_RUNS: set[Run] = set()
+OPEN_RUNS: set[ExecutorState] = set()
 
 
-class Run:
+class ExecutorState:
     """What an executor shares with those that its `options` gives."""
 
     def __init__(self, client: Client, key: str | None, job_options: Mapping[str, Any]) -> None:
