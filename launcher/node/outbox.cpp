@@ -77,7 +77,19 @@ std::vector<AttemptKey> Outbox::finished() const {
     return attempts;
 }
 
+/// A brief task ends before its start is reported. Its result may wait long for its uploads, and the task
+/// would count as ready meanwhile.
+void Outbox::report_starts_of_uploading(wire::Report& report, Clock::time_point now) {
+    for (Ended& ended : uploading_) {
+        if (std::exchange(ended.is_start_reported, true)) continue;
+        wire::Start& start = *report.add_starts();
+        *start.mutable_attempt() = ended.result.attempt();
+        start.set_age_us(std::chrono::floor<Duration>(now - ended.at).count() + ended.result.run_us());
+    }
+}
+
 bool Outbox::fill(wire::Report& report, Clock::time_point now) {
+    report_starts_of_uploading(report, now);
     std::size_t bytes = 0;
     for (in_flight_ = 0; in_flight_ < entries_.size() && bytes < net::full_message; ++in_flight_) {
         Entry& entry = entries_[in_flight_];
@@ -153,6 +165,7 @@ std::vector<AttemptKey> Outbox::acknowledge() {
 
 void Outbox::rewind() {
     uploads_.rewind();
+    for (Ended& ended : uploading_) ended.is_start_reported = false;
     in_flight_ = 0;
     std::erase_if(entries_, [](const Entry& entry) { return std::holds_alternative<AttemptKey>(entry); });
     for (Entry& entry : entries_) {

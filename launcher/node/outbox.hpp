@@ -53,10 +53,12 @@ private:
     struct Ended {
         wire::Result result;
         Clock::time_point at;
+        bool is_start_reported = false;
     };
     using Entry = std::variant<wire::Chunk, SmallFile, Ended, AttemptKey>;
 
     void add_after_uploads(Ended ended);
+    void report_starts_of_uploading(wire::Report& report, Clock::time_point now);
     /// Returns whether the whole file is now in the report.
     bool fill_from_file(SmallFile& small_file, wire::Report& report, std::size_t& bytes);
     void note_unreadable(const SmallFile& small_file, const std::string& cause);

@@ -115,8 +115,11 @@ BOOST_AUTO_TEST_CASE(a_stream_is_uploaded_after_its_beginning_and_before_its_res
     add_chunk(2, 10, 100'000);
     outbox.add(result_of(1), noon);
     BOOST_TEST(outbox.next_upload() == nullptr);
-    BOOST_TEST(next_report(outbox).results_size() == 0);
+    const wire::Report first = next_report(outbox);
+    // The task must not count as ready for as long as its result waits.
+    BOOST_TEST((first.results_size() == 0 && first.starts_size() == 1));
     outbox.acknowledge();
+    BOOST_TEST(next_report(outbox).starts_size() == 0);
     BOOST_TEST(outbox.next_upload() != nullptr);
     BOOST_TEST(!outbox.release_uploaded());
     outbox.uploads().receive({});
